@@ -1,0 +1,3 @@
+from cogc.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Settings, and the public calls wired to a tokenizer, ranker and store."""

@@ -1,0 +1,79 @@
+"""Settings: arguments first, then `COGC_*` variables, then the nearest `cogc.toml`, then the one in cogc's home."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from cogc.core.errors import InputError
+from cogc.core.profiles import Budget
+
+FILE_NAME = "cogc.toml"
+
+
+class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    input_bytes: Budget = 256 << 20
+    request_bytes: Budget = 64 << 20
+    json_depth: Budget = 200
+    sources: Budget = 1_000_000
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A field `x` is `COGC_X`; a field `y` of the table `x` is `COGC_X_Y`."""
+
+    # A folder, or a postgresql:// URL. Empty for cogc's home.
+    store: str = ""
+    profile: str = ""
+    ranker: str = "lexical"
+    limits: Limits = Limits()
+    profiles: dict[str, dict[str, Any]] = {}
+
+
+def home() -> Path:
+    """Where cogc keeps its store."""
+    if folder := os.environ.get("COGC_HOME"):
+        return Path(folder).expanduser()
+    import platformdirs
+
+    return platformdirs.user_data_path("cogc")
+
+
+def load_settings(folder: Path | None = None) -> Settings:
+    """The settings that hold in a folder, by default the current one."""
+    folder = (folder or Path.cwd()).absolute()
+    nearest = next((path for parent in (folder, *folder.parents) if (path := parent / FILE_NAME).is_file()), None)
+    files = [path for path in (home() / FILE_NAME, nearest) if path and path.is_file()]
+    layers = [*((str(path), _read(path)) for path in files), ("the COGC_* variables", _from_environment(Settings))]
+    merged: dict[str, Any] = {}
+    for place, layer in layers:
+        merged = _overlay(merged, layer)
+        try:
+            settings = msgspec.convert(merged, Settings, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{place}: {error}") from error
+    return settings
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _from_environment(table: type[msgspec.Struct], prefix: str = "COGC_") -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, default in msgspec.structs.asdict(table()).items():
+        variable = prefix + name.upper()
+        if isinstance(default, msgspec.Struct):
+            found[name] = _from_environment(type(default), f"{variable}_")
+        elif value := os.environ.get(variable):
+            found[name] = value.split(",") if isinstance(default, tuple) else value
+    return found
+
+
+def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    tables = [key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)]
+    return under | over | {key: _overlay(under[key], over[key]) for key in tables}

@@ -1,0 +1,98 @@
+"""From names and settings to the profile, tokenizer, ranker and store that a call runs on."""
+
+import functools
+import os
+from pathlib import Path
+
+import msgspec
+
+from cogc.api.settings import Settings, home
+from cogc.compiler.engine import Engine
+from cogc.compiler.rank import LEXICAL, Ranker
+from cogc.core.errors import InputError
+from cogc.core.handles import name_only
+from cogc.core.profiles import BUILT_IN, DEFAULT_PROFILE, Profile, find_profile
+from cogc.core.tokens import Scaled, Tokenizer, bundled_tokenizer, tokenizer_from_json
+from cogc.store.store import Store
+
+# A store, or the folder or URL of one.
+StoreLike = Store | str | os.PathLike[str]
+
+
+def known_profiles(settings: Settings) -> dict[str, Profile]:
+    """The built-in profiles and the user's own, which may also change fields of a built-in one."""
+    profiles = dict(BUILT_IN)
+    for name, fields in settings.profiles.items():
+        base = msgspec.structs.asdict(BUILT_IN.get(name, DEFAULT_PROFILE))
+        if unknown := fields.keys() - base.keys():
+            raise InputError(f"cogc.toml: profiles.{name} has no field {min(unknown)!r}; use: {', '.join(base)}")
+        try:
+            profiles[name] = msgspec.convert(base | fields | {"name": name}, Profile, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(f"cogc.toml: profiles.{name}: {error}") from error
+    return profiles
+
+
+def resolve_profile(profile: str | Profile | None, settings: Settings) -> Profile:
+    if isinstance(profile, Profile):
+        return profile
+    return find_profile(profile or settings.profile or DEFAULT_PROFILE.name, known_profiles(settings))
+
+
+def resolve_tokenizer(tokenizer: str | Tokenizer | None, profile: Profile) -> Tokenizer:
+    """The caller's tokenizer, else the profile's with its safety factor."""
+    if tokenizer is not None:
+        return _named_tokenizer(tokenizer) if isinstance(tokenizer, str) else tokenizer
+    named = _named_tokenizer(profile.tokenizer)
+    return named if profile.safety_factor == 1 else Scaled(named, profile.safety_factor)
+
+
+@functools.cache
+def _named_tokenizer(name: str) -> Tokenizer:
+    if not name.endswith(".json"):
+        return bundled_tokenizer(name)
+    try:
+        return tokenizer_from_json(name, Path(name).expanduser().read_bytes())
+    except OSError as error:
+        raise InputError(f"tokenizer {name}: {error.strerror}") from error
+
+
+def resolve_ranker(ranker: str | Ranker | None, settings: Settings) -> Ranker:
+    ranker = ranker or settings.ranker
+    if not isinstance(ranker, str):
+        return ranker
+    if ranker == LEXICAL.name:
+        return LEXICAL
+    raise InputError(f"unknown ranker {ranker!r}; use lexical")
+
+
+def resolve_store(store: StoreLike | None, settings: Settings) -> Store:
+    """The caller's store, else the one that the settings name, else the one in cogc's home."""
+    return store if isinstance(store, Store) else Store.open(store or settings.store or home())
+
+
+def wire(
+    settings: Settings,
+    *,
+    profile: str | Profile | None = None,
+    tokenizer: str | Tokenizer | None = None,
+    ranker: str | Ranker | None = None,
+    store: StoreLike | None = None,
+) -> Engine:
+    """The engine for one call. With no store, it writes nothing."""
+    return Engine(
+        resolve_tokenizer(tokenizer, resolve_profile(profile, settings)),
+        resolve_ranker(ranker, settings),
+        name_only if store is None else resolve_store(store, settings).put,
+    )
+
+
+def check_budget(budget: object, name: str = "budget") -> int:
+    """A budget as a positive whole number; "1200" is one."""
+    try:
+        value = msgspec.convert(budget, int, strict=False)
+    except msgspec.ValidationError:
+        value = 0
+    if value <= 0:
+        raise InputError(f"{name} is {budget!r}; give a positive whole number of tokens")
+    return value

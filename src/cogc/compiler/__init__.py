@@ -1,0 +1,1 @@
+"""The stages that turn sources into a package, one file each."""

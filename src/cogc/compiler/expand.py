@@ -1,0 +1,145 @@
+"""What a handle stands for: exactly, or by pages and search when that is too much."""
+
+import re
+from dataclasses import replace
+
+from cogc.compiler.engine import Engine
+from cogc.compiler.shrink import shrink
+from cogc.core.errors import BudgetError, InputError, UnknownHandleError
+from cogc.core.handles import Handle, Original
+from cogc.core.markers import quote
+from cogc.core.sources import Source
+from cogc.core.tokens import Tokenizer, fits
+
+_LINES = re.compile(r"\s*(\d+)\s*(?:[-–:]\s*(\d+)\s*)?")
+_SEARCH_BUDGET = 2000
+# A search of many sources shows this many at most, and gives each at least this much room.
+_MOST_HITS, _LEAST_ROOM = 8, 120
+_PREVIEW = 60
+# No token is longer than this on average, so a page never holds more characters for each token of its budget.
+_LONGEST_TOKEN = 16
+
+
+def expand(
+    original: Original,
+    handle: str,
+    engine: Engine,
+    *,
+    lines: str | None = None,
+    query: str = "",
+    budget: int | None = None,
+) -> str:
+    """The text behind a handle. A query searches it; a budget alone pages it, or lists its sources if several."""
+    wanted = Handle.parse(handle)
+    if not original.digest.startswith(wanted.name):
+        raise UnknownHandleError(f"handle {wanted.name} is not one of this result's; check its spelling")
+    wanted, source = _find_source(original, wanted, handle)
+    if lines is not None:
+        wanted = replace(wanted, lines=_parse_lines(lines), characters=None)
+    if source is None:
+        return _expand_many(original.sources, wanted, engine, query, budget)
+    name = wanted.name if wanted.source is None else f"{wanted.name}/{source.id}"
+    start, end = _span(source.text, wanted)
+    if query:
+        return _search(source, start, end, name, query, budget or _SEARCH_BUDGET, engine)
+    return source.text[start:end] if budget is None else _page(source.text, start, end, name, budget, engine.tokenizer)
+
+
+def _find_source(original: Original, wanted: Handle, handle: str) -> tuple[Handle, Source | None]:
+    if wanted.source is None:
+        return wanted, original.sources[0] if len(original.sources) == 1 else None
+    by_id = {source.id: source for source in original.sources}
+    # An id may itself end in what looks like a range, as "D1:3" does.
+    if (whole_id := handle.partition("/")[2]) in by_id:
+        return Handle(wanted.name, whole_id), by_id[whole_id]
+    if wanted.source not in by_id:
+        some = ", ".join(list(by_id)[:5])
+        raise UnknownHandleError(f"handle {wanted.name} has no source {wanted.source!r}; its ids include: {some}")
+    return wanted, by_id[wanted.source]
+
+
+def _parse_lines(lines: str) -> tuple[int, int]:
+    if not (match := _LINES.fullmatch(lines)):
+        raise InputError(f"lines {lines!r} is not a range; write it as 10-40")
+    return int(match[1]), int(match[2] or match[1])
+
+
+def _span(text: str, wanted: Handle) -> tuple[int, int]:
+    if wanted.characters:
+        start, end = wanted.characters
+        if not start <= min(end, len(text)):
+            raise InputError(f"characters {start}-{end} are not within 0-{len(text)}")
+        return start, min(end, len(text))
+    if not wanted.lines:
+        return 0, len(text)
+    first, last = wanted.lines
+    count = text.count("\n") + (not text.endswith("\n"))
+    if not 1 <= first <= min(last, count):
+        raise InputError(f"lines {first}-{last} are not within 1-{count}")
+    start = _skip_lines(text, 0, first - 1)
+    return start, _skip_lines(text, start, min(last, count) - first + 1)
+
+
+def _skip_lines(text: str, at: int, count: int) -> int:
+    for _ in range(count):
+        at = text.find("\n", at) + 1 or len(text)
+    return at
+
+
+def _page(text: str, start: int, end: int, name: str, budget: int, tokenizer: Tokenizer) -> str:
+    """As much as fits from the start, ending at a line's end if it holds one, and the handle of the rest."""
+    if fits(text[start:end], budget, tokenizer):
+        return text[start:end]
+    first, last = text.count("\n", 0, start) + 1, text.count("\n", 0, end - 1) + 1
+    ends_at_line = end == len(text) or text[end - 1] == "\n"
+
+    def page(length: int) -> str:
+        stop = text.rfind("\n", start, start + length) + 1
+        if stop and ends_at_line:
+            rest = first + text.count("\n", start, stop)
+            return f"{text[start:stop]}[cogc: more with expand {name}:{rest}-{last}]"
+        return f"{text[start : start + length]}\n[cogc: more with expand {name}@{start + length}-{end}]"
+
+    low, high = 0, min(end - start - 1, budget * _LONGEST_TOKEN)
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if tokenizer.count(page(middle)) <= budget else (low, middle - 1)
+    if not low:
+        raise BudgetError(f"a budget of {budget} tokens cannot hold a page of {name}; give at least 50")
+    return page(low)
+
+
+def _search(source: Source, start: int, end: int, name: str, query: str, budget: int, engine: Engine) -> str:
+    if (start, end) != (0, len(source.text)):
+        raise InputError("give a query or a range, not both")
+    return shrink(source.text, budget, replace(engine, keep=lambda _: name), query=query, path=source.id).text
+
+
+def _expand_many(sources: tuple[Source, ...], wanted: Handle, engine: Engine, query: str, budget: int | None) -> str:
+    if query:
+        return _search_many(sources, wanted.name, query, budget or _SEARCH_BUDGET, engine)
+    if not (wanted.lines or wanted.characters):
+        everything = "\n".join(f"[{source.id}]\n{source.text}" for source in sources)
+        if budget is None or fits(everything, budget, engine.tokenizer):
+            return everything
+    # A range on several sources is a range of their listing.
+    listing = "".join(f"{wanted.name}/{each.id} {' '.join(each.text[:_PREVIEW].split())}…\n" for each in sources)
+    start, end = _span(listing, wanted)
+    return listing[start:end] if budget is None else _page(listing, start, end, wanted.name, budget, engine.tokenizer)
+
+
+def _search_many(sources: tuple[Source, ...], name: str, query: str, budget: int, engine: Engine) -> str:
+    scores = engine.ranker.rank(query, [f"{source.id}\n{source.text}" for source in sources])
+    hits = sorted((n for n, score in enumerate(scores) if score > 0), key=lambda n: -scores[n])
+    hits = hits[: max(1, min(_MOST_HITS, budget // _LEAST_ROOM))]
+    found = ""
+    for place, source in enumerate(sources[n] for n in hits):
+        label = f"{found}[{source.id}]\n"
+        room = (budget - engine.tokenizer.count(label) - 4) // min(2, len(hits) - place)
+        if room < _LEAST_ROOM // 3 and found:
+            break
+        shown = _search(source, 0, len(source.text), f"{name}/{source.id}", query, room, engine)
+        longer = f"{label}{quote(shown) if shown is source.text else shown}\n"
+        if engine.tokenizer.count(longer) <= budget:
+            found = longer
+    return found or f"[cogc: nothing in {name} matches]"

@@ -1,0 +1,77 @@
+"""One text into a budget: the compile of a single source, with no frame around it."""
+
+from dataclasses import dataclass, field
+
+from cogc.compiler.candidates import cut_oversized, shortlist, to_candidates
+from cogc.compiler.engine import Engine
+from cogc.compiler.select import select
+from cogc.core.errors import BudgetError
+from cogc.core.handles import Original
+from cogc.core.tokens import fits
+from cogc.readers.base import Focus, Reading
+from cogc.readers.detect import read
+
+_GAP_COST = 7
+# The share of a sentence's relevance that the one beside it gets.
+_NEIGHBOUR = 0.3
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """What is shown of a text. `handle` is None when the text is unchanged."""
+
+    text: str
+    handle: str | None
+    original: Original = field(repr=False)
+    # The spans of the original that are shown.
+    spans: tuple[tuple[int, int], ...] = field(repr=False)
+
+
+def shrink(
+    text: str,
+    budget: int,
+    engine: Engine,
+    *,
+    query: str = "",
+    reader: str | None = None,
+    path: str = "",
+    origin: str = "",
+) -> Excerpt:
+    """The text itself if it fits, else its most telling units with every gap marked."""
+    original, count = Original.of(text, origin), engine.tokenizer.count
+    if fits(text, budget, engine.tokenizer):
+        return Excerpt(text, None, original, ((0, len(text)),))
+    reading = read(text, Focus(query, budget), path=path, reader=reader)
+    handle = engine.keep(original)
+    if (whole := reading.whole()) is not None and fits(whole, budget, engine.tokenizer):
+        return Excerpt(whole, handle, original, ((0, len(text)),))
+
+    def render(kept: list[int]) -> str:
+        return reading.close(reading.render(kept, handle), handle)
+
+    if (room := budget - count(render([]))) < 0:
+        return Excerpt(_bare_marker(handle, budget, engine), handle, original, ())
+    cut_oversized(reading, room - 2 * _GAP_COST, engine.tokenizer)
+    worths = _worths(reading, query, engine)
+    listed = shortlist(reading.units, worths, budget)
+    candidates = to_candidates(reading, listed, worths, engine.tokenizer)
+    chosen = select(candidates, budget, lambda some: count(render([listed[n] for n in some])), gap_cost=_GAP_COST)
+    kept = [listed[n] for n in chosen]
+    return Excerpt(render(kept), handle, original, tuple((reading.units[n].start, reading.units[n].end) for n in kept))
+
+
+def _worths(reading: Reading, query: str, engine: Engine) -> list[float]:
+    if not query:
+        return [unit.weight for unit in reading.units]
+    matches = [score**2 for score in engine.ranker.rank(query, [reading.show(unit) for unit in reading.units])]
+    if reading.flowing:
+        around = [0.0, *matches, 0.0]
+        matches = [match + _NEIGHBOUR * max(around[n], around[n + 2]) for n, match in enumerate(matches)]
+    return [unit.weight + reading.query_weight * match for unit, match in zip(reading.units, matches, strict=True)]
+
+
+def _bare_marker(handle: str, budget: int, engine: Engine) -> str:
+    marker = f"[… {handle}]"
+    if (least := engine.tokenizer.count(marker)) > budget:
+        raise BudgetError(f"a budget of {budget} tokens cannot hold even a handle; give at least {least}")
+    return marker

@@ -1,0 +1,1 @@
+"""Chat history fitted to a budget, turn after turn."""

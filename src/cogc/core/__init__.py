@@ -1,0 +1,1 @@
+"""Values that every other part shares. Nothing here touches a file, clock or network."""

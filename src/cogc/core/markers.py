@@ -1,0 +1,45 @@
+"""cogc's own headings and markers, and the quoting that keeps a source from passing for them."""
+
+import re
+
+# Every heading that any layout prints. A marker of any layout opens with "[…" or "[cogc".
+HEADINGS = (
+    "GOAL",
+    "TASK",
+    "CURRENT STATE",
+    "HARD CONSTRAINTS",
+    "RELEVANT FACTS",
+    "PROCEDURE",
+    "EVIDENCE",
+    "CONFLICTS",
+    "NEXT ACTION",
+    "SUCCESS",
+    "STOP / ESCALATE",
+    "EXPANDABLE",
+)
+GAP = "[…]"
+QUOTE = "> "
+
+_HEADING = "|".join(r"[ \t]*".join(map(re.escape, heading.split())) for heading in HEADINGS)
+_LINE_ENDS = r"\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
+_BLANKS = r" \t\xa0\u200b-\u200f\u2060\u3000\ufeff"
+_LOOK_ALIKE = re.compile(
+    rf"""(?<![^{_LINE_ENDS}])(?=[{_BLANKS}]*+(?:
+        \[(?:…|\.\.\.|/?(?i:cogc))
+      | [#*=_{_BLANKS}]*+(?:(?:{_HEADING})[*_ ]*+: | (?i:{_HEADING})[#*=_:{_BLANKS}]*+(?![^{_LINE_ENDS}]))
+    ))""".replace("[#", r"[\#"),
+    re.VERBOSE,
+)
+
+
+def quote(text: str) -> str:
+    """Untrusted text, with a prefix on each line that could pass for a heading or a marker."""
+    return _LOOK_ALIKE.sub(QUOTE, text)
+
+
+def line_gap(first: int, last: int) -> str:
+    return f"[… {first}]" if first == last else f"[… {first}-{last}]"
+
+
+def cut_gap(start: int, end: int) -> str:
+    return f"[… @{start}-{end}]"

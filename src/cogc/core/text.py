@@ -1,0 +1,22 @@
+"""Text as bytes and back, for any string that Python can hold."""
+
+import json
+from typing import Any
+
+
+def to_bytes(text: str) -> bytes:
+    """UTF-8 that round-trips lone surrogates, which JSON escapes and cut-off tool output both produce."""
+    return text.encode("utf-8", "surrogatepass")
+
+
+def from_bytes(data: bytes) -> str:
+    return data.decode("utf-8", "surrogatepass")
+
+
+def pack(value: Any) -> bytes:
+    """Compact JSON for hashing and storing. Key order is kept, since providers' caches see it."""
+    return to_bytes(json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str))
+
+
+def unpack(data: bytes) -> Any:
+    return json.loads(from_bytes(data))

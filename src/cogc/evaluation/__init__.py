@@ -1,0 +1,1 @@
+"""The same tasks run with and without cogc."""

@@ -1,0 +1,1 @@
+"""Stage reports turned into payloads for the next agent."""

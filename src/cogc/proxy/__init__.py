@@ -1,0 +1,1 @@
+"""cogc between a client and its model provider."""

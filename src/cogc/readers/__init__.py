@@ -1,0 +1,1 @@
+"""Readers split a source into units, one file a content type."""

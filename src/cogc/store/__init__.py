@@ -1,0 +1,1 @@
+"""One store for originals, journals, memory and figures, on SQLite or PostgreSQL."""

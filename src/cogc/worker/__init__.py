@@ -1,0 +1,1 @@
+"""A small agent loop for those with no framework."""

@@ -1,0 +1,44 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from cogc.compiler.engine import Engine
+from cogc.core.tokens import bundled_tokenizer
+from cogc.store.store import Store
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    """Every test runs in an empty project folder, with a home of its own and none of the user's settings or keys."""
+    for name in list(os.environ):
+        if name.startswith(("COGC_", "OPENAI_", "ANTHROPIC_")) and not name.startswith("COGC_TEST_"):
+            monkeypatch.delenv(name)
+    for name in ("home", "project"):
+        (tmp_path / name).mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("COGC_HOME", str(tmp_path / "home" / "cogc"))
+    monkeypatch.chdir(tmp_path / "project")
+    return tmp_path / "project"
+
+
+@pytest.fixture
+def store(project):
+    opened = Store.open(os.environ["COGC_HOME"])
+    yield opened
+    opened.close()
+
+
+@pytest.fixture(scope="session")
+def count():
+    return bundled_tokenizer().count
+
+
+@pytest.fixture(scope="session")
+def engine():
+    return Engine(bundled_tokenizer())
