@@ -1,0 +1,27 @@
+"""The Python examples in the README and the docs run as written."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^(<!-- not run -->\n)?```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def examples(page):
+    """Each block that runs, padded so that a traceback gives the page's own line numbers."""
+    return ["\n" * page.count("\n", 0, block.start(2)) + block[2] for block in BLOCK.finditer(page) if not block[1]]
+
+
+@pytest.mark.parametrize("path", [p for p in PAGES if examples(p.read_text("utf-8"))], ids=lambda path: path.name)
+def test_examples_run(path):
+    namespace = {"__name__": "__main__"}
+    for example in examples(path.read_text("utf-8")):
+        exec(compile(example, str(path), "exec", dont_inherit=True), namespace)
+
+
+def test_only_marked_blocks_are_passed_over():
+    page = "```python\none\n```\n<!-- not run -->\n```python\ntwo\n```\n```sh\nthree\n```\n```python\nfour\n```\n"
+    assert examples(page) == ["\none\n", "\n" * 11 + "four\n"]
