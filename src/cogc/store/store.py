@@ -2,6 +2,7 @@
 
 import time
 import zlib
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -69,6 +70,15 @@ class Store:
             again = f"; it came from {origin}, so repeat that" if origin else ""
             raise PurgedHandleError(f"the content of handle {name} was purged, and retrying will not help{again}")
         return Original(tuple(Source(*source) for source in unpack(zlib.decompress(content))), origin)
+
+    def hold(self, names: Iterable[str], *, holder: str, until: float) -> None:
+        """Keep these originals, and all that the holder already has, from eviction until a time (as `time.time()`)."""
+        with self.transaction(write=True) as db:
+            db.run("UPDATE holds SET until = ? WHERE tenant = ? AND holder = ?", until, self.tenant, holder)
+            db.run_many(
+                "INSERT INTO holds VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                [(self.tenant, holder, name, until) for name in names],
+            )
 
     def record(self, kind: str, **fields: Any) -> None:
         """Add to the figures behind `cogc stats`. Fields hold counts and names, never content."""

@@ -9,3 +9,12 @@ CREATE TABLE originals (
     used_at DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (tenant, name)
 );
+-- An original is not evicted while any holder's time for it runs.
+CREATE TABLE holds (
+    tenant TEXT NOT NULL,
+    holder TEXT NOT NULL,
+    name TEXT NOT NULL,
+    until DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (tenant, holder, name)
+);
+CREATE INDEX holds_by_name ON holds (tenant, name);
