@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.provider import Provider
 
 from cogc.compiler.engine import Engine
 from cogc.core.tokens import bundled_tokenizer
@@ -32,6 +33,12 @@ def store(project):
     opened = Store.open(os.environ["COGC_HOME"])
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def provider():
+    with Provider() as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

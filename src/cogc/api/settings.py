@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -20,6 +20,18 @@ class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sources: Budget = 1_000_000
 
 
+class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The arguments of `ChatModel`. The key itself never stands in a file."""
+
+    name: str = ""
+    base_url: str = ""
+    api: Literal["openai", "anthropic"] | None = None
+    api_key_env: str = ""
+    timeout: float = 300
+    retries: int = 2
+    options: dict[str, Any] = {}
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A field `x` is `COGC_X`; a field `y` of the table `x` is `COGC_X_Y`."""
 
@@ -28,6 +40,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     profile: str = ""
     ranker: str = "lexical"
     limits: Limits = Limits()
+    model: ModelSettings = msgspec.field(default_factory=ModelSettings)
     profiles: dict[str, dict[str, Any]] = {}
 
 

@@ -13,6 +13,7 @@ from cogc.core.errors import InputError
 from cogc.core.handles import name_only
 from cogc.core.profiles import BUILT_IN, DEFAULT_PROFILE, Profile, find_profile
 from cogc.core.tokens import Scaled, Tokenizer, bundled_tokenizer, tokenizer_from_json
+from cogc.models.chat import Model
 from cogc.store.store import Store
 
 # A store, or the folder or URL of one.
@@ -69,6 +70,27 @@ def resolve_ranker(ranker: str | Ranker | None, settings: Settings) -> Ranker:
 def resolve_store(store: StoreLike | None, settings: Settings) -> Store:
     """The caller's store, else the one that the settings name, else the one in cogc's home."""
     return store if isinstance(store, Store) else Store.open(store or settings.store or home())
+
+
+def resolve_model(model: str | Model | None, settings: Settings, **overrides: object) -> Model:
+    """The caller's model, else the one of that name, or of the settings' name, at the settings' endpoint.
+
+    `overrides` are fields of `[model]` from a command line; None and "" stand for not given.
+    """
+    if model is not None and not isinstance(model, str):
+        return model
+    from cogc.models.client import ChatModel
+
+    given = {field: value for field, value in {"name": model, **overrides}.items() if value not in (None, "")}
+    if settings.model.base_url and given.get("base_url") not in (None, settings.model.base_url):
+        # The settings' key and API belong to the settings' host.
+        given = {"api_key_env": "", "api": None} | given
+    chosen = msgspec.structs.replace(settings.model, **given)
+    for field, flag in (("name", "--model"), ("base_url", "--base-url")):
+        if not getattr(chosen, field):
+            variable = f"COGC_MODEL_{field.upper()}"
+            raise InputError(f"no model {field} is set; give {flag}, {variable}, or {field} under [model] in cogc.toml")
+    return ChatModel(**msgspec.structs.asdict(chosen))
 
 
 def wire(

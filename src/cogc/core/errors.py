@@ -38,6 +38,10 @@ class ModelError(CogcError):
     """A model could not be reached, or its reply cannot be used."""
 
 
+class OverflowedError(ModelError):
+    """The request is longer than the model's window."""
+
+
 class MissingExtraError(CogcError, ImportError):
     """An optional dependency is not installed."""
 

@@ -1,0 +1,108 @@
+"""One JSON request over HTTP, with a time-out and bounded retries."""
+
+import email.utils
+import http.client
+import json
+import re
+import time
+import urllib.error
+import urllib.request
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from cogc.core.errors import ModelError, OverflowedError
+
+# Busy, or briefly broken: the same request may succeed later. 529 is Anthropic's "overloaded".
+_PASSING = frozenset({408, 429, 500, 502, 503, 504, 529})
+_FIRST_WAIT = 0.5
+# A provider that asks for a longer pause than this is out of quota, and the user should hear of it now.
+_LONGEST_WAIT = 60.0
+_LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
+# How OpenAI, Anthropic, Gemini, llama.cpp, vLLM and LM Studio word a prompt that is too long.
+_OVERFLOW = re.compile(
+    r"context[ _](?:length|size|window|limit)|(?:prompt|input) is too long|maximum model length|input token count", re.I
+)
+_KEY_ADVICE = "check the key in the variable that api_key_env names"
+_ADVICE = {401: _KEY_ADVICE, 403: _KEY_ADVICE, 404: "check the model's name and the base URL"}
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    """A redirect would carry the key to a host that the user did not choose."""
+
+    def redirect_request(self, *_: Any, **__: Any) -> None:
+        return None
+
+
+@dataclass(frozen=True, repr=False)
+class Endpoint:
+    url: str
+    headers: dict[str, str]
+    key: str
+    timeout: float
+    retries: int
+
+    def post(self, body: dict[str, Any]) -> Any:
+        data = json.dumps(body).encode()
+        attempt = 0
+        while True:
+            wait = min(_FIRST_WAIT * 2**attempt, _LONGEST_WAIT)
+            try:
+                return self._send(data)
+            except urllib.error.HTTPError as error:
+                with error:
+                    wait = _retry_after(error.headers.get("Retry-After", ""), wait)
+                    if error.code not in _PASSING or attempt >= self.retries or wait > _LONGEST_WAIT:
+                        raise self._refusal(error) from error
+            except TimeoutError as error:
+                # Not retried: the model may still be at work on the first request, and bills for it.
+                raise self.error(f"gave no answer in {self.timeout:g} s; raise the model's timeout") from error
+            except (OSError, http.client.HTTPException) as error:
+                if attempt >= self.retries:
+                    reason = getattr(error, "reason", error)
+                    raise self.error(f"cannot be reached ({reason}); check the base URL and the server") from error
+            time.sleep(wait)
+            attempt += 1
+
+    def error(self, what: str, kind: type[ModelError] = ModelError) -> ModelError:
+        return kind(f"the model at {self.url.partition('?')[0]} {self._without_key(what)}")
+
+    def quote(self, text: str) -> str:
+        """The start of what a server said. Some servers echo the key that they refuse."""
+        return " ".join(self._without_key(text).split())[:400]
+
+    def _without_key(self, text: str) -> str:
+        return text.replace(self.key, "[key]") if self.key else text
+
+    def _send(self, data: bytes) -> Any:
+        proxies = urllib.request.ProxyHandler({} if urlsplit(self.url).hostname in _LOOPBACK else None)
+        request = urllib.request.Request(self.url, data, self.headers)
+        with urllib.request.build_opener(proxies, _NoRedirects).open(request, timeout=self.timeout) as response:
+            text = response.read().decode("utf-8", "replace")
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            raise self.error(f"did not answer in JSON: {self.quote(text)!r}; check the base URL") from None
+
+    def _refusal(self, error: urllib.error.HTTPError) -> ModelError:
+        try:
+            said = error.read().decode("utf-8", "replace")
+        except (OSError, http.client.HTTPException):
+            said = ""
+        what = f"answered {error.code}: {self.quote(said) or error.reason}"
+        if error.code == 413 or (error.code in (400, 422) and _OVERFLOW.search(said)):
+            return self.error(f"{what}; lower the budget", OverflowedError)
+        if location := error.headers.get("Location"):
+            return self.error(f"{what}; it redirects to {location}: if you trust that, put it in the base URL")
+        if pause := error.headers.get("Retry-After"):
+            return self.error(f"{what}; try again later (Retry-After: {pause})")
+        return self.error(f"{what}; {_ADVICE[error.code]}" if error.code in _ADVICE else what)
+
+
+def _retry_after(header: str, otherwise: float) -> float:
+    """The seconds that the server asks for, as a number or a date."""
+    try:
+        return max(0.0, float(header))
+    except ValueError:
+        date = email.utils.parsedate_tz(header)
+        return max(0.0, email.utils.mktime_tz(date) - time.time()) if date else otherwise
