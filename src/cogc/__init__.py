@@ -3,9 +3,18 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from cogc.core import VERSION
+
 if TYPE_CHECKING:
+    from cogc.api.compiling import compile as compile
+    from cogc.api.compiling import compile_request as compile_request
+    from cogc.api.compiling import verify as verify
     from cogc.api.expanding import expand as expand
     from cogc.api.shrinking import shrink as shrink
+    from cogc.compiler.gate import Fidelity as Fidelity
+    from cogc.compiler.package import Fact as Fact
+    from cogc.compiler.package import Package as Package
+    from cogc.compiler.policies import register_policy as register_policy
     from cogc.core.errors import CogcError as CogcError
     from cogc.core.errors import InputError as InputError
     from cogc.core.errors import ModelError as ModelError
@@ -17,22 +26,29 @@ if TYPE_CHECKING:
     from cogc.models.client import ChatModel as ChatModel
     from cogc.store.store import Store as Store
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 # Each name loads on first use, so that a hook or command pays only for what it calls.
 _HOMES = {
     "ChatModel": "models.client",
     "CogcError": "core.errors",
+    "Fact": "compiler.package",
+    "Fidelity": "compiler.gate",
     "InputError": "core.errors",
     "Model": "models.chat",
     "ModelError": "core.errors",
     "OverflowedError": "core.errors",
+    "Package": "compiler.package",
     "Profile": "core.profiles",
     "Reply": "models.chat",
     "Source": "core.sources",
     "Store": "store.store",
+    "compile": "api.compiling",
+    "compile_request": "api.compiling",
     "expand": "api.expanding",
+    "register_policy": "compiler.policies",
     "shrink": "api.shrinking",
+    "verify": "api.compiling",
 }
 __all__ = sorted(_HOMES)
 

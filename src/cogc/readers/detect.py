@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from cogc.core.errors import InputError
 from cogc.readers.base import Focus, Reader, Reading
 from cogc.readers.lines import LinesReader
+from cogc.readers.markdown import MarkdownReader
 from cogc.readers.prose import ProseReader
 
 # Detection sees this much, so its cost does not grow with the input.
 _SAMPLE = 4096
 _BUILT_IN: tuple[Reader, ...] = (
+    MarkdownReader(),
     ProseReader(),
     LinesReader(),
 )

@@ -1,0 +1,47 @@
+"""Sources to documents: identical texts merged, and each given its class."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from cogc.core.classes import Criticality
+from cogc.core.sentences import Span
+from cogc.core.sources import Source
+from cogc.core.statements import lasting_statements
+
+
+class Document(msgspec.Struct, frozen=True):
+    """One text, with the ids of all the sources that had it. `source` is the one with the strongest class."""
+
+    source: Source
+    ids: tuple[str, ...]
+    level: Criticality
+    # Sentences that are protected though the document is not.
+    rules: tuple[Span, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return self.source.text
+
+
+def classify(sources: Iterable[Source]) -> list[Document]:
+    """A document for each distinct text that is not blank, in order of first appearance."""
+    alike: dict[str, list[Source]] = {}
+    for source in sources:
+        if source.text and not source.text.isspace():
+            alike.setdefault(source.text, []).append(source)
+    return [_merged(group) for group in alike.values()]
+
+
+def stated_rules(source: Source) -> tuple[Span, ...]:
+    """The rules in a user's or system's own words. A class given by the caller outranks them."""
+    if not source.trusted or source.criticality is not None:
+        return ()
+    return tuple((each.start, each.end) for each in lasting_statements(source.text) if each.kind == "rule")
+
+
+def _merged(group: list[Source]) -> Document:
+    strongest = group[0] if len(group) == 1 else min(group, key=lambda source: source.level)
+    level = strongest.level
+    rules = () if level.protected else next(filter(None, map(stated_rules, group)), ())
+    return Document(strongest, tuple(source.id for source in group), level, rules)

@@ -1,0 +1,138 @@
+"""The text of a package: its sections, and the frame that suits the target."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from cogc.compiler.classify import Document
+from cogc.core.classes import Criticality, plain
+from cogc.core.markers import GAP, QUOTE, quote
+from cogc.core.profiles import Profile
+from cogc.core.request import Procedure, Request
+
+STATE, CONSTRAINTS, FACTS, PROCEDURE = "CURRENT STATE", "HARD CONSTRAINTS", "RELEVANT FACTS", "PROCEDURE"
+EVIDENCE, CONFLICTS, NEXT, SUCCESS, STOP = "EVIDENCE", "CONFLICTS", "NEXT ACTION", "SUCCESS", "STOP / ESCALATE"
+_ORDER = ("GOAL", "TASK", STATE, CONSTRAINTS, FACTS, PROCEDURE, EVIDENCE, CONFLICTS, NEXT, SUCCESS, STOP, "EXPANDABLE")
+_SECTION_OF_KIND = {
+    **dict.fromkeys(("current_state", "tool_state"), STATE),
+    **dict.fromkeys(("procedure", "workflow"), PROCEDURE),
+    **dict.fromkeys(("evidence", "receipt", "identifier"), EVIDENCE),
+    "success_condition": SUCCESS,
+    "stop_condition": STOP,
+}
+_BINDING_KINDS = frozenset({"constraint", "requirement", "decision"})
+_MOST_IDS = 3
+_LABEL = re.compile(r"(?<=[\n\r])(?=[ \t]*+\[([^\]\n,]++))")
+_UNSETTLED = "These sources disagree. Say so; do not guess."
+
+# A section's heading, and some text that goes under it.
+Block = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """All that a package says beside its sources' text."""
+
+    request: Request
+    profile: Profile
+    procedure: Procedure | None = None
+    # Whether there is room to say the task again at the end.
+    restates: bool = False
+
+    @property
+    def next_action(self) -> str:
+        if not self.request.next_action and self.procedure and self.profile.open_ended_reasoning == "low":
+            return self.procedure.steps[0]
+        return self.request.next_action
+
+    def render(self, blocks: Iterable[Block], expandable: str = "") -> str:
+        request = self.request
+        sections: dict[str, list[str]] = {heading: [] for heading in _ORDER}
+        own = [("GOAL", request.goal), ("TASK", request.task), (PROCEDURE, self._steps()), (NEXT, self.next_action)]
+        own += [(SUCCESS, _bullets(request.success_conditions)), (STOP, _bullets(request.stop_conditions))]
+        for heading, text in (*own, *blocks, ("EXPANDABLE", expandable)):
+            if text.strip():
+                sections[heading].append(text)
+        if sections[CONFLICTS] and self.profile.ambiguity_tolerance == "low":
+            sections[CONFLICTS].insert(0, _UNSETTLED)
+        shown = ["\n".join([heading, *parts]) for heading, parts in sections.items() if parts]
+        if self.restates and len(shown) > 1 + bool(request.goal):
+            shown.append(self.restatement())
+        return "\n\n".join(shown)
+
+    def restatement(self) -> str:
+        """What a weak reader is told again at the end, where it attends best."""
+        request, parts = self.request, []
+        if request.success_conditions and self.profile.schema_adherence == "low":
+            parts.append(f"{SUCCESS}\n{_bullets(request.success_conditions)}")
+        if request.task and self.profile.instruction_depth == "low":
+            parts.append(f"TASK\n{request.task}")
+        return "\n\n".join(parts)
+
+    def _steps(self) -> str:
+        if not (procedure := self.procedure):
+            return ""
+        head = f"[{procedure.id}] {procedure.title}".rstrip()
+        if self.profile.instruction_depth == "high":
+            return f"{head}\n{' → '.join(procedure.steps)}"
+        return "\n".join([head, *(f"{number}. {step}" for number, step in enumerate(procedure.steps, 1))])
+
+
+def _bullets(items: Sequence[str]) -> str:
+    return "\n".join(f"- {item}" for item in items if item.strip())
+
+
+def section_of(document: Document) -> str:
+    kind = plain(document.source.kind)
+    if kind in _SECTION_OF_KIND:
+        return _SECTION_OF_KIND[kind]
+    binds = kind in _BINDING_KINDS or document.source.trusted
+    return CONSTRAINTS if document.level is Criticality.C0 or (binds and document.level.protected) else FACTS
+
+
+def label(document: Document) -> str:
+    ids = document.ids
+    return f"[{', '.join(ids)}]" if len(ids) <= _MOST_IDS else f"[{document.source.id}, +{len(ids) - 1}]"
+
+
+def excerpt(document: Document, body: str, ids: Collection[str]) -> str:
+    """A reader's rendering under its label. A line of it that opens like another source's label is quoted."""
+    return f"{label(document)} {_quote_labels(body, ids)}"
+
+
+def verbatim(document: Document, text: str, ids: Collection[str]) -> str:
+    """Protected text under its label. It may not change, so if a line of it could pass for cogc's, it is fenced."""
+    later_lines = f"-{text}"
+    if quote(later_lines) == later_lines == _quote_labels(later_lines, ids):
+        return f"{label(document)} {text}"
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{label(document)} quoted in full:\n{fence}\n{text}\n{fence}"
+
+
+def protected_blocks(documents: Iterable[Document], ids: Collection[str]) -> list[Block]:
+    blocks = []
+    for document in documents:
+        if document.level.protected:
+            blocks.append((section_of(document), verbatim(document, document.text, ids)))
+        elif document.rules:
+            blocks.append((CONSTRAINTS, verbatim(document, _rules(document), ids)))
+    return blocks
+
+
+def _rules(document: Document) -> str:
+    text, parts, at = document.text, [], 0
+    for start, end in document.rules:
+        parts += [f" {GAP} " if text[at:start].strip() else text[at:start], text[start:end]]
+        at = end
+    return "".join([*parts, f" {GAP}" if text[at:].strip() else ""]).strip()
+
+
+def _quote_labels(text: str, ids: Collection[str]) -> str:
+    return _LABEL.sub(lambda line: QUOTE if line[1] in ids else "", text) if "[" in text else text
+
+
+def expandable_line(handle: str, absent: int, *, roomy: bool) -> str:
+    """One line, however many sources are absent. With room, it also says how to ask for a part."""
+    what = f"{absent} more source{'s' * (absent != 1)}" if absent else "the gaps"
+    how = f"; {handle}/ID for one source, {handle}/ID:A-B for lines" if roomy else ""
+    return f"[cogc: expand {handle} for {what}{how}]"

@@ -1,0 +1,31 @@
+"""Policies of a user's own. One changes what each fact is worth; the budget, protection and gate still hold."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from cogc.compiler.package import Fact
+from cogc.core.errors import InputError
+from cogc.core.request import DEFAULT_POLICY
+
+Policy = Callable[[str, Sequence[Fact]], Sequence[float]]
+_POLICIES: dict[str, Policy] = {}
+
+
+def register_policy(name: str, policy: Policy) -> None:
+    """Make `policy(task, facts)` available by name. It returns a worth for each fact; 0 leaves that one out."""
+    if name == DEFAULT_POLICY:
+        raise InputError(f"{name!r} is the built-in policy; choose another name")
+    _POLICIES[name] = policy
+
+
+def check_policy(name: str) -> None:
+    if name != DEFAULT_POLICY and name not in _POLICIES:
+        known = ", ".join([DEFAULT_POLICY, *_POLICIES])
+        raise InputError(f"unknown policy {name!r}; use one of {known}, or add it with cogc.register_policy")
+
+
+def apply_policy(name: str, task: str, facts: Sequence[Fact]) -> list[float]:
+    worths = [float(worth) for worth in _POLICIES[name](task, facts)]
+    if len(worths) != len(facts) or not all(map(math.isfinite, worths)):
+        raise InputError(f"policy {name!r} must return one finite number for each of the {len(facts)} facts")
+    return worths

@@ -1,0 +1,127 @@
+"""Sentences that say the same thing, and sentences that disagree."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+from cogc.compiler.scored import Place
+from cogc.core.classes import Criticality
+from cogc.core.values import exact_values, is_number
+from cogc.core.words import stems, words
+
+# Words whose presence changes nothing. Prepositions are not among them: "before" is not "after".
+_FILLER = frozenset(re.findall(r"\w+", "a an the that just also very really currently please is are be do does"))
+_NEGATION = re.compile(
+    r"\b(?:not|no|never|none|nor|neither|without|cannot|unless|except)\b|n['’]t\b|[不没未无非别勿禁]"
+)
+# A sentence repeats a longer one when it is that one less at most this share of its words; more if marked redundant.
+_MOST_ADDED, _MOST_ADDED_TO_REDUNDANT = 0.2, 0.6
+# Each sentence is compared with at most this many others, which keeps the work linear.
+_COMPARED = 20
+# More values than this for one thing are a series of records, not a disagreement.
+_MOST_SIDES = 4
+_LONGEST_CLAIM = 400
+# "the retry limit is set to", read backwards from a value: the link, then the name of the thing.
+_LINKING_WORDS = "is|are|was|were|to|at|of|be|now|still|set|equals|remains|must|should|will"
+_LINK = re.compile(rf"(?:\s*+[:=]|\s++(?:{_LINKING_WORDS})\b|[是为]){{1,5}}+[\s`'\"*]*+\Z")
+_BEFORE_NAME = re.compile(
+    r"(?is).*(?:[,;:(，]|\b(?:the|an?|our|its|their|that|says?|sets?|but|and|with|has)\b(?<! of the)(?<! for the))"
+)
+_IS_SUBJECT = re.compile(r"[`'\"*]*+(?::|\s++(?:is|are|was|were|has|have|had|will|\w+ed)\b)")
+
+
+@dataclass(frozen=True)
+class _Claim:
+    place: Place
+    text: str
+    stems: tuple[str, ...]
+    values: tuple[str, ...]
+    negations: int
+    # The title or heading that it stands under. "He won." means one thing under each.
+    context: tuple[str, ...]
+
+
+def settle(places: Sequence[Place]) -> list[list[Place]]:
+    """Fold each near duplicate into its best wording, and return the groups of units that conflict."""
+    claims = [_claim(place) for place in places if len(place[0].show(place[1])) <= _LONGEST_CLAIM]
+    return _conflicts(_fold([claim for claim in claims if claim.stems]))
+
+
+def _claim(place: Place) -> _Claim:
+    scored, index = place
+    text = scored.show(index)
+    context = tuple(scored.show(need) for need in scored.reading.units[index].needs)
+    negations = len(_NEGATION.findall(text.lower()))
+    return _Claim(place, text, _stems(text), tuple(exact_values(text)), negations, context)
+
+
+def _stems(text: str) -> tuple[str, ...]:
+    return tuple(stems([word for word in words(text) if word not in _FILLER]))
+
+
+def _fold(claims: Sequence[_Claim]) -> list[_Claim]:
+    """The claims that no other repeats. The strongest class wins, then the fullest wording."""
+    kept = []
+    blocks: dict[Hashable, list[_Claim]] = defaultdict(list)
+    for claim in sorted(claims, key=lambda claim: (claim.place[0].document.level, -len(claim.stems))):
+        scored, index = claim.place
+        # Added words seldom change both ends of a sentence.
+        keys = [(claim.values, claim.negations, end) for end in dict.fromkeys((claim.stems[0], claim.stems[-1]))]
+        fuller = next((other for key in keys for other in blocks[key][-_COMPARED:] if _repeats(claim, other)), None)
+        if fuller is None or scored.document.level.protected:
+            kept.append(claim)
+            for key in keys:
+                blocks[key].append(claim)
+            continue
+        into, at = fuller.place
+        into.also_in[at] = (*into.also_in.get(at, ()), *scored.document.ids)
+        into.worths[at], scored.worths[index] = max(into.worths[at], scored.worths[index]), 0.0
+    return kept
+
+
+def _repeats(claim: _Claim, fuller: _Claim) -> bool:
+    """Whether a claim is another with some words left out. A word swapped for another may reverse the sense."""
+    redundant = claim.place[0].document.level is Criticality.C4
+    if len(claim.stems) < (1 - (_MOST_ADDED_TO_REDUNDANT if redundant else _MOST_ADDED)) * len(fuller.stems):
+        return False
+    remaining = iter(fuller.stems)
+    return claim.context in ((), fuller.context) and all(stem in remaining for stem in claim.stems)
+
+
+def _conflicts(claims: Sequence[_Claim]) -> list[list[Place]]:
+    about: dict[Hashable, dict[Hashable, _Claim]] = defaultdict(dict)
+    denied = any(claim.negations for claim in claims)
+    for claim in claims:
+        for thing, value in _assertions(claim, denied):
+            about[thing].setdefault(value, claim)
+    groups: list[list[Place]] = []
+    taken: set[Place] = set()
+    for sides in about.values():
+        places = [claim.place for claim in sides.values()]
+        apart = len({scored for scored, _ in places}) == len(places)
+        if 1 < len(places) <= _MOST_SIDES and apart and taken.isdisjoint(places):
+            groups.append(places)
+            taken.update(places)
+    return groups
+
+
+def _assertions(claim: _Claim, denied: bool) -> Iterator[tuple[Hashable, Hashable]]:
+    """What a claim gives a value to, and the value: the sentence with one value blanked, or the name before it."""
+    if denied and len(claim.stems) > 2:
+        plain = _stems(_NEGATION.sub(" ", claim.text.lower())) if claim.negations else claim.stems
+        yield (claim.context, claim.values, plain), claim.negations % 2
+    for value in () if claim.negations else dict.fromkeys(claim.values):
+        before, _, after = claim.text.rpartition(value)
+        if not before.strip(" -*") or _IS_SUBJECT.match(after):
+            continue
+        said = value.replace(" ", "").replace(",", "")
+        frame = _stems(f"{before} {after}")
+        if len(frame) > 1:
+            yield (claim.context, is_number(value), frame), said
+        if link := _LINK.search(before, max(0, len(before) - 30)):
+            lead = _BEFORE_NAME.match(before, 0, link.start())
+            name = _stems(before[lead.end() if lead else 0 : link.start()])
+            # A bare "population" under two titles is two things; "retry limit" is most likely one.
+            if name and name[0] not in ("it", "he", "she", "they", "i", "we", "you", "this", "there"):
+                yield (len(name) > 1 or claim.context, is_number(value), name, "name"), said
