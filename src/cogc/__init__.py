@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cogc.api.compiling import compile_request as compile_request
     from cogc.api.compiling import verify as verify
     from cogc.api.expanding import expand as expand
+    from cogc.api.remembering import Memory as Memory
     from cogc.api.shrinking import shrink as shrink
     from cogc.compiler.gate import Fidelity as Fidelity
     from cogc.compiler.package import Fact as Fact
@@ -35,6 +36,7 @@ _HOMES = {
     "Fact": "compiler.package",
     "Fidelity": "compiler.gate",
     "InputError": "core.errors",
+    "Memory": "api.remembering",
     "Model": "models.chat",
     "ModelError": "core.errors",
     "OverflowedError": "core.errors",

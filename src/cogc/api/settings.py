@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -32,6 +32,19 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     options: dict[str, Any] = {}
 
 
+class MemorySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    # The folder of a store for memory alone. Empty for the one store.
+    dir: str = ""
+    repos: tuple[str, ...] = ()
+    capture: bool = True
+    recall: bool = True
+    budget_tokens: Annotated[int, msgspec.Meta(ge=64)] = 8000
+    queue_max_entries: Budget = 1000
+    author: str = ""
+    # A model at `[model]`'s endpoint that reads each message for entries. Empty for none.
+    model: str = ""
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A field `x` is `COGC_X`; a field `y` of the table `x` is `COGC_X_Y`."""
 
@@ -41,6 +54,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     ranker: str = "lexical"
     limits: Limits = Limits()
     model: ModelSettings = msgspec.field(default_factory=ModelSettings)
+    memory: MemorySettings = MemorySettings()
     profiles: dict[str, dict[str, Any]] = {}
 
 

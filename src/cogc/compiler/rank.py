@@ -48,7 +48,7 @@ class Index:
     def rarity(self, counts: Sequence[Mapping[str, int]]) -> dict[str, float]:
         """Inverse document frequency of each term that some text has."""
         holders = Counter(term for text in counts for term in text)
-        return {term: math.log(1 + (len(counts) - n + 0.5) / (n + 0.5)) for term, n in holders.items()}
+        return {term: rarity(n, len(counts)) for term, n in holders.items()}
 
     def scores(self, counts: Sequence[Mapping[str, int]], weights: Mapping[str, float]) -> list[float]:
         scores = []
@@ -58,6 +58,11 @@ class Index:
                 sum([weights.get(term, 0) * n / (n + damping) for term, n in found.items()]) if found else 0.0
             )
         return scores
+
+
+def rarity(holders: int, texts: int) -> float:
+    """Inverse document frequency of a term that so many of the texts hold."""
+    return math.log(1 + (texts - holders + 0.5) / (holders + 0.5))
 
 
 def scaled(scores: Sequence[float]) -> list[float]:

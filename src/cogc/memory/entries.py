@@ -1,0 +1,126 @@
+"""An entry: one thing that memory holds, with where it came from."""
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from cogc.core.text import pack, unpack
+
+Kind = Literal["rule", "preference", "decision", "fact", "note", "procedure"]
+# The last two are tombstones: a person erased the entry, or it never got off the queue.
+State = Literal["pending", "live", "superseded", "forgotten", "expired"]
+TierName = Literal["user", "project", "worker"]
+Id = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{0,64}\Z")]
+Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 50)]
+Stored = TypeVar("Stored", bound=msgspec.Struct)
+
+ID_LENGTH = 12
+# In characters. Anything longer is a document, and belongs among a compile's sources.
+LONGEST_TEXT = 4000
+
+
+class Procedure(msgspec.Struct, frozen=True):
+    title: str
+    steps: tuple[str, ...]
+    triggers: tuple[str, ...] = ()
+
+    @property
+    def text(self) -> str:
+        when = f" (for: {', '.join(self.triggers)})" if self.triggers else ""
+        return f"{self.title}{when}: " + " ".join(f"({n}) {step}" for n, step in enumerate(self.steps, 1))
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A lasting sentence, a note or a procedure. `docs/memory.md` says what each field holds."""
+
+    id: Id
+    state: State
+    text: str = ""
+    kind: Kind = "note"
+    time: str = ""
+    author: str = ""
+    conversation: str = ""
+    trace: str = ""
+    label: str = ""
+    proposed_by: str = ""
+    sources: tuple[str, ...] = ()
+    procedure: Procedure | None = None
+    pinned: bool = False
+    # How often the pin has changed, so that a merge can tell which side is later without a clock.
+    pin_changes: Count = 0
+    conflict: Id = ""
+    superseded_by: Id = ""
+    # The head of the log that this entry was added to, and the length of the chain of parents.
+    parent: Id = ""
+    depth: Count = 0
+    fingerprint: Id = ""
+
+    @property
+    def order(self) -> tuple[int, str]:
+        """Its place in the log: after its parent, whatever the clocks said, and the same on every machine."""
+        return self.depth, self.id
+
+    def to_dict(self) -> dict[str, Any]:
+        plain: dict[str, Any] = unpack(encode(self))
+        return plain
+
+    def tombstone(self, state: State = "forgotten") -> "Entry":
+        """What stays when the content goes: its place in the log, and a hash to know it by if it comes again."""
+        return Entry(id=self.id, state=state, parent=self.parent, depth=self.depth, fingerprint=self.fingerprint)
+
+    def after(self, head: "Entry | None") -> "Entry":
+        return replace(self, parent=head.id if head else "", depth=head.depth + 1 if head else 1)
+
+    def named_after(self, head: "Entry | None") -> "Entry":
+        """A draft, given its base and its id. The id holds even if the commit later lands on another head."""
+        based = self.after(head)
+        name = digest(self.fingerprint, based.parent, self.conversation, self.author, self.label)
+        return replace(based, id=name[:ID_LENGTH])
+
+    def as_procedure(self) -> dict[str, Any]:
+        """An approved procedure, as a compile request holds one."""
+        return {"id": self.id, **self.to_dict()["procedure"], "source_refs": list(self.sources), "verified": True}
+
+
+class Tier(msgspec.Struct, frozen=True):
+    """The part of a scope that has a log of its own: the user's, one project's, or one worker's in a project."""
+
+    scope: str
+    label: str = ""
+    worker: str = ""
+
+    @property
+    def name(self) -> TierName:
+        return "worker" if self.worker else "project" if self.label else "user"
+
+    @property
+    def key(self) -> str:
+        return digest(self.scope, self.label, self.worker)[:20]
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256(pack(parts)).hexdigest()[:32]
+
+
+def fingerprint(text: str) -> str:
+    """The same for texts that differ only in case, spacing or their last stop."""
+    return digest(" ".join(text.casefold().split()).rstrip(".!。！"))
+
+
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def encode(value: msgspec.Struct) -> bytes:
+    return pack(msgspec.to_builtins(value))
+
+
+def decode(data: bytes, kind: type[Stored]) -> Stored:
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except UnicodeError:
+        # msgspec's own reader is the faster, but refuses lone surrogates.
+        return msgspec.convert(unpack(data), kind)

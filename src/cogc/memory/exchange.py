@@ -1,0 +1,140 @@
+"""One tier as two readable files, and the merge of such files from another machine."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from cogc.core.errors import InputError
+from cogc.core.secrets import has_secret
+from cogc.memory import merge, queue
+from cogc.memory.entries import LONGEST_TEXT, Entry, fingerprint
+from cogc.memory.erase import erase_words
+from cogc.memory.log import Log
+from cogc.store.store import Store
+
+COMMITTED, QUEUE = "committed.json", "queue.json"
+_FORMAT = 1
+# Of two copies of an entry, the one further along wins. An entry that expired on one machine may live on another.
+_PROGRESS = ("expired", "pending", "live", "superseded", "forgotten")
+
+
+class _File(msgspec.Struct):
+    format: Literal[1]
+    entries: list[Entry]
+
+
+@dataclass(frozen=True)
+class Merged:
+    """What an import did, in entries. `conflicts` counts those that are open afterwards."""
+
+    added: int
+    changed: int
+    erased: int
+    conflicts: int
+
+
+def export(log: Log) -> dict[str, str]:
+    """Each file's text. Two machines that hold the same entries write the same bytes."""
+    return {COMMITTED: _written(log.all()), QUEUE: _written([item.entry for item in queue.waiting(log)])}
+
+
+def _written(entries: Sequence[Entry]) -> str:
+    # An entry that has its text needs no hash of it.
+    listed = [(replace(entry, fingerprint="") if entry.text else entry).to_dict() for entry in entries]
+    text = json.dumps({"format": _FORMAT, "entries": listed}, ensure_ascii=False, indent=2)
+    return text.encode("utf-8", "backslashreplace").decode() + "\n"
+
+
+def parse(text: str, place: str) -> list[Entry]:
+    """The entries of one file, checked as if they had been typed."""
+    try:
+        entries = msgspec.convert(json.loads(text), _File).entries
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        fix = "import each side of the git conflict by itself" if "\n=======" in text else "export it again"
+        raise InputError(f"{place} is not a memory export that this cogc can read: {error}; {fix}") from error
+    for number, entry in enumerate(entries, 1):
+        if fault := _fault(entry):
+            raise InputError(f"{place}: entry {number} ({entry.id}) {fault}; delete it from the file, and import again")
+    return [
+        replace(entry, fingerprint=fingerprint(entry.text))
+        if entry.state not in ("forgotten", "expired")
+        else replace(entry.tombstone(entry.state), superseded_by=entry.superseded_by)
+        for entry in entries
+    ]
+
+
+def _fault(entry: Entry) -> str:
+    if not entry.id:
+        return "has no id"
+    if entry.state in ("forgotten", "expired"):
+        return "" if entry.fingerprint else "is a tombstone with no fingerprint"
+    if not 0 < len(entry.text.strip()) <= LONGEST_TEXT:
+        return f"must have a text of 1 to {LONGEST_TEXT:,} characters"
+    if (entry.kind == "procedure") != bool(entry.procedure) or (entry.procedure and entry.procedure.text != entry.text):
+        return "has a text or a kind that does not match its procedure"
+    return "holds what looks like a secret" if any(map(has_secret, (entry.text, *entry.sources))) else ""
+
+
+def merge_in(store: Store, log: Log, theirs: Sequence[Entry]) -> Merged:
+    """Fetch first: take in all that they know of our entries, and only then judge their new ones against ours."""
+    theirs = sorted(theirs, key=lambda entry: entry.order)
+    known_there = {entry.id for entry in theirs}
+    changed = sum(_catch_up(log, ours, entry) for entry in theirs if (ours := log.get(entry.id)))
+    tombstones = [entry for entry in theirs if entry.state == "forgotten"]
+    erased = sum(_bury(store, log, tombstone) for tombstone in tombstones)
+    added = 0
+    for entry in theirs:
+        if (ours := log.get(entry.id)) is None or (ours.state == "expired" and entry.text):
+            added += _take(log, entry, known_there)
+    merge.close_lone_conflicts(log)
+    return Merged(added, changed, erased, len({entry.conflict for entry in log.in_conflict()}))
+
+
+def _catch_up(log: Log, ours: Entry, theirs: Entry) -> bool:
+    """Bring our copy of an entry level with theirs, short of erasing it. Returns whether it changed."""
+    if ours.fingerprint != theirs.fingerprint:
+        raise InputError(f"entry {ours.id} has other words in the file; undo the edit, and use `cogc memory remember`")
+    joined = ours
+    if ours.text and theirs.text:
+        state = max(ours.state, theirs.state, key=_PROGRESS.index)
+        pin_changes, pinned = max((ours.pin_changes, ours.pinned), (theirs.pin_changes, theirs.pinned))
+        depth, parent = max((ours.depth, ours.parent), (theirs.depth, theirs.parent))
+        conflict = (ours.conflict or theirs.conflict) if state == "live" else ""
+        joined = replace(ours, state=state, conflict=conflict, pinned=pinned, pin_changes=pin_changes)
+        joined = replace(joined, depth=depth, parent=parent)
+    if joined.state == theirs.state:
+        joined = replace(joined, superseded_by=max(ours.superseded_by, theirs.superseded_by))
+    return joined != ours and bool(log.save(joined))
+
+
+def _bury(store: Store, log: Log, tombstone: Entry) -> int:
+    """Apply one of their tombstones, and return how many entries it erased."""
+    ours = log.get(tombstone.id)
+    if ours and ours.state == "forgotten":
+        return 0
+    # If the words were asked for again since, only the old entry goes.
+    erased = erase_words(store, log, tombstone.fingerprint, tombstone.id if tombstone.superseded_by else None)
+    log.save(tombstone)
+    return erased
+
+
+def _take(log: Log, entry: Entry, known_there: set[str]) -> bool:
+    """Add an entry that is new here. Returns whether any content came with it."""
+    if not entry.text or merge.is_barred(log, entry):
+        log.save(entry.tombstone() if entry.text else entry)
+        return False
+    if entry.state == "superseded":
+        return bool(log.save(entry))
+    # A committed entry has been judged against all that its own log holds. A queued one has not.
+    verdicts = [pair for pair in merge.compare(log, entry) if entry.state == "pending" or pair[0].id not in known_there]
+    entry = replace(entry, state="live")
+    if twins := [old for old, verdict in verdicts if verdict == "same"]:
+        first, second = sorted((entry, twins[0]), key=lambda each: each.order)
+        merge.supersede(log, second, log.save(replace(first, pinned=first.pinned or second.pinned)))
+        return False
+    merge.add(log, entry, verdicts, was_seen=lambda old: old.id in known_there)
+    return True

@@ -1,0 +1,52 @@
+"""What a folder says about whose memory, and which project's, is meant."""
+
+import functools
+import subprocess
+from pathlib import Path
+
+from cogc.memory.entries import digest
+
+# The scope of the person at this machine, as the command line, the hooks and the MCP server use it.
+LOCAL_SCOPE = "local"
+
+
+def project_label(folder: Path) -> str:
+    """The project's name and a hash of its path, so that two folders of one name stay apart."""
+    root = project_root(folder)
+    return f"{root.name}-{digest(str(root))[:10]}"
+
+
+def project_root(folder: Path) -> Path:
+    """The git checkout around a folder, or else the nearest folder with a `cogc.toml`, or else the folder itself."""
+    folder = folder.expanduser().resolve()
+    # Some people keep their home folder in git, and that must not make one project of all that is under it.
+    around = [parent for parent in (folder, *folder.parents) if parent != Path.home().resolve()]
+    for sign in (".git", "cogc.toml"):
+        if root := next((parent for parent in around if (parent / sign).exists()), None):
+            return _main_checkout(root)
+    return folder
+
+
+def _main_checkout(root: Path) -> Path:
+    """A git worktree belongs to the project that it was made from."""
+    try:
+        link = (root / ".git").read_text("utf-8", "surrogateescape")
+    except OSError:
+        return root
+    target = (root / link.removeprefix("gitdir:").strip()).resolve()
+    if target.parent.name != "worktrees":
+        return root
+    repository = target.parent.parent
+    return repository.parent if repository.name == ".git" else repository
+
+
+@functools.cache
+def git_author(folder: Path) -> str:
+    """Git's `user.name` in a folder, or nothing."""
+    try:
+        done = subprocess.run(
+            ["git", "config", "user.name"], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=5
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return done.stdout.decode("utf-8", "replace").strip()

@@ -1,0 +1,113 @@
+"""What memory says about itself, as data and as text. Nothing here writes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, get_args
+
+import msgspec
+
+from cogc.memory import proposals, queue
+from cogc.memory.entries import Entry, Kind, Tier
+from cogc.memory.log import Log
+from cogc.memory.recall import one_line
+
+_LISTED_OF_A_KIND = 20
+
+
+class Status(msgspec.Struct, frozen=True):
+    """Counts over the tiers that one memory reads. The two times are in seconds, and None while nothing is pending."""
+
+    store: str
+    scope: str
+    label: str
+    live: int
+    pinned: int
+    superseded: int
+    conflicts: int
+    proposals: int
+    pending: int
+    oldest_pending_age: float | None
+    next_retry_in: float | None
+    forgotten: int
+    expired: int
+
+    def to_dict(self) -> dict[str, Any]:
+        return msgspec.structs.asdict(self)
+
+    @property
+    def text(self) -> str:
+        pending = f"{self.pending}"
+        if self.pending:
+            pending += f" (oldest {self.oldest_pending_age:.0f} s, next retry in {self.next_retry_in:.0f} s)"
+        rows = {
+            "scope": self.scope,
+            "project": self.label or "none",
+            "entries": f"{self.live} live ({self.pinned} pinned), {self.superseded} superseded",
+            "conflicts": self.conflicts,
+            "proposals": self.proposals,
+            "pending": pending,
+            "tombstones": f"{self.forgotten} forgotten, {self.expired} expired",
+        }
+        return "\n".join(f"{name:<11} {value}" for name, value in rows.items())
+
+
+class Dream(msgspec.Struct, frozen=True):
+    """What is known, the pinned and then the newest first, and the sides of each open conflict by its ref."""
+
+    entries: tuple[Entry, ...]
+    conflicts: dict[str, tuple[Entry, ...]]
+
+    def to_dict(self) -> dict[str, Any]:
+        conflicts = {ref: [side.to_dict() for side in sides] for ref, sides in self.conflicts.items()}
+        return {"entries": [entry.to_dict() for entry in self.entries], "conflicts": conflicts}
+
+    @property
+    def text(self) -> str:
+        lines = []
+        for kind in get_args(Kind):
+            if listed := [entry for entry in self.entries if entry.kind == kind]:
+                lines += [f"{kind.capitalize()}s ({len(listed)})", *_indented(listed[:_LISTED_OF_A_KIND])]
+                lines += [f"  and {len(listed) - _LISTED_OF_A_KIND} more"] * (len(listed) > _LISTED_OF_A_KIND)
+        for ref, sides in self.conflicts.items():
+            lines += [f"Conflict {ref}: keep a side with `cogc memory resolve ID`", *_indented(sides)]
+        return "\n".join(lines) or "Nothing is known yet."
+
+
+def describe(entry: Entry) -> str:
+    """An entry on one line, with its id and where it came from."""
+    notes = [entry.kind, entry.time[:10], entry.author, entry.proposed_by and f"proposed by {entry.proposed_by}"]
+    notes += ["pinned" * entry.pinned, entry.conflict and f"conflict {entry.conflict}"]
+    notes += [entry.state * (entry.state != "live"), (entry.sources and f"from {' '.join(entry.sources)}") or ""]
+    return f"{entry.id}  " + one_line(f"{entry.text} ({', '.join(filter(None, notes))})")
+
+
+def _indented(entries: Sequence[Entry]) -> list[str]:
+    return [f"  {describe(entry)}" for entry in entries]
+
+
+def status(logs: Sequence[Log], location: str, tier: Tier, now: float) -> Status:
+    entries = [entry for log in logs for entry in log.all()]
+    states = Counter(entry.state for entry in entries)
+    pending = [item for log in logs for item in queue.waiting(log)]
+    return Status(
+        store=location,
+        scope=tier.scope,
+        label=tier.label,
+        live=states["live"],
+        pinned=sum(entry.pinned and entry.state == "live" for entry in entries),
+        superseded=states["superseded"],
+        conflicts=len({entry.conflict for entry in entries} - {""}),
+        proposals=sum(len(proposals.waiting(log)) for log in logs),
+        pending=len(pending),
+        oldest_pending_age=max((now - item.queued_at for item in pending), default=None),
+        next_retry_in=min((max(0.0, item.retry_at - now) for item in pending), default=None),
+        forgotten=states["forgotten"],
+        expired=states["expired"],
+    )
+
+
+def dream(logs: Sequence[Log]) -> Dream:
+    live = [entry for log in logs for entry in reversed(log.all()) if entry.state == "live"]
+    refs = sorted({entry.conflict for entry in live} - {""})
+    settled = sorted((entry for entry in live if not entry.conflict), key=lambda entry: not entry.pinned)
+    return Dream(tuple(settled), {ref: tuple(side for log in logs for side in log.sides(ref)) for ref in refs})

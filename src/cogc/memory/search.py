@@ -1,0 +1,118 @@
+"""Which live entries bear on a query. The index finds a bounded pool, and only the pool is ranked."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import msgspec
+
+from cogc.compiler.rank import LEXICAL, Index, Ranker, rarity, scaled
+from cogc.core.words import terms
+from cogc.memory.entries import Entry, Tier
+from cogc.memory.log import LONGEST_TERM, Log, search_terms
+from cogc.store.store import Store
+
+# Words with which people ask, and which say little about what they ask for.
+_ASKING = frozenset(terms("please help need want like try tell give show find know get make use way good best"))
+_ASKING_WEIGHT = 0.2
+_MOST_TERMS = 100
+# The best matches lend their own telling words to a second search, which finds entries on the same subject that share
+# no word with the query. A word is telling if few entries have it.
+_LENDERS, _TELLING_SHARE = 10, 0.05
+# Another ranker has no index, so it is shown this many of the foremost entries besides the index's matches.
+_UNINDEXED_POOL = 5000
+_SMALLEST_POOL = 100
+_LONGEST_CHAIN = 100
+
+
+class Found(msgspec.Struct, frozen=True):
+    """`match` is how well an entry answers the query and `kinship` how close it is to those that do, both 0 to 1."""
+
+    entry: Entry
+    match: float = 0.0
+    kinship: float = 0.0
+
+
+def search(
+    store: Store, tiers: Sequence[Tier], query: str, limit: int, ranker: Ranker, history: bool
+) -> tuple[Entry, ...]:
+    """The best matches, or with no query the foremost entries."""
+    with store.transaction() as db:
+        logs = [Log(db, store.tenant, tier.key) for tier in tiers]
+        if not query.strip():
+            listed = [entry for log in logs for entry in (log.all()[::-1] if history else log.foremost(limit))]
+            return tuple(entry for entry in listed if entry.text)[:limit]
+        finder = Search(logs, query, max(limit, _SMALLEST_POOL))
+        finder.widen(ranker)
+    found = [each.entry for each in finder.ranked(ranker, {}) if each.match > 0]
+    return tuple(found + (list(finder.history.values()) if history else []))[:limit]
+
+
+class Search:
+    """One query over several logs, which are ranked as if they were one."""
+
+    def __init__(self, logs: Sequence[Log], query: str, limit: int) -> None:
+        self.logs, self.query, self.limit = logs, query, limit
+        self.size = sum(log.size() for log in logs)
+        self.asked = _asked(query)
+        self.entries: dict[str, Entry] = {}
+        self.history: dict[str, Entry] = {}
+        self.matches = self._scores(self.asked)
+
+    def widen(self, ranker: Ranker) -> dict[str, float]:
+        """Fetch the entries that words alone would miss, and return the kinship of those that have any."""
+        if ranker is not LEXICAL and self.query.strip():
+            for log in self.logs:
+                self.entries |= {entry.id: entry for entry in log.foremost(_UNINDEXED_POOL)}
+            return {}
+        lent: dict[str, float] = {}
+        for best in sorted(self.matches, key=lambda name: -self.matches[name])[:_LENDERS]:
+            for term in dict.fromkeys(search_terms(self.entries[best].text)):
+                if term not in self.asked and (term in lent or len(lent) < _MOST_TERMS):
+                    lent[term] = lent.get(term, 0.0) + self.matches[best]
+        return self._scores(lent, commonest=max(2, int(_TELLING_SHARE * self.size)))
+
+    def ranked(self, ranker: Ranker, kinships: Mapping[str, float]) -> list[Found]:
+        """Best first. It reads nothing, so a slow ranker keeps no transaction open."""
+        entries, matches = list(self.entries.values()), self.matches
+        if ranker is not LEXICAL and self.query.strip():
+            matches = dict(zip(self.entries, ranker.rank(self.query, [entry.text for entry in entries]), strict=True))
+        found = [Found(entry, matches.get(entry.id, 0.0), kinships.get(entry.id, 0.0)) for entry in entries]
+        return sorted(found, key=lambda each: (-each.match, -each.kinship, -each.entry.depth, each.entry.id))
+
+    def _scores(self, weights: Mapping[str, float], commonest: int | None = None) -> dict[str, float]:
+        """BM25 of the entries that the index finds, with each term's rarity taken from the whole logs."""
+        holders = [log.holders(list(weights), commonest) for log in self.logs]
+        totals = sum(map(Counter, holders), Counter[str]())
+        weights = {term: weights[term] * rarity(count, self.size) for term, count in totals.items()}
+        hits = [
+            (log, entry)
+            for log, held in zip(self.logs, holders, strict=True)
+            for entry in log.matching(weights, held, self.limit)
+        ]
+        counts = [Counter(term for term in search_terms(entry.text) if term in weights) for _, entry in hits]
+        scores = scaled(Index(entry.text for _, entry in hits).scores(counts, weights))
+        best: dict[str, float] = {}
+        for (log, entry), score in zip(hits, scores, strict=True):
+            if entry.state == "superseded" and commonest is None:
+                self.history[entry.id] = entry
+            if live := _latest(log, entry):
+                self.entries[live.id] = live
+                best[live.id] = max(score, best.get(live.id, 0.0))
+        return best
+
+
+def _asked(query: str) -> dict[str, float]:
+    """The query's terms, with weights. Of a long message the two ends count, since the request is at one of them."""
+    found = list(dict.fromkeys(term[:LONGEST_TERM] for term in terms(query)))
+    if len(found) > _MOST_TERMS:
+        found = found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :]
+    return {term: _ASKING_WEIGHT if term in _ASKING else 1.0 for term in found}
+
+
+def _latest(log: Log, entry: Entry | None) -> Entry | None:
+    """The live entry that stands for this one: a question about "I live in Porto" is answered by "I moved to Graz"."""
+    for _ in range(_LONGEST_CHAIN):
+        if entry is None or entry.state == "live":
+            return entry
+        entry = log.get(entry.superseded_by) if entry.state == "superseded" else None
+    return None
