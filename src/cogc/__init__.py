@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from cogc.api.compiling import compile as compile
     from cogc.api.compiling import compile_request as compile_request
     from cogc.api.compiling import verify as verify
+    from cogc.api.conversing import Conversation as Conversation
     from cogc.api.expanding import expand as expand
     from cogc.api.remembering import Memory as Memory
     from cogc.api.shrinking import shrink as shrink
@@ -35,6 +36,7 @@ _HOMES = {
     "CogcError": "core.errors",
     "Fact": "compiler.package",
     "Fidelity": "compiler.gate",
+    "Conversation": "api.conversing",
     "InputError": "core.errors",
     "Memory": "api.remembering",
     "Model": "models.chat",

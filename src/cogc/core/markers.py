@@ -16,6 +16,15 @@ HEADINGS = (
     "SUCCESS",
     "STOP / ESCALATE",
     "EXPANDABLE",
+    "STANDING RULES",
+    "NO LONGER TRUE",
+    "REQUESTS SO FAR",
+    "OUTSTANDING",
+    "DECISIONS AND FACTS",
+    "FILES TOUCHED",
+    "CALLS MADE",
+    "NARRATIVE",
+    "EXCERPTS",
 )
 GAP = "[…]"
 QUOTE = "> "

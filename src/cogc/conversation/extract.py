@@ -1,0 +1,235 @@
+"""State from turns, with no model. Only the user's own words make a rule, a request or an answer."""
+
+import re
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from cogc.conversation import calls
+from cogc.conversation.messages import Message, Part
+from cogc.conversation.state import Item, Kind, State
+from cogc.core.secrets import redact
+from cogc.core.sentences import sentences
+from cogc.core.statements import lasting_statements, relation, withdraws
+from cogc.core.values import exact_values, is_number
+from cogc.core.words import terms
+
+_CANCELS = re.compile(
+    r"\b(?:never ?mind|cancel|scrap|scratch|forget(?: about)?|drop|skip|abandon|stop|hold off|don't bother|no need)\b"
+    r"|算了|取消|不用了",
+    re.IGNORECASE,
+)
+_CANCELS_THE_LAST = re.compile(
+    r"\bnever ?mind\b|\b(?:cancel|scrap|scratch|forget|drop|skip) (?:that|it)\s*(?:[.,;:!—-]|$)|算了", re.IGNORECASE
+)
+_CORRECTS = re.compile(
+    r"\b(?:actually|correction|instead|i meant|sorry|wrong|is now|are now|changed?|moved|make (?:it|that)|, not)\b"
+    r"|改成|更正",
+    re.IGNORECASE,
+)
+_NOT_FINISHED = re.compile(
+    r"\b(?:i'll|i will|let me(?! know)|going to|starting|working on|on it"
+    r"|unable|cannot|can't|couldn't|could not|not yet)\b",
+    re.IGNORECASE,
+)
+_FINISHED = re.compile(
+    r"\b(?:done|sent|fixed|completed?|finished|successfully|has been|have been)\b|完成", re.IGNORECASE
+)
+_DECIDES = re.compile(
+    r"\b(?:(?:i|we)(?: have|'ve)? (?:decided|chose|settled on)|(?:i|we)(?:'ll| will) (?:go with|use)|decision:"
+    r"|root cause|the (?:bug|problem|issue|fix) is)",
+    re.IGNORECASE,
+)
+_SMALL_TALK = frozenset(
+    terms("ok okay thanks thank great good nice cool yes yeah sure please continue go ahead hi hello")
+)
+_LONGEST_SENTENCE, _LONGEST_TASK = 400, 2000
+# A message's values are taken from this much of its start, and this many at most: state is no index of everything.
+_VALUE_REACH, _MOST_VALUES = 1500, 12
+_MOST_FACTS = 6
+
+
+class Notes:
+    """A state while it is being added to."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self.constraints = [*state.constraints, *state.overflow]
+        self.entities = {item.text: item for item in state.entities}
+        self.actions = list(state.actions)
+        self.context = list(state.context)
+
+    def state(self) -> State:
+        """All that was noted, which the forget gate has yet to bound."""
+        return replace(
+            self._state,
+            constraints=tuple(self.constraints),
+            overflow=(),
+            entities=tuple(self.entities.values()),
+            actions=tuple(self.actions),
+            context=tuple(self.context),
+        )
+
+    def read(self, message: Message, turn: int) -> None:
+        self._state = replace(self._state, turns=turn)
+        for part in message.parts:
+            if part.kind == "call":
+                self._call(part, turn)
+            elif part.kind == "result":
+                self._result(part, turn)
+        if message.role == "assistant":
+            self._assistant(message, turn)
+        elif words := message.own_words:
+            self._user(redact(words), turn)
+
+    def _user(self, words: str, turn: int) -> None:
+        said = _sentences(words)
+        statements = lasting_statements(words)
+        lasting = {statement.text for statement in statements}
+        retracting = [sentence for sentence in said if self._retract(sentence, turn)]
+        for statement in statements:
+            kind: Kind = "preference" if statement.kind == "preference" else "rule"
+            if statement.kind in ("rule", "preference"):
+                self.add_rule(Item(kind, statement.text, turn, "live"))
+            else:
+                self.add_context(Item("decision" if statement.kind == "decision" else "fact", statement.text, turn))
+        rest = [sentence for sentence in said if sentence not in lasting]
+        is_answer = self._answer(words)
+        asked = [s for s in rest if s not in retracting and set(terms(s)) - _SMALL_TALK]
+        is_request = bool(asked) and not (is_answer and self._open_request() is not None)
+        if is_request:
+            self._request(asked, turn)
+            self._state = replace(
+                self._state, task=words[:_LONGEST_TASK], goal=self._state.goal or words[:_LONGEST_TASK]
+            )
+        for sentence in [s for s in rest if exact_values(s) and not s.endswith("?")][:_MOST_FACTS]:
+            self.add_context(Item("fact", sentence, turn))
+        self._values(said, turn)
+
+    def add_rule(self, rule: Item) -> None:
+        if not any(old.status == "live" and old.text == rule.text for old in self.constraints):
+            self.constraints.append(rule)
+
+    def add_context(self, item: Item) -> None:
+        self.context = [old for old in self.context if (old.kind, old.text) != (item.kind, item.text)] + [item]
+
+    def _retract(self, sentence: str, turn: int) -> bool:
+        """Mark what a sentence withdraws, corrects or cancels. Returns whether there was any such thing."""
+        before = (*self.constraints, *self.context)
+        for place, rule in enumerate(self.constraints):
+            if rule.status == "live" and rule.turn < turn and rule.text != sentence and withdraws(sentence, rule.text):
+                self.constraints[place] = replace(rule, status="withdrawn", detail=sentence)
+        for place, item in enumerate(self.context):
+            is_standing = item.kind in ("fact", "decision") and not item.status and item.turn < turn
+            if is_standing and _corrects(sentence, item.text):
+                self.context[place] = replace(item, status="corrected", detail=sentence)
+                self._correct_values(item.text, sentence)
+        if (request := self._cancelled_by(sentence)) is not None:
+            self.context[request] = replace(self.context[request], status="cancelled")
+        return before != (*self.constraints, *self.context) or _CANCELS_THE_LAST.search(sentence) is not None
+
+    def _correct_values(self, was: str, now: str) -> None:
+        for value in exact_values(was):
+            if value in self.entities and value not in now:
+                self.entities[value] = replace(self.entities[value], status="corrected", detail=now)
+
+    def _cancelled_by(self, sentence: str) -> int | None:
+        if not _CANCELS.search(sentence):
+            return None
+        requests = [place for place, item in enumerate(self.context) if item.kind == "request"]
+        named = set(terms(_CANCELS.sub(" ", sentence)))
+        for place in reversed(requests):
+            request = self.context[place]
+            # "Cancel my order" after "Where is my order?" is a new request: what is called off is the action.
+            if named & set(terms(request.text)[:1]) and not _CANCELS.search(request.text):
+                return place
+        return requests[-1] if requests and _CANCELS_THE_LAST.search(sentence) else None
+
+    def _answer(self, words: str) -> bool:
+        waiting = [place for place, item in enumerate(self.context) if item.status == "unanswered"]
+        for place in waiting:
+            self.context[place] = replace(self.context[place], status="replied", detail=calls.one_line(words))
+        return bool(waiting)
+
+    def _open_request(self) -> int | None:
+        return next((place for place, item in enumerate(self.context) if item.status == "current"), None)
+
+    def _request(self, asked: list[str], turn: int) -> None:
+        if (place := self._open_request()) is not None:
+            self.context[place] = replace(self.context[place], status="not finished")
+        self.add_context(Item("request", calls.one_line(" ".join(" ".join(asked[:4]).split()), 200), turn, "current"))
+
+    def _assistant(self, message: Message, turn: int) -> None:
+        if not (prose := redact(message.prose)):
+            return
+        said = _sentences(prose)
+        if _DECIDES.search(prose):
+            for sentence in [s for s in said if _DECIDES.search(s)][-2:]:
+                self.add_context(Item("decision", sentence, turn, detail="by the assistant"))
+        is_working = bool(message.of_kind("call"))
+        questions = [s for s in said[-1 if is_working else -3 :] if s.rstrip("*_").endswith(("?", "？"))]
+        for question in questions[-1:]:
+            self.add_context(Item("question", question, turn, "unanswered"))
+        if not is_working and (place := self._open_request()) is not None:
+            ends = " ".join(said[:2] + said[-1:]).replace("’", "'")
+            if not _NOT_FINISHED.search(ends) and (not questions or _FINISHED.search(ends)):
+                self.context[place] = replace(self.context[place], status="done")
+
+    def _call(self, call: Part, turn: int) -> None:
+        if (plan := calls.todos(call)) is not None:
+            self.context = [item for item in self.context if item.kind != "todo"]
+            self.context += [Item("todo", redact(text), turn, "done" if done else "open") for text, done in plan]
+            return
+        label = redact(calls.label(call))
+        self.actions = [old for old in self.actions if old.text != label or old.status == "failed"]
+        self.actions.append(Item("call", label, turn, "pending"))
+        self._values([label], turn)
+
+    def _result(self, result: Part, turn: int) -> None:
+        if result.call is None:
+            return
+        failed, line = calls.outcome(result)
+        label = redact(calls.label(result.call))
+        for place, action in enumerate(self.actions):
+            if action.status == "pending" and action.text == label:
+                self.actions[place] = replace(action, status="failed" if failed else "ok", detail=redact(line))
+                break
+        for path, use in () if failed else calls.files(result.call):
+            was_edited = path in self.entities and self.entities[path].status == "edited"
+            self.entities[path] = Item("file", path, turn, "edited" if was_edited else use)
+        if len(result.text) <= _VALUE_REACH:
+            self._values(redact(result.text).splitlines(), turn)
+
+    def _values(self, lines: Iterable[str], turn: int) -> None:
+        found = [(value, line) for line in lines for value in exact_values(line[:_VALUE_REACH])]
+        for value, line in [pair for pair in found if len(pair[0]) > 2 or not is_number(pair[0])][:_MOST_VALUES]:
+            old = self.entities.get(value)
+            if old is None or (old.kind == "value" and not old.status):
+                self.entities[value] = Item("value", value, turn, detail=_around(value, line))
+
+
+def _sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentences(text) if end - start <= _LONGEST_SENTENCE]
+
+
+def _corrects(later: str, earlier: str) -> bool:
+    """Whether a sentence gives another value for what an earlier one stated."""
+    if later == earlier:
+        return False
+    if _CORRECTS.search(later) and (now := set(exact_values(later))) and (was := set(exact_values(earlier))):
+        subject = set(terms(earlier)) - set(terms(" ".join(was)))
+        shared = subject & set(terms(later))
+        if now - was and 2 * len(shared) + 2 * len(now & was) >= max(1, min(len(subject), 4)):
+            return True
+    return relation(earlier, later) == "update"
+
+
+def _around(value: str, line: str, reach: int = 60) -> str:
+    """The whole words on either side of a value, which say what it is."""
+    at = line.find(value)
+    start = line.find(" ", at - reach, at) + 1 if at > reach else 0
+    end = (
+        line.rfind(" ", at + len(value), at + len(value) + reach) if len(line) > at + len(value) + reach else len(line)
+    )
+    start, end = start or (at if at > reach else 0), max(end, at + len(value))
+    return f"{'[…] ' * bool(start)}{line[start:end].strip()}{' […]' * (end < len(line))}"

@@ -1,0 +1,142 @@
+"""Folding older turns into a checkpoint.
+
+What yields, in order: turns beyond `keep_recent`, then `keep_recent`, then tool results, then the assistant's prose.
+The opening, the newest user message and the newest calls never do.
+"""
+
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from cogc.compiler.engine import Engine
+from cogc.conversation import calls
+from cogc.conversation.archives import archive
+from cogc.conversation.checkpoint import Material, write_checkpoint
+from cogc.conversation.journal import Fold, Plan
+from cogc.conversation.lines import Line, read_lines
+from cogc.conversation.messages import UNEDITED
+from cogc.conversation.request import Request
+from cogc.conversation.shorten import Shortener
+from cogc.conversation.state import State
+
+# Shares of the room, which is the budget less the opening. A fold ends at the first, since rewriting the cache pays
+# only if many turns follow before the next one.
+_AFTER_FOLD = 0.55
+_CHECKPOINT = 0.35
+# Past this size more quoted lines add little, and whole turns are the better use of the room.
+_LARGEST_CHECKPOINT = 6000
+# The checkpoint keeps this much even when the newest turn has to be shortened for it.
+LEAST_CHECKPOINT = 0.15
+# `keep_recent` yields when its turns take more than this.
+_RECENT = 0.4
+_RULES, _PINNED = 0.4, 0.25
+# The frame and handle of an empty checkpoint, with some to spare.
+_BARE_CHECKPOINT = 70
+# A checkpoint reads this many characters of the latest folded turns for each token of its size.
+_READING = 200
+
+
+@dataclass(frozen=True)
+class Folder:
+    request: Request
+    engine: Engine
+    keep_recent: int
+
+    def fold(self, plan: Plan, state: State, budget: int) -> Plan:
+        """A new plan for the whole history, well within the budget if that can be done."""
+        history = self.request.history
+        opening = plan.fold.opening if plan.fold else history.opening
+        plan = replace(plan, since=len(history), unsigned=len(history))
+        room = budget - self.request.preamble - self.request.size_of(range(opening), plan)
+        cut, carried = self._cut(plan, opening, room)
+        kept = {index: edit for index, edit in plan.edits.items() if not opening <= index < cut or index == carried}
+        plan = replace(plan, edits=kept)
+        if cut == opening:
+            self._squeeze(plan, range(cut, len(history)), self.request.size(plan) - budget)
+            return plan
+        pinned, warnings = self._pinned(plan, range(opening, cut), room)
+        tail = range(cut, len(history))
+        free = room - self.request.size_of(pinned, plan) - self.request.frame_size(carried, plan)
+        least = max(_BARE_CHECKPOINT, min(int(LEAST_CHECKPOINT * room), _LARGEST_CHECKPOINT))
+        least = max(least, min(self._rules_size(state), int(_RULES * room)))
+        self._squeeze(plan, tail, self.request.size_of(tail, plan) + least - free)
+        free -= self.request.size_of(tail, plan)
+        size = min(free, _LARGEST_CHECKPOINT, max(int(_CHECKPOINT * room), free - int((1 - _AFTER_FOLD) * room)))
+
+        earlier = plan.fold or Fold(opening, opening, "", None, (), (), ())
+        archives = archive(history, earlier.archives, range(opening, cut), self.engine.keep)
+        staying = [*range(opening), *pinned, *([] if carried is None else [carried]), *tail]
+        material = Material(
+            state=state,
+            folded=range(opening, cut),
+            archives=archives,
+            lines=self._lines([n for n in self._worth_reading(earlier, cut, size) if n not in (carried, *pinned)]),
+            recent=self._lines([n for n in staying if n >= opening]),
+            in_view="\n".join(self._shown(index, plan) for index in staying),
+            carried=carried,
+        )
+        checkpoint = write_checkpoint(material, size, min(free, int(_RULES * room)), self.engine)
+        if checkpoint.rules_left_out:
+            count = checkpoint.rules_left_out
+            warnings += (f"{count} standing rules did not fit in the checkpoint; they are in the state's `rules`",)
+        fold = Fold(opening, cut, checkpoint.text, carried, pinned, archives, checkpoint.quoted)
+        return replace(plan, fold=fold, warnings=plan.warnings + warnings)
+
+    def _cut(self, plan: Plan, opening: int, room: int) -> tuple[int, int | None]:
+        """Where the turns that stay begin, and the user message before that which must stay too."""
+        history = self.request.history
+        first = plan.fold.cut if plan.fold else opening
+        spare = _AFTER_FOLD * room - min(_CHECKPOINT * room, _LARGEST_CHECKPOINT)
+        start, size, end = None, 0, len(history)
+        for count, candidate in enumerate(reversed(history.turn_starts(first)), 1):
+            size, end = size + self.request.size_of(range(candidate, end), plan), candidate
+            if start is not None and size > (max(spare, _RECENT * room) if count <= self.keep_recent else spare):
+                break
+            start = candidate
+        if start is None or start == opening:
+            return first, plan.fold.carried if plan.fold else None
+        if history.messages[start].role == "user":
+            return start + 1, start
+        newest = history.newest_user
+        return start, newest if newest is not None and opening <= newest < start else None
+
+    def _pinned(self, plan: Plan, folded: range, room: int) -> tuple[tuple[int, ...], tuple[str, ...]]:
+        """System messages among the folded turns stay verbatim: each text once, the latest first, within a share."""
+        messages = self.request.history.messages
+        unseen = range(plan.fold.cut if plan.fold else folded.start, folded.stop)
+        system = [*(plan.fold.pinned if plan.fold else ()), *(n for n in unseen if messages[n].role == "system")]
+        kept = sorted({tuple(part.text for part in messages[n].parts): n for n in system}.values())
+        count = len(kept)
+        while len(kept) > 1 and self.request.size_of(kept, plan) > _PINNED * room:
+            del kept[0]
+        warning = f"{count - len(kept)} system messages from within the history did not fit, and were folded"
+        return tuple(kept), (warning,) * (len(kept) < count)
+
+    def _rules_size(self, state: State) -> int:
+        return _BARE_CHECKPOINT + 15 + sum(self.request.meter.text(rule.text) + 5 for rule in state.rules)
+
+    def _squeeze(self, plan: Plan, tail: range, excess: int) -> None:
+        shortener = Shortener(self.request.history, self.engine, self.request.meter)
+        results = list(shortener.targets(tail, plan.edits))
+        expansions = [target for target in results if calls.is_expansion(target.part.call)]
+        others = [target for target in results if target not in expansions]
+        for targets in (others, expansions, shortener.targets(tail, plan.edits, prose=True)):
+            excess = shortener.squeeze(targets, excess, plan.edits)
+
+    def _worth_reading(self, earlier: Fold, cut: int, size: int) -> list[int]:
+        """The newly folded turns, the latest of the others, and any that the last checkpoint quoted."""
+        messages, start, characters = self.request.history.messages, cut, _READING * size
+        while start > earlier.opening and characters > 0:
+            start -= 1
+            characters -= sum(len(part.text) for part in messages[start].parts)
+        spoken = [index for index in range(earlier.cut, start) if messages[index].role == "user"]
+        return sorted({*earlier.quoted, *spoken, *range(start, cut)})
+
+    def _lines(self, indices: list[int]) -> list[Line]:
+        return [line for index in indices for line in read_lines(self.request.history.messages[index], index)]
+
+    def _shown(self, index: int, plan: Plan) -> str:
+        parts, edit = self.request.history.messages[index].parts, plan.edits.get(index, UNEDITED)
+        return "\n".join(
+            edit.texts.get(n, part.text) for n, part in enumerate(parts) if part.kind not in ("reasoning", "media")
+        )

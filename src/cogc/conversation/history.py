@@ -1,0 +1,112 @@
+"""The caller's history, read once: its messages, the hash of each prefix, and where it may be cut."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import Any
+
+from cogc.conversation.messages import Json, Message
+from cogc.conversation.wire import plain, read_message
+from cogc.core.errors import InputError
+from cogc.core.text import to_bytes
+
+# Clients send the task as up to this many user messages: project notes, the environment, then the request.
+_TASK_MESSAGES = 4
+# A result's call is looked for this many messages back.
+_CALL_REACH = 400
+_DIGEST_BYTES = 16
+
+
+class History:
+    """Kept from turn to turn, so that only new or changed messages are read."""
+
+    def __init__(self, seed: str = "") -> None:
+        # Copies, so that a message which the caller changes in place is seen to have changed.
+        self.raw: list[Json] = []
+        self.messages: list[Message] = []
+        # `digests[n]` names the first n messages.
+        self.digests = [hashlib.sha256(to_bytes(seed)).digest()[:_DIGEST_BYTES]]
+        self._leading_system = 0
+
+    def __len__(self) -> int:
+        return len(self.messages)
+
+    def follow(self, given: Sequence[Any]) -> int:
+        """Become the given history. Returns how many leading messages were already known."""
+        known = self._shared_with(list(given))
+        del self.raw[known:], self.messages[known:], self.digests[known + 1 :]
+        self._leading_system = min(self._leading_system, known)
+        for index in range(known, len(given)):
+            try:
+                self._append(plain(given[index]))
+            except RecursionError:
+                raise InputError(f"messages[{index}] is nested too deeply, or holds itself; flatten it") from None
+        return known
+
+    def _shared_with(self, given: list[Any]) -> int:
+        if given[: len(self.raw)] == self.raw:
+            return len(self.raw)
+        pairs = enumerate(zip(self.raw, given, strict=False))
+        return next((index for index, (was, now) in pairs if was != now and was != plain(now)), len(given))
+
+    def _append(self, raw: Json) -> None:
+        message = read_message(raw, len(self))
+        self._link(message)
+        state = hashlib.sha256(self.digests[-1] + message.role.encode())
+        if message.role == "system" and self._leading_system == len(self):
+            # Leading system text is never edited, and clients put the time in it: it is not part of the hash.
+            self._leading_system += 1
+        else:
+            for part in message.parts:
+                state.update(to_bytes(f"\0{part.kind}\0{part.name}\0{part.call_id}\0{len(part.text)}\0{part.text}"))
+        self.raw.append(raw)
+        self.messages.append(message)
+        self.digests.append(state.digest()[:_DIGEST_BYTES])
+
+    def _link(self, message: Message) -> None:
+        """Tie each result to the nearest call with its id. Real runs reuse ids."""
+        for part in message.parts:
+            if part.kind == "result" or (part.kind == "opaque" and part.call_id):
+                wanted = "call" if part.kind == "result" else "opaque"
+                for index in range(len(self) - 1, max(-1, len(self) - _CALL_REACH), -1):
+                    calls = [c for c in self.messages[index].parts if c.kind == wanted and c.call_id == part.call_id]
+                    if calls:
+                        part.call, part.call_at = calls[0], index
+                        break
+
+    @property
+    def opening(self) -> int:
+        """How many messages are the system text and the task."""
+        first = next((index for index, message in enumerate(self.messages) if message.role == "user"), None)
+        if first is None or any(message.role == "tool" for message in self.messages[:first]):
+            return self._leading_system
+        end = first + 1
+        while end < min(len(self), first + _TASK_MESSAGES) and self.messages[end].role in ("user", "system"):
+            end += 1
+        return end
+
+    @property
+    def newest_user(self) -> int | None:
+        """The index of the latest message in which the user speaks."""
+        for index in range(len(self) - 1, -1, -1):
+            message = self.messages[index]
+            if message.role == "user" or (message.role == "tool" and message.own_words):
+                return index
+        return None
+
+    @property
+    def task(self) -> str:
+        """What the user last asked for."""
+        return next((words for message in reversed(self.messages) if (words := message.own_words)), "")
+
+    def turn_starts(self, first: int) -> list[int]:
+        """Where a turn begins, from `first` on. No call is parted from its results or its reasoning."""
+        starts: list[int] = []
+        for index in range(first, len(self)):
+            message = self.messages[index]
+            follows_assistant = index > first and self.messages[index - 1].role == "assistant"
+            if message.role == "user" or (message.role == "assistant" and not follows_assistant):
+                starts.append(index)
+            for part in message.parts:
+                while part.call and starts and starts[-1] > part.call_at:
+                    starts.pop()
+        return starts

@@ -1,0 +1,116 @@
+"""Folded turns as lines that can be quoted on their own, and the layout that quotes them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import msgspec
+
+from cogc.compiler.select import Candidate
+from cogc.conversation import calls
+from cogc.conversation.messages import Message, Part
+from cogc.conversation.meter import Meter
+from cogc.core.markers import GAP, quote
+from cogc.core.sentences import sentences
+from cogc.core.values import exact_values
+from cogc.readers.base import cut
+from cogc.readers.lines import line_spans
+
+_LONGEST_LINE, _LONGEST_SENTENCE = 200, 400
+# One line of JSON is cut where a record or a list begins or ends, so that a value keeps its key and its neighbours.
+_RECORD_EDGE = re.compile(r'(?<=[}\]],) ?|(?<=,) ?(?="[^"]{1,60}": ?[{\[])')
+# Of a longer text only the two ends are read. The rest stays behind its handle.
+_LONGEST_TEXT = 60_000
+_LOOKS_LIKE_A_LABEL = re.compile(r"(?<![^\n\r\v\f\x1c-\x1e\x85\u2028\u2029])(?=[^\w\n(]{0,8}\(\d+\) )")
+GAP_COST = 2
+
+
+class Passage(msgspec.Struct, eq=False):
+    """The text of one part of a message."""
+
+    index: int
+    # user, assistant, call or result.
+    voice: str
+    title: str
+    text: str
+
+
+class Line(msgspec.Struct, eq=False):
+    passage: Passage
+    start: int
+    end: int
+    text: str
+    values: list[str]
+
+    def follows(self, other: "Line") -> bool:
+        return other.passage is self.passage and not self.passage.text[other.end : self.start].strip()
+
+
+def read_lines(message: Message, index: int) -> list[Line]:
+    lines = []
+    for passage in _passages(message, index):
+        for start, end in _spans(passage):
+            text = passage.text[start:end]
+            lines.append(Line(passage, start, end, text, exact_values(text)))
+    return lines
+
+
+def _passages(message: Message, index: int) -> Iterator[Passage]:
+    if message.role in ("assistant", "system"):
+        yield Passage(index, "assistant", message.role, message.prose)
+    for part in message.parts:
+        if part.kind == "call":
+            yield Passage(index, "call", f"call of {_tool(part)}", calls.argument_text(part))
+        elif part.kind == "result":
+            yield Passage(index, "result", f"output of {_tool(part.call)}", part.text)
+    if words := message.own_words:
+        yield Passage(index, "user", "user", words)
+
+
+def _tool(call: Part | None) -> str:
+    return calls.one_line(f"{call.name} {calls.file_read(call)}") if call else "a tool"
+
+
+def _spans(passage: Passage) -> Iterator[tuple[int, int]]:
+    text = passage.text
+    is_prose = passage.voice in ("user", "assistant")
+    longest = _LONGEST_SENTENCE if is_prose else _LONGEST_LINE
+    for start, end in sentences(text) if is_prose else line_spans(text):
+        if end - start <= longest:
+            pieces = [(start, end)]
+        else:
+            edges = [start, *(edge.end() for edge in _RECORD_EDGE.finditer(text, start, end)), end]
+            pieces = [piece for a, b in pairwise(edges) for piece in cut(text, a, b, longest)]
+        yield from (span for span in pieces if min(span[0], len(text) - span[1]) <= _LONGEST_TEXT // 2)
+
+
+def as_candidates(lines: Sequence[Line], meter: Meter, first: int, heading: tuple[int, ...] = ()) -> list[Candidate]:
+    """A worthless candidate for each line, numbered from `first`, then one for each title that they need."""
+    titles = {passage: first + len(lines) + n for n, passage in enumerate(dict.fromkeys(x.passage for x in lines))}
+    candidates = [Candidate(meter.text(line.text) + 1, needs=(titles[line.passage],), key=line.text) for line in lines]
+    for place in range(1, len(lines)):
+        if lines[place].follows(lines[place - 1]):
+            candidates[place].beside += (first + place - 1,)
+            candidates[place - 1].beside += (first + place,)
+    return candidates + [Candidate(meter.text(_title(passage)), needs=heading) for passage in titles]
+
+
+def show_lines(lines: Sequence[Line]) -> str:
+    """Lines in their order, under the turn that each comes from, with a marker wherever some are left out between."""
+    passages: dict[Passage, list[str]] = {}
+    for place, line in enumerate(lines):
+        shown = passages.setdefault(line.passage, [])
+        if shown:
+            last = lines[place - 1]
+            shown.append(line.passage.text[last.end : line.start] if line.follows(last) else f" {GAP}\n")
+        shown.append(line.text)
+    return "\n".join(f"{_title(passage)}\n{quoted(''.join(shown))}" for passage, shown in passages.items())
+
+
+def quoted(text: str) -> str:
+    """Text that cannot pass for a heading, a marker or the label of a turn."""
+    return _LOOKS_LIKE_A_LABEL.sub("> ", quote(text))
+
+
+def _title(passage: Passage) -> str:
+    return f"({passage.index + 1}) {passage.title}:"

@@ -1,0 +1,78 @@
+"""The one internal form of a message, whatever its wire format."""
+
+import re
+from typing import Any, Literal
+
+import msgspec
+
+Json = dict[str, Any]
+Role = Literal["system", "user", "assistant", "tool"]
+PartKind = Literal["text", "call", "result", "reasoning", "media", "opaque"]
+
+CHECKPOINT_OPENS, CHECKPOINT_CLOSES = "[cogc checkpoint", "[/cogc checkpoint"
+RULES_HEADING = "STANDING RULES"
+# Clients put file contents and command output into user messages inside these tags. The user did not write them.
+_CLIENT_TAGS = (
+    "system-reminder|local-command-[a-z]+|command-(?:name|message)|bash-(?:input|stdout|stderr)|ide_[a-z_]+|"
+    "task-notification|environment_context|user_shell_command|turn_aborted|tool_response|tool_result|function_results"
+)
+_NOT_THE_USERS = re.compile(
+    rf"<({_CLIENT_TAGS})>.*?(?:</\1>|\Z)|^\[cogc (\w+).*?(?:^\[/cogc \2[^\n]*|\Z)|^\[Request interrupted[^\n]*",
+    re.DOTALL | re.MULTILINE,
+)
+_CARRIED_RULES = re.compile(rf"^{RULES_HEADING}[^\n]*\n((?:\(\d+\) [^\n]*\n)+)", re.MULTILINE)
+_TURN_LABEL = re.compile(r"^\(\d+\) ", re.MULTILINE)
+
+
+class Part(msgspec.Struct):
+    """Something in a message that a model reads."""
+
+    kind: PartKind
+    # For a call, its arguments. For media and unknown blocks, their JSON.
+    text: str
+    # The keys that lead from the wire message to the text, if it may be shortened.
+    path: tuple[str | int, ...] = ()
+    name: str = ""
+    call_id: str = ""
+    failed: bool = False
+    # What it costs, where its text does not tell.
+    tokens: int | None = None
+    # For a result: the call that it answers, and the index of that call's message.
+    call: "Part | None" = None
+    call_at: int = -1
+
+
+class Message(msgspec.Struct):
+    """One wire message or item. One that holds a tool result has the role `tool`, whatever else it holds."""
+
+    role: Role
+    parts: list[Part]
+
+    @property
+    def prose(self) -> str:
+        return "\n".join([part.text for part in self.parts if part.kind == "text"])
+
+    def of_kind(self, kind: PartKind) -> list[Part]:
+        return [part for part in self.parts if part.kind == kind]
+
+    @property
+    def own_words(self) -> str:
+        """What the user wrote: the only text of a message that may become a rule, an approval or a memory."""
+        return _NOT_THE_USERS.sub(_rules_carried, self.prose).strip() if self.role in ("user", "tool") else ""
+
+
+def _rules_carried(block: re.Match[str]) -> str:
+    """A caller may feed fitted messages back as history. Of a checkpoint, only its rules were the user's words."""
+    rules = _CARRIED_RULES.search(block[0]) if block[0].startswith(CHECKPOINT_OPENS) else None
+    return _TURN_LABEL.sub("", rules[1]) if rules else ""
+
+
+class Edit(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How a message differs from the caller's when it is sent. Cache markers are not part of it, so they may move."""
+
+    # Shortened texts, by the index of their part.
+    texts: dict[int, str] = {}
+    added: str = ""
+
+
+UNEDITED = Edit()

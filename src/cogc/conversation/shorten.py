@@ -1,0 +1,73 @@
+"""Shortening the texts within messages: a new result that is too large, or the newest turns when nothing else helps."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from cogc.compiler.engine import Engine
+from cogc.compiler.shrink import shrink
+from cogc.conversation import calls
+from cogc.conversation.history import History
+from cogc.conversation.messages import UNEDITED, Edit, Part
+from cogc.conversation.meter import Meter
+
+Edits = dict[int, Edit]
+
+# Room for a handle and a line or two.
+LEAST_TOKENS = 24
+_LONGEST_QUERY = 400
+
+
+@dataclass(frozen=True)
+class Target:
+    """A text that could be shortened, and its size as it stands."""
+
+    index: int
+    place: int
+    part: Part
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Shortener:
+    history: History
+    engine: Engine
+    meter: Meter
+
+    def targets(self, indices: Iterable[int], edits: Edits, *, prose: bool = False) -> Iterator[Target]:
+        """The tool results of these messages, or the assistant's prose."""
+        for index in indices:
+            message, edit = self.history.messages[index], edits.get(index, UNEDITED)
+            for place, part in enumerate(message.parts):
+                is_prose = part.kind == "text" and message.role == "assistant"
+                if part.path and (is_prose if prose else part.kind == "result"):
+                    yield Target(index, place, part, self.meter.text(edit.texts.get(place, part.text)))
+
+    def shorten(self, target: Target, tokens: int, edits: Edits) -> int:
+        """Bring one text within a size, always from its original. Returns the tokens saved."""
+        call = target.part.call
+        origin = f"the call {calls.one_line(call.name)} in turn {target.part.call_at + 1}" if call else ""
+        query, path = self._query(target.part), calls.file_read(call)
+        text = shrink(target.part.text, tokens, self.engine, query=query, path=path, origin=origin).text
+        edit = edits.get(target.index, UNEDITED)
+        edits[target.index] = replace(edit, texts=edit.texts | {target.place: text})
+        return target.tokens - self.meter.text(text)
+
+    def squeeze(self, targets: Iterable[Target], excess: int, edits: Edits) -> int:
+        """Save `excess` tokens by cutting the largest texts to one size. Returns what is still to save."""
+        largest = sorted(targets, key=lambda target: -target.tokens)
+        if excess <= 0 or not largest:
+            return excess
+        total, level = 0, LEAST_TOKENS
+        for count, target in enumerate(largest, 1):
+            total += target.tokens
+            level = max(LEAST_TOKENS, (total - excess) // count)
+            if count == len(largest) or level >= largest[count].tokens:
+                break
+        return excess - sum([self.shorten(target, level, edits) for target in largest if target.tokens > level])
+
+    def _query(self, part: Part) -> str:
+        """Why the agent made the call: what it said as it did, and what it was asked."""
+        reason = self.history.messages[part.call_at].prose if part.call else ""
+        return f"{reason[-_LONGEST_QUERY:]}\n{self.history.task[:_LONGEST_QUERY]}"

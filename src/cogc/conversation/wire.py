@@ -1,0 +1,225 @@
+"""OpenAI Chat, OpenAI Responses and Anthropic Messages, in and out.
+
+The three shapes never clash, so one reader takes them all. Writing changes a copy of the caller's own message, which
+is how unknown fields, images and cache markers pass through.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, get_args
+
+from cogc.conversation.messages import Edit, Json, Message, Part, Role
+from cogc.core.errors import InputError
+
+Format = Literal["chat", "responses", "anthropic"]
+FORMATS: tuple[Format, ...] = get_args(Format)
+
+_ROLES: dict[str, Role] = {
+    "system": "system",
+    "developer": "system",
+    "user": "user",
+    "assistant": "assistant",
+    "tool": "tool",
+    "function": "tool",
+}
+_TEXT_BLOCKS = ("text", "input_text", "output_text")
+_THINKING_BLOCKS = ("thinking", "redacted_thinking")
+_IMAGE_BLOCKS = ("image", "image_url", "input_image", "computer_screenshot")
+_FILE_BLOCKS = ("document", "file", "input_file", "input_audio")
+_ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "image", "document", "server_tool_use", *_THINKING_BLOCKS)
+_RESPONSES_BLOCKS = ("input_text", "output_text", "input_image", "input_file")
+_CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
+# Providers scale an image down until it costs about this much at most, or the second figure at low detail.
+_IMAGE_TOKENS, _LOW_DETAIL_TOKENS = 1600, 85
+# Estimates for what cannot be read: characters of base64 for each token of a file, and of encrypted reasoning.
+_FILE_CHARACTERS, _ENCRYPTED_CHARACTERS = 40, 5
+
+
+def plain(value: Any) -> Any:
+    """A copy made of dicts and lists. An SDK's own objects, which callers append to their history, are converted."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict | Mapping):
+        return {key: plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(each) for each in value]
+    return value.model_dump(mode="json", by_alias=True, exclude_none=True) if hasattr(value, "model_dump") else value
+
+
+def detect_format(messages: Sequence[Json]) -> Format:
+    """The format that the messages show. Plain text is valid in all three, and counts as `chat`."""
+    for message in messages:
+        if "role" not in message or message.get("type") == "message":
+            return "responses"
+        if "tool_calls" in message or message["role"] == "tool":
+            return "chat"
+        for block in message["content"] if isinstance(message.get("content"), list) else ():
+            if block.get("type") in _RESPONSES_BLOCKS:
+                return "responses"
+            if block.get("type") in _ANTHROPIC_BLOCKS:
+                return "anthropic"
+    return "chat"
+
+
+def read_message(raw: Any, index: int) -> Message:
+    if not isinstance(raw, dict) or not (raw.get("role") or isinstance(raw.get("type"), str) or "id" in raw):
+        raise InputError(f"messages[{index}] is {raw!r:.60}; give an object with a role and content")
+    try:
+        return _read_item(raw) if raw.get("role") is None else _read_turn(raw)
+    except InputError as error:
+        raise InputError(f"messages[{index}].{error}") from None
+
+
+def _read_turn(raw: Json) -> Message:
+    if (role := _ROLES.get(str(raw["role"]))) is None:
+        raise InputError(f"role is {raw['role']!r:.60}; use one of: {', '.join(_ROLES)}")
+    if role == "tool":
+        return Message(role, _read_result(raw, ("content",), raw.get("tool_call_id") or raw.get("name")))
+    parts = read_content(raw.get("content"))
+    if isinstance(thought := raw.get("reasoning_content"), str):
+        parts.append(Part("reasoning", thought))
+    for call in _objects(raw.get("tool_calls") or [], "tool_calls"):
+        parts.append(_read_call(call.get("function") or call.get("custom") or call, call.get("id")))
+    if isinstance(legacy := raw.get("function_call"), dict):
+        parts.append(_read_call(legacy, legacy.get("name")))
+    return Message("tool" if role == "user" and any(part.kind == "result" for part in parts) else role, parts)
+
+
+def read_content(content: Any) -> list[Part]:
+    if content is None or isinstance(content, str):
+        return [Part("text", content, ("content",))] if content else []
+    parts = []
+    for place, block in enumerate(_objects(content, "content")):
+        kind = block.get("type")
+        if _is_text(block):
+            parts.append(Part("text", block["text"], ("content", place, "text")))
+        elif kind == "tool_use":
+            parts.append(_read_call(block, block.get("id")))
+        elif kind == "tool_result":
+            parts += _read_result(block, ("content", place, "content"), block.get("tool_use_id"))
+        elif kind in _THINKING_BLOCKS:
+            parts.append(_read_reasoning(block, block.get("thinking"), block.get("data")))
+        else:
+            parts.append(_read_other(block))
+    return parts
+
+
+def _read_item(raw: Json) -> Message:
+    """A Responses item that is not a message."""
+    kind = raw.get("type") or "item_reference"
+    if kind == "reasoning":
+        return Message("assistant", [_read_reasoning(raw, None, raw.get("encrypted_content"))])
+    if kind.endswith("_call_output"):
+        return Message("tool", _read_result(raw, ("output",), raw.get("call_id") or raw.get("id")))
+    if kind.endswith("_call") and "call_id" in raw:
+        return Message("assistant", [_read_call({"name": kind.removesuffix("_call"), **raw}, raw["call_id"])])
+    if kind == "compaction":
+        # The provider's own summary cannot be read, so it is kept as system text is.
+        return Message("system", [_read_reasoning(raw, None, raw.get("encrypted_content"))])
+    return Message("tool" if kind.endswith(("_response", "_output")) else "assistant", [_read_other(raw)])
+
+
+def _read_call(call: Any, call_id: Any) -> Part:
+    if not isinstance(call, dict):
+        raise InputError(f"tool_calls holds {call!r:.60}; give an object with a name and arguments")
+    given = next((call[key] for key in ("arguments", "input", "action", "operation") if key in call), "")
+    arguments = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False, default=str)
+    return Part("call", arguments, name=str(call.get("name", "")), call_id=str(call_id))
+
+
+def _read_result(holder: Json, path: tuple[str | int, ...], call_id: Any) -> list[Part]:
+    """A result's text as one part, and a part for whatever else it holds."""
+    content, failed = holder.get(str(path[-1])), holder.get("is_error") is True or holder.get("status") == "failed"
+
+    def result(text: str, *steps: str | int) -> Part:
+        return Part("result", text, steps, call_id=str(call_id), failed=failed)
+
+    if content is None or isinstance(content, str):
+        return [result(content or "", *path)]
+    blocks = content if isinstance(content, list) else [content]
+    texts = [block["text"] for block in blocks if _is_text(block)]
+    parts = [result("\n".join(texts), *(path if texts and blocks is content else ()))]
+    for place, block in enumerate(blocks):
+        if isinstance(block, dict) and isinstance(block.get("stdout"), str) and blocks is content:
+            parts += [result(block[key], *path, place, key) for key in ("stdout", "stderr") if block.get(key)]
+        elif not _is_text(block):
+            parts.append(_read_other(block if isinstance(block, dict) else {"value": block}))
+    return parts
+
+
+def _read_reasoning(block: Json, thought: Any, encrypted: Any) -> Part:
+    if isinstance(thought, str):
+        return Part("reasoning", thought, name="signed", call_id=str(block.get("signature", "")))
+    name = "signed" if block.get("type") in _THINKING_BLOCKS else ""
+    return Part("reasoning", _canonical(block), name=name, tokens=len(str(encrypted)) // _ENCRYPTED_CHARACTERS)
+
+
+def _read_other(block: Json) -> Part:
+    kind, text = block.get("type"), _canonical(block)
+    if kind in _IMAGE_BLOCKS:
+        tokens = _LOW_DETAIL_TOKENS if '"detail": "low"' in text else _IMAGE_TOKENS
+        return Part("media", text, name="image", tokens=tokens)
+    if kind in _FILE_BLOCKS and '"text/plain"' not in text:
+        return Part("media", text, name="file", tokens=max(_IMAGE_TOKENS, len(text) // _FILE_CHARACTERS))
+    # A server tool's call and result may stand in different messages, which must then stay together.
+    return Part("opaque", text, name=str(kind), call_id=str(block.get("tool_use_id") or block.get("id") or ""))
+
+
+def _canonical(block: Json) -> str:
+    unmarked = {key: value for key, value in block.items() if key not in _CACHE_MARKERS}
+    return json.dumps(unmarked, ensure_ascii=False, sort_keys=True, default=str)
+
+
+def _is_text(block: Any) -> bool:
+    return isinstance(block, dict) and block.get("type") in _TEXT_BLOCKS and isinstance(block.get("text"), str)
+
+
+def _objects(value: Any, field: str) -> list[Json]:
+    if not isinstance(value, list) or not all(isinstance(each, dict) for each in value):
+        raise InputError(f"{field} is {value!r:.60}; give {'text or ' * (field == 'content')}a list of objects")
+    return value
+
+
+def edited(raw: Json, message: Message, edit: Edit, format: Format) -> Json:
+    """A copy of a wire message with its shortened texts, and any added text last."""
+    copy: Json = plain(raw)
+    for index, text in edit.texts.items():
+        *steps, last = message.parts[index].path
+        holder: Any = copy
+        for step in steps:
+            holder = holder[step]
+        holder[last] = _with_one_text(holder[last], text) if isinstance(holder[last], list) else text
+    if edit.added:
+        content = copy.get("content") or ""
+        is_text = isinstance(content, str)
+        copy["content"] = f"{content}\n\n{edit.added}" if is_text else [*content, _text_block(edit.added, format)]
+    return copy
+
+
+def _with_one_text(blocks: list[Any], text: str) -> list[Any]:
+    """The blocks with one text in place of all their texts, which takes over their cache marker."""
+    first, *others = (block for block in blocks if _is_text(block))
+    first.update({key: block[key] for block in others for key in _CACHE_MARKERS if key in block}, text=text)
+    return [block for block in blocks if block is first or not _is_text(block)]
+
+
+def without_thinking(raw: Json) -> Json | None:
+    """The message without its signed thinking, or None if it held nothing else."""
+    copy: Json = plain(raw)
+    copy["content"] = [block for block in copy["content"] if block.get("type") not in _THINKING_BLOCKS]
+    return copy if copy["content"] else None
+
+
+def led_by(text: str, raw: Json | None, format: Format) -> Json:
+    """A user message that opens with `text` and goes on as `raw` does, less its tool results."""
+    if raw is None:
+        return {"role": "user", "content": text}
+    copy: Json = plain(raw)
+    content = copy.get("content") or ""
+    if isinstance(content, str):
+        return copy | {"content": f"{text}\n\n{content}"}
+    return copy | {"content": [_text_block(text, format), *(b for b in content if b.get("type") != "tool_result")]}
+
+
+def _text_block(text: str, format: Format) -> Json:
+    return {"type": "input_text" if format == "responses" else "text", "text": text}
