@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from support.postgres import postgres_schema
 from support.provider import Provider
 
 from cogc.compiler.engine import Engine
@@ -39,6 +40,24 @@ def store(project):
 def provider():
     with Provider() as running:
         yield running
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store_location(request, project):
+    """Where an empty store can be opened: once as a folder, and once on the server that COGC_TEST_POSTGRES names."""
+    if request.param == "sqlite":
+        yield os.environ["COGC_HOME"]
+        return
+    with postgres_schema() as url:
+        yield url
+
+
+@pytest.fixture
+def any_store(store_location):
+    """`store`, on each engine in turn."""
+    opened = Store.open(store_location)
+    yield opened
+    opened.close()
 
 
 @pytest.fixture(scope="session")

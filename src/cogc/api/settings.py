@@ -9,6 +9,7 @@ import msgspec
 
 from cogc.core.errors import InputError
 from cogc.core.profiles import Budget
+from cogc.store.database import DEFAULT_CAP_BYTES
 
 FILE_NAME = "cogc.toml"
 
@@ -18,6 +19,7 @@ class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     request_bytes: Budget = 64 << 20
     json_depth: Budget = 200
     sources: Budget = 1_000_000
+    store_bytes: Budget = DEFAULT_CAP_BYTES
 
 
 class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

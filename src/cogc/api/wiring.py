@@ -69,7 +69,9 @@ def resolve_ranker(ranker: str | Ranker | None, settings: Settings) -> Ranker:
 
 def resolve_store(store: StoreLike | None, settings: Settings) -> Store:
     """The caller's store, else the one that the settings name, else the one in cogc's home."""
-    return store if isinstance(store, Store) else Store.open(store or settings.store or home())
+    if isinstance(store, Store):
+        return store
+    return Store.open(store or settings.store or home(), cap_bytes=settings.limits.store_bytes)
 
 
 def resolve_model(model: str | Model | None, settings: Settings, **overrides: object) -> Model:

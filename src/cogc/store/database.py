@@ -7,6 +7,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Literal, Protocol
 
+# How long a writer waits for its turn.
+BUSY_SECONDS = 60
+DEFAULT_CAP_BYTES = 2 << 30
+
 
 class Transaction(Protocol):
     def rows(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
@@ -32,7 +36,13 @@ class Database(Protocol):
         A transaction opened inside another on the same thread joins it.
         """
 
+    def prepare(self) -> None:
+        """Set up what must be in place before the first table is made."""
+
+    def tables(self) -> dict[str, dict[str, str]]:
+        """Each table's columns, with their types."""
+
     def scrub(self) -> None:
-        """Leave no trace of deleted rows in free pages or logs."""
+        """Clear deleted rows out of free pages, indexes and, where the engine allows it, logs."""
 
     def close(self) -> None: ...

@@ -1,32 +1,45 @@
 """SQLite in WAL mode: safe with several processes, and with one killed at any moment."""
 
-import os
 import sqlite3
 import threading
+import time
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
 from cogc.core.errors import StoreError
+from cogc.store.database import BUSY_SECONDS
 
-_BUSY_SECONDS = 60
+# A file up to this size is checked for damage whenever it is opened, which takes a few milliseconds.
+_CHECKED_BYTES = 4 << 20
+_DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+_ON_DAMAGE = "; restore it from a backup, or move it away to start a new one"
 
 
 class SqliteDatabase:
+    """Opening one writes nothing to a file that is already there."""
+
     dialect: Literal["sqlite"] = "sqlite"
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.location = str(path)
         self._lock = threading.RLock()
         with self._reporting():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # SQLite gives its WAL files the mode of this one.
-            if not path.exists():
-                os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
-            self._connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-            for pragma in ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON"):
-                self._connection.execute(f"PRAGMA {pragma}")
+            with suppress(FileExistsError):
+                path.touch(0o600, exist_ok=False)
+            uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
+            self._connection = sqlite3.connect(
+                uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+            )
+            weakref.finalize(self, self._connection.close).atexit = False
+            for pragma in ("synchronous = NORMAL", "secure_delete = ON"):
+                self.run(f"PRAGMA {pragma}")
+            if path.stat().st_size <= _CHECKED_BYTES and self.rows("PRAGMA quick_check(1)") != [("ok",)]:
+                raise StoreError(f"the store at {self.location} is corrupt{_ON_DAMAGE}")
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator["SqliteDatabase"]:
@@ -47,17 +60,45 @@ class SqliteDatabase:
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self._connection.executemany(sql, rows)
 
+    def prepare(self) -> None:
+        deadline = time.monotonic() + BUSY_SECONDS
+        with self._lock, self._reporting():
+            while True:
+                try:
+                    self.rows("PRAGMA journal_mode = WAL")
+                    return
+                except sqlite3.OperationalError as error:
+                    # SQLite does not wait for this lock as it does for others.
+                    if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
+                        raise
+                time.sleep(0.01)
+
+    def tables(self) -> dict[str, dict[str, str]]:
+        query = "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+        found: dict[str, dict[str, str]] = {}
+        with self.transaction():
+            for table, column, kind in self.rows(query):
+                found.setdefault(table, {})[column] = kind
+        return found
+
     def scrub(self) -> None:
         with self._lock, self._reporting():
-            self._connection.execute("VACUUM")
-            self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            # A full-text index keeps the words of deleted rows until its segments are merged.
+            for (index,) in self.rows("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5%'"):
+                self.run(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
+            self.run("VACUUM")
+            if self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
+                raise StoreError(f"a reader keeps deleted rows in {self.location}-wal; stop it, and purge again")
 
     def close(self) -> None:
-        self._connection.close()
+        with self._lock:
+            self._connection.close()
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, UnicodeEncodeError) as error:
+            if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
+                raise StoreError(f"the store at {self.location} is corrupt ({error}){_ON_DAMAGE}") from error
             raise StoreError(f"the store at {self.location} cannot be used: {error}") from error

@@ -3,22 +3,25 @@
 import time
 import zlib
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
-from cogc.core.errors import PurgedHandleError, UnknownHandleError
-from cogc.core.handles import NAME_LENGTH, Original
+from cogc.core.errors import InputError, PurgedHandleError, StoreError, UnknownHandleError
+from cogc.core.handles import NAME_LENGTH, Handle, Original
+from cogc.core.secrets import redact
 from cogc.core.sources import Source
 from cogc.core.text import pack, unpack
-from cogc.store.database import Database, Transaction
-from cogc.store.migrate import migrate
-from cogc.store.sqlite import SqliteDatabase
+from cogc.store import upkeep
+from cogc.store.connect import connect
+from cogc.store.database import DEFAULT_CAP_BYTES, Database, Transaction
 
-FILE_NAME = "store.db"
 DEFAULT_TENANT = "default"
+# Measuring a store reads all its rows, so it is done about this many times while a cap's worth is written.
+_CHECKS_PER_CAP = 100
+_LONGEST_ORIGIN = 300
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,12 @@ class Store:
 
     database: Database
     tenant: str = DEFAULT_TENANT
+    cap_bytes: int = DEFAULT_CAP_BYTES
 
     @classmethod
-    def open(cls, location: str | PathLike[str]) -> "Store":
-        """The store in a folder, created or migrated as needed."""
-        database = SqliteDatabase(Path(location).expanduser() / FILE_NAME)
-        migrate(database)
-        return cls(database)
+    def open(cls, location: str | PathLike[str], *, cap_bytes: int = DEFAULT_CAP_BYTES) -> "Store":
+        """The store in a folder or at a `postgresql://` URL, created or migrated as needed."""
+        return cls(connect(location), cap_bytes=cap_bytes)
 
     def scoped(self, tenant: str) -> "Store":
         return replace(self, tenant=tenant)
@@ -48,37 +50,66 @@ class Store:
         """Keep an original, and return its name: the shortest prefix of its hash that names nothing else."""
         content = zlib.compress(pack([[source.id, source.text] for source in original.sources]), 1)
         with self.transaction(write=True) as db:
-            for length in range(NAME_LENGTH, len(original.digest) + 1):
-                name = original.digest[:length]
-                held = db.rows("SELECT digest FROM originals WHERE tenant = ? AND name = ?", self.tenant, name)
-                if held in ([], [(original.digest,)]):
-                    break
+            name = self._name_for(original.digest, db)
+            if self._touch(name, db):
+                return name
             db.run(
-                "INSERT INTO originals VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tenant, name) "
-                "DO UPDATE SET content = excluded.content, size = excluded.size, used_at = excluded.used_at",
-                *(self.tenant, name, original.digest, original.origin, content, len(content), time.time()),
+                "INSERT INTO originals VALUES (?, ?, ?, ?, '', ?, ?) ON CONFLICT (tenant, name) "
+                "DO UPDATE SET fate = '', used_at = excluded.used_at, content = excluded.content",
+                *(self.tenant, name, original.digest, _safe_to_keep(original.origin), time.time(), content),
             )
+            # The hash stands in for a dice roll, so that short-lived processes need share no counter.
+            if int(original.digest[-8:], 16) / 16**8 < len(content) * _CHECKS_PER_CAP / self.cap_bytes:
+                upkeep.evict(self.database, self.cap_bytes, sparing=(self.tenant, name))
         return name
 
     def get(self, name: str) -> Original:
-        with self.transaction() as db:
-            rows = db.rows("SELECT origin, content FROM originals WHERE tenant = ? AND name = ?", self.tenant, name)
-        if not rows:
-            raise UnknownHandleError(f"no handle {name} in the store; check its spelling")
-        origin, content = rows[0]
+        origin, fate, content = self._find(name)
         if content is None:
             again = f"; it came from {origin}, so repeat that" if origin else ""
-            raise PurgedHandleError(f"the content of handle {name} was purged, and retrying will not help{again}")
-        return Original(tuple(Source(*source) for source in unpack(zlib.decompress(content))), origin)
+            raise PurgedHandleError(f"the content of handle {name} was {fate}, and retrying will not help{again}")
+        # A full disk must not keep anything from being read.
+        with suppress(StoreError), self.transaction(write=True) as db:
+            self._touch(name, db)
+        try:
+            return Original(tuple(Source(*source) for source in unpack(zlib.decompress(content))), origin)
+        except zlib.error as error:
+            raise StoreError(f"the store at {self.database.location} is corrupt at handle {name}; purge it") from error
 
     def hold(self, names: Iterable[str], *, holder: str, until: float) -> None:
         """Keep these originals, and all that the holder already has, from eviction until a time (as `time.time()`)."""
         with self.transaction(write=True) as db:
-            db.run("UPDATE holds SET until = ? WHERE tenant = ? AND holder = ?", until, self.tenant, holder)
-            db.run_many(
-                "INSERT INTO holds VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                [(self.tenant, holder, name, until) for name in names],
+            times = until, time.time()
+            db.run(
+                "UPDATE holds SET until = ?, used_at = ? WHERE tenant = ? AND holder = ?", *times, self.tenant, holder
             )
+            db.run_many(
+                "INSERT INTO holds VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                [(self.tenant, holder, name, *times) for name in names],
+            )
+
+    def info(self) -> upkeep.StoreInfo:
+        return upkeep.describe(self.database, self.tenant, self.cap_bytes)
+
+    def purge(
+        self, handle: str | None = None, *, older_than: timedelta | None = None, memory: bool = False
+    ) -> dict[str, int]:
+        """Erase one original, those unused for a time, or all; and whatever was derived. Counts rows by table.
+
+        Memory is the user's lasting data, and goes only with `memory=True`, which leaves nothing of the tenant.
+        """
+        if (handle is not None) + (older_than is not None) + memory > 1:
+            raise InputError("purge takes one of a handle, an age and memory, not several")
+        if handle is not None:
+            # A mistyped handle must not pass for a purged one.
+            self._find(name := Handle.parse(handle).name)
+            gone = upkeep.purge_one(self.database, self.tenant, name)
+        elif older_than is not None:
+            gone = upkeep.purge_unused(self.database, self.tenant, time.time() - older_than.total_seconds())
+        else:
+            gone = upkeep.purge_all(self.database, self.tenant, memory=memory)
+        self.database.scrub()
+        return dict(+gone)
 
     def record(self, kind: str, **fields: Any) -> None:
         """Add to the figures behind `cogc stats`. Fields hold counts and names, never content."""
@@ -89,3 +120,26 @@ class Store:
         with self.transaction() as db:
             rows = db.rows("SELECT fields FROM events WHERE tenant = ? AND kind = ? ORDER BY at", self.tenant, kind)
         return [unpack(fields) for (fields,) in rows]
+
+    def _name_for(self, digest: str, db: Transaction) -> str:
+        for length in range(NAME_LENGTH, len(digest)):
+            taken = db.rows("SELECT digest FROM originals WHERE tenant = ? AND name = ?", self.tenant, digest[:length])
+            if taken in ([], [(digest,)]):
+                return digest[:length]
+        return digest
+
+    def _touch(self, name: str, db: Transaction) -> bool:
+        update = "UPDATE originals SET used_at = ? WHERE tenant = ? AND name = ? AND fate = ''"
+        return db.run(update, time.time(), self.tenant, name) > 0
+
+    def _find(self, name: str) -> tuple[Any, ...]:
+        query = "SELECT origin, fate, content FROM originals WHERE tenant = ? AND name = ?"
+        with self.transaction() as db:
+            if rows := db.rows(query, self.tenant, name):
+                return rows[0]
+        raise UnknownHandleError(f"no handle {name} in the store; check its spelling")
+
+
+def _safe_to_keep(origin: str) -> str:
+    """An origin outlives a purge, so it holds no secret and little else. Text columns take no NUL or surrogate."""
+    return redact(origin)[:_LONGEST_ORIGIN].replace("\0", " ").encode("utf-8", "replace").decode()

@@ -1,0 +1,106 @@
+import random
+import time
+from datetime import timedelta
+
+import pytest
+
+from cogc.core.errors import InputError, PurgedHandleError
+from cogc.core.handles import Original
+from cogc.store.store import Store
+
+DAY = 86400
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    real, skipped = time.time, []
+    monkeypatch.setattr(time, "time", lambda: real() + sum(skipped))
+    return skipped.append
+
+
+def noise(seed):
+    """About 1,150 bytes once compressed."""
+    return Original.of(random.Random(seed).randbytes(1000).hex())
+
+
+def add_row(store, table, **values):
+    blanks = {"TEXT": "", "BLOB": b"x"}
+    row = {name: blanks.get(kind, 0) for name, kind in store.database.tables()[table].items()}
+    row |= {"tenant": store.tenant} | values
+    with store.transaction(write=True) as db:
+        db.run(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", *row.values())
+
+
+def filled(store):
+    return {table: count for table, count in store.info().rows.items() if count}
+
+
+@pytest.fixture
+def two_tenants(any_store):
+    with any_store.transaction(write=True) as db:
+        db.run("CREATE TABLE later (tenant TEXT, words TEXT)")
+        db.run("CREATE TABLE memory_later (tenant TEXT, words TEXT)")
+    stores = any_store.scoped("a"), any_store.scoped("b")
+    for store in stores:
+        store.hold([store.put(noise(1)), store.put(noise(2))], holder="talk", until=time.time() + DAY)
+        store.record("shrink")
+        add_row(store, "later")
+        add_row(store, "memory_later")
+    before = stores[1].info()
+    yield stores[0]
+    assert stores[1].info() == before
+
+
+def test_purging_a_handle_clears_what_may_quote_it(two_tenants):
+    assert two_tenants.purge(f"{noise(1).digest[:8]}:1-2") == {"originals": 1, "later": 1}
+    assert two_tenants.get(noise(2).digest[:8]) == noise(2)
+    assert (two_tenants.info().purged, two_tenants.info().held) == (1, 1)
+
+
+def test_purging_all_spares_memory(two_tenants):
+    assert two_tenants.purge() == {"originals": 2, "events": 1, "holds": 2, "later": 1}
+    assert filled(two_tenants) == {"originals": 2, "memory_later": 1}
+    assert two_tenants.info().bytes == 0
+
+
+def test_purging_memory_too_leaves_nothing(two_tenants):
+    two_tenants.purge(memory=True)
+    assert filled(two_tenants) == {}
+    with pytest.raises(InputError, match="not several"):
+        two_tenants.purge(older_than=timedelta(1), memory=True)
+
+
+def test_purging_by_age_spares_what_was_read_or_held_since(any_store, wait):
+    unused, read, held, let_go = (any_store.put(noise(n)) for n in range(4))
+    any_store.hold([held], holder="live", until=time.time() + 30 * DAY)
+    any_store.hold([let_go], holder="idle", until=time.time() + 30 * DAY)
+    wait(10 * DAY)
+    any_store.get(read)
+    any_store.hold([], holder="live", until=time.time() + 30 * DAY)
+    assert any_store.purge(older_than=timedelta(7)) == {"originals": 2, "holds": 1}
+    assert [any_store.get(read), any_store.get(held)] == [noise(1), noise(2)]
+    with pytest.raises(PurgedHandleError):
+        any_store.get(unused)
+
+
+def test_the_least_recently_used_is_evicted_and_said_to_be(store_location, caplog):
+    store = Store.open(store_location, cap_bytes=6000)
+    names = [store.put(noise(n)) for n in range(5)]
+    store.get(names[0])
+    store.put(noise(5))
+    assert "evicted: originals 2" in caplog.text
+    assert store.info().bytes <= 6000
+    assert [store.get(names[n]) for n in (0, 3, 4)] == [noise(n) for n in (0, 3, 4)]
+    with pytest.raises(PurgedHandleError, match="was evicted"):
+        store.get(names[1])
+
+
+def test_what_is_held_outlasts_the_cap_until_its_time_is_up(store_location, wait):
+    store = Store.open(store_location, cap_bytes=100)
+    held = store.put(noise(0))
+    store.hold([held], holder="talk", until=time.time() + DAY)
+    newest = store.scoped("other").put(noise(1))
+    assert (store.get(held), store.scoped("other").get(newest)) == (noise(0), noise(1))
+    wait(2 * DAY)
+    store.put(noise(2))
+    assert (store.info().originals, store.info().evicted) == (1, 1)
