@@ -88,8 +88,10 @@ def test_a_purge_leaves_no_trace_on_disk():
 def test_a_full_disk_issues_no_handle_and_still_reads(store):
     name = store.put(Original.of("kept"))
     store.database.run("PRAGMA max_page_count = 1")
-    with pytest.raises(StoreError, match="full"):
-        cogc.compile([random.Random(1).randbytes(20_000).hex(" ", 4)], budget=100, store=store)
+    text = random.Random(1).randbytes(8000).hex(" ", 4)
+    package = cogc.compile([text], budget=100, store=store)
+    assert (package.handle, text in package.text) == (None, True)
+    assert "disk is full" in " ".join(package.warnings)
     assert store.get(name) == Original.of("kept")
 
 
