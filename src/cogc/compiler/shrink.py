@@ -11,7 +11,6 @@ from cogc.core.tokens import fits
 from cogc.readers.base import Focus, Reading
 from cogc.readers.detect import read
 
-_GAP_COST = 7
 # The share of a sentence's relevance that the one beside it gets.
 _NEIGHBOUR = 0.3
 
@@ -51,11 +50,13 @@ def shrink(
 
     if (room := budget - count(render([]))) < 0:
         return Excerpt(_bare_marker(handle, budget, engine), handle, original, ())
-    cut_oversized(reading, room - 2 * _GAP_COST, engine.tokenizer)
+    cut_oversized(reading, room - 2 * reading.gap_cost, engine.tokenizer)
     worths = _worths(reading, query, engine)
     listed = shortlist(reading.units, worths, budget)
     candidates = to_candidates(reading, listed, worths, engine.tokenizer)
-    chosen = select(candidates, budget, lambda some: count(render([listed[n] for n in some])), gap_cost=_GAP_COST)
+    chosen = select(
+        candidates, budget, lambda some: count(render([listed[n] for n in some])), gap_cost=reading.gap_cost
+    )
     kept = [listed[n] for n in chosen]
     return Excerpt(render(kept), handle, original, tuple((reading.units[n].start, reading.units[n].end) for n in kept))
 

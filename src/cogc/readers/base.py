@@ -33,6 +33,8 @@ class Focus(msgspec.Struct, frozen=True):
 
     query: str
     budget: int
+    # The source's file name, if it has one. `detect.read` fills it in.
+    path: str = ""
 
 
 class Reading:
@@ -44,6 +46,8 @@ class Reading:
     query_weight = 1.0
     # Said in the closing marker, such as "outline".
     note = ""
+    # About how many tokens a marker at a gap takes.
+    gap_cost = 7
 
     def __init__(self, text: str, units: Iterable[Unit]) -> None:
         self.text = text

@@ -5,13 +5,27 @@ from collections.abc import Mapping
 
 from cogc.core.errors import InputError
 from cogc.readers.base import Focus, Reader, Reading
+from cogc.readers.code import CodeReader
+from cogc.readers.diff import DiffReader
+from cogc.readers.hits import HitsReader
+from cogc.readers.html import HtmlReader
+from cogc.readers.json import JsonReader
 from cogc.readers.lines import LinesReader
+from cogc.readers.listing import ListingReader
 from cogc.readers.markdown import MarkdownReader
 from cogc.readers.prose import ProseReader
+from cogc.readers.table import TableReader
 
 # Detection sees this much, so its cost does not grow with the input.
 _SAMPLE = 4096
 _BUILT_IN: tuple[Reader, ...] = (
+    JsonReader(),
+    DiffReader(),
+    HtmlReader(),
+    TableReader(),
+    HitsReader(),
+    ListingReader(),
+    CodeReader(),
     MarkdownReader(),
     ProseReader(),
     LinesReader(),
@@ -30,13 +44,14 @@ def readers() -> Mapping[str, Reader]:
 
 def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) -> Reading:
     """The text as the named reader sees it, or else the most confident reader that accepts it."""
-    known = readers()
+    known, focus = readers(), Focus(focus.query, focus.budget, path)
     if reader is not None:
         if reader not in known:
             raise InputError(f"unknown content type {reader!r}; use one of: {', '.join(sorted(known))}")
         choices = [known[reader]]
     else:
-        confidence = {name: each.detect(text[:_SAMPLE], path) for name, each in known.items()}
+        sample = text[:_SAMPLE]
+        confidence = {name: each.detect(sample, path) for name, each in known.items()}
         choices = [known[name] for name in sorted(known, key=lambda name: -confidence[name]) if confidence[name] > 0]
     for choice in choices:
         if (reading := choice.read(text, focus)) is not None:

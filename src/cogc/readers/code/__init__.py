@@ -1,0 +1,140 @@
+"""Source code: signatures as an outline, and whole bodies for what the query touches. Each line shown is exact."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import msgspec
+
+from cogc.readers.base import Focus, Reading
+from cogc.readers.code import recognise
+from cogc.readers.code.definitions import Definition, definitions
+from cogc.readers.rows import Rows
+from cogc.readers.weights import TOUCHED, touched
+
+# What a signature is worth at the top level. Each level down, and a private name, makes it worth less.
+_SIGNATURE, _DEEPER, _PRIVATE = 0.2, 0.7, 0.7
+# Bodies fill what room the outline leaves, by the character. Comments above the first definition are mostly licence.
+_BODY, _COMMENTS = 0.0002, 0.3
+# What a tool says around a file, such as its name or that it was cut short.
+_FRAME, _LONGEST_FRAME = 0.4, 5
+# A definition that the query names beats one that only uses its words, and its members come next.
+_NAMED, _MEMBER, _USED = 1.0, 0.5, 0.7
+# The characters for each token of the budget up to which a body is kept whole, if touched and if not.
+_WHOLE_IF_TOUCHED, _WHOLE = 3, 1
+_SAMPLE_LINES = 200
+_IDENTIFIER = re.compile(r"\w+")
+_PLAIN_WORD = re.compile(r"[a-z]+")
+
+
+class _Run(msgspec.Struct):
+    """Rows that belong to one definition, by its place in the list, and to none within it. -1 is the file itself."""
+
+    first: int
+    stop: int
+    owner: int
+
+
+class CodeReader:
+    name = "code"
+
+    def detect(self, sample: str, path: str) -> float:
+        if recognise.is_source_file(path):
+            return 0.85
+        return 0.75 if "\n" in sample and recognise.looks_like_code(sample) else 0.0
+
+    def read(self, text: str, focus: Focus) -> Reading:
+        rows = Rows(text)
+        code, aligned = recognise.without_numbers(rows.lines)
+        path = focus.path if recognise.is_source_file(focus.path) else recognise.named_file(text[:400])
+        found = definitions(code, recognise.language("\n".join(code[:_SAMPLE_LINES]), path))
+        _add_units(rows, code, found, focus)
+        reading = Reading(text, rows.units)
+        reading.note = "outline" if found else "excerpt"
+        if aligned is False:
+            reading.note += " (gaps count this output's lines, not the file's)"
+        return reading
+
+
+def _add_units(rows: Rows, code: list[str], found: list[Definition], focus: Focus) -> None:
+    parents = _parents(found)
+    runs = list(_runs(found, parents, len(code)))
+    touches = _touches(found, parents, runs, code, focus.query)
+    needs: dict[int, tuple[int, ...]] = {-1: ()}
+    weights = {-1: _SIGNATURE / _DEEPER}
+    for place, each in enumerate(found):
+        weights[place] = weights[parents[place]] * _DEEPER * (_PRIVATE if _is_private(each.name) else 1)
+        weight = weights[place] + TOUCHED * touches[place] * rows.size(each.first, each.body)
+        needs[place] = (rows.add(each.first, each.body, weight, needs[parents[place]]),)
+    for run in runs:
+        touch = touches.get(run.owner, 0.0)
+        first, stop = _add_frame(rows, code, run)
+        largest = focus.budget * (_WHOLE_IF_TOUCHED if touch > 0.2 else _WHOLE)
+        for place, (top, end) in enumerate(rows.parts(first, stop, largest)):
+            rate = _BODY * (_COMMENTS if code[top].lstrip().startswith(("#", "/")) else 1) + TOUCHED * touch
+            # Parts of one body are taken from its top.
+            size = sum(map(len, code[top:end])) if rows.size(top, end) < 80 else rows.size(top, end)
+            rows.add(top, end, rate * (size + 1) / (1 + place / 20), needs[run.owner])
+
+
+def _add_frame(rows: Rows, code: list[str], run: _Run) -> tuple[int, int]:
+    """Make units of a viewer's own lines at either end of a run, and return what is left of it."""
+    first, stop = run.first, run.stop
+
+    def is_frame(row: int) -> bool:
+        return not code[row] and recognise.is_viewers_line(rows.lines[row])
+
+    while first < min(stop, _LONGEST_FRAME) and is_frame(first):
+        rows.add(first, first + 1, _FRAME)
+        first += 1
+    while stop > max(first, len(code) - _LONGEST_FRAME) and is_frame(stop - 1):
+        rows.add(stop - 1, stop, _FRAME)
+        stop -= 1
+    return first, stop
+
+
+def _is_private(name: str) -> bool:
+    return name.startswith(("_", "#")) and name != "__init__"
+
+
+def _parents(found: list[Definition]) -> list[int]:
+    parents: list[int] = []
+    for place, each in enumerate(found):
+        parent = place - 1
+        while parent >= 0 and found[parent].stop <= each.first:
+            parent = parents[parent]
+        parents.append(parent)
+    return parents
+
+
+def _runs(found: list[Definition], parents: list[int], count: int) -> Iterator[_Run]:
+    """Every row that is not in a signature."""
+    reached = {-1: 0}
+    for place, each in enumerate(found):
+        yield _Run(reached[parents[place]], each.first, parents[place])
+        reached[parents[place]], reached[place] = each.stop, each.body
+    for owner, row in reached.items():
+        yield _Run(row, found[owner].stop if owner >= 0 else count, owner)
+
+
+def _touches(
+    found: list[Definition], parents: list[int], runs: list[_Run], code: list[str], query: str
+) -> dict[int, float]:
+    """How much the query touches each definition, from 0 to 1."""
+    if not query:
+        return dict.fromkeys(range(len(found)), 0.0)
+    own = [code[each.first : each.body] for each in found]
+    for run in runs:
+        if run.owner >= 0:
+            own[run.owner] += code[run.first : run.stop]
+    uses = touched(query, ["\n".join(lines) for lines in own])
+    identifiers = set(_IDENTIFIER.findall(query))
+    namesakes = Counter(each.name for each in found)
+    named = {-1: 0.0}
+    for place, each in enumerate(found):
+        named[place] = _MEMBER * named[parents[place]]
+        if each.name in identifiers:
+            # "get" in a long query is more likely a word than a name, and of ten `save` methods one is meant.
+            sure = min(1.0, 4 / len(identifiers)) if _PLAIN_WORD.fullmatch(each.name) else 1.0
+            named[place] += _NAMED * sure / namesakes[each.name]
+    return {place: min(1.0, max(named[place], _USED * use)) for place, use in enumerate(uses)}

@@ -1,0 +1,151 @@
+"""Where the functions and types of a source are: by its grammar, or else by its indentation."""
+
+import functools
+import importlib
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from cogc.readers.weights import word_set
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+_LOADERS = {"typescript": ("typescript", "language_typescript"), "tsx": ("typescript", "language_tsx")}
+# Node types across all the grammars, which do not use one name for different things.
+_FUNCTIONS = word_set(
+    """function_definition function_declaration generator_function_declaration method_definition method_declaration
+    constructor_declaration function_item function_signature_item method_signature abstract_method_signature
+    macro_definition"""
+)
+_TYPES = word_set(
+    """class_definition class_declaration abstract_class_declaration interface_declaration enum_declaration
+    record_declaration annotation_type_declaration type_alias_declaration internal_module type_spec struct_item
+    enum_item union_item trait_item impl_item mod_item type_item"""
+)
+# Named by what they are assigned or passed to, as in `const f = () => {` and `test("x", () => {`.
+_ANONYMOUS = frozenset(("arrow_function", "function_expression", "class"))
+# Definitions inside a function shorter than this many lines are details of its body.
+_LONG_FUNCTION = 60
+# Recovery from syntax errors can take quadratic time, and a file this large was not written by hand.
+_LARGEST_PARSED = 400_000
+_LONGEST_SIGNATURE, _DEEPEST = 12, 6
+
+_DEFINING = re.compile(
+    r"(?:(?:export|default|pub(?:\(\w++\))?|public|private|protected|internal|static|abstract|final|async|local|override"
+    r"|open|data|unsafe) )*+(?:def|defp|defmodule|class|module|func|fun|fn|function|sub|struct|enum|interface|trait|impl"
+    r"|object|namespace|type|message|service|resource)\b[ *]?(?:\([^()]{0,80}\) )?(?:self\.)?(\w*+)"
+)
+_CONTROL = re.compile(
+    r"(?:if|else|elif|elsif|unless|for|foreach|while|do|switch|case|when|match|try|catch|except|finally|with|return"
+    r"|raise|throw|assert|import|from|await|yield)\b|[^\w<\[.@-]"
+)
+_CALLABLE = re.compile(r"[\w:<>,*&\[\]~]++ [\w:<>,*&\[\]~ ]{0,120}\(")
+_NAME = re.compile(r"\b(\w++) ?[(=:]")
+_ATTRIBUTES = ("@", "#[")
+
+
+class Definition(msgspec.Struct, frozen=True, order=True):
+    """Rows from 0: the signature is from `first` up to `body`, and the whole up to `stop`."""
+
+    first: int
+    body: int
+    stop: int
+    name: str
+
+
+def definitions(lines: list[str], language: str | None) -> list[Definition]:
+    """In source order, with their decorators. Two of them are either apart, or one is within the other's body."""
+    found, broken = _by_grammar(lines, language) if language else ([], True)
+    if broken:
+        # A view that starts inside a string or a block can hide everything from the grammar.
+        found = max(found, list(_by_indentation(lines)), key=len)
+    nested: list[Definition] = []
+    around: list[Definition] = []
+    for each in sorted(found):
+        floor = nested[-1].body if nested else 0
+        while around and around[-1].stop <= each.first:
+            floor = max(floor, around.pop().stop)
+        if each.first < floor or len(around) >= _DEEPEST:
+            continue
+        first, stop = each.first, min(each.stop, around[-1].stop if around else len(lines))
+        while first > floor and lines[first - 1].lstrip().startswith(_ATTRIBUTES):
+            first -= 1
+        nested.append(Definition(first, min(each.body, each.first + _LONGEST_SIGNATURE, stop), stop, each.name))
+        around.append(nested[-1])
+    return nested
+
+
+@functools.cache
+def _grammar(language: str) -> "Language":
+    from tree_sitter import Language
+
+    package, loader = _LOADERS.get(language, (language, "language"))
+    return Language(getattr(importlib.import_module(f"tree_sitter_{package}"), loader)())
+
+
+def _by_grammar(lines: list[str], language: str) -> tuple[list[Definition], bool]:
+    """The definitions, and whether the grammar failed anywhere."""
+    source = "\n".join(lines).encode("utf-8", "replace")
+    if len(source) > _LARGEST_PARSED:
+        return [], True
+    from tree_sitter import Parser
+
+    root = Parser(_grammar(language)).parse(source + b"\n").root_node
+    found, waiting = [], [root]
+    while waiting:
+        for node in waiting.pop().named_children:
+            kind, first, last = node.type, node.start_point[0], node.end_point[0]
+            is_function = kind in _FUNCTIONS or (kind in _ANONYMOUS and last > first)
+            if is_function or kind in _TYPES:
+                stop = last + (node.end_point[1] > 0)
+                found.append(Definition(first, _signature_end(node) + 1, stop, _name(node, lines[first])))
+            if last - first >= (_LONG_FUNCTION if is_function and kind != "class" else 1):
+                waiting.append(node)
+    return found, root.has_error
+
+
+def _signature_end(node: "Node") -> int:
+    """The row of the colon or brace that opens the body."""
+    opener = next((child for child in node.children if child.type == ":"), None) or node.child_by_field_name("body")
+    if opener is None:
+        return node.end_point[0] if "signature" in node.type else node.start_point[0]
+    return opener.start_point[0]
+
+
+def _name(node: "Node", line: str) -> str:
+    if name := node.child_by_field_name("name") or node.child_by_field_name("type"):
+        return (name.text or b"").decode("utf-8", "replace")
+    return match[1] if (match := _NAME.search(line, 0, 200)) else ""
+
+
+def _by_indentation(lines: list[str]) -> Iterator[Definition]:
+    """Lines that have deeper ones under them and that either use a defining word or stand near the margin."""
+    rows = [(row, len(line) - len(text), text) for row, line in enumerate(lines) if (text := line.lstrip())]
+    # The blocks that are open: indentation, first row, first row of the body, and name if it is a definition.
+    blocks: list[tuple[int, int, int, str | None]] = []
+    previous = -1
+    for row, indent, text in (*rows, (len(lines), -1, "")):
+        if blocks and indent == blocks[-1][0] and text.startswith((")", "{")) and text.rstrip().endswith((":", "{")):
+            # The end of a signature that spans lines, or a brace on a line of its own.
+            blocks[-1] = (indent, blocks[-1][1], row + 1, blocks[-1][3])
+        else:
+            closes = text.startswith(("}", ")", "]", "</")) or text.rstrip() == "end"
+            while blocks and blocks[-1][0] >= indent:
+                opened, first, body, name = blocks.pop()
+                stop = row + 1 if closes and opened == indent else previous + 1
+                if name is not None and stop > body:
+                    yield Definition(first, body, stop, name)
+            blocks.append((indent, row, row + 1, None if closes else _defined_name(text[:200], indent, len(blocks))))
+        previous = row
+
+
+def _defined_name(text: str, indent: int, depth: int) -> str | None:
+    if defining := _DEFINING.match(text):
+        return defining[1]
+    is_heading = indent == 0 or (depth == 1 and text.rstrip().endswith((":", ">")))
+    if (is_heading or (depth <= 2 and _CALLABLE.match(text))) and not _CONTROL.match(text):
+        return match[1] if (match := _NAME.search(text)) else ""
+    return None

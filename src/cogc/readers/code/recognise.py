@@ -1,0 +1,117 @@
+"""Whether a text is source code, in which language, and under which viewer's line numbers."""
+
+import re
+from itertools import pairwise
+
+# The languages with a grammar, by suffix.
+_GRAMMARS = {
+    **dict.fromkeys(("py", "pyi"), "python"),
+    **dict.fromkeys(("js", "jsx", "mjs", "cjs"), "javascript"),
+    **dict.fromkeys(("ts", "mts", "cts"), "typescript"),
+    "tsx": "tsx",
+    "go": "go",
+    "rs": "rust",
+    "java": "java",
+}
+_OTHER_SUFFIXES = word_set(
+    """c h cc cpp cxx hpp cs kt kts scala swift rb php lua pl sh bash zsh ex exs erl hs ml dart zig nim jl sql tf proto
+    css scss vue svelte yaml yml pyx groovy gradle xml"""
+)
+# What only one of those languages writes at the start of a line. The first that matches wins.
+_SIGNS = {
+    "go": r"func [\w(]|package \w++\r?$",
+    "rust": r"(?:pub(?:\(\w++\))? )?(?:async )?fn \w|impl[ <]|use \w++::",
+    "java": r"package [\w.]++;|import (?:static )?[\w.*]++;|@Override",
+    "python": r"(?:async )?def \w++\(|class \w++[(:]|from [\w.]++ import ",
+    "tsx": r"(?:export )?(?:interface \w++ \{|type \w++ =)|(?:export |const |let |function ).{0,200}: (?:string|number)",
+    "javascript": r"(?:export |async )*+function[ *]|(?:export )?(?:const|let) [\w{\[]|import .{0,200}from ['\"]",
+}
+_SIGN = {language: re.compile(rf"(?m)^[ \t]*+(?:{sign})") for language, sign in _SIGNS.items()}
+
+
+_NUMBER = re.compile(r" {0,8}(\d{1,7})(?:\t|→|: ?| ?[|│] ?| *\r?$)")
+_NUMBERED_LINE = re.compile(r"\n {0,8}\d{1,7}(?:[\t→:|│]| [|│])")
+_INDENTED_LINE = re.compile(r"\n(?:  |\t)")
+_OPENING = re.compile(r'import |from \w|package |use |#include|#!/|/[/*]|"""')
+_NAMED_FILE = re.compile(r"[\w/]\.([a-z]{1,6})\b")
+_COMMENT = re.compile(r'"""(?:[^"]++|"(?!""))*+(?:"""|\Z)|/\*[\s*](?:[^*]++|\*(?!/))*+(?:\*/|\Z)')
+_STATEMENT = re.compile(
+    r"""(?:def|class|import|from|return|raise|if|elif|else|for|while|try|except|with|assert|yield|pass|end|fi|done|func
+        |fn|pub|let|const|var|use|package|export|public|private|static|module|require|local|case|break|\#include)\b
+      | [\w.\[\]'"*, ]{1,60}?[ ][-+*|:]?=[ ] | [\w.]++\( | [@})\]]""",
+    re.VERBOSE,
+)
+_STATEMENT_ENDS = ("{", "}", ";", "(", "[", "),", "',", '",', "):")
+_YAML_KEY = re.compile(r" ++(?:- )?[\w./-]++:(?: |\r?$)")
+# A failure report quotes code, and a document holds it in fences. Neither is code.
+_NOT_CODE = re.compile(r'\n(?:```|Traceback \(most|E   |  File "|(?:===|___|---)++ \w|\s{1,8}at [\w.$<>]++ ?\(|@@ -)')
+_LEAST_SHARE, _FEWEST_LINES, _MOST_LINES = 0.5, 4, 80
+
+
+def suffix(path: str) -> str:
+    return path.rpartition(".")[2].lower() if "." in path else ""
+
+
+def is_source_file(path: str) -> bool:
+    return suffix(path) in _GRAMMARS or suffix(path) in _OTHER_SUFFIXES
+
+
+def without_numbers(lines: list[str]) -> tuple[list[str], bool | None]:
+    """The lines without a viewer's numbers, and whether those count from the first line. None if it has none.
+
+    What the viewer says before and after the file becomes blank.
+    """
+    if not _is_numbered(lines[:_MOST_LINES]):
+        return lines, None
+    marks = list(map(_NUMBER.match, lines))
+    aligned = all(int(mark[1]) == row for row, mark in enumerate(marks, 1) if mark)
+    return [line[mark.end() :] if mark else "" for line, mark in zip(lines, marks, strict=True)], aligned
+
+
+def _is_numbered(lines: list[str]) -> bool:
+    numbers = [int(mark[1]) for mark in map(_NUMBER.match, lines) if mark]
+    return sum(after == before + 1 for before, after in pairwise(numbers)) >= max(2, 0.6 * len(lines) - 3)
+
+
+def looks_like_code(sample: str) -> bool:
+    if not (_INDENTED_LINE.search(sample) or _NUMBERED_LINE.search(sample) or _OPENING.match(sample)):
+        return False
+    if _NOT_CODE.search(sample):
+        return False
+    lines, aligned = without_numbers(sample.split("\n"))
+    if aligned is not None and is_source_file(named_file(sample)):
+        return True
+    plain = "\n".join(lines)
+    if aligned is not None and "\n```" in plain:
+        return False
+    lines = _COMMENT.sub("", plain).split("\n")
+    stripped = [line for line in map(str.strip, lines) if line and not line.startswith(("# ", "//", "* "))][
+        :_MOST_LINES
+    ]
+    if len(stripped) < _FEWEST_LINES:
+        return len(plain) > 2000 and _OPENING.match(plain) is not None
+    statements = sum(line.endswith(_STATEMENT_ENDS) or _STATEMENT.match(line) is not None for line in stripped)
+    if statements >= _LEAST_SHARE * len(stripped):
+        return True
+    return sum(map(bool, map(_YAML_KEY.match, lines))) >= _LEAST_SHARE * len(lines)
+
+
+def named_file(sample: str) -> str:
+    """The suffix, with its dot, of the file that a viewer names above its numbered lines."""
+    numbered = _NUMBERED_LINE.search(sample, 0, 400)
+    if numbered is None or _NUMBER.match(sample):
+        return ""
+    names = _NAMED_FILE.findall(sample, 0, numbered.start())
+    return f".{names[-1]}" if names else ""
+
+
+def language(sample: str, path: str) -> str | None:
+    """The grammar to read it with, if there is one."""
+    if is_source_file(path):
+        return _GRAMMARS.get(suffix(path))
+    return next((name for name, sign in _SIGN.items() if sign.search(sample)), None)
+
+
+def is_viewers_line(line: str) -> bool:
+    """Whether a line among numbered ones is something that the viewer said."""
+    return bool(line.strip()) and not _NUMBER.match(line)

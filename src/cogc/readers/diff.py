@@ -1,0 +1,168 @@
+"""Diffs and patches: every file named, then whole hunks by relevance, with lock and generated files last."""
+
+import re
+
+import msgspec
+
+from cogc.readers.base import Focus, Reading
+from cogc.readers.lines import ORDINARY
+from cogc.readers.rows import Rows
+from cogc.readers.weights import TOUCHED, machine_made, touched
+
+# Names come before all else if they can all fit. If they cannot, they must leave room for what the query touches.
+_NAME, _NAME_AMONG_TOO_MANY, _TOKENS_A_GAP = 3.0, 0.15, 9
+_COMMIT, _MESSAGE = 0.6, 0.4
+# A hunk is worth a little for being one and a little for each character, so that short ones go first.
+_HUNK, _HUNK_CHARACTER = 0.1, 0.0004
+_MACHINE_MADE = 0.02
+# A hunk is kept whole up to this many characters for each token of the budget.
+_WHOLE = 2
+# With less diff than this, a text is a log or a document that quotes one.
+_LEAST_SHARE = 0.5
+
+_START = re.compile(r"diff -|commit [0-9a-f]{7}|From [0-9a-f]{40} |--- \S|@@ -\d")
+_HUNK_HEAD = re.compile(r"@@@? -\d{1,9}(?:,(\d{1,9}))? (-[\d,]++ )?\+\d{1,9}(?:,(\d{1,9}))? @@")
+_COMMIT_HEAD = re.compile(r"(?:commit|From) [0-9a-f]{7,64}\b|[0-9a-f]{7,40} \S")
+_SUBJECT = ("    ", "Subject: ")
+_HEADER_LINES = (
+    "index ",
+    "--- ",
+    "+++ ",
+    "old ",
+    "new ",
+    "deleted ",
+    "similarity ",
+    "rename ",
+    "copy ",
+    "Binary ",
+    "===",
+)
+_GENERATED = re.compile(r"@generated|DO NOT EDIT")
+
+
+class _File(msgspec.Struct):
+    """Rows of one file's changes. `name` is the row that names it in the fewest words."""
+
+    first: int
+    stop: int
+    name: int
+    path: str
+    hunks: list[tuple[int, int]] = []
+
+
+class DiffReader:
+    name = "diff"
+
+    def detect(self, sample: str, path: str) -> float:
+        if _START.match(sample) or path.endswith((".diff", ".patch")):
+            return 0.92
+        if "@@" not in sample or (at := sample.find("\n@@ -")) < 0:
+            return 0.0
+        return 0.0 if "```" in sample[:at] else 0.88
+
+    def read(self, text: str, focus: Focus) -> Reading | None:
+        rows = Rows(text)
+        files = _files(rows.lines)
+        changed = sum(rows.size(file.first, file.hunks[-1][1] if file.hunks else file.stop) for file in files)
+        if not files or (changed < _LEAST_SHARE * len(text) and not _START.match(text)):
+            return None
+        _add_units(rows, files, focus)
+        reading = Reading(text, rows.units)
+        count = len({file.path for file in files})
+        reading.note = f"{count} file{'s' * (count != 1)} in a diff"
+        return reading
+
+
+def _files(lines: list[str]) -> list[_File]:
+    files: list[_File] = []
+    row = 0
+    while row < len(lines):
+        line = lines[row]
+        if head := _HUNK_HEAD.match(line):
+            files = files or [_File(row, row, row, "")]
+            files[-1].hunks.append((row, row := _hunk_end(lines, row, head)))
+        elif line.startswith(("diff -", "Index: ", "Only in ", "Binary files ")) or _opens_plain_header(lines, row):
+            files.append(_header(lines, row))
+            row = files[-1].stop
+        else:
+            row += 1
+    return files
+
+
+def _opens_plain_header(lines: list[str], row: int) -> bool:
+    return lines[row].startswith("--- ") and row + 1 < len(lines) and lines[row + 1].startswith("+++ ")
+
+
+def _header(lines: list[str], first: int) -> _File:
+    name, stop = first, first + 1
+    while stop < len(lines) and lines[stop].startswith(_HEADER_LINES) and not lines[stop - 1].startswith("+++ "):
+        if lines[stop].startswith(("--- ", "+++ ", "rename to ")) and "/dev/null" not in lines[stop]:
+            name = stop
+        stop += 1
+    return _File(first, stop, name, lines[name].partition("\t")[0].rstrip('\r"').rpartition(" ")[2])
+
+
+def _hunk_end(lines: list[str], row: int, head: re.Match[str]) -> int:
+    """The row after a hunk. Its counts tell a removed `-- x` from a header; a merge's or a cut one ends by form."""
+    old, new = (len(lines), len(lines)) if head[2] else (int(head[1] or 1), int(head[3] or 1))
+    for stop in range(row + 1, len(lines)):
+        sign = lines[stop][:1]
+        if sign != "\\":
+            if old <= 0 >= new or sign not in " +-\r":
+                return stop
+            old, new = old - (sign != "+"), new - (sign != "-")
+    return len(lines)
+
+
+def _add_units(rows: Rows, files: list[_File], focus: Focus) -> None:
+    lines = rows.lines
+    texts = ["\n".join((file.path, *lines[first:stop])) for file in files for first, stop in file.hunks]
+    touches = iter(touched(focus.query, texts))
+    names_fit = sum(len(lines[file.name]) / 3 + _TOKENS_A_GAP for file in files) <= 1.1 * focus.budget
+    row, commit = 0, tuple[int, ...]()
+    for file in files:
+        commit = _add_between(rows, row, file.first, commit)
+        opening = "\n".join(lines[file.stop : file.stop + 8])
+        share = _MACHINE_MADE if machine_made(file.path) or _GENERATED.search(opening) else 1.0
+        header = _add_header(rows, file, _NAME if names_fit else _NAME_AMONG_TOO_MANY * share**0.5, commit)
+        row = file.stop
+        for place, (first, stop) in enumerate(file.hunks):
+            commit = _add_between(rows, row, first, commit)
+            # A file's later hunks count for less, which spreads the room over the files.
+            ordinary = share * (_HUNK / rows.size(first, stop) + _HUNK_CHARACTER) / (1 + place / 4)
+            _add_hunk(rows, first, stop, ordinary + TOUCHED * next(touches) * share**0.5, header, focus.budget)
+            row = stop
+    _add_between(rows, row, len(lines), commit)
+
+
+def _add_header(rows: Rows, file: _File, weight: float, commit: tuple[int, ...]) -> tuple[int, ...]:
+    """The row that names a file, and the rest of its header. Returns what its hunks need."""
+    if file.first == file.stop:
+        return commit
+    name = rows.add(file.name, file.name + 1, weight, commit, key=file.path)
+    rest = ((file.first, file.name), (file.name + 1, file.stop))
+    others = [rows.add(first, stop, ORDINARY / 5, (name,)) for first, stop in rest if first < stop]
+    return (name, *others)
+
+
+def _add_hunk(rows: Rows, first: int, stop: int, rate: float, header: tuple[int, ...], budget: int) -> None:
+    if rows.size(first, stop) <= _WHOLE * budget:
+        rows.add(first, stop, rate * rows.size(first, stop), header)
+        return
+    head = (rows.add(first, first + 1, 0.0, header),)
+    for place, (top, end) in enumerate(rows.parts(first + 1, stop, budget)):
+        rows.add(top, end, rate * rows.size(top, end) / (2 + place / 2), head)
+
+
+def _add_between(rows: Rows, first: int, stop: int, commit: tuple[int, ...]) -> tuple[int, ...]:
+    """Commit headers, messages and whatever else stands between changes. Returns what the next change needs."""
+    subject_due = False
+    for row in range(first, stop):
+        line = rows.lines[row]
+        if _COMMIT_HEAD.match(line):
+            commit, subject_due = (rows.add(row, row + 1, _COMMIT),), True
+        elif subject_due and line.startswith(_SUBJECT):
+            commit, subject_due = (rows.add(row, row + 1, _MESSAGE, commit),), False
+        elif line.strip():
+            rows.add(row, row + 1, ORDINARY if commit or row > 1 else _MESSAGE, commit)
+    return commit

@@ -1,0 +1,114 @@
+"""Search hits from grep and ripgrep. A line is never rewritten, so its path, number and text stay together."""
+
+import re
+from collections import Counter
+
+from cogc.readers.base import Focus, Reading
+from cogc.readers.rows import Rows
+from cogc.readers.weights import machine_made
+
+# Which files have hits matters most, so each further hit in a file is worth less.
+_FIRST_HIT, _CONTEXT = 0.4, 0.04
+# A search for a name is most often a search for where it is defined.
+_DEFINITION, _MACHINE_MADE = 2.0, 0.1
+# What the tool itself says, such as "Permission denied" or that the list was cut.
+_REMARK = 0.5
+_LEAST_SHARE, _FEWEST = 0.7, 3
+
+_PATH = r"(?:[A-Za-z]:)?(?:[^\s:]{1,300}+|[^\s:][^:\t]{0,300}\.[A-Za-z]\w{0,7})"
+_HIT = re.compile(rf"({_PATH}):(\d++:)?")
+_IS_PATH = re.compile(r"[^\s=(\[\"']*(?:[/\\]|\.[A-Za-z]\w{0,7}$|file$)|[\w. -]++[/\\]")
+_UNDER_HEADING = re.compile(r"\d{1,9}([:-])(?!\d\d[:-]\d\d)")
+_CONTEXT_LINE = re.compile(r"[^\s:]{1,300}?-\d++-(?!\d\d[ T])")
+_LIKELY = re.compile(
+    r"\n(?:\d++[:-]|(?:[A-Z]:)?[^\s:]{3,300}+:\S|[^\s:]*+(?: [^\s:]++){0,3}:\d++:|[^\s:./]*+[./][^\s:]*+:)"
+)
+# Compilers and test runners also print a path and a line, and their output is a log.
+_DIAGNOSTIC = re.compile(r":\d++: (?:fatal |[a-zA-Z]*?)(?:[Ee]rror|[Ww]arning|note|[A-Z]{1,3}\d{3}|in )|\.py::")
+_DEFINING = re.compile(r"\s*+(?:(?:export|pub|public|async) )*+(?:def|class|func|fn|function|struct|interface|type) ")
+
+
+class HitsReader:
+    name = "hits"
+
+    def detect(self, sample: str, path: str) -> float:
+        if ":" not in sample or not _LIKELY.search(sample, 0, 1000):
+            return 0.0
+        lines = sample.split("\n", 40)[:40]
+        kinds = Counter(kind for kind, _, _ in _classify(lines))
+        known = kinds["hit"] + kinds["context"] + kinds["heading"]
+        if kinds["hit"] == 0 or known < max(_FEWEST, _LEAST_SHARE * (known + kinds["remark"] - 2)):
+            return 0.0
+        if len(_DIAGNOSTIC.findall(sample)) > kinds["hit"] / 4:
+            return 0.0
+        # Hits without paths that follow one another may be a viewer's numbered lines, which the code reader knows.
+        return 0.8 if kinds["heading"] or kinds["context"] or not lines[2][:1].isdigit() else 0.7
+
+    def read(self, text: str, focus: Focus) -> Reading | None:
+        rows = Rows(text)
+        kinds = _classify(rows.lines)
+        hits: Counter[str] = Counter()
+        units: dict[int, int] = {}
+        heading: tuple[int, ...] = ()
+        share = 1.0
+        for row, (kind, path, at) in enumerate(kinds):
+            if kind == "heading":
+                heading = (rows.add(row, row + 1, 0.0),)
+            elif kind == "hit":
+                if not row or path != kinds[row - 1][1]:
+                    share = _MACHINE_MADE if machine_made(path) else 1.0
+                hits[path] += 1
+                line = rows.lines[row]
+                weight = share * _FIRST_HIT / hits[path] ** 0.7 * (_DEFINITION if _DEFINING.match(line, at) else 1)
+                units[row] = rows.add(row, row + 1, weight, () if path and line.startswith(path) else heading)
+            elif kind == "remark":
+                rows.add(row, row + 1, _REMARK, key=rows.lines[row].rpartition(":")[2])
+        _add_context(rows, kinds, units)
+        reading = Reading(text, rows.units)
+        reading.note = f"{hits.total()} hits{f' in {len(hits)} files' * (len(hits) > 1)}, excerpt"
+        return reading if hits else None
+
+
+def _classify(lines: list[str]) -> list[tuple[str, str, int]]:
+    """For each line: what it is, the path that it belongs to, and where its text starts."""
+    kinds = []
+    heading = path = ""
+    for row, line in enumerate(lines):
+        if mark := _UNDER_HEADING.match(line):
+            kinds.append(("hit" if mark[1] == ":" else "context", heading, mark.end()))
+        elif path and line.startswith(f"{path}-"):
+            kinds.append(("context", path, 0))
+        elif line.strip() in ("", "--"):
+            kinds.append(("break", "", 0))
+        elif (hit := _HIT.match(line)) and (hit[1] == path or _is_hit(hit)):
+            path = hit[1]
+            kinds.append(("hit", path, hit.end()))
+        elif _CONTEXT_LINE.match(line):
+            kinds.append(("context", "", 0))
+        elif row + 1 < len(lines) and _UNDER_HEADING.match(lines[row + 1]) and not line.rstrip().endswith(">"):
+            heading = line.strip()
+            kinds.append(("heading", heading, 0))
+        else:
+            kinds.append(("remark", "", 0))
+    return kinds
+
+
+def _is_hit(hit: re.Match[str]) -> bool:
+    if hit.string.startswith("//", hit.end()) and not hit[2]:
+        return False
+    if not hit[2] and (" " in hit[1] or _CONTEXT_LINE.match(hit[1]) or not hit.string[hit.end() :].strip()):
+        return False
+    return _IS_PATH.match(hit[1]) is not None or (bool(hit[2]) and hit[1].isalpha())
+
+
+def _add_context(rows: Rows, kinds: list[tuple[str, str, int]], hits: dict[int, int]) -> None:
+    """Each run of context lines needs the hit that it follows, or else the one that it leads to."""
+    first = 0
+    for row, (kind, _, _) in enumerate([*kinds, ("break", "", 0)]):
+        if kind != "context":
+            if first < row:
+                hit = hits.get(first - 1, hits.get(row))
+                weight = _CONTEXT * (1 if hit is None else rows.units[hit].weight / _FIRST_HIT)
+                for top, stop in rows.parts(first, row, 400):
+                    rows.add(top, stop, weight * (stop - top), () if hit is None else (hit,))
+            first = row + 1

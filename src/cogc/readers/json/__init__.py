@@ -1,0 +1,36 @@
+"""JSON and JSON Lines: minified, then whole records under their keys. What is shown still parses."""
+
+import re
+
+from cogc.readers.base import Focus, Reading
+from cogc.readers.json.parse import DEEPEST, TooDeepError, parse
+from cogc.readers.json.reading import JsonReading
+from cogc.readers.lines import LinesReader
+
+_OPENING = r"""(?:\{\s*+"|\[\s*+(?:[\[{"]|(?:-?\d[\d.eE+-]*+|true|false|null)\s*+,))"""
+_AT_START = re.compile(r"\ufeff?\s*+" + _OPENING)
+# Tools put a few lines of their own first: a status, HTTP headers, or the end of a record that was cut.
+_AFTER_PREAMBLE = re.compile(r"\n" + _OPENING)
+_PREAMBLE = 1000
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson", ".ipynb", ".har")
+# A record stays whole up to about half the budget. Past the upper bound, in bytes, its parts serve better anyway.
+_BYTES_A_TOKEN, _RECORD_BOUNDS = 2, (80, 6000)
+
+
+class JsonReader:
+    name = "json"
+
+    def detect(self, sample: str, path: str) -> float:
+        if _AT_START.match(sample) or path.endswith(_SUFFIXES):
+            return 0.98
+        return 0.9 if "{" in sample and _AFTER_PREAMBLE.search(sample, 0, _PREAMBLE) and "```" not in sample else 0.0
+
+    def read(self, text: str, focus: Focus) -> Reading | None:
+        least, most = _RECORD_BOUNDS
+        try:
+            root = parse(text, max(least, min(most, _BYTES_A_TOKEN * focus.budget)))
+        except TooDeepError:
+            reading = LinesReader().read(text, focus)
+            reading.note = f"JSON nested over {DEEPEST} deep, as a plain excerpt"
+            return reading
+        return None if root is None else JsonReading(text, root, focus)

@@ -1,0 +1,175 @@
+"""Where a JSON text's records are. Values are shown from the text itself, so numbers keep their spelling."""
+
+import json
+import re
+from typing import Any, Literal
+
+import msgspec
+
+from cogc.core.text import to_bytes
+
+DEEPEST = 200
+# Layout can make a record this many times as long as its minified form.
+_LAYOUT = 3
+# With less JSON than this among its lines, a text is something else that quotes some.
+_LEAST_SHARE = 0.7
+_SHORTEST_PIECE, _LONGEST_PIECE = 40, 240
+
+_STRING = r'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
+_SCALAR = re.compile(
+    _STRING + r"|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?|true|false|null|NaN|-?Infinity"
+)
+_KEY = re.compile(rf"({_STRING})[ \t\r\n]*+:[ \t\r\n]*+")
+_SPACE = re.compile(r"[ \t\r\n]*+")
+_COMMA = re.compile(r"[ \t\r\n]*+(,[ \t\r\n]*+)?")
+_AFTER_VALUE = re.compile(r'[ \t\r]*+(?:\n|\Z|(?=\{"))')
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^ \t\r\n"]++')
+_BREAK = re.compile(r"\\\\|(\\n|[.!?] |[。！？]|\\u3002)")
+_CHARACTER = r"(?:\\u[dD][89abAB]..\\u....|\\u....|\\.|[^\\])"
+_JOINED = rf"(?:(?:\u200d|\\u200[dD]){_CHARACTER}|[\u0300-\u036f\ufe0f\U0001f3fb-\U0001f3ff]|\\u[fF][eE]0[fF])"
+_PIECE = re.compile(rf"(?:{_CHARACTER}{_JOINED}{{0,8}}+){{1,{_LONGEST_PIECE // 2}}}+(?:[\w.-]{{0,40}}+)")
+# Whole numbers are read as floats, which have no limit on digits. They are only compared, never shown.
+_decode = json.JSONDecoder(parse_int=float).raw_decode
+
+
+class TooDeepError(Exception):
+    """Nesting past `DEEPEST`."""
+
+
+class _MalformedError(Exception):
+    """Its argument is the offset at which the text stops being JSON."""
+
+
+class Branch(msgspec.Struct):
+    """A value too large to keep whole, as its members. A string's members are its lines and sentences."""
+
+    kind: Literal["[", "{", '"', "lines"]
+    # The offset just inside its opening bracket.
+    inside: int
+    # A member of an object starts at its key.
+    starts: list[int] = []
+    ends: list[int] = []
+    values: list[Any] = []
+    keys: list[str] = []
+    # The members that are too large themselves, and the lines that are not JSON, by their place.
+    branches: dict[int, "Branch"] = {}
+    foreign: set[int] = set()
+
+    def add(self, start: int, end: int, value: Any) -> None:
+        if isinstance(value, Branch):
+            self.branches[len(self.starts)] = value
+            value = value.decoded()
+        self.starts.append(start)
+        self.ends.append(end)
+        self.values.append(value)
+
+    def decoded(self) -> Any:
+        """What records are compared by. A long array or string is judged by its own members instead."""
+        return dict(zip(self.keys, self.values, strict=True)) if self.kind == "{" else self.kind
+
+
+def minify(text: str) -> str:
+    return "".join(_TOKEN.findall(text)) if " " in text or "\n" in text or "\t" in text else text
+
+
+def parse(text: str, largest: int) -> Branch | None:
+    """A document, or a branch of kind "lines" for several. Records over `largest` bytes are opened."""
+    parser = _Parser(text, largest)
+    start = _skip(text, int(text.startswith("\ufeff")))
+    lines = parser.lines(start)
+    if len(lines.starts) == 1 and not lines.foreign:
+        return lines.branches.get(0) or parser.open(start, 1)[0]
+    foreign = sum(lines.ends[n] - lines.starts[n] for n in lines.foreign)
+    return lines if len(lines.foreign) < len(lines.starts) and foreign <= (1 - _LEAST_SHARE) * len(text) else None
+
+
+def _skip(text: str, at: int) -> int:
+    return match.end() if (match := _SPACE.match(text, at)) else at
+
+
+class _Parser:
+    def __init__(self, text: str, largest: int) -> None:
+        self.text = text
+        self.largest = largest
+
+    def lines(self, at: int) -> Branch:
+        """Values one after another, and between them whatever lines are not JSON."""
+        text, lines, malformed_to = self.text, Branch("lines", at), 0
+        while at < len(text):
+            end = None
+            if at >= malformed_to and text[at] in '[{"':
+                try:
+                    value, end = self.value(at, 1)
+                except _MalformedError as error:
+                    # Trying again inside what failed would take quadratic time, but a cut line must cost only itself.
+                    if text.count("\n", at, error.args[0]) > 2:
+                        malformed_to = error.args[0]
+            if end is None or not _AFTER_VALUE.match(text, end):
+                lines.foreign.add(len(lines.starts))
+                at = text.rfind("\n", lines.ends[-1] if lines.ends else 0, at) + 1 or at
+                stop = text.find("\n", at)
+                value = text[at : len(text) if stop < 0 else stop].removesuffix("\r")
+                end = at + len(value)
+            lines.add(at, end, value)
+            at = _skip(text, end)
+        return lines
+
+    def value(self, at: int, depth: int) -> tuple[Any, int]:
+        """The decoded value at an offset, or a branch if it is too large, and where it ends."""
+        if self.text.startswith(("[", "{"), at):
+            # Decoding a window bounds the work spent on a value that proves too large.
+            window = self.text[at : at + _LAYOUT * self.largest]
+            try:
+                value, length = _decode(window)
+            except (ValueError, RecursionError):
+                return self.open(at, depth)
+            return (value, at + length) if self._is_small(window[:length], depth) else self.open(at, depth)
+        if not (scalar := _SCALAR.match(self.text, at)):
+            raise _MalformedError(at)
+        if self.text[at] == '"' and len(to_bytes(scalar[0])) > self.largest // 2:
+            return self.string(at, scalar.end()), scalar.end()
+        return _decode(scalar[0])[0], scalar.end()
+
+    def _is_small(self, record: str, depth: int) -> bool:
+        if len(record) > DEEPEST - depth < record.count("[") + record.count("{"):
+            return False
+        return len(record) * 3 <= self.largest or len(to_bytes(minify(record))) <= self.largest
+
+    def open(self, at: int, depth: int) -> tuple[Branch, int]:
+        text = self.text
+        if depth > DEEPEST:
+            raise TooDeepError
+        if text[at] == '"':
+            end = _decode(text, at)[1]
+            return self.string(at, end), end
+        branch, closer = (Branch("[", at + 1), "]") if text[at] == "[" else (Branch("{", at + 1), "}")
+        at = _skip(text, at + 1)
+        more = not text.startswith(closer, at)
+        while more:
+            start = at
+            if closer == "}":
+                if not (key := _KEY.match(text, at)):
+                    raise _MalformedError(at)
+                branch.keys.append(key[1][1:-1])
+                at = key.end()
+            value, end = self.value(at, depth + 1)
+            branch.add(start, end, value)
+            comma = _COMMA.match(text, end)
+            at, more = (comma.end(), bool(comma[1])) if comma else (end, False)
+        if not text.startswith(closer, at):
+            raise _MalformedError(at)
+        return branch, at + 1
+
+    def string(self, start: int, end: int) -> Branch:
+        """A long string as lines and sentences, cut further where it has none, but never inside an escape."""
+        branch, at = Branch('"', start + 1), start + 1
+        breaks = [match.end() for match in _BREAK.finditer(self.text, at, end - 1) if match[1]]
+        for stop in (*breaks, end - 1):
+            if stop - at > _LONGEST_PIECE * 2:
+                for piece in _PIECE.finditer(self.text, at, stop):
+                    branch.add(piece.start(), piece.end(), piece[0])
+                at = stop
+            elif stop - at >= _SHORTEST_PIECE or at < stop == end - 1:
+                branch.add(at, stop, self.text[at:stop])
+                at = stop
+        return branch

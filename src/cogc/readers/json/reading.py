@@ -1,0 +1,180 @@
+"""A JSON text's records as units, and some of them as JSON again."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from cogc.core.markers import QUOTE, quote
+from cogc.readers.base import Focus, Reading, Unit
+from cogc.readers.json.parse import Branch, minify
+from cogc.readers.records import columns_of, is_error, weigh
+from cogc.readers.weights import touched
+
+# An object with this few keys is a form, whose every field counts; one with more is a map of records.
+_MOST_FIELDS = 100
+# A form's fields, such as a total or a cursor, are cheap and frame everything else. Links to an API seldom do.
+_FIELD, _LINK_FIELD, _ERROR_FIELD = 0.4, 0.05, 1.0
+# The field that says which record this is comes with any other part of it.
+_NAMING_KEYS = ("id", "name", "key", "path", "number", "title", "uid", "_id")
+# The parts of a record of this weight or more keep their full weights.
+_FULL_SHARE = 0.4
+# No minified text has more characters than this for each token.
+_LONGEST_TOKEN = 16
+
+_CLOSERS = {"[": "]", "{": "}", '"': '"', "lines": ""}
+_SEPARATORS = {"[": ",", "{": ",", '"': "", "lines": "\n"}
+_NOUNS = {"[": "item", "{": "key", '"': "character", "lines": "record"}
+_ESCAPES = re.compile(r"\\\\|(?:\\u[0-9a-fA-F]{4})++")
+# Escapes that stay: ASCII (it may be syntax), controls, line separators and lone surrogates.
+_STAYS_ESCAPED = re.compile(r'[\x00-\x1f"\\\x7f-\x9f\u2028\u2029\ud800-\udfff]')
+_LOOK_ALIKE = re.compile(r"\[(?:…|/?(?i:cogc))")
+
+
+def _unescape(run: re.Match[str]) -> str:
+    if run[0] == "\\\\":
+        return run[0]
+    return _STAYS_ESCAPED.sub(lambda match: f"\\u{ord(match[0]):04x}", json.loads(f'"{run[0]}"'))
+
+
+def _readable(text: str) -> str:
+    """JSON with characters in place of their escapes, and no string that could pass for a marker."""
+    if "\\u" in text:
+        text = _ESCAPES.sub(_unescape, text)
+    return _LOOK_ALIKE.sub(QUOTE + r"\g<0>", text) if "[" in text else text
+
+
+class JsonReading(Reading):
+    """A unit is a whole member of a branch, or the key and bracket that open a member too large for that."""
+
+    # A marker holds a count and a handle.
+    gap_cost = 18
+
+    def __init__(self, text: str, root: Branch, focus: Focus) -> None:
+        super().__init__(text, ())
+        self._root, self._focus = root, focus
+        # For each unit: its branch, its place there, and the unit that opens the branch.
+        self._homes: list[tuple[Branch, int, int | None]] = []
+        self._offer(root, None, (), 1.0)
+
+    def _offer(self, branch: Branch, opener: int | None, needs: tuple[int, ...], share: float) -> None:
+        weights = self._weights(branch)
+        places = [n for n, weight in enumerate(weights) if weight or self._focus.query or n in branch.branches]
+        naming = self._naming_field(branch) if opener is not None else None
+        named = needs if naming is None else (*needs, len(self.units) + places.index(naming))
+        first = len(self.units)
+        for place in places:
+            inner = branch.branches.get(place)
+            end = inner.inside if inner else branch.ends[place]
+            # With its comma a unit touches the next, which tells the selector that no marker comes between.
+            end += branch.kind != '"' and not inner and self.text.startswith(",", end)
+            # Opening an element shows nothing by itself, whereas a key says what there is.
+            weight = 0.0 if inner and branch.kind != "{" else weights[place] * share
+            shown = self._member(branch, place)
+            self.units.append(Unit(branch.starts[place], end, weight, needs if place == naming else named, shown=shown))
+            self._homes.append((branch, place, opener))
+        for index, place in enumerate(places, first):
+            if inner := branch.branches.get(place):
+                self._offer(inner, index, (index,), share * min(1.0, weights[place] / _FULL_SHARE))
+
+    def _weights(self, branch: Branch) -> list[float]:
+        count = len(branch.values)
+        if branch.kind == "{" and count <= _MOST_FIELDS:
+            return [_field_weight(key, str(value)) for key, value in zip(branch.keys, branch.values, strict=True)]
+        weights = weigh(count, columns_of(branch.values, range(count)), self._focus.budget)
+        if branch.branches and self._focus.query:
+            # The ranker sees an opened record only in parts, so its other parts must rise with the one that matches.
+            texts = [self.text[start:end] for start, end in zip(branch.starts, branch.ends, strict=True)]
+            for place, touch in enumerate(touched(self._focus.query, texts)):
+                if place in branch.branches:
+                    weights[place] = weights[place] / 3 + touch
+        return weights
+
+    def _naming_field(self, branch: Branch) -> int | None:
+        if branch.kind != "{" or len(branch.keys) > _MOST_FIELDS:
+            return None
+        places = (branch.keys.index(key) for key in _NAMING_KEYS if key in branch.keys)
+        return next((place for place in places if isinstance(branch.values[place], str | float)), None)
+
+    def _member(self, branch: Branch, place: int) -> str:
+        start, end = branch.starts[place], branch.ends[place]
+        if place in branch.foreign:
+            return self.text[start:end]
+        if inner := branch.branches.get(place):
+            return _readable(minify(self.text[start : inner.inside - 1])) + inner.kind
+        return _readable(self.text[start:end] if branch.kind == '"' else minify(self.text[start:end]))
+
+    def whole(self) -> str | None:
+        if sum(len(self.show(unit)) for unit in self.units) > _LONGEST_TOKEN * self._focus.budget:
+            return None
+        root = self._root
+        if root.kind != "lines":
+            return quote(_readable(minify(self.text[root.inside - 1 :])))
+        lines = [self.text[start:end] for start, end in zip(root.starts, root.ends, strict=True)]
+        return quote("\n".join(line if n in root.foreign else _readable(minify(line)) for n, line in enumerate(lines)))
+
+    def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
+        """None: what was too large is already open, and a cut anywhere else would not parse."""
+        return ()
+
+    def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:
+        members: defaultdict[int | None, set[int]] = defaultdict(set)
+        for index in kept:
+            member: int | None = index
+            while member is not None and member not in members[opener := self._homes[member][2]]:
+                members[opener].add(member)
+                member = opener
+        opening = "" if self._root.kind == "lines" else self._root.kind
+        return opening + self._inside(self._root, None, members, "" if terse else handle)
+
+    def _inside(self, branch: Branch, opener: int | None, members: dict[int | None, set[int]], handle: str) -> str:
+        """A branch after its opening bracket."""
+        parts, following = [], 0
+        for index in sorted(members.get(opener, ())):
+            place = self._homes[index][1]
+            if place > following:
+                parts.append(self._marker(branch, following, place - 1, handle))
+            shown = self.show(self.units[index])
+            shown = quote(shown if place not in branch.foreign else _disarmed(shown))
+            inner = branch.branches.get(place)
+            parts.append(shown + self._inside(inner, index, members, handle) if inner else shown)
+            following = place + 1
+        if following < len(branch.starts):
+            parts.append(self._marker(branch, following, len(branch.starts) - 1, handle))
+        return _SEPARATORS[branch.kind].join(parts) + _CLOSERS[branch.kind]
+
+    def _marker(self, branch: Branch, first: int, last: int, handle: str) -> str:
+        start, end = branch.starts[first], branch.ends[last]
+        count = end - start if branch.kind == '"' else last - first + 1
+        on_own_lines = branch.kind == "lines" and self.text[start - 1 : start] in ("", "\n")
+        if on_own_lines and self.text[end : end + 1] in ("", "\r", "\n"):
+            where = f":{self.line_at(start)}-{self.line_at(end - 1)}"
+        else:
+            where = f"@{start}-{end}"
+        marker = f"[… {count} {_NOUNS[branch.kind]}{'s' * (count != 1)}{f' {handle}{where}' if handle else ''}]"
+        return _as_member(branch.kind, marker, "…")
+
+    def close(self, body: str, handle: str) -> str:
+        kind, note = self._root.kind, f"excerpt; expand {handle}, or the handle at a gap"
+        member = _as_member(kind, "[cogc]", note) if kind == "{" else _as_member(kind, f"[cogc: {note}]", "")
+        inside = body.removesuffix(_CLOSERS[kind])
+        return inside + _SEPARATORS[kind] * (inside != kind) + member + _CLOSERS[kind]
+
+
+def _disarmed(line: str) -> str:
+    """A line that is not JSON, quoted if it could pass for a marker between records."""
+    return QUOTE + line if _LOOK_ALIKE.match(line.lstrip().lstrip('"')) else line
+
+
+def _as_member(kind: str, marker: str, value: str) -> str:
+    """A marker in the form that its place allows: an element, a key with a value, or part of a string."""
+    string = json.dumps(marker, ensure_ascii=False)
+    if kind == "{":
+        return f"{string}:{json.dumps(value, ensure_ascii=False)}"
+    return string[1:-1] if kind == '"' else string
+
+
+def _field_weight(key: str, value: str) -> float:
+    if is_error(key, value):
+        return _ERROR_FIELD
+    return _LINK_FIELD if value.startswith(("http://", "https://")) else _FIELD

@@ -1,0 +1,136 @@
+"""Which of many records stand out: errors, rare values, outliers, the first and the last. For JSON and tables."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+# A failure is what output is most often read for; a rare value or an outlier is the next best guess.
+_ERROR, _RARE, _OUTLIER = 0.9, 0.6, 0.5
+# An error word in free text, such as a title, is a weaker sign than one in a field of few values.
+_MENTION = 0.2
+# However often an error repeats, it is worth more than an ordinary record.
+_REPEATED_ERROR = 0.08
+# The first record shows the shape and the last shows how it ended. Ordinary ones fill the room from the top.
+_FIRST, _LAST, _ORDINARY = 0.7, 0.5, 0.03
+# A field is a category when it has this many records for each value; a value is rare below this share of them.
+_RECORDS_A_CATEGORY, _RARE_SHARE = 4, 0.1
+# A number is an outlier this many times the spread of the middle nine tenths beyond them.
+_FENCE, _MOST_OUTLIERS = 1.5, 5
+_FEWEST_TO_COMPARE, _DEEPEST_FIELD = 8, 4
+
+_ERROR_WORD = re.compile(
+    r"error|fail(?:ed|ure|ing|\b)|fatal|exception|panic|critical|traceback|denied|refused|timed out|crash|unhealthy"
+    r"|错误|失败|异常|エラー|失敗"
+)
+_ERROR_FIELD = re.compile(
+    r"(?i)err(?:ors?)?(?:_?(?:message|msg|code))?|exception|exc_info|stack_?trace|fail(?:ed|ures?)"
+)
+_SUCCESS_FIELD = re.compile(r"(?i)ok|success(?:ful)?|passed|healthy")
+_STATUS_FIELD = re.compile(r"(?i)(?:http_?)?status(?:_?code)?|code|level|exit_?code|return_?code")
+_NOTHING = frozenset(("", "None", "none", "null", "False", "false", "0", "0.0", "[]", "{}", "-"))
+_NO_DIGITS = dict.fromkeys(range(ord("0"), ord("9") + 1))
+
+# A field's name, the records that have it, and their values.
+Column = tuple[str, Sequence[int], Sequence[Any]]
+
+
+def weigh(count: int, columns: Iterable[Column], budget: int) -> list[float]:
+    """A weight for each of `count` records. Ordinary ones that could never be reached from the top get 0."""
+    weights = [_ORDINARY / (1 + n / 50) if n < budget else 0.0 for n in range(count)]
+    if count:
+        weights[-1], weights[0] = _LAST, _FIRST
+    for name, holders, values in columns:
+        for place, weight in _notable(name, values):
+            weights[holders[place]] = max(weights[holders[place]], weight)
+    return weights
+
+
+def columns_of(values: Sequence[Any], holders: Sequence[int], name: str = "", depth: int = 0) -> Iterator[Column]:
+    """Decoded JSON values as columns. Which keys an object has is a column too, so a missing key stands out."""
+    fields: defaultdict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
+    own = list(values)
+    for place, value in enumerate(values):
+        if type(value) is dict:
+            own[place] = tuple(value)
+            for key, inner in value.items():
+                records, found = fields[key]
+                records.append(holders[place])
+                found.append(inner)
+    yield name, holders, own
+    if depth < _DEEPEST_FIELD:
+        for key, (records, found) in fields.items():
+            yield from columns_of(found, records, key, depth + 1)
+
+
+def is_error(name: str, value: str) -> bool:
+    """Whether a field says that something went wrong."""
+    if _ERROR_FIELD.fullmatch(name):
+        return value not in _NOTHING
+    if _SUCCESS_FIELD.fullmatch(name):
+        return value.lower() == "false"
+    return len(value) < 40 and _ERROR_WORD.search(value.lower()) is not None
+
+
+def _notable(name: str, values: Sequence[Any]) -> Iterator[tuple[int, float]]:
+    """The places in a column that stand out, each with a weight that falls as its value repeats."""
+    coded = bool(_STATUS_FIELD.fullmatch(name) or _ERROR_FIELD.fullmatch(name))
+    if not coded and (numbers := _numbers(values)):
+        yield from _outliers(numbers)
+        # Numbers of few values are codes, of which a rare one matters.
+        coded = len(set(numbers)) ** 2 <= len(numbers)
+        if not coded:
+            values = [value in ("", None) for value in values]
+    kinds = _kinds(values, keep_digits=coded)
+    counts = Counter(kinds)
+    worth = _worth_of_kinds(name, counts, keys=type(values[0]) is tuple)
+    seen: Counter[str] = Counter()
+    for place in [n for n, kind in enumerate(kinds) if kind in worth] if worth else ():
+        first = worth[kinds[place]]
+        seen[kinds[place]] += 1
+        yield place, max(first / seen[kinds[place]] ** 2, _REPEATED_ERROR * (first == _ERROR))
+
+
+def _worth_of_kinds(name: str, counts: Counter[str], *, keys: bool) -> dict[str, float]:
+    total = counts.total()
+    category = len(counts) * _RECORDS_A_CATEGORY <= total
+    worth = {kind: _RARE / n**0.1 for kind, n in counts.items() if n <= _RARE_SHARE * total} if category else {}
+    # Where many values are rare, none is remarkable.
+    worth = {kind: weight * min(1, 10 / len(worth)) for kind, weight in worth.items()}
+    if _ERROR_FIELD.fullmatch(name) or _SUCCESS_FIELD.fullmatch(name):
+        worth |= {kind: _ERROR for kind in counts if is_error(name, kind)}
+    elif not keys and _ERROR_WORD.search("\n".join(counts).lower()):
+        weight = _ERROR if category or _STATUS_FIELD.fullmatch(name) else _MENTION
+        worth |= {kind: weight for kind in counts if _ERROR_WORD.search(kind.lower())}
+    if _STATUS_FIELD.fullmatch(name):
+        worth |= {kind: _ERROR for kind in counts if re.fullmatch(r"[45]\d\d(?:\.0)?", kind)}
+    return worth
+
+
+def _kinds(values: Sequence[Any], *, keep_digits: bool) -> list[str]:
+    """Each value as text. Without digits, messages that differ only in a count or a time are of one kind."""
+    texts = list(map(str, values))
+    if keep_digits:
+        return texts
+    masked = "\0".join(texts).translate(_NO_DIGITS).split("\0")
+    return masked if len(masked) == len(texts) else texts
+
+
+def _numbers(values: Sequence[Any]) -> list[float]:
+    """A column as numbers, or nothing if it is not one. Blanks read as the first number, so they are no outliers."""
+    try:
+        usual = float(next(value for value in values if value not in ("", None)))
+        numbers = [usual if value in ("", None) else float(value) for value in values]
+    except (TypeError, ValueError, StopIteration):
+        return []
+    return [] if type(values[0]) is bool or len(numbers) < _FEWEST_TO_COMPARE else numbers
+
+
+def _outliers(numbers: list[float]) -> Iterator[tuple[int, float]]:
+    ordered = sorted(numbers)
+    edge = max(1, len(ordered) // 20)
+    low, high = ordered[edge], ordered[-1 - edge]
+    low, high = low - _FENCE * (high - low), high + _FENCE * (high - low)
+    if ordered[0] < low or ordered[-1] > high:
+        far = sorted((min(n - low, high - n), place) for place, n in enumerate(numbers) if n < low or n > high)
+        yield from ((place, _OUTLIER / (1 + rank / 2)) for rank, (_, place) in enumerate(far[:_MOST_OUTLIERS]))
