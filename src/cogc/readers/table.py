@@ -21,6 +21,8 @@ _LONGEST_LABEL, _MOST_WORDS = 60, 6
 _SUFFIXES = (".csv", ".tsv", ".psv")
 _RULE = re.compile(r"[|+: ]*+-[-|+:= ]*+\r?$")
 _LIKELY = re.compile(r"[\t|]|[,;][^ \d]|\d[,;]\d|[A-Z]  ++[A-Z]|, \w++, \w++\r?\n")
+# A table of bars among headings or sentences is part of a Markdown document.
+_DOCUMENT = re.compile(r"(?m)^(?:#++ |(?:[^|\s,;]++[,;]? ){7}[^|\n]*+$)")
 # Labels are not times, sentences or code.
 _NOT_A_LABEL = re.compile(r"\d:\d\d|[a-z][.!?]$|[{}=]|^#++ |^[-*] ")
 _ALIGNED = re.compile(r" {2,}")
@@ -36,6 +38,8 @@ class TableReader:
         if path.lower().endswith(_SUFFIXES):
             return 0.96
         if sample.count("\n", 0, 4000) < _FEWEST_ROWS or not _LIKELY.search(sample, 0, 300):
+            return 0.0
+        if _DOCUMENT.search(sample) and "|" in sample:
             return 0.0
         return 0.82 if _find_header(sample.split("\n", _SAMPLE_LINES)[:-1], sure=False) else 0.0
 

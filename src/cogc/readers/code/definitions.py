@@ -35,8 +35,8 @@ _LONGEST_SIGNATURE, _DEEPEST = 12, 6
 
 _DEFINING = re.compile(
     r"(?:(?:export|default|pub(?:\(\w++\))?|public|private|protected|internal|static|abstract|final|async|local|override"
-    r"|open|data|unsafe) )*+(?:def|defp|defmodule|class|module|func|fun|fn|function|sub|struct|enum|interface|trait|impl"
-    r"|object|namespace|type|message|service|resource)\b[ *]?(?:\([^()]{0,80}\) )?(?:self\.)?(\w*+)"
+    r"|open|data|unsafe) )*+(?:def|defp|defmodule|class|module|func|fun|fn|function|sub|struct|enum|interface|trait"
+    r"|impl|object|namespace|type|message|service|resource)\b[ *]?(?:\([^()]{0,80}\) )?(?:self\.)?(\w*+)"
 )
 _CONTROL = re.compile(
     r"(?:if|else|elif|elsif|unless|for|foreach|while|do|switch|case|when|match|try|catch|except|finally|with|return"

@@ -3,6 +3,8 @@
 import re
 from itertools import pairwise
 
+from cogc.readers.weights import word_set
+
 # The languages with a grammar, by suffix.
 _GRAMMARS = {
     **dict.fromkeys(("py", "pyi"), "python"),
@@ -23,7 +25,7 @@ _SIGNS = {
     "rust": r"(?:pub(?:\(\w++\))? )?(?:async )?fn \w|impl[ <]|use \w++::",
     "java": r"package [\w.]++;|import (?:static )?[\w.*]++;|@Override",
     "python": r"(?:async )?def \w++\(|class \w++[(:]|from [\w.]++ import ",
-    "tsx": r"(?:export )?(?:interface \w++ \{|type \w++ =)|(?:export |const |let |function ).{0,200}: (?:string|number)",
+    "tsx": r"(?:export )?(?:interface \w++ \{|type \w++ =)|(?:export|const|let|function) .{0,200}: (?:string|number)",
     "javascript": r"(?:export |async )*+function[ *]|(?:export )?(?:const|let) [\w{\[]|import .{0,200}from ['\"]",
 }
 _SIGN = {language: re.compile(rf"(?m)^[ \t]*+(?:{sign})") for language, sign in _SIGNS.items()}
@@ -45,6 +47,7 @@ _STATEMENT_ENDS = ("{", "}", ";", "(", "[", "),", "',", '",', "):")
 _YAML_KEY = re.compile(r" ++(?:- )?[\w./-]++:(?: |\r?$)")
 # A failure report quotes code, and a document holds it in fences. Neither is code.
 _NOT_CODE = re.compile(r'\n(?:```|Traceback \(most|E   |  File "|(?:===|___|---)++ \w|\s{1,8}at [\w.$<>]++ ?\(|@@ -)')
+_LIST_ITEM = re.compile(r"\n(?:\d++\.|[*-]) [A-Z*]")
 _LEAST_SHARE, _FEWEST_LINES, _MOST_LINES = 0.5, 4, 80
 
 
@@ -76,7 +79,7 @@ def _is_numbered(lines: list[str]) -> bool:
 def looks_like_code(sample: str) -> bool:
     if not (_INDENTED_LINE.search(sample) or _NUMBERED_LINE.search(sample) or _OPENING.match(sample)):
         return False
-    if _NOT_CODE.search(sample):
+    if _NOT_CODE.search(sample) or len(_LIST_ITEM.findall(sample, 0, 1500)) > 2:
         return False
     lines, aligned = without_numbers(sample.split("\n"))
     if aligned is not None and is_source_file(named_file(sample)):
@@ -84,12 +87,15 @@ def looks_like_code(sample: str) -> bool:
     plain = "\n".join(lines)
     if aligned is not None and "\n```" in plain:
         return False
-    lines = _COMMENT.sub("", plain).split("\n")
-    stripped = [line for line in map(str.strip, lines) if line and not line.startswith(("# ", "//", "* "))][
-        :_MOST_LINES
-    ]
+    # A view may start inside a docstring, so that its first quotes close one.
+    return _has_statements(plain) or ('"""' in plain and _has_statements(plain.partition('"""')[2]))
+
+
+def _has_statements(sample: str) -> bool:
+    lines = _COMMENT.sub("", sample).split("\n", 3 * _MOST_LINES)[:-1]
+    stripped = [line for line in map(str.strip, lines) if line and not line.startswith(("# ", "//", "* "))]
     if len(stripped) < _FEWEST_LINES:
-        return len(plain) > 2000 and _OPENING.match(plain) is not None
+        return len(sample) > 2000 and _OPENING.match(sample) is not None
     statements = sum(line.endswith(_STATEMENT_ENDS) or _STATEMENT.match(line) is not None for line in stripped)
     if statements >= _LEAST_SHARE * len(stripped):
         return True
