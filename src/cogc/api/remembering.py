@@ -193,9 +193,11 @@ class Memory:
             proposals.remove(log, proposal)
             return merge.insist(log, replace(proposal, author=author))
 
-    def reject(self, proposal_id: str) -> None:
+    def reject(self, proposal_id: str) -> Entry:
+        """Erase a proposal, and return it. The same words cannot be proposed again."""
         with self._finding(proposal_id, lambda log, _: proposals.waiting(log), "proposal") as (log, proposal):
             proposals.reject(log, proposal)
+            return proposal
 
     def procedures(self) -> list[dict[str, Any]]:
         """The approved procedures, as a compile request's `procedures` takes them."""

@@ -54,6 +54,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     store: str = ""
     profile: str = ""
     ranker: str = "lexical"
+    # The semantic ranker's model: its name on the Hugging Face hub, or a folder.
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     limits: Limits = Limits()
     model: ModelSettings = msgspec.field(default_factory=ModelSettings)
     memory: MemorySettings = MemorySettings()

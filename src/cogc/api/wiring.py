@@ -58,13 +58,18 @@ def _named_tokenizer(name: str) -> Tokenizer:
         raise InputError(f"tokenizer {name}: {error.strerror}") from error
 
 
-def resolve_ranker(ranker: str | Ranker | None, settings: Settings) -> Ranker:
+def resolve_ranker(ranker: str | Ranker | None, settings: Settings, store: Store | None = None) -> Ranker:
+    """The caller's ranker, else the settings'. The semantic one caches its vectors in the store, if given one."""
     ranker = ranker or settings.ranker
     if not isinstance(ranker, str):
         return ranker
     if ranker == LEXICAL.name:
         return LEXICAL
-    raise InputError(f"unknown ranker {ranker!r}; use lexical")
+    if ranker == "semantic":
+        from cogc.models.semantic import SemanticRanker
+
+        return SemanticRanker(settings.embedding_model, store)
+    raise InputError(f"unknown ranker {ranker!r}; use lexical or semantic")
 
 
 def resolve_store(store: StoreLike | None, settings: Settings) -> Store:
@@ -104,10 +109,11 @@ def wire(
     store: StoreLike | None = None,
 ) -> Engine:
     """The engine for one call. With no store, it writes nothing."""
+    opened = None if store is None else resolve_store(store, settings)
     return Engine(
         resolve_tokenizer(tokenizer, resolve_profile(profile, settings)),
-        resolve_ranker(ranker, settings),
-        name_only if store is None else resolve_store(store, settings).put,
+        resolve_ranker(ranker, settings, opened),
+        name_only if opened is None else opened.put,
     )
 
 

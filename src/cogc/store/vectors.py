@@ -7,8 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from cogc.core.text import to_bytes
 from cogc.store.store import Store
 
-# About 100 MB of 384-wide vectors for one tenant. The oldest go first.
-_MOST_VECTORS = 50_000
+# Digests in one statement, well within each engine's limit on parameters.
 _A_STATEMENT = 500
 
 
@@ -33,11 +32,6 @@ def save_vectors(store: Store, model: str, vectors: Mapping[str, bytes]) -> None
         db.run_many(
             "INSERT INTO vectors VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             [(store.tenant, digest, model, vector, now) for digest, vector in vectors.items()],
-        )
-        db.run(
-            "DELETE FROM vectors WHERE tenant = ? AND used_at <= "
-            "(SELECT used_at FROM vectors WHERE tenant = ? ORDER BY used_at DESC LIMIT 1 OFFSET ?)",
-            *(store.tenant, store.tenant, _MOST_VECTORS),
         )
 
 

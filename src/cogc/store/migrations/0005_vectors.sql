@@ -7,4 +7,3 @@ CREATE TABLE vectors (
     used_at DOUBLE PRECISION NOT NULL,
     PRIMARY KEY (tenant, digest, model)
 );
-CREATE INDEX vectors_by_age ON vectors (tenant, used_at);
