@@ -11,8 +11,10 @@ if TYPE_CHECKING:
     from cogc.api.compiling import verify as verify
     from cogc.api.conversing import Conversation as Conversation
     from cogc.api.expanding import expand as expand
+    from cogc.api.handing import handoff as handoff
     from cogc.api.remembering import Memory as Memory
     from cogc.api.shrinking import shrink as shrink
+    from cogc.api.staging import Pipeline as Pipeline
     from cogc.compiler.gate import Fidelity as Fidelity
     from cogc.compiler.package import Fact as Fact
     from cogc.compiler.package import Package as Package
@@ -43,6 +45,7 @@ _HOMES = {
     "ModelError": "core.errors",
     "OverflowedError": "core.errors",
     "Package": "compiler.package",
+    "Pipeline": "api.staging",
     "Profile": "core.profiles",
     "Reply": "models.chat",
     "Source": "core.sources",
@@ -50,6 +53,7 @@ _HOMES = {
     "compile": "api.compiling",
     "compile_request": "api.compiling",
     "expand": "api.expanding",
+    "handoff": "api.handing",
     "register_policy": "compiler.policies",
     "shrink": "api.shrinking",
     "verify": "api.compiling",

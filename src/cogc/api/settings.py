@@ -60,6 +60,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     model: ModelSettings = msgspec.field(default_factory=ModelSettings)
     memory: MemorySettings = MemorySettings()
     profiles: dict[str, dict[str, Any]] = {}
+    handoffs: dict[str, Any] = {}
 
 
 def home() -> Path:

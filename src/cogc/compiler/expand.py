@@ -35,7 +35,7 @@ def expand(
         raise UnknownHandleError(f"handle {wanted.name} is not one of this result's; check its spelling")
     wanted, source = _find_source(original, wanted, handle)
     if lines is not None:
-        wanted = replace(wanted, lines=_parse_lines(lines), characters=None)
+        wanted = replace(wanted, lines=parse_lines(lines), characters=None)
     if source is None:
         return _expand_many(original.sources, wanted, engine, query, budget)
     name = wanted.name if wanted.source is None else f"{wanted.name}/{source.id}"
@@ -58,7 +58,7 @@ def _find_source(original: Original, wanted: Handle, handle: str) -> tuple[Handl
     return wanted, by_id[wanted.source]
 
 
-def _parse_lines(lines: str) -> tuple[int, int]:
+def parse_lines(lines: str) -> tuple[int, int]:
     if not (match := _LINES.fullmatch(lines)):
         raise InputError(f"lines {lines!r} is not a range; write it as 10-40")
     return int(match[1]), int(match[2] or match[1])

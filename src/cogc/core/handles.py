@@ -15,6 +15,8 @@ from cogc.core.sources import Source
 from cogc.core.text import to_bytes
 
 NAME_LENGTH = 8
+# The origin of a stage report, whose expansions are answered by section and counted.
+REPORT_ORIGIN = "cogc handoff"
 _HANDLE = re.compile(r"([0-9a-fA-F]{8,64})(?:/(.+?))?(?::(\d+)(?:-(\d+))?|@(\d+)-(\d+))?", re.DOTALL)
 
 

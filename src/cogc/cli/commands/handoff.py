@@ -1,0 +1,76 @@
+"""`cogc handoff`."""
+
+from pathlib import Path
+
+import click
+
+from cogc.api.files import decode, is_binary, place_of, read_bytes
+from cogc.api.handing import handoff
+from cogc.api.settings import Limits, load_settings
+from cogc.api.wiring import resolve_store
+from cogc.cli.output import emit, emit_json, warn
+from cogc.core.errors import BudgetError, InputError
+from cogc.handoffs.payload import Format
+from cogc.handoffs.transfer import Receipt
+
+_MOST_FLAGS = 3
+
+
+@click.command("handoff")
+@click.argument("reports", nargs=-1, required=True, metavar="REPORT...")
+@click.option("--to", required=True, metavar="STAGE", help="implementation, test, verification, or one in cogc.toml.")
+@click.option("--from", "source", metavar="STAGE", help="The stage that wrote the reports. Inferred if not given.")
+@click.option("--budget", type=click.IntRange(min=1), help="Tokens for the payload. Default: the transition's.")
+@click.option("--format", "form", type=click.Choice(["json", "text"]), default="json", show_default=True)
+@click.option("--profile", metavar="NAME", help="The profile whose tokenizer counts.")
+@click.option("--receipt", type=click.Path(path_type=Path), help="Write the receipt, with every check, to this file.")
+@click.option("--strict", is_flag=True, help="Also exit 3 when an item is ambiguous or cannot be acted on.")
+@click.option("-o", "--output", type=click.Path(path_type=Path), help="Write the payload to this file.")
+def command(
+    reports: tuple[str, ...],
+    to: str,
+    source: str | None,
+    budget: int | None,
+    form: Format,
+    profile: str | None,
+    receipt: Path | None,
+    strict: bool,
+    output: Path | None,
+) -> None:
+    """Turn a stage's Markdown reports into the next stage's payload.
+
+    The full reports are kept for `cogc expand`. Exits 3 if the payload is incomplete or over its budget.
+    """
+    settings = load_settings()
+    texts = [_read_report(path, settings.limits) for path in reports]
+    store = resolve_store(None, settings)
+    result = handoff(texts, to=to, source=source, budget=budget, format=form, profile=profile, store=store)
+    emit(result.text, output)
+    if receipt:
+        emit_json(result.to_dict()["receipt"], receipt)
+    _summarise(result.receipt)
+    checks = result.receipt.checks
+    if not checks.passed or (strict and (checks.not_actionable or checks.ambiguous)):
+        raise click.exceptions.Exit(BudgetError.exit_code)
+
+
+def _read_report(path: str, limits: Limits) -> str:
+    data = read_bytes(path, limits, sample_binary=True)
+    if is_binary(data):
+        raise InputError(f"{place_of(path)} is not text; give the report as Markdown")
+    if not (text := decode(data)).strip():
+        raise InputError(f"{place_of(path)} is empty; check that its stage wrote a report")
+    return text
+
+
+def _summarise(receipt: Receipt) -> None:
+    checks = receipt.checks
+    warn(f"{receipt.source} to {receipt.to}: {receipt.payload_tokens:,} tokens of {receipt.report_tokens:,}")
+    if not checks.fits:
+        warn(f"what is never dropped is over the budget of {receipt.budget:,}; give --budget {receipt.payload_tokens}")
+    found = {"missing": checks.missing, "not actionable": checks.not_actionable, "ambiguous": checks.ambiguous}
+    for name, flags in found.items():
+        for flag in flags[:_MOST_FLAGS]:
+            warn(f"{name}: {flag}")
+        if len(flags) > _MOST_FLAGS:
+            warn(f"{name}: {len(flags) - _MOST_FLAGS} more; --receipt lists them")

@@ -1,0 +1,117 @@
+"""The four checks of a payload. They read the finished payload, and share no logic with what chose its content."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from cogc.core.words import words
+from cogc.handoffs.cues import percent
+from cogc.handoffs.routing import Item
+from cogc.handoffs.stages import Field
+
+_DANGLING = re.compile(
+    r"^(?:It|They|This|That|These|Those) (?:is|are|was|were|will|should|must|needs?|has|have|does|can)\b"
+    r"|^\w++ (?:it|them|this|that)(?:[.,]|$| (?:to|in|from|so|too|there)\b)"
+    r"|\b(?:[Ss]ee|[Aa]s|[Tt]he|described|shown|noted|mentioned) (?:above|below)\b(?! \d)"
+)
+_ASSIGNMENT = re.compile(
+    r"(?<![\w./-])([A-Za-z]\w*+)`?(?: ?= ?|: | (?:is|to) )`?(\d++(?:\.\d++)?[a-z%]{0,3}|true|false)(?![\w-]|\.\d)"
+)
+_CODE_NAME = re.compile(r"[a-z][A-Z]|\w_\w")
+# A shape gives a column or a mark a key of its own, so these words may be gone from a complete item.
+_ABSORBED = frozenset(
+    words("new create created add added modify modified update updated edit edited change changed delete deleted")
+    + words("remove removed rename renamed because reason why")
+)
+_QUOTED = 70
+
+
+class Checks(msgspec.Struct, frozen=True):
+    """What each check found. Missing content or an overrun fails a payload; the other two are flags for its reader."""
+
+    passed: bool
+    fits: bool
+    missing: tuple[str, ...]
+    not_actionable: tuple[str, ...]
+    ambiguous: tuple[str, ...]
+
+
+def check(
+    payload: Mapping[str, Any], items: Sequence[Item], paths: Iterable[str], fields: Mapping[str, Field], *, fits: bool
+) -> Checks:
+    """Whether a payload holds every required item and path, can be acted on, and says one thing."""
+    said = "\n".join(_strings(payload))
+    missing = (*_missing_items(said, items, fields), *(f"path {path}" for path in paths if path not in said))
+    ambiguous = (*_dangling(payload), *_two_values(payload, items, fields))
+    return Checks(fits and not missing, fits, missing, tuple(_not_actionable(payload, fields)), ambiguous)
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for key, each in value.items():
+            yield key
+            yield from _strings(each)
+    elif isinstance(value, list):
+        for each in value:
+            yield from _strings(each)
+    else:
+        yield str(value)
+
+
+def _missing_items(said: str, items: Sequence[Item], fields: Mapping[str, Field]) -> Iterator[str]:
+    present = set(words(said)) | _ABSORBED
+    for item in items:
+        shape = fields[item.field].shape
+        if not item.required or shape == "percent":
+            continue
+        texts = list(item.node.cells.values()) if item.node.kind == "row" else [item.text]
+        if shape in ("list", "sections", "rules"):
+            texts += [node.text for node, _ in item.details if node.kind != "code"]
+        # Numbers are reworked in records: "+12/-3" becomes 9 net lines, and "L41" becomes 41.
+        is_exact = shape in ("list", "sections")
+        wanted = {word for word in words(" ".join(texts)) if is_exact or not word.lstrip("l").isdigit()}
+        if wanted - present - ({"x", "done", "met", "pass", "passed", "failed"} if shape == "checklist" else set()):
+            yield f"{item.field}, line {item.node.first}: {_short(item.text)}"
+
+
+def _not_actionable(payload: Mapping[str, Any], fields: Mapping[str, Field]) -> Iterator[str]:
+    for name in (name for name, field in fields.items() if field.shape == "tasks"):
+        tasks = payload.get(name, ())
+        placed = {task["id"] for task in tasks if "file" in task}
+        for task in tasks:
+            if len(words(task.get("action", ""))) < 2:
+                yield f"{name} {task['id']} names no action"
+            # A command is its own target, and a step may rely on its task's file.
+            elif not placed & {task["id"], task["id"].rpartition("/")[0]} and "`" not in " ".join(task.values()):
+                yield f"{name} {task['id']} names no file: {_short(task['action'])}"
+
+
+def _dangling(payload: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in payload.items():
+        # A reason or a detail follows the words that it refers to.
+        for each in value if isinstance(value, list) else [value]:
+            own = [each.get("action") or each.get("constraint") or ""] if isinstance(each, dict) else []
+            for text in own if own and own[0] else _strings(each):
+                if found := _DANGLING.search(text):
+                    yield f"{name}: {found[0].strip()!r} refers to something not in the item: {_short(text)}"
+
+
+def _two_values(payload: Mapping[str, Any], items: Sequence[Item], fields: Mapping[str, Field]) -> Iterator[str]:
+    values: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for text in _strings(payload):
+        for name, value in _ASSIGNMENT.findall(text):
+            if _CODE_NAME.search(name):
+                values[name][value] = None
+    for item in items:
+        if fields[item.field].shape == "percent":
+            values[item.field][str(percent(item.text))] = None
+    for name, found in values.items():
+        if len(found) > 1:
+            yield f"{name} has more than one value: {', '.join(found)}"
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _QUOTED else f"{text[:_QUOTED]}…"

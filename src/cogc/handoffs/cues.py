@@ -1,0 +1,107 @@
+"""What a sentence or an item is by its own words, whatever heading it stands under."""
+
+import re
+from collections.abc import Mapping
+
+from cogc.core.statements import is_rule
+from cogc.handoffs.outline import Node
+from cogc.handoffs.references import paths
+
+_OPENING = r"(?:^|[:;—(] ?|, (?:but |and |so )?)"
+# A report also describes ("the job never ran"), so a bare "never" or "always" counts only where an order would start.
+_PROHIBITION = re.compile(
+    rf"\b(?:must(?: not|n't| never)|shall not|should never)\b|"
+    rf"{_OPENING}(?:do not|don't|never(?! \w+(?:ed|s)\b))\s|禁止|不得|不要",
+    re.IGNORECASE,
+)
+_OBLIGATION = re.compile(rf"\b(?:must|shall)\b(?!-)|{_OPENING}always\s|必须", re.IGNORECASE)
+_NULL = re.compile(r"(?<![\w-])(?:[Nn]ull(?:able|s)?|NULL|nil|undefined)\b|`None`|(?<=[a-z] )None\b")
+_NULL_RULE = re.compile(
+    r"\b(?:if|when|must|should|may|can be|treat\w*|returns?|defaults?|falls? back|means|omit\w*|never)\b", re.IGNORECASE
+)
+_CHANGE = re.compile(
+    r"\W{0,4}(create|add|new|modif|updat|edit|chang|extend|delet|remov|renam|mov)(?:e|y|e?d|ied|s)?\b", re.IGNORECASE
+)
+_ACTIONS = {"create": "create", "new": "create", "delet": "delete", "renam": "rename", "mov": "rename"}
+_TEST_FILE = re.compile(r"(?:\b|_)(?:tests?|specs?)(?:\b|_)|[a-z]Tests?\.")
+_COUNT = re.compile(r"(?<![\d.])\d++ (?:tests? )?(?:pass|fail)|\b(?:tests run|passed|failed): \d", re.IGNORECASE)
+_RUNNERS = r"(?:npm|pnpm|yarn|bunx?|npx|uv|poetry|python3?|go|cargo|mvnw?|gradlew?|make|dotnet|swift|mix|bundle|deno)"
+_TESTERS, _BUILDERS = r"(?:pytest|jest|vitest|rspec|tox|phpunit|ctest)", r"(?:tsc|mypy|javac|cmake)"
+_COMMAND = re.compile(rf"(?:cd \S++ && )?(?:\./)?(?:{_RUNNERS} |(?:{_TESTERS}|{_BUILDERS})(?: |$))")
+_TESTS = re.compile(rf"\b(?:test|unittest|verify|{_TESTERS})\b")
+_BUILDS = re.compile(rf"\b(?:build|compile\w*+|typecheck|package|assemble|{_BUILDERS})\b")
+_CODE_SPAN = re.compile(r"`([^`]++)`")
+_LEVEL = r"(critical|blocker|severe|high|medium|moderate|med|low|minor|negligible)"
+_RATING = re.compile(
+    rf"(?:^\W*+|[(\[]|[—–:-] |\b(?:severity|rated|rating|impact|risk)\W{{1,3}}(?:is )?){_LEVEL}"
+    r"(?=\s?(?:[)\]:;,.—–(]|- |$|risks?\b|severity|impact|priority))",
+    re.IGNORECASE,
+)
+_RATING_NAMES = ("severity", "rating", "level", "risk level", "impact", "priority", "risk")
+_HIGH = ("critical", "blocker", "severe", "high")
+_PERCENT = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d++)?) ?(%|/ ?100\b|/ ?10\b)|(?<![\d.])(0\.\d++|1\.0)\b")
+
+
+def sentence_cue(sentence: str) -> str | None:
+    """Which of a field's `finds` a sentence answers to, if any."""
+    if _NULL.search(sentence) and _NULL_RULE.search(sentence) and not sentence.endswith("?"):
+        return "null_rules"
+    prose = _CODE_SPAN.sub("x", sentence)
+    if _PROHIBITION.search(prose):
+        return None if sentence.endswith("?") else "prohibitions"
+    if _OBLIGATION.search(prose) and (is_rule(sentence) or "MUST" in prose):
+        return "rules"
+    return "test_results" if is_result(sentence) else None
+
+
+def item_cue(node: Node) -> str | None:
+    """Which of a field's `finds` a whole item answers to, if any."""
+    if node.done is not None:
+        return "done_tasks" if node.done else "open_tasks"
+    if node.kind not in ("item", "row") or not (found := paths(node.text)):
+        return None
+    if _TEST_FILE.search(found[0]) and node.text.lstrip("`").startswith(found[0]) and is_result(node.text):
+        return "test_files"
+    verb = _CHANGE.match(node.text)
+    return "changed_files" if verb and node.text[verb.end() :].lstrip(":` ").startswith(found[0]) else None
+
+
+def is_result(text: str) -> bool:
+    """Whether a text counts tests that passed or failed."""
+    return _COUNT.search(text) is not None
+
+
+def without_commands(text: str) -> str:
+    """A text less its code spans of several words, whose paths are arguments and not files to work on."""
+    return _CODE_SPAN.sub(lambda span: "" if " " in span[1] else span[0], text)
+
+
+def commands(node: Node) -> list[tuple[str, str]]:
+    """The build and test commands in a block, each with its cue."""
+    lines = node.text.split("\n") if node.kind == "code" else _CODE_SPAN.findall(node.text)
+    found = [line for each in lines if _COMMAND.match(line := each.strip().removeprefix("$ "))]
+    kinds = (("test_commands", _TESTS), ("build_commands", _BUILDS))
+    cues = [next((cue for cue, pattern in kinds if pattern.search(line)), "") for line in found]
+    return [(cue, line) for cue, line in zip(cues, found, strict=True) if cue]
+
+
+def file_action(text: str) -> str:
+    """What a text that opens with a verb of change says is done to a file."""
+    verb = _CHANGE.match(text)
+    return _ACTIONS.get(verb[1].lower(), "modify") if verb else ""
+
+
+def is_minor(text: str, attributes: Mapping[str, str]) -> bool:
+    """Whether a risk is rated, and below High. One with no rating may be anything, so it is not minor."""
+    for said in (*(attributes[name] for name in _RATING_NAMES if name in attributes), text):
+        if rating := _RATING.search(said):
+            return rating[1].lower() not in _HIGH
+    return text.startswith(("🟢", "🟡"))
+
+
+def percent(text: str) -> int | None:
+    """The first share in a text, from "95%", "9/10" or "0.95"."""
+    if not (match := _PERCENT.search(text)):
+        return None
+    scale = 100 if match[3] else 10 if match[2].endswith("10") else 1
+    return round(float(match[1] or match[3]) * scale)

@@ -1,0 +1,64 @@
+"""Expanding a stage report: a question gets the one section that answers it, and every request is counted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cogc.compiler.engine import Engine
+from cogc.compiler.expand import expand, parse_lines
+from cogc.core.errors import InputError, UnknownHandleError
+from cogc.core.handles import Handle, Original
+from cogc.core.secrets import redact
+from cogc.handoffs.figures import EXPANSION, WHOLE_REPORT
+from cogc.handoffs.gaps import best_section, section_at
+from cogc.handoffs.outline import outline
+from cogc.handoffs.transfer import Report
+from cogc.store.store import Store
+
+_LONGEST_NAME = 80
+
+
+@dataclass(frozen=True)
+class Expander:
+    """Some reports, and the stage that they were handed to if that is known."""
+
+    reports: Sequence[Report]
+    engine: Engine
+    store: Store | None
+    to: str | None = None
+
+    @classmethod
+    def of(cls, original: Original, name: str, engine: Engine, store: Store) -> "Expander":
+        """For a report that came back from the store."""
+        return cls([Report(original, name, outline(original.sources[0].text))], engine, store)
+
+    def expand(self, handle: str = "", *, lines: str | None = None, query: str = "", budget: int | None = None) -> str:
+        if not handle and not query:
+            raise InputError("give a handle from the payload, or a query that says what is missing")
+        wanted = Handle.parse(handle) if handle else None
+        if wanted and query and (lines or wanted.lines or wanted.characters):
+            raise InputError("give a query or a range, not both")
+        if query:
+            if not (handle := self.find(query, wanted.name if wanted else "")):
+                return "[cogc: no section of the report matches]"
+            wanted = Handle.parse(handle)
+        report = self._named(wanted.name if wanted else "")[0]
+        text = expand(report.original, handle, self.engine, lines=lines, budget=budget)
+        if self.store:
+            span = parse_lines(lines) if lines else wanted and wanted.lines
+            section = section_at(report.tree, *span) if span else report.tree
+            name = WHOLE_REPORT if section is report.tree else redact(section.text)[:_LONGEST_NAME] or "(no heading)"
+            tokens = self.engine.tokenizer.count(text)
+            self.store.record(EXPANSION, handle=report.name, to=self.to, section=name, tokens=tokens)
+        return text
+
+    def find(self, query: str, name: str = "") -> str:
+        """The handle of the section that answers a query, or "" if none does."""
+        reports = self._named(name)
+        found = best_section([report.tree for report in reports], query, self.engine.ranker)
+        return f"{reports[found[0]].name}:{found[1].first}-{found[1].last}" if found else ""
+
+    def _named(self, name: str) -> list[Report]:
+        reports = [report for report in self.reports if report.original.digest.startswith(name)]
+        if not reports:
+            raise UnknownHandleError(f"handle {name} is not one of this result's; check its spelling")
+        return reports

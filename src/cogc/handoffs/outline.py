@@ -1,0 +1,203 @@
+"""A Markdown report as a tree of what belongs to what: headings, lead-in lines, items, table rows and code."""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from cogc.core.sentences import sentences
+
+Kind = Literal["heading", "paragraph", "item", "row", "code", "meta"]
+
+_FRONT_MATTER = re.compile(r"---[ \t\r]*+\n((?:[\w\"' \t#-][^\n]*+\n|\r?\n){1,200}?)(?:---|\.\.\.)[ \t\r]*+(?:\n|\Z)")
+_BOX = re.compile(r"(?:\[([ xX~/-])\]|([☐⬜])|[☑☒])\*?\s*+")
+_BOLD_LINE = re.compile(r"\*\*[^*]++\*\*:?")
+_LABEL = re.compile(r"([^:：`]{1,48})(?::(?:\s++|$)|：)(.*)")
+_LABELLED_LINE = re.compile(r"\n(?=\*\*[^*\n]{1,48}(?::\*\*|\*\*:)|[A-Z][\w /-]{1,24}: |[☐⬜☑☒✅❌•])")
+_CODE_SPAN = re.compile(r"(`[^`]++`)")
+_LINK = re.compile(r"!?\[([^\[\]]{0,200})\]\(([^()\s]{1,400})\)")
+_MARKUP = re.compile(r"(?<![/*])\*\*(?![/*])|<!--[^<>]*+>|</?(?:details|summary|b|br|p|div|sub|sup|kbd) ?/?>")
+
+
+@dataclass(eq=False)
+class Node:
+    """One block, as a single line of text without markup. Lines count from 1, and include the children's."""
+
+    kind: Kind
+    text: str
+    first: int
+    last: int
+    # The state of its checkbox, if it has one.
+    done: bool | None = None
+    # A row's cells, by column name in lower case.
+    cells: dict[str, str] = field(default_factory=dict)
+    children: list["Node"] = field(default_factory=list)
+    # All in bold, which writers use in place of a heading.
+    bold: bool = False
+
+    @functools.cached_property
+    def labelled(self) -> tuple[str, str]:
+        """The two halves of "Confidence: 95%". The first is empty if there is no label."""
+        match = None if self.kind == "code" else _LABEL.fullmatch(self.text)
+        return (match[1].strip(), match[2]) if match else ("", self.text)
+
+    @property
+    def leads(self) -> bool:
+        """Whether it only introduces its children."""
+        return bool(self.children) and self.done is None and (self.bold or self.text.endswith((":", "：")))
+
+    def walk(self) -> Iterator["Node"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+def outline(text: str) -> Node:
+    """The whole report under one heading: its title if it has one, else an empty one."""
+    # The parser would count a lone carriage return as a line, and handles do not.
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", " ")
+    root = Node("heading", "", 1, text.count("\n") + (not text.endswith("\n")))
+    if front := _FRONT_MATTER.match(text):
+        lines = enumerate(front[1].split("\n"), 2)
+        root.children += [Node("meta", plain_text(line), n, n) for n, line in lines if line.strip()]
+        text = "\n" * front[0].count("\n") + text[front.end() :]
+    blocks = SyntaxTreeNode(_parser().parse(text)).children
+    levels = [int(block.tag[1]) for block in blocks if block.type == "heading"]
+    if levels and levels[0] == 1 and levels.count(1) == 1 and len(levels) > 1:
+        title = next(block for block in blocks if block.type == "heading")
+        root.text = plain_text(title.children[0].content)
+        blocks.remove(title)
+    _nest(blocks, root)
+    _extend(root)
+    return root
+
+
+def plain_text(markdown: str) -> str:
+    """One line without emphasis, comments or link syntax. Code spans stay as they are."""
+    parts = _CODE_SPAN.split(_LINK.sub(_link, markdown))
+    text = " ".join("".join(part if n % 2 else _MARKUP.sub("", part) for n, part in enumerate(parts)).split())
+    return text[1:-1] if len(text) > 2 and text[0] == text[-1] and text[0] in "_*" else text
+
+
+def whole_sentences(text: str) -> list[str]:
+    """Sentences, never cut inside a code span or brackets."""
+    parts: list[str] = []
+    opened = ticks = depth = 0
+    for start, end in sentences(text):
+        opened = opened if ticks or depth > 0 else start
+        ticks = (ticks + text.count("`", start, end)) % 2
+        depth = max(0, depth + text.count("(", start, end) - text.count(")", start, end))
+        if not ticks and not depth:
+            parts.append(text[opened:end])
+    return [*parts, text[opened:]] if ticks or depth else parts or [text]
+
+
+def _link(link: re.Match[str]) -> str:
+    words, target = link.groups()
+    if target.startswith("#"):
+        return words
+    is_repeated = words.strip("`") in target and ("://" not in target or "://" in words)
+    return target if is_repeated else f"{words} ({target})"
+
+
+@functools.cache
+def _parser() -> MarkdownIt:
+    # Reports indent freely and wrap lists in HTML, so neither makes a block opaque.
+    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
+    return parser.disable(["inline", "code", "html_block", "reference"])
+
+
+def _nest(blocks: list[SyntaxTreeNode], root: Node) -> None:
+    """Put each block under the heading, the step or the lead-in line that it follows."""
+    headings = [(0, root)]
+    step: Node | None = None
+    lead: Node | None = None
+    for block in blocks:
+        nodes = _nodes(block)
+        if block.type == "heading":
+            level = int(block.tag[1])
+            headings = [each for each in headings if each[0] < level]
+            headings[-1][1].children += nodes
+            headings.append((level, nodes[0]))
+        if block.type in ("heading", "hr") or not nodes:
+            step = lead = None
+            continue
+        if nodes[0].done is not None and nodes[0].bold:
+            step = lead = None
+        follows = lead and (block.type != "paragraph" or (lead.bold and not nodes[0].bold and not nodes[0].labelled[0]))
+        (lead if lead and follows else step or headings[-1][1]).children += nodes
+        last = nodes[-1]
+        if last.done is not None and last.bold:
+            step = last
+        lead = last if last.kind == "paragraph" and (last.bold or last.text.endswith((":", "："))) else None
+
+
+def _nodes(block: SyntaxTreeNode) -> list[Node]:
+    first, last = (block.map[0] + 1, block.map[1]) if block.map else (1, 1)
+    match block.type:
+        case "heading":
+            return [_text_node("heading", block.children[0].content, first)]
+        case "paragraph":
+            nodes = []
+            for part in _LABELLED_LINE.split(block.children[0].content):
+                nodes.append(_text_node("paragraph", part, first))
+                first = nodes[-1].last + 1
+            return [node for node in nodes if node.text]
+        case "fence":
+            return [Node("code", block.content, first, last, cells={"language": block.info.strip().lower()})]
+        case "table":
+            return _rows(block)
+        case "list_item":
+            return _item(block)
+    return [node for child in block.children for node in _nodes(child)]
+
+
+def _text_node(kind: Kind, markdown: str, first: int) -> Node:
+    box = _BOX.match(markdown)
+    rest = markdown[box.end() :] if box else markdown
+    done = None if not box else not box[2] and box[1] in ("x", "X", None)
+    bold = _BOLD_LINE.fullmatch(rest) is not None
+    return Node(kind, plain_text(rest), first, first + markdown.count("\n"), done, bold=bold)
+
+
+def _item(block: SyntaxTreeNode) -> list[Node]:
+    holder = Node("item", "", 0, 0)
+    if not block.children or block.children[0].type != "paragraph" or not (opening := _nodes(block.children[0])):
+        _nest(block.children, holder)
+        return holder.children
+    item, *item.children = opening
+    item.kind = "item"
+    _nest(block.children[1:], item)
+    return [item]
+
+
+def _rows(table: SyntaxTreeNode) -> list[Node]:
+    header, *body = (row for part in table.children for row in part.children)
+    names = [plain_text(cell.children[0].content) for cell in header.children]
+    rows = []
+    for row in body:
+        texts = [plain_text(cell.children[0].content) for cell in row.children]
+        cells = [(name, text) for name, text in zip(names, texts, strict=False) if text.strip("-—– ")]
+        if cells:
+            line = row.map[0] + 1 if row.map else 1
+            box = next(filter(None, (_BOX.fullmatch(text) for _, text in cells)), None)
+            done = _text_node("row", box[0], line).done if box else None
+            by_name = {name.lower() or str(n): text for n, (name, text) in enumerate(cells)}
+            rows.append(Node("row", _row_text(cells, len(names)), line, line, done, by_name))
+    return rows
+
+
+def _row_text(cells: list[tuple[str, str]], columns: int) -> str:
+    """A row that reads without its header. With two columns, the names add little."""
+    rest = "; ".join(f"{name}: {text}" if columns > 2 and name else text for name, text in cells[1:])
+    return f"{cells[0][1]}{': ' if columns == 2 else ' — '}{rest}" if rest else cells[0][1]
+
+
+def _extend(node: Node) -> None:
+    for child in node.children:
+        _extend(child)
+        node.last = max(node.last, child.last)

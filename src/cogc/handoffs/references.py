@@ -1,0 +1,91 @@
+"""File paths, and the lines that a report points at in them."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+# A name with no folder is a file only with one of these endings; `config.timeout` is not.
+_ENDINGS = frozenset(
+    re.findall(
+        r"\w+",
+        """c cc cfg cjs conf cpp cs css csv dart erb ex exs go gradle graphql h hpp html ini ipynb java js json jsonl
+        jsx kt lock lua md mdx mjs mod php plist png prisma proto ps1 py pyi rb rs rst scala scss sh sql sum svelte svg
+        swift tf toml ts tsx txt vue xml yaml yml zig""",
+    )
+)
+_NAMES = frozenset({"Dockerfile", "Makefile", "Gemfile", "Justfile", "Procfile", ".env", ".gitignore"})
+# A path is shortened to at most this many of its last parts.
+_DEEPEST = 12
+_PRODUCT = re.compile(r"[A-Z][a-z0-9]*+\.js")
+_RUN = re.compile(
+    r"(?:[\w.@~$/\\+-]|(?<=[/.-])\*++|\*++(?=[/.])|(?<=/)(?:\[[\w.]++\]|\(\w++\)|<[\w-]++>)|\{[\w,.-]++\})++"
+)
+_ENDING = re.compile(r"\.([A-Za-z][A-Za-z0-9]{0,9})(?![A-Za-z0-9_])")
+_CHINESE_BEFORE = re.compile(r"^[\u3040-\u9fff]++(?=[A-Za-z.])")
+_RANGE = r"(\d++(?:\s?[-–]\s?L?\d++)?(?:,\s?\d++(?:[-–]\d++)?(?![\w ]))*+)"
+_LINES_AFTER = re.compile(rf"(?::~?L?|#L){_RANGE}")
+_LINES_ALONE = re.compile(rf"(?<![\w/-])(?:~L|L(?=\d\d|\d[-–])|[Ll]ines?:? ~?L?){_RANGE}")
+_TREE_LINE = re.compile(r"([\s│├└─|`+\\-]*+)([\w.@\[][^\s#]*+)\s*+(?:#|//|<?-+|←|—)?\s*+(.*)")
+
+
+def references(text: str) -> Iterator[tuple[str, str]]:
+    """Each path in order, with the lines written straight after it, as in `file.ts:57`."""
+    for run in _RUN.finditer(text):
+        is_url = run[0].startswith("//")
+        if not is_url and (path := _path_of(run[0], text[run.end() : run.end() + 1])):
+            lines = _LINES_AFTER.match(text, run.end())
+            yield path, _tidy(lines[1]) if lines else ""
+
+
+def paths(text: str) -> list[str]:
+    return list(dict.fromkeys(path for path, _ in references(text)))
+
+
+def line_numbers(text: str) -> str:
+    """The first lines that a text points at, in any spelling: `L41-100`, `~L289`, `line 12` or `file.ts:57`."""
+    attached = next((lines for _, lines in references(text) if lines), "")
+    alone = _LINES_ALONE.search(text)
+    return attached or (_tidy(alone[1]) if alone else "")
+
+
+def longest_forms(found: Iterable[str]) -> dict[str, str]:
+    """For each path, the one fuller path that ends with it: `app.py` is `src/app.py` if the report has both."""
+    found = list(found)
+    owners: dict[str, list[str]] = {}
+    for path in sorted(found, key=len, reverse=True):
+        if path not in owners:
+            parts = path.split("/")
+            for start in {0, *range(max(0, len(parts) - _DEEPEST), len(parts))}:
+                owners.setdefault("/".join(parts[start:]), []).append(path)
+    return {path: owners[path][0] if len(owners[path]) == 1 else path for path in found}
+
+
+def tree_files(code: str) -> Iterator[tuple[int, str, str]]:
+    """The files of a drawn folder tree: the line from 0, the whole path, and the remark beside it."""
+    folders: list[tuple[int, str]] = []
+    for number, line in enumerate(code.split("\n")):
+        if match := _TREE_LINE.fullmatch(line):
+            depth, name = len(match[1]), match[2]
+            folders = [folder for folder in folders if folder[0] < depth]
+            if name.endswith("/"):
+                folders.append((depth, name))
+            elif paths(name) == [name]:
+                yield number, "".join(folder for _, folder in folders) + name, match[3].strip()
+
+
+def _path_of(run: str, following: str) -> str:
+    run = _CHINESE_BEFORE.sub("", run.rstrip(".-")).lstrip("+-")
+    if run.rpartition("/")[2] in _NAMES:
+        return run
+    if run.endswith("/"):
+        return run if following in "` ,)\n" and run[0] != "/" and run.strip("./~*") else ""
+    if not (endings := list(_ENDING.finditer(run))):
+        return ""
+    path = run[: endings[-1].end()]
+    if "/" in path or "\\" in path[1:]:
+        return run if run.isascii() else path
+    is_file = endings[-1][1] in _ENDINGS and endings[-1].start() > 0 and following != "("
+    return path if is_file and not _PRODUCT.fullmatch(path) else ""
+
+
+def _tidy(lines: str) -> str:
+    return lines.replace("–", "-").replace("L", "").replace(" ", "")

@@ -1,0 +1,162 @@
+"""Stages and transitions as data: the built-in ones from `stages.toml`, with the user's laid over them."""
+
+import functools
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from importlib import resources
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from cogc.core.errors import InputError
+from cogc.core.profiles import Budget
+from cogc.core.words import stems, words
+from cogc.handoffs.outline import Node
+
+Shape = Literal[
+    "list", "sections", "text", "command", "percent", "tasks", "rules", "files", "changes", "patterns", "checklist",
+    "risks", "issues", "test_files",
+]  # fmt: skip
+Find = Literal[
+    "open_tasks", "done_tasks", "prohibitions", "rules", "null_rules", "changed_files", "test_files", "build_commands",
+    "test_commands", "test_results",
+]  # fmt: skip
+
+# Names that the payload itself uses.
+RESERVED = ("from", "to", "title", "other_paths", "expandable")
+# Words that say nothing about a heading's subject. "Not" and "no" do, so the usual stop words will not serve.
+_FILLER = frozenset({"a", "an", "and", "the", "of", "for", "to", "in", "on", "s", "this", "during", "list"})
+_TITLE_PARTS = re.compile(r"[:：]|\s[—–-]\s")
+_ASIDE = re.compile(r"[(（][^()（）]*+[)）]")
+
+
+class Field(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One field of a payload. `docs/handoffs.md` explains each setting."""
+
+    shape: Shape = "list"
+    headings: tuple[str, ...] = ()
+    related: tuple[str, ...] = ()
+    finds: tuple[Find, ...] = ()
+    keep: bool = False
+    worth: Annotated[float, msgspec.Meta(ge=0)] = 1.0
+
+
+class Transition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    fields: tuple[str, ...] = ()
+    leave: tuple[str, ...] = ()
+    budget: Budget = 2000
+    share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.33
+
+
+class Stage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    budget: Budget = 6000
+    # Headings that mark a report as this stage's.
+    signs: tuple[str, ...] = ()
+    to: dict[str, Transition] = {}
+
+
+class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The `handoffs` table."""
+
+    # Fields that every payload has after its own, and headings that every transition leaves behind.
+    always: tuple[str, ...] = ()
+    leave: tuple[str, ...] = ()
+    stages: dict[str, Stage] = {}
+    fields: dict[str, Field] = {}
+
+    def senders(self, to: str) -> list[str]:
+        return [name for name, stage in self.stages.items() if to in stage.to]
+
+    def transition(self, source: str | None, to: str) -> Transition:
+        if source in self.senders(to):
+            return self.stages[source].to[to]
+        known = ", ".join(f"{name} to {target}" for name, stage in self.stages.items() for target in stage.to)
+        wanted = f"from {source!r} to {to!r}" if source else f"to {to!r}"
+        raise InputError(f"no handoff {wanted}; use one of: {known}; or define it in cogc.toml")
+
+    def fields_of(self, *transitions: Transition) -> dict[str, Field]:
+        names = (*(name for transition in transitions for name in transition.fields), *self.always, "notes")
+        return {name: self.fields[name] for name in names}
+
+    def infer(self, report: Node, to: str) -> str:
+        """Of the stages that hand to `to`, the one whose signs the report shows most. The first wins a tie."""
+        senders = self.senders(to)
+        if not senders:
+            self.transition(None, to)
+        signs = Headings((sign, name) for name in senders for sign in self.stages[name].signs)
+        votes = [signs.match(node.text) for node in report.walk() if node.kind == "heading"]
+        # A title says what the report is; its sections only suggest it.
+        opening = report.text or next((node.text for node in report.children if node.kind == "heading"), "")
+        votes += 4 * [signs.match(opening, least=0)]
+        return max(senders, key=votes.count)
+
+
+class Headings:
+    """Tells which of some aliases a heading means, whatever its numbering, emoji, case and plurals."""
+
+    def __init__(self, aliases: Iterable[tuple[str, str]]) -> None:
+        self._meanings: dict[tuple[str, ...], str] = {}
+        for alias, meaning in aliases:
+            self._meanings.setdefault(_subject(alias.removeprefix("=")) + ("=",) * alias.startswith("="), meaning)
+        self._longest = max(map(len, self._meanings), default=0)
+
+    def match(self, title: str, *, least: float = 0.5) -> str | None:
+        """The meaning of the longest alias that is at least this share of a part of the title, or that ends it."""
+        for part in _TITLE_PARTS.split(_ASIDE.sub("", title), maxsplit=2)[:2]:
+            subject = _subject(part)
+            if subject and (exact := self._meanings.get((*subject, "="))):
+                return exact
+            for size in range(min(self._longest, len(subject)), 0, -1):
+                # The last words of a phrase name its subject, so they are tried first and need a smaller share.
+                for start in range(len(subject) - size, -1, -1):
+                    ends = start + size == len(subject) and least < 1
+                    enough = size >= least * len(subject) * (0.66 if ends else 1)
+                    if enough and (meaning := self._meanings.get(subject[start : start + size])):
+                        return meaning
+        return None
+
+
+def _subject(title: str) -> tuple[str, ...]:
+    return tuple(stems([word for word in words(title) if word not in _FILLER and not word[0].isdigit()]))
+
+
+def load_rules(own: Mapping[str, Any]) -> Rules:
+    """The built-in rules with the user's `handoffs` table over them. In a list, "..." stands for the built-in items."""
+    try:
+        merged = _overlay(_built_in(), own)
+        for table, kind in (("stages", Stage), ("fields", Field)):
+            for name, value in merged[table].items() if isinstance(merged[table], dict) else ():
+                place = f"handoffs.{table}.{name}"
+                msgspec.convert(value, kind, strict=False)
+        place = "handoffs"
+        rules = msgspec.convert(merged, Rules, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"cogc.toml: {place}: {error}") from error
+    _check_names(rules)
+    return rules
+
+
+def _check_names(rules: Rules) -> None:
+    used = [name for stage in rules.stages.values() for each in stage.to.values() for name in each.fields]
+    for name in (*used, *rules.always):
+        if name not in rules.fields:
+            raise InputError(f"cogc.toml: handoffs: no field {name!r}; define it as [handoffs.fields.{name}]")
+    for name in rules.fields:
+        outer, dot, _ = name.partition(".")
+        if outer in RESERVED or (dot and outer in rules.fields):
+            raise InputError(f"cogc.toml: handoffs.fields: the name {outer!r} is taken; choose another")
+
+
+@functools.cache
+def _built_in() -> dict[str, Any]:
+    table: dict[str, Any] = tomllib.loads(resources.files(__package__).joinpath("stages.toml").read_text("utf-8"))
+    return dict(table["handoffs"])
+
+
+def _overlay(under: Any, over: Any) -> Any:
+    if isinstance(over, Mapping) and isinstance(under, dict):
+        return under | {key: _overlay(under.get(key), value) for key, value in over.items()}
+    if isinstance(over, list):
+        return [each for item in over for each in ((under or []) if item == "..." else [item])]
+    return over
