@@ -1,11 +1,15 @@
 """Files as people save them."""
 
 import codecs
+import io
 import re
 import sys
 import unicodedata
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 from cogc.api.settings import Limits
 from cogc.core.errors import InputError
@@ -55,15 +59,12 @@ def read_text(path: str | Path, limits: Limits) -> str:
 
 def read_bytes(path: str | Path, limits: Limits, *, sample_binary: bool = False) -> bytes:
     """A file, or standard input for `-`. With `sample_binary`, only the start of one that is not text."""
-    try:
-        with nullcontext(sys.stdin.buffer) if str(path) == "-" else open(path, "rb") as file:
-            data = file.read(SAMPLE_BYTES)
-            if sample_binary and is_binary(data):
-                return data
-            if len(data) == SAMPLE_BYTES:
-                data += file.read(limits.input_bytes)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    with _opened(path) as file:
+        data = file.read(SAMPLE_BYTES)
+        if sample_binary and is_binary(data):
+            return data
+        if len(data) == SAMPLE_BYTES:
+            data += file.read(limits.input_bytes)
     if len(data) > limits.input_bytes:
         raise InputError(
             f"{place_of(path)} is over {limits.input_bytes:,} bytes; split it, or raise limits.input_bytes"
@@ -71,9 +72,29 @@ def read_bytes(path: str | Path, limits: Limits, *, sample_binary: bool = False)
     return data
 
 
+def read_lines(path: str | Path) -> Iterator[str]:
+    """A file's lines one at a time, so that its size does not matter."""
+    with _opened(path) as file:
+        head = file.read(SAMPLE_BYTES)
+        if _wide_encoding(head):
+            yield from io.StringIO(decode(head + file.read()), newline=None)
+        else:
+            chunks = chain([head + file.readline()], file)
+            yield from (decode(line) for chunk in chunks for line in chunk.splitlines())
+
+
 def place_of(path: str | Path) -> str:
     """What messages and source ids call a path."""
     return "stdin" if str(path) == "-" else Path(path).as_posix()
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[BinaryIO]:
+    try:
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else open(path, "rb") as file:
+            yield file
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
 
 
 def _wide_encoding(sample: bytes) -> str | None:

@@ -76,7 +76,13 @@ def resolve_store(store: StoreLike | None, settings: Settings) -> Store:
     """The caller's store, else the one that the settings name, else the one in cogc's home."""
     if isinstance(store, Store):
         return store
-    return Store.open(store or settings.store or home(), cap_bytes=settings.limits.store_bytes)
+    return Store.open(store_location(store, settings), cap_bytes=settings.limits.store_bytes)
+
+
+def store_location(place: str | os.PathLike[str] | None, settings: Settings) -> str:
+    """A URL, or a folder that is the same from any working directory."""
+    location = os.fspath(place or settings.store or home())
+    return location if "://" in location else str(Path(location).expanduser().absolute())
 
 
 def resolve_model(model: str | Model | None, settings: Settings, **overrides: object) -> Model:

@@ -19,18 +19,25 @@ def emit(text: str, output: Path | None = None, *, exact: bool = False) -> None:
         data = text.encode("utf-8", "surrogateescape")
     except UnicodeEncodeError:
         data = text.encode("utf-8", "backslashreplace")
-    if output is None or str(output) == "-":
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-        return
     try:
-        output.write_bytes(data)
+        if output is None or str(output) == "-":
+            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.flush()
+        else:
+            output.write_bytes(data)
+    except BrokenPipeError:
+        # The reader has had enough, and click ends the program quietly.
+        raise
     except OSError as error:
-        raise CogcError(f"cannot write {output}: {error.strerror}") from error
+        raise CogcError(f"cannot write {output or 'to stdout'}: {error.strerror}") from error
 
 
 def emit_json(value: Any, output: Path | None = None) -> None:
-    emit(json.dumps(value, ensure_ascii=False, indent=2).encode("utf-8", "backslashreplace").decode(), output)
+    emit(as_json(value), output)
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2).encode("utf-8", "backslashreplace").decode()
 
 
 def warn(message: str) -> None:

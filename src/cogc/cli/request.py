@@ -1,0 +1,120 @@
+"""What `compile` and `validate` share: the request that their arguments describe, and how they end."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import click
+import msgspec
+
+from cogc.api.documents import parse_document, read_document
+from cogc.api.folders import read_sources
+from cogc.api.settings import Limits, load_settings
+from cogc.cli.options import budget_option, profile_option
+from cogc.cli.output import warn
+from cogc.compiler.gate import Fidelity
+from cogc.core.errors import BudgetError, InputError
+from cogc.core.request import Request
+from cogc.core.sources import Source
+
+_REQUEST_NAMES = (".json", ".yaml", ".yml", "stdin")
+_SOURCES_KEY = re.compile(r'"sources"\s*+:|^sources:', re.MULTILINE)
+_Command = TypeVar("_Command", bound=Callable[..., None])
+_OPTIONS = (
+    click.argument("paths", nargs=-1, metavar="[PATH]..."),
+    click.option("-i", "--input", "request_file", metavar="FILE", help="A request in JSON or YAML; - for stdin."),
+    click.option("--task", help="What the model must do now. Sources are ranked by it."),
+    click.option("--goal", help="What the work is for."),
+    click.option("--protect", multiple=True, metavar="PATH", help="A file or folder to keep word for word."),
+    click.option("--rule", "rules", multiple=True, metavar="TEXT", help="A rule to keep word for word."),
+    budget_option,
+    profile_option,
+)
+
+
+def request_options(command: _Command) -> _Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+@dataclass(frozen=True)
+class RequestArguments:
+    paths: tuple[str, ...]
+    request_file: str | None
+    task: str | None
+    goal: str | None
+    protect: tuple[str, ...]
+    rules: tuple[str, ...]
+
+    def read(self, *, apart: str | None = None) -> dict[str, Any]:
+        """The request file with the other arguments on top. `apart` is a file that the command has another use for."""
+        self._check(apart)
+        limits = load_settings().limits
+        protected, files = self._files(limits, apart)
+        if self.request_file is not None:
+            request = _as_request(read_document(self.request_file, limits, Request), self.request_file)
+        elif self._is_lone_request(files):
+            lone = files.pop()
+            request = _as_request(parse_document(lone.text, lone.id, limits, Request), lone.id)
+        elif files or protected or not self.paths:
+            request = {}
+        else:
+            raise InputError(f"found no text file in {', '.join(self.paths)}")
+        rules = [Source(f"rule:{n}", rule, "owner_instruction") for n, rule in enumerate(self.rules, 1)]
+        own = request.get("sources") or []
+        if isinstance(own, list | str):
+            request["sources"] = [*([own] if isinstance(own, str) else own), *rules, *protected, *files]
+        return request | {key: value for key, value in (("task", self.task), ("goal", self.goal)) if value is not None}
+
+    def _check(self, apart: str | None) -> None:
+        inputs = [path for path in (self.request_file, *self.paths, *self.protect) if path is not None]
+        if not (inputs or self.rules):
+            raise click.UsageError("name files or folders, or give a request with --input; - is stdin")
+        if [*inputs, apart].count("-") > 1:
+            raise InputError("- is given twice, but stdin can be read only once")
+        if apart not in (None, "-") and any(_same(path, apart) for path in inputs):
+            raise InputError(f"{apart} is also an input; name another file")
+
+    def _files(self, limits: Limits, apart: str | None) -> tuple[list[Source], list[Source]]:
+        protected = read_sources(self.protect, limits, _refuse_to_skip)
+        taken = {os.path.realpath(path) for path in (apart, self.request_file, *(s.id for s in protected)) if path}
+        files = [s for s in read_sources(self.paths, limits, warn) if os.path.realpath(s.id) not in taken]
+        return [msgspec.structs.replace(source, criticality="C0") for source in protected], files
+
+    def _is_lone_request(self, files: list[Source]) -> bool:
+        """Whether this is `cogc compile request.json`, with the `--input` left off."""
+        if self.task or self.goal or not len(files) == len(self.paths) == 1 or os.path.isdir(self.paths[0]):
+            return False
+        return files[0].id.lower().endswith(_REQUEST_NAMES) and bool(_SOURCES_KEY.search(files[0].text))
+
+
+def check_outcome(fidelity: Fidelity, tokens: int, budget: int | None) -> None:
+    """Say why and exit with 3, if the gate failed or the budget was not met."""
+    if not fidelity.passed:
+        lost = (*fidelity.missing_critical_ids, *fidelity.missing_numbers, *fidelity.missing_identifiers)
+        warn(f"the gate failed: {len(lost)} protected items or values lost, {len(fidelity.invented_values)} invented")
+    elif budget is not None and tokens > budget:
+        warn(f"what must be kept takes {tokens:,} tokens, over the budget of {budget:,}; raise it, or protect less")
+    else:
+        return
+    click.get_current_context().exit(BudgetError.exit_code)
+
+
+def _as_request(document: Any, place: str) -> dict[str, Any]:
+    if not isinstance(document, dict) or document.keys().isdisjoint(Request.__struct_fields__):
+        raise InputError(
+            f"{place} is not a request, which is an object with a task and sources; "
+            "to compile the file itself, name it as a path and give --task"
+        )
+    return document
+
+
+def _refuse_to_skip(reason: str) -> None:
+    raise InputError(f"--protect must keep everything, but {reason}")
+
+
+def _same(first: str, second: str) -> bool:
+    return os.path.realpath(first) == os.path.realpath(second)
