@@ -4,10 +4,11 @@ import re
 
 from cogc.core.statements.reading import NOTHING, Reading
 
-HAN = re.compile(r"[\u3400-\u9fff]")
+_HAN = re.compile(r"[\u3400-\u9fff]")
 
 _QUESTION = re.compile(r"[?？]|[吗呢么][。！]?$|什么|怎么|如何|为啥|哪[个些里儿]|是否|是不是|能不能|要不要|有没有|多少")
-_UNREAL = re.compile(r"^(?:假如|假设|假装|想象|要是|比如|也许|如果我是)|[他她]们?说|据说|听说|写着")
+_UNREAL = re.compile(r"^(?:假如|假设|假装|想象|要是|比如|也许|如果我是)")
+_HEARSAY = re.compile(r"[他她]们?说|据说|听说|写着")
 _QUOTATION = re.compile(r"“[^“”]*+”|「[^「」]*+」|\"[^\"]*+\"")
 _STANDING = re.compile(r"以后|今后|从现在[起开]|从今|每次|永远|始终|一律|总是要|任何时候|默认[用使]|统一|记住|千万")
 _PASSING = re.compile(r"这次|这一次|暂时|今天|明天|昨天|刚才|先[别不]|报错|失败了|挂了")
@@ -23,21 +24,43 @@ _FACT = re.compile(
     r"(?:我们|咱们|项目|团队|公司|[前后]端|服务|数据库|生产环境|线上)[^，。]{0,8}(?:用|基于|部署在|运行在|跑在|放在)"
     r"|我[^，。]{0,4}(?:住在|搬到|搬去|来自)|^我(?:是|叫)(?![说想不])|我在[^，。]{1,12}(?:工作|上班|上学)|^我们?的[^，。]{1,8}是"
 )
-_ASKS_ANSWER = re.compile(r"^(?:请你?|帮我|给我|麻烦){0,3}(?:写|解释|翻译|总结|介绍|推荐|生成|列出|描述)")
+_ASKS_TEXT = re.compile(r"^(?:请你?|帮我|给我|麻烦){0,3}(?:写|解释|翻译|总结|介绍|推荐|生成|列出|描述)")
 _ASKS_WORK = re.compile(r"帮我|一下|^请?把")
+
+# Chinese function words in English, which is enough to compare two statements by one method.
+_GLOSSES = {
+    "不再": "no longer", "不要": "do not", "不能": "do not", "不许": "do not", "不准": "do not", "不可以": "do not",
+    "禁止": "do not", "别": "do not", "不用": "do not use", "不": "do not", "可以": "you may", "必须": "must",
+    "住在": "live in", "搬到": "moved to", "搬去": "moved to", "叫": "call me", "喜欢": "like", "讨厌": "hate",
+    "改用": "switched to", "换成": "switched to", "改成": "is now", "使用": "use", "用": "use", "做": "for", "是": "is",
+    "现在": "now", "以后": "from now on", "修改": "edit", "改": "edit", "动": "edit",
+    "中文": "chinese", "英文": "english",
+    "我姐姐": "my sister", "我妹妹": "my sister", "我哥哥": "my brother", "我弟弟": "my brother", "我妈妈": "my mother",
+    "我爸爸": "my father", "我们": "we", "我": "i",
+    "，": ",", "了": "", "的": "", "请": "", "都": "", "你": "",
+}  # fmt: skip
+_GLOSSED = re.compile("|".join(sorted(_GLOSSES, key=len, reverse=True)))
+
+
+def is_chinese(sentence: str) -> bool:
+    return not sentence.isascii() and len(_HAN.findall(sentence)) * 10 > len(sentence)
+
+
+def glossed(sentence: str) -> str:
+    return _GLOSSED.sub(lambda word: f" {_GLOSSES[word[0]]} ", sentence)
 
 
 def read(sentence: str) -> Reading:
     text = _QUOTATION.sub("", sentence)
     if _UNREAL.search(text):
-        return NOTHING
+        return Reading(asks="fiction")
     if _QUESTION.search(text) and not (_STANDING.search(text) and _RULE.search(text) and text[-1] not in "?？"):
         return Reading(asks="answer")
     if _STANDING.search(text):
         return Reading("rule", firm=True)
-    if _PASSING.search(text):
+    if _PASSING.search(text) or _HEARSAY.search(text):
         return NOTHING
-    asks = Reading(asks="answer" if _ASKS_ANSWER.search(text) else "work" if _ASKS_WORK.search(text) else None)
+    asks = Reading(asks="text" if _ASKS_TEXT.search(text) else "work" if _ASKS_WORK.search(text) else None)
     if _RULE.search(text):
         return asks._replace(kind="rule")
     if _PREFERENCE.search(text):

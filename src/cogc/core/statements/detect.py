@@ -1,63 +1,98 @@
 """Which sentences of a message outlast their turn."""
 
 import re
+from collections.abc import Set
 
 import msgspec
 
 from cogc.core.statements import chinese, english
 from cogc.core.statements.own_words import own_sentences
-from cogc.core.statements.reading import NOTHING, Reading, StatementKind
+from cogc.core.statements.reading import LONGEST, Reading, StatementKind
 
-# Nobody states a rule in a longer sentence than this; such a line is data.
-_LONGEST = 1000
+# A list takes its kind from the line that introduces it.
 _LEAD_INS: dict[StatementKind, re.Pattern[str]] = {
-    "rule": re.compile(
-        r"\b(?:rules?|conventions?|constraints?|guidelines?|style|always|never|now on)\b|规[则范]|约定", re.I
-    ),
-    "preference": re.compile(r"\b(?:preferences?|prefs|i (?:like|prefer))\b|偏好", re.I),
-    "decision": re.compile(r"\b(?:decisions?|decided|agreed)\b|决定", re.I),
-    "fact": re.compile(r"\b(?:about me|stack|remember|in mind|facts)\b|记住", re.I),
+    "rule": re.compile(r"(?i)\b(?:rules?|conventions?|guidelines?|style|always|never|now on|don'?ts?)\b|规[则范]|约定"),
+    "preference": re.compile(r"(?i)\b(?:preferences?|prefs|i (?:like|prefer))\b|偏好"),
+    "decision": re.compile(r"(?i)\b(?:decisions?|decided|agreed)\b|决定"),
+    "fact": re.compile(r"(?i)\b(?:about me|our (?:tech )?stack|^stack|remember|in mind)\b|记住"),
 }
+# Under "Never:", an item alone says the opposite of what was meant, so it keeps its lead-in.
+_GOVERNS = re.compile(r"(?i)\b(?:never|not|don'?ts?|avoid|no)\b|禁止|不要")
+_LONGEST_LEAD_IN = 120
 
 
 class Statement(msgspec.Struct, frozen=True):
-    """A sentence that outlasts its turn, word for word, with its place in the message."""
+    """A sentence that outlasts its turn, word for word, with its place in the message.
+
+    `for_task` marks one that came with a request for work and names no wider scope ("Add a retry. Use backoff."):
+    it holds for that conversation, and may not hold for the next.
+    """
 
     text: str
     start: int
     end: int
     kind: StatementKind
+    for_task: bool = False
 
 
 def is_rule(sentence: str) -> bool:
-    """Whether one sentence is a standing instruction (format, style, prohibition, obligation), not a one-off request."""  # noqa: E501
-    return _read(sentence[:_LONGEST]).kind == "rule"
+    """Whether a sentence is a standing instruction (format, style, prohibition, obligation), not a one-off request."""
+    return read(sentence[:LONGEST]).kind == "rule"
+
+
+def read(sentence: str) -> Reading:
+    return chinese.read(sentence) if chinese.is_chinese(sentence) else english.read(sentence)
 
 
 def lasting_statements(message: str) -> list[Statement]:
     """The lasting sentences of a message. The caller must know that its writer is trusted."""
-    said = [each for each in own_sentences(message) if each.end - each.start <= _LONGEST]
-    readings = [_in_context(message[start:end], lead_in) for start, end, lead_in in said]
-    # "Write a poem. Do not use commas." limits that poem, and nothing after it.
-    wants_answer = any(reading.asks == "answer" for reading in readings)
-    return [
-        Statement(message[start:end], start, end, reading.kind)
-        for (start, end, _), reading in zip(said, readings, strict=True)
-        if reading.kind and (reading.firm or not wants_answer)
-    ]
+    readings = _readings(message)
+    requests = {reading.asks for _, _, reading in readings}
+    found: list[Statement] = []
+    in_fiction = follows_one = False
+    for start, end, reading in readings:
+        sentence = message[start:end]
+        in_fiction = in_fiction or reading.asks == "fiction"
+        if reading.kind and (reading.firm or not _is_bound(sentence, requests)):
+            follows_one = reading.kind == "rule" or not in_fiction
+            kind, for_task = reading.kind, "work" in requests and not reading.firm
+        elif follows_one := follows_one and english.continues(sentence):
+            kind, for_task = found[-1].kind, found[-1].for_task
+        if follows_one:
+            found.append(Statement(sentence, start, end, kind, for_task))
+    return found
 
 
-def _read(sentence: str) -> Reading:
-    return chinese.read(sentence) if len(chinese.HAN.findall(sentence)) * 8 > len(sentence) else english.read(sentence)
+def _is_bound(sentence: str, requests: Set[str | None]) -> bool:
+    """Whether a sentence only qualifies the reply that the message asks for: "Write a poem. Do not use commas." """
+    if "text" in requests or "fiction" in requests:
+        return True
+    return "answer" in requests and not english.is_about_work(sentence)
 
 
-def _in_context(sentence: str, lead_in: str) -> Reading:
-    """An item under "Rules:" is a rule whatever its form, and the lead-in itself states nothing."""
-    reading = _read(sentence)
-    if sentence.endswith((":", "：")):
-        return Reading(asks=reading.asks)
-    if lead_in and len(lead_in) < 120 and not sentence.endswith(("?", "？")) and not _read(lead_in).asks:
-        for kind, pattern in _LEAD_INS.items():
-            if pattern.search(lead_in):
-                return Reading(reading.kind or kind, firm=True)
-    return reading or NOTHING
+def _readings(message: str) -> list[tuple[int, int, Reading]]:
+    readings: list[tuple[int, int, Reading]] = []
+    for start, end, lead_in in own_sentences(message):
+        sentence = message[start:end]
+        if len(sentence) > LONGEST:
+            continue
+        reading = read(sentence)
+        heading = message[slice(*lead_in)] if lead_in and lead_in[1] - lead_in[0] <= _LONGEST_LEAD_IN else ""
+        kind = _kind_of_list(heading) if heading and not sentence.endswith(("?", "？")) else None
+        if sentence.endswith((":", "：")):
+            reading = Reading(asks=reading.asks)
+        elif kind and lead_in and _GOVERNS.search(heading):
+            start, reading = lead_in[0], Reading("rule", firm=True)
+            while readings and readings[-1][0] >= start:
+                readings.pop()
+        elif kind:
+            reading = Reading(reading.kind or kind, firm=True)
+        readings.append((start, end, reading))
+    return readings
+
+
+def _kind_of_list(lead_in: str) -> StatementKind | None:
+    is_heading = lead_in.rstrip("*_").endswith((":", "：")) or len(lead_in.split()) <= 4
+    if not is_heading or read(lead_in).asks:
+        return None
+    return next((kind for kind, pattern in _LEAD_INS.items() if pattern.search(lead_in)), None)

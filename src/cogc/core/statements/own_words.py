@@ -11,6 +11,7 @@ _LINE = re.compile(r"[^\n]++\n?|\n")
 _BULLET = re.compile(r"[ \t]*+(?:[-*+•]|\d{1,3}[.)])[ \t]++(?:\[[ x]\] )?")
 _FENCE = re.compile(r'```|~~~|"""')
 _TAG = re.compile(r"<([A-Za-z][\w-]*+)[^<>]*+>")
+_QUOTATION = re.compile(r'(?<!\w)["“][^"“”]++["”]')
 _HEADING = re.compile(rf"[#* ]*+(?:{'|'.join(map(re.escape, HEADINGS))})[* ]*+(?::|$)")
 _PASTED = re.compile(
     r"""(?:>|\$\ |//|/\*|\#!|@@|\+\+\+|[{}|]|\[…)                     # a quotation, prompt, comment, diff or table
@@ -32,23 +33,34 @@ _TACKED_ON = re.compile(r", (?=(?:so |and )?(?:what|how|which|any|(?:can|could|d
 
 
 class Said(NamedTuple):
-    """A sentence's span, and for a list item the line that introduces its list."""
+    """A sentence's span, and for a list item that of the sentence that introduces its list."""
 
     start: int
     end: int
-    lead_in: str
+    lead_in: Span | None
 
 
 def own_sentences(message: str) -> Iterator[Said]:
-    lead_in = previous = ""
+    quoted = {at for each in _QUOTATION.finditer(message) for at in _later_sentences(message, each)}
+    if quoted and _QUOTATION.fullmatch(message):
+        # Marks around a whole message of several sentences quote nobody: they came along when it was copied.
+        message, quoted = f" {message[1:-1]}", set()
+    lead_in = previous = None
     for start, end in _own_passages(message):
         bullet = _BULLET.match(message, start, end)
-        lead_in = (lead_in or previous) if bullet else ""
+        lead_in = (lead_in or previous) if bullet else None
         for span in sentences(message, bullet.end() if bullet else start, end):
-            previous = message[span[0] : span[1]]
-            tacked_on = _TACKED_ON.search(message, *span) if previous.endswith("?") else None
+            previous = None if bullet else span
+            if span[0] in quoted:
+                continue
+            tacked_on = _TACKED_ON.search(message, *span) if message[span[1] - 1] == "?" else None
             parts = [(span[0], tacked_on.start()), (tacked_on.end(), span[1])] if tacked_on else [span]
             yield from (Said(*part, lead_in) for part in parts)
+
+
+def _later_sentences(message: str, quotation: re.Match[str]) -> list[int]:
+    """Where the sentences of a quotation start, other than the first, which its opening mark gives away."""
+    return [start for start, _ in sentences(message, *quotation.span())[1:]]
 
 
 def _own_passages(message: str) -> list[Span]:

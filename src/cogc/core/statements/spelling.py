@@ -6,8 +6,8 @@ import re
 # What stands for a quotation: its words are mentioned, not meant.
 QUOTED = "_quoted_"
 
-_QUOTATION = re.compile(r"""`[^`]{1,200}+`|["“][^"“”]{1,600}+["”]|(?<![\w'])'(?:[^']|'(?=\w)){1,200}+'(?!\w)""")
-_TOKEN = re.compile(r"[\w@~$./](?:[\w/+#]|[.'\-:](?=[\w/]))*+|[,;:()—–]|(?<= )-{1,2}(?= )")
+_QUOTATION = re.compile(r"""`[^`]{1,200}+`|(?<!\w)["“][^"“”]++(?:["”]|$)|(?<![\w'])'(?:[^']|'(?=\w)){1,200}+'(?!\w)""")
+_TOKEN = re.compile(r"(?:[\w@~$./]|--?(?=\w))(?:[\w/+#]|[.'\-:](?=[\w/]))*+|[,;:()—–]|(?<= )-{1,2}(?= )")
 _PAUSES = dict.fromkeys([";", "(", ")", "—", "–", "-", "--"], ",")
 _SHORT_FORMS = {
     "u": "you", "ur": "your", "pls": "please", "plz": "please", "w/": "with", "w/o": "without", "b4": "before",
@@ -15,7 +15,7 @@ _SHORT_FORMS = {
     "can't": "can not", "cant": "can not", "cannot": "can not", "won't": "will not", "wont": "will not",
     "gonna": "going to", "wanna": "want to", "gotta": "have to", "thats": "that is", "whats": "what is", ".": "",
     **{f"{verb}nt": f"{verb} not" for verb in ("do", "does", "did", "is", "are", "should", "must", "would", "have")},
-    **{f"{word}'s": f"{word} is" for word in ("it", "that", "there", "here", "what", "he", "she", "name", "everything")},  # noqa: E501
+    **{f"{word}'s": f"{word} is" for word in ("it", "that", "there", "here", "what", "he", "she", "name")},
 }  # fmt: skip
 _ENDINGS = {"n't": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " will", "'d": " would"}
 # The words that the grammar leans on most, and that no slip of one key turns into another English word.
@@ -52,7 +52,7 @@ def _respelled(token: str) -> str:
 
 def any_of(phrases: str) -> str:
     """A pattern for one of these comma-separated phrases in plain text, with the space that follows it."""
-    return "(?:" + "|".join(" ".join(phrase.split()) for phrase in phrases.split(",")) + ") "
+    return "(?:" + "|".join(" ".join(phrase.split()) for phrase in re.split(r"(?<! ),\s", phrases)) + ") "
 
 
 class Phrase:

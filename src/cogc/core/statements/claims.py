@@ -1,0 +1,179 @@
+"""What a statement claims, in a form that can be compared with another's."""
+
+import functools
+import re
+from typing import NamedTuple
+
+from cogc.core.statements import chinese
+from cogc.core.statements.lexicon import PAST, RELATIVE
+from cogc.core.statements.reading import LONGEST
+from cogc.core.statements.scope import FILLERS, FORGETS, STANDING
+from cogc.core.statements.spelling import Phrase, any_of, plain
+from cogc.core.words import STOP_WORDS, stems, words
+
+Terms = frozenset[str]
+
+# Choices of which one excludes the others, for one purpose.
+_RIVALS = {
+    "indent": "tab space",
+    "quotes": "single double",
+    "case": "snake_case camelcase pascalcase kebab-case",
+    "node packages": "npm pnpm yarn bun",
+    "python packages": "pip uv poetry pipenv conda",
+    "tests": "pytest unittest jest vitest mocha",
+    "database": "postgres mysql mariadb sqlite mongodb dynamodb",
+    "cloud": "aws gcp azure",
+    "system": "linux macos windows",
+    "editor": "vim neovim emacs vscode",
+    "units": "metric imperial",
+    "spelling": "british american",
+    "length": "short long",
+    "day": "monday tuesday wednesday thursday friday saturday sunday",
+    "order": "before after",
+    "language": "english chinese spanish french german portuguese italian japanese korean russian dutch",
+}
+_SYNONYMS = {
+    **dict.fromkeys(["touch", "touching", "modify", "modifying", "change", "alter", "alone", "untouched"], "edit"),
+    **dict.fromkeys(["brief", "concise", "terse"], "short"),
+    **dict.fromkeys(["detailed", "verbose"], "long"),
+    **dict.fromkeys(["answer", "answers", "respond", "response", "responses"], "reply"),
+    "off-limits": "edit",
+    "postgresql": "postgres",
+    "mac": "macos",
+}
+# Of each of these a person has one, however it is phrased.
+_ATTRIBUTES = {
+    "home": Phrase("(?:lives?|living|based) in |(?:moved|relocated) (?:back |from [^ ]+ )?to "),
+    "employer": Phrase("(?:works?|working|job) (?:at|for) |joined "),
+    "name": Phrase("call me |name is |go by "),
+}
+# A value and what it is the value of: "X is VALUE", "use VALUE for X", "start X with 'VALUE'".
+_SETTING = Phrase(f"(?:is|are|lives? in|runs? on|listens on) (?:now )?+(?!{PAST}|behind |an? )")
+_PURPOSE = re.compile(r"\b(?:use|uses|using|switched to|with) (.{1,80}?) (?:for|as) ")
+_LITERAL = re.compile(r"\b(?:with|in|to|under|at) (?:the \w++ )?(?=\S{0,80}(?:[_/]|\w\.\w))(\S++)")
+_NUMBER = re.compile(r"[-v$]?\d")
+_PERSON = Phrase("i |call me |my name |moved |relocated ")
+# Words that give a statement its force or its date, and not its subject.
+_FORCE = frozenset(
+    words("""always never please use uses using used prefer prefers like likes love enjoy hate dislike avoid stop leave
+    keep want need must may shall let us make sure rule rules instead rather anymore longer ever actually really still
+    fine ok okay allowed free feel forbidden banned go going ahead switched switch switching moved migrated upgraded
+    changed decided chose stick last week month year recently days back hands correction now remember directly""")
+)
+# Stop words that change what a rule means.
+_MEANINGFUL = frozenset(["before", "after", "under", "over", "more", "most", "off", "until"])
+_DENIAL = Phrase(
+    any_of("""not, never, no(?! ,), avoid, stop(?:ped)?, quit, hates?, dislikes?, without, instead of, rather than,
+        dropped, hands off, refrain from, (?<=ed )from, over(?! \\d), replaced?""")
+)
+_DENIED_AFTERWARDS = Phrase(any_of("alone, untouched, off.limits, forbidden, banned, prohibited, not allowed"))
+_CLAUSE_END = re.compile(r"[,:] |\bbut |\band (?=use |prefer |always )")
+_TURNS_TO = re.compile(r"((?:ed from|\breplaced?) .{1,80}? )(?:to|with) ")
+_REASON = re.compile(r"\b(?:because|since|so that|as i|as it|as they) ")
+_OWNER = Phrase(f"my (?:[^ ]+ )?(?={RELATIVE})([^ ]+) ")
+# One can like, or speak, any number of rivals.
+_ADDS_UP = Phrase(any_of("likes?, loves?, enjoys?, speaks?, knows?, also, too, supports?"))
+_QUOTATION_MARKS = re.compile(r"""[`"“”]|(?<!\w)'|'(?!\w)""")
+_DENIES_ITS_SUBJECT = Phrase("(?:must|should|is|are|do|does) (?:not|never) ")
+# All that two wordings of one statement may differ in, besides case and punctuation.
+_EMPHASIS = frozenset(["a", "an", "the", "always", "please", "really", "do", "ever", ",", ":"])
+_SAME_SENSE = {"never": "not", "love": "like", "enjoy": "like", "should": "must"}
+_EXACT = re.compile(r"""[<>=≤≥%!]=?(?!\s*$)|(?<=[`'"])\w++(?=[`'"])""")
+_FORGETTING = "forget ignore disregard drop scrap lift lifted cancel mind said told earlier previous applies"
+
+
+class Claim(NamedTuple):
+    text: str  # in plain spelling
+    owner: str  # "sister" for "my sister lives in Turin"; empty for the writer and the project
+    affirmed: Terms
+    denied: Terms
+    wording: tuple[str, ...]  # equal for two statements only if they say the same
+    choices: dict[str, Terms]  # for each thing that can have only one value, the value given
+    adds_up: bool
+
+    @property
+    def terms(self) -> Terms:
+        return self.affirmed | self.denied
+
+
+@functools.lru_cache(maxsize=4096)
+def claim(sentence: str) -> Claim:
+    sentence = sentence[:LONGEST]
+    text = plain(_QUOTATION_MARKS.sub(" ", chinese.glossed(sentence)))
+    body = FILLERS.after(STANDING.pattern.sub(_unless_it_is_the_subject, text))
+    main = _REASON.split(body)[0]
+    affirmed, denied = _by_polarity(main)
+    exact = _EXACT.findall(sentence)
+    owner = _OWNER.pattern.match(main)
+    return Claim(
+        text=text,
+        owner=owner[1] if owner else "",
+        affirmed=affirmed,
+        denied=denied,
+        wording=(*(_SAME_SENSE.get(word, word) for word in body.split() if word not in _EMPHASIS), *exact),
+        choices=_choices(main, affirmed, denied),
+        adds_up=_ADDS_UP.within(main),
+    )
+
+
+def forgotten(later: Claim) -> Terms:
+    """What "forget the rule about X" names."""
+    text = _CLAUSE_END.split(FILLERS.after(later.text))[0]
+    return frozenset(_terms(text)) - set(_terms(_FORGETTING)) if FORGETS.opens(text) else frozenset()
+
+
+def _unless_it_is_the_subject(scope: re.Match[str]) -> str:
+    """A scope such as "from now on" says only how long, but "before every commit" is part of what is claimed."""
+    return scope[0] if re.search("every |each |any |your ", scope[0]) else ""
+
+
+def _terms(text: str) -> list[str]:
+    found = []
+    for token in text.split():
+        token = _SYNONYMS.get(token, token).rstrip("/")
+        if not token.isascii():
+            found += words(token)
+        elif token in _MEANINGFUL or not (token in STOP_WORDS or token in _FORCE or token in ",:"):
+            found += stems([token]) if token.isalpha() else [token]
+    return found
+
+
+def _by_polarity(text: str) -> tuple[Terms, Terms]:
+    """The terms that a text asks for and those that it rejects: "use npm instead of pnpm" has one of each."""
+    affirmed: list[str] = []
+    denied: list[str] = []
+    for clause in _CLAUSE_END.split(_TURNS_TO.sub(r"\1, ", text)):
+        denial = _DENIAL.pattern.search(clause)
+        if _DENIED_AFTERWARDS.within(clause) or _DENIES_ITS_SUBJECT.within(clause):
+            denied += _terms(clause)
+        elif denial:
+            affirmed += _terms(clause[: denial.start()])
+            denied += _terms(clause[denial.end() :])
+        else:
+            affirmed += _terms(clause)
+    return frozenset(affirmed), frozenset(denied)
+
+
+@functools.cache
+def _rivals() -> dict[str, Terms]:
+    return {name: frozenset(_terms(members)) for name, members in _RIVALS.items()}
+
+
+def _choices(text: str, affirmed: Terms, denied: Terms) -> dict[str, Terms]:
+    def value(phrase: str) -> Terms:
+        return affirmed.intersection(_terms(_CLAUSE_END.split(phrase)[0]))
+
+    choices = {name: affirmed & members for name, members in _rivals().items()}
+    is_personal = _PERSON.opens(text) or _OWNER.opens(text)
+    if is_personal and not any(choices.values()):
+        for name, phrase in _ATTRIBUTES.items():
+            if (match := phrase.pattern.search(text)) and value(text[match.end() :]):
+                return {name: value(text[match.end() :])}
+    # A limit is a value even when it is put as a prohibition; other prohibitions add up.
+    choices["number"] = frozenset(filter(_NUMBER.match, affirmed | denied))
+    choices["literal"] = value(" ".join(_LITERAL.findall(text)))
+    if (setting := _SETTING.pattern.search(text)) and not is_personal and not text.startswith(("we ", "you ")):
+        choices["setting"] = value(text[setting.end() :])
+    if purpose := _PURPOSE.search(text):
+        choices["tool"] = value(purpose[1])
+    return {name: chosen for name, chosen in choices.items() if chosen}
