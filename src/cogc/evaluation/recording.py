@@ -1,0 +1,88 @@
+"""Every model call of a run, kept in a file under a hash of what was asked.
+
+So a run resumes where it stopped, a changed check costs no call, and when cogc's output changes only its arm is asked
+again. The file is JSON Lines and only ever appended to.
+"""
+
+import hashlib
+import json
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from cogc.core.errors import CogcError, InputError, OverflowedError
+from cogc.core.text import pack
+from cogc.models.chat import Json, Model, Usage
+
+_HEADER = b'{"cogc_eval_calls":1}'
+
+
+class Call(msgspec.Struct, frozen=True):
+    """What a call gave and took when it was made."""
+
+    key: str
+    model: str
+    seconds: float
+    text: str = ""
+    usage: Usage = Usage()
+    overflowed: bool = False
+
+
+class NotRecordedError(CogcError):
+    """A call that was never made, in a run that may make none."""
+
+
+class Recording:
+    def __init__(self, path: Path, *, replay_only: bool = False) -> None:
+        self._path = path
+        self._replay_only = replay_only
+        self._calls = {call.key: call for call in _read(path)}
+        if not replay_only:
+            # Now, so that a file that cannot be written costs no call. The line end closes a line that was cut off.
+            self._append(b"" if path.exists() and path.stat().st_size else _HEADER)
+
+    def ask(self, model: Model, messages: Sequence[Json], max_tokens: int) -> Call:
+        key = hashlib.sha256(pack([model.name, getattr(model, "options", {}), messages, max_tokens])).hexdigest()
+        if key not in self._calls:
+            if self._replay_only:
+                raise NotRecordedError(f"{self._path} does not hold this call")
+            self._calls[key] = _call(key, model, messages, max_tokens)
+            self._append(json.dumps(msgspec.to_builtins(self._calls[key])).encode())
+        return self._calls[key]
+
+    def _append(self, line: bytes) -> None:
+        try:
+            with self._path.open("ab", buffering=0) as file:
+                file.write(line + b"\n")
+        except OSError as error:
+            raise CogcError(f"cannot write {self._path}: {error.strerror}; name another file with --calls") from error
+
+
+def _call(key: str, model: Model, messages: Sequence[Json], max_tokens: int) -> Call:
+    start = time.perf_counter()
+    try:
+        reply = model.chat(messages, max_tokens=max_tokens)
+    except OverflowedError:
+        return Call(key, model.name, time.perf_counter() - start, overflowed=True)
+    return Call(key, model.name, time.perf_counter() - start, reply.text, reply.usage)
+
+
+def _read(path: Path) -> list[Call]:
+    try:
+        lines = path.read_bytes().splitlines()
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    if lines and lines[0] != _HEADER:
+        raise InputError(f"{path} is not a record of calls that this cogc wrote; name another file with --calls")
+    calls = []
+    for line in lines[1:]:
+        try:
+            calls.append(msgspec.convert(json.loads(line), Call))
+        except (ValueError, msgspec.ValidationError):
+            # Cut off by a crash: that call is simply made again.
+            continue
+    return calls

@@ -1,0 +1,207 @@
+"""From trials to figures and a verdict."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Literal
+
+import msgspec
+
+from cogc.evaluation.tasks import Task
+from cogc.evaluation.trials import DroppedSpan, Trial
+
+_Z_95 = 1.96
+# Under this many pairs the interval's approximation is too loose to act on.
+_FEWEST_PAIRS = 10
+# The loss of success that still counts as "as accurate", and the saving that is worth a new dependency.
+_TOLERATED_LOSS = 0.05
+_WORTHWHILE_SAVING = 0.2
+
+
+class ArmFigures(msgspec.Struct, frozen=True, kw_only=True):
+    """Tokens and seconds are means for one task, and the rest totals. Trials that met an error are only counted."""
+
+    arm: str
+    tasks: int
+    passed: int
+    overflowed: int
+    errors: int
+    retries: int
+    escalations: int
+    critical_retention: float | None
+    answer_in_view: float | None
+    prompt_tokens: float
+    input_tokens: float
+    cached_tokens: float
+    output_tokens: float
+    seconds: float
+    compression_seconds: float
+    cost: float | None
+
+
+class Comparison(msgspec.Struct, frozen=True, kw_only=True):
+    """cogc against another arm, on the tasks that both finished. Each ratio is cogc's total over the other's."""
+
+    against: str
+    pairs: int
+    wins: int
+    losses: int
+    # In the share of tasks passed, with its 95% interval.
+    difference: float
+    interval: tuple[float, float]
+    # Over the pairs in which both prompts fitted the window, since a refusal is quick and free.
+    token_ratio: float | None
+    time_ratio: float | None
+    cost_ratio: float | None
+
+
+class Loss(msgspec.Struct, frozen=True):
+    """A task that raw passed and cogc did not. Offline: one in which cogc dropped the answer or a critical field."""
+
+    task: str
+    question: str
+    expected: tuple[str, ...]
+    answer: str
+    answer_in_view: bool | None
+    dropped: tuple[DroppedSpan, ...]
+
+
+class Verdict(msgspec.Struct, frozen=True):
+    advice: Literal["use_cogc", "use_raw", "undecided", "faithful", "unfaithful"]
+    text: str
+
+
+class Report(msgspec.Struct, frozen=True, kw_only=True):
+    """`model` is None for an offline run."""
+
+    model: str | None
+    tasks: int
+    verdict: Verdict
+    arms: tuple[ArmFigures, ...]
+    comparisons: tuple[Comparison, ...]
+    losses: tuple[Loss, ...]
+    trials: tuple[Trial, ...]
+
+
+def build_report(tasks: Sequence[Task], trials: Sequence[Trial], model: str | None) -> Report:
+    arms = list(dict.fromkeys(trial.arm for trial in trials))
+    done = {arm: {t.task: t for t in trials if t.arm == arm and t.outcome != "error"} for arm in arms}
+    ours = done.get("cogc", {})
+    paired = {arm: [(ours[task], done[arm][task]) for task in ours if task in done[arm]] for arm in arms}
+    comparisons = {arm: _compare(arm, pairs) for arm, pairs in paired.items() if model and pairs and arm != "cogc"}
+    if model:
+        lost = {mine.task for mine, other in paired.get("raw", ()) if _passed(other) and not _passed(mine)}
+    else:
+        lost = {trial.task for trial in ours.values() if trial.missing_fields or trial.answer_in_view is False}
+    return Report(
+        model=model,
+        tasks=len(tasks),
+        verdict=_verdict(comparisons.get("raw")) if model else _offline_verdict(list(ours.values())),
+        arms=tuple(_figures(arm, [trial for trial in trials if trial.arm == arm]) for arm in arms),
+        comparisons=tuple(comparisons.values()),
+        losses=tuple(_loss(task, ours[task.id]) for task in tasks if task.id in lost),
+        trials=tuple(trials),
+    )
+
+
+def paired_interval(wins: int, losses: int, pairs: int) -> tuple[float, float]:
+    """Agresti and Min's 95% interval for a difference of paired proportions.
+
+    Half a task is added to each of the four cells, so that arms which never disagree are not called surely equal.
+    """
+    size, lead = pairs + 2, wins - losses
+    spread = _Z_95 * math.sqrt(wins + losses + 1 - lead**2 / size) / size
+    return max(-1.0, lead / size - spread), min(1.0, lead / size + spread)
+
+
+def _passed(trial: Trial) -> bool:
+    return trial.outcome == "passed"
+
+
+def _mean(values: Sequence[float]) -> float:
+    return fmean(values) if values else 0.0
+
+
+def _ratio(pairs: Sequence[tuple[float, float]]) -> float | None:
+    under = sum(other for _, other in pairs)
+    return sum(mine for mine, _ in pairs) / under if under else None
+
+
+def _figures(arm: str, trials: Sequence[Trial]) -> ArmFigures:
+    done = [trial for trial in trials if trial.outcome != "error"]
+    costs = [trial.cost for trial in trials if trial.cost is not None]
+    return ArmFigures(
+        arm=arm,
+        tasks=len(done),
+        passed=sum(map(_passed, done)),
+        overflowed=sum(trial.outcome == "overflowed" for trial in done),
+        errors=len(trials) - len(done),
+        retries=sum(trial.retries for trial in done),
+        escalations=sum(trial.escalated for trial in done),
+        critical_retention=_ratio([(t.critical_fields - len(t.missing_fields), t.critical_fields) for t in done]),
+        answer_in_view=_ratio([(t.answer_in_view, 1) for t in done if t.answer_in_view is not None]),
+        prompt_tokens=_mean([trial.prompt_tokens for trial in done]),
+        input_tokens=_mean([trial.usage.input_tokens for trial in done]),
+        cached_tokens=_mean([trial.usage.cached_tokens for trial in done]),
+        output_tokens=_mean([trial.usage.output_tokens for trial in done]),
+        seconds=_mean([trial.seconds for trial in done]),
+        compression_seconds=_mean([trial.compression_seconds for trial in done]),
+        cost=sum(costs) if costs else None,
+    )
+
+
+def _compare(arm: str, pairs: Sequence[tuple[Trial, Trial]]) -> Comparison:
+    wins = sum(_passed(mine) and not _passed(other) for mine, other in pairs)
+    losses = sum(_passed(other) and not _passed(mine) for mine, other in pairs)
+    fitted = [(mine, other) for mine, other in pairs if "overflowed" not in (mine.outcome, other.outcome)]
+    return Comparison(
+        against=arm,
+        pairs=len(pairs),
+        wins=wins,
+        losses=losses,
+        difference=(wins - losses) / len(pairs),
+        interval=paired_interval(wins, losses, len(pairs)),
+        token_ratio=_ratio([(_tokens(mine), _tokens(other)) for mine, other in fitted]),
+        time_ratio=_ratio([(mine.seconds, other.seconds) for mine, other in fitted]),
+        cost_ratio=_ratio([(mine.cost or 0, other.cost or 0) for mine, other in fitted]),
+    )
+
+
+def _tokens(trial: Trial) -> int:
+    """The provider's count, or cogc's own where the provider gives none."""
+    return trial.usage.input_tokens + trial.usage.output_tokens or trial.prompt_tokens
+
+
+def _loss(task: Task, trial: Trial) -> Loss:
+    expected = task.check.answers if task.check else ()
+    return Loss(task.id, task.task, expected, trial.answer, trial.answer_in_view, trial.dropped)
+
+
+def _verdict(raw: Comparison | None) -> Verdict:
+    if raw is None:
+        return Verdict("undecided", "undecided: a verdict needs both the raw and the cogc arm")
+    if raw.pairs < _FEWEST_PAIRS:
+        return Verdict("undecided", f"undecided: a verdict needs {_FEWEST_PAIRS} tasks or more, and has {raw.pairs}")
+    low, high = raw.interval
+    what, ratio = ("tokens", raw.token_ratio) if raw.cost_ratio is None else ("cost", raw.cost_ratio)
+    if low > 0:
+        return Verdict("use_cogc", "cogc passes more tasks than raw: use cogc")
+    if high < 0:
+        return Verdict("use_raw", "cogc passes fewer tasks than raw: use raw, or raise the budget")
+    if ratio is None or ratio > 1 - _WORTHWHILE_SAVING:
+        return Verdict("use_raw", "no measurable benefit: use raw")
+    saving = f"{ratio:.0%} of the {what}"
+    if low >= -_TOLERATED_LOSS:
+        return Verdict(
+            "use_cogc", f"as accurate as raw, within {_TOLERATED_LOSS * 100:.0f} points, for {saving}: use cogc"
+        )
+    return Verdict(
+        "undecided", f"undecided: cogc takes {saving}, but may lose up to {-low * 100:.0f} points; add tasks"
+    )
+
+
+def _offline_verdict(trials: Sequence[Trial]) -> Verdict:
+    scope = "Only fidelity and size were checked: no model was asked, so this says nothing about its answers"
+    if faulty := sum(bool(trial.note or trial.missing_fields) for trial in trials):
+        return Verdict("unfaithful", f"{faulty} of {len(trials)} tasks lost a critical field or do not fit. {scope}")
+    return Verdict("faithful", f"every task fits its budget and keeps its critical fields. {scope}")

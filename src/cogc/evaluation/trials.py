@@ -1,0 +1,202 @@
+"""One task on one arm: prepare the prompt, ask, check, retry, escalate, and count what it all took."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Literal
+
+import msgspec
+
+from cogc.core.errors import ModelError, OverflowedError
+from cogc.core.profiles import Profile
+from cogc.core.sentences import sentences
+from cogc.core.tokens import Tokenizer
+from cogc.core.values import exact_values
+from cogc.evaluation.arms import ARMS, Prompt, Setting, tokens_of, whole
+from cogc.evaluation.checks import holds
+from cogc.evaluation.recording import Call, Recording
+from cogc.evaluation.tasks import Task, text_of
+from cogc.models.chat import Json, Model, Usage
+
+# With no budget given, a task gets a quarter of its context, but enough for a few sentences.
+_DEFAULT_SHARE = 4
+_SMALLEST_DEFAULT = 128
+# The retry names no reason: the check's own words would give the answer away.
+_RETRY = "That answer was not accepted. Read the context again, and give a corrected answer."
+_MOST_DROPPED = 5
+
+Outcome = Literal["passed", "failed", "overflowed", "error", "not_asked"]
+
+
+@dataclass(frozen=True)
+class Priced:
+    """A model, and what a million of its input and output tokens cost."""
+
+    model: Model
+    price: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """How every trial of a run is made. With no `worker`, prompts are only prepared and measured."""
+
+    profile: Profile
+    tokenizer: Tokenizer
+    budget: int | None = None
+    worker: Priced | None = None
+    fallback: Priced | None = None
+    recording: Recording | None = None
+    retries: int = 0
+    max_tokens: int = 512
+
+
+class DroppedSpan(msgspec.Struct, frozen=True):
+    """A sentence that holds an expected answer or a critical field, and that the model was not shown."""
+
+    source: str
+    start: int
+    end: int
+    text: str
+
+
+class Trial(msgspec.Struct, frozen=True, kw_only=True):
+    """Usage, seconds and cost cover every call: summary, answer, retries and escalation."""
+
+    task: str
+    arm: str
+    outcome: Outcome
+    answer: str
+    # The model's error, or how cogc's gate or budget was not met.
+    note: str
+    budget: int
+    prompt_tokens: int
+    critical_fields: int
+    missing_fields: tuple[str, ...]
+    # None when the whole context does not spell out the answer either.
+    answer_in_view: bool | None
+    dropped: tuple[DroppedSpan, ...]
+    retries: int
+    escalated: bool
+    usage: Usage
+    seconds: float
+    compression_seconds: float
+    cost: float | None
+
+
+@dataclass
+class _Tab:
+    """What a trial has spent so far. A replayed call counts for what it took when it was made."""
+
+    plan: Plan
+    calls: list[tuple[Priced, Call]] = field(default_factory=list)
+    waited: float = 0.0
+    retries: int = 0
+    escalated: bool = False
+
+    def ask(self, messages: Sequence[Json], max_tokens: int) -> Call:
+        who = self.plan.fallback if self.escalated else self.plan.worker
+        assert who and self.plan.recording, "an offline run asks no model"
+        start = time.perf_counter()
+        call = self.plan.recording.ask(who.model, messages, max_tokens)
+        self.waited += time.perf_counter() - start
+        self.calls.append((who, call))
+        return call
+
+    @property
+    def seconds(self) -> float:
+        return sum(call.seconds for _, call in self.calls)
+
+    @property
+    def cost(self) -> float | None:
+        """None unless some model has a price. One without, beside one with, is taken to be free."""
+        if not any(who and who.price for who in (self.plan.worker, self.plan.fallback)):
+            return None
+        bills = [(who.price, call.usage) for who, call in self.calls if who.price]
+        return sum(price[0] * used.input_tokens + price[1] * used.output_tokens for price, used in bills) / 1e6
+
+
+def run_trial(task: Task, arm: str, plan: Plan) -> Trial:
+    tab, prompt, answer = _Tab(plan), Prompt([]), ""
+    own_seconds = summary_seconds = 0.0
+    setting = Setting(_budget(task, plan), plan.profile, plan.tokenizer, tab.ask)
+    outcome: Outcome = "not_asked"
+    start = time.perf_counter()
+    try:
+        prompt = ARMS[arm](task, setting)
+        own_seconds, summary_seconds, note = time.perf_counter() - start - tab.waited, tab.seconds, prompt.fault
+        if plan.worker:
+            outcome, answer = _answer(task, prompt.messages, tab)
+    except ModelError as error:
+        outcome, note = "overflowed" if isinstance(error, OverflowedError) else "error", str(error)
+    shown = "\n".join(map(text_of, prompt.messages))
+    fields, answers = _critical_fields(task), _answers_in_context(task)
+    missing = tuple(each for each in fields if not holds(shown, each))
+    return Trial(
+        task=task.id,
+        arm=arm,
+        outcome=outcome,
+        answer=answer,
+        note=note,
+        budget=setting.budget,
+        prompt_tokens=tokens_of(prompt.messages, plan.tokenizer),
+        critical_fields=len(fields),
+        missing_fields=missing,
+        answer_in_view=any(holds(shown, each) for each in answers) if answers else None,
+        dropped=_dropped(task, shown, [*answers, *missing]) if arm == "cogc" and outcome != "passed" else (),
+        retries=tab.retries,
+        escalated=tab.escalated,
+        usage=sum((call.usage for _, call in tab.calls), Usage()),
+        seconds=own_seconds + tab.seconds,
+        compression_seconds=own_seconds + summary_seconds,
+        cost=tab.cost,
+    )
+
+
+def _budget(task: Task, plan: Plan) -> int:
+    if given := plan.budget or task.budget:
+        return given
+    share = tokens_of(whole(task), plan.tokenizer) // _DEFAULT_SHARE
+    return plan.tokenizer.count(task.task) + max(share, _SMALLEST_DEFAULT)
+
+
+def _answer(task: Task, prompt: list[Json], tab: _Tab) -> tuple[Outcome, str]:
+    outcome, answer = _attempt(task, prompt, tab)
+    messages = prompt
+    while outcome == "failed" and tab.retries < tab.plan.retries:
+        tab.retries += 1
+        messages = [*messages, {"role": "assistant", "content": answer}, {"role": "user", "content": _RETRY}]
+        outcome, answer = _attempt(task, messages, tab)
+    if outcome != "passed" and tab.plan.fallback:
+        tab.escalated = True
+        return _attempt(task, prompt, tab)
+    return outcome, answer
+
+
+def _attempt(task: Task, messages: list[Json], tab: _Tab) -> tuple[Outcome, str]:
+    call = tab.ask(messages, task.max_tokens or tab.plan.max_tokens)
+    if call.overflowed:
+        return "overflowed", ""
+    return "passed" if task.check and task.check.accepts(call.text) else "failed", call.text
+
+
+def _critical_fields(task: Task) -> list[str]:
+    """What the task names as critical, and the exact values of its protected sources."""
+    protected = [source.text for source in task.sources if source.level.protected]
+    return list(dict.fromkeys([*task.critical, *(value for text in protected for value in exact_values(text))]))
+
+
+def _answers_in_context(task: Task) -> list[str]:
+    context = "\n".join(source.text for source in task.context)
+    return [answer for answer in (task.check.answers if task.check else ()) if holds(context, answer)]
+
+
+def _dropped(task: Task, shown: str, wanted: list[str]) -> tuple[DroppedSpan, ...]:
+    spans = (
+        DroppedSpan(source.id, start, end, source.text[start:end])
+        for source in task.context
+        if any(holds(source.text, each) for each in wanted)
+        for start, end in sentences(source.text)
+    )
+    lost = (span for span in spans if any(holds(span.text, each) for each in wanted) and not holds(shown, span.text))
+    return tuple(islice(lost, _MOST_DROPPED))
