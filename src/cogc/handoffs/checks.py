@@ -9,7 +9,7 @@ import msgspec
 
 from cogc.core.words import words
 from cogc.handoffs.cues import percent
-from cogc.handoffs.routing import Item
+from cogc.handoffs.routing import WHOLE, Item
 from cogc.handoffs.stages import Field
 
 _DANGLING = re.compile(
@@ -24,7 +24,7 @@ _CODE_NAME = re.compile(r"[a-z][A-Z]|\w_\w")
 # A shape gives a column or a mark a key of its own, so these words may be gone from a complete item.
 _ABSORBED = frozenset(
     words("new create created add added modify modified update updated edit edited change changed delete deleted")
-    + words("remove removed rename renamed because reason why")
+    + words("remove removed rename renamed because reason why x done met pass passed failed")
 )
 _QUOTED = 70
 
@@ -67,13 +67,15 @@ def _missing_items(said: str, items: Sequence[Item], fields: Mapping[str, Field]
         shape = fields[item.field].shape
         if not item.required or shape == "percent":
             continue
-        texts = list(item.node.cells.values()) if item.node.kind == "row" else [item.text]
-        if shape in ("list", "sections", "rules"):
+        texts = (
+            list(item.node.cells.values()) if item.node.kind == "row" and item.text == item.node.text else [item.text]
+        )
+        if shape in WHOLE:
             texts += [node.text for node, _ in item.details if node.kind != "code"]
         # Numbers are reworked in records: "+12/-3" becomes 9 net lines, and "L41" becomes 41.
-        is_exact = shape in ("list", "sections")
+        is_exact = shape in ("list", "sections") and item.node.done is None
         wanted = {word for word in words(" ".join(texts)) if is_exact or not word.lstrip("l").isdigit()}
-        if wanted - present - ({"x", "done", "met", "pass", "passed", "failed"} if shape == "checklist" else set()):
+        if wanted - present:
             yield f"{item.field}, line {item.node.first}: {_short(item.text)}"
 
 

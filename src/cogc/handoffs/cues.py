@@ -19,6 +19,15 @@ _NULL = re.compile(r"(?<![\w-])(?:[Nn]ull(?:able|s)?|NULL|nil|undefined)\b|`None
 _NULL_RULE = re.compile(
     r"\b(?:if|when|must|should|may|can be|treat\w*|returns?|defaults?|falls? back|means|omit\w*|never)\b", re.IGNORECASE
 )
+# Words this many characters apart are taken to be in one clause.
+_NEAR = 50
+_ORDER = re.compile(
+    r"(?:[\d.]++\)? )?(?:(?:Add|Build|Change|Create|Delete|Extend|Extract|Fix|Implement|Migrate|Move|Refactor|Register|"
+    r"Remove|Rename|Replace|Rewrite|Update|Upgrade|Wire|Write) (?!is |was |of )|"
+    r"(?:We|You|Someone) (?:still )?(?:needs? to|should|ha(?:ve|s) to) )"
+)
+_NOTHING = re.compile(r"\W*+(?:none|n/a|nothing|no \w++)(?: (?:found|identified|detected|known))?\W*+", re.IGNORECASE)
+_FAILURE = re.compile(r"[❌✗✘⚠]|\b(?:FAIL\w*+|BUG|CRITICAL|IMPORTANT|WARNING|[Rr]oot cause|[Bb]locker)\b")
 _CHANGE = re.compile(
     r"\W{0,4}(create|add|new|modif|updat|edit|chang|extend|delet|remov|renam|mov)(?:e|y|e?d|ied|s)?\b", re.IGNORECASE
 )
@@ -44,14 +53,32 @@ _PERCENT = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d++)?) ?(%|/ ?100\b|/ ?10\b)|(?<
 
 def sentence_cue(sentence: str) -> str | None:
     """Which of a field's `finds` a sentence answers to, if any."""
-    if _NULL.search(sentence) and _NULL_RULE.search(sentence) and not sentence.endswith("?"):
+    if sentence.endswith("?"):
+        return None
+    null = _NULL.search(sentence)
+    if null and _NULL_RULE.search(sentence, max(0, null.start() - _NEAR), null.end() + _NEAR):
         return "null_rules"
     prose = _CODE_SPAN.sub("x", sentence)
-    if _PROHIBITION.search(prose):
-        return None if sentence.endswith("?") else "prohibitions"
+    if forbids := _PROHIBITION.search(prose):
+        # Further in, it qualifies a sentence that is about something else.
+        return "prohibitions" if forbids.start() <= _NEAR else "rules"
     if _OBLIGATION.search(prose) and (is_rule(sentence) or "MUST" in prose):
         return "rules"
     return "test_results" if is_result(sentence) else None
+
+
+def is_order(text: str) -> bool:
+    """Whether a text asks for a change, as "2. Add an index" and "We need to retry" do."""
+    return _ORDER.match(text) is not None
+
+
+def is_nothing(text: str) -> bool:
+    """Whether a text says only that there is nothing to report."""
+    return _NOTHING.fullmatch(text) is not None
+
+
+def is_failure(text: str) -> bool:
+    return _FAILURE.search(text) is not None
 
 
 def item_cue(node: Node) -> str | None:

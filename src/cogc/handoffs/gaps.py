@@ -1,10 +1,9 @@
 """What a receiver says that it lacks, and the section of a report that answers it."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from cogc.compiler.rank import Ranker
-from cogc.handoffs.cues import percent
+from cogc.handoffs.cues import is_nothing, percent
 from cogc.handoffs.outline import Node, outline
 from cogc.handoffs.stages import Headings
 
@@ -16,7 +15,6 @@ _SIGNALS = Headings(
         *((alias, "gap") for alias in ("=gap", "=need", "missing context", "missing information", "context needed")),
     ]
 )
-_NOTHING = re.compile(r"\W*+(?:none|n/a|nothing|no gaps?)\b", re.IGNORECASE)
 # A section named for the question beats one that only mentions it.
 _TITLE_WEIGHT = 0.7
 
@@ -29,7 +27,7 @@ def gaps(report: str) -> list[str]:
         signal = _SIGNALS.match(label or node.text, least=1) if label or node.kind == "heading" else None
         said = [value] * bool(label and value) + [each.text for each in node.walk() if each is not node]
         if signal == "gap":
-            named += [text for text in said if not _NOTHING.match(text)]
+            named += [text for text in said if not is_nothing(text)]
         elif signal and (level := percent(" ".join([node.text, *said]))) is not None and level < LOW_CONFIDENCE:
             doubts += [" ".join(said), report]
     return named or doubts

@@ -17,7 +17,7 @@ _FRONT_MATTER = re.compile(r"---[ \t\r]*+\n((?:[\w\"' \t#-][^\n]*+\n|\r?\n){1,20
 _BOX = re.compile(r"(?:\[([ xX~/-])\]|([☐⬜])|[☑☒])\*?\s*+")
 _BOLD_LINE = re.compile(r"\*\*[^*]++\*\*:?")
 _LABEL = re.compile(r"([^:：`]{1,48})(?::(?:\s++|$)|：)(.*)")
-_LABELLED_LINE = re.compile(r"\n(?=\*\*[^*\n]{1,48}(?::\*\*|\*\*:)|[A-Z][\w /-]{1,24}: |[☐⬜☑☒✅❌•])")
+_LABELLED_LINE = re.compile(r"\n(?=\*\*[^*\n]{1,48}(?::\*\*|\*\*:)|[A-Z][\w /-]{1,24}: |[☐⬜☑☒✅❌✓✗•])|(?<=:\*\*)\n")
 _CODE_SPAN = re.compile(r"(`[^`]++`)")
 _LINK = re.compile(r"!?\[([^\[\]]{0,200})\]\(([^()\s]{1,400})\)")
 _MARKUP = re.compile(r"(?<![/*])\*\*(?![/*])|<!--[^<>]*+>|</?(?:details|summary|b|br|p|div|sub|sup|kbd) ?/?>")
@@ -42,6 +42,9 @@ class Node:
     @functools.cached_property
     def labelled(self) -> tuple[str, str]:
         """The two halves of "Confidence: 95%". The first is empty if there is no label."""
+        if self.kind == "row":
+            first, *rest = self.cells.values()
+            return (first, rest[0]) if len(rest) == 1 else ("", self.text)
         match = None if self.kind == "code" else _LABEL.fullmatch(self.text)
         return (match[1].strip(), match[2]) if match else ("", self.text)
 
@@ -118,22 +121,25 @@ def _nest(blocks: list[SyntaxTreeNode], root: Node) -> None:
     lead: Node | None = None
     for block in blocks:
         nodes = _nodes(block)
+        if block.type in ("heading", "hr"):
+            step = lead = None
         if block.type == "heading":
             level = int(block.tag[1])
             headings = [each for each in headings if each[0] < level]
             headings[-1][1].children += nodes
             headings.append((level, nodes[0]))
-        if block.type in ("heading", "hr") or not nodes:
-            step = lead = None
             continue
-        if nodes[0].done is not None and nodes[0].bold:
-            step = lead = None
-        follows = lead and (block.type != "paragraph" or (lead.bold and not nodes[0].bold and not nodes[0].labelled[0]))
-        (lead if lead and follows else step or headings[-1][1]).children += nodes
-        last = nodes[-1]
-        if last.done is not None and last.bold:
-            step = last
-        lead = last if last.kind == "paragraph" and (last.bold or last.text.endswith((":", "："))) else None
+        for node in nodes:
+            is_step, is_prose = node.done is not None and node.bold, node.kind == "paragraph"
+            # A bold line heads prose too, up to the next line that has a label of its own.
+            if is_step or (is_prose and lead and (node.bold or node.labelled[0][:1].isalpha() or not lead.bold)):
+                lead = None
+            (headings[-1][1] if is_step else lead or step or headings[-1][1]).children.append(node)
+            step = node if is_step else step
+            if is_prose and not lead and (node.bold or node.text.endswith((":", "："))):
+                lead = node
+        if nodes and nodes[-1].kind != "paragraph":
+            lead = None
 
 
 def _nodes(block: SyntaxTreeNode) -> list[Node]:
@@ -186,9 +192,13 @@ def _rows(table: SyntaxTreeNode) -> list[Node]:
             line = row.map[0] + 1 if row.map else 1
             box = next(filter(None, (_BOX.fullmatch(text) for _, text in cells)), None)
             done = _text_node("row", box[0], line).done if box else None
-            by_name = {name.lower() or str(n): text for n, (name, text) in enumerate(cells)}
+            by_name = {_column(name, n, names): text for n, (name, text) in enumerate(cells)}
             rows.append(Node("row", _row_text(cells, len(names)), line, line, done, by_name))
     return rows
+
+
+def _column(name: str, place: int, names: list[str]) -> str:
+    return name.lower() if name and names.count(name) == 1 else f"{name.lower()} {place + 1}".strip()
 
 
 def _row_text(cells: list[tuple[str, str]], columns: int) -> str:

@@ -38,7 +38,7 @@ def _value(entry: Entry, offer: Offer, chosen: Collection[int]) -> Any:
     if not isinstance(entry.value, dict):
         return _with_details(entry.value, entry, offer, chosen, GAP)
     key = DETAILS_KEY.get(shape, "details")
-    is_partial = entry.partial or entry.item.node.kind == "heading" or not all(n in chosen for n in entry.pieces)
+    is_partial = entry.partial or not all(n in chosen for n in entry.pieces)
     details = _with_details(entry.value.get(key, ""), entry, offer, chosen, "" if shape == "tasks" else GAP)
     # A step's gaps are within its task's handle.
     is_step = entry.item.parent and entry.item.parent.node.kind == "heading" and entry.item.node.kind != "heading"

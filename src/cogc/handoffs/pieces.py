@@ -7,9 +7,9 @@ from typing import Any
 
 from cogc.core.values import exact_values
 from cogc.core.words import words
-from cogc.handoffs.cues import is_result
+from cogc.handoffs.cues import is_failure, is_result
 from cogc.handoffs.outline import whole_sentences
-from cogc.handoffs.routing import NOTES, Item
+from cogc.handoffs.routing import NOTES, WHOLE, Item
 from cogc.handoffs.shapes import is_taken, shaped
 from cogc.handoffs.stages import Field
 
@@ -21,6 +21,8 @@ _LATER_TEXT = 1.0
 _DETAIL = 0.85
 # Names, numbers and paths are what the next stage cannot guess.
 _EXACT_VALUE, _MOST_VALUES = 0.15, 4
+# What went wrong matters more than what went as planned.
+_FAILURE = 1.0
 # A label of up to this many words is worth nothing without what follows it.
 _LONGEST_LABEL = 6
 # A sentence needs those before it in its block, so later ones would never be reached.
@@ -66,10 +68,8 @@ class Offer:
         places: Counter[tuple[str, str]] = Counter()
         for item in self._new(items, name):
             spec = self.fields[item.field]
-            section, later = ("", _LATER_TEXT) if spec.shape == "text" else (item.section, _LATER_ITEM)
-            where = (item.field, section)
-            if spec.shape == "text" and is_result(item.text):
-                later = 0
+            where = (item.field, item.section)
+            later = _LATER_TEXT if spec.shape == "text" and not is_result(item.text) else _LATER_ITEM
             self._add(item, spec, name, spec.worth / (1 + later * places[where]))
             places[where] += 1
 
@@ -99,21 +99,26 @@ class Offer:
         ):
             opening, *rest = whole_sentences(item.text)
         entry = Entry(item, shaped(item, opening, spec.shape), handle)
+        # A task's handle also serves its steps.
+        entry.partial = (
+            node.kind == "heading" and spec.shape == "tasks" and len(list(node.walk())) > 1 + len(item.details)
+        )
         for key in ("file", "path") if isinstance(entry.value, dict) else ():
             if entry.value.get(key) in self.fullest:
                 entry.value[key] = self.fullest[entry.value[key]]
         self.entries.append(entry)
         head = self._piece(entry, Piece(opening, rate * _richness(opening), (), item.required))
         self._run(entry, rest, head, rate, continues=True)
-        # What stands under a contract field or a rule is part of it. What stands under a task only explains it.
-        whole = item.required and spec.shape in ("list", "sections", "rules")
+        whole = item.required and spec.shape in WHOLE
         # An item that ends in a colon is not finished without its list.
         whole |= item.required and node.kind == "item" and item.text.endswith(":")
         last: dict[int | None, int] = {None: head}
         for number, (detail, under) in enumerate(item.details):
             last[number] = last[under]
-            if detail.kind == "code":
+            if detail.kind == "code" and spec.shape == "tasks":
                 entry.partial = True
+            elif detail.kind == "code":
+                self._piece(entry, Piece(f"[code: {name}:{detail.first}-{detail.last}]", rate, (last[under],), whole))
             elif not is_taken(detail, entry.value):
                 detail_rate = rate * _DETAIL / (1 + _LATER_DETAIL * number)
                 parts = [detail.text] if whole or detail.kind == "row" else whole_sentences(detail.text)
@@ -147,4 +152,4 @@ def _key(item: Item, shape: str) -> tuple[str, ...]:
 def _richness(text: str) -> float:
     if text.endswith(":") and len(text.split()) <= _LONGEST_LABEL:
         return 0
-    return 1 + _EXACT_VALUE * min(_MOST_VALUES, len(exact_values(text)))
+    return 1 + _EXACT_VALUE * min(_MOST_VALUES, len(exact_values(text))) + _FAILURE * is_failure(text)

@@ -1,7 +1,8 @@
 """File paths, and the lines that a report points at in them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 # A name with no folder is a file only with one of these endings; `config.timeout` is not.
 _ENDINGS = frozenset(
@@ -59,6 +60,12 @@ def longest_forms(found: Iterable[str]) -> dict[str, str]:
     return {path: owners[path][0] if len(owners[path]) == 1 else path for path in found}
 
 
+def without_folders(found: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    """The references, less each folder that another one passes through."""
+    passed = {path[: slash.end()] for path, _ in found for slash in islice(re.finditer("/(?=.)", path), _DEEPEST)}
+    return [(path, lines) for path, lines in found if path.removeprefix("./") not in passed]
+
+
 def tree_files(code: str) -> Iterator[tuple[int, str, str]]:
     """The files of a drawn folder tree: the line from 0, the whole path, and the remark beside it."""
     folders: list[tuple[int, str]] = []
@@ -77,7 +84,7 @@ def _path_of(run: str, following: str) -> str:
     if run.rpartition("/")[2] in _NAMES:
         return run
     if run.endswith("/"):
-        return run if following in "` ,)\n" and run[0] != "/" and run.strip("./~*") else ""
+        return run if following in "` ,)\n" and run[0] != "/" and len(run.strip("./~*")) > 1 else ""
     if not (endings := list(_ENDING.finditer(run))):
         return ""
     path = run[: endings[-1].end()]

@@ -8,13 +8,15 @@ from dataclasses import field as attribute
 from cogc.handoffs import cues
 from cogc.handoffs.outline import Node, whole_sentences
 from cogc.handoffs.references import paths, tree_files
-from cogc.handoffs.stages import Field, Headings
+from cogc.handoffs.stages import Field, Headings, Rules, Transition
 
 NOTES = "notes"
 _LEFT, _RELATED = "-", "~"
 # Shapes whose items may each have a heading of their own, and those whose items are each about one file.
 _HEADED = ("tasks", "risks", "issues")
 _BY_FILE = ("files", "changes", "test_files")
+# Shapes in which what stands under an item is part of it. Under a task, it only explains the task.
+WHOLE = ("list", "sections", "rules")
 # Shapes in which a lead-in line is not an item, but each line under it is.
 _FLAT = (*_BY_FILE, "tasks", "checklist", "rules", "risks", "command")
 # A label that describes the item above it, and so does not open another field.
@@ -26,6 +28,8 @@ _NUMBERED = re.compile(r"\d[^:：—–]{0,8}(?:[:：—–]|\s-|\.)\s*+\S")
 # Code is quoted only where it is the content itself, and then up to this many characters.
 _LONGEST_CODE = {"sections": 2400, "text": 300}
 _LONGEST_CONTEXT = 48
+_REFERS_BACK = re.compile(r"(?:Its?|They|Their|This|That|These|Those)\b")
+_NUMBERING = re.compile(r"^[\d.]++ ")
 _DIAGRAMS = ("mermaid", "plantuml", "dot")
 
 
@@ -60,17 +64,20 @@ class _Place:
     task: Item | None = None
 
 
-def route(report: Node, fields: Mapping[str, Field], leave: Sequence[str]) -> list[Item]:
+def route(report: Node, rules: Rules, transition: Transition) -> list[Item]:
     """The items of a report, in its order. What is left behind yields only what is never dropped."""
-    router = _Router(fields, leave)
-    router.visit_children(report, _Place())
-    return router.items
+    router = _Router(rules.fields_of(transition), (*rules.leave, *transition.leave))
+    items = router.run(report)
+    tasks = router.finders.get("open_tasks")
+    # A report that should hand over tasks and lists none may still ask for changes in passing.
+    if tasks in transition.fields and not any(item.field == tasks for item in items):
+        return router.run(report, orders=tasks)
+    return items
 
 
 class _Router:
     def __init__(self, fields: Mapping[str, Field], leave: Sequence[str]) -> None:
         self.fields = {**fields, _LEFT: Field()}
-        self.items: list[Item] = []
         self.finders = {cue: name for name, each in reversed(list(fields.items())) for cue in map(str, each.finds)}
         self.headings = Headings(
             [
@@ -79,6 +86,13 @@ class _Router:
                 *((alias, _LEFT) for alias in leave),
             ]
         )
+
+    def run(self, report: Node, *, orders: str | None = None) -> list[Item]:
+        """`orders` is the field for unrecognised blocks that ask for a change."""
+        self.items: list[Item] = []
+        self.orders = orders
+        self.visit_children(report, _Place())
+        return self.items
 
     def visit_children(self, node: Node, place: _Place) -> None:
         for child in node.children:
@@ -101,7 +115,7 @@ class _Router:
         elif place.item:
             self.detail(node, place.item, place)
         elif node.leads and not paths(node.text) and self.is_flat(node, place):
-            self.lift(node, node.text, replace(place, field=_LEFT, keep=False))
+            self.lift(replace(node, children=[]), node.text, replace(place, field=_LEFT, keep=False))
             self.visit_children(node, replace(place, context=node.text))
         else:
             self.add(node, node.text, place)
@@ -116,58 +130,66 @@ class _Router:
 
     def found_place(self, node: Node, place: _Place) -> _Place | None:
         """Where an item belongs by its own words, as a checkbox does."""
-        cue = cues.item_cue(node)
-        fresh = replace(place, item=None, under=None)
         if node.done is not None:
-            is_stray = self.shape(place) == "tasks" or place.field in (NOTES, _LEFT)
-            holds_open = self.shape(place) in ("checklist", "rules", "list") and place.field != self.finders.get(
-                "done_tasks"
-            )
-            if not is_stray and (node.done or holds_open):
-                return replace(fresh, keep=place.keep or not node.done)
-            name = self.finders.get(cue or "", NOTES)
-            return replace(fresh, field=_LEFT if node.done and place.field == _LEFT else name, keep=not node.done)
+            return self.box_place(node.done, replace(place, item=None, under=None))
+        cue = cues.item_cue(node)
         if cue in self.finders and (place.field == NOTES or cue == "test_files") and not place.item:
-            return replace(fresh, field=self.finders[cue], keep=False, context="")
+            return replace(place, field=self.finders[cue], keep=False, context="")
+        if self.orders and place.field == NOTES and not place.item and cues.is_order(node.text):
+            return replace(place, field=self.orders, keep=True, context="")
         return None
+
+    def box_place(self, done: bool, place: _Place) -> _Place:
+        """A checkbox stays in a field that can show its state. An open one is never dropped."""
+        shape, finished = self.shape(place), self.finders.get("done_tasks", NOTES)
+        if done:
+            return replace(place, field=finished, keep=False, context="") if shape == "tasks" else place
+        stays = shape in ("tasks", "checklist", "rules", "list") and place.field not in (finished, _LEFT)
+        return replace(place, field=place.field if stays else self.finders.get("open_tasks", NOTES), keep=True)
 
     def named_place(self, node: Node, place: _Place) -> _Place | None:
         """The field that a heading, a lead-in line or a label names."""
-        label = node.labelled[0]
-        if node.kind == "heading":
-            meaning = self.headings.match(node.text)
-        elif place.item and place.field != NOTES and _ATTRIBUTES.match(label):
-            return None
-        elif node.leads and node.kind == "paragraph":
-            meaning = self.headings.match(node.text, least=0.6)
-        else:
-            meaning = self.headings.match(label, least=1) if label else None
-        if meaning is None or (node.kind == "meta" and self.fields[meaning.lstrip(_RELATED)].shape == "tasks"):
+        if (meaning := self.meaning(node)) is None:
             return None
         name = meaning.lstrip(_RELATED)
-        if name == place.field and (node.kind != "heading" or self.shape(place) == "sections"):
+        keep = self.fields[name].keep and meaning == name
+        if node.kind == "heading":
+            is_part = name == place.field and self.shape(place) == "sections" and place.keep >= keep
+            return None if is_part else _Place(name, keep, node.text, task=place.task)
+        if name == place.field and place.keep >= keep:
+            return replace(place, context="") if node.leads and self.shape(place) == "list" and not place.item else None
+        is_listed = node.kind != "paragraph"
+        if place.item and _ATTRIBUTES.match(node.labelled[0]) and place.field != NOTES:
             return None
-        # The parts of a contract or a rule stay with it, whatever they are called.
-        if place.keep and self.shape(place) in ("sections", "list") and node.kind in ("item", "row"):
+        # "API: add a route" in a list of tasks is a task, and "summary: string" in a contract is one of its fields.
+        if is_listed and place.keep and (not place.item or self.shape(place) not in _HEADED):
             return None
-        section = node.text if node.kind == "heading" else place.section
-        return _Place(name, self.fields[name].keep and meaning == name, section, task=place.task)
+        # A label under an item describes that item, unless it names what is never dropped or always left.
+        if is_listed and (place.item or place.field == _LEFT) and not keep and name != _LEFT:
+            return None
+        if node.kind == "meta" and self.fields[name].shape == "tasks":
+            return None
+        return _Place(name, keep, place.section, task=place.task)
+
+    def meaning(self, node: Node) -> str | None:
+        """A heading may say more than an alias does, a lead-in line a little more, and a label nothing more."""
+        if node.kind == "heading":
+            return self.headings.match(node.text)
+        if node.leads and node.kind == "paragraph":
+            return self.headings.match(node.text, least=0.6)
+        return self.headings.match(node.labelled[0], least=1)
 
     def open_field(self, node: Node, place: _Place) -> None:
         label, value = node.labelled
-        if (
-            node.kind == "heading"
-            and self.shape(place) in _HEADED
-            and _NUMBERED.search(node.text.lstrip("0123456789."))
-        ):
+        is_heading, shape = node.kind == "heading", self.shape(place)
+        if is_heading and shape in _HEADED and _NUMBERED.search(node.text.lstrip("0123456789.")):
             self.add(node, node.text, place)
-        elif label and value and (node.kind != "heading" or self.shape(place) != "sections"):
-            is_task = self.shape(place) == "tasks"
-            self.add(node, value, replace(place, keep=place.keep and not is_task), nests=node.kind != "heading")
-        elif self.shape(place) == "percent":
+        elif label and value and not (is_heading and shape == "sections"):
+            self.add(node, value, place, nests=not is_heading)
+        elif shape == "percent":
             self.add(node, node.text, place, nests=False)
         else:
-            self.visit_children(node, replace(place, context=node.text if self.shape(place) in _FLAT else ""))
+            self.visit_children(node, replace(place, context=node.text if shape in _BY_FILE else ""))
 
     def subheading(self, node: Node, place: _Place) -> None:
         place = replace(place, item=None, under=None)
@@ -184,16 +206,14 @@ class _Router:
     def add(self, node: Node, text: str, place: _Place, *, nests: bool = True) -> None:
         """Make a block an item, and what is under it the item's details."""
         inner = place
-        place = self.settle(node, text, place)
+        place = self.settle(node, text, replace(place, item=None, under=None))
         text = self.lift(node, text, place)
-        # Prose among tasks or findings explains them; it is not one of them.
-        is_aside = node.kind == "paragraph" and self.shape(place) in _HEADED and node.done is None and not node.bold
-        item = Item(place.field, node, text, place.section, place.context, place.keep and not is_aside, place.task)
+        item = Item(place.field, node, text, place.section, place.context, place.keep, place.task)
         if text and place.field != _LEFT:
             self.items.append(item)
         if nests and text:
             task = item if self.shape(place) == "tasks" else place.task
-            inner = replace(place, item=item, under=None, task=task, context="")
+            inner = replace(place, item=item, task=task, context="")
         self.visit_children(node, replace(inner, section=node.text) if node.kind == "heading" else inner)
 
     def settle(self, node: Node, text: str, place: _Place) -> _Place:
@@ -202,15 +222,24 @@ class _Router:
         notes = replace(place, field=NOTES, keep=False)
         if node.done is False:
             return place
-        if shape == "tasks" and node.kind == "heading" and _all_done(node):
-            return replace(notes, field=self.finders.get("done_tasks", NOTES))
+        if shape in _HEADED and cues.is_nothing(text):
+            return replace(notes, field=_LEFT)
         if shape == "risks" and (cues.is_minor(text, attributes(node)) or cues.is_minor(place.context, {})):
             return replace(notes, field=_LEFT)
-        if shape == "tasks" and node.kind == "paragraph" and not (node.bold or node.labelled[1] == text != node.text):
-            return place if place.section and not place.keep else notes
+        if shape == "tasks" and node.kind == "heading" and _all_done(node):
+            return replace(notes, field=self.finders.get("done_tasks", NOTES))
         if (shape in _BY_FILE and not paths(text)) or (shape == "percent" and cues.percent(text) is None):
             return notes
-        return place
+        is_rule = (
+            shape != "text" and place.field not in (NOTES, _LEFT) and any(map(self.kept_as, whole_sentences(text)))
+        )
+        # A rule that is already in a field is kept there.
+        return replace(place, keep=True) if is_rule else place
+
+    def kept_as(self, sentence: str) -> str | None:
+        """The field that would never drop this sentence."""
+        name = self.finders.get(cues.sentence_cue(sentence) or "")
+        return name if name and self.fields[name].keep else None
 
     def detail(self, node: Node, item: Item, place: _Place) -> None:
         if cues.item_cue(node) == "changed_files" and (name := self.finders.get("changed_files")):
@@ -222,37 +251,49 @@ class _Router:
 
     def lift(self, node: Node, text: str, place: _Place) -> str:
         """Move each sentence that is a rule or a result to its own field, and return the others."""
-        is_own_words = place.item is None
-        is_safe = place.keep and (is_own_words or self.shape(place) not in (*_HEADED, *_BY_FILE))
+        is_safe = place.keep and (place.item is None or self.shape(place) in WHOLE)
         if is_safe or node.done is not None or node.kind == "heading":
             return text
         parts = [text] if node.kind == "row" else whole_sentences(text)
+        lead = place.item.text if place.item and place.item.node.leads else place.context
         rest = []
-        for part in parts:
+        for number, part in enumerate(parts):
             name = self.finders.get(cues.sentence_cue(part) or "")
             keep = name is not None and self.fields[name].keep
-            if name and (keep or place.field == NOTES) and not (node.leads and part is parts[-1]):
-                lead = place.item.text if place.item and place.item.node.leads else ""
-                self.items.append(Item(name, node, part, place.section, lead or _short(place.section), keep))
-            else:
+            if not name or not (keep or place.field == NOTES):
                 rest.append(part)
+                continue
+            said = _standing_alone(parts, number, node.labelled[0] if text == node.text else "")
+            item = Item(name, node, said, place.section, _short(lead) or _short(place.section), keep)
+            self.items.append(item)
+            if node.leads and number == len(parts) - 1:
+                item.details = [(each, None) for each in node.walk() if each is not node and each.done is not False]
         return text if len(rest) == len(parts) else " ".join(rest)
 
     def code(self, node: Node, place: _Place) -> None:
         shape, text = self.shape(place), " ".join(node.text.split())
-        is_content = (place.keep or shape == "text") and len(text) <= _LONGEST_CODE.get(shape, 0)
+        is_content = shape == "text" or self.fields[place.field].keep
+        if node.cells["language"] in _DIAGRAMS or not text:
+            return
         if shape in _BY_FILE and not place.item:
             for number, path, remark in tree_files(node.text):
-                line = node.first + 1 + number
-                self.add(Node("item", f"{path} {remark}".strip(), line, line), f"{path} {remark}".strip(), place)
+                line, said = node.first + 1 + number, f"{path} {remark}".strip()
+                self.add(Node("item", said, line, line), said, place)
         elif shape == "command":
-            self.items += [Item(place.field, node, line) for line in node.text.strip().split("\n")[:1]]
-        elif is_content and text and node.cells["language"] not in _DIAGRAMS:
+            self.items.append(Item(place.field, node, node.text.strip().split("\n")[0]))
+        elif is_content and len(text) <= _LONGEST_CODE.get(shape, 0):
             self.visit(Node("item", f"`{text}`", node.first, node.last), place)
         elif place.item:
             place.item.details.append((node, place.under))
         elif shape == "sections" and place.field != NOTES:
             self.items.append(Item(place.field, node, "", place.section, required=place.keep))
+
+
+def _standing_alone(parts: Sequence[str], number: int, label: str) -> str:
+    """A sentence of a block, with the sentence that its "it" refers to, and the label that says whom it binds."""
+    first = number - 1 if number and _REFERS_BACK.match(parts[number]) else number
+    said = " ".join(parts[first : number + 1])
+    return f"{label}: {said}" if first and label else said
 
 
 def attributes(node: Node) -> dict[str, str]:
@@ -263,6 +304,7 @@ def attributes(node: Node) -> dict[str, str]:
 
 def _short(title: str) -> str:
     """Enough of a heading to tell where a sentence came from."""
+    title = _NUMBERING.sub("", title)
     title = title if len(title) <= _LONGEST_CONTEXT else re.split(r": | [—–(]", title)[0]
     return title if len(title) <= _LONGEST_CONTEXT else ""
 

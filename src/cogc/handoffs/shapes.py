@@ -28,7 +28,7 @@ _COLUMNS = {
 }
 _ID = re.compile(
     r"\[?((?:Task|Step|Phase|Milestone) \d[\w.]*?|"
-    r"[A-Z]{1,6}-?\d{1,4}[a-z]?(?=[\]:.)]| [A-Z\[—–-])|\d++(?:\.\d++)++|\d++(?=[.)]))"
+    r"[A-Z]\d{3}|[A-Z]{1,6}-?\d{1,4}[a-z]?(?=[\]:.)]| [A-Z\[—–-])|\d++(?:\.\d++)++|\d++(?=[.)]))"
     r"\]?(?:[:.)]|\s[—–-])?\s++(?=\S)"
 )
 _REASON = re.compile(r",? because |\s[—–]\s|\s--?\s|[ (]++(?:[Rr]eason|[Ww]hy): ")
@@ -46,6 +46,8 @@ _STATUS = (
 _MARKED_ACTION = re.compile(
     r"[(\[](?i:(new|created?|modif(?:y|ied)|deleted?|renamed?)(?: file)?)[)\]]|\b(NEW|MODIFIED)\b"
 )
+_BOXES = {None: "", False: "[ ] ", True: "[x] "}
+_ANOTHER_FILE = re.compile(r"`?(?:,| /| and| &| \+) `?[\w./-]++")
 _EDGES = " `:—–-,;"
 
 
@@ -80,7 +82,12 @@ class _Facts:
             text = self.item.text
         path, lines = next(references(text), ("", ""))
         before, _, after = text.partition(path) if path else ("", "", text)
-        is_label = len(before.split()) <= 2 and (not before.strip(_EDGES) or before.rstrip("` ").endswith(":"))
+        another = _ANOTHER_FILE.match(after)
+        is_label = (
+            not (another and paths(another[0]))
+            and len(before.split()) <= 2
+            and (not before.strip(_EDGES) or before.rstrip("` ").endswith(":"))
+        )
         return path, after.removeprefix(f":{lines}").removeprefix("`").lstrip(
             _EDGES.replace("`", "")
         ) if is_label else text
@@ -215,7 +222,9 @@ def shaped(item: Item, text: str, shape: str) -> Any:
         return cues.percent(item.text)
     if shape == "command":
         return item.text.split("`")[1] if item.text.count("`") >= 2 else item.text.removeprefix("$ ")
-    return "[ ] " * (item.node.done is False) + (_in_context(item) if shape == "list" else item.text)
+    if shape == "text":
+        return text.strip("`") if text.count("`") == 2 and text[0] == text[-1] == "`" else text
+    return _BOXES[item.node.done] + (_in_context(item) if shape == "list" else text)
 
 
 def is_taken(detail: Node, value: Any) -> bool:

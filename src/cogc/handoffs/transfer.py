@@ -14,14 +14,14 @@ from cogc.handoffs.checks import Checks, check
 from cogc.handoffs.outline import Node, outline
 from cogc.handoffs.payload import Format, fields_shown, render
 from cogc.handoffs.pieces import SINGLE, Offer
-from cogc.handoffs.references import longest_forms, paths, references
-from cogc.handoffs.routing import route
+from cogc.handoffs.references import longest_forms, paths, references, tree_files, without_folders
+from cogc.handoffs.routing import NOTES, Item, route
 from cogc.handoffs.stages import Rules, Transition
 
 # A short report has little to spare, so its payload may take this much whatever the transition's share.
 _LEAST_AIM = 750
 # However much is required, this share of the report is left for explaining it.
-_LEAST_EXTRA = 0.08
+_LEAST_EXTRA = 0.11
 # Below 1, so that of two equally dense sentences the shorter wins.
 _LENGTH_EXPONENT = 0.9
 # A path is paid for anyway, so a sentence that says what the file is for gets this much a token of the path.
@@ -66,9 +66,11 @@ def transfer(
     offer = Offer(rules.fields_of(*transitions.values()), longest_forms(path for path, _ in named))
     items = []
     for report, name in zip(reports, sources, strict=True):
-        found = route(report.tree, rules.fields_of(transitions[name]), (*rules.leave, *transitions[name].leave))
+        found = route(report.tree, rules, transitions[name])
         offer.add_report(found, report.name)
         items += found
+        # The check finds the open tasks for itself, so that it also tests the routing.
+        items += [Item(NOTES, node, node.text, required=True) for node in report.tree.walk() if node.done is False]
 
     draft = _Draft(offer, reports, named, {"from": "+".join(transitions), "to": to}, engine, form)
     report_tokens = sum(map(engine.tokenizer.count, trees))
@@ -154,11 +156,11 @@ def _flat(value: Any) -> str:
 
 
 def _references(reports: Sequence[Report]) -> list[tuple[str, str]]:
-    """Every file that the reports' prose names. Paths in code are mostly imports and samples."""
-    return [
-        reference
-        for report in reports
-        for node in report.tree.walk()
-        if node.kind != "code" or node.cells["language"] in ("markdown", "md")
-        for reference in references(node.text)
-    ]
+    """Every file that the reports name in prose or in a drawn tree. Other paths in code are imports and samples."""
+    found: list[tuple[str, str]] = []
+    for node in (node for report in reports for node in report.tree.walk()):
+        if node.kind != "code" or node.cells["language"] in ("markdown", "md"):
+            found += references(node.text)
+        elif "└─" in node.text:
+            found += [(path, "") for _, path, _ in tree_files(node.text)]
+    return without_folders(found)
