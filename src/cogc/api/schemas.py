@@ -9,10 +9,12 @@ import msgspec
 TYPES = {
     "request": "cogc.core.request:Request",
     "package": "cogc.compiler.package:PackageData",
+    "packet": "cogc.compiler.packet:Packet",
     "receipt": "cogc.compiler.package:Receipt",
     "fidelity": "cogc.compiler.gate:Fidelity",
     "validation": "cogc.api.validating:Validation",
     "profile": "cogc.core.profiles:Profile",
+    "handoff-receipt": "cogc.handoffs.transfer:Receipt",
     "batch-result": "cogc.api.batch:Result",
 }
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"

@@ -7,6 +7,7 @@ import msgspec
 from cogc.compiler.engine import Engine
 from cogc.compiler.expand import expand
 from cogc.compiler.gate import Fidelity
+from cogc.compiler.packet import packet_of
 from cogc.core.classes import Criticality
 from cogc.core.handles import Original
 from cogc.core.profiles import Profile
@@ -90,6 +91,11 @@ class Package(PackageData, frozen=True, kw_only=True):
     def to_dict(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in PackageData.__struct_fields__}
         return {name: _listed(value) for name, value in msgspec.to_builtins(fields, enc_hook=str).items()}
+
+    def to_packet(self) -> dict[str, Any]:
+        """The package for another agent, as JSON data. `compile_request` accepts it."""
+        packet: dict[str, Any] = _listed(msgspec.to_builtins(packet_of(self, self._original.sources), enc_hook=str))
+        return packet
 
     def expand(self, handle: str, *, lines: str | None = None, query: str = "", budget: int | None = None) -> str:
         """The exact text behind a handle, or of a source given by its id."""

@@ -69,7 +69,8 @@ def sentence_cue(sentence: str) -> str | None:
 
 def is_order(text: str) -> bool:
     """Whether a text asks for a change, as "2. Add an index" and "We need to retry" do."""
-    return _ORDER.match(text) is not None
+    # An arrow makes it a flow that is described, not asked for.
+    return _ORDER.match(text) is not None and "→" not in text
 
 
 def is_nothing(text: str) -> bool:

@@ -11,7 +11,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from cogc.core.sentences import sentences
 
-Kind = Literal["heading", "paragraph", "item", "row", "code", "meta"]
+Kind = Literal["heading", "paragraph", "item", "row", "code", "quoted_code", "meta"]
 
 _FRONT_MATTER = re.compile(r"---[ \t\r]*+\n((?:[\w\"' \t#-][^\n]*+\n|\r?\n){1,200}?)(?:---|\.\.\.)[ \t\r]*+(?:\n|\Z)")
 _BOX = re.compile(r"(?:\[([ xX~/-])\]|([☐⬜])|[☑☒])\*?\s*+")
@@ -45,7 +45,7 @@ class Node:
         if self.kind == "row":
             first, *rest = self.cells.values()
             return (first, rest[0]) if len(rest) == 1 else ("", self.text)
-        match = None if self.kind == "code" else _LABEL.fullmatch(self.text)
+        match = None if self.kind in ("code", "quoted_code") else _LABEL.fullmatch(self.text)
         return (match[1].strip(), match[2]) if match else ("", self.text)
 
     @property

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
 
-from cogc.core.markers import GAP
+from cogc.core.markers import GAP, quote
 from cogc.handoffs.pieces import SINGLE, Entry, Offer
 from cogc.handoffs.shapes import DETAILS_KEY
 
@@ -111,7 +111,8 @@ def _by_file(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def render(payload: Mapping[str, Any], form: Format) -> str:
     if form == "json":
         return json.dumps(payload, ensure_ascii=False, separators=(",", ":"))
-    return "\n".join(line for name, value in payload.items() for line in _lines(name, value, ""))
+    lines = (line for name, value in payload.items() for line in _lines(name, value, ""))
+    return quote("\n".join(line.replace("\n", "\n    ") for line in lines))
 
 
 def _lines(name: str, value: Any, indent: str) -> list[str]:

@@ -27,6 +27,7 @@ _FAILURE = 1.0
 _LONGEST_LABEL = 6
 # A sentence needs those before it in its block, so later ones would never be reached.
 _MOST_SENTENCES = 12
+_UNCUT = ("row", "quoted_code")
 # Fields of these shapes hold one value, so a second is a conflict, not more content.
 SINGLE = ("command", "percent")
 
@@ -94,7 +95,7 @@ class Offer:
         if (
             not item.required
             and item.text
-            and node.kind != "row"
+            and node.kind not in _UNCUT
             and spec.shape in ("list", "sections", "text", "issues")
         ):
             opening, *rest = whole_sentences(item.text)
@@ -121,7 +122,7 @@ class Offer:
                 self._piece(entry, Piece(f"[code: {name}:{detail.first}-{detail.last}]", rate, (last[under],), whole))
             elif not is_taken(detail, entry.value):
                 detail_rate = rate * _DETAIL / (1 + _LATER_DETAIL * number)
-                parts = [detail.text] if whole or detail.kind == "row" else whole_sentences(detail.text)
+                parts = [detail.text] if whole or detail.kind in _UNCUT else whole_sentences(detail.text)
                 last[number] = self._run(entry, parts, last[under], detail_rate, required=whole)
 
     def _run(

@@ -1,6 +1,7 @@
 """Which field each part of a report feeds: by its own words, else its label, else the nearest known heading."""
 
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from dataclasses import field as attribute
@@ -29,6 +30,7 @@ _NUMBERED = re.compile(r"\d[^:：—–]{0,8}(?:[:：—–]|\s-|\.)\s*+\S")
 _LONGEST_CODE = {"sections": 2400, "text": 300}
 _LONGEST_CONTEXT = 48
 _REFERS_BACK = re.compile(r"(?:Its?|They|Their|This|That|These|Those)\b")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|--)")
 _NUMBERING = re.compile(r"^[\d.]++ ")
 _DIAGRAMS = ("mermaid", "plantuml", "dot")
 
@@ -271,7 +273,7 @@ class _Router:
         return text if len(rest) == len(parts) else " ".join(rest)
 
     def code(self, node: Node, place: _Place) -> None:
-        shape, text = self.shape(place), " ".join(node.text.split())
+        shape, text = self.shape(place), _compact(node)
         is_content = shape == "text" or self.fields[place.field].keep
         if node.cells["language"] in _DIAGRAMS or not text:
             return
@@ -282,11 +284,22 @@ class _Router:
         elif shape == "command":
             self.items.append(Item(place.field, node, node.text.strip().split("\n")[0]))
         elif is_content and len(text) <= _LONGEST_CODE.get(shape, 0):
-            self.visit(Node("item", f"`{text}`", node.first, node.last), place)
+            quoted = Node("quoted_code", f"`{text}`", node.first, node.last)
+            if place.item:
+                place.item.details.append((quoted, place.under))
+            else:
+                self.items.append(Item(place.field, quoted, quoted.text, place.section, required=place.keep))
         elif place.item:
             place.item.details.append((node, place.under))
         elif shape == "sections" and place.field != NOTES:
             self.items.append(Item(place.field, node, "", place.section, required=place.keep))
+
+
+def _compact(code: Node) -> str:
+    """Code on one line, unless its line ends carry meaning."""
+    if code.cells["language"] in ("json", "") and not _COMMENT.search(code.text):
+        return " ".join(code.text.split())
+    return "\n".join(line.rstrip() for line in textwrap.dedent(code.text).split("\n") if line.strip())
 
 
 def _standing_alone(parts: Sequence[str], number: int, label: str) -> str:

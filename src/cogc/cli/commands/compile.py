@@ -16,6 +16,7 @@ from cogc.compiler.package import Package
 FORMATS: dict[str, Callable[[Package], str]] = {
     "text": lambda package: package.text,
     "json": lambda package: as_json(package.to_dict()),
+    "packet": lambda package: as_json(package.to_packet()),
 }
 
 

@@ -7,8 +7,8 @@ import click
 from cogc.api.files import decode, is_binary, place_of, read_bytes
 from cogc.api.handing import handoff
 from cogc.api.settings import Limits, load_settings
-from cogc.api.wiring import resolve_store
-from cogc.cli.output import emit, emit_json, warn
+from cogc.cli.options import budget_option, open_store, output_option, profile_option, store_option
+from cogc.cli.output import as_json, emit, warn
 from cogc.core.errors import BudgetError, InputError
 from cogc.handoffs.payload import Format
 from cogc.handoffs.transfer import Receipt
@@ -20,12 +20,13 @@ _MOST_FLAGS = 3
 @click.argument("reports", nargs=-1, required=True, metavar="REPORT...")
 @click.option("--to", required=True, metavar="STAGE", help="implementation, test, verification, or one in cogc.toml.")
 @click.option("--from", "source", metavar="STAGE", help="The stage that wrote the reports. Inferred if not given.")
-@click.option("--budget", type=click.IntRange(min=1), help="Tokens for the payload. Default: the transition's.")
+@budget_option
 @click.option("--format", "form", type=click.Choice(["json", "text"]), default="json", show_default=True)
-@click.option("--profile", metavar="NAME", help="The profile whose tokenizer counts.")
-@click.option("--receipt", type=click.Path(path_type=Path), help="Write the receipt, with every check, to this file.")
+@profile_option
+@click.option("--receipt", is_flag=True, help="Also print the receipt, with every check, to stderr.")
 @click.option("--strict", is_flag=True, help="Also exit 3 when an item is ambiguous or cannot be acted on.")
-@click.option("-o", "--output", type=click.Path(path_type=Path), help="Write the payload to this file.")
+@output_option
+@store_option
 def command(
     reports: tuple[str, ...],
     to: str,
@@ -33,22 +34,25 @@ def command(
     budget: int | None,
     form: Format,
     profile: str | None,
-    receipt: Path | None,
+    receipt: bool,
     strict: bool,
     output: Path | None,
+    store: str | None,
 ) -> None:
     """Turn a stage's Markdown reports into the next stage's payload.
 
     The full reports are kept for `cogc expand`. Exits 3 if the payload is incomplete or over its budget.
     """
-    settings = load_settings()
-    texts = [_read_report(path, settings.limits) for path in reports]
-    store = resolve_store(None, settings)
-    result = handoff(texts, to=to, source=source, budget=budget, format=form, profile=profile, store=store)
+    if output and str(output) != "-" and output.resolve() in (Path(path).resolve() for path in reports):
+        raise InputError(f"{output} is also an input; name another file")
+    limits = load_settings().limits
+    texts = [_read_report(path, limits) for path in reports]
+    result = handoff(texts, to=to, source=source, budget=budget, format=form, profile=profile, store=open_store(store))
     emit(result.text, output)
     if receipt:
-        emit_json(result.to_dict()["receipt"], receipt)
-    _summarise(result.receipt)
+        click.echo(as_json(result.to_dict()["receipt"]), err=True)
+    else:
+        _summarise(result.receipt)
     checks = result.receipt.checks
     if not checks.passed or (strict and (checks.not_actionable or checks.ambiguous)):
         raise click.exceptions.Exit(BudgetError.exit_code)

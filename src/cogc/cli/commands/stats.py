@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from cogc.api.settings import load_settings
-from cogc.api.wiring import resolve_store
+from cogc.cli.options import json_option, open_store, output_option, store_option, tenant_option
 from cogc.cli.output import emit, emit_json
 from cogc.handoffs.figures import pipeline_figures
 from cogc.store.store import Store
@@ -48,13 +47,15 @@ SECTIONS = {
 
 
 @click.command("stats")
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
-@click.option("-o", "--output", type=click.Path(path_type=Path), help="Write to this file.")
-def command(form: str, output: Path | None) -> None:
+@json_option
+@output_option
+@store_option
+@tenant_option
+def command(as_json: bool, output: Path | None, store: str | None, tenant: str) -> None:
     """Show what the store has recorded, against the targets."""
-    store = resolve_store(None, load_settings())
-    figures = {name: section.figures(store) for name, section in SECTIONS.items()}
-    if form == "json":
+    opened = open_store(store, tenant)
+    figures = {name: section.figures(opened) for name, section in SECTIONS.items()}
+    if as_json or (output and output.suffix == ".json"):
         emit_json(figures, output)
     else:
         emit("\n\n".join("\n".join(SECTIONS[name].lines(each)) for name, each in figures.items()), output)
