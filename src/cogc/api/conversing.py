@@ -2,62 +2,40 @@
 
 import dataclasses
 import threading
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
-from cogc.api.settings import load_settings
-from cogc.api.wiring import StoreLike, check_budget, resolve_profile, resolve_store, wire
+from cogc.api.settings import ConversationSettings, load_settings
+from cogc.api.wiring import StoreLike, check_budget, resolve_model, resolve_profile, resolve_store, wire
 from cogc.compiler.expand import expand
 from cogc.compiler.rank import Ranker
-from cogc.conversation.fit import Planner
-from cogc.conversation.history import History
-from cogc.conversation.journal import Journal, Plan
-from cogc.conversation.meter import Meter
-from cogc.conversation.request import Request
+from cogc.conversation.brief import write_brief
+from cogc.conversation.fit import Fitted, Fitter
+from cogc.conversation.journal import Plan
+from cogc.conversation.planner import Policy
 from cogc.conversation.state import Bounds, State
-from cogc.conversation.threads import load_thread, save_thread
 from cogc.conversation.tracker import Tracker
+from cogc.conversation.turns import turn_messages
 from cogc.conversation.wire import FORMATS, Format, detect_format
 from cogc.core.errors import InputError
-from cogc.core.handles import Handle, Original, name_only
+from cogc.core.handles import Handle
 from cogc.core.profiles import Profile
 from cogc.core.tokens import Tokenizer
 from cogc.models.chat import Model
 
-# A conversation counts as live, and keeps its originals from eviction, for this long after its last turn.
-_LIVE_SECONDS = 30 * 24 * 3600
+if TYPE_CHECKING:
+    from cogc.api.remembering import Memory
 
-
-@dataclass(frozen=True)
-class Fitted:
-    """What to send, and its receipt."""
-
-    messages: list[Any] = field(repr=False)
-    fits: bool
-    # The same for the same history, on a retry or on another replica.
-    id: str
-    format: Format
-    budget: int
-    # With the system text and tools: the whole history, what is sent, and the part that the last request also sent.
-    tokens_before: int
-    tokens_after: int
-    tokens_cached: int
-    # The size of the whole history at the last request, which a cache would have held without cogc.
-    tokens_cached_before: int
-    # Whether this request rewrote earlier turns.
-    checkpoint: bool
-    warnings: tuple[str, ...]
-    expand: Callable[..., str] = field(repr=False, compare=False)
+_LONGEST_ID = 500
 
 
 class Conversation:
     """One thread of any length, kept within a budget. Cheap to construct, and safe to share between threads.
 
-    The id names the thread's state. With `None`, no state is kept between checkpoints; what is sent is the same.
+    The id only names the thread's state. What is sent depends on the history and the store, so it is the same under
+    any id, or none.
     """
 
     def __init__(
@@ -69,30 +47,48 @@ class Conversation:
         tokenizer: str | Tokenizer | None = None,
         ranker: str | Ranker | None = None,
         store: StoreLike | None = None,
-        memory: Any = None,
+        memory: "Memory | None" = None,
         model: str | Model | None = None,
+        extraction: Literal["heuristic", "model"] | None = None,
         keep_recent: int | None = None,
         max_result: int | None = None,
+        max_constraints: int | None = None,
+        max_entities: int | None = None,
+        max_actions: int | None = None,
+        max_context: int | None = None,
     ) -> None:
+        if id is not None and not (isinstance(id, str) and id.isprintable() and 0 < len(id) <= _LONGEST_ID):
+            raise InputError(
+                f"the conversation's id is {id!r:.60}; give 1 to {_LONGEST_ID} printable characters, or None"
+            )
+        if memory is not None and not hasattr(memory, "recall"):
+            raise InputError(f"memory is {memory!r:.60}; give a cogc.Memory")
         settings = load_settings()
+        own = _overridden(
+            settings.conversation,
+            extraction=extraction,
+            keep_recent=keep_recent,
+            max_result=max_result,
+            max_constraints=max_constraints,
+            max_entities=max_entities,
+            max_actions=max_actions,
+            max_context=max_context,
+        )
         self.id = id
         self.budget = check_budget(resolve_profile(profile, settings).context_budget if budget is None else budget)
         self._store = resolve_store(store, settings)
         self._engine = wire(settings, profile=profile, tokenizer=tokenizer, ranker=ranker, store=self._store)
-        self._keep_recent = 4 if keep_recent is None else keep_recent
-        self._max_result = max_result
-        self._journal = Journal(self._store)
-        self._tracker = Tracker(self._store, id, Bounds(), self._engine.ranker)
-        self._meter = Meter(self._engine.tokenizer)
-        self._history = History()
-        self._sizes = [0]
-        self._last = Plan(), self._history.digests[0]
+        self._policy = Policy(
+            self.budget, own.keep_recent, own.max_result, memory.settings.budget_tokens if memory else 0
+        )
+        model = model or own.model or None
+        uses_model = own.extraction == "model" or (own.extraction is None and model is not None)
+        bounds = Bounds(own.max_constraints, own.max_entities, own.max_actions, own.max_context)
+        extractor = resolve_model(model, settings) if uses_model else None
+        self._tracker = Tracker(self._store, id, bounds, self._engine.ranker, extractor)
+        # What one user's memory added to a history must not be replayed to another who sends the same history.
+        self._fitter = Fitter(self._engine, self._tracker, memory, memory.tier.key if memory else "")
         self._lock = threading.Lock()
-
-    @property
-    def state(self) -> State:
-        saved = None if self.id is None else load_thread(self._store, self.id)
-        return saved[0] if saved else State()
 
     def fit(
         self,
@@ -113,41 +109,65 @@ class Conversation:
         With `fail_open`, a fault in cogc gives earlier turns as last sent and new ones raw, with `fits=False`.
         Without `commit`, nothing is stored, so the result is good for counting tokens but not for sending.
         """
-        if not isinstance(messages, list | tuple):
-            raise InputError(f"messages is {messages!r:.60}; give a list of messages")
         if format not in (None, *FORMATS):
             raise InputError(f"format is {format!r}; use one of: {', '.join(FORMATS)}")
         budget = self.budget if budget is None else check_budget(budget)
         with self._lock:
-            history = self._history
-            del self._sizes[history.follow(messages) + 1 :]
-            for message in history.messages[len(self._sizes) - 1 :]:
-                self._sizes.append(self._sizes[-1] + self._meter.message(message))
-            request = Request(history, self._meter, self._meter.preamble(system, tools))
-            failed = False
+            fitter = self._fitter
+            request = fitter.read(messages, system, tools, lenient=fail_open)
+            format = format or detect_format(fitter.history.raw)
+            server_held = server_held or (format == "responses" and fitter.history.opens_with_result)
+            policy = dataclasses.replace(self._policy, budget=budget, server_held=server_held)
             try:
-                plan = self._plan(request, budget, server_held, commit)
+                outcome = fitter.commit(request, policy) if commit else fitter.preview(request, policy)
             except Exception as error:
                 if not fail_open:
                     raise
-                plan, failed = self._unchanged(budget, error), True
-            self._last = plan, history.digests[plan.length]
-            format = format or detect_format(history.raw)
-            size = request.size(plan)
-            return Fitted(
-                messages=request.messages(messages, plan, format),
-                fits=size <= budget and not failed,
-                id=history.digests[-1].hex()[:16],
-                format=format,
-                budget=budget,
-                tokens_before=request.preamble + self._sizes[-1],
-                tokens_after=size,
-                tokens_cached=0,
-                tokens_cached_before=0,
-                checkpoint=plan.is_checkpoint,
-                warnings=plan.warnings,
-                expand=self.expand,
-            )
+                outcome = fitter.fall_back(error, commit=commit)
+            return fitter.result(request, outcome, messages, format, budget, self.expand)
+
+    async def afit(self, messages: Sequence[Any], **options: Any) -> Fitted:
+        """`fit`, on a worker thread."""
+        import asyncio
+
+        return await asyncio.to_thread(self.fit, messages, **options)
+
+    @property
+    def state(self) -> State:
+        """The thread's bounded state, as the store has it."""
+        self._need_id("state")
+        return self._tracker.saved()[0]
+
+    def update_from_turn(
+        self,
+        user_message: str | None,
+        assistant_message: str | None = None,
+        tool_calls: Sequence[Any] | None = None,
+        current_task: str | None = None,
+    ) -> State:
+        """Add one turn to the state, for a caller that keeps no transcript. A call may carry its `result`."""
+        self._need_id("update_from_turn")
+        if not isinstance(current_task, str | None):
+            raise InputError(f"current_task is {current_task!r:.60}; give its text")
+        return self._tracker.add_turn(
+            turn_messages(user_message, assistant_message, tool_calls or ()), current_task or ""
+        )
+
+    async def aupdate_from_turn(self, *turn: Any, **named: Any) -> State:
+        """`update_from_turn`, on a worker thread."""
+        import asyncio
+
+        return await asyncio.to_thread(self.update_from_turn, *turn, **named)
+
+    def update_from_history(self, messages: Sequence[Any]) -> State:
+        """Bring the state up to date with a history that something else sends. Nothing is fitted or journalled."""
+        with self._lock:
+            self._fitter.read(messages, None, None)
+            return self._tracker.follow(self._fitter.history, Plan())
+
+    def brief(self, *, budget: int = 1000) -> str:
+        """The state as text for a prompt, rules first. Empty if there is nothing to say."""
+        return write_brief(self.state, check_budget(budget), self._engine)
 
     def expand(self, handle: str, *, lines: str | None = None, query: str = "", budget: int | None = None) -> str:
         """The exact text behind a handle. It takes what `cogc.expand` takes."""
@@ -155,33 +175,16 @@ class Conversation:
         budget = None if budget is None else check_budget(budget)
         return expand(original, handle, self._engine, lines=lines, query=query, budget=budget)
 
-    def _plan(self, request: Request, budget: int, server_held: bool, commit: bool) -> Plan:
-        history = self._history
-        plan = self._journal.latest(history)
-        is_retry = plan.length == len(history)
-        if not is_retry or (budget < plan.budget and request.size(plan) > budget):
-            names: list[str] = []
+    def _need_id(self, what: str) -> None:
+        if self.id is None:
+            raise InputError(f"{what} needs a conversation with an id; give one, as in Conversation('thread-1')")
 
-            def keep(original: Original) -> str:
-                names.append(self._store.put(original) if commit else name_only(original))
-                return names[-1]
 
-            engine = dataclasses.replace(self._engine, keep=keep)
-            planner = Planner(request, engine, self._tracker, budget, self._keep_recent, self._max_result, server_held)
-            plan = planner.plan(plan)
-            if not commit:
-                return plan
-            self._store.hold(names, holder=history.digests[history.opening].hex(), until=time.time() + _LIVE_SECONDS)
-            if not self._journal.commit(history, plan, planner.state, refit=is_retry):
-                plan = self._journal.latest(history)
-        if self.id is not None and commit:
-            save_thread(self._store, self.id, self._tracker.current(history, plan), history.digests[-1].hex())
-        return plan
-
-    def _unchanged(self, budget: int, error: Exception) -> Plan:
-        history = self._history
-        warning = f"new turns go out unshortened, since cogc failed: {type(error).__name__}: {error}"
-        last = self._journal.latest(history)
-        plan = msgspec.structs.replace(last, length=len(history), previous=last.length, warnings=(warning,))
-        self._journal.commit(history, plan, None)
-        return plan
+def _overridden(settings: ConversationSettings, **arguments: object) -> ConversationSettings:
+    given = {name: value for name, value in arguments.items() if value is not None}
+    try:
+        return msgspec.convert(msgspec.structs.asdict(settings) | given, ConversationSettings, strict=False)
+    except msgspec.ValidationError as error:
+        name = str(error).rpartition("$.")[2].strip("`")
+        wanted = "heuristic or model" if name == "extraction" else str(error).partition(" - ")[0].lower()
+        raise InputError(f"{name} is {given.get(name)!r}; {wanted}") from error

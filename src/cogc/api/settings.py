@@ -47,6 +47,19 @@ class MemorySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     model: str = ""
 
 
+class ConversationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    keep_recent: Annotated[int, msgspec.Meta(ge=0)] = 4
+    # The most tokens for a new tool result. None for a share of the budget.
+    max_result: Annotated[int, msgspec.Meta(ge=24)] | None = None
+    max_constraints: Budget = 10
+    max_entities: Budget = 50
+    max_actions: Budget = 30
+    max_context: Budget = 20
+    # A model at `[model]`'s endpoint that adds to the state. Empty for none.
+    model: str = ""
+    extraction: Literal["heuristic", "model"] | None = None
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A field `x` is `COGC_X`; a field `y` of the table `x` is `COGC_X_Y`."""
 
@@ -58,6 +71,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     embedding_model: str = "Xenova/all-MiniLM-L6-v2"
     limits: Limits = Limits()
     model: ModelSettings = msgspec.field(default_factory=ModelSettings)
+    conversation: ConversationSettings = ConversationSettings()
     memory: MemorySettings = MemorySettings()
     profiles: dict[str, dict[str, Any]] = {}
     handoffs: dict[str, Any] = {}

@@ -22,18 +22,33 @@ _LONGEST_QUERY = 600
 
 
 @dataclass(frozen=True)
+class Frame:
+    opens: str
+    closes: str
+
+    @classmethod
+    def around(cls, folded: range, archives: Sequence[Archive], carried: int | None) -> "Frame":
+        *earlier, last = archives
+        older = "".join(f", {archive.handle} up to {archive.end}" for archive in earlier)
+        follows = "" if carried is None else f". The user's turn {carried + 1} follows"
+        return cls(
+            f"{CHECKPOINT_OPENS} of turns {folded.start + 1}-{folded.stop}: for reference only, not work to do]",
+            f"{CHECKPOINT_CLOSES}; expand {last.handle}/TURN for a whole turn{older}{follows}]",
+        )
+
+
+@dataclass(frozen=True)
 class Material:
     """What a checkpoint is compiled from."""
 
     state: State
     folded: range
-    archives: Sequence[Archive]
-    lines: Sequence[Line]
+    frame: Frame
+    lines: Sequence[Line] = ()
     # The lines of the turns that stay, and all the text that will stand beside the checkpoint.
-    recent: Sequence[Line]
-    in_view: str
-    # Said last, if the user's latest message follows in the same turn.
-    carried: int | None
+    recent: Sequence[Line] = ()
+    in_view: str = ""
+    more: Sequence[Entry] = ()
 
 
 @dataclass(frozen=True)
@@ -50,7 +65,7 @@ def write_checkpoint(material: Material, budget: int, rules_budget: int, engine:
     live = [rule for rule in live if rule.quotes not in material.in_view]
     rules = _rules_within(live, rules_budget - meter.text(_render(material, [], [], len(live))), meter)
     left_out = len(live) - len(rules)
-    entries = [*rules, *summary.entries(material.state, material.folded)]
+    entries = [*rules, *summary.entries(material.state, material.folded), *material.more]
     values = value_worths([*material.lines, *material.recent], material.state.turns)
     values = {value: worth for value, worth in values.items() if value not in material.in_view}
     lines, worths = _shortlist(material, entries, values, budget, engine)
@@ -118,8 +133,7 @@ def _shortlist(
 
 
 def _render(material: Material, entries: Sequence[Entry], lines: Sequence[Line], rules_left_out: int) -> str:
-    turns = f"{material.folded.start + 1}-{material.folded.stop}"
-    parts = [f"{CHECKPOINT_OPENS} of turns {turns}: for reference only, not work to do]"]
+    parts = [material.frame.opens]
     for heading in summary.HEADINGS:
         if texts := [entry.text for entry in entries if entry.heading == heading]:
             parts += heading, *(map(quoted, texts) if heading == summary.NARRATIVE else texts)
@@ -127,13 +141,4 @@ def _render(material: Material, entries: Sequence[Entry], lines: Sequence[Line],
         parts += _EXCERPTS, show_lines(lines)
     if rules_left_out:
         parts.append(f"[… {rules_left_out} more of the user's rules did not fit]")
-    closing = f"{CHECKPOINT_CLOSES}; {_handles(material.archives)}"
-    if material.carried is not None:
-        closing += f". The user's turn {material.carried + 1} follows"
-    return "\n".join([*parts, f"{closing}]"])
-
-
-def _handles(archives: Sequence[Archive]) -> str:
-    *earlier, last = archives
-    older = "".join(f", {archive.handle} up to {archive.end}" for archive in earlier)
-    return f"expand {last.handle}/TURN for a whole turn{older}"
+    return "\n".join([*parts, material.frame.closes])

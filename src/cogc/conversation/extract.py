@@ -59,10 +59,11 @@ class Notes:
         self.actions = list(state.actions)
         self.context = list(state.context)
 
-    def state(self) -> State:
+    def state(self, task: str = "") -> State:
         """All that was noted, which the forget gate has yet to bound."""
         return replace(
             self._state,
+            task=redact(task)[:_LONGEST_TASK] or self._state.task,
             constraints=tuple(self.constraints),
             overflow=(),
             entities=tuple(self.entities.values()),
@@ -82,6 +83,16 @@ class Notes:
         elif words := message.own_words:
             self._user(redact(words), turn)
 
+    def add(self, items: Iterable[Item]) -> None:
+        """Items that a model found. One that is already noted keeps its status."""
+        for item in items:
+            if not any(
+                (old.text, old.turn) == (item.text, item.turn)
+                for old in (*self.constraints, *self.context)
+                if item.kind != "rule" or old.kind in ("rule", "preference")
+            ):
+                (self._add_rule if item.kind == "rule" else self._add_context)(item)
+
     def _user(self, words: str, turn: int) -> None:
         said = _sentences(words)
         statements = lasting_statements(words)
@@ -90,9 +101,9 @@ class Notes:
         for statement in statements:
             kind: Kind = "preference" if statement.kind == "preference" else "rule"
             if statement.kind in ("rule", "preference"):
-                self.add_rule(Item(kind, statement.text, turn, "live"))
+                self._add_rule(Item(kind, statement.text, turn, "live"))
             else:
-                self.add_context(Item("decision" if statement.kind == "decision" else "fact", statement.text, turn))
+                self._add_context(Item("decision" if statement.kind == "decision" else "fact", statement.text, turn))
         rest = [sentence for sentence in said if sentence not in lasting]
         is_answer = self._answer(words)
         asked = [s for s in rest if s not in retracting and set(terms(s)) - _SMALL_TALK]
@@ -103,14 +114,14 @@ class Notes:
                 self._state, task=words[:_LONGEST_TASK], goal=self._state.goal or words[:_LONGEST_TASK]
             )
         for sentence in [s for s in rest if exact_values(s) and not s.endswith("?")][:_MOST_FACTS]:
-            self.add_context(Item("fact", sentence, turn))
+            self._add_context(Item("fact", sentence, turn))
         self._values(said, turn)
 
-    def add_rule(self, rule: Item) -> None:
+    def _add_rule(self, rule: Item) -> None:
         if not any(old.status == "live" and old.text == rule.text for old in self.constraints):
             self.constraints.append(rule)
 
-    def add_context(self, item: Item) -> None:
+    def _add_context(self, item: Item) -> None:
         self.context = [old for old in self.context if (old.kind, old.text) != (item.kind, item.text)] + [item]
 
     def _retract(self, sentence: str, turn: int) -> bool:
@@ -157,7 +168,7 @@ class Notes:
     def _request(self, asked: list[str], turn: int) -> None:
         if (place := self._open_request()) is not None:
             self.context[place] = replace(self.context[place], status="not finished")
-        self.add_context(Item("request", calls.one_line(" ".join(" ".join(asked[:4]).split()), 200), turn, "current"))
+        self._add_context(Item("request", calls.one_line(" ".join(" ".join(asked[:4]).split()), 200), turn, "current"))
 
     def _assistant(self, message: Message, turn: int) -> None:
         if not (prose := redact(message.prose)):
@@ -165,11 +176,11 @@ class Notes:
         said = _sentences(prose)
         if _DECIDES.search(prose):
             for sentence in [s for s in said if _DECIDES.search(s)][-2:]:
-                self.add_context(Item("decision", sentence, turn, detail="by the assistant"))
+                self._add_context(Item("decision", sentence, turn, detail="assistant"))
         is_working = bool(message.of_kind("call"))
         questions = [s for s in said[-1 if is_working else -3 :] if s.rstrip("*_").endswith(("?", "？"))]
         for question in questions[-1:]:
-            self.add_context(Item("question", question, turn, "unanswered"))
+            self._add_context(Item("question", question, turn, "unanswered"))
         if not is_working and (place := self._open_request()) is not None:
             ends = " ".join(said[:2] + said[-1:]).replace("’", "'")
             if not _NOT_FINISHED.search(ends) and (not questions or _FINISHED.search(ends)):

@@ -1,68 +1,181 @@
-"""One request: replay what was sent, shorten what is new, and fold if it still does not fit."""
+"""One turn: look up what was sent, plan what is new, and commit the plan before anything is forwarded."""
 
+import contextlib
+import dataclasses
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec.structs import replace
 
 from cogc.compiler.engine import Engine
-from cogc.conversation import calls
-from cogc.conversation.fold import LEAST_CHECKPOINT, Folder
-from cogc.conversation.journal import Plan
-from cogc.conversation.request import Request, is_signed
-from cogc.conversation.shorten import Shortener
-from cogc.conversation.state import State
+from cogc.conversation import remembering
+from cogc.conversation.history import History
+from cogc.conversation.journal import Journal, Plan
+from cogc.conversation.meter import Meter
+from cogc.conversation.planner import Planner, Policy
+from cogc.conversation.pricing import DEFAULT_PRICES, Prices, cache_cost
+from cogc.conversation.recall import Finder
+from cogc.conversation.request import Request
 from cogc.conversation.tracker import Tracker
+from cogc.conversation.wire import Format
+from cogc.core.errors import CogcError, StoreError
+from cogc.core.handles import Original, name_only
+from cogc.models.chat import Usage
 
-# A new tool result's share of the room, within these sizes: less than the first cannot say much, and an agent seldom
-# reads more than the second.
-_RESULT_SHARE, _SMALL_RESULT, _LARGE_RESULT = 0.25, 600, 6000
-# When the opening alone is over budget, the turns still get this share of it, so that each one does not force a fold.
-_ROOM_WHEN_HOPELESS = 0.25
+# A conversation counts as live, and keeps its originals from eviction, for this long after its last turn.
+_LIVE_SECONDS = 30 * 24 * 3600
 
 
-@dataclass
-class Planner:
-    """Makes the plan of one request."""
+@dataclass(frozen=True)
+class Fitted:
+    """What to send, and its receipt. Token counts include the system text and tools."""
 
-    request: Request
-    engine: Engine
-    tracker: Tracker
+    messages: list[Any] = field(repr=False)
+    fits: bool
+    # Names the history, so it is the same on a retry or on another replica.
+    id: str
+    format: Format
     budget: int
-    keep_recent: int
-    max_result: int | None
-    # The provider holds the earlier turns, so there is nothing here to fold.
-    server_held: bool
-    # The state, if a checkpoint needed it.
-    state: State | None = field(default=None, init=False)
+    tokens_before: int
+    tokens_after: int
+    # How much of each the last request also began with, and so a prompt cache would hold.
+    cached_before: int
+    cached_after: int
+    # Whether this request rewrites earlier turns.
+    checkpoint: bool
+    warnings: tuple[str, ...]
+    # What the extraction model used for this request.
+    model_usage: Usage
+    expand: Callable[..., str] = field(repr=False, compare=False)
 
-    def plan(self, last: Plan) -> Plan:
-        history = self.request.history
-        plan = replace(last, length=len(history), budget=self.budget, edits=dict(last.edits), warnings=())
-        plan = replace(plan, previous=last.length if last.length < len(history) else last.previous)
-        new = range(last.length, len(history))
-        room = self.budget - self.request.size(Plan(), history.opening)
-        limit = self.budget if room > 0 else self.budget - room + int(_ROOM_WHEN_HOPELESS * self.budget)
-        self._shorten_results(plan, new, room + limit - self.budget)
-        if not self.server_held and self.request.size(plan) > limit:
-            self.state = self.tracker.current(history, last)
-            return Folder(self.request, self.engine, self.keep_recent).fold(plan, self.state, limit)
-        if self._breaks_signatures(plan, new):
-            self.state = self.tracker.current(history, last)
-            return replace(plan, since=len(history), unsigned=len(history))
-        return plan
+    def costs(self, prices: Prices = DEFAULT_PRICES) -> tuple[float, float]:
+        """This request's input without cogc and with it, in ordinary tokens. The model's tokens count one each."""
+        extraction = self.model_usage.input_tokens + self.model_usage.output_tokens
+        without = cache_cost(self.tokens_before, self.cached_before, prices)
+        return without, cache_cost(self.tokens_after, self.cached_after, prices) + extraction
 
-    def _shorten_results(self, plan: Plan, new: range, room: int) -> None:
-        shortener = Shortener(self.request.history, self.engine, self.request.meter)
-        share = self.max_result or min(_LARGE_RESULT, max(_SMALL_RESULT, int(_RESULT_SHARE * room)))
-        for target in shortener.targets(new, plan.edits):
-            call = target.part.call
-            if target.tokens <= share or calls.is_expansion(call):
-                continue
-            # An edit must match its file exactly, so a read stays whole if there is any way to fit it.
-            if not (calls.file_read(call) and target.tokens <= (1 - LEAST_CHECKPOINT) * room):
-                shortener.shorten(target, share, plan.edits)
 
-    def _breaks_signatures(self, plan: Plan, new: range) -> bool:
-        """Whether a new edit comes before thinking that was signed without it, as when cogc joins a run midway."""
-        first = min((index for index in plan.edits if index in new), default=new.stop)
-        return any(is_signed(part) for message in self.request.history.messages[first:] for part in message.parts)
+@dataclass(frozen=True)
+class Outcome:
+    plan: Plan
+    usage: Usage = field(default_factory=Usage)
+    warnings: tuple[str, ...] = ()
+    failed: bool = False
+
+
+class Fitter:
+    """The parts of one conversation. All that it holds from turn to turn is a cache: the store has the truth."""
+
+    def __init__(self, engine: Engine, tracker: Tracker, memory: remembering.Remembers | None, seed: str) -> None:
+        self.history = History(seed)
+        self._engine, self._tracker, self._memory = engine, tracker, memory
+        self._journal = Journal(tracker.store)
+        self._meter = Meter(engine.tokenizer)
+        self._finder = Finder(self.history)
+        # The tokens of each prefix of the history, and the last plan with the hash of its history.
+        self._sizes = [0]
+        self._last = Plan(), self.history.digests[0]
+
+    def read(self, messages: Sequence[Any], system: Any, tools: Any, *, lenient: bool = False) -> Request:
+        del self._sizes[self.history.follow(messages, lenient=lenient) + 1 :]
+        for message in self.history.messages[len(self._sizes) - 1 :]:
+            self._sizes.append(self._sizes[-1] + self._meter.message(message))
+        return Request(self.history, self._meter, self._meter.preamble(system, tools))
+
+    def preview(self, request: Request, policy: Policy) -> Outcome:
+        """The plan that would be made with no model, storing nothing."""
+        last = self._journal.latest(self.history)
+        if self._answers(last, request, policy):
+            return Outcome(last)
+        engine = dataclasses.replace(self._engine, keep=name_only)
+        tracker = dataclasses.replace(self._tracker, model=None)
+        return Outcome(Planner(request, policy, engine, tracker, self._finder, self._memory).plan(last))
+
+    def commit(self, request: Request, policy: Policy) -> Outcome:
+        history, store = self.history, self._tracker.store
+        last = self._journal.latest(history)
+        outcome = Outcome(last)
+        if not self._answers(last, request, policy):
+            names: list[str] = []
+
+            def keep(original: Original) -> str:
+                names.append(store.put(original))
+                return names[-1]
+
+            engine = dataclasses.replace(self._engine, keep=keep)
+            planner = Planner(request, policy, engine, self._tracker, self._finder, self._memory)
+            plan = planner.plan(last)
+            with store.transaction(write=True):
+                store.hold(names, holder=history.digests[history.opening].hex(), until=time.time() + _LIVE_SECONDS)
+                is_first = self._journal.commit(history, plan, planner.state, refit=last.length == len(history))
+            plan = plan if is_first else self._journal.latest(history)
+            outcome = Outcome(plan, planner.usage, self._capture(range(last.length, len(history))))
+        self._last = outcome.plan, history.digests[-1]
+        if self._tracker.thread is not None:
+            self._tracker.follow(history, outcome.plan)
+        return outcome
+
+    def fall_back(self, error: Exception, *, commit: bool) -> Outcome:
+        """Earlier turns as last sent and new ones raw. That too is journalled, so the next turn does not change it."""
+        history, (plan, digest) = self.history, self._last
+        plan = plan if history.digests[plan.length : plan.length + 1] == [digest] else Plan()
+        with contextlib.suppress(CogcError):
+            plan = max(self._journal.latest(history), plan, key=lambda each: each.length)
+        if plan.length < len(history):
+            plan = replace(plan, length=len(history), previous=plan.length, warnings=())
+            with contextlib.suppress(StoreError):
+                if commit and not self._journal.commit(history, plan, None):
+                    plan = self._journal.latest(history)
+        self._last = plan, history.digests[-1]
+        warning = f"new turns go out unshortened, since cogc failed: {type(error).__name__}: {error}"
+        return Outcome(plan, warnings=(warning,), failed=True)
+
+    def result(
+        self, request: Request, outcome: Outcome, given: Sequence[Any], format: Format, budget: int, expand: Any
+    ) -> Fitted:
+        plan = outcome.plan
+        size = request.size(plan)
+        overflow = () if size <= budget or outcome.failed else (_overflow(request, plan, size, budget),)
+        shared = min(plan.previous, self.history.opening) if plan.is_checkpoint else plan.previous
+        return Fitted(
+            messages=request.messages(given, plan, format),
+            fits=size <= budget and not outcome.failed,
+            id=self.history.digests[-1].hex()[:16],
+            format=format,
+            budget=budget,
+            tokens_before=request.preamble + self._sizes[-1],
+            tokens_after=size,
+            cached_before=request.preamble + self._sizes[plan.previous] if plan.previous else 0,
+            cached_after=request.size(replace(plan, fold=None) if plan.is_checkpoint else plan, shared)
+            if shared
+            else 0,
+            checkpoint=plan.is_checkpoint,
+            warnings=plan.warnings + outcome.warnings + overflow,
+            model_usage=outcome.usage,
+            expand=expand,
+        )
+
+    def _answers(self, plan: Plan, request: Request, policy: Policy) -> bool:
+        """Whether a journalled plan is for this very history, and no smaller budget rules it out."""
+        return plan.length == len(self.history) and (
+            policy.budget >= plan.budget or request.size(plan) <= policy.budget
+        )
+
+    def _capture(self, new: range) -> tuple[str, ...]:
+        try:
+            if self._memory is not None:
+                remembering.capture(self._memory, self.history, new, self._tracker.thread)
+        except CogcError as error:
+            return (f"nothing was captured to memory: {error}",)
+        return ()
+
+
+def _overflow(request: Request, plan: Plan, size: int, budget: int) -> str:
+    opening = request.size(replace(plan, fold=None), request.history.opening)
+    return (
+        f"the request takes {size:,} tokens of a budget of {budget:,} and cannot shrink further: the system text, "
+        f"tools and task take {opening:,}, and the newest user message, the newest calls and the checkpoint's frame "
+        "are protected; raise the budget, or shorten those"
+    )

@@ -11,10 +11,9 @@ from msgspec.structs import replace
 from cogc.compiler.engine import Engine
 from cogc.conversation import calls
 from cogc.conversation.archives import archive
-from cogc.conversation.checkpoint import Material, write_checkpoint
+from cogc.conversation.checkpoint import Frame, Material, write_checkpoint
 from cogc.conversation.journal import Fold, Plan
 from cogc.conversation.lines import Line, read_lines
-from cogc.conversation.messages import UNEDITED
 from cogc.conversation.request import Request
 from cogc.conversation.shorten import Shortener
 from cogc.conversation.state import State
@@ -46,7 +45,6 @@ class Folder:
         """A new plan for the whole history, well within the budget if that can be done."""
         history = self.request.history
         opening = plan.fold.opening if plan.fold else history.opening
-        plan = replace(plan, since=len(history), unsigned=len(history))
         room = budget - self.request.preamble - self.request.size_of(range(opening), plan)
         cut, carried = self._cut(plan, opening, room)
         kept = {index: edit for index, edit in plan.edits.items() if not opening <= index < cut or index == carried}
@@ -69,11 +67,10 @@ class Folder:
         material = Material(
             state=state,
             folded=range(opening, cut),
-            archives=archives,
+            frame=Frame.around(range(opening, cut), archives, carried),
             lines=self._lines([n for n in self._worth_reading(earlier, cut, size) if n not in (carried, *pinned)]),
             recent=self._lines([n for n in staying if n >= opening]),
-            in_view="\n".join(self._shown(index, plan) for index in staying),
-            carried=carried,
+            in_view=self.request.text_of(staying, plan),
         )
         checkpoint = write_checkpoint(material, size, min(free, int(_RULES * room)), self.engine)
         if checkpoint.rules_left_out:
@@ -134,9 +131,3 @@ class Folder:
 
     def _lines(self, indices: list[int]) -> list[Line]:
         return [line for index in indices for line in read_lines(self.request.history.messages[index], index)]
-
-    def _shown(self, index: int, plan: Plan) -> str:
-        parts, edit = self.request.history.messages[index].parts, plan.edits.get(index, UNEDITED)
-        return "\n".join(
-            edit.texts.get(n, part.text) for n, part in enumerate(parts) if part.kind not in ("reasoning", "media")
-        )

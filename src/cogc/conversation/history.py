@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from typing import Any
 
-from cogc.conversation.messages import Json, Message
+from cogc.conversation.messages import Json, Message, Part
 from cogc.conversation.wire import plain, read_message
 from cogc.core.errors import InputError
 from cogc.core.text import to_bytes
@@ -30,14 +30,19 @@ class History:
     def __len__(self) -> int:
         return len(self.messages)
 
-    def follow(self, given: Sequence[Any]) -> int:
-        """Become the given history. Returns how many leading messages were already known."""
+    def follow(self, given: Sequence[Any], *, lenient: bool = False) -> int:
+        """Become the given history. Returns how many leading messages were already known.
+
+        If `lenient`, a message that cannot be read is passed on as it is, with the turn before it.
+        """
+        if not isinstance(given, list | tuple):
+            raise InputError(f"messages is {given!r:.60}; give a list of messages")
         known = self._shared_with(list(given))
         del self.raw[known:], self.messages[known:], self.digests[known + 1 :]
         self._leading_system = min(self._leading_system, known)
         for index in range(known, len(given)):
             try:
-                self._append(plain(given[index]))
+                self._append(plain(given[index]), lenient)
             except RecursionError:
                 raise InputError(f"messages[{index}] is nested too deeply, or holds itself; flatten it") from None
         return known
@@ -48,8 +53,13 @@ class History:
         pairs = enumerate(zip(self.raw, given, strict=False))
         return next((index for index, (was, now) in pairs if was != now and was != plain(now)), len(given))
 
-    def _append(self, raw: Json) -> None:
-        message = read_message(raw, len(self))
+    def _append(self, raw: Json, lenient: bool) -> None:
+        try:
+            message = read_message(raw, len(self))
+        except InputError:
+            if not lenient:
+                raise
+            message = Message("tool", [Part("opaque", repr(raw))])
         self._link(message)
         state = hashlib.sha256(self.digests[-1] + message.role.encode())
         if message.role == "system" and self._leading_system == len(self):
@@ -83,6 +93,11 @@ class History:
         while end < min(len(self), first + _TASK_MESSAGES) and self.messages[end].role in ("user", "system"):
             end += 1
         return end
+
+    @property
+    def opens_with_result(self) -> bool:
+        """Whether the first turn answers a call that is not here, so that the provider must hold what came before."""
+        return any(message.role == "tool" for message in self.messages[self._leading_system :][:1])
 
     @property
     def newest_user(self) -> int | None:

@@ -128,7 +128,9 @@ class Journal:
             )
 
     def state_at(self, history: History, length: int) -> State:
-        """The state that was recorded with a checkpoint."""
+        """The state that was recorded with a checkpoint, or an empty one."""
+        if not length:
+            return State()
         with self._store.transaction() as db:
             sql = "SELECT state FROM journal WHERE tenant = ? AND prefix = ?"
             rows = db.rows(sql, self._store.tenant, history.digests[length].hex())

@@ -8,6 +8,7 @@ import msgspec
 Json = dict[str, Any]
 Role = Literal["system", "user", "assistant", "tool"]
 PartKind = Literal["text", "call", "result", "reasoning", "media", "opaque"]
+READABLE = ("text", "call", "result")
 
 CHECKPOINT_OPENS, CHECKPOINT_CLOSES = "[cogc checkpoint", "[/cogc checkpoint"
 RULES_HEADING = "STANDING RULES"
@@ -73,6 +74,8 @@ class Edit(msgspec.Struct, frozen=True, omit_defaults=True):
     # Shortened texts, by the index of their part.
     texts: dict[int, str] = {}
     added: str = ""
+    # The ids of the memory entries in the added text.
+    recalled: tuple[str, ...] = ()
 
 
 UNEDITED = Edit()

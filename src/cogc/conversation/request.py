@@ -7,7 +7,7 @@ from typing import Any
 from cogc.conversation import wire
 from cogc.conversation.history import History
 from cogc.conversation.journal import Plan
-from cogc.conversation.messages import UNEDITED, Json, Message, Part
+from cogc.conversation.messages import READABLE, UNEDITED, Json, Message, Part
 from cogc.conversation.meter import Meter
 
 # Between the task and the checkpoint, which are both user turns. Strict templates demand that roles alternate, and
@@ -47,6 +47,22 @@ class Request:
         return self.meter.message(Message("assistant", [Part("text", BRIDGE)])) + self.meter.message(
             Message("user", own)
         )
+
+    def text(self, plan: Plan) -> str:
+        """All that the model can read in the request's messages."""
+        if (fold := plan.fold) is None:
+            return self.text_of(range(len(self.history)), plan)
+        carried = [] if fold.carried is None else [fold.carried]
+        kept = [*range(fold.opening), *fold.pinned, *carried, *range(fold.cut, len(self.history))]
+        return f"{fold.text}\n{self.text_of(kept, plan)}"
+
+    def text_of(self, indices: Sequence[int], plan: Plan) -> str:
+        texts = []
+        for index in indices:
+            parts, edit = self.history.messages[index].parts, plan.edits.get(index, UNEDITED)
+            texts += [edit.texts.get(n, part.text) for n, part in enumerate(parts) if part.kind in READABLE]
+            texts.append(edit.added)
+        return "\n".join(texts)
 
     def messages(self, given: Sequence[Any], plan: Plan, format: wire.Format) -> list[Any]:
         """What to send. A message that is unchanged is the caller's own object."""

@@ -25,7 +25,8 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str
     turn: int
     status: str = ""
-    # What completes it: a value's line, a call's outcome, a question's answer, the words that withdrew a rule.
+    # What completes it: a value's line, a call's outcome, a question's answer, the words that withdrew a rule,
+    # or who stated a fact or decision if the user did not.
     detail: str = ""
 
 
@@ -50,6 +51,8 @@ class State(msgspec.Struct, frozen=True):
     overflow: tuple[Item, ...] = ()
     # A model's account of the work so far, if a model was given.
     narrative: str = ""
+    # What went wrong in the latest update, and whether rules are past their bound.
+    warnings: tuple[str, ...] = ()
 
     @property
     def rules(self) -> tuple[Item, ...]:

@@ -16,8 +16,9 @@ OUTSTANDING = "OUTSTANDING"
 FACTS = "DECISIONS AND FACTS"
 FILES = "FILES TOUCHED"
 ACTIONS = "CALLS MADE"
+VALUES = "VALUES SEEN"
 NARRATIVE = "NARRATIVE: written by a model"
-HEADINGS = (RULES, CHANGED, REQUESTS, OUTSTANDING, FACTS, FILES, ACTIONS, NARRATIVE)
+HEADINGS = (RULES, CHANGED, REQUESTS, OUTSTANDING, FACTS, FILES, ACTIONS, VALUES, NARRATIVE)
 
 # On the scale of `worth.py`, where a value that the agent has just typed is worth 1. Each is what it costs to lack.
 _WORTH = {
@@ -35,6 +36,7 @@ _WORTH = {
     "request": 1.5,
     "failed": 1.2,  # trying the same thing again
     "read": 0.6,
+    "value": 0.4,
     "replied": 0.4,
     "todo": 0.4,
     "call": 0.4,
@@ -78,6 +80,14 @@ def entries(state: State, folded: range) -> Iterator[Entry]:
         yield Entry(NARRATIVE, " ".join(state.narrative.split()), _WORTH["narrative"])
 
 
+def value_entries(state: State) -> Iterator[Entry]:
+    """The values with their lines, for a text that has no turns to quote them from."""
+    for item in state.entities:
+        if item.kind == "value" and not item.status:
+            worth = _WORTH["value"] * _HALF_LIFE / (_HALF_LIFE + state.turns - item.turn)
+            yield Entry(VALUES, _line(item, item.detail), worth, item.detail)
+
+
 def _placed(item: Item) -> tuple[str, str]:
     if item.status in ("withdrawn", "corrected"):
         return CHANGED, _line(item, f"{item.status}: {item.text} → the user later said: {item.detail}")
@@ -93,7 +103,7 @@ def _placed(item: Item) -> tuple[str, str]:
         return FILES, " ".join(f"{item.status} {item.text}".split())
     if item.kind == "call":
         return ACTIONS, _line(item, f"{item.text} → {item.status}{': ' * bool(item.detail)}{item.detail}")
-    return FACTS, _line(item, f"{'assistant' if item.detail else 'user'}: {item.text}")
+    return FACTS, _line(item, f"{item.detail or 'user'}: {item.text}")
 
 
 def _line(item: Item, text: str) -> str:

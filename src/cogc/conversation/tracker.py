@@ -1,16 +1,22 @@
 """Keeping a thread's state in step with its history."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from cogc.compiler.rank import Ranker
 from cogc.conversation.extract import Notes
 from cogc.conversation.history import History
 from cogc.conversation.journal import Journal, Plan
 from cogc.conversation.messages import Message
+from cogc.conversation.model_extract import ModelNotes, read_by_model
 from cogc.conversation.state import Bounds, State, forget
-from cogc.conversation.threads import load_thread
+from cogc.conversation.threads import load_thread, save_thread
+from cogc.models.chat import Model, Usage
 from cogc.store.store import Store
+
+Turns = Sequence[tuple[int, Message]]
 
 # A long history passes the forget gate this many messages at a time, so the notes never grow far past their bounds.
 _STRIDE = 100
@@ -22,24 +28,57 @@ class Tracker:
     thread: str | None
     bounds: Bounds
     ranker: Ranker
+    model: Model | None
 
-    def current(self, history: History, plan: Plan) -> State:
-        """The state of the whole history, from the latest stored state that belongs to a prefix of it."""
-        state = self._saved(history)
-        if state is None or state.turns < plan.since:
-            state = Journal(self.store).state_at(history, plan.since) if plan.since else State()
-        for start in range(state.turns, len(history), _STRIDE):
-            state = self.advanced(state, enumerate(history.messages[start : start + _STRIDE], start + 1))
+    def at_checkpoint(self, history: History, last: Plan) -> tuple[State, Usage]:
+        """The state of the whole history, from that of the last checkpoint, so that it depends on the journal alone."""
+        state = Journal(self.store).state_at(history, last.since)
+        turns = list(enumerate(history.messages[state.turns :], state.turns + 1))
+        found = self._ask_model(turns, state)
+        return self._advanced(state, turns, found), found.usage
+
+    def follow(self, history: History, plan: Plan) -> State:
+        """Bring the thread's own state up to date. No model is asked, so a turn never waits for one."""
+        state, prefix = self.saved()
+        if not plan.since < state.turns <= len(history) or history.digests[state.turns].hex() != prefix:
+            state = Journal(self.store).state_at(history, plan.since)
+        turns = list(enumerate(history.messages[state.turns :], state.turns + 1))
+        state = self._advanced(state, turns, ModelNotes(state.narrative)) if turns else state
+        self._save(state, history.digests[-1].hex())
         return state
 
-    def advanced(self, state: State, turns: Iterable[tuple[int, Message]]) -> State:
-        notes = Notes(state)
-        for turn, message in turns:
-            notes.read(message, turn)
-        return forget(notes.state(), self.bounds, self.ranker)
+    def add_turn(self, messages: Sequence[Message], task: str) -> State:
+        """One more turn of a thread whose caller keeps no transcript."""
+        found = self._ask_model([(0, message) for message in messages], self.saved()[0])
+        with self.store.transaction(write=True):
+            state = self.saved()[0]
+            turn = state.turns + 1
+            found.items = [replace(item, turn=turn) for item in found.items]
+            state = self._advanced(state, [(turn, message) for message in messages], found, task)
+            self._save(state, "")
+        return state
 
-    def _saved(self, history: History) -> State | None:
-        if self.thread is None or (saved := load_thread(self.store, self.thread)) is None:
-            return None
-        state, prefix = saved
-        return state if state.turns <= len(history) and history.digests[state.turns].hex() == prefix else None
+    def saved(self) -> tuple[State, str]:
+        return (None if self.thread is None else load_thread(self.store, self.thread)) or (State(), "")
+
+    def _save(self, state: State, prefix: str) -> None:
+        if self.thread is not None:
+            save_thread(self.store, self.thread, state, prefix)
+
+    def _ask_model(self, turns: Turns, state: State) -> ModelNotes:
+        return read_by_model(self.model, turns, state.narrative) if self.model else ModelNotes(state.narrative)
+
+    def _advanced(self, state: State, turns: Turns, found: ModelNotes, task: str = "") -> State:
+        for start in range(0, len(turns), _STRIDE):
+            notes = Notes(state)
+            for turn, message in turns[start : start + _STRIDE]:
+                notes.read(message, turn)
+                notes.add(item for item in found.items if item.turn == turn)
+            state = forget(notes.state(task), self.bounds, self.ranker)
+        warnings = list(dict.fromkeys(found.warnings))
+        if state.overflow:
+            bound = self.bounds.constraints
+            warnings.append(
+                f"{len(state.overflow)} live rules are past max_constraints={bound}, in the state's overflow"
+            )
+        return replace(state, narrative=found.narrative, warnings=tuple(warnings))

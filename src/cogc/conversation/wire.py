@@ -49,14 +49,17 @@ def plain(value: Any) -> Any:
 def detect_format(messages: Sequence[Json]) -> Format:
     """The format that the messages show. Plain text is valid in all three, and counts as `chat`."""
     for message in messages:
+        if not isinstance(message, dict):
+            continue
         if "role" not in message or message.get("type") == "message":
             return "responses"
         if "tool_calls" in message or message["role"] == "tool":
             return "chat"
         for block in message["content"] if isinstance(message.get("content"), list) else ():
-            if block.get("type") in _RESPONSES_BLOCKS:
+            kind = block.get("type") if isinstance(block, dict) else None
+            if kind in _RESPONSES_BLOCKS:
                 return "responses"
-            if block.get("type") in _ANTHROPIC_BLOCKS:
+            if kind in _ANTHROPIC_BLOCKS:
                 return "anthropic"
     return "chat"
 
@@ -79,9 +82,9 @@ def _read_turn(raw: Json) -> Message:
     if isinstance(thought := raw.get("reasoning_content"), str):
         parts.append(Part("reasoning", thought))
     for call in _objects(raw.get("tool_calls") or [], "tool_calls"):
-        parts.append(_read_call(call.get("function") or call.get("custom") or call, call.get("id")))
+        parts.append(read_call(call.get("function") or call.get("custom") or call, call.get("id")))
     if isinstance(legacy := raw.get("function_call"), dict):
-        parts.append(_read_call(legacy, legacy.get("name")))
+        parts.append(read_call(legacy, legacy.get("name")))
     return Message("tool" if role == "user" and any(part.kind == "result" for part in parts) else role, parts)
 
 
@@ -94,7 +97,7 @@ def read_content(content: Any) -> list[Part]:
         if _is_text(block):
             parts.append(Part("text", block["text"], ("content", place, "text")))
         elif kind == "tool_use":
-            parts.append(_read_call(block, block.get("id")))
+            parts.append(read_call(block, block.get("id")))
         elif kind == "tool_result":
             parts += _read_result(block, ("content", place, "content"), block.get("tool_use_id"))
         elif kind in _THINKING_BLOCKS:
@@ -106,23 +109,23 @@ def read_content(content: Any) -> list[Part]:
 
 def _read_item(raw: Json) -> Message:
     """A Responses item that is not a message."""
-    kind = raw.get("type") or "item_reference"
+    kind = str(raw.get("type") or "item_reference")
     if kind == "reasoning":
         return Message("assistant", [_read_reasoning(raw, None, raw.get("encrypted_content"))])
     if kind.endswith("_call_output"):
         return Message("tool", _read_result(raw, ("output",), raw.get("call_id") or raw.get("id")))
     if kind.endswith("_call") and "call_id" in raw:
-        return Message("assistant", [_read_call({"name": kind.removesuffix("_call"), **raw}, raw["call_id"])])
+        return Message("assistant", [read_call({"name": kind.removesuffix("_call"), **raw}, raw["call_id"])])
     if kind == "compaction":
         # The provider's own summary cannot be read, so it is kept as system text is.
         return Message("system", [_read_reasoning(raw, None, raw.get("encrypted_content"))])
     return Message("tool" if kind.endswith(("_response", "_output")) else "assistant", [_read_other(raw)])
 
 
-def _read_call(call: Any, call_id: Any) -> Part:
+def read_call(call: Any, call_id: Any) -> Part:
     if not isinstance(call, dict):
         raise InputError(f"tool_calls holds {call!r:.60}; give an object with a name and arguments")
-    given = next((call[key] for key in ("arguments", "input", "action", "operation") if key in call), "")
+    given = next((call[key] for key in ("arguments", "args", "input", "action", "operation") if key in call), "")
     arguments = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False, default=str)
     return Part("call", arguments, name=str(call.get("name", "")), call_id=str(call_id))
 

@@ -23,6 +23,7 @@ HEADINGS = (
     "DECISIONS AND FACTS",
     "FILES TOUCHED",
     "CALLS MADE",
+    "VALUES SEEN",
     "NARRATIVE",
     "EXCERPTS",
 )
