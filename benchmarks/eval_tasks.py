@@ -19,7 +19,7 @@ from cogc.evaluation.checks import holds
 
 # HotpotQA's contexts are half as long as the others', and a small model on a CPU reads under 100 tokens a second.
 CONFIRMATION = 100
-TUNING = {"hotpotqa": 24, "nq20": 8, "musique": 8}
+TUNING = {"hotpotqa": 18, "nq20": 11, "musique": 11}
 LONGEST_ANSWER_WORDS = 4
 CHAT_TOKENS = 6500
 CHAT_BUDGET = 1000

@@ -14,7 +14,8 @@ from cogc.models.chat import Reply
 _COMMAND_SECONDS = 300
 # What a shell exits with when it cannot find or start a program: the check is broken, not the answer.
 _NOT_RUN = (126, 127)
-_DECORATION = " .,;:!?\"'`*。"
+_EMPHASIS = " \"'`*"
+_STOPS = ".,;:!?。"
 _PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 # Scripts that put spaces between words. In the others a phrase may begin or end anywhere.
 _SPACED = "0-9a-zà-ɏͰ-ԯ"
@@ -73,7 +74,7 @@ def _folded(text: str) -> str:
 
 
 def _bare(text: str) -> str:
-    return _folded(text).strip(_DECORATION)
+    return _folded(text).lstrip(_EMPHASIS).rstrip(_EMPHASIS + _STOPS)
 
 
 def _has_fields(answer: str, expected: dict[str, Any]) -> bool:

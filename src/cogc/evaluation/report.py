@@ -190,14 +190,10 @@ def _verdict(raw: Comparison | None) -> Verdict:
         return Verdict("use_raw", "cogc passes fewer tasks than raw: use raw, or raise the budget")
     if ratio is None or ratio > 1 - _WORTHWHILE_SAVING:
         return Verdict("use_raw", "no measurable benefit: use raw")
-    saving = f"{ratio:.0%} of the {what}"
+    saving, points = f"{ratio:.0%} of the {what}", math.ceil(-low * 100)
     if low >= -_TOLERATED_LOSS:
-        return Verdict(
-            "use_cogc", f"as accurate as raw, within {_TOLERATED_LOSS * 100:.0f} points, for {saving}: use cogc"
-        )
-    return Verdict(
-        "undecided", f"undecided: cogc takes {saving}, but may lose up to {-low * 100:.0f} points; add tasks"
-    )
+        return Verdict("use_cogc", f"at worst {points} points under raw, for {saving}: use cogc")
+    return Verdict("undecided", f"undecided: cogc takes {saving}, but may lose up to {points} points; add tasks")
 
 
 def _offline_verdict(trials: Sequence[Trial]) -> Verdict:
