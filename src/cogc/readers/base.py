@@ -79,6 +79,9 @@ class Reading:
         parts.append(quote("".join(run)))
         if _VISIBLE.search(self.text, at):
             parts.append(self.gap(at, len(self.text), terse))
+        elif self.text.startswith("\r\n", at) and not self.flowing:
+            # A line feed follows, and the last line is then as exact as the others.
+            parts.append("\r")
         return "".join(parts)
 
     def gap(self, start: int, end: int, terse: bool) -> str:

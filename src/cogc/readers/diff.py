@@ -10,8 +10,10 @@ from cogc.readers.rows import Rows
 from cogc.readers.weights import TOUCHED, machine_made, touched
 
 # Names come before all else if they can all fit. If they cannot, they must leave room for what the query touches.
-_NAME, _NAME_AMONG_TOO_MANY, _TOKENS_A_GAP = 3.0, 0.15, 9
-_COMMIT, _MESSAGE = 0.6, 0.4
+_NAME, _NAME_AMONG_TOO_MANY = 3.0, 0.15
+_TOKENS_A_GAP, _TOKENS_A_COMMIT = 8, 45
+# A commit's hash and subject, or what a tool says first.
+_MESSAGE, _PARAGRAPH = 0.3, 400
 # A hunk is worth a little for being one and a little for each character, so that short ones go first.
 _HUNK, _HUNK_CHARACTER = 0.1, 0.0004
 _MACHINE_MADE = 0.02
@@ -69,7 +71,7 @@ class DiffReader:
         _add_units(rows, files, focus)
         reading = Reading(text, rows.units)
         count = len({file.path for file in files})
-        reading.note = f"{count} file{'s' * (count != 1)} in a diff"
+        reading.note = f"excerpt of {count} file{'s' * (count != 1)} in a diff"
         return reading
 
 
@@ -118,7 +120,9 @@ def _add_units(rows: Rows, files: list[_File], focus: Focus) -> None:
     lines = rows.lines
     texts = ["\n".join((file.path, *lines[first:stop])) for file in files for first, stop in file.hunks]
     touches = iter(touched(focus.query, texts))
-    names_fit = sum(len(lines[file.name]) / 3 + _TOKENS_A_GAP for file in files) <= 1.1 * focus.budget
+    commits = sum(line.startswith("commit ") for line in lines)
+    names = sum(len(lines[file.name]) / 3 + _TOKENS_A_GAP for file in files) + commits * _TOKENS_A_COMMIT
+    names_fit = names <= focus.budget
     row, commit = 0, tuple[int, ...]()
     for file in files:
         commit = _add_between(rows, row, file.first, commit)
@@ -156,13 +160,14 @@ def _add_hunk(rows: Rows, first: int, stop: int, rate: float, header: tuple[int,
 
 def _add_between(rows: Rows, first: int, stop: int, commit: tuple[int, ...]) -> tuple[int, ...]:
     """Commit headers, messages and whatever else stands between changes. Returns what the next change needs."""
-    subject_due = False
-    for row in range(first, stop):
-        line = rows.lines[row]
-        if _COMMIT_HEAD.match(line):
-            commit, subject_due = (rows.add(row, row + 1, _COMMIT),), True
-        elif subject_due and line.startswith(_SUBJECT):
-            commit, subject_due = (rows.add(row, row + 1, _MESSAGE, commit),), False
-        elif line.strip():
-            rows.add(row, row + 1, ORDINARY if commit or row > 1 else _MESSAGE, commit)
+    subject_due, rest = False, first
+    for row in range(first, stop + 1):
+        line = rows.lines[row] if row < stop else ""
+        opens = _COMMIT_HEAD.match(line) is not None
+        if opens or (subject_due and line.startswith(_SUBJECT)) or not line.strip():
+            for top, end in rows.parts(rest, row, _PARAGRAPH):
+                rows.add(top, end, ORDINARY if top else _MESSAGE, commit)
+            rest = row + 1
+            if line.strip():
+                commit, subject_due = (rows.add(row, row + 1, _MESSAGE, () if opens else commit),), opens
     return commit

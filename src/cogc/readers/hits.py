@@ -1,9 +1,11 @@
 """Search hits from grep and ripgrep. A line is never rewritten, so its path, number and text stay together."""
 
+import functools
 import re
 from collections import Counter
 
-from cogc.readers.base import Focus, Reading
+from cogc.readers.base import Focus, Reading, Unit, cut
+from cogc.readers.code.recognise import is_numbered
 from cogc.readers.rows import Rows
 from cogc.readers.weights import machine_made
 
@@ -14,6 +16,8 @@ _DEFINITION, _MACHINE_MADE = 2.0, 0.1
 # What the tool itself says, such as "Permission denied" or that the list was cut.
 _REMARK = 0.5
 _LEAST_SHARE, _FEWEST = 0.7, 3
+# A hit in minified code can be a whole file. It is offered in pieces of this many characters.
+_PIECE = 120
 
 _PATH = r"(?:[A-Za-z]:)?(?:[^\s:]{1,300}+|[^\s:][^:\t]{0,300}\.[A-Za-z]\w{0,7})"
 _HIT = re.compile(rf"({_PATH}):(\d++:)?")
@@ -41,8 +45,8 @@ class HitsReader:
             return 0.0
         if len(_DIAGNOSTIC.findall(sample)) > kinds["hit"] / 4:
             return 0.0
-        # Hits without paths that follow one another may be a viewer's numbered lines, which the code reader knows.
-        return 0.8 if kinds["heading"] or kinds["context"] or not lines[2][:1].isdigit() else 0.7
+        # Where every line is a hit and the numbers run on, a viewer has numbered a file.
+        return 0.0 if not kinds["context"] and is_numbered(lines) else 0.8
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         rows = Rows(text)
@@ -50,23 +54,33 @@ class HitsReader:
         hits: Counter[str] = Counter()
         units: dict[int, int] = {}
         heading: tuple[int, ...] = ()
-        share = 1.0
-        for row, (kind, path, at) in enumerate(kinds):
+        share_of = functools.cache(lambda path: _MACHINE_MADE if machine_made(path) else 1.0)
+        for row, (line, (kind, path, at)) in enumerate(zip(rows.lines, kinds, strict=True)):
             if kind == "heading":
                 heading = (rows.add(row, row + 1, 0.0),)
             elif kind == "hit":
-                if not row or path != kinds[row - 1][1]:
-                    share = _MACHINE_MADE if machine_made(path) else 1.0
                 hits[path] += 1
-                line = rows.lines[row]
-                weight = share * _FIRST_HIT / hits[path] ** 0.7 * (_DEFINITION if _DEFINING.match(line, at) else 1)
+                weight = _FIRST_HIT / hits[path] ** 0.7 * share_of(path)
+                weight *= _DEFINITION if _DEFINING.match(line, at) else 1
                 units[row] = rows.add(row, row + 1, weight, () if path and line.startswith(path) else heading)
+                if len(line) > at + max(_PIECE, focus.budget):
+                    _split_last(rows.units, text, at)
             elif kind == "remark":
-                rows.add(row, row + 1, _REMARK, key=rows.lines[row].rpartition(":")[2])
+                rows.add(row, row + 1, _REMARK, key=line.rpartition(":")[2])
+        if not hits:
+            return None
         _add_context(rows, kinds, units)
-        reading = Reading(text, rows.units)
-        reading.note = f"{hits.total()} hits{f' in {len(hits)} files' * (len(hits) > 1)}, excerpt"
-        return reading if hits else None
+        files = f" in {len(hits)} files" if len(hits) > 1 else ""
+        return rows.reading(f"{hits.total()} hits{files}; excerpt", focus)
+
+
+def _split_last(units: list[Unit], text: str, prefix: int) -> None:
+    """Offer a very long hit in pieces, each of which needs the first, where the path and the line number are."""
+    whole = units.pop()
+    (_, end), *others = cut(text, whole.start + prefix, whole.end, _PIECE) or [(0, whole.end)]
+    first = len(units)
+    units.append(Unit(whole.start, end, whole.weight, whole.needs))
+    units += (Unit(start, end, whole.weight * _CONTEXT, (first,)) for start, end in others)
 
 
 def _classify(lines: list[str]) -> list[tuple[str, str, int]]:

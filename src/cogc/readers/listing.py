@@ -8,10 +8,10 @@ from cogc.readers.rows import Rows
 from cogc.readers.weights import machine_made
 
 # An entry at the top level. Each level down is worth less, as is each further entry of a folder.
-_ENTRY, _DEEPER, _ENTRIES_TO_HALVE = 0.3, 0.5, 12
-_MACHINE_MADE = 0.05
-# What the tool itself says, such as "Permission denied" or a total.
-_REMARK = 0.5
+_ENTRY, _DEEPER, _ENTRIES_TO_HALVE = 0.3, 0.35, 30
+_MACHINE_MADE, _LINE = 0.05, 20
+# What the tool itself says, such as "Permission denied". A folder's total of blocks only saves a gap.
+_REMARK, _TOTAL = 0.5, 0.001
 _LEAST_SHARE, _FEWEST, _DEEPEST = 0.85, 5, 12
 
 _LONG = r"[-dlcbps][-r][-w][-xsS][-r][-w][-xsS][-r][-w][-xtT][.+@]? "
@@ -54,14 +54,12 @@ class ListingReader:
                 entries.append((row, f"{heading[1]}/", None))
             elif (start := _entry_start(line)) is not None:
                 entries.append((row, f"{heading[1]}/{line[start:].rstrip().rstrip('/')}", heading[0]))
-            elif line.startswith("total ") and heading[0] is not None:
-                entries.append((row, f"{heading[1]}/", heading[0]))
+            elif line.startswith("total "):
+                rows.add(row, row + 1, _TOTAL)
             elif line.strip():
                 rows.add(row, row + 1, _REMARK, key=line.rpartition(":")[2])
         _add_entries(rows, entries)
-        reading = Reading(text, rows.units)
-        reading.note = "part of a listing"
-        return reading
+        return rows.reading("part of a listing", focus)
 
 
 def _entry_start(line: str) -> int | None:
@@ -83,4 +81,6 @@ def _add_entries(rows: Rows, entries: list[tuple[int, str, int | None]]) -> None
             shares[folder] = _DEEPER**depth * (_MACHINE_MADE if machine_made(f"{folder}/") else 1)
         weight = _ENTRY * shares[folder] / (1 + seen[folder] / _ENTRIES_TO_HALVE)
         seen[folder] += 1
+        # A long line costs more, but must not lose to the short headings of folders that then stand empty.
+        weight *= 1 + len(rows.lines[row]) / _LINE
         units[row] = rows.add(row, row + 1, weight, () if parent is None else (units[parent],))

@@ -5,6 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from cogc.readers.base import Focus
+from cogc.readers.weights import matches
+
 # A failure is what output is most often read for; a rare value or an outlier is the next best guess.
 _ERROR, _RARE, _OUTLIER = 0.9, 0.6, 0.5
 # An error word in free text, such as a title, is a weaker sign than one in a field of few values.
@@ -13,8 +16,8 @@ _MENTION = 0.2
 _REPEATED_ERROR = 0.08
 # The first record shows the shape and the last shows how it ended. Ordinary ones fill the room from the top.
 _FIRST, _LAST, _ORDINARY = 0.7, 0.5, 0.03
-# A field is a category when it has this many records for each value; a value is rare below this share of them.
-_RECORDS_A_CATEGORY, _RARE_SHARE = 4, 0.1
+# A field is a category when it has this many records for each value. A value is rare below this share of the mean.
+_RECORDS_A_CATEGORY, _RARE_SHARE = 4, 0.3
 # A number is an outlier this many times the spread of the middle nine tenths beyond them.
 _FENCE, _MOST_OUTLIERS = 1.5, 5
 _FEWEST_TO_COMPARE, _DEEPEST_FIELD = 8, 4
@@ -35,14 +38,17 @@ _NO_DIGITS = dict.fromkeys(range(ord("0"), ord("9") + 1))
 Column = tuple[str, Sequence[int], Sequence[Any]]
 
 
-def weigh(count: int, columns: Iterable[Column], budget: int) -> list[float]:
-    """A weight for each of `count` records. Ordinary ones that could never be reached from the top get 0."""
-    weights = [_ORDINARY / (1 + n / 50) if n < budget else 0.0 for n in range(count)]
-    if count:
+def weigh(text: str, spans: Sequence[tuple[int, int]], columns: Iterable[Column], focus: Focus) -> list[float]:
+    """A weight for the record at each span. Ordinary ones that could never be reached from the top get 0."""
+    weights = [_ORDINARY / (1 + n / 50) for n in range(min(len(spans), focus.budget))]
+    weights += [0.0] * (len(spans) - len(weights))
+    if weights:
         weights[-1], weights[0] = _LAST, _FIRST
     for name, holders, values in columns:
         for place, weight in _notable(name, values):
             weights[holders[place]] = max(weights[holders[place]], weight)
+    for place, weight in matches(text, spans, focus):
+        weights[place] += weight
     return weights
 
 
@@ -94,7 +100,8 @@ def _notable(name: str, values: Sequence[Any]) -> Iterator[tuple[int, float]]:
 def _worth_of_kinds(name: str, counts: Counter[str], *, keys: bool) -> dict[str, float]:
     total = counts.total()
     category = len(counts) * _RECORDS_A_CATEGORY <= total
-    worth = {kind: _RARE / n**0.1 for kind, n in counts.items() if n <= _RARE_SHARE * total} if category else {}
+    few = _RARE_SHARE * total / len(counts) if category else 0
+    worth = {kind: _RARE / n**0.1 for kind, n in counts.items() if n <= few}
     # Where many values are rare, none is remarkable.
     worth = {kind: weight * min(1, 10 / len(worth)) for kind, weight in worth.items()}
     if _ERROR_FIELD.fullmatch(name) or _SUCCESS_FIELD.fullmatch(name):

@@ -1,18 +1,25 @@
 """A text as numbered rows, for readers whose units are whole lines."""
 
+import heapq
 from collections.abc import Hashable, Iterator
 from itertools import accumulate
 
-from cogc.readers.base import Unit
+from msgspec.structs import replace
+
+from cogc.readers.base import Focus, Reading, Unit
+from cogc.readers.weights import QUERY_WEIGHT, matches
 
 # A long run of lines is offered in parts of about this many characters, ending at a blank line where there is one.
 _SHORTEST_PART, _LONGEST_PART = 200, 500
+# No budget shows as many units as it has tokens, so beyond that many the later stages need not look at them.
+_FEWEST_OFFERED = 2000
 
 
 class Rows:
     """The lines of a text, counted from 0, and the units made of them so far."""
 
     def __init__(self, text: str) -> None:
+        self.text = text
         self.lines = text.removesuffix("\n").split("\n")
         self.starts = [0, *accumulate(len(line) + 1 for line in self.lines)]
         self.units: list[Unit] = []
@@ -42,6 +49,29 @@ class Rows:
                     first = row
         yield from self._unless_empty(first, stop)
 
+    def reading(self, note: str, focus: Focus) -> Reading:
+        """The units as a reading in which those that the query singles out come first. The hopeless are left out."""
+        for index, weight in matches(self.text, [(unit.start, unit.end) for unit in self.units], focus):
+            self.units[index] = replace(self.units[index], weight=self.units[index].weight + weight)
+        reading = Reading(self.text, _best(self.units, max(_FEWEST_OFFERED, focus.budget)))
+        reading.note, reading.query_weight = note, QUERY_WEIGHT
+        return reading
+
     def _unless_empty(self, first: int, stop: int) -> Iterator[tuple[int, int]]:
         if any(map(str.strip, self.lines[first:stop])):
             yield first, stop
+
+
+def _best(units: list[Unit], count: int) -> list[Unit]:
+    """The weightiest units and what they need, numbered anew."""
+    if len(units) <= count:
+        return units
+    weights = [unit.weight for unit in units]
+    waiting = heapq.nlargest(count, range(len(units)), key=weights.__getitem__)
+    kept = set(waiting)
+    while waiting:
+        missing = set(units[waiting.pop()].needs) - kept
+        kept |= missing
+        waiting += missing
+    number = {index: place for place, index in enumerate(sorted(kept))}
+    return [replace(units[index], needs=tuple(number[need] for need in units[index].needs)) for index in number]

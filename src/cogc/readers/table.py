@@ -9,6 +9,7 @@ from itertools import zip_longest
 from cogc.readers.base import Focus, Reading
 from cogc.readers.records import weigh
 from cogc.readers.rows import Rows
+from cogc.readers.weights import QUERY_WEIGHT
 
 # The last stands for columns aligned with spaces, as `ps` and `kubectl` print them.
 _SEPARATORS = ("\t", "|", ";", ",", "  ")
@@ -61,13 +62,14 @@ class TableReader:
         header = (rows.add(top, under + ruled, _HEADER),)
         cells = zip_longest(*(record[2][: len(labels)] for record in body), fillvalue="")
         columns = ((label.strip(), range(len(body)), values) for label, values in zip(labels, cells, strict=False))
-        for (first, stop, _), weight in zip(body, weigh(len(body), columns, focus.budget), strict=True):
-            if weight or focus.query:
+        spans = [(rows.starts[first], rows.starts[stop]) for first, stop, _ in body]
+        for (first, stop, _), weight in zip(body, weigh(text, spans, columns, focus), strict=True):
+            if weight:
                 rows.add(first, stop, weight, header)
         for first, stop, _ in (record for record in records if len(record[2]) == 1):
             rows.add(first, stop, _REMARK, header, key="remark")
         reading = Reading(text, rows.units)
-        reading.note = f"{len(body)} rows in a table"
+        reading.note, reading.query_weight = f"excerpt of {len(body)} rows in a table", QUERY_WEIGHT
         return reading
 
 
@@ -113,11 +115,13 @@ def _records(lines: list[str], top: int, separator: str) -> list[_Record]:
 
 
 def _quoted_records(lines: list[str], top: int, separator: str) -> list[_Record]:
-    # A sample may end inside a quoted cell, so a closing quote is supplied. Alone, it opens a cell that never ends.
+    # A sample or a cut-off file may end inside a quoted cell, so a closing quote is supplied.
     reader = csv.reader([*lines[top:], '"'], delimiter=separator, skipinitialspace=True, strict=True)
     records, first = [], top
     while first < len(lines):
         cells, stop = next(reader), min(top + reader.line_num, len(lines))
+        if top + reader.line_num > len(lines) and stop - first > _SAMPLE_LINES / 2:
+            raise csv.Error("a quote that is never closed")
         if _has_content(lines[first]):
             records.append((first, stop, cells))
         first = stop

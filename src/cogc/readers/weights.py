@@ -1,16 +1,22 @@
 """What the readers of structured text agree on: which parts a query touches, and which files nobody wrote."""
 
+import heapq
 import math
 import re
 from collections.abc import Sequence
 
 from cogc.core.words import terms
+from cogc.readers.base import Focus
 
 # The selector ranks by worth per token, so a part that must be kept whole is weighed by its length. At this much a
 # character, a part that the query is all about goes before an outline's signatures, however long it is.
 TOUCHED = 0.005
+# A record or line that the query singles out goes before all others. The ranker then only breaks ties: it scores
+# against the best match, so a word that every record has would lift them all above the errors.
+_MATCH, QUERY_WEIGHT = 3.0, 0.15
 # A query can be a whole task. Each term costs a pass over the text, and the longest terms say most.
 _MOST_TERMS = 48
+_SHORT = 3
 
 _MACHINE_MADE = re.compile(
     r"""(?:^|/)(?:node_modules|vendor|third_party|dist|generated|__generated__|__pycache__|__snapshots__|site-packages
@@ -30,6 +36,13 @@ def machine_made(path: str) -> bool:
     return _MACHINE_MADE.search(path) is not None
 
 
+def matches(text: str, spans: Sequence[tuple[int, int]], focus: Focus) -> list[tuple[int, float]]:
+    """The places of the spans that the query singles out, each with what that is worth."""
+    touches = touched(focus.query, [text[start:end] for start, end in spans]) if focus.query else []
+    best = heapq.nlargest(focus.budget, range(len(touches)), key=touches.__getitem__)
+    return [(place, _MATCH * touches[place]) for place in best if touches[place]]
+
+
 def touched(query: str, texts: Sequence[str]) -> list[float]:
     """For each text, from 0 to 1: how much of the query it holds, counting most the terms that few others hold."""
     wanted = sorted(set(terms(query)), key=lambda term: (-len(term), term))[:_MOST_TERMS]
@@ -37,11 +50,10 @@ def touched(query: str, texts: Sequence[str]) -> list[float]:
     if not wanted or not texts:
         return scores
     lowered = [text.lower() for text in texts]
+    everything = "\n".join(lowered)
     rarest, possible = math.log(1 + len(texts)), 0.0
     for term in wanted:
-        # The stem of "retry" is "retri".
-        prefix = term.removesuffix("i") if len(term) > 3 else term
-        holders = [n for n, text in enumerate(lowered) if prefix in text]
+        holders = _holders(term, lowered) if term[:-1] in everything else []
         rarity = math.log((1 + len(texts)) / max(1, len(holders)))
         possible += rarity
         for n in holders:
@@ -49,3 +61,14 @@ def touched(query: str, texts: Sequence[str]) -> list[float]:
     best = max(scores)
     # The best of poor matches is still poor.
     return [(score / best) ** 2 * math.sqrt(best / max(possible, rarest)) for score in scores] if best else scores
+
+
+def _holders(term: str, texts: Sequence[str]) -> list[int]:
+    """The texts that have a term. A long one may be part of a name; a number or a short one must stand apart."""
+    # The stem of "retry" is "retri".
+    start = term.removesuffix("i") if len(term) > _SHORT else term
+    found = [n for n, text in enumerate(texts) if start in text]
+    if term.isdigit() or (len(term) <= _SHORT and term.isascii()):
+        apart = re.compile(rf"{term}(?<!\d{term})(?!\d)" if term.isdigit() else rf"{term}(?<![a-z]{term})")
+        return [n for n in found if apart.search(texts[n])]
+    return found

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -21,8 +21,9 @@ _FRAME, _LONGEST_FRAME = 0.4, 5
 # A definition that the query names beats one that only uses its words, and its members come next.
 _NAMED, _MEMBER, _USED = 1.0, 0.5, 0.7
 # The characters for each token of the budget up to which a body is kept whole, if touched and if not.
-_WHOLE_IF_TOUCHED, _WHOLE = 3, 1
+_WHOLE_IF_TOUCHED, _WHOLE = 3, 2
 _SAMPLE_LINES = 200
+_LABEL = "[cogc: outline]\n"
 _IDENTIFIER = re.compile(r"\w+")
 _PLAIN_WORD = re.compile(r"[a-z]+")
 
@@ -33,6 +34,19 @@ class _Run(msgspec.Struct):
     first: int
     stop: int
     owner: int
+
+
+class _Outline(Reading):
+    """Says that it is an outline even in a package, where no closing marker does."""
+
+    note = "outline"
+
+    def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:
+        kept = list(kept)
+        return _LABEL * (len(kept) < len(self.units)) + super().render(kept, handle, terse=terse)
+
+    def close(self, body: str, handle: str) -> str:
+        return super().close(body.removeprefix(_LABEL), handle)
 
 
 class CodeReader:
@@ -49,10 +63,9 @@ class CodeReader:
         path = focus.path if recognise.is_source_file(focus.path) else recognise.named_file(text[:400])
         found = definitions(code, recognise.language("\n".join(code[:_SAMPLE_LINES]), path))
         _add_units(rows, code, found, focus)
-        reading = Reading(text, rows.units)
-        reading.note = "outline" if found else "excerpt"
+        reading = (_Outline if found else Reading)(text, rows.units)
         if aligned is False:
-            reading.note += " (gaps count this output's lines, not the file's)"
+            reading.note = f"{reading.note or 'excerpt'} (gaps count this output's lines, not the file's)"
         return reading
 
 
@@ -73,8 +86,7 @@ def _add_units(rows: Rows, code: list[str], found: list[Definition], focus: Focu
         for place, (top, end) in enumerate(rows.parts(first, stop, largest)):
             rate = _BODY * (_COMMENTS if code[top].lstrip().startswith(("#", "/")) else 1) + TOUCHED * touch
             # Parts of one body are taken from its top.
-            size = sum(map(len, code[top:end])) if rows.size(top, end) < 80 else rows.size(top, end)
-            rows.add(top, end, rate * (size + 1) / (1 + place / 20), needs[run.owner])
+            rows.add(top, end, rate * rows.size(top, end) / (1 + place / 20), needs[run.owner])
 
 
 def _add_frame(rows: Rows, code: list[str], run: _Run) -> tuple[int, int]:

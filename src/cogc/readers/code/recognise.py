@@ -64,14 +64,14 @@ def without_numbers(lines: list[str]) -> tuple[list[str], bool | None]:
 
     What the viewer says before and after the file becomes blank.
     """
-    if not _is_numbered(lines[:_MOST_LINES]):
+    if not is_numbered(lines[:_MOST_LINES]):
         return lines, None
     marks = list(map(_NUMBER.match, lines))
     aligned = all(int(mark[1]) == row for row, mark in enumerate(marks, 1) if mark)
     return [line[mark.end() :] if mark else "" for line, mark in zip(lines, marks, strict=True)], aligned
 
 
-def _is_numbered(lines: list[str]) -> bool:
+def is_numbered(lines: list[str]) -> bool:
     numbers = [int(mark[1]) for mark in map(_NUMBER.match, lines) if mark]
     return sum(after == before + 1 for before, after in pairwise(numbers)) >= max(2, 0.6 * len(lines) - 3)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from cogc.core.markers import GAP, cut_gap, quote
 from cogc.readers.base import Focus, Reading, Unit
-from cogc.readers.html.blocks import Block, blocks
+from cogc.readers.html.blocks import PREAMBLE, Block, blocks
 
 # Text is worth this much a character, a little more near the top of the page and of its section.
 _TEXT, _BLOCKS_TO_HALVE = 0.0012, 6
@@ -35,7 +35,8 @@ class HtmlReader:
         return 0.8 if _FRAGMENT.match(sample) and "\n#" not in sample and len(_CLOSING_TAG.findall(sample)) > 2 else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
-        found = blocks(text)
+        document = _DOCUMENT.search(text, 0, _PREAMBLE)
+        found = blocks(text, document.start() if document and "<!--" not in text[: document.start()] else 0)
         return HtmlReading(text, _units(found)) if found else None
 
 
@@ -49,8 +50,8 @@ def _units(found: list[Block]) -> Iterable[Unit]:
         while block.level and headings and headings[-1][0] >= block.level and not block.in_furniture:
             headings.pop()
         needs = (headings[-1][1],) if headings and not block.in_furniture else ()
-        if block.tag == "title":
-            weight = _TITLE if index < 20 else 0.0
+        if block.tag in ("title", PREAMBLE):
+            weight = _TITLE / (1 + index)
         elif block.level:
             weight, since_heading = share * _HEADING / block.level**0.5, 0
             headings += [(block.level, index)] * (not block.in_furniture)

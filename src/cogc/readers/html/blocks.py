@@ -8,6 +8,7 @@ import msgspec
 from cogc.readers.base import cut
 from cogc.readers.weights import word_set
 
+PREAMBLE = "preamble"
 _BLOCKS = word_set(
     """address article aside blockquote body button caption dd details dialog div dl dt fieldset figcaption figure
     footer form h1 h2 h3 h4 h5 h6 head header hr li main menu nav ol option p pre section summary table title tr
@@ -53,8 +54,13 @@ class Block(msgspec.Struct, frozen=True):
     in_furniture: bool
 
 
-def blocks(text: str) -> list[Block]:
-    page, at = _Page(text), 0
+def blocks(text: str, start: int) -> list[Block]:
+    """The blocks of the page that begins at `start`. What a tool said before it, such as a status, is kept as it is."""
+    page, at = _Page(text, start), start
+    if (said := text[:start].strip("\ufeff \r\n")) and not said.startswith("<?"):
+        page.blocks.append(
+            Block(0, start, said, PREAMBLE, level=0, linked=0, table=0, in_main=True, in_furniture=False)
+        )
     while tag := _TAG.search(text, at):
         if at < tag.start():
             page.add_text(at, tag.start())
@@ -74,11 +80,11 @@ def blocks(text: str) -> list[Block]:
 class _Page:
     """The blocks so far, and the one being gathered."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, start: int) -> None:
+        self.text, self.start = text, start
         self.blocks: list[Block] = []
         self.parts: list[str] = []
-        self.start = self.length = self.linked = self.table = self.cells = 0
+        self.length = self.linked = self.table = self.cells = 0
         self.tag = ""
         # The open link's address, and how many parts came before it.
         self.link: tuple[str, int] | None = None

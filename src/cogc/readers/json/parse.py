@@ -13,7 +13,7 @@ DEEPEST = 200
 _LAYOUT = 3
 # With less JSON than this among its lines, a text is something else that quotes some.
 _LEAST_SHARE = 0.7
-_SHORTEST_PIECE, _LONGEST_PIECE = 40, 240
+_SHORTEST_PIECE, _LONGEST_PIECE = 40, 400
 
 _STRING = r'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
 _SCALAR = re.compile(
@@ -27,7 +27,8 @@ _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^ \t\r\n"]++')
 _BREAK = re.compile(r"\\\\|(\\n|[.!?] |[。！？]|\\u3002)")
 _CHARACTER = r"(?:\\u[dD][89abAB]..\\u....|\\u....|\\.|[^\\])"
 _JOINED = rf"(?:(?:\u200d|\\u200[dD]){_CHARACTER}|[\u0300-\u036f\ufe0f\U0001f3fb-\U0001f3ff]|\\u[fF][eE]0[fF])"
-_PIECE = re.compile(rf"(?:{_CHARACTER}{_JOINED}{{0,8}}+){{1,{_LONGEST_PIECE // 2}}}+(?:[\w.-]{{0,40}}+)")
+# Six ASCII characters take about as many tokens as one other character.
+_PIECE = re.compile(rf"(?:(?:[ -\[\]-~]{{1,6}}+|{_CHARACTER}){_JOINED}{{0,8}}+){{1,32}}+[A-Za-z0-9.-]{{0,40}}+")
 # Whole numbers are read as floats, which have no limit on digits. They are only compared, never shown.
 _decode = json.JSONDecoder(parse_int=float).raw_decode
 
@@ -165,7 +166,7 @@ class _Parser:
         branch, at = Branch('"', start + 1), start + 1
         breaks = [match.end() for match in _BREAK.finditer(self.text, at, end - 1) if match[1]]
         for stop in (*breaks, end - 1):
-            if stop - at > _LONGEST_PIECE * 2:
+            if stop - at > _LONGEST_PIECE:
                 for piece in _PIECE.finditer(self.text, at, stop):
                     branch.add(piece.start(), piece.end(), piece[0])
                 at = stop

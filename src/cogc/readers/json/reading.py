@@ -9,12 +9,12 @@ from cogc.core.markers import QUOTE, quote
 from cogc.readers.base import Focus, Reading, Unit
 from cogc.readers.json.parse import Branch, minify
 from cogc.readers.records import columns_of, is_error, weigh
-from cogc.readers.weights import touched
+from cogc.readers.weights import QUERY_WEIGHT, touched
 
 # An object with this few keys is a form, whose every field counts; one with more is a map of records.
 _MOST_FIELDS = 100
 # A form's fields, such as a total or a cursor, are cheap and frame everything else. Links to an API seldom do.
-_FIELD, _LINK_FIELD, _ERROR_FIELD = 0.4, 0.05, 1.0
+_FIELD, _LINK_FIELD, _ERROR_FIELD, _MATCHING_FIELD = 0.4, 0.05, 1.0, 2.0
 # The field that says which record this is comes with any other part of it.
 _NAMING_KEYS = ("id", "name", "key", "path", "number", "title", "uid", "_id")
 # The parts of a record of this weight or more keep their full weights.
@@ -49,17 +49,20 @@ class JsonReading(Reading):
 
     # A marker holds a count and a handle.
     gap_cost = 18
+    query_weight = QUERY_WEIGHT
 
     def __init__(self, text: str, root: Branch, focus: Focus) -> None:
         super().__init__(text, ())
         self._root, self._focus = root, focus
         # For each unit: its branch, its place there, and the unit that opens the branch.
         self._homes: list[tuple[Branch, int, int | None]] = []
+        self._offers_all = True
         self._offer(root, None, (), 1.0)
 
     def _offer(self, branch: Branch, opener: int | None, needs: tuple[int, ...], share: float) -> None:
         weights = self._weights(branch)
-        places = [n for n, weight in enumerate(weights) if weight or self._focus.query or n in branch.branches]
+        places = [n for n, weight in enumerate(weights) if weight]
+        self._offers_all &= len(places) == len(weights)
         naming = self._naming_field(branch) if opener is not None else None
         named = needs if naming is None else (*needs, len(self.units) + places.index(naming))
         first = len(self.units)
@@ -78,17 +81,12 @@ class JsonReading(Reading):
                 self._offer(inner, index, (index,), share * min(1.0, weights[place] / _FULL_SHARE))
 
     def _weights(self, branch: Branch) -> list[float]:
-        count = len(branch.values)
-        if branch.kind == "{" and count <= _MOST_FIELDS:
-            return [_field_weight(key, str(value)) for key, value in zip(branch.keys, branch.values, strict=True)]
-        weights = weigh(count, columns_of(branch.values, range(count)), self._focus.budget)
-        if branch.branches and self._focus.query:
-            # The ranker sees an opened record only in parts, so its other parts must rise with the one that matches.
-            texts = [self.text[start:end] for start, end in zip(branch.starts, branch.ends, strict=True)]
-            for place, touch in enumerate(touched(self._focus.query, texts)):
-                if place in branch.branches:
-                    weights[place] = weights[place] / 3 + touch
-        return weights
+        spans = list(zip(branch.starts, branch.ends, strict=True))
+        if branch.kind != "{" or len(spans) > _MOST_FIELDS:
+            return weigh(self.text, spans, columns_of(branch.values, range(len(spans))), self._focus)
+        touches = touched(self._focus.query, [self.text[start:end] for start, end in spans])
+        fields = zip(branch.keys, branch.values, touches, strict=True)
+        return [_field_weight(key, value) + _MATCHING_FIELD * touch for key, value, touch in fields]
 
     def _naming_field(self, branch: Branch) -> int | None:
         if branch.kind != "{" or len(branch.keys) > _MOST_FIELDS:
@@ -99,19 +97,16 @@ class JsonReading(Reading):
     def _member(self, branch: Branch, place: int) -> str:
         start, end = branch.starts[place], branch.ends[place]
         if place in branch.foreign:
-            return self.text[start:end]
+            return _disarmed(self.text[start:end])
         if inner := branch.branches.get(place):
             return _readable(minify(self.text[start : inner.inside - 1])) + inner.kind
         return _readable(self.text[start:end] if branch.kind == '"' else minify(self.text[start:end]))
 
     def whole(self) -> str | None:
-        if sum(len(self.show(unit)) for unit in self.units) > _LONGEST_TOKEN * self._focus.budget:
+        size = sum(len(self.show(unit)) for unit in self.units)
+        if not self._offers_all or size > _LONGEST_TOKEN * self._focus.budget:
             return None
-        root = self._root
-        if root.kind != "lines":
-            return quote(_readable(minify(self.text[root.inside - 1 :])))
-        lines = [self.text[start:end] for start, end in zip(root.starts, root.ends, strict=True)]
-        return quote("\n".join(line if n in root.foreign else _readable(minify(line)) for n, line in enumerate(lines)))
+        return self.render(range(len(self.units)), "")
 
     def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
         """None: what was too large is already open, and a cut anywhere else would not parse."""
@@ -125,7 +120,8 @@ class JsonReading(Reading):
                 members[opener].add(member)
                 member = opener
         opening = "" if self._root.kind == "lines" else self._root.kind
-        return opening + self._inside(self._root, None, members, "" if terse else handle)
+        # A string may hold a line separator, after which its text starts a line.
+        return quote(opening + self._inside(self._root, None, members, "" if terse else handle))
 
     def _inside(self, branch: Branch, opener: int | None, members: dict[int | None, set[int]], handle: str) -> str:
         """A branch after its opening bracket."""
@@ -135,7 +131,6 @@ class JsonReading(Reading):
             if place > following:
                 parts.append(self._marker(branch, following, place - 1, handle))
             shown = self.show(self.units[index])
-            shown = quote(shown if place not in branch.foreign else _disarmed(shown))
             inner = branch.branches.get(place)
             parts.append(shown + self._inside(inner, index, members, handle) if inner else shown)
             following = place + 1
@@ -174,7 +169,9 @@ def _as_member(kind: str, marker: str, value: str) -> str:
     return string[1:-1] if kind == '"' else string
 
 
-def _field_weight(key: str, value: str) -> float:
-    if is_error(key, value):
+def _field_weight(key: str, value: object) -> float:
+    # An object's own text may be large, and only whether it is empty matters here.
+    text = "…" if value and isinstance(value, dict) else str(value)
+    if is_error(key, text):
         return _ERROR_FIELD
-    return _LINK_FIELD if value.startswith(("http://", "https://")) else _FIELD
+    return _LINK_FIELD if text.startswith(("http://", "https://")) else _FIELD

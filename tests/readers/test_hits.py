@@ -1,0 +1,46 @@
+import pytest
+from support.formats import NAMES, assert_lines_restore, grep_hits, shrunk
+
+
+def test_every_file_is_shown_and_no_line_is_rewritten():
+    text = grep_hits()
+    excerpt = shrunk(text, 400, "retry 30")
+    assert all(f"src/{name}.py:" in excerpt.text for name in NAMES)
+    assert "src/birch.py:91:    retry = 30\n" in excerpt.text
+    assert "300 hits in 12 files" in excerpt.text
+    assert_lines_restore(text, excerpt)
+
+
+def test_a_hit_under_a_heading_comes_with_that_heading():
+    text = "\n".join(
+        f"src/{name}.py\n" + "".join(f"{n * 9}-# above\n{n * 9 + 1}:{name}_{n} = 1\n--\n" for n in range(1, 20))
+        for name in NAMES
+    )
+    excerpt = shrunk(text, 200, "oak_7")
+    assert "64:oak_7 = 1" in excerpt.text
+    heading = None
+    for line in excerpt.text.splitlines():
+        heading = line if line.startswith("src/") else heading
+        if line.endswith("= 1"):
+            assert heading == f"src/{line.partition(':')[2].partition('_')[0]}.py"
+    assert_lines_restore(text, excerpt)
+
+
+@pytest.mark.parametrize("path", ["lib/my-app-2.js", "C:\\work\\app.js", "docs/read me.txt", "Makefile"])
+def test_context_never_stands_without_its_hit(path):
+    text = "".join(f"{path}-{n}0-before {n}\n{path}:{n}1:hit {n}\n{path}-{n}2-after {n}\n--\n" for n in range(1, 80))
+    shown = shrunk(text, 300, "after 41").text
+    assert f"{path}:411:hit 41\n{path}-412-after 41" in shown
+    assert "79 hits" in shown
+
+
+def test_what_the_tool_complains_of_is_kept():
+    lines = grep_hits().splitlines()
+    lines.insert(140, "grep: vault: Permission denied")
+    assert "grep: vault: Permission denied" in shrunk("\n".join(lines), 200).text
+
+
+def test_part_of_a_very_long_hit_comes_with_its_path():
+    text = grep_hits(12) + "web/app.js:1:" + "var a=1, " * 900 + "needle=2, " + "var b=1, " * 900 + "\n"
+    shown = shrunk(text, 300, "needle").text
+    assert shown.index("web/app.js:1:") < shown.index("needle=2")

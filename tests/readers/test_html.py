@@ -1,0 +1,39 @@
+import re
+
+from support.formats import expanded, html_page, shrunk
+
+
+def test_main_text_with_its_heading_table_and_link():
+    shown = shrunk(html_page(), 330, "how far apart to plant a rowan").text
+    assert shown.startswith("Trees\n")
+    assert (
+        "## Growing rowan\nThe rowan likes damp soil & shade. Plant it 12 metres apart, and water it weekly through "
+        "its first summer. See [the rowan guide](https://example.org/rowan).\n| Age | Height |\n| 5 | 11.10 m |\n"
+    ) in shown
+    assert not re.search("tracker|Small print|Menu oak|<", shown)
+
+
+def test_what_is_not_shown_is_behind_a_gap():
+    excerpt = shrunk(html_page(), 300)
+    gaps = re.findall(r"\[… (@\d+-\d+)\]", excerpt.text)
+    behind = "".join(expanded(excerpt, excerpt.handle + gap) for gap in gaps)
+    for phrase in re.findall(r"Plant it \d+ metres|Growing \w+|Menu \w+|Small print", html_page()):
+        assert (phrase in excerpt.text) != (phrase in behind)
+
+
+def test_markup_that_changes_meaning_leaves_a_mark():
+    page = html_page().replace(
+        "<h1>", "<p>Now 10<sup>6</sup> seeds for <del>9</del> 7</p><pre>if a &lt; b:\n  sow()</pre><h1>"
+    )
+    assert "Now 10^6 seeds for ~~9~~ 7\nif a < b:\n  sow()\n" in shrunk(page, 900).text
+
+
+def test_a_long_paragraph_is_cut_between_sentences():
+    sentences = [f"Seed number {n} wants a cold spell before it will sprout." for n in range(300)]
+    shown = shrunk(f"<html><body><p>{' '.join(sentences)}</p></body></html>", 200, "number 171").text
+    assert sentences[171] in shown
+    assert all(line.startswith("[") or line.endswith("sprout.") for line in shown.splitlines())
+
+
+def test_a_status_before_the_page_is_kept():
+    assert shrunk("HTTP/2 503\n\n" + html_page(), 200).text.startswith("HTTP/2 503\nTrees")

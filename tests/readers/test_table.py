@@ -1,0 +1,51 @@
+import csv
+import io
+
+import pytest
+from support.formats import assert_lines_restore, shrunk, table
+
+
+def markdown(text):
+    header, *rows = (f"| {line.replace(',', ' | ')} |\n" for line in text.splitlines())
+    return header + "|---|---|---|--:|\n" + "".join(rows)
+
+
+def aligned(text):
+    return "".join("".join(f"{cell:12}" for cell in line.upper().split(",")) + "\n" for line in text.splitlines())
+
+
+FORMS = {
+    **{name: table(separator) for name, separator in {"csv": ",", "tsv": "\t", "semi": ";", "bars": "|"}.items()},
+    "spaced": table(", "),
+    "markdown": markdown(table()),
+    "aligned": aligned(table()),
+    "spreadsheet": "\ufeffOrders, by id\r\n\r\n" + table(";").replace("\n", "\r\n"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_header_and_the_whole_rows_that_stand_out(form):
+    text = FORMS[form]
+    excerpt = shrunk(text, 260, "order 1217")
+    for sign in ("buyer", "1000", "failed", "91000", "1217", "1299"):
+        assert next(line for line in text.split("\n") if sign in line.lower()) in excerpt.text
+    assert "300 rows" in excerpt.text
+    assert_lines_restore(text, excerpt)
+
+
+def test_a_row_with_quoted_line_ends_stays_whole():
+    rows = [["id", "note"], *([str(n), f'Dear {n},\n"thanks"\nyours'] for n in range(200))]
+    written = io.StringIO()
+    csv.writer(written).writerows(rows)
+    shown = list(csv.reader(io.StringIO(shrunk(written.getvalue(), 200, "77").text)))
+    assert rows[78] in shown
+    assert all(row in rows or row[0].startswith("[") for row in shown)
+
+
+def test_a_stray_quote_swallows_no_rows():
+    text = table("\t").replace("1050\tcedar", '1050\t"cedar')
+    assert "1100\tfir\tfailed" in shrunk(text, 200).text
+
+
+def test_a_file_without_a_header_is_a_table_by_its_name():
+    assert "rows in a table" in shrunk(table().partition("\n")[2], 200, path="orders.csv").text
