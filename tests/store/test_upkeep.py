@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+import cogc
 from cogc.core.errors import InputError, PurgedHandleError
 from cogc.core.handles import Original
 from cogc.store.store import Store
@@ -52,7 +53,7 @@ def two_tenants(any_store):
 
 
 def test_purging_a_handle_clears_what_may_quote_it(two_tenants):
-    assert two_tenants.purge(f"{noise(1).digest[:8]}:1-2") == {"originals": 1, "later": 1}
+    assert two_tenants.purge(f"{noise(1).digest[:8]}:1-2") == {"originals": 1, "holds": 1, "later": 1}
     assert two_tenants.get(noise(2).digest[:8]) == noise(2)
     assert (two_tenants.info().purged, two_tenants.info().held) == (1, 1)
 
@@ -104,3 +105,33 @@ def test_what_is_held_outlasts_the_cap_until_its_time_is_up(store_location, wait
     wait(2 * DAY)
     store.put(noise(2))
     assert (store.info().originals, store.info().evicted) == (1, 1)
+
+
+def converse(store, name):
+    """One request whose tool result is too long to send whole. Returns the result's handle."""
+    log = "".join(f"{name} step {n} took {n * 7 % 13} ms\n" for n in range(400))
+    call = {"id": "1", "type": "function", "function": {"name": "build", "arguments": "{}"}}
+    history = [
+        {"role": "user", "content": f"Build {name}."},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": log},
+    ]
+    cogc.Conversation(name, budget=1000, store=store).fit(history)
+    return Original.of(log).digest[:8]
+
+
+def test_purging_a_handle_clears_only_the_conversation_that_held_it(any_store):
+    first, second = converse(any_store, "first"), converse(any_store, "second")
+    assert any_store.purge(first) == {"originals": 1, "journal": 1, "threads": 1, "holds": 1}
+    assert filled(any_store).items() >= {"journal": 1, "threads": 1, "holds": 1}.items()
+    assert "second step 399" in cogc.expand(second, store=any_store)
+
+
+def test_a_conversation_is_evicted_only_once_it_is_no_longer_live(store_location, wait):
+    store = Store.open(store_location, cap_bytes=100)
+    converse(store, "old")
+    wait(60 * DAY)
+    live = converse(store, "live")
+    store.put(noise(0))
+    assert filled(store).items() >= {"journal": 1, "threads": 1, "holds": 1}.items()
+    assert (store.info().evicted, "live step 399" in cogc.expand(live, store=store)) == (1, True)

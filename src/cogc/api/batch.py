@@ -15,7 +15,7 @@ import msgspec
 from cogc import __version__
 from cogc.api.compiling import compile_request
 from cogc.api.documents import parse_document
-from cogc.api.settings import Limits
+from cogc.api.settings import Limits, Settings
 from cogc.compiler.package import PackageData
 from cogc.core.errors import BudgetError, CogcError, InputError
 from cogc.core.profiles import Profile
@@ -58,12 +58,13 @@ class Job:
 
     budget: int | None
     profile: Profile | None
-    limits: Limits
     # A URL may hold a password, and a cluster logs the arguments of a task that fails.
+    settings: Settings = field(repr=False)
     store: str = field(repr=False)
 
     def fingerprint(self, line: Line) -> str:
-        state = [__version__, self.budget, msgspec.to_builtins(self.profile), line]
+        defaults = self.settings.profile, self.settings.profiles, self.settings.ranker
+        state = [__version__, self.budget, msgspec.to_builtins(self.profile), defaults, line]
         return hashlib.sha256(pack(state)).hexdigest()[:16]
 
 
@@ -80,10 +81,10 @@ def run(job: Job, lines: Iterable[Line], executor: Executor, ahead: int) -> Iter
 
 def compile_line(job: Job, line: Line) -> Done:
     """Raises only if the store cannot be opened, which would fail every other line too."""
-    store = _open_store(job.store, job.limits.store_bytes)
+    store = _open_store(job.store, job.settings.limits.store_bytes)
     result: dict[str, Any] = {"line": line.number, "fingerprint": job.fingerprint(line), "status": 0}
     try:
-        request = _parse(line, job.limits)
+        request = _parse(line, job.settings.limits)
         if "id" in request:
             result["id"] = request.pop("id")
         package = compile_request(request, budget=job.budget, profile=job.profile, store=store)

@@ -15,7 +15,7 @@ from cogc.store.database import Database, Transaction
 # The tables that count towards the cap. Rows that share the key stay or go together.
 _EVICTION_KEYS = {"originals": "name", "journal": "opening", "threads": "id", "vectors": "digest"}
 # A conversation with a request this recently is live, even if it holds no original.
-_LIVE_SECONDS = 24 * 3600
+_LIVE_SECONDS = 7 * 24 * 3600
 _CONVERSATION_TABLES = ("journal", "threads")
 # Evicting to below the cap keeps the next write from having to evict again.
 _LOW_WATER = 0.9
@@ -68,13 +68,19 @@ def tenants(database: Database) -> list[str]:
 
 
 def purge_one(database: Database, tenant: str, name: str) -> Counter[str]:
-    """An original, and every table that may quote it. A journal's rows do not say whose text they hold."""
+    """An original, the conversations that hold it, and the tables whose rows do not say where they came from."""
+    holders = "SELECT holder FROM holds WHERE tenant = ? AND name = ?"
+    # In this order, since each looks at what the one before has left.
+    linked = {
+        "journal": (f"opening IN ({holders})", tenant, name),
+        "threads": ("prefix NOT IN (SELECT prefix FROM journal WHERE tenant = ?)", tenant),
+        "holds": ("name = ?", name),
+    }
+    unlinked = {table: ("TRUE",) for table in _derived_tables(database) if table not in (*linked, "events")}
     with database.transaction(write=True) as db:
         gone = Counter(originals=_empty(db, "purged", "tenant = ? AND name = ?", tenant, name))
-        if gone["originals"]:
-            db.run("DELETE FROM holds WHERE tenant = ? AND name = ?", tenant, name)
-            for table in sorted(_derived_tables(database).keys() - {"events", "holds"}):
-                gone[table] = db.run(f"DELETE FROM {table} WHERE tenant = ?", tenant)
+        for table, (where, *parameters) in (linked | unlinked).items():
+            gone[table] = db.run(f"DELETE FROM {table} WHERE tenant = ? AND {where}", tenant, *parameters)
     return gone
 
 
@@ -111,8 +117,8 @@ def evict(database: Database, cap: int, *, sparing: tuple[str, str]) -> None:
         tables, now = _tenant_tables(database), time.time()
         if (size := _size(db, tables, "TRUE")) <= cap:
             return
-        db.run("DELETE FROM holds WHERE until <= ?", now)
-        spared = {sparing, *db.rows("SELECT tenant, name FROM holds UNION SELECT tenant, holder FROM holds")}
+        holds = db.rows("SELECT tenant, holder, name FROM holds WHERE until > ?", now)
+        spared = {sparing, *((tenant, key) for tenant, *keys in holds for key in keys)}
         gone: Counter[str] = Counter()
         for item in sorted(_items(db, tables)):
             if size <= cap * _LOW_WATER:
@@ -136,7 +142,6 @@ def _items(db: Transaction, tables: dict[str, dict[str, str]]) -> list[_Item]:
         f"SELECT MAX({_clock(tables[table])}), '{table}', tenant, {key}, SUM({_bytes(tables[table])}) "
         f"FROM {table} GROUP BY tenant, {key} HAVING SUM({_bytes(tables[table])}) > 0"
         for table, key in _EVICTION_KEYS.items()
-        if table in tables
     ]
     return [_Item(*row) for query in queries for row in db.rows(query)]
 
@@ -145,6 +150,8 @@ def _remove(db: Transaction, item: _Item) -> int:
     where = f"tenant = ? AND {_EVICTION_KEYS[item.table]} = ?"
     if item.table == "originals":
         return _empty(db, "evicted", where, item.tenant, item.key)
+    if item.table == "journal":
+        db.run("DELETE FROM holds WHERE tenant = ? AND holder = ?", item.tenant, item.key)
     return db.run(f"DELETE FROM {item.table} WHERE {where}", item.tenant, item.key)
 
 
@@ -153,9 +160,7 @@ def _empty(db: Transaction, fate: str, where: str, *parameters: object) -> int:
 
 
 def _size(db: Transaction, tables: dict[str, dict[str, str]], where: str, *parameters: object) -> int:
-    sums = (
-        f"SELECT SUM({_bytes(tables[table])}) FROM {table} WHERE {where}" for table in tables.keys() & _EVICTION_KEYS
-    )
+    sums = (f"SELECT SUM({_bytes(tables[table])}) FROM {table} WHERE {where}" for table in _EVICTION_KEYS)
     return sum(db.rows(query, *parameters)[0][0] or 0 for query in sums)
 
 

@@ -51,7 +51,7 @@ def command(
     if open_store(store).database.dialect == "sqlite" and scheduler:
         warn("each machine keeps handles in its own store; give --store postgresql://… to share them")
     target = resolve_profile(profile, settings) if profile else None
-    job = Job(budget, target, settings.limits, store_location(store, settings))
+    job = Job(budget, target, settings, store_location(store, settings))
     # A pipe can be read only once, so its length stays unknown.
     total = sum(1 for _ in _lines(requests)) if os.path.isfile(requests) else None
     lines = _lines(requests)

@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import jsonschema
+import pytest
+from click.testing import CliRunner
+
+import cogc
+from cogc.api.schemas import schema
+from cogc.cli import main
+
+
+def request(n):
+    """Earlier ones are longer, so that they tend to finish out of order."""
+    text = "".join(f"Shelf {shelf} holds part {n}.\n" for shelf in range(300 // n + 30))
+    return {"task": f"Where is part {n}?", "token_budget": 100, "sources": [text]}
+
+
+def write(lines, encoding="utf-8"):
+    Path("in.jsonl").write_text("".join(f"{line}\r\n" for line in lines), encoding, newline="")
+
+
+def batch(*options):
+    return CliRunner().invoke(main, ["batch", "in.jsonl", "-j", "2", *options], catch_exceptions=False)
+
+
+def results(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def test_results_keep_their_order_and_a_bad_line_stops_nothing(store_location):
+    good = [json.dumps(request(n) | {"id": f"r{n}"}) for n in range(1, 5)]
+    write([*good[:2], '{"task": ', "", "[]", json.dumps(request(1) | {"token_budget": 2}), *good[2:]], "utf-16")
+    result = batch("--store", store_location)
+    found = results(result.stdout)
+    assert [(each["line"], each["status"]) for each in found] == [
+        (1, 0),
+        (2, 0),
+        (3, 2),
+        (5, 2),
+        (6, 3),
+        (7, 0),
+        (8, 0),
+    ]
+    assert (result.exit_code, "line 3: " in result.stderr, "4 compiled, 2 refused" in result.stderr) == (2, True, True)
+    for each in found:
+        jsonschema.validate(each, schema("batch-result"))
+    assert (found[-1]["id"], found[-1]["package"]) == ("r4", cogc.compile_request(request(4)).to_dict())
+    assert cogc.expand(found[-1]["package"]["handle"], store=store_location) == request(4)["sources"][0]
+
+
+def test_a_killed_batch_resumes_and_a_changed_line_is_redone():
+    write(json.dumps(request(n)) for n in range(1, 7))
+    assert batch("-o", "out.jsonl").exit_code == 0
+    whole = Path("out.jsonl").read_bytes()
+    Path("out.jsonl").write_bytes(whole[: whole.index(b'{"line": 4') + 30])
+    assert "keeping the 3 results" in batch("-o", "out.jsonl").stderr
+    assert Path("out.jsonl").read_bytes() == whole
+    write(json.dumps(request(n)) for n in (1, 2, 9))
+    assert "keeping the 2 results" in batch("-o", "out.jsonl").stderr
+    assert [each["package"]["task"][-2] for each in results(Path("out.jsonl").read_text())] == ["1", "2", "9"]
+
+
+@pytest.mark.parametrize("name", ["in.jsonl", "notes.txt"])
+def test_a_file_that_is_not_a_batchs_output_is_left_alone(name):
+    write([json.dumps(request(1))])
+    Path("notes.txt").write_text("my notes\n")
+    before = Path(name).read_bytes()
+    assert (batch("-o", name).exit_code, Path(name).read_bytes()) == (2, before)
+
+
+def test_workers_end_when_the_batch_is_killed():
+    write(json.dumps(request(n)) for n in range(1, 400))
+    with subprocess.Popen(
+        [sys.executable, "-m", "cogc", "batch", "in.jsonl", "-j1"], stdout=subprocess.PIPE
+    ) as process:
+        assert json.loads(process.stdout.readline())["line"] == 1
+        process.kill()
+        # The pipe closes only once the workers, which share it, are gone too.
+        process.communicate(timeout=30)
+
+
+def test_a_dask_cluster_gives_the_same_bytes():
+    from distributed import LocalCluster
+
+    write([*(json.dumps(request(n)) for n in range(1, 5)), "not json"])
+    options = {"host": "127.0.0.1", "protocol": "tcp", "processes": False, "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
+        remote = batch("--scheduler", cluster.scheduler_address)
+        assert sum(worker.state.executed_count for worker in cluster.workers.values()) == 5
+    assert (remote.exit_code, remote.stdout) == (2, batch().stdout)
