@@ -3,7 +3,10 @@
 import re
 from pathlib import Path
 
+import msgspec
 import pytest
+
+from cogc.api.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,3 +28,13 @@ def test_examples_run(path):
 def test_only_marked_blocks_are_passed_over():
     page = "```python\none\n```\n<!-- not run -->\n```python\ntwo\n```\n```sh\nthree\n```\n```python\nfour\n```\n"
     assert examples(page) == ["\none\n", "\n" * 11 + "four\n"]
+
+
+def setting_names(table, prefix=""):
+    for name, default in msgspec.structs.asdict(table).items():
+        yield from setting_names(default, f"{name}.") if isinstance(default, msgspec.Struct) else [prefix + name]
+
+
+def test_the_settings_table_has_every_setting():
+    page = (ROOT / "docs" / "settings.md").read_text("utf-8")
+    assert [name for name in setting_names(Settings()) if f"`{name}`" not in page] == []

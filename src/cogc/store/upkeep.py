@@ -15,7 +15,7 @@ from cogc.store.database import Database, Transaction
 # The tables that count towards the cap. Rows that share the key stay or go together.
 _EVICTION_KEYS = {"originals": "name", "journal": "opening", "threads": "id", "vectors": "digest"}
 # A conversation with a request this recently is live, even if it holds no original.
-_LIVE_SECONDS = 7 * 24 * 3600
+_LIVE_SECONDS = 30 * 24 * 3600
 _CONVERSATION_TABLES = ("journal", "threads")
 # Evicting to below the cap keeps the next write from having to evict again.
 _LOW_WATER = 0.9
