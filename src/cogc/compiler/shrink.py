@@ -62,7 +62,7 @@ def shrink(
 
 
 def _worths(reading: Reading, query: str, engine: Engine) -> list[float]:
-    if not query:
+    if not query or not reading.query_weight:
         return [unit.weight for unit in reading.units]
     matches = [score**2 for score in engine.ranker.rank(query, [reading.show(unit) for unit in reading.units])]
     if reading.flowing:

@@ -12,6 +12,7 @@ from cogc.readers.html import HtmlReader
 from cogc.readers.json import JsonReader
 from cogc.readers.lines import LinesReader
 from cogc.readers.listing import ListingReader
+from cogc.readers.logs import LogReader
 from cogc.readers.markdown import MarkdownReader
 from cogc.readers.prose import ProseReader
 from cogc.readers.table import TableReader
@@ -28,6 +29,7 @@ _BUILT_IN: tuple[Reader, ...] = (
     CodeReader(),
     MarkdownReader(),
     ProseReader(),
+    LogReader(),
     LinesReader(),
 )
 

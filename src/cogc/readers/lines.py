@@ -1,14 +1,31 @@
-"""Plain lines: the reader that is safe on anything."""
+"""Plain lines: the reader that is safe on anything, and the line index that keeps huge input cheap."""
 
+import heapq
 import re
-from collections.abc import Iterator
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, count, islice
+from operator import add
 
-from cogc.readers.base import Focus, Reading, Unit
+from cogc.core.markers import cut_gap
+from cogc.core.text import to_bytes
+from cogc.core.words import STOP_WORDS, stems, words
+from cogc.readers.base import Focus, Reading, Unit, cut
 
 _LINE = re.compile(r"[^\n]+")
+_VISIBLE = re.compile(r"\S")
 ORDINARY = 0.05
 # With nothing else known, output says most at its start and its end.
 _EDGE, _EDGE_LINES = 0.3, 10
+# Text is split this many characters at a time, so that memory never holds an object for every line.
+_BLOCK = 1 << 18
+# No budget shows more than this many characters for each of its tokens.
+REACH = 16
+# A line too long to show is offered around this many matches of each word of the query.
+_MATCHES_IN_A_LINE = 20
+# A longer query is searched for by its longest words.
+_MOST_NEEDLES = 32
 
 
 def line_spans(text: str, start: int = 0, end: int | None = None) -> Iterator[tuple[int, int]]:
@@ -22,6 +39,129 @@ def edge_weight(place: int, count: int) -> float:
     return ORDINARY + _EDGE / (1 + min(place, count - 1 - place) / _EDGE_LINES)
 
 
+class Lines:
+    """A text's lines by their number, from 0, at four bytes a line."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._starts = array("I" if len(text) < (1 << 32) - 1 else "Q")
+        self._blocks: list[tuple[int, int, int]] = []
+        start, last = 0, len(text) - text.endswith("\n")
+        while start <= last:
+            end = text.find("\n", min(start + _BLOCK, last))
+            end = last if end < 0 else end
+            self._blocks.append((len(self._starts), start, end))
+            lengths = accumulate(map(len, text[start:end].split("\n")[:-1]), initial=start)
+            self._starts.extend(map(add, lengths, count()))
+            start = end + 1
+        self._starts.append(start)
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def span(self, line: int) -> tuple[int, int]:
+        start, end = self._starts[line], self._starts[line + 1] - 1
+        return start, end - self.text.endswith("\r", start, end)
+
+    def blocks(self) -> Iterator[tuple[int, str]]:
+        """Runs of whole lines, each with the number of its first."""
+        return ((first, self.text[start:end]) for first, start, end in self._blocks)
+
+
+def needles(query: str, ignored: frozenset[str] = frozenset()) -> list[str]:
+    """For each telling word of a query, what all its forms start with."""
+    wanted = [word for word in words(query) if word not in STOP_WORDS]
+    # A stem may end in a letter that some forms lack: "retry" gives "retri".
+    found = {
+        stem if word.startswith(stem) and not stem.endswith("i") else stem[:-1] or stem
+        for word, stem in zip(wanted, stems(wanted), strict=True)
+        if stem not in ignored
+    }
+    # Words are matched with their accents folded, but the text still has them.
+    found |= {word for word in re.findall(r"\w+", query) if not word.isascii()}
+    return sorted(found, key=lambda needle: (-len(needle), needle))[:_MOST_NEEDLES]
+
+
+def find_lines(block: bytes, needle: bytes) -> Iterator[tuple[int, int]]:
+    """The line and the offset of each occurrence."""
+    line = counted = 0
+    at = block.find(needle)
+    while at >= 0:
+        line += block.count(b"\n", counted, at)
+        counted = at
+        yield line, at
+        at = block.find(needle, at + len(needle))
+
+
+def matching_lines(lines: Lines, wanted: Sequence[str], most: int) -> list[int]:
+    """The lines with the rarest of the needles. This is a rough sieve: the ranker has the last word."""
+    best: list[tuple[float, int]] = []
+    for first, block in lines.blocks() if wanted else ():
+        lowered = to_bytes(block).lower()
+        scores: defaultdict[int, float] = defaultdict(float)
+        for needle in (to_bytes(each).lower() for each in wanted):
+            holders = {line for line, at in find_lines(lowered, needle) if not _within_number(lowered, at, needle)}
+            for line in holders:
+                scores[line] += 1 / len(holders)
+        best = heapq.nsmallest(most, [*best, *((-score, first + line) for line, score in scores.items())])
+    return [line for _, line in best]
+
+
+def _within_number(block: bytes, at: int, needle: bytes) -> bool:
+    end = at + len(needle)
+    return needle.isdigit() and (block[at - 1 : at].isdigit() or block[end : end + 1].isdigit())
+
+
+class LineReading(Reading):
+    """Lines, of which one may be far longer than any budget."""
+
+    def __init__(self, text: str, units: Iterable[Unit], focus: Focus) -> None:
+        super().__init__(text, units)
+        self.focus = focus
+
+    def gap(self, start: int, end: int, terse: bool) -> str:
+        """Beside a cut line, the whole lines of a gap still get their line numbers."""
+        first, last = self.text.find("\n", start, end), self.text.rfind("\n", start, end)
+        opens = not start or not _VISIBLE.search(self.text, start, max(start, first))
+        closes = end == len(self.text) or not _VISIBLE.search(self.text, last + 1, end)
+        if terse or first < 0 or (opens and closes):
+            return super().gap(start, end, terse)
+        begin, stop = first if start else 0, end if closes else last + 1
+        rest_of_line = "" if opens else cut_gap(start, first)
+        lines = super().gap(begin, stop, terse) if _VISIBLE.search(self.text, begin, stop) else "\n" * bool(start)
+        return rest_of_line + lines + ("" if closes else cut_gap(stop, end))
+
+    def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
+        """Only a line's two ends and the query's matches, so that the work does not grow with the line."""
+        reach = max(size, REACH * self.focus.budget // 2)
+        start = first.start() if (first := _VISIBLE.search(self.text, unit.start, unit.end)) else unit.start
+        end = start + len(self.text[start : unit.end].rstrip())
+        places = [(start, start + reach), (end - reach, end)]
+        for needle in needles(self.focus.query):
+            matches = re.compile(re.escape(needle), re.IGNORECASE).finditer(self.text, start, end)
+            places += [(hit.start() - 2 * size, hit.end() + 2 * size) for hit in islice(matches, _MATCHES_IN_A_LINE)]
+        spans: list[tuple[int, int]] = []
+        for a, b in _joined(places, start, end):
+            # An edge that was chosen blindly may split a word or an emoji, so the piece there is left out.
+            some = cut(self.text, a, b, size)
+            spans += some[a > start : len(some) - (b < end)]
+        return [
+            Unit(a, b, unit.weight * (edge_weight(n, len(spans)) / (ORDINARY + _EDGE)) ** 2, unit.needs)
+            for n, (a, b) in enumerate(spans)
+        ]
+
+
+def _joined(places: list[tuple[int, int]], start: int, end: int) -> list[tuple[int, int]]:
+    """Spans within two offsets, in order, with those that overlap made one."""
+    joined: list[tuple[int, int]] = []
+    for a, b in sorted((max(a, start), min(b, end)) for a, b in places):
+        if joined and a <= joined[-1][1]:
+            a, before = joined.pop()
+            b = max(b, before)
+        joined.append((a, b))
+    return joined
+
+
 class LinesReader:
     name = "lines"
 
@@ -29,5 +169,17 @@ class LinesReader:
         return 0.1
 
     def read(self, text: str, focus: Focus) -> Reading:
-        spans = list(line_spans(text))
-        return Reading(text, (Unit(a, b, edge_weight(n, len(spans)), key=text[a:b]) for n, (a, b) in enumerate(spans)))
+        """Each line that stands a chance: enough from each end to fill the budget, and the query's matches."""
+        lines = Lines(text)
+        start = first.start() if (first := _VISIBLE.search(text)) else 0
+        head, tail = text.count("\n", 0, start), text.count("\n", 0, len(text.rstrip())) + 1
+        offered = {*range(head, min(tail, head + focus.budget)), *range(max(head, tail - focus.budget), tail)}
+        if len(offered) < tail - head:
+            offered.update(matching_lines(lines, needles(focus.query), focus.budget))
+        spans = ((line, *lines.span(line)) for line in sorted(offered))
+        units = (
+            Unit(a, b, edge_weight(line - head, tail - head), key=text[a:b])
+            for line, a, b in spans
+            if _VISIBLE.search(text, a, b)
+        )
+        return LineReading(text, units, focus)

@@ -1,0 +1,152 @@
+"""What the lines of a failure are worth: the alarm, what led to it, and what explains it."""
+
+import bisect
+import heapq
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from cogc.readers.logs.alarms import FAILURE, HEAD, STRICT, is_verdict, severity
+from cogc.readers.logs.survey import Survey
+
+# The cause of a failure stands shortly before its verdict. This many lines earlier, an alarm has lost half of what it
+# can lose; however early, it keeps the share _EARLY.
+_NEAR, _EARLY = 40, 0.45
+# What is left of an alarm that follows the last verdict (clean-up), that is a verdict, or whose template came before.
+_AFTERWARDS, _VERDICT, _AGAIN = 0.4, 0.8, 0.75
+# What a line that the query names adds to twice its own weight.
+_ASKED_FOR = 0.3
+# Walking down from an alarm, each line keeps this much: the first; one that is indented or a frame; any other; a blank.
+_FIRST, _DEEPER, _LEVEL, _BLANK = 0.8, 0.95, 0.75, 0.92
+# Walking up. Little before an alarm belongs to it, unless it is a verdict or it ends a Python traceback.
+_LEAD_IN, _UP, _UP_TO_CAUSE = 0.45, 0.6, 0.89
+# What is left of the lines after a verdict, and of a frame in code that the user did not write.
+_AFTER_VERDICT, _LIBRARY_FRAME = 0.3, 0.45
+# The last line always says how the run ended, and those before it often sum it up.
+_LAST, _ENDING = 1.5, 0.4
+# A template with more lines than this is routine, even inside a failure.
+_ROUTINE = 4
+# Below this a line is noise, and an unspent budget is better.
+_FAINT = 0.03
+_LONGEST_WALK = 60
+
+# A command, or a test that passed: the failure's own lines are over.
+_BOUNDARY = re.compile(r"\$ |\s*+(?:[✓✔√]|ok\b|PASS\b|--- PASS|=== RUN)|##\[(?:end)?group\]|.*(?: PASSED|\.\.\. ok$)")
+_FRAME = re.compile(r"\W*+(?:at |from |File \"|\d++ ++0x|\d++: )")
+_LIBRARY = re.compile(
+    r"site-packages|dist-packages|/lib/python|<frozen |node_modules|node:|\(internal/|/rustc/|/gems/|/vendor/|/usr/l|"
+    r"\bat (?:java|javax|jdk|sun|scala|kotlin|org\.(?:junit|gradle|springframework|apache\.maven)|System)\.|"
+    r": <?(?:std|core|alloc)::"
+)
+
+
+class Part(NamedTuple):
+    """A line's weight, and the alarm that it belongs to, which may be itself."""
+
+    weight: float
+    alarm: int
+
+
+def failure_lines(log: Survey, asked_for: Sequence[int], most: int) -> dict[int, Part]:
+    """The lines in and around the `most` weightiest alarms, and those that end the log."""
+    weights = _weigh_alarms(log)
+    weights |= {line: 2 * weights.get(line, 0) + _ASKED_FOR for line in asked_for}
+    strongest = [line for line in heapq.nlargest(most, weights, key=weights.__getitem__) if weights[line] >= _FAINT]
+    parts = {line: Part(weights[line], line) for line in strongest}
+    for alarm in strongest:
+        for walk in (_down, _up):
+            for line, weight in walk(log, alarm, weights[alarm]):
+                if line not in parts or parts[line].weight < weight:
+                    parts[line] = Part(weight, line if line in weights else alarm)
+                elif line in weights:
+                    break  # A stronger alarm has walked on from here.
+    for line, weight in _ending(log):
+        if line not in parts or parts[line].weight < weight:
+            parts[line] = Part(weight, line)
+    return parts
+
+
+def _weigh_alarms(log: Survey) -> dict[int, float]:
+    alarms = log.alarms()
+    strict = any(STRICT.search(log.message(line), 0, HEAD) for line, _ in alarms)
+    levels = {line: level for line, cue in alarms if (level := severity(log.message(line), cue, strict=strict))}
+    verdicts = [line for line, level in levels.items() if level == FAILURE and is_verdict(log.message(line))]
+    # A CI service repeats the verdict at the very end, after its clean-up.
+    ends = verdicts[:-1] if len(verdicts) > 1 and verdicts[-1] > len(log.lines) - 4 else verdicts
+    # Many weak alarms that open alike are a list of names, such as the tests of error handling.
+    openings = {line: log.message(line).lstrip()[:6] for line, level in levels.items() if level < FAILURE}
+    crowds = Counter(openings.values())
+    seen: Counter[int] = Counter()
+    weights = {}
+    for line, level in levels.items():
+        template = log.templates.of(line)
+        weight = level * _nearness(line, ends, len(log.lines)) * _AGAIN ** seen[template] * _novelty(log, line) ** 0.5
+        weights[line] = weight / crowds[openings[line]] ** 0.5 if line in openings else weight
+        seen[template] += 1
+    return weights | {line: weights[line] * _VERDICT for line in verdicts}
+
+
+def _nearness(line: int, verdicts: Sequence[int], end: int) -> float:
+    place = bisect.bisect_left(verdicts, line)
+    distance = (verdicts[place] if place < len(verdicts) else end) - line
+    return (_EARLY + (1 - _EARLY) / (1 + distance / _NEAR)) * (_AFTERWARDS if 0 < place == len(verdicts) else 1)
+
+
+def _down(log: Survey, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
+    weight *= _AFTER_VERDICT if is_verdict(log.message(alarm)) else _FIRST
+    depth, is_record = _indent(log.message(alarm)), log.is_record(alarm)
+    for line in range(alarm + 1, min(alarm + _LONGEST_WALK, len(log.lines))):
+        message = log.message(line)
+        if weight < _FAINT or _BOUNDARY.match(message, 0, HEAD) or (is_record and log.is_record(line)):
+            return
+        if not message:
+            weight *= _BLANK
+            continue
+        weight *= _DEEPER if _indent(message) > depth or _FRAME.match(message) else _LEVEL
+        yield line, weight * _usefulness(log, line)
+
+
+def _up(log: Survey, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
+    depth, is_record, is_final = _indent(log.message(alarm)), log.is_record(alarm), is_verdict(log.message(alarm))
+    ends_traceback = any(_is_python_frame(log, alarm - n) for n in (1, 2, 3))
+    weight *= 1 if is_final or ends_traceback else _LEAD_IN
+    for line in range(alarm - 1, max(alarm - _LONGEST_WALK, -1), -1):
+        message = log.message(line)
+        if weight < _FAINT or (is_record and not is_final and log.is_record(line)):
+            return
+        if not message:
+            weight *= _BLANK
+            continue
+        yield line, weight * _usefulness(log, line)
+        if _BOUNDARY.match(message, 0, HEAD):
+            return
+        weight *= _DEEPER if ends_traceback and _indent(message) > depth else _UP_TO_CAUSE if is_final else _UP
+
+
+def _ending(log: Survey) -> Iterator[tuple[int, float]]:
+    weight = _ENDING
+    for line in range(log.last, max(log.last - _LONGEST_WALK, -1), -1):
+        if log.message(line):
+            if (worth := _LAST if line == log.last else weight * _novelty(log, line)) >= _FAINT:
+                yield line, worth
+            weight *= _UP_TO_CAUSE
+
+
+def _usefulness(log: Survey, line: int) -> float:
+    # Python shows a frame's code on the line under it.
+    is_code = _is_python_frame(log, line - 1) and _indent(log.message(line)) > _indent(log.message(line - 1))
+    frame = log.message(line - is_code)
+    return _LIBRARY_FRAME if _FRAME.match(frame) and _LIBRARY.search(frame, 0, HEAD) else _novelty(log, line)
+
+
+def _novelty(log: Survey, line: int) -> float:
+    return 1.0 if _indent(log.message(line)) else min(1.0, (_ROUTINE / log.alike(line)) ** 0.25)
+
+
+def _is_python_frame(log: Survey, line: int) -> bool:
+    return line >= 0 and log.message(line).lstrip().startswith('File "')
+
+
+def _indent(message: str) -> int:
+    return len(message) - len(message.lstrip())

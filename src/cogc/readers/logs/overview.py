@@ -1,0 +1,47 @@
+"""What a log holds besides its failures: one line of each template."""
+
+import heapq
+from collections import defaultdict
+
+from cogc.readers.lines import ORDINARY
+from cogc.readers.logs.survey import Survey
+
+# A kind of event in a service's log is worth half a failure.
+_EVENT = 0.5
+# Beside a failure, an overview worth less than this is a random sample of noise.
+_LEAST = 0.01
+# How much of that a template keeps however common it is.
+_COMMON = 0.75
+# Lines of one template with other names in them, for a budget that has room.
+_VARIANTS = 8
+_SAMPLED = 40
+_CHARACTERS_A_TOKEN, _GAP_CHARACTERS = 3, 20
+
+
+def overview_lines(log: Survey, budget: int, *, failed: bool) -> dict[int, float]:
+    """The first line of each template with its weight, as many as could be shown."""
+    firsts: defaultdict[int, list[int]] = defaultdict(list)
+    for line in sorted(log.templates.first.values()):
+        firsts[log.templates.of(line)].append(line)
+    worth = _worth(log, [lines[0] for lines in firsts.values()], budget)
+    if failed and worth < _LEAST:
+        return {}
+    worth = worth if failed else max(worth, ORDINARY)
+    sizes, most = log.templates.sizes, budget // 4 + 1
+    # Where not all can be offered: the few that make up most of the log, and then the rarest.
+    templates = heapq.nsmallest(most, firsts, key=lambda each: (20 * sizes[each] < len(log.lines), sizes[each]))
+    weights = {firsts[each][0]: worth * (_COMMON + (1 - _COMMON) / max(1, sizes[each])) for each in templates}
+    for each in templates:
+        rarest = heapq.nsmallest(_VARIANTS, firsts[each][1:], key=log.templates.same_wording)
+        weights |= dict.fromkeys(rarest, worth * _COMMON / 2)
+    return weights
+
+
+def _worth(log: Survey, firsts: list[int], budget: int) -> float:
+    """An overview is worth having if the log is a service's, or if it is so repetitive that all of one would fit."""
+    sampled = range(0, len(log.lines), len(log.lines) // _SAMPLED + 1)
+    if 2 * sum(map(log.is_record, sampled)) > len(sampled):
+        return _EVENT
+    size = sum(end - start + _GAP_CHARACTERS for start, end in map(log.lines.span, firsts)) / _CHARACTERS_A_TOKEN
+    repetition = 1 - len(firsts) / len(log.lines)
+    return _EVENT * min(1, budget / size) ** 2 * repetition**4
