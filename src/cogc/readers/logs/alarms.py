@@ -18,17 +18,21 @@ _PHRASES = {
 }
 # Marks that count wherever they stand. The rows of carets and underscores point at code, and head a failed test.
 _MARKS = {
-    FAILURE: ("✗", "✘", "✖", "✕", "❌", "● ", "错误", "失败", "エラー", "失敗", "오류", "шибка"),
+    FAILURE: ("✗", "✘", "✖", "✕", "❌", "● ", "[-] ", "错误", "失败", "エラー", "失敗", "오류", "шибка"),
     TROUBLE: ("异常", "例外"),
 }
-_EXITED = re.compile(r"exit(?:ed(?: with)?(?: non-zero)?(?: code| status)?|[ _]?(?:code|status))[ :=]{1,3}-?[1-9]", re.IGNORECASE)
+_EXITED = re.compile(
+    r"exit(?:ed(?: with)?(?: non-zero)?(?: code| status)?|[ _]?(?:code|status))[ :=]{1,3}-?[1-9]", re.IGNORECASE
+)
 # What must stand around a needle for it to count: a pattern that is tried at the needle's start.
 _SHAPES = (
     (FAILURE, b"error", rb"(?<=[a-z]{2})error(?:: |\)|$| \[)"),  # TypeError: ...
     (FAILURE, b"exception", rb"(?<=[a-z])exception(?:: |\)|$)"),
     (FAILURE, b"e   ", rb"(?:^|(?<=z ))e   +\S"),  # pytest's explanation
+    (FAILURE, b">   ", rb"(?:^|(?<=z ))>   +\S"),  # and the statement that failed
     (FAILURE, b"___ ", rb"___ [^\n]{1,200} ___+$"),  # pytest's heading
-    (FAILURE, b"1) ", rb"(?:(?<=^ )|(?<=  )|^)1\) \S"),  # the first of a numbered list of failed tests
+    (FAILURE, b"1) ", rb"(?:(?<=^ )|(?<=  )|^)1\) \S"),  # a numbered list of failed tests
+    (TROUBLE, b") ", rb"(?:(?<=^\d)|(?<=  \d))\) \S"),
     (FAILURE, b"\n! ", rb"\n! [a-z]"),  # TeX
     (FAILURE, b"exit", _EXITED.pattern.encode()),
     (TROUBLE, b'" 5', rb'(?<=\d)" 5\d\d '),  # a server error in an access log

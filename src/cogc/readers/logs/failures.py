@@ -12,7 +12,7 @@ from cogc.readers.logs.survey import Survey
 
 # The cause of a failure stands shortly before its verdict. This many lines earlier, an alarm has lost half of what it
 # can lose; however early, it keeps the share _EARLY.
-_NEAR, _EARLY = 40, 0.45
+_NEAR, _EARLY = 40, 0.55
 # What is left of an alarm that follows the last verdict (clean-up), that is a verdict, or whose template came before.
 _AFTERWARDS, _VERDICT, _AGAIN = 0.4, 0.8, 0.75
 # What a line that the query names adds to twice its own weight.
@@ -27,13 +27,15 @@ _AFTER_VERDICT, _LIBRARY_FRAME = 0.3, 0.45
 _LAST, _ENDING = 1.5, 0.4
 # A template with more lines than this is routine, even inside a failure.
 _ROUTINE = 4
+# A line that routine has worn down to this share is the work that went on before the failure.
+_WORN = 0.5
 # Below this a line is noise, and an unspent budget is better.
 _FAINT = 0.03
 _LONGEST_WALK = 60
 
 # A command, or a test that passed: the failure's own lines are over.
 _BOUNDARY = re.compile(r"\$ |\s*+(?:[✓✔√]|ok\b|PASS\b|--- PASS|=== RUN)|##\[(?:end)?group\]|.*(?: PASSED|\.\.\. ok$)")
-_FRAME = re.compile(r"\W*+(?:at |from |File \"|\d++ ++0x|\d++: )")
+_FRAME = re.compile(r"\W*+(?:at |from |File \"|\d++ ++0x|\d++: |[^\s:]{1,300}+:\d++(?::in |$))")
 _LIBRARY = re.compile(
     r"site-packages|dist-packages|/lib/python|<frozen |node_modules|node:|\(internal/|/rustc/|/gems/|/vendor/|/usr/l|"
     r"\bat (?:java|javax|jdk|sun|scala|kotlin|org\.(?:junit|gradle|springframework|apache\.maven)|System)\.|"
@@ -42,10 +44,10 @@ _LIBRARY = re.compile(
 
 
 class Part(NamedTuple):
-    """A line's weight, and the alarm that it belongs to, which may be itself."""
+    """A line's weight, and the line that it needs: the next towards its alarm, or itself if it stands alone."""
 
     weight: float
-    alarm: int
+    needs: int
 
 
 def failure_lines(log: Survey, asked_for: Sequence[int], most: int) -> dict[int, Part]:
@@ -56,11 +58,14 @@ def failure_lines(log: Survey, asked_for: Sequence[int], most: int) -> dict[int,
     parts = {line: Part(weights[line], line) for line in strongest}
     for alarm in strongest:
         for walk in (_down, _up):
-            for line, weight in walk(log, alarm, weights[alarm]):
-                if line not in parts or parts[line].weight < weight:
-                    parts[line] = Part(weight, line if line in weights else alarm)
+            previous = alarm
+            for line, reach in walk(log, alarm, weights[alarm]):
+                usefulness = _usefulness(log, line)
+                if line not in parts or parts[line].weight < reach * usefulness:
+                    parts[line] = Part(reach * usefulness, line if weights.get(line, 0) > reach / 2 else previous)
                 elif line in weights:
                     break  # A stronger alarm has walked on from here.
+                previous = line if usefulness > _WORN else previous
     for line, weight in _ending(log):
         if line not in parts or parts[line].weight < weight:
             parts[line] = Part(weight, line)
@@ -71,6 +76,8 @@ def _weigh_alarms(log: Survey) -> dict[int, float]:
     alarms = log.alarms()
     strict = any(STRICT.search(log.message(line), 0, HEAD) for line, _ in alarms)
     levels = {line: level for line, cue in alarms if (level := severity(log.message(line), cue, strict=strict))}
+    # Only the first line of pytest's explanation is news. The rest follow it as a block.
+    levels = {n: level for n, level in levels.items() if not (n and log.message(n - 1)[:2] in ("E ", "E"))}
     verdicts = [line for line, level in levels.items() if level == FAILURE and is_verdict(log.message(line))]
     # A CI service repeats the verdict at the very end, after its clean-up.
     ends = verdicts[:-1] if len(verdicts) > 1 and verdicts[-1] > len(log.lines) - 4 else verdicts
@@ -104,7 +111,7 @@ def _down(log: Survey, alarm: int, weight: float) -> Iterator[tuple[int, float]]
             weight *= _BLANK
             continue
         weight *= _DEEPER if _indent(message) > depth or _FRAME.match(message) else _LEVEL
-        yield line, weight * _usefulness(log, line)
+        yield line, weight
 
 
 def _up(log: Survey, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
@@ -113,13 +120,13 @@ def _up(log: Survey, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
     weight *= 1 if is_final or ends_traceback else _LEAD_IN
     for line in range(alarm - 1, max(alarm - _LONGEST_WALK, -1), -1):
         message = log.message(line)
-        if weight < _FAINT or (is_record and not is_final and log.is_record(line)):
+        if weight < _FAINT or (not is_final and is_record and log.is_record(line)):
             return
         if not message:
             weight *= _BLANK
             continue
-        yield line, weight * _usefulness(log, line)
-        if _BOUNDARY.match(message, 0, HEAD):
+        yield line, weight
+        if _BOUNDARY.match(message, 0, HEAD) or (not is_final and _novelty(log, line) < _WORN):
             return
         weight *= _DEEPER if ends_traceback and _indent(message) > depth else _UP_TO_CAUSE if is_final else _UP
 
@@ -128,12 +135,14 @@ def _ending(log: Survey) -> Iterator[tuple[int, float]]:
     weight = _ENDING
     for line in range(log.last, max(log.last - _LONGEST_WALK, -1), -1):
         if log.message(line):
-            if (worth := _LAST if line == log.last else weight * _novelty(log, line)) >= _FAINT:
+            if (worth := _LAST if line == log.last else weight * _usefulness(log, line)) >= _FAINT:
                 yield line, worth
             weight *= _UP_TO_CAUSE
 
 
 def _usefulness(log: Survey, line: int) -> float:
+    if line and log.message(line) == log.message(line - 1):
+        return 0.0
     # Python shows a frame's code on the line under it.
     is_code = _is_python_frame(log, line - 1) and _indent(log.message(line)) > _indent(log.message(line - 1))
     frame = log.message(line - is_code)

@@ -1,6 +1,7 @@
 """What a log holds besides its failures: one line of each template."""
 
 import heapq
+import re
 from collections import defaultdict
 
 from cogc.readers.lines import ORDINARY
@@ -12,8 +13,9 @@ _EVENT = 0.5
 _LEAST = 0.01
 # How much of that a template keeps however common it is.
 _COMMON = 0.75
-# Lines of one template with other names in them, for a budget that has room.
+# Lines of one template with other names in them, for a budget that has room. More than this are only a list of names.
 _VARIANTS = 8
+_WORD = re.compile(r"\w")
 _SAMPLED = 40
 _CHARACTERS_A_TOKEN, _GAP_CHARACTERS = 3, 20
 
@@ -23,7 +25,8 @@ def overview_lines(log: Survey, budget: int, *, failed: bool) -> dict[int, float
     firsts: defaultdict[int, list[int]] = defaultdict(list)
     for line in sorted(log.templates.first.values()):
         firsts[log.templates.of(line)].append(line)
-    worth = _worth(log, [lines[0] for lines in firsts.values()], budget)
+    is_service = _is_service(log)
+    worth = _EVENT if is_service else _worth(log, [lines[0] for lines in firsts.values()], budget)
     if failed and worth < _LEAST:
         return {}
     worth = worth if failed else max(worth, ORDINARY)
@@ -32,16 +35,21 @@ def overview_lines(log: Survey, budget: int, *, failed: bool) -> dict[int, float
     templates = heapq.nsmallest(most, firsts, key=lambda each: (20 * sizes[each] < len(log.lines), sizes[each]))
     weights = {firsts[each][0]: worth * (_COMMON + (1 - _COMMON) / max(1, sizes[each])) for each in templates}
     for each in templates:
-        rarest = heapq.nsmallest(_VARIANTS, firsts[each][1:], key=log.templates.same_wording)
-        weights |= dict.fromkeys(rarest, worth * _COMMON / 2)
-    return weights
+        if len(variants := firsts[each][1:]) <= _VARIANTS:
+            weights |= dict.fromkeys(variants, worth * _COMMON / 2)
+    if not (failed or is_service):
+        # These repeats may be data, such as a list of names, so what is left of the budget shows more of them.
+        weights = {line: _LEAST / (1 + line) for line in range(min(most, len(log.lines)))} | weights
+    return {line: weight for line, weight in weights.items() if _WORD.search(log.message(line))}
+
+
+def _is_service(log: Survey) -> bool:
+    sampled = range(0, len(log.lines), len(log.lines) // _SAMPLED + 1)
+    return 2 * sum(map(log.is_record, sampled)) > len(sampled)
 
 
 def _worth(log: Survey, firsts: list[int], budget: int) -> float:
-    """An overview is worth having if the log is a service's, or if it is so repetitive that all of one would fit."""
-    sampled = range(0, len(log.lines), len(log.lines) // _SAMPLED + 1)
-    if 2 * sum(map(log.is_record, sampled)) > len(sampled):
-        return _EVENT
+    """Of other output an overview is worth having if it folds many lines, and if nearly all of it would fit."""
     size = sum(end - start + _GAP_CHARACTERS for start, end in map(log.lines.span, firsts)) / _CHARACTERS_A_TOKEN
     repetition = 1 - len(firsts) / len(log.lines)
     return _EVENT * min(1, budget / size) ** 2 * repetition**4

@@ -11,7 +11,7 @@ from cogc.readers.logs.terminal import RED, displayed
 
 # What CI services and container tools put before a tool's own words: a job's name, a time, a build step.
 _PREFIX = re.compile(
-    r"""(?:[^\t]{1,80}\t[^\t]{1,80}\t(?=\ufeff?\d{4}-) | [\w.-]{1,40}[-_]\d{1,3}\ +\|\ )?\ufeff?
+    r"""\A(?:[^\t]{1,80}\t[^\t]{1,80}\t(?=\ufeff?\d{4}-) | [\w.-]{1,40}[-_]\d{1,3}\ +\|\ )?\ufeff?
     (?:\[?(?:\d{4}[-/]\d\d[-/]\d\d[T\ ])?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?\]?(?:\ |$)
       |\#\d{1,3}\ \d{1,5}\.\d{1,3}(?:\ |$) ){0,2}""",
     re.VERBOSE,
@@ -19,7 +19,7 @@ _PREFIX = re.compile(
 # A service's record has a time and a level, or a time in a form of its own. A CI service's time alone makes none.
 TIME = re.compile(r"\d\d:\d\d:\d\d|\b1\d{9}\b|^\d{6} \d{6} ")
 _LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL|Info|Warning|Error)\b(?!:)|level=")
-_HEADER = 100
+HEADER = 100
 # Of the alarms with one wording, the first few say what happened and the last says how it ended.
 _ALARMS_ALIKE = 12
 _MOST_WORDINGS = 5000
@@ -75,17 +75,21 @@ class Survey:
     def message(self, line: int) -> str:
         """A line as its tool wrote it, without what was put before it on the way."""
         if line not in self._messages:
-            self._messages[line] = _PREFIX.sub("", self.shown(line), 1).rstrip()
+            self._messages[line] = without_prefix(self.shown(line)).rstrip()
         return self._messages[line]
 
     def is_record(self, line: int) -> bool:
         """Whether a line is one event of a service's log, and so no part of the line before it."""
-        header = self.message(line)[:_HEADER]
-        return bool(TIME.search(header) or (_LEVEL.search(header) and TIME.search(self.shown(line), 0, _HEADER)))
+        header = self.message(line)[:HEADER]
+        return bool(TIME.search(header) or (_LEVEL.search(header) and TIME.search(self.shown(line), 0, HEADER)))
 
     def alike(self, line: int) -> int:
         """How many lines have this one's template."""
         return self.templates.sizes[self.templates.of(line)] or 1
+
+
+def without_prefix(line: str) -> str:
+    return _PREFIX.sub("", line, count=1)
 
 
 def _red_lines(block: str) -> list[int]:

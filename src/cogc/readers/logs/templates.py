@@ -12,7 +12,7 @@ _PARTING = b",:;=()[]{}<>\"'`|*#!?+~^&%$"
 _JOINING = dict(zip(b"._-", b"xyz", strict=True))
 _PLAIN = bytes(32 if b in _PARTING else 97 + b % 26 if b > 127 else _JOINING.get(b, b) for b in range(256))
 # In Chinese and Japanese no space parts a number from the words around it.
-_BY_OTHER_SCRIPT = re.compile(rb"[0-9](?:(?<=[\x80-\xff].)[0-9]*+|(?=[\x80-\xff]))")
+_BY_OTHER_SCRIPT = re.compile(rb"[0-9](?:(?<=[\xe3-\xed]...)[0-9]*+|(?=[\xe3-\xed]))")
 _DATES = frozenset(b"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun AM PM".split())
 # A word in so few wordings may be a name. It is one if _VARIANTS wordings differ in nothing else.
 _RARE_WORD, _VARIANTS = 3, 3
@@ -75,6 +75,3 @@ class Templates:
 
     def of(self, line: int) -> int:
         return self._templates.get(self.wordings[line], line)
-
-    def same_wording(self, line: int) -> int:
-        return self._counts[self.wordings[line]]
