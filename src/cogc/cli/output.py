@@ -19,6 +19,10 @@ def emit(text: str, output: Path | None = None, *, exact: bool = False) -> None:
         data = text.encode("utf-8", "surrogateescape")
     except UnicodeEncodeError:
         data = text.encode("utf-8", "backslashreplace")
+    emit_bytes(data, output)
+
+
+def emit_bytes(data: bytes, output: Path | None = None) -> None:
     try:
         if output is None or str(output) == "-":
             sys.stdout.buffer.write(data)

@@ -3,16 +3,13 @@
 import re
 from collections.abc import Container, Hashable, Mapping
 
-from cogc.core.text import to_bytes
 from cogc.readers.base import Focus, Reading, Unit
 from cogc.readers.lines import matching_lines, needles
-from cogc.readers.logs.alarms import cues
 from cogc.readers.logs.failures import Part, failure_lines
 from cogc.readers.logs.overview import overview_lines
 from cogc.readers.logs.reading import LogReading
 from cogc.readers.logs.signs import confidence
 from cogc.readers.logs.survey import Survey
-from cogc.readers.logs.templates import wordings
 
 # "Why did the build fail?" asks for what this reader looks for anyway. Its words would only match noise.
 _ASKS_FOR_FAILURES = frozenset(
@@ -56,7 +53,8 @@ class LogReader:
         failed = any(part.weight >= _FAILED and line != log.last for line, part in parts.items())
         weights = dict.fromkeys(matches, 0.0) | overview_lines(log, focus.budget, failed=failed)
         for line, part in parts.items():
-            weights[line] = weights.get(line, 0) + part.weight * _length_bonus(log.shown(line))
+            bonus = _length_bonus(log.shown(line))
+            weights[line] = weights.get(line, 0) + part.weight * (max(1, bonus) if line == log.last else bonus)
         units = _units(log, weights, parts, set(matches))
         counts = {unit.end: log.alike(line) for line, unit in units.items() if _is_counted(log, line, parts.get(line))}
         reading = LogReading(text, units.values(), focus, counts)

@@ -9,7 +9,8 @@ FAILURE, MENTION, TROUBLE, WARNING = 1.0, 0.4, 0.3, 0.12
 
 # Each is matched at the start of a word, in any case, but not within a path or a name.
 _PHRASES = {
-    FAILURE: "not ok, segmentation fault, core dumped, traceback, caused by, out of memory, undefined reference, panicked",
+    FAILURE: "not ok, segmentation fault, core dumped, traceback, caused by, out of memory, panicked, "
+    "undefined reference",
     MENTION: "error, fail, fatal, panic, exception",
     TROUBLE: "err!, abort, cannot, can't, could not, couldn't, unable to, not found, no such, denied, refused, "
     "timed out, mismatch, corrupt, invalid, unexpected, expected, missing, killed, critical, severe, deadlock, "

@@ -30,7 +30,7 @@ class LogReading(LineReading):
         return quote(without_codes(self.text))
 
     def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:
-        parts = []
+        parts: list[str] = []
         at = 0
         for unit in sorted((self.units[index] for index in kept), key=lambda unit: unit.start):
             parts += self._between(at, unit.start, terse), quote(self.show(unit))

@@ -21,7 +21,8 @@ _TOOL_LINE = re.compile(
     | ===\ RUN | ---\ (?:FAIL|PASS) | (?:not\ )?ok\ ++\S | \ ?(?:PASS|FAIL)\  | \s*+[✓✔✗✕]\  | [.sxFE]{40}
     | \ *+(?:Compiling|Collecting|Downloading|Building|Installing)\ \S++(?:\ [v(\[]|$) | \[\ *+\d++(?:%|/\d++)\]
     | npm\ (?i:err|warn) | make(?:\[\d++\])?:\  | \#\#\[ | >\ Task\ : | (?:gcc|g\+\+|cc|clang)\ - | \#\d++\ \d++\.\d
-    | [^\s:]++(?::\d++){0,2}:\ (?:fatal\ )?(?:error|warning)\b | (?:error|warning)(?:\[\w++\])?:\  | \s++at\ [\w.$<>]++\ ?\(
+    | [^\s:]++(?::\d++){0,2}:\ (?:fatal\ )?(?:error|warning)\b | (?:error|warning)(?:\[\w++\])?:[ ]
+    | \s++at\ [\w.$<>]++\ ?\(
     """,
     re.VERBOSE,
 )

@@ -1,0 +1,125 @@
+"""A child process: started without a shell, its output captured, and signals passed on to it."""
+
+import os
+import signal
+import subprocess
+import threading
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO
+
+STDOUT, STDERR = 1, 2
+_PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
+# A terminal sends these to the child itself, and a second one would break off its clean-up.
+_FROM_KEYS = ("SIGINT", "SIGQUIT")
+# After the child's end, a process that it left behind gets this many seconds to close the pipes.
+_GRACE = 2.0
+_CHUNK = 1 << 16
+
+
+class Capture:
+    """Both streams in the order in which they came. Past a limit in bytes, the middle is dropped."""
+
+    def __init__(self, limit: int) -> None:
+        self.dropped = 0
+        self._head: list[tuple[int, bytes]] = []
+        self._tail: deque[tuple[int, bytes]] = deque()
+        self._size, self._limit = 0, limit
+        self._lock = threading.Lock()
+
+    def drain(self, stream: int, pipe: IO[bytes]) -> None:
+        with pipe:
+            while chunk := pipe.read(min(_CHUNK, self._limit // 4 + 1)):
+                self._add(stream, chunk)
+
+    def _add(self, stream: int, chunk: bytes) -> None:
+        with self._lock:
+            self._size += len(chunk)
+            (self._tail if self._tail or 2 * self._size > self._limit else self._head).append((stream, chunk))
+            while self._size - self.dropped > self._limit:
+                self.dropped += len(self._tail.popleft()[1])
+
+    def of(self, stream: int) -> bytes:
+        with self._lock:
+            return b"".join(chunk for each, chunk in (*self._head, *self._tail) if each == stream)
+
+    def merged(self) -> bytes:
+        """Both streams as one, such that neither breaks into a line of the other."""
+        with self._lock:
+            parts = [list(self._head), list(self._tail)] if self.dropped else [[*self._head, *self._tail]]
+        return b"\n".join(map(_interleave, parts))
+
+
+def _interleave(chunks: list[tuple[int, bytes]]) -> bytes:
+    merged = bytearray()
+    unfinished = {STDOUT: bytearray(), STDERR: bytearray()}
+    for stream, chunk in chunks:
+        lines, line_end, rest = chunk.rpartition(b"\n")
+        if line_end:
+            merged += unfinished[stream] + lines + line_end
+            unfinished[stream].clear()
+        unfinished[stream] += rest
+    merged += b"\n".join(filter(None, unfinished.values()))
+    return bytes(merged)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`code` is negative for a child that a signal killed. `interrupted` is the first signal that cogc received."""
+
+    code: int
+    interrupted: int | None
+    output: Capture
+    # Whether a process that the child left behind may still write.
+    is_open: bool
+
+
+def run_child(arguments: Sequence[str], limit: int) -> Outcome:
+    """Run a command to its end, on cogc's own standard input. OSError means that it never started."""
+    output = Capture(limit)
+    children: list[subprocess.Popen[bytes]] = []
+    with _signals_passed_to(children) as received:
+        child = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
+        children.append(child)
+        for early in received[:1]:
+            child.send_signal(early)
+        pipes = ((STDOUT, child.stdout), (STDERR, child.stderr))
+        readers = [threading.Thread(target=output.drain, args=pipe, daemon=True) for pipe in pipes]
+        for reader in readers:
+            reader.start()
+        code = child.wait()
+        for reader in readers:
+            reader.join(_GRACE / len(readers))
+    return Outcome(code, next(iter(received), None), output, any(reader.is_alive() for reader in readers))
+
+
+@contextmanager
+def _signals_passed_to(children: list[subprocess.Popen[bytes]]) -> Iterator[list[int]]:
+    received: list[int] = []
+
+    def pass_on(number: int, _: object) -> None:
+        received.append(number)
+        if not (signal.Signals(number).name in _FROM_KEYS and _has_the_keyboard()):
+            for child in children:
+                child.send_signal(number)
+
+    numbers = [getattr(signal, name) for name in _PASSED_ON if hasattr(signal, name)]
+    # One that is ignored, as under nohup, stays ignored for the child too.
+    before = {n: signal.signal(n, pass_on) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
+    try:
+        yield received
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _has_the_keyboard() -> bool:
+    if not hasattr(os, "tcgetpgrp"):
+        return True
+    try:
+        with open(os.ctermid(), "rb", buffering=0) as terminal:
+            return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return False
