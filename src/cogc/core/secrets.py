@@ -27,7 +27,9 @@ _PRIVATE_KEY = re.compile(
 )
 _IN_URL = re.compile(r"://[^\s:/@]{0,200}+:([^\s/]{1,200})@|hooks\.slack\.com/services/([\w/]{20,})")
 _IN_HEADER = re.compile(r"\b(?:Bearer|bearer|Basic) ([\w.~+/=-]{16,}+)", re.ASCII)
-_VALUE = r"""(?:"(?P<double>[^"\n]{1,200}+)"|'(?P<single>[^'\n]{1,200}+)'|`?(?P<bare>[!#-&(-_a-~]++))"""
+_BARE = "[!#-&(-_a-~]"  # printable, and no quotation mark
+_REST_OF_VALUE = re.compile(f"{_BARE}*+")
+_VALUE = rf"""(?:"(?P<double>[^"\n]{{1,200}}+)"|'(?P<single>[^'\n]{{1,200}}+)'|"?`?(?P<bare>{_BARE}{{1,200}}+))"""
 _NAMED = re.compile(
     r"(?:(?P<password>pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd?|pass(?==))|密码|口令)"
     r"|secret|token|key|credentials?|auth|密钥|令牌)"
@@ -37,16 +39,16 @@ _NAMED = re.compile(
 )
 _ASSIGNED = re.compile(r"""(?<=[\w"']) ?[=:] ?["']?([A-Za-z\d+_-][A-Za-z\d+/_-]{31,}+={0,2})(?![.\w])""", re.ASCII)
 # A reference to a secret, or a stand-in for one.
-_PLACEHOLDER = re.compile(
-    r"[$<{%\[]|[*x.•]{3,}$|(?i:your|example|changeme$|none$|null$|true$|false$)|[\w.]+[(\[]|\w+\.[a-z_.]+"
-)
+_PLACEHOLDER = re.compile(r"\$[{(A-Z]|[<{\[]|%[(s]|[*x.•]{3,}$|(?i:your|example|changeme$)")
+_CODE = re.compile(r"[\w.]++[(\[]|(?:self|os|env|process|config|settings|args)\.|~?/|(?i:none|null|true|false)$")
+# What is said about a password, and not said to be it.
 _DESCRIPTION = re.compile(
-    r"in|on|at|the|a|an|not|no|too|never|always|only|now|still|set|sent|kept|read|wrong|(?:in)?correct|(?:in)?valid|empty"
-    r"|weak|strong|optional|blank|secret|same|what|your|my|our|str|string|password|[a-z]+(?:ed|ing|ly)",
-    re.IGNORECASE,
+    r"(?i)wrong|(?:in)?correct|(?:in)?valid|empty|weak|strong|optional|blank|set|str|string|password|[a-z]+(?:ed|ing)"
 )
+_MORE_WORDS = re.compile(r" (?!(?:and|but|for|so|btw|if|on|now)\b)[A-Za-z\d$.]")
 _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 _CHECKSUM = re.compile(r"sha\d+-|[\da-fA-F]+$")
+_VARIABLE = re.compile(r"[A-Z]++(?:_[A-Z\d]++)++")
 _WORDY = re.compile(r"[a-z]{4,}")
 
 
@@ -79,24 +81,37 @@ def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _named_values(text: str) -> Iterator[tuple[int, int]]:
-    """Values after a word such as "password" or "token". People choose passwords, so those need not look random."""
-    for match in _NAMED.finditer(text):
+    """Values that follow a word such as "password" or "token"."""
+    at = 0
+    while match := _NAMED.search(text, at):
+        at = match.end()
         group = next(name for name in ("double", "single", "bare") if match[name])
-        value = match[group].rstrip(".,;)") if group == "bare" else match[group]
-        if not value or _PLACEHOLDER.match(value):
-            continue
-        if match["password"] and match["spaced"]:
-            found = len(value) >= 6 and any(map(str.isdigit, value))
-        elif match["password"]:
-            found = len(value) >= 4 and (group != "bare" or not _DESCRIPTION.fullmatch(value))
-        else:
-            found = _is_random(value) and not (_UUID.fullmatch(value) and match[0].lower().startswith("key"))
-        if found:
-            yield match.start(group), match.start(group) + len(value)
+        if _is_credential(match, match[group].rstrip(".,;)"), is_quoted=group != "bare"):
+            start, at = match.span(group)
+            if group == "bare" and (rest := _REST_OF_VALUE.match(text, at)):
+                at = start + len(text[start : rest.end()].rstrip(".,;)"))
+            yield start, at
+
+
+def _is_credential(match: re.Match[str], value: str, *, is_quoted: bool) -> bool:
+    """People choose passwords, so one need not look random. A key or a token must."""
+    if _PLACEHOLDER.match(value) or (not is_quoted and _CODE.match(value)):
+        return False
+    if not match["password"]:
+        is_an_id = _UUID.fullmatch(value) and match[0].lower().startswith("key")
+        return _is_random(value) and not is_an_id
+    if match["spaced"]:
+        return len(value) >= 6 and any(map(str.isdigit, value))
+    if is_quoted or not value.isalpha():
+        return len(value) >= 4
+    goes_on = match["prose"] and _MORE_WORDS.match(match.string, match.end("bare"))
+    return len(value) >= 4 and not goes_on and not _DESCRIPTION.fullmatch(value)
 
 
 def _is_random(value: str) -> bool:
     """Long, varied, and not made of words, as a name or a path is."""
+    if _VARIABLE.fullmatch(value):
+        return False
     in_words = sum(map(len, _WORDY.findall(value)))
     is_mixed = any(map(str.isdigit, value)) or not (value.islower() or value.isupper())
     return len(value) >= 12 and " " not in value and is_mixed and in_words < len(value) / 2 and _entropy(value) > 3

@@ -30,7 +30,7 @@ from cogc.core.statements.spelling import Phrase, any_of
 _NOT = "(?:(?:do|does) not |not )?"
 _NOUN = f"(?!{PRONOUN}|{AUXILIARY}|{PAST}|{TROUBLE}|{PASSING_STATE}|{FILLER}|{DETERMINER}|{ADVERB}|not ){WORD}"
 # An object that will still mean something tomorrow: not "it", "your idea" or "the second".
-_OBJECT = f"(?!{POINTER}(?!when |if )|your |you |(?:what|how) you |the (?:idea|way you|first|second|last) |,){WORD}"
+_OBJECT = f"(?!{POINTER}(?!when |if )|your |you |what you |how |the (?:idea|way you|first|second|last) |,){WORD}"
 _END = "(?:please )?(?:,|$)"
 
 # Rules put as descriptions. A subject that names a whole class makes "should" a rule, and not a guess.
@@ -38,19 +38,21 @@ _CLASS = (
     f"(?:(?:all|every|each|any|no|new) {some_words(1, 6)}|(?:everything|nothing|nobody|everyone) {some_words(0, 4)}"
     f"|(?!{PRONOUN}|the ){some_words(0, 3)}{PLURAL}{some_words(0, 4)})"
 )
-_MUST = "(?:must|shall|(?:is|are) (?:required )?to be|may not|may only) (?!have been |be (?:a|an|the|something) )"
+# "Must" also draws a conclusion: "the cache must be a problem", "he must have been".
+_MUST = f"(?:must|shall|(?:is|are) (?:required )?to be|may only) (?!have been |be (?:a |an |the |something |{GERUND}))"
 _SHOULD = f"(?:should|needs? to|ha(?:s|ve) to|ought to) (?!have {PAST}|work |{WORD}now |be {PASSING_STATE})"
 _OBLIGATION = Phrase(
     f"(?!(?:i|it|this|that|there|something|you) ){some_words(1, 12)}{_MUST}",
     f"{_CLASS}(?:{_SHOULD}|(?:go|goes|belong) (?:in|into|under|through|to) |(?:needs?|requires?|gets?) (?:an?|two) )",
-    f"(?!i |{some_words(0, 3)}sa(?:id|ys) ){some_words(1, 8)}(?:should|must) (?:always|never|only) ",
+    f"(?!i ){some_words(1, 8)}(?:should|must) (?:always|never|only) ",
     f"(?:your|the) {some_words(0, 1)}{REPLY}{_SHOULD}",
+    f"(?:that|this|it) is (?:a|an|our|the) {some_words(0, 1)}(?:requirement|rule|policy) (?:,|$)",
     f"we (?:always|never) {BASE_FORM}|(?:nobody|no one) {PLURAL}{some_words(0, 3)}(?:without|unless|to|on) ",
     f"(?:{_NOUN}){{1,4}}(?:is|are) (?:always|never) {PAST}",
     f"{some_words(0, 3)}(?:rule|convention|policy|guideline)s? (?:here )?(?::|is|are) ",
     f"{some_words(0, 4)}(?:rule|convention|practice|standard)s? (?:that )?we {some_words(1, 4)}is ",
     f"(?!{PRONOUN}){some_words(1, 6)}(?:is|are) {ADVERBS}"
-    + any_of("off.limits, forbidden, banned, prohibited, not (?:allowed|permitted), read.only, mandatory, a must"),
+    + any_of("off.limits, forbidden, banned, prohibited, not (?:allowed|permitted), read.only, frozen, mandatory"),
 )
 _STYLE = any_of("spelling, style, case, mood, tense, format, units, english, quotes, indent(?:s|ation)?, answers")
 _NO_IDIOM = any_of("worries, luck, way, need, rush, changes?, dice, thank, longer, wait, more, one, such, go, output")
@@ -59,6 +61,9 @@ _VERBLESS = Phrase(
     f"no (?!{_NO_IDIOM})(?:{_NOUN}){{1,4}}(?:(?:in|on|to|for|without|unless) {some_words(1, 5)})?{_END}",
     f"(?:{_NOUN}){{1,4}}(?:only|always|everywhere) (?:{_END}|for |in )",
     f"(?:{_NOUN}){{1,2}}{_STYLE}please $|(?:{_NOUN}){{0,2}}{PLURAL}in (?:{_NOUN}){{1,2}}{_STYLE}{_END}",
+    f"(?:(?:{_NOUN}){{1,2}}{_STYLE}|[a-z_]+.?case )(?:for|in) (?:all )?{some_words(0, 2)}{PLURAL}{_END}",
+    f"[0-9]+.?spaces? (?:indent|{_END})|(?:max|at most|no more than) \\d+ {some_words(1, 3)}(?:per |{_END})",
+    f"one (?:{_NOUN}){{1,2}}per (?:{_NOUN}){{1,2}}{_END}",
     f"(?:{_NOUN}){{1,3}}(?:, )?(?:not|over|never) (?!{GERUND}|yet )(?:{_NOUN}){{1,3}}{_END}",
 )
 
@@ -69,6 +74,8 @@ _PREFERENCE = Phrase(
     f"i am (?:not|only|{ADVERB}{ADVERB}) ?{ADVERBS}interested |i (?:find|consider) (?!{POINTER}(?!{WORD}(?:to|when) ))",
     f"i {ADVERBS}(?:will (?:not|never|only)|do not (?:want(?! to )|trust)) {_OBJECT}",
     f"i do not want to (?:use|see|deal|hear|pay|eat|spend|go) |i (?:only|never|always) (?:want|trust) {_OBJECT}",
+    f"(?:i|we) (?:want|expect) (?:all |every |{some_words(0, 1)}{PLURAL}(?:to be|in|as|kept) )(?!(?:of|the) )",
+    f"(?:{_NOUN}){{1,3}}(?:is|are) preferred ",
     f"my (?:favou?rite|preferred|preference|go-to) |(?:not a|big|huge) fan of {_OBJECT}",
 )
 _CHANGED = (
@@ -89,14 +96,15 @@ _DECISION = Phrase(
 )
 
 _SET_UP = any_of("""uses?, runs? (?:on|in|at|from|under|every|with|via), lives? (?:in|at|under|on), targets, requires,
-    listens on, depends on, deploys (?:to|from|via), talks to, supports, follows, is (?:on|at|called|named|behind),
+    has (?:two|three|four|\\d+), listens on, depends on, deploys (?:to|from|via), talks to, supports, follows,
     (?:is|are) (?:written|built|hosted|stored|deployed|kept|managed|generated|located|based|pinned|handled),
-    (?:is|are) (?:in|under), (?:happens?|go(?:es)? out|ships?) (?:on|every)""")
+    (?:is|are) (?:in|under|on|at|called|named|behind), (?:happens?|go(?:es)? out|ships?) (?:on|every)""")
 _OURS = f"(?:our {some_words(1, 3)}|(?:the |this |my )?(?:{_NOUN}){{0,2}}?{PROJECT_PART}(?:{_NOUN})??)"
 _IDENTITY = any_of("name, birthday, timezone, time zone, pronouns, username, handle, email, editor, shell, os, budget")
 # Facts that matter beyond the request that they come with: who the writer is, and how the project is set up.
 _STANDING_FACT = Phrase(
     f"i {ADVERBS}{_NOT}(?:live|work|speak|study|teach|own|use|eat|drink|drive|suffer|follow|code) {_OBJECT}",
+    "i (?:do not|never) (?:drink|smoke|drive|cook|swim|fly) ",
     f"(?:i|we) (?:only|never|always|usually|mostly|no longer) (?!{MOMENTARY_VERB}|have |need ){BASE_FORM}{_OBJECT}",
     f"i (?:have )?{ADVERBS}(?:moved to|relocated|switched (?:to|from)|joined|grew up|was born|graduated|quit) ",
     f"i have been (?:using|living|working (?:at|as|in)|learning|studying|playing|practi[cs]ing) {_OBJECT}",
@@ -107,7 +115,9 @@ _STANDING_FACT = Phrase(
     f"we {ADVERBS}{_NOT}(?:use|run|deploy|support|target|host|follow|ship|release) {_OBJECT}",
     f"{_OURS}{ADVERBS}{_NOT}{_SET_UP}",
 )
-_LASTING_COMPLEMENT = f"{ADVERBS}(?:not )?(?!{GERUND}|{PASSING_STATE}|{PAST}|not |too |up |so |on it |a bit ){WORD}"
+_LASTING_COMPLEMENT = (
+    f"{ADVERBS}(?:not )?(?!{GERUND}|{PASSING_STATE}|{PAST}(?!handed )|not |too |up |so |on it |a bit ){WORD}"
+)
 # The simple present of an ordinary verb states a habit; "be" and "have" state a trait.
 _HABIT = Phrase(
     f"(?:i|we) {ADVERBS}{_NOT}{ADVERBS}"
@@ -117,6 +127,8 @@ _HABIT = Phrase(
     f"(?:{_OURS}|all {some_words(1, 2)}|(?:the )?(?:max|maximum|min|minimum|default) {some_words(1, 3)})"
     f"(?:is|are) {_LASTING_COMPLEMENT}",
     f"(?:{_NOUN}){{1,4}}(?:lives? (?:in|under|at)|runs? on|listens on|owns|is owned by|is (?:our|my)) ",
+    f"(?:{_NOUN}){{1,4}}is the (?:minimum|default|standard|baseline|source of truth) ",
+    f"(?:{_NOUN}){{0,2}}{PLURAL}(?:are|get) {ADVERBS}(?:{PAST}|cut |run )(?:in|from|via|through|with|on|every|as) ",
 )
 _TROUBLE = Phrase(TROUBLE)
 

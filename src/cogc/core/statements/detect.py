@@ -6,7 +6,7 @@ from collections.abc import Set
 import msgspec
 
 from cogc.core.statements import chinese, english
-from cogc.core.statements.own_words import own_sentences
+from cogc.core.statements.own_words import BULLET, own_sentences
 from cogc.core.statements.reading import LONGEST, Reading, StatementKind
 
 # A list takes its kind from the line that introduces it.
@@ -37,7 +37,7 @@ class Statement(msgspec.Struct, frozen=True):
 
 def is_rule(sentence: str) -> bool:
     """Whether a sentence is a standing instruction (format, style, prohibition, obligation), not a one-off request."""
-    return read(sentence[:LONGEST]).kind == "rule"
+    return read(BULLET.sub("", sentence[:LONGEST], count=1)).kind == "rule"
 
 
 def read(sentence: str) -> Reading:
@@ -54,7 +54,7 @@ def lasting_statements(message: str) -> list[Statement]:
         sentence = message[start:end]
         in_fiction = in_fiction or reading.asks == "fiction"
         if reading.kind and (reading.firm or not _is_bound(sentence, requests)):
-            follows_one = reading.kind == "rule" or not in_fiction
+            follows_one = not in_fiction or (reading.kind == "rule" and english.is_about_work(sentence))
             kind, for_task = reading.kind, "work" in requests and not reading.firm
         elif follows_one := follows_one and english.continues(sentence):
             kind, for_task = found[-1].kind, found[-1].for_task

@@ -3,19 +3,33 @@
 import re
 
 from cogc.core.statements.declarations import is_verbless_rule, read_declaration
-from cogc.core.statements.lexicon import CODE_WORK, CONSULTING_VERB, PROJECT_PART
+from cogc.core.statements.lexicon import CODE_WORK, CONSULTING_VERB, PROJECT_PART, REPORTING, some_words
 from cogc.core.statements.orders import POLITE, bare_order, read_order, request
 from cogc.core.statements.reading import NOTHING, Reading
-from cogc.core.statements.scope import FILLERS, HEARSAY, PASSING, PROJECT_WIDE, STANDING, TENTATIVE, UNREAL, is_question
+from cogc.core.statements.scope import (
+    FILLERS,
+    PASSING,
+    POINTS_AT_HAND,
+    PROJECT_WIDE,
+    STANDING,
+    TENTATIVE,
+    UNREAL,
+    is_question,
+)
 from cogc.core.statements.spelling import Phrase, plain
 
 _CLAUSE_BREAK = re.compile(
     r"[,:] |(?<= )(?:and|but|so|because|as|since) (?=(?:i|we|never|always|do not|please|prefer|avoid) )"
+    r"|(?<= )so (?!that |far |much |many )"
 )
 # The opening clauses decide what a sentence is; reading no further keeps the cost of one flat.
 _MOST_CLAUSES = 6
 # In "they may do this, and then use that", the second verb is no imperative.
 _SHARES_A_SUBJECT = Phrase("(?:and|or|then) (?!i |we |please )")
+_REPORTS = Phrase(f"(?!i |never |always |do not |if |when |whenever ){some_words(0, 5)}{REPORTING}")
+# An aside is no part of the request that it comes with.
+_ASIDE = Phrase("(?:oh (?:, )?|and )?(?:btw|by the way|fyi|heads up|just so you know) ")
+_MATERIAL = Phrase("following |below |: .")
 _ALWAYS = Phrase("always |never |stop [a-z]+ing ")
 _FOR_THE_RECORD = Phrase(
     "(?:please )?(?:remember|keep in mind|for (?:future reference|the record)) (?!to |when |how |what |this $)"
@@ -55,9 +69,11 @@ def read(sentence: str) -> Reading:
     if is_question(sentence, text) and not (POLITE.within(text) and (standing or _ALWAYS.opens(bare_order(text)))):
         return NOTHING if _CHECKS_IN.opens(text) else Reading(asks=request(bare_order(text)).asks or "answer")
     found = _strongest(_clause_readings(text, standing))
+    if found.asks == "text" and _MATERIAL.within(text) and not standing:
+        return Reading(asks="fiction")
     if found.kind and not standing and PASSING.within(text) and not _ALWAYS.within(text):
         return Reading(asks=found.asks)
-    if found.kind == "rule" and PROJECT_WIDE.within(text):
+    if found.kind and (PROJECT_WIDE.within(text) or _ASIDE.opens(spelled)):
         return found._replace(firm=True)
     if found == Reading("fact") and text.count(" ") > _LONGEST_HABIT:
         return NOTHING
@@ -72,20 +88,29 @@ def _strongest(readings: list[Reading]) -> Reading:
 
 
 def _clause_readings(text: str, standing: bool) -> list[Reading]:
-    """A reading from each clause's start to the end of the sentence."""
-    readings = []
+    readings: list[Reading] = []
     starts = [0, *(pause.end() for pause in _CLAUSE_BREAK.finditer(text))][:_MOST_CLAUSES]
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
-        before, own = text[:start], text[start:end]
-        clause = FILLERS.after(STANDING.after(FILLERS.after(text[start:])))
-        reading = read_order(clause, before, standing=standing) or read_declaration(clause, standing=standing)
-        if _SHARES_A_SUBJECT.opens(own) and not (standing or any(each != NOTHING for each in readings)) and before:
-            reading = reading if reading.firm else NOTHING
-        if reading == NOTHING and before[-2:] in ("", ": ") and is_verbless_rule(clause):
-            reading = Reading("rule", firm=standing)
+        own = text[start:end]
+        if _REPORTS.opens(own):
+            break
+        reading = _read_clause(text[start:], text[:start], standing)
+        follows_a_description = bool(readings) and all(each == NOTHING for each in readings)
+        if not reading.firm and follows_a_description and _SHARES_A_SUBJECT.opens(own):
+            reading = NOTHING
         readings.append(reading)
-        # What follows "he says" or "translate this:" is someone else's.
-        is_handed_over = own.endswith(": ") and any(each.asks for each in readings)
-        if is_handed_over or (HEARSAY.within(own) and not reading.kind):
+        # What follows "translate this:" is someone else's.
+        if own.endswith(": ") and any(each.asks for each in readings):
             break
     return readings
+
+
+def _read_clause(rest: str, before: str, standing: bool) -> Reading:
+    """The reading of the clause with which `rest` begins."""
+    clause = FILLERS.after(STANDING.after(FILLERS.after(rest)))
+    reading = read_order(clause, before, standing=standing) or read_declaration(clause, standing=standing)
+    if reading == NOTHING and before[-2:] in ("", ": ") and is_verbless_rule(clause):
+        reading = Reading("rule", firm=standing)
+    return (
+        Reading(asks=reading.asks) if reading.kind and not reading.firm and POINTS_AT_HAND.within(clause) else reading
+    )

@@ -7,7 +7,7 @@ WORD = r"[^ ,:]++ "
 # Words that open a clause and add nothing to it.
 FILLER = any_of("""please, kindly, dude, wait(?! for| until), alright, sure, right, moreover, furthermore, also, and,
     but, so, oh, ok, okay, well, now, then, just, btw, fyi, by the way, hey, hi, hello, yes, yeah, yep, actually,
-    anyway, additionally, finally, lastly, first(?:ly)?, second(?:ly)?, next, plus, again, however, seriously,
+    anyway, additionally, finally, lastly, first(?:ly)?, second(?:ly)?, next(?! time), plus, again, however, seriously,
     honestly, personally, basically, ugh, nah, nope, hmm, thanks, great, good, cool, sorry, for the record,
     for context, heads up, note(?: that)?, remember(?: that)?(?! to), keep in mind(?: that)?, nb, ps, important,
     reminder, just so you know, one more thing, like i said, as i said, instead(?! of), simply, because""")
@@ -19,6 +19,7 @@ DETERMINER = any_of("the, a, an, my, our, your, this, that, these, those, all, e
 # Words that point at something in the present exchange, and mean nothing outside it.
 POINTER = any_of("it, this, that, these, those, them, they, here, there, above, below, the following")
 PRONOUN = any_of("i, we, you, he, she, it, they, this, that, these, those, there, what, which, who, something")
+PREPOSITION = any_of("for, in, on, at, to, of, with, from, by, as, if, when, before, after, during, unless, while")
 AUXILIARY = any_of("am, is, are, was, were, do, does, did, has, have, had, can, could, will, would, should, may, might")
 QUESTION_WORD = any_of("what, which, who, whom, whose, where, why, how, when")
 PAST = any_of("""(?!need|feed|embed|proceed|exceed|speed|seed)[a-z]{2,20}ed, been, seen, worn, eaten, chosen, driven,
@@ -27,7 +28,7 @@ PAST = any_of("""(?!need|feed|embed|proceed|exceed|speed|seed)[a-z]{2,20}ed, bee
     broke, broken, built, sent, meant, felt, kept, forgot, bought, met, spent, began""")
 GERUND = r"(?!bring |ping |sing |string )[a-z]{2,20}ing "
 PLURAL = r"(?!this |its |is |was |has |does |as |yes |us )[^ ,:]{1,40}[^su' ]s "
-BASE_FORM = f"(?!{PAST}|{GERUND}|{PLURAL}|{DETERMINER}|{PRONOUN}|mind ){WORD}"
+BASE_FORM = f"(?!(?!put ){PAST}|{GERUND}|{PLURAL}|{DETERMINER}|{PRONOUN}|mind ){WORD}"
 
 # Imperatives by what they ask for: a text in reply, a change to something, or a way of behaving.
 TEXT_VERB = any_of("""write, rewrite, compose, draft, create, generate, produce, give, tell, explain, describe, list,
@@ -53,7 +54,7 @@ RISKY_VERB = any_of("""touch, edit, modify, change, delete, remove, drop, overwr
     rebase, deploy, install, upgrade, run, execute, send, share, publish, book, buy, contact""")
 # Verbs of the moment: with them, the simple present and "don't" speak of now, and not of a habit.
 MOMENTARY_VERB = any_of("""think, know, see, understand, get, guess, mean, wonder, suppose, suspect, assume, hope,
-    agree, disagree, notice, reali[sz]e, remember, recall, forget, worry, mind, bother, doubt, bet, promise,
+    agree, disagree, notice, reali[sz]e, remember, recall, forget, worry, hesitate, mind, bother, doubt, bet, promise,
     apologi[sz]e, say, appreciate, thank, seem, hear, feel, wish, imagine, figure, reckon, expect, ask, suggest,
     propose, trust, look""")
 LIKING_VERB = any_of("""prefer, like, love, hate, dislike, enjoy, avoid, detest, despise, loathe, adore, favou?r,
@@ -67,8 +68,9 @@ PASSING_STATE = any_of("""sure, unsure, sorry, glad, happy, confused, stuck, los
     fine, good, ok, okay, tired, bored, hungry, busy, late, able, unable, about, excited, thrilled, aware, close, off,
     worried, concerned, blocked, away, out, afk, set, grateful, confident, certain, wrong, right, in need, supposed,
     interested""")
-TROUBLE = any_of("""errors?, bugs?, issues?, problems?, questions?, trouble, exception, crash(?:es|ed)?, fail(?:s|ed)?,
-    broken, down, red, green, wrong, slow, flaky, empty, missing, hangs, throws, idea, clue, doubt, typo, stuck""")
+TROUBLE = any_of("""errors?, bugs?, issues?, problems?, questions?, trouble, exception, crash(?:es|ed)?,
+    fail(?:s|ed|ing|ures?)?, broken, down, red, green, wrong, slow, flaky, empty, missing, hangs, throws, idea, clue,
+    doubt, typo, stuck""")
 # Parts of a project that outlive any one task.
 PROJECT_PART = any_of("""project, repo(?:sitory)?, monorepo, codebase, app(?:lication)?, service, backend, frontend,
     api, database, db, prod(?:uction)?, staging, ci, stack, team, company, cluster, infra, pipeline, site, server, cli,
@@ -81,7 +83,8 @@ RELATIVE = any_of("""wife, husband, partner, sister, brother, mother, father, mo
 CODE_WORK = any_of("""code, coding, functions?, methods?, class(?:es)?, variables?, arguments?, attributes?, modules?,
     imports?, types?, dependenc(?:y|ies), files?, folders?, commits?, prs?, p?npm, yarn, pip, uv, git, docker, sql,
     tabs, python, typescript, javascript, mocks?, docstrings?, comments, scripts?, [^ ]{0,40}/""")
-WORDING = any_of("words?, letters?, characters?, sentences?, paragraphs?, request, prompt, text, wording")
+REPORTING = any_of("says, (?<!i )(?<!we )said, claims, according to, (?<=it )reads, told me, (?<!i )(?<!you )wrote")
+WORDING = any_of("words?, letters?, characters?, sentences?, paragraphs?, wording")
 REPLY = any_of("responses?, repl(?:y|ies), answers?, messages?, output")
 
 

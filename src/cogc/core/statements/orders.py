@@ -12,6 +12,7 @@ from cogc.core.statements.lexicon import (
     PLACING_VERB,
     PLURAL,
     POINTER,
+    PREPOSITION,
     PRONOUN,
     RISKY_VERB,
     TEXT_VERB,
@@ -25,7 +26,6 @@ from cogc.core.statements.scope import FILLERS
 from cogc.core.statements.spelling import Phrase, any_of
 
 _VERB = f"(?:{MANNER_VERB}|{PLACING_VERB}|{WORK_VERB}|{TEXT_VERB}|{CONSULTING_VERB}|{RISKY_VERB})"
-_PREPOSITION = any_of("for, in, on, at, to, of, with, from, by, as, if, when, before, after, during, unless, while")
 _WANT = any_of("want, need, would (?:like|love|prefer), expect, ask(?:ed)?, require, encourage, told")
 _ADDRESSEE = f"(?:you |everyone |all {some_words(1, 2)})"
 POLITE = Phrase("(?:can|could|would|will) you ")
@@ -41,7 +41,7 @@ _FRAME = Phrase(
 )
 # A verb that no list holds still shows itself by the object that follows it.
 _IMPERATIVE = Phrase(
-    _VERB, f"(?!{AUXILIARY}|{_PREPOSITION}){BASE_FORM}(?:{DETERMINER}|me |it |them |everything |anything )"
+    _VERB, f"(?!{AUXILIARY}|{PREPOSITION}){BASE_FORM}(?:{DETERMINER}|me |it |them |everything |anything )"
 )
 
 _ABSOLUTE = Phrase(
@@ -51,25 +51,30 @@ _DO_NOT = f"(?:do not|not to) {ADVERBS}"
 _PROHIBITION = Phrase(
     f"{_DO_NOT}(?!{MOMENTARY_VERB}|have |need |want |like |care ){BASE_FORM}",
     f"{_DO_NOT}(?:ask|suggest|propose|assume|guess|say|apologi[sz]e|trust) ",
-    f"(?:stop|quit) {GERUND}|no more (?:{GERUND}|{PLURAL})|only {_VERB}",
+    f"no more (?:{GERUND}|{PLURAL})|only {_VERB}",
+    f"we (?:can not|must not|are not allowed to) (?:use |{RISKY_VERB})",
     "you (?:may not|can not|are not allowed to|are only allowed to|may only|can only) (?!even |be )",
 )
-# Keeping away from something is never about the wording of one answer.
+# Keeping away from something, and giving up a habit, outlast the request that they come with.
 _KEEPS_OFF = Phrase(
-    f"{_DO_NOT}{RISKY_VERB}(?!{some_words(0, 2)}{WORDING})",
+    f"(?:stop|quit) {GERUND}",
+    f"{_DO_NOT}{RISKY_VERB}",
     f"leave {some_words(1, 6)}(?:alone|untouched|as is|unchanged) |hands off |(?:stay|keep) (?:out of|away from) ",
 )
 _ONE_THING = f"(?:{POINTER}|(?:the|a|an) )"
+# A bare plural is a whole class of things: "put tests in tests/", but not "put the helper in utils.py".
+_CLASS_OF_THINGS = f"(?:(?!{DETERMINER}|{PREPOSITION}|me |\\d){WORD}){{0,2}}?{PLURAL}"
 _THAT_ONE = "the (?:[^ ]+ one|first|second|other|same) "
 _MANNER = Phrase(
     f"{MANNER_VERB}(?!going |trying |up |again |back |by |{AUXILIARY}|{POINTER}|{_THAT_ONE}){WORD}",
     f"keep (?:it|them) (?!{GERUND}|up |that ){WORD}|be (?!more |less |a |right |back |{GERUND}){WORD}",
     f"(?:respond|reply|answer|speak|talk|write) (?:to me )?(?:only |in |with |using |as |like |{ADVERBS}$)",
-    # A bare plural is a whole class of things: "put tests in tests/", but not "put the helper in utils.py".
-    f"{PLACING_VERB}(?:all |every |each |your |(?!{DETERMINER}|with |by |if ){some_words(0, 2)}{PLURAL})",
+    f"{PLACING_VERB}(?:all |every |each |your |{_CLASS_OF_THINGS})",
     f"{CONSULTING_VERB}{some_words(0, 8)}(?:before|first|whenever) ",
     f"{_VERB}(?!{_ONE_THING}){some_words(0, 3)}{PLURAL}{some_words(0, 4)}only $",
     "(?:make sure|ensure) (?:that )?(?:all|every|each|no) ",
+    f"(?!{TEXT_VERB}){_VERB}{_CLASS_OF_THINGS}(?:with|via|using|through) (?!{DETERMINER})",
+    f"{_VERB}{_CLASS_OF_THINGS}{some_words(0, 5)}(?:, not|instead of|rather than) ",
     f"(?:start|begin) (?:using |{GERUND}(?:all |every |your ))",
 )
 # Occasions that come again: "before committing", "when you finish a task", but not "after the deploy".
@@ -77,10 +82,11 @@ _OCCASION = Phrase(
     f"(?:when|before|after|while) (?:{GERUND}|you {WORD}|i (?:ask|say|give|send|paste|mention) )(?!{POINTER}|done )",
     f"(?:for|in|on|to) (?:all |every |each |any )|(?:in|to) your (?:code |{some_words(0, 2)}{PLURAL})",
     "(?:when|if|where|wherever) (?:in doubt|unsure|possible) |even if you ",
+    f"(?:for|in|on|to) (?:new|future) {some_words(0, 1)}(?:{PLURAL}|code )",
 )
 _CONDITION = Phrase(
     f"(?:if|when|unless|before) (?:you|i|we|a|an|any|anything|something|there|two|asked) (?!{POINTER}|can |could )",
-    f"for (?!{DETERMINER}){some_words(0, 2)}{PLURAL}",
+    f"for {_CLASS_OF_THINGS}",
 )
 _ASKS_TEXT = Phrase(
     TEXT_VERB,
@@ -90,7 +96,11 @@ _ASKS_TEXT = Phrase(
 _ARTEFACT = any_of("endpoints?, tests?, migration, component, branch, pr, module, dockerfile, handler, route")
 _BUILDS = Phrase(f"(?:create|write|generate) {some_words(0, 3)}{_ARTEFACT}")
 _ASKS_WORK = Phrase(WORK_VERB, "i need ")
-_ONLY_POINTS = Phrase(f"(?:do not|only|stop|leave) (?:{WORD})?{POINTER}(?:{WORD})?$")
+# "Never use the word 'very'" may be about one reply, however strongly it is put.
+_ABOUT_WORDING = Phrase(WORDING, "(?:your|the) (?:entire |whole )?(?:response|reply|answer) ")
+_ONLY_POINTS = Phrase(
+    f"(?:do not|only|stop|leave) (?:{WORD})?(?:it|that|them|this|those|these) (?:alone |again )?(?:,|$)"
+)
 _POINTS_AT_ONE = Phrase(f"{WORD}(?:me )?(?:{_ONE_THING}|\\d)")
 
 
@@ -116,7 +126,7 @@ def read_order(clause: str, before: str, *, standing: bool) -> Reading | None:
     if _ONLY_POINTS.opens(order) and not standing:
         return NOTHING
     if _ABSOLUTE.opens(order) or _KEEPS_OFF.opens(order):
-        return Reading("rule", firm=True)
+        return Reading("rule", firm=standing or not _ABOUT_WORDING.within(order))
     if _PROHIBITION.opens(order) or _MANNER.opens(order):
         return Reading("rule", firm=standing)
     asked = request(order)

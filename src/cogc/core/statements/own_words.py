@@ -8,8 +8,13 @@ from cogc.core.markers import HEADINGS
 from cogc.core.sentences import Span, sentences
 
 _LINE = re.compile(r"[^\n]++\n?|\n")
-_BULLET = re.compile(r"[ \t]*+(?:[-*+•]|\d{1,3}[.)])[ \t]++(?:\[[ x]\] )?")
+BULLET = re.compile(r"(?<![^\n])[ \t]*+(?:[-*+•]|\d{1,3}[.)])[ \t]++(?:\[[ x]\] )?")
 _FENCE = re.compile(r'```|~~~|"""')
+_COGC_OPENS = re.compile(r"\[cogc((?: \w++)?)")
+_COGC_CLOSES = re.compile(r"\[/cogc(?: \w++)?")
+_OPENERS = ("```", "~~~", '"""', "<")
+# Two ends of a block that no line's text can match.
+_BLANK_LINE, _NEXT_PARAGRAPH = "\n", "\n\n"
 _TAG = re.compile(r"<([A-Za-z][\w-]*+)[^<>]*+>")
 _QUOTATION = re.compile(r'(?<!\w)["“][^"“”]++["”]')
 _HEADING = re.compile(rf"[#* ]*+(?:{'|'.join(map(re.escape, HEADINGS))})[* ]*+(?::|$)")
@@ -23,11 +28,16 @@ _PASTED = re.compile(
     """,
     re.VERBOSE,
 )
-# A line that hands over someone else's text, which runs to the end of the message.
+# A line that hands over someone else's text, which fills the next paragraph.
 _HANDS_OVER = re.compile(
     r"\b(?:says?|said|wrote|reads|following|below|here(?:'s| is| are)|this|translate|summari[sz]e|output|logs?)\b", re.I
 )
-_OWN_LIST = re.compile(r"\b(?:rules?|conventions?|constraints?|guidelines?|preferences?|mind|remember)\b", re.I)
+_OWN_LIST = re.compile(
+    r"\b(?:rules?|conventions?|constraints?|instructions|decisions?|stack|guidelines?|preferences?|mind|remember)\b",
+    re.I,
+)
+# Editors wrap at 72 columns or more, less the word that did not fit.
+_FULL_LINE = 62
 # A question tacked on to a statement: "I'm vegan, what should I cook?"
 _TACKED_ON = re.compile(r", (?=(?:so |and )?(?:what|how|which|any|(?:can|could|do) (?:you|u|i))\b)")
 
@@ -47,7 +57,7 @@ def own_sentences(message: str) -> Iterator[Said]:
         message, quoted = f" {message[1:-1]}", set()
     lead_in = previous = None
     for start, end in _own_passages(message):
-        bullet = _BULLET.match(message, start, end)
+        bullet = BULLET.match(message, start, end)
         lead_in = (lead_in or previous) if bullet else None
         for span in sentences(message, bullet.end() if bullet else start, end):
             previous = None if bullet else span
@@ -64,38 +74,48 @@ def _later_sentences(message: str, quotation: re.Match[str]) -> list[int]:
 
 
 def _own_passages(message: str) -> list[Span]:
-    """Runs of the writer's own lines. Each list item is a run, and so is a line that wraps no other."""
+    """Runs of the writer's own lines. A run is one line, or several if they are hard-wrapped."""
     passages: list[Span] = []
     for start, end in _own_lines(message):
-        goes_on = passages and passages[-1][1] == start and message[passages[-1][1] - 2] in ", "
-        wraps = passages and passages[-1][1] == start and _is_wrapped(message, start)
-        if (goes_on or wraps) and not _BULLET.match(message, start, end):
+        if passages and passages[-1][1] == start and _wraps(message, start) and not BULLET.match(message, start, end):
             start = passages.pop()[0]
         passages.append((start, end))
     return passages
 
 
-def _is_wrapped(message: str, start: int) -> bool:
-    """In chat, a new line is a new thought unless the line before it is as long as an editor would make it."""
-    return "\n" not in message[max(0, start - 66) : start - 1] and start > 66
+def _wraps(message: str, start: int) -> bool:
+    """In chat, a new line is a new thought unless the line before it is a full one or ends in a comma."""
+    before = message[max(0, start - _FULL_LINE) : start - 1]
+    return before.rstrip().endswith(",") or (start >= _FULL_LINE and "\n" not in before)
 
 
 def _own_lines(message: str) -> Iterator[Span]:
-    closer = None  # what ends the foreign block that is open; "" is a blank line
-    last_close = message.rfind("[/cogc")
+    closer = None  # what ends the foreign block that is open
+    last_closes = {match[0]: match.start() for match in _COGC_CLOSES.finditer(message)}
     for match in _LINE.finditer(message):
         line = match[0].strip()
-        if closer is not None:
-            closer = None if (closer in line if closer else not line) else closer
-        elif line.startswith("[cogc"):
-            closer = "[/cogc" if last_close > match.end() - 1 else ""
-        elif _HEADING.match(line):
-            closer = ""
-        elif fence := _FENCE.match(line):
-            closer = None if line.count(fence[0]) > 1 else fence[0]
-        elif tag := _TAG.match(line):
-            closer = None if f"</{tag[1]}>" in line else f"</{tag[1]}>"
-        elif line and not _PASTED.match(line):
-            yield match.span()
-            if line.endswith(":") and _HANDS_OVER.search(line[-80:]) and not _OWN_LIST.search(line):
-                closer = ""
+        if closer is None:
+            closer = _closer(line, last_closes, match.start())
+            if closer is None and line and not line.startswith(_OPENERS) and not _PASTED.match(line):
+                yield match.span()
+                closer = _NEXT_PARAGRAPH if _hands_over(line) else None
+        elif closer == _NEXT_PARAGRAPH:
+            closer = (_closer(line, last_closes, match.start()) or _BLANK_LINE) if line else closer
+        elif closer in line if line else closer == _BLANK_LINE:
+            closer = None
+
+
+def _closer(line: str, last_closes: dict[str, int], at: int) -> str | None:
+    """What will end the block that this line opens, if it opens one."""
+    if block := _COGC_OPENS.match(line):
+        closes = f"[/cogc{block[1]}"
+        return closes if last_closes.get(closes, 0) > at + len(line) else _BLANK_LINE
+    if fence := _FENCE.match(line):
+        return None if line.count(fence[0]) > 1 else fence[0]
+    if tag := _TAG.match(line):
+        return None if f"</{tag[1]}>" in line or tag[0].endswith("/>") else f"</{tag[1]}>"
+    return _BLANK_LINE if _HEADING.match(line) else None
+
+
+def _hands_over(line: str) -> bool:
+    return line.endswith(":") and _HANDS_OVER.search(line[-80:]) is not None and not _OWN_LIST.search(line)

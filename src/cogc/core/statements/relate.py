@@ -78,9 +78,10 @@ def _reverses(old: Claim, new: Claim) -> bool:
     """Whether one rejects what the other asks for."""
     if new.affirmed and new.denied - new.affirmed and new.denied <= old.affirmed:
         # "npm instead of pnpm" names what it replaces; "for the docs, npm instead of pnpm" is only an exception.
-        return not _is_narrower(new, old)
+        return _case(new) <= old.terms
     # A permission lifts a prohibition only as a whole: "you can run tests" leaves "never run tests in production".
-    lifts = _speak_of_one_thing(new, new.affirmed, old, old.denied) and not _is_narrower(old, new)
+    is_whole = _case(old) < new.affirmed
+    lifts = is_whole and _speak_of_one_thing(new, new.affirmed, old, old.denied)
     return lifts or _speak_of_one_thing(new, new.denied, old, old.affirmed)
 
 
@@ -90,17 +91,15 @@ def _speak_of_one_thing(new: Claim, new_terms: Terms, old: Claim, old_terms: Ter
         return False
     if not _is_announced(new):
         return new_terms == old_terms
-    has_one_more = old_terms < new_terms and len(new_terms - old_terms) == 1 and not _is_narrower(new, old)
+    has_one_more = old_terms < new_terms and len(new_terms - old_terms) == 1 and _case(new) <= old.terms
     return new_terms <= old_terms or has_one_more
 
 
-def _is_narrower(one: Claim, other: Claim) -> bool:
-    """Whether one statement holds only in a case that the other does not name."""
-    text = _NAMES_NO_CASE.pattern.sub("", one.text)
+def _case(said: Claim) -> Terms:
+    """The case to which a statement limits itself: "production" in "never run tests in production"."""
+    text = _NAMES_NO_CASE.pattern.sub("", said.text)
     case = _NAMES_A_CASE.pattern.search(text)
-    if case is None or "ed from " in text:
-        return False
-    return bool(claim(text[case.end() :].partition(", ")[0]).terms - other.terms)
+    return claim(text[case.end() :].partition(", ")[0]).terms if case and "ed from " not in text else frozenset()
 
 
 def _chooses_otherwise(old: Claim, new: Claim) -> bool:
@@ -116,5 +115,5 @@ def _values_clash(name: str, old: Claim, new: Claim) -> bool:
     was_about, is_about = old.terms - before, new.terms - after
     if name in _NEED_A_SUBJECT:
         return bool(is_about) and (is_about == was_about or (is_about < was_about and _is_announced(new)))
-    says_more = was_about < is_about and _is_announced(new) and not _is_narrower(new, old)
+    says_more = was_about < is_about and _is_announced(new) and _case(new) <= old.terms
     return name in _PERSONAL or is_about <= was_about or says_more

@@ -9,6 +9,7 @@ from cogc.core.statements.lexicon import (
     PRONOUN,
     QUESTION_WORD,
     REPLY,
+    REPORTING,
     WORD,
     some_words,
 )
@@ -40,8 +41,13 @@ UNREAL = Phrase(
         (?:assume|take on|play|embrace|embody) the (?:role|persona)"""),
     f"if (?:i|we|you) {PAST}",
 )
+# Words that tie a sentence to what is on the screen.
+POINTS_AT_HAND = Phrase(
+    f"(?:this|these|those) (?!{PROJECT_PART}|{_TALK}|{AUXILIARY}|way )|(?:line|step|option) \\d",
+    "(?:above|below) (?:,|$)|the (?:stack )?trace |but (?:i|it) (?:get|got|see|is|was|does|returns) ",
+)
 TENTATIVE = Phrase(any_of("maybe, perhaps, i wish, for example, for instance, e.g, i wonder, not sure"))
-HEARSAY = Phrase(any_of("says, (?<!i )said, claims, according to, reads, told me, wrote"))
+HEARSAY = Phrase(REPORTING)
 PERMITS = Phrase(
     "you (?:can|may|are (?:now )?(?:free|allowed)) (?!not |only |never )|feel free |go ahead and ",
     "(?:is|are) (?:now )?(?:fine|ok|okay|allowed|permitted|fair game) ",

@@ -8,6 +8,7 @@ QUOTED = "_quoted_"
 
 _QUOTATION = re.compile(r"""`[^`]{1,200}+`|(?<!\w)["“][^"“”]++(?:["”]|$)|(?<![\w'])'(?:[^']|'(?=\w)){1,200}+'(?!\w)""")
 _TOKEN = re.compile(r"(?:[\w@~$./]|--?(?=\w))(?:[\w/+#]|[.'\-:](?=[\w/]))*+|[,;:()—–]|(?<= )-{1,2}(?= )")
+_IS = re.compile(r"(?<!let)'s(?= (?:in|on|at|an?|the|written|called|not) )")
 _PAUSES = dict.fromkeys([";", "(", ")", "—", "–", "-", "--"], ",")
 _SHORT_FORMS = {
     "u": "you", "ur": "your", "pls": "please", "plz": "please", "w/": "with", "w/o": "without", "b4": "before",
@@ -39,6 +40,7 @@ _RESPELLED = _PAUSES | _SHORT_FORMS | _SLIPS
 def plain(sentence: str) -> str:
     """Lower-case words and pauses with one space after each, contractions spelled out and quotations masked."""
     text = _QUOTATION.sub(f" {QUOTED} ", sentence.lower().replace("’", "'").replace("‘", "'"))
+    text = _IS.sub(" is", text) if "'s " in text else text
     return "".join(map(_respelled, _TOKEN.findall(text)))
 
 
