@@ -28,6 +28,10 @@ if TYPE_CHECKING:
     from cogc.models.chat import Model as Model
     from cogc.models.chat import Reply as Reply
     from cogc.models.client import ChatModel as ChatModel
+    from cogc.readers.base import Focus as Focus
+    from cogc.readers.base import Reader as Reader
+    from cogc.readers.base import Reading as Reading
+    from cogc.readers.base import Unit as Unit
     from cogc.store.store import Store as Store
 
 __version__ = VERSION
@@ -39,6 +43,7 @@ _HOMES = {
     "Fact": "compiler.package",
     "Fidelity": "compiler.gate",
     "Conversation": "api.conversing",
+    "Focus": "readers.base",
     "InputError": "core.errors",
     "Memory": "api.remembering",
     "Model": "models.chat",
@@ -47,9 +52,12 @@ _HOMES = {
     "Package": "compiler.package",
     "Pipeline": "api.staging",
     "Profile": "core.profiles",
+    "Reader": "readers.base",
+    "Reading": "readers.base",
     "Reply": "models.chat",
     "Source": "core.sources",
     "Store": "store.store",
+    "Unit": "readers.base",
     "compile": "api.compiling",
     "compile_request": "api.compiling",
     "expand": "api.expanding",

@@ -2,8 +2,9 @@
 
 import functools
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from cogc.core.errors import InputError
+from cogc.core.errors import CogcError, InputError
 from cogc.readers.base import Focus, Reader, Reading
 from cogc.readers.code import CodeReader
 from cogc.readers.diff import DiffReader
@@ -16,6 +17,9 @@ from cogc.readers.logs import LogReader
 from cogc.readers.markdown import MarkdownReader
 from cogc.readers.prose import ProseReader
 from cogc.readers.table import TableReader
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
 
 # Detection sees this much, so its cost does not grow with the input.
 _SAMPLE = 4096
@@ -39,9 +43,21 @@ def readers() -> Mapping[str, Reader]:
     """Every reader by name. An installed one replaces a built-in one of the same name."""
     from importlib.metadata import entry_points
 
-    installed = [point.load() for point in sorted(entry_points(group="cogc.readers"), key=lambda point: point.name)]
-    plugged = [reader() if isinstance(reader, type) else reader for reader in installed]
-    return {reader.name: reader for reader in (*_BUILT_IN, *plugged)}
+    installed = map(_load, sorted(entry_points(group="cogc.readers"), key=lambda point: point.name))
+    return {reader.name: reader for reader in (*_BUILT_IN, *installed)}
+
+
+def _load(point: "EntryPoint") -> Reader:
+    place = f"the reader {point.name!r} ({point.value})"
+    fix = f"repair or uninstall {point.dist.name if point.dist else 'its package'}"
+    try:
+        loaded = point.load()
+        reader: Reader = loaded() if isinstance(loaded, type) else loaded
+    except Exception as error:  # Another package's code can raise anything.
+        raise CogcError(f"{place} cannot be loaded: {error}; {fix}") from error
+    if missing := [name for name in ("name", "detect", "read") if not hasattr(reader, name)]:
+        raise CogcError(f"{place} has no {' or '.join(missing)}; {fix}")
+    return reader
 
 
 def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) -> Reading:

@@ -34,12 +34,19 @@ _SIGN = {language: re.compile(rf"(?m)^[ \t]*+(?:{sign})") for language, sign in 
 _NUMBER = re.compile(r" {0,8}(\d{1,7})(?:\t|→|: ?| ?[|│] ?| *\r?$)")
 _NUMBERED_LINE = re.compile(r"\n {0,8}\d{1,7}(?:[\t→:|│]| [|│])")
 _INDENTED_LINE = re.compile(r"\n(?:  |\t)")
-_OPENING = re.compile(r'import |from \w|package |use |#include|#!/|/[/*]|"""')
+# How source files open: after any line comments (and a tool's tags), a block comment, a docstring or an import.
+_FILE_HEAD = re.compile(
+    r"""\ufeff?(?:<\w++>(?:\d*+</\w++>)?\n)*+(?:\#!/ | (?:(?:\#(?![a-z])|//)[^\n]*+\n|\r?\n)*+
+    (?: /\*[\s*!-] | r?\"\"\" | \#(?:include|ifndef|pragma)[ ] | from[ ][\w.]++[ ]import[ ] | ['"]use[ ]strict
+      | (?:import|package)[ ][\w.]++;?\r?\n | use[ ]\w++::))""",
+    re.VERBOSE,
+)
+_LINE_COMMENT = re.compile(r"#(?![a-z])|//|\* ")
 _NAMED_FILE = re.compile(r"[\w/]\.([a-z]{1,6})\b")
 _COMMENT = re.compile(r'"""(?:[^"]++|"(?!""))*+(?:"""|\Z)|/\*[\s*](?:[^*]++|\*(?!/))*+(?:\*/|\Z)')
 _STATEMENT = re.compile(
     r"""(?:def|class|import|from|return|raise|if|elif|else|for|while|try|except|with|assert|yield|pass|end|fi|done|func
-        |fn|pub|let|const|var|use|package|export|public|private|static|module|require|local|case|break|\#include)\b
+        |fn|pub|let|const|var|use|package|export|public|private|static|module|require|local|case|break|\#[a-z]++)\b
       | [\w.\[\]'"*, ]{1,60}?[ ][-+*|:]?=[ ] | [\w.]++\( | [@})\]]""",
     re.VERBOSE,
 )
@@ -77,7 +84,9 @@ def is_numbered(lines: list[str]) -> bool:
 
 
 def looks_like_code(sample: str) -> bool:
-    if not (_INDENTED_LINE.search(sample) or _NUMBERED_LINE.search(sample) or _OPENING.match(sample)):
+    if _FILE_HEAD.match(sample):
+        return True
+    if not (_INDENTED_LINE.search(sample) or _NUMBERED_LINE.search(sample)):
         return False
     if _NOT_CODE.search(sample) or len(_LIST_ITEM.findall(sample, 0, 1500)) > 2:
         return False
@@ -93,9 +102,9 @@ def looks_like_code(sample: str) -> bool:
 
 def _has_statements(sample: str) -> bool:
     lines = _COMMENT.sub("", sample).split("\n", 3 * _MOST_LINES)[:-1]
-    stripped = [line for line in map(str.strip, lines) if line and not line.startswith(("# ", "//", "* "))]
+    stripped = [line for line in map(str.strip, lines) if line and not _LINE_COMMENT.match(line)]
     if len(stripped) < _FEWEST_LINES:
-        return len(sample) > 2000 and _OPENING.match(sample) is not None
+        return False
     statements = sum(line.endswith(_STATEMENT_ENDS) or _STATEMENT.match(line) is not None for line in stripped)
     if statements >= _LEAST_SHARE * len(stripped):
         return True
