@@ -1,9 +1,8 @@
 """`cogc.Memory`: what the user said once, for later conversations."""
 
 import os
-import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -16,21 +15,21 @@ from cogc.api.settings import load_settings
 from cogc.api.wiring import StoreLike, check_budget, resolve_model, resolve_store, wire
 from cogc.compiler.engine import Engine
 from cogc.compiler.rank import Ranker
-from cogc.core.errors import CogcError, InputError
+from cogc.conversation.forgetting import drop_journals_showing
+from cogc.core.errors import InputError
 from cogc.core.profiles import Profile
-from cogc.core.secrets import has_secret
 from cogc.core.statements import lasting_statements
 from cogc.core.tokens import Tokenizer
 from cogc.memory import erase, exchange, merge, proposals, queue, reports
 from cogc.memory.capture import capture, holds_everywhere
-from cogc.memory.entries import LONGEST_TEXT, Entry, Kind, Procedure, Tier, TierName, digest, fingerprint, timestamp
+from cogc.memory.checks import check_strings, storable, storable_list
+from cogc.memory.entries import Entry, Kind, Procedure, Tier, TierName, digest, fingerprint, timestamp
 from cogc.memory.log import Log, logs_of_scope, open_log
+from cogc.memory.lookup import Among, find
 from cogc.memory.projects import LOCAL_SCOPE, git_author, project_label
 from cogc.memory.recall import SMALLEST_BUDGET, Recall, recall
 from cogc.memory.search import search
 from cogc.models.chat import Model
-
-_ID = re.compile(r"[0-9a-f]{4,64}")
 
 
 class Memory:
@@ -56,7 +55,7 @@ class Memory:
     ) -> None:
         if not isinstance(scope, str) or not scope.strip():
             raise InputError(f"the scope is {scope!r}; name whose memory this is, or use no memory if that is unknown")
-        _check_strings(label=label or "", worker=worker, author=author or "")
+        check_strings(label=label or "", worker=worker, author=author or "")
         self._folder = Path(folder or ".").absolute()
         self._all_settings = load_settings(self._folder)
         self.settings = self._all_settings.memory
@@ -82,7 +81,7 @@ class Memory:
         A message is read once in a conversation, however often it is resent. Give each turn its own `trace` if the
         same words in a later turn should count again.
         """
-        _check_strings(text=text, conversation=conversation, trace=trace)
+        check_strings(text=text, conversation=conversation, trace=trace)
         mark = digest("message", conversation, trace, text)
         if not self.settings.capture:
             return ()
@@ -105,17 +104,17 @@ class Memory:
         self, text: str, *, pin: bool = False, tier: TierName | None = None, conversation: str = "", trace: str = ""
     ) -> Entry:
         """Keep a text on the user's say-so, lasting or not, and return its entry: the old one, if it is a repeat."""
-        _check_strings(text=text, conversation=conversation, trace=trace)
-        kind: Kind = next((each.kind for each in lasting_statements(_checked(text))), "note")
+        check_strings(text=text, conversation=conversation, trace=trace)
+        kind: Kind = next((each.kind for each in lasting_statements(storable(text))), "note")
         draft = self._draft(text.strip(), kind, conversation, trace)
         self.flush()
         with open_log(self.store, self._tier(tier), write=True) as log:
             entry = merge.insist(log, replace(draft, label=self._tier(tier).label))
-            return _pinned(log, entry, True) if pin else entry
+            return merge.pin(log, entry, True) if pin else entry
 
     def recall(self, query: str = "", *, budget: int | None = None, exclude: Iterable[str] = ()) -> Recall:
         """What bears on a query, dated and marked as background. `exclude` has the ids of entries already shown."""
-        _check_strings(query=query)
+        check_strings(query=query)
         budget = check_budget(self.settings.budget_tokens if budget is None else budget)
         if budget < SMALLEST_BUDGET:
             raise InputError(f"budget is {budget}; a recall needs at least {SMALLEST_BUDGET} tokens")
@@ -126,36 +125,34 @@ class Memory:
 
     def search(self, query: str = "", *, limit: int = 20, history: bool = False) -> tuple[Entry, ...]:
         """The entries that match, best first; with no query, all. `history` adds those that were superseded."""
-        _check_strings(query=query)
+        check_strings(query=query)
         self.flush()
         return search(self.store, self._tiers, query, check_budget(limit, "limit"), self._engine.ranker, history)
 
     def pin(self, entry_id: str, *, pinned: bool = True) -> Entry:
         """Put an entry first in every recall, or stop doing so."""
-        with self._finding(entry_id, _live, "live entry") as (log, entry):
-            return _pinned(log, entry, pinned)
+        with self._finding(entry_id, "live entry") as (log, entry):
+            return merge.pin(log, entry, pinned)
 
     def resolve(self, entry_id: str, *, keep_all: bool = False) -> tuple[Entry, ...]:
         """Settle the conflict that an entry is in, for that entry or for all its sides, and return what is kept."""
-        with self._finding(entry_id, lambda log, _: log.in_conflict(), "side of a conflict") as (log, entry):
+        with self._finding(entry_id, "side of a conflict") as (log, entry):
             sides = log.sides(entry.conflict)
             return tuple(merge.resolve(log, sides, sides if keep_all else [entry]))
 
     def forget(self, entry_id: str) -> int:
         """Erase an entry, and any other with the same words, from the store's files. Returns how many are gone."""
-        with self._finding(entry_id, _with_content, "entry") as (log, entry):
-            erased = erase.erase_words(self.store, log, entry.fingerprint)
-        self.store.database.scrub()
-        return erased
+        with self._erasing() as erased, self._finding(entry_id, "entry") as (log, entry):
+            erased += erase.erase_words(self.store, log, entry.fingerprint)
+        return len(erased)
 
     def forget_all(self, *, tier: TierName | None = None) -> int:
         """Erase the whole scope, with every project and worker in it, or only one tier. Returns how many are gone."""
-        with self.store.transaction(write=True) as db:
+        with self._erasing() as erased, self.store.transaction() as db:
             tenant = self.store.tenant
-            logs = [Log(db, tenant, self._tier(tier).key)] if tier else logs_of_scope(db, tenant, self.tier.scope)
-            erased = sum(erase.erase_log(self.store, log) for log in logs)
-        self.store.database.scrub()
-        return erased
+            for log in [Log(db, tenant, self._tier(tier).key)] if tier else logs_of_scope(db, tenant, self.tier.scope):
+                erased += erase.erase_log(self.store, log)
+        return len(erased)
 
     def propose(
         self,
@@ -172,10 +169,11 @@ class Memory:
 
         Returns None if it is known already, or was rejected or forgotten before.
         """
-        _check_strings(text=text, by=by, conversation=conversation, trace=trace)
-        steps, triggers, sources = _listed("steps", steps), _listed("triggers", triggers), _listed("sources", sources)
-        procedure = Procedure(_checked(text), steps, triggers) if steps else None
-        text = _checked(procedure.text if procedure else text)
+        check_strings(text=text, by=by, conversation=conversation, trace=trace)
+        steps, triggers = storable_list(steps, "steps"), storable_list(triggers, "triggers")
+        sources = storable_list(sources, "sources")
+        procedure = Procedure(storable(text), steps, triggers) if steps else None
+        text = storable(procedure.text if procedure else text)
         draft = self._draft(text, "procedure" if procedure else "note", conversation, trace)
         draft = replace(draft, procedure=procedure, sources=sources, proposed_by=by or self.tier.worker or "a model")
         with open_log(self.store, self._shared_tier, write=True) as log:
@@ -189,13 +187,13 @@ class Memory:
     def approve(self, proposal_id: str) -> Entry:
         """Make a proposal an entry. This is for a person to call: never offer it to a model as a tool."""
         author = self.author
-        with self._finding(proposal_id, lambda log, _: proposals.waiting(log), "proposal") as (log, proposal):
+        with self._finding(proposal_id, "proposal") as (log, proposal):
             proposals.remove(log, proposal)
             return merge.insist(log, replace(proposal, author=author))
 
     def reject(self, proposal_id: str) -> Entry:
         """Erase a proposal, and return it. The same words cannot be proposed again."""
-        with self._finding(proposal_id, lambda log, _: proposals.waiting(log), "proposal") as (log, proposal):
+        with self._finding(proposal_id, "proposal") as (log, proposal):
             proposals.reject(log, proposal)
             return proposal
 
@@ -217,14 +215,7 @@ class Memory:
         """Write one tier, by default the narrowest, as `committed.json` and `queue.json`."""
         with open_log(self.store, self._tier(tier)) as log:
             files = exchange.export(log)
-        try:
-            Path(folder).mkdir(parents=True, exist_ok=True)
-            for name, text in files.items():
-                partial = Path(folder, f".{name}.{os.getpid()}")
-                partial.write_bytes(text.encode())
-                partial.replace(Path(folder, name))
-        except OSError as error:
-            raise CogcError(f"cannot write to {folder}: {error.strerror}") from error
+        exchange.write(files, Path(folder))
 
     def import_from(self, path: str | os.PathLike[str], *, tier: TierName | None = None) -> exchange.Merged:
         """Merge an export, its folder or one file of it, into one tier: all of it or, if any is faulty, none."""
@@ -234,10 +225,9 @@ class Memory:
         limits = self._all_settings.limits
         theirs = [entry for each in paths for entry in exchange.parse(read_text(each, limits), str(each))]
         self.flush()
-        with open_log(self.store, self._tier(tier), write=True) as log:
+        with self._erasing() as erased, open_log(self.store, self._tier(tier), write=True) as log:
             merged = exchange.merge_in(self.store, log, theirs)
-        if merged.erased:
-            self.store.database.scrub()
+            erased += merged.erased
         return merged
 
     def flush(self) -> None:
@@ -296,50 +286,20 @@ class Memory:
             yield [Log(db, self.store.tenant, tier.key) for tier in self._tiers]
 
     @contextmanager
-    def _finding(
-        self, entry_id: str, listing: Callable[[Log, str], list[Entry]], what: str
-    ) -> Iterator[tuple[Log, Entry]]:
-        """The one entry of a listing whose id starts with these digits, and its log, open for writing."""
-        if not _ID.fullmatch(prefix := str(entry_id).strip().lower()):
-            raise InputError(f"{entry_id!r} is not an id; give at least 4 digits of one that `cogc memory` lists")
+    def _finding(self, entry_id: str, among: Among) -> Iterator[tuple[Log, Entry]]:
         with self.store.transaction(write=True), self._reading() as logs:
-            found = [(log, entry) for log in logs for entry in listing(log, prefix) if entry.id.startswith(prefix)]
-            if not found:
-                raise InputError(f"no {what} has the id {prefix} in this memory; check the scope and the project")
-            if len({entry.id for _, entry in found}) > 1:
-                raise InputError(f"{len(found)} ids start with {prefix}; give more digits")
-            yield found[0]
+            yield find(logs, entry_id, among)
 
-
-def _live(log: Log, prefix: str) -> list[Entry]:
-    return [entry for entry in log.starting(prefix) if entry.state == "live"]
-
-
-def _with_content(log: Log, prefix: str) -> list[Entry]:
-    return [entry for entry in log.starting(prefix) if entry.text] + [item.entry for item in queue.waiting(log)]
-
-
-def _pinned(log: Log, entry: Entry, pinned: bool) -> Entry:
-    return (
-        entry if entry.pinned == pinned else log.save(replace(entry, pinned=pinned, pin_changes=entry.pin_changes + 1))
-    )
-
-
-def _check_strings(**arguments: object) -> None:
-    for name, value in arguments.items():
-        if not isinstance(value, str):
-            raise InputError(f"{name} is of type {type(value).__name__}; give a string")
-
-
-def _checked(text: str) -> str:
-    if not 0 < len(text := text.strip()) <= LONGEST_TEXT:
-        raise InputError(f"the text has {len(text):,} characters; an entry takes 1 to {LONGEST_TEXT:,}")
-    if has_secret(text):
-        raise InputError("the text holds what looks like a secret, so it was not stored; say where the secret is kept")
-    return text
-
-
-def _listed(name: str, texts: Sequence[str]) -> tuple[str, ...]:
-    if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
-        raise InputError(f"{name} is not a list of strings; give one")
-    return tuple(_checked(text) for text in texts if text.strip())
+    @contextmanager
+    def _erasing(self) -> Iterator[list[str]]:
+        """A transaction that lists the ids that it erases. Journals that show them go too, and no trace is left."""
+        erased: list[str] = []
+        with self.store.transaction(write=True):
+            yield erased
+            stores = [self.store, *([resolve_store(None, self._all_settings)] if erased and self.settings.dir else [])]
+            # Two connections to one store would wait for each other.
+            stores = list({store.database.location: store for store in reversed(stores)}.values())
+            for store in stores:
+                drop_journals_showing(store, erased)
+        for store in stores if erased else ():
+            store.database.scrub()

@@ -14,6 +14,7 @@ Kind = Literal["rule", "preference", "decision", "fact", "note", "procedure"]
 State = Literal["pending", "live", "superseded", "forgotten", "expired"]
 TierName = Literal["user", "project", "worker"]
 Id = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{0,64}\Z")]
+Time = Annotated[str, msgspec.Meta(pattern=r"^(?:\d{4}-\d\d-\d\dT[\d:]{8}Z)?\Z")]
 Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 50)]
 Stored = TypeVar("Stored", bound=msgspec.Struct)
 
@@ -40,7 +41,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     state: State
     text: str = ""
     kind: Kind = "note"
-    time: str = ""
+    time: Time = ""
     author: str = ""
     conversation: str = ""
     trace: str = ""
@@ -121,6 +122,6 @@ def encode(value: msgspec.Struct) -> bytes:
 def decode(data: bytes, kind: type[Stored]) -> Stored:
     try:
         return msgspec.json.decode(data, type=kind)
-    except UnicodeError:
+    except (UnicodeError, msgspec.DecodeError):
         # msgspec's own reader is the faster, but refuses lone surrogates.
         return msgspec.convert(unpack(data), kind)

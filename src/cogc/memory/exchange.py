@@ -1,14 +1,16 @@
 """One tier as two readable files, and the merge of such files from another machine."""
 
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
 
-from cogc.core.errors import InputError
+from cogc.core.errors import CogcError, InputError
 from cogc.core.secrets import has_secret
 from cogc.memory import merge, queue
 from cogc.memory.entries import LONGEST_TEXT, Entry, fingerprint
@@ -29,11 +31,11 @@ class _File(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Merged:
-    """What an import did, in entries. `conflicts` counts those that are open afterwards."""
+    """What an import did, in entries. `erased` has ids, and `conflicts` counts those that are open afterwards."""
 
     added: int
     changed: int
-    erased: int
+    erased: tuple[str, ...]
     conflicts: int
 
 
@@ -47,6 +49,18 @@ def _written(entries: Sequence[Entry]) -> str:
     listed = [(replace(entry, fingerprint="") if entry.text else entry).to_dict() for entry in entries]
     text = json.dumps({"format": _FORMAT, "entries": listed}, ensure_ascii=False, indent=2)
     return text.encode("utf-8", "backslashreplace").decode() + "\n"
+
+
+def write(files: Mapping[str, str], folder: Path) -> None:
+    """Each file is replaced whole, so that a reader or a crash never meets half of one."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            partial = folder / f".{name}.{os.getpid()}"
+            partial.write_bytes(text.encode())
+            partial.replace(folder / name)
+    except OSError as error:
+        raise CogcError(f"cannot write to {folder}: {error.strerror}") from error
 
 
 def parse(text: str, place: str) -> list[Entry]:
@@ -85,7 +99,7 @@ def merge_in(store: Store, log: Log, theirs: Sequence[Entry]) -> Merged:
     known_there = {entry.id for entry in theirs}
     changed = sum(_catch_up(log, ours, entry) for entry in theirs if (ours := log.get(entry.id)))
     tombstones = [entry for entry in theirs if entry.state == "forgotten"]
-    erased = sum(_bury(store, log, tombstone) for tombstone in tombstones)
+    erased = tuple(name for tombstone in tombstones for name in _bury(store, log, tombstone))
     added = 0
     for entry in theirs:
         if (ours := log.get(entry.id)) is None or (ours.state == "expired" and entry.text):
@@ -111,11 +125,11 @@ def _catch_up(log: Log, ours: Entry, theirs: Entry) -> bool:
     return joined != ours and bool(log.save(joined))
 
 
-def _bury(store: Store, log: Log, tombstone: Entry) -> int:
-    """Apply one of their tombstones, and return how many entries it erased."""
+def _bury(store: Store, log: Log, tombstone: Entry) -> list[str]:
+    """Apply one of their tombstones, and return the ids of the entries that it erased."""
     ours = log.get(tombstone.id)
     if ours and ours.state == "forgotten":
-        return 0
+        return []
     # If the words were asked for again since, only the old entry goes.
     erased = erase_words(store, log, tombstone.fingerprint, tombstone.id if tombstone.superseded_by else None)
     log.save(tombstone)

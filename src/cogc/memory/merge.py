@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from cogc.compiler.rank import rarity
 from cogc.core.statements import relation
 from cogc.memory.entries import ID_LENGTH, Entry, digest
 from cogc.memory.log import Log, topic_keys
@@ -29,7 +30,12 @@ def commit(log: Log, entry: Entry, *, overtaken: bool = False) -> Entry:
 
     verdicts = compare(log, entry)
     if repeated := [earlier for earlier, verdict in verdicts if verdict == "same"]:
-        return repeated[0]
+        # "Actually, use tabs" repeats one side of a conflict, and thereby settles it.
+        for earlier, verdict in verdicts:
+            if verdict == "update" and was_seen(earlier):
+                supersede(log, earlier, repeated[0])
+                close_lone_conflicts(log)
+        return log.get(repeated[0].id) or repeated[0]
     return add(log, replace(entry, state="live").after(log.head()), verdicts, was_seen)
 
 
@@ -42,8 +48,8 @@ def compare(log: Log, entry: Entry) -> list[tuple[Entry, str]]:
         return [
             (old, "update") for old in log.procedures() if old.procedure and old.procedure.title.casefold() == title
         ]
-    holders = log.holders(sorted(topic_keys(entry.text))[:_MOST_KEYS])
-    near = log.matching({key: 1 + 10 / count for key, count in holders.items()}, holders, _COMPARED)
+    holders, size = log.holders(topic_keys(entry.text)[:_MOST_KEYS]), log.size()
+    near = log.matching({key: rarity(count, size) for key, count in holders.items()}, holders, _COMPARED)
     verdicts = [(old, relation(old.text, entry.text)) for old in near if old.state == "live" and not old.procedure]
     return [(old, verdict) for old, verdict in verdicts if verdict != "unrelated"]
 
@@ -90,6 +96,12 @@ def resolve(log: Log, sides: Sequence[Entry], kept: Sequence[Entry]) -> list[Ent
     for side in sides:
         supersede(log, side, heirs.get(side.id, heirs[kept[0].id]))
     return list(heirs.values())
+
+
+def pin(log: Log, entry: Entry, pinned: bool) -> Entry:
+    if entry.pinned == pinned:
+        return entry
+    return log.save(replace(entry, pinned=pinned, pin_changes=entry.pin_changes + 1))
 
 
 def is_barred(log: Log, entry: Entry) -> bool:

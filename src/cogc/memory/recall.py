@@ -1,5 +1,6 @@
 """Entries into a budget: pinned ones first, then by the query, with a share for those that no query singles out."""
 
+import functools
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from cogc.compiler.select import Candidate, select
 from cogc.core.tokens import Tokenizer
 from cogc.memory.entries import Entry, Tier
 from cogc.memory.log import Log
-from cogc.memory.search import Found, Search
+from cogc.memory.search import Found, Search, latest
 from cogc.store.store import Store
 
 SMALLEST_BUDGET = 64
@@ -43,20 +44,19 @@ def recall(
     pool = min(_LARGEST_POOL, max(_SMALLEST_POOL, int(_POOL_A_TOKEN * budget)))
     with store.transaction() as db:
         logs = [Log(db, store.tenant, tier.key) for tier in tiers]
-        total = sum(log.live_count() for log in logs)
-        if not total:
+        if not (total := sum(log.live_count() for log in logs)):
             return Recall()
         search = Search(logs, query, pool)
-        kinships = search.widen(engine.ranker)
-        for log in logs:
-            search.entries |= {entry.id: entry for entry in log.foremost(pool)}
-        for ref in sorted({entry.conflict for entry in search.entries.values()} - {""}):
-            search.entries |= {side.id: side for log in logs for side in log.sides(ref)}
-        total -= sum(bool(entry and entry.state == "live") for log in logs for entry in map(log.get, set(exclude)))
-    found = search.ranked(engine.ranker, kinships)
-    found = [
-        each for n, each in enumerate(found) if n < pool or not each.match or each.entry.pinned or each.entry.conflict
-    ]
+        search.widen(engine.ranker)
+        search.add(entry for log in logs for entry in log.foremost(pool))
+        shown = [(log, entry) for log in logs for entry in map(log.get, sorted(exclude)) if entry]
+        # A model that was shown an entry must hear of its update, whatever is asked now.
+        updates = [heir for log, old in shown if old.state == "superseded" and (heir := latest(log, old))]
+        search.add(updates)
+        refs = sorted({entry.conflict for entry in search.entries.values()} - {""})
+        search.add(side for ref in refs for log in logs for side in log.sides(ref))
+    total -= sum(entry.state == "live" for _, entry in shown)
+    found = [Found(each.entry, 1.0) if each.entry in updates else each for each in search.ranked(engine.ranker)]
     page = _Page(sorted(found, key=lambda each: (not each.entry.pinned, -_worth(each))), total, engine.tokenizer)
     chosen = _choose(page, budget, _UNRELATED_SHARE if query.strip() else 1.0, exclude, pool)
     entries = page.entries(chosen)
@@ -70,16 +70,16 @@ def _worth(found: Found) -> float:
 
 def _choose(page: "_Page", budget: int, share: float, exclude: Collection[str], pool: int) -> list[int]:
     """Three selections: the pinned entries, the unrelated ones within their share, and then those against the rest."""
-    places = range(len(page.found))
-    new = {n for n in places if page.found[n].entry.id not in exclude}
-    pinned = {n for n in places if page.found[n].entry.pinned}
-    related = {n for n in places if page.found[n].match > 0}
+    new = {n for n, each in enumerate(page.found) if each.entry.id not in exclude}
+    pinned = {n for n, each in enumerate(page.found) if each.entry.pinned}
+    related = [n for n, each in enumerate(page.found) if each.match and n in new][:pool]
+    others = [n for n, each in enumerate(page.found) if not each.match and n not in pinned][:pool]
     first = select(page.candidates(pinned & new), budget, page.measure)
     # What the model has already counts towards the share, or each turn would bring it another quarter.
     frame = page.measure([])
     room = frame + int(share * (budget - frame))
-    unrelated = select(page.candidates(sorted(set(places) - pinned - related)[:pool]), room, page.measure)
-    chosen = select(page.candidates((related | set(unrelated)) & new), budget, page.measure, required=first)
+    unrelated = select(page.candidates(others), room, page.measure)
+    chosen = select(page.candidates(new.intersection(related + unrelated)), budget, page.measure, required=first)
     return [n for n in chosen if n in new]
 
 
@@ -90,13 +90,14 @@ class _Page:
         self.found, self.total, self.tokenizer = found, total, tokenizer
         self.headings = list(dict.fromkeys(_heading(each.entry) for each in found))
         self.places = {heading: place for place, heading in enumerate(self.headings, len(found))}
+        self.cost = functools.cache(tokenizer.count)
         self.sides: dict[str, list[int]] = {}
         for place, each in enumerate(found):
             self.sides.setdefault(each.entry.conflict, []).append(place)
 
     def candidates(self, offered: Collection[int]) -> list[Candidate]:
         """A candidate for every entry and heading. Only those offered have worth, or are counted."""
-        listed = [Candidate(0)] * len(self.found) + [Candidate(self.tokenizer.count(line)) for line in self.headings]
+        listed = [Candidate(0)] * len(self.found) + [Candidate(self.cost(line)) for line in self.headings]
         for place in offered:
             conflict = self.found[place].entry.conflict
             # One side of a conflict is never shown without the others.
@@ -104,7 +105,7 @@ class _Page:
             for member in group:
                 each = self.found[member]
                 needs = (self.places[_heading(each.entry)], *(other for other in group if other != member))
-                listed[member] = Candidate(self.tokenizer.count(_line(each.entry)), _worth(each), needs)
+                listed[member] = Candidate(self.cost(_line(each.entry)), _worth(each), needs)
         return listed
 
     def entries(self, chosen: Sequence[int]) -> tuple[Entry, ...]:
@@ -127,7 +128,7 @@ class _Page:
 
 
 def _heading(entry: Entry) -> str:
-    return f"{one_line(entry.time[:10])}{', pinned' if entry.pinned else ''}:\n"
+    return f"{entry.time[:10] or 'undated'}{', pinned' if entry.pinned else ''}:\n"
 
 
 def _line(entry: Entry) -> str:

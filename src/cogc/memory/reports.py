@@ -75,10 +75,19 @@ class Dream(msgspec.Struct, frozen=True):
 
 def describe(entry: Entry) -> str:
     """An entry on one line, with its id and where it came from."""
-    notes = [entry.kind, entry.time[:10], entry.author, entry.proposed_by and f"proposed by {entry.proposed_by}"]
-    notes += ["pinned" * entry.pinned, entry.conflict and f"conflict {entry.conflict}"]
-    notes += [entry.state * (entry.state != "live"), (entry.sources and f"from {' '.join(entry.sources)}") or ""]
-    return f"{entry.id}  " + one_line(f"{entry.text} ({', '.join(filter(None, notes))})")
+    notes = [
+        entry.kind,
+        entry.time[:10],
+        entry.author,
+        "pinned" if entry.pinned else "",
+        "superseded" if entry.state == "superseded" else "",
+        f"conflict {entry.conflict}" if entry.conflict else "",
+        f"proposed by {entry.proposed_by}" if entry.proposed_by else "",
+        f"from {' '.join(entry.sources)}" if entry.sources else "",
+    ]
+    line = one_line(f"{entry.text} ({', '.join(filter(None, notes))})")
+    # A terminal code could hide part of a proposal from the person who reviews it.
+    return f"{entry.id}  " + "".join(one if one.isprintable() else ascii(one)[1:-1] for one in line)
 
 
 def _indented(entries: Sequence[Entry]) -> list[str]:

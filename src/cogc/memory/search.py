@@ -1,7 +1,7 @@
 """Which live entries bear on a query. The index finds a bounded pool, and only the pool is ranked."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
@@ -17,9 +17,9 @@ _ASKING_WEIGHT = 0.2
 _MOST_TERMS = 100
 # The best matches lend their own telling words to a second search, which finds entries on the same subject that share
 # no word with the query. A word is telling if few entries have it.
-_LENDERS, _TELLING_SHARE = 10, 0.05
+_LENDERS, _TELLING_SHARE, _MOST_HOLDERS = 10, 0.05, 200
 # Another ranker has no index, so it is shown this many of the foremost entries besides the index's matches.
-_UNINDEXED_POOL = 5000
+_UNINDEXED_POOL = 4000
 _SMALLEST_POOL = 100
 _LONGEST_CHAIN = 100
 
@@ -43,7 +43,7 @@ def search(
             return tuple(entry for entry in listed if entry.text)[:limit]
         finder = Search(logs, query, max(limit, _SMALLEST_POOL))
         finder.widen(ranker)
-    found = [each.entry for each in finder.ranked(ranker, {}) if each.match > 0]
+    found = [each.entry for each in finder.ranked(ranker) if each.match > 0]
     return tuple(found + (list(finder.history.values()) if history else []))[:limit]
 
 
@@ -56,27 +56,30 @@ class Search:
         self.asked = _asked(query)
         self.entries: dict[str, Entry] = {}
         self.history: dict[str, Entry] = {}
+        self.kinships: dict[str, float] = {}
         self.matches = self._scores(self.asked)
 
-    def widen(self, ranker: Ranker) -> dict[str, float]:
-        """Fetch the entries that words alone would miss, and return the kinship of those that have any."""
+    def add(self, entries: Iterable[Entry]) -> None:
+        self.entries |= {entry.id: entry for entry in entries}
+
+    def widen(self, ranker: Ranker) -> None:
+        """Fetch the entries that the query's own words would miss."""
         if ranker is not LEXICAL and self.query.strip():
-            for log in self.logs:
-                self.entries |= {entry.id: entry for entry in log.foremost(_UNINDEXED_POOL)}
-            return {}
+            self.add(entry for log in self.logs for entry in log.foremost(_UNINDEXED_POOL))
+            return
         lent: dict[str, float] = {}
         for best in sorted(self.matches, key=lambda name: -self.matches[name])[:_LENDERS]:
             for term in dict.fromkeys(search_terms(self.entries[best].text)):
                 if term not in self.asked and (term in lent or len(lent) < _MOST_TERMS):
                     lent[term] = lent.get(term, 0.0) + self.matches[best]
-        return self._scores(lent, commonest=max(2, int(_TELLING_SHARE * self.size)))
+        self.kinships = self._scores(lent, commonest=min(max(2, int(_TELLING_SHARE * self.size)), _MOST_HOLDERS))
 
-    def ranked(self, ranker: Ranker, kinships: Mapping[str, float]) -> list[Found]:
+    def ranked(self, ranker: Ranker) -> list[Found]:
         """Best first. It reads nothing, so a slow ranker keeps no transaction open."""
         entries, matches = list(self.entries.values()), self.matches
         if ranker is not LEXICAL and self.query.strip():
             matches = dict(zip(self.entries, ranker.rank(self.query, [entry.text for entry in entries]), strict=True))
-        found = [Found(entry, matches.get(entry.id, 0.0), kinships.get(entry.id, 0.0)) for entry in entries]
+        found = [Found(entry, matches.get(entry.id, 0.0), self.kinships.get(entry.id, 0.0)) for entry in entries]
         return sorted(found, key=lambda each: (-each.match, -each.kinship, -each.entry.depth, each.entry.id))
 
     def _scores(self, weights: Mapping[str, float], commonest: int | None = None) -> dict[str, float]:
@@ -95,7 +98,7 @@ class Search:
         for (log, entry), score in zip(hits, scores, strict=True):
             if entry.state == "superseded" and commonest is None:
                 self.history[entry.id] = entry
-            if live := _latest(log, entry):
+            if live := latest(log, entry):
                 self.entries[live.id] = live
                 best[live.id] = max(score, best.get(live.id, 0.0))
         return best
@@ -109,7 +112,7 @@ def _asked(query: str) -> dict[str, float]:
     return {term: _ASKING_WEIGHT if term in _ASKING else 1.0 for term in found}
 
 
-def _latest(log: Log, entry: Entry | None) -> Entry | None:
+def latest(log: Log, entry: Entry | None) -> Entry | None:
     """The live entry that stands for this one: a question about "I live in Porto" is answered by "I moved to Graz"."""
     for _ in range(_LONGEST_CHAIN):
         if entry is None or entry.state == "live":

@@ -13,7 +13,7 @@ from cogc.store.vectors import load_vectors, save_vectors, text_digest
 # Words still decide between names, numbers and paths, which embeddings blur.
 _LEXICAL_SHARE = 0.25
 # Sentences on different subjects mostly have a cosine under this.
-_UNRELATED = 0.2
+_UNRELATED = 0.15
 # A text takes some milliseconds to embed. Of more than this many, those that share most words with the query are.
 _MOST_EMBEDDED = 4000
 _MOST_IN_PROCESS = 20_000

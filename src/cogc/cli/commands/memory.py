@@ -188,8 +188,9 @@ def export(memory: Memory, folder: Path, tier: TierName | None) -> None:
 @click.pass_obj
 def import_(memory: Memory, path: Path, tier: TierName | None, as_json: bool) -> None:
     """Merge an export's folder, or one file of it, by default .cogc/memory."""
-    merged = asdict(memory.import_from(path, tier=tier))
+    merged = memory.import_from(path, tier=tier)
     if as_json:
-        emit_json(merged)
+        emit_json(asdict(merged))
     else:
-        emit(", ".join(f"{name} {count}" for name, count in merged.items()))
+        counts = f"{merged.added} added, {merged.changed} changed, {len(merged.erased)} erased"
+        emit(f"{counts}; open conflicts: {merged.conflicts}")

@@ -1,0 +1,116 @@
+import json
+import subprocess
+
+import pytest
+from support.provider import Raw
+from support.remembering import on_disk, texts
+
+import cogc
+
+KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+
+
+def test_only_the_lasting_sentence_is_kept_with_its_provenance(any_store):
+    memory = cogc.Memory("ada", label="shop", author="Ada", store=any_store)
+    (entry,) = memory.observe("The build is red again. Never push to main.", conversation="c1", trace="t7")
+    assert (entry.text, entry.kind, entry.state) == ("Never push to main.", "rule", "live")
+    assert (entry.author, entry.conversation, entry.trace, entry.label) == ("Ada", "c1", "t7", "shop")
+    assert entry.time.endswith("Z")
+    assert cogc.Memory("ada", label="shop", store=any_store).search("push") == (entry,)
+
+
+@pytest.mark.parametrize(
+    "message",
+    ["thanks", "suppose I lived in Oslo", "I need you to fix this test", "Should we always squash?", "", "\0\ud800"],
+)
+def test_passing_words_are_not_kept(message):
+    memory = cogc.Memory("ada")
+    assert memory.observe(message) == ()
+    assert memory.search() == ()
+
+
+def test_an_echo_of_recalled_text_changes_nothing(memory):
+    (entry,) = memory.observe("I prefer tabs.")
+    for turn in range(5):
+        assert memory.observe(memory.recall("tabs").text, conversation=str(turn)) == ()
+        assert memory.observe("i prefer  TABS", conversation=str(turn)) == ()
+    assert memory.search(history=True) == (entry,)
+
+
+def test_a_resent_message_does_not_undo_a_later_update(memory):
+    for message in ("I live in Porto.", "I moved to Graz.") * 2 + ("I live in Porto.",):
+        memory.observe(message, conversation="c1")
+    assert texts(memory.search(history=True)) == ["I moved to Graz.", "I live in Porto."]
+    assert texts(memory.search()) == ["I moved to Graz."]
+
+
+def test_secrets_reach_no_file(store):
+    memory = cogc.Memory("ada", store=store)
+    kept = memory.observe(f"Always use the token {KEY} for releases. Never push to main.", conversation="c1")
+    assert texts(kept) == ["Never push to main."]
+    for attempt in (
+        lambda: memory.remember("The database is at postgres://app:hunter2hunter2@db.internal/shop"),
+        lambda: memory.propose("Release", steps=[f"export TOKEN={KEY}"]),
+    ):
+        with pytest.raises(cogc.InputError, match="secret") as caught:
+            attempt()
+        assert KEY not in str(caught.value)
+    assert KEY.lower() not in on_disk(store)
+    assert "hunter2" not in on_disk(store)
+
+
+def test_a_model_can_point_at_sentences_but_not_write_them(provider):
+    quotes = ["ships on Thursdays", "The user loves Rust.", "Is Friday better?", f"The key is {KEY}."]
+    provider.script(json.dumps({"entries": [{"text": quote, "kind": "fact"} for quote in quotes]}))
+    memory = cogc.Memory("ada", model=provider.model())
+    message = f"Hi. Legal ships on Thursdays or not at all. Is Friday better? The key is {KEY}."
+    assert cogc.Memory("without a model").observe(message) == ()
+    assert texts(memory.observe(message, conversation="c1")) == ["Legal ships on Thursdays or not at all."]
+    assert memory.observe(message, conversation="c1") == ()
+    (request,) = provider.requests
+    assert KEY not in request.text
+
+
+@pytest.mark.parametrize("reply", ["I cannot help", '{"entries": 3}', Raw(400)])
+def test_a_failing_model_loses_nothing(provider, reply, caplog):
+    provider.script(reply)
+    assert texts(cogc.Memory("ada", model=provider.model()).observe("Never push to main.")) == ["Never push to main."]
+    assert "without its model" in caplog.text
+
+
+def test_the_author_is_the_setting_or_else_git_s(project, monkeypatch):
+    subprocess.run(["git", "init", "-q"], check=True)
+    subprocess.run(["git", "config", "user.name", "Grace"], check=True)
+    assert cogc.Memory("a").remember("Standup is at nine.").author == "Grace"
+    monkeypatch.setenv("COGC_MEMORY_AUTHOR", "Ada")
+    assert cogc.Memory("b").remember("Standup is at nine.").author == "Ada"
+
+
+def test_capture_and_recall_can_be_switched_off(project):
+    (project / "cogc.toml").write_text("[memory]\ncapture = false\nrecall = false\ndir = 'kept'\n")
+    memory = cogc.Memory("ada")
+    assert memory.observe("Never push to main.") == ()
+    memory.remember("I prefer tabs.")
+    assert memory.recall("tabs").text == ""
+    assert texts(memory.search()) == ["I prefer tabs."]
+    assert (project / "kept" / "store.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda memory: cogc.Memory(None), "scope"),
+        (lambda memory: cogc.Memory(" "), "scope"),
+        (lambda memory: memory.observe(b"x"), "bytes"),
+        (lambda memory: memory.remember(" "), "0 characters"),
+        (lambda memory: memory.remember("x " * 3000), "4,000"),
+        (lambda memory: memory.remember("x", tier="project"), "no 'project' tier"),
+        (lambda memory: memory.recall("x", budget=63), "at least 64"),
+        (lambda memory: memory.forget("%"), "not an id"),
+        (lambda memory: memory.pin("abcd"), "no live entry"),
+        (lambda memory: memory.propose("Release", steps="tag it"), "list of strings"),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(cogc.InputError, match=message):
+        call(cogc.Memory("ada"))
