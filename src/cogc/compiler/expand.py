@@ -59,7 +59,7 @@ def _find_source(original: Original, wanted: Handle, handle: str) -> tuple[Handl
 
 
 def parse_lines(lines: str) -> tuple[int, int]:
-    if not (match := _LINES.fullmatch(lines)):
+    if not (match := _LINES.fullmatch(str(lines))):
         raise InputError(f"lines {lines!r} is not a range; write it as 10-40")
     return int(match[1]), int(match[2] or match[1])
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, count, islice
 from operator import add
 
-from cogc.core.markers import cut_gap
+from cogc.core.markers import GAP, cut_gap, line_gap, quote
 from cogc.core.text import to_bytes
 from cogc.core.words import STOP_WORDS, stems, words
 from cogc.readers.base import Focus, Reading, Unit, cut
@@ -22,6 +22,8 @@ _EDGE, _EDGE_LINES = 0.3, 10
 _BLOCK = 1 << 18
 # No budget shows more than this many characters for each of its tokens.
 REACH = 16
+# More white space than this between two lines is left out like anything else.
+LONGEST_BLANK = 200
 # A line too long to show is offered around this many matches of each word of the query.
 _MATCHES_IN_A_LINE = 20
 # A longer query is searched for by its longest words.
@@ -119,22 +121,48 @@ class LineReading(Reading):
         super().__init__(text, units)
         self.focus = focus
 
+    def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:
+        parts: list[str] = []
+        run: list[str] = []
+        at = 0
+        for unit in sorted((self.units[index] for index in kept), key=lambda unit: (unit.start, -unit.end)):
+            if unit.start < at:
+                continue
+            if (between := self.between(at, unit.start, terse)).strip():
+                parts += quote("".join(run)), between
+                run, between = [], ""
+            run += between, self.show(unit)
+            at = unit.end
+        return "".join([*parts, quote("".join(run)), self.between(at, len(self.text), terse).removesuffix("\n")])
+
+    def between(self, start: int, end: int, terse: bool) -> str:
+        """What stands between two shown units: their own white space, unless there is more, or too much of it."""
+        if end - start <= LONGEST_BLANK and not _VISIBLE.search(self.text, start, end):
+            return self.text[start:end]
+        return self.gap(start, end, terse)
+
     def gap(self, start: int, end: int, terse: bool) -> str:
-        """Beside a cut line, the whole lines of a gap still get their line numbers."""
-        first, last = self.text.find("\n", start, end), self.text.rfind("\n", start, end)
-        opens = not start or not _VISIBLE.search(self.text, start, max(start, first))
-        closes = end == len(self.text) or not _VISIBLE.search(self.text, last + 1, end)
-        if terse or first < 0 or (opens and closes):
-            return super().gap(start, end, terse)
-        begin, stop = first if start else 0, end if closes else last + 1
-        rest_of_line = "" if opens else cut_gap(start, first)
-        lines = super().gap(begin, stop, terse) if _VISIBLE.search(self.text, begin, stop) else "\n" * bool(start)
-        return rest_of_line + lines + ("" if closes else cut_gap(stop, end))
+        """Up to three markers: for the rest of a cut line, for whole lines, and for the start of a cut line."""
+        text = self.text
+        line_end = text.find("\n", start, end)
+        if line_end < 0 and (start or end < len(text)):
+            return GAP if terse else cut_gap(start, end)
+        rest = max(start, line_end - text.endswith("\r", start, line_end)) if start else 0
+        first = line_end + 1 if start else 0
+        last = end if end == len(text) else text.rfind("\n", start, end) + 1
+        markers = (
+            cut_gap(start, rest) if start < rest else "",
+            line_gap(self.line_at(first), self.line_at(last - 1)) if first < last else "",
+            cut_gap(last, end) if last < end else "",
+        )
+        before, lines, after = (GAP if terse and marker else marker for marker in markers)
+        return before + text[rest:first] + (lines and lines + "\n") + after
 
     def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
         """Only a line's two ends and the query's matches, so that the work does not grow with the line."""
         reach = max(size, REACH * self.focus.budget // 2)
         start = first.start() if (first := _VISIBLE.search(self.text, unit.start, unit.end)) else unit.start
+        start = unit.start if start - unit.start < size // 2 else start
         end = start + len(self.text[start : unit.end].rstrip())
         places = [(start, start + reach), (end - reach, end)]
         for needle in needles(self.focus.query):

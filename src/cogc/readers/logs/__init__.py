@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Hashable, Mapping
 
+from cogc.core.words import terms
 from cogc.readers.base import Focus, Reading, Unit
 from cogc.readers.lines import matching_lines, needles
 from cogc.readers.logs.failures import Part, failure_lines
@@ -12,15 +13,16 @@ from cogc.readers.logs.signs import confidence
 from cogc.readers.logs.survey import Survey
 
 # "Why did the build fail?" asks for what this reader looks for anyway. Its words would only match noise.
-_ASKS_FOR_FAILURES = frozenset(
-    re.findall(r"\w+", "fail failur error build test wrong went go happen caus problem broke broken log output run ci")
+_ASKS_FOR_FAILURES = re.compile(r"\b(?:why|fail|error|wrong|broke|problem)", re.IGNORECASE)
+_WORDS_OF_ASKING = frozenset(
+    terms("fail failure error build test wrong went go happened cause problem broke broken log output run ci")
 )
 # The best match for a query counts for more than a failure, since the caller asked for it.
 _QUERY_WEIGHT = 2.0
-# So many of a query's best matches bring the lines around them, and none of them is folded.
+# A query's matches bring the lines around them if they are this few. Of more, only the best does.
 _BEST_MATCHES = 12
 # A budget can show one alarm for this many tokens at most.
-_TOKENS_AN_ALARM = 12
+_TOKENS_AN_ALARM, _FEWEST_ALARMS = 12, 8
 # An alarm as strong as this means that the run failed.
 _FAILED = 0.4
 # The selector divides by cost. A failure's line gains nearly as much for its length, so its block stays in one piece.
@@ -45,11 +47,9 @@ class LogReader:
         if text.count("\n") < 2:
             return None
         log = Survey(text)
-        matches = matching_lines(log.lines, needles(focus.query, _ASKS_FOR_FAILURES), focus.budget // 4 + 1)
-        best = matches[:_BEST_MATCHES]
-        parts = failure_lines(
-            log, best if len(matches) <= _BEST_MATCHES else best[:1], focus.budget // _TOKENS_AN_ALARM + 4
-        )
+        matches = _matches(log, focus)
+        best = matches if len(matches) <= _BEST_MATCHES else matches[:1]
+        parts = failure_lines(log, best, max(_FEWEST_ALARMS, focus.budget // _TOKENS_AN_ALARM))
         failed = any(part.weight >= _FAILED and line != log.last for line, part in parts.items())
         weights = dict.fromkeys(matches, 0.0) | overview_lines(log, focus.budget, failed=failed)
         for line, part in parts.items():
@@ -60,6 +60,11 @@ class LogReader:
         reading = LogReading(text, units.values(), focus, counts)
         reading.query_weight = _QUERY_WEIGHT if matches else 0.0
         return reading
+
+
+def _matches(log: Survey, focus: Focus) -> list[int]:
+    ignored = _WORDS_OF_ASKING if _ASKS_FOR_FAILURES.search(focus.query) else frozenset()
+    return matching_lines(log.lines, needles(focus.query, ignored), focus.budget // 4 + 1)
 
 
 def _length_bonus(shown: str) -> float:
