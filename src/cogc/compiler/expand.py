@@ -10,6 +10,7 @@ from cogc.core.handles import Handle, Original
 from cogc.core.markers import quote
 from cogc.core.sources import Source
 from cogc.core.tokens import Tokenizer, fits
+from cogc.readers.base import between_characters
 
 _LINES = re.compile(r"\s*(\d+)\s*(?:[-–:]\s*(\d+)\s*)?")
 _SEARCH_BUDGET = 2000
@@ -98,7 +99,8 @@ def _page(text: str, start: int, end: int, name: str, budget: int, tokenizer: To
         if stop and ends_at_line:
             rest = first + text.count("\n", start, stop)
             return f"{text[start:stop]}[cogc: more with expand {name}:{rest}-{last}]"
-        return f"{text[start : start + length]}\n[cogc: more with expand {name}@{start + length}-{end}]"
+        stop = between_characters(text, start, start + length)
+        return f"{text[start:stop]}\n[cogc: more with expand {name}@{stop}-{end}]"
 
     low, high = 0, min(end - start - 1, budget * _LONGEST_TOKEN)
     while low < high:

@@ -11,6 +11,7 @@ from cogc.core.markers import GAP, cut_gap, line_gap, quote
 
 _VISIBLE = re.compile(r"\S")
 _LINE_END = re.compile(r"[^\S\n]*+\n")
+_GAP_FORMS = ((":", re.compile(r"\[… \d")), ("@", re.compile(r"\[… @")))
 
 
 class Unit(msgspec.Struct, frozen=True):
@@ -106,7 +107,8 @@ class Reading:
         """A rendering that stands alone: it says that it is partial, and how to get the rest."""
         lines = self.line_at(len(self.text) - 1)
         what = f"{self.note or 'excerpt'} of {lines} line{'s' * (lines != 1)}"
-        return f"{body}\n[cogc: {what}; expand {handle}, or {handle}{'@' if '[… @' in body else ':'}A-B for a gap]"
+        forms = [f"{handle}{mark}A-B" for mark, gap in _GAP_FORMS if gap.search(body)] or [f"{handle}:A-B"]
+        return f"{body}\n[cogc: {what}; expand {handle}, or {' or '.join(forms)} for a gap]"
 
     def line_at(self, offset: int) -> int:
         """The number of the line that holds an offset. Each count starts from the nearest one already made."""
@@ -142,6 +144,13 @@ class Reader(Protocol):
 _JOINED = re.compile(r"[\u0300-\u036f\u200d\u20e3\ufe0e\ufe0f\udc00-\udfff\U0001f3fb-\U0001f3ff\U0001f1e6-\U0001f1ff]")
 
 
+def between_characters(text: str, start: int, stop: int) -> int:
+    """The last offset up to `stop` that splits no emoji and parts no letter from its accent."""
+    while stop > start + 1 and (_JOINED.match(text, stop) or text[stop - 1] == "\u200d"):
+        stop -= 1
+    return stop
+
+
 def cut(text: str, start: int, end: int, size: int) -> list[tuple[int, int]]:
     """Spans of at most `size` characters, ending at a line's end, else between words, and never inside an emoji."""
     spans = []
@@ -154,8 +163,7 @@ def cut(text: str, start: int, end: int, size: int) -> list[tuple[int, int]]:
         stop = min(end, start + size)
         if stop < end:
             stop = max(text.rfind(mark, start + size // 2, stop) for mark in " ,，、") + 1 or stop
-            while stop > start + 1 and (_JOINED.match(text, stop) or text[stop - 1] == "\u200d"):
-                stop -= 1
+            stop = between_characters(text, start, stop)
         spans.append((start, stop))
         start = stop
     return [(a, b) for a, b in spans if _VISIBLE.search(text, a, b)]

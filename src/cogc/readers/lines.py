@@ -173,10 +173,9 @@ class LineReading(Reading):
             # An edge that was chosen blindly may split a word or an emoji, so the piece there is left out.
             some = cut(self.text, a, b, size)
             spans += some[a > start : len(some) - (b < end)]
-        return [
-            Unit(a, b, unit.weight * (edge_weight(n, len(spans)) / (ORDINARY + _EDGE)) ** 2, unit.needs)
-            for n, (a, b) in enumerate(spans)
-        ]
+        # A line says most at its start, and next most at its end.
+        shares = (1 / (1 + min(n, 2 * (len(spans) - n) - 1)) for n in range(len(spans)))
+        return [Unit(a, b, unit.weight * share, unit.needs) for share, (a, b) in zip(shares, spans, strict=True)]
 
 
 def _joined(places: list[tuple[int, int]], start: int, end: int) -> list[tuple[int, int]]:

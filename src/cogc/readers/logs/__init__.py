@@ -89,7 +89,10 @@ def _units(
 
 
 def _key(log: Survey, line: int, in_failure: bool) -> Hashable:
-    if log.is_record(line) or not in_failure:
+    if not in_failure:
+        # Any other line of an overview is there to fill the budget.
+        return log.templates.of(line) if log.templates.first[log.templates.wordings[line]] == line else None
+    if log.is_record(line):
         return log.templates.of(line)
     # In a failure the names and numbers are the point, so only the very same line is a repeat.
     return message if len(message := log.message(line).strip()) > _SHORTEST_REPEAT else None

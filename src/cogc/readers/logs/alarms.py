@@ -36,8 +36,8 @@ _SHAPES = (
     (TROUBLE, b") ", rb"(?:(?<=^\d)|(?<=  \d))\) \S"),
     (FAILURE, b"\n! ", rb"\n! [a-z]"),  # TeX
     (FAILURE, b"exit", _EXITED.pattern.encode()),
-    (TROUBLE, b'" 5', rb'(?<=\d)" 5\d\d '),  # a server error in an access log
-    (TROUBLE, b"status", rb'status(?:[ _]?code)?"?[ :=]{1,2}5\d\d\b'),
+    (FAILURE, b'" 5', rb'(?<=\d)" 5\d\d '),  # a server error in an access log
+    (FAILURE, b"status", rb'status(?:[ _]?code)?"?[ :=]{1,2}5\d\d\b'),
 )
 _OWN_WORD = rb"(?<![\w/.\-\\])%s[a-z]{0,6}+(?![\w/\-\\(]|\.\w)"
 _CUES = (

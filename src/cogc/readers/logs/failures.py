@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cogc.readers.logs.alarms import FAILURE, HEAD, STRICT, is_verdict, severity
-from cogc.readers.logs.survey import Survey
+from cogc.readers.logs.survey import ALARMS_ALIKE, Survey
 
 # The cause of a failure stands shortly before its verdict. This many lines earlier, an alarm has lost half of what it
 # can lose; however early, it keeps the share _EARLY.
@@ -22,9 +22,9 @@ _FIRST, _DEEPER, _LEVEL, _BLANK = 0.8, 0.95, 0.75, 0.92
 # Walking up. Little before an alarm belongs to it, unless it is a verdict or it ends a Python traceback.
 _LEAD_IN, _UP, _UP_TO_CAUSE = 0.45, 0.6, 0.89
 # What is left of the lines after a verdict, and of a frame in code that the user did not write.
-_AFTER_VERDICT, _LIBRARY_FRAME = 0.3, 0.45
+_AFTER_VERDICT, _LIBRARY_FRAME = 0.3, 0.35
 # The last line always says how the run ended, and those before it often sum it up.
-_LAST, _ENDING = 1.5, 0.4
+_LAST, _ENDING = 1.5, 0.35
 # A template with more lines than this is routine, even inside a failure.
 _ROUTINE = 4
 # A line that routine has worn down to this share is the work that went on before the failure.
@@ -84,11 +84,14 @@ def _weigh_alarms(log: Survey) -> dict[int, float]:
     # Many weak alarms that open alike are a list of names, such as the tests of error handling.
     openings = {line: log.message(line).lstrip()[:6] for line, level in levels.items() if level < FAILURE}
     crowds = Counter(openings.values())
+    alike = Counter(map(log.templates.of, levels))
     seen: Counter[int] = Counter()
     weights = {}
     for line, level in levels.items():
         template = log.templates.of(line)
-        weight = level * _nearness(line, ends, len(log.lines)) * _AGAIN ** seen[template] * _novelty(log, line) ** 0.5
+        weight = level * _nearness(line, ends, len(log.lines)) * _AGAIN ** seen[template]
+        if alike[template] >= ALARMS_ALIKE:
+            weight *= _novelty(log, line) ** 0.5
         weights[line] = weight / crowds[openings[line]] ** 0.5 if line in openings else weight
         seen[template] += 1
     return weights | {line: weights[line] * _VERDICT for line in verdicts}
@@ -110,7 +113,8 @@ def _down(log: Survey, alarm: int, weight: float) -> Iterator[tuple[int, float]]
         if not message:
             weight *= _BLANK
             continue
-        weight *= _DEEPER if _indent(message) > depth or _FRAME.match(message) else _LEVEL
+        if not _is_library_frame(log, line):
+            weight *= _DEEPER if _indent(message) > depth or _FRAME.match(message) else _LEVEL
         yield line, weight
 
 
@@ -137,16 +141,22 @@ def _ending(log: Survey) -> Iterator[tuple[int, float]]:
         if log.message(line):
             if (worth := _LAST if line == log.last else weight * _usefulness(log, line)) >= _FAINT:
                 yield line, worth
+            if line < log.last and _novelty(log, line) < _WORN and log.templates.of(line) == log.templates.of(line + 1):
+                return
             weight *= _UP_TO_CAUSE
 
 
 def _usefulness(log: Survey, line: int) -> float:
     if line and log.message(line) == log.message(line - 1):
         return 0.0
+    return _LIBRARY_FRAME if _is_library_frame(log, line) else _novelty(log, line)
+
+
+def _is_library_frame(log: Survey, line: int) -> bool:
     # Python shows a frame's code on the line under it.
     is_code = _is_python_frame(log, line - 1) and _indent(log.message(line)) > _indent(log.message(line - 1))
     frame = log.message(line - is_code)
-    return _LIBRARY_FRAME if _FRAME.match(frame) and _LIBRARY.search(frame, 0, HEAD) else _novelty(log, line)
+    return bool(_FRAME.match(frame) and _LIBRARY.search(frame, 0, HEAD))
 
 
 def _novelty(log: Survey, line: int) -> float:

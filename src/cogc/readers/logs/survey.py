@@ -21,7 +21,7 @@ TIME = re.compile(r"\d\d:\d\d:\d\d|\b1\d{9}\b|^\d{6} \d{6} ")
 _LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL|Info|Warning|Error)\b(?!:)|level=")
 HEADER = 100
 # Of the alarms with one wording, the first few say what happened and the last says how it ended.
-_ALARMS_ALIKE = 12
+ALARMS_ALIKE = 12
 _MOST_WORDINGS = 5000
 # A log may end in this many lines that hold only codes or a time.
 _MOST_EMPTY = 50
@@ -51,7 +51,7 @@ class Survey:
 
     def _note(self, line: int, cue: float) -> None:
         alike = self._alarms[self.templates.wordings[line], cue]
-        alike[_ALARMS_ALIKE - 1 :] = [line]
+        alike[ALARMS_ALIKE - 1 :] = [line]
         if len(self._alarms) > 2 * _MOST_WORDINGS:
             self._forget_some()
 
