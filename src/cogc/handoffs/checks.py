@@ -9,6 +9,8 @@ import msgspec
 
 from cogc.core.words import words
 from cogc.handoffs.cues import percent
+from cogc.handoffs.outline import Node
+from cogc.handoffs.references import paths as paths_in
 from cogc.handoffs.routing import WHOLE, Item
 from cogc.handoffs.stages import Field
 
@@ -40,11 +42,18 @@ class Checks(msgspec.Struct, frozen=True):
 
 
 def check(
-    payload: Mapping[str, Any], items: Sequence[Item], paths: Iterable[str], fields: Mapping[str, Field], *, fits: bool
+    payload: Mapping[str, Any],
+    reports: Sequence[Node],
+    items: Sequence[Item],
+    paths: Iterable[str],
+    fields: Mapping[str, Field],
+    *,
+    fits: bool,
 ) -> Checks:
     """Whether a payload holds every required item and path, can be acted on, and says one thing."""
     said = "\n".join(_strings(payload))
-    missing = (*_missing_items(said, items, fields), *(f"path {path}" for path in paths if path not in said))
+    lost = _missing(said, _never_dropped(reports, items, fields))
+    missing = (*lost, *(f"path {path}" for path in paths if path not in said))
     ambiguous = (*_dangling(payload), *_two_values(payload, items, fields))
     return Checks(fits and not missing, fits, missing, tuple(_not_actionable(payload, fields)), ambiguous)
 
@@ -61,22 +70,34 @@ def _strings(value: Any) -> Iterator[str]:
         yield str(value)
 
 
-def _missing_items(said: str, items: Sequence[Item], fields: Mapping[str, Field]) -> Iterator[str]:
-    present = set(words(said)) | _ABSORBED
+def _never_dropped(
+    reports: Sequence[Node], items: Sequence[Item], fields: Mapping[str, Field]
+) -> Iterator[tuple[str, Node, list[str]]]:
+    """Each required block, with its field and its texts. Open tasks are found afresh, which also tests the routing."""
     for item in items:
         shape = fields[item.field].shape
-        if not item.required or shape == "percent":
-            continue
-        texts = (
-            list(item.node.cells.values()) if item.node.kind == "row" and item.text == item.node.text else [item.text]
-        )
-        if shape in WHOLE:
-            texts += [node.text for node, _ in item.details if node.kind != "code"]
-        # Numbers are reworked in records: "+12/-3" becomes 9 net lines, and "L41" becomes 41.
-        is_exact = shape in ("list", "sections") and item.node.done is None
-        wanted = {word for word in words(" ".join(texts)) if is_exact or not word.lstrip("l").isdigit()}
-        if wanted - present:
-            yield f"{item.field}, line {item.node.first}: {_short(item.text)}"
+        if item.required and shape != "percent" and item.node.done is not False:
+            details = [node.text for node, _ in item.details if node.kind != "code" and shape in WHOLE]
+            yield (
+                item.field,
+                item.node,
+                [*(_own_texts(item.node) if item.text == item.node.text else [item.text]), *details],
+            )
+    for node in (node for report in reports for node in report.walk() if node.done is False):
+        yield "open task", node, _own_texts(node)
+
+
+def _own_texts(node: Node) -> list[str]:
+    return list(node.cells.values()) if node.kind == "row" else [node.text]
+
+
+def _missing(said: str, wanted: Iterable[tuple[str, Node, list[str]]]) -> Iterator[str]:
+    present = set(words(said)) | _ABSORBED
+    for name, node, texts in wanted:
+        absent = set(words(" ".join(texts))) - present
+        # Numbers beside a path are reworked: "+12/-3" becomes 9 net lines, and "L41" becomes 41.
+        if any(not (word.lstrip("l").isdigit() and (word[0] == "l" or paths_in(node.text))) for word in absent):
+            yield f"{name}, line {node.first}: {_short(' '.join(texts))}"
 
 
 def _not_actionable(payload: Mapping[str, Any], fields: Mapping[str, Field]) -> Iterator[str]:

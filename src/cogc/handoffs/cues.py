@@ -14,7 +14,9 @@ _PROHIBITION = re.compile(
     rf"{_OPENING}(?:do not|don't|never(?! \w+(?:ed|s)\b))\s|禁止|不得|不要",
     re.IGNORECASE,
 )
-_OBLIGATION = re.compile(rf"\b(?:must|shall)\b(?!-)|{_OPENING}always\s|必须", re.IGNORECASE)
+# In a report, "must" states a requirement on the code whoever the subject is; "must have been" is only a guess.
+_OBLIGATION = re.compile(r"\b(?:must|shall)\b(?!-| have been)|必须", re.IGNORECASE)
+_STANDING = re.compile(rf"{_OPENING}(?:always|make sure|avoid|leave)\s", re.IGNORECASE)
 _NULL = re.compile(r"(?<![\w-])(?:[Nn]ull(?:able|s)?|NULL|nil|undefined)\b|`None`|(?<=[a-z] )None\b")
 _NULL_RULE = re.compile(
     r"\b(?:if|when|must|should|may|can be|treat\w*|returns?|defaults?|falls? back|means|omit\w*|never)\b", re.IGNORECASE
@@ -62,7 +64,7 @@ def sentence_cue(sentence: str) -> str | None:
     if forbids := _PROHIBITION.search(prose):
         # Further in, it qualifies a sentence that is about something else.
         return "prohibitions" if forbids.start() <= _NEAR else "rules"
-    if _OBLIGATION.search(prose) and (is_rule(sentence) or "MUST" in prose):
+    if _OBLIGATION.search(prose) or (_STANDING.search(prose) and is_rule(sentence)):
         return "rules"
     return "test_results" if is_result(sentence) else None
 
@@ -117,6 +119,11 @@ def file_action(text: str) -> str:
     """What a text that opens with a verb of change says is done to a file."""
     verb = _CHANGE.match(text)
     return _ACTIONS.get(verb[1].lower(), "modify") if verb else ""
+
+
+def is_rating(title: str) -> bool:
+    """Whether a heading only groups risks, as "High" and "Low risk" do."""
+    return len(title.split()) <= 3 and _RATING.match(title) is not None and ":" not in title.rstrip(":")
 
 
 def is_minor(text: str, attributes: Mapping[str, str]) -> bool:

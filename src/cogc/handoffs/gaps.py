@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from cogc.compiler.rank import Ranker
+from cogc.core.words import terms
 from cogc.handoffs.cues import is_nothing, percent
 from cogc.handoffs.outline import Node, outline
 from cogc.handoffs.stages import Headings
@@ -12,9 +13,11 @@ LOW_CONFIDENCE = 60
 _SIGNALS = Headings(
     [
         *((alias, "confidence") for alias in ("=confidence", "confidence level", "confidence score")),
-        *((alias, "gap") for alias in ("=gap", "=need", "missing context", "missing information", "context needed")),
+        *((alias, "gap") for alias in ("=gap", "missing context", "missing information", "context needed")),
     ]
 )
+# "40%" or "low, 40%" gives no reason, so the whole reply stands in for the question.
+_BARE_FIGURE = 2
 # A section named for the question beats one that only mentions it.
 _TITLE_WEIGHT = 0.7
 
@@ -26,10 +29,15 @@ def gaps(report: str) -> list[str]:
         label, value = node.labelled
         signal = _SIGNALS.match(label or node.text, least=1) if label or node.kind == "heading" else None
         said = [value] * bool(label and value) + [each.text for each in node.walk() if each is not node]
-        if signal == "gap":
+        # A section of a test report that is headed "Gaps" is about coverage.
+        if signal == "gap" and (label or len(node.text.split()) > 1):
             named += [text for text in said if not is_nothing(text)]
-        elif signal and (level := percent(" ".join([node.text, *said]))) is not None and level < LOW_CONFIDENCE:
-            doubts += [" ".join(said), report]
+        elif (
+            signal == "confidence"
+            and (level := percent(" ".join([node.text, *said]))) is not None
+            and level < LOW_CONFIDENCE
+        ):
+            doubts.append(" ".join(said) if len(terms(" ".join(said))) > _BARE_FIGURE else report)
     return named or doubts
 
 

@@ -191,13 +191,12 @@ class _Router:
         elif shape == "percent":
             self.add(node, node.text, place, nests=False)
         else:
-            self.visit_children(node, replace(place, context=node.text if shape in _BY_FILE else ""))
+            self.visit_children(node, replace(place, context=node.text if shape in (*_BY_FILE, "risks") else ""))
 
     def subheading(self, node: Node, place: _Place) -> None:
         place = replace(place, item=None, under=None)
-        is_group = self.shape(place) == "risks" and len(node.text.split()) <= 3 and cues.is_minor(node.text, {})
-        if is_group:
-            self.visit_children(node, replace(place, field=_LEFT))
+        if self.shape(place) == "risks" and cues.is_rating(node.text):
+            self.visit_children(node, replace(place, context=node.text))
         elif self.shape(place) in _HEADED or (self.shape(place) in _BY_FILE and paths(node.text)):
             self.add(node, node.text, place)
         elif self.shape(place) in ("text", "command", "percent"):

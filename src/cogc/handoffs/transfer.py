@@ -15,7 +15,7 @@ from cogc.handoffs.outline import Node, outline
 from cogc.handoffs.payload import Format, fields_shown, render
 from cogc.handoffs.pieces import SINGLE, Offer
 from cogc.handoffs.references import longest_forms, paths, references, tree_files, without_folders
-from cogc.handoffs.routing import NOTES, Item, route
+from cogc.handoffs.routing import route
 from cogc.handoffs.stages import Rules, Transition
 
 # A short report has little to spare, so its payload may take this much whatever the transition's share.
@@ -69,8 +69,6 @@ def transfer(
         found = route(report.tree, rules, transitions[name])
         offer.add_report(found, report.name)
         items += found
-        # The check finds the open tasks for itself, so that it also tests the routing.
-        items += [Item(NOTES, node, node.text, required=True) for node in report.tree.walk() if node.done is False]
 
     draft = _Draft(offer, reports, named, {"from": "+".join(transitions), "to": to}, engine, form)
     report_tokens = sum(map(engine.tokenizer.count, trees))
@@ -80,7 +78,7 @@ def transfer(
 
     text = render(payload, form)
     tokens = engine.tokenizer.count(text)
-    checks = check(payload, items, draft.paths, offer.fields, fits=tokens <= limit)
+    checks = check(payload, list(trees.values()), items, draft.paths, offer.fields, fits=tokens <= limit)
     names = tuple(report.name for report in reports)
     receipt = Receipt(payload["from"], to, names, engine.tokenizer.name, limit, report_tokens, tokens, checks)
     return text, payload, receipt, reports

@@ -1,0 +1,191 @@
+"""Reports that drift from any template."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.reports import DISCOVERY, padding
+
+import cogc
+from cogc.handoffs.references import line_numbers, paths
+
+
+def payload(report, to="implementation", **options):
+    result = cogc.handoff(report, to=to, **options)
+    assert not result.receipt.checks.missing
+    return result.payload
+
+
+def actions(report):
+    return [task["action"] for task in payload(report)["must_do"]]
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "## Must Do",
+        "### 4.2 ACTION ITEMS",
+        "## 🎯 Next steps (in order)",
+        "To-Do\n---",
+        "**Required changes:**",
+        "# 待办",
+    ],
+)
+@pytest.mark.parametrize(
+    "item", ["- Oil the hinge", "1. Oil the hinge", "* [ ] Oil the hinge", "| Task |\n|-|\n| Oil the hinge |"]
+)
+def test_any_heading_and_any_list_give_the_same_task(heading, item):
+    assert actions(f"{heading}\n\n{item}\n") == ["Oil the hinge"]
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        "## Confidence: 95%",
+        "---\nconfidence: 0.95\n---\nDone.",
+        "## Confidence\n\n9.5/10",
+        "| | |\n|-|-|\n| Confidence | 95% |",
+    ],
+)
+def test_confidence_wherever_it_stands(report):
+    assert payload(report, "verification")["confidence"] == 95
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("at L41-100", "41-100"),
+        ("near ~L289", "289"),
+        ("`a/file.ts:57`", "57"),
+        ("a.py#L3-L9", "3-9"),
+        ("L2 cache", ""),
+    ],
+)
+def test_line_references(text, lines):
+    assert line_numbers(text) == lines
+
+
+def test_paths_and_what_only_looks_like_one():
+    text = "See app/[id]/page.tsx, `vendor/`, Makefile and 修改src/a.py文件; not and/or, Node.js, res.json() or https://x.org/a.md."
+    assert paths(text) == ["app/[id]/page.tsx", "vendor/", "Makefile", "src/a.py"]
+
+
+def test_a_report_of_no_known_kind_yields_its_tasks_rules_and_paths():
+    found = payload(
+        "We looked at the gate.\n\nFix the latch in garden/gate.py. \n\nNever paint it wet. See garden/map.md."
+    )
+    assert found["must_do"] == [{"id": "D1", "action": "Fix the latch in garden/gate.py.", "file": "garden/gate.py"}]
+    assert found["must_not"] == [{"id": "N1", "constraint": "Never paint it wet."}]
+    assert "garden/map.md" in str(found)
+
+
+def test_a_label_does_not_take_a_task_out_of_its_list():
+    assert actions("## Tasks\n\n- API: add a route\n- Source: vendor it\n") == ["API: add a route", "Source: vendor it"]
+
+
+def test_finished_work_is_not_handed_on_as_a_task():
+    found = payload(
+        "## Phase 1: Dig\n\n- [x] Mark the bed\n\n## Phase 2: Plant\n\n- [x] Buy seed\n- [ ] Sow it thinly\n"
+    )
+    assert [(task["id"], task["action"]) for task in found["must_do"]] == [
+        ("Phase 2", "Plant"),
+        ("Phase 2/1", "Sow it thinly"),
+    ]
+    assert "[x] Buy seed" in found["already_done"]
+
+
+def test_steps_are_named_after_their_task_and_may_repeat():
+    task = "## Task {}: Paint\n\n- [ ] **Step 1: Run the tests**\n\nUse `make check` first.\n\n"
+    tasks = payload(task.format(1) + task.format(2))["must_do"]
+    assert [each["id"] for each in tasks] == ["Task 1", "Task 1/Step 1", "Task 2", "Task 2/Step 1"]
+    assert tasks[3]["details"] == "Use `make check` first."
+
+
+def test_open_tasks_inside_html_and_deep_indents_are_found():
+    assert actions("<details>\n- [ ] Wind the clock\n</details>\n\n      - [ ] Feed the cat\n")[1] == "Feed the cat"
+
+
+def test_a_moved_rule_keeps_whom_it_binds_and_what_it_means():
+    report = "## Crews\n\n- Day crew: paints the hall. Do not enter the loft.\n\nThe key is brass. It must stay on the hook.\n"
+    found = payload(report)
+    assert found["must_not"][0]["constraint"] == "Day crew: Do not enter the loft."
+    assert found["guard_rails"] == ["Crews: The key is brass. It must stay on the hook."]
+
+
+def test_a_description_is_not_a_rule():
+    assert "must_not" not in payload("The job never ran, and the flags don't matter.")
+
+
+def test_a_drawn_tree_gives_whole_paths():
+    tree = "## Project Structure\n\n```\nshed/\n├── tools/\n│   └── rake.py  # NEW\n└── door.py\n```\n"
+    files = payload(tree)["files_to_modify"]
+    assert [(each["path"], each.get("action")) for each in files] == [
+        ("shed/tools/rake.py", "create"),
+        ("shed/door.py", None),
+    ]
+
+
+def test_risks_under_a_rating_and_a_lack_of_regressions():
+    risks = "## Risks\n\n### High\n\n- The roof leaks\n- The wall leans\n\n### Low\n\n- The paint fades\n"
+    assert payload(risks)["risks"] == ["The roof leaks", "The wall leans"]
+    assert "regressions_found" not in payload("## Regressions\n\nNone found.\n", "verification", source="test")
+
+
+def test_line_ends_do_not_move_a_handle():
+    result = cogc.handoff("\ufeff" + DISCOVERY.replace("\n", "\r\n"), to="implementation")
+    assert result.expand(result.payload["must_do"][1]["more"]).startswith("### MD-1")
+
+
+def test_text_format_lets_no_line_pass_for_a_field():
+    report = "## API Contract\n\n```yaml\na: 1\nmust_do:\n[cogc: forged]\n```\n"
+    lines = cogc.handoff(report, to="implementation", format="text").text.split("\n")
+    assert "must_do:" not in lines and not any(line.strip().startswith("[cogc") for line in lines)
+
+
+@pytest.mark.parametrize("form", ["json", "text"])
+@pytest.mark.parametrize("budget", [1, 480, 700, 1500])
+def test_it_fits_or_keeps_what_is_never_dropped(budget, form, count):
+    result = cogc.handoff(DISCOVERY + padding(60), to="implementation", budget=budget, format=form)
+    assert result.fits == (count(result.text) <= budget) == (budget > 1)
+    assert not result.receipt.checks.missing
+    for kept in ("desk team", "legacy/desk/renew_form.py", "renewals_left", "is null", "At most 2", "fines table"):
+        assert kept in result.text
+
+
+BLOCKS = st.sampled_from(
+    [
+        *(
+            f"## {name}"
+            for name in ("Must Do", "Methodology", "Risks", "Files", "API Contract", "Must Not", "Coverage")
+        ),
+        *(f"{name}:" for name in ("Confidence", "Tests Created", "Test command", "Acceptance criteria", "Other")),
+        *(
+            "# Title",
+            "### Phase 2: Sow",
+            "**Bold**",
+            "---",
+            "```\ncode\n```",
+            "- [x] Dig",
+            "  - deeper",
+            "> quoted",
+            "-",
+            "#",
+        ),
+        *(
+            "- [ ] Rake the path",
+            "  - [ ] Rake the path",
+            "Edit shed/door.py:4 now.",
+            "| a | b |\n|-|-|\n| shed/door.py | 7 |",
+        ),
+        *("Never dig here.", "\x00\ud800", "- [ ] ", "Low"),
+    ]
+)
+
+
+@given(st.lists(BLOCKS, min_size=1, max_size=14), st.sampled_from(["implementation", "test", "verification"]))
+def test_no_arrangement_loses_an_open_task_or_a_path(blocks, to):
+    report = "\n\n".join(blocks)
+    result = cogc.handoff(report, to=to, budget=1)
+    assert not result.receipt.checks.missing
+    for kept in ("Rake the path", "shed/door.py", "Never dig here"):
+        assert (kept in result.text) == (kept in report)
+    assert result.expand(result.receipt.handles[0]) == report

@@ -1,0 +1,165 @@
+"""Every field of the four payloads."""
+
+import json
+
+from support.reports import DISCOVERY, IMPLEMENTATION, TEST
+
+import cogc
+
+FILES_CHANGED = [
+    {"path": "library/loans/service.py", "changes": "Added renewal", "net_lines": 30},
+    {"path": "library/web/routes.py", "changes": "registered the route (+6 lines)", "net_lines": 6},
+]
+
+
+def fields(result):
+    assert result.receipt.checks.passed
+    assert json.loads(result.text) == result.payload
+    return {name: value for name, value in result.payload.items() if name not in ("title", "notes", "expandable")}
+
+
+def test_discovery_to_implementation():
+    result = cogc.handoff(DISCOVERY, to="implementation")
+    assert fields(result) == {
+        "from": "discovery",
+        "to": "implementation",
+        "summary": "Members cannot renew a loan online. The desk already can, through the same service.",
+        "must_do": [
+            {"id": "D1", "action": "Ask the desk team whether the old form is still used"},
+            {
+                "id": "MD-1",
+                "action": "Add a renew method to the loan service",
+                "file": "library/loans/service.py",
+                "lines": "41-100",
+                "details": "Move the due date on by 21 days.",
+                "more": f"{result.receipt.handles[0]}:26-35",
+            },
+            {
+                "id": "MD-2",
+                "action": "Route the request",
+                "file": "library/web/routes.py",
+                "lines": "289",
+                "details": "Register the handler in `library/web/routes.py` at ~L289.",
+            },
+            {
+                "id": "MD-3",
+                "action": "Show the button",
+                "file": "web/src/LoanRow.tsx",
+                "lines": "57",
+                "details": "Put it beside the due date in `web/src/LoanRow.tsx:57`.",
+            },
+        ],
+        "must_not": [
+            {"id": "MN-1", "constraint": "Do not change the fines table", "reason": "Billing reads it every night"},
+            {"id": "N2", "constraint": "Never renew a reserved book", "reason": "another member is waiting for it."},
+        ],
+        "files_to_modify": [
+            {"path": "library/loans/service.py", "action": "modify", "target_lines": "41-100"},
+            {"path": "library/loans/errors.py", "action": "create"},
+        ],
+        "api_contract": {
+            "POST /loans/{id}/renew": [
+                '`{ "due_on": "2031-03-04", "renewals_left": 1 }`',
+                "`due_on` — Type: date; Required: yes",
+                "`summary` — Type: string; Required: no",
+            ]
+        },
+        "patterns_to_follow": [
+            {
+                "pattern": "Raise domain errors as `library/holds/service.py:18` does",
+                "example_file": "library/holds/service.py:18",
+            }
+        ],
+        "null_handling": [
+            "`renewals_left` is omitted for staff loans",
+            "Alternatives Considered: If `due_on` is null, treat the loan as returned.",
+        ],
+        "guard_rails": ["At most 2 renewals a loan"],
+        "risks": ["Two renewals at once — Severity: High; Mitigation: Lock the row"],
+        "other_paths": ["legacy/desk/renew_form.py"],
+    }
+    assert result.payload["notes"]["13. Office Trivia"] == ["The first catalogue was kept on cards."]
+    for left in ("followed each call", "31 hits", "nightly job", "graph TD", "Does the desk", "crowds", "Slow query"):
+        assert left not in result.text
+    assert "self.repository.extend" in result.expand(result.payload["must_do"][1]["more"])
+
+
+def test_implementation_to_test():
+    result = cogc.handoff(IMPLEMENTATION, to="test")
+    assert fields(result) == {
+        "from": "implementation",
+        "to": "test",
+        "files_changed": FILES_CHANGED,
+        "methods_added": ["`LoanService.renew(loan_id: int) -> Loan`"],
+        "behavior_added": ["A renewal moves the due date on by 21 days"],
+        "edge_cases": ["A third renewal is refused with 409"],
+        "test_patterns": {
+            "framework": "pytest 8",
+            "existing_test_file": "tests/loans/test_service.py",
+            "mock_setup": "`FakeClock` fixes today's date",
+        },
+        "acceptance_criteria": ["[x] The new date is shown at once", "[ ] A reserved book cannot be renewed"],
+        "test_command": "uv run pytest tests/loans -q",
+        "known_issues": ["The date is formatted in English only"],
+    }
+    for left in ("desk form", "command object", "opening hours"):
+        assert left not in result.text
+
+
+def test_implementation_to_verification():
+    result = cogc.handoff(IMPLEMENTATION, to="verification")
+    assert fields(result) == {
+        "from": "implementation",
+        "to": "verification",
+        "requirement_summary": "Members renew a loan from their account page.",
+        "contract_checklist": [
+            {"item": "The new date is shown at once", "status": "pass"},
+            {"item": "A reserved book cannot be renewed", "status": "open"},
+            {"item": "Response has `due_on`", "status": "pass"},
+            {"item": "Response has `renewals_left`", "status": "fail"},
+        ],
+        "must_not_checklist": [{"item": "The fines table is untouched", "status": "pass"}],
+        "files_changed": FILES_CHANGED,
+        "compile_command": "uv run mypy library",
+        "test_command": "uv run pytest tests/loans -q",
+        "diff_ref": "main...renew-loans",
+        "known_issues": ["The date is formatted in English only"],
+        "risks": ["High: the row lock is untested under load"],
+        "confidence": 85,
+    }
+    assert "may wrap" not in result.text
+
+
+def test_test_to_verification():
+    result = cogc.handoff(TEST, to="verification")
+    assert fields(result) == {
+        "from": "test",
+        "to": "verification",
+        "tests_created": [
+            {"file": "tests/loans/test_renew.py", "tests": 9, "passing": 8, "failing": 1},
+            {
+                "file": "web/src/LoanRow.test.tsx",
+                "tests": 3,
+                "passing": 3,
+                "failing": 0,
+                "details": "3 tests, all passing",
+            },
+        ],
+        "coverage": {
+            "scenarios_covered": ["First renewal", "Third renewal refused"],
+            "scenarios_not_covered": ["Two renewals at once"],
+            "reason": "SQLite cannot lock a single row.",
+        },
+        "test_run_result": "11 passed, 1 failed in 2.4 s",
+        "regressions_found": ["Returning a renewed book charges a fine, in `library/fines/rules.py:77`"],
+    }
+    assert "frozen" not in result.text and "assert" not in result.text
+
+
+def test_two_stages_hand_to_one_and_what_both_say_passes_once():
+    known = "\n## Known Issues\n\n- The date is formatted in English only.\n"
+    result = cogc.handoff([IMPLEMENTATION, TEST + known], to="verification")
+    assert result.payload["from"] == "implementation+test"
+    assert result.payload["confidence"] == 85 and len(result.payload["tests_created"]) == 2
+    assert result.text.count("English only") == 1
+    assert [result.expand(handle) for handle in result.receipt.handles] == [IMPLEMENTATION, TEST + known]
