@@ -9,10 +9,13 @@ from typing import Literal
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from cogc.core.errors import InputError
 from cogc.core.sentences import sentences
 
 Kind = Literal["heading", "paragraph", "item", "row", "code", "quoted_code", "meta"]
 
+# The parser drops what is nested deeper than this. A list takes two levels.
+_DEEPEST = 100
 _FRONT_MATTER = re.compile(r"---[ \t\r]*+\n((?:[\w\"' \t#-][^\n]*+\n|\r?\n){1,200}?)(?:---|\.\.\.)[ \t\r]*+(?:\n|\Z)")
 _BOX = re.compile(r"(?:\[([ xX~/-])\]|([☐⬜])|[☑☒])\*?\s*+")
 _BOLD_LINE = re.compile(r"\*\*[^*]++\*\*:?")
@@ -68,7 +71,7 @@ def outline(text: str) -> Node:
         lines = enumerate(front[1].split("\n"), 2)
         root.children += [Node("meta", plain_text(line), n, n) for n, line in lines if line.strip()]
         text = "\n" * front[0].count("\n") + text[front.end() :]
-    blocks = SyntaxTreeNode(_parser().parse(text)).children
+    blocks = _blocks(text)
     levels = [int(block.tag[1]) for block in blocks if block.type == "heading"]
     if levels and levels[0] == 1 and levels.count(1) == 1 and len(levels) > 1:
         title = next(block for block in blocks if block.type == "heading")
@@ -110,8 +113,15 @@ def _link(link: re.Match[str]) -> str:
 @functools.cache
 def _parser() -> MarkdownIt:
     # Reports indent freely and wrap lists in HTML, so neither makes a block opaque.
-    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
+    parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table")
     return parser.disable(["inline", "code", "html_block", "reference"])
+
+
+def _blocks(text: str) -> list[SyntaxTreeNode]:
+    tokens = _parser().parse(text)
+    if line := next((token.map[0] + 1 for token in tokens if token.level >= _DEEPEST - 1 and token.map), None):
+        raise InputError(f"line {line} of the report is nested over {_DEEPEST // 2 - 1} deep; flatten its lists")
+    return SyntaxTreeNode(tokens).children
 
 
 def _nest(blocks: list[SyntaxTreeNode], root: Node) -> None:

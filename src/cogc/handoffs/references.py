@@ -18,7 +18,7 @@ _NAMES = frozenset({"Dockerfile", "Makefile", "Gemfile", "Justfile", "Procfile",
 _DEEPEST = 12
 _PRODUCT = re.compile(r"[A-Z][a-z0-9]*+\.js")
 _RUN = re.compile(
-    r"(?:[\w.@~$/\\+-]|(?<=[/.-])\*++|\*++(?=[/.])|(?<=/)(?:\[[\w.]++\]|\(\w++\)|<[\w-]++>)|\{[\w,.-]++\})++"
+    r"(?:[\w.@~$/\\+-]|(?<=[/.-])\*++|\*{1,2}(?=[/.])|(?<=/)(?:\[[\w.]++\]|\(\w++\)|<[\w-]++>)|\{[\w,.-]++\})++"
 )
 _ENDING = re.compile(r"\.([A-Za-z][A-Za-z0-9]{0,9})(?![A-Za-z0-9_])")
 _CHINESE_BEFORE = re.compile(r"^[\u3040-\u9fff]++(?=[A-Za-z.])")
