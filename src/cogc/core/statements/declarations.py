@@ -55,7 +55,8 @@ _OBLIGATION = Phrase(
     + any_of("off.limits, forbidden, banned, prohibited, not (?:allowed|permitted), read.only, frozen, mandatory"),
 )
 _STYLE = any_of("spelling, style, case, mood, tense, format, units, english, quotes, indent(?:s|ation)?, answers")
-_NO_IDIOM = any_of("worries, luck, way, need, rush, changes?, dice, thank, longer, wait, more, one, such, go, output")
+_NO_IDIOM = any_of("""worries, luck, way, need, rush, changes?, difference, effect, dice, thank, longer, wait, more,
+    one, such, go, output, results?, response""")
 # Rules with no verb: "no emojis", "pnpm only", "tabs not spaces", "British spelling please".
 _VERBLESS = Phrase(
     f"no (?!{_NO_IDIOM})(?:{_NOUN}){{1,4}}(?:(?:in|on|to|for|without|unless) {some_words(1, 5)})?{_END}",
@@ -63,6 +64,7 @@ _VERBLESS = Phrase(
     f"(?:{_NOUN}){{1,2}}{_STYLE}please $|(?:{_NOUN}){{0,2}}{PLURAL}in (?:{_NOUN}){{1,2}}{_STYLE}{_END}",
     f"(?:(?:{_NOUN}){{1,2}}{_STYLE}|[a-z_]+.?case )(?:for|in) (?:all )?{some_words(0, 2)}{PLURAL}{_END}",
     f"[0-9]+.?spaces? (?:indent|{_END})|(?:max|at most|no more than) \\d+ {some_words(1, 3)}(?:per |{_END})",
+    f"(?:{_NOUN}){{0,1}}{PLURAL}{some_words(1, 8)}always $|only (?:{_NOUN}){{1,3}}(?:can|may) ",
     f"one (?:{_NOUN}){{1,2}}per (?:{_NOUN}){{1,2}}{_END}",
     f"(?:{_NOUN}){{1,3}}(?:, )?(?:not|over|never) (?!{GERUND}|yet )(?:{_NOUN}){{1,3}}{_END}",
 )
@@ -86,6 +88,7 @@ _DECISION = Phrase(
     f"(?:(?:i|we) (?:have )?{ADVERBS})?"
     + any_of("decided (?:on|against|to (?:use|go|keep|drop)), settled on, chose, opted, standardi[sz]ed, went with"),
     f"(?:(?:i|we) (?:am|are|will) |let us ){ADVERBS}(?:go|going|stick|sticking) with {_OBJECT}",
+    f"(?:going|sticking) with {_OBJECT}|we (?:will not|are not going to) (?:use|support|adopt|maintain) {_OBJECT}",
     f"(?:we (?:will|are going to) |let us )(?:use|adopt|keep|standardi[sz]e|switch to|stay on) (?!{GERUND}){_OBJECT}",
     f"we (?:have |are )?{ADVERBS}{_CHANGED}{_OBJECT}",
     "(?:the |final |our )?decision (?::|is) ",
@@ -101,6 +104,7 @@ _SET_UP = any_of("""uses?, runs? (?:on|in|at|from|under|every|with|via), lives? 
     (?:is|are) (?:in|under|on|at|called|named|behind), (?:happens?|go(?:es)? out|ships?) (?:on|every)""")
 _OURS = f"(?:our {some_words(1, 3)}|(?:the |this |my )?(?:{_NOUN}){{0,2}}?{PROJECT_PART}(?:{_NOUN})??)"
 _IDENTITY = any_of("name, birthday, timezone, time zone, pronouns, username, handle, email, editor, shell, os, budget")
+_TRAIT = any_of("new to, based, from, \\d+ years, vegan, vegetarian, colou?r.?blind, dyslexic, diabetic")
 # Facts that matter beyond the request that they come with: who the writer is, and how the project is set up.
 _STANDING_FACT = Phrase(
     f"i {ADVERBS}{_NOT}(?:live|work|speak|study|teach|own|use|eat|drink|drive|suffer|follow|code) {_OBJECT}",
@@ -108,7 +112,8 @@ _STANDING_FACT = Phrase(
     f"(?:i|we) (?:only|never|always|usually|mostly|no longer) (?!{MOMENTARY_VERB}|have |need ){BASE_FORM}{_OBJECT}",
     f"i (?:have )?{ADVERBS}(?:moved to|relocated|switched (?:to|from)|joined|grew up|was born|graduated|quit) ",
     f"i have been (?:using|living|working (?:at|as|in)|learning|studying|playing|practi[cs]ing) {_OBJECT}",
-    f"i am {ADVERBS}(?:not )?(?:an? (?!bit |little |lot )|based |from |\\d+ years |vegan |vegetarian |colou?r.?blind )",
+    f"(?:i am|we are) {ADVERBS}(?:not )?(?:an? (?!bit |little |lot |idiot )|{_TRAIT})",
+    f"(?:{_NOUN}){{1,3}}is what (?:i|we) use ",
     f"my {some_words(0, 2)}{_IDENTITY}(?:is|are) ",
     f"my {some_words(0, 1)}{RELATIVE}{ADVERBS}(?:is (?!{GERUND}|{PASSING_STATE})|has |{PLURAL}|does not |can not )",
     f"(?:we|i) (?:are|am) {ADVERBS}(?:on|using|running) (?!(?:into|out|late|the|my|step|line|page|track) ){_OBJECT}",
@@ -122,7 +127,9 @@ _LASTING_COMPLEMENT = (
 _HABIT = Phrase(
     f"(?:i|we) {ADVERBS}{_NOT}{ADVERBS}"
     f"(?!{MOMENTARY_VERB}|{AUXILIARY}|{LIKING_VERB}|need |want |must |keep {GERUND}|not ){BASE_FORM}{_OBJECT}",
-    f"i (?:do not )?have (?!to |{PAST}|{ADVERB}|{POINTER}|not ){WORD}|i am {_LASTING_COMPLEMENT}",
+    f"(?:i|we) (?:do not |only )?have (?!to |{PAST}|{ADVERB}|{POINTER}|not ){WORD}|i am {_LASTING_COMPLEMENT}",
+    f"we do (?:{_NOUN}){{2}}|{_OURS}(?:is|are) (?:{PAST}(?:by|with|via) |protected |private |public )",
+    f"the (?:{_NOUN}){{1,3}}(?:is|are) (?:in|at|under) [^ /]{{0,40}}/",
     f"i can (?:only|not) (?!{MOMENTARY_VERB}|(?:find|run|reproduce|believe|wait|tell|log|open|connect) ){WORD}",
     f"(?:{_OURS}|all {some_words(1, 2)}|(?:the )?(?:max|maximum|min|minimum|default) {some_words(1, 3)})"
     f"(?:is|are) {_LASTING_COMPLEMENT}",
@@ -130,6 +137,7 @@ _HABIT = Phrase(
     f"(?:{_NOUN}){{1,4}}is the (?:minimum|default|standard|baseline|source of truth) ",
     f"(?:{_NOUN}){{0,2}}{PLURAL}(?:are|get) {ADVERBS}(?:{PAST}|cut |run )(?:in|from|via|through|with|on|every|as) ",
 )
+_DESCRIPTION = Phrase(f"(?:{DETERMINER})?(?:{_NOUN}){{1,4}}(?:(?:is|are) {_LASTING_COMPLEMENT}|{_SET_UP})")
 _TROUBLE = Phrase(TROUBLE)
 
 
@@ -146,6 +154,11 @@ def read_declaration(clause: str, *, standing: bool) -> Reading:
     if _STANDING_FACT.opens(clause):
         return Reading("fact", firm=True)
     return Reading("fact") if _HABIT.opens(clause) else NOTHING
+
+
+def describes(clause: str) -> bool:
+    """Whether a clause says in the simple present how something is. That lasts when the writer points it out."""
+    return _DESCRIPTION.opens(clause) and not _TROUBLE.within(clause)
 
 
 def is_verbless_rule(clause: str) -> bool:

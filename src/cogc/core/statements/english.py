@@ -2,13 +2,14 @@
 
 import re
 
-from cogc.core.statements.declarations import is_verbless_rule, read_declaration
+from cogc.core.statements.declarations import describes, is_verbless_rule, read_declaration
 from cogc.core.statements.lexicon import CODE_WORK, CONSULTING_VERB, PROJECT_PART, REPORTING, some_words
 from cogc.core.statements.orders import POLITE, bare_order, read_order, request
 from cogc.core.statements.reading import NOTHING, Reading
 from cogc.core.statements.scope import (
     FILLERS,
     PASSING,
+    PERMITS,
     POINTS_AT_HAND,
     PROJECT_WIDE,
     STANDING,
@@ -28,7 +29,7 @@ _MOST_CLAUSES = 6
 _SHARES_A_SUBJECT = Phrase("(?:and|or|then) (?!i |we |please )")
 _REPORTS = Phrase(f"(?!i |never |always |do not |if |when |whenever ){some_words(0, 5)}{REPORTING}")
 # An aside is no part of the request that it comes with.
-_ASIDE = Phrase("(?:oh (?:, )?|and )?(?:btw|by the way|fyi|heads up|just so you know) ")
+_ASIDE = Phrase("(?:oh (?:, )?|and )?(?:btw|by the way|fyi|heads up|note|just so you know) ")
 _MATERIAL = Phrase("following |below |: .")
 _ALWAYS = Phrase("always |never |stop [a-z]+ing ")
 _FOR_THE_RECORD = Phrase(
@@ -69,17 +70,23 @@ def read(sentence: str) -> Reading:
     if is_question(sentence, text) and not (POLITE.within(text) and (standing or _ALWAYS.opens(bare_order(text)))):
         return NOTHING if _CHECKS_IN.opens(text) else Reading(asks=request(bare_order(text)).asks or "answer")
     found = _strongest(_clause_readings(text, standing))
-    if found.asks == "text" and _MATERIAL.within(text) and not standing:
+    if not standing and found.asks == "text" and _MATERIAL.within(text):
         return Reading(asks="fiction")
-    if found.kind and not standing and PASSING.within(text) and not _ALWAYS.within(text):
+    if not standing and PASSING.within(text) and not _ALWAYS.within(text):
         return Reading(asks=found.asks)
-    if found.kind and (PROJECT_WIDE.within(text) or _ASIDE.opens(spelled)):
-        return found._replace(firm=True)
-    if found == Reading("fact") and text.count(" ") > _LONGEST_HABIT:
-        return NOTHING
-    if _FOR_THE_RECORD.opens(spelled) and text.count(" ") > 2:
+    if standing and not found.kind and PERMITS.within(text):
+        return Reading("decision", firm=True)
+    return _by_emphasis(found, spelled, text)
+
+
+def _by_emphasis(found: Reading, spelled: str, text: str) -> Reading:
+    """What the writer points out lasts more surely, and what they bury in a long sentence less."""
+    is_aside = _ASIDE.opens(spelled)
+    if (_FOR_THE_RECORD.opens(spelled) and text.count(" ") > 2) or (is_aside and describes(text)):
         return Reading(found.kind or "fact", firm=True)
-    return found
+    if found.kind and (is_aside or PROJECT_WIDE.within(text)):
+        return found._replace(firm=True)
+    return NOTHING if found == Reading("fact") and text.count(" ") > _LONGEST_HABIT else found
 
 
 def _strongest(readings: list[Reading]) -> Reading:
@@ -109,7 +116,7 @@ def _read_clause(rest: str, before: str, standing: bool) -> Reading:
     """The reading of the clause with which `rest` begins."""
     clause = FILLERS.after(STANDING.after(FILLERS.after(rest)))
     reading = read_order(clause, before, standing=standing) or read_declaration(clause, standing=standing)
-    if reading == NOTHING and before[-2:] in ("", ": ") and is_verbless_rule(clause):
+    if reading == NOTHING and (standing or before[-2:] in ("", ": ")) and is_verbless_rule(clause):
         reading = Reading("rule", firm=standing)
     return (
         Reading(asks=reading.asks) if reading.kind and not reading.firm and POINTS_AT_HAND.within(clause) else reading

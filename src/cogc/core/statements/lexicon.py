@@ -36,11 +36,11 @@ TEXT_VERB = any_of("""write, rewrite, compose, draft, create, generate, produce,
     come up with, make (?:me|a|an|up), craft, plan, design, develop, discuss, analy[sz]e, evaluate, rank, rate, expand,
     elaborate, rephrase, paraphrase, edit, proofread, critique, brainstorm, invent, solve, calculate, classify,
     extract, identify, define, continue, complete, help, teach, show, share, construct""")
-WORK_VERB = any_of("""fix, add, remove, delete, drop, run, rerun, implement, refactor, update, upgrade, bump, change,
-    rename, move, install, deploy, build, check, look, find, open, read, debug, test, commit, push, merge, rebase,
-    revert, migrate, convert, replace, set, make, clean, restart, review, investigate, try, go, finish, send, port,
-    squash, tag, lint, log, validate, verify, document, import, pin, sign, escape, sort, split, handle, raise,
-    throw""")
+WORK_VERB = any_of("""do(?! not), fix, add, remove, delete, drop, run, rerun, implement, refactor, update, upgrade,
+    bump, change, rename, move, install, deploy, build, check, look, find, open, read, debug, test, commit, push,
+    merge, rebase, revert, migrate, convert, replace, set, make, clean, restart, review, investigate, try, go, finish,
+    send, port, squash, tag, lint, log, validate, verify, document, import, pin, sign, escape, sort, split, handle,
+    raise, throw""")
 MANNER_VERB = any_of("""use, prefer, favou?r, avoid, keep, stick (?:to|with), follow, address me, call me, refer to,
     treat, assume, default to, indent, limit, stay, omit, cite, refrain from, target, preserve, maintain, adhere to""")
 # These set a rule when their object is a class of things, and ask for one change when it is one thing.

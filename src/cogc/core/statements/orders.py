@@ -9,6 +9,7 @@ from cogc.core.statements.lexicon import (
     GERUND,
     MANNER_VERB,
     MOMENTARY_VERB,
+    PASSING_STATE,
     PLACING_VERB,
     PLURAL,
     POINTER,
@@ -66,8 +67,8 @@ _ONE_THING = f"(?:{POINTER}|(?:the|a|an) )"
 _CLASS_OF_THINGS = f"(?:(?!{DETERMINER}|{PREPOSITION}|me |\\d){WORD}){{0,2}}?{PLURAL}"
 _THAT_ONE = "the (?:[^ ]+ one|first|second|other|same) "
 _MANNER = Phrase(
-    f"{MANNER_VERB}(?!going |trying |up |again |back |by |{AUXILIARY}|{POINTER}|{_THAT_ONE}){WORD}",
-    f"keep (?:it|them) (?!{GERUND}|up |that ){WORD}|be (?!more |less |a |right |back |{GERUND}){WORD}",
+    f"{MANNER_VERB}(?!{GERUND}$|at it |up |again |back |by |{AUXILIARY}|{POINTER}|{_THAT_ONE}){WORD}",
+    f"keep (?:it|them) (?!{GERUND}|up |that ){WORD}|be (?!more |less |a |{PASSING_STATE}|{GERUND}){WORD}",
     f"(?:respond|reply|answer|speak|talk|write) (?:to me )?(?:only |in |with |using |as |like |{ADVERBS}$)",
     f"{PLACING_VERB}(?:all |every |each |your |{_CLASS_OF_THINGS})",
     f"{CONSULTING_VERB}{some_words(0, 8)}(?:before|first|whenever) ",

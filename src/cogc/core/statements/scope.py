@@ -33,7 +33,7 @@ PROJECT_WIDE = Phrase(f"(?:in|for|across) (?:this|our) {PROJECT_PART}")
 PASSING = Phrase(
     any_of("""for now, right now, this time, this once, just once, (?<!from )today, tonight, tomorrow, yesterday, yet,
         asap, at the moment, for the moment, this (?:morning|afternoon), real quick, for a (?:sec|second|minute|moment),
-        (?:for|on) this one, just now, in \\d+ (?:min|mins|minutes)""")
+        (?:for|on) this one, just now, in (?:\\d+|an?) (?:mins?|minutes?|hours?)""")
 )
 UNREAL = Phrase(
     any_of("""suppose, supposing, imagine, pretend, picture, hypothetically, what if, (?:let us )?say (?:i|we|you|that),
