@@ -86,3 +86,8 @@ def test_yaml_goes_by_indentation():
     shown = shrunk(text, 300, "rowan").text
     assert all(f"  {name}:\n" in shown for name in NAMES)
     assert shown.count("rowan-") == 9
+
+
+def test_a_signature_over_several_lines_is_whole_by_indentation():
+    lines = ["fun sow(", "    seed: Seed,", ") {", "    dig(", "        seed)", "}"]
+    assert [(each.first, each.body, each.stop) for each in definitions(lines, None)] == [(0, 3, 6)]

@@ -7,7 +7,7 @@ import cogc
 from cogc.readers.detect import readers
 
 STRUCTURED = {
-    "json": [formats.json_document(), formats.json_log(), "\ufeff[1, 2, 3]"],
+    "json": [formats.json_document(), formats.json_log(), "\ufeff[1, 2, 3]", '```json\n{"a": 1}\n```'],
     "table": [formats.table(), formats.table("\t")],
     "code": [formats.python_source(), "#!/bin/sh\nls\n", '# Notice\n\n"""' + "Long words about it.\n" * 300],
     "diff": [formats.git_diff()],

@@ -49,3 +49,14 @@ def test_a_stray_quote_swallows_no_rows():
 
 def test_a_file_without_a_header_is_a_table_by_its_name():
     assert "rows in a table" in shrunk(table().partition("\n")[2], 200, path="orders.csv").text
+
+
+def test_rows_that_end_in_a_carriage_return_alone():
+    assert "1100,fir,failed,270" in shrunk(table().replace("\n", "\r"), 200).text
+
+
+def test_columns_one_space_apart_keep_their_header_and_outlier():
+    rows = [f"dev     {n + 100}  {91.5 if n == 70 else n % 9 / 10}  0.1 sleep {n} s\n" for n in range(200)]
+    shown = shrunk("USER    PID %CPU  MEM COMMAND\n" + "".join(rows), 200).text
+    assert shown.startswith("USER ")
+    assert rows[70] in shown

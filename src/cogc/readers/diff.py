@@ -10,7 +10,7 @@ from cogc.readers.rows import Rows
 from cogc.readers.weights import TOUCHED, machine_made, touched
 
 # Names come before all else if they can all fit. If they cannot, they must leave room for what the query touches.
-_NAME, _NAME_AMONG_TOO_MANY = 3.0, 0.15
+_NAME, _NAME_AMONG_TOO_MANY = 1.2, 0.15
 _TOKENS_A_GAP, _TOKENS_A_COMMIT = 8, 45
 # A commit's hash and subject, or what a tool says first.
 _MESSAGE, _PARAGRAPH = 0.3, 400
@@ -101,7 +101,7 @@ def _header(lines: list[str], first: int) -> _File:
         if lines[stop].startswith(("--- ", "+++ ", "rename to ")) and "/dev/null" not in lines[stop]:
             name = stop
         stop += 1
-    return _File(first, stop, name, lines[name].partition("\t")[0].rstrip('\r"').rpartition(" ")[2])
+    return _File(first, stop, name, lines[name].partition("\t")[0].rstrip('\r" ').rpartition(" ")[2])
 
 
 def _hunk_end(lines: list[str], row: int, head: re.Match[str]) -> int:

@@ -11,7 +11,7 @@ from cogc.readers.weights import machine_made
 _ENTRY, _DEEPER, _ENTRIES_TO_HALVE = 0.3, 0.35, 30
 _MACHINE_MADE, _LINE = 0.05, 20
 # What the tool itself says, such as "Permission denied". A folder's total of blocks only saves a gap.
-_REMARK, _TOTAL = 0.5, 0.001
+_REMARK, _TOTAL = 0.5, 0.02
 _LEAST_SHARE, _FEWEST, _DEEPEST = 0.85, 5, 12
 
 _LONG = r"[-dlcbps][-r][-w][-xsS][-r][-w][-xsS][-r][-w][-xtT][.+@]? "

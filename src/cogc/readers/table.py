@@ -11,8 +11,9 @@ from cogc.readers.records import weigh
 from cogc.readers.rows import Rows
 from cogc.readers.weights import QUERY_WEIGHT
 
-# The last stands for columns aligned with spaces, as `ps` and `kubectl` print them.
-_SEPARATORS = ("\t", "|", ";", ",", "  ")
+_SEPARATORS = ("\t", "|", ";", ",")
+# Aligned columns under a header in capitals are two spaces or more apart in `kubectl`, and one or more in `ps`.
+_SPACES = ("  ", " ")
 _HEADER, _REMARK = 1.0, 0.3
 # A title, a status or blank lines may come before the header.
 _LONGEST_PREAMBLE, _SAMPLE_LINES = 6, 40
@@ -38,14 +39,15 @@ class TableReader:
     def detect(self, sample: str, path: str) -> float:
         if path.lower().endswith(_SUFFIXES):
             return 0.96
-        if sample.count("\n", 0, 4000) < _FEWEST_ROWS or not _LIKELY.search(sample, 0, 300):
+        sample = _with_line_feeds(sample)
+        if sample.count("\n") < _FEWEST_ROWS or not _LIKELY.search(sample, 0, 300):
             return 0.0
         if _DOCUMENT.search(sample) and "|" in sample:
             return 0.0
         return 0.82 if _find_header(sample.split("\n", _SAMPLE_LINES)[:-1], sure=False) else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
-        rows = Rows(text)
+        rows = Rows(_with_line_feeds(text))
         sample = rows.lines[:_SAMPLE_LINES]
         if not (found := _find_header(sample, sure=False) or _find_header(sample, sure=True)):
             return None
@@ -73,12 +75,17 @@ class TableReader:
         return reading
 
 
+def _with_line_feeds(text: str) -> str:
+    """Some spreadsheets end rows with a carriage return alone. Offsets stay as they are."""
+    return text if "\n" in text else text.replace("\r", "\n")
+
+
 def _find_header(lines: list[str], *, sure: bool) -> tuple[str, int] | None:
     """The separator and the header's row. When sure that it is a table, any first row will do as its header."""
     for top, line in enumerate(lines[:_LONGEST_PREAMBLE]):
-        for separator in sorted((each for each in _SEPARATORS if each in line), key=lambda each: -line.count(each)):
+        for separator in _separators(line):
             labels = next(iter(_records(lines[top : top + 3], 0, separator)), (0, 0, []))[2]
-            if _RULE.match(line) or sum(map(bool, labels)) < 2 or not (sure or _are_labels(labels, separator)):
+            if _RULE.match(line) or sum(map(bool, labels)) < 2 or not (sure or _are_labels(labels)):
                 continue
             widths = Counter(len(cells) for _, _, cells in _records(lines, top, separator)[1:])
             # A cell that is empty leaves no trace between aligned columns.
@@ -88,9 +95,13 @@ def _find_header(lines: list[str], *, sure: bool) -> tuple[str, int] | None:
     return None
 
 
-def _are_labels(cells: list[str], separator: str) -> bool:
-    if separator == "  " and not (len(cells) > 2 and "".join(cells).isupper()):
-        return False
+def _separators(header: str) -> list[str]:
+    """Those that a line could be a header for, the likeliest first."""
+    found = sorted((each for each in _SEPARATORS if each in header), key=lambda each: -header.count(each))
+    return found + list(_SPACES if header.isupper() and len(_ALIGNED.split(header.strip())) > 2 else ())
+
+
+def _are_labels(cells: list[str]) -> bool:
     if cells[0].strip()[:1].isdigit():
         return False
     return not any(
@@ -103,6 +114,9 @@ def _records(lines: list[str], top: int, separator: str) -> list[_Record]:
     """The rows from `top` on, without blank ones and rules. Quoted cells may span lines."""
     if separator == "  ":
         split: Iterable[list[str]] = (_ALIGNED.split(line.strip()) for line in lines[top:])
+    elif separator == " ":
+        last = len(lines[top].split()) - 1
+        split = (line.split(maxsplit=last) for line in lines[top:])
     elif separator == "|" and lines[top].lstrip().startswith("|"):
         split = ([cell.strip() for cell in line.replace("\\|", "").split("|")] for line in lines[top:])
     else:

@@ -1,5 +1,6 @@
 """Source code: signatures as an outline, and whole bodies for what the query touches. Each line shown is exact."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ from cogc.readers.weights import TOUCHED, touched
 
 # What a signature is worth at the top level. Each level down, and a private name, makes it worth less.
 _SIGNATURE, _DEEPER, _PRIVATE = 0.2, 0.7, 0.7
+_USUAL_ROWS, _USUAL_SIGNATURE = 8, 40
 # Bodies fill what room the outline leaves, by the character. Comments above the first definition are mostly licence.
 _BODY, _COMMENTS = 0.0002, 0.3
 # What a tool says around a file, such as its name or that it was cut short.
@@ -77,7 +79,10 @@ def _add_units(rows: Rows, code: list[str], found: list[Definition], focus: Focu
     weights = {-1: _SIGNATURE / _DEEPER}
     for place, each in enumerate(found):
         weights[place] = weights[parents[place]] * _DEEPER * (_PRIVATE if _is_private(each.name) else 1)
-        weight = weights[place] + TOUCHED * touches[place] * rows.size(each.first, each.body)
+        size = rows.size(each.first, each.body)
+        # An outline that cannot be complete should list the large definitions, not those with short signatures.
+        weight = weights[place] * math.log(2 + each.stop - each.body, _USUAL_ROWS) * (size / _USUAL_SIGNATURE) ** 0.5
+        weight += TOUCHED * touches[place] * size
         needs[place] = (rows.add(each.first, each.body, weight, needs[parents[place]]),)
     for run in runs:
         touch = touches.get(run.owner, 0.0)
@@ -149,4 +154,5 @@ def _touches(
             # "get" in a long query is more likely a word than a name, and of ten `save` methods one is meant.
             sure = min(1.0, 4 / len(identifiers)) if _PLAIN_WORD.fullmatch(each.name) else 1.0
             named[place] += _NAMED * sure / namesakes[each.name]
-    return {place: min(1.0, max(named[place], _USED * use)) for place, use in enumerate(uses)}
+    used = _USED * (1 - _MEMBER * min(1.0, max(named.values())))
+    return {place: min(1.0, max(named[place], used * use)) for place, use in enumerate(uses)}

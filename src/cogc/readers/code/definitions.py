@@ -40,9 +40,9 @@ _DEFINING = re.compile(
 )
 _CONTROL = re.compile(
     r"(?:if|else|elif|elsif|unless|for|foreach|while|do|switch|case|when|match|try|catch|except|finally|with|return"
-    r"|raise|throw|assert|import|from|await|yield)\b|[^\w<\[.@-]"
+    r"|default|new|raise|throw|assert|import|from|await|yield)\b|[^\w<\[.@-]"
 )
-_CALLABLE = re.compile(r"[\w:<>,*&\[\]~]++ [\w:<>,*&\[\]~ ]{0,120}\(")
+_CALLABLE = re.compile(r"[\w:<>,*&\[\]~]++ [\w:<>,*&\[\]~ ]{0,120}\w ?\(")
 _NAME = re.compile(r"\b(\w++) ?[(=:]")
 _ATTRIBUTES = ("@", "#[")
 
@@ -128,16 +128,17 @@ def _by_indentation(lines: list[str]) -> Iterator[Definition]:
     blocks: list[tuple[int, int, int, str | None]] = []
     previous = -1
     for row, indent, text in (*rows, (len(lines), -1, "")):
-        if blocks and indent == blocks[-1][0] and text.startswith((")", "{")) and text.rstrip().endswith((":", "{")):
-            # The end of a signature that spans lines, or a brace on a line of its own.
+        closes = text.startswith(("}", ")", "]", "</")) or text.rstrip() == "end"
+        # The end of a signature that spans lines, or a brace on a line of its own.
+        goes_on = text.startswith((")", "{")) and text.rstrip().endswith((":", "{"))
+        while blocks and blocks[-1][0] >= indent + goes_on:
+            opened, first, body, name = blocks.pop()
+            stop = row + 1 if closes and opened == indent else previous + 1
+            if name is not None and stop > body:
+                yield Definition(first, body, stop, name)
+        if blocks and blocks[-1][0] == indent:
             blocks[-1] = (indent, blocks[-1][1], row + 1, blocks[-1][3])
         else:
-            closes = text.startswith(("}", ")", "]", "</")) or text.rstrip() == "end"
-            while blocks and blocks[-1][0] >= indent:
-                opened, first, body, name = blocks.pop()
-                stop = row + 1 if closes and opened == indent else previous + 1
-                if name is not None and stop > body:
-                    yield Definition(first, body, stop, name)
             blocks.append((indent, row, row + 1, None if closes else _defined_name(text[:200], indent, len(blocks))))
         previous = row
 

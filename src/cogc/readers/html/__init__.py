@@ -9,7 +9,8 @@ from cogc.readers.html.blocks import PREAMBLE, Block, blocks
 
 # Text is worth this much a character, a little more near the top of the page and of its section.
 _TEXT, _BLOCKS_TO_HALVE = 0.0012, 6
-_TITLE, _HEADING = 1.0, 0.4
+# A top heading; from the third level down, the text under a heading goes before a list of bare headings.
+_TITLE, _HEADING = 1.0, 0.5
 # Menus and footers; text outside a page's <main> or <article>; text that is mostly links.
 _FURNITURE, _OUTSIDE_MAIN, _LINKS = 0.02, 0.1, 0.2
 
@@ -53,7 +54,7 @@ def _units(found: list[Block]) -> Iterable[Unit]:
         if block.tag in ("title", PREAMBLE):
             weight = _TITLE / (1 + index)
         elif block.level:
-            weight, since_heading = share * _HEADING / block.level**0.5, 0
+            weight, since_heading = share * _HEADING / block.level**2, 0
             headings += [(block.level, index)] * (not block.in_furniture)
         else:
             share *= _LINKS if block.linked > len(block.text) * 0.7 else 1

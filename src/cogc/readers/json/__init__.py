@@ -23,7 +23,10 @@ class JsonReader:
     def detect(self, sample: str, path: str) -> float:
         if _AT_START.match(sample) or path.endswith(_SUFFIXES):
             return 0.98
-        return 0.9 if "{" in sample and _AFTER_PREAMBLE.search(sample, 0, _PREAMBLE) and "```" not in sample else 0.0
+        if "{" not in sample or not _AFTER_PREAMBLE.search(sample, 0, _PREAMBLE):
+            return 0.0
+        # A fence around all of it is a wrapper, whereas one further down belongs to a document.
+        return 0.9 if sample.startswith("```") or "```" not in sample else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         least, most = _RECORD_BOUNDS

@@ -11,12 +11,15 @@ from cogc.readers.json.parse import Branch, minify
 from cogc.readers.records import columns_of, is_error, weigh
 from cogc.readers.weights import QUERY_WEIGHT, touched
 
-# An object with this few keys is a form, whose every field counts; one with more is a map of records.
-_MOST_FIELDS = 100
+# An object with few keys is a form, whose every field counts, though less as they grow; one with more is a map.
+_FEW_FIELDS, _MOST_FIELDS = 15, 100
+# A gap of up to this many characters takes fewer tokens than its marker would.
+_SHORTEST_GAP = 36
 # A form's fields, such as a total or a cursor, are cheap and frame everything else. Links to an API seldom do.
 _FIELD, _LINK_FIELD, _ERROR_FIELD, _MATCHING_FIELD = 0.4, 0.05, 1.0, 2.0
 # The field that says which record this is comes with any other part of it.
 _NAMING_KEYS = ("id", "name", "key", "path", "number", "title", "uid", "_id")
+_LONGEST_NAME = 100
 # The parts of a record of this weight or more keep their full weights.
 _FULL_SHARE = 0.4
 # No minified text has more characters than this for each token.
@@ -63,7 +66,7 @@ class JsonReading(Reading):
         weights = self._weights(branch)
         places = [n for n, weight in enumerate(weights) if weight]
         self._offers_all &= len(places) == len(weights)
-        naming = self._naming_field(branch) if opener is not None else None
+        naming = self._naming_field(branch)
         named = needs if naming is None else (*needs, len(self.units) + places.index(naming))
         first = len(self.units)
         for place in places:
@@ -86,13 +89,14 @@ class JsonReading(Reading):
             return weigh(self.text, spans, columns_of(branch.values, range(len(spans))), self._focus)
         touches = touched(self._focus.query, [self.text[start:end] for start, end in spans])
         fields = zip(branch.keys, branch.values, touches, strict=True)
-        return [_field_weight(key, value) + _MATCHING_FIELD * touch for key, value, touch in fields]
+        share = min(1.0, _FEW_FIELDS / max(1, len(spans)))
+        return [_field_weight(key, value, share) + _MATCHING_FIELD * touch for key, value, touch in fields]
 
     def _naming_field(self, branch: Branch) -> int | None:
         if branch.kind != "{" or len(branch.keys) > _MOST_FIELDS:
             return None
         places = (branch.keys.index(key) for key in _NAMING_KEYS if key in branch.keys)
-        return next((place for place in places if isinstance(branch.values[place], str | float)), None)
+        return next((place for place in places if branch.ends[place] - branch.starts[place] < _LONGEST_NAME), None)
 
     def _member(self, branch: Branch, place: int) -> str:
         start, end = branch.starts[place], branch.ends[place]
@@ -129,17 +133,19 @@ class JsonReading(Reading):
         for index in sorted(members.get(opener, ())):
             place = self._homes[index][1]
             if place > following:
-                parts.append(self._marker(branch, following, place - 1, handle))
+                parts.append(self._gap(branch, following, place - 1, handle))
             shown = self.show(self.units[index])
             inner = branch.branches.get(place)
             parts.append(shown + self._inside(inner, index, members, handle) if inner else shown)
             following = place + 1
         if following < len(branch.starts):
-            parts.append(self._marker(branch, following, len(branch.starts) - 1, handle))
+            parts.append(self._gap(branch, following, len(branch.starts) - 1, handle))
         return _SEPARATORS[branch.kind].join(parts) + _CLOSERS[branch.kind]
 
-    def _marker(self, branch: Branch, first: int, last: int, handle: str) -> str:
+    def _gap(self, branch: Branch, first: int, last: int, handle: str) -> str:
         start, end = branch.starts[first], branch.ends[last]
+        if end - start <= _SHORTEST_GAP and branch.kind in ("[", "{"):
+            return _readable(minify(self.text[start:end]))
         count = end - start if branch.kind == '"' else last - first + 1
         on_own_lines = branch.kind == "lines" and self.text[start - 1 : start] in ("", "\n")
         if on_own_lines and self.text[end : end + 1] in ("", "\r", "\n"):
@@ -169,9 +175,9 @@ def _as_member(kind: str, marker: str, value: str) -> str:
     return string[1:-1] if kind == '"' else string
 
 
-def _field_weight(key: str, value: object) -> float:
+def _field_weight(key: str, value: object, share: float) -> float:
     # An object's own text may be large, and only whether it is empty matters here.
     text = "…" if value and isinstance(value, dict) else str(value)
     if is_error(key, text):
         return _ERROR_FIELD
-    return _LINK_FIELD if text.startswith(("http://", "https://")) else _FIELD
+    return share * (_LINK_FIELD if text.startswith(("http://", "https://")) else _FIELD)
