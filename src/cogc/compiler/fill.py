@@ -19,6 +19,8 @@ _SHORTLIST_CHARACTERS = 4 * 2.5
 _CHARACTERS_A_UNIT = 20
 # Lines of logs, code and data are records, where a differing value is no disagreement; a short note is not.
 _LONGEST_NOTE = 12
+# Up to this many sentences of one document are also offered together.
+_LONGEST_WHOLE = 8
 
 
 @dataclass
@@ -124,3 +126,6 @@ def _offer(
             candidate.cost += _LINES_GAP - _PROSE_GAP
         meaning[len(candidates)] = (scored, index)
         candidates.append(candidate)
+    if reading.flowing and 2 < len(listed) <= _LONGEST_WHOLE:
+        # Together they share the cost of the label and title. The offer itself costs and adds next to nothing.
+        candidates.append(Candidate(-_PROSE_GAP, 1e-9, tuple(range(label + 1, len(candidates)))))

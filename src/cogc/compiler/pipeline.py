@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from cogc.compiler import gate, layout, relevance
 from cogc.compiler.assemble import Draft, assemble
-from cogc.compiler.candidates import cut_oversized
 from cogc.compiler.classify import Document, classify
 from cogc.compiler.engine import Engine
 from cogc.compiler.fill import Blocks, Choice, fill
@@ -27,8 +26,6 @@ from cogc.readers.prose import ProseReading
 # The frame competes with the facts, so each of its courtesies may take only this share of the budget.
 _COURTESY = 0.05
 _HOW_TO_EXPAND = 40
-# A label and two gap markers.
-_AROUND_A_UNIT = 24
 
 
 def compile_package(
@@ -98,8 +95,6 @@ def _scored(frame: Frame, documents: Sequence[Document], room: int, engine: Engi
     ]
     focus = Focus("\n".join(filter(None, (request.task, request.next_action, request.goal))), max(room, 1))
     scored = relevance.score(open_to_choice, focus, engine, everything=request.policy != DEFAULT_POLICY)
-    for each in scored:
-        _offer_in_pieces(each, room - _AROUND_A_UNIT, engine)
     if request.policy != DEFAULT_POLICY:
         facts = [each.fact(index) for each in scored for index in range(len(each.worths))]
         worths = iter(apply_policy(request.policy, request.task, facts))
@@ -110,11 +105,6 @@ def _scored(frame: Frame, documents: Sequence[Document], room: int, engine: Engi
             if any(start <= unit.start + 4 and unit.end <= end for start, end in each.document.rules):
                 each.worths[index] = 0.0
     return scored
-
-
-def _offer_in_pieces(scored: Scored, room: int, engine: Engine) -> None:
-    cut_oversized(scored.reading, max(room, 8), engine.tokenizer)
-    scored.worths += [0.0] * (len(scored.reading.units) - len(scored.worths))
 
 
 def _standing(documents: Sequence[Document]) -> list[Scored]:

@@ -51,7 +51,7 @@ def shrink(
     if (room := budget - count(render([]))) < 0:
         return Excerpt(_bare_marker(handle, budget, engine), handle, original, ())
     cut_oversized(reading, room - 2 * reading.gap_cost, engine.tokenizer)
-    worths = _worths(reading, query, engine)
+    worths = unit_worths(reading, query, engine)
     listed = shortlist(reading.units, worths, budget)
     candidates = to_candidates(reading, listed, worths, engine.tokenizer)
     chosen = select(
@@ -61,7 +61,7 @@ def shrink(
     return Excerpt(render(kept), handle, original, tuple((reading.units[n].start, reading.units[n].end) for n in kept))
 
 
-def _worths(reading: Reading, query: str, engine: Engine) -> list[float]:
+def unit_worths(reading: Reading, query: str, engine: Engine) -> list[float]:
     if not query or not reading.query_weight:
         return [unit.weight for unit in reading.units]
     matches = [score**2 for score in engine.ranker.rank(query, [reading.show(unit) for unit in reading.units])]

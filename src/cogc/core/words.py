@@ -45,12 +45,17 @@ def _fold(run: re.Match[str]) -> str:
     return _UNSPACED.sub(_pairs, "".join(map(_fold_character, run[0])))
 
 
-def words(text: str) -> list[str]:
-    """Every word of the text, in order, stop words included."""
+def spaced(text: str) -> str:
+    """The text as its words and spaces alone."""
     text = _CAMEL_HUMP.sub(r" \g<0>", text)
     if not text.isascii():
         text = _BEYOND_ASCII.sub(_fold, text)
-    return text.encode().translate(_SEPARATE).decode().split()
+    return text.encode().translate(_SEPARATE).decode()
+
+
+def words(text: str) -> list[str]:
+    """Every word of the text, in order, stop words included."""
+    return spaced(text).split()
 
 
 def stems(some_words: list[str]) -> list[str]:

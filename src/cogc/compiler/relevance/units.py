@@ -1,0 +1,146 @@
+"""From passages to units: which documents are read, and what each of their units is worth."""
+
+import math
+import re
+from bisect import bisect
+from collections.abc import Sequence
+
+from cogc.compiler.candidates import cut_oversized
+from cogc.compiler.engine import Engine
+from cogc.compiler.rank import LEXICAL
+from cogc.compiler.relevance.matching import Matches, Signals, combine
+from cogc.compiler.relevance.survey import Survey
+from cogc.compiler.scored import Place, Scored
+from cogc.compiler.shrink import unit_worths
+from cogc.core.classes import Criticality
+from cogc.core.statements import is_rule
+from cogc.readers.base import Focus
+from cogc.readers.detect import read
+
+WEIGHTS = {
+    "match": 1.5,
+    "coverage": 1.0,
+    "opens": 0.5,  # a passage's first sentence says what it is about
+    "beside a match": 0.25,
+    "answer": 1.5,  # it has a date for "when", a number for "how many"
+    "bridge": 1.5,  # it names what another likely passage is about
+    "length": 0.25,  # or the shortest sentences would always be the best buy
+    "rule": 0.5,  # outside a user's own words a rule is not protected, but it is worth knowing
+}
+# A turn is one utterance, so the differences between its sentences count for less.
+_WITHIN_A_TURN = 0.25
+# A passage's chance is shared among its sentences. One with a sentence that stands out among all gets a little more.
+_STANDS_OUT = 0.3
+# Below this share of the best unit's worth, a unit would be padding.
+_PADDING = 0.004
+# Passages are read until they could fill the budget five times, at four characters a token, and a few more.
+_READ_A_TOKEN, _READ_ANYWAY = 20, 8000
+# A label and two gap markers.
+_AROUND_A_UNIT = 24
+_FULL_LENGTH = 300
+# A cheap look for what might be a rule, which spares the detector most sentences.
+_MAY_BIND = re.compile(r"ust |ever |lways |o not |on't |hall ")
+
+
+def score_units(survey: Survey, focus: Focus, engine: Engine, *, everything: bool) -> list[Scored]:
+    by_document: dict[str, list[int]] = {}
+    for number in range(len(survey.passages)) if everything else _likeliest(survey, focus.budget):
+        by_document.setdefault(survey.passages[number].document.source.id, []).append(number)
+    scored: list[Scored] = []
+    members: dict[int, list[Place]] = {}
+    for numbers in by_document.values():
+        document = survey.passages[numbers[0]].document
+        reading = read(document.text, focus, path=str(document.source.metadata.get("path", document.source.id)))
+        cut_oversized(reading, max(focus.budget - _AROUND_A_UNIT, 8), engine.tokenizer)
+        scored.append(each := Scored(document, reading, [0.0] * len(reading.units)))
+        if reading.flowing:
+            members |= _members(each, numbers, survey)
+        else:
+            chance = max(survey.chances[number] for number in numbers)
+            each.worths = _shared_out(chance, unit_worths(reading, focus.query, engine))
+    _score_sentences(members, survey, engine)
+    if survey.matched:
+        _drop_padding(scored)
+    return scored
+
+
+def _likeliest(survey: Survey, budget: int) -> list[int]:
+    found, room = [], _READ_A_TOKEN * budget + _READ_ANYWAY
+    for number in sorted(range(len(survey.passages)), key=lambda number: -survey.chances[number]):
+        if room <= 0 or not survey.chances[number]:
+            break
+        found.append(number)
+        # One huge log must not use up the room with its own passages.
+        passage = survey.passages[number]
+        room -= (passage.end - passage.start) // (1 + len(passage.document.text) // (_READ_A_TOKEN * budget * 4))
+    return sorted(found)
+
+
+def _shared_out(chance: float, worths: Sequence[float]) -> list[float]:
+    """A reader's own worths, on the scale of a passage of a few sentences."""
+    scale = chance / (2 * max(1.0, max(worths, default=0.0)))
+    return [scale * worth for worth in worths]
+
+
+def _members(scored: Scored, numbers: Sequence[int], survey: Survey) -> dict[int, list[Place]]:
+    """The units of each of these passages, less its title or heading, which comes with what stands under it."""
+    starts = [survey.passages[number].start for number in numbers]
+    members: dict[int, list[Place]] = {}
+    units = scored.reading.units
+    needed = {need for unit in units for need in unit.needs}
+    for index, unit in enumerate(units):
+        number = numbers[max(0, bisect(starts, unit.start) - 1)]
+        passage = survey.passages[number]
+        if passage.start <= unit.start < passage.end and not (index in needed and unit.start == passage.start):
+            members.setdefault(number, []).append((scored, index))
+    return members
+
+
+def _score_sentences(members: dict[int, list[Place]], survey: Survey, engine: Engine) -> None:
+    texts = [scored.show(index) for places in members.values() for scored, index in places]
+    owners = [number for number, places in members.items() for _ in places]
+    appeals = iter(combine(_signals(texts, owners, survey, engine), WEIGHTS))
+    for number, places in members.items():
+        own = [next(appeals) ** (_WITHIN_A_TURN if survey.threads.turns[number] else 1) for _ in places]
+        scale = survey.chances[number] * max(own) ** _STANDS_OUT / sum(own)
+        for (scored, index), appeal in zip(places, own, strict=True):
+            scored.worths[index] = scale * appeal
+
+
+def _signals(texts: Sequence[str], owners: Sequence[int], survey: Survey, engine: Engine) -> Signals:
+    query = survey.query
+    matches = Matches(texts, query)
+    scores = matches.scores if engine.ranker is LEXICAL else engine.ranker.rank(query.text, texts)
+    around = [(-1, 0.0), *zip(owners, scores, strict=True), (-1, 0.0)]
+    beside = [(around[n], around[n + 2]) for n in range(len(texts))]
+    signals: Signals = {
+        "match": scores,
+        "coverage": matches.coverage(),
+        "opens": [owner != around[n][0] and not survey.threads.joined[owner] for n, owner in enumerate(owners)],
+        "beside a match": [max(score * (of == owner) for of, score in beside[n]) for n, owner in enumerate(owners)],
+        "bridge": _bridges(matches, owners, survey),
+        "length": [math.log(min(len(text) + 1, _FULL_LENGTH) / _FULL_LENGTH) for text in texts],
+        "rule": [_MAY_BIND.search(text) is not None and is_rule(text) for text in texts],
+    }
+    if query.answer:
+        signals["answer"] = [query.answer.search(text) is not None for text in texts]
+    return signals
+
+
+def _bridges(matches: Matches, owners: Sequence[int], survey: Survey) -> list[float]:
+    """For each unit, how strongly a name in it leads to a likely passage other than its own."""
+    bridges = [0.0] * len(owners)
+    for name, (holders, rarity) in survey.hops.names.items():
+        if len(holders) > 1:
+            pulls = [(math.sqrt(survey.chances[n]) * (1 if survey.titles[n] == name else rarity), n) for n in holders]
+            (strongest, passage), (second, _) = sorted(pulls, reverse=True)[:2]
+            for unit in matches.index.holders(name):
+                bridges[unit] = max(bridges[unit], second if passage == owners[unit] else strongest)
+    return bridges
+
+
+def _drop_padding(scored: Sequence[Scored]) -> None:
+    floor = _PADDING * max((worth for each in scored for worth in each.worths), default=0)
+    for each in scored:
+        if each.document.level is not Criticality.C2 or not each.reading.flowing:
+            each.worths = [worth if worth >= floor else 0.0 for worth in each.worths]

@@ -1,0 +1,56 @@
+import pytest
+
+import cogc
+from cogc.compiler import layout
+
+SOURCES = [
+    {"id": "rule", "kind": "owner_instruction", "text": "Never deploy on a Friday."},
+    {"id": "limit", "kind": "constraint", "text": "Retry at most 3 times, with client v1.2.3"},
+    {"id": "note", "text": "The queue held 1,200 jobs."},
+]
+WHOLE = "Never deploy on a Friday. Retry at most 3 times, with client v1.2.3"
+
+
+def test_passes_a_text_that_keeps_everything():
+    fidelity = cogc.verify(SOURCES, f"Summary:\n1. {WHOLE}\n2. There were 1,200 jobs.")
+    assert fidelity.passed
+    assert fidelity.critical_retention == fidelity.exact_number_retention == fidelity.exact_identifier_retention == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "field", "found"),
+    [
+        (WHOLE.replace("Never deploy on a Friday. ", ""), "missing_critical_ids", ("rule",)),
+        (WHOLE.replace("Never deploy", "Avoid deploying"), "missing_critical_ids", ("rule",)),
+        (WHOLE.replace("3 times", "30 times"), "missing_numbers", ("3",)),
+        (WHOLE + "0", "missing_identifiers", ("v1.2.3",)),
+        (WHOLE + " and 1,300 jobs in src/queue.py", "invented_values", ("1,300", "src/queue.py")),
+    ],
+)
+def test_fails_for_each_kind_of_loss(text, field, found):
+    fidelity = cogc.verify(SOURCES, text)
+    assert not fidelity.passed
+    assert getattr(fidelity, field) == found
+
+
+def test_a_whole_request_also_protects_its_task_and_conditions():
+    request = {"goal": "Ship.", "task": "Fix it.", "success_conditions": ["Green."], "stop_conditions": ["Red."]}
+    assert cogc.verify(request, "Ship.").missing_critical_ids == ("task", "success_conditions[0]", "stop_conditions[0]")
+
+
+def test_a_users_rule_is_protected_and_a_pages_is_not():
+    sources = [{"id": kind, "kind": kind, "text": f"Hello. Never edit the {kind} files."} for kind in ("user", "page")]
+    assert cogc.verify(sources, "Hello.").missing_critical_ids == ("user",)
+
+
+def test_line_ends_of_the_summary_do_not_matter():
+    assert cogc.verify([{"text": "One.\nTwo.", "criticality": 0}], "One.\r\nTwo.").passed
+
+
+def test_a_package_that_fails_the_gate_holds_the_raw_context(monkeypatch):
+    monkeypatch.setattr(layout, "expandable_line", lambda *_, **__: "It held 999 jobs.")
+    package = cogc.compile([*SOURCES, "Lunch is at noon."], task="How full was the queue?")
+    assert package.fidelity.invented_values == ("999",)
+    assert "raw context" in package.warnings[0]
+    assert "Lunch is at noon." in package.text
+    assert "999" not in package.text

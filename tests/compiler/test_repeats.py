@@ -1,0 +1,89 @@
+import pytest
+
+import cogc
+
+
+def compiled(*texts, task):
+    return cogc.compile(list(texts), task=task)
+
+
+def test_identical_text_is_kept_once_with_all_ids_and_the_strongest_class():
+    text = "Keep the audit log."
+    package = compiled(
+        {"id": "a", "text": text, "kind": "noise"}, {"id": "b", "text": text, "criticality": "c0"}, task="x"
+    )
+    assert package.text.count(text) == 1
+    assert [(fact.criticality, set(fact.source_refs)) for fact in package.immutable] == [("C0", {"a", "b"})]
+    assert (package.receipt.source_units, package.receipt.cir_units) == (2, 1)
+
+
+def test_a_near_duplicate_folds_into_the_fuller_wording():
+    fuller = "The nightly deploy failed because the build disk was completely full."
+    package = compiled(
+        "the nightly deploy failed, because the build disk was full", fuller, task="Why did the deploy fail?"
+    )
+    assert [(fact.text, fact.source_refs) for fact in package.facts] == [(fuller, ("s2", "s1"))]
+    assert package.expandable[0].reason == "repeats another"
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("The cache on the edge servers is safe to clear.", "The cache on the edge servers is not safe to clear."),
+        ("Ticket OPS-1 about the cache is closed.", "Ticket OPS-2 about the cache is closed."),
+        (
+            "Clear the cache on every edge server before a deploy.",
+            "Clear the cache on every edge server after a deploy.",
+        ),
+        ("The cache calls the router.", "The router calls the cache."),
+        ("Ana\nShe cleared the cache twice.", "Bo\nShe cleared the cache twice."),
+    ],
+)
+def test_lines_that_differ_in_sense_both_stay(one, other):
+    text = compiled(one, other, task="cache").text
+    assert one in text
+    assert other in text
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("The retry limit is 3.", "The retry limit is 5."),
+        ("According to the runbook, the retry limit is 3.", "The config sets the retry limit to 5 for now."),
+        ("retry_limit: 3", "retry_limit = 5"),
+        ("The retry worker runs on port 8080 today.", "The retry worker runs on port 9090 today."),
+        ("The retry queue is durable.", "The retry queue is not durable."),
+        ("retry 的超时时间是30秒。", "retry 的超时时间是60秒。"),
+    ],
+)
+def test_different_values_for_one_thing_conflict(one, other):
+    package = compiled(one, other, task="How does retry work?")
+    assert [{fact.text for fact in sides} for sides in package.conflicts] == [{one, other}]
+    assert package.text.partition("CONFLICTS")[2].count("retry") >= 2
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("The staging retry limit is 3.", "The production retry limit is 5."),
+        ("Retry ticket OPS-1 is closed.", "Retry ticket OPS-2 is closed."),
+        ("The retry delay is 30s.", "The retry delay is 30 s."),
+        tuple(f"The retry took {n} ms." for n in range(8)),
+    ],
+)
+def test_different_things_and_series_do_not_conflict(texts):
+    assert "CONFLICTS" not in compiled(*texts, task="How does retry work?").text
+
+
+def test_a_fact_that_contradicts_a_constraint_is_shown_against_it():
+    rule = {"id": "rule", "kind": "constraint", "text": "The retry limit is 3."}
+    constraints, _, conflicts = compiled(rule, "The retry limit is 5.", task="retry").text.partition("CONFLICTS")
+    assert "is 3" in constraints
+    assert "is 5" not in constraints
+    assert "[rule] The retry limit is 3.\n[s2] The retry limit is 5." in conflicts
+
+
+def test_redundant_text_is_shown_only_if_nothing_else_says_it():
+    redundant = {"text": "The cache was cleared.", "criticality": "redundant"}
+    assert "[s1]" in compiled(redundant, task="cache").text
+    assert "[s1]" not in compiled(redundant, "The cache was cleared by hand on Monday.", task="cache").text
