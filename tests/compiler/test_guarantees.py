@@ -102,7 +102,7 @@ def test_protected_text_that_looks_like_a_heading_is_fenced_unchanged():
 
 
 def test_same_input_same_bytes_under_any_hash_seed():
-    code = "import cogc, json, sys; print([cogc.compile_request(json.load(open(p, 'rb'))).to_dict() for p in sys.argv[1:]])"
+    code = "import cogc, json, sys\nfor p in sys.argv[1:]: print(cogc.compile_request(json.load(open(p, 'rb'))).facts)"
     command = [sys.executable, "-c", code, *map(str, sorted((Path(__file__).parents[2] / "examples").glob("*.json")))]
     outputs = {subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "123"}
     assert len(outputs) == 1

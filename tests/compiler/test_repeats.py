@@ -67,7 +67,7 @@ def test_different_values_for_one_thing_conflict(one, other):
     [
         ("The staging retry limit is 3.", "The production retry limit is 5."),
         ("Retry ticket OPS-1 is closed.", "Retry ticket OPS-2 is closed."),
-        ("The retry delay is 30s.", "The retry delay is 30 s."),
+        ("The retry delay is 30s.", "The retry delay is 30 seconds."),
         tuple(f"The retry took {n} ms." for n in range(8)),
     ],
 )

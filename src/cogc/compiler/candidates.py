@@ -11,13 +11,16 @@ from cogc.readers.base import Reading, Unit
 _SHORTLIST = 5
 _CHARACTERS_A_TOKEN = 4
 _LONGEST_PIECE = 400
+# Part of a sentence can say the opposite of the whole, so only what runs on far past one is ever cut.
+_LONGEST_SENTENCE = 800
 # Units this close have only white space between them, if they touch at all.
 _LONGEST_SPACE = 80
 
 
 def cut_oversized(reading: Reading, room: int, tokenizer: Tokenizer) -> None:
     """Offer in pieces each unit that could never fit. The pieces are added at the end, so indices hold."""
-    for index in [n for n, unit in enumerate(reading.units) if (unit.end - unit.start) * 3 > room]:
+    shortest = max(room // 3, _LONGEST_SENTENCE if reading.flowing else 0)
+    for index in [n for n, unit in enumerate(reading.units) if unit.end - unit.start > shortest]:
         unit = reading.units[index]
         if not fits(reading.show(unit), room, tokenizer):
             reading.units += reading.pieces(unit, max(8, min(_LONGEST_PIECE, room // 2)))

@@ -11,9 +11,8 @@ from cogc.compiler.scored import Place, Scored
 from cogc.compiler.select import Candidate, select
 from cogc.core.tokens import Tokenizer
 
-# A gap in prose is one token, and a range of lines about seven. Prose is charged more, since runs read better.
+# A gap in prose is one token. It is charged more, since runs read better.
 _PROSE_GAP = 2
-_LINES_GAP = 7
 # Only units that could fill the room this many times over are compared and counted.
 _SHORTLIST_CHARACTERS = 4 * 2.5
 _CHARACTERS_A_UNIT = 20
@@ -123,7 +122,7 @@ def _offer(
     for index, candidate in zip(listed, offered, strict=True):
         candidate.needs += (label,)
         if not reading.flowing and not candidate.beside:
-            candidate.cost += _LINES_GAP - _PROSE_GAP
+            candidate.cost += reading.gap_cost - _PROSE_GAP
         meaning[len(candidates)] = (scored, index)
         candidates.append(candidate)
     if reading.flowing and 2 < len(listed) <= _LONGEST_WHOLE:

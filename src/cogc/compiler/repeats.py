@@ -28,6 +28,8 @@ _LINK = re.compile(rf"(?:\s*+[:=]|\s++(?:{_LINKING_WORDS})\b|[是为]){{1,5}}+[\
 _BEFORE_NAME = re.compile(
     r"(?is).*(?:[,;:(，]|\b(?:the|an?|our|its|their|that|says?|sets?|but|and|with|has)\b(?<! of the)(?<! for the))"
 )
+# What differs between "1,200 seconds" and "1200s", which are one value.
+_SPELLING = re.compile(r"[ ,]|(?<=[\d ]s)ec(?:ond)?s?\Z|(?<=min)(?:ute)?s?\Z")
 _IS_SUBJECT = re.compile(r"[`'\"*]*+(?::|\s++(?:is|are|was|were|has|have|had|will|\w+ed)\b)")
 
 
@@ -115,7 +117,7 @@ def _assertions(claim: _Claim, denied: bool) -> Iterator[tuple[Hashable, Hashabl
         before, _, after = claim.text.rpartition(value)
         if not before.strip(" -*") or _IS_SUBJECT.match(after):
             continue
-        said = value.replace(" ", "").replace(",", "")
+        said = _SPELLING.sub("", value)
         frame = _stems(f"{before} {after}")
         if len(frame) > 1:
             yield (claim.context, is_number(value), frame), said
