@@ -82,6 +82,13 @@ def test_a_label_does_not_take_a_task_out_of_its_list():
     assert actions("## Tasks\n\n- API: add a route\n- Source: vendor it\n") == ["API: add a route", "Source: vendor it"]
 
 
+def test_a_subheading_does_not_take_a_task_or_a_contract_field_out_of_its_section():
+    tasks = "## Tasks\n\nThese are in order.\n\n### Update references\n\n### MD-2: Risks\n\n"
+    found = payload(f"{tasks}## API Contract\n\n### Summary\n\n- `id`: string\n", budget=1)
+    assert [task["action"] for task in found["must_do"]] == ["Update references", "Risks"]
+    assert found["api_contract"] == {"Summary": ["`id`: string"]}
+
+
 def test_finished_work_is_not_handed_on_as_a_task():
     found = payload(
         "## Phase 1: Dig\n\n- [x] Mark the bed\n\n## Phase 2: Plant\n\n- [x] Buy seed\n- [ ] Sow it thinly\n"

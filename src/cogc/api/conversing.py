@@ -27,6 +27,7 @@ from cogc.models.chat import Model
 
 if TYPE_CHECKING:
     from cogc.api.remembering import Memory
+    from cogc.compiler.package import Package
 
 _LONGEST_ID = 500
 
@@ -75,7 +76,8 @@ class Conversation:
             max_context=max_context,
         )
         self.id = id
-        self.budget = check_budget(resolve_profile(profile, settings).context_budget if budget is None else budget)
+        self._profile = resolve_profile(profile, settings)
+        self.budget = check_budget(self._profile.context_budget if budget is None else budget)
         self._store = resolve_store(store, settings)
         self._engine = wire(settings, profile=profile, tokenizer=tokenizer, ranker=ranker, store=self._store)
         self._policy = Policy(
@@ -168,6 +170,16 @@ class Conversation:
     def brief(self, *, budget: int = 1000) -> str:
         """The state as text for a prompt, rules first. Empty if there is nothing to say."""
         return write_brief(self.state, check_budget(budget), self._engine)
+
+    def package(self, messages: Sequence[Any]) -> "Package":
+        """The history compiled for another agent, within the budget. Its `to_packet()` is what to hand over."""
+        from cogc.compiler.pipeline import compile_package
+        from cogc.conversation.handover import handover_request
+
+        with self._lock:
+            history = self._fitter.read(messages, None, None).history
+            request = handover_request(self._tracker.follow(history, Plan()), history.messages)
+        return compile_package(request, self._profile, self.budget, self._engine)
 
     def expand(self, handle: str, *, lines: str | None = None, query: str = "", budget: int | None = None) -> str:
         """The exact text behind a handle. It takes what `cogc.expand` takes."""

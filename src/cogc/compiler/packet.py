@@ -49,17 +49,17 @@ def packet_of(package: "Package", sources: Sequence[Source]) -> Packet:
     """The packet of a package that was compiled from these sources."""
     by_id = {source.id: source for source in sources}
     facts = [fact for fact in (*package.immutable, *package.facts) if fact.source_refs[0] != _HANDLES_ID]
-    groups: dict[tuple[tuple[str, ...], Criticality], list[Fact]] = {}
+    groups: dict[tuple[str, Criticality], list[Fact]] = {}
     for fact in facts:
-        groups.setdefault((fact.source_refs, fact.criticality), []).append(fact)
+        groups.setdefault((fact.source_refs[0], fact.criticality), []).append(fact)
     homes = {}
     for side in (side for sides in package.conflicts for side in sides):
         # A side may be one sentence of protected text, which is already a claim.
         holder = next((fact for fact in facts if _holds(fact, side)), side)
-        homes[side.id] = (holder.source_refs, holder.criticality)
+        homes[side.id] = (holder.source_refs[0], holder.criticality)
         groups.setdefault(homes[side.id], []).append(side)
 
-    ids = dict(zip(groups, _claim_ids((refs[0] for refs, _ in groups), by_id), strict=True))
+    ids = dict(zip(groups, _claim_ids((origin for origin, _ in groups), by_id), strict=True))
     claims = [_claim(ids[key], group, by_id) for key, group in groups.items()]
     handles = _handles(by_id.get(_HANDLES_ID), package.handle)
     if handles:
@@ -96,7 +96,8 @@ def _claim_ids(origins: Iterable[str], sources: Mapping[str, Source]) -> list[st
 
 def _claim(name: str, facts: Sequence["Fact"], sources: Mapping[str, Source]) -> Source:
     first = facts[0]
-    evidence = dict.fromkeys(each for ref in first.source_refs for each in _evidence(sources[ref]))
+    refs = dict.fromkeys(ref for fact in facts for ref in fact.source_refs)
+    evidence = dict.fromkeys(each for ref in refs for each in _evidence(sources[ref]))
     text = _excerpt(sources[first.source_refs[0]].text, facts)
     return Source(name, text, first.kind, first.criticality.value, first.metadata | {EVIDENCE: list(evidence)})
 

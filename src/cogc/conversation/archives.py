@@ -26,11 +26,11 @@ def archive(history: History, earlier: Sequence[Archive], folded: range, keep: K
     while archives and archives[-1].characters <= max(_SMALL, 2 * size):
         absorbed = archives.pop()
         start, size = absorbed.start, size + absorbed.characters
-    sources = tuple(Source(str(index + 1), _text(history.messages[index])) for index in range(start, folded.stop))
+    sources = tuple(Source(str(index + 1), turn_text(history.messages[index])) for index in range(start, folded.stop))
     return (*archives, Archive(start, folded.stop, size, keep(Original(sources))))
 
 
-def _text(message: Message) -> str:
+def turn_text(message: Message) -> str:
     """All that a message says. One that holds a single text or result is exactly that text."""
     parts = [part for part in message.parts if part.kind != "reasoning"]
     return "\n".join(f"{part.name} {part.text}" if part.kind == "call" else part.text for part in parts)

@@ -9,9 +9,9 @@ import msgspec
 
 from cogc.core.words import words
 from cogc.handoffs.cues import percent
+from cogc.handoffs.items import WHOLE, Item
 from cogc.handoffs.outline import Node
 from cogc.handoffs.references import paths as paths_in
-from cogc.handoffs.routing import WHOLE, Item
 from cogc.handoffs.stages import Field
 
 _DANGLING = re.compile(

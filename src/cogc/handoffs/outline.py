@@ -120,7 +120,7 @@ def _parser() -> MarkdownIt:
 def _blocks(text: str) -> list[SyntaxTreeNode]:
     tokens = _parser().parse(text)
     if line := next((token.map[0] + 1 for token in tokens if token.level >= _DEEPEST - 1 and token.map), None):
-        raise InputError(f"line {line} of the report is nested over {_DEEPEST // 2 - 1} deep; flatten its lists")
+        raise InputError(f"line {line} of the report is nested {_DEEPEST // 2 - 1} deep or more; flatten its lists")
     return SyntaxTreeNode(tokens).children
 
 

@@ -8,8 +8,8 @@ from typing import Any
 from cogc.core.values import exact_values
 from cogc.core.words import words
 from cogc.handoffs.cues import is_failure, is_result
+from cogc.handoffs.items import NOTES, WHOLE, Item
 from cogc.handoffs.outline import whole_sentences
-from cogc.handoffs.routing import NOTES, WHOLE, Item
 from cogc.handoffs.shapes import is_taken, shaped
 from cogc.handoffs.stages import Field
 

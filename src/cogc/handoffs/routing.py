@@ -1,55 +1,37 @@
 """Which field each part of a report feeds: by its own words, else its label, else the nearest known heading."""
 
 import re
-import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from dataclasses import field as attribute
 
 from cogc.handoffs import cues
+from cogc.handoffs.items import (
+    BY_FILE,
+    FLAT,
+    HEADED,
+    NOTES,
+    WHOLE,
+    Item,
+    attributes,
+    compact_code,
+    short_title,
+    standing_alone,
+)
 from cogc.handoffs.outline import Node, whole_sentences
 from cogc.handoffs.references import paths, tree_files
 from cogc.handoffs.stages import Field, Headings, Rules, Transition
 
-NOTES = "notes"
 _LEFT, _RELATED = "-", "~"
-# Shapes whose items may each have a heading of their own, and those whose items are each about one file.
-_HEADED = ("tasks", "risks", "issues")
-_BY_FILE = ("files", "changes", "test_files")
-# Shapes in which what stands under an item is part of it. Under a task, it only explains the task.
-WHOLE = ("list", "sections", "rules")
-# Shapes in which a lead-in line is not an item, but each line under it is.
-_FLAT = (*_BY_FILE, "tasks", "checklist", "rules", "risks", "command")
 # A label that describes the item above it, and so does not open another field.
 _ATTRIBUTES = Headings(
     (name, "attribute")
     for name in ("=file", "=lines", "=reason", "=why", "=risk", "=change", "=result", "=status", "=steps", "=goal")
 )
 _NUMBERED = re.compile(r"\d[^:：—–]{0,8}(?:[:：—–]|\s-|\.)\s*+\S")
+_TICKET = re.compile(r"[A-Z]{1,6}-?\d++\b")
 # Code is quoted only where it is the content itself, and then up to this many characters.
 _LONGEST_CODE = {"sections": 2400, "text": 300}
-_LONGEST_CONTEXT = 48
-_REFERS_BACK = re.compile(r"(?:Its?|They|Their|This|That|These|Those)\b")
-_COMMENT = re.compile(r"(?:^|\s)(?:#|//|--)")
-_NUMBERING = re.compile(r"^[\d.]++ ")
 _DIAGRAMS = ("mermaid", "plantuml", "dot")
-
-
-@dataclass(eq=False)
-class Item:
-    """One element of a field: its own words, and the blocks under it as details."""
-
-    field: str
-    node: Node
-    text: str
-    # The heading that it stands under, and the lead-in line or lesser heading that qualifies it.
-    section: str = ""
-    context: str = ""
-    required: bool = False
-    # The task that it is a step of.
-    parent: "Item | None" = None
-    # Each detail, with the index of the one that it is nested in.
-    details: list[tuple[Node, int | None]] = attribute(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -97,8 +79,12 @@ class _Router:
         return self.items
 
     def visit_children(self, node: Node, place: _Place) -> None:
+        lists_tasks = (
+            self.shape(place) == "tasks" and not place.item and any(each.kind != "paragraph" for each in node.children)
+        )
         for child in node.children:
-            self.visit(child, place)
+            # Prose beside a list of tasks explains them; it is not one of them.
+            self.visit(child, replace(place, field=NOTES, keep=False) if lists_tasks and _is_aside(child) else place)
 
     def visit(self, node: Node, place: _Place) -> None:
         for cue, command in cues.commands(node):
@@ -127,8 +113,8 @@ class _Router:
 
     def is_flat(self, lead: Node, place: _Place) -> bool:
         if lead.kind == "item":
-            return self.shape(place) in _BY_FILE
-        return self.shape(place) in _FLAT and not (lead.bold and self.shape(place) in _HEADED)
+            return self.shape(place) in BY_FILE
+        return self.shape(place) in FLAT and not (lead.bold and self.shape(place) in HEADED)
 
     def found_place(self, node: Node, place: _Place) -> _Place | None:
         """Where an item belongs by its own words, as a checkbox does."""
@@ -156,15 +142,14 @@ class _Router:
         name = meaning.lstrip(_RELATED)
         keep = self.fields[name].keep and meaning == name
         if node.kind == "heading":
-            is_part = name == place.field and self.shape(place) == "sections" and place.keep >= keep
-            return None if is_part else _Place(name, keep, node.text, task=place.task)
+            return None if self.is_part(node, place, name, keep) else _Place(name, keep, node.text, task=place.task)
         if name == place.field and place.keep >= keep:
             return replace(place, context="") if node.leads and self.shape(place) == "list" and not place.item else None
         is_listed = node.kind != "paragraph"
         if place.item and _ATTRIBUTES.match(node.labelled[0]) and place.field != NOTES:
             return None
         # "API: add a route" in a list of tasks is a task, and "summary: string" in a contract is one of its fields.
-        if is_listed and place.keep and (not place.item or self.shape(place) not in _HEADED):
+        if is_listed and place.keep and (not place.item or self.shape(place) not in HEADED):
             return None
         # A label under an item describes that item, unless it names what is never dropped or always left.
         if is_listed and (place.item or place.field == _LEFT) and not keep and name != _LEFT:
@@ -172,6 +157,15 @@ class _Router:
         if node.kind == "meta" and self.fields[name].shape == "tasks":
             return None
         return _Place(name, keep, place.section, task=place.task)
+
+    def is_part(self, heading: Node, place: _Place, name: str, keep: bool) -> bool:
+        """Whether a subheading belongs to the field around it, though it sounds like the field `name`."""
+        if self.shape(place) == "tasks":
+            is_task = cues.is_order(heading.text) or _TICKET.match(heading.text) is not None
+            return place.keep and is_task and name != place.field
+        if self.shape(place) in WHOLE and place.keep and not keep:
+            return True
+        return name == place.field and self.shape(place) == "sections" and place.keep >= keep
 
     def meaning(self, node: Node) -> str | None:
         """A heading may say more than an alias does, a lead-in line a little more, and a label nothing more."""
@@ -184,20 +178,20 @@ class _Router:
     def open_field(self, node: Node, place: _Place) -> None:
         label, value = node.labelled
         is_heading, shape = node.kind == "heading", self.shape(place)
-        if is_heading and shape in _HEADED and _NUMBERED.search(node.text.lstrip("0123456789.")):
+        if is_heading and shape in HEADED and _NUMBERED.search(node.text.lstrip("0123456789.")):
             self.add(node, node.text, place)
         elif label and value and not (is_heading and shape == "sections"):
             self.add(node, value, place, nests=not is_heading)
         elif shape == "percent":
             self.add(node, node.text, place, nests=False)
         else:
-            self.visit_children(node, replace(place, context=node.text if shape in (*_BY_FILE, "risks") else ""))
+            self.visit_children(node, replace(place, context=node.text if shape in (*BY_FILE, "risks") else ""))
 
     def subheading(self, node: Node, place: _Place) -> None:
         place = replace(place, item=None, under=None)
         if self.shape(place) == "risks" and cues.is_rating(node.text):
             self.visit_children(node, replace(place, context=node.text))
-        elif self.shape(place) in _HEADED or (self.shape(place) in _BY_FILE and paths(node.text)):
+        elif self.shape(place) in HEADED or (self.shape(place) in BY_FILE and paths(node.text)):
             self.add(node, node.text, place)
         elif self.shape(place) in ("text", "command", "percent"):
             self.visit_children(node, _Place(section=node.text))
@@ -223,19 +217,17 @@ class _Router:
         notes = replace(place, field=NOTES, keep=False)
         if node.done is False:
             return place
-        if shape in _HEADED and cues.is_nothing(text):
+        if shape in HEADED and cues.is_nothing(text):
             return replace(notes, field=_LEFT)
         if shape == "risks" and (cues.is_minor(text, attributes(node)) or cues.is_minor(place.context, {})):
             return replace(notes, field=_LEFT)
         if shape == "tasks" and node.kind == "heading" and _all_done(node):
             return replace(notes, field=self.finders.get("done_tasks", NOTES))
-        if (shape in _BY_FILE and not paths(text)) or (shape == "percent" and cues.percent(text) is None):
+        if (shape in BY_FILE and not paths(text)) or (shape == "percent" and cues.percent(text) is None):
             return notes
-        is_rule = (
-            shape != "text" and place.field not in (NOTES, _LEFT) and any(map(self.kept_as, whole_sentences(text)))
-        )
-        # A rule that is already in a field is kept there.
-        return replace(place, keep=True) if is_rule else place
+        # A rule that is already in a field of items is kept there.
+        is_placed = shape != "text" and place.field not in (NOTES, _LEFT)
+        return replace(place, keep=True) if is_placed and any(map(self.kept_as, whole_sentences(text))) else place
 
     def kept_as(self, sentence: str) -> str | None:
         """The field that would never drop this sentence."""
@@ -264,19 +256,19 @@ class _Router:
             if not name or not (keep or place.field == NOTES):
                 rest.append(part)
                 continue
-            said = _standing_alone(parts, number, node.labelled[0] if text == node.text else "")
-            item = Item(name, node, said, place.section, _short(lead) or _short(place.section), keep)
+            said = standing_alone(parts, number, node.labelled[0] if text == node.text else "")
+            item = Item(name, node, said, place.section, short_title(lead) or short_title(place.section), keep)
             self.items.append(item)
             if node.leads and number == len(parts) - 1:
                 item.details = [(each, None) for each in node.walk() if each is not node and each.done is not False]
         return text if len(rest) == len(parts) else " ".join(rest)
 
     def code(self, node: Node, place: _Place) -> None:
-        shape, text = self.shape(place), _compact(node)
+        shape, text = self.shape(place), compact_code(node)
         is_content = shape == "text" or self.fields[place.field].keep
         if node.cells["language"] in _DIAGRAMS or not text:
             return
-        if shape in _BY_FILE and not place.item:
+        if shape in BY_FILE and not place.item:
             for number, path, remark in tree_files(node.text):
                 line, said = node.first + 1 + number, f"{path} {remark}".strip()
                 self.add(Node("item", said, line, line), said, place)
@@ -294,31 +286,9 @@ class _Router:
             self.items.append(Item(place.field, node, "", place.section, required=place.keep))
 
 
-def _compact(code: Node) -> str:
-    """Code on one line, unless its line ends carry meaning."""
-    if code.cells["language"] in ("json", "") and not _COMMENT.search(code.text):
-        return " ".join(code.text.split())
-    return "\n".join(line.rstrip() for line in textwrap.dedent(code.text).split("\n") if line.strip())
-
-
-def _standing_alone(parts: Sequence[str], number: int, label: str) -> str:
-    """A sentence of a block, with the sentence that its "it" refers to, and the label that says whom it binds."""
-    first = number - 1 if number and _REFERS_BACK.match(parts[number]) else number
-    said = " ".join(parts[first : number + 1])
-    return f"{label}: {said}" if first and label else said
-
-
-def attributes(node: Node) -> dict[str, str]:
-    """What a row's cells, or the labelled lines under an item, say about it."""
-    labelled = (child.labelled for child in node.children if child.kind != "heading")
-    return node.cells or {label.lower(): value for label, value in labelled if label and value}
-
-
-def _short(title: str) -> str:
-    """Enough of a heading to tell where a sentence came from."""
-    title = _NUMBERING.sub("", title)
-    title = title if len(title) <= _LONGEST_CONTEXT else re.split(r": | [—–(]", title)[0]
-    return title if len(title) <= _LONGEST_CONTEXT else ""
+def _is_aside(node: Node) -> bool:
+    is_plain = node.kind == "paragraph" and node.done is None and not (node.bold or node.children or node.labelled[0])
+    return is_plain and not cues.is_order(node.text) and not paths(node.text)
 
 
 def _all_done(node: Node) -> bool:

@@ -7,9 +7,9 @@ from typing import Any
 
 from cogc.core.words import words
 from cogc.handoffs import cues
+from cogc.handoffs.items import Item, attributes
 from cogc.handoffs.outline import Node
 from cogc.handoffs.references import line_numbers, paths, references
-from cogc.handoffs.routing import Item, attributes
 
 # The names that reports give to a table's column, or to a labelled line under an item.
 _COLUMNS = {
@@ -48,7 +48,8 @@ _MARKED_ACTION = re.compile(
 )
 _BOXES = {None: "", False: "[ ] ", True: "[x] "}
 _ANOTHER_FILE = re.compile(r"`?(?:,| /| and| &| \+) `?[\w./-]++")
-_EDGES = " `:—–-,;"
+_SEPARATORS = " :—–-,;"
+_WHOLE_NUMBER = re.compile(r"\d{1,9}")
 
 
 class _Facts:
@@ -83,14 +84,10 @@ class _Facts:
         path, lines = next(references(text), ("", ""))
         before, _, after = text.partition(path) if path else ("", "", text)
         another = _ANOTHER_FILE.match(after)
-        is_label = (
-            not (another and paths(another[0]))
-            and len(before.split()) <= 2
-            and (not before.strip(_EDGES) or before.rstrip("` ").endswith(":"))
-        )
-        return path, after.removeprefix(f":{lines}").removeprefix("`").lstrip(
-            _EDGES.replace("`", "")
-        ) if is_label else text
+        is_subject = len(before.split()) <= 2 and (not before.strip("` ") or before.rstrip("` ").endswith(":"))
+        if not is_subject or (another and paths(another[0])):
+            return path, text
+        return path, after.removeprefix(f":{lines}").removeprefix("`").lstrip(_SEPARATORS)
 
 
 def _task(facts: _Facts) -> dict[str, Any]:
@@ -156,7 +153,13 @@ def _change(facts: _Facts) -> dict[str, Any]:
     path, said = facts.about_file()
     counted = facts.take("net")
     net = _NET.search(counted or facts.item.text)
-    lines = int(net[1] or 0) - int(net[2] or net[3] or 0) if net else int(counted) if counted.isdecimal() else ""
+    lines = (
+        int(net[1] or 0) - int(net[2] or net[3] or 0)
+        if net
+        else int(counted)
+        if _WHOLE_NUMBER.fullmatch(counted)
+        else ""
+    )
     return {
         "path": path,
         "changes": f"{said} {facts.remainder()}".strip() or _operation(facts.item, ""),
@@ -169,7 +172,8 @@ def _test_file(facts: _Facts) -> dict[str, Any]:
     counts: dict[str, Any] = {}
     for name, pattern in _COUNTS.items():
         cell, found = facts.take(name), pattern.search(facts.item.text)
-        counts[name] = int(cell) if cell.isdecimal() else cell or (int(found[found.lastindex or 1]) if found else "")
+        count = cell or (found[found.lastindex or 1] if found else "")
+        counts[name] = int(count) if _WHOLE_NUMBER.fullmatch(count) else count
     if "all pass" in facts.item.text.lower() and counts["passing"] == "":
         counts["passing"] = counts["tests"]
     if counts["failing"] == "" and counts["tests"] == counts["passing"] != "":

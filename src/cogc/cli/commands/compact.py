@@ -14,6 +14,9 @@ from cogc.cli.output import emit_json, warn
 @click.option("--keep-recent", type=click.IntRange(min=0), help="How many of the latest turns stay exact.")
 @click.option("--id", "thread", help="Keep the conversation's state under this id, for `cogc state`.")
 @click.option("--model", help="A model that adds to the state, at the endpoint of the settings.")
+@click.option(
+    "--format", "form", type=click.Choice(["json", "packet"]), default="json", help="packet: for another agent."
+)
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to stdout.")
 def command(
     file: str,
@@ -22,6 +25,7 @@ def command(
     keep_recent: int | None,
     thread: str | None,
     model: str | None,
+    form: str,
     output: Path | None,
 ) -> None:
     """Fit a saved conversation into a budget, and print it as JSON in its own format.
@@ -34,6 +38,13 @@ def command(
 
     transcript = read_transcript(file)
     conversation = Conversation(thread, budget=budget, profile=profile, keep_recent=keep_recent, model=model)
+    if form == "packet":
+        from cogc.cli.request import check_outcome
+
+        package = conversation.package(transcript.messages)
+        emit_json(package.to_packet(), output)
+        check_outcome(package.fidelity, package.receipt.compiled_token_estimate, conversation.budget)
+        return
     fitted = conversation.fit(
         transcript.messages, system=transcript.system, tools=transcript.tools, format=transcript.format
     )
