@@ -41,6 +41,11 @@ def test_json_is_read_as_json_does(value):
     assert parse_document(json.dumps(value), "a.json", Limits()) == value
 
 
+@pytest.mark.parametrize("text", ['```json\r\n{"budget": 5}\r\n```\r\n', "\n```\nbudget: 5\n```"])
+def test_a_markdown_fence_around_it_is_passed_over(text):
+    assert parse(text) == {"budget": 5}
+
+
 def test_yaml_anchors_and_merges_work():
     assert parse("---\na: &base {x: 1, y: 2}\nb: {<<: *base, y: 3}\n---\n")["b"] == {"x": 1, "y": 3}
 
@@ -55,6 +60,8 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for 
         ("a: 1\nb:\n  c: 1\n  c: 2\n", 'line 4, column 3: the key "c" is repeated'),
         ('{"a": 1,\n', "line .*column"),
         ('{"a": "' + '\\"' * 200_000, "column 7: Unterminated"),
+        ('{"a": 1,\n}', "trailing comma"),
+        ('{\n// why\n"a": 1}', "line 2, column 1: JSON has no comments"),
         ("[" * 100_000, "over 200 deep.*limits.json_depth"),
         ("a: " + "[" * 300 + "]" * 300, "over 200 deep.*limits.json_depth"),
         (BOMB, "aliases expand"),

@@ -20,6 +20,8 @@ from cogc.core.errors import InputError
 
 _JSON_TOKEN = re.compile(r'("[^"\\]*+(?:\\.[^"\\]*+)*+"?)(\s*+:)?|[\[\]{}]', re.DOTALL)
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?(?:[eE][-+]?[0-9]{1,2})?")
+# A model's reply, saved as it came.
+_FENCED = re.compile(r"(\s*+)```\w*+(.*)\n```\s*+", re.DOTALL)
 _NULLS = ("", "~", "null")
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _REPEATED = "the key {} is repeated; keep one"
@@ -38,6 +40,8 @@ def read_document(path: str | Path, limits: Limits, shape: Any = Any) -> Any:
 
 def parse_document(text: str, place: str, limits: Limits, shape: Any = Any) -> Any:
     """Plain dicts and lists, from JSON if the text is named or opens like JSON, else from YAML."""
+    if fenced := _FENCED.fullmatch(text):
+        text = f"{fenced[1]}{fenced[2]}\n"
     if not text.strip():
         raise InputError(f"{place} is empty; give JSON or YAML")
     suffix = place.lower().rpartition(".")[2]
@@ -74,9 +78,18 @@ def _from_json(text: str, place: str, limits: Limits) -> Any:
         return json.loads(text, parse_int=_Bare, parse_float=_Bare, parse_constant=str)
     except json.JSONDecodeError as error:
         line = f", line {error.lineno}" if "\n" in text else ""
-        near = text[error.pos : error.pos + 20].strip()
-        where = f"at {near!r}" if near else "at the end; was it cut short?"
-        raise InputError(f"{place}{line}, column {error.colno}: {error.msg.removesuffix(' at')} ({where})") from None
+        raise InputError(f"{place}{line}, column {error.colno}: {_explain(error)}") from None
+
+
+def _explain(error: json.JSONDecodeError) -> str:
+    before, near = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 20].strip()
+    if not near:
+        return "it ends here, unfinished; was it cut short?"
+    if near.startswith(("//", "/*", "#")):
+        return "JSON has no comments; remove this one, or use YAML"
+    if before.endswith(",") and near.startswith(("}", "]")):
+        return "a trailing comma comes before this; remove it"
+    return f"{error.msg.removesuffix(' at')} (at {near!r})"
 
 
 def _check_json(text: str, most_depth: int) -> None:
