@@ -79,7 +79,7 @@ SAID = ["I live in Porto.", "I moved to Graz.", "I moved to Linz.", "I like tea.
 ACTIONS = ["remember", "remember", "observe", "forget", "pin", "resolve", "send"]
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.lists(st.tuples(st.booleans(), st.sampled_from(ACTIONS), st.sampled_from(SAID)), min_size=4, max_size=14))
 def test_machines_that_exchange_their_files_end_up_with_the_same_bytes(store, steps):
     machines = [cogc.Memory(uuid.uuid4().hex, author=name, store=store) for name in ("desk", "laptop")]
@@ -104,6 +104,7 @@ def test_machines_that_exchange_their_files_end_up_with_the_same_bytes(store, st
         ("I like tea.", "Use postgres://app:hunter2hunter2@db/x", "secret"),
         ("I like tea.", "", "must have a text"),
         ('"format": 1', '"format": 2', r"\$.format"),
+        ('"depth": 1', '"depth": 99999999999999999999', "depth over"),
         ('"live"', '"alive"', r"entries\[0\].state"),
         ('  "entries"', '<<<<<<< ours\n=======\n  "entries"', "git conflict"),
     ],

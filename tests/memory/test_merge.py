@@ -42,6 +42,15 @@ def test_a_contradiction_keeps_both_until_a_person_settles_it(memory, keep_all):
     assert memory.dream().conflicts == {}
 
 
+def test_a_permission_never_takes_a_rule_away(memory):
+    assert memory.observe("You can push to main now.") == ()
+    memory.observe("Never push to main.")
+    assert memory.observe("ok, you can push to main") == ()
+    memory.observe("You can push to main now.")
+    (sides,) = memory.dream().conflicts.values()
+    assert texts(sides) == ["Never push to main.", "You can push to main now."]
+
+
 def test_forgetting_one_side_ends_a_conflict(memory):
     memory.remember(TABS)
     memory.forget(memory.remember(SPACES).id)

@@ -87,8 +87,8 @@ def test_a_very_long_query_is_answered_by_its_ends(memory):
     st.text(max_size=20),
     st.integers(64, 200),
 )
-def test_a_recall_always_fits(count, said, query, budget):
-    memory = cogc.Memory(repr(said), author="")
+def test_a_recall_always_fits(store, count, said, query, budget):
+    memory = cogc.Memory(repr(said), author="", store=store)
     for text, pin in said:
         memory.remember(text, pin=pin)
     recalled = memory.recall(query, budget=budget)

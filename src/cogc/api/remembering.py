@@ -21,12 +21,12 @@ from cogc.core.profiles import Profile
 from cogc.core.statements import lasting_statements
 from cogc.core.tokens import Tokenizer
 from cogc.memory import erase, exchange, merge, proposals, queue, reports
-from cogc.memory.capture import capture, holds_everywhere
+from cogc.memory.capture import capture, holds_everywhere, possible_reversals
 from cogc.memory.checks import check_strings, storable, storable_list
 from cogc.memory.entries import Entry, Kind, Procedure, Tier, TierName, digest, fingerprint, timestamp
 from cogc.memory.log import Log, logs_of_scope, open_log
 from cogc.memory.lookup import Among, find
-from cogc.memory.projects import LOCAL_SCOPE, git_author, project_label
+from cogc.memory.projects import LOCAL_SCOPE, git_author, project_label, project_root
 from cogc.memory.recall import SMALLEST_BUDGET, Recall, recall
 from cogc.memory.search import search
 from cogc.models.chat import Model
@@ -59,7 +59,9 @@ class Memory:
         self._folder = Path(folder or ".").absolute()
         self._all_settings = load_settings(self._folder)
         self.settings = self._all_settings.memory
-        self.store = resolve_store(store or self.settings.dir or None, self._all_settings)
+        if store is None and self.settings.dir:
+            store = project_root(self._folder) / Path(self.settings.dir).expanduser()
+        self.store = resolve_store(store, self._all_settings)
         labels = [label] if label is not None else [name.strip() for name in self.settings.repos] or [""]
         self.tier = Tier(scope, labels[0], worker)
         self._tiers = list(dict.fromkeys([self.tier, *(Tier(scope, name) for name in labels), Tier(scope)]))
@@ -82,23 +84,23 @@ class Memory:
         same words in a later turn should count again.
         """
         check_strings(text=text, conversation=conversation, trace=trace)
-        mark = digest("message", conversation, trace, text)
         if not self.settings.capture:
             return ()
+        mark = digest("message", conversation, trace, text)
         with open_log(self.store, self.tier) as log:
             if conversation and log.has_seen(mark):
                 return ()
-        if not (statements := capture(text, self._model)) and self._model is None:
+        drafts = self._drafts(text, conversation, trace or mark[:16])
+        if not drafts and self._model is None:
             return ()
-        tiers = [self._tier("user" if holds_everywhere(each.text) else None) for each in statements]
-        drafts = [self._draft(each.text, each.kind, conversation, trace or mark[:16]) for each in statements]
         with open_log(self.store, self.tier, write=True) as log:
             if conversation and not log.see(mark):
                 return ()
-            queued = [(tier, self._enqueue(tier, draft)) for tier, draft in zip(tiers, drafts, strict=True)]
+            queued = [(tier, self._enqueue(tier, draft)) for tier, draft in drafts]
         self.flush()
-        kept = [self._outcome(tier, entry) for tier, entry in queued if entry]
-        return tuple(dict.fromkeys(entry for entry in kept if entry))
+        with self.store.transaction() as db:
+            kept = [queue.outcome(Log(db, self.store.tenant, tier.key), entry) for tier, entry in queued if entry]
+        return tuple(dict.fromkeys(filter(None, kept)))
 
     def remember(
         self, text: str, *, pin: bool = False, tier: TierName | None = None, conversation: str = "", trace: str = ""
@@ -268,17 +270,25 @@ class Memory:
             fingerprint=fingerprint(text),
         )
 
+    def _drafts(self, message: str, conversation: str, trace: str) -> list[tuple[Tier, Entry]]:
+        """What a message states that lasts, and as notes its other sentences that go against an entry."""
+        statements = capture(message, self._model)
+        drafts = []
+        for each in statements:
+            tier = self._tier("user" if holds_everywhere(each.text) else None)
+            drafts.append((tier, self._draft(each.text, each.kind, conversation, trace)))
+        for sentence in possible_reversals(message, statements):
+            note = self._draft(sentence, "note", conversation, trace)
+            with open_log(self.store, self.tier) as log:
+                if any(verdict == "update" for _, verdict in merge.compare(log, note)):
+                    drafts.append((self.tier, note))
+        return drafts
+
     def _enqueue(self, tier: Tier, draft: Entry) -> Entry | None:
         with open_log(self.store, tier, write=True) as log:
             if merge.is_barred(log, draft):
                 return None
-            return queue.enqueue(log, replace(draft, label=tier.label), time.time())
-
-    def _outcome(self, tier: Tier, queued: Entry) -> Entry | None:
-        """What a queued entry has become. None if it was a repeat, or was dropped."""
-        with open_log(self.store, tier) as log:
-            entry = log.get(queued.id) or next((q.entry for q in queue.waiting(log) if q.entry.id == queued.id), None)
-        return entry if entry and entry.text else None
+            return queue.enqueue(log, replace(draft, label=tier.label), time.time(), unsure=draft.kind == "note")
 
     @contextmanager
     def _reading(self) -> Iterator[list[Log]]:

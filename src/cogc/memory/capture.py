@@ -2,6 +2,8 @@
 
 import logging
 import re
+from collections.abc import Sequence
+from itertools import islice
 from typing import get_args
 
 import msgspec
@@ -17,6 +19,9 @@ _EVERY_PROJECT = re.compile(
     r"\b(?:in|for|across|on) (?:all|every|any) (?:of )?(?:my |our )?(?:projects?|repos?|repositories)\b|所有项目",
     re.IGNORECASE,
 )
+_CHANGE = re.compile(r"(?<=.)\b(?:now|any ?more|no longer|after all)\b|现在|不再", re.IGNORECASE)
+# Each costs a look-up, and a message with more than this is a pasted document.
+_MOST_REVERSALS = 10
 _INSTRUCTIONS = """The user's sentences follow, one a line.
 Copy out, word for word, those that will still hold in other conversations: a standing rule, a preference, a decision,
 or a fact about the user or the project. Requests for the task at hand, questions, suppositions and small talk do not
@@ -61,6 +66,14 @@ def capture(message: str, model: Model | None = None) -> list[Statement]:
             # The error's own text may quote the message.
             _logger.warning("memory read a message without its model %s: %s", model.name, type(error).__name__)
     return sorted(found, key=lambda each: each.start)
+
+
+def possible_reversals(message: str, lasting: Sequence[Statement]) -> list[str]:
+    """Sentences that state nothing lasting but announce a change, such as "you can push to main now"."""
+    taken = {each.start for each in lasting}
+    others = (message[start:end] for start, end, _ in own_sentences(message) if start not in taken)
+    changes = (text for text in others if len(text) <= LONGEST_TEXT and _CHANGE.search(text) and not has_secret(text))
+    return list(islice(changes, _MOST_REVERSALS))
 
 
 def holds_everywhere(sentence: str) -> bool:

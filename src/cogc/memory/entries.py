@@ -14,8 +14,8 @@ Kind = Literal["rule", "preference", "decision", "fact", "note", "procedure"]
 State = Literal["pending", "live", "superseded", "forgotten", "expired"]
 TierName = Literal["user", "project", "worker"]
 Id = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{0,64}\Z")]
-Time = Annotated[str, msgspec.Meta(pattern=r"^(?:\d{4}-\d\d-\d\dT[\d:]{8}Z)?\Z")]
-Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 50)]
+Time = Annotated[str, msgspec.Meta(pattern=r"^(?:\d{4}-\d\d-\d\d[T ][\d:.+Z-]{5,24})?\Z")]
+Count = Annotated[int, msgspec.Meta(ge=0)]
 Stored = TypeVar("Stored", bound=msgspec.Struct)
 
 ID_LENGTH = 12

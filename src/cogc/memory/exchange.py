@@ -20,6 +20,8 @@ from cogc.store.store import Store
 
 COMMITTED, QUEUE = "committed.json", "queue.json"
 _FORMAT = 1
+# Far beyond any real log, and far enough within 64 bits for a log to go on from.
+_DEEPEST = 10**12
 # Of two copies of an entry, the one further along wins. An entry that expired on one machine may live on another.
 _PROGRESS = ("expired", "pending", "live", "superseded", "forgotten")
 
@@ -84,6 +86,8 @@ def parse(text: str, place: str) -> list[Entry]:
 def _fault(entry: Entry) -> str:
     if not entry.id:
         return "has no id"
+    if entry.depth > _DEEPEST:
+        return f"has a depth over {_DEEPEST:,}"
     if entry.state in ("forgotten", "expired"):
         return "" if entry.fingerprint else "is a tombstone with no fingerprint"
     if not 0 < len(entry.text.strip()) <= LONGEST_TEXT:

@@ -18,13 +18,16 @@ _COMPARED = 24
 _MOST_KEYS = 64
 
 
-def commit(log: Log, entry: Entry, *, overtaken: bool = False) -> Entry:
+def commit(log: Log, entry: Entry, *, overtaken: bool = False, unsure: bool = False) -> Entry:
     """Add an entry at the head, or return the live one that it repeats. Its `depth` says how much its writer saw.
 
-    An entry that has waited for a retry may have been `overtaken` by later words of the same writer.
+    An entry that has waited for a retry may have been `overtaken` by later words of the same writer. One that is
+    `unsure` may have been meant for the moment only, so it can contradict an entry but never supersede it.
     """
 
     def was_seen(earlier: Entry) -> bool:
+        if unsure:
+            return False
         same_writer = (earlier.conversation, earlier.author) == (entry.conversation, entry.author)
         return earlier.depth < entry.depth or (same_writer and not overtaken)
 

@@ -5,7 +5,6 @@ import logging
 import msgspec
 from msgspec.structs import replace
 
-from cogc.core.errors import CogcError
 from cogc.memory import merge
 from cogc.memory.entries import Entry, Tier, decode, encode
 from cogc.memory.log import HERE, Log, open_log
@@ -21,15 +20,16 @@ _logger = logging.getLogger("cogc")
 class Queued(msgspec.Struct, frozen=True):
     entry: Entry
     queued_at: float
+    unsure: bool = False
     attempts: int = 0
     retry_at: float = 0.0
 
 
-def enqueue(log: Log, draft: Entry, now: float) -> Entry:
+def enqueue(log: Log, draft: Entry, now: float, *, unsure: bool = False) -> Entry:
     """Queue an entry, with the head that its writer saw as its base."""
     entry = draft.named_after(log.head())
     last = log.db.rows(f"SELECT MAX(place) FROM memory_queue WHERE {HERE}", *log.here)[0][0] or 0
-    row = (*log.here, entry.id, last + 1, encode(Queued(entry, now)))
+    row = (*log.here, entry.id, last + 1, encode(Queued(entry, now, unsure)))
     log.db.run("INSERT INTO memory_queue VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *row)
     return entry
 
@@ -37,6 +37,12 @@ def enqueue(log: Log, draft: Entry, now: float) -> Entry:
 def waiting(log: Log) -> list[Queued]:
     rows = log.db.rows(f"SELECT body FROM memory_queue WHERE {HERE} ORDER BY place", *log.here)
     return [decode(body, Queued) for (body,) in rows]
+
+
+def outcome(log: Log, queued: Entry) -> Entry | None:
+    """What a queued entry has become. None if it was a repeat, or was dropped."""
+    entry = log.get(queued.id) or next((item.entry for item in waiting(log) if item.entry.id == queued.id), None)
+    return entry if entry and entry.text else None
 
 
 def dequeue(log: Log, entry: Entry) -> bool:
@@ -62,8 +68,8 @@ def _try_commit(store: Store, tier: Tier, item: Queued, now: float) -> bool:
     try:
         with open_log(store, tier, write=True) as log:
             if dequeue(log, item.entry) and log.get(item.entry.id) is None:
-                merge.commit(log, item.entry, overtaken=item.attempts > 0)
-    except CogcError as error:
+                merge.commit(log, item.entry, overtaken=item.attempts > 0, unsure=item.unsure)
+    except Exception as error:  # noqa: BLE001 - one bad entry must not stop every later capture and recall
         wait = min(_LONGEST_WAIT, _FIRST_WAIT << item.attempts)
         _logger.warning("memory entry %s stays queued, to be retried in %d s: %s", item.entry.id, wait, error)
         body = encode(replace(item, attempts=item.attempts + 1, retry_at=now + wait))

@@ -88,12 +88,20 @@ class _Page:
 
     def __init__(self, found: Sequence[Found], total: int, tokenizer: Tokenizer) -> None:
         self.found, self.total, self.tokenizer = found, total, tokenizer
-        self.headings = list(dict.fromkeys(_heading(each.entry) for each in found))
+        self.mixes_tiers = len({bool(each.entry.label) for each in found}) > 1
+        self.headings = list(dict.fromkeys(self.heading(each.entry) for each in found))
         self.places = {heading: place for place, heading in enumerate(self.headings, len(found))}
         self.cost = functools.cache(tokenizer.count)
         self.sides: dict[str, list[int]] = {}
         for place, each in enumerate(found):
             self.sides.setdefault(each.entry.conflict, []).append(place)
+
+    def heading(self, entry: Entry) -> str:
+        """Where the user's entries stand beside a project's, the model must be able to tell the exception."""
+        notes = [entry.time[:10] or "undated"]
+        notes += ["this project"] if self.mixes_tiers and entry.label else []
+        notes += ["pinned"] if entry.pinned else []
+        return ", ".join(notes) + ":\n"
 
     def candidates(self, offered: Collection[int]) -> list[Candidate]:
         """A candidate for every entry and heading. Only those offered have worth, or are counted."""
@@ -104,20 +112,20 @@ class _Page:
             group = self.sides[conflict] if conflict else [place]
             for member in group:
                 each = self.found[member]
-                needs = (self.places[_heading(each.entry)], *(other for other in group if other != member))
+                needs = (self.places[self.heading(each.entry)], *(other for other in group if other != member))
                 listed[member] = Candidate(self.cost(_line(each.entry)), _worth(each), needs)
         return listed
 
     def entries(self, chosen: Sequence[int]) -> tuple[Entry, ...]:
         shown = [self.found[place].entry for place in chosen if place < len(self.found)]
-        return tuple(sorted(shown, key=lambda entry: self.places[_heading(entry)]))
+        return tuple(sorted(shown, key=lambda entry: self.places[self.heading(entry)]))
 
     def render(self, chosen: Sequence[int]) -> str:
         entries = self.entries(chosen)
         lines = [OPENING + "\n"]
         for n, entry in enumerate(entries):
-            if n == 0 or _heading(entry) != _heading(entries[n - 1]):
-                lines.append(_heading(entry))
+            if n == 0 or self.heading(entry) != self.heading(entries[n - 1]):
+                lines.append(self.heading(entry))
             lines.append(_line(entry))
         if left_out := self.total - len(entries):
             lines.append(f"[… {left_out} more in memory]\n")
@@ -125,10 +133,6 @@ class _Page:
 
     def measure(self, chosen: list[int]) -> int:
         return self.tokenizer.count(self.render(chosen))
-
-
-def _heading(entry: Entry) -> str:
-    return f"{entry.time[:10] or 'undated'}{', pinned' if entry.pinned else ''}:\n"
 
 
 def _line(entry: Entry) -> str:

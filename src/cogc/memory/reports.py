@@ -12,6 +12,7 @@ from cogc.memory.log import Log
 from cogc.memory.recall import one_line
 
 _LISTED_OF_A_KIND = 20
+_JOINERS = "\u200c\u200d"
 
 
 class Status(msgspec.Struct, frozen=True):
@@ -87,7 +88,7 @@ def describe(entry: Entry) -> str:
     ]
     line = one_line(f"{entry.text} ({', '.join(filter(None, notes))})")
     # A terminal code could hide part of a proposal from the person who reviews it.
-    return f"{entry.id}  " + "".join(one if one.isprintable() else ascii(one)[1:-1] for one in line)
+    return f"{entry.id}  " + "".join(one if one.isprintable() or one in _JOINERS else ascii(one)[1:-1] for one in line)
 
 
 def _indented(entries: Sequence[Entry]) -> list[str]:
