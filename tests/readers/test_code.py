@@ -91,3 +91,8 @@ def test_yaml_goes_by_indentation():
 def test_a_signature_over_several_lines_is_whole_by_indentation():
     lines = ["fun sow(", "    seed: Seed,", ") {", "    dig(", "        seed)", "}"]
     assert [(each.first, each.body, each.stop) for each in definitions(lines, None)] == [(0, 3, 6)]
+
+
+def test_comments_that_never_close_do_not_stall_the_grammar():
+    lines = ["/* " * 30_000, "class Shop {", "  int total;", "}"]
+    assert "Shop" in [each.name for each in definitions(lines, "java")]

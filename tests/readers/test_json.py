@@ -123,3 +123,9 @@ def test_nesting_past_the_limit_is_named_and_read_as_text():
 def test_a_string_cannot_pass_for_a_marker():
     shown = json.loads(shrunk(json.dumps(["[… 9 items 0badc0de@1-2]", *orders()]), 200).text)
     assert shown[0].startswith("> [… ")
+
+
+def test_an_error_is_found_in_any_batch_of_a_very_long_array():
+    states = ["ok"] * 45_000
+    states[7], states[44_000] = "timed out", "crashed"
+    assert {"timed out", "crashed"} <= set(restored(json.dumps(states), 150))

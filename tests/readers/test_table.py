@@ -60,3 +60,8 @@ def test_columns_one_space_apart_keep_their_header_and_outlier():
     shown = shrunk("USER    PID %CPU  MEM COMMAND\n" + "".join(rows), 200).text
     assert shown.startswith("USER ")
     assert rows[70] in shown
+
+
+def test_an_error_is_found_in_any_batch_of_a_very_long_table():
+    text = "id,state\n" + "".join(f"{n},{'failed' if n == 21_000 else 'done'}\n" for n in range(22_000))
+    assert "\n21000,failed\n" in shrunk(text, 100).text

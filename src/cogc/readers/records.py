@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from cogc.readers.base import Focus
 from cogc.readers.weights import matches
 
+# Records are compared this many at a time, since their decoded fields take many times the room of their text.
+BATCH = 20_000
 # A failure is what output is most often read for; a rare value or an outlier is the next best guess.
 _ERROR, _RARE, _OUTLIER = 0.9, 0.6, 0.5
 # An error word in free text, such as a title, is a weaker sign than one in a field of few values.
@@ -38,18 +40,26 @@ _NO_DIGITS = dict.fromkeys(range(ord("0"), ord("9") + 1))
 Column = tuple[str, Sequence[int], Sequence[Any]]
 
 
-def weigh(text: str, spans: Sequence[tuple[int, int]], columns: Iterable[Column], focus: Focus) -> list[float]:
-    """A weight for the record at each span. Ordinary ones that could never be reached from the top get 0."""
-    weights = [_ORDINARY / (1 + n / 50) for n in range(min(len(spans), focus.budget))]
-    weights += [0.0] * (len(spans) - len(weights))
+def weigh(texts: Iterable[str], count: int, notable: Mapping[int, float], focus: Focus) -> list[float]:
+    """A weight for each of `count` records. Ordinary ones that could never be reached from the top get 0."""
+    weights = [_ORDINARY / (1 + n / 50) for n in range(min(count, focus.budget))]
+    weights += [0.0] * (count - len(weights))
     if weights:
         weights[-1], weights[0] = _LAST, _FIRST
-    for name, holders, values in columns:
-        for place, weight in _notable(name, values):
-            weights[holders[place]] = max(weights[holders[place]], weight)
-    for place, weight in matches(text, spans, focus):
+    for place, weight in notable.items():
+        weights[place] = max(weights[place], weight)
+    for place, weight in matches(texts, focus):
         weights[place] += weight
     return weights
+
+
+def standing_out(columns: Iterable[Column]) -> dict[int, float]:
+    """The records of one batch that are errors, rare or outliers, each with its weight."""
+    found: dict[int, float] = {}
+    for name, holders, values in columns:
+        for place, weight in _notable(name, values):
+            found[holders[place]] = max(found.get(holders[place], 0.0), weight)
+    return found
 
 
 def columns_of(values: Sequence[Any], holders: Sequence[int], name: str = "", depth: int = 0) -> Iterator[Column]:

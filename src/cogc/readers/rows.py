@@ -51,7 +51,7 @@ class Rows:
 
     def reading(self, note: str, focus: Focus) -> Reading:
         """The units as a reading in which those that the query singles out come first. The hopeless are left out."""
-        for index, weight in matches(self.text, [(unit.start, unit.end) for unit in self.units], focus):
+        for index, weight in matches((self.text[unit.start : unit.end] for unit in self.units), focus):
             self.units[index] = replace(self.units[index], weight=self.units[index].weight + weight)
         reading = Reading(self.text, _best(self.units, max(_FEWEST_OFFERED, focus.budget)))
         reading.note, reading.query_weight = note, QUERY_WEIGHT

@@ -3,11 +3,11 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator
+from itertools import islice, zip_longest
 
 from cogc.readers.base import Focus, Reading
-from cogc.readers.records import weigh
+from cogc.readers.records import BATCH, standing_out, weigh
 from cogc.readers.rows import Rows
 from cogc.readers.weights import QUERY_WEIGHT
 
@@ -19,6 +19,8 @@ _HEADER, _REMARK = 1.0, 0.3
 _LONGEST_PREAMBLE, _SAMPLE_LINES = 6, 40
 _LEAST_SHARE, _FEWEST_ROWS = 0.8, 3
 _LONGEST_LABEL, _MOST_WORDS = 60, 6
+# Short rows are padded for comparing, which under a very wide header would take quadratic time.
+_MOST_COLUMNS = 200
 
 _SUFFIXES = (".csv", ".tsv", ".psv")
 _RULE = re.compile(r"[|+: ]*+-[-|+:= ]*+\r?$")
@@ -52,27 +54,51 @@ class TableReader:
         if not (found := _find_header(sample, sure=False) or _find_header(sample, sure=True)):
             return None
         separator, top = found
-        (_, under, labels), *records = _records(rows.lines, top, separator)
-        body = [record for record in records if len(record[2]) > 1]
+        try:
+            table = _Table(_records(rows.lines, top, separator))
+        except csv.Error:
+            table = _Table(_records(rows.lines, top, separator, quoted=False))
         # A document that only opens with a table is not one.
-        if len(body) < _LEAST_SHARE * len(records) - _LONGEST_PREAMBLE:
+        if len(table.remarks) > (1 - _LEAST_SHARE) * len(table.firsts) + _LONGEST_PREAMBLE:
             return None
-        for row in range(top):
-            if rows.lines[row].strip():
-                rows.add(row, row + 1, _REMARK)
-        ruled = under < len(rows.lines) and _RULE.match(rows.lines[under]) is not None
-        header = (rows.add(top, under + ruled, _HEADER),)
-        cells = zip_longest(*(record[2][: len(labels)] for record in body), fillvalue="")
-        columns = ((label.strip(), range(len(body)), values) for label, values in zip(labels, cells, strict=False))
-        spans = [(rows.starts[first], rows.starts[stop]) for first, stop, _ in body]
-        for (first, stop, _), weight in zip(body, weigh(text, spans, columns, focus), strict=True):
-            if weight:
-                rows.add(first, stop, weight, header)
-        for first, stop, _ in (record for record in records if len(record[2]) == 1):
-            rows.add(first, stop, _REMARK, header, key="remark")
+        _add_units(rows, table, focus)
         reading = Reading(text, rows.units)
-        reading.note, reading.query_weight = f"excerpt of {len(body)} rows in a table", QUERY_WEIGHT
+        reading.note, reading.query_weight = f"excerpt of {len(table.firsts)} rows in a table", QUERY_WEIGHT
         return reading
+
+
+class _Table:
+    """The lines of a table's header, rows and remarks (lines of one cell), and which rows stand out."""
+
+    def __init__(self, records: Iterator[_Record]) -> None:
+        self.top, self.under, labels = next(records)
+        self.firsts: list[int] = []
+        self.stops: list[int] = []
+        self.remarks: list[tuple[int, int]] = []
+        self.notable: dict[int, float] = {}
+        while batch := list(islice(records, BATCH)):
+            self.remarks += ((first, stop) for first, stop, cells in batch if len(cells) == 1)
+            batch = [record for record in batch if len(record[2]) > 1]
+            places = range(len(self.firsts), len(self.firsts) + len(batch))
+            self.firsts += (first for first, _, _ in batch)
+            self.stops += (stop for _, stop, _ in batch)
+            columns = zip(
+                labels[:_MOST_COLUMNS], zip_longest(*(cells for _, _, cells in batch), fillvalue=""), strict=False
+            )
+            self.notable |= standing_out((label.strip(), places, values) for label, values in columns)
+
+
+def _add_units(rows: Rows, table: _Table, focus: Focus) -> None:
+    for first, stop in rows.parts(0, table.top, focus.budget):
+        rows.add(first, stop, _REMARK)
+    ruled = table.under < len(rows.lines) and _RULE.match(rows.lines[table.under]) is not None
+    header = (rows.add(table.top, table.under + ruled, _HEADER),)
+    texts = ("\n".join(rows.lines[first:stop]) for first, stop in zip(table.firsts, table.stops, strict=True))
+    for place, weight in enumerate(weigh(texts, len(table.firsts), table.notable, focus)):
+        if weight:
+            rows.add(table.firsts[place], table.stops[place], weight, header)
+    for first, stop in table.remarks:
+        rows.add(first, stop, _REMARK, header, key="remark")
 
 
 def _with_line_feeds(text: str) -> str:
@@ -84,10 +110,12 @@ def _find_header(lines: list[str], *, sure: bool) -> tuple[str, int] | None:
     """The separator and the header's row. When sure that it is a table, any first row will do as its header."""
     for top, line in enumerate(lines[:_LONGEST_PREAMBLE]):
         for separator in _separators(line):
-            labels = next(iter(_records(lines[top : top + 3], 0, separator)), (0, 0, []))[2]
-            if _RULE.match(line) or sum(map(bool, labels)) < 2 or not (sure or _are_labels(labels)):
+            if not (header := _sampled(lines[top : top + 3], 0, separator)) or header[0][0]:
                 continue
-            widths = Counter(len(cells) for _, _, cells in _records(lines, top, separator)[1:])
+            labels = header[0][2]
+            if sum(map(bool, labels)) < 2 or not (sure or _are_labels(labels)):
+                continue
+            widths = Counter(len(cells) for _, _, cells in _sampled(lines, top, separator)[1:])
             # A cell that is empty leaves no trace between aligned columns.
             agree = widths[len(labels)] + (widths[len(labels) - 1] if separator == "  " and len(labels) > 3 else 0)
             if agree >= (max(1, widths.total() / 2) if sure else max(_FEWEST_ROWS, _LEAST_SHARE * widths.total())):
@@ -110,36 +138,41 @@ def _are_labels(cells: list[str]) -> bool:
     )
 
 
-def _records(lines: list[str], top: int, separator: str) -> list[_Record]:
-    """The rows from `top` on, without blank ones and rules. Quoted cells may span lines."""
+def _sampled(lines: list[str], top: int, separator: str) -> list[_Record]:
+    try:
+        return list(_records(lines, top, separator))
+    except csv.Error:
+        return list(_records(lines, top, separator, quoted=False))
+
+
+def _records(lines: list[str], top: int, separator: str, *, quoted: bool = True) -> Iterator[_Record]:
+    """The rows from `top` on, without blank ones and rules. Raises `csv.Error` if quotes do not pair up."""
+    rest = islice(lines, top, None)
     if separator == "  ":
-        split: Iterable[list[str]] = (_ALIGNED.split(line.strip()) for line in lines[top:])
+        split: Iterable[list[str]] = (_ALIGNED.split(line.strip()) for line in rest)
     elif separator == " ":
         last = len(lines[top].split()) - 1
-        split = (line.split(maxsplit=last) for line in lines[top:])
+        split = (line.split(maxsplit=last) for line in rest)
     elif separator == "|" and lines[top].lstrip().startswith("|"):
-        split = ([cell.strip() for cell in line.replace("\\|", "").split("|")] for line in lines[top:])
+        split = ([cell.strip() for cell in line.replace("\\|", "").split("|")] for line in rest)
+    elif quoted:
+        return _quoted_records(lines, top, separator)
     else:
-        try:
-            return _quoted_records(lines, top, separator)
-        except csv.Error:
-            # Its quotes do not pair up, so they are only characters.
-            split = (line.rstrip("\r").split(separator) for line in lines[top:])
-    return [(row, row + 1, cells) for row, cells in enumerate(split, top) if _has_content(lines[row])]
+        split = (line.rstrip("\r").split(separator) for line in rest)
+    return ((row, row + 1, cells) for row, cells in enumerate(split, top) if _has_content(lines[row]))
 
 
-def _quoted_records(lines: list[str], top: int, separator: str) -> list[_Record]:
+def _quoted_records(lines: list[str], top: int, separator: str) -> Iterator[_Record]:
     # A sample or a cut-off file may end inside a quoted cell, so a closing quote is supplied.
     reader = csv.reader([*lines[top:], '"'], delimiter=separator, skipinitialspace=True, strict=True)
-    records, first = [], top
+    first = top
     while first < len(lines):
         cells, stop = next(reader), min(top + reader.line_num, len(lines))
         if top + reader.line_num > len(lines) and stop - first > _SAMPLE_LINES / 2:
             raise csv.Error("a quote that is never closed")
         if _has_content(lines[first]):
-            records.append((first, stop, cells))
+            yield first, stop, cells
         first = stop
-    return records
 
 
 def _has_content(line: str) -> bool:

@@ -3,7 +3,7 @@
 import heapq
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from cogc.core.words import terms
 from cogc.readers.base import Focus
@@ -36,31 +36,29 @@ def machine_made(path: str) -> bool:
     return _MACHINE_MADE.search(path) is not None
 
 
-def matches(text: str, spans: Sequence[tuple[int, int]], focus: Focus) -> list[tuple[int, float]]:
-    """The places of the spans that the query singles out, each with what that is worth."""
-    touches = touched(focus.query, [text[start:end] for start, end in spans]) if focus.query else []
+def matches(texts: Iterable[str], focus: Focus) -> list[tuple[int, float]]:
+    """The places of the texts that the query singles out, each with what that is worth."""
+    touches = touched(focus.query, texts) if focus.query else []
     best = heapq.nlargest(focus.budget, range(len(touches)), key=touches.__getitem__)
     return [(place, _MATCH * touches[place]) for place in best if touches[place]]
 
 
-def touched(query: str, texts: Sequence[str]) -> list[float]:
+def touched(query: str, texts: Iterable[str]) -> list[float]:
     """For each text, from 0 to 1: how much of the query it holds, counting most the terms that few others hold."""
     wanted = sorted(set(terms(query)), key=lambda term: (-len(term), term))[:_MOST_TERMS]
-    scores = [0.0] * len(texts)
-    if not wanted or not texts:
-        return scores
-    lowered = [text.lower() for text in texts]
+    lowered = [text.lower() if wanted else "" for text in texts]
+    scores = [0.0] * len(lowered)
     everything = "\n".join(lowered)
-    rarest, possible = math.log(1 + len(texts)), 0.0
+    rarest, possible = math.log(1 + len(lowered)), 0.0
     for term in wanted:
         holders = _holders(term, lowered) if term[:-1] in everything else []
-        rarity = math.log((1 + len(texts)) / max(1, len(holders)))
+        rarity = math.log((1 + len(lowered)) / max(1, len(holders)))
         possible += rarity
         for n in holders:
             scores[n] += rarity
-    best = max(scores)
+    best = max(scores, default=0.0)
     # The best of poor matches is still poor.
-    return [(score / best) ** 2 * math.sqrt(best / max(possible, rarest)) for score in scores] if best else scores
+    return [(score / best) ** 2 * math.sqrt(best / max(possible, rarest)) if score else 0.0 for score in scores]
 
 
 def _holders(term: str, texts: Sequence[str]) -> list[int]:

@@ -31,6 +31,7 @@ _ANONYMOUS = frozenset(("arrow_function", "function_expression", "class"))
 _LONG_FUNCTION = 60
 # Recovery from syntax errors can take quadratic time, and a file this large was not written by hand.
 _LARGEST_PARSED = 400_000
+_CHUNK, _MOST_READINGS = 1024, 10
 _LONGEST_SIGNATURE, _DEEPEST = 12, 6
 
 _DEFINING = re.compile(
@@ -88,12 +89,20 @@ def _grammar(language: str) -> "Language":
 
 def _by_grammar(lines: list[str], language: str) -> tuple[list[Definition], bool]:
     """The definitions, and whether the grammar failed anywhere."""
-    source = "\n".join(lines).encode("utf-8", "replace")
+    source = "\n".join((*lines, "")).encode("utf-8", "replace")
     if len(source) > _LARGEST_PARSED:
         return [], True
     from tree_sitter import Parser
 
-    root = Parser(_grammar(language)).parse(source + b"\n").root_node
+    allowance = _MOST_READINGS * (len(source) // _CHUNK + 8)
+
+    def chunk(offset: int, _: object) -> bytes:
+        """Ends the source early for a lexer that keeps going back, as it does for each comment never closed."""
+        nonlocal allowance
+        allowance -= 1
+        return source[offset : offset + _CHUNK] if allowance > 0 else b""
+
+    root = Parser(_grammar(language)).parse(chunk).root_node
     found, waiting = [], [root]
     while waiting:
         for node in waiting.pop().named_children:
@@ -101,10 +110,10 @@ def _by_grammar(lines: list[str], language: str) -> tuple[list[Definition], bool
             is_function = kind in _FUNCTIONS or (kind in _ANONYMOUS and last > first)
             if is_function or kind in _TYPES:
                 stop = last + (node.end_point[1] > 0)
-                found.append(Definition(first, _signature_end(node) + 1, stop, _name(node, lines[first])))
+                found.append(Definition(first, _signature_end(node) + 1, stop, _name(node, source, lines[first])))
             if last - first >= (_LONG_FUNCTION if is_function and kind != "class" else 1):
                 waiting.append(node)
-    return found, root.has_error
+    return found, root.has_error or allowance <= 0
 
 
 def _signature_end(node: "Node") -> int:
@@ -115,9 +124,9 @@ def _signature_end(node: "Node") -> int:
     return opener.start_point[0]
 
 
-def _name(node: "Node", line: str) -> str:
+def _name(node: "Node", source: bytes, line: str) -> str:
     if name := node.child_by_field_name("name") or node.child_by_field_name("type"):
-        return (name.text or b"").decode("utf-8", "replace")
+        return source[name.start_byte : name.end_byte].decode("utf-8", "replace")
     return match[1] if (match := _NAME.search(line, 0, 200)) else ""
 
 

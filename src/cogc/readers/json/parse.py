@@ -7,6 +7,7 @@ from typing import Any, Literal
 import msgspec
 
 from cogc.core.text import to_bytes
+from cogc.readers.records import BATCH, columns_of, standing_out
 
 DEEPEST = 200
 # Layout can make a record this many times as long as its minified form.
@@ -50,7 +51,9 @@ class Branch(msgspec.Struct):
     # A member of an object starts at its key.
     starts: list[int] = []
     ends: list[int] = []
+    # An object's members, decoded. Of other branches, only those not yet compared for `notable`.
     values: list[Any] = []
+    notable: dict[int, float] = {}
     keys: list[str] = []
     # The members that are too large themselves, and the lines that are not JSON, by their place.
     branches: dict[int, "Branch"] = {}
@@ -63,6 +66,15 @@ class Branch(msgspec.Struct):
         self.starts.append(start)
         self.ends.append(end)
         self.values.append(value)
+        # The latest batch waits, so that the last is never too small to compare.
+        if len(self.values) == 2 * BATCH and self.kind != "{":
+            self.compare(BATCH)
+            del self.values[:BATCH]
+
+    def compare(self, count: int) -> None:
+        """Note which of the first so many values stand out."""
+        first = len(self.starts) - len(self.values)
+        self.notable |= standing_out(columns_of(self.values[:count], range(first, first + count)))
 
     def decoded(self) -> Any:
         """What records are compared by. A long array or string is judged by its own members instead."""

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from cogc.core.markers import QUOTE, quote
 from cogc.readers.base import Focus, Reading, Unit
 from cogc.readers.json.parse import Branch, minify
-from cogc.readers.records import columns_of, is_error, weigh
+from cogc.readers.records import is_error, weigh
 from cogc.readers.weights import QUERY_WEIGHT, touched
 
 # An object with few keys is a form, whose every field counts, though less as they grow; one with more is a map.
@@ -84,12 +84,14 @@ class JsonReading(Reading):
                 self._offer(inner, index, (index,), share * min(1.0, weights[place] / _FULL_SHARE))
 
     def _weights(self, branch: Branch) -> list[float]:
-        spans = list(zip(branch.starts, branch.ends, strict=True))
-        if branch.kind != "{" or len(spans) > _MOST_FIELDS:
-            return weigh(self.text, spans, columns_of(branch.values, range(len(spans))), self._focus)
-        touches = touched(self._focus.query, [self.text[start:end] for start, end in spans])
+        count = len(branch.starts)
+        texts = (self.text[start:end] for start, end in zip(branch.starts, branch.ends, strict=True))
+        if branch.kind != "{" or count > _MOST_FIELDS:
+            branch.compare(len(branch.values))
+            return weigh(texts, count, branch.notable, self._focus)
+        touches = touched(self._focus.query, texts)
         fields = zip(branch.keys, branch.values, touches, strict=True)
-        share = min(1.0, _FEW_FIELDS / max(1, len(spans)))
+        share = min(1.0, _FEW_FIELDS / max(1, count))
         return [_field_weight(key, value, share) + _MATCHING_FIELD * touch for key, value, touch in fields]
 
     def _naming_field(self, branch: Branch) -> int | None:
