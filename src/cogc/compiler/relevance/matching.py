@@ -48,9 +48,13 @@ def _follows(firsts: Sequence[int], seconds: Sequence[int]) -> bool:
     return any((after := bisect(seconds, at)) < len(seconds) and seconds[after] - at <= _NEAR for at in firsts)
 
 
+def weighed(signals: Signals, weights: Mapping[str, float]) -> list[float]:
+    columns = [[weights[name] * value for value in values] for name, values in signals.items()]
+    return list(map(sum, zip(*columns, strict=True)))
+
+
 def combine(signals: Signals, weights: Mapping[str, float]) -> list[float]:
     """The signals' weighted sum as an exponent, so that the best comes to 1."""
-    columns = [[weights[name] * value for value in values] for name, values in signals.items()]
-    sums = list(map(sum, zip(*columns, strict=True)))
+    sums = weighed(signals, weights)
     best = max(sums, default=0.0)
     return [math.exp(total - best) for total in sums]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from cogc.compiler.rank import LEXICAL, Ranker, scaled
 from cogc.compiler.relevance.hops import Hops, follow, title_name
-from cogc.compiler.relevance.matching import Matches, Signals, combine
+from cogc.compiler.relevance.matching import Matches, Signals, combine, weighed
 from cogc.compiler.relevance.passages import Passage
 from cogc.compiler.relevance.query import Query
 from cogc.compiler.relevance.threads import Threads, recency
@@ -16,7 +16,7 @@ from cogc.core.classes import Criticality
 from cogc.core.words import terms
 
 WEIGHTS = {
-    # Ties to the task. A passage with none is irrelevant.
+    # Ties to the task.
     "match": 2.5,  # the ranker's score
     "coverage": 1.0,  # one mention each of many terms beats many mentions of one
     "phrases": 0.75,
@@ -33,12 +33,14 @@ WEIGHTS = {
     "tells": 1.5,  # turns in which speakers tell of themselves hold the facts; the others react
     "opens a thread": 1.25,  # news comes first
     "answer": 1.0,  # it has a date for "when", a number for "how many"
-    "recent": 0.1,  # breaks ties
+    "recent": 0.25,  # settles close calls
     "class": 1.5,  # C2 up, C4 down
 }
 _CLASS = {Criticality.C2: 1.0, Criticality.C4: -1.0}
 # How many times more recency counts when the task asks for what is current.
-_LATEST = 8
+_LATEST = 4
+# A passage whose ties weigh less than this share of the best one's is irrelevant: it would be padding.
+_WEAKEST_TIE = 0.07
 _ECHO_LEADS, _ECHO_TERMS = 5, 12
 # The look of an answer is sought in a passage's opening, since any long text has a number somewhere.
 _OPENING = 1000
@@ -53,6 +55,8 @@ class Survey:
     # Whether anything matched. If not, all passages stand a chance.
     matched: bool
     titles: list[str]
+    # How fully the task names each passage's title.
+    named: Sequence[float]
     threads: Threads
     hops: Hops
 
@@ -70,10 +74,10 @@ def survey(passages: Sequence[Passage], query: Query, ranker: Ranker) -> Survey:
     leanings["echo"] = _echo(passages, first_chances, matches, query)
     chances = combine(ties | leanings, WEIGHTS)
     if matched := any(scores):
-        preferred = [each.document.level is Criticality.C2 for each in passages]
-        relevant = map(any, zip(preferred, *ties.values(), strict=True))
-        chances = [chance * counts for chance, counts in zip(chances, relevant, strict=True)]
-    return Survey(passages, query, chances, matched, titles, threads, hops)
+        for number, strength in enumerate(scaled(weighed(ties, WEIGHTS))):
+            if strength < _WEAKEST_TIE and passages[number].document.level is not Criticality.C2:
+                chances[number] = 0.0
+    return Survey(passages, query, chances, matched, titles, ties["title is named"], threads, hops)
 
 
 def _title_ties(titles: Sequence[str], threads: Threads, query: Query, matches: Matches) -> Signals:

@@ -15,6 +15,8 @@ _SPEAKER = re.compile(r"(?:\[[^\]\n]{1,40}\] )?[A-Za-z]{2,20}: ")
 _TIME_KEYS = ("timestamp", "time", "date", "created_at", "updated_at")
 # How much of a match is left of it one passage further along.
 _FADE = 0.75
+# What the signals of a chat count for elsewhere. A long document must not outbid a short one by its length.
+_IN_A_DOCUMENT = 0.25
 # Titles are of one thread when they share a time and this much of their words, as "2 May 10:15 Ana" and "… Bo" do.
 _SAME_TITLE = 0.6
 # A turn's voice shows in its opening, and its question at its end.
@@ -44,10 +46,10 @@ class Threads:
         asked = [score * ("?" in each.text[-_ENDING:]) for score, each in zip(scores, self.passages, strict=True)]
         strong = [score**2 for score in scores]
         down, up = _faded(strong, self.joined), _faded(strong[::-1], [False, *self.joined[:0:-1]])[::-1]
-        around = [before + after for before, after in zip(down, up, strict=True)]
+        around = scaled([*(before + after for before, after in zip(down, up, strict=True)), 1.0])
         return {
             "answers a match": [asked[n - 1] * joined for n, joined in enumerate(self.joined)],
-            "thread": scaled([*around, 1.0])[:-1],
+            "thread": [around[n] * (1 if is_turn else _IN_A_DOCUMENT) for n, is_turn in enumerate(self.turns)],
         }
 
     def leanings(self, query: Query) -> Signals:
@@ -60,7 +62,9 @@ class Threads:
         return {
             "tells": told,
             # Outside a chat, "how do I" is as well answered by a manual that says "you".
-            "same voice": [(own if self.turns[n] else voices[n] / 3) * query.personal for n, own in enumerate(told)],
+            "same voice": [
+                (own if self.turns[n] else voices[n] * _IN_A_DOCUMENT) * query.personal for n, own in enumerate(told)
+            ],
             "opens a thread": [is_turn / (1 + depth / 3) for depth, is_turn in zip(depths, self.turns, strict=True)],
         }
 

@@ -3,18 +3,19 @@
 import math
 import re
 from bisect import bisect
+from collections import Counter
 from collections.abc import Sequence
 
 from cogc.compiler.candidates import cut_oversized
 from cogc.compiler.engine import Engine
 from cogc.compiler.rank import LEXICAL
-from cogc.compiler.relevance.matching import Matches, Signals, combine
+from cogc.compiler.relevance.matching import Matches, Signals, combine, weighed
 from cogc.compiler.relevance.survey import Survey
 from cogc.compiler.scored import Place, Scored
 from cogc.compiler.shrink import unit_worths
 from cogc.core.classes import Criticality
 from cogc.core.statements import is_rule
-from cogc.readers.base import Focus
+from cogc.readers.base import Focus, Reading
 from cogc.readers.detect import read
 
 WEIGHTS = {
@@ -31,8 +32,11 @@ WEIGHTS = {
 _WITHIN_A_TURN = 0.25
 # A passage's chance is shared among its sentences. One with a sentence that stands out among all gets a little more.
 _STANDS_OUT = 0.3
-# Below this share of the best unit's worth, a unit would be padding.
-_PADDING = 0.004
+# Sentences further than this from any sign of relevance would be padding, unless the task names their passage.
+_REACH, _NAMED = 2, 0.5
+# So would lines and records below this share of their document's best, and all but a few of a kind.
+_FAINT, _FEW = 0.06, 3
+_SHORT_DOCUMENT = 12
 # Passages are read until they could fill the budget five times, at four characters a token, and a few more.
 _READ_A_TOKEN, _READ_ANYWAY = 20, 8000
 # A label and two gap markers.
@@ -57,10 +61,8 @@ def score_units(survey: Survey, focus: Focus, engine: Engine, *, everything: boo
             members |= _members(each, numbers, survey)
         else:
             chance = max(survey.chances[number] for number in numbers)
-            each.worths = _shared_out(chance, unit_worths(reading, focus.query, engine))
+            each.worths = _score_records(chance, reading, focus.query if survey.matched else "", engine)
     _score_sentences(members, survey, engine)
-    if survey.matched:
-        _drop_padding(scored)
     return scored
 
 
@@ -76,10 +78,19 @@ def _likeliest(survey: Survey, budget: int) -> list[int]:
     return sorted(found)
 
 
-def _shared_out(chance: float, worths: Sequence[float]) -> list[float]:
+def _score_records(chance: float, reading: Reading, query: str, engine: Engine) -> list[float]:
     """A reader's own worths, on the scale of a passage of a few sentences."""
-    scale = chance / (2 * max(1.0, max(worths, default=0.0)))
-    return [scale * worth for worth in worths]
+    worths = unit_worths(reading, query, engine)
+    best = max(worths, default=0.0)
+    if query and len(worths) > _SHORT_DOCUMENT:
+        kinds = Counter(unit.key for unit in reading.units)
+        seen = set()
+        for index in sorted(range(len(worths)), key=lambda index: -worths[index]):
+            key = reading.units[index].key
+            if worths[index] < _FAINT * best or (key is not None and key in seen and kinds[key] > _FEW):
+                worths[index] = 0.0
+            seen.add(key)
+    return [chance * worth / (2 * max(1.0, best)) for worth in worths]
 
 
 def _members(scored: Scored, numbers: Sequence[int], survey: Survey) -> dict[int, list[Place]]:
@@ -99,12 +110,20 @@ def _members(scored: Scored, numbers: Sequence[int], survey: Survey) -> dict[int
 def _score_sentences(members: dict[int, list[Place]], survey: Survey, engine: Engine) -> None:
     texts = [scored.show(index) for places in members.values() for scored, index in places]
     owners = [number for number, places in members.items() for _ in places]
-    appeals = iter(combine(_signals(texts, owners, survey, engine), WEIGHTS))
+    signals = _signals(texts, owners, survey, engine)
+    appeals = combine(signals, WEIGHTS)
+    signs = weighed({name: signals[name] for name in ("match", "bridge", "answer") if name in signals}, WEIGHTS)
+    start = 0
     for number, places in members.items():
-        own = [next(appeals) ** (_WITHIN_A_TURN if survey.threads.turns[number] else 1) for _ in places]
+        is_turn, end = survey.threads.turns[number], start + len(places)
+        own = [appeal ** (_WITHIN_A_TURN if is_turn else 1) for appeal in appeals[start:end]]
         scale = survey.chances[number] * max(own) ** _STANDS_OUT / sum(own)
-        for (scored, index), appeal in zip(places, own, strict=True):
-            scored.worths[index] = scale * appeal
+        preferred = survey.passages[number].document.level is Criticality.C2
+        all_count = is_turn or preferred or not survey.matched or survey.named[number] >= _NAMED
+        for n, (scored, index) in enumerate(places):
+            if all_count or not n or any(signs[start + max(0, n - _REACH) : min(end, start + n + _REACH + 1)]):
+                scored.worths[index] = scale * own[n]
+        start = end
 
 
 def _signals(texts: Sequence[str], owners: Sequence[int], survey: Survey, engine: Engine) -> Signals:
@@ -137,10 +156,3 @@ def _bridges(matches: Matches, owners: Sequence[int], survey: Survey) -> list[fl
             for unit in matches.index.holders(name):
                 bridges[unit] = max(bridges[unit], second if passage == owners[unit] else strongest)
     return bridges
-
-
-def _drop_padding(scored: Sequence[Scored]) -> None:
-    floor = _PADDING * max((worth for each in scored for worth in each.worths), default=0)
-    for each in scored:
-        if each.document.level is not Criticality.C2 or not each.reading.flowing:
-            each.worths = [worth if worth >= floor else 0.0 for worth in each.worths]
