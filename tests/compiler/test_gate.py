@@ -43,6 +43,10 @@ def test_a_users_rule_is_protected_and_a_pages_is_not():
     assert cogc.verify(sources, "Hello.").missing_critical_ids == ("user",)
 
 
+def test_a_rule_for_this_work_alone_is_protected_too():
+    assert not cogc.verify([{"kind": "user", "text": "Write a report. Do not use commas."}], "Write a report.").passed
+
+
 def test_line_ends_of_the_summary_do_not_matter():
     assert cogc.verify([{"text": "One.\nTwo.", "criticality": 0}], "One.\r\nTwo.").passed
 

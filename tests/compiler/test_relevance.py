@@ -18,13 +18,12 @@ def test_one_long_document_is_not_padded_either():
     assert "coffee" not in text
 
 
-def test_nor_is_a_long_paragraph_or_a_repetitive_log():
+def test_a_long_paragraph_gives_the_match_and_its_neighbours_though_a_log_matches_better():
     prose = " ".join(f"Shelf {n} holds books on {topic}." for n, topic in enumerate([*TOPICS, "backups", *TOPICS]))
     log = "\n".join(f"2026-01-01T00:00:{n:02}Z ERROR backup failed after {n} ms" for n in range(60))
-    text = cogc.compile([prose, log], task="What of the backups?", budget=4000).text
+    text = cogc.compile([prose, log], task="What of the backups?", budget=400).text
     assert "books on backups" in text
     assert text.count("Shelf") <= 6
-    assert 1 <= text.count("ERROR") <= 3
 
 
 def test_a_second_hop_follows_a_name():

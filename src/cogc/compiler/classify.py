@@ -7,7 +7,6 @@ import msgspec
 from cogc.core.classes import Criticality
 from cogc.core.sentences import Span
 from cogc.core.sources import Source
-from cogc.core.statements import lasting_statements
 
 
 class Document(msgspec.Struct, frozen=True):
@@ -37,7 +36,10 @@ def stated_rules(source: Source) -> tuple[Span, ...]:
     """The rules in a user's or system's own words. A class given by the caller outranks them."""
     if not source.trusted or source.criticality is not None:
         return ()
-    return tuple((each.start, each.end) for each in lasting_statements(source.text) if each.kind == "rule")
+    # Late, since the grammar takes a tenth of a second to load and most compiles have no use for it.
+    from cogc.core.statements import rule_spans
+
+    return rule_spans(source.text)
 
 
 def _merged(group: list[Source]) -> Document:

@@ -14,7 +14,6 @@ from cogc.compiler.relevance.survey import Survey
 from cogc.compiler.scored import Place, Scored
 from cogc.compiler.shrink import unit_worths
 from cogc.core.classes import Criticality
-from cogc.core.statements import is_rule
 from cogc.readers.base import Focus, Reading
 from cogc.readers.detect import read
 
@@ -34,16 +33,17 @@ _WITHIN_A_TURN = 0.25
 _STANDS_OUT = 0.3
 # Sentences further than this from any sign of relevance would be padding, unless the task names their passage.
 _REACH, _NAMED = 2, 0.5
-# So would lines and records below this share of their document's best, and all but a few of a kind.
-_FAINT, _FEW = 0.06, 3
+# So would lines and records below this share of their document's best.
+_FAINT = 0.06
+_DIGITS = re.compile(r"\d+")
 _SHORT_DOCUMENT = 12
 # Passages are read until they could fill the budget five times, at four characters a token, and a few more.
 _READ_A_TOKEN, _READ_ANYWAY = 20, 8000
 # A label and two gap markers.
 _AROUND_A_UNIT = 24
 _FULL_LENGTH = 300
-# A cheap look for what might be a rule, which spares the detector most sentences.
-_MAY_BIND = re.compile(r"ust |ever |lways |o not |on't |hall ")
+# Only a nudge rests on this, so the words that bind are enough, with no parse of the sentence.
+_BINDS = re.compile(r"(?:[Mm]ust|Never|Always|Do not|Don't|shall) |必须|禁止|不得")
 
 
 def score_units(survey: Survey, focus: Focus, engine: Engine, *, everything: bool) -> list[Scored]:
@@ -83,13 +83,11 @@ def _score_records(chance: float, reading: Reading, query: str, engine: Engine) 
     worths = unit_worths(reading, query, engine)
     best = max(worths, default=0.0)
     if query and len(worths) > _SHORT_DOCUMENT:
-        kinds = Counter(unit.key for unit in reading.units)
-        seen = set()
-        for index in sorted(range(len(worths)), key=lambda index: -worths[index]):
-            key = reading.units[index].key
-            if worths[index] < _FAINT * best or (key is not None and key in seen and kinds[key] > _FEW):
-                worths[index] = 0.0
-            seen.add(key)
+        shapes: Counter[str] = Counter()
+        for index in sorted((n for n, worth in enumerate(worths) if worth), key=lambda n: -worths[n]):
+            shapes[shape := _DIGITS.sub("", reading.show(reading.units[index]))] += 1
+            # Lines that differ only in their numbers must not crowd out the other documents.
+            worths[index] *= (worths[index] >= _FAINT * best) / shapes[shape] ** 3
     return [chance * worth / (2 * max(1.0, best)) for worth in worths]
 
 
@@ -139,7 +137,7 @@ def _signals(texts: Sequence[str], owners: Sequence[int], survey: Survey, engine
         "beside a match": [max(score * (of == owner) for of, score in beside[n]) for n, owner in enumerate(owners)],
         "bridge": _bridges(matches, owners, survey),
         "length": [math.log(min(len(text) + 1, _FULL_LENGTH) / _FULL_LENGTH) for text in texts],
-        "rule": [_MAY_BIND.search(text) is not None and is_rule(text) for text in texts],
+        "rule": [_BINDS.search(text) is not None for text in texts],
     }
     if query.answer:
         signals["answer"] = [query.answer.search(text) is not None for text in texts]

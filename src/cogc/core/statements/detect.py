@@ -63,6 +63,12 @@ def lasting_statements(message: str) -> list[Statement]:
     return found
 
 
+def rule_spans(message: str) -> tuple[tuple[int, int], ...]:
+    """Where a message states rules, whether they last or bind only the work that it asks for."""
+    lasting = {(each.start, each.end) for each in lasting_statements(message) if each.kind == "rule"}
+    return tuple(sorted(lasting | {(a, b) for a, b, reading in _readings(message) if reading.kind == "rule"}))
+
+
 def _is_bound(sentence: str, requests: Set[str | None]) -> bool:
     """Whether a sentence only qualifies the reply that the message asks for: "Write a poem. Do not use commas." """
     if "text" in requests or "fiction" in requests:
