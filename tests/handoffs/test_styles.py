@@ -89,6 +89,20 @@ def test_a_subheading_does_not_take_a_task_or_a_contract_field_out_of_its_sectio
     assert found["api_contract"] == {"Summary": ["`id`: string"]}
 
 
+def test_a_heading_for_each_file_or_pattern():
+    changes = "## Changes\n\n### 1. `a/b.py` (+2 lines)\n\n### 2. Mapper\n\n**File:** `a/c.py`\n**Changes:** maps it\n"
+    assert payload(changes, "test")["files_changed"] == [
+        {"path": "a/b.py", "changes": "(+2 lines)", "net_lines": 2},
+        {"path": "a/c.py", "changes": "Mapper: maps it"},
+    ]
+    found = payload(
+        "## Patterns\n\n### Guard first\n\nExample: `a/d.py:3`\n\n## Questions (resolved)\n\nIs it red? No."
+    )
+    assert (
+        found["patterns_to_follow"] == [{"pattern": "Guard first", "example_file": "a/d.py:3"}] and "notes" not in found
+    )
+
+
 def test_finished_work_is_not_handed_on_as_a_task():
     found = payload(
         "## Phase 1: Dig\n\n- [x] Mark the bed\n\n## Phase 2: Plant\n\n- [x] Buy seed\n- [ ] Sow it thinly\n"

@@ -26,7 +26,7 @@ _CODE_NAME = re.compile(r"[a-z][A-Z]|\w_\w")
 # A shape gives a column or a mark a key of its own, so these words may be gone from a complete item.
 _ABSORBED = frozenset(
     words("new create created add added modify modified update updated edit edited change changed delete deleted")
-    + words("remove removed rename renamed because reason why x done met pass passed failed")
+    + words("remove removed rename renamed because reason why details changes x done met pass passed failed")
 )
 _QUOTED = 70
 

@@ -12,7 +12,10 @@ from cogc.handoffs.stages import Headings
 LOW_CONFIDENCE = 60
 _SIGNALS = Headings(
     [
-        *((alias, "confidence") for alias in ("=confidence", "confidence level", "confidence score")),
+        *(
+            (alias, "confidence")
+            for alias in ("=confidence", "confidence level", "confidence score", "overall confidence")
+        ),
         *((alias, "gap") for alias in ("=gap", "missing context", "missing information", "context needed")),
     ]
 )

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from dataclasses import field as attribute
 
 from cogc.handoffs.outline import Node
+from cogc.handoffs.references import paths
 
 NOTES = "notes"
 # Shapes whose items may each have a heading of their own, and those whose items are each about one file.
-HEADED = ("tasks", "risks", "issues")
+HEADED = ("tasks", "risks", "issues", "patterns")
 BY_FILE = ("files", "changes", "test_files")
 # Shapes in which what stands under an item is part of it. Under a task, it only explains the task.
 WHOLE = ("list", "sections", "rules")
@@ -60,8 +61,17 @@ def attributes(node: Node) -> dict[str, str]:
     return node.cells or {label.lower(): value for label, value in labelled if label and value}
 
 
+def about_a_file(node: Node, text: str) -> bool:
+    """Whether a block names a file, itself or in a labelled line under it."""
+    return bool(paths(text) or paths(attributes(node).get("file", "")))
+
+
+def unnumbered(text: str) -> str:
+    return _NUMBERING.sub("", text)
+
+
 def short_title(title: str) -> str:
     """Enough of a heading to tell where a sentence came from."""
-    title = _NUMBERING.sub("", title)
+    title = unnumbered(title)
     title = title if len(title) <= _LONGEST_CONTEXT else re.split(r": | [—–(]", title)[0]
     return title if len(title) <= _LONGEST_CONTEXT else ""

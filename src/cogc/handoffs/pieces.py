@@ -10,7 +10,7 @@ from cogc.core.words import words
 from cogc.handoffs.cues import is_failure, is_result
 from cogc.handoffs.items import NOTES, WHOLE, Item
 from cogc.handoffs.outline import whole_sentences
-from cogc.handoffs.shapes import is_taken, shaped
+from cogc.handoffs.shapes import detail_text, is_taken, shaped
 from cogc.handoffs.stages import Field
 
 # Writers put what matters first, so worth falls with the place in a section, or among an item's details.
@@ -122,7 +122,8 @@ class Offer:
                 self._piece(entry, Piece(f"[code: {name}:{detail.first}-{detail.last}]", rate, (last[under],), whole))
             elif not is_taken(detail, entry.value):
                 detail_rate = rate * _DETAIL / (1 + _LATER_DETAIL * number)
-                parts = [detail.text] if whole or detail.kind in _UNCUT else whole_sentences(detail.text)
+                text = detail_text(detail) if isinstance(entry.value, dict) else detail.text
+                parts = [text] if whole or detail.kind in _UNCUT else whole_sentences(text)
                 last[number] = self._run(entry, parts, last[under], detail_rate, required=whole)
 
     def _run(

@@ -12,6 +12,7 @@ from cogc.handoffs.items import (
     NOTES,
     WHOLE,
     Item,
+    about_a_file,
     attributes,
     compact_code,
     short_title,
@@ -182,7 +183,7 @@ class _Router:
             self.add(node, node.text, place)
         elif label and value and not (is_heading and shape == "sections"):
             self.add(node, value, place, nests=not is_heading)
-        elif shape == "percent":
+        elif shape == "percent" and cues.percent(node.text) is not None:
             self.add(node, node.text, place, nests=False)
         else:
             self.visit_children(node, replace(place, context=node.text if shape in (*BY_FILE, "risks") else ""))
@@ -191,7 +192,7 @@ class _Router:
         place = replace(place, item=None, under=None)
         if self.shape(place) == "risks" and cues.is_rating(node.text):
             self.visit_children(node, replace(place, context=node.text))
-        elif self.shape(place) in HEADED or (self.shape(place) in BY_FILE and paths(node.text)):
+        elif self.shape(place) in HEADED or (self.shape(place) in BY_FILE and about_a_file(node, node.text)):
             self.add(node, node.text, place)
         elif self.shape(place) in ("text", "command", "percent"):
             self.visit_children(node, _Place(section=node.text))
@@ -223,7 +224,7 @@ class _Router:
             return replace(notes, field=_LEFT)
         if shape == "tasks" and node.kind == "heading" and _all_done(node):
             return replace(notes, field=self.finders.get("done_tasks", NOTES))
-        if (shape in BY_FILE and not paths(text)) or (shape == "percent" and cues.percent(text) is None):
+        if (shape in BY_FILE and not about_a_file(node, text)) or (shape == "percent" and cues.percent(text) is None):
             return notes
         # A rule that is already in a field of items is kept there.
         is_placed = shape != "text" and place.field not in (NOTES, _LEFT)

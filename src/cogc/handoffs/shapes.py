@@ -7,7 +7,7 @@ from typing import Any
 
 from cogc.core.words import words
 from cogc.handoffs import cues
-from cogc.handoffs.items import Item, attributes
+from cogc.handoffs.items import Item, attributes, unnumbered
 from cogc.handoffs.outline import Node
 from cogc.handoffs.references import line_numbers, paths, references
 
@@ -16,6 +16,7 @@ _COLUMNS = {
     "id": ("id", "#", "no", "no.", "step"),
     "action": ("action", "task", "what", "change", "description", "item", "requirement"),
     "file": ("file", "path", "files", "file path", "location", "where", "test file"),
+    "example": ("example", "example file", "reference"),
     "lines": ("lines", "line", "target lines", "line range"),
     "constraint": ("constraint", "rule", "must not", "do not", "don't", "description"),
     "reason": ("reason", "why", "rationale", "because"),
@@ -26,6 +27,7 @@ _COLUMNS = {
     "passing": ("passing", "passed", "pass"),
     "failing": ("failing", "failed", "fail"),
 }
+_PLAIN_LABELS = ("details", "changes", "reason", "why")
 _ID = re.compile(
     r"\[?((?:Task|Step|Phase|Milestone) \d[\w.]*?|"
     r"[A-Z]\d{3}|[A-Z]{1,6}-?\d{1,4}[a-z]?(?=[\]:.)]| [A-Z\[—–-])|\d++(?:\.\d++)++|\d++(?=[.)]))"
@@ -79,8 +81,10 @@ class _Facts:
         if self.is_row:
             name = next((name for name, cell in self.rest.items() if paths(cell)), None)
             text = self.rest.pop(name) if name else self.item.text
+        elif paths(self.item.text):
+            text = unnumbered(self.item.text)
         else:
-            text = self.item.text
+            return next(iter(paths(self.take("file"))), ""), unnumbered(self.item.text)
         path, lines = next(references(text), ("", ""))
         before, _, after = text.partition(path) if path else ("", "", text)
         another = _ANOTHER_FILE.match(after)
@@ -229,6 +233,12 @@ def shaped(item: Item, text: str, shape: str) -> Any:
     if shape == "text":
         return text.strip("`") if text.count("`") == 2 and text[0] == text[-1] == "`" else text
     return _BOXES[item.node.done] + (_in_context(item) if shape == "list" else text)
+
+
+def detail_text(detail: Node) -> str:
+    """A detail without a label that only repeats the key which it goes under."""
+    label, said = detail.labelled
+    return said if said and label.lower() in _PLAIN_LABELS and detail.kind != "row" else detail.text
 
 
 def is_taken(detail: Node, value: Any) -> bool:

@@ -103,6 +103,8 @@ class Headings:
 
     def match(self, title: str, *, least: float = 0.5) -> str | None:
         """The meaning of the longest alias that is at least this share of a part of the title, or that ends it."""
+        if whole := self._meanings.get(_subject(title)):
+            return whole
         for part in _TITLE_PARTS.split(_ASIDE.sub("", title), maxsplit=2)[:2]:
             subject = _subject(part)
             if subject and (exact := self._meanings.get((*subject, "="))):
