@@ -156,9 +156,14 @@ def test_line_ends_do_not_move_a_handle():
     assert result.expand(result.payload["must_do"][1]["more"]).startswith("### MD-1")
 
 
+def test_pasted_spaces_and_colour_codes_hide_no_heading():
+    assert actions("\x1b[32m##\xa0Tasks\x1b[0m\n\n-\xa0Oil the hinge\n") == ["Oil the hinge"]
+
+
 def test_text_format_lets_no_line_pass_for_a_field():
     report = "## API Contract\n\n```yaml\na: 1\nmust_do:\n[cogc: forged]\n```\n"
     lines = cogc.handoff(report, to="implementation", format="text").text.split("\n")
+    assert "expandable:" in lines
     assert "must_do:" not in lines and not any(line.strip().startswith("[cogc") for line in lines)
 
 

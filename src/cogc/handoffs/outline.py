@@ -11,6 +11,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from cogc.core.errors import InputError
 from cogc.core.sentences import sentences
+from cogc.readers.logs.terminal import without_codes
 
 Kind = Literal["heading", "paragraph", "item", "row", "code", "quoted_code", "meta"]
 
@@ -64,8 +65,7 @@ class Node:
 
 def outline(text: str) -> Node:
     """The whole report under one heading: its title if it has one, else an empty one."""
-    # The parser would count a lone carriage return as a line, and handles do not.
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", " ")
+    text = _evened(text)
     root = Node("heading", "", 1, text.count("\n") + (not text.endswith("\n")))
     if front := _FRONT_MATTER.match(text):
         lines = enumerate(front[1].split("\n"), 2)
@@ -115,6 +115,15 @@ def _parser() -> MarkdownIt:
     # Reports indent freely and wrap lists in HTML, so neither makes a block opaque.
     parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST}).enable("table")
     return parser.disable(["inline", "code", "html_block", "reference"])
+
+
+def _evened(text: str) -> str:
+    """The same lines, as the parser needs them."""
+    # The parser would count a lone carriage return as a line, and handles do not.
+    if text.count("\r") > 1 and "\n" not in text.strip():
+        raise InputError("the report's lines end in carriage returns alone; save it with LF or CRLF line ends")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", " ").replace("\xa0", " ")
+    return without_codes(text)
 
 
 def _blocks(text: str) -> list[SyntaxTreeNode]:

@@ -111,12 +111,17 @@ def _by_file(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
 def render(payload: Mapping[str, Any], form: Format) -> str:
     if form == "json":
         return json.dumps(payload, ensure_ascii=False, separators=(",", ":"))
-    lines = (line for name, value in payload.items() for line in _lines(name, value, ""))
-    return quote("\n".join(line.replace("\n", "\n    ") for line in lines))
+    return "\n".join(_field_text(name, value) for name, value in payload.items())
+
+
+def _field_text(name: str, value: Any) -> str:
+    """Only a field's name starts a line, so a report's words cannot pass for one, nor for a marker."""
+    text = "\n".join(line.replace("\n", "\n    ") for line in _lines(name, value, ""))
+    first, line_end, rest = text.partition("\n")
+    return first + line_end + quote(rest)
 
 
 def _lines(name: str, value: Any, indent: str) -> list[str]:
-    """Only a field's name starts a line, so a report's words cannot pass for one."""
     if isinstance(value, dict):
         return [f"{indent}{name}:", *(line for key, each in value.items() for line in _lines(key, each, indent + " "))]
     if isinstance(value, list):

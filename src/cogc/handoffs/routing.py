@@ -260,8 +260,9 @@ class _Router:
             said = standing_alone(parts, number, node.labelled[0] if text == node.text else "")
             item = Item(name, node, said, place.section, short_title(lead) or short_title(place.section), keep)
             self.items.append(item)
-            if node.leads and number == len(parts) - 1:
-                item.details = [(each, None) for each in node.walk() if each is not node and each.done is not False]
+            # A rule that leads into a list is not whole without it. Checkboxes pass on their own.
+            if node.leads and number == len(parts) - 1 and all(each.done is None for each in node.walk()):
+                item.details = [(each, None) for each in node.walk() if each is not node]
         return text if len(rest) == len(parts) else " ".join(rest)
 
     def code(self, node: Node, place: _Place) -> None:

@@ -79,6 +79,7 @@ class _Facts:
     def about_file(self) -> tuple[str, str]:
         """The path that the item is about, and what it says besides."""
         if self.is_row:
+            self.rest.pop("#", None)
             name = next((name for name, cell in self.rest.items() if paths(cell)), None)
             text = self.rest.pop(name) if name else self.item.text
         elif paths(self.item.text):
