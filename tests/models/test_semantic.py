@@ -44,9 +44,14 @@ def test_recall_finds_by_meaning_and_caches_by_content(model, any_store, monkeyp
 
 
 def test_compile_ranks_by_meaning_and_writes_nothing_without_a_store(model, store):
-    sources = [f"Quiet hotel rooms{' rooms' * n}." for n in range(30)] + ["Vegan meals" + " meals" * 9 + "."]
-    assert "Vegan" not in cogc.compile(sources, task="dinner", budget=90, ranker="lexical").text
-    assert "Vegan" in cogc.compile(sources, task="dinner", budget=90).text
+    def shown(task, **options):
+        text = cogc.compile(sources, task=task, budget=100, **options).text
+        return text.count("Vegan"), text.count("Window")
+
+    sources = [f"{subject} {n}." for subject in ("Vegan meals vegan", "Window seats window") for n in range(20)]
+    assert shown("dinner", ranker="lexical") == shown("flight", ranker="lexical")
+    assert shown("dinner")[0] > shown("dinner")[1]
+    assert shown("flight")[0] < shown("flight")[1]
     assert vectors_in(store) == 0
 
 
