@@ -48,7 +48,7 @@ class MemorySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class ConversationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    keep_recent: Annotated[int, msgspec.Meta(ge=0)] = 4
+    keep_recent: Annotated[int, msgspec.Meta(ge=0)] = 1
     # The most tokens for a new tool result. None for a share of the budget.
     max_result: Annotated[int, msgspec.Meta(ge=24)] | None = None
     max_constraints: Budget = 10

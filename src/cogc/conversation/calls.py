@@ -89,7 +89,7 @@ def is_expansion(call: Part | None) -> bool:
 def label(call: Part) -> str:
     """A call in one line."""
     given = arguments(call)
-    short = [_written(value) for value in given.values() if len(_written(value)) <= _LONGEST_LABEL]
+    short = [f"{key}={_written(value)}" for key, value in given.items() if len(_written(value)) <= _LONGEST_LABEL]
     line = command(call)
     if line and not line.isidentifier():
         return one_line(f"{call.name}: {line}")

@@ -12,13 +12,12 @@ from cogc.conversation.messages import CHECKPOINT_CLOSES, CHECKPOINT_OPENS
 from cogc.conversation.meter import Meter
 from cogc.conversation.state import State
 from cogc.conversation.summary import Entry
-from cogc.conversation.worth import line_worths, value_worths
+from cogc.conversation.worth import line_worths, matches, value_worths
 from cogc.core.values import exact_values
 
 _EXCERPTS = "EXCERPTS"
 # Only lines that could fill the budget this many times over are counted and offered.
 _SHORTLIST, _CHARACTERS_A_TOKEN = 8, 4
-_LONGEST_QUERY = 600
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,8 @@ class Material:
     # The lines of the turns that stay, and all the text that will stand beside the checkpoint.
     recent: Sequence[Line] = ()
     in_view: str = ""
+    carried: int | None = None
+    query: str = ""
     more: Sequence[Entry] = ()
 
 
@@ -65,10 +66,12 @@ def write_checkpoint(material: Material, budget: int, rules_budget: int, engine:
     live = [rule for rule in live if rule.quotes not in material.in_view]
     rules = _rules_within(live, rules_budget - meter.text(_render(material, [], [], len(live))), meter)
     left_out = len(live) - len(rules)
-    entries = [*rules, *summary.entries(material.state, material.folded), *material.more]
-    values = value_worths([*material.lines, *material.recent], material.state.turns)
+    entries = [*rules, *summary.entries(material.state, material.folded, material.carried), *material.more]
+    matched = matches(material.query, material.lines, engine.ranker)
+    now, unmatched = material.state.turns, [0.0] * len(material.recent)
+    values = value_worths([*material.lines, *material.recent], matched + unmatched, now)
     values = {value: worth for value, worth in values.items() if value not in material.in_view}
-    lines, worths = _shortlist(material, entries, values, budget, engine)
+    lines, worths = _shortlist(material, entries, line_worths(material.lines, matched, now), values, budget)
 
     headings = [*summary.HEADINGS, _EXCERPTS]
     first_entry, first_line = len(headings), len(headings) + len(entries)
@@ -106,7 +109,7 @@ def _covers(found: Sequence[str], values: dict[str, float]) -> tuple[tuple[str, 
 
 
 def _shortlist(
-    material: Material, entries: Sequence[Entry], values: dict[str, float], budget: int, engine: Engine
+    material: Material, entries: Sequence[Entry], worths: list[float], values: dict[str, float], budget: int
 ) -> tuple[list[Line], list[float]]:
     """The lines that stand a chance, in their order, each with its worth apart from its values."""
     state = material.state
@@ -114,12 +117,11 @@ def _shortlist(
     barred = {item.text for item in (*state.constraints, *state.overflow)}
     barred |= {item.text for item in state.context if item.status in ("corrected", "cancelled")}
     barred |= {entry.quotes for entry in entries if entry.heading == summary.REQUESTS}
-    lines = list({line.text: line for line in material.lines if line.text not in barred}.values())
-    matches = engine.ranker.rank(state.task[:_LONGEST_QUERY], [line.text for line in lines])
-    worths = line_worths(lines, matches, state.turns)
+    lines = material.lines
+    latest = {line.text: n for n, line in enumerate(lines) if line.text not in barred}
     promise = [worth + sum([values.get(v, 0) for v in line.values]) for line, worth in zip(lines, worths, strict=True)]
     room, listed, offered = _SHORTLIST * _CHARACTERS_A_TOKEN * budget, [], dict[str, int]()
-    for n in sorted(range(len(lines)), key=lambda n: -promise[n] / (len(lines[n].text) + 30)):
+    for n in sorted(latest.values(), key=lambda n: -promise[n] / (len(lines[n].text) + 30)):
         if room <= 0 or promise[n] <= 0:
             break
         if not worths[n] and all(offered.get(value, 0) >= 3 for value in lines[n].values if value in values):
@@ -127,8 +129,7 @@ def _shortlist(
         offered.update({value: offered.get(value, 0) + 1 for value in lines[n].values})
         listed.append(n)
         room -= len(lines[n].text)
-    order = {line: place for place, line in enumerate(material.lines)}
-    listed.sort(key=lambda n: order[lines[n]])
+    listed.sort()
     return [lines[n] for n in listed], [worths[n] for n in listed]
 
 

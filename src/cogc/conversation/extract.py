@@ -232,7 +232,7 @@ def _corrects(later: str, earlier: str) -> bool:
         shared = subject & set(terms(later))
         if now - was and 2 * len(shared) + 2 * len(now & was) >= max(1, min(len(subject), 4)):
             return True
-    return relation(earlier, later) == "update"
+    return bool(lasting_statements(earlier)) and relation(earlier, later) == "update"
 
 
 def _around(value: str, line: str, reach: int = 60) -> str:

@@ -73,7 +73,7 @@ class Fitter:
         self._engine, self._tracker, self._memory = engine, tracker, memory
         self._journal = Journal(tracker.store)
         self._meter = Meter(engine.tokenizer)
-        self._finder = Finder(self.history)
+        self._finder = Finder(self.history, engine.ranker)
         # The tokens of each prefix of the history, and the last plan with the hash of its history.
         self._sizes = [0]
         self._last = Plan(), self.history.digests[0]

@@ -20,19 +20,25 @@ from cogc.conversation.state import State
 
 # Shares of the room, which is the budget less the opening. A fold ends at the first, since rewriting the cache pays
 # only if many turns follow before the next one.
-_AFTER_FOLD = 0.55
-_CHECKPOINT = 0.35
+_AFTER_FOLD = 0.3
+_CHECKPOINT = 0.2
+# A checkpoint under this size holds too little, so in a small room it takes more, up to the share.
+_SMALL_CHECKPOINT, _SMALL_ROOM_SHARE = 600, 0.55
 # Past this size more quoted lines add little, and whole turns are the better use of the room.
 _LARGEST_CHECKPOINT = 6000
 # The checkpoint keeps this much even when the newest turn has to be shortened for it.
 LEAST_CHECKPOINT = 0.15
 # `keep_recent` yields when its turns take more than this.
-_RECENT = 0.4
+_RECENT = 0.6
 _RULES, _PINNED = 0.4, 0.25
 # The frame and handle of an empty checkpoint, with some to spare.
 _BARE_CHECKPOINT = 70
 # A checkpoint reads this many characters of the latest folded turns for each token of its size.
 _READING = 200
+
+
+def _checkpoint_size(room: int) -> int:
+    return int(min(_LARGEST_CHECKPOINT, max(_CHECKPOINT * room, min(_SMALL_CHECKPOINT, _SMALL_ROOM_SHARE * room))))
 
 
 @dataclass(frozen=True)
@@ -59,18 +65,20 @@ class Folder:
         least = max(least, min(self._rules_size(state), int(_RULES * room)))
         self._squeeze(plan, tail, self.request.size_of(tail, plan) + least - free)
         free -= self.request.size_of(tail, plan)
-        size = min(free, _LARGEST_CHECKPOINT, max(int(_CHECKPOINT * room), free - int((1 - _AFTER_FOLD) * room)))
+        size = min(free, _LARGEST_CHECKPOINT, max(_checkpoint_size(room), free - int((1 - _AFTER_FOLD) * room)))
 
         earlier = plan.fold or Fold(opening, opening, "", None, (), (), ())
         archives = archive(history, earlier.archives, range(opening, cut), self.engine.keep)
-        staying = [*range(opening), *pinned, *([] if carried is None else [carried]), *tail]
+        staying = [*range(opening), *pinned, *tail]
         material = Material(
             state=state,
             folded=range(opening, cut),
             frame=Frame.around(range(opening, cut), archives, carried),
             lines=self._lines([n for n in self._worth_reading(earlier, cut, size) if n not in (carried, *pinned)]),
             recent=self._lines([n for n in staying if n >= opening]),
-            in_view=self.request.text_of(staying, plan),
+            carried=carried,
+            query=history.topic,
+            in_view=self.request.text_of(staying, plan, carried),
         )
         checkpoint = write_checkpoint(material, size, min(free, int(_RULES * room)), self.engine)
         if checkpoint.rules_left_out:
@@ -83,7 +91,7 @@ class Folder:
         """Where the turns that stay begin, and the user message before that which must stay too."""
         history = self.request.history
         first = plan.fold.cut if plan.fold else opening
-        spare = _AFTER_FOLD * room - min(_CHECKPOINT * room, _LARGEST_CHECKPOINT)
+        spare = _AFTER_FOLD * room - _checkpoint_size(room)
         start, size, end = None, 0, len(history)
         for count, candidate in enumerate(reversed(history.turn_starts(first)), 1):
             size, end = size + self.request.size_of(range(candidate, end), plan), candidate

@@ -13,6 +13,8 @@ from cogc.core.text import to_bytes
 _TASK_MESSAGES = 4
 # A result's call is looked for this many messages back.
 _CALL_REACH = 400
+# The topic is the start of the last few things said, looked for this many messages back.
+_TOPIC_MESSAGES, _TOPIC_CHARACTERS, _TOPIC_REACH = 4, 800, 30
 _DIGEST_BYTES = 16
 
 
@@ -26,6 +28,7 @@ class History:
         # `digests[n]` names the first n messages.
         self.digests = [hashlib.sha256(to_bytes(seed)).digest()[:_DIGEST_BYTES]]
         self._leading_system = 0
+        self._has_unread = False
 
     def __len__(self) -> int:
         return len(self.messages)
@@ -38,6 +41,8 @@ class History:
         if not isinstance(given, list | tuple):
             raise InputError(f"messages is {given!r:.60}; give a list of messages")
         known = self._shared_with(list(given))
+        if not lenient and self._has_unread:
+            known, self._has_unread = 0, False
         del self.raw[known:], self.messages[known:], self.digests[known + 1 :]
         self._leading_system = min(self._leading_system, known)
         for index in range(known, len(given)):
@@ -60,6 +65,7 @@ class History:
             if not lenient:
                 raise
             message = Message("tool", [Part("opaque", repr(raw))])
+            self._has_unread = True
         self._link(message)
         state = hashlib.sha256(self.digests[-1] + message.role.encode())
         if message.role == "system" and self._leading_system == len(self):
@@ -112,6 +118,17 @@ class History:
     def task(self) -> str:
         """What the user last asked for."""
         return next((words for message in reversed(self.messages) if (words := message.own_words)), "")
+
+    @property
+    def topic(self) -> str:
+        """What is being talked about: the user's latest words, and the latest prose of either side."""
+        said = (
+            message.own_words or message.prose
+            for message in self.messages[:-_TOPIC_REACH:-1]
+            if message.role != "system"
+        )
+        latest = [text[:_TOPIC_CHARACTERS] for text in said if text][:_TOPIC_MESSAGES]
+        return "\n".join([self.task[:_TOPIC_CHARACTERS], *latest])
 
     def turn_starts(self, first: int) -> list[int]:
         """Where a turn begins, from `first` on. No call is parted from its results or its reasoning."""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import msgspec
 
@@ -10,15 +9,15 @@ from cogc.compiler.select import Candidate
 from cogc.conversation import calls
 from cogc.conversation.messages import Message, Part
 from cogc.conversation.meter import Meter
+from cogc.conversation.records import is_json, minified, records
 from cogc.core.markers import GAP, quote
 from cogc.core.sentences import sentences
 from cogc.core.values import exact_values
 from cogc.readers.base import cut
 from cogc.readers.lines import line_spans
 
-_LONGEST_LINE, _LONGEST_SENTENCE = 200, 400
-# One line of JSON is cut where a record or a list begins or ends, so that a value keeps its key and its neighbours.
-_RECORD_EDGE = re.compile(r'(?<=[}\]],) ?|(?<=,) ?(?="[^"]{1,60}": ?[{\[])')
+_LONGEST_LINE, _LONGEST_SENTENCE, _LONGEST_SUBJECT = 130, 400, 80
+_FIELD_NAME = re.compile(r'"[A-Za-z_]{1,60}":')
 # Of a longer text only the two ends are read. The rest stays behind its handle.
 _LONGEST_TEXT = 60_000
 _LOOKS_LIKE_A_LABEL = re.compile(r"(?<![^\n\r\v\f\x1c-\x1e\x85\u2028\u2029])(?=[^\w\n(]{0,8}\(\d+\) )")
@@ -34,6 +33,10 @@ class Passage(msgspec.Struct, eq=False):
     title: str
     text: str
 
+    @property
+    def is_prose(self) -> bool:
+        return self.voice in ("user", "assistant")
+
 
 class Line(msgspec.Struct, eq=False):
     passage: Passage
@@ -42,17 +45,16 @@ class Line(msgspec.Struct, eq=False):
     text: str
     values: list[str]
 
+    @property
+    def original(self) -> str:
+        return self.passage.text[self.start : self.end]
+
     def follows(self, other: "Line") -> bool:
         return other.passage is self.passage and not self.passage.text[other.end : self.start].strip()
 
 
 def read_lines(message: Message, index: int) -> list[Line]:
-    lines = []
-    for passage in _passages(message, index):
-        for start, end in _spans(passage):
-            text = passage.text[start:end]
-            lines.append(Line(passage, start, end, text, exact_values(text)))
-    return lines
+    return [line for passage in _passages(message, index) for line in _lines(passage)]
 
 
 def _passages(message: Message, index: int) -> Iterator[Passage]:
@@ -60,28 +62,38 @@ def _passages(message: Message, index: int) -> Iterator[Passage]:
         yield Passage(index, "assistant", message.role, message.prose)
     for part in message.parts:
         if part.kind == "call":
-            yield Passage(index, "call", f"call of {_tool(part)}", calls.argument_text(part))
+            yield Passage(index, "call", f"call of {calls.one_line(part.name)}", calls.argument_text(part))
         elif part.kind == "result":
-            yield Passage(index, "result", f"output of {_tool(part.call)}", part.text)
+            yield Passage(index, "result", f"output of {_subject(part.call)}", part.text)
     if words := message.own_words:
         yield Passage(index, "user", "user", words)
 
 
-def _tool(call: Part | None) -> str:
-    return calls.one_line(f"{call.name} {calls.file_read(call)}") if call else "a tool"
+def _subject(call: Part | None) -> str:
+    """What a result is about: the file that was read, or the whole call if it is short."""
+    if call is None:
+        return "a tool"
+    label = calls.label(call).replace(": ", " ", 1)
+    return label if len(label) <= _LONGEST_SUBJECT else calls.one_line(f"{call.name} {calls.file_read(call)}")
 
 
-def _spans(passage: Passage) -> Iterator[tuple[int, int]]:
+def _lines(passage: Passage) -> Iterator[Line]:
     text = passage.text
-    is_prose = passage.voice in ("user", "assistant")
-    longest = _LONGEST_SENTENCE if is_prose else _LONGEST_LINE
-    for start, end in sentences(text) if is_prose else line_spans(text):
-        if end - start <= longest:
-            pieces = [(start, end)]
-        else:
-            edges = [start, *(edge.end() for edge in _RECORD_EDGE.finditer(text, start, end)), end]
-            pieces = [piece for a, b in pairwise(edges) for piece in cut(text, a, b, longest)]
-        yield from (span for span in pieces if min(span[0], len(text) - span[1]) <= _LONGEST_TEXT // 2)
+    longest = _LONGEST_SENTENCE if passage.is_prose else _LONGEST_LINE
+    for start, end in sentences(text) if passage.is_prose else line_spans(text):
+        is_record = not passage.is_prose and is_json(text, start)
+        spans = [(start, end)]
+        if end - start > longest:
+            pieces = records(text, start, end, longest) if is_record else spans
+            spans = [span for first, last in pieces for span in cut(text, first, last, longest)]
+        for first, last in spans:
+            if min(first, len(text) - last) > _LONGEST_TEXT // 2:
+                continue
+            line = text[first:last]
+            if is_record:
+                yield Line(passage, first, last, minified(line), exact_values(_FIELD_NAME.sub(" ", line)))
+            else:
+                yield Line(passage, first, last, line, exact_values(line))
 
 
 def as_candidates(lines: Sequence[Line], meter: Meter, first: int, heading: tuple[int, ...] = ()) -> list[Candidate]:

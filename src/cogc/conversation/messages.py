@@ -22,6 +22,7 @@ _NOT_THE_USERS = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _CARRIED_RULES = re.compile(rf"^{RULES_HEADING}[^\n]*\n((?:\(\d+\) [^\n]*\n)+)", re.MULTILINE)
+_LEADING_CHECKPOINT = re.compile(r"\A\[cogc checkpoint.*?\n\[/cogc checkpoint[^\n]*\n*", re.DOTALL)
 _TURN_LABEL = re.compile(r"^\(\d+\) ", re.MULTILINE)
 
 
@@ -60,6 +61,11 @@ class Message(msgspec.Struct):
     def own_words(self) -> str:
         """What the user wrote: the only text of a message that may become a rule, an approval or a memory."""
         return _NOT_THE_USERS.sub(_rules_carried, self.prose).strip() if self.role in ("user", "tool") else ""
+
+
+def after_checkpoint(text: str) -> str:
+    """A user's text without the checkpoint that leads it, if fitted messages were fed back as history."""
+    return _LEADING_CHECKPOINT.sub("", text)
 
 
 def _rules_carried(block: re.Match[str]) -> str:

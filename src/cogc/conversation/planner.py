@@ -19,9 +19,9 @@ from cogc.models.chat import Usage
 
 # A new tool result's share of the room, within these sizes: less than the first cannot say much, and an agent seldom
 # reads more than the second.
-_RESULT_SHARE, _SMALL_RESULT, _LARGE_RESULT = 0.25, 600, 6000
+_RESULT_SHARE, _SMALL_RESULT, _LARGE_RESULT = 0.12, 250, 6000
 # The shares of the room that a user turn may gain from memory and from folded turns, and the most of the latter.
-_MEMORY_SHARE, _RECALL_SHARE, _LARGEST_RECALL = 0.15, 0.1, 600
+_MEMORY_SHARE, _RECALL_SHARE, _LARGEST_RECALL = 0.15, 0.2, 400
 # When the opening alone is over budget, the turns still get this share of it, so that each one does not force a fold.
 _ROOM_WHEN_HOPELESS = 0.25
 _JOINING_TOKENS = 4
@@ -108,11 +108,10 @@ class Planner:
         return replace(plan, edits=plan.edits | {plan.length - 1: edit}) if edit else plan
 
     def _recall(self, plan: Plan, tokens: float) -> str:
-        if plan.fold is None or not (question := self.request.history.messages[-1].own_words):
+        if plan.fold is None or not self.request.history.messages[-1].own_words:
             return ""
-        folded = range(plan.fold.opening, plan.fold.cut)
-        lines = self.finder.asked_about(question, folded, self.request.text(plan))
-        return attachment(question, lines, min(int(tokens), _LARGEST_RECALL) - _JOINING_TOKENS, self.engine)
+        found = self.finder.asked_about(range(plan.fold.opening, plan.length - 1), self.request.text(plan))
+        return attachment(found, min(int(tokens), _LARGEST_RECALL) - _JOINING_TOKENS, self.engine)
 
     def _adding(self, plan: Plan, text: str) -> Plan:
         """The plan with text added to the newest message."""

@@ -7,7 +7,7 @@ from typing import Any
 from cogc.conversation import wire
 from cogc.conversation.history import History
 from cogc.conversation.journal import Plan
-from cogc.conversation.messages import READABLE, UNEDITED, Json, Message, Part
+from cogc.conversation.messages import READABLE, UNEDITED, Json, Message, Part, after_checkpoint
 from cogc.conversation.meter import Meter
 
 # Between the task and the checkpoint, which are both user turns. Strict templates demand that roles alternate, and
@@ -41,23 +41,27 @@ class Request:
 
     def frame_size(self, carried: int | None, plan: Plan) -> int:
         """What a checkpoint's two messages cost apart from its text."""
-        parts = [] if carried is None else self.history.messages[carried].parts
-        added = "" if carried is None else plan.edits.get(carried, UNEDITED).added
-        own = [Part("text", "\n\n"), Part("text", added), *(part for part in parts if part.kind != "result")]
+        own = [Part("text", "\n\n"), *self._carried_parts(carried, plan)]
         return self.meter.message(Message("assistant", [Part("text", BRIDGE)])) + self.meter.message(
             Message("user", own)
         )
+
+    def _carried_parts(self, carried: int | None, plan: Plan) -> list[Part]:
+        if carried is None:
+            return []
+        parts = [part for part in self.history.messages[carried].parts if part.kind != "result"]
+        own = [Part("text", after_checkpoint(part.text)) if part.kind == "text" else part for part in parts]
+        return [*own, Part("text", plan.edits.get(carried, UNEDITED).added)]
 
     def text(self, plan: Plan) -> str:
         """All that the model can read in the request's messages."""
         if (fold := plan.fold) is None:
             return self.text_of(range(len(self.history)), plan)
-        carried = [] if fold.carried is None else [fold.carried]
-        kept = [*range(fold.opening), *fold.pinned, *carried, *range(fold.cut, len(self.history))]
-        return f"{fold.text}\n{self.text_of(kept, plan)}"
+        kept = [*range(fold.opening), *fold.pinned, *range(fold.cut, len(self.history))]
+        return f"{fold.text}\n{self.text_of(kept, plan, fold.carried)}"
 
-    def text_of(self, indices: Sequence[int], plan: Plan) -> str:
-        texts = []
+    def text_of(self, indices: Sequence[int], plan: Plan, carried: int | None = None) -> str:
+        texts = [part.text for part in self._carried_parts(carried, plan) if part.kind == "text"]
         for index in indices:
             parts, edit = self.history.messages[index].parts, plan.edits.get(index, UNEDITED)
             texts += [edit.texts.get(n, part.text) for n, part in enumerate(parts) if part.kind in READABLE]

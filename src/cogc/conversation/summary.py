@@ -33,13 +33,13 @@ _WORTH = {
     "edited": 4,
     "decision": 2,
     "fact": 1.5,
-    "request": 1.5,
+    "request": 1,
     "failed": 1.2,  # trying the same thing again
     "read": 0.6,
     "value": 0.4,
     "replied": 0.4,
     "todo": 0.4,
-    "call": 0.4,
+    "call": 0.2,
 }
 # What is settled fades to half its worth over this many turns.
 _HALF_LIFE = 40
@@ -60,7 +60,7 @@ def rule_entries(state: State, ranker: Ranker, folded: range) -> list[Entry]:
     return [Entry(RULES, _line(rule, rule.text), score, rule.text) for rule, score in zip(rules, scores, strict=True)]
 
 
-def entries(state: State, folded: range) -> Iterator[Entry]:
+def entries(state: State, folded: range, carried: int | None) -> Iterator[Entry]:
     """All else that the state knows of the folded turns, and what became of the requests and rules before them."""
     tests = [action for action in state.actions if calls.is_test_result(action.detail)]
     for item in (*state.constraints, *state.context, *state.files, *state.actions):
@@ -70,6 +70,8 @@ def entries(state: State, folded: range) -> Iterator[Entry]:
         )
         is_opening = item.turn - 1 < folded.start
         if not (item.turn - 1 in folded or (is_opening and is_over)) or item.status == "live":
+            continue
+        if item.turn - 1 == carried and not is_over:
             continue
         heading, text = _placed(item)
         worth = _WORTH["last test"] if item in tests[-1:] else _WORTH.get(item.status) or _WORTH[item.kind]

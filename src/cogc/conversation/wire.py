@@ -8,7 +8,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, get_args
 
-from cogc.conversation.messages import Edit, Json, Message, Part, Role
+from cogc.conversation.messages import Edit, Json, Message, Part, Role, after_checkpoint
 from cogc.core.errors import InputError
 
 Format = Literal["chat", "responses", "anthropic"]
@@ -214,14 +214,16 @@ def without_thinking(raw: Json) -> Json | None:
 
 
 def led_by(text: str, raw: Json | None, format: Format) -> Json:
-    """A user message that opens with `text` and goes on as `raw` does, less its tool results."""
+    """A user message that opens with `text` and goes on as `raw` does, less tool results and any older checkpoint."""
     if raw is None:
         return {"role": "user", "content": text}
     copy: Json = plain(raw)
     content = copy.get("content") or ""
     if isinstance(content, str):
-        return copy | {"content": f"{text}\n\n{content}"}
-    return copy | {"content": [_text_block(text, format), *(b for b in content if b.get("type") != "tool_result")]}
+        return copy | {"content": f"{text}\n\n{after_checkpoint(content)}"}
+    blocks = [b | {"text": after_checkpoint(b["text"])} if _is_text(b) else b for b in content]
+    own = [block for block in blocks if block.get("type") != "tool_result" and block.get("text") != ""]
+    return copy | {"content": [_text_block(text, format), *own]}
 
 
 def _text_block(text: str, format: Format) -> Json:
