@@ -60,6 +60,15 @@ class ConversationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=Tr
     extraction: Literal["heuristic", "model"] | None = None
 
 
+class ProxySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    # Each is TENANT:TOKEN.
+    tokens: tuple[str, ...] = ()
+    drain_seconds: Annotated[float, msgspec.Meta(ge=0)] = 25
+    # What a cached input token costs to read and to write, as multiples of an ordinary one.
+    cache_read_price: Annotated[float, msgspec.Meta(ge=0)] = 0.1
+    cache_write_price: Annotated[float, msgspec.Meta(ge=0)] = 1.25
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A field `x` is `COGC_X`; a field `y` of the table `x` is `COGC_X_Y`."""
 
@@ -73,6 +82,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     model: ModelSettings = msgspec.field(default_factory=ModelSettings)
     conversation: ConversationSettings = ConversationSettings()
     memory: MemorySettings = MemorySettings()
+    proxy: ProxySettings = ProxySettings()
     profiles: dict[str, dict[str, Any]] = {}
     handoffs: dict[str, Any] = {}
 

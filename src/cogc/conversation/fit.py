@@ -45,6 +45,8 @@ class Fitted:
     cached_after: int
     # Whether this request rewrites earlier turns.
     checkpoint: bool
+    # Whether cogc itself failed, so that the new turns go out as they came.
+    failed: bool
     warnings: tuple[str, ...]
     # What the extraction model used for this request.
     model_usage: Usage
@@ -152,6 +154,7 @@ class Fitter:
             if shared
             else 0,
             checkpoint=plan.is_checkpoint,
+            failed=outcome.failed,
             warnings=plan.warnings + outcome.warnings + overflow,
             model_usage=outcome.usage,
             expand=expand,

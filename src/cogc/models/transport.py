@@ -90,13 +90,18 @@ class Endpoint:
         except (OSError, http.client.HTTPException):
             said = ""
         what = f"answered {error.code}: {self.quote(said) or error.reason}"
-        if error.code == 413 or (error.code in (400, 422) and _OVERFLOW.search(said)):
+        if is_overflow(error.code, said):
             return self.error(f"{what}; lower the budget", OverflowedError)
         if location := error.headers.get("Location"):
             return self.error(f"{what}; it redirects to {location}: if you trust that, put it in the base URL")
         if pause := error.headers.get("Retry-After"):
             return self.error(f"{what}; try again later (Retry-After: {pause})")
         return self.error(f"{what}; {_ADVICE[error.code]}" if error.code in _ADVICE else what)
+
+
+def is_overflow(status: int, said: str) -> bool:
+    """Whether a server refused a request as too long."""
+    return status == 413 or (status in (400, 422) and bool(_OVERFLOW.search(said)))
 
 
 def _retry_after(header: str, otherwise: float) -> float:

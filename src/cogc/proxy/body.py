@@ -1,0 +1,81 @@
+"""A request's body as JSON and back, with every number spelled as it came and every key in its place."""
+
+import json
+import zlib
+from json.encoder import encode_basestring
+from typing import Any, Self
+
+from cogc.api.settings import Limits
+from cogc.proxy.errors import RefusedError
+
+# Longer whole numbers are ids or data, and Python takes quadratic time to convert them.
+_LONGEST_INTEGER = 100
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+
+
+class _Spelled(float):
+    """A number that Python might write another way, such as 1.10 or 1e-7."""
+
+    text: str
+
+    def __new__(cls, text: str) -> Self:
+        number = super().__new__(cls, text)
+        number.text = text
+        return number
+
+
+def too_large(limits: Limits) -> RefusedError:
+    return RefusedError(413, f"the request is over {limits.request_bytes:,} bytes; raise limits.request_bytes")
+
+
+def inflate(data: bytes, encoding: str, limits: Limits) -> bytes:
+    """The body without its compression. One that cannot be undone stays, and then does not read as JSON."""
+    if encoding.lower() not in ("gzip", "deflate"):
+        return data
+    try:
+        plain = zlib.decompressobj(_GZIP_OR_ZLIB).decompress(data, limits.request_bytes + 1)
+    except zlib.error:
+        return data
+    if len(plain) > limits.request_bytes:
+        raise too_large(limits)
+    return plain
+
+
+def read_json(data: bytes, limits: Limits) -> Any:
+    """The value, or None if the body is not JSON."""
+    try:
+        value = json.loads(data, parse_float=_Spelled, parse_int=_integer, parse_constant=_Spelled)
+        if not _is_deeper(value, limits.json_depth):
+            return value
+    except ValueError:
+        return None
+    except RecursionError:
+        pass
+    raise RefusedError(400, f"the request is nested over {limits.json_depth} deep; raise limits.json_depth")
+
+
+def write_json(value: Any) -> bytes:
+    # A lone surrogate goes out as the escape that it came as.
+    return _written(value).encode("utf-8", "backslashreplace")
+
+
+def _integer(text: str) -> int | float:
+    return _Spelled(text) if text == "-0" or len(text) > _LONGEST_INTEGER else int(text)
+
+
+def _is_deeper(value: Any, depth: int) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    while level and depth:
+        inner = (item for each in level for item in (each.values() if isinstance(each, dict) else each))
+        level, depth = [item for item in inner if isinstance(item, (dict, list))], depth - 1
+    return bool(level)
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, str):
+        return encode_basestring(value)
+    if isinstance(value, dict):
+        return "{" + ",".join([f"{encode_basestring(key)}:{_written(item)}" for key, item in value.items()]) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join([_written(item) for item in value]) + "]"
+    return value.text if isinstance(value, _Spelled) else json.dumps(value)

@@ -1,0 +1,89 @@
+"""What the operator chose, checked before anything listens."""
+
+import ipaddress
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from cogc.api.settings import Settings
+from cogc.core.errors import InputError
+from cogc.store.store import DEFAULT_TENANT
+
+DEFAULT_PORT = 8484
+_SHORTEST_TOKEN = 16
+
+
+@dataclass(frozen=True)
+class Config:
+    upstream: str
+    settings: Settings = field(repr=False)
+    host: str = "127.0.0.1"
+    port: int = DEFAULT_PORT
+    budget: int | None = None
+    profile: str | None = None
+    # Whose requests these are, when no tokens say.
+    tenant: str = DEFAULT_TENANT
+    shadow: bool = False
+    memory: bool = False
+    # Whose memory a request uses if it names nobody. Empty for none.
+    scope: str = ""
+    allowed_hosts: tuple[str, ...] = ()
+    allowed_origins: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        _check_upstream(self.upstream)
+        if not self.tenants and not is_loopback(self.host):
+            raise InputError(
+                f"--host {self.host!r} is open to other machines, and no tokens are set; "
+                "set COGC_PROXY_TOKENS=TENANT:TOKEN, or listen on 127.0.0.1"
+            )
+        if self.shadow and self.memory:
+            raise InputError("--shadow changes nothing, so it cannot add or keep memories; drop one of the two flags")
+        if self.scope and not self.memory:
+            raise InputError(f"--scope {self.scope} names a memory, but memory is off; add --memory")
+
+    @property
+    def tenants(self) -> dict[str, str]:
+        """Each token's tenant. An error gives an entry's place and never its text."""
+        found: dict[str, str] = {}
+        for place, entry in enumerate(self.settings.proxy.tokens, 1):
+            tenant, _, token = entry.strip().partition(":")
+            if not tenant or len(token) < _SHORTEST_TOKEN:
+                fix = f"write TENANT:TOKEN, with a token of {_SHORTEST_TOKEN} characters or more"
+                raise InputError(f"proxy.tokens: entry {place} cannot be used; {fix}")
+            if found.setdefault(token, tenant) != tenant:
+                raise InputError(f"proxy.tokens: entry {place} repeats another tenant's token; give each its own")
+        return found
+
+    @property
+    def base_url(self) -> str:
+        """What a request's path is added to. Clients send `/v1` themselves."""
+        return self.upstream.rstrip("/").removesuffix("/v1")
+
+    @property
+    def is_local(self) -> bool:
+        """Whether upstream looks like a server of the user's own: no hosted provider does without TLS."""
+        url = urlsplit(self.upstream)
+        return url.scheme == "http" or is_loopback(url.hostname or "")
+
+
+def address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    return host == "localhost" or bool((ip := address(host)) and ip.is_loopback)
+
+
+def _check_upstream(upstream: str) -> None:
+    if any(sign in upstream for sign in "@?#"):
+        raise InputError("--upstream holds a login or a query; give only the server's address, as clients send the key")
+    try:
+        url = urlsplit(upstream)
+        is_usable = url.scheme in ("http", "https") and url.hostname and url.port != 0 and " " not in upstream
+    except ValueError:
+        is_usable = False
+    if not is_usable:
+        raise InputError(f"--upstream is {upstream!r}; give a URL such as http://127.0.0.1:8080")

@@ -1,0 +1,207 @@
+"""One request to a model: fit, send, refit once if it is refused as too long, relay, and record."""
+
+import asyncio
+import logging
+import time
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+
+import aiohttp
+from aiohttp import web
+from msgspec.structs import replace
+
+from cogc.core.errors import StoreError
+from cogc.models.transport import is_overflow
+from cogc.proxy import ledger
+from cogc.proxy.body import inflate, read_json
+from cogc.proxy.budgets import Budgets, budget_after
+from cogc.proxy.calls import Call, Route
+from cogc.proxy.config import Config
+from cogc.proxy.errors import safe_line
+from cogc.proxy.fitting import Caller, Conversations, Fit
+from cogc.proxy.metrics import Metrics
+from cogc.proxy.upstream import Headers, Upstream, end_to_end, relay, whole_reply
+from cogc.proxy.usage import UsageReader
+from cogc.store.store import Store
+
+# A reply of a known length up to this is read whole, so that its headers can say what its usage figures showed.
+_LONGEST_WHOLE_REPLY = 1 << 20
+_LONGEST_NAME = 200
+
+_log = logging.getLogger("cogc")
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What all requests share."""
+
+    config: Config
+    store: Store
+    upstream: Upstream
+    budgets: Budgets
+    conversations: Conversations
+    metrics: Metrics
+    fitters: Executor
+    # Figures are written behind the reply, and in order.
+    recorder: Executor
+
+
+@dataclass(repr=False)
+class Exchange:
+    parts: Parts
+    request: web.Request
+    route: Route
+    tenant: str
+    headers: Headers
+    data: bytes
+    fit: Fit | None = None
+    entry: ledger.Entry = field(default_factory=ledger.Entry)
+    warnings: list[str] = field(default_factory=list)
+
+    async def run(self) -> web.StreamResponse:
+        reply = await self._fit_and_send()
+        usage = UsageReader(is_stream=reply.content_type == "text/event-stream")
+        if _is_read_whole(reply):
+            usage.feed(body := await self._read(reply))
+            self._settle(reply.status, usage)
+            return whole_reply(reply, body, self._receipt())
+        try:
+            return await relay(self.request, reply, self._receipt(), usage.feed)
+        finally:
+            self._settle(reply.status, usage)
+
+    async def _fit_and_send(self) -> aiohttp.ClientResponse:
+        parts = self.parts
+        call = await asyncio.get_running_loop().run_in_executor(parts.fitters, self._parse)
+        if call is None:
+            self.warnings.append("the request went on as it is, since cogc found no history in it that it can read")
+            return await self._send()
+        self.entry = ledger.Entry(safe_line(call.model[:_LONGEST_NAME]), shadow=parts.config.shadow)
+        budget = await parts.budgets.choose(self.tenant, self.entry.model, call.reply_limit, self.headers)
+        self.fit = await self._fit(call, budget)
+        # The parsed request is let go, as the wait for a model can be long. A refit parses it again.
+        del call
+        reply = await self._send()
+        return await self._retry(reply) if reply.status >= 400 else reply
+
+    async def _retry(self, refusal: aiohttp.ClientResponse) -> aiohttp.ClientResponse:
+        """The reply to a smaller request, or the refusal itself if it has another cause or nothing can shrink."""
+        said, first = (await self._read(refusal)).decode("utf-8", "replace"), self.fit
+        if not first or self.entry.shadow or self.route.only_counts or not is_overflow(refusal.status, said):
+            return refusal
+        call = await asyncio.get_running_loop().run_in_executor(self.parts.fitters, self._parse)
+        assert call is not None
+        second = await self._fit(call, budget_after(said, first.tokens_after, call.reply_limit))
+        if not second or second.tokens_after >= first.tokens_after:
+            self.warnings += second.warnings if second else ()
+            return refusal
+        self.fit, self.entry = second, replace(self.entry, retried=True)
+        self.warnings.append(f"upstream refused {first.tokens_after:,} tokens as too long, so cogc sent fewer")
+        reply = await self._send()
+        if reply.ok:
+            self.parts.budgets.lower(self.tenant, self.entry.model, second.budget)
+        return reply
+
+    def _parse(self) -> Call | None:
+        limits = self.parts.config.settings.limits
+        data = inflate(self.data, self.request.headers.get("Content-Encoding", ""), limits)
+        return Call.read(self.route, read_json(data, limits))
+
+    async def _fit(self, call: Call, budget: int) -> Fit | None:
+        parts, started, fit = self.parts, time.perf_counter(), None
+        arguments = call, len(self.data), self._caller(call), budget
+        try:
+            fit = await asyncio.get_running_loop().run_in_executor(parts.fitters, parts.conversations.fit, *arguments)
+        except Exception as error:  # noqa: BLE001 - no fault in cogc may cost the client its request
+            self.warnings.append(f"the request went on as it is, since cogc failed: {type(error).__name__}: {error}")
+        if fit is None or fit.failed:
+            self.entry = replace(self.entry, failed=True)
+            parts.metrics.add("failures_total")
+        parts.metrics.time_fit(time.perf_counter() - started)
+        return fit
+
+    def _caller(self, call: Call) -> Caller:
+        config = self.parts.config
+        scope, project, thread = (
+            self.request.headers.get(f"X-Cogc-{name}", "") for name in ("Scope", "Project", "Conversation")
+        )
+        if not config.memory:
+            return Caller(self.tenant, "", "", thread)
+        return Caller(self.tenant, scope or call.user or config.scope, project, thread)
+
+    async def _send(self) -> aiohttp.ClientResponse:
+        changed = self.fit.body if self.fit else None
+        stale = ("content-encoding", "content-md5", "content-digest") if changed else ()
+        # The reply must be readable here, for its usage figures and its refusals.
+        headers = [*end_to_end(self.headers, less=("accept-encoding", *stale)), ("Accept-Encoding", "identity")]
+        return await self.parts.upstream.send(self.request, headers, changed or self.data)
+
+    async def _read(self, reply: aiohttp.ClientResponse) -> bytes:
+        with self.parts.upstream.reporting():
+            return await reply.read()
+
+    def _receipt(self) -> Headers:
+        fields: dict[str, object] = {"Mode": "shadow"} if self.entry.shadow else {}
+        if fit := self.fit:
+            fields |= {
+                "Id": fit.id,
+                "Budget": fit.budget,
+                "Tokens-Before": fit.tokens_before,
+                "Tokens-After": fit.tokens_after,
+                "Fits": str(fit.fits).lower(),
+                "Checkpoint": str(fit.checkpoint).lower(),
+            }
+        receipt = [(f"X-Cogc-{name}", str(value)) for name, value in fields.items()]
+        return receipt + [("X-Cogc-Warning", warning) for warning in self._all_warnings()]
+
+    def _all_warnings(self) -> list[str]:
+        return [safe_line(each) for each in dict.fromkeys((*(self.fit.warnings if self.fit else ()), *self.warnings))]
+
+    def _settle(self, status: int, usage: UsageReader) -> None:
+        """Count the request, and log it. Only one that upstream answered has a cost."""
+        self.parts.metrics.add("retries_total", self.entry.retried)
+        if 200 <= status < 300 and not self.route.only_counts:
+            entry = _completed(replace(self.entry, billed=usage.finish()), self.fit)
+            if entry.is_truncated:
+                self.warnings.append(
+                    f"upstream counted {entry.billed.input:,} tokens of about {entry.sent:,} sent, so it is probably "
+                    "truncating; raise its window, or lower --budget"
+                )
+            _count(self.parts.metrics, entry, self.fit)
+            self.parts.recorder.submit(_record, self.parts.store.scoped(self.tenant), entry)
+        if fit := self.fit:
+            change = f"{fit.tokens_before:,} -> {fit.tokens_after:,} tokens of {fit.budget:,}"
+            _log.info(f"{fit.id} {self.route.format} {status}: {change}{', checkpoint' * fit.checkpoint}")
+        for warning in self._all_warnings():
+            _log.warning(warning)
+
+
+def _is_read_whole(reply: aiohttp.ClientResponse) -> bool:
+    is_short = reply.content_length is not None and reply.content_length <= _LONGEST_WHOLE_REPLY
+    return reply.status >= 400 or (is_short and reply.content_type == "application/json")
+
+
+def _completed(entry: ledger.Entry, fit: Fit | None) -> ledger.Entry:
+    shared = ("tokens_before", "tokens_after", "cached_before", "cached_after", "extraction_tokens")
+    return (
+        replace(entry, **{name: getattr(fit, name) for name in (*shared, "checkpoint", "retrieval")}) if fit else entry
+    )
+
+
+def _count(metrics: Metrics, entry: ledger.Entry, fit: Fit | None) -> None:
+    billed = entry.billed
+    metrics.add("tokens_total", entry.tokens_before, stage="before")
+    metrics.add("tokens_total", entry.tokens_after, stage="after")
+    kinds = {"input": billed.input, "cache_read": billed.read, "cache_write": billed.written, "output": billed.output}
+    for kind, tokens in kinds.items():
+        metrics.add("upstream_tokens_total", tokens, kind=kind)
+    metrics.add("checkpoints_total", entry.checkpoint)
+    metrics.add("truncations_total", entry.is_truncated)
+    metrics.add("over_budget_total", bool(fit and fit.tokens_after > fit.budget))
+
+
+def _record(store: Store, entry: ledger.Entry) -> None:
+    try:
+        ledger.record(store, entry)
+    except StoreError as error:
+        _log.warning(safe_line(f"a request's figures were not recorded: {error}"))

@@ -1,0 +1,61 @@
+"""Who may use the proxy, and as which tenant."""
+
+import hashlib
+from urllib.parse import urlsplit
+
+from aiohttp import web
+
+from cogc.core.text import to_bytes
+from cogc.proxy.config import Config, address, is_loopback
+from cogc.proxy.errors import RefusedError
+
+# A token has a header of its own. Where upstream needs no key, it may stand in the key's place.
+_TOKEN_HEADERS = ("X-Cogc-Token", "Authorization", "X-Api-Key")
+
+
+class Guard:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        # Looked up by hash, so that the time taken says nothing about a token.
+        self._tenants = {_hashed(token): tenant for token, tenant in config.tenants.items()}
+        self._hosts = {_host_name(host) for host in (config.host, *config.allowed_hosts)} - {""}
+        self._origins = {origin.rstrip("/").lower() for origin in config.allowed_origins}
+
+    def check_source(self, request: web.Request) -> None:
+        """Refuse web pages, which can reach loopback directly or by pointing a name of their own at it."""
+        host = _host_name(request.headers.get("Host", ""))
+        if not (is_loopback(host) or host in self._hosts or (self._tenants and address(host))):
+            raise RefusedError(403, f"the Host {host!r:.80} is not this proxy's; if it is, add it with --allow-host")
+        if "Origin" in request.headers and not self.allows_origin(request):
+            origin = request.headers["Origin"]
+            raise RefusedError(403, f"pages from {origin!r:.80} may not call this proxy; add them with --allow-origin")
+
+    def allows_origin(self, request: web.Request) -> bool:
+        return request.headers.get("Origin", "").lower() in self._origins
+
+    def tenant(self, request: web.Request) -> str:
+        if not self._tenants:
+            return self._config.tenant
+        for name in _TOKEN_HEADERS:
+            if tenant := self._tenant_of(request.headers.get(name, "")):
+                return tenant
+        raise RefusedError(401, "this proxy needs one of its tokens; send it as X-Cogc-Token, or as the API key")
+
+    def is_private(self, name: str, value: str) -> bool:
+        """Whether a header is meant for the proxy alone."""
+        return name.lower().startswith("x-cogc-") or self._tenant_of(value) is not None
+
+    def _tenant_of(self, value: str) -> str | None:
+        token = value[7:] if value[:7].lower() == "bearer " else value
+        return self._tenants.get(_hashed(token.strip())) if self._tenants else None
+
+
+def _hashed(token: str) -> bytes:
+    return hashlib.sha256(to_bytes(token)).digest()
+
+
+def _host_name(host: str) -> str:
+    try:
+        return urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""

@@ -1,0 +1,224 @@
+"""The HTTP server: check who is calling, route, and drain on the way out."""
+
+import asyncio
+import logging
+import signal
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
+
+from aiohttp import web
+
+from cogc.core.errors import CogcError
+from cogc.proxy.body import inflate, too_large, write_json
+from cogc.proxy.budgets import Budgets
+from cogc.proxy.calls import route_of
+from cogc.proxy.config import Config
+from cogc.proxy.errors import RefusedError, error_response, safe_line
+from cogc.proxy.exchange import Exchange, Parts
+from cogc.proxy.fitting import Conversations
+from cogc.proxy.guard import Guard
+from cogc.proxy.metrics import Metrics
+from cogc.proxy.services import SERVICES
+from cogc.proxy.upstream import Upstream, relay, request_headers
+from cogc.store.store import Store
+
+# Threads share one core, so more would only help those that wait for the store or an extraction model.
+_FITTERS, _COMPILERS = 8, 2
+_BACKLOG = 1024
+# Tokens from identity providers outgrow aiohttp's 8 kB.
+_LONGEST_HEADER = 64 << 10
+_HUNG_UP = 499
+
+_log = logging.getLogger("cogc")
+# aiohttp quotes the line of a malformed request, which may hold a key.
+_silent = logging.Logger("cogc.http", logging.CRITICAL)
+
+
+class Proxy:
+    def __init__(self, parts: Parts, compilers: Executor) -> None:
+        self._parts, self._compilers, self._guard = parts, compilers, Guard(parts.config)
+        self._in_flight, self._is_draining = 0, False
+        self.url = ""
+
+    async def handle(self, request: web.Request) -> web.StreamResponse:
+        status = _HUNG_UP
+        self._enter(1)
+        try:
+            response = await self._answer(request)
+            status = response.status
+            if self._is_draining:
+                response.force_close()
+            return response
+        finally:
+            self._enter(-1)
+            self._parts.metrics.add("requests_total", route=_route_label(request), status=status)
+
+    async def allow_origin(self, request: web.Request, response: web.StreamResponse) -> None:
+        if self._guard.allows_origin(request):
+            response.headers["Access-Control-Allow-Origin"] = request.headers["Origin"]
+            response.headers["Access-Control-Expose-Headers"] = "*"
+            response.headers.add("Vary", "Origin")
+
+    async def drain(self) -> None:
+        """Refuse new requests, and give those under way time to end."""
+        self._is_draining = True
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._parts.config.settings.proxy.drain_seconds):
+                while self._in_flight:
+                    await asyncio.sleep(0.02)
+        if self._in_flight:
+            _log.warning(f"requests cut off after proxy.drain_seconds: {self._in_flight}")
+
+    async def _answer(self, request: web.Request) -> web.StreamResponse:
+        try:
+            return await self._route(request)
+        except CogcError as error:
+            if isinstance(error, RefusedError):
+                _log.warning(safe_line(f"{error.status}: {error}"))
+            return error_response(error)
+        except Exception as error:  # noqa: BLE001 - the client gets an answer, and the log no traceback with content
+            self._parts.metrics.add("failures_total")
+            _log.error(fault := safe_line(f"internal fault: {type(error).__name__}: {error}"))
+            return error_response(CogcError(fault))
+
+    async def _route(self, request: web.Request) -> web.StreamResponse:
+        parts = self._parts
+        self._guard.check_source(request)
+        if self._is_draining:
+            raise RefusedError(503, "the proxy is stopping; send the request again")
+        if request.path == "/healthz":
+            return web.json_response({"status": "ok"})
+        if request.method == "OPTIONS" and "Origin" in request.headers:
+            return _preflight(request)
+        tenant = self._guard.tenant(request)
+        if request.path == "/metrics":
+            return web.Response(text=parts.metrics.text(), headers={"Content-Type": "text/plain; version=0.0.4"})
+        if request.path.startswith("/cogc/"):
+            return await self._serve(request, tenant)
+        headers = request_headers(request, self._guard.is_private)
+        if request.headers.get("Upgrade", "").lower() == "websocket":
+            return await parts.upstream.tunnel(request, headers)
+        data = await self._body(request)
+        if route := route_of(request.method, request.path):
+            return await Exchange(parts, request, route, tenant, headers, data).run()
+        return await relay(request, await parts.upstream.send(request, headers, data), [])
+
+    async def _serve(self, request: web.Request, tenant: str) -> web.Response:
+        if (service := SERVICES.get(request.path)) is None or request.method != "POST":
+            raise RefusedError(405 if service else 404, f"send a POST to one of {', '.join(SERVICES)}")
+        config, store, data = self._parts.config, self._parts.store.scoped(tenant), await self._body(request)
+
+        def answer() -> bytes:
+            plain = inflate(data, request.headers.get("Content-Encoding", ""), config.settings.limits)
+            return write_json(service(plain, config, store))
+
+        body = await asyncio.get_running_loop().run_in_executor(self._compilers, answer)
+        return web.Response(body=body, content_type="application/json")
+
+    async def _body(self, request: web.Request) -> bytes:
+        limits, data = self._parts.config.settings.limits, bytearray()
+        if (request.content_length or 0) > limits.request_bytes:
+            raise too_large(limits)
+        async for piece in request.content.iter_any():
+            data += piece
+            if len(data) > limits.request_bytes:
+                raise too_large(limits)
+        return bytes(data)
+
+    def _enter(self, change: int) -> None:
+        self._in_flight += change
+        self._parts.metrics.add("requests_in_flight", change)
+
+
+def serve(config: Config, store: Store) -> None:
+    """Run until SIGTERM or Ctrl-C, then drain. A second signal ends the process at once."""
+    asyncio.run(_until_signalled(config, store))
+
+
+@asynccontextmanager
+async def running(config: Config, store: Store) -> AsyncIterator[Proxy]:
+    """A proxy that is listening, and drains when the block ends."""
+    async with AsyncExitStack() as stack:
+        conversations = Conversations(config, stack.enter_context(_scratch_store(store)) if config.shadow else store)
+        conversations.warm_up()
+        fitters, compilers, recorder = (stack.enter_context(ThreadPoolExecutor(n)) for n in (_FITTERS, _COMPILERS, 1))
+        upstream = Upstream(config)
+        stack.push_async_callback(upstream.close)
+        parts = Parts(config, store, upstream, Budgets(config, upstream), conversations, Metrics(), fitters, recorder)
+        proxy = Proxy(parts, compilers)
+
+        runner = _runner(proxy)
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        site = await _listen(runner, config)
+        host, port = runner.addresses[0][:2]
+        proxy.url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        yield proxy
+        await site.stop()
+        await proxy.drain()
+
+
+async def _until_signalled(config: Config, store: Store) -> None:
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+
+    def on_signal(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        loop.call_soon_threadsafe(stop.set)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, on_signal)
+    async with running(config, store) as proxy:
+        _log.info(f"listening on {proxy.url}, {'measuring' if config.shadow else 'fitting'} for {config.base_url}")
+        await stop.wait()
+        _log.info("stopping once the requests under way have ended")
+
+
+def _runner(proxy: Proxy) -> web.AppRunner:
+    app = web.Application()
+    app.router.add_route("*", r"/{path:[\s\S]*}", proxy.handle)
+    app.on_response_prepare.append(proxy.allow_origin)
+    return web.AppRunner(
+        app,
+        # A client that hangs up cancels its handler, and with it the request to upstream.
+        handler_cancellation=True,
+        # By then the proxy has drained.
+        shutdown_timeout=0.1,
+        auto_decompress=False,
+        max_field_size=_LONGEST_HEADER,
+        access_log=None,
+        logger=_silent,
+    )
+
+
+async def _listen(runner: web.AppRunner, config: Config) -> web.TCPSite:
+    site = web.TCPSite(runner, config.host, config.port, backlog=_BACKLOG)
+    try:
+        await site.start()
+    except OSError as error:
+        raise CogcError(f"cannot listen on {config.host}:{config.port}: {error.strerror}; change --port") from None
+    return site
+
+
+@contextmanager
+def _scratch_store(like: Store) -> Iterator[Store]:
+    """For shadow mode's plans. In the real journal they would later be replayed as if they had been sent."""
+    with (
+        tempfile.TemporaryDirectory(prefix="cogc-shadow-") as folder,
+        closing(Store.open(folder, cap_bytes=like.cap_bytes)) as store,
+    ):
+        yield store
+
+
+def _preflight(request: web.Request) -> web.Response:
+    """A browser asks this without a token, and only an allowed origin gets this far."""
+    asked = {name: request.headers.get(f"Access-Control-Request-{name}", "") for name in ("Method", "Headers")}
+    allowed = {"Access-Control-Allow-Methods": asked["Method"], "Access-Control-Allow-Headers": asked["Headers"]}
+    return web.Response(status=204, headers=allowed)
+
+
+def _route_label(request: web.Request) -> str:
+    if route := route_of(request.method, request.path):
+        return "count" if route.only_counts else route.format
+    return request.path if request.path in (*SERVICES, "/healthz", "/metrics") else "other"

@@ -1,0 +1,81 @@
+"""Upstream's own token counts, read from a reply as it goes by."""
+
+import json
+from typing import Any
+
+import msgspec
+
+# A longer line is not searched, so that watching a stream takes bounded memory.
+_LONGEST_LINE = 8 << 20
+
+
+class Billed(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`input` includes what was read from the cache or written to it, and `written` what was written for an hour."""
+
+    input: int = 0
+    read: int = 0
+    written: int = 0
+    written_for_an_hour: int = 0
+    output: int = 0
+
+
+class UsageReader:
+    """Takes server-sent events or one JSON reply, in pieces of any size. Nothing in them can make it fail."""
+
+    def __init__(self, *, is_stream: bool) -> None:
+        self._is_stream = is_stream
+        self._pending = bytearray()
+        self._usage: dict[str, Any] = {}
+
+    def feed(self, piece: bytes) -> None:
+        if len(self._pending) > _LONGEST_LINE:
+            self._pending.clear()
+        self._pending += piece
+        if self._is_stream and b"\n" in piece:
+            *lines, self._pending = self._pending.split(b"\n")
+            for line in lines:
+                self._read(line)
+
+    def finish(self) -> Billed:
+        """All zeros if upstream gave no figures."""
+        self._read(self._pending)
+        self._pending.clear()
+        # With compaction, Anthropic's totals leave out the pass that wrote the summary.
+        passes = self._usage.get("iterations")
+        counts = [_counts(each) for each in (passes if passes and isinstance(passes, list) else [self._usage])]
+        return Billed(*map(sum, zip(*counts, strict=True)))
+
+    def _read(self, line: bytearray) -> None:
+        if b'"usage"' not in line:
+            return
+        try:
+            event = json.loads(line.removeprefix(b"data:"))
+        except (ValueError, RecursionError):
+            return
+        for holder in (event, _field(event, "message"), _field(event, "response")):
+            if isinstance(usage := _field(holder, "usage"), dict):
+                # Counts are running totals, and a later event may leave out what an earlier one said.
+                self._usage |= {name: value for name, value in usage.items() if value is not None}
+
+
+def _counts(usage: Any) -> tuple[int, ...]:
+    details = _field(usage, "prompt_tokens_details") or _field(usage, "input_tokens_details")
+    read, written = _count(usage, "cache_read_input_tokens"), _count(usage, "cache_creation_input_tokens")
+    # OpenAI counts cached tokens within the input, and Anthropic beside it.
+    total = _count(usage, "prompt_tokens") or _count(usage, "input_tokens") + (0 if details else read + written)
+    return (
+        total,
+        read or _count(details, "cached_tokens"),
+        written or _count(details, "cache_write_tokens"),
+        _count(_field(usage, "cache_creation"), "ephemeral_1h_input_tokens"),
+        _count(usage, "completion_tokens") or _count(usage, "output_tokens"),
+    )
+
+
+def _field(value: Any, name: str) -> Any:
+    return value.get(name) if isinstance(value, dict) else None
+
+
+def _count(value: Any, name: str) -> int:
+    count = _field(value, name)
+    return count if isinstance(count, int) and count > 0 else 0
