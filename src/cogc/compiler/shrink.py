@@ -10,6 +10,7 @@ from cogc.core.handles import Original
 from cogc.core.tokens import fits
 from cogc.readers.base import Focus, Reading
 from cogc.readers.detect import read
+from cogc.readers.lines import REACH
 
 # The share of a sentence's relevance that the one beside it gets.
 _NEIGHBOUR = 0.3
@@ -51,7 +52,7 @@ def shrink(
     if (room := budget - count(render([]))) < 0:
         return Excerpt(_bare_marker(handle, budget, engine), handle, original, ())
     cut_oversized(reading, room - 2 * reading.gap_cost, engine.tokenizer)
-    worths = unit_worths(reading, query, engine)
+    worths = unit_worths(reading, query, budget, engine)
     listed = shortlist(reading.units, worths, budget)
     candidates = to_candidates(reading, listed, worths, engine.tokenizer)
     chosen = select(
@@ -61,10 +62,12 @@ def shrink(
     return Excerpt(render(kept), handle, original, tuple((reading.units[n].start, reading.units[n].end) for n in kept))
 
 
-def unit_worths(reading: Reading, query: str, engine: Engine) -> list[float]:
+def unit_worths(reading: Reading, query: str, budget: int, engine: Engine) -> list[float]:
     if not query or not reading.query_weight:
         return [unit.weight for unit in reading.units]
-    matches = [score**2 for score in engine.ranker.rank(query, [reading.show(unit) for unit in reading.units])]
+    # A unit far over the budget is ranked through its pieces, and would only cost memory here.
+    texts = [reading.show(unit)[: REACH * budget] for unit in reading.units]
+    matches = [score**2 for score in engine.ranker.rank(query, texts)]
     if reading.flowing:
         around = [0.0, *matches, 0.0]
         matches = [match + _NEIGHBOUR * max(around[n], around[n + 2]) for n, match in enumerate(matches)]

@@ -37,6 +37,13 @@ def line_spans(text: str, start: int = 0, end: int | None = None) -> Iterator[tu
             yield match.start(), match.end() - match[0].endswith("\r")
 
 
+def visible_end(text: str, start: int, end: int) -> int:
+    """Where a span ends without its trailing white space. `rstrip` would copy all of it."""
+    while end > start and not (last := text[max(start, end - _BLOCK) : end].rstrip()):
+        end -= _BLOCK
+    return max(start, end - _BLOCK) + len(last) if end > start else start
+
+
 def edge_weight(place: int, count: int) -> float:
     return ORDINARY + _EDGE / (1 + min(place, count - 1 - place) / _EDGE_LINES)
 
@@ -163,11 +170,14 @@ class LineReading(Reading):
         reach = max(size, REACH * self.focus.budget // 2)
         start = first.start() if (first := _VISIBLE.search(self.text, unit.start, unit.end)) else unit.start
         start = unit.start if start - unit.start < size // 2 else start
-        end = start + len(self.text[start : unit.end].rstrip())
+        end = visible_end(self.text, start, unit.end)
         places = [(start, start + reach), (end - reach, end)]
         for needle in needles(self.focus.query):
             matches = re.compile(re.escape(needle), re.IGNORECASE).finditer(self.text, start, end)
-            places += [(hit.start() - 2 * size, hit.end() + 2 * size) for hit in islice(matches, _MATCHES_IN_A_LINE)]
+            # Half a piece more on the left puts the match in the middle of one.
+            places += [
+                (hit.start() - 3 * size // 2, hit.end() + 2 * size) for hit in islice(matches, _MATCHES_IN_A_LINE)
+            ]
         spans: list[tuple[int, int]] = []
         for a, b in _joined(places, start, end):
             # An edge that was chosen blindly may split a word or an emoji, so the piece there is left out.
@@ -199,7 +209,7 @@ class LinesReader:
         """Each line that stands a chance: enough from each end to fill the budget, and the query's matches."""
         lines = Lines(text)
         start = first.start() if (first := _VISIBLE.search(text)) else 0
-        head, tail = text.count("\n", 0, start), text.count("\n", 0, len(text.rstrip())) + 1
+        head, tail = text.count("\n", 0, start), text.count("\n", 0, visible_end(text, 0, len(text))) + 1
         offered = {*range(head, min(tail, head + focus.budget)), *range(max(head, tail - focus.budget), tail)}
         if len(offered) < tail - head:
             offered.update(matching_lines(lines, needles(focus.query), focus.budget))

@@ -19,6 +19,7 @@ from cogc.store.connect import connect
 from cogc.store.database import DEFAULT_CAP_BYTES, Database, Transaction
 
 DEFAULT_TENANT = "default"
+_SLICE = 1 << 20
 # Measuring a store reads all its rows, so it is done about this many times while a cap's worth is written.
 _CHECKS_PER_CAP = 100
 _LONGEST_ORIGIN = 300
@@ -48,7 +49,7 @@ class Store:
 
     def put(self, original: Original) -> str:
         """Keep an original, and return its name: the shortest prefix of its hash that names nothing else."""
-        content = zlib.compress(pack([[source.id, source.text] for source in original.sources]), 1)
+        content = _compressed(original)
         with self.transaction(write=True) as db:
             name = self._name_for(original.digest, db)
             if self._touch(name, db):
@@ -138,6 +139,19 @@ class Store:
             if rows := db.rows(query, self.tenant, name):
                 return rows[0]
         raise UnknownHandleError(f"no handle {name} in the store; check its spelling")
+
+
+def _compressed(original: Original) -> bytes:
+    """The sources as JSON pairs of id and text. A slice at a time, since a whole copy may take a gigabyte."""
+    packer = zlib.compressobj(1)
+    parts = [packer.compress(b"[")]
+    for place, source in enumerate(original.sources):
+        parts.append(packer.compress(b"," * bool(place) + b"[" + pack(source.id) + b',"'))
+        parts += (
+            packer.compress(pack(source.text[at : at + _SLICE])[1:-1]) for at in range(0, len(source.text), _SLICE)
+        )
+        parts.append(packer.compress(b'"]'))
+    return b"".join([*parts, packer.compress(b"]"), packer.flush()])
 
 
 def _safe_to_keep(origin: str) -> str:

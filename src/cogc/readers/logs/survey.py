@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 
 from cogc.core.text import to_bytes
-from cogc.readers.lines import Lines
+from cogc.readers.lines import Lines, visible_end
 from cogc.readers.logs.alarms import TROUBLE, cues
-from cogc.readers.logs.templates import Templates
+from cogc.readers.logs.templates import OTHER, Templates
 from cogc.readers.logs.terminal import RED, displayed
 
 # What CI services and container tools put before a tool's own words: a job's name, a time, a build step.
@@ -43,14 +43,15 @@ class Survey:
                 self._note(first + line, cue)
         self.templates.merge()
         # The last line that shows anything.
-        self.last = text.count("\n", 0, len(text.rstrip()))
+        self.last = text.count("\n", 0, visible_end(text, 0, len(text)))
         for _ in range(min(self.last, _MOST_EMPTY)):
             if self.message(self.last):
                 break
             self.last -= 1
 
     def _note(self, line: int, cue: float) -> None:
-        alike = self._alarms[self.templates.wordings[line], cue]
+        wording = self.templates.wordings[line]
+        alike = self._alarms[OTHER - line if wording == OTHER else wording, cue]
         alike[ALARMS_ALIKE - 1 :] = [line]
         if len(self._alarms) > 2 * _MOST_WORDINGS:
             self._forget_some()

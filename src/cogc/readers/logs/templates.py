@@ -6,13 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, count, filterfalse, repeat
+from operator import itemgetter
 
 # Punctuation parts words, and a digit or a slash makes a word a value. Dots, and other scripts, count as letters.
 _PARTING = b",:;=()[]{}<>\"'`|*#!?+~^&%$"
 _JOINING = dict(zip(b"._-", b"xyz", strict=True))
 _PLAIN = bytes(32 if b in _PARTING else 97 + b % 26 if b > 127 else _JOINING.get(b, b) for b in range(256))
 # In Chinese and Japanese no space parts a number from the words around it.
-_BY_OTHER_SCRIPT = re.compile(rb"[0-9](?:(?<=[\xe3-\xed]...)[0-9]*+|(?=[\xe3-\xed]))")
+_BYOTHER_SCRIPT = re.compile(rb"[0-9](?:(?<=[\xe3-\xed]...)[0-9]*+|(?=[\xe3-\xed]))")
 _DATES = frozenset(b"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun AM PM".split())
 # A word in so few wordings may be a name. It is one if _VARIANTS wordings differ in nothing else.
 _RARE_WORD, _VARIANTS = 3, 3
@@ -20,7 +21,10 @@ _RARE_WORD, _VARIANTS = 3, 3
 _WORDS_A_NAME = 8
 # Past this many wordings the text is not made from templates, and new lines share one, so that memory stays bounded.
 _MOST = 200_000
-_OTHER = -1
+OTHER = -1
+
+# A line's start is enough to tell its kind, and a huge line must not become millions of words.
+_head = itemgetter(slice(1000))
 
 Words = tuple[bytes, ...]
 
@@ -28,8 +32,8 @@ Words = tuple[bytes, ...]
 def wordings(block: bytes) -> Iterator[bytes]:
     """For each line, its plain words. Every step runs inside the interpreter's own loops, for speed."""
     if not block.isascii():
-        block = _BY_OTHER_SCRIPT.sub(b" 0 ", block)
-    lines = map(bytes.split, block.translate(_PLAIN).split(b"\n"))
+        block = _BYOTHER_SCRIPT.sub(b" 0 ", block)
+    lines = map(bytes.split, map(_head, block.translate(_PLAIN).split(b"\n")))
     return map(b" ".join, map(partial(filter, bytes.isalpha), lines))
 
 
@@ -49,7 +53,7 @@ class Templates:
         if len(self._numbers) < _MOST:
             numbers = list(map(self._numbers.__getitem__, wordings(block)))
         else:
-            numbers = list(map(self._numbers.get, wordings(block), repeat(_OTHER)))
+            numbers = list(map(self._numbers.get, wordings(block), repeat(OTHER)))
         first = dict(zip(reversed(numbers), count(len(self.wordings) + len(numbers) - 1, -1)))
         self.first |= {number: line for number, line in first.items() if number not in self.first}
         self._counts.update(numbers)
