@@ -16,6 +16,11 @@ from cogc.conversation.transcripts import Transcript, from_document, json_lines
 from cogc.core.errors import InputError
 from cogc.store.store import Store
 
+CAVEAT = (
+    "Input only, with a cache that never expires. The replies are the recorded ones: an agent that saw less might\n"
+    "have made further calls to expand it, which would cost more."
+)
+
 
 class Step(msgspec.Struct, frozen=True):
     """One request. `turn` is the length of its history; costs are in ordinary input tokens."""

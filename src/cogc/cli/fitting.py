@@ -14,7 +14,7 @@ from cogc.api.wiring import wire
 from cogc.cli.options import open_store, profile_option, store_option, tenant_option
 from cogc.cli.output import warn
 from cogc.compiler.engine import Engine
-from cogc.compiler.shrink import shrink
+from cogc.compiler.shrink import Excerpt, shrink
 from cogc.core.errors import BudgetError
 from cogc.core.markers import quote
 from cogc.core.tokens import fits
@@ -78,11 +78,14 @@ class Fitting:
             warn(f"the output goes out whole and over its budget: {error or type(error).__name__}")
             return None
 
-    def _shrink(self, text: str, path: str, origin: str, ending: str) -> str:
+    def excerpt(self, text: str, room: int, path: str, origin: str) -> Excerpt:
         engine = replace(self.engine, keep=open_store(self.store, self.tenant).put)
-        room = self.budget - engine.tokenizer.count(ending)
+        return shrink(text, room, engine, query=self.query, reader=self.reader, path=path, origin=origin)
+
+    def _shrink(self, text: str, path: str, origin: str, ending: str) -> str:
+        room = self.budget - self.engine.tokenizer.count(ending)
         while True:
-            result = shrink(text, room, engine, query=self.query, reader=self.reader, path=path, origin=origin)
+            result = self.excerpt(text, room, path, origin)
             printed = with_ending(result.text if result.handle else quote(text), ending)
             # The last line end, and quoting, may each cost a token more.
             if (excess := self.engine.tokenizer.count(printed) - self.budget) <= 0:

@@ -49,6 +49,14 @@ class Draft:
                 spans.setdefault(each.document.source.id, []).extend((units[n].start, units[n].end) for n in shown)
         return spans
 
+    def outbid_spans(self) -> dict[str, list[Span]]:
+        shown, spans = self.choice.shown(), dict[str, list[Span]]()
+        for each in self.scored:
+            for index, unit in enumerate(each.reading.units):
+                if each.worths[index] > 0 and index not in shown.get(each, ()):
+                    spans.setdefault(each.document.source.id, []).append((unit.start, unit.end))
+        return spans
+
     def count_left_out(self, documents: Sequence[Document]) -> tuple[int, bool]:
         """How many documents are absent, and whether any is shown only in part."""
         spans = self.shown_spans(documents)
@@ -90,6 +98,7 @@ def assemble(
         fidelity=fidelity,
         _original=original,
         _engine=engine,
+        _outbid=draft.outbid_spans(),
     )
 
 

@@ -83,6 +83,8 @@ class Package(PackageData, frozen=True, kw_only=True):
 
     _original: Original
     _engine: Engine
+    # By source id, the spans that were relevant but found no room.
+    _outbid: dict[str, list[tuple[int, int]]]
 
     @property
     def warnings(self) -> tuple[str, ...]:

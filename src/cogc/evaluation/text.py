@@ -31,12 +31,11 @@ _MODEL_ROWS: dict[str, _Row] = {
 
 def report_text(report: Report) -> str:
     noted = [f"  {trial.task} ({trial.arm}): {trial.note}" for trial in report.trials if trial.note]
-    heading = "Raw passed and cogc did not:" if report.model else "cogc dropped an answer or a critical field:"
     parts = [
         [f"{report.tasks} tasks, {report.model or 'offline'}. Tokens and seconds are means for one task."],
-        _table(report),
-        [line for comparison in report.comparisons for line in _comparison(comparison)],
-        _section(heading, [_loss(loss, asked=report.model is not None) for loss in report.losses]),
+        [f"{name:22}" + "".join(f"{cell:>16}" for cell in cells) for name, *cells in figure_rows(report)],
+        [line for comparison in report.comparisons for line in comparison_lines(comparison)],
+        _section(f"{losses_heading(report)}:", [_loss(loss, asked=report.model is not None) for loss in report.losses]),
         _section("Faults:", noted),
         [f"Verdict: {report.verdict.text}."],
     ]
@@ -52,12 +51,16 @@ def _quoted(text: str) -> str:
     return repr(text if len(text) <= _QUOTE_LENGTH else text[:_QUOTE_LENGTH] + "…")
 
 
-def _table(report: Report) -> list[str]:
+def losses_heading(report: Report) -> str:
+    return "Raw passed and cogc did not" if report.model else "cogc dropped an answer or a critical field"
+
+
+def figure_rows(report: Report) -> list[list[str]]:
     rows = {"": lambda arm: arm.arm} | (_MODEL_ROWS if report.model else _SIZE_ROWS)
-    return [f"{name:22}" + "".join(f"{cell(arm):>16}" for arm in report.arms) for name, cell in rows.items()]
+    return [[name, *(cell(arm) for arm in report.arms)] for name, cell in rows.items()]
 
 
-def _comparison(one: Comparison) -> list[str]:
+def comparison_lines(one: Comparison) -> list[str]:
     low, high = (f"{end * 100:+.0f}" for end in one.interval)
     ratios = {"tokens": one.token_ratio, "time": one.time_ratio, "cost": one.cost_ratio}
     spent = "".join(f", {ratio:.0%} of the {name}" for name, ratio in ratios.items() if ratio is not None)

@@ -12,11 +12,13 @@ from cogc.cli.options import open_store, output_option, store_option
 from cogc.cli.output import as_json, emit, warn
 from cogc.cli.request import RequestArguments, check_outcome, request_options
 from cogc.compiler.package import Package
+from cogc.pages.sources import package_page
 
 FORMATS: dict[str, Callable[[Package], str]] = {
     "text": lambda package: package.text,
     "json": lambda package: as_json(package.to_dict()),
     "packet": lambda package: as_json(package.to_packet()),
+    "html": package_page,
 }
 
 

@@ -20,6 +20,7 @@ from cogc.evaluation.runner import run_trials
 from cogc.evaluation.tasks import read_tasks
 from cogc.evaluation.text import report_text
 from cogc.evaluation.trials import Plan, Priced, Trial
+from cogc.pages.evaluation import evaluation_page
 
 _POSITIVE = click.IntRange(min=1)
 
@@ -58,7 +59,8 @@ def _price(_context: click.Context, _option: click.Parameter, text: str | None) 
 @click.option("--offline", is_flag=True, help="Check only fidelity and size, with no model.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
 @click.option("-o", "--output", type=Path, metavar="FILE", help="Write the report here.")
-def command(path: str, offline: bool, form: str, output: Path | None, **options: Any) -> None:
+@click.option("--html", type=Path, metavar="FILE", help="Also write the report as a page.")
+def command(path: str, offline: bool, form: str, output: Path | None, html: Path | None, **options: Any) -> None:
     """Measure whether a model does your tasks better with cogc.
 
     Runs each task on the raw context, the model's own summary, cogc and truncation, and compares the answers that pass
@@ -84,6 +86,8 @@ def command(path: str, offline: bool, form: str, output: Path | None, **options:
         emit_json(msgspec.to_builtins(report), output)
     else:
         emit(report_text(report), output)
+    if html:
+        emit(evaluation_page(report), html)
     if errors := sum(arm.errors for arm in report.arms):
         raise ModelError(f"{errors} trials met an error and are left out of the figures; run again to retry them")
     if report.verdict.advice == "unfaithful":

@@ -17,8 +17,9 @@ from cogc.core.errors import BudgetError
 @click.command("shrink")
 @click.argument("file", default="-")
 @fitting_options
+@click.option("--format", "form", type=click.Choice(["text", "html"]), help="html shows what was kept and dropped.")
 @output_option
-def command(file: str, output: Path | None, **options: Any) -> None:
+def command(file: str, form: str | None, output: Path | None, **options: Any) -> None:
     """Fit one tool output into a budget.
 
     Reads FILE, or standard input. What fits passes byte for byte. Otherwise every gap is marked, and `cogc expand`
@@ -33,9 +34,14 @@ def command(file: str, output: Path | None, **options: Any) -> None:
         raise click.UsageError("give a FILE, or pipe a tool's output in")
     data = read_bytes(file, load_settings().limits)
     text = as_text(data)
+    path, origin = ("", "") if file == "-" else (file, f"cogc shrink {file}")
+    if form == "html":
+        from cogc.pages.sources import excerpt_page
+
+        excerpt = fitting.excerpt(text, fitting.budget, path, origin)
+        return emit(excerpt_page(excerpt, path or "standard input", fitting.budget, fitting.engine.tokenizer), output)
     if fitting.fits(text):
         return emit_bytes(data, output)
-    path, origin = ("", "") if file == "-" else (file, f"cogc shrink {file}")
     if (shown := fitting.shrink(text, path=path, origin=origin)) is None:
         emit_bytes(data, output)
         sys.exit(BudgetError.exit_code)

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages that show what happened. They hold no script and load nothing."""
