@@ -3,8 +3,6 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from cogc.core import VERSION
-
 if TYPE_CHECKING:
     from cogc.api.compiling import compile as compile
     from cogc.api.compiling import compile_request as compile_request
@@ -33,8 +31,6 @@ if TYPE_CHECKING:
     from cogc.readers.base import Reading as Reading
     from cogc.readers.base import Unit as Unit
     from cogc.store.store import Store as Store
-
-__version__ = VERSION
 
 # Each name loads on first use, so that a hook or command pays only for what it calls.
 _HOMES = {
@@ -70,6 +66,8 @@ __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("cogc.core").VERSION
     if name not in _HOMES:
         raise AttributeError(f"module 'cogc' has no attribute {name!r}")
     return getattr(importlib.import_module(f"cogc.{_HOMES[name]}"), name)

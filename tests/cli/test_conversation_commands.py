@@ -53,7 +53,9 @@ def test_replay_shows_a_saving_and_a_loss_and_stores_nothing(project):
     assert "A saving" in run("replay", "long.json", "--budget", "2000").stdout
     assert "A loss" in run("replay", "short.json", "--budget", "2000").stdout
     figures = json.loads(
-        run("replay", "short.json", "--budget", "2000", "--json", "--cache-read", "1", "--cache-write", "1").stdout
+        run(
+            "replay", "short.json", "--budget", "2000", "--format=json", "--cache-read", "1", "--cache-write", "1"
+        ).stdout
     )
     assert len(figures["steps"]) == 12 and figures["cost_after"] == sum(
         step["tokens_after"] for step in figures["steps"]
