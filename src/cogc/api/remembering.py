@@ -67,7 +67,7 @@ class Memory:
         self._tiers = list(dict.fromkeys([self.tier, *(Tier(scope, name) for name in labels), Tier(scope)]))
         self._author = self.settings.author or None if author is None else author
         self._wiring: dict[str, Any] = {"profile": profile, "tokenizer": tokenizer, "ranker": ranker}
-        model = model or self.settings.model
+        model = self.settings.model if model is None else model
         self._model = resolve_model(model, self._all_settings) if model else None
 
     @classmethod

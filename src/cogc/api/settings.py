@@ -69,6 +69,12 @@ class ProxySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cache_write_price: Annotated[float, msgspec.Meta(ge=0)] = 1.25
 
 
+class HookSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    shrink: bool = True
+    # A tool output over this many tokens is shrunk to half as many.
+    max_result: Annotated[int, msgspec.Meta(ge=400)] = 3000
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A field `x` is `COGC_X`; a field `y` of the table `x` is `COGC_X_Y`."""
 
@@ -83,6 +89,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     conversation: ConversationSettings = ConversationSettings()
     memory: MemorySettings = MemorySettings()
     proxy: ProxySettings = ProxySettings()
+    hooks: HookSettings = HookSettings()
     profiles: dict[str, dict[str, Any]] = {}
     handoffs: dict[str, Any] = {}
 

@@ -1,0 +1,211 @@
+"""Putting the hooks and the memory command into a project, and taking them out again. All else stays as it is."""
+
+import codecs
+import hashlib
+import json
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cogc.api.settings import home
+from cogc.core.errors import CogcError, InputError
+from cogc.integrations.claude_code import MEMORY_COMMAND, own_command
+
+Json = dict[str, Any]
+
+PERSONAL, SHARED = Path(".claude/settings.local.json"), Path(".claude/settings.json")
+# Each event, and the tools that it is for.
+_EVENTS = {"SessionStart": None, "UserPromptSubmit": None, "PostToolUse": "^(Bash|Grep|mcp__.*)$"}
+# Exit code 2 would block the prompt, and a cogc that is broken or too old could exit with it.
+_HOOK = "{cogc} hook claude-code || exit 1"
+_HOOK_WORDS = "cogc hook claude-code"
+_TIMEOUT_SECONDS = 30
+_INDENT = re.compile(rb"\n([ \t]++)\"")
+
+_COMMAND_FILE = Path(f".claude/commands/{MEMORY_COMMAND}.md")
+_SIGNATURE = b"<!-- Written by `cogc install claude-code`, and removed by `cogc uninstall claude-code`. -->\n"
+_COMMAND = f"""---
+description: Search, inspect or add to what cogc remembers
+argument-hint: search [QUERY] | status | dream | remember TEXT
+disable-model-invocation: true
+---
+cogc's hook has already carried out `/{MEMORY_COMMAND} $ARGUMENTS`. Show the user the text of the
+`[cogc result ...]` block that came with this message, unchanged, and run no tool. If there is no such block, say that
+nothing was done because the hook did not run, and that `cogc memory --help` gives the same actions in a terminal.
+
+""".encode()
+
+
+class Change(NamedTuple):
+    """A file's bytes before and after. None stands for no file."""
+
+    path: Path
+    before: bytes | None
+    after: bytes | None
+
+
+def plan_install(project: Path, *, shared: bool = False) -> list[Change]:
+    """Personal settings name this very cogc. Shared ones go into git, so they name the `cogc` on each PATH."""
+    path, other = (project / SHARED, project / PERSONAL) if shared else (project / PERSONAL, project / SHARED)
+    if _is_installed(other, _read(other)):
+        raise InputError(f"{other} has cogc's hooks, and they would run twice; run `cogc uninstall claude-code` first")
+    before, command = _read(path), _read(project / _COMMAND_FILE)
+    if command is not None and _SIGNATURE.strip() not in command:
+        raise InputError(f"{project / _COMMAND_FILE} is not cogc's; rename it, and install again")
+    settings = _parse(path, before)
+    merged = _with_hooks(settings, _HOOK.format(cogc="cogc" if shared else own_command()))
+    changes = [
+        Change(path, before, before if merged == settings else _written(merged, like=before)),
+        Change(project / _COMMAND_FILE, command, _COMMAND + _SIGNATURE),
+    ]
+    return [change for change in changes if change.before != change.after]
+
+
+def plan_uninstall(project: Path) -> list[Change]:
+    changes = [
+        Change(path, before, _restored(path, before))
+        for path in (project / PERSONAL, project / SHARED)
+        if (before := _read(path)) and _is_installed(path, before)
+    ]
+    if (command := _read(project / _COMMAND_FILE)) and _SIGNATURE.strip() in command:
+        changes.append(Change(project / _COMMAND_FILE, command, None))
+    return [change for change in changes if change.before != change.after]
+
+
+def apply(changes: list[Change]) -> None:
+    for change in changes:
+        try:
+            if change.path.suffix == ".json":
+                _keep_original(change)
+            if change.after is None:
+                _remove(change.path)
+            else:
+                _write(change.path, change.after)
+        except OSError as error:
+            raise CogcError(f"cannot write {error.filename or change.path}: {error.strerror}") from error
+
+
+def _is_installed(path: Path, data: bytes | None) -> bool:
+    # A file that never mentions the hook need not even be valid.
+    if _HOOK_WORDS.encode() not in (data or b""):
+        return False
+    events = (_parse(path, data).get("hooks") or {}).values()
+    return any(_is_ours(hook) for groups in events for group in groups for hook in group.get("hooks", []))
+
+
+def _is_ours(hook: Json) -> bool:
+    return _HOOK_WORDS in str(hook.get("command"))
+
+
+def _with_hooks(settings: Json, command: str) -> Json:
+    hooks = dict(_without_hooks(settings).get("hooks") or {})
+    for event, matcher in _EVENTS.items():
+        group = {"hooks": [{"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}]}
+        hooks[event] = [*hooks.get(event, []), {"matcher": matcher} | group if matcher else group]
+    return settings | {"hooks": hooks}
+
+
+def _without_hooks(settings: Json) -> Json:
+    """The settings less cogc's hooks, and less each group, event or table that held nothing else."""
+    hooks = {}
+    for event, groups in (settings.get("hooks") or {}).items():
+        kept = []
+        for group in groups:
+            theirs = [hook for hook in group.get("hooks", []) if not _is_ours(hook)]
+            if theirs or not group.get("hooks"):
+                kept.append(group | {"hooks": theirs} if theirs else group)
+        if kept:
+            hooks[event] = kept
+    return settings | {"hooks": hooks} if hooks else {key: value for key, value in settings.items() if key != "hooks"}
+
+
+def _stripped(path: Path, data: bytes) -> bytes | None:
+    rest = _without_hooks(_parse(path, data))
+    return _written(rest, like=data) if rest else None
+
+
+def _restored(path: Path, data: bytes) -> bytes | None:
+    """The file as it was before the install, unless its other settings have changed since."""
+    original = _read(_backup(path))
+    if original is not None and _without_hooks(_parse(path, original)) == _without_hooks(_parse(path, data)):
+        return original
+    return _stripped(path, data)
+
+
+def _keep_original(change: Change) -> None:
+    """Settings may hold keys, so a copy is kept only when taking the hooks out would not give the same bytes back."""
+    had, has = _is_installed(change.path, change.before), _is_installed(change.path, change.after)
+    if had != has:
+        _backup(change.path).unlink(missing_ok=True)
+    if not had and change.before is not None and _stripped(change.path, change.after or b"") != change.before:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        _backup(change.path).parent.mkdir(mode=0o700, exist_ok=True)
+        _write(_backup(change.path), change.before)
+
+
+def _backup(path: Path) -> Path:
+    return home() / "installs" / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
+
+
+def _parse(path: Path, data: bytes | None) -> Json:
+    try:
+        text = (data or b"").decode("utf-8-sig")
+        settings = json.loads(text) if text.strip() else {}
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON in UTF-8 ({error}); mend it. Nothing was changed") from None
+    if not isinstance(settings, dict) or not _is_hook_table(settings.get("hooks") or {}):
+        raise InputError(f"{path} must be an object whose hooks are lists of objects; mend it. Nothing was changed")
+    return settings
+
+
+def _is_hook_table(hooks: Any) -> bool:
+    def is_objects(value: Any) -> bool:
+        return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+    return isinstance(hooks, dict) and all(
+        is_objects(groups) and all(is_objects(group.get("hooks", [])) for group in groups) for groups in hooks.values()
+    )
+
+
+def _written(settings: Json, *, like: bytes | None) -> bytes:
+    """JSON with the indent, line ends and byte order mark of the file that it replaces."""
+    like = like or b"\n"
+    indent = found[1].decode() if (found := _INDENT.search(like)) else "  "
+    text = json.dumps(settings, ensure_ascii=False, indent=indent) + ("\n" if like.endswith(b"\n") else "")
+    data = text.replace("\n", "\r\n" if b"\r\n" in like else "\n").encode("utf-8", "backslashreplace")
+    return codecs.BOM_UTF8 + data if like.startswith(codecs.BOM_UTF8) else data
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _write(path: Path, data: bytes) -> None:
+    """All or nothing, since Claude Code may read it at any moment. A link stays a link, and a file keeps its mode."""
+    real = path.resolve()
+    real.parent.mkdir(parents=True, exist_ok=True)
+    draft = real.with_name(f"{real.name}.{os.getpid()}.tmp")
+    try:
+        draft.touch()
+        if real.exists():
+            shutil.copymode(real, draft)
+        draft.write_bytes(data)
+        draft.replace(real)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _remove(path: Path) -> None:
+    """A file, and then the folders of Claude Code that it leaves empty."""
+    path.unlink()
+    for folder in path.parents[: 2 if path.suffix == ".md" else 1]:
+        with suppress(OSError):
+            folder.rmdir()

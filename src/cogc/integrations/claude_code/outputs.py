@@ -1,0 +1,110 @@
+"""A tool's large output, shrunk in the shape that it came in. Claude Code ignores a replacement of any other shape.
+
+The tool has already run, so its files and pipes got their own bytes: only what the model reads is changed.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from cogc.api.settings import Settings, load_settings
+from cogc.core.text import to_bytes
+from cogc.integrations.claude_code import MOST_CHARACTERS, own_command
+
+# Output that cogc itself has fitted, or is giving back. Shrinking that again would send the agent round in a circle.
+_OWN_COMMAND = re.compile(r"\bcogc (?:expand|compile|handoff|shrink|run)\b|\bcompile_context\.py\b")
+_OWN_TOOLS = re.compile(r"mcp__[\w-]{0,60}cogc")
+# Past its own limit, Claude Code saves a command's output to a file, names it in these fields, and shows only a start.
+_SAVED_PATH, _SAVED_SIZE = "persistedOutputPath", "persistedOutputSize"
+# Shrinking to just under the threshold would save little, and still leave gaps to ask about.
+_KEPT_SHARE = 0.5
+_STEP = 0.85
+
+
+def shrunk_response(tool: str, arguments: dict[str, Any], response: Any) -> Any:
+    """What to show in place of a tool's response, or None to leave it alone."""
+    settings = load_settings()
+    if not settings.hooks.shrink or _OWN_TOOLS.match(tool):
+        return None
+    fitter = _Fitter(tool, arguments, settings)
+    match response:
+        case {"stdout": str()} if tool == "Bash":
+            shown = _command_response(response, fitter)
+        case {"content": str(hits)} if tool == "Grep":
+            shown = response | {"content": fitter.fit(hits)}
+        case _ if tool.startswith("mcp__"):
+            shown = _mcp_response(response, fitter)
+        case _:
+            return None
+    return None if shown == response else shown
+
+
+def _command_response(response: dict[str, Any], fitter: "_Fitter") -> dict[str, Any]:
+    if response.get("isImage") or _OWN_COMMAND.search(str(fitter.arguments.get("command"))):
+        return response
+    if saved := response.get(_SAVED_PATH):
+        from cogc.api.files import read_text
+
+        rest = {field: value for field, value in response.items() if field not in (_SAVED_PATH, _SAVED_SIZE)}
+        response = rest | {"stdout": read_text(saved, fitter.settings.limits)}
+    elif fitter.may_be_large(response["stdout"]) and fitter.file_shown():
+        # An edit must quote the file exactly, so a file that Claude Code shows whole stays whole.
+        return response
+    return response | {stream: fitter.fit(response[stream]) for stream in ("stdout", "stderr") if response.get(stream)}
+
+
+def _mcp_response(response: Any, fitter: "_Fitter") -> Any:
+    """A text, or a list of content blocks, alone or under `content`. The texts become one, and other blocks stay."""
+    match response:
+        case str():
+            return fitter.fit(response)
+        case {"content": list(blocks)}:
+            return response | {"content": _mcp_response(blocks, fitter)}
+        case list():
+            texts = [block for block in response if isinstance(block, dict) and block.get("type") == "text"]
+            whole = "\n".join(block["text"] for block in texts)
+            if (shown := fitter.fit(whole)) != whole:
+                return [{"type": "text", "text": shown}, *(block for block in response if block not in texts)]
+    return response
+
+
+@dataclass(frozen=True)
+class _Fitter:
+    tool: str
+    arguments: dict[str, Any]
+    settings: Settings
+
+    def may_be_large(self, text: str) -> bool:
+        """A token is at least a byte, so most output is known to be small without loading a tokenizer."""
+        return len(to_bytes(text)) > self.settings.hooks.max_result
+
+    def file_shown(self) -> str:
+        """The path of the file that the call does nothing but print, or an empty string."""
+        from cogc.conversation.calls import file_read
+        from cogc.conversation.messages import Part
+
+        return file_read(Part("call", json.dumps(self.arguments), name=self.tool)) if self.tool == "Bash" else ""
+
+    def fit(self, text: str) -> str:
+        if not self.may_be_large(text):
+            return text
+        from cogc.api.wiring import resolve_profile, resolve_tokenizer
+        from cogc.core.tokens import fits
+
+        tokenizer = resolve_tokenizer(None, resolve_profile(None, self.settings))
+        return text if fits(text, self.settings.hooks.max_result, tokenizer) else self._shrink(text)
+
+    def _shrink(self, text: str) -> str:
+        from cogc.api.wiring import resolve_store, wire
+        from cogc.compiler.shrink import shrink
+
+        engine = wire(self.settings, ranker="lexical", store=resolve_store(None, self.settings))
+        query, origin = str(self.arguments.get("description", "")), f"the call {self.tool} in Claude Code"
+        hint = f"\n[cogc: to expand, run {own_command()} expand HANDLE, with --query TEXT to search it]"
+        budget = int(_KEPT_SHARE * self.settings.hooks.max_result) - engine.tokenizer.count(hint)
+        while True:
+            shown = shrink(text, budget, engine, query=query, path=self.file_shown(), origin=origin).text + hint
+            if len(shown) <= MOST_CHARACTERS:
+                return shown
+            budget = int(budget * _STEP * MOST_CHARACTERS / len(shown))

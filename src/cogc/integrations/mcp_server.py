@@ -1,0 +1,53 @@
+"""The tools on the official MCP SDK."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from cogc.core import VERSION
+from cogc.core.errors import CogcError
+from cogc.integrations.mcp_tools import READ_ONLY, WRITING, Tools
+
+_INSTRUCTIONS = (
+    "cogc fits large files, logs and reports into a token budget. Paths are relative to the project folder. "
+    "A marker such as [… 10-40] or [cogc: … expand HANDLE] shows what was left out, and expand returns it exactly."
+)
+
+
+def build_server() -> MCPServer:
+    """A server for the current folder."""
+    server, tools = MCPServer("cogc", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING"), Tools()
+    for name in (*READ_ONLY, *WRITING):
+        tool = getattr(tools, name)
+        hints = ToolAnnotations(
+            read_only_hint=name in READ_ONLY, destructive_hint=False, idempotent_hint=True, open_world_hint=False
+        )
+        # Structured output would send each text twice.
+        server.add_tool(_served(tool), description=_one_line(tool.__doc__), annotations=hints, structured_output=False)
+    return server
+
+
+def _served(tool: Callable[..., str]) -> Callable[..., str]:
+    """The SDK shows a model the message of a `ToolError` only."""
+
+    @functools.wraps(tool)
+    def call(**arguments: Any) -> str:
+        try:
+            return _sendable(tool(**arguments))
+        except CogcError as error:
+            raise ToolError(_sendable(str(error))) from error
+
+    return call
+
+
+def _sendable(text: str) -> str:
+    """The protocol is UTF-8, which has no room for the lone surrogates that an original may hold."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

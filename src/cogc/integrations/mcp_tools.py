@@ -1,0 +1,129 @@
+"""What the MCP server offers. Each method is a tool, and its docstring is what the model reads about it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from cogc.api.compiling import compile
+from cogc.api.expanding import expand
+from cogc.api.files import decode, is_binary, read_bytes
+from cogc.api.folders import read_sources
+from cogc.api.handing import handoff
+from cogc.api.remembering import Memory
+from cogc.api.settings import load_settings
+from cogc.api.shrinking import DEFAULT_BUDGET, shrink
+from cogc.api.wiring import resolve_store
+from cogc.core.errors import InputError
+from cogc.core.sources import Source
+from cogc.memory.reports import describe
+
+READ_ONLY = ("compile", "shrink", "expand", "handoff", "memory_search", "memory_status", "memory_dream")
+WRITING = ("memory_propose",)
+
+# A page of an original, well under the size at which clients cut a tool's result.
+_PAGE = 4000
+_MOST_NOTES = 5
+
+
+class Tools:
+    """The tools for the current folder. No path that a model gives can lead out of it."""
+
+    def __init__(self) -> None:
+        self._folder = Path.cwd().resolve()
+        self._settings = load_settings()
+        self._store = resolve_store(None, self._settings)
+        self._memory = Memory.for_project(model="")
+
+    def compile(
+        self,
+        task: str,
+        paths: Sequence[str] = (),
+        texts: Sequence[str] = (),
+        rules: Sequence[str] = (),
+        goal: str = "",
+        budget: int | None = None,
+    ) -> str:
+        """Read files, folders or texts, and return only what a task needs, within a token budget.
+        Excerpts are exact, rules are kept word for word, and what is left out has a handle for expand."""
+        if not (paths or texts):
+            raise InputError("there is nothing to compile; give paths or texts")
+        skipped: list[str] = []
+        sources = [
+            *(Source(f"rule:{n}", rule, "constraint") for n, rule in enumerate(rules, 1)),
+            *read_sources([self._inside(path) for path in paths], self._settings.limits, skipped.append),
+            *(Source(f"text:{n}", text) for n, text in enumerate(texts, 1)),
+        ]
+        if len(sources) == len(rules):
+            raise InputError(f"found no text file in {', '.join(paths)}")
+        procedures = self._memory.procedures()
+        package = compile(sources, goal=goal, task=task, budget=budget, procedures=procedures, store=self._store)
+        over = [] if package.fits else ["over the budget, since protected text is kept whole"]
+        return _with_notes(package.text, [*over, *package.warnings, *skipped])
+
+    def shrink(self, path: str = "", text: str = "", query: str = "", budget: int = DEFAULT_BUDGET) -> str:
+        """Fit one large file or text (log, JSON, diff, table, HTML, code) into a token budget.
+        Failures, rare lines and matches for the query are kept. Each gap is marked, with a handle for expand."""
+        if bool(path) == bool(text):
+            raise InputError("give one of path and text")
+        text, origin = (self._read(path), f"shrink of {path}") if path else (text, "shrink of a text")
+        shrunk = shrink(text, budget=budget, query=query, path=path, origin=origin, store=self._store)
+        return _with_notes(shrunk.text, shrunk.warnings)
+
+    def expand(self, handle: str, lines: str = "", query: str = "", budget: int = _PAGE) -> str:
+        """Return the exact text behind a handle in a [cogc: ...] marker, a page at a time.
+        Narrow it with lines, such as 10-40, or search it with query."""
+        return expand(handle, lines=lines or None, query=query, budget=budget, store=self._store)
+
+    def handoff(
+        self, to: str, paths: Sequence[str] = (), report: str = "", source: str = "", budget: int | None = None
+    ) -> str:
+        """Turn a stage's Markdown report, or report files, into the JSON that the next stage needs.
+        to is implementation, test or verification. source, the stage that wrote it, is inferred if not given."""
+        reports = [*map(self._read, paths), *filter(None, [report])]
+        result = handoff(reports, to=to, source=source or None, budget=budget, store=self._store)
+        over = [] if result.fits else ["over the budget, since required items are never dropped"]
+        return _with_notes(result.text, [*over, *(f"missing: {flag}" for flag in result.receipt.checks.missing)])
+
+    def memory_search(self, query: str = "", limit: int = 20) -> str:
+        """Search what the user said in earlier conversations: rules, preferences, decisions and facts.
+        Results are dated background, not new requests."""
+        return "\n".join(map(describe, self._memory.search(query, limit=limit))) or "No entry matches."
+
+    def memory_status(self) -> str:
+        """Count this project's memory entries, conflicts and proposals."""
+        return self._memory.status().text
+
+    def memory_dream(self) -> str:
+        """A digest of everything remembered for this project, with the open conflicts."""
+        return self._memory.dream().text
+
+    def memory_propose(self, text: str) -> str:
+        """Propose one lasting note for memory. It is not recalled until the user approves it."""
+        if (proposal := self._memory.propose(text, by="a model over MCP")) is None:
+            return "Not proposed: it is already known, or the user has turned it down."
+        return f"Proposed as {proposal.id}. It waits for the user, who reviews it with `cogc memory review`."
+
+    def _inside(self, path: str) -> str:
+        """A path with its links and `..` resolved. Outside the folder, the answer never tells what exists."""
+        if "\0" in path or not path.strip():
+            raise InputError(f"{path!r} is not a path; give one within {self._folder}")
+        real = Path(os.path.realpath(self._folder / path))
+        if not real.is_relative_to(self._folder):
+            raise InputError(f"{path} leads outside {self._folder}; this server reads only within that folder")
+        # Anything else, such as a named pipe, could keep the server waiting for ever.
+        if not (os.path.isfile(real) or os.path.isdir(real)):
+            raise InputError(f"{path} is not a file or folder in {self._folder}")
+        # The `./` keeps a file named `-` from standing for standard input, which carries the protocol.
+        return os.path.join(os.curdir, real.relative_to(self._folder))
+
+    def _read(self, path: str) -> str:
+        data = read_bytes(self._inside(path), self._settings.limits, sample_binary=True)
+        if is_binary(data):
+            raise InputError(f"{path} is not text; name a text file")
+        return decode(data)
+
+
+def _with_notes(text: str, notes: Sequence[str]) -> str:
+    """A model never sees stderr, so what a command would print there follows the result."""
+    more = [f"and {len(notes) - _MOST_NOTES} more notes"] if len(notes) > _MOST_NOTES else []
+    return "\n".join([text, *(f"[cogc: {' '.join(note.split())}]" for note in (*notes[:_MOST_NOTES], *more))])
