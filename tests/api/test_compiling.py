@@ -97,6 +97,11 @@ def test_the_profile_shapes_the_package():
     assert large.text.count(task) == 1
 
 
+def test_in_a_tight_budget_a_small_model_gets_its_task_once_and_last():
+    text = cogc.compile([RUN], task="How did we rotate the keys?", budget=60).text
+    assert text == f"RELEVANT FACTS\n[run] {RUN['text']}\n\nTASK\nHow did we rotate the keys?"
+
+
 def test_a_policy_of_ones_own_chooses_but_cannot_drop_what_is_protected():
     cogc.register_policy("pinned", lambda task, facts: [fact.metadata.get("pin", 0) for fact in facts])
     sources = ["About keys.", {"text": "About tea.", "metadata": {"pin": 1}}, {"text": "Stay calm.", "criticality": 1}]

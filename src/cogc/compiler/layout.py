@@ -36,7 +36,7 @@ class Frame:
     request: Request
     profile: Profile
     procedure: Procedure | None = None
-    # Whether there is room to say the task again at the end.
+    # Whether there is room to say the task twice. If not, a weak reader gets it at the end alone.
     restates: bool = False
 
     @property
@@ -56,8 +56,11 @@ class Frame:
         if sections[CONFLICTS] and self.profile.ambiguity_tolerance == "low":
             sections[CONFLICTS].insert(0, _UNSETTLED)
         shown = ["\n".join([heading, *parts]) for heading, parts in sections.items() if parts]
-        if self.restates and len(shown) > 1 + bool(request.goal):
-            shown.append(self.restatement())
+        if len(shown) > 1 + bool(request.goal):
+            if self.restates:
+                shown.append(self.restatement())
+            elif sections["TASK"] and self.profile.instruction_depth == "low":
+                shown.append(shown.pop(len(sections["GOAL"])))
         return "\n\n".join(shown)
 
     def restatement(self) -> str:
