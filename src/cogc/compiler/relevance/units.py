@@ -61,7 +61,7 @@ def score_units(survey: Survey, focus: Focus, engine: Engine, *, everything: boo
             members |= _members(each, numbers, survey)
         else:
             chance = max(survey.chances[number] for number in numbers)
-            each.worths = _score_records(chance, reading, focus.query if survey.matched else "", engine)
+            each.worths = _score_records(chance, reading, focus.query if survey.matched else "", focus.budget, engine)
     _score_sentences(members, survey, engine)
     return scored
 
@@ -78,9 +78,9 @@ def _likeliest(survey: Survey, budget: int) -> list[int]:
     return sorted(found)
 
 
-def _score_records(chance: float, reading: Reading, query: str, engine: Engine) -> list[float]:
+def _score_records(chance: float, reading: Reading, query: str, budget: int, engine: Engine) -> list[float]:
     """A reader's own worths, on the scale of a passage of a few sentences."""
-    worths = unit_worths(reading, query, engine)
+    worths = unit_worths(reading, query, budget, engine)
     best = max(worths, default=0.0)
     if query and len(worths) > _SHORT_DOCUMENT:
         shapes: Counter[str] = Counter()
