@@ -43,8 +43,9 @@ def test_a_contradiction_keeps_both_until_a_person_settles_it(memory, keep_all):
 
 
 def test_a_permission_never_takes_a_rule_away(memory):
-    assert memory.observe("You can push to main now.") == ()
+    assert memory.observe("You can push to main now.", conversation="resent") == ()
     memory.observe("Never push to main.")
+    assert memory.observe("You can push to main now.", conversation="resent") == ()
     assert memory.observe("ok, you can push to main") == ()
     memory.observe("You can push to main now.")
     (sides,) = memory.dream().conflicts.values()

@@ -65,7 +65,7 @@ class Memory:
         labels = [label] if label is not None else [name.strip() for name in self.settings.repos] or [""]
         self.tier = Tier(scope, labels[0], worker)
         self._tiers = list(dict.fromkeys([self.tier, *(Tier(scope, name) for name in labels), Tier(scope)]))
-        self._author = self.settings.author or None if author is None else author
+        self._author = (self.settings.author or None) if author is None else author
         self._wiring: dict[str, Any] = {"profile": profile, "tokenizer": tokenizer, "ranker": ranker}
         model = self.settings.model if model is None else model
         self._model = resolve_model(model, self._all_settings) if model else None
@@ -91,7 +91,7 @@ class Memory:
             if conversation and log.has_seen(mark):
                 return ()
         drafts = self._drafts(text, conversation, trace or mark[:16])
-        if not drafts and self._model is None:
+        if not drafts and not conversation:
             return ()
         with open_log(self.store, self.tier, write=True) as log:
             if conversation and not log.see(mark):
