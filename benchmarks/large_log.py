@@ -16,6 +16,7 @@ SIZES = (1, 10, 100)
 MOST_BYTES = 10**9
 NEEDLE = "ERROR checksum mismatch in ledger segment"
 EVENTS = ("INFO served /cart/{} in {} ms", "DEBUG cache hit for key {:x} after {} probes", "WARN slow query {}: {} ms")
+LETTERS = (b"abcdefghilmnoprstu   " * 13)[:256]
 
 
 def service(chance: random.Random) -> str:
@@ -24,7 +25,7 @@ def service(chance: random.Random) -> str:
 
 
 def unlike(chance: random.Random) -> str:
-    return " ".join("".join(chance.choices("abcdefghiklmnopstu", k=7)) for _ in range(10)) + "\n"
+    return chance.randbytes(80).translate(LETTERS).decode() + "\n"
 
 
 # What each input is made of, and the options that it is read with.

@@ -32,7 +32,7 @@ Words = tuple[bytes, ...]
 def wordings(block: bytes) -> Iterator[bytes]:
     """For each line, its plain words. Every step runs inside the interpreter's own loops, for speed."""
     if not block.isascii():
-        block = _BYOTHER_SCRIPT.sub(b" 0 ", block)
+        block = _BYOTHER_SCRIPT.sub(b" 0 ", block.replace("\xa0".encode(), b" "))
     lines = map(bytes.split, map(_head, block.translate(_PLAIN).split(b"\n")))
     return map(b" ".join, map(partial(filter, bytes.isalpha), lines))
 
