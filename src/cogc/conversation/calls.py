@@ -113,9 +113,11 @@ def outcome(result: Part) -> tuple[bool, str]:
     status = _EXIT_STATUS.search(head[:300]) or _EXIT_STATUS.search(tail[-100:])
     complaints = [match[0] for match in _FAILURE.finditer(tail)]
     failed = result.failed or (int(status[1][:9]) != 0 if status else bool(complaints))
-    summaries = [line for line in tail.splitlines() if _TEST_SUMMARY.search(line)]
-    said = summaries or (complaints or [head if result.failed else status[0] if status else ""] if failed else [""])
-    return failed, one_line(said[-1].strip("= \r"))
+    if summaries := [line for line in tail.splitlines() if is_test_result(line)]:
+        return failed, one_line(summaries[-1].strip("= \r"))
+    if not failed:
+        return False, ""
+    return True, one_line(complaints[-1] if complaints else status[0] if status else head)
 
 
 def is_test_result(line: str) -> bool:

@@ -147,14 +147,16 @@ class Notes:
     def _cancelled_by(self, sentence: str) -> int | None:
         if not _CANCELS.search(sentence):
             return None
-        requests = [place for place, item in enumerate(self.context) if item.kind == "request"]
+        # "Cancel it" after "I want to cancel my order" presses the request, and does not call it off.
+        requests = [(place, item) for place, item in enumerate(self.context) if item.kind == "request"]
         named = set(terms(_CANCELS.sub(" ", sentence)))
-        for place in reversed(requests):
-            request = self.context[place]
+        for place, request in reversed(requests):
             # "Cancel my order" after "Where is my order?" is a new request: what is called off is the action.
             if named & set(terms(request.text)[:1]) and not _CANCELS.search(request.text):
                 return place
-        return requests[-1] if requests and _CANCELS_THE_LAST.search(sentence) else None
+        if requests and _CANCELS_THE_LAST.search(sentence) and not _CANCELS.search(requests[-1][1].text):
+            return requests[-1][0]
+        return None
 
     def _answer(self, words: str) -> bool:
         waiting = [place for place, item in enumerate(self.context) if item.status == "unanswered"]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 
 import msgspec
 
@@ -16,7 +17,9 @@ from cogc.core.values import exact_values
 from cogc.readers.base import cut
 from cogc.readers.lines import line_spans
 
-_LONGEST_LINE, _LONGEST_SENTENCE, _LONGEST_SUBJECT = 130, 400, 80
+# In characters. A record of this size holds an id with the fields that name it, and little else.
+_LONGEST_RECORD = 130
+_LONGEST_LINE, _LONGEST_SUBJECT = 400, 80
 _FIELD_NAME = re.compile(r'"[A-Za-z_]{1,60}":')
 # Of a longer text only the two ends are read. The rest stays behind its handle.
 _LONGEST_TEXT = 60_000
@@ -44,6 +47,8 @@ class Line(msgspec.Struct, eq=False):
     end: int
     text: str
     values: list[str]
+    # Whether it was cut from a line or sentence too long to quote.
+    is_part: bool = False
 
     @property
     def original(self) -> str:
@@ -79,21 +84,29 @@ def _subject(call: Part | None) -> str:
 
 def _lines(passage: Passage) -> Iterator[Line]:
     text = passage.text
-    longest = _LONGEST_SENTENCE if passage.is_prose else _LONGEST_LINE
+    for start, end, is_record in _spans(passage):
+        if min(start, len(text) - end) > _LONGEST_TEXT // 2:
+            continue
+        if end - start > _LONGEST_LINE:
+            for first, last in cut(text, start, end, _LONGEST_LINE):
+                yield Line(passage, first, last, text[first:last], exact_values(text[first:last]), is_part=True)
+        elif is_record:
+            record = text[start:end]
+            yield Line(passage, start, end, minified(record), exact_values(_FIELD_NAME.sub(" ", record)))
+        else:
+            yield Line(passage, start, end, text[start:end], exact_values(text[start:end]))
+
+
+def _spans(passage: Passage) -> Iterator[tuple[int, int, bool]]:
+    """Each sentence, line or record, and whether it is a record."""
+    text = passage.text
     for start, end in sentences(text) if passage.is_prose else line_spans(text):
-        is_record = not passage.is_prose and is_json(text, start)
-        spans = [(start, end)]
-        if end - start > longest:
-            pieces = records(text, start, end, longest) if is_record else spans
-            spans = [span for first, last in pieces for span in cut(text, first, last, longest)]
-        for first, last in spans:
-            if min(first, len(text) - last) > _LONGEST_TEXT // 2:
-                continue
-            line = text[first:last]
-            if is_record:
-                yield Line(passage, first, last, minified(line), exact_values(_FIELD_NAME.sub(" ", line)))
-            else:
-                yield Line(passage, first, last, line, exact_values(line))
+        if not passage.is_prose and is_json(text, start):
+            yield from ((first, last, True) for first, last in records(text, start, end, _LONGEST_RECORD))
+        elif end - start > _LONGEST_LINE:
+            yield from ((first, last, False) for first, last in sentences(text, start, end))
+        else:
+            yield start, end, False
 
 
 def as_candidates(lines: Sequence[Line], meter: Meter, first: int, heading: tuple[int, ...] = ()) -> list[Candidate]:
@@ -109,14 +122,15 @@ def as_candidates(lines: Sequence[Line], meter: Meter, first: int, heading: tupl
 
 def show_lines(lines: Sequence[Line]) -> str:
     """Lines in their order, under the turn that each comes from, with a marker wherever some are left out between."""
-    passages: dict[Passage, list[str]] = {}
-    for place, line in enumerate(lines):
-        shown = passages.setdefault(line.passage, [])
-        if shown:
-            last = lines[place - 1]
-            shown.append(line.passage.text[last.end : line.start] if line.follows(last) else f" {GAP}\n")
-        shown.append(line.text)
-    return "\n".join(f"{_title(passage)}\n{quoted(''.join(shown))}" for passage, shown in passages.items())
+    return "\n".join(_show(passage, list(own)) for passage, own in groupby(lines, key=lambda line: line.passage))
+
+
+def _show(passage: Passage, lines: Sequence[Line]) -> str:
+    shown = [lines[0].text]
+    for last, line in pairwise(lines):
+        shown += passage.text[last.end : line.start] if line.follows(last) else f" {GAP}\n", line.text
+    before, after = f"{GAP} " * lines[0].is_part, f" {GAP}" * lines[-1].is_part
+    return f"{_title(passage)}\n{before}{quoted(''.join(shown))}{after}"
 
 
 def quoted(text: str) -> str:

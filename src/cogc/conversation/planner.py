@@ -11,7 +11,7 @@ from cogc.conversation.journal import Plan
 from cogc.conversation.messages import UNEDITED
 from cogc.conversation.recall import Finder, attachment
 from cogc.conversation.request import Request, is_signed
-from cogc.conversation.shorten import Shortener
+from cogc.conversation.shorten import Shortener, Target
 from cogc.conversation.state import State
 from cogc.conversation.tracker import Tracker
 from cogc.core.errors import CogcError
@@ -76,13 +76,15 @@ class Planner:
     def _shorten_results(self, plan: Plan, new: range, room: int) -> None:
         shortener = Shortener(self.request.history, self.engine, self.request.meter)
         share = self.policy.max_result or min(_LARGE_RESULT, max(_SMALL_RESULT, int(_RESULT_SHARE * room)))
-        for target in shortener.targets(new, plan.edits):
-            call = target.part.call
-            if target.tokens <= share or calls.is_expansion(call):
-                continue
-            # An edit must match its file exactly, so a read stays whole if there is any way to fit it.
-            if not (calls.file_read(call) and target.tokens <= (1 - LEAST_CHECKPOINT) * room):
-                shortener.shorten(target, share, plan.edits)
+        size = 0
+        for index in reversed(new):
+            for target in shortener.targets([index], plan.edits):
+                if target.tokens > share and not _stays_whole(target, room):
+                    shortener.shorten(target, share, plan.edits)
+            size += self.request.size_of([index], plan)
+            # Anything older is about to be folded, so the work would be wasted.
+            if size > self.policy.budget and not self.policy.server_held:
+                break
 
     def _checkpoint(self, plan: Plan, last: Plan) -> tuple[Plan, State]:
         state, self.usage = self.tracker.at_checkpoint(self.request.history, last)
@@ -121,3 +123,9 @@ class Planner:
         return replace(
             plan, edits=plan.edits | {plan.length - 1: replace(edit, added=f"{edit.added}\n{text}".lstrip())}
         )
+
+
+def _stays_whole(result: Target, room: int) -> bool:
+    """An edit must match its file exactly, so a read stays whole if there is any way to fit it."""
+    call = result.part.call
+    return calls.is_expansion(call) or (bool(calls.file_read(call)) and result.tokens <= (1 - LEAST_CHECKPOINT) * room)

@@ -12,7 +12,7 @@ _DEEPEST = 8
 
 
 def is_json(text: str, start: int) -> bool:
-    return text.startswith(('{"', '[{"', '["', "[["), start)
+    return text.startswith(('{"', '[{"', '["'), start)
 
 
 def minified(text: str) -> str:
@@ -21,6 +21,9 @@ def minified(text: str) -> str:
 
 def records(text: str, start: int, end: int, longest: int, depth: int = 0) -> Iterator[Span]:
     """Each object or list that is short enough, whole; of a longer one its members, with plain fields in short runs."""
+    if end - start <= longest or depth == _DEEPEST:
+        yield start, end
+        return
     run: Span | None = None
     for first, last, is_nested in _members(text, start, end):
         if run and (is_nested or last - run[0] > longest // 2):
@@ -28,8 +31,6 @@ def records(text: str, start: int, end: int, longest: int, depth: int = 0) -> It
             run = None
         if not is_nested:
             run = (run[0] if run else first, last)
-        elif last - first <= longest or depth == _DEEPEST:
-            yield first, last
         else:
             yield from records(text, first, last, longest, depth + 1)
     if run:

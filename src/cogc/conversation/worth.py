@@ -24,13 +24,15 @@ _UNMATCHED, _SHARP = 0.05, 3
 # A mention counts for half once this many messages have followed it, and never for less than the floor.
 _HALF_LIFE, _FLOOR = 12, 0.1
 # An id or path cannot be guessed or worked out again. A name in code often can, and a quantity is seldom copied.
-_ID, _PATH, _NAME, _QUANTITY = 1.5, 1.0, 0.5, 0.05
+_ID, _PATH, _NAME, _QUANTITY = 1.5, 2.0, 0.5, 0.05
 _OPAQUE = re.compile(r"\d{6,}|(?=.*[A-Za-z])(?=.*\d)[\w-]{5,}|\d{4}-\d\d-\d\d")
 _TIME = re.compile(r"\d:\d\d")
 # A line that matches what is being talked about multiplies its values' worth by up to this much more.
 _MATCH_GAIN = 3
 # What a line is worth apart from its values: for who said it, and for matching what is being talked about.
 _SAID = {"user": 0.3, "assistant": 0.02, "call": 0.0, "result": 0.0}
+# What was said fades more slowly than a value does.
+_SAID_FADES = 0.3
 _MATCH = {"user": 0.3, "assistant": 0.3, "call": 0.1, "result": 0.1}
 # "Sure!" and its like say nothing.
 _SHORTEST_SENTENCE = 20
@@ -66,7 +68,8 @@ def value_worths(lines: Sequence[Line], matched: Sequence[float], now: int) -> d
 
 def line_worths(lines: Sequence[Line], matched: Sequence[float], now: int) -> list[float]:
     return [
-        _SAID[line.passage.voice] * _recency(line.passage.index, now) + _MATCH[line.passage.voice] * match**2
+        _SAID[line.passage.voice] * _recency(line.passage.index, now) ** _SAID_FADES
+        + _MATCH[line.passage.voice] * match**2
         if len(line.text) >= _SHORTEST_SENTENCE or not line.text.isascii()
         else 0.0
         for line, match in zip(lines, matched, strict=True)
