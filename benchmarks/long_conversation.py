@@ -39,7 +39,8 @@ def main(turns: int) -> int:
     history = [{"role": "system", "content": "You maintain a shop."}, {"role": "user", "content": "Work the queue."}]
     means, is_sound = [], True
     print(
-        f"{'turns':>7}{'history':>11}{'mean sent':>11}{'most sent':>11}{'checkpoints':>13}{'state bytes':>13}{'CPU ms':>8}"
+        f"{'turns':>7}{'history':>11}{'mean sent':>11}{'most sent':>11}"
+        f"{'checkpoints':>13}{'state bytes':>13}{'CPU ms':>8}"
     )
     with tempfile.TemporaryDirectory() as folder:
         conversation = cogc.Conversation("long", budget=BUDGET, store=folder)

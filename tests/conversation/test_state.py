@@ -43,6 +43,12 @@ def test_bounds_come_from_the_settings(monkeypatch):
     assert (len(state.constraints), len(state.overflow), len(state.rules)) == (1, 1, 2) and state.warnings
 
 
+def test_a_line_that_the_user_labels_as_a_rule_is_kept_whole():
+    said = "Hard constraint: the cap is $500. Ask before going over.\n```\nrule: not this one\n```"
+    state = cogc.Conversation("thread").update_from_turn(said)
+    assert [rule.text for rule in state.rules] == ["Hard constraint: the cap is $500. Ask before going over."]
+
+
 def test_state_holds_no_secret():
     key = "sk-ant-api03-" + "a1B2c3D4" * 6
     call = {"name": "shell", "arguments": {"command": f"curl -H 'x-api-key: {key}' localhost"}, "result": f"key {key}"}

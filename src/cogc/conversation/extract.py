@@ -1,5 +1,6 @@
 """State from turns, with no model. Only the user's own words make a rule, a request or an answer."""
 
+import functools
 import re
 from collections.abc import Iterable
 
@@ -40,6 +41,15 @@ _DECIDES = re.compile(
     r"|root cause|the (?:bug|problem|issue|fix) is)",
     re.IGNORECASE,
 )
+_LABELS: dict[str, Kind] = {
+    "rule": "rule",
+    "constraint": "rule",
+    "preference": "preference",
+    "decision": "decision",
+    "fact": "fact",
+}
+_LABELLED = re.compile(rf"^(?:\w{{1,12}} )?({'|'.join(_LABELS)}): .{{3,300}}$", re.IGNORECASE | re.MULTILINE | re.ASCII)
+_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _SMALL_TALK = frozenset(
     terms("ok okay thanks thank great good nice cool yes yeah sure please continue go ahead hi hello")
 )
@@ -47,6 +57,8 @@ _LONGEST_SENTENCE, _LONGEST_TASK = 400, 2000
 # A message's values are taken from this much of its start, and this many at most: state is no index of everything.
 _VALUE_REACH, _MOST_VALUES = 1500, 12
 _MOST_FACTS = 6
+# The middle of a long message is pasted material. It is read for rules, but asks for and takes back nothing.
+_EDGE_SENTENCES = 40
 
 
 class Notes:
@@ -86,25 +98,18 @@ class Notes:
     def add(self, items: Iterable[Item]) -> None:
         """Items that a model found. One that is already noted keeps its status."""
         for item in items:
-            if not any(
-                (old.text, old.turn) == (item.text, item.turn)
-                for old in (*self.constraints, *self.context)
-                if item.kind != "rule" or old.kind in ("rule", "preference")
-            ):
-                (self._add_rule if item.kind == "rule" else self._add_context)(item)
+            known = self.constraints if item.kind == "rule" else (*self.constraints, *self.context)
+            if not any(item.text in old.text and item.turn == old.turn for old in known):
+                self._add(item)
 
     def _user(self, words: str, turn: int) -> None:
-        said = _sentences(words)
-        statements = lasting_statements(words)
-        lasting = {statement.text for statement in statements}
+        said = _sentences(_FENCED.sub("", words))
+        said = said[:_EDGE_SENTENCES] + said[_EDGE_SENTENCES:][-_EDGE_SENTENCES:]
         retracting = [sentence for sentence in said if self._retract(sentence, turn)]
-        for statement in statements:
-            kind: Kind = "preference" if statement.kind == "preference" else "rule"
-            if statement.kind in ("rule", "preference"):
-                self._add_rule(Item(kind, statement.text, turn, "live"))
-            else:
-                self._add_context(Item("decision" if statement.kind == "decision" else "fact", statement.text, turn))
-        rest = [sentence for sentence in said if sentence not in lasting]
+        lasting = _lasting(words, turn)
+        for item in lasting:
+            self._add(item)
+        rest = [sentence for sentence in said if not any(sentence in item.text for item in lasting)]
         is_answer = self._answer(words)
         asked = [s for s in rest if s not in retracting and set(terms(s)) - _SMALL_TALK]
         is_request = bool(asked) and not (is_answer and self._open_request() is not None)
@@ -114,15 +119,14 @@ class Notes:
                 self._state, task=words[:_LONGEST_TASK], goal=self._state.goal or words[:_LONGEST_TASK]
             )
         for sentence in [s for s in rest if exact_values(s) and not s.endswith("?")][:_MOST_FACTS]:
-            self._add_context(Item("fact", sentence, turn))
+            self._add(Item("fact", sentence, turn))
         self._values(said, turn)
 
-    def _add_rule(self, rule: Item) -> None:
-        if not any(old.status == "live" and old.text == rule.text for old in self.constraints):
-            self.constraints.append(rule)
-
-    def _add_context(self, item: Item) -> None:
-        self.context = [old for old in self.context if (old.kind, old.text) != (item.kind, item.text)] + [item]
+    def _add(self, item: Item) -> None:
+        if item.status != "live":
+            self.context = [old for old in self.context if (old.kind, old.text) != (item.kind, item.text)] + [item]
+        elif not any(old.status == "live" and old.text == item.text for old in self.constraints):
+            self.constraints.append(item)
 
     def _retract(self, sentence: str, turn: int) -> bool:
         """Mark what a sentence withdraws, corrects or cancels. Returns whether there was any such thing."""
@@ -170,7 +174,7 @@ class Notes:
     def _request(self, asked: list[str], turn: int) -> None:
         if (place := self._open_request()) is not None:
             self.context[place] = replace(self.context[place], status="not finished")
-        self._add_context(Item("request", calls.one_line(" ".join(" ".join(asked[:4]).split()), 200), turn, "current"))
+        self._add(Item("request", calls.one_line(" ".join(" ".join(asked[:4]).split()), 200), turn, "current"))
 
     def _assistant(self, message: Message, turn: int) -> None:
         if not (prose := redact(message.prose)):
@@ -178,11 +182,11 @@ class Notes:
         said = _sentences(prose)
         if _DECIDES.search(prose):
             for sentence in [s for s in said if _DECIDES.search(s)][-2:]:
-                self._add_context(Item("decision", sentence, turn, detail="assistant"))
+                self._add(Item("decision", sentence, turn, detail="assistant"))
         is_working = bool(message.of_kind("call"))
         questions = [s for s in said[-1 if is_working else -3 :] if s.rstrip("*_").endswith(("?", "？"))]
         for question in questions[-1:]:
-            self._add_context(Item("question", question, turn, "unanswered"))
+            self._add(Item("question", question, turn, "unanswered"))
         if not is_working and (place := self._open_request()) is not None:
             ends = " ".join(said[:2] + said[-1:]).replace("’", "'")
             if not _NOT_FINISHED.search(ends) and (not questions or _FINISHED.search(ends)):
@@ -221,6 +225,16 @@ class Notes:
                 self.entities[value] = Item("value", value, turn, detail=_around(value, line))
 
 
+def _lasting(words: str, turn: int) -> list[Item]:
+    """The lasting statements of a user's message. A line that the user labelled as one is taken whole."""
+    found: list[tuple[Kind, str]] = [
+        (_LABELS[m[1].lower()], m[0].strip()) for m in _LABELLED.finditer(_FENCED.sub("", words))
+    ]
+    labelled = "\n".join(line for _, line in found)
+    found += [(each.kind, each.text) for each in lasting_statements(words) if each.text not in labelled]
+    return [Item(kind, text, turn, "live" if kind in ("rule", "preference") else "") for kind, text in found]
+
+
 def _sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentences(text) if end - start <= _LONGEST_SENTENCE]
 
@@ -234,7 +248,12 @@ def _corrects(later: str, earlier: str) -> bool:
         shared = subject & set(terms(later))
         if now - was and 2 * len(shared) + 2 * len(now & was) >= max(1, min(len(subject), 4)):
             return True
-    return bool(lasting_statements(earlier)) and relation(earlier, later) == "update"
+    return _is_lasting(earlier) and relation(earlier, later) == "update"
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_lasting(sentence: str) -> bool:
+    return bool(lasting_statements(sentence))
 
 
 def _around(value: str, line: str, reach: int = 60) -> str:

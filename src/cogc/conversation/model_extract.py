@@ -38,6 +38,7 @@ _PIECE, _PASSAGE, _RESULT = 12_000, 2000, 400
 _REPLY_TOKENS, _LONGEST_NARRATIVE, _LONGEST_SENTENCE = 700, 700, 400
 # A sentence grounds a candidate if it has this share of the candidate's terms, and all of its exact values.
 _GROUNDED = 0.8
+_MOST_CANDIDATES = 20
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,8 @@ def _read(model: Model, piece: list[_Said], notes: ModelNotes) -> None:
     if not isinstance(answer, dict) or answer.keys().isdisjoint([*_KINDS, "narrative"]):
         raise ModelError(f"the reply is not the notes that were asked for: {reply.text[:200]!r}")
     for name, kind in _KINDS.items():
-        notes.items += [item for text in _strings(answer.get(name)) if (item := _grounded(kind, text, piece))]
+        candidates = [text[start:end] for text in _strings(answer.get(name)) for start, end in sentences(text)]
+        notes.items += [item for text in candidates[:_MOST_CANDIDATES] if (item := _grounded(kind, text, piece))]
     for narrative in _strings([answer.get("narrative")]):
         notes.narrative = _gated(narrative, [notes.narrative, *(said.text for said in piece)], notes)
 
