@@ -39,6 +39,17 @@ def validate(format, messages, **options):
     )
 
 
+def validate_request(format, body):
+    """A whole request's body."""
+    require(body.get("model"), "model is missing")
+    if format == "chat":
+        validate_chat(body.get("messages"), strict_template=True)
+    elif format == "anthropic":
+        validate_anthropic(body.get("messages"), system=body.get("system"), tools=body.get("tools"))
+    elif not isinstance(body.get("input"), str):
+        validate_responses(body.get("input"), server_held="previous_response_id" in body)
+
+
 def validate_chat(messages, *, strict_template=False):
     """With `strict_template`, also what local servers' chat templates demand."""
     require(messages, "messages is empty")

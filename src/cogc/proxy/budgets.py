@@ -13,7 +13,8 @@ from cogc.proxy.upstream import Headers, Upstream
 
 # For a model that reports no window, when no profile is named. Few hosted ones have less; a refusal corrects it.
 _ASSUMED_WINDOW = 128_000
-# The reply's share of the window when the request sets no limit, and the most tokens that this comes to.
+# The reply's share of the window when the request sets no limit, and the most tokens that this comes to. Half of it
+# stays free under any limit, since a template can add a sixth to a history of short turns.
 _REPLY_SHARE, _LONGEST_REPLY = 0.25, 16_000
 # The server's tokenizer and chat template count a little more than cogc does.
 _MARGIN = 0.92
@@ -85,7 +86,7 @@ class Budgets:
 def room_in(window: int, reply_limit: int | None) -> int:
     """The budget that leaves room for the reply. A limit over half the window is a default meant for a larger model."""
     usual = min(_LONGEST_REPLY, int(_REPLY_SHARE * window))
-    reply = reply_limit if reply_limit and reply_limit <= window // 2 else usual
+    reply = max(reply_limit, usual // 2) if reply_limit and reply_limit <= window // 2 else usual
     return max(1, int(_MARGIN * (window - reply)))
 
 

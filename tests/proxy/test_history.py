@@ -1,0 +1,152 @@
+"""What upstream is sent from turn to turn: a stable prefix, whatever happens to the proxy."""
+
+import json
+from itertools import pairwise
+
+import pytest
+from support.agent import FORMATS, Agent, log
+from support.postgres import postgres_schema
+from support.provider import Provider
+from support.proxy import PATHS, ProxyThread, body_of
+from support.wire import extends
+
+import cogc
+from cogc.conversation import shorten
+from cogc.core.errors import StoreError
+from cogc.proxy.fitting import Conversations
+from cogc.store.sqlite import SqliteDatabase
+
+
+def run(proxy, agent, rounds, lines=100):
+    return [proxy.send(agent.work(1, lines)) for _ in range(rounds)]
+
+
+def only_grows(requests):
+    return all(extends(later.messages, earlier.messages) for earlier, later in pairwise(requests))
+
+
+def failing(error):
+    def fail(*_, **__):
+        raise error
+
+    return fail
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_each_request_begins_with_the_last_one_outside_declared_checkpoints(format, serve, provider):
+    provider.strict = True
+    proxy, agent = serve(budget=5000), Agent(format=format)
+    responses = []
+    for n in range(30):
+        responses.append(proxy.send(agent.user(f"Why was job {n}007 slow?").work(1, 120)))
+        agent.reply("It waited.")
+
+    declared = [response.headers["X-Cogc-Checkpoint"] == "true" for response in responses[1:]]
+    assert [not only_grows(pair) for pair in pairwise(provider.requests)] == declared and any(declared)
+    assert {(each.status, each.headers["X-Cogc-Fits"]) for each in responses} == {(200, "true")}
+    last = responses[-1].headers
+    assert int(last["X-Cogc-Tokens-After"]) <= int(last["X-Cogc-Budget"]) == 5000 < int(last["X-Cogc-Tokens-Before"])
+    assert len({response.headers["X-Cogc-Id"] for response in responses}) == 30
+
+
+def test_a_restart_with_another_cap_changes_only_the_new_result(serve, provider, monkeypatch, count):
+    agent = Agent().user("Go.")
+    for cap, rounds in ((400, 10), (100, 1)):
+        monkeypatch.setenv("COGC_CONVERSATION_MAX_RESULT", str(cap))
+        proxy = serve(budget=20_000)
+        run(proxy, agent, rounds)
+        proxy.stop()
+    *old, new = (count(message["content"]) for message in provider.requests[-1].messages if message["role"] == "tool")
+    assert only_grows(provider.requests) and new <= 100 < min(old) and max(old) <= 400
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "error"),
+    [(shorten, "shrink", RuntimeError("bad\nreader")), (SqliteDatabase, "transaction", StoreError("disk full"))],
+)
+def test_after_a_fault_earlier_turns_go_as_last_sent_and_the_new_one_raw(
+    owner, name, error, serve, provider, monkeypatch
+):
+    proxy, agent = serve(budget=20_000), Agent().user("Go.")
+    run(proxy, agent, 2, 400)
+    with monkeypatch.context() as patch:
+        patch.setattr(owner, name, failing(error))
+        (response,) = run(proxy, agent, 1, 400)
+
+    sent = provider.requests[-1].messages
+    assert only_grows(provider.requests) and sent[-1] == agent.history[-1] and sent[-3] != agent.history[-3]
+    assert (response.status, response.headers["X-Cogc-Fits"]) == (200, "false")
+    assert "cogc failed" in response.headers["X-Cogc-Warning"] and proxy.metric("failures_total") == 1
+
+
+def test_a_fault_outside_the_conversation_still_sends_the_request(serve, provider, monkeypatch, stats):
+    monkeypatch.setattr(Conversations, "fit", failing(KeyError("x")))
+    agent = Agent().user("Go.")
+    assert serve().send(agent).status == 200 and provider.requests[0].body == body_of(agent)
+    assert "cogc failed: 1" in stats()[1]
+
+
+def test_a_large_marked_result_is_shortened_at_once_and_keeps_its_markers(serve, provider):
+    marker = {"cache_control": {"type": "ephemeral"}}
+    agent = Agent(format="anthropic").user("Go.").work(1, 900)
+    agent.history[-1]["content"][0] |= marker
+    agent.system = [{"type": "text", "text": agent.system} | marker]
+    serve().send(agent)
+    body = provider.requests[0].body
+    (result,) = body["messages"][-1]["content"]
+    assert body["system"] == agent.system and result["cache_control"] and "[cogc" in result["content"]
+
+
+@pytest.mark.parametrize("held", [{"previous_response_id": "resp_1"}, {"conversation": "conv_1"}])
+def test_of_a_history_that_the_server_holds_only_new_outputs_are_shortened(held, serve, provider):
+    outputs = [{"type": "function_call_output", "call_id": f"c{n}", "output": log(n, 300)} for n in range(4)]
+    response = serve(budget=1000).call(PATHS["responses"], {"model": "mock", "input": outputs} | held)
+    sent = provider.requests[0].messages
+    assert [item["call_id"] for item in sent] == ["c0", "c1", "c2", "c3"] and "[cogc" in sent[0]["output"]
+    assert response.headers["X-Cogc-Checkpoint"] == "false"
+
+
+def test_a_history_that_the_provider_compacted_is_not_folded(serve, provider):
+    agent = Agent(format="anthropic").user("Go.").reply("Done.").chat(30).user("Next.")
+    agent.history[1]["content"].insert(0, {"type": "compaction", "content": "So far, so good."})
+    serve(budget=1000).send(agent)
+    assert provider.requests[0].body == body_of(agent)
+
+
+def test_a_named_conversation_has_its_state_kept(serve):
+    serve().send(Agent().user("Never touch vendor/."), {"X-Cogc-Conversation": "thread-1"})
+    assert "Never touch vendor/." in cogc.Conversation("thread-1").brief()
+
+
+def test_shadow_mode_measures_what_live_mode_does_and_changes_nothing(serve, provider, store, stats):
+    sizes = {}
+    for shadow in (True, False):
+        proxy, agent = serve(budget=3000, shadow=shadow), Agent().user("Go.")
+        sizes[shadow] = [response.headers["X-Cogc-Tokens-After"] for response in run(proxy, agent, 12)]
+        if shadow:
+            assert provider.requests[-1].data == json.dumps(body_of(agent)).encode()
+            assert {table for table, rows in store.info().rows.items() if rows} == {"events"}
+    figures, text = stats(mode="shadow")
+    assert sizes[True] == sizes[False] and figures["tokens_with"] < figures["tokens_without"]
+    assert "shadow mode, and sent unchanged: 12" in text
+
+
+def test_two_replicas_on_one_postgres_forward_the_same_bytes_as_one_proxy(spawn, provider):
+    with postgres_schema() as url, Provider() as alone:
+        flags = "--store", url, "--budget", "4000"
+        replicas, single = [spawn(*flags), spawn(*flags)], ProxyThread(alone.origin, budget=4000)
+        agent, checkpoints = Agent(format="anthropic").user("Go. Never touch vendor/."), 0
+        for turn in range(24):
+            if turn == 9:
+                replicas[0].stop()
+            if turn == 13:
+                replicas[0] = spawn(*flags)
+            replica = replicas[1 if 9 <= turn < 13 else turn % 2]
+            checkpoints += replica.send(agent.work(1, 150)).headers["X-Cogc-Checkpoint"] == "true"
+            single.send(agent)
+        single.stop()
+        handle = replicas[0].call("/cogc/shrink", {"text": log(0, 500)})
+        back = replicas[1].call("/cogc/expand", {"handle": json.loads(handle.data)["handle"]})
+
+    assert [each.data for each in provider.requests] == [each.data for each in alone.requests]
+    assert len(provider.requests) == 24 and checkpoints >= 2 and json.loads(back.data)["text"] == log(0, 500)
