@@ -60,7 +60,8 @@ def test_bad_input_exits_2(arguments, said, project):
     assert result.exit_code == 2 and said in result.stderr
 
 
-def test_a_packet_is_the_next_compiles_input(project):
+@pytest.mark.parametrize("given", [["--input", "p.json"], ["p.json"], ["p.json", "report.md"]])
+def test_a_packet_is_the_next_compiles_input(given, project):
     run(
         "compile",
         "report.md",
@@ -73,7 +74,7 @@ def test_a_packet_is_the_next_compiles_input(project):
         "-o",
         "p.json",
     )
-    result = run("compile", "--input", "p.json", "--task", "renew a loan")
+    result = run("compile", *given, "--task", "renew a loan")
     handle = json.loads((project / "p.json").read_text("utf-8"))["handles"][0]
     assert result.exit_code == 0 and not result.stderr
     assert "HARD CONSTRAINTS\n[rule:1] Stay calm." in result.stdout and handle in result.stdout

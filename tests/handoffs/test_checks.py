@@ -33,3 +33,9 @@ def test_dangling_words_and_two_values_are_flagged():
     flags = checks(report).ambiguous
     assert len(flags) == 3 and "'Fix it'" in flags[0] and "'see above'" in flags[1]
     assert flags[2] == "max_retries has more than one value: 3, 5"
+
+
+def test_words_and_paths_that_are_only_scattered_about_are_missing(monkeypatch):
+    scattered = {"notes": ["Wind the yarn", "Set the clock in data.py"]}
+    monkeypatch.setattr(transfer._Draft, "payload", lambda *given: scattered | {"from": "discovery"})
+    assert checks("- [ ] Wind the clock\n\nSee a.py.").missing == ("open task, line 1: Wind the clock", "path a.py")

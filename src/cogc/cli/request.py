@@ -10,6 +10,7 @@ import click
 import msgspec
 
 from cogc.api.documents import parse_document, read_document
+from cogc.api.files import place_of
 from cogc.api.folders import read_sources
 from cogc.api.settings import Limits, load_settings
 from cogc.cli.options import budget_option, profile_option
@@ -21,6 +22,7 @@ from cogc.core.sources import Source
 
 _REQUEST_NAMES = (".json", ".yaml", ".yml", "stdin")
 _SOURCES_KEY = re.compile(r'"sources"\s*+:|^sources:', re.MULTILINE)
+_PACKET = re.compile(r'\s*+\{\s*+"packet"\s*+:\s*+1\s*+,\s*+"goal"')
 _Command = TypeVar("_Command", bound=Callable[..., None])
 _OPTIONS = (
     click.argument("paths", nargs=-1, metavar="[PATH]..."),
@@ -56,8 +58,8 @@ class RequestArguments:
         protected, files = self._files(limits, apart)
         if self.request_file is not None:
             request = _as_request(read_document(self.request_file, limits, Request), self.request_file)
-        elif self._is_lone_request(files):
-            lone = files.pop()
+        elif self._is_lone_request(files) or self._opens_with_packet(files):
+            lone = files.pop(0)
             request = _as_request(parse_document(lone.text, lone.id, limits, Request), lone.id)
         elif files or protected or not self.paths:
             request = {}
@@ -89,6 +91,10 @@ class RequestArguments:
         if self.task or self.goal or not len(files) == len(self.paths) == 1 or os.path.isdir(self.paths[0]):
             return False
         return files[0].id.lower().endswith(_REQUEST_NAMES) and bool(_SOURCES_KEY.search(files[0].text))
+
+    def _opens_with_packet(self, files: list[Source]) -> bool:
+        """Whether the first path is a packet, whose classes would be lost if it were read as a plain file."""
+        return bool(files) and files[0].id == place_of(self.paths[0]) and bool(_PACKET.match(files[0].text))
 
 
 def check_outcome(fidelity: Fidelity, tokens: int, budget: int | None) -> None:

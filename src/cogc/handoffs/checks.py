@@ -16,7 +16,7 @@ from cogc.handoffs.stages import Field
 
 _DANGLING = re.compile(
     r"^(?:It|They|This|That|These|Those) (?:is|are|was|were|will|should|must|needs?|has|have|does|can)\b"
-    r"|^\w++ (?:it|them|this|that)(?:[.,]|$| (?:to|in|from|so|too|there)\b)"
+    r"|^(?!After )\w++ (?:it|them|this|that)(?:[.,]|$| (?:to|in|from|so|too|there)\b)"
     r"|\b(?:[Ss]ee|[Aa]s|[Tt]he|described|shown|noted|mentioned) (?:above|below)\b(?! \d)"
 )
 _ASSIGNMENT = re.compile(
@@ -26,8 +26,9 @@ _CODE_NAME = re.compile(r"[a-z][A-Z]|\w_\w")
 # A shape gives a column or a mark a key of its own, so these words may be gone from a complete item.
 _ABSORBED = frozenset(
     words("new create created add added modify modified update updated edit edited change changed delete deleted")
-    + words("remove removed rename renamed because reason why details changes x done met pass passed failed")
+    + words("remove removed rename renamed because reason why details changes x done met pass passed failed yes ok")
 )
+_DENIALS = ("no", "not met")
 _QUOTED = 70
 
 
@@ -51,9 +52,7 @@ def check(
     fits: bool,
 ) -> Checks:
     """Whether a payload holds every required item and path, can be acted on, and says one thing."""
-    said = "\n".join(_strings(payload))
-    lost = _missing(said, _never_dropped(reports, items, fields))
-    missing = (*lost, *(f"path {path}" for path in paths if path not in said))
+    missing = (*_missing(payload, _never_dropped(reports, items, fields)), *_missing_paths(payload, paths))
     ambiguous = (*_dangling(payload), *_two_values(payload, items, fields))
     return Checks(fits and not missing, fits, missing, tuple(_not_actionable(payload, fields)), ambiguous)
 
@@ -88,16 +87,41 @@ def _never_dropped(
 
 
 def _own_texts(node: Node) -> list[str]:
-    return list(node.cells.values()) if node.kind == "row" else [node.text]
+    """A row's cells, less a bare "No" or "Not met", which becomes its status."""
+    return [cell for cell in node.cells.values() if cell.lower() not in _DENIALS] if node.kind == "row" else [node.text]
 
 
-def _missing(said: str, wanted: Iterable[tuple[str, Node, list[str]]]) -> Iterator[str]:
-    present = set(words(said)) | _ABSORBED
+def _records(value: Any) -> Iterator[str]:
+    """The text of each element of each field."""
+    if isinstance(value, Mapping):
+        for each in value.values():
+            yield from _records(each)
+    else:
+        yield from (" ".join(_strings(each)) for each in (value if isinstance(value, list) else [value]))
+
+
+def _missing(payload: Mapping[str, Any], wanted: Iterable[tuple[str, Node, list[str]]]) -> Iterator[str]:
+    """What no single element says. Words that are scattered over the payload do not make an item."""
+    holders: defaultdict[str, set[int]] = defaultdict(set)
+    for number, record in enumerate(_records(payload)):
+        for word in words(record):
+            holders[word].add(number)
     for name, node, texts in wanted:
-        absent = set(words(" ".join(texts))) - present
-        # Numbers beside a path are reworked: "+12/-3" becomes 9 net lines, and "L41" becomes 41.
-        if any(not (word.lstrip("l").isdigit() and (word[0] == "l" or paths_in(node.text))) for word in absent):
+        needed = [holders[word] for word in set(words(" ".join(texts))) if not _is_reworked(word, node)]
+        if needed and not set.intersection(*sorted(needed, key=len)):
             yield f"{name}, line {node.first}: {_short(' '.join(texts))}"
+
+
+def _is_reworked(word: str, node: Node) -> bool:
+    """Whether a shape may have turned a word into a key or a number, as "+12/-3" becomes 9 and "L41" becomes 41."""
+    return word in _ABSORBED or (word.lstrip("l").isdigit() and (word[0] == "l" or bool(paths_in(node.text))))
+
+
+def _missing_paths(payload: Mapping[str, Any], paths: Iterable[str]) -> Iterator[str]:
+    said = "\n".join(_strings(payload))
+    # `a.py` is not there because `data.py` is.
+    found = set(paths_in(said))
+    yield from (f"path {path}" for path in paths if path not in found and f"\n{path}" not in said)
 
 
 def _not_actionable(payload: Mapping[str, Any], fields: Mapping[str, Field]) -> Iterator[str]:

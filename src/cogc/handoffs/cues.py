@@ -23,11 +23,22 @@ _NULL_RULE = re.compile(
 )
 # Words this many characters apart are taken to be in one clause.
 _NEAR = 50
-_ORDER = re.compile(
-    r"(?:[\d.]++\)? )?(?:(?:Add|Build|Change|Create|Delete|Extend|Extract|Fix|Implement|Migrate|Move|Refactor|Register|"
-    r"Remove|Rename|Replace|Rewrite|Update|Upgrade|Wire|Write) (?!is |was |of )|"
-    r"(?:We|You|Someone) (?:still )?(?:needs? to|should|ha(?:ve|s) to) )"
+# Verbs that ask for a change. Those that as often open a description ("Return type", "Test results") are not here.
+_CHANGE_VERB = (
+    "(?:add|build|bump|change|configure|convert|create|define|delete|deprecate|disable|drop|enable|expose|extend|"
+    "extract|fix|implement|introduce|migrate|modify|move|persist|refactor|register|remove|rename|replace|rewrite|"
+    "split|swap|switch|update|upgrade|wire|wrap|write)"
 )
+_ORDER = re.compile(
+    r"(?:[\d.]++\)? )?(?:(?:please|first|second|next|then|also|finally|lastly|after that),? )?"
+    rf"(?:{_CHANGE_VERB} (?!is |was |of )|(?:we|you|someone|the (?:implementer|developer|next \w++))"
+    r"(?: will|'ll)? (?:still |also |then )?(?:needs? to|should|ha(?:ve|s) to) )",
+    re.IGNORECASE,
+)
+_NEEDED = re.compile(r"\b(?:needs?|ha(?:s|ve)) (?:to be \w++(?<=ed)|updating|changing|fixing)\b")
+_TODO = re.compile(r"(?:^\W*+|[.;] )(?:TODO|FIXME|Action item|ACTION)(?:\(\w++\))?: ")
+_FINISHED = re.compile(r"\W*+(?:done|completed?|finished)|[✅✓✔]", re.IGNORECASE)
+_FAILED_TEST = re.compile(r"\W*+(?:FAIL(?:ED)?:?|ERROR|not ok) \S")
 _NOTHING = re.compile(r"\W*+(?:none|n/a|nothing|no \w++)(?: (?:found|identified|detected|known))?\W*+", re.IGNORECASE)
 _FAILURE = re.compile(r"[❌✗✘⚠]|\b(?:FAIL\w*+|BUG|CRITICAL|IMPORTANT|WARNING|[Rr]oot cause|[Bb]locker)\b")
 _CHANGE = re.compile(
@@ -36,9 +47,11 @@ _CHANGE = re.compile(
 _ACTIONS = {"create": "create", "new": "create", "delet": "delete", "renam": "rename", "mov": "rename"}
 _TEST_FILE = re.compile(r"(?:\b|_)(?:tests?|specs?)(?:\b|_)|[a-z]Tests?\.")
 _COUNT = re.compile(r"(?<![\d.])\d++ (?:tests? )?(?:pass|fail)|\b(?:tests run|passed|failed): \d", re.IGNORECASE)
+_DIFFSTAT = re.compile(r" \| ++\d++ [+-]++$", re.MULTILINE)
 _RUNNERS = r"(?:npm|pnpm|yarn|bunx?|npx|uv|poetry|python3?|go|cargo|mvnw?|gradlew?|make|dotnet|swift|mix|bundle|deno)"
 _TESTERS, _BUILDERS = r"(?:pytest|jest|vitest|rspec|tox|phpunit|ctest)", r"(?:tsc|mypy|javac|cmake)"
 _COMMAND = re.compile(rf"(?:cd \S++ && )?(?:\./)?(?:{_RUNNERS} |(?:{_TESTERS}|{_BUILDERS})(?: |$))")
+_MOVE = re.compile(r"cd \S++")
 _TESTS = re.compile(rf"\b(?:test|unittest|verify|{_TESTERS})\b")
 _BUILDS = re.compile(rf"\b(?:build|compile\w*+|typecheck|package|assemble|{_BUILDERS})\b")
 _CODE_SPAN = re.compile(r"`([^`]++)`")
@@ -57,6 +70,8 @@ def sentence_cue(sentence: str) -> str | None:
     """Which of a field's `finds` a sentence answers to, if any."""
     if sentence.endswith("?"):
         return None
+    if _TODO.search(sentence):
+        return "open_tasks"
     null = _NULL.search(sentence)
     if null and _NULL_RULE.search(sentence, max(0, null.start() - _NEAR), null.end() + _NEAR):
         return "null_rules"
@@ -72,7 +87,20 @@ def sentence_cue(sentence: str) -> str | None:
 def is_order(text: str) -> bool:
     """Whether a text asks for a change, as "2. Add an index" and "We need to retry" do."""
     # An arrow makes it a flow that is described, not asked for.
-    return _ORDER.match(text) is not None and "→" not in text
+    return bool(_ORDER.match(text) or _NEEDED.search(text)) and "→" not in text
+
+
+def is_finished(node: Node) -> bool:
+    """Whether a row's status says that it is done, or a heading has checkboxes and all are ticked."""
+    boxes = [each.done for each in node.walk() if each.done is not None] if node.kind == "heading" else []
+    return all(boxes) if boxes else _FINISHED.fullmatch(node.cells.get("status", "")) is not None
+
+
+def run_lines(output: str) -> list[str]:
+    """The lines of a test run's output that count its tests, then those that name a failed one."""
+    lines = [line.strip("= ") for line in output.split("\n")]
+    counts = [line for line in lines if is_result(line)]
+    return counts and counts + [line for line in lines if _FAILED_TEST.match(line)]
 
 
 def is_nothing(text: str) -> bool:
@@ -90,7 +118,8 @@ def item_cue(node: Node) -> str | None:
         return "done_tasks" if node.done else "open_tasks"
     if node.kind not in ("item", "row") or not (found := paths(node.text)):
         return None
-    if _TEST_FILE.search(found[0]) and node.text.lstrip("`").startswith(found[0]) and is_result(node.text):
+    counts_tests = is_result(node.text) or any(cell.isdigit() for cell in node.cells.values())
+    if _TEST_FILE.search(found[0]) and node.text.lstrip("`").startswith(found[0]) and counts_tests:
         return "test_files"
     verb = _CHANGE.match(node.text)
     return "changed_files" if verb and node.text[verb.end() :].lstrip(":` ").startswith(found[0]) else None
@@ -99,6 +128,10 @@ def item_cue(node: Node) -> str | None:
 def is_result(text: str) -> bool:
     """Whether a text counts tests that passed or failed."""
     return _COUNT.search(text) is not None
+
+
+def is_diffstat(code: str) -> bool:
+    return _DIFFSTAT.search(code) is not None
 
 
 def without_commands(text: str) -> str:
@@ -112,7 +145,9 @@ def commands(node: Node) -> list[tuple[str, str]]:
     found = [line for each in lines if _COMMAND.match(line := each.strip().removeprefix("$ "))]
     kinds = (("test_commands", _TESTS), ("build_commands", _BUILDS))
     cues = [next((cue for cue, pattern in kinds if pattern.search(line)), "") for line in found]
-    return [(cue, line) for cue, line in zip(cues, found, strict=True) if cue]
+    # A command may only work from the folder that its block moves to.
+    move = next((f"{line}\n" for line in lines[:2] if node.kind == "code" and _MOVE.fullmatch(line)), "")
+    return [(cue, move + line) for cue, line in zip(cues, found, strict=True) if cue]
 
 
 def file_action(text: str) -> str:

@@ -11,7 +11,7 @@ from cogc.core.secrets import redact
 from cogc.handoffs.figures import EXPANSION, WHOLE_REPORT
 from cogc.handoffs.gaps import best_section, section_at
 from cogc.handoffs.outline import outline
-from cogc.handoffs.transfer import Report
+from cogc.handoffs.report import Report
 from cogc.store.store import Store
 
 _LONGEST_NAME = 80
@@ -45,6 +45,8 @@ class Expander:
         text = expand(report.original, handle, self.engine, lines=lines, budget=budget)
         if self.store:
             span = parse_lines(lines) if lines else wanted and wanted.lines
+            if wanted and wanted.characters and not span:
+                span = report.lines_of(*wanted.characters)
             section = section_at(report.tree, *span) if span else report.tree
             name = WHOLE_REPORT if section is report.tree else redact(section.text)[:_LONGEST_NAME] or "(no heading)"
             tokens = self.engine.tokenizer.count(text)
@@ -55,7 +57,7 @@ class Expander:
         """The handle of the section that answers a query, or "" if none does."""
         reports = self._named(name)
         found = best_section([report.tree for report in reports], query, self.engine.ranker)
-        return f"{reports[found[0]].name}:{found[1].first}-{found[1].last}" if found else ""
+        return reports[found[0]].handle(found[1]) if found else ""
 
     def _named(self, name: str) -> list[Report]:
         reports = [report for report in self.reports if report.original.digest.startswith(name)]

@@ -52,7 +52,7 @@ def standing_alone(parts: Sequence[str], number: int, label: str) -> str:
     """A sentence of a block, with the sentence that its "it" refers to, and the label that says whom it binds."""
     first = number - 1 if number and _REFERS_BACK.match(parts[number]) else number
     said = " ".join(parts[first : number + 1])
-    return f"{label}: {said}" if first and label else said
+    return f"{label}: {said}" if first and label and label in parts[0] else said
 
 
 def attributes(node: Node) -> dict[str, str]:

@@ -11,20 +11,30 @@ from markdown_it.tree import SyntaxTreeNode
 
 from cogc.core.errors import InputError
 from cogc.core.sentences import sentences
-from cogc.readers.logs.terminal import without_codes
+from cogc.handoffs.dialects import as_markdown
 
 Kind = Literal["heading", "paragraph", "item", "row", "code", "quoted_code", "meta"]
 
 # The parser drops what is nested deeper than this. A list takes two levels.
 _DEEPEST = 100
-_FRONT_MATTER = re.compile(r"---[ \t\r]*+\n((?:[\w\"' \t#-][^\n]*+\n|\r?\n){1,200}?)(?:---|\.\.\.)[ \t\r]*+(?:\n|\Z)")
+_FRONT_MATTER = re.compile(
+    r"(?:---|\+\+\+)[ \t]*+\n((?:[\w\"' \t#-][^\n]*+\n|\n){1,200}?)(?:---|\+\+\+|\.\.\.)[ \t]*+(?:\n|\Z)"
+)
+_TOML_SETTING = re.compile(r'^(\w++) = "?(.*?)"?$')
 _BOX = re.compile(r"(?:\[([ xX~/-])\]|([☐⬜])|[☑☒])\*?\s*+")
+_UNFINISHED = re.compile(r"\W*+(?:to[ -]?do|not started|in progress)", re.IGNORECASE)
 _BOLD_LINE = re.compile(r"\*\*[^*]++\*\*:?")
 _LABEL = re.compile(r"([^:：`]{1,48})(?::(?:\s++|$)|：)(.*)")
-_LABELLED_LINE = re.compile(r"\n(?=\*\*[^*\n]{1,48}(?::\*\*|\*\*:)|[A-Z][\w /-]{1,24}: |[☐⬜☑☒✅❌✓✗•])|(?<=:\*\*)\n")
+# Where a paragraph holds another block: at a label or a mark that opens a line, or at a label after a separator.
+_LABELLED_LINE = re.compile(
+    r"(\n(?=\*\*[^*\n]{1,48}(?::\*\*|\*\*:)|[A-Z][\w /-]{1,24}: |[☐⬜☑☒✅❌✓✗•]|\[!)|(?<=:\*\*)\n|"
+    r" [·|•] (?=\*\*[^*\n]{1,48}(?::\*\*|\*\*:)))"
+)
 _CODE_SPAN = re.compile(r"(`[^`]++`)")
 _LINK = re.compile(r"!?\[([^\[\]]{0,200})\]\(([^()\s]{1,400})\)")
-_MARKUP = re.compile(r"(?<![/*])\*\*(?![/*])|<!--[^<>]*+>|</?(?:details|summary|b|br|p|div|sub|sup|kbd) ?/?>")
+_MARKUP = re.compile(
+    r"(?<![/*])\*\*(?![/*])|\[![A-Z]++\]|<!--[^<>]*+>|</?(?:details|summary|b|br|p|div|sub|sup|kbd) ?/?>"
+)
 
 
 @dataclass(eq=False)
@@ -65,11 +75,10 @@ class Node:
 
 def outline(text: str) -> Node:
     """The whole report under one heading: its title if it has one, else an empty one."""
-    text = _evened(text)
+    text = as_markdown(text)
     root = Node("heading", "", 1, text.count("\n") + (not text.endswith("\n")))
     if front := _FRONT_MATTER.match(text):
-        lines = enumerate(front[1].split("\n"), 2)
-        root.children += [Node("meta", plain_text(line), n, n) for n, line in lines if line.strip()]
+        root.children += _front_matter(front[1])
         text = "\n" * front[0].count("\n") + text[front.end() :]
     blocks = _blocks(text)
     levels = [int(block.tag[1]) for block in blocks if block.type == "heading"]
@@ -117,13 +126,15 @@ def _parser() -> MarkdownIt:
     return parser.disable(["inline", "code", "html_block", "reference"])
 
 
-def _evened(text: str) -> str:
-    """The same lines, as the parser needs them."""
-    # The parser would count a lone carriage return as a line, and handles do not.
-    if text.count("\r") > 1 and "\n" not in text.strip():
-        raise InputError("the report's lines end in carriage returns alone; save it with LF or CRLF line ends")
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", " ").replace("\xa0", " ")
-    return without_codes(text)
+def _front_matter(text: str) -> list[Node]:
+    """A node for each key, with the list under the key as its items."""
+    keys: list[Node] = []
+    for number, line in enumerate(text.split("\n"), 2):
+        if keys and line.lstrip().startswith("- "):
+            keys[-1].children.append(_text_node("item", line.lstrip()[2:], number))
+        elif line.strip():
+            keys.append(Node("meta", plain_text(_TOML_SETTING.sub(r"\1: \2", line)), number, number))
+    return keys
 
 
 def _blocks(text: str) -> list[SyntaxTreeNode]:
@@ -170,8 +181,8 @@ def _nodes(block: SyntaxTreeNode) -> list[Node]:
             nodes = []
             for part in _LABELLED_LINE.split(block.children[0].content):
                 nodes.append(_text_node("paragraph", part, first))
-                first = nodes[-1].last + 1
-            return [node for node in nodes if node.text]
+                first += part.count("\n")
+            return [node for node in nodes[::2] if node.text]
         case "fence":
             return [Node("code", block.content, first, last, cells={"language": block.info.strip().lower()})]
         case "table":
@@ -212,12 +223,14 @@ def _rows(table: SyntaxTreeNode) -> list[Node]:
             box = next(filter(None, (_BOX.fullmatch(text) for _, text in cells)), None)
             done = _text_node("row", box[0], line).done if box else None
             by_name = {_column(name, n, names): text for n, (name, text) in enumerate(cells)}
+            if _UNFINISHED.fullmatch(by_name.get("status", "")):
+                done = False
             rows.append(Node("row", _row_text(cells, len(names)), line, line, done, by_name))
     return rows
 
 
 def _column(name: str, place: int, names: list[str]) -> str:
-    return name.lower() if name and names.count(name) == 1 else f"{name.lower()} {place + 1}".strip()
+    return name.lower().rstrip("?") if name and names.count(name) == 1 else f"{name.lower()} {place + 1}".strip()
 
 
 def _row_text(cells: list[tuple[str, str]], columns: int) -> str:

@@ -10,6 +10,7 @@ from cogc.core.words import words
 from cogc.handoffs.cues import is_failure, is_result
 from cogc.handoffs.items import NOTES, WHOLE, Item
 from cogc.handoffs.outline import whole_sentences
+from cogc.handoffs.report import Report
 from cogc.handoffs.shapes import detail_text, is_taken, shaped
 from cogc.handoffs.stages import Field
 
@@ -65,13 +66,13 @@ class Offer:
         self.pieces: list[Piece] = []
         self._said: dict[tuple[str, ...], tuple[str, bool]] = {}
 
-    def add_report(self, items: Sequence[Item], name: str) -> None:
+    def add_report(self, items: Sequence[Item], report: Report) -> None:
         places: Counter[tuple[str, str]] = Counter()
-        for item in self._new(items, name):
+        for item in self._new(items, report.name):
             spec = self.fields[item.field]
             where = (item.field, item.section)
             later = _LATER_TEXT if spec.shape == "text" and not is_result(item.text) else _LATER_ITEM
-            self._add(item, spec, name, spec.worth / (1 + later * places[where]))
+            self._add(item, spec, report, spec.worth / (1 + later * places[where]))
             places[where] += 1
 
     def _new(self, items: Sequence[Item], name: str) -> list[Item]:
@@ -88,9 +89,9 @@ class Offer:
                 new.add(item)
         return [item for item in items if item in new]
 
-    def _add(self, item: Item, spec: Field, name: str, rate: float) -> None:
+    def _add(self, item: Item, spec: Field, report: Report, rate: float) -> None:
         node = item.node
-        handle = f"{name}:{node.first}-{node.last}"
+        handle = report.handle(node)
         opening, rest = item.text or f"[code: {handle}]", list[str]()
         if (
             not item.required
@@ -119,7 +120,7 @@ class Offer:
             if detail.kind == "code" and spec.shape == "tasks":
                 entry.partial = True
             elif detail.kind == "code":
-                self._piece(entry, Piece(f"[code: {name}:{detail.first}-{detail.last}]", rate, (last[under],), whole))
+                self._piece(entry, Piece(f"[code: {report.handle(detail)}]", rate, (last[under],), whole))
             elif not is_taken(detail, entry.value):
                 detail_rate = rate * _DETAIL / (1 + _LATER_DETAIL * number)
                 text = detail_text(detail) if isinstance(entry.value, dict) else detail.text

@@ -25,7 +25,11 @@ _CHINESE_BEFORE = re.compile(r"^[\u3040-\u9fff]++(?=[A-Za-z.])")
 _RANGE = r"(\d++(?:\s?[-–]\s?L?\d++)?(?:,\s?\d++(?:[-–]\d++)?(?![\w ]))*+)"
 _LINES_AFTER = re.compile(rf"(?::~?L?|#L){_RANGE}")
 _LINES_ALONE = re.compile(rf"(?<![\w/-])(?:~L|L(?=\d\d|\d[-–])|[Ll]ines?:? ~?L?){_RANGE}")
-_TREE_LINE = re.compile(r"([\s│├└─|`+\\-]*+)([\w.@\[][^\s#]*+)\s*+(?:#|//|<?-+|←|—)?\s*+(.*)")
+# What may stand before a listed file: a tree's branches, a diff's header, git's status, or the mark of a comment.
+_LISTED = re.compile(
+    r"((?:\+\+\+|---) [ab]/|[\s│├└─|`+\\-]*+(?:(?:[AMD?]{1,2}+|(?:#|//) ?(?:[Ff]ile:)?|modified:|new file:)\s++)?)"
+    r"([\w.@\[][^\s#]*+)\s*+(?:#|//|<?-+|←|—|\|)?\s*+(.*)"
+)
 
 
 def references(text: str) -> Iterator[tuple[str, str]]:
@@ -66,16 +70,17 @@ def without_folders(found: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
     return [(path, lines) for path, lines in found if path.removeprefix("./") not in passed]
 
 
-def tree_files(code: str) -> Iterator[tuple[int, str, str]]:
-    """The files of a drawn folder tree: the line from 0, the whole path, and the remark beside it."""
+def listed_files(code: str) -> Iterator[tuple[int, str, str]]:
+    """The files that open lines of a code block, as in a folder tree or a diffstat: line from 0, path and remark."""
     folders: list[tuple[int, str]] = []
     for number, line in enumerate(code.split("\n")):
-        if match := _TREE_LINE.fullmatch(line):
-            depth, name = len(match[1]), match[2]
+        if match := _LISTED.fullmatch(line):
+            depth, name = len(match[1]), match[2].partition(":")[0]
             folders = [folder for folder in folders if folder[0] < depth]
             if name.endswith("/"):
                 folders.append((depth, name))
-            elif paths(name) == [name]:
+            # In code, `response.json = ...` is not a file.
+            elif paths(name) == [name] and not match[3].startswith("="):
                 yield number, "".join(folder for _, folder in folders) + name, match[3].strip()
 
 

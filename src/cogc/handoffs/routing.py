@@ -19,7 +19,7 @@ from cogc.handoffs.items import (
     standing_alone,
 )
 from cogc.handoffs.outline import Node, whole_sentences
-from cogc.handoffs.references import paths, tree_files
+from cogc.handoffs.references import listed_files, paths
 from cogc.handoffs.stages import Field, Headings, Rules, Transition
 
 _LEFT, _RELATED = "-", "~"
@@ -54,8 +54,8 @@ def route(report: Node, rules: Rules, transition: Transition) -> list[Item]:
     router = _Router(rules.fields_of(transition), (*rules.leave, *transition.leave))
     items = router.run(report)
     tasks = router.finders.get("open_tasks")
-    # A report that should hand over tasks and lists none may still ask for changes in passing.
-    if tasks in transition.fields and not any(item.field == tasks for item in items):
+    # A report that should hand over tasks and has no section for them may ask for changes anywhere.
+    if tasks in transition.fields and not router.has_task_section:
         return router.run(report, orders=tasks)
     return items
 
@@ -76,6 +76,7 @@ class _Router:
         """`orders` is the field for unrecognised blocks that ask for a change."""
         self.items: list[Item] = []
         self.orders = orders
+        self.has_task_section = False
         self.visit_children(report, _Place())
         return self.items
 
@@ -83,6 +84,9 @@ class _Router:
         lists_tasks = (
             self.shape(place) == "tasks" and not place.item and any(each.kind != "paragraph" for each in node.children)
         )
+        # In a list of orders, an item whose verb is not known is an order too.
+        if self.orders and place.field == NOTES and not place.item and _lists_orders(node):
+            place, lists_tasks = replace(place, field=self.orders, keep=True, context=""), True
         for child in node.children:
             # Prose beside a list of tasks explains them; it is not one of them.
             self.visit(child, replace(place, field=NOTES, keep=False) if lists_tasks and _is_aside(child) else place)
@@ -100,7 +104,7 @@ class _Router:
         elif node.kind == "heading":
             self.subheading(node, place)
         elif node.kind == "meta":
-            return
+            self.visit_children(node, replace(place, field=_LEFT))
         elif place.item:
             self.detail(node, place.item, place)
         elif node.leads and not paths(node.text) and self.is_flat(node, place):
@@ -124,7 +128,7 @@ class _Router:
         cue = cues.item_cue(node)
         if cue in self.finders and (place.field == NOTES or cue == "test_files") and not place.item:
             return replace(place, field=self.finders[cue], keep=False, context="")
-        if self.orders and place.field == NOTES and not place.item and cues.is_order(node.text):
+        if self.orders and place.field == NOTES and not place.item and _asks_for_change(node):
             return replace(place, field=self.orders, keep=True, context="")
         return None
 
@@ -155,7 +159,7 @@ class _Router:
         # A label under an item describes that item, unless it names what is never dropped or always left.
         if is_listed and (place.item or place.field == _LEFT) and not keep and name != _LEFT:
             return None
-        if node.kind == "meta" and self.fields[name].shape == "tasks":
+        if node.kind == "meta" and self.fields[name].shape == "tasks" and not node.children:
             return None
         return _Place(name, keep, place.section, task=place.task)
 
@@ -179,6 +183,7 @@ class _Router:
     def open_field(self, node: Node, place: _Place) -> None:
         label, value = node.labelled
         is_heading, shape = node.kind == "heading", self.shape(place)
+        self.has_task_section |= shape == "tasks" and place.keep and bool(node.children)
         if is_heading and shape in HEADED and _NUMBERED.search(node.text.lstrip("0123456789.")):
             self.add(node, node.text, place)
         elif label and value and not (is_heading and shape == "sections"):
@@ -222,7 +227,7 @@ class _Router:
             return replace(notes, field=_LEFT)
         if shape == "risks" and (cues.is_minor(text, attributes(node)) or cues.is_minor(place.context, {})):
             return replace(notes, field=_LEFT)
-        if shape == "tasks" and node.kind == "heading" and _all_done(node):
+        if shape == "tasks" and cues.is_finished(node):
             return replace(notes, field=self.finders.get("done_tasks", NOTES))
         if (shape in BY_FILE and not about_a_file(node, text)) or (shape == "percent" and cues.percent(text) is None):
             return notes
@@ -252,7 +257,8 @@ class _Router:
         lead = place.item.text if place.item and place.item.node.leads else place.context
         rest = []
         for number, part in enumerate(parts):
-            name = self.finders.get(cues.sentence_cue(part) or "")
+            is_asked = place.field == NOTES and not place.item and cues.is_order(part)
+            name = self.finders.get(cues.sentence_cue(part) or "") or (self.orders if is_asked else None)
             keep = name is not None and self.fields[name].keep
             if not name or not (keep or place.field == NOTES):
                 rest.append(part)
@@ -270,12 +276,17 @@ class _Router:
         is_content = shape == "text" or self.fields[place.field].keep
         if node.cells["language"] in _DIAGRAMS or not text:
             return
+        if cues.is_diffstat(node.text) and place.field == NOTES and (name := self.finders.get("changed_files")):
+            place, shape = _Place(name, self.fields[name].keep, place.section), self.fields[name].shape
         if shape in BY_FILE and not place.item:
-            for number, path, remark in tree_files(node.text):
+            for number, path, remark in listed_files(node.text):
                 line, said = node.first + 1 + number, f"{path} {remark}".strip()
                 self.add(Node("item", said, line, line), said, place)
         elif shape == "command":
-            self.items.append(Item(place.field, node, node.text.strip().split("\n")[0]))
+            lines = (line for line in node.text.strip().split("\n") if not line.startswith(("#", "cd ")))
+            self.items.append(Item(place.field, node, next(lines, text)))
+        elif (name := self.finders.get("test_results")) and (results := cues.run_lines(node.text)):
+            self.items += [Item(name, node, line) for line in results]
         elif is_content and len(text) <= _LONGEST_CODE.get(shape, 0):
             quoted = Node("quoted_code", f"`{text}`", node.first, node.last)
             if place.item:
@@ -284,7 +295,7 @@ class _Router:
                 self.items.append(Item(place.field, quoted, quoted.text, place.section, required=place.keep))
         elif place.item:
             place.item.details.append((node, place.under))
-        elif shape == "sections" and place.field != NOTES:
+        elif shape in ("sections", "list") and place.field not in (NOTES, _LEFT):
             self.items.append(Item(place.field, node, "", place.section, required=place.keep))
 
 
@@ -293,6 +304,12 @@ def _is_aside(node: Node) -> bool:
     return is_plain and not cues.is_order(node.text) and not paths(node.text)
 
 
-def _all_done(node: Node) -> bool:
-    boxes = [each.done for each in node.walk() if each.done is not None]
-    return bool(boxes) and all(boxes)
+def _asks_for_change(node: Node) -> bool:
+    """Whether a whole block is a task. A heading of two words, as "Wire format", is more likely a subject."""
+    is_subject = node.kind == "heading" and len(node.text.split()) <= 2 and not paths(node.text)
+    return cues.is_order(whole_sentences(node.text)[0]) and not is_subject
+
+
+def _lists_orders(node: Node) -> bool:
+    orders = [cues.is_order(each.text) for each in node.children if each.kind == "item"]
+    return sum(orders) >= max(2, len(orders) / 2)

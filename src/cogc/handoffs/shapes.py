@@ -14,7 +14,7 @@ from cogc.handoffs.references import line_numbers, paths, references
 # The names that reports give to a table's column, or to a labelled line under an item.
 _COLUMNS = {
     "id": ("id", "#", "no", "no.", "step"),
-    "action": ("action", "task", "what", "change", "description", "item", "requirement"),
+    "action": ("action", "task", "work item", "what", "change", "description", "item", "requirement"),
     "file": ("file", "path", "files", "file path", "location", "where", "test file"),
     "example": ("example", "example file", "reference"),
     "lines": ("lines", "line", "target lines", "line range"),
@@ -24,8 +24,8 @@ _COLUMNS = {
     "net": ("net lines", "net", "lines changed", "+/-", "delta", "loc"),
     "status": ("status", "result", "state", "met", "done", "verified"),
     "tests": ("tests", "count", "total", "cases", "test count"),
-    "passing": ("passing", "passed", "pass"),
-    "failing": ("failing", "failed", "fail"),
+    "passing": ("passing", "passed", "pass", "✅", "✓"),
+    "failing": ("failing", "failed", "fail", "❌", "✗"),
 }
 _PLAIN_LABELS = ("details", "changes", "reason", "why")
 _ID = re.compile(
@@ -41,9 +41,9 @@ _COUNTS = {
     "failing": re.compile(r"(?<!\d)(\d{1,9}) (?:tests? )?fail"),
 }
 _STATUS = (
-    ("fail", re.compile(r"[❌✗✘]|\b(?:FAIL(?:ED)?|NOT MET)\b")),
+    ("fail", re.compile(r"[❌✗✘]|\b(?:FAIL(?:ED)?|NOT MET)\b|^(?i:no|fail(?:ed)?|not met)$")),
     ("partial", re.compile(r"⚠|\bPARTIAL\b")),
-    ("pass", re.compile(r"[✅✓✔]|\b(?:PASS(?:ED)?|DONE|MET)\b")),
+    ("pass", re.compile(r"[✅✓✔]|\b(?:PASS(?:ED)?|DONE|MET)\b|^(?i:yes|pass(?:ed)?|done|met|ok)$")),
 )
 _MARKED_ACTION = re.compile(
     r"[(\[](?i:(new|created?|modif(?:y|ied)|deleted?|renamed?)(?: file)?)[)\]]|\b(NEW|MODIFIED)\b"
@@ -97,6 +97,9 @@ class _Facts:
 
 def _task(facts: _Facts) -> dict[str, Any]:
     item = facts.item
+    # A column of empty boxes says only that these are tasks.
+    if item.node.done is False:
+        facts.rest = {name: cell for name, cell in facts.rest.items() if cell != "[ ]"}
     name, place, lines = facts.take("id"), facts.take("file"), facts.take("lines")
     action = facts.own_words("action")
     if not name and (numbered := _ID.match(action)):

@@ -28,6 +28,7 @@ RESERVED = ("from", "to", "title", "other_paths", "expandable")
 # Words that say nothing about a heading's subject. "Not" and "no" do, so the usual stop words will not serve.
 _FILLER = frozenset({"a", "an", "and", "the", "of", "for", "to", "in", "on", "s", "this", "during", "list"})
 _TITLE_PARTS = re.compile(r"[:：]|\s[—–-]\s")
+_ROMAN = re.compile(r"^[IVX]++\. ")
 _ASIDE = re.compile(r"[(（][^()（）]*+[)）]")
 
 
@@ -84,12 +85,18 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         senders = self.senders(to)
         if not senders:
             self.transition(None, to)
-        signs = Headings((sign, name) for name in senders for sign in self.stages[name].signs)
+        signs = Headings((sign, name) for name in senders for sign in self._signs(name, to))
         votes = [signs.match(node.text) for node in report.walk() if node.kind == "heading"]
         # A title says what the report is; its sections only suggest it.
         opening = report.text or next((node.text for node in report.children if node.kind == "heading"), "")
         votes += 4 * [signs.match(opening, least=0)]
         return max(senders, key=votes.count)
+
+    def _signs(self, stage: str, to: str) -> list[str]:
+        """A stage's own signs, and the headings of what only it must hand over."""
+        others = {name for other in self.senders(to) if other != stage for name in self.transition(other, to).fields}
+        own = [self.fields[name] for name in self.transition(stage, to).fields if name not in others]
+        return [*self.stages[stage].signs, *(alias for field in own if field.keep for alias in field.headings)]
 
 
 class Headings:
@@ -120,7 +127,8 @@ class Headings:
 
 
 def _subject(title: str) -> tuple[str, ...]:
-    return tuple(stems([word for word in words(title) if word not in _FILLER and not word[0].isdigit()]))
+    said = words(_ROMAN.sub("", title))
+    return tuple(stems([word for word in said if word not in _FILLER and not word[0].isdigit()]))
 
 
 def load_rules(own: Mapping[str, Any]) -> Rules:

@@ -2,19 +2,18 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
 from cogc.compiler.engine import Engine
 from cogc.compiler.select import Candidate, select
-from cogc.core.handles import REPORT_ORIGIN, Original
 from cogc.handoffs.checks import Checks, check
-from cogc.handoffs.outline import Node, outline
+from cogc.handoffs.outline import outline
 from cogc.handoffs.payload import Format, fields_shown, render
 from cogc.handoffs.pieces import SINGLE, Offer
-from cogc.handoffs.references import longest_forms, paths, references, tree_files, without_folders
+from cogc.handoffs.references import listed_files, longest_forms, paths, references, without_folders
+from cogc.handoffs.report import Report
 from cogc.handoffs.routing import route
 from cogc.handoffs.stages import Rules, Transition
 
@@ -44,13 +43,6 @@ class Receipt(msgspec.Struct, frozen=True):
     checks: Checks
 
 
-@dataclass(frozen=True)
-class Report:
-    original: Original
-    name: str
-    tree: Node
-
-
 def transfer(
     texts: Sequence[str], rules: Rules, engine: Engine, *, source: str | None, to: str, budget: int | None, form: Format
 ) -> tuple[str, dict[str, Any], Receipt, list[Report]]:
@@ -58,16 +50,14 @@ def transfer(
     trees = {text: outline(text) for text in texts}
     sources = [source or rules.infer(tree, to) for tree in trees.values()]
     transitions = {name: rules.transition(name, to) for name in sources}
-    reports = [
-        Report(kept := Original.of(text, REPORT_ORIGIN), engine.keep(kept), tree) for text, tree in trees.items()
-    ]
+    reports = [Report.kept(text, tree, engine.keep) for text, tree in trees.items()]
 
     named = _references(reports)
     offer = Offer(rules.fields_of(*transitions.values()), longest_forms(path for path, _ in named))
     items = []
     for report, name in zip(reports, sources, strict=True):
         found = route(report.tree, rules, transitions[name])
-        offer.add_report(found, report.name)
+        offer.add_report(found, report)
         items += found
 
     draft = _Draft(offer, reports, named, {"from": "+".join(transitions), "to": to}, engine, form)
@@ -108,7 +98,7 @@ class _Draft:
         for path, lines in named:
             self.paths[offer.fullest[path]] = self.paths.get(offer.fullest[path]) or lines
         self.sections = [
-            (f"{report.name}:{node.first}-{node.last}", node.text)
+            (report.handle(node), node.text)
             for report in reports
             for node in report.tree.children
             if node.kind == "heading" and node.last - node.first >= _SHORTEST_SECTION
@@ -154,11 +144,11 @@ def _flat(value: Any) -> str:
 
 
 def _references(reports: Sequence[Report]) -> list[tuple[str, str]]:
-    """Every file that the reports name in prose or in a drawn tree. Other paths in code are imports and samples."""
+    """Every file that the reports name in prose or in a listing. Other paths in code are imports and samples."""
     found: list[tuple[str, str]] = []
     for node in (node for report in reports for node in report.tree.walk()):
         if node.kind != "code" or node.cells["language"] in ("markdown", "md"):
             found += references(node.text)
-        elif "└─" in node.text:
-            found += [(path, "") for _, path, _ in tree_files(node.text)]
+        else:
+            found += [(path, "") for _, path, _ in listed_files(node.text)]
     return without_folders(found)
