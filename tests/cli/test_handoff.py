@@ -60,7 +60,7 @@ def test_bad_input_exits_2(arguments, said, project):
     assert result.exit_code == 2 and said in result.stderr
 
 
-@pytest.mark.parametrize("given", [["--input", "p.json"], ["p.json"], ["p.json", "report.md"]])
+@pytest.mark.parametrize("given", [["--input", "p.json"], ["p.json"], ["p.json", "more.md"]])
 def test_a_packet_is_the_next_compiles_input(given, project):
     run(
         "compile",
@@ -74,6 +74,7 @@ def test_a_packet_is_the_next_compiles_input(given, project):
         "-o",
         "p.json",
     )
+    (project / "more.md").write_text("A loan lasts a week.", "utf-8")
     result = run("compile", *given, "--task", "renew a loan")
     handle = json.loads((project / "p.json").read_text("utf-8"))["handles"][0]
     assert result.exit_code == 0 and not result.stderr

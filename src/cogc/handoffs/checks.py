@@ -9,7 +9,7 @@ import msgspec
 
 from cogc.core.words import words
 from cogc.handoffs.cues import percent
-from cogc.handoffs.items import WHOLE, Item
+from cogc.handoffs.items import WHOLE, Item, unnumbered
 from cogc.handoffs.outline import Node
 from cogc.handoffs.references import paths as paths_in
 from cogc.handoffs.stages import Field
@@ -107,7 +107,7 @@ def _missing(payload: Mapping[str, Any], wanted: Iterable[tuple[str, Node, list[
         for word in words(record):
             holders[word].add(number)
     for name, node, texts in wanted:
-        needed = [holders[word] for word in set(words(" ".join(texts))) if not _is_reworked(word, node)]
+        needed = [holders[word] for word in set(words(unnumbered(" ".join(texts)))) if not _is_reworked(word, node)]
         if needed and not set.intersection(*sorted(needed, key=len)):
             yield f"{name}, line {node.first}: {_short(' '.join(texts))}"
 

@@ -156,6 +156,9 @@ class _Router:
         # "API: add a route" in a list of tasks is a task, and "summary: string" in a contract is one of its fields.
         if is_listed and place.keep and (not place.item or self.shape(place) not in HEADED):
             return None
+        # Nor does "Limit: 5 a minute" leave the guard rails for a field that could drop it.
+        if place.keep and not keep and node.labelled[1] and self.shape(place) in WHOLE:
+            return None
         # A label under an item describes that item, unless it names what is never dropped or always left.
         if is_listed and (place.item or place.field == _LEFT) and not keep and name != _LEFT:
             return None
