@@ -45,8 +45,7 @@ def main(runs: int, folder: Path) -> None:
     start = {"hook_event_name": "SessionStart", "transcript_path": str(folder / "transcript.jsonl")}
     cases = {
         "tokenizer alone": (TOKENIZER, {}),
-        "small output": (HOOK, command_output(10)),
-        "output counted, and left alone": (HOOK, command_output(100)),
+        "5 kB of output, left alone": (HOOK, command_output(100)),
         "30 kB of output, shrunk": (HOOK, command_output(600)),
         "prompt with nothing to keep": (HOOK, {"hook_event_name": "UserPromptSubmit", "prompt": "Fix the date test."}),
         "prompt with a rule": (HOOK, {"hook_event_name": "UserPromptSubmit", "prompt": "Always use pnpm."}),

@@ -71,8 +71,9 @@ class ProxySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class HookSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     shrink: bool = True
-    # A tool output over this many tokens is shrunk to half as many.
-    max_result: Annotated[int, msgspec.Meta(ge=400)] = 3000
+    # A tool output over this many bytes is shrunk to `budget` tokens.
+    shrink_over: Budget = 10_000
+    budget: Annotated[int, msgspec.Meta(ge=200)] = 1500
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,12 +1,10 @@
 """`cogc hook`."""
 
-import json
 import sys
 
 import click
 
-from cogc.cli.output import emit
-from cogc.integrations.claude_code.hooks import answer
+from cogc.integrations.claude_code.hooks import run
 
 
 @click.command("hook")
@@ -18,5 +16,4 @@ def command() -> None:
     """
     if sys.stdin.isatty():
         raise click.UsageError("pipe a hook event in; `cogc install claude-code` has Claude Code do so")
-    if reply := answer(sys.stdin.buffer.read()):
-        emit(json.dumps(reply))
+    run()

@@ -4,13 +4,24 @@ A reply only ever adds context, replaces a tool's output or warns the user. It h
 approve nor block. Each event imports only what it uses, since a hook's start is paid on every prompt and tool call.
 """
 
+import gc
 import json
 import os
+import sys
 from typing import Any
 
 from cogc.core.errors import CogcError, InputError
 
 Json = dict[str, Any]
+
+
+def run() -> None:
+    """Answer the event on standard input, in a process that ends right after."""
+    # Collecting garbage, as modules load and again at exit, would take a good part of so short a life.
+    gc.disable()
+    if reply := answer(sys.stdin.buffer.read()):
+        print(json.dumps(reply))
+    gc.freeze()
 
 
 def answer(payload: bytes) -> Json:
@@ -55,7 +66,7 @@ def _session_start(event: Json) -> Json:
     brief, warning = "", {}
     if event.get("source") == "compact":
         try:
-            brief = state_brief(str(event.get("transcript_path", "")), str(event.get("session_id", "")))
+            brief = state_brief(str(event.get("transcript_path", "")))
         except CogcError as error:
             warning = _warning(f"the rules and file trail were not put back: {error}")
     return _reply(event, "additionalContext", opening_context(brief)) | warning

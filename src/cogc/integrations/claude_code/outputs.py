@@ -5,8 +5,7 @@ The tool has already run, so its files and pipes got their own bytes: only what 
 
 import json
 import re
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from cogc.api.settings import Settings, load_settings
 from cogc.core.text import to_bytes
@@ -17,9 +16,8 @@ _OWN_COMMAND = re.compile(r"\bcogc (?:expand|compile|handoff|shrink|run)\b|\bcom
 _OWN_TOOLS = re.compile(r"mcp__[\w-]{0,60}cogc")
 # Past its own limit, Claude Code saves a command's output to a file, names it in these fields, and shows only a start.
 _SAVED_PATH, _SAVED_SIZE = "persistedOutputPath", "persistedOutputSize"
-# Shrinking to just under the threshold would save little, and still leave gaps to ask about.
-_KEPT_SHARE = 0.5
-_STEP = 0.85
+# An excerpt that fits its budget but has too many characters is made again, aiming this far under the limit.
+_MARGIN = 0.85
 
 
 def shrunk_response(tool: str, arguments: dict[str, Any], response: Any) -> Any:
@@ -48,7 +46,7 @@ def _command_response(response: dict[str, Any], fitter: "_Fitter") -> dict[str, 
 
         rest = {field: value for field, value in response.items() if field not in (_SAVED_PATH, _SAVED_SIZE)}
         response = rest | {"stdout": read_text(saved, fitter.settings.limits)}
-    elif fitter.may_be_large(response["stdout"]) and fitter.file_shown():
+    elif fitter.is_large(response["stdout"]) and fitter.file_shown():
         # An edit must quote the file exactly, so a file that Claude Code shows whole stays whole.
         return response
     return response | {stream: fitter.fit(response[stream]) for stream in ("stdout", "stderr") if response.get(stream)}
@@ -69,15 +67,14 @@ def _mcp_response(response: Any, fitter: "_Fitter") -> Any:
     return response
 
 
-@dataclass(frozen=True)
-class _Fitter:
+class _Fitter(NamedTuple):
     tool: str
     arguments: dict[str, Any]
     settings: Settings
 
-    def may_be_large(self, text: str) -> bool:
-        """A token is at least a byte, so most output is known to be small without loading a tokenizer."""
-        return len(to_bytes(text)) > self.settings.hooks.max_result
+    def is_large(self, text: str) -> bool:
+        """In bytes, so that the usual, small output costs no tokenizer."""
+        return len(to_bytes(text)) > self.settings.hooks.shrink_over
 
     def file_shown(self) -> str:
         """The path of the file that the call does nothing but print, or an empty string."""
@@ -87,13 +84,7 @@ class _Fitter:
         return file_read(Part("call", json.dumps(self.arguments), name=self.tool)) if self.tool == "Bash" else ""
 
     def fit(self, text: str) -> str:
-        if not self.may_be_large(text):
-            return text
-        from cogc.api.wiring import resolve_profile, resolve_tokenizer
-        from cogc.core.tokens import fits
-
-        tokenizer = resolve_tokenizer(None, resolve_profile(None, self.settings))
-        return text if fits(text, self.settings.hooks.max_result, tokenizer) else self._shrink(text)
+        return self._shrink(text) if self.is_large(text) else text
 
     def _shrink(self, text: str) -> str:
         from cogc.api.wiring import resolve_store, wire
@@ -102,9 +93,9 @@ class _Fitter:
         engine = wire(self.settings, ranker="lexical", store=resolve_store(None, self.settings))
         query, origin = str(self.arguments.get("description", "")), f"the call {self.tool} in Claude Code"
         hint = f"\n[cogc: to expand, run {own_command()} expand HANDLE, with --query TEXT to search it]"
-        budget = int(_KEPT_SHARE * self.settings.hooks.max_result) - engine.tokenizer.count(hint)
-        while True:
-            shown = shrink(text, budget, engine, query=query, path=self.file_shown(), origin=origin).text + hint
-            if len(shown) <= MOST_CHARACTERS:
+        budget = self.settings.hooks.budget - engine.tokenizer.count(hint)
+        while (shrunk := shrink(text, budget, engine, query=query, path=self.file_shown(), origin=origin)).handle:
+            if len(shown := shrunk.text + hint) <= MOST_CHARACTERS:
                 return shown
-            budget = int(budget * _STEP * MOST_CHARACTERS / len(shown))
+            budget = int(budget * _MARGIN * MOST_CHARACTERS / len(shown))
+        return text

@@ -4,6 +4,7 @@ import re
 
 from cogc.api.remembering import Memory
 from cogc.core.errors import CogcError
+from cogc.core.tokens import Tokenizer
 from cogc.integrations.claude_code import MEMORY_COMMAND, MOST_CHARACTERS
 from cogc.memory.reports import describe
 
@@ -13,9 +14,9 @@ _RELAYED = re.compile(r"<(?:task-notification|channel|[a-z-]{1,30}-message)[\s>]
 _USAGE = f"Usage: /{MEMORY_COMMAND} search [QUERY] | status | dream | remember TEXT"
 
 
-def project_memory() -> Memory:
+def project_memory(tokenizer: Tokenizer | None = None) -> Memory:
     """No model reads or ranks here, whatever the settings say: a `cogc.toml` may have come with a clone."""
-    return Memory.for_project(model="", ranker="lexical")
+    return Memory.for_project(model="", ranker="lexical", tokenizer=tokenizer)
 
 
 def read_prompt(prompt: str, session: str) -> str:
