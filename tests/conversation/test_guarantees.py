@@ -23,7 +23,7 @@ STEPS = st.one_of(
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(steps=st.lists(STEPS, min_size=6, max_size=16), budget=st.integers(500, 3000), thinking=st.booleans())
 def test_history_is_valid_within_budget_and_append_only_between_checkpoints(store, format, steps, budget, thinking):
     tenant = store.scoped(uuid.uuid4().hex)

@@ -1,6 +1,5 @@
 """A scripted agent that builds its history in any of the three wire formats, and checks each request that it sends."""
 
-import copy
 import json
 
 from support.wire import extends, signature, validate
@@ -44,9 +43,9 @@ class Agent:
 
     def send(self, **options):
         """Fit the history, and check that the request is valid and only adds to the last one, checkpoints apart."""
-        before = copy.deepcopy(self.history)
+        before = repr(self.history)
         fitted = self.conversation.fit(self.history, system=self.system, **options)
-        assert self.history == before
+        assert repr(self.history) == before
         validate(self.format, fitted.messages, **({"system": self.system} if self.format == "anthropic" else {}))
         assert fitted.checkpoint or not self.sent or extends(fitted.messages, self.sent[-1].messages)
         self.sent.append(fitted)

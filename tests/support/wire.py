@@ -30,7 +30,8 @@ def unmarked(value):
 
 def extends(request, previous):
     """Whether a list of messages begins with the one sent before it."""
-    return unmarked(request[: len(previous)]) == unmarked(previous)
+    start = request[: len(previous)]
+    return start == previous or unmarked(start) == unmarked(previous)
 
 
 def validate(format, messages, **options):

@@ -60,7 +60,7 @@ def rule_entries(state: State, ranker: Ranker, folded: range) -> list[Entry]:
     return [Entry(RULES, _line(rule, rule.text), score, rule.text) for rule, score in zip(rules, scores, strict=True)]
 
 
-def entries(state: State, folded: range, carried: int | None) -> Iterator[Entry]:
+def entries(state: State, folded: range, carried: int | None = None) -> Iterator[Entry]:
     """All else that the state knows of the folded turns, and what became of the requests and rules before them."""
     tests = [action for action in state.actions if calls.is_test_result(action.detail)]
     for item in (*state.constraints, *state.context, *state.files, *state.actions):
