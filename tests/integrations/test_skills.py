@@ -11,7 +11,6 @@ import skills_ref
 from support.commands import ROOT, cogc_says
 
 import cogc
-from cogc.api.schemas import schema
 
 NAMES = ["cogc", "output-economy", "stage-handoff"]
 REFRESH = "run .ci/refresh-skills"
@@ -42,7 +41,7 @@ def test_the_request_in_the_skill_compiles():
 
 @pytest.mark.parametrize("name", ["request", "package", "packet"])
 def test_the_schemas_are_those_of_the_types(name):
-    assert json.loads((ROOT / f"skill/cogc/references/{name}.schema.json").read_bytes()) == schema(name), REFRESH
+    assert (ROOT / f"skill/cogc/references/{name}.schema.json").read_text("utf-8") == cogc_says("schema", name), REFRESH
 
 
 def test_drift_is_found_and_mended_only_when_asked():
