@@ -14,7 +14,7 @@ from cogc.core.tokens import Tokenizer
 # A gap in prose is one token. It is charged more, since runs read better.
 _PROSE_GAP = 2
 # Only units that could fill the room this many times over are compared and counted.
-_SHORTLIST_CHARACTERS = 4 * 2.5
+_SHORTLIST_CHARACTERS = 4 * 2
 _CHARACTERS_A_UNIT = 20
 # Lines of logs, code and data are records, where a differing value is no disagreement; a short note is not.
 _LONGEST_NOTE = 12

@@ -30,7 +30,7 @@ class Index:
         parts = [f" {spaced(text)} \n" for text in texts]
         self._words = "".join(parts)
         self._starts = list(accumulate(map(len, parts), initial=0))
-        self._lengths = [part.count(" ") for part in parts]
+        self._lengths = list(map(len, parts))
         self._mean_length = sum(self._lengths) / max(1, len(parts)) or 1.0
 
     def places(self, term: str) -> dict[int, list[int]]:

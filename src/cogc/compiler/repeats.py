@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from cogc.compiler.scored import Place
 from cogc.core.classes import Criticality
@@ -12,9 +12,9 @@ from cogc.core.words import stems, words
 
 # Words whose presence changes nothing. Prepositions are not among them: "before" is not "after".
 _FILLER = frozenset(re.findall(r"\w+", "a an the that just also very really currently please is are be do does"))
-_NEGATION = re.compile(
-    r"\b(?:not|no|never|none|nor|neither|without|cannot|unless|except)\b|n['’]t\b|[不没未无非别勿禁]"
-)
+# As stems; "t" is what is left of "n't".
+_NEGATIONS = frozenset({"no", "not", "t", "never", "none", "nor", "neither", "without", "cannot", "unless", "except"})
+_CHINESE_NEGATION = re.compile("[不没未无非别勿禁]")
 # A sentence repeats a longer one when it is that one less at most this share of its words; more if marked redundant.
 _MOST_ADDED, _MOST_ADDED_TO_REDUNDANT = 0.2, 0.6
 # Each sentence is compared with at most this many others, which keeps the work linear.
@@ -33,8 +33,7 @@ _SPELLING = re.compile(r"[ ,]|(?<=[\d ]s)ec(?:ond)?s?\Z|(?<=min)(?:ute)?s?\Z")
 _IS_SUBJECT = re.compile(r"[`'\"*]*+(?::|\s++(?:is|are|was|were|has|have|had|will|\w+ed)\b)")
 
 
-@dataclass(frozen=True)
-class _Claim:
+class _Claim(NamedTuple):
     place: Place
     text: str
     stems: tuple[str, ...]
@@ -54,12 +53,18 @@ def _claim(place: Place) -> _Claim:
     scored, index = place
     text = scored.show(index)
     context = tuple(scored.show(need) for need in scored.reading.units[index].needs)
-    negations = len(_NEGATION.findall(text.lower()))
-    return _Claim(place, text, _stems(text), tuple(exact_values(text)), negations, context)
+    own = _stems(text)
+    negations = len(_NEGATIONS.intersection(own)) + (0 if text.isascii() else len(_CHINESE_NEGATION.findall(text)))
+    return _Claim(place, text, own, tuple(exact_values(text)), negations, context)
 
 
 def _stems(text: str) -> tuple[str, ...]:
     return tuple(stems([word for word in words(text) if word not in _FILLER]))
+
+
+def _affirmed(text: str) -> tuple[str, ...]:
+    text = _CHINESE_NEGATION.sub("", text).replace("n’t", " ").replace("n't", " ")
+    return tuple(stem for stem in _stems(text) if stem not in _NEGATIONS)
 
 
 def _fold(claims: Sequence[_Claim]) -> list[_Claim]:
@@ -69,7 +74,7 @@ def _fold(claims: Sequence[_Claim]) -> list[_Claim]:
     for claim in sorted(claims, key=lambda claim: (claim.place[0].document.level, -len(claim.stems))):
         scored, index = claim.place
         # Added words seldom change both ends of a sentence.
-        keys = [(claim.values, claim.negations, end) for end in dict.fromkeys((claim.stems[0], claim.stems[-1]))]
+        keys = [(claim.values, claim.negations, ends) for ends in dict.fromkeys((claim.stems[:2], claim.stems[-2:]))]
         fuller = next((other for key in keys for other in blocks[key][-_COMPARED:] if _repeats(claim, other)), None)
         if fuller is None or scored.document.level.protected:
             kept.append(claim)
@@ -84,11 +89,13 @@ def _fold(claims: Sequence[_Claim]) -> list[_Claim]:
 
 def _repeats(claim: _Claim, fuller: _Claim) -> bool:
     """Whether a claim is another with some words left out. A word swapped for another may reverse the sense."""
+    if claim.context not in ((), fuller.context):
+        return False
     redundant = claim.place[0].document.level is Criticality.C4
     if len(claim.stems) < (1 - (_MOST_ADDED_TO_REDUNDANT if redundant else _MOST_ADDED)) * len(fuller.stems):
         return False
     remaining = iter(fuller.stems)
-    return claim.context in ((), fuller.context) and all(stem in remaining for stem in claim.stems)
+    return all(stem in remaining for stem in claim.stems)
 
 
 def _conflicts(claims: Sequence[_Claim]) -> list[list[Place]]:
@@ -111,7 +118,7 @@ def _conflicts(claims: Sequence[_Claim]) -> list[list[Place]]:
 def _assertions(claim: _Claim, denied: bool) -> Iterator[tuple[Hashable, Hashable]]:
     """What a claim gives a value to, and the value: the sentence with one value blanked, or the name before it."""
     if denied and len(claim.stems) > 2:
-        plain = _stems(_NEGATION.sub(" ", claim.text.lower())) if claim.negations else claim.stems
+        plain = _affirmed(claim.text) if claim.negations else claim.stems
         yield (claim.context, claim.values, plain), claim.negations % 2
     for value in () if claim.negations else dict.fromkeys(claim.values):
         before, _, after = claim.text.rpartition(value)

@@ -4,6 +4,7 @@ A candidate is worth what it adds to those already chosen, per token. Costs are 
 caller's `measure` counts the real output, and has the last word.
 """
 
+import bisect
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
@@ -14,6 +15,8 @@ import msgspec
 _REPEAT = 0.1
 # Refills after measuring. Each wins back what the estimates overcharged, and later ones find little.
 _ROUNDS = 4
+# Over the budget by this share, some estimate was badly wrong, and it pays to look for which.
+_FAR_OVER = 0.3
 
 
 class Candidate(msgspec.Struct):
@@ -51,6 +54,9 @@ def select(
         if room <= 0 or not choice.fill(room):
             break
         room = budget - measure(choice.indices())
+        if -room > _FAR_OVER * budget:
+            choice.drop_culprit(fixed, lambda some: measure(some) > budget)
+            room = budget - measure(choice.indices())
         while room < 0 and len(choice.steps) > fixed:
             while room < 0 and len(choice.steps) > fixed:
                 room += choice.undo()
@@ -137,6 +143,18 @@ class _Choice:
         self.chosen.difference_update(group)
         self._count(group, -1)
         return cost
+
+    def drop_culprit(self, fixed: int, is_over: Callable[[list[int]], bool]) -> None:
+        """Give up the first step that goes over the budget. Those after it are undone too, but may be taken again."""
+
+        def ends_over(last: int) -> bool:
+            return is_over(sorted(index for group, _ in self.steps[: last + 1] for index in group))
+
+        culprit = bisect.bisect_left(range(len(self.steps) - 1), True, fixed, key=ends_over)
+        while len(self.steps) > culprit + 1:
+            self.open.update(self.steps[-1][0])
+            self.undo()
+        self.undo()
 
     def _count(self, group: list[int], change: int) -> None:
         for member in group:

@@ -1,5 +1,6 @@
 """Classes C0 to C5: how much a piece of context matters, whatever the task."""
 
+import functools
 from enum import StrEnum
 
 from cogc.core.errors import InputError
@@ -17,7 +18,7 @@ class Criticality(StrEnum):
 
     @property
     def protected(self) -> bool:
-        return self <= Criticality.C1
+        return self <= "C1"
 
 
 _WORDS = {
@@ -47,6 +48,7 @@ _BY_SPELLING = {
 }
 
 
+@functools.lru_cache(maxsize=256)
 def plain(name: str) -> str:
     """A kind or class name with case, `-` and spaces evened out."""
     return name.strip().lower().replace("-", "_").replace(" ", "_")

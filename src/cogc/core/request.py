@@ -98,6 +98,8 @@ def _parse_sources(sources: Any, most: int, warnings: list[str]) -> tuple[Source
 def _parse_source(source: Any, default_id: str, place: str, warnings: list[str]) -> Source:
     if isinstance(source, str):
         return Source(default_id, source)
+    if type(source) is dict and len(source) == 2 and type(source.get("id")) is type(source.get("text")) is str:
+        return Source(**source)
     if isinstance(source, Source):
         source = msgspec.structs.asdict(source)
     if isinstance(source, Mapping) and source.get("id") is None:

@@ -12,6 +12,7 @@ _ABBREVIATIONS = frozenset(
     )
 )
 _BREAK = re.compile(r"""[.!?。！？\n](?:(?<=\n)|(?<=[.!?])["'”’)\]*_]*+(?=\s)|(?<=[。！？])[。！？”’」』）)]*+)\s*+""")
+_VISIBLE = re.compile(r"\S")
 _LAST_WORD = re.compile(r"[\w.]*\Z")
 _BLOCK_START = re.compile(r"[-*+•>#|\[]|\d+[.)]\s|```|\w+:\s")
 # Hard-wrapped prose has lines of about this length; a shorter or longer line ends where its writer meant it to.
@@ -21,19 +22,15 @@ _WRAPPED = range(45, 131)
 def sentences(text: str, start: int = 0, end: int | None = None) -> list[Span]:
     """The span of each sentence between two offsets. Only white space lies between them."""
     end = len(text) if end is None else end
+    start = visible.start() if (visible := _VISIBLE.search(text, start, end)) else end
     spans = []
     for stop in _BREAK.finditer(text, start, end):
-        if stop.end() < end and _goes_on(text, start, stop):
-            continue
-        spans.append((start, stop.end()))
-        start = stop.end()
-    spans.append((start, end))
-    return [span for span in (_trimmed(text, *span) for span in spans) if span[0] < span[1]]
-
-
-def _trimmed(text: str, start: int, end: int) -> Span:
-    part = text[start:end].rstrip()
-    return start + len(part) - len(part.lstrip()), start + len(part)
+        if stop.end() == end or not _goes_on(text, start, stop):
+            spans.append((start, start + len(text[start : stop.end()].rstrip())))
+            start = stop.end()
+    if start < end:
+        spans.append((start, start + len(text[start:end].rstrip())))
+    return spans
 
 
 def _goes_on(text: str, start: int, stop: re.Match[str]) -> bool:

@@ -7,8 +7,10 @@ _UNITS = (
     "[mkµ]g|m[lL]|[kcm]m|[kMG]?Hz|px|tokens?|USD|EUR|GBP|°[CF]"
 )
 # ASCII classes, so that a value stands apart from the Chinese text that touches it.
-_RUN = re.compile(r"[A-Za-z0-9_$€£¥~/#@.+\-−][A-Za-z0-9_$€£¥~/\\#@.+\-−:,%=?&]*+(?: ?(?:" + _UNITS + r")(?![A-Za-z]))?")
-_PLAIN_WORD = re.compile(r"[A-Z]?[a-z]*+[.,:?]*+|[A-Z]++[.,:?]*+")
+_OPENS, _GOES_ON = r"A-Za-z0-9_$€£¥~/#@.+\-−", r"A-Za-z0-9_$€£¥~/\\#@.+\-−:,%=?&"
+# Plain words are passed over inside the pattern, which is several times quicker than testing each in Python.
+_PLAIN_WORDS = rf"(?:[^{_OPENS}]++|(?:[A-Z]?[a-z]++|[A-Z]++)[.,:?]*+(?![{_GOES_ON}]))*+"
+_RUN = re.compile(rf"{_PLAIN_WORDS}([{_OPENS}][{_GOES_ON}]*+(?: ?(?:{_UNITS})(?![A-Za-z]))?|\Z)")
 _NUMBER = re.compile(
     r"[-+−]?[$€£¥]?(?:\d[\d,]*+(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d++)?(?: ?(?:" + _UNITS + r")|[a-zA-Z]{1,2})?"
 )
@@ -28,9 +30,7 @@ _JOINS = re.compile(r"=|,(?!\d{3}(?!\d))|(?<=[A-Za-z]):(?=[A-Za-z\d])|\.{2,}(?!/
 def exact_values(text: str) -> list[str]:
     """Numbers with their sign and unit, versions, dates, paths, URLs, hashes, ids, flags and code names, in order."""
     found = []
-    for run in _RUN.findall(text):
-        if _PLAIN_WORD.fullmatch(run):
-            continue
+    for run in filter(None, _RUN.findall(text)):
         if " " in run and not _NUMBER.fullmatch(_JOINS.split(run)[-1]):
             run = run.partition(" ")[0]
         for part in [run] if "://" in run else _JOINS.split(run):

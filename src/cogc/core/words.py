@@ -20,10 +20,10 @@ STOP_WORDS = frozenset(
 
 # Scripts written without spaces: kana, Han, Hangul and Thai.
 _UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uac00-\ud7af\u0e00-\u0e7f\U00020000-\U0002fa1f]+")
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
-_CAMEL_HUMP = re.compile(r"[A-Z](?<=[a-z][A-Z])")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 # A byte table splits three times as fast as a regular expression does.
 _SEPARATE = bytes(ord(chr(b).lower()) if b < 128 and chr(b).isalnum() else b if b >= 128 else 32 for b in range(256))
+_CASES = bytes(ord("a" if 97 <= b <= 122 else "A" if 65 <= b <= 90 else " ") for b in range(256))
 _local = threading.local()
 
 
@@ -47,10 +47,12 @@ def _fold(run: re.Match[str]) -> str:
 
 def spaced(text: str) -> str:
     """The text as its words and spaces alone."""
-    text = _CAMEL_HUMP.sub(r" \g<0>", text)
-    if not text.isascii():
-        text = _BEYOND_ASCII.sub(_fold, text)
-    return text.encode().translate(_SEPARATE).decode()
+    data = text.encode() if text.isascii() else _BEYOND_ASCII.sub(_fold, text).encode()
+    cases, parts, start = data.translate(_CASES), [], 0
+    while hump := cases.find(b"aA", start) + 1:
+        parts.append(data[start:hump])
+        start = hump
+    return b" ".join([*parts, data[start:]]).translate(_SEPARATE).decode()
 
 
 def words(text: str) -> list[str]:

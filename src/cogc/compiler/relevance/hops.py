@@ -13,7 +13,9 @@ from cogc.core.sentences import sentences
 from cogc.core.values import exact_values, is_number
 from cogc.core.words import STOP_WORDS, spaced, terms
 
-_LEADS, _MOST_NAMES = 4, 40
+_LEADS = 4
+# Names followed from each lead. Each costs a search of all the text, so among many passages only the best are.
+_MOST_NAMES, _FEWEST_NAMES, _MANY_PASSAGES = 40, 6, 50
 _CAPITALISED = re.compile(r"[A-ZÀ-Þ][\w'’-]*+(?: (?:(?:of|de|the|van|von|la) )?[A-ZÀ-Þ][\w'’-]*+)*+")
 _QUALIFIER = re.compile(r" \([^()]*+\)\Z")
 # A name in a sentence that has nothing of the task still counts this much.
@@ -45,12 +47,13 @@ def follow(
     count = len(passages)
     hops = Hops([0.0] * count, [0.0] * count, [0.0] * count)
     unnamed = [title for title in dict.fromkeys(titles) if title and f" {title} " not in query.spaced]
+    most = max(_FEWEST_NAMES, _MOST_NAMES * _MANY_PASSAGES // max(count, _MANY_PASSAGES))
     for lead in heapq.nlargest(_LEADS, range(count), key=chances.__getitem__):
         # A passage that is first only by default leads nowhere.
         if not matches.counts[lead]:
             continue
         missing = {term: rarity for term, rarity in matches.rarity.items() if term not in matches.counts[lead]}
-        for name, strength in _names(passages[lead], titles[lead], unnamed, matches, query):
+        for name, strength in _names(passages[lead], titles[lead], unnamed, matches, query)[:most]:
             if name not in hops.names:
                 holders = matches.index.holders(name)
                 hops.names[name] = holders, (1 - math.log(max(1, len(holders) / 2), count + 1)) ** 2
@@ -66,7 +69,7 @@ def follow(
 
 
 def _names(lead: Passage, title: str, titles: Sequence[str], matches: Matches, query: Query) -> list[tuple[str, float]]:
-    """The names in a passage that the task lacks, each with how well its best sentence matches the task."""
+    """The names in a passage that the task lacks, by how well their best sentence matches the task."""
     text = lead.body
     parts = [text[start:end] for start, end in sentences(text)]
     scores = Matches(parts, query, matches.rarity).coverage()
@@ -80,7 +83,7 @@ def _names(lead: Passage, title: str, titles: Sequence[str], matches: Matches, q
         for name in found:
             names[name] = max(names.get(name, 0.0), _ANY_SENTENCE + (1 - _ANY_SENTENCE) * score)
     new = [(name, strength) for name, strength in names.items() if not query.terms.keys() >= set(terms(name))]
-    return sorted(new, key=lambda each: -each[1])[:_MOST_NAMES]
+    return sorted(new, key=lambda each: -each[1])
 
 
 def _opens_plainly(sentence: str) -> bool:

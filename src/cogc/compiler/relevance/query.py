@@ -37,7 +37,7 @@ _ANSWERS = (
     (r"\bwho(?:m|se)?\b", r"[a-z,] [A-Z][a-z]++ [A-Z]"),
     (r"\bwhere\b", r"\b(?:in|at|from|near) (?:the )?[A-Z]"),
 )
-FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b|我")
+FIRST_PERSON = (" I ", " I'", " I’", " my ", " My ", " me ", "我")
 _WANTS_LATEST = re.compile(r"\b(?:latest|newest|current(?:ly)?|now|recent(?:ly)?|still|today)\b|最新|目前|现在", re.I)
 
 
@@ -62,6 +62,6 @@ class Query:
             {term: tuple(kin for kin in _KIN_OF.get(term, ()) if kin not in found) for term in found},
             f" {' '.join(spaced(text).split())} ",
             re.compile(min(asked)[1]) if asked else None,
-            FIRST_PERSON.search(text) is not None,
+            any(word in f" {text[:-1]} " for word in FIRST_PERSON),
             _WANTS_LATEST.search(text) is not None,
         )

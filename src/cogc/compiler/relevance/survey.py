@@ -41,9 +41,9 @@ _CLASS = {Criticality.C2: 1.0, Criticality.C4: -1.0}
 _LATEST = 4
 # A passage whose ties weigh less than this share of the best one's is irrelevant: it would be padding.
 _WEAKEST_TIE = 0.07
-_ECHO_LEADS, _ECHO_TERMS = 5, 12
-# The look of an answer is sought in a passage's opening, since any long text has a number somewhere.
-_OPENING = 1000
+_ECHO_LEADS, _ECHO_TERMS = 5, 8
+# The look of an answer is sought in the best passages' openings: any long text has a number somewhere.
+_CONTENDERS, _OPENING = 100, 800
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def survey(passages: Sequence[Passage], query: Query, ranker: Ranker) -> Survey:
     titles, threads = [title_name(passage) for passage in passages], Threads(passages)
     ties: Signals = {"match": scores, "coverage": matches.coverage(), "phrases": matches.phrases()}
     ties |= _title_ties(titles, threads, query, matches) | threads.ties(scores)
-    leanings = _leanings(passages, query) | threads.leanings(query)
+    leanings = _leanings(passages, query, scaled(weighed(ties, WEIGHTS))) | threads.leanings(query)
     first_chances = combine(ties | leanings, WEIGHTS)
     hops = follow(passages, titles, first_chances, matches, query)
     ties |= hops.signals()
@@ -95,13 +95,14 @@ def _title_ties(titles: Sequence[str], threads: Threads, query: Query, matches: 
     }
 
 
-def _leanings(passages: Sequence[Passage], query: Query) -> Signals:
+def _leanings(passages: Sequence[Passage], query: Query, strengths: Sequence[float]) -> Signals:
     leanings: Signals = {
         "recent": [rank * (_LATEST if query.wants_latest else 1) for rank in recency(passages)],
         "class": [_CLASS.get(passage.document.level, 0.0) for passage in passages],
     }
     if answer := query.answer:
-        leanings["answer"] = [bool(answer.search(each.body, 0, _OPENING)) for each in passages]
+        close = set(heapq.nlargest(_CONTENDERS, range(len(passages)), key=strengths.__getitem__))
+        leanings["answer"] = [n in close and bool(answer.search(p.body, 0, _OPENING)) for n, p in enumerate(passages)]
     return leanings
 
 

@@ -85,7 +85,8 @@ def _in_one_chat(before: tuple[bool, frozenset[str]], after: tuple[bool, frozens
 
 def _voice(text: str) -> float:
     """Near 1 for a speaker who tells of themselves, near 0 for one who talks to or about others."""
-    own = len(FIRST_PERSON.findall(text))
+    text = f" {text}"
+    own = sum([text.count(word) for word in FIRST_PERSON])
     return own / (own + 2 * text.count(" you") + 1)
 
 

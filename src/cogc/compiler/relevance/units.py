@@ -37,8 +37,8 @@ _REACH, _NAMED = 2, 0.5
 _FAINT = 0.06
 _DIGITS = re.compile(r"\d+")
 _SHORT_DOCUMENT = 12
-# Passages are read until they could fill the budget five times, at four characters a token, and a few more.
-_READ_A_TOKEN, _READ_ANYWAY = 20, 8000
+# Passages are read until they could fill the budget three times, at four characters a token, and a few more.
+_READ_A_TOKEN, _READ_ANYWAY = 12, 8000
 # A label and two gap markers.
 _AROUND_A_UNIT = 24
 _FULL_LENGTH = 300

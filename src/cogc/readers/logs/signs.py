@@ -27,12 +27,18 @@ _TOOL_LINE = re.compile(
     re.VERBOSE,
 )
 _SIGNS = 3
+# Long lines that are nearly free of digits and tools' punctuation are prose, which is quick to see.
+_PROSE_LINE, _PROSE_SHARE, _MACHINE_MADE = 80, 0.98, b"0123456789[]=_/\x1b"
 # A text is repetitive with this many lines for each wording, on average, and at least _FEWEST_LINES.
 _LINES_A_WORDING, _FEWEST_LINES = 4, 12
 
 
 def confidence(sample: str, path: str) -> float:
     lines = [line[:HEADER] for line in sample.splitlines() if line.strip()]
+    if len(sample) > _PROSE_LINE * len(lines) and not (_FILE_NAME.search(path) or _BANNER.search(sample)):
+        data = to_bytes(sample)
+        if len(data.translate(None, _MACHINE_MADE)) > _PROSE_SHARE * len(data):
+            return 0.0
     timed = sum(TIME.search(line) is not None for line in lines)
     signs = sum(_TOOL_LINE.match(without_prefix(line)) is not None for line in lines) + sample.count("\x1b[") // 2
     if _FILE_NAME.search(path) or _BANNER.search(sample) or signs >= _SIGNS or 2 * timed >= len(lines) > 2:
