@@ -117,6 +117,19 @@ async def stream_all(name, url, bodies):
     print(f"  {name:<8} {errors} errors, {time.perf_counter() - started:.1f} s")
 
 
+async def stream_watched(url, bodies):
+    """Also time the health check meanwhile, which shows how long the event loop is kept waiting."""
+    streams, waits = asyncio.create_task(stream_all("proxied", url, bodies)), []
+    async with aiohttp.ClientSession() as session:
+        while not streams.done():
+            started = time.perf_counter()
+            async with session.get(f"{url}/healthz", raise_for_status=True):
+                waits.append(1000 * (time.perf_counter() - started))
+            await asyncio.sleep(0.1)
+    await streams
+    print(f"  /healthz meanwhile: median {statistics.median(waits):.0f} ms, longest {max(waits):.0f} ms")
+
+
 def usage_of(process):
     status = Path(f"/proc/{process.pid}/status").read_text()
     peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
@@ -137,7 +150,7 @@ def measure(upstream, options):
     bodies = [body_of(history_of(options.tokens, seed)) for seed in range(options.streams)]
     with tempfile.TemporaryDirectory() as home, proxy_process(upstream, home, "--budget", str(budget)) as (url, run):
         asyncio.run(stream_all("direct", upstream, bodies))
-        asyncio.run(stream_all("proxied", url, bodies))
+        asyncio.run(stream_watched(url, bodies))
         print(usage_of(run))
 
 

@@ -116,6 +116,8 @@ def test_a_history_that_the_provider_compacted_is_not_folded(serve, provider):
 def test_a_named_conversation_has_its_state_kept(serve):
     serve().send(Agent().user("Never touch vendor/."), {"X-Cogc-Conversation": "thread-1"})
     assert "Never touch vendor/." in cogc.Conversation("thread-1").brief()
+    refused = serve().send(Agent().user("Hello."), {"X-Cogc-Conversation": "caf\xe9"})
+    assert refused.status == 400 and b"X-Cogc-Conversation" in refused.data
 
 
 def test_shadow_mode_measures_what_live_mode_does_and_changes_nothing(serve, provider, store, stats):

@@ -84,6 +84,7 @@ def test_a_rewrite_that_breaks_the_cache_shows_as_a_loss(store, stats):
         pytest.param({"billed": Billed(5000, 4000, 1000)}, 800 + 2500, 400 + 1250, id="warm"),
         pytest.param({"billed": Billed(6000, 4800, 1200)}, 960 + 3000, 480 + 1500, id="upstream counts more"),
         pytest.param({"billed": Billed(5000, 0, 5000)}, 12_500, 6250, id="the cache expired"),
+        pytest.param({"billed": Billed(5000, 5000)}, 1000, 500, id="a repeated request"),
         pytest.param({"billed": Billed(5000)}, 10_000, 5000, id="no cache"),
         pytest.param({"billed": Billed(5000, 4000, 1000, 1000)}, 800 + 4000, 400 + 2000, id="written for an hour"),
         pytest.param({"billed": Billed(5000), "extraction_tokens": 700}, 10_000, 5700, id="extraction"),

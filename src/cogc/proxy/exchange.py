@@ -17,7 +17,7 @@ from cogc.proxy.body import inflate, read_json
 from cogc.proxy.budgets import Budgets, budget_after
 from cogc.proxy.calls import Call, Route
 from cogc.proxy.config import Config
-from cogc.proxy.errors import safe_line
+from cogc.proxy.errors import RefusedError, safe_line
 from cogc.proxy.fitting import Caller, Conversations, Fit
 from cogc.proxy.metrics import Metrics
 from cogc.proxy.upstream import Headers, Upstream, end_to_end, relay, whole_reply
@@ -122,12 +122,16 @@ class Exchange:
 
     def _caller(self, call: Call) -> Caller:
         config = self.parts.config
-        scope, project, thread = (
-            self.request.headers.get(f"X-Cogc-{name}", "") for name in ("Scope", "Project", "Conversation")
-        )
+        scope, project, thread = (self._name(f"X-Cogc-{what}") for what in ("Scope", "Project", "Conversation"))
         if not config.memory:
             return Caller(self.tenant, "", "", thread)
         return Caller(self.tenant, scope or call.user or config.scope, project, thread)
+
+    def _name(self, header: str) -> str:
+        name = self.request.headers.get(header, "")
+        if len(name) > _LONGEST_NAME or not name.isprintable():
+            raise RefusedError(400, f"{header} is {name!a:.60}; give up to {_LONGEST_NAME} printable characters")
+        return name
 
     async def _send(self) -> aiohttp.ClientResponse:
         changed = self.fit.body if self.fit else None

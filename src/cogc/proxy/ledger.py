@@ -4,7 +4,7 @@ One side is upstream's own figures: the request with cogc, or in shadow mode the
 sent, so it is those figures plus the difference that cogc counted.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -18,6 +18,8 @@ _HOUR_WRITE_PRICE = 2.0
 _LEAST_RATIO, _MOST_RATIO = 0.7, 2.0
 # Providers cache nothing shorter, so a miss on less says nothing about the cache.
 _SHORTEST_CACHED = 1024
+# Upstream has seen a request before if it missed less than this share of what cogc took to be new in it.
+_REPEAT_SHARE = 0.1
 
 
 class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -46,8 +48,13 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.sent > _SHORTEST_CACHED and 0 < self.billed.input < _LEAST_RATIO * self.sent
 
 
-class _Side(msgspec.Struct, frozen=True):
-    tokens: float
+class _Size(NamedTuple):
+    tokens: int
+    cached: int
+
+
+class _Side(NamedTuple):
+    tokens: int
     cost: float
 
 
@@ -90,24 +97,37 @@ def _totals(entries: list[Entry], prices: Prices) -> dict[str, int]:
 
 
 def _without_and_with(entry: Entry, prices: Prices, *, has_cache: bool) -> tuple[_Side, _Side]:
-    before, after = (entry.tokens_before, entry.cached_before), (entry.tokens_after, entry.cached_after)
-    (sent, sent_cached), (other, other_cached) = (before, after) if entry.shadow else (after, before)
+    before, after = _Size(entry.tokens_before, entry.cached_before), _Size(entry.tokens_after, entry.cached_after)
+    sent, other = (before, after) if entry.shadow else (after, before)
     # With no figures from upstream, cogc's own stand in, priced as if the cache worked.
-    billed = entry.billed if entry.billed.input else Billed(sent, sent_cached, sent - sent_cached)
-    ratio = billed.input / sent if sent and _LEAST_RATIO <= billed.input / sent <= _MOST_RATIO else 1
-    # If upstream missed what it should have had cached, it would have missed the other side too.
-    is_warm = (has_cache or not entry.billed.input) and (
-        sent_cached < _SHORTEST_CACHED or billed.read > sent_cached / 2
-    )
-    tokens = max(0, billed.input + ratio * (other - sent))
-    read = min(tokens, max(0, billed.read + is_warm * ratio * (other_cached - sent_cached)))
-
+    billed = entry.billed if entry.billed.input else Billed(sent.tokens, sent.cached, sent.tokens - sent.cached)
     rest = _uncached_price(billed, prices)
-    real = _Side(billed.input, prices.read * billed.read + rest * max(0, billed.input - billed.read))
-    unsent = _Side(tokens, prices.read * read + rest * (tokens - read))
+    real, unsent = (
+        _Side(size.tokens, prices.read * size.cached + rest * max(0, size.tokens - size.cached))
+        for size in (
+            _Size(billed.input, billed.read),
+            _unsent(billed, sent, other, has_cache or not entry.billed.input),
+        )
+    )
     plain, ours = (real, unsent) if entry.shadow else (unsent, real)
     ours = _Side(ours.tokens + entry.extraction_tokens, ours.cost + entry.extraction_tokens)
     return (_Side(0, 0) if entry.retrieval and not entry.shadow else plain), ours
+
+
+def _unsent(billed: Billed, sent: _Size, other: _Size, has_cache: bool) -> _Size:
+    """What upstream would have counted of the other request, had its cache treated that one alike."""
+    ratio = billed.input / max(1, sent.tokens)
+    ratio = ratio if _LEAST_RATIO <= ratio <= _MOST_RATIO else 1
+    tokens = max(0, round(billed.input + ratio * (other.tokens - sent.tokens)))
+    missed = billed.input - billed.read
+    if missed < _REPEAT_SHARE * (sent.tokens - sent.cached):
+        # The request was a repeat, so the cache held even its newest turn.
+        cached = tokens - missed
+    elif has_cache and (sent.cached < _SHORTEST_CACHED or billed.read > sent.cached / 2):
+        cached = round(billed.read + ratio * (other.cached - sent.cached))
+    else:
+        cached = billed.read
+    return _Size(tokens, min(tokens, max(0, cached)))
 
 
 def _uncached_price(billed: Billed, prices: Prices) -> float:
