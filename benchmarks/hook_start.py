@@ -12,7 +12,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-TOKENIZER = [sys.executable, "-P", "-c", "import splintr; splintr.Tokenizer.from_pretrained('o200k_base').encode('a')"]
+# The tokenizer builds its merge table at the first word that is not one token, so it is measured at both points.
+OPEN = "import splintr; tokenizer = splintr.Tokenizer.from_pretrained('o200k_base')"
+OPENED = [sys.executable, "-P", "-c", OPEN]
+READY = [sys.executable, "-P", "-c", f"{OPEN}; tokenizer.encode('cogc')"]
+PROMPT = "The build is failing on main. Can you look into it? Never touch the lockfile."
 HOOK = [sys.executable, "-P", "-m", "cogc", "hook", "claude-code"]
 
 
@@ -44,11 +48,12 @@ def main(runs: int, folder: Path) -> None:
     write_transcript(folder / "transcript.jsonl", 50)
     start = {"hook_event_name": "SessionStart", "transcript_path": str(folder / "transcript.jsonl")}
     cases = {
-        "tokenizer alone": (TOKENIZER, {}),
+        "tokenizer opened": (OPENED, {}),
+        "tokenizer ready": (READY, {}),
         "5 kB of output, left alone": (HOOK, command_output(100)),
         "30 kB of output, shrunk": (HOOK, command_output(600)),
-        "prompt with nothing to keep": (HOOK, {"hook_event_name": "UserPromptSubmit", "prompt": "Fix the date test."}),
-        "prompt with a rule": (HOOK, {"hook_event_name": "UserPromptSubmit", "prompt": "Always use pnpm."}),
+        "prompt of one sentence": (HOOK, {"hook_event_name": "UserPromptSubmit", "prompt": "Always use pnpm."}),
+        "prompt of three sentences": (HOOK, {"hook_event_name": "UserPromptSubmit", "prompt": PROMPT}),
         "start, with a recall": (HOOK, start | {"source": "startup"}),
         "start after compacting 100 turns": (HOOK, start | {"source": "compact"}),
     }
@@ -60,8 +65,10 @@ def main(runs: int, folder: Path) -> None:
         for n in range(runs + 1)
     ][1:]
     medians = {name: statistics.median(times[name] for times in rounds) for name in cases}
+    opened, ready = medians["tokenizer opened"], medians["tokenizer ready"]
+    print(f"{'':<34}{'CPU ms':>7}{'/ opened':>10}{'/ ready':>9}")
     for name, median in medians.items():
-        print(f"{name:<34}{median * 1000:6.0f} ms {median / medians['tokenizer alone']:5.2f}x")
+        print(f"{name:<34}{median * 1000:7.0f}{median / opened:10.2f}{median / ready:9.2f}")
 
 
 if __name__ == "__main__":

@@ -60,11 +60,14 @@ def _mcp_response(response: Any, fitter: "_Fitter") -> Any:
         case {"content": list(blocks)}:
             return response | {"content": _mcp_response(blocks, fitter)}
         case list():
-            texts = [block for block in response if isinstance(block, dict) and block.get("type") == "text"]
-            whole = "\n".join(block["text"] for block in texts)
+            whole = "\n".join(block["text"] for block in response if _is_text(block))
             if (shown := fitter.fit(whole)) != whole:
-                return [{"type": "text", "text": shown}, *(block for block in response if block not in texts)]
+                return [{"type": "text", "text": shown}, *(block for block in response if not _is_text(block))]
     return response
+
+
+def _is_text(block: Any) -> bool:
+    return isinstance(block, dict) and block.get("type") == "text"
 
 
 class _Fitter(NamedTuple):

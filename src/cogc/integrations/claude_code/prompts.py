@@ -1,6 +1,7 @@
 """What the user typed: a message to learn from, or the memory command."""
 
 import re
+import time
 
 from cogc.api.remembering import Memory
 from cogc.core.errors import CogcError
@@ -24,7 +25,8 @@ def read_prompt(prompt: str, session: str) -> str:
     if command := _COMMAND.match(prompt):
         return _framed(_run(command[2], command[3].strip(), session)) if command[1] == MEMORY_COMMAND else ""
     if not _RELAYED.search(prompt):
-        project_memory().observe(prompt, conversation=session)
+        # A prompt is never resent, so the same words a second time are said again, perhaps to undo a change.
+        project_memory().observe(prompt, conversation=session, trace=str(time.time_ns()))
     return ""
 
 
