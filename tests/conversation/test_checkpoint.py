@@ -108,6 +108,12 @@ def test_an_id_keeps_the_record_that_gives_it_meaning():
     assert '{"name":"lamp","sku":"17710442"' in text and "output of basket customer=C-2231" in text
 
 
+def test_a_yes_keeps_the_question_that_it_answers():
+    history = Agent().user("Go.").work(12).reply("Shall I drop the orders table?").user("Yes.").history
+    fitted = cogc.Conversation(budget=700).fit(history)
+    assert fitted.checkpoint and fitted.messages[-2:] == history[-2:]
+
+
 def test_every_folded_turn_comes_back_exactly():
     agent = until(start(), 3)
     last, handle = re.search(r"turns 3-(\d+).*expand (\w+)/TURN", checkpoint(agent), re.DOTALL).groups()

@@ -30,6 +30,8 @@ _LARGEST_CHECKPOINT = 6000
 LEAST_CHECKPOINT = 0.15
 # `keep_recent` yields when its turns take more than this.
 _RECENT = 0.6
+# The checkpoint gives way so that this much stays free, or the next turn would fold again.
+_MARGIN = 0.25
 _RULES, _PINNED = 0.4, 0.25
 # The frame and handle of an empty checkpoint, with some to spare.
 _BARE_CHECKPOINT = 70
@@ -65,7 +67,8 @@ class Folder:
         least = max(least, min(self._rules_size(state), int(_RULES * room)))
         self._squeeze(plan, tail, self.request.size_of(tail, plan) + least - free)
         free -= self.request.size_of(tail, plan)
-        size = min(free, _LARGEST_CHECKPOINT, max(_checkpoint_size(room), free - int((1 - _AFTER_FOLD) * room)))
+        size = min(_LARGEST_CHECKPOINT, max(_checkpoint_size(room), free - int((1 - _AFTER_FOLD) * room)))
+        size = min(size, free, max(least, free - int(_MARGIN * room)))
 
         earlier = plan.fold or Fold(opening, opening, "", None, (), (), ())
         archives = archive(history, earlier.archives, range(opening, cut), self.engine.keep)
@@ -92,10 +95,12 @@ class Folder:
         history = self.request.history
         first = plan.fold.cut if plan.fold else opening
         spare = _AFTER_FOLD * room - _checkpoint_size(room)
+        # A "yes" means nothing without the turn that it answers.
+        recent = max(self.keep_recent, 2 if history.messages[-1].role == "user" else 1)
         start, size, end = None, 0, len(history)
         for count, candidate in enumerate(reversed(history.turn_starts(first)), 1):
             size, end = size + self.request.size_of(range(candidate, end), plan), candidate
-            if start is not None and size > (max(spare, _RECENT * room) if count <= self.keep_recent else spare):
+            if start is not None and size > (max(spare, _RECENT * room) if count <= recent else spare):
                 break
             start = candidate
         if start is None or start == opening:

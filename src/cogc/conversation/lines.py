@@ -18,7 +18,7 @@ from cogc.readers.base import cut
 from cogc.readers.lines import line_spans
 
 # In characters. A record of this size holds an id with the fields that name it, and little else.
-_LONGEST_RECORD = 130
+_LONGEST_RECORD = 200
 _LONGEST_LINE, _LONGEST_SUBJECT = 400, 80
 _FIELD_NAME = re.compile(r'"[A-Za-z_]{1,60}":')
 # Of a longer text only the two ends are read. The rest stays behind its handle.

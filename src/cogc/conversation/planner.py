@@ -110,9 +110,11 @@ class Planner:
         return replace(plan, edits=plan.edits | {plan.length - 1: edit}) if edit else plan
 
     def _recall(self, plan: Plan, tokens: float) -> str:
-        if plan.fold is None or not self.request.history.messages[-1].own_words:
+        history = self.request.history
+        is_any_hidden = plan.fold is not None or any(edit.texts for edit in plan.edits.values())
+        if not is_any_hidden or not history.messages[-1].own_words:
             return ""
-        found = self.finder.asked_about(range(plan.fold.opening, plan.length - 1), self.request.text(plan))
+        found = self.finder.asked_about(range(history.opening, plan.length - 1), self.request.text(plan))
         return attachment(found, min(int(tokens), _LARGEST_RECALL) - _JOINING_TOKENS, self.engine)
 
     def _adding(self, plan: Plan, text: str) -> Plan:

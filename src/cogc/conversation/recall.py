@@ -23,7 +23,7 @@ _TELLING_SHARE, _TELLING_COUNT = 0.05, 8
 _ASKED = 0.3
 # "Yes, that one" needs the id of whatever was just described. It is attached if its worth, on the scale of `worth.py`,
 # is at least the first figure. The best answer to a question is worth the second.
-_LIKELY, _ANSWER = 2, 5
+_LIKELY, _ANSWER = 3.5, 10
 _QUESTION = re.compile(r"[?？]|\b(?:remind|recall|remember|earlier|before|again|tell me|show me)\b", re.IGNORECASE)
 
 

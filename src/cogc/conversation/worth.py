@@ -24,7 +24,7 @@ _UNMATCHED, _SHARP = 0.05, 3
 # A mention counts for half once this many messages have followed it, and never for less than the floor.
 _HALF_LIFE, _FLOOR = 12, 0.1
 # An id or path cannot be guessed or worked out again. A name in code often can, and a quantity is seldom copied.
-_ID, _PATH, _NAME, _QUANTITY = 1.5, 2.0, 0.5, 0.05
+_ID, _PATH, _NAME, _QUANTITY = 3.0, 2.0, 0.5, 0.05
 _OPAQUE = re.compile(r"\d{6,}|(?=.*[A-Za-z])(?=.*\d)[\w-]{5,}|\d{4}-\d\d-\d\d")
 _TIME = re.compile(r"\d:\d\d")
 # A line that matches what is being talked about multiplies its values' worth by up to this much more.
