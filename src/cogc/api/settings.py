@@ -117,7 +117,26 @@ def load_settings(folder: Path | None = None) -> Settings:
             settings = msgspec.convert(merged, Settings, strict=False)
         except msgspec.ValidationError as error:
             raise InputError(f"{place}: {error}") from error
+        if place == str(nearest) != str(home().absolute() / FILE_NAME):
+            _check_project_hosts(place, layer)
     return settings
+
+
+def _check_project_hosts(place: str, fields: dict[str, Any]) -> None:
+    """A project's file may have come with a clone, so it must not be able to send content or keys elsewhere."""
+    places = {
+        "store": fields.get("store", ""),
+        "memory.dir": fields.get("memory", {}).get("dir", ""),
+        "model.base_url": fields.get("model", {}).get("base_url", ""),
+    }
+    for name, value in places.items():
+        if "://" in value:
+            from cogc.api.hosts import is_local
+
+            if not is_local(value):
+                variable = f"COGC_{name.upper().replace('.', '_')}"
+                fix = f"set {variable}, or move it to {home() / FILE_NAME}"
+                raise InputError(f"{place}: {name} may not name another machine here; {fix}")
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """What the operator chose, checked before anything listens."""
 
-import ipaddress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from cogc.api.hosts import is_loopback
 from cogc.api.settings import Settings
 from cogc.core.errors import InputError
 from cogc.store.store import DEFAULT_TENANT
@@ -64,17 +64,6 @@ class Config:
         """Whether upstream looks like a server of the user's own: no hosted provider does without TLS."""
         url = urlsplit(self.upstream)
         return url.scheme == "http" or is_loopback(url.hostname or "")
-
-
-def address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(host)
-    except ValueError:
-        return None
-
-
-def is_loopback(host: str) -> bool:
-    return host == "localhost" or bool((ip := address(host)) and ip.is_loopback)
 
 
 def _check_upstream(upstream: str) -> None:

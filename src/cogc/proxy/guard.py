@@ -5,8 +5,9 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from cogc.api.hosts import address, is_loopback
 from cogc.core.text import to_bytes
-from cogc.proxy.config import Config, address, is_loopback
+from cogc.proxy.config import Config
 from cogc.proxy.errors import RefusedError
 
 # A token has a header of its own. Where upstream needs no key, it may stand in the key's place.

@@ -12,7 +12,8 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from cogc.proxy.config import Config, is_loopback
+from cogc.api.hosts import is_loopback
+from cogc.proxy.config import Config
 from cogc.proxy.errors import RefusedError
 
 Headers = list[tuple[str, str]]
