@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import aiohttp
 from aiohttp import web
@@ -24,6 +26,8 @@ from cogc.proxy.upstream import Headers, Upstream, end_to_end, relay, whole_repl
 from cogc.proxy.usage import UsageReader
 from cogc.store.store import Store
 
+T = TypeVar("T")
+
 # A reply of a known length up to this is read whole, so that its headers can say what its usage figures showed.
 _LONGEST_WHOLE_REPLY = 1 << 20
 _LONGEST_NAME = 200
@@ -42,6 +46,8 @@ class Parts:
     conversations: Conversations
     metrics: Metrics
     fitters: Executor
+    # Held from parsing to the end of fitting. A request waits for it as bytes, which take far less memory.
+    turn: asyncio.Semaphore
     # Figures are written behind the reply, and in order.
     recorder: Executor
 
@@ -59,7 +65,12 @@ class Exchange:
     warnings: list[str] = field(default_factory=list)
 
     async def run(self) -> web.StreamResponse:
-        reply = await self._fit_and_send()
+        self.fit = await self._fit()
+        reply = await self._send()
+        if reply.status >= 400:
+            reply = await self._retry(reply)
+        # A stream can last minutes, and the request is not needed again.
+        self.data = b""
         usage = UsageReader(is_stream=reply.content_type == "text/event-stream")
         if _is_read_whole(reply):
             usage.feed(body := await self._read(reply))
@@ -70,28 +81,12 @@ class Exchange:
         finally:
             self._settle(reply.status, usage)
 
-    async def _fit_and_send(self) -> aiohttp.ClientResponse:
-        parts = self.parts
-        call = await asyncio.get_running_loop().run_in_executor(parts.fitters, self._parse)
-        if call is None:
-            self.warnings.append("the request went on as it is, since cogc found no history in it that it can read")
-            return await self._send()
-        self.entry = ledger.Entry(safe_line(call.model[:_LONGEST_NAME]), shadow=parts.config.shadow)
-        budget = await parts.budgets.choose(self.tenant, self.entry.model, call.reply_limit, self.headers)
-        self.fit = await self._fit(call, budget)
-        # The parsed request is let go, as the wait for a model can be long. A refit parses it again.
-        del call
-        reply = await self._send()
-        return await self._retry(reply) if reply.status >= 400 else reply
-
     async def _retry(self, refusal: aiohttp.ClientResponse) -> aiohttp.ClientResponse:
         """The reply to a smaller request, or the refusal itself if it has another cause or nothing can shrink."""
         said, first = (await self._read(refusal)).decode("utf-8", "replace"), self.fit
         if not first or self.entry.shadow or self.route.only_counts or not is_overflow(refusal.status, said):
             return refusal
-        call = await asyncio.get_running_loop().run_in_executor(self.parts.fitters, self._parse)
-        assert call is not None
-        second = await self._fit(call, budget_after(said, first.tokens_after, call.reply_limit))
+        second = await self._fit(refusal=said)
         if not second or second.tokens_after >= first.tokens_after:
             self.warnings += second.warnings if second else ()
             return refusal
@@ -102,23 +97,40 @@ class Exchange:
             self.parts.budgets.lower(self.tenant, self.entry.model, second.budget)
         return reply
 
-    def _parse(self) -> Call | None:
-        limits = self.parts.config.settings.limits
-        data = inflate(self.data, self.request.headers.get("Content-Encoding", ""), limits)
-        return Call.read(self.route, read_json(data, limits))
+    async def _fit(self, refusal: str = "") -> Fit | None:
+        """None if the request must go on as it is. Once it has been fitted, a second fit answers upstream's refusal."""
+        parts, started = self.parts, time.perf_counter()
+        async with parts.turn:
+            if (call := await self._on_worker(self._parse)) is None:
+                self.warnings.append("the request went on as it is, since cogc found no history in it that it can read")
+                return None
+            self.entry = replace(self.entry, model=safe_line(call.model[:_LONGEST_NAME]), shadow=parts.config.shadow)
+            if self.fit:
+                budget = budget_after(refusal, self.fit.tokens_after, call.reply_limit)
+            else:
+                budget = await parts.budgets.choose(self.tenant, self.entry.model, call.reply_limit, self.headers)
+            fit = await self._fit_or_fail_open(call, self._caller(call), budget)
+        parts.metrics.time_fit(time.perf_counter() - started)
+        return fit
 
-    async def _fit(self, call: Call, budget: int) -> Fit | None:
-        parts, started, fit = self.parts, time.perf_counter(), None
-        arguments = call, len(self.data), self._caller(call), budget
+    async def _fit_or_fail_open(self, call: Call, caller: Caller, budget: int) -> Fit | None:
+        fit = None
         try:
-            fit = await asyncio.get_running_loop().run_in_executor(parts.fitters, parts.conversations.fit, *arguments)
+            fit = await self._on_worker(lambda: self.parts.conversations.fit(call, len(self.data), caller, budget))
         except Exception as error:  # noqa: BLE001 - no fault in cogc may cost the client its request
             self.warnings.append(f"the request went on as it is, since cogc failed: {type(error).__name__}: {error}")
         if fit is None or fit.failed:
             self.entry = replace(self.entry, failed=True)
-            parts.metrics.add("failures_total")
-        parts.metrics.time_fit(time.perf_counter() - started)
+            self.parts.metrics.add("failures_total")
         return fit
+
+    async def _on_worker(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self.parts.fitters, work)
+
+    def _parse(self) -> Call | None:
+        limits = self.parts.config.settings.limits
+        data = inflate(self.data, self.request.headers.get("Content-Encoding", ""), limits)
+        return Call.read(self.route, read_json(data, limits))
 
     def _caller(self, call: Call) -> Caller:
         config = self.parts.config

@@ -15,7 +15,7 @@ from cogc.store.store import Store
 
 # Conversations stay read between turns, which saves time and nothing else. This bounds their requests' bytes in all,
 # and each counts as at least the second figure.
-_KEPT_BYTES, _LEAST_BYTES = 24 << 20, 32 << 10
+_KEPT_BYTES, _LEAST_BYTES = 16 << 20, 32 << 10
 
 
 class Caller(NamedTuple):

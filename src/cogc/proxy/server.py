@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -24,8 +25,10 @@ from cogc.proxy.services import SERVICES
 from cogc.proxy.upstream import Upstream, relay, request_headers
 from cogc.store.store import Store
 
-# Threads share one core, so more would only help those that wait for the store or an extraction model.
-_FITTERS, _COMPILERS = 8, 2
+# Threads share one core with the event loop, so there are few, unless most of their time goes to waiting for a model.
+_FITTERS, _FITTERS_WITH_MODEL, _COMPILERS = 4, 16, 2
+# How long a worker runs before the event loop may have the interpreter back. Python's own 5 ms makes streams stutter.
+_SWITCH_SECONDS = 0.001
 _BACKLOG = 1024
 # Tokens from identity providers outgrow aiohttp's 8 kB.
 _LONGEST_HEADER = 64 << 10
@@ -100,10 +103,9 @@ class Proxy:
         headers = request_headers(request, self._guard.is_private)
         if request.headers.get("Upgrade", "").lower() == "websocket":
             return await parts.upstream.tunnel(request, headers)
-        data = await self._body(request)
         if route := route_of(request.method, request.path):
-            return await Exchange(parts, request, route, tenant, headers, data).run()
-        return await relay(request, await parts.upstream.send(request, headers, data), [])
+            return await Exchange(parts, request, route, tenant, headers, await self._body(request)).run()
+        return await relay(request, await parts.upstream.send(request, headers, await self._body(request)), [])
 
     async def _serve(self, request: web.Request, tenant: str) -> web.Response:
         if (service := SERVICES.get(request.path)) is None or request.method != "POST":
@@ -134,6 +136,7 @@ class Proxy:
 
 def serve(config: Config, store: Store) -> None:
     """Run until SIGTERM or Ctrl-C, then drain. A second signal ends the process at once."""
+    sys.setswitchinterval(_SWITCH_SECONDS)
     asyncio.run(_until_signalled(config, store))
 
 
@@ -143,11 +146,15 @@ async def running(config: Config, store: Store) -> AsyncIterator[Proxy]:
     async with AsyncExitStack() as stack:
         conversations = Conversations(config, stack.enter_context(_scratch_store(store)) if config.shadow else store)
         conversations.warm_up()
-        fitters, compilers, recorder = (stack.enter_context(ThreadPoolExecutor(n)) for n in (_FITTERS, _COMPILERS, 1))
+        uses_model = config.settings.conversation.model or config.settings.memory.model
+        at_once = _FITTERS_WITH_MODEL if uses_model else _FITTERS
+        fitters, compilers, recorder = (stack.enter_context(ThreadPoolExecutor(n)) for n in (at_once, _COMPILERS, 1))
         upstream = Upstream(config)
         stack.push_async_callback(upstream.close)
-        parts = Parts(config, store, upstream, Budgets(config, upstream), conversations, Metrics(), fitters, recorder)
-        proxy = Proxy(parts, compilers)
+        budgets, turn = Budgets(config, upstream), asyncio.Semaphore(at_once)
+        proxy = Proxy(
+            Parts(config, store, upstream, budgets, conversations, Metrics(), fitters, turn, recorder), compilers
+        )
 
         runner = _runner(proxy)
         await runner.setup()
