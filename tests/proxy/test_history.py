@@ -13,6 +13,8 @@ from support.wire import extends
 import cogc
 from cogc.conversation import shorten
 from cogc.core.errors import StoreError
+from cogc.proxy.budgets import Budgets
+from cogc.proxy.calls import Call
 from cogc.proxy.fitting import Conversations
 from cogc.store.sqlite import SqliteDatabase
 
@@ -79,8 +81,9 @@ def test_after_a_fault_earlier_turns_go_as_last_sent_and_the_new_one_raw(
     assert "cogc failed" in response.headers["X-Cogc-Warning"] and proxy.metric("failures_total") == 1
 
 
-def test_a_fault_outside_the_conversation_still_sends_the_request(serve, provider, monkeypatch, stats):
-    monkeypatch.setattr(Conversations, "fit", failing(KeyError("x")))
+@pytest.mark.parametrize(("owner", "name"), [(Call, "read"), (Budgets, "choose"), (Conversations, "fit")])
+def test_a_fault_outside_the_conversation_still_sends_the_request(owner, name, serve, provider, monkeypatch, stats):
+    monkeypatch.setattr(owner, name, failing(KeyError("x")))
     agent = Agent().user("Go.")
     assert serve().send(agent).status == 200 and provider.requests[0].body == body_of(agent)
     assert "cogc failed: 1" in stats()[1]

@@ -152,8 +152,9 @@ def test_an_upstream_that_gives_no_reply_is_a_502_that_names_it(serve, provider)
 
 def test_a_redirect_is_relayed_and_not_followed(serve, provider):
     with Provider() as elsewhere:
-        provider.script(Raw(307, headers={"Location": elsewhere.origin + CHAT}))
-        assert serve().call(CHAT, HELLO).status == 307
+        proxy, provider.default = serve(), Raw(307, headers={"Location": elsewhere.origin + CHAT})
+        assert proxy.call(CHAT, HELLO).status == 307
+        assert proxy.call(PATHS["responses"], None, {"Upgrade": "websocket"}).status == 502
         assert not elsewhere.requests
 
 

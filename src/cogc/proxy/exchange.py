@@ -61,10 +61,11 @@ class Exchange:
     headers: Headers
     data: bytes
     fit: Fit | None = None
-    entry: ledger.Entry = field(default_factory=ledger.Entry)
+    entry: ledger.Entry = field(init=False)
     warnings: list[str] = field(default_factory=list)
 
     async def run(self) -> web.StreamResponse:
+        self.entry = ledger.Entry(shadow=self.parts.config.shadow)
         self.fit = await self._fit()
         reply = await self._send()
         if reply.status >= 400:
@@ -98,31 +99,34 @@ class Exchange:
         return reply
 
     async def _fit(self, refusal: str = "") -> Fit | None:
-        """None if the request must go on as it is. Once it has been fitted, a second fit answers upstream's refusal."""
-        parts, started = self.parts, time.perf_counter()
-        async with parts.turn:
-            if (call := await self._on_worker(self._parse)) is None:
-                self.warnings.append("the request went on as it is, since cogc found no history in it that it can read")
-                return None
-            self.entry = replace(self.entry, model=safe_line(call.model[:_LONGEST_NAME]), shadow=parts.config.shadow)
-            if self.fit:
-                budget = budget_after(refusal, self.fit.tokens_after, call.reply_limit)
-            else:
-                budget = await parts.budgets.choose(self.tenant, self.entry.model, call.reply_limit, self.headers)
-            fit = await self._fit_or_fail_open(call, self._caller(call), budget)
-        parts.metrics.time_fit(time.perf_counter() - started)
-        return fit
-
-    async def _fit_or_fail_open(self, call: Call, caller: Caller, budget: int) -> Fit | None:
-        fit = None
+        """None if the request must go on as it is."""
+        started, fit, failed = time.perf_counter(), None, False
         try:
-            fit = await self._on_worker(lambda: self.parts.conversations.fit(call, len(self.data), caller, budget))
+            async with self.parts.turn:
+                fit = await self._parse_and_fit(refusal)
+        except RefusedError:
+            raise
         except Exception as error:  # noqa: BLE001 - no fault in cogc may cost the client its request
+            failed = True
             self.warnings.append(f"the request went on as it is, since cogc failed: {type(error).__name__}: {error}")
-        if fit is None or fit.failed:
+        if failed or (fit and fit.failed):
             self.entry = replace(self.entry, failed=True)
             self.parts.metrics.add("failures_total")
+        self.parts.metrics.time_fit(time.perf_counter() - started)
         return fit
+
+    async def _parse_and_fit(self, refusal: str) -> Fit | None:
+        """If the request has been fitted before, the budget comes from upstream's refusal of that."""
+        if (call := await self._on_worker(self._parse)) is None:
+            self.warnings.append("the request went on as it is, since cogc found no history in it that it can read")
+            return None
+        caller = self._caller(call)
+        self.entry = replace(self.entry, model=safe_line(call.model[:_LONGEST_NAME]))
+        if self.fit:
+            budget = budget_after(refusal, self.fit.tokens_after, call.reply_limit)
+        else:
+            budget = await self.parts.budgets.choose(self.tenant, self.entry.model, call.reply_limit, self.headers)
+        return await self._on_worker(lambda: self.parts.conversations.fit(call, len(self.data), caller, budget))
 
     async def _on_worker(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self.parts.fitters, work)

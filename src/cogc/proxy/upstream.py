@@ -42,6 +42,8 @@ class Upstream:
         is_direct = is_loopback(host) or urllib.request.proxy_bypass(host)
         self._via = None if is_direct else urllib.request.getproxies().get(self._base.scheme)
         idle = _IDLE_SECONDS_LOCAL if config.is_local else _IDLE_SECONDS
+        redirects = aiohttp.TraceConfig()
+        redirects.on_request_redirect.append(_refuse_redirect)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=idle),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
@@ -49,6 +51,7 @@ class Upstream:
             cookie_jar=aiohttp.DummyCookieJar(),
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
             auto_decompress=False,
+            trace_configs=[redirects],
             max_field_size=_LONGEST_HEADER,
         )
 
@@ -151,6 +154,11 @@ async def relay(
                 _log.warning("upstream broke off its reply, so the client's connection was closed too")
                 request.transport.close()
     return response
+
+
+async def _refuse_redirect(*_: object) -> None:
+    """aiohttp has no option against following a WebSocket's redirect, which would carry the key to another host."""
+    raise RefusedError(502, "upstream redirects the WebSocket; give its new address as --upstream")
 
 
 async def _pump(source: Any, sink: Any) -> None:
