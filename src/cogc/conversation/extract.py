@@ -119,7 +119,7 @@ class Notes:
                 self._state, task=words[:_LONGEST_TASK], goal=self._state.goal or words[:_LONGEST_TASK]
             )
         for sentence in [s for s in rest if exact_values(s) and not s.endswith("?")][:_MOST_FACTS]:
-            self._add(Item("fact", sentence, turn))
+            self._add(Item("mention", sentence, turn))
         self._values(said, turn)
 
     def _add(self, item: Item) -> None:
@@ -135,7 +135,7 @@ class Notes:
             if rule.status == "live" and rule.turn < turn and rule.text != sentence and withdraws(sentence, rule.text):
                 self.constraints[place] = replace(rule, status="withdrawn", detail=sentence)
         for place, item in enumerate(self.context):
-            is_standing = item.kind in ("fact", "decision") and not item.status and item.turn < turn
+            is_standing = item.kind in ("fact", "decision", "mention") and not item.status and item.turn < turn
             if is_standing and _corrects(sentence, item.text):
                 self.context[place] = replace(item, status="corrected", detail=sentence)
                 self._correct_values(item.text, sentence)

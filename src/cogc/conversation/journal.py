@@ -66,11 +66,19 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 def encode(value: Any) -> bytes:
-    return zlib.compress(pack(msgspec.to_builtins(value, str_keys=True)), 1)
+    """Compressed JSON. msgspec is several times faster, but cannot hold a lone surrogate."""
+    try:
+        return zlib.compress(msgspec.json.encode(value), 1)
+    except UnicodeEncodeError:
+        return zlib.compress(pack(msgspec.to_builtins(value, str_keys=True)), 1)
 
 
 def decode(data: bytes, kind: type[T]) -> T:
-    return msgspec.convert(unpack(zlib.decompress(data)), kind, str_keys=True)
+    text = zlib.decompress(data)
+    try:
+        return msgspec.json.decode(text, type=kind)
+    except (UnicodeDecodeError, msgspec.DecodeError):
+        return msgspec.convert(unpack(text), kind, str_keys=True)
 
 
 class Journal:

@@ -7,13 +7,16 @@ import msgspec
 
 from cogc.compiler.rank import Ranker
 
-Kind = Literal["rule", "preference", "file", "value", "call", "request", "question", "todo", "decision", "fact"]
+# A mention is a sentence of the user's that holds an exact value, and may or may not last.
+Kind = Literal[
+    "rule", "preference", "file", "value", "call", "request", "question", "todo", "decision", "fact", "mention"
+]
 
 # The gate weighs relevance to the task, from 0 to 1, against recency, which halves over this many turns.
 _HALF_LIFE = 20
 # What is still open, or costly to find out again, outlasts what is merely recent.
 _BONUS_BY_STATUS = {"current": 3, "unanswered": 3, "open": 1.5, "edited": 1.5, "failed": 0.5, "withdrawn": -3}
-_BONUS_BY_KIND = {"rule": 1, "file": 1, "decision": 0.5}
+_BONUS_BY_KIND = {"rule": 1, "file": 1, "decision": 1, "fact": 1}
 # A task's first lines say what it is about, and ranking against all of a long one is slow.
 _LONGEST_QUERY = 600
 

@@ -31,8 +31,9 @@ _WORTH = {
     "last test": 5,
     "open": 4,
     "edited": 4,
-    "decision": 2,
-    "fact": 1.5,
+    "decision": 3,
+    "fact": 3,
+    "mention": 1.2,
     "request": 1,
     "failed": 1.2,  # trying the same thing again
     "read": 0.6,
