@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from cogc.readers.base import Reading as Reading
     from cogc.readers.base import Unit as Unit
     from cogc.store.store import Store as Store
+    from cogc.worker.worker import Worker as Worker
 
 # Each name loads on first use, so that a hook or command pays only for what it calls.
 _HOMES = {
@@ -54,6 +55,7 @@ _HOMES = {
     "Source": "core.sources",
     "Store": "store.store",
     "Unit": "readers.base",
+    "Worker": "worker.worker",
     "compile": "api.compiling",
     "compile_request": "api.compiling",
     "expand": "api.expanding",

@@ -21,7 +21,7 @@ def read_sources(paths: Iterable[str], limits: Limits, warn: _Warn) -> list[Sour
     """A source for each text file, once, with its path as its id. `warn` hears of each file that is skipped."""
     sources: dict[str, Source] = {}
     for given in paths:
-        for path in _walk(Path(given), limits, warn) if given != "-" and os.path.isdir(given) else [given]:
+        for path in walk(Path(given), limits, warn) if given != "-" and os.path.isdir(given) else [given]:
             if (real := os.path.realpath(path)) in sources:
                 continue
             if is_binary(data := read_bytes(path, limits, sample_binary=True)):
@@ -35,7 +35,20 @@ def read_sources(paths: Iterable[str], limits: Limits, warn: _Warn) -> list[Sour
     return list(sources.values())
 
 
-def _walk(top: Path, limits: Limits, warn: _Warn) -> Iterator[str]:
+def inside(folder: Path, path: str) -> Path:
+    """A model's path within a real folder, its links and `..` resolved. Outside, the answer never tells what exists."""
+    if "\0" in path or not path.strip():
+        raise InputError(f"{path!r} is not a path; give one within {folder}")
+    real = Path(os.path.realpath(folder / path))
+    if not real.is_relative_to(folder):
+        raise InputError(f"{path} leads outside {folder}; only what is within that folder can be read")
+    # Reading anything else, such as a named pipe, could take for ever.
+    if not (os.path.isfile(real) or os.path.isdir(real)):
+        raise InputError(f"{path} is not a file or folder in {folder}")
+    return real
+
+
+def walk(top: Path, limits: Limits, warn: _Warn) -> Iterator[str]:
     """The files under a folder that git would not ignore. Links are not followed: they may loop, or lead outside."""
     real_top = top.resolve()
     pending = [(real_top, _rules_above(real_top, limits))]

@@ -13,10 +13,16 @@ import msgspec
 from cogc.store.database import Database, Transaction
 
 # The tables that count towards the cap. Rows that share the key stay or go together.
-_EVICTION_KEYS = {"originals": "name", "journal": "opening", "threads": "id", "vectors": "digest"}
+_EVICTION_KEYS = {
+    "originals": "name",
+    "journal": "opening",
+    "threads": "id",
+    "vectors": "digest",
+    "worker_tasks": "task",
+}
 # A conversation with a request this recently is live, even if it holds no original.
 _LIVE_SECONDS = 30 * 24 * 3600
-_CONVERSATION_TABLES = ("journal", "threads")
+_CONVERSATION_TABLES = ("journal", "threads", "worker_tasks")
 # Evicting to below the cap keeps the next write from having to evict again.
 _LOW_WATER = 0.9
 _CLOCK_COLUMNS = ("used_at", "at")
@@ -74,6 +80,7 @@ def purge_one(database: Database, tenant: str, name: str) -> Counter[str]:
     linked = {
         "journal": (f"opening IN ({holders})", tenant, name),
         "threads": ("prefix NOT IN (SELECT prefix FROM journal WHERE tenant = ?)", tenant),
+        "worker_tasks": ("task NOT IN (SELECT id FROM threads WHERE tenant = ?)", tenant),
         "holds": ("name = ?", name),
     }
     unlinked = {table: ("TRUE",) for table in _derived_tables(database) if table not in (*linked, "events")}

@@ -1,0 +1,124 @@
+"""LangChain: middleware that keeps an agent within a budget, and a compressor for retrieved documents."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from cogc.api.compiling import compile
+from cogc.api.conversing import Conversation
+from cogc.api.expand_tool import expand_tool
+from cogc.compiler.package import Fact
+from cogc.conversation.messages import Json
+from cogc.core.errors import require_extra
+from cogc.core.markers import GAP, quote
+from cogc.core.sources import Source
+from cogc.integrations.fitting import fit_translated
+
+require_extra("langchain", "langchain.agents.middleware")
+
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.callbacks import Callbacks
+from langchain_core.documents import BaseDocumentCompressor, Document
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
+from langchain_core.tools import StructuredTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+__all__ = ["CogcCompressor", "CogcMiddleware"]
+
+_ROLES = {"human": "user", "HumanMessageChunk": "user", "system": "system", "function": "tool"}
+
+
+class CogcMiddleware(AgentMiddleware):
+    """Fits each request to the budget, and adds the `expand` tool. It takes what `cogc.Conversation` takes.
+
+    The agent's state keeps the whole history.
+    """
+
+    def __init__(self, **options: Any) -> None:
+        self.conversation = Conversation(**options)
+        self.tools = [StructuredTool.from_function(expand_tool(self.conversation))]
+
+    def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
+        return handler(self._fitted(request))
+
+    async def awrap_model_call(
+        self, request: ModelRequest, handler: Callable[[ModelRequest], Awaitable[ModelResponse]]
+    ) -> ModelResponse:
+        return await handler(await asyncio.to_thread(self._fitted, request))
+
+    def _fitted(self, request: ModelRequest) -> ModelRequest:
+        history = request.messages
+        system = _content(request.system_message) if request.system_message else None
+        tools = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools]
+        messages: list[AnyMessage] = []
+        for place, changed in fit_translated(self.conversation, [*map(_translated, history)], system, tools):
+            if place is not None:
+                update = {"content": changed["content"]} if changed else None
+                messages.append(history[place].model_copy(update=update) if update else history[place])
+            elif changed:
+                messages.append((HumanMessage if changed["role"] == "user" else AIMessage)(changed["content"]))
+        return request.override(messages=messages)
+
+
+def _translated(message: BaseMessage) -> Json:
+    content = _content(message)
+    if isinstance(message, ToolMessage):
+        failed = message.status == "error"
+        return {"role": "tool", "content": content, "tool_call_id": message.tool_call_id, "is_error": failed}
+    if isinstance(message, AIMessage):
+        # Anthropic's calls stand in the content as well.
+        inline = [] if isinstance(content, str) else [each["id"] for each in content if each.get("type") == "tool_use"]
+        calls = [call for call in (*message.tool_calls, *message.invalid_tool_calls) if call["id"] not in inline]
+        return {"role": "assistant", "content": content, "tool_calls": calls}
+    return {"role": getattr(message, "role", None) or _ROLES.get(message.type, "system"), "content": content}
+
+
+def _content(message: BaseMessage) -> str | list[Json]:
+    if isinstance(message.content, str):
+        return message.content
+    return [{"type": "text", "text": each} if isinstance(each, str) else each for each in message.content]
+
+
+class CogcCompressor(BaseDocumentCompressor):
+    """Cuts retrieved documents down to the passages that a query needs, within one budget for them all.
+
+    `options` are `cogc.compile`'s. Given a store, a document that was cut has a `cogc_handle` in its metadata.
+    """
+
+    options: dict[str, Any]
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(options=options)  # type: ignore[call-arg]
+
+    def compress_documents(
+        self, documents: Sequence[Document], query: str, callbacks: Callbacks | None = None
+    ) -> Sequence[Document]:
+        if not documents:
+            return []
+        sources = [Source(str(place), document.page_content) for place, document in enumerate(documents)]
+        package = compile(sources, task=query, **self.options)
+        kept: dict[str, list[Fact]] = {source.id: [] for source in sources}
+        for fact in (*package.immutable, *package.facts, *(side for sides in package.conflicts for side in sides)):
+            kept[fact.source_refs[0]].append(fact)
+        handles = {each.id: each.handle for each in package.expandable if self.options.get("store") is not None}
+        compressed = []
+        for source, document in zip(sources, documents, strict=True):
+            if kept[source.id]:
+                metadata = document.metadata | ({"cogc_handle": handles[source.id]} if source.id in handles else {})
+                content = _excerpt(source.text, kept[source.id])
+                compressed.append(document.model_copy(update={"page_content": content, "metadata": metadata}))
+        return compressed
+
+
+def _excerpt(text: str, facts: Sequence[Fact]) -> str:
+    """What is kept of a text, in its own order, with a mark at each gap."""
+    parts, at = [], 0
+    for fact in sorted(facts, key=lambda fact: fact.spans):
+        parts += [_between(text[at : fact.spans[0][0]]), quote(fact.text)]
+        at = fact.spans[-1][1]
+    return "".join([*parts, _between(text[at:])]).strip()
+
+
+def _between(skipped: str) -> str:
+    space = "\n" if "\n" in skipped else " "
+    return f"{space}{GAP}{space}" if skipped.strip() else skipped

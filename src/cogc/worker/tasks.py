@@ -1,0 +1,77 @@
+"""A task in the store: what was fixed when it started, and its history, which only grows."""
+
+import time
+import zlib
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from cogc.conversation.messages import Json
+from cogc.core.errors import CogcError
+from cogc.core.text import pack, unpack
+from cogc.store.store import Store
+from cogc.worker.persona import Persona
+
+ENDED_EARLY = "[cogc: this turn ended without an answer]"
+_INTERRUPTED = "Error: the run was interrupted, so this call may or may not have taken effect."
+
+
+class Start(msgspec.Struct, frozen=True):
+    persona: Persona
+    goal: str
+    folder: str
+
+
+@dataclass
+class Task:
+    """Messages are in OpenAI Chat form, with fields of the worker's own that `prompt.py` takes off before sending."""
+
+    store: Store
+    key: str
+    start: Start
+    messages: list[Json] = field(default_factory=list)
+    saved_rows: int = 0
+
+    @classmethod
+    def load(cls, store: Store, key: str) -> "Task | None":
+        with store.transaction() as db:
+            query = "SELECT body FROM worker_tasks WHERE tenant = ? AND task = ? ORDER BY number"
+            rows = [decode(body) for (body,) in db.rows(query, store.tenant, key)]
+        return cls(store, key, msgspec.convert(rows[0], Start), rows[1:], len(rows)) if rows else None
+
+    def add(self, message: Json) -> None:
+        """Append a message, and store it with all before it that are not yet stored."""
+        self.messages.append(message)
+        rows = [self.start, *self.messages]
+        here = self.store.tenant, self.key
+        with self.store.transaction(write=True) as db:
+            stored = db.rows("SELECT COUNT(*) FROM worker_tasks WHERE tenant = ? AND task = ?", *here)[0][0]
+            if stored != self.saved_rows:
+                raise CogcError("another process has added to this thread, or purged it; run one turn of it at a time")
+            new = [(*here, n, encode(msgspec.to_builtins(rows[n])), time.time()) for n in range(stored, len(rows))]
+            db.run_many("INSERT INTO worker_tasks VALUES (?, ?, ?, ?, ?)", new)
+        self.saved_rows = len(rows)
+
+    def close_turn(self) -> None:
+        """Make valid a history whose last turn broke off. No call is run again, since it may have had its effect."""
+        if not self.messages or self.is_answered:
+            return
+        last = max(n for n, message in enumerate(self.messages) if message["role"] == "assistant")
+        for call in self.messages[last]["tool_calls"][len(self.messages) - last - 1 :]:
+            self.messages.append(
+                {"role": "tool", "tool_call_id": call["id"], "content": _INTERRUPTED, "is_error": True}
+            )
+        self.messages.append({"role": "assistant", "content": ENDED_EARLY})
+
+    @property
+    def is_answered(self) -> bool:
+        return self.messages[-1]["role"] == "assistant" and "tool_calls" not in self.messages[-1]
+
+
+def encode(value: Any) -> bytes:
+    return zlib.compress(pack(value), 1)
+
+
+def decode(body: bytes) -> Any:
+    return unpack(zlib.decompress(body))

@@ -1,0 +1,194 @@
+"""`cogc.Worker`: a small agent loop, for those with no framework."""
+
+import asyncio
+import os
+import secrets
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from cogc.api.conversing import Conversation
+from cogc.api.expand_tool import expand_tool
+from cogc.api.remembering import Memory
+from cogc.api.settings import load_settings
+from cogc.api.wiring import StoreLike, check_budget, resolve_model, resolve_profile, resolve_store, wire
+from cogc.compiler.rank import Ranker
+from cogc.core.errors import InputError
+from cogc.core.profiles import Profile
+from cogc.core.tokens import Tokenizer
+from cogc.memory.checks import check_strings
+from cogc.memory.entries import Entry, digest
+from cogc.memory.projects import LOCAL_SCOPE
+from cogc.models.chat import Model
+from cogc.worker import lessons
+from cogc.worker.cache import Cache
+from cogc.worker.hooks import Hooks
+from cogc.worker.persona import read_persona
+from cogc.worker.tasks import Start, Task
+from cogc.worker.tools import Files, Tool
+from cogc.worker.turn import Answer, Turn
+
+_OWN_TOOLS = ("expand", "read_skill", "list_files", "read_file")
+
+
+class Worker:
+    """An agent that stays within a budget and remembers. Its tasks are in the store, so they outlive the process.
+
+    `home` is its folder, which may hold IDENTITY.md, INSTRUCTIONS.md, skills/ and hooks.toml. `cache` gives, for each
+    read-only tool that it names, the seconds for which a result also answers similar calls.
+    """
+
+    def __init__(
+        self,
+        model: str | Model | None = None,
+        *,
+        tools: Iterable[Callable[..., Any]] = (),
+        home: str | os.PathLike[str] | None = None,
+        name: str | None = None,
+        identity: str | None = None,
+        instructions: str | None = None,
+        budget: int | None = None,
+        max_steps: int = 50,
+        memory: bool = True,
+        extraction: Literal["heuristic", "model"] | None = None,
+        cache: Mapping[str, float] | None = None,
+        profile: str | Profile | None = None,
+        tokenizer: str | Tokenizer | None = None,
+        ranker: str | Ranker | None = None,
+        store: StoreLike | None = None,
+    ) -> None:
+        check_strings(name=name or "", identity=identity or "", instructions=instructions or "")
+        if not isinstance(memory, bool):
+            raise InputError(f"memory is {memory!r:.60}; give True or False, since each owner's is opened by name")
+        self._settings = settings = load_settings()
+        self.model = resolve_model(model, settings)
+        self._home = None if home is None else _folder(home, "home")
+        self.name = name if name is not None else self._home.name if self._home else ""
+        self.budget = check_budget(resolve_profile(profile, settings).context_budget if budget is None else budget)
+        self._identity, self._instructions = identity, instructions
+        self._max_steps, self._remembers, self._extraction = check_budget(max_steps, "max_steps"), memory, extraction
+        self._tools = _by_name(map(Tool, tools))
+        self._lifetimes = _checked_lifetimes(cache or {}, self._tools)
+        self._store, self._project = resolve_store(store, settings), Path.cwd()
+        # Memory is given only the caller's store, since the settings may keep it in one of its own.
+        self._memory_store = None if store is None and settings.memory.dir else self._store
+        self._wiring: dict[str, Any] = {"profile": profile, "tokenizer": tokenizer, "ranker": ranker}
+        self._engine = wire(settings, store=self._store, **self._wiring)
+        self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
+
+    async def run(
+        self,
+        text: str,
+        *,
+        thread_id: str | None = None,
+        owner: str = LOCAL_SCOPE,
+        goal: str = "",
+        folder: str | os.PathLike[str] | None = None,
+    ) -> Answer:
+        """Take one turn of a task, or start one. `goal` and `folder`, whose files the model may read, are set then."""
+        check_strings(text=text, goal=goal)
+        if not text.strip():
+            raise InputError("the text is empty; give the user's message")
+        thread_id = secrets.token_hex(4) if thread_id is None else thread_id
+        key = self._key(thread_id, owner)
+
+        def prepare() -> tuple[Turn, str]:
+            task = self._task(key, goal, "" if folder is None else str(_folder(folder, "folder")))
+            memory = self.memory(owner) if self._remembers else None
+            procedure = lessons.offered_procedure(memory, task, text) if memory else ""
+            return self._turn(task, thread_id, owner, memory), procedure
+
+        async with self._locks.setdefault(key, asyncio.Lock()):
+            turn, procedure = await asyncio.to_thread(prepare)
+            return await turn.run(text, procedure, self._max_steps)
+
+    async def propose(
+        self, thread_id: str, *, kind: Literal["procedure", "note"] = "procedure", owner: str = LOCAL_SCOPE
+    ) -> Entry | None:
+        """Put up for review what a task that succeeded can teach. None if that is known already, or was rejected."""
+        if kind not in ("procedure", "note"):
+            raise InputError(f"kind is {kind!r}; use procedure or note")
+        return await asyncio.to_thread(self._propose, thread_id, kind, owner)
+
+    def memory(self, owner: str = LOCAL_SCOPE) -> Memory:
+        """An owner's memory. The local one is the project's, as `cogc memory` opens it."""
+        options = {"worker": self.name, "store": self._memory_store, **self._wiring}
+        if owner == LOCAL_SCOPE:
+            return Memory.for_project(self._project, **options)
+        return Memory(owner, folder=self._project, **options)
+
+    def _key(self, thread_id: str, owner: str) -> str:
+        for name, value in (("thread_id", thread_id), ("owner", owner)):
+            if not (isinstance(value, str) and value.strip() and value.isprintable()):
+                raise InputError(f"{name} is {value!r:.60}; give a name of printable characters")
+        return f"task-{digest(self.name, owner, thread_id)}"
+
+    def _task(self, key: str, goal: str, folder: str) -> Task:
+        if (task := Task.load(self._store, key)) is None:
+            persona = read_persona(self._home, self._identity, self._instructions, self._settings.limits)
+            return Task(self._store, key, Start(persona, goal, folder))
+        for name, given, fixed in (("goal", goal, task.start.goal), ("folder", folder, task.start.folder)):
+            if given and given != fixed:
+                raise InputError(f"this thread started with the {name} {fixed!r}; start a new one for {given!r}")
+        return task
+
+    def _conversation(self, key: str | None, memory: Memory | None) -> Conversation:
+        extractor = self._settings.conversation.model or self.model
+        options = {"model": extractor, "extraction": self._extraction, "memory": memory, **self._wiring}
+        return Conversation(key, budget=self.budget, store=self._store, **options)
+
+    def _turn(self, task: Task, thread_id: str, owner: str, memory: Memory | None) -> Turn:
+        start, limits = task.start, self._settings.limits
+        conversation = self._conversation(task.key, memory)
+        own = [expand_tool(conversation)]
+        if start.persona.skills:
+            own.append(start.persona.read_skill)
+        if start.folder:
+            files = Files(Path(start.folder), limits)
+            own += [files.list_files, files.read_file]
+        tools = self._tools | {tool.name: tool for tool in map(Tool, own)}
+        about = {"worker": self.name, "owner": owner, "thread_id": thread_id, "folder": start.folder}
+        cache = Cache(self._store, self._engine.ranker, digest(self.name, owner, start.folder), self._lifetimes)
+        hooks = Hooks(self._home, limits, about)
+        return Turn(thread_id, task, self.model, conversation, self._engine, tools, hooks, cache)
+
+    def _propose(self, thread_id: str, kind: str, owner: str) -> Entry | None:
+        if (task := Task.load(self._store, self._key(thread_id, owner))) is None:
+            raise InputError(f"there is no thread {thread_id!r} of the owner {owner!r}; check both names")
+        if not task.is_answered:
+            raise InputError(f"the thread {thread_id} ended without an answer; finish it before learning from it")
+        if kind == "procedure":
+            lesson = lessons.steps_that_worked(task, thread_id)
+        else:
+            account = self._conversation(None, None).package(task.messages).text
+            lesson = lessons.note_by_model(task, thread_id, self.model, account)
+        return self.memory(owner).propose(
+            lesson.text, by=self.name or self.model.name, steps=lesson.steps, sources=lesson.sources
+        )
+
+
+def _folder(path: str | os.PathLike[str], name: str) -> Path:
+    if not os.path.isdir(folder := os.path.expanduser(path)):
+        raise InputError(f"{name} is {os.fspath(path)!r}, which is not a folder; make it, or name another")
+    return Path(folder).resolve()
+
+
+def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
+    named: dict[str, Tool] = {}
+    for tool in tools:
+        if tool.name in named or tool.name in _OWN_TOOLS:
+            raise InputError(f"the worker has a tool named {tool.name} already; rename the function")
+        named[tool.name] = tool
+    return named
+
+
+def _checked_lifetimes(cache: Mapping[str, float], tools: Mapping[str, Tool]) -> dict[str, float]:
+    if not isinstance(cache, Mapping):
+        raise InputError(f"cache is {cache!r:.60}; give seconds by a tool's name, as in {{'search': 600}}")
+    for name, seconds in cache.items():
+        if name not in tools:
+            raise InputError(f"cache names {name!r}, which is not a tool; use: {', '.join(tools) or 'none'}")
+        if not (isinstance(seconds, int | float) and seconds > 0):
+            raise InputError(f"cache gives {name} a lifetime of {seconds!r}; give a positive number of seconds")
+    return dict(cache)
