@@ -1,0 +1,71 @@
+import asyncio
+
+import pytest
+from langchain.agents import create_agent
+from langchain_core.documents import Document
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_openai import ChatOpenAI
+from support import long_run
+from support.long_run import BUDGET, PROMPTS, SYSTEM, read_log
+
+import cogc
+from cogc.integrations.langchain import CogcCompressor, CogcMiddleware
+
+
+@pytest.fixture(autouse=True)
+def no_tracing(monkeypatch):
+    for name in ("LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2"):
+        monkeypatch.setenv(name, "false")
+
+
+def agent_on(provider, budget=BUDGET):
+    model = ChatOpenAI(model="mock", base_url=provider.url, api_key="none")
+    return create_agent(model, [read_log], system_prompt=SYSTEM, middleware=[CogcMiddleware(budget=budget)])
+
+
+def test_forty_steps_stay_within_the_budget(provider, count):
+    provider.script(*long_run.script())
+    agent, history = agent_on(provider), []
+    for prompt in PROMPTS:
+        history = agent.invoke({"messages": [*history, HumanMessage(prompt)]})["messages"]
+    long_run.check(provider.requests, count)
+    assert history[2].content == read_log(1)
+
+
+def test_an_async_run_shortens_a_result_and_keeps_its_image(provider):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    call = AIMessage("", tool_calls=[{"id": "c1", "name": "read_log", "args": {"shard": 1}}])
+    history = [HumanMessage(["Look.", image]), call, ToolMessage([read_log(1), image], tool_call_id="c1")]
+    asyncio.run(agent_on(provider, 6000).ainvoke({"messages": history}))
+    text, kept = provider.requests[0].body["messages"][-1]["content"]
+    assert "[cogc: " in text["text"] and kept == image
+
+
+def test_a_request_that_cannot_fit_is_sent_and_logged(provider, caplog):
+    agent_on(provider, 50).invoke({"messages": [HumanMessage("Hello.")]})
+    assert "Hello." in provider.requests[0].text and "cannot shrink further" in caplog.text
+
+
+def test_the_compressor_keeps_what_the_query_needs(store, count):
+    filler = " ".join(f"Aisle {n} holds boxes of part P-{n}." for n in range(200))
+    documents = [
+        Document(f"{filler} Refunds take 14 days. {filler.replace('Aisle', 'Shelf')}", metadata={"page": 3}, id="a"),
+        Document("A refund goes back to the card that paid.", metadata={"page": 9}),
+    ]
+    first, second = CogcCompressor(budget=150, store=store).compress_documents(documents, "How long do refunds take?")
+    assert "Refunds take 14 days." in first.page_content and "[…]" in first.page_content
+    assert (first.id, first.metadata["page"], second) == ("a", 3, documents[1])
+    assert count(first.page_content) + count(second.page_content) <= 150
+    assert cogc.expand(first.metadata["cogc_handle"], store=store) == documents[0].page_content
+    assert documents[0].metadata == {"page": 3}
+    assert CogcCompressor().compress_documents([], "anything") == []
+
+
+@pytest.mark.parametrize("budget", [60, 200, 700])
+def test_the_compressor_fits_documents_of_any_kind(budget, count):
+    rows = ",".join(f'{{"shard": {n}, "state": "{"slow" if n == 7 else "ok"}"}}' for n in range(200))
+    table = "shard,state\n" + "".join(f"{n},ok\n" for n in range(300))
+    code = "".join(f"def shard_{n}():\n    return {n}\n\n\n" for n in range(80))
+    documents = [Document(text) for text in (read_log(7), f"[{rows}]", table, code, "")]
+    kept = CogcCompressor(budget=budget).compress_documents(documents, "Which shard is slow?")
+    assert 0 < sum(count(each.page_content) for each in kept) <= budget
