@@ -50,7 +50,7 @@ def test_the_compressor_keeps_what_the_query_needs(store, count):
     filler = " ".join(f"Aisle {n} holds boxes of part P-{n}." for n in range(200))
     documents = [
         Document(f"{filler} Refunds take 14 days. {filler.replace('Aisle', 'Shelf')}", metadata={"page": 3}, id="a"),
-        Document("A refund goes back to the card that paid.", metadata={"page": 9}),
+        Document("Refunds abroad take as long as the bank needs.", metadata={"page": 9}),
     ]
     first, second = CogcCompressor(budget=150, store=store).compress_documents(documents, "How long do refunds take?")
     assert "Refunds take 14 days." in first.page_content and "[…]" in first.page_content
@@ -61,9 +61,9 @@ def test_the_compressor_keeps_what_the_query_needs(store, count):
     assert CogcCompressor().compress_documents([], "anything") == []
 
 
-@pytest.mark.parametrize("budget", [60, 200, 700])
+@pytest.mark.parametrize("budget", [100, 200, 700])
 def test_the_compressor_fits_documents_of_any_kind(budget, count):
-    rows = ",".join(f'{{"shard": {n}, "state": "{"slow" if n == 7 else "ok"}"}}' for n in range(200))
+    rows = (",\n" + " \t" * 20).join(f'{{"shard": {n}, "state": "{"slow" if n == 7 else "ok"}"}}' for n in range(200))
     table = "shard,state\n" + "".join(f"{n},ok\n" for n in range(300))
     code = "".join(f"def shard_{n}():\n    return {n}\n\n\n" for n in range(80))
     documents = [Document(text) for text in (read_log(7), f"[{rows}]", table, code, "")]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 from support.provider import Say
 from support.wire import extends, validate_chat
@@ -58,7 +59,7 @@ def check(requests, count):
     assert all(text in requests[-1].text for text in (SYSTEM, TASK, RULE))
     assert not any(_text(message) == "Shard 2 is fine." for message in sent[-1])
 
-    rewrites = [now for before, now in zip(sent, sent[1:], strict=False) if not extends(now, before)]
+    rewrites = [now for before, now in pairwise(sent) if not extends(now, before)]
     checkpoints = {_text(m) for messages in sent for m in messages if _text(m).startswith("[cogc checkpoint")}
     assert 0 < len(rewrites) == len(checkpoints) < STEPS / 3
 

@@ -218,14 +218,14 @@ def test_an_approved_procedure_is_offered_to_a_later_task(provider):
     worker = Worker(provider.model(), tools=[read_log], name="builder")
     run(worker, "Check the nightly build.")
     proposal = asyncio.run(worker.propose("t"))
-    assert proposal.procedure.steps == ("read_log shard=3", "read_log shard=4")
+    assert proposal.procedure.steps == ("read_log: shard=3", "read_log: shard=4")
     assert proposal.sources == ("t#3", "t#7")
     run(worker, "Please check the nightly build again.", thread_id="before")
     assert "shard=3" not in provider.requests[-1].text
     cogc.Memory.for_project().approve(proposal.id)
     for _ in range(2):
         run(worker, "Please check the nightly build again.", thread_id="after")
-        assert provider.requests[-1].text.count("(1) read_log shard=3") == 1
+        assert provider.requests[-1].text.count("(1) read_log: shard=3") == 1
     assert "[cogc procedure]" in provider.requests[-1].text
     assert asyncio.run(worker.propose("t")) is None
 
@@ -234,7 +234,7 @@ def test_a_long_run_of_one_tool_is_one_step(provider):
     provider.script(Say(calls=[("read_log", {"shard": n}) for n in range(25)]))
     worker = Worker(provider.model(), tools=[read_log], budget=100_000)
     run(worker)
-    assert asyncio.run(worker.propose("t")).procedure.steps == ("read_log shard=0 (and 24 more such calls)",)
+    assert asyncio.run(worker.propose("t")).procedure.steps == ("read_log: shard=0 (and 24 more such calls)",)
 
 
 def test_a_note_is_proposed_only_if_its_values_were_seen(provider):

@@ -1,13 +1,15 @@
 """LangChain: middleware that keeps an agent within a budget, and a compressor for retrieved documents."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any
 
 from cogc.api.compiling import compile
 from cogc.api.conversing import Conversation
 from cogc.api.expand_tool import expand_tool
-from cogc.compiler.package import Fact
+from cogc.api.wiring import resolve_tokenizer
+from cogc.compiler.package import Fact, Package
 from cogc.conversation.messages import Json
 from cogc.core.errors import require_extra
 from cogc.core.markers import GAP, quote
@@ -93,21 +95,31 @@ class CogcCompressor(BaseDocumentCompressor):
     def compress_documents(
         self, documents: Sequence[Document], query: str, callbacks: Callbacks | None = None
     ) -> Sequence[Document]:
-        if not documents:
-            return []
         sources = [Source(str(place), document.page_content) for place, document in enumerate(documents)]
-        package = compile(sources, task=query, **self.options)
-        kept: dict[str, list[Fact]] = {source.id: [] for source in sources}
-        for fact in (*package.immutable, *package.facts, *(side for sides in package.conflicts for side in sides)):
-            kept[fact.source_refs[0]].append(fact)
-        handles = {each.id: each.handle for each in package.expandable if self.options.get("store") is not None}
-        compressed = []
-        for source, document in zip(sources, documents, strict=True):
-            if kept[source.id]:
-                metadata = document.metadata | ({"cogc_handle": handles[source.id]} if source.id in handles else {})
-                content = _excerpt(source.text, kept[source.id])
-                compressed.append(document.model_copy(update={"page_content": content, "metadata": metadata}))
-        return compressed
+        options, budget = self.options, 0
+        while sources:
+            package = compile(sources, task=query, **options)
+            compressed = list(_cut(documents, package, with_handles=options.get("store") is not None))
+            # A package's layout is denser than the documents' own may be, so they are counted again.
+            count = resolve_tokenizer(options.get("tokenizer"), package.target_profile).count
+            budget = budget or package.receipt.token_budget
+            excess = sum(count(document.page_content) for document in compressed) - budget
+            if excess <= 0 or not package.fits:
+                return compressed
+            options = options | {"budget": max(1, package.receipt.token_budget - excess)}
+        return []
+
+
+def _cut(documents: Sequence[Document], package: Package, *, with_handles: bool) -> Iterator[Document]:
+    kept: defaultdict[str, list[Fact]] = defaultdict(list)
+    for fact in (*package.immutable, *package.facts, *(side for sides in package.conflicts for side in sides)):
+        kept[fact.source_refs[0]].append(fact)
+    handles = {each.id: {"cogc_handle": each.handle} for each in package.expandable if with_handles}
+    for place, document in enumerate(documents):
+        if facts := kept[str(place)]:
+            metadata = document.metadata | handles.get(str(place), {})
+            content = _excerpt(document.page_content, facts)
+            yield document.model_copy(update={"page_content": content, "metadata": metadata})
 
 
 def _excerpt(text: str, facts: Sequence[Fact]) -> str:
@@ -121,4 +133,4 @@ def _excerpt(text: str, facts: Sequence[Fact]) -> str:
 
 def _between(skipped: str) -> str:
     space = "\n" if "\n" in skipped else " "
-    return f"{space}{GAP}{space}" if skipped.strip() else skipped
+    return f"{space}{GAP}{space}" if skipped.replace(",", "").strip() else skipped

@@ -7,7 +7,7 @@ from pathlib import Path
 from cogc.api.compiling import compile
 from cogc.api.expanding import expand
 from cogc.api.files import decode, is_binary, read_bytes
-from cogc.api.folders import read_sources
+from cogc.api.folders import inside, read_sources
 from cogc.api.handing import handoff
 from cogc.api.remembering import Memory
 from cogc.api.settings import load_settings
@@ -104,17 +104,8 @@ class Tools:
         return f"Proposed as {proposal.id}. It waits for the user, who reviews it with `cogc memory review`."
 
     def _inside(self, path: str) -> str:
-        """A path with its links and `..` resolved. Outside the folder, the answer never tells what exists."""
-        if "\0" in path or not path.strip():
-            raise InputError(f"{path!r} is not a path; give one within {self._folder}")
-        real = Path(os.path.realpath(self._folder / path))
-        if not real.is_relative_to(self._folder):
-            raise InputError(f"{path} leads outside {self._folder}; this server reads only within that folder")
-        # Anything else, such as a named pipe, could keep the server waiting for ever.
-        if not (os.path.isfile(real) or os.path.isdir(real)):
-            raise InputError(f"{path} is not a file or folder in {self._folder}")
         # The `./` keeps a file named `-` from standing for standard input, which carries the protocol.
-        return os.path.join(os.curdir, real.relative_to(self._folder))
+        return os.path.join(os.curdir, inside(self._folder, path).relative_to(self._folder))
 
     def _read(self, path: str) -> str:
         data = read_bytes(self._inside(path), self._settings.limits, sample_binary=True)

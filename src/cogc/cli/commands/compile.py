@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from cogc.api.compiling import compile_request
+from cogc.api.remembering import Memory
 from cogc.cli.options import open_store, output_option, store_option
 from cogc.cli.output import as_json, emit, warn
 from cogc.cli.request import RequestArguments, check_outcome, request_options
@@ -26,6 +27,7 @@ FORMATS: dict[str, Callable[[Package], str]] = {
 @request_options
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), help="By default the output's suffix, else text.")
 @click.option("--receipt", is_flag=True, help="Also print the receipt, to stderr.")
+@click.option("--no-memory", is_flag=True, help="Do not offer the procedures approved for this project.")
 @output_option
 @store_option
 def command(
@@ -33,6 +35,7 @@ def command(
     profile: str | None,
     form: str | None,
     receipt: bool,
+    no_memory: bool,
     output: Path | None,
     store: str | None,
     **arguments: Any,
@@ -47,6 +50,8 @@ def command(
     """
     output = None if str(output) == "-" else output
     request = RequestArguments(**arguments).read(apart=str(output) if output else None)
+    if not (no_memory or request.get("procedures")):
+        request["procedures"] = _approved_procedures(store)
     package = compile_request(request, budget=budget, profile=profile, store=open_store(store))
     render = FORMATS.get(form or (output.suffix[1:].lower() if output else ""), FORMATS["text"])
     emit(render(package), output)
@@ -55,3 +60,9 @@ def command(
     if receipt:
         click.echo(as_json(msgspec.to_builtins(package.receipt)), err=True)
     check_outcome(package.fidelity, package.receipt.compiled_token_estimate, package.receipt.token_budget)
+
+
+def _approved_procedures(store: str | None) -> list[dict[str, Any]]:
+    memory = Memory.for_project(store=store, model="")
+    click.get_current_context().call_on_close(memory.store.close)
+    return memory.procedures() if memory.settings.recall else []
