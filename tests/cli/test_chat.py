@@ -34,7 +34,8 @@ def test_a_procedure_goes_from_a_chat_through_review_to_a_compile(chat, provider
     compiling = ("compile", "RELEASE.md", "--task", "prepare the next release")
     assert "PROCEDURE" not in cogc(*compiling).stdout
     assert cogc("memory", "review", "approve", re.search(r"review`: (\w+)", done.stderr)[1]).exit_code == 0
-    assert re.search(r"PROCEDURE\n.*\n1. read_file.*RELEASE.md.*Tag the commit", cogc(*compiling).stdout, re.DOTALL)
+    compiled = cogc(*compiling).stdout
+    assert "Prepare the release.\n1. read_file: path=RELEASE.md" in compiled and "Tag the commit." in compiled
     assert "PROCEDURE" not in cogc(*compiling, "--no-memory").stdout
 
 

@@ -12,6 +12,7 @@ from support.wire import validate_chat
 
 import cogc
 from cogc import InputError, ModelError, Worker
+from cogc.worker.prompt import clipped
 
 
 def run(worker, text="Go.", thread_id="t", **options):
@@ -272,3 +273,10 @@ def test_only_a_finished_task_of_ones_own_teaches(provider):
 def test_a_faulty_option_is_named(provider, options, message):
     with pytest.raises(InputError, match=message):
         Worker(provider.model(), **options)
+
+
+@pytest.mark.parametrize(
+    ("goal", "start"), [("fix  the\nslow build", "fix the […]"), ("修好构建" * 9, "修好构建修好构建修好 […]")]
+)
+def test_a_long_goal_is_cut_in_any_script(goal, start):
+    assert clipped(goal, 10) == start

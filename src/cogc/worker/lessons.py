@@ -1,6 +1,5 @@
 """What a finished task can teach a later one: the steps that worked, or a note. A person approves either."""
 
-import textwrap
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -16,6 +15,7 @@ from cogc.core import request
 from cogc.core.errors import InputError, ModelError
 from cogc.memory import entries
 from cogc.models.chat import Model
+from cogc.worker.prompt import clipped
 from cogc.worker.tasks import Task
 
 # Nobody reviews or follows a longer procedure, and an entry would not hold it.
@@ -57,7 +57,7 @@ def steps_that_worked(task: Task, thread_id: str) -> Lesson:
             f"the thread {thread_id} has {len(steps)} steps that worked, and a procedure has 1 to {_MOST_STEPS}; "
             "propose a note instead"
         )
-    title = textwrap.shorten(task.start.goal or history.messages[0].own_words, _LONGEST_TITLE, placeholder="…")
+    title = clipped(task.start.goal or history.messages[0].own_words, _LONGEST_TITLE)
     return Lesson(title, tuple(f"{thread_id}#{n}" for n, _, _ in steps), tuple(label for _, _, label in steps))
 
 

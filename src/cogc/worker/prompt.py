@@ -5,7 +5,6 @@ A stored message may have two fields that a conversation passes through unread, 
 only on the messages before it, so requests stay append-only.
 """
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +13,7 @@ from cogc.conversation.fit import Fitted
 from cogc.conversation.messages import CHECKPOINT_OPENS, Json
 from cogc.conversation.meter import Meter
 from cogc.core.markers import GAP, quote
+from cogc.readers.base import between_characters
 
 # A reminder is due after this many times its own length, so that reminders take a tenth of a request at most.
 _SPACING = 10
@@ -41,7 +41,14 @@ def block(kind: str, text: str) -> str:
 
 
 def reminder(goal: str) -> str:
-    return block("goal", textwrap.shorten(goal[: 2 * _LONGEST_REMINDER], _LONGEST_REMINDER, placeholder=f" {GAP}"))
+    return block("goal", clipped(goal, _LONGEST_REMINDER))
+
+
+def clipped(text: str, length: int) -> str:
+    """The start of a text as one line, cut at a space if it has any."""
+    if len(line := " ".join(text.split())) <= length:
+        return line
+    return f"{line[:length].rpartition(' ')[0] or line[: between_characters(line, 0, length)]} {GAP}"
 
 
 def build_prompt(

@@ -13,7 +13,7 @@ from cogc.core.text import pack, unpack
 from cogc.store.store import Store
 from cogc.worker.persona import Persona
 
-ENDED_EARLY = "[cogc: this turn ended without an answer]"
+_ENDED_EARLY = "[cogc: this turn ended without an answer]"
 _INTERRUPTED = "Error: the run was interrupted, so this call may or may not have taken effect."
 
 
@@ -62,7 +62,7 @@ class Task:
             self.messages.append(
                 {"role": "tool", "tool_call_id": call["id"], "content": _INTERRUPTED, "is_error": True}
             )
-        self.messages.append({"role": "assistant", "content": ENDED_EARLY})
+        self.messages.append({"role": "assistant", "content": _ENDED_EARLY})
 
     @property
     def is_answered(self) -> bool:

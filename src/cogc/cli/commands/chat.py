@@ -61,11 +61,13 @@ def command(
         thread = secrets.token_hex(4)
         warn(f"to come back to this thread, give --thread {thread}")
     at_terminal = message is None and sys.stdin.isatty()
+    # One loop for the whole chat, since closing a loop waits for a model call that Ctrl-C has abandoned.
+    runner = click.get_current_context().with_resource(asyncio.Runner())
     for text in [message] if message is not None else _typed() if at_terminal else _piped():
         if text == "/exit":
             break
         try:
-            asyncio.run(_take(worker, text, thread, goal, folder))
+            runner.run(_take(worker, text, thread, goal, folder))
         except (CogcError, KeyboardInterrupt) as error:
             if not at_terminal:
                 raise
