@@ -22,7 +22,17 @@ def test_each_stage_gets_the_task_and_its_senders_payloads(store):
     assert metrics["stages_redone"]["value"] == 0 and metrics["time_saved"] == {"value": None, "over": 0.3, "met": None}
 
 
-@pytest.mark.parametrize("reply", ["Gap: why not a nightly job?", "Confidence: 40%, unsure about a nightly job"])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Gap: why not a nightly job?",
+        "Confidence: 40%, unsure about a nightly job",
+        "Confidence: low, unsure about a nightly job",
+        "Maybe a nightly job.\n\nConfidence: 40",
+        "I am only 40% sure about a nightly job.",
+        "## Gaps\n\n- Why not a nightly job?",
+    ],
+)
 def test_a_stage_that_lacks_something_gets_that_section_and_one_retry(reply, store):
     contexts = []
     run = pipeline(lambda context: contexts.append(context) or reply).run("Let members renew.")

@@ -103,3 +103,25 @@ def test_yes_and_no_are_statuses_and_a_command_keeps_its_folder():
 def test_code_under_a_list_field_becomes_a_handle():
     result = cogc.handoff("## Methods added\n\n```python\ndef latch(): ...\n```\n", to="test")
     assert "def latch" in result.expand(result.payload["methods_added"][0].removeprefix("[code: ")[:-1])
+
+
+@pytest.mark.parametrize("title", ["### {}", "**{}**"])
+def test_tasks_in_groups_are_never_dropped(title):
+    groups = {"Outside": "- Oil the hinge\n- A new bolt\n- ~~Paint it~~", "Nice to have": "- Gild the knob"}
+    report = "## Tasks\n\n" + "".join(f"{title.format(name)}\n\n{tasks}\n\n" for name, tasks in groups.items())
+    assert actions(report) == ["Oil the hinge", "A new bolt"]
+    assert payload(report, budget=500)["must_do"][2] == {
+        "id": "D3",
+        "action": "Gild the knob",
+        "details": "(Nice to have)",
+    }
+
+
+def test_orders_under_a_phase_are_its_steps():
+    tasks = payload("## Phase 1: Door\n\n- Replace the hinge\n- The wood is oak\n")["must_do"]
+    assert [(task["id"], task["action"]) for task in tasks] == [("Phase 1", "Door"), ("Phase 1/1", "Replace the hinge")]
+
+
+def test_a_settled_question_is_left_behind():
+    report = "## Open questions\n\n- Oak? **RESOLVED**: yes\n- Brass?\n"
+    assert payload(report, budget=500)["open_questions"] == ["Brass?"]

@@ -31,9 +31,9 @@ def test_discovery_to_implementation():
                 "action": "Add a renew method to the loan service",
                 "file": "library/loans/service.py",
                 "lines": "41-100",
-                "details": "Move the due date on by 21 days.",
                 "more": f"{result.receipt.handles[0]}:26-35",
             },
+            {"id": "MD-1/1", "action": "Move the due date on by 21 days."},
             {
                 "id": "MD-2",
                 "action": "Route the request",

@@ -38,6 +38,9 @@ _ORDER = re.compile(
 _NEEDED = re.compile(r"\b(?:needs?|ha(?:s|ve)) (?:to be \w++(?<=ed)|updating|changing|fixing)\b")
 _TODO = re.compile(r"(?:^\W*+|[.;] )(?:TODO|FIXME|Action item|ACTION)(?:\(\w++\))?: ")
 _FINISHED = re.compile(r"\W*+(?:done|completed?|finished)|[✅✓✔]", re.IGNORECASE)
+_STRUCK = re.compile(r"~~[^~]++~~(?: \(|$)")
+_OPTIONAL = re.compile(r"\b(?:optional|nice.to.have|stretch)\b", re.IGNORECASE)
+_SETTLED = re.compile(r"\?\W{1,6}(?:resolved|answered|settled)\b", re.IGNORECASE)
 _FAILED_TEST = re.compile(r"\W*+(?:FAIL(?:ED)?:?|ERROR|not ok) \S")
 _NOTHING = re.compile(r"\W*+(?:none|n/a|nothing|no \w++)(?: (?:found|identified|detected|known))?\W*+", re.IGNORECASE)
 _FAILURE = re.compile(r"[❌✗✘⚠]|\b(?:FAIL\w*+|BUG|CRITICAL|IMPORTANT|WARNING|[Rr]oot cause|[Bb]locker)\b")
@@ -64,6 +67,8 @@ _RATING = re.compile(
 _RATING_NAMES = ("severity", "rating", "level", "risk level", "impact", "priority", "risk")
 _HIGH = ("critical", "blocker", "severe", "high")
 _PERCENT = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d++)?) ?(%|/ ?100\b|/ ?10\b)|(?<![\d.])(0\.\d++|1\.0)\b")
+# A smaller number with no unit may be a mark out of 5 or 10.
+_BARE_PERCENT = re.compile(r"[2-9]\d|100")
 
 
 def sentence_cue(sentence: str) -> str | None:
@@ -91,9 +96,20 @@ def is_order(text: str) -> bool:
 
 
 def is_finished(node: Node) -> bool:
-    """Whether a row's status says that it is done, or a heading has checkboxes and all are ticked."""
+    """Whether a task is struck through, has the status done, or heads checkboxes that are all ticked."""
     boxes = [each.done for each in node.walk() if each.done is not None] if node.kind == "heading" else []
+    if _STRUCK.match(node.text):
+        return True
     return all(boxes) if boxes else _FINISHED.fullmatch(node.cells.get("status", "")) is not None
+
+
+def is_optional(title: str) -> bool:
+    return _OPTIONAL.search(title) is not None
+
+
+def is_settled(text: str) -> bool:
+    """Whether a text is a question with its answer."""
+    return _SETTLED.search(text) is not None
 
 
 def run_lines(output: str) -> list[str]:
@@ -172,6 +188,6 @@ def is_minor(text: str, attributes: Mapping[str, str]) -> bool:
 def percent(text: str) -> int | None:
     """The first share in a text, from "95%", "9/10" or "0.95"."""
     if not (match := _PERCENT.search(text)):
-        return None
+        return int(text) if _BARE_PERCENT.fullmatch(text) else None
     scale = 100 if match[3] else 10 if match[2].endswith("10") else 1
     return round(float(match[1] or match[3]) * scale)

@@ -1,5 +1,6 @@
 """What a receiver says that it lacks, and the section of a report that answers it."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from cogc.compiler.rank import Ranker
@@ -19,6 +20,8 @@ _SIGNALS = Headings(
         *((alias, "gap") for alias in ("=gap", "missing context", "missing information", "context needed")),
     ]
 )
+_OWN_CONFIDENCE = re.compile(r"\bI(?: am|'m) (?:\w++ ){0,2}(\d{1,3}%) (?:confident|sure|certain)\b")
+_LOW = re.compile(r"(?:very )?low\b", re.IGNORECASE)
 # "40%" or "low, 40%" gives no reason, so the whole reply stands in for the question.
 _BARE_FIGURE = 2
 # A section named for the question beats one that only mentions it.
@@ -32,16 +35,21 @@ def gaps(report: str) -> list[str]:
         label, value = node.labelled
         signal = _SIGNALS.match(label or node.text, least=1) if label or node.kind == "heading" else None
         said = [value] * bool(label and value) + [each.text for each in node.walk() if each is not node]
-        # A section of a test report that is headed "Gaps" is about coverage.
-        if signal == "gap" and (label or len(node.text.split()) > 1):
-            named += [text for text in said if not is_nothing(text)]
-        elif (
-            signal == "confidence"
-            and (level := percent(" ".join([node.text, *said]))) is not None
-            and level < LOW_CONFIDENCE
-        ):
+        if signal == "gap":
+            # A section of a test report that is headed "Gaps" is about coverage, so only its questions count.
+            is_named = bool(label) or len(node.text.split()) > 1
+            named += [text for text in said if not is_nothing(text) and (is_named or text.endswith("?"))]
+        elif signal == "confidence" and _is_low([*said[:1], node.text, *said[1:]]):
             doubts.append(" ".join(said) if len(terms(" ".join(said))) > _BARE_FIGURE else report)
+        elif node.kind != "code" and (own := _OWN_CONFIDENCE.search(node.text)) and _is_low([own[1]]):
+            doubts.append(node.text)
     return named or doubts
+
+
+def _is_low(texts: Sequence[str]) -> bool:
+    """By the first figure in these texts, else by the word that opens them."""
+    level = next((level for text in texts if (level := percent(text)) is not None), None)
+    return _LOW.match(texts[0]) is not None if level is None else level < LOW_CONFIDENCE
 
 
 def best_section(trees: Sequence[Node], question: str, ranker: Ranker) -> tuple[int, Node] | None:

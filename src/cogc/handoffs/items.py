@@ -18,6 +18,9 @@ WHOLE = ("list", "sections", "rules")
 # Shapes in which a lead-in line is not an item, but each line under it is.
 FLAT = (*BY_FILE, "tasks", "checklist", "rules", "risks", "command")
 
+# A title of up to this many words may name a group of tasks, as "Nice to have" does.
+LONGEST_GROUP = 3
+
 _LONGEST_CONTEXT = 48
 _REFERS_BACK = re.compile(r"(?:Its?|They|Their|This|That|These|Those)\b")
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|--)")

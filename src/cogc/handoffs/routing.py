@@ -9,6 +9,7 @@ from cogc.handoffs.items import (
     BY_FILE,
     FLAT,
     HEADED,
+    LONGEST_GROUP,
     NOTES,
     WHOLE,
     Item,
@@ -101,6 +102,9 @@ class _Router:
             self.add(node, node.text, found)
         elif named := self.named_place(node, place):
             self.open_field(node, named)
+        elif self.shape(place) == "tasks" and _groups_tasks(node) and not (place.item and node.kind != "heading"):
+            keep = place.keep and not cues.is_optional(node.text)
+            self.visit_children(node, replace(place, keep=keep, context=node.text, item=None, under=None))
         elif node.kind == "heading":
             self.subheading(node, place)
         elif node.kind == "meta":
@@ -127,10 +131,18 @@ class _Router:
             return self.box_place(node.done, replace(place, item=None, under=None))
         cue = cues.item_cue(node)
         if cue in self.finders and (place.field == NOTES or cue == "test_files") and not place.item:
-            return replace(place, field=self.finders[cue], keep=False, context="")
+            return replace(place, field=self.finders[cue], keep=cue == "test_files", context="")
+        if self.is_step(node, place):
+            return place
         if self.orders and place.field == NOTES and not place.item and _asks_for_change(node):
             return replace(place, field=self.orders, keep=True, context="")
         return None
+
+    def is_step(self, node: Node, place: _Place) -> bool:
+        """Whether a list item under a task's heading is an order of its own, and so more than a detail."""
+        task = place.item
+        is_under = task is not None and task.required and task.node.kind == "heading" and node in task.node.children
+        return is_under and self.shape(place) == "tasks" and node.kind == "item" and cues.is_order(node.text)
 
     def box_place(self, done: bool, place: _Place) -> _Place:
         """A checkbox stays in a field that can show its state. An open one is never dropped."""
@@ -228,6 +240,8 @@ class _Router:
             return place
         if shape in HEADED and cues.is_nothing(text):
             return replace(notes, field=_LEFT)
+        if shape == "list" and not place.keep and cues.is_settled(text):
+            return replace(notes, field=_LEFT)
         if shape == "risks" and (cues.is_minor(text, attributes(node)) or cues.is_minor(place.context, {})):
             return replace(notes, field=_LEFT)
         if shape == "tasks" and cues.is_finished(node):
@@ -311,6 +325,14 @@ def _asks_for_change(node: Node) -> bool:
     """Whether a whole block is a task. A heading of two words, as "Wire format", is more likely a subject."""
     is_subject = node.kind == "heading" and len(node.text.split()) <= 2 and not paths(node.text)
     return cues.is_order(whole_sentences(node.text)[0]) and not is_subject
+
+
+def _groups_tasks(node: Node) -> bool:
+    """Whether a heading or a bold line, as "Backend", is no task itself but only names the list under it."""
+    is_name = len(node.text.split()) <= LONGEST_GROUP and not any(map(str.isdigit, node.text))
+    is_list = bool(node.children) and node.children[0].kind in ("item", "row") and not node.children[0].labelled[0]
+    is_title = node.kind == "heading" or (node.bold and node.kind == "paragraph")
+    return is_title and is_name and is_list and not cues.is_order(node.text) and not paths(node.text)
 
 
 def _lists_orders(node: Node) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 from cogc.core.words import words
 from cogc.handoffs import cues
-from cogc.handoffs.items import Item, attributes, unnumbered
+from cogc.handoffs.items import LONGEST_GROUP, Item, attributes, unnumbered
 from cogc.handoffs.outline import Node
 from cogc.handoffs.references import line_numbers, paths, references
 
@@ -109,12 +109,14 @@ def _task(facts: _Facts) -> dict[str, Any]:
     path, attached = next(references(where), (place, ""))
     lines = line_numbers(lines) or lines or attached or line_numbers(where if len(paths(where)) == 1 else action)
     more = place if len(paths(place)) > 1 else ""
+    is_grouped = item.node.done is None and item.node.kind == "item" and len(item.context.split()) <= LONGEST_GROUP
+    group = f"({item.context.rstrip(':')})" if item.context and is_grouped else ""
     return {
         "id": name,
         "action": action,
         "file": path,
         "lines": lines,
-        "details": f"{more} {facts.remainder()}".strip(),
+        "details": " ".join(filter(None, (group, more, facts.remainder()))),
     }
 
 
