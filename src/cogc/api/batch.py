@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from cogc import __version__
 from cogc.api.compiling import compile_request
 from cogc.api.documents import parse_document
 from cogc.api.settings import Limits, Settings
 from cogc.compiler.package import PackageData
+from cogc.core import VERSION
 from cogc.core.errors import BudgetError, CogcError, InputError
 from cogc.core.profiles import Profile
 from cogc.core.request import Request
@@ -64,7 +64,7 @@ class Job:
 
     def fingerprint(self, line: Line) -> str:
         defaults = self.settings.profile, self.settings.profiles, self.settings.ranker
-        state = [__version__, self.budget, msgspec.to_builtins(self.profile), defaults, line]
+        state = [VERSION, self.budget, msgspec.to_builtins(self.profile), defaults, line]
         return hashlib.sha256(pack(state)).hexdigest()[:16]
 
 
