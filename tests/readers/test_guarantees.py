@@ -136,3 +136,15 @@ def test_readers_serve_a_compile(name, task, wanted):
     assert wanted in package.text
     for handle in re.findall(r"\w{8}/tool[@:]\d+-\d+", package.text):
         assert package.expand(handle) in SAMPLES[name]
+
+
+def test_a_record_that_the_task_names_beats_another_files_signatures():
+    code = "".join(f"def refund_{name}_order(order):\n    return order.total\n\n\n" for name in formats.NAMES * 5)
+    sources = [{"id": "orders.json", "text": formats.json_document()}, {"id": "orders.py", "text": code}]
+    assert '{"id":1217,' in cogc.compile(sources, task="Why was order 1217 not refunded?", budget=250).text
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_search_with_no_match_says_so(name):
+    result = cogc.shrink(SAMPLES[name], budget=60)
+    assert result.expand(query="zebra") == f"[cogc: nothing in {result.handle} matches]"

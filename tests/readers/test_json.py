@@ -1,7 +1,10 @@
+import contextlib
 import json
 
 import pytest
 from support.formats import assert_lines_restore, expanded, json_document, json_log, load, orders, restored_json, shrunk
+
+import cogc
 
 
 def restored(text, budget, query=""):
@@ -110,9 +113,37 @@ def test_what_a_tool_says_around_the_json_is_kept():
     assert json.loads(shown[1])["total"] == 300
 
 
-def test_a_document_that_was_cut_short_is_read_as_lines():
-    text = json_document()[:9000]
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("short", range(0, 130, 7))
+def test_a_document_that_was_cut_short_keeps_whole_records_and_says_so(indent, short):
+    text = json.dumps({"total": 300, "orders": orders()}, indent=indent)[: -2000 - short]
+    excerpt = shrunk(text + "\n[output truncated]", 400)
+    document, notice, *rest = excerpt.text.split("\n")
+    records = restored_json(load(document), excerpt)["orders"]
+    assert len(records) > 250 and records == load(json.dumps(orders()))[: len(records)]
+    assert '"status":"failed"' in document and "breaks off" in notice and "[output truncated]" in rest
+
+
+def test_a_number_that_was_cut_short_is_not_shown_as_an_element():
+    document = shrunk(json.dumps(list(range(10_000, 11_000)))[:-3], 200).text.split("\n")[0]
+    assert json.loads(document)[-1] == 10_998
+
+
+def test_a_document_that_breaks_early_is_read_as_lines():
+    text = json_document().replace('"id": 1020', "id: 1020")
     assert_lines_restore(text, shrunk(text, 300, reader="json"))
+
+
+def test_a_query_finds_text_that_is_escaped():
+    records = [{"id": n, "note": "缓存" if n == 777 else chr(0x4E00 + n)} for n in range(2000)]
+    assert {"id": 777, "note": "缓存"} in json.loads(shrunk(json.dumps(records), 150, "缓存").text)
+
+
+def test_the_depth_limit_is_a_setting(tmp_path):
+    (tmp_path / "cogc.toml").write_text("[limits]\njson_depth = 20\n")
+    text = "[" * 30 + json.dumps(orders()) + "]" * 30
+    with contextlib.chdir(tmp_path):
+        assert "nested over 20 deep (limits.json_depth)" in cogc.shrink(text, budget=200).text
 
 
 def test_nesting_past_the_limit_is_named_and_read_as_text():

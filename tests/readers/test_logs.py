@@ -4,6 +4,7 @@ import pytest
 from support.formats import shrunk
 from support.logs import FAILURES, GAP, SUMMARY, WORDS, build_log, chatter, service_lines, text_of
 
+import cogc
 from cogc.readers.base import Focus
 from cogc.readers.detect import read
 from cogc.readers.logs.reading import LogReading
@@ -133,3 +134,26 @@ def test_a_failure_is_found_past_the_bound_on_kinds_of_line(monkeypatch):
     monkeypatch.setattr("cogc.readers.logs.survey._MOST_WORDINGS", 5)
     text = text_of([f"warning: {line}" for line in chatter(900)], "error: no cart", chatter(100))
     assert "error: no cart" in shown_lines(text, 100, reader="log")
+
+
+def requests(slow=None):
+    line = "2026-01-02T10:{:02}:{:02}Z INFO GET /items/{} took {}ms"
+    return [line.format(n // 60, n % 60, n * 37 % 9000, 9400 if n == slow else 20 + n * 7 % 60) for n in range(3000)]
+
+
+def test_a_line_that_differs_only_in_an_outlying_number_is_shown():
+    assert requests(1717)[1717] in cogc.shrink("\n".join(requests(1717)), budget=200).text
+    assert cogc.shrink("\n".join(requests()), budget=1000).text.count("took") <= 3
+
+
+def test_a_compile_folds_many_matches_of_one_template():
+    failed = [f"2026-01-02T11:00:{n:02}Z ERROR checkout failed status=503 ms={5000 + n}" for n in range(15)]
+    source = {"id": "shop.log", "text": "\n".join(requests()[:200] + failed + requests()[:200])}
+    shown = cogc.compile([source], task="Why does checkout answer 503?", budget=650).text
+    assert 1 <= shown.count("status=503") <= 2 and "×15" in shown
+
+
+def test_a_count_with_no_gap_after_it_does_not_look_like_one():
+    lines = ["10:00:00 INFO worker 7 renewed its lease", "10:00:01 ERROR disk is full"]
+    lines += [f"10:01:00 INFO worker {n} renewed its lease" for n in range(99)]
+    assert f"{lines[0]}\n[cogc: ×100]\n{lines[1]}" in cogc.shrink("\n".join(lines), budget=150).text

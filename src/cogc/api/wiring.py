@@ -120,6 +120,7 @@ def wire(
         resolve_tokenizer(tokenizer, resolve_profile(profile, settings)),
         resolve_ranker(ranker, settings, opened),
         name_only if opened is None else opened.put,
+        settings.limits.json_depth,
     )
 
 

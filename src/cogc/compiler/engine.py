@@ -9,8 +9,9 @@ from cogc.core.tokens import Tokenizer
 
 @dataclass(frozen=True)
 class Engine:
-    """How tokens are counted, how texts are ranked, and where originals are kept."""
+    """How tokens are counted, how texts are ranked, where originals are kept, and how deep JSON is read."""
 
     tokenizer: Tokenizer
     ranker: Ranker = LEXICAL
     keep: Keep = name_only
+    json_depth: int = 200

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from cogc.compiler.engine import Engine
+from cogc.compiler.rank import LEXICAL
 from cogc.compiler.shrink import shrink
 from cogc.core.errors import BudgetError, InputError, UnknownHandleError
 from cogc.core.handles import Handle, Original
@@ -11,14 +12,15 @@ from cogc.core.markers import quote
 from cogc.core.sources import Source
 from cogc.core.tokens import Tokenizer, fits
 from cogc.readers.base import between_characters
+from cogc.readers.lines import REACH, Lines, matching_lines
+from cogc.readers.weights import needles
 
 _LINES = re.compile(r"\s*(\d+)\s*(?:[-–:]\s*(\d+)\s*)?")
 _SEARCH_BUDGET = 2000
 # A search of many sources shows this many at most, and gives each at least this much room.
 _MOST_HITS, _LEAST_ROOM = 8, 120
 _PREVIEW = 60
-# No token is longer than this on average, so a page never holds more characters for each token of its budget.
-_LONGEST_TOKEN = 16
+_NO_MATCH = "[cogc: nothing in {} matches]"
 
 
 def expand(
@@ -42,7 +44,11 @@ def expand(
     name = wanted.name if wanted.source is None else f"{wanted.name}/{source.id}"
     start, end = _span(source.text, wanted)
     if query:
-        return _search(source, start, end, name, query, budget or _SEARCH_BUDGET, engine)
+        if (start, end) != (0, len(source.text)):
+            raise InputError("give a query or a range, not both")
+        shown = _search(source, name, query, budget or _SEARCH_BUDGET, engine)
+        # What is shown may have characters where the source has escapes.
+        return shown if _could_match(query, (shown, source.text), engine) else _NO_MATCH.format(name)
     return source.text[start:end] if budget is None else _page(source.text, start, end, name, budget, engine.tokenizer)
 
 
@@ -102,7 +108,7 @@ def _page(text: str, start: int, end: int, name: str, budget: int, tokenizer: To
         stop = between_characters(text, start, start + length)
         return f"{text[start:stop]}\n[cogc: more with expand {name}@{stop}-{end}]"
 
-    low, high = 0, min(end - start - 1, budget * _LONGEST_TOKEN)
+    low, high = 0, min(end - start - 1, budget * REACH)
     while low < high:
         middle = (low + high + 1) // 2
         low, high = (middle, high) if tokenizer.count(page(middle)) <= budget else (low, middle - 1)
@@ -111,9 +117,13 @@ def _page(text: str, start: int, end: int, name: str, budget: int, tokenizer: To
     return page(low)
 
 
-def _search(source: Source, start: int, end: int, name: str, query: str, budget: int, engine: Engine) -> str:
-    if (start, end) != (0, len(source.text)):
-        raise InputError("give a query or a range, not both")
+def _could_match(query: str, texts: tuple[str, ...], engine: Engine) -> bool:
+    """False only if no word of the query occurs, and the ranker knows of nothing but words."""
+    wanted = needles(query)
+    return not wanted or engine.ranker is not LEXICAL or any(matching_lines(Lines(text), wanted, 1) for text in texts)
+
+
+def _search(source: Source, name: str, query: str, budget: int, engine: Engine) -> str:
     return shrink(source.text, budget, replace(engine, keep=lambda _: name), query=query, path=source.id).text
 
 
@@ -140,8 +150,8 @@ def _search_many(sources: tuple[Source, ...], name: str, query: str, budget: int
         room = (budget - engine.tokenizer.count(label) - 4) // min(2, len(hits) - place)
         if room < _LEAST_ROOM // 3 and found:
             break
-        shown = _search(source, 0, len(source.text), f"{name}/{source.id}", query, room, engine)
+        shown = _search(source, f"{name}/{source.id}", query, room, engine)
         longer = f"{label}{quote(shown) if shown is source.text else shown}\n"
         if engine.tokenizer.count(longer) <= budget:
             found = longer
-    return found or f"[cogc: nothing in {name} matches]"
+    return found or _NO_MATCH.format(name)

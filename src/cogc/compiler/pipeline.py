@@ -93,7 +93,8 @@ def _scored(frame: Frame, documents: Sequence[Document], room: int, engine: Engi
         for each in documents
         if not each.level.protected and each.level is not Criticality.C5 and not replaced.issuperset(each.ids)
     ]
-    focus = Focus("\n".join(filter(None, (request.task, request.next_action, request.goal))), max(room, 1))
+    query = "\n".join(filter(None, (request.task, request.next_action, request.goal)))
+    focus = Focus(query, max(room, 1), json_depth=engine.json_depth)
     scored = relevance.score(open_to_choice, focus, engine, everything=request.policy != DEFAULT_POLICY)
     if request.policy != DEFAULT_POLICY:
         facts = [each.fact(index) for each in scored for index in range(len(each.worths))]

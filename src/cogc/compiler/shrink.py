@@ -41,7 +41,7 @@ def shrink(
     original, count = Original.of(text, origin), engine.tokenizer.count
     if fits(text, budget, engine.tokenizer):
         return Excerpt(text, None, original, ((0, len(text)),))
-    reading = read(text, Focus(query, budget), path=path, reader=reader)
+    reading = read(text, Focus(query, budget, json_depth=engine.json_depth), path=path, reader=reader)
     handle = engine.keep(original)
     if (whole := reading.whole()) is not None and fits(whole, budget, engine.tokenizer):
         return Excerpt(whole, handle, original, ((0, len(text)),))

@@ -36,6 +36,8 @@ class Focus(msgspec.Struct, frozen=True):
     budget: int
     # The source's file name, if it has one. `detect.read` fills it in.
     path: str = ""
+    # JSON that is nested deeper is read as plain lines.
+    json_depth: int = 200
 
 
 class Reading:
@@ -49,6 +51,8 @@ class Reading:
     note = ""
     # About how many tokens a marker at a gap takes.
     gap_cost = 7
+    # Whether `render` can show a line that the reader did not make a unit of.
+    shows_any_line = True
 
     def __init__(self, text: str, units: Iterable[Unit]) -> None:
         self.text = text

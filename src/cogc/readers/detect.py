@@ -4,6 +4,8 @@ import functools
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from cogc.core.errors import CogcError, InputError
 from cogc.readers.base import Focus, Reader, Reading
 from cogc.readers.code import CodeReader
@@ -16,6 +18,7 @@ from cogc.readers.listing import ListingReader
 from cogc.readers.logs import LogReader
 from cogc.readers.markdown import MarkdownReader
 from cogc.readers.prose import ProseReader
+from cogc.readers.strays import stress_failures
 from cogc.readers.table import TableReader
 
 if TYPE_CHECKING:
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 
 # Detection sees this much, so its cost does not grow with the input.
 _SAMPLE = 4096
+_PLAIN = LinesReader()
 _BUILT_IN: tuple[Reader, ...] = (
     JsonReader(),
     DiffReader(),
@@ -34,7 +38,7 @@ _BUILT_IN: tuple[Reader, ...] = (
     MarkdownReader(),
     ProseReader(),
     LogReader(),
-    LinesReader(),
+    _PLAIN,
 )
 
 
@@ -62,7 +66,7 @@ def _load(point: "EntryPoint") -> Reader:
 
 def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) -> Reading:
     """The text as the named reader sees it, or else the most confident reader that accepts it."""
-    known, focus = readers(), Focus(focus.query, focus.budget, path)
+    known, focus = readers(), replace(focus, path=path)
     if reader is not None:
         if reader not in known:
             raise InputError(f"unknown content type {reader!r}; use one of: {', '.join(sorted(known))}")
@@ -73,5 +77,10 @@ def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) 
         choices = [known[name] for name in sorted(known, key=lambda name: -confidence[name]) if confidence[name] > 0]
     for choice in choices:
         if (reading := choice.read(text, focus)) is not None:
-            return reading
-    return LinesReader().read(text, focus)
+            break
+    else:
+        choice, reading = _PLAIN, _PLAIN.read(text, focus)
+    # The log reader weighs failures itself, and another package's reading is its own affair.
+    if choice in _BUILT_IN and not isinstance(choice, LogReader):
+        stress_failures(reading)
+    return reading

@@ -1,5 +1,6 @@
 """Plain lines: the reader that is safe on anything, and the line index that keeps huge input cheap."""
 
+import bisect
 import heapq
 import re
 from array import array
@@ -10,8 +11,8 @@ from operator import add
 
 from cogc.core.markers import GAP, cut_gap, line_gap, quote
 from cogc.core.text import to_bytes
-from cogc.core.words import STOP_WORDS, stems, words
 from cogc.readers.base import Focus, Reading, Unit, cut
+from cogc.readers.weights import needles
 
 _LINE = re.compile(r"[^\n]+")
 _VISIBLE = re.compile(r"\S")
@@ -26,8 +27,6 @@ REACH = 16
 LONGEST_BLANK = 200
 # A line too long to show is offered around this many matches of each word of the query.
 _MATCHES_IN_A_LINE = 20
-# A longer query is searched for by its longest words.
-_MOST_NEEDLES = 32
 
 
 def line_spans(text: str, start: int = 0, end: int | None = None) -> Iterator[tuple[int, int]]:
@@ -72,23 +71,12 @@ class Lines:
         start, end = self._starts[line], self._starts[line + 1] - 1
         return start, end - self.text.endswith("\r", start, end)
 
+    def at(self, offset: int) -> int:
+        return bisect.bisect(self._starts, offset) - 1
+
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, each with the number of its first."""
         return ((first, self.text[start:end]) for first, start, end in self._blocks)
-
-
-def needles(query: str, ignored: frozenset[str] = frozenset()) -> list[str]:
-    """For each telling word of a query, what all its forms start with."""
-    wanted = [word for word in words(query) if word not in STOP_WORDS]
-    # A stem may end in a letter that some forms lack: "retry" gives "retri".
-    found = {
-        stem if word.startswith(stem) and not stem.endswith("i") else stem[:-1] or stem
-        for word, stem in zip(wanted, stems(wanted), strict=True)
-        if stem not in ignored
-    }
-    # Words are matched with their accents folded, but the text still has them.
-    found |= {word for word in re.findall(r"\w+", query) if not word.isascii()}
-    return sorted(found, key=lambda needle: (-len(needle), needle))[:_MOST_NEEDLES]
 
 
 def find_lines(block: bytes, needle: bytes) -> Iterator[tuple[int, int]]:

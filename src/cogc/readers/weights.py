@@ -1,11 +1,11 @@
-"""What the readers of structured text agree on: which parts a query touches, and which files nobody wrote."""
+"""What the readers agree on: which parts a query touches, and which files nobody wrote."""
 
 import heapq
 import math
 import re
 from collections.abc import Iterable, Sequence
 
-from cogc.core.words import terms
+from cogc.core.words import STOP_WORDS, stems, words
 from cogc.readers.base import Focus
 
 # The selector ranks by worth per token, so a part that must be kept whole is weighed by its length. At this much a
@@ -14,8 +14,8 @@ TOUCHED = 0.005
 # A record or line that the query singles out goes before all others. The ranker then only breaks ties: it scores
 # against the best match, so a word that every record has would lift them all above the errors.
 _MATCH, QUERY_WEIGHT = 3.0, 0.15
-# A query can be a whole task. Each term costs a pass over the text, and the longest terms say most.
-_MOST_TERMS = 48
+# A query can be a whole task. Each word costs a pass over the text, and the longest say most.
+_MOST_NEEDLES = 48
 _SHORT = 3
 
 _MACHINE_MADE = re.compile(
@@ -27,13 +27,27 @@ _MACHINE_MADE = re.compile(
 )
 
 
-def word_set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
+def word_set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
 
 
 def machine_made(path: str) -> bool:
     """Whether a path is a lock file, generated or vendored."""
     return _MACHINE_MADE.search(path) is not None
+
+
+def needles(query: str, ignored: frozenset[str] = frozenset()) -> list[str]:
+    """For each telling word of a query, what all its forms start with."""
+    wanted = [word for word in words(query) if word not in STOP_WORDS]
+    # A stem may end in a letter that some forms lack: "retry" gives "retri".
+    found = {
+        stem if word.startswith(stem) and not stem.endswith("i") else stem[:-1] or stem
+        for word, stem in zip(wanted, stems(wanted), strict=True)
+        if stem not in ignored
+    }
+    # Words are matched with their accents folded, but the text still has them.
+    found |= {word for word in re.findall(r"\w+", query) if not word.isascii()}
+    return sorted(found, key=lambda needle: (-len(needle), needle))[:_MOST_NEEDLES]
 
 
 def matches(texts: Iterable[str], focus: Focus) -> list[tuple[int, float]]:
@@ -45,27 +59,26 @@ def matches(texts: Iterable[str], focus: Focus) -> list[tuple[int, float]]:
 
 def touched(query: str, texts: Iterable[str]) -> list[float]:
     """For each text, from 0 to 1: how much of the query it holds, counting most the terms that few others hold."""
-    wanted = sorted(set(terms(query)), key=lambda term: (-len(term), term))[:_MOST_TERMS]
+    wanted = needles(query)
     lowered = [text.lower() if wanted else "" for text in texts]
     scores = [0.0] * len(lowered)
     everything = "\n".join(lowered)
     rarest, possible = math.log(1 + len(lowered)), 0.0
-    for term in wanted:
-        holders = _holders(term, lowered) if term[:-1] in everything else []
-        rarity = math.log((1 + len(lowered)) / max(1, len(holders)))
+    for needle in wanted:
+        found = holding(needle, lowered) if needle.lower() in everything else []
+        rarity = math.log((1 + len(lowered)) / max(1, len(found)))
         possible += rarity
-        for n in holders:
+        for n in found:
             scores[n] += rarity
     best = max(scores, default=0.0)
     # The best of poor matches is still poor.
     return [(score / best) ** 2 * math.sqrt(best / max(possible, rarest)) if score else 0.0 for score in scores]
 
 
-def _holders(term: str, texts: Sequence[str]) -> list[int]:
-    """The texts that have a term. A long one may be part of a name; a number or a short one must stand apart."""
-    # The stem of "retry" is "retri".
-    start = term.removesuffix("i") if len(term) > _SHORT else term
-    found = [n for n, text in enumerate(texts) if start in text]
+def holding(needle: str, texts: Sequence[str]) -> list[int]:
+    """The lowered texts with a needle. A long one may be part of a name; a number or a short one must stand apart."""
+    term = needle.lower()
+    found = [n for n, text in enumerate(texts) if term in text]
     if term.isdigit() or (len(term) <= _SHORT and term.isascii()):
         apart = re.compile(rf"{term}(?<!\d{term})(?!\d)" if term.isdigit() else rf"{term}(?<![a-z]{term})")
         return [n for n in found if apart.search(texts[n])]

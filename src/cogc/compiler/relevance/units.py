@@ -4,7 +4,7 @@ import math
 import re
 from bisect import bisect
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from cogc.compiler.candidates import cut_oversized
 from cogc.compiler.engine import Engine
@@ -16,6 +16,7 @@ from cogc.compiler.shrink import unit_worths
 from cogc.core.classes import Criticality
 from cogc.readers.base import Focus, Reading
 from cogc.readers.detect import read
+from cogc.readers.weights import holding, needles
 
 WEIGHTS = {
     "match": 1.5,
@@ -37,6 +38,8 @@ _REACH, _NAMED = 2, 0.5
 _FAINT = 0.06
 _DIGITS = re.compile(r"\d+")
 _SHORT_DOCUMENT = 12
+# "Order 1217" names a record if so few have that number. It is then worth more than the best passage.
+_SHORTEST_ID, _MOST_NAMED, _NAMED_RECORD = 3, 3, 2.0
 # Passages are read until they could fill the budget three times, at four characters a token, and a few more.
 _READ_A_TOKEN, _READ_ANYWAY = 12, 8000
 # A label and two gap markers.
@@ -83,12 +86,23 @@ def _score_records(chance: float, reading: Reading, query: str, budget: int, eng
     worths = unit_worths(reading, query, budget, engine)
     best = max(worths, default=0.0)
     if query and len(worths) > _SHORT_DOCUMENT:
-        shapes: Counter[str] = Counter()
+        shapes: Counter[Hashable] = Counter()
         for index in sorted((n for n, worth in enumerate(worths) if worth), key=lambda n: -worths[n]):
-            shapes[shape := _DIGITS.sub("", reading.show(reading.units[index]))] += 1
+            unit = reading.units[index]
+            shapes[shape := _DIGITS.sub("", reading.show(unit)) if unit.key is None else unit.key] += 1
             # Lines that differ only in their numbers must not crowd out the other documents.
-            worths[index] *= (worths[index] >= _FAINT * best) / shapes[shape] ** 3
-    return [chance * worth / (2 * max(1.0, best)) for worth in worths]
+            is_padding = worths[index] < _FAINT * best or (unit.key is not None and shapes[shape] > 1)
+            worths[index] *= (not is_padding) / shapes[shape] ** 3
+    named = _named_records(reading, query)
+    return [named.get(n, chance * worth / (2 * max(1.0, best))) for n, worth in enumerate(worths)]
+
+
+def _named_records(reading: Reading, query: str) -> dict[int, float]:
+    """The few units that hold an id from the task. One word in a large document does little for its chance."""
+    ids = [needle for needle in needles(query) if len(needle) >= _SHORTEST_ID and _DIGITS.search(needle)]
+    texts = [reading.show(unit)[:_FULL_LENGTH].lower() for unit in reading.units] if ids else []
+    few = [found for each in ids if len(found := holding(each, texts)) <= _MOST_NAMED < len(texts)]
+    return {index: _NAMED_RECORD / len(found) for found in few for index in found}
 
 
 def _members(scored: Scored, numbers: Sequence[int], survey: Survey) -> dict[int, list[Place]]:

@@ -69,6 +69,7 @@ class HtmlReading(Reading):
     """Units are in source order, and only markup lies between one and the next."""
 
     gap_cost = 9
+    shows_any_line = False
 
     def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
         """None: long text was already split, and a cut of the span would show markup."""

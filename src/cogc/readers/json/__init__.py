@@ -3,7 +3,7 @@
 import re
 
 from cogc.readers.base import Focus, Reading
-from cogc.readers.json.parse import DEEPEST, TooDeepError, parse
+from cogc.readers.json.parse import TooDeepError, parse
 from cogc.readers.json.reading import JsonReading
 from cogc.readers.lines import LinesReader
 
@@ -31,9 +31,10 @@ class JsonReader:
     def read(self, text: str, focus: Focus) -> Reading | None:
         least, most = _RECORD_BOUNDS
         try:
-            root = parse(text, max(least, min(most, _BYTES_A_TOKEN * focus.budget)))
-        except TooDeepError:
+            root = parse(text, max(least, min(most, _BYTES_A_TOKEN * focus.budget)), focus.json_depth)
+            return None if root is None else JsonReading(text, root, focus)
+        except (TooDeepError, RecursionError) as error:
+            depth = f"over {focus.json_depth} deep (limits.json_depth)" if type(error) is TooDeepError else "too deep"
             reading = LinesReader().read(text, focus)
-            reading.note = f"JSON nested over {DEEPEST} deep, as a plain excerpt"
+            reading.note = f"JSON nested {depth}, as a plain excerpt"
             return reading
-        return None if root is None else JsonReading(text, root, focus)

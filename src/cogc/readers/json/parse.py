@@ -9,7 +9,6 @@ import msgspec
 from cogc.core.text import to_bytes
 from cogc.readers.records import BATCH, columns_of, standing_out
 
-DEEPEST = 200
 # Layout can make a record this many times as long as its minified form.
 _LAYOUT = 3
 # With less JSON than this among its lines, a text is something else that quotes some.
@@ -35,7 +34,7 @@ _decode = json.JSONDecoder(parse_int=float).raw_decode
 
 
 class TooDeepError(Exception):
-    """Nesting past `DEEPEST`."""
+    """Nesting past the limit."""
 
 
 class _MalformedError(Exception):
@@ -58,6 +57,8 @@ class Branch(msgspec.Struct):
     # The members that are too large themselves, and the lines that are not JSON, by their place.
     branches: dict[int, "Branch"] = {}
     foreign: set[int] = set()
+    # The text stops being JSON before its closing bracket.
+    is_cut: bool = False
 
     def add(self, start: int, end: int, value: Any) -> None:
         if isinstance(value, Branch):
@@ -85,15 +86,19 @@ def minify(text: str) -> str:
     return "".join(_TOKEN.findall(text)) if " " in text or "\n" in text or "\t" in text else text
 
 
-def parse(text: str, largest: int) -> Branch | None:
+def parse(text: str, largest: int, deepest: int) -> Branch | None:
     """A document, or a branch of kind "lines" for several. Records over `largest` bytes are opened."""
-    parser = _Parser(text, largest)
+    parser = _Parser(text, largest, deepest)
     start = _skip(text, int(text.startswith("\ufeff")))
     lines = parser.lines(start)
-    if len(lines.starts) == 1 and not lines.foreign:
+    if len(lines.starts) == 1 and not lines.foreign and not _is_cut(lines.branches.get(0)):
         return lines.branches.get(0) or parser.open(start, 1)[0]
     foreign = sum(lines.ends[n] - lines.starts[n] for n in lines.foreign)
     return lines if len(lines.foreign) < len(lines.starts) and foreign <= (1 - _LEAST_SHARE) * len(text) else None
+
+
+def _is_cut(value: Any) -> bool:
+    return isinstance(value, Branch) and value.is_cut
 
 
 def _skip(text: str, at: int) -> int:
@@ -101,9 +106,12 @@ def _skip(text: str, at: int) -> int:
 
 
 class _Parser:
-    def __init__(self, text: str, largest: int) -> None:
+    def __init__(self, text: str, largest: int, deepest: int) -> None:
         self.text = text
         self.largest = largest
+        self.deepest = deepest
+        # Where the outermost value that is being read starts.
+        self.top = 0
 
     def lines(self, at: int) -> Branch:
         """Values one after another, and between them whatever lines are not JSON."""
@@ -111,13 +119,14 @@ class _Parser:
         while at < len(text):
             end = None
             if at >= malformed_to and text[at] in '[{"':
+                self.top = at
                 try:
                     value, end = self.value(at, 1)
                 except _MalformedError as error:
                     # Trying again inside what failed would take quadratic time, but a cut line must cost only itself.
                     if text.count("\n", at, error.args[0]) > 2:
                         malformed_to = error.args[0]
-            if end is None or not _AFTER_VALUE.match(text, end):
+            if end is None or not (_AFTER_VALUE.match(text, end) or _is_cut(value)):
                 lines.foreign.add(len(lines.starts))
                 at = text.rfind("\n", lines.ends[-1] if lines.ends else 0, at) + 1 or at
                 stop = text.find("\n", at)
@@ -144,13 +153,13 @@ class _Parser:
         return _decode(scalar[0])[0], scalar.end()
 
     def _is_small(self, record: str, depth: int) -> bool:
-        if len(record) > DEEPEST - depth < record.count("[") + record.count("{"):
+        if len(record) > self.deepest - depth < record.count("[") + record.count("{"):
             return False
         return len(record) * 3 <= self.largest or len(to_bytes(minify(record))) <= self.largest
 
     def open(self, at: int, depth: int) -> tuple[Branch, int]:
         text = self.text
-        if depth > DEEPEST:
+        if depth > self.deepest:
             raise TooDeepError
         if text[at] == '"':
             end = _decode(text, at)[1]
@@ -158,20 +167,34 @@ class _Parser:
         branch, closer = (Branch("[", at + 1), "]") if text[at] == "[" else (Branch("{", at + 1), "}")
         at = _skip(text, at + 1)
         more = not text.startswith(closer, at)
-        while more:
-            start = at
-            if closer == "}":
-                if not (key := _KEY.match(text, at)):
-                    raise _MalformedError(at)
-                branch.keys.append(key[1][1:-1])
-                at = key.end()
-            value, end = self.value(at, depth + 1)
-            branch.add(start, end, value)
-            comma = _COMMA.match(text, end)
-            at, more = (comma.end(), bool(comma[1])) if comma else (end, False)
-        if not text.startswith(closer, at):
-            raise _MalformedError(at)
+        try:
+            while more:
+                key, after_key = self.key(at) if closer == "}" else (None, at)
+                value, end = self.value(after_key, depth + 1)
+                comma = _COMMA.match(text, end)
+                following, more = (comma.end(), bool(comma[1])) if comma else (end, False)
+                branch.is_cut = _is_cut(value)
+                # With nothing after it, a number may itself be cut short.
+                if not (more or branch.is_cut or text.startswith(closer, following)):
+                    raise _MalformedError(following)
+                if key is not None:
+                    branch.keys.append(key)
+                branch.add(at, end, value)
+                if branch.is_cut:
+                    return branch, end
+                at = following
+        except _MalformedError:
+            # A document that breaks off near the text's end keeps its whole records. The last, partial one is text.
+            if at - branch.inside <= self.largest or at - self.top < _LEAST_SHARE * len(text):
+                raise
+            branch.is_cut = True
+            return branch, at
         return branch, at + 1
+
+    def key(self, at: int) -> tuple[str, int]:
+        if not (key := _KEY.match(self.text, at)):
+            raise _MalformedError(at)
+        return key[1][1:-1], key.end()
 
     def string(self, start: int, end: int) -> Branch:
         """A long string as lines and sentences, cut further where it has none, but never inside an escape."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from cogc.core.markers import QUOTE, quote
 from cogc.readers.base import Focus, Reading, Unit
 from cogc.readers.json.parse import Branch, minify
+from cogc.readers.lines import REACH
 from cogc.readers.records import is_error, weigh
 from cogc.readers.weights import QUERY_WEIGHT, touched
 
@@ -22,9 +23,8 @@ _NAMING_KEYS = ("id", "name", "key", "path", "number", "title", "uid", "_id")
 _LONGEST_NAME = 100
 # The parts of a record of this weight or more keep their full weights.
 _FULL_SHARE = 0.4
-# No minified text has more characters than this for each token.
-_LONGEST_TOKEN = 16
 
+_BROKE_OFF = "[cogc: the JSON above breaks off; its closing brackets are added]"
 _CLOSERS = {"[": "]", "{": "}", '"': '"', "lines": ""}
 _SEPARATORS = {"[": ",", "{": ",", '"': "", "lines": "\n"}
 _NOUNS = {"[": "item", "{": "key", '"': "character", "lines": "record"}
@@ -53,6 +53,7 @@ class JsonReading(Reading):
     # A marker holds a count and a handle.
     gap_cost = 18
     query_weight = QUERY_WEIGHT
+    shows_any_line = False
 
     def __init__(self, text: str, root: Branch, focus: Focus) -> None:
         super().__init__(text, ())
@@ -86,6 +87,8 @@ class JsonReading(Reading):
     def _weights(self, branch: Branch) -> list[float]:
         count = len(branch.starts)
         texts = (self.text[start:end] for start, end in zip(branch.starts, branch.ends, strict=True))
+        if not self._focus.query.isascii():
+            texts = (_readable(text) for text in texts)
         if branch.kind != "{" or count > _MOST_FIELDS:
             branch.compare(len(branch.values))
             return weigh(texts, count, branch.notable, self._focus)
@@ -110,7 +113,7 @@ class JsonReading(Reading):
 
     def whole(self) -> str | None:
         size = sum(len(self.show(unit)) for unit in self.units)
-        if not self._offers_all or size > _LONGEST_TOKEN * self._focus.budget:
+        if not self._offers_all or size > REACH * self._focus.budget:
             return None
         return self.render(range(len(self.units)), "")
 
@@ -139,6 +142,8 @@ class JsonReading(Reading):
             shown = self.show(self.units[index])
             inner = branch.branches.get(place)
             parts.append(shown + self._inside(inner, index, members, handle) if inner else shown)
+            if inner and inner.is_cut and branch is self._root:
+                parts.append(json.dumps(_BROKE_OFF))
             following = place + 1
         if following < len(branch.starts):
             parts.append(self._gap(branch, following, len(branch.starts) - 1, handle))

@@ -1,16 +1,19 @@
 """Logs, and the output of tests and builds: each failure as a block, the ending, and one line of each other kind."""
 
 import re
-from collections.abc import Container, Hashable, Mapping
+from collections import Counter
+from collections.abc import Hashable, Mapping
 
 from cogc.core.words import terms
 from cogc.readers.base import Focus, Reading, Unit
-from cogc.readers.lines import matching_lines, needles
+from cogc.readers.lines import matching_lines
 from cogc.readers.logs.failures import Part, failure_lines
-from cogc.readers.logs.overview import overview_lines
+from cogc.readers.logs.outliers import outlier_lines
+from cogc.readers.logs.overview import is_service, overview_lines
 from cogc.readers.logs.reading import LogReading
 from cogc.readers.logs.signs import confidence
 from cogc.readers.logs.survey import Survey
+from cogc.readers.weights import holding, needles
 
 # "Why did the build fail?" asks for what this reader looks for anyway. Its words would only match noise.
 _ASKS_FOR_FAILURES = re.compile(r"\b(?:why|fail|error|wrong|broke|problem)", re.IGNORECASE)
@@ -21,6 +24,8 @@ _WORDS_OF_ASKING = frozenset(
 _QUERY_WEIGHT = 2.0
 # A query's matches bring the lines around them if they are this few. Of more, only the best does.
 _BEST_MATCHES = 12
+# More matches than this with one template are folded like any other lines.
+_UNFOLDED = 5
 # A budget can show one alarm for this many tokens at most.
 _TOKENS_AN_ALARM, _FEWEST_ALARMS = 12, 8
 # An alarm as strong as this means that the run failed.
@@ -48,23 +53,38 @@ class LogReader:
             return None
         log = Survey(text)
         matches = _matches(log, focus)
-        best = matches if len(matches) <= _BEST_MATCHES else matches[:1]
+        best = list(matches)[: _BEST_MATCHES if len(matches) <= _BEST_MATCHES else 1]
         parts = failure_lines(log, best, max(_FEWEST_ALARMS, focus.budget // _TOKENS_AN_ALARM))
         failed = any(part.weight >= _FAILED and line != log.last for line, part in parts.items())
         weights = dict.fromkeys(matches, 0.0) | overview_lines(log, focus.budget, failed=failed)
+        outliers = outlier_lines(log) if is_service(log) or not failed else {}
+        weights |= {line: max(weight, weights.get(line, 0)) for line, weight in outliers.items()}
         for line, part in parts.items():
             bonus = _length_bonus(log.shown(line))
             weights[line] = weights.get(line, 0) + part.weight * (max(1, bonus) if line == log.last else bonus)
-        units = _units(log, weights, parts, set(matches))
+        keys = {line: _key(log, line, line in parts) for line in weights} | _keys_of_matches(log, matches)
+        units = _units(log, weights, parts, keys | dict.fromkeys([*outliers, log.last]))
         counts = {unit.end: log.alike(line) for line, unit in units.items() if _is_counted(log, line, parts.get(line))}
         reading = LogReading(text, units.values(), focus, counts)
         reading.query_weight = _QUERY_WEIGHT if matches else 0.0
         return reading
 
 
-def _matches(log: Survey, focus: Focus) -> list[int]:
+def _matches(log: Survey, focus: Focus) -> dict[int, frozenset[str]]:
+    """The lines that match the query, the best first, each with the words of it that it has."""
     ignored = _WORDS_OF_ASKING if _ASKS_FOR_FAILURES.search(focus.query) else frozenset()
-    return matching_lines(log.lines, needles(focus.query, ignored), focus.budget // 4 + 1)
+    wanted = needles(focus.query, ignored)
+    lines = matching_lines(log.lines, wanted, focus.budget // 4 + 1)
+    lowered = [log.shown(line).lower() for line in lines]
+    found = {needle: set(holding(needle, lowered)) for needle in wanted}
+    return {line: frozenset(each for each in wanted if n in found[each]) for n, line in enumerate(lines)}
+
+
+def _keys_of_matches(log: Survey, matches: Mapping[int, frozenset[str]]) -> dict[int, Hashable]:
+    """Many lines of one template that match alike are repeats. A few are each what was asked for."""
+    keys = {line: (log.templates.of(line), words) for line, words in matches.items()}
+    alike = Counter(keys.values())
+    return {line: key if alike[key] > _UNFOLDED else None for line, key in keys.items()}
 
 
 def _length_bonus(shown: str) -> float:
@@ -73,7 +93,7 @@ def _length_bonus(shown: str) -> float:
 
 
 def _units(
-    log: Survey, weights: Mapping[int, float], parts: Mapping[int, Part], matches: Container[int]
+    log: Survey, weights: Mapping[int, float], parts: Mapping[int, Part], keys: Mapping[int, Hashable]
 ) -> dict[int, Unit]:
     """A unit for each weighed line that shows anything."""
     index = {line: place for place, line in enumerate(filter(log.message, sorted(weights)))}
@@ -83,8 +103,7 @@ def _units(
         if _POINTER.fullmatch(log.message(line)):
             wanted.add(line - 1)
         needs = (index[n] for n in sorted(wanted - {line}) if n in index and len(log.shown(n)) < _LONGEST_NEEDED)
-        key = None if line in matches or line == log.last else _key(log, line, line in parts)
-        units[line] = Unit(*log.lines.span(line), weights[line], tuple(needs), key, log.shown(line))
+        units[line] = Unit(*log.lines.span(line), weights[line], tuple(needs), keys[line], log.shown(line))
     return units
 
 

@@ -25,8 +25,8 @@ def overview_lines(log: Survey, budget: int, *, failed: bool) -> dict[int, float
     firsts: defaultdict[int, list[int]] = defaultdict(list)
     for line in sorted(log.templates.first.values()):
         firsts[log.templates.of(line)].append(line)
-    is_service = _is_service(log)
-    worth = _EVENT if is_service else _worth(log, [lines[0] for lines in firsts.values()], budget)
+    has_events = is_service(log)
+    worth = _EVENT if has_events else _worth(log, [lines[0] for lines in firsts.values()], budget)
     if failed and worth < _LEAST:
         return {}
     worth = worth if failed else max(worth, ORDINARY)
@@ -37,13 +37,14 @@ def overview_lines(log: Survey, budget: int, *, failed: bool) -> dict[int, float
     for each in templates:
         if len(variants := firsts[each][1:]) <= _VARIANTS:
             weights |= dict.fromkeys(variants, worth * _COMMON / 2)
-    if not (failed or is_service):
+    if not (failed or has_events):
         # These repeats may be data, such as a list of names, so what is left of the budget shows more of them.
         weights = {line: _LEAST / (1 + line) for line in range(min(most, len(log.lines)))} | weights
     return {line: weight for line, weight in weights.items() if _WORD.search(log.message(line))}
 
 
-def _is_service(log: Survey) -> bool:
+def is_service(log: Survey) -> bool:
+    """Whether most lines are a service's records, rather than the output of a test run or a build."""
     sampled = range(0, len(log.lines), len(log.lines) // _SAMPLED + 1)
     return 2 * sum(map(log.is_record, sampled)) > len(sampled)
 

@@ -33,11 +33,11 @@ class LogReading(LineReading):
         between = displayed(raw) if is_blank else super().between(start, end, terse)
         if (count := self.counts.get(start)) is None:
             return between
-        return between.replace("]", f"] ×{count}", 1) if "]" in between else f"\n[… ×{count}]{between}"
+        return between.replace("]", f"] ×{count}", 1) if "]" in between else f"\n[cogc: ×{count}]{between}"
 
     def close(self, body: str, handle: str) -> str:
         closed = super().close(body, handle)
-        return f"{closed[:-1]}; {_LEGEND}]" if "] ×" in body or "[… ×" in body else closed
+        return f"{closed[:-1]}; {_LEGEND}]" if "] ×" in body or "[cogc: ×" in body else closed
 
     def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
         pieces = super().pieces(unit, size)
