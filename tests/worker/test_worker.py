@@ -109,6 +109,7 @@ def test_history_is_private_and_memory_carries_between_an_owners_tasks(provider)
     _, other, own, bare = (request.text for request in provider.requests)
     assert "Ingrid" not in other + bare
     assert "My name is Ingrid." in own and "raining" not in own
+    assert own.endswith("[/cogc memory]\n\nWhat is my name?")
 
 
 def test_files_are_read_only_within_the_tasks_folder(provider, project):

@@ -13,6 +13,7 @@ from cogc.conversation.fit import Fitted
 from cogc.conversation.messages import CHECKPOINT_OPENS, Json
 from cogc.conversation.meter import Meter
 from cogc.core.markers import GAP, quote
+from cogc.memory.recall import CLOSING, OPENING
 from cogc.readers.base import between_characters
 
 # A reminder is due after this many times its own length, so that reminders take a tenth of a request at most.
@@ -75,8 +76,16 @@ def _with_notes(fitted: Sequence[Json], meter: Meter) -> tuple[list[Json], int]:
             # A user's message with no aim is the goal itself, or a checkpoint, which lists the requests.
             distance = 0
         sent = {name: message[name] for name in _WIRE_FIELDS if name in message}
-        if notes := [note for note in (message.get("note"), is_due and aim) if note]:
-            sent["content"] = "\n\n".join([content, *notes])
+        if message["role"] != "assistant":
+            body = _memory_first(content) if message["role"] == "user" else content
+            sent["content"] = "\n\n".join(filter(None, [body, message.get("note"), aim if is_due else ""]))
             added += meter.text(sent["content"]) - meter.text(content)
         messages.append(sent)
     return messages, added
+
+
+def _memory_first(content: str) -> str:
+    """A small model answers what it read last, so recalled entries go before the user's words."""
+    words, opened, rest = content.rpartition(f"\n\n{OPENING}")
+    entries, closed, after = rest.partition(CLOSING)
+    return f"{OPENING}{entries}{CLOSING}\n\n{words}{after}" if opened and closed else content
