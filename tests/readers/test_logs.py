@@ -157,3 +157,8 @@ def test_a_count_with_no_gap_after_it_does_not_look_like_one():
     lines = ["10:00:00 INFO worker 7 renewed its lease", "10:00:01 ERROR disk is full"]
     lines += [f"10:01:00 INFO worker {n} renewed its lease" for n in range(99)]
     assert f"{lines[0]}\n[cogc: ×100]\n{lines[1]}" in cogc.shrink("\n".join(lines), budget=150).text
+
+
+def test_a_count_does_not_part_lines_of_its_own_template():
+    shown = cogc.shrink("".join(f"copied block number {n}\n" for n in range(500)), budget=150).text
+    assert shown.startswith("copied block number 0\ncopied block number 1\n") and shown.count("] ×500") == 1

@@ -74,20 +74,22 @@ class Reading:
         for unit in sorted((self.units[index] for index in kept), key=lambda unit: (unit.start, -unit.end)):
             if unit.end <= at:
                 continue
-            if _VISIBLE.search(self.text, at, unit.start):
-                parts += quote("".join(run)), self.gap(at, unit.start, terse)
-                run = []
-            elif at:
-                run.append(self.text[at : unit.start])
-            run.append(self.show(unit) if unit.start >= at else self.text[at : unit.end])
+            between = self.between(at, unit.start, terse) if unit.start >= at else ""
+            if between.strip():
+                parts += quote("".join(run)), between
+                run, between = [], ""
+            run += between, self.show(unit) if unit.start >= at else self.text[at : unit.end]
             at = unit.end
-        parts.append(quote("".join(run)))
-        if _VISIBLE.search(self.text, at):
-            parts.append(self.gap(at, len(self.text), terse))
-        elif self.text.startswith("\r\n", at) and not self.flowing:
+        return "".join([*parts, quote("".join(run)), self.between(at, len(self.text), terse).removesuffix("\n")])
+
+    def between(self, start: int, end: int, terse: bool) -> str:
+        """What stands between two shown units, or one and an end of the text: white space, or a gap."""
+        if _VISIBLE.search(self.text, start, end):
+            return self.gap(start, end, terse)
+        if end == len(self.text):
             # A line feed follows, and the last line is then as exact as the others.
-            parts.append("\r")
-        return "".join(parts)
+            return "\r" if self.text.startswith("\r\n", start) and not self.flowing else ""
+        return self.text[start:end] if start else ""
 
     def gap(self, start: int, end: int, terse: bool) -> str:
         """What stands for the text between two offsets, with the white space around it."""

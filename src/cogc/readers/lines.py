@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, count, islice
 from operator import add
 
-from cogc.core.markers import GAP, cut_gap, line_gap, quote
+from cogc.core.markers import GAP, cut_gap, line_gap
 from cogc.core.text import to_bytes
 from cogc.readers.base import Focus, Reading, Unit, cut
 from cogc.readers.weights import needles
@@ -116,22 +116,8 @@ class LineReading(Reading):
         super().__init__(text, units)
         self.focus = focus
 
-    def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:
-        parts: list[str] = []
-        run: list[str] = []
-        at = 0
-        for unit in sorted((self.units[index] for index in kept), key=lambda unit: (unit.start, -unit.end)):
-            if unit.start < at:
-                continue
-            if (between := self.between(at, unit.start, terse)).strip():
-                parts += quote("".join(run)), between
-                run, between = [], ""
-            run += between, self.show(unit)
-            at = unit.end
-        return "".join([*parts, quote("".join(run)), self.between(at, len(self.text), terse).removesuffix("\n")])
-
     def between(self, start: int, end: int, terse: bool) -> str:
-        """What stands between two shown units: their own white space, unless there is more, or too much of it."""
+        """White space is kept exactly, even at the text's ends, unless there is too much of it."""
         if end - start <= LONGEST_BLANK and not _VISIBLE.search(self.text, start, end):
             return self.text[start:end]
         return self.gap(start, end, terse)

@@ -64,8 +64,8 @@ class LogReader:
             weights[line] = weights.get(line, 0) + part.weight * (max(1, bonus) if line == log.last else bonus)
         keys = {line: _key(log, line, line in parts) for line in weights} | _keys_of_matches(log, matches)
         units = _units(log, weights, parts, keys | dict.fromkeys([*outliers, log.last]))
-        counts = {unit.end: log.alike(line) for line, unit in units.items() if _is_counted(log, line, parts.get(line))}
-        reading = LogReading(text, units.values(), focus, counts)
+        counted = {line for line in units if _is_counted(log, line, parts.get(line))}
+        reading = LogReading(log, units.values(), focus, counted)
         reading.query_weight = _QUERY_WEIGHT if matches else 0.0
         return reading
 
