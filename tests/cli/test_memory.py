@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 from click.testing import CliRunner
 
@@ -53,3 +54,23 @@ def test_erasing_a_tier_or_the_scope_asks_first():
     run("forget", "--all", answer="n\n", code=1)
     assert run("forget", "--tier", "project", "-y") == "erased 1 entry\n"
     assert "erased 1 entry" in run("forget", "--all", answer="y\n")
+
+
+def test_every_folder_of_a_project_exports_to_one_place(monkeypatch):
+    root = Path.cwd()
+    for name in (".git", "src"):
+        (root / name).mkdir(exist_ok=True)
+    monkeypatch.chdir("src")
+    run("remember", "Never push to main")
+    run("export")
+    assert "Never push to main" in (root / ".cogc/memory/committed.json").read_text()
+    assert run("--scope", "other", "import").startswith("1 added")
+
+
+def test_a_cut_listing_says_so_and_a_conflict_s_ref_leads_to_its_sides():
+    side = run("remember", "I prefer tabs").split()[0]
+    run("remember", "I prefer spaces")
+    assert "raise --limit" in run("search", "--limit", "1")
+    assert "raise --limit" not in run("search", "--limit", "2")
+    (ref,) = json.loads(run("dream", "--json"))["conflicts"]
+    assert side in run("resolve", ref, code=2)

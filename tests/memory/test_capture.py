@@ -20,6 +20,45 @@ def test_only_the_lasting_sentence_is_kept_with_its_provenance(any_store):
 
 
 @pytest.mark.parametrize(
+    ("message", "kept"),
+    [
+        ("Add a retry. Use backoff.", []),
+        ("Add a retry. Use backoff. Never log request bodies.", ["Never log request bodies."]),
+        ("Add a column. All timestamps are UTC.", ["All timestamps are UTC."]),
+        ("rename foo to bar. don't change anything else", []),
+        ("use a set instead", []),
+        ("always use a set instead", ["always use a set instead"]),
+        ("no, keep the old name", []),
+        ("let's go with option B", []),
+        ("I'm on the feature branch", []),
+        ("the value comes from the user", []),
+        ("secrets come from vault", ["secrets come from vault"]),
+        ("commit messages should be in the imperative", ["commit messages should be in the imperative"]),
+    ],
+)
+def test_what_steers_one_task_is_not_kept(message, kept):
+    assert [entry.text for entry in cogc.Memory("ada").observe(message)] == kept
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda memory: memory.forget_all(tier=""),
+        lambda memory: memory.recall(exclude="abcd"),
+        lambda memory: memory.recall(exclude=None),
+        lambda memory: memory.export_to(None),
+        lambda memory: memory.import_from(3),
+    ],
+)
+def test_a_bad_argument_is_refused_and_nothing_is_lost(call):
+    memory = cogc.Memory("ada")
+    entry = memory.remember("Never push to main.")
+    with pytest.raises(cogc.InputError):
+        call(memory)
+    assert memory.search() == (entry,)
+
+
+@pytest.mark.parametrize(
     "message",
     ["thanks", "suppose I lived in Oslo", "I need you to fix this test", "Should we always squash?", "", "\0\ud800"],
 )

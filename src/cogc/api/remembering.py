@@ -22,7 +22,7 @@ from cogc.core.statements import lasting_statements
 from cogc.core.tokens import Tokenizer
 from cogc.memory import erase, exchange, merge, proposals, queue, reports
 from cogc.memory.capture import capture, holds_everywhere, possible_reversals
-from cogc.memory.checks import check_strings, storable, storable_list
+from cogc.memory.checks import check_strings, id_set, path_of, storable, storable_list
 from cogc.memory.entries import Entry, Kind, Procedure, Tier, TierName, digest, fingerprint, timestamp
 from cogc.memory.log import Log, logs_of_scope, open_log
 from cogc.memory.lookup import Among, find
@@ -56,7 +56,7 @@ class Memory:
         if not isinstance(scope, str) or not scope.strip():
             raise InputError(f"the scope is {scope!r}; name whose memory this is, or use no memory if that is unknown")
         check_strings(label=label or "", worker=worker, author=author or "")
-        self._folder = Path(folder or ".").absolute()
+        self._folder = path_of(folder or ".", "folder").absolute()
         self._all_settings = load_settings(self._folder)
         self.settings = self._all_settings.memory
         if store is None and self.settings.dir:
@@ -73,7 +73,7 @@ class Memory:
     @classmethod
     def for_project(cls, folder: str | os.PathLike[str] = ".", *, scope: str = LOCAL_SCOPE, **options: Any) -> Self:
         """The memory of the project that a folder is in. Its label is the first of `repos`, else made from its path."""
-        if options.get("label") is None and not load_settings(Path(folder)).memory.repos:
+        if options.get("label") is None and not load_settings(path_of(folder, "folder")).memory.repos:
             options["label"] = project_label(Path(folder))
         return cls(scope, folder=folder, **options)
 
@@ -123,10 +123,10 @@ class Memory:
         if not self.settings.recall:
             return Recall()
         self.flush()
-        return recall(self.store, self._tiers, query, budget, self._engine, frozenset(exclude))
+        return recall(self.store, self._tiers, query, budget, self._engine, id_set(exclude, "exclude"))
 
     def search(self, query: str = "", *, limit: int = 20, history: bool = False) -> tuple[Entry, ...]:
-        """The entries that match, best first; with no query, all. `history` adds those that were superseded."""
+        """The entries that match, best first; with no query, the foremost. `history` adds superseded ones."""
         check_strings(query=query)
         self.flush()
         return search(self.store, self._tiers, query, check_budget(limit, "limit"), self._engine.ranker, history)
@@ -152,7 +152,8 @@ class Memory:
         """Erase the whole scope, with every project and worker in it, or only one tier. Returns how many are gone."""
         with self._erasing() as erased, self.store.transaction() as db:
             tenant = self.store.tenant
-            for log in [Log(db, tenant, self._tier(tier).key)] if tier else logs_of_scope(db, tenant, self.tier.scope):
+            whole_scope = logs_of_scope(db, tenant, self.tier.scope)
+            for log in whole_scope if tier is None else [Log(db, tenant, self._tier(tier).key)]:
                 erased += erase.erase_log(self.store, log)
         return len(erased)
 
@@ -217,11 +218,11 @@ class Memory:
         """Write one tier, by default the narrowest, as `committed.json` and `queue.json`."""
         with open_log(self.store, self._tier(tier)) as log:
             files = exchange.export(log)
-        exchange.write(files, Path(folder))
+        exchange.write(files, path_of(folder, "folder"))
 
     def import_from(self, path: str | os.PathLike[str], *, tier: TierName | None = None) -> exchange.Merged:
         """Merge an export, its folder or one file of it, into one tier: all of it or, if any is faulty, none."""
-        paths = [Path(path)]
+        paths = [path_of(path, "path")]
         if paths[0].is_dir():
             paths = [Path(path, exchange.COMMITTED), *Path(path).glob(exchange.QUEUE)]
         limits = self._all_settings.limits

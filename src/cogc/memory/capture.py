@@ -57,7 +57,7 @@ class _Quotes(msgspec.Struct):
 
 def capture(message: str, model: Model | None = None) -> list[Statement]:
     """The lasting sentences that hold no secret: the detector's, and any more that a model points out."""
-    found = [each for each in lasting_statements(message) if not has_secret(each.text)]
+    found = [each for each in lasting_statements(message) if not each.for_task and not has_secret(each.text)]
     if model is not None:
         taken = {each.start for each in found}
         try:

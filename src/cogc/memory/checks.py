@@ -1,6 +1,8 @@
 """What a caller may hand to memory. No message here quotes the text, which may be a secret."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from cogc.core.errors import InputError
 from cogc.core.secrets import has_secret
@@ -11,6 +13,19 @@ def check_strings(**arguments: object) -> None:
     for name, value in arguments.items():
         if not isinstance(value, str):
             raise InputError(f"{name} is of type {type(value).__name__}; give a string")
+
+
+def path_of(value: str | os.PathLike[str], name: str) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{name} is of type {type(value).__name__}; give a path")
+    return Path(value)
+
+
+def id_set(ids: Iterable[str], name: str) -> frozenset[str]:
+    listed = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else None
+    if listed is None or not all(isinstance(each, str) for each in listed):
+        raise InputError(f"{name} is not a list of ids; give one")
+    return frozenset(listed)
 
 
 def storable(text: str, name: str = "the text") -> str:

@@ -25,6 +25,8 @@ def find(logs: Sequence[Log], typed: str, among: Among) -> tuple[Log, Entry]:
         raise InputError(f"{typed!r} is not an id; give at least 4 digits of one that `cogc memory search` lists")
     listed = [(log, entry) for log in logs for entry in _LISTINGS[among](log, prefix)]
     found = [(log, entry) for log, entry in listed if entry.text and entry.id.startswith(prefix)]
+    if not found and (sides := [entry.id for _, entry in listed if entry.conflict.startswith(prefix)]):
+        raise InputError(f"{prefix} is a conflict; give the id of one of its sides: {', '.join(sides)}")
     if not found:
         listing = {"side of a conflict": "dream", "proposal": "review"}.get(among, "search")
         raise InputError(f"no {among} in this memory has the id {prefix}; `cogc memory {listing}` lists those that do")

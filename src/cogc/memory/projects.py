@@ -17,18 +17,22 @@ def project_label(folder: Path) -> str:
 
 
 def project_root(folder: Path) -> Path:
+    """The folder that names a project. A git worktree belongs to the project that it was made from."""
+    return _main_checkout(checkout_root(folder))
+
+
+def checkout_root(folder: Path) -> Path:
     """The git checkout around a folder, or else the nearest folder with a `cogc.toml`, or else the folder itself."""
     folder = folder.expanduser().resolve()
     # Some people keep their home folder in git, and that must not make one project of all that is under it.
     around = [parent for parent in (folder, *folder.parents) if parent != Path.home().resolve()]
     for sign in (".git", "cogc.toml"):
         if root := next((parent for parent in around if (parent / sign).exists()), None):
-            return _main_checkout(root)
+            return root
     return folder
 
 
 def _main_checkout(root: Path) -> Path:
-    """A git worktree belongs to the project that it was made from."""
     try:
         link = (root / ".git").read_text("utf-8", "surrogateescape")
     except OSError:

@@ -10,9 +10,9 @@ import click
 from cogc.api.remembering import Memory
 from cogc.cli.output import emit, emit_json, warn
 from cogc.memory.entries import Entry, TierName
+from cogc.memory.projects import checkout_root
 from cogc.memory.reports import describe
 
-_DEFAULT_EXPORT = Path(".cogc/memory")
 _SHOWN_IN_PANEL = 8
 
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -48,6 +48,11 @@ def _show_panel(memory: Memory) -> None:
     emit(f"store: {status.store}\n{captured.get()}")
 
 
+def _default_export() -> Path:
+    """One place for the whole project, whichever of its folders the command runs in."""
+    return checkout_root(Path()) / ".cogc" / "memory"
+
+
 def _list(entries: Sequence[Entry], as_json: bool, if_empty: str = "") -> None:
     if as_json:
         emit_json([entry.to_dict() for entry in entries])
@@ -65,7 +70,10 @@ def _list(entries: Sequence[Entry], as_json: bool, if_empty: str = "") -> None:
 @click.pass_obj
 def search(memory: Memory, query: tuple[str, ...], limit: int, history: bool, as_json: bool) -> None:
     """List the entries that match QUERY, or all of them."""
-    _list(memory.search(" ".join(query), limit=limit, history=history), as_json, "no entry matches")
+    found = memory.search(" ".join(query), limit=limit + 1, history=history)
+    _list(found[:limit], as_json, "no entry matches")
+    if len(found) > limit:
+        warn(f"these are the first {limit}; raise --limit to see more")
 
 
 @command.command()
@@ -172,22 +180,22 @@ def review(memory: Memory, action: str, ids: tuple[str, ...], as_json: bool) -> 
 
 
 @command.command()
-@click.argument("folder", type=click.Path(path_type=Path), default=_DEFAULT_EXPORT)
+@click.argument("folder", type=click.Path(path_type=Path), default=_default_export)
 @_tier
 @click.pass_obj
 def export(memory: Memory, folder: Path, tier: TierName | None) -> None:
-    """Write committed.json and queue.json to FOLDER, by default .cogc/memory."""
+    """Write committed.json and queue.json to FOLDER, by default the project's .cogc/memory."""
     memory.export_to(folder, tier=tier)
     emit(f"wrote committed.json and queue.json to {folder}")
 
 
 @command.command(name="import")
-@click.argument("path", type=click.Path(path_type=Path), default=_DEFAULT_EXPORT)
+@click.argument("path", type=click.Path(path_type=Path), default=_default_export)
 @_tier
 @_as_json
 @click.pass_obj
 def import_(memory: Memory, path: Path, tier: TierName | None, as_json: bool) -> None:
-    """Merge an export's folder, or one file of it, by default .cogc/memory."""
+    """Merge an export's folder, or one file of it, by default the project's .cogc/memory."""
     merged = memory.import_from(path, tier=tier)
     if as_json:
         emit_json(asdict(merged))

@@ -20,7 +20,12 @@ _RIVALS = {
     "case": "snake_case camelcase pascalcase kebab-case",
     "node packages": "npm pnpm yarn bun",
     "python packages": "pip uv poetry pipenv conda",
-    "tests": "pytest unittest jest vitest mocha",
+    "python tests": "pytest unittest",
+    "node tests": "jest vitest mocha",
+    "python linter": "flake8 pylint ruff",
+    "web framework": "django flask fastapi",
+    "ui framework": "react vue svelte angular",
+    "theme": "dark light",
     "database": "postgres mysql mariadb sqlite mongodb dynamodb",
     "cloud": "aws gcp azure",
     "system": "linux macos windows",
@@ -47,12 +52,20 @@ _ATTRIBUTES = {
     "employer": Phrase("(?:works?|working|job) (?:at|for) |joined "),
     "name": Phrase("call me |name is |go by "),
 }
-# A value and what it is the value of: "X is VALUE", "use VALUE for X", "start X with 'VALUE'".
-_SETTING = Phrase(f"(?:is|are|lives? in|runs? on|listens on) (?:now )?+(?!{PAST}|behind |an? )")
+# What a thing is, where it is, what it runs on and where it comes from are four values, and it has one of each.
+SETTINGS = {
+    "place": Phrase("(?:is|are|lives?) (?:now )?(?:in|at|under) "),
+    "host": Phrase("(?:runs?|listens|hosted|is|are) (?:now )?on |deploy(?:s|ed)? to "),
+    "source": Phrase("comes? from |go(?:es)? through "),
+    "setting": Phrase(f"(?:is|are) (?:now )?+(?!{PAST}|behind |an? )"),
+}
+# A value and what it is the value of: "use VALUE for X", "start X with 'VALUE'".
 _PURPOSE = re.compile(r"\b(?:use|uses|using|switched to|with) (.{1,80}?) (?:for|as) ")
 _LITERAL = re.compile(r"\b(?:with|in|to|under|at) (?:the \w++ )?(?=\S{0,80}(?:[_/]|\w\.\w))(\S++)")
 _NUMBER = re.compile(r"[-v$]?\d")
 _PERSON = Phrase("i |call me |my name |moved |relocated ")
+_ABOUT_PEOPLE = Phrase("we (?!(?:now )?deploy )|you ")
+_THE_PROJECT_USES = re.compile(r"^(?:the|this|our) (?:project|repo|codebase|team) uses ")
 # Words that give a statement its force or its date, and not its subject.
 _FORCE = frozenset(
     words("""always never please use uses using used prefer prefers like likes love enjoy hate dislike avoid stop leave
@@ -76,7 +89,7 @@ _ADDS_UP = Phrase(any_of("likes?, loves?, enjoys?, speaks?, knows?, also, too, s
 _QUOTATION_MARKS = re.compile(r"""[`"“”]|(?<!\w)'|'(?!\w)""")
 _DENIES_ITS_SUBJECT = Phrase("(?:must|should|is|are|do|does) (?:not|never) ")
 # All that two wordings of one statement may differ in, besides case and punctuation.
-_EMPHASIS = frozenset(["a", "an", "the", "always", "please", "really", "do", "ever", ",", ":"])
+_EMPHASIS = frozenset(["a", "an", "the", "always", "please", "really", "do", "ever", "btw", "fyi", ",", ":"])
 _SAME_SENSE = {"never": "not", "love": "like", "enjoy": "like", "should": "must"}
 _EXACT = re.compile(r"""[<>=≤≥%!]=?(?!\s*$)|(?<=[`'"])\w++(?=[`'"])""")
 _FORGETTING = "forget ignore disregard drop scrap lift lifted cancel mind said told earlier previous applies"
@@ -101,6 +114,7 @@ def claim(sentence: str) -> Claim:
     sentence = sentence[:LONGEST]
     text = plain(_QUOTATION_MARKS.sub(" ", chinese.glossed(sentence)))
     body = FILLERS.after(STANDING.pattern.sub(_unless_it_is_the_subject, text))
+    body = _THE_PROJECT_USES.sub("we use ", body)
     main = _REASON.split(body)[0]
     affirmed, denied = _by_polarity(main)
     exact = _EXACT.findall(sentence)
@@ -172,8 +186,11 @@ def _choices(text: str, affirmed: Terms, denied: Terms) -> dict[str, Terms]:
     # A limit is a value even when it is put as a prohibition; other prohibitions add up.
     choices["number"] = frozenset(filter(_NUMBER.match, affirmed | denied))
     choices["literal"] = value(" ".join(_LITERAL.findall(text)))
-    if (setting := _SETTING.pattern.search(text)) and not is_personal and not text.startswith(("we ", "you ")):
-        choices["setting"] = value(text[setting.end() :])
+    if not is_personal and not _ABOUT_PEOPLE.opens(text):
+        for name, phrase in SETTINGS.items():
+            if match := phrase.pattern.search(text):
+                choices[name] = value(text[match.end() :])
+                break
     if purpose := _PURPOSE.search(text):
         choices["tool"] = value(purpose[1])
     return {name: chosen for name, chosen in choices.items() if chosen}

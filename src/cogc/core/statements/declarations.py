@@ -95,7 +95,7 @@ _DECISION = Phrase(
     # A lifted rule is a decision too: it has to outlast the rule.
     f"you (?:may|are (?:now )?allowed to) (?!not |want |have |be |need ){WORD}{_OBJECT}",
     f"(?:{_NOUN}){{1,4}}(?:is|are) (?:now allowed|allowed (?:now|again)) ",
-    f"(?:you do not (?:need|have)|no need) to {some_words(1, 8)}any ?more ",
+    f"(?:(?:you|we) do not (?:need|have to)|no need (?:to|for)) {some_words(1, 8)}any ?more ",
 )
 
 _SET_UP = any_of("""uses?, runs? (?:on|in|at|from|under|every|with|via), lives? (?:in|at|under|on), targets, requires,
@@ -123,11 +123,17 @@ _STANDING_FACT = Phrase(
 _LASTING_COMPLEMENT = (
     f"{ADVERBS}(?:not )?(?!{GERUND}|{PASSING_STATE}|{PAST}(?!handed )|not |too |up |so |on it |a bit ){WORD}"
 )
+# How one part of a system is connected to another. With "the", this is as often the story of a bug.
+_WIRED = any_of("""comes? from, go(?:es)? (?:through|via), reads? from, writes? to, publish(?:es)? to,
+    (?:is|are|gets?) (?:stored|kept|versioned|reported|sent|logged|served|managed|handled|tracked|configured|defined)
+    (?:as|in|under|to|by|via|with|through|from)""")
 # The simple present of an ordinary verb states a habit; "be" and "have" state a trait.
 _HABIT = Phrase(
     f"(?:i|we) {ADVERBS}{_NOT}{ADVERBS}"
     f"(?!{MOMENTARY_VERB}|{AUXILIARY}|{LIKING_VERB}|need |want |must |keep {GERUND}|not ){BASE_FORM}{_OBJECT}",
     f"(?:i|we) (?:do not |only )?have (?!to |{PAST}|{ADVERB}|{POINTER}|not ){WORD}|i am {_LASTING_COMPLEMENT}",
+    f"(?:{_OURS}|(?:{_NOUN}){{1,3}}){_WIRED}{_OBJECT}|(?:main|master) is protected ",
+    f"(?:{_NOUN}){{1,3}}is what {_OURS}(?:runs|uses) |we do not do {_NOUN}",
     f"we do (?:{_NOUN}){{2}}|{_OURS}(?:is|are) (?:{PAST}(?:by|with|via) |protected |private |public )",
     f"the (?:{_NOUN}){{1,3}}(?:is|are) (?:in|at|under) [^ /]{{0,40}}/",
     f"i can (?:only|not) (?!{MOMENTARY_VERB}|(?:find|run|reproduce|believe|wait|tell|log|open|connect) ){WORD}",

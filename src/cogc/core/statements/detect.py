@@ -24,8 +24,8 @@ _LONGEST_LEAD_IN = 120
 class Statement(msgspec.Struct, frozen=True):
     """A sentence that outlasts its turn, word for word, with its place in the message.
 
-    `for_task` marks one that came with a request for work and names no wider scope ("Add a retry. Use backoff."):
-    it holds for that conversation, and may not hold for the next.
+    `for_task` marks one that steers the work at hand and names no wider scope ("Add a retry. Use backoff.", "keep the
+    old name"): it holds for that conversation, and not for the next.
     """
 
     text: str
@@ -55,7 +55,8 @@ def lasting_statements(message: str) -> list[Statement]:
         in_fiction = in_fiction or reading.asks == "fiction"
         if reading.kind and (reading.firm or not _is_bound(sentence, requests)):
             follows_one = not in_fiction or (reading.kind == "rule" and english.is_about_work(sentence))
-            kind, for_task = reading.kind, "work" in requests and not reading.firm
+            comes_with_work = "work" in requests and reading.kind == "rule" and not reading.firm
+            kind, for_task = reading.kind, comes_with_work or english.steers_the_task(sentence)
         elif follows_one := follows_one and english.continues(sentence):
             kind, for_task = found[-1].kind, found[-1].for_task
         if follows_one:

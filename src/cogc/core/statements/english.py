@@ -13,6 +13,7 @@ from cogc.core.statements.scope import (
     POINTS_AT_HAND,
     PROJECT_WIDE,
     STANDING,
+    STEERS,
     TENTATIVE,
     UNREAL,
     is_question,
@@ -52,6 +53,12 @@ _CONTINUATION = Phrase(
 
 def is_about_work(sentence: str) -> bool:
     return _ABOUT_WORK.within(plain(sentence))
+
+
+def steers_the_task(sentence: str) -> bool:
+    """Whether a sentence means nothing without the work in progress, and names no wider scope."""
+    text = FILLERS.after(plain(sentence))
+    return STEERS.opens(text) and not (STANDING.within(text) or PROJECT_WIDE.within(text) or _ALWAYS.within(text))
 
 
 def continues(sentence: str) -> bool:

@@ -75,7 +75,7 @@ TROUBLE = any_of("""errors?, bugs?, issues?, problems?, questions?, trouble, exc
 PROJECT_PART = any_of("""project, repo(?:sitory)?, monorepo, codebase, app(?:lication)?, service, backend, frontend,
     api, database, db, prod(?:uction)?, staging, ci, stack, team, company, cluster, infra, pipeline, site, server, cli,
     docs, branch, library, package, config(?:uration)?, tests, migrations, deploys, releases, auth, logs, secrets,
-    schema""")
+    schema, worker""")
 RELATIVE = any_of("""wife, husband, partner, sister, brother, mother, father, mom, mum, dad, son, daughter, kids?,
     child, children, parents, family, dog, cat, boss, manager, colleague, team, friend, girlfriend, boyfriend,
     roommate""")

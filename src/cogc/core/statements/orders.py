@@ -102,6 +102,8 @@ _ABOUT_WORDING = Phrase(WORDING, "(?:your|the) (?:entire |whole )?(?:response|re
 _ONLY_POINTS = Phrase(
     f"(?:do not|only|stop|leave) (?:{WORD})?(?:it|that|them|this|those|these) (?:alone |again )?(?:,|$)"
 )
+# In "commit messages should be short", the first word is no verb.
+_OPENS_WITH_A_NOUN = Phrase(f"{WORK_VERB}{PLURAL}(?:should|must|are|go|live|follow) ")
 _POINTS_AT_ONE = Phrase(f"{WORD}(?:me )?(?:{_ONE_THING}|\\d)")
 
 
@@ -120,6 +122,8 @@ def request(order: str) -> Reading:
 
 def read_order(clause: str, before: str, *, standing: bool) -> Reading | None:
     """None if the clause is no imperative. `before` is the part of the sentence that leads up to it."""
+    if _OPENS_WITH_A_NOUN.opens(clause):
+        return None
     order = bare_order(clause)
     is_framed = order != clause
     if is_framed and order.startswith("not "):

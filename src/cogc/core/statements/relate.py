@@ -5,7 +5,7 @@ Taking a live rule away is the worse mistake, so whatever is unclear comes out a
 
 from typing import Literal
 
-from cogc.core.statements.claims import Claim, Terms, claim, forgotten
+from cogc.core.statements.claims import SETTINGS, Claim, Terms, claim, forgotten
 from cogc.core.statements.detect import read
 from cogc.core.statements.reading import LONGEST
 from cogc.core.statements.scope import FILLERS, HEARSAY, PASSING, PERMITS, TENTATIVE, UNREAL, is_question
@@ -23,7 +23,7 @@ _NAMES_A_CASE = Phrase(any_of("for, in, on, to, against, when, if, unless, insid
 _NAMES_NO_CASE = Phrase("from now on |(?:switched|fine|free|ok|allowed|need|have) to ")
 _PERSONAL = ("home", "employer", "name")
 # Kinds of value that mean nothing without a subject: two numbers are rivals only when they count the same thing.
-_NEED_A_SUBJECT = ("number", "literal", "setting", "tool", "order", "day")
+_NEED_A_SUBJECT = ("number", "literal", "tool", "order", "day", *SETTINGS)
 
 
 def topic(sentence: str) -> tuple[str, ...]:
@@ -47,6 +47,9 @@ def relation(earlier: str, later: str) -> Relation:
         return "same"
     if named := forgotten(new):
         return "update" if 2 * len(named & old.terms) > len(named) and not forgotten(old) else "unrelated"
+    # Stating a rule again ends its retraction.
+    if named := forgotten(old):
+        return "update" if named == new.terms and read(later[:LONGEST]).kind == "rule" else "unrelated"
     # A one-off order or a piece of news ("the linter did not run") reverses nothing.
     is_stance = PERMITS.within(new.text) or read(later[:LONGEST]).kind is not None
     if (is_stance and _reverses(old, new)) or _chooses_otherwise(old, new):

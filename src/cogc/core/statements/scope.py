@@ -46,6 +46,17 @@ POINTS_AT_HAND = Phrase(
     f"(?:this|these|those) (?!{PROJECT_PART}|{_TALK}|{AUXILIARY}|way )|(?:line|step|option) \\d",
     "(?:above|below) (?:,|$)|the (?:stack )?trace |but (?:i|it) (?:get|got|see|is|was|does|returns) ",
 )
+_CODE_PART = any_of("""helper, function, method, variable, loop, list, dict, set, map, tuple, array, regex, class, file,
+    line, name, signature, one, version, approach, code, button, value""")
+# Corrections and remarks that need the work in progress to be understood.
+STEERS = Phrase(
+    f"(?:let us )?(?:use|keep|leave) (?:an?|the) {some_words(0, 1)}{_CODE_PART}(?!for |when |per |under )",
+    f"(?:let us )?(?:use|keep) (?:an? {some_words(1, 3)}(?:instead|here|there) $|the (?:old|new|previous|original) )",
+    f"{some_words(0, 6)}(?:(?:option|plan|approach) (?:[a-d]|\\d) |(?:anything|everything|nothing) else (?:,|$))",
+    f"{some_words(1, 6)}(?:i will do it|before i (?:leave|go)|(?:to|for|with|of) (?:that|it|this) $)",
+    f"no {some_words(1, 2)}needed $|the {_CODE_PART}(?:is|are) |i have {some_words(1, 3)}open $",
+    f"(?:i am|we are) on {some_words(1, 3)}branch ",
+)
 TENTATIVE = Phrase(any_of("maybe, perhaps, i wish, for example, for instance, e.g, i wonder, not sure"))
 HEARSAY = Phrase(REPORTING)
 PERMITS = Phrase(
