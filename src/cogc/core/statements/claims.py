@@ -52,12 +52,15 @@ _ATTRIBUTES = {
     "employer": Phrase("(?:works?|working|job) (?:at|for) |joined "),
     "name": Phrase("call me |name is |go by "),
 }
-# What a thing is, where it is, what it runs on and where it comes from are four values, and it has one of each.
+# A timeout is one thing, but an API can be both stateless and public.
+_NOT_A_WHOLE = "".join(f"(?<!{whole} )" for whole in ("api", "app", "service", "project", "repo", "prod", "staging"))
+# Where a thing is, what it runs on, where it comes from and what it is are separate values, and it has one of each.
 SETTINGS = {
     "place": Phrase("(?:is|are|lives?) (?:now )?(?:in|at|under) "),
-    "host": Phrase("(?:runs?|listens|hosted|is|are) (?:now )?on |deploy(?:s|ed)? to "),
+    "port": Phrase("on port "),
+    "host": Phrase("(?:runs?|listens|hosted|is|are) (?:now )?on |deploy(?:s|ed)? to (?!staging |prod)"),
     "source": Phrase("comes? from |go(?:es)? through "),
-    "setting": Phrase(f"(?:is|are) (?:now )?+(?!{PAST}|behind |an? )"),
+    "setting": Phrase(f"{_NOT_A_WHOLE}(?:is|are) (?:now )?+(?!{PAST}|behind |an? )"),
 }
 # A value and what it is the value of: "use VALUE for X", "start X with 'VALUE'".
 _PURPOSE = re.compile(r"\b(?:use|uses|using|switched to|with) (.{1,80}?) (?:for|as) ")

@@ -47,6 +47,7 @@ _OBLIGATION = Phrase(
     f"(?!i ){some_words(1, 8)}(?:should|must) (?:always|never|only) ",
     f"(?:your|the) {some_words(0, 1)}{REPLY}{_SHOULD}",
     f"(?:that|this|it) is (?:a|an|our|the) {some_words(0, 1)}(?:requirement|rule|policy) (?:,|$)",
+    f"we (?:have|need) to (?:support|target|stay on|comply with) {_OBJECT}",
     f"we (?:always|never) {BASE_FORM}|(?:nobody|no one) {PLURAL}{some_words(0, 3)}(?:without|unless|to|on) ",
     f"(?:{_NOUN}){{1,4}}(?:is|are) (?:always|never) {PAST}",
     f"{some_words(0, 3)}(?:rule|convention|policy|guideline)s? (?:here )?(?::|is|are) ",

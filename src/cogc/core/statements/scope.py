@@ -55,7 +55,10 @@ STEERS = Phrase(
     f"{some_words(0, 6)}(?:(?:option|plan|approach) (?:[a-d]|\\d) |(?:anything|everything|nothing) else (?:,|$))",
     f"{some_words(1, 6)}(?:i will do it|before i (?:leave|go)|(?:to|for|with|of) (?:that|it|this) $)",
     f"no {some_words(1, 2)}needed $|the {_CODE_PART}(?:is|are) |i have {some_words(1, 3)}open $",
-    f"(?:i am|we are) on {some_words(1, 3)}branch ",
+    f"(?:i am|we are) (?:on|in) {some_words(1, 3)}(?:branch|folder|directory) ",
+    f"do not {WORD}(?:(?:this|that|these|those) (?!{PROJECT_PART})|the (?:test |{_CODE_PART})$)",
+    f"(?:keep|i only want) the {WORD}$|leave the rest |{some_words(1, 6)}as (?:before|earlier|last time) $",
+    f"(?:i|we) have an? {some_words(1, 2)}at \\d",
 )
 TENTATIVE = Phrase(any_of("maybe, perhaps, i wish, for example, for instance, e.g, i wonder, not sure"))
 HEARSAY = Phrase(REPORTING)
