@@ -26,18 +26,22 @@ _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:[^-]|-(?!----))*+(?:-----END[A-Z ]*+-----)?"
 )
 _IN_URL = re.compile(r"://[^\s:/@]{0,200}+:([^\s/]{1,200})@|hooks\.slack\.com/services/([\w/]{20,})")
-# Each has the credential as its one group.
-_IN_CONTEXT = (
-    re.compile(r"://([\da-fA-F]{32,64}+)@"),  # a key in place of a user, as in a Sentry DSN
-    re.compile(r"discord(?:app)?\.com/api/webhooks/\d++/([\w-]{20,}+)"),
-    re.compile(r"\b(?:mysql\w{0,5}|mariadb) (?:[^\s]{1,80}+ ){0,8}?-p([^\s`]{4,200}+)"),
-    re.compile(r"\b(?:sshpass -p|redis-cli (?:[^\s]{1,80}+ ){0,8}?-a) ([^\s`]{4,200}+)"),
-    re.compile(r"\bcurl (?:[^\s]{1,200}+ ){0,8}?(?:-u|--user) [^\s:]{1,80}+:([^\s`]{4,200}+)"),
-    re.compile(r"(?i)\b(?:login|creds|credentials)(?: (?:is|are):?|:) [\w.@-]{1,80}+(?::| / )(?!//)([^\s`]{4,200}+)"),
-    re.compile(r"(?i)(?<!\S)(?=\S{0,80}\d)(\S{6,80}+) (?:as|is) (?:the|my|our) (?:\w++ ){0,2}?password\b(?! [a-z]{4})"),
-    re.compile(r"(?i)\b(?:pin|cvv|cvc)(?: code| number)?(?: is|:) (\d{3,8}+)(?!\.?\w)"),
-    re.compile(r"(?i)\bcard(?: number)?(?: is|:)? ((?:\d[ -]?){12,18}\d)"),
-)
+# Each pattern has the credential as its one group. It runs only on a text that holds one of its cues, as few do.
+_IN_CONTEXT = {
+    ("://",): r"://([\da-fA-F]{32,64}+)@",  # a key in place of a user, as in a Sentry DSN
+    ("discord",): r"discord(?:app)?\.com/api/webhooks/\d++/([\w-]{20,}+)",
+    ("mysql", "mariadb"): r"\b(?:mysql\w{0,5}|mariadb) (?:\S{1,80}+ ){0,8}?-p([^\s`]{4,200}+)",
+    ("sshpass", "redis-cli"): r"\b(?:sshpass -p|redis-cli (?:\S{1,80}+ ){0,8}?-a) ([^\s`]{4,200}+)",
+    ("curl ",): r"\bcurl (?:\S{1,200}+ ){0,8}?(?:-u|--user) [^\s:]{1,80}+:([^\s`]{4,200}+)",
+    ("login", "cred"): (
+        r"(?i)\b(?:login|creds|credentials)(?: (?:is|are):?|:) [\w.@-]{1,80}+(?::| / )(?!//)([^\s`]{4,200}+)"
+    ),
+    (" password",): (
+        r"(?i)(?<!\S)(?=\S{0,80}\d)(\S{6,80}+) (?:as|is) (?:the|my|our) (?:\w++ ){0,2}?password\b(?! [a-z]{4})"
+    ),
+    ("pin ", "pin:", "cvv", "cvc"): r"(?i)\b(?:pin|cvv|cvc)(?: code| number)?(?: is|:) (\d{3,8}+)(?!\.?\w)",
+    ("card",): r"(?i)\bcard(?: number)?(?: is|:)? ((?:\d[ -]?){12,18}\d)",
+}
 _IN_HEADER = re.compile(r"\b(?:Bearer|bearer|Basic) ([\w.~+/=-]{16,}+)", re.ASCII)
 _BARE = "[!#-&(-_a-~]"  # printable, and no quotation mark
 _REST_OF_VALUE = re.compile(f"{_BARE}*+")
@@ -85,13 +89,20 @@ def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
     for match in _IN_URL.finditer(text):
         if not _PLACEHOLDER.match(match[1] or ""):
             yield match.span(1 if match[1] else 2)
-    for pattern in _IN_CONTEXT:
-        yield from (match.span(1) for match in pattern.finditer(text) if not _PLACEHOLDER.match(match[1].lstrip("\"'")))
+    yield from _in_context(text)
     yield from (match.span(1) for match in _IN_HEADER.finditer(text) if _is_random(match[1]))
     yield from _named_values(text)
     for match in _ASSIGNED.finditer(text):
         if _is_random(match[1]) and _entropy(match[1]) > 4.2 and not _CHECKSUM.match(match[1]):
             yield match.span(1)
+
+
+def _in_context(text: str) -> Iterator[tuple[int, int]]:
+    lowered = text.lower()
+    for cues, pattern in _IN_CONTEXT.items():
+        if any(cue in lowered for cue in cues):
+            found = re.finditer(pattern, text)
+            yield from (match.span(1) for match in found if not _PLACEHOLDER.match(match[1].lstrip("\"'")))
 
 
 def _named_values(text: str) -> Iterator[tuple[int, int]]:
