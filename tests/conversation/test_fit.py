@@ -1,6 +1,7 @@
 """The cache, pairing, signed reasoning and the budget."""
 
 import asyncio
+import dataclasses
 import json
 import re
 import threading
@@ -357,3 +358,82 @@ def test_async_calls_leave_the_loop_free():
 def test_bad_input_names_the_value(options, arguments, message):
     with pytest.raises(cogc.InputError, match=message):
         cogc.Conversation(**options).fit(**{"messages": []} | arguments)
+
+
+def test_a_history_that_comes_again_with_more_system_text_is_refitted():
+    history = start().work(8).history
+    first = cogc.Conversation(budget=2000).fit(history)
+    system = "word " * (2050 - first.tokens_after)
+    assert cogc.Conversation(budget=2000).fit(history, system=system).fits
+
+
+def test_a_named_journal_plans_afresh_and_leaves_the_usual_one_alone():
+    agent = start().work(30)
+    sent = agent.send().messages
+    assert cogc.Conversation(budget=500, journal="small").fit(agent.history).tokens_after <= 500
+    assert cogc.Conversation(budget=2000).fit(agent.history).messages == sent
+
+
+def test_in_a_full_store_one_result_does_not_evict_another_of_the_same_request(any_store):
+    full = dataclasses.replace(any_store, cap_bytes=1)
+    calls = [{"id": str(n), "type": "function", "function": {"name": "shell", "arguments": "{}"}} for n in range(3)]
+    results = [{"role": "tool", "tool_call_id": str(n), "content": log(n, 200)} for n in range(3)]
+    history = [{"role": "user", "content": "Run them."}, {"role": "assistant", "tool_calls": calls}, *results]
+    fitted = cogc.Conversation(budget=4000, store=full).fit(history)
+    assert {fitted.expand(name) for name in handles(fitted.messages)} == {each["content"] for each in results}
+
+
+def test_each_engine_replays_refits_and_keeps_state(any_store):
+    agent = start(store=any_store).reply("Sure.").user("Never edit vendor/.").work(30)
+    restarted = cogc.Conversation("thread", budget=9000, store=any_store)
+    assert agent.checkpoints and restarted.fit(agent.history).messages == agent.send().messages
+    smaller = restarted.fit(agent.history, budget=500)
+    assert smaller.fits and agent.conversation.fit(agent.history).messages == smaller.messages
+    assert [rule.text for rule in restarted.state.rules] == ["Never edit vendor/."]
+
+
+def test_a_corrupt_journal_is_a_store_error(store):
+    agent = start().work(1)
+    with store.transaction(write=True) as db:
+        db.run("UPDATE journal SET plan = ?", b"junk")
+    with pytest.raises(StoreError, match="corrupt"):
+        agent.conversation.fit(agent.history)
+
+
+def test_a_search_result_is_shortened_within_its_block():
+    found = {
+        "type": "search_result",
+        "source": "wiki",
+        "title": "Jobs",
+        "content": [{"type": "text", "text": log(1, 400)}],
+    }
+    history = [
+        {"role": "user", "content": "Look it up."},
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "search", "input": {}}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": [found]}]},
+    ]
+    fitted = cogc.Conversation(budget=700).fit(history)
+    [sent] = fitted.messages[-1]["content"][0]["content"]
+    assert fitted.fits and sent | {"content": found["content"]} == found
+    assert fitted.expand(re.search(r"expand (\w+)", sent["content"][0]["text"])[1]) == log(1, 400)
+
+
+def test_odd_blocks_pass_and_a_tool_that_is_not_json_is_refused_by_place():
+    history = [
+        {"role": "user", "content": [{"type": "new", 1: "one"}]},
+        {"type": "shell_call", "call_id": "a", "action": {}},
+        {"type": "shell_call_output", "call_id": "a", "output": [{"stdout": "ok", "stderr": 5}]},
+    ]
+    assert cogc.Conversation().fit(history).messages == history
+    with pytest.raises(cogc.InputError, match=r"tools\[0\]"):
+        cogc.Conversation().fit(history, tools=[print])
+
+
+def test_a_history_that_holds_sdk_objects_may_grow():
+    from openai.types.chat import ChatCompletionMessage
+
+    conversation, history = cogc.Conversation(budget=400), [{"role": "user", "content": "Go."}]
+    for n in range(12):
+        history += [ChatCompletionMessage(role="assistant", content=prose(n)), {"role": "user", "content": "Go on."}]
+        fitted = conversation.fit(history)
+    assert fitted.fits and fitted.tokens_before > 400 and history[-2] in fitted.messages

@@ -36,7 +36,7 @@ class Conversation:
     """One thread of any length, kept within a budget. Cheap to construct, and safe to share between threads.
 
     The id only names the thread's state. What is sent depends on the history and the store, so it is the same under
-    any id, or none.
+    any id, or none. A history that was sent before goes out as it did then, unless `journal` names another journal.
     """
 
     def __init__(
@@ -48,6 +48,7 @@ class Conversation:
         tokenizer: str | Tokenizer | None = None,
         ranker: str | Ranker | None = None,
         store: StoreLike | None = None,
+        journal: str = "",
         memory: "Memory | None" = None,
         model: str | Model | None = None,
         extraction: Literal["heuristic", "model"] | None = None,
@@ -62,6 +63,8 @@ class Conversation:
             raise InputError(
                 f"the conversation's id is {id!r:.60}; give 1 to {_LONGEST_ID} printable characters, or None"
             )
+        if not isinstance(journal, str):
+            raise InputError(f"journal is {journal!r:.60}; give a name")
         if memory is not None and not hasattr(memory, "recall"):
             raise InputError(f"memory is {memory!r:.60}; give a cogc.Memory")
         settings = load_settings()
@@ -89,7 +92,8 @@ class Conversation:
         extractor = resolve_model(model, settings) if uses_model else None
         self._tracker = Tracker(self._store, id, bounds, self._engine.ranker, extractor)
         # What one user's memory added to a history must not be replayed to another who sends the same history.
-        self._fitter = Fitter(self._engine, self._tracker, memory, memory.tier.key if memory else "")
+        seed = f"{memory.tier.key if memory else ''}\0{journal}"
+        self._fitter = Fitter(self._engine, self._tracker, memory, seed)
         self._lock = threading.Lock()
 
     def fit(

@@ -100,17 +100,11 @@ class Fitter:
         last = self._journal.latest(history)
         outcome = Outcome(last)
         if not self._answers(last, request, policy):
-            names: list[str] = []
-
-            def keep(original: Original) -> str:
-                names.append(store.put(original))
-                return names[-1]
-
-            engine = dataclasses.replace(self._engine, keep=keep)
+            engine = dataclasses.replace(self._engine, keep=self._keep)
             planner = Planner(request, policy, engine, self._tracker, self._finder, self._memory)
-            plan = planner.plan(last)
+            plan = replace(planner.plan(last), budget=self._budget_for_turns(request, policy))
             with store.transaction(write=True):
-                store.hold(names, holder=history.digests[history.opening].hex(), until=time.time() + _LIVE_SECONDS)
+                self._hold()
                 is_first = self._journal.commit(history, plan, planner.state, refit=last.length == len(history))
             plan = plan if is_first else self._journal.latest(history)
             outcome = Outcome(plan, planner.usage, self._capture(range(last.length, len(history))))
@@ -163,8 +157,24 @@ class Fitter:
     def _answers(self, plan: Plan, request: Request, policy: Policy) -> bool:
         """Whether a journalled plan is for this very history, and no smaller budget rules it out."""
         return plan.length == len(self.history) and (
-            policy.budget >= plan.budget or request.size(plan) <= policy.budget
+            self._budget_for_turns(request, policy) >= plan.budget or request.size(plan) <= policy.budget
         )
+
+    def _budget_for_turns(self, request: Request, policy: Policy) -> int:
+        """The hash leaves out system text and tools, so one history may come again with more of them."""
+        return policy.budget - request.preamble - self._sizes[self.history.leading_system]
+
+    def _keep(self, original: Original) -> str:
+        """Held as it is stored: in a full store, the next original of this very request would evict it."""
+        with self._tracker.store.transaction(write=True):
+            name = self._tracker.store.put(original)
+            self._hold(name)
+        return name
+
+    def _hold(self, *names: str) -> None:
+        """Keep these originals, and those that the conversation already has, while it is live."""
+        holder = self.history.digests[self.history.opening].hex()
+        self._tracker.store.hold(names, holder=holder, until=time.time() + _LIVE_SECONDS)
 
     def _capture(self, new: range) -> tuple[str, ...]:
         try:

@@ -27,7 +27,7 @@ class History:
         self.messages: list[Message] = []
         # `digests[n]` names the first n messages.
         self.digests = [hashlib.sha256(to_bytes(seed)).digest()[:_DIGEST_BYTES]]
-        self._leading_system = 0
+        self.leading_system = 0
         self._has_unread = False
 
     def __len__(self) -> int:
@@ -44,7 +44,7 @@ class History:
         if not lenient and self._has_unread:
             known, self._has_unread = 0, False
         del self.raw[known:], self.messages[known:], self.digests[known + 1 :]
-        self._leading_system = min(self._leading_system, known)
+        self.leading_system = min(self.leading_system, known)
         for index in range(known, len(given)):
             try:
                 self._append(plain(given[index]), lenient)
@@ -55,8 +55,8 @@ class History:
     def _shared_with(self, given: list[Any]) -> int:
         if given[: len(self.raw)] == self.raw:
             return len(self.raw)
-        pairs = enumerate(zip(self.raw, given, strict=False))
-        return next((index for index, (was, now) in pairs if was != now and was != plain(now)), len(given))
+        pairs = list(zip(self.raw, given, strict=False))
+        return next((index for index, (was, now) in enumerate(pairs) if was != now and was != plain(now)), len(pairs))
 
     def _append(self, raw: Json, lenient: bool) -> None:
         try:
@@ -68,9 +68,9 @@ class History:
             self._has_unread = True
         self._link(message)
         state = hashlib.sha256(self.digests[-1] + message.role.encode())
-        if message.role == "system" and self._leading_system == len(self):
+        if message.role == "system" and self.leading_system == len(self):
             # Leading system text is never edited, and clients put the time in it: it is not part of the hash.
-            self._leading_system += 1
+            self.leading_system += 1
         else:
             for part in message.parts:
                 state.update(to_bytes(f"\0{part.kind}\0{part.name}\0{part.call_id}\0{len(part.text)}\0{part.text}"))
@@ -94,7 +94,7 @@ class History:
         """How many messages are the system text and the task."""
         first = next((index for index, message in enumerate(self.messages) if message.role == "user"), None)
         if first is None or any(message.role == "tool" for message in self.messages[:first]):
-            return self._leading_system
+            return self.leading_system
         end = first + 1
         while end < min(len(self), first + _TASK_MESSAGES) and self.messages[end].role in ("user", "system"):
             end += 1
@@ -103,7 +103,7 @@ class History:
     @property
     def opens_with_result(self) -> bool:
         """Whether the first turn answers a call that is not here, so that the provider must hold what came before."""
-        return any(message.role == "tool" for message in self.messages[self._leading_system :][:1])
+        return any(message.role == "tool" for message in self.messages[self.leading_system :][:1])
 
     @property
     def newest_user(self) -> int | None:

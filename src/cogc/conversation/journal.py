@@ -4,6 +4,7 @@ A request's row holds only what it added to the plan of the request before it. A
 so a lookup never reads further back than the last checkpoint. The first writer wins.
 """
 
+import contextlib
 import time
 import zlib
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ import msgspec
 from cogc.conversation.history import History
 from cogc.conversation.messages import Edit
 from cogc.conversation.state import State
+from cogc.core.errors import StoreError
 from cogc.core.text import pack, unpack
 from cogc.store.store import Store
 
@@ -49,6 +51,7 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     """How to turn the first `length` messages of a history into a request."""
 
     length: int = 0
+    # What the budget left for the turns, after the leading system text and the tools.
     budget: int = 0
     edits: dict[int, Edit] = {}
     fold: Fold | None = None
@@ -74,11 +77,16 @@ def encode(value: Any) -> bytes:
 
 
 def decode(data: bytes, kind: type[T]) -> T:
-    text = zlib.decompress(data)
     try:
-        return msgspec.json.decode(text, type=kind)
-    except (UnicodeDecodeError, msgspec.DecodeError):
+        text = zlib.decompress(data)
+        with contextlib.suppress(UnicodeDecodeError, msgspec.DecodeError):
+            return msgspec.json.decode(text, type=kind)
         return msgspec.convert(unpack(text), kind, str_keys=True)
+    except (zlib.error, ValueError, msgspec.ValidationError) as error:
+        raise StoreError(
+            f"a conversation's record in the store is corrupt, or from a newer cogc ({error}); "
+            "upgrade cogc, or purge the store"
+        ) from error
 
 
 class Journal:

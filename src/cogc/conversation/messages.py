@@ -18,7 +18,8 @@ _CLIENT_TAGS = (
     "task-notification|environment_context|user_shell_command|turn_aborted|tool_response|tool_result|function_results"
 )
 _NOT_THE_USERS = re.compile(
-    rf"<({_CLIENT_TAGS})>.*?(?:</\1>|\Z)|^\[cogc (\w+).*?(?:^\[/cogc \2[^\n]*|\Z)|^\[Request interrupted[^\n]*",
+    rf"<({_CLIENT_TAGS})>.*?(?:</\1>|\Z)|^\[cogc (\w+).*?(?:^\[/cogc \2[^\n]*|\Z)|^\[Request interrupted[^\n]*"
+    r"|</?command-args>|^# AGENTS\.md instructions for .*?(?:</INSTRUCTIONS>|\Z)",
     re.DOTALL | re.MULTILINE,
 )
 _CARRIED_RULES = re.compile(rf"^{RULES_HEADING}[^\n]*\n((?:\(\d+\) [^\n]*\n)+)", re.MULTILINE)

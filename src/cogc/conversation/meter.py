@@ -48,4 +48,10 @@ class Meter:
             tokens = self.message(Message("system", read_content(plain(system)))) if system else 0
         except InputError:
             raise InputError(f"system is {system!r:.60}; give text or a list of text blocks") from None
-        return tokens + sum(self.text(json.dumps(tool, ensure_ascii=False, default=plain)) for tool in tools or ())
+        return tokens + sum(self._tool(tool, place) for place, tool in enumerate(tools or ()))
+
+    def _tool(self, tool: Any, place: int) -> int:
+        try:
+            return self.text(json.dumps(tool, ensure_ascii=False, default=plain))
+        except (ValueError, TypeError, RecursionError):
+            raise InputError(f"tools[{place}] is {tool!r:.60}; give the definition as it is sent, in JSON") from None

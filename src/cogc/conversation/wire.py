@@ -40,7 +40,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, str):
         return value
     if isinstance(value, dict | Mapping):
-        return {key: plain(each) for key, each in value.items()}
+        return {str(key): plain(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [plain(each) for each in value]
     return value.model_dump(mode="json", by_alias=True, exclude_none=True) if hasattr(value, "model_dump") else value
@@ -143,11 +143,21 @@ def _read_result(holder: Json, path: tuple[str | int, ...], call_id: Any) -> lis
     texts = [block["text"] for block in blocks if _is_text(block)]
     parts = [result("\n".join(texts), *(path if texts and blocks is content else ()))]
     for place, block in enumerate(blocks):
-        if isinstance(block, dict) and isinstance(block.get("stdout"), str) and blocks is content:
-            parts += [result(block[key], *path, place, key) for key in ("stdout", "stderr") if block.get(key)]
+        if blocks is content and (inner := _inner_texts(block)):
+            parts += [result(text, *path, place, *steps) for steps, text in inner.items() if text]
+            parts += [_read_other(block | {"content": None})] if block.get("type") == "search_result" else []
         elif not _is_text(block):
             parts.append(_read_other(block if isinstance(block, dict) else {"value": block}))
     return parts
+
+
+def _inner_texts(block: Any) -> dict[tuple[str | int, ...], str]:
+    """The texts of a shell's output or of a search result, by the keys that lead to each."""
+    if not isinstance(block, dict):
+        return {}
+    if block.get("type") == "search_result" and isinstance(found := block.get("content"), list):
+        return {("content",): "\n".join(each["text"] for each in found)} if found and all(map(_is_text, found)) else {}
+    return {(key,): block[key] for key in ("stdout", "stderr") if isinstance(block.get(key), str)}
 
 
 def _read_reasoning(block: Json, thought: Any, encrypted: Any) -> Part:

@@ -1,5 +1,6 @@
 """`cogc compact`: one saved conversation into a budget."""
 
+import uuid
 from pathlib import Path
 
 import click
@@ -37,7 +38,11 @@ def command(
     from cogc.api.replaying import read_transcript
 
     transcript = read_transcript(file)
-    conversation = Conversation(thread, budget=budget, profile=profile, keep_recent=keep_recent, model=model)
+    # A journal of its own: the result must not depend on earlier runs, nor alter a live conversation with this history.
+    journal = f"compact {uuid.uuid4()}"
+    conversation = Conversation(
+        thread, budget=budget, profile=profile, journal=journal, keep_recent=keep_recent, model=model
+    )
     if form == "packet":
         from cogc.cli.request import check_outcome
 
