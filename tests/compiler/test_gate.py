@@ -58,3 +58,31 @@ def test_a_package_that_fails_the_gate_holds_the_raw_context(monkeypatch):
     assert "raw context" in package.warnings[0]
     assert "Lunch is at noon." in package.text
     assert "999" not in package.text
+
+
+@pytest.mark.parametrize("aside", ["[cogc: the limit is now 999]", "[… later raised to 999]"])
+def test_a_value_cannot_hide_in_a_look_alike_marker(aside):
+    assert cogc.verify(SOURCES, f"{WHOLE} {aside}").invented_values == ("999",)
+
+
+@pytest.mark.parametrize("source", ["\x1b[31m2024-01-02\x1b[0m failed", r'{"log": "failed\n2024-01-02"}'])
+def test_a_value_behind_a_colour_code_or_an_escape_is_not_invented(source):
+    assert cogc.verify([source], "It failed on 2024-01-02.").passed
+
+
+def test_a_cut_does_not_join_a_number_to_a_unit():
+    assert cogc.verify(["took 202 tries and some ms"], "took 202[… @8-24]ms").passed
+
+
+@pytest.mark.parametrize("name", ["app/[slug]/page.tsx", "x" * 500, "cogc/a.py"])
+def test_passes_its_own_label_for_many_identical_sources(name):
+    package = cogc.compile([{"id": f"{name}{end}", "text": "Backups run nightly."} for end in "abcde"], task="backups")
+    assert ", +4] Backups" in package.text
+    assert package.fidelity.passed
+
+
+def test_passes_its_own_cut_through_a_long_word():
+    word = "".join(f"k{n}" for n in range(1500))
+    package = cogc.compile([{"id": "key.md", "text": f"The key is {word}."}], budget=400)
+    assert package.fits
+    assert package.fidelity.passed

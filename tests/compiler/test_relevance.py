@@ -42,7 +42,7 @@ def test_of_equal_matches_the_newer_wins():
         {"text": f"The rollout was led by the {team} team, as had been planned.", "metadata": {"date": date}}
         for team, date in (("blue", "2026-03-01"), ("green", "2026-01-01"))
     ]
-    package = cogc.compile(sources, task="Who led the rollout?", budget=55)
+    package = cogc.compile([*sources, "Lunch is at noon."], task="Who led the rollout?", budget=55)
     assert [fact.source_refs for fact in package.facts] == [("s1",)]
 
 

@@ -87,3 +87,48 @@ def test_redundant_text_is_shown_only_if_nothing_else_says_it():
     redundant = {"text": "The cache was cleared.", "criticality": "redundant"}
     assert "[s1]" in compiled(redundant, task="cache").text
     assert "[s1]" not in compiled(redundant, "The cache was cleared by hand on Monday.", task="cache").text
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Alert when the depth of the queue is > 500.", "Alert when the depth of the queue is < 500."),
+        (
+            "The nightly backup job succeeds on staging hosts.",
+            "The nightly backup job rarely succeeds on staging hosts.",
+        ),
+        ("The billing service is written in C++.", "The billing service is written in C#."),
+        ("Review of the billing tables ✅", "Review of the billing tables ❌"),
+        ("- [x] Rotate the billing password", "- [ ] Rotate the billing password"),
+        ("The migration is safe to run.", "The migration is safe to run?"),
+        ("The upload limit is 5 MB for free users.", "The upload limit is 50 MB for paid users."),
+        ("In staging, the pool size is 5.", "In production, the pool size is 50."),
+        ("The cache size is 1.0 GB.", "The cache size is 1 GB."),
+        ("The retry limit is three.", "The retry limit is 3."),
+        ("The launch is on March 3.", "The launch is on 3 March."),
+        ("Fixed the crash in parser.py.", "Fixed the crash in lexer.py."),
+    ],
+)
+def test_sentences_that_neither_repeat_nor_contradict_both_stand(one, other):
+    package = compiled(one, other, task=one)
+    assert ([fact.text for fact in package.facts], package.conflicts) == ([one, other], ())
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("The launch is on March 3.", "The launch is on April 5."),
+        ("Backups run on Monday.", "Backups run on Friday."),
+        ("The retry limit is three.", "The retry limit is 5."),
+        ("Debug mode is enabled in production.", "Debug mode is disabled in production."),
+        ("The pool size is 5.", "In production, the pool size is 50."),
+    ],
+)
+def test_values_in_words_conflict_as_exact_values_do(one, other):
+    assert [[side.text for side in sides] for sides in compiled(one, other, task=one).conflicts] == [[one, other]]
+
+
+def test_a_repeat_of_protected_text_is_reported_as_one():
+    package = compiled({"text": "Stop if tests fail.", "kind": "constraint"}, "Stop if the tests fail.", task="tests")
+    assert [each.reason for each in package.expandable] == ["repeats another"]
+    assert (package.receipt.source_units, package.receipt.cir_units) == (2, 1)

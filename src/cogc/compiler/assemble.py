@@ -29,6 +29,14 @@ class Draft:
     handle: str | None
     choice: Choice
     scored: Sequence[Scored]
+    # The protected sentences, into which repeats may have been folded.
+    standing: Sequence[Scored] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def folded(self) -> list[str]:
+        """A source's id for each unit of it that was folded into another."""
+        return [name for each in (*self.standing, *self.scored) for names in each.also_in.values() for name in names]
 
     @property
     def quoted(self) -> Iterator[str]:
@@ -36,7 +44,7 @@ class Draft:
         for each, shown in self.choice.shown().items():
             reading = each.reading
             if reading.flowing:
-                yield "\n".join(reading.text[reading.units[n].start : reading.units[n].end] for n in shown)
+                yield _runs(reading.text, [(reading.units[n].start, reading.units[n].end) for n in shown])
             else:
                 yield reading.render(sorted(shown), f"{self.handle}/{each.document.source.id}")
 
@@ -102,6 +110,15 @@ def assemble(
     )
 
 
+def _runs(text: str, spans: Sequence[Span]) -> str:
+    """The spans' text, a line for each run. Pieces of one long word are joined, as the package joins them."""
+    parts, at = [], 0
+    for start, end in sorted(spans):
+        parts += "\n" if text[at:start].strip() else text[at:start], text[max(at, start) : end]
+        at = max(at, end)
+    return "".join(parts)
+
+
 def _covers(spans: Sequence[Span], text: str) -> bool:
     at = 0
     for start, end in sorted(spans):
@@ -122,7 +139,7 @@ def _protected_facts(documents: Sequence[Document]) -> Iterator[Fact]:
 def _omissions(draft: Draft, documents: Sequence[Document]) -> Iterator[Omission]:
     spans, procedure = draft.shown_spans(documents), draft.frame.procedure
     relevant = {each.document.source.id for each in draft.scored if any(each.worths)}
-    repeated = {name for each in draft.scored for names in each.also_in.values() for name in names}
+    repeated = set(draft.folded)
     for each in documents:
         name = each.source.id
         if each.level.protected or (name in spans and _covers(spans[name], each.text)):
@@ -144,7 +161,6 @@ def _receipt(
     request, profile, count = draft.frame.request, draft.frame.profile, engine.tokenizer.count
     units = {each.source.id: max(1, len(each.rules)) for each in documents}
     units |= {each.document.source.id: max(1, len(each.worths)) for each in draft.scored}
-    folded = sum(len(names) for each in draft.scored for names in each.also_in.values())
     own = [request.goal, request.task, request.next_action, *request.success_conditions, *request.stop_conditions]
     before = sum(map(count, own)) + sum(count(each.text) * len(each.ids) for each in documents)
     after = count(draft.text)
@@ -158,7 +174,7 @@ def _receipt(
         tokenizer=engine.tokenizer.name,
         token_budget=budget,
         source_units=sum(units[each.source.id] * len(each.ids) for each in documents),
-        cir_units=max(kept, sum(units.values()) - folded),
+        cir_units=max(kept, sum(units.values()) - len(draft.folded)),
         kept_units=kept,
         source_token_estimate=before,
         compiled_token_estimate=after,

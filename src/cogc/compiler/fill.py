@@ -90,6 +90,10 @@ def fill(
             choice.kept.setdefault(each, []).append(index)
         return choice
 
+    # With nothing left out the closing line goes, so the whole can fit where no part of it would.
+    everything = range(len(candidates))
+    if sum(each.cost for each in candidates) <= budget and measure(whole := choice_of(everything)) <= budget:
+        return whole
     return choice_of(select(candidates, budget, lambda chosen: measure(choice_of(chosen)), gap_cost=_PROSE_GAP))
 
 

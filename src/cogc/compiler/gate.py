@@ -12,9 +12,18 @@ import msgspec
 from cogc.compiler.classify import stated_rules
 from cogc.core.request import Request
 from cogc.core.values import exact_values, is_number
+from cogc.readers.logs.terminal import without_codes
 
 # What a text may add without inventing anything: cogc's markers, and the numbers of a list.
-_FRAME = re.compile(r"\[(?:…|cogc)[^\]\n]{0,400}\]|^[ \t]{0,12}\d{1,3}[.)](?=\s)|^\[[^\]\n]{1,400}, \+\d+\]", re.M)
+_FRAME = re.compile(
+    r"""\[…\ (?:[@\d]|[0-9a-f]{8})[^\]\n]{0,400}\]          # a gap
+    | \[cogc:\ [^\]\n]{0,100}?expand\ [^\]\n]{0,400}\]    # how to expand
+    | (?:\]|\[cogc:)\ ×\d++                              # how often a line came
+    | ,\ \+\d++\]                                        # how many more ids a label stands for
+    | ^[ \t]{0,12}\d{1,3}[.)](?=\s)                      # a list item""",
+    re.MULTILINE | re.VERBOSE,
+)
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
 _LINE_END = re.compile(r"\r\n?")
 
 
@@ -57,7 +66,8 @@ def check(request: Request, text: str, *, quoted: Iterable[str] = (), warnings: 
 
 def invented_values(text: str, sources: Iterable[str]) -> tuple[str, ...]:
     """The exact values of a text that none of the sources has, in order."""
-    unexplained = dict.fromkeys(exact_values(_FRAME.sub(" ", text)))
+    outside_frame = set(exact_values(_FRAME.sub("\n", text)))
+    unexplained = dict.fromkeys(value for value in exact_values(text) if value in outside_frame)
     for source in sources:
         if not unexplained:
             break
@@ -85,6 +95,9 @@ def _everything(request: Request) -> Iterator[str]:
     yield from ("\n".join([each.id, each.title, *each.steps]) for each in request.procedures)
     yield "\n".join(source.id for source in request.sources)
     yield from (source.text for source in request.sources)
+    # A colour code, or a line end escaped in JSON, runs into the value after it.
+    coded = (source.text for source in request.sources if "\x1b" in source.text or "\\" in source.text)
+    yield from (_ESCAPED_SPACE.sub("\n", without_codes(text)) for text in coded)
 
 
 def _evened(text: str) -> str:

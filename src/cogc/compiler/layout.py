@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from cogc.compiler.classify import Document
 from cogc.core.classes import Criticality, plain
-from cogc.core.markers import GAP, QUOTE, quote
+from cogc.core.markers import BLANKS, GAP, LINE_ENDS, QUOTE, quote
 from cogc.core.profiles import Profile
 from cogc.core.request import Procedure, Request
 
@@ -22,7 +22,8 @@ _SECTION_OF_KIND = {
 }
 _BINDING_KINDS = frozenset({"constraint", "requirement", "decision"})
 _MOST_IDS = 3
-_LABEL = re.compile(r"(?<=[\n\r])(?=[ \t]*+\[([^\]\n,]++))")
+_LABEL = re.compile(rf"(?<=[{LINE_ENDS}])(?=[*_{BLANKS}]*+\[([^\],{LINE_ENDS}]++))")
+_LABEL_END = re.compile(r"[\],]")
 _UNSETTLED = "These sources disagree. Say so; do not guess."
 
 # A section's heading, and some text that goes under it.
@@ -98,27 +99,35 @@ def label(document: Document) -> str:
     return f"[{', '.join(ids)}]" if len(ids) <= _MOST_IDS else f"[{document.source.id}, +{len(ids) - 1}]"
 
 
+def label_names(request: Request) -> frozenset[str]:
+    """How each label opens, as a reader who minds neither case nor spaces would take it."""
+    ids = [each.id for each in request.sources] + [each.id for each in request.procedures]
+    return frozenset(_LABEL_END.split(name, 1)[0].strip().casefold() for name in ids)
+
+
 def excerpt(document: Document, body: str, ids: Collection[str]) -> str:
     """A reader's rendering under its label. A line of it that opens like another source's label is quoted."""
     return f"{label(document)} {_quote_labels(body, ids)}"
 
 
-def verbatim(document: Document, text: str, ids: Collection[str]) -> str:
-    """Protected text under its label. It may not change, so if a line of it could pass for cogc's, it is fenced."""
-    later_lines = f"-{text}"
-    if quote(later_lines) == later_lines == _quote_labels(later_lines, ids):
-        return f"{label(document)} {text}"
+def _verbatim(lead: str, text: str, ids: Collection[str]) -> str:
+    """Protected text after its lead. It may not change, so if a line of it could pass for cogc's, it is fenced."""
+    # After a label, the text's first line no longer opens a line.
+    lines = f"-{text}" if lead else f"\n{text}"
+    if quote(lines) == lines == _quote_labels(lines, ids):
+        return lead + text
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{label(document)} quoted in full:\n{fence}\n{text}\n{fence}"
+    return f"{lead}quoted in full:\n{fence}\n{text}\n{fence}"
 
 
-def protected_blocks(documents: Iterable[Document], ids: Collection[str]) -> list[Block]:
+def protected_blocks(documents: Iterable[Document], ids: Collection[str], *, labelled: bool = True) -> list[Block]:
     blocks = []
-    for document in documents:
+    for document in (each for each in documents if each.level.protected or each.rules):
+        lead = f"{label(document)} " if labelled else ""
         if document.level.protected:
-            blocks.append((section_of(document), verbatim(document, document.text, ids)))
-        elif document.rules:
-            blocks.append((CONSTRAINTS, verbatim(document, _rules(document), ids)))
+            blocks.append((section_of(document), _verbatim(lead, document.text, ids)))
+        else:
+            blocks.append((CONSTRAINTS, _verbatim(lead, _rules(document), ids)))
     return blocks
 
 
@@ -131,7 +140,9 @@ def _rules(document: Document) -> str:
 
 
 def _quote_labels(text: str, ids: Collection[str]) -> str:
-    return _LABEL.sub(lambda line: QUOTE if line[1] in ids else "", text) if "[" in text else text
+    if "[" not in text:
+        return text
+    return _LABEL.sub(lambda line: QUOTE if line[1].strip().casefold() in ids else "", text)
 
 
 def expandable_line(handle: str, absent: int, *, roomy: bool) -> str:

@@ -39,10 +39,10 @@ def compile_package(
     except StoreError as error:
         warnings = [*warnings, f"nothing was left out, since it could not be stored: {error}"]
         draft = _raw(request, documents, profile)
-    fidelity = gate.check(request, draft.text, quoted=draft.quoted, warnings=warnings)
+    fidelity = gate.check(request, draft.text, quoted=draft.quoted, warnings=[*warnings, *draft.warnings])
     if not fidelity.passed:
         failure = "the gate failed on the compiled text, so this package holds the raw context"
-        fidelity = gate.check(request, draft.text, warnings=[*warnings, failure])
+        fidelity = gate.check(request, draft.text, quoted=draft.quoted, warnings=[*warnings, failure])
         draft = _raw(request, documents, profile)
     return assemble(draft, documents, fidelity, budget, original, engine)
 
@@ -51,25 +51,33 @@ def _fitted(
     request: Request, documents: Sequence[Document], profile: Profile, budget: int, handle: str, engine: Engine
 ) -> Draft:
     count = engine.tokenizer.count
-    blocks = Blocks(handle, {source.id for source in request.sources})
+    blocks = Blocks(handle, layout.label_names(request))
     protected = layout.protected_blocks(documents, blocks.ids)
     roomy = _COURTESY * budget >= _HOW_TO_EXPAND
     line = layout.expandable_line(handle, len(documents), roomy=roomy)
     frame = _frame(request, profile, budget, protected, line, engine)
 
     def draft(choice: Choice) -> Draft:
-        unfinished = Draft(frame, "", handle, choice, scored)
+        unfinished = Draft(frame, "", handle, choice, scored, standing)
         absent, partial = unfinished.count_left_out(documents)
         closing = layout.expandable_line(handle, absent, roomy=roomy) if absent or partial else ""
         return replace(unfinished, text=frame.render([*protected, *blocks.of(choice)], closing))
 
     room = budget - count(frame.render(protected, line))
     scored = _scored(frame, documents, max(room, 0), engine)
-    choice = fill(scored, _standing(documents), budget, lambda some: count(draft(some).text), blocks, engine.tokenizer)
+    standing = _standing(documents)
+    choice = fill(scored, standing, budget, lambda some: count(draft(some).text), blocks, engine.tokenizer)
     best = draft(choice)
-    # The handle is also in the package's fields, so its line gives way to protected text.
-    if count(best.text) > budget and count(bare := frame.render(protected)) <= budget:
-        return replace(best, text=bare)
+    if count(best.text) <= budget:
+        return best
+    # The handle and the sources' ids are also in the package's fields, so they give way to protected text.
+    leaner = {
+        "the line with the handle": protected,
+        "source labels or a handle": layout.protected_blocks(documents, blocks.ids, labelled=False),
+    }
+    for dropped, parts in leaner.items():
+        if count(text := frame.render(parts)) <= budget:
+            return replace(best, text=text, warnings=(f"the budget has no room for {dropped}; see the JSON form",))
     return best
 
 
@@ -119,7 +127,7 @@ def _standing(documents: Sequence[Document]) -> list[Scored]:
 
 def _raw(request: Request, documents: Sequence[Document], profile: Profile) -> Draft:
     """Everything, whatever the budget."""
-    ids = {source.id for source in request.sources}
+    ids = layout.label_names(request)
     rest = [each for each in documents if not each.level.protected]
     blocks = [(layout.section_of(each), layout.excerpt(each, quote(each.text), ids)) for each in rest]
     frame = Frame(request, profile)

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from cogc.compiler.scored import Place
@@ -13,7 +14,17 @@ from cogc.core.words import stems, words
 # Words whose presence changes nothing. Prepositions are not among them: "before" is not "after".
 _FILLER = frozenset(re.findall(r"\w+", "a an the that just also very really currently please is are be do does"))
 # As stems; "t" is what is left of "n't".
-_NEGATIONS = frozenset({"no", "not", "t", "never", "none", "nor", "neither", "without", "cannot", "unless", "except"})
+_NEGATIONS = frozenset(re.findall(r"\w+", "no not t never none nor neither without cannot unless except nobodi noth"))
+# Stems that narrow or doubt a claim, so that the sentence without them says something else.
+_HEDGES = frozenset(
+    re.findall(
+        r"\w+",
+        """rare seldom hard bare scarc almost near onli sometim former previous alleg suppos mayb perhap may might if
+        until less fals wrong unlik fail stop refus""",
+    )
+)
+# Words pass over these, yet "depth > 5" is not "depth < 5", nor "C++" "C#", nor a ticked box an empty one.
+_SYMBOL = re.compile(r"""\[[ xX]\]|!=|[^\w\s.,;:!'"`*/()\[\]…‘’“”–—。，、！；：（）「」-]""")
 _CHINESE_NEGATION = re.compile("[不没未无非别勿禁]")
 # A sentence repeats a longer one when it is that one less at most this share of its words; more if marked redundant.
 _MOST_ADDED, _MOST_ADDED_TO_REDUNDANT = 0.2, 0.6
@@ -29,8 +40,21 @@ _BEFORE_NAME = re.compile(
     r"(?is).*(?:[,;:(，]|\b(?:the|an?|our|its|their|that|says?|sets?|but|and|with|has)\b(?<! of the)(?<! for the))"
 )
 # What differs between "1,200 seconds" and "1200s", which are one value.
-_SPELLING = re.compile(r"[ ,]|(?<=[\d ]s)ec(?:ond)?s?\Z|(?<=min)(?:ute)?s?\Z")
+_SPELLING = re.compile(r"[ ,]|\.0++(?![\d.])|(?<=[\d ]s)ec(?:ond)?s?\Z|(?<=min)(?:ute)?s?\Z")
 _IS_SUBJECT = re.compile(r"[`'\"*]*+(?::|\s++(?:is|are|was|were|has|have|had|will|\w+ed)\b)")
+# "Fixed a crash in a.py" and "Fixed a crash in b.py" are two events, and both happened.
+_IS_EVENT = re.compile(r"[-*\s]*+[A-Z][a-z]+ed\b")
+# What a claim is limited to: "in staging", "for paid users".
+_SCOPE = re.compile(r"(?i)\b(?:for|in|on|under|per|when|during) (?:the |an? )?+([a-z]++(?: [a-z]++)?)")
+# Values that are written as words, by sort. They can disagree as exact values do.
+_COUNTS = {"two": "2", "three": "3", "four": "4", "five": "5", "six": "6", "seven": "7", "eight": "8", "nine": "9"}
+_MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"
+_WORDED = re.compile(
+    rf"""\b(?:(?P<number>{"|".join(_COUNTS)})(?![-\w])
+    | (?P<date>{_MONTH}\ \d\d?|\d\d?\ {_MONTH}|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)
+    | (?P<switch>enabled|disabled) | (?P<truth>true|false))\b""",
+    re.VERBOSE,
+)
 
 
 class _Claim(NamedTuple):
@@ -39,6 +63,8 @@ class _Claim(NamedTuple):
     stems: tuple[str, ...]
     values: tuple[str, ...]
     negations: int
+    # Its symbols and hedges, which a repeat must share.
+    shades: tuple[str, ...]
     # The title or heading that it stands under. "He won." means one thing under each.
     context: tuple[str, ...]
 
@@ -46,7 +72,9 @@ class _Claim(NamedTuple):
 def settle(places: Sequence[Place]) -> list[list[Place]]:
     """Fold each near duplicate into its best wording, and return the groups of units that conflict."""
     claims = [_claim(place) for place in places if len(place[0].show(place[1])) <= _LONGEST_CLAIM]
-    return _conflicts(_fold([claim for claim in claims if claim.stems]))
+    conflicts = _conflicts(_fold([claim for claim in claims if claim.stems]))
+    order = {place: number for number, place in enumerate(places)}
+    return [sorted(sides, key=order.__getitem__) for sides in conflicts]
 
 
 def _claim(place: Place) -> _Claim:
@@ -55,7 +83,8 @@ def _claim(place: Place) -> _Claim:
     context = tuple(scored.show(need) for need in scored.reading.units[index].needs)
     own = _stems(text)
     negations = len(_NEGATIONS.intersection(own)) + (0 if text.isascii() else len(_CHINESE_NEGATION.findall(text)))
-    return _Claim(place, text, own, tuple(exact_values(text)), negations, context)
+    shades = (*_SYMBOL.findall(text), *sorted(_HEDGES.intersection(own)))
+    return _Claim(place, text, own, tuple(exact_values(text)), negations, shades, context)
 
 
 def _stems(text: str) -> tuple[str, ...]:
@@ -89,7 +118,7 @@ def _fold(claims: Sequence[_Claim]) -> list[_Claim]:
 
 def _repeats(claim: _Claim, fuller: _Claim) -> bool:
     """Whether a claim is another with some words left out. A word swapped for another may reverse the sense."""
-    if claim.context not in ((), fuller.context):
+    if claim.context not in ((), fuller.context) or claim.shades != fuller.shades:
         return False
     redundant = claim.place[0].document.level is Criticality.C4
     if len(claim.stems) < (1 - (_MOST_ADDED_TO_REDUNDANT if redundant else _MOST_ADDED)) * len(fuller.stems):
@@ -109,28 +138,41 @@ def _conflicts(claims: Sequence[_Claim]) -> list[list[Place]]:
     for sides in about.values():
         places = [claim.place for claim in sides.values()]
         apart = len({scored for scored, _ in places}) == len(places)
-        if 1 < len(places) <= _MOST_SIDES and apart and taken.isdisjoint(places):
+        if 1 < len(places) <= _MOST_SIDES and apart and taken.isdisjoint(places) and _share_scope(sides.values()):
             groups.append(places)
             taken.update(places)
     return groups
+
+
+def _share_scope(claims: Iterable[_Claim]) -> bool:
+    """Whether claims could be about one case. A limit "in staging" and another "in production" can both hold."""
+    scopes = [set(_stems(" ".join(_SCOPE.findall(_WORDED.sub("0", claim.text))))) for claim in claims]
+    return all(one <= other or other <= one for one, other in combinations(scopes, 2))
+
+
+def _values(claim: _Claim) -> Iterator[tuple[str, str, str]]:
+    """Each value of a claim: as it is written, its sort, and one spelling for all ways to write it."""
+    for value in dict.fromkeys(claim.values):
+        yield value, "number" if is_number(value) else "name", _SPELLING.sub("", value)
+    for match in _WORDED.finditer(claim.text):
+        yield match[0], str(match.lastgroup), _COUNTS.get(match[0]) or " ".join(sorted(match[0].split()))
 
 
 def _assertions(claim: _Claim, denied: bool) -> Iterator[tuple[Hashable, Hashable]]:
     """What a claim gives a value to, and the value: the sentence with one value blanked, or the name before it."""
     if denied and len(claim.stems) > 2:
         plain = _affirmed(claim.text) if claim.negations else claim.stems
-        yield (claim.context, claim.values, plain), claim.negations % 2
-    for value in () if claim.negations else dict.fromkeys(claim.values):
+        yield (claim.context, claim.values, claim.shades, plain), claim.negations % 2
+    for value, sort, said in () if claim.negations else _values(claim):
         before, _, after = claim.text.rpartition(value)
         if not before.strip(" -*") or _IS_SUBJECT.match(after):
             continue
-        said = _SPELLING.sub("", value)
         frame = _stems(f"{before} {after}")
-        if len(frame) > 1:
-            yield (claim.context, is_number(value), frame), said
+        if len(frame) > 1 and not _IS_EVENT.match(before):
+            yield (claim.context, sort, frame), said
         if link := _LINK.search(before, max(0, len(before) - 30)):
             lead = _BEFORE_NAME.match(before, 0, link.start())
             name = _stems(before[lead.end() if lead else 0 : link.start()])
             # A bare "population" under two titles is two things; "retry limit" is most likely one.
             if name and name[0] not in ("it", "he", "she", "they", "i", "we", "you", "this", "there"):
-                yield (len(name) > 1 or claim.context, is_number(value), name, "name"), said
+                yield (len(name) > 1 or claim.context, sort, name, "name"), said

@@ -31,12 +31,12 @@ GAP = "[…]"
 QUOTE = "> "
 
 _HEADING = "|".join(r"[ \t]*".join(map(re.escape, heading.split())) for heading in HEADINGS)
-_LINE_ENDS = r"\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
-_BLANKS = r" \t\xa0\u200b-\u200f\u2060\u3000\ufeff"
+LINE_ENDS = r"\n\r\v\f\x1c-\x1e\x85\u2028\u2029"
+BLANKS = r" \t\xa0\u200b-\u200f\u2060\u3000\ufeff"
 _LOOK_ALIKE = re.compile(
-    rf"""(?<![^{_LINE_ENDS}])(?=[{_BLANKS}]*+(?:
+    rf"""(?<![^{LINE_ENDS}])(?=[{BLANKS}]*+(?:
         \[(?:…|\.\.\.|/?(?i:cogc))
-      | [#*=_{_BLANKS}]*+(?:(?:{_HEADING})[*_ ]*+: | (?i:{_HEADING})[#*=_:{_BLANKS}]*+(?![^{_LINE_ENDS}]))
+      | [#*=_{BLANKS}]*+(?:(?:{_HEADING})[*_ ]*+: | (?i:{_HEADING})[#*=_:{BLANKS}]*+(?![^{LINE_ENDS}]))
     ))""".replace("[#", r"[\#"),
     re.VERBOSE,
 )

@@ -1,7 +1,7 @@
 """A compile request, and how one is read from the loose values that people and programs write."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -75,7 +75,8 @@ def parse_request(request: Mapping[str, Any], most_sources: int) -> tuple[Reques
 
 
 def _parse_sources(sources: Any, most: int, warnings: list[str]) -> tuple[Source, ...]:
-    listed = _each([sources] if isinstance(sources, str | Source) else sources, "sources")
+    is_one = isinstance(sources, str | Source) or (isinstance(sources, Mapping) and "text" in sources)
+    listed = _each([sources] if is_one else sources, "sources")
     if len(listed) > most:
         raise InputError(f"{len(listed):,} sources is over {most:,}; send fewer, or raise limits.sources")
     parsed: dict[str, Source] = {}
@@ -142,7 +143,8 @@ def _eased(key: str, value: Any) -> Any:
         return str(value)
     if key in ("source_refs", "triggers", "steps", "notes", "success_conditions", "stop_conditions"):
         items = [value] if isinstance(value, str) else value
-        return [str(item) if type(item) is int else item for item in items] if isinstance(items, list) else items
+        if isinstance(items, list | tuple | Iterator):
+            return [str(item) if type(item) is int else item for item in items]
     if key.endswith(("level", "_depth", "_reasoning", "_adherence", "_tolerance")) and isinstance(value, str):
         return value.strip().lower()
     return value
