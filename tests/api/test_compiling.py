@@ -66,6 +66,7 @@ def test_protected_text_over_the_budget_is_kept_whole_and_reported():
     package = cogc.compile([{"text": rule, "kind": "legal_constraint"}, "Other."], budget=50)
     assert rule in package.text
     assert (package.fits, package.receipt.over_budget_due_to_critical, package.fidelity.passed) == (False, True, True)
+    assert f"the package takes {package.receipt.compiled_token_estimate} tokens" in package.fidelity.warnings[0]
 
 
 def test_a_matching_procedure_replaces_its_trajectory():

@@ -84,7 +84,8 @@ def assemble(
     omissions = tuple(_omissions(draft, documents))
     receipt = _receipt(draft, documents, len(everything), budget, original, engine)
     if receipt.over_budget_due_to_critical:
-        over = f"protected text alone takes {receipt.compiled_token_estimate} tokens, over the budget of {budget}"
+        taken = receipt.compiled_token_estimate
+        over = f"protected text alone is over the budget of {budget}; the package takes {taken} tokens"
         fidelity = msgspec.structs.replace(fidelity, warnings=(*fidelity.warnings, over))
     return Package(
         text=draft.text,
@@ -112,7 +113,7 @@ def assemble(
 
 def _runs(text: str, spans: Sequence[Span]) -> str:
     """The spans' text, a line for each run. Pieces of one long word are joined, as the package joins them."""
-    parts, at = [], 0
+    parts, at = list[str](), 0
     for start, end in sorted(spans):
         parts += "\n" if text[at:start].strip() else text[at:start], text[max(at, start) : end]
         at = max(at, end)
