@@ -27,3 +27,12 @@ def test_compact_gives_a_packet_whose_only_rules_are_the_users_live_ones(project
     text = cogc.compile_request(packet).text
     assert "withdrawn: Never edit vendor/." in text and "gate/latch.py" in text and "30 seconds" in text
     assert cogc.expand(f"{packet['handles'][0]}/turn-3") == MESSAGES[2]["content"]
+
+
+def test_a_packet_says_each_request_once():
+    turns = ["Fix gate/latch.py.", "Fixed.", "Rename the package to latch_kit.", "Done.", "Add a test for timeout_ms."]
+    history = [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(turns)]
+    packet = cogc.Conversation().package(history).to_packet()
+    claims = [claim["text"] for claim in packet["sources"]]
+    assert [text for text in claims if "latch_kit" in text] == ["done: Rename the package to latch_kit."]
+    assert packet["task"] == turns[-1] and not any("timeout_ms" in text for text in claims)

@@ -6,35 +6,20 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from cogc.conversation import calls
+from cogc.conversation import calls, progress
 from cogc.conversation.messages import Message, Part
 from cogc.conversation.state import Item, Kind, State
 from cogc.core.secrets import redact
 from cogc.core.sentences import sentences
 from cogc.core.statements import lasting_statements, relation, withdraws
+from cogc.core.statements.own_words import BULLET, own_sentences
 from cogc.core.values import exact_values, is_number
 from cogc.core.words import terms
 
-_CANCELS = re.compile(
-    r"\b(?:never ?mind|cancel|scrap|scratch|forget(?: about)?|drop|skip|abandon|stop|hold off|don't bother|no need)\b"
-    r"|算了|取消|不用了",
-    re.IGNORECASE,
-)
-_CANCELS_THE_LAST = re.compile(
-    r"\bnever ?mind\b|\b(?:cancel|scrap|scratch|forget|drop|skip) (?:that|it)\s*(?:[.,;:!—-]|$)|算了", re.IGNORECASE
-)
 _CORRECTS = re.compile(
     r"\b(?:actually|correction|instead|i meant|sorry|wrong|is now|are now|changed?|moved|make (?:it|that)|, not)\b"
     r"|改成|更正",
     re.IGNORECASE,
-)
-_NOT_FINISHED = re.compile(
-    r"\b(?:i'll|i will|let me(?! know)|going to|starting|working on|on it"
-    r"|unable|cannot|can't|couldn't|could not|not yet)\b",
-    re.IGNORECASE,
-)
-_FINISHED = re.compile(
-    r"\b(?:done|sent|fixed|completed?|finished|successfully|has been|have been)\b|完成", re.IGNORECASE
 )
 _DECIDES = re.compile(
     r"\b(?:(?:i|we)(?: have|'ve)? (?:decided|chose|settled on)|(?:i|we)(?:'ll| will) (?:go with|use)|decision:"
@@ -50,8 +35,11 @@ _LABELS: dict[str, Kind] = {
 }
 _LABELLED = re.compile(rf"^(?:\w{{1,12}} )?({'|'.join(_LABELS)}): .{{3,300}}$", re.IGNORECASE | re.MULTILINE | re.ASCII)
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_SMALL_TALK = frozenset(
-    terms("ok okay thanks thank great good nice cool yes yeah sure please continue go ahead hi hello")
+# A fact that limits what will do ("I only eat kosher", "we prefix all names") binds later work as a preference does.
+_LIMITS = re.compile(
+    r"\b(?:only|exclusively|never|always|strictly|avoid\w*|prefer\w*|allerg\w+|intoleran\w+|vegan|vegetarian|diet"
+    r"|conventions?|(?:do not|don['’]t|cannot|can['’]t) (?!have|know|remember|see|find)|we \w+ (?:all|every) )\b",
+    re.IGNORECASE,
 )
 _LONGEST_SENTENCE, _LONGEST_TASK = 400, 2000
 # A message's values are taken from this much of its start, and this many at most: state is no index of everything.
@@ -59,6 +47,8 @@ _VALUE_REACH, _MOST_VALUES = 1500, 12
 _MOST_FACTS = 6
 # The middle of a long message is pasted material. It is read for rules, but asks for and takes back nothing.
 _EDGE_SENTENCES = 40
+# A question further than this from the end of a reply was not left for the user to answer.
+_CLOSING_SENTENCES = 5
 
 
 class Notes:
@@ -103,17 +93,19 @@ class Notes:
                 self._add(item)
 
     def _user(self, words: str, turn: int) -> None:
-        said = _sentences(_FENCED.sub("", words))
-        said = said[:_EDGE_SENTENCES] + said[_EDGE_SENTENCES:][-_EDGE_SENTENCES:]
-        retracting = [sentence for sentence in said if self._retract(sentence, turn)]
+        said = _edges(_sentences(_FENCED.sub("", words)))
+        # What the user only quotes or pastes takes nothing back.
+        own = _edges([words[start:end] for start, end, _ in own_sentences(words) if end - start <= _LONGEST_SENTENCE])
+        retracting = [sentence for sentence in own if self._retract(sentence, turn)]
         lasting = _lasting(words, turn)
         for item in lasting:
             self._add(item)
-        rest = [sentence for sentence in said if not any(sentence in item.text for item in lasting)]
-        is_answer = self._answer(words)
-        asked = [s for s in rest if s not in retracting and set(terms(s)) - _SMALL_TALK]
-        is_request = bool(asked) and not (is_answer and self._open_request() is not None)
-        if is_request:
+        rest = [s for s in said if not any(BULLET.sub("", s) in item.text for item in lasting)]
+        asked = [order for sentence in retracting for order in progress.asked_instead(sentence)]
+        asked += [s for s in rest if BULLET.sub("", s) not in retracting and progress.says_something(s)]
+        asked = [s for s in asked if not (lasting and s.endswith(":"))]
+        is_answer = self._answer(words) and self._open_request() is not None
+        if asked and (not is_answer or progress.moves_on(asked)):
             self._request(asked, turn)
             self._state = replace(
                 self._state, task=words[:_LONGEST_TASK], goal=self._state.goal or words[:_LONGEST_TASK]
@@ -141,7 +133,7 @@ class Notes:
                 self._correct_values(item.text, sentence)
         if (request := self._cancelled_by(sentence)) is not None:
             self.context[request] = replace(self.context[request], status="cancelled")
-        return before != (*self.constraints, *self.context) or _CANCELS_THE_LAST.search(sentence) is not None
+        return before != (*self.constraints, *self.context) or progress.calls_off_the_last(sentence)
 
     def _correct_values(self, was: str, now: str) -> None:
         for value in exact_values(was):
@@ -149,18 +141,17 @@ class Notes:
                 self.entities[value] = replace(self.entities[value], status="corrected", detail=now)
 
     def _cancelled_by(self, sentence: str) -> int | None:
-        if not _CANCELS.search(sentence):
+        if any(item.status == "unanswered" and progress.approves(sentence, item.text) for item in self.context):
             return None
-        # "Cancel it" after "I want to cancel my order" presses the request, and does not call it off.
-        requests = [(place, item) for place, item in enumerate(self.context) if item.kind == "request"]
-        named = set(terms(_CANCELS.sub(" ", sentence)))
-        for place, request in reversed(requests):
-            # "Cancel my order" after "Where is my order?" is a new request: what is called off is the action.
-            if named & set(terms(request.text)[:1]) and not _CANCELS.search(request.text):
+        for age, place in enumerate(reversed(self._requests())):
+            request = self.context[place]
+            # Work that was reported finished has happened, whatever the user now wishes.
+            if not request.detail and progress.calls_off(sentence, request.text, is_last=age == 0):
                 return place
-        if requests and _CANCELS_THE_LAST.search(sentence) and not _CANCELS.search(requests[-1][1].text):
-            return requests[-1][0]
         return None
+
+    def _requests(self) -> list[int]:
+        return [place for place, item in enumerate(self.context) if item.kind == "request"]
 
     def _answer(self, words: str) -> bool:
         waiting = [place for place, item in enumerate(self.context) if item.status == "unanswered"]
@@ -172,8 +163,10 @@ class Notes:
         return next((place for place, item in enumerate(self.context) if item.status == "current"), None)
 
     def _request(self, asked: list[str], turn: int) -> None:
-        if (place := self._open_request()) is not None:
-            self.context[place] = replace(self.context[place], status="not finished")
+        for place in self._requests()[-1:]:
+            last = self.context[place]
+            if last.status == "current" or (last.status == "done" and progress.is_complaint(asked[0])):
+                self.context[place] = replace(last, status="not finished", detail="")
         self._add(Item("request", calls.one_line(" ".join(" ".join(asked[:4]).split()), 200), turn, "current"))
 
     def _assistant(self, message: Message, turn: int) -> None:
@@ -184,13 +177,13 @@ class Notes:
             for sentence in [s for s in said if _DECIDES.search(s)][-2:]:
                 self._add(Item("decision", sentence, turn, detail="assistant"))
         is_working = bool(message.of_kind("call"))
-        questions = [s for s in said[-1 if is_working else -3 :] if s.rstrip("*_").endswith(("?", "？"))]
+        questions = [s for s in said[-1 if is_working else -_CLOSING_SENTENCES :] if progress.awaits_answer(s)]
         for question in questions[-1:]:
             self._add(Item("question", question, turn, "unanswered"))
         if not is_working and (place := self._open_request()) is not None:
-            ends = " ".join(said[:2] + said[-1:]).replace("’", "'")
-            if not _NOT_FINISHED.search(ends) and (not questions or _FINISHED.search(ends)):
-                self.context[place] = replace(self.context[place], status="done")
+            request = self.context[place]
+            if (report := progress.finish(request.text, said, asks=bool(questions))) is not None:
+                self.context[place] = replace(request, status="done", detail=calls.one_line(report))
 
     def _call(self, call: Part, turn: int) -> None:
         if (plan := calls.todos(call)) is not None:
@@ -232,11 +225,16 @@ def _lasting(words: str, turn: int) -> list[Item]:
     ]
     labelled = "\n".join(line for _, line in found)
     found += [(each.kind, each.text) for each in lasting_statements(words) if each.text not in labelled]
+    found = [("preference" if kind == "fact" and _LIMITS.search(text) else kind, text) for kind, text in found]
     return [Item(kind, text, turn, "live" if kind in ("rule", "preference") else "") for kind, text in found]
 
 
 def _sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentences(text) if end - start <= _LONGEST_SENTENCE]
+
+
+def _edges(said: list[str]) -> list[str]:
+    return said[:_EDGE_SENTENCES] + said[_EDGE_SENTENCES:][-_EDGE_SENTENCES:]
 
 
 def _corrects(later: str, earlier: str) -> bool:

@@ -30,9 +30,14 @@ def _rules(state: State) -> Iterator[Source]:
 
 
 def _notes(state: State) -> Iterator[Source]:
-    for number, entry in enumerate((*summary.entries(state, range(state.turns)), *summary.value_entries(state)), 1):
+    entries = list(summary.entries(state, range(state.turns)))
+    said = "\n".join([state.task, *(entry.quotes for entry in entries)])
+    entries += [value for value in summary.value_entries(state) if value.quotes not in said]
+    for number, entry in enumerate(entries, 1):
         turn = _TURN.match(entry.text)
         text = entry.text[turn.end() :] if turn else entry.text
+        if text.startswith("current: ") and entry.quotes in state.task:
+            continue
         if entry.heading == summary.NARRATIVE:
             text = f"{entry.heading}: {text}"
         is_whole = entry.heading in _KEPT_WHOLE or text.startswith(("cancelled: ", "edited "))

@@ -28,8 +28,8 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     text: str
     turn: int
     status: str = ""
-    # What completes it: a value's line, a call's outcome, a question's answer, the words that withdrew a rule,
-    # or who stated a fact or decision if the user did not.
+    # What completes it: a value's line, a call's outcome, a question's answer, the words that withdrew a rule or
+    # reported a request finished, or who stated a fact or decision if the user did not.
     detail: str = ""
 
 

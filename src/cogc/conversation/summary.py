@@ -72,7 +72,7 @@ def entries(state: State, folded: range, carried: int | None = None) -> Iterator
         is_opening = item.turn - 1 < folded.start
         if not (item.turn - 1 in folded or (is_opening and is_over)) or item.status == "live":
             continue
-        if item.turn - 1 == carried and not is_over:
+        if (item.turn - 1 == carried or _repeats_a_request(item, state)) and not is_over:
             continue
         heading, text = _placed(item)
         worth = _WORTH["last test"] if item in tests[-1:] else _WORTH.get(item.status) or _WORTH[item.kind]
@@ -89,6 +89,12 @@ def value_entries(state: State) -> Iterator[Entry]:
         if item.kind == "value" and not item.status:
             worth = _WORTH["value"] * _HALF_LIFE / (_HALF_LIFE + state.turns - item.turn)
             yield Entry(VALUES, _line(item, item.detail), worth, item.detail)
+
+
+def _repeats_a_request(item: Item, state: State) -> bool:
+    """Shown again without its status, a request that is done or cancelled would read as work to do."""
+    requests = (other for other in state.context if other.kind == "request" and other.turn == item.turn)
+    return item.kind == "mention" and any(item.text in request.text for request in requests)
 
 
 def _placed(item: Item) -> tuple[str, str]:
