@@ -7,7 +7,7 @@ from cogc.compiler.engine import Engine
 from cogc.compiler.select import Candidate, select
 from cogc.conversation import summary
 from cogc.conversation.journal import Archive
-from cogc.conversation.lines import GAP_COST, Line, as_candidates, quoted, show_lines
+from cogc.conversation.lines import GAP_COST, Line, as_candidates, leans_on, quoted, show_lines
 from cogc.conversation.messages import CHECKPOINT_CLOSES, CHECKPOINT_OPENS
 from cogc.conversation.meter import Meter
 from cogc.conversation.state import State
@@ -16,6 +16,8 @@ from cogc.conversation.worth import line_worths, matches, value_worths
 from cogc.core.values import exact_values
 
 _EXCERPTS = "EXCERPTS"
+# These list a name without the words that explain it, which is enough only for a path.
+_BARE = (summary.FILES, summary.ACTIONS)
 # Only lines that could fill the budget this many times over are counted and offered.
 _SHORTLIST, _CHARACTERS_A_TOKEN = 8, 4
 
@@ -78,6 +80,7 @@ def write_checkpoint(material: Material, budget: int, rules_budget: int, engine:
     candidates = [Candidate(meter.text(heading) + 1) for heading in headings]
     for entry in entries:
         needs, covers = (headings.index(entry.heading),), _covers(exact_values(entry.quotes), values)
+        covers = tuple(cover for cover in covers if "/" in cover[0] or entry.heading not in _BARE)
         candidates.append(Candidate(meter.text(entry.text) - 1, entry.worth, needs, entry.quotes or None, covers))
     candidates += as_candidates(lines, meter, first_line, (headings.index(_EXCERPTS),))
     for candidate, line, worth in zip(candidates[first_line:], lines, worths, strict=False):
@@ -129,7 +132,8 @@ def _shortlist(
         offered.update({value: offered.get(value, 0) + 1 for value in lines[n].values})
         listed.append(n)
         room -= len(lines[n].text)
-    listed.sort()
+    lead_ins = (n - 1 for n in listed if n and leans_on(lines[n], lines[n - 1]) and lines[n - 1].text not in barred)
+    listed = sorted({*listed, *lead_ins})
     return [lines[n] for n in listed], [worths[n] for n in listed]
 
 

@@ -18,13 +18,15 @@ from cogc.readers.base import cut
 from cogc.readers.lines import line_spans
 
 # In characters. A record of this size holds an id with the fields that name it, and little else.
-_LONGEST_RECORD = 200
+_LONGEST_RECORD = 300
 _LONGEST_LINE, _LONGEST_SUBJECT = 400, 80
 _FIELD_NAME = re.compile(r'"[A-Za-z_]{1,60}":')
 # Of a longer text only the two ends are read. The rest stays behind its handle.
 _LONGEST_TEXT = 60_000
 _LOOKS_LIKE_A_LABEL = re.compile(r"(?<![^\n\r\v\f\x1c-\x1e\x85\u2028\u2029])(?=[^\w\n(]{0,8}\(\d+\) )")
 GAP_COST = 2
+# In characters. A line this short seldom says what its values are for.
+_TOO_SHORT = 110
 
 
 class Passage(msgspec.Struct, eq=False):
@@ -117,7 +119,17 @@ def as_candidates(lines: Sequence[Line], meter: Meter, first: int, heading: tupl
         if lines[place].follows(lines[place - 1]):
             candidates[place].beside += (first + place - 1,)
             candidates[place - 1].beside += (first + place,)
+        if leans_on(lines[place], lines[place - 1]):
+            candidates[place].needs += (first + place - 1,)
     return candidates + [Candidate(meter.text(_title(passage)), needs=heading) for passage in titles]
+
+
+def leans_on(line: Line, before: Line) -> bool:
+    """Whether a short line with values needs the one before it: its lead-in, or the reason given for a call."""
+    if len(line.text) > _TOO_SHORT or not line.values or line.passage.index != before.passage.index:
+        return False
+    gives_reason = before.passage.is_prose and not before.passage.text[before.end :].strip() and not line.start
+    return gives_reason or (line.follows(before) and not before.values)
 
 
 def show_lines(lines: Sequence[Line]) -> str:
