@@ -112,6 +112,23 @@ def test_history_is_private_and_memory_carries_between_an_owners_tasks(provider)
     assert own.endswith("[/cogc memory]\n\nWhat is my name?")
 
 
+@pytest.mark.parametrize("memory", [True, False])
+def test_a_handle_opens_only_in_a_task_that_stored_its_original(provider, any_store, memory):
+    def expanded(**task):
+        provider.script(calling("expand", handle=handle, lines="1-5"))
+        restarted = Worker(provider.model(), **options)
+        return results(run(restarted, f"Expand {handle}.", **task))[0]
+
+    options = {"tools": [read_log], "store": any_store, "budget": BUDGET, "memory": memory}
+    for owner in ("ingrid", "twin"):
+        provider.script(calling("read_log", shard=1))
+        run(Worker(provider.model(), **options), owner=owner)
+    handle = provider.requests[-1].text.rpartition("expand ")[2][:8]
+    assert all(read_log(1).splitlines()[0] in expanded(owner=owner) for owner in ("ingrid", "twin"))
+    refusal = f"Error: no handle {handle} in this task; check its spelling"
+    assert expanded(owner="omar") == expanded(owner="ingrid", thread_id="other") == refusal
+
+
 def test_files_are_read_only_within_the_tasks_folder(provider, project):
     write(project / "task/notes/a.txt", "one\ntwo\nthree")
     write(project / "beside.txt", "private")

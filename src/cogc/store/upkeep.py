@@ -157,7 +157,7 @@ def _remove(db: Transaction, item: _Item) -> int:
     where = f"tenant = ? AND {_EVICTION_KEYS[item.table]} = ?"
     if item.table == "originals":
         return _empty(db, "evicted", where, item.tenant, item.key)
-    if item.table == "journal":
+    if item.table in ("journal", "worker_tasks"):
         db.run("DELETE FROM holds WHERE tenant = ? AND holder = ?", item.tenant, item.key)
     return db.run(f"DELETE FROM {item.table} WHERE {where}", item.tenant, item.key)
 

@@ -4,31 +4,44 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
-from cogc.compiler.rank import Ranker
+from cogc.compiler.rank import LEXICAL, Ranker
 from cogc.core.values import exact_values
-from cogc.core.words import terms, words
+from cogc.core.words import STOP_WORDS, stems, words
 from cogc.memory.entries import digest
 from cogc.store.store import Store
 from cogc.worker.tasks import decode, encode
 
-# Each text must score this share of what the other scores against itself. A wrong hit costs more than a miss.
+# With a ranker of meaning, each text must score this share of what the other scores against itself.
 _SIMILAR = 0.9
 _MOST_CANDIDATES = 50
-# Words that rankers pass over, and on which the answer turns.
-_DECIDING = frozenset(
+# The only words that a wording may add or leave out. A wrong hit costs more than a miss.
+_FILLERS = frozenset({"a", "an", "the", "s", "is", "are", "do", "does", "what", "please"})
+# "The status of the order" is "the order status": each of these puts last what could stand first.
+_LINKS = frozenset({"of", "for", "in"})
+# Words that rankers pass over or take for each other, and on which the answer turns.
+_DECIDING = (STOP_WORDS - _FILLERS - _LINKS) | frozenset(
     re.findall(
         r"\w+",
-        """not no never without except nor t or all any only more most less least who when where why how was were will
-        my our your his her their today tomorrow yesterday first last next previous
+        """never without except less least down above below today tomorrow yesterday first last next previous
         zero one two three four five six seven eight nine ten eleven twelve hundred thousand million""",
     )
 )
-# "From Oslo to Rome" is not "from Rome to Oslo", so each of these counts together with the term that follows it.
+# "To Rome" is not "to Paris", however alike a ranker finds them, so each of these counts with the word after it.
 _DIRECTING = frozenset({"from", "to", "into", "than", "before", "after", "until", "since", "over", "under", "off"})
-# Quotations, operators, capitalised words after the first, and letters that stand alone ("plan b").
-_LITERAL = re.compile(r'"[^"\n]*+"|`[^`\n]*+`|[<>=*/+#|&%^~]++|!=|(?<=\s)-|(?<=\s)[A-Z]\w++|(?<=\s)[A-HJ-Zb-z]\b')
+# Quotations, signs, capitalised words after the first, and letters that stand alone ("plan b").
+_LITERAL = re.compile(
+    r""""[^"\n]*+"|`[^`\n]*+`|[^\w\s?.,'’-]|(?<!\S)[-.]|(?<=\s)[A-Z]\w++|(?<=\s)[A-HJ-Zb-z]\b|(?<=\s)a\W*+$"""
+)
+
+
+class _Wording(NamedTuple):
+    """A phrase's words in the order of its form without links, and the links that it had."""
+
+    words: list[str]
+    links: list[str]
 
 
 @dataclass(frozen=True)
@@ -41,7 +54,7 @@ class Hit:
 class Cache:
     store: Store
     ranker: Ranker
-    # Names the worker, the owner and the task's folder. Results never pass between two of these.
+    # Names the worker, the owner, the project and the task's folder. Results never pass between two of these.
     whose: str
     # Seconds, for each tool that is cached.
     lifetimes: Mapping[str, float]
@@ -76,13 +89,16 @@ class Cache:
         return digest(self.whose, tool, _id(shared))
 
     def _is_similar(self, first: str, second: str) -> bool:
-        if first == second:
+        ours, theirs = _wording(first), _wording(second)
+        if ours.links and theirs.links and ours.links != theirs.links:
+            return False
+        if ours.words == theirs.words:
             return True
-        for query, other in ((first, second), (second, first)):
-            own, theirs = self.ranker.rank(query, [query, other])
-            if not theirs >= _SIMILAR * own > 0:
-                return False
-        return True
+        # Counting shared words cannot tell a synonym from another value, and no ranker can be trusted with order.
+        if self.ranker is LEXICAL or _shared(ours, theirs) != _shared(theirs, ours):
+            return False
+        scores = (self.ranker.rank(query, [query, other]) for query, other in ((first, second), (second, first)))
+        return all(other >= _SIMILAR * own > 0 for own, other in scores)
 
 
 def _is_phrase(value: Any) -> bool:
@@ -90,18 +106,35 @@ def _is_phrase(value: Any) -> bool:
     return isinstance(value, str) and " " in value.strip() and "\n" not in value.strip()
 
 
+def _wording(phrase: str) -> _Wording:
+    said = [word for word in words(phrase) if word not in _FILLERS]
+    parts: list[list[str]] = [[]]
+    links = []
+    for place, word in enumerate(said):
+        # At either end, as in "log in", it links nothing.
+        if word in _LINKS and 0 < place < len(said) - 1:
+            links.append(word)
+            parts.append([])
+        else:
+            # Only plurals are folded: "hired" is not "hiring".
+            parts[-1] += stems([word]) if word.endswith("s") else [word]
+    return _Wording([word for part in reversed(parts) for word in part], links)
+
+
+def _shared(ours: _Wording, theirs: _Wording) -> list[str]:
+    both = set(theirs.words)
+    return [word for word in ours.words if word in both]
+
+
 def _fixed(phrase: str) -> list[str]:
     """What another wording of a phrase must have too, in the same order."""
-    fixed, direction = [*exact_values(phrase), *_LITERAL.findall(phrase)], ""
-    for word in words(phrase):
-        if word in _DIRECTING:
-            fixed.append(direction := word)
-        elif word in _DECIDING:
-            fixed.append(word)
-        elif direction and (term := terms(word)):
-            fixed += term
-            direction = ""
-    return fixed
+    said = [word for word in words(phrase) if word not in _FILLERS]
+    deciding = (
+        word
+        for before, word in pairwise(["", *said])
+        if word in _DECIDING or word in _DIRECTING or before in _DIRECTING
+    )
+    return [*exact_values(phrase), *_LITERAL.findall(phrase), *deciding]
 
 
 def _id(arguments: dict[str, Any]) -> str:

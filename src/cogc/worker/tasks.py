@@ -8,13 +8,43 @@ from typing import Any
 import msgspec
 
 from cogc.conversation.messages import Json
-from cogc.core.errors import CogcError
+from cogc.core.errors import CogcError, UnknownHandleError
+from cogc.core.handles import Original
 from cogc.core.text import pack, unpack
 from cogc.store.store import Store
 from cogc.worker.persona import Persona
 
 _ENDED_EARLY = "[cogc: this turn ended without an answer]"
 _INTERRUPTED = "Error: the run was interrupted, so this call may or may not have taken effect."
+# As long as a conversation counts as live.
+_HELD_SECONDS = 30 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class TaskStore(Store):
+    """The store as one task sees it. A handle is no secret, so it opens only what this very task stored."""
+
+    task: str = ""
+
+    @classmethod
+    def of(cls, store: Store, task: str) -> "TaskStore":
+        return cls(store.database, store.tenant, store.cap_bytes, task)
+
+    def put(self, original: Original) -> str:
+        with self.transaction(write=True):
+            self.keep_alive(name := super().put(original))
+        return name
+
+    def get(self, name: str) -> Original:
+        with self.transaction() as db:
+            query = "SELECT name FROM holds WHERE tenant = ? AND holder = ? AND name = ?"
+            if not db.rows(query, self.tenant, self.task, name):
+                raise UnknownHandleError(f"no handle {name} in this task; check its spelling")
+        return super().get(name)
+
+    def keep_alive(self, *names: str) -> None:
+        """Hold these originals, and all that the task already has."""
+        self.hold(names, holder=self.task, until=time.time() + _HELD_SECONDS)
 
 
 class Start(msgspec.Struct, frozen=True):
@@ -27,30 +57,30 @@ class Start(msgspec.Struct, frozen=True):
 class Task:
     """Messages are in OpenAI Chat form, with fields of the worker's own that `prompt.py` takes off before sending."""
 
-    store: Store
-    key: str
+    store: TaskStore
     start: Start
     messages: list[Json] = field(default_factory=list)
     saved_rows: int = 0
 
     @classmethod
-    def load(cls, store: Store, key: str) -> "Task | None":
+    def load(cls, store: TaskStore) -> "Task | None":
         with store.transaction() as db:
             query = "SELECT body FROM worker_tasks WHERE tenant = ? AND task = ? ORDER BY number"
-            rows = [decode(body) for (body,) in db.rows(query, store.tenant, key)]
-        return cls(store, key, msgspec.convert(rows[0], Start), rows[1:], len(rows)) if rows else None
+            rows = [decode(body) for (body,) in db.rows(query, store.tenant, store.task)]
+        return cls(store, msgspec.convert(rows[0], Start), rows[1:], len(rows)) if rows else None
 
     def add(self, message: Json) -> None:
         """Append a message, and store it with all before it that are not yet stored."""
         self.messages.append(message)
         rows = [self.start, *self.messages]
-        here = self.store.tenant, self.key
+        here = self.store.tenant, self.store.task
         with self.store.transaction(write=True) as db:
             stored = db.rows("SELECT COUNT(*) FROM worker_tasks WHERE tenant = ? AND task = ?", *here)[0][0]
             if stored != self.saved_rows:
                 raise CogcError("another process has added to this thread, or purged it; run one turn of it at a time")
             new = [(*here, n, encode(msgspec.to_builtins(rows[n])), time.time()) for n in range(stored, len(rows))]
             db.run_many("INSERT INTO worker_tasks VALUES (?, ?, ?, ?, ?)", new)
+            self.store.keep_alive()
         self.saved_rows = len(rows)
 
     def close_turn(self) -> None:

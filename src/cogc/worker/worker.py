@@ -5,6 +5,7 @@ import os
 import secrets
 import weakref
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -25,7 +26,7 @@ from cogc.worker import lessons
 from cogc.worker.cache import Cache
 from cogc.worker.hooks import Hooks
 from cogc.worker.persona import read_persona
-from cogc.worker.tasks import Start, Task
+from cogc.worker.tasks import Start, Task, TaskStore
 from cogc.worker.tools import Files, Tool
 from cogc.worker.turn import Answer, Turn
 
@@ -125,22 +126,23 @@ class Worker:
         return f"task-{digest(self.name, owner, thread_id)}"
 
     def _task(self, key: str, goal: str, folder: str) -> Task:
-        if (task := Task.load(self._store, key)) is None:
+        if (task := Task.load(store := TaskStore.of(self._store, key))) is None:
             persona = read_persona(self._home, self._identity, self._instructions, self._settings.limits)
-            return Task(self._store, key, Start(persona, goal, folder))
+            return Task(store, Start(persona, goal, folder))
         for name, given, fixed in (("goal", goal, task.start.goal), ("folder", folder, task.start.folder)):
             if given and given != fixed:
                 raise InputError(f"this thread started with the {name} {fixed!r}; start a new one for {given!r}")
         return task
 
-    def _conversation(self, key: str | None, memory: Memory | None) -> Conversation:
+    def _conversation(self, task: Task, thread: str | None, memory: Memory | None) -> Conversation:
         extractor = self._settings.conversation.model or self.model
         options = {"model": extractor, "extraction": self._extraction, "memory": memory, **self._wiring}
-        return Conversation(key, budget=self.budget, store=self._store, **options)
+        # A journal of its own, or a task that opens like another would be sent that one's handles.
+        return Conversation(thread, budget=self.budget, store=task.store, journal=task.store.task, **options)
 
     def _turn(self, task: Task, thread_id: str, owner: str, memory: Memory | None) -> Turn:
         start, limits = task.start, self._settings.limits
-        conversation = self._conversation(task.key, memory)
+        conversation = self._conversation(task, task.store.task, memory)
         own = [expand_tool(conversation)]
         if start.persona.skills:
             own.append(start.persona.read_skill)
@@ -149,19 +151,21 @@ class Worker:
             own += [files.list_files, files.read_file]
         tools = self._tools | {tool.name: tool for tool in map(Tool, own)}
         about = {"worker": self.name, "owner": owner, "thread_id": thread_id, "folder": start.folder}
-        cache = Cache(self._store, self._engine.ranker, digest(self.name, owner, start.folder), self._lifetimes)
+        whose = digest(self.name, owner, str(self._project), start.folder)
+        cache = Cache(self._store, self._engine.ranker, whose, self._lifetimes)
+        engine = replace(self._engine, keep=task.store.put)
         hooks = Hooks(self._home, limits, about)
-        return Turn(thread_id, task, self.model, conversation, self._engine, tools, hooks, cache)
+        return Turn(thread_id, task, self.model, conversation, engine, tools, hooks, cache)
 
     def _propose(self, thread_id: str, kind: str, owner: str) -> Entry | None:
-        if (task := Task.load(self._store, self._key(thread_id, owner))) is None:
+        if (task := Task.load(TaskStore.of(self._store, self._key(thread_id, owner)))) is None:
             raise InputError(f"there is no thread {thread_id!r} of the owner {owner!r}; check both names")
         if not task.is_answered:
             raise InputError(f"the thread {thread_id} ended without an answer; finish it before learning from it")
         if kind == "procedure":
             lesson = lessons.steps_that_worked(task, thread_id)
         else:
-            account = self._conversation(None, None).package(task.messages).text
+            account = self._conversation(task, None, None).package(task.messages).text
             lesson = lessons.note_by_model(task, thread_id, self.model, account)
         return self.memory(owner).propose(
             lesson.text, by=self.name or self.model.name, steps=lesson.steps, sources=lesson.sources
