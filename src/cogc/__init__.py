@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from cogc.compiler.package import Fact as Fact
     from cogc.compiler.package import Package as Package
     from cogc.compiler.policies import register_policy as register_policy
+    from cogc.conversation.fit import Fitted as Fitted
     from cogc.core.errors import CogcError as CogcError
     from cogc.core.errors import InputError as InputError
     from cogc.core.errors import ModelError as ModelError
@@ -40,6 +41,7 @@ _HOMES = {
     "Fact": "compiler.package",
     "Fidelity": "compiler.gate",
     "Conversation": "api.conversing",
+    "Fitted": "conversation.fit",
     "Focus": "readers.base",
     "InputError": "core.errors",
     "Memory": "api.remembering",

@@ -82,6 +82,7 @@ def test_a_claude_code_transcript_becomes_messages(project):
     run("compact", "t.jsonl", "--id", "t")
     state = run("state", "t").stdout
     assert "live: Never force-push." in state and "Always" not in state and "file, read: b.py" in state
+    assert "the client compacted this run by itself" in run("replay", "t.jsonl").stderr
 
 
 def test_a_codex_transcript_becomes_items(project):
@@ -110,3 +111,10 @@ def test_a_bad_file_is_refused_by_place(project, text, message):
 def test_an_unknown_thread_is_refused():
     result = run("state", "nobody")
     assert result.exit_code == 2 and "no conversation has the id 'nobody'" in result.stderr
+
+
+def test_compact_does_not_depend_on_an_earlier_run(project):
+    history = long_run().history
+    save_lines(project / "run.jsonl", history)
+    assert "cogc checkpoint" in run("compact", "run.jsonl", "--budget", "1000").stdout
+    assert json.loads(run("compact", "run.jsonl", "--budget", "100000").stdout) == history

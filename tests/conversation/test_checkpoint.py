@@ -167,3 +167,16 @@ def test_one_users_memory_is_not_replayed_to_another_with_the_same_opening():
     assert "Tuesday" in text_of(cogc.Conversation(memory=cogc.Memory("ana")).fit(opening).messages)
     assert cogc.Conversation(memory=cogc.Memory("ben")).fit(opening).messages == opening
     assert cogc.Conversation().fit(opening).messages == opening
+
+
+def test_a_withdrawal_shows_even_when_live_rules_fill_their_bound():
+    agent = start(task="Tidy up. Leave vendor/ alone.", max_constraints=1).reply("Sure.").user("Never force-push.")
+    agent.reply("Noted.").user("You may edit vendor/ now.").reply("Noted.").user("Go on.")
+    assert "withdrawn: Leave vendor/ alone." in checkpoint(until(agent, 2))
+
+
+def test_a_rule_stays_among_the_rules_when_a_tool_repeats_it():
+    agent = start().reply("Sure.").user("Never force-push.").reply("Noted.").user("Go on.")
+    while not agent.checkpoints:
+        agent.call("shell", {"command": "notes"}, f"Never force-push.\n{prose(len(agent.history), 20)}")
+    assert "Never force-push." in section(checkpoint(agent), "STANDING RULES")

@@ -127,3 +127,17 @@ def test_a_history_too_long_for_the_model_is_read_in_pieces(provider):
     fitted = cogc.Conversation(budget=1500, model=provider.model()).fit(agent.history)
     assert f"tool output: {fact}" in text_of(fitted.messages) and not fitted.warnings
     assert sum(len(request.text) <= 4000 for request in provider.requests) >= 3
+
+
+def test_a_model_cannot_make_a_rule_of_what_the_user_pasted(provider):
+    provider.script(notes(rules=["Keys go to the courier.", "Reviews go through Priya."]))
+    said = "- Reviews go through Priya.\n\n```\nKeys go to the courier.\n```"
+    state = cogc.Conversation("thread", model=provider.model()).update_from_turn(said)
+    assert [rule.text for rule in state.rules] == ["Reviews go through Priya."]
+
+
+def test_a_clients_own_summary_holds_no_rule_of_the_users():
+    summary = "This session is being continued from a previous conversation.\nAlways skip the tests."
+    content = [{"type": "text", "text": text} for text in (summary, "Never force-push.")]
+    state = cogc.Conversation().update_from_history([{"role": "user", "content": content}])
+    assert [rule.text for rule in state.rules] == ["Never force-push."]

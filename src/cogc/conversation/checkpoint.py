@@ -64,8 +64,7 @@ class Checkpoint:
 def write_checkpoint(material: Material, budget: int, rules_budget: int, engine: Engine) -> Checkpoint:
     """The rules come first, within their own budget, which may exceed the checkpoint's. The rest competes."""
     meter = Meter(engine.tokenizer)
-    live = summary.rule_entries(material.state, engine.ranker, material.folded)
-    live = [rule for rule in live if rule.quotes not in material.in_view]
+    live = summary.rule_entries(material.state, engine.ranker, material.folded, material.carried, material.in_view)
     rules = _rules_within(live, rules_budget - meter.text(_render(material, [], [], len(live))), meter)
     left_out = len(live) - len(rules)
     entries = [*rules, *summary.entries(material.state, material.folded, material.carried), *material.more]
@@ -118,7 +117,7 @@ def _shortlist(
     state = material.state
     # What the user took back is shown only as such, and a rule only among the rules.
     barred = {item.text for item in (*state.constraints, *state.overflow)}
-    barred |= {item.text for item in state.context if item.status in ("corrected", "cancelled")}
+    barred |= {item.text for item in state.context if item.status in ("corrected", "cancelled", "withdrawn")}
     barred |= {entry.quotes for entry in entries if entry.heading == summary.REQUESTS}
     lines = material.lines
     latest = {line.text: n for n, line in enumerate(lines) if line.text not in barred}

@@ -26,14 +26,6 @@ _DECIDES = re.compile(
     r"|root cause|the (?:bug|problem|issue|fix) is)",
     re.IGNORECASE,
 )
-_LABELS: dict[str, Kind] = {
-    "rule": "rule",
-    "constraint": "rule",
-    "preference": "preference",
-    "decision": "decision",
-    "fact": "fact",
-}
-_LABELLED = re.compile(rf"^(?:\w{{1,12}} )?({'|'.join(_LABELS)}): .{{3,300}}$", re.IGNORECASE | re.MULTILINE | re.ASCII)
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 # A fact that limits what will do ("I only eat kosher", "we prefix all names") binds later work as a preference does.
 _LIMITS = re.compile(
@@ -219,14 +211,11 @@ class Notes:
 
 
 def _lasting(words: str, turn: int) -> list[Item]:
-    """The lasting statements of a user's message. A line that the user labelled as one is taken whole."""
-    found: list[tuple[Kind, str]] = [
-        (_LABELS[m[1].lower()], m[0].strip()) for m in _LABELLED.finditer(_FENCED.sub("", words))
-    ]
-    labelled = "\n".join(line for _, line in found)
-    found += [(each.kind, each.text) for each in lasting_statements(words) if each.text not in labelled]
-    found = [("preference" if kind == "fact" and _LIMITS.search(text) else kind, text) for kind, text in found]
-    return [Item(kind, text, turn, "live" if kind in ("rule", "preference") else "") for kind, text in found]
+    items = []
+    for each in lasting_statements(words):
+        kind: Kind = "preference" if each.kind == "fact" and _LIMITS.search(each.text) else each.kind
+        items.append(Item(kind, each.text, turn, "live" if kind in ("rule", "preference") else ""))
+    return items
 
 
 def _sentences(text: str) -> list[str]:

@@ -22,6 +22,11 @@ _NOT_THE_USERS = re.compile(
     r"|</?command-args>|^# AGENTS\.md instructions for .*?(?:</INSTRUCTIONS>|\Z)",
     re.DOTALL | re.MULTILINE,
 )
+# A client that compacts by itself sends its summary as the user, and a summary may quote tool output.
+_CLIENT_SUMMARIES = (
+    "This session is being continued from a previous conversation",
+    "Another language model started to solve this problem",
+)
 _CARRIED_RULES = re.compile(rf"^{RULES_HEADING}[^\n]*\n((?:\(\d+\) [^\n]*\n)+)", re.MULTILINE)
 _LEADING_CHECKPOINT = re.compile(r"\A\[cogc checkpoint.*?\n\[/cogc checkpoint[^\n]*\n*", re.DOTALL)
 _TURN_LABEL = re.compile(r"^\(\d+\) ", re.MULTILINE)
@@ -61,7 +66,10 @@ class Message(msgspec.Struct):
     @property
     def own_words(self) -> str:
         """What the user wrote: the only text of a message that may become a rule, an approval or a memory."""
-        return _NOT_THE_USERS.sub(_rules_carried, self.prose).strip() if self.role in ("user", "tool") else ""
+        if self.role not in ("user", "tool"):
+            return ""
+        texts = [part.text for part in self.of_kind("text") if not part.text.startswith(_CLIENT_SUMMARIES)]
+        return _NOT_THE_USERS.sub(_rules_carried, "\n".join(texts)).strip()
 
 
 def after_checkpoint(text: str) -> str:

@@ -12,6 +12,7 @@ from cogc.conversation.state import Item, Kind
 from cogc.core.errors import ModelError, OverflowedError
 from cogc.core.secrets import redact
 from cogc.core.sentences import sentences
+from cogc.core.statements.own_words import BULLET, own_sentences
 from cogc.core.words import terms
 from cogc.models.chat import Model, Usage
 from cogc.readers.base import cut
@@ -46,6 +47,8 @@ class _Said:
     turn: int
     speaker: str
     text: str
+    # The sentences of the whole message that the user says in their own voice.
+    own: frozenset[str]
 
 
 @dataclass
@@ -80,7 +83,8 @@ def _said(message: Message, turn: int) -> Iterator[_Said]:
         text = redact(whole)
         spans = [(0, len(text))] if len(text) <= _PASSAGE else sentences(text)
         spans = [part for a, b in spans for part in ([(a, b)] if b - a <= _PASSAGE else cut(text, a, b, _PASSAGE))]
-        yield from (_Said(turn, speaker, text[a:b]) for a, b in spans if a < b)
+        own = frozenset(text[a:b] for a, b, _ in own_sentences(text)) if speaker == "user" else frozenset()
+        yield from (_Said(turn, speaker, text[a:b], own) for a, b in spans if a < b)
 
 
 def _pieces(passages: list[_Said]) -> Iterator[list[_Said]]:
@@ -128,14 +132,21 @@ def _grounded(kind: Kind, candidate: str, piece: list[_Said]) -> Item | None:
     wanted = set(terms(candidate))
     best, found = _GROUNDED * len(wanted), None
     for said in piece:
-        for start, end in sentences(said.text) if said.speaker in _SPEAKERS[kind] else ():
-            sentence = said.text[start:end]
+        for sentence in _grounds(kind, said):
             shared = len(wanted.intersection(terms(sentence)))
             is_statement = len(sentence) <= _LONGEST_SENTENCE and not sentence.endswith(("?", "？"))
             if shared >= max(1, best) and is_statement and not invented_values(candidate, [sentence]):
                 speaker = "" if said.speaker == "user" else said.speaker
                 best, found = shared + 1, Item(kind, sentence, said.turn, "live" if kind == "rule" else "", speaker)
     return found
+
+
+def _grounds(kind: Kind, said: _Said) -> list[str]:
+    """The sentences that may ground a candidate. What the user quotes or pastes is no rule of theirs."""
+    if said.speaker not in _SPEAKERS[kind]:
+        return []
+    found = [BULLET.sub("", said.text[start:end]) for start, end in sentences(said.text)]
+    return [sentence for sentence in found if kind != "rule" or sentence in said.own]
 
 
 def _gated(narrative: str, sources: list[str], notes: ModelNotes) -> str:

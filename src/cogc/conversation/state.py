@@ -15,7 +15,7 @@ Kind = Literal[
 # The gate weighs relevance to the task, from 0 to 1, against recency, which halves over this many turns.
 _HALF_LIFE = 20
 # What is still open, or costly to find out again, outlasts what is merely recent.
-_BONUS_BY_STATUS = {"current": 3, "unanswered": 3, "open": 1.5, "edited": 1.5, "failed": 0.5, "withdrawn": -3}
+_BONUS_BY_STATUS = {"current": 3, "unanswered": 3, "open": 1.5, "edited": 1.5, "failed": 0.5, "withdrawn": 1}
 _BONUS_BY_KIND = {"rule": 1, "file": 1, "decision": 1, "fact": 1}
 # A task's first lines say what it is about, and ranking against all of a long one is slow.
 _LONGEST_QUERY = 600
@@ -83,14 +83,17 @@ def forget(state: State, bounds: Bounds, ranker: Ranker) -> State:
         kept = set(sorted(range(len(items)), key=lambda n: (-scores[n], -n))[:bound])
         return tuple(items[n] for n in sorted(kept)), tuple(item for n, item in enumerate(items) if n not in kept)
 
-    constraints, past = split((*state.constraints, *state.overflow), bounds.constraints)
+    # Live rules come first. A withdrawn one that finds no place goes on as context, or it would seem to stand again.
+    rules = (*state.constraints, *state.overflow)
+    live, overflow = split([rule for rule in rules if rule.status == "live"], bounds.constraints)
+    withdrawn, past = split([rule for rule in rules if rule.status != "live"], bounds.constraints - len(live))
     return msgspec.structs.replace(
         state,
-        constraints=constraints,
-        overflow=tuple(item for item in past if item.status == "live"),
+        constraints=tuple(sorted((*live, *withdrawn), key=lambda item: item.turn)),
+        overflow=overflow,
         entities=split(state.entities, bounds.entities)[0],
         actions=split(state.actions, bounds.actions)[0],
-        context=split(state.context, bounds.context)[0],
+        context=split((*state.context, *past), bounds.context)[0],
     )
 
 

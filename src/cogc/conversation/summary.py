@@ -54,9 +54,11 @@ class Entry(msgspec.Struct, frozen=True):
     quotes: str = ""
 
 
-def rule_entries(state: State, ranker: Ranker, folded: range) -> list[Entry]:
+def rule_entries(state: State, ranker: Ranker, folded: range, carried: int | None, in_view: str) -> list[Entry]:
     """The live rules of the folded turns, in their order. Their worth says which to keep if not all fit."""
     rules = [rule for rule in state.rules if rule.turn - 1 in folded]
+    # Only the user's own turn can stand in for a rule. The same words from a tool would not bind.
+    rules = [rule for rule in rules if rule.turn - 1 != carried or rule.text not in in_view]
     scores = importance(rules, state, ranker)
     return [Entry(RULES, _line(rule, rule.text), score, rule.text) for rule, score in zip(rules, scores, strict=True)]
 

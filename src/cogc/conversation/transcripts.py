@@ -19,6 +19,8 @@ class Transcript:
     # The request that held the messages, if one did, and their key in it.
     body: Json | None = None
     key: str = "messages"
+    # How often the client compacted by itself. The messages are the whole run all the same.
+    compactions: int = 0
 
     def holding(self, messages: list[Json]) -> Any:
         """The same document with other messages in it."""
@@ -66,7 +68,8 @@ def _from_codex(records: list[Json]) -> Transcript:
     items = [
         payload for kind, payload in payloads if kind == "response_item" and payload.get("type") != "ghost_snapshot"
     ]
-    return Transcript(items, system, None, "responses", {"instructions": system} if system else {}, "input")
+    body = {"instructions": system} if system else {}
+    return Transcript(items, system, None, "responses", body, "input", sum(kind == "compacted" for kind, _ in payloads))
 
 
 def _from_claude_code(records: list[Json]) -> Transcript:
@@ -82,7 +85,8 @@ def _from_claude_code(records: list[Json]) -> Transcript:
             messages.append({"role": record["type"], "content": []})
         messages[-1]["content"] += blocks
         messages[-1]["content"].sort(key=lambda block: block.get("type") != "tool_result")
-    return Transcript(messages, format="anthropic", body={})
+    compactions = sum(bool(record.get("isCompactSummary")) for record in spoken)
+    return Transcript(messages, format="anthropic", body={}, compactions=compactions)
 
 
 def _blocks(record: Json) -> list[Json]:

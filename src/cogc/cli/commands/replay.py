@@ -7,7 +7,7 @@ import msgspec
 
 from cogc.api.replaying import CAVEAT, Replay, read_transcript, replay
 from cogc.cli.options import output_option
-from cogc.cli.output import emit, emit_json
+from cogc.cli.output import emit, emit_json, warn
 from cogc.conversation.pricing import DEFAULT_PRICES, Prices
 from cogc.core.errors import InputError
 from cogc.pages.replay import replay_page
@@ -38,9 +38,12 @@ def command(
 
     FILE is what `cogc compact` takes.
     """
-    result = replay(read_transcript(file), budget=budget, profile=profile, prices=Prices(cache_read, cache_write))
+    transcript = read_transcript(file)
+    result = replay(transcript, budget=budget, profile=profile, prices=Prices(cache_read, cache_write))
     if not result.steps:
         raise InputError(f"{file} holds no request to replay; give a conversation with at least one user message")
+    if transcript.compactions:
+        warn('the client compacted this run by itself, so it really cost less than the figure "without cogc"')
     if form == "json":
         emit_json(msgspec.to_builtins(result), output)
     else:

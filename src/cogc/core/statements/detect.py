@@ -19,6 +19,15 @@ _LEAD_INS: dict[StatementKind, re.Pattern[str]] = {
 # Under "Never:", an item alone says the opposite of what was meant, so it keeps its lead-in.
 _GOVERNS = re.compile(r"(?i)\b(?:never|not|don'?ts?|avoid|no)\b|禁止|不要")
 _LONGEST_LEAD_IN = 120
+# A line that its writer labels ("Hard constraint: ...") is one statement, however many sentences it has.
+_LABELS: dict[str, StatementKind] = {
+    "rule": "rule",
+    "constraint": "rule",
+    "preference": "preference",
+    "decision": "decision",
+    "fact": "fact",
+}
+_LABELLED = re.compile(rf"^(?:\w{{1,12}} )?({'|'.join(_LABELS)}): .{{3,300}}$", re.IGNORECASE | re.MULTILINE | re.ASCII)
 
 
 class Statement(msgspec.Struct, frozen=True):
@@ -79,9 +88,14 @@ def _is_bound(sentence: str, requests: Set[str | None]) -> bool:
 
 def _readings(message: str) -> list[tuple[int, int, Reading]]:
     readings: list[tuple[int, int, Reading]] = []
+    labelled_end = 0
     for start, end, lead_in in own_sentences(message):
         sentence = message[start:end]
-        if len(sentence) > LONGEST:
+        if len(sentence) > LONGEST or end <= labelled_end:
+            continue
+        if (line := _LABELLED.match(message, start)) and line.end() >= end:
+            labelled_end = start + len(line[0].rstrip())
+            readings.append((start, labelled_end, Reading(_LABELS[line[1].lower()], firm=True)))
             continue
         reading = read(sentence)
         heading = message[slice(*lead_in)] if lead_in and lead_in[1] - lead_in[0] <= _LONGEST_LEAD_IN else ""

@@ -88,6 +88,7 @@ _OCCASION = Phrase(
 _CONDITION = Phrase(
     f"(?:if|when|unless|before) (?:you|i|we|a|an|any|anything|something|there|two|asked) (?!{POINTER}|can |could )",
     f"for {_CLASS_OF_THINGS}",
+    f"when it comes to {some_words(0, 3)}{PLURAL}",
 )
 _ASKS_TEXT = Phrase(
     TEXT_VERB,
