@@ -65,6 +65,21 @@ def test_drift_is_found_and_mended_only_when_asked():
     cogc_says("skill", "install", "skills", "--check")
 
 
+def test_a_folder_that_only_has_a_skills_name_is_never_emptied():
+    Path("cogc").mkdir()
+    Path("cogc/thesis.txt").write_text("mine")
+    assert "not a skill" in cogc_says("skill", "install", ".", "--force", code=2)
+    assert os.listdir("cogc") == ["thesis.txt"]
+
+
+def test_an_edit_behind_a_link_is_not_overwritten():
+    cogc_says("skill", "install", "skills")
+    Path("skills/cogc/references").symlink_to(Path("skills/cogc/references").rename("mine").resolve())
+    Path("mine/results.md").write_text("mine")
+    assert "--force" in cogc_says("skill", "install", "skills", code=2)
+    assert Path("mine/results.md").read_text() == "mine"
+
+
 def test_one_skill_is_installed_by_name_and_line_ends_are_not_drift():
     cogc_says("skill", "install", "skills", "output-economy")
     (page,) = Path("skills").rglob("*.md")

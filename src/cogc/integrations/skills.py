@@ -56,15 +56,28 @@ def install(folder: Path, names: Sequence[str] = (), *, force: bool = False) -> 
 
 
 def _compare(folder: Path, name: str) -> Iterator[Drift]:
-    shipped, found = _contents(shipped_folder(), name), _contents(folder, name)
+    shipped = _contents(shipped_folder(), name)
+    _check_is_skill(folder / name, {"SKILL.md", *(path.parts[1] for path in shipped)})
+    found = _contents(folder, name)
+    # A listing does not enter a linked folder, and a file there must not pass for missing.
+    found |= {path: _read(folder / path) for path in shipped.keys() - found.keys() if (folder / path).is_file()}
     for path in sorted(shipped.keys() | found.keys()):
         if shipped.get(path) != found.get(path):
             yield Drift(path, "missing" if path not in found else "changed" if path in shipped else "extra")
 
 
+def _check_is_skill(folder: Path, own_names: set[str]) -> None:
+    """A folder named cogc may be a clone or the store, all of whose files would count as extra and be removed."""
+    names = {path.name for path in folder.iterdir()} - _LITTER if folder.is_dir() else set()
+    if "SKILL.md" not in names and not names <= own_names:
+        raise InputError(f"{folder} holds files but no SKILL.md, so it is not a skill; name a folder of skills")
+
+
 def _contents(folder: Path, name: str) -> dict[Path, bytes]:
-    """A skill's files. Line ends do not count, since git may have converted them."""
     paths = (path.relative_to(folder) for path in (folder / name).rglob("*") if path.is_file())
-    return {
-        path: (folder / path).read_bytes().replace(b"\r\n", b"\n") for path in paths if _LITTER.isdisjoint(path.parts)
-    }
+    return {path: _read(folder / path) for path in paths if _LITTER.isdisjoint(path.parts)}
+
+
+def _read(path: Path) -> bytes:
+    """Line ends do not count, since git may have converted them."""
+    return path.read_bytes().replace(b"\r\n", b"\n")
