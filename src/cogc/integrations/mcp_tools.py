@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from cogc.api import expand_tool
 from cogc.api.compiling import compile
 from cogc.api.expanding import expand
 from cogc.api.files import decode, is_binary, read_bytes
@@ -20,8 +21,6 @@ from cogc.memory.reports import describe
 READ_ONLY = ("compile", "shrink", "expand", "handoff", "memory_search", "memory_status", "memory_dream")
 WRITING = ("memory_propose",)
 
-# A page of an original, well under the size at which clients cut a tool's result.
-_PAGE = 4000
 _MOST_NOTES = 5
 
 
@@ -69,10 +68,10 @@ class Tools:
         shrunk = shrink(text, budget=budget, query=query, path=path, origin=origin, store=self._store)
         return _with_notes(shrunk.text, shrunk.warnings)
 
-    def expand(self, handle: str, lines: str = "", query: str = "", budget: int = _PAGE) -> str:
-        """Return the exact text behind a handle in a [cogc: ...] marker, a page at a time.
-        Narrow it with lines, such as 10-40, or search it with query."""
+    def expand(self, handle: str, lines: str = "", query: str = "", budget: int = expand_tool.LARGEST_PAGE) -> str:
         return expand(handle, lines=lines or None, query=query, budget=budget, store=self._store)
+
+    expand.__doc__ = expand_tool.DESCRIPTION
 
     def handoff(
         self, to: str, paths: Sequence[str] = (), report: str = "", source: str = "", budget: int | None = None
