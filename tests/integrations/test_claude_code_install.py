@@ -57,6 +57,26 @@ def test_uninstall_gives_the_same_bytes_back(path, flags, text):
     assert not list(Path(os.environ["COGC_HOME"]).glob("installs/*"))
 
 
+def test_an_empty_event_and_a_hook_built_around_ours_are_the_users():
+    save(PERSONAL, '{"hooks": {"Stop": []}}')
+    cogc_says("install", "claude-code")
+    settings = json.loads(PERSONAL.read_bytes())
+    (wrapped,), (edited,) = settings["hooks"]["UserPromptSubmit"], settings["hooks"]["SessionStart"]
+    wrapped["hooks"][0]["command"] = "tee -a prompts.log | cogc hook claude-code"
+    edited["hooks"][0]["command"] = "COGC_HOME=/data uvx cogc hook claude-code"
+    save(PERSONAL, json.dumps(settings))
+    assert "a hook of yours" in cogc_says("install", "claude-code", code=2)
+    cogc_says("uninstall", "claude-code")
+    assert json.loads(PERSONAL.read_bytes()) == {"hooks": {"Stop": [], "UserPromptSubmit": [wrapped]}}
+
+
+def test_the_hook_of_a_python_at_any_path_is_found_again(monkeypatch):
+    monkeypatch.setattr("sys.executable", "/opt/Ada's tools; v2/python")
+    cogc_says("install", "claude-code")
+    cogc_says("uninstall", "claude-code")
+    assert tree() == {}
+
+
 def test_install_adds_hooks_and_nothing_else():
     save(SHARED, SAVED_AS["usual"])
     cogc_says("install", "claude-code", "--shared")

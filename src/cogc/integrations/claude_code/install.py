@@ -20,8 +20,11 @@ PERSONAL, SHARED = Path(".claude/settings.local.json"), Path(".claude/settings.j
 # Each event, and the tools that it is for.
 _EVENTS = {"SessionStart": None, "UserPromptSubmit": None, "PostToolUse": "^(Bash|Grep|mcp__.*)$"}
 # Exit code 2 would block the prompt, and a cogc that is broken or too old could exit with it.
-_HOOK = "{cogc} hook claude-code || exit 1"
+_FALLBACK = " || exit 1"
+_HOOK = "{cogc} hook claude-code" + _FALLBACK
 _HOOK_WORDS = "cogc hook claude-code"
+_QUOTED = re.compile(r"'[^']*+'|\"[^\"]*+\"")
+_JOINS_COMMANDS = re.compile(r"[;|\n]|&&")
 _TIMEOUT_SECONDS = 30
 _INDENT = re.compile(rb"\n([ \t]++)\"")
 
@@ -52,6 +55,9 @@ def plan_install(project: Path, *, shared: bool = False) -> list[Change]:
     path, other = (project / SHARED, project / PERSONAL) if shared else (project / PERSONAL, project / SHARED)
     if _is_installed(other, _read(other)):
         raise InputError(f"{other} has cogc's hooks, and they would run twice; run `cogc uninstall claude-code` first")
+    for each in (path, other):
+        if not all(map(_is_ours, _calling_hooks(each, _read(each)))):
+            raise InputError(f"a hook of yours in {each} calls cogc's, which would run twice; take that call out first")
     before, command = _read(path), _read(project / _COMMAND_FILE)
     if command is not None and _SIGNATURE.strip() not in command:
         raise InputError(f"{project / _COMMAND_FILE} is not cogc's; rename it, and install again")
@@ -88,16 +94,23 @@ def apply(changes: list[Change]) -> None:
             raise CogcError(f"cannot write {error.filename or change.path}: {error.strerror}") from error
 
 
-def _is_installed(path: Path, data: bytes | None) -> bool:
-    # A file that never mentions the hook need not even be valid.
+def _calling_hooks(path: Path, data: bytes | None) -> list[Json]:
+    """The hooks that call cogc's, whoever wrote them. A file that never mentions it need not even be valid."""
     if _HOOK_WORDS.encode() not in (data or b""):
-        return False
+        return []
     events = (_parse(path, data).get("hooks") or {}).values()
-    return any(_is_ours(hook) for groups in events for group in groups for hook in group.get("hooks", []))
+    hooks = (hook for groups in events for group in groups for hook in group.get("hooks", []))
+    return [hook for hook in hooks if _HOOK_WORDS in str(hook.get("command"))]
+
+
+def _is_installed(path: Path, data: bytes | None) -> bool:
+    return any(map(_is_ours, _calling_hooks(path, data)))
 
 
 def _is_ours(hook: Json) -> bool:
-    return _HOOK_WORDS in str(hook.get("command"))
+    """Whether a hook does nothing but run cogc's. One that runs another command as well is the user's."""
+    command = str(hook.get("command")).removesuffix(_FALLBACK)
+    return _HOOK_WORDS in command and not _JOINS_COMMANDS.search(_QUOTED.sub("", command))
 
 
 def _with_hooks(settings: Json, command: str) -> Json:
@@ -117,7 +130,7 @@ def _without_hooks(settings: Json) -> Json:
             theirs = [hook for hook in group.get("hooks", []) if not _is_ours(hook)]
             if theirs or not group.get("hooks"):
                 kept.append(group | {"hooks": theirs} if theirs else group)
-        if kept:
+        if kept or event not in _EVENTS:
             hooks[event] = kept
     return settings | {"hooks": hooks} if hooks else {key: value for key, value in settings.items() if key != "hooks"}
 
