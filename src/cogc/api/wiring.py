@@ -48,8 +48,13 @@ def resolve_tokenizer(tokenizer: str | Tokenizer | None, profile: Profile) -> To
     return named if profile.safety_factor == 1 else Scaled(named, profile.safety_factor)
 
 
-@functools.cache
 def _named_tokenizer(name: str) -> Tokenizer:
+    # A vocabulary takes tens of megabytes, and a server's clients can spell its name in many ways.
+    return _loaded_tokenizer(name if name.lower().endswith(".json") else name.lower())
+
+
+@functools.cache
+def _loaded_tokenizer(name: str) -> Tokenizer:
     if not name.endswith(".json"):
         return bundled_tokenizer(name)
     try:

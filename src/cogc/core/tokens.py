@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -13,6 +14,8 @@ DEFAULT_TOKENIZER = "o200k"
 _VOCABULARIES = {"o200k": "o200k_base", "cl100k": "cl100k_base", "qwen": "qwen3", "llama": "llama3"}
 # Long text is counted a slice at a time, so that the list of ids stays small and an overflow is seen early.
 _SLICE = 1 << 16
+# In the vocabularies named above no token spans this place, so the counts of the two sides add up exactly.
+_TOKEN_EDGE = re.compile(r"\n(?=[A-Za-z0-9])")
 
 
 class Tokenizer(Protocol):
@@ -30,11 +33,18 @@ class _Vocabulary:
     encoder: Any
 
     def count(self, text: str) -> int:
+        # The encoder holds the interpreter's lock, so one long call would stall a server's every stream.
+        tokens = start = 0
+        while self.name in _VOCABULARIES and (edge := _TOKEN_EDGE.search(text, start + _SLICE)):
+            tokens, start = tokens + self._count_whole(text[start : edge.end()]), edge.end()
+        return tokens + self._count_whole(text[start:])
+
+    def _count_whole(self, text: str) -> int:
         try:
             return len(self.encoder.encode_ordinary(text))
         except UnicodeEncodeError:
             # Providers read a lone surrogate as U+FFFD.
-            return self.count(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+            return self._count_whole(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
 
 
 @dataclass(frozen=True)
