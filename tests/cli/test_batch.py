@@ -8,8 +8,12 @@ import pytest
 from click.testing import CliRunner
 
 import cogc
+from cogc.api import batch as batches
 from cogc.api.schemas import schema
+from cogc.api.settings import Settings
 from cogc.cli import main
+from cogc.core.errors import StoreError, UnknownHandleError
+from cogc.store.store import Store
 
 
 def request(n):
@@ -61,6 +65,25 @@ def test_a_killed_batch_resumes_and_a_changed_line_is_redone():
     write(json.dumps(request(n)) for n in (1, 2, 9))
     assert "keeping the 2 results" in batch("-o", "out.jsonl").stderr
     assert [each["package"]["task"][-2] for each in results(Path("out.jsonl").read_text())] == ["1", "2", "9"]
+
+
+@pytest.mark.parametrize("fault", [StoreError("the server is down"), MemoryError()], ids=repr)
+def test_resuming_redoes_a_line_that_failed_through_no_fault_of_its_own(fault, monkeypatch, project):
+    def fail(*_):
+        raise fault
+
+    job, line = batches.Job(None, None, Settings(), str(project), "default"), batches.Line(1, json.dumps(request(1)))
+    monkeypatch.setattr(Store, "put", fail)
+    Path("out.jsonl").write_bytes(batches.compile_line(job, line).data)
+    assert batches.resume(job, iter([line]), Path("out.jsonl")) == ([], [line])
+
+
+def test_handles_go_to_the_named_tenant(store):
+    write([json.dumps(request(1))])
+    handle = results(batch("--tenant", "acme").stdout)[0]["package"]["handle"]
+    assert cogc.expand(handle, store=store.scoped("acme")) == request(1)["sources"][0]
+    with pytest.raises(UnknownHandleError):
+        cogc.expand(handle, store=store)
 
 
 @pytest.mark.parametrize("name", ["in.jsonl", "notes.txt"])

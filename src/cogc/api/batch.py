@@ -24,6 +24,7 @@ from cogc.core.text import pack
 from cogc.store.store import Store
 
 _RESULT_OPENING = b'{"line": '
+_UNSTORED = "could not be stored"
 
 
 class Result(msgspec.Struct, frozen=True):
@@ -31,6 +32,7 @@ class Result(msgspec.Struct, frozen=True):
 
     line: int
     # Of the request, the options and cogc's version. A later run keeps the result only if this is the same.
+    # Empty if the fault was cogc's or the store's, so that a later run tries again.
     fingerprint: str
     status: int
     # The request's own `id`, if it has one.
@@ -61,10 +63,11 @@ class Job:
     # A URL may hold a password, and a cluster logs the arguments of a task that fails.
     settings: Settings = field(repr=False)
     store: str = field(repr=False)
+    tenant: str
 
     def fingerprint(self, line: Line) -> str:
         defaults = self.settings.profile, self.settings.profiles, self.settings.ranker
-        state = [VERSION, self.budget, msgspec.to_builtins(self.profile), defaults, line]
+        state = [VERSION, self.budget, msgspec.to_builtins(self.profile), defaults, self.tenant, line]
         return hashlib.sha256(pack(state)).hexdigest()[:16]
 
 
@@ -81,7 +84,7 @@ def run(job: Job, lines: Iterable[Line], executor: Executor, ahead: int) -> Iter
 
 def compile_line(job: Job, line: Line) -> Done:
     """Raises only if the store cannot be opened, which would fail every other line too."""
-    store = _open_store(job.store, job.settings.limits.store_bytes)
+    store = _open_store(job.store, job.settings.limits.store_bytes).scoped(job.tenant)
     result: dict[str, Any] = {"line": line.number, "fingerprint": job.fingerprint(line), "status": 0}
     try:
         request = _parse(line, job.settings.limits)
@@ -90,10 +93,14 @@ def compile_line(job: Job, line: Line) -> Done:
         package = compile_request(request, budget=job.budget, profile=job.profile, store=store)
         status = 0 if package.fits and package.fidelity.passed else BudgetError.exit_code
         result |= {"status": status, "package": package.to_dict()}
+        if any(_UNSTORED in warning for warning in package.fidelity.warnings):
+            result["fingerprint"] = ""
     except CogcError as error:
         result |= {"status": error.exit_code, "error": f"line {line.number}: {str(error).removeprefix('request, ')}"}
     except Exception as error:  # noqa: BLE001 (a bug that one request meets must not cost the others)
         result |= {"status": CogcError.exit_code, "error": f"line {line.number}: cogc failed with {error!r}"}
+    if result["status"] == CogcError.exit_code:
+        result["fingerprint"] = ""
     data = json.dumps(result, ensure_ascii=False).encode("utf-8", "backslashreplace") + b"\n"
     return Done(data, result["status"], result.get("error"))
 

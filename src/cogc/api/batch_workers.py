@@ -1,5 +1,6 @@
 """Where a batch runs: on this machine's cores, or on a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -12,8 +13,12 @@ from cogc.core.errors import CogcError, InputError, require_extra
 
 # Requests queued for each worker, so that one slow request leaves none of them idle.
 _AHEAD_PER_WORKER = 16
+# A cluster may still be starting its workers, so there is always work queued for this many.
+_LEAST_CLUSTER = 16
 _CONNECT_SECONDS = 10
 _LOST = "a worker died, perhaps for lack of memory; run the same command again to resume"
+
+_log = logging.getLogger("cogc")
 
 
 @contextmanager
@@ -40,8 +45,11 @@ def cluster_workers(address: str) -> Iterator[tuple[Executor, int]]:
     except OSError as error:
         raise CogcError(f"no Dask scheduler answers at {address}: {error}") from error
     with client:
+        if not (threads := sum(client.nthreads().values())):
+            _log.warning(f"the cluster at {address} has no workers; waiting for one")
+            client.wait_for_workers(1)
         try:
-            yield client.get_executor(pure=False), max(1, sum(client.nthreads().values())) * _AHEAD_PER_WORKER
+            yield client.get_executor(pure=False), max(threads, _LEAST_CLUSTER) * _AHEAD_PER_WORKER
         except (distributed.KilledWorker, CancelledError) as error:
             raise CogcError(_LOST) from error
 

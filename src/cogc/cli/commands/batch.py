@@ -15,7 +15,7 @@ from cogc.api.batch_workers import cluster_workers, local_workers
 from cogc.api.files import read_lines
 from cogc.api.settings import load_settings
 from cogc.api.wiring import resolve_profile, store_location
-from cogc.cli.options import budget_option, open_store, output_option, profile_option, store_option
+from cogc.cli.options import budget_option, open_store, output_option, profile_option, store_option, tenant_option
 from cogc.cli.output import warn
 from cogc.core.errors import CogcError, InputError
 
@@ -30,6 +30,7 @@ _OUTCOMES = {0: "compiled", 1: "failed", 2: "refused as bad input", 3: "over bud
 @click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="Processes to use; by default one a core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address instead.")
 @store_option
+@tenant_option
 def command(
     requests: str,
     output: Path | None,
@@ -38,6 +39,7 @@ def command(
     jobs: int | None,
     scheduler: str | None,
     store: str | None,
+    tenant: str,
 ) -> None:
     """Compile a file of requests, one JSON object a line, on all cores.
 
@@ -51,7 +53,7 @@ def command(
     if open_store(store).database.dialect == "sqlite" and scheduler:
         warn("each machine keeps handles in its own store; give --store postgresql://… to share them")
     target = resolve_profile(profile, settings) if profile else None
-    job = Job(budget, target, settings, store_location(store, settings))
+    job = Job(budget, target, settings, store_location(store, settings), tenant)
     # A pipe can be read only once, so its length stays unknown.
     total = sum(1 for _ in _lines(requests)) if os.path.isfile(requests) else None
     lines = _lines(requests)
