@@ -20,6 +20,16 @@ def test_it_carries_on_after_the_server_drops_its_connections():
         assert store.get(name) == Original.of("before")
 
 
+def test_a_connection_that_gives_no_answer_is_replaced():
+    with postgres_schema() as url:
+        database = Store.open(url).database
+        database.wait_at_most(0.1)
+        with database.transaction() as db:
+            [(first,)] = db.rows("SELECT pg_backend_pid()")
+        with database._connection(f"SELECT pg_sleep(30) WHERE pg_backend_pid() = {first}") as connection:
+            assert connection.info.backend_pid != first
+
+
 def test_two_schemas_are_two_stores():
     with postgres_schema() as first, postgres_schema() as second:
         store = Store.open(first)

@@ -7,6 +7,7 @@ import pytest
 import cogc
 from cogc.core.errors import InputError, PurgedHandleError
 from cogc.core.handles import Original
+from cogc.store import store as store_module
 from cogc.store.store import Store
 
 DAY = 86400
@@ -135,3 +136,21 @@ def test_a_conversation_is_evicted_only_once_it_is_no_longer_live(store_location
     store.put(noise(0))
     assert filled(store).items() >= {"journal": 1, "threads": 1, "holds": 1}.items()
     assert (store.info().evicted, "live step 399" in cogc.expand(live, store=store)) == (1, True)
+
+
+def test_only_the_newest_figures_of_each_tenant_and_kind_are_kept(any_store, monkeypatch):
+    monkeypatch.setattr(store_module, "KEPT_EVENTS", 3)
+    monkeypatch.setattr(store_module, "_EVENTS_PER_CHECK", 1)
+    any_store.record("run", n=0)
+    any_store.scoped("other").record("request", n=0)
+    for n in range(6):
+        any_store.record("request", n=n)
+    assert any_store.events("request") == [{"n": 3}, {"n": 4}, {"n": 5}] and filled(any_store) == {"events": 4}
+    assert any_store.events("run") == any_store.scoped("other").events("request") == [{"n": 0}]
+
+
+def test_the_cap_holds_when_requests_store_no_original(store_location):
+    store = Store.open(store_location, cap_bytes=100)
+    add_row(store, "journal", plan=b"x" * 200)
+    store.record("request")
+    assert filled(store) == {"events": 1}

@@ -36,6 +36,9 @@ class Database(Protocol):
         A transaction opened inside another on the same thread joins it.
         """
 
+    def wait_at_most(self, seconds: float) -> None:
+        """From now on, give up this soon on a lock or a server."""
+
     def prepare(self) -> None:
         """Set up what must be in place before the first table is made."""
 

@@ -2,11 +2,13 @@
 
 import functools
 import itertools
+import math
 import re
+import socket
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
 import psycopg
@@ -17,7 +19,8 @@ from cogc.core.errors import InputError, StoreError
 from cogc.store.database import BUSY_SECONDS, Transaction
 
 _MOST_CONNECTIONS = 8
-_CONNECTION_DEFAULTS = {"connect_timeout": 10, "application_name": "cogc", "client_encoding": "utf8"}
+_CONNECTION_DEFAULTS = {"application_name": "cogc", "client_encoding": "utf8"}
+_CONNECT_SECONDS = 10
 # A replica that hangs while it is the writer loses its turn after this long.
 _LONGEST_PAUSE_SECONDS = 300
 _SCHEMA = re.compile(r"(?<=[?&])schema=([a-z_][a-z0-9_]{0,62})(?:&|$)")
@@ -36,6 +39,7 @@ class PostgresDatabase:
         self._schema = match[1] if (match := _SCHEMA.search(url)) else "cogc"
         self._options: dict[str, Any] = _CONNECTION_DEFAULTS | _parse(_SCHEMA.sub("", url).rstrip("?&"))
         self.location = _describe(self._options, self._schema)
+        self._wait: float = BUSY_SECONDS
         self._idle: list[_Connection] = []
         self._slots = threading.BoundedSemaphore(_MOST_CONNECTIONS)
         self._thread = threading.local()
@@ -52,11 +56,15 @@ class PostgresDatabase:
                 return
             # A writer must see what was committed while it waited for its turn; a reader sees one moment.
             begin = f"""BEGIN ISOLATION LEVEL {"READ COMMITTED" if write else "REPEATABLE READ"};
-                SET LOCAL search_path = "{self._schema}"; SET LOCAL lock_timeout = '{BUSY_SECONDS}s';
+                SET LOCAL search_path = "{self._schema}"; SET LOCAL lock_timeout = '{self._wait}s';
                 SET LOCAL idle_in_transaction_session_timeout = '{_LONGEST_PAUSE_SECONDS}s'; {turn}"""
             with self._connection(begin) as connection:
                 yield _Statements(connection)
                 connection.commit()
+
+    def wait_at_most(self, seconds: float) -> None:
+        self._wait = seconds
+        self.close()
 
     def prepare(self) -> None:
         with self.transaction(write=True) as db:
@@ -75,8 +83,8 @@ class PostgresDatabase:
 
     def scrub(self) -> None:
         tables = ", ".join(f'"{self._schema}"."{table}"' for table in self.tables())
-        with self._reporting(), self._connection(f"VACUUM FULL {tables}"):
-            pass
+        with self._reporting(), self._connection("SELECT 1") as connection:
+            connection.execute(f"VACUUM FULL {tables}")
 
     def close(self) -> None:
         _close_all(self._idle)
@@ -102,8 +110,10 @@ class PostgresDatabase:
         except IndexError:
             return None
         try:
-            connection.execute(opening)
-        except psycopg.Error:
+            # The opening may wait for a lock, but the server itself ends that wait in half this time.
+            with _cut_off(connection, after=2 * self._wait):
+                connection.execute(opening)
+        except (psycopg.Error, OSError):
             # Most likely the server restarted. If it was something else, a new connection will meet it too.
             connection.close()
             return None
@@ -111,7 +121,7 @@ class PostgresDatabase:
 
     def _connect(self, opening: str) -> _Connection:
         options: dict[str, Any] = {"autocommit": True, "prepare_threshold": None, "cursor_factory": psycopg.RawCursor}
-        connection = psycopg.connect(**options, **self._options)
+        connection = psycopg.connect(**options, **(_time_limits(self._wait) | self._options))
         connection.adapters.register_loader("numeric", _NumberLoader)
         connection.execute(opening)
         return connection
@@ -153,6 +163,30 @@ def _translate(sql: str) -> str:
     numbers = itertools.count(1)
     types = _TYPES if "TABLE" in sql else {}
     return _SQL_TOKEN.sub(lambda token: f"${next(numbers)}" if token[0] == "?" else types.get(token[0], token[0]), sql)
+
+
+@contextmanager
+def _cut_off(connection: _Connection, *, after: float) -> Iterator[None]:
+    """A frozen server keeps its connections open, and libpq has no time limit for an answer."""
+
+    def cut() -> None:
+        with suppress(OSError):
+            line.shutdown(socket.SHUT_RDWR)
+
+    with socket.socket(fileno=socket.dup(connection.fileno())) as line:
+        timer = threading.Timer(after, cut)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+
+
+def _time_limits(seconds: float) -> dict[str, Any]:
+    """Left to the system, a connection to a machine that has vanished hangs for a quarter of an hour or more."""
+    whole = math.ceil(seconds)
+    probes = {"keepalives_idle": whole, "keepalives_interval": 1, "keepalives_count": whole}
+    return probes | {"connect_timeout": min(whole, _CONNECT_SECONDS), "tcp_user_timeout": 1000 * whole}
 
 
 def _parse(url: str) -> dict[str, Any]:

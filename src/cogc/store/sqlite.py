@@ -60,6 +60,10 @@ class SqliteDatabase:
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self._connection.executemany(sql, rows)
 
+    def wait_at_most(self, seconds: float) -> None:
+        with self._lock, self._reporting():
+            self.run(f"PRAGMA busy_timeout = {round(1000 * seconds)}")
+
     def prepare(self) -> None:
         deadline = time.monotonic() + BUSY_SECONDS
         with self._lock, self._reporting():

@@ -1,5 +1,6 @@
 """The store, as one tenant sees it."""
 
+import random
 import time
 import zlib
 from collections.abc import Iterable
@@ -22,7 +23,10 @@ DEFAULT_TENANT = "default"
 _SLICE = 1 << 20
 # Measuring a store reads all its rows, so it is done about this many times while a cap's worth is written.
 _CHECKS_PER_CAP = 100
+_JOURNAL_ROW_BYTES = 500
 _LONGEST_ORIGIN = 300
+# The figures that a tenant keeps of each kind: about 25 MB. The older are dropped about once in the second number.
+KEPT_EVENTS, _EVENTS_PER_CHECK = 100_000, 1000
 
 
 @dataclass(frozen=True)
@@ -116,11 +120,18 @@ class Store:
         """Add to the figures behind `cogc stats`. Fields hold counts and names, never content."""
         with self.transaction(write=True) as db:
             db.run("INSERT INTO events VALUES (?, ?, ?, ?)", self.tenant, kind, time.time(), pack(fields))
+            if random.random() < 1 / _EVENTS_PER_CHECK:
+                upkeep.trim_events(db, self.tenant, kind, KEPT_EVENTS)
+            # A proxy that stores no original still adds to its journal with every request.
+            if random.random() < _JOURNAL_ROW_BYTES * _CHECKS_PER_CAP / self.cap_bytes:
+                upkeep.evict(self.database, self.cap_bytes)
 
     def events(self, kind: str) -> list[dict[str, Any]]:
+        """The newest figures of a kind, oldest first."""
+        query = "SELECT fields FROM events WHERE tenant = ? AND kind = ? ORDER BY at DESC LIMIT ?"
         with self.transaction() as db:
-            rows = db.rows("SELECT fields FROM events WHERE tenant = ? AND kind = ? ORDER BY at", self.tenant, kind)
-        return [unpack(fields) for (fields,) in rows]
+            rows = db.rows(query, self.tenant, kind, KEPT_EVENTS)
+        return [unpack(fields) for (fields,) in reversed(rows)]
 
     def _name_for(self, digest: str, db: Transaction) -> str:
         for length in range(NAME_LENGTH, len(digest)):

@@ -118,7 +118,7 @@ def purge_all(database: Database, tenant: str, *, memory: bool) -> Counter[str]:
     return gone
 
 
-def evict(database: Database, cap: int, *, sparing: tuple[str, str]) -> None:
+def evict(database: Database, cap: int, *, sparing: tuple[str, str] | None = None) -> None:
     """Bring the store under its cap, least recently used first. `sparing` is a tenant and the name of an original."""
     with database.transaction(write=True) as db:
         tables, now = _tenant_tables(database), time.time()
@@ -138,6 +138,12 @@ def evict(database: Database, cap: int, *, sparing: tuple[str, str]) -> None:
         f"the store reached its cap of {cap:,} bytes (limits.store_bytes); evicted: {summary(gone)}"
         + ("; the rest is in use" if size > cap else "")
     )
+
+
+def trim_events(db: Transaction, tenant: str, kind: str, kept: int) -> None:
+    of_kind = "FROM events WHERE tenant = ? AND kind = ?"
+    oldest_kept = f"SELECT at {of_kind} ORDER BY at DESC LIMIT 1 OFFSET ?"
+    db.run(f"DELETE {of_kind} AND at < ({oldest_kept})", tenant, kind, tenant, kind, kept - 1)
 
 
 def summary(gone: dict[str, int]) -> str:

@@ -12,7 +12,7 @@ from cogc.cli.output import emit, emit_json
 from cogc.conversation.pricing import Prices
 from cogc.handoffs.figures import pipeline_figures
 from cogc.proxy.ledger import proxy_figures
-from cogc.store.store import Store
+from cogc.store.store import KEPT_EVENTS, Store
 
 _METRICS = {
     "tokens_per_run": ("tokens a run", "{:,.0f}"),
@@ -67,6 +67,8 @@ def _proxy_lines(figures: dict[str, Any]) -> Iterator[str]:
     if shadow["requests"]:
         yield f"Requests measured in shadow mode, and sent unchanged: {shadow['requests']:,}."
         yield from _cost_lines(shadow)
+    if live["requests"] + shadow["requests"] == KEPT_EVENTS:
+        yield f"These are the newest {KEPT_EVENTS:,} requests; older ones are not kept."
     if live["requests"] or shadow["requests"]:
         yield "Cost is in ordinary input tokens: a cache read counts {read:g}, a write {write:g}.".format_map(
             figures["prices"]
