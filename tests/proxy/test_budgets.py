@@ -1,8 +1,10 @@
 """Where the budget comes from, and what happens when upstream disagrees with it."""
 
+import json
+
 import pytest
 from support.agent import FORMATS, Agent
-from support.provider import OVERFLOW, Say
+from support.provider import OVERFLOW, Raw, Say
 
 from cogc.proxy import budgets
 from cogc.proxy.budgets import budget_after, room_in
@@ -20,6 +22,7 @@ def budget_of(proxy, **fields):
         {"/props": {"default_generation_settings": {"n_ctx": 8000}}},
         {"/v1/models": {"data": [{"id": "mock", "meta": {"n_ctx": 8000, "n_ctx_train": 32768}}]}},
         {"/v1/models": {"data": [{"id": "other", "max_model_len": 99}, {"id": "mock", "max_model_len": 8000}]}},
+        {"/v1/models": {"data": [{"id": "mock", "max_input_tokens": 8000, "max_tokens": 64}]}},
         {"/api/ps": {"models": [{"name": "mock:latest", "context_length": 8000}]}, "/props": b"<html>"},
         {"/api/v0/models": {"data": [7, {"id": "mock", "max_context_length": 32768, "loaded_context_length": 8000}]}},
     ],
@@ -80,6 +83,29 @@ def test_a_refusal_is_retried_at_most_once_and_then_relayed(options, rounds, att
     response = proxy.send(Agent().user("Go.").work(rounds, 30))
     assert (response.status, len(provider.requests)) == (400, attempts) and b"too many tokens" in response.data
     assert budget_of(proxy) == 50_000
+
+
+TOO_LONG = {"code": "context_length_exceeded", "message": "Your input exceeds the context window of this model."}
+
+
+@pytest.mark.parametrize(
+    ("event", "is_heeded"),
+    [
+        ({"type": "error"} | TOO_LONG, True),
+        ({"type": "response.failed", "response": {"error": TOO_LONG, "usage": None}}, True),
+        ({"error": TOO_LONG}, True),
+        ({"type": "error", "error": {"type": "overloaded_error"}}, False),
+        ({"type": "response.completed", "response": {"error": None, "output": [{"error": TOO_LONG}]}}, False),
+    ],
+)
+def test_after_an_overflow_inside_a_stream_the_clients_next_try_is_smaller(event, is_heeded, serve, provider):
+    stream = f"data: {json.dumps(event)}\n\n".encode()
+    provider.script(Raw(200, iter([stream]), {"Content-Type": "text/event-stream"}))
+    proxy, agent = serve(budget=50_000), Agent(format="responses").user("Go.").work(12, 30)
+    assert proxy.send(agent, stream=True).data == stream
+    proxy.send(agent, stream=True)
+    first, second = (len(request.data) for request in provider.requests)
+    assert (second < first) == is_heeded and budget_of(proxy) == 50_000
 
 
 def test_what_cannot_fit_goes_out_whole_and_says_why(serve, provider):

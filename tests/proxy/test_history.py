@@ -1,6 +1,7 @@
 """What upstream is sent from turn to turn: a stable prefix, whatever happens to the proxy."""
 
 import json
+import time
 from itertools import pairwise
 
 import pytest
@@ -12,11 +13,14 @@ from support.wire import extends
 
 import cogc
 from cogc.conversation import shorten
+from cogc.conversation.meter import Meter
 from cogc.core.errors import StoreError
+from cogc.proxy import outages
 from cogc.proxy.budgets import Budgets
 from cogc.proxy.calls import Call
 from cogc.proxy.fitting import Conversations
 from cogc.store.sqlite import SqliteDatabase
+from cogc.store.store import Store
 
 
 def run(proxy, agent, rounds, lines=100):
@@ -64,7 +68,10 @@ def test_a_restart_with_another_cap_changes_only_the_new_result(serve, provider,
 
 @pytest.mark.parametrize(
     ("owner", "name", "error"),
-    [(shorten, "shrink", RuntimeError("bad\nreader")), (SqliteDatabase, "transaction", StoreError("disk full"))],
+    [
+        (shorten, "shrink", RuntimeError("bad\nreader")),
+        (SqliteDatabase, "transaction", StoreError("disk full")),
+    ],
 )
 def test_after_a_fault_earlier_turns_go_as_last_sent_and_the_new_one_raw(
     owner, name, error, serve, provider, monkeypatch
@@ -79,6 +86,38 @@ def test_after_a_fault_earlier_turns_go_as_last_sent_and_the_new_one_raw(
     assert only_grows(provider.requests) and sent[-1] == agent.history[-1] and sent[-3] != agent.history[-3]
     assert (response.status, response.headers["X-Cogc-Fits"]) == (200, "false")
     assert "cogc failed" in response.headers["X-Cogc-Warning"] and proxy.metric("failures_total") == 1
+
+
+def test_a_turn_that_cannot_be_counted_goes_raw_after_the_earlier_ones_as_last_sent(serve, provider, monkeypatch):
+    count = Meter.message
+
+    def choking(meter, message, *rest):
+        assert "POISON" not in repr(message)
+        return count(meter, message, *rest)
+
+    monkeypatch.setattr(Meter, "message", choking)
+    proxy, agent = serve(budget=20_000), Agent().user("Go.")
+    run(proxy, agent, 2, 400)
+    proxy.send(agent.call("shell", {}, "POISON"))
+    run(proxy, agent, 1, 400)
+    sent = provider.requests[-1].messages
+    assert only_grows(provider.requests) and sent[-4:] == agent.history[-4:] and "[cogc" in sent[-5]["content"]
+    assert proxy.metric("failures_total") == 2
+
+
+def test_a_locked_store_is_waited_for_once_and_used_again_when_free(store_location, serve, provider, monkeypatch):
+    monkeypatch.setenv("COGC_STORE", store_location)
+    monkeypatch.setattr(outages, "_WAIT_SECONDS", 0.2)
+    proxy, agent, other = serve(budget=50_000), Agent().user("Go."), Store.open(store_location)
+    run(proxy, agent, 1, 900)
+    with other.transaction(write=True):
+        assert run(proxy, agent, 1, 900)[0].headers["X-Cogc-Fits"] == "false"
+    # The lock is gone, so this fails only because the store is not asked.
+    assert run(proxy, agent, 1, 900)[0].headers["X-Cogc-Fits"] == "false"
+    real = time.monotonic
+    monkeypatch.setattr(time, "monotonic", lambda: real() + 60)
+    assert "[cogc" in str(provider.requests[0].messages) and only_grows(provider.requests)
+    assert "cogc failed" not in run(proxy, agent, 1, 900)[0].headers.get("X-Cogc-Warning", "")
 
 
 @pytest.mark.parametrize(("owner", "name"), [(Call, "read"), (Budgets, "choose"), (Conversations, "fit")])
@@ -112,6 +151,13 @@ def test_of_a_history_that_the_server_holds_only_new_outputs_are_shortened(held,
 def test_a_history_that_the_provider_compacted_is_not_folded(serve, provider):
     agent = Agent(format="anthropic").user("Go.").reply("Done.").chat(30).user("Next.")
     agent.history[1]["content"].insert(0, {"type": "compaction", "content": "So far, so good."})
+    serve(budget=1000).send(agent)
+    assert provider.requests[0].body == body_of(agent)
+
+
+def test_a_history_that_refers_to_stored_items_is_not_folded(serve, provider):
+    agent = Agent(format="responses").user("Go.").reply("Done.").chat(30).user("Next.")
+    agent.history[1] = {"type": "item_reference", "id": "msg_1"}
     serve(budget=1000).send(agent)
     assert provider.requests[0].body == body_of(agent)
 

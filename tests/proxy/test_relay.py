@@ -15,6 +15,7 @@ from support.agent import Agent, log
 from support.provider import Provider, Raw
 from support.proxy import PATHS, body_of
 
+from cogc.proxy import body
 from cogc.proxy.fitting import Conversations
 
 CHAT, SSE = PATHS["chat"], {"Content-Type": "text/event-stream"}
@@ -197,3 +198,28 @@ def test_a_websocket_is_relayed_both_ways(serve):
             return socket.protocol, *[(await socket.receive(10)).data for _ in range(3)]
 
     assert asyncio.run(talk()) == ("v2", "k create", b"\x00", 4001)
+
+
+def test_a_refused_websocket_keeps_upstreams_status_and_headers(serve, provider):
+    provider.script(Raw(429, b"slow down", {"Retry-After": "7"}))
+    response = serve().call(PATHS["responses"], None, {"Upgrade": "websocket"})
+    assert (response.status, response.headers["Retry-After"]) == (429, "7") and json.loads(response.data)["error"]
+
+
+def test_bodies_count_against_a_total_until_their_reply_begins(serve, provider, monkeypatch):
+    monkeypatch.setenv("COGC_LIMITS_REQUEST_BYTES", "100")
+    monkeypatch.setattr(body, "_LARGEST_AT_ONCE", 1)
+    asked, may_begin = threading.Event(), threading.Event()
+
+    def stream():
+        yield b"data: 1\n\n"
+        provider.closing.wait(20)
+
+    provider.script(lambda _: asked.set() or (may_begin.wait(20) and Raw(200, stream(), SSE)))
+    proxy = serve()
+    waiting = proxy.open(CHAT, HELLO)
+    assert asked.wait(20) and proxy.call(CHAT, HELLO).status == 503
+    may_begin.set()
+    with waiting.getresponse() as begun:
+        assert (begun.status, proxy.call(CHAT, HELLO).status) == (200, 200)
+    waiting.close()

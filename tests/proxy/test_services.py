@@ -6,6 +6,7 @@ import pytest
 from support.agent import log, prose
 
 import cogc
+from cogc.api import wiring
 
 
 def post(proxy, name, body):
@@ -22,6 +23,12 @@ def test_compile_gives_the_librarys_package_and_its_handle_expands(serve, provid
     assert not provider.requests
 
 
+def test_a_target_with_no_name_changes_the_proxys_profile(serve):
+    request = {"sources": ["x"], "target": {"context_budget": 500}}
+    expected = cogc.compile_request(request | {"target": {"name": "qwen-4b", "context_budget": 500}})
+    assert post(serve(profile="qwen-4b"), "compile", request) == (200, expected.to_dict())
+
+
 def test_shrink_then_expand_gives_back_any_text(serve, count):
     proxy, text = serve(), log(1, 400) + "\ncut \ud83d \0"
     _, shrunk = post(proxy, "shrink", {"text": text, "budget": 200})
@@ -33,6 +40,12 @@ def test_shrink_then_expand_gives_back_any_text(serve, count):
         "fits": True,
         "warnings": [],
     }
+
+
+def test_each_spelling_of_a_tokenizer_does_not_load_it_again(serve, monkeypatch):
+    proxy = serve()
+    monkeypatch.setattr(wiring, "bundled_tokenizer", None)
+    assert post(proxy, "compile", {"sources": ["x"], "target": {"tokenizer": "O200K"}})[0] == 200
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,16 @@ import zlib
 from json.encoder import encode_basestring
 from typing import Any, Self
 
+from aiohttp import web
+
 from cogc.api.settings import Limits
 from cogc.proxy.errors import RefusedError
 
 # Longer whole numbers are ids or data, and Python takes quadratic time to convert them.
 _LONGEST_INTEGER = 100
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+# The bodies in memory at once may add up to this many of the largest.
+_LARGEST_AT_ONCE = 8
 
 
 class _Spelled(float):
@@ -24,7 +28,32 @@ class _Spelled(float):
         return number
 
 
-def too_large(limits: Limits) -> RefusedError:
+class Intake:
+    """Reads requests' bodies, within a limit on each and on all together. Used from the event loop alone."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits, self._held = limits, 0
+        self._sizes: dict[int, int] = {}
+
+    async def read(self, request: web.Request) -> bytes:
+        most, data = self._limits.request_bytes, bytearray()
+        if (request.content_length or 0) > most:
+            raise _too_large(self._limits)
+        async for piece in request.content.iter_any():
+            data += piece
+            self._sizes[id(request)], self._held = len(data), self._held + len(piece)
+            if len(data) > most:
+                raise _too_large(self._limits)
+            if self._held > _LARGEST_AT_ONCE * most:
+                raise RefusedError(503, "too many large requests are under way; send this one again shortly")
+        return bytes(data)
+
+    def release(self, request: web.Request) -> None:
+        """Stop counting a body, since its reply has begun or it will have none."""
+        self._held -= self._sizes.pop(id(request), 0)
+
+
+def _too_large(limits: Limits) -> RefusedError:
     return RefusedError(413, f"the request is over {limits.request_bytes:,} bytes; raise limits.request_bytes")
 
 
@@ -37,7 +66,7 @@ def inflate(data: bytes, encoding: str, limits: Limits) -> bytes:
     except zlib.error:
         return data
     if len(plain) > limits.request_bytes:
-        raise too_large(limits)
+        raise _too_large(limits)
     return plain
 
 

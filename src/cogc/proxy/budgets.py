@@ -5,7 +5,7 @@ import logging
 import math
 import re
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
 from cogc.api.wiring import resolve_profile
 from cogc.proxy.config import Config
@@ -27,7 +27,14 @@ _REFUSAL_SECONDS, _MOST_REFUSALS = 3600, 1000
 
 # Where servers list their models: any server, then llama.cpp, Ollama and LM Studio. Later answers outrank earlier ones.
 _LISTING, _LOCAL_LISTINGS = "/v1/models", ("/props", "/api/ps", "/api/v0/models")
-_WINDOW_FIELDS = ("loaded_context_length", "max_model_len", "n_ctx", "context_length", "context_window")
+_WINDOW_FIELDS = (
+    "loaded_context_length",
+    "max_model_len",
+    "n_ctx",
+    "context_length",
+    "context_window",
+    "max_input_tokens",
+)
 _ANY_MODEL = "*"
 # How llama.cpp, OpenAI, vLLM and Anthropic give the window, and the prompt's size, when they refuse one.
 _STATED_WINDOW = re.compile(r'(?:"n_ctx": ?|context length (?:is|of) |(?:>|\\u003e) )(\d{3,9})')
@@ -38,6 +45,19 @@ _STATED_PROMPT = re.compile(
 _log = logging.getLogger("cogc")
 
 
+class Sender(NamedTuple):
+    """Whom a budget is for."""
+
+    tenant: str
+    model: str
+    # A conversation's `Call.opening`, or None for all of them.
+    opening: int | None = None
+
+    @property
+    def in_any_conversation(self) -> "Sender":
+        return Sender(self.tenant, self.model)
+
+
 class Budgets:
     def __init__(self, config: Config, upstream: Upstream) -> None:
         self._config, self._upstream = config, upstream
@@ -45,26 +65,28 @@ class Budgets:
         self._of_profile = resolve_profile(config.profile, config.settings).context_budget if is_named else None
         self._windows: dict[str, int] = {}
         self._asked_at, self._asking = -math.inf, asyncio.Lock()
-        # By tenant and model: a budget that was accepted after a refusal, and until when it holds.
-        self._ceilings: dict[tuple[str, str], tuple[int, float]] = {}
+        # A budget that a refusal led to, and until when it holds.
+        self._ceilings: dict[Sender, tuple[int, float]] = {}
 
-    async def choose(self, tenant: str, model: str, reply_limit: int | None, headers: Headers) -> int:
+    async def choose(self, sender: Sender, reply_limit: int | None, headers: Headers) -> int:
         if self._config.budget:
             budget = self._config.budget
-        elif window := await self._window(model, headers):
+        elif window := await self._window(sender.model, headers):
             budget = room_in(window, reply_limit)
         else:
             budget = self._of_profile or room_in(_ASSUMED_WINDOW, reply_limit)
-        ceiling, until = self._ceilings.get((tenant, model), (budget, 0))
-        return min(budget, ceiling) if time.monotonic() < until else budget
+        ceilings = (self._ceilings.get(each, (budget, 0)) for each in (sender, sender.in_any_conversation))
+        return min([budget, *(ceiling for ceiling, until in ceilings if time.monotonic() < until)])
 
-    def lower(self, tenant: str, model: str, budget: int) -> None:
+    def lower(self, sender: Sender, budget: int) -> None:
         """Keep later requests from being refused in turn."""
         if len(self._ceilings) >= _MOST_REFUSALS:
             self._ceilings.clear()
-        self._ceilings[tenant, model] = budget, time.monotonic() + _REFUSAL_SECONDS
+        self._ceilings[sender] = budget, time.monotonic() + _REFUSAL_SECONDS
 
     async def _window(self, model: str, headers: Headers) -> int | None:
+        if self._asking.locked() and self._known(model):
+            return self._known(model)
         async with self._asking:
             may_appear = self._config.is_local and not self._known(model)
             if time.monotonic() - self._asked_at > (_UNKNOWN_SECONDS if may_appear else _KNOWN_SECONDS):
@@ -75,7 +97,8 @@ class Budgets:
                 if (window := self._known(model)) != before:
                     _log.info(f"upstream reports a window of {window:,} tokens")
                 elif not window and self._asked_at < 0:
-                    _log.warning("upstream reports no window for this model; set the budget with --budget")
+                    assumed = "the profile's budget" if self._of_profile else f"a window of {_ASSUMED_WINDOW:,} tokens"
+                    _log.warning(f"upstream reports no window for this model, so cogc uses {assumed}; see --budget")
                 self._asked_at = time.monotonic()
         return self._known(model)
 

@@ -83,7 +83,7 @@ class Call:
 
     @property
     def is_server_held(self) -> bool:
-        return any(self.body.get(name) for name in _HELD_BY) or any(map(_holds_compaction, self.messages))
+        return any(self.body.get(name) for name in _HELD_BY) or any(map(_is_held, self.messages))
 
     @property
     def opening(self) -> int:
@@ -104,7 +104,11 @@ class Call:
         return bool(calls) and all(map(is_expansion, calls))
 
 
-def _holds_compaction(message: Any) -> bool:
-    """Anthropic ignores all that comes before such a block, so a fold must neither drop it nor precede it."""
-    content = message.get("content") if isinstance(message, dict) else None
+def _is_held(message: Any) -> bool:
+    """Whether a message stands for turns that only the provider can read, so that a fold would lose them."""
+    if not isinstance(message, dict):
+        return False
+    if message.get("type") == "item_reference":
+        return True
+    content = message.get("content")
     return isinstance(content, list) and any(isinstance(b, dict) and b.get("type") == "compaction" for b in content)

@@ -1,6 +1,7 @@
 """One request to a model: fit, send, refit once if it is refused as too long, relay, and record."""
 
 import asyncio
+import dataclasses
 import logging
 import time
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from cogc.core.errors import StoreError
 from cogc.models.transport import is_overflow
 from cogc.proxy import ledger
 from cogc.proxy.body import inflate, read_json
-from cogc.proxy.budgets import Budgets, budget_after
+from cogc.proxy.budgets import Budgets, Sender, budget_after
 from cogc.proxy.calls import Call, Route
 from cogc.proxy.config import Config
 from cogc.proxy.errors import RefusedError, safe_line
@@ -61,6 +62,9 @@ class Exchange:
     headers: Headers
     data: bytes
     fit: Fit | None = None
+    # Both are known once the request has been read.
+    sender: Sender = field(init=False)
+    reply_limit: int | None = field(init=False)
     entry: ledger.Entry = field(init=False)
     warnings: list[str] = field(default_factory=list)
 
@@ -71,7 +75,7 @@ class Exchange:
         if reply.status >= 400:
             reply = await self._retry(reply)
         # A stream can last minutes, and the request is not needed again.
-        self.data = b""
+        self.data, self.fit = b"", self.fit and dataclasses.replace(self.fit, body=None)
         usage = UsageReader(is_stream=reply.content_type == "text/event-stream")
         if _is_read_whole(reply):
             usage.feed(body := await self._read(reply))
@@ -95,7 +99,7 @@ class Exchange:
         self.warnings.append(f"upstream refused {first.tokens_after:,} tokens as too long, so cogc sent fewer")
         reply = await self._send()
         if reply.ok:
-            self.parts.budgets.lower(self.tenant, self.entry.model, second.budget)
+            self.parts.budgets.lower(self.sender.in_any_conversation, second.budget)
         return reply
 
     async def _fit(self, refusal: str = "") -> Fit | None:
@@ -122,10 +126,11 @@ class Exchange:
             return None
         caller = self._caller(call)
         self.entry = replace(self.entry, model=safe_line(call.model[:_LONGEST_NAME]))
+        self.sender, self.reply_limit = Sender(self.tenant, self.entry.model, call.opening), call.reply_limit
         if self.fit:
             budget = budget_after(refusal, self.fit.tokens_after, call.reply_limit)
         else:
-            budget = await self.parts.budgets.choose(self.tenant, self.entry.model, call.reply_limit, self.headers)
+            budget = await self.parts.budgets.choose(self.sender, call.reply_limit, self.headers)
         return await self._on_worker(lambda: self.parts.conversations.fit(call, len(self.data), caller, budget))
 
     async def _on_worker(self, work: Callable[[], T]) -> T:
@@ -180,8 +185,11 @@ class Exchange:
     def _settle(self, status: int, usage: UsageReader) -> None:
         """Count the request, and log it. Only one that upstream answered has a cost."""
         self.parts.metrics.add("retries_total", self.entry.retried)
-        if 200 <= status < 300 and not self.route.only_counts:
-            entry = _completed(replace(self.entry, billed=usage.finish()), self.fit)
+        billed = usage.finish()
+        if 200 <= status < 300 and is_overflow(400, usage.error):
+            self._heed(usage.error)
+        elif 200 <= status < 300 and not self.route.only_counts:
+            entry = _completed(replace(self.entry, billed=billed), self.fit)
             if entry.is_truncated:
                 self.warnings.append(
                     f"upstream counted {entry.billed.input:,} tokens of about {entry.sent:,} sent, so it is probably "
@@ -194,6 +202,14 @@ class Exchange:
             _log.info(f"{fit.id} {self.route.format} {status}: {change}{', checkpoint' * fit.checkpoint}")
         for warning in self._all_warnings():
             _log.warning(warning)
+
+    def _heed(self, refusal: str) -> None:
+        """A refusal inside a reply has reached the client already, so it is the client's next try that can fit."""
+        if self.fit and not self.entry.shadow and not self.route.only_counts:
+            budget = budget_after(refusal, self.fit.tokens_after, self.reply_limit)
+            # No retry has shown that this budget is right, so it binds no other conversation.
+            self.parts.budgets.lower(self.sender, budget)
+            self.warnings.append(f"upstream's reply says that the request is too long; the budget is now {budget:,}")
 
 
 def _is_read_whole(reply: aiohttp.ClientResponse) -> bool:

@@ -2,8 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from cogc.api.conversing import Conversation
 from cogc.api.remembering import Memory
@@ -11,6 +11,7 @@ from cogc.api.wiring import resolve_store
 from cogc.conversation.fit import Fitted
 from cogc.proxy.calls import Call
 from cogc.proxy.config import Config
+from cogc.proxy.outages import ImpatientStore
 from cogc.store.store import Store
 
 # Conversations stay read between turns, which saves time and nothing else. This bounds their requests' bytes in all,
@@ -28,7 +29,7 @@ class Caller(NamedTuple):
 
 @dataclass(frozen=True)
 class Fit:
-    """The figures of one fitted request. It holds no messages, since it lives as long as the reply's stream."""
+    """The figures of one fitted request, and until it is sent, its body."""
 
     id: str
     budget: int
@@ -43,7 +44,15 @@ class Fit:
     retrieval: bool
     warnings: tuple[str, ...]
     # None if the request needs no change.
-    body: bytes | None = field(repr=False)
+    body: bytes | None = field(default=None, repr=False)
+
+
+@dataclass
+class _Kept:
+    conversation: Conversation
+    size: int = 0
+    # The length of the last history that was fitted, and its receipt.
+    last: tuple[int, Fit] | None = None
 
 
 class Conversations:
@@ -52,8 +61,8 @@ class Conversations:
     def __init__(self, config: Config, store: Store) -> None:
         self._config, self._store = config, store
         apart = config.settings.memory.dir if config.memory else ""
-        self._memory_store = resolve_store(apart or store, config.settings)
-        self._kept: OrderedDict[tuple[Caller, int], tuple[Conversation, int]] = OrderedDict()
+        self._memory_store = ImpatientStore.of(resolve_store(apart, config.settings)) if apart else store
+        self._kept: OrderedDict[tuple[Caller, int], _Kept] = OrderedDict()
         self._lock = threading.Lock()
 
     def warm_up(self) -> None:
@@ -62,27 +71,53 @@ class Conversations:
         conversation.fit([{"role": "user", "content": "Hello."}], commit=False)
 
     def fit(self, call: Call, size: int, caller: Caller, budget: int) -> Fit:
-        fitted = self._find(caller, call.opening, size).fit(
-            call.messages,
-            system=call.system,
-            tools=call.tools,
-            format=call.route.format,
-            budget=budget,
-            server_held=call.is_server_held,
-            fail_open=True,
-            commit=not call.route.only_counts,
-        )
-        is_changed = not self._config.shadow and fitted.messages != call.messages
-        return _summary(fitted, call.is_retrieval, call.written_with(fitted.messages) if is_changed else None)
+        kept = self._find(caller, call.opening, size)
+        try:
+            fitted = kept.conversation.fit(
+                call.messages,
+                system=call.system,
+                tools=call.tools,
+                format=call.route.format,
+                budget=budget,
+                server_held=call.is_server_held,
+                fail_open=True,
+                commit=not call.route.only_counts,
+            )
+        except Exception as error:
+            if fit := self._as_last_sent(kept, call, error):
+                return fit
+            raise
+        fit = _summary(fitted, call.is_retrieval)
+        if not call.route.only_counts:
+            kept.last = len(call.messages), fit
+        return replace(fit, body=self._body(call, fitted.messages))
 
-    def _find(self, caller: Caller, opening: int, size: int) -> Conversation:
+    def _as_last_sent(self, kept: _Kept, call: Call, error: Exception) -> Fit | None:
+        """For new turns that cannot even be counted, where `fail_open` has nothing to work with."""
+        if kept.last is None:
+            return None
+        length, last = kept.last
+        earlier = kept.conversation.fit(
+            call.messages[:length], format=call.route.format, budget=last.budget, fail_open=True, commit=False
+        )
+        if earlier.id != last.id:
+            return None
+        warning = f"new turns go out unshortened and uncounted, since cogc failed: {type(error).__name__}: {error}"
+        body = self._body(call, earlier.messages + call.messages[length:])
+        return replace(
+            last, fits=False, failed=True, checkpoint=False, extraction_tokens=0, warnings=(warning,), body=body
+        )
+
+    def _body(self, call: Call, messages: list[Any]) -> bytes | None:
+        return None if self._config.shadow or messages == call.messages else call.written_with(messages)
+
+    def _find(self, caller: Caller, opening: int, size: int) -> _Kept:
         with self._lock:
-            kept = self._kept.pop((caller, opening), None)
-            conversation = kept[0] if kept else self._open(caller)
-            self._kept[caller, opening] = conversation, max(size, _LEAST_BYTES)
-            while len(self._kept) > 1 and sum(size for _, size in self._kept.values()) > _KEPT_BYTES:
+            kept = self._kept.pop((caller, opening), None) or _Kept(self._open(caller))
+            self._kept[caller, opening], kept.size = kept, max(size, _LEAST_BYTES)
+            while len(self._kept) > 1 and sum(each.size for each in self._kept.values()) > _KEPT_BYTES:
                 self._kept.popitem(last=False)
-            return conversation
+            return kept
 
     def _open(self, caller: Caller) -> Conversation:
         config, memory = self._config, None
@@ -99,7 +134,7 @@ class Conversations:
         )
 
 
-def _summary(fitted: Fitted, retrieval: bool, body: bytes | None) -> Fit:
+def _summary(fitted: Fitted, retrieval: bool) -> Fit:
     return Fit(
         id=fitted.id,
         budget=fitted.budget,
@@ -113,5 +148,4 @@ def _summary(fitted: Fitted, retrieval: bool, body: bytes | None) -> Fit:
         checkpoint=fitted.checkpoint,
         retrieval=retrieval,
         warnings=fitted.warnings,
-        body=body,
     )

@@ -12,7 +12,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmana
 from aiohttp import web
 
 from cogc.core.errors import CogcError
-from cogc.proxy.body import inflate, too_large, write_json
+from cogc.proxy.body import Intake, inflate, write_json
 from cogc.proxy.budgets import Budgets
 from cogc.proxy.calls import route_of
 from cogc.proxy.config import Config
@@ -21,6 +21,7 @@ from cogc.proxy.exchange import Exchange, Parts
 from cogc.proxy.fitting import Conversations
 from cogc.proxy.guard import Guard
 from cogc.proxy.metrics import Metrics
+from cogc.proxy.outages import ImpatientStore
 from cogc.proxy.services import SERVICES
 from cogc.proxy.upstream import Upstream, relay, request_headers
 from cogc.store.store import Store
@@ -42,6 +43,7 @@ _silent = logging.Logger("cogc.http", logging.CRITICAL)
 class Proxy:
     def __init__(self, parts: Parts, compilers: Executor) -> None:
         self._parts, self._compilers, self._guard = parts, compilers, Guard(parts.config)
+        self._intake = Intake(parts.config.settings.limits)
         self._in_flight, self._is_draining = 0, False
         self.url = ""
 
@@ -56,9 +58,11 @@ class Proxy:
             return response
         finally:
             self._enter(-1)
+            self._intake.release(request)
             self._parts.metrics.add("requests_total", route=_route_label(request), status=status)
 
-    async def allow_origin(self, request: web.Request, response: web.StreamResponse) -> None:
+    async def before_reply(self, request: web.Request, response: web.StreamResponse) -> None:
+        self._intake.release(request)
         if self._guard.allows_origin(request):
             response.headers["Access-Control-Allow-Origin"] = request.headers["Origin"]
             response.headers["Access-Control-Expose-Headers"] = "*"
@@ -104,13 +108,13 @@ class Proxy:
         if request.headers.get("Upgrade", "").lower() == "websocket":
             return await parts.upstream.tunnel(request, headers)
         if route := route_of(request.method, request.path):
-            return await Exchange(parts, request, route, tenant, headers, await self._body(request)).run()
-        return await relay(request, await parts.upstream.send(request, headers, await self._body(request)), [])
+            return await Exchange(parts, request, route, tenant, headers, await self._intake.read(request)).run()
+        return await relay(request, await parts.upstream.send(request, headers, await self._intake.read(request)), [])
 
     async def _serve(self, request: web.Request, tenant: str) -> web.Response:
         if (service := SERVICES.get(request.path)) is None or request.method != "POST":
             raise RefusedError(405 if service else 404, f"send a POST to one of {', '.join(SERVICES)}")
-        config, store, data = self._parts.config, self._parts.store.scoped(tenant), await self._body(request)
+        config, store, data = self._parts.config, self._parts.store.scoped(tenant), await self._intake.read(request)
 
         def answer() -> bytes:
             plain = inflate(data, request.headers.get("Content-Encoding", ""), config.settings.limits)
@@ -118,16 +122,6 @@ class Proxy:
 
         body = await asyncio.get_running_loop().run_in_executor(self._compilers, answer)
         return web.Response(body=body, content_type="application/json")
-
-    async def _body(self, request: web.Request) -> bytes:
-        limits, data = self._parts.config.settings.limits, bytearray()
-        if (request.content_length or 0) > limits.request_bytes:
-            raise too_large(limits)
-        async for piece in request.content.iter_any():
-            data += piece
-            if len(data) > limits.request_bytes:
-                raise too_large(limits)
-        return bytes(data)
 
     def _enter(self, change: int) -> None:
         self._in_flight += change
@@ -143,6 +137,7 @@ def serve(config: Config, store: Store) -> None:
 @asynccontextmanager
 async def running(config: Config, store: Store) -> AsyncIterator[Proxy]:
     """A proxy that is listening, and drains when the block ends."""
+    store = ImpatientStore.of(store)
     async with AsyncExitStack() as stack:
         conversations = Conversations(config, stack.enter_context(_scratch_store(store)) if config.shadow else store)
         conversations.warm_up()
@@ -185,7 +180,7 @@ async def _until_signalled(config: Config, store: Store) -> None:
 def _runner(proxy: Proxy) -> web.AppRunner:
     app = web.Application()
     app.router.add_route("*", r"/{path:[\s\S]*}", proxy.handle)
-    app.on_response_prepare.append(proxy.allow_origin)
+    app.on_response_prepare.append(proxy.before_reply)
     return web.AppRunner(
         app,
         # A client that hangs up cancels its handler, and with it the request to upstream.

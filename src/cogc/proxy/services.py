@@ -42,6 +42,8 @@ def _compile(data: bytes, config: Config, store: Store) -> dict[str, Any]:
     target = request.get("target")
     if isinstance(target, dict) and str(target.get("tokenizer")).endswith(".json"):
         raise InputError("target.tokenizer names a file on the server; name a profile or a bundled tokenizer")
+    if target and isinstance(target, dict) and config.profile:
+        request["target"] = {"name": config.profile} | target
     return compile_request(request, profile=None if target else config.profile, store=store).to_dict()
 
 

@@ -14,7 +14,7 @@ from yarl import URL
 
 from cogc.api.hosts import is_loopback
 from cogc.proxy.config import Config
-from cogc.proxy.errors import RefusedError
+from cogc.proxy.errors import RefusedError, error_response
 
 Headers = list[tuple[str, str]]
 
@@ -24,6 +24,7 @@ _HOP_BY_HOP = frozenset(
 )
 # These describe the request as it reached the proxy, and the proxy has dealt with them.
 _ANSWERED_HERE = ("host", "content-length", "expect", "origin")
+_OF_THE_BODY = ("content-length", "content-type", "content-encoding")
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "anthropic-version")
 # Nothing else has a time limit: a slow model may say nothing for minutes, and the client decides how long to wait.
 _CONNECT_SECONDS, _LISTING_SECONDS = 30, 3
@@ -92,7 +93,10 @@ class Upstream:
                     self._url(request), headers=headers, protocols=offered, max_msg_size=0, proxy=self._via
                 )
             except aiohttp.WSServerHandshakeError as error:
-                raise RefusedError(max(400, error.status), "upstream refused the WebSocket") from None
+                # aiohttp keeps the refusal's headers, but not its body.
+                refusal = error_response(RefusedError(max(400, error.status), "upstream refused the WebSocket"))
+                refusal.headers.extend(end_to_end((error.headers or {}).items(), less=_OF_THE_BODY))
+                return refusal
         async with far:
             near = web.WebSocketResponse(protocols=[far.protocol or ""], max_msg_size=self._largest_message)
             await near.prepare(request)

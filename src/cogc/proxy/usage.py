@@ -1,4 +1,4 @@
-"""Upstream's own token counts, read from a reply as it goes by."""
+"""Upstream's own token counts, and any error that it reports, read from a reply as it goes by."""
 
 import json
 from typing import Any
@@ -7,6 +7,7 @@ import msgspec
 
 # A longer line is not searched, so that watching a stream takes bounded memory.
 _LONGEST_LINE = 8 << 20
+_LONGEST_ERROR = 2000
 
 
 class Billed(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -26,6 +27,8 @@ class UsageReader:
         self._is_stream = is_stream
         self._pending = bytearray()
         self._usage: dict[str, Any] = {}
+        # As JSON. OpenAI's Responses and some local servers refuse a streamed request this way, after status 200.
+        self.error = ""
 
     def feed(self, piece: bytes) -> None:
         if len(self._pending) > _LONGEST_LINE:
@@ -46,12 +49,16 @@ class UsageReader:
         return Billed(*map(sum, zip(*counts, strict=True)))
 
     def _read(self, line: bytearray) -> None:
-        if b'"usage"' not in line:
+        if b'"usage"' not in line and b'"error"' not in line:
             return
         try:
             event = json.loads(line.removeprefix(b"data:"))
         except (ValueError, RecursionError):
             return
+        if _field(event, "type") == "error":
+            self.error = json.dumps(event)[:_LONGEST_ERROR]
+        elif error := _field(event, "error") or _field(_field(event, "response"), "error"):
+            self.error = json.dumps(error)[:_LONGEST_ERROR]
         for holder in (event, _field(event, "message"), _field(event, "response")):
             if isinstance(usage := _field(holder, "usage"), dict):
                 # Counts are running totals, and a later event may leave out what an earlier one said.
