@@ -180,3 +180,10 @@ def test_a_rule_stays_among_the_rules_when_a_tool_repeats_it():
     while not agent.checkpoints:
         agent.call("shell", {"command": "notes"}, f"Never force-push.\n{prose(len(agent.history), 20)}")
     assert "Never force-push." in section(checkpoint(agent), "STANDING RULES")
+
+
+def test_a_fact_that_the_user_stated_outlasts_many_small_requests():
+    agent = start(700).reply("Sure.").user("Fact: the launch is in Graz.").reply("Noted.")
+    for n in range(100):
+        agent.user(f"Tidy module {n}.").reply(f"Module {n} is tidy.")
+    assert "the launch is in Graz" in section(checkpoint(agent.user("Go on.")), "DECISIONS AND FACTS")

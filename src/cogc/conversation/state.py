@@ -17,6 +17,7 @@ _HALF_LIFE = 20
 # What is still open, or costly to find out again, outlasts what is merely recent.
 _BONUS_BY_STATUS = {"current": 3, "unanswered": 3, "open": 1.5, "edited": 1.5, "failed": 0.5, "withdrawn": 1}
 _BONUS_BY_KIND = {"rule": 1, "file": 1, "decision": 1, "fact": 1}
+_BONUS_IF_LASTING = 1
 # A task's first lines say what it is about, and ranking against all of a long one is slow.
 _LONGEST_QUERY = 600
 
@@ -31,6 +32,11 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     # What completes it: a value's line, a call's outcome, a question's answer, the words that withdrew a rule or
     # reported a request finished, or who stated a fact or decision if the user did not.
     detail: str = ""
+
+    @property
+    def lasts(self) -> bool:
+        """Whether it is a fact or decision of the user's own that still holds. No tool can find those out again."""
+        return self.kind in ("fact", "decision") and not self.status and not self.detail
 
 
 class Bounds(msgspec.Struct, frozen=True):
@@ -102,6 +108,7 @@ def importance(items: Sequence[Item], state: State, ranker: Ranker) -> list[floa
     return [
         match
         + 0.5 ** ((state.turns - item.turn) / _HALF_LIFE)
+        + _BONUS_IF_LASTING * item.lasts
         + _BONUS_BY_STATUS.get(item.status, 0)
         + _BONUS_BY_KIND.get(item.kind, 0)
         for item, match in zip(items, relevance, strict=True)

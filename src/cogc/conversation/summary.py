@@ -42,8 +42,8 @@ _WORTH = {
     "todo": 0.4,
     "call": 0.2,
 }
-# What is settled fades to half its worth over this many turns.
-_HALF_LIFE = 40
+# What is settled fades to half its worth over this many turns, or the second figure if the user stated it to last.
+_HALF_LIFE, _LASTING_HALF_LIFE = 40, 1000
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -78,8 +78,9 @@ def entries(state: State, folded: range, carried: int | None = None) -> Iterator
             continue
         heading, text = _placed(item)
         worth = _WORTH["last test"] if item in tests[-1:] else _WORTH.get(item.status) or _WORTH[item.kind]
+        half_life = _LASTING_HALF_LIFE if item.lasts else _HALF_LIFE
         # The task stays in view, so a reader must be told when it is over.
-        worth = _WORTH["unanswered"] if is_opening else worth * _HALF_LIFE / (_HALF_LIFE + state.turns - item.turn)
+        worth = _WORTH["unanswered"] if is_opening else worth * half_life / (half_life + state.turns - item.turn)
         yield Entry(heading, text, worth, item.text)
     if state.narrative:
         yield Entry(NARRATIVE, " ".join(state.narrative.split()), _WORTH["narrative"])
