@@ -108,7 +108,7 @@ def test_a_turn_that_cannot_be_counted_goes_raw_after_the_earlier_ones_as_last_s
 def test_a_locked_store_is_waited_for_once_and_used_again_when_free(store_location, serve, provider, monkeypatch):
     monkeypatch.setenv("COGC_STORE", store_location)
     monkeypatch.setattr(outages, "_WAIT_SECONDS", 0.2)
-    proxy, agent, other = serve(budget=50_000), Agent().user("Go."), Store.open(store_location)
+    proxy, agent, other = serve(budget=90_000), Agent().user("Go."), Store.open(store_location)
     run(proxy, agent, 1, 900)
     with other.transaction(write=True):
         assert run(proxy, agent, 1, 900)[0].headers["X-Cogc-Fits"] == "false"
@@ -116,8 +116,10 @@ def test_a_locked_store_is_waited_for_once_and_used_again_when_free(store_locati
     assert run(proxy, agent, 1, 900)[0].headers["X-Cogc-Fits"] == "false"
     real = time.monotonic
     monkeypatch.setattr(time, "monotonic", lambda: real() + 60)
+    assert run(proxy, agent, 1, 900)[0].headers["X-Cogc-Fits"] == "true"
+    # The raw turns have reached the journal, so another replica keeps them too.
+    run(serve(budget=90_000), agent, 1, 900)
     assert "[cogc" in str(provider.requests[0].messages) and only_grows(provider.requests)
-    assert "cogc failed" not in run(proxy, agent, 1, 900)[0].headers.get("X-Cogc-Warning", "")
 
 
 @pytest.mark.parametrize(("owner", "name"), [(Call, "read"), (Budgets, "choose"), (Conversations, "fit")])

@@ -79,6 +79,8 @@ class Fitter:
         # The tokens of each prefix of the history, and the last plan with the hash of its history.
         self._sizes = [0]
         self._last = Plan(), self.history.digests[0]
+        # The length and hash of the last history that ended in raw turns, which the journal may have missed.
+        self._sent_raw = 0, self.history.digests[0]
 
     def read(self, messages: Sequence[Any], system: Any, tools: Any, *, lenient: bool = False) -> Request:
         del self._sizes[self.history.follow(messages, lenient=lenient) + 1 :]
@@ -88,7 +90,7 @@ class Fitter:
 
     def preview(self, request: Request, policy: Policy) -> Outcome:
         """The plan that would be made with no model, storing nothing."""
-        last = self._journal.latest(self.history)
+        last = self._latest(commit=False)
         if self._answers(last, request, policy):
             return Outcome(last)
         engine = dataclasses.replace(self._engine, keep=name_only)
@@ -97,7 +99,7 @@ class Fitter:
 
     def commit(self, request: Request, policy: Policy) -> Outcome:
         history, store = self.history, self._tracker.store
-        last = self._journal.latest(history)
+        last = self._latest(commit=True)
         outcome = Outcome(last)
         if not self._answers(last, request, policy):
             engine = dataclasses.replace(self._engine, keep=self._keep)
@@ -118,13 +120,15 @@ class Fitter:
         history, (plan, digest) = self.history, self._last
         plan = plan if history.digests[plan.length : plan.length + 1] == [digest] else Plan()
         with contextlib.suppress(CogcError):
-            plan = max(self._journal.latest(history), plan, key=lambda each: each.length)
+            plan = max(self._latest(commit=commit), plan, key=lambda each: each.length)
         if plan.length < len(history):
             plan = replace(plan, length=len(history), previous=plan.length, warnings=())
             with contextlib.suppress(StoreError):
                 if commit and not self._journal.commit(history, plan, None):
                     plan = self._journal.latest(history)
         self._last = plan, history.digests[-1]
+        if commit:
+            self._sent_raw = len(history), history.digests[-1]
         warning = f"new turns go out unshortened, since cogc failed: {type(error).__name__}: {error}"
         return Outcome(plan, warnings=(warning,), failed=True)
 
@@ -153,6 +157,15 @@ class Fitter:
             model_usage=outcome.usage,
             expand=expand,
         )
+
+    def _latest(self, *, commit: bool) -> Plan:
+        """What was last sent. Turns that went out raw while the store was down enter the journal now, and stay raw."""
+        plan, (length, digest) = self._journal.latest(self.history), self._sent_raw
+        if plan.length >= length or self.history.digests[length : length + 1] != [digest]:
+            return plan
+        plan = replace(plan, length=length, previous=plan.length, warnings=())
+        is_first = not commit or self._journal.commit(self.history, plan, None)
+        return plan if is_first else self._journal.latest(self.history)
 
     def _answers(self, plan: Plan, request: Request, policy: Policy) -> bool:
         """Whether a journalled plan is for this very history, and no smaller budget rules it out."""
