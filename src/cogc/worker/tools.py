@@ -1,13 +1,14 @@
 """Plain functions as tools, and the two tools that read a task's folder."""
 
 import asyncio
+import functools
 import inspect
 import json
 import re
 import typing
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import msgspec
@@ -37,19 +38,17 @@ class Tool:
         self._function = function
         try:
             self._arguments = _arguments_type(function)
-            schema = msgspec.json.schema(self._arguments)
+            parameters = _schema(self._arguments)
         except (TypeError, NameError, ValueError) as error:
             raise InputError(f"the tool {self.name} needs named parameters of types that JSON has: {error}") from error
-        own = schema["$defs"].pop(self._arguments.__name__)
-        parameters = {key: own[key] for key in ("type", "properties", "required")}
-        parameters |= {"$defs": schema["$defs"]} if schema["$defs"] else {}
         described = {"name": self.name, "description": inspect.getdoc(function) or "", "parameters": parameters}
         self.definition: Json = {"type": "function", "function": described}
 
     def parse(self, text: str) -> dict[str, Any]:
         """The model's arguments as the function takes them, defaults included."""
         try:
-            return msgspec.structs.asdict(msgspec.convert(json.loads(text or "{}"), self._arguments, strict=False))
+            given = json.loads(text or "{}") or {}
+            return msgspec.structs.asdict(msgspec.convert(given, self._arguments, strict=False, dec_hook=_built))
         except (ValueError, RecursionError, msgspec.ValidationError) as error:
             raise InputError(f"the arguments of {self.name} are not valid: {error}") from error
 
@@ -57,6 +56,13 @@ class Tool:
         """A function that is not async runs on a thread, so that other tasks go on meanwhile."""
         result = await asyncio.to_thread(lambda: self._function(**arguments))
         result = await result if inspect.isawaitable(result) else result
+        if isinstance(result, AsyncIterator):
+            result = [each async for each in result]
+        elif isinstance(result, Iterator):
+            items = result
+            result = await asyncio.to_thread(lambda: list(items))
+        elif isinstance(result, bytes):
+            result = f"{len(result):,} bytes that are not text" if is_binary(result) else decode(result)
         return result if isinstance(result, str) else json.dumps(as_data(result), ensure_ascii=False)
 
 
@@ -71,9 +77,44 @@ def _arguments_type(function: Callable[..., Any]) -> type[msgspec.Struct]:
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise TypeError(f"{parameter} cannot be given by name")
-        default = msgspec.NODEFAULT if parameter.default is parameter.empty else parameter.default
-        fields.append((name, hints.get(name, Any), default))
+        kind = hints.get(name, Any)
+        # `limit: int = None` is common, and a model that is told of that default sends it.
+        fields.append((name, kind | None if parameter.default is None else kind, _default(parameter)))
     return msgspec.defstruct("ToolArguments", fields, kw_only=True, forbid_unknown_fields=True)
+
+
+def _default(parameter: inspect.Parameter) -> Any:
+    """The model is told of a simple default. Any other, such as a list or a sentinel, is only passed on."""
+    if parameter.default is parameter.empty:
+        return msgspec.NODEFAULT
+    if isinstance(parameter.default, str | int | float | None):
+        return parameter.default
+    return msgspec.field(default_factory=lambda: parameter.default)
+
+
+def _schema(arguments: type[msgspec.Struct]) -> Json:
+    nested: Json = {}
+    schema = msgspec.json.schema(arguments, schema_hook=functools.partial(_custom_schema, nested))
+    own = schema["$defs"].pop(arguments.__name__)
+    definitions = schema["$defs"] | nested
+    return {key: own[key] for key in ("type", "properties", "required")} | (
+        {"$defs": definitions} if definitions else {}
+    )
+
+
+def _custom_schema(nested: Json, kind: Any) -> Json:
+    """The schema of a path or a Pydantic model. What the model refers to is added to `nested`."""
+    if issubclass(kind, PurePath):
+        return {"type": "string"}
+    if not hasattr(kind, "model_json_schema"):
+        raise TypeError(f"{kind.__name__} is not one; use a dataclass, a list, a Literal or a plain type")
+    schema: Json = kind.model_json_schema()
+    nested |= schema.pop("$defs", {})
+    return schema
+
+
+def _built(kind: Any, value: Any) -> Any:
+    return kind(value) if issubclass(kind, PurePath) else kind.model_validate(value)
 
 
 @dataclass(frozen=True)

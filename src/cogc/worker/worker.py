@@ -62,13 +62,19 @@ class Worker:
         check_strings(name=name or "", identity=identity or "", instructions=instructions or "")
         if not isinstance(memory, bool):
             raise InputError(f"memory is {memory!r:.60}; give True or False, since each owner's is opened by name")
+        if extraction not in (None, "heuristic", "model"):
+            raise InputError(f"extraction is {extraction!r:.60}; give heuristic or model")
+        if not (isinstance(max_steps, int) and max_steps > 0):
+            raise InputError(f"max_steps is {max_steps!r:.60}; give a positive whole number")
+        if not isinstance(tools, Iterable):
+            raise InputError(f"tools is {tools!r:.60}; give a list of functions")
         self._settings = settings = load_settings()
         self.model = resolve_model(model, settings)
         self._home = None if home is None else _folder(home, "home")
         self.name = name if name is not None else self._home.name if self._home else ""
         self.budget = check_budget(resolve_profile(profile, settings).context_budget if budget is None else budget)
         self._identity, self._instructions = identity, instructions
-        self._max_steps, self._remembers, self._extraction = check_budget(max_steps, "max_steps"), memory, extraction
+        self._max_steps, self._remembers, self._extraction = max_steps, memory, extraction
         self._tools = _by_name(map(Tool, tools))
         self._lifetimes = _checked_lifetimes(cache or {}, self._tools)
         self._store, self._project = resolve_store(store, settings), Path.cwd()
@@ -173,8 +179,8 @@ class Worker:
 
 
 def _folder(path: str | os.PathLike[str], name: str) -> Path:
-    if not os.path.isdir(folder := os.path.expanduser(path)):
-        raise InputError(f"{name} is {os.fspath(path)!r}, which is not a folder; make it, or name another")
+    if not (isinstance(path, str | os.PathLike) and os.path.isdir(folder := os.path.expanduser(path))):
+        raise InputError(f"{name} is {str(path)!r}, which is not a folder; make it, or name another")
     return Path(folder).resolve()
 
 
