@@ -97,3 +97,11 @@ def test_a_fact_that_limits_later_work_outlasts_other_facts():
 def test_a_clients_preamble_is_not_the_goal():
     notes = "# AGENTS.md instructions for /work\n\n<INSTRUCTIONS>\nRun the linter.\n</INSTRUCTIONS>"
     assert state_after(notes, "", "<command-args></command-args>", "", "Fix the parser").goal == "Fix the parser"
+
+
+def test_a_rule_that_points_back_keeps_the_sentence_that_it_points_to():
+    said = "There is a helper named safe_join. Always use this helper for paths."
+    assert [rule.text for rule in state_after(f"Hello there. {said}").rules] == [said]
+    assert [rule.text for rule in state_after("It rained. Never edit these files.").rules] == [
+        "Never edit these files."
+    ]

@@ -11,7 +11,7 @@ from cogc.conversation.messages import Message, Part
 from cogc.conversation.state import Item, Kind, State
 from cogc.core.secrets import redact
 from cogc.core.sentences import sentences
-from cogc.core.statements import lasting_statements, relation, withdraws
+from cogc.core.statements import Statement, lasting_statements, relation, withdraws
 from cogc.core.statements.own_words import BULLET, own_sentences
 from cogc.core.values import exact_values, is_number
 from cogc.core.words import terms
@@ -26,6 +26,7 @@ _DECIDES = re.compile(
     r"|root cause|the (?:bug|problem|issue|fix) is)",
     re.IGNORECASE,
 )
+_POINTS_BACK = re.compile(r"\b(?:this|these|those) (\w+)", re.IGNORECASE)
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 # A fact that limits what will do ("I only eat kosher", "we prefix all names") binds later work as a preference does.
 _LIMITS = re.compile(
@@ -211,11 +212,25 @@ class Notes:
 
 
 def _lasting(words: str, turn: int) -> list[Item]:
-    items = []
+    items, taken = [], 0
     for each in lasting_statements(words):
         kind: Kind = "preference" if each.kind == "fact" and _LIMITS.search(each.text) else each.kind
-        items.append(Item(kind, each.text, turn, "live" if kind in ("rule", "preference") else ""))
+        start = _start_with_antecedent(words, each, after=taken)
+        items.append(Item(kind, words[start : each.end], turn, "live" if kind in ("rule", "preference") else ""))
+        taken = each.end
     return items
+
+
+def _start_with_antecedent(words: str, statement: Statement, *, after: int) -> int:
+    """A rule about "this decorator" means nothing without the sentence before it, which names the decorator."""
+    if not (pointed_at := set(terms(" ".join(_POINTS_BACK.findall(statement.text))))):
+        return statement.start
+    # Only within its own line, so that nothing pasted above it comes along.
+    line = max(after, words.rfind("\n", after, statement.start) + 1)
+    for start, end in list(sentences(words, line, statement.start))[-1:]:
+        if end - start <= _LONGEST_SENTENCE and pointed_at.intersection(terms(words[start:end])):
+            return start
+    return statement.start
 
 
 def _sentences(text: str) -> list[str]:
