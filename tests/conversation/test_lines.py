@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from cogc.conversation.calls import file_read
 from cogc.conversation.lines import as_candidates, read_lines
 from cogc.conversation.meter import Meter
 from cogc.conversation.wire import read_message
@@ -22,3 +25,11 @@ CALL = {
 def test_a_short_line_with_a_value_brings_the_words_that_explain_it(engine, message, needs_the_first):
     lines = read_lines(read_message(message, 0), 0)
     assert (0 in as_candidates(lines, Meter(engine.tokenizer), 0)[1].needs) == needs_the_first
+
+
+@pytest.mark.parametrize(
+    ("command", "path"), [("cat Makefile", "Makefile"), ("cat a/.gitignore", "a/.gitignore"), ("head -n 5 out", "")]
+)
+def test_a_file_without_an_extension_is_known_by_its_name(command, path):
+    call = CALL | {"function": {"name": "bash", "arguments": json.dumps({"command": command})}}
+    assert file_read(read_message({"role": "assistant", "tool_calls": [call]}, 0).parts[-1]) == path

@@ -14,7 +14,9 @@ _PATH_KEYS = ("file_path", "filePath", "path", "filename", "file", "target_file"
 _COMMAND_KEYS = ("command", "cmd")
 _EDIT_WORDS = frozenset({"write", "edit", "create", "insert", "replace", "patch", "update", "delete", "append"})
 _READ_WORDS = frozenset({"read", "view", "cat", "open"})
-_FILE = r"""['"]?((?:[\w~./@+-]{0,200}/)?[\w@+-][\w.@+-]{0,100}\.[A-Za-z]\w{0,9})['"]?(?![\w/.])"""
+# A name with an extension, or one of those that go without: Makefile, Dockerfile, README, .gitignore.
+_NAME = r"[\w@+-][\w.@+-]{0,100}\.[A-Za-z]\w{0,9}|[A-Z][a-z]{1,12}file|README|LICENSE|\.[a-z]{3,20}"
+_FILE = rf"""['"]?((?:[\w~./@+-]{{0,200}}/)?(?:{_NAME}))['"]?(?![\w/.])"""
 _STEP = r"(?:^|&& |; )"
 _SHELL_READ = re.compile(rf"{_STEP}(?:cat|nl|head|tail|bat|less|sed -n)(?: [^|>;&\n]{{0,60}}?)? {_FILE}", re.MULTILINE)
 _SHELL_EDIT = re.compile(
