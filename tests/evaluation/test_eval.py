@@ -66,12 +66,19 @@ def test_four_arms_at_one_budget(report):
         (10, {"sources": ["The ferry leaves from pier 700."]}, reader, "no measurable benefit: use raw"),
         (10, {}, lambda request: reader(request) if len(request.text) > 1500 else "?", "fewer tasks"),
         (10, {}, lambda request: OVERFLOW if len(request.text) > 1500 else reader(request), "more tasks"),
+        (40, {"check": {"exact": "no such pier"}}, reader, "neither raw nor cogc passed"),
     ],
 )
 def test_verdicts(run, provider, tasks, fields, model, verdict):
     provider.default = model
     result = run([task(id=f"t{n}", **fields) for n in range(tasks)], "--arms", "raw,cogc")
     assert verdict in result.stdout.splitlines()[-1]
+
+
+def test_raw_is_not_advised_when_it_never_fits(run, provider):
+    provider.default = lambda request: OVERFLOW if len(request.text) > 1500 else "700"
+    result = run([task(n) for n in range(10)], "--arms", "raw,cogc")
+    assert "undecided: in every task a prompt overflowed" in result.stdout
 
 
 def test_a_loss_names_the_dropped_span(run):
@@ -140,6 +147,24 @@ def test_offline_asks_no_model_and_can_fail(run, provider):
     assert not provider.requests
 
 
+def test_offline_says_what_it_could_not_check_and_what_was_dropped(run):
+    result = run([task(sources=[{"text": "Use pier 700.", "kind": "noise"}, *FILLER])], "--offline")
+    assert "none has a critical field. The expected answer was dropped in 1 of 1." in result.stdout
+
+
+def test_a_protected_value_inside_a_word_counts_as_kept(report):
+    rule = {"kind": "constraint", "text": "Wait 30s, 5x, for v1.2.x: 1,2,300 at 2024-01-02T10:00Z, $5k, 10-20ms, #12a."}
+    found = report([task(sources=[rule], budget=500)], "--offline")
+    assert [arm["critical_retention"] for arm in found["arms"].values()] == [1, 1, 1]
+
+
+def test_the_extraction_model_of_the_settings_is_not_asked(run, provider):
+    Path("cogc.toml").write_text(f'[model]\nbase_url = "{provider.url}"\n[conversation]\nmodel = "m"\n')
+    messages = [{"role": role, "content": line} for line in FILLER for role in ("user", "assistant")]
+    result = run([task(sources=None, messages=messages, budget=400)], "--offline")
+    assert (result.exit_code, provider.requests) == (0, [])
+
+
 def test_a_file_that_is_not_a_recording_is_left_alone(run):
     assert run([task()], "--calls", "tasks.jsonl").exit_code == 2
     assert json.loads(Path("tasks.jsonl").read_text()) == task()
@@ -151,6 +176,9 @@ def test_a_file_that_is_not_a_recording_is_left_alone(run):
         (task(1, check={"contain": "x"}), "use: exact, contains"),
         (task(1, check={"regex": "("}), "no regular expression"),
         (task(1, check={"contains": ""}), "a check needs"),
+        (task(1, check={"regex": "a{99999999999999999999}"}), "no regular expression"),
+        (task(1, critical=["Bergen"]), "'Bergen' is not in the context"),
+        (task(1, sources=None, messages=[{"role": "user", "content": {}}]), "messages[0]"),
         (task(1, check=None), "give a check"),
         (task(1, budget=0), "budget"),
         (task(1, sources=None), "either sources or messages"),

@@ -108,7 +108,10 @@ def _compiled(task: Task, setting: Setting) -> Prompt:
 def _fitted(task: Task, setting: Setting) -> Prompt:
     chat = task.chat
     with tempfile.TemporaryDirectory() as folder, closing(Store.open(folder)) as store:
-        conversation = Conversation(task.id, budget=setting.budget, profile=setting.profile, store=store)
+        # Never the settings' extraction model: its calls would be neither recorded nor counted, nor offline.
+        conversation = Conversation(
+            "eval", budget=setting.budget, profile=setting.profile, store=store, extraction="heuristic"
+        )
         for end in range(1, len(chat)):
             if chat[end]["role"] == "assistant" and chat[end - 1]["role"] in ("user", "tool"):
                 conversation.fit(chat[:end])

@@ -35,9 +35,11 @@ class Check(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f"a check needs one of: {', '.join(self.__struct_fields__)}")
         if not all(phrase.strip() for phrase in _listed(self.contains)):
             raise ValueError("every answer contains a blank string; take it out of the check")
+        if "\0" in self.command:
+            raise ValueError("a command cannot hold a NUL; take it out of the check")
         try:
             re.compile(self.regex)
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"{self.regex!r} is no regular expression: {error}") from error
 
     @property
@@ -74,7 +76,8 @@ def _folded(text: str) -> str:
 
 
 def _bare(text: str) -> str:
-    return _folded(text).lstrip(_EMPHASIS).rstrip(_EMPHASIS + _STOPS)
+    """Without the marks around it, unless it is nothing else."""
+    return _folded(text).lstrip(_EMPHASIS).rstrip(_EMPHASIS + _STOPS) or _folded(text)
 
 
 def _has_fields(answer: str, expected: dict[str, Any]) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from statistics import fmean
 from typing import Literal
 
@@ -91,12 +92,14 @@ def build_report(tasks: Sequence[Task], trials: Sequence[Trial], model: str | No
     comparisons = {arm: _compare(arm, pairs) for arm, pairs in paired.items() if model and pairs and arm != "cogc"}
     if model:
         lost = {mine.task for mine, other in paired.get("raw", ()) if _passed(other) and not _passed(mine)}
+        verdict = _verdict(comparisons.get("raw"), any(map(_passed, chain(*paired.get("raw", ())))))
     else:
         lost = {trial.task for trial in ours.values() if trial.missing_fields or trial.answer_in_view is False}
+        verdict = _offline_verdict(list(ours.values()))
     return Report(
         model=model,
         tasks=len(tasks),
-        verdict=_verdict(comparisons.get("raw")) if model else _offline_verdict(list(ours.values())),
+        verdict=verdict,
         arms=tuple(_figures(arm, [trial for trial in trials if trial.arm == arm]) for arm in arms),
         comparisons=tuple(comparisons.values()),
         losses=tuple(_loss(task, ours[task.id]) for task in tasks if task.id in lost),
@@ -177,18 +180,22 @@ def _loss(task: Task, trial: Trial) -> Loss:
     return Loss(task.id, task.task, expected, trial.answer, trial.answer_in_view, trial.dropped)
 
 
-def _verdict(raw: Comparison | None) -> Verdict:
+def _verdict(raw: Comparison | None, any_passed: bool) -> Verdict:
     if raw is None:
         return Verdict("undecided", "undecided: a verdict needs both the raw and the cogc arm")
     if raw.pairs < _FEWEST_PAIRS:
         return Verdict("undecided", f"undecided: a verdict needs {_FEWEST_PAIRS} tasks or more, and has {raw.pairs}")
+    if not any_passed:
+        return Verdict("undecided", "undecided: neither raw nor cogc passed a task; look at the answers and the checks")
     low, high = raw.interval
     what, ratio = ("tokens", raw.token_ratio) if raw.cost_ratio is None else ("cost", raw.cost_ratio)
     if low > 0:
         return Verdict("use_cogc", "cogc passes more tasks than raw: use cogc")
     if high < 0:
         return Verdict("use_raw", "cogc passes fewer tasks than raw: use raw, or raise the budget")
-    if ratio is None or ratio > 1 - _WORTHWHILE_SAVING:
+    if ratio is None:
+        return Verdict("undecided", "undecided: in every task a prompt overflowed, and neither arm is clearly ahead")
+    if ratio > 1 - _WORTHWHILE_SAVING:
         return Verdict("use_raw", "no measurable benefit: use raw")
     saving, points = f"{ratio:.0%} of the {what}", math.ceil(-low * 100)
     if low >= -_TOLERATED_LOSS:
@@ -200,4 +207,7 @@ def _offline_verdict(trials: Sequence[Trial]) -> Verdict:
     scope = "Only fidelity and size were checked: no model was asked, so this says nothing about its answers"
     if faulty := sum(bool(trial.note or trial.missing_fields) for trial in trials):
         return Verdict("unfaithful", f"{faulty} of {len(trials)} tasks lost a critical field or do not fit. {scope}")
-    return Verdict("faithful", f"every task fits its budget and keeps its critical fields. {scope}")
+    kept = " and keeps its critical fields" if any(t.critical_fields for t in trials) else "; none has a critical field"
+    hidden = sum(trial.answer_in_view is False for trial in trials)
+    caution = f" The expected answer was dropped in {hidden} of {len(trials)}." if hidden else ""
+    return Verdict("faithful", f"every task fits its budget{kept}.{caution} {scope}")

@@ -9,11 +9,12 @@ import msgspec
 from cogc.api.documents import parse_document
 from cogc.api.files import place_of, read_text
 from cogc.api.settings import Limits
+from cogc.conversation.history import History
 from cogc.core.errors import InputError
 from cogc.core.profiles import Budget
 from cogc.core.request import parse_request
 from cogc.core.sources import Source
-from cogc.evaluation.checks import Check
+from cogc.evaluation.checks import Check, holds
 from cogc.models.chat import Json
 
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -100,6 +101,14 @@ def _check(task: Task, need_check: bool) -> None:
         raise InputError("give a task: what the model is to do with the sources")
     if need_check and task.check is None:
         raise InputError('give a check, such as {"contains": "the answer"}, or run with --offline')
+    if task.messages:
+        _check_messages(task)
+    everything = "\n".join([task.system, task.task, *(source.text for source in task.context)])
+    if absent := [each for each in task.critical if not holds(everything, each)]:
+        raise InputError(f"the critical string {absent[0]!r:.80} is not in the context; give whole words of it")
+
+
+def _check_messages(task: Task) -> None:
     for number, message in enumerate(task.messages):
         try:
             text_of(message)
@@ -107,5 +116,6 @@ def _check(task: Task, need_check: bool) -> None:
             raise InputError(f"messages[{number}] is not in OpenAI Chat form ({error!r})") from error
         if message.get("role") not in _ROLES:
             raise InputError(f"messages[{number}] has the role {message.get('role')!r}; use {', '.join(_ROLES)}")
-    if task.messages and task.chat[-1]["role"] not in ("user", "tool"):
+    History().follow(task.messages)
+    if task.chat[-1]["role"] not in ("user", "tool"):
         raise InputError("the messages leave nothing to answer; end them with a user turn, or give a task")

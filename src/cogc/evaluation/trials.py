@@ -131,7 +131,7 @@ def run_trial(task: Task, arm: str, plan: Plan) -> Trial:
         outcome, note = "overflowed" if isinstance(error, OverflowedError) else "error", str(error)
     shown = "\n".join(map(text_of, prompt.messages))
     fields, answers = _critical_fields(task), _answers_in_context(task)
-    missing = tuple(each for each in fields if not holds(shown, each))
+    missing = _missing(fields, shown)
     return Trial(
         task=task.id,
         arm=arm,
@@ -184,6 +184,13 @@ def _critical_fields(task: Task) -> list[str]:
     """What the task names as critical, and the exact values of its protected sources."""
     protected = [source.text for source in task.sources if source.level.protected]
     return list(dict.fromkeys([*task.critical, *(value for text in protected for value in exact_values(text))]))
+
+
+def _missing(fields: list[str], shown: str) -> tuple[str, ...]:
+    """An exact value need not be a whole word, so it is also looked for in the way that it was found."""
+    unseen = [each for each in fields if not holds(shown, each)]
+    values = set(exact_values(shown)) if unseen else set()
+    return tuple(each for each in unseen if each not in values)
 
 
 def _answers_in_context(task: Task) -> list[str]:
