@@ -41,6 +41,11 @@ class Replay(msgspec.Struct, frozen=True):
     cost_after: float
     steps: tuple[Step, ...]
 
+    @property
+    def cost_change(self) -> float:
+        """As a share of the cost without cogc. A saving is negative."""
+        return self.cost_after / self.cost_before - 1 if self.cost_before else 0
+
 
 def read_transcript(path: str | Path) -> Transcript:
     """A request or a list of messages as JSON, JSON Lines or YAML, or a transcript file of Claude Code or Codex."""

@@ -15,6 +15,8 @@ output_option = click.option(
 )
 store_option = click.option("--store", metavar="PLACE", help="The store's folder or postgresql:// URL.")
 tenant_option = click.option("--tenant", default=DEFAULT_TENANT, metavar="NAME", help="Whose part of the store.")
+base_url_option = click.option("--base-url", metavar="URL", help="Its endpoint, OpenAI-compatible or Anthropic.")
+api_key_option = click.option("--api-key-env", metavar="VARIABLE", help="The variable that holds its key.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

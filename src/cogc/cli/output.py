@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from cogc.core.errors import CogcError
+from cogc.core.text import encodable
 
 
 def emit(text: str, output: Path | None = None, *, exact: bool = False) -> None:
@@ -41,7 +42,7 @@ def emit_json(value: Any, output: Path | None = None) -> None:
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=2).encode("utf-8", "backslashreplace").decode()
+    return encodable(json.dumps(value, ensure_ascii=False, indent=2))
 
 
 def warn(message: str) -> None:

@@ -8,20 +8,18 @@ from typing import NamedTuple
 
 from cogc.compiler.scored import Place
 from cogc.core.classes import Criticality
+from cogc.core.text import word_set
 from cogc.core.values import exact_values, is_number
 from cogc.core.words import stems, words
 
 # Words whose presence changes nothing. Prepositions are not among them: "before" is not "after".
-_FILLER = frozenset(re.findall(r"\w+", "a an the that just also very really currently please is are be do does"))
+_FILLER = word_set("a an the that just also very really currently please is are be do does")
 # As stems; "t" is what is left of "n't".
-_NEGATIONS = frozenset(re.findall(r"\w+", "no not t never none nor neither without cannot unless except nobodi noth"))
+_NEGATIONS = word_set("no not t never none nor neither without cannot unless except nobodi noth")
 # Stems that narrow or doubt a claim, so that the sentence without them says something else.
-_HEDGES = frozenset(
-    re.findall(
-        r"\w+",
-        """rare seldom hard bare scarc almost near onli sometim former previous alleg suppos mayb perhap may might if
-        until less fals wrong unlik fail stop refus""",
-    )
+_HEDGES = word_set(
+    """rare seldom hard bare scarc almost near onli sometim former previous alleg suppos mayb perhap may might if
+    until less fals wrong unlik fail stop refus"""
 )
 # Words pass over these, yet "depth > 5" is not "depth < 5", nor "C++" "C#", nor a ticked box an empty one.
 _SYMBOL = re.compile(r"""\[[ xX]\]|!=|[^\w\s.,;:!'"`*/()\[\]…‘’“”–—。，、！；：（）「」-]""")

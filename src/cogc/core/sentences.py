@@ -2,14 +2,13 @@
 
 import re
 
+from cogc.core.text import word_set
+
 Span = tuple[int, int]
 
-_ABBREVIATIONS = frozenset(
-    re.findall(
-        r"\w+",
-        """mr mrs ms dr prof sr jr st mt ft vs cf al fig figs eq vol pp ch sec approx ca dept inc ltd co corp bros
-        gen gov sen rep rev lt col sgt capt hon jan feb mar apr jun jul aug sep sept oct nov dec ave blvd""",
-    )
+_ABBREVIATIONS = word_set(
+    """mr mrs ms dr prof sr jr st mt ft vs cf al fig figs eq vol pp ch sec approx ca dept inc ltd co corp bros gen gov
+    sen rep rev lt col sgt capt hon jan feb mar apr jun jul aug sep sept oct nov dec ave blvd"""
 )
 _BREAK = re.compile(r"""[.!?。！？\n](?:(?<=\n)|(?<=[.!?])["'”’)\]*_]*+(?=\s)|(?<=[。！？])[。！？”’」』）)]*+)\s*+""")
 _VISIBLE = re.compile(r"\S")

@@ -1,4 +1,4 @@
-"""Text as bytes and back, for any string that Python can hold."""
+"""Text as bytes and back, and its plainest forms, for any string that Python can hold."""
 
 import json
 from typing import Any
@@ -11,6 +11,20 @@ def to_bytes(text: str) -> bytes:
 
 def from_bytes(data: bytes) -> str:
     return data.decode("utf-8", "surrogatepass")
+
+
+def encodable(text: str) -> str:
+    """With each lone surrogate written as its escape, since strict UTF-8 has no room for one."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def single_spaced(text: str) -> str:
+    """On one line, with one space between words."""
+    return " ".join(text.split())
+
+
+def word_set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
 
 
 def pack(value: Any) -> bytes:

@@ -7,15 +7,14 @@ import unicodedata
 
 import Stemmer
 
-STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a about after again all also am an and any are as at be because been before being between both but by can
-        could d did do does doing during each for from had has have having he her here hers him his how i if in into is
-        it its itself just ll m me more most my no nor not of off on once only or other our ours out over own re s same
-        she should so some such t than that the their theirs them then there these they this those through to too
-        under until up ve very was we were what when where which while who whom whose why will with would you your""",
-    )
+from cogc.core.text import word_set
+
+STOP_WORDS = word_set(
+    """a about after again all also am an and any are as at be because been before being between both but by can could
+    d did do does doing during each for from had has have having he her here hers him his how i if in into is it its
+    itself just ll m me more most my no nor not of off on once only or other our ours out over own re s same she
+    should so some such t than that the their theirs them then there these they this those through to too under until
+    up ve very was we were what when where which while who whom whose why will with would you your"""
 )
 
 # Scripts written without spaces: kana, Han, Hangul and Thai.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from dataclasses import field as attribute
 
+from cogc.core.text import single_spaced
 from cogc.handoffs.outline import Node
 from cogc.handoffs.references import paths
 
@@ -47,7 +48,7 @@ class Item:
 def compact_code(code: Node) -> str:
     """Code on one line, unless its line ends carry meaning."""
     if code.cells["language"] in ("json", "") and not _COMMENT.search(code.text):
-        return " ".join(code.text.split())
+        return single_spaced(code.text)
     return "\n".join(line.rstrip() for line in textwrap.dedent(code.text).split("\n") if line.strip())
 
 

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from cogc.core.text import word_set
+
 # A name with no folder is a file only with one of these endings; `config.timeout` is not.
-_ENDINGS = frozenset(
-    re.findall(
-        r"\w+",
-        """c cc cfg cjs conf cpp cs css csv dart erb ex exs go gradle graphql h hpp html ini ipynb java js json jsonl
-        jsx kt lock lua md mdx mjs mod php plist png prisma proto ps1 py pyi rb rs rst scala scss sh sql sum svelte svg
-        swift tf toml ts tsx txt vue xml yaml yml zig""",
-    )
+_ENDINGS = word_set(
+    """c cc cfg cjs conf cpp cs css csv dart erb ex exs go gradle graphql h hpp html ini ipynb java js json jsonl jsx
+    kt lock lua md mdx mjs mod php plist png prisma proto ps1 py pyi rb rs rst scala scss sh sql sum svelte svg swift
+    tf toml ts tsx txt vue xml yaml yml zig"""
 )
 _NAMES = frozenset({"Dockerfile", "Makefile", "Gemfile", "Justfile", "Procfile", ".env", ".gitignore"})
 # A path is shortened to at most this many of its last parts.

@@ -10,6 +10,7 @@ from mcp.types import ToolAnnotations
 
 from cogc.core import VERSION
 from cogc.core.errors import CogcError
+from cogc.core.text import encodable, single_spaced
 from cogc.integrations.mcp_tools import READ_ONLY, WRITING, Tools
 
 _INSTRUCTIONS = (
@@ -27,7 +28,8 @@ def build_server() -> MCPServer:
             read_only_hint=name in READ_ONLY, destructive_hint=False, idempotent_hint=True, open_world_hint=False
         )
         # Structured output would send each text twice.
-        server.add_tool(_served(tool), description=_one_line(tool.__doc__), annotations=hints, structured_output=False)
+        description = single_spaced(tool.__doc__)
+        server.add_tool(_served(tool), description=description, annotations=hints, structured_output=False)
     return server
 
 
@@ -37,17 +39,8 @@ def _served(tool: Callable[..., str]) -> Callable[..., str]:
     @functools.wraps(tool)
     def call(**arguments: Any) -> str:
         try:
-            return _sendable(tool(**arguments))
+            return encodable(tool(**arguments))
         except CogcError as error:
-            raise ToolError(_sendable(str(error))) from error
+            raise ToolError(encodable(str(error))) from error
 
     return call
-
-
-def _sendable(text: str) -> str:
-    """The protocol is UTF-8, which has no room for the lone surrogates that an original may hold."""
-    return text.encode("utf-8", "backslashreplace").decode()
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

@@ -12,6 +12,7 @@ from cogc.core.errors import ModelError
 from cogc.core.secrets import has_secret
 from cogc.core.statements import Statement, StatementKind, lasting_statements
 from cogc.core.statements.own_words import own_sentences
+from cogc.core.text import single_spaced
 from cogc.memory.entries import LONGEST_TEXT
 from cogc.models.chat import Model
 
@@ -87,7 +88,7 @@ def _pointed_out(message: str, model: Model) -> list[Statement]:
     for start, end, _ in own_sentences(message):
         text = message[start:end]
         if len(text) <= min(room, LONGEST_TEXT) and not text.endswith(("?", "？")) and not has_secret(text):
-            shown.append((" ".join(text.split()), start, end))
+            shown.append((single_spaced(text), start, end))
             room -= len(text)
     if not shown:
         return []

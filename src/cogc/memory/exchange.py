@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from cogc.core.errors import CogcError, InputError
 from cogc.core.secrets import has_secret
+from cogc.core.text import encodable
 from cogc.memory import merge, queue
 from cogc.memory.entries import LONGEST_TEXT, Entry, fingerprint
 from cogc.memory.erase import erase_words
@@ -50,7 +51,7 @@ def _written(entries: Sequence[Entry]) -> str:
     # An entry that has its text needs no hash of it.
     listed = [(replace(entry, fingerprint="") if entry.text else entry).to_dict() for entry in entries]
     text = json.dumps({"format": _FORMAT, "entries": listed}, ensure_ascii=False, indent=2)
-    return text.encode("utf-8", "backslashreplace").decode() + "\n"
+    return encodable(text) + "\n"
 
 
 def write(files: Mapping[str, str], folder: Path) -> None:

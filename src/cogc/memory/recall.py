@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from cogc.compiler.engine import Engine
 from cogc.compiler.select import Candidate, select
+from cogc.core.text import single_spaced
 from cogc.core.tokens import Tokenizer
 from cogc.memory.entries import Entry, Tier
 from cogc.memory.log import Log
@@ -143,4 +144,4 @@ def _line(entry: Entry) -> str:
 
 def one_line(text: str) -> str:
     """Text that cannot break out of its list item, or close the block around it."""
-    return _MARKER.sub(r"[\\", " ".join(text.split()))
+    return _MARKER.sub(r"[\\", single_spaced(text))

@@ -16,7 +16,7 @@ def replay_page(replay: Replay, name: str) -> str:
     marks = [number for number, step in enumerate(steps) if step.checkpoint]
     tokens = [step.tokens_before for step in steps], [step.tokens_after for step in steps]
     costs = list(accumulate(s.cost_before for s in steps)), list(accumulate(s.cost_after for s in steps))
-    change = replay.cost_after / replay.cost_before - 1 if replay.cost_before else 0
+    change = replay.cost_change
     over = sum(not step.fits for step in steps)
     rows = [
         [f"{number}{' (checkpoint)' * step.checkpoint}"]

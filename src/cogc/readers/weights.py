@@ -27,10 +27,6 @@ _MACHINE_MADE = re.compile(
 )
 
 
-def word_set(listed: str) -> frozenset[str]:
-    return frozenset(listed.split())
-
-
 def machine_made(path: str) -> bool:
     """Whether a path is a lock file, generated or vendored."""
     return _MACHINE_MADE.search(path) is not None

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from cogc.compiler.rank import LEXICAL, Ranker
+from cogc.core.text import word_set
 from cogc.core.values import exact_values
 from cogc.core.words import STOP_WORDS, stems, words
 from cogc.memory.entries import digest
@@ -22,12 +23,9 @@ _FILLERS = frozenset({"a", "an", "the", "s", "is", "are", "do", "does", "what", 
 # "The status of the order" is "the order status": each of these puts last what could stand first.
 _LINKS = frozenset({"of", "for", "in"})
 # Words that rankers pass over or take for each other, and on which the answer turns.
-_DECIDING = (STOP_WORDS - _FILLERS - _LINKS) | frozenset(
-    re.findall(
-        r"\w+",
-        """never without except less least down above below today tomorrow yesterday first last next previous
-        zero one two three four five six seven eight nine ten eleven twelve hundred thousand million""",
-    )
+_DECIDING = (STOP_WORDS - _FILLERS - _LINKS) | word_set(
+    """never without except less least down above below today tomorrow yesterday first last next previous zero one two
+    three four five six seven eight nine ten eleven twelve hundred thousand million"""
 )
 # "To Rome" is not "to Paris", however alike a ranker finds them, so each of these counts with the word after it.
 _DIRECTING = frozenset({"from", "to", "into", "than", "before", "after", "until", "since", "over", "under", "off"})

@@ -13,6 +13,7 @@ from cogc.conversation.archives import turn_text
 from cogc.conversation.history import History
 from cogc.core import request
 from cogc.core.errors import InputError, ModelError
+from cogc.core.text import single_spaced
 from cogc.memory import entries
 from cogc.models.chat import Model
 from cogc.worker.prompt import clipped
@@ -65,7 +66,7 @@ def note_by_model(task: Task, thread_id: str, model: Model, account: str) -> Les
     """A sentence that the model draws from an account of the task. Each exact value in it must be in the history."""
     question = [{"role": "system", "content": _NOTE_PROMPT}, {"role": "user", "content": account}]
     reply = model.chat(question, max_tokens=_NOTE_TOKENS)
-    if not (note := " ".join(reply.text.split())) or reply.finish_reason == "length":
+    if not (note := single_spaced(reply.text)) or reply.finish_reason == "length":
         raise ModelError(f"the model wrote no whole note ({note[:80]!r}), so nothing was proposed; try again")
     seen = [turn_text(message) for message in _read(task).messages if message.role != "assistant"]
     if invented := verify(seen, note).invented_values:

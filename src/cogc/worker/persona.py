@@ -9,6 +9,7 @@ from cogc.api.files import read_text
 from cogc.api.folders import read_sources
 from cogc.api.settings import Limits
 from cogc.core.errors import InputError
+from cogc.core.text import single_spaced
 
 IDENTITY_FILE, INSTRUCTIONS_FILE, SKILL_FILE = "IDENTITY.md", "INSTRUCTIONS.md", "SKILL.md"
 _DEFAULT_IDENTITY = "You are a helpful assistant."
@@ -73,4 +74,4 @@ def _read_skill(path: Path, limits: Limits) -> Skill:
         raise InputError(f"{path} has no description; open it with the lines ---, description: WHEN TO USE IT, ---")
     sources = read_sources([str(path.parent)], limits, warn=lambda _: None)
     files = {Path(source.id).relative_to(path.parent).as_posix(): source.text for source in sources}
-    return Skill(" ".join(description.split()), files | {SKILL_FILE: text[front.end() :].strip()})
+    return Skill(single_spaced(description), files | {SKILL_FILE: text[front.end() :].strip()})

@@ -13,6 +13,7 @@ from cogc.conversation.fit import Fitted
 from cogc.conversation.messages import CHECKPOINT_OPENS, Json
 from cogc.conversation.meter import Meter
 from cogc.core.markers import GAP, quote
+from cogc.core.text import single_spaced
 from cogc.memory.recall import CLOSING, OPENING
 from cogc.readers.base import between_characters
 
@@ -47,7 +48,7 @@ def reminder(goal: str) -> str:
 
 def clipped(text: str, length: int) -> str:
     """The start of a text as one line, cut at a space if it has any."""
-    if len(line := " ".join(text.split())) <= length:
+    if len(line := single_spaced(text)) <= length:
         return line
     return f"{line[:length].rpartition(' ')[0] or line[: between_characters(line, 0, length)]} {GAP}"
 

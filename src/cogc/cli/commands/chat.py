@@ -12,7 +12,7 @@ import click
 from cogc.api.files import decode
 from cogc.api.settings import load_settings
 from cogc.api.wiring import resolve_model
-from cogc.cli.options import budget_option, profile_option, store_option
+from cogc.cli.options import api_key_option, base_url_option, budget_option, profile_option, store_option
 from cogc.cli.output import emit, warn
 from cogc.core.errors import CogcError
 from cogc.memory.reports import describe
@@ -25,8 +25,8 @@ _LONGEST_CALL = 160
 @click.command("chat")
 @click.argument("message", required=False)
 @click.option("--model", metavar="NAME", help="The model; by default the settings'.")
-@click.option("--base-url", metavar="URL", help="Its endpoint, OpenAI-compatible or Anthropic.")
-@click.option("--api-key-env", metavar="VARIABLE", help="The variable that holds its key.")
+@base_url_option
+@api_key_option
 @click.option("--thread", metavar="ID", help="The thread to go on with, or to start.  [default: a new one]")
 @click.option("--worker", "home", metavar="DIR", help="A worker's folder: identity, instructions, skills and hooks.")
 @click.option("--folder", metavar="DIR", help="A folder whose files the model may read.")

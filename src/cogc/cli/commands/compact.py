@@ -5,20 +5,21 @@ from pathlib import Path
 
 import click
 
+from cogc.cli.options import output_option, profile_option
 from cogc.cli.output import emit_json, warn
 
 
 @click.command("compact")
 @click.argument("file")
 @click.option("--budget", type=click.IntRange(min=1), help="Tokens for the whole request. Default: the profile's.")
-@click.option("--profile", help="The target model's profile.")
+@profile_option
 @click.option("--keep-recent", type=click.IntRange(min=0), help="How many of the latest turns stay exact.")
 @click.option("--id", "thread", help="Keep the conversation's state under this id, for `cogc state`.")
 @click.option("--model", help="A model that adds to the state, at the endpoint of the settings.")
 @click.option(
     "--format", "form", type=click.Choice(["json", "packet"]), default="json", help="packet: for another agent."
 )
-@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to stdout.")
+@output_option
 def command(
     file: str,
     budget: int | None,

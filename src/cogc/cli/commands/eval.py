@@ -11,6 +11,7 @@ import msgspec
 
 from cogc.api.settings import Settings, load_settings
 from cogc.api.wiring import resolve_model, resolve_profile, resolve_tokenizer
+from cogc.cli.options import api_key_option, base_url_option, output_option, profile_option
 from cogc.cli.output import emit, emit_json, warn
 from cogc.core.errors import InputError, ModelError
 from cogc.evaluation.arms import ARMS
@@ -40,8 +41,8 @@ def _price(_context: click.Context, _option: click.Parameter, text: str | None) 
 @click.command(name="eval")
 @click.argument("path", metavar="TASKS.jsonl")
 @click.option("--model", metavar="NAME", help="The model that answers, and writes the summary arm.")
-@click.option("--base-url", metavar="URL", help="Its endpoint, OpenAI-compatible or Anthropic.")
-@click.option("--api-key-env", metavar="VARIABLE", help="The variable that holds its key.")
+@base_url_option
+@api_key_option
 @click.option("--price", metavar="IN,OUT", callback=_price, help="What a million of its tokens cost.")
 @click.option("--escalate-to", metavar="NAME", help="A second model, asked when the first has failed.")
 @click.option("--escalate-base-url", metavar="URL", help="Its endpoint, if not the first's.")
@@ -49,7 +50,7 @@ def _price(_context: click.Context, _option: click.Parameter, text: str | None) 
 @click.option("--escalate-price", metavar="IN,OUT", callback=_price, help="What a million of its tokens cost.")
 @click.option("--arms", metavar="LIST", help=f"Some of {','.join(ARMS)}.  [default: all]")
 @click.option("--budget", type=_POSITIVE, help="Tokens for each task.  [default: its own, else a quarter of it]")
-@click.option("--profile", metavar="NAME", help="The target profile.")
+@profile_option
 @click.option("--retries", type=click.IntRange(min=0), default=0, help="More tries after an answer fails its check.")
 @click.option("--max-tokens", type=_POSITIVE, default=512, show_default=True, help="The longest answer.")
 @click.option("--temperature", type=click.FloatRange(min=0), help="0 makes a run repeatable, if the model allows it.")
@@ -58,7 +59,7 @@ def _price(_context: click.Context, _option: click.Parameter, text: str | None) 
 @click.option("--recorded", is_flag=True, help="Report on the calls recorded so far, and make none.")
 @click.option("--offline", is_flag=True, help="Check only fidelity and size, with no model.")
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
-@click.option("-o", "--output", type=Path, metavar="FILE", help="Write the report here.")
+@output_option
 @click.option("--html", type=Path, metavar="FILE", help="Also write the report as a page.")
 def command(path: str, offline: bool, form: str, output: Path | None, html: Path | None, **options: Any) -> None:
     """Measure whether a model does your tasks better with cogc.

@@ -8,6 +8,7 @@ from typing import get_args
 import click
 
 from cogc.api.remembering import Memory
+from cogc.cli.options import json_option, store_option
 from cogc.cli.output import emit, emit_json, warn
 from cogc.memory.entries import Entry, TierName
 from cogc.memory.projects import checkout_root
@@ -15,7 +16,6 @@ from cogc.memory.reports import describe
 
 _SHOWN_IN_PANEL = 8
 
-_as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _tier = click.option("--tier", type=click.Choice(get_args(TierName)), help="By default the narrowest that is open.")
 
 
@@ -23,7 +23,7 @@ _tier = click.option("--tier", type=click.Choice(get_args(TierName)), help="By d
 @click.option("--scope", help="Open this scope, as cogc.Memory(SCOPE) does. By default your own, in this project.")
 @click.option("--label", help="The project's label. By default the first of memory.repos, else made from its folder.")
 @click.option("--worker", default="", help="Open this worker's tier too.")
-@click.option("--store", help="The store's folder or URL.")
+@store_option
 @click.pass_context
 def command(context: click.Context, scope: str | None, label: str | None, worker: str, store: str | None) -> None:
     """See and correct what is remembered."""
@@ -66,7 +66,7 @@ def _list(entries: Sequence[Entry], as_json: bool, if_empty: str = "") -> None:
 @click.argument("query", nargs=-1)
 @click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
 @click.option("--history", is_flag=True, help="Include superseded entries.")
-@_as_json
+@json_option
 @click.pass_obj
 def search(memory: Memory, query: tuple[str, ...], limit: int, history: bool, as_json: bool) -> None:
     """List the entries that match QUERY, or all of them."""
@@ -93,7 +93,7 @@ def recall(memory: Memory, query: tuple[str, ...], budget: int | None) -> None:
 @click.argument("text", nargs=-1, required=True)
 @click.option("--pin", is_flag=True, help="Put it first in every recall.")
 @_tier
-@_as_json
+@json_option
 @click.pass_obj
 def remember(memory: Memory, text: tuple[str, ...], pin: bool, tier: TierName | None, as_json: bool) -> None:
     """Keep TEXT. With --tier user, it holds in every project."""
@@ -139,7 +139,7 @@ def resolve(memory: Memory, entry_id: str, keep_all: bool) -> None:
 
 
 @command.command()
-@_as_json
+@json_option
 @click.pass_obj
 def status(memory: Memory, as_json: bool) -> None:
     """Count entries, conflicts, pending commits and tombstones."""
@@ -151,7 +151,7 @@ def status(memory: Memory, as_json: bool) -> None:
 
 
 @command.command()
-@_as_json
+@json_option
 @click.pass_obj
 def dream(memory: Memory, as_json: bool) -> None:
     """Print a digest of what is known, and the open conflicts. It never writes."""
@@ -165,7 +165,7 @@ def dream(memory: Memory, as_json: bool) -> None:
 @command.command()
 @click.argument("action", type=click.Choice(["list", "approve", "reject"]), default="list")
 @click.argument("ids", metavar="[ID]...", nargs=-1)
-@_as_json
+@json_option
 @click.pass_obj
 def review(memory: Memory, action: str, ids: tuple[str, ...], as_json: bool) -> None:
     """List, approve or reject the notes and procedures that models have proposed."""
@@ -192,7 +192,7 @@ def export(memory: Memory, folder: Path, tier: TierName | None) -> None:
 @command.command(name="import")
 @click.argument("path", type=click.Path(path_type=Path), default=_default_export)
 @_tier
-@_as_json
+@json_option
 @click.pass_obj
 def import_(memory: Memory, path: Path, tier: TierName | None, as_json: bool) -> None:
     """Merge an export's folder, or one file of it, by default the project's .cogc/memory."""

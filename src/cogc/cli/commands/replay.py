@@ -6,7 +6,7 @@ import click
 import msgspec
 
 from cogc.api.replaying import CAVEAT, Replay, read_transcript, replay
-from cogc.cli.options import output_option
+from cogc.cli.options import output_option, profile_option
 from cogc.cli.output import emit, emit_json, warn
 from cogc.conversation.pricing import DEFAULT_PRICES, Prices
 from cogc.core.errors import InputError
@@ -18,7 +18,7 @@ _PRICE = click.FloatRange(min=0, max=1000)
 @click.command("replay")
 @click.argument("file")
 @click.option("--budget", type=click.IntRange(min=1), help="Tokens for each request. Default: the profile's.")
-@click.option("--profile", help="The target model's profile.")
+@profile_option
 @click.option(
     "--cache-read", type=_PRICE, default=DEFAULT_PRICES.read, show_default=True, help="Times the input price."
 )
@@ -72,7 +72,7 @@ def _report(result: Replay) -> str:
 
 
 def _verdict(result: Replay) -> str:
-    change = result.cost_after / result.cost_before - 1 if result.cost_before else 0
+    change = result.cost_change
     if not change:
         return "No change in cost"
     return f"A loss: cogc costs {change:.1%} more" if change > 0 else f"A saving: cogc costs {-change:.1%} less"

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from cogc.cli.options import json_option
 from cogc.cli.output import emit, emit_json, warn
 from cogc.core.errors import InputError
 
@@ -15,7 +16,7 @@ _COLLECTIONS = ("constraints", "overflow", "context", "actions", "entities")
 
 @click.command("state")
 @click.argument("thread", metavar="[ID]", required=False)
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def command(thread: str | None, as_json: bool) -> None:
     """Show a conversation's bounded state, each item with its turn. With no ID, list the conversations."""
     from cogc.api.settings import load_settings

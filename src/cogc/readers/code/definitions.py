@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from cogc.readers.weights import word_set
+from cogc.core.text import word_set
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node

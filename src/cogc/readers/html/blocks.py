@@ -5,8 +5,8 @@ from html import unescape
 
 import msgspec
 
+from cogc.core.text import single_spaced, word_set
 from cogc.readers.base import cut
-from cogc.readers.weights import word_set
 
 PREAMBLE = "preamble"
 _BLOCKS = word_set(
@@ -174,7 +174,7 @@ class _Page:
         self._end_link()
         if self.length:
             raw = "".join(self.parts) + " |" * bool(self.cells)
-            text = raw.strip("\r\n") if self.tag == "pre" else _PREFIXES.get(self.tag, "") + " ".join(raw.split())
+            text = raw.strip("\r\n") if self.tag == "pre" else _PREFIXES.get(self.tag, "") + single_spaced(raw)
             where = ("main" in self.regions, "furniture" in self.regions or self.tag == "option")
             level = _LEVELS.get(self.tag, 0)
             self.blocks.append(Block(self.start, at, text, self.tag, level, self.linked, self.table, *where))
