@@ -7,6 +7,7 @@ from support.logs import FAILURES, GAP, SUMMARY, WORDS, build_log, chatter, serv
 import cogc
 from cogc.readers.base import Focus
 from cogc.readers.detect import read
+from cogc.readers.logs.alarms import cues
 from cogc.readers.logs.reading import LogReading
 
 PREFIXES = ("", "2031-03-04T09:00:00.1234567Z ", "test\tRun make\t2031-03-04T09:00:00.1234567Z ", "#12 4.531 ")
@@ -162,3 +163,7 @@ def test_a_count_with_no_gap_after_it_does_not_look_like_one():
 def test_a_count_does_not_part_lines_of_its_own_template():
     shown = cogc.shrink("".join(f"copied block number {n}\n" for n in range(500)), budget=150).text
     assert shown.startswith("copied block number 0\ncopied block number 1\n") and shown.count("] ×500") == 1
+
+
+def test_only_a_capital_e_is_pytests_explanation():
+    assert list(cues(b"e   is a column of this table\nE   assert 2 == 1\n")) == [1]

@@ -25,11 +25,13 @@ _MARKS = {
 _EXITED = re.compile(
     r"exit(?:ed(?: with)?(?: non-zero)?(?: code| status)?|[ _]?(?:code|status))[ :=]{1,3}-?[1-9]", re.IGNORECASE
 )
+# The one needle that counts only in capitals: in lower case it is any line that opens with the letter.
+_PYTEST_SAYS = b"e   "
 # What must stand around a needle for it to count: a pattern that is tried at the needle's start.
 _SHAPES = (
     (FAILURE, b"error", rb"(?<=[a-z]{2})error(?:: |\)|$| \[)"),  # TypeError: ...
     (FAILURE, b"exception", rb"(?<=[a-z])exception(?:: |\)|$)"),
-    (FAILURE, b"e   ", rb"(?:^|(?<=z ))e   +\S"),  # pytest's explanation
+    (FAILURE, _PYTEST_SAYS, rb"(?:^|(?<=z ))e   +\S"),  # pytest's explanation
     (FAILURE, b">   ", rb"(?:^|(?<=z ))>   +\S"),  # and the statement that failed
     (FAILURE, b"___ ", rb"___ [^\n]{1,200} ___+$"),  # pytest's heading
     (FAILURE, b"1) ", rb"(?:(?<=^ )|(?<=  )|^)1\) \S"),  # a numbered list of failed tests
@@ -83,6 +85,8 @@ def cues(block: bytes) -> dict[int, float]:
         if is_ascii and not needle.isascii():
             continue
         for line, at in find_lines(lowered, needle):
+            if needle == _PYTEST_SAYS and block.startswith(needle, at):
+                continue
             line += needle.startswith(b"\n")
             if found.get(line, 0) < weight and shape.match(lowered, at) and not _is_denied(lowered, at):
                 found[line] = weight
