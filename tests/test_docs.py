@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from cogc.api.settings import Settings
+from cogc.cli.reference import reference
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -38,3 +39,18 @@ def setting_names(table, prefix=""):
 def test_the_settings_table_has_every_setting():
     page = (ROOT / "docs" / "settings.md").read_text("utf-8")
     assert [name for name in setting_names(Settings()) if f"`{name}`" not in page] == []
+
+
+def test_the_command_reference_is_current():
+    assert (ROOT / "docs" / "commands.md").read_text("utf-8") == reference(), "see CONTRIBUTING.md to regenerate it"
+
+
+@pytest.mark.parametrize("path", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    prose = re.sub(r"^```.*?^```|`[^`\n]*`", "", path.read_text("utf-8"), flags=re.MULTILINE | re.DOTALL)
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = path.parent / file if file else path
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
