@@ -19,7 +19,7 @@ def reference() -> str:
 
 
 def _sections(command: click.Command, name: str, parent: click.Context | None) -> Iterator[str]:
-    context = click.Context(command, parent, name, terminal_width=110, max_content_width=110)
+    context = click.Context(command, parent, name, terminal_width=110, **command.context_settings)
     yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
     if isinstance(command, click.Group):
         for child_name in command.list_commands(context):
