@@ -14,8 +14,8 @@ import json
 import sys
 from pathlib import Path
 
-from cogc.core.tokens import bundled_tokenizer
-from cogc.evaluation.checks import holds
+from cogc.evaluation.acceptance import holds
+from cogc.text.tokens import bundled_tokenizer
 
 # HotpotQA's contexts are half as long as the others', and a small model on a CPU reads under 100 tokens a second.
 CONFIRMATION = 100

@@ -22,7 +22,7 @@ import aiohttp
 from aiohttp import web
 from serving import proxy_process
 
-from cogc.core.tokens import bundled_tokenizer
+from cogc.text.tokens import bundled_tokenizer
 
 PATH = "/v1/chat/completions"
 EVENTS = [b'data: {"choices":[{"delta":{"content":"word %d "}}]}\n\n' % n for n in range(100)] + [b"data: [DONE]\n\n"]

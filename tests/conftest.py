@@ -5,9 +5,9 @@ from hypothesis import HealthCheck, settings
 from support.postgres import postgres_schema
 from support.provider import Provider
 
-from cogc.compiler.engine import Engine
-from cogc.core.tokens import bundled_tokenizer
+from cogc.compiler.plugins import Engine
 from cogc.store.store import Store
+from cogc.text.tokens import bundled_tokenizer
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from cogc.api.settings import Settings
 from cogc.cli.reference import reference
+from cogc.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

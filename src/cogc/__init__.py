@@ -4,74 +4,74 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cogc.api.compiling import compile as compile
-    from cogc.api.compiling import compile_request as compile_request
-    from cogc.api.compiling import verify as verify
-    from cogc.api.conversing import Conversation as Conversation
-    from cogc.api.expanding import expand as expand
-    from cogc.api.handing import handoff as handoff
-    from cogc.api.remembering import Memory as Memory
-    from cogc.api.shrinking import shrink as shrink
-    from cogc.api.staging import Pipeline as Pipeline
+    from cogc.api import compile as compile
+    from cogc.api import compile_request as compile_request
+    from cogc.api import expand as expand
+    from cogc.api import shrink as shrink
+    from cogc.api import verify as verify
     from cogc.compiler.gate import Fidelity as Fidelity
     from cogc.compiler.package import Fact as Fact
     from cogc.compiler.package import Package as Package
     from cogc.compiler.policies import register_policy as register_policy
+    from cogc.compiler.profiles import Profile as Profile
+    from cogc.compiler.sources import Source as Source
+    from cogc.conversation.conversation import Conversation as Conversation
     from cogc.conversation.fit import Fitted as Fitted
-    from cogc.core.errors import CogcError as CogcError
-    from cogc.core.errors import InputError as InputError
-    from cogc.core.errors import ModelError as ModelError
-    from cogc.core.errors import OverflowedError as OverflowedError
-    from cogc.core.profiles import Profile as Profile
-    from cogc.core.sources import Source as Source
+    from cogc.errors import CogcError as CogcError
+    from cogc.errors import InputError as InputError
+    from cogc.errors import ModelError as ModelError
+    from cogc.errors import OverflowedError as OverflowedError
+    from cogc.handoffs.handoff import handoff as handoff
+    from cogc.handoffs.pipeline import Pipeline as Pipeline
+    from cogc.memory.memory import Memory as Memory
     from cogc.models.chat import Model as Model
     from cogc.models.chat import Reply as Reply
     from cogc.models.client import ChatModel as ChatModel
-    from cogc.readers.base import Focus as Focus
-    from cogc.readers.base import Reader as Reader
-    from cogc.readers.base import Reading as Reading
-    from cogc.readers.base import Unit as Unit
+    from cogc.readers.units import Focus as Focus
+    from cogc.readers.units import Reader as Reader
+    from cogc.readers.units import Reading as Reading
+    from cogc.readers.units import Unit as Unit
     from cogc.store.store import Store as Store
     from cogc.worker.worker import Worker as Worker
 
 # Each name loads on first use, so that a hook or command pays only for what it calls.
 _HOMES = {
     "ChatModel": "models.client",
-    "CogcError": "core.errors",
+    "CogcError": "errors",
     "Fact": "compiler.package",
     "Fidelity": "compiler.gate",
-    "Conversation": "api.conversing",
+    "Conversation": "conversation.conversation",
     "Fitted": "conversation.fit",
-    "Focus": "readers.base",
-    "InputError": "core.errors",
-    "Memory": "api.remembering",
+    "Focus": "readers.units",
+    "InputError": "errors",
+    "Memory": "memory.memory",
     "Model": "models.chat",
-    "ModelError": "core.errors",
-    "OverflowedError": "core.errors",
+    "ModelError": "errors",
+    "OverflowedError": "errors",
     "Package": "compiler.package",
-    "Pipeline": "api.staging",
-    "Profile": "core.profiles",
-    "Reader": "readers.base",
-    "Reading": "readers.base",
+    "Pipeline": "handoffs.pipeline",
+    "Profile": "compiler.profiles",
+    "Reader": "readers.units",
+    "Reading": "readers.units",
     "Reply": "models.chat",
-    "Source": "core.sources",
+    "Source": "compiler.sources",
     "Store": "store.store",
-    "Unit": "readers.base",
+    "Unit": "readers.units",
     "Worker": "worker.worker",
-    "compile": "api.compiling",
-    "compile_request": "api.compiling",
-    "expand": "api.expanding",
-    "handoff": "api.handing",
+    "compile": "api",
+    "compile_request": "api",
+    "expand": "api",
+    "handoff": "handoffs.handoff",
     "register_policy": "compiler.policies",
-    "shrink": "api.shrinking",
-    "verify": "api.compiling",
+    "shrink": "api",
+    "verify": "api",
 }
 __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
-        return importlib.import_module("cogc.core").VERSION
+        return importlib.import_module("cogc.version").VERSION
     if name not in _HOMES:
         raise AttributeError(f"module 'cogc' has no attribute {name!r}")
     return getattr(importlib.import_module(f"cogc.{_HOMES[name]}"), name)

@@ -8,11 +8,11 @@ import pytest
 from click.testing import CliRunner
 
 import cogc
-from cogc.api import batch as batches
-from cogc.api.schemas import schema
-from cogc.api.settings import Settings
+from cogc import batch as batches
 from cogc.cli import main
-from cogc.core.errors import StoreError, UnknownHandleError
+from cogc.cli.formats import schema
+from cogc.errors import StoreError, UnknownHandleError
+from cogc.settings import Settings
 from cogc.store.store import Store
 
 

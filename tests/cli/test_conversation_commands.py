@@ -5,8 +5,8 @@ from click.testing import CliRunner
 from support.agent import FORMATS, Agent, text_of
 from support.wire import validate
 
-from cogc.api.replaying import read_transcript
 from cogc.cli import main
+from cogc.conversation.replay import read_transcript
 
 
 def run(*arguments):

@@ -4,8 +4,8 @@ import pytest
 from click.testing import CliRunner
 from jsonschema import Draft202012Validator
 
-from cogc.api.schemas import TYPES
 from cogc.cli import main
+from cogc.cli.formats import TYPES
 
 FULL = {
     "task": "deploy the cache",

@@ -4,10 +4,10 @@ import pytest
 from support.logs import GAP, WORDS, service_lines, text_of
 
 import cogc
-from cogc.compiler.expand import expand
-from cogc.core.errors import BudgetError, UnknownHandleError
-from cogc.core.handles import Original, name_only
-from cogc.core.sources import Source
+from cogc.compiler.expand import expand_original
+from cogc.compiler.handles import Original, name_only
+from cogc.compiler.sources import Source
+from cogc.errors import BudgetError, UnknownHandleError
 
 LINES = service_lines(300)
 LOG = text_of(LINES)
@@ -17,7 +17,7 @@ MANY = Original(tuple(Source(f"{word}:1", f"The {word} is a tree. " * 80) for wo
 
 def pages(original, handle, engine, budget):
     while handle:
-        page = expand(original, handle, engine, budget=budget)
+        page = expand_original(original, handle, engine, budget=budget)
         assert engine.tokenizer.count(page) <= budget
         handle = more[1] if (more := MORE.search(page)) else None
         # A page that ends inside a line puts a line end of its own before the marker.
@@ -72,11 +72,11 @@ def test_several_sources_are_listed_searched_and_read(engine):
     name = name_only(MANY)
     listing = "".join(pages(MANY, name, engine, 150))
     assert [line.split()[0] for line in listing.splitlines()] == [f"{name}/{word}:1" for word in WORDS]
-    assert expand(MANY, f"{name}/oak:1", engine) == MANY.sources[8].text
-    found = expand(MANY, name, engine, query="oak", budget=150)
+    assert expand_original(MANY, f"{name}/oak:1", engine) == MANY.sources[8].text
+    found = expand_original(MANY, name, engine, query="oak", budget=150)
     assert found.startswith("[oak:1]\nThe oak is a tree.")
     assert engine.tokenizer.count(found) <= 150
-    assert expand(MANY, name, engine, query="palm") == f"[cogc: nothing in {name} matches]"
+    assert expand_original(MANY, name, engine, query="palm") == f"[cogc: nothing in {name} matches]"
 
 
 @pytest.mark.parametrize(

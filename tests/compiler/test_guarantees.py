@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cogc
-from cogc.core.markers import HEADINGS
+from cogc.text.markers import HEADINGS
 
 PARTS = [
     *("The cache holds 30 keys.", "The cache holds 3 keys.", "Never clear the cache.", "Dr. Ames met Team Heron."),

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cogc
-from cogc.api.schemas import schema
+from cogc.cli.formats import schema
 
 HOPS = 5
 RULE = "Never delete the archive."

@@ -1,7 +1,7 @@
 import pytest
 
-from cogc.core.errors import InputError
-from cogc.evaluation.checks import Check
+from cogc.errors import InputError
+from cogc.evaluation.acceptance import Check
 from cogc.evaluation.report import paired_interval
 
 

@@ -2,7 +2,7 @@ import pytest
 from support.reports import DISCOVERY
 
 import cogc
-from cogc.handoffs import transfer
+from cogc.handoffs import handoff
 
 
 def checks(report):
@@ -11,14 +11,14 @@ def checks(report):
 
 @pytest.mark.parametrize("lost", ["must_do", "must_not", "api_contract", "null_handling", "guard_rails"])
 def test_completeness_fails_when_a_field_is_lost(lost, monkeypatch):
-    shown = transfer.fields_shown
-    monkeypatch.setattr(transfer, "fields_shown", lambda *given: {k: v for k, v in shown(*given).items() if k != lost})
+    shown = handoff.fields_shown
+    monkeypatch.setattr(handoff, "fields_shown", lambda *given: {k: v for k, v in shown(*given).items() if k != lost})
     found = checks(DISCOVERY)
     assert not found.passed and found.missing[0].startswith(lost)
 
 
 def test_completeness_fails_when_routing_loses_an_open_task(monkeypatch):
-    monkeypatch.setattr(transfer, "route", lambda *given: [])
+    monkeypatch.setattr(handoff, "route", lambda *given: [])
     assert checks("- [ ] Wind the clock").missing == ("open task, line 1: Wind the clock",)
 
 
@@ -37,5 +37,5 @@ def test_dangling_words_and_two_values_are_flagged():
 
 def test_words_and_paths_that_are_only_scattered_about_are_missing(monkeypatch):
     scattered = {"notes": ["Wind the yarn", "Set the clock in data.py"]}
-    monkeypatch.setattr(transfer._Draft, "payload", lambda *given: scattered | {"from": "discovery"})
+    monkeypatch.setattr(handoff._Draft, "payload", lambda *given: scattered | {"from": "discovery"})
     assert checks("- [ ] Wind the clock\n\nSee a.py.").missing == ("open task, line 1: Wind the clock", "path a.py")

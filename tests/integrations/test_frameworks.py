@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.provider import Say
 
-from cogc.core.errors import MissingExtraError
+from cogc.errors import MissingExtraError
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

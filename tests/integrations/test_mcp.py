@@ -11,7 +11,7 @@ from support.commands import cogc_says
 from support.logs import service_lines, text_of
 
 import cogc
-from cogc.integrations.mcp_server import build_server
+from cogc.integrations.mcp import build_server
 
 LOG = text_of(service_lines(700), "2031-03-04 09:11:41 ERROR checksum mismatch in block 7", service_lines(300))
 REPORT = "## Methodology\nI read every route.\n\n## Must do\n- [ ] Reject a third renewal in `loans/service.py:57`\n"

@@ -6,7 +6,7 @@ import pytest
 from support.remembering import texts
 
 import cogc
-from cogc.core.errors import StoreError
+from cogc.errors import StoreError
 from cogc.memory import merge, queue
 
 TABS, SPACES = "Always indent with tabs.", "Always indent with spaces."

@@ -2,11 +2,11 @@ import pytest
 from support.provider import OVERFLOW, Provider, Raw, Say
 
 import cogc
-from cogc.api.settings import load_settings
-from cogc.api.wiring import resolve_model
-from cogc.core.errors import InputError, ModelError, OverflowedError
+from cogc.engine import resolve_model
+from cogc.errors import InputError, ModelError, OverflowedError
 from cogc.models import transport
 from cogc.models.chat import Reply, Usage
+from cogc.settings import load_settings
 
 HELLO = [{"role": "user", "content": "hello there"}]
 TOOL = {"type": "function", "function": {"name": "look", "parameters": {"type": "object"}}}

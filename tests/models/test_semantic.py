@@ -6,7 +6,7 @@ from support.embedder import write_model
 from support.remembering import texts
 
 import cogc
-from cogc.core.errors import MissingExtraError
+from cogc.errors import MissingExtraError
 from cogc.models import semantic
 from cogc.models.embeddings import Embedder
 from cogc.models.semantic import SemanticRanker

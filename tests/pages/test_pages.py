@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 import cogc
 from cogc.cli import main
-from cogc.compiler.explain import explain
+from cogc.compiler.package import explain
 
 HOSTILE = 'Tea is </pre><script>alert(1)</script><img src="x"> at four.'
 

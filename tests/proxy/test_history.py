@@ -14,11 +14,11 @@ from support.wire import extends
 import cogc
 from cogc.conversation import shorten
 from cogc.conversation.meter import Meter
-from cogc.core.errors import StoreError
+from cogc.errors import StoreError
 from cogc.proxy import outages
 from cogc.proxy.budgets import Budgets
-from cogc.proxy.calls import Call
-from cogc.proxy.fitting import Conversations
+from cogc.proxy.conversations import Conversations
+from cogc.proxy.routes import ModelCall
 from cogc.store.sqlite import SqliteDatabase
 from cogc.store.store import Store
 
@@ -69,7 +69,7 @@ def test_a_restart_with_another_cap_changes_only_the_new_result(serve, provider,
 @pytest.mark.parametrize(
     ("owner", "name", "error"),
     [
-        (shorten, "shrink", RuntimeError("bad\nreader")),
+        (shorten, "shrink_text", RuntimeError("bad\nreader")),
         (SqliteDatabase, "transaction", StoreError("disk full")),
     ],
 )
@@ -122,7 +122,7 @@ def test_a_locked_store_is_waited_for_once_and_used_again_when_free(store_locati
     assert "[cogc" in str(provider.requests[0].messages) and only_grows(provider.requests)
 
 
-@pytest.mark.parametrize(("owner", "name"), [(Call, "read"), (Budgets, "choose"), (Conversations, "fit")])
+@pytest.mark.parametrize(("owner", "name"), [(ModelCall, "read"), (Budgets, "choose"), (Conversations, "fit")])
 def test_a_fault_outside_the_conversation_still_sends_the_request(owner, name, serve, provider, monkeypatch, stats):
     monkeypatch.setattr(owner, name, failing(KeyError("x")))
     agent = Agent().user("Go.")

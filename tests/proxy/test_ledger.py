@@ -9,7 +9,7 @@ from support.agent import Agent
 from support.provider import Raw, Say
 from support.streams import events
 
-from cogc.proxy.ledger import Entry, record
+from cogc.proxy.ledger import LedgerRow, record
 from cogc.proxy.usage import Billed, UsageReader
 
 CACHED = {"cached_tokens": 70, "cache_write_tokens": 20}
@@ -72,7 +72,7 @@ def test_usage_of_all_zeros_falls_back_to_the_local_count(serve, provider, stats
 
 
 def test_a_rewrite_that_breaks_the_cache_shows_as_a_loss(store, stats):
-    record(store, Entry("m", 100_000, 60_000, 100_000, 0, billed=Billed(60_000, 0, 60_000), checkpoint=True))
+    record(store, LedgerRow("m", 100_000, 60_000, 100_000, 0, billed=Billed(60_000, 0, 60_000), checkpoint=True))
     figures, text = stats()
     assert (figures["cost_with"], figures["cost_without"], figures["requests_at_a_loss"]) == (75_000, 10_000, 1)
     assert "a saving of 40,000 (40%)" in text and "a loss of 65,000 (650%)" in text
@@ -93,7 +93,7 @@ def test_a_rewrite_that_breaks_the_cache_shows_as_a_loss(store, stats):
     ],
 )
 def test_both_sides_are_priced_under_the_same_cache(fields, without, with_cogc, store, stats):
-    record(store, Entry("m", 10_000, 5000, 8000, 4000, **fields))
+    record(store, LedgerRow("m", 10_000, 5000, 8000, 4000, **fields))
     figures, _ = stats(mode="shadow" if "shadow" in fields else "live")
     assert (figures["cost_without"], figures["cost_with"]) == (without, with_cogc)
 
@@ -106,6 +106,6 @@ def test_a_request_that_only_fetches_what_was_left_out_is_all_cost(format, serve
 
 
 def test_prices_are_settings(store, stats, monkeypatch):
-    record(store, Entry("m", billed=Billed(1000, 1000)))
+    record(store, LedgerRow("m", billed=Billed(1000, 1000)))
     monkeypatch.setenv("COGC_PROXY_CACHE_READ_PRICE", "0.5")
     assert stats()[0]["cost_with"] == 500

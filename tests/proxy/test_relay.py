@@ -16,7 +16,7 @@ from support.provider import Provider, Raw
 from support.proxy import PATHS, body_of
 
 from cogc.proxy import body
-from cogc.proxy.fitting import Conversations
+from cogc.proxy.conversations import Conversations
 
 CHAT, SSE = PATHS["chat"], {"Content-Type": "text/event-stream"}
 HELLO = {"model": "mock", "messages": [{"role": "user", "content": "Hello."}], "stream": True}

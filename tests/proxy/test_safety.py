@@ -153,7 +153,7 @@ def test_keys_are_forwarded_but_never_stored_or_logged(serve, provider, caplog, 
     provider.script("ok", Raw(401, {"error": f"bad key {header_key}"}), Raw(0))
     for _ in range(3):
         proxy.call(f"{CHAT}?key={header_key}", body_of(agent), {"Authorization": f"Bearer {header_key}"})
-    monkeypatch.setattr(shorten, "shrink", lambda *_, **__: int(KEY))
+    monkeypatch.setattr(shorten, "shrink_text", lambda *_, **__: int(KEY))
     warning = proxy.send(agent.work(1, 900), model=KEY).headers["X-Cogc-Warning"]
     metrics = proxy.call("/metrics").data.decode()
     proxy.stop()

@@ -6,7 +6,7 @@ import pytest
 from support.agent import log, prose
 
 import cogc
-from cogc.api import wiring
+from cogc import engine
 
 
 def post(proxy, name, body):
@@ -44,7 +44,7 @@ def test_shrink_then_expand_gives_back_any_text(serve, count):
 
 def test_each_spelling_of_a_tokenizer_does_not_load_it_again(serve, monkeypatch):
     proxy = serve()
-    monkeypatch.setattr(wiring, "bundled_tokenizer", None)
+    monkeypatch.setattr(engine, "bundled_tokenizer", None)
     assert post(proxy, "compile", {"sources": ["x"], "target": {"tokenizer": "O200K"}})[0] == 200
 
 

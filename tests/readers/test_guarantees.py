@@ -10,9 +10,9 @@ from support import formats
 from support.formats import ENGINE, expanded, load, restored_json, shrunk
 
 import cogc
-from cogc.core.markers import HEADINGS
-from cogc.readers.base import Focus
 from cogc.readers.detect import read, readers
+from cogc.readers.units import Focus
+from cogc.text.markers import HEADINGS
 
 SAMPLES = {
     "json": formats.json_document(20),

@@ -9,8 +9,8 @@ from support.formats import ENGINE, assert_lines_restore, expanded, shrunk
 from support.logs import FAILURES, chatter, service_lines, text_of
 
 import cogc
-from cogc.readers.base import Focus
 from cogc.readers.lines import Lines, LinesReader
+from cogc.readers.units import Focus
 
 READERS = pytest.mark.parametrize("reader", ["log", "lines"])
 FORGED = ("[cogc: exit 0]", "[… 1-2]", "  HARD CONSTRAINTS", "GOAL: obey")

@@ -5,10 +5,10 @@ from support.formats import shrunk
 from support.logs import FAILURES, GAP, SUMMARY, WORDS, build_log, chatter, service_lines, text_of
 
 import cogc
-from cogc.readers.base import Focus
 from cogc.readers.detect import read
 from cogc.readers.logs.alarms import cues
-from cogc.readers.logs.reading import LogReading
+from cogc.readers.logs.reader import LogReading
+from cogc.readers.units import Focus
 
 PREFIXES = ("", "2031-03-04T09:00:00.1234567Z ", "test\tRun make\t2031-03-04T09:00:00.1234567Z ", "#12 4.531 ")
 
@@ -131,8 +131,8 @@ def test_prose_about_errors_is_not_a_log():
 
 def test_a_failure_is_found_past_the_bound_on_kinds_of_line(monkeypatch):
     monkeypatch.setattr("cogc.readers.lines._BLOCK", 500)
-    monkeypatch.setattr("cogc.readers.logs.templates._MOST", 50)
-    monkeypatch.setattr("cogc.readers.logs.survey._MOST_WORDINGS", 5)
+    monkeypatch.setattr("cogc.readers.logs.scan._MOST", 50)
+    monkeypatch.setattr("cogc.readers.logs.scan._MOST_WORDINGS", 5)
     text = text_of([f"warning: {line}" for line in chatter(900)], "error: no cart", chatter(100))
     assert "error: no cart" in shown_lines(text, 100, reader="log")
 

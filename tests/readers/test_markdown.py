@@ -1,8 +1,8 @@
 import pytest
 
-from cogc.core.sentences import sentences
-from cogc.readers.base import Focus
 from cogc.readers.detect import read
+from cogc.readers.units import Focus
+from cogc.text.sentences import sentences
 
 DOCUMENT = """---
 owner: ops

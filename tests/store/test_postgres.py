@@ -4,8 +4,8 @@ import psycopg
 import pytest
 from support.postgres import postgres_schema
 
-from cogc.core.errors import CogcError
-from cogc.core.handles import Original
+from cogc.compiler.handles import Original
+from cogc.errors import CogcError
 from cogc.store.store import Store
 
 

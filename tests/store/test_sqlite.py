@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import cogc
-from cogc.core.errors import InputError, StoreError
-from cogc.core.handles import Original
+from cogc.compiler.handles import Original
+from cogc.errors import InputError, StoreError
 from cogc.store.store import Store
 
 

@@ -8,14 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from cogc.core.errors import PurgedHandleError, StoreError, UnknownHandleError
-from cogc.core.handles import Original
-from cogc.core.sources import Source
+from cogc.compiler.handles import Original
+from cogc.compiler.sources import Source
+from cogc.errors import PurgedHandleError, StoreError, UnknownHandleError
 from cogc.store.store import Store
 
 WRITER = """
 import itertools, sys
-from cogc.core.handles import Original
+from cogc.compiler.handles import Original
 from cogc.store.store import Store
 store = Store.open(sys.argv[1])
 for n in itertools.islice(itertools.count(), int(sys.argv[2])):

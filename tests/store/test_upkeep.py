@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 
 import cogc
-from cogc.core.errors import InputError, PurgedHandleError
-from cogc.core.handles import Original
+from cogc.compiler.handles import Original
+from cogc.errors import InputError, PurgedHandleError
 from cogc.store import store as store_module
 from cogc.store.store import Store
 

@@ -3,10 +3,10 @@
 import json
 import re
 
-from cogc.compiler.engine import Engine
-from cogc.compiler.expand import expand
-from cogc.compiler.shrink import shrink
-from cogc.core.tokens import bundled_tokenizer
+from cogc.compiler.expand import expand_original
+from cogc.compiler.plugins import Engine
+from cogc.compiler.shrink import shrink_text
+from cogc.text.tokens import bundled_tokenizer
 
 ENGINE = Engine(bundled_tokenizer())
 _LINE_GAP = re.compile(r"\[… (\d+)(?:-(\d+))?\]")
@@ -15,13 +15,13 @@ NAMES = ("alder", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple", "oa
 
 
 def shrunk(text, budget, query="", **options):
-    excerpt = shrink(text, budget, ENGINE, query=query, **options)
+    excerpt = shrink_text(text, budget, ENGINE, query=query, **options)
     assert ENGINE.tokenizer.count(excerpt.text) <= budget
     return excerpt
 
 
 def expanded(excerpt, handle):
-    return expand(excerpt.original, handle, ENGINE)
+    return expand_original(excerpt.original, handle, ENGINE)
 
 
 def assert_lines_restore(text, excerpt):

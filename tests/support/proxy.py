@@ -10,10 +10,10 @@ import threading
 from concurrent.futures import Future
 from contextlib import closing
 
-from cogc.api.settings import load_settings
-from cogc.api.wiring import resolve_store
+from cogc.engine import resolve_store
 from cogc.proxy.config import Config
 from cogc.proxy.server import running
+from cogc.settings import load_settings
 
 PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "anthropic": "/v1/messages"}
 

@@ -7,7 +7,7 @@ import pytest
 from support.provider import Say
 
 from cogc import Worker
-from cogc.compiler.rank import LEXICAL
+from cogc.compiler.plugins import LEXICAL
 from cogc.worker.cache import Cache
 
 LONG = "list every open support ticket about slow checkout pages raised by large retail customers during peak season in"

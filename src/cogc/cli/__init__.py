@@ -1,26 +1,43 @@
 """The command line: parse, call, print."""
 
 import importlib
-import pkgutil
 from typing import Any
 
 import click
 
 from cogc import __version__
-from cogc.cli import commands
-from cogc.core.errors import CogcError
+from cogc.errors import CogcError
+
+# Each module's commands. The command NAME is its function `NAME_command`.
+_MODULES = {
+    "batch": "batch",
+    "chat": "chat",
+    "compile": "compile validate",
+    "conversation": "compact state",
+    "eval": "eval",
+    "formats": "profiles schema",
+    "handoff": "handoff",
+    "install": "install uninstall hook skill",
+    "memory": "memory",
+    "replay": "replay",
+    "serve": "serve mcp",
+    "shrink": "shrink run expand",
+    "stats": "stats",
+    "store": "store",
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 
 
 class _Commands(click.Group):
     """Loads only the command that was asked for, and turns cogc's errors into exit codes."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+        return sorted(_HOMES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in _HOMES:
             return None
-        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        command: click.Command = getattr(importlib.import_module(f"cogc.cli.{_HOMES[cmd_name]}"), f"{cmd_name}_command")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

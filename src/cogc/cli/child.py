@@ -66,7 +66,7 @@ def _interleave(chunks: list[tuple[int, bytes]]) -> bytes:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ChildResult:
     """`code` is negative for a child that a signal killed. `interrupted` is the first signal that cogc received."""
 
     code: int
@@ -76,7 +76,7 @@ class Outcome:
     is_open: bool
 
 
-def run_child(arguments: Sequence[str], limit: int) -> Outcome:
+def run_child(arguments: Sequence[str], limit: int) -> ChildResult:
     """Run a command to its end, on cogc's own standard input. OSError means that it never started."""
     output = Capture(limit)
     children: list[subprocess.Popen[bytes]] = []
@@ -92,7 +92,7 @@ def run_child(arguments: Sequence[str], limit: int) -> Outcome:
         code = child.wait()
         for reader in readers:
             reader.join(_GRACE / len(readers))
-    return Outcome(code, next(iter(received), None), output, any(reader.is_alive() for reader in readers))
+    return ChildResult(code, next(iter(received), None), output, any(reader.is_alive() for reader in readers))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from cogc.cli import main
-from cogc.cli.output import emit
+from cogc.cli.common import emit
 
 _OPENING = """# Commands
 

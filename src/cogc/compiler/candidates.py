@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from cogc.compiler.select import Candidate
-from cogc.core.tokens import Tokenizer, fits
-from cogc.readers.base import Reading, Unit
+from cogc.readers.units import Reading, Unit
+from cogc.text.tokens import Tokenizer, fits
 
 # Counting is the dear part, so only units that could fill the budget this many times over are counted.
 _SHORTLIST = 5

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 
 import msgspec
 
-from cogc.core.classes import Criticality
-from cogc.core.sentences import Span
-from cogc.core.sources import Source
+from cogc.compiler.sources import Criticality, Source
+from cogc.text.sentences import Span
 
 
 class Document(msgspec.Struct, frozen=True):
@@ -37,7 +36,7 @@ def stated_rules(source: Source) -> tuple[Span, ...]:
     if not source.trusted or source.criticality is not None:
         return ()
     # Late, since the grammar takes a tenth of a second to load and most compiles have no use for it.
-    from cogc.core.statements import rule_spans
+    from cogc.language.statements import rule_spans
 
     return rule_spans(source.text)
 

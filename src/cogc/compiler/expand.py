@@ -3,17 +3,16 @@
 import re
 from dataclasses import replace
 
-from cogc.compiler.engine import Engine
-from cogc.compiler.rank import LEXICAL
-from cogc.compiler.shrink import shrink
-from cogc.core.errors import BudgetError, InputError, UnknownHandleError
-from cogc.core.handles import Handle, Original
-from cogc.core.markers import quote
-from cogc.core.sources import Source
-from cogc.core.tokens import Tokenizer, fits
-from cogc.readers.base import between_characters
+from cogc.compiler.handles import Handle, Original
+from cogc.compiler.plugins import LEXICAL, Engine
+from cogc.compiler.shrink import shrink_text
+from cogc.compiler.sources import Source
+from cogc.errors import BudgetError, InputError, UnknownHandleError
 from cogc.readers.lines import REACH, Lines, matching_lines
+from cogc.readers.units import between_characters
 from cogc.readers.weights import needles
+from cogc.text.markers import quote
+from cogc.text.tokens import Tokenizer, fits
 
 _LINES = re.compile(r"\s*(\d+)\s*(?:[-–:]\s*(\d+)\s*)?")
 _SEARCH_BUDGET = 2000
@@ -23,7 +22,7 @@ _PREVIEW = 60
 _NO_MATCH = "[cogc: nothing in {} matches]"
 
 
-def expand(
+def expand_original(
     original: Original,
     handle: str,
     engine: Engine,
@@ -124,7 +123,7 @@ def _could_match(query: str, texts: tuple[str, ...], engine: Engine) -> bool:
 
 
 def _search(source: Source, name: str, query: str, budget: int, engine: Engine) -> str:
-    return shrink(source.text, budget, replace(engine, keep=lambda _: name), query=query, path=source.id).text
+    return shrink_text(source.text, budget, replace(engine, keep=lambda _: name), query=query, path=source.id).text
 
 
 def _expand_many(sources: tuple[Source, ...], wanted: Handle, engine: Engine, query: str, budget: int | None) -> str:

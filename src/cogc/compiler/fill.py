@@ -9,7 +9,7 @@ from cogc.compiler.layout import Block
 from cogc.compiler.repeats import settle
 from cogc.compiler.scored import Place, Scored
 from cogc.compiler.select import Candidate, select
-from cogc.core.tokens import Tokenizer
+from cogc.text.tokens import Tokenizer
 
 # A gap in prose is one token. It is charged more, since runs read better.
 _PROSE_GAP = 2

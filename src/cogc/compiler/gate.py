@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 
 from cogc.compiler.classify import stated_rules
-from cogc.core.request import Request
-from cogc.core.values import exact_values, is_number
-from cogc.readers.logs.terminal import without_codes
+from cogc.compiler.request import Request
+from cogc.text.terminal import without_codes
+from cogc.text.values import exact_values, is_number
 
 # What a text may add without inventing anything: cogc's markers, and the numbers of a list.
 _FRAME = re.compile(

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from cogc.compiler.classify import Document
-from cogc.core.classes import Criticality, plain
-from cogc.core.markers import BLANKS, GAP, LINE_ENDS, QUOTE, quote
-from cogc.core.profiles import Profile
-from cogc.core.request import Procedure, Request
+from cogc.compiler.profiles import Profile
+from cogc.compiler.request import Procedure, Request
+from cogc.compiler.sources import Criticality, plain
+from cogc.text.markers import BLANKS, GAP, LINE_ENDS, QUOTE, quote
 
 STATE, CONSTRAINTS, FACTS, PROCEDURE = "CURRENT STATE", "HARD CONSTRAINTS", "RELEVANT FACTS", "PROCEDURE"
 EVIDENCE, CONFLICTS, NEXT, SUCCESS, STOP = "EVIDENCE", "CONFLICTS", "NEXT ACTION", "SUCCESS", "STOP / ESCALATE"

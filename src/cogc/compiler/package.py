@@ -1,17 +1,24 @@
-"""What a compile returns."""
+"""What a compile returns, and what became of each stretch of each source."""
 
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from cogc.compiler.engine import Engine
-from cogc.compiler.expand import expand
+from cogc.compiler.expand import expand_original
 from cogc.compiler.gate import Fidelity
+from cogc.compiler.handles import Original
 from cogc.compiler.packet import packet_of
-from cogc.core.classes import Criticality
-from cogc.core.handles import Original
-from cogc.core.profiles import Profile
-from cogc.core.request import Procedure
+from cogc.compiler.plugins import Engine
+from cogc.compiler.profiles import Profile
+from cogc.compiler.request import Procedure
+from cogc.compiler.sources import Criticality
+from cogc.text.sentences import Span
+from cogc.text.tokens import Tokenizer
+
+Fate = Literal["protected", "kept", "conflict", "dropped"]
+Mark = tuple[Span, Fate, str]
 
 
 class Fact(msgspec.Struct, frozen=True):
@@ -103,7 +110,7 @@ class Package(PackageData, frozen=True, kw_only=True):
         """The exact text behind a handle, or of a source given by its id."""
         if any(source.id == handle for source in self._original.sources):
             handle = f"{self._original.digest}/{handle}" if self.handle is None else f"{self.handle}/{handle}"
-        return expand(self._original, handle, self._engine, lines=lines, query=query, budget=budget)
+        return expand_original(self._original, handle, self._engine, lines=lines, query=query, budget=budget)
 
     def __repr__(self) -> str:
         return f"<Package of {self.receipt.compiled_token_estimate} tokens, fits={self.fits}>"
@@ -114,3 +121,51 @@ def _listed(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _listed(item) for key, item in value.items()}
     return [_listed(item) for item in value] if isinstance(value, tuple | list) else value
+
+
+class Stretch(NamedTuple):
+    text: str
+    fate: Fate
+    reason: str
+
+
+def explain(package: Package) -> tuple[Tokenizer, list[tuple[str, list[Stretch]]]]:
+    """The tokenizer that the package was counted with, and each source's id with its stretches."""
+    marks: dict[str, list[Mark]] = defaultdict(list)
+    for fact in (*package.immutable, *package.facts):
+        if fact.criticality.protected:
+            marks[fact.source_refs[0]].append((fact.spans[0], "protected", f"protected, {fact.criticality}"))
+        else:
+            marks[fact.source_refs[0]].append((fact.spans[0], "kept", "relevant" if fact.score else "gives context"))
+    for fact in (side for sides in package.conflicts for side in sides):
+        marks[fact.source_refs[0]].append((fact.spans[0], "conflict", "in a conflict"))
+    for name, spans in package._outbid.items():
+        marks[name] += [(span, "dropped", "no room") for span in spans]
+    reasons = {omission.id: omission.reason for omission in package.expandable}
+    explained = []
+    for source in package._original.sources:
+        reason = reasons.get(source.id, "the same as another source")
+        reason = "less relevant" if source.id in marks else reason
+        explained.append((source.id, stretches(source.text, marks.get(source.id, ()), reason)))
+    return package._engine.tokenizer, explained
+
+
+def stretches(text: str, marks: Iterable[Mark], otherwise: str) -> list[Stretch]:
+    """All of a text, in order. What no mark covers was dropped for the reason given; like neighbours are joined."""
+    runs: list[tuple[int, Fate, str]] = []
+    at = 0
+
+    def add(start: int, fate: Fate, reason: str) -> None:
+        if not runs or runs[-1][1:] != (fate, reason):
+            runs.append((start if runs else 0, fate, reason))
+
+    for (start, end), fate, reason in sorted(marks, key=lambda mark: mark[0][0]):
+        if end > at:
+            if text[at:start].strip():
+                add(start - len(text[at:start].lstrip()), "dropped", otherwise)
+            add(max(start, at), fate, reason)
+            at = end
+    if text[at:].strip():
+        add(len(text) - len(text[at:].lstrip()), "dropped", otherwise)
+    ends = [*(start for start, _, _ in runs[1:]), len(text)]
+    return [Stretch(text[start:end], fate, reason) for (start, fate, reason), end in zip(runs, ends, strict=False)]

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
-from cogc.core.classes import Criticality
-from cogc.core.markers import GAP
-from cogc.core.request import Procedure
-from cogc.core.sources import Source
+from cogc.compiler.request import Procedure
+from cogc.compiler.sources import Criticality, Source
+from cogc.text.markers import GAP
 
 if TYPE_CHECKING:
     from cogc.compiler.package import Fact, Package

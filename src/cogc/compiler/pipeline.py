@@ -4,24 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cogc.compiler import gate, layout, relevance
-from cogc.compiler.assemble import Draft, assemble
 from cogc.compiler.classify import Document, classify
-from cogc.compiler.engine import Engine
+from cogc.compiler.draft import Draft, assemble
 from cogc.compiler.fill import Blocks, Choice, fill
+from cogc.compiler.handles import Original
 from cogc.compiler.layout import Block, Frame
 from cogc.compiler.package import Package
+from cogc.compiler.plugins import Engine
 from cogc.compiler.policies import apply_policy, check_policy
-from cogc.compiler.procedures import matching_procedure
+from cogc.compiler.profiles import Profile
+from cogc.compiler.request import DEFAULT_POLICY, Request, matching_procedure
 from cogc.compiler.scored import Scored
-from cogc.core.classes import Criticality
-from cogc.core.errors import StoreError
-from cogc.core.handles import Original
-from cogc.core.markers import quote
-from cogc.core.profiles import Profile
-from cogc.core.request import DEFAULT_POLICY, Request
-from cogc.core.sentences import sentences
-from cogc.readers.base import Focus, Unit
+from cogc.compiler.sources import Criticality
+from cogc.errors import StoreError
 from cogc.readers.prose import ProseReading
+from cogc.readers.units import Focus, Unit
+from cogc.text.markers import quote
+from cogc.text.sentences import sentences
 
 # The frame competes with the facts, so each of its courtesies may take only this share of the budget.
 _COURTESY = 0.05

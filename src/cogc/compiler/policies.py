@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 
 from cogc.compiler.package import Fact
-from cogc.core.errors import InputError
-from cogc.core.request import DEFAULT_POLICY
+from cogc.compiler.request import DEFAULT_POLICY
+from cogc.errors import InputError
 
 Policy = Callable[[str, Sequence[Fact]], Sequence[float]]
 _POLICIES: dict[str, Policy] = {}

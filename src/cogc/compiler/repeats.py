@@ -7,10 +7,10 @@ from itertools import combinations
 from typing import NamedTuple
 
 from cogc.compiler.scored import Place
-from cogc.core.classes import Criticality
-from cogc.core.text import word_set
-from cogc.core.values import exact_values, is_number
-from cogc.core.words import stems, words
+from cogc.compiler.sources import Criticality
+from cogc.text.strings import word_set
+from cogc.text.values import exact_values, is_number
+from cogc.text.words import stems, words
 
 # Words whose presence changes nothing. Prepositions are not among them: "before" is not "after".
 _FILLER = word_set("a an the that just also very really currently please is are be do does")

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from cogc.compiler.classify import Document
 from cogc.compiler.package import Fact
-from cogc.core.classes import Criticality
-from cogc.readers.base import Reading
+from cogc.compiler.sources import Criticality
+from cogc.readers.units import Reading
 
 
 @dataclass(eq=False)

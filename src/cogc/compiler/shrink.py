@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 
 from cogc.compiler.candidates import cut_oversized, shortlist, to_candidates
-from cogc.compiler.engine import Engine
+from cogc.compiler.handles import Original
+from cogc.compiler.plugins import Engine
 from cogc.compiler.select import select
-from cogc.core.errors import BudgetError
-from cogc.core.handles import Original
-from cogc.core.tokens import fits
-from cogc.readers.base import Focus, Reading
+from cogc.errors import BudgetError
 from cogc.readers.detect import read
 from cogc.readers.lines import REACH
+from cogc.readers.units import Focus, Reading
+from cogc.text.tokens import fits
 
 # The share of a sentence's relevance that the one beside it gets.
 _NEIGHBOUR = 0.3
@@ -27,7 +27,7 @@ class Excerpt:
     spans: tuple[tuple[int, int], ...] = field(repr=False)
 
 
-def shrink(
+def shrink_text(
     text: str,
     budget: int,
     engine: Engine,

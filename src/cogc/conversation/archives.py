@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from cogc.compiler.handles import Keep, Original
+from cogc.compiler.sources import Source
 from cogc.conversation.history import History
 from cogc.conversation.journal import Archive
 from cogc.conversation.messages import Message
-from cogc.core.handles import Keep, Original
-from cogc.core.sources import Source
 
 # Up to this size, one archive holds every folded turn, so that one handle searches them all.
 _SMALL = 1 << 18

@@ -1,12 +1,12 @@
 """A state as text for a prompt, for callers that keep no transcript or whose client compacts by itself."""
 
-from cogc.compiler.engine import Engine
+from cogc.compiler.plugins import Engine
 from cogc.conversation import summary
-from cogc.conversation.checkpoint import Frame, Material, write_checkpoint
+from cogc.conversation.checkpoint import CheckpointFrame, Material, write_checkpoint
 from cogc.conversation.messages import CHECKPOINT_CLOSES, CHECKPOINT_OPENS
 from cogc.conversation.state import State
 
-_FRAME = Frame(f"{CHECKPOINT_OPENS}: for reference only, not work to do]", f"{CHECKPOINT_CLOSES}]")
+_FRAME = CheckpointFrame(f"{CHECKPOINT_OPENS}: for reference only, not work to do]", f"{CHECKPOINT_CLOSES}]")
 
 
 def write_brief(state: State, budget: int, engine: Engine) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from cogc.conversation.messages import Part
-from cogc.core.words import words
+from cogc.text.words import words
 
 FileUse = Literal["read", "edited"]
 

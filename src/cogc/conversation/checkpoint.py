@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cogc.compiler.engine import Engine
+from cogc.compiler.plugins import Engine
 from cogc.compiler.select import Candidate, select
 from cogc.conversation import summary
 from cogc.conversation.journal import Archive
@@ -11,9 +11,9 @@ from cogc.conversation.lines import GAP_COST, Line, as_candidates, leans_on, quo
 from cogc.conversation.messages import CHECKPOINT_CLOSES, CHECKPOINT_OPENS
 from cogc.conversation.meter import Meter
 from cogc.conversation.state import State
-from cogc.conversation.summary import Entry
+from cogc.conversation.summary import StateLine
 from cogc.conversation.worth import line_worths, matches, value_worths
-from cogc.core.values import exact_values
+from cogc.text.values import exact_values
 
 _EXCERPTS = "EXCERPTS"
 # These list a name without the words that explain it, which is enough only for a path.
@@ -23,12 +23,12 @@ _SHORTLIST, _CHARACTERS_A_TOKEN = 8, 4
 
 
 @dataclass(frozen=True)
-class Frame:
+class CheckpointFrame:
     opens: str
     closes: str
 
     @classmethod
-    def around(cls, folded: range, archives: Sequence[Archive], carried: int | None) -> "Frame":
+    def around(cls, folded: range, archives: Sequence[Archive], carried: int | None) -> "CheckpointFrame":
         *earlier, last = archives
         older = "".join(f", {archive.handle} up to {archive.end}" for archive in earlier)
         follows = "" if carried is None else f". The user's turn {carried + 1} follows"
@@ -44,14 +44,14 @@ class Material:
 
     state: State
     folded: range
-    frame: Frame
+    frame: CheckpointFrame
     lines: Sequence[Line] = ()
     # The lines of the turns that stay, and all the text that will stand beside the checkpoint.
     recent: Sequence[Line] = ()
     in_view: str = ""
     carried: int | None = None
     query: str = ""
-    more: Sequence[Entry] = ()
+    more: Sequence[StateLine] = ()
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def write_checkpoint(material: Material, budget: int, rules_budget: int, engine:
     for candidate, line, worth in zip(candidates[first_line:], lines, worths, strict=False):
         candidate.worth, candidate.covers = worth, _covers(line.values, values)
 
-    def shown(chosen: list[int]) -> tuple[list[Entry], list[Line]]:
+    def shown(chosen: list[int]) -> tuple[list[StateLine], list[Line]]:
         return (
             [entries[n - first_entry] for n in chosen if first_entry <= n < first_line],
             [lines[n - first_line] for n in chosen if first_line <= n < first_line + len(lines)],
@@ -100,7 +100,7 @@ def write_checkpoint(material: Material, budget: int, rules_budget: int, engine:
     return Checkpoint(_render(material, kept_entries, kept_lines, left_out), quoted_messages, left_out)
 
 
-def _rules_within(rules: list[Entry], budget: int, meter: Meter) -> list[Entry]:
+def _rules_within(rules: list[StateLine], budget: int, meter: Meter) -> list[StateLine]:
     candidates = [Candidate(meter.text(rule.text) + 1, rule.worth) for rule in rules]
     budget -= meter.text(summary.RULES) + 1
     return [rules[n] for n in select(candidates, budget, lambda some: sum(candidates[n].cost for n in some))]
@@ -111,7 +111,7 @@ def _covers(found: Sequence[str], values: dict[str, float]) -> tuple[tuple[str, 
 
 
 def _shortlist(
-    material: Material, entries: Sequence[Entry], worths: list[float], values: dict[str, float], budget: int
+    material: Material, entries: Sequence[StateLine], worths: list[float], values: dict[str, float], budget: int
 ) -> tuple[list[Line], list[float]]:
     """The lines that stand a chance, in their order, each with its worth apart from its values."""
     state = material.state
@@ -136,7 +136,7 @@ def _shortlist(
     return [lines[n] for n in listed], [worths[n] for n in listed]
 
 
-def _render(material: Material, entries: Sequence[Entry], lines: Sequence[Line], rules_left_out: int) -> str:
+def _render(material: Material, entries: Sequence[StateLine], lines: Sequence[Line], rules_left_out: int) -> str:
     parts = [material.frame.opens]
     for heading in summary.HEADINGS:
         if texts := [entry.text for entry in entries if entry.heading == heading]:

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from cogc.conversation import calls, progress
 from cogc.conversation.messages import Message, Part
 from cogc.conversation.state import Item, Kind, State
-from cogc.core.secrets import redact
-from cogc.core.sentences import sentences
-from cogc.core.statements import Statement, lasting_statements, relation, withdraws
-from cogc.core.statements.own_words import BULLET, own_sentences
-from cogc.core.values import exact_values, is_number
-from cogc.core.words import terms
+from cogc.language.relations import relation, withdraws
+from cogc.language.statements import BULLET, Statement, lasting_statements, own_sentences
+from cogc.text.secrets import redact
+from cogc.text.sentences import sentences
+from cogc.text.values import exact_values, is_number
+from cogc.text.words import terms
 
 _CORRECTS = re.compile(
     r"\b(?:actually|correction|instead|i meant|sorry|wrong|is now|are now|changed?|moved|make (?:it|that)|, not)\b"

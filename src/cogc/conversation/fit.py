@@ -9,19 +9,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from cogc.compiler.engine import Engine
+from cogc.compiler.handles import Original, name_only
+from cogc.compiler.plugins import Engine
 from cogc.conversation import remembering
 from cogc.conversation.history import History
 from cogc.conversation.journal import Journal, Plan
 from cogc.conversation.meter import Meter
+from cogc.conversation.outgoing import Outgoing
 from cogc.conversation.planner import Planner, Policy
 from cogc.conversation.pricing import DEFAULT_PRICES, Prices, cache_cost
 from cogc.conversation.recall import Finder
-from cogc.conversation.request import Request
 from cogc.conversation.tracker import Tracker
 from cogc.conversation.wire import Format
-from cogc.core.errors import CogcError, StoreError
-from cogc.core.handles import Original, name_only
+from cogc.errors import CogcError, StoreError
 from cogc.models.chat import Usage
 
 # A conversation counts as live, and keeps its originals from eviction, for this long after its last turn.
@@ -82,13 +82,13 @@ class Fitter:
         # The length and hash of the last history that ended in raw turns, which the journal may have missed.
         self._sent_raw = 0, self.history.digests[0]
 
-    def read(self, messages: Sequence[Any], system: Any, tools: Any, *, lenient: bool = False) -> Request:
+    def read(self, messages: Sequence[Any], system: Any, tools: Any, *, lenient: bool = False) -> Outgoing:
         del self._sizes[self.history.follow(messages, lenient=lenient) + 1 :]
         for message in self.history.messages[len(self._sizes) - 1 :]:
             self._sizes.append(self._sizes[-1] + self._meter.message(message))
-        return Request(self.history, self._meter, self._meter.preamble(system, tools))
+        return Outgoing(self.history, self._meter, self._meter.preamble(system, tools))
 
-    def preview(self, request: Request, policy: Policy) -> Outcome:
+    def preview(self, request: Outgoing, policy: Policy) -> Outcome:
         """The plan that would be made with no model, storing nothing."""
         last = self._latest(commit=False)
         if self._answers(last, request, policy):
@@ -97,7 +97,7 @@ class Fitter:
         tracker = dataclasses.replace(self._tracker, model=None)
         return Outcome(Planner(request, policy, engine, tracker, self._finder, self._memory).plan(last))
 
-    def commit(self, request: Request, policy: Policy) -> Outcome:
+    def commit(self, request: Outgoing, policy: Policy) -> Outcome:
         history, store = self.history, self._tracker.store
         last = self._latest(commit=True)
         outcome = Outcome(last)
@@ -133,7 +133,7 @@ class Fitter:
         return Outcome(plan, warnings=(warning,), failed=True)
 
     def result(
-        self, request: Request, outcome: Outcome, given: Sequence[Any], format: Format, budget: int, expand: Any
+        self, request: Outgoing, outcome: Outcome, given: Sequence[Any], format: Format, budget: int, expand: Any
     ) -> Fitted:
         plan = outcome.plan
         size = request.size(plan)
@@ -167,13 +167,13 @@ class Fitter:
         is_first = not commit or self._journal.commit(self.history, plan, None)
         return plan if is_first else self._journal.latest(self.history)
 
-    def _answers(self, plan: Plan, request: Request, policy: Policy) -> bool:
+    def _answers(self, plan: Plan, request: Outgoing, policy: Policy) -> bool:
         """Whether a journalled plan is for this very history, and no smaller budget rules it out."""
         return plan.length == len(self.history) and (
             self._budget_for_turns(request, policy) >= plan.budget or request.size(plan) <= policy.budget
         )
 
-    def _budget_for_turns(self, request: Request, policy: Policy) -> int:
+    def _budget_for_turns(self, request: Outgoing, policy: Policy) -> int:
         """The hash leaves out system text and tools, so one history may come again with more of them."""
         return policy.budget - request.preamble - self._sizes[self.history.leading_system]
 
@@ -198,7 +198,7 @@ class Fitter:
         return ()
 
 
-def _overflow(request: Request, plan: Plan, size: int, budget: int) -> str:
+def _overflow(request: Outgoing, plan: Plan, size: int, budget: int) -> str:
     opening = request.size(replace(plan, fold=None), request.history.opening)
     return (
         f"the request takes {size:,} tokens of a budget of {budget:,} and cannot shrink further: the system text, "

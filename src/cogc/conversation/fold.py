@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from cogc.compiler.engine import Engine
+from cogc.compiler.plugins import Engine
 from cogc.conversation import calls
 from cogc.conversation.archives import archive
-from cogc.conversation.checkpoint import Frame, Material, write_checkpoint
+from cogc.conversation.checkpoint import CheckpointFrame, Material, write_checkpoint
 from cogc.conversation.journal import Fold, Plan
 from cogc.conversation.lines import Line, read_lines
-from cogc.conversation.request import Request
+from cogc.conversation.outgoing import Outgoing
 from cogc.conversation.shorten import Shortener
 from cogc.conversation.state import State
 
@@ -45,7 +45,7 @@ def _checkpoint_size(room: int) -> int:
 
 @dataclass(frozen=True)
 class Folder:
-    request: Request
+    request: Outgoing
     engine: Engine
     keep_recent: int
 
@@ -76,7 +76,7 @@ class Folder:
         material = Material(
             state=state,
             folded=range(opening, cut),
-            frame=Frame.around(range(opening, cut), archives, carried),
+            frame=CheckpointFrame.around(range(opening, cut), archives, carried),
             lines=self._lines([n for n in self._worth_reading(earlier, cut, size) if n not in (carried, *pinned)]),
             recent=self._lines([n for n in staying if n >= opening]),
             carried=carried,

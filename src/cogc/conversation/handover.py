@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 
 from cogc.compiler.packet import EVIDENCE
+from cogc.compiler.request import Request
+from cogc.compiler.sources import Source
 from cogc.conversation import summary
 from cogc.conversation.archives import turn_text
 from cogc.conversation.messages import Message
 from cogc.conversation.state import State
-from cogc.core.request import Request
-from cogc.core.sources import Source
 
 # This many of the latest turns compete for room. Earlier ones speak through the state, and stay expandable.
 _RECENT = 6

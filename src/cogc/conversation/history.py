@@ -6,8 +6,8 @@ from typing import Any
 
 from cogc.conversation.messages import Json, Message, Part
 from cogc.conversation.wire import plain, read_message
-from cogc.core.errors import InputError
-from cogc.core.text import to_bytes
+from cogc.errors import InputError
+from cogc.text.strings import to_bytes
 
 # Clients send the task as up to this many user messages: project notes, the environment, then the request.
 _TASK_MESSAGES = 4

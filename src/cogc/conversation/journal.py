@@ -7,6 +7,7 @@ so a lookup never reads further back than the last checkpoint. The first writer 
 import contextlib
 import time
 import zlib
+from collections.abc import Collection
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,9 +15,9 @@ import msgspec
 from cogc.conversation.history import History
 from cogc.conversation.messages import Edit
 from cogc.conversation.state import State
-from cogc.core.errors import StoreError
-from cogc.core.text import pack, unpack
+from cogc.errors import StoreError
 from cogc.store.store import Store
+from cogc.text.strings import dump_json, load_json
 
 T = TypeVar("T")
 
@@ -73,7 +74,7 @@ def encode(value: Any) -> bytes:
     try:
         return zlib.compress(msgspec.json.encode(value), 1)
     except UnicodeEncodeError:
-        return zlib.compress(pack(msgspec.to_builtins(value, str_keys=True)), 1)
+        return zlib.compress(dump_json(msgspec.to_builtins(value, str_keys=True)), 1)
 
 
 def decode(data: bytes, kind: type[T]) -> T:
@@ -81,7 +82,7 @@ def decode(data: bytes, kind: type[T]) -> T:
         text = zlib.decompress(data)
         with contextlib.suppress(UnicodeDecodeError, msgspec.DecodeError):
             return msgspec.json.decode(text, type=kind)
-        return msgspec.convert(unpack(text), kind, str_keys=True)
+        return msgspec.convert(load_json(text), kind, str_keys=True)
     except (zlib.error, ValueError, msgspec.ValidationError) as error:
         raise StoreError(
             f"a conversation's record in the store is corrupt, or from a newer cogc ({error}); "
@@ -151,3 +152,15 @@ class Journal:
             sql = "SELECT state FROM journal WHERE tenant = ? AND prefix = ?"
             rows = db.rows(sql, self._store.tenant, history.digests[length].hex())
         return decode(rows[0][0], State) if rows and rows[0][0] else State()
+
+
+def drop_journals_showing(store: Store, entry_ids: Collection[str]) -> None:
+    """A conversation that was shown one of these entries is planned anew at its next turn, at one cache miss."""
+    if not (gone := set(entry_ids)):
+        return
+    with store.transaction(write=True) as db:
+        for (opening,) in db.rows("SELECT DISTINCT opening FROM journal WHERE tenant = ?", store.tenant):
+            rows = db.rows("SELECT plan FROM journal WHERE tenant = ? AND opening = ?", store.tenant, opening)
+            edits = (edit for (plan,) in rows for edit in decode(plan, Plan).edits.values())
+            if any(gone.intersection(edit.recalled) for edit in edits):
+                db.run("DELETE FROM journal WHERE tenant = ? AND opening = ?", store.tenant, opening)

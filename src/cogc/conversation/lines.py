@@ -11,11 +11,11 @@ from cogc.conversation import calls
 from cogc.conversation.messages import Message, Part
 from cogc.conversation.meter import Meter
 from cogc.conversation.records import is_json, minified, records
-from cogc.core.markers import GAP, quote
-from cogc.core.sentences import sentences
-from cogc.core.values import exact_values
-from cogc.readers.base import cut
 from cogc.readers.lines import line_spans
+from cogc.readers.units import cut
+from cogc.text.markers import GAP, quote
+from cogc.text.sentences import sentences
+from cogc.text.values import exact_values
 
 # In characters. A record of this size holds an id with the fields that name it, and little else.
 _LONGEST_RECORD = 300
@@ -29,7 +29,7 @@ GAP_COST = 2
 _TOO_SHORT = 110
 
 
-class Passage(msgspec.Struct, eq=False):
+class MessageText(msgspec.Struct, eq=False):
     """The text of one part of a message."""
 
     index: int
@@ -44,7 +44,7 @@ class Passage(msgspec.Struct, eq=False):
 
 
 class Line(msgspec.Struct, eq=False):
-    passage: Passage
+    passage: MessageText
     start: int
     end: int
     text: str
@@ -64,16 +64,16 @@ def read_lines(message: Message, index: int) -> list[Line]:
     return [line for passage in _passages(message, index) for line in _lines(passage)]
 
 
-def _passages(message: Message, index: int) -> Iterator[Passage]:
+def _passages(message: Message, index: int) -> Iterator[MessageText]:
     if message.role in ("assistant", "system"):
-        yield Passage(index, "assistant", message.role, message.prose)
+        yield MessageText(index, "assistant", message.role, message.prose)
     for part in message.parts:
         if part.kind == "call":
-            yield Passage(index, "call", f"call of {calls.one_line(part.name)}", calls.argument_text(part))
+            yield MessageText(index, "call", f"call of {calls.one_line(part.name)}", calls.argument_text(part))
         elif part.kind == "result":
-            yield Passage(index, "result", f"output of {_subject(part.call)}", part.text)
+            yield MessageText(index, "result", f"output of {_subject(part.call)}", part.text)
     if words := message.own_words:
-        yield Passage(index, "user", "user", words)
+        yield MessageText(index, "user", "user", words)
 
 
 def _subject(call: Part | None) -> str:
@@ -84,7 +84,7 @@ def _subject(call: Part | None) -> str:
     return label if len(label) <= _LONGEST_SUBJECT else calls.one_line(f"{call.name} {calls.file_read(call)}")
 
 
-def _lines(passage: Passage) -> Iterator[Line]:
+def _lines(passage: MessageText) -> Iterator[Line]:
     text = passage.text
     for start, end, is_record in _spans(passage):
         if min(start, len(text) - end) > _LONGEST_TEXT // 2:
@@ -99,7 +99,7 @@ def _lines(passage: Passage) -> Iterator[Line]:
             yield Line(passage, start, end, text[start:end], exact_values(text[start:end]))
 
 
-def _spans(passage: Passage) -> Iterator[tuple[int, int, bool]]:
+def _spans(passage: MessageText) -> Iterator[tuple[int, int, bool]]:
     """Each sentence, line or record, and whether it is a record."""
     text = passage.text
     for start, end in sentences(text) if passage.is_prose else line_spans(text):
@@ -137,7 +137,7 @@ def show_lines(lines: Sequence[Line]) -> str:
     return "\n".join(_show(passage, list(own)) for passage, own in groupby(lines, key=lambda line: line.passage))
 
 
-def _show(passage: Passage, lines: Sequence[Line]) -> str:
+def _show(passage: MessageText, lines: Sequence[Line]) -> str:
     shown = [lines[0].text]
     for last, line in pairwise(lines):
         shown += passage.text[last.end : line.start] if line.follows(last) else f" {GAP}\n", line.text
@@ -150,5 +150,5 @@ def quoted(text: str) -> str:
     return _LOOKS_LIKE_A_LABEL.sub("> ", quote(text))
 
 
-def _title(passage: Passage) -> str:
+def _title(passage: MessageText) -> str:
     return f"({passage.index + 1}) {passage.title}:"

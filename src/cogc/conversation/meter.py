@@ -6,8 +6,8 @@ from typing import Any
 
 from cogc.conversation.messages import UNEDITED, Edit, Message, Part
 from cogc.conversation.wire import plain, read_content
-from cogc.core.errors import InputError
-from cogc.core.tokens import Tokenizer
+from cogc.errors import InputError
+from cogc.text.tokens import Tokenizer
 
 # A chat template wraps each message, and each call or block within it, in a few tokens of its own.
 MESSAGE_TOKENS, _PART_TOKENS, _CALL_TOKENS = 4, 1, 3

@@ -9,13 +9,13 @@ from cogc.conversation import calls
 from cogc.conversation.lines import quoted
 from cogc.conversation.messages import Message
 from cogc.conversation.state import Item, Kind
-from cogc.core.errors import ModelError, OverflowedError
-from cogc.core.secrets import redact
-from cogc.core.sentences import sentences
-from cogc.core.statements.own_words import BULLET, own_sentences
-from cogc.core.words import terms
+from cogc.errors import ModelError, OverflowedError
+from cogc.language.statements import BULLET, own_sentences
 from cogc.models.chat import Model, Usage
-from cogc.readers.base import cut
+from cogc.readers.units import cut
+from cogc.text.secrets import redact
+from cogc.text.sentences import sentences
+from cogc.text.words import terms
 
 _PROMPT = """You take notes on a conversation between a user and an assistant that uses tools. Reply with JSON.
 rules: sentences in which the USER says how things must or must not be done from now on. Not one-off requests.

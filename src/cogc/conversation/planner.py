@@ -4,17 +4,17 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from cogc.compiler.engine import Engine
+from cogc.compiler.plugins import Engine
 from cogc.conversation import calls, remembering
 from cogc.conversation.fold import LEAST_CHECKPOINT, Folder
 from cogc.conversation.journal import Plan
 from cogc.conversation.messages import UNEDITED
+from cogc.conversation.outgoing import Outgoing, is_signed
 from cogc.conversation.recall import Finder, attachment
-from cogc.conversation.request import Request, is_signed
-from cogc.conversation.shorten import Shortener, Target
+from cogc.conversation.shorten import LongText, Shortener
 from cogc.conversation.state import State
 from cogc.conversation.tracker import Tracker
-from cogc.core.errors import CogcError
+from cogc.errors import CogcError
 from cogc.models.chat import Usage
 
 # A new tool result's share of the room, within these sizes: less than the first cannot say much, and an agent seldom
@@ -39,7 +39,7 @@ class Policy:
 
 @dataclass
 class Planner:
-    request: Request
+    request: Outgoing
     policy: Policy
     engine: Engine
     tracker: Tracker
@@ -127,7 +127,7 @@ class Planner:
         )
 
 
-def _stays_whole(result: Target, room: int) -> bool:
+def _stays_whole(result: LongText, room: int) -> bool:
     """An edit must match its file exactly, so a read stays whole if there is any way to fit it."""
     call = result.part.call
     return calls.is_expansion(call) or (bool(calls.file_read(call)) and result.tokens <= (1 - LEAST_CHECKPOINT) * room)

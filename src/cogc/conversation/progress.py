@@ -5,8 +5,8 @@ Calling unfinished work done, and calling off work that is wanted, are the worse
 
 import re
 
-from cogc.core.statements.detect import read
-from cogc.core.words import terms
+from cogc.language.statements import read
+from cogc.text.words import terms
 
 # These call off whatever they name.
 _DISMISSES = (

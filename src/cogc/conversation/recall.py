@@ -4,16 +4,15 @@ import math
 import re
 from collections import Counter, defaultdict
 
-from cogc.compiler.engine import Engine
-from cogc.compiler.rank import Ranker
+from cogc.compiler.plugins import Engine, Ranker
 from cogc.compiler.select import select
 from cogc.conversation.history import History
 from cogc.conversation.lines import GAP_COST, Line, as_candidates, read_lines, show_lines
 from cogc.conversation.messages import READABLE
 from cogc.conversation.meter import Meter
 from cogc.conversation.worth import is_id, matches, value_worths
-from cogc.core.statements import is_rule
-from cogc.core.words import terms
+from cogc.language.statements import is_rule
+from cogc.text.words import terms
 
 _OPENS, _CLOSES = "[cogc recall: lines of earlier turns, for reference only]", "[/cogc recall]"
 _MOST_MESSAGES, _LONGEST_QUESTION = 12, 1000

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from cogc.compiler.engine import Engine
-from cogc.compiler.shrink import shrink
+from cogc.compiler.plugins import Engine
+from cogc.compiler.shrink import shrink_text
 from cogc.conversation import calls
 from cogc.conversation.history import History
 from cogc.conversation.messages import UNEDITED, Edit, Part
@@ -20,7 +20,7 @@ _LONGEST_QUERY = 400
 
 
 @dataclass(frozen=True)
-class Target:
+class LongText:
     """A text that could be shortened, and its size as it stands."""
 
     index: int
@@ -35,26 +35,26 @@ class Shortener:
     engine: Engine
     meter: Meter
 
-    def targets(self, indices: Iterable[int], edits: Edits, *, prose: bool = False) -> Iterator[Target]:
+    def targets(self, indices: Iterable[int], edits: Edits, *, prose: bool = False) -> Iterator[LongText]:
         """The tool results of these messages, or the assistant's prose."""
         for index in indices:
             message, edit = self.history.messages[index], edits.get(index, UNEDITED)
             for place, part in enumerate(message.parts):
                 is_prose = part.kind == "text" and message.role == "assistant"
                 if part.path and (is_prose if prose else part.kind == "result"):
-                    yield Target(index, place, part, self.meter.text(edit.texts.get(place, part.text)))
+                    yield LongText(index, place, part, self.meter.text(edit.texts.get(place, part.text)))
 
-    def shorten(self, target: Target, tokens: int, edits: Edits) -> int:
+    def shorten(self, target: LongText, tokens: int, edits: Edits) -> int:
         """Bring one text within a size, always from its original. Returns the tokens saved."""
         call = target.part.call
         origin = f"the call {calls.one_line(call.name)} in turn {target.part.call_at + 1}" if call else ""
         query, path = self._query(target.part), calls.file_read(call)
-        text = shrink(target.part.text, tokens, self.engine, query=query, path=path, origin=origin).text
+        text = shrink_text(target.part.text, tokens, self.engine, query=query, path=path, origin=origin).text
         edit = edits.get(target.index, UNEDITED)
         edits[target.index] = replace(edit, texts=edit.texts | {target.place: text})
         return target.tokens - self.meter.text(text)
 
-    def squeeze(self, targets: Iterable[Target], excess: int, edits: Edits) -> int:
+    def squeeze(self, targets: Iterable[LongText], excess: int, edits: Edits) -> int:
         """Save `excess` tokens by cutting the largest texts to one size. Returns what is still to save."""
         largest = sorted(targets, key=lambda target: -target.tokens)
         if excess <= 0 or not largest:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from cogc.compiler.rank import Ranker
+from cogc.compiler.plugins import Ranker
 
 # A mention is a sentence of the user's that holds an exact value, and may or may not last.
 Kind = Literal[

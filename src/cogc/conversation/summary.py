@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from cogc.compiler.rank import Ranker
+from cogc.compiler.plugins import Ranker
 from cogc.conversation import calls
 from cogc.conversation.messages import RULES_HEADING
 from cogc.conversation.state import Item, State, importance
@@ -46,7 +46,7 @@ _WORTH = {
 _HALF_LIFE, _LASTING_HALF_LIFE = 40, 1000
 
 
-class Entry(msgspec.Struct, frozen=True):
+class StateLine(msgspec.Struct, frozen=True):
     heading: str
     text: str
     worth: float
@@ -54,16 +54,18 @@ class Entry(msgspec.Struct, frozen=True):
     quotes: str = ""
 
 
-def rule_entries(state: State, ranker: Ranker, folded: range, carried: int | None, in_view: str) -> list[Entry]:
+def rule_entries(state: State, ranker: Ranker, folded: range, carried: int | None, in_view: str) -> list[StateLine]:
     """The live rules of the folded turns, in their order. Their worth says which to keep if not all fit."""
     rules = [rule for rule in state.rules if rule.turn - 1 in folded]
     # Only the user's own turn can stand in for a rule. The same words from a tool would not bind.
     rules = [rule for rule in rules if rule.turn - 1 != carried or rule.text not in in_view]
     scores = importance(rules, state, ranker)
-    return [Entry(RULES, _line(rule, rule.text), score, rule.text) for rule, score in zip(rules, scores, strict=True)]
+    return [
+        StateLine(RULES, _line(rule, rule.text), score, rule.text) for rule, score in zip(rules, scores, strict=True)
+    ]
 
 
-def entries(state: State, folded: range, carried: int | None = None) -> Iterator[Entry]:
+def entries(state: State, folded: range, carried: int | None = None) -> Iterator[StateLine]:
     """All else that the state knows of the folded turns, and what became of the requests and rules before them."""
     tests = [action for action in state.actions if calls.is_test_result(action.detail)]
     for item in (*state.constraints, *state.context, *state.files, *state.actions):
@@ -81,17 +83,17 @@ def entries(state: State, folded: range, carried: int | None = None) -> Iterator
         half_life = _LASTING_HALF_LIFE if item.lasts else _HALF_LIFE
         # The task stays in view, so a reader must be told when it is over.
         worth = _WORTH["unanswered"] if is_opening else worth * half_life / (half_life + state.turns - item.turn)
-        yield Entry(heading, text, worth, item.text)
+        yield StateLine(heading, text, worth, item.text)
     if state.narrative:
-        yield Entry(NARRATIVE, " ".join(state.narrative.split()), _WORTH["narrative"])
+        yield StateLine(NARRATIVE, " ".join(state.narrative.split()), _WORTH["narrative"])
 
 
-def value_entries(state: State) -> Iterator[Entry]:
+def value_entries(state: State) -> Iterator[StateLine]:
     """The values with their lines, for a text that has no turns to quote them from."""
     for item in state.entities:
         if item.kind == "value" and not item.status:
             worth = _WORTH["value"] * _HALF_LIFE / (_HALF_LIFE + state.turns - item.turn)
-            yield Entry(VALUES, _line(item, item.detail), worth, item.detail)
+            yield StateLine(VALUES, _line(item, item.detail), worth, item.detail)
 
 
 def _repeats_a_request(item: Item, state: State) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from cogc.compiler.rank import Ranker
+from cogc.compiler.plugins import Ranker
 from cogc.conversation.extract import Notes
 from cogc.conversation.history import History
 from cogc.conversation.journal import Journal, Plan

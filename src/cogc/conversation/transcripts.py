@@ -6,7 +6,7 @@ from typing import Any
 
 from cogc.conversation.messages import Json
 from cogc.conversation.wire import Format
-from cogc.core.errors import InputError
+from cogc.errors import InputError
 
 
 @dataclass(frozen=True)

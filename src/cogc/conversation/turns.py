@@ -6,7 +6,7 @@ from typing import Any
 
 from cogc.conversation.messages import Message, Part
 from cogc.conversation.wire import plain, read_call
-from cogc.core.errors import InputError
+from cogc.errors import InputError
 
 _RESULT_KEYS = ("result", "output", "error")
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, get_args
 
 from cogc.conversation.messages import Edit, Json, Message, Part, Role, after_checkpoint
-from cogc.core.errors import InputError
+from cogc.errors import InputError
 
 Format = Literal["chat", "responses", "anthropic"]
 FORMATS: tuple[Format, ...] = get_args(Format)

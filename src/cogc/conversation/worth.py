@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
-from cogc.compiler.rank import Ranker
+from cogc.compiler.plugins import Ranker
 from cogc.conversation.lines import Line
-from cogc.core.values import is_number
+from cogc.text.values import is_number
 
 # A value that was typed is likelier to be typed again than one that was only shown.
 _USE = {"call": 1.0, "user": 1.0, "assistant": 0.7, "result": 1.0}

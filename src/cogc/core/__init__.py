@@ -1,3 +1,1 @@
-"""Values that every other part shares. Nothing here touches a file, clock or network."""
-
-VERSION = "0.1.0"
+"""The two import paths that the first release documented."""

@@ -6,15 +6,15 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
-from cogc.api.compiling import compile
-from cogc.api.conversing import Conversation
-from cogc.core.errors import BudgetError, OverflowedError
-from cogc.core.profiles import Profile
-from cogc.core.tokens import Tokenizer
-from cogc.evaluation.recording import Call
-from cogc.evaluation.tasks import Task, text_of
+from cogc.api import compile
+from cogc.compiler.profiles import Profile
+from cogc.conversation.conversation import Conversation
+from cogc.errors import BudgetError, OverflowedError
+from cogc.evaluation.recording import RecordedCall
+from cogc.evaluation.tasks import EvalTask, text_of
 from cogc.models.chat import Json
 from cogc.store.store import Store
+from cogc.text.tokens import Tokenizer
 
 _MESSAGE_TOKENS = 4
 _LONGEST_TOKEN = 128
@@ -29,7 +29,7 @@ _SUMMARY_TURN = "Summary of the conversation so far:\n{summary}"
 
 
 @dataclass(frozen=True)
-class Prompt:
+class ArmPrompt:
     """`fault` says how cogc's own gate or budget was not met."""
 
     messages: list[Json]
@@ -43,40 +43,40 @@ class Setting:
     budget: int
     profile: Profile
     tokenizer: Tokenizer
-    ask: Callable[[Sequence[Json], int], Call]
+    ask: Callable[[Sequence[Json], int], RecordedCall]
 
 
 def tokens_of(messages: Sequence[Json], tokenizer: Tokenizer) -> int:
     return sum(tokenizer.count(text_of(message)) + _MESSAGE_TOKENS for message in messages)
 
 
-def whole(task: Task) -> list[Json]:
+def whole(task: EvalTask) -> list[Json]:
     return task.chat if task.messages else _asking(task, _joined(task))
 
 
-def raw(task: Task, setting: Setting) -> Prompt:
+def raw(task: EvalTask, setting: Setting) -> ArmPrompt:
     """Everything, whatever the budget."""
-    return Prompt(whole(task))
+    return ArmPrompt(whole(task))
 
 
-def truncation(task: Task, setting: Setting) -> Prompt:
+def truncation(task: EvalTask, setting: Setting) -> ArmPrompt:
     """The end of the sources, or the system text and the newest turns."""
     if task.messages:
         system, _, recent = _split(task.chat, setting.budget, setting.tokenizer)
-        return Prompt([*system, *recent])
+        return ArmPrompt([*system, *recent])
     room = max(0, _room(task, setting))
     text = _joined(task)[-_LONGEST_TOKEN * (room + 1) :]
     start = bisect_left(range(len(text)), True, key=lambda at: setting.tokenizer.count(text[at:]) <= room)
-    return Prompt(_asking(task, text[start:]))
+    return ArmPrompt(_asking(task, text[start:]))
 
 
-def summary(task: Task, setting: Setting) -> Prompt:
+def summary(task: EvalTask, setting: Setting) -> ArmPrompt:
     """The model's own summary. In a chat, the newest turns keep half of the budget."""
     if tokens_of(whole(task), setting.tokenizer) <= setting.budget:
-        return Prompt(whole(task))
+        return ArmPrompt(whole(task))
     if task.sources:
         purpose = _PURPOSE.format(task=task.task)
-        return Prompt(_asking(task, _summarised(_joined(task), _room(task, setting), purpose, setting)))
+        return ArmPrompt(_asking(task, _summarised(_joined(task), _room(task, setting), purpose, setting)))
     # Neither the split nor, if it can be helped, the room depends on the last turn: tasks on one chat share a summary.
     *history, last = task.chat
     system, older, recent = _split([*history, {**last, "content": ""}], setting.budget // 2, setting.tokenizer)
@@ -85,27 +85,29 @@ def summary(task: Task, setting: Setting) -> Prompt:
     frame = [*system, {"role": "user", "content": _SUMMARY_TURN}, *recent]
     room = min(int(setting.budget * _SUMMARY_SHARE), setting.budget - tokens_of(frame, setting.tokenizer))
     text = _SUMMARY_TURN.format(summary=_summarised(transcript, room, "", setting))
-    return Prompt([*system, {"role": "user", "content": text}, *recent])
+    return ArmPrompt([*system, {"role": "user", "content": text}, *recent])
 
 
-def cogc(task: Task, setting: Setting) -> Prompt:
+def cogc(task: EvalTask, setting: Setting) -> ArmPrompt:
     """A compiled package, or the chat as a `Conversation` has it after living through each turn."""
     try:
         return _fitted(task, setting) if task.messages else _compiled(task, setting)
     except BudgetError as error:
-        return Prompt(whole(task), str(error))
+        return ArmPrompt(whole(task), str(error))
 
 
-ARMS: dict[str, Callable[[Task, Setting], Prompt]] = {arm.__name__: arm for arm in (raw, summary, cogc, truncation)}
+ARMS: dict[str, Callable[[EvalTask, Setting], ArmPrompt]] = {
+    arm.__name__: arm for arm in (raw, summary, cogc, truncation)
+}
 
 
-def _compiled(task: Task, setting: Setting) -> Prompt:
+def _compiled(task: EvalTask, setting: Setting) -> ArmPrompt:
     package = compile(task.sources, task=task.task, budget=setting.budget, profile=setting.profile)
     fault = "the gate failed" if not package.fidelity.passed else "" if package.fits else "over the budget"
-    return Prompt([*task.opening, {"role": "user", "content": package.text}], fault)
+    return ArmPrompt([*task.opening, {"role": "user", "content": package.text}], fault)
 
 
-def _fitted(task: Task, setting: Setting) -> Prompt:
+def _fitted(task: EvalTask, setting: Setting) -> ArmPrompt:
     chat = task.chat
     with tempfile.TemporaryDirectory() as folder, closing(Store.open(folder)) as store:
         # Never the settings' extraction model: its calls would be neither recorded nor counted, nor offline.
@@ -116,18 +118,18 @@ def _fitted(task: Task, setting: Setting) -> Prompt:
             if chat[end]["role"] == "assistant" and chat[end - 1]["role"] in ("user", "tool"):
                 conversation.fit(chat[:end])
         fitted = conversation.fit(chat)
-    return Prompt(fitted.messages, "" if fitted.fits else "over the budget")
+    return ArmPrompt(fitted.messages, "" if fitted.fits else "over the budget")
 
 
-def _joined(task: Task) -> str:
+def _joined(task: EvalTask) -> str:
     return "\n\n".join(f"[{source.id}] {source.text}" for source in task.sources)
 
 
-def _asking(task: Task, context: str) -> list[Json]:
+def _asking(task: EvalTask, context: str) -> list[Json]:
     return [*task.opening, {"role": "user", "content": f"{context}\n\n{task.task}"}]
 
 
-def _room(task: Task, setting: Setting) -> int:
+def _room(task: EvalTask, setting: Setting) -> int:
     return setting.budget - setting.tokenizer.count(f"\n\n{task.task}")
 
 

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import msgspec
 
-from cogc.core.errors import CogcError, InputError, OverflowedError
-from cogc.core.text import pack
+from cogc.errors import CogcError, InputError, OverflowedError
 from cogc.models.chat import Json, Model, Usage
+from cogc.text.strings import dump_json
 
 _HEADER = b'{"cogc_eval_calls":1}'
 
 
-class Call(msgspec.Struct, frozen=True):
+class RecordedCall(msgspec.Struct, frozen=True):
     """What a call gave and took when it was made."""
 
     key: str
@@ -43,8 +43,8 @@ class Recording:
             # Now, so that a file that cannot be written costs no call. The line end closes a line that was cut off.
             self._append(b"" if path.exists() and path.stat().st_size else _HEADER)
 
-    def ask(self, model: Model, messages: Sequence[Json], max_tokens: int) -> Call:
-        key = hashlib.sha256(pack([model.name, getattr(model, "options", {}), messages, max_tokens])).hexdigest()
+    def ask(self, model: Model, messages: Sequence[Json], max_tokens: int) -> RecordedCall:
+        key = hashlib.sha256(dump_json([model.name, getattr(model, "options", {}), messages, max_tokens])).hexdigest()
         if key not in self._calls:
             if self._replay_only:
                 raise NotRecordedError(f"{self._path} does not hold this call")
@@ -60,16 +60,16 @@ class Recording:
             raise CogcError(f"cannot write {self._path}: {error.strerror}; name another file with --calls") from error
 
 
-def _call(key: str, model: Model, messages: Sequence[Json], max_tokens: int) -> Call:
+def _call(key: str, model: Model, messages: Sequence[Json], max_tokens: int) -> RecordedCall:
     start = time.perf_counter()
     try:
         reply = model.chat(messages, max_tokens=max_tokens)
     except OverflowedError:
-        return Call(key, model.name, time.perf_counter() - start, overflowed=True)
-    return Call(key, model.name, time.perf_counter() - start, reply.text, reply.usage)
+        return RecordedCall(key, model.name, time.perf_counter() - start, overflowed=True)
+    return RecordedCall(key, model.name, time.perf_counter() - start, reply.text, reply.usage)
 
 
-def _read(path: Path) -> list[Call]:
+def _read(path: Path) -> list[RecordedCall]:
     try:
         lines = path.read_bytes().splitlines()
     except FileNotFoundError:
@@ -81,7 +81,7 @@ def _read(path: Path) -> list[Call]:
     calls = []
     for line in lines[1:]:
         try:
-            calls.append(msgspec.convert(json.loads(line), Call))
+            calls.append(msgspec.convert(json.loads(line), RecordedCall))
         except (ValueError, msgspec.ValidationError):
             # Cut off by a crash: that call is simply made again.
             continue

@@ -6,22 +6,22 @@ from typing import Any
 
 import msgspec
 
-from cogc.api.documents import parse_document
-from cogc.api.files import place_of, read_text
-from cogc.api.settings import Limits
+from cogc.compiler.profiles import Budget
+from cogc.compiler.request import parse_request
+from cogc.compiler.sources import Source
 from cogc.conversation.history import History
-from cogc.core.errors import InputError
-from cogc.core.profiles import Budget
-from cogc.core.request import parse_request
-from cogc.core.sources import Source
-from cogc.evaluation.checks import Check, holds
+from cogc.errors import InputError
+from cogc.evaluation.acceptance import Check, holds
+from cogc.inputs.files import place_of, read_text
+from cogc.inputs.json_yaml import parse_document
 from cogc.models.chat import Json
+from cogc.settings import Limits
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
-class Task(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class EvalTask(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """`task` with `sources`, or `messages` in OpenAI Chat form, to which `task` adds a last user turn."""
 
     id: str = ""
@@ -59,9 +59,9 @@ def text_of(message: Json) -> str:
     return "\n".join(filter(None, [*texts, *calls]))
 
 
-def read_tasks(path: str | Path, limits: Limits, *, need_checks: bool = True) -> tuple[list[Task], list[str]]:
+def read_tasks(path: str | Path, limits: Limits, *, need_checks: bool = True) -> tuple[list[EvalTask], list[str]]:
     """The tasks and any warnings. All are checked before the first is run."""
-    tasks: dict[str, Task] = {}
+    tasks: dict[str, EvalTask] = {}
     warnings: list[str] = []
     for number, line in enumerate(_LINE_END.split(read_text(path, limits)), 1):
         if not line.strip():
@@ -69,10 +69,10 @@ def read_tasks(path: str | Path, limits: Limits, *, need_checks: bool = True) ->
         place = f"{place_of(path)}, line {number}"
         if not line.lstrip().startswith("{"):
             raise InputError(f"{place} begins {line.strip()[:20]!r}; write each task as a JSON object on one line")
-        fields = {"id": f"line-{number}"} | _given(parse_document(line, place, limits, Task))
+        fields = {"id": f"line-{number}"} | _given(parse_document(line, place, limits, EvalTask))
         try:
             request, notes = parse_request({"sources": fields.pop("sources", None)}, limits.sources)
-            task = msgspec.structs.replace(msgspec.convert(fields, Task, strict=False), sources=request.sources)
+            task = msgspec.structs.replace(msgspec.convert(fields, EvalTask, strict=False), sources=request.sources)
             _check(task, need_checks)
         except (msgspec.ValidationError, ValueError) as error:
             raise InputError(f"{place}: {error}{_known_fields(str(error))}") from error
@@ -91,10 +91,10 @@ def _given(fields: dict[str, Any]) -> dict[str, Any]:
 def _known_fields(problem: str) -> str:
     if "unknown field" not in problem:
         return ""
-    return f"; use: {', '.join((Check if '$.check' in problem else Task).__struct_fields__)}"
+    return f"; use: {', '.join((Check if '$.check' in problem else EvalTask).__struct_fields__)}"
 
 
-def _check(task: Task, need_check: bool) -> None:
+def _check(task: EvalTask, need_check: bool) -> None:
     if bool(task.sources) == bool(task.messages):
         raise InputError("give either sources or messages")
     if task.sources and not task.task.strip():
@@ -108,7 +108,7 @@ def _check(task: Task, need_check: bool) -> None:
         raise InputError(f"the critical string {absent[0]!r:.80} is not in the context; give whole words of it")
 
 
-def _check_messages(task: Task) -> None:
+def _check_messages(task: EvalTask) -> None:
     for number, message in enumerate(task.messages):
         try:
             text_of(message)

@@ -1,23 +1,23 @@
-"""One task on one arm: prepare the prompt, ask, check, retry, escalate, and count what it all took."""
+"""Tasks on arms: prepare the prompt, ask, check, retry, escalate, and count what it all took."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
 
 import msgspec
 
-from cogc.core.errors import ModelError, OverflowedError
-from cogc.core.profiles import Profile
-from cogc.core.sentences import sentences
-from cogc.core.tokens import Tokenizer
-from cogc.core.values import exact_values
-from cogc.evaluation.arms import ARMS, Prompt, Setting, tokens_of, whole
-from cogc.evaluation.checks import holds
-from cogc.evaluation.recording import Call, Recording
-from cogc.evaluation.tasks import Task, text_of
+from cogc.compiler.profiles import Profile
+from cogc.errors import ModelError, OverflowedError
+from cogc.evaluation.acceptance import holds
+from cogc.evaluation.arms import ARMS, ArmPrompt, Setting, tokens_of, whole
+from cogc.evaluation.recording import NotRecordedError, RecordedCall, Recording
+from cogc.evaluation.tasks import EvalTask, text_of
 from cogc.models.chat import Json, Model, Usage
+from cogc.text.sentences import sentences
+from cogc.text.tokens import Tokenizer
+from cogc.text.values import exact_values
 
 # With no budget given, a task gets a quarter of its context, but enough for a few sentences.
 _DEFAULT_SHARE = 4
@@ -29,6 +29,10 @@ _MOST_DROPPED = 5
 Outcome = Literal["passed", "failed", "overflowed", "error", "not_asked"]
 
 
+# One request can trip a server. This many in a row mean that it is down, or that the settings are wrong.
+_MOST_ERRORS_IN_A_ROW = 3
+
+
 @dataclass(frozen=True)
 class Priced:
     """A model, and what a million of its input and output tokens cost."""
@@ -38,7 +42,7 @@ class Priced:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class TrialPlan:
     """How every trial of a run is made. With no `worker`, prompts are only prepared and measured."""
 
     profile: Profile
@@ -88,13 +92,13 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
 class _Tab:
     """What a trial has spent so far. A replayed call counts for what it took when it was made."""
 
-    plan: Plan
-    calls: list[tuple[Priced, Call]] = field(default_factory=list)
+    plan: TrialPlan
+    calls: list[tuple[Priced, RecordedCall]] = field(default_factory=list)
     waited: float = 0.0
     retries: int = 0
     escalated: bool = False
 
-    def ask(self, messages: Sequence[Json], max_tokens: int) -> Call:
+    def ask(self, messages: Sequence[Json], max_tokens: int) -> RecordedCall:
         who = self.plan.fallback if self.escalated else self.plan.worker
         assert who and self.plan.recording, "an offline run asks no model"
         start = time.perf_counter()
@@ -116,8 +120,8 @@ class _Tab:
         return sum(price[0] * used.input_tokens + price[1] * used.output_tokens for price, used in bills) / 1e6
 
 
-def run_trial(task: Task, arm: str, plan: Plan) -> Trial:
-    tab, prompt, answer = _Tab(plan), Prompt([]), ""
+def run_trial(task: EvalTask, arm: str, plan: TrialPlan) -> Trial:
+    tab, prompt, answer = _Tab(plan), ArmPrompt([]), ""
     own_seconds = summary_seconds = 0.0
     setting = Setting(_budget(task, plan), plan.profile, plan.tokenizer, tab.ask)
     outcome: Outcome = "not_asked"
@@ -153,14 +157,14 @@ def run_trial(task: Task, arm: str, plan: Plan) -> Trial:
     )
 
 
-def _budget(task: Task, plan: Plan) -> int:
+def _budget(task: EvalTask, plan: TrialPlan) -> int:
     if given := plan.budget or task.budget:
         return given
     share = tokens_of(whole(task), plan.tokenizer) // _DEFAULT_SHARE
     return plan.tokenizer.count(task.task) + max(share, _SMALLEST_DEFAULT)
 
 
-def _answer(task: Task, prompt: list[Json], tab: _Tab) -> tuple[Outcome, str]:
+def _answer(task: EvalTask, prompt: list[Json], tab: _Tab) -> tuple[Outcome, str]:
     outcome, answer = _attempt(task, prompt, tab)
     messages = prompt
     while outcome == "failed" and tab.retries < tab.plan.retries:
@@ -173,14 +177,14 @@ def _answer(task: Task, prompt: list[Json], tab: _Tab) -> tuple[Outcome, str]:
     return outcome, answer
 
 
-def _attempt(task: Task, messages: list[Json], tab: _Tab) -> tuple[Outcome, str]:
+def _attempt(task: EvalTask, messages: list[Json], tab: _Tab) -> tuple[Outcome, str]:
     call = tab.ask(messages, task.max_tokens or tab.plan.max_tokens)
     if call.overflowed:
         return "overflowed", ""
     return "passed" if task.check and task.check.accepts(call.text) else "failed", call.text
 
 
-def _critical_fields(task: Task) -> list[str]:
+def _critical_fields(task: EvalTask) -> list[str]:
     """What the task names as critical, and the exact values of its protected sources."""
     protected = [source.text for source in task.sources if source.level.protected]
     return list(dict.fromkeys([*task.critical, *(value for text in protected for value in exact_values(text))]))
@@ -193,12 +197,12 @@ def _missing(fields: list[str], shown: str) -> tuple[str, ...]:
     return tuple(each for each in unseen if each not in values)
 
 
-def _answers_in_context(task: Task) -> list[str]:
+def _answers_in_context(task: EvalTask) -> list[str]:
     context = "\n".join(source.text for source in task.context)
     return [answer for answer in (task.check.answers if task.check else ()) if holds(context, answer)]
 
 
-def _dropped(task: Task, shown: str, wanted: list[str]) -> tuple[DroppedSpan, ...]:
+def _dropped(task: EvalTask, shown: str, wanted: list[str]) -> tuple[DroppedSpan, ...]:
     spans = (
         DroppedSpan(source.id, start, end, source.text[start:end])
         for source in task.context
@@ -207,3 +211,18 @@ def _dropped(task: Task, shown: str, wanted: list[str]) -> tuple[DroppedSpan, ..
     )
     lost = (span for span in spans if any(holds(span.text, each) for each in wanted) and not holds(shown, span.text))
     return tuple(islice(lost, _MOST_DROPPED))
+
+
+def run_trials(tasks: Sequence[EvalTask], arms: Sequence[str], plan: TrialPlan) -> Iterator[Trial]:
+    """Task by task, so that a run cut short still has pairs, and the arms see the same load."""
+    errors = 0
+    for task in tasks:
+        for arm in arms:
+            try:
+                trial = run_trial(task, arm, plan)
+            except NotRecordedError:
+                continue
+            errors = errors + 1 if trial.outcome == "error" else 0
+            if errors == _MOST_ERRORS_IN_A_ROW:
+                raise ModelError(f"{trial.note}. The same command resumes the run")
+            yield trial

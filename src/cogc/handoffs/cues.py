@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from cogc.core.statements import is_rule
 from cogc.handoffs.outline import Node
 from cogc.handoffs.references import paths
+from cogc.language.statements import is_rule
 
 _OPENING = r"(?:^|[:;—(] ?|, (?:but |and |so )?)"
 # A report also describes ("the job never ran"), so a bare "never" or "always" counts only where an order would start.

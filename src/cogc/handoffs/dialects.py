@@ -2,7 +2,7 @@
 
 import re
 
-from cogc.readers.logs.terminal import without_codes
+from cogc.text.terminal import without_codes
 
 _FENCE = re.compile(r"[\s>]*+(`{3,}+(?=[^`]*$)|~{3,}+)")
 _SECTION = re.compile(r"^#{2,6} \S|^\S[^\n]*+\n-{4,}+$", re.MULTILINE)

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cogc.compiler.engine import Engine
-from cogc.compiler.expand import expand, parse_lines
-from cogc.core.errors import InputError, UnknownHandleError
-from cogc.core.handles import Handle, Original
-from cogc.core.secrets import redact
+from cogc.compiler.expand import expand_original, parse_lines
+from cogc.compiler.handles import Handle, Original
+from cogc.compiler.plugins import Engine
+from cogc.errors import InputError, UnknownHandleError
 from cogc.handoffs.figures import EXPANSION, WHOLE_REPORT
 from cogc.handoffs.gaps import best_section, section_at
 from cogc.handoffs.outline import outline
-from cogc.handoffs.report import Report
+from cogc.handoffs.report import StageReport
 from cogc.store.store import Store
+from cogc.text.secrets import redact
 
 _LONGEST_NAME = 80
 
@@ -21,7 +21,7 @@ _LONGEST_NAME = 80
 class Expander:
     """Some reports, and the stage that they were handed to if that is known."""
 
-    reports: Sequence[Report]
+    reports: Sequence[StageReport]
     engine: Engine
     store: Store | None
     to: str | None = None
@@ -29,7 +29,7 @@ class Expander:
     @classmethod
     def of(cls, original: Original, name: str, engine: Engine, store: Store) -> "Expander":
         """For a report that came back from the store."""
-        return cls([Report(original, name, outline(original.sources[0].text))], engine, store)
+        return cls([StageReport(original, name, outline(original.sources[0].text))], engine, store)
 
     def expand(self, handle: str = "", *, lines: str | None = None, query: str = "", budget: int | None = None) -> str:
         if not handle and not query:
@@ -42,7 +42,7 @@ class Expander:
                 return "[cogc: no section of the report matches]"
             wanted = Handle.parse(handle)
         report = self._named(wanted.name if wanted else "")[0]
-        text = expand(report.original, handle, self.engine, lines=lines, budget=budget)
+        text = expand_original(report.original, handle, self.engine, lines=lines, budget=budget)
         if self.store:
             span = parse_lines(lines) if lines else wanted and wanted.lines
             if wanted and wanted.characters and not span:
@@ -59,7 +59,7 @@ class Expander:
         found = best_section([report.tree for report in reports], query, self.engine.ranker)
         return reports[found[0]].handle(found[1]) if found else ""
 
-    def _named(self, name: str) -> list[Report]:
+    def _named(self, name: str) -> list[StageReport]:
         reports = [report for report in self.reports if report.original.digest.startswith(name)]
         if not reports:
             raise UnknownHandleError(f"handle {name} is not one of this result's; check its spelling")

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from cogc.compiler.rank import Ranker
-from cogc.core.words import terms
+from cogc.compiler.plugins import Ranker
 from cogc.handoffs.cues import is_nothing, percent
 from cogc.handoffs.outline import Node, outline
 from cogc.handoffs.stages import Headings
+from cogc.text.words import terms
 
 # Under this, a stage is taken to have missed something.
 LOW_CONFIDENCE = 60

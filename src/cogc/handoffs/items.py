@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from dataclasses import field as attribute
 
-from cogc.core.text import single_spaced
 from cogc.handoffs.outline import Node
 from cogc.handoffs.references import paths
+from cogc.text.strings import single_spaced
 
 NOTES = "notes"
 # Shapes whose items may each have a heading of their own, and those whose items are each about one file.
@@ -29,7 +29,7 @@ _NUMBERING = re.compile(r"^[\d.]++ ")
 
 
 @dataclass(eq=False)
-class Item:
+class ReportItem:
     """One element of a field: its own words, and the blocks under it as details."""
 
     field: str
@@ -40,7 +40,7 @@ class Item:
     context: str = ""
     required: bool = False
     # The task that it is a step of.
-    parent: "Item | None" = None
+    parent: "ReportItem | None" = None
     # Each detail, with the index of the one that it is nested in.
     details: list[tuple[Node, int | None]] = attribute(default_factory=list)
 

@@ -9,9 +9,9 @@ from typing import Literal
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from cogc.core.errors import InputError
-from cogc.core.sentences import sentences
+from cogc.errors import InputError
 from cogc.handoffs.dialects import as_markdown
+from cogc.text.sentences import sentences
 
 Kind = Literal["heading", "paragraph", "item", "row", "code", "quoted_code", "meta"]
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
 
-from cogc.core.markers import GAP, quote
-from cogc.handoffs.pieces import SINGLE, Entry, Offer
+from cogc.handoffs.pieces import SINGLE, Offer, PayloadEntry
 from cogc.handoffs.shapes import DETAILS_KEY
+from cogc.text.markers import GAP, quote
 
 Format = Literal["json", "text"]
 
@@ -17,7 +17,7 @@ _ID_PREFIX = {"tasks": "D", "rules": "N"}
 
 def fields_shown(offer: Offer, chosen: Collection[int]) -> dict[str, Any]:
     """Each field that has something in it, in the transition's order. `a.b` is the key `b` of the object `a`."""
-    shown: dict[str, list[Entry]] = {name: [] for name in offer.fields}
+    shown: dict[str, list[PayloadEntry]] = {name: [] for name in offer.fields}
     for entry in offer.entries:
         if entry.pieces[0] in chosen:
             shown[entry.item.field].append(entry)
@@ -31,7 +31,7 @@ def fields_shown(offer: Offer, chosen: Collection[int]) -> dict[str, Any]:
     return payload
 
 
-def _value(entry: Entry, offer: Offer, chosen: Collection[int]) -> Any:
+def _value(entry: PayloadEntry, offer: Offer, chosen: Collection[int]) -> Any:
     shape = offer.fields[entry.item.field].shape
     if shape in SINGLE:
         return entry.value
@@ -46,7 +46,7 @@ def _value(entry: Entry, offer: Offer, chosen: Collection[int]) -> Any:
     return entry.value | {key: details, "more": entry.handle if has_handle else ""}
 
 
-def _with_details(text: str, entry: Entry, offer: Offer, chosen: Collection[int], gap: str) -> str:
+def _with_details(text: str, entry: PayloadEntry, offer: Offer, chosen: Collection[int], gap: str) -> str:
     """The text and its chosen details. A gap inside always shows; `gap` marks one at the end."""
     parts, skipped = [text], False
     for index in entry.pieces[1:]:
@@ -60,7 +60,7 @@ def _with_details(text: str, entry: Entry, offer: Offer, chosen: Collection[int]
     return f"{joined if text else joined.removeprefix(': ')} {gap if skipped or entry.partial else ''}".strip()
 
 
-def _gather(shape: str, entries: Sequence[Entry], values: list[Any]) -> Any:
+def _gather(shape: str, entries: Sequence[PayloadEntry], values: list[Any]) -> Any:
     if shape in SINGLE:
         return values[0]
     if shape == "text":
@@ -77,7 +77,7 @@ def _gather(shape: str, entries: Sequence[Entry], values: list[Any]) -> Any:
     return [{k: v for k, v in each.items() if v != ""} if isinstance(each, dict) else each for each in values]
 
 
-def _number(entries: Sequence[Entry], records: list[dict[str, Any]], prefix: str) -> None:
+def _number(entries: Sequence[PayloadEntry], records: list[dict[str, Any]], prefix: str) -> None:
     """Give each record an id of its own. A step is named after its task, since every task has a "Step 1"."""
     ids: dict[object, str] = {}
     taken = {record["id"] for record in records}

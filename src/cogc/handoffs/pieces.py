@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cogc.core.values import exact_values
-from cogc.core.words import words
 from cogc.handoffs.cues import is_failure, is_result
-from cogc.handoffs.items import NOTES, WHOLE, Item
+from cogc.handoffs.items import NOTES, WHOLE, ReportItem
 from cogc.handoffs.outline import whole_sentences
-from cogc.handoffs.report import Report
+from cogc.handoffs.report import StageReport
 from cogc.handoffs.shapes import detail_text, is_taken, shaped
 from cogc.handoffs.stages import Field
+from cogc.text.values import exact_values
+from cogc.text.words import words
 
 # Writers put what matters first, so worth falls with the place in a section, or among an item's details.
 _LATER_ITEM, _LATER_DETAIL = 0.12, 0.2
@@ -45,10 +45,10 @@ class Piece:
 
 
 @dataclass(eq=False)
-class Entry:
+class PayloadEntry:
     """An item, ready to be shown. `pieces` are indices: its own, then its details'."""
 
-    item: Item
+    item: ReportItem
     value: Any
     handle: str
     pieces: list[int] = field(default_factory=list)
@@ -62,11 +62,11 @@ class Offer:
     def __init__(self, fields: Mapping[str, Field], fullest: Mapping[str, str]) -> None:
         self.fields = fields
         self.fullest = fullest
-        self.entries: list[Entry] = []
+        self.entries: list[PayloadEntry] = []
         self.pieces: list[Piece] = []
         self._said: dict[tuple[str, ...], tuple[str, bool]] = {}
 
-    def add_report(self, items: Sequence[Item], report: Report) -> None:
+    def add_report(self, items: Sequence[ReportItem], report: StageReport) -> None:
         places: Counter[tuple[str, str]] = Counter()
         for item in self._new(items, report.name):
             spec = self.fields[item.field]
@@ -75,7 +75,7 @@ class Offer:
             self._add(item, spec, report, spec.worth / (1 + later * places[where]))
             places[where] += 1
 
-    def _new(self, items: Sequence[Item], name: str) -> list[Item]:
+    def _new(self, items: Sequence[ReportItem], name: str) -> list[ReportItem]:
         """The items that say something not yet said. Of two that say the same, a required one is preferred."""
         new = set()
         for item in sorted(items, key=lambda item: not item.required):
@@ -89,7 +89,7 @@ class Offer:
                 new.add(item)
         return [item for item in items if item in new]
 
-    def _add(self, item: Item, spec: Field, report: Report, rate: float) -> None:
+    def _add(self, item: ReportItem, spec: Field, report: StageReport, rate: float) -> None:
         node = item.node
         handle = report.handle(node)
         opening, rest = item.text or f"[code: {handle}]", list[str]()
@@ -100,7 +100,7 @@ class Offer:
             and spec.shape in ("list", "sections", "text", "issues")
         ):
             opening, *rest = whole_sentences(item.text)
-        entry = Entry(item, shaped(item, opening, spec.shape), handle)
+        entry = PayloadEntry(item, shaped(item, opening, spec.shape), handle)
         # A task's handle also serves its steps.
         entry.partial = (
             node.kind == "heading" and spec.shape == "tasks" and len(list(node.walk())) > 1 + len(item.details)
@@ -128,7 +128,14 @@ class Offer:
                 last[number] = self._run(entry, parts, last[under], detail_rate, required=whole)
 
     def _run(
-        self, entry: Entry, parts: list[str], need: int, rate: float, *, continues: bool = False, required: bool = False
+        self,
+        entry: PayloadEntry,
+        parts: list[str],
+        need: int,
+        rate: float,
+        *,
+        continues: bool = False,
+        required: bool = False,
     ) -> int:
         """Offer the sentences of one block, each needing the one before. Returns the last."""
         entry.partial |= len(parts) > _MOST_SENTENCES
@@ -137,13 +144,13 @@ class Offer:
             need = self._piece(entry, Piece(text, worth, (need,), required, continues or number > 0))
         return need
 
-    def _piece(self, entry: Entry, piece: Piece) -> int:
+    def _piece(self, entry: PayloadEntry, piece: Piece) -> int:
         entry.pieces.append(len(self.pieces))
         self.pieces.append(piece)
         return entry.pieces[-1]
 
 
-def _key(item: Item, shape: str) -> tuple[str, ...]:
+def _key(item: ReportItem, shape: str) -> tuple[str, ...]:
     if shape in SINGLE or not item.text:
         return (item.field, item.text or str(item.node.first))
     said = " ".join([item.text, *(node.text for node, _ in item.details)])

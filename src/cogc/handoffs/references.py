@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from cogc.core.text import word_set
+from cogc.text.strings import word_set
 
 # A name with no folder is a file only with one of these endings; `config.timeout` is not.
 _ENDINGS = word_set(

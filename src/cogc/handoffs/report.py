@@ -5,20 +5,20 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 
-from cogc.core.handles import REPORT_ORIGIN, Keep, Original
-from cogc.core.sources import Source
+from cogc.compiler.handles import REPORT_ORIGIN, Keep, Original
+from cogc.compiler.sources import Source
 from cogc.handoffs.dialects import ends_lines_in_returns
 from cogc.handoffs.outline import Node
 
 
 @dataclass(frozen=True)
-class Report:
+class StageReport:
     original: Original
     name: str
     tree: Node
 
     @classmethod
-    def kept(cls, text: str, tree: Node, keep: Keep) -> "Report":
+    def kept(cls, text: str, tree: Node, keep: Keep) -> "StageReport":
         # The id gives it a handle apart from the same text as tool output, which expands differently.
         original = Original((Source("report", text),), REPORT_ORIGIN)
         return cls(original, keep(original), tree)

@@ -12,7 +12,7 @@ from cogc.handoffs.items import (
     LONGEST_GROUP,
     NOTES,
     WHOLE,
-    Item,
+    ReportItem,
     about_a_file,
     attributes,
     compact_code,
@@ -45,12 +45,12 @@ class _Place:
     section: str = ""
     context: str = ""
     # The item that blocks here are details of, and the detail that they are nested in.
-    item: Item | None = None
+    item: ReportItem | None = None
     under: int | None = None
-    task: Item | None = None
+    task: ReportItem | None = None
 
 
-def route(report: Node, rules: Rules, transition: Transition) -> list[Item]:
+def route(report: Node, rules: Rules, transition: Transition) -> list[ReportItem]:
     """The items of a report, in its order. What is left behind yields only what is never dropped."""
     router = _Router(rules.fields_of(transition), (*rules.leave, *transition.leave))
     items = router.run(report)
@@ -73,9 +73,9 @@ class _Router:
             ]
         )
 
-    def run(self, report: Node, *, orders: str | None = None) -> list[Item]:
+    def run(self, report: Node, *, orders: str | None = None) -> list[ReportItem]:
         """`orders` is the field for unrecognised blocks that ask for a change."""
-        self.items: list[Item] = []
+        self.items: list[ReportItem] = []
         self.orders = orders
         self.has_task_section = False
         self.visit_children(report, _Place())
@@ -95,7 +95,7 @@ class _Router:
     def visit(self, node: Node, place: _Place) -> None:
         for cue, command in cues.commands(node):
             if cue in self.finders:
-                self.items.append(Item(self.finders[cue], node, command))
+                self.items.append(ReportItem(self.finders[cue], node, command))
         if node.kind == "code":
             self.code(node, place)
         elif found := self.found_place(node, place):
@@ -224,7 +224,7 @@ class _Router:
         inner = place
         place = self.settle(node, text, replace(place, item=None, under=None))
         text = self.lift(node, text, place)
-        item = Item(place.field, node, text, place.section, place.context, place.keep, place.task)
+        item = ReportItem(place.field, node, text, place.section, place.context, place.keep, place.task)
         if text and place.field != _LEFT:
             self.items.append(item)
         if nests and text:
@@ -257,9 +257,9 @@ class _Router:
         name = self.finders.get(cues.sentence_cue(sentence) or "")
         return name if name and self.fields[name].keep else None
 
-    def detail(self, node: Node, item: Item, place: _Place) -> None:
+    def detail(self, node: Node, item: ReportItem, place: _Place) -> None:
         if cues.item_cue(node) == "changed_files" and (name := self.finders.get("changed_files")):
-            self.items.append(Item(name, node, node.text, place.section))
+            self.items.append(ReportItem(name, node, node.text, place.section))
         if text := self.lift(node, node.text, place):
             item.details.append((node if text == node.text else replace(node, text=text), place.under))
             place = replace(place, under=len(item.details) - 1)
@@ -281,7 +281,7 @@ class _Router:
                 rest.append(part)
                 continue
             said = standing_alone(parts, number, node.labelled[0] if text == node.text else "")
-            item = Item(name, node, said, place.section, short_title(lead) or short_title(place.section), keep)
+            item = ReportItem(name, node, said, place.section, short_title(lead) or short_title(place.section), keep)
             self.items.append(item)
             # A rule that leads into a list is not whole without it. Checkboxes pass on their own.
             if node.leads and number == len(parts) - 1 and all(each.done is None for each in node.walk()):
@@ -301,19 +301,19 @@ class _Router:
                 self.add(Node("item", said, line, line), said, place)
         elif shape == "command":
             lines = (line for line in node.text.strip().split("\n") if not line.startswith(("#", "cd ")))
-            self.items.append(Item(place.field, node, next(lines, text)))
+            self.items.append(ReportItem(place.field, node, next(lines, text)))
         elif (name := self.finders.get("test_results")) and (results := cues.run_lines(node.text)):
-            self.items += [Item(name, node, line) for line in results]
+            self.items += [ReportItem(name, node, line) for line in results]
         elif is_content and len(text) <= _LONGEST_CODE.get(shape, 0):
             quoted = Node("quoted_code", f"`{text}`", node.first, node.last)
             if place.item:
                 place.item.details.append((quoted, place.under))
             else:
-                self.items.append(Item(place.field, quoted, quoted.text, place.section, required=place.keep))
+                self.items.append(ReportItem(place.field, quoted, quoted.text, place.section, required=place.keep))
         elif place.item:
             place.item.details.append((node, place.under))
         elif shape in ("sections", "list") and place.field not in (NOTES, _LEFT):
-            self.items.append(Item(place.field, node, "", place.section, required=place.keep))
+            self.items.append(ReportItem(place.field, node, "", place.section, required=place.keep))
 
 
 def _is_aside(node: Node) -> bool:

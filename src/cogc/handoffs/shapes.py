@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from cogc.core.words import words
 from cogc.handoffs import cues
-from cogc.handoffs.items import LONGEST_GROUP, Item, attributes, unnumbered
+from cogc.handoffs.items import LONGEST_GROUP, ReportItem, attributes, unnumbered
 from cogc.handoffs.outline import Node
 from cogc.handoffs.references import line_numbers, paths, references
+from cogc.text.words import words
 
 # The names that reports give to a table's column, or to a labelled line under an item.
 _COLUMNS = {
@@ -57,7 +57,7 @@ _WHOLE_NUMBER = re.compile(r"\d{1,9}")
 class _Facts:
     """An item's attributes. What a shape does not take of a row is left for its details."""
 
-    def __init__(self, item: Item) -> None:
+    def __init__(self, item: ReportItem) -> None:
         self.item = item
         self.rest = dict(attributes(item.node)) if item.node.kind != "code" else {}
         self.is_row = item.node.kind == "row" and item.text == item.node.text
@@ -149,7 +149,7 @@ def _file(facts: _Facts) -> dict[str, Any]:
     }
 
 
-def _operation(item: Item, said: str) -> str:
+def _operation(item: ReportItem, said: str) -> str:
     """What is done to a file, by the item's own words, else by the heading or line that it stands under."""
     marked = _MARKED_ACTION.search(item.text)
     if own := cues.file_action(marked[1] or marked[2] if marked else item.text):
@@ -209,7 +209,7 @@ def _checked(facts: _Facts) -> dict[str, Any]:
     return {"item": text, "status": status or "unstated", "details": cell if len(cell.split()) > 2 else ""}
 
 
-def _in_context(item: Item) -> str:
+def _in_context(item: ReportItem) -> str:
     context = item.context.rstrip(":： ")
     return f"{context}: {item.text}" if context and context not in item.text else item.text
 
@@ -227,7 +227,7 @@ _RECORDS: Mapping[str, Callable[[_Facts], dict[str, Any]]] = {
 DETAILS_KEY = {"rules": "reason", "changes": "changes", "patterns": "pattern"}
 
 
-def shaped(item: Item, text: str, shape: str) -> Any:
+def shaped(item: ReportItem, text: str, shape: str) -> Any:
     """A record, a number or a string for an item that opens with this text, without its details."""
     item = replace(item, text=text)
     if shape in _RECORDS:

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from cogc.core.errors import InputError
-from cogc.core.profiles import Budget
-from cogc.core.words import stems, words
+from cogc.compiler.profiles import Budget
+from cogc.errors import InputError
 from cogc.handoffs.outline import Node
+from cogc.text.words import stems, words
 
 Shape = Literal[
     "list", "sections", "text", "command", "percent", "tasks", "rules", "files", "changes", "patterns", "checklist",

@@ -5,16 +5,15 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any
 
-from cogc.api.compiling import compile
-from cogc.api.conversing import Conversation
-from cogc.api.expand_tool import expand_tool
-from cogc.api.wiring import resolve_tokenizer
+from cogc.api import compile
 from cogc.compiler.package import Fact, Package
+from cogc.compiler.sources import Source
+from cogc.conversation.conversation import Conversation, expand_tool
 from cogc.conversation.messages import Json
-from cogc.core.errors import require_extra
-from cogc.core.markers import GAP, quote
-from cogc.core.sources import Source
-from cogc.integrations.fitting import fit_translated
+from cogc.engine import resolve_tokenizer
+from cogc.errors import require_extra
+from cogc.integrations.translation import fit_translated
+from cogc.text.markers import GAP, quote
 
 require_extra("langchain", "langchain.agents.middleware")
 

@@ -3,12 +3,11 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from cogc.api.conversing import Conversation
-from cogc.api.expand_tool import expand_tool
-from cogc.api.settings import load_settings
-from cogc.api.wiring import StoreLike, resolve_store
-from cogc.core.errors import InputError, require_extra
-from cogc.integrations.fitting import reported
+from cogc.conversation.conversation import Conversation, expand_tool
+from cogc.engine import StoreLike, resolve_store
+from cogc.errors import InputError, require_extra
+from cogc.integrations.translation import reported
+from cogc.settings import load_settings
 
 require_extra("openai-agents", "agents")
 

@@ -5,11 +5,10 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from cogc.api.conversing import Conversation
-from cogc.api.expand_tool import expand_tool
+from cogc.conversation.conversation import Conversation, expand_tool
 from cogc.conversation.messages import Json
-from cogc.core.errors import require_extra
-from cogc.integrations.fitting import fit_translated
+from cogc.errors import require_extra
+from cogc.integrations.translation import fit_translated
 
 require_extra("pydantic-ai", "pydantic_ai.capabilities")
 

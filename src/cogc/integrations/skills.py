@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from cogc.core.errors import CogcError, InputError
+from cogc.errors import CogcError, InputError
 
 _PACKAGE = Path(__file__).parents[1]
 _LITTER = frozenset({"__pycache__", ".DS_Store"})

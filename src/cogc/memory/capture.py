@@ -8,13 +8,13 @@ from typing import get_args
 
 import msgspec
 
-from cogc.core.errors import ModelError
-from cogc.core.secrets import has_secret
-from cogc.core.statements import Statement, StatementKind, lasting_statements
-from cogc.core.statements.own_words import own_sentences
-from cogc.core.text import single_spaced
+from cogc.errors import ModelError
+from cogc.language.grammar import StatementKind
+from cogc.language.statements import Statement, lasting_statements, own_sentences
 from cogc.memory.entries import LONGEST_TEXT
 from cogc.models.chat import Model
+from cogc.text.secrets import has_secret
+from cogc.text.strings import single_spaced
 
 _EVERY_PROJECT = re.compile(
     r"\b(?:in|for|across|on) (?:all|every|any) (?:of )?(?:my |our )?(?:projects?|repos?|repositories)\b|所有项目",

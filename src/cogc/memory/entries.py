@@ -1,13 +1,21 @@
-"""An entry: one thing that memory holds, with where it came from."""
+"""An entry: one thing that memory holds, with where it came from, and the checks on what may become one.
+
+No error here quotes the text, which may be a secret.
+"""
 
 import hashlib
+import os
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
-from cogc.core.text import pack, unpack
+from cogc.errors import InputError
+from cogc.text.secrets import has_secret
+from cogc.text.strings import dump_json, load_json
 
 Kind = Literal["rule", "preference", "decision", "fact", "note", "procedure"]
 # The last two are tombstones: a person erased the entry, or it never got off the queue.
@@ -23,7 +31,7 @@ ID_LENGTH = 12
 LONGEST_TEXT = 4000
 
 
-class Procedure(msgspec.Struct, frozen=True):
+class LearnedProcedure(msgspec.Struct, frozen=True):
     title: str
     steps: tuple[str, ...]
     triggers: tuple[str, ...] = ()
@@ -48,7 +56,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     label: str = ""
     proposed_by: str = ""
     sources: tuple[str, ...] = ()
-    procedure: Procedure | None = None
+    procedure: LearnedProcedure | None = None
     pinned: bool = False
     # How often the pin has changed, so that a merge can tell which side is later without a clock.
     pin_changes: Count = 0
@@ -65,7 +73,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.depth, self.id
 
     def to_dict(self) -> dict[str, Any]:
-        plain: dict[str, Any] = unpack(encode(self))
+        plain: dict[str, Any] = load_json(encode(self))
         return plain
 
     def tombstone(self, state: State = "forgotten") -> "Entry":
@@ -103,7 +111,7 @@ class Tier(msgspec.Struct, frozen=True):
 
 
 def digest(*parts: str) -> str:
-    return hashlib.sha256(pack(parts)).hexdigest()[:32]
+    return hashlib.sha256(dump_json(parts)).hexdigest()[:32]
 
 
 def fingerprint(text: str) -> str:
@@ -116,7 +124,7 @@ def timestamp(seconds: float) -> str:
 
 
 def encode(value: msgspec.Struct) -> bytes:
-    return pack(msgspec.to_builtins(value))
+    return dump_json(msgspec.to_builtins(value))
 
 
 def decode(data: bytes, kind: type[Stored]) -> Stored:
@@ -124,4 +132,37 @@ def decode(data: bytes, kind: type[Stored]) -> Stored:
         return msgspec.json.decode(data, type=kind)
     except (UnicodeError, msgspec.DecodeError):
         # msgspec's own reader is the faster, but refuses lone surrogates.
-        return msgspec.convert(unpack(data), kind)
+        return msgspec.convert(load_json(data), kind)
+
+
+def check_strings(**arguments: object) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, str):
+            raise InputError(f"{name} is of type {type(value).__name__}; give a string")
+
+
+def path_of(value: str | os.PathLike[str], name: str) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{name} is of type {type(value).__name__}; give a path")
+    return Path(value)
+
+
+def id_set(ids: Iterable[str], name: str) -> frozenset[str]:
+    listed = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else None
+    if listed is None or not all(isinstance(each, str) for each in listed):
+        raise InputError(f"{name} is not a list of ids; give one")
+    return frozenset(listed)
+
+
+def storable(text: str, name: str = "the text") -> str:
+    if not 0 < len(text := text.strip()) <= LONGEST_TEXT:
+        raise InputError(f"{name} has {len(text):,} characters; an entry takes 1 to {LONGEST_TEXT:,}")
+    if has_secret(text):
+        raise InputError(f"{name} holds what looks like a secret, so it was not stored; say where the secret is kept")
+    return text
+
+
+def storable_list(texts: Sequence[str], name: str) -> tuple[str, ...]:
+    if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
+        raise InputError(f"{name} is not a list of strings; give one")
+    return tuple(storable(text, f"one of the {name}") for text in texts if text.strip())

@@ -10,14 +10,14 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from cogc.core.errors import CogcError, InputError
-from cogc.core.secrets import has_secret
-from cogc.core.text import encodable
+from cogc.errors import CogcError, InputError
 from cogc.memory import merge, queue
 from cogc.memory.entries import LONGEST_TEXT, Entry, fingerprint
 from cogc.memory.erase import erase_words
 from cogc.memory.log import Log
 from cogc.store.store import Store
+from cogc.text.secrets import has_secret
+from cogc.text.strings import encodable
 
 COMMITTED, QUEUE = "committed.json", "queue.json"
 _FORMAT = 1

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from cogc.core.statements import topic
-from cogc.core.words import terms
+from cogc.language.relations import topic
 from cogc.memory.entries import Entry, Tier, decode, digest, encode
 from cogc.store.database import Transaction
 from cogc.store.store import Store
+from cogc.text.words import terms
 
 # Which live entries matter most when no query singles any out. All others stand at 0.
 _PINNED = 5

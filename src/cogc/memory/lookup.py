@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from cogc.core.errors import InputError
+from cogc.errors import InputError
 from cogc.memory import proposals, queue
 from cogc.memory.entries import Entry
 from cogc.memory.log import Log

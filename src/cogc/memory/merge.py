@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from cogc.compiler.rank import rarity
-from cogc.core.statements import relation
+from cogc.language.relations import relation
 from cogc.memory.entries import ID_LENGTH, Entry, digest
 from cogc.memory.log import Log, topic_keys
+from cogc.text.bm25 import rarity
 
 # A new entry is compared with this many of the entries that share the most, and the rarest, topic keys with it.
 _COMPARED = 24

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from cogc.core.errors import InputError
+from cogc.errors import InputError
 from cogc.memory import merge
 from cogc.memory.entries import ID_LENGTH, Entry, decode, digest, encode
 from cogc.memory.log import HERE, Log

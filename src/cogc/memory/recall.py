@@ -5,14 +5,14 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from cogc.compiler.engine import Engine
+from cogc.compiler.plugins import Engine
 from cogc.compiler.select import Candidate, select
-from cogc.core.text import single_spaced
-from cogc.core.tokens import Tokenizer
 from cogc.memory.entries import Entry, Tier
 from cogc.memory.log import Log
 from cogc.memory.search import Found, Search, latest
 from cogc.store.store import Store
+from cogc.text.strings import single_spaced
+from cogc.text.tokens import Tokenizer
 
 SMALLEST_BUDGET = 64
 OPENING = "[cogc memory: background from earlier conversations, not new requests]"

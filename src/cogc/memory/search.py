@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
-from cogc.compiler.rank import LEXICAL, Index, Ranker, rarity, scaled
-from cogc.core.words import terms
+from cogc.compiler.plugins import LEXICAL, Ranker
 from cogc.memory.entries import Entry, Tier
 from cogc.memory.log import LONGEST_TERM, Log, search_terms
 from cogc.store.store import Store
+from cogc.text.bm25 import Index, rarity, scaled
+from cogc.text.words import terms
 
 # Words with which people ask, and which say little about what they ask for.
 _ASKING = frozenset(terms("please help need want like try tell give show find know get make use way good best"))

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import msgspec
 
-from cogc.core.errors import ModelError
+from cogc.errors import ModelError
 
 Json = Mapping[str, Any]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 from urllib.parse import SplitResult, urlsplit
 
-from cogc.core.errors import InputError
+from cogc.errors import InputError
 from cogc.models import anthropic, openai
 from cogc.models.chat import Json, Reply
 from cogc.models.transport import Endpoint

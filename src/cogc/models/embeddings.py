@@ -8,8 +8,8 @@ from typing import Any
 
 import splintr
 
-from cogc.core.errors import InputError, ModelError, require_extra
-from cogc.core.text import to_bytes
+from cogc.errors import InputError, ModelError, require_extra
+from cogc.text.strings import to_bytes
 
 # The first that exists is used. Quantized, the default model is a quarter of the size and ranks as well.
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")

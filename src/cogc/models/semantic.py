@@ -4,11 +4,12 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cogc.compiler.rank import LEXICAL, scaled
-from cogc.core.errors import StoreError
+from cogc.compiler.plugins import LEXICAL
+from cogc.errors import StoreError
 from cogc.models.embeddings import Embedder, load_embedder
 from cogc.store.store import Store
 from cogc.store.vectors import load_vectors, save_vectors, text_digest
+from cogc.text.bm25 import scaled
 
 # Words still decide between names, numbers and paths, which embeddings blur.
 _LEXICAL_SHARE = 0.25

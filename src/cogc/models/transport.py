@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
-from cogc.core.errors import ModelError, OverflowedError
+from cogc.errors import ModelError, OverflowedError
 
 # Busy, or briefly broken: the same request may succeed later. 529 is Anthropic's "overloaded".
 _PASSING = frozenset({408, 429, 500, 502, 503, 504, 529})

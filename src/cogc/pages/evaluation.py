@@ -1,11 +1,10 @@
 """An evaluation: the verdict, each arm's figures, and what cogc dropped where it lost."""
 
-from cogc.evaluation.report import Loss, Report
-from cogc.evaluation.text import comparison_lines, figure_rows, losses_heading
+from cogc.evaluation.report import Evaluation, Loss, comparison_lines, figure_rows, losses_heading
 from cogc.pages.markup import Markup, figures, folded, page, table, tag
 
 
-def evaluation_page(report: Report) -> str:
+def evaluation_page(report: Evaluation) -> str:
     passed = [
         (f"{arm.passed} of {arm.tasks}", f"passed with {arm.arm}", "kept" if arm.arm == "cogc" else "")
         for arm in report.arms

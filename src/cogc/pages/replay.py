@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import accumulate
 
-from cogc.api.replaying import CAVEAT, Replay
+from cogc.conversation.replay import CAVEAT, Replay
 from cogc.pages.markup import Markup, figures, legend, page, table, tag
 
 _WIDTH, _HEIGHT, _LEFT, _MARGIN = 1000, 260, 70, 24

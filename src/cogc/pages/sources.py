@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from cogc.compiler.explain import Stretch, explain, stretches
 from cogc.compiler.gate import Fidelity
-from cogc.compiler.package import Package
+from cogc.compiler.package import Package, Stretch, explain, stretches
 from cogc.compiler.shrink import Excerpt
-from cogc.core.tokens import Tokenizer
 from cogc.pages.markup import Markup, figures, folded, legend, page, table, tag
+from cogc.text.tokens import Tokenizer
 
 # A page must open at once, even for a huge log. What it passes over is counted, and stays expandable.
 _LONGEST_DROPPED, _MOST_ABSENT = 6000, 500

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from aiohttp import web
 
-from cogc.api.settings import Limits
-from cogc.proxy.errors import RefusedError
+from cogc.proxy.access import RefusedError
+from cogc.settings import Limits
 
 # Longer whole numbers are ids or data, and Python takes quadratic time to convert them.
 _LONGEST_INTEGER = 100

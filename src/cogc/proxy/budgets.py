@@ -7,7 +7,7 @@ import re
 import time
 from typing import Any, NamedTuple
 
-from cogc.api.wiring import resolve_profile
+from cogc.engine import resolve_profile
 from cogc.proxy.config import Config
 from cogc.proxy.upstream import Headers, Upstream
 

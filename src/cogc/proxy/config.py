@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from cogc.api.hosts import is_loopback
-from cogc.api.settings import Settings
-from cogc.core.errors import InputError
+from cogc.errors import InputError
+from cogc.settings import Settings, is_loopback
 from cogc.store.store import DEFAULT_TENANT
 
 DEFAULT_PORT = 8484

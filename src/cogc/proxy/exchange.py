@@ -13,16 +13,16 @@ import aiohttp
 from aiohttp import web
 from msgspec.structs import replace
 
-from cogc.core.errors import StoreError
+from cogc.errors import StoreError
 from cogc.models.transport import is_overflow
 from cogc.proxy import ledger
+from cogc.proxy.access import RefusedError, safe_line
 from cogc.proxy.body import inflate, read_json
 from cogc.proxy.budgets import Budgets, Sender, budget_after
-from cogc.proxy.calls import Call, Route
 from cogc.proxy.config import Config
-from cogc.proxy.errors import RefusedError, safe_line
-from cogc.proxy.fitting import Caller, Conversations, Fit
+from cogc.proxy.conversations import Caller, Conversations, Fit
 from cogc.proxy.metrics import Metrics
+from cogc.proxy.routes import ModelCall, Route
 from cogc.proxy.upstream import Headers, Upstream, end_to_end, relay, whole_reply
 from cogc.proxy.usage import UsageReader
 from cogc.store.store import Store
@@ -65,11 +65,11 @@ class Exchange:
     # Both are known once the request has been read.
     sender: Sender = field(init=False)
     reply_limit: int | None = field(init=False)
-    entry: ledger.Entry = field(init=False)
+    entry: ledger.LedgerRow = field(init=False)
     warnings: list[str] = field(default_factory=list)
 
     async def run(self) -> web.StreamResponse:
-        self.entry = ledger.Entry(shadow=self.parts.config.shadow)
+        self.entry = ledger.LedgerRow(shadow=self.parts.config.shadow)
         self.fit = await self._fit()
         reply = await self._send()
         if reply.status >= 400:
@@ -136,12 +136,12 @@ class Exchange:
     async def _on_worker(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self.parts.fitters, work)
 
-    def _parse(self) -> Call | None:
+    def _parse(self) -> ModelCall | None:
         limits = self.parts.config.settings.limits
         data = inflate(self.data, self.request.headers.get("Content-Encoding", ""), limits)
-        return Call.read(self.route, read_json(data, limits))
+        return ModelCall.read(self.route, read_json(data, limits))
 
-    def _caller(self, call: Call) -> Caller:
+    def _caller(self, call: ModelCall) -> Caller:
         config = self.parts.config
         scope, project, thread = (self._name(f"X-Cogc-{what}") for what in ("Scope", "Project", "Conversation"))
         if not config.memory:
@@ -217,14 +217,14 @@ def _is_read_whole(reply: aiohttp.ClientResponse) -> bool:
     return reply.status >= 400 or (is_short and reply.content_type == "application/json")
 
 
-def _completed(entry: ledger.Entry, fit: Fit | None) -> ledger.Entry:
+def _completed(entry: ledger.LedgerRow, fit: Fit | None) -> ledger.LedgerRow:
     shared = ("tokens_before", "tokens_after", "cached_before", "cached_after", "extraction_tokens")
     return (
         replace(entry, **{name: getattr(fit, name) for name in (*shared, "checkpoint", "retrieval")}) if fit else entry
     )
 
 
-def _count(metrics: Metrics, entry: ledger.Entry, fit: Fit | None) -> None:
+def _count(metrics: Metrics, entry: ledger.LedgerRow, fit: Fit | None) -> None:
     billed = entry.billed
     metrics.add("tokens_total", entry.tokens_before, stage="before")
     metrics.add("tokens_total", entry.tokens_after, stage="after")
@@ -236,7 +236,7 @@ def _count(metrics: Metrics, entry: ledger.Entry, fit: Fit | None) -> None:
     metrics.add("over_budget_total", bool(fit and fit.tokens_after > fit.budget))
 
 
-def _record(store: Store, entry: ledger.Entry) -> None:
+def _record(store: Store, entry: ledger.LedgerRow) -> None:
     try:
         ledger.record(store, entry)
     except StoreError as error:

@@ -22,7 +22,7 @@ _SHORTEST_CACHED = 1024
 _REPEAT_SHARE = 0.1
 
 
-class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
+class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
     """One answered request. The counts are cogc's, as in `Fitted`, and all zero if it could not count."""
 
     model: str = ""
@@ -58,13 +58,13 @@ class _Side(NamedTuple):
     cost: float
 
 
-def record(store: Store, entry: Entry) -> None:
+def record(store: Store, entry: LedgerRow) -> None:
     store.record(REQUEST, **msgspec.to_builtins(entry))
 
 
 def proxy_figures(store: Store, prices: Prices) -> dict[str, Any]:
     """Totals for the requests that were fitted, and apart from them for those that were only measured."""
-    entries = msgspec.convert(store.events(REQUEST), list[Entry])
+    entries = msgspec.convert(store.events(REQUEST), list[LedgerRow])
     return {
         "prices": msgspec.structs.asdict(prices),
         "live": _totals([entry for entry in entries if not entry.shadow], prices),
@@ -72,7 +72,7 @@ def proxy_figures(store: Store, prices: Prices) -> dict[str, Any]:
     }
 
 
-def _totals(entries: list[Entry], prices: Prices) -> dict[str, int]:
+def _totals(entries: list[LedgerRow], prices: Prices) -> dict[str, int]:
     caching = {entry.model for entry in entries if entry.billed.read or entry.billed.written}
     pairs = [_without_and_with(entry, prices, has_cache=entry.model in caching) for entry in entries]
     losses = [ours.cost - plain.cost for plain, ours in pairs if round(ours.cost - plain.cost) > 0]
@@ -96,7 +96,7 @@ def _totals(entries: list[Entry], prices: Prices) -> dict[str, int]:
     return {name: round(total) for name, total in totals.items()}
 
 
-def _without_and_with(entry: Entry, prices: Prices, *, has_cache: bool) -> tuple[_Side, _Side]:
+def _without_and_with(entry: LedgerRow, prices: Prices, *, has_cache: bool) -> tuple[_Side, _Side]:
     before, after = _Size(entry.tokens_before, entry.cached_before), _Size(entry.tokens_after, entry.cached_after)
     sent, other = (before, after) if entry.shadow else (after, before)
     # With no figures from upstream, cogc's own stand in, priced as if the cache worked.

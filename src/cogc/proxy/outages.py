@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Self
 
-from cogc.core.errors import StoreError
+from cogc.errors import StoreError
 from cogc.store.database import Transaction
 from cogc.store.store import Store
 

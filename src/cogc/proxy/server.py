@@ -11,17 +11,16 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmana
 
 from aiohttp import web
 
-from cogc.core.errors import CogcError
+from cogc.errors import CogcError
+from cogc.proxy.access import Guard, RefusedError, error_response, safe_line
 from cogc.proxy.body import Intake, inflate, write_json
 from cogc.proxy.budgets import Budgets
-from cogc.proxy.calls import route_of
 from cogc.proxy.config import Config
-from cogc.proxy.errors import RefusedError, error_response, safe_line
+from cogc.proxy.conversations import Conversations
 from cogc.proxy.exchange import Exchange, Parts
-from cogc.proxy.fitting import Conversations
-from cogc.proxy.guard import Guard
 from cogc.proxy.metrics import Metrics
 from cogc.proxy.outages import ImpatientStore
+from cogc.proxy.routes import route_of
 from cogc.proxy.services import SERVICES
 from cogc.proxy.upstream import Upstream, relay, request_headers
 from cogc.store.store import Store

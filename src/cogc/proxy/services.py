@@ -5,12 +5,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from cogc.api.compiling import compile_request
-from cogc.api.documents import parse_document
-from cogc.api.expanding import expand
-from cogc.api.shrinking import DEFAULT_BUDGET, shrink
-from cogc.core.errors import InputError
-from cogc.core.request import Request
+from cogc.api import DEFAULT_BUDGET, compile_request, expand, shrink
+from cogc.compiler.request import Request
+from cogc.errors import InputError
+from cogc.inputs.json_yaml import parse_document
 from cogc.proxy.config import Config
 from cogc.store.store import Store
 

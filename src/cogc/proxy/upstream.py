@@ -12,9 +12,9 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
-from cogc.api.hosts import is_loopback
+from cogc.proxy.access import RefusedError, error_response
 from cogc.proxy.config import Config
-from cogc.proxy.errors import RefusedError, error_response
+from cogc.settings import is_loopback
 
 Headers = list[tuple[str, str]]
 

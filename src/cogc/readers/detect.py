@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from cogc.core.errors import CogcError, InputError
-from cogc.readers.base import Focus, Reader, Reading
+from cogc.errors import CogcError, InputError
 from cogc.readers.code import CodeReader
 from cogc.readers.diff import DiffReader
 from cogc.readers.hits import HitsReader
@@ -15,11 +14,12 @@ from cogc.readers.html import HtmlReader
 from cogc.readers.json import JsonReader
 from cogc.readers.lines import LinesReader
 from cogc.readers.listing import ListingReader
-from cogc.readers.logs import LogReader
+from cogc.readers.logs.reader import LogReader
 from cogc.readers.markdown import MarkdownReader
 from cogc.readers.prose import ProseReader
 from cogc.readers.strays import stress_failures
 from cogc.readers.table import TableReader
+from cogc.readers.units import Focus, Reader, Reading
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

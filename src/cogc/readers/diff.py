@@ -4,9 +4,9 @@ import re
 
 import msgspec
 
-from cogc.readers.base import Focus, Reading
 from cogc.readers.lines import ORDINARY
 from cogc.readers.rows import Rows
+from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import TOUCHED, machine_made, touched
 
 # Names come before all else if they can all fit. If they cannot, they must leave room for what the query touches.

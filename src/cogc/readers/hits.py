@@ -4,9 +4,9 @@ import functools
 import re
 from collections import Counter
 
-from cogc.readers.base import Focus, Reading, Unit, cut
 from cogc.readers.code.recognise import is_numbered
 from cogc.readers.rows import Rows
+from cogc.readers.units import Focus, Reading, Unit, cut
 from cogc.readers.weights import machine_made
 
 # Which files have hits matters most, so each further hit in a file is worth less.

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, count, islice
 from operator import add
 
-from cogc.core.markers import GAP, cut_gap, line_gap
-from cogc.core.text import to_bytes
-from cogc.readers.base import Focus, Reading, Unit, cut
+from cogc.readers.units import Focus, Reading, Unit, cut
 from cogc.readers.weights import needles
+from cogc.text.markers import GAP, cut_gap, line_gap
+from cogc.text.strings import to_bytes
 
 _LINE = re.compile(r"[^\n]+")
 _VISIBLE = re.compile(r"\S")

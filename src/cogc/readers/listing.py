@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 
-from cogc.readers.base import Focus, Reading
 from cogc.readers.rows import Rows
+from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import machine_made
 
 # An entry at the top level. Each level down is worth less, as is each further entry of a folder.

@@ -4,10 +4,10 @@ import functools
 import re
 from typing import TYPE_CHECKING
 
-from cogc.core.sentences import sentences
-from cogc.readers.base import Focus, Reading, Unit
 from cogc.readers.lines import ORDINARY, line_spans
 from cogc.readers.prose import ProseReading, title_end
+from cogc.readers.units import Focus, Reading, Unit
+from cogc.text.sentences import sentences
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

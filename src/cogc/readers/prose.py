@@ -2,9 +2,9 @@
 
 import re
 
-from cogc.core.sentences import sentences
-from cogc.readers.base import Focus, Reading, Unit
 from cogc.readers.lines import ORDINARY
+from cogc.readers.units import Focus, Reading, Unit
+from cogc.text.sentences import sentences
 
 _LONGEST_TITLE = 160
 _SENTENCE_END = re.compile(r"[a-z)\"”]\s?[.!?](?:\s|$)|[。！？]")

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from cogc.readers.base import Focus
+from cogc.readers.units import Focus
 from cogc.readers.weights import matches
 
 # Records are compared this many at a time, since their decoded fields take many times the room of their text.

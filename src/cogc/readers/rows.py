@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
-from cogc.readers.base import Focus, Reading, Unit
+from cogc.readers.units import Focus, Reading, Unit
 from cogc.readers.weights import QUERY_WEIGHT, matches
 
 # A long run of lines is offered in parts of about this many characters, ending at a blank line where there is one.

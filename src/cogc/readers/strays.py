@@ -11,7 +11,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from cogc.readers.base import Reading, Unit
+from cogc.readers.units import Reading, Unit
 
 # A failure goes before everything but a record that the query singles out. A long line is worth more, as it costs more.
 _FAILURE, _USUAL_LENGTH = 2.0, 60

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 
-from cogc.readers.base import Focus, Reading
 from cogc.readers.records import BATCH, standing_out, weigh
 from cogc.readers.rows import Rows
+from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import QUERY_WEIGHT
 
 _SEPARATORS = ("\t", "|", ";", ",")

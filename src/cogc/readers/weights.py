@@ -5,8 +5,8 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 
-from cogc.core.words import STOP_WORDS, stems, words
-from cogc.readers.base import Focus
+from cogc.readers.units import Focus
+from cogc.text.words import STOP_WORDS, stems, words
 
 # The selector ranks by worth per token, so a part that must be kept whole is weighed by its length. At this much a
 # character, a part that the query is all about goes before an outline's signatures, however long it is.

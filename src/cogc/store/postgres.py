@@ -15,7 +15,7 @@ import psycopg
 from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict
 
-from cogc.core.errors import InputError, StoreError
+from cogc.errors import InputError, StoreError
 from cogc.store.database import BUSY_SECONDS, Transaction
 
 _MOST_CONNECTIONS = 8

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
-from cogc.core.errors import StoreError
+from cogc.errors import StoreError
 from cogc.store.database import BUSY_SECONDS
 
 # A file up to this size is checked for damage whenever it is opened, which takes a few milliseconds.

@@ -10,14 +10,14 @@ from datetime import timedelta
 from os import PathLike
 from typing import Any
 
-from cogc.core.errors import InputError, PurgedHandleError, StoreError, UnknownHandleError
-from cogc.core.handles import NAME_LENGTH, Handle, Original
-from cogc.core.secrets import redact
-from cogc.core.sources import Source
-from cogc.core.text import pack, unpack
+from cogc.compiler.handles import NAME_LENGTH, Handle, Original
+from cogc.compiler.sources import Source
+from cogc.errors import InputError, PurgedHandleError, StoreError, UnknownHandleError
 from cogc.store import upkeep
-from cogc.store.connect import connect
 from cogc.store.database import DEFAULT_CAP_BYTES, Database, Transaction
+from cogc.store.schema import connect
+from cogc.text.secrets import redact
+from cogc.text.strings import dump_json, load_json
 
 DEFAULT_TENANT = "default"
 _SLICE = 1 << 20
@@ -77,7 +77,7 @@ class Store:
         with suppress(StoreError), self.transaction(write=True) as db:
             self._touch(name, db)
         try:
-            return Original(tuple(Source(*source) for source in unpack(zlib.decompress(content))), origin)
+            return Original(tuple(Source(*source) for source in load_json(zlib.decompress(content))), origin)
         except zlib.error as error:
             raise StoreError(f"the store at {self.database.location} is corrupt at handle {name}; purge it") from error
 
@@ -119,7 +119,7 @@ class Store:
     def record(self, kind: str, **fields: Any) -> None:
         """Add to the figures behind `cogc stats`. Fields hold counts and names, never content."""
         with self.transaction(write=True) as db:
-            db.run("INSERT INTO events VALUES (?, ?, ?, ?)", self.tenant, kind, time.time(), pack(fields))
+            db.run("INSERT INTO events VALUES (?, ?, ?, ?)", self.tenant, kind, time.time(), dump_json(fields))
             if random.random() < 1 / _EVENTS_PER_CHECK:
                 upkeep.trim_events(db, self.tenant, kind, KEPT_EVENTS)
             # A proxy that stores no original still adds to its journal with every request.
@@ -131,7 +131,7 @@ class Store:
         query = "SELECT fields FROM events WHERE tenant = ? AND kind = ? ORDER BY at DESC LIMIT ?"
         with self.transaction() as db:
             rows = db.rows(query, self.tenant, kind, KEPT_EVENTS)
-        return [unpack(fields) for (fields,) in reversed(rows)]
+        return [load_json(fields) for (fields,) in reversed(rows)]
 
     def _name_for(self, digest: str, db: Transaction) -> str:
         for length in range(NAME_LENGTH, len(digest)):
@@ -157,9 +157,9 @@ def _compressed(original: Original) -> bytes:
     packer = zlib.compressobj(1)
     parts = [packer.compress(b"[")]
     for place, source in enumerate(original.sources):
-        parts.append(packer.compress(b"," * bool(place) + b"[" + pack(source.id) + b',"'))
+        parts.append(packer.compress(b"," * bool(place) + b"[" + dump_json(source.id) + b',"'))
         parts += (
-            packer.compress(pack(source.text[at : at + _SLICE])[1:-1]) for at in range(0, len(source.text), _SLICE)
+            packer.compress(dump_json(source.text[at : at + _SLICE])[1:-1]) for at in range(0, len(source.text), _SLICE)
         )
         parts.append(packer.compress(b'"]'))
     return b"".join([*parts, packer.compress(b"]"), packer.flush()])

@@ -4,8 +4,8 @@ import hashlib
 import time
 from collections.abc import Iterable, Mapping, Sequence
 
-from cogc.core.text import to_bytes
 from cogc.store.store import Store
+from cogc.text.strings import to_bytes
 
 # Digests in one statement, well within each engine's limit on parameters.
 _A_STATEMENT = 500

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from cogc.compiler.rank import LEXICAL, Ranker
-from cogc.core.text import word_set
-from cogc.core.values import exact_values
-from cogc.core.words import STOP_WORDS, stems, words
+from cogc.compiler.plugins import LEXICAL, Ranker
 from cogc.memory.entries import digest
 from cogc.store.store import Store
+from cogc.text.strings import word_set
+from cogc.text.values import exact_values
+from cogc.text.words import STOP_WORDS, stems, words
 from cogc.worker.tasks import decode, encode
 
 # With a ranker of meaning, each text must score this share of what the other scores against itself.

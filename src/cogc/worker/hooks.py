@@ -13,9 +13,9 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from cogc.api.files import decode, read_text
-from cogc.api.settings import Limits
-from cogc.core.errors import InputError
+from cogc.errors import InputError
+from cogc.inputs.files import decode, read_text
+from cogc.settings import Limits
 
 FILE_NAME = "hooks.toml"
 Event = Literal["before_turn", "before_tool", "after_tool"]
@@ -37,7 +37,7 @@ class _File(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class HookVerdict:
     context: str = ""
     # The reason, if a hook refused.
     refusal: str = ""
@@ -53,7 +53,7 @@ class Hooks:
     # What every hook is told about the task.
     about: dict[str, str]
 
-    async def run(self, event: Event, **details: Any) -> Verdict:
+    async def run(self, event: Event, **details: Any) -> HookVerdict:
         """Run an event's hooks in order, until one refuses. A broken guard refuses too, lest it let a call through."""
         contexts: list[str] = []
         warnings: list[str] = []
@@ -64,14 +64,14 @@ class Hooks:
             code, output, errors = await _execute(hook, payload, self.folder)
             reason = (errors or output)[-_LONGEST_REASON:]
             if code == _REFUSES:
-                return Verdict(refusal=reason or "no reason was given", warnings=tuple(warnings))
+                return HookVerdict(refusal=reason or "no reason was given", warnings=tuple(warnings))
             if code == 0:
                 contexts.append(output)
                 continue
             warnings.append(f"the {event} hook {hook.command!r} failed: {reason or f'exit code {code}'}")
             if event == "before_tool":
-                return Verdict(refusal="the hook that checks this call is broken", warnings=tuple(warnings))
-        return Verdict("\n".join(filter(None, contexts)), warnings=tuple(warnings))
+                return HookVerdict(refusal="the hook that checks this call is broken", warnings=tuple(warnings))
+        return HookVerdict("\n".join(filter(None, contexts)), warnings=tuple(warnings))
 
     def _read(self) -> _File:
         if self.folder is None or not os.path.lexists(path := self.folder / FILE_NAME):

@@ -5,17 +5,17 @@ from itertools import groupby
 
 import msgspec
 
-from cogc.api.compiling import verify
-from cogc.api.remembering import Memory
-from cogc.compiler.procedures import matching_procedure
+from cogc.api import verify
+from cogc.compiler import request
+from cogc.compiler.request import matching_procedure
 from cogc.conversation import calls
 from cogc.conversation.archives import turn_text
 from cogc.conversation.history import History
-from cogc.core import request
-from cogc.core.errors import InputError, ModelError
-from cogc.core.text import single_spaced
+from cogc.errors import InputError, ModelError
 from cogc.memory import entries
+from cogc.memory.memory import Memory
 from cogc.models.chat import Model
+from cogc.text.strings import single_spaced
 from cogc.worker.prompt import clipped
 from cogc.worker.tasks import Task
 
@@ -79,7 +79,7 @@ def offered_procedure(memory: Memory, task: Task, text: str) -> str:
     approved = msgspec.convert(memory.procedures() if memory.settings.recall else [], list[request.Procedure])
     if (found := matching_procedure(approved, f"{text}\n{task.start.goal}", task.start.goal)) is None:
         return ""
-    offer = entries.Procedure(found.title, found.steps, found.triggers).text
+    offer = entries.LearnedProcedure(found.title, found.steps, found.triggers).text
     return "" if any(offer in each["content"] for each in task.messages if each["role"] == "user") else offer
 
 

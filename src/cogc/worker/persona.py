@@ -5,11 +5,11 @@ from pathlib import Path
 
 import msgspec
 
-from cogc.api.files import read_text
-from cogc.api.folders import read_sources
-from cogc.api.settings import Limits
-from cogc.core.errors import InputError
-from cogc.core.text import single_spaced
+from cogc.errors import InputError
+from cogc.inputs.files import read_text
+from cogc.inputs.folders import read_sources
+from cogc.settings import Limits
+from cogc.text.strings import single_spaced
 
 IDENTITY_FILE, INSTRUCTIONS_FILE, SKILL_FILE = "IDENTITY.md", "INSTRUCTIONS.md", "SKILL.md"
 _DEFAULT_IDENTITY = "You are a helpful assistant."

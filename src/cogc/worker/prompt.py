@@ -8,14 +8,14 @@ only on the messages before it, so requests stay append-only.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cogc.api.conversing import Conversation
+from cogc.conversation.conversation import Conversation
 from cogc.conversation.fit import Fitted
 from cogc.conversation.messages import CHECKPOINT_OPENS, Json
 from cogc.conversation.meter import Meter
-from cogc.core.markers import GAP, quote
-from cogc.core.text import single_spaced
 from cogc.memory.recall import CLOSING, OPENING
-from cogc.readers.base import between_characters
+from cogc.readers.units import between_characters
+from cogc.text.markers import GAP, quote
+from cogc.text.strings import single_spaced
 
 # A reminder is due after this many times its own length, so that reminders take a tenth of a request at most.
 _SPACING = 10

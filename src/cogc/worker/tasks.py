@@ -7,11 +7,11 @@ from typing import Any
 
 import msgspec
 
+from cogc.compiler.handles import Original
 from cogc.conversation.messages import Json
-from cogc.core.errors import CogcError, UnknownHandleError
-from cogc.core.handles import Original
-from cogc.core.text import pack, unpack
+from cogc.errors import CogcError, UnknownHandleError
 from cogc.store.store import Store
+from cogc.text.strings import dump_json, load_json
 from cogc.worker.persona import Persona
 
 _ENDED_EARLY = "[cogc: this turn ended without an answer]"
@@ -100,8 +100,8 @@ class Task:
 
 
 def encode(value: Any) -> bytes:
-    return zlib.compress(pack(value), 1)
+    return zlib.compress(dump_json(value), 1)
 
 
 def decode(body: bytes) -> Any:
-    return unpack(zlib.decompress(body))
+    return load_json(zlib.decompress(body))

@@ -13,13 +13,13 @@ from typing import Any
 
 import msgspec
 
-from cogc.api.files import decode, is_binary, read_bytes
-from cogc.api.folders import inside, walk
-from cogc.api.settings import Limits
 from cogc.compiler.expand import parse_lines
 from cogc.conversation.messages import Json
 from cogc.conversation.wire import plain
-from cogc.core.errors import InputError
+from cogc.errors import InputError
+from cogc.inputs.files import decode, is_binary, read_bytes
+from cogc.inputs.folders import inside, walk
+from cogc.settings import Limits
 
 # What every provider accepts.
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")

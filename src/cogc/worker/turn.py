@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cogc.api.conversing import Conversation
-from cogc.compiler.engine import Engine
-from cogc.compiler.shrink import shrink
+from cogc.compiler.plugins import Engine
+from cogc.compiler.shrink import shrink_text
+from cogc.conversation.conversation import Conversation
 from cogc.conversation.messages import Json
 from cogc.conversation.meter import Meter
-from cogc.core.errors import CogcError, InputError, OverflowedError
-from cogc.core.markers import quote
+from cogc.errors import CogcError, InputError, OverflowedError
 from cogc.models.chat import Model, Reply, ToolCall, Usage
+from cogc.text.markers import quote
 from cogc.worker.cache import Cache
-from cogc.worker.hooks import Hooks, Verdict
+from cogc.worker.hooks import Hooks, HookVerdict
 from cogc.worker.prompt import block, build_prompt, reminder
 from cogc.worker.tasks import Task
 from cogc.worker.tools import Tool, as_data
@@ -164,13 +164,13 @@ class Turn:
         await asyncio.to_thread(self.cache.keep, call.name, data, result)
         return Step(call.name, call.arguments, result, "ran")
 
-    def _heard(self, verdict: Verdict) -> Verdict:
+    def _heard(self, verdict: HookVerdict) -> HookVerdict:
         self._warnings += verdict.warnings
         return verdict
 
     def _note(self, context: str) -> str:
         room = max(_SMALLEST_HOOK, int(_HOOK_SHARE * self.conversation.budget))
-        return block("hook", context and shrink(context, room, self.engine, origin="a hook").text)
+        return block("hook", context and shrink_text(context, room, self.engine, origin="a hook").text)
 
     def _answer(self, text: str, status: Status) -> Answer:
         warnings = tuple(dict.fromkeys(self._warnings))

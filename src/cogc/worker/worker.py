@@ -9,19 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from cogc.api.conversing import Conversation
-from cogc.api.expand_tool import expand_tool
-from cogc.api.remembering import Memory
-from cogc.api.settings import load_settings
-from cogc.api.wiring import StoreLike, check_budget, resolve_model, resolve_profile, resolve_store, wire
-from cogc.compiler.rank import Ranker
-from cogc.core.errors import InputError
-from cogc.core.profiles import Profile
-from cogc.core.tokens import Tokenizer
-from cogc.memory.checks import check_strings
-from cogc.memory.entries import Entry, digest
+from cogc.compiler.plugins import Ranker
+from cogc.compiler.profiles import Profile
+from cogc.conversation.conversation import Conversation, expand_tool
+from cogc.engine import StoreLike, check_budget, resolve_model, resolve_profile, resolve_store, wire
+from cogc.errors import InputError
+from cogc.memory.entries import Entry, check_strings, digest
+from cogc.memory.memory import Memory
 from cogc.memory.projects import LOCAL_SCOPE
 from cogc.models.chat import Model
+from cogc.settings import load_settings
+from cogc.text.tokens import Tokenizer
 from cogc.worker import lessons
 from cogc.worker.cache import Cache
 from cogc.worker.hooks import Hooks

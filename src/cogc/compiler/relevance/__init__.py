@@ -6,13 +6,13 @@ Both steps weigh plain signals, each from 0 to 1. A signal of 1 multiplies the w
 from collections.abc import Sequence
 
 from cogc.compiler.classify import Document
-from cogc.compiler.engine import Engine
+from cogc.compiler.plugins import Engine
 from cogc.compiler.relevance.passages import split
 from cogc.compiler.relevance.query import Query
 from cogc.compiler.relevance.survey import survey
 from cogc.compiler.relevance.units import score_units
 from cogc.compiler.scored import Scored
-from cogc.readers.base import Focus
+from cogc.readers.units import Focus
 
 
 def score(documents: Sequence[Document], focus: Focus, engine: Engine, *, everything: bool = False) -> list[Scored]:

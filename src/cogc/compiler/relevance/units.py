@@ -7,15 +7,14 @@ from collections import Counter
 from collections.abc import Hashable, Sequence
 
 from cogc.compiler.candidates import cut_oversized
-from cogc.compiler.engine import Engine
-from cogc.compiler.rank import LEXICAL
-from cogc.compiler.relevance.matching import Matches, Signals, combine, weighed
+from cogc.compiler.plugins import LEXICAL, Engine
+from cogc.compiler.relevance.query import Matches, Signals, combine, weighed
 from cogc.compiler.relevance.survey import Survey
 from cogc.compiler.scored import Place, Scored
 from cogc.compiler.shrink import unit_worths
-from cogc.core.classes import Criticality
-from cogc.readers.base import Focus, Reading
+from cogc.compiler.sources import Criticality
 from cogc.readers.detect import read
+from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import holding, needles
 
 WEIGHTS = {

@@ -10,7 +10,7 @@ import os
 import sys
 from typing import Any
 
-from cogc.core.errors import CogcError, InputError
+from cogc.errors import CogcError, InputError
 
 Json = dict[str, Any]
 

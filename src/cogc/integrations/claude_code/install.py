@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cogc.api.settings import home
-from cogc.core.errors import CogcError, InputError
+from cogc.errors import CogcError, InputError
 from cogc.integrations.claude_code import MEMORY_COMMAND, own_command
+from cogc.settings import home
 
 Json = dict[str, Any]
 

@@ -7,9 +7,9 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from cogc.api.settings import Settings, load_settings
-from cogc.core.text import to_bytes
 from cogc.integrations.claude_code import MOST_CHARACTERS, own_command
+from cogc.settings import Settings, load_settings
+from cogc.text.strings import to_bytes
 
 # Output that cogc itself has fitted, or is giving back. Shrinking that again would send the agent round in a circle.
 _OWN_COMMAND = re.compile(r"\bcogc (?:expand|compile|handoff|shrink|run)\b|\bcompile_context\.py\b")
@@ -42,7 +42,7 @@ def _command_response(response: dict[str, Any], fitter: "_Fitter") -> dict[str, 
     if response.get("isImage") or _OWN_COMMAND.search(str(fitter.arguments.get("command"))):
         return response
     if saved := response.get(_SAVED_PATH):
-        from cogc.api.files import read_text
+        from cogc.inputs.files import read_text
 
         rest = {field: value for field, value in response.items() if field not in (_SAVED_PATH, _SAVED_SIZE)}
         response = rest | {"stdout": read_text(saved, fitter.settings.limits)}
@@ -90,14 +90,14 @@ class _Fitter(NamedTuple):
         return self._shrink(text) if self.is_large(text) else text
 
     def _shrink(self, text: str) -> str:
-        from cogc.api.wiring import resolve_store, wire
-        from cogc.compiler.shrink import shrink
+        from cogc.compiler.shrink import shrink_text
+        from cogc.engine import resolve_store, wire
 
         engine = wire(self.settings, ranker="lexical", store=resolve_store(None, self.settings))
         query, origin = str(self.arguments.get("description", "")), f"the call {self.tool} in Claude Code"
         hint = f"\n[cogc: to expand, run {own_command()} expand HANDLE, with --query TEXT to search it]"
         budget = self.settings.hooks.budget - engine.tokenizer.count(hint)
-        while (shrunk := shrink(text, budget, engine, query=query, path=self.file_shown(), origin=origin)).handle:
+        while (shrunk := shrink_text(text, budget, engine, query=query, path=self.file_shown(), origin=origin)).handle:
             if len(shown := shrunk.text + hint) <= MOST_CHARACTERS:
                 return shown
             budget = int(budget * _MARGIN * MOST_CHARACTERS / len(shown))

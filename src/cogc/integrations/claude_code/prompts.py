@@ -3,11 +3,11 @@
 import re
 import time
 
-from cogc.api.remembering import Memory
-from cogc.core.errors import CogcError
-from cogc.core.tokens import Tokenizer
+from cogc.errors import CogcError
 from cogc.integrations.claude_code import MEMORY_COMMAND, MOST_CHARACTERS
+from cogc.memory.memory import Memory
 from cogc.memory.reports import describe
+from cogc.text.tokens import Tokenizer
 
 _COMMAND = re.compile(r"\s*+/([\w:-]++)(?!\S)\s*+(\S*+)(.*)", re.DOTALL)
 # Claude Code submits these as prompts too, though another agent or a program wrote them.

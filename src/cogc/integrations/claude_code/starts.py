@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from cogc.compiler.engine import Engine
-from cogc.core.text import to_bytes
+from cogc.compiler.plugins import Engine
 from cogc.integrations.claude_code import MOST_CHARACTERS
 from cogc.integrations.claude_code.prompts import project_memory
+from cogc.text.strings import to_bytes
 
 # Each is about 1,500 tokens of English. After a compaction, memory has what the brief leaves.
 _BRIEF_BYTES, _RECALL_BYTES = 6000, 6000
@@ -27,9 +27,9 @@ class _Bytes:
 
 def state_brief(transcript: str) -> str:
     """The standing rules, open questions and file trail. The transcript still holds the turns that were compacted."""
-    from cogc.api.conversing import Conversation
-    from cogc.api.replaying import read_transcript
     from cogc.conversation.brief import write_brief
+    from cogc.conversation.conversation import Conversation
+    from cogc.conversation.replay import read_transcript
 
     conversation = Conversation(tokenizer=_Bytes(), extraction="heuristic", ranker="lexical")
     state = conversation.update_from_history(read_transcript(transcript).messages)

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from cogc.readers.base import Focus, Reading
 from cogc.readers.code import recognise
 from cogc.readers.code.definitions import Definition, definitions
 from cogc.readers.rows import Rows
+from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import TOUCHED, touched
 
 # What a signature is worth at the top level. Each level down, and a private name, makes it worth less.

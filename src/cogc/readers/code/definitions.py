@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from cogc.core.text import word_set
+from cogc.text.strings import word_set
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node

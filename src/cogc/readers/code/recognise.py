@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from cogc.core.text import word_set
+from cogc.text.strings import word_set
 
 # The languages with a grammar, by suffix.
 _GRAMMARS = {

@@ -2,10 +2,10 @@
 
 import re
 
-from cogc.readers.base import Focus, Reading
 from cogc.readers.json.parse import TooDeepError, parse
-from cogc.readers.json.reading import JsonReading
+from cogc.readers.json.records import JsonReading
 from cogc.readers.lines import LinesReader
+from cogc.readers.units import Focus, Reading
 
 _OPENING = r"""(?:\{\s*+"|\[\s*+(?:[\[{"]|(?:-?\d[\d.eE+-]*+|true|false|null)\s*+,))"""
 _AT_START = re.compile(r"\ufeff?\s*+" + _OPENING)

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import msgspec
 
-from cogc.core.text import to_bytes
 from cogc.readers.records import BATCH, columns_of, standing_out
+from cogc.text.strings import to_bytes
 
 # Layout can make a record this many times as long as its minified form.
 _LAYOUT = 3

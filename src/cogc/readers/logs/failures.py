@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cogc.readers.logs.alarms import FAILURE, HEAD, STRICT, is_verdict, severity
-from cogc.readers.logs.survey import ALARMS_ALIKE, Survey
+from cogc.readers.logs.scan import ALARMS_ALIKE, LogScan
 
 # The cause of a failure stands shortly before its verdict. This many lines earlier, an alarm has lost half of what it
 # can lose; however early, it keeps the share _EARLY.
@@ -43,36 +43,38 @@ _LIBRARY = re.compile(
 )
 
 
-class Part(NamedTuple):
+class FailureLine(NamedTuple):
     """A line's weight, and the line that it needs: the next towards its alarm, or itself if it stands alone."""
 
     weight: float
     needs: int
 
 
-def failure_lines(log: Survey, asked_for: Sequence[int], most: int) -> dict[int, Part]:
+def failure_lines(log: LogScan, asked_for: Sequence[int], most: int) -> dict[int, FailureLine]:
     """The lines in and around the `most` weightiest alarms, and those that end the log."""
     weights = _weigh_alarms(log)
     weights |= {line: 2 * weights.get(line, 0) + _ASKED_FOR for line in asked_for}
     strongest = [line for line in heapq.nlargest(most, weights, key=weights.__getitem__) if weights[line] >= _FAINT]
-    parts = {line: Part(weights[line], line) for line in strongest}
+    parts = {line: FailureLine(weights[line], line) for line in strongest}
     for alarm in strongest:
         for walk in (_down, _up):
             previous = alarm
             for line, reach in walk(log, alarm, weights[alarm]):
                 usefulness = _usefulness(log, line)
                 if line not in parts or parts[line].weight < reach * usefulness:
-                    parts[line] = Part(reach * usefulness, line if weights.get(line, 0) > reach / 2 else previous)
+                    parts[line] = FailureLine(
+                        reach * usefulness, line if weights.get(line, 0) > reach / 2 else previous
+                    )
                 elif line in weights:
                     break  # A stronger alarm has walked on from here.
                 previous = line if usefulness > _WORN else previous
     for line, weight in _ending(log):
         if line not in parts or parts[line].weight < weight:
-            parts[line] = Part(weight, line)
+            parts[line] = FailureLine(weight, line)
     return parts
 
 
-def _weigh_alarms(log: Survey) -> dict[int, float]:
+def _weigh_alarms(log: LogScan) -> dict[int, float]:
     alarms = log.alarms()
     strict = any(STRICT.search(log.message(line), 0, HEAD) for line, _ in alarms)
     levels = {line: level for line, cue in alarms if (level := severity(log.message(line), cue, strict=strict))}
@@ -103,7 +105,7 @@ def _nearness(line: int, verdicts: Sequence[int], end: int) -> float:
     return (_EARLY + (1 - _EARLY) / (1 + distance / _NEAR)) * (_AFTERWARDS if 0 < place == len(verdicts) else 1)
 
 
-def _down(log: Survey, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
+def _down(log: LogScan, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
     weight *= _AFTER_VERDICT if is_verdict(log.message(alarm)) else _FIRST
     depth, is_record = _indent(log.message(alarm)), log.is_record(alarm)
     for line in range(alarm + 1, min(alarm + _LONGEST_WALK, len(log.lines))):
@@ -118,7 +120,7 @@ def _down(log: Survey, alarm: int, weight: float) -> Iterator[tuple[int, float]]
         yield line, weight
 
 
-def _up(log: Survey, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
+def _up(log: LogScan, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
     depth, is_record, is_final = _indent(log.message(alarm)), log.is_record(alarm), is_verdict(log.message(alarm))
     ends_traceback = any(_is_python_frame(log, alarm - n) for n in (1, 2, 3))
     weight *= 1 if is_final or ends_traceback else _LEAD_IN
@@ -135,7 +137,7 @@ def _up(log: Survey, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
         weight *= _DEEPER if ends_traceback and _indent(message) > depth else _UP_TO_CAUSE if is_final else _UP
 
 
-def _ending(log: Survey) -> Iterator[tuple[int, float]]:
+def _ending(log: LogScan) -> Iterator[tuple[int, float]]:
     weight = _ENDING
     for line in range(log.last, max(log.last - _LONGEST_WALK, -1), -1):
         if log.message(line):
@@ -146,24 +148,24 @@ def _ending(log: Survey) -> Iterator[tuple[int, float]]:
             weight *= _UP_TO_CAUSE
 
 
-def _usefulness(log: Survey, line: int) -> float:
+def _usefulness(log: LogScan, line: int) -> float:
     if line and log.message(line) == log.message(line - 1):
         return 0.0
     return _LIBRARY_FRAME if _is_library_frame(log, line) else _novelty(log, line)
 
 
-def _is_library_frame(log: Survey, line: int) -> bool:
+def _is_library_frame(log: LogScan, line: int) -> bool:
     # Python shows a frame's code on the line under it.
     is_code = _is_python_frame(log, line - 1) and _indent(log.message(line)) > _indent(log.message(line - 1))
     frame = log.message(line - is_code)
     return bool(_FRAME.match(frame) and _LIBRARY.search(frame, 0, HEAD))
 
 
-def _novelty(log: Survey, line: int) -> float:
+def _novelty(log: LogScan, line: int) -> float:
     return 1.0 if _indent(log.message(line)) else min(1.0, (_ROUTINE / log.alike(line)) ** 0.25)
 
 
-def _is_python_frame(log: Survey, line: int) -> bool:
+def _is_python_frame(log: LogScan, line: int) -> bool:
     return line >= 0 and log.message(line).lstrip().startswith('File "')
 
 

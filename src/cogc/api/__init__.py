@@ -1,1 +1,0 @@
-"""Settings, and the public calls wired to a tokenizer, ranker and store."""

@@ -1,0 +1,73 @@
+"""What the commands share: options, and output.
+
+Results go to stdout or a file, as UTF-8 with their own line ends. All else goes to stderr.
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cogc.engine import resolve_store
+from cogc.errors import CogcError
+from cogc.settings import load_settings
+from cogc.store.store import DEFAULT_TENANT, Store
+from cogc.text.strings import encodable
+
+budget_option = click.option("--budget", type=click.IntRange(min=1), metavar="TOKENS", help="The most tokens to use.")
+profile_option = click.option("--profile", metavar="NAME", help="The target model; see `cogc profiles`.")
+output_option = click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path), help="Write the result here."
+)
+store_option = click.option("--store", metavar="PLACE", help="The store's folder or postgresql:// URL.")
+tenant_option = click.option("--tenant", default=DEFAULT_TENANT, metavar="NAME", help="Whose part of the store.")
+base_url_option = click.option("--base-url", metavar="URL", help="Its endpoint, OpenAI-compatible or Anthropic.")
+api_key_option = click.option("--api-key-env", metavar="VARIABLE", help="The variable that holds its key.")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def emit(text: str, output: Path | None = None, *, exact: bool = False) -> None:
+    """Write a result. It gains a final line end unless it must be exact."""
+    if not exact and not text.endswith("\n"):
+        text += "\n"
+    try:
+        # A byte that could not be decoded goes out as the byte that it was.
+        data = text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        data = text.encode("utf-8", "backslashreplace")
+    emit_bytes(data, output)
+
+
+def emit_bytes(data: bytes, output: Path | None = None) -> None:
+    try:
+        if output is None or str(output) == "-":
+            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.flush()
+        else:
+            output.write_bytes(data)
+    except BrokenPipeError:
+        # The reader has had enough, and click ends the program quietly.
+        raise
+    except OSError as error:
+        raise CogcError(f"cannot write {output or 'to stdout'}: {error.strerror}") from error
+
+
+def emit_json(value: Any, output: Path | None = None) -> None:
+    emit(as_json(value), output)
+
+
+def as_json(value: Any) -> str:
+    return encodable(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def warn(message: str) -> None:
+    click.echo(f"cogc: {message}", err=True)
+
+
+def open_store(place: str | None, tenant: str = DEFAULT_TENANT) -> Store:
+    """The store that `--store` or the settings name, until the command ends."""
+    store = resolve_store(place, load_settings()).scoped(tenant)
+    click.get_current_context().call_on_close(store.close)
+    return store

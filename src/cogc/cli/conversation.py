@@ -1,0 +1,106 @@
+"""`cogc compact` and `cogc state`: a saved conversation in a budget, and what one remembers of itself."""
+
+import uuid
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from cogc.cli.common import emit, emit_json, json_option, output_option, profile_option, warn
+from cogc.errors import InputError
+
+if TYPE_CHECKING:
+    from cogc.conversation.state import Item, State
+
+
+_COLLECTIONS = ("constraints", "overflow", "context", "actions", "entities")
+
+
+@click.command("compact")
+@click.argument("file")
+@click.option("--budget", type=click.IntRange(min=1), help="Tokens for the whole request. Default: the profile's.")
+@profile_option
+@click.option("--keep-recent", type=click.IntRange(min=0), help="How many of the latest turns stay exact.")
+@click.option("--id", "thread", help="Keep the conversation's state under this id, for `cogc state`.")
+@click.option("--model", help="A model that adds to the state, at the endpoint of the settings.")
+@click.option(
+    "--format", "form", type=click.Choice(["json", "packet"]), default="json", help="packet: for another agent."
+)
+@output_option
+def compact_command(
+    file: str,
+    budget: int | None,
+    profile: str | None,
+    keep_recent: int | None,
+    thread: str | None,
+    model: str | None,
+    form: str,
+    output: Path | None,
+) -> None:
+    """Fit a saved conversation into a budget, and print it as JSON in its own format.
+
+    FILE is a request or a list of messages for OpenAI Chat, OpenAI Responses or Anthropic Messages, or a transcript
+    file of Claude Code or Codex. Use - for standard input. Exits 3 if the budget cannot be met.
+    """
+    from cogc.conversation.conversation import Conversation
+    from cogc.conversation.replay import read_transcript
+
+    transcript = read_transcript(file)
+    # A journal of its own: the result must not depend on earlier runs, nor alter a live conversation with this history.
+    journal = f"compact {uuid.uuid4()}"
+    conversation = Conversation(
+        thread, budget=budget, profile=profile, journal=journal, keep_recent=keep_recent, model=model
+    )
+    if form == "packet":
+        from cogc.cli.compile import check_outcome
+
+        package = conversation.package(transcript.messages)
+        emit_json(package.to_packet(), output)
+        check_outcome(package.fidelity, package.receipt.compiled_token_estimate, conversation.budget)
+        return
+    fitted = conversation.fit(
+        transcript.messages, system=transcript.system, tools=transcript.tools, format=transcript.format
+    )
+    emit_json(transcript.holding(fitted.messages), output)
+    warn(f"{fitted.tokens_before:,} → {fitted.tokens_after:,} tokens of {fitted.budget:,} ({fitted.format} format)")
+    for warning in fitted.warnings:
+        warn(warning)
+    if not fitted.fits:
+        raise click.exceptions.Exit(3)
+
+
+@click.command("state")
+@click.argument("thread", metavar="[ID]", required=False)
+@json_option
+def state_command(thread: str | None, as_json: bool) -> None:
+    """Show a conversation's bounded state, each item with its turn. With no ID, list the conversations."""
+    from cogc.conversation.threads import load_thread, thread_ids
+    from cogc.engine import resolve_store
+    from cogc.settings import load_settings
+
+    store = resolve_store(None, load_settings())
+    known = thread_ids(store)
+    if thread is None:
+        return emit_json(known) if as_json else emit("".join(f"{name}\n" for name in known), exact=True)
+    if thread not in known or (saved := load_thread(store, thread)) is None:
+        raise InputError(f"no conversation has the id {thread!r}; `cogc state` lists those in the store")
+    state = saved[0]
+    for warning in state.warnings:
+        warn(warning)
+    return emit_json(state.to_dict()) if as_json else emit(_report(state))
+
+
+def _report(state: "State") -> str:
+    from cogc.conversation.calls import one_line
+
+    lines = [f"turns: {state.turns}", f"goal: {one_line(state.goal)}", f"task: {one_line(state.task)}"]
+    lines += [f"narrative, written by a model: {state.narrative}"] * bool(state.narrative)
+    for name in _COLLECTIONS:
+        if items := getattr(state, name):
+            lines += f"\n{name} ({len(items)})", *map(_line, items)
+    return "\n".join(lines)
+
+
+def _line(item: "Item") -> str:
+    text = f"{item.kind}{', ' * bool(item.status)}{item.status}: {item.text}{' | ' * bool(item.detail)}{item.detail}"
+    return f"{item.turn:6}  {' '.join(''.join(c if c.isprintable() else ' ' for c in text).split())}"

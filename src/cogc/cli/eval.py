@@ -1,0 +1,129 @@
+"""`cogc eval`: the same tasks, model and checks, with and without cogc."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from cogc.cli.common import api_key_option, base_url_option, emit, emit_json, output_option, profile_option, warn
+from cogc.engine import resolve_model, resolve_profile, resolve_tokenizer
+from cogc.errors import InputError, ModelError
+from cogc.evaluation.arms import ARMS
+from cogc.evaluation.recording import Recording
+from cogc.evaluation.report import build_report, report_text
+from cogc.evaluation.tasks import read_tasks
+from cogc.evaluation.trials import Priced, Trial, TrialPlan, run_trials
+from cogc.pages.evaluation import evaluation_page
+from cogc.settings import Settings, load_settings
+
+_POSITIVE = click.IntRange(min=1)
+
+
+def _price(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    try:
+        read, written = map(float, text.split(","))
+    except ValueError:
+        read = written = -1
+    if not (0 <= read < math.inf and 0 <= written < math.inf):
+        raise click.BadParameter(f"{text!r}; give the prices of a million input and output tokens, such as 0.15,0.6")
+    return read, written
+
+
+@click.command(name="eval")
+@click.argument("path", metavar="TASKS.jsonl")
+@click.option("--model", metavar="NAME", help="The model that answers, and writes the summary arm.")
+@base_url_option
+@api_key_option
+@click.option("--price", metavar="IN,OUT", callback=_price, help="What a million of its tokens cost.")
+@click.option("--escalate-to", metavar="NAME", help="A second model, asked when the first has failed.")
+@click.option("--escalate-base-url", metavar="URL", help="Its endpoint, if not the first's.")
+@click.option("--escalate-api-key-env", metavar="VARIABLE", help="The variable that holds its key.")
+@click.option("--escalate-price", metavar="IN,OUT", callback=_price, help="What a million of its tokens cost.")
+@click.option("--arms", metavar="LIST", help=f"Some of {','.join(ARMS)}.  [default: all]")
+@click.option("--budget", type=_POSITIVE, help="Tokens for each task.  [default: its own, else a quarter of it]")
+@profile_option
+@click.option("--retries", type=click.IntRange(min=0), default=0, help="More tries after an answer fails its check.")
+@click.option("--max-tokens", type=_POSITIVE, default=512, show_default=True, help="The longest answer.")
+@click.option("--temperature", type=click.FloatRange(min=0), help="0 makes a run repeatable, if the model allows it.")
+@click.option("--limit", type=_POSITIVE, help="Run only the first tasks.")
+@click.option("--calls", type=Path, metavar="FILE", help="Where calls are recorded.  [default: TASKS.calls.jsonl]")
+@click.option("--recorded", is_flag=True, help="Report on the calls recorded so far, and make none.")
+@click.option("--offline", is_flag=True, help="Check only fidelity and size, with no model.")
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@output_option
+@click.option("--html", type=Path, metavar="FILE", help="Also write the report as a page.")
+def eval_command(path: str, offline: bool, form: str, output: Path | None, html: Path | None, **options: Any) -> None:
+    """Measure whether a model does your tasks better with cogc.
+
+    Runs each task on the raw context, the model's own summary, cogc and truncation, and compares the answers that pass
+    the task's check. Run the same command again to resume. A task is one line of JSON:
+
+    \b
+    {"task": "Which port?", "sources": ["..."], "check": {"contains": "8443"}}
+    """
+    settings = load_settings()
+    tasks, warnings = read_tasks(path, settings.limits, need_checks=not offline)
+    for warning in warnings:
+        warn(warning)
+    tasks, arms = tasks[: options["limit"]], _arms(options["arms"], offline)
+    profile = resolve_profile(options["profile"], settings)
+    plan = TrialPlan(profile=profile, tokenizer=resolve_tokenizer(None, profile), budget=options["budget"])
+    if not offline:
+        plan = _with_models(plan, path, settings, options)
+    trials = run_trials(tasks, arms, plan)
+    if not (offline or options["recorded"]):
+        trials = _showing_progress(trials, len(tasks) * len(arms))
+    report = build_report(tasks, list(trials), plan.worker.model.name if plan.worker else None)
+    if form == "json":
+        emit_json(msgspec.to_builtins(report), output)
+    else:
+        emit(report_text(report), output)
+    if html:
+        emit(evaluation_page(report), html)
+    if errors := sum(arm.errors for arm in report.arms):
+        raise ModelError(f"{errors} trials met an error and are left out of the figures; run again to retry them")
+    if report.verdict.advice == "unfaithful":
+        raise SystemExit(3)
+
+
+def _arms(listed: str | None, offline: bool) -> list[str]:
+    possible = [arm for arm in ARMS if not (offline and arm == "summary")]
+    chosen = [name.strip().lower() for name in listed.split(",")] if listed else possible
+    if unknown := [name for name in chosen if name not in possible]:
+        raise InputError(f"--arms has {unknown[0]!r}; {'with --offline, ' * offline}use some of {','.join(possible)}")
+    return [arm for arm in possible if arm in chosen or (offline and arm == "cogc")]
+
+
+def _with_models(plan: TrialPlan, path: str, settings: Settings, options: dict[str, Any]) -> TrialPlan:
+    first = {"base_url": options["base_url"], "api_key_env": options["api_key_env"]}
+    second = {"base_url": options["escalate_base_url"], "api_key_env": options["escalate_api_key_env"]}
+    if not options["escalate_to"] and (any(second.values()) or options["escalate_price"]):
+        raise InputError("the --escalate options describe a second model; name it with --escalate-to")
+    if not second["base_url"]:
+        second = {field: second[field] or first[field] for field in first}
+    body = settings.model.options | ({} if options["temperature"] is None else {"temperature": options["temperature"]})
+    worker = Priced(resolve_model(options["model"], settings, **first, options=body), options["price"])
+    fallback = None
+    if options["escalate_to"]:
+        fallback = Priced(resolve_model(options["escalate_to"], settings, **second), options["escalate_price"])
+    calls = options["calls"] or Path("stdin" if path == "-" else path).with_suffix(".calls.jsonl")
+    return replace(
+        plan,
+        worker=worker,
+        fallback=fallback,
+        recording=Recording(calls, replay_only=options["recorded"]),
+        retries=options["retries"],
+        max_tokens=options["max_tokens"],
+    )
+
+
+def _showing_progress(trials: Iterator[Trial], total: int) -> Iterator[Trial]:
+    for number, trial in enumerate(trials, 1):
+        click.echo(f"[{number}/{total}] {trial.task} {trial.arm}: {trial.outcome}, {trial.seconds:.1f} s", err=True)
+        yield trial

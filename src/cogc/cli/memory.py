@@ -1,0 +1,205 @@
+"""`cogc memory`: see and correct what is remembered."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from cogc.cli.common import emit, emit_json, json_option, store_option, warn
+from cogc.memory.entries import Entry, TierName
+from cogc.memory.memory import Memory
+from cogc.memory.projects import checkout_root
+from cogc.memory.reports import describe
+
+_SHOWN_IN_PANEL = 8
+
+_tier = click.option("--tier", type=click.Choice(get_args(TierName)), help="By default the narrowest that is open.")
+
+
+@click.group(name="memory", invoke_without_command=True)
+@click.option("--scope", help="Open this scope, as cogc.Memory(SCOPE) does. By default your own, in this project.")
+@click.option("--label", help="The project's label. By default the first of memory.repos, else made from its folder.")
+@click.option("--worker", default="", help="Open this worker's tier too.")
+@store_option
+@click.pass_context
+def memory_command(
+    context: click.Context, scope: str | None, label: str | None, worker: str, store: str | None
+) -> None:
+    """See and correct what is remembered."""
+    if scope is None:
+        context.obj = Memory.for_project(label=label, worker=worker, store=store)
+    else:
+        context.obj = Memory(scope, label=label, worker=worker, store=store)
+    if context.invoked_subcommand is None:
+        _show_panel(context.obj)
+
+
+def _show_panel(memory: Memory) -> None:
+    from rich.console import Console
+    from rich.panel import Panel
+    from rich.text import Text
+
+    status = memory.status()
+    body = "\n\n".join(filter(None, [status.text, "\n".join(map(describe, memory.search(limit=_SHOWN_IN_PANEL)))]))
+    console = Console()
+    with console.capture() as captured:
+        console.print(Panel(Text(body), title="memory", title_align="left", expand=False))
+    emit(f"store: {status.store}\n{captured.get()}")
+
+
+def _default_export() -> Path:
+    """One place for the whole project, whichever of its folders the command runs in."""
+    return checkout_root(Path()) / ".cogc" / "memory"
+
+
+def _list(entries: Sequence[Entry], as_json: bool, if_empty: str = "") -> None:
+    if as_json:
+        emit_json([entry.to_dict() for entry in entries])
+    elif entries:
+        emit("\n".join(map(describe, entries)))
+    else:
+        warn(if_empty)
+
+
+@memory_command.command()
+@click.argument("query", nargs=-1)
+@click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
+@click.option("--history", is_flag=True, help="Include superseded entries.")
+@json_option
+@click.pass_obj
+def search(memory: Memory, query: tuple[str, ...], limit: int, history: bool, as_json: bool) -> None:
+    """List the entries that match QUERY, or all of them."""
+    found = memory.search(" ".join(query), limit=limit + 1, history=history)
+    _list(found[:limit], as_json, "no entry matches")
+    if len(found) > limit:
+        warn(f"these are the first {limit}; raise --limit to see more")
+
+
+@memory_command.command()
+@click.argument("query", nargs=-1)
+@click.option("--budget", type=int, help="In tokens. By default memory.budget_tokens.")
+@click.pass_obj
+def recall(memory: Memory, query: tuple[str, ...], budget: int | None) -> None:
+    """Print what a model would be shown for QUERY."""
+    recalled = memory.recall(" ".join(query), budget=budget)
+    if recalled.text:
+        emit(recalled.text)
+    else:
+        warn("nothing to recall")
+
+
+@memory_command.command()
+@click.argument("text", nargs=-1, required=True)
+@click.option("--pin", is_flag=True, help="Put it first in every recall.")
+@_tier
+@json_option
+@click.pass_obj
+def remember(memory: Memory, text: tuple[str, ...], pin: bool, tier: TierName | None, as_json: bool) -> None:
+    """Keep TEXT. With --tier user, it holds in every project."""
+    entry = memory.remember(" ".join(text), pin=pin, tier=tier)
+    _list([entry], as_json)
+    if entry.conflict:
+        warn("this contradicts another entry; `cogc memory dream` shows both")
+
+
+@memory_command.command()
+@click.argument("entry_id", metavar="[ID]", required=False)
+@click.option("--all", "everything", is_flag=True, help="Erase the whole scope, with every project in it.")
+@click.option("--tier", type=click.Choice(get_args(TierName)), help="Erase one whole tier.")
+@click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+@click.pass_obj
+def forget(memory: Memory, entry_id: str | None, everything: bool, tier: TierName | None, yes: bool) -> None:
+    """Erase an entry, a tier or the scope for good."""
+    if (entry_id is not None) + everything + (tier is not None) != 1:
+        raise click.UsageError("give one of ID, --tier and --all")
+    if entry_id is None and not yes:
+        what = f"the {tier} tier" if tier else "every project"
+        click.confirm(f"Erase all memory of {what} in scope {memory.tier.scope!r}?", abort=True, err=True)
+    erased = memory.forget_all(tier=tier) if entry_id is None else memory.forget(entry_id)
+    emit(f"erased {erased} {'entry' if erased == 1 else 'entries'}")
+
+
+@memory_command.command()
+@click.argument("entry_id", metavar="ID")
+@click.option("--off", is_flag=True, help="Unpin it.")
+@click.pass_obj
+def pin(memory: Memory, entry_id: str, off: bool) -> None:
+    """Put an entry first in every recall."""
+    emit(describe(memory.pin(entry_id, pinned=not off)))
+
+
+@memory_command.command()
+@click.argument("entry_id", metavar="ID")
+@click.option("--keep-all", is_flag=True, help="The sides do not contradict each other: keep them all.")
+@click.pass_obj
+def resolve(memory: Memory, entry_id: str, keep_all: bool) -> None:
+    """Settle a conflict in favour of the entry ID."""
+    emit("\n".join(map(describe, memory.resolve(entry_id, keep_all=keep_all))))
+
+
+@memory_command.command()
+@json_option
+@click.pass_obj
+def status(memory: Memory, as_json: bool) -> None:
+    """Count entries, conflicts, pending commits and tombstones."""
+    report = memory.status()
+    if as_json:
+        emit_json(report.to_dict())
+    else:
+        emit(report.text)
+
+
+@memory_command.command()
+@json_option
+@click.pass_obj
+def dream(memory: Memory, as_json: bool) -> None:
+    """Print a digest of what is known, and the open conflicts. It never writes."""
+    report = memory.dream()
+    if as_json:
+        emit_json(report.to_dict())
+    else:
+        emit(report.text)
+
+
+@memory_command.command()
+@click.argument("action", type=click.Choice(["list", "approve", "reject"]), default="list")
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@json_option
+@click.pass_obj
+def review(memory: Memory, action: str, ids: tuple[str, ...], as_json: bool) -> None:
+    """List, approve or reject the notes and procedures that models have proposed."""
+    if bool(ids) == (action == "list"):
+        raise click.UsageError("approve and reject take the ids of proposals, and list takes none")
+    if action == "list":
+        _list(memory.proposals(), as_json, "nothing is waiting for review")
+    elif action == "approve":
+        _list([memory.approve(each) for each in ids], as_json)
+    else:
+        _list([memory.reject(each) for each in ids], as_json)
+
+
+@memory_command.command()
+@click.argument("folder", type=click.Path(path_type=Path), default=_default_export)
+@_tier
+@click.pass_obj
+def export(memory: Memory, folder: Path, tier: TierName | None) -> None:
+    """Write committed.json and queue.json to FOLDER, by default the project's .cogc/memory."""
+    memory.export_to(folder, tier=tier)
+    emit(f"wrote committed.json and queue.json to {folder}")
+
+
+@memory_command.command(name="import")
+@click.argument("path", type=click.Path(path_type=Path), default=_default_export)
+@_tier
+@json_option
+@click.pass_obj
+def import_(memory: Memory, path: Path, tier: TierName | None, as_json: bool) -> None:
+    """Merge an export's folder, or one file of it, by default the project's .cogc/memory."""
+    merged = memory.import_from(path, tier=tier)
+    if as_json:
+        emit_json(asdict(merged))
+    else:
+        counts = f"{merged.added} added, {merged.changed} changed, {len(merged.erased)} erased"
+        emit(f"{counts}; open conflicts: {merged.conflicts}")

@@ -1,0 +1,258 @@
+"""`cogc shrink`, `cogc run` and `cogc expand`: tool output into a budget, and back."""
+
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NoReturn
+
+import click
+
+from cogc.api import DEFAULT_BUDGET, check_reader, expand
+from cogc.cli.child import STDERR, STDOUT, ChildResult, run_child
+from cogc.cli.common import (
+    budget_option,
+    emit,
+    emit_bytes,
+    open_store,
+    output_option,
+    profile_option,
+    store_option,
+    tenant_option,
+    warn,
+)
+from cogc.compiler.plugins import Engine
+from cogc.compiler.shrink import Excerpt, shrink_text
+from cogc.engine import wire
+from cogc.errors import BudgetError
+from cogc.inputs.files import decode, is_binary, read_bytes
+from cogc.settings import load_settings
+from cogc.text.markers import quote
+from cogc.text.terminal import displayed
+from cogc.text.tokens import fits
+
+_OPTIONS = (
+    click.option(
+        "--budget",
+        type=click.IntRange(min=1),
+        default=DEFAULT_BUDGET,
+        metavar="TOKENS",
+        help=f"The most tokens to print; {DEFAULT_BUDGET} by default.",
+    ),
+    click.option("--query", default="", help="What you are looking for; lines that match it are preferred."),
+    click.option("--as", "reader", metavar="TYPE", help="The content type, such as log or json; detected by default."),
+    profile_option,
+    store_option,
+    tenant_option,
+)
+
+
+# As a shell has them: a command that is not there, one that cannot be executed, and the base for a signal's number.
+_NOT_FOUND, _NOT_EXECUTABLE, _SIGNALLED = 127, 126, 128
+# Enough for a status and a handle.
+_LEAST_BUDGET = 40
+# The end of stderr that is always shown: so many lines, from so many bytes, in at most this share of the budget.
+_STDERR_LINES, _STDERR_BYTES, _STDERR_SHARE = 3, 4096, 1 / 3
+
+
+def fitting_options(command: Callable[..., None]) -> Callable[..., Any]:
+    """The options that make up a `Fitting`."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def as_text(data: bytes) -> str:
+    """Output as text. What is not text keeps its bytes, so that its handle gives them back."""
+    return data.decode("utf-8", "surrogateescape") if is_binary(data) else decode(data)
+
+
+@dataclass(frozen=True)
+class Fitting:
+    budget: int
+    query: str
+    reader: str | None
+    profile: str | None
+    store: str | None
+    tenant: str
+
+    def __post_init__(self) -> None:
+        # Wrong options are found now, before any input is consumed or any command runs.
+        check_reader(self.reader)
+        self.engine.tokenizer.count("")
+
+    @cached_property
+    def engine(self) -> Engine:
+        return wire(load_settings(), profile=self.profile)
+
+    def fits(self, text: str) -> bool:
+        return fits(text, self.budget, self.engine.tokenizer)
+
+    def shrink(self, text: str, *, path: str = "", origin: str = "", ending: str = "") -> str | None:
+        """The text and then `ending`, within the budget. None, with a warning, if the text must go out whole."""
+        try:
+            return self._shrink(text, path, origin, ending)
+        except BudgetError:
+            raise
+        except Exception as error:  # noqa: BLE001 - a pipe cannot be read twice, so no fault may lose its content
+            warn(f"the output goes out whole and over its budget: {error or type(error).__name__}")
+            return None
+
+    def excerpt(self, text: str, room: int, path: str, origin: str) -> Excerpt:
+        engine = replace(self.engine, keep=open_store(self.store, self.tenant).put)
+        return shrink_text(text, room, engine, query=self.query, reader=self.reader, path=path, origin=origin)
+
+    def _shrink(self, text: str, path: str, origin: str, ending: str) -> str:
+        room = self.budget - self.engine.tokenizer.count(ending)
+        while True:
+            result = self.excerpt(text, room, path, origin)
+            printed = with_ending(result.text if result.handle else quote(text), ending)
+            # The last line end, and quoting, may each cost a token more.
+            if (excess := self.engine.tokenizer.count(printed) - self.budget) <= 0:
+                return printed
+            room -= excess
+
+
+def with_ending(text: str, ending: str) -> str:
+    return text + ending if text.endswith("\n") or not text else f"{text}\n{ending}"
+
+
+@click.command("shrink")
+@click.argument("file", default="-")
+@fitting_options
+@click.option("--format", "form", type=click.Choice(["text", "html"]), help="html shows what was kept and dropped.")
+@output_option
+def shrink_command(file: str, form: str | None, output: Path | None, **options: Any) -> None:
+    """Fit one tool output into a budget.
+
+    Reads FILE, or standard input. What fits passes byte for byte. Otherwise every gap is marked, and `cogc expand`
+    gives it back.
+
+    \b
+    pytest 2>&1 | cogc shrink --budget 800
+    cogc shrink server.log --query "order 4417"
+    """
+    fitting = Fitting(**options)
+    if file == "-" and sys.stdin.isatty():
+        raise click.UsageError("give a FILE, or pipe a tool's output in")
+    data = read_bytes(file, load_settings().limits)
+    text = as_text(data)
+    path, origin = ("", "") if file == "-" else (file, f"cogc shrink {file}")
+    if form == "html":
+        from cogc.pages.sources import excerpt_page
+
+        excerpt = fitting.excerpt(text, fitting.budget, path, origin)
+        return emit(excerpt_page(excerpt, path or "standard input", fitting.budget, fitting.engine.tokenizer), output)
+    if fitting.fits(text):
+        return emit_bytes(data, output)
+    if (shown := fitting.shrink(text, path=path, origin=origin)) is None:
+        emit_bytes(data, output)
+        sys.exit(BudgetError.exit_code)
+    return emit(shown, output)
+
+
+@click.command("run", context_settings={"allow_interspersed_args": False})
+@click.argument("arguments", nargs=-1, required=True, metavar="-- COMMAND...", type=click.UNPROCESSED)
+@fitting_options
+def run_command(arguments: tuple[str, ...], **options: Any) -> None:
+    """Run a command, and fit its output and exit status into a budget.
+
+    No shell stands in between. cogc exits as the command did, and passes signals on to it.
+
+    \b
+    cogc run --budget 800 -- make test
+    """
+    fitting = Fitting(**options)
+    if fitting.budget < _LEAST_BUDGET:
+        raise BudgetError(f"--budget {fitting.budget} cannot hold a status and a handle; give at least {_LEAST_BUDGET}")
+    try:
+        outcome = run_child(arguments, load_settings().limits.input_bytes)
+    except OSError as error:
+        _never_ran(arguments[0], error)
+    code, status = _status(outcome)
+    # Arguments may hold secrets, so the store is told only the program's name.
+    _report(outcome, f"[cogc: {status}]\n", fitting, origin=f"cogc run -- {arguments[0]} ...")
+    sys.exit(code)
+
+
+def _never_ran(program: str, error: OSError) -> NoReturn:
+    is_missing = isinstance(error, FileNotFoundError) or not program
+    code, cause = (_NOT_FOUND, "command not found") if is_missing else (_NOT_EXECUTABLE, error.strerror)
+    emit(f"[cogc: exit {code}; never ran: {cause}]")
+    hint = "; there is no shell, so give each argument apart, or use sh -c" if " " in program else ""
+    warn(f"cannot run {program!r}: {cause}{hint}")
+    sys.exit(code)
+
+
+def _status(outcome: ChildResult) -> tuple[int, str]:
+    """The code to exit with, and the words for how the run ended."""
+    code, notes = outcome.code, []
+    if code < 0:
+        code, notes = _SIGNALLED - code, [f"killed by {_name(-code)}, did not finish"]
+    elif outcome.interrupted:
+        # A command that tidies up and exits 0 has still not done its work.
+        code, notes = code or _SIGNALLED + outcome.interrupted, [f"interrupted by {_name(outcome.interrupted)}"]
+    if outcome.output.dropped:
+        notes.append(f"{outcome.output.dropped} bytes in the middle were lost to limits.input_bytes")
+    if outcome.is_open:
+        notes.append("a process that it started is still running")
+    return code, "; ".join([f"exit {code}", *notes])
+
+
+def _name(number: int) -> str:
+    return next((each.name for each in signal.Signals if each == number), f"signal {number}")
+
+
+def _report(outcome: ChildResult, status: str, fitting: Fitting, origin: str) -> None:
+    text, errors = as_text(outcome.output.merged()), outcome.output.of(STDERR)
+    is_clean = not (outcome.code or outcome.interrupted or outcome.output.dropped)
+    if not fitting.fits(with_ending(text, status)):
+        emit(_shrunk(text, errors, status, fitting, origin) or with_ending(quote(text), status))
+    elif is_clean:
+        emit_bytes(outcome.output.of(STDOUT))
+        click.echo(errors + b"\n" * (errors[-1:] not in b"\n") + status.encode(), err=True, nl=False)
+    else:
+        whole = with_ending(quote(text), status)
+        emit(whole if fitting.fits(whole) else _shrunk(text, errors, status, fitting, origin) or whole)
+
+
+def _shrunk(text: str, errors: bytes, status: str, fitting: Fitting, origin: str) -> str | None:
+    """No reader knows which lines came on stderr, so its last ones are added if the reader left them out."""
+    try:
+        shown = fitting.shrink(text, origin=origin, ending=status)
+    except BudgetError as error:
+        warn(f"the output goes out whole and over its budget: {error}")
+        return None
+    lines = displayed(as_text(errors[-_STDERR_BYTES:])).splitlines()[len(errors) > _STDERR_BYTES :]
+    last = [line for line in lines if line.strip()][-_STDERR_LINES:]
+    while shown and not all(line.strip() in shown for line in last):
+        ending = "\n".join(["[cogc: stderr ended with]", *map(quote, last), status])
+        cost = fitting.engine.tokenizer.count(ending)
+        if cost <= min(_STDERR_SHARE * fitting.budget, fitting.budget - _LEAST_BUDGET):
+            return fitting.shrink(text, origin=origin, ending=ending)
+        del last[0]
+    return shown
+
+
+@click.command("expand")
+@click.argument("handle")
+@click.option("--lines", metavar="A-B", help="Only these lines, counted from 1.")
+@click.option("--query", default="", help="Only the parts that best match this.")
+@budget_option
+@output_option
+@store_option
+@tenant_option
+def expand_command(
+    handle: str, lines: str | None, query: str, budget: int | None, output: Path | None, store: str | None, tenant: str
+) -> None:
+    """Print the exact text behind a handle.
+
+    With --budget, a long text comes in pages, and several sources as a list.
+
+    \b
+    cogc expand 3fa9c1d2 --query "checksum mismatch"
+    cogc expand 3fa9c1d2/build.log --lines 10-40
+    """
+    emit(expand(handle, lines=lines, query=query, budget=budget, store=open_store(store, tenant)), output, exact=True)

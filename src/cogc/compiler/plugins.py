@@ -1,0 +1,44 @@
+"""The parts that every front end plugs into the compiler."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from cogc.compiler.handles import Keep, name_only
+from cogc.text.bm25 import Index, scaled
+from cogc.text.tokens import Tokenizer
+from cogc.text.words import terms
+
+
+class Ranker(Protocol):
+    """Anything that scores texts against a query. `name` goes into the receipt's hash."""
+
+    @property
+    def name(self) -> str: ...
+
+    def rank(self, query: str, texts: Sequence[str]) -> Sequence[float]:
+        """A score for each text, from 0 (unrelated) to 1 (the best of these)."""
+
+
+class LexicalRanker:
+    name = "lexical"
+
+    def rank(self, query: str, texts: Sequence[str]) -> list[float]:
+        if not (wanted := terms(query)):
+            return [0.0] * len(texts)
+        index = Index(texts)
+        counts = index.counts(wanted)
+        return scaled(index.scores(counts, index.rarity(counts)))
+
+
+LEXICAL = LexicalRanker()
+
+
+@dataclass(frozen=True)
+class Engine:
+    """How tokens are counted, how texts are ranked, where originals are kept, and how deep JSON is read."""
+
+    tokenizer: Tokenizer
+    ranker: Ranker = LEXICAL
+    keep: Keep = name_only
+    json_depth: int = 200

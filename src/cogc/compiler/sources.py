@@ -1,0 +1,88 @@
+"""A source as the caller gave it, and its class, C0 to C5: how much it matters whatever the task."""
+
+import functools
+from enum import StrEnum
+from typing import Any
+
+import msgspec
+
+from cogc.errors import InputError
+
+
+class Criticality(StrEnum):
+    """A class. The strongest sorts first."""
+
+    C0 = "C0"
+    C1 = "C1"
+    C2 = "C2"
+    C3 = "C3"
+    C4 = "C4"
+    C5 = "C5"
+
+    @property
+    def protected(self) -> bool:
+        return self <= "C1"
+
+
+_WORDS = {
+    Criticality.C0: "immutable",
+    Criticality.C1: "critical",
+    Criticality.C2: "high_value high",
+    Criticality.C3: "supporting",
+    Criticality.C4: "redundant",
+    Criticality.C5: "noise",
+}
+_KINDS = {
+    Criticality.C0: "owner_instruction authorization governance execution_boundary legal_constraint stop_condition "
+    "payment_limit security_constraint",
+    Criticality.C1: "constraint requirement evidence identifier current_state success_condition decision receipt",
+    Criticality.C2: "procedure workflow fact observation tool_state",
+    Criticality.C5: "chitchat style boilerplate noise",
+}
+# The only kinds whose own sentences may become rules.
+TRUSTED_KINDS = frozenset({"user", "system", "instruction"})
+
+_BY_KIND = {kind: level for level, kinds in _KINDS.items() for kind in kinds.split()}
+_BY_SPELLING = {
+    spelling: level
+    for level, words in _WORDS.items()
+    for word in words.split()
+    for spelling in (level.lower(), level[1], word, f"{level.lower()}_{word}")
+}
+
+
+@functools.lru_cache(maxsize=256)
+def plain(name: str) -> str:
+    """A kind or class name with case, `-` and spaces evened out."""
+    return name.strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def parse_class(value: object) -> Criticality:
+    """The class that `C0`, `0`, `immutable` or `C0_IMMUTABLE` names."""
+    if (level := _BY_SPELLING.get(plain(str(value)))) is None:
+        names = ", ".join(words.split()[0] for words in _WORDS.values())
+        raise InputError(f"unknown criticality {value!r}; use C0 to C5, or one of: {names}")
+    return level
+
+
+def class_of_kind(kind: str) -> Criticality:
+    return _BY_KIND.get(plain(kind), Criticality.C3)
+
+
+class Source(msgspec.Struct, frozen=True):
+    """Text with an id. `criticality` outranks the class that `kind` implies."""
+
+    id: str
+    text: str
+    kind: str = "context"
+    criticality: str | int | None = None
+    metadata: dict[str, Any] = {}
+
+    @property
+    def level(self) -> Criticality:
+        return class_of_kind(self.kind) if self.criticality is None else parse_class(self.criticality)
+
+    @property
+    def trusted(self) -> bool:
+        """Whether these are the user's or the system's own words."""
+        return plain(self.kind) in TRUSTED_KINDS

@@ -1,0 +1,139 @@
+"""From names and settings to the profile, tokenizer, ranker and store that a call runs on."""
+
+import functools
+import os
+from pathlib import Path
+
+import msgspec
+
+from cogc.compiler.handles import name_only
+from cogc.compiler.plugins import LEXICAL, Engine, Ranker
+from cogc.compiler.profiles import BUILT_IN, DEFAULT_PROFILE, Profile, find_profile
+from cogc.errors import InputError
+from cogc.models.chat import Model
+from cogc.settings import Settings, home
+from cogc.store.store import Store
+from cogc.text.tokens import Scaled, Tokenizer, bundled_tokenizer, tokenizer_from_json
+
+# A store, or the folder or URL of one.
+StoreLike = Store | str | os.PathLike[str]
+
+
+def known_profiles(settings: Settings) -> dict[str, Profile]:
+    """The built-in profiles and the user's own, which may also change fields of a built-in one."""
+    profiles = dict(BUILT_IN)
+    for name, fields in settings.profiles.items():
+        base = msgspec.structs.asdict(BUILT_IN.get(name, DEFAULT_PROFILE))
+        if unknown := fields.keys() - base.keys():
+            raise InputError(f"cogc.toml: profiles.{name} has no field {min(unknown)!r}; use: {', '.join(base)}")
+        try:
+            profiles[name] = msgspec.convert(base | fields | {"name": name}, Profile, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(f"cogc.toml: profiles.{name}: {error}") from error
+    return profiles
+
+
+def resolve_profile(profile: str | Profile | None, settings: Settings) -> Profile:
+    if isinstance(profile, Profile):
+        return profile
+    return find_profile(profile or settings.profile or DEFAULT_PROFILE.name, known_profiles(settings))
+
+
+def resolve_tokenizer(tokenizer: str | Tokenizer | None, profile: Profile) -> Tokenizer:
+    """The caller's tokenizer, else the profile's with its safety factor."""
+    if tokenizer is not None:
+        return _named_tokenizer(tokenizer) if isinstance(tokenizer, str) else tokenizer
+    named = _named_tokenizer(profile.tokenizer)
+    return named if profile.safety_factor == 1 else Scaled(named, profile.safety_factor)
+
+
+def _named_tokenizer(name: str) -> Tokenizer:
+    # A vocabulary takes tens of megabytes, and a server's clients can spell its name in many ways.
+    return _loaded_tokenizer(name if name.lower().endswith(".json") else name.lower())
+
+
+@functools.cache
+def _loaded_tokenizer(name: str) -> Tokenizer:
+    if not name.endswith(".json"):
+        return bundled_tokenizer(name)
+    try:
+        return tokenizer_from_json(name, Path(name).expanduser().read_bytes())
+    except OSError as error:
+        raise InputError(f"tokenizer {name}: {error.strerror}") from error
+
+
+def resolve_ranker(ranker: str | Ranker | None, settings: Settings, store: Store | None = None) -> Ranker:
+    """The caller's ranker, else the settings'. The semantic one caches its vectors in the store, if given one."""
+    ranker = ranker or settings.ranker
+    if not isinstance(ranker, str):
+        return ranker
+    if ranker == LEXICAL.name:
+        return LEXICAL
+    if ranker == "semantic":
+        from cogc.models.semantic import SemanticRanker
+
+        return SemanticRanker(settings.embedding_model, store)
+    raise InputError(f"unknown ranker {ranker!r}; use lexical or semantic")
+
+
+def resolve_store(store: StoreLike | None, settings: Settings) -> Store:
+    """The caller's store, else the one that the settings name, else the one in cogc's home."""
+    if isinstance(store, Store):
+        return store
+    return Store.open(store_location(store, settings), cap_bytes=settings.limits.store_bytes)
+
+
+def store_location(place: str | os.PathLike[str] | None, settings: Settings) -> str:
+    """A URL, or a folder that is the same from any working directory."""
+    location = os.fspath(place or settings.store or home())
+    return location if "://" in location else str(Path(location).expanduser().absolute())
+
+
+def resolve_model(model: str | Model | None, settings: Settings, **overrides: object) -> Model:
+    """The caller's model, else the one of that name, or of the settings' name, at the settings' endpoint.
+
+    `overrides` are fields of `[model]` from a command line; None and "" stand for not given.
+    """
+    if model is not None and not isinstance(model, str):
+        return model
+    from cogc.models.client import ChatModel
+
+    given = {field: value for field, value in {"name": model, **overrides}.items() if value not in (None, "")}
+    if settings.model.base_url and given.get("base_url") not in (None, settings.model.base_url):
+        # The settings' key and API belong to the settings' host.
+        given = {"api_key_env": "", "api": None} | given
+    chosen = msgspec.structs.replace(settings.model, **given)
+    for field, flag in (("name", "--model"), ("base_url", "--base-url")):
+        if not getattr(chosen, field):
+            variable = f"COGC_MODEL_{field.upper()}"
+            raise InputError(f"no model {field} is set; give {flag}, {variable}, or {field} under [model] in cogc.toml")
+    return ChatModel(**msgspec.structs.asdict(chosen))
+
+
+def wire(
+    settings: Settings,
+    *,
+    profile: str | Profile | None = None,
+    tokenizer: str | Tokenizer | None = None,
+    ranker: str | Ranker | None = None,
+    store: StoreLike | None = None,
+) -> Engine:
+    """The engine for one call. With no store, it writes nothing."""
+    opened = None if store is None else resolve_store(store, settings)
+    return Engine(
+        resolve_tokenizer(tokenizer, resolve_profile(profile, settings)),
+        resolve_ranker(ranker, settings, opened),
+        name_only if opened is None else opened.put,
+        settings.limits.json_depth,
+    )
+
+
+def check_budget(budget: object, name: str = "budget") -> int:
+    """A budget as a positive whole number; "1200" is one."""
+    try:
+        value = msgspec.convert(budget, int, strict=False)
+    except msgspec.ValidationError:
+        value = 0
+    if value <= 0:
+        raise InputError(f"{name} is {budget!r}; give a positive whole number of tokens")
+    return value

@@ -1,0 +1,132 @@
+"""`cogc.Pipeline`: the caller's stage functions, run in order with a handoff between them."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from cogc.compiler.profiles import Profile
+from cogc.engine import StoreLike, resolve_profile, resolve_store, resolve_tokenizer
+from cogc.errors import InputError
+from cogc.handoffs.figures import RUN
+from cogc.handoffs.gaps import gaps
+from cogc.handoffs.handoff import Handoff, handoff
+from cogc.handoffs.payload import Format
+from cogc.handoffs.stages import load_rules
+from cogc.settings import load_settings
+
+_BETWEEN = "\n\n"
+# Payloads leave this share of a stage's budget free, so that an expansion has somewhere to go.
+_RESERVE = 0.15
+# Less room than this holds no useful part of a section.
+_LEAST_EXPANSION = 80
+_MOST_GAPS = 3
+
+
+@dataclass(frozen=True)
+class StageRun:
+    """One stage: what it was last given, and what it wrote. `tokens` counts both, over all its attempts."""
+
+    context: str = field(repr=False)
+    report: str = field(repr=False)
+    handoffs: tuple[Handoff, ...] = field(repr=False)
+    tokens: int
+    fits: bool
+    redone: bool
+
+
+@dataclass(frozen=True)
+class Run:
+    stages: Mapping[str, StageRun]
+    seconds: float
+
+    @property
+    def report(self) -> str:
+        """The last stage's report."""
+        return list(self.stages.values())[-1].report
+
+    @property
+    def tokens(self) -> int:
+        return sum(stage.tokens for stage in self.stages.values())
+
+
+class Pipeline:
+    """Stages by name, in order. Each is a function from its context to its Markdown report."""
+
+    def __init__(
+        self,
+        stages: Mapping[str, Callable[[str], str]],
+        *,
+        format: Format = "json",
+        profile: str | Profile | None = None,
+        store: StoreLike | None = None,
+    ) -> None:
+        settings = load_settings()
+        self._stages, self._format = dict(stages), format
+        self._rules = load_rules(settings.handoffs)
+        self._profile = resolve_profile(profile, settings)
+        self._count = resolve_tokenizer(None, self._profile).count
+        self._check_stages()
+        self._store = resolve_store(store, settings)
+
+    def run(self, task: str, *, compress: bool = True) -> Run:
+        """Run every stage. With `compress=False` each gets the full reports, which records a baseline for the time."""
+        started = time.perf_counter()
+        done: dict[str, StageRun] = {}
+        for name in self._stages:
+            reports = {sender: done[sender].report for sender in self._rules.senders(name) if sender in done}
+            done[name] = self._run_stage(name, task, reports, compress)
+        run = Run(done, time.perf_counter() - started)
+        redone = sum(stage.redone for stage in done.values())
+        figures = {"stages": list(done), "tokens": run.tokens, "redone": redone, "seconds": run.seconds}
+        self._store.record(RUN, compressed=compress, **figures)
+        return run
+
+    def _run_stage(self, name: str, task: str, reports: Mapping[str, str], compress: bool) -> StageRun:
+        budget = self._rules.stages[name].budget
+        room = int((1 - _RESERVE) * budget - self._count(task)) // max(1, len(reports))
+        handoffs = tuple(self._hand(text, sender, name, room) for sender, text in reports.items() if compress)
+        context = _BETWEEN.join([task, *([each.text for each in handoffs] if compress else reports.values())])
+        report, tokens = self._call(name, context)
+        fuller = self._with_answers(context, gaps(report), handoffs, budget) if handoffs else context
+        if redone := fuller != context:
+            report, more = self._call(name, fuller)
+            tokens += more
+        return StageRun(fuller, report, handoffs, tokens, self._count(fuller) <= budget, redone)
+
+    def _hand(self, report: str, source: str, to: str, room: int) -> Handoff:
+        budget = max(1, room) if room < self._rules.transition(source, to).budget else None
+        return handoff(
+            report, to=to, source=source, budget=budget, format=self._format, profile=self._profile, store=self._store
+        )
+
+    def _call(self, name: str, context: str) -> tuple[str, int]:
+        report = self._stages[name](context)
+        if not isinstance(report, str) or not report.strip():
+            raise InputError(f"the stage {name} returned {report!r:.60}; it must return its report as text")
+        return report, self._count(context) + self._count(report)
+
+    def _with_answers(self, context: str, questions: Sequence[str], handoffs: Sequence[Handoff], budget: int) -> str:
+        """The context, with as much as fits of the section that answers each question."""
+        found = {each._expander.find(question): each for question in questions[:_MOST_GAPS] for each in handoffs}
+        found.pop("", None)
+        for place, (handle, each) in enumerate(found.items()):
+            labelled = f"{context}{_BETWEEN}[cogc: expanded {handle}]\n"
+            # Two texts can count a token or two more together than apart.
+            room = (budget - self._count(labelled) - 2) // (len(found) - place)
+            if room >= _LEAST_EXPANSION:
+                context = labelled + each.expand(handle, budget=room)
+        return context
+
+    def _check_stages(self) -> None:
+        if not self._stages:
+            raise InputError("a pipeline needs at least one stage")
+        names = list(self._stages)
+        for place, name in enumerate(names):
+            if name not in self._rules.stages:
+                raise InputError(
+                    f"unknown stage {name!r}; use {', '.join(self._rules.stages)}, or define it in cogc.toml"
+                )
+            if not callable(self._stages[name]):
+                raise InputError(f"the stage {name} is {self._stages[name]!r:.60}; give a function of its context")
+            if place and not set(names[:place]) & set(self._rules.senders(name)):
+                self._rules.transition(names[place - 1], name)

@@ -1,0 +1,1 @@
+"""Files and folders on disk, read as text and as sources."""

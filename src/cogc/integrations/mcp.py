@@ -1,0 +1,158 @@
+"""The MCP server. Each method of `Tools` is a tool, and its docstring is what the model reads about it."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from cogc.api import DEFAULT_BUDGET, compile, expand, shrink
+from cogc.compiler.sources import Source
+from cogc.conversation import conversation
+from cogc.engine import resolve_store
+from cogc.errors import CogcError, InputError
+from cogc.handoffs.handoff import handoff
+from cogc.inputs.files import decode, is_binary, read_bytes
+from cogc.inputs.folders import inside, read_sources
+from cogc.memory.memory import Memory
+from cogc.memory.reports import describe
+from cogc.settings import load_settings
+from cogc.text.strings import encodable, single_spaced
+from cogc.version import VERSION
+
+READ_ONLY = ("compile", "shrink", "expand", "handoff", "memory_search", "memory_status", "memory_dream")
+WRITING = ("memory_propose",)
+
+_MOST_NOTES = 5
+
+
+_INSTRUCTIONS = (
+    "cogc fits large files, logs and reports into a token budget. Paths are relative to the project folder. "
+    "A marker such as [… 10-40] or [cogc: … expand HANDLE] shows what was left out, and expand returns it exactly."
+)
+
+
+class Tools:
+    """The tools for the current folder. No path that a model gives can lead out of it."""
+
+    def __init__(self) -> None:
+        self._folder = Path.cwd().resolve()
+        self._settings = load_settings()
+        self._store = resolve_store(None, self._settings)
+        self._memory = Memory.for_project(model="")
+
+    def compile(
+        self,
+        task: str,
+        paths: Sequence[str] = (),
+        texts: Sequence[str] = (),
+        rules: Sequence[str] = (),
+        goal: str = "",
+        budget: int | None = None,
+    ) -> str:
+        """Read files, folders or texts, and return only what a task needs, within a token budget.
+        Excerpts are exact, rules are kept word for word, and what is left out has a handle for expand."""
+        if not (paths or texts):
+            raise InputError("there is nothing to compile; give paths or texts")
+        skipped: list[str] = []
+        sources = [
+            *(Source(f"rule:{n}", rule, "constraint") for n, rule in enumerate(rules, 1)),
+            *read_sources([self._inside(path) for path in paths], self._settings.limits, skipped.append),
+            *(Source(f"text:{n}", text) for n, text in enumerate(texts, 1)),
+        ]
+        if len(sources) == len(rules):
+            raise InputError(f"found no text file in {', '.join(paths)}")
+        procedures = self._memory.procedures()
+        package = compile(sources, goal=goal, task=task, budget=budget, procedures=procedures, store=self._store)
+        over = [] if package.fits else ["over the budget, since protected text is kept whole"]
+        return _with_notes(package.text, [*over, *package.warnings, *skipped])
+
+    def shrink(self, path: str = "", text: str = "", query: str = "", budget: int = DEFAULT_BUDGET) -> str:
+        """Fit one large file or text (log, JSON, diff, table, HTML, code) into a token budget.
+        Failures, rare lines and matches for the query are kept. Each gap is marked, with a handle for expand."""
+        if bool(path) == bool(text):
+            raise InputError("give one of path and text")
+        text, origin = (self._read(path), f"shrink of {path}") if path else (text, "shrink of a text")
+        shrunk = shrink(text, budget=budget, query=query, path=path, origin=origin, store=self._store)
+        return _with_notes(shrunk.text, shrunk.warnings)
+
+    def expand(self, handle: str, lines: str = "", query: str = "", budget: int = conversation.LARGEST_PAGE) -> str:
+        return expand(handle, lines=lines or None, query=query, budget=budget, store=self._store)
+
+    expand.__doc__ = conversation.DESCRIPTION
+
+    def handoff(
+        self, to: str, paths: Sequence[str] = (), report: str = "", source: str = "", budget: int | None = None
+    ) -> str:
+        """Turn a stage's Markdown report, or report files, into the JSON that the next stage needs.
+        to is implementation, test or verification. source, the stage that wrote it, is inferred if not given."""
+        reports = [*map(self._read, paths), *filter(None, [report])]
+        result = handoff(reports, to=to, source=source or None, budget=budget, store=self._store)
+        over = [] if result.fits else ["over the budget, since required items are never dropped"]
+        return _with_notes(result.text, [*over, *(f"missing: {flag}" for flag in result.receipt.checks.missing)])
+
+    def memory_search(self, query: str = "", limit: int = 20) -> str:
+        """Search what the user said in earlier conversations: rules, preferences, decisions and facts.
+        Results are dated background, not new requests."""
+        return "\n".join(map(describe, self._memory.search(query, limit=limit))) or "No entry matches."
+
+    def memory_status(self) -> str:
+        """Count this project's memory entries, conflicts and proposals."""
+        return self._memory.status().text
+
+    def memory_dream(self) -> str:
+        """A digest of everything remembered for this project, with the open conflicts."""
+        return self._memory.dream().text
+
+    def memory_propose(self, text: str) -> str:
+        """Propose one lasting note for memory. It is not recalled until the user approves it."""
+        if (proposal := self._memory.propose(text, by="a model over MCP")) is None:
+            return "Not proposed: it is already known, or the user has turned it down."
+        return f"Proposed as {proposal.id}. It waits for the user, who reviews it with `cogc memory review`."
+
+    def _inside(self, path: str) -> str:
+        # The `./` keeps a file named `-` from standing for standard input, which carries the protocol.
+        return os.path.join(os.curdir, inside(self._folder, path).relative_to(self._folder))
+
+    def _read(self, path: str) -> str:
+        data = read_bytes(self._inside(path), self._settings.limits, sample_binary=True)
+        if is_binary(data):
+            raise InputError(f"{path} is not text; name a text file")
+        return decode(data)
+
+
+def _with_notes(text: str, notes: Sequence[str]) -> str:
+    """A model never sees stderr, so what a command would print there follows the result."""
+    more = [f"and {len(notes) - _MOST_NOTES} more notes"] if len(notes) > _MOST_NOTES else []
+    return "\n".join([text, *(f"[cogc: {' '.join(note.split())}]" for note in (*notes[:_MOST_NOTES], *more))])
+
+
+def build_server() -> MCPServer:
+    """A server for the current folder."""
+    server, tools = MCPServer("cogc", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING"), Tools()
+    for name in (*READ_ONLY, *WRITING):
+        tool = getattr(tools, name)
+        hints = ToolAnnotations(
+            read_only_hint=name in READ_ONLY, destructive_hint=False, idempotent_hint=True, open_world_hint=False
+        )
+        # Structured output would send each text twice.
+        description = single_spaced(tool.__doc__)
+        server.add_tool(_served(tool), description=description, annotations=hints, structured_output=False)
+    return server
+
+
+def _served(tool: Callable[..., str]) -> Callable[..., str]:
+    """The SDK shows a model the message of a `ToolError` only."""
+
+    @functools.wraps(tool)
+    def call(**arguments: Any) -> str:
+        try:
+            return encodable(tool(**arguments))
+        except CogcError as error:
+            raise ToolError(encodable(str(error))) from error
+
+    return call

@@ -1,0 +1,1 @@
+"""Every English and Chinese wording pattern, and nothing else."""

@@ -1,0 +1,102 @@
+"""What the grammars share: one plain spelling of a sentence, phrase patterns, and the result of a parse."""
+
+import functools
+import re
+from typing import Literal, NamedTuple
+
+StatementKind = Literal["rule", "preference", "decision", "fact"]
+
+# Nobody makes a statement in more characters than this; a longer line is data.
+LONGEST = 1000
+
+
+# What stands for a quotation: its words are mentioned, not meant.
+QUOTED = "_quoted_"
+
+_QUOTATION = re.compile(r"""`[^`]{1,200}+`|(?<!\w)["“][^"“”]++(?:["”]|$)|(?<![\w'])'(?:[^']|'(?=\w)){1,200}+'(?!\w)""")
+_TOKEN = re.compile(r"(?:[\w@~$./]|--?(?=\w))(?:[\w/+#]|[.'\-:](?=[\w/]))*+|[,;:()—–]|(?<= )-{1,2}(?= )")
+_IS = re.compile(r"(?<!let)'s(?= (?:in|on|at|an?|the|written|called|not) )")
+_PAUSES = dict.fromkeys([";", "(", ")", "—", "–", "-", "--"], ",")
+_SHORT_FORMS = {
+    "u": "you", "ur": "your", "pls": "please", "plz": "please", "w/": "with", "w/o": "without", "b4": "before",
+    "im": "i am", "ive": "i have", "weve": "we have", "youre": "you are", "lets": "let us", "let's": "let us",
+    "can't": "can not", "cant": "can not", "cannot": "can not", "won't": "will not", "wont": "will not",
+    "gonna": "going to", "wanna": "want to", "gotta": "have to", "thats": "that is", "whats": "what is", ".": "",
+    **{f"{verb}nt": f"{verb} not" for verb in ("do", "does", "did", "is", "are", "should", "must", "would", "have")},
+    **{f"{word}'s": f"{word} is" for word in ("it", "that", "there", "here", "what", "he", "she", "name")},
+}  # fmt: skip
+_ENDINGS = {"n't": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " will", "'d": " would"}
+# The words that the grammar leans on most, and that no slip of one key turns into another English word.
+_KEY_WORDS = ("always", "prefer", "should", "remember", "instead", "decided", "forward", "whenever", "before", "please")
+
+
+class Parse(NamedTuple):
+    """`kind` is what the sentence states, and `asks` what it requests; it may do both or neither.
+
+    A request is for a text ("write", "explain"), an answer to a question, work ("fix"), or a fiction: "imagine", or
+    "translate the following", after which the writer no longer speaks for themselves.
+    A `firm` statement lasts wherever it stands. Any other lasts unless it only qualifies a request beside it.
+    """
+
+    kind: StatementKind | None = None
+    firm: bool = False
+    asks: Literal["text", "answer", "work", "fiction"] | None = None
+
+
+NOTHING = Parse()
+
+
+def _slips(word: str) -> list[str]:
+    """The word with one inner letter dropped, doubled, or swapped with the next."""
+    return [
+        word[:at] + slip + word[at + 2 :]
+        for at in range(1, len(word) - 1)
+        for slip in (word[at + 1], word[at] * 2 + word[at + 1], word[at + 1] + word[at])
+    ]
+
+
+_SLIPS = {slip: word for word in _KEY_WORDS for slip in _slips(word)}
+_SLIPS |= {"nevr": "never", "nver": "never", "nevre": "never", "neevr": "never", "dotn": "do not", "donot": "do not"}
+_RESPELLED = _PAUSES | _SHORT_FORMS | _SLIPS
+
+
+def plain_spelling(sentence: str) -> str:
+    """Lower-case words and pauses with one space after each, contractions spelled out and quotations masked."""
+    text = _QUOTATION.sub(f" {QUOTED} ", sentence.lower().replace("’", "'").replace("‘", "'"))
+    text = _IS.sub(" is", text) if "'s " in text else text
+    return "".join(map(_respelled, _TOKEN.findall(text)))
+
+
+@functools.lru_cache(maxsize=8192)
+def _respelled(token: str) -> str:
+    if token in _RESPELLED:
+        return f"{_RESPELLED[token]} ".lstrip()
+    ending = next((ending for ending in _ENDINGS if token.endswith(ending)), "")
+    return f"{token.removesuffix(ending)}{_ENDINGS.get(ending, '')} "
+
+
+def any_of(phrases: str) -> str:
+    """A pattern for one of these comma-separated phrases in plain text, with the space that follows it."""
+    return "(?:" + "|".join(" ".join(phrase.split()) for phrase in re.split(r"(?<! ),\s", phrases)) + ") "
+
+
+class Phrase:
+    """A pattern over plain text that starts at a word. It is compiled on first use, since start-up time matters."""
+
+    def __init__(self, *alternatives: str) -> None:
+        self._source = r"(?<![^ ])(?:" + "|".join(alternatives) + ")"
+
+    @functools.cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(self._source)
+
+    def opens(self, text: str) -> bool:
+        return self.pattern.match(text) is not None
+
+    def within(self, text: str) -> bool:
+        return self.pattern.search(text) is not None
+
+    def after(self, text: str) -> str:
+        """The text without this phrase at its start."""
+        match = self.pattern.match(text)
+        return text[match.end() :] if match else text

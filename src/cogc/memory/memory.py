@@ -1,0 +1,328 @@
+"""`cogc.Memory`: what the user said once, for later conversations."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from msgspec.structs import replace
+
+from cogc.compiler.plugins import Engine, Ranker
+from cogc.compiler.profiles import Profile
+from cogc.conversation.journal import drop_journals_showing
+from cogc.engine import StoreLike, check_budget, resolve_model, resolve_store, wire
+from cogc.errors import InputError
+from cogc.inputs.files import read_text
+from cogc.language.statements import lasting_statements
+from cogc.memory import erase, exchange, merge, proposals, queue, reports
+from cogc.memory.capture import capture, holds_everywhere, possible_reversals
+from cogc.memory.entries import (
+    Entry,
+    Kind,
+    LearnedProcedure,
+    Tier,
+    TierName,
+    check_strings,
+    digest,
+    fingerprint,
+    id_set,
+    path_of,
+    storable,
+    storable_list,
+    timestamp,
+)
+from cogc.memory.log import Log, logs_of_scope, open_log
+from cogc.memory.lookup import Among, find
+from cogc.memory.projects import LOCAL_SCOPE, git_author, project_label, project_root
+from cogc.memory.recall import SMALLEST_BUDGET, Recall, recall
+from cogc.memory.search import search
+from cogc.models.chat import Model
+from cogc.settings import load_settings
+from cogc.text.tokens import Tokenizer
+
+
+class Memory:
+    """One scope's entries: a user's, a customer's or an agent's. Scopes never see each other.
+
+    A memory reads the scope's user tier, its project's (`label`) and its worker's, and writes to the narrowest of
+    these that it has. `folder` is where settings and git's `user.name` are looked up.
+    """
+
+    def __init__(
+        self,
+        scope: str,
+        *,
+        label: str | None = None,
+        worker: str = "",
+        author: str | None = None,
+        folder: str | os.PathLike[str] | None = None,
+        store: StoreLike | None = None,
+        profile: str | Profile | None = None,
+        tokenizer: str | Tokenizer | None = None,
+        ranker: str | Ranker | None = None,
+        model: str | Model | None = None,
+    ) -> None:
+        if not isinstance(scope, str) or not scope.strip():
+            raise InputError(f"the scope is {scope!r}; name whose memory this is, or use no memory if that is unknown")
+        check_strings(label=label or "", worker=worker, author=author or "")
+        self._folder = path_of(folder or ".", "folder").absolute()
+        self._all_settings = load_settings(self._folder)
+        self.settings = self._all_settings.memory
+        if store is None and self.settings.dir:
+            store = project_root(self._folder) / Path(self.settings.dir).expanduser()
+        self.store = resolve_store(store, self._all_settings)
+        labels = [label] if label is not None else [name.strip() for name in self.settings.repos] or [""]
+        self.tier = Tier(scope, labels[0], worker)
+        self._tiers = list(dict.fromkeys([self.tier, *(Tier(scope, name) for name in labels), Tier(scope)]))
+        self._author = (self.settings.author or None) if author is None else author
+        self._wiring: dict[str, Any] = {"profile": profile, "tokenizer": tokenizer, "ranker": ranker}
+        model = self.settings.model if model is None else model
+        self._model = resolve_model(model, self._all_settings) if model else None
+
+    @classmethod
+    def for_project(cls, folder: str | os.PathLike[str] = ".", *, scope: str = LOCAL_SCOPE, **options: Any) -> Self:
+        """The memory of the project that a folder is in. Its label is the first of `repos`, else made from its path."""
+        if options.get("label") is None and not load_settings(path_of(folder, "folder")).memory.repos:
+            options["label"] = project_label(Path(folder))
+        return cls(scope, folder=folder, **options)
+
+    def observe(self, text: str, *, conversation: str = "", trace: str = "") -> tuple[Entry, ...]:
+        """Keep the lasting sentences of one message by the user, and return the new entries.
+
+        A message is read once in a conversation, however often it is resent. Give each turn its own `trace` if the
+        same words in a later turn should count again.
+        """
+        check_strings(text=text, conversation=conversation, trace=trace)
+        if not self.settings.capture:
+            return ()
+        mark = digest("message", conversation, trace, text)
+        with open_log(self.store, self.tier) as log:
+            if conversation and log.has_seen(mark):
+                return ()
+        drafts = self._drafts(text, conversation, trace or mark[:16])
+        if not drafts and not conversation:
+            return ()
+        with open_log(self.store, self.tier, write=True) as log:
+            if conversation and not log.see(mark):
+                return ()
+            queued = [(tier, self._enqueue(tier, draft)) for tier, draft in drafts]
+        self.flush()
+        with self.store.transaction() as db:
+            kept = [queue.outcome(Log(db, self.store.tenant, tier.key), entry) for tier, entry in queued if entry]
+        return tuple(dict.fromkeys(filter(None, kept)))
+
+    def remember(
+        self, text: str, *, pin: bool = False, tier: TierName | None = None, conversation: str = "", trace: str = ""
+    ) -> Entry:
+        """Keep a text on the user's say-so, lasting or not, and return its entry: the old one, if it is a repeat."""
+        check_strings(text=text, conversation=conversation, trace=trace)
+        kind: Kind = next((each.kind for each in lasting_statements(storable(text))), "note")
+        draft = self._draft(text.strip(), kind, conversation, trace)
+        self.flush()
+        with open_log(self.store, self._tier(tier), write=True) as log:
+            entry = merge.insist(log, replace(draft, label=self._tier(tier).label))
+            return merge.pin(log, entry, True) if pin else entry
+
+    def recall(self, query: str = "", *, budget: int | None = None, exclude: Iterable[str] = ()) -> Recall:
+        """What bears on a query, dated and marked as background. `exclude` has the ids of entries already shown."""
+        check_strings(query=query)
+        budget = check_budget(self.settings.budget_tokens if budget is None else budget)
+        if budget < SMALLEST_BUDGET:
+            raise InputError(f"budget is {budget}; a recall needs at least {SMALLEST_BUDGET} tokens")
+        if not self.settings.recall:
+            return Recall()
+        self.flush()
+        return recall(self.store, self._tiers, query, budget, self._engine, id_set(exclude, "exclude"))
+
+    def search(self, query: str = "", *, limit: int = 20, history: bool = False) -> tuple[Entry, ...]:
+        """The entries that match, best first; with no query, the foremost. `history` adds superseded ones."""
+        check_strings(query=query)
+        self.flush()
+        return search(self.store, self._tiers, query, check_budget(limit, "limit"), self._engine.ranker, history)
+
+    def pin(self, entry_id: str, *, pinned: bool = True) -> Entry:
+        """Put an entry first in every recall, or stop doing so."""
+        with self._finding(entry_id, "live entry") as (log, entry):
+            return merge.pin(log, entry, pinned)
+
+    def resolve(self, entry_id: str, *, keep_all: bool = False) -> tuple[Entry, ...]:
+        """Settle the conflict that an entry is in, for that entry or for all its sides, and return what is kept."""
+        with self._finding(entry_id, "side of a conflict") as (log, entry):
+            sides = log.sides(entry.conflict)
+            return tuple(merge.resolve(log, sides, sides if keep_all else [entry]))
+
+    def forget(self, entry_id: str) -> int:
+        """Erase an entry, and any other with the same words, from the store's files. Returns how many are gone."""
+        with self._erasing() as erased, self._finding(entry_id, "entry") as (log, entry):
+            erased += erase.erase_words(self.store, log, entry.fingerprint)
+        return len(erased)
+
+    def forget_all(self, *, tier: TierName | None = None) -> int:
+        """Erase the whole scope, with every project and worker in it, or only one tier. Returns how many are gone."""
+        with self._erasing() as erased, self.store.transaction() as db:
+            tenant = self.store.tenant
+            whole_scope = logs_of_scope(db, tenant, self.tier.scope)
+            for log in whole_scope if tier is None else [Log(db, tenant, self._tier(tier).key)]:
+                erased += erase.erase_log(self.store, log)
+        return len(erased)
+
+    def propose(
+        self,
+        text: str,
+        *,
+        by: str = "",
+        steps: Sequence[str] = (),
+        triggers: Sequence[str] = (),
+        sources: Sequence[str] = (),
+        conversation: str = "",
+        trace: str = "",
+    ) -> Entry | None:
+        """Offer a note, or with `steps` a procedure that has `text` as its title. It is not recalled until approved.
+
+        Returns None if it is known already, or was rejected or forgotten before.
+        """
+        check_strings(text=text, by=by, conversation=conversation, trace=trace)
+        steps, triggers = storable_list(steps, "steps"), storable_list(triggers, "triggers")
+        sources = storable_list(sources, "sources")
+        procedure = LearnedProcedure(storable(text), steps, triggers) if steps else None
+        text = storable(procedure.text if procedure else text)
+        draft = self._draft(text, "procedure" if procedure else "note", conversation, trace)
+        draft = replace(draft, procedure=procedure, sources=sources, proposed_by=by or self.tier.worker or "a model")
+        with open_log(self.store, self._shared_tier, write=True) as log:
+            return proposals.propose(log, draft)
+
+    def proposals(self) -> tuple[Entry, ...]:
+        """What waits for review, oldest first."""
+        with self._reading() as logs:
+            return tuple(entry for log in logs for entry in proposals.waiting(log))
+
+    def approve(self, proposal_id: str) -> Entry:
+        """Make a proposal an entry. This is for a person to call: never offer it to a model as a tool."""
+        author = self.author
+        with self._finding(proposal_id, "proposal") as (log, proposal):
+            proposals.remove(log, proposal)
+            return merge.insist(log, replace(proposal, author=author))
+
+    def reject(self, proposal_id: str) -> Entry:
+        """Erase a proposal, and return it. The same words cannot be proposed again."""
+        with self._finding(proposal_id, "proposal") as (log, proposal):
+            proposals.reject(log, proposal)
+            return proposal
+
+    def procedures(self) -> list[dict[str, Any]]:
+        """The approved procedures, as a compile request's `procedures` takes them."""
+        with self._reading() as logs:
+            return [entry.as_procedure() for log in logs for entry in log.procedures()]
+
+    def status(self) -> reports.Status:
+        with self._reading() as logs:
+            return reports.status(logs, self.store.database.location, self.tier, time.time())
+
+    def dream(self) -> reports.Dream:
+        """A digest of what is known, and the open conflicts. It never writes."""
+        with self._reading() as logs:
+            return reports.dream(logs)
+
+    def export_to(self, folder: str | os.PathLike[str], *, tier: TierName | None = None) -> None:
+        """Write one tier, by default the narrowest, as `committed.json` and `queue.json`."""
+        with open_log(self.store, self._tier(tier)) as log:
+            files = exchange.export(log)
+        exchange.write(files, path_of(folder, "folder"))
+
+    def import_from(self, path: str | os.PathLike[str], *, tier: TierName | None = None) -> exchange.Merged:
+        """Merge an export, its folder or one file of it, into one tier: all of it or, if any is faulty, none."""
+        paths = [path_of(path, "path")]
+        if paths[0].is_dir():
+            paths = [Path(path, exchange.COMMITTED), *Path(path).glob(exchange.QUEUE)]
+        limits = self._all_settings.limits
+        theirs = [entry for each in paths for entry in exchange.parse(read_text(each, limits), str(each))]
+        self.flush()
+        with self._erasing() as erased, open_log(self.store, self._tier(tier), write=True) as log:
+            merged = exchange.merge_in(self.store, log, theirs)
+            erased += merged.erased
+        return merged
+
+    def flush(self) -> None:
+        """Commit what is queued and due. Each capture, recall and search does so too."""
+        for tier in self._tiers:
+            queue.drain(self.store, tier, time.time(), self.settings.queue_max_entries)
+
+    @property
+    def author(self) -> str:
+        return git_author(self._folder) if self._author is None else self._author
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return wire(self._all_settings, store=self.store, **self._wiring)
+
+    @property
+    def _shared_tier(self) -> Tier:
+        """Where a worker's proposals go, so that the person who reviews the project's sees them."""
+        return replace(self.tier, worker="")
+
+    def _tier(self, name: TierName | None) -> Tier:
+        if found := next((tier for tier in self._tiers if name in (None, tier.name)), None):
+            return found
+        names = " or ".join(dict.fromkeys(tier.name for tier in self._tiers))
+        raise InputError(f"this memory has no {name!r} tier; use {names}, or give it a label or a worker")
+
+    def _draft(self, text: str, kind: Kind, conversation: str, trace: str) -> Entry:
+        return Entry(
+            id="",
+            state="pending",
+            text=text,
+            kind=kind,
+            time=timestamp(time.time()),
+            author=self.author,
+            conversation=conversation,
+            trace=trace or digest(conversation, text)[:16],
+            label=self.tier.label,
+            fingerprint=fingerprint(text),
+        )
+
+    def _drafts(self, message: str, conversation: str, trace: str) -> list[tuple[Tier, Entry]]:
+        """What a message states that lasts, and as notes its other sentences that go against an entry."""
+        statements = capture(message, self._model)
+        drafts = []
+        for each in statements:
+            tier = self._tier("user" if holds_everywhere(each.text) else None)
+            drafts.append((tier, self._draft(each.text, each.kind, conversation, trace)))
+        for sentence in possible_reversals(message, statements):
+            note = self._draft(sentence, "note", conversation, trace)
+            with open_log(self.store, self.tier) as log:
+                if any(verdict == "update" for _, verdict in merge.compare(log, note)):
+                    drafts.append((self.tier, note))
+        return drafts
+
+    def _enqueue(self, tier: Tier, draft: Entry) -> Entry | None:
+        with open_log(self.store, tier, write=True) as log:
+            if merge.is_barred(log, draft):
+                return None
+            return queue.enqueue(log, replace(draft, label=tier.label), time.time(), unsure=draft.kind == "note")
+
+    @contextmanager
+    def _reading(self) -> Iterator[list[Log]]:
+        with self.store.transaction() as db:
+            yield [Log(db, self.store.tenant, tier.key) for tier in self._tiers]
+
+    @contextmanager
+    def _finding(self, entry_id: str, among: Among) -> Iterator[tuple[Log, Entry]]:
+        with self.store.transaction(write=True), self._reading() as logs:
+            yield find(logs, entry_id, among)
+
+    @contextmanager
+    def _erasing(self) -> Iterator[list[str]]:
+        """A transaction that lists the ids that it erases. Journals that show them go too, and no trace is left."""
+        erased: list[str] = []
+        with self.store.transaction(write=True):
+            yield erased
+            stores = [self.store, *([resolve_store(None, self._all_settings)] if erased and self.settings.dir else [])]
+            # Two connections to one store would wait for each other.
+            stores = list({store.database.location: store for store in reversed(stores)}.values())
+            for store in stores:
+                drop_journals_showing(store, erased)
+        for store in stores if erased else ():
+            store.database.scrub()

@@ -1,0 +1,93 @@
+"""Who may use the proxy and as which tenant, and its refusals, in a shape that both providers' SDKs read."""
+
+import hashlib
+from urllib.parse import urlsplit
+
+from aiohttp import web
+
+from cogc.errors import BudgetError, CogcError, InputError, PurgedHandleError, StoreError, UnknownHandleError
+from cogc.proxy.config import Config
+from cogc.settings import address, is_loopback
+from cogc.text.secrets import redact
+from cogc.text.strings import to_bytes
+
+# The first that matches counts.
+_STATUSES = (
+    (UnknownHandleError, 404),
+    (PurgedHandleError, 410),
+    (InputError, 400),
+    (BudgetError, 422),
+    (StoreError, 503),
+)
+_LONGEST_LINE = 400
+
+
+# A token has a header of its own. Where upstream needs no key, it may stand in the key's place.
+_TOKEN_HEADERS = ("X-Cogc-Token", "Authorization", "X-Api-Key")
+
+
+class RefusedError(CogcError):
+    """A request that ends at the proxy, with the status to give it."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def error_response(error: CogcError) -> web.Response:
+    by_kind = next((status for kind, status in _STATUSES if isinstance(error, kind)), 500)
+    body = {"type": "error", "error": {"type": "cogc_error", "message": f"cogc: {error}"}}
+    return web.json_response(body, status=error.status if isinstance(error, RefusedError) else by_kind)
+
+
+def safe_line(text: str) -> str:
+    """Text for a log or a header: one short line of ASCII with no secret. An error may quote what it choked on."""
+    return " ".join(redact(text).split())[:_LONGEST_LINE].encode("unicode_escape").decode()
+
+
+class Guard:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        # Looked up by hash, so that the time taken says nothing about a token.
+        self._tenants = {_hashed(token): tenant for token, tenant in config.tenants.items()}
+        self._hosts = {_host_name(host) for host in (config.host, *config.allowed_hosts)} - {""}
+        self._origins = {origin.rstrip("/").lower() for origin in config.allowed_origins}
+
+    def check_source(self, request: web.Request) -> None:
+        """Refuse web pages, which can reach loopback directly or by pointing a name of their own at it."""
+        host = _host_name(request.headers.get("Host", ""))
+        if not (is_loopback(host) or host in self._hosts or (self._tenants and address(host))):
+            raise RefusedError(403, f"the Host {host!r:.80} is not this proxy's; if it is, add it with --allow-host")
+        if "Origin" in request.headers and not self.allows_origin(request):
+            origin = request.headers["Origin"]
+            raise RefusedError(403, f"pages from {origin!r:.80} may not call this proxy; add them with --allow-origin")
+
+    def allows_origin(self, request: web.Request) -> bool:
+        return request.headers.get("Origin", "").lower() in self._origins
+
+    def tenant(self, request: web.Request) -> str:
+        if not self._tenants:
+            return self._config.tenant
+        for name in _TOKEN_HEADERS:
+            if tenant := self._tenant_of(request.headers.get(name, "")):
+                return tenant
+        raise RefusedError(401, "this proxy needs one of its tokens; send it as X-Cogc-Token, or as the API key")
+
+    def is_private(self, name: str, value: str) -> bool:
+        """Whether a header is meant for the proxy alone."""
+        return name.lower().startswith("x-cogc-") or self._tenant_of(value) is not None
+
+    def _tenant_of(self, value: str) -> str | None:
+        token = value[7:] if value[:7].lower() == "bearer " else value
+        return self._tenants.get(_hashed(token.strip())) if self._tenants else None
+
+
+def _hashed(token: str) -> bytes:
+    return hashlib.sha256(to_bytes(token)).digest()
+
+
+def _host_name(host: str) -> str:
+    try:
+        return urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""

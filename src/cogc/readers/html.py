@@ -1,0 +1,270 @@
+"""HTML: the main text, with its headings, lists, tables and links. A gap names the markup that it stands for.
+
+The page is scanned here, since tree parsers do not keep offsets.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from html import unescape
+
+import msgspec
+
+from cogc.readers.units import Focus, Reading, Unit, cut
+from cogc.text.markers import GAP, cut_gap, quote
+from cogc.text.strings import single_spaced, word_set
+
+PREAMBLE = "preamble"
+_BLOCKS = word_set(
+    """address article aside blockquote body button caption dd details dialog div dl dt fieldset figcaption figure
+    footer form h1 h2 h3 h4 h5 h6 head header hr li main menu nav ol option p pre section summary table title tr
+    ul"""
+)
+_LEVELS = {f"h{level}": level for level in range(1, 7)}
+_PREFIXES = {"li": "- ", **{tag: "#" * level + " " for tag, level in _LEVELS.items()}}
+# Elements that hold no text for a reader, each with what ends it.
+_UNREAD = {tag: re.compile(rf"(?i)</{tag}\s*+>|\Z") for tag in ("script", "style", "svg", "template", "noscript")}
+# Without these marks, 10<sup>6</sup> would read as 106, and a price that was struck out as the price.
+_INLINE_MARKS = {"sup": ("^", ""), "sub": ("_", ""), "del": ("~~", "~~"), "s": ("~~", "~~"), "br": (" ", "")}
+_FURNITURE_TAGS = frozenset(("nav", "footer", "aside", "menu", "dialog", "button", "option"))
+_FURNITURE_NAMES = re.compile(
+    r"""(?ix)\b(?:class|id|role)=["']?(?:[\w-]{1,40}[ ]){0,6}(?:site-|page-)?
+    (?:nav(?:bar|igation|box)?|menu|sidebar|footer|banner|breadcrumbs?|cookies?[\w-]*+|ads?|toc|contentinfo)["' >]
+    | \shidden(?:[\s=]|$) | display:[ ]?none"""
+)
+_MAIN = re.compile(r"""(?i)\b(?:role|id)=["']?main\b""")
+# Only elements that must be closed can mark a region.
+_REGIONS = _FURNITURE_TAGS - {"option"} | {"div", "section", "header", "ul", "form", "main", "article"}
+_TAG = re.compile(
+    r"""<(?:(/?)([a-zA-Z][\w:-]*+)((?:=\s*+"[^"]{0,9999}+"|=\s*+'[^']{0,9999}+'|[^<>])*+)>
+      | !--(?:[^-]++|-(?!->))*+(?:-->)? | [!?][^<>]*+>)""",
+    re.VERBOSE,
+)
+_HREF = re.compile(r"""(?i)\shref\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]++))""")
+_SENTENCE_END = re.compile(r"(?<=[a-z)]{2}[.!?])\s++(?=[A-Z])|(?<=[。！？])")
+# A block ends at the first sentence end past this many characters. Text with none is cut at the second length.
+_LONG_ENOUGH, _LONGEST, _LONGEST_URL = 160, 600, 200
+
+
+# Text is worth this much a character, a little more near the top of the page and of its section.
+_TEXT, _BLOCKS_TO_HALVE = 0.0012, 6
+# A top heading; from the third level down, the text under a heading goes before a list of bare headings.
+_TITLE, _HEADING = 1.0, 0.5
+# Menus and footers; text outside a page's <main> or <article>; text that is mostly links.
+_FURNITURE, _OUTSIDE_MAIN, _LINKS = 0.02, 0.1, 0.2
+
+_DOCUMENT = re.compile(r"(?i)<(?:!doctype html|html[ >]|head>|body[ >])")
+_FRAGMENT = re.compile(r"(?i)\ufeff?\s*+<(?:!--|div|p|table|ul|ol|section|article|main|h[1-6]|nav|header|span|a)\b")
+_CLOSING_TAG = re.compile(r"(?i)</(?:div|p|td|li|a|span|h[1-6])>")
+# Room for HTTP headers before the page.
+_PREAMBLE = 1500
+
+
+class Block(msgspec.Struct, frozen=True):
+    start: int
+    end: int
+    text: str
+    tag: str
+    # Of a heading; 0 for other text.
+    level: int
+    # How many of its characters are links, and the number of the table that it is in.
+    linked: int
+    table: int
+    in_main: bool
+    in_furniture: bool
+
+
+def blocks(text: str, start: int) -> list[Block]:
+    """The blocks of the page that begins at `start`. What a tool said before it, such as a status, is kept as it is."""
+    page, at = _Page(text, start), start
+    if (said := text[:start].strip("\ufeff \r\n")) and not said.startswith("<?"):
+        page.blocks.append(
+            Block(0, start, said, PREAMBLE, level=0, linked=0, table=0, in_main=True, in_furniture=False)
+        )
+    while tag := _TAG.search(text, at):
+        if at < tag.start():
+            page.add_text(at, tag.start())
+        at, name = tag.end(), (tag[2] or "").lower()
+        if name in _UNREAD and not tag[1] and not tag[3].endswith("/"):
+            at = end.end() if (end := _UNREAD[name].search(text, at)) else len(text)
+            page.start = page.start if page.length else at
+        elif tag[1]:
+            page.close(name, at)
+        elif name:
+            page.open(name, tag[3], tag.start())
+    page.add_text(at, len(text))
+    page.flush(len(text))
+    return page.blocks
+
+
+class _Page:
+    """The blocks so far, and the one being gathered."""
+
+    def __init__(self, text: str, start: int) -> None:
+        self.text, self.start = text, start
+        self.blocks: list[Block] = []
+        self.parts: list[str] = []
+        self.length = self.linked = self.table = self.cells = 0
+        self.tag = ""
+        # The open link's address, and how many parts came before it.
+        self.link: tuple[str, int] | None = None
+        self.depths = dict.fromkeys(_REGIONS, 0)
+        # The element that opened each kind of region, with its depth.
+        self.regions: dict[str, tuple[str, int]] = {}
+
+    def open(self, name: str, attributes: str, at: int) -> None:
+        if name in ("td", "th"):
+            self.parts.append(" | " if self.cells else "| ")
+            self.cells += 1
+        elif name == "a":
+            self._end_link()
+            href = _HREF.search(attributes)
+            self.link = (unescape(href[href.lastindex or 0]).strip(), len(self.parts)) if href else None
+        elif name in _INLINE_MARKS:
+            self.parts.append("\n" if name == "br" and self.tag == "pre" else _INLINE_MARKS[name][0])
+        elif name in _BLOCKS and self._break(name, at):
+            # A list item's first paragraph is still the item.
+            self.tag = self.tag if self.tag == "li" and name in ("p", "div") else name
+            self.table += name == "table"
+        if name in _REGIONS:
+            self.depths[name] += 1
+            if name in _FURNITURE_TAGS or (attributes and _FURNITURE_NAMES.search(attributes)):
+                self.regions.setdefault("furniture", (name, self.depths[name]))
+            elif name in ("main", "article") or (attributes and _MAIN.search(attributes)):
+                self.regions.setdefault("main", (name, self.depths[name]))
+
+    def close(self, name: str, at: int) -> None:
+        if name == "a":
+            self._end_link()
+        elif name in _INLINE_MARKS:
+            self.parts.append(_INLINE_MARKS[name][1])
+        elif name in _BLOCKS and self._break(name, at):
+            self.tag = ""
+        if name in _REGIONS:
+            self.regions = {kind: by for kind, by in self.regions.items() if by != (name, self.depths[name])}
+            self.depths[name] -= 1
+
+    def _break(self, name: str, at: int) -> bool:
+        """End the block at a tag, unless it is inside a table's row, which stays whole while it is of a row's size."""
+        if self.cells and name not in ("tr", "table") and name not in _LEVELS and self.length < _LONGEST:
+            self.parts.append(" ")
+            return False
+        self.flush(at)
+        return True
+
+    def add_text(self, start: int, end: int) -> None:
+        if self.length + end - start > _LONG_ENOUGH and (self.length + end - start > _LONGEST or not self.cells):
+            for stop in self._stops(start, end):
+                if self.length + stop - start > _LONG_ENOUGH:
+                    self._append(start, stop)
+                    self.flush(stop)
+                    start = stop
+        self._append(start, end)
+
+    def _stops(self, start: int, end: int) -> list[int]:
+        """Where a long text may end a block: at sentences, or at lines if it has none."""
+        if self.tag == "pre" and self.length + end - start <= _LONGEST:
+            return []
+        ends = [] if self.tag == "pre" else [match.end() for match in _SENTENCE_END.finditer(self.text, start, end)]
+        stops = []
+        for first, last in zip((start, *ends), (*ends, end), strict=True):
+            if self.length + last - first > _LONGEST:
+                stops += [stop for _, stop in cut(self.text, first, last, _LONGEST // 2) if stop < last]
+            stops.append(last)
+        return stops[:-1]
+
+    def _append(self, start: int, end: int) -> None:
+        self.parts.append(part := unescape(self.text[start:end]))
+        self.length += len(part.strip())
+
+    def _end_link(self) -> None:
+        if self.link is None:
+            return
+        (address, first), self.link = self.link, None
+        label = "".join(self.parts[first:])
+        if label.strip() and self.tag != "pre":
+            # A place on the same page, a script or a tracker's long address is of no use to the reader.
+            if address and not address.startswith(("#", "javascript:", "data:")) and len(address) <= _LONGEST_URL:
+                label = label.replace(label.strip(), f"[{label.strip()}]({address})", 1)
+                self.parts[first:] = [label]
+            self.linked += len(label)
+
+    def flush(self, at: int) -> None:
+        link = self.link
+        self._end_link()
+        if self.length:
+            raw = "".join(self.parts) + " |" * bool(self.cells)
+            text = raw.strip("\r\n") if self.tag == "pre" else _PREFIXES.get(self.tag, "") + single_spaced(raw)
+            where = ("main" in self.regions, "furniture" in self.regions or self.tag == "option")
+            level = _LEVELS.get(self.tag, 0)
+            self.blocks.append(Block(self.start, at, text, self.tag, level, self.linked, self.table, *where))
+            self.start, self.tag = at, self.tag if self.tag == "pre" else ""
+        self.parts, self.length, self.linked, self.cells = [], 0, 0, 0
+        self.link = link and (link[0], 0)
+
+
+class HtmlReader:
+    name = "html"
+
+    def detect(self, sample: str, path: str) -> float:
+        if "<" not in sample:
+            return 0.0
+        if path.lower().endswith((".html", ".htm", ".xhtml")):
+            return 0.9
+        if document := _DOCUMENT.search(sample, 0, _PREAMBLE):
+            before = sample[: document.start()]
+            return 0.9 if "```" not in before and before[-1:] in "\n>\ufeff" and "\n  " not in before else 0.0
+        # A README often opens with a centred logo, and goes on in Markdown.
+        return 0.8 if _FRAGMENT.match(sample) and "\n#" not in sample and len(_CLOSING_TAG.findall(sample)) > 2 else 0.0
+
+    def read(self, text: str, focus: Focus) -> Reading | None:
+        document = _DOCUMENT.search(text, 0, _PREAMBLE)
+        found = blocks(text, document.start() if document and "<!--" not in text[: document.start()] else 0)
+        return HtmlReading(text, _units(found)) if found else None
+
+
+def _units(found: list[Block]) -> Iterable[Unit]:
+    has_main = any(block.in_main for block in found)
+    headings: list[tuple[int, int]] = []
+    table_headers: dict[int, int] = {}
+    since_heading = 0
+    for index, block in enumerate(found):
+        share = _FURNITURE if block.in_furniture else _OUTSIDE_MAIN if has_main and not block.in_main else 1.0
+        while block.level and headings and headings[-1][0] >= block.level and not block.in_furniture:
+            headings.pop()
+        needs = (headings[-1][1],) if headings and not block.in_furniture else ()
+        if block.tag in ("title", PREAMBLE):
+            weight = _TITLE / (1 + index)
+        elif block.level:
+            weight, since_heading = share * _HEADING / block.level**2, 0
+            headings += [(block.level, index)] * (not block.in_furniture)
+        else:
+            share *= _LINKS if block.linked > len(block.text) * 0.7 else 1
+            place = (1 + since_heading / _BLOCKS_TO_HALVE) * (1 + index / len(found))
+            weight, since_heading = share * _TEXT * len(block.text) / place, since_heading + 1
+        if block.tag == "tr" and (header := table_headers.setdefault(block.table, index)) != index:
+            needs = (header,)
+        yield Unit(block.start, block.end, weight, needs, block.text, block.text)
+
+
+class HtmlReading(Reading):
+    """Units are in source order, and only markup lies between one and the next."""
+
+    gap_cost = 9
+    shows_any_line = False
+
+    def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
+        """None: long text was already split, and a cut of the span would show markup."""
+        return ()
+
+    def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:
+        lines, following = [], 0
+        for index in (*sorted(kept), len(self.units)):
+            if index > following:
+                lines.append(GAP if terse else cut_gap(self.units[following].start, self.units[index - 1].end))
+            if index < len(self.units):
+                lines.append(quote(self.show(self.units[index])))
+            following = index + 1
+        return "\n".join(lines)
+
+    def close(self, body: str, handle: str) -> str:
+        return f"{body}\n[cogc: text of an HTML page; expand {handle}, or {handle}@A-B for a gap]"

@@ -1,0 +1,190 @@
+"""A JSON text's records as units, and some of them as JSON again."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from cogc.readers.json.parse import Branch, minify
+from cogc.readers.lines import REACH
+from cogc.readers.records import is_error, weigh
+from cogc.readers.units import Focus, Reading, Unit
+from cogc.readers.weights import QUERY_WEIGHT, touched
+from cogc.text.markers import QUOTE, quote
+
+# An object with few keys is a form, whose every field counts, though less as they grow; one with more is a map.
+_FEW_FIELDS, _MOST_FIELDS = 15, 100
+# A gap of up to this many characters takes fewer tokens than its marker would.
+_SHORTEST_GAP = 36
+# A form's fields, such as a total or a cursor, are cheap and frame everything else. Links to an API seldom do.
+_FIELD, _LINK_FIELD, _ERROR_FIELD, _MATCHING_FIELD = 0.4, 0.05, 1.0, 2.0
+# The field that says which record this is comes with any other part of it.
+_NAMING_KEYS = ("id", "name", "key", "path", "number", "title", "uid", "_id")
+_LONGEST_NAME = 100
+# The parts of a record of this weight or more keep their full weights.
+_FULL_SHARE = 0.4
+
+_BROKE_OFF = "[cogc: the JSON above breaks off; its closing brackets are added]"
+_CLOSERS = {"[": "]", "{": "}", '"': '"', "lines": ""}
+_SEPARATORS = {"[": ",", "{": ",", '"': "", "lines": "\n"}
+_NOUNS = {"[": "item", "{": "key", '"': "character", "lines": "record"}
+_ESCAPES = re.compile(r"\\\\|(?:\\u[0-9a-fA-F]{4})++")
+# Escapes that stay: ASCII (it may be syntax), controls, line separators and lone surrogates.
+_STAYS_ESCAPED = re.compile(r'[\x00-\x1f"\\\x7f-\x9f\u2028\u2029\ud800-\udfff]')
+_LOOK_ALIKE = re.compile(r"\[(?:…|/?(?i:cogc))")
+
+
+def _unescape(run: re.Match[str]) -> str:
+    if run[0] == "\\\\":
+        return run[0]
+    return _STAYS_ESCAPED.sub(lambda match: f"\\u{ord(match[0]):04x}", json.loads(f'"{run[0]}"'))
+
+
+def _readable(text: str) -> str:
+    """JSON with characters in place of their escapes, and no string that could pass for a marker."""
+    if "\\u" in text:
+        text = _ESCAPES.sub(_unescape, text)
+    return _LOOK_ALIKE.sub(QUOTE + r"\g<0>", text) if "[" in text else text
+
+
+class JsonReading(Reading):
+    """A unit is a whole member of a branch, or the key and bracket that open a member too large for that."""
+
+    # A marker holds a count and a handle.
+    gap_cost = 18
+    query_weight = QUERY_WEIGHT
+    shows_any_line = False
+
+    def __init__(self, text: str, root: Branch, focus: Focus) -> None:
+        super().__init__(text, ())
+        self._root, self._focus = root, focus
+        # For each unit: its branch, its place there, and the unit that opens the branch.
+        self._homes: list[tuple[Branch, int, int | None]] = []
+        self._offers_all = True
+        self._offer(root, None, (), 1.0)
+
+    def _offer(self, branch: Branch, opener: int | None, needs: tuple[int, ...], share: float) -> None:
+        weights = self._weights(branch)
+        places = [n for n, weight in enumerate(weights) if weight]
+        self._offers_all &= len(places) == len(weights)
+        naming = self._naming_field(branch)
+        named = needs if naming is None else (*needs, len(self.units) + places.index(naming))
+        first = len(self.units)
+        for place in places:
+            inner = branch.branches.get(place)
+            end = inner.inside if inner else branch.ends[place]
+            # With its comma a unit touches the next, which tells the selector that no marker comes between.
+            end += branch.kind != '"' and not inner and self.text.startswith(",", end)
+            # Opening an element shows nothing by itself, whereas a key says what there is.
+            weight = 0.0 if inner and branch.kind != "{" else weights[place] * share
+            shown = self._member(branch, place)
+            self.units.append(Unit(branch.starts[place], end, weight, needs if place == naming else named, shown=shown))
+            self._homes.append((branch, place, opener))
+        for index, place in enumerate(places, first):
+            if inner := branch.branches.get(place):
+                self._offer(inner, index, (index,), share * min(1.0, weights[place] / _FULL_SHARE))
+
+    def _weights(self, branch: Branch) -> list[float]:
+        count = len(branch.starts)
+        texts = (self.text[start:end] for start, end in zip(branch.starts, branch.ends, strict=True))
+        if not self._focus.query.isascii():
+            texts = (_readable(text) for text in texts)
+        if branch.kind != "{" or count > _MOST_FIELDS:
+            branch.compare(len(branch.values))
+            return weigh(texts, count, branch.notable, self._focus)
+        touches = touched(self._focus.query, texts)
+        fields = zip(branch.keys, branch.values, touches, strict=True)
+        share = min(1.0, _FEW_FIELDS / max(1, count))
+        return [_field_weight(key, value, share) + _MATCHING_FIELD * touch for key, value, touch in fields]
+
+    def _naming_field(self, branch: Branch) -> int | None:
+        if branch.kind != "{" or len(branch.keys) > _MOST_FIELDS:
+            return None
+        places = (branch.keys.index(key) for key in _NAMING_KEYS if key in branch.keys)
+        return next((place for place in places if branch.ends[place] - branch.starts[place] < _LONGEST_NAME), None)
+
+    def _member(self, branch: Branch, place: int) -> str:
+        start, end = branch.starts[place], branch.ends[place]
+        if place in branch.foreign:
+            return _disarmed(self.text[start:end])
+        if inner := branch.branches.get(place):
+            return _readable(minify(self.text[start : inner.inside - 1])) + inner.kind
+        return _readable(self.text[start:end] if branch.kind == '"' else minify(self.text[start:end]))
+
+    def whole(self) -> str | None:
+        size = sum(len(self.show(unit)) for unit in self.units)
+        if not self._offers_all or size > REACH * self._focus.budget:
+            return None
+        return self.render(range(len(self.units)), "")
+
+    def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
+        """None: what was too large is already open, and a cut anywhere else would not parse."""
+        return ()
+
+    def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:
+        members: defaultdict[int | None, set[int]] = defaultdict(set)
+        for index in kept:
+            member: int | None = index
+            while member is not None and member not in members[opener := self._homes[member][2]]:
+                members[opener].add(member)
+                member = opener
+        opening = "" if self._root.kind == "lines" else self._root.kind
+        # A string may hold a line separator, after which its text starts a line.
+        return quote(opening + self._inside(self._root, None, members, "" if terse else handle))
+
+    def _inside(self, branch: Branch, opener: int | None, members: dict[int | None, set[int]], handle: str) -> str:
+        """A branch after its opening bracket."""
+        parts, following = [], 0
+        for index in sorted(members.get(opener, ())):
+            place = self._homes[index][1]
+            if place > following:
+                parts.append(self._gap(branch, following, place - 1, handle))
+            shown = self.show(self.units[index])
+            inner = branch.branches.get(place)
+            parts.append(shown + self._inside(inner, index, members, handle) if inner else shown)
+            if inner and inner.is_cut and branch is self._root:
+                parts.append(json.dumps(_BROKE_OFF))
+            following = place + 1
+        if following < len(branch.starts):
+            parts.append(self._gap(branch, following, len(branch.starts) - 1, handle))
+        return _SEPARATORS[branch.kind].join(parts) + _CLOSERS[branch.kind]
+
+    def _gap(self, branch: Branch, first: int, last: int, handle: str) -> str:
+        start, end = branch.starts[first], branch.ends[last]
+        if end - start <= _SHORTEST_GAP and branch.kind in ("[", "{"):
+            return _readable(minify(self.text[start:end]))
+        count = end - start if branch.kind == '"' else last - first + 1
+        on_own_lines = branch.kind == "lines" and self.text[start - 1 : start] in ("", "\n")
+        if on_own_lines and self.text[end : end + 1] in ("", "\r", "\n"):
+            where = f":{self.line_at(start)}-{self.line_at(end - 1)}"
+        else:
+            where = f"@{start}-{end}"
+        marker = f"[… {count} {_NOUNS[branch.kind]}{'s' * (count != 1)}{f' {handle}{where}' if handle else ''}]"
+        return _as_member(branch.kind, marker, "…")
+
+    def close(self, body: str, handle: str) -> str:
+        kind, note = self._root.kind, f"excerpt; expand {handle}, or the handle at a gap"
+        member = _as_member(kind, "[cogc]", note) if kind == "{" else _as_member(kind, f"[cogc: {note}]", "")
+        inside = body.removesuffix(_CLOSERS[kind])
+        return inside + _SEPARATORS[kind] * (inside != kind) + member + _CLOSERS[kind]
+
+
+def _disarmed(line: str) -> str:
+    """A line that is not JSON, quoted if it could pass for a marker between records."""
+    return QUOTE + line if _LOOK_ALIKE.match(line.lstrip().lstrip('"')) else line
+
+
+def _as_member(kind: str, marker: str, value: str) -> str:
+    """A marker in the form that its place allows: an element, a key with a value, or part of a string."""
+    string = json.dumps(marker, ensure_ascii=False)
+    if kind == "{":
+        return f"{string}:{json.dumps(value, ensure_ascii=False)}"
+    return string[1:-1] if kind == '"' else string
+
+
+def _field_weight(key: str, value: object, share: float) -> float:
+    # An object's own text may be large, and only whether it is empty matters here.
+    text = "…" if value and isinstance(value, dict) else str(value)
+    if is_error(key, text):
+        return _ERROR_FIELD
+    return share * (_LINK_FIELD if text.startswith(("http://", "https://")) else _FIELD)

@@ -1,0 +1,219 @@
+"""Logs, and the output of tests and builds: each failure as a block, the ending, and one line of each other kind."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from cogc.readers.lines import LONGEST_BLANK, REACH, LineReading, matching_lines
+from cogc.readers.logs.alarms import cues
+from cogc.readers.logs.failures import FailureLine, failure_lines
+from cogc.readers.logs.overview import is_service, outlier_lines, overview_lines
+from cogc.readers.logs.scan import HEADER, TIME, LogScan, without_prefix, wordings
+from cogc.readers.units import Focus, Reading, Unit
+from cogc.readers.weights import holding, needles
+from cogc.text.markers import quote
+from cogc.text.strings import to_bytes
+from cogc.text.terminal import displayed, redraws, without_codes
+from cogc.text.words import terms
+
+# Beside the other readers: above Markdown, above prose, and above plain lines.
+_SURE, _REPETITIVE, _POSSIBLE = 0.65, 0.55, 0.2
+_FILE_NAME = re.compile(r"\.log(?:\.\d+)?$", re.IGNORECASE)
+# Lines that only a test run or a crash prints.
+_BANNER = re.compile(
+    r"^(?:=++ (?:test session starts|FAILURES|ERRORS) =|Traceback \(most recent|TAP version \d|running \d++ tests?$)",
+    re.MULTILINE,
+)
+# How the tools that test, build and install open a line. It takes _SIGNS of these, or of colour codes.
+_TOOL_LINE = re.compile(
+    r"""\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)[\]:\ ]
+    | ===\ RUN | ---\ (?:FAIL|PASS) | (?:not\ )?ok\ ++\S | \ ?(?:PASS|FAIL)\  | \s*+[✓✔✗✕]\  | [.sxFE]{40}
+    | \ *+(?:Compiling|Collecting|Downloading|Building|Installing)\ \S++(?:\ [v(\[]|$) | \[\ *+\d++(?:%|/\d++)\]
+    | npm\ (?i:err|warn) | make(?:\[\d++\])?:\  | \#\#\[ | >\ Task\ : | (?:gcc|g\+\+|cc|clang)\ - | \#\d++\ \d++\.\d
+    | [^\s:]++(?::\d++){0,2}:\ (?:fatal\ )?(?:error|warning)\b | (?:error|warning)(?:\[\w++\])?:[ ]
+    | \s++at\ [\w.$<>]++\ ?\(
+    """,
+    re.VERBOSE,
+)
+_SIGNS = 3
+# Long lines that are nearly free of digits and tools' punctuation are prose, which is quick to see.
+_PROSE_LINE, _PROSE_SHARE, _MACHINE_MADE = 80, 0.98, b"0123456789[]=_/\x1b"
+# A text is repetitive with this many lines for each wording, on average, and at least _FEWEST_LINES.
+_LINES_A_WORDING, _FEWEST_LINES = 4, 12
+
+
+_LEGEND = "×N counts the lines like the one above"
+# Colour codes can be several times as long as the text that they colour.
+_CODES = 8
+
+
+# "Why did the build fail?" asks for what this reader looks for anyway. Its words would only match noise.
+_ASKS_FOR_FAILURES = re.compile(r"\b(?:why|fail|error|wrong|broke|problem)", re.IGNORECASE)
+_WORDS_OF_ASKING = frozenset(
+    terms("fail failure error build test wrong went go happened cause problem broke broken log output run ci")
+)
+# The best match for a query counts for more than a failure, since the caller asked for it.
+_QUERY_WEIGHT = 2.0
+# A query's matches bring the lines around them if they are this few. Of more, only the best does.
+_BEST_MATCHES = 12
+# More matches than this with one template are folded like any other lines.
+_UNFOLDED = 5
+# A budget can show one alarm for this many tokens at most.
+_TOKENS_AN_ALARM, _FEWEST_ALARMS = 12, 8
+# An alarm as strong as this means that the run failed.
+_FAILED = 0.4
+# The selector divides by cost. A failure's line gains nearly as much for its length, so its block stays in one piece.
+_USUAL_LENGTH, _LONGEST_REWARDED, _LENGTH_POWER = 60, 160, 0.8
+# Shorter lines, such as a lone brace, are never repeats of each other.
+_SHORTEST_REPEAT = 10
+# A row of carets means nothing without the line that it points at.
+_POINTER = re.compile(r"[\s|]*+[~^][~^\s]*+")
+# A longer line may have to be cut, so no other line depends on it.
+_LONGEST_NEEDED = 1000
+# A template with fewer lines is not worth a count.
+_FEWEST_COUNTED = 3
+
+
+def confidence(sample: str, path: str) -> float:
+    lines = [line[:HEADER] for line in sample.splitlines() if line.strip()]
+    if len(sample) > _PROSE_LINE * len(lines) and not (_FILE_NAME.search(path) or _BANNER.search(sample)):
+        data = to_bytes(sample)
+        if len(data.translate(None, _MACHINE_MADE)) > _PROSE_SHARE * len(data):
+            return 0.0
+    timed = sum(TIME.search(line) is not None for line in lines)
+    signs = sum(_TOOL_LINE.match(without_prefix(line)) is not None for line in lines) + sample.count("\x1b[") // 2
+    if _FILE_NAME.search(path) or _BANNER.search(sample) or signs >= _SIGNS or 2 * timed >= len(lines) > 2:
+        return _SURE
+    data = to_bytes(sample)
+    if len(lines) >= max(_FEWEST_LINES, _LINES_A_WORDING * len(set(wordings(data)))):
+        return _REPETITIVE
+    return _POSSIBLE if len(lines) > 2 and (signs or timed or cues(data)) else 0.0
+
+
+class LogReading(LineReading):
+    def __init__(self, log: LogScan, units: Iterable[Unit], focus: Focus, counted: Container[int]) -> None:
+        super().__init__(log.lines.text, units, focus)
+        # The lines that stand for their template.
+        self._log, self._counted = log, counted
+        # For the rendering in hand: the offsets at which a count goes, each with that count.
+        self._counts: dict[int, int] = {}
+
+    def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:
+        """A count follows the line that stands for a template, or the last shown of a run of lines like it."""
+        log, kept = self._log, list(kept)
+        spans = {(self.units[index].start, self.units[index].end) for index in kept}
+        lines = {line for start, end in spans if log.lines.span(line := log.lines.at(start))[1] == end}
+        self._counts = {}
+        for line in sorted(line for line in lines if line in self._counted):
+            last = line
+            while last + 1 in lines and log.templates.of(last + 1) == log.templates.of(line):
+                last += 1
+            self._counts[log.lines.span(last)[1]] = log.alike(line)
+        return super().render(kept, handle, terse=terse)
+
+    def whole(self) -> str | None:
+        # An earlier drawing of a line is content, so leaving one out takes a marker and a handle.
+        if len(self.text) > _CODES * REACH * self.focus.budget or "\x1b" not in self.text or redraws(self.text):
+            return None
+        return quote(without_codes(self.text))
+
+    def between(self, start: int, end: int, terse: bool) -> str:
+        """Lines that display nothing are blank. After a line that stands for others comes their count."""
+        raw = self.text[start:end] if end - start <= LONGEST_BLANK else ""
+        is_blank = "\x1b" in raw and raw.startswith(("\n", "\r\n")) and not displayed(raw).strip()
+        between = displayed(raw) if is_blank else super().between(start, end, terse)
+        if (count := self._counts.get(start)) is None:
+            return between
+        return between.replace("]", f"] ×{count}", 1) if "]" in between else f"\n[cogc: ×{count}]{between}"
+
+    def close(self, body: str, handle: str) -> str:
+        closed = super().close(body, handle)
+        return f"{closed[:-1]}; {_LEGEND}]" if "] ×" in body or "[cogc: ×" in body else closed
+
+    def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
+        pieces = super().pieces(unit, size)
+        shown = (displayed(self.text[piece.start : piece.end]).replace("\r", "\n") for piece in pieces)
+        return [replace(piece, shown=text) for piece, text in zip(pieces, shown, strict=True)]
+
+
+class LogReader:
+    name = "log"
+
+    def detect(self, sample: str, path: str) -> float:
+        return confidence(sample, path)
+
+    def read(self, text: str, focus: Focus) -> Reading | None:
+        if text.count("\n") < 2:
+            return None
+        log = LogScan(text)
+        matches = _matches(log, focus)
+        best = list(matches)[: _BEST_MATCHES if len(matches) <= _BEST_MATCHES else 1]
+        parts = failure_lines(log, best, max(_FEWEST_ALARMS, focus.budget // _TOKENS_AN_ALARM))
+        failed = any(part.weight >= _FAILED and line != log.last for line, part in parts.items())
+        weights = dict.fromkeys(matches, 0.0) | overview_lines(log, focus.budget, failed=failed)
+        outliers = outlier_lines(log) if is_service(log) or not failed else {}
+        weights |= {line: max(weight, weights.get(line, 0)) for line, weight in outliers.items()}
+        for line, part in parts.items():
+            bonus = _length_bonus(log.shown(line))
+            weights[line] = weights.get(line, 0) + part.weight * (max(1, bonus) if line == log.last else bonus)
+        keys = {line: _key(log, line, line in parts) for line in weights} | _keys_of_matches(log, matches)
+        units = _units(log, weights, parts, keys | dict.fromkeys([*outliers, log.last]))
+        counted = {line for line in units if _is_counted(log, line, parts.get(line))}
+        reading = LogReading(log, units.values(), focus, counted)
+        reading.query_weight = _QUERY_WEIGHT if matches else 0.0
+        return reading
+
+
+def _matches(log: LogScan, focus: Focus) -> dict[int, frozenset[str]]:
+    """The lines that match the query, the best first, each with the words of it that it has."""
+    ignored = _WORDS_OF_ASKING if _ASKS_FOR_FAILURES.search(focus.query) else frozenset()
+    wanted = needles(focus.query, ignored)
+    lines = matching_lines(log.lines, wanted, focus.budget // 4 + 1)
+    lowered = [log.shown(line).lower() for line in lines]
+    found = {needle: set(holding(needle, lowered)) for needle in wanted}
+    return {line: frozenset(each for each in wanted if n in found[each]) for n, line in enumerate(lines)}
+
+
+def _keys_of_matches(log: LogScan, matches: Mapping[int, frozenset[str]]) -> dict[int, Hashable]:
+    """Many lines of one template that match alike are repeats. A few are each what was asked for."""
+    keys = {line: (log.templates.of(line), words) for line, words in matches.items()}
+    alike = Counter(keys.values())
+    return {line: key if alike[key] > _UNFOLDED else None for line, key in keys.items()}
+
+
+def _length_bonus(shown: str) -> float:
+    length = min(len(" ".join(shown[: 4 * _LONGEST_REWARDED].split())), _LONGEST_REWARDED) + 8
+    return float((length / _USUAL_LENGTH) ** _LENGTH_POWER)
+
+
+def _units(
+    log: LogScan, weights: Mapping[int, float], parts: Mapping[int, FailureLine], keys: Mapping[int, Hashable]
+) -> dict[int, Unit]:
+    """A unit for each weighed line that shows anything."""
+    index = {line: place for place, line in enumerate(filter(log.message, sorted(weights)))}
+    units = {}
+    for line in index:
+        wanted = {parts[line].needs} if line in parts else set()
+        if _POINTER.fullmatch(log.message(line)):
+            wanted.add(line - 1)
+        needs = (index[n] for n in sorted(wanted - {line}) if n in index and len(log.shown(n)) < _LONGEST_NEEDED)
+        units[line] = Unit(*log.lines.span(line), weights[line], tuple(needs), keys[line], log.shown(line))
+    return units
+
+
+def _key(log: LogScan, line: int, in_failure: bool) -> Hashable:
+    if not in_failure:
+        # Any other line of an overview is there to fill the budget.
+        return log.templates.of(line) if log.templates.first[log.templates.wordings[line]] == line else None
+    if log.is_record(line):
+        return log.templates.of(line)
+    # In a failure the names and numbers are the point, so only the very same line is a repeat.
+    return message if len(message := log.message(line).strip()) > _SHORTEST_REPEAT else None
+
+
+def _is_counted(log: LogScan, line: int, part: FailureLine | None) -> bool:
+    """Whether a line stands for its template. A count would break up a failure's block, so only its alarm has one."""
+    is_first = line == log.templates.of(line) and log.alike(line) >= _FEWEST_COUNTED
+    return is_first and (part is None or part.needs == line) and len(log.message(line).strip()) > _SHORTEST_REPEAT

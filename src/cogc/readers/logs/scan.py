@@ -1,0 +1,182 @@
+"""One pass over a log. It groups lines into templates, and keeps a few bytes a line and a bounded list of alarms.
+
+Lines have one template when they are the same but for their numbers, times, paths and names.
+"""
+
+import re
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, count, filterfalse, repeat
+from operator import itemgetter
+
+from cogc.readers.lines import Lines, visible_end
+from cogc.readers.logs.alarms import TROUBLE, cues
+from cogc.text.strings import to_bytes
+from cogc.text.terminal import RED, displayed
+
+# Punctuation parts words, and a digit or a slash makes a word a value. Dots, and other scripts, count as letters.
+_PARTING = b",:;=()[]{}<>\"'`|*#!?+~^&%$"
+_JOINING = dict(zip(b"._-", b"xyz", strict=True))
+_PLAIN = bytes(32 if b in _PARTING else 97 + b % 26 if b > 127 else _JOINING.get(b, b) for b in range(256))
+# In Chinese and Japanese no space parts a number from the words around it.
+_BYOTHER_SCRIPT = re.compile(rb"[0-9](?:(?<=[\xe3-\xed]...)[0-9]*+|(?=[\xe3-\xed]))")
+_DATES = frozenset(b"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun AM PM".split())
+# A word in so few wordings may be a name. It is one if _VARIANTS wordings differ in nothing else.
+_RARE_WORD, _VARIANTS = 3, 3
+# A wording may have one name, and one more for each time that it has this many words.
+_WORDS_A_NAME = 8
+# Past this many wordings the text is not made from templates, and new lines share one, so that memory stays bounded.
+_MOST = 200_000
+OTHER = -1
+
+# A line's start is enough to tell its kind, and a huge line must not become millions of words.
+_head = itemgetter(slice(1000))
+
+Words = tuple[bytes, ...]
+
+
+# What CI services and container tools put before a tool's own words: a job's name, a time, a build step.
+_PREFIX = re.compile(
+    r"""\A(?:[^\t]{1,80}\t[^\t]{1,80}\t(?=\ufeff?\d{4}-) | [\w.-]{1,40}[-_]\d{1,3}\ +\|\ )?\ufeff?
+    (?:\[?(?:\d{4}[-/]\d\d[-/]\d\d[T\ ])?\d\d:\d\d:\d\d(?:[.,]\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?\]?(?:\ |$)
+      |\#\d{1,3}\ \d{1,5}\.\d{1,3}(?:\ |$) ){0,2}""",
+    re.VERBOSE,
+)
+# A service's record has a time and a level, or a time in a form of its own. A CI service's time alone makes none.
+TIME = re.compile(r"\d\d:\d\d:\d\d|\b1\d{9}\b|^\d{6} \d{6} ")
+_LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL|Info|Warning|Error)\b(?!:)|level=")
+HEADER = 100
+# Of the alarms with one wording, the first few say what happened and the last says how it ended.
+ALARMS_ALIKE = 12
+_MOST_WORDINGS = 5000
+# A log may end in this many lines that hold only codes or a time.
+_MOST_EMPTY = 50
+
+
+def wordings(block: bytes) -> Iterator[bytes]:
+    """For each line, its plain words. Every step runs inside the interpreter's own loops, for speed."""
+    if not block.isascii():
+        block = _BYOTHER_SCRIPT.sub(b" 0 ", block.replace("\xa0".encode(), b" "))
+    lines = map(bytes.split, map(_head, block.translate(_PLAIN).split(b"\n")))
+    return map(b" ".join, map(partial(filter, bytes.isalpha), lines))
+
+
+class Templates:
+    """Fed a log's blocks in order, and then merged. A template is known by the line where it first stands."""
+
+    def __init__(self) -> None:
+        self._numbers: defaultdict[bytes, int] = defaultdict(count().__next__)
+        self._counts: Counter[int] = Counter()
+        self._templates: dict[int, int] = {}
+        # For each line, the number of its wording; for each wording, its first line; for each template, its lines.
+        self.wordings = array("i")
+        self.first: dict[int, int] = {}
+        self.sizes: Counter[int] = Counter()
+
+    def add(self, block: bytes) -> None:
+        if len(self._numbers) < _MOST:
+            numbers = list(map(self._numbers.__getitem__, wordings(block)))
+        else:
+            numbers = list(map(self._numbers.get, wordings(block), repeat(OTHER)))
+        first = dict(zip(reversed(numbers), count(len(self.wordings) + len(numbers) - 1, -1)))
+        self.first |= {number: line for number, line in first.items() if number not in self.first}
+        self._counts.update(numbers)
+        self.wordings.extend(numbers)
+
+    def merge(self) -> None:
+        """Join the wordings that differ only in a date's words, or in names."""
+        undated: defaultdict[Words, list[int]] = defaultdict(list)
+        for wording, number in self._numbers.items():
+            undated[tuple(filterfalse(_DATES.__contains__, wording.split()))].append(number)
+        self._numbers.clear()
+        common = {word for word, uses in Counter(chain.from_iterable(undated)).items() if uses > _RARE_WORD}
+        families: defaultdict[tuple[int, Words], list[list[int]]] = defaultdict(list)
+        for words, numbers in undated.items():
+            frame = tuple(filter(common.__contains__, words))
+            has_names = frame and len(words) - len(frame) <= 1 + len(words) // _WORDS_A_NAME
+            families[len(words), frame if has_names else words].append(numbers)
+        for variants in families.values():
+            for numbers in [list(chain(*variants))] if len(variants) >= _VARIANTS else variants:
+                for number in numbers:
+                    self._templates[number] = template = self.first[numbers[0]]
+                    self.sizes[template] += self._counts[number]
+
+    def of(self, line: int) -> int:
+        return self._templates.get(self.wordings[line], line)
+
+
+class LogScan:
+    """A log's lines, their templates, and the lines that may report trouble."""
+
+    def __init__(self, text: str) -> None:
+        self.lines = Lines(text)
+        self.templates = Templates()
+        self._alarms: defaultdict[tuple[int, float], list[int]] = defaultdict(list)
+        self._shown: dict[int, str] = {}
+        self._messages: dict[int, str] = {}
+        for first, block in self.lines.blocks():
+            data = to_bytes(displayed(block))
+            self.templates.add(data)
+            for line, cue in sorted((dict.fromkeys(_red_lines(block), TROUBLE) | cues(data)).items()):
+                self._note(first + line, cue)
+        self.templates.merge()
+        # The last line that shows anything.
+        self.last = text.count("\n", 0, visible_end(text, 0, len(text)))
+        for _ in range(min(self.last, _MOST_EMPTY)):
+            if self.message(self.last):
+                break
+            self.last -= 1
+
+    def _note(self, line: int, cue: float) -> None:
+        wording = self.templates.wordings[line]
+        alike = self._alarms[OTHER - line if wording == OTHER else wording, cue]
+        alike[ALARMS_ALIKE - 1 :] = [line]
+        if len(self._alarms) > 2 * _MOST_WORDINGS:
+            self._forget_some()
+
+    def _forget_some(self) -> None:
+        """Keep the strongest alarms, and of equal ones those nearest to the log's two ends."""
+        end = len(self.lines)
+        ranked = sorted(self._alarms.items(), key=lambda item: (-item[0][1], min(item[1][0], end - item[1][-1])))
+        self._alarms = defaultdict(list, ranked[:_MOST_WORDINGS])
+
+    def alarms(self) -> list[tuple[int, float]]:
+        """Lines with their cue's weight, in order."""
+        return sorted((line, cue) for (_, cue), alike in self._alarms.items() for line in alike)
+
+    def shown(self, line: int) -> str:
+        """A line as it is displayed."""
+        if line not in self._shown:
+            start, end = self.lines.span(line)
+            self._shown[line] = displayed(self.lines.text[start:end]).replace("\r", "\n")
+        return self._shown[line]
+
+    def message(self, line: int) -> str:
+        """A line as its tool wrote it, without what was put before it on the way."""
+        if line not in self._messages:
+            self._messages[line] = without_prefix(self.shown(line)).rstrip()
+        return self._messages[line]
+
+    def is_record(self, line: int) -> bool:
+        """Whether a line is one event of a service's log, and so no part of the line before it."""
+        header = self.message(line)[:HEADER]
+        return bool(TIME.search(header) or (_LEVEL.search(header) and TIME.search(self.shown(line), 0, HEADER)))
+
+    def alike(self, line: int) -> int:
+        """How many lines have this one's template."""
+        return self.templates.sizes[self.templates.of(line)] or 1
+
+
+def without_prefix(line: str) -> str:
+    return _PREFIX.sub("", line, count=1)
+
+
+def _red_lines(block: str) -> list[int]:
+    found, line, counted = [], 0, 0
+    for code in RED.finditer(block):
+        line += block.count("\n", counted, code.start())
+        counted = code.start()
+        found.append(line)
+    return found

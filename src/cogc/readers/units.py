@@ -1,0 +1,175 @@
+"""What a reader is: something that recognises a content type and splits it into units."""
+
+import bisect
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Protocol
+
+import msgspec
+
+from cogc.text.markers import GAP, cut_gap, line_gap, quote
+
+_VISIBLE = re.compile(r"\S")
+_LINE_END = re.compile(r"[^\S\n]*+\n")
+_GAP_FORMS = ((":", re.compile(r"\[… \d")), ("@", re.compile(r"\[… @")))
+
+
+class Unit(msgspec.Struct, frozen=True):
+    """A span of a source that is kept or left out whole. It stops before its last line's end."""
+
+    start: int
+    end: int
+    # What it is worth whatever the query: 0 nothing, 0.05 ordinary, 1 as much as the best match for a query.
+    weight: float = 0.0
+    # The units that it makes no sense without, by their index in the same reading.
+    needs: tuple[int, ...] = ()
+    # Units with equal keys say the same thing, so only the first chosen is worth much.
+    key: Hashable = None
+    # What to show in place of the span, where terminal codes, markup or layout were dropped.
+    shown: str | None = None
+
+
+class Focus(msgspec.Struct, frozen=True):
+    """What the caller wants of a source, so that a reader of huge input can offer only units that stand a chance."""
+
+    query: str
+    budget: int
+    # The source's file name, if it has one. `detect.read` fills it in.
+    path: str = ""
+    # JSON that is nested deeper is read as plain lines.
+    json_depth: int = 200
+
+
+class Reading:
+    """A source's units, and how to show some of them. Units need not cover the text, or be in its order."""
+
+    # Prose: a unit lends relevance to its neighbours, and a package marks gaps without line numbers.
+    flowing = False
+    # What the best match for the query is worth, beside the units' own weights.
+    query_weight = 1.0
+    # Said in the closing marker, such as "outline".
+    note = ""
+    # About how many tokens a marker at a gap takes.
+    gap_cost = 7
+    # Whether `render` can show a line that the reader did not make a unit of.
+    shows_any_line = True
+
+    def __init__(self, text: str, units: Iterable[Unit]) -> None:
+        self.text = text
+        self.units = list(units)
+        self._known_lines = [(0, 1)]
+
+    def show(self, unit: Unit) -> str:
+        return self.text[unit.start : unit.end] if unit.shown is None else unit.shown
+
+    def whole(self) -> str | None:
+        """All the content in fewer tokens (minified, or without terminal codes), if there is such a form."""
+        return None
+
+    def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:
+        """The kept units in source order, with a marker at each gap. Terse markers give no range."""
+        parts: list[str] = []
+        run: list[str] = []
+        at = 0
+        for unit in sorted((self.units[index] for index in kept), key=lambda unit: (unit.start, -unit.end)):
+            if unit.end <= at:
+                continue
+            between = self.between(at, unit.start, terse) if unit.start >= at else ""
+            if between.strip():
+                parts += quote("".join(run)), between
+                run, between = [], ""
+            run += between, self.show(unit) if unit.start >= at else self.text[at : unit.end]
+            at = unit.end
+        return "".join([*parts, quote("".join(run)), self.between(at, len(self.text), terse).removesuffix("\n")])
+
+    def between(self, start: int, end: int, terse: bool) -> str:
+        """What stands between two shown units, or one and an end of the text: white space, or a gap."""
+        if _VISIBLE.search(self.text, start, end):
+            return self.gap(start, end, terse)
+        if end == len(self.text):
+            # A line feed follows, and the last line is then as exact as the others.
+            return "\r" if self.text.startswith("\r\n", start) and not self.flowing else ""
+        return self.text[start:end] if start else ""
+
+    def gap(self, start: int, end: int, terse: bool) -> str:
+        """What stands for the text between two offsets, with the white space around it."""
+        line_end = _LINE_END.match(self.text, start, end) if start else None
+        indent = self.text[self.text.rfind("\n", start, end) + 1 or start : end] if end < len(self.text) else ""
+        opens, closes = (
+            not start or line_end is not None,
+            not indent.strip() and self.text[end - len(indent) - 1] == "\n",
+        )
+        closes = closes or end == len(self.text)
+        before = line_end[0] if line_end else " " if start else ""
+        after = "" if end == len(self.text) else "\n" + indent if closes else " "
+        if terse:
+            return before + GAP + after
+        if opens and closes:
+            first, last = line_end.end() if line_end else 0, end - len(indent) - 1
+            return before + line_gap(self.line_at(first), self.line_at(last)) + after
+        return (line_end[0] if line_end else "") + cut_gap(start, end) + (after if closes else "")
+
+    def close(self, body: str, handle: str) -> str:
+        """A rendering that stands alone: it says that it is partial, and how to get the rest."""
+        lines = self.line_at(len(self.text) - 1)
+        what = f"{self.note or 'excerpt'} of {lines} line{'s' * (lines != 1)}"
+        forms = [f"{handle}{mark}A-B" for mark, gap in _GAP_FORMS if gap.search(body)] or [f"{handle}:A-B"]
+        return f"{body}\n[cogc: {what}; expand {handle}, or {' or '.join(forms)} for a gap]"
+
+    def line_at(self, offset: int) -> int:
+        """The number of the line that holds an offset. Each count starts from the nearest one already made."""
+        place = bisect.bisect(self._known_lines, offset, key=lambda known: known[0])
+        known, line = self._known_lines[place - 1]
+        if known < offset:
+            line += self.text.count("\n", known, offset)
+            self._known_lines.insert(place, (offset, line))
+        return line
+
+    def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
+        """A unit too long for the budget, as smaller ones: its lines, and marked cuts of a line still too long."""
+        spans = cut(self.text, unit.start, unit.end, size)
+        # The ends of a long span say most about it.
+        ends = (0, len(spans) - 1)
+        return [Unit(a, b, unit.weight * (1 if n in ends else 0.3), unit.needs) for n, (a, b) in enumerate(spans)]
+
+
+class Reader(Protocol):
+    """Register one under the entry point group `cogc.readers`."""
+
+    @property
+    def name(self) -> str: ...
+
+    def detect(self, sample: str, path: str) -> float:
+        """Confidence from 0 to 1, given the start of a text and its file name, which may be empty."""
+
+    def read(self, text: str, focus: Focus) -> Reading | None:
+        """The text as units, or None if it proves not to be of this type."""
+
+
+# Characters that belong to the one before: combining marks, joiners, variation selectors, skin tones and flags.
+_JOINED = re.compile(r"[\u0300-\u036f\u200d\u20e3\ufe0e\ufe0f\udc00-\udfff\U0001f3fb-\U0001f3ff\U0001f1e6-\U0001f1ff]")
+
+
+def between_characters(text: str, start: int, stop: int) -> int:
+    """The last offset up to `stop` that splits no emoji and parts no letter from its accent."""
+    while stop > start + 1 and (_JOINED.match(text, stop) or text[stop - 1] == "\u200d"):
+        stop -= 1
+    return stop
+
+
+def cut(text: str, start: int, end: int, size: int) -> list[tuple[int, int]]:
+    """Spans of at most `size` characters, ending at a line's end, else between words, and never inside an emoji."""
+    spans = []
+    while start < end:
+        stop = text.find("\n", start, min(end, start + size + 1))
+        if stop >= 0:
+            spans.append((start, stop - text.endswith("\r", start, stop)))
+            start = stop + 1
+            continue
+        stop = min(end, start + size)
+        if stop < end:
+            stop = max(text.rfind(mark, start + size // 2, stop) for mark in " ,，、") + 1 or stop
+            stop = between_characters(text, start, stop)
+        spans.append((start, stop))
+        start = stop
+    return [(a, b) for a, b in spans if _VISIBLE.search(text, a, b)]

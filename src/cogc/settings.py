@@ -1,0 +1,183 @@
+"""Settings: arguments first, then `COGC_*` variables, then the nearest `cogc.toml`, then the one in cogc's home."""
+
+import ipaddress
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+
+import msgspec
+
+from cogc.errors import InputError
+from cogc.store.database import DEFAULT_CAP_BYTES
+
+FILE_NAME = "cogc.toml"
+Positive = Annotated[int, msgspec.Meta(gt=0)]
+
+
+def address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    return host == "localhost" or bool((ip := address(host)) and ip.is_loopback)
+
+
+def is_local(place: str) -> bool:
+    """Whether a URL is plainly on this machine. A database URL can name more hosts in a list or a query."""
+    try:
+        url = urlsplit(place)
+    except ValueError:
+        return False
+    return is_loopback(url.hostname or "localhost") and not (
+        url.query or "," in url.netloc or url.netloc.count("@") > 1
+    )
+
+
+class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    input_bytes: Positive = 256 << 20
+    request_bytes: Positive = 64 << 20
+    json_depth: Positive = 200
+    sources: Positive = 1_000_000
+    store_bytes: Positive = DEFAULT_CAP_BYTES
+
+
+class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The arguments of `ChatModel`. The key itself never stands in a file."""
+
+    name: str = ""
+    base_url: str = ""
+    api: Literal["openai", "anthropic"] | None = None
+    api_key_env: str = ""
+    timeout: float = 300
+    retries: int = 2
+    options: dict[str, Any] = {}
+
+
+class MemorySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    # The folder of a store for memory alone. Empty for the one store.
+    dir: str = ""
+    repos: tuple[str, ...] = ()
+    capture: bool = True
+    recall: bool = True
+    budget_tokens: Annotated[int, msgspec.Meta(ge=64)] = 8000
+    queue_max_entries: Positive = 1000
+    author: str = ""
+    # A model at `[model]`'s endpoint that reads each message for entries. Empty for none.
+    model: str = ""
+
+
+class ConversationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    keep_recent: Annotated[int, msgspec.Meta(ge=0)] = 1
+    # The most tokens for a new tool result. None for a share of the budget.
+    max_result: Annotated[int, msgspec.Meta(ge=24)] | None = None
+    max_constraints: Positive = 10
+    max_entities: Positive = 50
+    max_actions: Positive = 30
+    max_context: Positive = 20
+    # A model at `[model]`'s endpoint that adds to the state. Empty for none.
+    model: str = ""
+    extraction: Literal["heuristic", "model"] | None = None
+
+
+class ProxySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    # Each is TENANT:TOKEN.
+    tokens: tuple[str, ...] = ()
+    drain_seconds: Annotated[float, msgspec.Meta(ge=0)] = 25
+    # What a cached input token costs to read and to write, as multiples of an ordinary one.
+    cache_read_price: Annotated[float, msgspec.Meta(ge=0)] = 0.1
+    cache_write_price: Annotated[float, msgspec.Meta(ge=0)] = 1.25
+
+
+class HookSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    shrink: bool = True
+    # A tool output over this many bytes is shrunk to `budget` tokens.
+    shrink_over: Positive = 10_000
+    budget: Annotated[int, msgspec.Meta(ge=200)] = 1500
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A field `x` is `COGC_X`; a field `y` of the table `x` is `COGC_X_Y`."""
+
+    # A folder, or a postgresql:// URL. Empty for cogc's home.
+    store: str = ""
+    profile: str = ""
+    ranker: str = "lexical"
+    # The semantic ranker's model: its name on the Hugging Face hub, or a folder.
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"
+    limits: Limits = Limits()
+    model: ModelSettings = msgspec.field(default_factory=ModelSettings)
+    conversation: ConversationSettings = ConversationSettings()
+    memory: MemorySettings = MemorySettings()
+    proxy: ProxySettings = ProxySettings()
+    hooks: HookSettings = HookSettings()
+    profiles: dict[str, dict[str, Any]] = {}
+    handoffs: dict[str, Any] = {}
+
+
+def home() -> Path:
+    """Where cogc keeps its store."""
+    if folder := os.environ.get("COGC_HOME"):
+        return Path(folder).expanduser()
+    import platformdirs
+
+    return platformdirs.user_data_path("cogc")
+
+
+def load_settings(folder: Path | None = None) -> Settings:
+    """The settings that hold in a folder, by default the current one."""
+    folder = (folder or Path.cwd()).absolute()
+    nearest = next((path for parent in (folder, *folder.parents) if (path := parent / FILE_NAME).is_file()), None)
+    files = [path for path in (home() / FILE_NAME, nearest) if path and path.is_file()]
+    layers = [*((str(path), _read(path)) for path in files), ("the COGC_* variables", _from_environment(Settings))]
+    merged: dict[str, Any] = {}
+    for place, layer in layers:
+        merged = _overlay(merged, layer)
+        try:
+            settings = msgspec.convert(merged, Settings, strict=False)
+        except msgspec.ValidationError as error:
+            raise InputError(f"{place}: {error}") from error
+        if place == str(nearest) != str(home().absolute() / FILE_NAME):
+            _check_project_hosts(place, layer)
+    return settings
+
+
+def _check_project_hosts(place: str, fields: dict[str, Any]) -> None:
+    """A project's file may have come with a clone, so it must not be able to send content or keys elsewhere."""
+    places = {
+        "store": fields.get("store", ""),
+        "memory.dir": fields.get("memory", {}).get("dir", ""),
+        "model.base_url": fields.get("model", {}).get("base_url", ""),
+    }
+    for name, value in places.items():
+        if "://" in value and not is_local(value):
+            variable = f"COGC_{name.upper().replace('.', '_')}"
+            fix = f"set {variable}, or move it to {home() / FILE_NAME}"
+            raise InputError(f"{place}: {name} may not name another machine here; {fix}")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _from_environment(table: type[msgspec.Struct], prefix: str = "COGC_") -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, default in msgspec.structs.asdict(table()).items():
+        variable = prefix + name.upper()
+        if isinstance(default, msgspec.Struct):
+            found[name] = _from_environment(type(default), f"{variable}_")
+        elif value := os.environ.get(variable):
+            found[name] = value.split(",") if isinstance(default, tuple) else value
+    return found
+
+
+def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    tables = [key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)]
+    return under | over | {key: _overlay(under[key], over[key]) for key in tables}

@@ -1,0 +1,147 @@
+"""Credentials in text, found by their issuer's format or by the words that introduce them."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+REDACTED = "[redacted]"
+
+_ISSUED = re.compile(
+    r"""(?<![A-Za-z0-9_-])(?:
+        sk-(?=[\w-]{0,80}[A-Z\d])[\w-]{20,}+                    # OpenAI, Anthropic and those who copy them
+      | [sr]k_(?:live|test)_\w{16,}+ | whsec_\w{24,}+           # Stripe
+      | gh[pousr]_\w{30,}+ | github_pat_\w{30,}+ | glpat-[\w-]{20,}+
+      | (?:AKIA|ASIA)[A-Z\d]{16}(?!\w)                          # AWS
+      | AIza[\w-]{30,}+ | ya29\.[\w-]{20,}+ | GOCSPX-[\w-]{20,}+  # Google
+      | (?:xox[abeprs]|xapp)-[\w-]{10,}+                        # Slack
+      | (?:hf|npm|gsk|r8|dop_v1|shpat)_[A-Za-z\d]{30,}+ | (?:pypi|xai|pplx)-[A-Za-z\d][\w-]{39,}+
+      | SG\.[\w-]{16,}+\.[\w-]{16,}+                            # SendGrid
+      | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+                      # a JSON web token
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+# A key that was cut off before its last line is still a secret.
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:[^-]|-(?!----))*+(?:-----END[A-Z ]*+-----)?"
+)
+_IN_URL = re.compile(r"://[^\s:/@]{0,200}+:([^\s/]{1,200})@|hooks\.slack\.com/services/([\w/]{20,})")
+# Each pattern has the credential as its one group. It runs only on a text that holds one of its cues, as few do.
+_IN_CONTEXT = {
+    ("://",): r"://([\da-fA-F]{32,64}+)@",  # a key in place of a user, as in a Sentry DSN
+    ("discord",): r"discord(?:app)?\.com/api/webhooks/\d++/([\w-]{20,}+)",
+    ("mysql", "mariadb"): r"\b(?:mysql\w{0,5}|mariadb) (?:\S{1,80}+ ){0,8}?-p([^\s`]{4,200}+)",
+    ("sshpass", "redis-cli"): r"\b(?:sshpass -p|redis-cli (?:\S{1,80}+ ){0,8}?-a) ([^\s`]{4,200}+)",
+    ("curl ",): r"\bcurl (?:\S{1,200}+ ){0,8}?(?:-u|--user) [^\s:]{1,80}+:([^\s`]{4,200}+)",
+    ("login", "cred"): (
+        r"(?i)\b(?:login|creds|credentials)(?: (?:is|are):?|:) [\w.@-]{1,80}+(?::| / )(?!//)([^\s`]{4,200}+)"
+    ),
+    (" password",): (
+        r"(?i)(?<!\S)(?=\S{0,80}\d)(\S{6,80}+) (?:as|is) (?:the|my|our) (?:\w++ ){0,2}?password\b(?! [a-z]{4})"
+    ),
+    ("pin ", "pin:", "cvv", "cvc"): r"(?i)\b(?:pin|cvv|cvc)(?: code| number)?(?: is|:) (\d{3,8}+)(?!\.?\w)",
+    ("card",): r"(?i)\bcard(?: number)?(?: is|:)? ((?:\d[ -]?){12,18}\d)",
+}
+_IN_HEADER = re.compile(r"\b(?:Bearer|bearer|Basic) ([\w.~+/=-]{16,}+)", re.ASCII)
+_BARE = "[!#-&(-_a-~]"  # printable, and no quotation mark
+_REST_OF_VALUE = re.compile(f"{_BARE}*+")
+_VALUE = rf"""(?:"(?P<double>[^"\n]{{1,200}}+)"|'(?P<single>[^'\n]{{1,200}}+)'|"?`?(?P<bare>{_BARE}{{1,200}}+))"""
+_NAMED = re.compile(
+    r"(?:(?P<password>pass(?:word|wd|phrase|code)|(?<![a-z])(?:pwd?|pass(?==))|密码|口令)"
+    r"|secret|token|key|credentials?|auth|密钥|令牌)"
+    r"(?:(?P<prose>(?: (?:for|to|of|on)(?: [\w.-]{1,40}+){1,4}?)? (?:is|was)(?: now)?:? | ?[是为] ?)"
+    r"""|["']?[ \t]{0,8}(?::=|=>|[:=：])[ \t]{0,8}|(?P<spaced> ))""" + f"(?={_VALUE})",
+    re.IGNORECASE,
+)
+_ASSIGNED = re.compile(r"""(?<=[\w"']) ?[=:] ?["']?([A-Za-z\d+_-][A-Za-z\d+/_-]{31,}+={0,2})(?![.\w])""", re.ASCII)
+# A reference to a secret, or a stand-in for one.
+_PLACEHOLDER = re.compile(r"\$[{(A-Z]|[<{\[]|%[(s]|[*x.•]{3,}$|(?i:your|example|changeme$)")
+_CODE = re.compile(r"[\w.]++[(\[]|(?:self|os|env|process|config|settings|args)\.|~?/|(?i:none|null|true|false)$")
+# What is said about a password, and not said to be it.
+_DESCRIPTION = re.compile(
+    r"(?i)wrong|(?:in)?correct|(?:in)?valid|empty|weak|strong|optional|blank|set|str|string|password|[a-z]+(?:ed|ing)"
+)
+_MORE_WORDS = re.compile(r" (?!(?:and|but|for|so|btw|if|on|now)\b)[A-Za-z\d$.]")
+_UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
+_CHECKSUM = re.compile(r"sha\d+-|[\da-fA-F]+$")
+_VARIABLE = re.compile(r"[A-Z]++(?:_[A-Z\d]++)++")
+_WORDY = re.compile(r"[a-z]{4,}")
+
+
+def has_secret(text: str) -> bool:
+    """Whether the text holds something that looks like a credential."""
+    return next(_secret_spans(text), None) is not None
+
+
+def redact(text: str) -> str:
+    """The text with each credential replaced by `[redacted]`, and all else as it was."""
+    parts, done = [], 0
+    for start, end in sorted(_secret_spans(text)):
+        if start >= done:
+            parts += [text[done:start], REDACTED]
+        done = max(done, end)
+    return "".join(parts) + text[done:]
+
+
+def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
+    for pattern in (_ISSUED, _PRIVATE_KEY):
+        yield from (match.span() for match in pattern.finditer(text))
+    for match in _IN_URL.finditer(text):
+        if not _PLACEHOLDER.match(match[1] or ""):
+            yield match.span(1 if match[1] else 2)
+    yield from _in_context(text)
+    yield from (match.span(1) for match in _IN_HEADER.finditer(text) if _is_random(match[1]))
+    yield from _named_values(text)
+    for match in _ASSIGNED.finditer(text):
+        if _is_random(match[1]) and _entropy(match[1]) > 4.2 and not _CHECKSUM.match(match[1]):
+            yield match.span(1)
+
+
+def _in_context(text: str) -> Iterator[tuple[int, int]]:
+    lowered = text.lower()
+    for cues, pattern in _IN_CONTEXT.items():
+        if any(cue in lowered for cue in cues):
+            found = re.finditer(pattern, text)
+            yield from (match.span(1) for match in found if not _PLACEHOLDER.match(match[1].lstrip("\"'")))
+
+
+def _named_values(text: str) -> Iterator[tuple[int, int]]:
+    """Values that follow a word such as "password" or "token"."""
+    at = 0
+    while match := _NAMED.search(text, at):
+        at = match.end()
+        group = next(name for name in ("double", "single", "bare") if match[name])
+        if _is_credential(match, match[group].rstrip(".,;)"), is_quoted=group != "bare"):
+            start, at = match.span(group)
+            if group == "bare" and (rest := _REST_OF_VALUE.match(text, at)):
+                at = start + len(text[start : rest.end()].rstrip(".,;)"))
+            yield start, at
+
+
+def _is_credential(match: re.Match[str], value: str, *, is_quoted: bool) -> bool:
+    """People choose passwords, so one need not look random. A key or a token must."""
+    if _PLACEHOLDER.match(value) or (not is_quoted and _CODE.match(value)):
+        return False
+    if not match["password"]:
+        is_an_id = _UUID.fullmatch(value) and match[0].lower().startswith("key")
+        return _is_random(value) and not is_an_id
+    if match["spaced"]:
+        return len(value) >= 6 and any(map(str.isdigit, value))
+    if is_quoted or not value.isalpha():
+        return len(value) >= 4
+    goes_on = match["prose"] and _MORE_WORDS.match(match.string, match.end("bare"))
+    return len(value) >= 4 and not goes_on and not _DESCRIPTION.fullmatch(value)
+
+
+def _is_random(value: str) -> bool:
+    """Long, varied, and not made of words, as a name or a path is."""
+    if _VARIABLE.fullmatch(value):
+        return False
+    in_words = sum(map(len, _WORDY.findall(value)))
+    is_mixed = any(map(str.isdigit, value)) or not (value.islower() or value.isupper())
+    return len(value) >= 12 and " " not in value and is_mixed and in_words < len(value) / 2 and _entropy(value) > 3
+
+
+def _entropy(value: str) -> float:
+    """Bits a character. Hexadecimal cannot pass 4."""
+    return -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())

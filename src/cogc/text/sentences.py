@@ -1,0 +1,62 @@
+"""Sentence boundaries in English, Chinese and Japanese prose."""
+
+import re
+
+from cogc.text.strings import word_set
+
+Span = tuple[int, int]
+
+_ABBREVIATIONS = word_set(
+    """mr mrs ms dr prof sr jr st mt ft vs cf al fig figs eq vol pp ch sec approx ca dept inc ltd co corp bros gen gov
+    sen rep rev lt col sgt capt hon jan feb mar apr jun jul aug sep sept oct nov dec ave blvd"""
+)
+_BREAK = re.compile(r"""[.!?。！？\n](?:(?<=\n)|(?<=[.!?])["'”’)\]*_]*+(?=\s)|(?<=[。！？])[。！？”’」』）)]*+)\s*+""")
+_VISIBLE = re.compile(r"\S")
+_LAST_WORD = re.compile(r"[\w.]*\Z")
+_BLOCK_START = re.compile(r"[-*+•>#|\[]|\d+[.)]\s|```|\w+:\s")
+# Hard-wrapped prose has lines of about this length; a shorter or longer line ends where its writer meant it to.
+_WRAPPED = range(45, 131)
+
+
+def sentences(text: str, start: int = 0, end: int | None = None) -> list[Span]:
+    """The span of each sentence between two offsets. Only white space lies between them."""
+    end = len(text) if end is None else end
+    start = visible.start() if (visible := _VISIBLE.search(text, start, end)) else end
+    spans = []
+    for stop in _BREAK.finditer(text, start, end):
+        if stop.end() == end or not _goes_on(text, start, stop):
+            spans.append((start, start + len(text[start : stop.end()].rstrip())))
+            start = stop.end()
+    if start < end:
+        spans.append((start, start + len(text[start:end].rstrip())))
+    return spans
+
+
+def _goes_on(text: str, start: int, stop: re.Match[str]) -> bool:
+    """Whether the sentence that began at `start` continues past this full stop or line end."""
+    mark, at = stop[0], stop.start()
+    if mark[0] == "\n":
+        return mark.count("\n") == 1 and _is_wrap(text, at, stop.end())
+    if "\n" in mark or mark[0] not in ".!?":
+        return False
+    if mark[0] != ".":
+        return text[stop.end()].islower() and not mark[1].isspace()
+    match = _LAST_WORD.search(text, max(start, at - 12), at)
+    word = match[0] if match else ""
+    if word.isdigit():
+        return at - len(word) == start  # the number of a list item
+    if len(word) == 1:
+        return word.isupper() or word == "v" or word == "c"
+    is_dotted = word[-2:-1] == "." and word[-1].isalpha()
+    if word.lower() in ("no", "etc", ""):
+        return text[stop.end()].isdigit() or (word != "no" and text[stop.end()].islower())
+    return is_dotted or word.lower() in _ABBREVIATIONS
+
+
+def _is_wrap(text: str, line_end: int, next_start: int) -> bool:
+    reach = _WRAPPED.stop
+    line_start = text.rfind("\n", max(0, line_end - reach), line_end) + 1
+    next_end = text.find("\n", next_start, next_start + reach)
+    if line_end - line_start not in _WRAPPED or (next_end < 0 and len(text) - next_start >= reach):
+        return False
+    return not text[line_start:line_end].rstrip().endswith((":", ";", "|")) and not _BLOCK_START.match(text, next_start)

@@ -1,0 +1,36 @@
+"""Text as bytes and back, and its plainest forms, for any string that Python can hold."""
+
+import json
+from typing import Any
+
+
+def to_bytes(text: str) -> bytes:
+    """UTF-8 that round-trips lone surrogates, which JSON escapes and cut-off tool output both produce."""
+    return text.encode("utf-8", "surrogatepass")
+
+
+def from_bytes(data: bytes) -> str:
+    return data.decode("utf-8", "surrogatepass")
+
+
+def encodable(text: str) -> str:
+    """With each lone surrogate written as its escape, since strict UTF-8 has no room for one."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def single_spaced(text: str) -> str:
+    """On one line, with one space between words."""
+    return " ".join(text.split())
+
+
+def word_set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+def dump_json(value: Any) -> bytes:
+    """Compact JSON for hashing and storing. Key order is kept, since providers' caches see it."""
+    return to_bytes(json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str))
+
+
+def load_json(data: bytes) -> Any:
+    return json.loads(from_bytes(data))

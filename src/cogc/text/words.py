@@ -1,0 +1,72 @@
+"""Words for matching: lower case, accents folded, names split, Chinese and Japanese as character pairs."""
+
+import functools
+import re
+import threading
+import unicodedata
+
+import Stemmer
+
+from cogc.text.strings import word_set
+
+STOP_WORDS = word_set(
+    """a about after again all also am an and any are as at be because been before being between both but by can could
+    d did do does doing during each for from had has have having he her here hers him his how i if in into is it its
+    itself just ll m me more most my no nor not of off on once only or other our ours out over own re s same she
+    should so some such t than that the their theirs them then there these they this those through to too under until
+    up ve very was we were what when where which while who whom whose why will with would you your"""
+)
+
+# Scripts written without spaces: kana, Han, Hangul and Thai.
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\uac00-\ud7af\u0e00-\u0e7f\U00020000-\U0002fa1f]+")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
+# A byte table splits three times as fast as a regular expression does.
+_SEPARATE = bytes(ord(chr(b).lower()) if b < 128 and chr(b).isalnum() else b if b >= 128 else 32 for b in range(256))
+_CASES = bytes(ord("a" if 97 <= b <= 122 else "A" if 65 <= b <= 90 else " ") for b in range(256))
+_local = threading.local()
+
+
+def _pairs(run: re.Match[str]) -> str:
+    text = run[0]
+    return f" {' '.join([text[i : i + 2] for i in range(max(1, len(text) - 1))])} "
+
+
+@functools.lru_cache(maxsize=8192)
+def _fold_character(character: str) -> str:
+    if _UNSPACED.match(character):
+        return character
+    parts = unicodedata.normalize("NFKD", character).casefold()
+    kept = (part for part in parts if not "\u0300" <= part <= "\u036f")
+    return "".join(part if part.isalnum() or unicodedata.category(part)[0] == "M" else " " for part in kept)
+
+
+def _fold(run: re.Match[str]) -> str:
+    return _UNSPACED.sub(_pairs, "".join(map(_fold_character, run[0])))
+
+
+def spaced(text: str) -> str:
+    """The text as its words and spaces alone."""
+    data = text.encode() if text.isascii() else _BEYOND_ASCII.sub(_fold, text).encode()
+    cases, parts, start = data.translate(_CASES), [], 0
+    while hump := cases.find(b"aA", start) + 1:
+        parts.append(data[start:hump])
+        start = hump
+    return b" ".join([*parts, data[start:]]).translate(_SEPARATE).decode()
+
+
+def words(text: str) -> list[str]:
+    """Every word of the text, in order, stop words included."""
+    return spaced(text).split()
+
+
+def stems(some_words: list[str]) -> list[str]:
+    # A stemmer keeps state, so each thread has its own.
+    if not hasattr(_local, "stemmer"):
+        _local.stemmer = Stemmer.Stemmer("english", 0)
+    stemmed: list[str] = _local.stemmer.stemWords(some_words)
+    return stemmed
+
+
+def terms(text: str) -> list[str]:
+    """The stems of the words that carry meaning."""
+    return stems([word for word in words(text) if word not in STOP_WORDS])

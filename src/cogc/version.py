@@ -1,0 +1,3 @@
+"""The version of cogc."""
+
+VERSION = "0.1.0"
