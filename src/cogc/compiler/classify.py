@@ -7,6 +7,8 @@ import msgspec
 from cogc.compiler.sources import Criticality, Source
 from cogc.text.sentences import Span
 
+_MOST_IDS = 3
+
 
 class Document(msgspec.Struct, frozen=True):
     """One text, with the ids of all the sources that had it. `source` is the one with the strongest class."""
@@ -20,6 +22,12 @@ class Document(msgspec.Struct, frozen=True):
     @property
     def text(self) -> str:
         return self.source.text
+
+    @property
+    def label(self) -> str:
+        """What stands before its text in a package."""
+        ids = self.ids
+        return f"[{', '.join(ids)}]" if len(ids) <= _MOST_IDS else f"[{self.source.id}, +{len(ids) - 1}]"
 
 
 def classify(sources: Iterable[Source]) -> list[Document]:

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import msgspec
 
 from cogc.compiler.classify import Document
-from cogc.compiler.fill import Choice
 from cogc.compiler.gate import Fidelity
 from cogc.compiler.handles import Original
 from cogc.compiler.layout import Frame
 from cogc.compiler.package import Fact, Omission, Package, Receipt
 from cogc.compiler.plugins import Engine
-from cogc.compiler.scored import Scored, fact_of
+from cogc.compiler.sections import Choice, DocumentSection, fact_of, is_whole
 from cogc.compiler.sources import Criticality
 from cogc.text.sentences import Span
 from cogc.text.strings import dump_json
@@ -28,9 +27,9 @@ class Draft:
     text: str
     handle: str | None
     choice: Choice
-    scored: Sequence[Scored]
+    scored: Sequence[DocumentSection]
     # The protected sentences, into which repeats may have been folded.
-    standing: Sequence[Scored] = ()
+    standing: Sequence[DocumentSection] = ()
     warnings: tuple[str, ...] = ()
 
     @property
@@ -48,15 +47,6 @@ class Draft:
             else:
                 yield reading.render(sorted(shown), f"{self.handle}/{each.document.source.id}")
 
-    def shown_spans(self, documents: Sequence[Document]) -> dict[str, list[Span]]:
-        """By source id, the spans shown of each document that is not protected whole."""
-        spans = {each.source.id: list(each.rules) for each in documents if each.rules}
-        for each, shown in self.choice.shown().items():
-            if not each.document.level.protected:
-                units = each.reading.units
-                spans.setdefault(each.document.source.id, []).extend((units[n].start, units[n].end) for n in shown)
-        return spans
-
     def outbid_spans(self) -> dict[str, list[Span]]:
         shown, spans = self.choice.shown(), dict[str, list[Span]]()
         for each in self.scored:
@@ -64,13 +54,6 @@ class Draft:
                 if each.worths[index] > 0 and index not in shown.get(each, ()):
                     spans.setdefault(each.document.source.id, []).append((unit.start, unit.end))
         return spans
-
-    def count_left_out(self, documents: Sequence[Document]) -> tuple[int, bool]:
-        """How many documents are absent, and whether any is shown only in part."""
-        spans = self.shown_spans(documents)
-        absent = sum(not each.level.protected for each in documents) - len(spans)
-        shown = (each for each in documents if each.source.id in spans)
-        return absent, not all(_covers(spans[each.source.id], each.text) for each in shown)
 
 
 def assemble(
@@ -120,15 +103,6 @@ def _runs(text: str, spans: Sequence[Span]) -> str:
     return "".join(parts)
 
 
-def _covers(spans: Sequence[Span], text: str) -> bool:
-    at = 0
-    for start, end in sorted(spans):
-        if text[at:start].strip():
-            return False
-        at = max(at, end)
-    return not text[at:].strip()
-
-
 def _protected_facts(documents: Sequence[Document]) -> Iterator[Fact]:
     for each in documents:
         if each.level.protected:
@@ -138,12 +112,12 @@ def _protected_facts(documents: Sequence[Document]) -> Iterator[Fact]:
 
 
 def _omissions(draft: Draft, documents: Sequence[Document]) -> Iterator[Omission]:
-    spans, procedure = draft.shown_spans(documents), draft.frame.procedure
+    spans, procedure = draft.choice.shown_spans(documents), draft.frame.procedure
     relevant = {each.document.source.id for each in draft.scored if any(each.worths)}
     repeated = set(draft.folded)
     for each in documents:
         name = each.source.id
-        if each.level.protected or (name in spans and _covers(spans[name], each.text)):
+        if each.level.protected or (name in spans and is_whole(spans[name], each.text)):
             continue
         if name in spans:
             reason = "shown in part"

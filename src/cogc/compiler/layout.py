@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from cogc.compiler.classify import Document
+from cogc.compiler.pack import Kept
 from cogc.compiler.profiles import Profile
 from cogc.compiler.request import Procedure, Request
+from cogc.compiler.sections import Choice, DocumentSection, Place
 from cogc.compiler.sources import Criticality, plain
 from cogc.text.markers import BLANKS, GAP, LINE_ENDS, QUOTE, quote
 
@@ -21,7 +23,6 @@ _SECTION_OF_KIND = {
     "stop_condition": STOP,
 }
 _BINDING_KINDS = frozenset({"constraint", "requirement", "decision"})
-_MOST_IDS = 3
 _LABEL = re.compile(rf"(?<=[{LINE_ENDS}])(?=[*_{BLANKS}]*+\[([^\],{LINE_ENDS}]++))")
 _LABEL_END = re.compile(r"[\],]")
 _UNSETTLED = "These sources disagree. Say so; do not guess."
@@ -82,21 +83,52 @@ class Frame:
         return "\n".join([head, *(f"{number}. {step}" for number, step in enumerate(procedure.steps, 1))])
 
 
+class PackageLayout:
+    """The frame and the protected text, with the chosen excerpts and a line that says how to get the rest."""
+
+    # A gap in prose is one token. It is charged more, since unbroken runs read better.
+    gap_cost = 2
+
+    def __init__(self, frame: Frame, documents: Sequence[Document], handle: str, *, roomy: bool) -> None:
+        self.frame, self.documents, self.handle, self.roomy = frame, documents, handle, roomy
+        self.ids = label_names(frame.request)
+        self.protected = protected_blocks(documents, self.ids)
+        # Packing renders the same excerpts many times.
+        self._excerpts: dict[tuple[DocumentSection, tuple[int, ...]], str] = {}
+
+    def render(self, kept: Kept) -> str:
+        choice = Choice.of(kept)
+        blocks = [(heading_of(each.document), self._excerpt(each, units)) for each, units in choice.kept.items()]
+        blocks += [(CONFLICTS, self.conflict(sides)) for sides in choice.conflicts]
+        absent, partial = choice.count_left_out(self.documents)
+        closing = expandable_line(self.handle, absent, roomy=self.roomy) if absent or partial else ""
+        return self.frame.render([*self.protected, *blocks], closing)
+
+    def bare(self, frame: Frame) -> str:
+        """The longest that a package with this frame and no excerpt can be."""
+        return frame.render(self.protected, expandable_line(self.handle, len(self.documents), roomy=self.roomy))
+
+    def conflict(self, sides: Sequence[Place]) -> str:
+        return "\n".join(self._excerpt(section, section.with_needs([index])) for section, index in sides)
+
+    def _excerpt(self, section: DocumentSection, kept: Sequence[int]) -> str:
+        if (key := (section, tuple(kept))) not in self._excerpts:
+            reading, document = section.reading, section.document
+            body = reading.render(kept, f"{self.handle}/{document.source.id}", terse=reading.flowing)
+            self._excerpts[key] = excerpt(document, body.rstrip("\r\n"), self.ids)
+        return self._excerpts[key]
+
+
 def _bullets(items: Sequence[str]) -> str:
     return "\n".join(f"- {item}" for item in items if item.strip())
 
 
-def section_of(document: Document) -> str:
+def heading_of(document: Document) -> str:
     kind = plain(document.source.kind)
     if kind in _SECTION_OF_KIND:
         return _SECTION_OF_KIND[kind]
     binds = kind in _BINDING_KINDS or document.source.trusted
     return CONSTRAINTS if document.level is Criticality.C0 or (binds and document.level.protected) else FACTS
-
-
-def label(document: Document) -> str:
-    ids = document.ids
-    return f"[{', '.join(ids)}]" if len(ids) <= _MOST_IDS else f"[{document.source.id}, +{len(ids) - 1}]"
 
 
 def label_names(request: Request) -> frozenset[str]:
@@ -107,7 +139,7 @@ def label_names(request: Request) -> frozenset[str]:
 
 def excerpt(document: Document, body: str, ids: Collection[str]) -> str:
     """A reader's rendering under its label. A line of it that opens like another source's label is quoted."""
-    return f"{label(document)} {_quote_labels(body, ids)}"
+    return f"{document.label} {_quote_labels(body, ids)}"
 
 
 def _verbatim(lead: str, text: str, ids: Collection[str]) -> str:
@@ -123,9 +155,9 @@ def _verbatim(lead: str, text: str, ids: Collection[str]) -> str:
 def protected_blocks(documents: Iterable[Document], ids: Collection[str], *, labelled: bool = True) -> list[Block]:
     blocks = []
     for document in (each for each in documents if each.level.protected or each.rules):
-        lead = f"{label(document)} " if labelled else ""
+        lead = f"{document.label} " if labelled else ""
         if document.level.protected:
-            blocks.append((section_of(document), _verbatim(lead, document.text, ids)))
+            blocks.append((heading_of(document), _verbatim(lead, document.text, ids)))
         else:
             blocks.append((CONSTRAINTS, _verbatim(lead, _rules(document), ids)))
     return blocks

@@ -6,24 +6,27 @@ from dataclasses import replace
 from cogc.compiler import gate, layout, relevance
 from cogc.compiler.classify import Document, classify
 from cogc.compiler.draft import Draft, assemble
-from cogc.compiler.fill import Blocks, Choice, fill
 from cogc.compiler.handles import Original
-from cogc.compiler.layout import Block, Frame
+from cogc.compiler.layout import Frame, PackageLayout
+from cogc.compiler.pack import Kept, Section, pack, shortlist_across
 from cogc.compiler.package import Package
 from cogc.compiler.plugins import Engine
 from cogc.compiler.policies import apply_policy, check_policy
 from cogc.compiler.profiles import Profile
+from cogc.compiler.repeats import settle
 from cogc.compiler.request import DEFAULT_POLICY, Request, matching_procedure
-from cogc.compiler.scored import Scored
+from cogc.compiler.sections import Choice, ConflictSection, DocumentSection, Place
 from cogc.compiler.sources import Criticality
 from cogc.errors import StoreError
 from cogc.readers.prose import ProseReading
 from cogc.readers.units import Focus, Unit
 from cogc.text.markers import quote
 from cogc.text.sentences import sentences
+from cogc.text.tokens import Tokenizer
 
-# The frame competes with the facts, so each of its courtesies may take only this share of the budget.
-_COURTESY = 0.05
+# The frame competes with the facts, so each optional part of it may take only this share of the budget.
+_EXTRA_SHARE = 0.05
+# The tokens that the long form of the closing line takes.
 _HOW_TO_EXPAND = 40
 
 
@@ -49,49 +52,51 @@ def compile_package(
 def _fitted(
     request: Request, documents: Sequence[Document], profile: Profile, budget: int, handle: str, engine: Engine
 ) -> Draft:
-    count = engine.tokenizer.count
-    blocks = Blocks(handle, layout.label_names(request))
-    protected = layout.protected_blocks(documents, blocks.ids)
-    roomy = _COURTESY * budget >= _HOW_TO_EXPAND
-    line = layout.expandable_line(handle, len(documents), roomy=roomy)
-    frame = _frame(request, profile, budget, protected, line, engine)
-
-    def draft(choice: Choice) -> Draft:
-        unfinished = Draft(frame, "", handle, choice, scored, standing)
-        absent, partial = unfinished.count_left_out(documents)
-        closing = layout.expandable_line(handle, absent, roomy=roomy) if absent or partial else ""
-        return replace(unfinished, text=frame.render([*protected, *blocks.of(choice)], closing))
-
-    room = budget - count(frame.render(protected, line))
-    scored = _scored(frame, documents, max(room, 0), engine)
-    standing = _standing(documents)
-    choice = fill(scored, standing, budget, lambda some: count(draft(some).text), blocks, engine.tokenizer)
-    best = draft(choice)
-    if count(best.text) <= budget:
-        return best
-    # The handle and the sources' ids are also in the package's fields, so they give way to protected text.
-    leaner = {
-        "the line with the handle": protected,
-        "source labels or a handle": layout.protected_blocks(documents, blocks.ids, labelled=False),
-    }
-    for dropped, parts in leaner.items():
-        if count(text := frame.render(parts)) <= budget:
-            return replace(best, text=text, warnings=(f"the budget has no room for {dropped}; see the JSON form",))
-    return best
+    tokenizer = engine.tokenizer
+    page = PackageLayout(Frame(request, profile), documents, handle, roomy=_EXTRA_SHARE * budget >= _HOW_TO_EXPAND)
+    page.frame = _fullest_frame(page, budget, tokenizer)
+    sections = _scored(page.frame, documents, max(budget - tokenizer.count(page.bare(page.frame)), 0), engine)
+    protected = _protected_sentences(documents)
+    offered: Kept = shortlist_across(sections, budget - tokenizer.count(page.render({})))
+    offered = _with_conflicts(offered, settle(offered, protected), page)
+    packed = pack(list(offered), page, budget, tokenizer, offered=offered)
+    draft = Draft(page.frame, packed.text, handle, Choice.of(packed.kept), sections, protected)
+    return draft if packed.tokens <= budget else _leaner(draft, page, budget, tokenizer)
 
 
-def _frame(
-    request: Request, profile: Profile, budget: int, protected: Sequence[Block], line: str, engine: Engine
-) -> Frame:
-    """The fullest frame that fits beside the protected text."""
-    count = engine.tokenizer.count
-    plain = Frame(request, profile)
+def _fullest_frame(page: PackageLayout, budget: int, tokenizer: Tokenizer) -> Frame:
+    """The frame with a matching procedure and a restated task, as far as they fit beside the protected text."""
+    plain, request = page.frame, page.frame.request
     guided = replace(plain, procedure=matching_procedure(request.procedures, request.task, request.goal))
-    restated = replace(guided, restates=0 < count(guided.restatement()) <= _COURTESY * budget)
-    return next((frame for frame in (restated, guided) if count(frame.render(protected, line)) <= budget), plain)
+    restated = replace(guided, restates=0 < tokenizer.count(guided.restatement()) <= _EXTRA_SHARE * budget)
+    return next((frame for frame in (restated, guided) if tokenizer.count(page.bare(frame)) <= budget), plain)
 
 
-def _scored(frame: Frame, documents: Sequence[Document], room: int, engine: Engine) -> list[Scored]:
+def _with_conflicts(offered: Kept, conflicts: Sequence[Sequence[Place]], page: PackageLayout) -> Kept:
+    """A section for each conflict, then the offered units that are neither disputed nor folded into another."""
+    listed: dict[Section, Sequence[int]] = {}
+    for sides in conflicts:
+        text = page.conflict(sides)
+        listed[ConflictSection(sides, ProseReading(text, [Unit(0, len(text))]))] = [0]
+    disputed = {place for sides in conflicts for place in sides}
+    for each, indices in offered.items():
+        listed[each] = [index for index in indices if each.worths[index] > 0 and (each, index) not in disputed]
+    return listed
+
+
+def _leaner(draft: Draft, page: PackageLayout, budget: int, tokenizer: Tokenizer) -> Draft:
+    """Make room for protected text by dropping the handle, then the labels. Both are still in the package's fields."""
+    options = {
+        "the line with the handle": page.protected,
+        "source labels or a handle": layout.protected_blocks(page.documents, page.ids, labelled=False),
+    }
+    for dropped, blocks in options.items():
+        if tokenizer.count(text := page.frame.render(blocks)) <= budget:
+            return replace(draft, text=text, warnings=(f"the budget has no room for {dropped}; see the JSON form",))
+    return draft
+
+
+def _scored(frame: Frame, documents: Sequence[Document], room: int, engine: Engine) -> list[DocumentSection]:
     """The documents that compete for the room, with what each unit is worth."""
     request = frame.request
     replaced = set(frame.procedure.source_refs if frame.procedure else ())
@@ -115,12 +120,14 @@ def _scored(frame: Frame, documents: Sequence[Document], room: int, engine: Engi
     return scored
 
 
-def _standing(documents: Sequence[Document]) -> list[Scored]:
+def _protected_sentences(documents: Sequence[Document]) -> list[DocumentSection]:
     """The protected sentences, which others may repeat or contradict."""
     standing = []
     for each in documents:
         if spans := sentences(each.text) if each.level.protected else each.rules:
-            standing.append(Scored(each, ProseReading(each.text, (Unit(*span) for span in spans)), [1.0] * len(spans)))
+            standing.append(
+                DocumentSection(each, ProseReading(each.text, (Unit(*span) for span in spans)), [1.0] * len(spans))
+            )
     return standing
 
 
@@ -128,8 +135,8 @@ def _raw(request: Request, documents: Sequence[Document], profile: Profile) -> D
     """Everything, whatever the budget."""
     ids = layout.label_names(request)
     rest = [each for each in documents if not each.level.protected]
-    blocks = [(layout.section_of(each), layout.excerpt(each, quote(each.text), ids)) for each in rest]
+    blocks = [(layout.heading_of(each), layout.excerpt(each, quote(each.text), ids)) for each in rest]
     frame = Frame(request, profile)
-    whole = [Scored(each, ProseReading(each.text, [Unit(0, len(each.text))]), [0.0]) for each in rest]
+    whole = [DocumentSection(each, ProseReading(each.text, [Unit(0, len(each.text))]), [0.0]) for each in rest]
     text = frame.render([*layout.protected_blocks(documents, ids), *blocks])
     return Draft(frame, text, None, Choice({each: [0] for each in whole}), whole)

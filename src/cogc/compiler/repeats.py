@@ -6,7 +6,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from cogc.compiler.scored import Place
+from cogc.compiler.pack import Kept
+from cogc.compiler.sections import DocumentSection, Place
 from cogc.compiler.sources import Criticality
 from cogc.text.strings import word_set
 from cogc.text.values import exact_values, is_number
@@ -31,6 +32,8 @@ _COMPARED = 20
 # More values than this for one thing are a series of records, not a disagreement.
 _MOST_SIDES = 4
 _LONGEST_CLAIM = 400
+# In logs, code and data a differing value is no disagreement, so only notes of up to this many lines are compared.
+_LONGEST_NOTE = 12
 # "the retry limit is set to", read backwards from a value: the link, then the name of the thing.
 _LINKING_WORDS = "is|are|was|were|to|at|of|be|now|still|set|equals|remains|must|should|will"
 _LINK = re.compile(rf"(?:\s*+[:=]|\s++(?:{_LINKING_WORDS})\b|[是为]){{1,5}}+[\s`'\"*]*+\Z")
@@ -67,8 +70,12 @@ class _Claim(NamedTuple):
     context: tuple[str, ...]
 
 
-def settle(places: Sequence[Place]) -> list[list[Place]]:
+def settle(offered: Kept, protected: Sequence[DocumentSection]) -> list[list[Place]]:
     """Fold each near duplicate into its best wording, and return the groups of units that conflict."""
+    places = [(each, index) for each in protected for index in range(len(each.worths))]
+    for each, indices in offered.items():
+        if isinstance(each, DocumentSection) and (each.reading.flowing or len(each.worths) <= _LONGEST_NOTE):
+            places += [(each, index) for index in indices]
     claims = [_claim(place) for place in places if len(place[0].show(place[1])) <= _LONGEST_CLAIM]
     conflicts = _conflicts(_fold([claim for claim in claims if claim.stems]))
     order = {place: number for number, place in enumerate(places)}

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from cogc.compiler.candidates import cut_oversized, shortlist, to_candidates
 from cogc.compiler.handles import Original
+from cogc.compiler.pack import Kept, Section, cut_oversized, pack
 from cogc.compiler.plugins import Engine
-from cogc.compiler.select import select
 from cogc.errors import BudgetError
 from cogc.readers.detect import read
 from cogc.readers.lines import REACH
@@ -27,6 +26,17 @@ class Excerpt:
     spans: tuple[tuple[int, int], ...] = field(repr=False)
 
 
+class ExcerptLayout:
+    """One reading's own rendering, and a closing marker with the handle."""
+
+    def __init__(self, reading: Reading, handle: str) -> None:
+        self.reading, self.handle, self.gap_cost = reading, handle, reading.gap_cost
+
+    def render(self, kept: Kept) -> str:
+        body = self.reading.render(next(iter(kept.values()), ()), self.handle)
+        return self.reading.close(body, self.handle)
+
+
 def shrink_text(
     text: str,
     budget: int,
@@ -38,7 +48,7 @@ def shrink_text(
     origin: str = "",
 ) -> Excerpt:
     """The text itself if it fits, else its most telling units with every gap marked."""
-    original, count = Original.of(text, origin), engine.tokenizer.count
+    original = Original.of(text, origin)
     if fits(text, budget, engine.tokenizer):
         return Excerpt(text, None, original, ((0, len(text)),))
     reading = read(text, Focus(query, budget, json_depth=engine.json_depth), path=path, reader=reader)
@@ -46,20 +56,14 @@ def shrink_text(
     if (whole := reading.whole()) is not None and fits(whole, budget, engine.tokenizer):
         return Excerpt(whole, handle, original, ((0, len(text)),))
 
-    def render(kept: list[int]) -> str:
-        return reading.close(reading.render(kept, handle), handle)
-
-    if (room := budget - count(render([]))) < 0:
+    layout = ExcerptLayout(reading, handle)
+    if (room := budget - engine.tokenizer.count(layout.render({}))) < 0:
         return Excerpt(_bare_marker(handle, budget, engine), handle, original, ())
     cut_oversized(reading, room - 2 * reading.gap_cost, engine.tokenizer)
-    worths = unit_worths(reading, query, budget, engine)
-    listed = shortlist(reading.units, worths, budget)
-    candidates = to_candidates(reading, listed, worths, engine.tokenizer)
-    chosen = select(
-        candidates, budget, lambda some: count(render([listed[n] for n in some])), gap_cost=reading.gap_cost
-    )
-    kept = [listed[n] for n in chosen]
-    return Excerpt(render(kept), handle, original, tuple((reading.units[n].start, reading.units[n].end) for n in kept))
+    section = Section(reading, unit_worths(reading, query, budget, engine))
+    packed = pack([section], layout, budget, engine.tokenizer)
+    shown = (reading.units[index] for index in packed.kept.get(section, ()))
+    return Excerpt(packed.text, handle, original, tuple((unit.start, unit.end) for unit in shown))
 
 
 def unit_worths(reading: Reading, query: str, budget: int, engine: Engine) -> list[float]:

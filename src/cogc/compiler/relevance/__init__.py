@@ -11,11 +11,13 @@ from cogc.compiler.relevance.passages import split
 from cogc.compiler.relevance.query import Query
 from cogc.compiler.relevance.survey import survey
 from cogc.compiler.relevance.units import score_units
-from cogc.compiler.scored import Scored
+from cogc.compiler.sections import DocumentSection
 from cogc.readers.units import Focus
 
 
-def score(documents: Sequence[Document], focus: Focus, engine: Engine, *, everything: bool = False) -> list[Scored]:
+def score(
+    documents: Sequence[Document], focus: Focus, engine: Engine, *, everything: bool = False
+) -> list[DocumentSection]:
     """The documents that stand a chance, or all of them if asked, read and scored, in their own order."""
     if not documents:
         return []

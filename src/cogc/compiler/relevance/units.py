@@ -6,11 +6,11 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from cogc.compiler.candidates import cut_oversized
+from cogc.compiler.pack import cut_oversized
 from cogc.compiler.plugins import LEXICAL, Engine
 from cogc.compiler.relevance.query import Matches, Signals, combine, weighed
 from cogc.compiler.relevance.survey import Survey
-from cogc.compiler.scored import Place, Scored
+from cogc.compiler.sections import DocumentSection, Place
 from cogc.compiler.shrink import unit_worths
 from cogc.compiler.sources import Criticality
 from cogc.readers.detect import read
@@ -48,17 +48,17 @@ _FULL_LENGTH = 300
 _BINDS = re.compile(r"(?:[Mm]ust|Never|Always|Do not|Don't|shall) |必须|禁止|不得")
 
 
-def score_units(survey: Survey, focus: Focus, engine: Engine, *, everything: bool) -> list[Scored]:
+def score_units(survey: Survey, focus: Focus, engine: Engine, *, everything: bool) -> list[DocumentSection]:
     by_document: dict[str, list[int]] = {}
     for number in range(len(survey.passages)) if everything else _likeliest(survey, focus.budget):
         by_document.setdefault(survey.passages[number].document.source.id, []).append(number)
-    scored: list[Scored] = []
+    scored: list[DocumentSection] = []
     members: dict[int, list[Place]] = {}
     for numbers in by_document.values():
         document = survey.passages[numbers[0]].document
         reading = read(document.text, focus, path=str(document.source.metadata.get("path", document.source.id)))
         cut_oversized(reading, max(focus.budget - _AROUND_A_UNIT, 8), engine.tokenizer)
-        scored.append(each := Scored(document, reading, [0.0] * len(reading.units)))
+        scored.append(each := DocumentSection(document, reading, [0.0] * len(reading.units)))
         if reading.flowing:
             members |= _members(each, numbers, survey)
         else:
@@ -104,7 +104,7 @@ def _named_records(reading: Reading, query: str) -> dict[int, float]:
     return {index: _NAMED_RECORD / len(found) for found in few for index in found}
 
 
-def _members(scored: Scored, numbers: Sequence[int], survey: Survey) -> dict[int, list[Place]]:
+def _members(scored: DocumentSection, numbers: Sequence[int], survey: Survey) -> dict[int, list[Place]]:
     """The units of each of these passages, less its title or heading, which comes with what stands under it."""
     starts = [survey.passages[number].start for number in numbers]
     members: dict[int, list[Place]] = {}

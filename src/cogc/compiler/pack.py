@@ -1,0 +1,216 @@
+"""Sections into a budget. Every front end calls `pack` with its own sections and layout.
+
+`pack` shortlists the units that stand a chance, estimates their cost, selects among them and counts the real text.
+"""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Protocol
+
+from cogc.compiler.select import Candidate, select
+from cogc.readers.units import Reading
+from cogc.text.tokens import Tokenizer, fits
+
+# Counting tokens is the slow part, so only enough units to fill the budget this many times are counted.
+SHORTLIST_DEPTH = 5
+_CHARACTERS_A_TOKEN = 4
+# Added to a unit's length when units are ranked by worth for length, since each also costs a marker or a line end.
+_UNIT_OVERHEAD = 20
+_LONGEST_PIECE = 400
+# Part of a sentence can say the opposite of the whole, so prose is cut only when it is far longer than a sentence.
+_LONGEST_SENTENCE = 800
+# Two units are neighbours if at most this much white space, and nothing else, lies between them.
+_LONGEST_SPACE = 80
+# Up to this many sentences under one label are also offered together.
+_LONGEST_WHOLE = 8
+
+
+@dataclass(eq=False)
+class Section:
+    """A reading, and what each of its units is worth. A unit worth 0 is shown only when another needs it."""
+
+    reading: Reading
+    worths: list[float]
+    # Shown once if any unit is, such as a source's id or a turn's speaker.
+    label: str = ""
+    # Shown once for all the sections that have it.
+    heading: str = ""
+    # The units that are shown whatever the budget.
+    required: Collection[int] = ()
+    # For a unit, the things that it shows, such as exact values. Each adds its worth only the first time.
+    covers: Mapping[int, tuple[tuple[Hashable, float], ...]] = field(default_factory=dict)
+
+    def show(self, index: int) -> str:
+        return self.reading.show(self.reading.units[index])
+
+    def with_needs(self, indices: Iterable[int]) -> list[int]:
+        """These units and all that they need, in source order."""
+        units, found = self.reading.units, set(indices)
+        waiting = list(found)
+        while waiting:
+            missing = set(units[waiting.pop()].needs) - found
+            found |= missing
+            waiting += missing
+        return sorted(found, key=lambda index: (units[index].start, index))
+
+
+# The indices of some units of each section. Sections keep the order in which they were given.
+Kept = Mapping[Section, Sequence[int]]
+
+
+class Layout(Protocol):
+    """How the kept units become text: a package, an excerpt, a checkpoint, a recall or a handoff."""
+
+    @property
+    def gap_cost(self) -> int:
+        """About how many tokens a unit costs for standing apart from its neighbours."""
+
+    def render(self, kept: Kept) -> str: ...
+
+
+@dataclass(frozen=True)
+class Packed:
+    """The text, and the units in it. `tokens` is over the budget only if the frame and the required units are."""
+
+    text: str
+    kept: Kept
+    tokens: int
+
+
+def pack(
+    sections: Sequence[Section], layout: Layout, budget: int, tokenizer: Tokenizer, *, offered: Kept | None = None
+) -> Packed:
+    """The most valuable units whose rendering is within the budget. `offered` replaces the default shortlist."""
+    menu = _Menu(tokenizer, layout.gap_cost)
+    offered = shortlist(sections, budget) if offered is None else offered
+    for section in sections:
+        menu.add(section, section.with_needs([*offered.get(section, ()), *section.required]))
+
+    results: dict[tuple[int, ...], Packed] = {}
+
+    def result(chosen: Iterable[int]) -> Packed:
+        if (key := tuple(chosen)) not in results:
+            text = layout.render(kept := menu.kept(key))
+            results[key] = Packed(text, kept, tokenizer.count(text))
+        return results[key]
+
+    # With nothing left out a layout needs no marker, so the whole can fit where no part of it would.
+    if menu.could_all_fit(budget) and (whole := result(range(len(menu.candidates)))).tokens <= budget:
+        return whole
+    candidates, required = menu.candidates, menu.required
+    return result(select(candidates, budget, lambda some: result(some).tokens, required=required, gap_cost=menu.gap))
+
+
+def shortlist(sections: Sequence[Section], budget: int, depth: float = SHORTLIST_DEPTH) -> dict[Section, list[int]]:
+    """The units with the most worth for their length, whichever section they are in."""
+    return {each: each.with_needs(_best_of(each, budget)) for each in sections}
+
+
+def _best_of(section: Section, budget: int) -> list[int]:
+    units, worths = section.reading.units, section.worths
+    sizes = [unit.end - unit.start if unit.shown is None else len(unit.shown) for unit in units]
+    room = SHORTLIST_DEPTH * _CHARACTERS_A_TOKEN * budget
+    found: list[int] = []
+    seen = set()
+    repeats = []
+    for index in sorted(range(len(units)), key=lambda n: -worths[n] / (sizes[n] + _UNIT_OVERHEAD)):
+        if room <= 0 or worths[index] <= 0:
+            break
+        key = units[index].key
+        if key is not None and key in seen:
+            repeats.append(index)
+        elif sizes[index] <= 2 * _CHARACTERS_A_TOKEN * budget:
+            seen.add(key)
+            found.append(index)
+            room -= sizes[index]
+    return found + repeats[: budget // 2]
+
+
+def shortlist_across(sections: Sequence[Section], room: int) -> dict[Section, list[int]]:
+    rated = []
+    for number, each in enumerate(sections):
+        units, worths = each.reading.units, each.worths
+        for index in range(len(units)) if each.reading.flowing else shortlist([each], room)[each]:
+            if worths[index] > 0:
+                size = units[index].end - units[index].start
+                rated.append((-worths[index] / (size + _UNIT_OVERHEAD), number, index))
+    places, characters = [], 8 * room + 2000
+    for _, number, index in sorted(rated):
+        if characters <= 0:
+            break
+        places.append((number, index))
+        characters -= min(len(sections[number].show(index)), room)
+    listed: dict[Section, list[int]] = {}
+    for number, index in sorted(places):
+        listed.setdefault(sections[number], []).append(index)
+    return listed
+
+
+def cut_oversized(reading: Reading, room: int, tokenizer: Tokenizer) -> None:
+    """Offer in pieces each unit that could never fit. The pieces are added at the end, so indices stay valid."""
+    shortest = max(room // 3, _LONGEST_SENTENCE if reading.flowing else 0)
+    for index in [n for n, unit in enumerate(reading.units) if unit.end - unit.start > shortest]:
+        unit = reading.units[index]
+        if not fits(reading.show(unit), room, tokenizer):
+            reading.units += reading.pieces(unit, max(8, min(_LONGEST_PIECE, room // 2)))
+
+
+class _Menu:
+    """The selector's candidates, and the unit that each stands for. Labels and headings are candidates too."""
+
+    def __init__(self, tokenizer: Tokenizer, gap: int) -> None:
+        self.count, self.gap = tokenizer.count, gap
+        self.candidates: list[Candidate] = []
+        self.required: list[int] = []
+        self._units: dict[int, tuple[Section, int]] = {}
+        self._headings: dict[str, int] = {}
+
+    def add(self, section: Section, listed: Sequence[int]) -> None:
+        """Offer these units, which are in source order and include all that they need."""
+        if not listed:
+            return
+        reading, titles = section.reading, self._titles(section)
+        number = {index: len(self.candidates) + place for place, index in enumerate(listed)}
+        for index in listed:
+            unit = reading.units[index]
+            needs = (*(number[need] for need in unit.needs), *titles)
+            cost = self.count(reading.show(unit)) + (not reading.flowing)
+            self._units[self._new(Candidate(cost, section.worths[index], needs, unit.key))] = section, index
+            self.candidates[-1].covers = section.covers.get(index, ())
+        self.required += [number[index] for index in section.required]
+        self._join_neighbours(reading, number)
+        if section.label and reading.flowing and 2 < len(listed) <= _LONGEST_WHOLE:
+            # Taken together, the sentences share the cost of their label. The offer itself is all but free.
+            self._new(Candidate(-self.gap, 1e-9, tuple(number.values())))
+
+    def kept(self, chosen: Iterable[int]) -> Kept:
+        kept: dict[Section, list[int]] = {}
+        for section, index in (self._units[number] for number in chosen if number in self._units):
+            kept.setdefault(section, []).append(index)
+        return kept
+
+    def could_all_fit(self, budget: int) -> bool:
+        return sum(each.cost for each in self.candidates) <= budget
+
+    def _new(self, candidate: Candidate) -> int:
+        self.candidates.append(candidate)
+        return len(self.candidates) - 1
+
+    def _titles(self, section: Section) -> tuple[int, ...]:
+        """The candidates for a section's heading and label, which each of its units needs."""
+        if section.heading and section.heading not in self._headings:
+            self._headings[section.heading] = self._new(Candidate(self.count(section.heading)))
+        heading = (self._headings[section.heading],) if section.heading else ()
+        return (*heading, self._new(Candidate(self.count(section.label)))) if section.label else heading
+
+    def _join_neighbours(self, reading: Reading, number: Mapping[int, int]) -> None:
+        for left, right in pairwise(number):
+            end, start = reading.units[left].end, reading.units[right].start
+            if 0 <= start - end <= _LONGEST_SPACE and not reading.text[end:start].strip():
+                self.candidates[number[left]].beside += (number[right],)
+                self.candidates[number[right]].beside += (number[left],)
+        for candidate in () if reading.flowing else (self.candidates[n] for n in number.values()):
+            if not candidate.beside:
+                # A line that stands alone gets a marker with a range, which may be longer than the layout's.
+                candidate.cost += reading.gap_cost - self.gap
