@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support.reports import DISCOVERY, padding
 
 import cogc
-from cogc.handoffs.references import line_numbers, paths
+from cogc.text.paths import line_numbers, paths
 
 
 def payload(report, to="implementation", **options):

@@ -10,8 +10,8 @@ import msgspec
 from cogc.handoffs.cues import percent
 from cogc.handoffs.items import WHOLE, ReportItem, unnumbered
 from cogc.handoffs.outline import Node
-from cogc.handoffs.references import paths as paths_in
 from cogc.handoffs.stages import Field
+from cogc.text.paths import paths as paths_in
 from cogc.text.words import words
 
 _DANGLING = re.compile(

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 
 from cogc.handoffs.outline import Node
-from cogc.handoffs.references import paths
 from cogc.language.statements import is_rule
+from cogc.text.paths import paths
 
 _OPENING = r"(?:^|[:;—(] ?|, (?:but |and |so )?)"
 # A report also describes ("the job never ran"), so a bare "never" or "always" counts only where an order would start.

@@ -18,11 +18,11 @@ from cogc.handoffs.figures import HANDOFF
 from cogc.handoffs.outline import outline
 from cogc.handoffs.payload import Format, fields_shown, render
 from cogc.handoffs.pieces import SINGLE, Offer
-from cogc.handoffs.references import listed_files, longest_forms, paths, references, without_folders
 from cogc.handoffs.report import StageReport
 from cogc.handoffs.routing import route
 from cogc.handoffs.stages import Rules, Transition, load_rules
 from cogc.settings import load_settings
+from cogc.text.paths import listed_files, longest_forms, paths, references, without_folders
 from cogc.text.tokens import Tokenizer
 
 # A short report has little to spare, so its payload may take this much whatever the transition's share.

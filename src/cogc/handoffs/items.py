@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from dataclasses import field as attribute
 
 from cogc.handoffs.outline import Node
-from cogc.handoffs.references import paths
+from cogc.text.paths import paths
 from cogc.text.strings import single_spaced
 
 NOTES = "notes"

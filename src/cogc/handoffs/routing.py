@@ -20,8 +20,8 @@ from cogc.handoffs.items import (
     standing_alone,
 )
 from cogc.handoffs.outline import Node, whole_sentences
-from cogc.handoffs.references import listed_files, paths
 from cogc.handoffs.stages import Field, Headings, Rules, Transition
+from cogc.text.paths import listed_files, paths
 
 _LEFT, _RELATED = "-", "~"
 # A label that describes the item above it, and so does not open another field.

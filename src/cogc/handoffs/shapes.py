@@ -8,7 +8,7 @@ from typing import Any
 from cogc.handoffs import cues
 from cogc.handoffs.items import LONGEST_GROUP, ReportItem, attributes, unnumbered
 from cogc.handoffs.outline import Node
-from cogc.handoffs.references import line_numbers, paths, references
+from cogc.text.paths import line_numbers, paths, references
 from cogc.text.words import words
 
 # The names that reports give to a table's column, or to a labelled line under an item.

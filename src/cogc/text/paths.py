@@ -1,4 +1,4 @@
-"""File paths, and the lines that a report points at in them."""
+"""File paths in a text, and the lines that the text points at in them."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -41,6 +41,7 @@ def references(text: str) -> Iterator[tuple[str, str]]:
 
 
 def paths(text: str) -> list[str]:
+    """Each file or folder that a text names, once, in order. A URL, `config.timeout` and `Node.js` are not paths."""
     return list(dict.fromkeys(path for path, _ in references(text)))
 
 
@@ -52,7 +53,7 @@ def line_numbers(text: str) -> str:
 
 
 def longest_forms(found: Iterable[str]) -> dict[str, str]:
-    """For each path, the one fuller path that ends with it: `app.py` is `src/app.py` if the report has both."""
+    """For each path, the one fuller path that ends with it: `app.py` is `src/app.py` if both are given."""
     found = list(found)
     owners: dict[str, list[str]] = {}
     for path in sorted(found, key=len, reverse=True):
