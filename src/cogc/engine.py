@@ -10,10 +10,11 @@ from cogc.compiler.handles import name_only
 from cogc.compiler.plugins import LEXICAL, Engine, Ranker
 from cogc.compiler.profiles import BUILT_IN, DEFAULT_PROFILE, Profile, find_profile
 from cogc.errors import InputError
+from cogc.models.catalog import ModelFacts
 from cogc.models.chat import Model
 from cogc.settings import Settings, home
 from cogc.store.store import Store
-from cogc.text.tokens import Scaled, Tokenizer, bundled_tokenizer, tokenizer_from_json
+from cogc.text.tokens import DEFAULT_TOKENIZER, Scaled, Tokenizer, bundled_tokenizer, tokenizer_from_json
 
 # A store, or the folder or URL of one.
 StoreLike = Store | str | os.PathLike[str]
@@ -45,6 +46,14 @@ def resolve_tokenizer(tokenizer: str | Tokenizer | None, profile: Profile) -> To
         return _named_tokenizer(tokenizer) if isinstance(tokenizer, str) else tokenizer
     named = _named_tokenizer(profile.tokenizer)
     return named if profile.safety_factor == 1 else Scaled(named, profile.safety_factor)
+
+
+def model_tokenizer(facts: ModelFacts) -> Tokenizer | None:
+    """The tokenizer that counts as a model does, or None if the table does not say."""
+    if facts.tokenizer is None and facts.rate is None:
+        return None
+    named = _named_tokenizer(facts.tokenizer or DEFAULT_TOKENIZER)
+    return named if facts.rate in (None, 1) else Scaled(named, facts.rate or 1)
 
 
 def _named_tokenizer(name: str) -> Tokenizer:

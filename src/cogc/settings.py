@@ -116,6 +116,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     proxy: ProxySettings = ProxySettings()
     hooks: HookSettings = HookSettings()
     profiles: dict[str, dict[str, Any]] = {}
+    # Rows to add to the table of models, by a name or a glob.
+    models: dict[str, dict[str, Any]] = {}
     handoffs: dict[str, Any] = {}
 
 

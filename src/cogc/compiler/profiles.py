@@ -49,6 +49,16 @@ BUILT_IN: Mapping[str, Profile] = {
             schema_adherence="high",
             ambiguity_tolerance="high",
         ),
+        # Claude's tokenizer is not public. The factor is the rate of Claude 4.7 and later in the table of models.
+        Profile(
+            name="claude",
+            context_budget=32000,
+            instruction_depth="high",
+            open_ended_reasoning="high",
+            schema_adherence="high",
+            ambiguity_tolerance="high",
+            safety_factor=1.4,
+        ),
     )
 }
 

@@ -1,0 +1,100 @@
+"""What is known about a model from its name: how it counts tokens, its window, its prices and its prompt cache."""
+
+import functools
+import re
+import tomllib
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from importlib import resources
+from typing import Annotated, Any
+
+import msgspec
+
+from cogc.errors import InputError
+
+Rows = Mapping[str, Mapping[str, Any]]
+_Amount = Annotated[float, msgspec.Meta(ge=0)]
+_Count = Annotated[int, msgspec.Meta(gt=0)]
+
+_LONGEST_NAME = 200
+# Gateways and clouds add their own name in front of a model's, and a date or a revision behind it.
+_HOST = re.compile(r"^.*(?:/|anthropic\.|openai\.)")
+_REVISION = re.compile(r"(?:[-@]20\d\d-?\d\d-?\d\d)?(?:-v\d(?::\d)?|[-:]latest)?(?:\[1m\])?$")
+
+
+class ModelFacts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One model's rows of the table, merged. None means that the fact is not known."""
+
+    # The bundled tokenizer, or the path of a tokenizer.json.
+    tokenizer: str | None = None
+    # The model's tokens for each token of that tokenizer, or of the default one.
+    rate: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    window: _Count | None = None
+    # US dollars for a million tokens.
+    input: _Amount | None = None
+    output: _Amount | None = None
+    # The price of a token that is read from the cache or written to it, as a multiple of `input`.
+    cache_read: _Amount | None = None
+    cache_write: _Amount | None = None
+    # How long an unused cache entry lasts, and the fewest tokens that are cached.
+    cache_seconds: _Amount | None = None
+    cache_minimum: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    # A request with more input tokens than the first number pays these multiples on all its input and its output.
+    long_prompt: tuple[_Count, _Amount, _Amount] | None = None
+
+    @property
+    def is_known(self) -> bool:
+        return self != UNKNOWN_MODEL
+
+    def dollars(self, input_cost: float, output_tokens: int = 0, *, prompt_tokens: int = 0) -> float | None:
+        """What one request costs, or None if the model has no price.
+
+        `input_cost` is in ordinary input tokens, so cache reads and writes are already weighted in it.
+        `prompt_tokens` is the request's size, which decides whether the price of a long prompt applies.
+        """
+        if self.input is None or (output_tokens and self.output is None):
+            return None
+        over, *multiples = self.long_prompt or (prompt_tokens, 1, 1)
+        for_input, for_output = multiples if prompt_tokens > over else (1, 1)
+        return (input_cost * self.input * for_input + output_tokens * (self.output or 0) * for_output) / 1e6
+
+
+UNKNOWN_MODEL = ModelFacts()
+
+
+def find_model(name: str, own_rows: Rows | None = None) -> ModelFacts:
+    """The facts for a model's name as a request spells it, or `UNKNOWN_MODEL`.
+
+    `own_rows` is the `models` table of the settings. Its rows apply after the built-in ones.
+    """
+    whole = name[:_LONGEST_NAME].lower()
+    bare = _REVISION.sub("", _HOST.sub("", whole), count=1)
+    fields: dict[str, Any] = {}
+    # A user may name a model with its host, as in `openrouter/*`.
+    for rows, spellings in ((_built_in(), [bare]), (check_rows(own_rows or {}), [bare, whole])):
+        for pattern, row in rows.items():
+            if any(fnmatchcase(_dashed(spelling), _dashed(pattern.lower())) for spelling in spellings):
+                fields |= row
+    return msgspec.convert(fields, ModelFacts, strict=False)
+
+
+def check_rows(rows: Rows) -> Rows:
+    """The rows themselves. Raises an `InputError` that names a row with a wrong field."""
+    for pattern, row in rows.items():
+        try:
+            msgspec.convert(row, ModelFacts, strict=False)
+        except msgspec.ValidationError as error:
+            fields = ", ".join(ModelFacts.__struct_fields__)
+            fix = f"the fields are {fields}, and a name with a dot needs quotes"
+            raise InputError(f'cogc.toml: models."{pattern}": {error}; {fix}') from error
+    return rows
+
+
+def _dashed(name: str) -> str:
+    """Gateways write `claude-opus-4.5` for `claude-opus-4-5`."""
+    return name.replace(".", "-")
+
+
+@functools.cache
+def _built_in() -> Rows:
+    return tomllib.loads(resources.files(__package__).joinpath("catalog.toml").read_text("utf-8"))

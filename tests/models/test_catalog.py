@@ -1,0 +1,63 @@
+import pytest
+
+from cogc.compiler.profiles import BUILT_IN
+from cogc.engine import model_tokenizer
+from cogc.errors import InputError
+from cogc.models import catalog
+from cogc.models.catalog import UNKNOWN_MODEL, find_model
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "claude-opus-4-5-20251101",
+        "anthropic/claude-opus-4.5",
+        "us.anthropic.claude-opus-4-5-20251101-v1:0",
+        "claude-opus-4-5@20251101",
+        "Claude-Opus-4-5[1m]",
+    ],
+)
+def test_a_model_is_found_under_each_hosts_spelling(name):
+    facts = find_model(name)
+    assert (facts.input, facts.rate, facts.cache_minimum, facts.cache_seconds) == (5, 1.1, 4096, 300)
+
+
+def test_a_new_model_of_a_known_family_has_its_rate_and_no_price():
+    facts = find_model("claude-opus-9")
+    assert facts.rate == BUILT_IN["claude"].safety_factor and facts.dollars(1000) is None
+    assert find_model("gpt-5.4-pro").input is None
+
+
+def test_an_unknown_model_has_no_facts():
+    assert find_model("m") == UNKNOWN_MODEL and not UNKNOWN_MODEL.is_known and model_tokenizer(UNKNOWN_MODEL) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "tokenizer"),
+    [
+        ("qwen3:8b", "qwen"),
+        ("/models/gemma-3-4b-it-Q4_K_M.gguf", "gemma3"),
+        ("DeepSeek-R1-Distill-Qwen-7B", "qwen"),
+        ("ollama/qwen3:8b", "qwen"),
+        ("claude-sonnet-5", "o200k x1.4"),
+    ],
+)
+def test_the_name_chooses_the_tokenizer(name, tokenizer):
+    assert model_tokenizer(find_model(name)).name == tokenizer
+
+
+def test_a_long_prompt_pays_the_higher_price():
+    facts = find_model("gpt-6-sol")
+    assert facts.dollars(100_000, 1000, prompt_tokens=100_000) == pytest.approx(0.21)
+    assert facts.dollars(300_000, 1000, prompt_tokens=300_000) == pytest.approx(1.215)
+
+
+def test_the_users_rows_override_single_fields():
+    facts = find_model("claude-opus-5", {"claude-*": {"input": 4}, "other": {"input": 9}})
+    assert (facts.input, facts.output) == (4, 25)
+    with pytest.raises(InputError, match=r'models\."m".*`price`'):
+        find_model("other", {"m": {"price": 1}})
+
+
+def test_every_built_in_row_is_valid():
+    assert len(catalog.check_rows(catalog._built_in())) > 40
