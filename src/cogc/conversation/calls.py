@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from cogc.conversation.messages import Part
+from cogc.conversation.messages import Call, Result
 from cogc.text.words import words
 
 FileUse = Literal["read", "edited"]
@@ -36,7 +36,7 @@ _EDGE = 1500
 _LONGEST_LABEL = 140
 
 
-def arguments(call: Part) -> dict[str, Any]:
+def arguments(call: Call) -> dict[str, Any]:
     try:
         given = json.loads(call.text)
     except (ValueError, RecursionError):
@@ -44,7 +44,7 @@ def arguments(call: Part) -> dict[str, Any]:
     return given if isinstance(given, dict) else {"input": call.text}
 
 
-def argument_text(call: Part) -> str:
+def argument_text(call: Call) -> str:
     """The arguments as a reader would write them: a text of several lines stands on its own, without escapes."""
     if "\\n" not in call.text and '\\"' not in call.text:
         return call.text
@@ -55,13 +55,13 @@ def _written(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def command(call: Part) -> str:
+def command(call: Call) -> str:
     given = arguments(call)
     value = next((given[key] for key in _COMMAND_KEYS if key in given), "")
     return " ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def files(call: Part) -> Iterator[tuple[str, FileUse]]:
+def files(call: Call) -> Iterator[tuple[str, FileUse]]:
     given, line = arguments(call), command(call)
     if path := next((given[key] for key in _PATH_KEYS if isinstance(given.get(key), str)), None):
         # An editor tool names its action in `command`.
@@ -74,13 +74,13 @@ def files(call: Part) -> Iterator[tuple[str, FileUse]]:
     yield from ((name.strip(), "edited") for name in _PATCHED.findall(line or str(given.get("input", ""))))
 
 
-def file_read(call: Part | None) -> str:
+def file_read(call: Call | None) -> str:
     """The path of the file that a call does nothing but show, or an empty string."""
     used = list(files(call)) if call else []
     return used[0][0] if used and all(use == "read" for _, use in used) else ""
 
 
-def is_expansion(call: Part | None) -> bool:
+def is_expansion(call: Call | None) -> bool:
     """Whether a call fetches what cogc left out. Shortening that again would send the agent round in a circle."""
     if call is None:
         return False
@@ -88,7 +88,7 @@ def is_expansion(call: Part | None) -> bool:
     return name == "expand" or ("cogc" in name and "expand" in name) or bool(_COGC_EXPAND.search(command(call)))
 
 
-def label(call: Part) -> str:
+def label(call: Call) -> str:
     """A call in one line."""
     given = arguments(call)
     short = [f"{key}={_written(value)}" for key, value in given.items() if len(_written(value)) <= _LONGEST_LABEL]
@@ -107,7 +107,7 @@ def one_line(text: str, most: int = _LONGEST_LABEL) -> str:
     return line if line == text else f"{line.rstrip()} […]"
 
 
-def outcome(result: Part) -> tuple[bool, str]:
+def outcome(result: Result) -> tuple[bool, str]:
     """Whether a call failed, and the line of its result that says how it went, if one does."""
     head, tail = result.text[:_EDGE], result.text[-_EDGE:]
     if file_read(result.call) and len(result.text) > _EDGE and not result.failed:
@@ -126,7 +126,7 @@ def is_test_result(line: str) -> bool:
     return _TEST_SUMMARY.search(line) is not None
 
 
-def todos(call: Part) -> list[tuple[str, bool]] | None:
+def todos(call: Call) -> list[tuple[str, bool]] | None:
     """The plan that a call writes, if it writes one: each step, and whether it is done."""
     given = arguments(call)
     steps = given.get("todos") or given.get("plan")

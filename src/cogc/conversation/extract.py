@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from cogc.conversation import calls, progress
-from cogc.conversation.messages import Message, Part
+from cogc.conversation.messages import Call, Message, Result
 from cogc.conversation.state import Item, Kind, State
 from cogc.language.relations import relation, withdraws
 from cogc.language.statements import BULLET, Statement, lasting_statements, own_sentences
@@ -169,7 +169,7 @@ class Notes:
         if _DECIDES.search(prose):
             for sentence in [s for s in said if _DECIDES.search(s)][-2:]:
                 self._add(Item("decision", sentence, turn, detail="assistant"))
-        is_working = bool(message.of_kind("call"))
+        is_working = bool(message.calls)
         questions = [s for s in said[-1 if is_working else -_CLOSING_SENTENCES :] if progress.awaits_answer(s)]
         for question in questions[-1:]:
             self._add(Item("question", question, turn, "unanswered"))
@@ -178,7 +178,7 @@ class Notes:
             if (report := progress.finish(request.text, said, asks=bool(questions))) is not None:
                 self.context[place] = replace(request, status="done", detail=calls.one_line(report))
 
-    def _call(self, call: Part, turn: int) -> None:
+    def _call(self, call: Call, turn: int) -> None:
         if (plan := calls.todos(call)) is not None:
             self.context = [item for item in self.context if item.kind != "todo"]
             self.context += [Item("todo", redact(text), turn, "done" if done else "open") for text, done in plan]
@@ -188,7 +188,7 @@ class Notes:
         self.actions.append(Item("call", label, turn, "pending"))
         self._values([label], turn)
 
-    def _result(self, result: Part, turn: int) -> None:
+    def _result(self, result: Result, turn: int) -> None:
         if result.call is None:
             return
         failed, line = calls.outcome(result)

@@ -128,7 +128,7 @@ class Folder:
     def _squeeze(self, plan: Plan, tail: range, excess: int) -> None:
         shortener = Shortener(self.request.history, self.engine, self.request.meter)
         results = list(shortener.targets(tail, plan.edits))
-        expansions = [target for target in results if calls.is_expansion(target.part.call)]
+        expansions = [target for target in results if calls.is_expansion(target.call)]
         others = [target for target in results if target not in expansions]
         for targets in (others, expansions, shortener.targets(tail, plan.edits, prose=True)):
             excess = shortener.squeeze(targets, excess, plan.edits)

@@ -2,9 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from cogc.conversation.messages import Json, Message, Part
+from cogc.conversation.messages import Call, Json, Media, Message, Opaque, Part, Reasoning, Result, Text
 from cogc.conversation.wire import plain, read_message
 from cogc.errors import InputError
 from cogc.text.strings import to_bytes
@@ -16,6 +16,8 @@ _CALL_REACH = 400
 # The topic is the start of the last few things said, looked for this many messages back.
 _TOPIC_MESSAGES, _TOPIC_CHARACTERS, _TOPIC_REACH = 4, 800, 30
 _DIGEST_BYTES = 16
+
+_Caller = TypeVar("_Caller", Call, Opaque)
 
 
 class History:
@@ -64,7 +66,7 @@ class History:
         except InputError:
             if not lenient:
                 raise
-            message = Message("tool", [Part("opaque", repr(raw))])
+            message = Message("tool", [Opaque(repr(raw))])
             self._has_unread = True
         self._link(message)
         state = hashlib.sha256(self.digests[-1] + message.role.encode())
@@ -73,7 +75,8 @@ class History:
             self.leading_system += 1
         else:
             for part in message.parts:
-                state.update(to_bytes(f"\0{part.kind}\0{part.name}\0{part.call_id}\0{len(part.text)}\0{part.text}"))
+                name, call_id = _identity(part)
+                state.update(to_bytes(f"\0{part.kind}\0{name}\0{call_id}\0{len(part.text)}\0{part.text}"))
         self.raw.append(raw)
         self.messages.append(message)
         self.digests.append(state.digest()[:_DIGEST_BYTES])
@@ -81,13 +84,17 @@ class History:
     def _link(self, message: Message) -> None:
         """Tie each result to the nearest call with its id. Real runs reuse ids."""
         for part in message.parts:
-            if part.kind == "result" or (part.kind == "opaque" and part.call_id):
-                wanted = "call" if part.kind == "result" else "opaque"
-                for index in range(len(self) - 1, max(-1, len(self) - _CALL_REACH), -1):
-                    calls = [c for c in self.messages[index].parts if c.kind == wanted and c.call_id == part.call_id]
-                    if calls:
-                        part.call, part.call_at = calls[0], index
-                        break
+            if isinstance(part, Result):
+                part.call, part.call_at = self._nearest(Call, part.call_id)
+            elif isinstance(part, Opaque) and part.call_id:
+                part.call_at = self._nearest(Opaque, part.call_id)[1]
+
+    def _nearest(self, kind: type[_Caller], call_id: str) -> tuple[_Caller | None, int]:
+        for index in range(len(self) - 1, max(-1, len(self) - _CALL_REACH), -1):
+            for part in self.messages[index].parts:
+                if isinstance(part, kind) and part.call_id == call_id:
+                    return part, index
+        return None, -1
 
     @property
     def opening(self) -> int:
@@ -139,6 +146,21 @@ class History:
             if message.role == "user" or (message.role == "assistant" and not follows_assistant):
                 starts.append(index)
             for part in message.parts:
-                while part.call and starts and starts[-1] > part.call_at:
+                while isinstance(part, Result | Opaque) and starts and starts[-1] > part.call_at >= 0:
                     starts.pop()
         return starts
+
+
+def _identity(part: Part) -> tuple[str, str]:
+    """The name and id that enter a part's hash. Stored journals are keyed by that hash, so these must not change."""
+    match part:
+        case Text():
+            return "", ""
+        case Call() | Opaque():
+            return part.name, part.call_id
+        case Result():
+            return "", part.call_id
+        case Reasoning():
+            return "signed" if part.signed else "", part.signature
+        case Media():
+            return part.name, ""

@@ -8,7 +8,7 @@ import msgspec
 
 from cogc.compiler.select import Candidate
 from cogc.conversation import calls
-from cogc.conversation.messages import Message, Part
+from cogc.conversation.messages import Call, Message
 from cogc.conversation.meter import Meter
 from cogc.conversation.records import is_json, minified, records
 from cogc.readers.lines import line_spans
@@ -76,7 +76,7 @@ def _passages(message: Message, index: int) -> Iterator[MessageText]:
         yield MessageText(index, "user", "user", words)
 
 
-def _subject(call: Part | None) -> str:
+def _subject(call: Call | None) -> str:
     """What a result is about: the file that was read, or the whole call if it is short."""
     if call is None:
         return "a tool"

@@ -1,14 +1,14 @@
 """The one internal form of a message, whatever its wire format."""
 
 import re
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import msgspec
 
 Json = dict[str, Any]
 Role = Literal["system", "user", "assistant", "tool"]
-PartKind = Literal["text", "call", "result", "reasoning", "media", "opaque"]
-READABLE = ("text", "call", "result")
+# The keys that lead from a wire message to one of its texts. A text with none cannot be shortened.
+KeyPath = tuple[str | int, ...]
 
 CHECKPOINT_OPENS, CHECKPOINT_CLOSES = "[cogc checkpoint", "[/cogc checkpoint"
 RULES_HEADING = "STANDING RULES"
@@ -32,22 +32,71 @@ _LEADING_CHECKPOINT = re.compile(r"\A\[cogc checkpoint.*?\n\[/cogc checkpoint[^\
 _TURN_LABEL = re.compile(r"^\(\d+\) ", re.MULTILINE)
 
 
-class Part(msgspec.Struct):
-    """Something in a message that a model reads."""
+class Text(msgspec.Struct):
+    """Prose from the system, the user or the assistant."""
 
-    kind: PartKind
-    # For a call, its arguments. For media and unknown blocks, their JSON.
+    kind: ClassVar[Literal["text"]] = "text"
     text: str
-    # The keys that lead from the wire message to the text, if it may be shortened.
-    path: tuple[str | int, ...] = ()
+    path: KeyPath = ()
+
+
+class Call(msgspec.Struct):
+    """A tool call. Its text is its arguments, usually as JSON."""
+
+    kind: ClassVar[Literal["call"]] = "call"
+    text: str
     name: str = ""
     call_id: str = ""
+    path: KeyPath = ()
+
+
+class Result(msgspec.Struct):
+    """The text of a tool's result."""
+
+    kind: ClassVar[Literal["result"]] = "result"
+    text: str
+    path: KeyPath = ()
+    call_id: str = ""
     failed: bool = False
-    # What it costs, where its text does not tell.
-    tokens: int | None = None
-    # For a result: the call that it answers, and the index of that call's message.
-    call: "Part | None" = None
+    # The call that it answers, and the index of that call's message.
+    call: Call | None = None
     call_at: int = -1
+
+
+class Reasoning(msgspec.Struct):
+    """A model's thinking. If that is encrypted, the text is the block's JSON and `tokens` is an estimate."""
+
+    kind: ClassVar[Literal["reasoning"]] = "reasoning"
+    text: str
+    # A signature covers everything before it, so signed thinking is invalid once an earlier message changes.
+    signed: bool = False
+    signature: str = ""
+    tokens: int | None = None
+
+
+class Media(msgspec.Struct):
+    """An image or a file. The text is the block's JSON, and `tokens` is an estimate of what it costs."""
+
+    kind: ClassVar[Literal["media"]] = "media"
+    text: str
+    name: Literal["image", "file"]
+    tokens: int
+
+
+class Opaque(msgspec.Struct):
+    """A block that cogc passes on unread, such as a server tool's call or result. The text is its JSON."""
+
+    kind: ClassVar[Literal["opaque"]] = "opaque"
+    text: str
+    name: str = ""
+    call_id: str = ""
+    # The index of an earlier message that has a block with the same id, which this one must stay with.
+    call_at: int = -1
+
+
+Part = Text | Call | Result | Reasoning | Media | Opaque
+# The parts whose text a model reads as it stands, and which cogc may shorten.
+Readable = Text | Call | Result
 
 
 class Message(msgspec.Struct):
@@ -58,17 +107,22 @@ class Message(msgspec.Struct):
 
     @property
     def prose(self) -> str:
-        return "\n".join([part.text for part in self.parts if part.kind == "text"])
+        return "\n".join([part.text for part in self.parts if isinstance(part, Text)])
 
-    def of_kind(self, kind: PartKind) -> list[Part]:
-        return [part for part in self.parts if part.kind == kind]
+    @property
+    def calls(self) -> list[Call]:
+        return [part for part in self.parts if isinstance(part, Call)]
+
+    @property
+    def results(self) -> list[Result]:
+        return [part for part in self.parts if isinstance(part, Result)]
 
     @property
     def own_words(self) -> str:
         """What the user wrote: the only text of a message that may become a rule, an approval or a memory."""
         if self.role not in ("user", "tool"):
             return ""
-        texts = [part.text for part in self.of_kind("text") if not part.text.startswith(_CLIENT_SUMMARIES)]
+        texts = [p.text for p in self.parts if isinstance(p, Text) and not p.text.startswith(_CLIENT_SUMMARIES)]
         return _NOT_THE_USERS.sub(_rules_carried, "\n".join(texts)).strip()
 
 

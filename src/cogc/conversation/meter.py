@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from typing import Any
 
-from cogc.conversation.messages import UNEDITED, Edit, Message, Part
+from cogc.conversation.messages import UNEDITED, Call, Edit, Media, Message, Part, Reasoning
 from cogc.conversation.wire import plain, read_content
 from cogc.errors import InputError
 from cogc.text.tokens import Tokenizer
@@ -30,9 +30,10 @@ class Meter:
         return count
 
     def part(self, part: Part, text: str | None = None) -> int:
-        if part.kind == "call":
-            return self.text(part.text) + self.text(part.name) + _CALL_TOKENS
-        return _PART_TOKENS + (part.tokens or self.text(part.text if text is None else text))
+        if isinstance(part, Reasoning | Media) and part.tokens:
+            return _PART_TOKENS + part.tokens
+        frame = self.text(part.name) + _CALL_TOKENS if isinstance(part, Call) else _PART_TOKENS
+        return frame + self.text(part.text if text is None else text)
 
     def message(self, message: Message, edit: Edit = UNEDITED) -> int:
         tokens = MESSAGE_TOKENS + (self.text(edit.added) + 2 * _PART_TOKENS if edit.added else 0)

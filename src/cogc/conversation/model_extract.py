@@ -74,8 +74,8 @@ def read_by_model(model: Model, turns: Sequence[tuple[int, Message]], narrative:
 
 def _said(message: Message, turn: int) -> Iterator[_Said]:
     texts = [("assistant", message.prose)] if message.role == "assistant" else []
-    texts += [("tool call", calls.label(part)) for part in message.of_kind("call")]
-    for result in message.of_kind("result"):
+    texts += [("tool call", calls.label(part)) for part in message.calls]
+    for result in message.results:
         start = result.text if len(result.text) <= _RESULT else result.text[:_RESULT].rpartition("\n")[0]
         verdict = calls.outcome(result)[1]
         texts.append(("tool output", start if verdict in start else f"{start}\n{verdict}"))

@@ -7,7 +7,7 @@ from typing import Any
 from cogc.conversation import wire
 from cogc.conversation.history import History
 from cogc.conversation.journal import Plan
-from cogc.conversation.messages import READABLE, UNEDITED, Json, Message, Part, after_checkpoint
+from cogc.conversation.messages import UNEDITED, Json, Message, Part, Readable, Reasoning, Text, after_checkpoint
 from cogc.conversation.meter import Meter
 
 # Between the task and the checkpoint, which are both user turns. Strict templates demand that roles alternate, and
@@ -41,17 +41,15 @@ class Outgoing:
 
     def frame_size(self, carried: int | None, plan: Plan) -> int:
         """What a checkpoint's two messages cost apart from its text."""
-        own = [Part("text", "\n\n"), *self._carried_parts(carried, plan)]
-        return self.meter.message(Message("assistant", [Part("text", BRIDGE)])) + self.meter.message(
-            Message("user", own)
-        )
+        own = [Text("\n\n"), *self._carried_parts(carried, plan)]
+        return self.meter.message(Message("assistant", [Text(BRIDGE)])) + self.meter.message(Message("user", own))
 
     def _carried_parts(self, carried: int | None, plan: Plan) -> list[Part]:
         if carried is None:
             return []
         parts = [part for part in self.history.messages[carried].parts if part.kind != "result"]
-        own = [Part("text", after_checkpoint(part.text)) if part.kind == "text" else part for part in parts]
-        return [*own, Part("text", plan.edits.get(carried, UNEDITED).added)]
+        own = [Text(after_checkpoint(part.text)) if part.kind == "text" else part for part in parts]
+        return [*own, Text(plan.edits.get(carried, UNEDITED).added)]
 
     def text(self, plan: Plan) -> str:
         """All that the model can read in the request's messages."""
@@ -64,7 +62,7 @@ class Outgoing:
         texts = [part.text for part in self._carried_parts(carried, plan) if part.kind == "text"]
         for index in indices:
             parts, edit = self.history.messages[index].parts, plan.edits.get(index, UNEDITED)
-            texts += [edit.texts.get(n, part.text) for n, part in enumerate(parts) if part.kind in READABLE]
+            texts += [edit.texts.get(n, part.text) for n, part in enumerate(parts) if isinstance(part, Readable)]
             texts.append(edit.added)
         return "\n".join(texts)
 
@@ -92,4 +90,4 @@ class Outgoing:
 
 def is_signed(part: Part) -> bool:
     """Whether a part is thinking whose signature covers everything before it."""
-    return part.kind == "reasoning" and part.name == "signed"
+    return isinstance(part, Reasoning) and part.signed

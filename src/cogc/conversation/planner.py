@@ -129,5 +129,5 @@ class Planner:
 
 def _stays_whole(result: LongText, room: int) -> bool:
     """An edit must match its file exactly, so a read stays whole if there is any way to fit it."""
-    call = result.part.call
+    call = result.call
     return calls.is_expansion(call) or (bool(calls.file_read(call)) and result.tokens <= (1 - LEAST_CHECKPOINT) * room)

@@ -8,7 +8,7 @@ from cogc.compiler.plugins import Engine, Ranker
 from cogc.compiler.select import select
 from cogc.conversation.history import History
 from cogc.conversation.lines import GAP_COST, Line, as_candidates, read_lines, show_lines
-from cogc.conversation.messages import READABLE
+from cogc.conversation.messages import Readable
 from cogc.conversation.meter import Meter
 from cogc.conversation.worth import is_id, matches, value_worths
 from cogc.language.statements import is_rule
@@ -79,7 +79,7 @@ class Finder:
             self._indexed = 0
         for index in range(max(self._indexed, folded.start), folded.stop):
             parts = self._history.messages[index].parts
-            for term in set(terms("\n".join(part.text for part in parts if part.kind in READABLE))):
+            for term in set(terms("\n".join(part.text for part in parts if isinstance(part, Readable)))):
                 self._holders[term].append(index)
         self._indexed, self._digest = folded.stop, digests[folded.stop]
 

@@ -9,7 +9,7 @@ from cogc.compiler.plugins import Engine
 from cogc.compiler.shrink import shrink_text
 from cogc.conversation import calls
 from cogc.conversation.history import History
-from cogc.conversation.messages import UNEDITED, Edit, Part
+from cogc.conversation.messages import UNEDITED, Call, Edit, Result, Text
 from cogc.conversation.meter import Meter
 
 Edits = dict[int, Edit]
@@ -25,8 +25,16 @@ class LongText:
 
     index: int
     place: int
-    part: Part
+    part: Text | Result
     tokens: int
+
+    @property
+    def call(self) -> Call | None:
+        return self.part.call if isinstance(self.part, Result) else None
+
+    @property
+    def call_at(self) -> int:
+        return self.part.call_at if isinstance(self.part, Result) else -1
 
 
 @dataclass(frozen=True)
@@ -40,15 +48,15 @@ class Shortener:
         for index in indices:
             message, edit = self.history.messages[index], edits.get(index, UNEDITED)
             for place, part in enumerate(message.parts):
-                is_prose = part.kind == "text" and message.role == "assistant"
-                if part.path and (is_prose if prose else part.kind == "result"):
+                is_wanted = isinstance(part, Text) and message.role == "assistant" if prose else part.kind == "result"
+                if is_wanted and isinstance(part, Text | Result) and part.path:
                     yield LongText(index, place, part, self.meter.text(edit.texts.get(place, part.text)))
 
     def shorten(self, target: LongText, tokens: int, edits: Edits) -> int:
         """Bring one text within a size, always from its original. Returns the tokens saved."""
-        call = target.part.call
-        origin = f"the call {calls.one_line(call.name)} in turn {target.part.call_at + 1}" if call else ""
-        query, path = self._query(target.part), calls.file_read(call)
+        call = target.call
+        origin = f"the call {calls.one_line(call.name)} in turn {target.call_at + 1}" if call else ""
+        query, path = self._query(target), calls.file_read(call)
         text = shrink_text(target.part.text, tokens, self.engine, query=query, path=path, origin=origin).text
         edit = edits.get(target.index, UNEDITED)
         edits[target.index] = replace(edit, texts=edit.texts | {target.place: text})
@@ -67,7 +75,7 @@ class Shortener:
                 break
         return excess - sum([self.shorten(target, level, edits) for target in largest if target.tokens > level])
 
-    def _query(self, part: Part) -> str:
+    def _query(self, target: LongText) -> str:
         """Why the agent made the call: what it said as it did, and what it was asked."""
-        reason = self.history.messages[part.call_at].prose if part.call else ""
+        reason = self.history.messages[target.call_at].prose if target.call else ""
         return f"{reason[-_LONGEST_QUERY:]}\n{self.history.task[:_LONGEST_QUERY]}"

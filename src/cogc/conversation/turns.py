@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from cogc.conversation.messages import Message, Part
+from cogc.conversation.messages import Message, Result, Text
 from cogc.conversation.wire import plain, read_call
 from cogc.errors import InputError
 
@@ -18,7 +18,7 @@ def turn_messages(user_message: str | None, assistant_message: str | None, tool_
             raise InputError(f"{name} is {text!r:.60}; give its text")
     if not isinstance(tool_calls, list | tuple):
         raise InputError(f"tool_calls is {tool_calls!r:.60}; give a list of objects with a name and arguments")
-    messages = [Message("user", [Part("text", user_message or "")])]
+    messages = [Message("user", [Text(user_message or "")])]
     for place, given in enumerate(plain(tool_calls)):
         call = read_call(given.get("function", given) if isinstance(given, dict) else given, place)
         if not call.name:
@@ -27,5 +27,5 @@ def turn_messages(user_message: str | None, assistant_message: str | None, tool_
         if (result := next((given[key] for key in _RESULT_KEYS if given.get(key) is not None), None)) is not None:
             text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
             failed = bool(given.get("error") or given.get("is_error"))
-            messages.append(Message("tool", [Part("result", text, failed=failed, call=call)]))
-    return [*messages, Message("assistant", [Part("text", assistant_message or "")])]
+            messages.append(Message("tool", [Result(text, failed=failed, call=call)]))
+    return [*messages, Message("assistant", [Text(assistant_message or "")])]

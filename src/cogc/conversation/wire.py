@@ -8,7 +8,22 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, get_args
 
-from cogc.conversation.messages import Edit, Json, Message, Part, Role, after_checkpoint
+from cogc.conversation.messages import (
+    Call,
+    Edit,
+    Json,
+    KeyPath,
+    Media,
+    Message,
+    Opaque,
+    Part,
+    Readable,
+    Reasoning,
+    Result,
+    Role,
+    Text,
+    after_checkpoint,
+)
 from cogc.errors import InputError
 
 Format = Literal["chat", "responses", "anthropic"]
@@ -80,24 +95,25 @@ def _read_turn(raw: Json) -> Message:
         return Message(role, _read_result(raw, ("content",), raw.get("tool_call_id") or raw.get("name")))
     parts = read_content(raw.get("content"))
     if isinstance(thought := raw.get("reasoning_content"), str):
-        parts.append(Part("reasoning", thought))
-    for call in _objects(raw.get("tool_calls") or [], "tool_calls"):
-        parts.append(read_call(call.get("function") or call.get("custom") or call, call.get("id")))
+        parts.append(Reasoning(thought))
+    for place, call in enumerate(_objects(raw.get("tool_calls") or [], "tool_calls")):
+        inner = [key for key in ("function", "custom") if call.get(key)][:1]
+        parts.append(read_call(call[inner[0]] if inner else call, call.get("id"), ("tool_calls", place, *inner)))
     if isinstance(legacy := raw.get("function_call"), dict):
-        parts.append(read_call(legacy, legacy.get("name")))
+        parts.append(read_call(legacy, legacy.get("name"), ("function_call",)))
     return Message("tool" if role == "user" and any(part.kind == "result" for part in parts) else role, parts)
 
 
 def read_content(content: Any) -> list[Part]:
     if content is None or isinstance(content, str):
-        return [Part("text", content, ("content",))] if content else []
-    parts = []
+        return [Text(content, ("content",))] if content else []
+    parts: list[Part] = []
     for place, block in enumerate(_objects(content, "content")):
         kind = block.get("type")
         if _is_text(block):
-            parts.append(Part("text", block["text"], ("content", place, "text")))
+            parts.append(Text(block["text"], ("content", place, "text")))
         elif kind == "tool_use":
-            parts.append(read_call(block, block.get("id")))
+            parts.append(read_call(block, block.get("id"), ("content", place)))
         elif kind == "tool_result":
             parts += _read_result(block, ("content", place, "content"), block.get("tool_use_id"))
         elif kind in _THINKING_BLOCKS:
@@ -122,20 +138,21 @@ def _read_item(raw: Json) -> Message:
     return Message("tool" if kind.endswith(("_response", "_output")) else "assistant", [_read_other(raw)])
 
 
-def read_call(call: Any, call_id: Any) -> Part:
+def read_call(call: Any, call_id: Any, path: KeyPath = ()) -> Call:
     if not isinstance(call, dict):
         raise InputError(f"tool_calls holds {call!r:.60}; give an object with a name and arguments")
-    given = next((call[key] for key in ("arguments", "args", "input", "action", "operation") if key in call), "")
+    keys = [key for key in ("arguments", "args", "input", "action", "operation") if key in call]
+    given = call[keys[0]] if keys else ""
     arguments = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False, default=str)
-    return Part("call", arguments, name=str(call.get("name", "")), call_id=str(call_id))
+    return Call(arguments, str(call.get("name", "")), str(call_id), (*path, keys[0]) if keys else ())
 
 
-def _read_result(holder: Json, path: tuple[str | int, ...], call_id: Any) -> list[Part]:
+def _read_result(holder: Json, path: KeyPath, call_id: Any) -> list[Part]:
     """A result's text as one part, and a part for whatever else it holds."""
     content, failed = holder.get(str(path[-1])), holder.get("is_error") is True or holder.get("status") == "failed"
 
     def result(text: str, *steps: str | int) -> Part:
-        return Part("result", text, steps, call_id=str(call_id), failed=failed)
+        return Result(text, steps, call_id=str(call_id), failed=failed)
 
     if content is None or isinstance(content, str):
         return [result(content or "", *path)]
@@ -151,7 +168,7 @@ def _read_result(holder: Json, path: tuple[str | int, ...], call_id: Any) -> lis
     return parts
 
 
-def _inner_texts(block: Any) -> dict[tuple[str | int, ...], str]:
+def _inner_texts(block: Any) -> dict[KeyPath, str]:
     """The texts of a shell's output or of a search result, by the keys that lead to each."""
     if not isinstance(block, dict):
         return {}
@@ -162,20 +179,20 @@ def _inner_texts(block: Any) -> dict[tuple[str | int, ...], str]:
 
 def _read_reasoning(block: Json, thought: Any, encrypted: Any) -> Part:
     if isinstance(thought, str):
-        return Part("reasoning", thought, name="signed", call_id=str(block.get("signature", "")))
-    name = "signed" if block.get("type") in _THINKING_BLOCKS else ""
-    return Part("reasoning", _canonical(block), name=name, tokens=len(str(encrypted)) // _ENCRYPTED_CHARACTERS)
+        return Reasoning(thought, signed=True, signature=str(block.get("signature", "")))
+    signed = block.get("type") in _THINKING_BLOCKS
+    return Reasoning(_canonical(block), signed, tokens=len(str(encrypted)) // _ENCRYPTED_CHARACTERS)
 
 
 def _read_other(block: Json) -> Part:
     kind, text = block.get("type"), _canonical(block)
     if kind in _IMAGE_BLOCKS:
         tokens = _LOW_DETAIL_TOKENS if '"detail": "low"' in text else _IMAGE_TOKENS
-        return Part("media", text, name="image", tokens=tokens)
+        return Media(text, name="image", tokens=tokens)
     if kind in _FILE_BLOCKS and '"text/plain"' not in text:
-        return Part("media", text, name="file", tokens=max(_IMAGE_TOKENS, len(text) // _FILE_CHARACTERS))
+        return Media(text, name="file", tokens=max(_IMAGE_TOKENS, len(text) // _FILE_CHARACTERS))
     # A server tool's call and result may stand in different messages, which must then stay together.
-    return Part("opaque", text, name=str(kind), call_id=str(block.get("tool_use_id") or block.get("id") or ""))
+    return Opaque(text, name=str(kind), call_id=str(block.get("tool_use_id") or block.get("id") or ""))
 
 
 def _canonical(block: Json) -> str:
@@ -197,11 +214,16 @@ def edited(raw: Json, message: Message, edit: Edit, format: Format) -> Json:
     """A copy of a wire message with its shortened texts, and any added text last."""
     copy: Json = plain(raw)
     for index, text in edit.texts.items():
-        *steps, last = message.parts[index].path
+        part = message.parts[index]
+        assert isinstance(part, Readable)
+        *steps, last = part.path
         holder: Any = copy
         for step in steps:
             holder = holder[step]
-        holder[last] = _with_one_text(holder[last], text) if isinstance(holder[last], list) else text
+        if isinstance(part, Call) and not isinstance(holder[last], str):
+            holder[last] = json.loads(text)
+        else:
+            holder[last] = _with_one_text(holder[last], text) if isinstance(holder[last], list) else text
     if edit.added:
         content = copy.get("content") or ""
         is_text = isinstance(content, str)

@@ -43,7 +43,7 @@ def steps_that_worked(task: Task, thread_id: str) -> Lesson:
     worked = [
         (number, part.call)
         for number, message in enumerate(history.messages, 1)
-        for part in message.of_kind("result")
+        for part in message.results
         if part.call and not part.failed and not calls.is_expansion(part.call)
     ]
     firsts = {calls.label(call): (number, call.name) for number, call in reversed(worked)}

@@ -82,9 +82,9 @@ class _Fitter(NamedTuple):
     def file_shown(self) -> str:
         """The path of the file that the call does nothing but print, or an empty string."""
         from cogc.conversation.calls import file_read
-        from cogc.conversation.messages import Part
+        from cogc.conversation.messages import Call
 
-        return file_read(Part("call", json.dumps(self.arguments), name=self.tool)) if self.tool == "Bash" else ""
+        return file_read(Call(json.dumps(self.arguments), name=self.tool)) if self.tool == "Bash" else ""
 
     def fit(self, text: str) -> str:
         return self._shrink(text) if self.is_large(text) else text
