@@ -12,7 +12,7 @@ from operator import add
 from cogc.readers.units import Focus, Reading, Unit, cut
 from cogc.readers.weights import needles
 from cogc.text.markers import GAP, cut_gap, line_gap
-from cogc.text.strings import to_bytes
+from cogc.text.strings import find_lines, to_bytes
 
 _LINE = re.compile(r"[^\n]+")
 _VISIBLE = re.compile(r"\S")
@@ -77,17 +77,6 @@ class Lines:
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, each with the number of its first."""
         return ((first, self.text[start:end]) for first, start, end in self._blocks)
-
-
-def find_lines(block: bytes, needle: bytes) -> Iterator[tuple[int, int]]:
-    """The line and the offset of each occurrence."""
-    line = counted = 0
-    at = block.find(needle)
-    while at >= 0:
-        line += block.count(b"\n", counted, at)
-        counted = at
-        yield line, at
-        at = block.find(needle, at + len(needle))
 
 
 def matching_lines(lines: Lines, wanted: Sequence[str], most: int) -> list[int]:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from cogc.language.failures import ERROR_FIELD, ERROR_WORD, STATUS_FIELD, SUCCESS_FIELD, is_error
 from cogc.readers.units import Focus
 from cogc.readers.weights import matches
 
@@ -24,16 +25,6 @@ _RECORDS_A_CATEGORY, _RARE_SHARE = 4, 0.3
 _FENCE, _MOST_OUTLIERS = 1.5, 5
 _FEWEST_TO_COMPARE, _DEEPEST_FIELD = 8, 4
 
-_ERROR_WORD = re.compile(
-    r"error|fail(?:ed|ure|ing|\b)|fatal|exception|panic|critical|traceback|denied|refused|timed out|crash|unhealthy"
-    r"|错误|失败|异常|エラー|失敗"
-)
-_ERROR_FIELD = re.compile(
-    r"(?i)err(?:ors?)?(?:_?(?:message|msg|code))?|exception|exc_info|stack_?trace|fail(?:ed|ures?)"
-)
-_SUCCESS_FIELD = re.compile(r"(?i)ok|success(?:ful)?|passed|healthy")
-_STATUS_FIELD = re.compile(r"(?i)(?:http_?)?status(?:_?code)?|code|level|exit_?code|return_?code")
-_NOTHING = frozenset(("", "None", "none", "null", "False", "false", "0", "0.0", "[]", "{}", "-"))
 _NO_DIGITS = dict.fromkeys(range(ord("0"), ord("9") + 1))
 
 # A field's name, the records that have it, and their values.
@@ -79,18 +70,9 @@ def columns_of(values: Sequence[Any], holders: Sequence[int], name: str = "", de
             yield from columns_of(found, records, key, depth + 1)
 
 
-def is_error(name: str, value: str) -> bool:
-    """Whether a field says that something went wrong."""
-    if _ERROR_FIELD.fullmatch(name):
-        return value not in _NOTHING
-    if _SUCCESS_FIELD.fullmatch(name):
-        return value.lower() == "false"
-    return len(value) < 40 and _ERROR_WORD.search(value.lower()) is not None
-
-
 def _notable(name: str, values: Sequence[Any]) -> Iterator[tuple[int, float]]:
     """The places in a column that stand out, each with a weight that falls as its value repeats."""
-    coded = bool(_STATUS_FIELD.fullmatch(name) or _ERROR_FIELD.fullmatch(name))
+    coded = bool(STATUS_FIELD.fullmatch(name) or ERROR_FIELD.fullmatch(name))
     if not coded and (numbers := _numbers(values)):
         yield from _outliers(numbers)
         # Numbers of few values are codes, of which a rare one matters.
@@ -114,12 +96,12 @@ def _worth_of_kinds(name: str, counts: Counter[str], *, keys: bool) -> dict[str,
     worth = {kind: _RARE / n**0.1 for kind, n in counts.items() if n <= few}
     # Where many values are rare, none is remarkable.
     worth = {kind: weight * min(1, 10 / len(worth)) for kind, weight in worth.items()}
-    if _ERROR_FIELD.fullmatch(name) or _SUCCESS_FIELD.fullmatch(name):
+    if ERROR_FIELD.fullmatch(name) or SUCCESS_FIELD.fullmatch(name):
         worth |= {kind: _ERROR for kind in counts if is_error(name, kind)}
-    elif not keys and _ERROR_WORD.search("\n".join(counts).lower()):
-        weight = _ERROR if category or _STATUS_FIELD.fullmatch(name) else _MENTION
-        worth |= {kind: weight for kind in counts if _ERROR_WORD.search(kind.lower())}
-    if _STATUS_FIELD.fullmatch(name):
+    elif not keys and ERROR_WORD.search("\n".join(counts).lower()):
+        weight = _ERROR if category or STATUS_FIELD.fullmatch(name) else _MENTION
+        worth |= {kind: weight for kind in counts if ERROR_WORD.search(kind.lower())}
+    if STATUS_FIELD.fullmatch(name):
         worth |= {kind: _ERROR for kind in counts if re.fullmatch(r"[45]\d\d(?:\.0)?", kind)}
     return worth
 

@@ -11,6 +11,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from cogc.language.failures import failure_spans
 from cogc.readers.units import Reading, Unit
 
 # A failure goes before everything but a record that the query singles out. A long line is worth more, as it costs more.
@@ -21,20 +22,6 @@ _FRAME_LINES, _FRAME_SHARE = 4, 0.5
 _FROM_EACH_END = 4
 _LONGEST_FRAME = 300
 
-_COLOUR = r"(?:\x1b\[[\d;]{0,20}+m){0,4}+"
-_REPORT = rf"""{_COLOUR}(?:
-      [\w.$]{{1,120}}+ (?: (?<=Error) | (?<=Exception) | (?<=Interrupt) ) (?: :[ ]\S | [ ]\[ | \r?$ )
-    | (?:[^\s:]{{1,200}}+ (?::\d++){{0,2}}+ :[ ])?
-      (?: (?:[Ee]rror|[Ff]atal(?:[ ]error)?|panic) (?:\[\w++\])? {_COLOUR} : {_COLOUR} [ ] | \*\*\*[ ] )
-    | (?:\[?\d[\d:.,/TZ+ -]{{7,35}}+\]?[ ]?\[?|\[)?+ (?:ERROR|FATAL|FAILED|FAIL) [\]: ]
-    | [\w./-]{{1,80}}+ :[ ] [^\n]{{0,300}}?
-      (?:Permission[ ]denied|No[ ]such[ ]file|not[ ]found\r?$|No[ ]space[ ]left|Connection[ ]refused|Killed[ ]|Segm)
-    | Traceback[ ]\(most | Exception[ ]in[ ]thread | thread[ ]'[^'\n]{{0,80}}+'[^\n]{{0,20}}[ ]panicked
-    | Segmentation[ ]fault | (?:Killed|Terminated|Aborted)(?:[ ]\(core|\r?$) | npm[ ](?:ERR!|error) | ---[ ]FAIL
-    | E[ ]{{3}}[a-zA-Z] | =++[ ]\d++[ ](?:failed|error) | [Ee]xit[ ](?:status|code):?[ ][1-9]
-    )[^\r\n]*+"""
-# A pattern that opens with a line feed is tried only there, which is several times quicker than `^`.
-_FIRST_LINE, _LATER_LINE = (re.compile(f"{start}({_REPORT})", re.VERBOSE | re.MULTILINE) for start in ("", r"\n"))
 _FRAME = re.compile(r'\s++(?:at |File "|--> )')
 _DIGITS = re.compile(r"\d+")
 
@@ -52,9 +39,8 @@ def stress_failures(reading: Reading) -> None:
 
 
 def _failures(text: str) -> list[tuple[int, int]]:
-    later = (match.span(1) for match in _LATER_LINE.finditer(text))
-    first = [match.span(1)] if (match := _FIRST_LINE.match(text)) else []
-    return [*first, *islice(later, _FROM_EACH_END), *deque(later, _FROM_EACH_END)]
+    found = failure_spans(text)
+    return [*islice(found, _FROM_EACH_END), *deque(found, _FROM_EACH_END)]
 
 
 def _frames(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

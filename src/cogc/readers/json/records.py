@@ -5,9 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from cogc.language.failures import is_error
 from cogc.readers.json.parse import Branch, minify
 from cogc.readers.lines import REACH
-from cogc.readers.records import is_error, weigh
+from cogc.readers.records import weigh
 from cogc.readers.units import Focus, Reading, Unit
 from cogc.readers.weights import QUERY_WEIGHT, touched
 from cogc.text.markers import QUOTE, quote

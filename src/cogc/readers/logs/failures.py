@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cogc.readers.logs.alarms import FAILURE, HEAD, STRICT, is_verdict, severity
+from cogc.language.failures import FAILURE, HEAD, STRICT, is_verdict, severity
 from cogc.readers.logs.scan import ALARMS_ALIKE, LogScan
 
 # The cause of a failure stands shortly before its verdict. This many lines earlier, an alarm has lost half of what it

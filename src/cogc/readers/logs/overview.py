@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from itertools import islice
 
+from cogc.language.failures import HEAD
 from cogc.readers.lines import ORDINARY
-from cogc.readers.logs.alarms import HEAD
 from cogc.readers.logs.scan import LogScan
 
 # A kind of event in a service's log is worth half a failure.

@@ -6,8 +6,8 @@ from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from cogc.language.failures import cues
 from cogc.readers.lines import LONGEST_BLANK, REACH, LineReading, matching_lines
-from cogc.readers.logs.alarms import cues
 from cogc.readers.logs.failures import FailureLine, failure_lines
 from cogc.readers.logs.overview import is_service, outlier_lines, overview_lines
 from cogc.readers.logs.scan import HEADER, TIME, LogScan, without_prefix, wordings

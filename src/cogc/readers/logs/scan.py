@@ -11,8 +11,8 @@ from functools import partial
 from itertools import chain, count, filterfalse, repeat
 from operator import itemgetter
 
+from cogc.language.failures import TROUBLE, cues
 from cogc.readers.lines import Lines, visible_end
-from cogc.readers.logs.alarms import TROUBLE, cues
 from cogc.text.strings import to_bytes
 from cogc.text.terminal import RED, displayed
 

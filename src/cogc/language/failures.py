@@ -1,8 +1,13 @@
-"""Which lines report trouble, in the words and marks that tools of many languages use."""
+"""The words and marks with which tools report a failure.
+
+There are three levels of evidence. `failure_spans` finds only what a program prints as a report, so it is safe on code
+and prose. `cues` and `severity` grade every hint in a log. `is_error` judges a field of a record.
+"""
 
 import re
+from collections.abc import Iterator
 
-from cogc.readers.lines import find_lines
+from cogc.text.strings import find_lines
 
 # How likely a line is to say what went wrong. A mention has a failure's word in a sentence, as a test's name may.
 FAILURE, MENTION, TROUBLE, WARNING = 1.0, 0.4, 0.3, 0.12
@@ -74,6 +79,77 @@ STRICT = re.compile(r"due to -Werror|warnings (?:being )?treated as errors|too m
 _MAKE_STOPPED = re.compile(r"\S*+(?<=:) \*\*\* ")
 # Only this much of a line is judged, so that a huge one costs no more than a long one.
 HEAD = 400
+
+# A report starts in the first column. Code and data have the same words, but indented or inside a line.
+_COLOUR = r"(?:\x1b\[[\d;]{0,20}+m){0,4}+"
+_REPORT = rf"""{_COLOUR}(?:
+      [\w.$]{{1,120}}+ (?: (?<=Error) | (?<=Exception) | (?<=Interrupt) ) (?: :[ ]\S | [ ]\[ | \r?$ )
+    | (?:[^\s:]{{1,200}}+ (?::\d++){{0,2}}+ :[ ])?
+      (?: (?:[Ee]rror|[Ff]atal(?:[ ]error)?|panic) (?:\[\w++\])? {_COLOUR} : {_COLOUR} [ ] | \*\*\*[ ] )
+    | (?:\[?\d[\d:.,/TZ+ -]{{7,35}}+\]?[ ]?\[?|\[)?+ (?:ERROR|FATAL|FAILED|FAIL) [\]: ]
+    | [\w./-]{{1,80}}+ :[ ] [^\n]{{0,300}}?
+      (?:Permission[ ]denied|No[ ]such[ ]file|not[ ]found\r?$|No[ ]space[ ]left|Connection[ ]refused|Killed[ ]|Segm)
+    | <tool_use_error> | Traceback[ ]\(most | Exception[ ]in[ ]thread | thread[ ]'[^'\n]{{0,80}}+'[^\n]{{0,20}}[ ]panicked
+    | Segmentation[ ]fault | (?:Killed|Terminated|Aborted)(?:[ ]\(core|\r?$) | npm[ ](?:ERR!|error) | ---[ ]FAIL
+    | E[ ]{{3}}[a-zA-Z] | =++[ ]\d++[ ](?:failed|error) | [Ee]xit[ ](?:status|code):?[ ][1-9]
+    )[^\r\n]*+"""
+# A pattern that opens with a line feed is tried only there, which is several times quicker than `^`.
+_FIRST_LINE, _LATER_LINE = (re.compile(f"{start}({_REPORT})", re.VERBOSE | re.MULTILINE) for start in ("", r"\n"))
+_EXIT_STATUS = re.compile(
+    r"(?:exit(?:ed)?(?: with)?(?: non-zero)?[ _]?(?:code|status)|return_?code)\W{1,3}?(-?\d{1,9})\b", re.IGNORECASE
+)
+_FAILED_TEST = re.compile(r"\W*+(?:FAIL(?:ED)?:?|ERROR:?|not ok) \S|\s*+[✗✘✖✕] \S|test \S++ \.\.\. FAILED")
+_TEST_SUMMARY = re.compile(
+    r"(?<![\d.])\d++ (?:tests? |examples?, \d++ )?(?:pass(?:ed|ing)|fail(?:ed|ing|ures?))\b"
+    r"|\b(?:[Tt]ests run|Passed|Failed): ++\d|^(?:OK|FAILED)(?: \(|\s*+$)|^test result:|^(?:ok|FAIL) *+\t"
+)
+
+ERROR_WORD = re.compile(
+    r"error|fail(?:ed|ure|ing|\b)|fatal|exception|panic|critical|traceback|denied|refused|timed out|crash|unhealthy"
+    r"|错误|失败|异常|エラー|失敗"
+)
+ERROR_FIELD = re.compile(
+    r"(?i)err(?:ors?)?(?:_?(?:message|msg|code))?|exception|exc_info|stack_?trace|fail(?:ed|ures?)"
+)
+SUCCESS_FIELD = re.compile(r"(?i)ok|success(?:ful)?|passed|healthy")
+STATUS_FIELD = re.compile(r"(?i)(?:http_?)?status(?:_?code)?|code|level|exit_?code|return_?code")
+_NOTHING = frozenset(("", "None", "none", "null", "False", "false", "0", "0.0", "[]", "{}", "-"))
+
+
+def failure_spans(text: str) -> Iterator[tuple[int, int]]:
+    """The span of each line in which a program reports a failure, such as `KeyError: 'a'` or `fatal: bad object`."""
+    if first := _FIRST_LINE.match(text):
+        yield first.span(1)
+    yield from (match.span(1) for match in _LATER_LINE.finditer(text))
+
+
+def failure_reports(text: str) -> list[str]:
+    """The lines that `failure_spans` finds."""
+    return [text[start:end] for start, end in failure_spans(text)]
+
+
+def exit_status(text: str) -> int | None:
+    """The first exit status that a text states, or None if it states none."""
+    return int(match[1]) if (match := _EXIT_STATUS.search(text)) else None
+
+
+def names_failed_test(line: str) -> bool:
+    """Whether a line is a test runner's entry for one failed test."""
+    return _FAILED_TEST.match(line) is not None
+
+
+def is_test_summary(line: str) -> bool:
+    """Whether a line gives the totals or the verdict of a test run, which may have passed."""
+    return _TEST_SUMMARY.search(line, 0, HEAD) is not None
+
+
+def is_error(name: str, value: str) -> bool:
+    """Whether a field says that something went wrong."""
+    if ERROR_FIELD.fullmatch(name):
+        return value not in _NOTHING
+    if SUCCESS_FIELD.fullmatch(name):
+        return value.lower() == "false"
+    return len(value) < 40 and ERROR_WORD.search(value.lower()) is not None
 
 
 def cues(block: bytes) -> dict[int, float]:
