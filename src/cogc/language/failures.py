@@ -89,8 +89,9 @@ _REPORT = rf"""{_COLOUR}(?:
     | (?:\[?\d[\d:.,/TZ+ -]{{7,35}}+\]?[ ]?\[?|\[)?+ (?:ERROR|FATAL|FAILED|FAIL) [\]: ]
     | [\w./-]{{1,80}}+ :[ ] [^\n]{{0,300}}?
       (?:Permission[ ]denied|No[ ]such[ ]file|not[ ]found\r?$|No[ ]space[ ]left|Connection[ ]refused|Killed[ ]|Segm)
-    | <tool_use_error> | Traceback[ ]\(most | Exception[ ]in[ ]thread | thread[ ]'[^'\n]{{0,80}}+'[^\n]{{0,20}}[ ]panicked
+    | Traceback[ ]\(most | Exception[ ]in[ ]thread | thread[ ]'[^'\n]{{0,80}}+'[^\n]{{0,20}}[ ]panicked
     | Segmentation[ ]fault | (?:Killed|Terminated|Aborted)(?:[ ]\(core|\r?$) | npm[ ](?:ERR!|error) | ---[ ]FAIL
+    | <tool_use_error>
     | E[ ]{{3}}[a-zA-Z] | =++[ ]\d++[ ](?:failed|error) | [Ee]xit[ ](?:status|code):?[ ][1-9]
     )[^\r\n]*+"""
 # A pattern that opens with a line feed is tried only there, which is several times quicker than `^`.

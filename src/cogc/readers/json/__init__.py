@@ -2,10 +2,10 @@
 
 import re
 
-from cogc.readers.json.parse import TooDeepError, parse
-from cogc.readers.json.records import JsonReading
+from cogc.readers.json.records import JsonReading, drain
 from cogc.readers.lines import LinesReader
 from cogc.readers.units import Focus, Reading
+from cogc.text.json_spans import TooDeepError, parse
 
 _OPENING = r"""(?:\{\s*+"|\[\s*+(?:[\[{"]|(?:-?\d[\d.eE+-]*+|true|false|null)\s*+,))"""
 _AT_START = re.compile(r"\ufeff?\s*+" + _OPENING)
@@ -31,7 +31,7 @@ class JsonReader:
     def read(self, text: str, focus: Focus) -> Reading | None:
         least, most = _RECORD_BOUNDS
         try:
-            root = parse(text, max(least, min(most, _BYTES_A_TOKEN * focus.budget)), focus.json_depth)
+            root = parse(text, max(least, min(most, _BYTES_A_TOKEN * focus.budget)), focus.json_depth, drain)
             return None if root is None else JsonReading(text, root, focus)
         except (TooDeepError, RecursionError) as error:
             depth = f"over {focus.json_depth} deep (limits.json_depth)" if type(error) is TooDeepError else "too deep"

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from cogc.language.failures import is_error
-from cogc.readers.json.parse import Branch, minify
 from cogc.readers.lines import REACH
-from cogc.readers.records import weigh
+from cogc.readers.records import BATCH, columns_of, standing_out, weigh
 from cogc.readers.units import Focus, Reading, Unit
 from cogc.readers.weights import QUERY_WEIGHT, touched
+from cogc.text.json_spans import Branch, minify
 from cogc.text.markers import QUOTE, quote
 
 # An object with few keys is a form, whose every field counts, though less as they grow; one with more is a map.
@@ -46,6 +46,18 @@ def _readable(text: str) -> str:
     if "\\u" in text:
         text = _ESCAPES.sub(_unescape, text)
     return _LOOK_ALIKE.sub(QUOTE + r"\g<0>", text) if "[" in text else text
+
+
+def drain(branch: Branch) -> None:
+    """Compare a long sequence's earliest values and free them. One batch waits, so the last is never too small."""
+    if len(branch.values) == 2 * BATCH and branch.kind != "{":
+        _compare(branch, BATCH)
+        del branch.values[:BATCH]
+
+
+def _compare(branch: Branch, count: int) -> None:
+    first = len(branch.starts) - len(branch.values)
+    branch.notable |= standing_out(columns_of(branch.values[:count], range(first, first + count)))
 
 
 class JsonReading(Reading):
@@ -91,7 +103,7 @@ class JsonReading(Reading):
         if not self._focus.query.isascii():
             texts = (_readable(text) for text in texts)
         if branch.kind != "{" or count > _MOST_FIELDS:
-            branch.compare(len(branch.values))
+            _compare(branch, len(branch.values))
             return weigh(texts, count, branch.notable, self._focus)
         touches = touched(self._focus.query, texts)
         fields = zip(branch.keys, branch.values, touches, strict=True)

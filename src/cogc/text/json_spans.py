@@ -2,11 +2,11 @@
 
 import json
 import re
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import msgspec
 
-from cogc.readers.records import BATCH, columns_of, standing_out
 from cogc.text.strings import to_bytes
 
 # Layout can make a record this many times as long as its minified form.
@@ -14,16 +14,18 @@ _LAYOUT = 3
 # With less JSON than this among its lines, a text is something else that quotes some.
 _LEAST_SHARE = 0.7
 _SHORTEST_PIECE, _LONGEST_PIECE = 40, 400
+_DEEPEST_RECORD = 50
 
 _STRING = r'"(?:[^"\\\x00-\x1f]++|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
 _SCALAR = re.compile(
     _STRING + r"|-?(?:0|[1-9][0-9]*+)(?:\.[0-9]++)?(?:[eE][-+]?[0-9]++)?|true|false|null|NaN|-?Infinity"
 )
 _KEY = re.compile(rf"({_STRING})[ \t\r\n]*+:[ \t\r\n]*+")
+_OPENS = re.compile(r'\{\s*+"|\[\s*+(?:\{\s*+)?"')
 _SPACE = re.compile(r"[ \t\r\n]*+")
 _COMMA = re.compile(r"[ \t\r\n]*+(,[ \t\r\n]*+)?")
 _AFTER_VALUE = re.compile(r'[ \t\r]*+(?:\n|\Z|(?=\{"))')
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[^ \t\r\n"]++')
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^ \t\r\n"]++')
 _BREAK = re.compile(r"\\\\|(\\n|[.!?] |[。！？]|\\u3002)")
 _CHARACTER = r"(?:\\u[dD][89abAB]..\\u....|\\u....|\\.|[^\\])"
 _JOINED = rf"(?:(?:\u200d|\\u200[dD]){_CHARACTER}|[\u0300-\u036f\ufe0f\U0001f3fb-\U0001f3ff]|\\u[fF][eE]0[fF])"
@@ -50,8 +52,9 @@ class Branch(msgspec.Struct):
     # A member of an object starts at its key.
     starts: list[int] = []
     ends: list[int] = []
-    # An object's members, decoded. Of other branches, only those not yet compared for `notable`.
+    # The members, decoded. The caller's `drain` may have taken the earliest of a long array's.
     values: list[Any] = []
+    # What `drain` found out about the members that it took, by their place.
     notable: dict[int, float] = {}
     keys: list[str] = []
     # The members that are too large themselves, and the lines that are not JSON, by their place.
@@ -67,15 +70,6 @@ class Branch(msgspec.Struct):
         self.starts.append(start)
         self.ends.append(end)
         self.values.append(value)
-        # The latest batch waits, so that the last is never too small to compare.
-        if len(self.values) == 2 * BATCH and self.kind != "{":
-            self.compare(BATCH)
-            del self.values[:BATCH]
-
-    def compare(self, count: int) -> None:
-        """Note which of the first so many values stand out."""
-        first = len(self.starts) - len(self.values)
-        self.notable |= standing_out(columns_of(self.values[:count], range(first, first + count)))
 
     def decoded(self) -> Any:
         """What records are compared by. A long array or string is judged by its own members instead."""
@@ -83,12 +77,56 @@ class Branch(msgspec.Struct):
 
 
 def minify(text: str) -> str:
+    """JSON, or a part of it that starts outside a string, without its layout."""
     return "".join(_TOKEN.findall(text)) if " " in text or "\n" in text or "\t" in text else text
 
 
-def parse(text: str, largest: int, deepest: int) -> Branch | None:
-    """A document, or a branch of kind "lines" for several. Records over `largest` bytes are opened."""
-    parser = _Parser(text, largest, deepest)
+def is_json(text: str, start: int = 0) -> bool:
+    """Whether an object, or an array of objects or strings, opens at an offset."""
+    return _OPENS.match(text, start) is not None
+
+
+def records(text: str, start: int, end: int, longest: int) -> Iterator[tuple[int, int]]:
+    """The spans of a piece of JSON that can be quoted alone. Text that is not JSON is one span.
+
+    An object or array of up to `longest` bytes is whole. A longer one gives its members, with plain fields in runs.
+    """
+    try:
+        root = parse(text[start:end], longest, _DEEPEST_RECORD) if end - start > longest else None
+    except (TooDeepError, RecursionError):
+        root = None
+    if root is None or root.kind == '"' or not root.starts:
+        yield start, end
+    else:
+        yield from ((start + first, start + last) for first, last in _records(root, longest))
+
+
+def _records(branch: Branch, longest: int) -> Iterator[tuple[int, int]]:
+    run: tuple[int, int] | None = None
+    for place, (first, last, value) in enumerate(zip(branch.starts, branch.ends, branch.values, strict=True)):
+        inner = branch.branches.get(place)
+        is_nested = inner is not None or isinstance(value, dict | list)
+        if run and (is_nested or last - run[0] > longest // 2):
+            yield run
+            run = None
+        if inner and inner.kind != '"' and inner.starts:
+            # The key that opens a member goes with the member's first record.
+            (_, stop), *others = _records(inner, longest)
+            yield from ((first, stop), *others)
+        elif is_nested:
+            yield first, last
+        else:
+            run = (run[0] if run else first, last)
+    if run:
+        yield run
+
+
+def parse(text: str, largest: int, deepest: int, drain: Callable[[Branch], None] | None = None) -> Branch | None:
+    """A document, a branch of kind "lines" for several, or None if the text is not JSON.
+
+    Records over `largest` bytes are opened. `drain` is called as a sequence grows, and may take values to save memory.
+    """
+    parser = _Parser(text, largest, deepest, drain or (lambda _: None))
     start = _skip(text, int(text.startswith("\ufeff")))
     lines = parser.lines(start)
     if len(lines.starts) == 1 and not lines.foreign and not _is_cut(lines.branches.get(0)):
@@ -106,8 +144,9 @@ def _skip(text: str, at: int) -> int:
 
 
 class _Parser:
-    def __init__(self, text: str, largest: int, deepest: int) -> None:
+    def __init__(self, text: str, largest: int, deepest: int, drain: Callable[[Branch], None]) -> None:
         self.text = text
+        self.drain = drain
         self.largest = largest
         self.deepest = deepest
         # Where the outermost value that is being read starts.
@@ -133,6 +172,7 @@ class _Parser:
                 value = text[at : len(text) if stop < 0 else stop].removesuffix("\r")
                 end = at + len(value)
             lines.add(at, end, value)
+            self.drain(lines)
             at = _skip(text, end)
         return lines
 
@@ -180,6 +220,7 @@ class _Parser:
                 if key is not None:
                     branch.keys.append(key)
                 branch.add(at, end, value)
+                self.drain(branch)
                 if branch.is_cut:
                     return branch, end
                 at = following
