@@ -100,6 +100,41 @@ class HookSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     budget: Annotated[int, msgspec.Meta(ge=200)] = 1500
 
 
+Action = Literal[
+    "read", "write", "run", "search", "ask", "plan", "todo", "skill", "delegate", "expand", "wrap", "other"
+]
+Phrases = tuple[Annotated[str, msgspec.Meta(min_length=1)], ...]
+
+
+class ToolSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What one of an agent's tools does. The built-in entries are in conversation/tools.toml."""
+
+    action: Action = "other"
+    # The arguments that hold the file's path and the shell command, if they have none of the usual names.
+    path: str = ""
+    command: str = ""
+    # For an editor tool, the value of its command with which it only reads.
+    reads_when: str = ""
+    never_shorten: bool = False
+
+
+class ClientSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How to recognise the text that an agent client writes itself."""
+
+    # In a user message: tags around the client's text, tags around the user's, and the starts of the client's lines.
+    tags: Phrases = ()
+    wrappers: Phrases = ()
+    notices: Phrases = ()
+    # The starts of whole user messages: files or command output, the client's own summary, and a loaded skill.
+    outputs: Phrases = ()
+    summaries: Phrases = ()
+    skills: Phrases = ()
+    # In a tool's result: how a refusal starts, what leads the user's words in it, and what marks a repeated read.
+    refusals: Phrases = ()
+    quotes: Phrases = ()
+    unchanged: Phrases = ()
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A field `x` is `COGC_X`; a field `y` of the table `x` is `COGC_X_Y`."""
 
@@ -119,6 +154,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # Rows to add to the table of models, by a name or a glob.
     models: dict[str, dict[str, Any]] = {}
     handoffs: dict[str, Any] = {}
+    tools: dict[str, ToolSettings] = {}
+    clients: dict[str, ClientSettings] = {}
 
 
 def home() -> Path:

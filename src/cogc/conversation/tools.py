@@ -1,0 +1,293 @@
+"""What a tool call does, and which text under the user's role a client wrote. The facts are in tools.toml."""
+
+import functools
+import json
+import re
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import resources
+from itertools import pairwise
+from typing import Any, Protocol
+
+import msgspec
+
+from cogc.settings import Action, ClientSettings, Settings, ToolSettings
+from cogc.text.words import words
+
+_STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
+_SCRIPT_CALL = re.compile(r"\btools\.(\w++)\(\s*+")
+_SCRIPT_FIELD = re.compile(rf"""\b(\w++)["']?\s*+:\s*+({_STRING})""", re.DOTALL)
+_PATCHED = re.compile(r"""\*\*\* (?:(?:Add|Update|Delete) File|Move to): ((?:(?!\\n)[^\n"`])++)""")
+_HERE_DOCUMENT = re.compile(r"""<<-?\s?['"]?(\w++)['"]?([^\n]*+).*?(?:\n\1$|\Z)""", re.DOTALL | re.MULTILINE)
+_SHELL_WORD = re.compile(r"""\d?>&\d|\d?>>?|&&|\|\||[|;\n]|(?:"(?:[^"\\]++|\\.)*+"?|'[^']*+'?|[^\s|;&>"']++)++""")
+_SEPARATORS = ("&&", "||", "|", ";", "\n")
+# A name with an extension, or one of those that go without: Makefile, Dockerfile, README, .gitignore.
+_FILE_NAME = re.compile(r"[\w.@+ \[\]()-]{0,200}\.[A-Za-z]\w{0,19}|[A-Z][a-z]{1,12}file|README|LICENSE")
+_FENCED_COMMAND = re.compile(r"^```(?:\w*bash\w*|sh|shell)\n(.*?)(?:\n```|\Z)", re.DOTALL | re.MULTILINE)
+_COGC_BLOCK = re.compile(r"^\[cogc (\w+).*?(?:^\[/cogc \1[^\n]*|\Z)", re.DOTALL | re.MULTILINE)
+_CARRIED = re.compile(r"^STANDING RULES[^\n]*\n((?:\(\d+\) [^\n]*\n)+)", re.MULTILINE)
+# A client's notice stands within this many characters of the start of a result.
+_NOTICE_REACH = 300
+_DEEPEST_WRAPPER = 3
+
+
+class Called(Protocol):
+    """A tool's name, and its arguments as text."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def text(self) -> str: ...
+
+
+class Use(msgspec.Struct, frozen=True):
+    """What a call does, with any wrapper taken off. A script that does several kinds of thing has the action `run`."""
+
+    action: Action = "other"
+    tool: str = ""
+    arguments: dict[str, Any] = {}
+    command: str = ""
+    read: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()
+    never_shorten: bool = False
+
+    @property
+    def is_expansion(self) -> bool:
+        """Whether it fetches what cogc left out. Shortening that again would send the agent round in a circle."""
+        return self.action == "expand"
+
+    @property
+    def file_shown(self) -> str:
+        """The path of the file that the call does nothing but show, or an empty string."""
+        return self.read[0] if self.action == "read" and self.read else ""
+
+    def argument(self, role: str) -> Any:
+        """The argument that has a role of `[arguments]` in tools.toml, such as `plan`, or None."""
+        return _first(self.arguments, _table().arguments[role])
+
+
+class _Table(msgspec.Struct, forbid_unknown_fields=True):
+    tools: dict[str, ToolSettings]
+    arguments: dict[str, tuple[str, ...]]
+    words: dict[Action, frozenset[str]]
+    programs: dict[str, frozenset[str]]
+    clients: dict[str, ClientSettings]
+
+
+@functools.cache
+def _table() -> _Table:
+    text = resources.files(__package__).joinpath("tools.toml").read_text("utf-8")
+    return msgspec.convert(tomllib.loads(text), _Table)
+
+
+class Toolbox:
+    """The built-in table with the user's additions. Get one from `toolbox`."""
+
+    def __init__(self, tools: Mapping[str, ToolSettings], clients: Sequence[ClientSettings]) -> None:
+        self._tools = {name.lower(): tool for name, tool in (*_table().tools.items(), *tools.items())}
+        rows = map(msgspec.structs.astuple, (*_table().clients.values(), *clients))
+        self.clients = ClientSettings(*(sum(column, ()) for column in zip(*rows, strict=True)))
+        tags, wrappers, notices = (
+            "|".join(map(re.escape, each)) for each in (self.clients.tags, self.clients.wrappers, self.clients.notices)
+        )
+        self._added = re.compile(
+            rf"<({tags})(?: [^<>\n]*+)?>.*?(?:</\1>|\Z)|</?(?:{wrappers})>|^(?:{notices})[^\n]*",
+            re.DOTALL | re.MULTILINE,
+        )
+
+    def use(self, call: Called | None) -> Use:
+        """What a call does. None, which stands for the lost call of a result, does nothing known."""
+        return Use() if call is None else self._use(call.name, arguments(call.text), 0)
+
+    def fenced_use(self, prose: str) -> Use:
+        """The command in an assistant's prose, for a client that has no tool calls."""
+        commands = _FENCED_COMMAND.findall(prose)
+        return _shell_use(Use(tool="bash"), commands[-1]) if commands else Use()
+
+    def is_output(self, text: str) -> bool:
+        """Whether a whole text under the user's role is files or command output that the client sent."""
+        return text.lstrip().startswith(self.clients.outputs)
+
+    def is_summary(self, text: str) -> bool:
+        """Whether a text under the user's role is the summary that a client wrote when it compacted."""
+        return text.lstrip().startswith(self.clients.summaries)
+
+    def typed(self, text: str) -> str:
+        """What the user typed, of a text under the user's role."""
+        is_clients = self.is_output(text) or self.is_summary(text) or text.startswith(self.clients.skills)
+        return "" if is_clients else self._added.sub("", _COGC_BLOCK.sub(_words_carried, text))
+
+    def refusal(self, result: str) -> str | None:
+        """None unless a result says that the user refused the call. Then the user's own words, which may be empty."""
+        if not result.lstrip().removeprefix("Error: ").startswith(self.clients.refusals):
+            return None
+        return self.typed(
+            next((result.partition(mark)[2] for mark in self.clients.quotes if mark in result), "")
+        ).strip()
+
+    def is_unchanged(self, result: str) -> bool:
+        """Whether a read's result only points to an earlier read of the same file."""
+        return len(result) < 2 * _NOTICE_REACH and any(mark in result for mark in self.clients.unchanged)
+
+    def _use(self, name: str, given: dict[str, Any], depth: int) -> Use:
+        key = name.lower()
+        tool = self._tools.get(key) or self._tools.get(key.rpartition("__")[2].rpartition(".")[2]) or ToolSettings()
+        use = Use(tool.action, name, given, never_shorten=tool.never_shorten)
+        path = _first(given, [tool.path] if tool.path else _table().arguments["path"])
+        command = _first(given, [tool.command] if tool.command else _table().arguments["command"])
+        action = tool.action
+        if action == "other":
+            action = _guessed_action(name, path, command)
+        if action == "wrap" and depth < _DEEPEST_WRAPPER:
+            if inner := [self._use(*each, depth + 1) for each in _wrapped_calls(use)]:
+                return _merged(inner, use)
+            action = "run"
+        if action == "run":
+            return _shell_use(use, _command_line(command))
+        if tool.reads_when and command == tool.reads_when:
+            action = "read"
+        paths = (path,) if isinstance(path, str) and path else ()
+        if action == "write":
+            return msgspec.structs.replace(use, action=action, written=paths or _patched(str(use.argument("patch"))))
+        return msgspec.structs.replace(use, action=action, read=paths if action == "read" else ())
+
+
+def toolbox(settings: Settings | None = None) -> Toolbox:
+    """The table with the additions of these settings, or the built-in one alone."""
+    return _toolbox(tuple(settings.tools.items()), tuple(settings.clients.values())) if settings else _toolbox((), ())
+
+
+@functools.lru_cache(maxsize=16)
+def _toolbox(tools: tuple[tuple[str, ToolSettings], ...], clients: tuple[ClientSettings, ...]) -> Toolbox:
+    return Toolbox(dict(tools), clients)
+
+
+def arguments(text: str) -> dict[str, Any]:
+    """A call's arguments. Those that are no JSON object stand under `input`."""
+    try:
+        given = json.loads(text)
+    except (ValueError, RecursionError):
+        given = None
+    return given if isinstance(given, dict) else {"input": text}
+
+
+def _words_carried(block: re.Match[str]) -> str:
+    """A caller may feed fitted messages back as history. Of a checkpoint, only the user's words count as typed."""
+    rules = _CARRIED.search(block[0]) if block[1] == "checkpoint" else None
+    return re.sub(r"(?m)^\(\d+\) ", "", rules[1]) if rules else ""
+
+
+def _first(given: Mapping[str, Any], keys: Sequence[str]) -> Any:
+    return next((given[key] for key in keys if key in given), None)
+
+
+def _guessed_action(name: str, path: Any, command: Any) -> Action:
+    """What a tool with no entry does, going by its name and arguments."""
+    named = set(words(name))
+    if {"cogc", "expand"} <= named:
+        return "expand"
+    if not isinstance(path, str):
+        return "run" if command else "other"
+    # An editor tool names its action in `command`.
+    named = set(words(command)) if isinstance(command, str) and command.isidentifier() else named
+    return next((action for action, signs in _table().words.items() if named & signs), "other")
+
+
+def _wrapped_calls(wrapper: Use) -> Iterator[tuple[str, dict[str, Any]]]:
+    """The name and arguments of the call that a wrapper names, or of each `tools.NAME(...)` in its script."""
+    if isinstance(name := wrapper.arguments.get("name"), str):
+        given = wrapper.arguments.get("arguments", {})
+        yield name, given if isinstance(given, dict) else arguments(str(given))
+        return
+    script = str(wrapper.argument("script") or "")
+    pieces = _SCRIPT_CALL.split(script)
+    for name, rest in zip(pieces[1::2], pieces[2::2], strict=True):
+        if rest.startswith("{"):
+            yield name, {key: _unquoted(value) for key, value in reversed(_SCRIPT_FIELD.findall(rest))}
+        else:
+            # A patch may stand in a variable, anywhere in the script.
+            yield name, {"input": rest if rest.startswith(('"', "'", "`")) else pieces[0]}
+
+
+def _unquoted(literal: str) -> str:
+    return re.sub(r"\\(.)", lambda escape: {"n": "\n", "t": "\t"}.get(escape[1], escape[1]), literal[1:-1])
+
+
+def _merged(uses: Sequence[Use], wrapper: Use) -> Use:
+    actions = {use.action for use in uses}
+    return Use(
+        uses[0].action if len(actions) == 1 else "expand" if "expand" in actions else "run",
+        uses[0].tool,
+        uses[0].arguments,
+        "\n".join(use.command for use in uses if use.command),
+        tuple(dict.fromkeys(path for use in uses for path in use.read)),
+        tuple(dict.fromkeys(path for use in uses for path in use.written)),
+        any(use.never_shorten for use in (wrapper, *uses)),
+    )
+
+
+def _patched(patch: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(path.strip() for path in _PATCHED.findall(patch)))
+
+
+def _command_line(command: Any) -> str:
+    """A command that is given as text or as a list of words, without the `bash -lc` around it."""
+    if not isinstance(command, list):
+        return str(command or "")
+    parts = [str(part) for part in command]
+    return parts[2] if len(parts) == 3 and _program(parts) in _table().programs["shell"] else " ".join(parts)
+
+
+def _program(step: Sequence[str]) -> str:
+    return step[0].rpartition("/")[2]
+
+
+def _shell_use(use: Use, line: str) -> Use:
+    """A command reads or searches only if each of its steps does. Otherwise it runs something."""
+    actions: set[Action] = set()
+    read: list[str] = []
+    written = list(_patched(line) if "apply_patch" in line else ())
+    for step in _steps(line):
+        action, files = _step_use(step)
+        actions |= {action} - {"other"}
+        (written if action == "write" else read).extend(files)
+    if "expand" in actions:
+        action = "expand"
+    elif actions <= {"read", "search"} and actions:
+        action = "read" if read and "search" not in actions else "search"
+    else:
+        action = "write" if actions == {"write"} else "run"
+    files_read, files_written = tuple(dict.fromkeys(read)), tuple(dict.fromkeys(written))
+    return msgspec.structs.replace(use, action=action, command=line, read=files_read, written=files_written)
+
+
+def _steps(line: str) -> Iterator[list[str]]:
+    """The words of each simple command, without quotes or the bodies of here-documents."""
+    step: list[str] = []
+    for word in (*_SHELL_WORD.findall(_HERE_DOCUMENT.sub(r"\2", line)), ";"):
+        if word not in _SEPARATORS:
+            step.append(word.strip("\"'"))
+        elif step:
+            yield step
+            step = []
+
+
+def _step_use(step: list[str]) -> tuple[Action, list[str]]:
+    program, programs = _program(step), _table().programs
+    if any(first.endswith("cogc") and second == "expand" for first, second in pairwise(step)):
+        return "expand", []
+    redirected = next((place for place, word in enumerate(step) if word in (">", ">>")), None)
+    if redirected is not None:
+        return ("write", _files(step[redirected + 1 :][:1])) if program in programs["print"] else ("run", [])
+    if program == "sed" and any(word.startswith(("-i", "--in-place")) for word in step):
+        return "write", _files(step[-1:])
+    if program in ("tee", "apply_patch"):
+        return "write", _files(step[1:]) if program == "tee" else []
+    if program in programs["read"]:
+        return "read", _files(step[1:])
+    return "search" if program in programs["search"] else "other" if program in programs["neutral"] else "run", []
+
+
+def _files(given: Sequence[str]) -> list[str]:
+    return [word for word in given if _FILE_NAME.fullmatch(word.rpartition("/")[2]) and not word.startswith("-")]
