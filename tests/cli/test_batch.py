@@ -72,7 +72,10 @@ def test_resuming_redoes_a_line_that_failed_through_no_fault_of_its_own(fault, m
     def fail(*_):
         raise fault
 
-    job, line = batches.Job(None, None, Settings(), str(project), "default"), batches.Line(1, json.dumps(request(1)))
+    job, line = (
+        batches.Job(None, None, Settings(), str(project), "default"),
+        batches.RequestLine(1, json.dumps(request(1))),
+    )
     monkeypatch.setattr(Store, "put", fail)
     Path("out.jsonl").write_bytes(batches.compile_line(job, line).data)
     assert batches.resume(job, iter([line]), Path("out.jsonl")) == ([], [line])
