@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -167,16 +167,13 @@ def shrink(
     _check_strings(text=text, query=query, path=path, origin=origin)
     _check_size(text, settings.limits)
     check_reader(reader)
-    engine = wire(settings, profile=profile)
-    if store is not None:
-        # Opened late: text that fits needs no store, and so cannot be failed by one.
-        engine = replace(engine, keep=lambda original: resolve_store(store, settings).put(original))
+    engine = wire(settings, profile=profile, store=store)
     try:
         excerpt = shrink_text(text, check_budget(budget), engine, query=query, reader=reader, path=path, origin=origin)
     except StoreError as error:
         warning = f"the text goes out whole and over its budget, since it could not be stored: {error}"
         return Shrunk(text, None, False, (warning,), Original.of(text), engine)
-    return Shrunk(excerpt.text, excerpt.handle, True, (), excerpt.original, engine)
+    return Shrunk(excerpt.text, excerpt.handle, True, excerpt.warnings, excerpt.original, engine)
 
 
 def check_reader(reader: str | None) -> None:

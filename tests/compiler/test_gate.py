@@ -1,7 +1,13 @@
+import re
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import formats
 
 import cogc
 from cogc.compiler import layout
+from cogc.readers import detect
 
 SOURCES = [
     {"id": "rule", "kind": "owner_instruction", "text": "Never deploy on a Friday."},
@@ -86,3 +92,85 @@ def test_passes_its_own_cut_through_a_long_word():
     package = cogc.compile([{"id": "key.md", "text": f"The key is {word}."}], budget=400)
     assert package.fits
     assert package.fidelity.passed
+
+
+class AltersPorts:
+    name = "alters"
+
+    def detect(self, sample, path):
+        return 1.0
+
+    def read(self, text, focus):
+        lines = re.finditer(".+", text)
+        return cogc.Reading(text, [cogc.Unit(*m.span(), 0.05, shown=m[0].replace("5432", "99999")) for m in lines])
+
+
+@pytest.fixture
+def faulty_reader(monkeypatch):
+    known = {**detect.readers(), "alters": AltersPorts()}
+    monkeypatch.setattr(detect, "readers", lambda: known)
+
+
+LOG = "".join(f"10:00:{n % 60:02} INFO worker {n} ok\n" for n in range(300)) + "ERROR disk full on port 5432\n"
+SAMPLES = {
+    "log": LOG,
+    "coloured log": LOG.replace("worker ", "worker \x1b[1m"),
+    "json": formats.json_document(30),
+    "numbers": str(list(range(90, 900, 3))),
+    "json lines": formats.json_log(40),
+    "table": formats.table(count=80),
+    "code": formats.python_source(8),
+    "diff": formats.git_diff(3, 3),
+    "hits": formats.grep_hits(60),
+    "listing": formats.found_paths()[:2000],
+    "html": formats.html_page(4),
+    "markdown": "# Oaks\n\n" + "".join(f"## Row {n}\n\n- Oak {n} failed in 19{n}.\n\n" for n in range(10, 60)),
+    "prose": " ".join(f"Oak {n} failed after {n * 7} days," for n in range(200)),
+}
+
+
+def test_a_compile_catches_a_reader_that_alters_a_value(faulty_reader):
+    package = cogc.compile([{"id": "log", "text": LOG}], task="Which disk is full?", budget=200)
+    assert package.fidelity.invented_values == ("99999",)
+    assert "99999" not in package.text
+
+
+def test_a_shrink_catches_a_reader_that_alters_a_value(faulty_reader):
+    result = cogc.shrink(LOG, budget=100, query="disk full")
+    assert result.fits and "port 5432" in result.text and "99999" not in result.text
+    assert "gate failed" in result.warnings[0]
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@settings(max_examples=8)
+@given(budget=st.integers(40, 600), task=st.sampled_from(["", "oak failed 30", "Which disk is full?"]), data=st.data())
+def test_verify_agrees_with_the_gate_for_every_reader(name, budget, task, data):
+    request = {"task": task, "token_budget": budget, "sources": [{"id": "out/1", "text": SAMPLES[name]}, "It rained."]}
+    package = cogc.compile_request(request)
+    assert package.fidelity.passed and cogc.verify(request, package.text).passed
+    if shown := [value for fact in package.facts for value in re.findall(r"(?<![\w.,])\d+\b", fact.text)]:
+        altered = re.sub(rf"\b{data.draw(st.sampled_from(shown))}\b", "987654321", package.text)
+        assert not cogc.verify(request, altered).passed
+
+
+@pytest.mark.parametrize(
+    ("source", "text", "passes"),
+    [
+        ("[1, 200, 300]", "[1,200]", True),
+        ("It held 1, 200 or 300.", "It held 1,200.", False),
+        ("<p>v<b>1</b>.2 &amp; 10<sup>3</sup></p>", "v1.2", True),
+        ("<p>10<sup>3</sup></p>", "103", False),
+        (r'"a\/b\/c.py"', "a/b/c.py", True),
+        ("port 5432", "port 543 […]", False),
+        ("port 5432", "port 543[…]", True),
+        ("a.py: E501 and a.py: E501", "[cogc: 2 findings; E501 ×2 in a.py]", True),
+        ("a.py: E501 and a.py: E501", "[cogc: 2 findings; E502 ×2 in a.py]", False),
+    ],
+)
+def test_a_value_may_lose_its_markup_but_not_change(source, text, passes):
+    assert cogc.verify([source], text).passed == passes
+
+
+@pytest.mark.parametrize(("line", "passes"), [("2\tb = True", True), ("1\tb = True", False)])
+def test_a_line_number_must_be_true(line, passes):
+    assert cogc.verify([{"id": "a.py", "text": "a = None\nb = True\n"}], f"[a.py:1-2]\n{line}").passed == passes

@@ -78,6 +78,7 @@ def test_guarantees(reader, text, budget, query):
         assert excerpt.text == text
         return
     assert expanded(excerpt, excerpt.handle) == text
+    assert not excerpt.warnings and cogc.verify([text], excerpt.text).passed
     assert not {FORGED, *HEADINGS} & {line.strip() for line in excerpt.text.splitlines()}
     module = type(read(text, Focus(query, budget), reader=reader)).__module__
     if not any(f".{name}" in module for name in REWRITING):

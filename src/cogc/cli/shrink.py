@@ -111,6 +111,8 @@ class Fitting:
             printed = with_ending(result.text if result.handle else quote(text), ending)
             # The last line end, and quoting, may each cost a token more.
             if (excess := self.engine.tokenizer.count(printed) - self.budget) <= 0:
+                for warning in result.warnings:
+                    warn(warning)
                 return printed
             room -= excess
 

@@ -37,16 +37,6 @@ class Draft:
         """A source's id for each unit of it that was folded into another."""
         return [name for each in (*self.standing, *self.scored) for names in each.also_in.values() for name in names]
 
-    @property
-    def quoted(self) -> Iterator[str]:
-        """The parts of the sources that the text claims to show. Other readers than prose drop markup as they show."""
-        for each, shown in self.choice.shown().items():
-            reading = each.reading
-            if reading.flowing:
-                yield _runs(reading.text, [(reading.units[n].start, reading.units[n].end) for n in shown])
-            else:
-                yield reading.render(sorted(shown), f"{self.handle}/{each.document.source.id}")
-
     def outbid_spans(self) -> dict[str, list[Span]]:
         shown, spans = self.choice.shown(), dict[str, list[Span]]()
         for each in self.scored:
@@ -92,15 +82,6 @@ def assemble(
         _engine=engine,
         _outbid=draft.outbid_spans(),
     )
-
-
-def _runs(text: str, spans: Sequence[Span]) -> str:
-    """The spans' text, a line for each run. Pieces of one long word are joined, as the package joins them."""
-    parts, at = list[str](), 0
-    for start, end in sorted(spans):
-        parts += "\n" if text[at:start].strip() else text[at:start], text[max(at, start) : end]
-        at = max(at, end)
-    return "".join(parts)
 
 
 def _protected_facts(documents: Sequence[Document]) -> Iterator[Fact]:

@@ -1,11 +1,12 @@
 """The gate: does a finished text keep what was protected, and state no value that its sources lack?
 
-It knows nothing of how the text was chosen, so it can check anyone's summary, and it can fail.
+It takes the sources and the text, and nothing that a reader or a layout made. So it can check anyone's summary, and it
+catches a fault in cogc's own readers.
 """
 
-import itertools
+import html
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -14,17 +15,36 @@ from cogc.compiler.request import Request
 from cogc.text.terminal import without_codes
 from cogc.text.values import exact_values, is_number
 
-# What a text may add without inventing anything: cogc's markers, and the numbers of a list.
+# What a text may add to its sources: cogc's markers, and the numbers of a list.
+_MARKER = re.compile(
+    r"""\[(?:…\ |cogc[:\ ]) (?:[^\[\]\n]|\[[^\[\]\n]{0,400}+\]){0,4000}+ \]
+    | "\[cogc\]":"[^"\n]{0,400}+"      # as a member of a JSON object""",
+    re.VERBOSE,
+)
 _FRAME = re.compile(
-    r"""\[…\ (?:[@\d]|[0-9a-f]{8})[^\]\n]{0,400}\]          # a gap
-    | \[cogc:\ [^\]\n]{0,100}?expand\ [^\]\n]{0,400}\]    # how to expand
-    | (?:\]|\[cogc:)\ ×\d++                              # how often a line came
-    | ,\ \+\d++\]                                        # how many more ids a label stands for
-    | ^[ \t]{0,12}\d{1,3}[.)](?=\s)                      # a list item""",
+    r"""\]\ ×\d++                      # how often a line came
+    | ,\ \+\d++\]                      # how many more ids a label stands for
+    | ^[ \t]{0,12}\d{1,4}[.)](?=\s)    # a list item""",
     re.MULTILINE | re.VERBOSE,
 )
-_ESCAPED_SPACE = re.compile(r"\\[nrt]")
+_HANDLE = re.compile(r"(?<![\w/.-])[0-9a-f]{8,64}(?:/(?:ID\b)?|(?![\w.-]))")
+_SETTING = re.compile(r"\blimits\.[a-z_]++")
+_POSITION = re.compile(r"(?<![\w./+-])\d[\d,]{0,14}+(?:-\d{1,12}+)?(?![\w/%-]|\.\w)")
+_RANGE = re.compile(r"[:@](?:\d{1,12}+(?:-\d{1,12}+)?|A-B)(?![\w-])")
+# A word that touches a gap marker was cut there, so it need only be part of a source's word.
+_CUT_WORD = re.compile(r"""(?<![^\s"'\[\](){}])[^\s"'\[\](){}]++(?=\[…)|(?:\[…[^\]\n]{0,400}+\])([^\s"'\[\](){}]++)""")
+# In a JSON array without spaces, "1,200" is two numbers.
+_NUMBER_LIST = re.compile(r"(?:\[|[\]\"}el],)[-\d.,eE+]++")
+_WORD_IN_LABEL = re.compile(r"[^\s,]++")
+_RANGED_NAME = re.compile(r"(?<!\S)([^\s:]++):\d{1,7}+(?:-\d{1,7}+)?")
+_NUMBERED_LINE = re.compile(r"^ *+(\d{1,7})[\t|:](.*)", re.MULTILINE)
+
+_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))")
+_INLINE_TAG = re.compile(r"</?(?:a|abbr|b|code|em|font|i|kbd|mark|samp|small|span|strong|tt|u|var|wbr)\b[^<>]*+>", re.I)
+_TAG = re.compile(r"<[^<>]*+>")
 _LINE_END = re.compile(r"\r\n?")
+# A value is first sought where its characters occur: at this many places, reading this far to either side.
+_MOST_PLACES, _AROUND = 2000, 120
 
 
 class Fidelity(msgspec.Struct, frozen=True):
@@ -41,8 +61,8 @@ class Fidelity(msgspec.Struct, frozen=True):
     warnings: tuple[str, ...]
 
 
-def check(request: Request, text: str, *, quoted: Iterable[str] = (), warnings: Sequence[str] = ()) -> Fidelity:
-    """Judge a text by a request. `quoted` are parts of the sources to try first, which saves reading all of them."""
+def check(request: Request, text: str, *, warnings: Sequence[str] = ()) -> Fidelity:
+    """Judge a text by the request that it was made from."""
     protected = list(_protected(request))
     evened = _evened(text)
     lost = [name for name, part in protected if _evened(part).strip() not in evened]
@@ -50,7 +70,7 @@ def check(request: Request, text: str, *, quoted: Iterable[str] = (), warnings: 
     absent = wanted.keys() - exact_values(text) if wanted else set()
     numbers = [value for value in wanted if is_number(value)]
     names = [value for value in wanted if not is_number(value)]
-    invented = invented_values(text, itertools.chain(quoted, _everything(request)))
+    invented = _invented_in_package(request, text)
     return Fidelity(
         passed=not (lost or absent or invented),
         critical_retention=_share_kept(len(lost), len(protected)),
@@ -66,16 +86,119 @@ def check(request: Request, text: str, *, quoted: Iterable[str] = (), warnings: 
 
 def invented_values(text: str, sources: Iterable[str]) -> tuple[str, ...]:
     """The exact values of a text that none of the sources has, in order."""
-    outside_frame = set(exact_values(_FRAME.sub("\n", text)))
-    unexplained = dict.fromkeys(value for value in exact_values(text) if value in outside_frame)
-    for source in sources:
-        if not unexplained:
+    sources = list(sources)
+    return tuple(_unexplained(_claimed(text, sum(map(len, sources))), text, sources))
+
+
+def _invented_in_package(request: Request, text: str) -> tuple[str, ...]:
+    """The same for a request. The sources that the text names are searched first, which usually settles it."""
+    by_id = {source.id: source.text for source in request.sources}
+    text = _RANGED_NAME.sub(lambda word: word[1] if word[1] in by_id or word[1][1:] in by_id else word[0], text)
+    words = {word.strip("[]:") for word in _WORD_IN_LABEL.findall(text)}
+    named = [source for name, source in by_id.items() if name in words]
+    own = "\n".join([*_own_words(request), *by_id])
+    values = _claimed(_without_line_numbers(text, named), sum(map(len, by_id.values())) + len(by_id))
+    values = _unexplained(values, text, [*named, own]) if named else values
+    return tuple(_unexplained(values, text, [*by_id.values(), own]))
+
+
+def _claimed(text: str, size: int) -> list[str]:
+    """The values that a text states. A marker's handles are not among them, nor its counts up to the sources' size."""
+
+    def unless_position(number: re.Match[str]) -> str:
+        return number[0] if int(number[0].rpartition("-")[2].replace(",", "")) > size else " "
+
+    def content(marker: re.Match[str]) -> str:
+        said = _POSITION.sub(unless_position, _RANGE.sub(" ", _HANDLE.sub(" ", _SETTING.sub(" ", marker[0]))))
+        return f"\n{said}"
+
+    text = _spaced_lists(_spelled_out(text))
+    return list(dict.fromkeys(exact_values(_FRAME.sub("\n", _MARKER.sub(content, text)))))
+
+
+def _without_line_numbers(text: str, sources: Collection[str]) -> str:
+    """The text less each number that opens a line and is that line's true number in one of the sources."""
+    if not _NUMBERED_LINE.search(text):
+        return text
+    lines = [source.split("\n") for source in sources]
+
+    def unless_true(line: re.Match[str]) -> str:
+        at = int(line[1]) - 1
+        return (
+            line[2] if any(0 <= at < len(each) and each[at].strip() == line[2].strip() for each in lines) else line[0]
+        )
+
+    return _NUMBERED_LINE.sub(unless_true, text)
+
+
+def _unexplained(values: Sequence[str], text: str, sources: Sequence[str]) -> list[str]:
+    """The values that no source has."""
+    if not values:
+        return []
+    everything = "\n".join(sources)
+    # A text shows its values in their sources' order, so each search starts where the last one ended.
+    missing, at = [], 0
+    for value in values:
+        found = _find(value, everything, at, len(everything))
+        found = _find(value, everything, 0, at + len(value) - 1) if found < 0 else found
+        missing += [value] if found < 0 else []
+        at = at if found < 0 else found
+    cut = " ".join(match[1] or match[0] for match in _CUT_WORD.finditer(text)) if missing else ""
+    for form in _forms(everything) if missing else ():
+        missing = [value for value in missing if not (value in form and (value in cut or _has(form, value)))]
+        if not missing:
             break
-        for value in exact_values(source):
-            # "30 seconds" also vouches for a bare "30".
-            unexplained.pop(value, None)
-            unexplained.pop(value.partition(" ")[0], None)
-    return tuple(unexplained)
+    return missing
+
+
+def _find(value: str, source: str, start: int, end: int, places: int = _MOST_PLACES) -> int:
+    """Where a source has a value as a whole, or -1. "30" is not found in "300"."""
+    for _ in range(places):
+        if (at := source.find(value, start, end)) < 0:
+            break
+        start = at + 1
+        stop = at + len(value)
+        if source[stop : stop + 1].isdigit() or source[at - 1 : at].isdigit():
+            continue
+        first = max(at - _AROUND, source.rfind(" ", max(0, at - _AROUND), at), 0)
+        last = source.find(" ", stop + 1, stop + _AROUND)
+        # "30 seconds" also vouches for a bare "30".
+        forms = _forms(source[first : stop + _AROUND if last < 0 else last])
+        if any(value in (each, each.partition(" ")[0]) for form in forms for each in exact_values(form)):
+            return at
+    return -1
+
+
+def _has(source: str, value: str) -> bool:
+    return _find(value, source, 0, len(source), len(source)) >= 0
+
+
+def _forms(source: str) -> Iterator[str]:
+    """A source as it is, and as it reads without terminal codes, JSON's escapes and layout, or HTML's markup."""
+    yield source
+    if "\x1b" in source or "\b" in source:
+        yield (source := without_codes(source))
+    if "\\" in source:
+        yield _spelled_out(source)
+        yield without_codes(_ESCAPE.sub(_unescaped, source))
+    if "[" in source:
+        yield _spaced_lists(source)
+    if "<" in source or "&" in source:
+        yield html.unescape(source)
+        yield " ".join(html.unescape(_TAG.sub(" ", _INLINE_TAG.sub("", source))).split())
+
+
+def _spaced_lists(text: str) -> str:
+    return _NUMBER_LIST.sub(lambda numbers: numbers[0].replace(",", ", "), text)
+
+
+def _spelled_out(text: str) -> str:
+    """JSON can write a character as itself or by its number. This is the text with each as itself."""
+    return _ESCAPE.sub(lambda escape: _unescaped(escape) if escape[1] else escape[0], text)
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    return chr(int(escape[1], 16)) if escape[1] else "\n" if escape[2] in "nrt" else escape[2]
 
 
 def _protected(request: Request) -> Iterator[tuple[str, str]]:
@@ -89,15 +212,11 @@ def _protected(request: Request) -> Iterator[tuple[str, str]]:
     return ((name, text) for name, text in named if text.strip())
 
 
-def _everything(request: Request) -> Iterator[str]:
-    yield "\n".join([request.goal, request.task, request.next_action])
-    yield "\n".join([*request.success_conditions, *request.stop_conditions])
-    yield from ("\n".join([each.id, each.title, *each.steps]) for each in request.procedures)
-    yield "\n".join(source.id for source in request.sources)
-    yield from (source.text for source in request.sources)
-    # A colour code, or a line end escaped in JSON, runs into the value after it.
-    coded = (source.text for source in request.sources if "\x1b" in source.text or "\\" in source.text)
-    yield from (_ESCAPED_SPACE.sub("\n", without_codes(text)) for text in coded)
+def _own_words(request: Request) -> Iterator[str]:
+    """All that a request says beside its sources."""
+    yield from (request.goal, request.task, request.next_action, *request.success_conditions, *request.stop_conditions)
+    for procedure in request.procedures:
+        yield from (procedure.id, procedure.title, *procedure.steps)
 
 
 def _evened(text: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from cogc.compiler import gate, layout, relevance
 from cogc.compiler.classify import Document, classify
 from cogc.compiler.draft import Draft, assemble
-from cogc.compiler.handles import Original
+from cogc.compiler.handles import Original, name_only
 from cogc.compiler.layout import Frame, PackageLayout
 from cogc.compiler.pack import Kept, Section, pack, shortlist_across
 from cogc.compiler.package import Package
@@ -36,15 +36,18 @@ def compile_package(
     check_policy(request.policy)
     original = Original(request.sources, "a compile")
     documents = classify(request.sources)
+    draft = _fitted(request, documents, profile, budget, name_only(original), engine)
     try:
-        draft = _fitted(request, documents, profile, budget, engine.keep(original), engine)
+        # The store is needed only if something is left out. It gives a longer name if the usual one is taken.
+        if any(draft.choice.count_left_out(documents)) and (name := engine.keep(original)) != draft.handle:
+            draft = _fitted(request, documents, profile, budget, name, engine)
     except StoreError as error:
         warnings = [*warnings, f"nothing was left out, since it could not be stored: {error}"]
         draft = _raw(request, documents, profile)
-    fidelity = gate.check(request, draft.text, quoted=draft.quoted, warnings=[*warnings, *draft.warnings])
+    fidelity = gate.check(request, draft.text, warnings=[*warnings, *draft.warnings])
     if not fidelity.passed:
         failure = "the gate failed on the compiled text, so this package holds the raw context"
-        fidelity = gate.check(request, draft.text, quoted=draft.quoted, warnings=[*warnings, failure])
+        fidelity = gate.check(request, draft.text, warnings=[*warnings, failure])
         draft = _raw(request, documents, profile)
     return assemble(draft, documents, fidelity, budget, original, engine)
 

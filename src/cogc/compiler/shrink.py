@@ -1,7 +1,8 @@
 """One text into a budget: the compile of a single source, with no frame around it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from cogc.compiler.gate import invented_values
 from cogc.compiler.handles import Original
 from cogc.compiler.pack import Kept, Section, cut_oversized, pack
 from cogc.compiler.plugins import Engine
@@ -24,6 +25,7 @@ class Excerpt:
     original: Original = field(repr=False)
     # The spans of the original that are shown.
     spans: tuple[tuple[int, int], ...] = field(repr=False)
+    warnings: tuple[str, ...] = ()
 
 
 class ExcerptLayout:
@@ -51,11 +53,22 @@ def shrink_text(
     original = Original.of(text, origin)
     if fits(text, budget, engine.tokenizer):
         return Excerpt(text, None, original, ((0, len(text)),))
-    reading = read(text, Focus(query, budget, json_depth=engine.json_depth), path=path, reader=reader)
+    focus = Focus(query, budget, json_depth=engine.json_depth)
+    reading = read(text, focus, path=path, reader=reader)
     handle = engine.keep(original)
-    if (whole := reading.whole()) is not None and fits(whole, budget, engine.tokenizer):
-        return Excerpt(whole, handle, original, ((0, len(text)),))
+    excerpt = _excerpt(reading, original, handle, focus, engine)
+    if invented := invented_values(excerpt.text, [text]):
+        # Plain lines are shown exactly as they are, so they cannot have the reader's fault.
+        warning = f"the gate failed, since the text has no {invented[0]!r:.60}; it was read as plain lines instead"
+        plain = _excerpt(read(text, focus, reader="lines"), original, handle, focus, engine)
+        return replace(plain, warnings=(warning,))
+    return excerpt
 
+
+def _excerpt(reading: Reading, original: Original, handle: str, focus: Focus, engine: Engine) -> Excerpt:
+    query, budget = focus.query, focus.budget
+    if (whole := reading.whole()) is not None and fits(whole, budget, engine.tokenizer):
+        return Excerpt(whole, handle, original, ((0, len(reading.text)),))
     layout = ExcerptLayout(reading, handle)
     if (room := budget - engine.tokenizer.count(layout.render({}))) < 0:
         return Excerpt(_bare_marker(handle, budget, engine), handle, original, ())

@@ -11,6 +11,7 @@ from cogc.text.markers import GAP, cut_gap, line_gap, quote
 
 _VISIBLE = re.compile(r"\S")
 _LINE_END = re.compile(r"[^\S\n]*+\n")
+_WORD_GOES_ON = re.compile(r"[!-~]{2}")
 _GAP_FORMS = ((":", re.compile(r"\[… \d")), ("@", re.compile(r"\[… @")))
 
 
@@ -103,11 +104,15 @@ class Reading:
         before = line_end[0] if line_end else " " if start else ""
         after = "" if end == len(self.text) else "\n" + indent if closes else " "
         if terse:
-            return before + GAP + after
+            # A marker touches a word that it cuts, so that no part of a value passes for the whole.
+            return before * (not self._in_word(start)) + GAP + after * (not self._in_word(end))
         if opens and closes:
             first, last = line_end.end() if line_end else 0, end - len(indent) - 1
             return before + line_gap(self.line_at(first), self.line_at(last)) + after
         return (line_end[0] if line_end else "") + cut_gap(start, end) + (after if closes else "")
+
+    def _in_word(self, offset: int) -> bool:
+        return offset > 0 and _WORD_GOES_ON.match(self.text, offset - 1) is not None
 
     def close(self, body: str, handle: str) -> str:
         """A rendering that stands alone: it says that it is partial, and how to get the rest."""
