@@ -127,12 +127,13 @@ def wire(
     ranker: str | Ranker | None = None,
     store: StoreLike | None = None,
 ) -> Engine:
-    """The engine for one call. With no store, it writes nothing."""
-    opened = None if store is None else resolve_store(store, settings)
+    """The engine for one call. With no store it writes nothing, and it opens one only when there is need."""
+    opened = functools.cache(lambda: resolve_store(store, settings))
+    caches_vectors = store is not None and (ranker or settings.ranker) == "semantic"
     return Engine(
         resolve_tokenizer(tokenizer, resolve_profile(profile, settings)),
-        resolve_ranker(ranker, settings, opened),
-        name_only if opened is None else opened.put,
+        resolve_ranker(ranker, settings, opened() if caches_vectors else None),
+        name_only if store is None else lambda original: opened().put(original),
         settings.limits.json_depth,
     )
 

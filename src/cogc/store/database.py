@@ -45,6 +45,12 @@ class Database(Protocol):
     def tables(self) -> dict[str, dict[str, str]]:
         """Each table's columns, with their types."""
 
+    def obstacle(self) -> str:
+        """Why nothing can be written just now, with the fix. Empty if no reason is known."""
+
+    def erasing(self) -> AbstractContextManager[None]:
+        """Within this, rows can be deleted and scrubbed even on a full disk."""
+
     def scrub(self) -> None:
         """Clear deleted rows out of free pages, indexes and, where the engine allows it, logs."""
 

@@ -8,7 +8,7 @@ import socket
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any, Literal
 
 import psycopg
@@ -80,6 +80,12 @@ class PostgresDatabase:
             for table, column, kind in db.rows(query, self._schema):
                 found.setdefault(table, {})[column] = kind
         return found
+
+    def obstacle(self) -> str:
+        return ""
+
+    def erasing(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def scrub(self) -> None:
         tables = ", ".join(f'"{self._schema}"."{table}"' for table in self.tables())

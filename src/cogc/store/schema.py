@@ -4,7 +4,7 @@ Migrations are numbered and append only: `NNNN_name.sql` for every engine, or `N
 """
 
 import re
-from contextlib import closing
+from contextlib import closing, suppress
 from os import PathLike
 from pathlib import Path
 
@@ -15,8 +15,6 @@ from cogc.store.sqlite import SqliteDatabase
 _FOLDER = Path(__file__).with_name("migrations")
 _FILE = re.compile(r"(\d{4})_\w+(?:\.(sqlite|postgres))?\.sql")
 _COMMENT = re.compile(r"^ *--.*\n", re.MULTILINE)
-
-
 FILE_NAME = "store.db"
 _SCHEME = re.compile(r"([A-Za-z][\w+.-]*)://")
 
@@ -59,9 +57,17 @@ def connect(location: str | PathLike[str]) -> Database:
     try:
         migrate(database)
     except StoreError:
-        database.close()
-        raise
+        # An older store that cannot be written is still read, and purged, as it is.
+        if not (database.obstacle() and _is_older(database)):
+            database.close()
+            raise
     return database
+
+
+def _is_older(database: Database) -> bool:
+    with suppress(StoreError):
+        return bool(database.tables() and pending(database))
+    return False
 
 
 def _sqlite(folder: Path) -> Database:

@@ -1,5 +1,7 @@
 """SQLite in WAL mode: safe with several processes, and with one killed at any moment."""
 
+import os
+import shutil
 import sqlite3
 import threading
 import time
@@ -16,6 +18,11 @@ from cogc.store.database import BUSY_SECONDS
 _CHECKED_BYTES = 4 << 20
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 _ON_DAMAGE = "; restore it from a backup, or move it away to start a new one"
+_READ_ONLY = "it is read-only; make it writable, or name another folder with COGC_HOME"
+_FULL = "the disk is full; free some space, for one with `cogc store purge --older-than 30d`"
+_LEAST_FREE_BYTES = 1 << 20
+# A purge through the log needs free space of up to this many times the store's size.
+_ROOM_TO_ERASE = 2
 
 
 class SqliteDatabase:
@@ -25,21 +32,65 @@ class SqliteDatabase:
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.location = str(path)
+        self._path = path
         self._lock = threading.RLock()
         with self._reporting():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # SQLite gives its WAL files the mode of this one.
-            with suppress(FileExistsError):
-                path.touch(0o600, exist_ok=False)
-            uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
-            self._connection = sqlite3.connect(
-                uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
-            )
-            weakref.finalize(self, self._connection.close).atexit = False
-            for pragma in ("synchronous = NORMAL", "secure_delete = ON"):
-                self.run(f"PRAGMA {pragma}")
+            if not path.exists():
+                # SQLite gives its WAL files the mode of this one.
+                path.touch(0o600)
+            try:
+                self._connect("mode=ro" if read_only else "mode=rw")
+            except sqlite3.OperationalError:
+                if not self.obstacle():
+                    raise
+                self._connect_unshared(read_only=read_only)
             if path.stat().st_size <= _CHECKED_BYTES and self.rows("PRAGMA quick_check(1)") != [("ok",)]:
                 raise StoreError(f"the store at {self.location} is corrupt{_ON_DAMAGE}")
+
+    def _connect(self, options: str, *pragmas: str) -> None:
+        uri = f"{self._path.absolute().as_uri()}?{options}"
+        self._connection = sqlite3.connect(uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+        weakref.finalize(self, self._connection.close).atexit = False
+        try:
+            for pragma in (*pragmas, "synchronous = NORMAL", "secure_delete = ON"):
+                self.run(f"PRAGMA {pragma}")
+        except sqlite3.Error:
+            self._connection.close()
+            raise
+
+    def _connect_unshared(self, *, read_only: bool) -> None:
+        """Connect without the index file that processes share, which cannot be made here."""
+        if self.obstacle() == _FULL and not read_only:
+            self._connect("mode=rw", "locking_mode = EXCLUSIVE")
+        elif Path(f"{self._path}-wal").exists():
+            self._connect("mode=ro&vfs=unix-none", "locking_mode = EXCLUSIVE")
+        else:
+            self._connect("immutable=1")
+
+    def obstacle(self) -> str:
+        folder = next(folder for folder in self._path.absolute().parents if folder.exists())
+        if not all(os.access(path, os.W_OK) for path in (folder, self._path) if path.exists()):
+            return _READ_ONLY
+        return _FULL if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES else ""
+
+    @contextmanager
+    def erasing(self) -> Iterator[None]:
+        with self._lock:
+            if shutil.disk_usage(self._path.parent).free > _ROOM_TO_ERASE * self._path.stat().st_size:
+                yield
+                return
+            # Erased pages and the compacted copy would both go through the log, so the file is changed in place.
+            with self._reporting():
+                self.run("PRAGMA temp_store = MEMORY")
+                with suppress(sqlite3.OperationalError):
+                    # This fails while another process has the store open. The log may then still be large enough.
+                    self.rows("PRAGMA journal_mode = MEMORY")
+            try:
+                yield
+            finally:
+                with suppress(sqlite3.OperationalError):
+                    self.rows("PRAGMA journal_mode = WAL")
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator["SqliteDatabase"]:
@@ -105,4 +156,6 @@ class SqliteDatabase:
         except (sqlite3.Error, OSError, UnicodeEncodeError) as error:
             if getattr(error, "sqlite_errorname", "").startswith(_DAMAGE):
                 raise StoreError(f"the store at {self.location} is corrupt ({error}){_ON_DAMAGE}") from error
+            if obstacle := self.obstacle():
+                raise StoreError(f"the store at {self.location} cannot be written ({error}): {obstacle}") from error
             raise StoreError(f"the store at {self.location} cannot be used: {error}") from error

@@ -105,15 +105,16 @@ class Store:
         """
         if (handle is not None) + (older_than is not None) + memory > 1:
             raise InputError("purge takes one of a handle, an age and memory, not several")
-        if handle is not None:
-            # A mistyped handle must not pass for a purged one.
-            self._find(name := Handle.parse(handle).name)
-            gone = upkeep.purge_one(self.database, self.tenant, name)
-        elif older_than is not None:
-            gone = upkeep.purge_unused(self.database, self.tenant, time.time() - older_than.total_seconds())
-        else:
-            gone = upkeep.purge_all(self.database, self.tenant, memory=memory)
-        self.database.scrub()
+        with self.database.erasing():
+            if handle is not None:
+                # A mistyped handle must not pass for a purged one.
+                self._find(name := Handle.parse(handle).name)
+                gone = upkeep.purge_one(self.database, self.tenant, name)
+            elif older_than is not None:
+                gone = upkeep.purge_unused(self.database, self.tenant, time.time() - older_than.total_seconds())
+            else:
+                gone = upkeep.purge_all(self.database, self.tenant, memory=memory)
+            self.database.scrub()
         return dict(+gone)
 
     def record(self, kind: str, **fields: Any) -> None:
