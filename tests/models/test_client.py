@@ -6,6 +6,7 @@ from cogc.engine import resolve_model
 from cogc.errors import InputError, ModelError, OverflowedError
 from cogc.models import transport
 from cogc.models.chat import Reply, Usage
+from cogc.models.transport import is_overflow
 from cogc.settings import load_settings
 
 HELLO = [{"role": "user", "content": "hello there"}]
@@ -123,3 +124,43 @@ def test_model_from_settings(provider, project, monkeypatch):
     resolve_model("other", load_settings()).chat(HELLO)
     assert provider.requests[0].headers["authorization"] == "Bearer sk-secret"
     assert provider.requests[0].body["model"] == "other"
+
+
+def test_a_model_that_refuses_a_forced_tool_is_offered_it_from_then_on(provider):
+    refusal = Raw(400, {"error": {"message": 'tool_choice: type "any" is not supported for this model.'}})
+    provider.default = lambda request: refusal if "tool_choice" in request.body else Say('{"n": 1}')
+    model, chat = provider.model(api="anthropic"), [{"role": "user", "content": "Count."}]
+    assert [model.chat(chat, schema={"type": "object"}).json() for _ in range(2)] == [{"n": 1}] * 2
+    assert len(provider.requests) == 3
+
+
+@pytest.mark.parametrize("name", ["max_tokens", "max_completion_tokens"])
+def test_a_reply_limit_in_the_options_is_the_least_that_a_call_gets(name, provider):
+    model = provider.model(options={name: 8000})
+    for limit in (None, 500, 9000):
+        model.chat([{"role": "user", "content": "Count."}], max_tokens=limit)
+    limits = [{key: value for key, value in each.body.items() if key.startswith("max_")} for each in provider.requests]
+    assert limits == [{name: 8000}, {name: 8000}, {name: 9000}]
+
+
+def test_a_model_that_thinks_past_the_limit_is_asked_again_with_room(provider):
+    provider.script(Say("", cut_off=True, usage=(10, 500)), Say("{}", usage=(10, 900)))
+    reply = provider.model().chat([{"role": "user", "content": "Count."}], schema={"type": "object"}, max_tokens=500)
+    assert (reply.json(), reply.usage.output_tokens, provider.requests[1].body["max_tokens"]) == ({}, 1400, 8500)
+
+
+@pytest.mark.parametrize(
+    ("said", "is_too_long"),
+    [
+        ("This model's maximum prompt length is 3000 but the request contains 4000 tokens.", True),
+        ("Please reduce the length of the messages or completion.", True),
+        ("Your request exceeded model token limit: 3000", True),
+        ("prompt token count of 4000 exceeds the limit of 3000", True),
+        ("Range of input length should be [1, 3000]", True),
+        ("Input is too long for requested model.", True),
+        ("Invalid 'tools[0].name': string too long.", False),
+        ("max_tokens: 9000 > 8192, which is the maximum allowed number of output tokens", False),
+    ],
+)
+def test_an_overflow_is_known_by_any_servers_wording(said, is_too_long):
+    assert is_overflow(400, said) == is_too_long

@@ -9,8 +9,8 @@ from support.agent import Agent
 from support.provider import Raw, Say
 from support.streams import events
 
+from cogc.models.usage import Billed, UsageReader
 from cogc.proxy.ledger import LedgerRow, record
-from cogc.proxy.usage import Billed, UsageReader
 
 CACHED = {"cached_tokens": 70, "cache_write_tokens": 20}
 ANTHROPIC = {"input_tokens": 10, "cache_read_input_tokens": 70, "cache_creation_input_tokens": 20, "output_tokens": 5}

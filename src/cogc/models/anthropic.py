@@ -4,7 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from cogc.models.chat import Json, Reply, ToolCall, Usage
+from cogc.models.chat import Json, Reply, ToolCall
+from cogc.models.usage import read_usage
 
 PATH = "/messages"
 
@@ -13,6 +14,7 @@ _SYSTEM_ROLES = ("system", "developer")
 _MAX_TOKENS = 4096
 # A schema is offered as a tool: every model and compatible server takes that, with any schema.
 _SCHEMA_TOOL = "give_reply"
+_SCHEMA_ADVICE = "Give your final reply. Always reply by calling this tool, and never in plain text."
 _FINISH = {
     "end_turn": "stop",
     "stop_sequence": "stop",
@@ -38,7 +40,7 @@ def request(
         # A tool takes an object, and the schema may describe anything.
         shared = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
         wrapped = {"type": "object", "properties": {"reply": schema}, "required": ["reply"]} | shared
-        offered.append({"name": _SCHEMA_TOOL, "description": "Give your final reply.", "input_schema": wrapped})
+        offered.append({"name": _SCHEMA_TOOL, "description": _SCHEMA_ADVICE, "input_schema": wrapped})
         body["tool_choice"] = {"type": "any"}
     if offered:
         body["tools"] = offered
@@ -55,15 +57,7 @@ def reply(body: Any) -> Reply:
             calls.append(ToolCall(use["id"], use["name"], json.dumps(use["input"], ensure_ascii=False)))
     reason = body.get("stop_reason") or "end_turn"
     finish = "stop" if reason == "tool_use" and not calls else _FINISH.get(reason, reason)
-    return Reply(text, tuple(calls), finish, _usage(body.get("usage") or {}))
-
-
-def _usage(usage: Json) -> Usage:
-    fresh, written, read, output = (
-        int(usage.get(f"{kind}_tokens") or 0)
-        for kind in ("input", "cache_creation_input", "cache_read_input", "output")
-    )
-    return Usage(fresh + written + read, output, read)
+    return Reply(text, tuple(calls), finish, read_usage(body.get("usage")).usage)
 
 
 def _tool(function: Json) -> dict[str, Any]:

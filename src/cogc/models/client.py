@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import SplitResult, urlsplit
 
-from cogc.errors import InputError
+from msgspec.structs import replace
+
+from cogc.errors import InputError, ModelError
 from cogc.models import anthropic, openai
 from cogc.models.chat import Json, Reply
 from cogc.models.transport import Endpoint
@@ -13,14 +15,33 @@ from cogc.models.transport import Endpoint
 _APIS = {"openai": openai, "anthropic": anthropic}
 # OpenAI's newer models refuse `max_tokens`, while many other servers know no other name for it.
 _RENAMED_LIMIT_HOSTS = (".openai.com", ".openai.azure.com")
+_LIMITS = ("max_completion_tokens", "max_tokens")
+_THINKING_TOKENS = 8000
 _MALFORMED = (LookupError, TypeError, AttributeError, ValueError)
 
 
 class ChatModel:
     """A chat model over HTTP, safe to share between threads.
 
-    It calls no host but `base_url`'s, and sends a key only if given `api_key` or `api_key_env`. `api` follows from
-    the URL unless given. `options`, such as `{"temperature": 0}`, go into every request's body.
+    It calls no host but `base_url`'s, and sends a key only if it is given one.
+
+    Args:
+        name: The model's name at the endpoint.
+        base_url: The endpoint, such as `http://localhost:8080/v1`.
+        api: `openai` or `anthropic`. By default it follows from the URL.
+        api_key: The key itself.
+        api_key_env: The name of the variable that holds the key.
+        timeout: Seconds of silence to wait for a reply.
+        retries: Further attempts after a failure that may pass.
+        options: Fields for every request's body, such as `{"temperature": 0}`. A `max_tokens` here is the least
+            limit that any call gets, which leaves a reasoning model room to think.
+
+    Raises:
+        InputError: The URL, the key or a number cannot be used.
+
+    Example:
+        >>> cogc.ChatModel("granite", base_url="http://localhost:8080")
+        ChatModel('granite', base_url='http://localhost:8080/v1/chat/completions')
     """
 
     def __init__(
@@ -46,7 +67,8 @@ class ChatModel:
         self.name = name
         self.options = dict(options or {})
         self._api = _APIS[api]
-        self._renames_limit = host.endswith(_RENAMED_LIMIT_HOSTS)
+        self._limit_name = "max_completion_tokens" if host.endswith(_RENAMED_LIMIT_HOSTS) else "max_tokens"
+        self._may_force_tool = True
         path = path.removesuffix(self._api.PATH)
         # Anthropic's own clients take a base URL without the version, OpenAI's one with it.
         if not path or (api == "anthropic" and not path.endswith("/v1")):
@@ -66,19 +88,62 @@ class ChatModel:
         schema: Json | None = None,
         max_tokens: int | None = None,
     ) -> Reply:
-        """One reply. With a JSON `schema` its text is JSON, which `Reply.json()` parses."""
+        """Ask the model once.
+
+        Args:
+            messages: The chat, in OpenAI Chat form.
+            tools: Tool definitions, in the same form.
+            schema: A JSON schema for the reply, whose text `Reply.json()` then parses.
+            max_tokens: The most tokens in the reply. If a model spends them all on thinking about a `schema`, it is
+                asked once more with room to think.
+
+        Returns:
+            The reply, with its tool calls and usage.
+
+        Raises:
+            InputError: A message or tool is malformed.
+            ModelError: The model gave no usable answer. It is an `OverflowedError` if the chat is too long.
+        """
         try:
             body = {"model": self.name, **self._api.request(messages, tools, schema, max_tokens)}
         except _MALFORMED as error:
             raise InputError(f"a message or tool is not in OpenAI Chat form ({error!r})") from error
-        if self._renames_limit and "max_tokens" in body:
-            body["max_completion_tokens"] = body.pop("max_tokens")
-        answer = self._endpoint.post(self.options | body)
+        reply = self._post(body, max_tokens)
+        if (
+            schema is not None
+            and max_tokens
+            and reply.finish_reason == "length"
+            and not (reply.text.strip() or reply.tool_calls)
+        ):
+            # Thinking counts against the limit, and this model spent all of it before it began to answer.
+            again = self._post(body, max_tokens + _THINKING_TOKENS)
+            return replace(again, usage=reply.usage + again.usage)
+        return reply
+
+    def _post(self, request: Json, max_tokens: int | None) -> Reply:
+        body = self._body(request, max_tokens)
+        try:
+            answer = self._endpoint.post(body)
+        except ModelError as error:
+            # Newer Claude models refuse a forced tool, and so does any that has thinking on.
+            if "tool_choice" not in request or "tool_choice" not in str(error) or "tool_choice" not in body:
+                raise
+            self._may_force_tool = False
+            answer = self._endpoint.post({name: value for name, value in body.items() if name != "tool_choice"})
         try:
             reply: Reply = self._api.reply(answer)
         except _MALFORMED as error:
             raise self._endpoint.error(f"sent no chat reply: {self._endpoint.quote(str(answer))}") from error
         return reply
+
+    def _body(self, request: Json, max_tokens: int | None) -> dict[str, Any]:
+        """The request with the model's options. A reply limit in the options is the least that any call gets."""
+        own = {name: value for name, value in request.items() if name != "tool_choice" or self._may_force_tool}
+        default, body = own.pop("max_tokens", None), self.options | own
+        name = next((name for name in _LIMITS if name in self.options), self._limit_name)
+        given = self.options.get(name)
+        limit = max(max_tokens or 0, given if isinstance(given, int) else 0) or default
+        return body | {name: limit} if limit else body
 
 
 def _checked_url(base_url: str) -> SplitResult:

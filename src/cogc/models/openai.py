@@ -4,7 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from cogc.models.chat import Json, Reply, ToolCall, Usage
+from cogc.models.chat import Json, Reply, ToolCall
+from cogc.models.usage import read_usage
 
 PATH = "/chat/completions"
 
@@ -27,7 +28,7 @@ def request(
 
 
 def reply(body: Any) -> Reply:
-    choice, usage = body["choices"][0], body.get("usage") or {}
+    choice = body["choices"][0]
     message = choice["message"]
     content = message.get("content") or message.get("refusal") or ""
     calls = tuple(_call(number, call) for number, call in enumerate(message.get("tool_calls") or ()))
@@ -36,11 +37,7 @@ def reply(body: Any) -> Reply:
         content if isinstance(content, str) else "".join(part.get("text", "") for part in content),
         calls,
         "tool_calls" if calls and finish == "stop" else finish,
-        Usage(
-            int(usage.get("prompt_tokens") or 0),
-            int(usage.get("completion_tokens") or 0),
-            int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0),
-        ),
+        read_usage(body.get("usage")).usage,
     )
 
 

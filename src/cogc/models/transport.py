@@ -19,9 +19,13 @@ _FIRST_WAIT = 0.5
 # A provider that asks for a longer pause than this is out of quota, and the user should hear of it now.
 _LONGEST_WAIT = 60.0
 _LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
-# How OpenAI, Anthropic, Gemini, llama.cpp, vLLM and LM Studio word a prompt that is too long.
+# How providers, gateways and local servers word a prompt that is too long.
 _OVERFLOW = re.compile(
-    r"context[ _](?:length|size|window|limit)|(?:prompt|input) is too long|maximum model length|input token count", re.I
+    r"context[ _](?:length|size|window|limit)|(?:prompt|input|request|messages?) (?:is |are |was )?too long"
+    r"|maximum (?:model|prompt|input|sequence) length|(?:input|prompt) token count|too many (?:input )?tokens"
+    r"|reduce the (?:length|size) of|(?:exceed|over|beyond)[^.]{0,40}token limit|token[ _]limit[ _]exceeded"
+    r"|(?:input|prompt) (?:length|tokens)[^.]{0,40}(?:exceed|longer than|should be)|too large for model",
+    re.IGNORECASE,
 )
 _KEY_ADVICE = "check the key in the variable that api_key_env names"
 _ADVICE = {401: _KEY_ADVICE, 403: _KEY_ADVICE, 404: "check the model's name and the base URL"}
@@ -100,8 +104,13 @@ class Endpoint:
 
 
 def is_overflow(status: int, said: str) -> bool:
-    """Whether a server refused a request as too long."""
+    """Whether a server refused a request as too long, in tokens or in bytes."""
     return status == 413 or (status in (400, 422) and bool(_OVERFLOW.search(said)))
+
+
+def is_about_bytes(status: int, said: str) -> bool:
+    """Whether a refusal is of the body's size, which says nothing about the model's window."""
+    return status == 413 and not _OVERFLOW.search(said)
 
 
 def _retry_after(header: str, otherwise: float) -> float:

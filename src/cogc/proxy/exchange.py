@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from cogc.errors import StoreError
 from cogc.models.transport import is_overflow
+from cogc.models.usage import UsageReader
 from cogc.proxy import ledger
 from cogc.proxy.access import RefusedError, safe_line
 from cogc.proxy.body import inflate, read_json
@@ -24,7 +25,6 @@ from cogc.proxy.conversations import Caller, Conversations, Fit
 from cogc.proxy.metrics import Metrics
 from cogc.proxy.routes import ModelCall, Route
 from cogc.proxy.upstream import Headers, Upstream, end_to_end, relay, whole_reply
-from cogc.proxy.usage import UsageReader
 from cogc.store.store import Store
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from cogc.conversation.pricing import Prices
-from cogc.proxy.usage import Billed
+from cogc.models.usage import Billed
 from cogc.store.store import Store
 
 REQUEST = "proxy_request"

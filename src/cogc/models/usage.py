@@ -1,13 +1,17 @@
-"""Upstream's own token counts, and any error that it reports, read from a reply as it goes by."""
+"""A provider's own token counts, from a `usage` object of any API or from a reply as it streams by."""
 
 import json
+import re
 from typing import Any
 
 import msgspec
 
+from cogc.models.chat import Usage
+
 # A longer line is not searched, so that watching a stream takes bounded memory.
 _LONGEST_LINE = 8 << 20
 _LONGEST_ERROR = 2000
+_SERVER_TOOL = re.compile(rb'"type": ?"(?:server_tool_use|(?:web_search|file_search|code_interpreter|mcp)_call)"')
 
 
 class Billed(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -19,6 +23,18 @@ class Billed(msgspec.Struct, frozen=True, omit_defaults=True):
     written_for_an_hour: int = 0
     output: int = 0
 
+    @property
+    def usage(self) -> Usage:
+        return Usage(self.input, self.output, self.read)
+
+
+def read_usage(usage: Any) -> Billed:
+    """The figures in a `usage` object of OpenAI Chat, Responses or Anthropic Messages. What is unreadable counts 0."""
+    # With compaction, Anthropic's totals leave out the pass that wrote the summary.
+    passes = _field(usage, "iterations")
+    counts = [_counts(each) for each in (passes if passes and isinstance(passes, list) else [usage])]
+    return Billed(*map(sum, zip(*counts, strict=True)))
+
 
 class UsageReader:
     """Takes server-sent events or one JSON reply, in pieces of any size. Nothing in them can make it fail."""
@@ -29,6 +45,8 @@ class UsageReader:
         self._usage: dict[str, Any] = {}
         # As JSON. OpenAI's Responses and some local servers refuse a streamed request this way, after status 200.
         self.error = ""
+        # Whether the provider ran tools of its own. It then bills for more input than the request held.
+        self.ran_tools = False
 
     def feed(self, piece: bytes) -> None:
         if len(self._pending) > _LONGEST_LINE:
@@ -43,12 +61,10 @@ class UsageReader:
         """All zeros if upstream gave no figures."""
         self._read(self._pending)
         self._pending.clear()
-        # With compaction, Anthropic's totals leave out the pass that wrote the summary.
-        passes = self._usage.get("iterations")
-        counts = [_counts(each) for each in (passes if passes and isinstance(passes, list) else [self._usage])]
-        return Billed(*map(sum, zip(*counts, strict=True)))
+        return read_usage(self._usage)
 
     def _read(self, line: bytearray) -> None:
+        self.ran_tools = self.ran_tools or bool(_SERVER_TOOL.search(line))
         if b'"usage"' not in line and b'"error"' not in line:
             return
         try:
@@ -68,12 +84,12 @@ class UsageReader:
 def _counts(usage: Any) -> tuple[int, ...]:
     details = _field(usage, "prompt_tokens_details") or _field(usage, "input_tokens_details")
     read, written = _count(usage, "cache_read_input_tokens"), _count(usage, "cache_creation_input_tokens")
-    # OpenAI counts cached tokens within the input, and Anthropic beside it.
+    # OpenAI and Codex count cached tokens within the input, and Anthropic counts them beside it.
     total = _count(usage, "prompt_tokens") or _count(usage, "input_tokens") + (0 if details else read + written)
     return (
         total,
-        read or _count(details, "cached_tokens"),
-        written or _count(details, "cache_write_tokens"),
+        read or _count(details, "cached_tokens") or _count(usage, "cached_input_tokens"),
+        written or _count(details, "cache_write_tokens") or _count(usage, "cache_write_input_tokens"),
         _count(_field(usage, "cache_creation"), "ephemeral_1h_input_tokens"),
         _count(usage, "completion_tokens") or _count(usage, "output_tokens"),
     )
