@@ -1,11 +1,11 @@
 import re
 
 import pytest
-from cogc.readers.logs.alarms import cues
 from support.formats import shrunk
 from support.logs import FAILURES, GAP, SUMMARY, WORDS, build_log, chatter, service_lines, text_of
 
 import cogc
+from cogc.language.failures import cues
 from cogc.readers.detect import read
 from cogc.readers.logs.reader import LogReading
 from cogc.readers.units import Focus
