@@ -5,7 +5,7 @@ import pytest
 
 from cogc.compiler.sources import Source
 from cogc.errors import InputError
-from cogc.inputs.folders import read_sources
+from cogc.inputs.folders import Globs, read_sources
 from cogc.settings import Limits
 
 
@@ -48,9 +48,50 @@ def test_binary_files_links_and_pipes_are_skipped_and_named():
     warnings = []
     assert [source.id for source in read_sources(["d"], Limits(input_bytes=9000), warnings.append)] == ["d/a.txt"]
     assert [warning.split(":")[0] for warning in warnings] == [
-        f"skipped d/{name}" for name in ("big.bin", "loop", "out", "pipe")
+        f"skipped d/{name}" for name in ("big.bin", "loop, d/out", "pipe")
     ]
     assert ids("d/out") == ["d/out"]
+
+
+def test_many_skipped_files_take_one_line():
+    write({f"d/{n:03}.png": "\0\1\2" * 9 for n in range(300)})
+    read_sources(["d"], Limits(), (warnings := []).append)
+    assert warnings == ["skipped d/000.png, d/001.png, d/002.png and 297 more: they are not text"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        *((name, "A=1") for name in (".env", ".env.local", "prod.env", ".aws/credentials", "id_rsa", "secrets.yaml")),
+        ("deploy", "-----BEGIN OPENSSH PRIVATE KEY-----\nabc"),
+        ("site.pem", "-----BEGIN CERTIFICATE-----\nabc\n-----BEGIN PRIVATE KEY-----\nabc"),
+    ],
+)
+def test_a_file_of_secrets_is_skipped_unless_named(name, text):
+    write({f"d/{name}": text, "d/.env.example": "A=", "d/secrets.py": "", "d/env.ts": ""})
+    assert len(read_sources(["d"], Limits(), (warnings := []).append)) == 3
+    assert warnings == [f"skipped d/{name}: it may hold secrets; name it to have it read"]
+    assert f"d/{name}" in ids("d", f"d/{name}")
+
+
+@pytest.mark.parametrize(
+    ("include", "exclude", "found"),
+    [
+        (["*.py"], [], "a.py lib/b.py lib/deep/c.py"),
+        (["lib/"], ["deep"], "lib/b.py lib/b.txt"),
+        (["./app/lib/**/*.py", "*.md"], [], "a.md lib/b.py lib/deep/c.py"),
+        ([], ["lib", "*.md"], "a.py"),
+    ],
+)
+def test_globs_narrow_a_folder_but_not_a_named_file(include, exclude, found):
+    write({f"app/{name}": "" for name in ("a.py", "a.md", "lib/b.py", "lib/b.txt", "lib/deep/c.py")} | {"n.md": ""})
+    sources = read_sources(["app", "n.md"], Limits(), pytest.fail, globs=Globs(include, exclude))
+    assert [source.id.removeprefix("app/") for source in sources] == [*found.split(), "n.md"]
+
+
+def test_a_glob_that_is_no_pattern_is_refused():
+    with pytest.raises(InputError, match="is not a pattern"):
+        Globs(["!"])
 
 
 def test_a_missing_path_and_too_many_files_are_refused():

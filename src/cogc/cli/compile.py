@@ -28,7 +28,7 @@ from cogc.compiler.request import Request
 from cogc.compiler.sources import Source
 from cogc.errors import BudgetError, InputError
 from cogc.inputs.files import place_of, read_text
-from cogc.inputs.folders import read_sources
+from cogc.inputs.folders import Globs, read_sources
 from cogc.inputs.json_yaml import parse_document, read_document
 from cogc.memory.memory import Memory
 from cogc.pages.sources import package_page
@@ -45,6 +45,8 @@ _OPTIONS = (
     click.option("--goal", help="What the work is for."),
     click.option("--protect", multiple=True, metavar="PATH", help="A file or folder to keep word for word."),
     click.option("--rule", "rules", multiple=True, metavar="TEXT", help="A rule to keep word for word."),
+    click.option("--include", multiple=True, metavar="GLOB", help="In folders, read only files that match."),
+    click.option("--exclude", multiple=True, metavar="GLOB", help="In folders, leave out what matches."),
     budget_option,
     profile_option,
 )
@@ -72,6 +74,8 @@ class RequestArguments:
     goal: str | None
     protect: tuple[str, ...]
     rules: tuple[str, ...]
+    include: tuple[str, ...]
+    exclude: tuple[str, ...]
 
     def read(self, *, apart: str | None = None) -> dict[str, Any]:
         """The request file with the other arguments on top. `apart` is a file that the command has another use for."""
@@ -86,7 +90,8 @@ class RequestArguments:
         elif files or protected or not self.paths:
             request = {}
         else:
-            raise InputError(f"found no text file in {', '.join(self.paths)}")
+            narrowed = " that --include and --exclude let through" if self.include or self.exclude else ""
+            raise InputError(f"found no text file in {', '.join(self.paths)}{narrowed}")
         rules = [Source(f"rule:{n}", rule, "owner_instruction") for n, rule in enumerate(self.rules, 1)]
         own = request.get("sources") or []
         if isinstance(own, list | str):
@@ -105,7 +110,8 @@ class RequestArguments:
     def _files(self, limits: Limits, apart: str | None) -> tuple[list[Source], list[Source]]:
         protected = read_sources(self.protect, limits, _refuse_to_skip)
         taken = {os.path.realpath(path) for path in (apart, self.request_file, *(s.id for s in protected)) if path}
-        files = [s for s in read_sources(self.paths, limits, warn) if os.path.realpath(s.id) not in taken]
+        files = read_sources(self.paths, limits, warn, globs=Globs(self.include, self.exclude))
+        files = [each for each in files if not taken or os.path.realpath(each.id) not in taken]
         return [msgspec.structs.replace(source, criticality="C0") for source in protected], files
 
     def _is_lone_request(self, files: list[Source]) -> bool:

@@ -1,7 +1,8 @@
 """Files and folders as sources, in an order that is the same on every machine."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -12,27 +13,93 @@ from cogc.inputs.files import decode, is_binary, place_of, read_bytes, read_text
 from cogc.settings import Limits
 
 _HOUSEKEEPING = frozenset({".git", ".hg", ".svn", ".gitignore"})
-# Each ignore file's folder and patterns, outermost first.
-_Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
-_Warn = Callable[[str], None]
+# Files that exist to hold credentials, by the end of their path.
+_SECRET_PATH = re.compile(
+    r"""(?:^|/)(?:
+        \.env(?:[.-][^/]*+)? | \.envrc | \.dev\.vars | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf
+      | \.git-credentials | \.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt|properties))? | kubeconfig
+      | id_(?:rsa|dsa|ecdsa|ed25519) | \.htpasswd | \.docker/config\.json | \.kube/config
+      | (?:client_secret|service[-_]account)[\w-]*+\.json
+    )\Z | \.(?:env|key|p12|pfx|ppk|jks|keystore|tfvars|tfstate|tfstate\.backup)\Z""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# A file such as `.env.example` documents the settings and holds no real values.
+_EXAMPLES = (".example", ".sample", ".template", ".dist")
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,30}PRIVATE KEY")
+
+# Why a file is skipped: said of one file, and said of several.
+Reason = tuple[str, str]
+_BINARY = "it is not text", "they are not text"
+_SECRET = "it may hold secrets; name it to have it read", "they may hold secrets; name one to have it read"
+_LINK = "it is a link; name it to have it read", "they are links; name one to have it read"
+_FORBIDDEN = "no permission to read it", "no permission to read them"
+_SPECIAL = "it is not a regular file", "they are not regular files"
+_MOST_NAMED = 3
+
+# For each ignore file, outermost first: its folder's real path with a final slash, and its patterns.
+_Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 
 
-def read_sources(paths: Iterable[str], limits: Limits, warn: _Warn) -> list[Source]:
-    """A source for each text file, once, with its path as its id. `warn` hears of each file that is skipped."""
+class Globs:
+    """The `--include` and `--exclude` patterns, which are written as in a `.gitignore` file."""
+
+    def __init__(self, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> None:
+        if bad := [each for each in (*include, *exclude) if not (each.strip() and _is_pattern(each))]:
+            raise InputError(f"{bad[0]!r} is not a pattern; write it as in .gitignore, such as *.py or src/")
+        self._include, self._exclude = (
+            GitIgnoreSpec.from_lines(each.removeprefix("./") for each in globs) if globs else None
+            for globs in (include, exclude)
+        )
+
+    def admit(self, *spellings: str) -> bool:
+        """Whether to read a path, in any of its spellings. A folder ends with a slash, and only `exclude` stops it."""
+        if self._exclude and any(map(self._exclude.match_file, spellings)):
+            return False
+        return not self._include or spellings[0].endswith("/") or any(map(self._include.match_file, spellings))
+
+
+def read_sources(
+    paths: Iterable[str], limits: Limits, warn: Callable[[str], None], *, globs: Globs | None = None
+) -> list[Source]:
+    """A source for each text file, once, with its path as its id. `warn` gets a line for each reason to skip files."""
+    paths = list(paths)
+    named = set(map(os.path.realpath, paths))
     sources: dict[str, Source] = {}
+    skipped: dict[Reason, list[str]] = {}
+
+    def skip(path: str, reason: Reason) -> None:
+        skipped.setdefault(reason, []).append(path)
+
     for given in paths:
-        for path in walk(Path(given), limits, warn) if given != "-" and os.path.isdir(given) else [given]:
-            if (real := os.path.realpath(path)) in sources:
+        is_folder = given != "-" and os.path.isdir(given)
+        for path, real in _walk(given, limits, skip, globs) if is_folder else [(given, os.path.realpath(given))]:
+            if real in sources:
                 continue
-            if is_binary(data := read_bytes(path, limits, sample_binary=True)):
-                warn(f"skipped {place_of(path)}: it is not text")
-                continue
-            sources[real] = Source(
-                place_of(path), decode(data), metadata={} if path == "-" else {"path": place_of(path)}
-            )
+            place = place_of(path)
+            data = read_bytes(path, limits, sample_binary=True)
+            if real not in named and _holds_secrets(place, data):
+                skip(place, _SECRET)
+            elif is_binary(data):
+                skip(place, _BINARY)
+            else:
+                sources[real] = Source(place, decode(data), metadata={} if path == "-" else {"path": place})
             if len(sources) > limits.sources:
                 raise InputError(f"{given} makes over {limits.sources:,} sources; name fewer, or raise limits.sources")
+    for reason, places in skipped.items():
+        warn(_skipped_line(list(dict.fromkeys(places)), reason))
     return list(sources.values())
+
+
+def _holds_secrets(path: str, data: bytes) -> bool:
+    if _SECRET_PATH.search(path):
+        return not path.lower().endswith(_EXAMPLES)
+    # A certificate may come before its key, and a test's source may quote one.
+    return bool((_PRIVATE_KEY.search if path.endswith(".pem") else _PRIVATE_KEY.match)(data))
+
+
+def _skipped_line(places: Sequence[str], reason: Reason) -> str:
+    more = f" and {len(places) - _MOST_NAMED:,} more" if len(places) > _MOST_NAMED else ""
+    return f"skipped {', '.join(places[:_MOST_NAMED])}{more}: {reason[len(places) > 1]}"
 
 
 def inside(folder: Path, path: str) -> Path:
@@ -48,43 +115,63 @@ def inside(folder: Path, path: str) -> Path:
     return real
 
 
-def walk(top: Path, limits: Limits, warn: _Warn) -> Iterator[str]:
-    """The files under a folder that git would not ignore. Links are not followed: they may loop, or lead outside."""
-    real_top = top.resolve()
-    pending = [(real_top, _rules_above(real_top, limits))]
+def walk(top: Path, limits: Limits) -> Iterator[str]:
+    """The files under a folder that git would not ignore."""
+    return (path for path, _ in _walk(str(top), limits, lambda *_: None, None))
+
+
+def repository_root(folder: Path) -> Path | None:
+    """The top of the git repository that holds a real folder."""
+    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
+
+
+def _walk(
+    top: str, limits: Limits, skip: Callable[[str, Reason], None], globs: Globs | None
+) -> Iterator[tuple[str, str]]:
+    """Each file's path as shown, and its real path. Links are not followed: they may loop, or lead outside."""
+    real_top, shown_top = _slashed(Path(top).resolve()), _slashed(Path(top)).removeprefix("./")
+    # Each path is relative to the top. A folder has no entry, and its path ends with a slash.
+    pending: list[tuple[str, os.DirEntry[str] | None, _Rules]] = [("", None, _rules_above(Path(real_top), limits))]
     while pending:
-        path, rules = pending.pop()
-        shown = top / path.relative_to(real_top)
-        if path.is_symlink():
-            warn(f"skipped {shown}: it is a link; name it to have it read")
-        elif not os.access(path, os.R_OK | os.X_OK if path.is_dir() else os.R_OK):
-            warn(f"skipped {shown}: no permission to read it")
-        elif path.is_dir():
-            rules += _read_rules(path, ".gitignore", limits)
-            inside = sorted(path.iterdir(), key=lambda child: child.name, reverse=True)
-            pending += [(child, rules) for child in inside if not _ignored(child, rules)]
-        elif path.is_file():
-            yield "./-" if str(shown) == "-" else str(shown)
+        path, entry, rules = pending.pop()
+        shown, real = shown_top + path, real_top + path
+        if entry and entry.is_symlink():
+            skip(shown, _LINK)
+        elif not os.access(real, os.R_OK if entry else os.R_OK | os.X_OK):
+            skip(shown.rstrip("/") or top, _FORBIDDEN)
+        elif entry is None:
+            rules += _read_rules(real, ".gitignore", limits)
+            for child in sorted(os.scandir(real), key=lambda child: child.name, reverse=True):
+                is_folder = child.is_dir(follow_symlinks=False)
+                name = child.name + "/" * is_folder
+                is_wanted = child.name not in _HOUSEKEEPING and (not globs or globs.admit(path + name, shown + name))
+                if is_wanted and not _ignored(real + name, rules):
+                    pending.append((path + name, None if is_folder else child, rules))
+        elif entry.is_file():
+            yield "./-" if shown == "-" else shown, os.path.normpath(real)
         else:
-            warn(f"skipped {shown}: it is not a regular file")
+            skip(shown, _SPECIAL)
+
+
+def _slashed(folder: Path) -> str:
+    return folder.as_posix().rstrip("/") + "/"
 
 
 def _rules_above(folder: Path, limits: Limits) -> _Rules:
     """What the enclosing repository ignores. A folder that it ignores whole is read all the same, as it was named."""
-    root = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
-    if root is None:
+    if (root := repository_root(folder)) is None:
         return ()
-    rules = _read_rules(root, ".git/info/exclude", limits)
+    rules = _read_rules(_slashed(root), ".git/info/exclude", limits)
     for parent in reversed(folder.parents):
         if parent.is_relative_to(root):
-            rules += _read_rules(parent, ".gitignore", limits)
-    return () if folder != root and _ignored(folder, rules) else rules
+            rules += _read_rules(_slashed(parent), ".gitignore", limits)
+    return () if folder != root and _ignored(_slashed(folder), rules) else rules
 
 
-def _read_rules(folder: Path, name: str, limits: Limits) -> _Rules:
-    if not (folder / name).is_file():
+def _read_rules(folder: str, name: str, limits: Limits) -> _Rules:
+    if not os.path.isfile(folder + name):
         return ()
-    lines = read_text(folder / name, limits).splitlines()
+    lines = read_text(folder + name, limits).splitlines()
     return ((folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines))),)
 
 
@@ -96,10 +183,7 @@ def _is_pattern(line: str) -> bool:
         return False
 
 
-def _ignored(path: Path, rules: _Rules) -> bool:
+def _ignored(real: str, rules: _Rules) -> bool:
     """The innermost ignore file that speaks of a path decides."""
-    if path.name in _HOUSEKEEPING:
-        return True
-    slash = "/" if path.is_dir() else ""
-    verdicts = (spec.check_file(path.relative_to(base).as_posix() + slash).include for base, spec in reversed(rules))
+    verdicts = (spec.check_file(real.removeprefix(folder)).include for folder, spec in reversed(rules))
     return next((verdict for verdict in verdicts if verdict is not None), False)

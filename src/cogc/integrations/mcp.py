@@ -17,7 +17,7 @@ from cogc.engine import resolve_store
 from cogc.errors import CogcError, InputError
 from cogc.handoffs.handoff import handoff
 from cogc.inputs.files import decode, is_binary, read_bytes
-from cogc.inputs.folders import inside, read_sources
+from cogc.inputs.folders import Globs, inside, read_sources
 from cogc.memory.memory import Memory
 from cogc.memory.reports import describe
 from cogc.settings import load_settings
@@ -53,15 +53,19 @@ class Tools:
         rules: Sequence[str] = (),
         goal: str = "",
         budget: int | None = None,
+        include: Sequence[str] = (),
+        exclude: Sequence[str] = (),
     ) -> str:
         """Read files, folders or texts, and return only what a task needs, within a token budget.
+        include and exclude are globs for the files in folders.
         Excerpts are exact, rules are kept word for word, and what is left out has a handle for expand."""
         if not (paths or texts):
             raise InputError("there is nothing to compile; give paths or texts")
         skipped: list[str] = []
+        named, globs = [self._inside(path) for path in paths], Globs(include, exclude)
         sources = [
             *(Source(f"rule:{n}", rule, "constraint") for n, rule in enumerate(rules, 1)),
-            *read_sources([self._inside(path) for path in paths], self._settings.limits, skipped.append),
+            *read_sources(named, self._settings.limits, skipped.append, globs=globs),
             *(Source(f"text:{n}", text) for n, text in enumerate(texts, 1)),
         ]
         if len(sources) == len(rules):

@@ -126,7 +126,7 @@ class Files:
 
     def list_files(self, path: str = ".") -> str:
         """List the files in the task's folder, or in a folder within it."""
-        found = walk(inside(self.folder, path), self.limits, warn=lambda _: None)
+        found = walk(inside(self.folder, path), self.limits)
         return "\n".join(Path(each).relative_to(self.folder).as_posix() for each in found) or "There are no files."
 
     def read_file(self, path: str, lines: str = "") -> str:
