@@ -13,18 +13,25 @@ from cogc.text.strings import word_set
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
-_LOADERS = {"typescript": ("typescript", "language_typescript"), "tsx": ("typescript", "language_tsx")}
+_LOADERS = {
+    "typescript": ("typescript", "language_typescript"),
+    "tsx": ("typescript", "language_tsx"),
+    "php": ("php", "language_php"),
+}
 # Node types across all the grammars, which do not use one name for different things.
 _FUNCTIONS = word_set(
     """function_definition function_declaration generator_function_declaration method_definition method_declaration
     constructor_declaration function_item function_signature_item method_signature abstract_method_signature
-    macro_definition"""
+    macro_definition method singleton_method destructor_declaration operator_declaration secondary_constructor"""
 )
 _TYPES = word_set(
     """class_definition class_declaration abstract_class_declaration interface_declaration enum_declaration
     record_declaration annotation_type_declaration type_alias_declaration internal_module type_spec struct_item
-    enum_item union_item trait_item impl_item mod_item type_item"""
+    enum_item union_item trait_item impl_item mod_item type_item struct_declaration trait_declaration object_declaration
+    companion_object namespace_declaration namespace_definition module singleton_class"""
 )
+# In C and C++ these also stand for a mere use of the type, which has no body.
+_SPECIFIERS = word_set("struct_specifier union_specifier enum_specifier class_specifier")
 # Named by what they are assigned or passed to, as in `const f = () => {` and `test("x", () => {`.
 _ANONYMOUS = frozenset(("arrow_function", "function_expression", "class"))
 # Definitions inside a function shorter than this many lines are details of its body.
@@ -45,7 +52,7 @@ _CONTROL = re.compile(
 )
 _CALLABLE = re.compile(r"[\w:<>,*&\[\]~]++ [\w:<>,*&\[\]~ ]{0,120}\w ?\(")
 _NAME = re.compile(r"\b(\w++) ?[(=:]")
-_ATTRIBUTES = ("@", "#[")
+_ATTRIBUTES = ("@", "#[", "template <", "template<")
 
 
 class Definition(msgspec.Struct, frozen=True, order=True):
@@ -108,26 +115,41 @@ def _by_grammar(lines: list[str], language: str) -> tuple[list[Definition], bool
         for node in waiting.pop().named_children:
             kind, first, last = node.type, node.start_point[0], node.end_point[0]
             is_function = kind in _FUNCTIONS or (kind in _ANONYMOUS and last > first)
-            if is_function or kind in _TYPES:
+            if is_function or kind in _TYPES or (kind in _SPECIFIERS and node.child_by_field_name("body")):
                 stop = last + (node.end_point[1] > 0)
-                found.append(Definition(first, _signature_end(node) + 1, stop, _name(node, source, lines[first])))
+                found.append(
+                    Definition(first, _signature_end(node, source) + 1, stop, _name(node, source, lines[first]))
+                )
             if last - first >= (_LONG_FUNCTION if is_function and kind != "class" else 1):
                 waiting.append(node)
     return found, root.has_error or allowance <= 0
 
 
-def _signature_end(node: "Node") -> int:
-    """The row of the colon or brace that opens the body."""
-    opener = next((child for child in node.children if child.type == ":"), None) or node.child_by_field_name("body")
-    if opener is None:
+def _signature_end(node: "Node", source: bytes) -> int:
+    """The row of the brace that opens the body, or else the last row before the body."""
+    body = node.child_by_field_name("body") or next((n for n in node.children if n.type.endswith("_body")), None)
+    if body is None:
         return node.end_point[0] if "signature" in node.type else node.start_point[0]
-    return opener.start_point[0]
+    if source.startswith((b"{", b"="), body.start_byte):
+        return body.start_point[0]
+    before = [child for child in node.children if child.end_byte <= body.start_byte and not child.is_extra]
+    return before[-1].end_point[0] if before else node.start_point[0]
 
 
 def _name(node: "Node", source: bytes, line: str) -> str:
-    if name := node.child_by_field_name("name") or node.child_by_field_name("type"):
-        return source[name.start_byte : name.end_byte].decode("utf-8", "replace")
+    name = node.child_by_field_name("name") or node.child_by_field_name("declarator")
+    # C and C++ wrap a name in declarators, for its parameters, a pointer or a reference, and in its scopes.
+    while name and (inner := _within(name)):
+        name = inner
+    if name := name or node.child_by_field_name("type"):
+        return source[name.start_byte : name.end_byte].decode("utf-8", "replace").partition("\n")[0].rstrip()
     return match[1] if (match := _NAME.search(line, 0, 200)) else ""
+
+
+def _within(node: "Node") -> "Node | None":
+    if node.type.endswith("_declarator"):
+        return node.child_by_field_name("declarator") or next(iter(node.named_children), None)
+    return node.child_by_field_name("name")
 
 
 def _by_indentation(lines: list[str]) -> Iterator[Definition]:

@@ -14,13 +14,23 @@ _GRAMMARS = {
     "go": "go",
     "rs": "rust",
     "java": "java",
+    "c": "c",
+    **dict.fromkeys(("h", "cc", "cpp", "cxx", "hh", "hpp", "hxx"), "cpp"),
+    "cs": "c_sharp",
+    **dict.fromkeys(("rb", "rake"), "ruby"),
+    "php": "php",
+    **dict.fromkeys(("kt", "kts"), "kotlin"),
+    **dict.fromkeys(("sh", "bash", "zsh"), "bash"),
 }
-_OTHER_SUFFIXES = word_set(
-    """c h cc cpp cxx hpp cs kt kts scala swift rb php lua pl sh bash zsh ex exs erl hs ml dart zig nim jl sql tf proto
-    css scss vue svelte yaml yml pyx groovy gradle xml"""
+_OTHER_LANGUAGES = word_set(
+    "scala swift lua pl ex exs erl hs ml dart zig nim jl sql tf proto css scss vue svelte pyx groovy gradle"
 )
+# These are not programs, but an outline by indentation suits them.
+_NESTED_DATA = word_set("yaml yml xml")
 # What only one of those languages writes at the start of a line. The first that matches wins.
 _SIGNS = {
+    "php": r"<\?php\b",
+    "bash": r"\A#!/(?:usr/)?bin/(?:env )?(?:ba|z)?sh\b",
     "go": r"func [\w(]|package \w++\r?$",
     "rust": r"(?:pub(?:\(\w++\))? )?(?:async )?fn \w|impl[ <]|use \w++::",
     "java": r"package [\w.]++;|import (?:static )?[\w.*]++;|@Override",
@@ -62,8 +72,12 @@ def suffix(path: str) -> str:
     return path.rpartition(".")[2].lower() if "." in path else ""
 
 
+def is_program(path: str) -> bool:
+    return suffix(path) in _GRAMMARS or suffix(path) in _OTHER_LANGUAGES
+
+
 def is_source_file(path: str) -> bool:
-    return suffix(path) in _GRAMMARS or suffix(path) in _OTHER_SUFFIXES
+    return is_program(path) or suffix(path) in _NESTED_DATA
 
 
 def without_numbers(lines: list[str]) -> tuple[list[str], bool | None]:
