@@ -161,6 +161,7 @@ def test_verify_agrees_with_the_gate_for_every_reader(name, budget, task, data):
         ("<p>v<b>1</b>.2 &amp; 10<sup>3</sup></p>", "v1.2", True),
         ("<p>10<sup>3</sup></p>", "103", False),
         (r'"a\/b\/c.py"', "a/b/c.py", True),
+        ("It has 45 km2 and a 10 year/5 album deal.", "45 km2, 10 year/5 album", True),
         ("port 5432", "port 543 […]", False),
         ("port 5432", "port 543[…]", True),
         ("a.py: E501 and a.py: E501", "[cogc: 2 findings; E501 ×2 in a.py]", True),

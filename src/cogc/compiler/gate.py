@@ -42,6 +42,7 @@ _NUMBERED_LINE = re.compile(r"^ *+(\d{1,7})[\t|:](.*)", re.MULTILINE)
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))")
 _INLINE_TAG = re.compile(r"</?(?:a|abbr|b|code|em|font|i|kbd|mark|samp|small|span|strong|tt|u|var|wbr)\b[^<>]*+>", re.I)
 _TAG = re.compile(r"<[^<>]*+>")
+_IN_A_NUMBER = re.compile("[0-9]{2}")
 _LINE_END = re.compile(r"\r\n?")
 # A value is first sought where its characters occur: at this many places, reading this far to either side.
 _MOST_PLACES, _AROUND = 2000, 120
@@ -151,26 +152,35 @@ def _unexplained(values: Sequence[str], text: str, sources: Sequence[str]) -> li
     return missing
 
 
-def _find(value: str, source: str, start: int, end: int, places: int = _MOST_PLACES) -> int:
+def _find(value: str, source: str, start: int, end: int) -> int:
     """Where a source has a value as a whole, or -1. "30" is not found in "300"."""
-    for _ in range(places):
+    for _ in range(_MOST_PLACES):
         if (at := source.find(value, start, end)) < 0:
             break
         start = at + 1
         stop = at + len(value)
-        if source[stop : stop + 1].isdigit() or source[at - 1 : at].isdigit():
+        if _IN_A_NUMBER.match(source, stop - 1) or (at and _IN_A_NUMBER.match(source, at - 1)):
             continue
         first = max(at - _AROUND, source.rfind(" ", max(0, at - _AROUND), at), 0)
         last = source.find(" ", stop + 1, stop + _AROUND)
-        # "30 seconds" also vouches for a bare "30".
-        forms = _forms(source[first : stop + _AROUND if last < 0 else last])
-        if any(value in (each, each.partition(" ")[0]) for form in forms for each in exact_values(form)):
+        if any(_states(form, value) for form in _forms(source[first : stop + _AROUND if last < 0 else last])):
             return at
     return -1
 
 
 def _has(source: str, value: str) -> bool:
-    return _find(value, source, 0, len(source), len(source)) >= 0
+    """The same by whole lines, which is slower. What stands before a value can decide where it begins."""
+    end = 0
+    while (at := source.find(value, end)) >= 0:
+        end = source.find("\n", at) + 1 or len(source)
+        if _states(source[source.rfind("\n", 0, at) + 1 : end], value):
+            return True
+    return False
+
+
+def _states(text: str, value: str) -> bool:
+    # "30 seconds" also vouches for a bare "30".
+    return any(value in (each, each.partition(" ")[0]) for each in exact_values(text))
 
 
 def _forms(source: str) -> Iterator[str]:

@@ -12,9 +12,10 @@ from cogc.compiler.select import Candidate, select
 from cogc.readers.units import Reading
 from cogc.text.tokens import Tokenizer, fits
 
-# Counting tokens is the slow part, so only enough units to fill the budget this many times are counted.
-SHORTLIST_DEPTH = 5
-_CHARACTERS_A_TOKEN = 4
+# Counting tokens is the slow part, so only enough units to fill the budget this many times are counted, and some more.
+_SHORTLIST_DEPTH, _SHORTLIST_MARGIN = 5, 500
+# A token's length in characters: on average, and at most over a whole unit.
+_CHARACTERS_A_TOKEN, _LONGEST_TOKEN = 4, 8
 # Added to a unit's length when units are ranked by worth for length, since each also costs a marker or a line end.
 _UNIT_OVERHEAD = 20
 _LONGEST_PIECE = 400
@@ -102,49 +103,28 @@ def pack(
     return result(select(candidates, budget, lambda some: result(some).tokens, required=required, gap_cost=menu.gap))
 
 
-def shortlist(sections: Sequence[Section], budget: int, depth: float = SHORTLIST_DEPTH) -> dict[Section, list[int]]:
-    """The units with the most worth for their length, whichever section they are in."""
-    return {each: each.with_needs(_best_of(each, budget)) for each in sections}
-
-
-def _best_of(section: Section, budget: int) -> list[int]:
-    units, worths = section.reading.units, section.worths
-    sizes = [unit.end - unit.start if unit.shown is None else len(unit.shown) for unit in units]
-    room = SHORTLIST_DEPTH * _CHARACTERS_A_TOKEN * budget
-    found: list[int] = []
-    seen = set()
-    repeats = []
-    for index in sorted(range(len(units)), key=lambda n: -worths[n] / (sizes[n] + _UNIT_OVERHEAD)):
-        if room <= 0 or worths[index] <= 0:
-            break
-        key = units[index].key
-        if key is not None and key in seen:
-            repeats.append(index)
-        elif sizes[index] <= 2 * _CHARACTERS_A_TOKEN * budget:
-            seen.add(key)
-            found.append(index)
-            room -= sizes[index]
-    return found + repeats[: budget // 2]
-
-
-def shortlist_across(sections: Sequence[Section], room: int) -> dict[Section, list[int]]:
+def shortlist(sections: Sequence[Section], budget: int, depth: int = _SHORTLIST_DEPTH) -> Kept:
+    """The units with the most worth for their length, whichever section they are in: `depth` budgets' worth."""
     rated = []
-    for number, each in enumerate(sections):
-        units, worths = each.reading.units, each.worths
-        for index in range(len(units)) if each.reading.flowing else shortlist([each], room)[each]:
-            if worths[index] > 0:
-                size = units[index].end - units[index].start
-                rated.append((-worths[index] / (size + _UNIT_OVERHEAD), number, index))
-    places, characters = [], 8 * room + 2000
-    for _, number, index in sorted(rated):
-        if characters <= 0:
+    for number, section in enumerate(sections):
+        for index, (unit, worth) in enumerate(zip(section.reading.units, section.worths, strict=True)):
+            size = unit.end - unit.start if unit.shown is None else len(unit.shown)
+            if worth > 0 and size <= _LONGEST_TOKEN * budget:
+                rated.append((-worth / (size + _UNIT_OVERHEAD), number, index, size, unit.key))
+    room, repeats = _CHARACTERS_A_TOKEN * (depth * budget + _SHORTLIST_MARGIN), budget // 2
+    listed: list[list[int]] = [[] for _ in sections]
+    seen = set()
+    for _, number, index, size, key in sorted(rated):
+        if room <= 0:
             break
-        places.append((number, index))
-        characters -= min(len(sections[number].show(index)), room)
-    listed: dict[Section, list[int]] = {}
-    for number, index in sorted(places):
-        listed.setdefault(sections[number], []).append(index)
-    return listed
+        if key is None or (number, key) not in seen:
+            seen.add((number, key))
+            room -= min(size, budget)
+        # A unit that repeats another adds little, so it must not push a new one off the list.
+        elif (repeats := repeats - 1) < 0:
+            continue
+        listed[number].append(index)
+    return {section: sorted(indices) for section, indices in zip(sections, listed, strict=True) if indices}
 
 
 def cut_oversized(reading: Reading, room: int, tokenizer: Tokenizer) -> None:

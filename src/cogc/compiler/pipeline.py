@@ -8,7 +8,7 @@ from cogc.compiler.classify import Document, classify
 from cogc.compiler.draft import Draft, assemble
 from cogc.compiler.handles import Original, name_only
 from cogc.compiler.layout import Frame, PackageLayout
-from cogc.compiler.pack import Kept, Section, pack, shortlist_across
+from cogc.compiler.pack import Kept, Section, pack, shortlist
 from cogc.compiler.package import Package
 from cogc.compiler.plugins import Engine
 from cogc.compiler.policies import apply_policy, check_policy
@@ -28,6 +28,8 @@ from cogc.text.tokens import Tokenizer
 _EXTRA_SHARE = 0.05
 # The tokens that the long form of the closing line takes.
 _HOW_TO_EXPAND = 40
+# The shortlisted sentences are compared with each other, which is slow, so a package's list is a short one.
+_SHORTLIST_DEPTH = 2
 
 
 def compile_package(
@@ -60,7 +62,7 @@ def _fitted(
     page.frame = _fullest_frame(page, budget, tokenizer)
     sections = _scored(page.frame, documents, max(budget - tokenizer.count(page.bare(page.frame)), 0), engine)
     protected = _protected_sentences(documents)
-    offered: Kept = shortlist_across(sections, budget - tokenizer.count(page.render({})))
+    offered = shortlist(sections, budget - tokenizer.count(page.render({})), _SHORTLIST_DEPTH)
     offered = _with_conflicts(offered, settle(offered, protected), page)
     packed = pack(list(offered), page, budget, tokenizer, offered=offered)
     draft = Draft(page.frame, packed.text, handle, Choice.of(packed.kept), sections, protected)
