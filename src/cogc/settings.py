@@ -175,7 +175,7 @@ def load_settings(folder: Path | None = None) -> Settings:
     layers = [*((str(path), _read(path)) for path in files), ("the COGC_* variables", _from_environment(Settings))]
     merged: dict[str, Any] = {}
     for place, layer in layers:
-        merged = _overlay(merged, layer)
+        merged = overlay(merged, layer)
         try:
             settings = msgspec.convert(merged, Settings, strict=False)
         except msgspec.ValidationError as error:
@@ -217,6 +217,7 @@ def _from_environment(table: type[msgspec.Struct], prefix: str = "COGC_") -> dic
     return found
 
 
-def _overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+def overlay(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    """One table of settings on top of another. Tables within them are merged in turn."""
     tables = [key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)]
-    return under | over | {key: _overlay(under[key], over[key]) for key in tables}
+    return under | over | {key: overlay(under[key], over[key]) for key in tables}

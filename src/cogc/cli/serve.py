@@ -45,7 +45,8 @@ def serve_command(store: str | None, quiet: bool, **options: Any) -> None:
 
 @click.command("mcp")
 @click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
-def mcp_command(folder: Path | None) -> None:
+@click.option("--expand-only", is_flag=True, help="Serve only the expand tool, which reads no files.")
+def mcp_command(folder: Path | None, expand_only: bool) -> None:
     """Serve cogc's tools to an MCP client, over stdio.
 
     The tools read files only within FOLDER, by default the current one, and use that project's memory and settings.
@@ -54,7 +55,7 @@ def mcp_command(folder: Path | None) -> None:
     from cogc.integrations.mcp import build_server
 
     # Some clients start their servers in / or in the home folder, which nobody means to open to a model.
-    if folder is None and Path.home().resolve().is_relative_to(Path.cwd()):
+    if folder is None and not expand_only and Path.home().resolve().is_relative_to(Path.cwd()):
         raise InputError(f"{Path.cwd()} holds all your files; name the project's folder, as in `cogc mcp FOLDER`")
     os.chdir(folder or ".")
-    build_server().run("stdio")
+    build_server(expand_only=expand_only).run("stdio")

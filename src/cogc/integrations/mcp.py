@@ -30,8 +30,8 @@ WRITING = ("memory_propose",)
 _MOST_NOTES = 5
 
 
-_INSTRUCTIONS = (
-    "cogc fits large files, logs and reports into a token budget. Paths are relative to the project folder. "
+_ON_FILES = "cogc fits large files, logs and reports into a token budget. Paths are relative to the project folder."
+_ON_MARKERS = (
     "A marker such as [… 10-40] or [cogc: … expand HANDLE] shows what was left out, and expand returns it exactly."
 )
 
@@ -135,10 +135,11 @@ def _with_notes(text: str, notes: Sequence[str]) -> str:
     return "\n".join([text, *(f"[cogc: {' '.join(note.split())}]" for note in (*notes[:_MOST_NOTES], *more))])
 
 
-def build_server() -> MCPServer:
-    """A server for the current folder."""
-    server, tools = MCPServer("cogc", instructions=_INSTRUCTIONS, version=VERSION, log_level="WARNING"), Tools()
-    for name in (*READ_ONLY, *WRITING):
+def build_server(*, expand_only: bool = False) -> MCPServer:
+    """A server for the current folder. Each tool's definition costs tokens in every request, hence `expand_only`."""
+    instructions = _ON_MARKERS if expand_only else f"{_ON_FILES} {_ON_MARKERS}"
+    server, tools = MCPServer("cogc", instructions=instructions, version=VERSION, log_level="WARNING"), Tools()
+    for name in ("expand",) if expand_only else (*READ_ONLY, *WRITING):
         tool = getattr(tools, name)
         hints = ToolAnnotations(
             read_only_hint=name in READ_ONLY, destructive_hint=False, idempotent_hint=True, open_world_hint=False
