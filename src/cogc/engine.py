@@ -10,7 +10,7 @@ from cogc.compiler.handles import name_only
 from cogc.compiler.plugins import LEXICAL, Engine, Ranker
 from cogc.compiler.profiles import BUILT_IN, DEFAULT_PROFILE, Profile, find_profile
 from cogc.errors import InputError
-from cogc.models.catalog import ModelFacts
+from cogc.models.catalog import UNKNOWN_MODEL, ModelFacts
 from cogc.models.chat import Model
 from cogc.settings import Settings, home
 from cogc.store.store import Store
@@ -40,20 +40,21 @@ def resolve_profile(profile: str | Profile | None, settings: Settings) -> Profil
     return find_profile(profile or settings.profile or DEFAULT_PROFILE.name, known_profiles(settings))
 
 
-def resolve_tokenizer(tokenizer: str | Tokenizer | None, profile: Profile) -> Tokenizer:
-    """The caller's tokenizer, else the profile's with its safety factor."""
+def resolve_tokenizer(
+    tokenizer: str | Tokenizer | None, profile: Profile, model: ModelFacts = UNKNOWN_MODEL
+) -> Tokenizer:
+    """The caller's tokenizer, else the profile's if it sets one, else the target model's, else the default."""
     if tokenizer is not None:
         return _named_tokenizer(tokenizer) if isinstance(tokenizer, str) else tokenizer
-    named = _named_tokenizer(profile.tokenizer)
-    return named if profile.safety_factor == 1 else Scaled(named, profile.safety_factor)
+    name, rate = profile.tokenizer, profile.safety_factor
+    if (name, rate) == (DEFAULT_TOKENIZER, 1):
+        name, rate = model.tokenizer or name, model.rate or rate
+    return _named_tokenizer(name) if rate == 1 else Scaled(_named_tokenizer(name), rate)
 
 
-def model_tokenizer(facts: ModelFacts) -> Tokenizer | None:
+def model_tokenizer(model: ModelFacts) -> Tokenizer | None:
     """The tokenizer that counts as a model does, or None if the table does not say."""
-    if facts.tokenizer is None and facts.rate is None:
-        return None
-    named = _named_tokenizer(facts.tokenizer or DEFAULT_TOKENIZER)
-    return named if facts.rate in (None, 1) else Scaled(named, facts.rate or 1)
+    return resolve_tokenizer(None, DEFAULT_PROFILE, model) if model.tokenizer or model.rate else None
 
 
 def _named_tokenizer(name: str) -> Tokenizer:

@@ -133,6 +133,8 @@ class ClientSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     refusals: Phrases = ()
     quotes: Phrases = ()
     unchanged: Phrases = ()
+    # The start of a line, in the system text or the last user message, with which the client asks for its summary.
+    summary_requests: Phrases = ()
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -113,6 +113,10 @@ class Toolbox:
         """Whether a text under the user's role is the summary that a client wrote when it compacted."""
         return text.lstrip().startswith(self.clients.summaries)
 
+    def asks_for_summary(self, text: str) -> bool:
+        """Whether a text is the prompt with which a client compacts its own history."""
+        return any(text.startswith(start) or f"\n{start}" in text for start in self.clients.summary_requests)
+
     def typed(self, text: str) -> str:
         """What the user typed, of a text under the user's role."""
         is_clients = self.is_output(text) or self.is_summary(text) or text.startswith(self.clients.skills)

@@ -8,6 +8,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, get_args
 
+from cogc.conversation.media import media_tokens, sealed_tokens
 from cogc.conversation.messages import (
     Call,
     Edit,
@@ -40,14 +41,26 @@ _ROLES: dict[str, Role] = {
 _TEXT_BLOCKS = ("text", "input_text", "output_text")
 _THINKING_BLOCKS = ("thinking", "redacted_thinking")
 _IMAGE_BLOCKS = ("image", "image_url", "input_image", "computer_screenshot")
-_FILE_BLOCKS = ("document", "file", "input_file", "input_audio")
+_FILE_BLOCKS = (
+    "document",
+    "file",
+    "input_file",
+    "input_audio",
+    "audio",
+    "audio_url",
+    "video",
+    "video_url",
+    "input_video",
+)
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "image", "document", "server_tool_use", *_THINKING_BLOCKS)
 _RESPONSES_BLOCKS = ("input_text", "output_text", "input_image", "input_file")
 _CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
-# Providers scale an image down until it costs about this much at most, or the second figure at low detail.
-_IMAGE_TOKENS, _LOW_DETAIL_TOKENS = 1600, 85
-# Estimates for what cannot be read: characters of base64 for each token of a file, and of encrypted reasoning.
-_FILE_CHARACTERS, _ENCRYPTED_CHARACTERS = 40, 5
+# Responses items that change the tools or the settings from there on, and so stay in force as system text does.
+_STANDING_ITEMS = ("additional_tools", "configuration_update")
+# Ollama and OpenRouter use the second name.
+_REASONING_FIELDS = ("reasoning_content", "reasoning")
+# Text has about this many characters to a token at the least.
+_DENSE_CHARACTERS = 3
 
 
 def plain(value: Any) -> Any:
@@ -83,6 +96,8 @@ def read_message(raw: Any, index: int) -> Message:
     if not isinstance(raw, dict) or not (raw.get("role") or isinstance(raw.get("type"), str) or "id" in raw):
         raise InputError(f"messages[{index}] is {raw!r:.60}; give an object with a role and content")
     try:
+        if raw.get("type") in _STANDING_ITEMS:
+            return Message("system", [_read_other(raw)])
         return _read_item(raw) if raw.get("role") is None else _read_turn(raw)
     except InputError as error:
         raise InputError(f"messages[{index}].{error}") from None
@@ -94,8 +109,7 @@ def _read_turn(raw: Json) -> Message:
     if role == "tool":
         return Message(role, _read_result(raw, ("content",), raw.get("tool_call_id") or raw.get("name")))
     parts = read_content(raw.get("content"))
-    if isinstance(thought := raw.get("reasoning_content"), str):
-        parts.append(Reasoning(thought))
+    parts += [Reasoning(raw[field]) for field in _REASONING_FIELDS if isinstance(raw.get(field), str)][:1]
     for place, call in enumerate(_objects(raw.get("tool_calls") or [], "tool_calls")):
         inner = [key for key in ("function", "custom") if call.get(key)][:1]
         parts.append(read_call(call[inner[0]] if inner else call, call.get("id"), ("tool_calls", place, *inner)))
@@ -179,20 +193,23 @@ def _inner_texts(block: Any) -> dict[KeyPath, str]:
 
 def _read_reasoning(block: Json, thought: Any, encrypted: Any) -> Part:
     if isinstance(thought, str):
-        return Reasoning(thought, signed=True, signature=str(block.get("signature", "")))
+        # Claude shows a summary or nothing. It restores the whole thought from the signature, and bills that.
+        signature = str(block.get("signature", ""))
+        hidden = sealed_tokens(signature)
+        return Reasoning(thought, True, signature, hidden if hidden > len(thought) // _DENSE_CHARACTERS else None)
     signed = block.get("type") in _THINKING_BLOCKS
-    return Reasoning(_canonical(block), signed, tokens=len(str(encrypted)) // _ENCRYPTED_CHARACTERS)
+    return Reasoning(_canonical(block), signed, tokens=sealed_tokens(encrypted))
 
 
 def _read_other(block: Json) -> Part:
     kind, text = block.get("type"), _canonical(block)
     if kind in _IMAGE_BLOCKS:
-        tokens = _LOW_DETAIL_TOKENS if '"detail": "low"' in text else _IMAGE_TOKENS
-        return Media(text, name="image", tokens=tokens)
+        return Media(text, name="image", tokens=media_tokens(text))
     if kind in _FILE_BLOCKS and '"text/plain"' not in text:
-        return Media(text, name="file", tokens=max(_IMAGE_TOKENS, len(text) // _FILE_CHARACTERS))
+        return Media(text, name="file", tokens=media_tokens(text))
     # A server tool's call and result may stand in different messages, which must then stay together.
-    return Opaque(text, name=str(kind), call_id=str(block.get("tool_use_id") or block.get("id") or ""))
+    link = block.get("call_id") if kind in ("program", "program_output") else block.get("tool_use_id")
+    return Opaque(text, name=str(kind), call_id=str(link or block.get("id") or ""))
 
 
 def _canonical(block: Json) -> str:
@@ -243,6 +260,11 @@ def without_thinking(raw: Json) -> Json | None:
     copy: Json = plain(raw)
     copy["content"] = [block for block in copy["content"] if block.get("type") not in _THINKING_BLOCKS]
     return copy if copy["content"] else None
+
+
+def assistant_message(text: str, format: Format) -> Json:
+    """A message of cogc's own in the assistant's role. llama.cpp refuses one without a type among Responses items."""
+    return ({"type": "message"} if format == "responses" else {}) | {"role": "assistant", "content": text}
 
 
 def led_by(text: str, raw: Json | None, format: Format) -> Json:

@@ -41,6 +41,8 @@ class ModelFacts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cache_minimum: Annotated[int, msgspec.Meta(ge=0)] | None = None
     # A request with more input tokens than the first number pays these multiples on all its input and its output.
     long_prompt: tuple[_Count, _Amount, _Amount] | None = None
+    # Whether the model's earlier thinking must be sent back even after a checkpoint. Claude refuses it then.
+    needs_thinking: bool = False
 
     @property
     def is_known(self) -> bool:

@@ -1,11 +1,13 @@
 """HTML in which every plain string is text, and the parts that all pages share."""
 
 import html
+import math
 import re
 from collections.abc import Iterable, Sequence
 from importlib.resources import files
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_WIDTH, _HEIGHT, _LEFT, _MARGIN = 1000, 260, 70, 24
 # Control characters and lone surrogates have no place in HTML, so they are shown by their code.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
 
@@ -55,3 +57,33 @@ def table(rows: Sequence[Sequence[str]]) -> Markup:
 def folded(summary: Sequence[str], text: Sequence[str], *, is_open: bool = False) -> Markup:
     # A browser drops the line end that opens a <pre>, so each gets one to lose.
     return tag("details", tag("summary", *summary), tag("pre", "\n", *text), **({"open": ""} if is_open else {}))
+
+
+def chart(without: Sequence[float], with_cogc: Sequence[float], marks: Sequence[int], budget: int = 0) -> Markup:
+    """Two curves by request, with a dot at each request in `marks` and a dashed line at the budget."""
+    highest = max(*without, *with_cogc, budget, 1)
+    step = _round_step(highest / 4)
+    top, last = step * math.ceil(highest / step), max(1, len(without) - 1)
+
+    def x(number: int) -> float:
+        return round(_LEFT + (_WIDTH - _LEFT - _MARGIN) * number / last, 1)
+
+    def y(value: float) -> float:
+        return round(_HEIGHT - _MARGIN - (_HEIGHT - 2 * _MARGIN) * value / top, 1)
+
+    parts = []
+    for level in range(0, top + 1, step):
+        parts.append(tag("line", x1=x(0), x2=x(last), y1=y(level), y2=y(level)))
+        parts.append(tag("text", f"{level:,}", x=_LEFT - 8, y=y(level) + 4, text_anchor="end"))
+    for number in range(0, len(without), _round_step(len(without) / 10)):
+        parts.append(tag("text", str(number + 1), x=x(number), y=_HEIGHT - 6, text_anchor="middle"))
+    for tint, values in (("bad", [budget] * len(without) * bool(budget)), ("dropped", without), ("kept", with_cogc)):
+        parts.append(tag(f"polyline.{tint}", points=" ".join(f"{x(n)},{y(value)}" for n, value in enumerate(values))))
+    parts += [tag("circle.protected", cx=x(number), cy=y(with_cogc[number]), r=4) for number in marks]
+    return tag("svg", *parts, viewBox=f"0 0 {_WIDTH} {_HEIGHT}", role="img", aria_label="With and without cogc")
+
+
+def _round_step(least: float) -> int:
+    """The smallest of 1, 2, 5, 10, 20 and so on that is at least this."""
+    power = 10 ** max(0, math.floor(math.log10(max(least, 1))))
+    return int(next(step * power for step in (1, 2, 5, 10) if step * power >= least))
