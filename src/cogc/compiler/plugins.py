@@ -6,8 +6,8 @@ from typing import Protocol
 
 from cogc.compiler.handles import Keep, name_only
 from cogc.text.bm25 import Index, scaled
+from cogc.text.languages import language_of
 from cogc.text.tokens import Tokenizer
-from cogc.text.words import terms
 
 
 class Ranker(Protocol):
@@ -24,9 +24,10 @@ class LexicalRanker:
     name = "lexical"
 
     def rank(self, query: str, texts: Sequence[str]) -> list[float]:
-        if not (wanted := terms(query)):
+        language = language_of(query, texts)
+        if not (wanted := language.terms(query)):
             return [0.0] * len(texts)
-        index = Index(texts)
+        index = Index(texts, language)
         counts = index.counts(wanted)
         return scaled(index.scores(counts, index.rarity(counts)))
 

@@ -41,6 +41,7 @@ _KINDS = {
 }
 # The only kinds whose own sentences may become rules.
 TRUSTED_KINDS = frozenset({"user", "system", "instruction"})
+_TIME_KEYS = ("timestamp", "time", "date", "created_at", "updated_at")
 
 _BY_KIND = {kind: level for level, kinds in _KINDS.items() for kind in kinds.split()}
 _BY_SPELLING = {
@@ -86,3 +87,17 @@ class Source(msgspec.Struct, frozen=True):
     def trusted(self) -> bool:
         """Whether these are the user's or the system's own words."""
         return plain(self.kind) in TRUSTED_KINDS
+
+    @property
+    def speaker(self) -> str:
+        """Who said it, by its metadata, or an empty string."""
+        return self._given("speaker")
+
+    @property
+    def time(self) -> str:
+        """When it was written, as its metadata words it, or an empty string."""
+        return next(filter(None, map(self._given, _TIME_KEYS)), "") if self.metadata else ""
+
+    def _given(self, key: str) -> str:
+        value = self.metadata.get(key)
+        return "" if value is None else " ".join(str(value).split())

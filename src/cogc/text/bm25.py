@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 
-from cogc.text.words import spaced, stems
+from cogc.text.languages import ENGLISH, Language
 
 # BM25's usual constants: how fast repeats saturate, and how much length counts against a text.
 _SATURATION, _LENGTH_PENALTY = 1.2, 0.6
@@ -15,38 +15,45 @@ _SATURATION, _LENGTH_PENALTY = 1.2, 0.6
 class Index:
     """Texts as one string of words. Searching it for a few terms is far quicker than splitting it."""
 
-    def __init__(self, texts: Iterable[str]) -> None:
-        parts = [f" {spaced(text)} \n" for text in texts]
+    def __init__(self, texts: Iterable[str], language: Language = ENGLISH) -> None:
+        self._language = language
+        parts = [f" {language.spaced(text)} \n" for text in texts]
         self._words = "".join(parts)
         self._starts = list(accumulate(map(len, parts), initial=0))
         self._lengths = list(map(len, parts))
-        self._mean_length = sum(self._lengths) / max(1, len(parts)) or 1.0
 
     def places(self, term: str) -> dict[int, list[int]]:
-        """For each text that has a word with this stem, the offsets of those words."""
+        """For each text that has a form of this term, the offsets of those words."""
         found: dict[int, list[int]] = {}
         is_form: dict[str, bool] = {}
         text, starts = self._words, self._starts
-        # Stemming changes at most a word's last letter, and drops the rest of its ending.
-        opening = " " + (term[:-1] if len(term) > 2 and term[-1] in "eil" else term)
-        at = text.find(opening)
+        needle = self._language.needle(term)
+        at = text.find(needle)
         while at >= 0:
             end = text.find(" ", at + 1)
-            if (word := text[at + 1 : end]) not in is_form:
-                is_form[word] = stems([word]) == [term]
+            if (word := text[text.rfind(" ", 0, at + 1) + 1 : end]) not in is_form:
+                is_form[word] = self._language.is_form(word, term)
             if is_form[word]:
                 found.setdefault(bisect(starts, at) - 1, []).append(at)
-            at = text.find(opening, end)
+            at = text.find(needle, end)
         return found
 
     def holders(self, phrase: str) -> list[int]:
         """The texts that have these very words in a row. The phrase is as `spaced` gives it."""
+        return self.containing(f" {phrase} ")
+
+    def containing(self, letters: str) -> list[int]:
+        """The texts that have these letters in a row, even inside a word."""
         found = []
-        at = self._words.find(f" {phrase} ")
+        at = self._words.find(letters)
         while at >= 0:
             found.append(bisect(self._starts, at) - 1)
-            at = self._words.find(f" {phrase} ", self._starts[found[-1] + 1])
+            at = self._words.find(letters, self._starts[found[-1] + 1])
         return found
+
+    def spaced(self, number: int) -> str:
+        """One text as it is searched, with a space at each end."""
+        return self._words[self._starts[number] : self._starts[number + 1] - 1]
 
     def counts(self, wanted: Iterable[str]) -> list[dict[str, int]]:
         """For each text, how often it has each of the wanted terms that it has at all."""
@@ -62,13 +69,17 @@ class Index:
         return {term: rarity(n, len(counts)) for term, n in holders.items()}
 
     def scores(self, counts: Sequence[Mapping[str, int]], weights: Mapping[str, float]) -> list[float]:
-        scores = []
-        for length, found in zip(self._lengths, counts, strict=True):
-            damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * length / self._mean_length)
-            scores.append(
-                sum([weights.get(term, 0) * n / (n + damping) for term, n in found.items()]) if found else 0.0
-            )
-        return scores
+        return bm25(counts, self._lengths, weights)
+
+
+def bm25(counts: Sequence[Mapping[str, int]], lengths: Sequence[int], weights: Mapping[str, float]) -> list[float]:
+    """Each text's score, from how often it has each term, its length, and each term's weight."""
+    mean_length = sum(lengths) / max(1, len(lengths)) or 1.0
+    scores = []
+    for length, found in zip(lengths, counts, strict=True):
+        damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * length / mean_length)
+        scores.append(sum([weights.get(term, 0) * n / (n + damping) for term, n in found.items()]) if found else 0.0)
+    return scores
 
 
 def rarity(holders: int, texts: int) -> float:

@@ -1,6 +1,7 @@
-"""Sentence boundaries in English, Chinese and Japanese prose."""
+"""Sentence boundaries in prose, for scripts with full stops and for Thai and Lao, which have none."""
 
 import re
+from collections.abc import Iterator
 
 from cogc.text.strings import word_set
 
@@ -10,7 +11,16 @@ _ABBREVIATIONS = word_set(
     """mr mrs ms dr prof sr jr st mt ft vs cf al fig figs eq vol pp ch sec approx ca dept inc ltd co corp bros gen gov
     sen rep rev lt col sgt capt hon jan feb mar apr jun jul aug sep sept oct nov dec ave blvd"""
 )
-_BREAK = re.compile(r"""[.!?。！？\n](?:(?<=\n)|(?<=[.!?])["'”’)\]*_]*+(?=\s)|(?<=[。！？])[。！？”’」』）)]*+)\s*+""")
+# Full stops and question marks that mean nothing else: Chinese, Indic, Arabic, Armenian, Ethiopic, Burmese and Khmer.
+_STOPS = "。！？।॥؟۔։።။។"
+_BREAK = re.compile(
+    rf"""[.!?{_STOPS}\n](?:(?<=\n)|(?<=[.!?])["'”’)\]*_]*+(?=\s)|(?<=[{_STOPS}])[{_STOPS}”’」』）)]*+)\s*+"""
+)
+# Thai and Lao put a space between sentences, but also between clauses and around names. So a single space ends a
+# sentence only once it is this long.
+_THAI = re.compile("[\u0e01-\u0eff]")
+_THAI_SPACE = re.compile(r"(?<=[\u0e01-\u0eff]) ++(?=[\u0e01-\u0e2e\u0e40-\u0e44\u0e81-\u0ec4])|(?<=\S)  ++(?=\S)")
+_THAI_SENTENCE = 200
 _VISIBLE = re.compile(r"\S")
 _LAST_WORD = re.compile(r"[\w.]*\Z")
 _BLOCK_START = re.compile(r"[-*+•>#|\[]|\d+[.)]\s|```|\w+:\s")
@@ -29,7 +39,17 @@ def sentences(text: str, start: int = 0, end: int | None = None) -> list[Span]:
             start = stop.end()
     if start < end:
         spans.append((start, start + len(text[start:end].rstrip())))
-    return spans
+    if text.isascii() or not _THAI.search(text, spans[0][0] if spans else end, end):
+        return spans
+    return [part for span in spans for part in _thai_sentences(text, *span)]
+
+
+def _thai_sentences(text: str, start: int, end: int) -> Iterator[Span]:
+    for space in _THAI_SPACE.finditer(text, start, end) if _THAI.search(text, start, end) else ():
+        if len(space[0]) > 1 or min(space.start() - start, 3 * (end - space.end())) >= _THAI_SENTENCE:
+            yield start, space.start()
+            start = space.end()
+    yield start, end
 
 
 def _goes_on(text: str, start: int, stop: re.Match[str]) -> bool:

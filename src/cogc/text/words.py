@@ -59,14 +59,15 @@ def words(text: str) -> list[str]:
     return spaced(text).split()
 
 
-def stems(some_words: list[str]) -> list[str]:
+def stems(some_words: list[str], language: str = "english") -> list[str]:
+    """Each word's stem, by the Snowball stemmer of that name."""
     # A stemmer keeps state, so each thread has its own.
-    if not hasattr(_local, "stemmer"):
-        _local.stemmer = Stemmer.Stemmer("english", 0)
-    stemmed: list[str] = _local.stemmer.stemWords(some_words)
+    if not hasattr(_local, language):
+        setattr(_local, language, Stemmer.Stemmer(language, 0))
+    stemmed: list[str] = getattr(_local, language).stemWords(some_words)
     return stemmed
 
 
 def terms(text: str) -> list[str]:
-    """The stems of the words that carry meaning."""
+    """The English stems of the words that carry meaning. Memory stores these, so they must never change."""
     return stems([word for word in words(text) if word not in STOP_WORDS])

@@ -1,0 +1,127 @@
+"""A query's language, and how the forms of its words are found in a text.
+
+A stored index needs terms that never change, so it uses `words.terms`. A search of texts at hand uses a `Language`.
+"""
+
+import functools
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from cogc.text.stop_words import STOP_WORDS_OF
+from cogc.text.words import STOP_WORDS, spaced, stems, terms, words
+
+# Vowel signs and other marks that writers of Arabic and Hebrew letters may leave out.
+_OPTIONAL_MARKS = re.compile("[\u0591-\u05c7\u0640\u064b-\u065f\u0670]")
+# Lao, Burmese and Khmer have no spaces between words, and `spaced` leaves their phrases whole.
+_UNBROKEN = re.compile("[\u0e80-\u0eff\u1000-\u109f\u1780-\u17ff]")
+_UNBROKEN_PIECE = 4
+# A word is a form of a stem if it adds at most this many letters. A long stem may also be part of a compound.
+_LONGEST_ENDING, _SHORT_STEM, _LONG_STEM = 3, 3, 6
+# A language in Latin letters needs this share of function words, in the query and the sample together.
+_LEAST_SHARE = 0.3
+# One word proves little, so a share is never taken of fewer words than this.
+_FEW = 4
+_SAMPLE = 1000
+
+
+@dataclass(frozen=True)
+class Language:
+    """English. Only a word with the same stem is a form of a term."""
+
+    name: str = "english"
+    stop_words: frozenset[str] = STOP_WORDS
+
+    def spaced(self, text: str) -> str:
+        """The text as it is searched."""
+        return spaced(text)
+
+    def terms(self, query: str) -> list[str]:
+        """What to search for, in the query's order."""
+        return terms(query)
+
+    def needle(self, term: str) -> str:
+        """What every form of a term contains, with a space in front if the form must start with it."""
+        # English stemming changes at most a word's last letter, and drops the rest of its ending.
+        return " " + (term[:-1] if len(term) > 2 and term[-1] in "eil" else term)
+
+    def is_form(self, word: str, term: str) -> bool:
+        return stems([word]) == [term]
+
+
+class _Inflected(Language):
+    """Any other language. Stemmers miss many forms there, so a word that merely extends the stem also counts."""
+
+    def spaced(self, text: str) -> str:
+        return _OPTIONAL_MARKS.sub("", spaced(text))
+
+    def terms(self, query: str) -> list[str]:
+        # Stemmers need the accents that `spaced` folds.
+        letters = unicodedata.normalize("NFC", query).lower()
+        written = ["".join(run) for is_word, run in groupby(letters, _is_in_word) if is_word]
+        found = []
+        for word, stem in zip(written, stems(written, self.name), strict=True):
+            folded, root = self.spaced(word).split(), self.spaced(stem).strip()
+            if len(folded) != 1:
+                found += folded
+            elif _UNBROKEN.match(word):
+                found += [word[n : n + _UNBROKEN_PIECE] for n in range(max(1, len(word) - _UNBROKEN_PIECE + 1))]
+            elif folded[0] not in self.stop_words:
+                while root not in folded[0]:
+                    root = root[:-1]
+                found.append(root if len(root) >= _SHORT_STEM else folded[0])
+        return found
+
+    def needle(self, term: str) -> str:
+        # A long stem's last letter may differ in a form: "cheval", "chevaux".
+        return f" {term}" if len(term) < _SHORT_STEM else term[:-1] if len(term) >= _LONG_STEM else term
+
+    def is_form(self, word: str, term: str) -> bool:
+        if term[-1].isdigit() or len(term) < _SHORT_STEM:
+            return word == term
+        if term in word and (len(term) >= _LONG_STEM or _UNBROKEN.match(term)):
+            return True
+        extends = word.startswith(term) and len(word) - len(term) <= min(_LONGEST_ENDING, len(term) - 1)
+        return word not in self.stop_words and (extends or stems([word], self.name) == [term])
+
+
+ENGLISH = Language()
+
+
+def language_of(query: str, searched: Sequence[str] = ()) -> Language:
+    """The language of a query, by its script and its function words. The searched texts help to decide."""
+    asked = words(query[:_SAMPLE])
+    scripts = Counter(_script(word) for word in asked if not word.isascii())
+    # A query in another script often quotes names and code in Latin letters.
+    script = next((name for name, count in scripts.most_common(1) if 4 * count >= len(asked)), "LATIN")
+    if _UNBROKEN.search(query):
+        return _Inflected()
+    texts = [asked, words(" ".join(text[: _SAMPLE // 4] for text in searched[:8])) or asked]
+
+    def share(language: Language) -> float:
+        return sum(sum(map(language.stop_words.__contains__, text)) / max(len(text), _FEW) for text in texts)
+
+    best = max(_languages().get(script, [ENGLISH]), key=share)
+    return best if script != "LATIN" or share(best) >= max(_LEAST_SHARE, 1.5 * share(ENGLISH)) else ENGLISH
+
+
+@functools.cache
+def _languages() -> dict[str, list[Language]]:
+    """The languages that are written in each script."""
+    by_script = {"LATIN": [ENGLISH]}
+    for name, listed in STOP_WORDS_OF.items():
+        language = _Inflected(name, frozenset(_Inflected().spaced(listed).split()))
+        for script in dict.fromkeys(map(_script, listed.split())):
+            by_script.setdefault(script, []).append(language)
+    return by_script
+
+
+def _script(word: str) -> str:
+    return unicodedata.name(word[0], "").partition(" ")[0]
+
+
+def _is_in_word(character: str) -> bool:
+    return unicodedata.category(character)[0] in "LMN"
