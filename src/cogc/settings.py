@@ -72,6 +72,8 @@ class MemorySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class ConversationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    # Whether to rewrite below the budget when that makes the bill smaller.
+    economy: bool = False
     keep_recent: Annotated[int, msgspec.Meta(ge=0)] = 1
     # The most tokens for a new tool result. None for a share of the budget.
     max_result: Annotated[int, msgspec.Meta(ge=24)] | None = None

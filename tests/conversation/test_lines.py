@@ -5,6 +5,7 @@ import pytest
 from cogc.conversation.calls import file_read
 from cogc.conversation.lines import as_candidates, read_lines
 from cogc.conversation.meter import Meter
+from cogc.conversation.tools import toolbox
 from cogc.conversation.wire import read_message
 
 CALL = {
@@ -23,7 +24,7 @@ CALL = {
     ],
 )
 def test_a_short_line_with_a_value_brings_the_words_that_explain_it(engine, message, needs_the_first):
-    lines = read_lines(read_message(message, 0), 0)
+    lines = read_lines(read_message(message, 0).interpret(toolbox()), 0)
     assert (0 in as_candidates(lines, Meter(engine.tokenizer), 0)[1].needs) == needs_the_first
 
 

@@ -1,26 +1,37 @@
 """`cogc.Conversation`: the whole history in, what to send out. Also the `expand` tool that goes with it."""
 
 import dataclasses
+import functools
+import math
 import threading
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
 from cogc.compiler.expand import expand_original
-from cogc.compiler.handles import Handle
+from cogc.compiler.handles import Handle, name_only
 from cogc.compiler.plugins import Ranker
 from cogc.compiler.profiles import Profile
+from cogc.conversation import remembering
 from cogc.conversation.brief import write_brief
-from cogc.conversation.fit import Fitted, Fitter
-from cogc.conversation.journal import Plan
-from cogc.conversation.planner import Policy
+from cogc.conversation.fit import Fitted
+from cogc.conversation.history import History
+from cogc.conversation.journal import Journal, Plan
+from cogc.conversation.meter import Meter
+from cogc.conversation.outgoing import Outgoing
+from cogc.conversation.plan import Planned, Planner, Policy
+from cogc.conversation.pricing import find_cache
+from cogc.conversation.recall import Finder
 from cogc.conversation.state import Bounds, State
+from cogc.conversation.tools import toolbox
 from cogc.conversation.tracker import Tracker
 from cogc.conversation.turns import turn_messages
-from cogc.conversation.wire import FORMATS, Format, detect_format
-from cogc.engine import StoreLike, check_budget, resolve_model, resolve_profile, resolve_store, wire
+from cogc.conversation.wire import FORMATS, Format
+from cogc.engine import StoreLike, check_budget, resolve_model, resolve_profile, resolve_store, resolve_tokenizer, wire
 from cogc.errors import CogcError, InputError
+from cogc.models.catalog import find_model
 from cogc.models.chat import Model
 from cogc.settings import ConversationSettings, load_settings
 from cogc.text.tokens import Tokenizer
@@ -68,6 +79,8 @@ class Conversation:
         max_entities: int | None = None,
         max_actions: int | None = None,
         max_context: int | None = None,
+        economy: bool | None = None,
+        target: str | None = None,
     ) -> None:
         if id is not None and not (isinstance(id, str) and id.isprintable() and 0 < len(id) <= _LONGEST_ID):
             raise InputError(
@@ -75,6 +88,8 @@ class Conversation:
             )
         if not isinstance(journal, str):
             raise InputError(f"journal is {journal!r:.60}; give a name")
+        if not isinstance(target, str | None):
+            raise InputError(f"target is {target!r:.60}; give the name of the model that the requests go to")
         if memory is not None and not hasattr(memory, "recall"):
             raise InputError(f"memory is {memory!r:.60}; give a cogc.Memory")
         settings = load_settings()
@@ -87,15 +102,17 @@ class Conversation:
             max_entities=max_entities,
             max_actions=max_actions,
             max_context=max_context,
+            economy=economy,
         )
-        self.id = id
+        self.id, self.economy = id, own.economy
+        self._target = find_model(target or "", settings.models)
         self._profile = resolve_profile(profile, settings)
         self.budget = check_budget(self._profile.context_budget if budget is None else budget)
         self._store = resolve_store(store, settings)
+        tokenizer = resolve_tokenizer(tokenizer, self._profile, self._target)
         self._engine = wire(settings, profile=profile, tokenizer=tokenizer, ranker=ranker, store=self._store)
-        self._policy = Policy(
-            self.budget, own.keep_recent, own.max_result, memory.settings.budget_tokens if memory else 0
-        )
+        for_memory = memory.settings.budget_tokens if memory else 0
+        self._policy = Policy(self.budget, own.keep_recent, own.max_result, for_memory, self._target.needs_thinking)
         model = model or own.model or None
         uses_model = own.extraction == "model" or (own.extraction is None and model is not None)
         bounds = Bounds(own.max_constraints, own.max_entities, own.max_actions, own.max_context)
@@ -103,7 +120,9 @@ class Conversation:
         self._tracker = Tracker(self._store, id, bounds, self._engine.ranker, extractor)
         # What one user's memory added to a history must not be replayed to another who sends the same history.
         seed = f"{memory.tier.key if memory else ''}\0{journal}"
-        self._fitter = Fitter(self._engine, self._tracker, memory, seed)
+        self._history, self._journal, self._memory = History(seed, toolbox(settings)), Journal(self._store), memory
+        self._meter, self._sizes = Meter(self._engine.tokenizer), [0]
+        self._finder = Finder(self._history, self._engine.ranker)
         self._lock = threading.Lock()
 
     def fit(
@@ -117,30 +136,115 @@ class Conversation:
         server_held: bool = False,
         fail_open: bool = False,
         commit: bool = True,
+        economy: bool | None = None,
+        now: float | None = None,
+        cache_control: Mapping[str, Any] | None = None,
     ) -> Fitted:
-        """What to send for this history. The caller's messages are never changed.
+        """What to send for this history.
 
-        `budget` overrides the conversation's, such as to refit after a provider refused the request as too long.
-        `server_held` says that the provider holds the earlier turns, so only new results are shortened.
-        With `fail_open`, a fault in cogc gives earlier turns as last sent and new ones raw, with `fits=False`.
-        Without `commit`, nothing is stored, so the result is good for counting tokens but not for sending.
+        Args:
+            messages: OpenAI Chat messages, OpenAI Responses items or Anthropic messages. They are never changed.
+            system: The system text that goes beside the messages. It counts against the budget.
+            tools: The tool definitions. They count too.
+            format: `chat`, `responses` or `anthropic`. By default it is detected.
+            budget: Overrides the conversation's, such as after a provider refused the request as too long.
+            server_held: The provider holds the earlier turns, so only new results are shortened.
+            fail_open: If cogc or its store fails, return earlier turns as last sent and new ones raw.
+            commit: If false, nothing is stored. The result is then good for counting tokens, but not for sending.
+            economy: Overrides the conversation's for this request.
+            now: The time of the request in seconds, which tells whether the cache has expired. By default, the clock.
+            cache_control: The cache marker of the request as a whole, if it has one.
+
+        Returns:
+            The messages to send, with their size and any warnings.
+
+        Raises:
+            InputError: A message or an argument cannot be read.
+            StoreError: The store cannot be used, and `fail_open` is false.
+
+        Example:
+            >>> fitted = cogc.Conversation(budget=4000).fit([{"role": "user", "content": "Hello."}])
+            >>> fitted.messages, fitted.fits
+            ([{'role': 'user', 'content': 'Hello.'}], True)
         """
-        if format not in (None, *FORMATS):
-            raise InputError(f"format is {format!r}; use one of: {', '.join(FORMATS)}")
+        _check_request(format, economy, now)
         budget = self.budget if budget is None else check_budget(budget)
         with self._lock:
-            fitter = self._fitter
-            request = fitter.read(messages, system, tools, lenient=fail_open)
-            format = format or detect_format(fitter.history.raw)
-            server_held = server_held or (format == "responses" and fitter.history.opens_with_result)
-            policy = dataclasses.replace(self._policy, budget=budget, server_held=server_held)
+            request = self._read(messages, system, tools, lenient=fail_open)
+            history = request.history
+            format = format or history.format
+            uses_economy = self.economy if economy is None else economy
+            policy = dataclasses.replace(
+                self._policy,
+                budget=budget,
+                server_held=server_held or (format == "responses" and history.opens_with_result),
+                now=time.time() if now is None else now,
+                cache=find_cache(self._target, history.raw, [tools, system], cache_control) if uses_economy else None,
+            )
             try:
-                outcome = fitter.commit(request, policy) if commit else fitter.preview(request, policy)
+                last = self._journal.latest(history, commit=commit)
+                planned = self._plan(request, policy, last, commit=commit)
+                planned = self._commit(planned, last) if commit else planned
             except Exception as error:
                 if not fail_open:
                     raise
-                outcome = fitter.fall_back(error, commit=commit)
-            return fitter.result(request, outcome, messages, format, budget, self.expand)
+                warning = f"new turns go out unshortened, since cogc failed: {type(error).__name__}: {error}"
+                planned = Planned(self._journal.fall_back(history, commit=commit), warnings=(warning,), failed=True)
+            return self._write(request, planned, messages, format, budget)
+
+    def _read(
+        self, messages: Sequence[Any], system: Any = None, tools: Any = None, *, lenient: bool = False
+    ) -> Outgoing:
+        """Take in the history, and count the messages that are new."""
+        history, meter, sizes = self._history, self._meter, self._sizes
+        del sizes[history.follow(messages, lenient=lenient) + 1 :]
+        for message in history.messages[len(sizes) - 1 :]:
+            sizes.append(sizes[-1] + meter.message(message))
+        return Outgoing(history, meter, meter.preamble(system, tools, history.messages), sizes)
+
+    def _plan(self, request: Outgoing, policy: Policy, last: Plan, *, commit: bool) -> Planned:
+        """The journalled plan if this is a retry, or else a new one. A preview stores nothing and asks no model."""
+        if request.is_answered_by(last, policy.budget):
+            return Planned(last)
+        keep = functools.partial(self._journal.keep, request.history) if commit else name_only
+        engine = dataclasses.replace(self._engine, keep=keep)
+        tracker = self._tracker if commit else dataclasses.replace(self._tracker, model=None)
+        return Planner(request, policy, engine, tracker, self._finder, self._memory).plan(last)
+
+    def _commit(self, planned: Planned, last: Plan) -> Planned:
+        """Journal a new plan, and bring memory and the thread's state up to date."""
+        history, plan, warnings = self._history, planned.plan, planned.warnings
+        if plan is not last:
+            plan = self._journal.commit(history, plan, planned.state, refit=last.length == len(history))
+            try:
+                if self._memory is not None:
+                    remembering.capture(self._memory, history, range(last.length, len(history)), self.id)
+            except CogcError as error:
+                warnings += (f"nothing was captured to memory: {error}",)
+        if self.id is not None:
+            self._tracker.follow(history, plan)
+        return dataclasses.replace(planned, plan=plan, warnings=warnings)
+
+    def _write(self, request: Outgoing, planned: Planned, given: Sequence[Any], format: Format, budget: int) -> Fitted:
+        """The messages under a plan, and their receipt."""
+        plan, size = planned.plan, request.size(planned.plan)
+        overflow = () if size <= budget or planned.failed else (_overflow(request, plan, budget),)
+        return Fitted(
+            messages=request.messages(given, plan, format),
+            fits=size <= budget and not planned.failed,
+            id=request.history.digests[-1].hex()[:16],
+            format=format,
+            budget=budget,
+            tokens_before=request.preamble + request.sizes[-1],
+            tokens_after=size,
+            cached_before=request.preamble + request.sizes[plan.previous] if plan.previous else 0,
+            cached_after=request.cached(plan),
+            checkpoint=plan.is_checkpoint,
+            failed=planned.failed,
+            warnings=plan.warnings + planned.warnings + overflow,
+            model_usage=planned.usage,
+            expand=self.expand,
+        )
 
     async def afit(self, messages: Sequence[Any], **options: Any) -> Fitted:
         """`fit`, on a worker thread."""
@@ -165,9 +269,8 @@ class Conversation:
         self._need_id("update_from_turn")
         if not isinstance(current_task, str | None):
             raise InputError(f"current_task is {current_task!r:.60}; give its text")
-        return self._tracker.add_turn(
-            turn_messages(user_message, assistant_message, tool_calls or ()), current_task or ""
-        )
+        turn = turn_messages(user_message, assistant_message, tool_calls or ())
+        return self._tracker.add_turn([each.interpret(self._history.tools) for each in turn], current_task or "")
 
     async def aupdate_from_turn(self, *turn: Any, **named: Any) -> State:
         """`update_from_turn`, on a worker thread."""
@@ -178,8 +281,7 @@ class Conversation:
     def update_from_history(self, messages: Sequence[Any]) -> State:
         """Bring the state up to date with a history that something else sends. Nothing is fitted or journalled."""
         with self._lock:
-            self._fitter.read(messages, None, None)
-            return self._tracker.follow(self._fitter.history, Plan())
+            return self._tracker.follow(self._read(messages).history, Plan())
 
     def brief(self, *, budget: int = 1000) -> str:
         """The state as text for a prompt, rules first. Empty if there is nothing to say."""
@@ -191,7 +293,7 @@ class Conversation:
         from cogc.conversation.handover import handover_request
 
         with self._lock:
-            history = self._fitter.read(messages, None, None).history
+            history = self._read(messages).history
             request = handover_request(self._tracker.follow(history, Plan()), history.messages)
         return compile_package(request, self._profile, self.budget, self._engine)
 
@@ -204,6 +306,24 @@ class Conversation:
     def _need_id(self, what: str) -> None:
         if self.id is None:
             raise InputError(f"{what} needs a conversation with an id; give one, as in Conversation('thread-1')")
+
+
+def _check_request(format: object, economy: object, now: object) -> None:
+    if format not in (None, *FORMATS):
+        raise InputError(f"format is {format!r}; use one of: {', '.join(FORMATS)}")
+    if not isinstance(economy, bool | None):
+        raise InputError(f"economy is {economy!r:.60}; give True or False")
+    if now is not None and not (isinstance(now, int | float) and math.isfinite(now)):
+        raise InputError(f"now is {now!r:.60}; give the time in seconds, as time.time() does")
+
+
+def _overflow(request: Outgoing, plan: Plan, budget: int) -> str:
+    opening = request.size(msgspec.structs.replace(plan, fold=None), request.history.opening)
+    return (
+        f"the request takes {request.size(plan):,} tokens of a budget of {budget:,} and cannot shrink further: the "
+        f"system text, tools and task take {opening:,}, and the newest user message, the newest calls and the "
+        "checkpoint's frame are protected; raise the budget, or shorten those"
+    )
 
 
 def _overridden(settings: ConversationSettings, **arguments: object) -> ConversationSettings:

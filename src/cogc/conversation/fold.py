@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from cogc.compiler.plugins import Engine
-from cogc.conversation import calls
 from cogc.conversation.archives import archive
 from cogc.conversation.checkpoint import CheckpointFrame, Material, write_checkpoint
 from cogc.conversation.journal import Fold, Plan
@@ -51,21 +50,20 @@ class Folder:
 
     def fold(self, plan: Plan, state: State, budget: int) -> Plan:
         """A new plan for the whole history, well within the budget if that can be done."""
-        history = self.request.history
+        history, shortener = self.request.history, Shortener(self.request, self.engine)
         opening = plan.fold.opening if plan.fold else history.opening
         room = budget - self.request.preamble - self.request.size_of(range(opening), plan)
         cut, carried = self._cut(plan, opening, room)
         kept = {index: edit for index, edit in plan.edits.items() if not opening <= index < cut or index == carried}
         plan = replace(plan, edits=kept)
         if cut == opening:
-            self._squeeze(plan, range(cut, len(history)), self.request.size(plan) - budget)
-            return plan
+            return shortener.squeezed(plan, range(cut, len(history)), self.request.size(plan) - budget)
         pinned, warnings = self._pinned(plan, range(opening, cut), room)
         tail = range(cut, len(history))
         free = room - self.request.size_of(pinned, plan) - self.request.frame_size(carried, plan)
         least = max(_BARE_CHECKPOINT, min(int(LEAST_CHECKPOINT * room), _LARGEST_CHECKPOINT))
         least = max(least, min(self._rules_size(state), int(_RULES * room)))
-        self._squeeze(plan, tail, self.request.size_of(tail, plan) + least - free)
+        plan = shortener.squeezed(plan, tail, self.request.size_of(tail, plan) + least - free)
         free -= self.request.size_of(tail, plan)
         size = min(_LARGEST_CHECKPOINT, max(_checkpoint_size(room), free - int((1 - _AFTER_FOLD) * room)))
         size = min(size, free, max(least, free - int(_MARGIN * room)))
@@ -115,23 +113,17 @@ class Folder:
         messages = self.request.history.messages
         unseen = range(plan.fold.cut if plan.fold else folded.start, folded.stop)
         system = [*(plan.fold.pinned if plan.fold else ()), *(n for n in unseen if messages[n].role == "system")]
-        kept = sorted({tuple(part.text for part in messages[n].parts): n for n in system}.values())
+        # An item that changes the tools or the configuration stays in force, so each one is kept.
+        standing = [n for n in system if any(part.kind == "opaque" for part in messages[n].parts)]
+        kept = sorted({tuple(part.text for part in messages[n].parts): n for n in system if n not in standing}.values())
         count = len(kept)
         while len(kept) > 1 and self.request.size_of(kept, plan) > _PINNED * room:
             del kept[0]
         warning = f"{count - len(kept)} system messages from within the history did not fit, and were folded"
-        return tuple(kept), (warning,) * (len(kept) < count)
+        return tuple(sorted(kept + standing)), (warning,) * (len(kept) < count)
 
     def _rules_size(self, state: State) -> int:
         return _BARE_CHECKPOINT + 15 + sum(self.request.meter.text(rule.text) + 5 for rule in state.rules)
-
-    def _squeeze(self, plan: Plan, tail: range, excess: int) -> None:
-        shortener = Shortener(self.request.history, self.engine, self.request.meter)
-        results = list(shortener.targets(tail, plan.edits))
-        expansions = [target for target in results if calls.is_expansion(target.call)]
-        others = [target for target in results if target not in expansions]
-        for targets in (others, expansions, shortener.targets(tail, plan.edits, prose=True)):
-            excess = shortener.squeeze(targets, excess, plan.edits)
 
     def _worth_reading(self, earlier: Fold, cut: int, size: int) -> list[int]:
         """The newly folded turns, the latest of the others, and any that the last checkpoint quoted."""

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from cogc.conversation.messages import Call, Json, Media, Message, Opaque, Part, Reasoning, Result, Text
-from cogc.conversation.wire import plain, read_message
+from cogc.conversation.tools import Toolbox, toolbox
+from cogc.conversation.wire import Format, detect_format, plain, read_message
 from cogc.errors import InputError
 from cogc.text.strings import to_bytes
 
@@ -23,7 +24,8 @@ _Caller = TypeVar("_Caller", Call, Opaque)
 class History:
     """Kept from turn to turn, so that only new or changed messages are read."""
 
-    def __init__(self, seed: str = "") -> None:
+    def __init__(self, seed: str = "", tools: Toolbox | None = None) -> None:
+        self.tools = tools or toolbox()
         # Copies, so that a message which the caller changes in place is seen to have changed.
         self.raw: list[Json] = []
         self.messages: list[Message] = []
@@ -34,6 +36,10 @@ class History:
 
     def __len__(self) -> int:
         return len(self.messages)
+
+    def begins_with(self, length: int, digest: bytes) -> bool:
+        """Whether the first `length` messages have this hash."""
+        return length <= len(self) and self.digests[length] == digest
 
     def follow(self, given: Sequence[Any], *, lenient: bool = False) -> int:
         """Become the given history. Returns how many leading messages were already known.
@@ -62,7 +68,7 @@ class History:
 
     def _append(self, raw: Json, lenient: bool) -> None:
         try:
-            message = read_message(raw, len(self))
+            message = read_message(raw, len(self)).interpret(self.tools)
         except InputError:
             if not lenient:
                 raise
@@ -97,6 +103,10 @@ class History:
         return None, -1
 
     @property
+    def format(self) -> Format:
+        return detect_format(self.raw)
+
+    @property
     def opening(self) -> int:
         """How many messages are the system text and the task."""
         first = next((index for index, message in enumerate(self.messages) if message.role == "user"), None)
@@ -117,9 +127,15 @@ class History:
         """The index of the latest message in which the user speaks."""
         for index in range(len(self) - 1, -1, -1):
             message = self.messages[index]
-            if message.role == "user" or (message.role == "tool" and message.own_words):
+            if message.own_words or (message.role == "user" and not self.tools.is_output(message.prose)):
                 return index
         return None
+
+    @property
+    def question(self) -> int | None:
+        """The index of the user's message that ends the history. System messages may follow it."""
+        last = next((n for n in reversed(range(len(self))) if self.messages[n].role != "system"), None)
+        return last if last is not None and self.messages[last].role == "user" else None
 
     @property
     def task(self) -> str:

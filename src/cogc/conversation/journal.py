@@ -12,15 +12,18 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from cogc.compiler.handles import Original
 from cogc.conversation.history import History
 from cogc.conversation.messages import Edit
 from cogc.conversation.state import State
-from cogc.errors import StoreError
+from cogc.errors import CogcError, StoreError
 from cogc.store.store import Store
 from cogc.text.strings import dump_json, load_json
 
 T = TypeVar("T")
 
+# A conversation counts as live, and keeps its originals from eviction, for this long after its last turn.
+_LIVE_SECONDS = 30 * 24 * 3600
 # The last request is nearly always within a few messages, so the first look is short.
 _FIRST_LOOK, _LOOK = 8, 500
 
@@ -63,6 +66,12 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     previous: int = 0
     # What the user was told when the plan was made, which a retry is told again.
     warnings: tuple[str, ...] = ()
+    # When the request was made, in seconds. The next one uses it to tell whether the cache has expired.
+    at: float | None = None
+    # If the last checkpoint folded nothing, how many leading messages it left as they were.
+    unchanged: int = 0
+    # Whether the message before the checkpoint has the type of a Responses item. It has none in older journals.
+    is_bridge_typed: bool = False
 
     @property
     def is_checkpoint(self) -> bool:
@@ -91,15 +100,83 @@ def decode(data: bytes, kind: type[T]) -> T:
 
 
 class Journal:
+    """The store has the truth. What is held here saves reading it again, and covers for a store that is down."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
+        # The last plan that was sent, with the hash of its history.
+        self._last = Plan(), b""
+        # The length and hash of the last history that ended in raw turns, which the store may have missed.
+        self._sent_raw = 0, b""
 
-    def latest(self, history: History) -> Plan:
-        """The plan of the longest prefix of the history that was ever sent, or an empty one."""
+    def latest(self, history: History, *, commit: bool = True) -> Plan:
+        """The plan of the longest prefix of the history that was ever sent, or an empty one.
+
+        Turns that went out raw while the store was down enter the journal now, so that they stay raw.
+        """
+        plan, (length, digest) = self._stored(history), self._sent_raw
+        if plan.length >= length or not history.begins_with(length, digest):
+            return self._remember(history, plan)
+        plan = _extended(plan, length)
+        return self.commit(history, plan) if commit else plan
+
+    def commit(self, history: History, plan: Plan, state: State | None = None, *, refit: bool = False) -> Plan:
+        """Record a plan and return it, or return the one that another writer recorded first.
+
+        Only a refit to a smaller budget replaces a recorded plan.
+        """
+        replacing = (
+            "UPDATE SET budget = excluded.budget, plan = excluded.plan, state = excluded.state, at = excluded.at "
+            "WHERE excluded.budget < journal.budget"
+        )
+        with self._store.transaction(write=True) as db:
+            self._hold(history)
+            is_first = db.run(
+                "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tenant, prefix) "
+                f"DO {replacing if refit else 'NOTHING'}",
+                *(self._store.tenant, history.digests[plan.length].hex(), history.digests[history.opening].hex()),
+                *(plan.length, plan.budget, encode(_row(plan)), state and encode(state), time.time()),
+            )
+        return self._remember(history, plan if is_first > 0 else self._stored(history))
+
+    def fall_back(self, history: History, *, commit: bool) -> Plan:
+        """Earlier turns as last sent and new ones raw. That too is journalled, so the next turn does not change it."""
+        plan = self._remembered(history)
+        with contextlib.suppress(CogcError):
+            plan = max(self.latest(history, commit=commit), plan, key=lambda each: each.length)
+        if plan.length < len(history):
+            plan = _extended(plan, len(history))
+            with contextlib.suppress(StoreError):
+                plan = self.commit(history, plan) if commit else plan
+        if commit:
+            self._sent_raw = len(history), history.digests[-1]
+        return self._remember(history, plan)
+
+    def keep(self, history: History, original: Original) -> str:
+        """Store an original and hold it at once. In a full store, the request's next original would evict it."""
+        with self._store.transaction(write=True):
+            name = self._store.put(original)
+            self._hold(history, name)
+        return name
+
+    def _hold(self, history: History, *names: str) -> None:
+        """Keep these originals, and those that the conversation already has, while it is live."""
+        self._store.hold(names, holder=history.digests[history.opening].hex(), until=time.time() + _LIVE_SECONDS)
+
+    def _remember(self, history: History, plan: Plan) -> Plan:
+        self._last = plan, history.digests[plan.length]
+        return plan
+
+    def _remembered(self, history: History) -> Plan:
+        plan, digest = self._last
+        return plan if history.begins_with(plan.length, digest) else Plan()
+
+    def _stored(self, history: History) -> Plan:
         end, look = len(history), _FIRST_LOOK
         while end > 0:
             if rows := self._rows(history, range(max(1, end - look + 1), end + 1)):
-                return self._assemble(history, decode(rows[max(rows)], Plan))
+                row, known = decode(rows[max(rows)], Plan), self._remembered(history)
+                return known if row == _row(known) else self._assemble(history, row)
             end, look = end - look, _LOOK
         return Plan()
 
@@ -123,27 +200,6 @@ class Journal:
                 found.update(db.rows(sql, self._store.tenant, *keys))
         return found
 
-    def commit(self, history: History, plan: Plan, state: State | None, *, refit: bool = False) -> bool:
-        """Record a plan, unless another writer already has. Only a refit to a smaller budget replaces one."""
-        row = plan
-        if not plan.is_checkpoint:
-            new = {index: edit for index, edit in plan.edits.items() if index >= plan.previous}
-            row = msgspec.structs.replace(plan, edits=new, fold=None, unsigned=0)
-        replacing = (
-            "UPDATE SET budget = excluded.budget, plan = excluded.plan, state = excluded.state, at = excluded.at "
-            "WHERE excluded.budget < journal.budget"
-        )
-        with self._store.transaction(write=True) as db:
-            return (
-                db.run(
-                    "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tenant, prefix) "
-                    f"DO {replacing if refit else 'NOTHING'}",
-                    *(self._store.tenant, history.digests[plan.length].hex(), history.digests[history.opening].hex()),
-                    *(plan.length, plan.budget, encode(row), state and encode(state), time.time()),
-                )
-                > 0
-            )
-
     def state_at(self, history: History, length: int) -> State:
         """The state that was recorded with a checkpoint, or an empty one."""
         if not length:
@@ -152,6 +208,19 @@ class Journal:
             sql = "SELECT state FROM journal WHERE tenant = ? AND prefix = ?"
             rows = db.rows(sql, self._store.tenant, history.digests[length].hex())
         return decode(rows[0][0], State) if rows and rows[0][0] else State()
+
+
+def _row(plan: Plan) -> Plan:
+    """What is stored of a plan: all of a checkpoint, and otherwise only what it added."""
+    if plan.is_checkpoint:
+        return plan
+    new = {index: edit for index, edit in plan.edits.items() if index >= plan.previous}
+    return msgspec.structs.replace(plan, edits=new, fold=None, unsigned=0)
+
+
+def _extended(plan: Plan, length: int) -> Plan:
+    """The plan that sends further messages as they came. When they were sent is not known."""
+    return msgspec.structs.replace(plan, length=length, previous=plan.length, warnings=(), at=None)
 
 
 def drop_journals_showing(store: Store, entry_ids: Collection[str]) -> None:

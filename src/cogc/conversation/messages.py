@@ -1,9 +1,11 @@
 """The one internal form of a message, whatever its wire format."""
 
 import re
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import msgspec
+
+from cogc.conversation.tools import Toolbox, Use
 
 Json = dict[str, Any]
 Role = Literal["system", "user", "assistant", "tool"]
@@ -12,21 +14,6 @@ KeyPath = tuple[str | int, ...]
 
 CHECKPOINT_OPENS, CHECKPOINT_CLOSES = "[cogc checkpoint", "[/cogc checkpoint"
 RULES_HEADING = "STANDING RULES"
-# Clients put file contents and command output into user messages inside these tags. The user did not write them.
-_CLIENT_TAGS = (
-    "system-reminder|local-command-[a-z]+|command-(?:name|message)|bash-(?:input|stdout|stderr)|ide_[a-z_]+|"
-    "task-notification|environment_context|user_shell_command|turn_aborted|tool_response|tool_result|function_results"
-)
-_NOT_THE_USERS = re.compile(
-    rf"<({_CLIENT_TAGS})>.*?(?:</\1>|\Z)|^\[cogc (\w+).*?(?:^\[/cogc \2[^\n]*|\Z)|^\[Request interrupted[^\n]*"
-    r"|</?command-args>|^# AGENTS\.md instructions for .*?(?:</INSTRUCTIONS>|\Z)",
-    re.DOTALL | re.MULTILINE,
-)
-# A client that compacts by itself sends its summary as the user, and a summary may quote tool output.
-_CLIENT_SUMMARIES = (
-    "This session is being continued from a previous conversation",
-    "Another language model started to solve this problem",
-)
 _CARRIED_RULES = re.compile(rf"^{RULES_HEADING}[^\n]*\n((?:\(\d+\) [^\n]*\n)+)", re.MULTILINE)
 _LEADING_CHECKPOINT = re.compile(r"\A\[cogc checkpoint.*?\n\[/cogc checkpoint[^\n]*\n*", re.DOTALL)
 _TURN_LABEL = re.compile(r"^\(\d+\) ", re.MULTILINE)
@@ -48,6 +35,8 @@ class Call(msgspec.Struct):
     name: str = ""
     call_id: str = ""
     path: KeyPath = ()
+    # What the call does. `Message.interpret` sets it.
+    use: Use = msgspec.field(default_factory=Use)
 
 
 class Result(msgspec.Struct):
@@ -104,6 +93,16 @@ class Message(msgspec.Struct):
 
     role: Role
     parts: list[Part]
+    # What the user typed: the only text of a message that may become a rule, an approval or a memory.
+    own_words: str = ""
+
+    def interpret(self, tools: Toolbox) -> Self:
+        """Work out, once, which words are the user's own and what each call does."""
+        if self.role in ("user", "tool"):
+            self.own_words = "\n".join([_typed(p.text, tools) for p in self.parts if isinstance(p, Text)]).strip()
+        for call in self.calls:
+            call.use = tools.use(call)
+        return self
 
     @property
     def prose(self) -> str:
@@ -117,24 +116,17 @@ class Message(msgspec.Struct):
     def results(self) -> list[Result]:
         return [part for part in self.parts if isinstance(part, Result)]
 
-    @property
-    def own_words(self) -> str:
-        """What the user wrote: the only text of a message that may become a rule, an approval or a memory."""
-        if self.role not in ("user", "tool"):
-            return ""
-        texts = [p.text for p in self.parts if isinstance(p, Text) and not p.text.startswith(_CLIENT_SUMMARIES)]
-        return _NOT_THE_USERS.sub(_rules_carried, "\n".join(texts)).strip()
-
 
 def after_checkpoint(text: str) -> str:
     """A user's text without the checkpoint that leads it, if fitted messages were fed back as history."""
     return _LEADING_CHECKPOINT.sub("", text)
 
 
-def _rules_carried(block: re.Match[str]) -> str:
+def _typed(text: str, tools: Toolbox) -> str:
     """A caller may feed fitted messages back as history. Of a checkpoint, only its rules were the user's words."""
-    rules = _CARRIED_RULES.search(block[0]) if block[0].startswith(CHECKPOINT_OPENS) else None
-    return _TURN_LABEL.sub("", rules[1]) if rules else ""
+    checkpoint = _LEADING_CHECKPOINT.match(text)
+    rules = _CARRIED_RULES.search(checkpoint[0]) if checkpoint else None
+    return (_TURN_LABEL.sub("", rules[1]) if rules else "") + tools.typed(text)
 
 
 class Edit(msgspec.Struct, frozen=True, omit_defaults=True):

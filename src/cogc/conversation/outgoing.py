@@ -1,18 +1,66 @@
 """A history under a plan: the messages to send, and their size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import replace
 
 from cogc.conversation import wire
 from cogc.conversation.history import History
 from cogc.conversation.journal import Plan
-from cogc.conversation.messages import UNEDITED, Json, Message, Part, Readable, Reasoning, Text, after_checkpoint
+from cogc.conversation.messages import (
+    UNEDITED,
+    Call,
+    Json,
+    Message,
+    Part,
+    Readable,
+    Reasoning,
+    Result,
+    Text,
+    after_checkpoint,
+)
 from cogc.conversation.meter import Meter
+from cogc.conversation.tools import Use
 
 # Between the task and the checkpoint, which are both user turns. Strict templates demand that roles alternate, and
 # merging the two would change the task's message, which the provider has cached.
 BRIDGE = "[cogc: checkpoint follows]"
+_NO_USE = Use()
+
+
+@dataclass(eq=False, slots=True)
+class Passage:
+    """A text in the history that could be shortened, and its size under a plan."""
+
+    index: int
+    place: int
+    part: Readable
+    tokens: int
+
+    @property
+    def call(self) -> Call | None:
+        """The call that it is, or that it answers."""
+        return self.part.call if isinstance(self.part, Result) else self.part if isinstance(self.part, Call) else None
+
+    @property
+    def use(self) -> Use:
+        return call.use if (call := self.call) else _NO_USE
+
+    @property
+    def failed(self) -> bool:
+        return isinstance(self.part, Result) and self.part.failed
+
+    def is_edited(self, plan: Plan) -> bool:
+        return self.place in plan.edits.get(self.index, UNEDITED).texts
+
+    def replaced(self, plan: Plan, text: str) -> Plan:
+        """The plan with this text in the passage's place."""
+        edit = plan.edits.get(self.index, UNEDITED)
+        if text == edit.texts.get(self.place, self.part.text):
+            return plan
+        return replace(plan, edits=plan.edits | {self.index: replace(edit, texts=edit.texts | {self.place: text})})
 
 
 @dataclass(frozen=True)
@@ -21,6 +69,54 @@ class Outgoing:
     meter: Meter
     # The tokens of the system text and tools that go beside the messages.
     preamble: int
+    # `sizes[n]` is the tokens of the first n messages as they came.
+    sizes: Sequence[int]
+
+    def first_turn(self, plan: Plan) -> int:
+        """The index of the first message that is in view after the opening and any checkpoint."""
+        return plan.fold.cut if plan.fold else self.history.opening
+
+    def first_signed(self, start: int) -> int:
+        """The index of the first message from `start` on that has signed thinking, or else the history's length."""
+        messages = self.history.messages
+        return next((n for n in range(start, len(messages)) if any(map(_is_signed, messages[n].parts))), len(messages))
+
+    def left_for_turns(self, budget: int) -> int:
+        """The budget less the system text and tools, which are not part of a history's hash."""
+        return budget - self.preamble - self.sizes[self.history.leading_system]
+
+    def is_answered_by(self, plan: Plan, budget: int) -> bool:
+        """Whether a journalled plan is for this very history, and no smaller budget rules it out."""
+        is_same = plan.length == len(self.history)
+        return is_same and (self.left_for_turns(budget) >= plan.budget or self.size(plan) <= budget)
+
+    def passages(self, indices: Iterable[int], plan: Plan) -> Iterator[Passage]:
+        """The texts, calls and results of these messages that can be edited."""
+        for index in indices:
+            texts = plan.edits.get(index, UNEDITED).texts
+            for place, part in enumerate(self.history.messages[index].parts):
+                if isinstance(part, Readable) and part.path:
+                    yield Passage(index, place, part, self.meter.text(texts.get(place, part.text)))
+
+    def results(self, indices: Iterable[int], plan: Plan) -> Iterator[Passage]:
+        return (each for each in self.passages(indices, plan) if isinstance(each.part, Result))
+
+    def prose(self, indices: Iterable[int], plan: Plan) -> Iterator[Passage]:
+        """What the assistant said in these messages."""
+        own = (index for index in indices if self.history.messages[index].role == "assistant")
+        return (each for each in self.passages(own, plan) if isinstance(each.part, Text))
+
+    def shows(self, passage: Passage, plan: Plan) -> bool:
+        """Whether a passage is in the request, and at least half of it is left."""
+        return passage.index >= self.first_turn(plan) and 2 * passage.tokens >= self.meter.text(passage.part.text)
+
+    def cached(self, plan: Plan) -> int:
+        """How many tokens of the request the one before it also began with."""
+        if not plan.is_checkpoint:
+            return self.size(plan, plan.previous) if plan.previous else 0
+        shared = min(plan.previous, plan.unchanged or self.history.opening)
+        is_before_fold = plan.fold is not None and shared < plan.fold.cut
+        return self.size(replace(plan, fold=None) if is_before_fold else plan, shared) if shared else 0
 
     def size(self, plan: Plan, end: int | None = None) -> int:
         """The tokens of the request, or of its part before the message `end`."""
@@ -33,10 +129,10 @@ class Outgoing:
     def size_of(self, indices: Sequence[int], plan: Plan) -> int:
         tokens = 0
         for index in indices:
-            message = self.history.messages[index]
-            tokens += self.meter.message(message, plan.edits.get(index, UNEDITED))
+            message, edit = self.history.messages[index], plan.edits.get(index)
+            tokens += self.meter.message(message, edit) if edit else self.sizes[index + 1] - self.sizes[index]
             if index < plan.unsigned:
-                tokens -= sum([self.meter.part(part) for part in message.parts if is_signed(part)])
+                tokens -= sum([self.meter.part(part) for part in message.parts if _is_signed(part)])
         return tokens
 
     def frame_size(self, carried: int | None, plan: Plan) -> int:
@@ -73,7 +169,7 @@ class Outgoing:
         carried = None if fold.carried is None else next(self._each(given, [fold.carried], plan, format))
         head = list(self._each(given, [*range(fold.opening), *fold.pinned], plan, format))
         has_task = any(message.role == "user" for message in self.history.messages[: fold.opening])
-        bridge = [{"role": "assistant", "content": BRIDGE}] * has_task
+        bridge = [wire.assistant_message(BRIDGE, format if plan.is_bridge_typed else "chat")] * has_task
         tail = self._each(given, range(fold.cut, len(given)), plan, format)
         return [*head, *bridge, wire.led_by(fold.text, carried, format), *tail]
 
@@ -82,12 +178,12 @@ class Outgoing:
             raw, message = given[index], self.history.messages[index]
             if index in plan.edits:
                 raw = wire.edited(raw, message, plan.edits[index], format)
-            if index < plan.unsigned and any(map(is_signed, message.parts)):
+            if index < plan.unsigned and any(map(_is_signed, message.parts)):
                 raw = wire.without_thinking(raw)
             if raw is not None:
                 yield raw
 
 
-def is_signed(part: Part) -> bool:
+def _is_signed(part: Part) -> bool:
     """Whether a part is thinking whose signature covers everything before it."""
     return isinstance(part, Reasoning) and part.signed

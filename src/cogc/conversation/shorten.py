@@ -1,81 +1,137 @@
-"""Shortening the texts within messages: a new result that is too large, or the newest turns when nothing else helps."""
+"""The ways in which one text of a message is made shorter. Each keeps the original, and shows its handle."""
 
-from collections.abc import Iterable, Iterator
+import json
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
-from msgspec.structs import replace
-
+from cogc.compiler.handles import Original
 from cogc.compiler.plugins import Engine
 from cogc.compiler.shrink import shrink_text
-from cogc.conversation import calls
-from cogc.conversation.history import History
-from cogc.conversation.messages import UNEDITED, Call, Edit, Result, Text
-from cogc.conversation.meter import Meter
-
-Edits = dict[int, Edit]
+from cogc.conversation.journal import Plan
+from cogc.conversation.messages import Call, Result
+from cogc.conversation.outgoing import Outgoing, Passage
+from cogc.text.markers import quote
 
 # Room for a handle and a line or two.
-LEAST_TOKENS = 24
+_LEAST_TOKENS = 24
 _LONGEST_QUERY = 400
-
-
-@dataclass(frozen=True)
-class LongText:
-    """A text that could be shortened, and its size as it stands."""
-
-    index: int
-    place: int
-    part: Text | Result
-    tokens: int
-
-    @property
-    def call(self) -> Call | None:
-        return self.part.call if isinstance(self.part, Result) else None
-
-    @property
-    def call_at(self) -> int:
-        return self.part.call_at if isinstance(self.part, Result) else -1
+# An argument of a write that has more characters than this is a body, and not a path or an option.
+LONGEST_OPTION = 200
+# A cleared command keeps its last line, which is usually its verdict, if that is no longer than this.
+_LONGEST_VERDICT = 120
+# The number that a client puts before each line of a file. One line in this many keeps it.
+_LINE_NUMBER = re.compile(r"( {0,8}\d{1,8})(→|\t|[|:] |[|:]$)")
+_NUMBERED_EVERY = 10
+_FEWEST_NUMBERED = 20
 
 
 @dataclass(frozen=True)
 class Shortener:
-    history: History
+    request: Outgoing
     engine: Engine
-    meter: Meter
 
-    def targets(self, indices: Iterable[int], edits: Edits, *, prose: bool = False) -> Iterator[LongText]:
-        """The tool results of these messages, or the assistant's prose."""
-        for index in indices:
-            message, edit = self.history.messages[index], edits.get(index, UNEDITED)
-            for place, part in enumerate(message.parts):
-                is_wanted = isinstance(part, Text) and message.role == "assistant" if prose else part.kind == "result"
-                if is_wanted and isinstance(part, Text | Result) and part.path:
-                    yield LongText(index, place, part, self.meter.text(edit.texts.get(place, part.text)))
+    def shrunk(self, passage: Passage, tokens: int) -> str:
+        """The most telling lines within a size. They always come from the original, so that loss does not compound."""
+        history, part = self.request.history, passage.part
+        reason = history.messages[part.call_at].prose if isinstance(part, Result) and part.call else ""
+        query = f"{reason[-_LONGEST_QUERY:]}\n{history.task[:_LONGEST_QUERY]}"
+        path, origin = passage.use.file_shown, _origin(passage)
+        return shrink_text(part.text, tokens, self.engine, query=query, path=path, origin=origin).text
 
-    def shorten(self, target: LongText, tokens: int, edits: Edits) -> int:
-        """Bring one text within a size, always from its original. Returns the tokens saved."""
-        call = target.call
-        origin = f"the call {calls.one_line(call.name)} in turn {target.call_at + 1}" if call else ""
-        query, path = self._query(target), calls.file_read(call)
-        text = shrink_text(target.part.text, tokens, self.engine, query=query, path=path, origin=origin).text
-        edit = edits.get(target.index, UNEDITED)
-        edits[target.index] = replace(edit, texts=edit.texts | {target.place: text})
-        return target.tokens - self.meter.text(text)
+    def squeezed(self, plan: Plan, indices: Sequence[int], excess: int) -> Plan:
+        """The plan with these messages `excess` tokens smaller, or as near to that as they can be.
 
-    def squeeze(self, targets: Iterable[LongText], excess: int, edits: Edits) -> int:
-        """Save `excess` tokens by cutting the largest texts to one size. Returns what is still to save."""
-        largest = sorted(targets, key=lambda target: -target.tokens)
-        if excess <= 0 or not largest:
-            return excess
-        total, level = 0, LEAST_TOKENS
-        for count, target in enumerate(largest, 1):
-            total += target.tokens
-            level = max(LEAST_TOKENS, (total - excess) // count)
-            if count == len(largest) or level >= largest[count].tokens:
-                break
-        return excess - sum([self.shorten(target, level, edits) for target in largest if target.tokens > level])
+        Results give way first, then the assistant's prose. An expansion, or a result that is never to be shortened,
+        gives way only when the request could not be sent otherwise.
+        """
+        results = list(self.request.results(indices, plan))
+        spared = [each for each in results if each.use.is_expansion or each.use.never_shorten]
+        for passages in ([each for each in results if each not in spared], self.request.prose(indices, plan), spared):
+            for passage, tokens in _levelled(passages, excess):
+                text = self.shrunk(passage, tokens)
+                plan, excess = passage.replaced(plan, text), excess - passage.tokens + self.request.meter.text(text)
+        return plan
 
-    def _query(self, target: LongText) -> str:
-        """Why the agent made the call: what it said as it did, and what it was asked."""
-        reason = self.history.messages[target.call_at].prose if target.call else ""
-        return f"{reason[-_LONGEST_QUERY:]}\n{self.history.task[:_LONGEST_QUERY]}"
+    def cleared(self, passage: Passage) -> str:
+        """A marker in place of a result, or of each body in a write's arguments."""
+        text, use = passage.part.text, passage.use
+        if not isinstance(passage.part, Call):
+            verdict = text.rstrip().rpartition("\n")[2] if use.action == "run" else ""
+            marker = self._marker(text, "old output", _origin(passage))
+            return f"{marker}\n{quote(verdict)}" if 0 < len(verdict) <= _LONGEST_VERDICT else marker
+        try:
+            given = json.loads(text)
+        except ValueError:
+            return str(self._without_bodies(text, use.written))
+        return json.dumps(self._without_bodies(given, use.written), ensure_ascii=False)
+
+    def with_fewer_line_numbers(self, read: Passage) -> str:
+        """A file as a client's read tool shows it, with a number on only one line in ten.
+
+        The numbers are about a quarter of a read's tokens. They stay if the agent asked for them in a shell command.
+        """
+        lines = read.part.text.split("\n")
+        numbered = {n: match for n, line in enumerate(lines) if (match := _LINE_NUMBER.match(line))}
+        if read.use.command or not _are_line_numbers(list(numbered.values())):
+            return read.part.text
+        for before, place in pairwise(numbered):
+            if place == before + 1 and int(numbered[place][1]) % _NUMBERED_EVERY:
+                bare = lines[place][numbered[place].end() :]
+                # A line keeps its number if it could otherwise pass for a marker, or for a numbered line.
+                lines[place] = bare if quote(bare) == bare and not _LINE_NUMBER.match(bare) else lines[place]
+        handle = self.engine.keep(Original.of(read.part.text, _origin(read)))
+        return "\n".join([*lines, f"[cogc: no line is left out, but most line numbers are; expand {handle}]"])
+
+    def with_earlier_read(self, notice: Passage, plan: Plan, tokens: int) -> str:
+        """A client's notice that a file is unchanged, followed by the read that it means if that is out of view."""
+        request, path = self.request, notice.use.file_shown
+        earlier = (each for n in reversed(range(notice.index)) for each in request.results([n], plan))
+        reads = (each for each in earlier if each.use.file_shown == path and not each.failed)
+        read = next((each for each in reads if not request.history.tools.is_unchanged(each.part.text)), None)
+        if read is None or request.shows(read, plan):
+            return notice.part.text
+        return f"{notice.part.text}\n[cogc: that read is out of view, so it follows]\n{self.shrunk(read, tokens)}"
+
+    def _without_bodies(self, value: Any, files: Sequence[str]) -> Any:
+        if isinstance(value, dict):
+            return {key: self._without_bodies(each, files) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self._without_bodies(each, files) for each in value]
+        if not isinstance(value, str) or len(value) <= LONGEST_OPTION or value in files:
+            return value
+        # A patch or a shell command may be the only place where its files are named.
+        named = ", ".join(" ".join(file.split()) for file in files if file in value)
+        return self._marker(value, f"text sent in full{f' for {named}' if named else ''},", "")
+
+    def _marker(self, text: str, what: str, origin: str) -> str:
+        return f"[cogc: {what} now left out; expand {self.engine.keep(Original.of(text, origin))}]"
+
+
+def _origin(passage: Passage) -> str:
+    """Where a result came from, for the error that a purged handle gives."""
+    part = passage.part
+    if not isinstance(part, Result) or part.call is None:
+        return ""
+    return f"the call {' '.join(part.call.name.split()):.140} in turn {part.call_at + 1}"
+
+
+def _levelled(passages: Iterable[Passage], excess: int) -> list[tuple[Passage, int]]:
+    """The largest texts, each with the one size to which they must be cut to save `excess` tokens."""
+    largest = sorted(passages, key=lambda passage: -passage.tokens) if excess > 0 else []
+    total, level = 0, _LEAST_TOKENS
+    for count, passage in enumerate(largest, 1):
+        total += passage.tokens
+        level = max(_LEAST_TOKENS, (total - excess) // count)
+        if count == len(largest) or level >= largest[count].tokens:
+            break
+    return [(passage, level) for passage in largest if passage.tokens > level]
+
+
+def _are_line_numbers(matches: Sequence[re.Match[str]]) -> bool:
+    """Whether a client added these numbers. A table's ids count up too, but are not padded and mark no blank line."""
+    if len(matches) < _FEWEST_NUMBERED or any(int(b[1]) != int(a[1]) + 1 for a, b in pairwise(matches)):
+        return False
+    return any(match[2] == "→" or match[1][0] == " " or match.end() == len(match.string) for match in matches)

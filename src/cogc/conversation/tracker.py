@@ -32,16 +32,20 @@ class Tracker:
 
     def at_checkpoint(self, history: History, last: Plan) -> tuple[State, Usage]:
         """The state of the whole history, from that of the last checkpoint, so that it depends on the journal alone."""
-        state = Journal(self.store).state_at(history, last.since)
+        state = self.state_at(history, last)
         turns = list(enumerate(history.messages[state.turns :], state.turns + 1))
         found = self._ask_model(turns, state)
         return self._advanced(state, turns, found), found.usage
+
+    def state_at(self, history: History, plan: Plan) -> State:
+        """The state that was recorded with a plan's last checkpoint."""
+        return Journal(self.store).state_at(history, plan.since)
 
     def follow(self, history: History, plan: Plan) -> State:
         """Bring the thread's own state up to date. No model is asked, so a turn never waits for one."""
         state, prefix = self.saved()
         if not plan.since < state.turns <= len(history) or history.digests[state.turns].hex() != prefix:
-            state = Journal(self.store).state_at(history, plan.since)
+            state = self.state_at(history, plan)
         turns = list(enumerate(history.messages[state.turns :], state.turns + 1))
         state = self._advanced(state, turns, ModelNotes(state.narrative)) if turns else state
         self._save(state, history.digests[-1].hex())

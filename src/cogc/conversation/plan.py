@@ -1,0 +1,189 @@
+"""Planning one request: shorten what is new, clear what is stale if that pays, and fold what does not fit.
+
+A plan is a value. Each step takes one and returns another, and none of them changes the journal.
+"""
+
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from cogc.compiler.plugins import Engine
+from cogc.conversation import economy, remembering
+from cogc.conversation.fold import LEAST_CHECKPOINT, Folder
+from cogc.conversation.journal import Plan
+from cogc.conversation.messages import UNEDITED
+from cogc.conversation.outgoing import Outgoing, Passage
+from cogc.conversation.pricing import Cache
+from cogc.conversation.recall import Finder, attachment
+from cogc.conversation.shorten import Shortener
+from cogc.conversation.state import State
+from cogc.conversation.tracker import Tracker
+from cogc.errors import CogcError
+from cogc.models.chat import Usage
+
+# The room is the budget less the opening. A new tool result gets this share of it, within these sizes: less than the
+# first cannot say much, and an agent seldom reads more than the second.
+_RESULT_SHARE, _SMALL_RESULT, _LARGE_RESULT = 0.12, 250, 6000
+# The shares of the room that a user turn may gain from memory and from folded turns, and the most of the latter.
+_MEMORY_SHARE, _RECALL_SHARE, _LARGEST_RECALL = 0.15, 0.2, 400
+# When the opening alone is over budget, the turns still get this share of it, so that each one does not force a fold.
+_ROOM_WHEN_HOPELESS = 0.25
+# Clearing replaces a fold only if it frees this share of the room. Otherwise another rewrite would soon follow.
+_FREED_BY_CLEARING = 0.3
+_JOINING_TOKENS = 4
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The limits and choices for one request."""
+
+    budget: int
+    keep_recent: int
+    max_result: int | None
+    max_memory: int = 0
+    # The server refuses a call whose thinking was removed.
+    needs_thinking: bool = False
+    # The provider holds the earlier turns, so there is nothing here to rewrite.
+    server_held: bool = False
+    # The time of the request, in seconds.
+    now: float = 0
+    # The provider's cache, if economy is on.
+    cache: Cache | None = None
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A plan, and what making it produced."""
+
+    plan: Plan
+    # The state to record with a checkpoint, and what the extraction model used to find it.
+    state: State | None = None
+    usage: Usage = field(default_factory=Usage)
+    # Warnings for this request alone, and whether cogc failed, so that the new turns go out as they came.
+    warnings: tuple[str, ...] = ()
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Planner:
+    request: Outgoing
+    policy: Policy
+    engine: Engine
+    tracker: Tracker
+    finder: Finder
+    memory: remembering.Remembers | None
+
+    def plan(self, last: Plan) -> Planned:
+        """The plan for the whole history, given that of the request before it."""
+        request, policy, history = self.request, self.policy, self.request.history
+        new = range(last.length, len(history))
+        previous = last.length if new else last.previous
+        plan = replace(last, length=len(history), previous=previous, warnings=(), at=policy.now)
+        plan = replace(plan, budget=request.left_for_turns(policy.budget))
+        opening = request.size(replace(plan, fold=None), history.opening)
+        room = policy.budget - opening if policy.budget > opening else int(_ROOM_WHEN_HOPELESS * policy.budget)
+        limit = opening + room
+
+        plan = self._shorten_new(plan, new, room)
+        if policy.server_held:
+            return self._finish(self._with_memory(plan, new, room, room), last)
+
+        folder, fold_to = Folder(request, self.engine, policy.keep_recent), limit
+        if policy.cache is not None:
+            plan = self._clear(plan, economy.worth_clearing(request, plan, last, policy.cache))
+        if request.size(grown := self._enrich(plan, new, room)) > limit:
+            if policy.cache is not None:
+                plan = self._clear(plan, [each.passage for each in economy.stale(request, plan)])
+                if request.size(plan) <= limit - _FREED_BY_CLEARING * room:
+                    return self._finish(self._enrich(plan, new, room, limit), last)
+        elif policy.cache is not None and (recent := economy.worth_folding(request, plan, last, policy.cache)):
+            folder, fold_to = Folder(request, self.engine, recent.turns), min(limit, opening + recent.room)
+        else:
+            return self._finish(grown, last)
+
+        state, usage = self.tracker.at_checkpoint(history, last)
+        plan = folder.fold(
+            self._as_checkpoint(replace(plan, warnings=state.warnings, is_bridge_typed=True)), state, fold_to
+        )
+        return Planned(self._enrich(plan, new, room, limit), state, usage)
+
+    def _finish(self, plan: Plan, last: Plan) -> Planned:
+        """A plan with no new fold is a checkpoint if it changes what was sent, or what thinking was signed with."""
+        changed = [index for index, edit in plan.edits.items() if edit is not last.edits.get(index)]
+        first = min(changed, default=plan.length)
+        breaks_signatures = self.request.first_signed(first) < plan.length and not self.policy.needs_thinking
+        if first >= last.length and not breaks_signatures:
+            return Planned(plan)
+        # Nothing was folded, so the next fold reads on from the same state.
+        unchanged = min(first, self.request.first_signed(max(self.request.first_turn(plan), plan.unsigned)))
+        return Planned(self._as_checkpoint(plan, unchanged), self.tracker.state_at(self.request.history, last))
+
+    def _as_checkpoint(self, plan: Plan, unchanged: int = 0) -> Plan:
+        unsigned = 0 if self.policy.needs_thinking else plan.length
+        return replace(plan, since=plan.length, unsigned=unsigned, unchanged=unchanged)
+
+    def _shorten_new(self, plan: Plan, new: range, room: int) -> Plan:
+        """Each new result as it is first sent."""
+        shortener, size = Shortener(self.request, self.engine), 0
+        for index in reversed(new):
+            for result in self.request.results([index], plan):
+                plan = result.replaced(plan, self._on_arrival(shortener, result, plan, room))
+            size += self.request.size_of([index], plan)
+            # Anything older is about to be folded, so the work would be wasted.
+            if size > self.policy.budget and not self.policy.server_held:
+                break
+        return plan
+
+    def _on_arrival(self, shortener: Shortener, result: Passage, plan: Plan, room: int) -> str:
+        use, cache = result.use, self.policy.cache
+        share = self.policy.max_result or min(_LARGE_RESULT, max(_SMALL_RESULT, int(_RESULT_SHARE * room)))
+        if use.file_shown and self.request.history.tools.is_unchanged(result.part.text):
+            return shortener.with_earlier_read(result, plan, share)
+        if use.is_expansion or use.never_shorten:
+            return result.part.text
+        # An edit must match its file exactly, so a read stays whole if there is any way to fit it.
+        if use.file_shown and result.tokens <= max(share, (1 - LEAST_CHECKPOINT) * room):
+            return shortener.with_fewer_line_numbers(result) if cache else result.part.text
+        if cache and not self.policy.max_result:
+            share = min(share, economy.size_on_arrival(result, self.request, plan, cache))
+        return shortener.shrunk(result, share) if result.tokens > share else result.part.text
+
+    def _clear(self, plan: Plan, passages: list[Passage]) -> Plan:
+        shortener = Shortener(self.request, self.engine)
+        for passage in passages:
+            plan = passage.replaced(plan, shortener.cleared(passage))
+        return plan
+
+    def _enrich(self, plan: Plan, new: range, room: int, limit: int | None = None) -> Plan:
+        """If the user has just spoken, add what memory and the hidden turns have on it, within the limit."""
+        if (index := self.request.history.question) is None or index not in new:
+            return plan
+
+        def free(plan: Plan) -> int:
+            return room if limit is None else limit - self.request.size(plan)
+
+        plan = self._with_memory(plan, new, room, free(plan))
+        if not (text := self._recalled(plan, index, min(int(_RECALL_SHARE * room), free(plan)))):
+            return plan
+        edit = plan.edits.get(index, UNEDITED)
+        return replace(plan, edits=plan.edits | {index: replace(edit, added=f"{edit.added}\n{text}".lstrip())})
+
+    def _with_memory(self, plan: Plan, new: range, room: int, free: int) -> Plan:
+        history = self.request.history
+        if self.memory is None or (index := history.question) is None or index not in new:
+            return plan
+        budget = min(self.policy.max_memory, int(_MEMORY_SHARE * room), free - _JOINING_TOKENS)
+        question = history.messages[index].own_words
+        try:
+            edit = remembering.recalled(self.memory, question, budget, plan.edits.values(), self.request.text(plan))
+        except CogcError as error:
+            return replace(plan, warnings=(*plan.warnings, f"nothing was recalled from memory: {error}"))
+        return replace(plan, edits=plan.edits | {index: edit}) if edit else plan
+
+    def _recalled(self, plan: Plan, index: int, tokens: int) -> str:
+        history = self.request.history
+        is_any_hidden = plan.fold is not None or any(edit.texts for edit in plan.edits.values())
+        if not is_any_hidden or not history.messages[index].own_words:
+            return ""
+        found = self.finder.asked_about(range(history.opening, index), self.request.text(plan))
+        return attachment(found, min(tokens, _LARGEST_RECALL) - _JOINING_TOKENS, self.engine)
