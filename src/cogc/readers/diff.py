@@ -4,8 +4,8 @@ import re
 
 import msgspec
 
+from cogc.readers.groups import Groups
 from cogc.readers.lines import ORDINARY
-from cogc.readers.rows import Rows
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import TOUCHED, machine_made, touched
 
@@ -43,7 +43,7 @@ _GENERATED = re.compile(r"@generated|DO NOT EDIT")
 
 
 class _File(msgspec.Struct):
-    """Rows of one file's changes. `name` is the row that names it in the fewest words."""
+    """Groups of one file's changes. `name` is the row that names it in the fewest words."""
 
     first: int
     stop: int
@@ -63,7 +63,7 @@ class DiffReader:
         return 0.0 if "```" in sample[:at] else 0.88
 
     def read(self, text: str, focus: Focus) -> Reading | None:
-        rows = Rows(text)
+        rows = Groups(text)
         files = _files(rows.lines)
         changed = sum(rows.size(file.first, file.hunks[-1][1] if file.hunks else file.stop) for file in files)
         if not files or (changed < _LEAST_SHARE * len(text) and not _START.match(text)):
@@ -116,7 +116,7 @@ def _hunk_end(lines: list[str], row: int, head: re.Match[str]) -> int:
     return len(lines)
 
 
-def _add_units(rows: Rows, files: list[_File], focus: Focus) -> None:
+def _add_units(rows: Groups, files: list[_File], focus: Focus) -> None:
     lines = rows.lines
     texts = ["\n".join((file.path, *lines[first:stop])) for file in files for first, stop in file.hunks]
     touches = iter(touched(focus.query, texts))
@@ -139,7 +139,7 @@ def _add_units(rows: Rows, files: list[_File], focus: Focus) -> None:
     _add_between(rows, row, len(lines), commit)
 
 
-def _add_header(rows: Rows, file: _File, weight: float, commit: tuple[int, ...]) -> tuple[int, ...]:
+def _add_header(rows: Groups, file: _File, weight: float, commit: tuple[int, ...]) -> tuple[int, ...]:
     """The row that names a file, and the rest of its header. Returns what its hunks need."""
     if file.first == file.stop:
         return commit
@@ -149,7 +149,7 @@ def _add_header(rows: Rows, file: _File, weight: float, commit: tuple[int, ...])
     return (name, *others)
 
 
-def _add_hunk(rows: Rows, first: int, stop: int, rate: float, header: tuple[int, ...], budget: int) -> None:
+def _add_hunk(rows: Groups, first: int, stop: int, rate: float, header: tuple[int, ...], budget: int) -> None:
     if rows.size(first, stop) <= _WHOLE * budget:
         rows.add(first, stop, rate * rows.size(first, stop), header)
         return
@@ -158,7 +158,7 @@ def _add_hunk(rows: Rows, first: int, stop: int, rate: float, header: tuple[int,
         rows.add(top, end, rate * rows.size(top, end) / (2 + place / 2), head)
 
 
-def _add_between(rows: Rows, first: int, stop: int, commit: tuple[int, ...]) -> tuple[int, ...]:
+def _add_between(rows: Groups, first: int, stop: int, commit: tuple[int, ...]) -> tuple[int, ...]:
     """Commit headers, messages and whatever else stands between changes. Returns what the next change needs."""
     subject_due, rest = False, first
     for row in range(first, stop + 1):

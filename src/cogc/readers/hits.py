@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from cogc.readers.code.recognise import is_numbered
-from cogc.readers.rows import Rows
+from cogc.readers.groups import Groups
 from cogc.readers.units import Focus, Reading, Unit, cut
 from cogc.readers.weights import machine_made
 
@@ -49,7 +49,7 @@ class HitsReader:
         return 0.0 if not kinds["context"] and is_numbered(lines) else 0.8
 
     def read(self, text: str, focus: Focus) -> Reading | None:
-        rows = Rows(text)
+        rows = Groups(text)
         kinds = _classify(rows.lines)
         hits: Counter[str] = Counter()
         units: dict[int, int] = {}
@@ -115,7 +115,7 @@ def _is_hit(hit: re.Match[str]) -> bool:
     return _IS_PATH.match(hit[1]) is not None or (bool(hit[2]) and hit[1].isalpha())
 
 
-def _add_context(rows: Rows, kinds: list[tuple[str, str, int]], hits: dict[int, int]) -> None:
+def _add_context(rows: Groups, kinds: list[tuple[str, str, int]], hits: dict[int, int]) -> None:
     """Each run of context lines needs the hit that it follows, or else the one that it leads to."""
     first = 0
     for row, (kind, _, _) in enumerate([*kinds, ("break", "", 0)]):

@@ -4,13 +4,12 @@ The page is scanned here, since tree parsers do not keep offsets.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from html import unescape
 
 import msgspec
 
-from cogc.readers.units import Focus, Reading, Unit, cut
-from cogc.text.markers import GAP, cut_gap, quote
+from cogc.readers.units import Focus, Reading, RewrittenReading, Unit, cut
 from cogc.text.strings import single_spaced, word_set
 
 PREAMBLE = "preamble"
@@ -246,25 +245,5 @@ def _units(found: list[Block]) -> Iterable[Unit]:
         yield Unit(block.start, block.end, weight, needs, block.text, block.text)
 
 
-class HtmlReading(Reading):
-    """Units are in source order, and only markup lies between one and the next."""
-
-    gap_cost = 9
-    shows_any_line = False
-
-    def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
-        """None: long text was already split, and a cut of the span would show markup."""
-        return ()
-
-    def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:
-        lines, following = [], 0
-        for index in (*sorted(kept), len(self.units)):
-            if index > following:
-                lines.append(GAP if terse else cut_gap(self.units[following].start, self.units[index - 1].end))
-            if index < len(self.units):
-                lines.append(quote(self.show(self.units[index])))
-            following = index + 1
-        return "\n".join(lines)
-
-    def close(self, body: str, handle: str) -> str:
-        return f"{body}\n[cogc: text of an HTML page; expand {handle}, or {handle}@A-B for a gap]"
+class HtmlReading(RewrittenReading):
+    note = "text of an HTML page"

@@ -4,15 +4,12 @@ import bisect
 import heapq
 import re
 from array import array
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, count, islice
 from operator import add
 
 from cogc.readers.units import Focus, Reading, Unit, cut
-from cogc.readers.weights import needles
-from cogc.text.markers import GAP, cut_gap, line_gap
-from cogc.text.strings import find_lines, to_bytes
+from cogc.readers.weights import match_scores, needles
 
 _LINE = re.compile(r"[^\n]+")
 _VISIBLE = re.compile(r"\S")
@@ -23,8 +20,6 @@ _EDGE, _EDGE_LINES = 0.3, 10
 _BLOCK = 1 << 18
 # No budget shows more than this many characters for each of its tokens.
 REACH = 16
-# More white space than this between two lines is left out like anything else.
-LONGEST_BLANK = 200
 # A line too long to show is offered around this many matches of each word of the query.
 _MATCHES_IN_A_LINE = 20
 
@@ -52,27 +47,27 @@ class Lines:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self._starts = array("I" if len(text) < (1 << 32) - 1 else "Q")
+        self.starts = array("I" if len(text) < (1 << 32) - 1 else "Q")
         self._blocks: list[tuple[int, int, int]] = []
         start, last = 0, len(text) - text.endswith("\n")
         while start <= last:
             end = text.find("\n", min(start + _BLOCK, last))
             end = last if end < 0 else end
-            self._blocks.append((len(self._starts), start, end))
+            self._blocks.append((len(self.starts), start, end))
             lengths = accumulate(map(len, text[start:end].split("\n")[:-1]), initial=start)
-            self._starts.extend(map(add, lengths, count()))
+            self.starts.extend(map(add, lengths, count()))
             start = end + 1
-        self._starts.append(start)
+        self.starts.append(start)
 
     def __len__(self) -> int:
-        return len(self._starts) - 1
+        return len(self.starts) - 1
 
     def span(self, line: int) -> tuple[int, int]:
-        start, end = self._starts[line], self._starts[line + 1] - 1
+        start, end = self.starts[line], self.starts[line + 1] - 1
         return start, end - self.text.endswith("\r", start, end)
 
     def at(self, offset: int) -> int:
-        return bisect.bisect(self._starts, offset) - 1
+        return bisect.bisect(self.starts, offset) - 1
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, each with the number of its first."""
@@ -80,22 +75,11 @@ class Lines:
 
 
 def matching_lines(lines: Lines, wanted: Sequence[str], most: int) -> list[int]:
-    """The lines with the rarest of the needles. This is a rough sieve: the ranker has the last word."""
-    best: list[tuple[float, int]] = []
-    for first, block in lines.blocks() if wanted else ():
-        lowered = to_bytes(block).lower()
-        scores: defaultdict[int, float] = defaultdict(float)
-        for needle in (to_bytes(each).lower() for each in wanted):
-            holders = {line for line, at in find_lines(lowered, needle) if not _within_number(lowered, at, needle)}
-            for line in holders:
-                scores[line] += 1 / len(holders)
-        best = heapq.nsmallest(most, [*best, *((-score, first + line) for line, score in scores.items())])
-    return [line for _, line in best]
-
-
-def _within_number(block: bytes, at: int, needle: bytes) -> bool:
-    end = at + len(needle)
-    return needle.isdigit() and (block[at - 1 : at].isdigit() or block[end : end + 1].isdigit())
+    """The lines with the rarest of the needles, the best first. This is a rough sieve: the ranker has the last word."""
+    blocks = ((first, block.lower()) for first, block in lines.blocks() if wanted)
+    batches = ((first, text.split("\n")) for first, text in blocks if any(each.lower() in text for each in wanted))
+    scores = match_scores(wanted, batches, len(lines))
+    return heapq.nsmallest(most, scores, key=lambda line: (-scores[line], line))
 
 
 class LineReading(Reading):
@@ -104,29 +88,6 @@ class LineReading(Reading):
     def __init__(self, text: str, units: Iterable[Unit], focus: Focus) -> None:
         super().__init__(text, units)
         self.focus = focus
-
-    def between(self, start: int, end: int, terse: bool) -> str:
-        """White space is kept exactly, even at the text's ends, unless there is too much of it."""
-        if end - start <= LONGEST_BLANK and not _VISIBLE.search(self.text, start, end):
-            return self.text[start:end]
-        return self.gap(start, end, terse)
-
-    def gap(self, start: int, end: int, terse: bool) -> str:
-        """Up to three markers: for the rest of a cut line, for whole lines, and for the start of a cut line."""
-        text = self.text
-        line_end = text.find("\n", start, end)
-        if line_end < 0 and (start or end < len(text)):
-            return GAP if terse else cut_gap(start, end)
-        rest = max(start, line_end - text.endswith("\r", start, line_end)) if start else 0
-        first = line_end + 1 if start else 0
-        last = end if end == len(text) else text.rfind("\n", start, end) + 1
-        markers = (
-            cut_gap(start, rest) if start < rest else "",
-            line_gap(self.line_at(first), self.line_at(last - 1)) if first < last else "",
-            cut_gap(last, end) if last < end else "",
-        )
-        before, lines, after = (GAP if terse and marker else marker for marker in markers)
-        return before + text[rest:first] + (lines and lines + "\n") + after
 
     def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
         """Only a line's two ends and the query's matches, so that the work does not grow with the line."""

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from cogc.readers.rows import Rows
+from cogc.readers.groups import Groups
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import machine_made
 
@@ -38,7 +38,7 @@ class ListingReader:
         return 0.78 if len({line for line in entries if line.lower() != line.upper()}) > len(entries) / 2 else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading:
-        rows = Rows(text)
+        rows = Groups(text)
         # Each entry's row, path and the row of the line that names its folder, where its own line does not.
         entries: list[tuple[int, str, int | None]] = []
         above: list[tuple[int, str]] = []
@@ -69,7 +69,7 @@ def _entry_start(line: str) -> int | None:
     return prefix.end() if (prefix := _LONG_ENTRY.match(line) or _TREE_ENTRY.match(line)) else None
 
 
-def _add_entries(rows: Rows, entries: list[tuple[int, str, int | None]]) -> None:
+def _add_entries(rows: Groups, entries: list[tuple[int, str, int | None]]) -> None:
     top = min((path.count("/") for _, path, _ in entries), default=0)
     seen: Counter[str] = Counter()
     shares: dict[str, float] = {}

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 
+from cogc.readers.groups import Groups
 from cogc.readers.records import BATCH, standing_out, weigh
-from cogc.readers.rows import Rows
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import QUERY_WEIGHT
 
@@ -49,7 +49,7 @@ class TableReader:
         return 0.82 if _find_header(sample.split("\n", _SAMPLE_LINES)[:-1], sure=False) else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
-        rows = Rows(_with_line_feeds(text))
+        rows = Groups(_with_line_feeds(text))
         sample = rows.lines[:_SAMPLE_LINES]
         if not (found := _find_header(sample, sure=False) or _find_header(sample, sure=True)):
             return None
@@ -88,7 +88,7 @@ class _Table:
             self.notable |= standing_out((label.strip(), places, values) for label, values in columns)
 
 
-def _add_units(rows: Rows, table: _Table, focus: Focus) -> None:
+def _add_units(rows: Groups, table: _Table, focus: Focus) -> None:
     for first, stop in rows.parts(0, table.top, focus.budget):
         rows.add(first, stop, _REMARK)
     ruled = table.under < len(rows.lines) and _RULE.match(rows.lines[table.under]) is not None

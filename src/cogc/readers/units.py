@@ -10,7 +10,8 @@ import msgspec
 from cogc.text.markers import GAP, cut_gap, line_gap, quote
 
 _VISIBLE = re.compile(r"\S")
-_LINE_END = re.compile(r"[^\S\n]*+\n")
+# More white space than this between two lines is left out like anything else.
+LONGEST_BLANK = 200
 _WORD_GOES_ON = re.compile(r"[!-~]{2}")
 _GAP_FORMS = ((":", re.compile(r"\[… \d")), ("@", re.compile(r"\[… @")))
 
@@ -28,6 +29,18 @@ class Unit(msgspec.Struct, frozen=True):
     key: Hashable = None
     # What to show in place of the span, where terminal codes, markup or layout were dropped.
     shown: str | None = None
+
+
+class Remark(Unit, frozen=True):
+    """A line of cogc's own, such as totals, which is chosen like any other unit. `shown` opens with a marker.
+
+    With an empty span it stands after the unit that ends there, or at the top if the span is at 0.
+    """
+
+
+def _place(unit: Unit) -> tuple[int, bool, int]:
+    """Source order. At one offset a remark comes first, and then the longest unit."""
+    return unit.start, unit.start < unit.end, -unit.end
 
 
 class Focus(msgspec.Struct, frozen=True):
@@ -70,49 +83,60 @@ class Reading:
     def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:
         """The kept units in source order, with a marker at each gap. Terse markers give no range."""
         parts: list[str] = []
+        # Source text since the last marker. It is quoted as one piece, since a line may span several units.
         run: list[str] = []
         at = 0
-        for unit in sorted((self.units[index] for index in kept), key=lambda unit: (unit.start, -unit.end)):
-            if unit.end <= at:
-                continue
-            between = self.between(at, unit.start, terse) if unit.start >= at else ""
-            if between.strip():
-                parts += quote("".join(run)), between
-                run, between = [], ""
-            run += between, self.show(unit) if unit.start >= at else self.text[at : unit.end]
-            at = unit.end
+        for unit in sorted((self.units[index] for index in sorted(kept)), key=_place):
+            if isinstance(unit, Remark) and unit.start == unit.end:
+                ends_line = at and (at == len(self.text) or self.text.startswith(("\n", "\r\n"), at))
+                parts += quote("".join(run)), "\n" * bool(at), self.show(unit), "\n" * (not ends_line)
+                run = []
+            elif unit.end > at:
+                between = self.between(at, unit.start, terse) if unit.start >= at else ""
+                shown = self.show(unit) if unit.start >= at else self.text[at : unit.end]
+                if isinstance(unit, Remark):
+                    between, shown = between + shown, ""
+                if between.strip():
+                    parts += quote("".join(run)), between
+                    run, between = [], ""
+                run += between, shown
+                at = unit.end
         return "".join([*parts, quote("".join(run)), self.between(at, len(self.text), terse).removesuffix("\n")])
 
     def between(self, start: int, end: int, terse: bool) -> str:
         """What stands between two shown units, or one and an end of the text: white space, or a gap."""
-        if _VISIBLE.search(self.text, start, end):
+        if _VISIBLE.search(self.text, start, end) or (end - start > LONGEST_BLANK and not self.flowing):
             return self.gap(start, end, terse)
-        if end == len(self.text):
-            # A line feed follows, and the last line is then as exact as the others.
-            return "\r" if self.text.startswith("\r\n", start) and not self.flowing else ""
-        return self.text[start:end] if start else ""
+        return "" if self.flowing and (not start or end == len(self.text)) else self.text[start:end]
 
     def gap(self, start: int, end: int, terse: bool) -> str:
-        """What stands for the text between two offsets, with the white space around it."""
-        line_end = _LINE_END.match(self.text, start, end) if start else None
-        indent = self.text[self.text.rfind("\n", start, end) + 1 or start : end] if end < len(self.text) else ""
-        opens, closes = (
-            not start or line_end is not None,
-            not indent.strip() and self.text[end - len(indent) - 1] == "\n",
-        )
-        closes = closes or end == len(self.text)
-        before = line_end[0] if line_end else " " if start else ""
-        after = "" if end == len(self.text) else "\n" + indent if closes else " "
-        if terse:
-            # A marker touches a word that it cuts, so that no part of a value passes for the whole.
-            return before * (not self._in_word(start)) + GAP + after * (not self._in_word(end))
-        if opens and closes:
-            first, last = line_end.end() if line_end else 0, end - len(indent) - 1
-            return before + line_gap(self.line_at(first), self.line_at(last)) + after
-        return (line_end[0] if line_end else "") + cut_gap(start, end) + (after if closes else "")
+        """The markers for the text between two offsets, with the white space around them.
 
-    def _in_word(self, offset: int) -> bool:
-        return offset > 0 and _WORD_GOES_ON.match(self.text, offset - 1) is not None
+        There are up to three: for the rest of a cut line, for whole lines, and for the start of a cut line.
+        """
+        text = self.text
+        line_end = text.find("\n", start, end)
+        if line_end < 0 and (start or end < len(text)):
+            rest = first = last = end
+        else:
+            rest = max(start, line_end - text.endswith("\r", start, line_end)) if start else 0
+            first = line_end + 1 if start else 0
+            last = end if end == len(text) else text.rfind("\n", start, end) + 1
+        is_cut_before, is_cut_after = (
+            b - a > LONGEST_BLANK or _VISIBLE.search(text, a, b) is not None for a, b in ((start, rest), (last, end))
+        )
+        if self.flowing and (is_cut_before or is_cut_after):
+            # A sentence seldom starts a line, so prose gets one marker for all three parts.
+            before = text[start:first] if not is_cut_before else " " * (terse and start > 0)
+            after = "\n" + text[last:end] if line_end >= 0 and not is_cut_after else " " * terse
+            return before + (GAP if terse else cut_gap(start, end)) + after * (end < len(text))
+        markers = (
+            cut_gap(start, rest) if is_cut_before else "",
+            line_gap(self.line_at(first), self.line_at(last - 1)) if first < last else "",
+            cut_gap(last, end) if is_cut_after else "",
+        )
+        before, lines, after = (GAP if terse and marker else marker for marker in markers)
+        return (before or text[start:rest]) + text[rest:first] + (lines and lines + "\n") + (after or text[last:end])
 
     def close(self, body: str, handle: str) -> str:
         """A rendering that stands alone: it says that it is partial, and how to get the rest."""
@@ -136,6 +160,27 @@ class Reading:
         # The ends of a long span say most about it.
         ends = (0, len(spans) - 1)
         return [Unit(a, b, unit.weight * (1 if n in ends else 0.3), unit.needs) for n, (a, b) in enumerate(spans)]
+
+
+class RewrittenReading(Reading):
+    """Text taken out of markup, a block to a line. Units are in source order, and only markup lies between them."""
+
+    gap_cost = 9
+    shows_any_line = False
+
+    def between(self, start: int, end: int, terse: bool) -> str:
+        first, stop = (bisect.bisect_left(self.units, at, key=lambda unit: unit.start) for at in (start, end))
+        if first == stop:
+            return "\n" * bool(start)
+        marker = GAP if terse else cut_gap(self.units[first].start, self.units[stop - 1].end)
+        return "\n" * bool(start) + marker + "\n"
+
+    def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
+        """None: long text was already split, and a cut of the span would show markup."""
+        return ()
+
+    def close(self, body: str, handle: str) -> str:
+        return f"{body}\n[cogc: {self.note}; expand {handle}, or {handle}@A-B for a gap]"
 
 
 class Reader(Protocol):

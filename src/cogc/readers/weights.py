@@ -3,9 +3,12 @@
 import heapq
 import math
 import re
+from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from cogc.readers.units import Focus
+from cogc.text.bm25 import rarity
 from cogc.text.words import STOP_WORDS, stems, words
 
 # The selector ranks by worth per token, so a part that must be kept whole is weighed by its length. At this much a
@@ -57,18 +60,27 @@ def touched(query: str, texts: Iterable[str]) -> list[float]:
     """For each text, from 0 to 1: how much of the query it holds, counting most the terms that few others hold."""
     wanted = needles(query)
     lowered = [text.lower() if wanted else "" for text in texts]
-    scores = [0.0] * len(lowered)
-    everything = "\n".join(lowered)
-    rarest, possible = math.log(1 + len(lowered)), 0.0
-    for needle in wanted:
-        found = holding(needle, lowered) if needle.lower() in everything else []
-        rarity = math.log((1 + len(lowered)) / max(1, len(found)))
-        possible += rarity
-        for n in found:
-            scores[n] += rarity
-    best = max(scores, default=0.0)
+    scores = match_scores(wanted, [(0, lowered)], len(lowered))
+    return [scores.get(place, 0.0) for place in range(len(lowered))]
+
+
+def match_scores(wanted: Sequence[str], batches: Iterable[tuple[int, Sequence[str]]], count: int) -> dict[int, float]:
+    """The same for only the texts that match, by place. A batch is its first text's place, and lowered texts."""
+    holders = {needle: array("Q") for needle in wanted}
+    for first, texts in batches:
+        everything = "\n".join(texts)
+        for needle, found in holders.items():
+            if needle.lower() in everything:
+                found.extend(first + place for place in holding(needle, texts))
+    rarities = {needle: rarity(max(1, len(found)), count + 1) for needle, found in holders.items()}
+    scores: defaultdict[int, float] = defaultdict(float)
+    for needle, found in holders.items():
+        for place in found:
+            scores[place] += rarities[needle]
+    best = max(scores.values(), default=0.0)
     # The best of poor matches is still poor.
-    return [(score / best) ** 2 * math.sqrt(best / max(possible, rarest)) if score else 0.0 for score in scores]
+    quality = math.sqrt(best / max(sum(rarities.values()), rarity(1, count + 1))) if scores else 0.0
+    return {place: (score / best) ** 2 * quality for place, score in scores.items()}
 
 
 def holding(needle: str, texts: Sequence[str]) -> list[int]:

@@ -7,11 +7,11 @@ from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from cogc.language.failures import cues
-from cogc.readers.lines import LONGEST_BLANK, REACH, LineReading, matching_lines
+from cogc.readers.lines import REACH, LineReading, matching_lines
 from cogc.readers.logs.failures import FailureLine, failure_lines
 from cogc.readers.logs.overview import is_service, outlier_lines, overview_lines
 from cogc.readers.logs.scan import HEADER, TIME, LogScan, without_prefix, wordings
-from cogc.readers.units import Focus, Reading, Unit
+from cogc.readers.units import LONGEST_BLANK, Focus, Reading, Unit
 from cogc.readers.weights import holding, needles
 from cogc.text.markers import quote
 from cogc.text.strings import to_bytes

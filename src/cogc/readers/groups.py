@@ -1,0 +1,148 @@
+"""The one mechanism for grouped output: records that span lines and stand under headers.
+
+A record is shown whole or not at all, and never without its header. So a line that is shown under a header stood
+under it in the source. A reader only says where the records are and what each is worth.
+"""
+
+import functools
+import heapq
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from cogc.readers.lines import Lines
+from cogc.readers.units import Focus, Reading, Remark, Unit, cut
+from cogc.readers.weights import QUERY_WEIGHT, matches
+from cogc.text.terminal import displayed
+
+Span = tuple[int, int]
+
+# A long run of lines is offered in parts of about this many characters, ending at a blank line where there is one.
+_SHORTEST_PART, _LONGEST_PART = 200, 500
+# No budget shows as many units as it has tokens, so beyond that many the later stages need not look at them.
+_FEWEST_OFFERED = 2000
+# A record of this many characters weighs as much as its priority. Each of its spans also costs a gap marker.
+_USUAL_SIZE, _GAP_SIZE = 90, 24
+# A span of a record is cut after this many characters, or as many as the budget has tokens if that is more.
+_LONGEST_SPAN = 200
+# A name in a marker may not end the marker or the line.
+_NAMEABLE = re.compile(r"(?:[^\[\]\x00-\x1f\x7f-\x9f\u2028\u2029]|\[[\w.]*+\](?<!cogc\])){1,120}+")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def tally(counts: Counter[str], room: int) -> str:
+    """Names with their counts, the commonest first, in about `room` characters. The rest are summed at the end."""
+    said: list[str] = []
+    rest = counts.total()
+    for name, count in counts.most_common():
+        if room > 0 and _NAMEABLE.fullmatch(name):
+            said.append(f"{name} ({count})")
+            room, rest = room - len(said[-1]), rest - count
+    return ", ".join([*said, *[f"others ({rest})"] * (rest > 0)])
+
+
+class Groups(Lines):
+    """A text's lines, counted from 0, and the units made of them so far."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.units: list[Unit] = []
+
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        return self.text.removesuffix("\n").split("\n")
+
+    def size(self, first: int, stop: int) -> int:
+        return self.starts[stop] - self.starts[first]
+
+    def add(self, first: int, stop: int, weight: float, needs: tuple[int, ...] = (), key: Hashable = None) -> int:
+        """Make a unit of the rows from `first` up to `stop`, less empty ones at either end. Returns its index."""
+        while stop - first > 1 and not self.lines[first].strip():
+            first += 1
+        while stop - first > 1 and not self.lines[stop - 1].strip():
+            stop -= 1
+        end = self.starts[stop] - 1 - self.lines[stop - 1].endswith("\r")
+        self.units.append(Unit(self.starts[first], end, weight, needs, key))
+        return len(self.units) - 1
+
+    def record(
+        self, spans: Sequence[Span], priority: float, under: tuple[int, ...] = (), *, budget: int, key: Hashable = None
+    ) -> int:
+        """Make one record of some spans, in source order, under its headers. Returns the index that stands for it.
+
+        Records are chosen in the order of their priorities, whatever their length. Terminal codes are dropped.
+        """
+        first, longest = len(self.units), max(_LONGEST_SPAN, budget)
+        kept = [(a, b) if b - a <= longest else self._opening(a, b, longest) for a, b in spans]
+        for place, (start, end) in enumerate(kept):
+            needs = (first,) if place else (*under, *range(first + 1, first + len(kept)))
+            raw = self.text[start:end]
+            shown = displayed(raw).replace("\r", "\n") if "\x1b" in raw else None
+            self.units.append(Unit(start, end, 0.0, needs, None, shown))
+        size = sum(len(unit.shown or "") or unit.end - unit.start for unit in self.units[first:])
+        gaps = sum(not place or start - kept[place - 1][1] > 2 for place, (start, _) in enumerate(kept))
+        weight = priority * (size + _GAP_SIZE * gaps) / _USUAL_SIZE
+        self.units[first] = replace(self.units[first], weight=weight, key=key)
+        return first
+
+    def _opening(self, start: int, end: int, longest: int) -> Span:
+        pieces = cut(self.text, start, min(end, start + 2 * longest), longest)
+        return start, pieces[0][1] if pieces else start + longest
+
+    def remark(self, marker: str, priority: float, after: int | None = None, quoted: str = "") -> int:
+        """Say something in a marker, at the top or after a record. `quoted` is source text to put after the marker."""
+        at = 0
+        if after is not None:
+            at = max(self.units[part].end for part in (after, *self.units[after].needs) if part >= after)
+        shown = f"[cogc: {marker}]" + f" {' '.join(quoted.split())}" * bool(quoted)
+        weight = priority * (len(shown) + _GAP_SIZE) / _USUAL_SIZE
+        self.units.append(Remark(at, at, weight, () if after is None else (after,), None, shown))
+        return len(self.units) - 1
+
+    def spans(self, rows: Iterable[int]) -> list[Span]:
+        return [self.span(row) for row in rows]
+
+    def parts(self, first: int, stop: int, largest: int) -> Iterator[tuple[int, int]]:
+        """A run of rows whole if it has at most `largest` characters, else in parts. Nothing for an empty run."""
+        if self.size(first, stop) > largest:
+            for row in range(first + 1, stop):
+                size = self.size(first, row)
+                if self.size(first, row + 1) > min(largest, _LONGEST_PART) or (
+                    size > _SHORTEST_PART and not self.lines[row].strip()
+                ):
+                    yield from self._unless_empty(first, row)
+                    first = row
+        yield from self._unless_empty(first, stop)
+
+    def reading(self, note: str, focus: Focus, searched: Iterable[str] | None = None) -> Reading:
+        """The units as a reading, with the query's matches first. `searched` is a text to match for each unit."""
+        texts = (self.text[unit.start : unit.end] for unit in self.units) if searched is None else searched
+        for index, weight in matches(texts, focus):
+            self.units[index] = replace(self.units[index], weight=self.units[index].weight + weight)
+        reading = Reading(self.text, _best(self.units, max(_FEWEST_OFFERED, focus.budget)))
+        reading.note, reading.query_weight = note, QUERY_WEIGHT
+        return reading
+
+    def _unless_empty(self, first: int, stop: int) -> Iterator[tuple[int, int]]:
+        if any(map(str.strip, self.lines[first:stop])):
+            yield first, stop
+
+
+def _best(units: list[Unit], count: int) -> list[Unit]:
+    """The weightiest units and what they need, numbered anew."""
+    if len(units) <= count:
+        return units
+    weights = [unit.weight for unit in units]
+    waiting = heapq.nlargest(count, range(len(units)), key=weights.__getitem__)
+    kept = set(waiting)
+    while waiting:
+        missing = set(units[waiting.pop()].needs) - kept
+        kept |= missing
+        waiting += missing
+    number = {index: place for place, index in enumerate(sorted(kept))}
+    return [replace(units[index], needs=tuple(number[need] for need in units[index].needs)) for index in number]
