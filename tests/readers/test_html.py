@@ -25,7 +25,7 @@ def test_markup_that_changes_meaning_leaves_a_mark():
     page = html_page().replace(
         "<h1>", "<p>Now 10<sup>6</sup> seeds for <del>9</del> 7</p><pre>if a &lt; b:\n  sow()</pre><h1>"
     )
-    assert "Now 10^6 seeds for ~~9~~ 7\nif a < b:\n  sow()\n" in shrunk(page, 900).text
+    assert "Now 10^6 seeds for ~~ 9 ~~ 7\nif a < b:\n  sow()\n" in shrunk(page, 900).text
 
 
 def test_a_long_paragraph_is_cut_between_sentences():

@@ -23,7 +23,8 @@ _PREFIXES = {"li": "- ", **{tag: "#" * level + " " for tag, level in _LEVELS.ite
 # Elements that hold no text for a reader, each with what ends it.
 _UNREAD = {tag: re.compile(rf"(?i)</{tag}\s*+>|\Z") for tag in ("script", "style", "svg", "template", "noscript")}
 # Without these marks, 10<sup>6</sup> would read as 106, and a price that was struck out as the price.
-_INLINE_MARKS = {"sup": ("^", ""), "sub": ("_", ""), "del": ("~~", "~~"), "s": ("~~", "~~"), "br": (" ", "")}
+_STRUCK = ("~~ ", " ~~")
+_INLINE_MARKS = {"sup": ("^", ""), "sub": ("<sub>", "</sub>"), "del": _STRUCK, "s": _STRUCK, "br": (" ", "")}
 _FURNITURE_TAGS = frozenset(("nav", "footer", "aside", "menu", "dialog", "button", "option"))
 _FURNITURE_NAMES = re.compile(
     r"""(?ix)\b(?:class|id|role)=["']?(?:[\w-]{1,40}[ ]){0,6}(?:site-|page-)?
