@@ -76,6 +76,10 @@ def test_a_value_behind_a_colour_code_or_an_escape_is_not_invented(source):
     assert cogc.verify([source], "It failed on 2024-01-02.").passed
 
 
+def test_metadata_vouches_for_a_value():
+    assert cogc.verify([{"text": "Hi.", "metadata": {"time": "2024-01-02"}}], "2024-01-02 Hi.").passed
+
+
 def test_a_cut_does_not_join_a_number_to_a_unit():
     assert cogc.verify(["took 202 tries and some ms"], "took 202[… @8-24]ms").passed
 
@@ -165,6 +169,7 @@ def test_verify_agrees_with_the_gate_for_every_reader(name, budget, task, data):
         ("port 5432", "port 543 […]", False),
         ("port 5432", "port 543[…]", True),
         ("a.py: E501 and a.py: E501", "[cogc: 2 findings; E501 ×2 in a.py]", True),
+        ("node_modules/a node_modules/b", "[cogc: by folder: node_modules 2]", True),
         ("a.py: E501 and a.py: E501", "[cogc: 2 findings; E502 ×2 in a.py]", False),
     ],
 )

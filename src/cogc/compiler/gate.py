@@ -144,8 +144,13 @@ def _unexplained(values: Sequence[str], text: str, sources: Sequence[str]) -> li
         found = _find(value, everything, 0, at + len(value) - 1) if found < 0 else found
         missing += [value] if found < 0 else []
         at = at if found < 0 else found
-    cut = " ".join(match[1] or match[0] for match in _CUT_WORD.finditer(text)) if missing else ""
-    for form in _forms(everything) if missing else ():
+    if not missing:
+        return []
+    # These need only be part of a source's word: a cut one, or a name in a marker, such as the folder of a path.
+    parts = [match[1] or match[0] for match in _CUT_WORD.finditer(text)]
+    parts += [name for marker in _MARKER.findall(text) for name in exact_values(marker) if not is_number(name)]
+    cut = {value for part in parts for value in exact_values(part)}
+    for form in _forms(everything):
         missing = [value for value in missing if not (value in form and (value in cut or _has(form, value)))]
         if not missing:
             break
@@ -227,6 +232,8 @@ def _own_words(request: Request) -> Iterator[str]:
     yield from (request.goal, request.task, request.next_action, *request.success_conditions, *request.stop_conditions)
     for procedure in request.procedures:
         yield from (procedure.id, procedure.title, *procedure.steps)
+    # A package may show who wrote a source, and when.
+    yield from (str(value) for source in request.sources for value in source.metadata.values())
 
 
 def _evened(text: str) -> str:
