@@ -132,3 +132,79 @@ def test_a_long_reply_does_not_trigger_a_checkpoint(serve, provider):
     proxy.send(agent)
     proxy.send(agent.reply("ok").user("Go on."))
     assert provider.requests[1].messages == agent.history
+
+
+def test_the_models_name_chooses_the_tokenizer_and_the_window(serve):
+    proxy, digits = serve(), Agent().user("1234567890 " * 300)
+    replies = {
+        model: proxy.send(digits, model=model).headers
+        for model in ("mock", "qwen3:8b", "claude-haiku-4-5", "claude-opus-5")
+    }
+    plain, qwen, older, claude = (int(each["X-Cogc-Tokens-After"]) for each in replies.values())
+    assert qwen > 2 * plain and (older / plain, claude / plain) == pytest.approx((1.1, 1.4), abs=0.01)
+    assert int(replies["claude-haiku-4-5"]["X-Cogc-Budget"]) == room_in(200_000, None)
+    assert budget_of(serve(ceiling=9000), model="claude-opus-5") == 9000
+
+
+def test_the_rate_is_learned_from_upstreams_usage(serve, provider, count):
+    provider.default = lambda request: Say("ok", usage=(int(1.8 * count(request.text)), 1))
+    proxy, agent = serve(budget=6000), Agent().user("Go.")
+    replies = [proxy.send(agent.work(1, 20)).headers for _ in range(25)]
+    billed = [1.8 * count(request.text) for request in provider.requests]
+    assert 5000 < max(billed) <= 6000 and "true" in {each["X-Cogc-Checkpoint"] for each in replies}
+    assert max(int(each["X-Cogc-Tokens-After"]) for each in replies) == pytest.approx(max(billed), rel=0.1)
+
+
+def test_what_a_servers_own_tools_read_teaches_no_rate(serve, provider):
+    provider.script(Raw(200, {"output": [{"type": "web_search_call"}], "usage": {"input_tokens": 4000}}))
+    proxy, agent = serve(), Agent(format="responses").user("word " * 2000)
+    assert len({proxy.send(agent).headers["X-Cogc-Tokens-After"] for _ in range(2)}) == 1
+
+
+def test_a_refusal_for_bytes_binds_only_its_own_conversation(serve, provider):
+    provider.script(Raw(413, b"<html>Request Entity Too Large</html>"))
+    proxy, agent = serve(budget=50_000), Agent().user("Go.").work(12, 30)
+    assert proxy.send(agent).status == 200
+    assert int(proxy.send(agent).headers["X-Cogc-Budget"]) < budget_of(proxy) == 50_000
+
+
+def test_a_reply_limit_is_lowered_for_a_server_that_counts_it_against_the_window(serve, provider, count):
+    said = "This model's maximum context length is 8000 tokens. However, you requested 7500 output tokens"
+    provider.default = lambda request: (
+        Raw(400, {"error": {"message": said}}) if count(request.text) + request.body["max_tokens"] > 8000 else "ok"
+    )
+    proxy, agent = serve(), Agent().user("word " * 2000)
+    assert [proxy.send(each, max_tokens=7500).status for each in (agent, agent, HELLO)] == [200] * 3
+    limits = [request.body["max_tokens"] for request in provider.requests]
+    assert limits[0] == limits[3] == 7500 and 5000 < limits[1] == limits[2] < 6000
+    assert provider.requests[1].messages == agent.history
+
+
+SUMMARISE = "You are performing a CONTEXT CHECKPOINT COMPACTION. Create a handoff summary."
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_clients_own_summary_is_of_the_turns_and_not_of_a_checkpoint(format, serve, provider):
+    provider.strict = True
+    proxy, agent = serve(budget=2000), Agent(format=format).user("Go.")
+    for _ in range(8):
+        proxy.send(agent.work(2, 15))
+    assert "[cogc checkpoint" in provider.requests[-1].text
+    assert proxy.send(agent.reply("Done.").user(SUMMARISE)).status == 200
+    assert provider.requests[-1].messages == agent.history
+
+
+def test_a_summary_request_past_the_window_is_folded_to_the_window(serve, provider):
+    provider.listings = {"/props": {"default_generation_settings": {"n_ctx": 6000}}}
+    reply = serve(budget=1000).send(Agent().user("Go.").work(40, 15).reply("Done.").user(SUMMARISE))
+    assert 1000 < int(reply.headers["X-Cogc-Tokens-After"]) <= room_in(6000, None)
+
+
+def test_the_budget_falls_below_the_size_at_which_a_client_keeps_compacting(serve):
+    proxy, budgets_seen = serve(budget=28_000), []
+    for size in (9000, 10_000):
+        proxy.send(Agent().user("word " * size))
+        for _ in range(2):
+            proxy.send(Agent().user(SUMMARISE))
+        budgets_seen.append(budget_of(proxy))
+    assert budgets_seen[0] == 28_000 and 7000 < budgets_seen[1] < 9000

@@ -56,14 +56,15 @@ def test_a_changed_request_keeps_its_numbers_and_key_order(serve, provider):
     assert sent.startswith(before) and sent.endswith(after) and len(sent) < len(log(1, 900)) / 5
 
 
-def test_a_compressed_request_is_fitted_or_else_left_compressed(serve, provider):
+@pytest.mark.parametrize(("encoding", "codec"), [("gzip", gzip), ("zstd", body.zstd)])
+def test_a_compressed_request_is_fitted_or_else_left_compressed(encoding, codec, serve, provider):
     proxy, agent = serve(budget=3000), Agent().user("Go.")
-    small = gzip.compress(json.dumps(body_of(agent)).encode())
-    large = gzip.compress(json.dumps(body_of(agent.work(1, 900))).encode())
+    small = codec.compress(json.dumps(body_of(agent)).encode())
+    large = codec.compress(json.dumps(body_of(agent.work(1, 900))).encode())
     for data in (small, large):
-        proxy.call(CHAT, data, {"Content-Encoding": "gzip"})
+        proxy.call(CHAT, data, {"Content-Encoding": encoding})
     kept, fitted = provider.requests
-    assert (kept.data, kept.headers["content-encoding"]) == (small, "gzip")
+    assert (kept.data, kept.headers["content-encoding"]) == (small, encoding)
     assert "content-encoding" not in fitted.headers and "[cogc" in fitted.text
 
 
@@ -106,7 +107,7 @@ def test_other_routes_pass_through_with_their_method_query_headers_and_encoding(
     }
 
     response = proxy.call("/v1/files/a%2Fb?x=1%202&x=3", b"\x00\x01", headers, "PUT")
-    for path in ("/v1/responses/compact", "/v1/threads/t1/messages"):
+    for path in ("/v1/completions", "/v1/threads/t1/messages"):
         proxy.call(path, long)
 
     put, *others = provider.requests
@@ -159,7 +160,7 @@ def test_a_redirect_is_relayed_and_not_followed(serve, provider):
         assert not elsewhere.requests
 
 
-def test_other_requests_are_served_while_one_is_being_fitted(serve, monkeypatch):
+def test_a_small_request_is_served_while_long_ones_are_being_fitted(serve, monkeypatch):
     entered, may_end, fit = threading.Event(), threading.Event(), Conversations.fit
 
     def slow(self, call, *rest):
@@ -170,10 +171,16 @@ def test_other_requests_are_served_while_one_is_being_fitted(serve, monkeypatch)
 
     monkeypatch.setattr(Conversations, "fit", slow)
     proxy = serve()
-    waiting = proxy.open(CHAT, HELLO | {"model": "slow"})
+    long = body_of(Agent().user("word " * 20_000), model="slow", stream=True)
+    waiting = [proxy.open(CHAT, long) for _ in range(6)]
     assert entered.wait(20) and proxy.call(CHAT, HELLO).status == proxy.call("/healthz").status == 200
     may_end.set()
-    assert waiting.getresponse().read().endswith(b"[DONE]\n\n")
+    assert all(each.getresponse().read().endswith(b"[DONE]\n\n") for each in waiting)
+
+
+def test_a_websocket_can_be_refused_so_that_the_client_uses_http(serve, provider):
+    assert serve(websockets=False).call(PATHS["responses"], None, {"Upgrade": "websocket"}).status == 426
+    assert not provider.requests
 
 
 def test_a_websocket_is_relayed_both_ways(serve):
@@ -223,3 +230,10 @@ def test_bodies_count_against_a_total_until_their_reply_begins(serve, provider, 
     with waiting.getresponse() as begun:
         assert (begun.status, proxy.call(CHAT, HELLO).status) == (200, 200)
     waiting.close()
+
+
+def test_a_zstd_body_is_limited_by_what_it_unpacks_to(serve, provider, monkeypatch):
+    monkeypatch.setenv("COGC_LIMITS_REQUEST_BYTES", "10000")
+    proxy, packed = serve(), body.zstd.compress(b" " * 1_000_000)
+    assert proxy.call(CHAT, packed, {"Content-Encoding": "zstd"}).status == 413
+    assert "as it is" in proxy.call(CHAT, packed[:8], {"Content-Encoding": "zstd"}).headers["X-Cogc-Warning"]

@@ -18,6 +18,7 @@ from support.proxy import PATHS, body_of
 import cogc
 from cogc.cli import main
 from cogc.conversation import shorten
+from cogc.conversation.threads import thread_ids
 
 CHAT, HELLO = PATHS["chat"], Agent().user("Hello.")
 ANN, BOB = ({"X-Cogc-Token": name * 8} for name in ("ann", "bob"))
@@ -113,7 +114,7 @@ def test_a_tenant_reaches_only_its_own_handles_memory_state_and_figures(serve, p
         proxy.send(Agent().user("Where do I live?"), tenant)
     assert ["Porto" in request.text for request in provider.requests[-2:]] == [True, False]
     assert [stats("--tenant", name)[0]["requests"] for name in ("ann", "bob", "default")] == [3, 2, 0]
-    assert [store.scoped(name).info().rows["threads"] for name in ("ann", "bob")] == [1, 0]
+    assert ["t1" in thread_ids(store.scoped(name)) for name in ("ann", "bob")] == [True, False]
 
 
 @pytest.mark.parametrize(

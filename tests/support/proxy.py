@@ -59,6 +59,7 @@ class ProxyThread(Client):
         stop = asyncio.Event()
         with closing(resolve_store(None, config.settings)) as self.store:
             async with running(config, self.store) as proxy:
+                self.running = proxy
                 started.set_result((proxy.url, asyncio.get_running_loop(), stop))
                 await stop.wait()
 

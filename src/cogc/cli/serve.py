@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ from cogc.settings import load_settings
     help="The most input tokens in a request. By default, upstream's window less room for the reply.",
 )
 @profile_option
+@click.option("--economy", is_flag=True, help="Also rewrite history below the budget, when that lowers the bill.")
 @click.option("--shadow", is_flag=True, help="Measure what fitting would do, and change nothing.")
 @click.option("--memory", is_flag=True, help="Keep and recall lasting statements, for requests that name a user.")
 @click.option("--scope", default="", metavar="NAME", help="Whose memory a request uses if it names nobody.")
@@ -36,6 +38,7 @@ def serve_command(store: str | None, quiet: bool, **options: Any) -> None:
     """Run a proxy that fits every OpenAI or Anthropic request to a budget."""
     config = Config(settings=load_settings(), **options)
     require_extra("proxy", "aiohttp")
+    require_extra("proxy", "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
     from cogc.proxy.server import serve
 
     logging.basicConfig(format="cogc: %(message)s")

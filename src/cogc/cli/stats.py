@@ -1,17 +1,17 @@
 """`cogc stats`."""
 
-from collections.abc import Callable, Iterator
+import textwrap
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
 from cogc.cli.common import emit, emit_json, json_option, open_store, output_option, store_option, tenant_option
-from cogc.conversation.pricing import Prices
 from cogc.handoffs.figures import pipeline_figures
 from cogc.proxy.ledger import proxy_figures
 from cogc.settings import load_settings
-from cogc.store.store import KEPT_EVENTS, Store
+from cogc.store.store import KEPT_EVENTS
 
 _METRICS = {
     "tokens_per_run": ("tokens a run", "{:,.0f}"),
@@ -21,6 +21,9 @@ _METRICS = {
     "time_saved": ("time saved on an uncompressed run", "{:.0%}"),
 }
 _VERDICTS = {True: "met", False: "missed", None: "not recorded"}
+_COSTS = {"tokens": ("input tokens", "{:,}"), "cost": ("input cost", "{:,}"), "dollars": ("whole bill", "${:,.2f}")}
+_GOAL_WIDTH = 50
+_NOTHING = "Nothing is recorded yet. Figures come from `cogc wrap`, `cogc serve` and handoffs."
 # Each is shown if its figure is not zero.
 _COST_NOTES = {
     "requests_at_a_loss": "Requests that cost more with cogc: {requests_at_a_loss:,}, by {lost_on_those:,} in all.",
@@ -28,17 +31,11 @@ _COST_NOTES = {
     "{cache_write_tokens:,} written to it, {output_tokens:,} of output.",
     "estimated": "Requests with no figures from upstream, counted by cogc: {estimated:,}.",
     "checkpoints": "Checkpoints: {checkpoints:,}.",
+    "expansions": "Handles that the model expanded: {expansions:,}.",
     "retries": "Requests refused as too long, and sent again: {retries:,}.",
     "truncated": "Requests that upstream seems to have truncated: {truncated:,}.",
     "failures": "Requests on which cogc failed: {failures:,}.",
 }
-
-
-class StatsTable(NamedTuple):
-    """A part of the output: its figures as they go into JSON, and those figures as lines of text."""
-
-    figures: Callable[[Store], dict[str, Any]]
-    lines: Callable[[dict[str, Any]], Iterator[str]]
 
 
 def _pipeline_lines(figures: dict[str, Any]) -> Iterator[str]:
@@ -53,42 +50,50 @@ def _pipeline_lines(figures: dict[str, Any]) -> Iterator[str]:
         yield from (f"  {each['times']:>4}  {each['section']}" for each in figures["sections_expanded"])
 
 
-def _proxy_figures(store: Store) -> dict[str, Any]:
-    own = load_settings().proxy
-    return proxy_figures(store, Prices(own.cache_read_price, own.cache_write_price))
-
-
 def _proxy_lines(figures: dict[str, Any]) -> Iterator[str]:
     live, shadow = figures["live"], figures["shadow"]
-    yield f"Requests through the proxy: {live['requests']:,}."
     if live["requests"]:
+        yield f"Requests through the proxy: {live['requests']:,}."
         yield from _cost_lines(live)
     if shadow["requests"]:
         yield f"Requests measured in shadow mode, and sent unchanged: {shadow['requests']:,}."
         yield from _cost_lines(shadow)
     if live["requests"] + shadow["requests"] == KEPT_EVENTS:
         yield f"These are the newest {KEPT_EVENTS:,} requests; older ones are not kept."
-    if live["requests"] or shadow["requests"]:
-        yield "Cost is in ordinary input tokens: a cache read counts {read:g}, a write {write:g}.".format_map(
-            figures["prices"]
-        )
+    yield "Input cost is in ordinary input tokens, with cache reads and writes at their own prices."
 
 
-def _cost_lines(totals: dict[str, int]) -> Iterator[str]:
+def _cost_lines(totals: dict[str, Any]) -> Iterator[str]:
     yield f"  {'':<14}{'without cogc':>14}{'with cogc':>14}"
-    for label, name in (("input tokens", "tokens"), ("input cost", "cost")):
+    for name, (label, form) in _COSTS.items():
         plain, ours = totals[f"{name}_without"], totals[f"{name}_with"]
-        share = f" ({abs(plain - ours) / plain:.0%})" if plain else ""
-        change = f"{'a loss' if ours > plain else 'a saving'} of {abs(plain - ours):,}{share}"
-        yield f"  {label:<14}{plain:>14,}{ours:>14,}  {'no change' if ours == plain else change}"
+        if ours is not None:
+            share = f" ({abs(plain - ours) / plain:.0%})" if plain else ""
+            change = f"{'a loss' if ours > plain else 'a saving'} of {form.format(abs(plain - ours))}{share}"
+            sides = f"{form.format(plain):>14}{form.format(ours):>14}"
+            yield f"  {label:<14}{sides}  {'no change' if ours == plain else change}"
+    if totals["dollars_with"] is None:
+        yield "  No money is shown, since a model has no known price; add it under [models] in cogc.toml."
     yield from (f"  {line.format_map(totals)}" for name, line in _COST_NOTES.items() if totals[name])
 
 
-# By their key in the JSON, in the order printed.
-SECTIONS = {
-    "proxy": StatsTable(_proxy_figures, _proxy_lines),
-    "pipeline": StatsTable(pipeline_figures, _pipeline_lines),
-}
+def _conversation_lines(conversations: list[dict[str, Any]]) -> Iterator[str]:
+    yield "Latest conversations (`cogc state ID` shows one):"
+    width = max(len(each["id"]) for each in conversations)
+    yield f"  {'id':<{width}}{'requests':>10}{'checkpoints':>13}{'input cost':>12}  goal"
+    for each in conversations:
+        change = f"{each['cost_with'] / each['cost_without'] - 1:+.0%}" if each["cost_without"] else "-"
+        goal = textwrap.shorten(each["goal"], _GOAL_WIDTH, placeholder="…")
+        yield f"  {each['id']:<{width}}{each['requests']:>10,}{each['checkpoints']:>13,}{change:>12}  {goal}".rstrip()
+
+
+def _report(proxy: dict[str, Any], pipeline: dict[str, Any]) -> str:
+    sections = [
+        _proxy_lines(proxy) if proxy["live"]["requests"] or proxy["shadow"]["requests"] else None,
+        _conversation_lines(proxy["conversations"]) if proxy["conversations"] else None,
+        _pipeline_lines(pipeline) if pipeline["handoffs"] or pipeline["runs"] else None,
+    ]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines) or _NOTHING
 
 
 @click.command("stats")
@@ -97,10 +102,10 @@ SECTIONS = {
 @store_option
 @tenant_option
 def stats_command(as_json: bool, output: Path | None, store: str | None, tenant: str) -> None:
-    """Show the proxy's tokens and cost, and the pipeline's figures against their targets."""
+    """Show the proxy's conversations, tokens and cost, and the pipeline's figures against their targets."""
     opened = open_store(store, tenant)
-    figures = {name: section.figures(opened) for name, section in SECTIONS.items()}
+    figures = {"proxy": proxy_figures(opened, load_settings()), "pipeline": pipeline_figures(opened)}
     if as_json or (output and output.suffix == ".json"):
         emit_json(figures, output)
     else:
-        emit("\n\n".join("\n".join(SECTIONS[name].lines(each)) for name, each in figures.items()), output)
+        emit(_report(**figures), output)

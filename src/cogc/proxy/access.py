@@ -1,5 +1,6 @@
 """Who may use the proxy and as which tenant, and its refusals, in a shape that both providers' SDKs read."""
 
+import base64
 import hashlib
 from urllib.parse import urlsplit
 
@@ -20,8 +21,6 @@ _STATUSES = (
     (StoreError, 503),
 )
 _LONGEST_LINE = 400
-
-
 # A token has a header of its own. Where upstream needs no key, it may stand in the key's place.
 _TOKEN_HEADERS = ("X-Cogc-Token", "Authorization", "X-Api-Key")
 
@@ -78,8 +77,18 @@ class Guard:
         return name.lower().startswith("x-cogc-") or self._tenant_of(value) is not None
 
     def _tenant_of(self, value: str) -> str | None:
-        token = value[7:] if value[:7].lower() == "bearer " else value
-        return self._tenants.get(_hashed(token.strip())) if self._tenants else None
+        return self._tenants.get(_hashed(_token_in(value).strip())) if self._tenants else None
+
+
+def _token_in(header: str) -> str:
+    """A browser sends the token as the password of a Basic login, under any user name."""
+    scheme, _, rest = header.partition(" ")
+    if scheme.lower() == "basic":
+        try:
+            return base64.b64decode(rest).decode().partition(":")[2]
+        except ValueError:
+            return ""
+    return rest if scheme.lower() == "bearer" else header
 
 
 def _hashed(token: str) -> bytes:

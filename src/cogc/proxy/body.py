@@ -1,6 +1,8 @@
 """A request's body as JSON and back, with every number spelled as it came and every key in its place."""
 
+import io
 import json
+import sys
 import zlib
 from json.encoder import encode_basestring
 from typing import Any, Self
@@ -9,6 +11,11 @@ from aiohttp import web
 
 from cogc.proxy.access import RefusedError
 from cogc.settings import Limits
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 # Longer whole numbers are ids or data, and Python takes quadratic time to convert them.
 _LONGEST_INTEGER = 100
@@ -59,11 +66,16 @@ def _too_large(limits: Limits) -> RefusedError:
 
 def inflate(data: bytes, encoding: str, limits: Limits) -> bytes:
     """The body without its compression. One that cannot be undone stays, and then does not read as JSON."""
-    if encoding.lower() not in ("gzip", "deflate"):
-        return data
     try:
-        plain = zlib.decompressobj(_GZIP_OR_ZLIB).decompress(data, limits.request_bytes + 1)
-    except zlib.error:
+        match encoding.strip().lower():
+            case "gzip" | "deflate":
+                plain = zlib.decompressobj(_GZIP_OR_ZLIB).decompress(data, limits.request_bytes + 1)
+            case "zstd":
+                with zstd.open(io.BytesIO(data)) as frames:
+                    plain = frames.read(limits.request_bytes + 1)
+            case _:
+                return data
+    except (zlib.error, zstd.ZstdError, EOFError):
         return data
     if len(plain) > limits.request_bytes:
         raise _too_large(limits)

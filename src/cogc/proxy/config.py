@@ -25,6 +25,14 @@ class Config:
     memory: bool = False
     # Whose memory a request uses if it names nobody. Empty for none.
     scope: str = ""
+    # Whether to rewrite history below the budget when that lowers the bill.
+    economy: bool = False
+    # A budget that the proxy chooses by itself is never above this, where the client would compact on its own.
+    ceiling: int | None = None
+    # When False, a WebSocket is refused with 426, and the client falls back to HTTP, which can be fitted.
+    websockets: bool = True
+    # The shell command that expands a handle, for a client that has no MCP.
+    expand_command: str = ""
     allowed_hosts: tuple[str, ...] = ()
     allowed_origins: tuple[str, ...] = ()
 

@@ -7,8 +7,13 @@ from typing import Any, NamedTuple
 
 from cogc.conversation.conversation import Conversation
 from cogc.conversation.fit import Fitted
-from cogc.engine import resolve_store
+from cogc.conversation.messages import CHECKPOINT_OPENS
+from cogc.conversation.tools import toolbox
+from cogc.conversation.wire import without_thinking
+from cogc.engine import resolve_profile, resolve_store, resolve_tokenizer
 from cogc.memory.memory import Memory
+from cogc.models.catalog import find_model
+from cogc.proxy.budgets import Allowance
 from cogc.proxy.config import Config
 from cogc.proxy.outages import ImpatientStore
 from cogc.proxy.routes import ModelCall
@@ -21,10 +26,13 @@ _KEPT_BYTES, _LEAST_BYTES = 16 << 20, 32 << 10
 
 class Caller(NamedTuple):
     tenant: str
-    # The names of the memory's scope and project, and of the thread. Each may be empty.
-    scope: str
-    project: str
-    thread: str
+    model: str = ""
+    # The names of the memory's scope and project, and the conversation's. Each may be empty.
+    scope: str = ""
+    project: str = ""
+    thread: str = ""
+    # The hash of the opening, since a client may give several histories one thread's name.
+    opening: str = ""
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,7 @@ class Fit:
     """The figures of one fitted request, and until it is sent, its body."""
 
     id: str
-    budget: int
+    allowance: Allowance
     tokens_before: int
     tokens_after: int
     cached_before: int
@@ -41,8 +49,12 @@ class Fit:
     fits: bool
     failed: bool
     checkpoint: bool
+    # The handles that the newest turn expands, and whether it does nothing else.
+    expanded: tuple[str, ...]
     retrieval: bool
     warnings: tuple[str, ...]
+    # The limit on the reply, if the client's own had to be lowered.
+    reply_limit: int | None = None
     # None if the request needs no change.
     body: bytes | None = field(default=None, repr=False)
 
@@ -62,90 +74,125 @@ class Conversations:
         self._config, self._store = config, store
         apart = config.settings.memory.dir if config.memory else ""
         self._memory_store = ImpatientStore.of(resolve_store(apart, config.settings)) if apart else store
-        self._kept: OrderedDict[tuple[Caller, int], _Kept] = OrderedDict()
+        self._kept: OrderedDict[Caller, _Kept] = OrderedDict()
         self._lock = threading.Lock()
+        self.toolbox = toolbox(config.settings)
 
     def warm_up(self) -> None:
         """Load the tokenizer, and meet any wrong setting, before the first request does."""
-        conversation = self._open(Caller(self._config.tenant, self._config.scope, "", ""))
+        conversation = self._open(Caller(self._config.tenant, scope=self._config.scope))
         conversation.fit([{"role": "user", "content": "Hello."}], commit=False)
 
-    def fit(self, call: ModelCall, size: int, caller: Caller, budget: int) -> Fit:
-        kept = self._find(caller, call.opening, size)
+    def fit(self, call: ModelCall, size: int, caller: Caller, allowance: Allowance) -> Fit:
+        """Fit an ordinary request, whose body took `size` bytes."""
+        kept = self._find(caller, size)
         try:
-            fitted = kept.conversation.fit(
-                call.messages,
-                system=call.system,
-                tools=call.tools,
-                format=call.route.format,
-                budget=budget,
-                server_held=call.is_server_held,
-                fail_open=True,
-                commit=not call.route.only_counts,
-            )
+            fitted = _fitted(kept.conversation, call, allowance, commit=not call.route.only_counts)
         except Exception as error:
             if fit := self._as_last_sent(kept, call, error):
                 return fit
             raise
-        fit = _summary(fitted, call.is_retrieval)
+        fit = self._figures(fitted, call, allowance)
         if not call.route.only_counts:
             kept.last = len(call.messages), fit
-        return replace(fit, body=self._body(call, fitted.messages))
+        return self._with_body(fit, call, fitted.messages)
+
+    def fit_summary(self, call: ModelCall, size: int, caller: Caller, allowance: Allowance) -> Fit:
+        """Fit a client's request for its own summary, which must be of the turns and not of a checkpoint."""
+        usual, own = self._find(caller, size).conversation, set(map(id, call.messages))
+        preview = _fitted(usual, call, allowance, commit=False, is_summary=True)
+        if any(CHECKPOINT_OPENS in str(message) for message in preview.messages if id(message) not in own):
+            # The history starts afresh, in a journal of its own, and is folded only if the window cannot hold it.
+            whole = self._open(Caller(caller.tenant, caller.model), journal="summary", max_result=allowance.budget + 24)
+            fitted = _fitted(whole, self._unsigned(call), allowance, is_summary=True)
+            fitted = replace(fitted, tokens_before=preview.tokens_before, cached_before=preview.cached_before)
+        else:
+            fitted = _fitted(usual, call, allowance, is_summary=True)
+        return self._with_body(self._figures(fitted, call, allowance), call, fitted.messages)
+
+    def _unsigned(self, call: ModelCall) -> ModelCall:
+        """The request without Claude's thinking, which was signed over the folded history."""
+        if call.route.format != "anthropic" or find_model(call.model, self._config.settings.models).needs_thinking:
+            return call
+        kept = (without_thinking(each) if isinstance(each.get("content"), list) else each for each in call.messages)
+        return replace(call, messages=[each for each in kept if each])
 
     def _as_last_sent(self, kept: _Kept, call: ModelCall, error: Exception) -> Fit | None:
         """For new turns that cannot even be counted, where `fail_open` has nothing to work with."""
         if kept.last is None:
             return None
         length, last = kept.last
+        budget = last.allowance.counted_budget
         earlier = kept.conversation.fit(
-            call.messages[:length], format=call.route.format, budget=last.budget, fail_open=True, commit=False
+            call.messages[:length], format=call.route.format, budget=budget, fail_open=True, commit=False
         )
         if earlier.id != last.id:
             return None
         warning = f"new turns go out unshortened and uncounted, since cogc failed: {type(error).__name__}: {error}"
-        body = self._body(call, earlier.messages + call.messages[length:])
-        return replace(
-            last, fits=False, failed=True, checkpoint=False, extraction_tokens=0, warnings=(warning,), body=body
+        fit = replace(last, fits=False, failed=True, checkpoint=False, extraction_tokens=0, warnings=(warning,))
+        return self._with_body(fit, call, earlier.messages + call.messages[length:])
+
+    def _figures(self, fitted: Fitted, call: ModelCall, allowance: Allowance) -> Fit:
+        expanded, retrieval = call.expansions(self.toolbox)
+        return Fit(
+            id=fitted.id,
+            allowance=allowance,
+            tokens_before=fitted.tokens_before,
+            tokens_after=fitted.tokens_after,
+            cached_before=fitted.cached_before,
+            cached_after=fitted.cached_after,
+            extraction_tokens=fitted.model_usage.input_tokens + fitted.model_usage.output_tokens,
+            fits=fitted.fits,
+            failed=fitted.failed,
+            checkpoint=fitted.checkpoint,
+            expanded=expanded,
+            retrieval=retrieval,
+            warnings=fitted.warnings,
+            reply_limit=allowance.reply_limit(fitted.tokens_after, call.reply_limit),
         )
 
-    def _body(self, call: ModelCall, messages: list[Any]) -> bytes | None:
-        return None if self._config.shadow or messages == call.messages else call.written_with(messages)
+    def _with_body(self, fit: Fit, call: ModelCall, messages: list[Any]) -> Fit:
+        is_same = self._config.shadow or (messages == call.messages and not fit.reply_limit)
+        return fit if is_same else replace(fit, body=call.written_with(messages, fit.reply_limit))
 
-    def _find(self, caller: Caller, opening: int, size: int) -> _Kept:
+    def _find(self, caller: Caller, size: int) -> _Kept:
+        # Opening may load a tokenizer, which other requests should not wait for.
+        found = self._kept.get(caller) or _Kept(self._open(caller))
         with self._lock:
-            kept = self._kept.pop((caller, opening), None) or _Kept(self._open(caller))
-            self._kept[caller, opening], kept.size = kept, max(size, _LEAST_BYTES)
+            kept = self._kept[caller] = self._kept.pop(caller, found)
+            kept.size = max(size, _LEAST_BYTES)
             while len(self._kept) > 1 and sum(each.size for each in self._kept.values()) > _KEPT_BYTES:
                 self._kept.popitem(last=False)
             return kept
 
-    def _open(self, caller: Caller) -> Conversation:
+    def _open(self, caller: Caller, **options: Any) -> Conversation:
         config, memory = self._config, None
         if caller.scope:
             store = self._memory_store.scoped(caller.tenant)
             memory = Memory(caller.scope, label=caller.project or None, author="", store=store, profile=config.profile)
+        model = find_model(caller.model, config.settings.models)
         return Conversation(
             caller.thread or None,
             profile=config.profile,
+            tokenizer=resolve_tokenizer(None, resolve_profile(config.profile, config.settings), model),
             store=self._store.scoped(caller.tenant),
             memory=memory,
             # A measurement must not run up a bill.
             extraction="heuristic" if config.shadow else None,
+            **options,
         )
 
 
-def _summary(fitted: Fitted, retrieval: bool) -> Fit:
-    return Fit(
-        id=fitted.id,
-        budget=fitted.budget,
-        tokens_before=fitted.tokens_before,
-        tokens_after=fitted.tokens_after,
-        cached_before=fitted.cached_before,
-        cached_after=fitted.cached_after,
-        extraction_tokens=fitted.model_usage.input_tokens + fitted.model_usage.output_tokens,
-        fits=fitted.fits,
-        failed=fitted.failed,
-        checkpoint=fitted.checkpoint,
-        retrieval=retrieval,
-        warnings=fitted.warnings,
+def _fitted(
+    conversation: Conversation, call: ModelCall, allowance: Allowance, *, commit: bool = True, is_summary: bool = False
+) -> Fitted:
+    return conversation.fit(
+        call.messages,
+        system=call.system,
+        tools=call.tools,
+        format=call.route.format,
+        budget=allowance.counted_budget,
+        server_held=call.is_server_held,
+        fail_open=True,
+        commit=commit,
     )

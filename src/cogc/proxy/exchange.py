@@ -4,6 +4,7 @@ import asyncio
 import dataclasses
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
@@ -13,15 +14,14 @@ import aiohttp
 from aiohttp import web
 from msgspec.structs import replace
 
-from cogc.errors import StoreError
-from cogc.models.transport import is_overflow
+from cogc.models.transport import is_about_bytes, is_overflow
 from cogc.models.usage import UsageReader
-from cogc.proxy import ledger
 from cogc.proxy.access import RefusedError, safe_line
 from cogc.proxy.body import inflate, read_json
-from cogc.proxy.budgets import Budgets, Sender, budget_after
+from cogc.proxy.budgets import Budgets, Sender, allowance_after
 from cogc.proxy.config import Config
 from cogc.proxy.conversations import Caller, Conversations, Fit
+from cogc.proxy.ledger import Ledger, LedgerRow
 from cogc.proxy.metrics import Metrics
 from cogc.proxy.routes import ModelCall, Route
 from cogc.proxy.upstream import Headers, Upstream, end_to_end, relay, whole_reply
@@ -32,6 +32,8 @@ T = TypeVar("T")
 # A reply of a known length up to this is read whole, so that its headers can say what its usage figures showed.
 _LONGEST_WHOLE_REPLY = 1 << 20
 _LONGEST_NAME = 200
+# Where Claude Code, Codex and opencode name their session.
+_SESSION_HEADERS = ("X-Claude-Code-Session-Id", "X-Claude-Code-Agent-Id", "Session-Id", "Session_id", "X-Session-Id")
 
 _log = logging.getLogger("cogc")
 
@@ -46,11 +48,11 @@ class Parts:
     budgets: Budgets
     conversations: Conversations
     metrics: Metrics
+    ledger: Ledger
     fitters: Executor
-    # Held from parsing to the end of fitting. A request waits for it as bytes, which take far less memory.
-    turn: asyncio.Semaphore
-    # Figures are written behind the reply, and in order.
-    recorder: Executor
+    # One queue for each class of size, so that a request waits only behind others of about its own size. A place is
+    # held from parsing to the end of fitting, and a request waits for it as bytes, which take far less memory.
+    lanes: defaultdict[int, asyncio.Semaphore]
 
 
 @dataclass(repr=False)
@@ -62,14 +64,15 @@ class Exchange:
     headers: Headers
     data: bytes
     fit: Fit | None = None
-    # Both are known once the request has been read.
+    # These are known once the request has been read.
     sender: Sender = field(init=False)
     reply_limit: int | None = field(init=False)
-    entry: ledger.LedgerRow = field(init=False)
+    is_server_held: bool = field(init=False)
+    entry: LedgerRow = field(init=False)
     warnings: list[str] = field(default_factory=list)
 
     async def run(self) -> web.StreamResponse:
-        self.entry = ledger.LedgerRow(shadow=self.parts.config.shadow)
+        self.entry = LedgerRow(shadow=self.parts.config.shadow, at=int(time.time()))
         self.fit = await self._fit()
         reply = await self._send()
         if reply.status >= 400:
@@ -91,22 +94,25 @@ class Exchange:
         said, first = (await self._read(refusal)).decode("utf-8", "replace"), self.fit
         if not first or self.entry.shadow or self.route.only_counts or not is_overflow(refusal.status, said):
             return refusal
-        second = await self._fit(refusal=said)
-        if not second or second.tokens_after >= first.tokens_after:
+        second = await self._fit(refusal=said or refusal.reason or "too long")
+        if not second or (second.tokens_after >= first.tokens_after and second.reply_limit == first.reply_limit):
             self.warnings += second.warnings if second else ()
             return refusal
         self.fit, self.entry = second, replace(self.entry, retried=True)
-        self.warnings.append(f"upstream refused {first.tokens_after:,} tokens as too long, so cogc sent fewer")
+        remedy = f"limited the reply to {second.reply_limit:,}" if second.reply_limit else "sent fewer"
+        self.warnings.append(f"upstream refused {first.tokens_after:,} tokens as too long, so cogc {remedy}")
         reply = await self._send()
         if reply.ok:
-            self.parts.budgets.lower(self.sender.in_any_conversation, second.budget)
+            # Too many bytes, as of screenshots, say nothing about another conversation's tokens.
+            bound = self.sender if is_about_bytes(refusal.status, said) else self.sender.in_any_conversation
+            self.parts.budgets.lower(bound, second.allowance)
         return reply
 
     async def _fit(self, refusal: str = "") -> Fit | None:
         """None if the request must go on as it is."""
         started, fit, failed = time.perf_counter(), None, False
         try:
-            async with self.parts.turn:
+            async with self.parts.lanes[lane_of(len(self.data))]:
                 fit = await self._parse_and_fit(refusal)
         except RefusedError:
             raise
@@ -124,14 +130,18 @@ class Exchange:
         if (call := await self._on_worker(self._parse)) is None:
             self.warnings.append("the request went on as it is, since cogc found no history in it that it can read")
             return None
-        caller = self._caller(call)
-        self.entry = replace(self.entry, model=safe_line(call.model[:_LONGEST_NAME]))
-        self.sender, self.reply_limit = Sender(self.tenant, self.entry.model, call.opening), call.reply_limit
+        parts, caller = self.parts, self._caller(call)
+        is_summary = not self.route.only_counts and call.asks_for_summary(parts.conversations.toolbox)
+        model = safe_line(caller.model)
+        self.entry = replace(self.entry, model=model, conversation=caller.thread, summary=is_summary)
+        self.sender = Sender(self.tenant, model, caller.opening)
+        self.reply_limit, self.is_server_held = call.reply_limit, call.is_server_held
         if self.fit:
-            budget = budget_after(refusal, self.fit.tokens_after, call.reply_limit)
+            allowance = allowance_after(refusal, self.fit.tokens_after, call.reply_limit, self.fit.allowance)
         else:
-            budget = await self.parts.budgets.choose(self.sender, call.reply_limit, self.headers)
-        return await self._on_worker(lambda: self.parts.conversations.fit(call, len(self.data), caller, budget))
+            allowance = await parts.budgets.choose(self.sender, call.reply_limit, self.headers, is_summary=is_summary)
+        fit = parts.conversations.fit_summary if is_summary else parts.conversations.fit
+        return await self._on_worker(lambda: fit(call, len(self.data), caller, allowance))
 
     async def _on_worker(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self.parts.fitters, work)
@@ -144,9 +154,11 @@ class Exchange:
     def _caller(self, call: ModelCall) -> Caller:
         config = self.parts.config
         scope, project, thread = (self._name(f"X-Cogc-{what}") for what in ("Scope", "Project", "Conversation"))
-        if not config.memory:
-            return Caller(self.tenant, "", "", thread)
-        return Caller(self.tenant, scope or call.user or config.scope, project, thread)
+        opening = call.name("\0".join(self.request.headers.get(name, "") for name in _SESSION_HEADERS))
+        # A history that the provider holds opens anew with each request, so it has no name of its own.
+        thread = thread or ("" if call.is_server_held else opening)
+        scope, project = (scope or call.user or config.scope, project) if config.memory else ("", "")
+        return Caller(self.tenant, call.model[:_LONGEST_NAME], scope, project, thread, opening)
 
     def _name(self, header: str) -> str:
         name = self.request.headers.get(header, "")
@@ -170,9 +182,9 @@ class Exchange:
         if fit := self.fit:
             fields |= {
                 "Id": fit.id,
-                "Budget": fit.budget,
-                "Tokens-Before": fit.tokens_before,
-                "Tokens-After": fit.tokens_after,
+                "Budget": fit.allowance.budget,
+                "Tokens-Before": int(fit.tokens_before * fit.allowance.rate),
+                "Tokens-After": int(fit.tokens_after * fit.allowance.rate),
                 "Fits": str(fit.fits).lower(),
                 "Checkpoint": str(fit.checkpoint).lower(),
             }
@@ -196,20 +208,36 @@ class Exchange:
                     "truncating; raise its window, or lower --budget"
                 )
             _count(self.parts.metrics, entry, self.fit)
-            self.parts.recorder.submit(_record, self.parts.store.scoped(self.tenant), entry)
+            self.parts.ledger.add(self.parts.store.scoped(self.tenant), entry)
+            self._learn(entry, usage)
         if fit := self.fit:
-            change = f"{fit.tokens_before:,} -> {fit.tokens_after:,} tokens of {fit.budget:,}"
+            before, after = (int(tokens * fit.allowance.rate) for tokens in (fit.tokens_before, fit.tokens_after))
+            change = f"{before:,} -> {after:,} tokens of {fit.allowance.budget:,}"
             _log.info(f"{fit.id} {self.route.format} {status}: {change}{', checkpoint' * fit.checkpoint}")
         for warning in self._all_warnings():
             _log.warning(warning)
 
+    def _learn(self, entry: LedgerRow, usage: UsageReader) -> None:
+        if not self.fit or entry.failed or self.is_server_held:
+            return
+        budgets = self.parts.budgets
+        if not usage.ran_tools:
+            budgets.learn_rate(self.sender, entry.sent, entry.billed.input)
+        if not entry.shadow and (budget := budgets.learn_threshold(self.sender, entry.sent, is_summary=entry.summary)):
+            self.warnings.append(f"the client keeps compacting before cogc does, so the budget is now {budget:,}")
+
     def _heed(self, refusal: str) -> None:
         """A refusal inside a reply has reached the client already, so it is the client's next try that can fit."""
         if self.fit and not self.entry.shadow and not self.route.only_counts:
-            budget = budget_after(refusal, self.fit.tokens_after, self.reply_limit)
+            lower = allowance_after(refusal, self.fit.tokens_after, self.reply_limit, self.fit.allowance)
             # No retry has shown that this budget is right, so it binds no other conversation.
-            self.parts.budgets.lower(self.sender, budget)
-            self.warnings.append(f"upstream's reply says that the request is too long; the budget is now {budget:,}")
+            self.parts.budgets.lower(self.sender, lower)
+            self.warnings.append(f"upstream's reply says the request is too long; the budget is now {lower.budget:,}")
+
+
+def lane_of(size: int) -> int:
+    """The class of a body's size in bytes: 0 below 8 kB, and one more for each factor of four."""
+    return (size >> 12).bit_length() // 2
 
 
 def _is_read_whole(reply: aiohttp.ClientResponse) -> bool:
@@ -217,14 +245,15 @@ def _is_read_whole(reply: aiohttp.ClientResponse) -> bool:
     return reply.status >= 400 or (is_short and reply.content_type == "application/json")
 
 
-def _completed(entry: ledger.LedgerRow, fit: Fit | None) -> ledger.LedgerRow:
-    shared = ("tokens_before", "tokens_after", "cached_before", "cached_after", "extraction_tokens")
-    return (
-        replace(entry, **{name: getattr(fit, name) for name in (*shared, "checkpoint", "retrieval")}) if fit else entry
-    )
+def _completed(entry: LedgerRow, fit: Fit | None) -> LedgerRow:
+    if fit is None:
+        return entry
+    counts = ("tokens_before", "tokens_after", "cached_before", "cached_after", "extraction_tokens")
+    shared = {name: getattr(fit, name) for name in (*counts, "id", "checkpoint", "retrieval", "expanded")}
+    return replace(entry, **shared, budget=fit.allowance.budget)
 
 
-def _count(metrics: Metrics, entry: ledger.LedgerRow, fit: Fit | None) -> None:
+def _count(metrics: Metrics, entry: LedgerRow, fit: Fit | None) -> None:
     billed = entry.billed
     metrics.add("tokens_total", entry.tokens_before, stage="before")
     metrics.add("tokens_total", entry.tokens_after, stage="after")
@@ -233,11 +262,4 @@ def _count(metrics: Metrics, entry: ledger.LedgerRow, fit: Fit | None) -> None:
         metrics.add("upstream_tokens_total", tokens, kind=kind)
     metrics.add("checkpoints_total", entry.checkpoint)
     metrics.add("truncations_total", entry.is_truncated)
-    metrics.add("over_budget_total", bool(fit and fit.tokens_after > fit.budget))
-
-
-def _record(store: Store, entry: ledger.LedgerRow) -> None:
-    try:
-        ledger.record(store, entry)
-    except StoreError as error:
-        _log.warning(safe_line(f"a request's figures were not recorded: {error}"))
+    metrics.add("over_budget_total", bool(fit and fit.tokens_after > fit.allowance.counted_budget))

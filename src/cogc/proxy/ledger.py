@@ -4,13 +4,22 @@ One side is upstream's own figures: the request with cogc, or in shadow mode the
 sent, so it is those figures plus the difference that cogc counted.
 """
 
+import functools
+import logging
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
 from typing import Any, NamedTuple
 
 import msgspec
 
 from cogc.conversation.pricing import Prices
+from cogc.conversation.threads import load_thread
+from cogc.errors import StoreError
+from cogc.models.catalog import ModelFacts, find_model
 from cogc.models.usage import Billed
+from cogc.settings import ProxySettings, Settings
 from cogc.store.store import Store
+from cogc.text.secrets import redact
 
 REQUEST = "proxy_request"
 _HOUR_WRITE_PRICE = 2.0
@@ -20,6 +29,11 @@ _LEAST_RATIO, _MOST_RATIO = 0.7, 2.0
 _SHORTEST_CACHED = 1024
 # Upstream has seen a request before if it missed less than this share of what cogc took to be new in it.
 _REPEAT_SHARE = 0.1
+_LONGEST_TITLE, _MOST_MODELS = 100, 1000
+# `cogc stats` and the page list this many conversations.
+LATEST_CONVERSATIONS = 20
+
+_log = logging.getLogger("cogc")
 
 
 class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -37,6 +51,14 @@ class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
     retrieval: bool = False
     retried: bool = False
     failed: bool = False
+    # Whether the client asked for its own summary of the history.
+    summary: bool = False
+    # The receipt's id, the conversation's name, and the time in seconds since 1970.
+    id: str = ""
+    conversation: str = ""
+    at: int = 0
+    budget: int = 0
+    expanded: tuple[str, ...] = ()
 
     @property
     def sent(self) -> int:
@@ -48,6 +70,150 @@ class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.sent > _SHORTEST_CACHED and 0 < self.billed.input < _LEAST_RATIO * self.sent
 
 
+class Totals(msgspec.Struct, frozen=True):
+    """The figures of one request or of many, which add up. A cost is of the input, in ordinary input tokens."""
+
+    requests: int = 0
+    # The requests for which upstream gave no figures.
+    estimated: int = 0
+    checkpoints: int = 0
+    expansions: int = 0
+    retries: int = 0
+    failures: int = 0
+    truncated: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    tokens_without: int = 0
+    tokens_with: int = 0
+    cost_without: float = 0
+    cost_with: float = 0
+    requests_at_a_loss: int = 0
+    lost_on_those: float = 0
+    # The whole bill with the output, at list prices. None if a model has no known price.
+    dollars_without: float | None = 0
+    dollars_with: float | None = 0
+
+    def __add__(self, other: "Totals") -> "Totals":
+        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
+        sums: list[Any] = [None if ours is None or theirs is None else ours + theirs for ours, theirs in pairs]
+        return Totals(*sums)
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = msgspec.structs.asdict(self).items()
+        return {name: value and round(value, 6 if name.startswith("dollars") else None) for name, value in fields}
+
+
+class PricedRow(NamedTuple):
+    row: LedgerRow
+    totals: Totals
+
+
+class Pricer:
+    """Prices rows in the order of their requests, each by its model's entry in the table."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._own = settings.proxy
+        self._model = functools.lru_cache(_MOST_MODELS)(lambda name: find_model(name, settings.models))
+        # The models for which upstream has shown a prompt cache.
+        self._caching: set[str] = set()
+
+    def price(self, row: LedgerRow) -> Totals:
+        billed, model = row.billed, self._model(row.model)
+        if (billed.read or billed.written) and len(self._caching) < _MOST_MODELS:
+            self._caching.add(row.model)
+        plain, ours = _without_and_with(row, self._prices(model), has_cache=row.model in self._caching)
+        loss = ours.cost - plain.cost if round(ours.cost - plain.cost) > 0 else 0
+        return Totals(
+            requests=1,
+            estimated=int(not billed.input),
+            checkpoints=int(row.checkpoint),
+            expansions=len(row.expanded),
+            retries=int(row.retried),
+            failures=int(row.failed),
+            truncated=int(row.is_truncated),
+            cache_read_tokens=billed.read,
+            cache_write_tokens=billed.written,
+            output_tokens=billed.output,
+            tokens_without=plain.tokens,
+            tokens_with=ours.tokens,
+            cost_without=plain.cost,
+            cost_with=ours.cost,
+            requests_at_a_loss=int(loss > 0),
+            lost_on_those=loss,
+            dollars_without=model.dollars(plain.cost, billed.output if plain.tokens else 0, prompt_tokens=plain.tokens),
+            dollars_with=model.dollars(ours.cost, billed.output, prompt_tokens=ours.tokens),
+        )
+
+    def _prices(self, model: ModelFacts) -> Prices:
+        """A price that the user has set outranks the model's, and the default stands in for one that is not known."""
+        read, write, default = self._own.cache_read_price, self._own.cache_write_price, ProxySettings()
+        if read == default.cache_read_price and model.cache_read is not None:
+            read = model.cache_read
+        if write == default.cache_write_price and model.cache_write is not None:
+            write = model.cache_write
+        return Prices(read, write)
+
+
+class Ledger:
+    """Takes a running proxy's rows. They are written behind the reply, and in order."""
+
+    def __init__(self, settings: Settings, recorder: Executor) -> None:
+        self._pricer, self._recorder = Pricer(settings), recorder
+        self.totals = Totals()
+
+    def add(self, store: Store, row: LedgerRow) -> None:
+        self.totals += self._pricer.price(row)
+        self._recorder.submit(record, store, row)
+
+
+def record(store: Store, row: LedgerRow) -> None:
+    try:
+        store.record(REQUEST, **msgspec.to_builtins(row))
+    except StoreError as error:
+        _log.warning(f"a request's figures were not recorded: {redact(str(error))}")
+
+
+def read_rows(store: Store, settings: Settings) -> list[PricedRow]:
+    """A tenant's requests, oldest first."""
+    pricer = Pricer(settings)
+    return [PricedRow(row, pricer.price(row)) for row in msgspec.convert(store.events(REQUEST), list[LedgerRow])]
+
+
+def total(rows: Iterable[PricedRow]) -> Totals:
+    return sum((each.totals for each in rows), Totals())
+
+
+def by_conversation(rows: Sequence[PricedRow]) -> dict[str, list[PricedRow]]:
+    """Each named conversation's requests. The conversation with the latest request comes first."""
+    grouped: dict[str, list[PricedRow]] = {each.row.conversation: [] for each in reversed(rows)}
+    for each in rows:
+        grouped[each.row.conversation].append(each)
+    return {name: requests for name, requests in grouped.items() if name}
+
+
+def title_of(store: Store, conversation: str) -> str:
+    """The start of a conversation's goal, or nothing if its state has been purged."""
+    saved = load_thread(store, conversation)
+    goal = " ".join("".join(c if c.isprintable() else " " for c in redact(saved[0].goal)).split()) if saved else ""
+    return goal if len(goal) <= _LONGEST_TITLE else f"{goal[: _LONGEST_TITLE - 1]}…"
+
+
+def proxy_figures(store: Store, settings: Settings) -> dict[str, Any]:
+    """Totals for the requests that were fitted, for those that were only measured, and for the latest conversations."""
+    rows = read_rows(store, settings)
+    latest = list(by_conversation(rows).items())[:LATEST_CONVERSATIONS]
+    return {
+        "prices": {"read": settings.proxy.cache_read_price, "write": settings.proxy.cache_write_price},
+        "live": total(each for each in rows if not each.row.shadow).to_dict(),
+        "shadow": total(each for each in rows if each.row.shadow).to_dict(),
+        "conversations": [
+            {"id": name, "goal": title_of(store, name), "model": requests[-1].row.model} | total(requests).to_dict()
+            for name, requests in latest
+        ],
+    }
+
+
 class _Size(NamedTuple):
     tokens: int
     cached: int
@@ -56,44 +222,6 @@ class _Size(NamedTuple):
 class _Side(NamedTuple):
     tokens: int
     cost: float
-
-
-def record(store: Store, entry: LedgerRow) -> None:
-    store.record(REQUEST, **msgspec.to_builtins(entry))
-
-
-def proxy_figures(store: Store, prices: Prices) -> dict[str, Any]:
-    """Totals for the requests that were fitted, and apart from them for those that were only measured."""
-    entries = msgspec.convert(store.events(REQUEST), list[LedgerRow])
-    return {
-        "prices": msgspec.structs.asdict(prices),
-        "live": _totals([entry for entry in entries if not entry.shadow], prices),
-        "shadow": _totals([entry for entry in entries if entry.shadow], prices),
-    }
-
-
-def _totals(entries: list[LedgerRow], prices: Prices) -> dict[str, int]:
-    caching = {entry.model for entry in entries if entry.billed.read or entry.billed.written}
-    pairs = [_without_and_with(entry, prices, has_cache=entry.model in caching) for entry in entries]
-    losses = [ours.cost - plain.cost for plain, ours in pairs if round(ours.cost - plain.cost) > 0]
-    totals = {
-        "requests": len(entries),
-        "estimated": sum(not entry.billed.input for entry in entries),
-        "checkpoints": sum(entry.checkpoint for entry in entries),
-        "retries": sum(entry.retried for entry in entries),
-        "failures": sum(entry.failed for entry in entries),
-        "truncated": sum(entry.is_truncated for entry in entries),
-        "cache_read_tokens": sum(entry.billed.read for entry in entries),
-        "cache_write_tokens": sum(entry.billed.written for entry in entries),
-        "output_tokens": sum(entry.billed.output for entry in entries),
-        "tokens_without": sum(plain.tokens for plain, _ in pairs),
-        "tokens_with": sum(ours.tokens for _, ours in pairs),
-        "cost_without": sum(plain.cost for plain, _ in pairs),
-        "cost_with": sum(ours.cost for _, ours in pairs),
-        "requests_at_a_loss": len(losses),
-        "lost_on_those": sum(losses),
-    }
-    return {name: round(total) for name, total in totals.items()}
 
 
 def _without_and_with(entry: LedgerRow, prices: Prices, *, has_cache: bool) -> tuple[_Side, _Side]:

@@ -1,18 +1,24 @@
 """The routes that are fitted, and where each keeps its history, system text and limits."""
 
+import hashlib
+import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, NamedTuple
 
-from cogc.conversation.calls import is_expansion
 from cogc.conversation.history import History
+from cogc.conversation.tools import Toolbox
 from cogc.conversation.wire import Format
 from cogc.proxy.body import write_json
+from cogc.text.strings import to_bytes
 
 
 class Route(NamedTuple):
     format: Format
     # A token count gets the same rewrite as a real request, but commits nothing.
     only_counts: bool = False
+    # The provider answers with its own summary of the history.
+    summarises: bool = False
 
 
 # By the end of the path, since gateways put names of their own in front.
@@ -20,6 +26,7 @@ _ROUTES = {
     "/chat/completions": Route("chat"),
     "/chat/completions/input_tokens": Route("chat", only_counts=True),
     "/responses": Route("responses"),
+    "/responses/compact": Route("responses", summarises=True),
     "/responses/input_tokens": Route("responses", only_counts=True),
     "/v1/messages": Route("anthropic"),
     "/v1/messages/count_tokens": Route("anthropic", only_counts=True),
@@ -31,6 +38,11 @@ _REPLY_LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
 _HELD_BY = ("previous_response_id", "conversation", "thread", "compaction")
 # Enough of a history's end to hold the newest calls and their results.
 _NEWEST_MESSAGES = 12
+# Enough of a history's start to hold the task, which clients send after their notes on the project.
+_OPENING_MESSAGES = 8
+_NAME_LENGTH = 8
+_HANDLE = re.compile(r"\b[0-9a-f]{8,64}\b(?::\d{1,9}(?:-\d{1,9})?)?")
+_MOST_HANDLES = 20
 
 
 def route_of(method: str, path: str) -> Route | None:
@@ -53,8 +65,14 @@ class ModelCall:
             given = [{"role": "user", "content": given}]
         return cls(route, body, given) if given and isinstance(given, list) else None
 
-    def written_with(self, messages: list[Any]) -> bytes:
-        return write_json(self.body | {_HISTORY_FIELDS[self.route.format]: messages})
+    def written_with(self, messages: list[Any], reply_limit: int | None = None) -> bytes:
+        """The body with other messages, and with a lower limit on the reply if one is given."""
+        changes = {} if messages == self.messages else {_HISTORY_FIELDS[self.route.format]: messages}
+        limits: dict[str, Any] = {name: reply_limit for name in _REPLY_LIMITS if reply_limit and self.body.get(name)}
+        match self.body.get("thinking"):
+            case {"budget_tokens": int(tokens), **rest} if reply_limit and tokens >= reply_limit:
+                limits["thinking"] = rest | {"budget_tokens": reply_limit // 2}
+        return write_json(self.body | changes | limits)
 
     @property
     def model(self) -> str:
@@ -85,23 +103,41 @@ class ModelCall:
     def is_server_held(self) -> bool:
         return any(self.body.get(name) for name in _HELD_BY) or any(map(_is_held, self.messages))
 
-    @property
-    def opening(self) -> int:
-        """A hash of the first turn, by which this process finds what it has already read of the conversation."""
-        turns = (each for each in self.messages if isinstance(each, dict) and each.get("role") == "user")
-        content = next(turns, {}).get("content")
-        # Only the texts, since clients move their cache markers.
-        blocks = content if isinstance(content, list) else [content]
-        return hash(tuple(str(block.get("text") if isinstance(block, dict) else block) for block in blocks))
+    def name(self, session: str) -> str:
+        """A name for the conversation, from the client's session id and the user's first turn."""
+        start = (each for each in self.messages[:_OPENING_MESSAGES] if isinstance(each, dict))
+        opening = takewhile(lambda each: each.get("role") in ("system", "developer", "user"), start)
+        texts = [text for each in opening if each["role"] == "user" for text in _texts(each.get("content"))]
+        return hashlib.sha256(to_bytes("\0".join([session, *texts]))).hexdigest()[:_NAME_LENGTH]
 
-    @property
-    def is_retrieval(self) -> bool:
-        """Whether the newest turn only fetches what cogc left out, so that without cogc it would not be sent."""
+    def asks_for_summary(self, toolbox: Toolbox) -> bool:
+        """Whether the client is compacting its own history with this request."""
+        first, last = (each if isinstance(each, dict) else {} for each in (self.messages[0], self.messages[-1]))
+        if self.route.summarises or last.get("type") == "compaction_trigger":
+            return True
+        prompts = [
+            self.system,
+            first.get("content") if first.get("role") in ("system", "developer") else None,
+            last.get("content") if last.get("role") == "user" else None,
+        ]
+        return any(toolbox.asks_for_summary(text) for prompt in prompts for text in _texts(prompt))
+
+    def expansions(self, toolbox: Toolbox) -> tuple[tuple[str, ...], bool]:
+        """The handles that the newest turn expands, and whether it does nothing else, so that only cogc caused it."""
         newest = History()
         newest.follow(self.messages[-_NEWEST_MESSAGES:], lenient=True)
         turn = newest.messages[max(newest.turn_starts(0), default=0) :]
-        calls = [part for message in turn for part in message.parts if part.kind == "call"]
-        return bool(calls) and all(map(is_expansion, calls))
+        calls = [call for message in turn for call in message.calls]
+        expanding = [call for call in calls if toolbox.use(call).is_expansion]
+        handles = dict.fromkeys(handle for call in expanding for handle in _HANDLE.findall(call.text))
+        return tuple(handles)[:_MOST_HANDLES], len(calls) == len(expanding) > 0
+
+
+def _texts(content: Any) -> list[str]:
+    """The texts of a message's content, without the cache markers that clients move about."""
+    blocks = content if isinstance(content, list) else [content]
+    texts = (block.get("text") if isinstance(block, dict) else block for block in blocks)
+    return [text for text in texts if isinstance(text, str)]
 
 
 def _is_held(message: Any) -> bool:

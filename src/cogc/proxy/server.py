@@ -5,9 +5,11 @@ import logging
 import signal
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
+from functools import partial
 
 from aiohttp import web
 
@@ -17,22 +19,27 @@ from cogc.proxy.body import Intake, inflate, write_json
 from cogc.proxy.budgets import Budgets
 from cogc.proxy.config import Config
 from cogc.proxy.conversations import Conversations
-from cogc.proxy.exchange import Exchange, Parts
+from cogc.proxy.exchange import Exchange, Parts, lane_of
+from cogc.proxy.ledger import Ledger, Totals
 from cogc.proxy.metrics import Metrics
 from cogc.proxy.outages import ImpatientStore
+from cogc.proxy.page import proxy_page
 from cogc.proxy.routes import route_of
 from cogc.proxy.services import SERVICES
 from cogc.proxy.upstream import Upstream, relay, request_headers
 from cogc.store.store import Store
 
-# Threads share one core with the event loop, so there are few, unless most of their time goes to waiting for a model.
-_FITTERS, _FITTERS_WITH_MODEL, _COMPILERS = 4, 16, 2
+# Threads share one core with the event loop, so each class of request size has few, unless most of their time goes to
+# waiting for a model.
+_FITTERS, _FITTERS_WITH_MODEL, _COMPILERS = 2, 16, 2
 # How long a worker runs before the event loop may have the interpreter back. Python's own 5 ms makes streams stutter.
 _SWITCH_SECONDS = 0.001
 _BACKLOG = 1024
 # Tokens from identity providers outgrow aiohttp's 8 kB.
 _LONGEST_HEADER = 64 << 10
 _HUNG_UP = 499
+PAGE_PATH = "/cogc/"
+_PAGE_HEADERS = {"Cache-Control": "no-store", "X-Frame-Options": "DENY", "Cross-Origin-Resource-Policy": "same-origin"}
 
 _log = logging.getLogger("cogc")
 # aiohttp quotes the line of a malformed request, which may hold a key.
@@ -45,6 +52,10 @@ class Proxy:
         self._intake = Intake(parts.config.settings.limits)
         self._in_flight, self._is_draining = 0, False
         self.url = ""
+
+    def totals(self) -> Totals:
+        """What the requests that this proxy has answered cost, with cogc and without."""
+        return self._parts.ledger.totals
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         status = _HUNG_UP
@@ -98,6 +109,8 @@ class Proxy:
             return web.json_response({"status": "ok"})
         if request.method == "OPTIONS" and "Origin" in request.headers:
             return _preflight(request)
+        if request.method == "GET" and request.path in (PAGE_PATH, PAGE_PATH.rstrip("/")):
+            return await self._page(request)
         tenant = self._guard.tenant(request)
         if request.path == "/metrics":
             return web.Response(text=parts.metrics.text(), headers={"Content-Type": "text/plain; version=0.0.4"})
@@ -105,10 +118,26 @@ class Proxy:
             return await self._serve(request, tenant)
         headers = request_headers(request, self._guard.is_private)
         if request.headers.get("Upgrade", "").lower() == "websocket":
+            if not parts.config.websockets:
+                return error_response(RefusedError(426, "a WebSocket cannot be fitted; send the request over HTTP"))
             return await parts.upstream.tunnel(request, headers)
         if route := route_of(request.method, request.path):
             return await Exchange(parts, request, route, tenant, headers, await self._intake.read(request)).run()
         return await relay(request, await parts.upstream.send(request, headers, await self._intake.read(request)), [])
+
+    async def _page(self, request: web.Request) -> web.Response:
+        """The page of the caller's tenant. No other page may read it, even one that may call the proxy."""
+        if "Origin" in request.headers:
+            raise RefusedError(403, "scripts may not read this page; open it in a browser")
+        try:
+            store = self._parts.store.scoped(self._guard.tenant(request))
+        except RefusedError as error:
+            refusal = error_response(error)
+            refusal.headers["WWW-Authenticate"] = 'Basic realm="cogc: give your token as the password"'
+            return refusal
+        work = partial(proxy_page, store, self._parts.config.settings, request.query.get("conversation"))
+        text = await asyncio.get_running_loop().run_in_executor(self._compilers, work)
+        return web.Response(text=text, content_type="text/html", headers=_PAGE_HEADERS)
 
     async def _serve(self, request: web.Request, tenant: str) -> web.Response:
         if (service := SERVICES.get(request.path)) is None or request.method != "POST":
@@ -142,13 +171,14 @@ async def running(config: Config, store: Store) -> AsyncIterator[Proxy]:
         conversations.warm_up()
         uses_model = config.settings.conversation.model or config.settings.memory.model
         at_once = _FITTERS_WITH_MODEL if uses_model else _FITTERS
-        fitters, compilers, recorder = (stack.enter_context(ThreadPoolExecutor(n)) for n in (at_once, _COMPILERS, 1))
+        threads = at_once * (lane_of(config.settings.limits.request_bytes) + 1)
+        fitters, compilers, recorder = (stack.enter_context(ThreadPoolExecutor(n)) for n in (threads, _COMPILERS, 1))
         upstream = Upstream(config)
         stack.push_async_callback(upstream.close)
-        budgets, turn = Budgets(config, upstream), asyncio.Semaphore(at_once)
-        proxy = Proxy(
-            Parts(config, store, upstream, budgets, conversations, Metrics(), fitters, turn, recorder), compilers
-        )
+        budgets, ledger = Budgets(config, upstream), Ledger(config.settings, recorder)
+        lanes = defaultdict[int, asyncio.Semaphore](lambda: asyncio.Semaphore(at_once))
+        parts = Parts(config, store, upstream, budgets, conversations, Metrics(), ledger, fitters, lanes)
+        proxy = Proxy(parts, compilers)
 
         runner = _runner(proxy)
         await runner.setup()
@@ -171,7 +201,8 @@ async def _until_signalled(config: Config, store: Store) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)
     async with running(config, store) as proxy:
-        _log.info(f"listening on {proxy.url}, {'measuring' if config.shadow else 'fitting'} for {config.base_url}")
+        work = f"{'measuring' if config.shadow else 'fitting'} for {config.base_url}"
+        _log.info(f"listening on {proxy.url}, {work}; its page is {proxy.url}{PAGE_PATH}")
         await stop.wait()
         _log.info("stopping once the requests under way have ended")
 
@@ -222,4 +253,4 @@ def _preflight(request: web.Request) -> web.Response:
 def _route_label(request: web.Request) -> str:
     if route := route_of(request.method, request.path):
         return "count" if route.only_counts else route.format
-    return request.path if request.path in (*SERVICES, "/healthz", "/metrics") else "other"
+    return request.path if request.path in (*SERVICES, "/healthz", "/metrics", PAGE_PATH) else "other"

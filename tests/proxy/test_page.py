@@ -1,0 +1,96 @@
+"""What the user can see: the proxy's page, `cogc stats` and `cogc state`."""
+
+import base64
+import re
+
+import pytest
+from click.testing import CliRunner
+from selectolax.lexbor import LexborHTMLParser
+from support.agent import Agent
+from support.provider import Say
+
+from cogc.cli import main
+from cogc.models.usage import Billed
+from cogc.proxy.ledger import LedgerRow, record
+
+ANN, BOB = "ann-0123456789abcdef", "bob-0123456789abcdef"
+
+
+def text_of(reply):
+    assert reply.status == 200
+    return LexborHTMLParser(reply.data.decode()).body.text(separator=" ")
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, arguments).stdout
+
+
+def test_the_page_shows_each_checkpoint_and_expansion_and_a_purge_removes_them(serve, provider, store):
+    first, agent = serve(budget=2000), Agent().user("Fix the <script>alert(1)</script> parser.")
+    for _ in range(8):
+        first.send(agent.work(2, 15), model="claude-opus-5")
+    checkpoint = re.search(r"\[cogc checkpoint.*?\[/cogc checkpoint[^\n]*", provider.requests[-1].text, re.S)[0]
+    handle = re.findall(r"\b[0-9a-f]{8}\b", checkpoint)[-1]
+    first.send(agent.call("expand", {"handle": handle}, "The rest."), model="claude-opus-5")
+    first.stop()
+
+    proxy = serve()
+    reply = proxy.call("/cogc/")
+    shown = text_of(reply)
+    assert checkpoint in shown and "$" in shown and b"<script>" not in reply.data
+    assert handle in shown.partition("What the model expanded")[2]
+    store.purge()
+    assert "parser" not in text_of(proxy.call("/cogc/"))
+
+
+def test_conversations_need_no_header_and_have_the_same_ids_everywhere(serve, stats):
+    proxy = serve()
+    for task, session in (("Fix the parser.", "a"), ("Fix the parser.", "b"), ("Write the docs.", "a")):
+        agent = Agent().user("<environment_context>shop</environment_context>").user(task)
+        for _ in range(2):
+            proxy.send(agent, {"Session-Id": session})
+            agent.work(1, 3)
+    report, ids = stats()[1], run("state").split()
+    assert re.findall(r"^  (\w{8}) +2 ", report, re.M) == ids and len(ids) == 3
+    assert "Write the docs." in report and "Handoffs" not in report and "no known price" in report
+    assert f"Conversation {ids[2]}" in text_of(serve().call(f"/cogc/?conversation={ids[2]}"))
+
+
+def test_the_page_is_for_one_tenant_and_takes_its_token_as_a_password(serve, monkeypatch):
+    monkeypatch.setenv("COGC_PROXY_TOKENS", f"ann:{ANN},bob:{BOB}")
+    first = serve()
+    first.send(Agent().user("Plan the merger."), {"X-Cogc-Token": ANN})
+    first.stop()
+    proxy = serve(allowed_origins=("https://app.example",))
+
+    def login(token, **more):
+        return proxy.call(
+            "/cogc/", headers={"Authorization": "Basic " + base64.b64encode(f"x:{token}".encode()).decode()} | more
+        )
+
+    assert ["merger" in text_of(login(token)) for token in (ANN, BOB)] == [True, False]
+    assert login("wrong").status == 401 and "Basic" in proxy.call("/cogc/").headers["WWW-Authenticate"]
+    assert login(ANN, Origin="https://app.example").status == 403
+
+
+def test_money_is_at_the_models_own_prices(store, stats):
+    record(
+        store,
+        LedgerRow("claude-opus-5-5", 900_000, 500_000, 900_000, 500_000, billed=Billed(500_000, 500_000, output=5000)),
+    )
+    figures, text = stats()
+    assert (figures["dollars_without"], figures["dollars_with"]) == pytest.approx((0.28, 0.20))
+    assert "a saving of $0.08" in text
+
+
+def test_a_running_proxy_keeps_its_own_totals(serve, provider, store):
+    record(store, LedgerRow("earlier", billed=Billed(7000)))
+    provider.default = Say("ok", usage=(100, 5))
+    proxy = serve()
+    for _ in range(2):
+        proxy.send(Agent().user("Hello."))
+    assert (proxy.running.totals().requests, proxy.running.totals().tokens_with) == (2, 200)
+
+
+def test_an_empty_store_says_so():
+    assert run("stats").startswith("Nothing is recorded yet.")
