@@ -31,7 +31,7 @@ def test_handoff_then_expand_then_stats():
 
 
 def test_stats_of_an_empty_store_guess_nothing():
-    assert run("stats").stdout.count("not recorded") == 5
+    assert run("stats").stdout.startswith("Nothing is recorded yet.")
 
 
 @pytest.mark.parametrize(("option", "said"), [("--budget=20", "over the budget of 20"), ("--strict", "names no file")])
