@@ -15,6 +15,7 @@ from cogc.compiler.package import Package
 from cogc.compiler.pipeline import compile_package
 from cogc.compiler.plugins import Engine, Ranker
 from cogc.compiler.profiles import Profile, find_profile
+from cogc.compiler.repository.index import Repository
 from cogc.compiler.request import SourceLike, Target, parse_request
 from cogc.compiler.shrink import shrink_text
 from cogc.engine import StoreLike, check_budget, known_profiles, resolve_profile, resolve_store, resolve_tokenizer, wire
@@ -67,12 +68,28 @@ def compile_request(
     store: StoreLike | None = None,
 ) -> Package:
     """Compile a whole request. `budget` outranks its `token_budget`, and `profile` its `target`."""
+    return compile_in(
+        Repository(), request, budget=budget, profile=profile, tokenizer=tokenizer, ranker=ranker, store=store
+    )
+
+
+def compile_in(
+    repository: Repository,
+    request: Mapping[str, Any],
+    *,
+    budget: int | None = None,
+    profile: str | Profile | None = None,
+    tokenizer: str | Tokenizer | None = None,
+    ranker: str | Ranker | None = None,
+    store: StoreLike | None = None,
+) -> Package:
+    """`compile_request`, with the index and the history of the repository that the request's files are from."""
     settings = load_settings()
     parsed, warnings = parse_request(request, settings.limits.sources)
     target = resolve_profile(profile, settings) if profile else _profile_of(parsed.target, settings)
     budget = parsed.token_budget or target.context_budget if budget is None else check_budget(budget)
     engine = wire(settings, profile=target, tokenizer=tokenizer, ranker=ranker, store=store)
-    return compile_package(parsed, target, budget, engine, warnings)
+    return compile_package(parsed, target, budget, engine, warnings, repository)
 
 
 def verify(sources: Iterable[SourceLike] | Mapping[str, Any], text: str) -> gate.Fidelity:
@@ -106,9 +123,11 @@ class Validation(Fidelity, frozen=True):
     compression_ratio: float
 
 
-def validate(request: Mapping[str, Any], text: str | None, *, budget: int | None, profile: str | None) -> Validation:
+def validate(
+    request: Mapping[str, Any], text: str | None, repository: Repository, *, budget: int | None, profile: str | None
+) -> Validation:
     """Judge a text by a request; with no text, the request's own package. No handle is shown, so none is stored."""
-    package = compile_request(request, budget=budget, profile=profile)
+    package = compile_in(repository, request, budget=budget, profile=profile)
     receipt, fidelity = package.receipt, package.fidelity
     tokens, ratio = receipt.compiled_token_estimate, receipt.compression_ratio
     if text is not None:

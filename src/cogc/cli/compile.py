@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from cogc.api import compile_request, validate
+from cogc.api import compile_in, validate
 from cogc.cli.common import (
     as_json,
     budget_option,
@@ -30,6 +31,7 @@ from cogc.errors import BudgetError, InputError
 from cogc.inputs.files import place_of, read_text
 from cogc.inputs.folders import Globs, read_sources
 from cogc.inputs.json_yaml import parse_document, read_document
+from cogc.inputs.repository import open_repository
 from cogc.memory.memory import Memory
 from cogc.pages.sources import package_page
 from cogc.settings import Limits, load_settings
@@ -38,6 +40,8 @@ _REQUEST_NAMES = (".json", ".yaml", ".yml", "stdin")
 _SOURCES_KEY = re.compile(r'"sources"\s*+:|^sources:', re.MULTILINE)
 _PACKET = re.compile(r'\s*+\{\s*+"packet"\s*+:\s*+1\s*+,\s*+"goal"')
 _Command = TypeVar("_Command", bound=Callable[..., None])
+_Item = TypeVar("_Item")
+_MANY_FILES = 100
 _OPTIONS = (
     click.argument("paths", nargs=-1, metavar="[PATH]..."),
     click.option("-i", "--input", "request_file", metavar="FILE", help="A request in JSON or YAML; - for stdin."),
@@ -77,8 +81,8 @@ class RequestArguments:
     include: tuple[str, ...]
     exclude: tuple[str, ...]
 
-    def read(self, *, apart: str | None = None) -> dict[str, Any]:
-        """The request file with the other arguments on top. `apart` is a file that the command has another use for."""
+    def read(self, *, apart: str | None = None) -> tuple[dict[str, Any], list[Source]]:
+        """The request with the other arguments on top, and its files. The command has another use for `apart`."""
         self._check(apart)
         limits = load_settings().limits
         protected, files = self._files(limits, apart)
@@ -96,7 +100,8 @@ class RequestArguments:
         own = request.get("sources") or []
         if isinstance(own, list | str):
             request["sources"] = [*([own] if isinstance(own, str) else own), *rules, *protected, *files]
-        return request | {key: value for key, value in (("task", self.task), ("goal", self.goal)) if value is not None}
+        given = {key: value for key, value in (("task", self.task), ("goal", self.goal)) if value is not None}
+        return request | given, files
 
     def _check(self, apart: str | None) -> None:
         inputs = [path for path in (self.request_file, *self.paths, *self.protect) if path is not None]
@@ -180,10 +185,12 @@ def compile_command(
     cogc compile --input request.json --profile qwen-4b --receipt
     """
     output = None if str(output) == "-" else output
-    request = RequestArguments(**arguments).read(apart=str(output) if output else None)
+    request, files = RequestArguments(**arguments).read(apart=str(output) if output else None)
     if not (no_memory or request.get("procedures")):
         request["procedures"] = _approved_procedures(store)
-    package = compile_request(request, budget=budget, profile=profile, store=open_store(store))
+    opened = open_store(store)
+    with open_repository(arguments["paths"], files, opened, _progress) as repository:
+        package = compile_in(repository, request, budget=budget, profile=profile, store=opened)
     render = FORMATS.get(form or (output.suffix[1:].lower() if output else ""), FORMATS["text"])
     emit(render(package), output)
     for warning in package.warnings:
@@ -191,6 +198,16 @@ def compile_command(
     if receipt:
         click.echo(as_json(msgspec.to_builtins(package.receipt)), err=True)
     check_outcome(package.fidelity, package.receipt.compiled_token_estimate, package.receipt.token_budget)
+
+
+def _progress(items: Sequence[_Item], step: str) -> Iterable[_Item]:
+    """The items, with a bar on a terminal if they are many."""
+    if len(items) < _MANY_FILES or not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, step, console=Console(stderr=True), transient=True)
 
 
 def _approved_procedures(store: str | None) -> list[dict[str, Any]]:
@@ -211,8 +228,9 @@ def validate_command(
     It judges the compiled request, or with --against any other text: each protected item and exact value that the
     text lost, and each value that it invented. Exits with 3 if the gate fails, or if a compile cannot fit.
     """
-    request = RequestArguments(**arguments).read(apart=against)
+    request, files = RequestArguments(**arguments).read(apart=against)
     text = None if against is None else read_text(against, load_settings().limits)
-    found = validate(request, text, budget=budget, profile=profile)
+    with open_repository(arguments["paths"], files, None, _progress) as repository:
+        found = validate(request, text, repository, budget=budget, profile=profile)
     emit_json(msgspec.to_builtins(found), output)
     check_outcome(found, found.compiled_token_estimate, found.token_budget if against is None else None)

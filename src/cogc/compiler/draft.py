@@ -12,6 +12,7 @@ from cogc.compiler.handles import Original
 from cogc.compiler.layout import Frame
 from cogc.compiler.package import Fact, Omission, Package, Receipt
 from cogc.compiler.plugins import Engine
+from cogc.compiler.repository.index import Repository
 from cogc.compiler.sections import Choice, DocumentSection, fact_of, is_whole
 from cogc.compiler.sources import Criticality
 from cogc.text.sentences import Span
@@ -47,7 +48,13 @@ class Draft:
 
 
 def assemble(
-    draft: Draft, documents: Sequence[Document], fidelity: Fidelity, budget: int, original: Original, engine: Engine
+    draft: Draft,
+    documents: Sequence[Document],
+    fidelity: Fidelity,
+    budget: int,
+    original: Original,
+    engine: Engine,
+    repository: Repository,
 ) -> Package:
     request, choice = draft.frame.request, draft.choice
     protected = list(_protected_facts(documents))
@@ -55,7 +62,7 @@ def assemble(
     conflicts = tuple(tuple(each.fact(index) for each, index in sides) for sides in choice.conflicts)
     everything = {fact.id: fact for fact in (*(side for sides in conflicts for side in sides), *protected, *chosen)}
     omissions = tuple(_omissions(draft, documents))
-    receipt = _receipt(draft, documents, len(everything), budget, original, engine)
+    receipt = _receipt(draft, documents, len(everything), budget, original, engine, repository)
     if receipt.over_budget_due_to_critical:
         taken = receipt.compiled_token_estimate
         over = f"protected text alone is over the budget of {budget}; the package takes {taken} tokens"
@@ -112,17 +119,27 @@ def _omissions(draft: Draft, documents: Sequence[Document]) -> Iterator[Omission
 
 
 def _receipt(
-    draft: Draft, documents: Sequence[Document], kept: int, budget: int, original: Original, engine: Engine
+    draft: Draft,
+    documents: Sequence[Document],
+    kept: int,
+    budget: int,
+    original: Original,
+    engine: Engine,
+    repository: Repository,
 ) -> Receipt:
     request, profile, count = draft.frame.request, draft.frame.profile, engine.tokenizer.count
     units = {each.source.id: max(1, len(each.rules)) for each in documents}
     units |= {each.document.source.id: max(1, len(each.worths)) for each in draft.scored}
     own = [request.goal, request.task, request.next_action, *request.success_conditions, *request.stop_conditions]
-    before = sum(map(count, own)) + sum(count(each.text) * len(each.ids) for each in documents)
+    before = sum(map(count, own)) + sum(
+        repository.tokens(each.text, engine.tokenizer) * len(each.ids)
+        for each in repository.track(documents, "Counting")
+    )
     after = count(draft.text)
     labels = [[each.kind, each.criticality, each.metadata] for each in request.sources]
     settings = msgspec.to_builtins([msgspec.structs.replace(request, sources=()), profile])
     state = [VERSION, original.digest, labels, settings, budget, engine.tokenizer.name, engine.ranker.name]
+    state += msgspec.to_builtins(list(repository.commits))
     return Receipt(
         version=VERSION,
         policy=request.policy,

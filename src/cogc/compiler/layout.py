@@ -8,8 +8,9 @@ from cogc.compiler.classify import Document
 from cogc.compiler.pack import Kept
 from cogc.compiler.profiles import Profile
 from cogc.compiler.request import Procedure, Request
-from cogc.compiler.sections import Choice, DocumentSection, Place
+from cogc.compiler.sections import Choice, DocumentSection, Further, Place
 from cogc.compiler.sources import Criticality, plain
+from cogc.readers.code.blocks import CodeReading
 from cogc.text.markers import BLANKS, GAP, LINE_ENDS, QUOTE, quote
 
 STATE, CONSTRAINTS, FACTS, PROCEDURE = "CURRENT STATE", "HARD CONSTRAINTS", "RELEVANT FACTS", "PROCEDURE"
@@ -25,6 +26,9 @@ _SECTION_OF_KIND = {
 _BINDING_KINDS = frozenset({"constraint", "requirement", "decision"})
 _LABEL = re.compile(rf"(?<=[{LINE_ENDS}])(?=[*_{BLANKS}]*+\[([^\],{LINE_ENDS}]++))")
 _LABEL_END = re.compile(r"[\],]")
+_FURTHER = "Further files, best first:\n"
+# Sources of more characters than this are too much for a model to expand all at once.
+_LARGE = 32_000
 _UNSETTLED = "These sources disagree. Say so; do not guess."
 
 # A section's heading, and some text that goes under it.
@@ -93,6 +97,10 @@ class PackageLayout:
         self.frame, self.documents, self.handle, self.roomy = frame, documents, handle, roomy
         self.ids = label_names(frame.request)
         self.protected = protected_blocks(documents, self.ids)
+        # The files to list at the end if they are not shown, best first, and how many of them.
+        self.further: Sequence[Further] = ()
+        self.most_further = 0
+        self._is_large = sum(len(each.text) for each in documents) > _LARGE
         # Packing renders the same excerpts many times.
         self._excerpts: dict[tuple[DocumentSection, tuple[int, ...]], str] = {}
 
@@ -101,21 +109,40 @@ class PackageLayout:
         blocks = [(heading_of(each.document), self._excerpt(each, units)) for each, units in choice.kept.items()]
         blocks += [(CONFLICTS, self.conflict(sides)) for sides in choice.conflicts]
         absent, partial = choice.count_left_out(self.documents)
-        closing = expandable_line(self.handle, absent, roomy=self.roomy) if absent or partial else ""
+        closing = self._further_files(choice) + self._expandable_line(absent) if absent or partial else ""
         return self.frame.render([*self.protected, *blocks], closing)
 
     def bare(self, frame: Frame) -> str:
         """The longest that a package with this frame and no excerpt can be."""
-        return frame.render(self.protected, expandable_line(self.handle, len(self.documents), roomy=self.roomy))
+        return frame.render(self.protected, self._expandable_line(len(self.documents)))
 
     def conflict(self, sides: Sequence[Place]) -> str:
         return "\n".join(self._excerpt(section, section.with_needs([index])) for section, index in sides)
+
+    def _further_files(self, choice: Choice) -> str:
+        shown = {each.document.source.id for each in choice.kept}
+        lines = []
+        for each in [each for each in self.further if each.id not in shown][: self.most_further]:
+            definitions = ", ".join(f"{name} {first}-{last}" for name, first, last in each.definitions)
+            lines.append(f"[… {each.id}: {definitions}]\n")
+        return "".join([_FURTHER, *lines]) if lines else ""
+
+    def _expandable_line(self, absent: int) -> str:
+        """One line, however many sources are absent. For large sources it offers only what gives a bounded result."""
+        handle, what = self.handle, f"{absent} more source{'s' * (absent != 1)}" if absent else "the gaps"
+        if self._is_large:
+            lines = f", or {handle}/ID:A-B for lines" if self.roomy or self.further else ""
+            return f"[cogc: expand {handle} with a query for {what}{lines}]"
+        how = f"; {handle}/ID for one source, {handle}/ID:A-B for lines" if self.roomy else ""
+        return f"[cogc: expand {handle} for {what}{how}]"
 
     def _excerpt(self, section: DocumentSection, kept: Sequence[int]) -> str:
         if (key := (section, tuple(kept))) not in self._excerpts:
             reading, document = section.reading, section.document
             body = reading.render(kept, f"{self.handle}/{document.source.id}", terse=reading.flowing)
-            self._excerpts[key] = excerpt(document, body.rstrip("\r\n"), self.ids)
+            # The first line of code keeps its place at the margin.
+            apart = isinstance(reading, CodeReading) and not body.startswith("[… ")
+            self._excerpts[key] = excerpt(document, "\n" * apart + body.rstrip("\r\n"), self.ids)
         return self._excerpts[key]
 
 
@@ -139,7 +166,7 @@ def label_names(request: Request) -> frozenset[str]:
 
 def excerpt(document: Document, body: str, ids: Collection[str]) -> str:
     """A reader's rendering under its label. A line of it that opens like another source's label is quoted."""
-    return f"{document.label} {_quote_labels(body, ids)}"
+    return document.label + " " * (not body.startswith("\n")) + _quote_labels(body, ids)
 
 
 def _verbatim(lead: str, text: str, ids: Collection[str]) -> str:
@@ -175,10 +202,3 @@ def _quote_labels(text: str, ids: Collection[str]) -> str:
     if "[" not in text:
         return text
     return _LABEL.sub(lambda line: QUOTE if line[1].strip().casefold() in ids else "", text)
-
-
-def expandable_line(handle: str, absent: int, *, roomy: bool) -> str:
-    """One line, however many sources are absent. With room, it also says how to ask for a part."""
-    what = f"{absent} more source{'s' * (absent != 1)}" if absent else "the gaps"
-    how = f"; {handle}/ID for one source, {handle}/ID:A-B for lines" if roomy else ""
-    return f"[cogc: expand {handle} for {what}{how}]"

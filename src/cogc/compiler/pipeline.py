@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cogc.compiler import gate, layout, relevance
+from cogc.compiler import gate, layout
 from cogc.compiler.classify import Document, classify
 from cogc.compiler.draft import Draft, assemble
 from cogc.compiler.handles import Original, name_only
@@ -14,6 +14,8 @@ from cogc.compiler.plugins import Engine
 from cogc.compiler.policies import apply_policy, check_policy
 from cogc.compiler.profiles import Profile
 from cogc.compiler.repeats import settle
+from cogc.compiler.repository import Scores, score
+from cogc.compiler.repository.index import Repository
 from cogc.compiler.request import DEFAULT_POLICY, Request, matching_procedure
 from cogc.compiler.sections import Choice, ConflictSection, DocumentSection, Place
 from cogc.compiler.sources import Criticality
@@ -28,21 +30,29 @@ from cogc.text.tokens import Tokenizer
 _EXTRA_SHARE = 0.05
 # The tokens that the long form of the closing line takes.
 _HOW_TO_EXPAND = 40
+# One further file is listed for each so many tokens of room. Its line takes about 20.
+_ROOM_A_FURTHER_FILE = 450
 # The shortlisted sentences are compared with each other, which is slow, so a package's list is a short one.
 _SHORTLIST_DEPTH = 2
 
 
 def compile_package(
-    request: Request, profile: Profile, budget: int, engine: Engine, warnings: Sequence[str] = ()
+    request: Request,
+    profile: Profile,
+    budget: int,
+    engine: Engine,
+    warnings: Sequence[str] = (),
+    repository: Repository | None = None,
 ) -> Package:
+    repository = repository or Repository()
     check_policy(request.policy)
     original = Original(request.sources, "a compile")
     documents = classify(request.sources)
-    draft = _fitted(request, documents, profile, budget, name_only(original), engine)
+    draft = _fitted(request, documents, profile, budget, name_only(original), engine, repository)
     try:
         # The store is needed only if something is left out. It gives a longer name if the usual one is taken.
         if any(draft.choice.count_left_out(documents)) and (name := engine.keep(original)) != draft.handle:
-            draft = _fitted(request, documents, profile, budget, name, engine)
+            draft = _fitted(request, documents, profile, budget, name, engine, repository)
     except StoreError as error:
         warnings = [*warnings, f"nothing was left out, since it could not be stored: {error}"]
         draft = _raw(request, documents, profile)
@@ -51,16 +61,24 @@ def compile_package(
         failure = "the gate failed on the compiled text, so this package holds the raw context"
         fidelity = gate.check(request, draft.text, warnings=[*warnings, failure])
         draft = _raw(request, documents, profile)
-    return assemble(draft, documents, fidelity, budget, original, engine)
+    return assemble(draft, documents, fidelity, budget, original, engine, repository)
 
 
 def _fitted(
-    request: Request, documents: Sequence[Document], profile: Profile, budget: int, handle: str, engine: Engine
+    request: Request,
+    documents: Sequence[Document],
+    profile: Profile,
+    budget: int,
+    handle: str,
+    engine: Engine,
+    repository: Repository,
 ) -> Draft:
     tokenizer = engine.tokenizer
     page = PackageLayout(Frame(request, profile), documents, handle, roomy=_EXTRA_SHARE * budget >= _HOW_TO_EXPAND)
     page.frame = _fullest_frame(page, budget, tokenizer)
-    sections = _scored(page.frame, documents, max(budget - tokenizer.count(page.bare(page.frame)), 0), engine)
+    room = max(budget - tokenizer.count(page.bare(page.frame)), 0)
+    scores = _scored(page.frame, documents, room, engine, repository)
+    sections, page.further, page.most_further = scores.sections, scores.further, room // _ROOM_A_FURTHER_FILE
     protected = _protected_sentences(documents)
     offered = shortlist(sections, budget - tokenizer.count(page.render({})), _SHORTLIST_DEPTH)
     offered = _with_conflicts(offered, settle(offered, protected), page)
@@ -101,7 +119,7 @@ def _leaner(draft: Draft, page: PackageLayout, budget: int, tokenizer: Tokenizer
     return draft
 
 
-def _scored(frame: Frame, documents: Sequence[Document], room: int, engine: Engine) -> list[DocumentSection]:
+def _scored(frame: Frame, documents: Sequence[Document], room: int, engine: Engine, repository: Repository) -> Scores:
     """The documents that compete for the room, with what each unit is worth."""
     request = frame.request
     replaced = set(frame.procedure.source_refs if frame.procedure else ())
@@ -112,7 +130,8 @@ def _scored(frame: Frame, documents: Sequence[Document], room: int, engine: Engi
     ]
     query = "\n".join(filter(None, (request.task, request.next_action, request.goal)))
     focus = Focus(query, max(room, 1), json_depth=engine.json_depth)
-    scored = relevance.score(open_to_choice, focus, engine, everything=request.policy != DEFAULT_POLICY)
+    scores = score(open_to_choice, focus, engine, repository, everything=request.policy != DEFAULT_POLICY)
+    scored = scores.sections
     if request.policy != DEFAULT_POLICY:
         facts = [each.fact(index) for each in scored for index in range(len(each.worths))]
         worths = iter(apply_policy(request.policy, request.task, facts))
@@ -122,7 +141,7 @@ def _scored(frame: Frame, documents: Sequence[Document], room: int, engine: Engi
         for index, unit in enumerate(each.reading.units if each.document.rules else ()):
             if any(start <= unit.start + 4 and unit.end <= end for start, end in each.document.rules):
                 each.worths[index] = 0.0
-    return scored
+    return scores
 
 
 def _protected_sentences(documents: Sequence[Document]) -> list[DocumentSection]:

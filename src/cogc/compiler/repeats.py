@@ -9,6 +9,7 @@ from typing import NamedTuple
 from cogc.compiler.pack import Kept
 from cogc.compiler.sections import DocumentSection, Place
 from cogc.compiler.sources import Criticality
+from cogc.readers.code.blocks import CodeReading
 from cogc.text.strings import word_set
 from cogc.text.values import exact_values, is_number
 from cogc.text.words import stems, words
@@ -74,12 +75,17 @@ def settle(offered: Kept, protected: Sequence[DocumentSection]) -> list[list[Pla
     """Fold each near duplicate into its best wording, and return the groups of units that conflict."""
     places = [(each, index) for each in protected for index in range(len(each.worths))]
     for each, indices in offered.items():
-        if isinstance(each, DocumentSection) and (each.reading.flowing or len(each.worths) <= _LONGEST_NOTE):
+        if isinstance(each, DocumentSection) and _is_text(each):
             places += [(each, index) for index in indices]
     claims = [_claim(place) for place in places if len(place[0].show(place[1])) <= _LONGEST_CLAIM]
     conflicts = _conflicts(_fold([claim for claim in claims if claim.stems]))
     order = {place: number for number, place in enumerate(places)}
     return [sorted(sides, key=order.__getitem__) for sides in conflicts]
+
+
+def _is_text(section: DocumentSection) -> bool:
+    reading = section.reading
+    return reading.flowing or (len(section.worths) <= _LONGEST_NOTE and not isinstance(reading, CodeReading))
 
 
 def _claim(place: Place) -> _Claim:

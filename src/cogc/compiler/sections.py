@@ -38,6 +38,15 @@ class ConflictSection(Section):
         self.sides = sides
 
 
+@dataclass(frozen=True)
+class Further:
+    """A file that a package lists if it has no room to show it."""
+
+    id: str
+    # The name, first line and last line of what matches best in it.
+    definitions: tuple[tuple[str, int, int], ...]
+
+
 @dataclass
 class Choice:
     """The units to show of each document, and the conflicts to show."""

@@ -10,7 +10,7 @@ from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from cogc.api import DEFAULT_BUDGET, compile, expand, shrink
+from cogc.api import DEFAULT_BUDGET, compile_in, expand, shrink
 from cogc.compiler.sources import Source
 from cogc.conversation import conversation
 from cogc.engine import resolve_store
@@ -18,6 +18,7 @@ from cogc.errors import CogcError, InputError
 from cogc.handoffs.handoff import handoff
 from cogc.inputs.files import decode, is_binary, read_bytes
 from cogc.inputs.folders import Globs, inside, read_sources
+from cogc.inputs.repository import open_repository
 from cogc.memory.memory import Memory
 from cogc.memory.reports import describe
 from cogc.settings import load_settings
@@ -56,22 +57,24 @@ class Tools:
         include: Sequence[str] = (),
         exclude: Sequence[str] = (),
     ) -> str:
-        """Read files, folders or texts, and return only what a task needs, within a token budget.
-        include and exclude are globs for the files in folders.
-        Excerpts are exact, rules are kept word for word, and what is left out has a handle for expand."""
+        """Return what a task needs from files, folders or texts, in a token budget. For a repository and an issue,
+        the code to change. Excerpts are exact, rules stay word for word, and the rest has a handle for expand.
+        include and exclude are globs."""
         if not (paths or texts):
             raise InputError("there is nothing to compile; give paths or texts")
         skipped: list[str] = []
         named, globs = [self._inside(path) for path in paths], Globs(include, exclude)
+        files = read_sources(named, self._settings.limits, skipped.append, globs=globs)
         sources = [
             *(Source(f"rule:{n}", rule, "constraint") for n, rule in enumerate(rules, 1)),
-            *read_sources(named, self._settings.limits, skipped.append, globs=globs),
+            *files,
             *(Source(f"text:{n}", text) for n, text in enumerate(texts, 1)),
         ]
         if len(sources) == len(rules):
             raise InputError(f"found no text file in {', '.join(paths)}")
-        procedures = self._memory.procedures()
-        package = compile(sources, goal=goal, task=task, budget=budget, procedures=procedures, store=self._store)
+        request = {"sources": sources, "goal": goal, "task": task, "procedures": self._memory.procedures()}
+        with open_repository(named, files, self._store) as repository:
+            package = compile_in(repository, request, budget=budget, store=self._store)
         over = [] if package.fits else ["over the budget, since protected text is kept whole"]
         return _with_notes(package.text, [*over, *package.warnings, *skipped])
 

@@ -53,6 +53,11 @@ class Store:
 
     def put(self, original: Original) -> str:
         """Keep an original, and return its name: the shortest prefix of its hash that names nothing else."""
+        # Compressing a repository takes longer than all the rest of a second compile.
+        if sum(len(source.text) for source in original.sources) > _SLICE:
+            with self.transaction(write=True) as db:
+                if self._touch(name := self._name_for(original.digest, db), db):
+                    return name
         content = _compressed(original)
         with self.transaction(write=True) as db:
             name = self._name_for(original.digest, db)

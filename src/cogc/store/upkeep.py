@@ -18,6 +18,7 @@ _EVICTION_KEYS = {
     "journal": "opening",
     "threads": "id",
     "vectors": "digest",
+    "file_index": "digest",
     "worker_tasks": "task",
 }
 # A conversation with a request this recently is live, even if it holds no original.

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from cogc.readers.code import recognise
-from cogc.readers.code.definitions import Definition, definitions
-from cogc.readers.rows import Rows
+from cogc.readers.code.definitions import Definition, definitions, parents_of
+from cogc.readers.groups import Groups
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import TOUCHED, touched
 
@@ -60,7 +60,7 @@ class CodeReader:
         return 0.75 if "\n" in sample and recognise.looks_like_code(sample) else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading:
-        rows = Rows(text)
+        rows = Groups(text)
         code, aligned = recognise.without_numbers(rows.lines)
         path = focus.path if recognise.is_source_file(focus.path) else recognise.named_file(text[:400])
         found = definitions(code, recognise.language("\n".join(code[:_SAMPLE_LINES]), path))
@@ -71,8 +71,8 @@ class CodeReader:
         return reading
 
 
-def _add_units(rows: Rows, code: list[str], found: list[Definition], focus: Focus) -> None:
-    parents = _parents(found)
+def _add_units(rows: Groups, code: list[str], found: list[Definition], focus: Focus) -> None:
+    parents = parents_of(found)
     runs = list(_runs(found, parents, len(code)))
     touches = _touches(found, parents, runs, code, focus.query)
     needs: dict[int, tuple[int, ...]] = {-1: ()}
@@ -94,7 +94,7 @@ def _add_units(rows: Rows, code: list[str], found: list[Definition], focus: Focu
             rows.add(top, end, rate * rows.size(top, end) / (1 + place / 20), needs[run.owner])
 
 
-def _add_frame(rows: Rows, code: list[str], run: _Run) -> tuple[int, int]:
+def _add_frame(rows: Groups, code: list[str], run: _Run) -> tuple[int, int]:
     """Make units of a viewer's own lines at either end of a run, and return what is left of it."""
     first, stop = run.first, run.stop
 
@@ -112,16 +112,6 @@ def _add_frame(rows: Rows, code: list[str], run: _Run) -> tuple[int, int]:
 
 def _is_private(name: str) -> bool:
     return name.startswith(("_", "#")) and name != "__init__"
-
-
-def _parents(found: list[Definition]) -> list[int]:
-    parents: list[int] = []
-    for place, each in enumerate(found):
-        parent = place - 1
-        while parent >= 0 and found[parent].stop <= each.first:
-            parent = parents[parent]
-        parents.append(parent)
-    return parents
 
 
 def _runs(found: list[Definition], parents: list[int], count: int) -> Iterator[_Run]:

@@ -3,7 +3,7 @@
 import functools
 import importlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -84,6 +84,17 @@ def definitions(lines: list[str], language: str | None) -> list[Definition]:
         nested.append(Definition(first, min(each.body, each.first + _LONGEST_SIGNATURE, stop), stop, each.name))
         around.append(nested[-1])
     return nested
+
+
+def parents_of(found: Sequence[Definition]) -> list[int]:
+    """For each definition, the place of the one that holds it, or -1."""
+    parents: list[int] = []
+    for place, each in enumerate(found):
+        parent = place - 1
+        while parent >= 0 and found[parent].stop <= each.first:
+            parent = parents[parent]
+        parents.append(parent)
+    return parents
 
 
 @functools.cache

@@ -1,0 +1,162 @@
+"""How likely each block of the best files is to hold a line that the task must change."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from cogc.compiler.plugins import LEXICAL, Ranker
+from cogc.compiler.relevance.query import Signals, combine
+from cogc.compiler.repository.clues import Clues, identifiers, phrases
+from cogc.compiler.repository.files import FileRanking, found_terms, matches, rarities_in
+from cogc.compiler.repository.index import Repository
+from cogc.readers.code.blocks import Block, CodeReading
+
+WEIGHTS = {
+    "file": 0.65,
+    "file size": -0.45,
+    "match": 2.0,
+    "title match": 1.75,
+    "ranker": 3.0,
+    "name match": 1.5,
+    "is named": 0.75,
+    "class is named": 1.25,
+    "frame": 0.75,
+    "frame line": 1.25,
+    "is quoted": 0.25,
+    "size": 0.7,
+    "code": 1.5,
+    "top": 0.75,
+    "beside a match": 0.7,
+    "same definition": 0.5,
+    "called by a lead": 0.25,
+    "calls a lead": 0.25,
+}
+_LEADS, _MOST_RERANKED = 5, 300
+_NOT_CODE = ("#", "//", "/*", "*", ">>>", "...")
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A block, and the file that it is in."""
+
+    file: int
+    reading: CodeReading
+    block: Block
+    text: str
+
+    @property
+    def name(self) -> str:
+        return self.reading.definitions[self.block.owner].name if self.block.owner >= 0 else ""
+
+    @property
+    def outer_name(self) -> str:
+        parent = self.reading.parents[self.block.owner] if self.block.owner >= 0 else -1
+        return self.reading.definitions[parent].name if parent >= 0 else ""
+
+
+def rank_blocks(
+    spots: Sequence[Spot], ranking: FileRanking, clues: Clues, repository: Repository, ranker: Ranker
+) -> list[float]:
+    """A chance for each block, which is 1 for the likeliest."""
+    terms = [repository.terms(spot.text) for spot in spots]
+    counts, lengths = [found_terms(each, clues.terms) for each in terms], [each.total() for each in terms]
+    match = matches(counts, lengths, clues.terms, rarities_in(counts))
+    signals: Signals = {
+        "file": [math.log(ranking.chances[spot.file] + 1e-9) for spot in spots],
+        "file size": [math.log(len(spot.reading.text)) for spot in spots],
+        "match": match,
+        "title match": matches(counts, lengths, clues.title_terms, ranking.rarities),
+        "is quoted": _quoted(spots, clues),
+        "size": [math.log(20 + len(spot.text)) for spot in spots],
+        "code": _code_shares(spots),
+        "top": [spot.block.first < 10 and spot.block.owner < 0 for spot in spots],
+    }
+    signals |= _name_signals(spots, ranking, clues, repository) | _frames(spots, ranking) | _nearby(spots, match)
+    if ranker is not LEXICAL:
+        signals["ranker"] = _reranked(spots, combine(signals, WEIGHTS), clues, ranker)
+    return combine(signals | _calls(spots, combine(signals, WEIGHTS)), WEIGHTS)
+
+
+def _reranked(spots: Sequence[Spot], chances: Sequence[float], clues: Clues, ranker: Ranker) -> list[float]:
+    """Another ranker's scores. It may be a model, so it sees only the likeliest blocks."""
+    best = heapq.nlargest(_MOST_RERANKED, range(len(spots)), key=chances.__getitem__)
+    scores = dict(zip(best, ranker.rank(clues.text, [spots[n].text for n in best]), strict=True))
+    return [scores.get(n, 0.0) for n in range(len(spots))]
+
+
+def _name_signals(spots: Sequence[Spot], ranking: FileRanking, clues: Clues, repository: Repository) -> Signals:
+    namesakes = Counter(spot.name for spot in spots if spot.block.opens)
+    terms = {name: repository.terms(name) for name in {spot.name for spot in spots}}
+    found = {name: found_terms(each, clues.terms) for name, each in terms.items()}
+    counts, lengths = [found[spot.name] for spot in spots], [terms[spot.name].total() for spot in spots]
+
+    def named(name: str, names: Mapping[str, float]) -> float:
+        return names.get(name, 0.0) / math.sqrt(namesakes[name] or 1)
+
+    return {
+        "name match": matches(counts, lengths, clues.terms, ranking.rarities),
+        "is named": [named(spot.name, clues.names) for spot in spots],
+        "class is named": [named(spot.outer_name, clues.names) for spot in spots],
+    }
+
+
+def _frames(spots: Sequence[Spot], ranking: FileRanking) -> Signals:
+    mentions = [ranking.mentions.get(spot.file, ()) for spot in spots]
+    return {
+        "frame": [any(spot.name in each.names for each in found) for spot, found in zip(spots, mentions, strict=True)],
+        "frame line": [
+            any(spot.block.first < each.line <= spot.block.stop for each in found)
+            for spot, found in zip(spots, mentions, strict=True)
+        ],
+    }
+
+
+def _quoted(spots: Sequence[Spot], clues: Clues) -> list[float]:
+    """How much of the task's wording each block has, as a line of code or a message, that few others have."""
+    found = [sorted(clues.phrases.intersection(phrases(spot.text))) for spot in spots]
+    holders = Counter(phrase for each in found for phrase in each)
+    sums = [sum(1 / holders[phrase] for phrase in each) for each in found]
+    return [total / (total + 1) for total in sums]
+
+
+def _code_shares(spots: Sequence[Spot]) -> list[float]:
+    """The share of each block's lines that are neither comments nor in a docstring."""
+    shares, in_docstring = [], False
+    for spot in spots:
+        in_docstring = in_docstring and not (spot.block.opens or spot.block.first == 0)
+        lines, code = [line for line in map(str.lstrip, spot.text.split("\n")) if line], 0
+        for line in lines:
+            quotes = line.count('"""')
+            code += not (in_docstring or quotes or line.startswith(_NOT_CODE))
+            in_docstring ^= quotes % 2 == 1
+        shares.append(code / max(1, len(lines)))
+    return shares
+
+
+def _nearby(spots: Sequence[Spot], match: Sequence[float]) -> Signals:
+    best: dict[tuple[int, int], float] = {}
+    owners = [(spot.file, spot.block.owner if spot.block.owner >= 0 else -1 - n) for n, spot in enumerate(spots)]
+    for owner, score in zip(owners, match, strict=True):
+        best[owner] = max(best.get(owner, 0.0), score)
+    beside = [
+        max((match[m] for m in (n - 1, n + 1) if 0 <= m < len(spots) and spots[m].file == spot.file), default=0.0)
+        for n, spot in enumerate(spots)
+    ]
+    return {"beside a match": beside, "same definition": [best[owner] for owner in owners]}
+
+
+def _calls(spots: Sequence[Spot], chances: Sequence[float]) -> Signals:
+    """Ties to the best blocks: being defined under a name that one of them uses, and using the name of one."""
+    namesakes = Counter(spot.name for spot in spots if spot.block.opens)
+    called, calls = [0.0] * len(spots), [0.0] * len(spots)
+    for lead in heapq.nlargest(_LEADS, range(len(spots)), key=chances.__getitem__):
+        name, used, strength = spots[lead].name, identifiers(spots[lead].text), math.sqrt(chances[lead])
+        users = [n for n, spot in enumerate(spots) if name and name in spot.text and name in identifiers(spot.text)]
+        for n in users:
+            calls[n] = max(calls[n], strength * (spots[n].name != name) / math.sqrt(len(users)))
+        for n, spot in enumerate(spots):
+            if spot.name in used and spot.name != name:
+                called[n] = max(called[n], strength / (namesakes[spot.name] or 1))
+    return {"called by a lead": called, "calls a lead": calls}

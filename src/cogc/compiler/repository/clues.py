@@ -1,0 +1,120 @@
+"""What a task says about where the code is: its terms, the names and paths in it, and its stack frames."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from cogc.compiler.repository.index import Repository
+from cogc.language.code_tasks import roles_asked_for
+from cogc.text.paths import line_numbers, paths
+from cogc.text.words import STOP_WORDS, stems
+
+# What an issue form or a bug report adds around its author's words.
+_COMMENT = re.compile(r"<!--(?:[^-]++|-(?!->))*+(?:-->|\Z)")
+_BOILERPLATE = re.compile(
+    r"""[-*]\ \[[ xX]\]\ .*+                                  # a checklist item
+    | \#{1,6}\ [A-Za-z ?:/()]{1,40}+ | \*\*[A-Za-z ?:/()]{1,40}+\*\*:?  # a heading of plain words
+    | [-*"]?+\ ?+[\w.-]++"?+[ :=@]++"?+v?\d++\.\d\S*+(?:\ ++\S++){0,2}+  # a package and its version
+    | `{3,}+\w*+                                              # a fence""",
+    re.VERBOSE,
+)
+# A link into a repository's files, up to the file's path. Any other link says nothing about the code.
+_LINK = re.compile(r"https?://(?:[^\s/]++/){3}(?:-/)?blob/[^\s/]++/|https?://[^\s#)>`'\"]++")
+_NAME = re.compile(r"(?<!\w)[^\W\d]\w*+")
+_COMPOUND = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]")
+_DOTTED = re.compile(r"(?<![\w./\\:])\w++(?:(?:\.|::)\w++)++")
+_WORD = re.compile(r"[A-Za-z]++")
+_MESSAGE_WORDS = 4
+# How sure it is that a word names something in the code, if it is not written as code.
+_PLAIN, _CAPITALISED = 0.25, 0.5
+_LONGEST_TITLE = 200
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A path in the task. In a stack frame it has a line's number, and a function's name stands beside it."""
+
+    parts: tuple[str, ...]
+    line: int
+    names: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Clues:
+    """The title is the task's first line, which says what it is about. The rest may be a long report."""
+
+    text: str
+    terms: dict[str, float]
+    title_terms: dict[str, float]
+    # For each identifier, how sure it is, from 0 to 1, that the task means it as a name.
+    names: dict[str, float]
+    mentions: list[Mention]
+    # The parts of each dotted name, which may be a module's.
+    modules: list[tuple[str, ...]]
+    # Every few words in a row, which may be a quoted line of code or an error message.
+    phrases: frozenset[tuple[str, ...]]
+    # The kinds of file that it asks for, beside source code.
+    roles: frozenset[str]
+
+
+def find_clues(task: str, templates: Iterable[str], repository: Repository) -> Clues:
+    """The clues in a task. Lines that it has from one of the repository's issue templates are passed over."""
+    given = {_bare(line) for template in templates for line in template.splitlines()}
+    every = [line.strip() for line in _LINK.sub(" ", _COMMENT.sub("\n", task)).splitlines() if line.strip()]
+    own = [line for line in every if _bare(line) not in given and not _BOILERPLATE.fullmatch(line)]
+    # A task that is nothing but a checklist is not boilerplate.
+    lines = list(dict.fromkeys(own if 2 * len(own) > len(every) or len(own) > 1 else every))
+    text, title = "\n".join(lines), "".join(lines[:1])[:_LONGEST_TITLE]
+    return Clues(
+        text=text,
+        terms=_weighted_terms(text, repository),
+        title_terms=_weighted_terms(title, repository),
+        names=_names(text),
+        mentions=[mention for line in lines for mention in _mentions(line)],
+        modules=[tuple(re.split(r"\.|::", name)) for name in dict.fromkeys(_DOTTED.findall(text))],
+        phrases=frozenset(phrase for line in lines for phrase in phrases(line)),
+        roles=roles_asked_for(title),
+    )
+
+
+def phrases(text: str) -> Iterator[tuple[str, ...]]:
+    found = _WORD.findall(text)
+    return zip(*(found[n:] for n in range(_MESSAGE_WORDS)), strict=False)
+
+
+def identifiers(text: str) -> set[str]:
+    return set(_NAME.findall(text))
+
+
+def _bare(line: str) -> str:
+    """A line of a template without its markup, or without its key if the template is a form in YAML."""
+    return line.strip().removeprefix("- ").removeprefix("label:").strip(" #*\"'")
+
+
+def _weighted_terms(text: str, repository: Repository) -> dict[str, float]:
+    """A term counts for more when it is repeated. Two words in a row may be one name in the code."""
+    found = [word.lower() for word in _WORD.findall(text)]
+    pairs = ("".join(stems([one, other])) for one, other in pairwise(found) if STOP_WORDS.isdisjoint((one, other)))
+    counts = Counter(pairs) | repository.terms(text)
+    return {term: count / (count + 2) for term, count in counts.items()}
+
+
+def _names(text: str) -> dict[str, float]:
+    names: dict[str, float] = {}
+    for match in _NAME.finditer(text):
+        name, before, after = match[0], text[match.start() - 1 : match.start()], text[match.end() : match.end() + 2]
+        is_code = before in ("`", ".", "@") or after[:1] in ("(", "`") or (after[:1] == "." and after[1:].isalpha())
+        if len(name) > 1 and (is_code or name.lower() not in STOP_WORDS):
+            sure = 1.0 if is_code or _COMPOUND.search(name) else _CAPITALISED if name[0].isupper() else _PLAIN
+            names[name] = max(sure, names.get(name, 0.0))
+    return names
+
+
+def _mentions(line: str) -> Iterator[Mention]:
+    for path in paths(line):
+        after = line.partition(path)[2]
+        number = re.match(r"\d{1,9}", line_numbers(path + after))
+        parts = tuple(part for part in re.split(r"[/\\]", path) if part not in ("", "."))
+        yield Mention(parts, int(number[0]) if number else 0, frozenset(identifiers(line.replace(path, " "))))
