@@ -12,6 +12,7 @@ from cogc.text.values import exact_values, is_number
         ("See https://example.com/a?b=1, or src/app.py.", ["https://example.com/a?b=1", "src/app.py"]),
         ("Pass --dry-run with retry_count=3 to parseConfig()", ["--dry-run", "retry_count", "3", "parseConfig"]),
         ("Leave vendor/ alone and/or ask, e.g. the well-known U.S. team.", ["vendor/"]),
+        ("Lines 1-20 second_moment and 5 bytes_read", ["1-20", "second_moment", "5", "bytes_read"]),
         ("超时设为30秒，见config.yaml。", ["30", "config.yaml"]),
     ],
 )

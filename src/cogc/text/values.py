@@ -10,7 +10,7 @@ _UNITS = (
 _OPENS, _GOES_ON = r"A-Za-z0-9_$€£¥~/#@.+\-−", r"A-Za-z0-9_$€£¥~/\\#@.+\-−:,%=?&"
 # Plain words are passed over inside the pattern, which is several times quicker than testing each in Python.
 _PLAIN_WORDS = rf"(?:[^{_OPENS}]++|(?:[A-Z]?[a-z]++|[A-Z]++)[.,:?]*+(?![{_GOES_ON}]))*+"
-_RUN = re.compile(rf"{_PLAIN_WORDS}([{_OPENS}][{_GOES_ON}]*+(?: ?(?:{_UNITS})(?![A-Za-z]))?|\Z)")
+_RUN = re.compile(rf"{_PLAIN_WORDS}([{_OPENS}][{_GOES_ON}]*+(?: ?(?:{_UNITS})(?![A-Za-z0-9_]))?|\Z)")
 _NUMBER = re.compile(
     r"[-+−]?[$€£¥]?(?:\d[\d,]*+(?:\.\d++)?|\.\d++)(?:[eE][-+]?\d++)?(?: ?(?:" + _UNITS + r")|[a-zA-Z]{1,2})?"
 )
