@@ -2,24 +2,49 @@ import pytest
 from support.reports import DISCOVERY
 
 import cogc
-from cogc.handoffs import handoff
+from cogc.handoffs.checks import check
+from cogc.handoffs.stages import load_rules
+
+RULES = load_rules({})
+FIELDS = RULES.fields_of(RULES.transition("discovery", "implementation"))
 
 
 def checks(report):
     return cogc.handoff(report, to="implementation").receipt.checks
 
 
-@pytest.mark.parametrize("lost", ["must_do", "must_not", "api_contract", "null_handling", "guard_rails"])
-def test_completeness_fails_when_a_field_is_lost(lost, monkeypatch):
-    shown = handoff.fields_shown
-    monkeypatch.setattr(handoff, "fields_shown", lambda *given: {k: v for k, v in shown(*given).items() if k != lost})
-    found = checks(DISCOVERY)
-    assert not found.passed and found.missing[0].startswith(lost)
+@pytest.mark.parametrize("lost", ["must_do", "must_not", "null_handling", "guard_rails", "other_paths"])
+def test_completeness_fails_when_a_field_is_lost(lost):
+    payload = cogc.handoff(DISCOVERY, to="implementation").payload
+    assert check(payload, [DISCOVERY], FIELDS, fits=True).passed
+    del payload[lost]
+    found = check(payload, [DISCOVERY], FIELDS, fits=True)
+    assert not found.passed and found.missing
 
 
-def test_completeness_fails_when_routing_loses_an_open_task(monkeypatch):
-    monkeypatch.setattr(handoff, "route", lambda *given: [])
-    assert checks("- [ ] Wind the clock").missing == ("open task, line 1: Wind the clock",)
+@pytest.mark.parametrize(
+    ("report", "said", "missing"),
+    [
+        ("- [ ] Make the <div> a button", "Make the div a button", "open task, line 1: Make the <div> a button"),
+        ("## Tasks\n- Add --saved", "Add saved", "must_do, line 2: Add --saved"),
+        ("Then run `npm run lint`.", "Then run npm", "command, line 1: npm run lint"),
+        ("```sh\n$ go test ./...\n```", "go", "command, line 2: go test ./..."),
+        ("It is old. Do not oil it.", "Oil it.", "prohibition, line 1: Do not oil it."),
+    ],
+)
+def test_completeness_reads_the_report_for_itself(report, said, missing):
+    assert check({"notes": [said]}, [report], FIELDS, fits=True).missing == (missing,)
+    assert checks(report).passed
+
+
+def test_the_gate_fails_a_value_that_the_report_lacks():
+    found = check({"notes": ["Use 103 workers."]}, ["Use 10<sup>3</sup> workers."], FIELDS, fits=True)
+    assert not found.passed and found.invented == ("103",)
+
+
+def test_rules_that_disagree_are_flagged():
+    (flag,) = checks("## Constraints\n\n- Use npm.\n- Use pnpm.\n").ambiguous
+    assert flag == "two rules disagree: Use npm. / Use pnpm."
 
 
 def test_items_with_no_file_or_action_are_flagged():
@@ -35,7 +60,7 @@ def test_dangling_words_and_two_values_are_flagged():
     assert flags[2] == "max_retries has more than one value: 3, 5"
 
 
-def test_words_and_paths_that_are_only_scattered_about_are_missing(monkeypatch):
+def test_words_and_paths_that_are_only_scattered_about_are_missing():
     scattered = {"notes": ["Wind the yarn", "Set the clock in data.py"]}
-    monkeypatch.setattr(handoff._Draft, "payload", lambda *given: scattered | {"from": "discovery"})
-    assert checks("- [ ] Wind the clock\n\nSee a.py.").missing == ("open task, line 1: Wind the clock", "path a.py")
+    found = check(scattered, ["- [ ] Wind the clock\n\nSee a.py."], FIELDS, fits=True)
+    assert found.missing == ("open task, line 1: Wind the clock", "path a.py")

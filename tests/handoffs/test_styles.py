@@ -128,7 +128,7 @@ def test_open_tasks_inside_html_and_deep_indents_are_found():
 def test_a_moved_rule_keeps_whom_it_binds_and_what_it_means():
     report = "## Crews\n\n- Day crew: paints the hall. Do not enter the loft.\n\n"
     found = payload(report + "The key is brass. It must stay on the hook.")
-    assert found["must_not"][0]["constraint"] == "Day crew: Do not enter the loft."
+    assert found["must_not"][0]["constraint"] == "Crews: Day crew: Do not enter the loft."
     assert found["guard_rails"] == ["Crews: The key is brass. It must stay on the hook."]
 
 

@@ -101,6 +101,7 @@ def test_implementation_to_test():
         "acceptance_criteria": ["[x] The new date is shown at once", "[ ] A reserved book cannot be renewed"],
         "test_command": "uv run pytest tests/loans -q",
         "known_issues": ["The date is formatted in English only"],
+        "validation": ["`uv run mypy library`", "Diff: `main...renew-loans`"],
     }
     for left in ("desk form", "command object", "opening hours"):
         assert left not in result.text

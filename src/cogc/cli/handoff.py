@@ -70,7 +70,8 @@ def _summarise(receipt: HandoffReceipt) -> None:
     warn(f"{receipt.source} to {receipt.to}: {receipt.payload_tokens:,} tokens of {receipt.report_tokens:,}")
     if not checks.fits:
         warn(f"what is never dropped is over the budget of {receipt.budget:,}; give --budget {receipt.payload_tokens}")
-    found = {"missing": checks.missing, "not actionable": checks.not_actionable, "ambiguous": checks.ambiguous}
+    found = {"missing": checks.missing, "not in the report": checks.invented}
+    found |= {"not actionable": checks.not_actionable, "ambiguous": checks.ambiguous}
     for name, flags in found.items():
         for flag in flags[:_MOST_FLAGS]:
             warn(f"{name}: {flag}")

@@ -1,20 +1,55 @@
-"""Expanding a stage report: a question gets the one section that answers it, and every request is counted."""
+"""A stage's report and its handles. A question gets the one section that answers it, and every request is counted."""
 
-from collections.abc import Sequence
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from cogc.compiler.expand import expand_original, parse_lines
-from cogc.compiler.handles import Handle, Original
-from cogc.compiler.plugins import Engine
+from cogc.compiler.handles import REPORT_ORIGIN, Handle, Keep, Original
+from cogc.compiler.plugins import Engine, Ranker
+from cogc.compiler.sources import Source
 from cogc.errors import InputError, UnknownHandleError
 from cogc.handoffs.figures import EXPANSION, WHOLE_REPORT
-from cogc.handoffs.gaps import best_section, section_at
-from cogc.handoffs.outline import outline
-from cogc.handoffs.report import StageReport
+from cogc.handoffs.outline import Node, ends_lines_in_returns, outline
 from cogc.store.store import Store
 from cogc.text.secrets import redact
 
 _LONGEST_NAME = 80
+# A section named for the question beats one that only mentions it.
+_TITLE_WEIGHT = 0.7
+
+
+@dataclass(frozen=True)
+class StageReport:
+    """A report's exact text, the name of its handle, and its outline."""
+
+    original: Original
+    name: str
+    tree: Node
+
+    @classmethod
+    def kept(cls, text: str, tree: Node, keep: Keep) -> "StageReport":
+        # The id gives it a handle apart from the same text as tool output, which expands differently.
+        original = Original((Source("report", text),), REPORT_ORIGIN)
+        return cls(original, keep(original), tree)
+
+    def handle(self, node: Node) -> str:
+        """A block's lines, or its characters where a handle would see one long line."""
+        if not (starts := self._line_starts):
+            return f"{self.name}:{node.first}-{node.last}"
+        return f"{self.name}@{starts[node.first - 1]}-{starts[min(node.last, len(starts) - 1)]}"
+
+    def lines_of(self, start: int, end: int) -> tuple[int, int] | None:
+        """The lines behind a handle that `handle` gave in characters."""
+        starts = self._line_starts
+        return (bisect_right(starts, start), bisect_right(starts, end - 1)) if starts else None
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        text = self.original.sources[0].text
+        return [0, *(end.end() for end in re.finditer("\r", text)), len(text)] if ends_lines_in_returns(text) else []
 
 
 @dataclass(frozen=True)
@@ -47,7 +82,7 @@ class Expander:
             span = parse_lines(lines) if lines else wanted and wanted.lines
             if wanted and wanted.characters and not span:
                 span = report.lines_of(*wanted.characters)
-            section = section_at(report.tree, *span) if span else report.tree
+            section = _section_at(report.tree, *span) if span else report.tree
             name = WHOLE_REPORT if section is report.tree else redact(section.text)[:_LONGEST_NAME] or "(no heading)"
             tokens = self.engine.tokenizer.count(text)
             self.store.record(EXPANSION, handle=report.name, to=self.to, section=name, tokens=tokens)
@@ -56,7 +91,7 @@ class Expander:
     def find(self, query: str, name: str = "") -> str:
         """The handle of the section that answers a query, or "" if none does."""
         reports = self._named(name)
-        found = best_section([report.tree for report in reports], query, self.engine.ranker)
+        found = _best_section([report.tree for report in reports], query, self.engine.ranker)
         return reports[found[0]].handle(found[1]) if found else ""
 
     def _named(self, name: str) -> list[StageReport]:
@@ -64,3 +99,33 @@ class Expander:
         if not reports:
             raise UnknownHandleError(f"handle {name} is not one of this result's; check its spelling")
         return reports
+
+
+def _best_section(trees: Sequence[Node], question: str, ranker: Ranker) -> tuple[int, Node] | None:
+    """The section that best answers a question, and which of the reports it is in."""
+    found = [(number, section) for number, tree in enumerate(trees) for section in _sections(tree)]
+    bodies = ranker.rank(question, [_own_text(section) for _, section in found])
+    titles = ranker.rank(question, [section.text for _, section in found])
+    scores = [body + _TITLE_WEIGHT * title for body, title in zip(bodies, titles, strict=True)]
+    return found[scores.index(max(scores))] if any(scores) else None
+
+
+def _section_at(tree: Node, first: int, last: int) -> Node:
+    """The smallest section that holds these lines."""
+    return [tree, *(each for each in _sections(tree) if each.first <= first and min(last, tree.last) <= each.last)][-1]
+
+
+def _sections(tree: Node) -> Iterator[Node]:
+    """Every section, and what stands before the first one. Without headings, every block."""
+    opening = [node for node in tree.children if node.kind != "heading"]
+    if len(opening) == len(tree.children):
+        yield from (Node("heading", "", node.first, node.last, children=[node]) for node in opening)
+        return
+    if opening:
+        yield Node("heading", "", 1, opening[-1].last, children=opening)
+    yield from (node for node in tree.walk() if node.kind == "heading" and node is not tree)
+
+
+def _own_text(section: Node) -> str:
+    own = (node for child in section.children if child.kind != "heading" for node in child.walk())
+    return "\n".join([section.text, *(node.text for node in own)])

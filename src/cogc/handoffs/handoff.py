@@ -1,41 +1,30 @@
 """`cogc.handoff`: a stage's reports as the checked payload that the next stage needs."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
 import msgspec
 
+from cogc.compiler.pack import pack
 from cogc.compiler.plugins import Engine
 from cogc.compiler.profiles import Profile
-from cogc.compiler.select import Candidate, select
 from cogc.engine import StoreLike, check_budget, resolve_store, wire
 from cogc.errors import InputError
-from cogc.handoffs.completeness import Checks, check
-from cogc.handoffs.expansion import Expander
+from cogc.handoffs.checks import Checks, check
+from cogc.handoffs.expansion import Expander, StageReport
 from cogc.handoffs.figures import HANDOFF
 from cogc.handoffs.outline import outline
-from cogc.handoffs.payload import Format, fields_shown, render
-from cogc.handoffs.pieces import SINGLE, Offer
-from cogc.handoffs.report import StageReport
+from cogc.handoffs.payload import Format, PayloadLayout
 from cogc.handoffs.routing import route
-from cogc.handoffs.stages import Rules, Transition, load_rules
+from cogc.handoffs.stages import Rules, load_rules
 from cogc.settings import load_settings
-from cogc.text.paths import listed_files, longest_forms, paths, references, without_folders
 from cogc.text.tokens import Tokenizer
 
 # A short report has little to spare, so its payload may take this much whatever the transition's share.
 _LEAST_AIM = 750
 # However much is required, this share of the report is left for explaining it.
-_LEAST_EXTRA = 0.11
-# Below 1, so that of two equally dense sentences the shorter wins.
-_LENGTH_EXPONENT = 0.9
-# A path is paid for anyway, so a sentence that says what the file is for gets this much a token of the path.
-_PATH_RATE = 0.4
-# A section's handle tells the reader what else there is: worth about as much as a good note.
-_SECTION_RATE = 0.45
-_SHORTEST_SECTION = 8
+_LEAST_EXTRA = 0.08
 
 
 class HandoffReceipt(msgspec.Struct, frozen=True):
@@ -49,117 +38,6 @@ class HandoffReceipt(msgspec.Struct, frozen=True):
     report_tokens: int
     payload_tokens: int
     checks: Checks
-
-
-def transfer(
-    texts: Sequence[str], rules: Rules, engine: Engine, *, source: str | None, to: str, budget: int | None, form: Format
-) -> tuple[str, dict[str, Any], HandoffReceipt, list[StageReport]]:
-    """The payload as text and as data, its receipt, and the reports that its handles name."""
-    trees = {text: outline(text) for text in texts}
-    sources = [source or rules.infer(tree, to) for tree in trees.values()]
-    transitions = {name: rules.transition(name, to) for name in sources}
-    reports = [StageReport.kept(text, tree, engine.keep) for text, tree in trees.items()]
-
-    named = _references(reports)
-    offer = Offer(rules.fields_of(*transitions.values()), longest_forms(path for path, _ in named))
-    items = []
-    for report, name in zip(reports, sources, strict=True):
-        found = route(report.tree, rules, transitions[name])
-        offer.add_report(found, report)
-        items += found
-
-    draft = _Draft(offer, reports, named, {"from": "+".join(transitions), "to": to}, engine, form)
-    report_tokens = sum(map(engine.tokenizer.count, trees))
-    limit = budget or sum(transition.budget for transition in transitions.values())
-    aim = budget or _aim(list(transitions.values()), report_tokens, draft.measure(draft.required))
-    payload = draft.payload(select(draft.candidates(), min(aim, limit), draft.measure, required=draft.required))
-
-    text = render(payload, form)
-    tokens = engine.tokenizer.count(text)
-    checks = check(payload, list(trees.values()), items, draft.paths, offer.fields, fits=tokens <= limit)
-    names = tuple(report.name for report in reports)
-    receipt = HandoffReceipt(payload["from"], to, names, engine.tokenizer.name, limit, report_tokens, tokens, checks)
-    return text, payload, receipt, reports
-
-
-def _aim(transitions: Sequence[Transition], report_tokens: int, required_tokens: int) -> int:
-    share = max(transition.share for transition in transitions)
-    return int(max(_LEAST_AIM, share * report_tokens, required_tokens + _LEAST_EXTRA * report_tokens))
-
-
-class _Draft:
-    """The payload for any choice of candidates: the offer's pieces, then the handles of long sections."""
-
-    def __init__(
-        self,
-        offer: Offer,
-        reports: Sequence[StageReport],
-        named: Sequence[tuple[str, str]],
-        frame: dict[str, str],
-        engine: Engine,
-        form: Format,
-    ) -> None:
-        self.offer, self.reports, self.count, self.form = offer, reports, engine.tokenizer.count, form
-        self.frame = frame | {"title": "; ".join(filter(None, dict.fromkeys(each.tree.text for each in reports)))}
-        # Each path in its fullest form, with the first lines that are pointed at.
-        self.paths: dict[str, str] = {}
-        for path, lines in named:
-            self.paths[offer.fullest[path]] = self.paths.get(offer.fullest[path]) or lines
-        self.sections = [
-            (report.handle(node), node.text)
-            for report in reports
-            for node in report.tree.children
-            if node.kind == "heading" and node.last - node.first >= _SHORTEST_SECTION
-        ]
-        self.required = [index for index, piece in enumerate(offer.pieces) if piece.required]
-
-    def candidates(self) -> list[Candidate]:
-        heads = {entry.pieces[0]: entry for entry in self.offer.entries}
-        filled = set()
-        candidates = []
-        for index, piece in enumerate(self.offer.pieces):
-            entry, rate = heads.get(index), piece.rate
-            if entry and self.offer.fields[entry.item.field].shape in SINGLE:
-                rate *= entry.item.field not in filled
-                filled.add(entry.item.field)
-            size = self.count(piece.text) + 1
-            cost = self.count(json.dumps(entry.value, ensure_ascii=False)) + 1 if entry else size
-            covers = tuple((path, _PATH_RATE * self.count(path)) for path in paths(piece.text) if path in self.paths)
-            candidates.append(
-                Candidate(cost, rate * size**_LENGTH_EXPONENT, piece.needs, covers=covers if rate else ())
-            )
-        costs = [self.count(f'"{handle}":"{title}",') for handle, title in self.sections]
-        return candidates + [Candidate(cost, _SECTION_RATE * cost**_LENGTH_EXPONENT) for cost in costs]
-
-    def payload(self, chosen: Sequence[int]) -> dict[str, Any]:
-        payload = self.frame | fields_shown(self.offer, set(chosen))
-        shown = set(paths(_flat(payload)))
-        others = [f"{path}:{lines}" if lines else path for path, lines in self.paths.items() if path not in shown]
-        first = len(self.offer.pieces)
-        expandable = {report.name: "the full report" for report in self.reports}
-        expandable |= dict(self.sections[index - first] for index in chosen if index >= first)
-        payload |= {"other_paths": others, "expandable": expandable}
-        return {name: value for name, value in payload.items() if value or value == 0}
-
-    def measure(self, chosen: Sequence[int]) -> int:
-        return self.count(render(self.payload(chosen), self.form))
-
-
-def _flat(value: Any) -> str:
-    if isinstance(value, dict):
-        return "\n".join(map(_flat, (*value, *value.values())))
-    return "\n".join(map(_flat, value)) if isinstance(value, list) else str(value)
-
-
-def _references(reports: Sequence[StageReport]) -> list[tuple[str, str]]:
-    """Every file that the reports name in prose or in a listing. Other paths in code are imports and samples."""
-    found: list[tuple[str, str]] = []
-    for node in (node for report in reports for node in report.tree.walk()):
-        if node.kind != "code" or node.cells["language"] in ("markdown", "md"):
-            found += references(node.text)
-        else:
-            found += [(path, "") for _, path, _ in listed_files(node.text)]
-    return without_folders(found)
 
 
 @dataclass(frozen=True)
@@ -195,7 +73,29 @@ def handoff(
     tokenizer: str | Tokenizer | None = None,
     store: StoreLike | None = None,
 ) -> Handoff:
-    """The payload for the stage `to`, from the Markdown of one report or several. `source` is inferred if not given."""
+    """Turn a stage's Markdown report into the payload that the next stage needs.
+
+    Args:
+        report: The text of one report, or of several.
+        to: The stage that will read the payload: "implementation", "test", "verification", or one in cogc.toml.
+        source: The stage that wrote the reports. By default their headings decide.
+        budget: The tokens to fill. By default the payload aims at about a third of the reports.
+        format: "json" or "text".
+        profile: The model profile whose tokenizer counts.
+        tokenizer: A tokenizer or its name, in place of the profile's.
+        store: Where to keep the reports, so that another process can expand the payload's handles.
+
+    Returns:
+        The payload as text and as data, with a receipt that holds its checks.
+
+    Raises:
+        InputError: A report is empty or not text, or no handoff leads from `source` to `to`.
+
+    Example:
+        >>> result = cogc.handoff("## Tasks\\n- Oil the hinge in shed/door.py", to="implementation")
+        >>> result.payload["must_do"][0]["file"]
+        'shed/door.py'
+    """
     texts = _check_reports(report)
     if format not in get_args(Format):
         raise InputError(f"format is {format!r}; use json or text")
@@ -204,11 +104,45 @@ def handoff(
     store = None if store is None else resolve_store(store, settings)
     engine = wire(settings, profile=profile, tokenizer=tokenizer, store=store)
     rules = load_rules(settings.handoffs)
-    text, payload, receipt, reports = transfer(texts, rules, engine, source=source, to=to, budget=budget, form=format)
+    reports = [StageReport.kept(text, outline(text), engine.keep) for text in dict.fromkeys(texts)]
+    text, payload, receipt = _transfer(reports, rules, engine, source=source, to=to, budget=budget, form=format)
     if store:
         figures = ("source", "to", "handles", "report_tokens", "payload_tokens")
         store.record(HANDOFF, **{name: getattr(receipt, name) for name in figures})
     return Handoff(text, payload, receipt, Expander(reports, engine, store, to))
+
+
+def _transfer(
+    reports: Sequence[StageReport],
+    rules: Rules,
+    engine: Engine,
+    *,
+    source: str | None,
+    to: str,
+    budget: int | None,
+    form: Format,
+) -> tuple[str, dict[str, Any], HandoffReceipt]:
+    sources = [source or rules.infer(report.tree, to) for report in reports]
+    transitions = {name: rules.transition(name, to) for name in sources}
+    fields = rules.fields_of(*transitions.values())
+    title = "; ".join(filter(None, dict.fromkeys(report.tree.text for report in reports)))
+    layout = PayloadLayout(fields, reports, {"from": "+".join(transitions), "to": to, "title": title}, form)
+    for report, name in zip(reports, sources, strict=True):
+        layout.add(route(report.tree, rules, transitions[name]), report)
+
+    texts = [report.original.sources[0].text for report in reports]
+    report_tokens = sum(map(engine.tokenizer.count, texts))
+    limit = budget or sum(transition.budget for transition in transitions.values())
+    required = pack(layout.sections, layout, 1, engine.tokenizer, offered={}).tokens
+    share = max(transition.share for transition in transitions.values())
+    aim = budget or int(max(_LEAST_AIM, share * report_tokens, required + _LEAST_EXTRA * report_tokens))
+    packed = pack(layout.sections, layout, min(aim, limit), engine.tokenizer)
+
+    payload = layout.payload(packed.kept)
+    checks = check(payload, texts, fields, fits=packed.tokens <= limit)
+    names, tokenizer = tuple(report.name for report in reports), engine.tokenizer.name
+    receipt = HandoffReceipt(payload["from"], to, names, tokenizer, limit, report_tokens, packed.tokens, checks)
+    return packed.text, payload, receipt
 
 
 def _check_reports(report: object) -> list[str]:

@@ -10,10 +10,11 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from cogc.errors import InputError
-from cogc.handoffs.dialects import as_markdown
+from cogc.language.reports import UNFINISHED
 from cogc.text.sentences import sentences
+from cogc.text.terminal import without_codes
 
-Kind = Literal["heading", "paragraph", "item", "row", "code", "quoted_code", "meta"]
+Kind = Literal["heading", "paragraph", "item", "row", "code", "meta"]
 
 # The parser drops what is nested deeper than this. A list takes two levels.
 _DEEPEST = 100
@@ -22,19 +23,38 @@ _FRONT_MATTER = re.compile(
 )
 _TOML_SETTING = re.compile(r'^(\w++) = "?(.*?)"?$')
 _BOX = re.compile(r"(?:\[([ xX~/-])\]|([☐⬜])|[☑☒])\*?\s*+")
-_UNFINISHED = re.compile(r"\W*+(?:to[ -]?do|not started|in progress)", re.IGNORECASE)
 _BOLD_LINE = re.compile(r"\*\*[^*]++\*\*:?")
 _LABEL = re.compile(r"([^:：`]{1,48})(?::(?:\s++|$)|：)(.*)")
 # Where a paragraph holds another block: at a label or a mark that opens a line, or at a label after a separator.
 _LABELLED_LINE = re.compile(
-    r"(\n(?=\*\*[^*\n]{1,48}(?::\*\*|\*\*:)|[A-Z][\w /-]{1,24}: |[☐⬜☑☒✅❌✓✗•]|\[!)|(?<=:\*\*)\n|"
+    r"(\n(?=\*\*[^*\n]{1,48}(?::\*\*|\*\*:)|[A-Z][\w /-]{1,24}:(?: |$)|[☐⬜☑☒✅❌✓✗•]|\[!)|(?<=:\*\*)\n|"
     r" [·|•] (?=\*\*[^*\n]{1,48}(?::\*\*|\*\*:)))"
 )
 _CODE_SPAN = re.compile(r"(`[^`]++`)")
 _LINK = re.compile(r"!?\[([^\[\]]{0,200})\]\(([^()\s]{1,400})\)")
-_MARKUP = re.compile(
-    r"(?<![/*])\*\*(?![/*])|\[![A-Z]++\]|<!--[^<>]*+>|</?(?:details|summary|b|br|p|div|sub|sup|kbd) ?/?>"
+# Only a pair of marks is emphasis: `**kwargs`, `2**8` and `src/**/*.py` keep theirs.
+_BOLD = re.compile(r"(?<![\w/*])\*\*(?![\s/*])((?:[^*]|\*(?!\*)){1,400}+)(?<![\s/])\*\*(?!\*|(?<!:\*\*)\w)", re.ASCII)
+# A tag inside a sentence may be what the sentence is about, so only those that wrap a line are markup.
+_MARKUP = re.compile(r"\[![A-Z]++\]|<!--[^<>]*+>")
+_WRAPPER = re.compile(
+    r"^[ \t]*+(?:</?(?:details|summary|p|div|br) ?/?>)++(?! ++[a-z])|(?<! )(?:</(?:details|summary|p|div)>)++$",
+    re.MULTILINE,
 )
+_FENCE = re.compile(r"[\s>]*+(`{3,}+(?=[^`]*$)|~{3,}+)")
+_SECTION = re.compile(r"^#{2,6} \S|^\S[^\n]*+\n-{4,}+$", re.MULTILINE)
+# What stands in for a heading in a report that has none: a short line in bold or in capitals.
+_BOLD_TITLE = re.compile(r"(?:\*\*|__)([^*_`]{1,60})(?:\*\*|__):?\s*+")
+_CAPITALS = re.compile(r"=*+ ?((?:\d++\. )?[A-Z]{2}[A-Z &/'-]{2,40}+):? ?=*+\s*+")
+# Each tag that opens a line, and the Markdown that it stands for.
+_TAGS = (
+    (re.compile(r"^\s*+<h([1-6])\b[^<>]*+>"), lambda tag: "#" * int(tag[1]) + " "),
+    (re.compile(r"^\s*+(?:<[ou]l>)?<li\b[^<>]*+>"), lambda _: "- "),
+    (re.compile(r"^\s*+<tr><th\b.*"), lambda _: ""),
+    (re.compile(r"^\s*+<tr><td>"), lambda _: "- "),
+)
+_HTML_LINE = re.compile(r"\s*+</?(?:h[1-6]|li|t[dr]|[ou]l|table|thead|tbody)\b[^<>]*+>(?! ++[a-z])")
+_BETWEEN_CELLS = re.compile(r"</td>\s*+<td>")
+_OTHER_TAGS = re.compile(r"</(?:h[1-6]|li|td|tr)>|</?(?:[ou]l|table|thead|tbody)>")
 
 
 @dataclass(eq=False)
@@ -59,8 +79,14 @@ class Node:
         if self.kind == "row":
             first, *rest = self.cells.values()
             return (first, rest[0]) if len(rest) == 1 else ("", self.text)
-        match = None if self.kind in ("code", "quoted_code") else _LABEL.fullmatch(self.text)
+        match = None if self.kind == "code" else _LABEL.fullmatch(self.text)
         return (match[1].strip(), match[2]) if match else ("", self.text)
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        """What a row's cells, or the labelled lines under an item, say about it."""
+        labelled = (child.labelled for child in self.children if child.kind != "heading")
+        return self.cells or {label.lower(): value for label, value in labelled if label and value}
 
     @property
     def leads(self) -> bool:
@@ -75,7 +101,7 @@ class Node:
 
 def outline(text: str) -> Node:
     """The whole report under one heading: its title if it has one, else an empty one."""
-    text = as_markdown(text)
+    text = _as_markdown(text)
     root = Node("heading", "", 1, text.count("\n") + (not text.endswith("\n")))
     if front := _FRONT_MATTER.match(text):
         root.children += _front_matter(front[1])
@@ -92,10 +118,13 @@ def outline(text: str) -> Node:
 
 
 def plain_text(markdown: str) -> str:
-    """One line without emphasis, comments or link syntax. Code spans stay as they are."""
-    parts = _CODE_SPAN.split(_LINK.sub(_link, markdown))
-    text = " ".join("".join(part if n % 2 else _MARKUP.sub("", part) for n, part in enumerate(parts)).split())
-    return text[1:-1] if len(text) > 2 and text[0] == text[-1] and text[0] in "_*" else text
+    """One line without emphasis, comments or link syntax. Code spans, tags and every other character stay."""
+    parts = _CODE_SPAN.split(_LINK.sub(_link, _WRAPPER.sub("", markdown)).replace("\0", ""))
+    spans = iter(parts[1::2])
+    prose = _BOLD.sub(r"\1", "\0".join(_MARKUP.sub("", part) for part in parts[::2]))
+    text = " ".join(re.sub("\0", lambda _: next(spans), prose).split())
+    is_italic = len(text) > 2 and text[0] == text[-1] and text[0] in "_*" and text.count(text[0]) == 2
+    return text[1:-1] if is_italic else text
 
 
 def whole_sentences(text: str) -> list[str]:
@@ -108,6 +137,8 @@ def whole_sentences(text: str) -> list[str]:
         depth = max(0, depth + text.count("(", start, end) - text.count(")", start, end))
         if not ticks and not depth:
             parts.append(text[opened:end])
+    if len(parts) > 1 and re.fullmatch(r"[IVX]++\.", parts[0]):
+        parts[:2] = [" ".join(parts[:2])]
     return [*parts, text[opened:]] if ticks or depth else parts or [text]
 
 
@@ -223,7 +254,7 @@ def _rows(table: SyntaxTreeNode) -> list[Node]:
             box = next(filter(None, (_BOX.fullmatch(text) for _, text in cells)), None)
             done = _text_node("row", box[0], line).done if box else None
             by_name = {_column(name, n, names): text for n, (name, text) in enumerate(cells)}
-            if _UNFINISHED.fullmatch(by_name.get("status", "")):
+            if UNFINISHED.fullmatch(by_name.get("status", "")):
                 done = False
             rows.append(Node("row", _row_text(cells, len(names)), line, line, done, by_name))
     return rows
@@ -243,3 +274,38 @@ def _extend(node: Node) -> None:
     for child in node.children:
         _extend(child)
         node.last = max(node.last, child.last)
+
+
+def ends_lines_in_returns(text: str) -> bool:
+    """Whether carriage returns alone end the lines. Elsewhere, one alone is only a space."""
+    return "\r" in text and "\n" not in text.strip()
+
+
+def _as_markdown(text: str) -> str:
+    """A report that is not quite Markdown, rewritten line for line so that handles still point at the original."""
+    lone_return = "\n" if ends_lines_in_returns(text) else " "
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", lone_return).replace("\xa0", " ")
+    text = without_codes(text)
+    has_sections = _SECTION.search(text) is not None
+    lines, fence = [], ""
+    for line in text.split("\n"):
+        mark = found[1] if (found := _FENCE.match(line)) else ""
+        if fence:
+            fence = "" if mark.startswith(fence) else fence
+        elif not (fence := mark):
+            line = _from_html(line) if has_sections else _titled(_from_html(line))
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _titled(line: str) -> str:
+    title = _BOLD_TITLE.fullmatch(line) or _CAPITALS.fullmatch(line)
+    return f"## {title[1].strip(': ')}" if title and not title[1].endswith(".") else line
+
+
+def _from_html(line: str) -> str:
+    if not _HTML_LINE.match(line):
+        return line
+    for tag, markdown in _TAGS:
+        line = tag.sub(markdown, line)
+    return _OTHER_TAGS.sub("", _BETWEEN_CELLS.sub(": ", line))

@@ -1,117 +1,289 @@
-"""The chosen pieces as a payload, and the payload as JSON or text."""
+"""Report items as sections for `pack`, and the kept sentences as a payload in JSON or text."""
 
 import json
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, Literal
 
-from cogc.handoffs.pieces import SINGLE, Offer, PayloadEntry
-from cogc.handoffs.shapes import DETAILS_KEY
+from cogc.compiler.pack import Kept, Section
+from cogc.handoffs.expansion import StageReport
+from cogc.handoffs.records import DETAILS_KEY, Record, shaped
+from cogc.handoffs.routing import BY_FILE, NOTES, SINGLE, ReportItem, Sentence
+from cogc.handoffs.stages import Field
+from cogc.language import reports as wording
+from cogc.language.failures import ERROR_WORD, is_test_summary
+from cogc.readers.units import Reading, Unit
 from cogc.text.markers import GAP, quote
+from cogc.text.paths import listed_files, longest_forms, paths, references, without_folders
+from cogc.text.values import exact_values
+from cogc.text.words import words
 
 Format = Literal["json", "text"]
 
-# Given to a task or a rule that the report does not number.
+# Writers put what matters first, so worth falls with the place in a section and among an item's details.
+_LATER_ITEM, _LATER_DETAIL = 0.2, 0.15
+# A field that is one text is a headline: its opening is worth much, and more of it little.
+_LATER_TEXT = 1.0
+# Names, numbers and paths are what the next stage cannot guess.
+_EXACT_VALUE, _MOST_VALUES = 0.15, 4
+# What must change, and what went wrong, count for more than what is only described.
+_ORDER, _FAILURE, _WANTED = 1.0, 0.4, 10
+# A path is paid for anyway, so a sentence that says what the file is for gains this much a token of the path.
+_PATH = 0.4
+# A section's handle tells the reader what else there is.
+_HANDLE, _SHORTEST_SECTION = 0.3, 8
+# This is below 1, so that of two equally dense sentences the shorter wins.
+_LENGTH_EXPONENT = 0.9
+# A label of up to this many words is worth nothing without what follows it.
+_LONGEST_LABEL = 6
+# A task or a rule that the report does not number gets an id with this prefix.
 _ID_PREFIX = {"tasks": "D", "rules": "N"}
 
 
-def fields_shown(offer: Offer, chosen: Collection[int]) -> dict[str, Any]:
-    """Each field that has something in it, in the transition's order. `a.b` is the key `b` of the object `a`."""
-    shown: dict[str, list[PayloadEntry]] = {name: [] for name in offer.fields}
-    for entry in offer.entries:
-        if entry.pieces[0] in chosen:
-            shown[entry.item.field].append(entry)
-    payload: dict[str, Any] = {}
-    for name, entries in shown.items():
-        if entries:
-            shape = offer.fields[name].shape
-            values = [_value(entry, offer, chosen) for entry in entries]
-            outer, _, inner = name.partition(".")
-            (payload.setdefault(outer, {}) if inner else payload)[inner or outer] = _gather(shape, entries, values)
-    return payload
+class _Sentences(Reading):
+    flowing = True
+
+    def __init__(self, texts: Sequence[str], needs: Iterable[int | None]) -> None:
+        spans = zip(accumulate((len(text) + 1 for text in texts), initial=0), texts, needs, strict=False)
+        units = [Unit(at, at + len(text), needs=() if need is None else (need,)) for at, text, need in spans]
+        super().__init__(" ".join(texts), units)
 
 
-def _value(entry: PayloadEntry, offer: Offer, chosen: Collection[int]) -> Any:
-    shape = offer.fields[entry.item.field].shape
-    if shape in SINGLE:
-        return entry.value
-    if not isinstance(entry.value, dict):
-        return _with_details(entry.value, entry, offer, chosen, GAP)
-    key = DETAILS_KEY.get(shape, "details")
-    is_partial = entry.partial or not all(n in chosen for n in entry.pieces)
-    details = _with_details(entry.value.get(key, ""), entry, offer, chosen, "" if shape == "tasks" else GAP)
-    # A step's gaps are within its task's handle.
-    is_step = entry.item.parent and entry.item.parent.node.kind == "heading" and entry.item.node.kind != "heading"
-    has_handle = shape == "tasks" and is_partial and not is_step
-    return entry.value | {key: details, "more": entry.handle if has_handle else ""}
+@dataclass(frozen=True)
+class _Element:
+    """An item, the value of its own words, and the handle of its whole text."""
+
+    item: ReportItem
+    value: Any
+    handle: str
 
 
-def _with_details(text: str, entry: PayloadEntry, offer: Offer, chosen: Collection[int], gap: str) -> str:
-    """The text and its chosen details. A gap inside always shows; `gap` marks one at the end."""
-    parts, skipped = [text], False
-    for index in entry.pieces[1:]:
-        piece = offer.pieces[index]
-        if index in chosen:
-            is_closed = piece.continues or parts[-1].endswith((".", ":", ";", "!", "?", "。", "："))
-            opens = len(parts) == 1
-            parts += f" {GAP} " if skipped else " " if is_closed else ": " if opens else "; ", piece.text
-        skipped = index not in chosen
-    joined = "".join(parts)
-    return f"{joined if text else joined.removeprefix(': ')} {gap if skipped or entry.partial else ''}".strip()
+class PayloadLayout:
+    """Everything that could go into one payload, and the payload for any choice of it."""
+
+    gap_cost = 1
+
+    def __init__(
+        self, fields: Mapping[str, Field], reports: Sequence[StageReport], frame: Record, form: Format
+    ) -> None:
+        self.fields, self.reports, self.frame, self.form = fields, reports, frame, form
+        named = _references(reports)
+        self.fullest = longest_forms(path for path, _ in named)
+        # Each path in its fullest form, with the first lines that the report points at.
+        self.paths: dict[str, str] = {}
+        for path, lines in named:
+            self.paths[self.fullest[path]] = self.paths.get(self.fullest[path]) or lines
+        self.elements: dict[Section, _Element] = {}
+        # The handle and the title of each long section.
+        self.handles: dict[Section, tuple[str, str]] = {}
+        for report, node in [(each, node) for each in reports for node in each.tree.children]:
+            if node.kind == "heading" and node.last - node.first >= _SHORTEST_SECTION:
+                text = f'"{report.handle(node)}":"{node.text}",'
+                self.handles[Section(_Sentences([text], [None]), [_HANDLE * _size(text)])] = (
+                    report.handle(node),
+                    node.text,
+                )
+        self._said: dict[Hashable, tuple[str, bool]] = {}
+
+    @property
+    def sections(self) -> list[Section]:
+        return [*self.elements, *self.handles]
+
+    def add(self, items: Sequence[ReportItem], report: StageReport) -> None:
+        """Offer a report's items, less those that say what has been said."""
+        places: Counter[tuple[str, str]] = Counter()
+        for item in items:
+            spec = self.fields[item.field]
+            if self._is_repeat(item, spec.shape, report.name):
+                continue
+            later = 0 if spec.shape in BY_FILE else _LATER_ITEM
+            later = _LATER_TEXT if spec.shape == "text" and not is_test_summary(item.text) else later
+            rate = spec.worth / (1 + later * places[item.field, item.section])
+            places[item.field, item.section] += 1
+            self._offer(item, spec.shape, rate, report)
+
+    def _is_repeat(self, item: ReportItem, shape: str, report: str) -> bool:
+        said = " ".join(each.text or str(each.node.first) for each in item.sentences)
+        # "id: string" under two endpoints is two facts.
+        scope = item.section if shape == "sections" and item.field != NOTES else ""
+        key = (scope, item.node.done, *words(said), *exact_values(said), *(c for c in said if c in "<>=!≤≥✅❌✓✗"))
+        earlier, was_required = self._said.get(key, ("", False))
+        # One plan may well have "Run the tests" as a step of every task.
+        if earlier and (earlier != report or shape != "tasks") and was_required >= item.required:
+            return True
+        self._said[key] = (report, item.required)
+        return False
+
+    def _offer(self, item: ReportItem, shape: str, rate: float, report: StageReport) -> None:
+        for each in item.sentences if shape != "tasks" else ():
+            each.text = each.text or f"[code: {report.handle(each.node)}]"
+        value = shaped(item, shape)
+        for key in ("file", "path") if isinstance(value, dict) else ():
+            if key in value:
+                value[key] = self.fullest.get(value[key], value[key])
+        texts = [json.dumps(value, ensure_ascii=False), *(_detail(each, value) for each in item.sentences[1:])]
+        worths = [rate * _worth(each) / (1 + _LATER_DETAIL * n) for n, each in enumerate(item.sentences)]
+        section = Section(
+            _Sentences(texts, (each.needs for each in item.sentences)),
+            [worth if text else 0 for worth, text in zip(worths, texts, strict=True)],
+            heading=f"{item.field} {item.section if shape == 'sections' else ''}",
+            required=[n for n, each in enumerate(item.sentences) if each.required],
+            covers={
+                n: tuple((path, _PATH * len(path) / 4) for path in paths(text) if path in self.paths)
+                for n, text in enumerate(texts)
+            },
+        )
+        self.elements[section] = _Element(item, value, report.handle(item.node))
+
+    def payload(self, kept: Kept) -> Record:
+        """Each field that has something in it, in the transition's order. `a.b` is the key `b` of the object `a`."""
+        shown: dict[str, list[tuple[ReportItem, Any]]] = {name: [] for name in self.fields}
+        for section, element in self.elements.items():
+            if section in kept:
+                shown[element.item.field].append((element.item, self._value(section, kept[section])))
+        payload = dict(self.frame)
+        for name, values in shown.items():
+            if values:
+                outer, _, inner = name.partition(".")
+                holder = payload.setdefault(outer, {}) if inner else payload
+                holder[inner or outer] = _gather(self.fields[name].shape, values)
+        present = set(paths("\n".join(strings(payload))))
+        payload["other_paths"] = [
+            f"{path}:{at}" if at else path for path, at in self.paths.items() if path not in present
+        ]
+        payload["expandable"] = {report.name: "the full report" for report in self.reports}
+        payload["expandable"] |= dict(pair for section, pair in self.handles.items() if section in kept)
+        return {name: value for name, value in payload.items() if value or value == 0}
+
+    def render(self, kept: Kept) -> str:
+        payload = self.payload(kept)
+        if self.form == "json":
+            return json.dumps(payload, ensure_ascii=False, separators=(",", ":"))
+        return "\n".join(_field_text(name, value) for name, value in payload.items())
+
+    def _value(self, section: Section, kept: Sequence[int]) -> Any:
+        element = self.elements[section]
+        item, value, shape = element.item, element.value, self.fields[element.item.field].shape
+        if shape in SINGLE:
+            return value
+        if not isinstance(value, dict):
+            return _joined(value, item, section, kept, GAP)
+        key = DETAILS_KEY.get(shape, "details")
+        # The handle of a task's heading also serves its steps.
+        has_handle = shape == "tasks" and not (item.parent and item.parent.node.kind == "heading")
+        record = value | {key: _joined(value[key], item, section, kept, "" if has_handle else GAP)}
+        is_partial = any(n not in kept and (section.show(n) or not each.text) for n, each in enumerate(item.sentences))
+        has_steps = item.node.kind == "heading" and len(list(item.node.walk())) > len(item.sentences)
+        return record | {"more": element.handle if has_handle and (is_partial or has_steps) else ""}
 
 
-def _gather(shape: str, entries: Sequence[PayloadEntry], values: list[Any]) -> Any:
+def strings(value: Any) -> Iterable[str]:
+    """Every key and every value in a payload."""
+    if isinstance(value, dict):
+        return (text for key, each in value.items() for text in (key, *strings(each)))
+    return (text for each in value for text in strings(each)) if isinstance(value, list) else (str(value),)
+
+
+def _references(reports: Sequence[StageReport]) -> list[tuple[str, str]]:
+    """Every file that the reports name in prose or in a listing. Other paths in code are imports and samples."""
+    found: list[tuple[str, str]] = []
+    for node in (node for report in reports for node in report.tree.walk()):
+        if node.kind != "code" or node.cells["language"] in ("markdown", "md"):
+            found += references(node.text)
+        else:
+            found += [(path, "") for _, path, _ in listed_files(node.text)]
+    return without_folders(found)
+
+
+def _size(text: str) -> float:
+    return float((len(text) / 4 + 1) ** _LENGTH_EXPONENT)
+
+
+def _worth(sentence: Sentence) -> float:
+    text = sentence.text
+    if sentence.node.leads and sentence.node.text.endswith(text) and len(text.split()) <= _LONGEST_LABEL:
+        return 0
+    values = _EXACT_VALUE * min(_MOST_VALUES, len(exact_values(text)))
+    return _size(text) * (
+        1
+        + _WANTED * sentence.wanted
+        + values
+        + _ORDER * wording.is_order(text)
+        + _FAILURE * bool(ERROR_WORD.search(text.lower()))
+    )
+
+
+def _detail(sentence: Sentence, value: Any) -> str:
+    """A detail, less what the item's record already says: nothing is left of "File: a.py"."""
+    label, said = sentence.node.labelled
+    if not isinstance(value, dict) or not said or not sentence.text.startswith(f"{label}:"):
+        return sentence.text
+    if label.lower() in wording.PLAIN_LABELS:
+        return sentence.text[len(label) + 1 :].strip()
+    held = set(words(" ".join(map(str, value.values()))))
+    is_column = any(label.lower() in names for names in wording.COLUMNS.values())
+    return "" if is_column and all(word in held or word[1:] in held for word in words(said)) else sentence.text
+
+
+def _joined(opening: str, item: ReportItem, section: Section, kept: Sequence[int], last_gap: str) -> str:
+    """An item's opening and its kept details. A gap between them always shows; `last_gap` marks one at the end."""
+    text, skipped, opens = opening, False, True
+    for index, sentence in list(enumerate(item.sentences))[1:]:
+        if index in kept and (shown := section.show(index)):
+            is_closed = text.endswith(tuple(".:;!?。：")) or sentence.node is item.sentences[index - 1].node
+            joint = f" {GAP} " if skipped else " " if is_closed or not text else ": " if opens else "; "
+            text, skipped, opens = text + joint + shown, False, False
+        elif section.show(index) or not sentence.text:
+            skipped = True
+    return f"{text} {last_gap if skipped and text else ''}".strip()
+
+
+def _gather(shape: str, shown: Sequence[tuple[ReportItem, Any]]) -> Any:
+    values = [value for _, value in shown]
     if shape in SINGLE:
         return values[0]
     if shape == "text":
         return " ".join(value if value[-1] in ".,:;!?。]" else f"{value};" for value in values).removesuffix(";")
     if shape == "sections":
         sections: dict[str, list[str]] = {}
-        for entry, value in zip(entries, values, strict=True):
-            sections.setdefault(entry.item.section or "general", []).append(value)
+        for item, value in shown:
+            sections.setdefault(item.section or "general", []).append(value)
         return sections
     if shape in _ID_PREFIX:
-        _number(entries, values, _ID_PREFIX[shape])
-    if shape in ("files", "changes", "test_files"):
-        values = _by_file(values)
+        _number(shown, _ID_PREFIX[shape])
+    values = _by_file(values) if shape in BY_FILE else values
     return [{k: v for k, v in each.items() if v != ""} if isinstance(each, dict) else each for each in values]
 
 
-def _number(entries: Sequence[PayloadEntry], records: list[dict[str, Any]], prefix: str) -> None:
+def _number(shown: Sequence[tuple[ReportItem, Record]], prefix: str) -> None:
     """Give each record an id of its own. A step is named after its task, since every task has a "Step 1"."""
-    ids: dict[object, str] = {}
-    taken = {record["id"] for record in records}
+    ids: dict[ReportItem | None, str] = {}
     steps: Counter[str | None] = Counter()
-    used: set[str] = set()
-    for place, (entry, record) in enumerate(zip(entries, records, strict=True), 1):
-        name, parent = record["id"], ids.get(entry.item.parent)
+    given, used = {record["id"] for _, record in shown}, set()
+    for place, (item, record) in enumerate(shown, 1):
+        name, parent = record["id"], ids.get(item.parent)
         steps[parent] += 1
         if parent and (not name or name.startswith("Step") or name in used):
             name = f"{parent}/{name or steps[parent]}"
         if not name or name in used:
-            name = f"{prefix}{place}"
-            name += "b" * (name in taken)
+            name = f"{prefix}{place}" + "b" * (f"{prefix}{place}" in given)
         used.add(name)
-        record["id"] = ids[entry.item] = name
+        record["id"] = ids[item] = name
 
 
-def _by_file(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
+def _by_file(records: list[Record]) -> list[Record]:
     """One record a file, with all that was said about it."""
-    merged: dict[str, dict[str, Any]] = {}
+    merged: dict[str, Record] = {}
     for record in records:
         held = merged.setdefault(next(iter(record.values())), record)
         for key, value in record.items():
             if held[key] == "":
                 held[key] = value
             elif key in ("details", "changes", "target_lines") and value not in held[key]:
-                held[key] += f"; {value}"
+                held[key] += f" {value}" if held[key].endswith(".") else f"; {value}"
     return list(merged.values())
-
-
-def render(payload: Mapping[str, Any], form: Format) -> str:
-    if form == "json":
-        return json.dumps(payload, ensure_ascii=False, separators=(",", ":"))
-    return "\n".join(_field_text(name, value) for name, value in payload.items())
 
 
 def _field_text(name: str, value: Any) -> str:
@@ -125,11 +297,11 @@ def _lines(name: str, value: Any, indent: str) -> list[str]:
     if isinstance(value, dict):
         return [f"{indent}{name}:", *(line for key, each in value.items() for line in _lines(key, each, indent + " "))]
     if isinstance(value, list):
-        return [f"{indent}{name}:", *(f"{indent}- {_record(each)}" for each in value)]
+        return [f"{indent}{name}:", *(f"{indent}- {_record_text(each)}" for each in value)]
     return [f"{indent}{name}: {value}"]
 
 
-def _record(value: Any) -> str:
+def _record_text(value: Any) -> str:
     if not isinstance(value, dict):
         return str(value)
     first, *rest = value.items()

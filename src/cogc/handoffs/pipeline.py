@@ -8,11 +8,13 @@ from cogc.compiler.profiles import Profile
 from cogc.engine import StoreLike, resolve_profile, resolve_store, resolve_tokenizer
 from cogc.errors import InputError
 from cogc.handoffs.figures import RUN
-from cogc.handoffs.gaps import gaps
 from cogc.handoffs.handoff import Handoff, handoff
+from cogc.handoffs.outline import outline
 from cogc.handoffs.payload import Format
-from cogc.handoffs.stages import load_rules
+from cogc.handoffs.stages import Headings, load_rules
+from cogc.language import reports as wording
 from cogc.settings import load_settings
+from cogc.text.words import terms
 
 _BETWEEN = "\n\n"
 # Payloads leave this share of a stage's budget free, so that an expansion has somewhere to go.
@@ -20,6 +22,13 @@ _RESERVE = 0.15
 # Less room than this holds no useful part of a section.
 _LEAST_EXPANSION = 80
 _MOST_GAPS = 3
+# A stage whose confidence is under this is taken to have missed something.
+_LOW_CONFIDENCE = 60
+_SIGNALS = Headings(
+    [*((a, "confidence") for a in wording.CONFIDENCE_LABELS), *((a, "gap") for a in wording.GAP_LABELS)]
+)
+# "40%" or "low, 40%" gives no reason, so the whole reply stands in for the question.
+_BARE_FIGURE = 2
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,22 @@ class Run:
 
 
 class Pipeline:
-    """Stages by name, in order. Each is a function from its context to its Markdown report."""
+    """Runs stage functions in order, and gives each the task and a payload from every stage that hands to it.
+
+    Args:
+        stages: The stages by name, in order. Each is a function from its context to its Markdown report.
+        format: The form of the payloads, "json" or "text".
+        profile: The model profile whose tokenizer counts.
+        store: Where reports and figures are kept. By default, the user's store.
+
+    Raises:
+        InputError: A stage is unknown or not a function, or no earlier stage hands to it.
+
+    Example:
+        >>> stages = {"discovery": lambda task: "- [ ] Oil shed/door.py", "implementation": lambda context: "Done."}
+        >>> cogc.Pipeline(stages).run("Fix the door.").report
+        'Done.'
+    """
 
     def __init__(
         self,
@@ -130,3 +154,27 @@ class Pipeline:
                 raise InputError(f"the stage {name} is {self._stages[name]!r:.60}; give a function of its context")
             if place and not set(names[:place]) & set(self._rules.senders(name)):
                 self._rules.transition(names[place - 1], name)
+
+
+def gaps(report: str) -> list[str]:
+    """What a stage's report asks for: each gap that it names, or if it is only unsure, what it says of that."""
+    named, doubts = [], []
+    for node in outline(report).walk():
+        label, value = node.labelled
+        signal = _SIGNALS.match(label or node.text, least=1) if label or node.kind == "heading" else None
+        said = [value] * bool(label and value) + [each.text for each in node.walk() if each is not node]
+        if signal == "gap":
+            # A section of a test report that is headed "Gaps" is about coverage, so only its questions count.
+            is_named = bool(label) or len(node.text.split()) > 1
+            named += [text for text in said if not wording.NOTHING.fullmatch(text) and (is_named or text.endswith("?"))]
+        elif signal == "confidence" and _is_low([*said[:1], node.text, *said[1:]]):
+            doubts.append(" ".join(said) if len(terms(" ".join(said))) > _BARE_FIGURE else report)
+        elif node.kind != "code" and (own := wording.OWN_CONFIDENCE.search(node.text)) and _is_low([own[1]]):
+            doubts.append(node.text)
+    return named or doubts
+
+
+def _is_low(texts: Sequence[str]) -> bool:
+    """By the first figure in these texts, else by the word that opens them."""
+    level = next((level for text in texts if (level := wording.percent(text)) is not None), None)
+    return wording.LOW.match(texts[0]) is not None if level is None else level < _LOW_CONFIDENCE

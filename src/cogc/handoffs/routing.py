@@ -1,39 +1,76 @@
-"""Which field each part of a report feeds: by its own words, else its label, else the nearest known heading."""
+"""Which field each block of a report feeds, and which of its sentences are never dropped.
+
+A block goes where its checkbox, its label or the nearest known heading says. What stands under it stays with it.
+"""
 
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from cogc.handoffs import cues
-from cogc.handoffs.items import (
-    BY_FILE,
-    FLAT,
-    HEADED,
-    LONGEST_GROUP,
-    NOTES,
-    WHOLE,
-    ReportItem,
-    about_a_file,
-    attributes,
-    compact_code,
-    short_title,
-    standing_alone,
-)
 from cogc.handoffs.outline import Node, whole_sentences
 from cogc.handoffs.stages import Field, Headings, Rules, Transition
+from cogc.language import reports as wording
+from cogc.language.failures import is_test_summary, names_failed_test
+from cogc.language.statements import binding
 from cogc.text.paths import listed_files, paths
+from cogc.text.strings import single_spaced
 
+NOTES = "notes"
+# In these shapes, an item may have a heading of its own.
+HEADED = ("tasks", "risks", "issues", "patterns")
+# In these, each item is about one file.
+BY_FILE = ("files", "changes", "test_files")
+# In these, what stands under a kept item is kept too. Under a task, it competes for room.
+WHOLE = ("list", "sections", "rules")
+# These hold one value.
+SINGLE = ("command", "percent")
+
+_HEADLINES = ("summary", "requirement_summary")
 _LEFT, _RELATED = "-", "~"
-# A label that describes the item above it, and so does not open another field.
-_ATTRIBUTES = Headings(
-    (name, "attribute")
-    for name in ("=file", "=lines", "=reason", "=why", "=risk", "=change", "=result", "=status", "=steps", "=goal")
-)
-_NUMBERED = re.compile(r"\d[^:：—–]{0,8}(?:[:：—–]|\s-|\.)\s*+\S")
-_TICKET = re.compile(r"[A-Z]{1,6}-?\d++\b")
 # Code is quoted only where it is the content itself, and then up to this many characters.
 _LONGEST_CODE = {"sections": 2400, "text": 300}
 _DIAGRAMS = ("mermaid", "plantuml", "dot")
+_DIFFSTAT = re.compile(r" \| ++\d++ [+-]++$", re.MULTILINE)
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|--)")
+# A title of up to this many words may name a group of tasks, as "Backend" does.
+_LONGEST_GROUP = 3
+_LONGEST_CONTEXT = 60
+
+
+@dataclass(eq=False)
+class Sentence:
+    """A sentence, a table row or some code. Code that has no text is shown as a handle."""
+
+    text: str
+    node: Node
+    # The sentence of the same item that this one cannot be read without.
+    needs: int | None
+    required: bool
+    # Whether it is the first to get whatever room is left.
+    wanted: bool = False
+
+
+@dataclass(eq=False)
+class ReportItem:
+    """One element of a field. Its first sentence is its own words, and the others are its details."""
+
+    field: str
+    node: Node
+    section: str
+    # The lead-in line or lesser heading that qualifies it.
+    context: str
+    # The task that it is a step of.
+    parent: "ReportItem | None"
+    sentences: list[Sentence]
+
+    @property
+    def text(self) -> str:
+        return self.sentences[0].text
+
+    @property
+    def required(self) -> bool:
+        return any(each.required for each in self.sentences)
 
 
 @dataclass(frozen=True)
@@ -44,148 +81,111 @@ class _Place:
     keep: bool = False
     section: str = ""
     context: str = ""
-    # The item that blocks here are details of, and the detail that they are nested in.
+    # The item that blocks here are details of, and its sentence that they stand under.
     item: ReportItem | None = None
-    under: int | None = None
+    under: int = 0
     task: ReportItem | None = None
 
 
 def route(report: Node, rules: Rules, transition: Transition) -> list[ReportItem]:
     """The items of a report, in its order. What is left behind yields only what is never dropped."""
     router = _Router(rules.fields_of(transition), (*rules.leave, *transition.leave))
-    items = router.run(report)
-    tasks = router.finders.get("open_tasks")
+    tasks = router.finders.get("open_tasks", "")
     # A report that should hand over tasks and has no section for them may ask for changes anywhere.
-    if tasks in transition.fields and not router.has_task_section:
-        return router.run(report, orders=tasks)
-    return items
+    if tasks in transition.fields and not any(
+        each.children and router.meaning(each) == tasks for each in report.walk()
+    ):
+        router.orders, router.is_plan = tasks, wording.PLAN.search(report.text) is not None
+    router.visit_children(report, _Place())
+    # Tasks make little sense without the sentence that says what they are for.
+    for item in [each for each in router.items if each.field in _HEADLINES and not each.text.endswith(":")][:1]:
+        item.sentences[0].wanted = True
+    return router.items
 
 
 class _Router:
     def __init__(self, fields: Mapping[str, Field], leave: Sequence[str]) -> None:
         self.fields = {**fields, _LEFT: Field()}
-        self.finders = {cue: name for name, each in reversed(list(fields.items())) for cue in map(str, each.finds)}
-        self.headings = Headings(
-            [
-                *((alias, name) for name, each in fields.items() for alias in each.headings),
-                *((alias, _RELATED + name) for name, each in fields.items() for alias in each.related),
-                *((alias, _LEFT) for alias in leave),
-            ]
-        )
-
-    def run(self, report: Node, *, orders: str | None = None) -> list[ReportItem]:
-        """`orders` is the field for unrecognised blocks that ask for a change."""
+        self.finders = {str(cue): name for name, each in reversed(list(fields.items())) for cue in each.finds}
+        aliases = [(alias, name) for name, each in fields.items() for alias in each.headings]
+        aliases += [(alias, _RELATED + name) for name, each in fields.items() for alias in each.related]
+        self.headings = Headings([*aliases, *((alias, _LEFT) for alias in leave)])
         self.items: list[ReportItem] = []
-        self.orders = orders
-        self.has_task_section = False
-        self.visit_children(report, _Place())
-        return self.items
+        self.commands: set[str] = set()
+        # The field for blocks that ask for a change, and whether the report's numbered sections are such blocks.
+        self.orders, self.is_plan = "", False
+
+    def shape(self, place: _Place) -> str:
+        return self.fields[place.field].shape
 
     def visit_children(self, node: Node, place: _Place) -> None:
-        lists_tasks = (
-            self.shape(place) == "tasks" and not place.item and any(each.kind != "paragraph" for each in node.children)
-        )
+        orders = [wording.is_order(each.text) for each in node.children if each.kind == "item"]
         # In a list of orders, an item whose verb is not known is an order too.
-        if self.orders and place.field == NOTES and not place.item and _lists_orders(node):
-            place, lists_tasks = replace(place, field=self.orders, keep=True, context=""), True
+        if self.orders and place.field == NOTES and not place.item and sum(orders) >= max(2, len(orders) / 2):
+            place = replace(place, field=self.orders, keep=True, context="")
+        lists_tasks = self.shape(place) == "tasks" and any(each.kind != "paragraph" for each in node.children)
         for child in node.children:
-            # Prose beside a list of tasks explains them; it is not one of them.
-            self.visit(child, replace(place, field=NOTES, keep=False) if lists_tasks and _is_aside(child) else place)
+            is_aside = lists_tasks and not place.item and _is_aside(child)
+            self.visit(child, replace(place, field=NOTES, keep=False) if is_aside else place)
 
     def visit(self, node: Node, place: _Place) -> None:
-        for cue, command in cues.commands(node):
-            if cue in self.finders:
-                self.items.append(ReportItem(self.finders[cue], node, command))
+        shape = self.shape(place)
+        self.take_single_commands(node)
         if node.kind == "code":
             self.code(node, place)
         elif found := self.found_place(node, place):
             self.add(node, node.text, found)
         elif named := self.named_place(node, place):
             self.open_field(node, named)
-        elif self.shape(place) == "tasks" and _groups_tasks(node) and not (place.item and node.kind != "heading"):
-            keep = place.keep and not cues.is_optional(node.text)
-            self.visit_children(node, replace(place, keep=keep, context=node.text, item=None, under=None))
+        elif shape == "tasks" and _groups_tasks(node) and not (place.item and node.kind != "heading"):
+            keep = place.keep and not wording.OPTIONAL.search(node.text)
+            self.visit_children(node, replace(place, keep=keep, context=node.text, item=None))
         elif node.kind == "heading":
-            self.subheading(node, place)
+            self.subheading(node, replace(place, item=None))
         elif node.kind == "meta":
             self.visit_children(node, replace(place, field=_LEFT))
         elif place.item:
             self.detail(node, place.item, place)
-        elif node.leads and not paths(node.text) and self.is_flat(node, place):
-            self.lift(replace(node, children=[]), node.text, replace(place, field=_LEFT, keep=False))
+        elif self.only_leads(node, shape):
+            self.sentences(node, node.text, replace(place, field=_LEFT, keep=False), 0, None)
             self.visit_children(node, replace(place, context=node.text))
         else:
             self.add(node, node.text, place)
 
-    def shape(self, place: _Place) -> str:
-        return self.fields[place.field].shape
-
-    def is_flat(self, lead: Node, place: _Place) -> bool:
-        if lead.kind == "item":
-            return self.shape(place) in BY_FILE
-        return self.shape(place) in FLAT and not (lead.bold and self.shape(place) in HEADED)
+    def only_leads(self, node: Node, shape: str) -> bool:
+        """Whether a lead-in line is no item itself, because each line under it is one."""
+        if not node.leads or paths(node.text) or binding(node.text):
+            return False
+        is_flat = shape in ("checklist", "rules", "command") or (shape in ("tasks", "risks") and not node.bold)
+        return shape in BY_FILE or (is_flat and node.kind != "item")
 
     def found_place(self, node: Node, place: _Place) -> _Place | None:
-        """Where an item belongs by its own words, as a checkbox does."""
-        if node.done is not None:
-            return self.box_place(node.done, replace(place, item=None, under=None))
-        cue = cues.item_cue(node)
-        if cue in self.finders and (place.field == NOTES or cue == "test_files") and not place.item:
-            return replace(place, field=self.finders[cue], keep=cue == "test_files", context="")
-        if self.is_step(node, place):
+        """Where a block belongs by its own marks or words."""
+        shape, finished = self.shape(place), self.finders.get("done_tasks", NOTES)
+        if node.done:
+            return replace(place, field=finished, keep=False, context="") if shape == "tasks" else place
+        if node.done is False:
+            stays = shape in ("tasks", "checklist", "rules", "list") and place.field not in (finished, _LEFT)
+            return replace(place, field=place.field if stays else self.finders.get("open_tasks", NOTES), keep=True)
+        cue = _file_cue(node)
+        is_loose = place.field == NOTES and not place.item
+        if cue in self.finders and (is_loose or (cue == "test_files" and not place.item)):
+            return replace(place, field=self.finders[cue], keep=True, context="")
+        # An order in the list under a task's heading is a step.
+        task = place.item.node if place.item and shape == "tasks" and place.keep else None
+        if task and task.kind == "heading" and node.kind == "item" and not place.under and wording.is_order(node.text):
             return place
-        if self.orders and place.field == NOTES and not place.item and _asks_for_change(node):
+        if self.orders and is_loose and self.asks_for_change(node):
             return replace(place, field=self.orders, keep=True, context="")
         return None
 
-    def is_step(self, node: Node, place: _Place) -> bool:
-        """Whether a list item under a task's heading is an order of its own, and so more than a detail."""
-        task = place.item
-        is_under = task is not None and task.required and task.node.kind == "heading" and node in task.node.children
-        return is_under and self.shape(place) == "tasks" and node.kind == "item" and cues.is_order(node.text)
-
-    def box_place(self, done: bool, place: _Place) -> _Place:
-        """A checkbox stays in a field that can show its state. An open one is never dropped."""
-        shape, finished = self.shape(place), self.finders.get("done_tasks", NOTES)
-        if done:
-            return replace(place, field=finished, keep=False, context="") if shape == "tasks" else place
-        stays = shape in ("tasks", "checklist", "rules", "list") and place.field not in (finished, _LEFT)
-        return replace(place, field=place.field if stays else self.finders.get("open_tasks", NOTES), keep=True)
-
-    def named_place(self, node: Node, place: _Place) -> _Place | None:
-        """The field that a heading, a lead-in line or a label names."""
-        if (meaning := self.meaning(node)) is None:
-            return None
-        name = meaning.lstrip(_RELATED)
-        keep = self.fields[name].keep and meaning == name
-        if node.kind == "heading":
-            return None if self.is_part(node, place, name, keep) else _Place(name, keep, node.text, task=place.task)
-        if name == place.field and place.keep >= keep:
-            return replace(place, context="") if node.leads and self.shape(place) == "list" and not place.item else None
-        is_listed = node.kind != "paragraph"
-        if place.item and _ATTRIBUTES.match(node.labelled[0]) and place.field != NOTES:
-            return None
-        # "API: add a route" in a list of tasks is a task, and "summary: string" in a contract is one of its fields.
-        if is_listed and place.keep and (not place.item or self.shape(place) not in HEADED):
-            return None
-        # Nor does "Limit: 5 a minute" leave the guard rails for a field that could drop it.
-        if place.keep and not keep and node.labelled[1] and self.shape(place) in WHOLE:
-            return None
-        # A label under an item describes that item, unless it names what is never dropped or always left.
-        if is_listed and (place.item or place.field == _LEFT) and not keep and name != _LEFT:
-            return None
-        if node.kind == "meta" and self.fields[name].shape == "tasks" and not node.children:
-            return None
-        return _Place(name, keep, place.section, task=place.task)
-
-    def is_part(self, heading: Node, place: _Place, name: str, keep: bool) -> bool:
-        """Whether a subheading belongs to the field around it, though it sounds like the field `name`."""
-        if self.shape(place) == "tasks":
-            is_task = cues.is_order(heading.text) or _TICKET.match(heading.text) is not None
-            return place.keep and is_task and name != place.field
-        if self.shape(place) in WHOLE and place.keep and not keep:
-            return True
-        return name == place.field and self.shape(place) == "sections" and place.keep >= keep
+    def asks_for_change(self, node: Node) -> bool:
+        if node.kind != "heading":
+            return wording.is_order(whole_sentences(node.text)[0])
+        if self.is_plan and wording.NUMBERING.match(node.text):
+            return self.meaning(node) is None
+        # A heading of two words, as "Wire format", is more likely a subject.
+        return wording.is_order(node.text) and (len(node.text.split()) > 2 or bool(paths(node.text)))
 
     def meaning(self, node: Node) -> str | None:
         """A heading may say more than an alias does, a lead-in line a little more, and a label nothing more."""
@@ -195,146 +195,329 @@ class _Router:
             return self.headings.match(node.text, least=0.6)
         return self.headings.match(node.labelled[0], least=1)
 
+    def named_place(self, node: Node, place: _Place) -> _Place | None:
+        """The field that a heading, a lead-in line or a label names, unless the block belongs where it stands."""
+        if (meaning := self.meaning(node)) is None:
+            return None
+        name, shape = meaning.lstrip(_RELATED), self.shape(place)
+        keep = self.fields[name].keep and meaning == name
+        # Nothing leaves a field that is kept whole for one that could drop it.
+        if place.keep and not keep and shape in WHOLE and (node.kind == "heading" or node.labelled[1]):
+            return None
+        if node.kind == "heading":
+            is_task = shape == "tasks" and place.keep and name != place.field and _names_a_task(node.text)
+            is_part = shape == "sections" and name == place.field and place.keep >= keep
+            return None if is_task or is_part else _Place(name, keep, node.text, task=place.task)
+        if name == place.field and place.keep >= keep:
+            return replace(place, context="") if node.leads and shape == "list" and not place.item else None
+        if place.item and place.field != NOTES and node.labelled[0].lower() in wording.ATTRIBUTES:
+            return None
+        # In a list, "API: add a route" is a task, and a label under an item describes that item.
+        if node.kind in ("item", "row") and (
+            (place.keep and (not place.item or shape not in HEADED))
+            or ((place.item or place.field == _LEFT) and not keep and name != _LEFT)
+        ):
+            return None
+        # At the head of a report, "Task: backups" gives its subject.
+        is_subject = node.kind == "meta" or (not place.section and node.labelled[0].lower() == "task")
+        if is_subject and self.fields[name].shape == "tasks" and not node.children:
+            return None
+        return _Place(name, keep, place.section, task=place.task)
+
     def open_field(self, node: Node, place: _Place) -> None:
-        label, value = node.labelled
-        is_heading, shape = node.kind == "heading", self.shape(place)
-        self.has_task_section |= shape == "tasks" and place.keep and bool(node.children)
-        if is_heading and shape in HEADED and _NUMBERED.search(node.text.lstrip("0123456789.")):
+        (label, value), shape = node.labelled, self.shape(place)
+        if node.kind == "heading" and shape in HEADED and not node.text[0].isdigit() and _names_a_task(node.text):
             self.add(node, node.text, place)
-        elif label and value and not (is_heading and shape == "sections"):
-            self.add(node, value, place, nests=not is_heading)
-        elif shape == "percent" and cues.percent(node.text) is not None:
+        elif label and value and not (node.kind == "heading" and shape == "sections"):
+            self.add(node, value, place, nests=node.kind != "heading")
+        elif shape == "percent" and wording.percent(node.text) is not None:
             self.add(node, node.text, place, nests=False)
         else:
+            self.sentences(node, node.text, replace(place, field=_LEFT, keep=False), 0, None)
             self.visit_children(node, replace(place, context=node.text if shape in (*BY_FILE, "risks") else ""))
 
     def subheading(self, node: Node, place: _Place) -> None:
-        place = replace(place, item=None, under=None)
-        if self.shape(place) == "risks" and cues.is_rating(node.text):
+        shape = self.shape(place)
+        if shape == "risks" and len(node.text.split()) <= 2 and wording.rating(node.text):
             self.visit_children(node, replace(place, context=node.text))
-        elif self.shape(place) in HEADED or (self.shape(place) in BY_FILE and about_a_file(node, node.text)):
+        elif shape in HEADED or (shape in BY_FILE and _names_a_file(node, node.text)):
             self.add(node, node.text, place)
-        elif self.shape(place) in ("text", "command", "percent"):
+        elif shape in ("text", *SINGLE):
             self.visit_children(node, _Place(section=node.text))
         else:
             self.visit_children(node, replace(place, section=node.text, context=node.text))
 
-    def add(self, node: Node, text: str, place: _Place, *, nests: bool = True) -> None:
+    def add(self, node: Node, text: str, outer: _Place, *, nests: bool = True) -> None:
         """Make a block an item, and what is under it the item's details."""
-        inner = place
-        place = self.settle(node, text, replace(place, item=None, under=None))
-        text = self.lift(node, text, place)
-        item = ReportItem(place.field, node, text, place.section, place.context, place.keep, place.task)
-        if text and place.field != _LEFT:
-            self.items.append(item)
-        if nests and text:
+        place = self.settle(node, text, replace(outer, item=None))
+        item = ReportItem(place.field, node, place.section, place.context, place.task, [])
+        position = len(self.items)
+        item.sentences = self.sentences(node, text, place, 0, None)
+        if item.sentences and place.field != _LEFT:
+            self.items.insert(position, item)
+        if nests and item.sentences:
             task = item if self.shape(place) == "tasks" else place.task
-            inner = replace(place, item=item, task=task, context="")
-        self.visit_children(node, replace(inner, section=node.text) if node.kind == "heading" else inner)
+            outer = replace(place, item=item, under=0, task=task, context="")
+        self.visit_children(node, replace(outer, section=node.text) if node.kind == "heading" else outer)
+        if node.kind == "heading" and place.keep and self.shape(place) in ("tasks", "issues"):
+            _keep_instruction(item)
 
     def settle(self, node: Node, text: str, place: _Place) -> _Place:
         """The place itself, unless the block proves not to be what the field holds."""
-        shape = self.shape(place)
-        notes = replace(place, field=NOTES, keep=False)
+        shape, notes = self.shape(place), replace(place, field=NOTES, keep=False)
         if node.done is False:
             return place
-        if shape in HEADED and cues.is_nothing(text):
+        is_empty = shape in HEADED and wording.NOTHING.fullmatch(text)
+        is_settled = shape == "list" and not place.keep and wording.SETTLED.search(text)
+        if is_empty or is_settled or (shape == "risks" and _is_minor(node, text, place.context)):
             return replace(notes, field=_LEFT)
-        if shape == "list" and not place.keep and cues.is_settled(text):
-            return replace(notes, field=_LEFT)
-        if shape == "risks" and (cues.is_minor(text, attributes(node)) or cues.is_minor(place.context, {})):
-            return replace(notes, field=_LEFT)
-        if shape == "tasks" and cues.is_finished(node):
+        if shape == "tasks" and _is_finished(node):
             return replace(notes, field=self.finders.get("done_tasks", NOTES))
-        if (shape in BY_FILE and not about_a_file(node, text)) or (shape == "percent" and cues.percent(text) is None):
+        # Under a heading such as "Project structure", a file that is only mentioned is not one to change.
+        is_mention = not place.keep and not text.lstrip("`").startswith(tuple(paths(text))) and not _file_cue(node)
+        if shape in BY_FILE and (not _names_a_file(node, text) or _is_untouched(text) or is_mention):
             return notes
-        # A rule that is already in a field of items is kept there.
-        is_placed = shape != "text" and place.field not in (NOTES, _LEFT)
-        return replace(place, keep=True) if is_placed and any(map(self.kept_as, whole_sentences(text))) else place
-
-    def kept_as(self, sentence: str) -> str | None:
-        """The field that would never drop this sentence."""
-        name = self.finders.get(cues.sentence_cue(sentence) or "")
-        return name if name and self.fields[name].keep else None
+        return notes if shape == "percent" and wording.percent(text) is None else place
 
     def detail(self, node: Node, item: ReportItem, place: _Place) -> None:
-        if cues.item_cue(node) == "changed_files" and (name := self.finders.get("changed_files")):
-            self.items.append(ReportItem(name, node, node.text, place.section))
-        if text := self.lift(node, node.text, place):
-            item.details.append((node if text == node.text else replace(node, text=text), place.under))
-            place = replace(place, under=len(item.details) - 1)
-        self.visit_children(node, place)
+        found = self.sentences(node, node.text, place, len(item.sentences), place.under)
+        item.sentences += found
+        self.visit_children(node, replace(place, under=len(item.sentences) - 1) if found else place)
 
-    def lift(self, node: Node, text: str, place: _Place) -> str:
-        """Move each sentence that is a rule or a result to its own field, and return the others."""
-        is_safe = place.keep and (place.item is None or self.shape(place) in WHOLE)
-        if is_safe or node.done is not None or node.kind == "heading":
-            return text
-        parts = [text] if node.kind == "row" else whole_sentences(text)
-        lead = place.item.text if place.item and place.item.node.leads else place.context
-        rest = []
-        for number, part in enumerate(parts):
-            is_asked = place.field == NOTES and not place.item and cues.is_order(part)
-            name = self.finders.get(cues.sentence_cue(part) or "") or (self.orders if is_asked else None)
-            keep = name is not None and self.fields[name].keep
-            if not name or not (keep or place.field == NOTES):
-                rest.append(part)
+    def sentences(self, node: Node, text: str, place: _Place, first: int, needs: int | None) -> list[Sentence]:
+        """The sentences that stay in a block's item, numbered from `first`. The others move to their own fields."""
+        above = place.item.sentences[place.under] if place.item else None
+        # A kept list item that ends in a colon is not finished without its own list.
+        completes = above and above.required and above.text.endswith(":") and above.node.kind == "item"
+        # Under a checkbox, a list field keeps only what it would keep anyway.
+        is_whole = self.shape(place) in WHOLE and self.fields[place.field].keep
+        whole = bool(completes) or (place.keep and (not above or is_whole))
+        parts = [text] if whole or node.kind in ("row", "heading") else whole_sentences(text)
+        staying: list[Sentence] = []
+        for number, part in enumerate(filter(None, parts)):
+            name = self.field_by_wording(part, node, place)
+            if name and not whole and self.moves(name, node, place):
+                self.move(name, node, parts[: number + 1], place)
                 continue
-            said = standing_alone(parts, number, node.labelled[0] if text == node.text else "")
-            item = ReportItem(name, node, said, place.section, short_title(lead) or short_title(place.section), keep)
-            self.items.append(item)
-            # A rule that leads into a list is not whole without it. Checkboxes pass on their own.
-            if node.leads and number == len(parts) - 1 and all(each.done is None for each in node.walk()):
-                item.details = [(each, None) for each in node.walk() if each is not node]
-        return text if len(rest) == len(parts) else " ".join(rest)
+            required = whole or (bool(name) and self.is_kept(name))
+            # A sentence brings the one that its "it" refers to, or else the opening of its block.
+            before = first + len(staying) - 1 if wording.REFERS_BACK.match(part) else first
+            staying.append(Sentence(part, node, before if staying else needs, required))
+        return staying
+
+    def field_by_wording(self, sentence: str, node: Node, place: _Place) -> str:
+        """The field that finds this sentence wherever it stands, or ""."""
+        commands = [span for span in wording.CODE_SPAN.findall(sentence) if self.is_new_command(span)]
+        force = None if node.kind == "heading" else binding(sentence)
+        if node.kind == "heading" or (place.field == self.finders.get("done_tasks") and force != "forbids"):
+            # Of finished work, only the commands that checked it are still needed.
+            for command in commands:
+                self.append(self.finders.get("checks", NOTES), node, f"`{command}`", _Place(), required=True)
+            return ""
+        is_loose = place.field == NOTES and not sentence.endswith("?")
+        cues = {
+            "open_tasks": wording.TODO.search(sentence),
+            "null_rules": wording.is_null_rule(sentence) and not sentence.endswith("?"),
+            "prohibitions": force == "forbids",
+            "rules": force == "requires",
+            "checks": commands,
+            "changed_files": place.field != _LEFT and wording.changed_file(sentence),
+            "test_results": is_loose and is_test_summary(sentence),
+        }
+        name = next((self.finders[cue] for cue, found in cues.items() if found and cue in self.finders), "")
+        if name == self.finders.get("changed_files") and self.shape(place) == "tasks":
+            # The task keeps its sentence, and the list of files gets the words up to the path.
+            path = wording.changed_file(sentence)
+            self.append(name, node, "".join(sentence.partition(path)[:2]).replace("`", ""), _Place(), required=True)
+        return name or (self.orders if is_loose and wording.is_order(sentence) else "")
+
+    def is_kept(self, name: str) -> bool:
+        return self.fields[name].keep or name == self.finders.get("checks")
+
+    def moves(self, name: str, node: Node, place: _Place) -> bool:
+        """Whether a sentence leaves its item. Most read best where they are; a prohibition must be easy to find."""
+        if place.field == _LEFT:
+            return self.is_kept(name)
+        if name == place.field or node.done is not None or node.leads:
+            return False
+        shape = self.fields[name].shape
+        return (
+            shape == "rules"
+            or (shape in BY_FILE and self.shape(place) != "tasks")
+            or (place.field == NOTES and not place.item)
+        )
+
+    def move(self, name: str, node: Node, parts: Sequence[str], place: _Place) -> None:
+        """Make the last of a block's parts an item, with what its "it" refers to and the label of whom it binds."""
+        shown = parts[-2:] if wording.REFERS_BACK.match(parts[-1]) else parts[-1:]
+        label = node.labelled[0] if len(shown) < len(parts) and parts[0].startswith(node.labelled[0]) else ""
+        text = " ".join([f"{label}:"] * bool(label) + list(shown))
+        titles = (place.section, place.item.text if place.item and place.item.node.leads else place.context)
+        context = ": ".join(dict.fromkeys(filter(None, map(_short_title, titles))))
+        item = self.append(name, node, text, replace(place, context=context), required=self.is_kept(name))
+        # A rule that leads into a list is not whole without it. Checkboxes pass on their own.
+        if node.leads and node.text.endswith(parts[-1]):
+            listed = [each for each in node.walk() if each is not node and each.done is None and each.kind != "code"]
+            item.sentences += [Sentence(each.text, each, 0, item.required) for each in listed]
+
+    def append(self, name: str, node: Node, text: str, place: _Place, *, required: bool = False) -> ReportItem:
+        self.items.append(
+            ReportItem(name, node, place.section, place.context, None, [Sentence(text, node, None, required)])
+        )
+        return self.items[-1]
+
+    def is_new_command(self, line: str) -> bool:
+        """Whether a line is a validating command that has not been met before. It then counts as met."""
+        is_new = bool(wording.command_purpose(line)) and line not in self.commands
+        self.commands.add(line)
+        return is_new
+
+    def take_single_commands(self, node: Node) -> None:
+        """Give the first test command and the first build command to the fields that hold one."""
+        lines = _shell_lines(node) if node.kind == "code" else wording.CODE_SPAN.findall(node.text)
+        # A command may only work from the folder that its block moves to.
+        move = f"{lines[0]}\n" if node.kind == "code" and lines and re.fullmatch(r"cd \S++", lines[0]) else ""
+        for line in lines:
+            name = self.finders.get(f"{wording.command_purpose(line)}_commands")
+            if name and not any(item.field == name for item in self.items):
+                self.commands.add(line)
+                self.append(name, node, move + line, _Place(), required=True)
 
     def code(self, node: Node, place: _Place) -> None:
-        shape, text = self.shape(place), compact_code(node)
-        is_content = shape == "text" or self.fields[place.field].keep
+        shape, text = self.shape(place), _compact(node)
         if node.cells["language"] in _DIAGRAMS or not text:
             return
-        if cues.is_diffstat(node.text) and place.field == NOTES and (name := self.finders.get("changed_files")):
+        if place.field == NOTES and _DIFFSTAT.search(node.text) and (name := self.finders.get("changed_files")):
             place, shape = _Place(name, self.fields[name].keep, place.section), self.fields[name].shape
-        if shape in BY_FILE and not place.item:
-            for number, path, remark in listed_files(node.text):
-                line, said = node.first + 1 + number, f"{path} {remark}".strip()
-                self.add(Node("item", said, line, line), said, place)
-        elif shape == "command":
-            lines = (line for line in node.text.strip().split("\n") if not line.startswith(("#", "cd ")))
-            self.items.append(ReportItem(place.field, node, next(lines, text)))
-        elif (name := self.finders.get("test_results")) and (results := cues.run_lines(node.text)):
-            self.items += [ReportItem(name, node, line) for line in results]
-        elif is_content and len(text) <= _LONGEST_CODE.get(shape, 0):
-            quoted = Node("quoted_code", f"`{text}`", node.first, node.last)
+        lines = _shell_lines(node)
+        if new := [line for line in lines if self.is_new_command(line)]:
+            self.script(node, [line for line in lines if line in new or line.startswith("cd ")], place)
+        elif shape in BY_FILE and not place.item:
+            self.listing(node, place)
+        elif shape == "command" and not any(item.field == place.field for item in self.items):
+            self.append(place.field, node, "\n".join(lines) or text, place, required=True)
+        elif (name := self.finders.get("test_results")) and (results := _test_results(node.text)):
+            for line in results:
+                self.append(name, node, line, place)
+        elif place.field != _LEFT and not any(map(wording.command_purpose, lines)):
+            is_content = shape == "text" or self.fields[place.field].keep
+            quoted = f"`{text}`" if is_content and len(text) <= _LONGEST_CODE.get(shape, 0) else ""
             if place.item:
-                place.item.details.append((quoted, place.under))
-            else:
-                self.items.append(ReportItem(place.field, quoted, quoted.text, place.section, required=place.keep))
-        elif place.item:
-            place.item.details.append((node, place.under))
-        elif shape in ("sections", "list") and place.field not in (NOTES, _LEFT):
-            self.items.append(ReportItem(place.field, node, "", place.section, required=place.keep))
+                place.item.sentences.append(Sentence(quoted, node, place.under, place.keep and shape in WHOLE))
+            elif quoted or (shape in ("sections", "list") and place.field != NOTES):
+                self.append(place.field, node, quoted, place, required=place.keep)
+
+    def script(self, node: Node, lines: Sequence[str], place: _Place) -> None:
+        """Keep the validating commands of a code block, with the lines that change folder for them."""
+        text = " ".join(f"`{line}`" for line in lines)
+        if place.item and place.field != _LEFT:
+            place.item.sentences.append(Sentence(text, node, place.under, required=True))
+        else:
+            self.append(self.finders.get("checks", NOTES), node, text, place, required=True)
+
+    def listing(self, node: Node, place: _Place) -> None:
+        """A folder tree or a diffstat. One that marks no file as changed may only show how the project is laid out."""
+        files = list(listed_files(node.text))
+        if not place.keep and not any(wording.operation(remark) for _, _, remark in files):
+            return
+        for number, path, remark in files:
+            line, said = node.first + 1 + number, f"{path} {remark}".strip()
+            self.add(Node("item", said, line, line), said, place)
+
+
+def _keep_instruction(task: ReportItem) -> None:
+    """A heading only names its task. The first order under it says what to do, and its first sentence may."""
+    prose = [each for each in task.sentences[1:] if each.text and not _is_attribute(each.node)]
+    orders = [each for each in prose if wording.is_order(each.text) or wording.changed_file(each.text)]
+    for each in orders[:1]:
+        each.required = True
+    for each in prose[:1]:
+        each.wanted = not each.text.endswith(":")
+
+
+def _shell_lines(code: Node) -> list[str]:
+    """The lines of a code block as commands: without prompts and comments, and with continued lines joined."""
+    lines = (single_spaced(line).removeprefix("$ ") for line in code.text.replace("\\\n", " ").split("\n"))
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def _compact(code: Node) -> str:
+    """Code on one line, unless its line ends carry meaning."""
+    if code.cells["language"] in ("json", "") and not _COMMENT.search(code.text):
+        return single_spaced(code.text)
+    return "\n".join(line.rstrip() for line in textwrap.dedent(code.text).split("\n") if line.strip())
+
+
+def _test_results(output: str) -> list[str]:
+    """The lines of a test run's output that count its tests, then those that name a failed one."""
+    lines = [line.strip("= ") for line in output.split("\n")]
+    counts = list(filter(is_test_summary, lines))
+    return counts and counts + list(filter(names_failed_test, lines))
+
+
+def _file_cue(node: Node) -> str:
+    """Whether a block is about a test file or about a file to change, as the name of a field's `finds`."""
+    if node.kind == "heading" or not (found := paths(node.text)):
+        return ""
+    counts = is_test_summary(node.text) or any(cell.isdigit() for cell in node.cells.values())
+    if counts and wording.TEST_FILE.search(found[0]) and node.text.lstrip("`").startswith(found[0]):
+        return "test_files"
+    cells = [cell for name, cell in node.cells.items() if wording.operation(name)]
+    is_listed = node.kind == "item" and wording.operation(node.text) and wording.changed_file(node.text)
+    return (
+        "changed_files" if any(map(wording.is_order, cells)) or (is_listed and not wording.is_order(node.text)) else ""
+    )
+
+
+def _names_a_file(node: Node, text: str) -> bool:
+    return bool(paths(text) or paths(node.attributes.get("file", "")))
+
+
+def _is_untouched(text: str) -> bool:
+    """Whether all that a block says about its file is that the file stays as it is."""
+    asks = any(wording.operation(part) for part in re.split(r"[—–:;|] ", text))
+    return wording.UNTOUCHED.search(text) is not None and not asks
+
+
+def _names_a_task(title: str) -> bool:
+    numbered = wording.NUMBERING.match(title)
+    return wording.is_order(title) or bool(numbered and not numbered[1].isdigit())
+
+
+def _is_attribute(node: Node) -> bool:
+    return node.labelled[0].lower() in (*wording.COLUMNS["file"], *wording.COLUMNS["lines"])
 
 
 def _is_aside(node: Node) -> bool:
+    """Whether a block beside a list of tasks only explains them."""
     is_plain = node.kind == "paragraph" and node.done is None and not (node.bold or node.children or node.labelled[0])
-    return is_plain and not cues.is_order(node.text) and not paths(node.text)
-
-
-def _asks_for_change(node: Node) -> bool:
-    """Whether a whole block is a task. A heading of two words, as "Wire format", is more likely a subject."""
-    is_subject = node.kind == "heading" and len(node.text.split()) <= 2 and not paths(node.text)
-    return cues.is_order(whole_sentences(node.text)[0]) and not is_subject
+    return is_plain and not wording.is_order(node.text) and not paths(node.text)
 
 
 def _groups_tasks(node: Node) -> bool:
-    """Whether a heading or a bold line, as "Backend", is no task itself but only names the list under it."""
-    is_name = len(node.text.split()) <= LONGEST_GROUP and not any(map(str.isdigit, node.text))
+    """Whether a heading or a bold line is no task itself, but only names the list under it."""
+    is_name = len(node.text.split()) <= _LONGEST_GROUP and not any(map(str.isdigit, node.text))
     is_list = bool(node.children) and node.children[0].kind in ("item", "row") and not node.children[0].labelled[0]
     is_title = node.kind == "heading" or (node.bold and node.kind == "paragraph")
-    return is_title and is_name and is_list and not cues.is_order(node.text) and not paths(node.text)
+    return is_title and is_name and is_list and not wording.is_order(node.text) and not paths(node.text)
 
 
-def _lists_orders(node: Node) -> bool:
-    orders = [cues.is_order(each.text) for each in node.children if each.kind == "item"]
-    return sum(orders) >= max(2, len(orders) / 2)
+def _is_finished(node: Node) -> bool:
+    """Whether a task is struck through, has the status done, or heads checkboxes that are all ticked."""
+    boxes = [each.done for each in node.walk() if each.done is not None] if node.kind == "heading" else []
+    if re.match(r"~~[^~]++~~(?: \(|$)", node.text):
+        return True
+    return all(boxes) if boxes else wording.FINISHED.fullmatch(node.cells.get("status", "")) is not None
+
+
+def _is_minor(node: Node, text: str, context: str) -> bool:
+    """Whether a risk is rated below High. One with no rating may be anything."""
+    said = (*(node.attributes.get(name, "") for name in wording.COLUMNS["rating"]), text, context)
+    return next(filter(None, map(wording.rating, said)), "") == "minor"
+
+
+def _short_title(title: str) -> str:
+    """Enough of a heading to tell where a sentence came from."""
+    title = re.sub(r"^[\d.]++ ", "", title).rstrip(":： ")
+    title = title if len(title) <= _LONGEST_CONTEXT else re.split(r": | [—–(]", title)[0]
+    return title if len(title) <= _LONGEST_CONTEXT else ""

@@ -12,6 +12,7 @@ import msgspec
 from cogc.compiler.profiles import Budget
 from cogc.errors import InputError
 from cogc.handoffs.outline import Node
+from cogc.language.reports import HEADING_FILLER
 from cogc.text.words import stems, words
 
 Shape = Literal[
@@ -20,13 +21,11 @@ Shape = Literal[
 ]  # fmt: skip
 Find = Literal[
     "open_tasks", "done_tasks", "prohibitions", "rules", "null_rules", "changed_files", "test_files", "build_commands",
-    "test_commands", "test_results",
+    "test_commands", "test_results", "checks",
 ]  # fmt: skip
 
 # Names that the payload itself uses.
 RESERVED = ("from", "to", "title", "other_paths", "expandable")
-# Words that say nothing about a heading's subject. "Not" and "no" do, so the usual stop words will not serve.
-_FILLER = frozenset({"a", "an", "and", "the", "of", "for", "to", "in", "on", "s", "this", "during", "list"})
 _TITLE_PARTS = re.compile(r"[:：]|\s[—–-]\s")
 _ROMAN = re.compile(r"^[IVX]++\. ")
 _ASIDE = re.compile(r"[(（][^()（）]*+[)）]")
@@ -108,6 +107,11 @@ class Headings:
             self._meanings.setdefault(_subject(alias.removeprefix("=")) + ("=",) * alias.startswith("="), meaning)
         self._longest = max(map(len, self._meanings), default=0)
 
+    def exact(self, title: str) -> str:
+        """The meaning of the alias that is the whole title, or ""."""
+        subject = _subject(title)
+        return self._meanings.get(subject) or self._meanings.get((*subject, "="), "")
+
     def match(self, title: str, *, least: float = 0.5) -> str | None:
         """The meaning of the longest alias that is at least this share of a part of the title, or that ends it."""
         if whole := self._meanings.get(_subject(title)):
@@ -128,7 +132,7 @@ class Headings:
 
 def _subject(title: str) -> tuple[str, ...]:
     said = words(_ROMAN.sub("", title))
-    return tuple(stems([word for word in said if word not in _FILLER and not word[0].isdigit()]))
+    return tuple(stems([word for word in said if word not in HEADING_FILLER and not word[0].isdigit()]))
 
 
 def load_rules(own: Mapping[str, Any]) -> Rules:

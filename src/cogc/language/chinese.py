@@ -2,7 +2,7 @@
 
 import re
 
-from cogc.language.grammar import NOTHING, Parse
+from cogc.language.grammar import NOTHING, Force, Parse
 
 _HAN = re.compile(r"[\u3400-\u9fff]")
 
@@ -16,6 +16,7 @@ _RULE = re.compile(
     r"禁止|严禁|不得(?!不)|不准|不许|不允许|必须|务必|只[能用准许]|不要(?!紧|担心|客气)|请勿|切勿|尽量"
     r"|(?:^|[，,请也都万])别(?![的人担客急])|都[要得]|[用以][^，。]{1,8}(?:回答|回复)"
 )
+_FORBIDS = re.compile(r"禁止|严禁|不得(?!不)|不要(?!紧|担心|客气)")
 _PREFERENCE = re.compile(
     r"我们?[^，。]{0,4}(?:喜欢|讨厌|偏好|偏爱|习惯|倾向|不吃|不喝|受不了)(?![这那你])|我对[^，。]{1,12}过敏"
 )
@@ -48,6 +49,10 @@ def is_chinese(sentence: str) -> bool:
 
 def glossed(sentence: str) -> str:
     return _GLOSSED.sub(lambda word: f" {_GLOSSES[word[0]]} ", sentence)
+
+
+def binding(sentence: str) -> Force | None:
+    return "forbids" if _FORBIDS.search(sentence) else "requires" if "必须" in sentence else None
 
 
 def read(sentence: str) -> Parse:

@@ -2,7 +2,7 @@
 
 import re
 
-from cogc.language.grammar import NOTHING, Parse, Phrase, any_of, plain_spelling
+from cogc.language.grammar import NOTHING, Force, Parse, Phrase, any_of, plain_spelling
 from cogc.language.lexicon import (
     ADVERB,
     ADVERBS,
@@ -280,6 +280,11 @@ _CONTINUATION = Phrase(
     "(?:this|that) (?:also |rule )?(?:includes|applies|means|goes for|holds) |.* (?:instead|first) $",
     f"(?:just |please )?(?:{CONSULTING_VERB})(?!(?:the|a|an|about|how|why|know) )",
 )
+_BINDS = Phrase(any_of("must, shall, never, do not, always, make sure, avoid, leave"))
+_MUST_NOT = Phrase("(?:must (?:not|never)|shall not|should never) ")
+_MUST_DO = Phrase("(?:must|shall) (?!have been )")
+_DENIES, _STANDS = Phrase("do not |never "), Phrase("always |make sure |avoid |leave ")
+_LONGEST_LABEL = 50
 
 
 def bare_order(clause: str) -> str:
@@ -353,6 +358,23 @@ def steers_the_task(sentence: str) -> bool:
     """Whether a sentence means nothing without the work in progress, and names no wider scope."""
     text = FILLERS.after(plain_spelling(sentence))
     return STEERS.opens(text) and not (STANDING.within(text) or PROJECT_WIDE.within(text) or _ALWAYS.within(text))
+
+
+def binding(sentence: str) -> Force | None:
+    text = plain_spelling(sentence)
+    if sentence.endswith("?") or not _BINDS.within(text):
+        return None
+    clauses = [FILLERS.after(clause) for clause in re.split("[,:] ", text)]
+    forbids = [_MUST_NOT.within(each) or (_DENIES.opens(each) and _is_order(each)) for each in clauses]
+    # Further in, a prohibition qualifies a sentence that is about something else.
+    if any(forbids) and sum(map(len, clauses[: forbids.index(True)])) <= _LONGEST_LABEL:
+        return "forbids"
+    is_standing = any(_STANDS.opens(each) and _is_order(each) for each in clauses)
+    return "requires" if any(forbids) or is_standing or _MUST_DO.within(text) else None
+
+
+def _is_order(clause: str) -> bool:
+    return _PROHIBITION.opens(clause) or (read_order(clause, "", standing=False) or NOTHING).kind == "rule"
 
 
 def continues(sentence: str) -> bool:

@@ -5,6 +5,7 @@ import re
 from typing import Literal, NamedTuple
 
 StatementKind = Literal["rule", "preference", "decision", "fact"]
+Force = Literal["forbids", "requires"]
 
 # Nobody makes a statement in more characters than this; a longer line is data.
 LONGEST = 1000

@@ -109,6 +109,9 @@ _DENIES_ITS_SUBJECT = Phrase("(?:must|should|is|are|do|does) (?:not|never) ")
 _EMPHASIS = frozenset(["a", "an", "the", "always", "please", "really", "do", "ever", "btw", "fyi", ",", ":"])
 _SAME_SENSE = {"never": "not", "love": "like", "enjoy": "like", "should": "must"}
 _EXACT = re.compile(r"""[<>=≤≥%!]=?(?!\s*$)|(?<=[`'"])\w++(?=[`'"])""")
+_ASSIGNMENT = re.compile(
+    r"(?<![\w./-])([A-Za-z]\w*+)`?(?: ?= ?|: | (?:is|to) )`?(\d++(?:\.\d++)?[a-z%]{0,3}|true|false)(?![\w-]|\.\d)"
+)
 _FORGETTING = "forget ignore disregard drop scrap lift lifted cancel mind said told earlier previous applies"
 
 
@@ -231,6 +234,11 @@ def _choices(text: str, affirmed: Terms, denied: Terms) -> dict[str, Terms]:
 def topic(sentence: str) -> tuple[str, ...]:
     """Keys such that two statements that could be related share at least one."""
     return tuple(sorted(_keys(claim(sentence))))
+
+
+def assigned_values(text: str) -> list[tuple[str, str]]:
+    """Each name from code that a text sets to a number or a truth value, as in "`max_retries` is 5"."""
+    return [(name, value) for name, value in _ASSIGNMENT.findall(text) if re.search(r"[a-z][A-Z]|\w_\w", name)]
 
 
 def withdraws(later_sentence: str, earlier_rule: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from cogc.language import chinese, english
-from cogc.language.grammar import LONGEST, Parse, StatementKind
+from cogc.language.grammar import LONGEST, Force, Parse, StatementKind
 from cogc.text.markers import HEADINGS
 from cogc.text.sentences import Span, sentences
 
@@ -163,6 +163,15 @@ class Statement(msgspec.Struct, frozen=True):
 def is_rule(sentence: str) -> bool:
     """Whether a sentence is a standing instruction (format, style, prohibition, obligation), not a one-off request."""
     return read(BULLET.sub("", sentence[:LONGEST], count=1)).kind == "rule"
+
+
+def binding(sentence: str) -> Force | None:
+    """How a sentence of a document binds its reader in so many words, with "must", "never" or "do not".
+
+    A document also describes and gives steps in the imperative, so `is_rule` finds too much in one.
+    """
+    sentence = sentence[:LONGEST]
+    return chinese.binding(sentence) if chinese.is_chinese(sentence) else english.binding(sentence)
 
 
 def read(sentence: str) -> Parse:

@@ -27,8 +27,9 @@ _LINES_ALONE = re.compile(rf"(?<![\w/-])(?:~L|L(?=\d\d|\d[-–])|[Ll]ines?:? ~?L
 # What may stand before a listed file: a tree's branches, a diff's header, git's status, or the mark of a comment.
 _LISTED = re.compile(
     r"((?:\+\+\+|---) [ab]/|[\s│├└─|`+\\-]*+(?:(?:[AMD?]{1,2}+|(?:#|//) ?(?:[Ff]ile:)?|modified:|new file:)\s++)?)"
-    r"([\w.@\[][^\s#]*+)\s*+(?:#|//|<?-+|←|—|\|)?\s*+(.*)"
+    r"([\w.@\[][^\s#]*+)\s*+(?:#|//|<?-++(?!\w)|←|—|\|)?\s*+(.*)"
 )
+_WRAPPED_REMARK = re.compile(r"[\s│|]{4,}+(?:#|//)\s*+(.*)")
 
 
 def references(text: str) -> Iterator[tuple[str, str]]:
@@ -70,18 +71,24 @@ def without_folders(found: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
     return [(path, lines) for path, lines in found if path.removeprefix("./") not in passed]
 
 
-def listed_files(code: str) -> Iterator[tuple[int, str, str]]:
+def listed_files(code: str) -> list[tuple[int, str, str]]:
     """The files that open lines of a code block, as in a folder tree or a diffstat: line from 0, path and remark."""
+    files: list[tuple[int, str, str]] = []
     folders: list[tuple[int, str]] = []
+    remarked = -2
     for number, line in enumerate(code.split("\n")):
-        if match := _LISTED.fullmatch(line):
+        if remarked == number - 1 and (more := _WRAPPED_REMARK.fullmatch(line)):
+            files[-1], remarked = (*files[-1][:2], f"{files[-1][2]} {more[1].strip()}"), number
+        elif match := _LISTED.fullmatch(line):
             depth, name = len(match[1]), match[2].partition(":")[0]
             folders = [folder for folder in folders if folder[0] < depth]
             if name.endswith("/"):
                 folders.append((depth, name))
             # In code, `response.json = ...` is not a file.
             elif paths(name) == [name] and not match[3].startswith("="):
-                yield number, "".join(folder for _, folder in folders) + name, match[3].strip()
+                files.append((number, "".join(folder for _, folder in folders) + name, match[3].strip()))
+                remarked = number if match[3] else remarked
+    return files
 
 
 def _path_of(run: str, following: str) -> str:

@@ -1,0 +1,188 @@
+"""The wording of a stage's report: orders, validating commands, ratings, statuses and the names of columns."""
+
+import re
+
+from cogc.text.paths import paths
+
+# The names that reports give to a table's column, or to a labelled line under an item.
+COLUMNS = {
+    "id": ("id", "#", "no", "no.", "step"),
+    "action": ("action", "task", "work item", "what", "change", "description", "item", "requirement"),
+    "file": ("file", "path", "files", "file path", "location", "where", "test file"),
+    "example": ("example", "example file", "reference"),
+    "lines": ("lines", "line", "target lines", "line range"),
+    "constraint": ("constraint", "rule", "must not", "do not", "don't", "description"),
+    "reason": ("reason", "why", "rationale", "because"),
+    "operation": ("action", "operation", "type", "change type", "status"),
+    "net": ("net lines", "net", "lines changed", "+/-", "delta", "loc"),
+    "status": ("status", "result", "state", "met", "done", "verified"),
+    "rating": ("severity", "rating", "level", "risk level", "impact", "priority", "risk"),
+    "tests": ("tests", "count", "total", "cases", "test count"),
+    "passing": ("passing", "passed", "pass", "✅", "✓"),
+    "failing": ("failing", "failed", "fail", "❌", "✗"),
+}
+# These labels describe the item above them, although each could also name a field.
+ATTRIBUTES = ("file", "lines", "reason", "why", "risk", "change", "changes", "result", "steps", "goal")
+# These labels only repeat the key that their text goes under.
+PLAIN_LABELS = ("details", "changes", "reason", "why")
+# These words say nothing about a heading's subject. "Not" and "no" do, so the usual stop words will not serve.
+HEADING_FILLER = frozenset({"a", "an", "and", "the", "of", "for", "to", "in", "on", "s", "this", "during", "list"})
+CONFIDENCE_LABELS = ("=confidence", "confidence level", "confidence score", "overall confidence")
+GAP_LABELS = ("=gap", "missing context", "missing information", "context needed")
+
+CODE_SPAN = re.compile(r"`([^`]++)`")
+TODO = re.compile(r"(?:^\W*+|[.;] )(?:TODO|FIXME|Action item|ACTION)(?:\(\w++\))?: ")
+FINISHED = re.compile(r"\W*+(?:done|completed?|finished)|[✅✓✔]", re.IGNORECASE)
+UNFINISHED = re.compile(r"\W*+(?:to[ -]?do|not started|in progress)", re.IGNORECASE)
+OPTIONAL = re.compile(r"\b(?:optional|nice.to.have|stretch)\b", re.IGNORECASE)
+SETTLED = re.compile(r"\?\W{1,6}(?:resolved|answered|settled)\b", re.IGNORECASE)
+NOTHING = re.compile(r"\W*+(?:none|n/a|nothing|no \w++)(?: (?:found|identified|detected|known))?\W*+", re.IGNORECASE)
+PLAN = re.compile(r"\b(?:plan|spec|specification)\b", re.IGNORECASE)
+REASON = re.compile(r",? because | (?:[Rr]eason|[Ww]hy): ")
+REFERS_BACK = re.compile(r"(?:Its?|They|Their|This|That|These|Those)\b")
+DANGLING = re.compile(
+    r"^(?:It|They|This|That|These|Those) (?:is|are|was|were|will|should|must|needs?|has|have|does|can)\b"
+    r"|^(?!After )\w++ (?:it|them|this|that)(?:[.,]|$| (?:to|in|from|so|too|there)\b)"
+    r"|\b(?:[Ss]ee|[Aa]s|[Tt]he|described|shown|noted|mentioned) (?:above|below)\b(?! \d)"
+)
+OWN_CONFIDENCE = re.compile(r"\bI(?: am|'m) (?:\w++ ){0,2}(\d{1,3}%) (?:confident|sure|certain)\b")
+LOW = re.compile(r"(?:very )?low\b", re.IGNORECASE)
+NUMBERING = re.compile(
+    r"\[?((?:Task|Step|Phase|Milestone) \d[\w.]{0,12}?|"
+    r"[A-Z]\d{3}|[A-Z]{1,6}-?\d{1,4}[a-z]?(?=[\]:.)]| [A-Z\[—–-])|\d++(?:\.\d++)++|\d++(?=[.)]))"
+    r"\]?(?:[:.)]|\s[—–-])?\s++(?=\S)"
+)
+TEST_COUNTS = {
+    "tests": re.compile(r"(?<!\d)(\d{1,9}) (?:new |unit |integration )?(?:tests?|cases?|specs?)\b|\d/(\d{1,9}) pass"),
+    "passing": re.compile(r"(?<![\d/])(\d{1,9})(?:(?:/\d++)? (?:tests? )?pass| tests?, all pass)"),
+    "failing": re.compile(r"(?<!\d)(\d{1,9}) (?:tests? )?fail"),
+}
+TEST_FILE = re.compile(r"(?:\b|_)(?:tests?|specs?)(?:\b|_)|[a-z]Tests?\.")
+STATUSES = {
+    "fail": re.compile(r"[❌✗✘]|\b(?:FAIL(?:ED)?|NOT MET)\b|^(?i:no|fail(?:ed)?|not met)$"),
+    "partial": re.compile(r"⚠|\bPARTIAL\b"),
+    "pass": re.compile(r"[✅✓✔]|\b(?:PASS(?:ED)?|DONE|MET)\b|^(?i:yes|pass(?:ed)?|done|met|ok)$"),
+}
+UNTOUCHED = re.compile(r"(?i)\b(?:read.only ref|reference only|no changes?\b|unchanged|untouched|not modified)")
+
+# Verbs that ask for a change. Those that as often open a description ("Return type", "Test results") are not here.
+_CHANGE_VERB = (
+    "(?:add|append|build|bump|change|configure|convert|create|define|delete|deprecate|disable|drop|enable|expose|extend|"
+    "extract|fix|implement|insert|introduce|migrate|modify|move|persist|put|refactor|register|remove|rename|replace|"
+    "rewrite|split|swap|switch|update|upgrade|wire|wrap|write)"
+)
+_ORDER = re.compile(
+    r"(?:[\d.]++\)? )?(?:(?:please|first|second|next|then|also|finally|lastly|after that),? |in \S++, )?"
+    rf"(?:{_CHANGE_VERB} (?!is |was |of |\w++: )|(?:we|you|someone|the (?:implementer|developer|next \w++))"
+    r"(?: will|'ll)? (?:still |also |then )?(?:needs? to|should|ha(?:ve|s) to) )",
+    re.IGNORECASE,
+)
+_NEEDED = re.compile(
+    r"\b(?:needs?|ha(?:s|ve)) (?:to be \w++(?<=ed)|updating|changing|fixing)\b|^The fix (?:is|requires) "
+)
+_NEEDS_CHANGE = re.compile(
+    r"(?<!\b[Nn]o )\bfiles? (?:that )?(?:needs? |requires? |to )(?:modif|chang|edit|updat)\w*+(?::| is)"
+    r"|\b[Nn]ew files?:? `"
+    r"|\b(?:[Oo]nly|[Tt]he) (?:\w++ ){0,3}?(?:change|fix|edit) (?:required |needed )?(?:is|belongs|goes) in "
+)
+_OPERATION = re.compile(
+    r"\W{0,4}(create|add|new|modif|updat|edit|chang|extend|delet|remov|renam|mov)(?:e|y|e?d|ied|s)?\b", re.IGNORECASE
+)
+_OPERATIONS = {"create": "create", "new": "create", "delet": "delete", "renam": "rename", "mov": "rename"}
+_MARKED = re.compile(r"[(\[](?i:(new|created?|modif(?:y|ied)|deleted?|renamed?)(?: file)?)[)\]]|\b(NEW|MODIFIED)\b")
+# What stands straight before the file that a task works on: its verb, or a word of place.
+_BEFORE_TARGET = re.compile(r"(?:^(?:\[\w++\] )*+(?:\w++:? )?|\b(?:in|to|into|at|inside|file) |[—–] )`?$")
+# After one of these words, a file is an example, a source or something to leave alone.
+_NOT_A_TARGET = re.compile(
+    r"(?i)\b(?:like|as|see|follow\w*+|mirror\w*+|model+ed|pattern|example|similar|match\w*+|existing|against|without|"
+    r"not|never|keep|leave|run|read|check|verify|ensure|confirm|compare|copy|reuse|use|using|used|defined)\b"
+)
+
+_RUNNER = (
+    "(?:npm|pnpm|yarn|bunx?|npx|uvx?|poetry|python3?|go|cargo|mvnw?|gradlew?|make|just|bazel|dotnet|swift|mix|bundle|"
+    "deno|composer|rake|flutter|xcodebuild)"
+)
+_TESTER, _BUILDER = "(?:pytest|jest|vitest|rspec|tox|nox|phpunit|ctest|playwright)", "(?:tsc|mypy|pyright|javac|cmake)"
+_LINTER = "(?:ruff|eslint|flake8|golangci-lint|shellcheck|rubocop)"
+_COMMAND = re.compile(
+    rf"(?:cd \S++ && )?(?:[A-Z_]++=\S*+ )*+"
+    rf"(?:(?:\./)?{_RUNNER} |(?:{_TESTER}|{_BUILDER}|{_LINTER})(?: |$)|\./\S++(?<=\.sh))"
+)
+_PURPOSES = {
+    "test": re.compile(rf"\b(?:tests?|unittest|verify|e2e|{_TESTER})\b"),
+    "build": re.compile(rf"\b(?:build|compile\w*+|typecheck|package|assemble|{_BUILDER})\b"),
+    "check": re.compile(rf"\b(?:lint\w*+|check|vet|clippy|validate|ci|{_LINTER})\b"),
+}
+_INSTALLS = re.compile(r"\S++ (?:pip )?(?:install|add|get|i|ci)\b")
+
+_NULL = re.compile(r"(?<![\w-])(?:[Nn]ull(?:able|s)?|NULL|nil|undefined)\b|`None`|(?<=[a-z] )None\b")
+_NULL_RULE = re.compile(
+    r"(?i)\b(?:if|when|must|should|may|can be|treat\w*|defaults?|falls? back|means|omit\w*|never)\b"
+)
+# Words this many characters apart are taken to be in one clause.
+_NEAR = 50
+# A longer sentence is about something else, and only mentions a null.
+_LONGEST_NULL_RULE = 240
+_RATING = re.compile(
+    r"(?:^\W*+|[(\[]|[—–:-] |\b(?:severity|rated|rating|impact|risk)\W{1,3}(?:is )?)"
+    r"(?:(critical|blocker|severe|high)|medium|moderate|med|low|minor|negligible)"
+    r"(?=\s?(?:[)\]:;,.—–(]|- |$|risks?\b|severity|impact|priority))",
+    re.IGNORECASE,
+)
+_PERCENT = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d++)?) ?(%|/ ?100\b|/ ?10\b)|(?<![\d.])(0\.\d++|1\.0)\b")
+# A smaller number with no unit may be a mark out of 5 or 10.
+_BARE_PERCENT = re.compile(r"[2-9]\d|100")
+
+
+def is_order(text: str) -> bool:
+    """Whether a text asks for a change, as "2. Add an index" and "We need to retry" do."""
+    return bool(_ORDER.match(text) or _NEEDED.search(text))
+
+
+def operation(text: str) -> str:
+    """What a text says is done to a file, by a mark such as "(new)" or by its first word. Empty if it does not say."""
+    marked = _MARKED.search(text)
+    verb = _OPERATION.match(marked[1] or marked[2] if marked else text)
+    return _OPERATIONS.get(verb[1].lower(), "modify") if verb else ""
+
+
+def changed_file(text: str) -> str:
+    """The file that a text names as one to change: "Modify: a.py", "The only change needed is in a.py"."""
+    said = _OPERATION.match(text) or _NEEDS_CHANGE.search(text)
+    rest = text[said.end() :].lstrip(":` ") if said else ""
+    return next((path for path in paths(rest)[:1] if rest.startswith(path)), "")
+
+
+def target_file(task: str) -> str:
+    """The file that a task works on, if its words name exactly one as such."""
+    task = CODE_SPAN.sub(lambda span: "" if " " in span[1] else span[0], task)
+    limit = found.start() if (found := _NOT_A_TARGET.search(task)) else len(task)
+    places = {path: task.find(path) for path in paths(task)}
+    targets = [path for path, at in places.items() if at <= limit and _BEFORE_TARGET.search(task, max(0, at - 40), at)]
+    return targets[0] if len(targets) == 1 else ""
+
+
+def command_purpose(line: str) -> str:
+    """ "test", "build" or "check" for a shell command that validates work, and "" for any other line."""
+    if not _COMMAND.match(line) or _INSTALLS.match(line):
+        return ""
+    return next((name for name, pattern in _PURPOSES.items() if pattern.search(line.partition(" #")[0])), "")
+
+
+def is_null_rule(sentence: str) -> bool:
+    null = _NULL.search(sentence) if len(sentence) <= _LONGEST_NULL_RULE else None
+    return bool(null and _NULL_RULE.search(sentence, max(0, null.start() - _NEAR), null.end() + _NEAR))
+
+
+def rating(text: str) -> str:
+    """ "high" or "minor" for a text that rates a risk, and "" for one that does not."""
+    found = _RATING.search(text)
+    return "high" if found and found[1] else "minor" if found or text.startswith(("🟢", "🟡")) else ""
+
+
+def percent(text: str) -> int | None:
+    """The first share in a text, from "95%", "9/10" or "0.95"."""
+    if not (match := _PERCENT.search(text)):
+        return int(text) if _BARE_PERCENT.fullmatch(text) else None
+    scale = 100 if match[3] else 10 if match[2].endswith("10") else 1
+    return round(float(match[1] or match[3]) * scale)
