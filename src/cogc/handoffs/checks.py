@@ -22,7 +22,7 @@ from cogc.text.words import words
 _FENCE = re.compile(r"[\s>]*+(`{3,}+(?=[^`]*$)|~{3,}+)")
 _HEADING = re.compile(r"#{1,6} (.*)")
 _LIST_ITEM = re.compile(r"([\s>]*+)(?:[-*+]|\d{1,9}[.)]) ++(\[[ xX]\] ++)?(.*)")
-_MARKUP = re.compile(r"<!--[^<>]*+>|(?<![/*])\*\*(?![/*])")
+_MARKUP = re.compile(r"<!--[^<>]*+>|(?<![/*])\*\*(?![/*]|(?<=\w\*\*)\w)")
 _LABEL = re.compile(r"^[^:`]{1,48}: ")
 _LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")
 # Tags and flags must arrive exactly, although a comparison of words cannot see them.
