@@ -274,3 +274,8 @@ def test_small_output_loads_neither_the_compiler_nor_the_command_line():
     done = subprocess.run(command, input=json.dumps(call), capture_output=True, text=True, check=True)
     assert done.stdout == "" and "claude_code.outputs" in done.stderr
     assert not re.search(r"\b(?:cogc\.compiler|click|sqlite3)\b", done.stderr)
+
+
+def test_powershell_output_is_shrunk_with_a_command_that_powershell_runs():
+    text = shown("PowerShell", ran(LOG), command="./sync.ps1")["stdout"]
+    assert RARE in text and "to expand, run & " in text and original(text) == LOG

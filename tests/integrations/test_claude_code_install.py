@@ -1,10 +1,15 @@
 import json
 import os
 import stat
+import subprocess
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support.commands import cogc_says
+
+from cogc.integrations.claude_code import install
 
 PERSONAL, SHARED = Path(".claude/settings.local.json"), Path(".claude/settings.json")
 THEIR_HOOK = {"matcher": "Edit", "hooks": [{"type": "command", "command": "prettier --write ."}]}
@@ -83,7 +88,7 @@ def test_install_adds_hooks_and_nothing_else():
     settings = json.loads(SHARED.read_bytes())
     assert settings | {"hooks": THEIRS["hooks"]} == THEIRS
     theirs, ours = settings["hooks"]["PostToolUse"]
-    assert theirs == THEIR_HOOK and ours["hooks"][0]["command"] == "cogc hook claude-code || exit 1"
+    assert theirs == THEIR_HOOK and ours["hooks"][0]["command"] == "cogc hook claude-code; exit 0"
     assert "PreToolUse" not in settings["hooks"] and not Path(os.environ["COGC_HOME"]).exists()
     assert "would run twice" in cogc_says("install", "claude-code", code=2)
 
@@ -131,3 +136,16 @@ def test_the_user_s_own_command_of_that_name_is_not_touched():
     assert "is not cogc's" in cogc_says("install", "claude-code", code=2)
     cogc_says("uninstall", "claude-code")
     assert tree() == before
+
+
+def test_on_windows_the_hook_needs_no_shell():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(install, "sys", SimpleNamespace(platform="win32", executable=sys.executable))
+        cogc_says("install", "claude-code")
+        assert cogc_says("install", "claude-code") == "already installed\n"
+    (group,) = json.loads(PERSONAL.read_bytes())["hooks"]["PostToolUse"]
+    (hook,) = group["hooks"]
+    done = subprocess.run([hook["command"], *hook["args"]], input="{}", capture_output=True, text=True, check=True)
+    assert "no hook_event_name" in done.stdout and "PowerShell" in group["matcher"]
+    cogc_says("uninstall", "claude-code")
+    assert tree() == {}

@@ -2,11 +2,13 @@ import importlib
 import runpy
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support.provider import Say
 
 from cogc.errors import MissingExtraError
+from cogc.integrations.translation import conversations_by_model, model_name
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -35,3 +37,10 @@ def test_an_example_runs(name, provider, monkeypatch, capsys):
     runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
     assert "The disk was full." in capsys.readouterr().out
     assert "No space left on device" in provider.requests[-1].text and "[cogc: " in provider.requests[-1].text
+
+
+def test_each_request_is_counted_for_its_own_model():
+    for_model, history = conversations_by_model({"budget": 9000}), [{"role": "user", "content": "word " * 1000}]
+    names = map(model_name, (None, "claude-opus-5", SimpleNamespace(model_name="claude-opus-5")))
+    plain, *claude = (for_model(name).fit(history).tokens_after for name in names)
+    assert claude == pytest.approx([1.4 * plain] * 2, rel=0.01)

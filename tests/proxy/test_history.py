@@ -203,3 +203,42 @@ def test_two_replicas_on_one_postgres_forward_the_same_bytes_as_one_proxy(spawn,
 
     assert [each.data for each in provider.requests] == [each.data for each in alone.requests]
     assert len(provider.requests) == 24 and checkpoints >= 2 and json.loads(back.data)["text"] == log(0, 500)
+
+
+def test_a_model_that_needs_its_thinking_back_keeps_it_after_a_checkpoint(serve, provider):
+    history = [{"role": "user", "content": "Tidy up."}]
+    for n in range(40):
+        thought = {"type": "thinking", "thinking": f"Module {n} is next.", "signature": f"id-{n}"}
+        history += [
+            {
+                "role": "assistant",
+                "content": [thought, {"type": "tool_use", "id": f"t{n}", "name": "tidy", "input": {}}],
+            },
+            {"role": "user", "content": [{"type": "tool_result", "tool_use_id": f"t{n}", "content": "Tidy."}]},
+        ]
+    reply = serve(budget=800).call("/v1/messages", {"model": "deepseek-v4-pro", "messages": history})
+    assert reply.headers["X-Cogc-Checkpoint"] == reply.headers["X-Cogc-Fits"] == "true"
+    assert provider.requests[0].messages[-2:] == history[-2:]
+
+
+def test_standing_items_outlast_a_checkpoint_and_every_item_has_a_type(serve, provider):
+    tools = {"type": "additional_tools", "role": "developer", "tools": [{"type": "function", "name": "deploy"}]}
+    effort = {"type": "configuration_update", "reasoning": {"effort": "high"}}
+    agent = Agent(format="responses").user("Go.").work(1, 5)
+    agent.history += [tools, effort]
+    serve(budget=1500).send(agent.work(20, 10))
+    sent = provider.requests[0].messages
+    assert "[cogc checkpoint" in provider.requests[0].text and tools in sent and effort in sent
+    assert all(each.get("type") == "message" for each in sent if each.get("role") == "assistant")
+
+
+def test_economy_rewrites_below_the_budget_once_the_cache_has_expired(serve, provider, monkeypatch):
+    clock, sizes = time.time, {}
+    for economy in (False, True):
+        proxy, agent = serve(economy=economy), Agent(format="anthropic").user(f"Go, with economy {economy}.")
+        proxy.send(agent.work(40, 40), model="claude-opus-5")
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda: clock() + 4000)
+            reply = proxy.send(agent.reply("Done.").user("Go on."), model="claude-opus-5")
+        sizes[economy] = int(reply.headers["X-Cogc-Tokens-After"])
+    assert sizes[True] < 0.8 * sizes[False]

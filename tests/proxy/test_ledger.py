@@ -5,6 +5,7 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from support.agent import Agent
 from support.provider import Raw, Say
 from support.streams import events
@@ -109,3 +110,13 @@ def test_prices_are_settings(store, stats, monkeypatch):
     record(store, LedgerRow("m", billed=Billed(1000, 1000)))
     monkeypatch.setenv("COGC_PROXY_CACHE_READ_PRICE", "0.5")
     assert stats()[0]["cost_with"] == 500
+
+
+@pytest.mark.parametrize(("pause", "without"), [(60, 10_000), (600, 125_000)])
+def test_a_checkpoint_gives_up_the_cache_only_if_it_was_still_warm(pause, without, store, stats):
+    row = LedgerRow("claude-opus-5", 100_000, 100_000, billed=Billed(100_000, 0, 100_000), conversation="c", at=1000)
+    record(store, row)
+    rewritten = {"tokens_after": 40_000, "cached_before": 100_000, "cached_after": 5000, "checkpoint": True}
+    record(store, replace(row, **rewritten, billed=Billed(40_000, 0, 40_000), at=1000 + pause))
+    figures, _ = stats()
+    assert (figures["cost_without"], figures["cost_with"]) == (125_000 + without, 125_000 + 50_000)

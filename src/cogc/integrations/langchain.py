@@ -8,11 +8,11 @@ from typing import Any
 from cogc.api import compile
 from cogc.compiler.package import Fact, Package
 from cogc.compiler.sources import Source
-from cogc.conversation.conversation import Conversation, expand_tool
+from cogc.conversation.conversation import expand_tool
 from cogc.conversation.messages import Json
 from cogc.engine import resolve_tokenizer
 from cogc.errors import require_extra
-from cogc.integrations.translation import fit_translated
+from cogc.integrations.translation import conversations_by_model, fit_translated, model_name
 from cogc.text.markers import GAP, quote
 
 require_extra("langchain", "langchain.agents.middleware")
@@ -30,13 +30,22 @@ _ROLES = {"human": "user", "HumanMessageChunk": "user", "system": "system", "fun
 
 
 class CogcMiddleware(AgentMiddleware):
-    """Fits each request to the budget, and adds the `expand` tool. It takes what `cogc.Conversation` takes.
+    """Fits each request to the budget, and adds the `expand` tool. The agent's state keeps the whole history.
 
-    The agent's state keeps the whole history.
+    Args:
+        **options: The arguments of `cogc.Conversation`. `target` is by default the name of each request's model.
+
+    Raises:
+        InputError: An option cannot be used.
+
+    Example:
+        >>> [tool.name for tool in CogcMiddleware(budget=8000).tools]
+        ['expand']
     """
 
     def __init__(self, **options: Any) -> None:
-        self.conversation = Conversation(**options)
+        self._for_model = conversations_by_model(options)
+        self.conversation = self._for_model("")
         self.tools = [StructuredTool.from_function(expand_tool(self.conversation))]
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
@@ -51,8 +60,9 @@ class CogcMiddleware(AgentMiddleware):
         history = request.messages
         system = _content(request.system_message) if request.system_message else None
         tools = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools]
+        conversation = self._for_model(model_name(request.model))
         messages: list[AnyMessage] = []
-        for place, changed in fit_translated(self.conversation, [*map(_translated, history)], system, tools):
+        for place, changed in fit_translated(conversation, [*map(_translated, history)], system, tools):
             if place is not None:
                 update = {"content": changed["content"]} if changed else None
                 messages.append(history[place].model_copy(update=update) if update else history[place])
@@ -83,7 +93,14 @@ def _content(message: BaseMessage) -> str | list[Json]:
 class CogcCompressor(BaseDocumentCompressor):
     """Cuts retrieved documents down to the passages that a query needs, within one budget for them all.
 
-    `options` are `cogc.compile`'s. Given a store, a document that was cut has a `cogc_handle` in its metadata.
+    Args:
+        **options: The arguments of `cogc.compile`. With a `store`, a document that was cut has a `cogc_handle` in its
+            metadata.
+
+    Example:
+        >>> kept = CogcCompressor(budget=200).compress_documents([Document("Refunds take 14 days.")], "refunds")
+        >>> kept[0].page_content
+        'Refunds take 14 days.'
     """
 
     options: dict[str, Any]

@@ -3,10 +3,10 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from cogc.conversation.conversation import Conversation, expand_tool
+from cogc.conversation.conversation import expand_tool
 from cogc.engine import StoreLike, resolve_store
 from cogc.errors import InputError, require_extra
-from cogc.integrations.translation import reported
+from cogc.integrations.translation import conversations_by_model, model_name, reported
 from cogc.settings import load_settings
 
 require_extra("openai-agents", "agents")
@@ -23,14 +23,29 @@ _SERVES = "cogc_serves"
 def input_filter(
     *agents: Agent[Any], store: StoreLike | None = None, **options: Any
 ) -> Callable[[CallModelData[Any]], Awaitable[ModelInputData]]:
-    """A `call_model_input_filter` that fits each request to the budget. It takes what `cogc.Conversation` takes.
+    """A `call_model_input_filter` that fits each request to the budget.
 
-    A filter cannot offer tools, so `expand` is added to these agents and to the agents in their `handoffs`.
+    Args:
+        *agents: The agents that will run. A filter cannot offer tools, so `expand` is added to these and to the agents
+            in their `handoffs`.
+        store: Where originals are kept. By default, the store of the settings.
+        **options: The other arguments of `cogc.Conversation`. `target` is by default the name of each agent's model.
+
+    Returns:
+        The filter, for `RunConfig`.
+
+    Raises:
+        InputError: No agent is given, or one already has another tool named `expand`.
+
+    Example:
+        >>> from agents import RunConfig
+        >>> config = RunConfig(call_model_input_filter=input_filter(Agent(name="helper"), budget=8000))
     """
     if not agents or not all(isinstance(agent, Agent) for agent in agents):
         raise InputError("input_filter needs the agent that will be run, as in input_filter(agent, budget=8000)")
     store = resolve_store(store, load_settings())
-    conversation = Conversation(store=store, **options)
+    for_model = conversations_by_model(options | {"store": store})
+    conversation = for_model("")
     expand = function_tool(expand_tool(conversation), strict_mode=False)
     setattr(expand, _SERVES, ((store.database.location, store.tenant), conversation.budget))
     for agent in _with_handoffs(agents):
@@ -39,7 +54,8 @@ def input_filter(
     async def fit(call: CallModelData[Any]) -> ModelInputData:
         given = call.model_data
         tools = [_definition(tool) for tool in await call.agent.get_all_tools(RunContextWrapper(call.context))]
-        fitted = await conversation.afit(given.input, system=given.instructions, tools=tools, format="responses")
+        own = for_model(model_name(call.agent.model))
+        fitted = await own.afit(given.input, system=given.instructions, tools=tools, format="responses")
         return ModelInputData(input=reported(fitted), instructions=given.instructions)
 
     return fit

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from cogc.conversation.conversation import Conversation, expand_tool
+from cogc.conversation.conversation import expand_tool
 from cogc.conversation.messages import Json
 from cogc.errors import require_extra
-from cogc.integrations.translation import fit_translated
+from cogc.integrations.translation import conversations_by_model, fit_translated, model_name
 
 require_extra("pydantic-ai", "pydantic_ai.capabilities")
 
@@ -26,13 +26,22 @@ _PASSING_PARTS = ("retry-prompt", "retry-feedback", "speech")
 
 
 class CogcHistory(AbstractCapability[Any]):
-    """Fits each request to the budget, and adds the `expand` tool. It takes what `cogc.Conversation` takes.
+    """Fits each request to the budget, and adds the `expand` tool. `all_messages()` keeps the whole history.
 
-    Only the request is changed, so `all_messages()` keeps the whole history.
+    Args:
+        **options: The arguments of `cogc.Conversation`. `target` is by default the name of each request's model.
+
+    Raises:
+        InputError: An option cannot be used.
+
+    Example:
+        >>> from pydantic_ai import Agent
+        >>> agent = Agent("test", capabilities=[CogcHistory(budget=8000)])
     """
 
     def __init__(self, **options: Any) -> None:
-        self.conversation = Conversation(**options)
+        self._for_model = conversations_by_model(options)
+        self.conversation = self._for_model("")
         self._toolset: FunctionToolset[Any] = FunctionToolset([expand_tool(self.conversation)], id="cogc")
 
     @classmethod
@@ -54,8 +63,9 @@ class CogcHistory(AbstractCapability[Any]):
         pieces = [(n, piece) for n, each in enumerate(history) for piece in (each.parts if _asks(each) else [each])]
         system = "\n\n".join(part.content for part in given.instruction_parts or ())
         tools = [_definition(tool) for tool in (*given.function_tools, *given.output_tools)]
+        conversation = self._for_model(model_name(request.model))
         sent: list[tuple[int | None, Any]] = []
-        for place, changed in fit_translated(self.conversation, [_translated(p) for _, p in pieces], system, tools):
+        for place, changed in fit_translated(conversation, [_translated(p) for _, p in pieces], system, tools):
             if place is not None:
                 number, piece = pieces[place]
                 sent.append((number, _restored(piece, changed["content"]) if changed else piece))
@@ -98,6 +108,8 @@ def _response_block(part: Any) -> Json:
         return {"type": "tool_use", "id": part.tool_call_id, "name": part.tool_name, "input": part.args_as_json_str()}
     if part.part_kind == "thinking" and part.signature and part.provider_name == "anthropic":
         return {"type": "thinking", "thinking": part.content, "signature": part.signature}
+    if part.part_kind == "thinking" and part.signature:
+        return _opaque(part) | {"encrypted_content": part.signature}
     return _user_block(part.content) if part.part_kind == "file" else _opaque(part)
 
 
@@ -107,7 +119,9 @@ def _user_block(item: Any) -> Json:
     if not hasattr(item, "identifier"):
         return {"type": item.kind}
     is_image = item.kind == "image-url" or getattr(item, "is_image", False)
-    return {"type": "image" if is_image else "file", "id": item.identifier}
+    # A picture counts by its pixels and a PDF by its pages, so the bytes go along.
+    data = {"media_type": item.media_type, "data": item.base64} if item.kind == "binary" else {}
+    return {"type": "image" if is_image else "file", "id": item.identifier} | data
 
 
 def _opaque(part: Any) -> Json:

@@ -1,7 +1,8 @@
 """What the frameworks share: a framework's messages go through a conversation as dicts, and come back as its own."""
 
+import functools
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cogc.conversation.conversation import Conversation
@@ -11,6 +12,23 @@ from cogc.conversation.messages import Json
 _log = logging.getLogger("cogc")
 # A conversation keeps the fields that it does not know, so this one tells where an edited message came from.
 _PLACE = "cogc_place"
+_MOST_MODELS = 16
+
+
+def conversations_by_model(options: dict[str, Any]) -> Callable[[str], Conversation]:
+    """Gives the conversation that counts and prices for a model's name. A `target` among the options outranks it."""
+
+    @functools.lru_cache(_MOST_MODELS)
+    def for_model(name: str) -> Conversation:
+        return Conversation(**{**options, "target": options.get("target", name)})
+
+    return for_model
+
+
+def model_name(model: object) -> str:
+    """The name of a framework's model, which may be the name itself. Empty if it has none."""
+    names = (model, *(getattr(model, field, None) for field in ("model_name", "model", "model_id")))
+    return next((name for name in names if isinstance(name, str)), "")
 
 
 def reported(fitted: Fitted) -> list[Any]:

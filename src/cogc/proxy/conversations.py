@@ -10,7 +10,7 @@ from cogc.conversation.fit import Fitted
 from cogc.conversation.messages import CHECKPOINT_OPENS
 from cogc.conversation.tools import toolbox
 from cogc.conversation.wire import without_thinking
-from cogc.engine import resolve_profile, resolve_store, resolve_tokenizer
+from cogc.engine import resolve_store
 from cogc.memory.memory import Memory
 from cogc.models.catalog import find_model
 from cogc.proxy.budgets import Allowance
@@ -170,11 +170,11 @@ class Conversations:
         if caller.scope:
             store = self._memory_store.scoped(caller.tenant)
             memory = Memory(caller.scope, label=caller.project or None, author="", store=store, profile=config.profile)
-        model = find_model(caller.model, config.settings.models)
         return Conversation(
             caller.thread or None,
             profile=config.profile,
-            tokenizer=resolve_tokenizer(None, resolve_profile(config.profile, config.settings), model),
+            target=caller.model,
+            economy=config.economy or None,
             store=self._store.scoped(caller.tenant),
             memory=memory,
             # A measurement must not run up a bill.
@@ -195,4 +195,6 @@ def _fitted(
         server_held=call.is_server_held,
         fail_open=True,
         commit=commit,
+        economy=False if is_summary else None,
+        cache_control=call.body.get("cache_control"),
     )

@@ -22,14 +22,14 @@ from cogc.store.store import Store
 from cogc.text.secrets import redact
 
 REQUEST = "proxy_request"
-_HOUR_WRITE_PRICE = 2.0
+_HOUR, _HOUR_WRITE_PRICE = 3600, 2.0
 # Upstream's count over cogc's. Outside this range it counted something else, such as a history that it holds.
 _LEAST_RATIO, _MOST_RATIO = 0.7, 2.0
 # Providers cache nothing shorter, so a miss on less says nothing about the cache.
 _SHORTEST_CACHED = 1024
 # Upstream has seen a request before if it missed less than this share of what cogc took to be new in it.
 _REPEAT_SHARE = 0.1
-_LONGEST_TITLE, _MOST_MODELS = 100, 1000
+_LONGEST_TITLE, _MOST_REMEMBERED = 100, 10_000
 # `cogc stats` and the page list this many conversations.
 LATEST_CONVERSATIONS = 20
 
@@ -114,15 +114,17 @@ class Pricer:
 
     def __init__(self, settings: Settings) -> None:
         self._own = settings.proxy
-        self._model = functools.lru_cache(_MOST_MODELS)(lambda name: find_model(name, settings.models))
+        self._model = functools.lru_cache(_MOST_REMEMBERED)(lambda name: find_model(name, settings.models))
         # The models for which upstream has shown a prompt cache.
         self._caching: set[str] = set()
+        # For each conversation, when what its last request put in the cache expires.
+        self._warm_until: dict[str, float] = {}
 
     def price(self, row: LedgerRow) -> Totals:
         billed, model = row.billed, self._model(row.model)
-        if (billed.read or billed.written) and len(self._caching) < _MOST_MODELS:
+        if (billed.read or billed.written) and len(self._caching) < _MOST_REMEMBERED:
             self._caching.add(row.model)
-        plain, ours = _without_and_with(row, self._prices(model), has_cache=row.model in self._caching)
+        plain, ours = _without_and_with(row, self._prices(model), is_cached=self._is_other_cached(row, model))
         loss = ours.cost - plain.cost if round(ours.cost - plain.cost) > 0 else 0
         return Totals(
             requests=1,
@@ -144,6 +146,20 @@ class Pricer:
             dollars_without=model.dollars(plain.cost, billed.output if plain.tokens else 0, prompt_tokens=plain.tokens),
             dollars_with=model.dollars(ours.cost, billed.output, prompt_tokens=ours.tokens),
         )
+
+    def _is_other_cached(self, row: LedgerRow, model: ModelFacts) -> bool:
+        """Whether the cache would have held the start of the request that was not sent."""
+        if len(self._warm_until) >= _MOST_REMEMBERED:
+            self._warm_until.clear()
+        until, lifetime = self._warm_until.get(row.conversation), model.cache_seconds
+        if row.conversation and lifetime is not None:
+            self._warm_until[row.conversation] = row.at + (_HOUR if row.billed.written_for_an_hour else lifetime)
+        has_cache = row.model in self._caching or not row.billed.input
+        # A checkpoint misses the cache in any case, so only the clock can say whether the old history would have.
+        if row.checkpoint and not row.shadow and until is not None:
+            return has_cache and row.at <= until
+        expected = row.cached_before if row.shadow else row.cached_after
+        return not row.billed.input or (has_cache and (expected < _SHORTEST_CACHED or row.billed.read > expected / 2))
 
     def _prices(self, model: ModelFacts) -> Prices:
         """A price that the user has set outranks the model's, and the default stands in for one that is not known."""
@@ -224,7 +240,7 @@ class _Side(NamedTuple):
     cost: float
 
 
-def _without_and_with(entry: LedgerRow, prices: Prices, *, has_cache: bool) -> tuple[_Side, _Side]:
+def _without_and_with(entry: LedgerRow, prices: Prices, *, is_cached: bool) -> tuple[_Side, _Side]:
     before, after = _Size(entry.tokens_before, entry.cached_before), _Size(entry.tokens_after, entry.cached_after)
     sent, other = (before, after) if entry.shadow else (after, before)
     # With no figures from upstream, cogc's own stand in, priced as if the cache worked.
@@ -234,7 +250,7 @@ def _without_and_with(entry: LedgerRow, prices: Prices, *, has_cache: bool) -> t
         _Side(size.tokens, prices.read * size.cached + rest * max(0, size.tokens - size.cached))
         for size in (
             _Size(billed.input, billed.read),
-            _unsent(billed, sent, other, has_cache or not entry.billed.input),
+            _unsent(billed, sent, other, is_cached),
         )
     )
     plain, ours = (real, unsent) if entry.shadow else (unsent, real)
@@ -242,7 +258,7 @@ def _without_and_with(entry: LedgerRow, prices: Prices, *, has_cache: bool) -> t
     return (_Side(0, 0) if entry.retrieval and not entry.shadow else plain), ours
 
 
-def _unsent(billed: Billed, sent: _Size, other: _Size, has_cache: bool) -> _Size:
+def _unsent(billed: Billed, sent: _Size, other: _Size, is_cached: bool) -> _Size:
     """What upstream would have counted of the other request, had its cache treated that one alike."""
     ratio = billed.input / max(1, sent.tokens)
     ratio = ratio if _LEAST_RATIO <= ratio <= _MOST_RATIO else 1
@@ -251,8 +267,10 @@ def _unsent(billed: Billed, sent: _Size, other: _Size, has_cache: bool) -> _Size
     if missed < _REPEAT_SHARE * (sent.tokens - sent.cached):
         # The request was a repeat, so the cache held even its newest turn.
         cached = tokens - missed
-    elif has_cache and (sent.cached < _SHORTEST_CACHED or billed.read > sent.cached / 2):
-        cached = round(billed.read + ratio * (other.cached - sent.cached))
+    elif is_cached:
+        # Upstream's own figure is the better start, unless a rewrite made it miss what cogc took to be cached.
+        start = billed.read if sent.cached < _SHORTEST_CACHED or billed.read > sent.cached / 2 else ratio * sent.cached
+        cached = round(start + ratio * (other.cached - sent.cached))
     else:
         cached = billed.read
     return _Size(tokens, min(tokens, max(0, cached)))

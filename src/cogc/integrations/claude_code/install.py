@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,11 +19,12 @@ Json = dict[str, Any]
 
 PERSONAL, SHARED = Path(".claude/settings.local.json"), Path(".claude/settings.json")
 # Each event, and the tools that it is for.
-_EVENTS = {"SessionStart": None, "UserPromptSubmit": None, "PostToolUse": "^(Bash|Grep|mcp__.*)$"}
-# Exit code 2 would block the prompt, and a cogc that is broken or too old could exit with it.
-_FALLBACK = " || exit 1"
-_HOOK = "{cogc} hook claude-code" + _FALLBACK
+_EVENTS = {"SessionStart": None, "UserPromptSubmit": None, "PostToolUse": "^(Bash|PowerShell|Grep|mcp__.*)$"}
+# Exit code 2 would block the prompt, and a cogc that is broken or too old could exit with it. The second ending is for
+# shared settings, which may also run in Windows PowerShell, where `||` is a syntax error.
+_ENDING, _SHARED_ENDING = " || exit 1", "; exit 0"
 _HOOK_WORDS = "cogc hook claude-code"
+_MENTION = re.compile(rb'cogc[", \t\r\n]{1,99}hook[", \t\r\n]{1,99}claude-code')
 _QUOTED = re.compile(r"'[^']*+'|\"[^\"]*+\"")
 _JOINS_COMMANDS = re.compile(r"[;|\n]|&&")
 _TIMEOUT_SECONDS = 30
@@ -62,7 +64,7 @@ def plan_install(project: Path, *, shared: bool = False) -> list[Change]:
     if command is not None and _SIGNATURE.strip() not in command:
         raise InputError(f"{project / _COMMAND_FILE} is not cogc's; rename it, and install again")
     settings = _parse(path, before)
-    merged = _with_hooks(settings, _HOOK.format(cogc="cogc" if shared else own_command()))
+    merged = _with_hooks(settings, _hook(shared=shared))
     changes = [
         Change(path, before, before if merged == settings else _written(merged, like=before)),
         Change(project / _COMMAND_FILE, command, _COMMAND + _SIGNATURE),
@@ -94,13 +96,27 @@ def apply(changes: list[Change]) -> None:
             raise CogcError(f"cannot write {error.filename or change.path}: {error.strerror}") from error
 
 
+def _hook(*, shared: bool) -> Json:
+    """On Windows the shell may be Git Bash or PowerShell, so a personal hook there is started with no shell at all."""
+    if shared:
+        return {"command": _HOOK_WORDS + _SHARED_ENDING}
+    if sys.platform == "win32":
+        return {"command": sys.executable, "args": ["-P", "-m", *_HOOK_WORDS.split()]}
+    return {"command": f"{own_command()} hook claude-code{_ENDING}"}
+
+
+def _command_line(hook: Json) -> str:
+    arguments = hook.get("args")
+    return " ".join(map(str, [hook.get("command"), *(arguments if isinstance(arguments, list) else ())]))
+
+
 def _calling_hooks(path: Path, data: bytes | None) -> list[Json]:
     """The hooks that call cogc's, whoever wrote them. A file that never mentions it need not even be valid."""
-    if _HOOK_WORDS.encode() not in (data or b""):
+    if not _MENTION.search(data or b""):
         return []
     events = (_parse(path, data).get("hooks") or {}).values()
     hooks = (hook for groups in events for group in groups for hook in group.get("hooks", []))
-    return [hook for hook in hooks if _HOOK_WORDS in str(hook.get("command"))]
+    return [hook for hook in hooks if _HOOK_WORDS in _command_line(hook)]
 
 
 def _is_installed(path: Path, data: bytes | None) -> bool:
@@ -109,14 +125,14 @@ def _is_installed(path: Path, data: bytes | None) -> bool:
 
 def _is_ours(hook: Json) -> bool:
     """Whether a hook does nothing but run cogc's. One that runs another command as well is the user's."""
-    command = str(hook.get("command")).removesuffix(_FALLBACK)
+    command = _command_line(hook).removesuffix(_ENDING).removesuffix(_SHARED_ENDING)
     return _HOOK_WORDS in command and not _JOINS_COMMANDS.search(_QUOTED.sub("", command))
 
 
-def _with_hooks(settings: Json, command: str) -> Json:
+def _with_hooks(settings: Json, hook: Json) -> Json:
     hooks = dict(_without_hooks(settings).get("hooks") or {})
     for event, matcher in _EVENTS.items():
-        group = {"hooks": [{"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}]}
+        group = {"hooks": [{"type": "command", **hook, "timeout": _TIMEOUT_SECONDS}]}
         hooks[event] = [*hooks.get(event, []), {"matcher": matcher} | group if matcher else group]
     return settings | {"hooks": hooks}
 

@@ -13,6 +13,7 @@ from cogc.text.strings import to_bytes
 
 # Output that cogc itself has fitted, or is giving back. Shrinking that again would send the agent round in a circle.
 _OWN_COMMAND = re.compile(r"\bcogc (?:expand|compile|handoff|shrink|run)\b|\bcompile_context\.py\b")
+_SHELLS = ("Bash", "PowerShell")
 _OWN_TOOLS = re.compile(r"mcp__[\w-]{0,60}cogc")
 # Past its own limit, Claude Code saves a command's output to a file, names it in these fields, and shows only a start.
 _SAVED_PATH, _SAVED_SIZE = "persistedOutputPath", "persistedOutputSize"
@@ -27,7 +28,7 @@ def shrunk_response(tool: str, arguments: dict[str, Any], response: Any) -> Any:
         return None
     fitter = _Fitter(tool, arguments, settings)
     match response:
-        case {"stdout": str()} if tool == "Bash":
+        case {"stdout": str()} if tool in _SHELLS:
             shown = _command_response(response, fitter)
         case {"content": str(hits)} if tool == "Grep":
             shown = response | {"content": fitter.fit(hits)}
@@ -95,7 +96,9 @@ class _Fitter(NamedTuple):
 
         engine = wire(self.settings, ranker="lexical", store=resolve_store(None, self.settings))
         query, origin = str(self.arguments.get("description", "")), f"the call {self.tool} in Claude Code"
-        hint = f"\n[cogc: to expand, run {own_command()} expand HANDLE, with --query TEXT to search it]"
+        # PowerShell takes a quoted path for a string, unless the call operator leads it.
+        command = f"& {own_command()}" if self.tool == "PowerShell" else own_command()
+        hint = f"\n[cogc: to expand, run {command} expand HANDLE, with --query TEXT to search it]"
         budget = self.settings.hooks.budget - engine.tokenizer.count(hint)
         while (shrunk := shrink_text(text, budget, engine, query=query, path=self.file_shown(), origin=origin)).handle:
             if len(shown := shrunk.text + hint) <= MOST_CHARACTERS:
