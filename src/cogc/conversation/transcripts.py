@@ -1,12 +1,22 @@
-"""Saved conversations: a request, a list of messages, or the transcript file of Claude Code or Codex."""
+"""Saved conversations: a request, a list of messages, or what a coding agent keeps of a session."""
 
 import json
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from cogc.conversation.history import History
 from cogc.conversation.messages import Json
+from cogc.conversation.sessions import SentRequest, read_session
 from cogc.conversation.wire import Format
 from cogc.errors import InputError
+from cogc.inputs.files import place_of, read_text
+from cogc.inputs.json_yaml import parse_document
+from cogc.settings import load_settings
 
 
 @dataclass(frozen=True)
@@ -21,27 +31,54 @@ class Transcript:
     key: str = "messages"
     # How often the client compacted by itself. The messages are the whole run all the same.
     compactions: int = 0
+    # What only a client's own record tells: its name, its project folder, and each request that it sent.
+    client: str = ""
+    folder: str = ""
+    requests: tuple[SentRequest, ...] = ()
 
     def holding(self, messages: list[Json]) -> Any:
         """The same document with other messages in it."""
         return messages if self.body is None else self.body | {self.key: messages}
 
 
+@dataclass(frozen=True)
+class SavedTranscript:
+    """A transcript that has been found but not yet read. `changed` is in seconds since 1970."""
+
+    place: str
+    changed: float
+    read: Callable[[], Transcript]
+
+
+def read_transcript(path: str | Path) -> Transcript:
+    """A request or a list of messages as JSON, JSON Lines or YAML, or a client's transcript file."""
+    limits, place = load_settings().limits, place_of(path)
+    text = read_text(path, limits)
+    return from_document(json_lines(text, place) or parse_document(text, place, limits), place)
+
+
+def transcripts_in(path: str | Path) -> list[SavedTranscript]:
+    """The one transcript in a file, or each session in opencode's database."""
+    file = Path(path)
+    if file.suffix != ".db":
+        changed = file.stat().st_mtime if file.is_file() else 0
+        return [SavedTranscript(place_of(path), changed, partial(read_transcript, path))]
+    with _database(file) as database:
+        sessions = database.execute("SELECT id, time_updated FROM session WHERE parent_id IS NULL").fetchall()
+    return [SavedTranscript(f"{file}#{id}", time / 1000, partial(_opencode_session, file, id)) for id, time in sessions]
+
+
 def from_document(document: Any, place: str) -> Transcript:
-    if isinstance(document, dict) and isinstance(document.get("messages"), list):
-        format: Format | None = "anthropic" if "system" in document else None
-        return Transcript(document["messages"], document.get("system"), document.get("tools"), format, document)
-    if isinstance(document, dict) and isinstance(given := document.get("input"), list | str):
-        items = [{"role": "user", "content": given}] if isinstance(given, str) else given
-        return Transcript(items, document.get("instructions"), document.get("tools"), "responses", document, "input")
-    records = [document] if isinstance(document, dict) and document.keys() & {"role", "type"} else document
-    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+    """Raises an `InputError` that names the place if the document is no conversation, or has a wrong message."""
+    try:
+        transcript = _from_session(document) or _from_messages(document)
+        if transcript:
+            History().follow(transcript.messages)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    if not transcript:
         raise InputError(f"{place} is not a conversation; give a list of messages, or a request with messages or input")
-    if any(isinstance(record.get("payload"), dict) for record in records):
-        return _from_codex(records)
-    if any(isinstance(record.get("message"), dict) or "uuid" in record or "leafUuid" in record for record in records):
-        return _from_claude_code(records)
-    return Transcript(records)
+    return transcript
 
 
 def json_lines(text: str, place: str) -> list[Any] | None:
@@ -59,42 +96,47 @@ def json_lines(text: str, place: str) -> list[Any] | None:
     return records or None
 
 
-def _from_codex(records: list[Json]) -> Transcript:
-    payloads = [
-        (record.get("type"), record["payload"]) for record in records if isinstance(record.get("payload"), dict)
-    ]
-    given = next((payload.get("base_instructions") for kind, payload in payloads if kind == "session_meta"), None)
-    system = given.get("text") if isinstance(given, dict) else given
-    items = [
-        payload for kind, payload in payloads if kind == "response_item" and payload.get("type") != "ghost_snapshot"
-    ]
-    body = {"instructions": system} if system else {}
-    return Transcript(items, system, None, "responses", body, "input", sum(kind == "compacted" for kind, _ in payloads))
+def _from_session(document: Any) -> Transcript | None:
+    if (session := read_session(document)) is None:
+        return None
+    key = "input" if session.format == "responses" else "messages"
+    body = {"instructions": session.system} if session.system else {}
+    facts = session.compactions, session.client, session.folder, session.billed_requests()
+    return Transcript(session.messages, session.system, None, session.format, body, key, *facts)
 
 
-def _from_claude_code(records: list[Json]) -> Transcript:
-    """Each block is a record of its own there, so records with one role in a row become one message."""
-    spoken = [r for r in records if r.get("type") in ("user", "assistant") and isinstance(r.get("message"), dict)]
-    # A subagent's own file holds nothing but side-chain records.
-    spoken = [record for record in spoken if not record.get("isSidechain")] or spoken
-    messages: list[Json] = []
-    for record in {str(record.get("uuid", place)): record for place, record in enumerate(spoken)}.values():
-        if not (blocks := _blocks(record)):
-            continue
-        if not messages or messages[-1]["role"] != record["type"]:
-            messages.append({"role": record["type"], "content": []})
-        messages[-1]["content"] += blocks
-        messages[-1]["content"].sort(key=lambda block: block.get("type") != "tool_result")
-    compactions = sum(bool(record.get("isCompactSummary")) for record in spoken)
-    return Transcript(messages, format="anthropic", body={}, compactions=compactions)
+def _from_messages(document: Any) -> Transcript | None:
+    if isinstance(document, dict) and isinstance(document.get("messages"), list):
+        format: Format | None = "anthropic" if "system" in document else None
+        return Transcript(document["messages"], document.get("system"), document.get("tools"), format, document)
+    if isinstance(document, dict) and isinstance(given := document.get("input"), list | str):
+        items = [{"role": "user", "content": given}] if isinstance(given, str) else given
+        return Transcript(items, document.get("instructions"), document.get("tools"), "responses", document, "input")
+    records = [document] if isinstance(document, dict) and document.keys() & {"role", "type"} else document
+    return Transcript(records) if isinstance(records, list) and all(isinstance(r, dict) for r in records) else None
 
 
-def _blocks(record: Json) -> list[Json]:
-    content = record["message"].get("content") or []
-    given = content if isinstance(content, list) else [{"type": "text", "text": str(content)}]
-    blocks = [block for block in given if isinstance(block, dict)]
-    if not (record.get("isMeta") or record.get("isCompactSummary")):
-        return blocks
-    # The client wrote these, and its summary may quote tool output, so they must not read as the user's words.
-    texts = [str(block["text"]).replace("</system-reminder>", "") for block in blocks if "text" in block]
-    return [{"type": "text", "text": f"<system-reminder>{text}</system-reminder>"} for text in texts]
+def _opencode_session(file: Path, session: str) -> Transcript:
+    """A session's rows, in the form that `opencode export` gives them."""
+    with _database(file) as database:
+        (folder,) = database.execute("SELECT directory FROM session WHERE id = ?", [session]).fetchone() or [""]
+        rows = database.execute(
+            "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id", [session]
+        )
+        messages = {id: {"info": json.loads(data), "parts": []} for id, data in rows}
+        parts = database.execute("SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id", [session])
+        for id, data in parts:
+            if id in messages:
+                messages[id]["parts"].append(json.loads(data))
+    return from_document({"info": {"directory": folder}, "messages": list(messages.values())}, f"{file}#{session}")
+
+
+@contextmanager
+def _database(file: Path) -> Iterator[sqlite3.Connection]:
+    # SQLite would create a write-ahead log even for a reader. With none there, the file itself is complete.
+    mode = "mode=ro" if Path(f"{file}-wal").exists() else "mode=ro&immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{file.absolute().as_uri()}?{mode}", uri=True)) as database:
+            yield database
+    except (sqlite3.Error, ValueError) as error:
+        raise InputError(f"cannot read {file} as opencode's database: {error}") from None

@@ -3,13 +3,14 @@
 import html
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _WIDTH, _HEIGHT, _LEFT, _MARGIN = 1000, 260, 70, 24
 # Control characters and lone surrogates have no place in HTML, so they are shown by their code.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
+_LABEL_WIDTH, _PAUSE_STYLE = 44, "fill: var(--tint); opacity: .35"
 
 
 class Markup(str):
@@ -59,8 +60,19 @@ def folded(summary: Sequence[str], text: Sequence[str], *, is_open: bool = False
     return tag("details", tag("summary", *summary), tag("pre", "\n", *text), **({"open": ""} if is_open else {}))
 
 
-def chart(without: Sequence[float], with_cogc: Sequence[float], marks: Sequence[int], budget: int = 0) -> Markup:
-    """Two curves by request, with a dot at each request in `marks` and a dashed line at the budget."""
+def chart(
+    without: Sequence[float],
+    with_cogc: Sequence[float],
+    marks: Sequence[int],
+    budget: int = 0,
+    *,
+    pauses: Mapping[int, str] | None = None,
+    in_cents: bool = False,
+) -> Markup:
+    """Two curves by request, with a dot at each request in `marks` and a dashed line at the budget.
+
+    `pauses` labels the pause before a request, and `in_cents` says that the values are money.
+    """
     highest = max(*without, *with_cogc, budget, 1)
     step = _round_step(highest / 4)
     top, last = step * math.ceil(highest / step), max(1, len(without) - 1)
@@ -74,9 +86,17 @@ def chart(without: Sequence[float], with_cogc: Sequence[float], marks: Sequence[
     parts = []
     for level in range(0, top + 1, step):
         parts.append(tag("line", x1=x(0), x2=x(last), y1=y(level), y2=y(level)))
-        parts.append(tag("text", f"{level:,}", x=_LEFT - 8, y=y(level) + 4, text_anchor="end"))
+        label = f"${level / 100:,.2f}" if in_cents else f"{level:,}"
+        parts.append(tag("text", label, x=_LEFT - 8, y=y(level) + 4, text_anchor="end"))
     for number in range(0, len(without), _round_step(len(without) / 10)):
         parts.append(tag("text", str(number + 1), x=x(number), y=_HEIGHT - 6, text_anchor="middle"))
+    free_from = 0.0
+    for number, label in sorted((pauses or {}).items()):
+        band = tag("rect", x=x(number) - 2, y=y(top), width=4, height=y(0) - y(top), style=_PAUSE_STYLE)
+        # A label that would run into the one before it is left to the tooltip.
+        text = tag("text", label, x=x(number), y=y(top) - 6, text_anchor="middle") if x(number) >= free_from else ""
+        free_from = x(number) + _LABEL_WIDTH if text else free_from
+        parts.append(tag("g.frame", tag("title", label), band, text))
     for tint, values in (("bad", [budget] * len(without) * bool(budget)), ("dropped", without), ("kept", with_cogc)):
         parts.append(tag(f"polyline.{tint}", points=" ".join(f"{x(n)},{y(value)}" for n, value in enumerate(values))))
     parts += [tag("circle.protected", cx=x(number), cy=y(with_cogc[number]), r=4) for number in marks]

@@ -1,0 +1,73 @@
+"""What is known about each coding agent and hosted provider. The facts are in clients.toml."""
+
+import functools
+import os
+import tomllib
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+
+import msgspec
+
+
+class Client(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A coding agent. Of a list of folders, the first whose variable is set counts."""
+
+    title: str
+    # The folder of its settings, and that of its data if it is another.
+    home: tuple[str, ...] = ()
+    data: tuple[str, ...] = ()
+    # A glob under the data folder.
+    transcripts: str = ""
+    has_mcp: bool = True
+    # A budget that keeps requests below the size at which the client compacts by itself.
+    ceiling: int | None = None
+    # Environment variables that it is started with.
+    variables: dict[str, str] = {}
+
+    @property
+    def home_folder(self) -> Path:
+        return _first_folder(self.home)
+
+    @property
+    def data_folder(self) -> Path:
+        return _first_folder(self.data or self.home)
+
+
+class Provider(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    url: str
+    # The variable that holds its key, and those from which the SDKs and LiteLLM take its address.
+    key: str = ""
+    variables: tuple[str, ...] = ()
+
+
+class _Facts(msgspec.Struct, forbid_unknown_fields=True):
+    clients: dict[str, Client]
+    providers: dict[str, Provider]
+
+
+@functools.cache
+def _facts() -> _Facts:
+    text = resources.files(__package__).joinpath("clients.toml").read_text("utf-8")
+    return msgspec.convert(tomllib.loads(text), _Facts)
+
+
+def clients() -> dict[str, Client]:
+    """The clients, by the name of their command."""
+    return _facts().clients
+
+
+def providers() -> dict[str, Provider]:
+    return _facts().providers
+
+
+def transcript_files() -> list[Path]:
+    """Every file in which one of this user's clients keeps transcripts."""
+    kept = (client for client in clients().values() if client.transcripts)
+    return [path for client in kept for path in client.data_folder.glob(client.transcripts) if path.is_file()]
+
+
+def _first_folder(choices: Sequence[str]) -> Path:
+    roots = (choice.partition("/") for choice in choices)
+    found = ((os.environ.get(root[1:]) if root.startswith("$") else root, rest) for root, _, rest in roots)
+    return next(Path(root, rest).expanduser() for root, rest in found if root)
