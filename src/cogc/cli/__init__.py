@@ -24,6 +24,7 @@ _MODULES = {
     "shrink": "shrink run expand",
     "stats": "stats",
     "store": "store",
+    "wrap": "wrap",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 

@@ -1,14 +1,15 @@
-"""A child process: started without a shell, its output captured, and signals passed on to it."""
+"""A child process, started without a shell. cogc passes signals on to it, and may capture its output."""
 
 import os
 import signal
 import subprocess
+import sys
 import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any, NoReturn
 
 STDOUT, STDERR = 1, 2
 _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
@@ -79,12 +80,7 @@ class ChildResult:
 def run_child(arguments: Sequence[str], limit: int) -> ChildResult:
     """Run a command to its end, on cogc's own standard input. OSError means that it never started."""
     output = Capture(limit)
-    children: list[subprocess.Popen[bytes]] = []
-    with _signals_passed_to(children) as received:
-        child = subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0)
-        children.append(child)
-        for early in received[:1]:
-            child.send_signal(early)
+    with _started(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as (child, received):
         pipes = ((STDOUT, child.stdout), (STDERR, child.stderr))
         readers = [threading.Thread(target=output.drain, args=pipe, daemon=True) for pipe in pipes]
         for reader in readers:
@@ -95,8 +91,25 @@ def run_child(arguments: Sequence[str], limit: int) -> ChildResult:
     return ChildResult(code, next(iter(received), None), output, any(reader.is_alive() for reader in readers))
 
 
+def run_attached(arguments: Sequence[str], variables: Mapping[str, str]) -> int:
+    """Run a command on cogc's own terminal and open files, with more variables. The code is as in `ChildResult`."""
+    with _started(arguments, env={**os.environ, **variables}, close_fds=False) as (child, _):
+        return child.wait()
+
+
+def end_like(code: int) -> NoReturn:
+    """End this process as a child ended, so that a shell sees the same status or the same signal."""
+    if code < 0:
+        if -code != signal.SIGKILL:
+            signal.signal(-code, signal.SIG_DFL)
+        signal.raise_signal(-code)
+    sys.exit(code)
+
+
 @contextmanager
-def _signals_passed_to(children: list[subprocess.Popen[bytes]]) -> Iterator[list[int]]:
+def _started(arguments: Sequence[str], **options: Any) -> Iterator[tuple["subprocess.Popen[bytes]", list[int]]]:
+    """A new child, and the list of the signals that cogc receives while the block lasts."""
+    children: list[subprocess.Popen[bytes]] = []
     received: list[int] = []
 
     def pass_on(number: int, _: object) -> None:
@@ -109,7 +122,10 @@ def _signals_passed_to(children: list[subprocess.Popen[bytes]]) -> Iterator[list
     # One that is ignored, as under nohup, stays ignored for the child too.
     before = {n: signal.signal(n, pass_on) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
     try:
-        yield received
+        children.append(subprocess.Popen(arguments, **options))
+        for early in received[:1]:
+            children[0].send_signal(early)
+        yield children[0], received
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)

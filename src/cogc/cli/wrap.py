@@ -1,0 +1,167 @@
+"""`cogc wrap`: run a coding agent with the proxy in front of its model."""
+
+import asyncio
+import logging
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Coroutine, Iterator, Sequence
+from contextlib import AsyncExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+from msgspec.structs import replace
+
+from cogc.cli.child import end_like, run_attached
+from cogc.cli.common import profile_option, warn
+from cogc.engine import resolve_store
+from cogc.errors import require_extra
+from cogc.integrations.clients.launch import Launch, prepare
+from cogc.pages.replay import counted
+from cogc.proxy.config import Config
+from cogc.settings import home, load_settings, overlay
+
+if TYPE_CHECKING:
+    from cogc.proxy.ledger import Totals
+    from cogc.proxy.server import Proxy
+
+T = TypeVar("T")
+
+# Clients tell what kind of server they talk to from how its address ends, so the proxy's address ends the same way.
+_TELLING_ENDS = ("/v1", "/backend-api/codex", "/backend-api")
+_NOT_FOUND, _NOT_EXECUTABLE = 127, 126
+_DRAIN_SECONDS = 2
+
+
+@click.command("wrap", context_settings={"ignore_unknown_options": True})
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="CLIENT [-- ARGS]...")
+@click.option("--upstream", default="", metavar="URL", help="The model server. By default, the client's own.")
+@click.option(
+    "--budget",
+    type=click.IntRange(min=1),
+    metavar="TOKENS",
+    help="The most input tokens in a request. By default, the model's window less room for the reply.",
+)
+@profile_option
+def wrap_command(command: tuple[str, ...], upstream: str, budget: int | None, profile: str | None) -> None:
+    """Run a coding agent through cogc, with its own settings and login, and say what that saved.
+
+    CLIENT is codex, opencode, claude, pi, qwen, aider or mini. With --upstream, it may be any program that reads
+    OPENAI_BASE_URL or ANTHROPIC_BASE_URL.
+    """
+    require_extra("proxy", "aiohttp")
+    with (
+        tempfile.TemporaryDirectory(prefix="cogc-wrap-") as folder,
+        _logging_to_file() as log,
+        closing(_Proxies(budget, profile)) as proxies,
+    ):
+        if upstream:
+            # This refuses an address that the proxy cannot take.
+            Config(upstream, load_settings())
+        launch = prepare(command, proxies.address_for, Path(folder), upstream)
+        if launch.client.has_mcp:
+            require_extra("mcp", "mcp.server.mcpserver")
+        code = _run(launch)
+    warn(_closing_line([proxy.totals() for proxy in proxies.running.values()], launch) + log.summary)
+    end_like(code)
+
+
+class _Proxies:
+    """A proxy for each model server that the client may use. They share a thread, so the main one can take signals."""
+
+    def __init__(self, budget: int | None, profile: str | None) -> None:
+        self.running: dict[str, Proxy] = {}
+        self._budget, self._profile = budget, profile
+        settings = load_settings()
+        # The client knows none of the tokens of a shared proxy.
+        self._settings = replace(settings, proxy=replace(settings.proxy, tokens=(), drain_seconds=_DRAIN_SECONDS))
+        self._stack, self._loop = AsyncExitStack(), asyncio.new_event_loop()
+        self._store = self._stack.enter_context(closing(resolve_store(None, settings)))
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+
+    def address_for(self, launch: Launch, url: str) -> str:
+        from cogc.proxy.server import running
+
+        url = url.rstrip("/")
+        end = next((end for end in _TELLING_ENDS if url.endswith(end)), "")
+        if (upstream := url.removesuffix(end)) not in self.running:
+            windows = {model: {"window": size} for model, size in launch.windows.items()}
+            config = Config(
+                upstream,
+                replace(self._settings, models=overlay(windows, self._settings.models)),
+                port=0,
+                budget=self._budget,
+                profile=self._profile,
+                economy=True,
+                ceiling=launch.ceiling,
+                websockets=False,
+                expand_command="" if launch.client.has_mcp else "cogc expand",
+            )
+            self.running[upstream] = self._wait(self._stack.enter_async_context(running(config, self._store)))
+        return self.running[upstream].url + end
+
+    def close(self) -> None:
+        self._wait(self._stack.aclose())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+
+
+class _Log(logging.FileHandler):
+    """The terminal belongs to the client, so warnings go to a file."""
+
+    count = 0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.count += 1
+        super().emit(record)
+
+    @property
+    def summary(self) -> str:
+        return f"; {counted(self.count, 'warning')} in {self.baseFilename}" if self.count else ""
+
+
+@contextmanager
+def _logging_to_file() -> Iterator[_Log]:
+    home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    with closing(_Log(home() / "wrap.log", encoding="utf-8", delay=True)) as log:
+        log.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
+        logging.root.addHandler(log)
+        try:
+            yield log
+        finally:
+            logging.root.removeHandler(log)
+
+
+def _run(launch: Launch) -> int:
+    program, *arguments = launch.arguments
+    try:
+        # On Windows, only a search finds the `.cmd` file that npm installs.
+        return run_attached([shutil.which(program) or program, *arguments], launch.variables)
+    except OSError as error:
+        is_missing = isinstance(error, FileNotFoundError)
+        warn(f"cannot run {program!r}: {'command not found; install it first' if is_missing else error.strerror}")
+        sys.exit(_NOT_FOUND if is_missing else _NOT_EXECUTABLE)
+
+
+def _closing_line(totals: Sequence["Totals"], launch: Launch) -> str:
+    from cogc.proxy.ledger import Totals
+
+    sums = sum(totals, Totals())
+    if not sums.requests:
+        return f"no request of {launch.client.title} was answered through cogc, so nothing was saved"
+    done = f"{counted(sums.requests, 'request')}, {counted(sums.checkpoints, 'checkpoint')}"
+    tokens = f"{sums.tokens_with:,} input tokens in place of {sums.tokens_without:,}"
+    if sums.dollars_without and sums.dollars_with is not None:
+        without, saved = sums.dollars_without, sums.dollars_without - sums.dollars_with
+        amount = f"${abs(saved):,.2f} of ${without:,.2f} at list prices ({abs(saved) / without:.0%})"
+    else:
+        without, saved = sums.cost_without, sums.cost_without - sums.cost_with
+        amount = f"{abs(saved) / max(1, without):.0%} of the input's cost"
+    return f"{'saved' if saved >= 0 else 'lost'} about {amount}: {done}, {tokens}"

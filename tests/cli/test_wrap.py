@@ -1,0 +1,231 @@
+"""`cogc wrap`, with a script in each client's place. test_real_clients.py runs the real ones."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from support.provider import Say
+
+from cogc.errors import InputError
+from cogc.integrations.clients.launch import prepare
+
+WRAP = [sys.executable, "-m", "cogc", "wrap"]
+# An agent that reads long logs, and then follows the newest marker with the command that the marker names.
+AGENT = r"""
+import json, os, re, subprocess, urllib.request
+def ask(messages):
+    body = json.dumps({"model": "gpt-5", "messages": messages}).encode()
+    request = urllib.request.Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body)
+    request.add_header("Authorization", "Bearer own-key")
+    return json.load(urllib.request.urlopen(request))["choices"][0]["message"]
+messages = [{"role": "user", "content": "Read the logs."}]
+for n in range(3):
+    reply = ask(messages)
+    log = "\n".join(f"order {n}-{k} was settled in {k * 7} ms" for k in range(900))
+    messages += [reply, {"role": "tool", "tool_call_id": reply["tool_calls"][0]["id"], "content": log}]
+print(subprocess.run(ask(messages)["content"], shell=True, cwd="/", capture_output=True, text=True).stdout)
+"""
+
+
+def write(path, value):
+    path = Path(path).expanduser()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(value if isinstance(value, str) else json.dumps(value))
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Prepares a command with no proxy: `proxy+URL` stands for the proxy of URL."""
+    (folder := tmp_path / "launch").mkdir()
+    return lambda *command, upstream="": prepare(command, lambda _, url: f"proxy+{url}", folder, upstream)
+
+
+def codex_settings(arguments):
+    return tomllib.loads("\n".join(arguments[n + 1] for n, word in enumerate(arguments) if word == "-c"))
+
+
+def test_any_program_is_fitted_keeps_its_key_and_can_follow_a_handle(provider):
+    def follow(request):
+        handle = request.text.rpartition("; expand ")[2].split()[0].strip("`,;]")
+        return f"cogc expand {handle} --lines 450-451"
+
+    provider.script(*[Say(calls=[("bash", {"command": f"cat {n}.log"})]) for n in range(3)], follow)
+    command = [*WRAP, "--upstream", provider.url, "--budget", "3000", "--", sys.executable, "-c", AGENT]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PATH": os.defpath})
+    assert done.returncode == 0 and "order 2-449 was settled" in done.stdout, done.stderr
+    assert (
+        len(provider.requests[-1].text) < 12_000 and provider.requests[-1].headers["authorization"] == "Bearer own-key"
+    )
+    (line,) = done.stderr.splitlines()
+    assert line.startswith("cogc: saved about $") and "4 requests" in line
+
+
+def test_the_client_keeps_its_streams_and_its_exit_status(provider):
+    command = [*WRAP, "--upstream", provider.url, "--", "sh", "-c", "cat; echo own >&2; exit 7"]
+    done = subprocess.run(command, input="typed", capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (7, "typed")
+    assert done.stderr == "own\ncogc: no request of sh was answered through cogc, so nothing was saved\n"
+
+
+@pytest.mark.parametrize(("script", "code"), [("trap 'exit 5' TERM", 5), (":", -signal.SIGTERM)])
+def test_a_signal_reaches_the_client_which_decides_the_ending(provider, script, code):
+    command = [*WRAP, "--upstream", provider.url, "--", "sh", "-c", f"{script}; echo; while :; do sleep .05; done"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as wrapped:
+        wrapped.stdout.readline()
+        wrapped.terminate()
+        assert wrapped.wait(20) == code and wrapped.stderr.read().startswith(b"cogc: ")
+
+
+def test_a_stand_in_for_claude_reaches_the_users_own_server_and_no_file_changes(provider, tmp_path):
+    settings = {"env": {"ANTHROPIC_BASE_URL": provider.origin}}
+    write("~/.claude/settings.json", settings)
+    script = f"""#!{sys.executable}
+import anthropic, json, sys
+told = json.load(open(sys.argv[2].partition("=")[2]))
+client = anthropic.Anthropic(base_url=told["env"]["ANTHROPIC_BASE_URL"], api_key="own-key")
+messages = [{{"role": "user", "content": "Hi"}}]
+reply = client.messages.with_raw_response.create(model="m", max_tokens=9, messages=messages)
+print(reply.headers["x-cogc-budget"], sys.argv[3:])
+"""
+    write(tmp_path / "bin" / "claude", script)
+    (tmp_path / "bin" / "claude").chmod(0o700)
+    provider.listings["/v1/models"] = {"data": [{"id": "m", "max_input_tokens": 1_000_000}]}
+    variables = os.environ | {"PATH": str(tmp_path / "bin")}
+    done = subprocess.run([*WRAP, "claude", "--", "-p", "Hi"], capture_output=True, text=True, env=variables)
+    assert done.stdout == "150000 ['-p', 'Hi']\n", done.stderr
+    assert provider.requests[-1].headers["x-api-key"] == "own-key" and not list(Path.cwd().iterdir())
+    assert [json.loads(file.read_text()) for file in Path("~/.claude").expanduser().iterdir()] == [settings]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "message"),
+    [
+        (["cursor"], 2, "'cursor' is not a client that cogc knows"),
+        (["--upstream", "nowhere", "--", "true"], 2, "--upstream is 'nowhere'"),
+        (["--upstream", "http://127.0.0.1:9", "--", "absent"], 127, "cannot run 'absent': command not found"),
+    ],
+)
+def test_a_wrong_command_is_refused_by_its_cause(arguments, code, message, tmp_path):
+    done = subprocess.run([*WRAP, *arguments], capture_output=True, text=True, env=os.environ | {"PATH": str(tmp_path)})
+    assert done.returncode == code and message in done.stderr and len(done.stderr.splitlines()) == 1
+
+
+def test_claude_keeps_the_settings_that_the_user_gave_and_its_tool_search(launch):
+    started = launch("claude", "--settings", '{"permissions": {"allow": ["Read"]}, "model": "m"}', "Go")
+    servers, settings = (json.loads(Path(each.partition("=")[2]).read_text()) for each in started.arguments[1:3])
+    assert started.arguments[3:] == ["Go"] and "--expand-only" in servers["mcpServers"]["cogc_wrap"]["args"]
+    assert settings == {
+        "model": "m",
+        "permissions": {"allow": ["Read", "mcp__cogc_wrap__expand"]},
+        "env": {"ANTHROPIC_BASE_URL": "proxy+https://api.anthropic.com", "ENABLE_TOOL_SEARCH": "true"},
+    }
+
+
+def test_claudes_login_does_not_go_where_only_the_project_says(launch):
+    write(".claude/settings.json", {"env": {"ANTHROPIC_BASE_URL": "https://other.example"}})
+    with pytest.raises(InputError, match="give that as --upstream"):
+        launch("claude")
+    assert launch("claude", upstream="https://other.example").variables == {
+        "ANTHROPIC_BASE_URL": "proxy+https://other.example"
+    }
+
+
+@pytest.mark.parametrize(
+    ("login", "url"),
+    [
+        ({"tokens": {"access_token": "t"}, "OPENAI_API_KEY": None}, "https://chatgpt.com/backend-api/codex"),
+        ({"OPENAI_API_KEY": "k"}, "https://api.openai.com/v1"),
+    ],
+)
+def test_codex_goes_where_its_login_belongs(launch, login, url):
+    write("~/.codex/auth.json", login)
+    started = launch("codex", "exec", "--", "Go")
+    assert codex_settings(started.arguments)["openai_base_url"] == f"proxy+{url}"
+    assert started.arguments[-2:] == ["--", "Go"]
+
+
+@pytest.mark.parametrize("choice", [["-p", "work"], ["--profile=other"], ["-c", "model_provider=own"]])
+def test_codex_uses_the_provider_that_its_arguments_choose(launch, choice):
+    own = '[model_providers.own]\nbase_url = "https://own.example/v1"'
+    write("~/.codex/config.toml", f'model_context_window = 50000\n{own}\n[profiles.work]\nmodel_provider = "own"')
+    write("~/.codex/other.config.toml", 'model_provider = "own"')
+    started = launch("codex", *choice)
+    told = codex_settings(started.arguments[len(choice) + 1 :])
+    assert told["model_providers"] == {"own": {"base_url": "proxy+https://own.example/v1"}}
+    assert started.ceiling == 40_000
+
+
+def test_opencode_gets_a_proxy_for_each_provider_in_use(launch, monkeypatch):
+    monkeypatch.setenv("OWN_URL", "https://own.example/v1")
+    monkeypatch.setenv("OPENCODE_CONFIG_CONTENT", '{"theme": "dark"}')
+    write("~/.local/share/opencode/auth.json", {"anthropic": {}})
+    own = '{"options": {"baseURL": "{env:OWN_URL}"}, "models": {"m": {"limit": {"context": 9000}}},}'
+    write(
+        "opencode.jsonc", f'\ufeff// Ours\r\n{{"$schema": "https://x/y", /* only one */ "provider": {{"own": {own}}}}}'
+    )
+    started = launch("opencode")
+    told = json.loads(started.variables["OPENCODE_CONFIG_CONTENT"])
+    assert {name: each["options"]["baseURL"] for name, each in told["provider"].items()} == {
+        "anthropic": "proxy+https://api.anthropic.com/v1",
+        "own": "proxy+https://own.example/v1",
+    }
+    assert told["theme"] == "dark" and started.windows == {"m": 9000}
+
+
+def test_pi_gets_a_proxy_for_each_provider_in_use(launch, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
+    write("~/.pi/agent/models.json", {"providers": {"own": {"baseUrl": "http://own.example/v1/"}}})
+    started = launch("pi", "-p", "Go")
+    routes = json.loads(started.variables["COGC_WRAP_PI"])["routes"]
+    assert routes == {url: f"proxy+{url}" for url in ("http://own.example", "https://api.openai.com")}
+    assert Path(started.arguments[-1]).is_file()
+
+
+def test_qwen_keeps_the_system_settings_and_each_models_server(launch, monkeypatch, tmp_path):
+    monkeypatch.setenv("QWEN_CODE_SYSTEM_SETTINGS_PATH", str(tmp_path / "system.json"))
+    write(tmp_path / "system.json", {"tools": {"sandbox": True}})
+    write("~/.qwen/settings.json", {"modelProviders": {"openai": [{"id": "m", "baseUrl": "https://own.example/v1"}]}})
+    started = launch("qwen")
+    told = json.loads(Path(started.variables["QWEN_CODE_SYSTEM_SETTINGS_PATH"]).read_text())
+    assert told["modelProviders"] == {"openai": [{"id": "m", "baseUrl": "proxy+https://own.example/v1"}]}
+    assert told["tools"] == {"sandbox": True} and "OPENAI_BASE_URL" not in started.variables
+
+
+@pytest.mark.parametrize(
+    ("command", "file", "text"),
+    [
+        (["aider"], ".env", "export OPENAI_API_BASE='https://own.example/v1'  # ours\n"),
+        (["aider"], "~/.aider.conf.yml", "openai-api-base: https://own.example/v1\n"),
+        (["aider", "--openai-api-base", "https://own.example/v1"], ".aider.conf.yml", "# Nothing yet\n"),
+        (["mini"], "~/.config/mini-swe-agent/.env", "OPENAI_API_BASE=https://own.example/v1\r\n"),
+        (["qwen"], "~/.qwen/.env", 'OPENAI_BASE_URL="https://own.example/v1"'),
+    ],
+)
+def test_a_server_named_in_the_clients_files_stays_the_upstream(launch, command, file, text):
+    write(file, text)
+    assert launch(*command).variables["OPENAI_BASE_URL"] == "proxy+https://own.example/v1"
+
+
+@pytest.mark.parametrize(
+    ("client", "file", "text"),
+    [
+        ("codex", "~/.codex/config.toml", "model = "),
+        ("pi", "~/.pi/agent/models.json", "[]"),
+        ("pi", "~/.pi/agent/models.json", '{"providers": {"own": 3}}'),
+    ],
+)
+def test_broken_settings_are_refused_and_not_guessed_at(launch, client, file, text):
+    write(file, text)
+    with pytest.raises(InputError, match="where the client's requests go"):
+        launch(client)
+
+
+def test_a_company_proxy_is_not_asked_for_loopback(launch, monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://proxy.example:3128")
+    monkeypatch.setenv("no_proxy", "intranet")
+    assert launch("mini").variables["NO_PROXY"] == "intranet,127.0.0.1"

@@ -1,0 +1,154 @@
+"""A scripted task for a real coding agent under `cogc wrap`. Run this file in a namespace that has only loopback.
+
+It plays the model, checks each request with a count of its own, and prints what it saw as JSON.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from support.provider import Provider, Raw, Say
+from support.streams import events
+from support.wire import Rejected, validate
+
+STEPS, EXPAND_AT, BUDGET = 60, (25, 50), 30_000
+TASK = "Read the fee modules and their logs, one at a time, and then say which bound is wrong."
+COGC = [sys.executable, "-m", "cogc"]
+_HANDLE = re.compile(r"expand ([0-9a-z]{6,})")
+_PIECE = re.compile(r"[A-Za-z]{1,9}|\d{1,3}|[^\w\s]{1,4}")
+
+
+def tokens(value):
+    """A count that owes nothing to cogc: a token for each short run of letters, digits or marks in any string."""
+    if isinstance(value, dict):
+        value = [each for key, each in value.items() if key not in ("id", "type", "encrypted_content")]
+    if isinstance(value, list):
+        return sum(map(tokens, value))
+    return len(_PIECE.findall(value)) if isinstance(value, str) else 0
+
+
+def write(path, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(value if isinstance(value, str) else json.dumps(value))
+
+
+def make_project():
+    for n in range(STEPS):
+        functions = (f"def fee_{n}_{k}(amount):\n    return min(amount * {k}, {n * 100 + k})\n" for k in range(50))
+        lines = (f"10:{n:02}:{k % 60:02} worker {k % 7} settled order {n * 1000 + k} in {k} ms" for k in range(90))
+        write(Path(f"step_{n}.txt"), "\n".join(lines if n % 2 else functions))
+
+
+def set_up(client, url, home):
+    """Write the settings that a user with a server of their own would have. Returns the arguments and variables."""
+    if client in ("codex", "codex-login"):
+        own = f'model_provider = "own"\n[model_providers.own]\nname = "own"\nbase_url = "{url}"\nenv_key = "OWN_KEY"'
+        offline = "plugins = false\nremote_plugin = false\napps = false\ndaemon_auto_start = false"
+        provider = own if client == "codex" else f'openai_base_url = "{url}"'
+        quiet = f"[analytics]\nenabled = false\n[feedback]\nenabled = false\n[features]\n{offline}"
+        write(home / ".codex/config.toml", f"check_for_update_on_startup = false\n{provider}\n{quiet}\n")
+        if client == "codex-login":
+            write(home / ".codex/auth.json", {"OPENAI_API_KEY": "dummy"})
+        flags = ["--skip-git-repo-check", "--sandbox", "danger-full-access", "-c", 'model_reasoning_effort="low"']
+        return ["codex", "--", "exec", *flags, TASK], {"OWN_KEY": "dummy"}
+    if client == "opencode":
+        models = {"mock": {"limit": {"context": 32_768, "output": 2000}}}
+        own = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url, "apiKey": "dummy"}, "models": models}
+        config = {"$schema": "https://opencode.ai/config.json", "provider": {"own": own}}
+        write(home / ".config/opencode/opencode.json", config)
+        off = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+        return ["opencode", "--", "run", "--pure", "-m", "own/mock", TASK], {f"OPENCODE_DISABLE_{x}": "1" for x in off}
+    if client == "pi":
+        models = [{"id": "mock", "contextWindow": 32_768, "maxTokens": 2000}]
+        own = {"baseUrl": url.removesuffix("/v1"), "api": "anthropic-messages", "apiKey": "dummy", "models": models}
+        write(home / ".pi/agent/models.json", {"providers": {"own": own}})
+        return ["pi", "--", "--model", "own/mock", "-p", TASK], {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+    settings = {
+        "general": {"enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "security": {"auth": {"selectedType": "openai"}},
+        "model": {"name": "mock"},
+        "modelProviders": {"openai": [{"id": "mock", "envKey": "OWN_KEY", "baseUrl": url}]},
+    }
+    write(home / ".qwen/settings.json", settings)
+    return ["qwen", "--", "--yolo", "-p", TASK], {"OWN_KEY": "dummy"}
+
+
+class Model:
+    """Reads one file a step, expands a handle twice on the way, and then answers."""
+
+    def __init__(self, client):
+        self.client, self.step, self.asked = client, 0, None
+        self.seen = {"sizes": [], "invalid": [], "expansions": [], "other_requests": 0, "keys": []}
+
+    def __call__(self, request):
+        if request.method != "POST":
+            return Raw(404)
+        whole = json.dumps(request.body)
+        if TASK not in whole or not (request.body.get("tools") or "additional_tools" in whole):
+            self.seen["other_requests"] += 1
+            return Say("A title")
+        size = self._check(request)
+        self.step += 1
+        if self.step > STEPS:
+            return Say("The bound in fee_7_3 is wrong.", usage=(size, 10))
+        handles = _HANDLE.findall(json.dumps(request.messages))
+        self.asked = handles[-1] if handles and self.step in EXPAND_AT else None
+        if "additional_tools" in whole:
+            return self._script(request, size)
+        names = [tool.get("name") or tool.get("function", {}).get("name", "") for tool in request.body["tools"]]
+        if self.asked:
+            call = next(name for name in names if name.endswith("expand")), {"handle": self.asked, "lines": "1-30"}
+        else:
+            shell = next(name for name in names if name in ("bash", "run_shell_command"))
+            call = shell, {"command": f"cat step_{self.step - 1}.txt", "description": "Read the next file"}
+        return Say(f"Step {self.step}.", [call], usage=(size, 30))
+
+    def _check(self, request):
+        size = tokens([request.body.get(key) for key in ("system", "instructions", "tools", "messages", "input")])
+        self.seen["sizes"].append(size)
+        self.seen["keys"] = [request.headers.get("x-api-key") or request.headers.get("authorization")]
+        try:
+            validate(request.format, request.messages)
+        except Rejected as error:
+            self.seen["invalid"].append(f"step {self.step}: {error}")
+        if self.asked:
+            wanted = subprocess.run([*COGC, "expand", self.asked, "--lines", "1-30"], capture_output=True, text=True)
+            newest = json.dumps(request.messages[-1], ensure_ascii=False)
+            lines = [json.dumps(line, ensure_ascii=False)[1:-1] for line in wanted.stdout.splitlines()]
+            self.seen["expansions"].append(bool(lines) and all(line in newest for line in lines))
+        write(Path.home() / "last-request.json", request.body)
+        return size
+
+    def _script(self, request, size):
+        """Codex's code mode, in which each call is a script."""
+        code = f'text((await tools.exec_command({{cmd: "cat step_{self.step - 1}.txt"}})).output);'
+        if self.asked:
+            arguments = json.dumps({"handle": self.asked, "lines": "1-30"})
+            code = f"text((await tools.mcp__cogc_wrap__expand({arguments})).content[0].text);"
+        call = {"type": "custom_tool_call", "call_id": f"call_{self.step}", "name": "exec", "input": code}
+        usage = {"input_tokens": size, "output_tokens": 30, "total_tokens": size + 30}
+        reply = {"id": f"reply_{self.step}", "status": "completed", "output": [call], "usage": usage}
+        return Raw(200, events("responses", reply), {"Content-Type": "text/event-stream"})
+
+
+def main(client):
+    interfaces = [line.partition(":")[0].strip() for line in Path("/proc/net/dev").read_text().splitlines()[2:]]
+    assert "lo" in interfaces and not Path("/proc/net/route").read_text().splitlines()[1:], "the network is reachable"
+    make_project()
+    model = Model(client)
+    with Provider(default=model) as provider:
+        arguments, variables = set_up(client, provider.url, Path.home())
+        command = [*COGC, "wrap", "--budget", str(BUDGET), *arguments]
+        done = subprocess.run(command, env=os.environ | variables, stdin=subprocess.DEVNULL, capture_output=True)
+    replayed = subprocess.run([*COGC, "replay", "--format", "json"], capture_output=True, text=True)
+    ending = {"code": done.returncode, "stdout": done.stdout.decode()[-500:], "stderr": done.stderr.decode()[-1500:]}
+    print(json.dumps(model.seen | ending | {"replay": replayed.stdout or replayed.stderr}))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
