@@ -13,7 +13,7 @@ from cogc.compiler import relevance
 from cogc.compiler.classify import Document
 from cogc.compiler.pack import cut_oversized
 from cogc.compiler.plugins import Engine
-from cogc.compiler.repository.blocks import Spot, rank_blocks
+from cogc.compiler.repository.blocks import Spot, put_named_first, rank_blocks
 from cogc.compiler.repository.clues import find_clues
 from cogc.compiler.repository.files import File, FileRanking, rank_files
 from cogc.compiler.repository.index import Repository
@@ -77,6 +77,7 @@ def score(
 
     spots = [spot for n in code for spot in _spots(n, files[n], focus, repository)]
     chances = rank_blocks(spots, ranking, clues, repository, engine.ranker)
+    chances = put_named_first(spots, chances, ranking, clues, repository, _CHARACTERS_A_TOKEN * focus.budget)
     sections, further = _code_sections(spots, chances, ranking, focus, engine)
     others = [n for n in order if not is_program(files[n].path)]
     others = others if everything else [n for n in others[:_MOST_OTHERS] if ranking.chances[n] >= _LEAST_CHANCE]

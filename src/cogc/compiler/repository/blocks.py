@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from cogc.compiler.plugins import LEXICAL, Ranker
@@ -16,6 +16,7 @@ from cogc.readers.code.blocks import Block, CodeReading
 WEIGHTS = {
     "file": 0.65,
     "file size": -0.45,
+    "role": -1.0,
     "match": 2.0,
     "title match": 1.75,
     "ranker": 3.0,
@@ -34,6 +35,14 @@ WEIGHTS = {
     "calls a lead": 0.25,
 }
 _LEADS, _MOST_RERANKED = 5, 300
+# What the task names outright comes first: this many definitions or lines, each in this share of the room.
+_MOST_NAMED, _NAMED_SHARE = 3, 0.12
+# A word is as good as a name if at most this many files have it, and one definition has it in its name.
+_FEW_FILES = 2
+# In characters: what a named definition may take of a small budget, and what a gap before a block costs.
+_SMALL_DEFINITION, _GAP_SIZE = 1500, 30
+# A block also pays for its file's label and its class's signature, so it needs this lead to be chosen first.
+_AHEAD = 2
 _NOT_CODE = ("#", "//", "/*", "*", ">>>", "...")
 
 
@@ -66,6 +75,7 @@ def rank_blocks(
     signals: Signals = {
         "file": [math.log(ranking.chances[spot.file] + 1e-9) for spot in spots],
         "file size": [math.log(len(spot.reading.text)) for spot in spots],
+        "role": [ranking.files[spot.file].role not in ("source", *clues.roles) for spot in spots],
         "match": match,
         "title match": matches(counts, lengths, clues.title_terms, ranking.rarities),
         "is quoted": _quoted(spots, clues),
@@ -77,6 +87,58 @@ def rank_blocks(
     if ranker is not LEXICAL:
         signals["ranker"] = _reranked(spots, combine(signals, WEIGHTS), clues, ranker)
     return combine(signals | _calls(spots, combine(signals, WEIGHTS)), WEIGHTS)
+
+
+def put_named_first(
+    spots: Sequence[Spot],
+    chances: Sequence[float],
+    ranking: FileRanking,
+    clues: Clues,
+    repository: Repository,
+    room: int,
+) -> list[float]:
+    """The chances, with what the task names outright raised to be the best buy. `room` is in characters.
+
+    Many uses of a name can each match the task's other words better than its one definition does.
+    """
+    rates = [chance / (len(spot.text) + _GAP_SIZE) for spot, chance in zip(spots, chances, strict=True)]
+    raised, best = list(chances), max(rates)
+    named = [*_named_definitions(spots, chances, ranking, clues, repository), *_named_lines(spots, ranking, clues)]
+    for members in named[:_MOST_NAMED]:
+        left = max(_NAMED_SHARE * room, min(room / 2, _SMALL_DEFINITION))
+        for n in sorted(members, key=lambda n: -rates[n]):
+            raised[n] = max(raised[n], _AHEAD * best * (len(spots[n].text) + _GAP_SIZE))
+            if (left := left - len(spots[n].text)) <= 0:
+                break
+    return raised
+
+
+def _named_definitions(
+    spots: Sequence[Spot], chances: Sequence[float], ranking: FileRanking, clues: Clues, repository: Repository
+) -> Iterator[list[int]]:
+    """For each name in the title, the blocks of its likeliest definition."""
+    openings: dict[str, list[int]] = {}
+    for n, spot in enumerate(spots):
+        if spot.block.opens:
+            openings.setdefault(spot.name, []).append(n)
+    names = [name for name, sure in clues.title_names.items() if sure == 1 and name in openings]
+    for term in (term for term in clues.title_terms if 0 < ranking.holders[term] <= _FEW_FILES):
+        having = [name for name, found in openings.items() if term in repository.terms(name)]
+        names += (
+            having if len(having) == 1 and ranking.files[spots[openings[having[0]][0]].file].role == "source" else []
+        )
+    for name in sorted(dict.fromkeys(names), key=lambda name: len(openings[name])):
+        opening = spots[max(openings[name], key=chances.__getitem__)]
+        first, stop = opening.block.first, opening.reading.definitions[opening.block.owner].stop
+        yield [n for n, spot in enumerate(spots) if spot.file == opening.file and first <= spot.block.first < stop]
+
+
+def _named_lines(spots: Sequence[Spot], ranking: FileRanking, clues: Clues) -> Iterator[list[int]]:
+    """The block of each line that the task points at, unless it has a long stack trace."""
+    if sum(mention.line > 0 for mention in clues.mentions) <= _MOST_NAMED:
+        for n, spot in enumerate(spots):
+            if any(spot.block.first < each.line <= spot.block.stop for each in ranking.mentions.get(spot.file, ())):
+                yield [n]
 
 
 def _reranked(spots: Sequence[Spot], chances: Sequence[float], clues: Clues, ranker: Ranker) -> list[float]:

@@ -50,6 +50,7 @@ class Clues:
     title_terms: dict[str, float]
     # For each identifier, how sure it is, from 0 to 1, that the task means it as a name.
     names: dict[str, float]
+    title_names: dict[str, float]
     mentions: list[Mention]
     # The parts of each dotted name, which may be a module's.
     modules: list[tuple[str, ...]]
@@ -72,6 +73,7 @@ def find_clues(task: str, templates: Iterable[str], repository: Repository) -> C
         terms=_weighted_terms(text, repository),
         title_terms=_weighted_terms(title, repository),
         names=_names(text),
+        title_names=_names(title),
         mentions=[mention for line in lines for mention in _mentions(line)],
         modules=[tuple(re.split(r"\.|::", name)) for name in dict.fromkeys(_DOTTED.findall(text))],
         phrases=frozenset(phrase for line in lines for phrase in phrases(line)),

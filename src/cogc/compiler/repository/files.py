@@ -90,6 +90,8 @@ class FileRanking:
     chances: list[float]
     # Inverse document frequency of each of the task's terms that some file has.
     rarities: dict[str, float]
+    # How many files have each of those terms.
+    holders: Counter[str]
     # The places where the task names each file.
     mentions: dict[int, list[Mention]]
 
@@ -112,7 +114,10 @@ def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, a
         ties
         | history.signals(clues)
         | {
-            "role": [_ROLES[each.role] * (not any_role and each.role not in clues.roles) for each in files],
+            "role": [
+                0 if any_role or each.role in clues.roles else _ROLES[each.role] * (1 - share)
+                for each, share in zip(files, named, strict=True)
+            ],
         }
     )
     chances = combine(signals, WEIGHTS)
@@ -123,7 +128,7 @@ def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, a
     }
     tied = list(map(any, zip(*ties.values(), *(links.values() if any(map(any, ties.values())) else ()), strict=True)))
     chances = [chance * is_tied for chance, is_tied in zip(combine(signals | links, WEIGHTS), tied, strict=True)]
-    return FileRanking(files, scaled(chances), rarities, mentions)
+    return FileRanking(files, scaled(chances), rarities, Counter(term for found in counts for term in found), mentions)
 
 
 def found_terms(counts: Mapping[str, int], wanted: Mapping[str, float]) -> dict[str, int]:
