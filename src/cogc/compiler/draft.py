@@ -131,9 +131,9 @@ def _receipt(
     units = {each.source.id: max(1, len(each.rules)) for each in documents}
     units |= {each.document.source.id: max(1, len(each.worths)) for each in draft.scored}
     own = [request.goal, request.task, request.next_action, *request.success_conditions, *request.stop_conditions]
+    counted = repository.track(documents, "Counting") if repository.counts_tokens else ()
     before = sum(map(count, own)) + sum(
-        repository.tokens(each.text, engine.tokenizer) * len(each.ids)
-        for each in repository.track(documents, "Counting")
+        repository.tokens(each.text, engine.tokenizer) * len(each.ids) for each in counted
     )
     after = count(draft.text)
     labels = [[each.kind, each.criticality, each.metadata] for each in request.sources]

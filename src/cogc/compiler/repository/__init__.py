@@ -125,7 +125,12 @@ def _path_of(document: Document) -> str:
 def _spots(number: int, file: File, focus: Focus, repository: Repository) -> Iterator[Spot]:
     text = file.document.text
     reading = CodeReading(text, repository.definitions(text, file.path), focus.budget)
-    return (Spot(number, reading, block, reading.text_of(block)) for block in reading.blocks)
+    # The last of each list stands for the file itself, which is number -1.
+    names, parents = [*(each.name for each in reading.definitions), ""], [*reading.parents, -1]
+    for block, entry in zip(reading.blocks, repository.blocks(reading, file.path), strict=True):
+        yield Spot(
+            number, reading, block, reading.text_of(block), entry, names[block.owner], names[parents[block.owner]]
+        )
 
 
 def _code_sections(

@@ -4,13 +4,13 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from cogc.compiler.plugins import LEXICAL, Ranker
 from cogc.compiler.relevance.query import Signals, combine
 from cogc.compiler.repository.clues import Clues, identifiers, phrases
 from cogc.compiler.repository.files import FileRanking, found_terms, matches, rarities_in
-from cogc.compiler.repository.index import Repository
+from cogc.compiler.repository.index import BlockIndex, Repository
 from cogc.readers.code.blocks import Block, CodeReading
 
 WEIGHTS = {
@@ -34,7 +34,7 @@ WEIGHTS = {
     "called by a lead": 0.25,
     "calls a lead": 0.25,
 }
-_LEADS, _MOST_RERANKED = 5, 300
+_LEADS, _MOST_RERANKED, _MOST_COMPARED = 5, 300, 100
 # What the task names outright comes first: this many definitions or lines, each in this share of the room.
 _MOST_NAMED, _NAMED_SHARE = 3, 0.12
 # A word is as good as a name if at most this many files have it, and one definition has it in its name.
@@ -43,34 +43,29 @@ _FEW_FILES = 2
 _SMALL_DEFINITION, _GAP_SIZE = 1500, 30
 # A block also pays for its file's label and its class's signature, so it needs this lead to be chosen first.
 _AHEAD = 2
-_NOT_CODE = ("#", "//", "/*", "*", ">>>", "...")
 
 
-@dataclass(frozen=True)
-class Spot:
+class Spot(NamedTuple):
     """A block, and the file that it is in."""
 
     file: int
     reading: CodeReading
     block: Block
     text: str
-
-    @property
-    def name(self) -> str:
-        return self.reading.definitions[self.block.owner].name if self.block.owner >= 0 else ""
-
-    @property
-    def outer_name(self) -> str:
-        parent = self.reading.parents[self.block.owner] if self.block.owner >= 0 else -1
-        return self.reading.definitions[parent].name if parent >= 0 else ""
+    entry: BlockIndex
+    # The name of its definition, and of the one that holds that. Either may be empty.
+    name: str
+    outer_name: str
 
 
 def rank_blocks(
     spots: Sequence[Spot], ranking: FileRanking, clues: Clues, repository: Repository, ranker: Ranker
 ) -> list[float]:
     """A chance for each block, which is 1 for the likeliest."""
-    terms = [repository.terms(spot.text) for spot in spots]
-    counts, lengths = [found_terms(each, clues.terms) for each in terms], [each.total() for each in terms]
+    counts, lengths = (
+        [found_terms(spot.entry.counts, clues.terms) for spot in spots],
+        [spot.entry.length for spot in spots],
+    )
     match = matches(counts, lengths, clues.terms, rarities_in(counts))
     signals: Signals = {
         "file": [math.log(ranking.chances[spot.file] + 1e-9) for spot in spots],
@@ -78,9 +73,9 @@ def rank_blocks(
         "role": [ranking.files[spot.file].role not in ("source", *clues.roles) for spot in spots],
         "match": match,
         "title match": matches(counts, lengths, clues.title_terms, ranking.rarities),
-        "is quoted": _quoted(spots, clues),
+        "is quoted": _quoted(spots, match, clues),
         "size": [math.log(20 + len(spot.text)) for spot in spots],
-        "code": _code_shares(spots),
+        "code": [spot.entry.code for spot in spots],
         "top": [spot.block.first < 10 and spot.block.owner < 0 for spot in spots],
     }
     signals |= _name_signals(spots, ranking, clues, repository) | _frames(spots, ranking) | _nearby(spots, match)
@@ -175,26 +170,15 @@ def _frames(spots: Sequence[Spot], ranking: FileRanking) -> Signals:
     }
 
 
-def _quoted(spots: Sequence[Spot], clues: Clues) -> list[float]:
+def _quoted(spots: Sequence[Spot], match: Sequence[float], clues: Clues) -> list[float]:
     """How much of the task's wording each block has, as a line of code or a message, that few others have."""
-    found = [sorted(clues.phrases.intersection(phrases(spot.text))) for spot in spots]
+    best = set(heapq.nlargest(_MOST_COMPARED, range(len(spots)), key=match.__getitem__))
+    found = [
+        sorted(clues.phrases.intersection(phrases(spot.text))) if n in best else [] for n, spot in enumerate(spots)
+    ]
     holders = Counter(phrase for each in found for phrase in each)
     sums = [sum(1 / holders[phrase] for phrase in each) for each in found]
     return [total / (total + 1) for total in sums]
-
-
-def _code_shares(spots: Sequence[Spot]) -> list[float]:
-    """The share of each block's lines that are neither comments nor in a docstring."""
-    shares, in_docstring = [], False
-    for spot in spots:
-        in_docstring = in_docstring and not (spot.block.opens or spot.block.first == 0)
-        lines, code = [line for line in map(str.lstrip, spot.text.split("\n")) if line], 0
-        for line in lines:
-            quotes = line.count('"""')
-            code += not (in_docstring or quotes or line.startswith(_NOT_CODE))
-            in_docstring ^= quotes % 2 == 1
-        shares.append(code / max(1, len(lines)))
-    return shares
 
 
 def _nearby(spots: Sequence[Spot], match: Sequence[float]) -> Signals:

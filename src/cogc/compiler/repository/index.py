@@ -12,6 +12,7 @@ from typing import Any, Protocol, TypeVar
 
 import msgspec
 
+from cogc.readers.code.blocks import CodeReading
 from cogc.readers.code.definitions import Definition, definitions
 from cogc.readers.code.recognise import language
 from cogc.text.strings import to_bytes
@@ -20,11 +21,13 @@ from cogc.text.words import STOP_WORDS, stems, words
 from cogc.version import VERSION
 
 # Raise the number whenever an entry of the index would come out differently, so that stored ones are passed over.
-_EDITION = f"{VERSION}-1"
+_EDITION = f"{VERSION}-2"
 _IN_IDENTIFIER = bytes(b if b >= 128 or chr(b).isalnum() or b == ord("_") else 32 for b in range(256))
 _PART = re.compile(r"[A-Z]++(?![a-z])\d*+|[A-Z]?[a-z]++\d*+|[A-Z]+(?=[A-Z][a-z])")
 # A longer word is data, such as a hash or an encoded picture.
 _LONGEST_IDENTIFIER = 64
+# Among this many identifiers so many repeat that it is quicker to count them before they are split.
+_MANY_IDENTIFIERS = 1000
 # A shorter text is counted sooner than its count is looked up.
 _SHORTEST_COUNTED = 2000
 # A guess at the names that a file defines, many times quicker than parsing it. It only decides which files are parsed.
@@ -66,6 +69,14 @@ class Vocabulary(msgspec.Struct, frozen=True, array_like=True):
     names: frozenset[str]
 
 
+class BlockIndex(msgspec.Struct, frozen=True, array_like=True):
+    """How often a block has each term, how many terms it has in all, and the share of its lines that are code."""
+
+    counts: dict[str, int]
+    length: int
+    code: float
+
+
 class _Terms(dict[bytes, tuple[str, ...]]):
     """The terms of each identifier, made when it is first seen: the stems of its parts, and all of them joined."""
 
@@ -92,6 +103,8 @@ class Repository:
         self, commits: Sequence[Commit] = (), named: frozenset[str] = frozenset(), track: Track = untracked
     ) -> None:
         self.track = track
+        # Counting the sources' tokens is a fifth of the work, so a caller that shows no receipt turns it off.
+        self.counts_tokens = True
         self.stored: Mapping[Key, bytes] = {}
         self.added: dict[Key, bytes] = {}
         # Newest first.
@@ -109,7 +122,13 @@ class Repository:
     def terms(self, text: str) -> Counter[str]:
         """The search terms of a text. `getUserName` has those of "get user name", and one more for the whole."""
         identifiers = text.encode("utf-8", "replace").translate(_IN_IDENTIFIER).split()
-        return Counter(chain.from_iterable(map(self._terms.__getitem__, identifiers)))
+        if len(identifiers) < _MANY_IDENTIFIERS:
+            return Counter(chain.from_iterable(map(self._terms.__getitem__, identifiers)))
+        counts: dict[str, int] = {}
+        for identifier, count in Counter(identifiers).items():
+            for term in self._terms[identifier]:
+                counts[term] = counts.get(term, 0) + count
+        return Counter(counts)
 
     def vocabulary(self, text: str, path: str, most: int | None) -> Vocabulary:
         """A file's names, and the terms of all of it or of its `most` first characters."""
@@ -130,6 +149,15 @@ class Repository:
             return definitions(text.removesuffix("\n").split("\n"), grammar)
 
         return self._entry(text, f"definitions {grammar}", list[Definition], make)
+
+    def blocks(self, reading: CodeReading, path: str) -> list[BlockIndex]:
+        def make() -> list[BlockIndex]:
+            terms = [self.terms(reading.text_of(block)) for block in reading.blocks]
+            return [
+                BlockIndex(each, each.total(), code) for each, code in zip(terms, reading.code_shares(), strict=True)
+            ]
+
+        return self._entry(reading.text, f"blocks {language('', path)} {reading.sizes}", list[BlockIndex], make)
 
     def tokens(self, text: str, tokenizer: Tokenizer) -> int:
         # A tokenizer's file may change while its name stays.

@@ -34,7 +34,9 @@ class CodeReading(Reading):
     def __init__(self, text: str, found: Sequence[Definition], budget: int) -> None:
         self.rows, self.definitions, self.parents = Groups(text), found, parents_of(found)
         self.blocks: list[Block] = []
-        self._whole, self._run = min(_WHOLE, 2 * budget), min(_RUN, budget)
+        # A small budget needs small blocks. They come in a few sizes only, since each size has its entry in the index.
+        room = 1 << max(budget, 1).bit_length() - 1
+        self.sizes = self._whole, self._run = min(_WHOLE, 3 * room), min(_RUN, room)
         self._members: dict[int, list[int]] = {}
         for place, parent in enumerate(self.parents):
             self._members.setdefault(parent, []).append(place)
@@ -43,6 +45,18 @@ class CodeReading(Reading):
 
     def text_of(self, block: Block) -> str:
         return self.text[self.rows.starts[block.first] : self.rows.starts[block.stop]]
+
+    def code_shares(self) -> Iterator[float]:
+        """For each block, the share of its lines that are neither comments nor in a docstring."""
+        in_docstring = False
+        for block in self.blocks:
+            in_docstring = in_docstring and not block.opens
+            lines, code = [line for line in map(str.lstrip, self.rows.lines[block.first : block.stop]) if line], 0
+            for line in lines:
+                quotes = line.count('"""')
+                code += not (in_docstring or quotes or line.startswith(_COMMENT_OPENINGS))
+                in_docstring ^= quotes % 2 == 1
+            yield code / max(1, len(lines))
 
     def between(self, start: int, end: int, terse: bool) -> str:
         if start == 0 and end and not self.text[:end].strip():
