@@ -132,3 +132,34 @@ def test_a_repeat_of_protected_text_is_reported_as_one():
     package = compiled({"text": "Stop if tests fail.", "kind": "constraint"}, "Stop if the tests fail.", task="tests")
     assert [each.reason for each in package.expandable] == ["repeats another"]
     assert (package.receipt.source_units, package.receipt.cir_units) == (2, 1)
+
+
+def files(**texts):
+    paths = {name.replace("__", "/").replace("_", "."): text for name, text in texts.items()}
+    return [{"id": path, "text": text, "metadata": {"path": path}} for path, text in paths.items()]
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [
+        files(a_md="# Editor plugin\n\n- Default port: 80\n", b_md="# Command line\n\n- Default port: 90\n"),
+        files(a_md="# Redis setup\n\nThe default port is 6379.\n", b_md="# MySQL setup\n\nThe default port is 3306.\n"),
+        files(shop__notes_txt="The default port is 80.", mail__notes_txt="The default port is 25."),
+        files(shop_yaml="default_port: 80\n", mail_yaml="default_port: 25\n"),
+    ],
+)
+def test_documents_about_different_things_do_not_conflict(sources):
+    package = compiled(*sources, task="default port")
+    assert package.conflicts == ()
+    assert all(source["text"].strip().splitlines()[-1] in package.text for source in sources)
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [
+        files(a_md="# Port policy\n\nThe default port is 80.\n", b_md="# Port notes\n\nThe default port is 90.\n"),
+        files(docs__a_md="# Shop\n\nThe default port is 80.\n", notes_txt="The default port is 90."),
+    ],
+)
+def test_documents_about_one_thing_conflict(sources):
+    assert len(compiled(*sources, task="default port").conflicts) == 1
