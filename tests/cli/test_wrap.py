@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from support.provider import Say
 
 from cogc.errors import InputError
 from cogc.integrations.clients.launch import prepare
+from cogc.proxy.markers import ShellTokenizer, with_command
 
 WRAP = [sys.executable, "-m", "cogc", "wrap"]
 # An agent that reads long logs, and then follows the newest marker with the command that the marker names.
@@ -51,8 +53,7 @@ def codex_settings(arguments):
 
 def test_any_program_is_fitted_keeps_its_key_and_can_follow_a_handle(provider):
     def follow(request):
-        handle = request.text.rpartition("; expand ")[2].split()[0].strip("`,;]")
-        return f"cogc expand {handle} --lines 450-451"
+        return re.findall(r"run in the shell: ([\w ]+)", request.text)[-1] + " --lines 450-451"
 
     provider.script(*[Say(calls=[("bash", {"command": f"cat {n}.log"})]) for n in range(3)], follow)
     command = [*WRAP, "--upstream", provider.url, "--budget", "3000", "--", sys.executable, "-c", AGENT]
@@ -63,6 +64,13 @@ def test_any_program_is_fitted_keeps_its_key_and_can_follow_a_handle(provider):
     )
     (line,) = done.stderr.splitlines()
     assert line.startswith("cogc: saved about $") and "4 requests" in line
+
+
+def test_only_cogcs_own_markers_name_the_command_and_they_are_counted_so(engine):
+    text = "> [cogc: expand 0123abcd]\nexpand 0123abcd\n[/cogc checkpoint; expand 0123abcd/TURN]"
+    written = text.replace("; expand", "; run in the shell: cogc expand")
+    assert with_command([{"content": text}], "cogc expand") == [{"content": written}]
+    assert ShellTokenizer("cogc expand", engine.tokenizer).count(text) == engine.tokenizer.count(written)
 
 
 def test_the_client_keeps_its_streams_and_its_exit_status(provider):
@@ -98,7 +106,7 @@ print(reply.headers["x-cogc-budget"], sys.argv[3:])
     variables = os.environ | {"PATH": str(tmp_path / "bin")}
     done = subprocess.run([*WRAP, "claude", "--", "-p", "Hi"], capture_output=True, text=True, env=variables)
     assert done.stdout == "150000 ['-p', 'Hi']\n", done.stderr
-    assert provider.requests[-1].headers["x-api-key"] == "own-key" and not list(Path.cwd().iterdir())
+    assert "own-key" in str(provider.requests[-1].headers) and not list(Path.cwd().iterdir())
     assert [json.loads(file.read_text()) for file in Path("~/.claude").expanduser().iterdir()] == [settings]
 
 

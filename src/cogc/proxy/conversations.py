@@ -10,11 +10,12 @@ from cogc.conversation.fit import Fitted
 from cogc.conversation.messages import CHECKPOINT_OPENS
 from cogc.conversation.tools import toolbox
 from cogc.conversation.wire import without_thinking
-from cogc.engine import resolve_store
+from cogc.engine import resolve_profile, resolve_store, resolve_tokenizer
 from cogc.memory.memory import Memory
 from cogc.models.catalog import find_model
 from cogc.proxy.budgets import Allowance
 from cogc.proxy.config import Config
+from cogc.proxy.markers import ShellTokenizer, with_command
 from cogc.proxy.outages import ImpatientStore
 from cogc.proxy.routes import ModelCall
 from cogc.store.store import Store
@@ -152,6 +153,9 @@ class Conversations:
         )
 
     def _with_body(self, fit: Fit, call: ModelCall, messages: list[Any]) -> Fit:
+        if command := self._config.expand_command:
+            own = set(map(id, call.messages))
+            messages = [each if id(each) in own else with_command(each, command) for each in messages]
         is_same = self._config.shadow or (messages == call.messages and not fit.reply_limit)
         return fit if is_same else replace(fit, body=call.written_with(messages, fit.reply_limit))
 
@@ -170,6 +174,10 @@ class Conversations:
         if caller.scope:
             store = self._memory_store.scoped(caller.tenant)
             memory = Memory(caller.scope, label=caller.project or None, author="", store=store, profile=config.profile)
+        if config.expand_command:
+            profile, model = resolve_profile(config.profile, config.settings), caller.model
+            tokenizer = resolve_tokenizer(None, profile, find_model(model, config.settings.models))
+            options["tokenizer"] = ShellTokenizer(config.expand_command, tokenizer)
         return Conversation(
             caller.thread or None,
             profile=config.profile,
