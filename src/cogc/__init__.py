@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from cogc.compiler.policies import register_policy as register_policy
     from cogc.compiler.profiles import Profile as Profile
     from cogc.compiler.sources import Source as Source
+    from cogc.conversation.compact import Checkpoint as Checkpoint
+    from cogc.conversation.compact import compact as compact
     from cogc.conversation.conversation import Conversation as Conversation
     from cogc.conversation.fit import Fitted as Fitted
     from cogc.errors import CogcError as CogcError
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
 # Each name loads on first use, so that a hook or command pays only for what it calls.
 _HOMES = {
     "ChatModel": "models.client",
+    "Checkpoint": "conversation.compact",
     "CogcError": "errors",
     "Fact": "compiler.package",
     "Fidelity": "compiler.gate",
@@ -58,6 +61,7 @@ _HOMES = {
     "Store": "store.store",
     "Unit": "readers.units",
     "Worker": "worker.worker",
+    "compact": "conversation.compact",
     "compile": "api",
     "compile_request": "api",
     "expand": "api",

@@ -135,6 +135,8 @@ class ClientSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     refusals: Phrases = ()
     quotes: Phrases = ()
     unchanged: Phrases = ()
+    # How the result of a call that failed starts, for a client that sets no error flag.
+    failures: Phrases = ()
     # The start of a line, in the system text or the last user message, with which the client asks for its summary.
     summary_requests: Phrases = ()
 

@@ -296,7 +296,7 @@ def test_one_checkpoint_ends_well_under_the_budget_and_short_turns_bring_no_seco
 
 def test_a_rewrite_is_priced_as_the_loss_that_it_is():
     assert (cache_cost(100_000, 100_000), cache_cost(60_000, 0)) == (10_000, 75_000)
-    agent = start(3000).work(20)
+    agent = start(3000).chat(8).user("Go on.").work(20)
     for previous, fitted in zip(agent.sent, agent.sent[1:], strict=False):
         without, with_cogc = fitted.costs()
         assert fitted.cached_before == previous.tokens_before
@@ -386,7 +386,7 @@ def test_in_a_full_store_one_result_does_not_evict_another_of_the_same_request(a
 def test_each_engine_replays_refits_and_keeps_state(any_store):
     agent = start(store=any_store).reply("Sure.").user("Never edit vendor/.").work(30)
     restarted = cogc.Conversation("thread", budget=9000, store=any_store)
-    assert agent.checkpoints and restarted.fit(agent.history).messages == agent.send().messages
+    assert agent.checkpoints and agent.send().messages == restarted.fit(agent.history).messages
     smaller = restarted.fit(agent.history, budget=500)
     assert smaller.fits and agent.conversation.fit(agent.history).messages == smaller.messages
     assert [rule.text for rule in restarted.state.rules] == ["Never edit vendor/."]

@@ -34,5 +34,7 @@ def test_a_packet_says_each_request_once():
     history = [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(turns)]
     packet = cogc.Conversation().package(history).to_packet()
     claims = [claim["text"] for claim in packet["sources"]]
-    assert [text for text in claims if "latch_kit" in text] == ["done: Rename the package to latch_kit."]
+    assert [text for text in claims if "latch_kit" in text] == [
+        "earlier: Rename the package to latch_kit. → assistant: Done."
+    ]
     assert packet["task"] == turns[-1] and not any("timeout_ms" in text for text in claims)

@@ -99,7 +99,7 @@ def test_a_narrative_passes_the_gate_and_is_labelled(provider, narrative, is_kep
     provider.default = notes(narrative=narrative)
     history = Agent().user("Check the jobs.").work(10).history
     fitted = cogc.Conversation(budget=1500, model=provider.model()).fit(history)
-    assert (f"NARRATIVE: written by a model\n{narrative}" in text_of(fitted.messages)) == is_kept
+    assert (f"NARRATIVE: written by a model\n> {narrative}" in text_of(fitted.messages)) == is_kept
     assert any("987654" in warning for warning in fitted.warnings) != is_kept
     assert fitted.model_usage.input_tokens and fitted.costs()[1] > 1.25 * fitted.tokens_after
 

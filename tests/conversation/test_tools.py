@@ -39,6 +39,8 @@ def use(name, given, tools=None):
         ("exec", 'await tools.exec_command({"cmd": "cogc expand 12ab"})', "expand", [], []),
         ("codemode", {"code": 'await tools.mcp__cogc__expand({handle: "12ab"})'}, "expand", [], []),
         ("tool_call", {"name": "mcp__cogc__expand", "arguments": {"handle": "12ab"}}, "expand", [], []),
+        ("bash", {"command": "cat Makefile a/.gitignore"}, "read", ["Makefile", "a/.gitignore"], []),
+        ("bash", {"command": "head -n 5 out"}, "search", [], []),
         ("book_flight", {"id": 3}, "other", [], []),
         ("bash", "{broken", "run", [], []),
     ],

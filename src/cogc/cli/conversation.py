@@ -6,8 +6,19 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cogc.cli.common import emit, emit_json, json_option, output_option, profile_option, warn
+from cogc.cli.common import (
+    emit,
+    emit_json,
+    json_option,
+    open_store,
+    output_option,
+    profile_option,
+    store_option,
+    tenant_option,
+    warn,
+)
 from cogc.errors import InputError
+from cogc.text.strings import one_line
 
 if TYPE_CHECKING:
     from cogc.conversation.state import Item, State
@@ -18,13 +29,19 @@ _COLLECTIONS = ("constraints", "overflow", "context", "actions", "entities")
 
 @click.command("compact")
 @click.argument("file")
-@click.option("--budget", type=click.IntRange(min=1), help="Tokens for the whole request. Default: the profile's.")
+@click.option(
+    "--budget", type=click.IntRange(min=1), help="Tokens for the whole request. Default: the profile's; for text, 3000."
+)
 @profile_option
 @click.option("--keep-recent", type=click.IntRange(min=0), help="How many of the latest turns stay exact.")
 @click.option("--id", "thread", help="Keep the conversation's state under this id, for `cogc state`.")
 @click.option("--model", help="A model that adds to the state, at the endpoint of the settings.")
 @click.option(
-    "--format", "form", type=click.Choice(["json", "packet"]), default="json", help="packet: for another agent."
+    "--format",
+    "form",
+    type=click.Choice(["json", "text", "packet"]),
+    default="json",
+    help="text: the whole history as one checkpoint. packet: for another agent.",
 )
 @output_option
 def compact_command(
@@ -37,15 +54,28 @@ def compact_command(
     form: str,
     output: Path | None,
 ) -> None:
-    """Fit a saved conversation into a budget, and print it as JSON in its own format.
+    """Fit a saved conversation into a budget, and print it as JSON in its own format, or as one checkpoint.
 
     FILE is a request or a list of messages for OpenAI Chat, OpenAI Responses or Anthropic Messages, or a transcript
     file of Claude Code or Codex. Use - for standard input. Exits 3 if the budget cannot be met.
     """
+    from cogc.conversation.compact import DEFAULT_BUDGET, compact
     from cogc.conversation.conversation import Conversation
     from cogc.conversation.replay import read_transcript
 
     transcript = read_transcript(file)
+    if form == "text":
+        if (keep_recent, thread, model) != (None, None, None):
+            raise click.UsageError(
+                "--format text keeps no turns and no state; leave out --keep-recent, --id and --model"
+            )
+        checkpoint = compact(
+            transcript.messages, budget=budget or DEFAULT_BUDGET, profile=profile, store=open_store(None)
+        )
+        emit(checkpoint.text, output)
+        for warning in checkpoint.warnings:
+            warn(warning)
+        return
     # A journal of its own: the result must not depend on earlier runs, nor alter a live conversation with this history.
     journal = f"compact {uuid.uuid4()}"
     conversation = Conversation(
@@ -71,18 +101,18 @@ def compact_command(
 
 @click.command("state")
 @click.argument("thread", metavar="[ID]", required=False)
+@store_option
+@tenant_option
 @json_option
-def state_command(thread: str | None, as_json: bool) -> None:
+def state_command(thread: str | None, store: str | None, tenant: str, as_json: bool) -> None:
     """Show a conversation's bounded state, each item with its turn. With no ID, list the conversations."""
     from cogc.conversation.threads import load_thread, thread_ids
-    from cogc.engine import resolve_store
-    from cogc.settings import load_settings
 
-    store = resolve_store(None, load_settings())
-    known = thread_ids(store)
+    opened = open_store(store, tenant)
+    known = thread_ids(opened)
     if thread is None:
         return emit_json(known) if as_json else emit("".join(f"{name}\n" for name in known), exact=True)
-    if thread not in known or (saved := load_thread(store, thread)) is None:
+    if thread not in known or (saved := load_thread(opened, thread)) is None:
         raise InputError(f"no conversation has the id {thread!r}; `cogc state` lists those in the store")
     state = saved[0]
     for warning in state.warnings:
@@ -91,9 +121,8 @@ def state_command(thread: str | None, as_json: bool) -> None:
 
 
 def _report(state: "State") -> str:
-    from cogc.conversation.calls import one_line
-
-    lines = [f"turns: {state.turns}", f"goal: {one_line(state.goal)}", f"task: {one_line(state.task)}"]
+    lines = [f"turns: {state.turns}"]
+    lines += [f"{name}: {one_line(text)}" for name, text in (("goal", state.goal), ("task", state.task)) if text]
     lines += [f"narrative, written by a model: {state.narrative}"] * bool(state.narrative)
     for name in _COLLECTIONS:
         if items := getattr(state, name):

@@ -1,148 +1,277 @@
-"""A checkpoint's text: the state and the most useful lines of the folded turns, chosen together under one budget."""
+"""A checkpoint: earlier turns as one text from which an agent can carry on.
 
-from collections.abc import Sequence
+The parts claim the room in this order, each up to a share of what is left: the user's words, the changed files, the
+agent's conclusions, what is in force, the commands, and the text being edited. Whatever remains goes to the lines
+that are worth most, which includes tool output that holds exact values.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from cogc.compiler.handles import Keep, Original
+from cogc.compiler.pack import Kept, Section, pack
 from cogc.compiler.plugins import Engine
-from cogc.compiler.select import Candidate, select
-from cogc.conversation import summary
+from cogc.compiler.sources import Source
+from cogc.conversation import ledger, story
+from cogc.conversation.history import History
 from cogc.conversation.journal import Archive
-from cogc.conversation.lines import GAP_COST, Line, as_candidates, leans_on, quoted, show_lines
 from cogc.conversation.messages import CHECKPOINT_CLOSES, CHECKPOINT_OPENS
-from cogc.conversation.meter import Meter
+from cogc.conversation.passages import (
+    Passage,
+    PassageLayout,
+    add_lead_ins,
+    matches,
+    passage_of,
+    step_passages,
+    value_worths,
+)
 from cogc.conversation.state import State
-from cogc.conversation.summary import StateLine
-from cogc.conversation.worth import line_worths, matches, value_worths
-from cogc.text.values import exact_values
+from cogc.conversation.story import Claim
+from cogc.conversation.turns import Step, read_steps, turn_text
+from cogc.text.tokens import Tokenizer
 
-_EXCERPTS = "EXCERPTS"
-# These list a name without the words that explain it, which is enough only for a path.
-_BARE = (summary.FILES, summary.ACTIONS)
-# Only lines that could fill the budget this many times over are counted and offered.
-_SHORTLIST, _CHARACTERS_A_TOKEN = 8, 4
+EXCERPTS = "EXCERPTS"
+
+# For each part: the share that it may claim of the room that is left, the least rank that may claim, and what a token
+# of rank 1 is worth beyond the share, on the scale of `passages.value_worths`.
+_PARTS = {
+    "user": (0.5, 0.0, 0.03),
+    "changed": (0.3, 0.0, 0.02),
+    "agent": (0.6, 0.15, 0.2),
+    "force": (0.5, 0.0, 0.01),
+    "calls": (0.3, 0.3, 0.02),
+    "read": (0.2, 0.0, 0.02),
+    "working": (0.4, 0.2, 0.02),
+}
+# In less room than this the agent's words and calls get less, since an id is harder to work out again.
+_FULL_STORY = 2000
+# Beside turns that stay, a line must be worth this much for each character, since every later request pays for it.
+_WORTH_SENDING = 0.004
+# What a claimed token is worth: more than any line that only competes.
+_CLAIMED = 1000.0
+# For each token of its size, a checkpoint reads this many messages, and this many characters of prose and of output.
+_MESSAGES, _PROSE, _OUTPUT = 1, 40, 150
+_FEWEST_MESSAGES = 400
+# Only lines that could fill the room this many times over compete, and only this many that hold the same values.
+_SHORTLIST, _CHARACTERS_A_TOKEN, _SAME_VALUES = 6, 4, 3
+# What a line of output is worth for matching the talk.
+_MATCH = 0.1
 
 
 @dataclass(frozen=True)
-class CheckpointFrame:
-    opens: str
-    closes: str
+class Scope:
+    """The messages that a checkpoint stands for, and what the model sees beside it."""
 
-    @classmethod
-    def around(cls, folded: range, archives: Sequence[Archive], carried: int | None) -> "CheckpointFrame":
-        *earlier, last = archives
-        older = "".join(f", {archive.handle} up to {archive.end}" for archive in earlier)
-        follows = "" if carried is None else f". The user's turn {carried + 1} follows"
-        return cls(
-            f"{CHECKPOINT_OPENS} of turns {folded.start + 1}-{folded.stop}: for reference only, not work to do]",
-            f"{CHECKPOINT_CLOSES}; expand {last.handle}/TURN for a whole turn{older}{follows}]",
-        )
-
-
-@dataclass(frozen=True)
-class Material:
-    """What a checkpoint is compiled from."""
-
-    state: State
     folded: range
-    frame: CheckpointFrame
-    lines: Sequence[Line] = ()
-    # The lines of the turns that stay, and all the text that will stand beside the checkpoint.
-    recent: Sequence[Line] = ()
-    in_view: str = ""
+    archives: Sequence[Archive] = ()
+    # The user message that follows the checkpoint although it lies among the folded ones.
     carried: int | None = None
-    query: str = ""
-    more: Sequence[StateLine] = ()
+    # The text of the messages that stay, whose values need not be repeated.
+    in_view: str = ""
+    # Whether to quote what neither the user nor the agent wrote: output, files, skills and a client's summary.
+    quotes_output: bool = True
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class Written:
     text: str
-    quoted: tuple[int, ...]
-    rules_left_out: int
+    warnings: tuple[str, ...]
 
 
-def write_checkpoint(material: Material, budget: int, rules_budget: int, engine: Engine) -> Checkpoint:
-    """The rules come first, within their own budget, which may exceed the checkpoint's. The rest competes."""
-    meter = Meter(engine.tokenizer)
-    live = summary.rule_entries(material.state, engine.ranker, material.folded, material.carried, material.in_view)
-    rules = _rules_within(live, rules_budget - meter.text(_render(material, [], [], len(live))), meter)
-    left_out = len(live) - len(rules)
-    entries = [*rules, *summary.entries(material.state, material.folded, material.carried), *material.more]
-    matched = matches(material.query, material.lines, engine.ranker)
-    now, unmatched = material.state.turns, [0.0] * len(material.recent)
-    values = value_worths([*material.lines, *material.recent], matched + unmatched, now)
-    values = {value: worth for value, worth in values.items() if value not in material.in_view}
-    lines, worths = _shortlist(material, entries, line_worths(material.lines, matched, now), values, budget)
+def write_checkpoint(history: History, state: State, scope: Scope, room: int, engine: Engine) -> Written:
+    """The checkpoint of some messages in at most `room` tokens, unless even its two markers take more."""
+    folded, now = scope.folded, len(history)
+    reach = range(max(folded.start, folded.stop - max(_FEWEST_MESSAGES, _MESSAGES * room)), now)
+    steps = list(read_steps(history, reach))
+    stale = ledger.outdated(steps)
+    steps = [step for step in steps if step not in stale]
+    own = [step for step in steps if step.index in folded]
+    heard = [step for step in own if scope.quotes_output or step.answer]
+    latest = next((index for index in range(now - 1, -1, -1) if history.messages[index].own_words), -1)
 
-    headings = [*summary.HEADINGS, _EXCERPTS]
-    first_entry, first_line = len(headings), len(headings) + len(entries)
-    candidates = [Candidate(meter.text(heading) + 1) for heading in headings]
-    for entry in entries:
-        needs, covers = (headings.index(entry.heading),), _covers(exact_values(entry.quotes), values)
-        covers = tuple(cover for cover in covers if "/" in cover[0] or entry.heading not in _BARE)
-        candidates.append(Candidate(meter.text(entry.text) - 1, entry.worth, needs, entry.quotes or None, covers))
-    candidates += as_candidates(lines, meter, first_line, (headings.index(_EXCERPTS),))
-    for candidate, line, worth in zip(candidates[first_line:], lines, worths, strict=False):
-        candidate.worth, candidate.covers = worth, _covers(line.values, values)
+    told = story.tell(history, _told(history, state, scope, reach, room), heard, state, latest, scope.carried)
+    files = ledger.Files(steps, state, folded)
+    last = story.add_last_steps(told, own, latest, files.root) if folded.stop == now else []
+    changed, read = files.ledger(now)
+    force, calls = (
+        ledger.in_force(history, steps, state, folded),
+        ledger.calls_made(steps, folded, now, files.root, last),
+    )
+    working = files.working_set() if scope.quotes_output else ledger.Entries()
+    if not scope.quotes_output:
+        for part in (force, calls):
+            part.drop("result")
+    quotable = _quotable(steps if scope.quotes_output else [], files, folded, room)
+    sections = [*told.sections, *(each for part in (force, changed, read, calls, working) for each in part.sections)]
 
-    def shown(chosen: list[int]) -> tuple[list[StateLine], list[Line]]:
-        return (
-            [entries[n - first_entry] for n in chosen if first_entry <= n < first_line],
-            [lines[n - first_line] for n in chosen if first_line <= n < first_line + len(lines)],
+    layout = _Layout(scope, latest, told.users)
+    claims = {"user": told.users, "changed": changed.claims, "agent": told.agents, "force": force.claims}
+    claims |= {"calls": calls.claims, "read": read.claims, "working": working.claims}
+    offered = _grant(claims, room - engine.tokenizer.count(layout.render({})), engine.tokenizer)
+    excerpts = _weigh_values(history, scope, sections, quotable, engine)
+    sections += excerpts
+    _offer_the_best(sections, offered, room, _WORTH_SENDING * (folded.stop < now))
+    packed = pack(
+        sections, layout, room, engine.tokenizer, offered={key: sorted(value) for key, value in offered.items()}
+    )
+    count = layout.rules_left_out(packed.kept)
+    warning = f"{count} standing rules did not fit in the checkpoint; they are in the state's `rules`"
+    return Written(packed.text, (warning,) * bool(count))
+
+
+class _Layout(PassageLayout):
+    def __init__(self, scope: Scope, latest: int, users: Sequence[Claim]) -> None:
+        folded, archives = scope.folded, scope.archives
+        request = f"; the latest request is turn {latest + 1}" * (latest >= 0)
+        handles = ", ".join(
+            f"{each.handle}/TURN" + f" up to {each.end}" * (each is not archives[-1]) for each in archives
         )
+        expand = f"; expand {handles}" * bool(archives)
+        follows = "" if scope.carried is None else f". The user's turn {scope.carried + 1} follows"
+        super().__init__(
+            f"{CHECKPOINT_OPENS} of turns {folded.start + 1}-{folded.stop}, for reference{request}]",
+            f"{CHECKPOINT_CLOSES}{expand}{follows}]",
+        )
+        self._messages = {section for _, section, _ in users}
+        self._rules = [(section, number) for rank, section, number in users if rank >= story.RULE]
 
-    def measure(chosen: list[int]) -> int:
-        return engine.tokenizer.count(_render(material, *shown(chosen), left_out))
+    def rules_left_out(self, kept: Kept) -> int:
+        return sum(number not in kept.get(section, ()) for section, number in self._rules)
 
-    required = range(first_entry, first_entry + len(rules))
-    kept_entries, kept_lines = shown(select(candidates, budget, measure, required=required, gap_cost=GAP_COST))
-    quoted_messages = tuple(dict.fromkeys(line.passage.index for line in kept_lines))
-    return Checkpoint(_render(material, kept_entries, kept_lines, left_out), quoted_messages, left_out)
-
-
-def _rules_within(rules: list[StateLine], budget: int, meter: Meter) -> list[StateLine]:
-    candidates = [Candidate(meter.text(rule.text) + 1, rule.worth) for rule in rules]
-    budget -= meter.text(summary.RULES) + 1
-    return [rules[n] for n in select(candidates, budget, lambda some: sum(candidates[n].cost for n in some))]
+    def footnotes(self, kept: Kept) -> list[str]:
+        if rules := self.rules_left_out(kept):
+            return [f"[… {rules} more of the user's rules did not fit]"]
+        missing = len(self._messages.difference(kept))
+        return [f"[… {missing} of the user's messages did not fit]"] * bool(missing)
 
 
-def _covers(found: Sequence[str], values: dict[str, float]) -> tuple[tuple[str, float], ...]:
-    return tuple((value, values[value]) for value in dict.fromkeys(found) if value in values)
+def _told(history: History, state: State, scope: Scope, reach: range, room: int) -> list[int]:
+    """The messages that the story is drawn from: the latest of each speaker, and any in which the state has a rule."""
+    noted = (*state.constraints, *state.overflow, *(item for item in state.context if item.lasts or item.until))
+    told = {turn - 1 for item in noted for turn in (item.turn, item.until)}
+    left = {True: _PROSE * room, False: _PROSE * room}
+    for index in range(scope.folded.stop - 1, reach.start - 1, -1):
+        message = history.messages[index]
+        is_agents = message.role == "assistant"
+        if left[is_agents] > 0 and (is_agents or message.own_words or scope.quotes_output):
+            told.add(index)
+            left[is_agents] -= len(message.prose) if is_agents else min(len(message.own_words), room)
+    return sorted(index for index in told if index in scope.folded)
 
 
-def _shortlist(
-    material: Material, entries: Sequence[StateLine], worths: list[float], values: dict[str, float], budget: int
-) -> tuple[list[Line], list[float]]:
-    """The lines that stand a chance, in their order, each with its worth apart from its values."""
-    state = material.state
-    # What the user took back is shown only as such, and a rule only among the rules.
-    barred = {item.text for item in (*state.constraints, *state.overflow)}
-    barred |= {item.text for item in state.context if item.status in ("corrected", "cancelled", "withdrawn")}
-    barred |= {entry.quotes for entry in entries if entry.heading == summary.REQUESTS}
-    lines = material.lines
-    latest = {line.text: n for n, line in enumerate(lines) if line.text not in barred}
-    promise = [worth + sum([values.get(v, 0) for v in line.values]) for line, worth in zip(lines, worths, strict=True)]
-    room, listed, offered = _SHORTLIST * _CHARACTERS_A_TOKEN * budget, [], dict[str, int]()
-    for n in sorted(latest.values(), key=lambda n: -promise[n] / (len(lines[n].text) + 30)):
-        if room <= 0 or promise[n] <= 0:
+def _quotable(steps: Sequence[Step], files: ledger.Files, folded: range, room: int) -> dict[Passage, list[float]]:
+    """The latest calls and outputs, with each line's own worth. That is negative if an edit has since removed it."""
+    found, characters = {}, _OUTPUT * room
+    for step in reversed(steps):
+        if characters <= 0:
             break
-        if not worths[n] and all(offered.get(value, 0) >= 3 for value in lines[n].values if value in values):
+        if step.answer or step.use.action in ("todo", "plan", "skill", "delegate"):
             continue
-        offered.update({value: offered.get(value, 0) + 1 for value in lines[n].values})
-        listed.append(n)
-        room -= len(lines[n].text)
-    lead_ins = (n - 1 for n in listed if n and leans_on(lines[n], lines[n - 1]) and lines[n - 1].text not in barred)
-    listed = sorted({*listed, *lead_ins})
-    return [lines[n] for n in listed], [worths[n] for n in listed]
+        # The ledger offers a short command, with its outcome.
+        is_listed = step.use.action == "run" and step.use.command in step.label
+        for passage in reversed(list(step_passages(step))[is_listed:]):
+            found[passage] = [-1.0 if files.is_stale(step, line) else 0.0 for line in passage.lines]
+            passage.title = passage.title.replace(files.root, "") if files.root else passage.title
+            characters -= len(passage.text) * (step.index in folded)
+    return dict(reversed(found.items()))
 
 
-def _render(material: Material, entries: Sequence[StateLine], lines: Sequence[Line], rules_left_out: int) -> str:
-    parts = [material.frame.opens]
-    for heading in summary.HEADINGS:
-        if texts := [entry.text for entry in entries if entry.heading == heading]:
-            parts += heading, *(map(quoted, texts) if heading == summary.NARRATIVE else texts)
-    if lines:
-        parts += _EXCERPTS, show_lines(lines)
-    if rules_left_out:
-        parts.append(f"[… {rules_left_out} more of the user's rules did not fit]")
-    return "\n".join([*parts, material.frame.closes])
+def _grant(claims: Mapping[str, Sequence[Claim]], room: int, tokenizer: Tokenizer) -> dict[Section, set[int]]:
+    """Give every ranked unit its worth, and return those that fall within their part's share."""
+    granted: dict[Section, set[int]] = {}
+    headings: set[str] = set()
+    in_small_room = min(1.0, max(1, room) / _FULL_STORY) ** 0.7
+    for place, (part, (share, least, beyond)) in enumerate(_PARTS.items()):
+        scale = in_small_room if part in ("agent", "calls") else 1
+        left, misses = share * room * (scale if part == "agent" else 1), 0
+        least, beyond = min(least / scale, 0.9), beyond * scale**2
+        for rank, section, number in sorted(claims[part], key=lambda claim: -claim[0]):
+            size = len(passage_of(section).lines[number]) / _CHARACTERS_A_TOKEN
+            section.worths[number] = section.worths[number] or beyond * min(rank, 2) * size
+            if rank <= least or (misses > _SHORTLIST and rank < story.RULE):
+                continue
+            new = [each for each in section.with_needs([number]) if each not in granted.get(section, ())]
+            titles = [section.label] * (section not in granted) + [section.heading] * (section.heading not in headings)
+            cost = sum(tokenizer.count(text) + 1 for text in (*titles, *map(section.show, new)) if text)
+            if cost > (room if rank >= story.RULE else left):
+                misses += size < room / 10
+                continue
+            left, room = left - cost, room - cost
+            granted.setdefault(section, set()).update(new)
+            headings.add(section.heading)
+            section.worths[number] = _CLAIMED * (len(_PARTS) - place + rank / story.RULE) * (cost + 4)
+    return granted
+
+
+def _weigh_values(
+    history: History, scope: Scope, sections: Sequence[Section], quotable: Mapping[Passage, list[float]], engine: Engine
+) -> list[Section]:
+    """Let every unit cover its exact values, and return the sections of tool output."""
+    now = len(history)
+    staying = [(index, history.messages[index]) for index in range(scope.folded.stop, now)]
+    spoken = [passage for passage in map(passage_of, sections) if passage.flowing]
+    spoken += [Passage(index, "assistant", "", each.own_words or each.prose) for index, each in staying]
+    matched = matches(history.topic, [*spoken, *quotable], engine.ranker)
+    values = {value: worth for value, worth in value_worths(matched, now).items() if value not in scope.in_view}
+    excerpts = []
+    for passage, worths in quotable.items():
+        if passage.index in scope.folded:
+            add_lead_ins(passage)
+            excerpts.append(section := passage.section(EXCERPTS))
+            for number, (worth, match) in enumerate(zip(worths, matched[passage], strict=True)):
+                section.worths[number] = (
+                    worth if worth < 0 else worth + _MATCH * match**2 * bool(passage.values[number])
+                )
+    for section in (*(each for each in sections if passage_of(each).voice != "result"), *excerpts):
+        passage = passage_of(section)
+        section.covers = {
+            number: covered
+            for number, found in enumerate(passage.values)
+            if section.worths[number] >= 0
+            and (covered := tuple((v, values[v]) for v in dict.fromkeys(found) if v in values))
+        }
+    return excerpts
+
+
+def _offer_the_best(sections: Iterable[Section], offered: dict[Section, set[int]], room: int, least: float) -> None:
+    """Add the units that stand a chance in what the claims leave of the room."""
+    rated = []
+    for section in sections:
+        for number, line in enumerate(passage_of(section).lines):
+            promise = section.worths[number] + sum([worth for _, worth in section.covers.get(number, ())])
+            if promise > least * (len(line) + 30) and number not in offered.get(section, ()):
+                rated.append((promise / (len(line) + 30), passage_of(section).index, section, number))
+    characters, seen, times = _SHORTLIST * _CHARACTERS_A_TOKEN * room, set(), dict[object, int]()
+    for _, _, section, number in sorted(rated, key=lambda each: (-each[0], -each[1])):
+        line, values = passage_of(section).lines[number], [value for value, _ in section.covers.get(number, ())]
+        is_spent = values and all(times.get(value, 0) >= _SAME_VALUES for value in values)
+        if section.heading == EXCERPTS and (line in seen or is_spent):
+            continue
+        if any(section.worths[each] < 0 for each in section.with_needs([number])):
+            continue
+        seen.add(line)
+        times.update({value: times.get(value, 0) + 1 for value in values if section.heading == EXCERPTS})
+        offered.setdefault(section, set()).add(number)
+        if (characters := characters - len(line)) <= 0:
+            break
+
+
+def archive(history: History, earlier: Sequence[Archive], folded: range, keep: Keep) -> tuple[Archive, ...]:
+    """The archives once the newly folded turns are stored, a source for each turn.
+
+    An archive absorbs the one before it unless that is larger. So after n checkpoints there are at most log n handles,
+    and no turn has been stored more than log n times.
+    """
+    archives = list(earlier)
+    start = archives[-1].end if archives else folded.start
+    if start == folded.stop and archives:
+        return tuple(archives)
+    size = sum(len(part.text) for message in history.messages[start : folded.stop] for part in message.parts)
+    while archives and archives[-1].characters <= 1.5 * size:
+        absorbed = archives.pop()
+        start, size = absorbed.start, size + absorbed.characters
+    return (*archives, Archive(start, folded.stop, size, keep(turns_as_original(history, range(start, folded.stop)))))
+
+
+def turns_as_original(history: History, indices: range) -> Original:
+    return Original(tuple(Source(str(index + 1), turn_text(history.messages[index])) for index in indices))

@@ -14,7 +14,6 @@ from cogc.compiler.expand import expand_original
 from cogc.compiler.handles import Handle, name_only
 from cogc.compiler.plugins import Ranker
 from cogc.compiler.profiles import Profile
-from cogc.conversation import remembering
 from cogc.conversation.brief import write_brief
 from cogc.conversation.fit import Fitted
 from cogc.conversation.history import History
@@ -23,7 +22,7 @@ from cogc.conversation.meter import Meter
 from cogc.conversation.outgoing import Outgoing
 from cogc.conversation.plan import Planned, Planner, Policy
 from cogc.conversation.pricing import find_cache
-from cogc.conversation.recall import Finder
+from cogc.conversation.recall import Finder, capture
 from cogc.conversation.state import Bounds, State
 from cogc.conversation.tools import toolbox
 from cogc.conversation.tracker import Tracker
@@ -117,7 +116,7 @@ class Conversation:
         uses_model = own.extraction == "model" or (own.extraction is None and model is not None)
         bounds = Bounds(own.max_constraints, own.max_entities, own.max_actions, own.max_context)
         extractor = resolve_model(model, settings) if uses_model else None
-        self._tracker = Tracker(self._store, id, bounds, self._engine.ranker, extractor)
+        self._tracker = Tracker(self._store, id, bounds, self._engine.ranker, extractor, toolbox(settings))
         # What one user's memory added to a history must not be replayed to another who sends the same history.
         seed = f"{memory.tier.key if memory else ''}\0{journal}"
         self._history, self._journal, self._memory = History(seed, toolbox(settings)), Journal(self._store), memory
@@ -218,7 +217,7 @@ class Conversation:
             plan = self._journal.commit(history, plan, planned.state, refit=last.length == len(history))
             try:
                 if self._memory is not None:
-                    remembering.capture(self._memory, history, range(last.length, len(history)), self.id)
+                    capture(self._memory, history, range(last.length, len(history)), self.id)
             except CogcError as error:
                 warnings += (f"nothing was captured to memory: {error}",)
         if self.id is not None:
@@ -290,7 +289,7 @@ class Conversation:
     def package(self, messages: Sequence[Any]) -> "Package":
         """The history compiled for another agent, within the budget. Its `to_packet()` is what to hand over."""
         from cogc.compiler.pipeline import compile_package
-        from cogc.conversation.handover import handover_request
+        from cogc.conversation.brief import handover_request
 
         with self._lock:
             history = self._read(messages).history

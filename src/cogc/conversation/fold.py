@@ -9,10 +9,8 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from cogc.compiler.plugins import Engine
-from cogc.conversation.archives import archive
-from cogc.conversation.checkpoint import CheckpointFrame, Material, write_checkpoint
+from cogc.conversation.checkpoint import Scope, archive, write_checkpoint
 from cogc.conversation.journal import Fold, Plan
-from cogc.conversation.lines import Line, read_lines
 from cogc.conversation.outgoing import Outgoing
 from cogc.conversation.shorten import Shortener
 from cogc.conversation.state import State
@@ -33,9 +31,7 @@ _RECENT = 0.6
 _MARGIN = 0.25
 _RULES, _PINNED = 0.4, 0.25
 # The frame and handle of an empty checkpoint, with some to spare.
-_BARE_CHECKPOINT = 70
-# A checkpoint reads this many characters of the latest folded turns for each token of its size.
-_READING = 200
+_BARE_CHECKPOINT = 100
 
 
 def _checkpoint_size(room: int) -> int:
@@ -68,25 +64,13 @@ class Folder:
         size = min(_LARGEST_CHECKPOINT, max(_checkpoint_size(room), free - int((1 - _AFTER_FOLD) * room)))
         size = min(size, free, max(least, free - int(_MARGIN * room)))
 
-        earlier = plan.fold or Fold(opening, opening, "", None, (), (), ())
-        archives = archive(history, earlier.archives, range(opening, cut), self.engine.keep)
-        staying = [*range(opening), *pinned, *tail]
-        material = Material(
-            state=state,
-            folded=range(opening, cut),
-            frame=CheckpointFrame.around(range(opening, cut), archives, carried),
-            lines=self._lines([n for n in self._worth_reading(earlier, cut, size) if n not in (carried, *pinned)]),
-            recent=self._lines([n for n in staying if n >= opening]),
-            carried=carried,
-            query=history.topic,
-            in_view=self.request.text_of(staying, plan, carried),
-        )
-        checkpoint = write_checkpoint(material, size, min(free, int(_RULES * room)), self.engine)
-        if checkpoint.rules_left_out:
-            count = checkpoint.rules_left_out
-            warnings += (f"{count} standing rules did not fit in the checkpoint; they are in the state's `rules`",)
-        fold = Fold(opening, cut, checkpoint.text, carried, pinned, archives, checkpoint.quoted)
-        return replace(plan, fold=fold, warnings=plan.warnings + warnings)
+        folded = range(opening, cut)
+        archives = archive(history, plan.fold.archives if plan.fold else (), folded, self.engine.keep)
+        in_view = self.request.text_of([*range(opening), *pinned, *tail], plan, carried)
+        size = max(size, min(free, least))
+        checkpoint = write_checkpoint(history, state, Scope(folded, archives, carried, in_view), size, self.engine)
+        fold = Fold(opening, cut, checkpoint.text, carried, pinned, archives)
+        return replace(plan, fold=fold, warnings=plan.warnings + warnings + checkpoint.warnings)
 
     def _cut(self, plan: Plan, opening: int, room: int) -> tuple[int, int | None]:
         """Where the turns that stay begin, and the user message before that which must stay too."""
@@ -123,16 +107,4 @@ class Folder:
         return tuple(sorted(kept + standing)), (warning,) * (len(kept) < count)
 
     def _rules_size(self, state: State) -> int:
-        return _BARE_CHECKPOINT + 15 + sum(self.request.meter.text(rule.text) + 5 for rule in state.rules)
-
-    def _worth_reading(self, earlier: Fold, cut: int, size: int) -> list[int]:
-        """The newly folded turns, the latest of the others, and any that the last checkpoint quoted."""
-        messages, start, characters = self.request.history.messages, cut, _READING * size
-        while start > earlier.opening and characters > 0:
-            start -= 1
-            characters -= sum(len(part.text) for part in messages[start].parts)
-        spoken = [index for index in range(earlier.cut, start) if messages[index].role == "user"]
-        return sorted({*earlier.quoted, *spoken, *range(start, cut)})
-
-    def _lines(self, indices: list[int]) -> list[Line]:
-        return [line for index in indices for line in read_lines(self.request.history.messages[index], index)]
+        return _BARE_CHECKPOINT + 15 + sum(self.request.meter.text(rule.text) + 8 for rule in state.rules)

@@ -124,10 +124,10 @@ class History:
 
     @property
     def newest_user(self) -> int | None:
-        """The index of the latest message in which the user speaks."""
+        """The index of the latest message under the user's role, or in which the user speaks."""
         for index in range(len(self) - 1, -1, -1):
             message = self.messages[index]
-            if message.own_words or (message.role == "user" and not self.tools.is_output(message.prose)):
+            if message.own_words or message.role == "user":
                 return index
         return None
 

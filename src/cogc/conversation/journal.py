@@ -47,8 +47,6 @@ class Fold(msgspec.Struct, frozen=True):
     carried: int | None
     pinned: tuple[int, ...]
     archives: tuple[Archive, ...]
-    # The messages that the checkpoint quotes, which the next one reads again however old they are.
-    quoted: tuple[int, ...]
 
 
 class Plan(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -13,10 +13,7 @@ Role = Literal["system", "user", "assistant", "tool"]
 KeyPath = tuple[str | int, ...]
 
 CHECKPOINT_OPENS, CHECKPOINT_CLOSES = "[cogc checkpoint", "[/cogc checkpoint"
-RULES_HEADING = "STANDING RULES"
-_CARRIED_RULES = re.compile(rf"^{RULES_HEADING}[^\n]*\n((?:\(\d+\) [^\n]*\n)+)", re.MULTILINE)
 _LEADING_CHECKPOINT = re.compile(r"\A\[cogc checkpoint.*?\n\[/cogc checkpoint[^\n]*\n*", re.DOTALL)
-_TURN_LABEL = re.compile(r"^\(\d+\) ", re.MULTILINE)
 
 
 class Text(msgspec.Struct):
@@ -99,7 +96,7 @@ class Message(msgspec.Struct):
     def interpret(self, tools: Toolbox) -> Self:
         """Work out, once, which words are the user's own and what each call does."""
         if self.role in ("user", "tool"):
-            self.own_words = "\n".join([_typed(p.text, tools) for p in self.parts if isinstance(p, Text)]).strip()
+            self.own_words = "\n".join([tools.typed(p.text) for p in self.parts if isinstance(p, Text)]).strip()
         for call in self.calls:
             call.use = tools.use(call)
         return self
@@ -120,13 +117,6 @@ class Message(msgspec.Struct):
 def after_checkpoint(text: str) -> str:
     """A user's text without the checkpoint that leads it, if fitted messages were fed back as history."""
     return _LEADING_CHECKPOINT.sub("", text)
-
-
-def _typed(text: str, tools: Toolbox) -> str:
-    """A caller may feed fitted messages back as history. Of a checkpoint, only its rules were the user's words."""
-    checkpoint = _LEADING_CHECKPOINT.match(text)
-    rules = _CARRIED_RULES.search(checkpoint[0]) if checkpoint else None
-    return (_TURN_LABEL.sub("", rules[1]) if rules else "") + tools.typed(text)
 
 
 class Edit(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cogc.compiler.gate import invented_values
-from cogc.conversation import calls
-from cogc.conversation.lines import quoted
 from cogc.conversation.messages import Message
+from cogc.conversation.passages import quoted
 from cogc.conversation.state import Item, Kind
+from cogc.conversation.tools import Toolbox
+from cogc.conversation.turns import label, read_step
 from cogc.errors import ModelError, OverflowedError
 from cogc.language.statements import BULLET, own_sentences
 from cogc.models.chat import Model, Usage
@@ -61,23 +62,23 @@ class ModelNotes:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_by_model(model: Model, turns: Sequence[tuple[int, Message]], narrative: str) -> ModelNotes:
+def read_by_model(model: Model, turns: Sequence[tuple[int, Message]], narrative: str, tools: Toolbox) -> ModelNotes:
     """Read turns a piece at a time. The first failure ends the reading, and what came before it stands."""
     notes = ModelNotes(narrative)
     try:
-        for piece in _pieces([said for turn, message in turns for said in _said(message, turn)]):
+        for piece in _pieces([said for turn, message in turns for said in _said(message, turn, tools)]):
             _read(model, piece, notes)
     except Exception as error:  # noqa: BLE001 - a caller's model may raise anything, and the heuristic result stands
         notes.warnings.append(f"the model {model.name} failed, so the state was drawn without it: {error}")
     return notes
 
 
-def _said(message: Message, turn: int) -> Iterator[_Said]:
+def _said(message: Message, turn: int, tools: Toolbox) -> Iterator[_Said]:
     texts = [("assistant", message.prose)] if message.role == "assistant" else []
-    texts += [("tool call", calls.label(part)) for part in message.calls]
+    texts += [("tool call", label(part.use)) for part in message.calls]
     for result in message.results:
         start = result.text if len(result.text) <= _RESULT else result.text[:_RESULT].rpartition("\n")[0]
-        verdict = calls.outcome(result)[1]
+        verdict = read_step(result, turn, tools).verdict
         texts.append(("tool output", start if verdict in start else f"{start}\n{verdict}"))
     for speaker, whole in (*texts, ("user", message.own_words)):
         text = redact(whole)

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from cogc.compiler.plugins import Engine
-from cogc.conversation import economy, remembering
+from cogc.conversation import economy
 from cogc.conversation.fold import LEAST_CHECKPOINT, Folder
 from cogc.conversation.journal import Plan
 from cogc.conversation.messages import UNEDITED
 from cogc.conversation.outgoing import Outgoing, Passage
 from cogc.conversation.pricing import Cache
-from cogc.conversation.recall import Finder, attachment
+from cogc.conversation.recall import Finder, Remembers, attachment, recalled
 from cogc.conversation.shorten import Shortener
 from cogc.conversation.state import State
 from cogc.conversation.tracker import Tracker
@@ -71,7 +71,7 @@ class Planner:
     engine: Engine
     tracker: Tracker
     finder: Finder
-    memory: remembering.Remembers | None
+    memory: Remembers | None
 
     def plan(self, last: Plan) -> Planned:
         """The plan for the whole history, given that of the request before it."""
@@ -175,7 +175,7 @@ class Planner:
         budget = min(self.policy.max_memory, int(_MEMORY_SHARE * room), free - _JOINING_TOKENS)
         question = history.messages[index].own_words
         try:
-            edit = remembering.recalled(self.memory, question, budget, plan.edits.values(), self.request.text(plan))
+            edit = recalled(self.memory, question, budget, plan.edits.values(), self.request.text(plan))
         except CogcError as error:
             return replace(plan, warnings=(*plan.warnings, f"nothing was recalled from memory: {error}"))
         return replace(plan, edits=plan.edits | {index: edit}) if edit else plan

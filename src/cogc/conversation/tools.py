@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import msgspec
 
 from cogc.settings import Action, ClientSettings, Settings, ToolSettings
+from cogc.text.markers import HEADINGS
 from cogc.text.words import words
 
 _STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
@@ -25,7 +26,13 @@ _SEPARATORS = ("&&", "||", "|", ";", "\n")
 _FILE_NAME = re.compile(r"[\w.@+ \[\]()-]{0,200}\.[A-Za-z]\w{0,19}|[A-Z][a-z]{1,12}file|README|LICENSE")
 _FENCED_COMMAND = re.compile(r"^```(?:\w*bash\w*|sh|shell)\n(.*?)(?:\n```|\Z)", re.DOTALL | re.MULTILINE)
 _COGC_BLOCK = re.compile(r"^\[cogc (\w+).*?(?:^\[/cogc \1[^\n]*|\Z)", re.DOTALL | re.MULTILINE)
-_CARRIED = re.compile(r"^STANDING RULES[^\n]*\n((?:\(\d+\) [^\n]*\n)+)", re.MULTILINE)
+# In a checkpoint, the user's words run from their label to the next label, heading or marker. Checkpoints that older
+# versions wrote have only the rules.
+_CARRIED = re.compile(
+    rf"^\(\d+\) user: (.*?)(?=^(?:\(\d+\) |\[(?:… |/cogc)|(?:{'|'.join(HEADINGS)})(?::|$)))"
+    r"|^STANDING RULES[^\n]*\n((?:\(\d+\) [^\n]*\n)+)",
+    re.DOTALL | re.MULTILINE,
+)
 # A client's notice stands within this many characters of the start of a result.
 _NOTICE_REACH = 300
 _DEEPEST_WRAPPER = 3
@@ -39,6 +46,15 @@ class Called(Protocol):
 
     @property
     def text(self) -> str: ...
+
+
+class Change(msgspec.Struct, frozen=True):
+    """One replacement in a file. `old` is None if the whole file is written."""
+
+    path: str
+    old: str | None
+    new: str
+    everywhere: bool = False
 
 
 class Use(msgspec.Struct, frozen=True):
@@ -66,6 +82,20 @@ class Use(msgspec.Struct, frozen=True):
         """The argument that has a role of `[arguments]` in tools.toml, such as `plan`, or None."""
         return _first(self.arguments, _table().arguments[role])
 
+    def changes(self) -> Iterator[Change]:
+        """The replacements that a write makes, as far as its arguments spell them out."""
+        patch = self.command or self.argument("patch")
+        if isinstance(patch, str) and "*** Begin Patch" in patch:
+            yield from _hunks(patch if "\n*** " in patch else _unquoted(patch))
+            return
+        edits = self.argument("edits")
+        for given in (edits if isinstance(edits, list) else [self.arguments]) if len(self.written) == 1 else ():
+            edit = Use(arguments=given if isinstance(given, dict) else {})
+            if isinstance(new := edit.argument("new"), str):
+                yield Change(self.written[0], str(edit.argument("old") or ""), new, bool(edit.argument("everywhere")))
+            elif isinstance(content := edit.argument("content"), str):
+                yield Change(self.written[0], None, content)
+
 
 class _Table(msgspec.Struct, forbid_unknown_fields=True):
     tools: dict[str, ToolSettings]
@@ -92,7 +122,7 @@ class Toolbox:
             "|".join(map(re.escape, each)) for each in (self.clients.tags, self.clients.wrappers, self.clients.notices)
         )
         self._added = re.compile(
-            rf"<({tags})(?: [^<>\n]*+)?>.*?(?:</\1>|\Z)|</?(?:{wrappers})>|^(?:{notices})[^\n]*",
+            rf"<({tags})(?: [^<>\n]*+)?>.*?(?:</\1>\s*+|\Z)|</?(?:{wrappers})>|^(?:{notices})[^\n]*",
             re.DOTALL | re.MULTILINE,
         )
 
@@ -122,6 +152,12 @@ class Toolbox:
         is_clients = self.is_output(text) or self.is_summary(text) or text.startswith(self.clients.skills)
         return "" if is_clients else self._added.sub("", _COGC_BLOCK.sub(_words_carried, text))
 
+    def without_reminder(self, result: str) -> str:
+        """A result without the tagged note that a client appended to it."""
+        closing = re.search(r"</([\w-]+)>\s*\Z", result[-60:])
+        start = result.rfind(f"<{closing[1]}>") if closing and closing[1] in self.clients.tags else -1
+        return result[:start].rstrip() if start > 0 else result
+
     def refusal(self, result: str) -> str | None:
         """None unless a result says that the user refused the call. Then the user's own words, which may be empty."""
         if not result.lstrip().removeprefix("Error: ").startswith(self.clients.refusals):
@@ -129,6 +165,10 @@ class Toolbox:
         return self.typed(
             next((result.partition(mark)[2] for mark in self.clients.quotes if mark in result), "")
         ).strip()
+
+    def is_failure(self, result: str) -> bool:
+        """Whether a result starts as a client's notice that the call failed."""
+        return result.lstrip().startswith(self.clients.failures)
 
     def is_unchanged(self, result: str) -> bool:
         """Whether a read's result only points to an earlier read of the same file."""
@@ -178,8 +218,8 @@ def arguments(text: str) -> dict[str, Any]:
 
 def _words_carried(block: re.Match[str]) -> str:
     """A caller may feed fitted messages back as history. Of a checkpoint, only the user's words count as typed."""
-    rules = _CARRIED.search(block[0]) if block[1] == "checkpoint" else None
-    return re.sub(r"(?m)^\(\d+\) ", "", rules[1]) if rules else ""
+    found = _CARRIED.findall(block[0]) if block[1] == "checkpoint" and "\n[/cogc" in block[0] else []
+    return "\n".join(said or re.sub(r"(?m)^\(\d+\) ", "", rules) for said, rules in found)
 
 
 def _first(given: Mapping[str, Any], keys: Sequence[str]) -> Any:
@@ -223,7 +263,7 @@ def _merged(uses: Sequence[Use], wrapper: Use) -> Use:
     return Use(
         uses[0].action if len(actions) == 1 else "expand" if "expand" in actions else "run",
         uses[0].tool,
-        uses[0].arguments,
+        next((use for use in uses if use.written), uses[0]).arguments,
         "\n".join(use.command for use in uses if use.command),
         tuple(dict.fromkeys(path for use in uses for path in use.read)),
         tuple(dict.fromkeys(path for use in uses for path in use.written)),
@@ -233,6 +273,16 @@ def _merged(uses: Sequence[Use], wrapper: Use) -> Use:
 
 def _patched(patch: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(path.strip() for path in _PATCHED.findall(patch)))
+
+
+def _hunks(patch: str) -> Iterator[Change]:
+    pieces = _PATCHED.split(patch)
+    for path, body in zip(pieces[1::2], pieces[2::2], strict=True):
+        for hunk in re.split(r"\n@@[^\n]*", body.partition("\n*** ")[0]):
+            lines = hunk.split("\n")
+            old, new = ("\n".join(line[1:] for line in lines if line.startswith((" ", sign))) for sign in "-+")
+            if old or new:
+                yield Change(path.strip(), old, new)
 
 
 def _command_line(command: Any) -> str:

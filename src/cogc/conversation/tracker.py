@@ -6,20 +6,17 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from cogc.compiler.plugins import Ranker
-from cogc.conversation.extract import Notes
 from cogc.conversation.history import History
 from cogc.conversation.journal import Journal, Plan
 from cogc.conversation.messages import Message
 from cogc.conversation.model_extract import ModelNotes, read_by_model
-from cogc.conversation.state import Bounds, State, forget
+from cogc.conversation.state import Bounds, State, advanced
 from cogc.conversation.threads import load_thread, save_thread
+from cogc.conversation.tools import Toolbox
 from cogc.models.chat import Model, Usage
 from cogc.store.store import Store
 
 Turns = Sequence[tuple[int, Message]]
-
-# A long history passes the forget gate this many messages at a time, so the notes never grow far past their bounds.
-_STRIDE = 100
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,7 @@ class Tracker:
     bounds: Bounds
     ranker: Ranker
     model: Model | None
+    tools: Toolbox
 
     def at_checkpoint(self, history: History, last: Plan) -> tuple[State, Usage]:
         """The state of the whole history, from that of the last checkpoint, so that it depends on the journal alone."""
@@ -70,15 +68,12 @@ class Tracker:
             save_thread(self.store, self.thread, state, prefix)
 
     def _ask_model(self, turns: Turns, state: State) -> ModelNotes:
-        return read_by_model(self.model, turns, state.narrative) if self.model else ModelNotes(state.narrative)
+        return (
+            read_by_model(self.model, turns, state.narrative, self.tools) if self.model else ModelNotes(state.narrative)
+        )
 
     def _advanced(self, state: State, turns: Turns, found: ModelNotes, task: str = "") -> State:
-        for start in range(0, len(turns), _STRIDE):
-            notes = Notes(state)
-            for turn, message in turns[start : start + _STRIDE]:
-                notes.read(message, turn)
-                notes.add(item for item in found.items if item.turn == turn)
-            state = forget(notes.state(task), self.bounds, self.ranker)
+        state = advanced(state, turns, self.bounds, self.ranker, self.tools, found=found.items, task=task)
         warnings = list(dict.fromkeys(found.warnings))
         if state.overflow:
             bound = self.bounds.constraints

@@ -1,18 +1,141 @@
-"""One turn as `update_from_turn` is given it, in the internal form."""
+"""A history as steps: each tool call with its result, in one line, and how it went."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from cogc.conversation.messages import Message, Result, Text
+import msgspec
+
+from cogc.conversation.history import History
+from cogc.conversation.messages import Call, Message, Reasoning, Result, Text
+from cogc.conversation.tools import Toolbox, Use, arguments
 from cogc.conversation.wire import plain, read_call
 from cogc.errors import InputError
+from cogc.language.failures import cues, exit_status, failure_reports, is_test_summary, is_verdict, names_failed_test
+from cogc.text.strings import one_line, single_spaced, to_bytes
+from cogc.text.terminal import without_codes
 
+# A result's status is at its start and its verdict at its end, so only this much of each is read.
+_HEAD, _TAIL = 300, 2000
+# The reasons for a failure are looked for in this much of each end.
+_REACH = 20_000
+_LONGEST_LABEL, _VERDICT_LINES = 140, 6
 _RESULT_KEYS = ("result", "output", "error")
+_LEADING_CD = re.compile(r"\Acd \S+ && ")
+
+
+class Step(msgspec.Struct, eq=False):
+    """A call and its result. `index` is the place of the result's message, and `called` that of the call's."""
+
+    index: int
+    called: int
+    use: Use
+    output: str
+    failed: bool = False
+    # The line of the output that says how it went, if one does.
+    verdict: str = ""
+    # None unless the user refused the call. Then the words that they gave, which may be empty.
+    refusal: str | None = None
+
+    @property
+    def label(self) -> str:
+        return label(self.use)
+
+    @property
+    def is_test(self) -> bool:
+        return is_test_summary(self.verdict) or names_failed_test(self.verdict)
+
+    @property
+    def answer(self) -> str:
+        """What the user said through the tool: an answer to its question, or the words of a refusal."""
+        return self.refusal or (self.output if self.use.action == "ask" and not self.failed else "")
+
+
+def read_steps(history: History, indices: Iterable[int]) -> Iterator[Step]:
+    """The steps whose results are in these messages, including output that a client sent as a user message."""
+    messages, tools = history.messages, history.tools
+    for index in indices:
+        message = messages[index]
+        yield from (read_step(result, index, tools) for result in message.results)
+        if message.role == "user" and not message.own_words and tools.is_output(text := message.prose):
+            use = tools.fenced_use(messages[index - 1].prose) if index else Use()
+            yield _judged(Step(index, index - 1, use, text), tools)
+
+
+def read_step(result: Result, index: int, tools: Toolbox) -> Step:
+    return _judged(
+        Step(
+            index,
+            result.call_at,
+            result.call.use if result.call else Use(),
+            tools.without_reminder(result.text),
+            result.failed,
+        ),
+        tools,
+    )
+
+
+def _judged(step: Step, tools: Toolbox) -> Step:
+    """The step with its outcome. Only what a command prints is searched for failures: a file may quote any."""
+    action, head = step.use.action, step.output[:_HEAD]
+    if (words := tools.refusal(step.output)) is not None:
+        # A file or a web page could start with a refusal's words, so the rest counts only if the client wrote it.
+        is_clients = action in ("write", "plan", "ask") or (step.failed and action != "other")
+        return msgspec.structs.replace(step, failed=True, verdict="refused", refusal=words if is_clients else "")
+    status = exit_status(head) if step.use.command or not step.use.tool else None
+    if action != "run":
+        complaints = failure_reports(head.lstrip().partition("\n")[0])
+        step.failed = step.failed or bool(status or complaints) or tools.is_failure(head)
+        step.verdict = one_line(head) if step.failed else ""
+        return step
+    if head.startswith("{") and isinstance(inner := arguments(step.output).get("output"), str):
+        step.output = inner
+    tail = without_codes(step.output[-_TAIL:])
+    status = exit_status(tail[-100:]) if status is None else status
+    complaints = failure_reports(tail)
+    step.failed = step.failed or tools.is_failure(head) or bool(complaints if status is None else status)
+    # A summary further up may be that of an earlier part of the command.
+    summaries = [line for line in tail.strip().splitlines()[-_VERDICT_LINES:] if is_test_summary(line)]
+    if step.failed:
+        # The last line of a run that failed may be the summary of a part that passed.
+        totals = [line for line in summaries if cues(to_bytes(line)) and any(map(str.isdigit, line))]
+        summaries = totals or reasons(step.output)[-1:] or summaries[-1:] or [head]
+    step.verdict = one_line(summaries[-1].strip("= \r")) if summaries else ""
+    return step
+
+
+def reasons(output: str) -> list[str]:
+    """The lines in which a command that failed says why: the tests that failed, or else its other reports."""
+    text = without_codes(output if len(output) < 2 * _REACH else f"{output[:_REACH]}\n{output[-_REACH:]}")
+    reports = [line.strip() for line in failure_reports(text) if not is_verdict(line) and " " in line.strip()]
+    return [line for line in reports if names_failed_test(line)] or reports
+
+
+def label(use: Use, root: str = "") -> str:
+    """A call in one line: the tool, then its command, its files or its short arguments. `root` is left off paths."""
+    if use.command:
+        what = single_spaced(_LEADING_CD.sub("", use.command[:1000]))
+    elif use.written:
+        what = ", ".join(use.written)
+    else:
+        given = ((key, as_text(value)) for key, value in use.arguments.items())
+        what = ", ".join(f"{key}={value}" for key, value in given if len(value) <= _LONGEST_LABEL and "\n" not in value)
+    return one_line(f"{use.tool}: {what.replace(root, '')}".rstrip(": "), _LONGEST_LABEL)
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def turn_text(message: Message) -> str:
+    """All that a message says. One that holds a single text or result is exactly that text."""
+    parts = [part for part in message.parts if not isinstance(part, Reasoning)]
+    return "\n".join(f"{part.name} {part.text}" if isinstance(part, Call) else part.text for part in parts)
 
 
 def turn_messages(user_message: str | None, assistant_message: str | None, tool_calls: Sequence[Any]) -> list[Message]:
-    """The user's message, each call with its result if it has one, then the reply."""
+    """One turn as `update_from_turn` is given it: the user's message, each call with its result, then the reply."""
     for name, text in (("user_message", user_message), ("assistant_message", assistant_message)):
         if not isinstance(text, str | None):
             raise InputError(f"{name} is {text!r:.60}; give its text")
@@ -25,7 +148,6 @@ def turn_messages(user_message: str | None, assistant_message: str | None, tool_
             raise InputError(f"tool_calls[{place}] has no name; give an object with a name and arguments")
         messages.append(Message("assistant", [call]))
         if (result := next((given[key] for key in _RESULT_KEYS if given.get(key) is not None), None)) is not None:
-            text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
             failed = bool(given.get("error") or given.get("is_error"))
-            messages.append(Message("tool", [Result(text, failed=failed, call=call)]))
+            messages.append(Message("tool", [Result(as_text(result), failed=failed, call=call)]))
     return [*messages, Message("assistant", [Text(assistant_message or "")])]

@@ -26,6 +26,10 @@ HEADINGS = (
     "VALUES SEEN",
     "NARRATIVE",
     "EXCERPTS",
+    "CONVERSATION SO FAR",
+    "CURRENT WORK",
+    "IN FORCE",
+    "WORKING SET",
 )
 GAP = "[…]"
 QUOTE = "> "

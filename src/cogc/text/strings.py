@@ -46,3 +46,12 @@ def find_lines(block: bytes, needle: bytes) -> Iterator[tuple[int, int]]:
         counted = at
         yield line, at
         at = block.find(needle, at + len(needle))
+
+
+def one_line(text: str, most: int = 140) -> str:
+    """The start of a text's first line, cut between words, with a mark if there is more."""
+    text = text.strip()
+    line = text[: most + 1].splitlines()[0] if text else ""
+    if len(line) > most:
+        line = line[: line.rfind(" ", most // 2) if " " in line[most // 2 :] else most]
+    return line if line == text else f"{line.rstrip()} […]"

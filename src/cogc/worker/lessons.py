@@ -8,9 +8,8 @@ import msgspec
 from cogc.api import verify
 from cogc.compiler import request
 from cogc.compiler.request import matching_procedure
-from cogc.conversation import calls
-from cogc.conversation.archives import turn_text
 from cogc.conversation.history import History
+from cogc.conversation.turns import label, turn_text
 from cogc.errors import InputError, ModelError
 from cogc.memory import entries
 from cogc.memory.memory import Memory
@@ -44,9 +43,9 @@ def steps_that_worked(task: Task, thread_id: str) -> Lesson:
         (number, part.call)
         for number, message in enumerate(history.messages, 1)
         for part in message.results
-        if part.call and not part.failed and not calls.is_expansion(part.call)
+        if part.call and not part.failed and not part.call.use.is_expansion
     ]
-    firsts = {calls.label(call): (number, call.name) for number, call in reversed(worked)}
+    firsts = {label(call.use): (number, call.name) for number, call in reversed(worked)}
     steps = sorted((number, name, label) for label, (number, name) in firsts.items())
     if len(steps) > _MOST_STEPS:
         runs = [list(run) for _, run in groupby(steps, key=lambda step: step[1])]

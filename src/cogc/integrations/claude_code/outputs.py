@@ -82,10 +82,14 @@ class _Fitter(NamedTuple):
 
     def file_shown(self) -> str:
         """The path of the file that the call does nothing but print, or an empty string."""
-        from cogc.conversation.calls import file_read
         from cogc.conversation.messages import Call
+        from cogc.conversation.tools import toolbox
 
-        return file_read(Call(json.dumps(self.arguments), name=self.tool)) if self.tool == "Bash" else ""
+        return (
+            toolbox(self.settings).use(Call(json.dumps(self.arguments), name=self.tool)).file_shown
+            if self.tool == "Bash"
+            else ""
+        )
 
     def fit(self, text: str) -> str:
         return self._shrink(text) if self.is_large(text) else text

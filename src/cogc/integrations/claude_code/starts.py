@@ -1,19 +1,18 @@
-"""What a session is told as it starts: memory, and after a compaction the state that the summary may have lost.
+"""What a session is told as it starts: memory, and after a compaction a checkpoint of what the summary may have lost.
 
 Claude Code limits a hook's text by its length, so these are fitted in bytes, and no tokenizer has to be loaded.
 """
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from cogc.compiler.plugins import Engine
 from cogc.integrations.claude_code import MOST_CHARACTERS
 from cogc.integrations.claude_code.prompts import project_memory
+from cogc.settings import load_settings
 from cogc.text.strings import to_bytes
 
-# Each is about 1,500 tokens of English. After a compaction, memory has what the brief leaves.
-_BRIEF_BYTES, _RECALL_BYTES = 6000, 6000
+# A token of English is about four bytes. After a compaction, memory has what the checkpoint leaves.
+_CHECKPOINT_BYTES, _RECALL_BYTES = 7500, 6000
 
 
 class _Bytes:
@@ -26,15 +25,19 @@ class _Bytes:
 
 
 def state_brief(transcript: str) -> str:
-    """The standing rules, open questions and file trail. The transcript still holds the turns that were compacted."""
-    from cogc.conversation.brief import write_brief
-    from cogc.conversation.conversation import Conversation
+    """A checkpoint of the whole session. The transcript still holds the turns that were compacted."""
+    from cogc.conversation.checkpoint import Scope, write_checkpoint
+    from cogc.conversation.compact import whole_state
+    from cogc.conversation.history import History
     from cogc.conversation.replay import read_transcript
+    from cogc.conversation.tools import toolbox
 
-    conversation = Conversation(tokenizer=_Bytes(), extraction="heuristic", ranker="lexical")
-    state = conversation.update_from_history(read_transcript(transcript).messages)
-    # The other entities are lines of tool output, and a model trusts a hook's text more than it should trust those.
-    return write_brief(replace(state, entities=state.files), _BRIEF_BYTES, Engine(_Bytes()))
+    history, engine = History(tools=toolbox(load_settings())), Engine(_Bytes())
+    history.follow(read_transcript(transcript).messages)
+    # A model trusts a hook's text more than it should trust tool output, so none is quoted.
+    scope = Scope(range(history.leading_system, len(history)), quotes_output=False)
+    text = write_checkpoint(history, whole_state(history, engine), scope, _CHECKPOINT_BYTES, engine).text
+    return text if text.count("\n") > 1 else ""
 
 
 def opening_context(brief: str) -> str:

@@ -1,4 +1,4 @@
-"""The status of requests, questions and rules, as the wording of the turns gives it."""
+"""What the state says of requests, questions and rules."""
 
 import pytest
 
@@ -14,55 +14,25 @@ def statuses(state, kind="request"):
     return [item.status for item in state.context if item.kind == kind]
 
 
-@pytest.mark.parametrize(
-    "words",
-    [
-        "Actually, don't rename the package. Fix the date test.",
-        "forget the rename, fix the date test",
-        "Cancel the renaming and fix the date test.",
-        "I no longer need the package renamed. Fix the date test.",
-        "Never mind. Fix the date test.",
-    ],
-)
-@pytest.mark.parametrize("reply", ["Sure.", "Which name?", "I'll start with the imports."])
-def test_a_request_is_called_off_and_the_next_one_is_current(reply, words):
-    state = state_after("Send the invoice", "Sent.", "Could you please rename the package?", reply, words)
-    assert statuses(state) == ["done", "cancelled", "current"]
-    assert "fix the date test" in next(item.text for item in state.context if item.status == "current").lower()
+@pytest.mark.parametrize("reply", ["The deploy is live.", "The deploy failed with a timeout.", "Sure."])
+def test_a_request_shows_its_reply_and_is_never_called_done(reply):
+    first, second = (item for item in state_after("Deploy to staging", reply, "Fix the date test").context)
+    assert (first.status, first.detail, second.status) == ("answered", reply, "current")
 
 
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [
-        ("Test the login", "Skip the flaky test in test_api.py"),
-        ("Update the docs", "Drop the update trigger on orders"),
-        ("Start the server", "Stop the server"),
-        ("Where is my order?", "Cancel my order"),
-    ],
-)
-def test_new_work_that_shares_a_word_calls_nothing_off(first, second):
-    assert statuses(state_after(first, "All is in order.", second)) == ["done", "current"]
+def test_a_slash_command_alone_is_no_request():
+    assert state_after("<command-name>/clear</command-name>", "", "Fix the parser").goal == "Fix the parser"
 
 
-def test_what_was_reported_finished_cannot_be_called_off():
-    assert statuses(state_after("Send the invoice", "The invoice is sent.", "Never mind.")) == ["done"]
-
-
-@pytest.mark.parametrize(
-    "reply", ["The deploy failed with a timeout.", "I don't have access to the cluster.", "Sure.", "Please confirm."]
-)
-def test_a_failure_or_a_bare_agreement_is_not_done(reply):
-    assert statuses(state_after("Deploy to staging", reply, "Fix the date test")) == ["not finished", "current"]
-
-
-def test_a_complaint_reopens_a_request_and_an_explained_failure_answers_a_question():
-    assert statuses(state_after("Fix the parser", "Fixed it.", "That didn't work.")) == ["not finished", "current"]
-    assert statuses(state_after("Why is the build red?", "It failed on a missing key.")) == ["done"]
+def test_a_rule_is_withdrawn_among_many():
+    others = [text for n in range(60) for text in (f"Never edit module_{n}.py.", "Noted.")]
+    state = state_after("Leave vendor/ alone", "Noted.", *others, "You may edit vendor/ now")
+    assert len(state.rules) == 60 and not any("vendor" in rule.text for rule in state.rules)
 
 
 @pytest.mark.parametrize(
     ("words", "wanted"),
-    [("Now fix the login bug.", ["not finished", "current"]), ("Yes, drop it.", ["current"]), ("orders", ["current"])],
+    [("Now fix the login bug.", ["answered", "current"]), ("Yes, drop it.", ["current"]), ("orders", ["current"])],
 )
 def test_a_reply_to_a_question_is_a_request_only_if_it_asks_for_other_work(words, wanted):
     assert statuses(state_after("Clean the database", "Shall I drop a table?", words)) == wanted

@@ -1,0 +1,319 @@
+"""What a checkpoint knows from tool calls: what is in force, the files, the commands and the text being edited."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import product, takewhile
+
+from cogc.compiler.pack import Section
+from cogc.conversation.history import History
+from cogc.conversation.passages import Passage, Voice, note, passage_of, recency
+from cogc.conversation.state import State, updated_todos
+from cogc.conversation.story import Claim, step_line
+from cogc.conversation.tools import Change
+from cogc.conversation.turns import Step, label, reasons
+from cogc.readers.lines import line_spans
+from cogc.readers.units import Unit
+from cogc.text.strings import one_line
+from cogc.text.terminal import without_codes
+
+IN_FORCE, FILES, CALLS, WORKING_SET = "IN FORCE", "FILES TOUCHED", "CALLS MADE", "WORKING SET"
+FACTS, NARRATIVE = "DECISIONS AND FACTS", "NARRATIVE: written by a model"
+
+_DEFINITION = re.compile(
+    r"^[+ \t]{0,5}(?:(?:export|default|pub|async|public|private|abstract) )*+"
+    r"(?:def|class|func(?: \([^()\n]*+\))?|function|fn|interface|struct|enum|trait) (\w{3,})"
+    r"|^(?:export )?(?:type|const|var) (\w{3,})",
+    re.MULTILINE,
+)
+_LINE_NUMBER = re.compile(r"^ {0,6}\d++(?:→|\t|\| ?)", re.MULTILINE)
+_MOST_NAMES, _OUTPUT_LINES = 12, 8
+# A common root is said once if that saves at least this many characters.
+_ROOT_SAVING = 150
+# The working set is this many files, each in runs of up to this many lines on either side of its latest edits.
+_WORKING_FILES, _WORKING_EDITS, _AROUND, _BLOCK = 3, 3, 40, 10
+
+
+@dataclass
+class Entries:
+    """Sections of a checkpoint, and their claims on the room."""
+
+    sections: list[Section] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+
+    def add(self, section: Section, *ranks: float) -> None:
+        self.sections.append(section)
+        self.claims += [(rank, section, number) for number, rank in enumerate(ranks)]
+
+    def drop(self, voice: Voice) -> None:
+        self.sections = [section for section in self.sections if passage_of(section).voice != voice]
+        self.claims = [claim for claim in self.claims if passage_of(claim[1]).voice != voice]
+
+
+def in_force(history: History, steps: Sequence[Step], state: State, folded: range) -> Entries:
+    """An unanswered question, the open to-do list, the approved plan, the loaded skills and a model's notes."""
+    entries, done = Entries(), [step for step in steps if not step.failed]
+    for item in state.context:
+        if item.status == "unanswered" and item.turn - 1 in folded:
+            entries.add(
+                note(item.turn - 1, f"({item.turn}) asked, and the user has not answered: {item.text}", IN_FORCE), 5
+            )
+    todos: dict[str, tuple[str, str]] = {}
+    for step in done:
+        todos = updated_todos(todos, step)
+    # A finished list is history, and the story has it.
+    for text, status in todos.values() if any(status != "completed" for _, status in todos.values()) else ():
+        line = one_line(f"to-do, {status.replace('_', ' ')}: {text}", 300)
+        entries.add(note(folded.start, line, IN_FORCE), 0.5 if status == "completed" else 3)
+    for step in [step for step in done if step.use.action == "plan" and step.index in folded][-1:]:
+        text = step.use.argument("plan")
+        plan = Passage(step.called, "assistant", "approved plan", text if isinstance(text, str) else step.output)
+        ranks = (2 if line.startswith("#") else 1.5 if line[0].isdigit() else 1 for line in plan.lines)
+        entries.add(plan.section(IN_FORCE), *ranks)
+    for name, (index, text) in _skills(history, done, folded).items():
+        entries.add(note(index, f"({index + 1}) loaded skill: {one_line(name)}", IN_FORCE), 4)
+        # Half of a skill's steps would mislead, so it is shown whole or left to its turn.
+        whole = Passage(index, "result", "the skill's text", text, [Unit(0, len(text))])
+        entries.add(whole.section(IN_FORCE), 0.2)
+    # Only a model's reading gives a fact a speaker.
+    for item in state.context:
+        if item.kind == "fact" and item.detail and not item.status and item.turn - 1 in folded:
+            entries.add(note(item.turn - 1, f"({item.turn}) {item.detail}: {item.text}", FACTS), 2)
+    if state.narrative:
+        entries.add(note(folded.start, f"> {state.narrative}", NARRATIVE), 5)
+    return entries
+
+
+def _skills(history: History, steps: Sequence[Step], folded: range) -> dict[str, tuple[int, str]]:
+    """Each skill's name, with the place and the text of its instructions. A slash command loads one too."""
+    messages, found = history.messages, {}
+    loaded = [
+        (step.index, str(step.use.argument("skill")), step.output) for step in steps if step.use.action == "skill"
+    ]
+    for index in folded[-len(steps) * 2 - 200 :]:
+        if messages[index].own_words.startswith("/"):
+            loaded.append((index, messages[index].own_words.split()[0], ""))
+        elif messages[index].role == "user" and (named := re.match(r"<skill>\s*<name>(.*?)<", messages[index].prose)):
+            loaded.append((index, named[1], messages[index].prose))
+    for index, name, text in sorted(loaded):
+        # Claude Code sends the instructions under the user's role, with the result or straight after it.
+        sent = [(n, messages[n].prose) for n in (index, index + 1) if n in folded and messages[n].role != "assistant"]
+        sent = [(n, prose) for n, prose in sent if not messages[n].own_words]
+        index, text = max([(index, text), *sent], key=lambda pair: len(pair[1]))
+        if index in folded and (len(text) > 200 or not name.startswith("/")):
+            found[name] = index, text.strip() or name
+    return found
+
+
+@dataclass
+class _File:
+    """What the calls show of one file."""
+
+    index: int
+    edited: int | None = None
+    # The names that edits have defined, and the lines that they have removed.
+    names: dict[str, None] = field(default_factory=dict)
+    removed: set[str] = field(default_factory=set)
+    # The stretches of its text that are known, and the latest edits.
+    pieces: list[str] = field(default_factory=list)
+    edits: list[Change] = field(default_factory=list)
+
+    def apply(self, change: Change) -> None:
+        old, new = ({line.strip() for line in text.splitlines()} for text in (change.old or "", change.new))
+        self.removed = (self.removed | old) - new
+        was, now = _defined(change.old or ""), _defined(change.new)
+        self.names = {name: None for name in (*self.names, *now) if name in now or name not in was}
+        gone = {line for line in old - new if len(line) > 10}
+        if change.old is None:
+            self.pieces = [change.new]
+        elif change.old and any(change.old in piece for piece in self.pieces):
+            self.pieces = [
+                piece.replace(change.old, change.new, -1 if change.everywhere else 1) for piece in self.pieces
+            ]
+        else:
+            self.pieces = [*(piece for piece in self.pieces if not any(line in piece for line in gone)), change.new]
+        self.pieces, self.edits = self.pieces[-6:], [*self.edits[1 - _WORKING_EDITS :], change]
+
+
+def _defined(code: str) -> dict[str, None]:
+    return dict.fromkeys(first or second for first, second in _DEFINITION.findall(code))
+
+
+class Files:
+    """The files that the steps read and changed. A write that failed or was refused changed nothing."""
+
+    def __init__(self, steps: Sequence[Step], state: State, folded: range) -> None:
+        self._folded = folded
+        first = steps[0].index if steps else folded.stop
+        older = [item for item in state.files if folded.start < item.turn <= first]
+        self._files = {
+            item.text: _File(item.turn - 1, item.turn - 1 if item.status == "edited" else None) for item in older
+        }
+        for step in steps:
+            if not step.failed:
+                self._follow(step)
+        self.root = _common_root([path for path, file in self._files.items() if file.index in folded])
+
+    def _follow(self, step: Step) -> None:
+        use = step.use
+        for path in use.read:
+            file = self._files.setdefault(path, _File(step.index))
+            if (
+                use.action == "read"
+                and len(use.read) == 1
+                and step.output.count("\n") > 2
+                and step.index in self._folded
+            ):
+                file.pieces = [*file.pieces[-5:], _LINE_NUMBER.sub("", step.output)]
+        changes = list(use.changes())
+        for path in use.written:
+            file = self._files.setdefault(path, _File(step.index))
+            file.edited = step.index
+            own = [change for change in changes if change.path == path]
+            for change in own:
+                file.apply(change)
+            if not own:
+                file.pieces = []
+
+    def is_stale(self, step: Step, line: str) -> bool:
+        """Whether a later edit removed a line that the step showed or wrote."""
+        file = self._files.get(next(iter(step.use.written or step.use.read), ""))
+        return file is not None and _LINE_NUMBER.sub("", line).strip() in file.removed
+
+    def ledger(self, now: int) -> tuple[Entries, Entries]:
+        """The changed files, then those that were only read."""
+        heading = f"{FILES}: under {self.root}" if self.root else FILES
+        changed, read = Entries(), Entries()
+        for path, file in self._files.items():
+            if file.index not in self._folded:
+                continue
+            name = " ".join(path.removeprefix(self.root).splitlines())
+            if file.edited is None:
+                read.add(note(file.index, f"read {name}", heading), recency(file.index, now))
+                continue
+            text = entry = f"edited {name}"
+            units, lately = [Unit(0, len(text))], recency(file.edited, now)
+            if file.names and not path.endswith((".md", ".txt", ".rst")):
+                text += f" (defines {', '.join(list(file.names)[-_MOST_NAMES:])})"
+                units.append(Unit(len(entry), len(text), needs=(0,)))
+            section = Passage(file.index, "note", "", text, units).section(heading)
+            changed.add(section, *(2 + lately, lately)[: len(units)])
+        return changed, read
+
+    def working_set(self) -> Entries:
+        """The text around the latest edits as the edits left it. Each block needs the one nearer to its edit."""
+        entries = Entries()
+        edited = [(file.edited, path, file) for path, file in self._files.items() if file.edited is not None]
+        for age, (index, path, file) in enumerate(sorted(edited, key=lambda each: -each[0])[:_WORKING_FILES]):
+            piece = (
+                next((each for each in reversed(file.pieces) if file.edits[-1].new in each), "") if file.edits else ""
+            )
+            spans = [
+                _changed_span(piece, edit) for edit in reversed(file.edits) if edit.new.strip() and edit.new in piece
+            ]
+            if spans and index in self._folded:
+                title = one_line(f"{path.removeprefix(self.root)}, as this turn left it", 300)
+                passage = Passage(index, "call", title, piece, ())
+                ranks = _around_edits(passage, spans)
+                entries.add(passage.section(WORKING_SET), *(rank / (1 + 2 * age) for rank in ranks))
+        return entries
+
+
+def _changed_span(piece: str, edit: Change) -> tuple[int, int]:
+    """Where an edit's new text lies in a piece, from the first character that differs from the old."""
+    start = piece.index(edit.new)
+    same = sum(1 for _ in takewhile(bool, map(str.__eq__, edit.old or "", edit.new)))
+    return start + min(same, len(edit.new) - 1), start + len(edit.new)
+
+
+def _around_edits(passage: Passage, spans: Sequence[tuple[int, int]]) -> list[float]:
+    """Divide a passage into blocks of lines, and rank each by its distance from the start of an edit."""
+    lines = list(line_spans(passage.text))
+    # The block of the latest edit starts just above it.
+    first = max(0, sum(end < spans[0][0] for _, end in lines) - 2) % _BLOCK
+    blocks = [block for at in range(first - _BLOCK, len(lines), _BLOCK) if (block := lines[max(0, at) : at + _BLOCK])]
+    passage.units = [Unit(block[0][0], block[-1][1]) for block in blocks]
+    ranks, towards, reach = [0.0] * len(blocks), {}, _AROUND // _BLOCK
+    for age, (start, end) in enumerate(spans):
+        inside = [number for number, unit in enumerate(passage.units) if unit.end >= start and unit.start < end]
+        for number in range(max(0, inside[0] - reach), min(len(blocks), inside[-1] + reach + 1)) if inside else ():
+            distance = abs(number - inside[0]) * (1 if number in inside else 3)
+            if (rank := 1 / (1 + 2 * age + distance / 2)) > ranks[number]:
+                ranks[number], towards[number] = rank, number + (number < inside[0]) - (number > inside[0])
+    for number, other in towards.items():
+        if other != number:
+            passage.need(number, other)
+    return ranks
+
+
+def _common_root(paths: Sequence[str]) -> str:
+    """The deepest folder that holds nearly all the paths, unless one is relative and so may start elsewhere."""
+    if not all(path.startswith("/") or path[1:3] in (":\\", ":/") for path in paths):
+        return ""
+    folders = Counter(path[: mark.end()] for path in paths for mark in list(re.finditer(r"[/\\]", path))[:-1])
+    root = max(folders, key=lambda folder: len(folder) * (folders[folder] - 1) ** 3, default="")
+    return root if root.isprintable() and len(root) > 12 and len(root) * (folders[root] - 1) >= _ROOT_SAVING else ""
+
+
+def outdated(steps: Sequence[Step]) -> set[Step]:
+    """The commands that have run again since, and the failed tests after which the same or a wider run has passed."""
+    found, commands, passed = set(), set[str](), set[frozenset[str]]()
+    for step in reversed(steps):
+        if step.use.action == "run" and step.refusal is None:
+            command = step.use.command.replace(" 2>&1", "")
+            command = command if "\n" in command else command.partition(" | ")[0]
+            words = frozenset(word for word in command.split() if not word.startswith("-") and word != "./...")
+            if command in commands or (step.failed and step.is_test and any(wider <= words for wider in passed)):
+                found.add(step)
+            commands |= {command} - {""}
+            passed |= {words} if words and step.is_test and not step.failed else set()
+    return found
+
+
+def calls_made(steps: Sequence[Step], folded: range, now: int, root: str, told: Sequence[Step]) -> Entries:
+    """Each command's latest outcome, the calls with other effects, and the writes that did not happen.
+
+    The steps `told` are in the story already.
+    """
+    entries = Entries()
+    last_write = {path: step.index for step in steps if not step.failed for path in step.use.written}
+    last_edit = max(last_write.values(), default=-1)
+    listed = [step for step in steps if step.index in folded and _is_listed(step, last_write)]
+    runs = [step for step in listed if step.use.action == "run" and step.refusal is None]
+    foremost = {*runs[-1:], *[step for step in runs if step.is_test][-1:], *[step for step in runs if step.failed][-1:]}
+    for step in {step.label: step for step in listed}.values():
+        since = " (files were edited since)" * (step in foremost and bool(step.verdict) and last_edit > step.index)
+        rank = (
+            3
+            if step in foremost
+            else recency(step.index, now) * (1 + bool(step.verdict)) + 0.6 * (step.failed and step in runs[-10:])
+        )
+        if since or step not in told:
+            entries.add(note(step.index, step_line(step, root) + since, CALLS), rank)
+        if (step in runs[-1:] and step in told) or (step.failed and step in runs[-3:]):
+            _add_output(entries, step)
+    return entries
+
+
+def _is_listed(step: Step, last_write: dict[str, int]) -> bool:
+    if step.use.action == "write":
+        return step.failed and all(last_write.get(path, -1) < step.index for path in step.use.written)
+    return step.use.action in ("run", "other") and bool(step.use.tool)
+
+
+def _add_output(entries: Entries, step: Step) -> None:
+    """The lines in which a command reports failures, and the end of its output unless a test's summary says it all."""
+    passage = Passage(step.index, "result", f"output of {one_line(label(step.use), 60)}", without_codes(step.output))
+    count = len(passage.units)
+    if count <= 3 or (step.is_test and not step.failed):
+        return
+    reports = set(reasons(step.output)) if step.failed else set()
+    telling = [number for number, line in enumerate(passage.lines) if line.strip() in reports][:_OUTPUT_LINES]
+    ranks = [0.0] * count
+    for number in range(max(0, count - _OUTPUT_LINES), count * (not telling)):
+        ranks[number] = 1 + 1 / (count - number)
+    # What follows a report usually explains it.
+    for number, after in product(telling, range(3)):
+        ranks[min(count - 1, number + after)] = max(ranks[min(count - 1, number + after)], 2.5 - after / 2)
+    entries.add(passage.section(CALLS), *ranks)

@@ -1,0 +1,236 @@
+"""Earlier turns as passages that can be quoted a line at a time, and the worth of the exact values in them.
+
+A worth is roughly the chance of being needed. A value that the agent has just typed is worth 1.
+"""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Literal
+
+from cogc.compiler.pack import Kept, Section
+from cogc.compiler.plugins import Ranker
+from cogc.conversation.turns import Step, as_text
+from cogc.readers.lines import line_spans
+from cogc.readers.units import Reading, Unit, cut
+from cogc.text.json_spans import is_json, minify, records
+from cogc.text.markers import GAP, LINE_ENDS, QUOTE, quote
+from cogc.text.sentences import sentences
+from cogc.text.strings import one_line
+from cogc.text.values import exact_values, is_number
+
+# A note is cogc's own line about the turns, such as a file's entry in the ledger.
+Voice = Literal["user", "assistant", "call", "result", "file", "note"]
+
+# In characters. A record of the first size holds an id with the fields that name it, and little else.
+_LONGEST_RECORD, _LONGEST_LINE, _LONGEST_SENTENCE, _LONGEST_SUBJECT = 300, 400, 800, 80
+# Of a longer text only the two ends are read. The rest stays behind its handle.
+_LONGEST_TEXT = 60_000
+# A line this short seldom says what its values are for.
+_TOO_SHORT = 110
+_WORD = re.compile(r"[^\W\d]")
+_FIELD_NAME = re.compile(r'"[A-Za-z_]{1,60}":')
+_LOOKS_LIKE_A_LABEL = re.compile(rf"(?<![^{LINE_ENDS}])(?=[^\w\n(]{{0,8}}\(\d+\) )")
+
+# A value that was typed is likelier to be typed again than one that was only shown.
+_USE = {"call": 1.0, "user": 1.0, "assistant": 0.7, "result": 1.0, "file": 0.3}
+# A passage's values of one sort are alternatives, and the line that matches best takes the largest share of their
+# worth. A passage may hold this many before they have to share at all, and sharing costs less than in proportion.
+_FEW = {"call": 8, "user": 8, "assistant": 4, "result": 1, "file": 1}
+_CROWDING = 0.7
+# A value's claim to its share: this much, plus its line's match to this power, so that only a close match stands out.
+_UNMATCHED, _SHARP = 0.05, 3
+# A mention counts for half once this many messages have followed it, and never for less than the floor.
+_HALF_LIFE, _FLOOR = 12, 0.1
+# An id or path cannot be guessed or worked out again. A name in code often can, and a quantity is seldom copied.
+_ID, _PATH, _NAME, _QUANTITY = 3.0, 2.0, 0.5, 0.05
+_OPAQUE = re.compile(r"\d{6,}|(?=.*[A-Za-z])(?=.*\d)[\w-]{5,}|\d{4}-\d\d-\d\d")
+_TIME = re.compile(r"\d:\d\d")
+# A line that matches what is being talked about multiplies its values' worth by up to this much more.
+_MATCH_GAIN = 3
+
+
+class Passage(Reading):
+    """One text of one message. Its units are sentences, lines or JSON records, unless others are given."""
+
+    gap_cost = 2
+
+    def __init__(self, index: int, voice: Voice, title: str, text: str, units: Iterable[Unit] | None = None) -> None:
+        self.index, self.voice = index, voice
+        self.title = f"({index + 1}) {title}:" if title else ""
+        self.flowing = voice in ("user", "assistant")
+        super().__init__(text, _units(text, is_prose=self.flowing) if units is None else units)
+
+    @functools.cached_property
+    def lines(self) -> list[str]:
+        return [self.show(unit) for unit in self.units]
+
+    @functools.cached_property
+    def values(self) -> list[list[str]]:
+        """The exact values of each unit. A record's field names are not among them."""
+        pairs = zip(self.units, self.lines, strict=True)
+        return [exact_values(line if unit.shown is None else _FIELD_NAME.sub(" ", line)) for unit, line in pairs]
+
+    def need(self, number: int, other: int) -> None:
+        """Show a unit only together with another."""
+        unit = self.units[number]
+        self.units[number] = Unit(unit.start, unit.end, needs=(*unit.needs, other), key=unit.key, shown=unit.shown)
+
+    def section(self, heading: str = "") -> Section:
+        return Section(self, [0.0] * len(self.units), self.title, heading)
+
+    def quotation(self, kept: Sequence[int]) -> str:
+        """The kept units under the title, with a marker wherever some are left out."""
+        units, text = [self.units[number] for number in kept], self.text
+        shown = [self.show(units[0])]
+        for last, unit in pairwise(units):
+            between = text[last.end : unit.start]
+            mark = "," if between.strip() == "," else f" {GAP}" + " \n"[not self.flowing or "\n" in between]
+            shown += mark if between.strip() else between, self.show(unit)
+        if self.voice == "note":
+            return "".join(shown)
+        start, end = units[0].start, units[-1].end
+        # Lines of output are plainly excerpts, so only a cut within a line is marked at their ends.
+        before = text[:start] if self.flowing else text[text.rfind("\n", 0, start) + 1 : start]
+        after = text[end:] if self.flowing else text[end : end + 80].partition("\n")[0]
+        is_record = units[0].shown is not None
+        opens, closes = (bool(side.strip()) and not is_record for side in (before, after))
+        body = f"{GAP} " * opens + quoted("".join(shown)) + f" {GAP}" * closes
+        return f"{self.title}{' ' if self.flowing else chr(10)}{body}"
+
+
+class PassageLayout:
+    """Passages in their order between two markers, each heading once."""
+
+    gap_cost = Passage.gap_cost
+
+    def __init__(self, opens: str, closes: str) -> None:
+        self.opens, self.closes = opens, closes
+
+    def render(self, kept: Kept) -> str:
+        parts, heading = [self.opens], ""
+        for section, numbers in kept.items():
+            if section.heading != heading:
+                parts.append(heading := section.heading)
+            parts.append(passage_of(section).quotation(numbers))
+        return "\n".join([*parts, *self.footnotes(kept), self.closes])
+
+    def footnotes(self, kept: Kept) -> list[str]:
+        return []
+
+
+def passage_of(section: Section) -> Passage:
+    assert isinstance(section.reading, Passage)
+    return section.reading
+
+
+def note(index: int, text: str, heading: str) -> Section:
+    """One line of cogc's own. It has no line break, so nothing in it can pass for a heading."""
+    text = " ".join(text.splitlines())
+    return Passage(index, "note", "", text, [Unit(0, len(text))]).section(heading)
+
+
+def quoted(text: str) -> str:
+    """Text that cannot pass for a heading, a marker or the label of a turn."""
+    return _LOOKS_LIKE_A_LABEL.sub(QUOTE, quote(text))
+
+
+def step_passages(step: Step) -> Iterator[Passage]:
+    """A step's arguments and its output. Of an edit, only the new text is offered: the old is gone from the file."""
+    use = step.use
+    if use.action == "write" and not use.command and use.written:
+        if not step.failed:
+            new = "\n".join(change.new for change in use.changes())
+            yield Passage(step.called, "call", one_line(f"written to {use.written[0]}", 2 * _LONGEST_SUBJECT), new)
+        return
+    given = use.command or "\n".join(f"{key}: {as_text(value)}" for key, value in use.arguments.items())
+    is_short = len(step.label) <= _LONGEST_SUBJECT
+    if use.command or use.action not in ("read", "search"):
+        yield Passage(step.called, "call", one_line(f"call of {use.tool}"), given)
+    subject = step.label.replace(": ", " ", 1) if is_short else one_line(f"{use.tool} {use.file_shown}")
+    yield Passage(step.index, "file" if use.file_shown else "result", f"output of {subject or 'a tool'}", step.output)
+
+
+def add_lead_ins(passage: Passage) -> None:
+    """A short line with values needs the line before it, if that has none: it usually says what they are."""
+    for number, (before, values) in enumerate(pairwise(passage.values), 1):
+        if (
+            values
+            and not before
+            and len(passage.lines[number]) <= _TOO_SHORT
+            and _WORD.search(passage.lines[number - 1])
+        ):
+            passage.need(number, number - 1)
+
+
+def _units(text: str, *, is_prose: bool) -> Iterator[Unit]:
+    longest = _LONGEST_SENTENCE if is_prose else _LONGEST_LINE
+    for start, end in sentences(text) if is_prose else line_spans(text):
+        if min(start, len(text) - end) > _LONGEST_TEXT // 2:
+            continue
+        if is_prose or not is_json(text, start):
+            spans = [(start, end)] if end - start <= longest else sentences(text, start, end)
+            pieces = (piece for a, b in spans for piece in ([(a, b)] if b - a <= longest else cut(text, a, b, longest)))
+            yield from (Unit(a, b, key=None if is_prose else text[a:b]) for a, b in _near_ends(pieces, text))
+            continue
+        for a, b in _near_ends(records(text, start, end, _LONGEST_RECORD), text):
+            if b - a <= longest:
+                yield Unit(a, b, key=text[a:b], shown=minify(text[a:b]))
+            else:
+                yield from (Unit(first, last) for first, last in _near_ends(cut(text, a, b, longest), text))
+
+
+def _near_ends(spans: Iterable[tuple[int, int]], text: str) -> Iterator[tuple[int, int]]:
+    return ((start, end) for start, end in spans if min(start, len(text) - end) <= _LONGEST_TEXT // 2)
+
+
+def matches(query: str, passages: Sequence[Passage], ranker: Ranker) -> dict[Passage, list[float]]:
+    """Each unit's match, from 0 to 1. Prose echoes prose, so it is ranked apart, or it would hide the best record."""
+    found: dict[Passage, list[float]] = {}
+    for is_prose in (True, False):
+        group = [passage for passage in passages if passage.flowing == is_prose]
+        scores = iter(ranker.rank(query, [line for passage in group for line in passage.lines]))
+        found |= {passage: [next(scores) for _ in passage.units] for passage in group}
+    return found
+
+
+def value_worths(matched: Mapping[Passage, Sequence[float]], now: int) -> dict[str, float]:
+    """Each exact value's worth, from who mentioned it, how often, how lately and in what line."""
+    worths: defaultdict[str, float] = defaultdict(float)
+    for passage, scores in matched.items():
+        best: dict[str, float] = {}
+        for values, match in zip(passage.values, scores, strict=True):
+            for value in values:
+                best[value] = max(best.get(value, 0), match)
+        rivals: defaultdict[str, float] = defaultdict(float)
+        for value, match in best.items():
+            rivals[_sort(value)] += _UNMATCHED + match**_SHARP
+        weight = _USE[passage.voice] * recency(passage.index, now)
+        for value, match in best.items():
+            share = _FEW[passage.voice] * (_UNMATCHED + match**_SHARP) / rivals[_sort(value)]
+            worths[value] += weight * min(1, share) ** _CROWDING * (1 + _MATCH_GAIN * match)
+    return {value: worth * _distinctness(value) for value, worth in worths.items()}
+
+
+def recency(index: int, now: int) -> float:
+    return _FLOOR + (1 - _FLOOR) * _HALF_LIFE / (_HALF_LIFE + now - index)
+
+
+def is_id(value: str) -> bool:
+    return _OPAQUE.fullmatch(value) is not None
+
+
+@functools.lru_cache(maxsize=4096)
+def _sort(value: str) -> str:
+    """Values of one sort are alternatives: order numbers, say, or paths."""
+    if is_id(value):
+        return value.rpartition("_")[0] or str(len(value))
+    return "/" if "/" in value else "" if is_number(value) else "_"
+
+
+def _distinctness(value: str) -> float:
+    if is_id(value):
+        return _ID
+    return _QUANTITY if is_number(value) or _TIME.search(value) else _PATH if "/" in value else _NAME
