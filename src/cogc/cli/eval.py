@@ -1,4 +1,4 @@
-"""`cogc eval`: the same tasks, model and checks, with and without cogc."""
+"""`cogc eval` and `cogc tune`: the user's own tasks and model, with and without cogc."""
 
 import math
 from collections.abc import Iterator
@@ -18,9 +18,27 @@ from cogc.evaluation.report import build_report, report_text
 from cogc.evaluation.tasks import read_tasks
 from cogc.evaluation.trials import Priced, Trial, TrialPlan, run_trials
 from cogc.pages.evaluation import evaluation_page
-from cogc.settings import Settings, load_settings
+from cogc.cli.common import as_json
+from cogc.conversation.replay import read_transcript
+from cogc.engine import known_profiles
+from cogc.evaluation.decisions import compare_decisions, decisions_text
+from cogc.evaluation.llmlingua import load_compressor
+from cogc.evaluation.tuning import add_profile, tune, tuned_text
+from cogc.models.chat import Model
+from cogc.settings import FILE_NAME, nearest_settings_file, Settings, load_settings
 
 _POSITIVE = click.IntRange(min=1)
+_DECISIONS = 20
+_max_tokens_option = click.option(
+    "--max-tokens", type=_POSITIVE, default=512, show_default=True, help="The longest answer."
+)
+_temperature_option = click.option(
+    "--temperature", type=click.FloatRange(min=0), help="0 makes a run repeatable, if the model allows it."
+)
+_calls_option = click.option(
+    "--calls", type=Path, metavar="FILE", help="Where calls are recorded.  [default: TASKS.calls.jsonl]"
+)
+_format_option = click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
 
 
 def _price(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[float, float] | None:
@@ -37,6 +55,7 @@ def _price(_context: click.Context, _option: click.Parameter, text: str | None) 
 
 @click.command(name="eval")
 @click.argument("path", metavar="TASKS.jsonl")
+@click.option("--decisions", is_flag=True, help="The file is a transcript: compare next steps after a checkpoint.")
 @click.option("--model", metavar="NAME", help="The model that answers, and writes the summary arm.")
 @base_url_option
 @api_key_option
@@ -45,17 +64,17 @@ def _price(_context: click.Context, _option: click.Parameter, text: str | None) 
 @click.option("--escalate-base-url", metavar="URL", help="Its endpoint, if not the first's.")
 @click.option("--escalate-api-key-env", metavar="VARIABLE", help="The variable that holds its key.")
 @click.option("--escalate-price", metavar="IN,OUT", callback=_price, help="What a million of its tokens cost.")
-@click.option("--arms", metavar="LIST", help=f"Some of {','.join(ARMS)}.  [default: all]")
+@click.option("--arms", metavar="LIST", help=f"Some of {','.join(ARMS)}.  [default: all but llmlingua]")
 @click.option("--budget", type=_POSITIVE, help="Tokens for each task.  [default: its own, else a quarter of it]")
 @profile_option
 @click.option("--retries", type=click.IntRange(min=0), default=0, help="More tries after an answer fails its check.")
-@click.option("--max-tokens", type=_POSITIVE, default=512, show_default=True, help="The longest answer.")
-@click.option("--temperature", type=click.FloatRange(min=0), help="0 makes a run repeatable, if the model allows it.")
-@click.option("--limit", type=_POSITIVE, help="Run only the first tasks.")
-@click.option("--calls", type=Path, metavar="FILE", help="Where calls are recorded.  [default: TASKS.calls.jsonl]")
+@_max_tokens_option
+@_temperature_option
+@click.option("--limit", type=_POSITIVE, help="Run only the first tasks, or this many steps of a transcript.")
+@_calls_option
 @click.option("--recorded", is_flag=True, help="Report on the calls recorded so far, and make none.")
 @click.option("--offline", is_flag=True, help="Check only fidelity and size, with no model.")
-@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
+@_format_option
 @output_option
 @click.option("--html", type=Path, metavar="FILE", help="Also write the report as a page.")
 def eval_command(path: str, offline: bool, form: str, output: Path | None, html: Path | None, **options: Any) -> None:
@@ -68,6 +87,8 @@ def eval_command(path: str, offline: bool, form: str, output: Path | None, html:
     {"task": "Which port?", "sources": ["..."], "check": {"contains": "8443"}}
     """
     settings = load_settings()
+    if options["decisions"]:
+        return _compare_decisions(path, settings, options | {"offline": offline, "html": html}, form, output)
     tasks, warnings = read_tasks(path, settings.limits, need_checks=not offline)
     for warning in warnings:
         warn(warning)
@@ -90,13 +111,92 @@ def eval_command(path: str, offline: bool, form: str, output: Path | None, html:
         raise ModelError(f"{errors} trials met an error and are left out of the figures; run again to retry them")
     if report.verdict.advice == "unfaithful":
         raise SystemExit(3)
+    return None
+
+
+def _compare_decisions(path: str, settings: Settings, options: dict[str, Any], form: str, output: Path | None) -> None:
+    if unused := [name for name in ("offline", "html", "arms", "retries", "escalate_to", "price") if options[name]]:
+        raise click.UsageError(f"--{unused[0].replace('_', '-')} does not go with --decisions")
+    transcript, model = read_transcript(path), _model(settings, options)
+    # A transcript lies among its client's own files, so the calls are recorded in the current folder.
+    recording = Recording(options["calls"] or _calls_file(Path(path).name), replay_only=options["recorded"])
+    found = compare_decisions(
+        transcript,
+        lambda messages, tools, sample: recording.ask(model, messages, options["max_tokens"], tools, sample),
+        budget=options["budget"],
+        profile=resolve_profile(options["profile"], settings),
+        limit=options["limit"] or _DECISIONS,
+        progress=lambda line: click.echo(line, err=True),
+    )
+    emit(as_json(msgspec.to_builtins(found)) if form == "json" else decisions_text(found), output)
+
+
+@click.command(name="tune")
+@click.argument("path", metavar="TASKS.jsonl")
+@click.option("--name", metavar="NAME", help="The new profile's name.  [default: the model's]")
+@click.option("--model", metavar="NAME", help="The model to tune for.")
+@base_url_option
+@api_key_option
+@click.option("--budget", type=_POSITIVE, help="Tokens to start from.  [default: the tasks' median, as in eval]")
+@profile_option
+@click.option("--semantic", is_flag=True, help="Also try the semantic ranker, which needs its extra.")
+@_max_tokens_option
+@_temperature_option
+@_calls_option
+@_format_option
+def tune_command(path: str, name: str | None, semantic: bool, form: str, **options: Any) -> None:
+    """Learn a profile for one model from your tasks.
+
+    Searches budgets and layouts on half of the tasks, which are written as for `cogc eval`. The best is added to
+    cogc.toml only if it beats the starting profile on the other half. Run the same command again to resume.
+    """
+    settings = load_settings()
+    tasks, warnings = read_tasks(path, settings.limits)
+    for warning in warnings:
+        warn(warning)
+    model, profile = _model(settings, options), resolve_profile(options["profile"], settings)
+    if (name := name or model.name) in known_profiles(settings):
+        raise InputError(f"there is already a profile {name!r}; give another --name, or remove it from {FILE_NAME}")
+    recording = Recording(options["calls"] or _calls_file(path))
+    plan = TrialPlan(
+        profile=profile,
+        tokenizer=resolve_tokenizer(None, profile),
+        budget=options["budget"],
+        worker=Priced(model),
+        recording=recording,
+        max_tokens=options["max_tokens"],
+    )
+    rankers = ["semantic"] if semantic else []
+    found = tune(tasks, plan, rankers, lambda stage: click.echo(f"[{len(recording.used)} calls] {stage}", err=True))
+    file = nearest_settings_file() or Path(FILE_NAME)
+    if found.is_better:
+        add_profile(file, name, found.best)
+    calls, tokens = len(recording.used), sum(call.usage.input_tokens for call in recording.used.values())
+    if form == "json":
+        written = {"profile": name if found.is_better else None, "calls": calls, "new_calls": recording.made}
+        return emit_json(msgspec.to_builtins(found) | written)
+    ending = f"Added it to {file}; use it with --profile {name}." if found.is_better else "No profile was written."
+    cost = f"The search took {calls:,} calls ({recording.made:,} in this run) and {tokens:,} input tokens."
+    return emit("\n".join([tuned_text(found), cost, ending]))
+
+
+def _model(settings: Settings, options: dict[str, Any]) -> Model:
+    body = settings.model.options | ({} if options["temperature"] is None else {"temperature": options["temperature"]})
+    endpoint = {"base_url": options["base_url"], "api_key_env": options["api_key_env"]}
+    return resolve_model(options["model"], settings, **endpoint, options=body)
+
+
+def _calls_file(path: str) -> Path:
+    return Path("stdin" if path == "-" else path).with_suffix(".calls.jsonl")
 
 
 def _arms(listed: str | None, offline: bool) -> list[str]:
     possible = [arm for arm in ARMS if not (offline and arm == "summary")]
-    chosen = [name.strip().lower() for name in listed.split(",")] if listed else possible
+    chosen = [name.strip().lower() for name in listed.split(",")] if listed else set(possible) - {"llmlingua"}
     if unknown := [name for name in chosen if name not in possible]:
         raise InputError(f"--arms has {unknown[0]!r}; {'with --offline, ' * offline}use some of {','.join(possible)}")
+    if "llmlingua" in chosen:
+        load_compressor()
     return [arm for arm in possible if arm in chosen or (offline and arm == "cogc")]
 
 
@@ -107,12 +207,11 @@ def _with_models(plan: TrialPlan, path: str, settings: Settings, options: dict[s
         raise InputError("the --escalate options describe a second model; name it with --escalate-to")
     if not second["base_url"]:
         second = {field: second[field] or first[field] for field in first}
-    body = settings.model.options | ({} if options["temperature"] is None else {"temperature": options["temperature"]})
-    worker = Priced(resolve_model(options["model"], settings, **first, options=body), options["price"])
+    worker = Priced(_model(settings, options), options["price"])
     fallback = None
     if options["escalate_to"]:
         fallback = Priced(resolve_model(options["escalate_to"], settings, **second), options["escalate_price"])
-    calls = options["calls"] or Path("stdin" if path == "-" else path).with_suffix(".calls.jsonl")
+    calls = options["calls"] or _calls_file(path)
     return replace(
         plan,
         worker=worker,

@@ -1,4 +1,4 @@
-"""The arms: four ways to put one task's context before a model."""
+"""The arms: the ways to put one task's context before a model."""
 
 import tempfile
 from bisect import bisect_left
@@ -10,6 +10,7 @@ from cogc.api import compile
 from cogc.compiler.profiles import Profile
 from cogc.conversation.conversation import Conversation
 from cogc.errors import BudgetError, OverflowedError
+from cogc.evaluation.llmlingua import compressed
 from cogc.evaluation.recording import RecordedCall
 from cogc.evaluation.tasks import EvalTask, text_of
 from cogc.models.chat import Json
@@ -77,6 +78,10 @@ def summary(task: EvalTask, setting: Setting) -> ArmPrompt:
     if task.sources:
         purpose = _PURPOSE.format(task=task.task)
         return ArmPrompt(_asking(task, _summarised(_joined(task), _room(task, setting), purpose, setting)))
+    return _with_older_turns_as(lambda text, room: _summarised(text, room, "", setting), task, setting)
+
+
+def _with_older_turns_as(shorten: Callable[[str, int], str], task: EvalTask, setting: Setting) -> ArmPrompt:
     # Neither the split nor, if it can be helped, the room depends on the last turn: tasks on one chat share a summary.
     *history, last = task.chat
     system, older, recent = _split([*history, {**last, "content": ""}], setting.budget // 2, setting.tokenizer)
@@ -84,7 +89,7 @@ def summary(task: EvalTask, setting: Setting) -> ArmPrompt:
     transcript = "\n".join(f"{message['role']}: {text_of(message)}" for message in older)
     frame = [*system, {"role": "user", "content": _SUMMARY_TURN}, *recent]
     room = min(int(setting.budget * _SUMMARY_SHARE), setting.budget - tokens_of(frame, setting.tokenizer))
-    text = _SUMMARY_TURN.format(summary=_summarised(transcript, room, "", setting))
+    text = _SUMMARY_TURN.format(summary=shorten(transcript, room))
     return ArmPrompt([*system, {"role": "user", "content": text}, *recent])
 
 
@@ -96,8 +101,19 @@ def cogc(task: EvalTask, setting: Setting) -> ArmPrompt:
         return ArmPrompt(whole(task), str(error))
 
 
+def llmlingua(task: EvalTask, setting: Setting) -> ArmPrompt:
+    """What LLMLingua-2 keeps of the sources. In a chat it takes the summary's place."""
+    if tokens_of(whole(task), setting.tokenizer) <= setting.budget:
+        return ArmPrompt(whole(task))
+    if task.sources:
+        texts = [source.text for source in task.sources]
+        return ArmPrompt(_asking(task, compressed(texts, _room(task, setting), setting.tokenizer)))
+    return _with_older_turns_as(lambda text, room: compressed([text], room, setting.tokenizer), task, setting)
+
+
+# The last needs an extra, so it runs only when it is named.
 ARMS: dict[str, Callable[[EvalTask, Setting], ArmPrompt]] = {
-    arm.__name__: arm for arm in (raw, summary, cogc, truncation)
+    arm.__name__: arm for arm in (raw, summary, cogc, truncation, llmlingua)
 }
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from cogc.errors import CogcError, InputError, OverflowedError
-from cogc.models.chat import Json, Model, Usage
+from cogc.models.chat import Json, Model, ToolCall, Usage
 from cogc.text.strings import dump_json
 
 _HEADER = b'{"cogc_eval_calls":1}'
@@ -28,6 +28,7 @@ class RecordedCall(msgspec.Struct, frozen=True):
     text: str = ""
     usage: Usage = Usage()
     overflowed: bool = False
+    tool_calls: tuple[ToolCall, ...] = ()
 
 
 class NotRecordedError(CogcError):
@@ -39,17 +40,26 @@ class Recording:
         self._path = path
         self._replay_only = replay_only
         self._calls = {call.key: call for call in _read(path)}
+        # The distinct calls that this run needed, and how many of them it had to make.
+        self.used: dict[str, RecordedCall] = {}
+        self.made = 0
         if not replay_only:
             # Now, so that a file that cannot be written costs no call. The line end closes a line that was cut off.
             self._append(b"" if path.exists() and path.stat().st_size else _HEADER)
 
-    def ask(self, model: Model, messages: Sequence[Json], max_tokens: int) -> RecordedCall:
-        key = hashlib.sha256(dump_json([model.name, getattr(model, "options", {}), messages, max_tokens])).hexdigest()
+    def ask(
+        self, model: Model, messages: Sequence[Json], max_tokens: int, tools: Sequence[Json] = (), sample: int = 0
+    ) -> RecordedCall:
+        """The recorded answer, or else the model's. Another `sample` number asks the same question anew."""
+        asked = [model.name, getattr(model, "options", {}), messages, max_tokens]
+        key = hashlib.sha256(dump_json([*asked, tools, sample] if tools or sample else asked)).hexdigest()
         if key not in self._calls:
             if self._replay_only:
                 raise NotRecordedError(f"{self._path} does not hold this call")
-            self._calls[key] = _call(key, model, messages, max_tokens)
+            self._calls[key] = _call(key, model, messages, max_tokens, tools)
             self._append(json.dumps(msgspec.to_builtins(self._calls[key])).encode())
+            self.made += 1
+        self.used[key] = self._calls[key]
         return self._calls[key]
 
     def _append(self, line: bytes) -> None:
@@ -60,13 +70,13 @@ class Recording:
             raise CogcError(f"cannot write {self._path}: {error.strerror}; name another file with --calls") from error
 
 
-def _call(key: str, model: Model, messages: Sequence[Json], max_tokens: int) -> RecordedCall:
+def _call(key: str, model: Model, messages: Sequence[Json], max_tokens: int, tools: Sequence[Json]) -> RecordedCall:
     start = time.perf_counter()
     try:
-        reply = model.chat(messages, max_tokens=max_tokens)
+        reply = model.chat(messages, max_tokens=max_tokens, tools=tools)
     except OverflowedError:
         return RecordedCall(key, model.name, time.perf_counter() - start, overflowed=True)
-    return RecordedCall(key, model.name, time.perf_counter() - start, reply.text, reply.usage)
+    return RecordedCall(key, model.name, time.perf_counter() - start, reply.text, reply.usage, False, reply.tool_calls)
 
 
 def _read(path: Path) -> list[RecordedCall]:

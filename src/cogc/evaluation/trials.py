@@ -123,7 +123,7 @@ class _Tab:
 def run_trial(task: EvalTask, arm: str, plan: TrialPlan) -> Trial:
     tab, prompt, answer = _Tab(plan), ArmPrompt([]), ""
     own_seconds = summary_seconds = 0.0
-    setting = Setting(_budget(task, plan), plan.profile, plan.tokenizer, tab.ask)
+    setting = Setting(budget_of(task, plan), plan.profile, plan.tokenizer, tab.ask)
     outcome: Outcome = "not_asked"
     start = time.perf_counter()
     try:
@@ -157,7 +157,8 @@ def run_trial(task: EvalTask, arm: str, plan: TrialPlan) -> Trial:
     )
 
 
-def _budget(task: EvalTask, plan: TrialPlan) -> int:
+def budget_of(task: EvalTask, plan: TrialPlan) -> int:
+    """The run's budget, else the task's own, else a share of its context."""
     if given := plan.budget or task.budget:
         return given
     share = tokens_of(whole(task), plan.tokenizer) // _DEFAULT_SHARE

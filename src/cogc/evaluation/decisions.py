@@ -1,0 +1,189 @@
+"""Whether a model takes the same next step from a fitted history as from the raw one. No call is executed."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+import msgspec
+
+from cogc.compiler.profiles import Profile
+from cogc.conversation.conversation import Conversation
+from cogc.conversation.history import History
+from cogc.conversation.messages import Call, Message
+from cogc.conversation.tools import arguments, toolbox
+from cogc.conversation.transcripts import Transcript
+from cogc.errors import InputError
+from cogc.evaluation.recording import RecordedCall
+from cogc.evaluation.report import paired_interval
+from cogc.models.chat import Json
+from cogc.store.store import Store
+
+# Takes messages, tools, and a number that tells one sample of the same question from another.
+Ask = Callable[[Sequence[Json], Sequence[Json], int], RecordedCall]
+_JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
+
+
+class Decision(msgspec.Struct, frozen=True):
+    """The model's next step after `turn` messages: from the raw history, from that again, and from the fitted one.
+
+    Each is a tool's name and what the call is aimed at, or empty if the model answered in words.
+    """
+
+    turn: int
+    raw: tuple[str, ...]
+    raw_again: tuple[str, ...]
+    fitted: tuple[str, ...]
+
+
+class Agreement(msgspec.Struct, frozen=True):
+    """In how many steps an answer had the tool of the first raw answer, and in how many its whole call."""
+
+    same_tool: int
+    same_call: int
+
+
+class Decisions(msgspec.Struct, frozen=True):
+    """`interval` is the 95% interval of cogc's share of same calls, less the noise floor's."""
+
+    budget: int
+    # Steps that the server refused as too long, and steps in which neither raw answer was a call.
+    overflowed: int
+    without_call: int
+    fitted: Agreement
+    noise_floor: Agreement
+    interval: tuple[float, float]
+    steps: tuple[Decision, ...]
+
+
+def compare_decisions(
+    transcript: Transcript, ask: Ask, *, budget: int | None, profile: Profile, limit: int, progress: Callable[[str], None]
+) -> Decisions:
+    """Ask for the next step at up to `limit` places, spread evenly over those after the first checkpoint."""
+    history = History()
+    history.follow(transcript.messages)
+    tools, system = _tools(transcript, history.messages), _system(transcript.system)
+    budget = budget or profile.context_budget
+    places = list(_after_a_checkpoint(transcript, history.messages, budget, profile))
+    if not places:
+        raise InputError(f"at a budget of {budget:,} tokens no call comes after a checkpoint; give a smaller --budget")
+    chosen = [places[n * len(places) // limit] for n in range(limit)] if len(places) > limit else places
+    steps, overflowed = [], 0
+    for number, (turn, sent) in enumerate(chosen, 1):
+        raw, fitted = ([*system, *_as_chat(messages)] for messages in (transcript.messages[:turn], sent))
+        calls = [ask(raw, tools, 0)]
+        calls += [] if calls[0].overflowed else [ask(raw, tools, 1), ask(fitted, tools, 0)]
+        if any(call.overflowed for call in calls):
+            overflowed += 1
+        else:
+            steps.append(Decision(turn, *map(_step, calls)))
+        progress(f"[{number}/{len(chosen)}] after message {turn}")
+    return _summed_up(steps, budget, overflowed)
+
+
+def decisions_text(found: Decisions) -> str:
+    lines = []
+    if count := len(found.steps):
+        lines += [f"{count} steps after a checkpoint, at a budget of {found.budget:,} tokens", ""]
+        lines.append(f"{'against raw':<26}{'same tool':>12}{'same call':>12}")
+        for name, each in (("cogc", found.fitted), ("raw again (noise floor)", found.noise_floor)):
+            lines.append(f"{name:<26}{each.same_tool / count:>12.0%}{each.same_call / count:>12.0%}")
+        low, high = (round(100 * end) for end in found.interval)
+        lines += ["", f"On same calls, cogc less the noise floor is between {low:+} and {high:+} points (95%)."]
+    if found.overflowed:
+        lines.append(f"{found.overflowed} steps are left out, since the history was too long for the model.")
+    if found.without_call:
+        lines.append(f"{found.without_call} steps are left out, since the model made no call from the raw history.")
+    for step in (each for each in found.steps if each.raw == each.raw_again != each.fitted):
+        raw, fitted = (" ".join(call)[:100] or "no call" for call in (step.raw, step.fitted))
+        lines += ["", f"after message {step.turn}", f"  raw:  {raw}", f"  cogc: {fitted}"]
+    return "\n".join(lines)
+
+
+def _summed_up(asked: Sequence[Decision], budget: int, overflowed: int) -> Decisions:
+    # Two answers in words cannot be compared, and must not pass for agreement.
+    steps = [step for step in asked if step.raw or step.raw_again]
+
+    def agreement(pairs: Sequence[tuple[tuple[str, ...], tuple[str, ...]]]) -> Agreement:
+        return Agreement(sum(one[:1] == other[:1] for one, other in pairs), sum(one == other for one, other in pairs))
+
+    wins = sum(step.fitted == step.raw != step.raw_again for step in steps)
+    losses = sum(step.raw_again == step.raw != step.fitted for step in steps)
+    return Decisions(
+        budget=budget,
+        overflowed=overflowed,
+        without_call=len(asked) - len(steps),
+        fitted=agreement([(step.raw, step.fitted) for step in steps]),
+        noise_floor=agreement([(step.raw, step.raw_again) for step in steps]),
+        interval=paired_interval(wins, losses, len(steps)),
+        steps=tuple(steps),
+    )
+
+
+def _after_a_checkpoint(
+    transcript: Transcript, messages: Sequence[Message], budget: int, profile: Profile
+) -> Iterator[tuple[int, list[Any]]]:
+    """Each request from the first checkpoint on that was answered with a call: its length, and what cogc would send."""
+    with tempfile.TemporaryDirectory() as folder, closing(Store.open(folder)) as store:
+        conversation = Conversation(budget=budget, profile=profile, store=store, extraction="heuristic")
+        starts = [n for n in range(1, len(messages)) if messages[n].role == "assistant" != messages[n - 1].role]
+        is_folded = False
+        for start, end in zip(starts, [*starts[1:], len(messages)], strict=False):
+            fitted = conversation.fit(
+                transcript.messages[:start], system=transcript.system, tools=transcript.tools, format=transcript.format
+            )
+            is_folded |= fitted.checkpoint
+            if is_folded and any(message.calls for message in messages[start:end]):
+                yield start, fitted.messages
+
+
+def _step(reply: RecordedCall) -> tuple[str, ...]:
+    """A call is known by its command or its files, else by all its arguments, so a remark in it does not count."""
+    if not reply.tool_calls:
+        return ()
+    call = reply.tool_calls[0]
+    use = toolbox().use(Call(call.arguments, call.name))
+    aim = use.command or " ".join((*use.read, *use.written))
+    return call.name, aim or json.dumps(arguments(call.arguments), sort_keys=True, ensure_ascii=False)
+
+
+def _as_chat(messages: Sequence[Any]) -> list[Json]:
+    """Messages of any format in OpenAI Chat form, without thinking and pictures."""
+    history, chat = History(), list[dict[str, Any]]()
+    history.follow(messages)
+    for message in history.messages:
+        chat += [{"role": "tool", "tool_call_id": each.call_id, "content": each.text} for each in message.results]
+        role = "user" if message.role == "tool" else message.role
+        if not (message.prose or message.calls):
+            continue
+        if not chat or chat[-1]["role"] != role:
+            chat.append({"role": role, "content": ""})
+        chat[-1]["content"] = "\n".join(filter(None, [chat[-1]["content"], message.prose]))
+        for call in message.calls:
+            function = {"name": call.name, "arguments": json.dumps(arguments(call.text), ensure_ascii=False)}
+            chat[-1].setdefault("tool_calls", []).append({"id": call.call_id, "type": "function", "function": function})
+    return list(chat)
+
+
+def _system(system: Any) -> list[Json]:
+    return _as_chat([{"role": "system", "content": system}]) if system else []
+
+
+def _tools(transcript: Transcript, messages: Sequence[Message]) -> list[Json]:
+    """The declared tools in Chat form. Most transcripts declare none, so those are described by the calls made."""
+    functions: dict[str, Json] = {}
+    for tool in (each.get("function", each) for each in transcript.tools or ()):
+        if schema := tool.get("parameters") or tool.get("input_schema"):
+            functions[tool["name"]] = {"description": tool.get("description", ""), "parameters": schema}
+    seen: dict[str, dict[str, Json]] = {}
+    for call in (call for message in messages for call in message.calls if call.name not in functions):
+        fields = {key: _schema_of(value) for key, value in arguments(call.text).items()}
+        seen[call.name] = fields | seen.get(call.name, {})
+    functions |= {name: {"parameters": {"type": "object", "properties": fields}} for name, fields in seen.items()}
+    return [{"type": "function", "function": {"name": name, **rest}} for name, rest in functions.items()]
+
+
+def _schema_of(value: Any) -> Json:
+    schema = {"type": _JSON_TYPES.get(type(value), "string")}
+    return {**schema, "items": _schema_of(value[0] if value else "")} if isinstance(value, list) else schema

@@ -1,0 +1,169 @@
+"""Learning a profile for one model from the user's own tasks.
+
+Each policy is an arm of a bandit, searched by successive halving: all are tried on a few tasks, the better half on
+twice as many, and so on. The winner is then compared with the starting profile on tasks that the search never saw.
+"""
+
+import hashlib
+import json
+import tomllib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product, zip_longest
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+import msgspec
+
+from cogc.compiler.profiles import DEFAULT_PROFILE, Profile
+from cogc.errors import InputError, ModelError
+from cogc.evaluation.report import paired_interval
+from cogc.evaluation.tasks import EvalTask
+from cogc.evaluation.trials import TrialPlan, budget_of, run_trial
+
+# The values that are tried for each field of the profile, beside its budget and ranker.
+CHOICES: dict[str, tuple[Any, ...]] = {}
+_BUDGET_FACTORS = (0.5, 1, 2)
+FEWEST_TASKS = 20
+_FIRST_ROUND = 4
+
+
+class Tuned(msgspec.Struct, frozen=True):
+    """What a search found. The three counts of passes are of the tasks that were held back."""
+
+    # The fields in which the best policy differs from the starting profile. Empty if none did better in the search.
+    changes: dict[str, Any]
+    start: Profile
+    searched: int
+    held_back: int
+    policies: int
+    raw_passed: int
+    start_passed: int
+    best_passed: int
+    # The 95% intervals of the best policy's lead, as a share of the tasks.
+    lead_over_start: tuple[float, float]
+    lead_over_raw: tuple[float, float]
+    # Whether it passed more of the tasks that were held back, or as many in a smaller budget.
+    is_better: bool
+
+    @property
+    def best(self) -> Profile:
+        return msgspec.structs.replace(self.start, **self.changes)
+
+
+@dataclass
+class _Trials:
+    """Runs a task under a policy, once. A policy of None stands for the raw context."""
+
+    plan: TrialPlan
+    progress: Callable[[str], None]
+    results: dict[tuple[Profile | None, str], bool] = field(default_factory=dict)
+
+    def passes(self, policy: Profile | None, tasks: Sequence[EvalTask], stage: str = "") -> list[bool]:
+        plan = replace(self.plan, profile=policy, budget=policy.context_budget) if policy else self.plan
+        for number, task in enumerate(tasks, 1):
+            if (policy, task.id) not in self.results:
+                trial = run_trial(task, "cogc" if policy else "raw", plan)
+                if trial.outcome == "error":
+                    raise ModelError(f"{trial.note}. The same command resumes the run")
+                self.results[policy, task.id] = trial.outcome == "passed"
+                self.progress(f"{stage}, task {number}/{len(tasks)}")
+        return [self.results[policy, task.id] for task in tasks]
+
+
+def tune(tasks: Sequence[EvalTask], plan: TrialPlan, rankers: Sequence[str], progress: Callable[[str], None]) -> Tuned:
+    """Search on half of the tasks, and confirm on the other half. A task's half depends only on its id."""
+    if len(tasks) < FEWEST_TASKS:
+        raise InputError(f"{len(tasks)} tasks are too few to tune on and confirm; give at least {FEWEST_TASKS}")
+    shuffled = sorted(tasks, key=lambda task: hashlib.sha256(task.id.encode()).digest())
+    searched, held_back = shuffled[: len(tasks) // 2], shuffled[len(tasks) // 2 :]
+    budget = round(median(budget_of(task, plan) for task in searched))
+    start = msgspec.structs.replace(plan.profile, context_budget=budget)
+    trials, policies = _Trials(plan, progress), _policies(start, rankers)
+    best = _search(policies, start, searched, trials)
+    raw, before, after = (trials.passes(each, held_back, "confirming") for each in (None, start, best))
+    changes = {name: value for name, value in msgspec.structs.asdict(best).items() if value != getattr(start, name)}
+    return Tuned(
+        changes=changes,
+        start=start,
+        searched=len(searched),
+        held_back=len(held_back),
+        policies=len(policies),
+        raw_passed=sum(raw),
+        start_passed=sum(before),
+        best_passed=sum(after),
+        lead_over_start=_lead(after, before),
+        lead_over_raw=_lead(after, raw),
+        is_better=any(after) and (sum(after), -best.context_budget) > (sum(before), -budget),
+    )
+
+
+def _policies(start: Profile, rankers: Sequence[str]) -> list[Profile]:
+    """Every combination of the choices. Among equals the first wins, so the cheapest and least changed come first."""
+    budgets = [max(1, round(factor * start.context_budget)) for factor in _BUDGET_FACTORS]
+    choices = {"context_budget": budgets, "ranker": list(dict.fromkeys([start.ranker, *rankers])), **CHOICES}
+    policies = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+    policies.sort(key=lambda each: (each["context_budget"], sum(v != getattr(start, k) for k, v in each.items())))
+    return [msgspec.structs.replace(start, **each) for each in policies]
+
+
+def _search(policies: Sequence[Profile], start: Profile, tasks: Sequence[EvalTask], trials: _Trials) -> Profile:
+    raw, first = trials.passes(None, tasks, "raw context"), trials.passes(start, tasks, "starting profile")
+    outcomes = list(zip(tasks, raw, first, strict=True))
+    lost = [task for task, by_raw, by_cogc in outcomes if by_raw and not by_cogc]
+    kept = [task for task, _, by_cogc in outcomes if by_cogc]
+    hard = [task for task, by_raw, by_cogc in outcomes if not (by_raw or by_cogc)]
+    # A policy can gain on the tasks that compression lost, so those come first. The kept ones show what it breaks.
+    order = [task for pair in zip_longest(lost, kept) for task in pair if task] + hard
+
+    def estimate(policy: Profile, count: int, stage: str) -> float:
+        """The tasks that it would pass in all. Each group is weighed by its size, since the sample is not a fair one."""
+        passed = dict(zip((task.id for task in order), trials.passes(policy, order[:count], stage), strict=False))
+        rates = ((group, [passed[task.id] for task in group if task.id in passed]) for group in (lost, kept, hard))
+        return sum(len(group) * fmean(sample) for group, sample in rates if sample)
+
+    left, count = [each for each in policies if each != start], _FIRST_ROUND
+    while len(left) > 1:
+        scores = {each: estimate(each, count, f"policy {n}/{len(left)}") for n, each in enumerate(left, 1)}
+        left = sorted(left, key=lambda each: (-scores[each], policies.index(each)))[: len(left) // 2]
+        count *= 2
+    finalists = sorted([*left, start], key=policies.index)
+    return max(finalists, key=lambda each: estimate(each, len(order), "best policy"))
+
+
+def _lead(ours: Iterable[bool], theirs: Iterable[bool]) -> tuple[float, float]:
+    pairs = list(zip(ours, theirs, strict=True))
+    return paired_interval(pairs.count((True, False)), pairs.count((False, True)), len(pairs))
+
+
+def tuned_text(found: Tuned) -> str:
+    def points(lead: int, interval: tuple[float, float]) -> str:
+        return f"{100 * lead / found.held_back:+.0f} points ({100 * interval[0]:+.0f} to {100 * interval[1]:+.0f})"
+
+    changes = ", ".join(f"{name} {getattr(found.start, name)!r} to {value!r}" for name, value in found.changes.items())
+    lines = [
+        f"Tried {found.policies} policies on {found.searched} tasks. The best: {changes or 'the starting profile'}.",
+        f"Of {found.held_back} tasks that were held back, it passed {found.best_passed}.",
+        f"  raw context: {found.raw_passed}, so {points(found.best_passed - found.raw_passed, found.lead_over_raw)}",
+    ]
+    if found.changes:
+        lead = points(found.best_passed - found.start_passed, found.lead_over_start)
+        lines.append(f"  starting profile: {found.start_passed}, so {lead}")
+    if found.is_better and found.best_passed > found.start_passed and found.lead_over_start[0] <= 0:
+        lines.append("That lead could be chance; more tasks would tell.")
+    return "\n".join(lines)
+
+
+def add_profile(path: Path, name: str, profile: Profile) -> None:
+    """Append a profile to a settings file, whose own text stays as it is."""
+    fields = msgspec.structs.asdict(msgspec.structs.replace(profile, name=DEFAULT_PROFILE.name))
+    lines = [f"{key} = {json.dumps(value)}" for key, value in fields.items() if value != getattr(DEFAULT_PROFILE, key)]
+    table = "\n".join([f"[profiles.{json.dumps(name, ensure_ascii=False)}]", *lines, ""])
+    try:
+        before = path.read_text("utf-8-sig") if path.exists() else ""
+        tomllib.loads(f"{before}\n{table}")
+        with path.open("a", encoding="utf-8") as file:
+            file.write(f"\n{table}" if before else table)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot add the profile to {path} ({error}); add it yourself:\n\n{table}") from error
