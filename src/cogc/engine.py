@@ -130,9 +130,11 @@ def wire(
 ) -> Engine:
     """The engine for one call. With no store it writes nothing, and it opens one only when there is need."""
     opened = functools.cache(lambda: resolve_store(store, settings))
-    caches_vectors = store is not None and (ranker or settings.ranker) == "semantic"
+    profile = resolve_profile(profile, settings)
+    ranker = ranker or profile.ranker or settings.ranker
+    caches_vectors = store is not None and ranker == "semantic"
     return Engine(
-        resolve_tokenizer(tokenizer, resolve_profile(profile, settings)),
+        resolve_tokenizer(tokenizer, profile),
         resolve_ranker(ranker, settings, opened() if caches_vectors else None),
         name_only if store is None else lambda original: opened().put(original),
         settings.limits.json_depth,

@@ -14,7 +14,7 @@ _MODULES = {
     "chat": "chat",
     "compile": "compile validate",
     "conversation": "compact state",
-    "eval": "eval",
+    "eval": "eval tune",
     "formats": "profiles schema",
     "handoff": "handoff",
     "install": "install uninstall hook skill",

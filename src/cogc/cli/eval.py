@@ -19,13 +19,13 @@ from cogc.evaluation.tasks import read_tasks
 from cogc.evaluation.trials import Priced, Trial, TrialPlan, run_trials
 from cogc.pages.evaluation import evaluation_page
 from cogc.cli.common import as_json
-from cogc.conversation.replay import read_transcript
+from cogc.conversation.transcripts import read_transcript
 from cogc.engine import known_profiles
 from cogc.evaluation.decisions import compare_decisions, decisions_text
 from cogc.evaluation.llmlingua import load_compressor
 from cogc.evaluation.tuning import add_profile, tune, tuned_text
 from cogc.models.chat import Model
-from cogc.settings import FILE_NAME, nearest_settings_file, Settings, load_settings
+from cogc.settings import FILE_NAME, Settings, load_settings
 
 _POSITIVE = click.IntRange(min=1)
 _DECISIONS = 20
@@ -168,7 +168,7 @@ def tune_command(path: str, name: str | None, semantic: bool, form: str, **optio
     )
     rankers = ["semantic"] if semantic else []
     found = tune(tasks, plan, rankers, lambda stage: click.echo(f"[{len(recording.used)} calls] {stage}", err=True))
-    file = nearest_settings_file() or Path(FILE_NAME)
+    file = next((f for each in (Path.cwd(), *Path.cwd().parents) if (f := each / FILE_NAME).is_file()), Path(FILE_NAME))
     if found.is_better:
         add_profile(file, name, found.best)
     calls, tokens = len(recording.used), sum(call.usage.input_tokens for call in recording.used.values())

@@ -24,6 +24,8 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
     tokenizer: str = DEFAULT_TOKENIZER
     safety_factor: Annotated[float, msgspec.Meta(ge=1)] = 1.0
+    # Empty for the ranker that the settings name.
+    ranker: Literal["", "lexical", "semantic"] = ""
 
 
 DEFAULT_PROFILE = Profile()
