@@ -1,6 +1,6 @@
 """A LangChain agent reads a long log within 2,000 tokens.
 
-pip install 'cogc[langchain]' langchain-openai
+pip install '.[langchain]' langchain-openai
 COGC_MODEL_NAME=qwen3:4b COGC_MODEL_BASE_URL=http://localhost:11434/v1 python examples/with_langchain.py
 """
 

@@ -1,6 +1,6 @@
 """An agent of the OpenAI Agents SDK reads a long log within 2,000 tokens.
 
-pip install 'cogc[openai-agents]'
+pip install '.[openai-agents]'
 COGC_MODEL_NAME=qwen3:4b COGC_MODEL_BASE_URL=http://localhost:11434/v1 python examples/with_openai_agents.py
 """
 

@@ -1,6 +1,6 @@
 """A Pydantic AI agent reads a long log within 2,000 tokens.
 
-pip install 'cogc[pydantic-ai]' openai
+pip install '.[pydantic-ai]' openai
 COGC_MODEL_NAME=qwen3:4b COGC_MODEL_BASE_URL=http://localhost:11434/v1 python examples/with_pydantic_ai.py
 """
 

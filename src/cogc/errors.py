@@ -51,4 +51,5 @@ def require_extra(extra: str, module: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MissingExtraError(f"this needs {module}; install it with: pip install 'cogc[{extra}]'") from error
+        fix = f"in cogc's source folder, run: pip install '.[{extra}]'"
+        raise MissingExtraError(f"this needs {module}, from the extra {extra}; {fix}") from error

@@ -151,7 +151,7 @@ def test_validate_passes_a_compile_and_lists_what_a_summary_lost_and_invented(re
 def test_profiles_include_the_users_own():
     write("cogc.toml", 'profile = "tiny"\n[profiles.tiny]\ncontext_budget = 512\n')
     assert re.search(r"^qwen-9b +8192.*^tiny +512.*The default is tiny", run("profiles").stdout, re.S | re.M)
-    assert len(json.loads(run("profiles", "--json").stdout)) == 5
+    assert len(json.loads(run("profiles", "--json").stdout)) == 6
 
 
 def test_the_store_is_shown_and_purged_only_as_told(request_file):

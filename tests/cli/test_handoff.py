@@ -50,7 +50,7 @@ def test_text_from_stdin_with_a_receipt():
     ("arguments", "said"),
     [
         (["gone.md"], "cannot read gone.md"),
-        (["scan.pdf"], "not text"),
+        (["scan.pdf"], "damaged"),
         (["report.md", "-o", "report.md"], "also an input"),
     ],
 )

@@ -1,9 +1,11 @@
 import random
+import re
 import zlib
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.commands import run
 
 from cogc.errors import InputError
 from cogc.inputs.files import decode, is_binary, read_text
@@ -16,7 +18,7 @@ WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
 @pytest.mark.parametrize("encoding", ["utf-8", *WIDE])
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize(
-    "text", [WESTERN, "plain\n", "我们用一个缓存。\n不要删除。\n", "Привет, мир\n", "a 😀\n" * 3000]
+    "text", [WESTERN, "plain\n", "我们用一个缓存。\n不要删除。\n", "Привет, мир\n", "ok 😀\n" * 3000]
 )
 def test_unicode_is_read_with_or_without_its_mark(text, mark, encoding):
     data = (mark + text).encode(encoding)
@@ -26,6 +28,39 @@ def test_unicode_is_read_with_or_without_its_mark(text, mark, encoding):
 
 def test_windows_1252_is_read_even_where_it_looks_like_utf8():
     assert decode(WESTERN.encode("cp1252")) == WESTERN
+
+
+LEGACY = {
+    "gbk": "不要重启数据库。\n",
+    "shift_jis": "データベースを再起動しないでください。\n",
+    "cp1251": "ERROR: Файл не найден, проверьте путь\n",
+    "euc-kr": "데이터베이스를 다시 시작하지 마십시오.\n",
+    "cp1252": "Größe: 5 µm, 20 °C, £5\n",
+}
+
+
+@pytest.mark.parametrize("encoding", LEGACY)
+@pytest.mark.parametrize("lines_before", [0, 2000])
+def test_a_legacy_encoding_is_read_and_named(project, encoding, lines_before):
+    (project / "app.log").write_bytes(("INFO started\n" * lines_before + LEGACY[encoding] * 3).encode(encoding))
+    result = run("compile", "--protect", "app.log", "--budget", 20_000)
+    assert LEGACY[encoding] in result.stdout
+    assert "read app.log as " in result.stderr and "--encoding" in result.stderr
+
+
+def test_a_given_encoding_is_used_for_what_is_not_utf8(project):
+    (project / "a.txt").write_bytes("Cena: 5 zł".encode("cp1250"))
+    (project / "b.txt").write_text("Größe", "utf-8")
+    result = run("compile", ".", "--encoding", "cp1250")
+    assert "5 zł" in result.stdout and "Größe" in result.stdout and "UTF-8" not in result.stderr
+    assert "not an encoding" in run("compile", ".", "--encoding", "base64").stderr
+
+
+def test_a_shift_jis_log_expands_to_its_text(project):
+    log = "".join(f"{n} {LEGACY['shift_jis']}" for n in range(200))
+    (project / "app.log").write_bytes(log.encode("shift_jis"))
+    handle = re.search(r"expand (\w+)", run("shrink", "app.log", "--budget", 100).stdout)[1]
+    assert run("expand", handle).stdout == log
 
 
 def test_a_stray_byte_spoils_only_itself():

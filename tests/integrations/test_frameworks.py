@@ -24,7 +24,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def test_a_missing_extra_names_its_install_command(module, needed, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, needed, None)
     monkeypatch.delitem(sys.modules, f"cogc.integrations.{module}", raising=False)
-    with pytest.raises(MissingExtraError, match=rf"pip install 'cogc\[{extra}\]'"):
+    with pytest.raises(MissingExtraError, match=rf"pip install '\.\[{extra}\]'"):
         importlib.import_module(f"cogc.integrations.{module}")
 
 

@@ -69,7 +69,7 @@ def test_a_wrong_folder_a_broken_file_and_a_missing_extra_say_what_to_do(model, 
     with pytest.raises(cogc.ModelError, match="cannot load"):
         SemanticRanker(str(model)).rank("a", ["b"])
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    with pytest.raises(MissingExtraError, match=r"cogc\[semantic\]"):
+    with pytest.raises(MissingExtraError, match=r"\.\[semantic\]"):
         SemanticRanker(str(model)).rank("a", ["b"])
 
 

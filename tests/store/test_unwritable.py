@@ -53,7 +53,7 @@ def test_a_purge_frees_a_full_disk(shell):
     assert "was purged" in done.stderr
 
 
-@pytest.mark.parametrize("before", ["keep"])
+@pytest.mark.parametrize("before", ["keep", "true"], ids=["a store", "no store"])
 def test_a_compile_that_leaves_nothing_out_needs_no_store(shell, before):
     done = shell(f"{before}; read_only; cogc compile notes.md --task backups")
     assert done.returncode == 0 and "Backups run at two." in done.stdout, done.stderr

@@ -66,6 +66,19 @@ def warn(message: str) -> None:
     click.echo(f"cogc: {message}", err=True)
 
 
+def _known_encoding(_context: click.Context, _option: click.Parameter, name: str | None) -> str | None:
+    try:
+        b"text".decode(name or "utf-8", "replace")
+    except (LookupError, ValueError):
+        raise click.BadParameter(f"{name!r} is not an encoding; give one such as gbk, shift_jis or cp1251") from None
+    return name
+
+
+encoding_option = click.option(
+    "--encoding", metavar="NAME", callback=_known_encoding, help="Of files that are not UTF-8; detected by default."
+)
+
+
 def open_store(place: str | None, tenant: str = DEFAULT_TENANT) -> Store:
     """The store that `--store` or the settings name, until the command ends."""
     store = resolve_store(place, load_settings()).scoped(tenant)

@@ -17,6 +17,7 @@ from cogc.cli.common import (
     budget_option,
     emit,
     emit_json,
+    encoding_option,
     open_store,
     output_option,
     profile_option,
@@ -27,7 +28,7 @@ from cogc.compiler.gate import Fidelity
 from cogc.compiler.package import Package
 from cogc.compiler.request import Request
 from cogc.compiler.sources import Source
-from cogc.errors import BudgetError, InputError
+from cogc.errors import BudgetError, InputError, StoreError
 from cogc.inputs.files import place_of, read_text
 from cogc.inputs.folders import Globs, read_sources
 from cogc.inputs.json_yaml import parse_document, read_document
@@ -51,6 +52,7 @@ _OPTIONS = (
     click.option("--rule", "rules", multiple=True, metavar="TEXT", help="A rule to keep word for word."),
     click.option("--include", multiple=True, metavar="GLOB", help="In folders, read only files that match."),
     click.option("--exclude", multiple=True, metavar="GLOB", help="In folders, leave out what matches."),
+    encoding_option,
     budget_option,
     profile_option,
 )
@@ -80,6 +82,7 @@ class RequestArguments:
     rules: tuple[str, ...]
     include: tuple[str, ...]
     exclude: tuple[str, ...]
+    encoding: str | None
 
     def read(self, *, apart: str | None = None) -> tuple[dict[str, Any], list[Source]]:
         """The request with the other arguments on top, and its files. The command has another use for `apart`."""
@@ -113,9 +116,9 @@ class RequestArguments:
             raise InputError(f"{apart} is also an input; name another file")
 
     def _files(self, limits: Limits, apart: str | None) -> tuple[list[Source], list[Source]]:
-        protected = read_sources(self.protect, limits, _refuse_to_skip)
+        protected = read_sources(self.protect, limits, _refuse_to_skip, encoding=self.encoding, note=warn)
         taken = {os.path.realpath(path) for path in (apart, self.request_file, *(s.id for s in protected)) if path}
-        files = read_sources(self.paths, limits, warn, globs=Globs(self.include, self.exclude))
+        files = read_sources(self.paths, limits, warn, globs=Globs(self.include, self.exclude), encoding=self.encoding)
         files = [each for each in files if not taken or os.path.realpath(each.id) not in taken]
         return [msgspec.structs.replace(source, criticality="C0") for source in protected], files
 
@@ -186,11 +189,20 @@ def compile_command(
     """
     output = None if str(output) == "-" else output
     request, files = RequestArguments(**arguments).read(apart=str(output) if output else None)
-    if not (no_memory or request.get("procedures")):
-        request["procedures"] = _approved_procedures(store)
-    opened = open_store(store)
+    opened, fault = None, None
+    try:
+        opened = open_store(store)
+        if not (no_memory or request.get("procedures")):
+            request["procedures"] = _approved_procedures(store)
+    except StoreError as error:
+        fault = error
     with open_repository(arguments["paths"], files, opened, _progress) as repository:
         package = compile_in(repository, request, budget=budget, profile=profile, store=opened)
+    # A package that leaves nothing out has no handle, and so does not need the store.
+    if fault and package.handle:
+        raise fault
+    if fault:
+        warn(f"approved procedures were not looked up: {fault}")
     render = FORMATS.get(form or (output.suffix[1:].lower() if output else ""), FORMATS["text"])
     emit(render(package), output)
     for warning in package.warnings:

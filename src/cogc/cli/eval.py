@@ -9,22 +9,29 @@ from typing import Any
 import click
 import msgspec
 
-from cogc.cli.common import api_key_option, base_url_option, emit, emit_json, output_option, profile_option, warn
-from cogc.engine import resolve_model, resolve_profile, resolve_tokenizer
+from cogc.cli.common import (
+    api_key_option,
+    as_json,
+    base_url_option,
+    emit,
+    emit_json,
+    output_option,
+    profile_option,
+    warn,
+)
+from cogc.conversation.transcripts import read_transcript
+from cogc.engine import known_profiles, resolve_model, resolve_profile, resolve_tokenizer
 from cogc.errors import InputError, ModelError
 from cogc.evaluation.arms import ARMS
+from cogc.evaluation.decisions import compare_decisions, decisions_text
+from cogc.evaluation.llmlingua import load_compressor
 from cogc.evaluation.recording import Recording
 from cogc.evaluation.report import build_report, report_text
 from cogc.evaluation.tasks import read_tasks
 from cogc.evaluation.trials import Priced, Trial, TrialPlan, run_trials
-from cogc.pages.evaluation import evaluation_page
-from cogc.cli.common import as_json
-from cogc.conversation.transcripts import read_transcript
-from cogc.engine import known_profiles
-from cogc.evaluation.decisions import compare_decisions, decisions_text
-from cogc.evaluation.llmlingua import load_compressor
 from cogc.evaluation.tuning import add_profile, tune, tuned_text
 from cogc.models.chat import Model
+from cogc.pages.evaluation import evaluation_page
 from cogc.settings import FILE_NAME, Settings, load_settings
 
 _POSITIVE = click.IntRange(min=1)
@@ -38,7 +45,9 @@ _temperature_option = click.option(
 _calls_option = click.option(
     "--calls", type=Path, metavar="FILE", help="Where calls are recorded.  [default: TASKS.calls.jsonl]"
 )
-_format_option = click.option("--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True)
+_format_option = click.option(
+    "--format", "form", type=click.Choice(["text", "json"]), default="text", show_default=True
+)
 
 
 def _price(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[float, float] | None:

@@ -8,7 +8,7 @@ from cogc.cli.common import as_json, budget_option, emit, open_store, output_opt
 from cogc.errors import BudgetError, InputError
 from cogc.handoffs.handoff import HandoffReceipt, handoff
 from cogc.handoffs.payload import Format
-from cogc.inputs.files import decode, is_binary, place_of, read_bytes
+from cogc.inputs.files import place_of, read_content
 from cogc.settings import Limits, load_settings
 
 _MOST_FLAGS = 3
@@ -57,10 +57,7 @@ def handoff_command(
 
 
 def _read_report(path: str, limits: Limits) -> str:
-    data = read_bytes(path, limits, sample_binary=True)
-    if is_binary(data):
-        raise InputError(f"{place_of(path)} is not text; give the report as Markdown")
-    if not (text := decode(data)).strip():
+    if not (text := read_content(path, limits)).strip():
         raise InputError(f"{place_of(path)} is empty; check that its stage wrote a report")
     return text
 

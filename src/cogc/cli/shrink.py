@@ -16,6 +16,7 @@ from cogc.cli.common import (
     budget_option,
     emit,
     emit_bytes,
+    encoding_option,
     open_store,
     output_option,
     profile_option,
@@ -27,9 +28,11 @@ from cogc.compiler.plugins import Engine
 from cogc.compiler.shrink import Excerpt, shrink_text
 from cogc.engine import wire
 from cogc.errors import BudgetError
-from cogc.inputs.files import decode, is_binary, read_bytes
+from cogc.inputs.files import content_of, decode, is_binary, read_bytes
+from cogc.inputs.office_documents import ZIP, is_document
 from cogc.settings import load_settings
 from cogc.text.markers import quote
+from cogc.text.strings import to_bytes
 from cogc.text.terminal import displayed
 from cogc.text.tokens import fits
 
@@ -124,13 +127,14 @@ def with_ending(text: str, ending: str) -> str:
 @click.command("shrink")
 @click.argument("file", default="-")
 @fitting_options
+@encoding_option
 @click.option("--format", "form", type=click.Choice(["text", "html"]), help="html shows what was kept and dropped.")
 @output_option
-def shrink_command(file: str, form: str | None, output: Path | None, **options: Any) -> None:
+def shrink_command(file: str, encoding: str | None, form: str | None, output: Path | None, **options: Any) -> None:
     """Fit one tool output into a budget.
 
     Reads FILE, or standard input. What fits passes byte for byte. Otherwise every gap is marked, and `cogc expand`
-    gives it back.
+    gives it back. A PDF, Word, Excel or PowerPoint file is read as its text.
 
     \b
     pytest 2>&1 | cogc shrink --budget 800
@@ -139,16 +143,23 @@ def shrink_command(file: str, form: str | None, output: Path | None, **options: 
     fitting = Fitting(**options)
     if file == "-" and sys.stdin.isatty():
         raise click.UsageError("give a FILE, or pipe a tool's output in")
-    data = read_bytes(file, load_settings().limits)
-    text = as_text(data)
+    limits = load_settings().limits
+    data = read_bytes(file, limits)
+    is_packed = is_document(data, file) or data.startswith(ZIP)
+    is_readable = is_packed or encoding or not is_binary(data)
+    notes: list[str] = []
+    text = content_of(data, file, limits, encoding, notes.append) if is_readable else as_text(data)
+    data = to_bytes(text) if is_packed else data
     path, origin = ("", "") if file == "-" else (file, f"cogc shrink {file}")
+    if form != "html" and fitting.fits(text):
+        return emit_bytes(data, output)
+    for note in notes:
+        warn(note)
     if form == "html":
         from cogc.pages.sources import excerpt_page
 
         excerpt = fitting.excerpt(text, fitting.budget, path, origin)
         return emit(excerpt_page(excerpt, path or "standard input", fitting.budget, fitting.engine.tokenizer), output)
-    if fitting.fits(text):
-        return emit_bytes(data, output)
     if (shown := fitting.shrink(text, path=path, origin=origin)) is None:
         emit_bytes(data, output)
         sys.exit(BudgetError.exit_code)

@@ -58,7 +58,13 @@ class Decisions(msgspec.Struct, frozen=True):
 
 
 def compare_decisions(
-    transcript: Transcript, ask: Ask, *, budget: int | None, profile: Profile, limit: int, progress: Callable[[str], None]
+    transcript: Transcript,
+    ask: Ask,
+    *,
+    budget: int | None,
+    profile: Profile,
+    limit: int,
+    progress: Callable[[str], None],
 ) -> Decisions:
     """Ask for the next step at up to `limit` places, spread evenly over those after the first checkpoint."""
     history = History()

@@ -102,7 +102,7 @@ def tune(tasks: Sequence[EvalTask], plan: TrialPlan, rankers: Sequence[str], pro
 def _policies(start: Profile, rankers: Sequence[str]) -> list[Profile]:
     """Every combination of the choices. Among equals the first wins, so the cheapest and least changed come first."""
     budgets = [max(1, round(factor * start.context_budget)) for factor in _BUDGET_FACTORS]
-    choices = {"context_budget": budgets, "ranker": list(dict.fromkeys([start.ranker, *rankers])), **CHOICES}
+    choices = {"context_budget": tuple(budgets), "ranker": tuple(dict.fromkeys([start.ranker, *rankers])), **CHOICES}
     policies = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
     policies.sort(key=lambda each: (each["context_budget"], sum(v != getattr(start, k) for k, v in each.items())))
     return [msgspec.structs.replace(start, **each) for each in policies]
@@ -118,7 +118,7 @@ def _search(policies: Sequence[Profile], start: Profile, tasks: Sequence[EvalTas
     order = [task for pair in zip_longest(lost, kept) for task in pair if task] + hard
 
     def estimate(policy: Profile, count: int, stage: str) -> float:
-        """The tasks that it would pass in all. Each group is weighed by its size, since the sample is not a fair one."""
+        """How many tasks it would pass. Each group is weighed by its size, since the sample is not a fair one."""
         passed = dict(zip((task.id for task in order), trials.passes(policy, order[:count], stage), strict=False))
         rates = ((group, [passed[task.id] for task in group if task.id in passed]) for group in (lost, kept, hard))
         return sum(len(group) * fmean(sample) for group, sample in rates if sample)

@@ -4,52 +4,88 @@ import codecs
 import io
 import re
 import sys
-import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 from cogc.errors import InputError
+from cogc.inputs.office_documents import ZIP, DocumentError, as_one_text, is_document, read_document_parts
 from cogc.settings import Limits
 
-# How much of a file is looked at to tell its encoding, and whether it is text at all.
+# This much of a file is looked at to tell whether it is text, and in which encoding.
 SAMPLE_BYTES = 8192
-# UTF-32 comes first, since its little-endian mark begins with UTF-16's.
-_WIDE = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
-_BOM = "\ufeff"
-# Windows-1252 is now and then valid UTF-8 by chance, as `ß“` is, so a few valid sequences do not rule it out.
-_INVALID_PER_CHANCE = 4
+UTF_8, _WESTERN = "utf-8", "Windows-1252"
+_ENCODINGS = """utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1250 cp1251 cp1252 cp1253 cp1255
+    cp1256 cp874 cp932 cp949 big5 euc-jp gb18030 koi8-r"""
+# A few accents or a currency sign fit many encodings equally, and the detector then says that it is unsure.
+_LEAST_CONFIDENCE = 0.15
+# Other encodings are now and then valid UTF-8 by chance. Text is UTF-8 if it has at most this many invalid bytes for
+# each valid character beyond ASCII.
+_INVALID_PER_VALID = 1
+# The "surrogateescape" handler turns each byte that is not UTF-8 into one of these.
+_INVALID = re.compile(r"[\udc80-\udcff]")
+_BEYOND_ASCII = re.compile(r"[^\x00-\x7f\udc80-\udcff]")
 # Compressed data has twice this share of control characters; a log with a stray NUL has far fewer.
 _BINARY_SHARE = 0.05
 # Formats that can open with pages of ASCII.
-_BINARY_OPENINGS = (b"%PDF-", b"!<arch>\n")
-
+_BINARY_OPENINGS = (b"%PDF-", b"!<arch>\n", ZIP)
 _CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
-# The "surrogateescape" handler turns each byte that is not UTF-8 into one of these.
-_INVALID = re.compile(r"[\udc80-\udcff]+")
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f\udc80-\udcff]")
 
 
-def decode(data: bytes) -> str:
-    """Text in whatever encoding it was saved, with its own line ends. It never fails."""
-    if wide := _wide_encoding(data[:SAMPLE_BYTES]):
-        return data.decode(wide, "replace").removeprefix(_BOM)
+def encoding_of(data: bytes, given: str | None = None) -> str:
+    """UTF-8 if the bytes are that, else the encoding that was given, else the likeliest."""
+    is_wide = _may_be_wide(data)
+    if not is_wide and (data.startswith(codecs.BOM_UTF8) or _is_utf_8(data, strictly=given is not None)):
+        return UTF_8
+    if given:
+        return given
+    import chardet
+
+    # Lines of ASCII say nothing of the encoding, and would drown the few that do.
+    sample = data if is_wide else b"".join(line for line in io.BytesIO(data) if not line.isascii())
+    guess = chardet.detect(sample[:SAMPLE_BYTES], include_encodings=_ENCODINGS.split())
+    if guess["encoding"] and guess["confidence"] >= _LEAST_CONFIDENCE:
+        return guess["encoding"]
+    return UTF_8 if _is_utf_8(data, strictly=False) else _WESTERN
+
+
+def _may_be_wide(data: bytes) -> bool:
+    return b"\0" in data[:SAMPLE_BYTES] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+
+
+def _is_utf_8(data: bytes, *, strictly: bool) -> bool:
     try:
-        return data.decode("utf-8-sig")
+        return data.isascii() or bool(data.decode())
     except UnicodeDecodeError:
-        text = data.decode("utf-8-sig", "surrogateescape")
-    invalid, valid = _count(_INVALID, text), _count(_BEYOND_ASCII, text)
-    if invalid > _INVALID_PER_CHANCE * valid and not data.startswith(codecs.BOM_UTF8):
-        return data.decode("cp1252", "replace")
-    return _INVALID.sub(lambda run: run[0].encode("utf-8", "surrogateescape").decode("cp1252", "replace"), text)
+        text = data.decode(UTF_8, "surrogateescape")
+        return not strictly and _count(_INVALID, text) <= _INVALID_PER_VALID * _count(_BEYOND_ASCII, text)
+
+
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """Text with its own line ends, in this encoding or else a detected one. It never fails."""
+    encoding = encoding or encoding_of(data)
+    return data.decode(encoding, "cogc.stray" if encoding == UTF_8 else "replace").removeprefix("\ufeff")
+
+
+def _stray_bytes(error: UnicodeError) -> tuple[str, int]:
+    """A stray byte in UTF-8 is nearly always a character that was pasted from Windows-1252."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode(_WESTERN, "replace"), error.end
+
+
+codecs.register_error("cogc.stray", _stray_bytes)
 
 
 def is_binary(data: bytes) -> bool:
     """Whether a file that begins like this is something other than text."""
-    text = decode(data[:SAMPLE_BYTES])
+    text = decode(data[:SAMPLE_BYTES], None if _may_be_wide(data) else "latin-1")
     return data.startswith(_BINARY_OPENINGS) or _count(_CONTROL, text) > max(1, _BINARY_SHARE * len(text))
+
+
+def encoding_note(place: str, encoding: str) -> str:
+    return f"read {place} as {encoding}, not UTF-8; if that is wrong, give --encoding"
 
 
 def read_text(path: str | Path, limits: Limits) -> str:
@@ -57,11 +93,37 @@ def read_text(path: str | Path, limits: Limits) -> str:
     return decode(read_bytes(path, limits))
 
 
+def read_content(path: str | Path, limits: Limits) -> str:
+    """What a text file or a document says. Any other file is an error."""
+    data = read_bytes(path, limits, sample_binary=True)
+    if is_binary(data) and not is_document(data, str(path)):
+        raise InputError(f"{place_of(path)} is not text; name a text file")
+    return content_of(data, path, limits)
+
+
+def content_of(
+    data: bytes,
+    path: str | Path,
+    limits: Limits,
+    encoding: str | None = None,
+    warn: Callable[[str], None] | None = None,
+) -> str:
+    """The text of a document or of a text file. `warn` hears of an encoding that was detected and is not UTF-8."""
+    if is_document(data, str(path)) or data.startswith(ZIP):
+        try:
+            return as_one_text(read_document_parts(data, limits))
+        except DocumentError as error:
+            raise InputError(f"cannot read {place_of(path)}: {error}") from error
+    if (found := encoding_of(data, encoding)) not in (UTF_8, encoding) and warn:
+        warn(encoding_note(place_of(path), found))
+    return decode(data, found)
+
+
 def read_bytes(path: str | Path, limits: Limits, *, sample_binary: bool = False) -> bytes:
-    """A file, or standard input for `-`. With `sample_binary`, only the start of one that is not text."""
+    """A file, or standard input for `-`. With `sample_binary`, only the start of one that has no text."""
     with _opened(path) as file:
         data = file.read(SAMPLE_BYTES)
-        if sample_binary and is_binary(data):
+        if sample_binary and is_binary(data) and not is_document(data, str(path)):
             return data
         if len(data) == SAMPLE_BYTES:
             data += file.read(limits.input_bytes)
@@ -76,7 +138,7 @@ def read_lines(path: str | Path) -> Iterator[str]:
     """A file's lines one at a time, so that its size does not matter."""
     with _opened(path) as file:
         head = file.read(SAMPLE_BYTES)
-        if _wide_encoding(head):
+        if _may_be_wide(head):
             yield from io.StringIO(decode(head + file.read()), newline=None)
         else:
             chunks = chain([head + file.readline()], file)
@@ -95,30 +157,6 @@ def _opened(path: str | Path) -> Iterator[BinaryIO]:
             yield file
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-
-
-def _wide_encoding(sample: bytes) -> str | None:
-    """UTF-16 or UTF-32: by its mark, or else by the NULs that pad its ASCII characters."""
-    if marked := next((name for name in _WIDE if sample.startswith(_BOM.encode(name))), None):
-        return marked
-    if b"\0" not in sample:
-        return None
-    shares = {name: _ascii_share(sample, name) for name in _WIDE}
-    best = max(shares, key=shares.__getitem__)
-    # Names with NULs between them also decode as UTF-16, into Chinese. Real Chinese makes no sense as UTF-8.
-    reads_as_utf8 = _ascii_share(sample.replace(b"\0", b" "), "utf-8") > 0
-    return best if shares[best] > (0.5 if reads_as_utf8 else 0) else None
-
-
-def _ascii_share(sample: bytes, encoding: str) -> float:
-    """How much of the sample is ASCII in this encoding; 0 if it is not text in it."""
-    try:
-        text = codecs.getincrementaldecoder(encoding)().decode(sample)
-    except UnicodeDecodeError:
-        return 0
-    if not text or _CONTROL.search(text) or any(unicodedata.category(char) in ("Cn", "Co") for char in set(text)):
-        return 0
-    return 1 - _count(_BEYOND_ASCII, text) / len(text)
 
 
 def _count(pattern: re.Pattern[str], text: str) -> int:

@@ -9,7 +9,8 @@ from pathspec import GitIgnoreSpec
 
 from cogc.compiler.sources import Source
 from cogc.errors import InputError
-from cogc.inputs.files import decode, is_binary, place_of, read_bytes, read_text
+from cogc.inputs.files import UTF_8, decode, encoding_note, encoding_of, is_binary, place_of, read_bytes, read_text
+from cogc.inputs.office_documents import DocumentError, is_document, read_document_parts
 from cogc.settings import Limits
 
 _HOUSEKEEPING = frozenset({".git", ".hg", ".svn", ".gitignore"})
@@ -59,13 +60,24 @@ class Globs:
 
 
 def read_sources(
-    paths: Iterable[str], limits: Limits, warn: Callable[[str], None], *, globs: Globs | None = None
+    paths: Iterable[str],
+    limits: Limits,
+    warn: Callable[[str], None],
+    *,
+    globs: Globs | None = None,
+    encoding: str | None = None,
+    note: Callable[[str], None] | None = None,
 ) -> list[Source]:
-    """A source for each text file, once, with its path as its id. `warn` gets a line for each reason to skip files."""
+    """A source for each text file, once, with its path as its id, and one for each page, sheet or slide of a document.
+
+    `warn` gets a line for each reason to skip files. `note`, by default `warn`, gets one for each encoding detected.
+    """
     paths = list(paths)
     named = set(map(os.path.realpath, paths))
-    sources: dict[str, Source] = {}
+    sources: list[Source] = []
+    seen: set[str] = set()
     skipped: dict[Reason, list[str]] = {}
+    encoded: dict[str, list[str]] = {}
 
     def skip(path: str, reason: Reason) -> None:
         skipped.setdefault(reason, []).append(path)
@@ -73,21 +85,45 @@ def read_sources(
     for given in paths:
         is_folder = given != "-" and os.path.isdir(given)
         for path, real in _walk(given, limits, skip, globs) if is_folder else [(given, os.path.realpath(given))]:
-            if real in sources:
+            if real in seen:
                 continue
+            seen.add(real)
             place = place_of(path)
             data = read_bytes(path, limits, sample_binary=True)
             if real not in named and _holds_secrets(place, data):
                 skip(place, _SECRET)
+            elif is_document(data, path):
+                sources += _document_sources(data, place, limits, None if real in named else skip)
             elif is_binary(data):
                 skip(place, _BINARY)
             else:
-                sources[real] = Source(place, decode(data), metadata={} if path == "-" else {"path": place})
+                if (found := encoding_of(data, encoding)) not in (UTF_8, encoding):
+                    encoded.setdefault(found, []).append(place)
+                sources.append(Source(place, decode(data, found), metadata={} if path == "-" else {"path": place}))
             if len(sources) > limits.sources:
                 raise InputError(f"{given} makes over {limits.sources:,} sources; name fewer, or raise limits.sources")
     for reason, places in skipped.items():
-        warn(_skipped_line(list(dict.fromkeys(places)), reason))
-    return list(sources.values())
+        places = list(dict.fromkeys(places))
+        warn(f"skipped {_some(places)}: {reason[len(places) > 1]}")
+    for found, places in encoded.items():
+        (note or warn)(encoding_note(_some(places), found))
+    return sources
+
+
+def _document_sources(
+    data: bytes, place: str, limits: Limits, skip: Callable[[str, Reason], None] | None
+) -> list[Source]:
+    """A document that cannot be read is an error, unless it may be skipped."""
+    try:
+        parts = read_document_parts(data, limits)
+    except DocumentError as error:
+        if skip is None:
+            raise InputError(f"cannot read {place}: {error}") from error
+        skip(place, (str(error), f"for each, {error}"))
+        return []
+    if not parts[0].kind:
+        return [Source(place, parts[0].text, metadata={"path": place})]
+    return [Source(f"{place}#{kind}={name}", text, metadata={"path": place, kind: name}) for kind, name, text in parts]
 
 
 def _holds_secrets(path: str, data: bytes) -> bool:
@@ -97,9 +133,9 @@ def _holds_secrets(path: str, data: bytes) -> bool:
     return bool((_PRIVATE_KEY.search if path.endswith(".pem") else _PRIVATE_KEY.match)(data))
 
 
-def _skipped_line(places: Sequence[str], reason: Reason) -> str:
+def _some(places: Sequence[str]) -> str:
     more = f" and {len(places) - _MOST_NAMED:,} more" if len(places) > _MOST_NAMED else ""
-    return f"skipped {', '.join(places[:_MOST_NAMED])}{more}: {reason[len(places) > 1]}"
+    return ", ".join(places[:_MOST_NAMED]) + more
 
 
 def inside(folder: Path, path: str) -> Path:

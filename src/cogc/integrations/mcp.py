@@ -16,7 +16,7 @@ from cogc.conversation import conversation
 from cogc.engine import resolve_store
 from cogc.errors import CogcError, InputError
 from cogc.handoffs.handoff import handoff
-from cogc.inputs.files import decode, is_binary, read_bytes
+from cogc.inputs.files import read_content
 from cogc.inputs.folders import Globs, inside, read_sources
 from cogc.inputs.repository import open_repository
 from cogc.memory.memory import Memory
@@ -126,10 +126,7 @@ class Tools:
         return os.path.join(os.curdir, inside(self._folder, path).relative_to(self._folder))
 
     def _read(self, path: str) -> str:
-        data = read_bytes(self._inside(path), self._settings.limits, sample_binary=True)
-        if is_binary(data):
-            raise InputError(f"{path} is not text; name a text file")
-        return decode(data)
+        return read_content(self._inside(path), self._settings.limits)
 
 
 def _with_notes(text: str, notes: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ from cogc.compiler.expand import parse_lines
 from cogc.conversation.messages import Json
 from cogc.conversation.wire import plain
 from cogc.errors import InputError
-from cogc.inputs.files import decode, is_binary, read_bytes
+from cogc.inputs.files import decode, is_binary, read_content
 from cogc.inputs.folders import inside, walk
 from cogc.settings import Limits
 
@@ -131,11 +131,10 @@ class Files:
 
     def read_file(self, path: str, lines: str = "") -> str:
         """Read a text file in the task's folder, or only some lines of it, such as 10-40."""
-        if is_binary(data := read_bytes(inside(self.folder, path), self.limits, sample_binary=True)):
-            raise InputError(f"{path} is not text; name a text file")
+        text = read_content(inside(self.folder, path), self.limits)
         if not lines:
-            return decode(data)
-        (first, last), every = parse_lines(lines), _LINE.findall(decode(data))
+            return text
+        (first, last), every = parse_lines(lines), _LINE.findall(text)
         if not 1 <= first <= min(last, len(every)):
             raise InputError(f"lines {first}-{last} are not within 1-{len(every)}")
         return "".join(every[first - 1 : last])
