@@ -30,7 +30,7 @@ _FRAME = re.compile(
 _HANDLE = re.compile(r"(?<![\w/.-])[0-9a-f]{8,64}(?:/(?:ID\b)?|(?![\w.-]))")
 _SETTING = re.compile(r"\blimits\.[a-z_]++")
 _POSITION = re.compile(r"(?<![\w./+-])\d[\d,]{0,14}+(?:-\d{1,12}+)?(?![\w/%-]|\.\w)")
-_RANGE = re.compile(r"[:@](?:\d{1,12}+(?:-\d{1,12}+)?|A-B)(?![\w-])")
+_RANGE = re.compile(r"[:@](?:\d{1,12}+(?:-\d{1,12}+)?|A-B)(?![\w-]|\.\w)")
 # A word that touches a gap marker was cut there, so it need only be part of a source's word.
 _CUT_WORD = re.compile(r"""(?<![^\s"'\[\](){}])[^\s"'\[\](){}]++(?=\[…)|(?:\[…[^\]\n]{0,400}+\])([^\s"'\[\](){}]++)""")
 # In a JSON array without spaces, "1,200" is two numbers.
@@ -88,7 +88,7 @@ def check(request: Request, text: str, *, warnings: Sequence[str] = ()) -> Fidel
 def invented_values(text: str, sources: Iterable[str]) -> tuple[str, ...]:
     """The exact values of a text that none of the sources has, in order."""
     sources = list(sources)
-    return tuple(_unexplained(_claimed(text, sum(map(len, sources))), text, sources))
+    return _invented(text, sum(map(len, sources)), sources)
 
 
 def _invented_in_package(request: Request, text: str) -> tuple[str, ...]:
@@ -98,9 +98,27 @@ def _invented_in_package(request: Request, text: str) -> tuple[str, ...]:
     words = {word.strip("[]:") for word in _WORD_IN_LABEL.findall(text)}
     named = [source for name, source in by_id.items() if name in words]
     own = "\n".join([*_own_words(request), *by_id])
-    values = _claimed(_without_line_numbers(text, named), sum(map(len, by_id.values())) + len(by_id))
-    values = _unexplained(values, text, [*named, own]) if named else values
-    return tuple(_unexplained(values, text, [*by_id.values(), own]))
+    size = sum(map(len, by_id.values())) + len(by_id)
+    return _invented(_without_line_numbers(text, named), size, [*named, own], [*by_id.values(), own])
+
+
+def _invented(text: str, size: int, *searches: Sequence[str]) -> tuple[str, ...]:
+    """The values of a text that none of these groups of sources has."""
+
+    def missing_in(reading: str) -> list[str]:
+        values = _claimed(reading, size)
+        for sources in searches:
+            values = _unexplained(values, reading, sources)
+        return values
+
+    missing = missing_in(text)
+    if missing and "\\" in text:
+        # In a JSON string an escaped line end parts two values, and in a Windows path it does not. Either may hold.
+        others = set(missing_in(_ESCAPE.sub(_unescaped, text)))
+        # A value that began at an escape has lost its backslash.
+        readings = {value: _ESCAPE.sub(_unescaped, f"{value} \\{value}") for value in missing}
+        missing = [value for value in missing if any(other in readings[value] for other in others)]
+    return tuple(missing)
 
 
 def _claimed(text: str, size: int) -> list[str]:
