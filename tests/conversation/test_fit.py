@@ -110,6 +110,24 @@ def test_a_fork_shares_what_was_sent_and_an_edit_in_place_is_seen():
     assert edited.fits and edited.expand(f"{handles(edited.messages)[0]}/4") == "the secret was removed"
 
 
+def test_in_a_long_history_a_replaced_message_is_seen_at_once_and_an_edit_in_place_within_a_few_turns():
+    history = [{"role": ("user", "assistant")[number % 2], "content": "ok"} for number in range(3001)]
+    conversation = cogc.Conversation(budget=1000)
+    first = conversation.fit(history).id
+    history[2400] = {"role": "assistant", "content": "Replaced."}
+    second = conversation.fit(history).id
+    history[2400]["content"] = "Edited in place."
+    assert len({first, second, [conversation.fit(history).id for _ in range(3)][-1]}) == 3
+
+
+def test_an_expansion_gives_way_after_everything_else():
+    page = log(1, 40)
+    calls = [("expand", {"handle": "3fa9c1d2"}, page), ("shell", {"command": "jobs"}, log(2, 40))]
+    history = Agent().user("Go.").calls(calls, say=prose(1, 80)).history
+    fitted = cogc.Conversation(budget=1000).fit(history)
+    assert fitted.fits and fitted.messages[-2]["content"] == page
+
+
 def test_a_system_text_that_changes_each_turn_does_not_lose_the_journal():
     agent = start(1500).work(14)
     before = agent.send().messages

@@ -196,7 +196,8 @@ class Conversation:
     ) -> Outgoing:
         """Take in the history, and count the messages that are new."""
         history, meter, sizes = self._history, self._meter, self._sizes
-        del sizes[history.follow(messages, lenient=lenient) + 1 :]
+        folded, shown = self._journal.folded(history)
+        del sizes[history.follow(messages, lenient=lenient, folded=folded, shown=shown) + 1 :]
         for message in history.messages[len(sizes) - 1 :]:
             sizes.append(sizes[-1] + meter.message(message))
         return Outgoing(history, meter, meter.preamble(system, tools, history.messages), sizes)

@@ -6,7 +6,7 @@ from that message on, and sometimes a further request when the agent needs it af
 - A text is stale once the agent has moved on from it. Only stale texts are cleared, and never what anyone said.
 - A cold cache is written again anyway, so then every stale text is cleared.
 - A warm cache is rewritten once the rent that stale texts have paid equals the price of the rewrite. This needs no
-  forecast: wherever the run ends, it wastes at most twice what knowing the end would have.
+  forecast: wherever the run ends, those texts cost at most about twice what they would have if the end were known.
 
 A step is one turn of the assistant, with its results. Prices are in ordinary input tokens.
 """
@@ -24,11 +24,12 @@ from cogc.conversation.pricing import Cache
 from cogc.conversation.shorten import LONGEST_OPTION
 
 # How many steps a text stays in the working set. For a file they count from the last call that used it.
-_AFTER_OUTPUT = 4  # the output of a command or a search, which the agent acts on at once
-_AFTER_WRITE = 4  # a file that has been written since, which is finished work
-_AFTER_READ = 20  # a file that was only read, or the result of an unknown tool
+_AFTER_OUTPUT = 3  # the output of a command or a search, which the agent acts on at once
+_AFTER_WRITE = 3  # a file that has been written since, which is finished work
+_AFTER_READ = 10  # a file that was only read
 _AFTER_NAMING = 100  # a file that the talk or the plan names and that is not written yet, which is work to come
-_AFTER_REQUEST = 4  # any of these, once the user has asked for something else
+_AFTER_REQUEST = 3  # any file, once the user has asked for something else
+_AFTER_UNKNOWN = 30  # the result of a tool that is not in the table, which may be a record that the talk is about
 
 # An agent that lacks something makes one more request. It writes a call at the output price, and gets this much back.
 _CALL_COST, _FETCHED_TOKENS = 250, 1000
@@ -66,17 +67,18 @@ def worth_clearing(request: Outgoing, plan: Plan, last: Plan, cache: Cache) -> l
     if not found or _is_cold(plan, last, cache):
         return [each.passage for each, _ in found]
 
-    # The best start is the one that gains most if the run goes on for as long again.
+    # A rewrite is due once any start is paid for. The best start gains most if the run goes on for as long again.
     horizon = len(request.history.turn_starts(request.first_turn(plan)))
     rewritten = _rewritten(request, plan, last, cache)
-    best_gain, chosen, saved, rent, paid = 0.0, [], 0, 0.0, 0.0
+    is_due, best_gain, best, saved, rent, paid = False, 0.0, len(found), 0, 0.0, 0.0
     for place, (each, its_rent) in reversed(list(enumerate(found))):
         saved += each.saving if each.passage.index < last.length else 0
         rent, paid = rent + its_rent, paid + its_rent * each.steps
         price = (cache.prices.write - cache.prices.read) * (rewritten[each.passage.index] - saved)
+        is_due = is_due or paid >= price
         if (gain := rent * horizon - price) > best_gain:
-            best_gain, chosen = gain, found[place:] if paid >= price else []
-    return [each.passage for each, _ in chosen]
+            best_gain, best = gain, place
+    return [each.passage for each, _ in found[best:]] if is_due else []
 
 
 def worth_folding(request: Outgoing, plan: Plan, last: Plan, cache: Cache) -> Recent | None:
@@ -132,6 +134,9 @@ class _Activity:
             if message.own_words:
                 self._requests.append(self.now)
             for passage in request.passages([index], plan):
+                # A client that has no tool calls sends a command's output as a user message.
+                if message.role == "user" and not message.own_words and self._tools.is_output(passage.part.text):
+                    passage.use = self._tools.fenced_use(messages[index - 1].prose)
                 self._note(passage)
         self._talk = "\n".join(text for text, _ in said)
         self._talk_ends = list(accumulate(len(text) + 1 for text, _ in said))
@@ -143,7 +148,7 @@ class _Activity:
             self._used.update(dict.fromkeys((*use.read, *use.written), self.now))
             if use.action == "write" and not use.never_shorten:
                 self.passages.append((passage, self.now))
-        elif part.kind == "result":
+        elif part.kind == "result" or use.command:
             if not passage.failed:
                 self._written.update(dict.fromkeys(use.written, self.now))
             if not (use.file_shown and (passage.failed or self._tools.is_unchanged(part.text))):
@@ -159,7 +164,7 @@ class _Activity:
         if use.action in ("run", "search"):
             end = step + _AFTER_OUTPUT
         elif use.action == "other":
-            end = step + _AFTER_READ
+            end = step + _AFTER_UNKNOWN
         else:
             end = max((self._file_expiry(path, step) for path in (*use.read, *use.written)), default=step + _AFTER_READ)
         again = self._answered.get(_question(passage), step) if use.action in ("read", "run", "search") else step
@@ -185,8 +190,7 @@ def _talk(message: Message) -> str:
 
 def _question(result: Passage) -> tuple[str, str]:
     """What a result answers. A later answer to the same question supersedes it."""
-    call = result.call
-    return (call.name, call.use.command or call.text) if call else ("", "")
+    return result.use.tool, result.use.command or (result.call.text if result.call else "")
 
 
 def _saving(passage: Passage, plan: Plan) -> int:

@@ -17,6 +17,8 @@ _CALL_REACH = 400
 # The topic is the start of the last few things said, looked for this many messages back.
 _TOPIC_MESSAGES, _TOPIC_CHARACTERS, _TOPIC_REACH = 4, 800, 30
 _DIGEST_BYTES = 16
+# How many folded messages are checked on each turn for a change made in place.
+_COMPARED = 1000
 
 _Caller = TypeVar("_Caller", Call, Opaque)
 
@@ -33,6 +35,9 @@ class History:
         self.digests = [hashlib.sha256(to_bytes(seed)).digest()[:_DIGEST_BYTES]]
         self.leading_system = 0
         self._has_unread = False
+        # The caller's own objects, which `raw` was copied from.
+        self._given: list[Any] = []
+        self._next_compared = 0
 
     def __len__(self) -> int:
         return len(self.messages)
@@ -41,30 +46,44 @@ class History:
         """Whether the first `length` messages have this hash."""
         return length <= len(self) and self.digests[length] == digest
 
-    def follow(self, given: Sequence[Any], *, lenient: bool = False) -> int:
+    def follow(
+        self, given: Sequence[Any], *, lenient: bool = False, folded: range = range(0), shown: Sequence[int] = ()
+    ) -> int:
         """Become the given history. Returns how many leading messages were already known.
 
         If `lenient`, a message that cannot be read is passed on as it is, with the turn before it.
+        `folded` is the messages that the last request had folded, and `shown` those of them that it sent all the same.
         """
         if not isinstance(given, list | tuple):
             raise InputError(f"messages is {given!r:.60}; give a list of messages")
-        known = self._shared_with(list(given))
+        known = self._shared_with(list(given), folded, shown)
         if not lenient and self._has_unread:
             known, self._has_unread = 0, False
-        del self.raw[known:], self.messages[known:], self.digests[known + 1 :]
+        del self.raw[known:], self.messages[known:], self.digests[known + 1 :], self._given[known:]
         self.leading_system = min(self.leading_system, known)
         for index in range(known, len(given)):
             try:
                 self._append(plain(given[index]), lenient)
+                self._given.append(given[index])
             except RecursionError:
                 raise InputError(f"messages[{index}] is nested too deeply, or holds itself; flatten it") from None
         return known
 
-    def _shared_with(self, given: list[Any]) -> int:
-        if given[: len(self.raw)] == self.raw:
-            return len(self.raw)
-        pairs = list(zip(self.raw, given, strict=False))
-        return next((index for index, (was, now) in enumerate(pairs) if was != now and was != plain(now)), len(pairs))
+    def _shared_with(self, given: list[Any], folded: range, shown: Sequence[int]) -> int:
+        # To compare every message on every turn would take longer as a run goes on. So a folded message that is the
+        # same object as before is compared only when its turn comes, which in a short history is every time.
+        expected = self._given.copy()
+        due = range(self._next_compared if self._next_compared in folded else folded.start, folded.stop)[:_COMPARED]
+        for span in (slice(folded.start), slice(due.start, due.stop), slice(folded.stop, None)):
+            expected[span] = self.raw[span]
+        for index in shown:
+            expected[index] = self.raw[index]
+        self._next_compared = due.stop
+        if given[: len(expected)] == expected:
+            return len(expected)
+        pairs = enumerate(zip(expected, given, strict=False))
+        changed = (n for n, (was, now) in pairs if was is not now and was != now and self.raw[n] != plain(now))
+        return next(changed, min(len(expected), len(given)))
 
     def _append(self, raw: Json, lenient: bool) -> None:
         try:

@@ -38,15 +38,12 @@ class Passage:
     place: int
     part: Readable
     tokens: int
+    # What the call does that it is, or that it answers.
+    use: Use
 
     @property
     def call(self) -> Call | None:
-        """The call that it is, or that it answers."""
-        return self.part.call if isinstance(self.part, Result) else self.part if isinstance(self.part, Call) else None
-
-    @property
-    def use(self) -> Use:
-        return call.use if (call := self.call) else _NO_USE
+        return _call_of(self.part)
 
     @property
     def failed(self) -> bool:
@@ -96,7 +93,9 @@ class Outgoing:
             texts = plan.edits.get(index, UNEDITED).texts
             for place, part in enumerate(self.history.messages[index].parts):
                 if isinstance(part, Readable) and part.path:
-                    yield Passage(index, place, part, self.meter.text(texts.get(place, part.text)))
+                    call = _call_of(part)
+                    tokens = self.meter.text(texts.get(place, part.text))
+                    yield Passage(index, place, part, tokens, call.use if call else _NO_USE)
 
     def results(self, indices: Iterable[int], plan: Plan) -> Iterator[Passage]:
         return (each for each in self.passages(indices, plan) if isinstance(each.part, Result))
@@ -182,6 +181,10 @@ class Outgoing:
                 raw = wire.without_thinking(raw)
             if raw is not None:
                 yield raw
+
+
+def _call_of(part: Readable) -> Call | None:
+    return part.call if isinstance(part, Result) else part if isinstance(part, Call) else None
 
 
 def _is_signed(part: Part) -> bool:

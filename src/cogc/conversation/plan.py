@@ -15,7 +15,7 @@ from cogc.conversation.messages import UNEDITED
 from cogc.conversation.outgoing import Outgoing, Passage
 from cogc.conversation.pricing import Cache
 from cogc.conversation.recall import Finder, Remembers, attachment, recalled
-from cogc.conversation.shorten import Shortener
+from cogc.conversation.shorten import LEAST_TOKENS, Shortener
 from cogc.conversation.state import State
 from cogc.conversation.tracker import Tracker
 from cogc.errors import CogcError
@@ -105,7 +105,7 @@ class Planner:
         plan = folder.fold(
             self._as_checkpoint(replace(plan, warnings=state.warnings, is_bridge_typed=True)), state, fold_to
         )
-        return Planned(self._enrich(plan, new, room, limit), state, usage)
+        return Planned(self._enrich(self._with_folded_reads(plan, room, limit), new, room, limit), state, usage)
 
     def _finish(self, plan: Plan, last: Plan) -> Planned:
         """A plan with no new fold is a checkpoint if it changes what was sent, or what thinking was signed with."""
@@ -135,9 +135,8 @@ class Planner:
         return plan
 
     def _on_arrival(self, shortener: Shortener, result: Passage, plan: Plan, room: int) -> str:
-        use, cache = result.use, self.policy.cache
-        share = self.policy.max_result or min(_LARGE_RESULT, max(_SMALL_RESULT, int(_RESULT_SHARE * room)))
-        if use.file_shown and self.request.history.tools.is_unchanged(result.part.text):
+        use, cache, share = result.use, self.policy.cache, self._share(room)
+        if self._is_notice(result):
             return shortener.with_earlier_read(result, plan, share)
         if use.is_expansion or use.never_shorten:
             return result.part.text
@@ -147,6 +146,23 @@ class Planner:
         if cache and not self.policy.max_result:
             share = min(share, economy.size_on_arrival(result, self.request, plan, cache))
         return shortener.shrunk(result, share) if result.tokens > share else result.part.text
+
+    def _with_folded_reads(self, plan: Plan, room: int, limit: int) -> Plan:
+        """A fold may have taken the read that a notice after it points to."""
+        request, shortener = self.request, Shortener(self.request, self.engine)
+        for result in list(request.results(range(request.first_turn(plan), plan.length), plan)):
+            if self._is_notice(result) and not result.is_edited(plan):
+                tokens = min(self._share(room), (limit - request.size(plan)) // 2)
+                if tokens >= 2 * LEAST_TOKENS:
+                    plan = result.replaced(plan, shortener.with_earlier_read(result, plan, tokens))
+        return plan
+
+    def _is_notice(self, result: Passage) -> bool:
+        """Whether a client answered a read by saying that the file has not changed since an earlier one."""
+        return bool(result.use.file_shown) and self.request.history.tools.is_unchanged(result.part.text)
+
+    def _share(self, room: int) -> int:
+        return self.policy.max_result or min(_LARGE_RESULT, max(_SMALL_RESULT, int(_RESULT_SHARE * room)))
 
     def _clear(self, plan: Plan, passages: list[Passage]) -> Plan:
         shortener = Shortener(self.request, self.engine)

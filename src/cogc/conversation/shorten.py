@@ -16,16 +16,16 @@ from cogc.conversation.outgoing import Outgoing, Passage
 from cogc.text.markers import quote
 
 # Room for a handle and a line or two.
-_LEAST_TOKENS = 24
+LEAST_TOKENS = 24
 _LONGEST_QUERY = 400
 # An argument of a write that has more characters than this is a body, and not a path or an option.
-LONGEST_OPTION = 200
+LONGEST_OPTION = 120
 # A cleared command keeps its last line, which is usually its verdict, if that is no longer than this.
 _LONGEST_VERDICT = 120
 # The number that a client puts before each line of a file. One line in this many keeps it.
 _LINE_NUMBER = re.compile(r"( {0,8}\d{1,8})(→|\t|[|:] |[|:]$)")
 _NUMBERED_EVERY = 10
-_FEWEST_NUMBERED = 20
+_FEWEST_NUMBERED = 15
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,10 @@ class Shortener:
         """A client's notice that a file is unchanged, followed by the read that it means if that is out of view."""
         request, path = self.request, notice.use.file_shown
         earlier = (each for n in reversed(range(notice.index)) for each in request.results([n], plan))
-        reads = (each for each in earlier if each.use.file_shown == path and not each.failed)
-        read = next((each for each in reads if not request.history.tools.is_unchanged(each.part.text)), None)
+        is_notice = request.history.tools.is_unchanged
+        reads = [e for e in earlier if e.use.file_shown == path and not e.failed and not is_notice(e.part.text)]
+        # The latest read of the same lines, or else the latest of any.
+        read = min(reads, key=lambda each: each.use.arguments != notice.use.arguments, default=None)
         if read is None or request.shows(read, plan):
             return notice.part.text
         return f"{notice.part.text}\n[cogc: that read is out of view, so it follows]\n{self.shrunk(read, tokens)}"
@@ -104,10 +106,10 @@ class Shortener:
             return value
         # A patch or a shell command may be the only place where its files are named.
         named = ", ".join(" ".join(file.split()) for file in files if file in value)
-        return self._marker(value, f"text sent in full{f' for {named}' if named else ''},", "")
+        return self._marker(value, f"old text{f' for {named}' if named else ''}", "")
 
     def _marker(self, text: str, what: str, origin: str) -> str:
-        return f"[cogc: {what} now left out; expand {self.engine.keep(Original.of(text, origin))}]"
+        return f"[cogc: {what} left out; expand {self.engine.keep(Original.of(text, origin))}]"
 
 
 def _origin(passage: Passage) -> str:
@@ -121,10 +123,10 @@ def _origin(passage: Passage) -> str:
 def _levelled(passages: Iterable[Passage], excess: int) -> list[tuple[Passage, int]]:
     """The largest texts, each with the one size to which they must be cut to save `excess` tokens."""
     largest = sorted(passages, key=lambda passage: -passage.tokens) if excess > 0 else []
-    total, level = 0, _LEAST_TOKENS
+    total, level = 0, LEAST_TOKENS
     for count, passage in enumerate(largest, 1):
         total += passage.tokens
-        level = max(_LEAST_TOKENS, (total - excess) // count)
+        level = max(LEAST_TOKENS, (total - excess) // count)
         if count == len(largest) or level >= largest[count].tokens:
             break
     return [(passage, level) for passage in largest if passage.tokens > level]
