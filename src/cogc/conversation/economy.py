@@ -19,7 +19,7 @@ from typing import Any
 
 from cogc.conversation.journal import Plan
 from cogc.conversation.messages import Call, Message
-from cogc.conversation.outgoing import Outgoing, Passage
+from cogc.conversation.outgoing import Outgoing, Slot
 from cogc.conversation.pricing import Cache
 from cogc.conversation.shorten import LONGEST_OPTION
 
@@ -46,7 +46,7 @@ _LEAST_FOLDED, _CHECKPOINT_TOKENS = 30_000, 6000
 class Stale:
     """A text that the agent has moved on from."""
 
-    passage: Passage
+    slot: Slot
     # The tokens that clearing it saves, and the number of steps for which it has been stale.
     saving: int
     steps: int
@@ -60,25 +60,25 @@ class Recent:
     room: int
 
 
-def worth_clearing(request: Outgoing, plan: Plan, last: Plan, cache: Cache) -> list[Passage]:
+def worth_clearing(request: Outgoing, plan: Plan, last: Plan, cache: Cache) -> list[Slot]:
     """The stale texts that it pays to clear now: all of those from some message on, or none."""
     risk = _NEEDED_AGAIN * _miss_cost(request, plan, cache)
     found = [(each, rent) for each in stale(request, plan) if (rent := cache.prices.read * each.saving - risk) > 0]
     if not found or _is_cold(plan, last, cache):
-        return [each.passage for each, _ in found]
+        return [each.slot for each, _ in found]
 
     # A rewrite is due once any start is paid for. The best start gains most if the run goes on for as long again.
     horizon = len(request.history.turn_starts(request.first_turn(plan)))
     rewritten = _rewritten(request, plan, last, cache)
     is_due, best_gain, best, saved, rent, paid = False, 0.0, len(found), 0, 0.0, 0.0
     for place, (each, its_rent) in reversed(list(enumerate(found))):
-        saved += each.saving if each.passage.index < last.length else 0
+        saved += each.saving if each.slot.index < last.length else 0
         rent, paid = rent + its_rent, paid + its_rent * each.steps
-        price = (cache.prices.write - cache.prices.read) * (rewritten[each.passage.index] - saved)
+        price = (cache.prices.write - cache.prices.read) * (rewritten[each.slot.index] - saved)
         is_due = is_due or paid >= price
         if (gain := rent * horizon - price) > best_gain:
             best_gain, best = gain, place
-    return [each.passage for each, _ in found[best:]] if is_due else []
+    return [each.slot for each, _ in found[best:]] if is_due else []
 
 
 def worth_folding(request: Outgoing, plan: Plan, last: Plan, cache: Cache) -> Recent | None:
@@ -94,7 +94,7 @@ def worth_folding(request: Outgoing, plan: Plan, last: Plan, cache: Cache) -> Re
     return Recent(_AFTER_NAMING, 2 * kept) if old >= _LEAST_FOLDED and paid >= price else None
 
 
-def size_on_arrival(result: Passage, request: Outgoing, plan: Plan, cache: Cache) -> int:
+def size_on_arrival(result: Slot, request: Outgoing, plan: Plan, cache: Cache) -> int:
     """Half the size of a new output, if that saves more than the expansions that it causes would cost."""
     half = result.tokens // 2
     if result.use.action not in ("run", "search") or half < _FETCHED_TOKENS / 2:
@@ -106,11 +106,11 @@ def size_on_arrival(result: Passage, request: Outgoing, plan: Plan, cache: Cache
 def stale(request: Outgoing, plan: Plan) -> list[Stale]:
     """The results and the bodies of writes that are in view but outside the working set, oldest first."""
     activity, found = _Activity(request, plan), []
-    for passage, step in activity.passages:
-        saving = _saving(passage, plan)
+    for slot, step in activity.slots:
+        saving = _saving(slot, plan)
         # The agent has not yet seen the newest results.
-        if saving > 0 and step < activity.now and (steps := activity.now - activity.expiry(passage, step)) >= 0:
-            found.append(Stale(passage, saving, steps))
+        if saving > 0 and step < activity.now and (steps := activity.now - activity.expiry(slot, step)) >= 0:
+            found.append(Stale(slot, saving, steps))
     return found
 
 
@@ -119,7 +119,7 @@ class _Activity:
 
     def __init__(self, request: Outgoing, plan: Plan) -> None:
         self.now = 0
-        self.passages: list[tuple[Passage, int]] = []
+        self.slots: list[tuple[Slot, int]] = []
         # The last step at which a file was used, at which it was written, and at which the same call was answered.
         self._used: dict[str, int] = {}
         self._written: dict[str, int] = {}
@@ -133,41 +133,41 @@ class _Activity:
             said.append((_talk(message), self.now))
             if message.own_words:
                 self._requests.append(self.now)
-            for passage in request.passages([index], plan):
+            for slot in request.slots([index], plan):
                 # A client that has no tool calls sends a command's output as a user message.
-                if message.role == "user" and not message.own_words and self._tools.is_output(passage.part.text):
-                    passage.use = self._tools.fenced_use(messages[index - 1].prose)
-                self._note(passage)
+                if message.role == "user" and not message.own_words and self._tools.is_output(slot.part.text):
+                    slot.use = self._tools.fenced_use(messages[index - 1].prose)
+                self._note(slot)
         self._talk = "\n".join(text for text, _ in said)
         self._talk_ends = list(accumulate(len(text) + 1 for text, _ in said))
         self._talk_steps = [step for _, step in said]
 
-    def _note(self, passage: Passage) -> None:
-        use, part = passage.use, passage.part
+    def _note(self, slot: Slot) -> None:
+        use, part = slot.use, slot.part
         if isinstance(part, Call):
             self._used.update(dict.fromkeys((*use.read, *use.written), self.now))
             if use.action == "write" and not use.never_shorten:
-                self.passages.append((passage, self.now))
+                self.slots.append((slot, self.now))
         elif part.kind == "result" or use.command:
-            if not passage.failed:
+            if not slot.failed:
                 self._written.update(dict.fromkeys(use.written, self.now))
-            if not (use.file_shown and (passage.failed or self._tools.is_unchanged(part.text))):
-                self._answered[_question(passage)] = self.now
+            if not (use.file_shown and (slot.failed or self._tools.is_unchanged(part.text))):
+                self._answered[_question(slot)] = self.now
             is_output = use.action in ("read", "write", "run", "search", "other") and not use.never_shorten
             # A refusal may hold the user's own words.
             if is_output and self._tools.refusal(part.text) is None:
-                self.passages.append((passage, self.now))
+                self.slots.append((slot, self.now))
 
-    def expiry(self, passage: Passage, step: int) -> int:
+    def expiry(self, slot: Slot, step: int) -> int:
         """The step at which a text of `step` leaves the working set."""
-        use = passage.use
+        use = slot.use
         if use.action in ("run", "search"):
             end = step + _AFTER_OUTPUT
         elif use.action == "other":
             end = step + _AFTER_UNKNOWN
         else:
             end = max((self._file_expiry(path, step) for path in (*use.read, *use.written)), default=step + _AFTER_READ)
-        again = self._answered.get(_question(passage), step) if use.action in ("read", "run", "search") else step
+        again = self._answered.get(_question(slot), step) if use.action in ("read", "run", "search") else step
         return min(end, again) if again > step else end
 
     def _file_expiry(self, path: str, step: int) -> int:
@@ -188,18 +188,18 @@ def _talk(message: Message) -> str:
     return "\n".join([message.prose, *(call.text for call in message.calls if call.use.action in ("plan", "todo"))])
 
 
-def _question(result: Passage) -> tuple[str, str]:
+def _question(result: Slot) -> tuple[str, str]:
     """What a result answers. A later answer to the same question supersedes it."""
     return result.use.tool, result.use.command or (result.call.text if result.call else "")
 
 
-def _saving(passage: Passage, plan: Plan) -> int:
-    if not isinstance(passage.part, Call):
-        return passage.tokens - 3 * _MARKER_TOKENS // 2
-    if passage.is_edited(plan) or len(passage.part.text) <= LONGEST_OPTION:
+def _saving(slot: Slot, plan: Plan) -> int:
+    if not isinstance(slot.part, Call):
+        return slot.tokens - 3 * _MARKER_TOKENS // 2
+    if slot.is_edited(plan) or len(slot.part.text) <= LONGEST_OPTION:
         return 0
-    bodies = [size for size in _string_sizes(passage.use.arguments) if size > LONGEST_OPTION]
-    return passage.tokens * sum(bodies) // len(passage.part.text) - _MARKER_TOKENS * len(bodies)
+    bodies = [size for size in _string_sizes(slot.use.arguments) if size > LONGEST_OPTION]
+    return slot.tokens * sum(bodies) // len(slot.part.text) - _MARKER_TOKENS * len(bodies)
 
 
 def _string_sizes(value: Any) -> Iterator[int]:

@@ -31,7 +31,7 @@ _NO_USE = Use()
 
 
 @dataclass(eq=False, slots=True)
-class Passage:
+class Slot:
     """A text in the history that could be shortened, and its size under a plan."""
 
     index: int
@@ -53,7 +53,7 @@ class Passage:
         return self.place in plan.edits.get(self.index, UNEDITED).texts
 
     def replaced(self, plan: Plan, text: str) -> Plan:
-        """The plan with this text in the passage's place."""
+        """The plan with this text in the slot's place."""
         edit = plan.edits.get(self.index, UNEDITED)
         if text == edit.texts.get(self.place, self.part.text):
             return plan
@@ -87,7 +87,7 @@ class Outgoing:
         is_same = plan.length == len(self.history)
         return is_same and (self.left_for_turns(budget) >= plan.budget or self.size(plan) <= budget)
 
-    def passages(self, indices: Iterable[int], plan: Plan) -> Iterator[Passage]:
+    def slots(self, indices: Iterable[int], plan: Plan) -> Iterator[Slot]:
         """The texts, calls and results of these messages that can be edited."""
         for index in indices:
             texts = plan.edits.get(index, UNEDITED).texts
@@ -95,19 +95,19 @@ class Outgoing:
                 if isinstance(part, Readable) and part.path:
                     call = _call_of(part)
                     tokens = self.meter.text(texts.get(place, part.text))
-                    yield Passage(index, place, part, tokens, call.use if call else _NO_USE)
+                    yield Slot(index, place, part, tokens, call.use if call else _NO_USE)
 
-    def results(self, indices: Iterable[int], plan: Plan) -> Iterator[Passage]:
-        return (each for each in self.passages(indices, plan) if isinstance(each.part, Result))
+    def results(self, indices: Iterable[int], plan: Plan) -> Iterator[Slot]:
+        return (each for each in self.slots(indices, plan) if isinstance(each.part, Result))
 
-    def prose(self, indices: Iterable[int], plan: Plan) -> Iterator[Passage]:
+    def prose(self, indices: Iterable[int], plan: Plan) -> Iterator[Slot]:
         """What the assistant said in these messages."""
         own = (index for index in indices if self.history.messages[index].role == "assistant")
-        return (each for each in self.passages(own, plan) if isinstance(each.part, Text))
+        return (each for each in self.slots(own, plan) if isinstance(each.part, Text))
 
-    def shows(self, passage: Passage, plan: Plan) -> bool:
-        """Whether a passage is in the request, and at least half of it is left."""
-        return passage.index >= self.first_turn(plan) and 2 * passage.tokens >= self.meter.text(passage.part.text)
+    def shows(self, slot: Slot, plan: Plan) -> bool:
+        """Whether a slot is in the request, and at least half of it is left."""
+        return slot.index >= self.first_turn(plan) and 2 * slot.tokens >= self.meter.text(slot.part.text)
 
     def cached(self, plan: Plan) -> int:
         """How many tokens of the request the one before it also began with."""

@@ -12,7 +12,7 @@ from cogc.conversation import economy
 from cogc.conversation.fold import LEAST_CHECKPOINT, Folder
 from cogc.conversation.journal import Plan
 from cogc.conversation.messages import UNEDITED
-from cogc.conversation.outgoing import Outgoing, Passage
+from cogc.conversation.outgoing import Outgoing, Slot
 from cogc.conversation.pricing import Cache
 from cogc.conversation.recall import Finder, Remembers, attachment, recalled
 from cogc.conversation.shorten import LEAST_TOKENS, Shortener
@@ -93,7 +93,7 @@ class Planner:
             plan = self._clear(plan, economy.worth_clearing(request, plan, last, policy.cache))
         if request.size(grown := self._enrich(plan, new, room)) > limit:
             if policy.cache is not None:
-                plan = self._clear(plan, [each.passage for each in economy.stale(request, plan)])
+                plan = self._clear(plan, [each.slot for each in economy.stale(request, plan)])
                 if request.size(plan) <= limit - _FREED_BY_CLEARING * room:
                     return self._finish(self._enrich(plan, new, room, limit), last)
         elif policy.cache is not None and (recent := economy.worth_folding(request, plan, last, policy.cache)):
@@ -134,7 +134,7 @@ class Planner:
                 break
         return plan
 
-    def _on_arrival(self, shortener: Shortener, result: Passage, plan: Plan, room: int) -> str:
+    def _on_arrival(self, shortener: Shortener, result: Slot, plan: Plan, room: int) -> str:
         use, cache, share = result.use, self.policy.cache, self._share(room)
         if self._is_notice(result):
             return shortener.with_earlier_read(result, plan, share)
@@ -157,17 +157,17 @@ class Planner:
                     plan = result.replaced(plan, shortener.with_earlier_read(result, plan, tokens))
         return plan
 
-    def _is_notice(self, result: Passage) -> bool:
+    def _is_notice(self, result: Slot) -> bool:
         """Whether a client answered a read by saying that the file has not changed since an earlier one."""
         return bool(result.use.file_shown) and self.request.history.tools.is_unchanged(result.part.text)
 
     def _share(self, room: int) -> int:
         return self.policy.max_result or min(_LARGE_RESULT, max(_SMALL_RESULT, int(_RESULT_SHARE * room)))
 
-    def _clear(self, plan: Plan, passages: list[Passage]) -> Plan:
+    def _clear(self, plan: Plan, slots: list[Slot]) -> Plan:
         shortener = Shortener(self.request, self.engine)
-        for passage in passages:
-            plan = passage.replaced(plan, shortener.cleared(passage))
+        for slot in slots:
+            plan = slot.replaced(plan, shortener.cleared(slot))
         return plan
 
     def _enrich(self, plan: Plan, new: range, room: int, limit: int | None = None) -> Plan:

@@ -12,7 +12,7 @@ from cogc.compiler.plugins import Engine
 from cogc.compiler.shrink import shrink_text
 from cogc.conversation.journal import Plan
 from cogc.conversation.messages import Call, Result
-from cogc.conversation.outgoing import Outgoing, Passage
+from cogc.conversation.outgoing import Outgoing, Slot
 from cogc.text.markers import quote
 
 # Room for a handle and a line or two.
@@ -33,12 +33,12 @@ class Shortener:
     request: Outgoing
     engine: Engine
 
-    def shrunk(self, passage: Passage, tokens: int) -> str:
+    def shrunk(self, slot: Slot, tokens: int) -> str:
         """The most telling lines within a size. They always come from the original, so that loss does not compound."""
-        history, part = self.request.history, passage.part
+        history, part = self.request.history, slot.part
         reason = history.messages[part.call_at].prose if isinstance(part, Result) and part.call else ""
         query = f"{reason[-_LONGEST_QUERY:]}\n{history.task[:_LONGEST_QUERY]}"
-        path, origin = passage.use.file_shown, _origin(passage)
+        path, origin = slot.use.file_shown, _origin(slot)
         return shrink_text(part.text, tokens, self.engine, query=query, path=path, origin=origin).text
 
     def squeezed(self, plan: Plan, indices: Sequence[int], excess: int) -> Plan:
@@ -49,18 +49,18 @@ class Shortener:
         """
         results = list(self.request.results(indices, plan))
         spared = [each for each in results if each.use.is_expansion or each.use.never_shorten]
-        for passages in ([each for each in results if each not in spared], self.request.prose(indices, plan), spared):
-            for passage, tokens in _levelled(passages, excess):
-                text = self.shrunk(passage, tokens)
-                plan, excess = passage.replaced(plan, text), excess - passage.tokens + self.request.meter.text(text)
+        for slots in ([each for each in results if each not in spared], self.request.prose(indices, plan), spared):
+            for slot, tokens in _levelled(slots, excess):
+                text = self.shrunk(slot, tokens)
+                plan, excess = slot.replaced(plan, text), excess - slot.tokens + self.request.meter.text(text)
         return plan
 
-    def cleared(self, passage: Passage) -> str:
+    def cleared(self, slot: Slot) -> str:
         """A marker in place of a result, or of each body in a write's arguments."""
-        text, use = passage.part.text, passage.use
-        if not isinstance(passage.part, Call):
+        text, use = slot.part.text, slot.use
+        if not isinstance(slot.part, Call):
             verdict = text.rstrip().rpartition("\n")[2] if use.action == "run" else ""
-            marker = self._marker(text, "old output", _origin(passage))
+            marker = self._marker(text, "old output", _origin(slot))
             return f"{marker}\n{quote(verdict)}" if 0 < len(verdict) <= _LONGEST_VERDICT else marker
         try:
             given = json.loads(text)
@@ -68,7 +68,7 @@ class Shortener:
             return str(self._without_bodies(text, use.written))
         return json.dumps(self._without_bodies(given, use.written), ensure_ascii=False)
 
-    def with_fewer_line_numbers(self, read: Passage) -> str:
+    def with_fewer_line_numbers(self, read: Slot) -> str:
         """A file as a client's read tool shows it, with a number on only one line in ten.
 
         The numbers are about a quarter of a read's tokens. They stay if the agent asked for them in a shell command.
@@ -85,7 +85,7 @@ class Shortener:
         handle = self.engine.keep(Original.of(read.part.text, _origin(read)))
         return "\n".join([*lines, f"[cogc: no line is left out, but most line numbers are; expand {handle}]"])
 
-    def with_earlier_read(self, notice: Passage, plan: Plan, tokens: int) -> str:
+    def with_earlier_read(self, notice: Slot, plan: Plan, tokens: int) -> str:
         """A client's notice that a file is unchanged, followed by the read that it means if that is out of view."""
         request, path = self.request, notice.use.file_shown
         earlier = (each for n in reversed(range(notice.index)) for each in request.results([n], plan))
@@ -112,24 +112,24 @@ class Shortener:
         return f"[cogc: {what} left out; expand {self.engine.keep(Original.of(text, origin))}]"
 
 
-def _origin(passage: Passage) -> str:
+def _origin(slot: Slot) -> str:
     """Where a result came from, for the error that a purged handle gives."""
-    part = passage.part
+    part = slot.part
     if not isinstance(part, Result) or part.call is None:
         return ""
     return f"the call {' '.join(part.call.name.split()):.140} in turn {part.call_at + 1}"
 
 
-def _levelled(passages: Iterable[Passage], excess: int) -> list[tuple[Passage, int]]:
+def _levelled(slots: Iterable[Slot], excess: int) -> list[tuple[Slot, int]]:
     """The largest texts, each with the one size to which they must be cut to save `excess` tokens."""
-    largest = sorted(passages, key=lambda passage: -passage.tokens) if excess > 0 else []
+    largest = sorted(slots, key=lambda slot: -slot.tokens) if excess > 0 else []
     total, level = 0, LEAST_TOKENS
-    for count, passage in enumerate(largest, 1):
-        total += passage.tokens
+    for count, slot in enumerate(largest, 1):
+        total += slot.tokens
         level = max(LEAST_TOKENS, (total - excess) // count)
         if count == len(largest) or level >= largest[count].tokens:
             break
-    return [(passage, level) for passage in largest if passage.tokens > level]
+    return [(slot, level) for slot in largest if slot.tokens > level]
 
 
 def _are_line_numbers(matches: Sequence[re.Match[str]]) -> bool:
