@@ -13,26 +13,31 @@ from cogc.compiler.repository.files import FileRanking, found_terms, matches, ra
 from cogc.compiler.repository.index import BlockIndex, Repository
 from cogc.readers.code.blocks import Block, CodeReading
 
+# What a signal of 1 adds to the logarithm of a block's chance.
 WEIGHTS = {
-    "file": 0.65,
-    "file size": -0.45,
-    "role": -1.0,
-    "match": 2.0,
-    "title match": 1.75,
-    "ranker": 3.0,
+    # Its file.
+    "file": 0.62,  # the logarithm of the file's chance
+    "file size": -0.5,  # which more blocks share in a larger file
+    "role": -1.0,  # the name of a test repeats the words of a task
+    # Ties to the task.
+    "match": 2.25,
+    "title match": 1.6,
     "name match": 1.5,
-    "is named": 0.75,
-    "class is named": 1.25,
-    "frame": 0.75,
+    "ranker": 3.0,  # only if the caller chose another than the lexical one
+    "is named": 0.5,
+    "class is named": 1.4,
+    "frame": 0.85,  # a stack frame has its file and its name
     "frame line": 1.25,
-    "is quoted": 0.25,
-    "size": 0.7,
+    "is quoted": 0.4,
+    # Ties to other blocks.
+    "beside a match": 0.75,
+    "same definition": 0.5,  # keeps the runs of a long function together
+    "called by a lead": 0.2,
+    "calls a lead": 0.1,
+    # What kind of block it is.
+    "size": 0.7,  # a logarithm
     "code": 1.5,
-    "top": 0.75,
-    "beside a match": 0.7,
-    "same definition": 0.5,
-    "called by a lead": 0.25,
-    "calls a lead": 0.25,
+    "top": 0.7,  # many changes need a new import
 }
 _LEADS, _MOST_RERANKED, _MOST_COMPARED = 5, 300, 100
 # What the task names outright comes first: this many definitions or lines, each in this share of the room.

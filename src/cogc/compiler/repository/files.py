@@ -14,30 +14,37 @@ from cogc.compiler.repository.index import Repository, Vocabulary
 from cogc.readers.code.roles import Role
 from cogc.text.bm25 import bm25, rarity, scaled
 
+# What a signal of 1 adds to the logarithm of a file's chance.
 WEIGHTS = {
-    "match": 3.0,
-    "title match": 2.75,
-    "path match": 2.75,
-    "path is named": 2.5,
+    # Ties to the task.
+    "match": 2.75,
+    "title match": 2.5,
+    "path match": 3.0,
+    "path is named": 2.25,
     "module is named": 0.5,
     "defines a name": 2.0,
-    "changes often": 0.5,
-    "similar commits": 0.75,
-    "imported by a lead": 0.75,
-    "changes with a lead": 0.5,
-    "role": 1.25,
+    # Ties to the likeliest files.
+    "imported by a lead": 0.6,
+    "changes with a lead": 0.4,
+    "changes with a matching test": 2.5,
+    # Leanings, which only order the files that have a tie.
+    "changed lately": 1.1,
+    "similar commits": 0.8,
+    "role": 1.0,
 }
 # What a role counts against a file, unless the task asks for that role or names the file.
 _ROLES: dict[Role, float] = {
     "source": 0,
-    "example": -3,
-    "test": -4,
-    "config": -3,
-    "docs": -3,
-    "vendored": -5,
-    "generated": -5,
+    "docs": -4,
+    "config": -4,
+    "example": -5,
+    "test": -5.5,
+    "vendored": -7,
+    "generated": -7,
 }
 _LEADS = 3
+# A commit counts for a third as much after this many more.
+_LATELY = 30
 # A commit that changed more files than this was a sweep, and says nothing about any of them.
 _WIDEST_COMMIT = 20
 _IMPORT = re.compile(
@@ -122,7 +129,10 @@ def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, a
     )
     chances = combine(signals, WEIGHTS)
     leads = {n: chances[n] for n in heapq.nlargest(_LEADS, range(len(files)), key=chances.__getitem__)}
+    tests = [n for n, each in enumerate(files) if each.role == "test"]
+    best_tests = {n: ties["match"][n] ** 2 for n in heapq.nlargest(_LEADS, tests, key=ties["match"].__getitem__)}
     links: Signals = {
+        "changes with a matching test": history.with_leads(best_tests),
         "imported by a lead": _imported(files, leads, modules),
         "changes with a lead": history.with_leads(leads),
     }
@@ -214,11 +224,15 @@ class _History:
         terms = [self.repository.terms(subject) for subject, _ in self.commits]
         counts = [found_terms(each, clues.title_terms) for each in terms]
         alike = matches(counts, [each.total() for each in terms], clues.title_terms, rarities_in(counts))
-        similar = [0.0] * self.count
-        for (_, changed), score in zip(self.commits, alike, strict=True):
+        similar, lately = [0.0] * self.count, [0.0] * self.count
+        for age, ((_, changed), score) in enumerate(zip(self.commits, alike, strict=True)):
             for number in changed:
+                lately[number] += math.exp(-age / _LATELY)
                 similar[number] = max(similar[number], score**2)
-        return {"changes often": [math.log(1 + self.changes[n]) for n in range(self.count)], "similar commits": similar}
+        return {
+            "changed lately": [math.log(1 + each) for each in lately],
+            "similar commits": similar,
+        }
 
     def with_leads(self, leads: Mapping[int, float]) -> list[float]:
         """For each file, how often it changed together with a lead, as a share of both their changes."""

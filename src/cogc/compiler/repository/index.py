@@ -21,13 +21,15 @@ from cogc.text.words import STOP_WORDS, stems, words
 from cogc.version import VERSION
 
 # Raise the number whenever an entry of the index would come out differently, so that stored ones are passed over.
-_EDITION = f"{VERSION}-2"
+_EDITION = f"{VERSION}-3"
 _IN_IDENTIFIER = bytes(b if b >= 128 or chr(b).isalnum() or b == ord("_") else 32 for b in range(256))
 _PART = re.compile(r"[A-Z]++(?![a-z])\d*+|[A-Z]?[a-z]++\d*+|[A-Z]+(?=[A-Z][a-z])")
 # A longer word is data, such as a hash or an encoded picture.
 _LONGEST_IDENTIFIER = 64
 # Among this many identifiers so many repeat that it is quicker to count them before they are split.
 _MANY_IDENTIFIERS = 1000
+# A term in a name that a file defines counts this many more times.
+_NAME_WEIGHT = 3
 # A shorter text is counted sooner than its count is looked up.
 _SHORTEST_COUNTED = 2000
 # A guess at the names that a file defines, many times quicker than parsing it. It only decides which files are parsed.
@@ -138,6 +140,7 @@ class Repository:
             counts, lines = self.terms(text[:most]), f"\n{text}"
             names = _AFTER_KEYWORD.findall(lines)
             names += _BEFORE_PARAMETERS.findall(lines) if grammar and grammar not in _ALWAYS_KEYWORD else []
+            counts.update({term: _NAME_WEIGHT * count for term, count in self.terms(" ".join(names)).items()})
             return Vocabulary(counts, counts.total(), frozenset(names))
 
         return self._entry(text, f"vocabulary {grammar} {most}", Vocabulary, make)
