@@ -31,10 +31,8 @@ from cogc.compiler.sources import Source
 from cogc.errors import BudgetError, InputError, StoreError
 from cogc.inputs.files import place_of, read_text
 from cogc.inputs.folders import Globs, read_sources
-from cogc.inputs.json_yaml import parse_document, read_document
 from cogc.inputs.repository import open_repository
 from cogc.memory.memory import Memory
-from cogc.pages.sources import package_page
 from cogc.settings import Limits, load_settings
 
 _REQUEST_NAMES = (".json", ".yaml", ".yml", "stdin")
@@ -58,11 +56,17 @@ _OPTIONS = (
 )
 
 
+def _page(package: Package) -> str:
+    from cogc.pages.sources import package_page
+
+    return package_page(package)
+
+
 FORMATS: dict[str, Callable[[Package], str]] = {
     "text": lambda package: package.text,
     "json": lambda package: as_json(package.to_dict()),
     "packet": lambda package: as_json(package.to_packet()),
-    "html": package_page,
+    "html": _page,
 }
 
 
@@ -90,10 +94,10 @@ class RequestArguments:
         limits = load_settings().limits
         protected, files = self._files(limits, apart)
         if self.request_file is not None:
-            request = _as_request(read_document(self.request_file, limits, Request), self.request_file)
+            request = _parse_request(read_text(self.request_file, limits), place_of(self.request_file), limits)
         elif self._is_lone_request(files) or self._opens_with_packet(files):
             lone = files.pop(0)
-            request = _as_request(parse_document(lone.text, lone.id, limits, Request), lone.id)
+            request = _parse_request(lone.text, lone.id, limits)
         elif files or protected or not self.paths:
             request = {}
         else:
@@ -145,7 +149,11 @@ def check_outcome(fidelity: Fidelity, tokens: int, budget: int | None) -> None:
     click.get_current_context().exit(BudgetError.exit_code)
 
 
-def _as_request(document: Any, place: str) -> dict[str, Any]:
+def _parse_request(text: str, place: str, limits: Limits) -> dict[str, Any]:
+    # Loaded late, as is all that a compile of files does not need.
+    from cogc.inputs.json_yaml import parse_document
+
+    document = parse_document(text, place, limits, Request)
     if not isinstance(document, dict) or document.keys().isdisjoint(Request.__struct_fields__):
         raise InputError(
             f"{place} is not a request, which is an object with a task and sources; "
@@ -184,11 +192,13 @@ def compile_command(
     Exits with 3 if protected text alone is over the budget, or if the gate fails. The package is written even then.
 
     \b
+    cogc compile . --task "$(cat issue.md)" --budget 8000 --exclude docs/
     cogc compile docs/ build.log --task "why does the release fail?" --budget 2000
     cogc compile --input request.json --profile qwen-4b --receipt
     """
     output = None if str(output) == "-" else output
     request, files = RequestArguments(**arguments).read(apart=str(output) if output else None)
+    render = FORMATS.get(form or (output.suffix[1:].lower() if output else ""), FORMATS["text"])
     opened, fault = None, None
     try:
         opened = open_store(store)
@@ -197,13 +207,13 @@ def compile_command(
     except StoreError as error:
         fault = error
     with open_repository(arguments["paths"], files, opened, _progress) as repository:
+        repository.counts_tokens = receipt or render is not FORMATS["text"]
         package = compile_in(repository, request, budget=budget, profile=profile, store=opened)
     # A package that leaves nothing out has no handle, and so does not need the store.
     if fault and package.handle:
         raise fault
     if fault:
         warn(f"approved procedures were not looked up: {fault}")
-    render = FORMATS.get(form or (output.suffix[1:].lower() if output else ""), FORMATS["text"])
     emit(render(package), output)
     for warning in package.warnings:
         warn(warning)

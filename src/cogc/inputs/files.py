@@ -16,6 +16,7 @@ from cogc.settings import Limits
 
 # This much of a file is looked at to tell whether it is text, and in which encoding.
 SAMPLE_BYTES = 8192
+_USUAL_FILE = 100_000
 UTF_8, _WESTERN = "utf-8", "Windows-1252"
 _ENCODINGS = """utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1250 cp1251 cp1252 cp1253 cp1255
     cp1256 cp874 cp932 cp949 big5 euc-jp gb18030 koi8-r"""
@@ -31,7 +32,7 @@ _BEYOND_ASCII = re.compile(r"[^\x00-\x7f\udc80-\udcff]")
 _BINARY_SHARE = 0.05
 # Formats that can open with pages of ASCII.
 _BINARY_OPENINGS = (b"%PDF-", b"!<arch>\n", ZIP)
-_CONTROL = re.compile(r"[\x00-\x06\x0e-\x19\x1c-\x1f]")
+_CONTROLS = bytes([*range(0x07), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 
 
 def encoding_of(data: bytes, given: str | None = None) -> str:
@@ -80,8 +81,9 @@ codecs.register_error("cogc.stray", _stray_bytes)
 
 def is_binary(data: bytes) -> bool:
     """Whether a file that begins like this is something other than text."""
-    text = decode(data[:SAMPLE_BYTES], None if _may_be_wide(data) else "latin-1")
-    return data.startswith(_BINARY_OPENINGS) or _count(_CONTROL, text) > max(1, _BINARY_SHARE * len(text))
+    sample = decode(data[:SAMPLE_BYTES]).encode("latin-1", "replace") if _may_be_wide(data) else data[:SAMPLE_BYTES]
+    controls = len(sample) - len(sample.translate(None, _CONTROLS))
+    return data.startswith(_BINARY_OPENINGS) or controls > max(1, _BINARY_SHARE * len(sample))
 
 
 def encoding_note(place: str, encoding: str) -> str:
@@ -126,6 +128,9 @@ def read_bytes(path: str | Path, limits: Limits, *, sample_binary: bool = False)
         if sample_binary and is_binary(data) and not is_document(data, str(path)):
             return data
         if len(data) == SAMPLE_BYTES:
+            # A read sets aside all the memory that it might need, which is slow over many small files.
+            data += file.read(_USUAL_FILE)
+        if len(data) == SAMPLE_BYTES + _USUAL_FILE:
             data += file.read(limits.input_bytes)
     if len(data) > limits.input_bytes:
         raise InputError(

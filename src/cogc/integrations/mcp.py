@@ -74,6 +74,7 @@ class Tools:
             raise InputError(f"found no text file in {', '.join(paths)}")
         request = {"sources": sources, "goal": goal, "task": task, "procedures": self._memory.procedures()}
         with open_repository(named, files, self._store) as repository:
+            repository.counts_tokens = False
             package = compile_in(repository, request, budget=budget, store=self._store)
         over = [] if package.fits else ["over the budget, since protected text is kept whole"]
         return _with_notes(package.text, [*over, *package.warnings, *skipped])

@@ -67,7 +67,7 @@ def score(
     ranked = {
         each.document.source.id
         for each in files
-        if is_program(each.path) or (is_of_code and each.document.source.id not in repository.named)
+        if is_program(each.path) or (is_of_code and each.path not in repository.named)
     }
     weights = {each.source.id: 1.0 for each in documents if each.source.id not in ranked}
     if not any(ranking.chances[n] for n in code):
