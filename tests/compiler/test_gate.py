@@ -58,7 +58,7 @@ def test_line_ends_of_the_summary_do_not_matter():
 
 
 def test_a_package_that_fails_the_gate_holds_the_raw_context(monkeypatch):
-    monkeypatch.setattr(layout, "expandable_line", lambda *_, **__: "It held 999 jobs.")
+    monkeypatch.setattr(layout.PackageLayout, "_expandable_line", lambda *_, **__: "It held 999 jobs.")
     package = cogc.compile([*SOURCES, "Lunch is at noon."], task="How full was the queue?")
     assert package.fidelity.invented_values == ("999",)
     assert "raw context" in package.warnings[0]

@@ -1,7 +1,11 @@
-"""What a finished task can teach a later one: the steps that worked, or a note. A person approves either."""
+"""What a finished task or another agent's run can teach: the steps that worked, or a note. A person approves either."""
 
+import posixpath
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -9,11 +13,13 @@ from cogc.api import verify
 from cogc.compiler import request
 from cogc.compiler.request import matching_procedure
 from cogc.conversation.history import History
-from cogc.conversation.turns import label, turn_text
+from cogc.conversation.tools import Use
+from cogc.conversation.turns import label, read_steps, turn_text
 from cogc.errors import InputError, ModelError
 from cogc.memory import entries
 from cogc.memory.memory import Memory
 from cogc.models.chat import Model
+from cogc.text.sentences import sentences
 from cogc.text.strings import single_spaced
 from cogc.worker.prompt import clipped
 from cogc.worker.tasks import Task
@@ -27,38 +33,122 @@ _NOTE_PROMPT = (
 )
 
 
+Level = Literal["workflow", "subtask", "function"]
+# The number of the message that a step comes from, and its text.
+_Line = tuple[int, str]
+
+
 @dataclass(frozen=True)
 class Lesson:
     text: str
     # Each is `THREAD#N`: the Nth message of the thread.
     sources: tuple[str, ...]
     steps: tuple[str, ...] = ()
+    level: Level = "workflow"
+
+
+class _Step(NamedTuple):
+    # The number of the message that holds the call's result, from 1.
+    number: int
+    use: Use
+    label: str
+    worked: bool
+
+    @property
+    def subject(self) -> str:
+        """The tool, and for a shell the program."""
+        return " ".join([self.use.tool, *self.label.split()[1:2]]) if self.use.command else self.use.tool
 
 
 def steps_that_worked(task: Task, thread_id: str) -> Lesson:
     """The calls that did not fail, in order. No model is asked, so nothing can be invented."""
-    history = _read(task)
-    # A handle means nothing to another task.
-    worked = [
-        (number, part.call)
-        for number, message in enumerate(history.messages, 1)
-        for part in message.results
-        if part.call and not part.failed and not part.call.use.is_expansion
-    ]
-    firsts = {label(call.use): (number, call.name) for number, call in reversed(worked)}
-    steps = sorted((number, name, label) for label, (number, name) in firsts.items())
-    if len(steps) > _MOST_STEPS:
-        runs = [list(run) for _, run in groupby(steps, key=lambda step: step[1])]
-        steps = [
-            (n, name, label + f" (and {len(more)} more such calls)" * bool(more)) for (n, name, label), *more in runs
-        ]
-    if not 0 < len(steps) <= _MOST_STEPS:
+    history = _read(task.messages)
+    lines = _lines(_steps(history))
+    if not 0 < len(lines) <= _MOST_STEPS:
         raise InputError(
-            f"the thread {thread_id} has {len(steps)} steps that worked, and a procedure has 1 to {_MOST_STEPS}; "
+            f"the thread {thread_id} has {len(lines)} steps that worked, and a procedure has 1 to {_MOST_STEPS}; "
             "propose a note instead"
         )
-    title = clipped(task.start.goal or history.messages[0].own_words, _LONGEST_TITLE)
-    return Lesson(title, tuple(f"{thread_id}#{n}" for n, _, _ in steps), tuple(label for _, _, label in steps))
+    return _lesson(task.start.goal or history.messages[0].own_words, lines, thread_id, "workflow")
+
+
+def procedures_in(messages: Sequence[Any], name: str, *, title: str = "", most: int) -> list[Lesson]:
+    """What a successful run can teach a weaker model, in the run's own words.
+
+    The workflow is the whole run, under its first request or `title`. A subtask is one stage of it: the calls that
+    followed a remark of the agent, under that remark. A function shows how one tool is called. There are at most
+    `most` subtasks, and as many functions.
+    """
+    history = _read(messages)
+    steps = _steps(history)
+    if not any(step.worked for step in steps):
+        raise InputError(f"{name} has no tool call that worked, so there is no procedure to learn from it")
+    stages = _stages(history, steps)
+    outline = _lines(steps)
+    if len(outline) > _MOST_STEPS or len(stages) > _MOST_STEPS // 2:
+        # A long run is told by its stages. Of too many, those that did the most stay.
+        fullest = sorted(stages, key=lambda stage: -len(stage[1]))[:_MOST_STEPS]
+        outline = sorted((lines[-1][0], f"{aim} ({lines[-1][1]})") for aim, lines in fullest) or outline
+    title = title or next((message.own_words for message in history.messages if message.own_words), name)
+    workflows = [_lesson(title, outline, name, "workflow")] if len(outline) <= _MOST_STEPS else []
+    subtasks = [_lesson(aim, lines, name, "subtask") for aim, lines in stages if 1 < len(lines) <= _MOST_STEPS]
+    subtasks = [each for each in subtasks if all(each.steps != workflow.steps for workflow in workflows)]
+    return [*workflows, *sorted(subtasks, key=lambda each: -len(each.steps))[:most], *_functions(steps, name)[:most]]
+
+
+def _steps(history: History) -> list[_Step]:
+    """Each call that a later task could repeat. The folder that all its files share is left off their paths."""
+    # A handle or a to-do list means nothing to another task.
+    steps = [each for each in read_steps(history, range(len(history))) if each.use.action not in ("expand", "todo")]
+    paths = [path for each in steps for path in each.use.written or each.use.read if path.startswith("/")]
+    root = posixpath.commonpath(list(map(posixpath.dirname, paths))).rstrip("/") if paths else ""
+    return [
+        _Step(each.index + 1, each.use, label(each.use, root and f"{root}/"), not each.failed and each.refusal is None)
+        for each in steps
+    ]
+
+
+def _lines(steps: Sequence[_Step]) -> list[_Line]:
+    """The distinct calls that worked. If they are too many, a run of one tool is one line."""
+    firsts = {step.label: step for step in reversed(steps) if step.worked}
+    distinct = [step for step in steps if firsts.get(step.label) is step]
+    if len(distinct) <= _MOST_STEPS:
+        return [(step.number, step.label) for step in distinct]
+    runs = (list(run) for _, run in groupby(distinct, key=lambda step: step.use.tool))
+    return [(step.number, step.label + f" (and {len(more)} more such calls)" * bool(more)) for step, *more in runs]
+
+
+def _stages(history: History, steps: Sequence[_Step]) -> list[tuple[str, list[_Line]]]:
+    """The last sentence of each remark of the agent, with the calls that followed it, unless they only read."""
+    remarks = [n for n, each in enumerate(history.messages, 1) if each.role == "assistant" and each.prose.strip()]
+    stages = []
+    for place, group in groupby(steps, key=lambda step: bisect_left(remarks, step.number)):
+        own = list(group)
+        if not place or not any(step.worked and step.use.action not in ("read", "search") for step in own):
+            continue
+        remark = history.messages[remarks[place - 1] - 1].prose
+        # A remark that the user answered was an answer or a question, and announced no stage.
+        if not any(each.own_words for each in history.messages[remarks[place - 1] : own[0].number - 1]):
+            stages.append((clipped(remark[slice(*sentences(remark)[-1])].rstrip(":"), _LONGEST_TITLE), _lines(own)))
+    return stages
+
+
+def _functions(steps: Sequence[_Step], name: str) -> list[Lesson]:
+    """Each call that put a failed one right, then the first good call of each tool that is the agent's own."""
+    found: dict[str, list[_Line]] = {}
+    for failed, step in pairwise(steps):
+        is_retry = failed.subject == step.subject and failed.label != step.label and step.use.action in ("run", "other")
+        if is_retry and step.worked and not failed.worked:
+            found[step.subject] = [(step.number, step.label), (failed.number, f"This form failed: {failed.label}")]
+    for step in steps:
+        if step.worked and step.use.action == "other" and step.label != step.use.tool:
+            found.setdefault(step.subject, [(step.number, step.label)])
+    return [_lesson(f"How to call {subject}", lines, name, "function") for subject, lines in found.items()]
+
+
+def _lesson(title: str, lines: Sequence[_Line], name: str, level: Level) -> Lesson:
+    sources = tuple(dict.fromkeys(f"{name}#{number}" for number, _ in lines))
+    return Lesson(clipped(title, _LONGEST_TITLE), sources, tuple(text for _, text in lines), level)
 
 
 def note_by_model(task: Task, thread_id: str, model: Model, account: str) -> Lesson:
@@ -67,7 +157,7 @@ def note_by_model(task: Task, thread_id: str, model: Model, account: str) -> Les
     reply = model.chat(question, max_tokens=_NOTE_TOKENS)
     if not (note := single_spaced(reply.text)) or reply.finish_reason == "length":
         raise ModelError(f"the model wrote no whole note ({note[:80]!r}), so nothing was proposed; try again")
-    seen = [turn_text(message) for message in _read(task).messages if message.role != "assistant"]
+    seen = [turn_text(message) for message in _read(task.messages).messages if message.role != "assistant"]
     if invented := verify(seen, note).invented_values:
         raise ModelError(f"the model's note has {invented[0]!r}, which the task never saw, so nothing was proposed")
     return Lesson(note, (f"{thread_id}#1-{len(task.messages)}",))
@@ -82,7 +172,7 @@ def offered_procedure(memory: Memory, task: Task, text: str) -> str:
     return "" if any(offer in each["content"] for each in task.messages if each["role"] == "user") else offer
 
 
-def _read(task: Task) -> History:
+def _read(messages: Sequence[Any]) -> History:
     history = History()
-    history.follow(task.messages)
+    history.follow(messages)
     return history
