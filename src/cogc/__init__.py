@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cogc.api import Shrunk as Shrunk
     from cogc.api import compile as compile
     from cogc.api import compile_request as compile_request
     from cogc.api import expand as expand
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from cogc.compiler.gate import Fidelity as Fidelity
     from cogc.compiler.package import Fact as Fact
     from cogc.compiler.package import Package as Package
+    from cogc.compiler.package import Receipt as Receipt
     from cogc.compiler.policies import register_policy as register_policy
     from cogc.compiler.profiles import Profile as Profile
     from cogc.compiler.sources import Source as Source
@@ -19,13 +21,23 @@ if TYPE_CHECKING:
     from cogc.conversation.compact import compact as compact
     from cogc.conversation.conversation import Conversation as Conversation
     from cogc.conversation.fit import Fitted as Fitted
+    from cogc.conversation.state import State as State
+    from cogc.errors import BudgetError as BudgetError
     from cogc.errors import CogcError as CogcError
     from cogc.errors import InputError as InputError
+    from cogc.errors import MissingExtraError as MissingExtraError
     from cogc.errors import ModelError as ModelError
     from cogc.errors import OverflowedError as OverflowedError
+    from cogc.errors import PurgedHandleError as PurgedHandleError
+    from cogc.errors import StoreError as StoreError
+    from cogc.errors import UnknownHandleError as UnknownHandleError
+    from cogc.handoffs.handoff import Handoff as Handoff
     from cogc.handoffs.handoff import handoff as handoff
     from cogc.handoffs.pipeline import Pipeline as Pipeline
+    from cogc.handoffs.pipeline import Run as Run
+    from cogc.memory.entries import Entry as Entry
     from cogc.memory.memory import Memory as Memory
+    from cogc.memory.recall import Recall as Recall
     from cogc.models.chat import Model as Model
     from cogc.models.chat import Reply as Reply
     from cogc.models.client import ChatModel as ChatModel
@@ -34,32 +46,46 @@ if TYPE_CHECKING:
     from cogc.readers.units import Reading as Reading
     from cogc.readers.units import Unit as Unit
     from cogc.store.store import Store as Store
+    from cogc.worker.turn import Answer as Answer
     from cogc.worker.worker import Worker as Worker
 
 # Each name loads on first use, so that a hook or command pays only for what it calls.
 _HOMES = {
+    "Answer": "worker.turn",
+    "BudgetError": "errors",
     "ChatModel": "models.client",
     "Checkpoint": "conversation.compact",
     "CogcError": "errors",
+    "Conversation": "conversation.conversation",
+    "Entry": "memory.entries",
     "Fact": "compiler.package",
     "Fidelity": "compiler.gate",
-    "Conversation": "conversation.conversation",
     "Fitted": "conversation.fit",
     "Focus": "readers.units",
+    "Handoff": "handoffs.handoff",
     "InputError": "errors",
     "Memory": "memory.memory",
+    "MissingExtraError": "errors",
     "Model": "models.chat",
     "ModelError": "errors",
     "OverflowedError": "errors",
     "Package": "compiler.package",
     "Pipeline": "handoffs.pipeline",
     "Profile": "compiler.profiles",
+    "PurgedHandleError": "errors",
     "Reader": "readers.units",
     "Reading": "readers.units",
+    "Recall": "memory.recall",
+    "Receipt": "compiler.package",
     "Reply": "models.chat",
+    "Run": "handoffs.pipeline",
+    "Shrunk": "api",
     "Source": "compiler.sources",
+    "State": "conversation.state",
     "Store": "store.store",
+    "StoreError": "errors",
     "Unit": "readers.units",
+    "UnknownHandleError": "errors",
     "Worker": "worker.worker",
     "compact": "conversation.compact",
     "compile": "api",

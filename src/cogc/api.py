@@ -44,7 +44,35 @@ def compile(
     ranker: str | Ranker | None = None,
     store: StoreLike | None = None,
 ) -> Package:
-    """Fit sources (dicts, strings or `Source`) to a budget, for a task. Writes nothing unless given a store."""
+    """Fit sources to a token budget, for a task.
+
+    Args:
+        sources: Strings, `Source` objects, or dicts with a `Source`'s fields. One with no id gets `s1`, `s2` and so on.
+        goal: What the work is for.
+        task: What the model must do now. Sources are ranked by it.
+        budget: The most tokens for the whole text. By default the profile's.
+        success_conditions: When the work is done.
+        stop_conditions: When the model must stop and ask.
+        next_action: The first step to take.
+        procedures: Known ways of working, as dicts with `id` and `steps`. The one that matches the task is shown.
+        policy: The name of a policy from `register_policy`, in place of the built-in scoring.
+        profile: The target model's profile, or its name. By default the one that the settings name.
+        tokenizer: A vocabulary's name, the path of a `tokenizer.json`, or an object with `name` and `count(text)`.
+        ranker: `lexical`, `semantic`, or an object with `name` and `rank(query, texts)`.
+        store: A `Store`, or its folder or URL. With one, `cogc.expand` can follow the handles from any process.
+
+    Returns:
+        The package. Its `fits` is false if the protected text alone is over the budget, or if the store failed.
+
+    Raises:
+        InputError: An argument is malformed, or past a limit.
+
+    Example:
+        >>> rule = {"kind": "constraint", "text": "Never restart the database."}
+        >>> package = cogc.compile([rule, "Backups run at 02:00."], task="When do backups run?", budget=200)
+        >>> package.fits, package.fidelity.passed, "02:00" in package.text
+        (True, True, True)
+    """
     request = {
         "sources": sources,
         "goal": goal,
@@ -67,7 +95,26 @@ def compile_request(
     ranker: str | Ranker | None = None,
     store: StoreLike | None = None,
 ) -> Package:
-    """Compile a whole request. `budget` outranks its `token_budget`, and `profile` its `target`."""
+    """Compile a whole request, as a request file or a packet holds it.
+
+    Args:
+        request: A mapping with `task`, `sources` and the other fields that `cogc schema request` lists.
+        budget: The most tokens. It outranks the request's `token_budget`, as `profile` outranks its `target`.
+        profile: The target model's profile, or its name. By default the one that the settings name.
+        tokenizer: A vocabulary's name, the path of a `tokenizer.json`, or an object with `name` and `count(text)`.
+        ranker: `lexical`, `semantic`, or an object with `name` and `rank(query, texts)`.
+        store: A `Store`, or its folder or URL. With one, `cogc.expand` can follow the handles from any process.
+
+    Returns:
+        The package, as from `compile`.
+
+    Raises:
+        InputError: The request is malformed, or past a limit.
+
+    Example:
+        >>> cogc.compile_request({"task": "Which port?", "sources": ["The port is 8443."]}).facts[0].text
+        'The port is 8443.'
+    """
     return compile_in(
         Repository(), request, budget=budget, profile=profile, tokenizer=tokenizer, ranker=ranker, store=store
     )
@@ -93,9 +140,21 @@ def compile_in(
 
 
 def verify(sources: Iterable[SourceLike] | Mapping[str, Any], text: str) -> gate.Fidelity:
-    """The gate, on anyone's text: what it lost of the sources' protected parts, and the values that it invented.
+    """Check anyone's text against its sources, with the gate that every compile passes through.
 
-    Given a whole request in place of the sources, it also looks for the goal, the task and the conditions.
+    Args:
+        sources: As for `compile`. Given a whole request instead, the gate also looks for its goal, task and conditions.
+        text: The summary or excerpt to check.
+
+    Returns:
+        What the text lost of the protected sources, and the exact values that it invented.
+
+    Raises:
+        InputError: A source is malformed, or the text is not a string.
+
+    Example:
+        >>> cogc.verify(["Retry 3 times."], "Retry 30 times.").invented_values
+        ('30',)
     """
     if not isinstance(text, str):
         raise InputError(f"the text to verify must be a string, not {type(text).__name__}")
@@ -146,11 +205,17 @@ def validate(
 
 @dataclass(frozen=True)
 class Shrunk:
-    """What is shown of a tool output. `handle` is None when the text is unchanged."""
+    """What `shrink` returns.
+
+    Attributes:
+        text: What the model should read.
+        handle: The name of the whole text. None if the text is unchanged.
+        fits: False only if the store failed, so that the text had to go out whole.
+        warnings: Why it does not fit, or why it was read as plain lines.
+    """
 
     text: str
     handle: str | None
-    # False only when the store failed, so that the text had to go out whole. `warnings` then says why.
     fits: bool
     warnings: tuple[str, ...]
     _original: Original = field(repr=False, compare=False)
@@ -159,7 +224,14 @@ class Shrunk:
     def expand(
         self, handle: str | None = None, *, lines: str | None = None, query: str = "", budget: int | None = None
     ) -> str:
-        """The exact text behind a handle, by default all of it. It takes what `cogc.expand` takes, with no store."""
+        """The exact text behind a handle, with no need of a store. The errors are those of `cogc.expand`.
+
+        Args:
+            handle: A handle from this result's text. By default the whole text.
+            lines: A range such as `10-40`, counted from 1.
+            query: Words to search for. Only the parts that match best are returned.
+            budget: The most tokens to return. A longer text comes in pages, each with the handle of the next.
+        """
         budget = None if budget is None else check_budget(budget)
         handle = handle or self.handle or self._original.digest
         return expand_original(self._original, handle, self._engine, lines=lines, query=query, budget=budget)
@@ -176,10 +248,30 @@ def shrink(
     profile: str | Profile | None = None,
     store: StoreLike | None = None,
 ) -> Shrunk:
-    """The text itself if it fits, else its most telling parts with every gap marked.
+    """Fit one tool output to a token budget. A text that fits is returned unchanged.
 
-    `reader` names the content type, and `path` (never opened) helps to detect it. `origin` names the call that made
-    the text, for the error that its handle gives once purged.
+    Args:
+        text: The output: a log, test results, JSON, a diff, a table, code, HTML or prose.
+        budget: The most tokens for the result, with its markers.
+        query: What you are looking for. Parts that match it are preferred.
+        reader: The content type, such as `log` or `json`. By default it is detected.
+        path: The text's file name, which helps detection. The file is never opened.
+        origin: The call that made the text. The error for a purged handle names it.
+        profile: The profile whose tokenizer counts, or its name.
+        store: A `Store`, or its folder or URL. With one, `cogc.expand` can follow the handle from any process.
+
+    Returns:
+        The most telling parts, with every gap marked.
+
+    Raises:
+        InputError: An argument is malformed, or the text is past `limits.input_bytes`.
+        BudgetError: The budget cannot hold even a handle.
+
+    Example:
+        >>> log = "INFO ok\\n" * 500 + "ERROR disk full\\n"
+        >>> shrunk = cogc.shrink(log, budget=100)
+        >>> "ERROR disk full" in shrunk.text, shrunk.expand() == log
+        (True, True)
     """
     settings = load_settings()
     path = os.fspath(path) if isinstance(path, os.PathLike) else path
@@ -217,9 +309,29 @@ def _check_size(text: str, limits: Limits) -> None:
 def expand(
     handle: str, *, lines: str | None = None, query: str = "", budget: int | None = None, store: StoreLike | None = None
 ) -> str:
-    """The exact text behind a handle. `lines="10-40"` narrows it, `query` searches it, and `budget` pages it.
+    """Get back what was left out, from the store.
 
-    In a stage report, `query` returns the one section that answers it.
+    Args:
+        handle: A handle from a marker, such as `3fa9c1d2` or `3fa9c1d2/notes.md:10-40`.
+        lines: A range such as `10-40`, counted from 1.
+        query: Words to search for. Only the parts that match best are returned.
+        budget: The most tokens to return. A longer text comes in pages, each with the handle of the next.
+        store: A `Store`, or its folder or URL. By default the one that the settings name.
+
+    Returns:
+        The exact text. In a stage report, a query gives the one section that answers it.
+
+    Raises:
+        UnknownHandleError: The handle names nothing in this store.
+        PurgedHandleError: Its content was purged or evicted.
+        BudgetError: The budget cannot hold a page.
+        StoreError: The store cannot be read.
+
+    Example:
+        >>> log = "".join(f"step {n} ok\\n" for n in range(1, 500))
+        >>> handle = cogc.shrink(log, budget=100, store="store").handle
+        >>> cogc.expand(handle, lines="7", store="store")
+        'step 7 ok\\n'
     """
     settings = load_settings()
     store, name = resolve_store(store, settings), Handle.parse(handle).name

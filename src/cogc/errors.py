@@ -1,4 +1,15 @@
-"""One exception tree. Every message names the place, the value and the fix."""
+"""One exception tree. Every message names the place, the value and the fix.
+
+CogcError
+    InputError
+        UnknownHandleError
+    BudgetError
+    StoreError
+    PurgedHandleError
+    ModelError
+        OverflowedError
+    MissingExtraError
+"""
 
 import importlib
 from types import ModuleType

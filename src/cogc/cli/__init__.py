@@ -8,25 +8,16 @@ import click
 from cogc import __version__
 from cogc.errors import CogcError
 
-# Each module's commands. The command NAME is its function `NAME_command`.
-_MODULES = {
-    "batch": "batch",
-    "chat": "chat",
-    "compile": "compile validate",
-    "conversation": "compact state",
-    "eval": "eval tune",
-    "formats": "profiles schema",
-    "handoff": "handoff",
-    "install": "install uninstall hook skill",
-    "memory": "memory",
-    "replay": "replay",
-    "serve": "serve mcp",
-    "shrink": "shrink run expand",
-    "stats": "stats",
-    "store": "store",
-    "wrap": "wrap",
+# The commands under each heading of the help, each with its module. The command NAME is the function `NAME_command`.
+_JOBS = {
+    "Run an agent on less": "replay:replay wrap:wrap serve:serve stats:stats",
+    "Fit something to a budget": "compile:compile shrink:shrink run:shrink compact:conversation handoff:handoff "
+    "batch:batch expand:shrink",
+    "See what is kept": "memory:memory state:conversation store:store",
+    "Check and tune": "validate:compile eval:eval tune:eval profiles:formats schema:formats",
+    "Connect an agent": "mcp:serve install:install uninstall:install hook:install skill:install chat:chat",
 }
-_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
+_HOMES = dict(each.split(":") for commands in _JOBS.values() for each in commands.split())
 
 
 class _Commands(click.Group):
@@ -39,7 +30,17 @@ class _Commands(click.Group):
         if cmd_name not in _HOMES:
             return None
         command: click.Command = getattr(importlib.import_module(f"cogc.cli.{_HOMES[cmd_name]}"), f"{cmd_name}_command")
+        # Click would cut each description to the width of one line.
+        for each in (command, *getattr(command, "commands", {}).values()):
+            each.short_help = " ".join((each.help or "").partition("\n\n")[0].split())
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, _HOMES))
+        for job, listed in _JOBS.items():
+            commands = (self.get_command(ctx, each.partition(":")[0]) for each in listed.split())
+            with formatter.section(job):
+                formatter.write_dl([(f"{each.name:{width}}", each.short_help or "") for each in commands if each])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

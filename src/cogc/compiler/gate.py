@@ -49,7 +49,19 @@ _MOST_PLACES, _AROUND = 2000, 120
 
 
 class Fidelity(msgspec.Struct, frozen=True):
-    """What the gate found. Each retention is the share of what was protected that the text has."""
+    """What the gate found.
+
+    Attributes:
+        passed: Whether nothing protected is missing and nothing is invented.
+        critical_retention: The share of the protected texts that are there word for word.
+        exact_number_retention: The share of their numbers that are there.
+        exact_identifier_retention: The share of their other exact values that are there.
+        missing_critical_ids: The ids of the protected texts that are not.
+        missing_numbers: Their numbers that are missing.
+        missing_identifiers: Their other exact values that are missing.
+        invented_values: The exact values of the text that no source has.
+        warnings: Anything else that the caller should know.
+    """
 
     passed: bool
     critical_retention: float

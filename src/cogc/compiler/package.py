@@ -22,7 +22,18 @@ Mark = tuple[Span, Fate, str]
 
 
 class Fact(msgspec.Struct, frozen=True):
-    """Text of a source. `spans` are its character offsets in the first of `source_refs`; the others say the same."""
+    """A piece of a source that a package shows.
+
+    Attributes:
+        id: The source's id, with the offsets if it is only a part.
+        text: The text as it is shown.
+        kind: The source's kind.
+        criticality: Its class, `C0` to `C5`.
+        source_refs: The id of its source, then those of other sources that say the same.
+        metadata: The source's metadata.
+        score: What it was worth for the task.
+        spans: Its character offsets in its source.
+    """
 
     id: str
     text: str
@@ -43,7 +54,23 @@ class Omission(msgspec.Struct, frozen=True):
 
 
 class Receipt(msgspec.Struct, frozen=True):
-    """What went in and came out. Token figures are exact counts. A source that was never split is one unit."""
+    """What went into a compile and what came out. Token figures are exact counts.
+
+    Attributes:
+        version: The version of cogc.
+        policy: The policy that scored the facts.
+        target_profile: The profile's name.
+        tokenizer: The tokenizer's name.
+        token_budget: The budget.
+        source_units: The units of all sources. A source that was never split counts as one.
+        cir_units: The units that were left once repeats were merged.
+        kept_units: The units that are shown.
+        source_token_estimate: The tokens of all the input.
+        compiled_token_estimate: The tokens of the package's text.
+        compression_ratio: The second of those, divided by the first.
+        source_state_hash: A hash of all that affects the output.
+        over_budget_due_to_critical: Whether the protected text alone is over the budget.
+    """
 
     version: str
     policy: str
@@ -86,7 +113,27 @@ class PackageData(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Package(PackageData, frozen=True, kw_only=True):
-    """Context fitted to a budget, with the proof of what survived."""
+    """What `compile` returns: context within a budget, and the proof of what survived.
+
+    Attributes:
+        text: What the model should read.
+        fits: Whether the text is within the budget.
+        goal: The request's goal.
+        task: The request's task.
+        target_profile: The profile that it was made for.
+        immutable: The facts of class C0.
+        facts: The other facts that are shown.
+        conflicts: Groups of facts that disagree. They are not repeated in `facts`.
+        procedure: The procedure that matched the task, if one did.
+        next_action: The first step to take.
+        success_conditions: When the work is done.
+        stop_conditions: When the model must stop and ask.
+        handle: The name of all the sources together. None if nothing was left out.
+        expandable: Each source that is not shown whole, with its `id`, its `handle` and the `reason`.
+        source_map: From each fact's id to the ids of its sources.
+        receipt: The counts.
+        fidelity: What the gate found.
+    """
 
     _original: Original
     _engine: Engine
@@ -98,6 +145,7 @@ class Package(PackageData, frozen=True, kw_only=True):
         return self.fidelity.warnings
 
     def to_dict(self) -> dict[str, Any]:
+        """The package as JSON data, in the form that `cogc schema package` describes."""
         fields = {name: getattr(self, name) for name in PackageData.__struct_fields__}
         return {name: _listed(value) for name, value in msgspec.to_builtins(fields, enc_hook=str).items()}
 
@@ -107,7 +155,14 @@ class Package(PackageData, frozen=True, kw_only=True):
         return packet
 
     def expand(self, handle: str, *, lines: str | None = None, query: str = "", budget: int | None = None) -> str:
-        """The exact text behind a handle, or of a source given by its id."""
+        """The exact text behind a handle, with no need of a store. The errors are those of `cogc.expand`.
+
+        Args:
+            handle: A handle from this package, or a source's id.
+            lines: A range such as `10-40`, counted from 1.
+            query: Words to search for. Only the parts that match best are returned.
+            budget: The most tokens to return. A longer text comes in pages, each with the handle of the next.
+        """
         if any(source.id == handle for source in self._original.sources):
             handle = f"{self._original.digest}/{handle}" if self.handle is None else f"{self.handle}/{handle}"
         return expand_original(self._original, handle, self._engine, lines=lines, query=query, budget=budget)

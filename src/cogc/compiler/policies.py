@@ -12,7 +12,20 @@ _POLICIES: dict[str, Policy] = {}
 
 
 def register_policy(name: str, policy: Policy) -> None:
-    """Make `policy(task, facts)` available by name. It returns a worth for each fact; 0 leaves that one out."""
+    """Add a way of scoring facts, for `compile(policy=name)`. The budget, protection and gate still hold.
+
+    Args:
+        name: The name that selects it.
+        policy: A function of the task and the facts. It returns a worth for each fact, and 0 leaves that one out.
+
+    Raises:
+        InputError: The name is that of the built-in policy.
+
+    Example:
+        >>> cogc.register_policy("numbers", lambda task, facts: [any(map(str.isdigit, f.text)) for f in facts])
+        >>> [fact.text for fact in cogc.compile(["It rained.", "The port is 8443."], policy="numbers").facts]
+        ['The port is 8443.']
+    """
     if name == DEFAULT_POLICY:
         raise InputError(f"{name!r} is the built-in policy; choose another name")
     _POLICIES[name] = policy

@@ -71,7 +71,15 @@ def class_of_kind(kind: str) -> Criticality:
 
 
 class Source(msgspec.Struct, frozen=True):
-    """Text with an id. `criticality` outranks the class that `kind` implies."""
+    """One document, tool output or turn.
+
+    Attributes:
+        id: Its label in a package. It must be unique in a request.
+        text: Its content.
+        kind: What it is, such as `constraint`, `evidence` or `user`. The kind implies a class.
+        criticality: Its class, `C0` to `C5`, in place of the kind's. `C0` and `C1` are always kept whole.
+        metadata: Your own data, which each fact carries. cogc reads `path`, `speaker` and `time`.
+    """
 
     id: str
     text: str

@@ -38,7 +38,14 @@ class ToolCall(msgspec.Struct, frozen=True):
 
 
 class Reply(msgspec.Struct, frozen=True):
-    """`finish_reason` is `stop`, `length`, `tool_calls`, `content_filter`, or the provider's own word."""
+    """A model's answer.
+
+    Attributes:
+        text: What it said.
+        tool_calls: Its calls, each with an `id`, a `name` and its `arguments` as JSON text.
+        finish_reason: `stop`, `length`, `tool_calls`, `content_filter`, or the provider's own word.
+        usage: The provider's `input_tokens`, `output_tokens` and `cached_tokens`.
+    """
 
     text: str
     tool_calls: tuple[ToolCall, ...] = ()
@@ -69,7 +76,7 @@ class Reply(msgspec.Struct, frozen=True):
 
 
 class Model(Protocol):
-    """Anything that answers a chat. It raises `ModelError` if it cannot, `OverflowedError` if the chat is too long."""
+    """Anything that has a `name` and answers a chat. `ChatModel` is one."""
 
     @property
     def name(self) -> str: ...
@@ -81,4 +88,16 @@ class Model(Protocol):
         tools: Sequence[Json] = (),
         schema: Json | None = None,
         max_tokens: int | None = None,
-    ) -> Reply: ...
+    ) -> Reply:
+        """Answer a chat.
+
+        Args:
+            messages: The history, in OpenAI Chat form.
+            tools: The tools that the model may call, in the same form.
+            schema: A JSON Schema that the reply's text must follow.
+            max_tokens: The longest reply.
+
+        Raises:
+            OverflowedError: The chat is longer than the model's window.
+            ModelError: The model cannot be reached, or its reply cannot be used.
+        """

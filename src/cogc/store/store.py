@@ -31,7 +31,18 @@ KEPT_EVENTS, _EVENTS_PER_CHECK = 100_000, 1000
 
 @dataclass(frozen=True)
 class Store:
-    """Originals and figures. Other tables have a module each, which takes a store. Safe to share between threads."""
+    """Where originals, conversations, memory and figures are kept, as one tenant sees it. Threads may share one.
+
+    Attributes:
+        database: The SQLite or PostgreSQL database. Use `Store.open` to get one.
+        tenant: Whose rows this object reads and writes.
+        cap_bytes: The size above which the least recently used content is evicted.
+
+    Example:
+        >>> store = cogc.Store.open("store").scoped("acme")
+        >>> store.info().originals
+        0
+    """
 
     database: Database
     tenant: str = DEFAULT_TENANT
@@ -39,20 +50,44 @@ class Store:
 
     @classmethod
     def open(cls, location: str | PathLike[str], *, cap_bytes: int = DEFAULT_CAP_BYTES) -> "Store":
-        """The store in a folder or at a `postgresql://` URL, created or migrated as needed."""
+        """Open a store, creating or migrating it as needed.
+
+        Args:
+            location: A folder, or a `postgresql://` URL.
+            cap_bytes: The size cap, for all tenants together.
+
+        Raises:
+            StoreError: It cannot be opened, is damaged, or was written by a newer cogc.
+            MissingExtraError: It is a PostgreSQL URL, and the extra `postgres` is not installed.
+        """
         return cls(connect(location), cap_bytes=cap_bytes)
 
     def scoped(self, tenant: str) -> "Store":
+        """The same store, as another tenant sees it.
+
+        Args:
+            tenant: Any name. Tenants never see each other's rows.
+        """
         return replace(self, tenant=tenant)
 
     def transaction(self, *, write: bool = False) -> AbstractContextManager[Transaction]:
+        """A transaction on the database, for cogc's own modules. It is all or nothing.
+
+        Args:
+            write: Whether it will write. Writers take turns.
+        """
         return self.database.transaction(write=write)
 
     def close(self) -> None:
+        """Close the connection, which all of this store's tenants share."""
         self.database.close()
 
     def put(self, original: Original) -> str:
-        """Keep an original, and return its name: the shortest prefix of its hash that names nothing else."""
+        """Keep an original, and return its name: the shortest prefix of its hash that names nothing else.
+
+        Args:
+            original: The sources, exactly as they came in.
+        """
         # Compressing a repository takes longer than all the rest of a second compile.
         if sum(len(source.text) for source in original.sources) > _SLICE:
             with self.transaction(write=True) as db:
@@ -74,6 +109,11 @@ class Store:
         return name
 
     def get(self, name: str) -> Original:
+        """The original of that name. `cogc.expand` is the usual way to read one, and has the same errors.
+
+        Args:
+            name: A handle without its source or range.
+        """
         origin, fate, content = self._find(name)
         if content is None:
             again = f"; it came from {origin}, so repeat that" if origin else ""
@@ -87,7 +127,13 @@ class Store:
             raise StoreError(f"the store at {self.database.location} is corrupt at handle {name}; purge it") from error
 
     def hold(self, names: Iterable[str], *, holder: str, until: float) -> None:
-        """Keep these originals, and all that the holder already has, from eviction until a time (as `time.time()`)."""
+        """Keep originals from eviction for a time, together with all that their holder already has.
+
+        Args:
+            names: The originals' names.
+            holder: Who needs them, such as a conversation.
+            until: The end of the hold, in the seconds of `time.time()`.
+        """
         with self.transaction(write=True) as db:
             times = until, time.time()
             db.run(
@@ -99,14 +145,25 @@ class Store:
             )
 
     def info(self) -> upkeep.StoreInfo:
+        """The store's location and size, and how many rows of each kind the tenant has."""
         return upkeep.describe(self.database, self.tenant, self.cap_bytes)
 
     def purge(
         self, handle: str | None = None, *, older_than: timedelta | None = None, memory: bool = False
     ) -> dict[str, int]:
-        """Erase one original, those unused for a time, or all; and whatever was derived. Counts rows by table.
+        """Erase originals for good, with all that was derived from them. With no argument, erase all but memory.
 
-        Memory is the user's lasting data, and goes only with `memory=True`, which leaves nothing of the tenant.
+        Args:
+            handle: Erase only this original.
+            older_than: Erase only what has not been used for this long.
+            memory: Erase the memory too, so that nothing of the tenant is left.
+
+        Returns:
+            How many rows are gone, by table.
+
+        Raises:
+            InputError: More than one argument is given, or the handle is unknown.
+            StoreError: The store is read-only.
         """
         if (handle is not None) + (older_than is not None) + memory > 1:
             raise InputError("purge takes one of a handle, an age and memory, not several")
@@ -123,7 +180,12 @@ class Store:
         return dict(+gone)
 
     def record(self, kind: str, **fields: Any) -> None:
-        """Add to the figures behind `cogc stats`. Fields hold counts and names, never content."""
+        """Add to the figures behind `cogc stats`.
+
+        Args:
+            kind: What happened, such as a request or a handoff.
+            fields: Counts and names, and never content.
+        """
         with self.transaction(write=True) as db:
             db.run("INSERT INTO events VALUES (?, ?, ?, ?)", self.tenant, kind, time.time(), dump_json(fields))
             if random.random() < 1 / _EVENTS_PER_CHECK:
@@ -133,7 +195,11 @@ class Store:
                 upkeep.evict(self.database, self.cap_bytes)
 
     def events(self, kind: str) -> list[dict[str, Any]]:
-        """The newest figures of a kind, oldest first."""
+        """The newest recorded figures, oldest first.
+
+        Args:
+            kind: The kind that they were recorded under.
+        """
         query = "SELECT fields FROM events WHERE tenant = ? AND kind = ? ORDER BY at DESC LIMIT ?"
         with self.transaction() as db:
             rows = db.rows(query, self.tenant, kind, KEPT_EVENTS)

@@ -41,15 +41,23 @@ class Step:
 
 @dataclass(frozen=True)
 class Answer:
-    """How a turn ended. `text` is the model's reply, or the reason why a hook refused the turn."""
+    """How a worker's turn ended.
+
+    Attributes:
+        text: The model's reply, or the reason why a hook refused the turn.
+        status: `done`, or why the turn stopped early.
+        thread_id: The task's id. Give it to the next `run` to go on.
+        steps: Each tool call, with its `tool`, `arguments`, whole `result` and `outcome`.
+        fits: Whether every request was within the budget.
+        usage: All the tokens that the model used, extraction included.
+        warnings: What went wrong without stopping the turn.
+    """
 
     text: str
     status: Status
     thread_id: str
     steps: tuple[Step, ...]
-    # Whether every request was within the budget.
     fits: bool
-    # All that the model used, extraction included.
     usage: Usage
     warnings: tuple[str, ...]
 

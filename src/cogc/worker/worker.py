@@ -34,8 +34,34 @@ _OWN_TOOLS = ("expand", "read_skill", "list_files", "read_file")
 class Worker:
     """An agent that stays within a budget and remembers. Its tasks are in the store, so they outlive the process.
 
-    `home` is its folder, which may hold IDENTITY.md, INSTRUCTIONS.md, skills/ and hooks.toml. `cache` gives, for each
-    read-only tool that it names, the seconds for which a result also answers similar calls.
+    Args:
+        model: A `Model`, or the name of one at the settings' endpoint.
+        tools: Plain or async functions. Each one's name, docstring and annotations describe it to the model.
+        home: The worker's folder, which may hold IDENTITY.md, INSTRUCTIONS.md, skills/ and hooks.toml.
+        name: The name of its memory and its tasks. By default that of its folder.
+        identity: Who it is, in place of IDENTITY.md.
+        instructions: How it works, in place of INSTRUCTIONS.md.
+        budget: The most tokens for one request. By default the profile's.
+        max_steps: The most model calls in one turn.
+        memory: Whether it learns from its owner's messages and recalls them.
+        extraction: `model` lets the model add to a task's state, and `heuristic` does not.
+        cache: For each read-only tool that it names, the seconds for which a result also answers similar calls.
+        profile: The model's profile, or its name.
+        tokenizer: As for `compile`.
+        ranker: As for `compile`.
+        store: A `Store`, or its folder or URL. By default the one that the settings name.
+
+    Raises:
+        InputError: An argument cannot be used, such as a tool whose parameters JSON cannot hold.
+
+    Example:
+        >>> import asyncio
+        >>> class Echo:
+        ...     name = "echo"
+        ...     def chat(self, messages, **options):
+        ...         return cogc.Reply("Done.")
+        >>> asyncio.run(cogc.Worker(Echo()).run("Tidy up.")).text
+        'Done.'
     """
 
     def __init__(
@@ -91,7 +117,19 @@ class Worker:
         goal: str = "",
         folder: str | os.PathLike[str] | None = None,
     ) -> Answer:
-        """Take one turn of a task, or start one. `goal` and `folder`, whose files the model may read, are set then."""
+        """Take one turn of a task, or start one: ask the model and run its calls until it answers.
+
+        Args:
+            text: The user's message.
+            thread_id: The task to go on with. By default a new one starts.
+            owner: Whose task and memory it is.
+            goal: What a new task is for. It is repeated near the end of each request.
+            folder: A folder whose files the model may read in a new task.
+
+        Raises:
+            InputError: The text is empty, or the goal or folder differs from the task's own.
+            ModelError: The model failed. The same call can be made again.
+        """
         check_strings(text=text, goal=goal)
         if not text.strip():
             raise InputError("the text is empty; give the user's message")
@@ -111,13 +149,30 @@ class Worker:
     async def propose(
         self, thread_id: str, *, kind: Literal["procedure", "note"] = "procedure", owner: str = LOCAL_SCOPE
     ) -> Entry | None:
-        """Put up for review what a task that succeeded can teach. None if that is known already, or was rejected."""
+        """Put up for review what a task that succeeded can teach.
+
+        Args:
+            thread_id: The finished task.
+            kind: `procedure` for the calls that worked, or `note` for one sentence by the model.
+            owner: Whose task it is.
+
+        Returns:
+            The proposal, or None if it is known already or was rejected.
+
+        Raises:
+            InputError: There is no such task, it ended without an answer, or it has no usable steps.
+            ModelError: The model's note is cut off, or has a value that the task never saw.
+        """
         if kind not in ("procedure", "note"):
             raise InputError(f"kind is {kind!r}; use procedure or note")
         return await asyncio.to_thread(self._propose, thread_id, kind, owner)
 
     def memory(self, owner: str = LOCAL_SCOPE) -> Memory:
-        """An owner's memory. The local one is the project's, as `cogc memory` opens it."""
+        """The memory that this worker uses for an owner.
+
+        Args:
+            owner: Whose memory. The default is the project's, as `cogc memory` opens it.
+        """
         options = {"worker": self.name, "store": self._memory_store, **self._wiring}
         if owner == LOCAL_SCOPE:
             return Memory.for_project(self._project, **options)
