@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.remembering import texts
 
 import cogc
-from cogc.memory import queue
+from cogc.memory import commits
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_a_tombstone_has_no_content_and_wins_in_both_directions(machines):
 def test_queued_entries_travel_too(machines):
     desk, laptop = machines
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(queue, "drain", lambda *_: None)
+        patch.setattr(commits, "drain", lambda *_: None)
         desk.observe("Never push to main.")
     send(desk, laptop)
     assert texts(laptop.search()) == ["Never push to main."]

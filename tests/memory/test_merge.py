@@ -7,7 +7,7 @@ from support.remembering import texts
 
 import cogc
 from cogc.errors import StoreError
-from cogc.memory import merge, queue
+from cogc.memory import commits
 
 TABS, SPACES = "Always indent with tabs.", "Always indent with spaces."
 
@@ -69,7 +69,7 @@ def fail_commits(patch):
     def fail(*_, **__):
         raise StoreError("the disk is full")
 
-    patch.setattr(merge, "commit", fail)
+    patch.setattr(commits, "commit", fail)
 
 
 def test_order_is_by_parent_even_when_the_clock_runs_backwards(memory, clock):
@@ -124,7 +124,7 @@ def test_past_the_queue_s_limits_an_entry_leaves_a_tombstone(clock, monkeypatch)
 
 def test_a_capture_outlives_a_process_that_dies_before_its_commit(memory, clock):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(queue, "drain", lambda *_: None)
+        patch.setattr(commits, "drain", lambda *_: None)
         memory.observe("I live in Porto. I moved to Graz.")
     clock[0] += 7 * 24 * 3600
     assert texts(memory.search()) == ["I moved to Graz."]

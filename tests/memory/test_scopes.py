@@ -24,7 +24,7 @@ def test_a_memory_reads_the_tiers_around_its_own():
     assert seen() == seen(label="blog") == ["In all my projects, always sign commits."]
     assert seen(label="shop") == seen(label="shop", worker="w2") == [*seen(), "Never push to main."]
     assert seen(label="shop", worker="w1") == [*seen(label="shop"), "Shard 3 is mine."]
-    assert ", this project:\n- Never push to main." in cogc.Memory("ada", label="shop").recall().text
+    assert "- Never push to main. (this project)" in cogc.Memory("ada", label="shop").recall().text
 
 
 def test_two_folders_of_one_name_stay_apart(project):

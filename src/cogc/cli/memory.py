@@ -1,5 +1,6 @@
 """`cogc memory`: see and correct what is remembered."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -63,6 +64,16 @@ def _list(entries: Sequence[Entry], as_json: bool, if_empty: str = "") -> None:
         warn(if_empty)
 
 
+@memory_command.command(name="list")
+@click.option("--history", is_flag=True, help="Include superseded entries.")
+@json_option
+@click.pass_obj
+def list_(memory: Memory, history: bool, as_json: bool) -> None:
+    """List every entry, the newest first."""
+    found = memory.search(limit=sys.maxsize, history=history)
+    _list(sorted(found, key=lambda entry: (entry.time, entry.depth), reverse=True), as_json, "nothing is known yet")
+
+
 @memory_command.command()
 @click.argument("query", nargs=-1)
 @click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
@@ -93,12 +104,15 @@ def recall(memory: Memory, query: tuple[str, ...], budget: int | None) -> None:
 @memory_command.command()
 @click.argument("text", nargs=-1, required=True)
 @click.option("--pin", is_flag=True, help="Put it first in every recall.")
+@click.option("--replaces", metavar="ID", help="Make this entry history. The new one goes to its tier.")
 @_tier
 @json_option
 @click.pass_obj
-def remember(memory: Memory, text: tuple[str, ...], pin: bool, tier: TierName | None, as_json: bool) -> None:
+def remember(
+    memory: Memory, text: tuple[str, ...], pin: bool, replaces: str | None, tier: TierName | None, as_json: bool
+) -> None:
     """Keep TEXT. With --tier user, it holds in every project."""
-    entry = memory.remember(" ".join(text), pin=pin, tier=tier)
+    entry = memory.remember(" ".join(text), pin=pin, tier=tier, replaces=replaces)
     _list([entry], as_json)
     if entry.conflict:
         warn("this contradicts another entry; `cogc memory dream` shows both")
@@ -164,20 +178,43 @@ def dream(memory: Memory, as_json: bool) -> None:
 
 
 @memory_command.command()
-@click.argument("action", type=click.Choice(["list", "approve", "reject"]), default="list")
+@click.argument("action", type=click.Choice(["list", "ask", "approve", "reject"]), required=False)
 @click.argument("ids", metavar="[ID]...", nargs=-1)
 @json_option
 @click.pass_obj
-def review(memory: Memory, action: str, ids: tuple[str, ...], as_json: bool) -> None:
-    """List, approve or reject the notes and procedures that models have proposed."""
-    if bool(ids) == (action == "list"):
-        raise click.UsageError("approve and reject take the ids of proposals, and list takes none")
-    if action == "list":
-        _list(memory.proposals(), as_json, "nothing is waiting for review")
-    elif action == "approve":
-        _list([memory.approve(each) for each in ids], as_json)
-    else:
-        _list([memory.reject(each) for each in ids], as_json)
+def review(memory: Memory, action: str | None, ids: tuple[str, ...], as_json: bool) -> None:
+    """Go through candidates, models' proposals, and old entries that would not be kept today.
+
+    `ask` takes one key for each, and is the default in a terminal. Elsewhere the default is `list`.
+    """
+    action = action or ("ask" if sys.stdin.isatty() and sys.stdout.isatty() and not as_json else "list")
+    if bool(ids) != (action in ("approve", "reject")):
+        raise click.UsageError("approve and reject take ids, and list and ask take none")
+    if ids:
+        settle = memory.approve if action == "approve" else memory.reject
+        _list([settle(each) for each in ids], as_json)
+        return
+    waiting, doubtful = memory.proposals(), memory.doubtful()
+    if action == "ask" and (waiting or doubtful):
+        _ask(memory, [*waiting, *doubtful])
+        return
+    _list([*waiting, *doubtful], as_json, "nothing is waiting for review")
+    if doubtful and not as_json:
+        warn(f"the last {len(doubtful)} of these would not be kept today, and are recalled until you reject them")
+
+
+def _ask(memory: Memory, entries: Sequence[Entry]) -> None:
+    emit("y keeps, n erases, q stops, and any other key skips")
+    for number, entry in enumerate(entries, 1):
+        note = ", recalled today" if entry.state == "live" else ""
+        emit(f"[{number}/{len(entries)}{note}] {describe(entry)}")
+        key = click.getchar().lower()
+        if key in ("q", "\x1b", ""):
+            return
+        # An earlier answer may have replaced or erased this one.
+        if key in ("y", "n") and entry.id in {each.id for each in (memory.doubtful() if note else memory.proposals())}:
+            (memory.approve if key == "y" else memory.reject)(entry.id)
+        emit({"y": "  kept", "n": "  erased"}.get(key, "  skipped"))
 
 
 @memory_command.command()

@@ -40,6 +40,7 @@ from cogc.language.lexicon import (
     TENTATIVE,
     TEXT_VERB,
     TROUBLE,
+    UNIVERSAL,
     UNREAL,
     WORD,
     WORDING,
@@ -399,6 +400,8 @@ def read(sentence: str) -> Parse:
         return Parse(asks=found.asks)
     if standing and not found.kind and PERMITS.within(text):
         return Parse("decision", firm=True)
+    if not found.kind and UNIVERSAL.within(text):
+        return Parse("rule", firm=True)
     return _by_emphasis(found, spelled, text)
 
 

@@ -42,6 +42,8 @@ class Parse(NamedTuple):
     kind: StatementKind | None = None
     firm: bool = False
     asks: Literal["text", "answer", "work", "fiction"] | None = None
+    # A label or a list's lead-in line says what it is.
+    declared: bool = False
 
 
 NOTHING = Parse()

@@ -95,19 +95,27 @@ def some_words(least: int, most: int) -> str:
 
 FILLERS = Phrase(f"(?:{FILLER}|no , |[,:] ){{1,6}}")
 _TALK = any_of("conversations?, chat, session, discussion, thread")
+FOR_THIS_TALK = f"(?:for|throughout|during|in) {some_words(0, 4)}(?:this|our|the) {some_words(0, 1)}{_TALK}"
 
 STANDING = Phrase(
     any_of("""from (?:now|here|today|this point) (?:on(?:wards?)?(?: out)?|forward), (?:going|moving) forward,
         henceforth, in (?:the )?future, at all times, by default, as a rule, (?:every|each|any|next) time, whenever,
         anytime, no matter what, under (?:no|any) circumstances, ever again, until (?:further notice|i say),
         (?:as )?a habit, without exception, no exceptions"""),
-    f"(?:for|throughout|during|in) {some_words(0, 4)}(?:this|our|the) {some_words(0, 1)}{_TALK}",
+    FOR_THIS_TALK,
     f"(?:all|every|each|any) (?:of )?(?:your|future) {some_words(0, 1)}{REPLY}",
     f"(?:every|each) {REPLY}|your (?:responses|replies|answers) ",
     f"(?:before|after) (?:every|each|any) {WORD}",
 )
 # This widens a rule, but makes none of a request: "add CI in this repo".
 PROJECT_WIDE = Phrase(f"(?:in|for|across) (?:this|our) {PROJECT_PART}")
+# A norm that admits no exception: "we should use strong types wherever we can", "it is better not to store any PII".
+_NORM = any_of("should, must, ought to, make sure, (?:better|best) (?:not )?to")
+UNIVERSAL = Phrase(
+    f"{_NORM}{some_words(1, 12)}(?:everywhere |wherever |anywhere |ever (?:,|$))",
+    f"(?:(?:should|must) not|(?:better|best) not to) (?!be |have |{MOMENTARY_VERB}|need |change |break |affect )"
+    f"{WORD}any ",
+)
 PASSING = Phrase(
     any_of("""for now, right now, this time, this once, just once, (?<!from )today, tonight, tomorrow, yesterday, yet,
         asap, at the moment, for the moment, this (?:morning|afternoon), real quick, for a (?:sec|second|minute|moment),

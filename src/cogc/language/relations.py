@@ -88,7 +88,8 @@ _FORCE = frozenset(
     words("""always never please use uses using used prefer prefers like likes love enjoy hate dislike avoid stop leave
     keep want need must may shall let us make sure rule rules instead rather anymore longer ever actually really still
     fine ok okay allowed free feel forbidden banned go going ahead switched switch switching moved migrated upgraded
-    changed decided chose stick last week month year recently days back hands correction now remember directly""")
+    changed decided agreed settled went chose
+    stick last week month year recently days back hands correction now remember directly""")
 )
 # Stop words that change what a rule means.
 _MEANINGFUL = frozenset(["before", "after", "under", "over", "more", "most", "off", "until"])
@@ -123,6 +124,9 @@ _CHANGE = Phrase(
         moved, relocated, joined, switch(?:ed|ing)?, changed, migrated, upgraded, downgraded, bumped, replaced?,
         renamed, stop(?:ped)?, quit, dropped, after all, from (?:here|today) on, scratch that, change of plans?""")
 )
+_INSTEAD = Phrase("instead (?!of )")
+_DECIDED = Phrase(any_of("decided, agreed, chose, settled on, went with"))
+_FOR_A_PURPOSE = Phrase("for [^ ]+ $")
 _NAMES_A_CASE = Phrase(any_of("for, in, on, to, against, when, if, unless, inside, except"))
 _NAMES_NO_CASE = Phrase("from now on |(?:switched|fine|free|ok|allowed|need|have) to ")
 _PERSONAL = ("home", "employer", "name")
@@ -264,7 +268,35 @@ def relation(earlier: str, later: str) -> Relation:
     is_stance = PERMITS.within(new.text) or read(later[:LONGEST]).kind is not None
     if (is_stance and _reverses(old, new)) or _chooses_otherwise(old, new):
         return "update" if _is_announced(new) else "conflict"
-    return "unrelated"
+    return _by_substitution(old, new) if is_stance else "unrelated"
+
+
+def _by_substitution(old: Claim, new: Claim) -> Relation:
+    """Two choices that differ in one place: "we decided to keep invoices in Dropbox", "... in Nextcloud instead"."""
+    was, now, shared = old.terms - new.terms, new.terms - old.terms, old.terms & new.terms
+    if not was or not now or old.denied != new.denied or old.adds_up or new.adds_up:
+        return "unrelated"
+    if _INSTEAD.within(new.text) and max(len(was), len(now)) <= len(shared) + 1 and _case(new) - now <= old.terms:
+        return "update" if len(shared) >= max(2, len(was), len(now)) else "conflict"
+    # Only the last word differs, so it is the choice and not its subject.
+    is_last = len(was) == len(now) == 1 and set(_terms(new.text)[-1:]) == now and set(_terms(old.text)[-1:]) == was
+    are_decisions = _DECIDED.within(old.text) and _DECIDED.within(new.text)
+    return (
+        "conflict"
+        if are_decisions and is_last and len(shared) >= 2 and not _FOR_A_PURPOSE.within(new.text)
+        else "unrelated"
+    )
+
+
+def only_names_a_choice(sentence: str) -> bool:
+    """Whether a sentence replaces a decision without saying which: "we decided on Nextcloud instead"."""
+    said = claim(sentence)
+    return _INSTEAD.within(said.text) and len(said.terms) == 1
+
+
+def personal_detail(sentence: str) -> str:
+    """ "home", "employer" or "name" if a sentence gives that detail of a person, and otherwise ""."""
+    return next((name for name in _PERSONAL if name in claim(sentence).choices), "")
 
 
 def _keys(said: Claim) -> Terms:

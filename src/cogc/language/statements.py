@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Set
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -65,6 +65,9 @@ _LABELS: dict[str, StatementKind] = {
     "fact": "fact",
 }
 _LABELLED = re.compile(rf"^(?:\w{{1,12}} )?({'|'.join(_LABELS)}): .{{3,300}}$", re.IGNORECASE | re.MULTILINE | re.ASCII)
+
+
+Basis = Literal["declared", "firm", "plain", "continues"]
 
 
 class Said(NamedTuple):
@@ -158,6 +161,8 @@ class Statement(msgspec.Struct, frozen=True):
     end: int
     kind: StatementKind
     for_task: bool = False
+    # Why it counts: its writer labelled or listed it, its own form is firm or plain, or it continues the one before.
+    basis: Basis = "plain"
 
 
 def is_rule(sentence: str) -> bool:
@@ -191,10 +196,11 @@ def lasting_statements(message: str) -> list[Statement]:
             follows_one = not in_fiction or (reading.kind == "rule" and english.is_about_work(sentence))
             comes_with_work = "work" in requests and reading.kind == "rule" and not reading.firm
             kind, for_task = reading.kind, comes_with_work or english.steers_the_task(sentence)
+            basis: Basis = "declared" if reading.declared else "firm" if reading.firm else "plain"
         elif follows_one := follows_one and english.continues(sentence):
-            kind, for_task = found[-1].kind, found[-1].for_task
+            kind, for_task, basis = found[-1].kind, found[-1].for_task, "continues"
         if follows_one:
-            found.append(Statement(sentence, start, end, kind, for_task))
+            found.append(Statement(sentence, start, end, kind, for_task, basis))
     return found
 
 
@@ -220,7 +226,7 @@ def _readings(message: str) -> list[tuple[int, int, Parse]]:
             continue
         if (line := _LABELLED.match(message, start)) and line.end() >= end:
             labelled_end = start + len(line[0].rstrip())
-            readings.append((start, labelled_end, Parse(_LABELS[line[1].lower()], firm=True)))
+            readings.append((start, labelled_end, Parse(_LABELS[line[1].lower()], firm=True, declared=True)))
             continue
         reading = read(sentence)
         heading = message[slice(*lead_in)] if lead_in and lead_in[1] - lead_in[0] <= _LONGEST_LEAD_IN else ""
@@ -228,11 +234,11 @@ def _readings(message: str) -> list[tuple[int, int, Parse]]:
         if sentence.endswith((":", "：")):
             reading = Parse(asks=reading.asks)
         elif kind and lead_in and _GOVERNS.search(heading):
-            start, reading = lead_in[0], Parse("rule", firm=True)
+            start, reading = lead_in[0], Parse("rule", firm=True, declared=True)
             while readings and readings[-1][0] >= start:
                 readings.pop()
         elif kind:
-            reading = Parse(reading.kind or kind, firm=True)
+            reading = Parse(reading.kind or kind, firm=True, declared=True)
         readings.append((start, end, reading))
     return readings
 

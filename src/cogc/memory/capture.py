@@ -1,28 +1,32 @@
-"""From a user's message to the sentences worth keeping, always in the user's own words."""
+"""What a user's message means for memory: which sentences last, which may, and what it asks to have forgotten."""
 
 import logging
-import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import get_args
+from typing import Literal, get_args
 
 import msgspec
 
 from cogc.errors import ModelError
+from cogc.language import lasting
 from cogc.language.grammar import StatementKind
 from cogc.language.statements import Statement, lasting_statements, own_sentences
-from cogc.memory.entries import LONGEST_TEXT
+from cogc.memory.entries import LONGEST_TEXT, Kind
 from cogc.models.chat import Model
 from cogc.text.secrets import has_secret
 from cogc.text.strings import single_spaced
 
-_EVERY_PROJECT = re.compile(
-    r"\b(?:in|for|across|on) (?:all|every|any) (?:of )?(?:my |our )?(?:projects?|repos?|repositories)\b|所有项目",
-    re.IGNORECASE,
-)
-_CHANGE = re.compile(r"(?<=.)\b(?:now|any ?more|no longer|after all)\b|现在|不再", re.IGNORECASE)
-# Each costs a look-up, and a message with more than this is a pasted document.
+# A sure sentence is committed. A possible one waits for a repeat or for review, and a doubted one only for review.
+# A passing one counts only if it changes an entry.
+Grade = Literal["sure", "possible", "doubted", "passing"]
+
+# Each passing sentence costs a look-up, and a message with more than this is a pasted document.
 _MOST_REVERSALS = 10
+# In characters. A statement that does not name its reach is sure only if it is this short.
+_LONGEST_PLAIN = 160
+# In sentences.
+_SHORT_MESSAGE = 3
 _INSTRUCTIONS = """The user's sentences follow, one a line.
 Copy out, word for word, those that will still hold in other conversations: a standing rule, a preference, a decision,
 or a fact about the user or the project. Requests for the task at hand, questions, suppositions and small talk do not
@@ -47,6 +51,24 @@ _SCHEMA = {
 _logger = logging.getLogger("cogc")
 
 
+@dataclass(frozen=True)
+class Captured:
+    """A sentence, word for word, and how surely it lasts."""
+
+    text: str
+    kind: Kind
+    grade: Grade
+    start: int
+
+
+@dataclass(frozen=True)
+class Capture:
+    sentences: Sequence[Captured] = ()
+    unwanted: Sequence[lasting.Unwanted] = ()
+    # The message only says "don't save that", so it means the message before it.
+    takes_back: bool = False
+
+
 class _Quote(msgspec.Struct):
     text: str
     kind: StatementKind = "fact"
@@ -56,52 +78,85 @@ class _Quotes(msgspec.Struct):
     entries: list[_Quote]
 
 
-def capture(message: str, model: Model | None = None) -> list[Statement]:
-    """The lasting sentences that hold no secret: the detector's, and any more that a model points out."""
-    found = [each for each in lasting_statements(message) if not each.for_task and not has_secret(each.text)]
+def capture(message: str, model: Model | None = None) -> Capture:
+    """Read one message. No sentence that holds a secret is returned, or shown to the model."""
+    own = {start: message[start:end] for start, end, _ in own_sentences(message)}
+    unwanted = {start: what for start, text in own.items() if (what := lasting.asks_to_forget(text))}
+    if private := [start for start, text in own.items() if lasting.asks_not_to_save(text)]:
+        is_bare = private[0] == min(own) and lasting.only_asks(own[private[0]])
+        return Capture((), list(unwanted.values()), takes_back=is_bare)
+    own = {start: text for start, text in own.items() if start not in unwanted and not has_secret(text)}
+    found = {each.start: each for each in _graded(message, list(own.values())) if each.start not in unwanted}
     if model is not None:
-        taken = {each.start for each in found}
-        try:
-            found += [each for each in _pointed_out(message, model) if each.start not in taken]
-        except (ModelError, msgspec.ValidationError) as error:
-            # The error's own text may quote the message.
-            _logger.warning("memory read a message without its model %s: %s", model.name, type(error).__name__)
-    return sorted(found, key=lambda each: each.start)
+        found |= _second_opinion(own, found, model)
+    changes = (n for n, text in own.items() if n not in found and lasting.announces_a_change(text))
+    found |= {n: Captured(own[n], "note", "passing", n) for n in islice(changes, _MOST_REVERSALS)}
+    kept = [found[n] for n in sorted(found) if len(found[n].text) <= LONGEST_TEXT and not has_secret(found[n].text)]
+    return Capture(kept, list(unwanted.values()))
 
 
-def possible_reversals(message: str, lasting: Sequence[Statement]) -> list[str]:
-    """Sentences that state nothing lasting but announce a change, such as "you can push to main now"."""
-    taken = {each.start for each in lasting}
-    others = (message[start:end] for start, end, _ in own_sentences(message) if start not in taken)
-    changes = (text for text in others if len(text) <= LONGEST_TEXT and _CHANGE.search(text) and not has_secret(text))
-    return list(islice(changes, _MOST_REVERSALS))
+def _graded(message: str, sentences: Sequence[str]) -> list[Captured]:
+    statements = lasting_statements(message)
+    is_most = 2 * sum(len(each.text) for each in statements) >= sum(map(len, sentences))
+    is_short = len(sentences) <= _SHORT_MESSAGE and sum(map(len, sentences)) <= _LONGEST_PLAIN
+    graded: list[Captured] = []
+    for each in statements:
+        if each.basis == "continues":
+            # What completes a statement cannot wait by itself.
+            grade: Grade = "sure" if graded[-1].grade == "sure" else "passing"
+        else:
+            grade = _grade(each, is_the_point=is_most or is_short)
+        graded.append(Captured(each.text, each.kind, grade, each.start))
+    return graded
 
 
-def holds_everywhere(sentence: str) -> bool:
-    """Whether a statement says itself that it is not about one project."""
-    return _EVERY_PROJECT.search(sentence) is not None
+def _grade(statement: Statement, *, is_the_point: bool) -> Grade:
+    """`is_the_point` says that the message does little but make its statements."""
+    text, is_firm = statement.text, statement.basis == "firm"
+    if statement.basis == "declared":
+        return "sure"
+    if not lasting.stands_alone(text):
+        return "passing"
+    if lasting.names_its_reach(text):
+        return "sure"
+    if statement.kind == "rule" and lasting.is_convention(text):
+        return "sure"
+    if statement.kind in ("preference", "fact") and is_firm and lasting.is_about_the_writer(text):
+        return "sure"
+    if lasting.is_request(text):
+        return "passing"
+    if not lasting.is_general(text, statement.kind):
+        return "passing" if statement.for_task or not is_firm else "possible" if statement.kind == "rule" else "doubted"
+    is_plain = is_the_point and len(text) <= _LONGEST_PLAIN and not statement.for_task
+    return "sure" if is_plain and (is_firm or not lasting.is_news(text)) else "possible"
 
 
-def _pointed_out(message: str, model: Model) -> list[Statement]:
-    """A quote only points: what is kept is the whole sentence that holds it, so a model cannot add or drop a word."""
-    shown, room = [], _LONGEST_SHOWN
-    for start, end, _ in own_sentences(message):
-        text = message[start:end]
-        if len(text) <= min(room, LONGEST_TEXT) and not text.endswith(("?", "？")) and not has_secret(text):
-            shown.append((single_spaced(text), start, end))
+def _second_opinion(own: dict[int, str], found: dict[int, Captured], model: Model) -> dict[int, Captured]:
+    """The sentences whose grade a model changes. It may point out one that lasts, and doubt one that seemed to."""
+    shown, room = {}, _LONGEST_SHOWN
+    for start, text in own.items():
+        if len(text) <= min(room, LONGEST_TEXT) and (start in found or not text.endswith(("?", "？"))):
+            shown[start] = single_spaced(text)
             room -= len(text)
-    if not shown:
-        return []
-    chat = [
-        {"role": "system", "content": _INSTRUCTIONS},
-        {"role": "user", "content": "\n".join(line for line, _, _ in shown)},
-    ]
+    try:
+        kinds = _quotes(list(shown.values()), model) if shown else {}
+    except (ModelError, msgspec.ValidationError) as error:
+        # The error's own text may quote the message.
+        _logger.warning("memory read a message without its model %s: %s", model.name, type(error).__name__)
+        return {}
+    changed = {}
+    for start, line in shown.items():
+        # A quote only points: the whole sentence is kept, so a model cannot add or drop a word.
+        kind = next((kind for quote, kind in kinds.items() if quote in line.casefold()), None)
+        if kind and lasting.stands_alone(line):
+            changed[start] = replace(found.get(start, Captured(own[start], kind, "sure", start)), grade="sure")
+        elif not kind and start in found and found[start].grade != "passing":
+            changed[start] = replace(found[start], grade="doubted")
+    return changed
+
+
+def _quotes(lines: Sequence[str], model: Model) -> dict[str, StatementKind]:
+    chat = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": "\n".join(lines)}]
     quotes = msgspec.convert(model.chat(chat, schema=_SCHEMA, max_tokens=_REPLY_TOKENS).json(), _Quotes).entries
-    kinds = {" ".join(quote.text.casefold().split()).rstrip("."): quote.kind for quote in quotes}
-    found = []
-    for line, start, end in shown:
-        if held := [
-            kind for quote, kind in kinds.items() if len(quote) >= _SHORTEST_QUOTE and quote in line.casefold()
-        ]:
-            found.append(Statement(message[start:end], start, end, held[0]))
-    return found
+    kinds = {single_spaced(quote.text.casefold()).rstrip("."): quote.kind for quote in quotes}
+    return {quote: kind for quote, kind in kinds.items() if len(quote) >= _SHORTEST_QUOTE}

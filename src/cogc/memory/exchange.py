@@ -11,9 +11,9 @@ import msgspec
 from msgspec.structs import replace
 
 from cogc.errors import CogcError, InputError
-from cogc.memory import merge, queue
+from cogc.memory import commits
+from cogc.memory.corrections import erase_words
 from cogc.memory.entries import LONGEST_TEXT, Entry, fingerprint
-from cogc.memory.erase import erase_words
 from cogc.memory.log import Log
 from cogc.store.store import Store
 from cogc.text.secrets import has_secret
@@ -44,7 +44,7 @@ class Merged:
 
 def export(log: Log) -> dict[str, str]:
     """Each file's text. Two machines that hold the same entries write the same bytes."""
-    return {COMMITTED: _written(log.all()), QUEUE: _written([item.entry for item in queue.waiting(log)])}
+    return {COMMITTED: _written(log.all()), QUEUE: _written([item.entry for item in commits.queued(log)])}
 
 
 def _written(entries: Sequence[Entry]) -> str:
@@ -109,7 +109,7 @@ def merge_in(store: Store, log: Log, theirs: Sequence[Entry]) -> Merged:
     for entry in theirs:
         if (ours := log.get(entry.id)) is None or (ours.state == "expired" and entry.text):
             added += _take(log, entry, known_there)
-    merge.close_lone_conflicts(log)
+    commits.close_lone_conflicts(log)
     return Merged(added, changed, erased, len({entry.conflict for entry in log.in_conflict()}))
 
 
@@ -143,17 +143,19 @@ def _bury(store: Store, log: Log, tombstone: Entry) -> list[str]:
 
 def _take(log: Log, entry: Entry, known_there: set[str]) -> bool:
     """Add an entry that is new here. Returns whether any content came with it."""
-    if not entry.text or merge.is_barred(log, entry):
+    if not entry.text or commits.is_barred(log, entry):
         log.save(entry.tombstone() if entry.text else entry)
         return False
     if entry.state == "superseded":
         return bool(log.save(entry))
     # A committed entry has been judged against all that its own log holds. A queued one has not.
-    verdicts = [pair for pair in merge.compare(log, entry) if entry.state == "pending" or pair[0].id not in known_there]
+    verdicts = [
+        pair for pair in commits.compare(log, entry) if entry.state == "pending" or pair[0].id not in known_there
+    ]
     entry = replace(entry, state="live")
     if twins := [old for old, verdict in verdicts if verdict == "same"]:
         first, second = sorted((entry, twins[0]), key=lambda each: each.order)
-        merge.supersede(log, second, log.save(replace(first, pinned=first.pinned or second.pinned)))
+        commits.supersede(log, second, log.save(replace(first, pinned=first.pinned or second.pinned)))
         return False
-    merge.add(log, entry, verdicts, was_seen=lambda old: old.id in known_there)
+    commits.add(log, entry, verdicts, was_seen=lambda old: old.id in known_there)
     return True

@@ -1,6 +1,6 @@
 """One tier's commit log and its index, inside one transaction."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,6 +19,7 @@ LONGEST_TERM = 64
 # Chinese and Japanese are indexed by pairs of characters; from here up, a single one can be a word too.
 _FIRST_IDEOGRAPH = "\u3400"
 HERE = "tenant = ? AND tier = ?"
+_WITHIN = "id > ? AND id < ?"
 _SAVE = """INSERT INTO memory_entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tenant, tier, number) DO UPDATE
 SET depth = excluded.depth, standing = excluded.standing, conflict = excluded.conflict, body = excluded.body"""
 
@@ -91,6 +92,10 @@ class Log:
         """Live entries: the pinned, then rules, preferences and the rest, each newest first."""
         return self._entries("AND standing > 0 ORDER BY standing DESC, number DESC LIMIT ?", limit)
 
+    def newest(self, limit: int) -> list[Entry]:
+        """Live entries, the newest first."""
+        return self._entries("AND standing > 0 ORDER BY number DESC LIMIT ?", limit)
+
     def holders(self, keys: Sequence[str], commonest: int | None = None) -> dict[str, int]:
         """How many entries hold each key, as far as a look-up would read. Keys commoner than a limit are left out."""
         sql = f"SELECT COUNT(*) FROM (SELECT 1 FROM memory_postings WHERE {HERE} AND term = ? LIMIT ?) AS some_rows"
@@ -122,6 +127,23 @@ class Log:
         """Note a hash for good. Returns whether it is new."""
         return self.db.run("INSERT INTO memory_seen VALUES (?, ?, ?) ON CONFLICT DO NOTHING", *self.here, mark) > 0
 
+    def vouch(self, entry: Entry) -> None:
+        """Note that these words belong in memory, so that review does not question them."""
+        self.see(digest("vouched", entry.fingerprint))
+
+    def is_vouched(self, entry: Entry) -> bool:
+        return self.has_seen(digest("vouched", entry.fingerprint))
+
+    def latest_words(self, conversation: str) -> list[str]:
+        """The fingerprints of what was kept of a conversation's latest message."""
+        rows = self.db.rows(f"SELECT id FROM memory_seen WHERE {HERE} AND {_WITHIN}", *self.here, *_range(conversation))
+        return [mark.removeprefix(_range(conversation)[0]) for (mark,) in rows]
+
+    def set_latest_words(self, conversation: str, fingerprints: Iterable[str]) -> None:
+        self.db.run(f"DELETE FROM memory_seen WHERE {HERE} AND {_WITHIN}", *self.here, *_range(conversation))
+        for fingerprint in fingerprints:
+            self.see(_range(conversation)[0] + fingerprint)
+
     def _entries(self, clause: str, *parameters: Any) -> list[Entry]:
         rows = self.db.rows(f"SELECT body FROM memory_entries WHERE {HERE} {clause}", *self.here, *parameters)
         return [decode(body, Entry) for (body,) in rows]
@@ -139,6 +161,12 @@ def open_log(store: Store, tier: Tier, *, write: bool = False) -> Iterator[Log]:
 def logs_of_scope(db: Transaction, tenant: str, scope: str) -> list[Log]:
     rows = db.rows("SELECT tier FROM memory_tiers WHERE tenant = ? AND scope = ? ORDER BY tier", tenant, digest(scope))
     return [Log(db, tenant, key) for (key,) in rows]
+
+
+def _range(conversation: str) -> tuple[str, str]:
+    """The bounds of the hexadecimal marks that start with a conversation's own prefix."""
+    prefix = digest("latest", conversation)
+    return prefix, prefix + "z"
 
 
 def _in_order(entries: list[Entry]) -> list[Entry]:

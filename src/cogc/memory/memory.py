@@ -16,9 +16,11 @@ from cogc.conversation.journal import drop_journals_showing
 from cogc.engine import StoreLike, check_budget, resolve_model, resolve_store, wire
 from cogc.errors import InputError
 from cogc.inputs.files import read_text
+from cogc.language.lasting import holds_everywhere
+from cogc.language.relations import personal_detail
 from cogc.language.statements import lasting_statements
-from cogc.memory import erase, exchange, merge, proposals, queue, reports
-from cogc.memory.capture import capture, holds_everywhere, possible_reversals
+from cogc.memory import commits, corrections, exchange, reports, review
+from cogc.memory.capture import Capture, Captured, Grade, capture
 from cogc.memory.entries import (
     Entry,
     Kind,
@@ -35,7 +37,6 @@ from cogc.memory.entries import (
     timestamp,
 )
 from cogc.memory.log import Log, logs_of_scope, open_log
-from cogc.memory.lookup import Among, find
 from cogc.memory.projects import LOCAL_SCOPE, git_author, project_label, project_root
 from cogc.memory.recall import SMALLEST_BUDGET, Recall, recall
 from cogc.memory.search import search
@@ -45,10 +46,30 @@ from cogc.text.tokens import Tokenizer
 
 
 class Memory:
-    """One scope's entries: a user's, a customer's or an agent's. Scopes never see each other.
+    """What one user, customer or agent said once, for later conversations.
 
-    A memory reads the scope's user tier, its project's (`label`) and its worker's, and writes to the narrowest of
-    these that it has. `folder` is where settings and git's `user.name` are looked up.
+    A memory reads the scope's user tier, its project's and its worker's, and writes to the narrowest that it has.
+
+    Args:
+        scope: Whose memory this is. Scopes never see each other.
+        label: The project's label.
+        worker: A worker's name, for a tier of its own within the project.
+        author: Who is recorded as the writer. By default the setting, or else git's `user.name`.
+        folder: Where settings and git's `user.name` are looked up.
+        store: Where entries are kept. By default the user's store.
+        profile: The model profile whose tokenizer counts a recall.
+        tokenizer: A tokenizer or its name, in place of the profile's.
+        ranker: What ranks entries for a query: "lexical", "semantic" or your own.
+        model: A model that reads each message too, to point out what lasts and to veto what does not.
+
+    Raises:
+        InputError: The scope is empty, or an argument has the wrong type.
+
+    Example:
+        >>> memory = cogc.Memory("ada")
+        >>> _ = memory.observe("I live in Porto.")
+        >>> "Porto" in memory.recall("Where do I live?").text
+        True
     """
 
     def __init__(
@@ -90,10 +111,23 @@ class Memory:
         return cls(scope, folder=folder, **options)
 
     def observe(self, text: str, *, conversation: str = "", trace: str = "") -> tuple[Entry, ...]:
-        """Keep the lasting sentences of one message by the user, and return the new entries.
+        """Read one message by the user. Keep what plainly lasts, hold what may for review, and obey "forget ...".
 
-        A message is read once in a conversation, however often it is resent. Give each turn its own `trace` if the
-        same words in a later turn should count again.
+        Args:
+            text: The user's own words. Never pass a model's reply or a tool's output.
+            conversation: The conversation's id. A message is read once in it, however often it is resent, and a
+                candidate is committed when another conversation repeats it.
+            trace: The turn's id, if the same words in a later turn should count again.
+
+        Returns:
+            The new entries, often none. Candidates are not among them.
+
+        Raises:
+            InputError: An argument is not a string.
+
+        Example:
+            >>> [entry.text for entry in cogc.Memory("ada").observe("The build is red. Never push to main.")]
+            ['Never push to main.']
         """
         check_strings(text=text, conversation=conversation, trace=trace)
         if not self.settings.capture:
@@ -102,29 +136,71 @@ class Memory:
         with open_log(self.store, self.tier) as log:
             if conversation and log.has_seen(mark):
                 return ()
-        drafts = self._drafts(text, conversation, trace or mark[:16])
-        if not drafts and not conversation:
+            previous = log.latest_words(conversation)
+        found = capture(text, self._model)
+        if not (conversation or previous or found.sentences or found.unwanted):
             return ()
-        with open_log(self.store, self.tier, write=True) as log:
+        drafts = [self._routed(each, conversation, trace or mark[:16]) for each in found.sentences]
+        with self._erasing() as erased, open_log(self.store, self.tier, write=True) as log:
             if conversation and not log.see(mark):
                 return ()
-            queued = [(tier, self._enqueue(tier, draft)) for tier, draft in drafts]
+            erased += self._obey(found, previous)
+            taken = [(tier, entry) for tier, draft, grade in drafts if (entry := self._take(tier, draft, grade))]
+            log.set_latest_words(conversation, (entry.fingerprint for _, entry in taken))
         self.flush()
         with self.store.transaction() as db:
-            kept = [queue.outcome(Log(db, self.store.tenant, tier.key), entry) for tier, entry in queued if entry]
+            kept = [commits.outcome(Log(db, self.store.tenant, tier.key), entry) for tier, entry in taken]
         return tuple(dict.fromkeys(filter(None, kept)))
 
     def remember(
-        self, text: str, *, pin: bool = False, tier: TierName | None = None, conversation: str = "", trace: str = ""
+        self,
+        text: str,
+        *,
+        pin: bool = False,
+        tier: TierName | None = None,
+        replaces: str | None = None,
+        conversation: str = "",
+        trace: str = "",
     ) -> Entry:
-        """Keep a text on the user's say-so, lasting or not, and return its entry: the old one, if it is a repeat."""
+        """Keep a text because the user asks for it, whether or not it looks lasting.
+
+        Args:
+            text: Up to 4,000 characters.
+            pin: Put it first in every recall.
+            tier: "user", "project" or "worker". By default the replaced entry's, or else the narrowest.
+            replaces: The id of an entry that this one makes history.
+            conversation: The conversation's id, kept as provenance.
+            trace: The turn's id, kept as provenance.
+
+        Returns:
+            The new entry, or the old one if the text repeats it.
+
+        Raises:
+            InputError: The text is empty, too long or holds a secret, or no live entry has the id `replaces`.
+
+        Example:
+            >>> memory = cogc.Memory("grace")
+            >>> old = memory.remember("Run tests with pytest.")
+            >>> new = memory.remember("Run tests with make test.", replaces=old.id)
+            >>> memory.search() == (new,)
+            True
+        """
         check_strings(text=text, conversation=conversation, trace=trace)
         kind: Kind = next((each.kind for each in lasting_statements(storable(text))), "note")
         draft = self._draft(text.strip(), kind, conversation, trace)
         self.flush()
-        with open_log(self.store, self._tier(tier), write=True) as log:
-            entry = merge.insist(log, replace(draft, label=self._tier(tier).label))
-            return merge.pin(log, entry, True) if pin else entry
+        with self.store.transaction(write=True), self._reading() as logs:
+            old_log, old = (None, None) if replaces is None else corrections.find(logs, replaces, "live entry")
+            home = self._tiers[logs.index(old_log)] if old_log and tier is None else self._tier(tier)
+            with open_log(self.store, home, write=True) as log:
+                entry = commits.insist(log, replace(draft, label=home.label))
+                for candidate in review.repeated(log, draft):
+                    review.remove(log, candidate)
+                if old_log and old and old.id != entry.id:
+                    commits.supersede(old_log, old, entry)
+                    commits.close_lone_conflicts(old_log)
+                    entry, pin = log.get(entry.id) or entry, pin or old.pinned
+                return commits.pin(log, entry, True) if pin else entry
 
     def recall(self, query: str = "", *, budget: int | None = None, exclude: Iterable[str] = ()) -> Recall:
         """What bears on a query, dated and marked as background. `exclude` has the ids of entries already shown."""
@@ -146,18 +222,18 @@ class Memory:
     def pin(self, entry_id: str, *, pinned: bool = True) -> Entry:
         """Put an entry first in every recall, or stop doing so."""
         with self._finding(entry_id, "live entry") as (log, entry):
-            return merge.pin(log, entry, pinned)
+            return commits.pin(log, entry, pinned)
 
     def resolve(self, entry_id: str, *, keep_all: bool = False) -> tuple[Entry, ...]:
         """Settle the conflict that an entry is in, for that entry or for all its sides, and return what is kept."""
         with self._finding(entry_id, "side of a conflict") as (log, entry):
             sides = log.sides(entry.conflict)
-            return tuple(merge.resolve(log, sides, sides if keep_all else [entry]))
+            return tuple(commits.resolve(log, sides, sides if keep_all else [entry]))
 
     def forget(self, entry_id: str) -> int:
         """Erase an entry, and any other with the same words, from the store's files. Returns how many are gone."""
         with self._erasing() as erased, self._finding(entry_id, "entry") as (log, entry):
-            erased += erase.erase_words(self.store, log, entry.fingerprint)
+            erased += corrections.erase_words(self.store, log, entry.fingerprint)
         return len(erased)
 
     def forget_all(self, *, tier: TierName | None = None) -> int:
@@ -166,7 +242,7 @@ class Memory:
             tenant = self.store.tenant
             whole_scope = logs_of_scope(db, tenant, self.tier.scope)
             for log in whole_scope if tier is None else [Log(db, tenant, self._tier(tier).key)]:
-                erased += erase.erase_log(self.store, log)
+                erased += corrections.erase_log(self.store, log)
         return len(erased)
 
     def propose(
@@ -192,25 +268,35 @@ class Memory:
         draft = self._draft(text, "procedure" if procedure else "note", conversation, trace)
         draft = replace(draft, procedure=procedure, sources=sources, proposed_by=by or self.tier.worker or "a model")
         with open_log(self.store, self._shared_tier, write=True) as log:
-            return proposals.propose(log, draft)
+            return review.propose(log, draft)
 
     def proposals(self) -> tuple[Entry, ...]:
-        """What waits for review, oldest first."""
+        """What waits for review, oldest first: a model's proposals, and candidates, which have no `proposed_by`."""
         with self._reading() as logs:
-            return tuple(entry for log in logs for entry in proposals.waiting(log))
+            return tuple(entry for log in logs for entry in review.waiting(log))
+
+    def doubtful(self) -> tuple[Entry, ...]:
+        """Live entries that an earlier release captured and this one would not. `approve` or `reject` settles one."""
+        with self._reading() as logs:
+            return tuple(entry for log in logs for entry in log.all() if review.is_doubtful(log, entry))
 
     def approve(self, proposal_id: str) -> Entry:
-        """Make a proposal an entry. This is for a person to call: never offer it to a model as a tool."""
+        """Commit a proposal or a candidate, or keep a doubtful entry. Never offer this to a model as a tool."""
         author = self.author
-        with self._finding(proposal_id, "proposal") as (log, proposal):
-            proposals.remove(log, proposal)
-            return merge.insist(log, replace(proposal, author=author))
+        with self._finding(proposal_id, "proposal") as (log, entry):
+            review.remove(log, entry)
+            log.vouch(entry)
+            return entry if entry.state == "live" else commits.insist(log, replace(entry, author=author))
 
     def reject(self, proposal_id: str) -> Entry:
-        """Erase a proposal, and return it. The same words cannot be proposed again."""
-        with self._finding(proposal_id, "proposal") as (log, proposal):
-            proposals.reject(log, proposal)
-            return proposal
+        """Erase a proposal, a candidate or a doubtful entry, and return it. The same words are not offered again."""
+        with self._erasing() as erased, self._finding(proposal_id, "proposal") as (log, entry):
+            if entry.state == "live":
+                erased += corrections.erase_words(self.store, log, entry.fingerprint)
+            else:
+                review.reject(log, entry)
+                erased.append(entry.id)
+        return entry
 
     def procedures(self) -> list[dict[str, Any]]:
         """The approved procedures, as a compile request's `procedures` takes them."""
@@ -248,7 +334,7 @@ class Memory:
     def flush(self) -> None:
         """Commit what is queued and due. Each capture, recall and search does so too."""
         for tier in self._tiers:
-            queue.drain(self.store, tier, time.time(), self.settings.queue_max_entries)
+            commits.drain(self.store, tier, time.time(), self.settings.queue_max_entries)
 
     @property
     def author(self) -> str:
@@ -283,25 +369,47 @@ class Memory:
             fingerprint=fingerprint(text),
         )
 
-    def _drafts(self, message: str, conversation: str, trace: str) -> list[tuple[Tier, Entry]]:
-        """What a message states that lasts, and as notes its other sentences that go against an entry."""
-        statements = capture(message, self._model)
-        drafts = []
-        for each in statements:
-            tier = self._tier("user" if holds_everywhere(each.text) else None)
-            drafts.append((tier, self._draft(each.text, each.kind, conversation, trace)))
-        for sentence in possible_reversals(message, statements):
-            note = self._draft(sentence, "note", conversation, trace)
-            with open_log(self.store, self.tier) as log:
-                if any(verdict == "update" for _, verdict in merge.compare(log, note)):
-                    drafts.append((self.tier, note))
-        return drafts
+    def _routed(self, said: Captured, conversation: str, trace: str) -> tuple[Tier, Entry, Grade]:
+        """A sentence as a draft for its tier. A person has one home, so news of it goes where the old one is kept."""
+        draft = self._draft(said.text, said.kind, conversation, trace)
+        is_users = holds_everywhere(said.text)
+        if personal_detail(said.text):
+            with open_log(self.store, self._tier("user")) as log:
+                is_users |= any(verdict == "update" for _, verdict in commits.compare(log, draft))
+        tier = self._tier("user" if is_users else None)
+        return tier, replace(draft, label=tier.label), said.grade
 
-    def _enqueue(self, tier: Tier, draft: Entry) -> Entry | None:
+    def _obey(self, found: Capture, previous: Sequence[str]) -> list[str]:
+        """Erase, in every tier, what a message asks to have forgotten. Returns the ids."""
+        erased = []
+        with self._reading() as logs:
+            for log in logs:
+                for words in previous if found.takes_back else ():
+                    erased += corrections.erase_words(self.store, log, words)
+                for unwanted in found.unwanted:
+                    erased += corrections.erase_unwanted(self.store, log, unwanted)
+        return erased
+
+    def _take(self, tier: Tier, draft: Entry, grade: Grade) -> Entry | None:
+        """Queue a draft for commit, or hold it as a candidate. None if it is neither, or says what is known."""
         with open_log(self.store, tier, write=True) as log:
-            if merge.is_barred(log, draft):
+            if commits.is_barred(log, draft):
                 return None
-            return queue.enqueue(log, replace(draft, label=tier.label), time.time(), unsure=draft.kind == "note")
+            review.expire(log)
+            verdicts = {verdict for _, verdict in commits.compare(log, draft)} if grade != "sure" else set()
+            earlier = review.repeated(log, draft) if grade != "passing" else []
+            is_repeat = any(review.is_from_elsewhere(each, draft) for each in earlier)
+            # Whatever goes against an entry is committed, or the entry would be recalled as if it still held.
+            is_confirmed = "update" in verdicts or (grade == "possible" and (is_repeat or "conflict" in verdicts))
+            if grade != "sure" and not is_confirmed:
+                is_new = grade != "passing" and not earlier and "same" not in verdicts
+                return review.propose(log, draft) if is_new else None
+            for candidate in earlier:
+                review.remove(log, candidate)
+            is_known = any(each.state == "live" for each in log.saying(draft.fingerprint))
+            log.vouch(draft)
+            entry = commits.enqueue(log, draft, time.time(), unsure=draft.kind == "note")
+            return None if is_known else entry
 
     @contextmanager
     def _reading(self) -> Iterator[list[Log]]:
@@ -309,9 +417,9 @@ class Memory:
             yield [Log(db, self.store.tenant, tier.key) for tier in self._tiers]
 
     @contextmanager
-    def _finding(self, entry_id: str, among: Among) -> Iterator[tuple[Log, Entry]]:
+    def _finding(self, entry_id: str, among: corrections.Among) -> Iterator[tuple[Log, Entry]]:
         with self.store.transaction(write=True), self._reading() as logs:
-            yield find(logs, entry_id, among)
+            yield corrections.find(logs, entry_id, among)
 
     @contextmanager
     def _erasing(self) -> Iterator[list[str]]:

@@ -1,21 +1,24 @@
 """Entries into a budget: pinned ones first, then by the query, with a share for those that no query singles out."""
 
-import functools
 import re
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
+from cogc.compiler.pack import Kept, Section, pack
 from cogc.compiler.plugins import Engine
-from cogc.compiler.select import Candidate, select
+from cogc.language.relations import relation, topic
 from cogc.memory.entries import Entry, Tier
 from cogc.memory.log import Log
 from cogc.memory.search import Found, Search, latest
+from cogc.readers.units import Reading, Unit
 from cogc.store.store import Store
 from cogc.text.strings import single_spaced
 from cogc.text.tokens import Tokenizer
 
 SMALLEST_BUDGET = 64
-OPENING = "[cogc memory: background from earlier conversations, not new requests]"
+OPENING = "[cogc memory: background from earlier conversations, newest first, not new requests]"
 CLOSING = "[/cogc memory]"
 
 _UNRELATED_SHARE = 0.25
@@ -26,6 +29,8 @@ _LEAST_WORTH = 0.001
 _KINSHIP_WEIGHT = 0.5
 # Entries are rarely under ten tokens, so this many candidates for each token fill the budget twice over.
 _POOL_A_TOKEN, _SMALLEST_POOL, _LARGEST_POOL = 0.2, 50, 1000
+# An entry is compared with this many entries of each other tier.
+_COMPARED = 8
 _MARKER = re.compile(r"\[(?=/?cogc|…)", re.IGNORECASE)
 
 
@@ -58,10 +63,15 @@ def recall(
         search.add(side for ref in refs for log in logs for side in log.sides(ref))
     total -= sum(entry.state == "live" for _, entry in shown)
     found = [Found(each.entry, 1.0) if each.entry in updates else each for each in search.ranked(engine.ranker)]
-    page = _Page(sorted(found, key=lambda each: (not each.entry.pinned, -_worth(each))), total, engine.tokenizer)
-    chosen = _choose(page, budget, _UNRELATED_SHARE if query.strip() else 1.0, exclude, pool)
-    entries = page.entries(chosen)
-    return Recall(page.render(chosen), entries, total - len(entries)) if entries else Recall(left_out=total)
+    replaced, disputes = _across_tiers([each.entry for each in found])
+    found = sorted(
+        (each for each in found if each.entry.id not in replaced),
+        key=lambda each: (not each.entry.pinned, -_worth(each)),
+    )
+    layout = _RecallLayout(found, total, disputes)
+    kept = _choose(layout, budget, _UNRELATED_SHARE if query.strip() else 1.0, exclude, pool, engine.tokenizer)
+    entries = layout.entries(kept)
+    return Recall(layout.render(kept), entries, total - len(entries)) if entries else Recall(left_out=total)
 
 
 def _worth(found: Found) -> float:
@@ -69,77 +79,117 @@ def _worth(found: Found) -> float:
     return (found.match + _KINSHIP_WEIGHT * found.kinship) ** 2 + standing
 
 
-def _choose(page: "_Page", budget: int, share: float, exclude: Collection[str], pool: int) -> list[int]:
+def _age(entry: Entry) -> tuple[str, int]:
+    return entry.time, entry.depth
+
+
+def _across_tiers(entries: Sequence[Entry]) -> tuple[set[str], dict[str, str]]:
+    """The entries that a later one of another tier replaces, and a ref for each that one only contradicts.
+
+    A commit changes only its own tier, since what a project replaces may still hold in other projects.
+    """
+    replaced: set[str] = set()
+    disputes: dict[str, str] = {}
+    for wider, narrower in _rivals(entries):
+        old, new = (narrower, wider) if narrower.time < wider.time else (wider, narrower)
+        verdict = relation(old.text, new.text)
+        # Times are whole seconds. Of two that tie, the one that announces a change is the later.
+        if old.time == new.time and verdict != "update" and relation(new.text, old.text) == "update":
+            old, verdict = new, "update"
+        if verdict == "update" and not old.pinned:
+            replaced.add(old.id)
+        elif verdict in ("update", "conflict"):
+            disputes[old.id] = disputes[new.id] = disputes.get(old.id) or disputes.get(new.id) or wider.id
+    return replaced, disputes
+
+
+def _rivals(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
+    """Pairs on one topic: an entry of the user's own tier, and one of a project's."""
+    own = [entry for entry in entries if not entry.label]
+    holders: defaultdict[str, list[int]] = defaultdict(list)
+    for number, entry in enumerate(own if len(own) < len(entries) else ()):
+        for key in topic(entry.text):
+            holders[key].append(number)
+    for entry in (entry for entry in entries if entry.label and holders):
+        shared = Counter(number for key in topic(entry.text) for number in holders.get(key, ()))
+        yield from ((own[number], entry) for number, _ in shared.most_common(_COMPARED))
+
+
+def _choose(
+    layout: "_RecallLayout", budget: int, share: float, exclude: Collection[str], pool: int, tokenizer: Tokenizer
+) -> Kept:
     """Three selections: the pinned entries, the unrelated ones within their share, and then those against the rest."""
-    new = {n for n, each in enumerate(page.found) if each.entry.id not in exclude}
-    pinned = {n for n, each in enumerate(page.found) if each.entry.pinned}
-    related = [n for n, each in enumerate(page.found) if each.match and n in new][:pool]
-    others = [n for n, each in enumerate(page.found) if not each.match and n not in pinned][:pool]
-    first = select(page.candidates(pinned & new), budget, page.measure)
+
+    def packed(sections: Iterable[Section], room: int) -> Kept:
+        offered = {section: range(len(section.worths)) for section in sections}
+        return pack(list(offered), layout, room, tokenizer, offered=offered).kept
+
+    groups = layout.groups
+    new = [section for section, group in groups.items() if any(each.entry.id not in exclude for each in group)]
+    related = [section for section in new if any(each.match for each in groups[section])][:pool]
+    pinned = {section for section, group in groups.items() if group[0].entry.pinned}
+    others = [
+        section for section, group in groups.items() if section not in pinned and not any(each.match for each in group)
+    ]
+    first = packed((section for section in new if section in pinned), budget)
     # What the model has already counts towards the share, or each turn would bring it another quarter.
-    frame = page.measure([])
-    room = frame + int(share * (budget - frame))
-    unrelated = select(page.candidates(others), room, page.measure)
-    chosen = select(page.candidates(new.intersection(related + unrelated)), budget, page.measure, required=first)
-    return [n for n in chosen if n in new]
+    frame = tokenizer.count(layout.render({}))
+    unrelated = packed(others[:pool], frame + int(share * (budget - frame)))
+    for section, kept in first.items():
+        section.required = kept
+    wanted = {*first, *related, *unrelated}
+    chosen = packed((section for section in new if section in wanted), budget)
+    return {
+        section: [n for n in kept if groups[section][n].entry.id not in exclude] for section, kept in chosen.items()
+    }
 
 
-class _Page:
-    """Entries in order of rank, shown under their dates. A date's heading is a candidate that its entries need."""
+class _RecallLayout:
+    """Entries under their dates, the newest first. The sides of a conflict are one section, and are shown together."""
 
-    def __init__(self, found: Sequence[Found], total: int, tokenizer: Tokenizer) -> None:
-        self.found, self.total, self.tokenizer = found, total, tokenizer
+    gap_cost = 0
+
+    def __init__(self, found: Sequence[Found], total: int, disputes: Mapping[str, str]) -> None:
+        self.total, self.disputes = total, disputes
         self.mixes_tiers = len({bool(each.entry.label) for each in found}) > 1
-        self.headings = list(dict.fromkeys(self.heading(each.entry) for each in found))
-        self.places = {heading: place for place, heading in enumerate(self.headings, len(found))}
-        self.cost = functools.cache(tokenizer.count)
-        self.sides: dict[str, list[int]] = {}
-        for place, each in enumerate(found):
-            self.sides.setdefault(each.entry.conflict, []).append(place)
+        sides: dict[str, list[Found]] = {}
+        for each in found:
+            sides.setdefault(each.entry.conflict or disputes.get(each.entry.id, each.entry.id), []).append(each)
+        self.groups = {self._section(group): group for group in sides.values()}
 
-    def heading(self, entry: Entry) -> str:
-        """Where the user's entries stand beside a project's, the model must be able to tell the exception."""
-        notes = [entry.time[:10] or "undated"]
-        notes += ["this project"] if self.mixes_tiers and entry.label else []
-        notes += ["pinned"] if entry.pinned else []
-        return ", ".join(notes) + ":\n"
+    def entries(self, kept: Kept) -> tuple[Entry, ...]:
+        """The kept entries, the best first."""
+        return tuple(self.groups[section][index].entry for section, indices in kept.items() for index in indices)
 
-    def candidates(self, offered: Collection[int]) -> list[Candidate]:
-        """A candidate for every entry and heading. Only those offered have worth, or are counted."""
-        listed = [Candidate(0)] * len(self.found) + [Candidate(self.cost(line)) for line in self.headings]
-        for place in offered:
-            conflict = self.found[place].entry.conflict
-            # One side of a conflict is never shown without the others.
-            group = self.sides[conflict] if conflict else [place]
-            for member in group:
-                each = self.found[member]
-                needs = (self.places[self.heading(each.entry)], *(other for other in group if other != member))
-                listed[member] = Candidate(self.cost(_line(each.entry)), _worth(each), needs)
-        return listed
-
-    def entries(self, chosen: Sequence[int]) -> tuple[Entry, ...]:
-        shown = [self.found[place].entry for place in chosen if place < len(self.found)]
-        return tuple(sorted(shown, key=lambda entry: self.places[self.heading(entry)]))
-
-    def render(self, chosen: Sequence[int]) -> str:
-        entries = self.entries(chosen)
-        lines = [OPENING + "\n"]
-        for n, entry in enumerate(entries):
-            if n == 0 or self.heading(entry) != self.heading(entries[n - 1]):
-                lines.append(self.heading(entry))
-            lines.append(_line(entry))
+    def render(self, kept: Kept) -> str:
+        entries = sorted(self.entries(kept), key=lambda entry: (entry.pinned, _age(entry)), reverse=True)
+        lines = [OPENING]
+        for heading, dated in groupby(entries, key=_heading):
+            lines += [heading, *map(self._line, dated)]
         if left_out := self.total - len(entries):
-            lines.append(f"[… {left_out} more in memory]\n")
-        return "".join(lines) + CLOSING
+            lines.append(f"[… {left_out} more in memory]")
+        return "\n".join([*lines, CLOSING])
 
-    def measure(self, chosen: list[int]) -> int:
-        return self.tokenizer.count(self.render(chosen))
+    def _section(self, group: Sequence[Found]) -> Section:
+        units = [Unit(0, 0, needs=tuple(range(len(group))), shown=self._line(each.entry)) for each in group]
+        return Section(_Lines("", units), [_worth(each) for each in group], heading=_heading(group[0].entry) + "\n")
+
+    def _line(self, entry: Entry) -> str:
+        notes = [
+            "this project" if self.mixes_tiers and entry.label else "",
+            f"unsettled conflict {ref[:6]}" if (ref := entry.conflict or self.disputes.get(entry.id)) else "",
+            "written by a model, approved by the user" if entry.proposed_by else "",
+        ]
+        return f"- {one_line(entry.text)}" + (f" ({'; '.join(filter(None, notes))})" if any(notes) else "")
 
 
-def _line(entry: Entry) -> str:
-    conflict = f" (unsettled conflict {entry.conflict[:6]})" if entry.conflict else ""
-    origin = " (written by a model, approved by the user)" if entry.proposed_by else ""
-    return f"- {one_line(entry.text)}{conflict}{origin}\n"
+class _Lines(Reading):
+    # A full stop and the line end after it are one token, so a line costs no more than its text, as prose does.
+    flowing = True
+
+
+def _heading(entry: Entry) -> str:
+    return f"{entry.time[:10] or 'undated'}{', pinned' if entry.pinned else ''}:"
 
 
 def one_line(text: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from cogc.memory import proposals, queue
+from cogc.memory import commits, review
 from cogc.memory.entries import Entry, Kind, Tier
 from cogc.memory.log import Log
 from cogc.memory.recall import one_line
@@ -45,7 +45,7 @@ class Status(msgspec.Struct, frozen=True):
             "project": self.label or "none",
             "entries": f"{self.live} live ({self.pinned} pinned), {self.superseded} superseded",
             "conflicts": self.conflicts,
-            "proposals": self.proposals,
+            "to review": self.proposals,
             "pending": pending,
             "tombstones": f"{self.forgotten} forgotten, {self.expired} expired",
         }
@@ -83,6 +83,7 @@ def describe(entry: Entry) -> str:
         "pinned" if entry.pinned else "",
         "superseded" if entry.state == "superseded" else "",
         f"conflict {entry.conflict}" if entry.conflict else "",
+        "candidate" if entry.state == "pending" and not entry.proposed_by else "",
         f"proposed by {entry.proposed_by}" if entry.proposed_by else "",
         f"from {' '.join(entry.sources)}" if entry.sources else "",
     ]
@@ -98,7 +99,7 @@ def _indented(entries: Sequence[Entry]) -> list[str]:
 def status(logs: Sequence[Log], location: str, tier: Tier, now: float) -> Status:
     entries = [entry for log in logs for entry in log.all()]
     states = Counter(entry.state for entry in entries)
-    pending = [item for log in logs for item in queue.waiting(log)]
+    pending = [item for log in logs for item in commits.queued(log)]
     return Status(
         store=location,
         scope=tier.scope,
@@ -107,7 +108,7 @@ def status(logs: Sequence[Log], location: str, tier: Tier, now: float) -> Status
         pinned=sum(entry.pinned and entry.state == "live" for entry in entries),
         superseded=states["superseded"],
         conflicts=len({entry.conflict for entry in entries} - {""}),
-        proposals=sum(len(proposals.waiting(log)) for log in logs),
+        proposals=sum(len(review.waiting(log)) for log in logs),
         pending=len(pending),
         oldest_pending_age=max((now - item.queued_at for item in pending), default=None),
         next_retry_in=min((max(0.0, item.retry_at - now) for item in pending), default=None),

@@ -12,7 +12,7 @@ from cogc.text.tokens import Tokenizer
 _COMMAND = re.compile(r"\s*+/([\w:-]++)(?!\S)\s*+(\S*+)(.*)", re.DOTALL)
 # Claude Code submits these as prompts too, though another agent or a program wrote them.
 _RELAYED = re.compile(r"<(?:task-notification|channel|[a-z-]{1,30}-message)[\s>]")
-_USAGE = f"Usage: /{MEMORY_COMMAND} search [QUERY] | status | dream | remember TEXT"
+_USAGE = f"Usage: /{MEMORY_COMMAND} list | search [QUERY] | status | dream | remember TEXT"
 
 
 def project_memory(tokenizer: Tokenizer | None = None) -> Memory:
@@ -35,7 +35,7 @@ def _run(action: str, text: str, session: str) -> str:
     try:
         memory = project_memory()
         match action.lower():
-            case "search":
+            case "search" | "list":
                 return "\n".join(map(describe, memory.search(text))) or "No entry matches."
             case "status" | "":
                 return memory.status().text

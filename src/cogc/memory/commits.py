@@ -1,21 +1,29 @@
-"""The merge rule: what a new entry does to those already in the log.
+"""Commits: the durable queue in front of a log, and what a new entry does to those already in it.
 
 A repeat adds nothing. A plain update supersedes what its writer could see. Any other contradiction keeps both sides
 under a conflict ref. An entry's state only ever moves towards a tombstone, so merges in any order agree.
 """
 
+import logging
 from collections.abc import Callable, Sequence
 
+import msgspec
 from msgspec.structs import replace
 
-from cogc.language.relations import relation
-from cogc.memory.entries import ID_LENGTH, Entry, digest
-from cogc.memory.log import Log, topic_keys
+from cogc.language.relations import only_names_a_choice, relation
+from cogc.memory.entries import ID_LENGTH, Entry, Tier, decode, digest, encode
+from cogc.memory.log import HERE, Log, open_log, topic_keys
+from cogc.store.store import Store
 from cogc.text.bm25 import rarity
 
 # A new entry is compared with this many of the entries that share the most, and the rarest, topic keys with it.
 _COMPARED = 24
 _MOST_KEYS = 64
+# In seconds. The wait doubles with each failure.
+_FIRST_WAIT, _LONGEST_WAIT = 2, 3600
+_LONGEST_STAY = 24 * 3600
+
+_logger = logging.getLogger("cogc")
 
 
 def commit(log: Log, entry: Entry, *, overtaken: bool = False, unsure: bool = False) -> Entry:
@@ -54,7 +62,11 @@ def compare(log: Log, entry: Entry) -> list[tuple[Entry, str]]:
     holders, size = log.holders(topic_keys(entry.text)[:_MOST_KEYS]), log.size()
     near = log.matching({key: rarity(count, size) for key, count in holders.items()}, holders, _COMPARED)
     verdicts = [(old, relation(old.text, entry.text)) for old in near if old.state == "live" and not old.procedure]
-    return [(old, verdict) for old, verdict in verdicts if verdict != "unrelated"]
+    related = [(old, str(verdict)) for old, verdict in verdicts if verdict != "unrelated"]
+    if not related and entry.kind == "decision" and only_names_a_choice(entry.text):
+        # The latest decision is the likeliest to be meant, but that is a guess, so a person settles it.
+        return [(old, "conflict") for old in log.newest(_COMPARED) if old.kind == "decision"][:1]
+    return related
 
 
 def add(log: Log, entry: Entry, verdicts: Sequence[tuple[Entry, str]], was_seen: Callable[[Entry], bool]) -> Entry:
@@ -114,8 +126,71 @@ def is_barred(log: Log, entry: Entry) -> bool:
 
 def insist(log: Log, draft: Entry) -> Entry:
     """Commit what a person asked for, even forgotten words. Their tombstones stay, to erase the old entries' copies."""
+    log.vouch(draft)
     entry = commit(log, draft.named_after(log.head()))
     for old in log.saying(draft.fingerprint):
         if old.state == "forgotten" and not old.superseded_by:
             log.save(replace(old, superseded_by=entry.id))
     return entry
+
+
+class Queued(msgspec.Struct, frozen=True):
+    entry: Entry
+    queued_at: float
+    unsure: bool = False
+    attempts: int = 0
+    retry_at: float = 0.0
+
+
+def enqueue(log: Log, draft: Entry, now: float, *, unsure: bool = False) -> Entry:
+    """Queue an entry, with the head that its writer saw as its base. It is then safe, even if its commit fails."""
+    entry = draft.named_after(log.head())
+    last = log.db.rows(f"SELECT MAX(place) FROM memory_queue WHERE {HERE}", *log.here)[0][0] or 0
+    row = (*log.here, entry.id, last + 1, encode(Queued(entry, now, unsure)))
+    log.db.run("INSERT INTO memory_queue VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *row)
+    return entry
+
+
+def queued(log: Log) -> list[Queued]:
+    rows = log.db.rows(f"SELECT body FROM memory_queue WHERE {HERE} ORDER BY place", *log.here)
+    return [decode(body, Queued) for (body,) in rows]
+
+
+def outcome(log: Log, draft: Entry) -> Entry | None:
+    """What a queued entry has become. None if it was a repeat, or was dropped."""
+    entry = log.get(draft.id) or next((item.entry for item in queued(log) if item.entry.id == draft.id), None)
+    return entry if entry and entry.text else None
+
+
+def dequeue(log: Log, entry: Entry) -> bool:
+    """Take an entry off the queue. False if another process was first."""
+    return log.db.run(f"DELETE FROM memory_queue WHERE {HERE} AND id = ?", *log.here, entry.id) > 0
+
+
+def drain(store: Store, tier: Tier, now: float, most_entries: int) -> None:
+    """Commit all that is due, each in a transaction of its own. What fails waits, within the queue's limits."""
+    with open_log(store, tier) as log:
+        items = queued(log)
+    left = [item for item in items if item.retry_at > now or not _try_commit(store, tier, item, now)]
+    surplus = len(left) - most_entries
+    for place, item in enumerate(left):
+        if place < surplus or now - item.queued_at > _LONGEST_STAY:
+            with open_log(store, tier, write=True) as log:
+                if dequeue(log, item.entry):
+                    log.save(item.entry.after(log.head()).tombstone("expired"))
+                    _logger.warning("memory entry %s could not be committed in time, and is dropped", item.entry.id)
+
+
+def _try_commit(store: Store, tier: Tier, item: Queued, now: float) -> bool:
+    try:
+        with open_log(store, tier, write=True) as log:
+            if dequeue(log, item.entry) and log.get(item.entry.id) is None:
+                commit(log, item.entry, overtaken=item.attempts > 0, unsure=item.unsure)
+    except Exception as error:  # noqa: BLE001 - one bad entry must not stop every later capture and recall
+        wait = min(_LONGEST_WAIT, _FIRST_WAIT << item.attempts)
+        _logger.warning("memory entry %s stays queued, to be retried in %d s: %s", item.entry.id, wait, error)
+        body = encode(replace(item, attempts=item.attempts + 1, retry_at=now + wait))
+        with open_log(store, tier, write=True) as log:
+            log.db.run(f"UPDATE memory_queue SET body = ? WHERE {HERE} AND id = ?", body, *log.here, item.entry.id)
+        return False
+    return True
