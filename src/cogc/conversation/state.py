@@ -53,6 +53,8 @@ _CLOSING_SENTENCES = 5
 _RULES_COMPARED = 12
 # A long history passes the forget gate this many messages at a time, so the notes never grow far past their bounds.
 _STRIDE = 100
+# Nearly every step adds values and a call. Once they pass their bound this share is freed, so that few steps rank them.
+_SPARE = 0.2
 
 
 class Item(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -143,12 +145,12 @@ def advanced(
 def _forget(state: State, bounds: Bounds, ranker: Ranker) -> State:
     """The state within its bounds."""
 
-    def split(items: Sequence[Item], bound: int) -> tuple[tuple[Item, ...], tuple[Item, ...]]:
+    def split(items: Sequence[Item], bound: int, spare: float = 0) -> tuple[tuple[Item, ...], tuple[Item, ...]]:
         items = sorted(items, key=lambda item: item.turn)
         if len(items) <= bound:
             return tuple(items), ()
         scores = importance(items, state, ranker)
-        kept = set(sorted(range(len(items)), key=lambda n: (-scores[n], -n))[:bound])
+        kept = set(sorted(range(len(items)), key=lambda n: (-scores[n], -n))[: bound - int(spare * bound)])
         return tuple(items[n] for n in sorted(kept)), tuple(item for n, item in enumerate(items) if n not in kept)
 
     # Live rules come first. A withdrawn one that finds no place goes on as context, or it would seem to stand again.
@@ -159,8 +161,8 @@ def _forget(state: State, bounds: Bounds, ranker: Ranker) -> State:
         state,
         constraints=tuple(sorted((*live, *withdrawn), key=lambda item: item.turn)),
         overflow=overflow,
-        entities=split(state.entities, bounds.entities)[0],
-        actions=split(state.actions, bounds.actions)[0],
+        entities=split(state.entities, bounds.entities, _SPARE)[0],
+        actions=split(state.actions, bounds.actions, _SPARE)[0],
         context=split((*state.context, *past), bounds.context)[0],
     )
 
