@@ -1,10 +1,12 @@
-"""Size and time of each request over a very long run: python benchmarks/long_conversation.py [TURNS]
+"""Size and time of each request over a very long run: python benchmarks/long_conversation.py [TURNS] [--economy]
 
 A turn is one request: a tool round, or every twentieth time a reply and a new user message. Exits 1 if a request is
 over its budget, if the rule of the second user message is ever out of view, or if the last tenth of the run sends a
-fifth more than the second tenth.
+fifth more than the second tenth. With --economy the budget is a model's whole window, so only economy keeps it small.
+The times are CPU milliseconds: the median of the turns, the mean of the checkpoints, and the mean of both.
 """
 
+import argparse
 import json
 import random
 import statistics
@@ -15,7 +17,7 @@ from typing import Any
 
 import cogc
 
-BUDGET = 4096
+BUDGET, WINDOW = 4096, 1_000_000
 RULE = "Never edit anything under vendor/."
 PARTS = ("billing", "search", "ledger", "export", "gateway", "catalog")
 
@@ -34,33 +36,35 @@ def next_messages(turn: int, chance: random.Random) -> list[dict[str, Any]]:
     ]
 
 
-def main(turns: int) -> int:
+def main(turns: int, economy: bool) -> int:
     chance, tenth = random.Random(1), max(1, turns // 10)
     history = [{"role": "system", "content": "You maintain a shop."}, {"role": "user", "content": "Work the queue."}]
     means, is_sound = [], True
-    print(
-        f"{'turns':>7}{'history':>11}{'mean sent':>11}{'most sent':>11}"
-        f"{'checkpoints':>13}{'state bytes':>13}{'CPU ms':>8}"
-    )
+    print("  turns    history  mean sent  most sent  checkpoints  state bytes  turn ms  checkpoint ms  mean ms")
     with tempfile.TemporaryDirectory() as folder:
-        conversation = cogc.Conversation("long", budget=BUDGET, store=folder)
+        conversation = cogc.Conversation("long", budget=WINDOW if economy else BUDGET, economy=economy, store=folder)
         for first in range(0, turns, tenth):
-            sizes, checkpoints, started = [], 0, time.process_time()
+            sizes, times, checkpoints = [], [], []
             for turn in range(first, first + tenth):
                 history += next_messages(turn, chance)
+                started = time.process_time()
                 fitted = conversation.fit(history)
+                times.append(1000 * (time.process_time() - started))
                 sizes.append(fitted.tokens_after)
-                checkpoints += fitted.checkpoint
+                checkpoints += times[-1:] * fitted.checkpoint
                 is_sound &= fitted.fits and any(RULE in message["content"] for message in fitted.messages)
             means.append(statistics.fmean(sizes))
-            state, each = len(json.dumps(conversation.state.to_dict())), (time.process_time() - started) / tenth
             print(
-                f"{first + tenth:7,}{fitted.tokens_before:11,}{means[-1]:11,.0f}{max(sizes):11,}"
-                f"{checkpoints:13}{state:13,}{1000 * each:8.1f}",
+                f"{first + tenth:7,}{fitted.tokens_before:11,}{means[-1]:11,.0f}{max(sizes):11,}{len(checkpoints):13}"
+                f"{len(json.dumps(conversation.state.to_dict())):13,}{statistics.median(times):9.1f}"
+                f"{statistics.fmean(checkpoints or [0]):15.0f}{statistics.fmean(times):9.1f}",
                 flush=True,
             )
     return 0 if is_sound and means[-1] <= 1.2 * means[min(1, len(means) - 1)] else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 10_000))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("turns", nargs="?", type=int, default=10_000)
+    parser.add_argument("--economy", action="store_true")
+    sys.exit(main(**vars(parser.parse_args())))
