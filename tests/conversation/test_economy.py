@@ -7,7 +7,7 @@ import pytest
 from support.agent import FORMATS, Agent, log, prose, text_of
 
 import cogc
-from cogc.conversation.pricing import Cache, Prices, cache_cost, find_cache
+from cogc.conversation.pricing import Prices, PromptCache, cache_cost, find_cache
 from cogc.models.catalog import UNKNOWN_MODEL, find_model
 
 every_format = pytest.mark.parametrize("format", FORMATS)
@@ -93,9 +93,9 @@ def test_the_lifetime_comes_from_the_markers_or_the_model_and_is_never_guessed(t
 def test_the_last_marker_decides_the_cache():
     marked = [{"role": "user", "content": [{"type": "text", "text": "Hi", "cache_control": {"type": "ephemeral"}}]}]
     system, model = [{"cache_control": HOUR}], find_model("claude-opus-5-5")
-    assert find_cache(model, [], system) == Cache(Prices(0.05, 2.0), 3600)
-    assert find_cache(model, marked, system) == Cache(Prices(0.05, 1.25), 300, is_marked=True)
-    assert find_cache(UNKNOWN_MODEL, [], None, HOUR) == Cache(Prices(0.1, 2.0), 3600, is_marked=True)
+    assert find_cache(model, [], system) == PromptCache(Prices(0.05, 2.0), 3600)
+    assert find_cache(model, marked, system) == PromptCache(Prices(0.05, 1.25), 300, is_marked=True)
+    assert find_cache(UNKNOWN_MODEL, [], None, HOUR) == PromptCache(Prices(0.1, 2.0), 3600, is_marked=True)
     assert find_cache(model, [], None, {"ttl": "a while"}).seconds is None
 
 

@@ -20,7 +20,7 @@ from typing import Any
 from cogc.conversation.journal import Plan
 from cogc.conversation.messages import Call, Message
 from cogc.conversation.outgoing import Outgoing, Slot
-from cogc.conversation.pricing import Cache
+from cogc.conversation.pricing import PromptCache
 from cogc.conversation.shorten import LONGEST_OPTION
 
 # How many steps a text stays in the working set. For a file they count from the last call that used it.
@@ -33,8 +33,10 @@ _AFTER_UNKNOWN = 30  # the result of a tool that is not in the table, which may 
 
 # An agent that lacks something makes one more request. It writes a call at the output price, and gets this much back.
 _CALL_COST, _FETCHED_TOKENS = 250, 1000
-# The chance on each step that a stale text is needed, and the chance that a new output which was halved is expanded.
-_NEEDED_AGAIN, _EXPANDED = 0.001, 0.25
+# The chance, for each step and each token, that a stale text is needed after all.
+_NEEDED_AGAIN = 1e-6
+# The chance that a new output is expanded if it was halved.
+_EXPANDED = 0.25
 # About how many steps a new output is carried before a rewrite clears it.
 _STEPS_CARRIED = 15
 _MARKER_TOKENS = 20
@@ -60,28 +62,30 @@ class Recent:
     room: int
 
 
-def worth_clearing(request: Outgoing, plan: Plan, last: Plan, cache: Cache) -> list[Slot]:
+def worth_clearing(request: Outgoing, plan: Plan, last: Plan, cache: PromptCache) -> list[Slot]:
     """The stale texts that it pays to clear now: all of those from some message on, or none."""
-    risk = _NEEDED_AGAIN * _miss_cost(request, plan, cache)
-    found = [(each, rent) for each in stale(request, plan) if (rent := cache.prices.read * each.saving - risk) > 0]
+    # What a stale token costs on each step, less the cost of the requests that its absence would cause.
+    rent = cache.prices.read - _NEEDED_AGAIN * _miss_cost(request, plan, cache)
+    found = stale(request, plan) if rent > 0 else []
     if not found or _is_cold(plan, last, cache):
-        return [each.slot for each, _ in found]
+        return [each.slot for each in found]
 
     # A rewrite is due once any start is paid for. The best start gains most if the run goes on for as long again.
     horizon = len(request.history.turn_starts(request.first_turn(plan)))
     rewritten = _rewritten(request, plan, last, cache)
-    is_due, best_gain, best, saved, rent, paid = False, 0.0, len(found), 0, 0.0, 0.0
-    for place, (each, its_rent) in reversed(list(enumerate(found))):
-        saved += each.saving if each.slot.index < last.length else 0
-        rent, paid = rent + its_rent, paid + its_rent * each.steps
-        price = (cache.prices.write - cache.prices.read) * (rewritten[each.slot.index] - saved)
+    is_due, best_gain, best, cleared, cached, paid = False, 0.0, len(found), 0, 0, 0.0
+    for place, each in reversed(list(enumerate(found))):
+        cleared += each.saving
+        cached += each.saving if each.slot.index < last.length else 0
+        paid += rent * each.saving * each.steps
+        price = (cache.prices.write - cache.prices.read) * (rewritten[each.slot.index] - cached)
         is_due = is_due or paid >= price
-        if (gain := rent * horizon - price) > best_gain:
+        if (gain := rent * cleared * horizon - price) > best_gain:
             best_gain, best = gain, place
-    return [each.slot for each, _ in found[best:]] if is_due else []
+    return [each.slot for each in found[best:]] if is_due else []
 
 
-def worth_folding(request: Outgoing, plan: Plan, last: Plan, cache: Cache) -> Recent | None:
+def worth_folding(request: Outgoing, plan: Plan, last: Plan, cache: PromptCache) -> Recent | None:
     """What to keep, if it pays to fold the turns before the working set although the budget has room for them."""
     starts = request.history.turn_starts(request.first_turn(plan))
     if len(starts) <= _AFTER_NAMING:
@@ -94,7 +98,7 @@ def worth_folding(request: Outgoing, plan: Plan, last: Plan, cache: Cache) -> Re
     return Recent(_AFTER_NAMING, 2 * kept) if old >= _LEAST_FOLDED and paid >= price else None
 
 
-def size_on_arrival(result: Slot, request: Outgoing, plan: Plan, cache: Cache) -> int:
+def size_on_arrival(result: Slot, request: Outgoing, plan: Plan, cache: PromptCache) -> int:
     """Half the size of a new output, if that saves more than the expansions that it causes would cost."""
     half = result.tokens // 2
     if result.use.action not in ("run", "search") or half < _FETCHED_TOKENS / 2:
@@ -109,7 +113,11 @@ def stale(request: Outgoing, plan: Plan) -> list[Stale]:
     for slot, step in activity.slots:
         saving = _saving(slot, plan)
         # The agent has not yet seen the newest results.
-        if saving > 0 and step < activity.now and (steps := activity.now - activity.expiry(slot, step)) >= 0:
+        if (
+            saving > _MARKER_TOKENS
+            and step < activity.now
+            and (steps := activity.now - activity.expiry(slot, step)) >= 0
+        ):
             found.append(Stale(slot, saving, steps))
     return found
 
@@ -210,18 +218,18 @@ def _string_sizes(value: Any) -> Iterator[int]:
             yield from _string_sizes(each)
 
 
-def _is_cold(plan: Plan, last: Plan, cache: Cache) -> bool:
+def _is_cold(plan: Plan, last: Plan, cache: PromptCache) -> bool:
     """Whether the cache holds none of the turns: it has expired, or none was sent yet."""
     if cache.seconds is None or last.at is None or plan.at is None:
         return not last.length
     return plan.at - last.at > cache.seconds
 
 
-def _miss_cost(request: Outgoing, plan: Plan, cache: Cache) -> float:
+def _miss_cost(request: Outgoing, plan: Plan, cache: PromptCache) -> float:
     return cache.prices.read * request.size(plan) + _CALL_COST + cache.prices.write * _FETCHED_TOKENS
 
 
-def _rewritten(request: Outgoing, plan: Plan, last: Plan, cache: Cache) -> dict[int, int]:
+def _rewritten(request: Outgoing, plan: Plan, last: Plan, cache: PromptCache) -> dict[int, int]:
     """For each message, how many cached tokens are written again if it is the first that changes."""
     first = request.first_turn(plan)
     cached = range(last.length - 1, first - 1, -1)

@@ -66,7 +66,7 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     warnings: tuple[str, ...] = ()
     # When the request was made, in seconds. The next one uses it to tell whether the cache has expired.
     at: float | None = None
-    # If the last checkpoint folded nothing, how many leading messages it left as they were.
+    # If the last checkpoint folded nothing, how many leading messages it left in the cache.
     unchanged: int = 0
     # Whether the message before the checkpoint has the type of a Responses item. It has none in older journals.
     is_bridge_typed: bool = False

@@ -26,7 +26,7 @@ class Prices(msgspec.Struct, frozen=True):
 DEFAULT_PRICES = Prices()
 
 
-class Cache(msgspec.Struct, frozen=True):
+class PromptCache(msgspec.Struct, frozen=True):
     """The provider's prompt cache, as one request uses it."""
 
     prices: Prices = DEFAULT_PRICES
@@ -42,7 +42,7 @@ def cache_cost(tokens: int, cached: int, prices: Prices = DEFAULT_PRICES) -> flo
     return prices.read * cached + prices.write * (tokens - cached)
 
 
-def find_cache(model: ModelFacts, messages: Sequence[Any], preamble: Any, cache_control: Any = None) -> Cache:
+def find_cache(model: ModelFacts, messages: Sequence[Any], preamble: Any, cache_control: Any = None) -> PromptCache:
     """The model's cache, as the request's last marker changes it.
 
     `preamble` is the request's tools and system text, and `cache_control` a marker on the request as a whole.
@@ -51,10 +51,10 @@ def find_cache(model: ModelFacts, messages: Sequence[Any], preamble: Any, cache_
     write = DEFAULT_PRICES.write if model.cache_write is None else model.cache_write
     on_messages = list(_markers([*messages[-_MARKER_REACH:], {"cache_control": cache_control}]))
     if not (markers := on_messages or list(_markers(preamble))):
-        return Cache(Prices(read, write), model.cache_seconds)
+        return PromptCache(Prices(read, write), model.cache_seconds)
     ttl = _LIFETIME.fullmatch(str(markers[-1].get("ttl") or _DEFAULT_TTL))
     seconds = int(ttl[1]) * _SECONDS[ttl[2]] if ttl else None
-    return Cache(Prices(read, _HOUR_WRITE if seconds == _HOUR else write), seconds, bool(on_messages))
+    return PromptCache(Prices(read, _HOUR_WRITE if seconds == _HOUR else write), seconds, bool(on_messages))
 
 
 def _markers(value: Any) -> Iterator[dict[str, Any]]:
