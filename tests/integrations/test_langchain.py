@@ -41,6 +41,18 @@ def test_an_async_run_shortens_a_result_and_keeps_its_image(provider):
     assert "[cogc: " in text["text"] and kept == image
 
 
+def test_the_body_of_an_old_write_is_cleared_with_economy(provider):
+    history = [HumanMessage("Write the logs.")]
+    for n in range(6):
+        call = {"id": f"c{n}", "name": "write_file", "args": {"path": f"{n}.log", "content": read_log(n)}}
+        history += [AIMessage("", tool_calls=[call]), ToolMessage("ok", tool_call_id=f"c{n}")]
+    model = ChatOpenAI(model="mock", base_url=provider.url, api_key="none")
+    create_agent(model, middleware=[CogcMiddleware(budget=10**6, economy=True)]).invoke({"messages": history})
+    first, last = (provider.requests[0].body["messages"][n]["tool_calls"][0]["function"]["arguments"] for n in (1, -2))
+    assert "0.log" in first and "left out" in first and "left out" not in last
+    assert history[1].tool_calls[0]["args"]["content"] == read_log(0)
+
+
 def test_a_request_that_cannot_fit_is_sent_and_logged(provider, caplog):
     agent_on(provider, 50).invoke({"messages": [HumanMessage("Hello.")]})
     assert "Hello." in provider.requests[0].text and "cannot shrink further" in caplog.text

@@ -31,6 +31,24 @@ def test_forty_steps_stay_within_the_budget(provider, count):
     assert history[2].parts[0].content == read_log(1)
 
 
+def test_the_body_of_an_old_write_is_cleared_with_economy():
+    requests = []
+
+    def model(messages, _):
+        requests.append(messages)
+        step = ToolCallPart("write_file", {"path": f"{len(requests)}.log", "content": read_log(len(requests))})
+        return ModelResponse([step if len(requests) < 25 else TextPart("Done.")])
+
+    def write_file(path: str, content: str):
+        return "ok"
+
+    agent = Agent(FunctionModel(model), tools=[write_file], capabilities=[CogcHistory(budget=10**6, economy=True)])
+    history = asyncio.run(agent.run("Write the logs.")).all_messages()
+    sent = requests[-1][1].parts[0].args_as_dict()
+    assert sent["path"] == "1.log" and "left out" in sent["content"]
+    assert history[1].parts[0].args["content"] == read_log(1)
+
+
 def test_images_thinking_system_prompts_and_memory_pass_through():
     requests = []
 

@@ -64,8 +64,7 @@ class CogcMiddleware(AgentMiddleware):
         messages: list[AnyMessage] = []
         for place, changed in fit_translated(conversation, [*map(_translated, history)], system, tools):
             if place is not None:
-                update = {"content": changed["content"]} if changed else None
-                messages.append(history[place].model_copy(update=update) if update else history[place])
+                messages.append(_restored(history[place], changed) if changed else history[place])
             elif changed:
                 messages.append((HumanMessage if changed["role"] == "user" else AIMessage)(changed["content"]))
         return request.override(messages=messages)
@@ -82,6 +81,18 @@ def _translated(message: BaseMessage) -> Json:
         calls = [call for call in (*message.tool_calls, *message.invalid_tool_calls) if call["id"] not in inline]
         return {"role": "assistant", "content": content, "tool_calls": calls}
     return {"role": getattr(message, "role", None) or _ROLES.get(message.type, "system"), "content": content}
+
+
+def _restored(message: AnyMessage, changed: Json) -> AnyMessage:
+    """A copy of a message, with the texts and the arguments that the conversation gave it."""
+    update = {"content": changed["content"]}
+    if isinstance(message, AIMessage):
+        blocks = [] if isinstance(changed["content"], str) else changed["content"]
+        given = {each["id"]: each["input"] for each in blocks if each.get("type") == "tool_use" and each.get("input")}
+        given |= {call["id"]: call["args"] for call in changed["tool_calls"]}
+        for field in ("tool_calls", "invalid_tool_calls"):
+            update[field] = [call | {"args": given.get(call["id"], call["args"])} for call in getattr(message, field)]
+    return message.model_copy(update=update)
 
 
 def _content(message: BaseMessage) -> str | list[Json]:
