@@ -17,7 +17,7 @@ from support.wire import Rejected, validate
 STEPS, EXPAND_AT, BUDGET = 60, (25, 50), 30_000
 TASK = "Read the fee modules and their logs, one at a time, and then say which bound is wrong."
 COGC = [sys.executable, "-m", "cogc"]
-_HANDLE = re.compile(r"expand ([0-9a-z]{6,})")
+_HANDLE = re.compile(r"expand ([0-9a-f]{8,})")
 _PIECE = re.compile(r"[A-Za-z]{1,9}|\d{1,3}|[^\w\s]{1,4}")
 
 

@@ -157,6 +157,8 @@ def _closing_line(totals: Sequence["Totals"], launch: Launch) -> str:
     if not sums.requests:
         return f"no request of {launch.client.title} was answered through cogc, so nothing was saved"
     done = f"{counted(sums.requests, 'request')}, {counted(sums.checkpoints, 'checkpoint')}"
+    if sums.tokens_with == sums.tokens_without:
+        return f"nothing was worth shortening: {done}, {sums.tokens_with:,} input tokens"
     tokens = f"{sums.tokens_with:,} input tokens in place of {sums.tokens_without:,}"
     if sums.dollars_without and sums.dollars_with is not None:
         without, saved = sums.dollars_without, sums.dollars_without - sums.dollars_with

@@ -64,9 +64,10 @@ class Session:
         self.compactions += 1
 
     def billed_requests(self) -> tuple[SentRequest, ...]:
-        """In a record with usage figures, a request that has none failed or was broken off."""
-        sent = [request for request in self.requests if request.end]
-        return tuple([request for request in sent if request.billed.input] or sent)
+        """The requests that were answered. In a record with usage figures, one that has none failed."""
+        billed = [request for request in self.requests if request.end and request.billed.input]
+        answered = (each for each in self.requests if any(map(_is_reply, each.context[each.end : each.end + 1])))
+        return tuple(billed or (request for request in answered if request.end))
 
 
 def read_session(document: Any) -> Session | None:

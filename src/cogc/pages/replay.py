@@ -24,7 +24,7 @@ def summary_rows(runs: Sequence[Replay]) -> list[list[str]]:
             name,
             f"{bills.requests:,}",
             *_amounts(bills),
-            f"{bills.change:+.1%}",
+            f"{bills.change:+.1%}" if bills.change else "none",
             f"{bills.checkpoints:,}",
             f"{bills.lacking:,}",
         ]

@@ -6,29 +6,29 @@ export default function (pi) {
 
   // Models of one provider can have different addresses, so each model's own is noted before any is replaced.
   const addresses = new Map();
-  const redirected = new Set();
+  let isProxied = false;
   const key = (model) => `${model.provider}/${model.id}`;
 
   function redirect(_event, context) {
     if (!context.model) return;
-    for (const model of context.modelRegistry.getAll()) {
-      if (!addresses.has(key(model))) addresses.set(key(model), model.baseUrl);
+    for (const model of [...context.modelRegistry.getAll(), context.model]) {
+      if (!addresses.has(key(model))) addresses.set(key(model), model.baseUrl ?? "");
     }
-    const { provider } = context.model;
-    const own = (addresses.get(key(context.model)) ?? context.model.baseUrl ?? "").replace(/\/+$/, "");
-    const base = own.replace(/\/v1$/, "");
-    if (routes[base]) {
-      pi.registerProvider(provider, { baseUrl: routes[base] + own.slice(base.length) });
-      redirected.add(provider);
-    } else if (redirected.delete(provider)) {
-      pi.unregisterProvider(provider);
-    }
+    const { provider, id } = context.model;
+    const own = addresses.get(key(context.model));
+    const [, base, version = ""] = own.match(/^(.*?)(\/v1)?\/?$/);
+    isProxied = base in routes;
+    const baseUrl = isProxied ? routes[base] + version : own;
+    if (baseUrl === context.model.baseUrl) return;
+    pi.registerProvider(provider, { baseUrl });
+    // A model that the user named but pi does not list is not looked up again.
+    if (!context.modelRegistry.find(provider, id)) context.model.baseUrl = baseUrl;
   }
 
   pi.on("session_start", redirect);
   pi.on("model_select", redirect);
   // The proxy holds the budget. pi still compacts when the user asks, and after an overflow.
-  pi.on("session_before_compact", (event, context) => {
-    if (event.reason === "threshold" && redirected.has(context.model?.provider)) return { cancel: true };
+  pi.on("session_before_compact", (event) => {
+    if (event.reason === "threshold" && isProxied) return { cancel: true };
   });
 }
