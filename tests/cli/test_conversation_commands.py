@@ -6,7 +6,7 @@ from support.agent import FORMATS, Agent, text_of
 from support.wire import validate
 
 from cogc.cli import main
-from cogc.conversation.replay import read_transcript
+from cogc.conversation.transcripts import read_transcript
 
 
 def run(*arguments):

@@ -61,7 +61,7 @@ def compact_command(
     """
     from cogc.conversation.compact import DEFAULT_BUDGET, compact
     from cogc.conversation.conversation import Conversation
-    from cogc.conversation.replay import read_transcript
+    from cogc.conversation.transcripts import read_transcript
 
     transcript = read_transcript(file)
     if form == "text":

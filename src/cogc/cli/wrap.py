@@ -19,8 +19,8 @@ from cogc.cli.common import profile_option, warn
 from cogc.engine import resolve_store
 from cogc.errors import require_extra
 from cogc.integrations.clients.launch import Launch, prepare
-from cogc.pages.replay import counted
 from cogc.proxy.config import Config
+from cogc.readers.groups import counted
 from cogc.settings import home, load_settings, overlay
 
 if TYPE_CHECKING:

@@ -24,7 +24,6 @@ from cogc.conversation.pricing import Prices, find_cache
 from cogc.conversation.sessions import SentRequest
 from cogc.conversation.tools import arguments
 from cogc.conversation.transcripts import Transcript
-from cogc.conversation.transcripts import read_transcript as read_transcript
 from cogc.conversation.wire import read_message
 from cogc.engine import model_tokenizer, resolve_profile, wire
 from cogc.models.catalog import ModelFacts, find_model

@@ -7,6 +7,7 @@ from pathlib import PureWindowsPath
 
 from cogc.conversation.replay import OUTPUT_PRICE, Bills, Replay, ReplayStep, total
 from cogc.pages.markup import Markup, chart, figures, legend, page, table, tag
+from cogc.readers.groups import counted
 
 _CURVES = (("dropped", "without cogc"), ("kept", "with cogc"), ("protected", "a checkpoint"))
 _PAUSES = ("frame", "a pause in which the cache expired")
@@ -107,10 +108,6 @@ def _step_row(number: int, step: ReplayStep) -> list[str]:
     pause = f"{_duration(step.pause)}{' (cold)' * step.cold}" if step.pause else ""
     lacked = ", ".join(map(_cut, step.lacked[:_MOST_LACKED])) + ", …" * (len(step.lacked) > _MOST_LACKED)
     return [name, pause, f"{step.tokens_before:,}", f"{step.tokens_after:,}", *_amounts(step, digits=3), lacked]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _sum(runs: Sequence[Replay]) -> Bills:

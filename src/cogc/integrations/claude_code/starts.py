@@ -29,8 +29,8 @@ def state_brief(transcript: str) -> str:
     from cogc.conversation.checkpoint import Scope, write_checkpoint
     from cogc.conversation.compact import whole_state
     from cogc.conversation.history import History
-    from cogc.conversation.replay import read_transcript
     from cogc.conversation.tools import toolbox
+    from cogc.conversation.transcripts import read_transcript
 
     history, engine = History(tools=toolbox(load_settings())), Engine(_Bytes())
     history.follow(read_transcript(transcript).messages)
