@@ -30,8 +30,11 @@ _INVALID = re.compile(r"[\udc80-\udcff]")
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f\udc80-\udcff]")
 # Compressed data has twice this share of control characters; a log with a stray NUL has far fewer.
 _BINARY_SHARE = 0.05
-# Formats that can open with pages of ASCII.
-_BINARY_OPENINGS = (b"%PDF-", b"!<arch>\n", ZIP)
+# Formats that can open with pages of ASCII, then common pictures and fonts, which would be slow to tell from UTF-16.
+_BINARY_OPENINGS = (
+    *(b"%PDF-", b"!<arch>\n", ZIP),
+    *(b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"\0\0\1\0", b"wOFF\0", b"wOF2\0", b"\x1f\x8b"),
+)
 _CONTROLS = bytes([*range(0x07), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 
 
@@ -81,9 +84,11 @@ codecs.register_error("cogc.stray", _stray_bytes)
 
 def is_binary(data: bytes) -> bool:
     """Whether a file that begins like this is something other than text."""
+    if data.startswith(_BINARY_OPENINGS):
+        return True
     sample = decode(data[:SAMPLE_BYTES]).encode("latin-1", "replace") if _may_be_wide(data) else data[:SAMPLE_BYTES]
     controls = len(sample) - len(sample.translate(None, _CONTROLS))
-    return data.startswith(_BINARY_OPENINGS) or controls > max(1, _BINARY_SHARE * len(sample))
+    return controls > max(1, _BINARY_SHARE * len(sample))
 
 
 def encoding_note(place: str, encoding: str) -> str:

@@ -8,14 +8,12 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 import yaml
 from msgspec import inspect
 
 from cogc.errors import InputError
-from cogc.inputs.files import place_of, read_text
 from cogc.settings import Limits
 
 _JSON_TOKEN = re.compile(r'("[^"\\]*+(?:\\.[^"\\]*+)*+"?)(\s*+:)?|[\[\]{}]', re.DOTALL)
@@ -32,10 +30,6 @@ _VALUE_BYTES = 256
 
 class _Bare(str):
     """A value that was written without quotes."""
-
-
-def read_document(path: str | Path, limits: Limits, shape: Any = Any) -> Any:
-    return parse_document(read_text(path, limits), place_of(path), limits, shape)
 
 
 def parse_document(text: str, place: str, limits: Limits, shape: Any = Any) -> Any:

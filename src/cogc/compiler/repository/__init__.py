@@ -23,6 +23,7 @@ from cogc.readers.code.recognise import is_numbered, is_program
 from cogc.readers.code.roles import role_of
 from cogc.readers.units import Focus
 from cogc.text.paths import paths
+from cogc.text.tokens import Tokenizer
 from cogc.text.values import exact_values
 
 # This many files are parsed, and one more for each so many tokens of the budget.
@@ -87,7 +88,7 @@ def score(
     scale = _best_rate(sections) / ranking.chances[code[0]] / (_best_rate(rest) or 1.0)
     for each in rest:
         each.worths = [worth * scale * weights[each.document.source.id] for worth in each.worths]
-    _limit_shares([*sections, *rest], focus.budget)
+    _limit_shares([*sections, *rest], focus.budget, engine.tokenizer)
     return Scores([*sections, *rest], further)
 
 
@@ -136,10 +137,11 @@ def _spots(number: int, file: File, focus: Focus, repository: Repository) -> Ite
 def _code_sections(
     spots: Sequence[Spot], chances: Sequence[float], ranking: FileRanking, focus: Focus, engine: Engine
 ) -> tuple[list[DocumentSection], list[Further]]:
-    """A section and a line of the list for each parsed file, likeliest first."""
+    """A section and a line of the list for each parsed file: source code first, then by likelihood."""
     by_file = [list(rated) for _, rated in groupby(zip(spots, chances, strict=True), key=lambda each: each[0].file)]
     sections, further = [], []
-    for rated in sorted(by_file, key=lambda rated: -sum(chance for _, chance in rated)):
+    by_file.sort(key=lambda rated: (ranking.roles[rated[0][0].file] < 0, -sum(chance for _, chance in rated)))
+    for rated in by_file:
         document, reading = ranking.files[rated[0][0].file].document, rated[0][0].reading
         worths = [0.0] * len(reading.units)
         for spot, chance in rated:
@@ -171,10 +173,9 @@ def _best_definitions(rated: Sequence[tuple[Spot, float]]) -> Iterator[tuple[str
 
 
 class _Offer(NamedTuple):
-    """A unit's worth for each character, and its characters."""
+    """A unit's worth for each character, and where it is."""
 
     rate: float
-    size: int
     section: DocumentSection
     unit: int
 
@@ -182,26 +183,24 @@ class _Offer(NamedTuple):
 def _offers(sections: Sequence[DocumentSection]) -> Iterator[_Offer]:
     for each in sections:
         for index, (unit, worth) in enumerate(zip(each.reading.units, each.worths, strict=True)):
-            size = unit.end - unit.start + _AROUND_A_UNIT
-            yield _Offer(worth / size, size, each, index)
+            yield _Offer(worth / (unit.end - unit.start + _AROUND_A_UNIT), each, index)
 
 
 def _best_rate(sections: Sequence[DocumentSection]) -> float:
     return max((offer.rate for offer in _offers(sections)), default=0.0)
 
 
-def _limit_shares(sections: Sequence[DocumentSection], budget: int) -> None:
+def _limit_shares(sections: Sequence[DocumentSection], budget: int, tokenizer: Tokenizer) -> None:
     """What a file has beyond its share of the budget is marked down, so that the best of the others comes first."""
-    room = _CHARACTERS_A_TOKEN * budget
-    share, taken = _FILE_SHARE * room, dict.fromkeys(sections, 0)
+    taken, room = dict.fromkeys(sections, 0), budget
     beyond, last_rate = [], 0.0
     for offer in sorted(_offers(sections), key=lambda offer: -offer.rate):
         if not offer.rate or room <= 0:
             break
-        if taken[offer.section] >= share:
+        if taken[offer.section] >= _FILE_SHARE * budget:
             beyond.append(offer)
-            continue
-        taken[offer.section] += offer.size
-        room, last_rate = room - offer.size, offer.rate
+        elif (cost := tokenizer.count(offer.section.show(offer.unit)) + offer.section.reading.gap_cost) <= budget:
+            taken[offer.section] += cost
+            room, last_rate = room - cost, offer.rate
     for offer in beyond:
-        offer.section.worths[offer.unit] *= min(1.0, last_rate / beyond[0].rate)
+        offer.section.worths[offer.unit] *= min(1.0, last_rate / beyond[0].rate) / 2

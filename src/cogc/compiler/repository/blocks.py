@@ -18,7 +18,7 @@ WEIGHTS = {
     # Its file.
     "file": 0.62,  # the logarithm of the file's chance
     "file size": -0.5,  # which more blocks share in a larger file
-    "role": -1.0,  # the name of a test repeats the words of a task
+    "role": 0.45,  # once more, since the name of a test repeats the words of a task
     # Ties to the task.
     "match": 2.25,
     "title match": 1.6,
@@ -75,7 +75,7 @@ def rank_blocks(
     signals: Signals = {
         "file": [math.log(ranking.chances[spot.file] + 1e-9) for spot in spots],
         "file size": [math.log(len(spot.reading.text)) for spot in spots],
-        "role": [ranking.files[spot.file].role not in ("source", *clues.roles) for spot in spots],
+        "role": [ranking.roles[spot.file] for spot in spots],
         "match": match,
         "title match": matches(counts, lengths, clues.title_terms, ranking.rarities),
         "is quoted": _quoted(spots, match, clues),

@@ -101,6 +101,8 @@ class FileRanking:
     holders: Counter[str]
     # The places where the task names each file.
     mentions: dict[int, list[Mention]]
+    # What each file's role counts against it.
+    roles: Sequence[float]
 
 
 def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, any_role: bool = False) -> FileRanking:
@@ -115,30 +117,33 @@ def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, a
         "path is named": named,
         "module is named": _shared((modules.find_module(parts, 2) for parts in clues.modules), len(files)),
         "defines a name": _defining(files, clues.names),
-    } | _path_matches(files, clues, repository)
+        "path match": _path_matches(files, clues, repository),
+    }
+    roles = [
+        0 if any_role or each.role in clues.roles else _ROLES[each.role] * (1 - share)
+        for each, share in zip(files, named, strict=True)
+    ]
     history = _History(files, repository)
-    signals = (
-        ties
-        | history.signals(clues)
-        | {
-            "role": [
-                0 if any_role or each.role in clues.roles else _ROLES[each.role] * (1 - share)
-                for each, share in zip(files, named, strict=True)
-            ],
-        }
-    )
-    chances = combine(signals, WEIGHTS)
+    leanings = history.signals(clues) | {"role": roles}
+    if any(map(any, ties.values())):
+        ties |= _links(files, combine(ties | leanings, WEIGHTS), ties["match"], modules, history)
+    tied = map(any, zip(*ties.values(), strict=True))
+    chances = [chance * is_tied for chance, is_tied in zip(combine(ties | leanings, WEIGHTS), tied, strict=True)]
+    holders = Counter(term for found in counts for term in found)
+    return FileRanking(files, scaled(chances), rarities, holders, mentions, roles)
+
+
+def _links(
+    files: Sequence[File], chances: Sequence[float], match: Sequence[float], modules: Paths, history: "_History"
+) -> Signals:
+    """Ties to the leads, which are the likeliest files, and to the tests that match best."""
     leads = {n: chances[n] for n in heapq.nlargest(_LEADS, range(len(files)), key=chances.__getitem__)}
-    tests = [n for n, each in enumerate(files) if each.role == "test"]
-    best_tests = {n: ties["match"][n] ** 2 for n in heapq.nlargest(_LEADS, tests, key=ties["match"].__getitem__)}
-    links: Signals = {
-        "changes with a matching test": history.with_leads(best_tests),
+    tests = heapq.nlargest(_LEADS, (n for n, each in enumerate(files) if each.role == "test"), key=match.__getitem__)
+    return {
         "imported by a lead": _imported(files, leads, modules),
         "changes with a lead": history.with_leads(leads),
+        "changes with a matching test": history.with_leads({n: match[n] ** 2 for n in tests}),
     }
-    tied = list(map(any, zip(*ties.values(), *(links.values() if any(map(any, ties.values())) else ()), strict=True)))
-    chances = [chance * is_tied for chance, is_tied in zip(combine(signals | links, WEIGHTS), tied, strict=True)]
-    return FileRanking(files, scaled(chances), rarities, Counter(term for found in counts for term in found), mentions)
 
 
 def found_terms(counts: Mapping[str, int], wanted: Mapping[str, float]) -> dict[str, int]:
@@ -160,14 +165,11 @@ def matches(
     return scaled(bm25(counts, lengths, {term: weight * rarities.get(term, 0.0) for term, weight in terms.items()}))
 
 
-def _path_matches(files: Sequence[File], clues: Clues, repository: Repository) -> Signals:
+def _path_matches(files: Sequence[File], clues: Clues, repository: Repository) -> list[float]:
     # A file's own name counts twice.
     terms = [repository.terms(" ".join([*each.module, each.module[-1]])) for each in files]
     counts, lengths = [found_terms(each, clues.terms) for each in terms], [each.total() for each in terms]
-    rarities = rarities_in(counts)
-    return {
-        "path match": matches(counts, lengths, clues.terms, rarities),
-    }
+    return matches(counts, lengths, clues.terms, rarities_in(counts))
 
 
 def _mentions(files: Sequence[File], clues: Clues) -> tuple[dict[int, list[Mention]], list[float]]:

@@ -1,0 +1,219 @@
+"""Compiling source code: what is ranked first, and how it is shown."""
+
+import random
+import re
+
+import pytest
+
+import cogc
+from cogc.api import compile_in
+from cogc.compiler.repository.index import Commit, Repository
+from cogc.readers.code.roles import role_of
+
+FILLER = {f"app/util_{n}.py": f"def scale_{n}(x):\n    return x * {n}\n" for n in range(20)}
+
+
+def function(name, *lines, size=8):
+    body = [*lines, *(f"{name}_step_{n} = advance({n})" for n in range(size))]
+    return f"def {name}(value):\n" + "".join(f"    {line}\n" for line in body) + "\n\n"
+
+
+def compiled(files, task, budget=400, commits=(), **options):
+    sources = [{"id": path, "text": text, "metadata": {"path": path}} for path, text in (FILLER | files).items()]
+    package = compile_in(Repository(commits), {"sources": sources, "task": task}, budget=budget, **options)
+    assert package.fits and package.fidelity.passed
+    return package
+
+
+def order(package):
+    """The files that a package shows, then those that it lists."""
+    return re.findall(r"^\[(?:… )?([\w/.-]+\.\w+)[]:]", package.text, re.MULTILINE)
+
+
+def twins(line="retry(upload)"):
+    """Three files that a task about retries cannot tell apart."""
+    return {f"app/{name}.py": function(f"{name}_run", line) for name in ("ant", "bee", "cat")}
+
+
+def test_an_identifier_is_found_by_its_parts():
+    files = twins() | {"app/dog.ts": "export function parseHTTPHeader(raw: string) {\n  return raw;\n}\n"}
+    assert order(compiled(files, "the http header is parsed wrongly"))[0] == "app/dog.ts"
+
+
+def test_a_named_class_is_shown_with_its_methods_before_its_many_uses():
+    clock = 'class FakeClock:\n    """Stands in."""\n\n    def pick(self, low):\n        return low + self.seed\n'
+    uses = "".join(function(f"equal_bounds_{n}", "bounds = FakeClock().equal", size=1) for n in range(40))
+    assert clock in compiled({"app/a.py": clock, "app/b.py": uses}, "Fix FakeClock for equal bounds").text
+
+
+def test_a_rare_word_in_a_name_outweighs_common_words():
+    common = "".join(function(f"add_request_id_{n}", "request.add(id)", size=1) for n in range(40))
+    rare = "".join(function(f"{name}_stream") for name in ("alpha", "zorblat", "omega"))
+    text = compiled({"app/a.py": common, "app/b.py": rare}, "Add an id to the zorblat request").text
+    assert function("zorblat_stream").strip() in text
+
+
+@pytest.mark.parametrize(
+    "clue",
+    [
+        "see app/cat.py",
+        "in app.cat.thing",
+        'File "/usr/lib/site-packages/app/cat.py", line 2, in run',
+        r"at run (C:\build\app\cat.py:2:7)",
+        "https://example.test/us/shop/blob/4f2a9c1/app/cat.py#L2",
+    ],
+)
+def test_a_path_a_module_or_a_frame_points_at_a_file(clue):
+    assert order(compiled(twins(), "retry fails"))[0] == "app/ant.py"
+    assert order(compiled(twins(), f"retry fails\n{clue}"))[0] == "app/cat.py"
+
+
+def test_the_line_that_a_task_points_at_is_shown():
+    text = "".join(function(f"part{n}") for n in range(60))
+    assert text.split("\n")[444] in compiled({"app/big.py": text}, "it crashes at app/big.py:445").text
+
+
+def test_what_the_best_file_imports_or_changes_with_comes_next():
+    files = twins() | {"app/lead.py": function("flush_ledger", "retry(upload)")}
+    assert order(compiled(files, "flush_ledger does not retry"))[:2] == ["app/lead.py", "app/ant.py"]
+    importing = files | {"app/lead.py": "from app.cat import thing\n" + files["app/lead.py"]}
+    assert order(compiled(importing, "flush_ledger does not retry"))[:2] == ["app/lead.py", "app/cat.py"]
+    commits = [Commit("Tidy", pair) for pair in [("app/lead.py", "app/bee.py"), ("app/ant.py", "app/cat.py")] * 4]
+    assert order(compiled(files, "flush_ledger does not retry", commits=commits[::-1]))[1] == "app/bee.py"
+
+
+@pytest.mark.parametrize(
+    ("path", "task"),
+    [
+        ("tests/test_send.py", "Add a test for the upload retry"),
+        ("vendor/lib/send.py", "Fix the upload retry in vendor/lib/send.py"),
+        ("examples/send.py", "Update the upload retry example"),
+    ],
+)
+def test_source_comes_first_unless_the_task_asks_for_another_file(path, task):
+    files = {path: function("retry_upload", "retry(upload)") * 2, "app/net.py": function("push", "retry(upload)")}
+    assert order(compiled(files, "the upload retry hangs"))[0] == "app/net.py"
+    assert order(compiled(files, task))[0] == path
+
+
+def test_documents_yield_to_code_unless_the_task_is_a_question():
+    files = {"app/net.py": "".join(function(f"push{n}", "retry(upload)", size=0) for n in range(60))}
+    files |= {"app/web.py": files["app/net.py"].replace("push", "pull")}
+    files |= {"docs/notes.md": "# Notes\n\nAn upload gets a retry after a pause of some seconds, which then doubles.\n"}
+    assert "after a pause" not in compiled(files, "the upload retry hangs").text
+    assert "after a pause" in compiled(files, "How long is the pause before an upload retry?").text
+
+
+def test_a_text_beside_the_code_counts_in_full():
+    sources = [{"id": path, "text": text} for path, text in twins().items()] + ["The retry broke on Monday."]
+    text = cogc.compile(sources, task="fix the retry", budget=250).text
+    assert "broke on Monday" in text and "retry(upload)" in text
+
+
+@pytest.mark.parametrize(
+    "boilerplate",
+    [
+        "<!-- Please attach the browser console and the screenshot -->",
+        "- [x] I attached the browser console and the screenshot",
+        "### Browser console screenshot",
+        "browser-console 4.2.1\nscreenshot==1.0",
+        "Paste the browser console here, with a screenshot.",
+    ],
+)
+def test_the_boilerplate_of_an_issue_does_not_steer(boilerplate):
+    files = {
+        "app/browser_console.py": function("browser_console", "screenshot(browser, console)"),
+        "app/net.py": function("push", "retry()"),
+        ".github/ISSUE_TEMPLATE/bug.md": "Paste the browser console here, with a screenshot.\n",
+    }
+    shown = order(compiled(files, f"It hangs\n{boilerplate}\nThe retry never ends."))
+    assert shown[0] == "app/net.py" and "app/browser_console.py" not in shown
+
+
+def test_a_run_of_a_long_method_has_its_signatures_and_true_line_numbers():
+    steps = [f"        total_{n} = gather({n})\n" for n in range(300)]
+    steps[200] = "        refund(overcharge)\n"
+    source = "import os\n\n\nclass Till:\n    size = 1\n\n    def close(self, day):\n" + "".join(steps)
+    package = compiled({"app/till.py": source}, "the overcharge refund is wrong")
+    assert all(part in package.text for part in ("class Till:\n", "    def close(self, day):\n", steps[200]))
+    runs = re.findall(r"\[… line (\d+):\]\n((?:[^[].*\n)+)", package.text)
+    assert runs
+    for first, run in runs:
+        last = int(first) + run.count("\n") - 1
+        assert package.expand(f"{package.handle}/app/till.py:{first}-{last}") == run
+
+
+def test_no_one_file_takes_the_budget_and_the_rest_are_listed():
+    files = {f"app/m{n}.py": function(f"helper_{n}", "retry()") for n in range(30)}
+    files["app/retry_upload.py"] = "".join(function(f"retry_upload_{n}", "retry(upload)") for n in range(80))
+    package = compiled(files, "the upload retry hangs", 2000)
+    own = sum(len(fact.text) for fact in package.facts if fact.source_refs[0] == "app/retry_upload.py")
+    assert 0.4 < own / sum(len(fact.text) for fact in package.facts) < 0.9
+    listed = re.findall(r"^\[… (\S+): (\w+) (\d+-\d+)\]$", package.text, re.MULTILINE)
+    assert 1 < len(listed) < 10
+    for path, name, lines in listed:
+        assert f"[{path}]" not in package.text
+        assert package.expand(f"{package.handle}/{path}:{lines}") == function(name, "retry()")[:-2]
+
+
+def test_a_listed_name_is_written_as_its_source_has_it():
+    files = {f"app/r{n}.cpp": f"int Ring{n}::push_back(int a) {{\n" + "  retry(a);\n" * 90 + "}\n" for n in range(20)}
+    assert re.search(r"\[… app/r\d+\.cpp: Ring\d+::push_back 1-92\]", compiled(files, "retry", 1000).text)
+
+
+def test_the_footer_of_large_sources_asks_for_a_query():
+    package = compiled({"app/big.py": "".join(function(f"part{n}") for n in range(200))}, "part7 fails")
+    assert f"expand {package.handle} with a query" in package.text
+    assert "part150_step_3" in (found := package.expand(package.handle, query="part150"))
+    assert len(found) < 12_000
+
+
+def test_with_no_match_the_code_is_outlined():
+    assert "def part3(value):" in compiled({"app/a.py": "".join(function(f"part{n}") for n in range(9))}, "", 900).text
+
+
+def test_another_ranker_orders_the_blocks():
+    class LikesCats:
+        name = "cats"
+
+        def rank(self, query, texts):
+            return [float("cat" in text) for text in texts]
+
+    assert order(compiled(twins(), "retry fails", ranker=LikesCats()))[0] == "app/cat.py"
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_code_fits_passes_the_gate_and_is_shown_exactly(seed):
+    chance = random.Random(seed)
+    lines = ["def retry_a(x):", "class B:", "    def c_d(self):", "        retry(1)", "", "# note", "}", "TASK", '"""']
+    lines += ["[app/a.py] retry", "[… line 3:]", "\tfunc (s *S) Retry() {", "é = '中'", "retry_9, " * 300, "\f", "  "]
+    end = chance.choice(["\n", "\r\n"])
+    files = {
+        f"app/{name}": end.join(chance.choices(lines, k=chance.randrange(1, 80))) + chance.choice(["", end])
+        for name in ("a.py", "b.go", "c.rb", "d.lua", "e.cpp")
+    }
+    package = compiled(files, "retry_a in B fails", chance.choice([60, 150, 500, 3000]))
+    for fact in package.facts:
+        (start, stop), path = fact.spans[0], fact.source_refs[0]
+        assert (FILLER | files)[path][start:stop] == fact.text
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "role"),
+    [
+        ("src/contest.py", "", "source"),
+        ("packages/core/latest.ts", "", "source"),
+        ("net/send_test.go", "", "test"),
+        ("src/SendTest.java", "", "test"),
+        ("doc/_static/stemmer.js", "", "docs"),
+        ("README", "", "docs"),
+        (".github/workflows/ci.yml", "", "config"),
+        ("package-lock.json", "", "generated"),
+        ("api/api.go", "// Code generated by protoc. DO NOT EDIT.", "generated"),
+        ("web/app.js", "a=1;" * 9000, "generated"),
+        ("third_party/zlib/zip.c", "", "vendored"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_file_has_a_role(path, text, role):
+    assert role_of(path, text) == role
