@@ -26,6 +26,11 @@ SUITES: dict[str, tuple[str, set[str] | None]] = {
     "capture": ("statements", {"prefeval", "memorycode", "ifeval", "lmsys_filler", "mtbench"}),
     "recall": ("statements", {"prefeval"}),
     "reports": ("reports", None),
+    "runs": ("runs", None),
+    "resumes": ("resumes", None),
+    "typed": ("typed", None),
+    "repositories": ("repositories", None),
+    "languages": ("languages", None),
 }
 
 

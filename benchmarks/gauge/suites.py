@@ -18,6 +18,8 @@ from measure import (
     share_kept,
     tokens,
 )
+from recorded import resumes, runs  # noqa: F401
+from repositories import repositories  # noqa: F401
 
 Trials = Iterator[dict[str, float]]
 
@@ -50,6 +52,9 @@ def _supported(gold: str | None, document: str, answers: list[str], seen: str) -
     parts = [s for s in sentences(document) if len(s) >= 20]
     answering = [s for s in parts if any(a.lower() in s.lower() for a in answers)]
     return any(s in seen for s in answering or parts)
+
+
+languages = qa
 
 
 def dialogue(arm: Any, cases: list[Json], questions_each: int = 40) -> Trials:
@@ -148,6 +153,11 @@ def capture(arm: Any, cases: list[Json]) -> Trials:
     """score: lasting statements stored. junk: passing requests stored."""
     for case in cases:
         yield {"score" if case["lasting"] else "junk": arm.captures(case["id"], case["text"])}
+
+
+def typed(arm: Any, cases: list[Json]) -> Trials:
+    """The same on what people really typed to a coding agent."""
+    yield from capture(arm, cases)
 
 
 def recall(arm: Any, cases: list[Json]) -> Trials:
