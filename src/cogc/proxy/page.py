@@ -63,7 +63,9 @@ def _details(store: Store, name: str, requests: Sequence[PricedRow]) -> Iterator
     yield tag("h2", f"Conversation {name}")
     yield _headline(total(requests))
     if len(requests) > 1:
-        tokens = [each.totals.tokens_without for each in requests], [each.totals.tokens_with for each in requests]
+        # A request that only expands would not exist without cogc, so that curve stays level there.
+        without = accumulate((each.totals.tokens_without for each in requests), lambda last, now: now or last)
+        tokens = list(without), [each.totals.tokens_with for each in requests]
         costs = [each.totals.cost_without for each in requests], [each.totals.cost_with for each in requests]
         budget = next((each.row.budget for each in reversed(requests) if not each.row.summary), 0)
         # A budget far above the curves would flatten them.
@@ -77,7 +79,8 @@ def _details(store: Store, name: str, requests: Sequence[PricedRow]) -> Iterator
     if shown := [number for number, text in texts.items() if text]:
         yield tag("h3", "Checkpoints, as the model read them")
         for number in shown:
-            yield folded([f"Request {number + 1}, {_when(requests[number].row.at)}"], [texts[number]])
+            summary = f"Request {number + 1}, {_when(requests[number].row.at)}"
+            yield folded([summary], [texts[number]], is_open=number == shown[-1])
     expanded = [(number, handle) for number, each in enumerate(requests, 1) for handle in each.row.expanded]
     if expanded:
         yield tag("h3", "What the model expanded")
@@ -92,7 +95,7 @@ def _requests(requests: Sequence[PricedRow]) -> Markup:
     for number, (row, totals) in reversed(list(enumerate(requests, 1))[-_LATEST_REQUESTS:]):
         notes = {
             "checkpoint": row.checkpoint,
-            "expansion": bool(row.expanded),
+            "only an expansion, so not sent without cogc": row.retrieval,
             "the client's own summary": row.summary,
             "sent twice": row.retried,
             "cogc failed": row.failed,

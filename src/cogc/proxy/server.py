@@ -107,6 +107,9 @@ class Proxy:
             raise RefusedError(503, "the proxy is stopping; send the request again")
         if request.path == "/healthz":
             return web.json_response({"status": "ok"})
+        if request.path == "/favicon.ico":
+            # A browser that shows the page asks for this, and upstream should not hear of it.
+            return web.Response(status=204)
         if request.method == "OPTIONS" and "Origin" in request.headers:
             return _preflight(request)
         if request.method == "GET" and request.path in (PAGE_PATH, PAGE_PATH.rstrip("/")):
