@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 from support.agent import FORMATS, Agent, log
 from support.postgres import postgres_schema
-from support.provider import Provider
+from support.provider import Provider, Raw
 from support.proxy import PATHS, ProxyThread, body_of
 from support.wire import extends
 
@@ -205,7 +205,10 @@ def test_two_replicas_on_one_postgres_forward_the_same_bytes_as_one_proxy(spawn,
     assert len(provider.requests) == 24 and checkpoints >= 2 and json.loads(back.data)["text"] == log(0, 500)
 
 
-def test_a_model_that_needs_its_thinking_back_keeps_it_after_a_checkpoint(serve, provider):
+@pytest.mark.parametrize(("model", "refusals"), [("deepseek-v4-pro", 0), ("unlisted", 1)])
+def test_a_model_that_needs_its_thinking_back_keeps_it_after_a_checkpoint(model, refusals, serve, provider):
+    refusal = Raw(400, {"error": {"message": "The `content[].thinking` must be passed back to the API."}})
+    provider.default = lambda request: "ok" if request.messages[-2]["content"][0]["type"] == "thinking" else refusal
     history = [{"role": "user", "content": "Tidy up."}]
     for n in range(40):
         thought = {"type": "thinking", "thinking": f"Module {n} is next.", "signature": f"id-{n}"}
@@ -216,9 +219,11 @@ def test_a_model_that_needs_its_thinking_back_keeps_it_after_a_checkpoint(serve,
             },
             {"role": "user", "content": [{"type": "tool_result", "tool_use_id": f"t{n}", "content": "Tidy."}]},
         ]
-    reply = serve(budget=800).call("/v1/messages", {"model": "deepseek-v4-pro", "messages": history})
-    assert reply.headers["X-Cogc-Checkpoint"] == reply.headers["X-Cogc-Fits"] == "true"
-    assert provider.requests[0].messages[-2:] == history[-2:]
+    proxy = serve(budget=800)
+    for end in (-2, None):
+        reply = proxy.call("/v1/messages", {"model": model, "messages": history[:end]})
+        assert (reply.status, reply.headers["X-Cogc-Fits"]) == (200, "true")
+    assert "[cogc checkpoint" in provider.requests[-1].text and len(provider.requests) == 2 + refusals
 
 
 def test_standing_items_outlast_a_checkpoint_and_every_item_has_a_type(serve, provider):

@@ -32,7 +32,7 @@ _COST_NOTES = {
     "estimated": "Requests with no figures from upstream, counted by cogc: {estimated:,}.",
     "checkpoints": "Checkpoints: {checkpoints:,}.",
     "expansions": "Handles that the model expanded: {expansions:,}.",
-    "retries": "Requests refused as too long, and sent again: {retries:,}.",
+    "retries": "Requests that were refused, and sent again: {retries:,}.",
     "truncated": "Requests that upstream seems to have truncated: {truncated:,}.",
     "failures": "Requests on which cogc failed: {failures:,}.",
 }

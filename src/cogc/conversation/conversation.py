@@ -30,7 +30,7 @@ from cogc.conversation.turns import turn_messages
 from cogc.conversation.wire import FORMATS, Format
 from cogc.engine import StoreLike, check_budget, resolve_model, resolve_profile, resolve_store, resolve_tokenizer, wire
 from cogc.errors import CogcError, InputError
-from cogc.models.catalog import find_model
+from cogc.models.catalog import ModelFacts, find_model
 from cogc.models.chat import Model
 from cogc.settings import ConversationSettings, load_settings
 from cogc.text.tokens import Tokenizer
@@ -79,7 +79,7 @@ class Conversation:
         max_actions: int | None = None,
         max_context: int | None = None,
         economy: bool | None = None,
-        target: str | None = None,
+        target: str | ModelFacts | None = None,
     ) -> None:
         if id is not None and not (isinstance(id, str) and id.isprintable() and 0 < len(id) <= _LONGEST_ID):
             raise InputError(
@@ -87,7 +87,7 @@ class Conversation:
             )
         if not isinstance(journal, str):
             raise InputError(f"journal is {journal!r:.60}; give a name")
-        if not isinstance(target, str | None):
+        if not isinstance(target, str | ModelFacts | None):
             raise InputError(f"target is {target!r:.60}; give the name of the model that the requests go to")
         if memory is not None and not hasattr(memory, "recall"):
             raise InputError(f"memory is {memory!r:.60}; give a cogc.Memory")
@@ -104,7 +104,7 @@ class Conversation:
             economy=economy,
         )
         self.id, self.economy = id, own.economy
-        self._target = find_model(target or "", settings.models)
+        self._target = target if isinstance(target, ModelFacts) else find_model(target or "", settings.models)
         self._profile = resolve_profile(profile, settings)
         self.budget = check_budget(self._profile.context_budget if budget is None else budget)
         self._store = resolve_store(store, settings)

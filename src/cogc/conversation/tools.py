@@ -150,6 +150,7 @@ class Toolbox:
     def typed(self, text: str) -> str:
         """What the user typed, of a text under the user's role."""
         is_clients = self.is_output(text) or self.is_summary(text) or text.startswith(self.clients.skills)
+        is_clients = is_clients or self.asks_for_summary(text)
         return "" if is_clients else self._added.sub("", _COGC_BLOCK.sub(_words_carried, text))
 
     def without_reminder(self, result: str) -> str:

@@ -27,6 +27,7 @@ _OVERFLOW = re.compile(
     r"|(?:input|prompt) (?:length|tokens)[^.]{0,40}(?:exceed|longer than|should be)|too large for model",
     re.IGNORECASE,
 )
+_THINKING_WANTED = re.compile(r"(?:thinking|reasoning_content).{0,80}(?:passed back|is missing|is required)")
 _KEY_ADVICE = "check the key in the variable that api_key_env names"
 _ADVICE = {401: _KEY_ADVICE, 403: _KEY_ADVICE, 404: "check the model's name and the base URL"}
 
@@ -111,6 +112,11 @@ def is_overflow(status: int, said: str) -> bool:
 def is_about_bytes(status: int, said: str) -> bool:
     """Whether a refusal is of the body's size, which says nothing about the model's window."""
     return status == 413 and not _OVERFLOW.search(said)
+
+
+def wants_thinking(status: int, said: str) -> bool:
+    """Whether a server refused a request because the model's earlier thinking was not in it."""
+    return status == 400 and bool(_THINKING_WANTED.search(said))
 
 
 def _retry_after(header: str, otherwise: float) -> float:

@@ -79,6 +79,8 @@ class Allowance(NamedTuple):
     rate: float = 1
     # The window of a server that refuses a request whose prompt and reply limit together exceed it.
     shared_window: int | None = None
+    # Whether upstream has refused a checkpoint for leaving out the model's thinking.
+    needs_thinking: bool = False
 
     @property
     def counted_budget(self) -> int:
@@ -105,6 +107,7 @@ class _Learned:
     # The largest request since the client last compacted, and the largest before that.
     peak: int = 0
     last_peak: int = 0
+    needs_thinking: bool = False
 
     @property
     def rate(self) -> float:
@@ -135,7 +138,7 @@ class Budgets:
         rate, now = (own if own.sent else shared).rate, time.monotonic()
         budget = min([budget, *(math.ceil(most * rate) for most, until in ceilings if now < until)])
         window, until = max(own.shared_window, shared.shared_window, key=lambda each: each[1])
-        return Allowance(budget, rate, window if now < until else None)
+        return Allowance(budget, rate, window if now < until else None, shared.needs_thinking)
 
     def lower(self, sender: Sender, allowance: Allowance) -> None:
         """Keep later requests from being refused in turn."""
@@ -143,6 +146,9 @@ class Budgets:
         self._about(sender).accepted = allowance.counted_budget, until
         if allowance.shared_window:
             self._about(sender).shared_window = allowance.shared_window, until
+
+    def keep_thinking(self, sender: Sender) -> None:
+        self._about(sender.in_any_conversation).needs_thinking = True
 
     def learn_rate(self, sender: Sender, sent: int, billed: int) -> None:
         """The rate only rises, unless a much larger request shows that a small one's was mostly its template."""
@@ -213,7 +219,7 @@ def allowance_after(refusal: str, sent: int, reply_limit: int | None, before: Al
     window = int(stated[1]) if (stated := _STATED_WINDOW.search(refusal)) else 0
     # A refusal that quotes the reply limit counted it against the window, as vLLM does.
     if reply_limit and reply_limit > window // 2 > 0 and str(reply_limit) in refusal and not before.shared_window:
-        return Allowance(min(before.budget, room_in(window, reply_limit)), before.rate, window)
+        return before._replace(budget=min(before.budget, room_in(window, reply_limit)), shared_window=window)
     return before._replace(budget=math.ceil(budget_after(refusal, sent, reply_limit) * before.rate))
 
 

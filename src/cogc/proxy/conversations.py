@@ -1,9 +1,12 @@
 """From a request's body to the body to forward. All of this blocks, and so runs on worker threads."""
 
+import sys
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
+
+import msgspec
 
 from cogc.conversation.conversation import Conversation
 from cogc.conversation.fit import Fitted
@@ -12,7 +15,7 @@ from cogc.conversation.tools import toolbox
 from cogc.conversation.wire import without_thinking
 from cogc.engine import resolve_profile, resolve_store, resolve_tokenizer
 from cogc.memory.memory import Memory
-from cogc.models.catalog import find_model
+from cogc.models.catalog import ModelFacts, find_model
 from cogc.proxy.budgets import Allowance
 from cogc.proxy.config import Config
 from cogc.proxy.markers import ShellTokenizer, with_command
@@ -34,6 +37,7 @@ class Caller(NamedTuple):
     thread: str = ""
     # The hash of the opening, since a client may give several histories one thread's name.
     opening: str = ""
+    needs_thinking: bool = False
 
 
 @dataclass(frozen=True)
@@ -104,16 +108,17 @@ class Conversations:
         preview = _fitted(usual, call, allowance, commit=False, is_summary=True)
         if any(CHECKPOINT_OPENS in str(message) for message in preview.messages if id(message) not in own):
             # The history starts afresh, in a journal of its own, and is folded only if the window cannot hold it.
-            whole = self._open(Caller(caller.tenant, caller.model), journal="summary", max_result=allowance.budget + 24)
-            fitted = _fitted(whole, self._unsigned(call), allowance, is_summary=True)
+            nameless = caller._replace(scope="", thread="")
+            whole = self._open(nameless, journal="summary", max_result=sys.maxsize)
+            fitted = _fitted(whole, self._unsigned(call, caller), allowance, is_summary=True)
             fitted = replace(fitted, tokens_before=preview.tokens_before, cached_before=preview.cached_before)
         else:
             fitted = _fitted(usual, call, allowance, is_summary=True)
         return self._with_body(self._figures(fitted, call, allowance), call, fitted.messages)
 
-    def _unsigned(self, call: ModelCall) -> ModelCall:
+    def _unsigned(self, call: ModelCall, caller: Caller) -> ModelCall:
         """The request without Claude's thinking, which was signed over the folded history."""
-        if call.route.format != "anthropic" or find_model(call.model, self._config.settings.models).needs_thinking:
+        if call.route.format != "anthropic" or self._model(caller).needs_thinking:
             return call
         kept = (without_thinking(each) if isinstance(each.get("content"), list) else each for each in call.messages)
         return replace(call, messages=[each for each in kept if each])
@@ -169,19 +174,25 @@ class Conversations:
                 self._kept.popitem(last=False)
             return kept
 
+    def _model(self, caller: Caller) -> ModelFacts:
+        model = find_model(caller.model, self._config.settings.models)
+        return msgspec.structs.replace(model, needs_thinking=True) if caller.needs_thinking else model
+
     def _open(self, caller: Caller, **options: Any) -> Conversation:
-        config, memory = self._config, None
+        config, memory, model = self._config, None, self._model(caller)
+        if caller.needs_thinking:
+            # The usual journal holds the plan that was refused.
+            options.setdefault("journal", "with thinking")
         if caller.scope:
             store = self._memory_store.scoped(caller.tenant)
             memory = Memory(caller.scope, label=caller.project or None, author="", store=store, profile=config.profile)
         if config.expand_command:
-            profile, model = resolve_profile(config.profile, config.settings), caller.model
-            tokenizer = resolve_tokenizer(None, profile, find_model(model, config.settings.models))
+            tokenizer = resolve_tokenizer(None, resolve_profile(config.profile, config.settings), model)
             options["tokenizer"] = ShellTokenizer(config.expand_command, tokenizer)
         return Conversation(
             caller.thread or None,
             profile=config.profile,
-            target=caller.model,
+            target=model,
             economy=config.economy or None,
             store=self._store.scoped(caller.tenant),
             memory=memory,

@@ -1,4 +1,4 @@
-"""One request to a model: fit, send, refit once if it is refused as too long, relay, and record."""
+"""One request to a model: fit, send, refit once if a refusal can be mended, relay, and record."""
 
 import asyncio
 import dataclasses
@@ -14,11 +14,11 @@ import aiohttp
 from aiohttp import web
 from msgspec.structs import replace
 
-from cogc.models.transport import is_about_bytes, is_overflow
+from cogc.models.transport import is_about_bytes, is_overflow, wants_thinking
 from cogc.models.usage import UsageReader
 from cogc.proxy.access import RefusedError, safe_line
 from cogc.proxy.body import inflate, read_json
-from cogc.proxy.budgets import Budgets, Sender, allowance_after
+from cogc.proxy.budgets import Allowance, Budgets, Sender, allowance_after
 from cogc.proxy.config import Config
 from cogc.proxy.conversations import Caller, Conversations, Fit
 from cogc.proxy.ledger import Ledger, LedgerRow
@@ -90,30 +90,46 @@ class Exchange:
             self._settle(reply.status, usage)
 
     async def _retry(self, refusal: aiohttp.ClientResponse) -> aiohttp.ClientResponse:
-        """The reply to a smaller request, or the refusal itself if it has another cause or nothing can shrink."""
+        """The reply to a mended request, or the refusal itself if fitting cannot mend its cause."""
         said, first = (await self._read(refusal)).decode("utf-8", "replace"), self.fit
-        if not first or self.entry.shadow or self.route.only_counts or not is_overflow(refusal.status, said):
+        if not first or self.entry.shadow or self.route.only_counts:
             return refusal
-        second = await self._fit(refusal=said or refusal.reason or "too long")
+        if is_overflow(refusal.status, said):
+            return await self._retry_smaller(refusal, said, first)
+        if first.body and self.route.format == "anthropic" and wants_thinking(refusal.status, said):
+            second = await self._fit(first.allowance._replace(needs_thinking=True))
+            if second and second.body != first.body:
+                reply = await self._send_again(second, "upstream needs the model's thinking back, so cogc kept it")
+                if reply.ok:
+                    self.parts.budgets.keep_thinking(self.sender)
+                return reply
+        return refusal
+
+    async def _retry_smaller(self, refusal: aiohttp.ClientResponse, said: str, first: Fit) -> aiohttp.ClientResponse:
+        second = await self._fit(allowance_after(said, first.tokens_after, self.reply_limit, first.allowance))
         if not second or (second.tokens_after >= first.tokens_after and second.reply_limit == first.reply_limit):
             self.warnings += second.warnings if second else ()
             return refusal
-        self.fit, self.entry = second, replace(self.entry, retried=True)
         remedy = f"limited the reply to {second.reply_limit:,}" if second.reply_limit else "sent fewer"
-        self.warnings.append(f"upstream refused {first.tokens_after:,} tokens as too long, so cogc {remedy}")
-        reply = await self._send()
+        warning = f"upstream refused {first.tokens_after:,} tokens as too long, so cogc {remedy}"
+        reply = await self._send_again(second, warning)
         if reply.ok:
             # Too many bytes, as of screenshots, say nothing about another conversation's tokens.
             bound = self.sender if is_about_bytes(refusal.status, said) else self.sender.in_any_conversation
             self.parts.budgets.lower(bound, second.allowance)
         return reply
 
-    async def _fit(self, refusal: str = "") -> Fit | None:
+    async def _send_again(self, fit: Fit, warning: str) -> aiohttp.ClientResponse:
+        self.fit, self.entry = fit, replace(self.entry, retried=True)
+        self.warnings.append(warning)
+        return await self._send()
+
+    async def _fit(self, allowance: Allowance | None = None) -> Fit | None:
         """None if the request must go on as it is."""
         started, fit, failed = time.perf_counter(), None, False
         try:
             async with self.parts.lanes[lane_of(len(self.data))]:
-                fit = await self._parse_and_fit(refusal)
+                fit = await self._parse_and_fit(allowance)
         except RefusedError:
             raise
         except Exception as error:  # noqa: BLE001 - no fault in cogc may cost the client its request
@@ -125,8 +141,8 @@ class Exchange:
         self.parts.metrics.time_fit(time.perf_counter() - started)
         return fit
 
-    async def _parse_and_fit(self, refusal: str) -> Fit | None:
-        """If the request has been fitted before, the budget comes from upstream's refusal of that."""
+    async def _parse_and_fit(self, allowance: Allowance | None) -> Fit | None:
+        """A retry brings its own allowance."""
         if (call := await self._on_worker(self._parse)) is None:
             self.warnings.append("the request went on as it is, since cogc found no history in it that it can read")
             return None
@@ -136,10 +152,9 @@ class Exchange:
         self.entry = replace(self.entry, model=model, conversation=caller.thread, summary=is_summary)
         self.sender = Sender(self.tenant, model, caller.opening)
         self.reply_limit, self.is_server_held = call.reply_limit, call.is_server_held
-        if self.fit:
-            allowance = allowance_after(refusal, self.fit.tokens_after, call.reply_limit, self.fit.allowance)
-        else:
+        if allowance is None:
             allowance = await parts.budgets.choose(self.sender, call.reply_limit, self.headers, is_summary=is_summary)
+        caller = caller._replace(needs_thinking=allowance.needs_thinking)
         fit = parts.conversations.fit_summary if is_summary else parts.conversations.fit
         return await self._on_worker(lambda: fit(call, len(self.data), caller, allowance))
 

@@ -9,7 +9,7 @@ _FAMILIES = {
     "upstream_tokens_total": ("counter", "Tokens by upstream's count. Input includes cache reads and writes."),
     "checkpoints_total": ("counter", "Requests that rewrote earlier turns."),
     "over_budget_total": ("counter", "Requests that could not be brought within the budget."),
-    "retries_total": ("counter", "Requests sent again, smaller, after upstream refused them as too long."),
+    "retries_total": ("counter", "Requests that were fitted and sent again after upstream refused them."),
     "truncations_total": ("counter", "Requests of which upstream read far less than it was sent."),
     "failures_total": ("counter", "Faults in cogc or its store."),
     "fit_seconds": ("histogram", "The time to fit a request, with any wait for a worker."),

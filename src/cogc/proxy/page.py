@@ -64,8 +64,11 @@ def _details(store: Store, name: str, requests: Sequence[PricedRow]) -> Iterator
     yield _headline(total(requests))
     if len(requests) > 1:
         # A request that only expands would not exist without cogc, so that curve stays level there.
-        without = accumulate((each.totals.tokens_without for each in requests), lambda last, now: now or last)
-        tokens = list(without), [each.totals.tokens_with for each in requests]
+        without = [each.totals.tokens_without for each in requests]
+        tokens = (
+            list(accumulate(without, lambda last, now: now or last)),
+            [each.totals.tokens_with for each in requests],
+        )
         costs = [each.totals.cost_without for each in requests], [each.totals.cost_with for each in requests]
         budget = next((each.row.budget for each in reversed(requests) if not each.row.summary), 0)
         # A budget far above the curves would flatten them.

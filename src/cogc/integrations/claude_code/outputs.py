@@ -85,11 +85,8 @@ class _Fitter(NamedTuple):
         from cogc.conversation.messages import Call
         from cogc.conversation.tools import toolbox
 
-        return (
-            toolbox(self.settings).use(Call(json.dumps(self.arguments), name=self.tool)).file_shown
-            if self.tool == "Bash"
-            else ""
-        )
+        call = Call(json.dumps(self.arguments), name=self.tool)
+        return toolbox(self.settings).use(call).file_shown if self.tool in _SHELLS else ""
 
     def fit(self, text: str) -> str:
         return self._shrink(text) if self.is_large(text) else text
