@@ -107,9 +107,9 @@ class Conversations:
         usual, own = self._find(caller, size).conversation, set(map(id, call.messages))
         preview = _fitted(usual, call, allowance, commit=False, is_summary=True)
         if any(CHECKPOINT_OPENS in str(message) for message in preview.messages if id(message) not in own):
-            # The history starts afresh, in a journal of its own, and is folded only if the window cannot hold it.
+            # The history starts afresh, in a journal of its own, and only what the window cannot hold is folded.
             nameless = caller._replace(scope="", thread="")
-            whole = self._open(nameless, journal="summary", max_result=sys.maxsize)
+            whole = self._open(nameless, journal="summary", max_result=sys.maxsize, keep_recent=len(call.messages))
             fitted = _fitted(whole, self._unsigned(call, caller), allowance, is_summary=True)
             fitted = replace(fitted, tokens_before=preview.tokens_before, cached_before=preview.cached_before)
         else:
