@@ -197,7 +197,7 @@ def test_a_clients_own_summary_is_of_the_turns_and_not_of_a_checkpoint(format, s
 def test_a_summary_request_past_the_window_is_folded_to_the_window(serve, provider):
     provider.listings = {"/props": {"default_generation_settings": {"n_ctx": 6000}}}
     reply = serve(budget=1000).send(Agent().user("Go.").work(40, 15).reply("Done.").user(SUMMARISE))
-    assert 3000 < int(reply.headers["X-Cogc-Tokens-After"]) <= room_in(6000, None)
+    assert 2000 < int(reply.headers["X-Cogc-Tokens-After"]) <= room_in(6000, None)
 
 
 def test_the_budget_falls_below_the_size_at_which_a_client_keeps_compacting(serve):

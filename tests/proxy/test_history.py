@@ -15,7 +15,7 @@ import cogc
 from cogc.conversation import shorten
 from cogc.conversation.meter import Meter
 from cogc.errors import StoreError
-from cogc.proxy import outages
+from cogc.proxy import conversations
 from cogc.proxy.budgets import Budgets
 from cogc.proxy.conversations import Conversations
 from cogc.proxy.routes import ModelCall
@@ -107,7 +107,7 @@ def test_a_turn_that_cannot_be_counted_goes_raw_after_the_earlier_ones_as_last_s
 
 def test_a_locked_store_is_waited_for_once_and_used_again_when_free(store_location, serve, provider, monkeypatch):
     monkeypatch.setenv("COGC_STORE", store_location)
-    monkeypatch.setattr(outages, "_WAIT_SECONDS", 0.2)
+    monkeypatch.setattr(conversations, "_WAIT_SECONDS", 0.2)
     proxy, agent, other = serve(budget=90_000), Agent().user("Go."), Store.open(store_location)
     run(proxy, agent, 1, 900)
     with other.transaction(write=True):

@@ -2,9 +2,12 @@
 
 import sys
 import threading
+import time
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import msgspec
 
@@ -14,18 +17,49 @@ from cogc.conversation.messages import CHECKPOINT_OPENS
 from cogc.conversation.tools import toolbox
 from cogc.conversation.wire import without_thinking
 from cogc.engine import resolve_profile, resolve_store, resolve_tokenizer
+from cogc.errors import StoreError
 from cogc.memory.memory import Memory
 from cogc.models.catalog import ModelFacts, find_model
 from cogc.proxy.budgets import Allowance
 from cogc.proxy.config import Config
 from cogc.proxy.markers import ShellTokenizer, with_command
-from cogc.proxy.outages import ImpatientStore
 from cogc.proxy.routes import ModelCall
+from cogc.store.database import Transaction
 from cogc.store.store import Store
 
 # Conversations stay read between turns, which saves time and nothing else. This bounds their requests' bytes in all,
 # and each counts as at least the second figure.
 _KEPT_BYTES, _LEAST_BYTES = 16 << 20, 32 << 10
+# How long to wait for a lock or a connection, and how long to do without the store after waiting in vain.
+_WAIT_SECONDS, _REST_SECONDS = 5.0, 20.0
+
+
+@dataclass(frozen=True)
+class ImpatientStore(Store):
+    """A store that does not keep requests waiting. Failing open is no use if each request first waits minutes."""
+
+    # Until when to fail at once, and why. Reads and writes apart, since a locked store can still say what was sent.
+    _outages: dict[bool, tuple[float, str]] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
+        store.database.wait_at_most(_WAIT_SECONDS)
+        return cls(store.database, store.tenant, store.cap_bytes)
+
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator[Transaction]:
+        started = time.monotonic()
+        for until, reason in (self._outages.get(kind, (0, "")) for kind in (False, write)):
+            if started < until:
+                raise StoreError(reason)
+        try:
+            with self.database.transaction(write=write) as db:
+                yield db
+        except StoreError as error:
+            # A quick failure costs nothing to meet again.
+            if (now := time.monotonic()) - started > _WAIT_SECONDS / 2:
+                self._outages[write] = now + _REST_SECONDS, str(error)
+            raise
 
 
 class Caller(NamedTuple):

@@ -64,8 +64,9 @@ def _details(store: Store, name: str, requests: Sequence[PricedRow]) -> Iterator
     yield _headline(total(requests))
     if len(requests) > 1:
         # A request that only expands would not exist without cogc, so that curve stays level there.
-        sizes = [each.totals.tokens_without for each in requests]
-        level: list[int] = list(accumulate(sizes, lambda last, now: now or last))
+        level: list[int] = []
+        for each in requests:
+            level.append(each.totals.tokens_without or (level[-1] if level else 0))
         tokens = level, [each.totals.tokens_with for each in requests]
         costs = [each.totals.cost_without for each in requests], [each.totals.cost_with for each in requests]
         budget = next((each.row.budget for each in reversed(requests) if not each.row.summary), 0)

@@ -18,11 +18,10 @@ from cogc.proxy.access import Guard, RefusedError, error_response, safe_line
 from cogc.proxy.body import Intake, inflate, write_json
 from cogc.proxy.budgets import Budgets
 from cogc.proxy.config import Config
-from cogc.proxy.conversations import Conversations
+from cogc.proxy.conversations import Conversations, ImpatientStore
 from cogc.proxy.exchange import Exchange, Parts, lane_of
 from cogc.proxy.ledger import Ledger, Totals
 from cogc.proxy.metrics import Metrics
-from cogc.proxy.outages import ImpatientStore
 from cogc.proxy.page import proxy_page
 from cogc.proxy.routes import route_of
 from cogc.proxy.services import SERVICES
