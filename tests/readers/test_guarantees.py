@@ -90,7 +90,7 @@ def assert_nothing_is_silently_missing(excerpt, text):
     def behind(gap):
         return expanded(excerpt, excerpt.handle + (gap[1] or ":") + gap[2])
 
-    body = excerpt.text.rpartition("\n[cogc: ")[0]
+    body = re.sub(r"(?m)^\[cogc: .*", "", excerpt.text.rpartition("\n[cogc: ")[0])
     if body:
         whole = re.sub(r"\[… (@?)(\d+(?:-\d+)?)\]", behind, body)
         assert re.sub(r"[\s>]", "", whole) == re.sub(r"[\s>]", "", text)

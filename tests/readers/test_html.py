@@ -37,3 +37,29 @@ def test_a_long_paragraph_is_cut_between_sentences():
 
 def test_a_status_before_the_page_is_kept():
     assert shrunk("HTTP/2 503\n\n" + html_page(), 200).text.startswith("HTTP/2 503\nTrees")
+
+
+def text_of_page(body):
+    return shrunk(f"<html><style>{'p{color:red}' * 400}</style><body>{body}</body></html>", 400).text
+
+
+def test_a_cell_that_spans_is_written_in_every_place_that_it_covers():
+    shown = text_of_page(
+        '<table><tr><th rowspan=2>Plan<th colspan="2">Price<tr><th>EU<th>US'
+        '<tr><td>Pro<td>a|b<td rowspan="2">40<tr><td>Team<td></table>'
+    )
+    assert "| Plan | Price | Price |\n| Plan | EU | US |\n| Pro | a\\|b | 40 |\n| Team | | 40 |\n" in shown
+
+
+def test_a_row_comes_with_every_row_of_labels():
+    rows = "".join(f"<tr><td>plan{n}</td><td>{n}</td></tr>" for n in range(300))
+    page = f"<html><table><tr><th>Plan</th><th>Price</th></tr><tr><th></th><th>EUR</th></tr>{rows}</table></html>"
+    assert shrunk(page, 90, "plan217").text.startswith("| Plan | Price |\n| | EUR |\n")
+
+
+def test_an_ordered_list_keeps_its_numbers():
+    shown = text_of_page(
+        '<ol start="4"><li><p>Stop<ol type="a"><li>web<li>db</ol><li value=9>Copy<ul><li>logs</ul><li>Start</ol>'
+        "<ol reversed><li>Two</li><li>One</li></ol>"
+    )
+    assert "4. Stop\n  a. web\n  b. db\n9. Copy\n  - logs\n10. Start\n2. Two\n1. One\n" in shown

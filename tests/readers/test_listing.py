@@ -13,7 +13,7 @@ def test_the_top_level_comes_first_and_vendored_files_last():
     text = "".join(f"./node_modules/pad/{n}.js\n" for n in range(200)) + found_paths()
     excerpt = shrunk(text, 300)
     assert {f"./{name}" for name in NAMES} <= set(excerpt.text.splitlines())
-    assert "node_modules" not in excerpt.text
+    assert "./node_modules" not in excerpt.text and "node_modules (200)" in excerpt.text
     assert_lines_restore(text, excerpt)
 
 

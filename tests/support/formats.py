@@ -17,6 +17,7 @@ NAMES = ("alder", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple", "oa
 def shrunk(text, budget, query="", **options):
     excerpt = shrink_text(text, budget, ENGINE, query=query, **options)
     assert ENGINE.tokenizer.count(excerpt.text) <= budget
+    assert not excerpt.warnings
     return excerpt
 
 
@@ -30,7 +31,7 @@ def assert_lines_restore(text, excerpt):
     for line in excerpt.text.split("\n")[:-1]:
         if gap := _LINE_GAP.fullmatch(line):
             restored += expanded(excerpt, f"{excerpt.handle}:{gap[1]}-{gap[2] or gap[1]}").split("\n")
-        else:
+        elif not line.startswith("[cogc: "):
             restored.append(line)
     assert [line for line in restored if line.strip()] == [line for line in text.split("\n") if line.strip()]
 

@@ -99,10 +99,15 @@ _FIRST_LINE, _LATER_LINE = (re.compile(f"{start}({_REPORT})", re.VERBOSE | re.MU
 _EXIT_STATUS = re.compile(
     r"(?:exit(?:ed)?(?: with)?(?: non-zero)?[ _]?(?:code|status)|return_?code)\W{1,3}?(-?\d{1,9})\b", re.IGNORECASE
 )
-_FAILED_TEST = re.compile(r"\W*+(?:FAIL(?:ED)?:?|ERROR:?|not ok) \S|\s*+[✗✘✖✕] \S|test \S++ \.\.\. FAILED")
+_FAILED_TEST = re.compile(
+    r"\W*+(?:FAIL(?:ED)?:?|ERROR:?|not ok) \S|\s*+[✗✘✖✕] \S|test \S++ \.\.\. FAILED"
+    r"|_{3,}+ \S|\s*+● \S"
+)
 _TEST_SUMMARY = re.compile(
     r"(?<![\d.])\d++ (?:tests? |examples?, \d++ )?(?:pass(?:ed|ing)|fail(?:ed|ing|ures?))\b"
-    r"|\b(?:[Tt]ests run|Passed|Failed): ++\d|^(?:OK|FAILED)(?: \(|\s*+$)|^test result:|^(?:ok|FAIL) *+\t"
+    r"|\b(?:[Tt]ests run|Passed|Failed): ++\d"
+    r"|^(?:OK|FAILED)(?: \(|\s*+$)|^test result:|^[#ℹ] (?:pass|fail) \d|^\d++ runs, "
+    r"|^(?:ok|FAIL) *+\t"
 )
 
 ERROR_WORD = re.compile(

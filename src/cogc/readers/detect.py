@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from cogc.errors import CogcError, InputError
 from cogc.readers.code import CodeReader
 from cogc.readers.diff import DiffReader
+from cogc.readers.history import HistoryReader
 from cogc.readers.hits import HitsReader
 from cogc.readers.html import HtmlReader
 from cogc.readers.json import JsonReader
@@ -16,10 +17,16 @@ from cogc.readers.lines import LinesReader
 from cogc.readers.listing import ListingReader
 from cogc.readers.logs.reader import LogReader
 from cogc.readers.markdown import MarkdownReader
+from cogc.readers.notebook import NotebookReader
 from cogc.readers.prose import ProseReader
+from cogc.readers.reports.diagnostics import DiagnosticsReader
+from cogc.readers.reports.plans import PlanReader
+from cogc.readers.reports.results import ResultsReader
 from cogc.readers.strays import stress_failures
 from cogc.readers.table import TableReader
+from cogc.readers.trees import TreeReader
 from cogc.readers.units import Focus, Reader, Reading
+from cogc.readers.xml import XmlReader
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -27,17 +34,25 @@ if TYPE_CHECKING:
 # Detection sees this much, so its cost does not grow with the input.
 _SAMPLE = 4096
 _PLAIN = LinesReader()
+_LOG = LogReader()
+# These weigh the lines around their records as the log reader does.
+_REPORTS: tuple[Reader, ...] = (ResultsReader(), PlanReader(), DiagnosticsReader())
 _BUILT_IN: tuple[Reader, ...] = (
-    JsonReader(),
+    NotebookReader(),
+    JsonReader(lambda text, focus: read(text, focus)),
     DiffReader(),
     HtmlReader(),
+    HistoryReader(),
+    XmlReader(),
+    TreeReader(),
+    *_REPORTS,
     TableReader(),
     HitsReader(),
     ListingReader(),
     CodeReader(),
     MarkdownReader(),
     ProseReader(),
-    LogReader(),
+    _LOG,
     _PLAIN,
 )
 
@@ -75,12 +90,15 @@ def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) 
         sample = text[:_SAMPLE]
         confidence = {name: each.detect(sample, path) for name, each in known.items()}
         choices = [known[name] for name in sorted(known, key=lambda name: -confidence[name]) if confidence[name] > 0]
+        # A report may begin with a long log, so its readers look further into a text that would be read as one.
+        late = next((n for n, each in enumerate(choices) if each in (_LOG, _PLAIN)), len(choices))
+        choices[late:late] = [known[each.name] for each in _REPORTS if not confidence[each.name]]
     for choice in choices:
         if (reading := choice.read(text, focus)) is not None:
             break
     else:
         choice, reading = _PLAIN, _PLAIN.read(text, focus)
     # The log reader weighs failures itself, and another package's reading is its own affair.
-    if choice in _BUILT_IN and not isinstance(choice, LogReader):
+    if choice in _BUILT_IN and choice not in (_LOG, *_REPORTS):
         stress_failures(reading)
     return reading

@@ -61,14 +61,17 @@ class Groups(Lines):
         return self.starts[stop] - self.starts[first]
 
     def add(self, first: int, stop: int, weight: float, needs: tuple[int, ...] = (), key: Hashable = None) -> int:
-        """Make a unit of the rows from `first` up to `stop`, less empty ones at either end. Returns its index."""
+        """Make a unit of the rows from `first` up to `stop`. Returns its index."""
+        self.units.append(Unit(*self.extent(first, stop), weight, needs, key))
+        return len(self.units) - 1
+
+    def extent(self, first: int, stop: int) -> Span:
+        """The span of the rows from `first` up to `stop`, less empty ones at either end."""
         while stop - first > 1 and not self.lines[first].strip():
             first += 1
         while stop - first > 1 and not self.lines[stop - 1].strip():
             stop -= 1
-        end = self.starts[stop] - 1 - self.lines[stop - 1].endswith("\r")
-        self.units.append(Unit(self.starts[first], end, weight, needs, key))
-        return len(self.units) - 1
+        return self.starts[first], self.span(stop - 1)[1]
 
     def record(
         self, spans: Sequence[Span], priority: float, under: tuple[int, ...] = (), *, budget: int, key: Hashable = None
@@ -94,15 +97,20 @@ class Groups(Lines):
         pieces = cut(self.text, start, min(end, start + 2 * longest), longest)
         return start, pieces[0][1] if pieces else start + longest
 
-    def remark(self, marker: str, priority: float, after: int | None = None, quoted: str = "") -> int:
-        """Say something in a marker, at the top or after a record. `quoted` is source text to put after the marker."""
-        at = 0
+    def remark(self, marker: str, priority: float, after: int | None = None, *, quoted: str = "", at: int = 0) -> int:
+        """Say something in a marker: at the top, or after a record and whatever is shown up to the offset `at`.
+
+        `quoted` is source text to put after the marker.
+        """
         if after is not None:
-            at = max(self.units[part].end for part in (after, *self.units[after].needs) if part >= after)
+            at = max(at, *(self.units[part].end for part in (after, *self.units[after].needs) if part >= after))
         shown = f"[cogc: {marker}]" + f" {' '.join(quoted.split())}" * bool(quoted)
         weight = priority * (len(shown) + _GAP_SIZE) / _USUAL_SIZE
         self.units.append(Remark(at, at, weight, () if after is None else (after,), None, shown))
         return len(self.units) - 1
+
+    def boost(self, index: int, weight: float) -> None:
+        self.units[index] = replace(self.units[index], weight=self.units[index].weight + weight)
 
     def spans(self, rows: Iterable[int]) -> list[Span]:
         return [self.span(row) for row in rows]
@@ -123,7 +131,7 @@ class Groups(Lines):
         """The units as a reading, with the query's matches first. `searched` is a text to match for each unit."""
         texts = (self.text[unit.start : unit.end] for unit in self.units) if searched is None else searched
         for index, weight in matches(texts, focus):
-            self.units[index] = replace(self.units[index], weight=self.units[index].weight + weight)
+            self.boost(index, weight)
         reading = Reading(self.text, _best(self.units, max(_FEWEST_OFFERED, focus.budget)))
         reading.note, reading.query_weight = note, QUERY_WEIGHT
         return reading

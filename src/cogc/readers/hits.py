@@ -45,8 +45,8 @@ class HitsReader:
             return 0.0
         if len(_DIAGNOSTIC.findall(sample)) > kinds["hit"] / 4:
             return 0.0
-        # Where every line is a hit and the numbers run on, a viewer has numbered a file.
-        return 0.0 if not kinds["context"] and is_numbered(lines) else 0.8
+        # Where every line is a hit and the numbers run on, a viewer has numbered a file. It names only one.
+        return 0.0 if not kinds["context"] and kinds["heading"] < 2 and is_numbered(lines) else 0.8
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         rows = Groups(text)

@@ -19,7 +19,7 @@ _BLOCKS = word_set(
     ul"""
 )
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
-_PREFIXES = {"li": "- ", **{tag: "#" * level + " " for tag, level in _LEVELS.items()}}
+_PREFIXES = {tag: "#" * level + " " for tag, level in _LEVELS.items()}
 # Elements that hold no text for a reader, each with what ends it.
 _UNREAD = {tag: re.compile(rf"(?i)</{tag}\s*+>|\Z") for tag in ("script", "style", "svg", "template", "noscript")}
 # Without these marks, 10<sup>6</sup> would read as 106, and a price that was struck out as the price.
@@ -43,6 +43,12 @@ _HREF = re.compile(r"""(?i)\shref\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]++))""
 _SENTENCE_END = re.compile(r"(?<=[a-z)]{2}[.!?])\s++(?=[A-Z])|(?<=[。！？])")
 # A block ends at the first sentence end past this many characters. Text with none is cut at the second length.
 _LONG_ENOUGH, _LONGEST, _LONGEST_URL = 160, 600, 200
+# A spanning cell is repeated up to this many characters, across at most this many columns.
+_LONGEST_REPEAT, _WIDEST = 200, 50
+# A list that counts down starts at the number of its items, which is known if it has no list inside it.
+_ITEMS = re.compile(r"(?i)(?:[^<]++|<(?!/?[ou]l\b))*+</ol")
+_LONGEST_LIST, _DEEPEST_LIST = 100_000, 5
+_ROMAN = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 
 
 # Text is worth this much a character, a little more near the top of the page and of its section.
@@ -71,6 +77,9 @@ class Block(msgspec.Struct, frozen=True):
     table: int
     in_main: bool
     in_furniture: bool
+    # Whether it is a row of labels, and for a list's item, how many lists it is in.
+    is_labels: bool = False
+    depth: int = 0
 
 
 def blocks(text: str, start: int) -> list[Block]:
@@ -96,6 +105,68 @@ def blocks(text: str, start: int) -> list[Block]:
     return page.blocks
 
 
+def _attribute(attributes: str, name: str) -> str:
+    found = re.search(rf"""(?i)\s{name}\s*+=\s*+["']?(-?\w{{1,6}})""", attributes) if attributes else None
+    return found[1] if found else ""
+
+
+def _number(attributes: str, name: str, default: int) -> int:
+    value = _attribute(attributes, name)
+    return int(value) if value.removeprefix("-").isdecimal() else default
+
+
+class _List(msgspec.Struct):
+    """An open list. `style` is an ordered list's type, and is empty for bullets."""
+
+    style: str
+    number: int
+    step: int
+
+    def next_mark(self, attributes: str) -> str:
+        number = _number(attributes, "value", self.number)
+        self.number = number + self.step
+        if self.style in ("a", "A") and 1 <= number <= 26:
+            return f"{chr(ord(self.style) + number - 1)}. "
+        if self.style in ("i", "I") and 1 <= number < 40:
+            roman = "x" * (number // 10) + _ROMAN[number % 10]
+            return f"{roman.upper() if self.style == 'I' else roman}. "
+        return f"{number}. " if self.style and number >= 0 else "- "
+
+
+class _Grid:
+    """An open table. A cell that spans is written in each row and column that it covers."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+        # The next column of the open row, and whether the row has had only labels.
+        self.column, self.is_labels = 0, True
+        # The open cell's width and height, and for each column that a cell above covers, the rows left and its text.
+        self.cell: tuple[int, int] | None = None
+        self.carried: dict[int, tuple[int, str]] = {}
+
+    def end_cell(self, text: str) -> list[str]:
+        """Close the open cell, and give what stands in the further columns that it covers."""
+        if self.cell is None:
+            return []
+        (width, height), self.cell = self.cell, None
+        repeated = text if len(text) * width <= _LONGEST_REPEAT else ""
+        for column in range(self.column, self.column + width) if height > 1 else ():
+            self.carried[column] = height - 1, text[:_LONGEST_REPEAT] if column == self.column else repeated
+        self.column += width
+        return [repeated] * (width - 1)
+
+    def take_carried(self, *, to_the_end: bool) -> list[str]:
+        """The cells from above that stand next in the open row."""
+        cells, last = [], max(self.carried, default=-1) if to_the_end else -1
+        while self.column in self.carried or self.column < last:
+            rows, text = self.carried.pop(self.column, (1, ""))
+            if rows > 1:
+                self.carried[self.column] = rows - 1, text
+            cells.append(text)
+            self.column += 1
+        return cells
+
+
 class _Page:
     """The blocks so far, and the one being gathered."""
 
@@ -103,7 +174,12 @@ class _Page:
         self.text, self.start = text, start
         self.blocks: list[Block] = []
         self.parts: list[str] = []
-        self.length = self.linked = self.table = self.cells = 0
+        self.length = self.linked = self.tables = self.cells = 0
+        # The open tables, of which the first stands for cells outside any, and the part at which the open cell starts.
+        self.grids, self.cell_start = [_Grid(0)], 0
+        # The open lists, and the mark of the item that has not been written yet.
+        self.lists: list[_List] = []
+        self.mark = ""
         self.tag = ""
         # The open link's address, and how many parts came before it.
         self.link: tuple[str, int] | None = None
@@ -113,18 +189,17 @@ class _Page:
 
     def open(self, name: str, attributes: str, at: int) -> None:
         if name in ("td", "th"):
-            self.parts.append(" | " if self.cells else "| ")
-            self.cells += 1
+            self._open_cell(name, attributes)
         elif name == "a":
             self._end_link()
             href = _HREF.search(attributes)
             self.link = (unescape(href[href.lastindex or 0]).strip(), len(self.parts)) if href else None
         elif name in _INLINE_MARKS:
             self.parts.append("\n" if name == "br" and self.tag == "pre" else _INLINE_MARKS[name][0])
-        elif name in _BLOCKS and self._break(name, at):
+        elif name in _BLOCKS and self._break(name, at, opens=True):
             # A list item's first paragraph is still the item.
             self.tag = self.tag if self.tag == "li" and name in ("p", "div") else name
-            self.table += name == "table"
+        self._open_container(name, attributes, at)
         if name in _REGIONS:
             self.depths[name] += 1
             if name in _FURNITURE_TAGS or (attributes and _FURNITURE_NAMES.search(attributes)):
@@ -137,18 +212,69 @@ class _Page:
             self._end_link()
         elif name in _INLINE_MARKS:
             self.parts.append(_INLINE_MARKS[name][1])
-        elif name in _BLOCKS and self._break(name, at):
+        elif name in _BLOCKS and self._break(name, at, opens=False):
             self.tag = ""
+        if name == "table" and len(self.grids) > 1:
+            self.grids.pop()
+            self.cell_start = 0
+        elif name in ("ol", "ul") and self.lists:
+            self.lists.pop()
         if name in _REGIONS:
             self.regions = {kind: by for kind, by in self.regions.items() if by != (name, self.depths[name])}
             self.depths[name] -= 1
 
-    def _break(self, name: str, at: int) -> bool:
+    def _open_container(self, name: str, attributes: str, at: int) -> None:
+        if name == "table":
+            self.tables += 1
+            self.grids.append(_Grid(self.tables))
+        elif name == "ol" and re.search(r"(?i)\sreversed\b", attributes):
+            items = _ITEMS.match(self.text, at + 1, at + _LONGEST_LIST)
+            count = len(re.findall(r"(?i)<li\b", items[0])) if items else -1
+            self.lists.append(_List(_attribute(attributes, "type") or "1", _number(attributes, "start", count), -1))
+        elif name in ("ol", "ul"):
+            style = (_attribute(attributes, "type") or "1") * (name == "ol")
+            self.lists.append(_List(style, _number(attributes, "start", 1), 1))
+        elif name == "li":
+            mark = self.lists[-1].next_mark(attributes) if self.lists else "- "
+            self.mark = "" if self.cells else "  " * min(len(self.lists[1:]), _DEEPEST_LIST) + mark
+
+    def _open_cell(self, name: str, attributes: str) -> None:
+        grid = self.grids[-1]
+        self._end_cell()
+        # The rest of a row that was too long for one block keeps its columns.
+        self._write_cells([""] * (0 if self.cells else min(grid.column, _WIDEST)))
+        self._write_cells([*grid.take_carried(to_the_end=False), ""])
+        width, height = _number(attributes, "colspan", 1), _number(attributes, "rowspan", 1)
+        # A height of 0 reaches the table's end.
+        grid.cell = max(1, min(width, _WIDEST)), height or len(self.text)
+        grid.is_labels &= name == "th"
+        self.cell_start = len(self.parts)
+
+    def _end_cell(self) -> None:
+        if self.grids[-1].cell and self.cells:
+            self._end_link()
+            text = single_spaced("".join(self.parts[self.cell_start :])).replace("|", "\\|")
+            self.parts[self.cell_start :] = [text]
+            self._write_cells(self.grids[-1].end_cell(text))
+        self.grids[-1].end_cell("")
+
+    def _write_cells(self, cells: Iterable[str]) -> None:
+        for cell in cells:
+            self.parts.append(f"{' | ' if self.cells else '| '}{cell}")
+            self.cells += 1
+
+    def _break(self, name: str, at: int, *, opens: bool) -> bool:
         """End the block at a tag, unless it is inside a table's row, which stays whole while it is of a row's size."""
         if self.cells and name not in ("tr", "table") and name not in _LEVELS and self.length < _LONGEST:
             self.parts.append(" ")
             return False
+        grid, ends_row = self.grids[-1], name == "tr" or (name == "table" and not opens)
+        if ends_row and (grid.cell or grid.column):
+            self._end_cell()
+            self._write_cells(grid.take_carried(to_the_end=True))
         self.flush(at)
+        if ends_row:
+            grid.column, grid.is_labels = 0, True
         return True
 
     def add_text(self, start: int, end: int) -> None:
@@ -192,14 +318,27 @@ class _Page:
         link = self.link
         self._end_link()
         if self.length:
-            raw = "".join(self.parts) + " |" * bool(self.cells)
-            text = raw.strip("\r\n") if self.tag == "pre" else _PREFIXES.get(self.tag, "") + single_spaced(raw)
-            where = ("main" in self.regions, "furniture" in self.regions or self.tag == "option")
-            level = _LEVELS.get(self.tag, 0)
-            self.blocks.append(Block(self.start, at, text, self.tag, level, self.linked, self.table, *where))
+            raw, grid = "".join(self.parts) + " |" * bool(self.cells), self.grids[-1]
+            prefix = self.mark or _PREFIXES.get(self.tag, "")
+            text = raw.strip("\r\n") if self.tag == "pre" else prefix + single_spaced(raw)
+            block = Block(
+                self.start,
+                at,
+                text,
+                "tr" if self.cells else self.tag,
+                level=_LEVELS.get(self.tag, 0),
+                linked=self.linked,
+                table=grid.number,
+                in_main="main" in self.regions,
+                in_furniture="furniture" in self.regions or self.tag == "option",
+                is_labels=bool(self.cells) and grid.is_labels,
+                depth=len(self.lists) * bool(self.mark),
+            )
+            self.blocks.append(block)
+            self.mark = ""
             self.start, self.tag = at, self.tag if self.tag == "pre" else ""
         self.parts, self.length, self.linked, self.cells = [], 0, 0, 0
-        self.link = link and (link[0], 0)
+        self.link, self.cell_start = link and (link[0], 0), 0
 
 
 class HtmlReader:
@@ -226,6 +365,8 @@ def _units(found: list[Block]) -> Iterable[Unit]:
     has_main = any(block.in_main for block in found)
     headings: list[tuple[int, int]] = []
     table_headers: dict[int, int] = {}
+    # The open item of each open list.
+    items: list[int] = []
     since_heading = 0
     for index, block in enumerate(found):
         share = _FURNITURE if block.in_furniture else _OUTSIDE_MAIN if has_main and not block.in_main else 1.0
@@ -241,8 +382,14 @@ def _units(found: list[Block]) -> Iterable[Unit]:
             share *= _LINKS if block.linked > len(block.text) * 0.7 else 1
             place = (1 + since_heading / _BLOCKS_TO_HALVE) * (1 + index / len(found))
             weight, since_heading = share * _TEXT * len(block.text) / place, since_heading + 1
-        if block.tag == "tr" and (header := table_headers.setdefault(block.table, index)) != index:
-            needs = (header,)
+        if block.tag == "tr":
+            header = table_headers.setdefault(block.table, index)
+            needs = needs if header == index else (header,)
+            # Labels may take several rows.
+            table_headers[block.table] = index if block.is_labels and header == index - 1 else header
+        elif block.depth:
+            items[block.depth - 1 :] = [index]
+            needs = (items[-2],) if len(items) > 1 else needs
         yield Unit(block.start, block.end, weight, needs, block.text, block.text)
 
 

@@ -1,9 +1,9 @@
 """Directory listings from ls, ls -l, ls -R, find and tree: the top levels first, each entry under its folder."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
-from cogc.readers.groups import Groups
+from cogc.readers.groups import Groups, tally
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import machine_made
 
@@ -12,10 +12,13 @@ _ENTRY, _DEEPER, _ENTRIES_TO_HALVE = 0.3, 0.35, 30
 _MACHINE_MADE, _LINE = 0.05, 20
 # What the tool itself says, such as "Permission denied". A folder's total of blocks only saves a gap.
 _REMARK, _TOTAL = 0.5, 0.02
-_LEAST_SHARE, _FEWEST, _DEEPEST = 0.85, 5, 12
+# Totals by folder: their priority, and the characters that each line of them may take for each token of the budget.
+# A folder with this share of all entries is broken down too, in at most so many lines.
+_TOTALS, _TALLY_ROOM, _LARGE, _MOST_TALLIES = 5.0, 0.3, 0.25, 4
+_LEAST_SHARE, _FEWEST, _DEEPEST, _LONGEST_PATH = 0.85, 5, 12, 1000
 
 _LONG = r"[-dlcbps][-r][-w][-xsS][-r][-w][-xsS][-r][-w][-xtT][.+@]? "
-_BRANCH = r"(?:[│| \xa0][ \xa0]{3})*+[├└|`][─-]{2}[ \xa0]"
+_BRANCH = r"(?:[│| \xa0][ \xa0])*?(?:[├└|`+][─-][─┬-]|\\---)[ \xa0]"
 _LONG_ENTRY = re.compile(_LONG + r" *+(?:\S++ ++){7}|" + _LONG)
 _TREE_ENTRY = re.compile(_BRANCH)
 # A name without spaces, or a path that may have some. Text in a script without spaces has its own punctuation.
@@ -41,14 +44,17 @@ class ListingReader:
         rows = Groups(text)
         # Each entry's row, path and the row of the line that names its folder, where its own line does not.
         entries: list[tuple[int, str, int | None]] = []
-        above: list[tuple[int, str]] = []
+        # The open branches of a tree, each with its indentation, its row and its path.
+        above: list[tuple[int, int, str]] = []
         heading: tuple[int | None, str] = (None, "")
         for row, line in enumerate(rows.lines):
             if branch := _TREE_ENTRY.match(line):
-                del above[min(branch.end() // 4 - 1, _DEEPEST) :]
-                parent, folder = above[-1] if above else (None, "")
-                above.append((row, f"{folder}/{line[branch.end() :].rstrip()}"))
-                entries.append((row, above[-1][1], parent))
+                above = [each for each in above if each[0] < branch.end()]
+                _, parent, folder = above[-1] if above else (0, None, "")
+                # A package's name may hold a slash, which starts no folder.
+                name = line[branch.end() :].rstrip().rstrip("/").rpartition("/")[2]
+                above.append((branch.end(), row, f"{folder[-_LONGEST_PATH:]}/{name}"))
+                entries.append((row, above[-1][2], parent))
             elif _FOLDER_HEADING.match(line) and not line.isupper():
                 heading = (row, line.rstrip()[:-1])
                 entries.append((row, f"{heading[1]}/", None))
@@ -59,6 +65,8 @@ class ListingReader:
             elif line.strip():
                 rows.add(row, row + 1, _REMARK, key=line.rpartition(":")[2])
         _add_entries(rows, entries)
+        listed = [path for row, path, _ in entries if not _FOLDER_HEADING.match(rows.lines[row])]
+        _add_totals(rows, listed, focus)
         return rows.reading("part of a listing", focus)
 
 
@@ -84,3 +92,23 @@ def _add_entries(rows: Groups, entries: list[tuple[int, str, int | None]]) -> No
         # A long line costs more, but must not lose to the short headings of folders that then stand empty.
         weight *= 1 + len(rows.lines[row]) / _LINE
         units[row] = rows.add(row, row + 1, weight, () if parent is None else (units[parent],))
+
+
+def _add_totals(rows: Groups, paths: list[str], focus: Focus) -> None:
+    """Say how many entries each folder holds, so that a large one shows even if none of its entries does."""
+    waiting = [("", [[part for part in path.split("/") if part not in ("", ".")] for path in paths])]
+    said: list[int] = []
+    for name, inside in waiting:
+        folders: defaultdict[str, list[list[str]]] = defaultdict(list)
+        for parts in inside:
+            if len(parts) > 1:
+                folders[parts[0]].append(parts[1:])
+        counts = Counter({folder: len(held) for folder, held in folders.items()})
+        is_passage = len(folders) == 1 and counts.total() >= len(inside) - 1
+        if folders and not is_passage and len(said) < _MOST_TALLIES:
+            marker = f"{len(inside)} entries{f' under {name}' if name else ''}; by folder: "
+            marker += tally(counts, int(_TALLY_ROOM * focus.budget / (1 + len(said))))
+            said.append(rows.remark(marker, _TOTALS / 4 ** (len(said) + bool(focus.query)), said[-1] if said else None))
+        large = (each for each, count in counts.most_common() if count >= _LARGE * len(paths))
+        if len(waiting) < _DEEPEST * _MOST_TALLIES:
+            waiting += ((each, folders[each]) for each in large if is_passage or not machine_made(f"{each}/"))

@@ -79,7 +79,10 @@ def _notable(name: str, values: Sequence[Any]) -> Iterator[tuple[int, float]]:
         coded = len(set(numbers)) ** 2 <= len(numbers)
         if not coded:
             values = [value in ("", None) for value in values]
-    kinds = _kinds(values, keep_digits=coded)
+    # So are texts of few values, such as "1/1" and "1/2".
+    kinds = _kinds(values, keep_digits=True)
+    if not coded and len(set(kinds)) ** 2 > len(kinds):
+        kinds = _kinds(kinds, keep_digits=False)
     counts = Counter(kinds)
     worth = _worth_of_kinds(name, counts, keys=type(values[0]) is tuple)
     seen: Counter[str] = Counter()

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice, zip_longest
 
-from cogc.readers.groups import Groups
+from cogc.readers.groups import Groups, tally
 from cogc.readers.records import BATCH, standing_out, weigh
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import QUERY_WEIGHT
@@ -15,6 +15,8 @@ _SEPARATORS = ("\t", "|", ";", ",")
 # Aligned columns under a header in capitals are two spaces or more apart in `kubectl`, and one or more in `ps`.
 _SPACES = ("  ", " ")
 _HEADER, _REMARK = 1.0, 0.3
+# The totals of a column of states: their priority, their room in characters, and the most states that they list.
+_TOTALS, _TALLY_ROOM, _MOST_STATES = 0.8, 200, 12
 # A title, a status or blank lines may come before the header.
 _LONGEST_PREAMBLE, _SAMPLE_LINES = 6, 40
 _LEAST_SHARE, _FEWEST_ROWS = 0.8, 3
@@ -29,6 +31,7 @@ _LIKELY = re.compile(r"[\t|]|[,;][^ \d]|\d[,;]\d|[A-Z]  ++[A-Z]|, \w++, \w++\r?\
 _DOCUMENT = re.compile(r"(?m)^(?:#++ |(?:[^|\s,;]++[,;]? ){7}[^|\n]*+$)")
 # Labels are not times, sentences or code.
 _NOT_A_LABEL = re.compile(r"\d:\d\d|[a-z][.!?]$|[{}=]|^#++ |^[-*] ")
+_STATE = re.compile(r"(?i)status|state|ready|phase|result|conclusion|health")
 _ALIGNED = re.compile(r" {2,}")
 
 # A row's first line, the line after its last, and its cells.
@@ -76,10 +79,14 @@ class _Table:
         self.stops: list[int] = []
         self.remarks: list[tuple[int, int]] = []
         self.notable: dict[int, float] = {}
+        # For each column that gives a state, how many rows have each.
+        self.states = {n: (label, Counter[str]()) for n, label in enumerate(labels) if _STATE.fullmatch(label.strip())}
         while batch := list(islice(records, BATCH)):
             self.remarks += ((first, stop) for first, stop, cells in batch if len(cells) == 1)
             batch = [record for record in batch if len(record[2]) > 1]
             places = range(len(self.firsts), len(self.firsts) + len(batch))
+            for n, (_, counts) in self.states.items():
+                counts.update(cells[n].strip() if len(cells) == len(labels) else "" for _, _, cells in batch)
             self.firsts += (first for first, _, _ in batch)
             self.stops += (stop for _, stop, _ in batch)
             columns = zip(
@@ -93,6 +100,9 @@ def _add_units(rows: Groups, table: _Table, focus: Focus) -> None:
         rows.add(first, stop, _REMARK)
     ruled = table.under < len(rows.lines) and _RULE.match(rows.lines[table.under]) is not None
     header = (rows.add(table.top, table.under + ruled, _HEADER),)
+    for label, counts in table.states.values():
+        if 1 < len(counts) <= _MOST_STATES and "" not in counts:
+            rows.remark(f"rows by {label.strip()}: {tally(counts, _TALLY_ROOM)}", _TOTALS)
     texts = ("\n".join(rows.lines[first:stop]) for first, stop in zip(table.firsts, table.stops, strict=True))
     for place, weight in enumerate(weigh(texts, len(table.firsts), table.notable, focus)):
         if weight:
@@ -149,7 +159,8 @@ def _records(lines: list[str], top: int, separator: str, *, quoted: bool = True)
     """The rows from `top` on, without blank ones and rules. Raises `csv.Error` if quotes do not pair up."""
     rest = islice(lines, top, None)
     if separator == "  ":
-        split: Iterable[list[str]] = (_ALIGNED.split(line.strip()) for line in rest)
+        edges = [0, *(gap.end() for gap in _ALIGNED.finditer(lines[top].rstrip()) if gap.start())]
+        split: Iterable[list[str]] = (_aligned_cells(line, edges) for line in rest)
     elif separator == " ":
         last = len(lines[top].split()) - 1
         split = (line.split(maxsplit=last) for line in rest)
@@ -160,6 +171,14 @@ def _records(lines: list[str], top: int, separator: str, *, quoted: bool = True)
     else:
         split = (line.rstrip("\r").split(separator) for line in rest)
     return ((row, row + 1, cells) for row, cells in enumerate(split, top) if _has_content(lines[row]))
+
+
+def _aligned_cells(line: str, edges: list[int]) -> list[str]:
+    """An empty cell leaves no trace between runs of spaces, so a short row is cut where the header's labels start."""
+    cells = _ALIGNED.split(line.strip())
+    if 1 < len(cells) < len(edges) and all(line[edge - 1 : edge] in " " for edge in edges[1:]):
+        return [line[start:end].strip() for start, end in zip(edges, [*edges[1:], len(line)], strict=True)]
+    return cells
 
 
 def _quoted_records(lines: list[str], top: int, separator: str) -> Iterator[_Record]:

@@ -86,10 +86,11 @@ class Reading:
         # Source text since the last marker. It is quoted as one piece, since a line may span several units.
         run: list[str] = []
         at = 0
-        for unit in sorted((self.units[index] for index in sorted(kept)), key=_place):
+        for unit in self._in_order(kept):
             if isinstance(unit, Remark) and unit.start == unit.end:
                 ends_line = at and (at == len(self.text) or self.text.startswith(("\n", "\r\n"), at))
-                parts += quote("".join(run)), "\n" * bool(at), self.show(unit), "\n" * (not ends_line)
+                opens_line = not at or (not run and not ends_line)
+                parts += quote("".join(run)), "\n" * (not opens_line), self.show(unit), "\n" * (not ends_line)
                 run = []
             elif unit.end > at:
                 between = self.between(at, unit.start, terse) if unit.start >= at else ""
@@ -102,6 +103,9 @@ class Reading:
                 run += between, shown
                 at = unit.end
         return "".join([*parts, quote("".join(run)), self.between(at, len(self.text), terse).removesuffix("\n")])
+
+    def _in_order(self, kept: Iterable[int]) -> list[Unit]:
+        return sorted((self.units[index] for index in sorted(kept)), key=_place)
 
     def between(self, start: int, end: int, terse: bool) -> str:
         """What stands between two shown units, or one and an end of the text: white space, or a gap."""
@@ -127,8 +131,9 @@ class Reading:
         )
         if self.flowing and (is_cut_before or is_cut_after):
             # A sentence seldom starts a line, so prose gets one marker for all three parts.
-            before = text[start:first] if not is_cut_before else " " * (terse and start > 0)
-            after = "\n" + text[last:end] if line_end >= 0 and not is_cut_after else " " * terse
+            before = text[start:first] if not is_cut_before else " " * (terse and text[start].isspace())
+            space = " " * (terse and text[end - 1].isspace())
+            after = "\n" + text[last:end] if line_end >= 0 and not is_cut_after else space
             return before + (GAP if terse else cut_gap(start, end)) + after * (end < len(text))
         markers = (
             cut_gap(start, rest) if is_cut_before else "",
@@ -163,17 +168,20 @@ class Reading:
 
 
 class RewrittenReading(Reading):
-    """Text taken out of markup, a block to a line. Units are in source order, and only markup lies between them."""
+    """Text taken out of markup, a block to a line. Units are in reading order, with only markup between them."""
 
     gap_cost = 9
     shows_any_line = False
 
+    def _in_order(self, kept: Iterable[int]) -> list[Unit]:
+        """The walk goes by the units' places in the list, not by their offsets."""
+        return [msgspec.structs.replace(self.units[index], start=index, end=index + 1) for index in sorted(kept)]
+
     def between(self, start: int, end: int, terse: bool) -> str:
-        first, stop = (bisect.bisect_left(self.units, at, key=lambda unit: unit.start) for at in (start, end))
-        if first == stop:
+        if not (missing := self.units[start:end]):
             return "\n" * bool(start)
-        marker = GAP if terse else cut_gap(self.units[first].start, self.units[stop - 1].end)
-        return "\n" * bool(start) + marker + "\n"
+        span = min(unit.start for unit in missing), max(unit.end for unit in missing)
+        return "\n" * bool(start) + (GAP if terse else cut_gap(*span)) + "\n"
 
     def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
         """None: long text was already split, and a cut of the span would show markup."""

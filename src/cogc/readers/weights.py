@@ -35,14 +35,13 @@ def machine_made(path: str) -> bool:
     return _MACHINE_MADE.search(path) is not None
 
 
-def needles(query: str, ignored: frozenset[str] = frozenset()) -> list[str]:
+def needles(query: str) -> list[str]:
     """For each telling word of a query, what all its forms start with."""
     wanted = [word for word in words(query) if word not in STOP_WORDS]
     # A stem may end in a letter that some forms lack: "retry" gives "retri".
     found = {
         stem if word.startswith(stem) and not stem.endswith("i") else stem[:-1] or stem
         for word, stem in zip(wanted, stems(wanted), strict=True)
-        if stem not in ignored
     }
     # Words are matched with their accents folded, but the text still has them.
     found |= {word for word in re.findall(r"\w+", query) if not word.isascii()}

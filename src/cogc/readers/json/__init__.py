@@ -2,6 +2,7 @@
 
 import re
 
+from cogc.readers.json.output import Read
 from cogc.readers.json.records import JsonReading, drain
 from cogc.readers.lines import LinesReader
 from cogc.readers.units import Focus, Reading
@@ -20,6 +21,10 @@ _BYTES_A_TOKEN, _RECORD_BOUNDS = 2, (80, 6000)
 class JsonReader:
     name = "json"
 
+    def __init__(self, read: Read) -> None:
+        # It reads a string that holds a command's output.
+        self._read = read
+
     def detect(self, sample: str, path: str) -> float:
         if _AT_START.match(sample) or path.endswith(_SUFFIXES):
             return 0.98
@@ -32,7 +37,7 @@ class JsonReader:
         least, most = _RECORD_BOUNDS
         try:
             root = parse(text, max(least, min(most, _BYTES_A_TOKEN * focus.budget)), focus.json_depth, drain)
-            return None if root is None else JsonReading(text, root, focus)
+            return None if root is None else JsonReading(text, root, focus, self._read)
         except (TooDeepError, RecursionError) as error:
             depth = f"over {focus.json_depth} deep (limits.json_depth)" if type(error) is TooDeepError else "too deep"
             reading = LinesReader().read(text, focus)

@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from cogc.language.failures import is_error
+from cogc.readers.json.output import Output, Read, output_in
 from cogc.readers.lines import REACH
 from cogc.readers.records import BATCH, columns_of, standing_out, weigh
 from cogc.readers.units import Focus, Reading, Unit
-from cogc.readers.weights import QUERY_WEIGHT, touched
+from cogc.readers.weights import QUERY_WEIGHT, matches, touched
 from cogc.text.json_spans import Branch, minify
 from cogc.text.markers import QUOTE, quote
 
@@ -24,6 +25,11 @@ _NAMING_KEYS = ("id", "name", "key", "path", "number", "title", "uid", "_id")
 _LONGEST_NAME = 100
 # The parts of a record of this weight or more keep their full weights.
 _FULL_SHARE = 0.4
+# How far a key's match with the query lowers the map's other entries.
+_MENTIONED = 10
+
+# Layout can make a text this many times as long as its minified form.
+_LAYOUT = 3
 
 _BROKE_OFF = "[cogc: the JSON above breaks off; its closing brackets are added]"
 _CLOSERS = {"[": "]", "{": "}", '"': '"', "lines": ""}
@@ -68,15 +74,22 @@ class JsonReading(Reading):
     query_weight = QUERY_WEIGHT
     shows_any_line = False
 
-    def __init__(self, text: str, root: Branch, focus: Focus) -> None:
+    def __init__(self, text: str, root: Branch, focus: Focus, read: Read | None = None) -> None:
         super().__init__(text, ())
-        self._root, self._focus = root, focus
+        self._root, self._focus, self._read = root, focus, read
+        # The strings that hold a command's output, by the unit that opens each.
+        self._outputs: dict[int | None, Output] = {}
         # For each unit: its branch, its place there, and the unit that opens the branch.
         self._homes: list[tuple[Branch, int, int | None]] = []
         self._offers_all = True
         self._offer(root, None, (), 1.0)
 
     def _offer(self, branch: Branch, opener: int | None, needs: tuple[int, ...], share: float) -> None:
+        if self._read and branch.kind == '"' and (output := output_in(self.text, branch, self._focus, self._read)):
+            self._outputs[opener], output.first = output, len(self.units)
+            self.units += output.outer_units(needs, share)
+            self._homes += [(branch, 0, opener)] * len(output.units)
+            return
         weights = self._weights(branch)
         places = [n for n, weight in enumerate(weights) if weight]
         self._offers_all &= len(places) == len(weights)
@@ -104,7 +117,14 @@ class JsonReading(Reading):
             texts = (_readable(text) for text in texts)
         if branch.kind != "{" or count > _MOST_FIELDS:
             _compare(branch, len(branch.values))
-            return weigh(texts, count, branch.notable, self._focus)
+            weights = weigh(texts, count, branch.notable, self._focus)
+            # In a map such as a lock file's, the entry that the query names goes before those that mention it.
+            if named := matches(branch.keys, self._focus):
+                best = max(weight for _, weight in named)
+                weights = [weight / (1 + _MENTIONED * best) for weight in weights]
+                for place, weight in named:
+                    weights[place] += weight * _MATCHING_FIELD
+            return weights
         touches = touched(self._focus.query, texts)
         fields = zip(branch.keys, branch.values, touches, strict=True)
         share = min(1.0, _FEW_FIELDS / max(1, count))
@@ -125,6 +145,9 @@ class JsonReading(Reading):
         return _readable(self.text[start:end] if branch.kind == '"' else minify(self.text[start:end]))
 
     def whole(self) -> str | None:
+        if self._outputs:
+            is_near = len(self.text) <= _LAYOUT * REACH * self._focus.budget
+            return JsonReading(self.text, self._root, self._focus).whole() if is_near else None
         size = sum(len(self.show(unit)) for unit in self.units)
         if not self._offers_all or size > REACH * self._focus.budget:
             return None
@@ -147,6 +170,8 @@ class JsonReading(Reading):
 
     def _inside(self, branch: Branch, opener: int | None, members: dict[int | None, set[int]], handle: str) -> str:
         """A branch after its opening bracket."""
+        if output := self._outputs.get(opener):
+            return output.as_string(members.get(opener, ()), handle)
         parts, following = [], 0
         for index in sorted(members.get(opener, ())):
             place = self._homes[index][1]

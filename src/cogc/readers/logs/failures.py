@@ -36,9 +36,9 @@ _LONGEST_WALK = 60
 # A command, or a test that passed: the failure's own lines are over.
 _BOUNDARY = re.compile(r"\$ |\s*+(?:[✓✔√]|ok\b|PASS\b|--- PASS|=== RUN)|##\[(?:end)?group\]|.*(?: PASSED|\.\.\. ok$)")
 _FRAME = re.compile(r"\W*+(?:at |from |File \"|\d++ ++0x|\d++: |[^\s:]{1,300}+:\d++(?::in |$))")
-_LIBRARY = re.compile(
+LIBRARY = re.compile(
     r"site-packages|dist-packages|/lib/python|<frozen |node_modules|node:|\(internal/|/rustc/|/gems/|/vendor/|/usr/l|"
-    r"\bat (?:java|javax|jdk|sun|scala|kotlin|org\.(?:junit|gradle|springframework|apache\.maven)|System)\.|"
+    r"\bat (?:java|javax|jdk|sun|scala|kotlin|org\.(?:junit|gradle|springframework|apache\.maven)|System|Xunit)\.|"
     r": <?(?:std|core|alloc)::"
 )
 
@@ -107,7 +107,7 @@ def _nearness(line: int, verdicts: Sequence[int], end: int) -> float:
 
 def _down(log: LogScan, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
     weight *= _AFTER_VERDICT if is_verdict(log.message(alarm)) else _FIRST
-    depth, is_record = _indent(log.message(alarm)), log.is_record(alarm)
+    depth, is_record = indent(log.message(alarm)), log.is_record(alarm)
     for line in range(alarm + 1, min(alarm + _LONGEST_WALK, len(log.lines))):
         message = log.message(line)
         if weight < _FAINT or _BOUNDARY.match(message, 0, HEAD) or (is_record and log.is_record(line)):
@@ -116,12 +116,12 @@ def _down(log: LogScan, alarm: int, weight: float) -> Iterator[tuple[int, float]
             weight *= _BLANK
             continue
         if not _is_library_frame(log, line):
-            weight *= _DEEPER if _indent(message) > depth or _FRAME.match(message) else _LEVEL
+            weight *= _DEEPER if indent(message) > depth or _FRAME.match(message) else _LEVEL
         yield line, weight
 
 
 def _up(log: LogScan, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
-    depth, is_record, is_final = _indent(log.message(alarm)), log.is_record(alarm), is_verdict(log.message(alarm))
+    depth, is_record, is_final = indent(log.message(alarm)), log.is_record(alarm), is_verdict(log.message(alarm))
     ends_traceback = any(_is_python_frame(log, alarm - n) for n in (1, 2, 3))
     weight *= 1 if is_final or ends_traceback else _LEAD_IN
     for line in range(alarm - 1, max(alarm - _LONGEST_WALK, -1), -1):
@@ -134,7 +134,7 @@ def _up(log: LogScan, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
         yield line, weight
         if _BOUNDARY.match(message, 0, HEAD) or (not is_final and _novelty(log, line) < _WORN):
             return
-        weight *= _DEEPER if ends_traceback and _indent(message) > depth else _UP_TO_CAUSE if is_final else _UP
+        weight *= _DEEPER if ends_traceback and indent(message) > depth else _UP_TO_CAUSE if is_final else _UP
 
 
 def _ending(log: LogScan) -> Iterator[tuple[int, float]]:
@@ -156,18 +156,18 @@ def _usefulness(log: LogScan, line: int) -> float:
 
 def _is_library_frame(log: LogScan, line: int) -> bool:
     # Python shows a frame's code on the line under it.
-    is_code = _is_python_frame(log, line - 1) and _indent(log.message(line)) > _indent(log.message(line - 1))
+    is_code = _is_python_frame(log, line - 1) and indent(log.message(line)) > indent(log.message(line - 1))
     frame = log.message(line - is_code)
-    return bool(_FRAME.match(frame) and _LIBRARY.search(frame, 0, HEAD))
+    return bool(_FRAME.match(frame) and LIBRARY.search(frame, 0, HEAD))
 
 
 def _novelty(log: LogScan, line: int) -> float:
-    return 1.0 if _indent(log.message(line)) else min(1.0, (_ROUTINE / log.alike(line)) ** 0.25)
+    return 1.0 if indent(log.message(line)) else min(1.0, (_ROUTINE / log.alike(line)) ** 0.25)
 
 
 def _is_python_frame(log: LogScan, line: int) -> bool:
     return line >= 0 and log.message(line).lstrip().startswith('File "')
 
 
-def _indent(message: str) -> int:
+def indent(message: str) -> int:
     return len(message) - len(message.lstrip())

@@ -6,9 +6,9 @@ from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from cogc.language.failures import cues
+from cogc.language.failures import cues, names_failed_test
 from cogc.readers.lines import REACH, LineReading, matching_lines
-from cogc.readers.logs.failures import FailureLine, failure_lines
+from cogc.readers.logs.failures import FailureLine, failure_lines, indent
 from cogc.readers.logs.overview import is_service, outlier_lines, overview_lines
 from cogc.readers.logs.scan import HEADER, TIME, LogScan, without_prefix, wordings
 from cogc.readers.units import LONGEST_BLANK, Focus, Reading, Unit
@@ -72,6 +72,8 @@ _SHORTEST_REPEAT = 10
 _POINTER = re.compile(r"[\s|]*+[~^][~^\s]*+")
 # A longer line may have to be cut, so no other line depends on it.
 _LONGEST_NEEDED = 1000
+# A header is sought this many lines up.
+_FURTHEST_HEADER = 200
 # A template with fewer lines is not worth a count.
 _FEWEST_COUNTED = 3
 
@@ -166,10 +168,16 @@ class LogReader:
         return reading
 
 
+def without_asking(query: str) -> str:
+    """A query less the words that only ask what failed."""
+    if not _ASKS_FOR_FAILURES.search(query):
+        return query
+    return " ".join(word for word in query.split() if not _WORDS_OF_ASKING.issuperset(terms(word)))
+
+
 def _matches(log: LogScan, focus: Focus) -> dict[int, frozenset[str]]:
     """The lines that match the query, the best first, each with the words of it that it has."""
-    ignored = _WORDS_OF_ASKING if _ASKS_FOR_FAILURES.search(focus.query) else frozenset()
-    wanted = needles(focus.query, ignored)
+    wanted = needles(without_asking(focus.query))
     lines = matching_lines(log.lines, wanted, focus.budget // 4 + 1)
     lowered = [log.shown(line).lower() for line in lines]
     found = {needle: set(holding(needle, lowered)) for needle in wanted}
@@ -192,15 +200,30 @@ def _units(
     log: LogScan, weights: Mapping[int, float], parts: Mapping[int, FailureLine], keys: Mapping[int, Hashable]
 ) -> dict[int, Unit]:
     """A unit for each weighed line that shows anything."""
-    index = {line: place for place, line in enumerate(filter(log.message, sorted(weights)))}
+    headers: dict[int, int | None] = {}
+    for line in (waiting := list(filter(log.message, weights))):
+        if line not in headers:
+            headers[line] = header = _header(log, line)
+            waiting += [] if header is None else [header]
+    index = {line: place for place, line in enumerate(sorted(headers))}
     units = {}
     for line in index:
         wanted = {parts[line].needs} if line in parts else set()
+        if (header := headers[line]) is not None:
+            wanted.add(header)
         if _POINTER.fullmatch(log.message(line)):
             wanted.add(line - 1)
         needs = (index[n] for n in sorted(wanted - {line}) if n in index and len(log.shown(n)) < _LONGEST_NEEDED)
-        units[line] = Unit(*log.lines.span(line), weights[line], tuple(needs), keys[line], log.shown(line))
+        units[line] = Unit(*log.lines.span(line), weights.get(line, 0), tuple(needs), keys.get(line), log.shown(line))
     return units
+
+
+def _header(log: LogScan, line: int) -> int | None:
+    """The line that an indented one stands under: the nearest above it that is indented less."""
+    if not (depth := indent(log.message(line))):
+        return None
+    above = range(line - 1, max(-1, line - _FURTHEST_HEADER), -1)
+    return next((n for n in above if log.message(n) and indent(log.message(n)) < depth), None)
 
 
 def _key(log: LogScan, line: int, in_failure: bool) -> Hashable:
@@ -215,5 +238,7 @@ def _key(log: LogScan, line: int, in_failure: bool) -> Hashable:
 
 def _is_counted(log: LogScan, line: int, part: FailureLine | None) -> bool:
     """Whether a line stands for its template. A count would break up a failure's block, so only its alarm has one."""
+    if part and not log.is_record(line) and names_failed_test(log.message(line)):
+        return False  # The count would be read as this one test's.
     is_first = line == log.templates.of(line) and log.alike(line) >= _FEWEST_COUNTED
     return is_first and (part is None or part.needs == line) and len(log.message(line).strip()) > _SHORTEST_REPEAT

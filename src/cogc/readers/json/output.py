@@ -1,0 +1,78 @@
+"""A command's output inside a JSON string. It is read as it would be alone, and shown as a string again."""
+
+import bisect
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+from msgspec.structs import replace
+
+from cogc.readers.units import Focus, Reading, Remark, Unit
+from cogc.text.json_spans import Branch
+
+Read = Callable[[str, Focus], Reading]
+
+# A string is output if it has this many lines, and more characters than the budget has tokens.
+_FEWEST_LINES = 8
+# A unit of over this many characters for each token of the budget is offered in pieces of _PIECE characters.
+_LONGEST, _PIECE = 2, 200
+_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
+_STAYS_ESCAPED = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+
+class Output(Reading):
+    """A string's decoded text. Its gaps give offsets in the JSON text, since that is what a handle opens."""
+
+    def __init__(self, inner: Reading, raw: str, start: int) -> None:
+        super().__init__(inner.text, inner.units)
+        # The index of its first unit among the JSON reading's, and the handle of the rendering in hand.
+        self.first, self._handle = 0, ""
+        # The decoded offset after each escape, and how far the JSON text is ahead from there on.
+        self._places, self._shifts = [0], [start]
+        for escape in _ESCAPE.finditer(raw):
+            self._shifts.append(self._shifts[-1] + len(escape[0]) - 1)
+            self._places.append(start + escape.end() - self._shifts[-1])
+
+    def _outer(self, offset: int) -> int:
+        return offset + self._shifts[bisect.bisect(self._places, offset) - 1]
+
+    def outer_units(self, needs: tuple[int, ...], share: float) -> Iterator[Unit]:
+        for unit in self.units:
+            own = (*needs, *(self.first + need for need in unit.needs))
+            span = {"start": self._outer(unit.start), "end": self._outer(unit.end)}
+            yield replace(unit, **span, weight=unit.weight * share, needs=own, shown=_escaped(self.show(unit)))
+
+    def as_string(self, kept: Iterable[int], handle: str) -> str:
+        """The rest of the string after its opening quote."""
+        self._handle = handle
+        indices = [index - self.first for index in kept]
+        end = max((self.units[n].end for n in indices if not isinstance(self.units[n], Remark)), default=0)
+        # The walk drops a last line feed, which here is part of the value.
+        ending = "\n" * (self.text.endswith("\n") and not self.text[end:].strip())
+        return _escaped(self.render(indices, handle) + ending) + '"'
+
+    def gap(self, start: int, end: int, terse: bool) -> str:
+        before = "\n" * (start > 0 and self.text.startswith("\n", start))
+        start += len(before)
+        line = self.text.rfind("\n", start, end)
+        after = self.text[line:end] if line >= 0 and end < len(self.text) and not self.text[line:end].strip() else ""
+        first, last = self._outer(start), self._outer(end - len(after))
+        where = f" {self._handle}@{first}-{last}" if self._handle else ""
+        return f"{before}[… {last - first} characters{where}]{after}"
+
+
+def output_in(text: str, string: Branch, focus: Focus, read: Read) -> Output | None:
+    """The reading of a string that holds lines of output, or None for any other."""
+    raw = text[string.inside : string.ends[-1]] if string.ends else ""
+    if len(raw) <= focus.budget or raw.count("\\n") < _FEWEST_LINES:
+        return None
+    decoded = json.loads(f'"{raw}"')
+    if decoded.count("\n") < _FEWEST_LINES or not (inner := read(decoded, focus)).shows_any_line or inner.flowing:
+        return None
+    for unit in [each for each in inner.units if each.end - each.start > _LONGEST * focus.budget]:
+        inner.units += inner.pieces(unit, _PIECE)
+    return Output(inner, raw, string.inside)
+
+
+def _escaped(text: str) -> str:
+    return _STAYS_ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False)[1:-1])

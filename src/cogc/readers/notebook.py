@@ -1,0 +1,114 @@
+"""Jupyter notebooks: each cell's source and its text outputs. A picture is named, and never shown."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from cogc.readers.units import Focus, Reading, Remark, RewrittenReading, Unit
+from cogc.readers.weights import QUERY_WEIGHT, matches
+from cogc.text.json_spans import Branch, TooDeepError, parse
+from cogc.text.terminal import displayed
+
+# What a character is worth in each part of a cell. Each further piece of a part is worth less.
+_RATES = {"code": 0.004, "markdown": 0.002, "error": 0.008, "output": 0.001, "traceback": 0.001}
+_PICTURE, _PIECES_TO_HALVE = 0.02, 3
+# Lines are offered in pieces of about this many characters, and a longer line is cut.
+_PIECE = 300
+_OPENS = re.compile(r'\ufeff?\s*+\{\s*+"cells"\s*+:|.*?"nbformat"\s*+:', re.DOTALL)
+# A picture may also stand in a cell's Markdown, or be printed.
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{200,}+={0,2}")
+_MEDIA_TYPE = re.compile(r"[a-z]++/[\w.+-]{1,60}")
+
+
+class NotebookReading(RewrittenReading):
+    note = "cells of a notebook"
+    query_weight = QUERY_WEIGHT
+
+
+class NotebookReader:
+    name = "notebook"
+
+    def detect(self, sample: str, path: str) -> float:
+        return 0.99 if path.lower().endswith(".ipynb") or ('"cell_type"' in sample and _OPENS.match(sample)) else 0.0
+
+    def read(self, text: str, focus: Focus) -> Reading | None:
+        try:
+            # With no room for a record, every array, object and string is opened and has its offsets.
+            root = parse(text, 0, focus.json_depth)
+        except (TooDeepError, RecursionError):
+            return None
+        root = root.branches.get(0) if root and root.kind == "lines" else root
+        cells = _Cells(text)
+        for number, cell in enumerate(_items(_member(root, "cells")), 1):
+            cells.add(number, cell)
+        units = cells.units
+        for place, weight in matches((unit.shown or "" for unit in units), focus):
+            units[place] = replace(units[place], weight=units[place].weight + weight)
+        return NotebookReading(text, units) if units else None
+
+
+def _member(branch: Branch | None, key: str) -> Branch | None:
+    return branch.branches.get(branch.keys.index(key)) if branch and key in branch.keys else None
+
+
+def _items(branch: Branch | None) -> list[Branch]:
+    return list(branch.branches.values()) if branch and branch.kind == "[" else []
+
+
+class _Cells:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.units: list[Unit] = []
+
+    def add(self, number: int, cell: Branch) -> None:
+        """Offer a cell's source and then its outputs, although a notebook stores them the other way round."""
+        kind = "code" if self._string(_member(cell, "cell_type")) == "code" else "markdown"
+        source = self._add_part(f"cell {number}, {kind}", _member(cell, "source"), kind, ())
+        for output in _items(_member(cell, "outputs")):
+            label, data = f"output of cell {number}", _member(output, "data")
+            if name := _member(output, "ename"):
+                said = f"{self._string(name)}: {self._string(_member(output, 'evalue'))}"[:_PIECE]
+                header = self._label(f"error in cell {number}", output.inside - 1, 0.0, source)
+                self.units.append(Unit(output.inside, output.ends[-1], _RATES["error"] * _PIECE, header, None, said))
+                self._add_part(f"traceback of cell {number}", _member(output, "traceback"), "traceback", source)
+            elif data and (pictures := [key for key in data.keys if key.startswith("image/")]):
+                what = pictures[0] if _MEDIA_TYPE.fullmatch(pictures[0]) else "a picture"
+                self._label(f"{label}: {what}, not shown", output.inside - 1, _PICTURE, source)
+            else:
+                self._add_part(label, _member(output, "text") or _member(data, "text/plain"), "output", source)
+
+    def _label(self, words: str, at: int, weight: float, needs: tuple[int, ...]) -> tuple[int, ...]:
+        self.units.append(Remark(at, at + 1, weight, needs, None, f"[cogc: {words}]"))
+        return (len(self.units) - 1,)
+
+    def _add_part(self, label: str, part: Branch | None, kind: str, needs: tuple[int, ...]) -> tuple[int, ...]:
+        """Offer a string, or a list of them, under a label. Returns its first piece."""
+        pieces = list(self._pieces(part, "\n" * (kind == "traceback"))) if part else []
+        if not part or not pieces:
+            return ()
+        header, first = self._label(label, part.inside - 1, 0.0, needs), len(self.units)
+        for place, (start, end, shown) in enumerate(pieces):
+            weight = _RATES[kind] * (len(shown) + 40) / (1 + min(place, 2 * (len(pieces) - place)) / _PIECES_TO_HALVE)
+            self.units.append(Unit(start, end, weight, header, None, shown))
+        return (first,)
+
+    def _pieces(self, part: Branch, joiner: str) -> Iterator[tuple[int, int, str]]:
+        """Runs of a part's lines, each with its span."""
+        start, run = 0, ""
+        lines = [line for string in _items(part) or [part] for line in self._lines(string, joiner)]
+        for place, (first, end, line) in enumerate(lines, 1):
+            start, run = start if run else first, run + line
+            is_full = len(run) > (_PIECE if run.endswith("\n") else 3 * _PIECE)
+            if is_full or place == len(lines):
+                if (shown := _BASE64.sub("[…]", displayed(run)).strip("\n")).strip().strip("[…]"):
+                    yield start, end, shown
+                run = ""
+
+    def _lines(self, string: Branch, joiner: str) -> Iterator[tuple[int, int, str]]:
+        for start, end in zip(string.starts, string.ends, strict=True) if string.kind == '"' else ():
+            yield start, end, json.loads(f'"{self.text[start:end]}"') + joiner * (end == string.ends[-1])
+
+    def _string(self, string: Branch | None) -> str:
+        return "".join(line for _, _, line in self._lines(string, "")) if string else ""

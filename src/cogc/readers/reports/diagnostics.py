@@ -1,0 +1,206 @@
+"""Findings of linters, type checkers and compilers: totals, then one located example of each rule, rare ones first.
+
+Tools place a finding's location in one of four ways, and nothing else about a tool is known here: on the message's
+line, after an arrow under it, in a header with the file's name, or in a header with the line of code.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from cogc.readers.groups import counted, tally
+from cogc.readers.reports.report import FEWEST_SIGNS, Report, add_details, may_hold, messages
+from cogc.readers.units import Focus, Reading
+
+# The priorities. A rule's example gains up to as much again for being rare, and an error goes before any warning.
+_BY_RULE, _BY_FILE, _COUNT = 3.0, 1.2, 2.0
+_ERROR, _WARNING = 1.3, 0.6
+# The shares of that for the code and notes under an example, for a rule's other findings, and for one that also has
+# the same message as an earlier one.
+_DETAILS, _ANOTHER, _SAME_MESSAGE = 0.4, 0.2, 0.4
+# Each line of totals may take this many characters for each token of the budget.
+_TALLY_ROOM = 0.25
+_FEWEST_FINDINGS, _LEAST_SHARE = 4, 0.5
+
+_PATH = r"(?P<path>(?:[A-Za-z]:|file:)?(?:[^\s:\"'`]++ ){0,3}?[^\s:\"'`]{1,300}?(?:\.[A-Za-z]\w{0,9}|[a-z]file))"
+_POSITION = r"(?::\d++(?P<column>[:.]\d++(?:-\d++)?)?:?|\(\d++(?:, ?\d++){0,3}\) ?:|:\[\d++,\d++\])"
+_LEVEL = r"(?:\[(?P<level>[A-Z]{4,7})\] |(?P<letter>[ew]): )?(?: at )? {0,4}"
+_HAS_POSITION = re.compile(r"[:(]\[?\d++[:,). ]")
+_ON_THE_LINE = re.compile(rf"{_LEVEL}{_PATH}{_POSITION} (?:- )?(?P<message>\S.*)")
+_AT_THE_END = re.compile(r"(?P<message>[A-Z\"].{0,300}?) at (?P<path>\S++) line \d++(?:\.$|, )")
+_ARROW = re.compile(r" *+(?:-->|┌─|╭─|,-) ?\[?(?P<path>[^:]++(?::\\[^:]++)?):\d++:\d")
+_UNDER_A_FILE = re.compile(r" ++(?:[Ll]ine )?\d++:\d++:? ++(?P<message>\S.*)")
+_FILE_HEADER = re.compile(r"(?:[A-Za-z]:)?[^\s:][^:]{0,300}\.\w{1,10}")
+_CODE_HEADER = re.compile(r"In (?P<path>.{1,300}) line \d++:")
+_UNDER_CODE = re.compile(r"\s*+\^[-^]*+ (?P<message>\S.*)")
+# A line that opens the findings of one function, module or package. Each has its own location, so this is left out.
+_SECTION = re.compile(r"[^\s:]++: (?:In (?!inst|subs)|At )|\*{5,} Module |# \S++$")
+# What leads up to the next finding, and what goes on under one.
+_LEAD_IN = re.compile(r"In file included from | ++from \S++$|[^\s:]++(?::\d++){1,2}:   \S|[^\s:]++: In (?:inst|subs)")
+_QUOTED_CODE = re.compile(r" *+\d*+ ++[|│+-](?: |$)|[ >\d]++│|  [iℹ] |\.\.\.|Did you mean:")
+_GOES_ON = re.compile(r"(?:\[[A-Z]{4,7}\] )?\s|(?:help|note|hint)\b")
+_POINTER = re.compile(r"\s*+[~^][~^\s]*+")
+_NOTE = re.compile(r"(?i)(?:note|help|hint|see also)\b")
+
+_SEVERITY = re.compile(
+    r"(?i:(?P<error>(?:fatal )?error\b|✖|[EF](?:\d{4})?: )|warn(?:ing)?\b|info\b|style\b|⚠|[CRW]: |\w++ \(\w++\):)"
+)
+# Where tools put a rule's name, in the order in which they are tried.
+_RULES = (
+    re.compile(r"^(?:[a-z ]{4,12}[ \[])?([A-Z]{1,5}\d{2,5})\b"),
+    re.compile(r"\[([\w=+./@-]{2,80}+)(?:,[\w=+.-]++)?\]$"),
+    re.compile(r"^(?:\w++: ?|\w++(?=\[))\[(?!Correctable)([\w./-]{2,80}+)\]"),
+    re.compile(r"^(\w++/[\w/]++) .*━$"),
+    re.compile(r"^\w: (?:\[\w++\] )?(\w++/\w++):"),
+    re.compile(r"(?:  | \()([a-z@][\w/@-]{2,80}+)\)?$"),
+)
+_VARYING = re.compile(r"`[^`]*+`|'[^']*+'|\"[^\"]*+\"|‘[^’]*+’|(?<!\w)\w*?[\d_]\w*+|(?<=: )\S++$")
+
+
+class _Finding(msgspec.Struct):
+    # The rows of its message and location, of its header, and of what explains it.
+    rows: list[int]
+    path: str
+    message: str
+    is_error: bool
+    header: tuple[int, ...] = ()
+    details: list[int] = []
+    # A message with a position alone might be a search hit.
+    is_sure: bool = True
+
+
+class DiagnosticsReader:
+    name = "diagnostics"
+
+    def detect(self, sample: str, path: str) -> float:
+        if not _HAS_POSITION.search(sample) and " line " not in sample:
+            return 0.0
+        return 0.84 if _signs(messages(sample)) >= FEWEST_SIGNS else 0.0
+
+    def read(self, text: str, focus: Focus) -> Reading | None:
+        if not may_hold(text, _signs):
+            return None
+        report = Report(text, focus)
+        found = _findings(report.messages)
+        report.covered.update(row for each in found for row in (*each.header, *each.rows, *each.details))
+        report.covered.update(row for row, line in enumerate(report.messages) if _SECTION.match(line))
+        # Some tools print each finding again in their summary.
+        distinct: dict[tuple[str, ...], _Finding] = {}
+        for each in found:
+            distinct.setdefault(tuple(report.messages[row] for row in (*each.header, *each.rows)), each)
+        if len(distinct) < _FEWEST_FINDINGS or report.share() < _LEAST_SHARE:
+            return None
+        _add_totals(report, list(distinct.values()), "finding" if len(distinct) == len(found) else "distinct finding")
+        _add_findings(report, list(distinct.values()))
+        return report.finish("excerpt")
+
+
+def _signs(lines: list[str]) -> int:
+    return sum(each.is_sure for each in _heads(lines))
+
+
+def _heads(lines: Sequence[str]) -> Iterator[_Finding]:
+    """Each finding's message and location."""
+    header: tuple[int, ...] = ()
+    path = ""
+    for row, line in enumerate(lines):
+        if header and (match := (_UNDER_A_FILE if len(header) == 1 else _UNDER_CODE).match(line)):
+            yield _Finding([row], path, match["message"], _is_error(match["message"]), header)
+        elif line.startswith("In ") and (match := _CODE_HEADER.fullmatch(line)) and row + 1 < len(lines):
+            header, path = (row, row + 1), match["path"]
+        elif row + 1 < len(lines) and _UNDER_A_FILE.match(lines[row + 1]) and _FILE_HEADER.fullmatch(line):
+            header, path = (row,), line
+        elif row and lines[row - 1] and (match := _ARROW.match(line)):
+            if not _NOTE.match(message := lines[row - 1].strip()):
+                yield _Finding([row - 1, row], match["path"], message, _is_error(message))
+        elif finding := _on_one_line(line, row):
+            if line.endswith("━") and row + 2 < len(lines):
+                # The location is a heading, and the message stands under it.
+                finding.rows.append(row + 2)
+                finding.is_error = lines[row + 2].lstrip().startswith(("×", "✖"))
+            yield finding
+        elif len(header) == 1 and line[:1].strip():
+            header = ()
+
+
+def _on_one_line(line: str, row: int) -> _Finding | None:
+    if _HAS_POSITION.search(line) and (match := _ON_THE_LINE.match(line)):
+        if _NOTE.match(message := match["message"]):
+            return None
+        level = match["level"] or match["letter"]
+        is_sure = bool(level or match["column"] or _SEVERITY.match(message) or _RULES[0].match(message))
+        is_error = level in ("ERROR", "e") if level else _is_error(message)
+        return _Finding([row], match["path"], message, is_error, is_sure=is_sure)
+    if " line " in line and (match := _AT_THE_END.match(line)):
+        return _Finding([row], match["path"], match["message"], is_error=False)
+    return None
+
+
+def _is_error(message: str) -> bool:
+    return bool((severity := _SEVERITY.match(message)) and severity["error"]) or " (error): " in message
+
+
+def _findings(lines: Sequence[str]) -> list[_Finding]:
+    """The findings, each with the lines that lead up to it and those that go on under it."""
+    found = list(_heads(lines))
+    taken = {row for each in found for row in (*each.header, *each.rows)}
+    for each in found:
+        row = each.rows[0]
+        while row and row - 1 not in taken and _LEAD_IN.match(lines[row - 1]):
+            row -= 1
+        each.details = list(range(row, each.rows[0]))
+        taken.update(each.details)
+    for each in found:
+        row = each.rows[-1] + 1
+        while row < len(lines) and row not in taken and _goes_on(lines, row):
+            each.details.append(row)
+            row += 1
+    return found
+
+
+def _goes_on(lines: Sequence[str], row: int) -> bool:
+    line, following = lines[row], lines[row + 1] if row + 1 < len(lines) else ""
+    if not line or _QUOTED_CODE.match(line) or _POINTER.fullmatch(following) or lines[row - 1] == "Did you mean:":
+        return True
+    if lines[row - 1] and (_GOES_ON.match(line) or _POINTER.fullmatch(line) or _LEAD_IN.match(line)):
+        return True
+    return bool((located := _ON_THE_LINE.match(line)) and _NOTE.match(located["message"]))
+
+
+def _rule(message: str) -> str:
+    """The rule that a message names, or an empty string."""
+    return next((match[1] for pattern in _RULES if (match := pattern.search(message))), "")
+
+
+def _add_totals(report: Report, findings: Sequence[_Finding], noun: str) -> None:
+    room = int(_TALLY_ROOM * report.focus.budget)
+    rules, files = Counter(_rule(each.message) for each in findings), Counter(each.path for each in findings)
+    unnamed = rules.pop("", 0)
+    by_rule = f"; by rule: {tally(rules, room)}" + f", no rule named ({unnamed})" * bool(unnamed) if rules else ""
+    totals = report.remark(f"{counted(len(findings), noun)} in {counted(len(files), 'file')}{by_rule}", _BY_RULE)
+    if len(files) > 1:
+        report.remark(f"by file: {tally(files, room)}", _BY_FILE, totals)
+
+
+def _add_findings(report: Report, findings: Sequence[_Finding]) -> None:
+    kinds: defaultdict[tuple[str, bool], list[_Finding]] = defaultdict(list)
+    for each in findings:
+        kinds[_rule(each.message) or _VARYING.sub("", each.message), each.is_error].append(each)
+    headers: dict[tuple[int, ...], tuple[int, ...]] = {(): ()}
+    for (_, is_error), alike in kinds.items():
+        first = (_ERROR if is_error else _WARNING) * (1 + 1 / len(alike) ** 0.5)
+        said: set[str] = set()
+        for rank, each in enumerate(alike):
+            if each.header not in headers:
+                headers[each.header] = (report.add_rows(each.header, 0.0),)
+            share = _ANOTHER * (_SAME_MESSAGE if each.message in said else 1) / (1 + rank / 10) if rank else 1.0
+            said.add(each.message)
+            record = report.add_rows(each.rows, first * share, headers[each.header])
+            if rank < report.focus.budget // 50:
+                details = report.spans(report.visible(each.details))
+                add_details(report, details, first * share * _DETAILS, record, report.focus.budget)
+            if not rank and len(alike) > 1 and not _rule(each.message):
+                end = report.span(max(report.visible(each.rows + each.details)))[1]
+                report.remark(f"{len(alike) - 1} more like the last finding", first * _COUNT, record, at=end)

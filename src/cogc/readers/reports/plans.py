@@ -1,0 +1,79 @@
+"""Previews of changes, such as Terraform's, Pulumi's and the CDK's. What would be destroyed comes first."""
+
+import re
+from collections import Counter
+
+from cogc.readers.groups import counted
+from cogc.readers.reports.report import FEWEST_SIGNS, Report, may_hold, messages
+from cogc.readers.units import Focus, Reading
+
+# The priorities of a change by its sign. Each further one of a kind is worth a little less, but for destructive ones.
+_DESTRUCTIVE, _OTHER, _TOTALS = 5.0, 0.6, 3.0
+# The shares of that for a line that says what changes, for the same in a destructive change or the first of
+# its kind, and for any other line.
+_CHANGED, _DETAILED, _UNCHANGED = 0.12, 1.2, 0.02
+
+_SIGN = r"(?P<sign>-/\+|\+/-|\+-|<=|\+\+|--|[-+~])"
+# A resource's line in each tool. Terraform names it in comments above that line.
+_RESOURCES = (
+    re.compile(rf" {{0,4}}{_SIGN} (?:resource|data) \""),
+    re.compile(rf" {{0,8}}{_SIGN} *+(?:[│├└─ ]++)?[\w-]++:[\w/.-]++:\w++"),
+    re.compile(rf"\[{_SIGN}\] \w++::"),
+)
+_ANY_RESOURCE = re.compile("|".join(each.pattern.replace("?P<sign>", "?:") for each in _RESOURCES))
+_COMMENT = re.compile(r"  # ")
+_MARGIN = re.compile(r"[\s│├└─]*+(?:\[?(?:-/\+|\+/-|[-+~])\]? )?")
+_FORCES = re.compile(r"forces replacement|(?:requires|may cause) replacement| replace$")
+_REFRESH = re.compile(r"\S++(?<=:) (?:Refreshing state|Reading\.\.\.|Read complete)")
+
+
+class PlanReader:
+    name = "plan"
+
+    def detect(self, sample: str, path: str) -> float:
+        return 0.845 if _signs(messages(sample)) >= FEWEST_SIGNS and not sample.startswith("diff ") else 0.0
+
+    def read(self, text: str, focus: Focus) -> Reading | None:
+        if not may_hold(text, _signs):
+            return None
+        report = Report(text, focus)
+        lines = report.messages
+        report.routine.update(row for row, line in enumerate(lines) if _REFRESH.match(line))
+        seen: Counter[str] = Counter()
+        destructive = 0
+        for row in [row for row, line in enumerate(lines) if _ANY_RESOURCE.match(line)]:
+            sign = next(match["sign"] for pattern in _RESOURCES if (match := pattern.match(lines[row])))
+            destroys = "-" in sign or lines[row].endswith(" replace")
+            priority = _DESTRUCTIVE if destroys else _OTHER / (1 + seen[sign] / 20)
+            _add_change(report, row, priority, destroys or not seen[sign])
+            seen[sign] += 1
+            destructive += destroys
+        if not seen:
+            return None
+        report.remark(f"{counted(seen.total(), 'change')}, of which {destructive} would destroy or replace", _TOTALS)
+        return report.finish("excerpt")
+
+
+def _signs(lines: list[str]) -> int:
+    return sum(bool(_ANY_RESOURCE.match(line) or _REFRESH.match(line)) for line in lines)
+
+
+def _add_change(report: Report, row: int, priority: float, is_detailed: bool) -> None:
+    """Offer a change's name and action, and under them each attribute inside its blocks."""
+    lines, top, stop = report.messages, row, row + 1
+    while top and _COMMENT.match(lines[top - 1]):
+        top -= 1
+    while stop < len(lines) and not (_ANY_RESOURCE.match(lines[stop]) or _COMMENT.match(lines[stop])):
+        if lines[stop][:1].strip():
+            break
+        stop += 1
+    report.covered.update(range(top, stop))
+    record = report.add_rows(range(top, row) or [row], priority)
+    above = [(-1, report.add_rows([row], 0.0, (record,)) if top < row else record)]
+    for line, inner in ((lines[inner], inner) for inner in report.visible(range(row + 1, stop))):
+        depth = margin.end() if (margin := _MARGIN.match(line)) else 0
+        while above[-1][0] >= depth:
+            above.pop()
+        share = (_DETAILED if is_detailed else _CHANGED) if line[:depth].strip() else _UNCHANGED
+        worth = priority if _FORCES.search(line) else min(priority, _OTHER) * share
+        above.append((depth, report.add_rows([inner], worth, (above[-1][1],))))

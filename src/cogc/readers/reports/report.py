@@ -1,0 +1,107 @@
+"""A tool's report: the records that a reader finds in it, and around them lines that are weighed as a log's are."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from cogc.language.failures import HEAD, is_test_summary
+from cogc.readers.groups import Groups, Span
+from cogc.readers.lines import Lines
+from cogc.readers.logs.reader import LogReader, without_asking
+from cogc.readers.logs.scan import without_prefix
+from cogc.readers.strays import stress_failures
+from cogc.readers.units import Focus, Reading
+from cogc.text.terminal import displayed
+
+# Every line of a report is parsed, so a longer text is left to the log reader, which keeps only a few bytes a line.
+_MOST_LINES = 200_000
+# A text is parsed only if windows of this many characters, at its ends and its middle, have this many signs.
+_WINDOW, FEWEST_SIGNS = 3000, 3
+# The tool's own totals go before any one record. A tool that prints them for each file gets only the last few.
+_SUMMARY, _MOST_SUMMARIES = 4.0, 3
+_TOTALS = re.compile(
+    r"(?<![\w.])\d++ (?:errors?|warnings?|problems?|issues?|offenses?|to (?:add|create|delete))\b"
+    r"|^Ran \d|^Failed \d++/\d"
+)
+# The priority of another line is this share of its weight in a log, up to 1. A line that the log reader values at no
+# more than _OVERVIEW is shown only after the last record: an earlier one may head records that are not its own.
+_BESIDE, _OVERVIEW, _NOISE = 0.7, 0.5, 0.15
+# A failure outside the records has at least this weight, and keeps it unless it is one of a logger's many lines.
+_STRAY = 2.0
+# What explains a record is offered in parts of up to this many lines. Each is worth this share of the one before.
+_PART, _NEXT_PART, _MOST_PARTS = 8, 0.6, 12
+
+
+def messages(text: str) -> list[str]:
+    """Each line as its tool wrote it, without terminal codes or a CI service's prefix."""
+    lines = displayed(text).removesuffix("\n").split("\n")
+    return [without_prefix(line[: 4 * HEAD]).rstrip() for line in lines]
+
+
+def may_hold(text: str, signs: Callable[[list[str]], int]) -> bool:
+    """Whether a text is worth parsing, judged by the signs in a few windows of it."""
+    windows = text
+    if len(text) > 3 * _WINDOW:
+        windows = "\n".join(text[at : at + _WINDOW] for at in (0, len(text) // 2, len(text) - _WINDOW))
+    return signs(messages(windows)) >= FEWEST_SIGNS and text.count("\n") < _MOST_LINES
+
+
+def add_details(groups: Groups, spans: Sequence[Span], priority: float, record: int, budget: int) -> None:
+    """Offer the lines that explain a record. Each part needs the one before, so a long explanation loses its end."""
+    for first in range(0, min(len(spans), _PART * _MOST_PARTS), _PART):
+        record = groups.record(spans[first : first + _PART], priority, (record,), budget=budget)
+        priority *= _NEXT_PART
+
+
+class Report(Groups):
+    def __init__(self, text: str, focus: Focus) -> None:
+        super().__init__(text)
+        self.focus = focus
+        self.messages = messages(text)
+        # The rows that belong to a record, whether it is offered or not.
+        self.covered: set[int] = set()
+        # Other rows that are shown only if the query asks for them, such as the tests that passed.
+        self.routine: set[int] = set()
+
+    def add_rows(self, rows: Iterable[int], priority: float, under: tuple[int, ...] = ()) -> int:
+        return self.record(self.spans(rows), priority, under, budget=self.focus.budget)
+
+    def visible(self, rows: Iterable[int]) -> list[int]:
+        return [row for row in rows if self.messages[row]]
+
+    def share(self) -> float:
+        """How much of the report is accounted for."""
+        return len(self.visible(self.covered | self.routine)) / max(1, sum(map(bool, self.messages)))
+
+    def finish(self, note: str) -> Reading:
+        """The records, and the lines outside them: the tool's totals, its ending and any other failure."""
+        rows = [row for row in range(len(self.messages)) if row not in self.covered]
+        totals = [row for row in rows if row not in self.routine and _is_total(self.messages[row])][-_MOST_SUMMARIES:]
+        first, last = len(self.units), max(self.covered, default=0)
+        for row, weight, needs in self._as_log(rows):
+            if row in self.routine or weight <= (_NOISE if row > last else _OVERVIEW):
+                priority = 0.0
+            elif weight >= _STRAY and not self.messages[row].startswith("["):
+                priority = weight
+            else:
+                priority = _BESIDE * min(1.0, weight)
+            self.add_rows([row], priority, tuple(first + need for need in needs))
+        for row in totals:
+            self.add_rows([row], _SUMMARY)
+        return self.reading(note, replace(self.focus, query=without_asking(self.focus.query)))
+
+    def _as_log(self, rows: Sequence[int]) -> Iterator[tuple[int, float, tuple[int, ...]]]:
+        """The units of these rows when they are read alone as a log, each as its row, its weight and its needs."""
+        text = "".join(f"{self.text[start:end]}\n" for start, end in self.spans(rows))
+        if not text.strip():
+            return
+        # The log reader passes on a text of under three lines.
+        if reading := LogReader().read(text + "\n\n", self.focus):
+            stress_failures(reading)
+            lines = Lines(text)
+            yield from ((rows[lines.at(unit.start)], unit.weight, unit.needs) for unit in reading.units)
+
+
+def _is_total(line: str) -> bool:
+    return is_test_summary(line) or ("/" not in line.partition(" ")[0] and bool(_TOTALS.search(line, 0, HEAD)))

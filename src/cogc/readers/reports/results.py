@@ -1,0 +1,303 @@
+"""Test results: the totals, each distinct failure once, and the name of every other test that failed."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from cogc.language.failures import HEAD, cues, is_test_summary
+from cogc.readers.groups import Groups, Span, counted
+from cogc.readers.logs.failures import LIBRARY, indent
+from cogc.readers.reports.report import FEWEST_SIGNS, Report, add_details, may_hold, messages
+from cogc.readers.units import Focus, Reading
+from cogc.text.strings import to_bytes
+
+# The priorities of a distinct failure, of the names of tests that fail alike, of the rest of a failure's output, and
+# of another test's like failure. When not every failure fits, the names of those left out still should.
+_FAILURE, _NAMES, _DETAILS, _ALIKE = 1.5, 1.4, 0.3, 0.12
+_NAMES_A_LINE, _CHARACTERS_A_TOKEN = 8, 3
+_FEWEST_FAILURES, _LEAST_SHARE = 3, 0.5
+_MESSAGE_LINES = 5
+
+
+class _Style(msgspec.Struct):
+    """How a runner opens a failed test, and the line that ends its output. By default that is the next dedent."""
+
+    title: str
+    ends: str = ""
+    # Linters and documents have such lines too, so it takes another sign of a test run.
+    is_common: bool = False
+
+
+_STYLES = {
+    "pytest": _Style(r"_++ (?P<name>(?:ERROR [a-z ]++)?[^\s_].*?) _++$", r"={3,} .* =++$|!{3,} |-{3,} generated"),
+    "pytest's summary": _Style(r"(?:FAILED|ERROR) (?P<name>\S+?\.py(?:::.+?)?)(?: - (?P<says>.*))?$"),
+    "pytest -v": _Style(r"(?P<name>[^\s:]++::.+?) (?:FAILED|ERROR)(?: ++\[ *+\d++%\])?$"),
+    "unittest": _Style(r"(?:FAIL|ERROR): (?P<name>\w++) \(", r"={20}|Ran \d"),
+    "go": _Style(r" *+--- FAIL: (?P<name>\S++)"),
+    "cargo": _Style(r"---- (?P<name>.+) stdout ----$", r"failures:$"),
+    "cargo's progress": _Style(r"test (?P<name>.+) \.\.\. FAILED$"),
+    "jest": _Style(r" *+● (?!Console$)(?P<name>\S.*)", is_common=True),
+    "vitest": _Style(r" FAIL  (?P<name>\S++ > .*)", r"⎯"),
+    "node": _Style(
+        r" *+[✖✕✗✘×] (?!\d++ problem|failing tests)(?P<name>\S.*?)(?: \(?[\d.]++ ?m?s\)?)?$",
+        is_common=True,
+    ),
+    "phpunit": _Style(r"\d++\) (?P<name>\S+::.*)", r"(?:FAILURES|ERRORS)!|--$"),
+    "minitest": _Style(r" *+(?:\d++\) )?(?P<name>Failure|Error):$", r"\d++ (?:runs|tests), ", is_common=True),
+    "mocha, rspec": _Style(r" ++\d++\) (?P<name>\S.*)", is_common=True),
+    "rspec's summary": _Style(r"rspec \S++ # (?P<name>.*)"),
+    "TAP": _Style(r" *+not ok \d++ (?:- )?(?P<name>(?!.*# TODO).+)"),
+    "perl": _Style(r" *+# ++Failed test '(?P<name>.*)'", r" *+[^# ]|# Looks like"),
+    "surefire": _Style(r"(?:\[ERROR\] )?(?!Tests run)(?P<name>\S++) .*<<< (?:FAILURE|ERROR)!$", r"\[[A-Z]++\]|Results"),
+    "surefire's summary": _Style(r"\[ERROR\]   (?P<name>\w++\.\w++)(?:[:-]\S++)? (?P<says>.*)"),
+    "gradle": _Style(r"(?P<name>\S++ > .*) FAILED$"),
+    "dotnet": _Style(r"  Failed (?P<name>\S.*) \[[^\]]++\]$", r"Failed!|Test Run"),
+    "googletest": _Style(r"\[  FAILED  \] (?P<name>[A-Za-z][^\s,]*+)"),
+}
+_TITLES = [(re.compile(each.title), each.ends and re.compile(each.ends)) for each in _STYLES.values()]
+_ANY_TITLE = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", each.title) for each in _STYLES.values()))
+_SURE_TITLE = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", e.title) for e in _STYLES.values() if not e.is_common))
+# Some runners print a test's output between a line that starts it and its verdict.
+_STARTS = re.compile(r"(?:=== (?:RUN|CONT|NAME|PAUSE) ++|\[ RUN {6}\] | *+# Subtest: )(?P<name>.+)")
+_PASSED = re.compile(
+    r" *+(?:[✓✔√○] |ok \d|--- (?:PASS|SKIP)|PASS\b|Passed \S|\[ ++OK \])|test .* \.\.\. (?:ok|ignored)$"
+    r"|[^\s:]++(?:::| > ).* (?:PASSED|SKIPPED|XFAIL)"
+)
+_FILE_HEADER = re.compile(r" ?FAIL  ?(?P<name>\S+\.\w++)(?: \(.*)?$")
+_NAME_PARTS = re.compile(r"[\s›>:.#]++")
+
+_FRAME = re.compile(r"""[\s#]*+(?:at |from |File "|❯ |\d++: |(?:\S++ ){1,3}\(\S+:\d++\)$|[^\s:]++:\d++(?::in |:?$))""")
+_LINE_NUMBER = re.compile(r"(?::|line )\d")
+_CODE_FRAME = re.compile(r" *+(?:\d++ ?)?\|")
+_MARKED_CODE = re.compile(r" *+> ")
+_PYTEST_PLACE = re.compile(r"[^\s:]++:\d++:(?: |$)")
+_NOISE = re.compile(
+    r"\s*+(?:[-=_.~^ ]*+$|\]\]>$|(?:duration_ms|failureType|location|type|stack|stack backtrace):|note: (?:Some|run) )"
+)
+_VARYING = re.compile(r"0x[0-9a-f]++|\d++|\s++")
+
+
+class Failure(msgspec.Struct):
+    """One failed test. Its spans are shown together, and its details if there is room."""
+
+    name: str
+    message: str
+    spans: list[Span]
+    details: list[Span]
+    under: tuple[int, ...] = ()
+
+
+class _Block(msgspec.Struct):
+    """The rows that name a failed test, and those of its output."""
+
+    name: str
+    titles: list[int]
+    body: list[int]
+    # What the title's own line says of the failure, and the row that names the test's file.
+    says: str
+    header: int | None
+
+
+class ResultsReader:
+    name = "tests"
+
+    def detect(self, sample: str, path: str) -> float:
+        return 0.845 if _signs(messages(sample)) >= FEWEST_SIGNS else 0.0
+
+    def read(self, text: str, focus: Focus) -> Reading | None:
+        if not may_hold(text, _signs):
+            return None
+        report = Report(text, focus)
+        blocks = _blocks(report)
+        report.covered.update(row for each in blocks for row in (*each.titles, *each.body))
+        blocks = _without_echoes(blocks, report.messages)
+        if len(blocks) < _FEWEST_FAILURES or report.share() < _LEAST_SHARE:
+            return None
+        if not any(map(_is_sure_sign, report.messages)):
+            return None
+        rows = dict.fromkeys(each.header for each in blocks if each.header is not None)
+        report.covered.update(rows)
+        headers = {row: report.add_rows([row], 0.0) for row in rows}
+        # Tests of one name in several classes are told apart by their whole titles.
+        uses = Counter(each.name for each in blocks)
+        for each in (each for each in blocks if uses[each.name] > 1 and len(each.titles) == 1):
+            each.name = report.messages[each.titles[0]].strip("_- ")
+        add_failures(report, [_failure(report, each, headers) for each in blocks], focus.budget)
+        return report.finish("excerpt")
+
+
+def _signs(lines: list[str]) -> int:
+    return sum(bool(_ANY_TITLE.match(line, 0, HEAD) or _PASSED.match(line, 0, HEAD)) for line in lines)
+
+
+def _is_sure_sign(line: str) -> bool:
+    return bool(_SURE_TITLE.match(line, 0, HEAD) or _FILE_HEADER.match(line) or is_test_summary(line))
+
+
+def _blocks(report: Report) -> list[_Block]:
+    lines, blocks = report.messages, []
+    started: dict[str, tuple[int, list[int]]] = {}
+    output: list[int] = []
+    row, header = 0, None
+    while row < len(lines):
+        line, stop = lines[row][:HEAD], row + 1
+        if _ANY_TITLE.match(line):
+            block, stop = _block(lines, row, header)
+            if (earlier := started.pop(block.name, None)) and earlier[1] and not _ANY_TITLE.match(lines[row - 1]):
+                block.titles, block.body = [earlier[0], *block.titles], earlier[1] + block.body
+            blocks.append(block)
+            output = []
+        elif start := _STARTS.match(line):
+            _, output = started[start["name"]] = row, [] if "PAUSE" in line else started.get(start["name"], (0, []))[1]
+            report.routine.add(row)
+        elif _PASSED.match(line):
+            output, stop = [], _end_of_indented(lines, row)
+            report.routine.update(range(row, stop))
+        elif line.startswith("test at "):
+            report.routine.add(row)
+        elif _FILE_HEADER.match(line):
+            header = row
+        elif line:
+            output.append(row)
+        row = stop
+    return blocks
+
+
+def _block(lines: Sequence[str], row: int, header: int | None) -> tuple[_Block, int]:
+    """The failed test whose title is at a row, and the row after it."""
+    title, ends = next((match, ends) for pattern, ends in _TITLES if (match := pattern.match(lines[row][:HEAD])))
+    stop = _end_of_indented(lines, row)
+    if ends:
+        stop = next(
+            (n for n in range(row + 1, len(lines)) if ends.match(lines[n]) or _is_boundary(lines[n])), len(lines)
+        )
+    # A numbered title may go on for some lines, the last of which ends in a colon.
+    last = row
+    if ") " in lines[row][:12] or title["name"] in ("Failure", "Error"):
+        more = next((n for n in range(row + 1, min(stop, row + 6)) if lines[n][-1:] in ("", ":")), row)
+        last = more if lines[more] and "Error" not in lines[more].split()[0] else row
+    name = " ".join([title["name"], *(lines[n].strip() for n in range(row + 1, last + 1))]).removesuffix(":")
+    body = [n for n in range(last + 1, stop) if lines[n]]
+    return _Block(name, list(range(row, last + 1)), body, title.groupdict().get("says") or "", header), stop
+
+
+def _is_boundary(line: str) -> bool:
+    return bool(_ANY_TITLE.match(line, 0, HEAD) or _STARTS.match(line) or _PASSED.match(line, 0, HEAD))
+
+
+def _end_of_indented(lines: Sequence[str], top: int) -> int:
+    """The row after those that are indented under one. A message may have a line of its own in the first column."""
+    depth, stop = indent(lines[top]), top + 1
+    for row in range(top + 1, len(lines)):
+        if lines[row] and (_is_boundary(lines[row]) or (indent(lines[row]) <= depth and is_test_summary(lines[row]))):
+            break
+        if lines[row] and indent(lines[row]) > depth:
+            stop = row + 1
+        elif lines[row] and (not depth or stop == top + 1 or indent(lines[row]) or row > stop + 2):
+            break
+    return stop
+
+
+def _without_echoes(blocks: Sequence[_Block], lines: Sequence[str]) -> list[_Block]:
+    """Each failure once. A runner names a test as it runs, with its output, and in a summary, each time differently."""
+    kept: dict[tuple[str, ...], _Block] = {}
+    names: set[tuple[str, ...]] = set()
+    endings: set[tuple[str, ...]] = set()
+    for block in sorted(blocks, key=lambda each: (not each.body, not each.says)):
+        parts = tuple(_NAME_PARTS.split(block.name))
+        own_endings = [parts[n:] for n in range(len(parts))]
+        if block.body or not (parts in endings or names.intersection(own_endings[1:])):
+            kept.setdefault((block.name, *(lines[row].strip() for row in block.body)), block)
+            names.add(parts)
+            endings.update(own_endings)
+    return sorted(kept.values(), key=lambda each: each.titles)
+
+
+def _failure(report: Report, block: _Block, headers: dict[int, int]) -> Failure:
+    lines = [report.messages[row] for row in block.body]
+    message, places, details = telling_lines(lines)
+    rows = sorted({*block.titles, *(block.body[n] for n in (*message, *places))})
+    # A summary cuts a long message short, and what is left cannot be compared.
+    says = block.says * (not block.says.endswith("...")) + "\n".join(lines[n] for n in message)
+    name, under = block.name, ()
+    spans = report.spans(rows), report.spans(block.body[n] for n in details)
+    if block.header is None:
+        return Failure(name, says.replace(name, ""), *spans, under)
+    # A list of names stands under one file's header, so each name says which file is its own.
+    name += f" ({report.messages[block.header].split()[1]})" * (len(headers) > 1)
+    return Failure(name, says.replace(block.name, ""), *spans, (headers[block.header],))
+
+
+def telling_lines(lines: Sequence[str]) -> tuple[list[int], list[int], list[int]]:
+    """Of a failed test's output, the lines that say what went wrong, those that say where, and the useful rest."""
+    frames = [n for n, line in enumerate(lines) if _FRAME.match(line)]
+    foreign = {n for n in frames if LIBRARY.search(lines[n], 0, HEAD)}
+    own = [n for n in frames if n not in foreign and _LINE_NUMBER.search(lines[n])]
+    marked = [n for n, line in enumerate(lines) if _MARKED_CODE.match(line)]
+    plain = [n for n, line in enumerate(lines) if not (_FRAME.match(line) or _NOISE.match(line))]
+    if explained := [n for n, line in enumerate(lines) if line.startswith("E ")]:
+        # Of a chain of exceptions, the last one failed the test.
+        message = [n for n in explained if n > max(marked, default=-1)] or explained
+        located = [n for n, line in enumerate(lines) if _PYTEST_PLACE.match(line) and not LIBRARY.search(line)]
+        places = [*marked[-1:], *located[:1], *located[-1:]]
+    elif python := [n for n in frames if lines[n].lstrip().startswith('File "')]:
+        message = [n for n in plain if n > python[-1] and indent(lines[n]) <= indent(lines[python[-1]])]
+        places = [n + step for n in own[-1:] for step in (0, 1) if n + step < len(lines)]
+        foreign |= {n + 1 for n in foreign}
+    else:
+        message = [n for n in plain if not (_CODE_FRAME.match(lines[n]) or _MARKED_CODE.match(lines[n]))]
+        message = _from_first_alarm(lines, [n for n in message if not frames or n < frames[0]] or message)
+        places = [*marked[:1], *own[:1]]
+    message = message[:_MESSAGE_LINES]
+    shown = {*message, *places, *foreign}
+    return message, places, [n for n, line in enumerate(lines) if n not in shown and not _NOISE.match(line)]
+
+
+def _from_first_alarm(lines: Sequence[str], rows: list[int]) -> list[int]:
+    """A test may log much before it fails."""
+    if len(rows) <= _MESSAGE_LINES:
+        return rows
+    alarms = cues(to_bytes("\n".join(lines[row] for row in rows)))
+    return rows[min([*alarms, len(rows) - _MESSAGE_LINES]) :]
+
+
+def add_failures(groups: Groups, failures: Sequence[Failure], budget: int) -> None:
+    """Offer the first failure of each kind whole, and the others of that kind by name."""
+    kinds: defaultdict[str, list[Failure]] = defaultdict(list)
+    for each in failures:
+        kinds[_VARYING.sub("", each.message)].append(each)
+    # Room is set aside for every name, as far as half of the room goes. The examples share the rest.
+    names = sum(len(each.name) + 2 for each in failures)
+    room = _CHARACTERS_A_TOKEN * budget
+    room -= min(names, room // 2)
+    unshown: list[str] = []
+    for place, (message, (first, *others)) in enumerate(kinds.items()):
+        room -= sum(min(end - start, budget) + 16 for start, end in first.spans)
+        is_shown = room > 0 or not place
+        record = groups.record(first.spans, _FAILURE if is_shown else _DETAILS, first.under, budget=budget)
+        add_details(groups, first.details, _DETAILS / (1 + place / 4), record, budget)
+        if not is_shown:
+            unshown += (each.name for each in (first, *others))
+        elif others:
+            how = "with a like message" if message else "with no whole message"
+            lead, end = f"{counted(len(others), 'more test')} failed {how}", max(first.spans + first.details)[1]
+            _add_names(groups, lead, [each.name for each in others], record, end)
+        said = {first.message}
+        for rank, each in enumerate(others):
+            groups.record(each.spans, _ALIKE / (1 + rank / 10) * (each.message not in said), each.under, budget=budget)
+            said.add(each.message)
+    if unshown:
+        _add_names(groups, f"{counted(len(unshown), 'test')} failed in ways that may not be shown below", unshown, None)
+
+
+def _add_names(groups: Groups, lead: str, names: Sequence[str], after: int | None, at: int = 0) -> None:
+    """Offer a list of names in lines, each of which needs the one before."""
+    for place, some in enumerate(_batches(names)):
+        marker = "and:" if place else f"{lead}:"
+        after = groups.remark(marker, _NAMES / (1 + place / 20), after, quoted="; ".join(some), at=at)
+
+
+def _batches(names: Sequence[str]) -> Iterator[Sequence[str]]:
+    return (names[first : first + _NAMES_A_LINE] for first in range(0, len(names), _NAMES_A_LINE))

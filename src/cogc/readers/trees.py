@@ -1,0 +1,163 @@
+"""Nested settings and data: YAML with any number of documents, TOML, INI and lock files.
+
+A line comes with the keys above it, and with the lines that say which document or item it is in. XML shares this.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from cogc.readers.groups import Groups, Span, tally
+from cogc.readers.records import standing_out
+from cogc.readers.units import Focus, Reading
+from cogc.readers.weights import matches
+
+# The priority of a node at the top. Each level down is worth less, and so is each later child of one parent.
+_TOP, _DEEPER, _CHILDREN_TO_HALVE = 0.5, 0.6, 15
+# The shares of that for a comment and for a long line, which is mostly a checksum or an address.
+_COMMENT, _LONG, _LONG_LINE = 0.3, 0.1, 110
+# Values are compared where this many nodes have one path.
+_FEWEST_ALIKE = 8
+_TOTALS = 2.0
+_CONTEXT, _LONGEST_NAME = 400, 120
+# These keys say which record their parent is. Under `metadata` they name its parent.
+_NAMING = frozenset(("name", "id", "kind", "version", "namespace", "artifactId", "key"))
+
+_SUFFIXES = (".yaml", ".yml", ".toml", ".ini", ".cfg", ".lock")
+_ENTRY = re.compile(r"""[\s-]*+["']?(?P<key>[^\s:="']*+)["']?\s*+[:=]?\s*+(?P<value>.*)""")
+_TABLE = re.compile(r"\[(\[)?([^\[\]]++)\]")
+_DOCUMENT = re.compile(r"---(?:\s|$)")
+_SETTING = re.compile(r""" *+(?:- )?(?:["']?[\w./@^~-]++["']?(?::(?: |\r?$)| = )|\[\[?[\w.-]++\]|---|#)| *+- \S""")
+_OPENS = re.compile(r"(?m)^(?:apiVersion: |\[\[package\]\]|lockfileVersion: |# yarn lockfile)")
+_LEAST_SHARE = 0.9
+
+
+class Node(msgspec.Struct):
+    """A line or a tag. `parent` is an earlier node's index, or -1."""
+
+    span: Span
+    parent: int
+    key: str
+    value: str
+    # What must be shown with it, such as its closing tag.
+    closer: Span | None = None
+
+
+class TreeReader:
+    name = "config"
+
+    def detect(self, sample: str, path: str) -> float:
+        if path.lower().endswith(_SUFFIXES) or _OPENS.search(sample, 0, 300):
+            return 0.86
+        if not _has_documents(sample):
+            return 0.0
+        lines = [line for line in sample.split("\n")[:-1] if line.strip()]
+        return 0.86 if sum(bool(_SETTING.match(line)) for line in lines) > max(8, _LEAST_SHARE * len(lines)) else 0.0
+
+    def read(self, text: str, focus: Focus) -> Reading:
+        groups = Groups(text)
+        nodes = list(_nodes(groups))
+        documents = {-1, *(n for n, node in enumerate(nodes) if node.parent < 0)}
+        kinds = Counter(node.value for node in nodes if node.key == "kind" and node.parent in documents)
+        if _has_documents(text) and kinds.total() > 1:
+            groups.remark(f"documents by kind: {tally(kinds, focus.budget // 2)}", _TOTALS)
+        return tree_reading(groups, nodes, focus)
+
+
+def _has_documents(text: str) -> bool:
+    return "\n---\n" in text or "\n---\r\n" in text
+
+
+def _nodes(groups: Groups) -> Iterator[Node]:
+    """Each line under the nearest one above that is less deep. A document's start and a table's name are least deep."""
+    above: list[tuple[int, int]] = [(-4, -1)]
+    # The first of several documents may have no line that starts it, so its first key stands in.
+    needs_start, array, count = _has_documents(groups.text), "", 0
+    for row, line in enumerate(groups.lines):
+        if not (content := line.lstrip("\ufeff").strip()):
+            continue
+        depth = 2 * (len(line) - len(line.lstrip())) + content.startswith("- ")
+        if content.startswith("#"):
+            parent = next(index for level, index in reversed(above) if level < depth)
+            yield Node(groups.span(row), parent, "#", "")
+            count += 1
+            continue
+        if not depth and (table := _TABLE.match(content)):
+            array = table[2] if table[1] and not table[2].startswith(f"{array}.") else array
+            depth = -1 if array and table[2].startswith(f"{array}.") else -2
+        elif not depth and (needs_start or _DOCUMENT.match(content)):
+            depth = -3
+        elif content[0] in "]}":
+            depth += 1
+        needs_start = False
+        while above[-1][0] >= depth:
+            above.pop()
+        entry = _ENTRY.match(content, 0, _CONTEXT)
+        yield Node(groups.span(row), above[-1][1], entry["key"] if entry else "", entry["value"] if entry else "")
+        above.append((depth, count))
+        count += 1
+
+
+def tree_reading(groups: Groups, nodes: Sequence[Node], focus: Focus) -> Reading:
+    """The upper levels first, with the values that stand out. A query is matched against a node's whole path."""
+    named = _naming(nodes)
+    members: defaultdict[int, list[int]] = defaultdict(list)
+    for index, owner in named.items():
+        members[owner].append(index)
+    units: dict[int, tuple[int, ...]] = {-1: ()}
+    paths = {-1: ""}
+    searched = [""] * len(groups.units)
+    names: dict[int, str] = {}
+    for index, (node, priority) in enumerate(zip(nodes, _priorities(nodes), strict=True)):
+        if index in named:
+            units[index], paths[index] = units[named[index]], paths[named[index]]
+            continue
+        parts = [node, *(nodes[member] for member in members.get(index, ()))]
+        spans = sorted(span for part in parts for span in (part.span, part.closer) if span)
+        units[index] = (groups.record(spans, priority, units[node.parent], budget=focus.budget),)
+        own = " ".join(groups.text[start:end] for start, end in spans) if focus.query else ""
+        paths[index] = f"{paths[node.parent]} {own}"[:_CONTEXT]
+        searched += f"{paths[node.parent]} {own}", *[""] * (len(spans) - 1)
+        if index in members:
+            names[units[index][0]] = own
+    # The record that a query names goes before those that only mention it.
+    indices = list(names)
+    for place, weight in matches(names.values(), focus):
+        groups.boost(indices[place], weight)
+    return groups.reading("excerpt", focus, searched)
+
+
+def _naming(nodes: Sequence[Node]) -> dict[int, int]:
+    """For each node that names another, that other's index."""
+    named: dict[int, int] = {}
+    taken: set[tuple[int, str]] = set()
+    for index, node in enumerate(nodes):
+        owner = node.parent
+        if owner < 0 or node.key not in _NAMING or not 0 < len(node.value) < _LONGEST_NAME:
+            continue
+        if owner in named and nodes[owner].key != "metadata":
+            continue
+        if nodes[owner].key == "metadata" and nodes[owner].parent >= 0:
+            owner = named.setdefault(owner, named.get(nodes[owner].parent, nodes[owner].parent))
+        if (owner, node.key) not in taken:
+            taken.add((owner, node.key))
+            named[index] = owner
+    return named
+
+
+def _priorities(nodes: Sequence[Node]) -> list[float]:
+    shares: dict[int, float] = {-1: _TOP / _DEEPER}
+    children: defaultdict[int, int] = defaultdict(int)
+    paths = {-1: 0}
+    columns: dict[tuple[int, str], tuple[int, list[int]]] = {}
+    for index, node in enumerate(nodes):
+        shares[index] = shares[node.parent] * _DEEPER / (1 + children[node.parent] / _CHILDREN_TO_HALVE)
+        shares[index] *= _COMMENT if node.key == "#" else _LONG if node.span[1] - node.span[0] > _LONG_LINE else 1
+        children[node.parent] += 1
+        paths[index], holders = columns.setdefault((paths[node.parent], node.key), (len(columns) + 1, []))
+        holders.append(index)
+    alike = {key: found for (_, key), (_, found) in columns.items() if len(found) >= _FEWEST_ALIKE}
+    notable = standing_out((key, found, [nodes[n].value for n in found]) for key, found in alike.items())
+    return [max(shares[index], notable.get(index, 0.0)) for index in range(len(nodes))]

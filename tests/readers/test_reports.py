@@ -1,0 +1,130 @@
+"""Diagnostics, test results and previews of changes."""
+
+import json
+import re
+
+import pytest
+from support.formats import NAMES, assert_lines_restore, expanded, shrunk
+from support.grouped import FAILED, FINDINGS, RUNNERS, SUMMARY, findings, results
+
+import cogc
+
+SAVED = {
+    "plain": lambda text: text,
+    "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "coloured": lambda text: re.sub(r"(?i)error|warning|FAIL", "\x1b[31m\\g<0>\x1b[0m", text),
+    "from CI": lambda text: re.sub(r"(?m)^(?=[\s\S])", "2031-03-04T09:00:00.1234567Z ", text),
+}
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("tool", FINDINGS)
+def test_findings_are_counted_and_the_rare_one_is_located(tool, saved):
+    shown = shrunk(SAVED[saved](findings(tool)), 400).text
+    assert re.match(r"\[cogc: 101 findings in 4 files; by rule: (-W)?unused \(100\), (-W)?shadow \(1\)\]\n", shown)
+    assert re.search(r"\[cogc: by file: [^,]*search\.\w+ \(26\), ", shown)
+    assert "this hides an outer name" in shown
+    assert re.findall(r"(\w+)\.(?:c|java|py|go|rs|js)\b", shown[: shown.index("777")])[-1] == "search"
+
+
+@pytest.mark.parametrize("tool", FINDINGS)
+def test_the_gaps_between_findings_are_exact(tool):
+    assert_lines_restore(findings(tool), shrunk(findings(tool), 300))
+
+
+def test_findings_that_name_no_rule_are_counted_by_their_message():
+    text = "".join(f"./{name}.go:{n}:2: undefined: {name}\n" for name in NAMES for n in range(1, 6))
+    shown = shrunk(text + "./main.go:4:1: missing return\n", 200).text
+    assert "undefined: alder\n[cogc: 59 more like the last finding]" in shown
+    assert "missing return" in shown
+
+
+def test_a_finding_that_is_printed_twice_counts_once():
+    assert "101 distinct findings" in shrunk(findings("maven") * 2, 200).text
+
+
+def test_a_crash_among_findings_is_shown():
+    text = findings("mypy") + "MemoryError: the cache is too large\n" + findings("gcc")
+    assert "MemoryError: the cache is too large" in shrunk(text, 250).text
+
+
+def test_findings_are_found_after_a_long_preamble():
+    text = "".join(f"Downloading library number {n} of the build\n" for n in range(120)) + findings("gcc")
+    assert "101 findings" in shrunk(text, 300).text
+
+
+def test_search_hits_are_not_called_findings():
+    text = "".join(f"src/{name}.c:{n}: * see error {n}\n" for name in NAMES for n in range(9))
+    assert "finding" not in shrunk(text, 150).text
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("runner", RUNNERS)
+def test_every_failed_test_is_named_and_each_distinct_failure_is_shown(runner, saved):
+    shown = shrunk(SAVED[saved](results(runner)), 1100 if saved == "from CI" else 550, "Why did it fail?").text
+    wanted = [*FAILED, "10 is not 11", "no such sku", "the tax table is empty", SUMMARY]
+    assert [each for each in wanted if each not in shown] == []
+    assert "[cogc: 19 more tests failed with a like message:]" in shown
+    assert "×" not in shown and "fine_" not in shown
+
+
+def test_a_summary_that_repeats_the_failures_adds_none():
+    echo = "".join(f"FAILED test_shop.py::{name} - {error}\n" for name, error in FAILED.items())
+    text = results("pytest").replace("==== 22", f"==== short test summary info ====\n{echo}==== 22")
+    assert "19 more tests" in shrunk(text, 500).text
+
+
+def test_failures_too_many_to_show_are_still_named():
+    text = "".join(RUNNERS["pytest"][1].format(f"test_{a}_{b}", f"KeyError: {a} {b}") for a in NAMES for b in NAMES[:3])
+    shown = shrunk(text, 600).text
+    assert [a for a in NAMES for b in NAMES[:3] if f"test_{a}_{b}" not in shown] == []
+
+
+def test_a_passed_test_is_shown_when_asked_for():
+    assert "--- PASS: fine_test_sku" in shrunk(results("go"), 500, "fine_test_sku").text
+
+
+@pytest.mark.parametrize("layout", ["", "\n  "])
+def test_a_junit_report_is_counted_from_its_cases(layout):
+    cases = [f'<testcase name="{name}"><failure message="{said}"/></testcase>' for name, said in FAILED.items()]
+    cases += [f'<testcase name="fine_{name}"/>' for name in NAMES] + ['<testcase name="later"><skipped/></testcase>']
+    shown = shrunk(f"<testsuite>{layout}{layout.join(cases)}</testsuite>", 400).text
+    assert shown.startswith("[cogc: 35 tests: 22 failed, 12 passed, 1 skipped]\n")
+    assert [each for each in (*FAILED, "no such sku") if each not in shown] == []
+
+
+def test_what_a_plan_destroys_comes_first_with_the_reason():
+    change = '  # queue.{0} will be updated in-place\n  ~ resource "queue" "{0}" {{\n      ~ size = 1 -> 2\n    }}\n\n'
+    text = "".join(change.format(f"{name}{n}") for name in NAMES for n in range(5))
+    text += '  # disk.data must be replaced\n-/+ resource "disk" "data" {\n      ~ boot {\n'
+    text += '          ~ zone = "a" -> "b" # forces replacement\n        }\n    }\n\n'
+    text += change.format("last") + "Plan: 1 to add, 61 to change, 1 to destroy.\n"
+    shown = shrunk(text, 170).text
+    assert "62 changes, of which 1 would destroy or replace" in shown
+    assert re.search(r"disk.data must be replaced\n.*\n +~ boot \{\n.*forces replacement", shown)
+    assert "Plan: 1 to add" in shown
+
+
+def test_output_in_a_json_string_is_read_as_it_would_be_alone():
+    output = "déjà 👩‍👩‍👧\n" + findings("eslint")
+    excerpt = shrunk(json.dumps({"exit_code": 1, "stdout": output}), 400)
+    shown = json.loads(excerpt.text)
+    assert shown["exit_code"] == 1 and "101 findings" in shown["stdout"]
+    assert re.findall(r"\w+(?=\.js\n)", shown["stdout"].partition("777")[0])[-1] == "search"
+    parts = re.sub(r"(?m)^\[cogc: .*\n", "", shown["stdout"])
+    whole = re.sub(r"\[… \d+ characters (\S+)\]", lambda gap: json.loads(f'"{expanded(excerpt, gap[1])}"'), parts)
+    assert whole == output
+
+
+@pytest.mark.parametrize("text", [findings("eslint"), results("go")], ids=["findings", "results"])
+def test_totals_pass_the_gate_in_a_compile(text):
+    package = cogc.compile([{"id": "run", "text": text}], task="Fix what fails", budget=500)
+    assert package.fits and package.fidelity.passed
+    assert re.search(r"\[cogc: (101 findings|19 more tests)", package.text)
+
+
+def test_a_linter_that_marks_findings_with_a_cross_has_no_failed_tests():
+    finding = "src/{}.ts:9:2 lint/style/useConst ━━━━━━\n\n  × This is never changed.\n\n  > 9 │ let a = 1;\n\n"
+    shown = shrunk("".join(map(finding.format, NAMES)), 200).text
+    assert "by rule: lint/style/useConst (12)" in shown and "× This is never changed." in shown
+    assert "test" not in shown
