@@ -153,7 +153,7 @@ def test_verify_agrees_with_the_gate_for_every_reader(name, budget, task, data):
     package = cogc.compile_request(request)
     assert package.fidelity.passed and cogc.verify(request, package.text).passed
     if shown := [value for fact in package.facts for value in re.findall(r"(?<![\w.,])\d+\b", fact.text)]:
-        altered = re.sub(rf"\b{data.draw(st.sampled_from(shown))}\b", "987654321", package.text)
+        altered = re.sub(rf"\b{data.draw(st.sampled_from(shown))}\b", "9876543", package.text)
         assert not cogc.verify(request, altered).passed
 
 
