@@ -25,17 +25,20 @@ class Document(msgspec.Struct, frozen=True):
 
     @property
     def label(self) -> str:
-        """What stands before its text in a package."""
-        ids = self.ids
-        return f"[{', '.join(ids)}]" if len(ids) <= _MOST_IDS else f"[{self.source.id}, +{len(ids) - 1}]"
+        """What stands before its text in a package: its ids, and the time and speaker in its metadata."""
+        ids, source = self.ids, self.source
+        label = f"[{', '.join(ids)}]" if len(ids) <= _MOST_IDS else f"[{source.id}, +{len(ids) - 1}]"
+        return " ".join(filter(None, (label, source.time, f"{source.speaker}:"))) if source.speaker else label
 
 
 def classify(sources: Iterable[Source]) -> list[Document]:
     """A document for each distinct text that is not blank, in order of first appearance."""
-    alike: dict[str, list[Source]] = {}
+    alike: dict[tuple[str, str, str], list[Source]] = {}
     for source in sources:
         if source.text and not source.text.isspace():
-            alike.setdefault(source.text, []).append(source)
+            # The same words from another speaker, or at another time, are another turn.
+            speaker = source.speaker
+            alike.setdefault((source.text, speaker, speaker and source.time), []).append(source)
     return [_merged(group) for group in alike.values()]
 
 

@@ -45,6 +45,7 @@ def compile_package(
     repository: Repository | None = None,
 ) -> Package:
     repository = repository or Repository()
+    engine = replace(engine, profile=profile)
     check_policy(request.policy)
     original = Original(request.sources, "a compile")
     documents = classify(request.sources)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from cogc.compiler.handles import Keep, name_only
+from cogc.compiler.profiles import DEFAULT_PROFILE, Profile
 from cogc.text.bm25 import Index, scaled
 from cogc.text.languages import language_of
 from cogc.text.tokens import Tokenizer
@@ -37,9 +38,10 @@ LEXICAL = LexicalRanker()
 
 @dataclass(frozen=True)
 class Engine:
-    """How tokens are counted, how texts are ranked, where originals are kept, and how deep JSON is read."""
+    """How tokens are counted, how texts are ranked, where originals are kept, how deep JSON is read, and for whom."""
 
     tokenizer: Tokenizer
     ranker: Ranker = LEXICAL
     keep: Keep = name_only
     json_depth: int = 200
+    profile: Profile = DEFAULT_PROFILE

@@ -26,6 +26,10 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
     safety_factor: Annotated[float, msgspec.Meta(ge=1)] = 1.0
     # Empty for the ranker that the settings name.
     ranker: Literal["", "lexical", "semantic"] = ""
+    # The order of the sources: as given, or with the facts of each chain side by side.
+    layout: Literal["source", "chain"] = "chain"
+    # How much of its passage comes with a matching sentence.
+    surroundings: Level = "medium"
 
 
 DEFAULT_PROFILE = Profile()

@@ -50,6 +50,8 @@ def _is_text(section: DocumentSection) -> bool:
 def _claim(place: Place) -> _Claim:
     section, index = place
     context = tuple(section.show(need) for need in section.reading.units[index].needs)
+    if speaker := section.document.source.speaker:
+        context += (speaker, section.document.source.time)
     return _Claim(place, wording_of(section.show(index)), context)
 
 

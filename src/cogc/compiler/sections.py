@@ -98,4 +98,4 @@ def fact_of(
     source = document.source
     name = source.id if span == (0, len(source.text)) else f"{source.id}@{span[0]}-{span[1]}"
     refs = tuple(dict.fromkeys((source.id, *document.ids, *also)))
-    return Fact(name, text, source.kind, level, refs, source.metadata, round(score, 4), (span,))
+    return Fact(name, text, source.kind, level, refs, source.metadata, float(f"{score:.4g}"), (span,))

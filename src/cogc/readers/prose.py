@@ -1,13 +1,16 @@
-"""Prose: sentences, each of which brings its source's title line."""
+"""Prose: sentences, each of which brings its source's title line, or in a chat its speaker."""
 
 import re
+from collections.abc import Sequence
 
+from cogc.language.chat import Turn, transcript
 from cogc.readers.lines import ORDINARY
 from cogc.readers.units import Focus, Reading, Unit
 from cogc.text.sentences import sentences
 
 _LONGEST_TITLE = 160
-_SENTENCE_END = re.compile(r"[a-z)\"”]\s?[.!?](?:\s|$)|[。！？]")
+_SENTENCE_END = re.compile(r"[a-z)\"”\u00df-\u1fff]\s?[.!?](?:\s|$)|[。！？।؟]")
+_SAMPLE = 4096
 _SYMBOLS = bytes(b for b in range(128) if chr(b) in "{}[]<>=|\\_/;\t")
 
 
@@ -23,17 +26,33 @@ def title_end(text: str) -> int:
     return len(text[:end].rstrip()) if 0 < end < len(text) - 1 else 0
 
 
+def is_prose(text: str) -> bool:
+    """Whether a text opens with sentences, as against code, data or a log."""
+    sample = text[:_SAMPLE]
+    symbols = len(data := sample.encode("utf-8", "replace")) - len(data.translate(None, _SYMBOLS))
+    lines = sample.count("\n") + 1
+    return symbols <= 0.03 * len(sample) + 4 and (lines <= 2 or len(_SENTENCE_END.findall(sample)) >= lines / 4)
+
+
+def read_turns(text: str, turns: Sequence[Turn]) -> ProseReading:
+    """A chat as sentences, each of which needs the head of its turn."""
+    units = [Unit(*span, ORDINARY) for span in sentences(text, 0, turns[0].start)]
+    for turn, end in zip(turns, [*(each.start for each in turns[1:]), len(text)], strict=True):
+        needs = (len(units),) if turn.end else ()
+        units += [Unit(turn.start, turn.end) for _ in needs]
+        units += [Unit(*span, ORDINARY, needs) for span in sentences(text, turn.end, end)]
+    return ProseReading(text, units)
+
+
 class ProseReader:
     name = "prose"
 
     def detect(self, sample: str, path: str) -> float:
-        symbols = len(data := sample.encode("utf-8", "replace")) - len(data.translate(None, _SYMBOLS))
-        lines = sample.count("\n") + 1
-        if symbols > 0.03 * len(sample) + 4:
-            return 0.0
-        return 0.5 if lines <= 2 or len(_SENTENCE_END.findall(sample)) >= lines / 4 else 0.0
+        return 0.85 if transcript(sample) else 0.5 * is_prose(sample)
 
     def read(self, text: str, focus: Focus) -> Reading:
+        if turns := transcript(text):
+            return read_turns(text, turns)
         spans = sentences(text)
         titled = len(spans) > 1 and spans[0][1] <= title_end(text)
         if titled:

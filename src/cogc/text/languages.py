@@ -11,13 +11,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from cogc.text.stop_words import STOP_WORDS_OF
+from cogc.text.stop_words import CHINESE_STOP_WORDS, STOP_WORDS_OF
 from cogc.text.words import STOP_WORDS, spaced, stems, terms, words
 
 # Vowel signs and other marks that writers of Arabic and Hebrew letters may leave out.
 _OPTIONAL_MARKS = re.compile("[\u0591-\u05c7\u0640\u064b-\u065f\u0670]")
-# Lao, Burmese and Khmer have no spaces between words, and `spaced` leaves their phrases whole.
-_UNBROKEN = re.compile("[\u0e80-\u0eff\u1000-\u109f\u1780-\u17ff]")
+# Thai, Lao, Burmese and Khmer have no spaces between words, so a phrase is searched for in overlapping pieces.
+_UNBROKEN = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+)")
 _UNBROKEN_PIECE = 4
 # A word is a form of a stem if it adds at most this many letters. A long stem may also be part of a compound.
 _LONGEST_ENDING, _SHORT_STEM, _LONG_STEM = 3, 3, 6
@@ -30,7 +30,7 @@ _SAMPLE = 1000
 
 @dataclass(frozen=True)
 class Language:
-    """English. Only a word with the same stem is a form of a term."""
+    """English, in which a term's forms have its stem. It also serves Chinese, Japanese and Korean, as pairs."""
 
     name: str = "english"
     stop_words: frozenset[str] = STOP_WORDS
@@ -41,7 +41,7 @@ class Language:
 
     def terms(self, query: str) -> list[str]:
         """What to search for, in the query's order."""
-        return terms(query)
+        return terms(query if query.isascii() else CHINESE_STOP_WORDS.sub(" ", query))
 
     def needle(self, term: str) -> str:
         """What every form of a term contains, with a space in front if the form must start with it."""
@@ -56,34 +56,35 @@ class _Inflected(Language):
     """Any other language. Stemmers miss many forms there, so a word that merely extends the stem also counts."""
 
     def spaced(self, text: str) -> str:
-        return _OPTIONAL_MARKS.sub("", spaced(text))
+        parts = _UNBROKEN.split(text)
+        parts[::2] = map(spaced, parts[::2])
+        return _OPTIONAL_MARKS.sub("", " ".join(parts))
 
     def terms(self, query: str) -> list[str]:
         # Stemmers need the accents that `spaced` folds.
         letters = unicodedata.normalize("NFC", query).lower()
         written = ["".join(run) for is_word, run in groupby(letters, _is_in_word) if is_word]
         found = []
-        for word, stem in zip(written, stems(written, self.name), strict=True):
-            folded, root = self.spaced(word).split(), self.spaced(stem).strip()
-            if len(folded) != 1:
-                found += folded
-            elif _UNBROKEN.match(word):
-                found += [word[n : n + _UNBROKEN_PIECE] for n in range(max(1, len(word) - _UNBROKEN_PIECE + 1))]
-            elif folded[0] not in self.stop_words:
-                while root not in folded[0]:
-                    root = root[:-1]
-                found.append(root if len(root) >= _SHORT_STEM else folded[0])
+        for whole, stem in zip(written, stems(written, self.name), strict=True):
+            for word in self.spaced(whole).split():
+                if _UNBROKEN.match(word):
+                    found += [word[n : n + _UNBROKEN_PIECE] for n in range(max(1, len(word) - _UNBROKEN_PIECE + 1))]
+                elif word not in self.stop_words:
+                    root = self.spaced(stem).strip()
+                    while root not in word:
+                        root = root[:-1]
+                    found.append(root if len(root) >= _SHORT_STEM else word)
         return found
 
     def needle(self, term: str) -> str:
         # A long stem's last letter may differ in a form: "cheval", "chevaux".
-        return f" {term}" if len(term) < _SHORT_STEM else term[:-1] if len(term) >= _LONG_STEM else term
+        return term[:-1] if len(term) >= _LONG_STEM else term
 
     def is_form(self, word: str, term: str) -> bool:
+        if _UNBROKEN.match(term) or (len(term) >= _LONG_STEM and term.isalpha() and term in word):
+            return True
         if term[-1].isdigit() or len(term) < _SHORT_STEM:
             return word == term
-        if term in word and (len(term) >= _LONG_STEM or _UNBROKEN.match(term)):
-            return True
         extends = word.startswith(term) and len(word) - len(term) <= min(_LONGEST_ENDING, len(term) - 1)
         return word not in self.stop_words and (extends or stems([word], self.name) == [term])
 

@@ -17,12 +17,13 @@ _BREAK = re.compile(
     rf"""[.!?{_STOPS}\n](?:(?<=\n)|(?<=[.!?])["'”’)\]*_]*+(?=\s)|(?<=[{_STOPS}])[{_STOPS}”’」』）)]*+)\s*+"""
 )
 # Thai and Lao put a space between sentences, but also between clauses and around names. So a single space ends a
-# sentence only once it is this long.
+# sentence only once it is long, and a double space once it is as long as a clause.
 _THAI = re.compile("[\u0e01-\u0eff]")
 _THAI_SPACE = re.compile(r"(?<=[\u0e01-\u0eff]) ++(?=[\u0e01-\u0e2e\u0e40-\u0e44\u0e81-\u0ec4])|(?<=\S)  ++(?=\S)")
-_THAI_SENTENCE = 200
+_THAI_SENTENCE, _THAI_CLAUSE = 350, 30
 _VISIBLE = re.compile(r"\S")
 _LAST_WORD = re.compile(r"[\w.]*\Z")
+_ORDINAL = re.compile(r"\b(?:Am|[Ii]m|(?<!I )am|vom|zum|de[mnrs]|das) \d\d?\Z")
 _BLOCK_START = re.compile(r"[-*+•>#|\[]|\d+[.)]\s|```|\w+:\s")
 # Hard-wrapped prose has lines of about this length; a shorter or longer line ends where its writer meant it to.
 _WRAPPED = range(45, 131)
@@ -46,7 +47,8 @@ def sentences(text: str, start: int = 0, end: int | None = None) -> list[Span]:
 
 def _thai_sentences(text: str, start: int, end: int) -> Iterator[Span]:
     for space in _THAI_SPACE.finditer(text, start, end) if _THAI.search(text, start, end) else ():
-        if len(space[0]) > 1 or min(space.start() - start, 3 * (end - space.end())) >= _THAI_SENTENCE:
+        least = _THAI_SENTENCE if len(space[0]) == 1 else _THAI_CLAUSE
+        if min(space.start() - start, 3 * (end - space.end())) >= least:
             yield start, space.start()
             start = space.end()
     yield start, end
@@ -64,9 +66,12 @@ def _goes_on(text: str, start: int, stop: re.Match[str]) -> bool:
     match = _LAST_WORD.search(text, max(start, at - 12), at)
     word = match[0] if match else ""
     if word.isdigit():
-        return at - len(word) == start  # the number of a list item
+        # The number of a list item, or an ordinal.
+        return at - len(word) == start or _ORDINAL.search(text, max(start, at - 8), at) is not None
     if len(word) == 1:
-        return word.isupper() or word == "v" or word == "c"
+        return word.isupper() or word in "vcгвт"
+    if not word.strip("IVX") and word and text[stop.end()].islower():
+        return True
     is_dotted = word[-2:-1] == "." and word[-1].isalpha()
     if word.lower() in ("no", "etc", ""):
         return text[stop.end()].isdigit() or (word != "no" and text[stop.end()].islower())

@@ -1,5 +1,10 @@
 """The function words of each language that Snowball can stem. They identify a language, and are not searched for."""
 
+import re
+
+# Chinese is searched as pairs of characters, and a pair that reaches into one of these words means nothing.
+CHINESE_STOP_WORDS = re.compile("为?什么|多少|哪[里个些儿一]?|怎[么样]|如何|是否|[谁的是了吗呢]")
+
 # English is in `words.STOP_WORDS`. Of languages with one script, the first is assumed when no word decides.
 STOP_WORDS_OF = {
     "arabic": """في من على إلى عن مع أن إن أو ثم هو هي هم هذا هذه ذلك تلك الذي التي الذين ما ماذا متى أين كيف كم لماذا

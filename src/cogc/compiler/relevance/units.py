@@ -1,39 +1,41 @@
 """From passages to units: which documents are read, and what each of their units is worth."""
 
-import math
 import re
 from bisect import bisect
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
+import msgspec
+
 from cogc.compiler.pack import cut_oversized
-from cogc.compiler.plugins import LEXICAL, Engine
-from cogc.compiler.relevance.query import Matches, Signals, combine, weighed
+from cogc.compiler.plugins import Engine
+from cogc.compiler.relevance.chains import subject
+from cogc.compiler.relevance.passages import Passage
+from cogc.compiler.relevance.sentences import sentence_signals
 from cogc.compiler.relevance.survey import Survey
+from cogc.compiler.relevance.weights import SENTENCE, chances
 from cogc.compiler.sections import DocumentSection, Place
 from cogc.compiler.shrink import unit_worths
 from cogc.compiler.sources import Criticality
+from cogc.language.chat import transcript
 from cogc.readers.detect import read
+from cogc.readers.prose import is_prose, read_turns
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import holding, needles
 
-WEIGHTS = {
-    "match": 1.5,
-    "coverage": 1.0,
-    "opens": 0.5,  # a passage's first sentence says what it is about
-    "beside a match": 0.25,
-    "answer": 1.5,  # it has a date for "when", a number for "how many"
-    "bridge": 1.5,  # it names what another likely passage is about
-    "length": 0.25,  # or the shortest sentences would always be the best buy
-    "rule": 0.5,  # outside a user's own words a rule is not protected, but it is worth knowing
-}
-# A turn is one utterance, so the differences between its sentences count for less.
-_WITHIN_A_TURN = 0.25
-# A passage's chance is shared among its sentences. One with a sentence that stands out among all gets a little more.
-_STANDS_OUT = 0.3
-# Sentences further than this from any sign of relevance would be padding, unless the task names their passage.
-_REACH, _NAMED = 2, 0.5
-# So would lines and records below this share of their document's best.
+# A task needs all of its evidence, so one likely unit goes before several doubtful ones: worth is chance to this power.
+_CONFIDENCE = 2
+# By the profile's `surroundings`: the share of a passage's chance that is spread evenly over its text, and how many
+# sentences from a sign of relevance are still offered. Those further off would be padding.
+_SURROUNDINGS = {"low": (0.0, 0), "medium": (0.1, 2), "high": (0.9, 8)}
+_SIGNS = ("has a term", "meaning", "names a lead's name", "names a title", "answer")
+# A turn is one utterance, so most of its chance is always spread.
+_SPREAD_IN_A_TURN = 0.8
+# Every sentence of a passage is offered if the task names its title this fully.
+_NAMED = 0.5
+# With less room than this, a title is not shown above a sentence that repeats it.
+_LITTLE_ROOM = 600
+# Lines and records below this share of their document's best would be padding.
 _FAINT = 0.06
 _DIGITS = re.compile(r"\d+")
 _SHORT_DOCUMENT = 12
@@ -44,28 +46,47 @@ _READ_A_TOKEN, _READ_ANYWAY = 12, 8000
 # A label and two gap markers.
 _AROUND_A_UNIT = 24
 _FULL_LENGTH = 300
-# Only a nudge rests on this, so the words that bind are enough, with no parse of the sentence.
-_BINDS = re.compile(r"(?:[Mm]ust|Never|Always|Do not|Don't|shall) |必须|禁止|不得")
 
 
 def score_units(survey: Survey, focus: Focus, engine: Engine, *, everything: bool) -> list[DocumentSection]:
+    """The documents of the likeliest passages, or of all, with a worth for each unit."""
     by_document: dict[str, list[int]] = {}
     for number in range(len(survey.passages)) if everything else _likeliest(survey, focus.budget):
         by_document.setdefault(survey.passages[number].document.source.id, []).append(number)
     scored: list[DocumentSection] = []
     members: dict[int, list[Place]] = {}
     for numbers in by_document.values():
-        document = survey.passages[numbers[0]].document
-        reading = read(document.text, focus, path=str(document.source.metadata.get("path", document.source.id)))
+        passages = [survey.passages[number] for number in numbers]
+        reading = _read(passages, focus)
         cut_oversized(reading, max(focus.budget - _AROUND_A_UNIT, 8), engine.tokenizer)
-        scored.append(each := DocumentSection(document, reading, [0.0] * len(reading.units)))
+        scored.append(each := DocumentSection(passages[0].document, reading, [0.0] * len(reading.units)))
         if reading.flowing:
             members |= _members(each, numbers, survey)
         else:
-            chance = max(survey.chances[number] for number in numbers)
+            chance = max(survey.chances[number] for number in numbers) ** _CONFIDENCE
             each.worths = _score_records(chance, reading, focus.query if survey.matched else "", focus.budget, engine)
     _score_sentences(members, survey, engine)
     return scored
+
+
+def _read(passages: Sequence[Passage], focus: Focus) -> Reading:
+    """The reading of the document that these passages are in."""
+    document = passages[0].document
+    turn = next((each.turn for each in passages if each.turn), None)
+    # A message without a head in its text may be a pasted log or file, which has a reader of its own.
+    if turn and (turn.end or len(document.text) <= _FULL_LENGTH or is_prose(document.text)):
+        return read_turns(document.text, transcript(document.text) or [turn])
+    reading = read(document.text, focus, path=str(document.source.metadata.get("path", document.source.id)))
+    if focus.budget < _LITTLE_ROOM and reading.flowing and passages[0].title:
+        _spare_title(reading, passages[0].title)
+    return reading
+
+
+def _spare_title(reading: Reading, title: str) -> None:
+    """Let a sentence that says the title's words stand without the title."""
+    for index, unit in enumerate(reading.units):
+        if unit.needs == (0,) and reading.show(reading.units[0]) == title and subject(title) in reading.show(unit):
+            reading.units[index] = msgspec.structs.replace(unit, needs=())
 
 
 def _likeliest(survey: Survey, budget: int) -> list[int]:
@@ -113,57 +134,44 @@ def _members(scored: DocumentSection, numbers: Sequence[int], survey: Survey) ->
     for index, unit in enumerate(units):
         number = numbers[max(0, bisect(starts, unit.start) - 1)]
         passage = survey.passages[number]
-        if passage.start <= unit.start < passage.end and not (index in needed and unit.start == passage.start):
+        is_head = unit.start == passage.start and (index in needed or scored.show(index) == passage.title)
+        if passage.start <= unit.start < passage.end and not is_head:
             members.setdefault(number, []).append((scored, index))
     return members
 
 
 def _score_sentences(members: dict[int, list[Place]], survey: Survey, engine: Engine) -> None:
-    texts = [scored.show(index) for places in members.values() for scored, index in places]
-    owners = [number for number, places in members.items() for _ in places]
-    signals = _signals(texts, owners, survey, engine)
-    appeals = combine(signals, WEIGHTS)
-    signs = weighed({name: signals[name] for name in ("match", "bridge", "answer") if name in signals}, WEIGHTS)
-    start = 0
-    for number, places in members.items():
-        is_turn, end = survey.threads.turns[number], start + len(places)
-        own = [appeal ** (_WITHIN_A_TURN if is_turn else 1) for appeal in appeals[start:end]]
-        scale = survey.chances[number] * max(own) ** _STANDS_OUT / sum(own)
-        preferred = survey.passages[number].document.level is Criticality.C2
-        all_count = is_turn or preferred or not survey.matched or survey.named[number] >= _NAMED
-        for n, (scored, index) in enumerate(places):
-            if all_count or not n or any(signs[start + max(0, n - _REACH) : min(end, start + n + _REACH + 1)]):
-                scored.worths[index] = scale * own[n]
+    places = [place for own in members.values() for place in own]
+    texts = [scored.show(index) for scored, index in places]
+    signals = sentence_signals(texts, [number for number, own in members.items() for _ in own], survey, engine.ranker)
+    likely = chances(signals, SENTENCE)
+    # The best sentence is as likely as the best of these passages.
+    scale = max((survey.chances[number] for number in members), default=0) / max(likely, default=1)
+    signs = list(map(any, zip(*(signals[name] for name in _SIGNS if name in signals), strict=True)))
+    (spread, reach), start = _SURROUNDINGS[engine.profile.surroundings], 0
+    for number, own in members.items():
+        end, chance = start + len(own), survey.chances[number]
+        if survey.passages[number].turn:
+            shares = _spread(likely[start:end], texts[start:end], max(spread, _SPREAD_IN_A_TURN))
+            worths = [chance**_CONFIDENCE * share / sum(likely[start:end]) for share in shares]
+        else:
+            worths = [(scale * each) ** _CONFIDENCE for each in _spread(likely[start:end], texts[start:end], spread)]
+        whole = _all_count(number, survey)
+        for n, (scored, index) in enumerate(own, start):
+            if chance and (whole or n == start or any(signs[max(start, n - reach) : min(end, n + reach + 1)])):
+                scored.worths[index] = worths[n - start]
         start = end
 
 
-def _signals(texts: Sequence[str], owners: Sequence[int], survey: Survey, engine: Engine) -> Signals:
-    query = survey.query
-    matches = Matches(texts, query)
-    scores = matches.scores if engine.ranker is LEXICAL else engine.ranker.rank(query.text, texts)
-    around = [(-1, 0.0), *zip(owners, scores, strict=True), (-1, 0.0)]
-    beside = [(around[n], around[n + 2]) for n in range(len(texts))]
-    signals: Signals = {
-        "match": scores,
-        "coverage": matches.coverage(),
-        "opens": [owner != around[n][0] and not survey.threads.joined[owner] for n, owner in enumerate(owners)],
-        "beside a match": [max(score * (of == owner) for of, score in beside[n]) for n, owner in enumerate(owners)],
-        "bridge": _bridges(matches, owners, survey),
-        "length": [math.log(min(len(text) + 1, _FULL_LENGTH) / _FULL_LENGTH) for text in texts],
-        "rule": [_BINDS.search(text) is not None for text in texts],
-    }
-    if query.answer:
-        signals["answer"] = [query.answer.search(text) is not None for text in texts]
-    return signals
+def _spread(likely: Sequence[float], texts: Sequence[str], share: float) -> list[float]:
+    """The chances of a passage's sentences, after a share of their sum has been divided again by length."""
+    rate = share * sum(likely) / max(1, sum(map(len, texts)))
+    return [(1 - share) * chance + rate * len(text) for chance, text in zip(likely, texts, strict=True)]
 
 
-def _bridges(matches: Matches, owners: Sequence[int], survey: Survey) -> list[float]:
-    """For each unit, how strongly a name in it leads to a likely passage other than its own."""
-    bridges = [0.0] * len(owners)
-    for name, (holders, rarity) in survey.hops.names.items():
-        if len(holders) > 1:
-            pulls = [(math.sqrt(survey.chances[n]) * (1 if survey.titles[n] == name else rarity), n) for n in holders]
-            (strongest, passage), (second, _) = sorted(pulls, reverse=True)[:2]
-            for unit in matches.index.holders(name):
-                bridges[unit] = max(bridges[unit], second if passage == owners[unit] else strongest)
-    return bridges
+def _all_count(number: int, survey: Survey) -> bool:
+    """Whether every sentence of a passage is offered, with or without a sign of relevance."""
+    passage = survey.passages[number]
+    if passage.turn or passage.document.level is Criticality.C2 or not survey.matched:
+        return True
+    return max(survey.signals["title is named"][number], survey.signals["title is mentioned"][number]) >= _NAMED

@@ -1,0 +1,128 @@
+"""Chains: a passage that matches the task names something, and another passage tells of it."""
+
+import heapq
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from cogc.compiler.relevance.passages import Passage
+from cogc.compiler.relevance.query import Matches
+from cogc.compiler.relevance.weights import Signals
+from cogc.language.questions import names
+from cogc.text.sentences import sentences
+from cogc.text.values import exact_values, is_number
+
+_LEADS = 5
+# Names followed from each lead. Each costs a search of all the text, so among many passages only the best are.
+_MOST_NAMES, _FEWEST_NAMES, _MANY_PASSAGES = 60, 6, 50
+_QUALIFIER = re.compile(r" \([^()]*+\)\Z")
+# A name in a sentence that has nothing of the task still counts this much.
+_ANY_SENTENCE = 0.4
+# A lead's pull is its chance to this power, so that the second lead of a comparison still counts.
+_PULL = 0.7
+# A chain is shown as one if its passages are this likely and its links this firm.
+_LIKELY, _FIRM = 0.1, 0.3
+_SIGNALS = ("title is mentioned", "title has a name", "shares a name", "shares a full name", "leads on")
+
+
+def subject(title: str) -> str:
+    """A title as other texts would mention it: "Vertigo (film)" is "Vertigo"."""
+    return _QUALIFIER.sub("", title)
+
+
+class Link(NamedTuple):
+    """A name that the task lacks, and that two passages share."""
+
+    lead: int
+    other: int
+    name: str
+    # From 0 to 1: how well the lead's sentence with the name matches the task, and how few passages have the name.
+    strength: float
+    rarity: float
+
+
+class Chains:
+    """The links between passages. They are found only from the likeliest passages, which are called leads."""
+
+    def __init__(self, passages: Sequence[Passage], matches: Matches) -> None:
+        self.passages, self.matches = passages, matches
+        self.titles = [matches.query.phrase(subject(each.title)) if each.title else "" for each in passages]
+        self.links: dict[int, list[Link]] = {}
+
+    def signals(self, chances: Sequence[float]) -> Signals:
+        """What each passage gains from its links, when the likeliest passages lead."""
+        found = {name: [0.0] * len(chances) for name in _SIGNALS}
+
+        def raise_to(signal: str, number: int, value: float) -> None:
+            found[signal][number] = max(found[signal][number], value)
+
+        counts = self.matches.counts
+        for lead in heapq.nlargest(_LEADS, range(len(chances)), key=chances.__getitem__):
+            # A passage that is first only by default leads nowhere.
+            if not counts[lead] or self.passages[lead].turn:
+                continue
+            missing = {term: rarity for term, rarity in self.matches.rarity.items() if term not in counts[lead]}
+            for link in self._links_from(lead):
+                pull, title = chances[lead] ** _PULL * link.strength, self.titles[link.other]
+                raise_to("title is mentioned", link.other, pull * (link.name == title))
+                raise_to("title has a name", link.other, pull * link.rarity * (f" {link.name} " in f" {title} "))
+                raise_to("shares a name", link.other, pull * link.rarity)
+                raise_to("shares a full name", link.other, pull * link.rarity * (" " in link.name))
+                added = sum([missing.get(term, 0) for term in counts[link.other]]) / (sum(missing.values()) or 1)
+                raise_to("leads on", lead, self._firmness(link) * added)
+        return {**found}
+
+    def in_order(self, direct: Sequence[float], chances: Sequence[float]) -> list[int]:
+        """The passages of each likely chain, from the one that the task points to onwards, one chain after another."""
+        placed: list[int] = []
+        for head in sorted((n for n in self.links if chances[n] >= _LIKELY), key=lambda n: -direct[n]):
+            chain = [] if head in placed else [head]
+            for last in chain:
+                onward = [
+                    (self._firmness(link) * chances[link.other], link.other)
+                    for link in self.links.get(last, ())
+                    if self._firmness(link) >= _FIRM and chances[link.other] >= _LIKELY
+                    if link.other not in placed and link.other not in chain
+                    # A passage that the task points to starts a chain of its own.
+                    if f" {self.titles[link.other]} " not in self.matches.query.spaced
+                ]
+                chain += [max(onward)[1]] if onward else []
+            placed += chain if len(chain) > 1 else []
+        return placed
+
+    def _firmness(self, link: Link) -> float:
+        return link.strength * (1 if link.name == self.titles[link.other] else link.rarity)
+
+    def _links_from(self, lead: int) -> list[Link]:
+        if lead not in self.links:
+            count, self.links[lead] = len(self.passages), []
+            most = max(_FEWEST_NAMES, _MOST_NAMES * _MANY_PASSAGES // max(count, _MANY_PASSAGES))
+            for name, strength in self._names(lead)[:most]:
+                holders = self.matches.index.holders(name)
+                rarity = (1 - math.log(max(1, len(holders) / 2), count + 1)) ** 2
+                others = (n for n in holders if n != lead and not self.titles[n] == self.titles[lead] == name)
+                self.links[lead] += [Link(lead, other, name, strength, rarity) for other in others]
+        return self.links[lead]
+
+    def _names(self, lead: int) -> list[tuple[str, float]]:
+        """The names in a passage that the task lacks, by how well their best sentence matches the task."""
+        query, text = self.matches.query, self.passages[lead].body
+        parts = [text[start:end] for start, end in sentences(text)]
+        own = Matches(parts, query, self.matches.rarity)
+        everything = self.matches.index.spaced(lead)
+        titles = [title for title in dict.fromkeys(self.titles) if title and f" {title} " in everything]
+        found = {self.titles[lead]: 1.0}
+        for number, score in enumerate(own.coverage()):
+            mentioned = [title for title in titles if f" {title} " in own.index.spaced(number)]
+            for name in (*self._written_names(parts[number]), *mentioned):
+                found[name] = max(found.get(name, 0.0), _ANY_SENTENCE + (1 - _ANY_SENTENCE) * score)
+        new = [each for each in found.items() if not query.terms.keys() >= set(query.language.terms(each[0]))]
+        return sorted(new, key=lambda each: -each[1])
+
+    def _written_names(self, sentence: str) -> Iterator[str]:
+        query = self.matches.query
+        for name in map(query.phrase, names(sentence)):
+            first, _, rest = name.partition(" ")
+            yield rest if first in query.language.stop_words else name
+        yield from (query.phrase(value) for value in exact_values(sentence) if not is_number(value))

@@ -1,0 +1,77 @@
+"""The weight of every signal, and how signals add up to a chance.
+
+A signal is mostly from 0 to 1. It adds its value times its weight to the log odds that a passage, a chat turn or a
+sentence is needed. `benchmarks/fit_weights.py` fits the first three tables and writes their numbers.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+
+Signals = dict[str, Sequence[float]]
+
+PASSAGE = {
+    "base": -4.75,
+    "phrases": 0.46,  # it has the task's terms in the task's order
+    "best for a term": 4.79,  # no better passage has these terms of the task
+    "has the task's name": 2.1,  # and few other passages do
+    "title is named": 1.07,  # the task has most of its title's terms
+    "title is quoted": 1.04,  # the task has its whole title, word for word
+    "echo": 1.3,  # it has the words that the best passages use
+    "title is mentioned": 1.58,  # by a lead, which is one of the best passages
+    "title has a name": 1.18,  # a name from a lead is part of its title
+    "shares a name": 0.9,  # with a lead
+    "shares a full name": 1.29,  # one of several words
+    "leads on": 1.25,  # it names something that has the rest of the task's terms
+}
+
+TURN = {
+    "base": -11.65,
+    "match": 4.11,
+    "phrases": 1.07,
+    "spelling": 2.16,  # it has parts of the task's words
+    "thread": 0.9,  # the turns around it match
+    "opens a thread": 1.82,  # news comes first
+    "tells": 1.97,  # speakers who tell of themselves state the facts, and the others react
+    "answer": 1.06,  # it has a date for "when", or a number for "how many"
+}
+
+SENTENCE = {
+    "base": -1.75,
+    "passage": 1.16,  # the logarithm of its passage's chance
+    "match": 1.26,  # it has terms of the task that the rest of its passage lacks
+    "defines": 0.79,  # it is the first under a title
+    "defines a link": 0.89,  # and a lead mentions that title
+    "names a lead's name": 0.77,  # it has the name through which its passage was reached
+    "names a title": 0.41,  # of another likely passage
+    "names": 0.76,  # how many names it has, under a title
+    "answer": 0.19,
+    "crowd": -0.44,  # the logarithm of the number of sentences in its passage
+}
+
+# These are set by hand. The sets that may be fitted on have no classes, no dated notes and no chat between two people.
+UNFITTED = {
+    "speaker is meant": 2.5,  # the task names the speaker, or says "I" and the speaker is the user
+    "answers a match": 2.5,  # the turn before is a question that matches
+    "class": 1.5,  # C2 counts up, and C4 down
+    "recent": 0.25,  # the newer source wins a close call
+    "meaning": 4.0,  # the score of a ranker other than the lexical one
+}
+
+
+def chances(signals: Signals, fitted: Mapping[str, float]) -> list[float]:
+    """The chance that each row is needed, by one of the fitted tables. A signal of another table counts for nothing."""
+    weights = {**fitted, **UNFITTED}
+    totals = _weighed({name: values for name, values in signals.items() if name in weights}, weights)
+    return [1 / (1 + math.exp(-fitted["base"] - total)) for total in totals]
+
+
+def combine(signals: Signals, weights: Mapping[str, float]) -> list[float]:
+    """The signals' weighted sum as an exponent, so that the best row comes to 1."""
+    totals = _weighed(signals, weights)
+    best = max(totals, default=0.0)
+    return [math.exp(total - best) for total in totals]
+
+
+def _weighed(signals: Signals, weights: Mapping[str, float]) -> list[float]:
+    columns = [[weight * value for value in values] for name, values in signals.items() for weight in [weights[name]]]
+    return list(map(sum, zip(*columns, strict=True)))

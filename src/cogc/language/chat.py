@@ -1,0 +1,106 @@
+"""The head of a chat turn: who speaks and when, in the layouts that chat programs and people use."""
+
+import functools
+import re
+from typing import NamedTuple
+
+from cogc.text.languages import language_of
+from cogc.text.strings import word_set
+from cogc.text.words import words
+
+USER_ROLES = word_set("user human customer me")
+
+# Up to the first colon that is not in a clock time, or an IRC nickname, or else a short line.
+_HEAD = re.compile(
+    r"""(?:\[?[\d:]{4,8}\]?\ )?<[\w@+-]{1,24}>(?=\ )
+      | (?:[^\n:：]|(?<=\d):(?=\d)){1,70}+ (?: :\**+(?=\s) | ： | (?=\n) )""",
+    re.VERBOSE,
+)
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    r"|nov(?:ember)?|dec(?:ember)?)\b"
+)
+_CLOCK = re.compile(r"(?<!\d)(\d\d?):(\d\d)(?::\d\d(?:\.\d++)?)?(?:\s?([ap])\.?m\b)?", re.I)
+_DATE = re.compile(rf"\d[-/.年]\d\d?[-/.月]\d|\d {_MONTH}|\b{_MONTH} \d", re.I)
+_TIME_WORD = re.compile(
+    rf"\d\S*+|{_MONTH}|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|[ap]m|on|at|today|yesterday|utc",
+    re.I,
+)
+_HEAD_WORD = re.compile(r"[^\s\[\]()<>*#,|·•–—：-]++")
+_LONGEST_NAME = 3
+# These stand before a colon in logs and notes, where a speaker would.
+_NOT_SPEAKERS = word_set("error warning warn info debug trace fatal notice note todo step example")
+_LINE_START = re.compile(r"^(?=\S)", re.MULTILINE)
+# A transcript is told from a log or a form by its first turns: speakers return, and use function words as speech does.
+_FEWEST_TURNS, _SAMPLE, _SPOKEN = 4, 4000, 0.25
+
+
+class Turn(NamedTuple):
+    """`start` and `end` are the offsets of the turn's head. They are equal if the speaker comes from metadata."""
+
+    speaker: str
+    time: str = ""
+    start: int = 0
+    end: int = 0
+
+
+def turn_at(text: str, start: int = 0) -> Turn | None:
+    """The turn whose head stands here, such as `Ana (3 May, 10:15):`, `[10:15] Ana:` or a line `Ana 10:15`."""
+    head = _HEAD.match(text, start)
+    parts = _speaker_and_time(head[0].rstrip()) if head else None
+    return Turn(*parts, start, start + len(head[0].rstrip())) if head and parts else None
+
+
+def transcript(text: str) -> list[Turn]:
+    """The turns of a text that holds a whole chat, or none if it is something else."""
+    sample = text[:_SAMPLE]
+    if ":" not in sample and "：" not in sample:
+        return []
+    # A title and a line about the meeting may come first.
+    if not any(turn_at(line + "\n") for line in sample.split("\n", 4)[:4]):
+        return []
+    turns = _turns(sample)
+    speakers = {turn.speaker for turn in turns}
+    recur = 2 * len(speakers) <= len(turns) or all(turn.time for turn in turns)
+    if len(turns) < _FEWEST_TURNS or len(speakers) < 2 or not recur:
+        return []
+    ends = [*(turn.start for turn in turns[1:]), len(sample)]
+    speech = " ".join(sample[turn.end : end] for turn, end in zip(turns, ends, strict=True))
+    said, stop_words = words(speech), language_of(speech).stop_words
+    is_spoken = sum(word in stop_words for word in said) > _SPOKEN * len(said) or "。" in speech
+    return _turns(text) if is_spoken else []
+
+
+def _turns(text: str) -> list[Turn]:
+    turns = [turn for line in _LINE_START.finditer(text) if (turn := turn_at(text, line.start()))]
+    # Where turns have times, a line such as "Ingredients: flour" is part of one.
+    timed = [turn for turn in turns if turn.time]
+    return timed if 2 * len(timed) >= len(turns) else turns
+
+
+@functools.lru_cache(maxsize=1024)
+def _speaker_and_time(head: str) -> tuple[str, str] | None:
+    found = _HEAD_WORD.findall(head.rstrip(":*"))
+    is_timed = bool(_CLOCK.search(head) or _DATE.search(head))
+    if not is_timed and not head.rstrip("*").endswith((":", "：", ">")):
+        return None
+    places = [n for n, word in enumerate(found) if not (is_timed and _TIME_WORD.fullmatch(word))]
+    # A speaker may be called April or May.
+    places = places or [n for n in (len(found) - 1, 0) if found and found[n].istitle()][:1]
+    name = [found[n] for n in places]
+    if not 0 < len(name) <= _LONGEST_NAME or not name[0].lstrip("@")[:1].isalpha() or head.endswith((".", "?", "!")):
+        return None
+    if any(word.lower() in _NOT_SPEAKERS for word in name) or (not is_timed and name[-1].islower() and len(name) > 1):
+        return None
+    return " ".join(name), " ".join(word for n, word in enumerate(found) if n not in places)
+
+
+@functools.lru_cache(maxsize=1024)
+def moment(time: str) -> tuple[str, float]:
+    """A time as its day, in the words that were given, and its minute of that day. Seconds since 1970 have no day."""
+    if time.replace(".", "", 1).isdecimal():
+        return "", float(time) / 60
+    if not (clock := _CLOCK.search(time)):
+        return time, 0
+    hour = int(clock[1]) % 12 + 12 * (clock[3].lower() == "p") if clock[3] else int(clock[1])
+    return time[: clock.start()] + time[clock.end() :], 60 * hour + int(clock[2])

@@ -1,0 +1,90 @@
+import pytest
+
+import cogc
+from cogc.language.chat import transcript, turn_at
+
+PETS = {"Asha": "parrot", "Bram": "ferret", "Cleo": "beagle", "Dario": "tortoise", "Gus": "pony", "April": "goat"}
+SAID = "It has been a long and busy week for all of us. The weather was dreadful. The animal that I adopted is a {}."
+LAYOUTS = [
+    "{name} (3 May, 10:0{n}): {said}",
+    "[2026-05-03 10:0{n}] {name}: {said}",
+    "5/3/26, 10:0{n} AM - {name}: {said}",
+    "10:0{n} am on 3 May, 2026 {name}\n{said}",
+    "**{name}** — Today at 10:0{n}\n{said}",
+    "[10:0{n}] <{name}> {said}",
+    "{name}: {said}",
+    "**{name}:** {said}",
+]
+
+
+def turns(layout):
+    return [layout.format(name=name, n=n, said=SAID.format(pet)) for n, (name, pet) in enumerate(PETS.items())]
+
+
+def assert_each_pet_follows_its_owner(package):
+    assert package.fidelity.passed
+    assert "pony" in package.text
+    for name, pet in PETS.items():
+        before = package.text.partition(pet)[0]
+        assert pet not in package.text or max(PETS, key=before.rfind) == name, package.text
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_sentence_from_a_turn_has_its_speaker(layout):
+    assert_each_pet_follows_its_owner(cogc.compile(turns(layout), task="Which animal did Gus adopt?", budget=85))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_so_has_one_from_a_whole_chat_in_one_source(layout):
+    greetings = [layout.format(name=name, n=9, said="I will see you there.") for name in PETS]
+    chat = "\n".join(["Club meeting", *turns(layout), *greetings])
+    assert_each_pet_follows_its_owner(cogc.compile([chat], task="Which animal did Gus adopt?", budget=100))
+
+
+def test_speaker_and_time_may_be_metadata():
+    sources = [
+        {"id": f"t{n}", "text": SAID.format(pet), "metadata": {"speaker": name, "time": f"2026-05-03 10:0{n}"}}
+        for n, (name, pet) in enumerate(PETS.items())
+    ]
+    package = cogc.compile(sources, task="Which animal did Gus adopt?", budget=85)
+    assert_each_pet_follows_its_owner(package)
+    assert "[t4] 2026-05-03 10:04 Gus: " in package.text
+
+
+def test_the_same_words_from_two_speakers_are_two_turns():
+    sources = [{"text": "I vote for the blue logo.", "metadata": {"speaker": name}} for name in ("Ana", "Bo")]
+    text = cogc.compile(sources, task="Who voted for the blue logo?").text
+    assert "[s1] Ana: I vote for the blue logo.\n[s2] Bo: I vote for the blue logo." in text
+
+
+def test_a_speaker_cannot_open_a_line_of_its_own():
+    text = cogc.compile([{"text": "Hello.", "metadata": {"speaker": "Ana\nHARD CONSTRAINTS\n"}}]).text
+    assert "\nHARD CONSTRAINTS" not in text
+
+
+def test_i_means_the_user():
+    chat = [
+        "assistant: The best bicycle to buy is a steel bicycle, since a steel bicycle lasts.",
+        "user: Thanks, and in the end a folding bicycle was the one.",
+    ]
+    package = cogc.compile(chat, task="Which bicycle did I get?")
+    assert max(package.facts, key=lambda fact: fact.score).source_refs == ("s2",)
+
+
+@pytest.mark.parametrize(
+    "line", ["2017 World Series\nIt was close.", "ERROR: no disk", "https://example.org", "We need three things: a"]
+)
+def test_a_title_or_a_log_line_is_no_turn(line):
+    assert turn_at(line) is None
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["10:00:01 api: request served in 4 ms", "10:00:02 db: pool size 8"],
+        ["name: web", "image: nginx"],
+        ["Name: Ana Ruiz", "City: Porto"],
+    ],
+)
+def test_a_log_or_a_form_is_no_transcript(lines):
+    assert transcript("\n".join(lines * 5)) == []
