@@ -40,8 +40,8 @@ _PARTS = {
     "agent": (0.6, 0.15, 0.2),
     "force": (0.5, 0.0, 0.01),
     "calls": (0.3, 0.3, 0.02),
-    "read": (0.2, 0.0, 0.02),
-    "working": (0.4, 0.2, 0.02),
+    "read": (0.3, 0.0, 0.03),
+    "working": (0.4, 0.2, 0.04),
 }
 # In less room than this the agent's words and calls get less, since an id is harder to work out again.
 _FULL_STORY = 2000

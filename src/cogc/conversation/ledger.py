@@ -13,10 +13,12 @@ from cogc.conversation.state import State, updated_todos
 from cogc.conversation.story import Claim, step_line
 from cogc.conversation.tools import Change
 from cogc.conversation.turns import Step, label, reasons
+from cogc.language.failures import names_failed_test
 from cogc.readers.lines import line_spans
 from cogc.readers.units import Unit
 from cogc.text.strings import one_line
 from cogc.text.terminal import without_codes
+from cogc.text.values import exact_values
 
 IN_FORCE, FILES, CALLS, WORKING_SET = "IN FORCE", "FILES TOUCHED", "CALLS MADE", "WORKING SET"
 FACTS, NARRATIVE = "DECISIONS AND FACTS", "NARRATIVE: written by a model"
@@ -181,6 +183,10 @@ class Files:
         file = self._files.get(next(iter(step.use.written or step.use.read), ""))
         return file is not None and _LINE_NUMBER.sub("", line).strip() in file.removed
 
+    def _short(self, path: str) -> str:
+        """A path without the root. One that was relative already may start elsewhere, so it is marked."""
+        return path.removeprefix(self.root) if _is_absolute(path) or not self.root else f"./{path.removeprefix('./')}"
+
     def ledger(self, now: int) -> tuple[Entries, Entries]:
         """The changed files, then those that were only read."""
         heading = f"{FILES}: under {self.root}" if self.root else FILES
@@ -188,7 +194,7 @@ class Files:
         for path, file in self._files.items():
             if file.index not in self._folded:
                 continue
-            name = " ".join(path.removeprefix(self.root).splitlines())
+            name = " ".join(self._short(path).splitlines())
             if file.edited is None:
                 read.add(note(file.index, f"read {name}", heading), recency(file.index, now))
                 continue
@@ -213,7 +219,7 @@ class Files:
                 _changed_span(piece, edit) for edit in reversed(file.edits) if edit.new.strip() and edit.new in piece
             ]
             if spans and index in self._folded:
-                title = one_line(f"{path.removeprefix(self.root)}, as this turn left it", 300)
+                title = one_line(f"{self._short(path)}, as this turn left it", 300)
                 passage = Passage(index, "call", title, piece, ())
                 ranks = _around_edits(passage, spans)
                 entries.add(passage.section(WORKING_SET), *(rank / (1 + 2 * age) for rank in ranks))
@@ -247,10 +253,13 @@ def _around_edits(passage: Passage, spans: Sequence[tuple[int, int]]) -> list[fl
     return ranks
 
 
+def _is_absolute(path: str) -> bool:
+    return path.startswith("/") or path[1:3] in (":\\", ":/")
+
+
 def _common_root(paths: Sequence[str]) -> str:
-    """The deepest folder that holds nearly all the paths, unless one is relative and so may start elsewhere."""
-    if not all(path.startswith("/") or path[1:3] in (":\\", ":/") for path in paths):
-        return ""
+    """The deepest folder that holds nearly all the absolute paths, if saying it once saves enough."""
+    paths = list(filter(_is_absolute, paths))
     folders = Counter(path[: mark.end()] for path in paths for mark in list(re.finditer(r"[/\\]", path))[:-1])
     root = max(folders, key=lambda folder: len(folder) * (folders[folder] - 1) ** 3, default="")
     return root if root.isprintable() and len(root) > 12 and len(root) * (folders[root] - 1) >= _ROOT_SAVING else ""
@@ -264,11 +273,20 @@ def outdated(steps: Sequence[Step]) -> set[Step]:
             command = step.use.command.replace(" 2>&1", "")
             command = command if "\n" in command else command.partition(" | ")[0]
             words = frozenset(word for word in command.split() if not word.startswith("-") and word != "./...")
-            if command in commands or (step.failed and step.is_test and any(wider <= words for wider in passed)):
+            if command in commands or (step.failed and step.is_test and _has_passed(step, words, passed)):
                 found.add(step)
             commands |= {command} - {""}
             passed |= {words} if words and step.is_test and not step.failed else set()
     return found
+
+
+def _has_passed(step: Step, words: frozenset[str], passed: set[frozenset[str]]) -> bool:
+    """Whether a later run that passed had no word that the failed one lacks, or named every test that failed."""
+    if any(wider <= words for wider in passed):
+        return True
+    named = {value for run in passed for word in run for value in exact_values(word)}
+    failed = [exact_values(line)[:1] for line in reasons(step.output) if names_failed_test(line)]
+    return bool(failed) and all(names and names[0] in named for names in failed)
 
 
 def calls_made(steps: Sequence[Step], folded: range, now: int, root: str, told: Sequence[Step]) -> Entries:
@@ -283,7 +301,8 @@ def calls_made(steps: Sequence[Step], folded: range, now: int, root: str, told: 
     runs = [step for step in listed if step.use.action == "run" and step.refusal is None]
     foremost = {*runs[-1:], *[step for step in runs if step.is_test][-1:], *[step for step in runs if step.failed][-1:]}
     for step in {step.label: step for step in listed}.values():
-        since = " (files were edited since)" * (step in foremost and bool(step.verdict) and last_edit > step.index)
+        is_run = step.use.action == "run" and step.refusal is None
+        since = " (files were edited since)" * (is_run and (step.failed or step.is_test) and last_edit > step.index)
         rank = (
             3
             if step in foremost
@@ -291,7 +310,7 @@ def calls_made(steps: Sequence[Step], folded: range, now: int, root: str, told: 
         )
         if since or step not in told:
             entries.add(note(step.index, step_line(step, root) + since, CALLS), rank)
-        if (step in runs[-1:] and step in told) or (step.failed and step in runs[-3:]):
+        if (step in runs[-1:] and told) or (step.failed and step in runs[-3:]):
             _add_output(entries, step)
     return entries
 

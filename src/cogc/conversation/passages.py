@@ -35,7 +35,7 @@ _FIELD_NAME = re.compile(r'"[A-Za-z_]{1,60}":')
 _LOOKS_LIKE_A_LABEL = re.compile(rf"(?<![^{LINE_ENDS}])(?=[^\w\n(]{{0,8}}\(\d+\) )")
 
 # A value that was typed is likelier to be typed again than one that was only shown.
-_USE = {"call": 1.0, "user": 1.0, "assistant": 0.7, "result": 1.0, "file": 0.3}
+_USE = {"call": 1.0, "user": 1.0, "assistant": 0.7, "result": 1.0, "file": 0.2}
 # A passage's values of one sort are alternatives, and the line that matches best takes the largest share of their
 # worth. A passage may hold this many before they have to share at all, and sharing costs less than in proportion.
 _FEW = {"call": 8, "user": 8, "assistant": 4, "result": 1, "file": 1}
@@ -43,9 +43,9 @@ _CROWDING = 0.7
 # A value's claim to its share: this much, plus its line's match to this power, so that only a close match stands out.
 _UNMATCHED, _SHARP = 0.05, 3
 # A mention counts for half once this many messages have followed it, and never for less than the floor.
-_HALF_LIFE, _FLOOR = 12, 0.1
+_HALF_LIFE, _FLOOR = 12, 0.15
 # An id or path cannot be guessed or worked out again. A name in code often can, and a quantity is seldom copied.
-_ID, _PATH, _NAME, _QUANTITY = 3.0, 2.0, 0.5, 0.05
+_ID, _PATH, _NAME, _QUANTITY = 3.0, 1.5, 0.8, 0.05
 _OPAQUE = re.compile(r"\d{6,}|(?=.*[A-Za-z])(?=.*\d)[\w-]{5,}|\d{4}-\d\d-\d\d")
 _TIME = re.compile(r"\d:\d\d")
 # A line that matches what is being talked about multiplies its values' worth by up to this much more.

@@ -38,7 +38,7 @@ _SENTENCES, _REQUESTS = 8, 6
 # In characters. A shorter sentence is usually an exclamation or a title.
 _FULL_SENTENCE = 40
 # The agent's last few messages and calls say where the work stands.
-_LAST_REMARKS, _LAST_STEPS = 3, 4
+_LAST_REMARKS, _LAST_STEPS, _LAST_TURNS = 3, 4, 60
 _ITEM = re.compile(r"[-*+•]\s|\||\d+[.)]\s")
 _CHOICE, _OPTION = re.compile(r"\b[A-H1-9]\b"), re.compile(r"[-*# ]{0,6}(?:\w{1,10} )?([A-H1-9])[.):]")
 
@@ -58,7 +58,7 @@ def tell(
     passages = sorted(_passages(history, told, steps, carried), key=lambda passage: passage.index)
     asked = [passage.index for passage in passages if passage.voice == "user"]
     said = [passage.text[:_LONGEST_TYPED] for passage in passages if passage.voice == "user"]
-    last = [passage for passage in passages if passage.voice == "assistant"][-_LAST_REMARKS:]
+    last = [passage for passage in passages if history.messages[passage.index].role == "assistant"][-_LAST_REMARKS:]
     for passage in passages:
         section = passage.section(CURRENT if passage.index >= latest else EARLIER)
         story.sections.append(section)
@@ -68,9 +68,11 @@ def tell(
             continue
         answered, is_report = bisect.bisect(asked, passage.index), history.messages[passage.index].role == "tool"
         is_reply = is_report or _ends_turn(history, passage.index)
-        is_last = passage in last and passage.index > latest
+        is_last = passage in last and passage.index > max(latest, len(history) - _LAST_TURNS)
         ranks = _agent_ranks(passage, said[answered : answered + 2], is_reply=is_reply, is_last=is_last)
-        ranks = [min(rank, _REPLY) * _REPORT for rank in ranks] if is_report and not is_last else ranks
+        ranks = (
+            [min(rank, _REPLY) * (1 if passage.index > latest else _REPORT) for rank in ranks] if is_report else ranks
+        )
         lately = 1 + 2 * _REQUESTS / (_REQUESTS + 2 * (len(asked) - answered))
         nearness = 1 + passage.index / len(history)
         story.agents += [
@@ -82,7 +84,9 @@ def tell(
 
 def add_last_steps(story: Story, steps: Sequence[Step], latest: int, root: str) -> list[Step]:
     """Put the last calls among the agent's last words, for a reader who has no later turns. Returns them."""
-    last = [step for step in steps if step.index > latest and step.use.action != "todo"][-_LAST_STEPS:]
+    last = [step for step in steps if step.index > latest and step.use.action not in ("todo", "delegate")][
+        -_LAST_STEPS:
+    ]
     for step in last:
         section = note(step.index, step_line(step, root), CURRENT)
         story.sections.append(section)

@@ -100,7 +100,7 @@ def _judged(step: Step, tools: Toolbox) -> Step:
     if step.failed:
         # The last line of a run that failed may be the summary of a part that passed.
         totals = [line for line in summaries if cues(to_bytes(line)) and any(map(str.isdigit, line))]
-        summaries = totals or reasons(step.output)[-1:] or summaries[-1:] or [head]
+        summaries = totals or reasons(step.output)[-1:] or summaries[-1:] or tail.strip().splitlines()[-1:]
     step.verdict = one_line(summaries[-1].strip("= \r")) if summaries else ""
     return step
 
