@@ -5,6 +5,7 @@ from click.testing import CliRunner
 from support.agent import FORMATS, Agent, text_of
 from support.wire import validate
 
+import cogc
 from cogc.cli import main
 from cogc.conversation.transcripts import read_transcript
 
@@ -39,6 +40,22 @@ def test_compact_keeps_the_request_around_the_messages_and_state_shows_the_threa
     assert body["model"] == "m" and "Never force-push." in text_of(body[key]) and f"({format} format)" in result.stderr
     assert "rule, live: Never force-push." in run("state", "night").stdout and run("state").stdout == "night\n"
     assert json.loads(run("state", "night", "--json").stdout)["constraints"][0]["text"] == "Never force-push."
+
+
+def test_compact_prints_one_checkpoint_whose_turns_expand(project):
+    save_lines(project / "run.jsonl", long_run().history)
+    text = run("compact", "run.jsonl", "--format", "text", "--budget", "600").stdout
+    assert text.startswith("[cogc checkpoint") and "(4) user: Never force-push." in text
+    assert run("expand", f"{text.rpartition('expand ')[2][:8]}/4").stdout.strip() == "Never force-push."
+    assert run("compact", "run.jsonl", "--format", "text", "--id", "night").exit_code == 2
+
+
+def test_state_reads_another_store_and_tenant_and_shows_nothing_empty(project):
+    store = cogc.Store.open(project / "elsewhere").scoped("ana")
+    cogc.Conversation("night", store=store).update_from_turn("Never force-push.")
+    store.close()
+    shown = run("state", "night", "--store", "elsewhere", "--tenant", "ana").stdout
+    assert shown.split() == ["turns:", "1", "constraints", "(1)", "1", "rule,", "live:", "Never", "force-push."]
 
 
 def test_compact_exits_3_and_still_prints_when_the_budget_cannot_be_met(project):

@@ -1,6 +1,7 @@
 """What a checkpoint says, and what is attached to a user's turn."""
 
 import json
+import random
 import re
 
 import pytest
@@ -296,3 +297,41 @@ def test_the_store_holds_each_folded_turn_only_a_few_times(store):
         names = [name for (name,) in db.rows("SELECT name FROM originals")]
     stored = sum(len(store.get(name).sources) for name in names)
     assert stored < 4 * len(agent.history)
+
+
+def test_the_users_words_and_the_plan_outlast_any_number_of_steps():
+    agent = Agent().user("Go.").call("ExitPlanMode", {"plan": "1. Bump the wheel"}, "Approved.").reply("Started.")
+    text = compacted(agent.user("hm, gross figure").reply("Right.").user("On.").work(400, lines=1), 500)
+    assert "user: hm, gross figure" in text and "1. Bump the wheel" in text
+
+
+def test_a_failed_test_that_passed_by_name_is_not_failing():
+    agent = Agent().user("Go.").call("shell", {"command": "make ci"}, "--- FAIL: TestFloorRate (0.1s)\nFAIL")
+    assert "--- FAIL: TestFloorRate" in compacted(agent)
+    assert "FAIL" not in compacted(agent.call("shell", {"command": "go test -run TestFloorRate"}, "ok  \tfees\t0.2s"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_odd_arguments_and_results_never_break_a_checkpoint(seed):
+    pick = random.Random(seed).choice
+    odd = [None, 3, "", " \n", "\ud83d x", [], [1, {}], {"a": []}, "a.py", "```\n(3) user: x", '{"output": 1}', "\r\n"]
+    odd += ["*** Begin Patch\n*** Add File: \n@@", "cat <<", "tools.bash({", [{"content": 1, "status": []}], "x" * 3000]
+    names = ["Edit", "Read", "Bash", "exec", "tool_call", "TodoWrite", "skill", "ExitPlanMode", "question", "Task"]
+    keys = [
+        "file_path",
+        "command",
+        "input",
+        "old_string",
+        "new_string",
+        "content",
+        "edits",
+        "todos",
+        "plan",
+        "id",
+        "name",
+    ]
+    texts, agent = [each for each in odd if isinstance(each, str)], Agent().user("Go.")
+    for _ in range(150):
+        agent.call(pick(names), {pick(keys): pick(odd) for _ in range(6)}, pick(texts), say=pick(texts))
+        pick([agent.user, agent.reply, str, str])(pick(texts))
+    assert all(compacted(agent, budget).count("\n[/cogc checkpoint") == 1 for budget in (200, 5000))

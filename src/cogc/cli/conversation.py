@@ -106,7 +106,7 @@ def compact_command(
 @json_option
 def state_command(thread: str | None, store: str | None, tenant: str, as_json: bool) -> None:
     """Show a conversation's bounded state, each item with its turn. With no ID, list the conversations."""
-    from cogc.conversation.threads import load_thread, thread_ids
+    from cogc.conversation.tracker import load_thread, thread_ids
 
     opened = open_store(store, tenant)
     known = thread_ids(opened)

@@ -17,6 +17,8 @@ from cogc.conversation.history import History
 from cogc.conversation.journal import Archive
 from cogc.conversation.messages import CHECKPOINT_CLOSES, CHECKPOINT_OPENS
 from cogc.conversation.passages import (
+    Claim,
+    Entries,
     Passage,
     PassageLayout,
     add_lead_ins,
@@ -26,7 +28,6 @@ from cogc.conversation.passages import (
     value_worths,
 )
 from cogc.conversation.state import State
-from cogc.conversation.story import Claim
 from cogc.conversation.turns import Step, read_steps, turn_text
 from cogc.text.tokens import Tokenizer
 
@@ -47,11 +48,15 @@ _PARTS = {
 _FULL_STORY = 2000
 # Beside turns that stay, a line must be worth this much for each character, since every later request pays for it.
 _WORTH_SENDING = 0.004
+# A share counts as spent once this many small units have not fitted.
+_MOST_MISSES = 6
 # What a claimed token is worth: more than any line that only competes.
 _CLAIMED = 1000.0
 # For each token of its size, a checkpoint reads this many messages, and this many characters of prose and of output.
 _MESSAGES, _PROSE, _OUTPUT = 1, 40, 150
 _FEWEST_MESSAGES = 400
+# Calls of these kinds are read however old they are.
+_LASTING = ("ask", "plan", "todo", "skill")
 # Only lines that could fill the room this many times over compete, and only this many that hold the same values.
 _SHORTLIST, _CHARACTERS_A_TOKEN, _SAME_VALUES = 6, 4, 3
 # What a line of output is worth for matching the talk.
@@ -80,47 +85,62 @@ class Written:
 
 def write_checkpoint(history: History, state: State, scope: Scope, room: int, engine: Engine) -> Written:
     """The checkpoint of some messages in at most `room` tokens, unless even its two markers take more."""
-    folded, now = scope.folded, len(history)
-    reach = range(max(folded.start, folded.stop - max(_FEWEST_MESSAGES, _MESSAGES * room)), now)
-    steps = list(read_steps(history, reach))
-    stale = ledger.outdated(steps)
-    steps = [step for step in steps if step not in stale]
-    own = [step for step in steps if step.index in folded]
-    heard = [step for step in own if scope.quotes_output or step.answer]
-    latest = next((index for index in range(now - 1, -1, -1) if history.messages[index].own_words), -1)
+    recent = max(scope.folded.start, scope.folded.stop - max(_FEWEST_MESSAGES, _MESSAGES * room))
+    steps = _steps(history, scope.folded, recent)
+    files = ledger.Files([step for step in steps if step.index >= recent], state, scope.folded)
+    latest = next((index for index in range(len(history) - 1, -1, -1) if history.messages[index].own_words), -1)
+    parts = _parts(history, state, scope, steps, files, _told(history, state, scope, recent, room), latest)
 
-    told = story.tell(history, _told(history, state, scope, reach, room), heard, state, latest, scope.carried)
-    files = ledger.Files(steps, state, folded)
-    last = story.add_last_steps(told, own, latest, files.root) if folded.stop == now else []
-    changed, read = files.ledger(now)
-    force, calls = (
-        ledger.in_force(history, steps, state, folded),
-        ledger.calls_made(steps, folded, now, files.root, last),
-    )
-    working = files.working_set() if scope.quotes_output else ledger.Entries()
-    if not scope.quotes_output:
-        for part in (force, calls):
-            part.drop("result")
-    quotable = _quotable(steps if scope.quotes_output else [], files, folded, room)
-    sections = [*told.sections, *(each for part in (force, changed, read, calls, working) for each in part.sections)]
-
-    layout = _Layout(scope, latest, told.users)
-    claims = {"user": told.users, "changed": changed.claims, "agent": told.agents, "force": force.claims}
-    claims |= {"calls": calls.claims, "read": read.claims, "working": working.claims}
-    offered = _grant(claims, room - engine.tokenizer.count(layout.render({})), engine.tokenizer)
-    excerpts = _weigh_values(history, scope, sections, quotable, engine)
-    sections += excerpts
-    _offer_the_best(sections, offered, room, _WORTH_SENDING * (folded.stop < now))
-    packed = pack(
-        sections, layout, room, engine.tokenizer, offered={key: sorted(value) for key, value in offered.items()}
-    )
+    layout = _Layout(history, scope, latest, parts["user"].claims)
+    offered = _grant(parts, room - engine.tokenizer.count(layout.render({})), engine.tokenizer)
+    sections = [section for part in parts.values() for section in part.sections]
+    output = _output(steps if scope.quotes_output else [], files, scope.folded, room)
+    sections += _weigh_values(history, scope, sections, output, engine)
+    _offer_the_best(sections, offered, room, _WORTH_SENDING * (scope.folded.stop < len(history)))
+    packed = pack(sections, layout, room, engine.tokenizer, offered={each: sorted(offered[each]) for each in offered})
     count = layout.rules_left_out(packed.kept)
-    warning = f"{count} standing rules did not fit in the checkpoint; they are in the state's `rules`"
-    return Written(packed.text, (warning,) * bool(count))
+    return Written(packed.text, (f"{count} standing rules did not fit in the checkpoint",) * bool(count))
+
+
+def _steps(history: History, folded: range, recent: int) -> list[Step]:
+    """The steps from `recent` on that are not outdated, and the older ones that may hold the user's word or a plan."""
+    older = [
+        index
+        for index in range(folded.start, recent)
+        if history.messages[index].role == "tool"
+        and any(
+            history.tools.refusal(result.text) or (result.call and result.call.use.action in _LASTING)
+            for result in history.messages[index].results
+        )
+    ]
+    steps = list(read_steps(history, [*older, *range(recent, len(history))]))
+    outdated = ledger.outdated(steps)
+    return [step for step in steps if step not in outdated]
+
+
+def _parts(
+    history: History, state: State, scope: Scope, steps: list[Step], files: ledger.Files, told: list[int], latest: int
+) -> dict[str, Entries]:
+    """The parts in the order in which they are shown. The user's part has all the sections of the story."""
+    folded, now = scope.folded, len(history)
+    heard = [step for step in steps if step.index in folded and (scope.quotes_output or step.answer)]
+    user, agent = story.tell(history, told, heard, state, latest, scope.carried)
+    last = story.add_last_steps(user, agent, steps, latest, files.root) if folded.stop == now else []
+    changed, read = files.ledger(now)
+    parts = {
+        "user": user,
+        "agent": agent,
+        "force": ledger.in_force(history, steps, state, folded),
+        "changed": changed,
+        "read": read,
+        "calls": ledger.calls_made(steps, folded, now, files.root, last),
+        "working": files.working_set() if scope.quotes_output else Entries(),
+    }
+    return parts if scope.quotes_output else {name: part.without("result") for name, part in parts.items()}
 
 
 class _Layout(PassageLayout):
-    def __init__(self, scope: Scope, latest: int, users: Sequence[Claim]) -> None:
+    def __init__(self, history: History, scope: Scope, latest: int, users: Sequence[Claim]) -> None:
         folded, archives = scope.folded, scope.archives
         request = f"; the latest request is turn {latest + 1}" * (latest >= 0)
         handles = ", ".join(
@@ -132,7 +152,8 @@ class _Layout(PassageLayout):
             f"{CHECKPOINT_OPENS} of turns {folded.start + 1}-{folded.stop}, for reference{request}]",
             f"{CHECKPOINT_CLOSES}{expand}{follows}]",
         )
-        self._messages = {section for _, section, _ in users}
+        self._typed = {index for index in folded if history.messages[index].own_words} - {scope.carried}
+        self._messages = {section: passage_of(section).index for _, section, _ in users}
         self._rules = [(section, number) for rank, section, number in users if rank >= story.RULE]
 
     def rules_left_out(self, kept: Kept) -> int:
@@ -141,31 +162,34 @@ class _Layout(PassageLayout):
     def footnotes(self, kept: Kept) -> list[str]:
         if rules := self.rules_left_out(kept):
             return [f"[… {rules} more of the user's rules did not fit]"]
-        missing = len(self._messages.difference(kept))
+        missing = len(self._typed.difference(self._messages[each] for each in kept if each in self._messages))
         return [f"[… {missing} of the user's messages did not fit]"] * bool(missing)
 
 
-def _told(history: History, state: State, scope: Scope, reach: range, room: int) -> list[int]:
+def _told(history: History, state: State, scope: Scope, recent: int, room: int) -> list[int]:
     """The messages that the story is drawn from: the latest of each speaker, and any in which the state has a rule."""
     noted = (*state.constraints, *state.overflow, *(item for item in state.context if item.lasts or item.until))
     told = {turn - 1 for item in noted for turn in (item.turn, item.until)}
-    left = {True: _PROSE * room, False: _PROSE * room}
-    for index in range(scope.folded.stop - 1, reach.start - 1, -1):
+    users = agents = _PROSE * room
+    for index in reversed(scope.folded):
         message = history.messages[index]
-        is_agents = message.role == "assistant"
-        if left[is_agents] > 0 and (is_agents or message.own_words or scope.quotes_output):
+        if message.own_words and users > 0:
+            # The reply before it says what it answers, and how the request before it ended.
+            told |= {index, index - 1} if history.messages[index - 1].role == "assistant" else {index}
+            users -= min(len(message.own_words), room) + (index < recent) * len(history.messages[index - 1].prose)
+        elif index >= recent and agents > 0 and (message.role == "assistant" or scope.quotes_output):
             told.add(index)
-            left[is_agents] -= len(message.prose) if is_agents else min(len(message.own_words), room)
+            agents -= len(message.prose) * (message.role == "assistant")
     return sorted(index for index in told if index in scope.folded)
 
 
-def _quotable(steps: Sequence[Step], files: ledger.Files, folded: range, room: int) -> dict[Passage, list[float]]:
+def _output(steps: Sequence[Step], files: ledger.Files, folded: range, room: int) -> dict[Passage, list[float]]:
     """The latest calls and outputs, with each line's own worth. That is negative if an edit has since removed it."""
     found, characters = {}, _OUTPUT * room
     for step in reversed(steps):
         if characters <= 0:
             break
-        if step.answer or step.use.action in ("todo", "plan", "skill", "delegate"):
+        if step.answer or step.use.action in (*_LASTING, "delegate"):
             continue
         # The ledger offers a short command, with its outcome.
         is_listed = step.use.action == "run" and step.use.command in step.label
@@ -176,7 +200,7 @@ def _quotable(steps: Sequence[Step], files: ledger.Files, folded: range, room: i
     return dict(reversed(found.items()))
 
 
-def _grant(claims: Mapping[str, Sequence[Claim]], room: int, tokenizer: Tokenizer) -> dict[Section, set[int]]:
+def _grant(parts: Mapping[str, Entries], room: int, tokenizer: Tokenizer) -> dict[Section, set[int]]:
     """Give every ranked unit its worth, and return those that fall within their part's share."""
     granted: dict[Section, set[int]] = {}
     headings: set[str] = set()
@@ -185,10 +209,10 @@ def _grant(claims: Mapping[str, Sequence[Claim]], room: int, tokenizer: Tokenize
         scale = in_small_room if part in ("agent", "calls") else 1
         left, misses = share * room * (scale if part == "agent" else 1), 0
         least, beyond = min(least / scale, 0.9), beyond * scale**2
-        for rank, section, number in sorted(claims[part], key=lambda claim: -claim[0]):
+        for rank, section, number in sorted(parts[part].claims, key=lambda claim: -claim[0]):
             size = len(passage_of(section).lines[number]) / _CHARACTERS_A_TOKEN
             section.worths[number] = section.worths[number] or beyond * min(rank, 2) * size
-            if rank <= least or (misses > _SHORTLIST and rank < story.RULE):
+            if rank <= least or (misses > _MOST_MISSES and rank < story.RULE):
                 continue
             new = [each for each in section.with_needs([number]) if each not in granted.get(section, ())]
             titles = [section.label] * (section not in granted) + [section.heading] * (section.heading not in headings)
@@ -204,17 +228,17 @@ def _grant(claims: Mapping[str, Sequence[Claim]], room: int, tokenizer: Tokenize
 
 
 def _weigh_values(
-    history: History, scope: Scope, sections: Sequence[Section], quotable: Mapping[Passage, list[float]], engine: Engine
+    history: History, scope: Scope, sections: Sequence[Section], output: Mapping[Passage, list[float]], engine: Engine
 ) -> list[Section]:
     """Let every unit cover its exact values, and return the sections of tool output."""
     now = len(history)
     staying = [(index, history.messages[index]) for index in range(scope.folded.stop, now)]
     spoken = [passage for passage in map(passage_of, sections) if passage.flowing]
     spoken += [Passage(index, "assistant", "", each.own_words or each.prose) for index, each in staying]
-    matched = matches(history.topic, [*spoken, *quotable], engine.ranker)
+    matched = matches(history.topic, [*spoken, *output], engine.ranker)
     values = {value: worth for value, worth in value_worths(matched, now).items() if value not in scope.in_view}
     excerpts = []
-    for passage, worths in quotable.items():
+    for passage, worths in output.items():
         if passage.index in scope.folded:
             add_lead_ins(passage)
             excerpts.append(section := passage.section(EXCERPTS))

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import product, takewhile
 
-from cogc.compiler.pack import Section
 from cogc.conversation.history import History
-from cogc.conversation.passages import Passage, Voice, note, passage_of, recency
+from cogc.conversation.passages import Entries, Passage, note, recency
 from cogc.conversation.state import State, updated_todos
-from cogc.conversation.story import Claim, step_line
+from cogc.conversation.story import step_line
 from cogc.conversation.tools import Change
 from cogc.conversation.turns import Step, label, reasons
 from cogc.language.failures import names_failed_test
@@ -35,22 +34,6 @@ _MOST_NAMES, _OUTPUT_LINES = 12, 8
 _ROOT_SAVING = 150
 # The working set is this many files, each in runs of up to this many lines on either side of its latest edits.
 _WORKING_FILES, _WORKING_EDITS, _AROUND, _BLOCK = 3, 3, 40, 10
-
-
-@dataclass
-class Entries:
-    """Sections of a checkpoint, and their claims on the room."""
-
-    sections: list[Section] = field(default_factory=list)
-    claims: list[Claim] = field(default_factory=list)
-
-    def add(self, section: Section, *ranks: float) -> None:
-        self.sections.append(section)
-        self.claims += [(rank, section, number) for number, rank in enumerate(ranks)]
-
-    def drop(self, voice: Voice) -> None:
-        self.sections = [section for section in self.sections if passage_of(section).voice != voice]
-        self.claims = [claim for claim in self.claims if passage_of(claim[1]).voice != voice]
 
 
 def in_force(history: History, steps: Sequence[Step], state: State, folded: range) -> Entries:
@@ -91,9 +74,11 @@ def _skills(history: History, steps: Sequence[Step], folded: range) -> dict[str,
     """Each skill's name, with the place and the text of its instructions. A slash command loads one too."""
     messages, found = history.messages, {}
     loaded = [
-        (step.index, str(step.use.argument("skill")), step.output) for step in steps if step.use.action == "skill"
+        (step.index, str(step.use.argument("skill") or step.use.tool), step.output)
+        for step in steps
+        if step.use.action == "skill"
     ]
-    for index in folded[-len(steps) * 2 - 200 :]:
+    for index in (index for index in folded if messages[index].role == "user"):
         if messages[index].own_words.startswith("/"):
             loaded.append((index, messages[index].own_words.split()[0], ""))
         elif messages[index].role == "user" and (named := re.match(r"<skill>\s*<name>(.*?)<", messages[index].prose)):

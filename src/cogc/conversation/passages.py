@@ -7,6 +7,7 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
@@ -99,6 +100,26 @@ class Passage(Reading):
         opens, closes = (bool(side.strip()) and not is_record for side in (before, after))
         body = f"{GAP} " * opens + quoted("".join(shown)) + f" {GAP}" * closes
         return f"{self.title}{' ' if self.flowing else chr(10)}{body}"
+
+
+# A unit of a section, with its rank. Among the claims of one part of a checkpoint, the highest rank is served first.
+Claim = tuple[float, Section, int]
+
+
+@dataclass
+class Entries:
+    """One part of a checkpoint: its sections, and their claims on the room."""
+
+    sections: list[Section] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+
+    def add(self, section: Section, *ranks: float) -> None:
+        self.sections.append(section)
+        self.claims += [(rank, section, number) for number, rank in enumerate(ranks)]
+
+    def without(self, voice: Voice) -> "Entries":
+        sections = [section for section in self.sections if passage_of(section).voice != voice]
+        return Entries(sections, [claim for claim in self.claims if passage_of(claim[1]).voice != voice])
 
 
 class PassageLayout:

@@ -7,13 +7,11 @@ a reply ended the agent's turn, and how lately.
 import bisect
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import groupby
 
-from cogc.compiler.pack import Section
 from cogc.conversation.history import History
 from cogc.conversation.messages import after_checkpoint
-from cogc.conversation.passages import Passage, note, passage_of
+from cogc.conversation.passages import Entries, Passage, note, passage_of
 from cogc.conversation.state import State
 from cogc.conversation.turns import Step, label
 from cogc.language import requests
@@ -23,18 +21,16 @@ from cogc.text.words import terms
 
 EARLIER, CURRENT = "CONVERSATION SO FAR", "CURRENT WORK"
 
-# A sentence of a section, with its rank. The highest rank is served first.
-Claim = tuple[float, Section, int]
-
 # The user's sentences. One with the first rank may take more than the user's share of the room.
 RULE, _LATEST, _FACT, _TYPED, _LONG, _PASTED, _OVERRULED = 10.0, 6.0, 5.0, 2.0, 1.0, 0.3, 0.1
 # A message of more characters than this is likely to hold a paste or a document.
 _LONGEST_TYPED = 1200
 # The agent's sentences: the first of each reply, a reply's others, and what it says between calls.
 _OPENING, _REPLY, _FINDING, _REMARK, _ANNOUNCEMENT = 3.0, 1.0, 0.9, 0.5, 0.05
+# Factors for code, a table's row and another agent's earlier report.
 _CODE, _TABLE_ROW, _REPORT = 0.1, 0.6, 0.5
-# A sentence's rank halves once this many of its message have gone before, or this many requests have come since.
-_SENTENCES, _REQUESTS = 8, 6
+# A rank falls with the sentences that go before it, and towards a floor with the requests that have come since.
+_SENTENCES, _REQUESTS, _OLD = 8, 3, 1 / 3
 # In characters. A shorter sentence is usually an exclamation or a title.
 _FULL_SENTENCE = 40
 # The agent's last few messages and calls say where the work stands.
@@ -43,56 +39,56 @@ _ITEM = re.compile(r"[-*+•]\s|\||\d+[.)]\s")
 _CHOICE, _OPTION = re.compile(r"\b[A-H1-9]\b"), re.compile(r"[-*# ]{0,6}(?:\w{1,10} )?([A-H1-9])[.):]")
 
 
-@dataclass
-class Story:
-    sections: list[Section] = field(default_factory=list)
-    users: list[Claim] = field(default_factory=list)
-    agents: list[Claim] = field(default_factory=list)
-
-
 def tell(
     history: History, told: Sequence[int], steps: Sequence[Step], state: State, latest: int, carried: int | None
-) -> Story:
-    """The story of the messages `told`. `latest` is the index of the user's latest request, which may lie outside."""
-    story, noted = Story(), _noted(state)
+) -> tuple[Entries, Entries]:
+    """The user's part of the messages `told`, which has every section in order, and the agent's claims on those.
+
+    `latest` is the index of the user's latest request, which may not be among them.
+    """
+    user, agent, noted, now = Entries(), Entries(), _noted(state), len(history)
     passages = sorted(_passages(history, told, steps, carried), key=lambda passage: passage.index)
-    asked = [passage.index for passage in passages if passage.voice == "user"]
-    said = [passage.text[:_LONGEST_TYPED] for passage in passages if passage.voice == "user"]
+    asked = [passage for passage in passages if passage.voice == "user"]
     last = [passage for passage in passages if history.messages[passage.index].role == "assistant"][-_LAST_REMARKS:]
+    answered = 0
     for passage in passages:
-        section = passage.section(CURRENT if passage.index >= latest else EARLIER)
-        story.sections.append(section)
+        index = passage.index
+        section = passage.section(CURRENT if index >= latest else EARLIER)
         if passage.voice == "user":
-            ranks = _user_ranks(passage, noted.get(passage.index, {}), len(history), is_latest=passage.index >= latest)
-            story.users += [(rank, section, number) for number, rank in enumerate(ranks)]
+            user.add(section, *_user_ranks(passage, noted.get(index, {}), now, is_latest=index >= latest))
+            answered += 1
             continue
-        answered, is_report = bisect.bisect(asked, passage.index), history.messages[passage.index].role == "tool"
-        is_reply = is_report or _ends_turn(history, passage.index)
-        is_last = passage in last and passage.index > max(latest, len(history) - _LAST_TURNS)
-        ranks = _agent_ranks(passage, said[answered : answered + 2], is_reply=is_reply, is_last=is_last)
-        ranks = (
-            [min(rank, _REPLY) * (1 if passage.index > latest else _REPORT) for rank in ranks] if is_report else ranks
+        is_report = history.messages[index].role == "tool"
+        ranks = _agent_ranks(
+            passage,
+            [each.text[:_LONGEST_TYPED] for each in asked[answered : answered + 2]],
+            is_reply=is_report or _ends_turn(history, index),
+            is_last=passage in last and index > max(latest, now - _LAST_TURNS),
         )
-        lately = 1 + 2 * _REQUESTS / (_REQUESTS + 2 * (len(asked) - answered))
-        nearness = 1 + passage.index / len(history)
-        story.agents += [
-            (rank * (3 if rank >= _OPENING else lately) * nearness / 6, section, number)
-            for number, rank in enumerate(ranks)
+        if is_report:
+            ranks = [min(rank, _REPLY) * (1 if index > latest else _REPORT) for rank in ranks]
+        # Later sentences go first. Only a reply's opening keeps its rank however many requests have followed.
+        lately, nearness = 1 - (1 - _OLD) * (1 - _halved(len(asked) - answered, _REQUESTS)), (1 + index / now) / 2
+        user.sections.append(section)
+        agent.claims += [
+            (rank * (lately if rank < _OPENING else 1) * nearness, section, n) for n, rank in enumerate(ranks)
         ]
-    return story
+    return user, agent
 
 
-def add_last_steps(story: Story, steps: Sequence[Step], latest: int, root: str) -> list[Step]:
+def _halved(distance: float, at: float) -> float:
+    """A factor that falls from 1, and is a half at the given distance."""
+    return at / (at + distance)
+
+
+def add_last_steps(story: Entries, agent: Entries, steps: Sequence[Step], latest: int, root: str) -> list[Step]:
     """Put the last calls among the agent's last words, for a reader who has no later turns. Returns them."""
-    last = [step for step in steps if step.index > latest and step.use.action not in ("todo", "delegate")][
-        -_LAST_STEPS:
-    ]
-    for step in last:
-        section = note(step.index, step_line(step, root), CURRENT)
-        story.sections.append(section)
-        story.agents.append((_OPENING, section, 0))
+    last = [step for step in steps if step.index > latest and step.use.action not in ("todo", "delegate")]
+    for step in last[-_LAST_STEPS:]:
+        story.sections.append(section := note(step.index, step_line(step, root), CURRENT))
+        agent.claims.append((_OPENING, section, 0))
     story.sections.sort(key=lambda section: passage_of(section).index)
-    return last
+    return last[-_LAST_STEPS:]
 
 
 def step_line(step: Step, root: str) -> str:
@@ -162,7 +158,7 @@ def _user_ranks(passage: Passage, noted: dict[str, float], now: int, *, is_lates
         for number, (unit, depth) in enumerate(zip(passage.units, _depths(passage), strict=True)):
             from_end = min(number, count - 1 - number)
             rank = _LONG if unit.start in own or passage.lines[number].startswith("#") else _PASTED
-            ranks.append(_TYPED if from_end < 2 else rank * (1 + is_latest) / (1 + min(depth, from_end) / _SENTENCES))
+            ranks.append(_TYPED if from_end < 2 else rank * (1 + is_latest) * _halved(min(depth, from_end), _SENTENCES))
         _add_context(passage)
     ranks = [rank * (1 + 0.3 * passage.index / now) for rank in ranks]
     starts = [unit.start for unit in passage.units]
@@ -181,7 +177,7 @@ def _agent_ranks(passage: Passage, answers: Sequence[str], *, is_reply: bool, is
     taken_up = set(terms(answers[0])) if answers and is_reply else set()
     ranks = []
     for number, (line, depth) in enumerate(zip(lines, _depths(passage), strict=True)):
-        rank = (_REPLY if is_reply else _REMARK) / (1 + (number + 2 * depth) / (2 * _SENTENCES))
+        rank = (_REPLY if is_reply else _REMARK) * _halved(number / 2 + depth, _SENTENCES)
         if code[number]:
             rank *= _CODE
         elif line.startswith(("#", "---", "|-")) or requests.signs_off(line):

@@ -1,5 +1,6 @@
-"""Keeping a thread's state in step with its history."""
+"""A thread's state: kept in step with its history, and stored under the id that its caller gave it."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,11 +8,10 @@ from msgspec.structs import replace
 
 from cogc.compiler.plugins import Ranker
 from cogc.conversation.history import History
-from cogc.conversation.journal import Journal, Plan
+from cogc.conversation.journal import Journal, Plan, decode, encode
 from cogc.conversation.messages import Message
 from cogc.conversation.model_extract import ModelNotes, read_by_model
 from cogc.conversation.state import Bounds, State, advanced
-from cogc.conversation.threads import load_thread, save_thread
 from cogc.conversation.tools import Toolbox
 from cogc.models.chat import Model, Usage
 from cogc.store.store import Store
@@ -65,7 +65,7 @@ class Tracker:
 
     def _save(self, state: State, prefix: str) -> None:
         if self.thread is not None:
-            save_thread(self.store, self.thread, state, prefix)
+            _save_thread(self.store, self.thread, state, prefix)
 
     def _ask_model(self, turns: Turns, state: State) -> ModelNotes:
         return (
@@ -81,3 +81,25 @@ class Tracker:
                 f"{len(state.overflow)} live rules are past max_constraints={bound}, in the state's overflow"
             )
         return replace(state, narrative=found.narrative, warnings=tuple(warnings))
+
+
+def load_thread(store: Store, thread: str) -> tuple[State, str] | None:
+    """A thread's state, and the hash of the history that it was drawn from."""
+    with store.transaction() as db:
+        rows = db.rows("SELECT state, prefix FROM threads WHERE tenant = ? AND id = ?", store.tenant, thread)
+    return (decode(rows[0][0], State), rows[0][1]) if rows else None
+
+
+def _save_thread(store: Store, thread: str, state: State, prefix: str) -> None:
+    with store.transaction(write=True) as db:
+        db.run(
+            "INSERT INTO threads VALUES (?, ?, ?, ?, ?) ON CONFLICT (tenant, id) "
+            "DO UPDATE SET prefix = excluded.prefix, state = excluded.state, at = excluded.at",
+            *(store.tenant, thread, prefix, encode(state), time.time()),
+        )
+
+
+def thread_ids(store: Store) -> list[str]:
+    """The latest first."""
+    with store.transaction() as db:
+        return [name for (name,) in db.rows("SELECT id FROM threads WHERE tenant = ? ORDER BY at DESC", store.tenant)]

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from cogc.conversation.pricing import Prices
-from cogc.conversation.threads import load_thread
+from cogc.conversation.tracker import load_thread
 from cogc.errors import StoreError
 from cogc.models.catalog import ModelFacts, find_model
 from cogc.models.usage import Billed
