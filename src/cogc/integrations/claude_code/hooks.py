@@ -68,7 +68,7 @@ def _session_start(event: Json) -> Json:
         try:
             brief = state_brief(str(event.get("transcript_path", "")))
         except CogcError as error:
-            warning = _warning(f"the rules and file trail were not put back: {error}")
+            warning = _warning(f"no checkpoint was added: {error}")
     return _reply(event, "additionalContext", opening_context(brief)) | warning
 
 
