@@ -143,6 +143,15 @@ def test_a_run_of_a_long_method_has_its_signatures_and_true_line_numbers():
         assert package.expand(f"{package.handle}/app/till.py:{first}-{last}") == run
 
 
+def test_the_middle_of_a_table_has_its_declaration_and_a_bracket_never_stands_alone():
+    rows = "".join(f"  {{ id: 'model{n}', size: {n} }},\n" for n in range(300))
+    table = f"export const MODELS = [\n{rows}];\n"
+    text = compiled({"app/models.ts": table}, "model200 has the wrong size", 600).text
+    assert "export const MODELS = [\n" in text and "model200" in text.partition("RELEVANT FACTS")[2]
+    methods = "".join(f"  part{n}() {{\n" + "    this.send(1);\n" * 30 + "  }\n" for n in range(9))
+    assert not re.search(r":\]\n\}", compiled({"app/a.ts": f"class A {{\n{methods}}}\n"}, "part1 hangs").text)
+
+
 def test_no_one_file_takes_the_budget_and_the_rest_are_listed():
     files = {f"app/m{n}.py": function(f"helper_{n}", "retry()") for n in range(30)}
     files["app/retry_upload.py"] = "".join(function(f"retry_upload_{n}", "retry(upload)") for n in range(80))

@@ -59,6 +59,14 @@ def test_secrets_reach_neither_the_store_nor_the_index_and_a_purge_empties_it(an
     assert compiled(any_store)[1] == indexed
 
 
+def test_a_file_that_is_named_beside_its_folder_comes_first():
+    write(FILES | {"app/tests/test_m.py": "def test_it():\n    assert retry()\n"})
+    for paths, is_shown in ((["app"], False), (["app", "app/tests/test_m.py"], True)):
+        with open_repository(paths, files := read_sources(paths, Limits(), pytest.fail), None) as repository:
+            text = compile_in(repository, {"sources": files, "task": "retry does not send"}, budget=500).text
+        assert ("assert retry()" in text) == is_shown
+
+
 def test_history_has_the_ids_that_the_folder_gives_its_files():
     assert history(".") == []
     commit("Add both", {"app/a b.py": "1", "app/é.py": "1", "top.py": "1"})

@@ -140,7 +140,7 @@ def _code_sections(
     """A section and a line of the list for each parsed file: source code first, then by likelihood."""
     by_file = [list(rated) for _, rated in groupby(zip(spots, chances, strict=True), key=lambda each: each[0].file)]
     sections, further = [], []
-    by_file.sort(key=lambda rated: (ranking.roles[rated[0][0].file] < 0, -sum(chance for _, chance in rated)))
+    by_file.sort(key=lambda rated: (ranking.roles[rated[0][0].file] < 0, -ranking.chances[rated[0][0].file]))
     for rated in by_file:
         document, reading = ranking.files[rated[0][0].file].document, rated[0][0].reading
         worths = [0.0] * len(reading.units)

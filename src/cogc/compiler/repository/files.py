@@ -119,13 +119,18 @@ def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, a
         "defines a name": _defining(files, clues.names),
         "path match": _path_matches(files, clues, repository),
     }
+    if matched := any(map(any, ties.values())):
+        # A file that the caller gave by name is as good as one that the task names.
+        ties["path is named"] = named = [
+            max(share, each.path in repository.named) for each, share in zip(files, named, strict=True)
+        ]
     roles = [
         0 if any_role or each.role in clues.roles else _ROLES[each.role] * (1 - share)
         for each, share in zip(files, named, strict=True)
     ]
     history = _History(files, repository)
     leanings = history.signals(clues) | {"role": roles}
-    if any(map(any, ties.values())):
+    if matched:
         ties |= _links(files, combine(ties | leanings, WEIGHTS), ties["match"], modules, history)
     tied = map(any, zip(*ties.values(), strict=True))
     chances = [chance * is_tied for chance, is_tied in zip(combine(ties | leanings, WEIGHTS), tied, strict=True)]

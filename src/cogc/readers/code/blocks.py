@@ -98,9 +98,18 @@ class CodeReading(Reading):
             )
 
     def _add_runs(self, owner: int, first: int, stop: int, needs: tuple[int, ...]) -> None:
+        lines = self.rows.lines
+        opener: tuple[int, ...] = ()
         for top, end in self._runs(first, stop):
-            if any(map(str.strip, self.rows.lines[top:end])):
-                self.blocks.append(Block(top, end, self.rows.add(top, end, 0.0, needs), owner, False))
+            if not (text := "".join(lines[top:end]).strip()):
+                continue
+            # Closing brackets say nothing without what they close, nor the middle of a table without its declaration.
+            closes = (self.blocks[-1].unit,) if self.blocks and not text.replace("end", "").strip("}]);, \t\r") else ()
+            inside = opener if lines[top][:1].isspace() else ()
+            self.blocks.append(Block(top, end, self.rows.add(top, end, 0.0, (*needs, *closes, *inside)), owner, False))
+            margin = [row for row in range(top, end) if lines[row][:1].isalpha()]
+            if owner < 0 and margin and end < stop and lines[end][:1].isspace():
+                opener = (self.rows.add(margin[-1], margin[-1] + 1, 0.0),)
 
     def _runs(self, first: int, stop: int) -> Iterator[tuple[int, int]]:
         """The rows in runs, each of which starts at the outermost statement that is near its due place."""
