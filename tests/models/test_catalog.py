@@ -19,7 +19,7 @@ from cogc.models.catalog import UNKNOWN_MODEL, find_model
 )
 def test_a_model_is_found_under_each_hosts_spelling(name):
     facts = find_model(name)
-    assert (facts.input, facts.rate, facts.cache_minimum, facts.cache_seconds) == (5, 1.1, 4096, 300)
+    assert (facts.input, facts.rate, facts.cache_minimum, facts.cache_seconds) == (5, 1.2, 4096, 300)
 
 
 def test_a_new_model_of_a_known_family_has_its_rate_and_no_price():

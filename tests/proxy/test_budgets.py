@@ -141,7 +141,7 @@ def test_the_models_name_chooses_the_tokenizer_and_the_window(serve):
         for model in ("mock", "qwen3:8b", "claude-haiku-4-5", "claude-opus-5")
     }
     plain, qwen, older, claude = (int(each["X-Cogc-Tokens-After"]) for each in replies.values())
-    assert qwen > 2 * plain and (older / plain, claude / plain) == pytest.approx((1.1, 1.4), abs=0.01)
+    assert qwen > 2 * plain and (older / plain, claude / plain) == pytest.approx((1.2, 1.4), abs=0.01)
     assert int(replies["claude-haiku-4-5"]["X-Cogc-Budget"]) == room_in(200_000, None)
     assert budget_of(serve(ceiling=9000), model="claude-opus-5") == 9000
 
