@@ -6,7 +6,7 @@ STEPS = ["Run the tests.", "Tag the commit."]
 def test_a_proposal_is_recalled_only_once_approved(any_store):
     person = cogc.Memory("ada", label="shop", author="Ada", store=any_store)
     worker = cogc.Memory("ada", label="shop", worker="w1", store=any_store)
-    proposal = worker.propose("Release", steps=STEPS, triggers=["ship"], sources=["run-7"])
+    proposal = worker.propose("Release", steps=STEPS, triggers=["ship"], level="subtask", sources=["run-7"])
     for memory in (person, worker):
         assert (memory.recall("release").text, memory.search(), memory.procedures()) == ("", (), [])
     assert person.proposals() == (proposal,)
@@ -14,7 +14,7 @@ def test_a_proposal_is_recalled_only_once_approved(any_store):
     assert (entry.author, entry.proposed_by, person.proposals()) == ("Ada", "w1", ())
     assert "(2) Tag the commit. (written by a model" in worker.recall("ship it").text
     expected = {"title": "Release", "steps": STEPS, "triggers": ["ship"], "source_refs": ["run-7"], "verified": True}
-    assert worker.procedures() == [{"id": entry.id, **expected}]
+    assert worker.procedures() == [{"id": entry.id, "level": "subtask", **expected}]
     assert "Tag the commit." in cogc.compile_request({"task": "ship it", "procedures": worker.procedures()}).text
 
 

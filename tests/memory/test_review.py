@@ -216,3 +216,12 @@ def test_remember_replaces_an_entry_in_its_own_tier_and_list_shows_all():
     assert len(run("list").splitlines()) == 26 and "Lunch" in run("list", "--history")
     with pytest.raises(cogc.InputError, match="no live entry"):
         cogc.Memory("local").remember("We eat early.", replaces=old)
+
+
+def test_a_long_remark_that_shares_a_word_replaces_nothing():
+    memory = cogc.Memory("ada")
+    (entry,) = memory.observe("Always keep our working notes in the wiki.")
+    memory.observe(
+        "The exit hook never actually worked, but I also think it's an odd case, so let's just take it out entirely."
+    )
+    assert memory.search() == (entry,)

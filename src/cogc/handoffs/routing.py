@@ -36,6 +36,8 @@ _COMMENT = re.compile(r"(?:^|\s)(?:#|//|--)")
 # A title of up to this many words may name a group of tasks, as "Backend" does.
 _LONGEST_GROUP = 3
 _LONGEST_CONTEXT = 60
+# Past this many sentences of a block, each brings only the first.
+_LONGEST_CHAIN = 12
 
 
 @dataclass(eq=False)
@@ -301,7 +303,7 @@ class _Router:
                 continue
             required = whole or (bool(name) and self.is_kept(name))
             # A sentence brings the one that its "it" refers to, or else the opening of its block.
-            before = first + len(staying) - 1 if wording.REFERS_BACK.match(part) else first
+            before = first + len(staying) - 1 if wording.REFERS_BACK.match(part) and number < _LONGEST_CHAIN else first
             staying.append(Sentence(part, node, before if staying else needs, required))
         return staying
 

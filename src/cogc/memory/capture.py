@@ -23,6 +23,8 @@ Grade = Literal["sure", "possible", "doubted", "passing"]
 
 # Each passing sentence costs a look-up, and a message with more than this is a pasted document.
 _MOST_REVERSALS = 10
+# In characters. A longer passing sentence shares words with an entry by chance.
+_LONGEST_REVERSAL = 100
 # In characters. A statement that does not name its reach is sure only if it is this short.
 _LONGEST_PLAIN = 160
 # In sentences.
@@ -91,8 +93,13 @@ def capture(message: str, model: Model | None = None) -> Capture:
         found |= _second_opinion(own, found, model)
     changes = (n for n, text in own.items() if n not in found and lasting.announces_a_change(text))
     found |= {n: Captured(own[n], "note", "passing", n) for n in islice(changes, _MOST_REVERSALS)}
-    kept = [found[n] for n in sorted(found) if len(found[n].text) <= LONGEST_TEXT and not has_secret(found[n].text)]
-    return Capture(kept, list(unwanted.values()))
+    return Capture([found[n] for n in sorted(found) if _is_storable(found[n])], list(unwanted.values()))
+
+
+def _is_storable(said: Captured) -> bool:
+    return len(said.text) <= (_LONGEST_REVERSAL if said.grade == "passing" else LONGEST_TEXT) and not has_secret(
+        said.text
+    )
 
 
 def _graded(message: str, sentences: Sequence[str]) -> list[Captured]:

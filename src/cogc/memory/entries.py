@@ -21,6 +21,7 @@ Kind = Literal["rule", "preference", "decision", "fact", "note", "procedure"]
 # The last two are tombstones: a person erased the entry, or it never got off the queue.
 State = Literal["pending", "live", "superseded", "forgotten", "expired"]
 TierName = Literal["user", "project", "worker"]
+Level = Literal["workflow", "subtask", "function"]
 Id = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{0,64}\Z")]
 Time = Annotated[str, msgspec.Meta(pattern=r"^(?:\d{4}-\d\d-\d\d[T ][\d:.+Z-]{5,24})?\Z")]
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -35,6 +36,7 @@ class LearnedProcedure(msgspec.Struct, frozen=True):
     title: str
     steps: tuple[str, ...]
     triggers: tuple[str, ...] = ()
+    level: Level = "workflow"
 
     @property
     def text(self) -> str:

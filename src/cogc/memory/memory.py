@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 from msgspec.structs import replace
 
@@ -16,7 +16,7 @@ from cogc.conversation.journal import drop_journals_showing
 from cogc.engine import StoreLike, check_budget, resolve_model, resolve_store, wire
 from cogc.errors import InputError
 from cogc.inputs.files import read_text
-from cogc.language.lasting import holds_everywhere
+from cogc.language.lasting import holds_everywhere, is_request
 from cogc.language.relations import personal_detail
 from cogc.language.statements import lasting_statements
 from cogc.memory import commits, corrections, exchange, reports, review
@@ -25,6 +25,7 @@ from cogc.memory.entries import (
     Entry,
     Kind,
     LearnedProcedure,
+    Level,
     Tier,
     TierName,
     check_strings,
@@ -203,7 +204,23 @@ class Memory:
                 return commits.pin(log, entry, True) if pin else entry
 
     def recall(self, query: str = "", *, budget: int | None = None, exclude: Iterable[str] = ()) -> Recall:
-        """What bears on a query, dated and marked as background. `exclude` has the ids of entries already shown."""
+        """What a model should be shown for a query: the entries that bear on it, dated and marked as background.
+
+        Args:
+            query: The task or the question. With none, the foremost entries fill the budget.
+            budget: In tokens, at least 64. By default the `memory.budget_tokens` setting.
+            exclude: The ids of entries that the model already has.
+
+        Returns:
+            The text, which is empty if there is nothing to show, its entries, and how many were left out.
+
+        Raises:
+            InputError: The budget is too small, or an argument has the wrong type.
+
+        Example:
+            >>> cogc.Memory("nobody").recall("Where do I live?").text
+            ''
+        """
         check_strings(query=query)
         budget = check_budget(self.settings.budget_tokens if budget is None else budget)
         if budget < SMALLEST_BUDGET:
@@ -252,18 +269,40 @@ class Memory:
         by: str = "",
         steps: Sequence[str] = (),
         triggers: Sequence[str] = (),
+        level: Level = "workflow",
         sources: Sequence[str] = (),
         conversation: str = "",
         trace: str = "",
     ) -> Entry | None:
         """Offer a note, or with `steps` a procedure that has `text` as its title. It is not recalled until approved.
 
-        Returns None if it is known already, or was rejected or forgotten before.
+        Args:
+            text: The note, or the procedure's title.
+            by: Who wrote it. By default this memory's worker, or "a model".
+            steps: The procedure's steps.
+            triggers: Words of the tasks that the procedure is for.
+            level: How much it covers: a whole "workflow", a "subtask", or one "function" call.
+            sources: What it was learned from.
+            conversation: The conversation's id, kept as provenance.
+            trace: The turn's id, kept as provenance.
+
+        Returns:
+            The proposal, or None if it is known already, or was rejected or forgotten before.
+
+        Raises:
+            InputError: A text is empty, too long or holds a secret, or 1,000 proposals are waiting.
+
+        Example:
+            >>> memory = cogc.Memory("ada")
+            >>> memory.approve(memory.propose("Release", steps=["Tag the commit."]).id).text
+            'Release: (1) Tag the commit.'
         """
         check_strings(text=text, by=by, conversation=conversation, trace=trace)
         steps, triggers = storable_list(steps, "steps"), storable_list(triggers, "triggers")
         sources = storable_list(sources, "sources")
-        procedure = LearnedProcedure(storable(text), steps, triggers) if steps else None
+        if level not in get_args(Level):
+            raise InputError(f"level is {level!r}; use one of {', '.join(get_args(Level))}")
+        procedure = LearnedProcedure(storable(text), steps, triggers, level) if steps else None
         text = storable(procedure.text if procedure else text)
         draft = self._draft(text, "procedure" if procedure else "note", conversation, trace)
         draft = replace(draft, procedure=procedure, sources=sources, proposed_by=by or self.tier.worker or "a model")
@@ -408,7 +447,9 @@ class Memory:
                 review.remove(log, candidate)
             is_known = any(each.state == "live" for each in log.saying(draft.fingerprint))
             log.vouch(draft)
-            entry = commits.enqueue(log, draft, time.time(), unsure=draft.kind == "note")
+            # A passing sentence may be meant for the moment, so it can dispute an entry but not replace it.
+            is_unsure = draft.kind == "note" or (grade == "passing" and not is_request(draft.text))
+            entry = commits.enqueue(log, draft, time.time(), unsure=is_unsure)
             return None if is_known else entry
 
     @contextmanager

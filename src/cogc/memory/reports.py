@@ -77,7 +77,7 @@ class Dream(msgspec.Struct, frozen=True):
 def describe(entry: Entry) -> str:
     """An entry on one line, with its id and where it came from."""
     notes = [
-        entry.kind,
+        f"{entry.procedure.level} procedure" if entry.procedure else entry.kind,
         entry.time[:10],
         entry.author,
         "pinned" if entry.pinned else "",
