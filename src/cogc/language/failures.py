@@ -56,6 +56,7 @@ _CUES = (
     *((weight, mark.encode(), re.compile(b"")) for weight, marks in _MARKS.items() for mark in marks),
     *((weight, needle, re.compile(shape, re.MULTILINE)) for weight, needle, shape in _SHAPES),
 )
+_ASCII = bytes(range(128))
 # "0 errors", "without failures", "failed=0" and "error: none" report that all is well.
 _NONE_BEFORE = (b" 0 ", b"\n0 ", b"(0 ", b"no ", b"without ", b"zero ")
 _NONE_AFTER = re.compile(rb"""[a-z]*+["']? ?[:=] *+(?:0|none|null|nil|false)(?![\w.])""")
@@ -161,10 +162,11 @@ def is_error(name: str, value: str) -> bool:
 def cues(block: bytes) -> dict[int, float]:
     """Each line of a block that may report trouble, with the weight of its strongest cue."""
     lowered = block.lower()
-    is_ascii = lowered.isascii()
+    # Most marks are not ASCII, and most of a log is, so they are first sought in the little that is not.
+    others = b"" if lowered.isascii() else lowered.translate(None, _ASCII)
     found: dict[int, float] = {}
     for weight, needle, shape in _CUES:
-        if is_ascii and not needle.isascii():
+        if not needle.isascii() and needle.strip() not in others:
             continue
         for line, at in find_lines(lowered, needle):
             if needle == _PYTEST_SAYS and block.startswith(needle, at):

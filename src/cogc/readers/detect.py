@@ -25,14 +25,12 @@ from cogc.readers.reports.results import ResultsReader
 from cogc.readers.strays import stress_failures
 from cogc.readers.table import TableReader
 from cogc.readers.trees import TreeReader
-from cogc.readers.units import Focus, Reader, Reading
+from cogc.readers.units import SAMPLE, Focus, Reader, Reading
 from cogc.readers.xml import XmlReader
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-# Detection sees this much, so its cost does not grow with the input.
-_SAMPLE = 4096
 _PLAIN = LinesReader()
 _LOG = LogReader()
 # These weigh the lines around their records as the log reader does.
@@ -87,7 +85,7 @@ def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) 
             raise InputError(f"unknown content type {reader!r}; use one of: {', '.join(sorted(known))}")
         choices = [known[reader]]
     else:
-        sample = text[:_SAMPLE]
+        sample = text[:SAMPLE]
         confidence = {name: each.detect(sample, path) for name, each in known.items()}
         choices = [known[name] for name in sorted(known, key=lambda name: -confidence[name]) if confidence[name] > 0]
         # A report may begin with a long log, so its readers look further into a text that would be read as one.

@@ -35,12 +35,17 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
+def nameable(name: str) -> str:
+    """The name if it can stand in a marker, or else an empty string."""
+    return name if _NAMEABLE.fullmatch(name) else ""
+
+
 def tally(counts: Counter[str], room: int) -> str:
     """Names with their counts, the commonest first, in about `room` characters. The rest are summed at the end."""
     said: list[str] = []
     rest = counts.total()
     for name, count in counts.most_common():
-        if room > 0 and _NAMEABLE.fullmatch(name):
+        if room > 0 and nameable(name):
             said.append(f"{name} ({count})")
             room, rest = room - len(said[-1]), rest - count
     return ", ".join([*said, *[f"others ({rest})"] * (rest > 0)])

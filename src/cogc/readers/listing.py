@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 
-from cogc.readers.groups import Groups, tally
+from cogc.readers.groups import Groups, nameable, tally
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import machine_made
 
@@ -17,6 +17,8 @@ _REMARK, _TOTAL = 0.5, 0.02
 _TOTALS, _TALLY_ROOM, _LARGE, _MOST_TALLIES = 5.0, 0.3, 0.25, 4
 _LEAST_SHARE, _FEWEST, _DEEPEST, _LONGEST_PATH = 0.85, 5, 12, 1000
 
+# It stands for a slash within a name, while paths are split.
+_SLASH = "\0"
 _LONG = r"[-dlcbps][-r][-w][-xsS][-r][-w][-xsS][-r][-w][-xtT][.+@]? "
 _BRANCH = r"(?:[│| \xa0][ \xa0])*?(?:[├└|`+][─-][─┬-]|\\---)[ \xa0]"
 _LONG_ENTRY = re.compile(_LONG + r" *+(?:\S++ ++){7}|" + _LONG)
@@ -52,7 +54,7 @@ class ListingReader:
                 above = [each for each in above if each[0] < branch.end()]
                 _, parent, folder = above[-1] if above else (0, None, "")
                 # A package's name may hold a slash, which starts no folder.
-                name = line[branch.end() :].rstrip().rstrip("/").rpartition("/")[2]
+                name = line[branch.end() :].rstrip().rstrip("/").replace("/", _SLASH)
                 above.append((branch.end(), row, f"{folder[-_LONGEST_PATH:]}/{name}"))
                 entries.append((row, above[-1][2], parent))
             elif _FOLDER_HEADING.match(line) and not line.isupper():
@@ -106,8 +108,10 @@ def _add_totals(rows: Groups, paths: list[str], focus: Focus) -> None:
         counts = Counter({folder: len(held) for folder, held in folders.items()})
         is_passage = len(folders) == 1 and counts.total() >= len(inside) - 1
         if folders and not is_passage and len(said) < _MOST_TALLIES:
-            marker = f"{len(inside)} entries{f' under {name}' if name else ''}; by folder: "
-            marker += tally(counts, int(_TALLY_ROOM * focus.budget / (1 + len(said))))
+            under = f" under {nameable(name.replace(_SLASH, '/')) or 'one folder'}" * bool(name)
+            marker = f"{len(inside)} entries{under}; by folder: "
+            shown = Counter({folder.replace(_SLASH, "/"): count for folder, count in counts.items()})
+            marker += tally(shown, int(_TALLY_ROOM * focus.budget / (1 + len(said))))
             said.append(rows.remark(marker, _TOTALS / 4 ** (len(said) + bool(focus.query)), said[-1] if said else None))
         large = (each for each, count in counts.most_common() if count >= _LARGE * len(paths))
         if len(waiting) < _DEEPEST * _MOST_TALLIES:

@@ -10,6 +10,8 @@ import msgspec
 from cogc.text.markers import GAP, cut_gap, line_gap, quote
 
 _VISIBLE = re.compile(r"\S")
+# Detection sees this many characters, so its cost does not grow with the input.
+SAMPLE = 4096
 # More white space than this between two lines is left out like anything else.
 LONGEST_BLANK = 200
 _WORD_GOES_ON = re.compile(r"[!-~]{2}")
@@ -131,9 +133,10 @@ class Reading:
         )
         if self.flowing and (is_cut_before or is_cut_after):
             # A sentence seldom starts a line, so prose gets one marker for all three parts.
-            before = text[start:first] if not is_cut_before else " " * (terse and text[start].isspace())
-            space = " " * (terse and text[end - 1].isspace())
-            after = "\n" + text[last:end] if line_end >= 0 and not is_cut_after else space
+            # A terse marker stands apart from the words beside it, but touches a word that it cuts.
+            before, after = (" " * (terse and at > 0 and not _WORD_GOES_ON.match(text, at - 1)) for at in (start, end))
+            before = before if is_cut_before else text[start:first]
+            after = "\n" + text[last:end] if line_end >= 0 and not is_cut_after else after
             return before + (GAP if terse else cut_gap(start, end)) + after * (end < len(text))
         markers = (
             cut_gap(start, rest) if is_cut_before else "",

@@ -200,11 +200,7 @@ def _units(
     log: LogScan, weights: Mapping[int, float], parts: Mapping[int, FailureLine], keys: Mapping[int, Hashable]
 ) -> dict[int, Unit]:
     """A unit for each weighed line that shows anything."""
-    headers: dict[int, int | None] = {}
-    for line in (waiting := list(filter(log.message, weights))):
-        if line not in headers:
-            headers[line] = header = _header(log, line)
-            waiting += [] if header is None else [header]
+    headers = _headers(log, filter(log.message, sorted(weights)))
     index = {line: place for place, line in enumerate(sorted(headers))}
     units = {}
     for line in index:
@@ -218,12 +214,21 @@ def _units(
     return units
 
 
-def _header(log: LogScan, line: int) -> int | None:
-    """The line that an indented one stands under: the nearest above it that is indented less."""
-    if not (depth := indent(log.message(line))):
-        return None
-    above = range(line - 1, max(-1, line - _FURTHEST_HEADER), -1)
-    return next((n for n in above if log.message(n) and indent(log.message(n)) < depth), None)
+def _headers(log: LogScan, lines: Iterable[int]) -> dict[int, int | None]:
+    """For these lines and their headers in turn, the nearest line above that is indented less."""
+    headers: dict[int, int | None] = {}
+    for first in lines:
+        line: int | None = first
+        while line is not None and line not in headers:
+            depth = indent(log.message(line))
+            # One space aligns a line, and does not nest it.
+            above = line - 1 if depth > 1 or log.message(line).startswith("\t") else None
+            while above is not None and above >= 0 and (not log.message(above) or indent(log.message(above)) >= depth):
+                # What lies between a line and its header is indented at least as much, so the search skips it.
+                above = headers.get(above, above - 1 if line - above < _FURTHEST_HEADER else None)
+            headers[line] = None if above is None or above < 0 else above
+            line = headers[line]
+    return headers
 
 
 def _key(log: LogScan, line: int, in_failure: bool) -> Hashable:

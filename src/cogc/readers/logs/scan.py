@@ -18,10 +18,11 @@ from cogc.text.terminal import RED, displayed
 
 # Punctuation parts words, and a digit or a slash makes a word a value. Dots, and other scripts, count as letters.
 _PARTING = b",:;=()[]{}<>\"'`|*#!?+~^&%$"
-_JOINING = dict(zip(b"._-", b"xyz", strict=True))
+_JOINING = dict(zip(b"._-123456789", b"xyz000000000", strict=True))
 _PLAIN = bytes(32 if b in _PARTING else 97 + b % 26 if b > 127 else _JOINING.get(b, b) for b in range(256))
 # In Chinese and Japanese no space parts a number from the words around it.
-_BYOTHER_SCRIPT = re.compile(rb"[0-9](?:(?<=[\xe3-\xed]...)[0-9]*+|(?=[\xe3-\xed]))")
+_OTHER_SCRIPTS = range(0xE3, 0xEE)
+_BY_OTHER_SCRIPT = re.compile(rb"[0-9](?:(?<=[\xe3-\xed]...)[0-9]*+|(?=[\xe3-\xed]))")
 _DATES = frozenset(b"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun AM PM".split())
 # A word in so few wordings may be a name. It is one if _VARIANTS wordings differ in nothing else.
 _RARE_WORD, _VARIANTS = 3, 3
@@ -58,9 +59,13 @@ _MOST_EMPTY = 50
 def wordings(block: bytes) -> Iterator[bytes]:
     """For each line, its plain words. Every step runs inside the interpreter's own loops, for speed."""
     if not block.isascii():
-        block = _BYOTHER_SCRIPT.sub(b" 0 ", block.replace("\xa0".encode(), b" "))
-    lines = map(bytes.split, map(_head, block.translate(_PLAIN).split(b"\n")))
-    return map(b" ".join, map(partial(filter, bytes.isalpha), lines))
+        block = block.replace("\xa0".encode(), b" ")
+        block = _BY_OTHER_SCRIPT.sub(b" 0 ", block) if any(lead in block for lead in _OTHER_SCRIPTS) else block
+    lines = block.translate(_PLAIN).split(b"\n")
+    # Many lines differ only in their digits, which are all 0 by now.
+    distinct = dict.fromkeys(lines)
+    words = map(partial(filter, bytes.isalpha), map(bytes.split, map(_head, distinct)))
+    return map(dict(zip(distinct, map(b" ".join, words), strict=True)).__getitem__, lines)
 
 
 class Templates:
@@ -170,7 +175,7 @@ class LogScan:
 
 
 def without_prefix(line: str) -> str:
-    return _PREFIX.sub("", line, count=1)
+    return line[prefix.end() :] if (prefix := _PREFIX.match(line)) else line
 
 
 def _red_lines(block: str) -> list[int]:

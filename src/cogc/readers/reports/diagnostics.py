@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from cogc.readers.groups import counted, tally
-from cogc.readers.reports.report import FEWEST_SIGNS, Report, add_details, may_hold, messages
+from cogc.readers.reports.report import FEWEST_SIGNS, Report, add_details, may_hold, sampled
 from cogc.readers.units import Focus, Reading
 
 # The priorities. A rule's example gains up to as much again for being rare, and an error goes before any warning.
@@ -75,9 +75,9 @@ class DiagnosticsReader:
     name = "diagnostics"
 
     def detect(self, sample: str, path: str) -> float:
-        if not _HAS_POSITION.search(sample) and " line " not in sample:
+        if not _has_position(sample):
             return 0.0
-        return 0.84 if _signs(messages(sample)) >= FEWEST_SIGNS else 0.0
+        return 0.84 if _signs(sampled(sample)) >= FEWEST_SIGNS else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         if not may_hold(text, _signs):
@@ -98,7 +98,11 @@ class DiagnosticsReader:
 
 
 def _signs(lines: list[str]) -> int:
-    return sum(each.is_sure for each in _heads(lines))
+    return sum(each.is_sure for each in _heads(lines)) if _has_position("\n".join(lines)) else 0
+
+
+def _has_position(text: str) -> bool:
+    return bool(_HAS_POSITION.search(text)) or " line " in text
 
 
 def _heads(lines: Sequence[str]) -> Iterator[_Finding]:

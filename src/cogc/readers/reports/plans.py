@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from cogc.readers.groups import counted
-from cogc.readers.reports.report import FEWEST_SIGNS, Report, may_hold, messages
+from cogc.readers.reports.report import FEWEST_SIGNS, Report, may_hold, sampled
 from cogc.readers.units import Focus, Reading
 
 # The priorities of a change by its sign. Each further one of a kind is worth a little less, but for destructive ones.
@@ -31,7 +31,7 @@ class PlanReader:
     name = "plan"
 
     def detect(self, sample: str, path: str) -> float:
-        return 0.845 if _signs(messages(sample)) >= FEWEST_SIGNS and not sample.startswith("diff ") else 0.0
+        return 0.845 if _signs(sampled(sample)) >= FEWEST_SIGNS and not sample.startswith("diff ") else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         if not may_hold(text, _signs):

@@ -1,5 +1,6 @@
 """A tool's report: the records that a reader finds in it, and around them lines that are weighed as a log's are."""
 
+import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -11,13 +12,13 @@ from cogc.readers.lines import Lines
 from cogc.readers.logs.reader import LogReader, without_asking
 from cogc.readers.logs.scan import without_prefix
 from cogc.readers.strays import stress_failures
-from cogc.readers.units import Focus, Reading
+from cogc.readers.units import SAMPLE, Focus, Reading
 from cogc.text.terminal import displayed
 
 # Every line of a report is parsed, so a longer text is left to the log reader, which keeps only a few bytes a line.
 _MOST_LINES = 200_000
-# A text is parsed only if windows of this many characters, at its ends and its middle, have this many signs.
-_WINDOW, FEWEST_SIGNS = 3000, 3
+# A text is parsed only if samples from its ends and its middle have this many signs of records.
+FEWEST_SIGNS = 3
 # The tool's own totals go before any one record. A tool that prints them for each file gets only the last few.
 _SUMMARY, _MOST_SUMMARIES = 4.0, 3
 _TOTALS = re.compile(
@@ -39,12 +40,22 @@ def messages(text: str) -> list[str]:
     return [without_prefix(line[: 4 * HEAD]).rstrip() for line in lines]
 
 
-def may_hold(text: str, signs: Callable[[list[str]], int]) -> bool:
-    """Whether a text is worth parsing, judged by the signs in a few windows of it."""
-    windows = text
-    if len(text) > 3 * _WINDOW:
-        windows = "\n".join(text[at : at + _WINDOW] for at in (0, len(text) // 2, len(text) - _WINDOW))
-    return signs(messages(windows)) >= FEWEST_SIGNS and text.count("\n") < _MOST_LINES
+@functools.lru_cache(maxsize=4)
+def sampled(window: str) -> list[str]:
+    """The messages of a short piece of text, which each report's reader looks at."""
+    return messages(window)
+
+
+def may_hold(text: str, signs: Callable[[list[str]], int], *, confirms: Callable[[list[str]], bool] = bool) -> bool:
+    """Whether a text is worth parsing. Records that fill half of it leave signs at its start or in its middle."""
+    if len(text) <= 3 * SAMPLE:
+        return signs(messages(text)) >= FEWEST_SIGNS
+    early = [sampled(text[at : at + SAMPLE]) for at in (0, len(text) // 2)]
+    if not (count := sum(map(signs, early))):
+        return False
+    last = sampled(text[-SAMPLE:])
+    is_likely = count + signs(last) >= FEWEST_SIGNS and any(map(confirms, (*early, last)))
+    return is_likely and text.count("\n") < _MOST_LINES
 
 
 def add_details(groups: Groups, spans: Sequence[Span], priority: float, record: int, budget: int) -> None:

@@ -9,7 +9,7 @@ import msgspec
 from cogc.language.failures import HEAD, cues, is_test_summary
 from cogc.readers.groups import Groups, Span, counted
 from cogc.readers.logs.failures import LIBRARY, indent
-from cogc.readers.reports.report import FEWEST_SIGNS, Report, add_details, may_hold, messages
+from cogc.readers.reports.report import FEWEST_SIGNS, Report, add_details, may_hold, sampled
 from cogc.readers.units import Focus, Reading
 from cogc.text.strings import to_bytes
 
@@ -104,10 +104,10 @@ class ResultsReader:
     name = "tests"
 
     def detect(self, sample: str, path: str) -> float:
-        return 0.845 if _signs(messages(sample)) >= FEWEST_SIGNS else 0.0
+        return 0.845 if _signs(sampled(sample)) >= FEWEST_SIGNS else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
-        if not may_hold(text, _signs):
+        if not may_hold(text, _signs, confirms=_has_failure):
             return None
         report = Report(text, focus)
         blocks = _blocks(report)
@@ -130,6 +130,10 @@ class ResultsReader:
 
 def _signs(lines: list[str]) -> int:
     return sum(bool(_ANY_TITLE.match(line, 0, HEAD) or _PASSED.match(line, 0, HEAD)) for line in lines)
+
+
+def _has_failure(lines: list[str]) -> bool:
+    return any(_ANY_TITLE.match(line, 0, HEAD) or line.startswith("FAIL") for line in lines)
 
 
 def _is_sure_sign(line: str) -> bool:
