@@ -167,3 +167,8 @@ def test_a_count_does_not_part_lines_of_its_own_template():
 
 def test_only_a_capital_e_is_pytests_explanation():
     assert list(cues(b"e   is a column of this table\nE   assert 2 == 1\n")) == [1]
+
+
+def test_a_failed_test_is_an_alarm_even_if_its_name_says_that_it_should_throw():
+    failed = "Firefox cart should throw on an empty order FAILED"
+    assert failed in shown_lines(text_of(chatter(200), failed, chatter(200)), 100, reader="log")

@@ -189,7 +189,7 @@ def is_verdict(message: str) -> bool:
 def severity(message: str, cue: float, *, strict: bool) -> float:
     """A cue's weight, once its whole line has been read."""
     message = message[:HEAD]
-    if _CALM.match(message):
+    if _CALM.match(message) and not message.endswith(" FAILED"):
         return 0.0
     if (warning := _WARNS.search(message)) and not _ERRS.search(message, 0, warning.start()):
         return FAILURE if strict and "arning:" in message else WARNING

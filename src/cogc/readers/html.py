@@ -43,7 +43,7 @@ _HREF = re.compile(r"""(?i)\shref\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]++))""
 _SENTENCE_END = re.compile(r"(?<=[a-z)]{2}[.!?])\s++(?=[A-Z])|(?<=[。！？])")
 # A block ends at the first sentence end past this many characters. Text with none is cut at the second length.
 _LONG_ENOUGH, _LONGEST, _LONGEST_URL = 160, 600, 200
-# A spanning cell is repeated up to this many characters, across at most this many columns.
+# A spanning cell is repeated up to this many characters, and within this many columns.
 _LONGEST_REPEAT, _WIDEST = 200, 50
 # A list that counts down starts at the number of its items, which is known if it has no list inside it.
 _ITEMS = re.compile(r"(?i)(?:[^<]++|<(?!/?[ou]l\b))*+</ol")
@@ -150,7 +150,7 @@ class _Grid:
             return []
         (width, height), self.cell = self.cell, None
         repeated = text if len(text) * width <= _LONGEST_REPEAT else ""
-        for column in range(self.column, self.column + width) if height > 1 else ():
+        for column in range(self.column, min(self.column + width, _WIDEST)) if height > 1 else ():
             self.carried[column] = height - 1, text[:_LONGEST_REPEAT] if column == self.column else repeated
         self.column += width
         return [repeated] * (width - 1)

@@ -221,8 +221,7 @@ def _headers(log: LogScan, lines: Iterable[int]) -> dict[int, int | None]:
         line: int | None = first
         while line is not None and line not in headers:
             depth = indent(log.message(line))
-            # One space aligns a line, and does not nest it.
-            above = line - 1 if depth > 1 or log.message(line).startswith("\t") else None
+            above = line - 1 if depth else None
             while above is not None and above >= 0 and (not log.message(above) or indent(log.message(above)) >= depth):
                 # What lies between a line and its header is indented at least as much, so the search skips it.
                 above = headers.get(above, above - 1 if line - above < _FURTHEST_HEADER else None)
