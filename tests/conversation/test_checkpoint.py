@@ -335,3 +335,15 @@ def test_odd_arguments_and_results_never_break_a_checkpoint(seed):
         agent.call(pick(names), {pick(keys): pick(odd) for _ in range(6)}, pick(texts), say=pick(texts))
         pick([agent.user, agent.reply, str, str])(pick(texts))
     assert all(compacted(agent, budget).count("\n[/cogc checkpoint") == 1 for budget in (200, 5000))
+
+
+def test_current_work_starts_with_what_a_yes_agrees_to():
+    agent = Agent().user("Go.").reply("Done.").user("Can it be pure?").reply("It can. Shall I update the plan?")
+    current = section(compacted(agent.user("yes")), "CURRENT WORK")
+    assert in_order(current, "Can it be pure?", "Shall I update the plan?", "user: yes") and "Go." not in current
+
+
+def test_a_commit_is_listed_with_its_hash():
+    output = f"{log(1, 9)}\n[main 4db4e0d] Clamp totals\n 2 files changed"
+    agent = Agent().user("Go.").call("shell", {"command": "git commit -a"}, output)
+    assert "git commit -a → [main 4db4e0d] Clamp totals" in compacted(agent)

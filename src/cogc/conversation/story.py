@@ -16,7 +16,9 @@ from cogc.conversation.state import State
 from cogc.conversation.turns import Step, label
 from cogc.language import requests
 from cogc.language.statements import own_sentences
-from cogc.text.strings import one_line
+from cogc.text.markers import GAP
+from cogc.text.strings import one_line, single_spaced
+from cogc.text.terminal import without_codes
 from cogc.text.words import terms
 
 EARLIER, CURRENT = "CONVERSATION SO FAR", "CURRENT WORK"
@@ -35,6 +37,7 @@ _SENTENCES, _REQUESTS, _OLD = 8, 3, 1 / 3
 _FULL_SENTENCE = 40
 # The agent's last few messages and calls say where the work stands.
 _LAST_REMARKS, _LAST_STEPS, _LAST_TURNS = 3, 4, 60
+_LONGEST_OUTCOME = 100
 _ITEM = re.compile(r"[-*+•]\s|\||\d+[.)]\s")
 _CHOICE, _OPTION = re.compile(r"\b[A-H1-9]\b"), re.compile(r"[-*# ]{0,6}(?:\w{1,10} )?([A-H1-9])[.):]")
 
@@ -50,10 +53,10 @@ def tell(
     passages = sorted(_passages(history, told, steps, carried), key=lambda passage: passage.index)
     asked = [passage for passage in passages if passage.voice == "user"]
     last = [passage for passage in passages if history.messages[passage.index].role == "assistant"][-_LAST_REMARKS:]
-    answered = 0
+    answered, current = 0, _start_of_current_work(passages, latest)
     for passage in passages:
         index = passage.index
-        section = passage.section(CURRENT if index >= latest else EARLIER)
+        section = passage.section(CURRENT if index >= current else EARLIER)
         if passage.voice == "user":
             user.add(section, *_user_ranks(passage, noted.get(index, {}), now, is_latest=index >= latest))
             answered += 1
@@ -65,6 +68,8 @@ def tell(
             is_reply=is_report or _ends_turn(history, index),
             is_last=passage in last and index > max(latest, now - _LAST_TURNS),
         )
+        if current < index < latest:
+            ranks = [max(rank, min(2 * rank, _OPENING)) for rank in ranks]
         if is_report:
             ranks = [min(rank, _REPLY) * (1 if index > latest else _REPORT) for rank in ranks]
         # Later sentences go first. Only a reply's opening keeps its rank however many requests have followed.
@@ -74,6 +79,15 @@ def tell(
             (rank * (lately if rank < _OPENING else 1) * nearness, section, n) for n, rank in enumerate(ranks)
         ]
     return user, agent
+
+
+def _start_of_current_work(passages: Sequence[Passage], latest: int) -> int:
+    """The latest request. If that only answers the agent's question, as "yes" does, it is the request before."""
+    before = [passage for passage in passages if passage.index < latest]
+    answer = next((each.text for each in passages if each.index == latest and each.voice == "user"), "")
+    if before and 0 < len(answer) < _FULL_SENTENCE and any(map(requests.awaits_answer, before[-1].lines[-3:])):
+        return next((passage.index for passage in reversed(before) if passage.voice == "user"), latest)
+    return latest
 
 
 def _halved(distance: float, at: float) -> float:
@@ -98,8 +112,12 @@ def step_line(step: Step, root: str) -> str:
         outcome = "refused by the user"
     elif step.failed:
         outcome = f"failed: {step.verdict}".rstrip(": ")
-    elif not outcome and step.use.action in ("run", "other") and step.output.strip().count("\n") < 3:
-        outcome = one_line(" ".join(step.output[:400].split()), 100) if len(step.output) < 400 else ""
+    elif not outcome and step.use.action in ("run", "other") and (output := without_codes(step.output[-400:]).strip()):
+        last = output.splitlines()[-1].strip()
+        if len(step.output) < 400 and output.count("\n") < 3:
+            outcome = one_line(single_spaced(output), _LONGEST_OUTCOME)
+        elif step.use.action == "run" and len(last) <= _LONGEST_OUTCOME and not step.use.command.startswith("git "):
+            outcome = f"{GAP} {last}"
     return f"({step.index + 1}) {label(step.use, root)}{' → ' * bool(outcome)}{outcome}"
 
 

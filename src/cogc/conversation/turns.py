@@ -22,6 +22,7 @@ _HEAD, _TAIL = 300, 2000
 _REACH = 20_000
 _LONGEST_LABEL, _VERDICT_LINES = 140, 6
 _RESULT_KEYS = ("result", "output", "error")
+_COMMIT = re.compile(r"^\[[^\s\]]++ (?:\(root-commit\) )?[0-9a-f]{7,40}\] .*", re.MULTILINE)
 _LEADING_CD = re.compile(r"\Acd \S+ && ")
 
 
@@ -101,6 +102,7 @@ def _judged(step: Step, tools: Toolbox) -> Step:
         # The last line of a run that failed may be the summary of a part that passed.
         totals = [line for line in summaries if cues(to_bytes(line)) and any(map(str.isdigit, line))]
         summaries = totals or reasons(step.output)[-1:] or summaries[-1:] or tail.strip().splitlines()[-1:]
+    summaries = summaries or _COMMIT.findall(tail)
     step.verdict = one_line(summaries[-1].strip("= \r")) if summaries else ""
     return step
 
