@@ -115,7 +115,7 @@ def _sizes(run: Replay) -> str:
     rows = [
         ("largest request", max(before), max(after)),
         ("tokens sent", sum(before), sum(after)),
-        (f"requests over {run.budget:,}", *over),
+        *[(f"requests over {run.budget:,}", *over)] * any(over),
     ]
     header = f"{'':24}{'without cogc':>14}{'with cogc':>14}"
     return "\n".join([header, *(f"{name:24}{without:14,}{with_cogc:14,}" for name, without, with_cogc in rows)])

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import shutil
+import signal
 import sys
 import tempfile
 import threading
@@ -64,6 +65,8 @@ def wrap_command(command: tuple[str, ...], upstream: str, budget: int | None, pr
         if launch.client.has_mcp:
             require_extra("mcp", "mcp.server.mcpserver")
         code = _run(launch)
+        # People press Ctrl-C more often than the client needs, and the last press must not change its status.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
     warn(_closing_line([proxy.totals() for proxy in proxies.running.values()], launch) + log.summary)
     end_like(code)
 

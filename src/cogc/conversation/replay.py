@@ -36,7 +36,7 @@ from cogc.text.values import exact_values, is_number
 OUTPUT_PRICE, _USUAL_CACHE_SECONDS = 5.0, 300
 # A step that lacks something pays for one more request, which asks in so many tokens and gets so many back.
 _ASKED, _FETCHED = 50, 1000
-# The provider's tokens for each of cogc's are measured on requests that grew by at least this much.
+# The provider's tokens for each of cogc's are measured on how the requests grew, if by this much in all.
 _LEAST_GROWTH, _LEAST_RATE, _MOST_RATE = 200, 0.7, 2.0
 # From a cache marker, Anthropic looks this many blocks back for an earlier entry.
 _LOOK_BACK = 20
@@ -162,7 +162,7 @@ def replay(transcript: Transcript, file: str, options: ReplayOptions, on_step: C
         model=run.model,
         started=requests[0].time,
         recorded=run.is_recorded,
-        shortened=run.was_shortened,
+        shortened=run.shortened_requests > len(steps) / 4,
         budget=run.budget,
         prices=run.prices(run.model),
         steps=tuple(steps),
@@ -206,7 +206,7 @@ class _Run:
         self._transcript, self._options, self._settings = transcript, options, load_settings()
         self._facts = functools.cache(lambda model: find_model(model, self._settings.models))
         self.model = statistics.mode(request.model for request in requests)
-        self.is_recorded, self.was_shortened = bool(requests[0].billed.input), False
+        self.is_recorded, self.shortened_requests = bool(requests[0].billed.input), 0
         facts = self._facts(self.model)
         tokenizer = None if options.profile else model_tokenizer(facts)
         tokenizer = tokenizer or wire(self._settings, profile=options.profile, store=store).tokenizer
@@ -285,9 +285,10 @@ class _Run:
         for request in requests:
             sent.follow(request.context[: request.end])
             sizes.append((request.billed.input, sent.sizes[-1]))
-        growth = [(now[0] - was[0], now[1] - was[1]) for was, now in pairwise(sizes)]
-        rates = [billed / counted for billed, counted in growth if counted >= _LEAST_GROWTH and billed > 0]
-        rate = min(_MOST_RATE, max(_LEAST_RATE, statistics.median(rates or [1.0])))
+        changes = ((now[0] - was[0], now[1] - was[1]) for was, now in pairwise(sizes))
+        growth = [change for change in changes if min(change) >= 0]
+        billed, counted = (sum(change[side] for change in growth) for side in (0, 1))
+        rate = min(_MOST_RATE, max(_LEAST_RATE, billed / counted)) if counted >= _LEAST_GROWTH else 1.0
         words = (sizes[0][0] / rate - sizes[0][1]) * 1000 / self._meter.text(" the" * 1000)
         return rate, " the" * max(1, round(words))
 
@@ -297,7 +298,7 @@ class _Run:
         if ours.sizes[-1] == plain.sizes[-1] and ours.sizes[ours.shared] == plain.sizes[plain.shared]:
             return billed
         whole, left = (self._rate * (self._counted_preamble + each.sizes[-1] - each.thinking) for each in (plain, ours))
-        self.was_shortened |= billed.input < _SHORTENED_SHARE * whole
+        self.shortened_requests += billed.input < _SHORTENED_SHARE * whole
         # Some providers drop old thinking by themselves, so only as much of it is saved as was billed.
         thinking = min(self._rate * (plain.thinking - ours.thinking), max(0, billed.input - whole))
         # Nor is anything else saved that the recorded request was already without.

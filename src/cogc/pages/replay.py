@@ -89,7 +89,7 @@ def _run_section(run: Replay) -> Markup:
     without, with_cogc = (list(accumulate(side)) for side in zip(*bills, strict=True))
     header = ["Request", "Pause", "Tokens without", "Tokens with", "Bill without", "Bill with", "Lacked"]
     rows = [_step_row(number, step) for number, step in enumerate(steps, 1)]
-    facts = [run.file, run.model, f"budget {run.budget:,}", f"cache reads at {run.prices.read:g} of the input price"]
+    facts = [run.file, run.model, f"budget {budget:,}" * bool(budget)]
     return tag(
         "section",
         tag("h2", _name(run)),

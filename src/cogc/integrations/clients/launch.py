@@ -113,6 +113,7 @@ def _claude(launch: Launch) -> None:
     # A project's file may have come with a clone, so cogc does not send the user's login where only it says.
     if not launch.upstream and (other := project.get("ANTHROPIC_BASE_URL", url)) != url:
         raise InputError(f"this project's .claude settings send requests to {other}; to agree, give that as --upstream")
+    launch.note_windows([("claude*", launch.client.window)])
     variables = {"ANTHROPIC_BASE_URL": launch.through(url).removesuffix("/v1")}
     if url.rstrip("/") == official:
         # Behind any other address, Claude Code would send every tool's definition with every request.
@@ -130,7 +131,7 @@ def _codex(launch: Launch) -> None:
     window = config.get("model_context_window")
     if compacts_at := config.get("model_auto_compact_token_limit") or window:
         launch.ceiling = int(_BELOW_COMPACTION * compacts_at)
-    launch.note_windows([(config.get("model", "*"), window)])
+    launch.note_windows([("gpt-[5-9]*", launch.client.window), ("*", window)])
     name = config.get("model_provider", "openai")
     if "--oss" in launch.arguments or (name != "openai" and name not in _at(config, "model_providers")):
         raise InputError("Codex's provider has no address in its config.toml; add it under model_providers")

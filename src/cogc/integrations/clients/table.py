@@ -20,6 +20,8 @@ class Client(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # A glob under the data folder.
     transcripts: str = ""
     has_mcp: bool = True
+    # The window that it assumes for its maker's models.
+    window: int | None = None
     # A budget that keeps requests below the size at which the client compacts by itself.
     ceiling: int | None = None
     # Environment variables that it is started with.
