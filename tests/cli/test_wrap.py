@@ -82,7 +82,8 @@ def test_the_client_keeps_its_streams_and_its_exit_status(provider):
 
 @pytest.mark.parametrize(("script", "code"), [("trap 'exit 5' TERM", 5), (":", -signal.SIGTERM)])
 def test_a_signal_reaches_the_client_which_decides_the_ending(provider, script, code):
-    command = [*WRAP, "--upstream", provider.url, "--", "sh", "-c", f"{script}; echo; while :; do sleep .05; done"]
+    script += "; echo; for n in $(seq 400); do sleep .05; done"
+    command = [*WRAP, "--upstream", provider.url, "--", "sh", "-c", script]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as wrapped:
         wrapped.stdout.readline()
         wrapped.terminate()

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,7 +18,7 @@ _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 _FROM_KEYS = ("SIGINT", "SIGQUIT")
 # After the child's end, a process that it left behind gets this many seconds to close the pipes.
 _GRACE = 2.0
-_CHUNK = 1 << 16
+_CHUNK, _WAKE_SECONDS = 1 << 16, 0.05
 
 
 class Capture:
@@ -94,7 +95,10 @@ def run_child(arguments: Sequence[str], limit: int) -> ChildResult:
 def run_attached(arguments: Sequence[str], variables: Mapping[str, str]) -> int:
     """Run a command on cogc's own terminal and open files, with more variables. The code is as in `ChildResult`."""
     with _started(arguments, env={**os.environ, **variables}, close_fds=False) as (child, _):
-        return child.wait()
+        # The system may hand a signal to another thread, and Python then runs its handler only once this one wakes.
+        while child.poll() is None:
+            time.sleep(_WAKE_SECONDS)
+        return child.returncode
 
 
 def end_like(code: int) -> NoReturn:
