@@ -10,7 +10,7 @@ from pathlib import Path
 
 from eval_tasks import question_tasks
 
-TASKS = 80
+TASKS = 60
 
 cases = [
     {

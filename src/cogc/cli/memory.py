@@ -9,6 +9,7 @@ from typing import get_args
 import click
 
 from cogc.cli.common import emit, emit_json, json_option, store_option, warn
+from cogc.errors import InputError
 from cogc.memory.entries import Entry, TierName
 from cogc.memory.memory import Memory
 from cogc.memory.projects import checkout_root
@@ -240,3 +241,27 @@ def import_(memory: Memory, path: Path, tier: TierName | None, as_json: bool) ->
     else:
         counts = f"{merged.added} added, {merged.changed} changed, {len(merged.erased)} erased"
         emit(f"{counts}; open conflicts: {merged.conflicts}")
+
+
+@memory_command.command()
+@click.option("--from", "path", required=True, metavar="TRANSCRIPT", help="A run that succeeded.")
+@click.option("--title", default="", help="What the run did, in the words of a later task. By default its request.")
+@click.option("--most", type=click.IntRange(min=0), default=5, show_default=True, help="Subtasks, and functions.")
+@json_option
+@click.pass_obj
+def propose(memory: Memory, path: str, title: str, most: int, as_json: bool) -> None:
+    """Propose procedures from another model's run, for you to review."""
+    from cogc.conversation.transcripts import read_transcript
+    from cogc.worker.lessons import procedures_in
+
+    name, proposed = Path(path).name, []
+    for lesson in procedures_in(read_transcript(path).messages, name, title=title, most=most):
+        try:
+            entry = memory.propose(lesson.text, by=name, steps=lesson.steps, level=lesson.level, sources=lesson.sources)
+        except InputError as error:
+            warn(f"skipped the {lesson.level} at {lesson.sources[0]}: {error}")
+        else:
+            proposed += [entry] if entry else []
+    _list(proposed, as_json, "nothing new was found in that run")
+    if proposed:
+        warn("none is used until you approve it with `cogc memory review`")

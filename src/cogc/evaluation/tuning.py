@@ -23,7 +23,7 @@ from cogc.evaluation.tasks import EvalTask
 from cogc.evaluation.trials import TrialPlan, budget_of, run_trial
 
 # The values that are tried for each field of the profile, beside its budget and ranker.
-CHOICES: dict[str, tuple[Any, ...]] = {}
+CHOICES: dict[str, tuple[Any, ...]] = {"layout": ("chain", "source"), "surroundings": ("low", "medium", "high")}
 _BUDGET_FACTORS = (0.5, 1, 2)
 FEWEST_TASKS = 20
 _FIRST_ROUND = 4

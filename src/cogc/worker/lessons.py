@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -17,6 +17,7 @@ from cogc.conversation.tools import Use
 from cogc.conversation.turns import label, read_steps, turn_text
 from cogc.errors import InputError, ModelError
 from cogc.memory import entries
+from cogc.memory.entries import Level
 from cogc.memory.memory import Memory
 from cogc.models.chat import Model
 from cogc.text.sentences import sentences
@@ -33,7 +34,6 @@ _NOTE_PROMPT = (
 )
 
 
-Level = Literal["workflow", "subtask", "function"]
 # The number of the message that a step comes from, and its text.
 _Line = tuple[int, str]
 
