@@ -81,3 +81,8 @@ def test_the_numbered_sections_of_a_specification_are_its_tasks():
     sections = "\n\n## 1. Door\n\nOak.\n\n## 2. Roof\n\nSlate.\n"
     assert [each["action"] for each in handed(f"# Shed spec{sections}").payload["must_do"]] == ["Door", "Roof"]
     assert "must_do" not in handed(f"# Shed survey{sections}").payload
+
+
+def test_a_file_that_a_patterns_details_only_mention_is_not_its_example():
+    (pattern,) = handed("## Patterns\n\n### Reload\n\nA user edits `shed/map.json`.\n").payload["patterns_to_follow"]
+    assert "example_file" not in pattern

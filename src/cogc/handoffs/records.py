@@ -125,7 +125,7 @@ def _test_file(cells: _Cells) -> Record:
 
 
 def _pattern(cells: _Cells) -> Record:
-    said = " ".join(each.text for each in cells.item.sentences)
+    said = cells.take("example") or cells.take("file") or cells.text
     path, lines = next(references(said), ("", "")) if len(paths(said)) == 1 else ("", "")
     return {"pattern": _in_context(cells.item, cells.text), "example_file": f"{path}:{lines}" if lines else path}
 
