@@ -37,6 +37,8 @@ _OPENING = 20_000
 _INDEXED_WHOLE = ("source", "docs")
 # One file takes more than this share of the budget only if the others leave room.
 _FILE_SHARE = 0.7
+# A text that was given beside the code is likely the report itself, so its best part comes before the best code.
+_GIVEN = 3.0
 _CHARACTERS_A_TOKEN = 4
 _MOST_DEFINITIONS = 2
 # A label and two gap markers.
@@ -64,13 +66,13 @@ def score(
     order = sorted(range(len(files)), key=lambda n: (-ranking.chances[n], files[n].role != "source"))
     most = len(files) if everything else _FEWEST_PARSED + focus.budget // _TOKENS_A_FILE
     code = [n for n in order if is_program(files[n].path) and (ranking.chances[n] or everything)][:most]
-    # A text that is not a file, a file that was named, and each file of a folder of documents count in full.
+    # A text that is not a file, a file that was named, and each file of a folder of documents are not ranked here.
     ranked = {
         each.document.source.id
         for each in files
         if is_program(each.path) or (is_of_code and each.path not in repository.named)
     }
-    weights = {each.source.id: 1.0 for each in documents if each.source.id not in ranked}
+    weights = {each.source.id: _GIVEN for each in documents if each.source.id not in ranked}
     if not any(ranking.chances[n] for n in code):
         # No code matches, so the first files are outlined.
         weights |= {files[n].document.source.id: 1.0 for n in order[: 2 * most]}
@@ -139,8 +141,8 @@ def _code_sections(
 ) -> tuple[list[DocumentSection], list[Further]]:
     """A section and a line of the list for each parsed file: source code first, then by likelihood."""
     by_file = [list(rated) for _, rated in groupby(zip(spots, chances, strict=True), key=lambda each: each[0].file)]
-    sections, further = [], []
-    by_file.sort(key=lambda rated: (ranking.roles[rated[0][0].file] < 0, -ranking.chances[rated[0][0].file]))
+    sections, further = [], {}
+    by_file.sort(key=lambda rated: (ranking.roles[rated[0][0].file] < 0, -sum(chance for _, chance in rated)))
     for rated in by_file:
         document, reading = ranking.files[rated[0][0].file].document, rated[0][0].reading
         worths = [0.0] * len(reading.units)
@@ -152,8 +154,9 @@ def _code_sections(
             spot, chance = rated[max(0, bisect.bisect(starts, piece.start) - 1)]
             worths.append(chance * (piece.end - piece.start) / len(spot.text) / 2)
         sections.append(DocumentSection(document, reading, worths))
-        further.append(Further(document.source.id, tuple(_best_definitions(rated))))
-    return sections, further
+        further[rated[0][0].file] = Further(document.source.id, tuple(_best_definitions(rated)))
+    # The sum of its blocks' chances favours a large file, so the list goes by the files' own.
+    return sections, [further[n] for n in sorted(further, key=lambda n: -ranking.chances[n])]
 
 
 def _best_definitions(rated: Sequence[tuple[Spot, float]]) -> Iterator[tuple[str, int, int]]:
