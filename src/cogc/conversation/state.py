@@ -53,8 +53,8 @@ _CLOSING_SENTENCES = 5
 _RULES_COMPARED = 12
 # A long history passes the forget gate this many messages at a time, so the notes never grow far past their bounds.
 _STRIDE = 100
-# Nearly every step adds values and a call. Once they pass their bound this share is freed, so that few steps rank them.
-_SPARE = 0.2
+# Nearly every step adds values and a call. Once they pass a large bound this share is freed, so few steps rank them.
+_SPARE, _LARGE_BOUND = 0.2, 20
 
 
 class Item(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -150,7 +150,11 @@ def _forget(state: State, bounds: Bounds, ranker: Ranker) -> State:
         if len(items) <= bound:
             return tuple(items), ()
         scores = importance(items, state, ranker)
-        kept = set(sorted(range(len(items)), key=lambda n: (-scores[n], -n))[: bound - int(spare * bound)])
+        kept = set(
+            sorted(range(len(items)), key=lambda n: (-scores[n], -n))[
+                : bound - int(spare * bound) * (bound >= _LARGE_BOUND)
+            ]
+        )
         return tuple(items[n] for n in sorted(kept)), tuple(item for n, item in enumerate(items) if n not in kept)
 
     # Live rules come first. A withdrawn one that finds no place goes on as context, or it would seem to stand again.
