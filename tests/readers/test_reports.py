@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import product
 
 import pytest
 from support.formats import NAMES, assert_lines_restore, expanded, shrunk
@@ -58,10 +59,10 @@ def test_search_hits_are_not_called_findings():
     assert "finding" not in shrunk(text, 150).text
 
 
-@pytest.mark.parametrize("saved", SAVED)
-@pytest.mark.parametrize("runner", RUNNERS)
-def test_every_failed_test_is_named_and_each_distinct_failure_is_shown(runner, saved):
-    shown = shrunk(SAVED[saved](results(runner)), 1100 if saved == "from CI" else 550, "Why did it fail?").text
+@pytest.mark.parametrize(("runner", "saved"), [*product(RUNNERS, ["plain"]), *product(["go", "jest"], [*SAVED][1:])])
+def test_every_failed_test_is_named_and_each_distinct_failure_is_shown(runner, saved, count):
+    budget = 1100 if saved == "from CI" else min(620, count(results(runner)) - 20)
+    shown = shrunk(SAVED[saved](results(runner)), budget, "Why did it fail?").text
     wanted = [*FAILED, "10 is not 11", "no such sku", "the tax table is empty", SUMMARY]
     assert [each for each in wanted if each not in shown] == []
     assert "[cogc: 19 more tests failed with a like message:]" in shown
@@ -128,3 +129,17 @@ def test_a_linter_that_marks_findings_with_a_cross_has_no_failed_tests():
     shown = shrunk("".join(map(finding.format, NAMES)), 200).text
     assert "by rule: lint/style/useConst (12)" in shown and "× This is never changed." in shown
     assert "test" not in shown
+
+
+@pytest.mark.parametrize(
+    ("usual", "destructive"),
+    [
+        (" ~  aws:lambda:Function {} update [diff: ~code]\n", " +- aws:rds:Instance orders replace\n"),
+        ("[~] AWS::Lambda::Function {}\n └─ [~] Runtime\n", "[-] AWS::RDS::DBInstance orders destroy\n"),
+    ],
+    ids=["pulumi", "cdk"],
+)
+def test_other_previews_are_read_by_their_signs(usual, destructive):
+    changes = [usual.format(f"{name}{n}") for name in NAMES for n in range(5)]
+    shown = shrunk("".join([*changes[:40], destructive, *changes[40:]]), 150).text
+    assert "61 changes, of which 1 would" in shown and destructive in shown

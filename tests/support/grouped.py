@@ -48,6 +48,12 @@ RUNNERS = {
     "mocha": ("", "  1) shop\n       {0}:\n     {1}\n      at Context.it (shop.js:9:3)\n\n"),
     "TAP": ("ok 1 - {0}\n", "not ok 2 - {0}\n  ---\n  duration_ms: 1.5\n  error: {1}\n  ...\n"),
     "surefire": ("", "[ERROR] {0} -- Time elapsed: 0.1 s <<< FAILURE!\n{1}\n\tat ShopTest.run(ShopTest.java:29)\n\n"),
+    "rspec": ("", "  1) Shop {0}\n     Failure/Error: check\n\n       {1}\n     # ./spec/shop.rb:9:in `run'\n\n"),
+    "vitest": ("", " FAIL  shop.test.ts > {0}\n{1}\n ❯ shop.test.ts:9:3\n\n⎯⎯⎯⎯⎯⎯[1/22]⎯\n\n"),
+    "phpunit": ("", "1) ShopTest::{0}\n{1}\n\n/app/ShopTest.php:9\n\n"),
+    "minitest": ("", "Failure:\nShopTest#{0} [shop.rb:9]:\n{1}\n\n"),
+    "gradle": ("", "ShopTest > {0}() FAILED\n    {1} at ShopTest.java:9\n\n"),
+    "dotnet": ("", "  Failed {0} [1 ms]\n  Error Message:\n   {1}\n  Stack Trace:\n     at Run() in a.cs:line 9\n"),
     "googletest": (
         "[ RUN      ] {0}\n[       OK ] {0} (0 ms)\n",
         "[ RUN      ] {0}\nshop.cc:9: Failure\n{1}\n[  FAILED  ] {0} (0 ms)\n",
