@@ -15,11 +15,10 @@ from cogc.compiler.handles import Handle, name_only
 from cogc.compiler.plugins import Ranker
 from cogc.compiler.profiles import Profile
 from cogc.conversation.brief import write_brief
-from cogc.conversation.fit import Fitted
+from cogc.conversation.fit import Fitted, Outgoing
 from cogc.conversation.history import History
 from cogc.conversation.journal import Journal, Plan
 from cogc.conversation.meter import Meter
-from cogc.conversation.outgoing import Outgoing
 from cogc.conversation.plan import Planned, Planner, Policy
 from cogc.conversation.pricing import find_cache
 from cogc.conversation.recall import Finder, capture

@@ -17,9 +17,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
+from cogc.conversation.fit import Outgoing, Slot
 from cogc.conversation.journal import Plan
 from cogc.conversation.messages import Call, Message
-from cogc.conversation.outgoing import Outgoing, Slot
 from cogc.conversation.pricing import PromptCache
 from cogc.conversation.shorten import LONGEST_OPTION
 

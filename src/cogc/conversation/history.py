@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, TypeVar
 
 from cogc.conversation.messages import Call, Json, Media, Message, Opaque, Part, Reasoning, Result, Text
@@ -35,6 +36,8 @@ class History:
         self.digests = [hashlib.sha256(to_bytes(seed)).digest()[:_DIGEST_BYTES]]
         self.leading_system = 0
         self._has_unread = False
+        # How many leading messages are only a role and a text, which shows no format.
+        self._leading_plain = 0
         # The caller's own objects, which `raw` was copied from.
         self._given: list[Any] = []
         self._next_compared = 0
@@ -56,11 +59,11 @@ class History:
         """
         if not isinstance(given, list | tuple):
             raise InputError(f"messages is {given!r:.60}; give a list of messages")
-        known = self._shared_with(list(given), folded, shown)
+        known = self._shared_with(given if isinstance(given, list) else list(given), folded, shown)
         if not lenient and self._has_unread:
             known, self._has_unread = 0, False
         del self.raw[known:], self.messages[known:], self.digests[known + 1 :], self._given[known:]
-        self.leading_system = min(self.leading_system, known)
+        self.leading_system, self._leading_plain = min(self.leading_system, known), min(self._leading_plain, known)
         for index in range(known, len(given)):
             try:
                 self._append(plain(given[index]), lenient)
@@ -70,20 +73,21 @@ class History:
         return known
 
     def _shared_with(self, given: list[Any], folded: range, shown: Sequence[int]) -> int:
-        # To compare every message on every turn would take longer as a run goes on. So a folded message that is the
-        # same object as before is compared only when its turn comes, which in a short history is every time.
-        expected = self._given.copy()
+        """How many leading messages are unchanged.
+
+        Comparing all their content would make each turn slower than the last. So if the caller gives the same objects
+        again, only some of the folded ones are checked for a change made in place, in rotation.
+        """
+        known = len(self.raw)
+        # Lists compare their items by identity first. Extending this one, and not slicing the other, copies nothing.
+        self._given += given[known:]
+        is_same = given == self._given
+        del self._given[known:]
         due = range(self._next_compared if self._next_compared in folded else folded.start, folded.stop)[:_COMPARED]
-        for span in (slice(folded.start), slice(due.start, due.stop), slice(folded.stop, None)):
-            expected[span] = self.raw[span]
-        for index in shown:
-            expected[index] = self.raw[index]
-        self._next_compared = due.stop
-        if given[: len(expected)] == expected:
-            return len(expected)
-        pairs = enumerate(zip(expected, given, strict=False))
-        changed = (n for n, (was, now) in pairs if was is not now and was != now and self.raw[n] != plain(now))
-        return next(changed, min(len(expected), len(given)))
+        self._next_compared, shared = due.stop, min(known, len(given))
+        some = chain(range(folded.start), sorted([*shown, *due]), range(folded.stop, known))
+        compared = some if is_same else range(shared)
+        return next((n for n in compared if self.raw[n] != given[n] and self.raw[n] != plain(given[n])), shared)
 
     def _append(self, raw: Json, lenient: bool) -> None:
         try:
@@ -102,6 +106,9 @@ class History:
             for part in message.parts:
                 name, call_id = _identity(part)
                 state.update(to_bytes(f"\0{part.kind}\0{name}\0{call_id}\0{len(part.text)}\0{part.text}"))
+        is_plain = isinstance(raw, dict) and raw.keys() == {"role", "content"} and isinstance(raw["content"], str)
+        if is_plain and self._leading_plain == len(self):
+            self._leading_plain += 1
         self.raw.append(raw)
         self.messages.append(message)
         self.digests.append(state.digest()[:_DIGEST_BYTES])
@@ -123,7 +130,7 @@ class History:
 
     @property
     def format(self) -> Format:
-        return detect_format(self.raw)
+        return "chat" if self._leading_plain == len(self) else detect_format(self.raw)
 
     @property
     def opening(self) -> int:

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from cogc.compiler.plugins import Engine
 from cogc.conversation import economy
 from cogc.conversation.checkpoint import Scope, archive, write_checkpoint
+from cogc.conversation.fit import Outgoing, Slot
 from cogc.conversation.journal import Fold, Plan
 from cogc.conversation.messages import UNEDITED
-from cogc.conversation.outgoing import Outgoing, Slot
 from cogc.conversation.pricing import PromptCache
 from cogc.conversation.recall import Finder, Remembers, attachment, recalled
 from cogc.conversation.shorten import LEAST_TOKENS, Shortener

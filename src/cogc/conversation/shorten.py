@@ -10,9 +10,9 @@ from typing import Any
 from cogc.compiler.handles import Original
 from cogc.compiler.plugins import Engine
 from cogc.compiler.shrink import shrink_text
+from cogc.conversation.fit import Outgoing, Slot
 from cogc.conversation.journal import Plan
 from cogc.conversation.messages import Call, Result
-from cogc.conversation.outgoing import Outgoing, Slot
 from cogc.text.markers import quote
 
 # Room for a handle and a line or two.
