@@ -66,9 +66,9 @@ def chat_groups(case: dict) -> Iterator[Group]:
         yield group(found.signals, [p.document.source.id in question["evidence"] for p in found.passages])
 
 
-def question_groups(case: dict) -> tuple[Group, Group]:
+def question_groups(case: dict, titled: bool) -> tuple[Group, Group]:
     """A question's passages, and their sentences."""
-    sources = [Source(each["id"], f"{each['title']}\n{each['text']}".strip()) for each in case["documents"]]
+    sources = [Source(each["id"], f"{each['title'] * titled}\n{each['text']}".strip()) for each in case["documents"]]
     found = surveyed(sources, case["question"])
     texts, owners = [], []
     for number, passage in enumerate(found.passages):
@@ -105,8 +105,10 @@ def extract(corpus: Path) -> dict[str, Sets]:
             for case in map(json.loads, lines):
                 if "turns" in case:
                     tables["TURN"].setdefault(name, []).extend(chat_groups(case))
-                else:
-                    whole, parts = question_groups(case)
+                    continue
+                # Many sources have no title, so a set that is fitted on is also seen without its titles.
+                for titled in (True, False) if name in FITTED_ON else (True,):
+                    whole, parts = question_groups(case, titled)
                     tables["PASSAGE"].setdefault(name, []).append(whole)
                     tables["SENTENCE"].setdefault(name, []).append(parts)
     return tables

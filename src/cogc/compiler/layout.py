@@ -93,8 +93,9 @@ class PackageLayout:
     # A gap in prose is one token. It is charged more, since unbroken runs read better.
     gap_cost = 2
 
-    def __init__(self, frame: Frame, documents: Sequence[Document], handle: str, *, roomy: bool) -> None:
+    def __init__(self, frame: Frame, documents: Sequence[Document], handle: str, *, roomy: bool, lean: bool) -> None:
         self.frame, self.documents, self.handle, self.roomy = frame, documents, handle, roomy
+        self.lean = lean
         self.ids = label_names(frame.request)
         self.protected = protected_blocks(documents, self.ids)
         # The files to list at the end if they are not shown, best first, and how many of them.
@@ -133,6 +134,8 @@ class PackageLayout:
         if self._is_large:
             lines = f", or {handle}/ID:A-B for lines" if self.roomy or self.further else ""
             return f"[cogc: expand {handle} with a query for {what}{lines}]"
+        if self.lean:
+            return f"[cogc: expand {handle}]"
         how = f"; {handle}/ID for one source, {handle}/ID:A-B for lines" if self.roomy else ""
         return f"[cogc: expand {handle} for {what}{how}]"
 

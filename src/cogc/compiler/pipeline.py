@@ -28,8 +28,8 @@ from cogc.text.tokens import Tokenizer
 
 # The frame competes with the facts, so each optional part of it may take only this share of the budget.
 _EXTRA_SHARE = 0.05
-# The tokens that the long form of the closing line takes.
-_HOW_TO_EXPAND = 40
+# The tokens that the closing line takes when it says how to ask for a part, and when it only counts what is left out.
+_HOW_TO_EXPAND, _WHAT_TO_EXPAND = 40, 16
 # One further file is listed for each so many tokens of room. Its line takes about 20.
 _ROOM_A_FURTHER_FILE = 450
 # The shortlisted sentences are compared with each other, which is slow, so a package's list is a short one.
@@ -75,7 +75,10 @@ def _fitted(
     repository: Repository,
 ) -> Draft:
     tokenizer = engine.tokenizer
-    page = PackageLayout(Frame(request, profile), documents, handle, roomy=_EXTRA_SHARE * budget >= _HOW_TO_EXPAND)
+    extra = _EXTRA_SHARE * budget
+    page = PackageLayout(
+        Frame(request, profile), documents, handle, roomy=extra >= _HOW_TO_EXPAND, lean=extra < _WHAT_TO_EXPAND
+    )
     page.frame = _fullest_frame(page, budget, tokenizer)
     room = max(budget - tokenizer.count(page.bare(page.frame)), 0)
     scores = _scored(page.frame, documents, room, engine, repository)

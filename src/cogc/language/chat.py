@@ -2,6 +2,7 @@
 
 import functools
 import re
+from itertools import islice
 from typing import NamedTuple
 
 from cogc.text.languages import language_of
@@ -10,16 +11,18 @@ from cogc.text.words import words
 
 USER_ROLES = word_set("user human customer me")
 
-# Up to the first colon that is not in a clock time, or an IRC nickname, or else a short line.
+# Up to the first colon that is not in a clock time, or an IRC nickname, or else a short line. Not a list item.
 _HEAD = re.compile(
-    r"""(?:\[?[\d:]{4,8}\]?\ )?<[\w@+-]{1,24}>(?=\ )
-      | (?:[^\n:：]|(?<=\d):(?=\d)){1,70}+ (?: :\**+(?=\s) | ： | (?=\n) )""",
+    r"""(?!\d++\.\ |[-*]\ )(?:(?:\[?[\d:]{4,8}\]?\ )?<[\w@+-]{1,24}>(?=\ )
+      | (?:[^\n:：]|(?<=\d):(?=\d)){1,70}+ (?: :\**+(?=\s) | ： | (?=\n) ))""",
     re.VERBOSE,
 )
+_HAS_COLON_OR_DIGIT = re.compile(r"[:：>\d]")
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
     r"|nov(?:ember)?|dec(?:ember)?)\b"
 )
+_DIGIT = re.compile(r"\d")
 _CLOCK = re.compile(r"(?<!\d)(\d\d?):(\d\d)(?::\d\d(?:\.\d++)?)?(?:\s?([ap])\.?m\b)?", re.I)
 _DATE = re.compile(rf"\d[-/.年]\d\d?[-/.月]\d|\d {_MONTH}|\b{_MONTH} \d", re.I)
 _TIME_WORD = re.compile(
@@ -47,28 +50,32 @@ class Turn(NamedTuple):
 def turn_at(text: str, start: int = 0) -> Turn | None:
     """The turn whose head stands here, such as `Ana (3 May, 10:15):`, `[10:15] Ana:` or a line `Ana 10:15`."""
     head = _HEAD.match(text, start)
-    parts = _speaker_and_time(head[0].rstrip()) if head else None
-    return Turn(*parts, start, start + len(head[0].rstrip())) if head and parts else None
+    if not head or not _HAS_COLON_OR_DIGIT.search(written := head[0].rstrip()):
+        return None
+    return Turn(*parts, start, start + len(written)) if (parts := _speaker_and_time(written)) else None
 
 
 def transcript(text: str) -> list[Turn]:
     """The turns of a text that holds a whole chat, or none if it is something else."""
     sample = text[:_SAMPLE]
-    if ":" not in sample and "：" not in sample:
-        return []
+    has_enough = min(sample.count("\n") + 1, sum(map(sample.count, ":：>"))) >= _FEWEST_TURNS
+    return _turns(text) if has_enough and _opens_chat(sample) else []
+
+
+@functools.lru_cache(maxsize=256)
+def _opens_chat(sample: str) -> bool:
     # A title and a line about the meeting may come first.
-    if not any(turn_at(line + "\n") for line in sample.split("\n", 4)[:4]):
-        return []
+    if not any(turn_at(sample, line.start()) for line in islice(_LINE_START.finditer(sample), 3)):
+        return False
     turns = _turns(sample)
     speakers = {turn.speaker for turn in turns}
     recur = 2 * len(speakers) <= len(turns) or all(turn.time for turn in turns)
     if len(turns) < _FEWEST_TURNS or len(speakers) < 2 or not recur:
-        return []
+        return False
     ends = [*(turn.start for turn in turns[1:]), len(sample)]
     speech = " ".join(sample[turn.end : end] for turn, end in zip(turns, ends, strict=True))
     said, stop_words = words(speech), language_of(speech).stop_words
-    is_spoken = sum(word in stop_words for word in said) > _SPOKEN * len(said) or "。" in speech
-    return _turns(text) if is_spoken else []
+    return sum(word in stop_words for word in said) > _SPOKEN * len(said) or "。" in speech
 
 
 def _turns(text: str) -> list[Turn]:
@@ -81,7 +88,7 @@ def _turns(text: str) -> list[Turn]:
 @functools.lru_cache(maxsize=1024)
 def _speaker_and_time(head: str) -> tuple[str, str] | None:
     found = _HEAD_WORD.findall(head.rstrip(":*"))
-    is_timed = bool(_CLOCK.search(head) or _DATE.search(head))
+    is_timed = bool(_DIGIT.search(head) and (_CLOCK.search(head) or _DATE.search(head)))
     if not is_timed and not head.rstrip("*").endswith((":", "：", ">")):
         return None
     places = [n for n, word in enumerate(found) if not (is_timed and _TIME_WORD.fullmatch(word))]

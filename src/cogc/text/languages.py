@@ -90,6 +90,8 @@ class _Inflected(Language):
 
 
 ENGLISH = Language()
+# Thai, Lao, Burmese and Khmer, which have no stemmer.
+UNBROKEN = _Inflected()
 
 
 def language_of(query: str, searched: Sequence[str] = ()) -> Language:
@@ -99,7 +101,7 @@ def language_of(query: str, searched: Sequence[str] = ()) -> Language:
     # A query in another script often quotes names and code in Latin letters.
     script = next((name for name, count in scripts.most_common(1) if 4 * count >= len(asked)), "LATIN")
     if _UNBROKEN.search(query):
-        return _Inflected()
+        return UNBROKEN
     texts = [asked, words(" ".join(text[: _SAMPLE // 4] for text in searched[:8])) or asked]
 
     def share(language: Language) -> float:
@@ -114,7 +116,7 @@ def _languages() -> dict[str, list[Language]]:
     """The languages that are written in each script."""
     by_script = {"LATIN": [ENGLISH]}
     for name, listed in STOP_WORDS_OF.items():
-        language = _Inflected(name, frozenset(_Inflected().spaced(listed).split()))
+        language = _Inflected(name, frozenset(UNBROKEN.spaced(listed).split()))
         for script in dict.fromkeys(map(_script, listed.split())):
             by_script.setdefault(script, []).append(language)
     return by_script

@@ -13,9 +13,11 @@ from cogc.language.questions import names
 from cogc.text.sentences import sentences
 from cogc.text.values import exact_values, is_number
 
-_LEADS = 5
-# Names followed from each lead. Each costs a search of all the text, so among many passages only the best are.
-_MOST_NAMES, _FEWEST_NAMES, _MANY_PASSAGES = 60, 6, 50
+# How many leads there are, and how many names are followed from each. A name costs a search of all the text, so the
+# second figures hold among many passages.
+_LEADS, _FEWER_LEADS = 5, 3
+_NAMES, _FEWER_NAMES = 60, 5
+_MANY_PASSAGES = 50
 _QUALIFIER = re.compile(r" \([^()]*+\)\Z")
 # A name in a sentence that has nothing of the task still counts this much.
 _ANY_SENTENCE = 0.4
@@ -57,8 +59,8 @@ class Chains:
         def raise_to(signal: str, number: int, value: float) -> None:
             found[signal][number] = max(found[signal][number], value)
 
-        counts = self.matches.counts
-        for lead in heapq.nlargest(_LEADS, range(len(chances)), key=chances.__getitem__):
+        counts, leads = self.matches.counts, _LEADS if len(chances) <= _MANY_PASSAGES else _FEWER_LEADS
+        for lead in heapq.nlargest(leads, range(len(chances)), key=chances.__getitem__):
             # A passage that is first only by default leads nowhere.
             if not counts[lead] or self.passages[lead].turn:
                 continue
@@ -97,7 +99,7 @@ class Chains:
     def _links_from(self, lead: int) -> list[Link]:
         if lead not in self.links:
             count, self.links[lead] = len(self.passages), []
-            most = max(_FEWEST_NAMES, _MOST_NAMES * _MANY_PASSAGES // max(count, _MANY_PASSAGES))
+            most = max(_FEWER_NAMES, _NAMES * _MANY_PASSAGES // max(count, _MANY_PASSAGES))
             for name, strength in self._names(lead)[:most]:
                 holders = self.matches.index.holders(name)
                 rarity = (1 - math.log(max(1, len(holders) / 2), count + 1)) ** 2

@@ -44,6 +44,13 @@ class Query:
         """Whether a text has a date for "when", a number for "how many" and so on, which the task itself lacks."""
         return self.answer is not None and any(found[0] not in self.text for found in self.answer.finditer(text))
 
+    def pieces(self) -> list[str]:
+        """The runs of a few letters in its words. Each Chinese character is one too."""
+        words = [f" {word}" for word in self.spaced.split() if word not in self.language.stop_words]
+        pieces = [word[n : n + _PIECE] for word in words for n in range(len(word) - _PIECE + 1)]
+        pieces += [character for word in words for character in word if character >= _FIRST_HAN]
+        return list(dict.fromkeys(pieces))[:_MOST_PIECES]
+
     def phrase(self, text: str) -> str:
         """A name or title in the form in which an index finds it."""
         return self.language.spaced(text).strip()
@@ -88,17 +95,15 @@ class Matches:
         return [list(places) for places in self._places.values() if places]
 
     def piece_holders(self) -> list[list[int]]:
-        """The same for pieces of the query's words. Each Chinese character is a piece."""
-        words = [f" {word}" for word in self.query.spaced.split() if word not in self.query.language.stop_words]
-        pieces = [word[n : n + _PIECE] for word in words for n in range(len(word) - _PIECE + 1)]
-        pieces += [character for word in words for character in word if character >= _FIRST_HAN]
-        return [self.index.containing(piece) for piece in list(dict.fromkeys(pieces))[:_MOST_PIECES]]
+        """The same for each piece of the query's words."""
+        return [self.index.containing(piece) for piece in self.query.pieces()]
 
-    def spelling(self) -> list[float]:
-        """How much of the query's spelling each text has."""
-        scores = [0.0] * len(self.counts)
-        for holders in self.piece_holders():
-            weight = rarity(len(holders), len(scores))
+    def spelling(self, among: Sequence[int]) -> list[float]:
+        """How much of the query's spelling each of these texts has. The others get 0."""
+        scores, texts = [0.0] * len(self.counts), [(number, self.index.spaced(number)) for number in among]
+        for piece in self.query.pieces():
+            holders = [number for number, text in texts if piece in text]
+            weight = rarity(len(holders), len(among))
             for number in holders:
                 scores[number] += weight
         return scaled(scores)

@@ -1,8 +1,6 @@
 """How likely each passage is to hold something that the task needs."""
 
-import heapq
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -34,7 +32,6 @@ _TIES = {
 _ROUNDS = 2
 # How strongly the best of the passages that have a term is favoured over the others.
 _BEST_HOLDER = 5
-_ECHO_LEADS, _ECHO_TERMS = 5, 8
 _MOST_NAMES = 20
 
 
@@ -62,14 +59,12 @@ def survey(passages: Sequence[Passage], task: str, ranker: Ranker) -> Survey:
         signals["meaning"] = scores = list(ranker.rank(task, texts))
     if any(passage.turn for passage in passages):
         signals |= turn_signals(passages, scores, matches)
-    direct = found = _chances(passages, signals, scores)
-    if not all(passage.turn for passage in passages):
+    if has_documents := not all(passage.turn for passage in passages):
         signals |= _document_signals(chains.titles, scores, matches)
-        direct = found = _chances(passages, signals, scores)
-        signals["echo"] = _echo(passages, direct, matches)
-        for _ in range(_ROUNDS):
-            signals |= chains.signals(found)
-            found = _chances(passages, signals, scores)
+    direct = found = _chances(passages, signals, scores)
+    for _ in range(_ROUNDS if has_documents else 0):
+        signals |= chains.signals(found)
+        found = _chances(passages, signals, scores)
     if matched := any(scores):
         ties = ([value >= least for value in signals[name]] for name, least in _TIES.items() if name in signals)
         found = [chance * any(own) for chance, *own in zip(found, *ties, strict=True)]
@@ -81,10 +76,13 @@ def _chances(passages: Sequence[Passage], signals: Signals, scores: Sequence[flo
     found = [0.0] * len(passages)
     for is_turn, table in ((False, PASSAGE), (True, TURN)):
         if numbers := [n for n, passage in enumerate(passages) if (passage.turn is not None) == is_turn]:
-            own = chances(signals, table)
-            scale = max(_TIES["match"], *(scores[n] for n in numbers)) / max(own[n] for n in numbers)
-            for number in numbers:
-                found[number] = own[number] * scale
+            is_all = len(numbers) == len(passages)
+            own = chances(
+                signals if is_all else {name: [row[n] for n in numbers] for name, row in signals.items()}, table
+            )
+            scale = max(_TIES["match"], *(scores[n] for n in numbers)) / max(own)
+            for number, chance in zip(numbers, own, strict=True):
+                found[number] = chance * scale
     return scaled(found)
 
 
@@ -119,21 +117,6 @@ def _shares_of_terms(scores: Sequence[float], matches: Matches) -> list[float]:
         for number in holders:
             shares[number] += claims[number] / total
     return shares
-
-
-def _echo(passages: Sequence[Passage], found: Sequence[float], matches: Matches) -> list[float]:
-    """A match for the terms that the best passages have in common, which says the task in their words."""
-    shared: dict[str, float] = {}
-    for lead in heapq.nlargest(_ECHO_LEADS, range(len(passages)), key=found.__getitem__):
-        said = matches.query.language.terms(passages[lead].body) if matches.counts[lead] else []
-        for term, count in Counter(said).items():
-            if term not in matches.query.terms:
-                # Length stands in for rarity, which is not known until the term is searched for.
-                weight = math.sqrt(found[lead]) * count / (count + 1) * min(len(term), 6)
-                shared[term] = shared.get(term, 0) + weight
-    counts = matches.index.counts(heapq.nlargest(_ECHO_TERMS, shared, key=shared.__getitem__))
-    weights = {term: rarity**2 * shared[term] for term, rarity in matches.index.rarity(counts).items()}
-    return scaled(matches.index.scores(counts, weights))
 
 
 def _leanings(passages: Sequence[Passage], task: str) -> Signals:

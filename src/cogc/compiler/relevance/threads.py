@@ -27,14 +27,14 @@ def turn_signals(passages: Sequence[Passage], scores: Sequence[float], matches: 
     joined = [False, *(_in_one_thread(*pair) for pair in pairwise(turns))]
     strong = [score**2 for score in scores]
     down, up = _faded(strong, joined), _faded(strong[::-1], [False, *joined[:0:-1]])[::-1]
-    bodies = [passage.body for passage in passages]
+    bodies = [passage.body if passage.turn else "" for passage in passages]
     asking = [score * ("?" in body[-_ENDING:]) for score, body in zip(scores, bodies, strict=True)]
     depths = accumulate(joined[1:], lambda depth, join: (depth + 1) * join, initial=0)
     speakers = [turn.speaker if turn else "" for turn in turns]
     meant = _meant_speakers(set(speakers), query)
     close = set(heapq.nlargest(_CONTENDERS, range(len(scores)), key=scores.__getitem__))
     return {
-        "spelling": matches.spelling(),
+        "spelling": matches.spelling([n for n, turn in enumerate(turns) if turn]),
         "thread": scaled([*(before + after for before, after in zip(down, up, strict=True)), 1.0])[:-1],
         "opens a thread": [1 / (1 + depth / 3) for depth in depths],
         "answers a match": [asking[n - 1] * join for n, join in enumerate(joined)],

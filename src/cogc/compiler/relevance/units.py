@@ -22,6 +22,7 @@ from cogc.readers.detect import read
 from cogc.readers.prose import is_prose, read_turns
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import holding, needles
+from cogc.text.languages import UNBROKEN
 
 # A task needs all of its evidence, so one likely unit goes before several doubtful ones: worth is chance to this power.
 _CONFIDENCE = 2
@@ -31,6 +32,8 @@ _SURROUNDINGS = {"low": (0.0, 0), "medium": (0.1, 2), "high": (0.9, 8)}
 _SIGNS = ("has a term", "meaning", "names a lead's name", "names a title", "answer")
 # A turn is one utterance, so most of its chance is always spread.
 _SPREAD_IN_A_TURN = 0.8
+# Where a script marks no end of a sentence, a unit may be half of one.
+_SPREAD_IN_THAI = 0.5
 # Every sentence of a passage is offered if the task names its title this fully.
 _NAMED = 0.5
 # With less room than this, a title is not shown above a sentence that repeats it.
@@ -41,8 +44,8 @@ _DIGITS = re.compile(r"\d+")
 _SHORT_DOCUMENT = 12
 # "Order 1217" names a record if so few have that number. It is then worth more than the best passage.
 _SHORTEST_ID, _MOST_NAMED, _NAMED_RECORD = 3, 3, 2.0
-# Passages are read until they could fill the budget three times, at four characters a token, and a few more.
-_READ_A_TOKEN, _READ_ANYWAY = 12, 8000
+# Passages are read until they could fill the budget twice, at four characters a token, and a few more.
+_READ_A_TOKEN, _READ_ANYWAY = 7, 8000
 # A label and two gap markers.
 _AROUND_A_UNIT = 24
 _FULL_LENGTH = 300
@@ -155,7 +158,8 @@ def _score_sentences(members: dict[int, list[Place]], survey: Survey, engine: En
             shares = _spread(likely[start:end], texts[start:end], max(spread, _SPREAD_IN_A_TURN))
             worths = [chance**_CONFIDENCE * share / sum(likely[start:end]) for share in shares]
         else:
-            worths = [(scale * each) ** _CONFIDENCE for each in _spread(likely[start:end], texts[start:end], spread)]
+            share = max(spread, _SPREAD_IN_THAI) if survey.query.language is UNBROKEN else spread
+            worths = [(scale * each) ** _CONFIDENCE for each in _spread(likely[start:end], texts[start:end], share)]
         whole = _all_count(number, survey)
         for n, (scored, index) in enumerate(own, start):
             if chance and (whole or n == start or any(signs[max(start, n - reach) : min(end, n + reach + 1)])):

@@ -10,42 +10,42 @@ from collections.abc import Mapping, Sequence
 Signals = dict[str, Sequence[float]]
 
 PASSAGE = {
-    "base": -4.75,
-    "phrases": 0.46,  # it has the task's terms in the task's order
-    "best for a term": 4.79,  # no better passage has these terms of the task
-    "has the task's name": 2.1,  # and few other passages do
-    "title is named": 1.07,  # the task has most of its title's terms
-    "title is quoted": 1.04,  # the task has its whole title, word for word
-    "echo": 1.3,  # it has the words that the best passages use
-    "title is mentioned": 1.58,  # by a lead, which is one of the best passages
-    "title has a name": 1.18,  # a name from a lead is part of its title
-    "shares a name": 0.9,  # with a lead
-    "shares a full name": 1.29,  # one of several words
-    "leads on": 1.25,  # it names something that has the rest of the task's terms
+    "base": -4.56,
+    "match": 0.0,  # BM25
+    "phrases": 0.68,  # it has the task's terms in the task's order
+    "best for a term": 6.98,  # no better passage has these terms of the task
+    "has the task's name": 3.2,  # and few other passages do
+    "title is named": 0.82,  # the task has most of its title's terms
+    "title is quoted": 1.13,  # the task has its whole title, word for word
+    "title is mentioned": 1.48,  # by a lead, which is one of the best passages
+    "title has a name": 0.49,  # a name from a lead is part of its title
+    "shares a name": 1.38,  # with a lead
+    "shares a full name": 1.8,  # one of several words
+    "leads on": 1.14,  # it names something that has the rest of the task's terms
 }
 
 TURN = {
-    "base": -11.65,
-    "match": 4.11,
-    "phrases": 1.07,
-    "spelling": 2.16,  # it has parts of the task's words
-    "thread": 0.9,  # the turns around it match
-    "opens a thread": 1.82,  # news comes first
-    "tells": 1.97,  # speakers who tell of themselves state the facts, and the others react
-    "answer": 1.06,  # it has a date for "when", or a number for "how many"
+    "base": -11.85,
+    "match": 4.18,
+    "phrases": 1.09,
+    "spelling": 2.04,  # it has parts of the task's words
+    "thread": 0.68,  # the turns around it match
+    "opens a thread": 1.88,  # news comes first
+    "tells": 2.26,  # speakers who tell of themselves state the facts, and the others react
+    "answer": 1.02,  # it has a date for "when", or a number for "how many"
 }
 
 SENTENCE = {
-    "base": -1.75,
-    "passage": 1.16,  # the logarithm of its passage's chance
-    "match": 1.26,  # it has terms of the task that the rest of its passage lacks
-    "defines": 0.79,  # it is the first under a title
-    "defines a link": 0.89,  # and a lead mentions that title
-    "names a lead's name": 0.77,  # it has the name through which its passage was reached
-    "names a title": 0.41,  # of another likely passage
-    "names": 0.76,  # how many names it has, under a title
-    "answer": 0.19,
-    "crowd": -0.44,  # the logarithm of the number of sentences in its passage
+    "base": -1.74,
+    "passage": 1.09,  # the logarithm of its passage's chance
+    "match": 1.55,  # it has terms of the task that the rest of its passage lacks
+    "defines": 0.6,  # it is the first under a title
+    "defines a link": 1.09,  # and a lead mentions that title
+    "names a lead's name": 1.48,  # it has the name through which its passage was reached
+    "names a title": 0.14,  # of another likely passage
+    "names": 0.22,  # how many names it has, under a title
+    "answer": 0.3,
+    "crowd": -0.47,  # the logarithm of the number of sentences in its passage
 }
 
 # These are set by hand. The sets that may be fitted on have no classes, no dated notes and no chat between two people.
