@@ -182,6 +182,7 @@ def test_a_value_may_lose_its_markup_but_not_change(source, text, passes):
     assert cogc.verify([source], text).passed == passes
 
 
-@pytest.mark.parametrize(("line", "passes"), [("2\tb = True", True), ("1\tb = True", False)])
-def test_a_line_number_must_be_true(line, passes):
-    assert cogc.verify([{"id": "a.py", "text": "a = None\nb = True\n"}], f"[a.py:1-2]\n{line}").passed == passes
+@pytest.mark.parametrize(("text", "passes"), [("[0:1-2]\nIt ran at 12:00:00.", True), ("It ran at 12:00:07.", False)])
+def test_a_range_is_told_from_a_time_whatever_the_sources_are_called(text, passes):
+    sources = [{"id": str(number), "text": "It ran at 12:00:00.\nIt failed."} for number in (0, 2, 12)]
+    assert cogc.verify(sources, text).passed == passes

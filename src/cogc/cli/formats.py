@@ -47,6 +47,10 @@ _COLUMNS = {
 def schema(name: str) -> dict[str, Any]:
     generated = msgspec.json.schema(pkgutil.resolve_name(TYPES[name]))
     definitions = generated["$defs"]
+    for definition in definitions.values():
+        if "description" in definition:
+            # The rest of a docstring is about the Python class.
+            definition["description"] = definition["description"].partition("\n\n")[0]
     if name == "request":
         _loosen_request(definitions)
     root = definitions.pop(generated["$ref"].rpartition("/")[2]) if "$ref" in generated else generated

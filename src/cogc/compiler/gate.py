@@ -6,7 +6,7 @@ catches a fault in cogc's own readers.
 
 import html
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -36,8 +36,8 @@ _CUT_WORD = re.compile(r"""(?<![^\s"'\[\](){}])[^\s"'\[\](){}]++(?=\[â€¦)|(?:\[â
 # In a JSON array without spaces, "1,200" is two numbers.
 _NUMBER_LIST = re.compile(r"(?:\[|[\]\"}el],)[-\d.,eE+]++")
 _WORD_IN_LABEL = re.compile(r"[^\s,]++")
-_RANGED_NAME = re.compile(r"(?<!\S)([^\s:]++):\d{1,7}+(?:-\d{1,7}+)?")
-_NUMBERED_LINE = re.compile(r"^ *+(\d{1,7})[\t|:](.*)", re.MULTILINE)
+# A source's label with its lines, as in "[build.log:10-40]".
+_RANGED_NAME = re.compile(r"(?<!\S)(\[?+)([^\s:]++):\d{1,7}+(?:-\d{1,7}+)?(?![:\d])")
 
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))")
 _INLINE_TAG = re.compile(r"</?(?:a|abbr|b|code|em|font|i|kbd|mark|samp|small|span|strong|tt|u|var|wbr)\b[^<>]*+>", re.I)
@@ -106,12 +106,12 @@ def invented_values(text: str, sources: Iterable[str]) -> tuple[str, ...]:
 def _invented_in_package(request: Request, text: str) -> tuple[str, ...]:
     """The same for a request. The sources that the text names are searched first, which usually settles it."""
     by_id = {source.id: source.text for source in request.sources}
-    text = _RANGED_NAME.sub(lambda word: word[1] if word[1] in by_id or word[1][1:] in by_id else word[0], text)
+    text = _RANGED_NAME.sub(lambda word: word[1] + word[2] if word[2] in by_id else word[0], text)
     words = {word.strip("[]:") for word in _WORD_IN_LABEL.findall(text)}
     named = [source for name, source in by_id.items() if name in words]
     own = "\n".join([*_own_words(request), *by_id])
     size = sum(map(len, by_id.values())) + len(by_id)
-    return _invented(_without_line_numbers(text, named), size, [*named, own], [*by_id.values(), own])
+    return _invented(text, size, [*named, own], [*by_id.values(), own])
 
 
 def _invented(text: str, size: int, *searches: Sequence[str]) -> tuple[str, ...]:
@@ -145,21 +145,6 @@ def _claimed(text: str, size: int) -> list[str]:
 
     text = _spaced_lists(_spelled_out(text))
     return list(dict.fromkeys(exact_values(_FRAME.sub("\n", _MARKER.sub(content, text)))))
-
-
-def _without_line_numbers(text: str, sources: Collection[str]) -> str:
-    """The text less each number that opens a line and is that line's true number in one of the sources."""
-    if not _NUMBERED_LINE.search(text):
-        return text
-    lines = [source.split("\n") for source in sources]
-
-    def unless_true(line: re.Match[str]) -> str:
-        at = int(line[1]) - 1
-        return (
-            line[2] if any(0 <= at < len(each) and each[at].strip() == line[2].strip() for each in lines) else line[0]
-        )
-
-    return _NUMBERED_LINE.sub(unless_true, text)
 
 
 def _unexplained(values: Sequence[str], text: str, sources: Sequence[str]) -> list[str]:

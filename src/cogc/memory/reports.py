@@ -45,7 +45,7 @@ class Status(msgspec.Struct, frozen=True):
             "project": self.label or "none",
             "entries": f"{self.live} live ({self.pinned} pinned), {self.superseded} superseded",
             "conflicts": self.conflicts,
-            "to review": self.proposals,
+            "proposals": self.proposals,
             "pending": pending,
             "tombstones": f"{self.forgotten} forgotten, {self.expired} expired",
         }
