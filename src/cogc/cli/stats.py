@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
 from cogc.cli.common import emit, emit_json, json_option, open_store, output_option, store_option, tenant_option
+from cogc.conversation.learning import reset_tool_rooms, tool_rooms
 from cogc.handoffs.figures import pipeline_figures
 from cogc.proxy.ledger import proxy_figures
 from cogc.settings import load_settings
@@ -87,24 +89,39 @@ def _conversation_lines(conversations: list[dict[str, Any]]) -> Iterator[str]:
         yield f"  {each['id']:<{width}}{each['requests']:>10,}{each['checkpoints']:>13,}{change:>12}  {goal}".rstrip()
 
 
-def _report(proxy: dict[str, Any], pipeline: dict[str, Any]) -> str:
+def _tool_lines(tools: list[dict[str, Any]]) -> Iterator[str]:
+    yield "Room for each tool's results, learned from what the model expands (`--reset-rooms` forgets it):"
+    width = max(len("tool"), *(len(each["tool"]) for each in tools))
+    yield f"  {'tool':<{width}}{'long results':>14}{'expanded':>10}{'room':>8}"
+    yield from (f"  {t['tool']:<{width}}{t['results']:>14,}{t['expanded']:>10,}{t['room']:>8.0%}" for t in tools)
+
+
+def _report(proxy: dict[str, Any], pipeline: dict[str, Any], tools: list[dict[str, Any]]) -> str:
     sections = [
         _proxy_lines(proxy) if proxy["live"]["requests"] or proxy["shadow"]["requests"] else None,
         _conversation_lines(proxy["conversations"]) if proxy["conversations"] else None,
+        _tool_lines(tools) if tools else None,
         _pipeline_lines(pipeline) if pipeline["handoffs"] or pipeline["runs"] else None,
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines) or _NOTHING
 
 
 @click.command("stats")
+@click.option("--reset-rooms", is_flag=True, help="First forget the room that was learned for each tool.")
 @json_option
 @output_option
 @store_option
 @tenant_option
-def stats_command(as_json: bool, output: Path | None, store: str | None, tenant: str) -> None:
-    """Show the proxy's conversations, tokens and cost, and the pipeline's figures against their targets."""
+def stats_command(reset_rooms: bool, as_json: bool, output: Path | None, store: str | None, tenant: str) -> None:
+    """Show what the proxy saved, what was learned of each tool, and the pipeline's figures."""
     opened = open_store(store, tenant)
-    figures = {"proxy": proxy_figures(opened, load_settings()), "pipeline": pipeline_figures(opened)}
+    if reset_rooms:
+        click.echo(f"Tools whose room was reset: {reset_tool_rooms(opened):,}.", err=True)
+    figures = {
+        "proxy": proxy_figures(opened, load_settings()),
+        "pipeline": pipeline_figures(opened),
+        "tools": msgspec.to_builtins(tool_rooms(opened)),
+    }
     if as_json or (output and output.suffix == ".json"):
         emit_json(figures, output)
     else:

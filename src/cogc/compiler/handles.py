@@ -17,6 +17,7 @@ from cogc.text.strings import to_bytes
 NAME_LENGTH = 8
 # The origin of a stage report, whose expansions are answered by section and counted.
 REPORT_ORIGIN = "cogc handoff"
+_NAME = re.compile(r"\b[0-9a-f]{8,64}\b")
 _HANDLE = re.compile(r"([0-9a-fA-F]{8,64})(?:/(.+?))?(?::(\d+)(?:-(\d+))?|@(\d+)-(\d+))?", re.DOTALL)
 
 
@@ -47,6 +48,11 @@ Keep = Callable[[Original], str]
 
 def name_only(original: Original) -> str:
     return original.digest[:NAME_LENGTH]
+
+
+def names_in(text: str) -> list[str]:
+    """The words of a text that could be the name in a handle."""
+    return _NAME.findall(text)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from cogc.conversation.brief import write_brief
 from cogc.conversation.fit import Fitted, Outgoing
 from cogc.conversation.history import History
 from cogc.conversation.journal import Journal, Plan
+from cogc.conversation.learning import Learner
 from cogc.conversation.meter import Meter
 from cogc.conversation.plan import Planned, Planner, Policy
 from cogc.conversation.pricing import find_cache
@@ -180,9 +181,9 @@ class Conversation:
                 cache=find_cache(self._target, history.raw, [tools, system], cache_control) if uses_economy else None,
             )
             try:
-                last = self._journal.latest(history, commit=commit)
-                planned = self._plan(request, policy, last, commit=commit)
-                planned = self._commit(planned, last) if commit else planned
+                last, learner = self._journal.latest(history, commit=commit), Learner(self._store)
+                planned = self._plan(request, policy, last, learner, commit=commit)
+                planned = self._commit(request, planned, last, learner) if commit else planned
             except Exception as error:
                 if not fail_open:
                     raise
@@ -201,20 +202,23 @@ class Conversation:
             sizes.append(sizes[-1] + meter.message(message))
         return Outgoing(history, meter, meter.preamble(system, tools, history.messages), sizes)
 
-    def _plan(self, request: Outgoing, policy: Policy, last: Plan, *, commit: bool) -> Planned:
+    def _plan(self, request: Outgoing, policy: Policy, last: Plan, learner: Learner, *, commit: bool) -> Planned:
         """The journalled plan if this is a retry, or else a new one. A preview stores nothing and asks no model."""
         if request.is_answered_by(last, policy.budget):
             return Planned(last)
         keep = functools.partial(self._journal.keep, request.history) if commit else name_only
         engine = dataclasses.replace(self._engine, keep=keep)
         tracker = self._tracker if commit else dataclasses.replace(self._tracker, model=None)
-        return Planner(request, policy, engine, tracker, self._finder, self._memory).plan(last)
+        return Planner(request, policy, engine, tracker, self._finder, self._memory, learner).plan(last)
 
-    def _commit(self, planned: Planned, last: Plan) -> Planned:
-        """Journal a new plan, and bring memory and the thread's state up to date."""
+    def _commit(self, request: Outgoing, planned: Planned, last: Plan, learner: Learner) -> Planned:
+        """Journal a new plan, and bring the tools' room, memory and the thread's state up to date."""
         history, plan, warnings = self._history, planned.plan, planned.warnings
         if plan is not last:
             plan = self._journal.commit(history, plan, planned.state, refit=last.length == len(history))
+            # If another writer was first, it has counted this request.
+            if plan is planned.plan and not self._policy.max_result:
+                learner.learn(request, last)
             try:
                 if self._memory is not None:
                     capture(self._memory, history, range(last.length, len(history)), self.id)

@@ -12,6 +12,7 @@ from cogc.conversation import economy
 from cogc.conversation.checkpoint import Scope, archive, write_checkpoint
 from cogc.conversation.fit import Outgoing, Slot
 from cogc.conversation.journal import Fold, Plan
+from cogc.conversation.learning import Learner
 from cogc.conversation.messages import UNEDITED
 from cogc.conversation.pricing import PromptCache
 from cogc.conversation.recall import Finder, Remembers, attachment, recalled
@@ -24,6 +25,8 @@ from cogc.models.chat import Usage
 # The room is the budget less the opening. A new tool result gets this share of it, within these sizes: less than the
 # first cannot say much, and an agent seldom reads more than the second.
 _RESULT_SHARE, _SMALL_RESULT, _LARGE_RESULT = 0.12, 250, 6000
+# What was learned of a tool raises that to at most this share, since a larger result would soon force a fold.
+_LEARNED_SHARE = 0.4
 # The shares of the room that a user turn may gain from memory and from folded turns, and the most of the latter.
 _MEMORY_SHARE, _RECALL_SHARE, _LARGEST_RECALL = 0.15, 0.2, 400
 # When the opening alone is over budget, the turns still get this share of it, so that each one does not force a fold.
@@ -90,6 +93,7 @@ class Planner:
     tracker: Tracker
     finder: Finder
     memory: Remembers | None
+    learner: Learner
 
     def plan(self, last: Plan) -> Planned:
         """The plan for the whole history, given that of the request before it."""
@@ -173,6 +177,8 @@ class Planner:
             return shortener.with_fewer_line_numbers(result) if cache else result.part.text
         if cache and not self.policy.max_result:
             share = min(share, economy.size_on_arrival(result, self.request, plan, cache))
+        if result.tokens > share and not self.policy.max_result:
+            share = max(share, int(min(share * self.learner.room_for(result), _LEARNED_SHARE * room)))
         return shortener.shrunk(result, share) if result.tokens > share else result.part.text
 
     def _with_folded_reads(self, plan: Plan, room: int, limit: int) -> Plan:

@@ -112,6 +112,10 @@ class Shortener:
         return f"[cogc: {what} left out; expand {self.engine.keep(Original.of(text, origin))}]"
 
 
+def is_cleared(result: str) -> bool:
+    return result.startswith("[cogc: old output left out")
+
+
 def _origin(slot: Slot) -> str:
     """Where a result came from, for the error that a purged handle gives."""
     part = slot.part

@@ -27,6 +27,8 @@ _CONVERSATION_TABLES = ("journal", "threads", "worker_tasks")
 # Evicting to below the cap keeps the next write from having to evict again.
 _LOW_WATER = 0.9
 _CLOCK_COLUMNS = ("used_at", "at")
+# These hold counts and names, and nothing of any original.
+_FIGURES = ("events", "tool_rooms")
 _MEMORY_PREFIX = "memory"
 
 _log = logging.getLogger("cogc")
@@ -84,7 +86,7 @@ def purge_one(database: Database, tenant: str, name: str) -> Counter[str]:
         "worker_tasks": ("task NOT IN (SELECT id FROM threads WHERE tenant = ?)", tenant),
         "holds": ("name = ?", name),
     }
-    unlinked = {table: ("TRUE",) for table in _derived_tables(database) if table not in (*linked, "events")}
+    unlinked = {table: ("TRUE",) for table in _derived_tables(database) if table not in (*linked, *_FIGURES)}
     with database.transaction(write=True) as db:
         gone = Counter(originals=_empty(db, "purged", "tenant = ? AND name = ?", tenant, name))
         for table, (where, *parameters) in (linked | unlinked).items():
