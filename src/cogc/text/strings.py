@@ -39,11 +39,11 @@ def load_json(data: bytes) -> Any:
 
 def find_lines(block: bytes, needle: bytes) -> Iterator[tuple[int, int]]:
     """The line and the offset of each occurrence of the needle."""
-    line = counted = 0
+    line = start = 0
     at = block.find(needle)
     while at >= 0:
-        line += block.count(b"\n", counted, at)
-        counted = at
+        line += block.count(b"\n", start, at)
+        start = at
         yield line, at
         at = block.find(needle, at + len(needle))
 
@@ -55,3 +55,8 @@ def one_line(text: str, most: int = 140) -> str:
     if len(line) > most:
         line = line[: line.rfind(" ", most // 2) if " " in line[most // 2 :] else most]
     return line if line == text else f"{line.rstrip()} […]"
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as `1 line` or `2 lines`."""
+    return f"{count} {noun}{'s' * (count != 1)}"
