@@ -173,10 +173,15 @@ def home() -> Path:
     return platformdirs.user_data_path("cogc")
 
 
+def nearest_file(folder: Path | None = None) -> Path | None:
+    """The `cogc.toml` in a folder, by default the current one, or in the closest folder above it."""
+    folder = (folder or Path.cwd()).absolute()
+    return next((path for parent in (folder, *folder.parents) if (path := parent / FILE_NAME).is_file()), None)
+
+
 def load_settings(folder: Path | None = None) -> Settings:
     """The settings that hold in a folder, by default the current one."""
-    folder = (folder or Path.cwd()).absolute()
-    nearest = next((path for parent in (folder, *folder.parents) if (path := parent / FILE_NAME).is_file()), None)
+    nearest = nearest_file(folder)
     files = [path for path in (home() / FILE_NAME, nearest) if path and path.is_file()]
     layers = [*((str(path), _read(path)) for path in files), ("the COGC_* variables", _from_environment(Settings))]
     merged: dict[str, Any] = {}

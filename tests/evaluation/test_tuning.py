@@ -30,8 +30,8 @@ def reader(request):
 def tune(provider):
     provider.default = reader
 
-    def invoke(*options, count=20):
-        Path("tasks.jsonl").write_text("\n".join(json.dumps(task(n)) for n in range(count)))
+    def invoke(*options, count=20, tasks=()):
+        Path("tasks.jsonl").write_text("\n".join(map(json.dumps, tasks or map(task, range(count)))))
         return run("tune", "tasks.jsonl", "--model", "small.1", "--base-url", provider.url, *options)
 
     return invoke
@@ -77,6 +77,13 @@ def test_it_resumes_after_an_error_and_repeats_no_call(tune, provider):
     assert "resumes" in tune("--budget", 120).stderr
     found = json.loads(tune("--budget", 120, "--format", "json").stdout)
     assert found["calls"] == found["new_calls"] + 7 == len(provider.requests) - 1
+
+
+def test_a_budget_that_cannot_be_met_is_no_better(tune):
+    """At 60 tokens the rule alone is over the budget, and the package goes out all the same."""
+    rule = {"kind": "constraint", "text": f"Always sail from pier 7, {'whatever the wind and the tide, ' * 8}at noon."}
+    tasks = [{"task": f"Pier for trip {n}?", "sources": [rule], "check": {"contains": "7"}} for n in range(20)]
+    assert "No profile was written" in tune("--budget", 120, tasks=tasks).stdout
 
 
 def test_too_few_tasks_cost_no_call(tune, provider):

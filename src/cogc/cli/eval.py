@@ -20,7 +20,7 @@ from cogc.cli.common import (
     warn,
 )
 from cogc.conversation.transcripts import read_transcript
-from cogc.engine import known_profiles, resolve_model, resolve_profile, resolve_tokenizer
+from cogc.engine import known_profiles, resolve_model, resolve_profile, resolve_ranker, resolve_tokenizer
 from cogc.errors import InputError, ModelError
 from cogc.evaluation.arms import ARMS
 from cogc.evaluation.decisions import compare_decisions, decisions_text
@@ -32,7 +32,7 @@ from cogc.evaluation.trials import Priced, Trial, TrialPlan, run_trials
 from cogc.evaluation.tuning import add_profile, tune, tuned_text
 from cogc.models.chat import Model
 from cogc.pages.evaluation import evaluation_page
-from cogc.settings import FILE_NAME, Settings, load_settings
+from cogc.settings import FILE_NAME, Settings, load_settings, nearest_file
 
 _POSITIVE = click.IntRange(min=1)
 _DECISIONS = 20
@@ -165,7 +165,11 @@ def tune_command(path: str, name: str | None, semantic: bool, form: str, **optio
         warn(warning)
     model, profile = _model(settings, options), resolve_profile(options["profile"], settings)
     if (name := name or model.name) in known_profiles(settings):
-        raise InputError(f"there is already a profile {name!r}; give another --name, or remove it from {FILE_NAME}")
+        raise InputError(f"there is already a profile {name!r}; give the new one another --name")
+    rankers = sorted({"lexical", "semantic"} - {profile.ranker or settings.ranker}) if semantic else []
+    if semantic:
+        # A missing extra or model is an error before the first call, and not after a hundred.
+        resolve_ranker("semantic", settings).rank("test", ["test"])
     recording = Recording(options["calls"] or _calls_file(path))
     plan = TrialPlan(
         profile=profile,
@@ -175,9 +179,8 @@ def tune_command(path: str, name: str | None, semantic: bool, form: str, **optio
         recording=recording,
         max_tokens=options["max_tokens"],
     )
-    rankers = ["semantic"] if semantic else []
     found = tune(tasks, plan, rankers, lambda stage: click.echo(f"[{len(recording.used)} calls] {stage}", err=True))
-    file = next((f for each in (Path.cwd(), *Path.cwd().parents) if (f := each / FILE_NAME).is_file()), Path(FILE_NAME))
+    file = nearest_file() or Path(FILE_NAME)
     if found.is_better:
         add_profile(file, name, found.best)
     calls, tokens = len(recording.used), sum(call.usage.input_tokens for call in recording.used.values())

@@ -20,13 +20,14 @@ from cogc.compiler.profiles import DEFAULT_PROFILE, Profile
 from cogc.errors import InputError, ModelError
 from cogc.evaluation.report import paired_interval
 from cogc.evaluation.tasks import EvalTask
-from cogc.evaluation.trials import TrialPlan, budget_of, run_trial
+from cogc.evaluation.trials import Trial, TrialPlan, budget_of, run_trial
 
 # The values that are tried for each field of the profile, beside its budget and ranker.
 CHOICES: dict[str, tuple[Any, ...]] = {"layout": ("chain", "source"), "surroundings": ("low", "medium", "high")}
 _BUDGET_FACTORS = (0.5, 1, 2)
 FEWEST_TASKS = 20
-_FIRST_ROUND = 4
+# The first round takes an eighth of the search's tasks, so that the fourth and last takes all. It takes at least four.
+_FIRST_SHARE, _FIRST_ROUND = 8, 4
 
 
 class Tuned(msgspec.Struct, frozen=True):
@@ -44,6 +45,10 @@ class Tuned(msgspec.Struct, frozen=True):
     # The 95% intervals of the best policy's lead, as a share of the tasks.
     lead_over_start: tuple[float, float]
     lead_over_raw: tuple[float, float]
+    # The mean size of a prompt.
+    raw_tokens: int
+    start_tokens: int
+    best_tokens: int
     # Whether it passed more of the tasks that were held back, or as many in a smaller budget.
     is_better: bool
 
@@ -58,7 +63,7 @@ class _Trials:
 
     plan: TrialPlan
     progress: Callable[[str], None]
-    results: dict[tuple[Profile | None, str], bool] = field(default_factory=dict)
+    results: dict[tuple[Profile | None, str], Trial] = field(default_factory=dict)
 
     def passes(self, policy: Profile | None, tasks: Sequence[EvalTask], stage: str = "") -> list[bool]:
         plan = replace(self.plan, profile=policy, budget=policy.context_budget) if policy else self.plan
@@ -67,13 +72,17 @@ class _Trials:
                 trial = run_trial(task, "cogc" if policy else "raw", plan)
                 if trial.outcome == "error":
                     raise ModelError(f"{trial.note}. The same command resumes the run")
-                self.results[policy, task.id] = trial.outcome == "passed"
+                self.results[policy, task.id] = trial
                 self.progress(f"{stage}, task {number}/{len(tasks)}")
-        return [self.results[policy, task.id] for task in tasks]
+        # A prompt that missed its budget or the gate has a note. It may be the raw context, so it earns no credit.
+        return [(each := self.results[policy, task.id]).outcome == "passed" and not each.note for task in tasks]
+
+    def mean_tokens(self, policy: Profile | None, tasks: Sequence[EvalTask]) -> int:
+        return round(fmean(self.results[policy, task.id].prompt_tokens for task in tasks))
 
 
 def tune(tasks: Sequence[EvalTask], plan: TrialPlan, rankers: Sequence[str], progress: Callable[[str], None]) -> Tuned:
-    """Search on half of the tasks, and confirm on the other half. A task's half depends only on its id."""
+    """Search on half of the tasks, and confirm on the other half. The halves do not depend on the file's order."""
     if len(tasks) < FEWEST_TASKS:
         raise InputError(f"{len(tasks)} tasks are too few to tune on and confirm; give at least {FEWEST_TASKS}")
     shuffled = sorted(tasks, key=lambda task: hashlib.sha256(task.id.encode()).digest())
@@ -82,7 +91,8 @@ def tune(tasks: Sequence[EvalTask], plan: TrialPlan, rankers: Sequence[str], pro
     start = msgspec.structs.replace(plan.profile, context_budget=budget)
     trials, policies = _Trials(plan, progress), _policies(start, rankers)
     best = _search(policies, start, searched, trials)
-    raw, before, after = (trials.passes(each, held_back, "confirming") for each in (None, start, best))
+    compared = {"raw context": None, "starting profile": start, "best policy": best}
+    raw, before, after = (trials.passes(each, held_back, f"held back, {name}") for name, each in compared.items())
     changes = {name: value for name, value in msgspec.structs.asdict(best).items() if value != getattr(start, name)}
     return Tuned(
         changes=changes,
@@ -95,6 +105,9 @@ def tune(tasks: Sequence[EvalTask], plan: TrialPlan, rankers: Sequence[str], pro
         best_passed=sum(after),
         lead_over_start=_lead(after, before),
         lead_over_raw=_lead(after, raw),
+        raw_tokens=trials.mean_tokens(None, held_back),
+        start_tokens=trials.mean_tokens(start, held_back),
+        best_tokens=trials.mean_tokens(best, held_back),
         is_better=any(after) and (sum(after), -best.context_budget) > (sum(before), -budget),
     )
 
@@ -102,7 +115,7 @@ def tune(tasks: Sequence[EvalTask], plan: TrialPlan, rankers: Sequence[str], pro
 def _policies(start: Profile, rankers: Sequence[str]) -> list[Profile]:
     """Every combination of the choices. Among equals the first wins, so the cheapest and least changed come first."""
     budgets = [max(1, round(factor * start.context_budget)) for factor in _BUDGET_FACTORS]
-    choices = {"context_budget": tuple(budgets), "ranker": tuple(dict.fromkeys([start.ranker, *rankers])), **CHOICES}
+    choices = {"context_budget": tuple(budgets), "ranker": (start.ranker, *rankers), **CHOICES}
     policies = [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
     policies.sort(key=lambda each: (each["context_budget"], sum(v != getattr(start, k) for k, v in each.items())))
     return [msgspec.structs.replace(start, **each) for each in policies]
@@ -114,8 +127,8 @@ def _search(policies: Sequence[Profile], start: Profile, tasks: Sequence[EvalTas
     lost = [task for task, by_raw, by_cogc in outcomes if by_raw and not by_cogc]
     kept = [task for task, _, by_cogc in outcomes if by_cogc]
     hard = [task for task, by_raw, by_cogc in outcomes if not (by_raw or by_cogc)]
-    # A policy can gain on the tasks that compression lost, so those come first. The kept ones show what it breaks.
-    order = [task for pair in zip_longest(lost, kept) for task in pair if task] + hard
+    # A policy is likeliest to gain on the tasks that compression lost. Every second task shows what it breaks.
+    order = [task for pair in zip_longest([*lost, *hard], kept) for task in pair if task]
 
     def estimate(policy: Profile, count: int, stage: str) -> float:
         """How many tasks it would pass. Each group is weighed by its size, since the sample is not a fair one."""
@@ -123,7 +136,7 @@ def _search(policies: Sequence[Profile], start: Profile, tasks: Sequence[EvalTas
         rates = ((group, [passed[task.id] for task in group if task.id in passed]) for group in (lost, kept, hard))
         return sum(len(group) * fmean(sample) for group, sample in rates if sample)
 
-    left, count = [each for each in policies if each != start], _FIRST_ROUND
+    left, count = [each for each in policies if each != start], max(_FIRST_ROUND, len(tasks) // _FIRST_SHARE)
     while len(left) > 1:
         scores = {each: estimate(each, count, f"policy {n}/{len(left)}") for n, each in enumerate(left, 1)}
         left = sorted(left, key=lambda each: (-scores[each], policies.index(each)))[: len(left) // 2]
@@ -150,16 +163,24 @@ def tuned_text(found: Tuned) -> str:
     if found.changes:
         lead = points(found.best_passed - found.start_passed, found.lead_over_start)
         lines.append(f"  starting profile: {found.start_passed}, so {lead}")
+    sizes = f"{found.raw_tokens:,} raw, {found.start_tokens:,} from the starting profile"
+    lines.append(
+        f"A prompt's mean tokens: {sizes}" + f", {found.best_tokens:,} from the best" * bool(found.changes) + "."
+    )
     if found.is_better and found.best_passed > found.start_passed and found.lead_over_start[0] <= 0:
         lines.append("That lead could be chance; more tasks would tell.")
     return "\n".join(lines)
 
 
+def _toml(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
 def add_profile(path: Path, name: str, profile: Profile) -> None:
     """Append a profile to a settings file, whose own text stays as it is."""
     fields = msgspec.structs.asdict(msgspec.structs.replace(profile, name=DEFAULT_PROFILE.name))
-    lines = [f"{key} = {json.dumps(value)}" for key, value in fields.items() if value != getattr(DEFAULT_PROFILE, key)]
-    table = "\n".join([f"[profiles.{json.dumps(name, ensure_ascii=False)}]", *lines, ""])
+    lines = [f"{key} = {_toml(value)}" for key, value in fields.items() if value != getattr(DEFAULT_PROFILE, key)]
+    table = "\n".join([f"[profiles.{_toml(name)}]", *lines, ""])
     try:
         before = path.read_text("utf-8-sig") if path.exists() else ""
         tomllib.loads(f"{before}\n{table}")
