@@ -100,8 +100,10 @@ def test_yes_and_no_are_statuses_and_a_command_keeps_its_folder():
     assert found["compile_command"] == "cd shed\nnpm run build"
 
 
-def test_code_under_a_list_field_becomes_a_handle():
+def test_short_code_is_quoted_and_long_code_becomes_a_handle():
     result = cogc.handoff("## Methods added\n\n```python\ndef latch(): ...\n```\n", to="test")
+    assert result.payload["methods_added"] == ["`def latch(): ...`"]
+    result = cogc.handoff("## Methods added\n\n```python\n" + "def latch(): ...\n" * 40 + "```\n", to="test")
     assert "def latch" in result.expand(result.payload["methods_added"][0].removeprefix("[code: ")[:-1])
 
 

@@ -61,7 +61,7 @@ def test_a_validating_command_is_never_dropped(place, command):
 def test_the_sentence_that_says_what_to_change_is_never_dropped():
     report = "## Task 1: Door\n\nThe door is oak.\n\nReplace the hinge with a brass one.\n\nOak is heavy.\n"
     details = handed(report, budget=1).payload["must_do"][0]["details"]
-    assert details == "[…] Replace the hinge with a brass one."
+    assert details == "[…] Replace the hinge with a brass one. […]"
 
 
 def test_only_files_that_are_said_to_change_are_files_to_modify():
@@ -86,3 +86,65 @@ def test_the_numbered_sections_of_a_specification_are_its_tasks():
 def test_a_file_that_a_patterns_details_only_mention_is_not_its_example():
     (pattern,) = handed("## Patterns\n\n### Reload\n\nA user edits `shed/map.json`.\n").payload["patterns_to_follow"]
     assert "example_file" not in pattern
+
+
+def test_a_plan_that_is_carried_out_says_so_and_asks_for_nothing():
+    found = handed("## Tasks\n\n- [x] Dig\n- [x] Sow\n\n## Next steps\n\n1. No follow-up tasks required\n").payload
+    assert found["progress"] == "all 2 checkboxes are already ticked" and "must_do" not in found
+    assert handed("- [x] Dig\n- [ ] Sow\n").payload["progress"] == "1 of 2 checkboxes are already ticked"
+    assert "progress" not in handed("- [ ] Sow\n").payload
+
+
+def test_what_a_report_lacks_is_told_from_what_was_cut():
+    assert handed("- [ ] Sow\n").payload["none_found"] == ["file paths", "prohibitions", "check commands"]
+    assert "none_found" not in handed("- [ ] Oil a/door.py\n\nNever force it. Run `make test`.", budget=1).payload
+
+
+def test_files_that_are_listed_for_reference_are_not_to_modify():
+    report = "## File locations\n\nNew files:\n- `a/door.py` - oak\n\nLater ones (for reference only):\n- `a/roof.py`\n"
+    assert [each["path"] for each in handed(report).payload["files_to_modify"]] == ["a/door.py"]
+
+
+def test_the_changes_that_a_tree_marks_are_never_dropped():
+    tree = "## Project structure\n\n```\nshed/\n├── door.py  # NEW - oak\n└── roof.py  # existing - tar it\n```\n"
+    files = handed(tree, budget=1).payload["files_to_modify"]
+    assert [each["details"] for each in files] == ["NEW - oak", "existing - tar it"]
+
+
+def test_a_check_that_passed_is_no_task():
+    table = "## Phase 1: Door\n\n### Review\n\n| Rule | Status |\n|-|-|\n| Oak only | PASS |\n"
+    assert [each["action"] for each in handed(table).payload["must_do"]] == ["Door"]
+
+
+def test_a_prohibition_keeps_the_label_that_makes_it_one_and_no_advice():
+    found = handed("**Anti-pattern**: Nails in oak\n\nScrews are best; a hinge must not squeak.\n").payload
+    assert [each["constraint"] for each in found["must_not"]] == ["Anti-pattern: Nails in oak"]
+    assert found["guard_rails"] == ["Screws are best; a hinge must not squeak."]
+
+
+def test_a_script_of_checks_keeps_the_lines_that_are_not_known_as_checks():
+    script = "## Appendix\n\n```sh\nnpm run lint\nbash tools/check.sh\nnpm run schema\n```\n"
+    assert handed(script, budget=1).payload["validation"] == ["`npm run lint` `bash tools/check.sh` `npm run schema`"]
+
+
+@pytest.mark.parametrize("budget", range(80, 260, 20))
+def test_a_short_section_of_notes_is_whole_or_absent(budget):
+    report = "".join(
+        f"## Trial {n}\n\nDoor {n} took {n}0 kg at `hinge_{n}`.\n\nIt held, bar crack {n}.\n\n" for n in range(9)
+    )
+    shown = handed(report, budget=budget).text
+    assert 0 < shown.count("kg at") == shown.count("bar crack") < 9
+
+
+def test_late_tasks_get_details_as_early_ones_do():
+    steps = "".join(f"  - Plank {{0}} gets coat {n} of the grey paint that is kept in the loft\n" for n in range(4))
+    tasks = handed("".join(f"- [ ] Paint wall {n}\n" + steps.format(n) for n in range(20)), budget=900).payload[
+        "must_do"
+    ]
+    assert all(each["details"].startswith("Plank") and each["details"].endswith("[…]") for each in tasks)
+
+
+def test_a_test_report_gives_its_commit_and_what_it_did_not_try():
+    report = "# QA\n\nCommit tested: `4be1f09`\n\n## 2. Frost\n\n**Not exercised.** It was June.\n"
+    found = cogc.handoff(report, to="verification").payload
+    assert (found["diff_ref"], found["coverage"]) == ("4be1f09", {"scenarios_not_covered": ["Frost: It was June."]})

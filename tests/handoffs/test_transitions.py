@@ -15,7 +15,8 @@ FILES_CHANGED = [
 def fields(result):
     assert result.receipt.checks.passed
     assert json.loads(result.text) == result.payload
-    return {name: value for name, value in result.payload.items() if name not in ("title", "notes", "expandable")}
+    frame = ("title", "progress", "notes", "none_found", "expandable")
+    return {name: value for name, value in result.payload.items() if name not in frame}
 
 
 def test_discovery_to_implementation():
@@ -31,6 +32,7 @@ def test_discovery_to_implementation():
                 "action": "Add a renew method to the loan service",
                 "file": "library/loans/service.py",
                 "lines": "41-100",
+                "details": "`def renew(self, loan_id):\n    return self.repository.extend(loan_id, days=21)`",
                 "more": f"{result.receipt.handles[0]}:26-35",
             },
             {"id": "MD-1/1", "action": "Move the due date on by 21 days."},

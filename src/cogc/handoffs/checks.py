@@ -29,7 +29,7 @@ _LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")
 _EXACT = re.compile(r"</?[a-z]\w*+>(?= *+\w)|(?<![\w-])--[a-z][\w-]*+")
 _CODE_HANDLE = re.compile(r"\[code: [\w:@-]++\]")
 # cogc writes the values of these keys itself, in its own spelling.
-_OWN_KEYS = ("from", "to", "id", "lines", "target_lines", "more", "expandable")
+_OWN_KEYS = ("from", "to", "id", "lines", "target_lines", "more", "progress", "none_found", "expandable")
 _LINES = re.compile(r":[\d,-]++$")
 # Rules are compared in pairs, so only this many are. A long one says several things, and cannot be compared.
 _MOST_RULES, _LONGEST_RULE = 60, 160

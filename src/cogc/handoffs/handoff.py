@@ -23,8 +23,8 @@ from cogc.text.tokens import Tokenizer
 
 # A short report has little to spare, so its payload may take this much whatever the transition's share.
 _LEAST_AIM = 750
-# However much is required, this share of the report is left for explaining it.
-_LEAST_EXTRA = 0.08
+# However much is required, this share of the rest of the report may explain it.
+_LEAST_EXTRA = 0.25
 
 
 class HandoffReceipt(msgspec.Struct, frozen=True):
@@ -126,7 +126,8 @@ def _transfer(
     transitions = {name: rules.transition(name, to) for name in sources}
     fields = rules.fields_of(*transitions.values())
     title = "; ".join(filter(None, dict.fromkeys(report.tree.text for report in reports)))
-    layout = PayloadLayout(fields, reports, {"from": "+".join(transitions), "to": to, "title": title}, form)
+    frame = {"from": "+".join(transitions), "to": to, "title": title, "progress": _progress(reports)}
+    layout = PayloadLayout(fields, reports, frame, form)
     for report, name in zip(reports, sources, strict=True):
         layout.add(route(report.tree, rules, transitions[name]), report)
 
@@ -135,7 +136,7 @@ def _transfer(
     limit = budget or sum(transition.budget for transition in transitions.values())
     required = pack(layout.sections, layout, 1, engine.tokenizer, offered={}).tokens
     share = max(transition.share for transition in transitions.values())
-    aim = budget or int(max(_LEAST_AIM, share * report_tokens, required + _LEAST_EXTRA * report_tokens))
+    aim = budget or int(max(_LEAST_AIM, share * report_tokens, required + _LEAST_EXTRA * (report_tokens - required)))
     packed = pack(layout.sections, layout, min(aim, limit), engine.tokenizer)
 
     payload = layout.payload(packed.kept)
@@ -143,6 +144,14 @@ def _transfer(
     names, tokenizer = tuple(report.name for report in reports), engine.tokenizer.name
     receipt = HandoffReceipt(payload["from"], to, names, tokenizer, limit, report_tokens, packed.tokens, checks)
     return packed.text, payload, receipt
+
+
+def _progress(reports: Sequence[StageReport]) -> str:
+    """Without this, a plan that has been carried out reads like one that is still to do."""
+    boxes = [node.done for report in reports for node in report.tree.walk() if node.done is not None]
+    if not any(boxes):
+        return ""
+    return f"{'all' if all(boxes) else f'{sum(boxes)} of'} {len(boxes)} checkboxes are already ticked"
 
 
 def _check_reports(report: object) -> list[str]:

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from cogc.errors import InputError
-from cogc.language.reports import UNFINISHED
+from cogc.language.reports import PLAIN_COLUMNS, UNFINISHED
 from cogc.text.sentences import sentences
 from cogc.text.terminal import without_codes
 
@@ -24,6 +24,7 @@ _FRONT_MATTER = re.compile(
 _TOML_SETTING = re.compile(r'^(\w++) = "?(.*?)"?$')
 _BOX = re.compile(r"(?:\[([ xX~/-])\]|([☐⬜])|[☑☒])\*?\s*+")
 _BOLD_LINE = re.compile(r"\*\*[^*]++\*\*:?")
+_RUN_IN = re.compile(r"\*\*([^*:`.]{1,48})\.\*\* ")
 _LABEL = re.compile(r"([^:：`]{1,48})(?::(?:\s++|$)|：)(.*)")
 # Where a paragraph holds another block: at a label or a mark that opens a line, or at a label after a separator.
 _LABELLED_LINE = re.compile(
@@ -72,6 +73,8 @@ class Node:
     children: list["Node"] = field(default_factory=list)
     # All in bold, which writers use in place of a heading.
     bold: bool = False
+    # A short sentence in bold that opens it, which writers use in place of a label.
+    run_in: str = ""
 
     @functools.cached_property
     def labelled(self) -> tuple[str, str]:
@@ -80,6 +83,8 @@ class Node:
             first, *rest = self.cells.values()
             return (first, rest[0]) if len(rest) == 1 else ("", self.text)
         match = None if self.kind == "code" else _LABEL.fullmatch(self.text)
+        if self.run_in and self.text.startswith(f"{self.run_in}. "):
+            return self.run_in, self.text[len(self.run_in) + 2 :]
         return (match[1].strip(), match[2]) if match else ("", self.text)
 
     @property
@@ -197,7 +202,7 @@ def _nest(blocks: list[SyntaxTreeNode], root: Node) -> None:
                 lead = None
             (headings[-1][1] if is_step else lead or step or headings[-1][1]).children.append(node)
             step = node if is_step else step
-            if is_prose and not lead and (node.bold or node.text.endswith((":", "："))):
+            if is_prose and (not lead or lead.bold) and (node.bold or node.text.endswith((":", "："))):
                 lead = node
         if nodes and nodes[-1].kind != "paragraph":
             lead = None
@@ -228,7 +233,8 @@ def _text_node(kind: Kind, markdown: str, first: int) -> Node:
     rest = markdown[box.end() :] if box else markdown
     done = None if not box else not box[2] and box[1] in ("x", "X", None)
     bold = _BOLD_LINE.fullmatch(rest) is not None
-    return Node(kind, plain_text(rest), first, first + markdown.count("\n"), done, bold=bold)
+    run_in = found[1] if (found := _RUN_IN.match(rest)) else ""
+    return Node(kind, plain_text(rest), first, first + markdown.count("\n"), done, bold=bold, run_in=run_in)
 
 
 def _item(block: SyntaxTreeNode) -> list[Node]:
@@ -266,7 +272,9 @@ def _column(name: str, place: int, names: list[str]) -> str:
 
 def _row_text(cells: list[tuple[str, str]], columns: int) -> str:
     """A row that reads without its header. With two columns, the names add little."""
-    rest = "; ".join(f"{name}: {text}" if columns > 2 and name else text for name, text in cells[1:])
+    rest = "; ".join(
+        f"{name}: {text}" if columns > 2 and name.lower() not in PLAIN_COLUMNS else text for name, text in cells[1:]
+    )
     return f"{cells[0][1]}{': ' if columns == 2 else ' — '}{rest}" if rest else cells[0][1]
 
 

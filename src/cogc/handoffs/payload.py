@@ -2,15 +2,16 @@
 
 import json
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import accumulate
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby
 from typing import Any, Literal
 
 from cogc.compiler.pack import Kept, Section
+from cogc.handoffs import blocks
 from cogc.handoffs.expansion import StageReport
-from cogc.handoffs.records import DETAILS_KEY, Record, shaped
-from cogc.handoffs.routing import BY_FILE, NOTES, SINGLE, ReportItem, Sentence
+from cogc.handoffs.items import DETAILS_KEY, Record, ReportItem, Sentence, shaped
+from cogc.handoffs.routing import BY_FILE, NOTES, SINGLE
 from cogc.handoffs.stages import Field
 from cogc.language import reports as wording
 from cogc.language.failures import ERROR_WORD, is_test_summary
@@ -18,7 +19,7 @@ from cogc.readers.units import Reading, Unit
 from cogc.text.markers import GAP, quote
 from cogc.text.paths import listed_files, longest_forms, paths, references, without_folders
 from cogc.text.values import exact_values
-from cogc.text.words import words
+from cogc.text.words import stems, words
 
 Format = Literal["json", "text"]
 
@@ -28,8 +29,8 @@ _LATER_ITEM, _LATER_DETAIL = 0.2, 0.15
 _LATER_TEXT = 1.0
 # Names, numbers and paths are what the next stage cannot guess.
 _EXACT_VALUE, _MOST_VALUES = 0.15, 4
-# What must change, and what went wrong, count for more than what is only described.
-_ORDER, _FAILURE, _WANTED = 1.0, 0.4, 10
+# What must change, what must not, and what went wrong count for more than what is only described.
+_ORDER, _BOUNDARY, _FAILURE, _WANTED = 0.5, 1.5, 0.4, 4
 # A path is paid for anyway, so a sentence that says what the file is for gains this much a token of the path.
 _PATH = 0.4
 # A section's handle tells the reader what else there is.
@@ -37,7 +38,11 @@ _HANDLE, _SHORTEST_SECTION = 0.3, 8
 # This is below 1, so that of two equally dense sentences the shorter wins.
 _LENGTH_EXPONENT = 0.9
 # A label of up to this many words is worth nothing without what follows it.
-_LONGEST_LABEL = 6
+_LONGEST_LABEL = 10
+# In characters. A handle costs as much as a short sentence, so a task that lacks less than this only gets a gap mark.
+_WORTH_A_HANDLE = 300
+# In characters. A section of notes up to this long is shown whole or not at all.
+_SHORT_NOTES = 450
 # A task or a rule that the report does not number gets an id with this prefix.
 _ID_PREFIX = {"tasks": "D", "rules": "N"}
 
@@ -63,7 +68,7 @@ class _Element:
 class PayloadLayout:
     """Everything that could go into one payload, and the payload for any choice of it."""
 
-    gap_cost = 1
+    gap_cost = 4
 
     def __init__(
         self, fields: Mapping[str, Field], reports: Sequence[StageReport], frame: Record, form: Format
@@ -85,6 +90,7 @@ class PayloadLayout:
                     report.handle(node),
                     node.text,
                 )
+        self.has_command = any(blocks.has_command(node) for report in reports for node in report.tree.walk())
         self._said: dict[Hashable, tuple[str, bool]] = {}
 
     @property
@@ -94,14 +100,14 @@ class PayloadLayout:
     def add(self, items: Sequence[ReportItem], report: StageReport) -> None:
         """Offer a report's items, less those that say what has been said."""
         places: Counter[tuple[str, str]] = Counter()
-        for item in items:
+        new = [item for item in items if not self._is_repeat(item, self.fields[item.field].shape, report.name)]
+        for item in _notes_by_section(new):
             spec = self.fields[item.field]
-            if self._is_repeat(item, spec.shape, report.name):
-                continue
-            later = 0 if spec.shape in BY_FILE else _LATER_ITEM
+            later = 0 if spec.shape in (*BY_FILE, "tasks") else _LATER_ITEM
             later = _LATER_TEXT if spec.shape == "text" and not is_test_summary(item.text) else later
-            rate = spec.worth / (1 + later * places[item.field, item.section])
-            places[item.field, item.section] += 1
+            group = item.field, "" if item.field == NOTES else item.section
+            rate = spec.worth / (1 + later * places[group])
+            places[group] += 1
             self._offer(item, spec.shape, rate, report)
 
     def _is_repeat(self, item: ReportItem, shape: str, report: str) -> bool:
@@ -124,7 +130,8 @@ class PayloadLayout:
             if key in value:
                 value[key] = self.fullest.get(value[key], value[key])
         texts = [json.dumps(value, ensure_ascii=False), *(_detail(each, value) for each in item.sentences[1:])]
-        worths = [rate * _worth(each) / (1 + _LATER_DETAIL * n) for n, each in enumerate(item.sentences)]
+        later = 0 if item.field == NOTES else _LATER_DETAIL
+        worths = [rate * _worth(each) / (1 + later * n) for n, each in enumerate(item.sentences)]
         section = Section(
             _Sentences(texts, (each.needs for each in item.sentences)),
             [worth if text else 0 for worth, text in zip(worths, texts, strict=True)],
@@ -153,6 +160,7 @@ class PayloadLayout:
         payload["other_paths"] = [
             f"{path}:{at}" if at else path for path, at in self.paths.items() if path not in present
         ]
+        payload["none_found"] = self._absent()
         payload["expandable"] = {report.name: "the full report" for report in self.reports}
         payload["expandable"] |= dict(pair for section, pair in self.handles.items() if section in kept)
         return {name: value for name, value in payload.items() if value or value == 0}
@@ -163,20 +171,34 @@ class PayloadLayout:
             return json.dumps(payload, ensure_ascii=False, separators=(",", ":"))
         return "\n".join(_field_text(name, value) for name, value in payload.items())
 
+    def _absent(self) -> list[str]:
+        """What no report was found to have, so that the reader does not take it for something that was cut."""
+        finds = {find for element in self.elements.values() for find in self.fields[element.item.field].finds}
+        has_field = any(field.shape == "rules" for field in self.fields.values())
+        absent = {
+            "file paths": not self.paths,
+            "prohibitions": has_field and "prohibitions" not in finds,
+            "check commands": not self.has_command,
+        }
+        return [name for name, is_absent in absent.items() if is_absent]
+
     def _value(self, section: Section, kept: Sequence[int]) -> Any:
         element = self.elements[section]
         item, value, shape = element.item, element.value, self.fields[element.item.field].shape
         if shape in SINGLE:
             return value
         if not isinstance(value, dict):
-            return _joined(value, item, section, kept, GAP)
+            return _joined(value, item, section, kept)
         key = DETAILS_KEY.get(shape, "details")
-        # The handle of a task's heading also serves its steps.
-        has_handle = shape == "tasks" and not (item.parent and item.parent.node.kind == "heading")
-        record = value | {key: _joined(value[key], item, section, kept, "" if has_handle else GAP)}
-        is_partial = any(n not in kept and (section.show(n) or not each.text) for n, each in enumerate(item.sentences))
+        # A step needs no mark or handle of its own, since those of its task's heading serve it too.
+        record = value | {key: _joined(value[key], item, section, kept)}
+        if shape != "tasks" or item.is_step:
+            return record
+        cut = [each for n, each in enumerate(item.sentences) if n not in kept and (section.show(n) or not each.text)]
         has_steps = item.node.kind == "heading" and len(list(item.node.walk())) > len(item.sentences)
-        return record | {"more": element.handle if has_handle and (is_partial or has_steps) else ""}
+        if has_steps or sum(len(each.text or each.node.text) for each in cut) > _WORTH_A_HANDLE:
+            return record | {"more": element.handle}
+        return record | {key: record[key] or GAP * bool(cut)}
 
 
 def strings(value: Any) -> Iterable[str]:
@@ -197,20 +219,43 @@ def _references(reports: Sequence[StageReport]) -> list[tuple[str, str]]:
     return without_folders(found)
 
 
+def _notes_by_section(items: Sequence[ReportItem]) -> Iterator[ReportItem]:
+    """The items, with each section's notes joined into one. Sentences picked from all over a section tell no story."""
+    for section, run in groupby(
+        items, lambda item: item.section if item.field == NOTES and not item.required else None
+    ):
+        group = list(run)
+        if section is None:
+            yield from group
+            continue
+        joined: list[Sentence] = []
+        for item in group:
+            start = len(joined)
+            joined += [
+                replace(each, needs=start + each.needs if each.needs is not None else 0) for each in item.sentences
+            ]
+        if sum(len(each.text) for each in joined) <= _SHORT_NOTES:
+            joined = [replace(each, needs=(n + 1) % len(joined)) for n, each in enumerate(joined)]
+        yield replace(group[0], sentences=joined)
+
+
 def _size(text: str) -> float:
     return float((len(text) / 4 + 1) ** _LENGTH_EXPONENT)
 
 
 def _worth(sentence: Sentence) -> float:
     text = sentence.text
-    if sentence.node.leads and sentence.node.text.endswith(text) and len(text.split()) <= _LONGEST_LABEL:
+    is_lead_in = text.endswith(":") or (sentence.node.leads and sentence.node.text.endswith(text))
+    if is_lead_in and not sentence.wanted and len(text.split()) <= _LONGEST_LABEL:
         return 0
-    values = _EXACT_VALUE * min(_MOST_VALUES, len(exact_values(text)))
+    if sentence.node.kind == "code":
+        return _size(text)
     return _size(text) * (
         1
         + _WANTED * sentence.wanted
-        + values
+        + _EXACT_VALUE * min(_MOST_VALUES, len(exact_values(text)))
         + _ORDER * wording.is_order(text)
+        + _BOUNDARY * bool(wording.BOUNDARY.search(text))
         + _FAILURE * bool(ERROR_WORD.search(text.lower()))
     )
 
@@ -227,17 +272,18 @@ def _detail(sentence: Sentence, value: Any) -> str:
     return "" if is_column and all(word in held or word[1:] in held for word in words(said)) else sentence.text
 
 
-def _joined(opening: str, item: ReportItem, section: Section, kept: Sequence[int], last_gap: str) -> str:
-    """An item's opening and its kept details. A gap between them always shows; `last_gap` marks one at the end."""
+def _joined(opening: str, item: ReportItem, section: Section, kept: Sequence[int]) -> str:
+    """An item's opening and its kept details. Each gap shows, as does a list or code that a colon announces in vain."""
     text, skipped, opens = opening, False, True
     for index, sentence in list(enumerate(item.sentences))[1:]:
         if index in kept and (shown := section.show(index)):
             is_closed = text.endswith(tuple(".:;!?。：")) or sentence.node is item.sentences[index - 1].node
-            joint = f" {GAP} " if skipped else " " if is_closed or not text else ": " if opens else "; "
-            text, skipped, opens = text + joint + shown, False, False
+            is_under = item.field != NOTES or sentence.node in item.node.children
+            joint = f" {GAP} " if skipped else " " if is_closed or not text else ": " if opens and is_under else "; "
+            text, skipped, opens = (text + joint + shown).lstrip(), False, False
         elif section.show(index) or not sentence.text:
             skipped = True
-    return f"{text} {last_gap if skipped and text else ''}".strip()
+    return f"{text} {GAP}" if text and (skipped or text.endswith(":")) else text
 
 
 def _gather(shape: str, shown: Sequence[tuple[ReportItem, Any]]) -> Any:
@@ -281,9 +327,14 @@ def _by_file(records: list[Record]) -> list[Record]:
         for key, value in record.items():
             if held[key] == "":
                 held[key] = value
-            elif key in ("details", "changes", "target_lines") and value not in held[key]:
+            elif key in ("details", "changes", "target_lines") and not _says(held[key], value):
                 held[key] += f" {value}" if held[key].endswith(".") else f"; {value}"
     return list(merged.values())
+
+
+def _says(held: str, value: str) -> bool:
+    """Whether a text has all the words of another, in whatever tense."""
+    return set(stems(words(value))) <= set(stems(words(held)))
 
 
 def _field_text(name: str, value: Any) -> str:

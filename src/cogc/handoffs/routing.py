@@ -4,17 +4,17 @@ A block goes where its checkbox, its label or the nearest known heading says. Wh
 """
 
 import re
-import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from cogc.handoffs import blocks
+from cogc.handoffs.items import ReportItem, Sentence
 from cogc.handoffs.outline import Node, whole_sentences
 from cogc.handoffs.stages import Field, Headings, Rules, Transition
 from cogc.language import reports as wording
-from cogc.language.failures import is_test_summary, names_failed_test
+from cogc.language.failures import is_test_summary
 from cogc.language.statements import binding
 from cogc.text.paths import listed_files, paths
-from cogc.text.strings import single_spaced
 
 NOTES = "notes"
 # In these shapes, an item may have a heading of its own.
@@ -28,51 +28,16 @@ SINGLE = ("command", "percent")
 
 _HEADLINES = ("summary", "requirement_summary")
 _LEFT, _RELATED = "-", "~"
-# Code is quoted only where it is the content itself, and then up to this many characters.
-_LONGEST_CODE = {"sections": 2400, "text": 300}
+# In characters. Longer code is shown as a handle.
+_LONGEST_CONTRACT, _LONGEST_CODE = 2400, 400
 _DIAGRAMS = ("mermaid", "plantuml", "dot")
 _DIFFSTAT = re.compile(r" \| ++\d++ [+-]++$", re.MULTILINE)
-_COMMENT = re.compile(r"(?:^|\s)(?:#|//|--)")
-# A title of up to this many words may name a group of tasks, as "Backend" does.
-_LONGEST_GROUP = 3
 _LONGEST_CONTEXT = 60
+# In characters. A longer sentence under a task describes that task, even if it has a "must" in it.
+_LONGEST_RULE = 160
+_LONGEST_HEADLINE = 300
 # Past this many sentences of a block, each brings only the first.
 _LONGEST_CHAIN = 12
-
-
-@dataclass(eq=False)
-class Sentence:
-    """A sentence, a table row or some code. Code that has no text is shown as a handle."""
-
-    text: str
-    node: Node
-    # The sentence of the same item that this one cannot be read without.
-    needs: int | None
-    required: bool
-    # Whether it is the first to get whatever room is left.
-    wanted: bool = False
-
-
-@dataclass(eq=False)
-class ReportItem:
-    """One element of a field. Its first sentence is its own words, and the others are its details."""
-
-    field: str
-    node: Node
-    section: str
-    # The lead-in line or lesser heading that qualifies it.
-    context: str
-    # The task that it is a step of.
-    parent: "ReportItem | None"
-    sentences: list[Sentence]
-
-    @property
-    def text(self) -> str:
-        return self.sentences[0].text
-
-    @property
-    def required(self) -> bool:
-        return any(each.required for each in self.sentences)
 
 
 @dataclass(frozen=True)
@@ -101,6 +66,7 @@ def route(report: Node, rules: Rules, transition: Transition) -> list[ReportItem
     router.visit_children(report, _Place())
     # Tasks make little sense without the sentence that says what they are for.
     for item in [each for each in router.items if each.field in _HEADLINES and not each.text.endswith(":")][:1]:
+        item.sentences[0].required = len(item.text) <= _LONGEST_HEADLINE
         item.sentences[0].wanted = True
     return router.items
 
@@ -127,7 +93,7 @@ class _Router:
             place = replace(place, field=self.orders, keep=True, context="")
         lists_tasks = self.shape(place) == "tasks" and any(each.kind != "paragraph" for each in node.children)
         for child in node.children:
-            is_aside = lists_tasks and not place.item and _is_aside(child)
+            is_aside = lists_tasks and not place.item and blocks.is_aside(child)
             self.visit(child, replace(place, field=NOTES, keep=False) if is_aside else place)
 
     def visit(self, node: Node, place: _Place) -> None:
@@ -139,7 +105,7 @@ class _Router:
             self.add(node, node.text, found)
         elif named := self.named_place(node, place):
             self.open_field(node, named)
-        elif shape == "tasks" and _groups_tasks(node) and not (place.item and node.kind != "heading"):
+        elif shape == "tasks" and blocks.groups_tasks(node) and not (place.item and node.kind != "heading"):
             keep = place.keep and not wording.OPTIONAL.search(node.text)
             self.visit_children(node, replace(place, keep=keep, context=node.text, item=None))
         elif node.kind == "heading":
@@ -156,7 +122,7 @@ class _Router:
 
     def only_leads(self, node: Node, shape: str) -> bool:
         """Whether a lead-in line is no item itself, because each line under it is one."""
-        if not node.leads or paths(node.text) or binding(node.text):
+        if not node.leads or paths(node.text) or binding(node.text) or wording.UNTOUCHED.search(node.text):
             return False
         is_flat = shape in ("checklist", "rules", "command") or (shape in ("tasks", "risks") and not node.bold)
         return shape in BY_FILE or (is_flat and node.kind != "item")
@@ -169,7 +135,7 @@ class _Router:
         if node.done is False:
             stays = shape in ("tasks", "checklist", "rules", "list") and place.field not in (finished, _LEFT)
             return replace(place, field=place.field if stays else self.finders.get("open_tasks", NOTES), keep=True)
-        cue = _file_cue(node)
+        cue = blocks.file_cue(node)
         is_loose = place.field == NOTES and not place.item
         if cue in self.finders and (is_loose or (cue == "test_files" and not place.item)):
             return replace(place, field=self.finders[cue], keep=True, context="")
@@ -207,7 +173,7 @@ class _Router:
         if place.keep and not keep and shape in WHOLE and (node.kind == "heading" or node.labelled[1]):
             return None
         if node.kind == "heading":
-            is_task = shape == "tasks" and place.keep and name != place.field and _names_a_task(node.text)
+            is_task = shape == "tasks" and place.keep and name != place.field and blocks.names_a_task(node.text)
             is_part = shape == "sections" and name == place.field and place.keep >= keep
             return None if is_task or is_part else _Place(name, keep, node.text, task=place.task)
         if name == place.field and place.keep >= keep:
@@ -228,10 +194,13 @@ class _Router:
 
     def open_field(self, node: Node, place: _Place) -> None:
         (label, value), shape = node.labelled, self.shape(place)
-        if node.kind == "heading" and shape in HEADED and not node.text[0].isdigit() and _names_a_task(node.text):
+        if node.kind == "heading" and shape in HEADED and not node.text[0].isdigit() and blocks.names_a_task(node.text):
             self.add(node, node.text, place)
         elif label and value and not (node.kind == "heading" and shape == "sections"):
-            self.add(node, value, place, nests=node.kind != "heading")
+            # Without "Anti-pattern:" before it, a prohibition reads as advice.
+            text = node.text if shape == "rules" and not binding(value) else value
+            context = _short_title(place.section) if node.run_in else ""
+            self.add(node, text, replace(place, context=context), nests=node.kind != "heading")
         elif shape == "percent" and wording.percent(node.text) is not None:
             self.add(node, node.text, place, nests=False)
         else:
@@ -242,7 +211,7 @@ class _Router:
         shape = self.shape(place)
         if shape == "risks" and len(node.text.split()) <= 2 and wording.rating(node.text):
             self.visit_children(node, replace(place, context=node.text))
-        elif shape in HEADED or (shape in BY_FILE and _names_a_file(node, node.text)):
+        elif shape in HEADED or (shape in BY_FILE and blocks.names_a_file(node, node.text)):
             self.add(node, node.text, place)
         elif shape in ("text", *SINGLE):
             self.visit_children(node, _Place(section=node.text))
@@ -261,7 +230,7 @@ class _Router:
             task = item if self.shape(place) == "tasks" else place.task
             outer = replace(place, item=item, under=0, task=task, context="")
         self.visit_children(node, replace(outer, section=node.text) if node.kind == "heading" else outer)
-        if node.kind == "heading" and place.keep and self.shape(place) in ("tasks", "issues"):
+        if place.keep and self.shape(place) in ("tasks", "issues") and item.sentences:
             _keep_instruction(item)
 
     def settle(self, node: Node, text: str, place: _Place) -> _Place:
@@ -271,13 +240,15 @@ class _Router:
             return place
         is_empty = shape in HEADED and wording.NOTHING.fullmatch(text)
         is_settled = shape == "list" and not place.keep and wording.SETTLED.search(text)
-        if is_empty or is_settled or (shape == "risks" and _is_minor(node, text, place.context)):
+        if is_empty or is_settled or (shape == "risks" and blocks.is_minor(node, text, place.context)):
             return replace(notes, field=_LEFT)
-        if shape == "tasks" and _is_finished(node):
+        if shape == "tasks" and blocks.is_finished(node):
             return replace(notes, field=self.finders.get("done_tasks", NOTES))
         # Under a heading such as "Project structure", a file that is only mentioned is not one to change.
-        is_mention = not place.keep and not text.lstrip("`").startswith(tuple(paths(text))) and not _file_cue(node)
-        if shape in BY_FILE and (not _names_a_file(node, text) or _is_untouched(text) or is_mention):
+        is_mention = (
+            not place.keep and not text.lstrip("`").startswith(tuple(paths(text))) and not blocks.file_cue(node)
+        )
+        if shape in BY_FILE and (not blocks.names_a_file(node, text) or blocks.is_untouched(text) or is_mention):
             return notes
         return notes if shape == "percent" and wording.percent(text) is None else place
 
@@ -302,17 +273,23 @@ class _Router:
                 self.move(name, node, parts[: number + 1], place)
                 continue
             required = whole or (bool(name) and self.is_kept(name))
+            wanted = any(map(wording.command_purpose, wording.CODE_SPAN.findall(part)))
             # A sentence brings the one that its "it" refers to, or else the opening of its block.
             before = first + len(staying) - 1 if wording.REFERS_BACK.match(part) and number < _LONGEST_CHAIN else first
-            staying.append(Sentence(part, node, before if staying else needs, required))
+            staying.append(Sentence(part, node, before if staying else needs, required, wanted))
         return staying
 
     def field_by_wording(self, sentence: str, node: Node, place: _Place) -> str:
         """The field that finds this sentence wherever it stands, or ""."""
         commands = [span for span in wording.CODE_SPAN.findall(sentence) if self.is_new_command(span)]
         force = None if node.kind == "heading" else binding(sentence)
-        if node.kind == "heading" or (place.field == self.finders.get("done_tasks") and force != "forbids"):
-            # Of finished work, only the commands that checked it are still needed.
+        is_finished = place.field == self.finders.get("done_tasks")
+        is_long = len(sentence) > _LONGEST_RULE and not (
+            wording.TODO.search(sentence) or wording.changed_file(sentence)
+        )
+        is_specification = is_long and place.item and self.shape(place) == "tasks"
+        if node.kind == "heading" or ((is_finished or is_specification) and force != "forbids"):
+            # Of finished work and of a task's long details, only the commands are never dropped.
             for command in commands:
                 self.append(self.finders.get("checks", NOTES), node, f"`{command}`", _Place(), required=True)
             return ""
@@ -321,7 +298,7 @@ class _Router:
             "open_tasks": wording.TODO.search(sentence),
             "null_rules": wording.is_null_rule(sentence) and not sentence.endswith("?"),
             "prohibitions": force == "forbids",
-            "rules": force == "requires",
+            "rules": force == "requires" and not (sentence.endswith(":") and blocks.only_announces(node)),
             "checks": commands,
             "changed_files": place.field != _LEFT and wording.changed_file(sentence),
             "test_results": is_loose and is_test_summary(sentence),
@@ -376,7 +353,7 @@ class _Router:
 
     def take_single_commands(self, node: Node) -> None:
         """Give the first test command and the first build command to the fields that hold one."""
-        lines = _shell_lines(node) if node.kind == "code" else wording.CODE_SPAN.findall(node.text)
+        lines = blocks.shell_lines(node) if node.kind == "code" else wording.CODE_SPAN.findall(node.text)
         # A command may only work from the folder that its block moves to.
         move = f"{lines[0]}\n" if node.kind == "code" and lines and re.fullmatch(r"cd \S++", lines[0]) else ""
         for line in lines:
@@ -386,31 +363,33 @@ class _Router:
                 self.append(name, node, move + line, _Place(), required=True)
 
     def code(self, node: Node, place: _Place) -> None:
-        shape, text = self.shape(place), _compact(node)
+        shape, text = self.shape(place), blocks.compact(node)
         if node.cells["language"] in _DIAGRAMS or not text:
             return
         if place.field == NOTES and _DIFFSTAT.search(node.text) and (name := self.finders.get("changed_files")):
             place, shape = _Place(name, self.fields[name].keep, place.section), self.fields[name].shape
-        lines = _shell_lines(node)
+        lines = blocks.shell_lines(node)
         if new := [line for line in lines if self.is_new_command(line)]:
-            self.script(node, [line for line in lines if line in new or line.startswith("cd ")], place)
+            others = [line for line in lines if not wording.command_purpose(line)]
+            beside = others if len(others) <= len(new) else [line for line in others if line.startswith("cd ")]
+            self.script(node, [line for line in lines if line in new or line in beside], place)
         elif shape in BY_FILE and not place.item:
             self.listing(node, place)
         elif shape == "command" and not any(item.field == place.field for item in self.items):
             self.append(place.field, node, "\n".join(lines) or text, place, required=True)
-        elif (name := self.finders.get("test_results")) and (results := _test_results(node.text)):
+        elif (name := self.finders.get("test_results")) and (results := blocks.test_results(node.text)):
             for line in results:
                 self.append(name, node, line, place)
         elif place.field != _LEFT and not any(map(wording.command_purpose, lines)):
-            is_content = shape == "text" or self.fields[place.field].keep
-            quoted = f"`{text}`" if is_content and len(text) <= _LONGEST_CODE.get(shape, 0) else ""
+            is_contract = shape == "sections" and self.fields[place.field].keep
+            quoted = f"`{text}`" if len(text) <= (_LONGEST_CONTRACT if is_contract else _LONGEST_CODE) else ""
             if place.item:
                 place.item.sentences.append(Sentence(quoted, node, place.under, place.keep and shape in WHOLE))
-            elif quoted or (shape in ("sections", "list") and place.field != NOTES):
+            elif shape in ("sections", "list") or (quoted and shape == "text"):
                 self.append(place.field, node, quoted, place, required=place.keep)
 
     def script(self, node: Node, lines: Sequence[str], place: _Place) -> None:
-        """Keep the validating commands of a code block, with the lines that change folder for them."""
+        """Keep a code block's validating commands, with its other lines if they are fewer or change folder."""
         text = " ".join(f"`{line}`" for line in lines)
         if place.item and place.field != _LEFT:
             place.item.sentences.append(Sentence(text, node, place.under, required=True))
@@ -424,102 +403,24 @@ class _Router:
             return
         for number, path, remark in files:
             line, said = node.first + 1 + number, f"{path} {remark}".strip()
-            self.add(Node("item", said, line, line), said, place)
+            self.add(Node("item", said, line, line), said, replace(place, keep=place.keep or bool(remark)))
 
 
 def _keep_instruction(task: ReportItem) -> None:
-    """A heading only names its task. The first order under it says what to do, and its first sentence may."""
-    prose = [each for each in task.sentences[1:] if each.text and not _is_attribute(each.node)]
+    """A heading only names its task. The first order under it says what to do. Its first detail may too."""
+    prose = [each for each in task.sentences[1:] if each.text and not blocks.is_attribute(each.node)]
+    is_heading = task.node.kind == "heading"
+    # What a colon announces is wanted with it.
+    for each in prose[: 1 + (is_heading and bool(prose) and prose[0].text.endswith(":"))]:
+        each.wanted = is_heading or not (each.text.endswith(":") or task.is_step)
     orders = [each for each in prose if wording.is_order(each.text) or wording.changed_file(each.text)]
-    for each in orders[:1]:
-        each.required = True
-    for each in prose[:1]:
-        each.wanted = not each.text.endswith(":")
-
-
-def _shell_lines(code: Node) -> list[str]:
-    """The lines of a code block as commands: without prompts and comments, and with continued lines joined."""
-    lines = (single_spaced(line).removeprefix("$ ") for line in code.text.replace("\\\n", " ").split("\n"))
-    return [line for line in lines if line and not line.startswith("#")]
-
-
-def _compact(code: Node) -> str:
-    """Code on one line, unless its line ends carry meaning."""
-    if code.cells["language"] in ("json", "") and not _COMMENT.search(code.text):
-        return single_spaced(code.text)
-    return "\n".join(line.rstrip() for line in textwrap.dedent(code.text).split("\n") if line.strip())
-
-
-def _test_results(output: str) -> list[str]:
-    """The lines of a test run's output that count its tests, then those that name a failed one."""
-    lines = [line.strip("= ") for line in output.split("\n")]
-    counts = list(filter(is_test_summary, lines))
-    return counts and counts + list(filter(names_failed_test, lines))
-
-
-def _file_cue(node: Node) -> str:
-    """Whether a block is about a test file or about a file to change, as the name of a field's `finds`."""
-    if node.kind == "heading" or not (found := paths(node.text)):
-        return ""
-    counts = is_test_summary(node.text) or any(cell.isdigit() for cell in node.cells.values())
-    if counts and wording.TEST_FILE.search(found[0]) and node.text.lstrip("`").startswith(found[0]):
-        return "test_files"
-    cells = [cell for name, cell in node.cells.items() if wording.operation(name)]
-    is_listed = node.kind == "item" and wording.operation(node.text) and wording.changed_file(node.text)
-    return (
-        "changed_files" if any(map(wording.is_order, cells)) or (is_listed and not wording.is_order(node.text)) else ""
-    )
-
-
-def _names_a_file(node: Node, text: str) -> bool:
-    return bool(paths(text) or paths(node.attributes.get("file", "")))
-
-
-def _is_untouched(text: str) -> bool:
-    """Whether all that a block says about its file is that the file stays as it is."""
-    asks = any(wording.operation(part) for part in re.split(r"[—–:;|] ", text))
-    return wording.UNTOUCHED.search(text) is not None and not asks
-
-
-def _names_a_task(title: str) -> bool:
-    numbered = wording.NUMBERING.match(title)
-    return wording.is_order(title) or bool(numbered and not numbered[1].isdigit())
-
-
-def _is_attribute(node: Node) -> bool:
-    return node.labelled[0].lower() in (*wording.COLUMNS["file"], *wording.COLUMNS["lines"])
-
-
-def _is_aside(node: Node) -> bool:
-    """Whether a block beside a list of tasks only explains them."""
-    is_plain = node.kind == "paragraph" and node.done is None and not (node.bold or node.children or node.labelled[0])
-    return is_plain and not wording.is_order(node.text) and not paths(node.text)
-
-
-def _groups_tasks(node: Node) -> bool:
-    """Whether a heading or a bold line is no task itself, but only names the list under it."""
-    is_name = len(node.text.split()) <= _LONGEST_GROUP and not any(map(str.isdigit, node.text))
-    is_list = bool(node.children) and node.children[0].kind in ("item", "row") and not node.children[0].labelled[0]
-    is_title = node.kind == "heading" or (node.bold and node.kind == "paragraph")
-    return is_title and is_name and is_list and not wording.is_order(node.text) and not paths(node.text)
-
-
-def _is_finished(node: Node) -> bool:
-    """Whether a task is struck through, has the status done, or heads checkboxes that are all ticked."""
-    boxes = [each.done for each in node.walk() if each.done is not None] if node.kind == "heading" else []
-    if re.match(r"~~[^~]++~~(?: \(|$)", node.text):
-        return True
-    return all(boxes) if boxes else wording.FINISHED.fullmatch(node.cells.get("status", "")) is not None
-
-
-def _is_minor(node: Node, text: str, context: str) -> bool:
-    """Whether a risk is rated below High. One with no rating may be anything."""
-    said = (*(node.attributes.get(name, "") for name in wording.COLUMNS["rating"]), text, context)
-    return next(filter(None, map(wording.rating, said)), "") == "minor"
+    for each in orders[:1] if is_heading else ():
+        each.required |= each is prose[0] or len(each.text) <= _LONGEST_HEADLINE
 
 
 def _short_title(title: str) -> str:
     """Enough of a heading to tell where a sentence came from."""
     title = re.sub(r"^[\d.]++ ", "", title).rstrip(":： ")
+    title = "" if title.endswith("?") else title
     title = title if len(title) <= _LONGEST_CONTEXT else re.split(r": | [—–(]", title)[0]
     return title if len(title) <= _LONGEST_CONTEXT else ""

@@ -369,7 +369,8 @@ def binding(sentence: str) -> Force | None:
     forbids = [_MUST_NOT.within(each) or (_DENIES.opens(each) and _is_order(each)) for each in clauses]
     # Further in, a prohibition qualifies a sentence that is about something else.
     if any(forbids) and sum(map(len, clauses[: forbids.index(True)])) <= _LONGEST_LABEL:
-        return "forbids"
+        opening, semicolon, _ = sentence.partition("; ")
+        return "requires" if semicolon and binding(opening) != "forbids" else "forbids"
     is_standing = any(_STANDS.opens(each) and _is_order(each) for each in clauses)
     return "requires" if any(forbids) or is_standing or _MUST_DO.within(text) else None
 

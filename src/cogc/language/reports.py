@@ -25,6 +25,8 @@ COLUMNS = {
 ATTRIBUTES = ("file", "lines", "reason", "why", "risk", "change", "changes", "result", "steps", "goal")
 # These labels only repeat the key that their text goes under.
 PLAIN_LABELS = ("details", "changes", "reason", "why")
+# A cell of these columns reads as well without its column's name.
+PLAIN_COLUMNS = ("", "command", "result", "notes", "description", "details")
 # These words say nothing about a heading's subject. "Not" and "no" do, so the usual stop words will not serve.
 HEADING_FILLER = frozenset({"a", "an", "and", "the", "of", "for", "to", "in", "on", "s", "this", "during", "list"})
 CONFIDENCE_LABELS = ("=confidence", "confidence level", "confidence score", "overall confidence")
@@ -32,11 +34,14 @@ GAP_LABELS = ("=gap", "missing context", "missing information", "context needed"
 
 CODE_SPAN = re.compile(r"`([^`]++)`")
 TODO = re.compile(r"(?:^\W*+|[.;] )(?:TODO|FIXME|Action item|ACTION)(?:\(\w++\))?: ")
-FINISHED = re.compile(r"\W*+(?:done|completed?|finished)|[✅✓✔]", re.IGNORECASE)
+FINISHED = re.compile(r"\W*+(?:done|completed?|finished|pass(?:ed)?)|[✅✓✔]", re.IGNORECASE)
 UNFINISHED = re.compile(r"\W*+(?:to[ -]?do|not started|in progress)", re.IGNORECASE)
 OPTIONAL = re.compile(r"\b(?:optional|nice.to.have|stretch)\b", re.IGNORECASE)
 SETTLED = re.compile(r"\?\W{1,6}(?:resolved|answered|settled)\b", re.IGNORECASE)
-NOTHING = re.compile(r"\W*+(?:none|n/a|nothing|no \w++)(?: (?:found|identified|detected|known))?\W*+", re.IGNORECASE)
+NOTHING = re.compile(
+    r"(?i)\W*+(?:(?:none|n/a|nothing|no \w++)(?: (?:found|identified|detected|known))?"
+    r"|no (?:further |other |follow-up )?(?:tasks?|actions?|work) (?:needed|required))\W*+"
+)
 PLAN = re.compile(r"\b(?:plan|spec|specification)\b", re.IGNORECASE)
 REASON = re.compile(r",? because | (?:[Rr]eason|[Ww]hy): ")
 REFERS_BACK = re.compile(r"(?:Its?|They|Their|This|That|These|Those)\b")
@@ -63,7 +68,14 @@ STATUSES = {
     "partial": re.compile(r"⚠|\bPARTIAL\b"),
     "pass": re.compile(r"[✅✓✔]|\b(?:PASS(?:ED)?|DONE|MET)\b|^(?i:yes|pass(?:ed)?|done|met|ok)$"),
 }
-UNTOUCHED = re.compile(r"(?i)\b(?:read.only ref|reference only|no changes?\b|unchanged|untouched|not modified)")
+UNTOUCHED = re.compile(
+    r"(?i)\b(?:read.only ref|reference only|no changes?\b|unchanged|untouched|not (?:modified|created|changed))"
+)
+# Words that mark the edge of the work without giving an order.
+BOUNDARY = re.compile(
+    rf"{UNTOUCHED.pattern}|\b(?:deferred|out of scope|not in scope|read.only|no new|stays? as|never|(?:do|must) not)\b"
+)
+EXAMPLE = re.compile(r"(?i)\b(?:like|as|see|follow\w*+|mirror\w*+|model+ed|pattern|example|similar)\b")
 
 # Verbs that ask for a change. Those that as often open a description ("Return type", "Test results") are not here.
 _CHANGE_VERB = (
@@ -94,8 +106,8 @@ _MARKED = re.compile(r"[(\[](?i:(new|created?|modif(?:y|ied)|deleted?|renamed?)(
 _BEFORE_TARGET = re.compile(r"(?:^(?:\[\w++\] )*+(?:\w++:? )?|\b(?:in|to|into|at|inside|file) |[—–] )`?$")
 # After one of these words, a file is an example, a source or something to leave alone.
 _NOT_A_TARGET = re.compile(
-    r"(?i)\b(?:like|as|see|follow\w*+|mirror\w*+|model+ed|pattern|example|similar|match\w*+|existing|against|without|"
-    r"not|never|keep|leave|run|read|check|verify|ensure|confirm|compare|copy|reuse|use|using|used|defined)\b"
+    rf"{EXAMPLE.pattern}|\b(?:match\w*+|existing|against|without|not|never|keep|leave|run|read|check|verify|ensure|"
+    r"confirm|compare|copy|reuse|use|using|used|defined)\b"
 )
 
 _RUNNER = (
@@ -106,7 +118,7 @@ _TESTER, _BUILDER = "(?:pytest|jest|vitest|rspec|tox|nox|phpunit|ctest|playwrigh
 _LINTER = "(?:ruff|eslint|flake8|golangci-lint|shellcheck|rubocop)"
 _COMMAND = re.compile(
     rf"(?:cd \S++ && )?(?:[A-Z_]++=\S*+ )*+"
-    rf"(?:(?:\./)?{_RUNNER} |(?:{_TESTER}|{_BUILDER}|{_LINTER})(?: |$)|\./\S++(?<=\.sh))"
+    rf"(?:(?:\./)?{_RUNNER} |(?:{_TESTER}|{_BUILDER}|{_LINTER})(?: |$)|(?:\./|(?:ba)?sh )\S++(?<=\.sh))"
 )
 _PURPOSES = {
     "test": re.compile(rf"\b(?:tests?|unittest|verify|e2e|{_TESTER})\b"),

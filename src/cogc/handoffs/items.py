@@ -1,12 +1,14 @@
-"""An item as the value that its field's shape calls for. A key is filled only when the report says so."""
+"""An item of a report, and the value that its field's shape makes of it. A key is filled only if the report says so."""
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from cogc.handoffs.routing import ReportItem
+from cogc.handoffs.outline import Node
 from cogc.language import reports as wording
 from cogc.text.paths import line_numbers, paths, references
+from cogc.text.words import words
 
 Record = dict[str, Any]
 
@@ -19,6 +21,45 @@ _WHOLE_NUMBER = re.compile(r"\d{1,9}")
 # What may stand before the path that a line is about, and between that path and the remark on it.
 _BEFORE_PATH = re.compile(r"(?:[\d.]++ )?(?:\w++(?: \w++)?: )?`?")
 _AFTER_PATH = re.compile(r"(?::[\d,-]++)?`?(?:$|:? (?:[—–-] )?(?!and |[/&+] ))")
+
+
+@dataclass(eq=False)
+class Sentence:
+    """A sentence, a table row or some code. Code that has no text is shown as a handle."""
+
+    text: str
+    node: Node
+    # The sentence of the same item that this one cannot be read without.
+    needs: int | None
+    required: bool
+    # Whether it is the first to get whatever room is left.
+    wanted: bool = False
+
+
+@dataclass(eq=False)
+class ReportItem:
+    """One element of a field. Its first sentence is its own words, and the others are its details."""
+
+    field: str
+    node: Node
+    section: str
+    # The lead-in line or lesser heading that qualifies it.
+    context: str
+    # The task that it is a step of.
+    parent: "ReportItem | None"
+    sentences: list[Sentence]
+
+    @property
+    def text(self) -> str:
+        return self.sentences[0].text
+
+    @property
+    def is_step(self) -> bool:
+        return self.parent is not None and self.parent.node.kind == "heading"
+
+    @property
+    def required(self) -> bool:
+        return any(each.required for each in self.sentences)
 
 
 class _Cells:
@@ -66,7 +107,8 @@ def _task(cells: _Cells) -> Record:
     below = [each.text for each in item.node.walk() if each.kind != "code" and wording.changed_file(each.text)]
     stated = [(place, path) for path in paths(place)[:1]]
     stated += [(text, wording.target_file(text)) for text in (action, order)]
-    if len({wording.changed_file(text) for text in below}) == 1:
+    has_parts = any(child.kind == "heading" for child in item.node.children)
+    if len({wording.changed_file(text) for text in below}) == 1 and not has_parts:
         stated.append((below[0], wording.changed_file(below[0])))
     source, path = next((each for each in stated if each[1]), ("", ""))
     attached = next((at for found, at in references(source) if found == path), "")
@@ -89,9 +131,13 @@ def _file(cells: _Cells) -> Record:
     (path, said), lines = cells.file(), cells.take("lines")
     names = (name for name in wording.COLUMNS["operation"] if wording.operation(cells.left.get(name, "")))
     stated = cells.left.pop(next(names, ""), "")
+    action = wording.operation(stated) or _operation(cells.item, said or cells.rest())
+    # Nothing is left to say of "Modify a.py" or "a.py (new)".
+    is_bare = len(words(said.replace(path, ""))) == 1 and wording.operation(said)
+    said = "" if is_bare else said
     return {
         "path": path,
-        "action": wording.operation(stated) or _operation(cells.item, said or cells.rest()),
+        "action": action,
         "target_lines": line_numbers(lines) or lines or line_numbers(cells.text),
         "details": cells.rest(said, stated if " " in stated else ""),
     }
@@ -125,7 +171,8 @@ def _test_file(cells: _Cells) -> Record:
 
 
 def _pattern(cells: _Cells) -> Record:
-    said = cells.take("example") or cells.take("file") or cells.text
+    is_shown = wording.EXAMPLE.search(cells.text) or line_numbers(cells.text)
+    said = cells.take("example") or cells.take("file") or (cells.text if is_shown else "")
     path, lines = next(references(said), ("", "")) if len(paths(said)) == 1 else ("", "")
     return {"pattern": _in_context(cells.item, cells.text), "example_file": f"{path}:{lines}" if lines else path}
 

@@ -1,0 +1,109 @@
+"""What one block of a report says about itself: that it is code to run, a file to change, finished or only an aside."""
+
+import re
+import textwrap
+
+from cogc.handoffs.outline import Node
+from cogc.language import reports as wording
+from cogc.language.failures import is_test_summary, names_failed_test
+from cogc.text.paths import paths
+from cogc.text.strings import single_spaced
+
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|--)")
+# A title of up to this many words may name a group of tasks, as "Backend" does.
+_LONGEST_GROUP = 3
+
+
+def shell_lines(code: Node) -> list[str]:
+    """The lines of a code block as commands: without prompts and comments, and with continued lines joined."""
+    lines = (single_spaced(line).removeprefix("$ ") for line in code.text.replace("\\\n", " ").split("\n"))
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def has_command(node: Node) -> bool:
+    """Whether a block gives a command that validates the work."""
+    return any(
+        map(wording.command_purpose, shell_lines(node) if node.kind == "code" else wording.CODE_SPAN.findall(node.text))
+    )
+
+
+def compact(code: Node) -> str:
+    """Code on one line, unless its line ends carry meaning."""
+    if code.cells["language"] in ("json", "") and not _COMMENT.search(code.text):
+        return single_spaced(code.text)
+    return "\n".join(line.rstrip() for line in textwrap.dedent(code.text).split("\n") if line.strip())
+
+
+def test_results(output: str) -> list[str]:
+    """The lines of a test run's output that count its tests, then those that name a failed one."""
+    lines = [line.strip("= ") for line in output.split("\n")]
+    counts = list(filter(is_test_summary, lines))
+    return counts and counts + list(filter(names_failed_test, lines))
+
+
+def file_cue(node: Node) -> str:
+    """Whether a block is about a test file or about a file to change, as the name of a field's `finds`."""
+    if node.kind == "heading" or not (found := paths(node.text)):
+        return ""
+    counts = is_test_summary(node.text) or any(cell.isdigit() for cell in node.cells.values())
+    if counts and wording.TEST_FILE.search(found[0]) and node.text.lstrip("`").startswith(found[0]):
+        return "test_files"
+    cells = [cell for name, cell in node.cells.items() if wording.operation(name)]
+    is_listed = node.kind == "item" and wording.operation(node.text) and wording.changed_file(node.text)
+    return (
+        "changed_files" if any(map(wording.is_order, cells)) or (is_listed and not wording.is_order(node.text)) else ""
+    )
+
+
+def names_a_file(node: Node, text: str) -> bool:
+    return bool(paths(text) or paths(node.attributes.get("file", "")))
+
+
+def is_untouched(text: str) -> bool:
+    """Whether all that a block says about its file is that the file stays as it is."""
+    asks = any(wording.operation(part) for part in re.split(r"[—–:;|] ", text))
+    return wording.UNTOUCHED.search(text) is not None and not asks
+
+
+def names_a_task(title: str) -> bool:
+    numbered = wording.NUMBERING.match(title)
+    return wording.is_order(title) or bool(numbered and not numbered[1].isdigit())
+
+
+def is_attribute(node: Node) -> bool:
+    return node.labelled[0].lower() in (*wording.COLUMNS["file"], *wording.COLUMNS["lines"])
+
+
+def only_announces(node: Node) -> bool:
+    """Whether a lead-in line has only checkboxes and code under it, which pass without it."""
+    return node.leads and all(child.done is not None or child.kind == "code" for child in node.children)
+
+
+def is_aside(node: Node) -> bool:
+    """Whether a block beside a list of tasks only explains them."""
+    is_plain = node.kind == "paragraph" and node.done is None and not (node.bold or node.children or node.labelled[0])
+    return is_plain and not wording.is_order(node.text) and not paths(node.text)
+
+
+def groups_tasks(node: Node) -> bool:
+    """Whether a heading or a bold line is no task itself, but only names the list under it."""
+    is_name = len(node.text.split()) <= _LONGEST_GROUP and not any(map(str.isdigit, node.text))
+    is_list = bool(node.children) and node.children[0].kind in ("item", "row") and not node.children[0].labelled[0]
+    is_title = node.kind == "heading" or (node.bold and node.kind == "paragraph")
+    return is_title and is_name and is_list and not wording.is_order(node.text) and not paths(node.text)
+
+
+def is_finished(node: Node) -> bool:
+    """Whether a task is struck through, has the status done, or heads checkboxes or rows that are all done."""
+    boxes = [each.done for each in node.walk() if each.done is not None] if node.kind == "heading" else []
+    if re.match(r"~~[^~]++~~(?: \(|$)", node.text):
+        return True
+    if node.kind == "heading" and not boxes and (rows := [each for each in node.children if each.kind == "row"]):
+        return all(map(is_finished, rows))
+    return all(boxes) if boxes else wording.FINISHED.fullmatch(node.cells.get("status", "")) is not None
+
+
+def is_minor(node: Node, text: str, context: str) -> bool:
+    """Whether a risk is rated below High. One with no rating may be anything."""
+    said = (*(node.attributes.get(name, "") for name in wording.COLUMNS["rating"]), text, context)
+    return next(filter(None, map(wording.rating, said)), "") == "minor"
