@@ -37,6 +37,7 @@ def test_marks_that_are_content_stay(words):
         ("Run `python shed/door.py --fast`", None),
         ("Add a latch to shed/door.py and to barn/gate.py", None),
         ("Add a latch\n  - The sample in `samples/` still loads", None),
+        ("Add a latch\n  - It goes inside `shed/door.py`\n  - Update `shed/log.json`", None),
         ("Add a latch\n  - File: shed/door.py", "shed/door.py"),
     ],
 )
@@ -148,3 +149,43 @@ def test_a_test_report_gives_its_commit_and_what_it_did_not_try():
     report = "# QA\n\nCommit tested: `4be1f09`\n\n## 2. Frost\n\n**Not exercised.** It was June.\n"
     found = cogc.handoff(report, to="verification").payload
     assert (found["diff_ref"], found["coverage"]) == ("4be1f09", {"scenarios_not_covered": ["Frost: It was June."]})
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        "Do the following plan:\n\n# Plan: shed\n\n## 1. `a/door.py`, new hinge\n\nBrass.\n",
+        "Build the following:\n\n# Shed\n\n## Changes\n\n### 1. `a/door.py`, new hinge\n\nBrass.\n",
+        "# Shed\n\n## It squeaks\n\n**Fix**: `a/door.py`, new hinge\n",
+    ],
+)
+def test_a_plan_without_a_section_for_tasks_still_has_them(report):
+    (task,) = handed(report, budget=1).payload["must_do"]
+    assert task["action"].endswith("`a/door.py`, new hinge")
+
+
+def test_a_script_under_verification_is_kept_whatever_it_runs():
+    found = handed("## Verification\n\n```bash\nshedctl doors --all\n```\n", budget=1).payload
+    assert found["validation"] == ["`shedctl doors --all`"] and "check commands" not in found["none_found"]
+
+
+def test_every_row_of_a_table_of_files_passes():
+    table = "## Files to modify\n\n| File | Change |\n|-|-|\n| `a/door.py` | New — oak |\n| `bin/publish` | Sign it |\n"
+    result = handed(table, budget=1)
+    assert result.payload["files_to_modify"][0]["action"] == "create" and "`bin/publish`: Sign it" in result.text
+
+
+def test_numbered_changes_are_tasks_beside_one_that_asks_for_nothing():
+    changes = "# Shed\n\n## Changes\n\n### 1. Door\n\nOak.\n\n### 2. No roof changes needed\n\nIt is dry.\n"
+    assert [each["action"] for each in handed(changes).payload["must_do"]] == ["Door", "No roof changes needed"]
+
+
+def test_a_task_with_two_files_has_no_one_file():
+    (task,) = handed("## Phase 1: Door\n\n**File**: `a/door.py`\n\n**File**: `a/frame.py`\n").payload["must_do"]
+    assert "file" not in task and "a/door.py" in task["details"] and "a/frame.py" in task["details"]
+
+
+def test_a_decision_that_ends_in_a_prohibition_stays_a_decision():
+    found = handed("## Decisions\n\nWarn about rot, don't halt.\n\nIf it rains, do not paint.\n", budget=1).payload
+    assert found["decisions"] == {"Decisions": ["Warn about rot, don't halt."]}
+    assert [each["constraint"] for each in found["must_not"]] == ["Decisions: If it rains, do not paint."]

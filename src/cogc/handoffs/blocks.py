@@ -9,6 +9,8 @@ from cogc.language.failures import is_test_summary, names_failed_test
 from cogc.text.paths import paths
 from cogc.text.strings import single_spaced
 
+_SHELLS = ("sh", "bash", "zsh", "shell", "powershell")
+_LONGEST_SCRIPT = 8
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//|--)")
 # A title of up to this many words may name a group of tasks, as "Backend" does.
 _LONGEST_GROUP = 3
@@ -20,11 +22,9 @@ def shell_lines(code: Node) -> list[str]:
     return [line for line in lines if line and not line.startswith("#")]
 
 
-def has_command(node: Node) -> bool:
-    """Whether a block gives a command that validates the work."""
-    return any(
-        map(wording.command_purpose, shell_lines(node) if node.kind == "code" else wording.CODE_SPAN.findall(node.text))
-    )
+def is_script(node: Node) -> bool:
+    """Whether a block is a few lines for a shell."""
+    return node.kind == "code" and node.cells["language"] in _SHELLS and len(shell_lines(node)) <= _LONGEST_SCRIPT
 
 
 def compact(code: Node) -> str:
@@ -72,6 +72,11 @@ def names_a_task(title: str) -> bool:
 
 def is_attribute(node: Node) -> bool:
     return node.labelled[0].lower() in (*wording.COLUMNS["file"], *wording.COLUMNS["lines"])
+
+
+def gives_order(node: Node, sentence: str) -> bool:
+    """ "Do the following:" with nothing under it only introduces the report."""
+    return wording.is_order(sentence) and not (sentence.endswith(":") and not node.children)
 
 
 def only_announces(node: Node) -> bool:

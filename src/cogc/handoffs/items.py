@@ -103,20 +103,27 @@ class _Cells:
 def _task(cells: _Cells) -> Record:
     item, place, lines = cells.item, cells.take("file"), cells.take("lines")
     name, action = cells.numbered("action")
-    order = next((each.text for each in item.sentences[1:] if wording.is_order(each.text)), "")
-    below = [each.text for each in item.node.walk() if each.kind != "code" and wording.changed_file(each.text)]
-    stated = [(place, path) for path in paths(place)[:1]]
-    stated += [(text, wording.target_file(text)) for text in (action, order)]
-    has_parts = any(child.kind == "heading" for child in item.node.children)
-    if len({wording.changed_file(text) for text in below}) == 1 and not has_parts:
-        stated.append((below[0], wording.changed_file(below[0])))
-    source, path = next((each for each in stated if each[1]), ("", ""))
+    stated = [(place, path) for path in paths(place)[:1] if cells.is_row or len(paths(place)) == 1]
+    source, path = next(
+        (each for each in (*stated, (action, wording.target_file(action))) if each[1]), _file_below(item)
+    )
     attached = next((at for found, at in references(source) if found == path), "")
     lines = line_numbers(lines) or lines or attached or line_numbers(source if len(paths(source)) == 1 else "")
     is_grouped = item.node.done is None and item.context and item.context not in item.section
     group = f"({item.context.rstrip(':')})" if is_grouped else ""
     others = place if cells.is_row and len(paths(place)) != 1 else ""
     return {"id": name, "action": action, "file": path, "lines": lines, "details": cells.rest(group, others)}
+
+
+def _file_below(task: ReportItem) -> tuple[str, str]:
+    """The sentence under a task that names its file, and that file. It must be the first and only one to change."""
+    texts = [node.text for node in task.node.walk() if node.kind != "code"]
+    changed = {path: text for text in reversed(texts) if (path := wording.changed_file(text))}
+    order = next((each.text for each in task.sentences[1:] if wording.is_order(each.text)), "")
+    path = wording.target_file(order) or next(iter(changed), "")
+    is_first = paths("\n".join(texts))[:1] == [path] and set(changed) <= {path}
+    has_parts = any(child.kind == "heading" for child in task.node.children)
+    return (changed.get(path, order), path) if is_first and not has_parts else ("", "")
 
 
 def _rule(cells: _Cells) -> Record:
@@ -146,6 +153,8 @@ def _file(cells: _Cells) -> Record:
 def _operation(item: ReportItem, said: str) -> str:
     """What is done to a file, by the item's own words, or else by the heading or line that it stands under."""
     if own := wording.operation(item.text):
+        return own
+    if re.match(r"\w++(?: file)? ?[—–:(-]", said) and (own := wording.operation(said)):
         return own
     named = {wording.operation(word) for word in item.context.split()} - {""}
     # "Remove a check" beside a path is a change to the file, whatever its verb.

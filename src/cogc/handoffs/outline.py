@@ -90,8 +90,11 @@ class Node:
     @property
     def attributes(self) -> dict[str, str]:
         """What a row's cells, or the labelled lines under an item, say about it."""
-        labelled = (child.labelled for child in self.children if child.kind != "heading")
-        return self.cells or {label.lower(): value for label, value in labelled if label and value}
+        said: dict[str, str] = {}
+        for label, value in (child.labelled for child in self.children if child.kind != "heading"):
+            if label and value:
+                said[label.lower()] = f"{said[label.lower()]}, {value}" if label.lower() in said else value
+        return self.cells or said
 
     @property
     def leads(self) -> bool:

@@ -1,9 +1,11 @@
 """Report items as sections for `pack`, and the kept sentences as a payload in JSON or text."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import accumulate, groupby
 from typing import Any, Literal
 
@@ -43,6 +45,7 @@ _LONGEST_LABEL = 10
 _WORTH_A_HANDLE = 300
 # In characters. A section of notes up to this long is shown whole or not at all.
 _SHORT_NOTES = 450
+_MAY_BE_PATH = re.compile(r"`[^` ./]*+[./]")
 # A task or a rule that the report does not number gets an id with this prefix.
 _ID_PREFIX = {"tasks": "D", "rules": "N"}
 
@@ -90,7 +93,6 @@ class PayloadLayout:
                     report.handle(node),
                     node.text,
                 )
-        self.has_command = any(blocks.has_command(node) for report in reports for node in report.tree.walk())
         self._said: dict[Hashable, tuple[str, bool]] = {}
 
     @property
@@ -130,7 +132,7 @@ class PayloadLayout:
             if key in value:
                 value[key] = self.fullest.get(value[key], value[key])
         texts = [json.dumps(value, ensure_ascii=False), *(_detail(each, value) for each in item.sentences[1:])]
-        later = 0 if item.field == NOTES else _LATER_DETAIL
+        later = 0 if item.field == NOTES else _LATER_TEXT / 2 if shape == "text" else _LATER_DETAIL
         worths = [rate * _worth(each) / (1 + later * n) for n, each in enumerate(item.sentences)]
         section = Section(
             _Sentences(texts, (each.needs for each in item.sentences)),
@@ -160,7 +162,7 @@ class PayloadLayout:
         payload["other_paths"] = [
             f"{path}:{at}" if at else path for path, at in self.paths.items() if path not in present
         ]
-        payload["none_found"] = self._absent()
+        payload["none_found"] = self.absent
         payload["expandable"] = {report.name: "the full report" for report in self.reports}
         payload["expandable"] |= dict(pair for section, pair in self.handles.items() if section in kept)
         return {name: value for name, value in payload.items() if value or value == 0}
@@ -171,16 +173,21 @@ class PayloadLayout:
             return json.dumps(payload, ensure_ascii=False, separators=(",", ":"))
         return "\n".join(_field_text(name, value) for name, value in payload.items())
 
-    def _absent(self) -> list[str]:
-        """What no report was found to have, so that the reader does not take it for something that was cut."""
+    @cached_property
+    def absent(self) -> list[str]:
+        """What no report has any sign of, so that the reader does not take it for something that was cut."""
+        nodes = [node for report in self.reports for node in report.tree.walk()]
         finds = {find for element in self.elements.values() for find in self.fields[element.item.field].finds}
-        has_field = any(field.shape == "rules" for field in self.fields.values())
-        absent = {
-            "file paths": not self.paths,
-            "prohibitions": has_field and "prohibitions" not in finds,
-            "check commands": not self.has_command,
-        }
-        return [name for name, is_absent in absent.items() if is_absent]
+        may_forbid = "prohibitions" in finds or any(wording.BOUNDARY.search(node.text) for node in nodes)
+        may_check = "checks" in finds or any(
+            node.kind == "code" or any(map(wording.command_purpose, wording.CODE_SPAN.findall(node.text)))
+            for node in nodes
+            if node.kind != "code" or blocks.is_script(node) or not node.cells["language"]
+        )
+        may_name = self.paths or any(_MAY_BE_PATH.search(node.text) for node in nodes)
+        has_rules = any(field.shape == "rules" for field in self.fields.values())
+        found = {"file paths": may_name, "prohibitions": may_forbid or not has_rules, "check commands": may_check}
+        return [name for name, is_found in found.items() if not is_found]
 
     def _value(self, section: Section, kept: Sequence[int]) -> Any:
         element = self.elements[section]

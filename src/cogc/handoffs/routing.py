@@ -58,11 +58,11 @@ def route(report: Node, rules: Rules, transition: Transition) -> list[ReportItem
     """The items of a report, in its order. What is left behind yields only what is never dropped."""
     router = _Router(rules.fields_of(transition), (*rules.leave, *transition.leave))
     tasks = router.finders.get("open_tasks", "")
-    # A report that should hand over tasks and has no section for them may ask for changes anywhere.
-    if tasks in transition.fields and not any(
-        each.children and router.meaning(each) == tasks for each in report.walk()
-    ):
-        router.orders, router.is_plan = tasks, wording.PLAN.search(report.text) is not None
+    if tasks in transition.fields:
+        router.tasks, router.is_plan = tasks, wording.PLAN.search(report.text) is not None
+        # A report that has no section for its tasks may ask for changes anywhere.
+        has_section = any(each.children and router.meaning(each) == tasks for each in list(report.walk())[1:])
+        router.orders = "" if has_section else tasks
     router.visit_children(report, _Place())
     # Tasks make little sense without the sentence that says what they are for.
     for item in [each for each in router.items if each.field in _HEADLINES and not each.text.endswith(":")][:1]:
@@ -80,8 +80,9 @@ class _Router:
         self.headings = Headings([*aliases, *((alias, _LEFT) for alias in leave)])
         self.items: list[ReportItem] = []
         self.commands: set[str] = set()
-        # The field for blocks that ask for a change, and whether the report's numbered sections are such blocks.
-        self.orders, self.is_plan = "", False
+        # The field for tasks if the transition hands them over, and the same if loose orders count as tasks too.
+        self.tasks = self.orders = ""
+        self.is_plan = False
 
     def shape(self, place: _Place) -> str:
         return self.fields[place.field].shape
@@ -89,7 +90,8 @@ class _Router:
     def visit_children(self, node: Node, place: _Place) -> None:
         orders = [wording.is_order(each.text) for each in node.children if each.kind == "item"]
         # In a list of orders, an item whose verb is not known is an order too.
-        if self.orders and place.field == NOTES and not place.item and sum(orders) >= max(2, len(orders) / 2):
+        lists_orders = sum(orders) >= max(2, len(orders) / 2) or (any(orders) and wording.CHANGES.fullmatch(node.text))
+        if self.orders and place.field == NOTES and not place.item and lists_orders:
             place = replace(place, field=self.orders, keep=True, context="")
         lists_tasks = self.shape(place) == "tasks" and any(each.kind != "paragraph" for each in node.children)
         for child in node.children:
@@ -143,14 +145,20 @@ class _Router:
         task = place.item.node if place.item and shape == "tasks" and place.keep else None
         if task and task.kind == "heading" and node.kind == "item" and not place.under and wording.is_order(node.text):
             return place
-        if self.orders and is_loose and self.asks_for_change(node):
-            return replace(place, field=self.orders, keep=True, context="")
+        if self.tasks and is_loose and self.asks_for_change(node, place):
+            return replace(place, field=self.tasks, keep=True, context="")
         return None
 
-    def asks_for_change(self, node: Node) -> bool:
+    def asks_for_change(self, node: Node, place: _Place) -> bool:
+        is_numbered = node.kind == "heading" and wording.NUMBERING.match(node.text)
+        if is_numbered and (wording.CHANGES.fullmatch(place.section) or (self.is_plan and paths(node.text))):
+            return self.meaning(node) is None or bool(paths(node.text))
+        if not self.orders:
+            return False
         if node.kind != "heading":
-            return wording.is_order(whole_sentences(node.text)[0])
-        if self.is_plan and wording.NUMBERING.match(node.text):
+            is_fix = node.labelled[0].lower() in wording.FIX_LABELS and bool(node.labelled[1] or node.children)
+            return is_fix or blocks.gives_order(node, whole_sentences(node.text)[0])
+        if is_numbered and self.is_plan:
             return self.meaning(node) is None
         # A heading of two words, as "Wire format", is more likely a subject.
         return wording.is_order(node.text) and (len(node.text.split()) > 2 or bool(paths(node.text)))
@@ -158,7 +166,7 @@ class _Router:
     def meaning(self, node: Node) -> str | None:
         """A heading may say more than an alias does, a lead-in line a little more, and a label nothing more."""
         if node.kind == "heading":
-            return self.headings.match(node.text)
+            return None if wording.DENIES.match(node.text) else self.headings.match(node.text)
         if node.leads and node.kind == "paragraph":
             return self.headings.match(node.text, least=0.6)
         return self.headings.match(node.labelled[0], least=1)
@@ -248,8 +256,11 @@ class _Router:
         is_mention = (
             not place.keep and not text.lstrip("`").startswith(tuple(paths(text))) and not blocks.file_cue(node)
         )
-        if shape in BY_FILE and (not blocks.names_a_file(node, text) or blocks.is_untouched(text) or is_mention):
+        if shape in BY_FILE and (blocks.is_untouched(text) or is_mention):
             return notes
+        if shape in BY_FILE and not blocks.names_a_file(node, text):
+            # A script with no ending is not known as a path, but is still something to change.
+            return replace(notes, keep=place.keep and node.kind in ("item", "row") and text.startswith("`"))
         return notes if shape == "percent" and wording.percent(text) is None else place
 
     def detail(self, node: Node, item: ReportItem, place: _Place) -> None:
@@ -308,7 +319,7 @@ class _Router:
             # The task keeps its sentence, and the list of files gets the words up to the path.
             path = wording.changed_file(sentence)
             self.append(name, node, "".join(sentence.partition(path)[:2]).replace("`", ""), _Place(), required=True)
-        return name or (self.orders if is_loose and wording.is_order(sentence) else "")
+        return name or (self.orders if is_loose and blocks.gives_order(node, sentence) else "")
 
     def is_kept(self, name: str) -> bool:
         return self.fields[name].keep or name == self.finders.get("checks")
@@ -345,9 +356,9 @@ class _Router:
         )
         return self.items[-1]
 
-    def is_new_command(self, line: str) -> bool:
+    def is_new_command(self, line: str, *, is_check: bool = False) -> bool:
         """Whether a line is a validating command that has not been met before. It then counts as met."""
-        is_new = bool(wording.command_purpose(line)) and line not in self.commands
+        is_new = (is_check or bool(wording.command_purpose(line))) and line not in self.commands
         self.commands.add(line)
         return is_new
 
@@ -369,8 +380,10 @@ class _Router:
         if place.field == NOTES and _DIFFSTAT.search(node.text) and (name := self.finders.get("changed_files")):
             place, shape = _Place(name, self.fields[name].keep, place.section), self.fields[name].shape
         lines = blocks.shell_lines(node)
-        if new := [line for line in lines if self.is_new_command(line)]:
-            others = [line for line in lines if not wording.command_purpose(line)]
+        # Under a heading such as "Verification", a script validates the work whatever programs it runs.
+        is_check = place.field == self.finders.get("checks") and blocks.is_script(node)
+        if new := [line for line in lines if self.is_new_command(line, is_check=is_check)]:
+            others = [line for line in lines if not (is_check or wording.command_purpose(line))]
             beside = others if len(others) <= len(new) else [line for line in others if line.startswith("cd ")]
             self.script(node, [line for line in lines if line in new or line in beside], place)
         elif shape in BY_FILE and not place.item:

@@ -285,6 +285,7 @@ _BINDS = Phrase(any_of("must, shall, never, do not, always, make sure, avoid, le
 _MUST_NOT = Phrase("(?:must (?:not|never)|shall not|should never) ")
 _MUST_DO = Phrase("(?:must|shall) (?!have been )")
 _DENIES, _STANDS = Phrase("do not |never "), Phrase("always |make sure |avoid |leave ")
+_SETS_THE_CASE = Phrase(PREPOSITION, "under |until |otherwise ")
 _LONGEST_LABEL = 50
 
 
@@ -368,9 +369,12 @@ def binding(sentence: str) -> Force | None:
     clauses = [FILLERS.after(clause) for clause in re.split("[,:] ", text)]
     forbids = [_MUST_NOT.within(each) or (_DENIES.opens(each) and _is_order(each)) for each in clauses]
     # Further in, a prohibition qualifies a sentence that is about something else.
-    if any(forbids) and sum(map(len, clauses[: forbids.index(True)])) <= _LONGEST_LABEL:
-        opening, semicolon, _ = sentence.partition("; ")
-        return "requires" if semicolon and binding(opening) != "forbids" else "forbids"
+    before = clauses[: forbids.index(True)] if any(forbids) else None
+    if before is not None and sum(map(len, before)) <= _LONGEST_LABEL:
+        # "Warn, but do not fail" asks for something too. Only a label or a condition may come first.
+        unlabelled = FILLERS.after(text[max(0, text.rfind(": ", 0, text.find(clauses[len(before)]))) :])
+        is_first = unlabelled.startswith(clauses[len(before)]) or _SETS_THE_CASE.opens(unlabelled)
+        return "forbids" if is_first else "requires"
     is_standing = any(_STANDS.opens(each) and _is_order(each) for each in clauses)
     return "requires" if any(forbids) or is_standing or _MUST_DO.within(text) else None
 

@@ -29,6 +29,7 @@ PLAIN_LABELS = ("details", "changes", "reason", "why")
 PLAIN_COLUMNS = ("", "command", "result", "notes", "description", "details")
 # These words say nothing about a heading's subject. "Not" and "no" do, so the usual stop words will not serve.
 HEADING_FILLER = frozenset({"a", "an", "and", "the", "of", "for", "to", "in", "on", "s", "this", "during", "list"})
+FIX_LABELS = ("fix", "the fix", "solution", "change", "remedy")
 CONFIDENCE_LABELS = ("=confidence", "confidence level", "confidence score", "overall confidence")
 GAP_LABELS = ("=gap", "missing context", "missing information", "context needed")
 
@@ -43,6 +44,9 @@ NOTHING = re.compile(
     r"|no (?:further |other |follow-up )?(?:tasks?|actions?|work) (?:needed|required))\W*+"
 )
 PLAN = re.compile(r"\b(?:plan|spec|specification)\b", re.IGNORECASE)
+CHANGES = re.compile(r"(?i)(?:\w++ )?(?:changes|implementation|fixes|modifications)(?: details)?")
+# "No API changes needed" is not a section of needed changes.
+DENIES = re.compile(r"(?:[\d.]++ )?No [^:]*(?:needed|required)$")
 REASON = re.compile(r",? because | (?:[Rr]eason|[Ww]hy): ")
 REFERS_BACK = re.compile(r"(?:Its?|They|Their|This|That|These|Those)\b")
 DANGLING = re.compile(
@@ -112,7 +116,7 @@ _NOT_A_TARGET = re.compile(
 
 _RUNNER = (
     "(?:npm|pnpm|yarn|bunx?|npx|uvx?|poetry|python3?|go|cargo|mvnw?|gradlew?|make|just|bazel|dotnet|swift|mix|bundle|"
-    "deno|composer|rake|flutter|xcodebuild)"
+    "deno|composer|rake|flutter|xcodebuild|mise|task|hatch|pdm|pixi|nx|turbo|sbt|stack|cabal|zig|[a-z]++(?= run ))"
 )
 _TESTER, _BUILDER = "(?:pytest|jest|vitest|rspec|tox|nox|phpunit|ctest|playwright)", "(?:tsc|mypy|pyright|javac|cmake)"
 _LINTER = "(?:ruff|eslint|flake8|golangci-lint|shellcheck|rubocop)"
