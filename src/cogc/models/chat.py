@@ -79,7 +79,8 @@ class Model(Protocol):
     """Anything that has a `name` and answers a chat. `ChatModel` is one."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The model's name, as reports show it."""
 
     def chat(
         self,
