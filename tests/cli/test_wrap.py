@@ -10,11 +10,15 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+from support.agent import Agent
 from support.provider import Say
+from support.proxy import ProxyThread
 
+from cogc.cli import main
 from cogc.errors import InputError
 from cogc.integrations.clients.launch import prepare
-from cogc.proxy.markers import ShellTokenizer, with_command
+from cogc.proxy.conversations import ShellTokenizer, with_command
 
 WRAP = [sys.executable, "-m", "cogc", "wrap"]
 # An agent that reads long logs, and then follows the newest marker with the command that the marker names.
@@ -238,3 +242,47 @@ def test_a_company_proxy_is_not_asked_for_loopback(launch, monkeypatch):
     monkeypatch.setenv("https_proxy", "http://proxy.example:3128")
     monkeypatch.setenv("no_proxy", "intranet")
     assert launch("mini").variables["NO_PROXY"] == "intranet,127.0.0.1"
+
+
+def test_a_marker_inside_json_names_the_command_too(provider):
+    output = json.dumps({"returncode": 0, "output": "\n".join(f"order {k} took {k * 7} ms" for k in range(3000))})
+    proxy = ProxyThread(provider.origin, budget=3000, expand_command="cogc expand")
+    proxy.send(Agent().user("Go.").call("bash", {"command": "./audit"}, output))
+    proxy.stop()
+    sent = json.loads(provider.requests[-1].messages[-1]["content"])
+    assert re.search(r"run in the shell: cogc expand [0-9a-f]{8}", str(sent))
+
+
+def test_each_run_of_a_client_that_names_no_session_is_a_conversation_of_its_own(provider):
+    ask = AGENT.partition("messages = [")[0] + 'ask([{"role": "user", "content": "An example that opens every chat."}])'
+    for _ in range(2):
+        subprocess.run([*WRAP, "--upstream", provider.url, "--", sys.executable, "-c", ask], check=True)
+    assert len(CliRunner().invoke(main, ["state"]).stdout.split()) == 2
+
+
+def test_a_script_that_shares_a_clients_name_is_any_program(launch):
+    assert launch("./pi.py", upstream="http://own.example").arguments == ["./pi.py"]
+    assert "--extension" in launch("pi.CMD").arguments
+
+
+@pytest.mark.parametrize(
+    ("logins", "arguments", "is_off"),
+    [
+        ({"anthropic": {"type": "api"}}, [], True),
+        ({"anthropic": {"type": "api"}}, ["run", "-m", "google/gemini"], False),
+        ({"anthropic": {"type": "api"}, "github-copilot": {"type": "oauth"}}, [], False),
+        ({"openai": {"type": "oauth"}}, [], False),
+        ({}, [], False),
+    ],
+)
+def test_opencode_keeps_its_own_compaction_if_a_provider_is_not_fitted(launch, logins, arguments, is_off):
+    write("~/.local/share/opencode/auth.json", logins)
+    assert ("OPENCODE_DISABLE_AUTOCOMPACT" in launch("opencode", *arguments).variables) == is_off
+
+
+def test_a_key_in_aiders_settings_stays_out_of_its_command_line(launch):
+    write(".aider.conf.yml", "set-env:\n  - OPENAI_API_KEY=own-key\n  - COLOUR=red\n")
+    write(".env", "COLOUR=blue\n")
+    started = launch("aider")
+    assert started.variables["OPENAI_API_KEY"] == "own-key" and "own-key" not in str(started.arguments)
+    assert "--set-env=COLOUR=red" in started.arguments

@@ -208,3 +208,41 @@ def test_the_budget_falls_below_the_size_at_which_a_client_keeps_compacting(serv
             proxy.send(Agent().user(SUMMARISE))
         budgets_seen.append(budget_of(proxy))
     assert budgets_seen[0] == 28_000 and 7000 < budgets_seen[1] < 9000
+
+
+def test_a_client_that_compacts_whatever_the_budget_gets_its_budget_back(serve):
+    proxy, budgets_seen = serve(budget=28_000), []
+    for _ in range(6):
+        proxy.send(Agent().user("word " * 9000))
+        proxy.send(Agent().user(SUMMARISE))
+        budgets_seen.append(budget_of(proxy))
+    assert [budget == 28_000 for budget in budgets_seen] == [True, False, False, True, True, True]
+
+
+def test_a_request_for_a_summary_is_known_behind_a_system_message(serve, provider):
+    agent = Agent().user("Go.").work(16, 15).reply("Done.").user(SUMMARISE)
+    agent.history.append({"role": "system", "content": "The date is 3 May."})
+    serve(budget=2000).send(agent)
+    assert provider.requests[-1].messages == agent.history
+
+
+@pytest.mark.parametrize(
+    ("format", "field", "key"),
+    [
+        ("chat", "response_format", "json_schema"),
+        ("responses", "text", "format"),
+        ("anthropic", "output_config", "format"),
+    ],
+)
+def test_the_schema_for_the_reply_is_counted(format, field, key, serve):
+    form = {key: {"type": "json_schema", "schema": {"description": "word " * 1000}}}
+    reply = serve().send(Agent(format=format).user("Hello."), **{field: form})
+    assert 1000 < int(reply.headers["X-Cogc-Tokens-After"]) < 1100
+
+
+def test_reasoning_that_upstream_does_not_bill_is_no_sign_of_truncation(serve, provider, stats):
+    provider.script(Say("ok", usage=(100, 1)))
+    agent = Agent(format="responses").user("Go.")
+    agent.history.append({"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "QUJD" * 10_000})
+    reply = serve().send(agent.reply("Done.").user("Go on."))
+    assert int(reply.headers["X-Cogc-Tokens-After"]) > 5000 and stats()[0]["truncated"] == 0

@@ -120,3 +120,17 @@ def test_a_checkpoint_gives_up_the_cache_only_if_it_was_still_warm(pause, withou
     record(store, replace(row, **rewritten, billed=Billed(40_000, 0, 40_000), at=1000 + pause))
     figures, _ = stats()
     assert (figures["cost_without"], figures["cost_with"]) == (125_000 + without, 125_000 + 50_000)
+
+
+@pytest.mark.parametrize(
+    ("options", "window", "is_claimed"), [({}, 50_000, True), ({}, 4000, False), ({"ceiling": 3000}, 50_000, False)]
+)
+def test_no_saving_is_claimed_on_a_history_that_the_client_could_not_have_sent(
+    options, window, is_claimed, serve, provider, stats, project
+):
+    (project / "cogc.toml").write_text(f"[models.mock]\nwindow = {window}\ninput = 1\noutput = 1\n")
+    provider.script(Say("ok", usage=(0, 0)))
+    serve(budget=2000, **options).send(Agent().user("Go.").work(30, 15))
+    figures, _ = stats()
+    assert figures["tokens_without"] > 4000 > figures["tokens_with"] and figures["beyond_window"] == (not is_claimed)
+    assert [figures[f"{unit}_without"] > figures[f"{unit}_with"] for unit in ("cost", "dollars")] == [is_claimed] * 2

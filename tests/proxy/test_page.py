@@ -16,6 +16,12 @@ from cogc.proxy.ledger import LedgerRow, record
 ANN, BOB = "ann-0123456789abcdef", "bob-0123456789abcdef"
 
 
+@pytest.fixture
+def on_any_store(any_store, store_location, monkeypatch):
+    monkeypatch.setenv("COGC_STORE", store_location)
+    return any_store
+
+
 def text_of(reply):
     assert reply.status == 200
     return LexborHTMLParser(reply.data.decode()).body.text(separator=" ")
@@ -25,7 +31,7 @@ def run(*arguments):
     return CliRunner().invoke(main, arguments).stdout
 
 
-def test_the_page_shows_each_checkpoint_and_expansion_and_a_purge_removes_them(serve, provider, store):
+def test_the_page_shows_each_checkpoint_and_expansion_and_a_purge_removes_them(serve, provider, on_any_store):
     first, agent = serve(budget=2000), Agent().user("Fix the <script>alert(1)</script> parser.")
     for _ in range(8):
         first.send(agent.work(2, 15), model="claude-opus-5")
@@ -37,13 +43,15 @@ def test_the_page_shows_each_checkpoint_and_expansion_and_a_purge_removes_them(s
     proxy = serve()
     reply = proxy.call("/cogc/")
     shown = text_of(reply)
+    assert f"{len(provider.requests)} requests" in shown and "Fix the <script>" in run("stats")
     assert checkpoint in shown and "$" in shown and b"<script>" not in reply.data
-    assert handle in shown.partition("What the model expanded")[2]
-    store.purge()
+    expanded = shown.partition("What the model expanded")[2]
+    assert handle in expanded and "not in the store" not in expanded
+    on_any_store.purge()
     assert "parser" not in text_of(proxy.call("/cogc/"))
 
 
-def test_conversations_need_no_header_and_have_the_same_ids_everywhere(serve, stats):
+def test_conversations_need_no_header_and_have_the_same_ids_everywhere(serve, stats, on_any_store):
     proxy = serve()
     for task, session in (("Fix the parser.", "a"), ("Fix the parser.", "b"), ("Write the docs.", "a")):
         agent = Agent().user("<environment_context>shop</environment_context>").user(task)

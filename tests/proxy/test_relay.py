@@ -160,7 +160,8 @@ def test_a_redirect_is_relayed_and_not_followed(serve, provider):
         assert not elsewhere.requests
 
 
-def test_a_small_request_is_served_while_long_ones_are_being_fitted(serve, monkeypatch):
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_a_small_request_is_served_while_long_ones_are_being_fitted(is_packed, serve, monkeypatch):
     entered, may_end, fit = threading.Event(), threading.Event(), Conversations.fit
 
     def slow(self, call, *rest):
@@ -172,7 +173,8 @@ def test_a_small_request_is_served_while_long_ones_are_being_fitted(serve, monke
     monkeypatch.setattr(Conversations, "fit", slow)
     proxy = serve()
     long = body_of(Agent().user("word " * 20_000), model="slow", stream=True)
-    waiting = [proxy.open(CHAT, long) for _ in range(6)]
+    request = (gzip.compress(json.dumps(long).encode()), {"Content-Encoding": "gzip"}) if is_packed else (long,)
+    waiting = [proxy.open(CHAT, *request) for _ in range(6)]
     assert entered.wait(20) and proxy.call(CHAT, HELLO).status == proxy.call("/healthz").status == 200
     may_end.set()
     assert all(each.getresponse().read().endswith(b"[DONE]\n\n") for each in waiting)

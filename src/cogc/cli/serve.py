@@ -13,6 +13,15 @@ from cogc.errors import InputError, require_extra
 from cogc.proxy.config import DEFAULT_PORT, Config
 from cogc.settings import load_settings
 
+# How long a worker runs before the event loop may have the interpreter back. Python's own 5 ms makes streams stutter.
+_SWITCH_SECONDS = 0.001
+
+
+def prepare_for_proxy() -> None:
+    require_extra("proxy", "aiohttp")
+    require_extra("proxy", "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    sys.setswitchinterval(_SWITCH_SECONDS)
+
 
 @click.command("serve")
 @click.option("--upstream", required=True, metavar="URL", help="The model server, such as http://127.0.0.1:8080.")
@@ -37,8 +46,7 @@ from cogc.settings import load_settings
 def serve_command(store: str | None, quiet: bool, **options: Any) -> None:
     """Run a proxy that fits every OpenAI or Anthropic request to a budget."""
     config = Config(settings=load_settings(), **options)
-    require_extra("proxy", "aiohttp")
-    require_extra("proxy", "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+    prepare_for_proxy()
     from cogc.proxy.server import serve
 
     logging.basicConfig(format="cogc: %(message)s")

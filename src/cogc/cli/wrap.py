@@ -7,7 +7,7 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Coroutine, Iterator, Sequence
+from collections.abc import Coroutine, Iterable, Iterator
 from contextlib import AsyncExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from cogc.cli.child import end_like, run_attached
 from cogc.cli.common import profile_option, warn
+from cogc.cli.serve import prepare_for_proxy
 from cogc.engine import resolve_store
 from cogc.errors import require_extra
 from cogc.integrations.clients.launch import Launch, prepare
@@ -25,7 +26,6 @@ from cogc.readers.groups import counted
 from cogc.settings import home, load_settings, overlay
 
 if TYPE_CHECKING:
-    from cogc.proxy.ledger import Totals
     from cogc.proxy.server import Proxy
 
 T = TypeVar("T")
@@ -52,7 +52,7 @@ def wrap_command(command: tuple[str, ...], upstream: str, budget: int | None, pr
     CLIENT is codex, opencode, claude, pi, qwen, aider or mini. With --upstream, it may be any program that reads
     OPENAI_BASE_URL or ANTHROPIC_BASE_URL.
     """
-    require_extra("proxy", "aiohttp")
+    prepare_for_proxy()
     with (
         tempfile.TemporaryDirectory(prefix="cogc-wrap-") as folder,
         _logging_to_file() as log,
@@ -67,7 +67,7 @@ def wrap_command(command: tuple[str, ...], upstream: str, budget: int | None, pr
         code = _run(launch)
         # People press Ctrl-C more often than the client needs, and the last press must not change its status.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-    warn(_closing_line([proxy.totals() for proxy in proxies.running.values()], launch) + log.summary)
+    warn(_closing_line(proxies.running.values(), launch) + log.summary)
     end_like(code)
 
 
@@ -100,6 +100,8 @@ class _Proxies:
                 profile=self._profile,
                 economy=True,
                 ceiling=launch.ceiling,
+                learns_threshold=launch.client.compacts_by_usage,
+                session="" if launch.client.transcripts else launch.folder.name,
                 websockets=False,
                 expand_command="" if launch.client.has_mcp else "cogc expand",
             )
@@ -153,20 +155,20 @@ def _run(launch: Launch) -> int:
         sys.exit(_NOT_FOUND if is_missing else _NOT_EXECUTABLE)
 
 
-def _closing_line(totals: Sequence["Totals"], launch: Launch) -> str:
+def _closing_line(proxies: Iterable["Proxy"], launch: Launch) -> str:
     from cogc.proxy.ledger import Totals
 
-    sums = sum(totals, Totals())
+    sums = sum((proxy.totals() for proxy in proxies), Totals())
     if not sums.requests:
         return f"no request of {launch.client.title} was answered through cogc, so nothing was saved"
     done = f"{counted(sums.requests, 'request')}, {counted(sums.checkpoints, 'checkpoint')}"
     if sums.tokens_with == sums.tokens_without:
         return f"nothing was worth shortening: {done}, {sums.tokens_with:,} input tokens"
     tokens = f"{sums.tokens_with:,} input tokens in place of {sums.tokens_without:,}"
-    if sums.dollars_without and sums.dollars_with is not None:
-        without, saved = sums.dollars_without, sums.dollars_without - sums.dollars_with
-        amount = f"${abs(saved):,.2f} of ${without:,.2f} at list prices ({abs(saved) / without:.0%})"
-    else:
-        without, saved = sums.cost_without, sums.cost_without - sums.cost_with
-        amount = f"{abs(saved) / max(1, without):.0%} of the input's cost"
-    return f"{'saved' if saved >= 0 else 'lost'} about {amount}: {done}, {tokens}"
+    without, with_cogc = sums.costs
+    share = f"{abs(without - with_cogc) / (without or with_cogc or 1):.0%}"
+    amount = f"${abs(without - with_cogc):,.2f} of ${without:,.2f} at list prices ({share})"
+    amount = amount if sums.dollars_without else f"{share} of the input's cost"
+    line = f"{'saved' if with_cogc <= without else 'lost'} about {amount}: {done}, {tokens}"
+    unknown = f"; no saving is claimed for {counted(sums.beyond_window, 'request')} too long to send without cogc"
+    return line + unknown if sums.beyond_window else line

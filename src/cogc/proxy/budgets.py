@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 import re
+import sys
 import time
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -33,6 +34,8 @@ _LEAST_SAMPLE, _HIGHEST_RATE = 500, 2.5
 _RATE_MARGIN = 1.02
 # A client that compacts twice at sizes this close does so by a threshold. The budget then becomes a share of the size.
 _SAME_SIZE, _BELOW_THRESHOLD, _LEAST_THRESHOLD = 0.7, 0.8, 4000
+# A client that still compacts after this many cuts does not go by usage figures, so it gets its budget back.
+_MOST_CUTS = 2
 
 # Where servers list their models: any server, then llama.cpp, Ollama and LM Studio. Later answers outrank earlier ones.
 _LISTING, _LOCAL_LISTINGS = "/v1/models", ("/props", "/api/ps", "/api/v0/models")
@@ -81,6 +84,8 @@ class Allowance(NamedTuple):
     shared_window: int | None = None
     # Whether upstream has refused a checkpoint for leaving out the model's thinking.
     needs_thinking: bool = False
+    # The longest history that the client could have sent by itself.
+    most_without_cogc: float = math.inf
 
     @property
     def counted_budget(self) -> int:
@@ -107,6 +112,7 @@ class _Learned:
     # The largest request since the client last compacted, and the largest before that.
     peak: int = 0
     last_peak: int = 0
+    cuts: int = 0
     needs_thinking: bool = False
 
     @property
@@ -138,7 +144,9 @@ class Budgets:
         rate, now = (own if own.sent else shared).rate, time.monotonic()
         budget = min([budget, *(math.ceil(most * rate) for most, until in ceilings if now < until)])
         window, until = max(own.shared_window, shared.shared_window, key=lambda each: each[1])
-        return Allowance(budget, rate, window if now < until else None, shared.needs_thinking)
+        limits = self._known(sender.model) or find_model(sender.model, config.settings.models).window, config.ceiling
+        most = min(filter(None, limits), default=math.inf)
+        return Allowance(budget, rate, window if now < until else None, shared.needs_thinking, most)
 
     def lower(self, sender: Sender, allowance: Allowance) -> None:
         """Keep later requests from being refused in turn."""
@@ -169,8 +177,10 @@ class Budgets:
         known.last_peak, known.peak = known.peak, 0
         if smaller < max(_LEAST_THRESHOLD, _SAME_SIZE * larger):
             return None
-        known.uncompacted = int(_BELOW_THRESHOLD * smaller), time.monotonic() + _CEILING_SECONDS
-        return known.uncompacted[0]
+        lower, now = int(_BELOW_THRESHOLD * smaller), time.monotonic()
+        known.cuts = known.cuts + 1 if now < known.uncompacted[1] else 1
+        known.uncompacted = lower if known.cuts <= _MOST_CUTS else sys.maxsize, now + _CEILING_SECONDS
+        return lower if known.cuts <= _MOST_CUTS else None
 
     def _about(self, sender: Sender) -> _Learned:
         known = self._learned[sender] = self._learned.pop(sender, _Learned())

@@ -29,6 +29,10 @@ class Config:
     economy: bool = False
     # A budget that the proxy chooses by itself is never above this, where the client would compact on its own.
     ceiling: int | None = None
+    # Whether to lower the budget for a client that keeps compacting first.
+    learns_threshold: bool = True
+    # Goes into each conversation's name, for a client that names no session of its own.
+    session: str = ""
     # When False, a WebSocket is refused with 426, and the client falls back to HTTP, which can be fitted.
     websockets: bool = True
     # The shell command that expands a handle, for a client that has no MCP.

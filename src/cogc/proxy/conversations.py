@@ -1,5 +1,6 @@
 """From a request's body to the body to forward. All of this blocks, and so runs on worker threads."""
 
+import re
 import sys
 import threading
 import time
@@ -22,16 +23,20 @@ from cogc.memory.memory import Memory
 from cogc.models.catalog import ModelFacts, find_model
 from cogc.proxy.budgets import Allowance
 from cogc.proxy.config import Config
-from cogc.proxy.markers import ShellTokenizer, with_command
+from cogc.proxy.ledger import LedgerRow
 from cogc.proxy.routes import ModelCall
 from cogc.store.database import Transaction
 from cogc.store.store import Store
+from cogc.text.tokens import Tokenizer
 
-# Conversations stay read between turns, which saves time and nothing else. This bounds their requests' bytes in all,
-# and each counts as at least the second figure.
+# Parsed conversations are cached between turns, up to this many bytes of requests. Each counts as at least the second
+# figure.
 _KEPT_BYTES, _LEAST_BYTES = 16 << 20, 32 << 10
 # How long to wait for a lock or a connection, and how long to do without the store after waiting in vain.
 _WAIT_SECONDS, _REST_SECONDS = 5.0, 20.0
+# A marker opens a line, or in JSON a key or a value. A source's line that looks like one is quoted, and does not match.
+_MARKER = re.compile(r'(?:^|(?<=[{,]")|(?<=": "))\[(?:/?cogc|…)[^\n]*+', re.MULTILINE)
+_EXPAND = re.compile(r"(?<!cogc )\bexpand (?=[0-9a-f]{8})")
 
 
 @dataclass(frozen=True)
@@ -75,27 +80,37 @@ class Caller(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Fit:
-    """The figures of one fitted request, and until it is sent, its body."""
+class ShellTokenizer:
+    """Counts a text as it will be once its markers name the shell command, which keeps budgets exact."""
 
-    id: str
+    command: str
+    tokenizer: Tokenizer
+
+    @property
+    def name(self) -> str:
+        return f"{self.tokenizer.name}, with {self.command}"
+
+    def count(self, text: str) -> int:
+        return self.tokenizer.count(with_command(text, self.command))
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One fitted request: its figures, and until it is sent, its body."""
+
+    row: LedgerRow
     allowance: Allowance
-    tokens_before: int
-    tokens_after: int
-    cached_before: int
-    cached_after: int
-    extraction_tokens: int
     fits: bool
-    failed: bool
-    checkpoint: bool
-    # The handles that the newest turn expands, and whether it does nothing else.
-    expanded: tuple[str, ...]
-    retrieval: bool
     warnings: tuple[str, ...]
     # The limit on the reply, if the client's own had to be lowered.
     reply_limit: int | None = None
     # None if the request needs no change.
     body: bytes | None = field(default=None, repr=False)
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """The request before and after fitting, in upstream's tokens."""
+        return int(self.row.tokens_before * self.allowance.rate), int(self.row.tokens_after * self.allowance.rate)
 
 
 @dataclass
@@ -122,9 +137,8 @@ class Conversations:
         conversation = self._open(Caller(self._config.tenant, scope=self._config.scope))
         conversation.fit([{"role": "user", "content": "Hello."}], commit=False)
 
-    def fit(self, call: ModelCall, size: int, caller: Caller, allowance: Allowance) -> Fit:
-        """Fit an ordinary request, whose body took `size` bytes."""
-        kept = self._find(caller, size)
+    def fit(self, call: ModelCall, caller: Caller, allowance: Allowance) -> Fit:
+        kept = self._find(caller, call.size)
         try:
             fitted = _fitted(kept.conversation, call, allowance, commit=not call.route.only_counts)
         except Exception as error:
@@ -136,9 +150,9 @@ class Conversations:
             kept.last = len(call.messages), fit
         return self._with_body(fit, call, fitted.messages)
 
-    def fit_summary(self, call: ModelCall, size: int, caller: Caller, allowance: Allowance) -> Fit:
+    def fit_summary(self, call: ModelCall, caller: Caller, allowance: Allowance) -> Fit:
         """Fit a client's request for its own summary, which must be of the turns and not of a checkpoint."""
-        usual, own = self._find(caller, size).conversation, set(map(id, call.messages))
+        usual, own = self._find(caller, call.size).conversation, set(map(id, call.messages))
         preview = _fitted(usual, call, allowance, commit=False, is_summary=True)
         if any(CHECKPOINT_OPENS in str(message) for message in preview.messages if id(message) not in own):
             # The history starts afresh, in a journal of its own, and only what the window cannot hold is folded.
@@ -166,30 +180,32 @@ class Conversations:
         earlier = kept.conversation.fit(
             call.messages[:length], format=call.route.format, budget=budget, fail_open=True, commit=False
         )
-        if earlier.id != last.id:
+        if earlier.id != last.row.id:
             return None
         warning = f"new turns go out unshortened and uncounted, since cogc failed: {type(error).__name__}: {error}"
-        fit = replace(last, fits=False, failed=True, checkpoint=False, extraction_tokens=0, warnings=(warning,))
+        row = msgspec.structs.replace(last.row, failed=True, checkpoint=False, extraction_tokens=0, expanded=())
+        fit = replace(last, row=row, fits=False, warnings=(warning,))
         return self._with_body(fit, call, earlier.messages + call.messages[length:])
 
     def _figures(self, fitted: Fitted, call: ModelCall, allowance: Allowance) -> Fit:
         expanded, retrieval = call.expansions(self.toolbox)
-        return Fit(
-            id=fitted.id,
-            allowance=allowance,
+        row = LedgerRow(
             tokens_before=fitted.tokens_before,
             tokens_after=fitted.tokens_after,
             cached_before=fitted.cached_before,
             cached_after=fitted.cached_after,
             extraction_tokens=fitted.model_usage.input_tokens + fitted.model_usage.output_tokens,
-            fits=fitted.fits,
-            failed=fitted.failed,
             checkpoint=fitted.checkpoint,
-            expanded=expanded,
             retrieval=retrieval,
-            warnings=fitted.warnings,
-            reply_limit=allowance.reply_limit(fitted.tokens_after, call.reply_limit),
+            failed=fitted.failed,
+            beyond_window=fitted.tokens_before * allowance.rate > allowance.most_without_cogc,
+            has_estimates=call.has_estimates,
+            id=fitted.id,
+            budget=allowance.budget,
+            expanded=expanded,
         )
+        reply_limit = allowance.reply_limit(fitted.tokens_after, call.reply_limit)
+        return Fit(row, allowance, fitted.fits, fitted.warnings, reply_limit)
 
     def _with_body(self, fit: Fit, call: ModelCall, messages: list[Any]) -> Fit:
         if command := self._config.expand_command:
@@ -234,6 +250,17 @@ class Conversations:
             extraction="heuristic" if config.shadow else None,
             **options,
         )
+
+
+def with_command(value: Any, command: str) -> Any:
+    """A text, or a message, in which each marker says how to expand its handle in a shell."""
+    if isinstance(value, dict):
+        return {key: with_command(each, command) for key, each in value.items()}
+    if isinstance(value, list):
+        return [with_command(each, command) for each in value]
+    if not isinstance(value, str) or "expand " not in value:
+        return value
+    return _MARKER.sub(lambda marker: _EXPAND.sub(f"run in the shell: {command} ", marker[0], count=1), value)
 
 
 def _fitted(

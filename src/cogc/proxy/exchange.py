@@ -15,9 +15,9 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from cogc.models.transport import is_about_bytes, is_overflow, wants_thinking
-from cogc.models.usage import UsageReader
+from cogc.models.usage import Billed, UsageReader
 from cogc.proxy.access import RefusedError, safe_line
-from cogc.proxy.body import inflate, read_json
+from cogc.proxy.body import inflate
 from cogc.proxy.budgets import Allowance, Budgets, Sender, allowance_after
 from cogc.proxy.config import Config
 from cogc.proxy.conversations import Caller, Conversations, Fit
@@ -64,15 +64,18 @@ class Exchange:
     headers: Headers
     data: bytes
     fit: Fit | None = None
-    # These are known once the request has been read.
-    sender: Sender = field(init=False)
-    reply_limit: int | None = field(init=False)
-    is_server_held: bool = field(init=False)
-    entry: LedgerRow = field(init=False)
     warnings: list[str] = field(default_factory=list)
+    at: int = field(default_factory=lambda: int(time.time()))
+    is_retried: bool = False
+    has_failed: bool = False
+    # These are set once the request has been read.
+    sender: Sender = field(default_factory=lambda: Sender("", ""))
+    conversation: str = ""
+    reply_limit: int | None = None
+    is_server_held: bool = False
+    is_summary: bool = False
 
     async def run(self) -> web.StreamResponse:
-        self.entry = LedgerRow(shadow=self.parts.config.shadow, at=int(time.time()))
         self.fit = await self._fit()
         reply = await self._send()
         if reply.status >= 400:
@@ -92,7 +95,7 @@ class Exchange:
     async def _retry(self, refusal: aiohttp.ClientResponse) -> aiohttp.ClientResponse:
         """The reply to a mended request, or the refusal itself if fitting cannot mend its cause."""
         said, first = (await self._read(refusal)).decode("utf-8", "replace"), self.fit
-        if not first or self.entry.shadow or self.route.only_counts:
+        if not first or self.parts.config.shadow or self.route.only_counts:
             return refusal
         if is_overflow(refusal.status, said):
             return await self._retry_smaller(refusal, said, first)
@@ -106,13 +109,13 @@ class Exchange:
         return refusal
 
     async def _retry_smaller(self, refusal: aiohttp.ClientResponse, said: str, first: Fit) -> aiohttp.ClientResponse:
-        second = await self._fit(allowance_after(said, first.tokens_after, self.reply_limit, first.allowance))
-        if not second or (second.tokens_after >= first.tokens_after and second.reply_limit == first.reply_limit):
+        refused = first.row.tokens_after
+        second = await self._fit(allowance_after(said, refused, self.reply_limit, first.allowance))
+        if not second or (second.row.tokens_after >= refused and second.reply_limit == first.reply_limit):
             self.warnings += second.warnings if second else ()
             return refusal
         remedy = f"limited the reply to {second.reply_limit:,}" if second.reply_limit else "sent fewer"
-        warning = f"upstream refused {first.tokens_after:,} tokens as too long, so cogc {remedy}"
-        reply = await self._send_again(second, warning)
+        reply = await self._send_again(second, f"upstream refused {refused:,} tokens as too long, so cogc {remedy}")
         if reply.ok:
             # Too many bytes, as of screenshots, say nothing about another conversation's tokens.
             bound = self.sender if is_about_bytes(refusal.status, said) else self.sender.in_any_conversation
@@ -120,56 +123,54 @@ class Exchange:
         return reply
 
     async def _send_again(self, fit: Fit, warning: str) -> aiohttp.ClientResponse:
-        self.fit, self.entry = fit, replace(self.entry, retried=True)
+        self.fit, self.is_retried = fit, True
         self.warnings.append(warning)
         return await self._send()
 
     async def _fit(self, allowance: Allowance | None = None) -> Fit | None:
-        """None if the request must go on as it is."""
+        """None if the request must go on as it is. A retry brings its own allowance."""
         started, fit, failed = time.perf_counter(), None, False
         try:
-            async with self.parts.lanes[lane_of(len(self.data))]:
+            is_packed = "Content-Encoding" in self.request.headers
+            size = await self._on_worker(lambda: len(self._inflated())) if is_packed else len(self.data)
+            async with self.parts.lanes[lane_of(size)]:
                 fit = await self._parse_and_fit(allowance)
         except RefusedError:
             raise
         except Exception as error:  # noqa: BLE001 - no fault in cogc may cost the client its request
             failed = True
             self.warnings.append(f"the request went on as it is, since cogc failed: {type(error).__name__}: {error}")
-        if failed or (fit and fit.failed):
-            self.entry = replace(self.entry, failed=True)
+        if failed or (fit and fit.row.failed):
+            self.has_failed = True
             self.parts.metrics.add("failures_total")
         self.parts.metrics.time_fit(time.perf_counter() - started)
         return fit
 
     async def _parse_and_fit(self, allowance: Allowance | None) -> Fit | None:
-        """A retry brings its own allowance."""
-        if (call := await self._on_worker(self._parse)) is None:
+        parts, limits = self.parts, self.parts.config.settings.limits
+        if (call := await self._on_worker(lambda: ModelCall.read(self.route, self._inflated(), limits))) is None:
             self.warnings.append("the request went on as it is, since cogc found no history in it that it can read")
             return None
-        parts, caller = self.parts, self._caller(call)
-        is_summary = not self.route.only_counts and call.asks_for_summary(parts.conversations.toolbox)
-        model = safe_line(caller.model)
-        self.entry = replace(self.entry, model=model, conversation=caller.thread, summary=is_summary)
-        self.sender = Sender(self.tenant, model, caller.opening)
+        caller = self._caller(call)
+        self.sender, self.conversation = Sender(self.tenant, safe_line(caller.model), caller.opening), caller.thread
         self.reply_limit, self.is_server_held = call.reply_limit, call.is_server_held
+        self.is_summary = is_summary = not self.route.only_counts and call.asks_for_summary(parts.conversations.toolbox)
         if allowance is None:
             allowance = await parts.budgets.choose(self.sender, call.reply_limit, self.headers, is_summary=is_summary)
         caller = caller._replace(needs_thinking=allowance.needs_thinking)
         fit = parts.conversations.fit_summary if is_summary else parts.conversations.fit
-        return await self._on_worker(lambda: fit(call, len(self.data), caller, allowance))
+        return await self._on_worker(lambda: fit(call, caller, allowance))
 
     async def _on_worker(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self.parts.fitters, work)
 
-    def _parse(self) -> ModelCall | None:
-        limits = self.parts.config.settings.limits
-        data = inflate(self.data, self.request.headers.get("Content-Encoding", ""), limits)
-        return ModelCall.read(self.route, read_json(data, limits))
+    def _inflated(self) -> bytes:
+        return inflate(self.data, self.request.headers.get("Content-Encoding", ""), self.parts.config.settings.limits)
 
     def _caller(self, call: ModelCall) -> Caller:
         config = self.parts.config
         scope, project, thread = (self._name(f"X-Cogc-{what}") for what in ("Scope", "Project", "Conversation"))
-        opening = call.name("\0".join(self.request.headers.get(name, "") for name in _SESSION_HEADERS))
+        opening = call.name(config.session + "\0".join(self.request.headers.get(name, "") for name in _SESSION_HEADERS))
         # A history that the provider holds opens anew with each request, so it has no name of its own.
         thread = thread or ("" if call.is_server_held else opening)
         scope, project = (scope or call.user or config.scope, project) if config.memory else ("", "")
@@ -193,15 +194,15 @@ class Exchange:
             return await reply.read()
 
     def _receipt(self) -> Headers:
-        fields: dict[str, object] = {"Mode": "shadow"} if self.entry.shadow else {}
+        fields: dict[str, object] = {"Mode": "shadow"} if self.parts.config.shadow else {}
         if fit := self.fit:
             fields |= {
-                "Id": fit.id,
+                "Id": fit.row.id,
                 "Budget": fit.allowance.budget,
-                "Tokens-Before": int(fit.tokens_before * fit.allowance.rate),
-                "Tokens-After": int(fit.tokens_after * fit.allowance.rate),
+                "Tokens-Before": fit.sizes[0],
+                "Tokens-After": fit.sizes[1],
                 "Fits": str(fit.fits).lower(),
-                "Checkpoint": str(fit.checkpoint).lower(),
+                "Checkpoint": str(fit.row.checkpoint).lower(),
             }
         receipt = [(f"X-Cogc-{name}", str(value)) for name, value in fields.items()]
         return receipt + [("X-Cogc-Warning", warning) for warning in self._all_warnings()]
@@ -211,40 +212,54 @@ class Exchange:
 
     def _settle(self, status: int, usage: UsageReader) -> None:
         """Count the request, and log it. Only one that upstream answered has a cost."""
-        self.parts.metrics.add("retries_total", self.entry.retried)
+        self.parts.metrics.add("retries_total", self.is_retried)
         billed = usage.finish()
         if 200 <= status < 300 and is_overflow(400, usage.error):
-            self._heed(usage.error)
+            self._lower_next_budget(usage.error)
         elif 200 <= status < 300 and not self.route.only_counts:
-            entry = _completed(replace(self.entry, billed=billed), self.fit)
-            if entry.is_truncated:
+            row = self._row(billed)
+            if row.is_truncated:
                 self.warnings.append(
-                    f"upstream counted {entry.billed.input:,} tokens of about {entry.sent:,} sent, so it is probably "
+                    f"upstream counted {billed.input:,} tokens of about {row.sent:,} sent, so it is probably "
                     "truncating; raise its window, or lower --budget"
                 )
-            _count(self.parts.metrics, entry, self.fit)
-            self.parts.ledger.add(self.parts.store.scoped(self.tenant), entry)
-            self._learn(entry, usage)
+            _count(self.parts.metrics, row, self.fit)
+            self.parts.ledger.add(self.parts.store.scoped(self.tenant), row)
+            self._learn(row, usage)
         if fit := self.fit:
-            before, after = (int(tokens * fit.allowance.rate) for tokens in (fit.tokens_before, fit.tokens_after))
-            change = f"{before:,} -> {after:,} tokens of {fit.allowance.budget:,}"
-            _log.info(f"{fit.id} {self.route.format} {status}: {change}{', checkpoint' * fit.checkpoint}")
+            change = "{:,} -> {:,} tokens of {:,}".format(*fit.sizes, fit.allowance.budget)
+            _log.info(f"{fit.row.id} {self.route.format} {status}: {change}{', checkpoint' * fit.row.checkpoint}")
         for warning in self._all_warnings():
             _log.warning(warning)
 
-    def _learn(self, entry: LedgerRow, usage: UsageReader) -> None:
-        if not self.fit or entry.failed or self.is_server_held:
+    def _row(self, billed: Billed) -> LedgerRow:
+        return replace(
+            self.fit.row if self.fit else LedgerRow(),
+            model=self.sender.model,
+            billed=billed,
+            shadow=self.parts.config.shadow,
+            retried=self.is_retried,
+            failed=self.has_failed,
+            summary=self.is_summary,
+            conversation=self.conversation,
+            at=self.at,
+        )
+
+    def _learn(self, row: LedgerRow, usage: UsageReader) -> None:
+        if not self.fit or row.failed or self.is_server_held:
             return
         budgets = self.parts.budgets
         if not usage.ran_tools:
-            budgets.learn_rate(self.sender, entry.sent, entry.billed.input)
-        if not entry.shadow and (budget := budgets.learn_threshold(self.sender, entry.sent, is_summary=entry.summary)):
+            budgets.learn_rate(self.sender, row.sent, row.billed.input)
+        if row.shadow or not self.parts.config.learns_threshold:
+            return
+        if budget := budgets.learn_threshold(self.sender, row.sent, is_summary=row.summary):
             self.warnings.append(f"the client keeps compacting before cogc does, so the budget is now {budget:,}")
 
-    def _heed(self, refusal: str) -> None:
-        """A refusal inside a reply has reached the client already, so it is the client's next try that can fit."""
-        if self.fit and not self.entry.shadow and not self.route.only_counts:
-            lower = allowance_after(refusal, self.fit.tokens_after, self.reply_limit, self.fit.allowance)
+    def _lower_next_budget(self, refusal: str) -> None:
+        """A refusal inside a reply has reached the client already, so only the client's next try can fit."""
+        if self.fit and not self.parts.config.shadow and not self.route.only_counts:
+            lower = allowance_after(refusal, self.fit.row.tokens_after, self.reply_limit, self.fit.allowance)
             # No retry has shown that this budget is right, so it binds no other conversation.
             self.parts.budgets.lower(self.sender, lower)
             self.warnings.append(f"upstream's reply says the request is too long; the budget is now {lower.budget:,}")
@@ -260,21 +275,13 @@ def _is_read_whole(reply: aiohttp.ClientResponse) -> bool:
     return reply.status >= 400 or (is_short and reply.content_type == "application/json")
 
 
-def _completed(entry: LedgerRow, fit: Fit | None) -> LedgerRow:
-    if fit is None:
-        return entry
-    counts = ("tokens_before", "tokens_after", "cached_before", "cached_after", "extraction_tokens")
-    shared = {name: getattr(fit, name) for name in (*counts, "id", "checkpoint", "retrieval", "expanded")}
-    return replace(entry, **shared, budget=fit.allowance.budget)
-
-
-def _count(metrics: Metrics, entry: LedgerRow, fit: Fit | None) -> None:
-    billed = entry.billed
-    metrics.add("tokens_total", entry.tokens_before, stage="before")
-    metrics.add("tokens_total", entry.tokens_after, stage="after")
+def _count(metrics: Metrics, row: LedgerRow, fit: Fit | None) -> None:
+    billed = row.billed
+    metrics.add("tokens_total", row.tokens_before, stage="before")
+    metrics.add("tokens_total", row.tokens_after, stage="after")
     kinds = {"input": billed.input, "cache_read": billed.read, "cache_write": billed.written, "output": billed.output}
     for kind, tokens in kinds.items():
         metrics.add("upstream_tokens_total", tokens, kind=kind)
-    metrics.add("checkpoints_total", entry.checkpoint)
-    metrics.add("truncations_total", entry.is_truncated)
-    metrics.add("over_budget_total", bool(fit and fit.tokens_after > fit.allowance.counted_budget))
+    metrics.add("checkpoints_total", row.checkpoint)
+    metrics.add("truncations_total", row.is_truncated)
+    metrics.add("over_budget_total", bool(fit and row.tokens_after > fit.allowance.counted_budget))

@@ -27,6 +27,7 @@ _HOUR, _HOUR_WRITE_PRICE = 3600, 2.0
 _LEAST_RATIO, _MOST_RATIO = 0.7, 2.0
 # Providers cache nothing shorter, so a miss on less says nothing about the cache.
 _SHORTEST_CACHED = 1024
+_SMALLEST_WINDOW = 2048
 # Upstream has seen a request before if it missed less than this share of what cogc took to be new in it.
 _REPEAT_SHARE = 0.1
 _LONGEST_TITLE, _MOST_REMEMBERED = 100, 10_000
@@ -53,6 +54,10 @@ class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
     failed: bool = False
     # Whether the client asked for its own summary of the history.
     summary: bool = False
+    # Whether the history was longer than the client could have sent by itself.
+    beyond_window: bool = False
+    # Whether the count includes pictures, files or sealed reasoning, for which it leans high.
+    has_estimates: bool = False
     # The receipt's id, the conversation's name, and the time in seconds since 1970.
     id: str = ""
     conversation: str = ""
@@ -66,8 +71,10 @@ class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def is_truncated(self) -> bool:
-        """Whether upstream read far less than it was sent. On a short request, templates alone differ that much."""
-        return self.sent > _SHORTEST_CACHED and 0 < self.billed.input < _LEAST_RATIO * self.sent
+        """Whether upstream read far less than it was sent, going by a count that is exact enough to tell."""
+        return (
+            not self.has_estimates and self.sent > _SMALLEST_WINDOW and 0 < self.billed.input < _LEAST_RATIO * self.sent
+        )
 
 
 class Totals(msgspec.Struct, frozen=True):
@@ -81,6 +88,8 @@ class Totals(msgspec.Struct, frozen=True):
     retries: int = 0
     failures: int = 0
     truncated: int = 0
+    # The requests that could not have been sent without cogc. Both sides get the same cost for them.
+    beyond_window: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     output_tokens: int = 0
@@ -95,9 +104,14 @@ class Totals(msgspec.Struct, frozen=True):
     dollars_with: float | None = 0
 
     def __add__(self, other: "Totals") -> "Totals":
-        pairs = zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)
-        sums: list[Any] = [None if ours is None or theirs is None else ours + theirs for ours, theirs in pairs]
-        return Totals(*sums)
+        return _summed([self, other])
+
+    @property
+    def costs(self) -> tuple[float, float]:
+        """Without cogc and with it: in money if every price is known, else in ordinary input tokens."""
+        if self.dollars_without is None or self.dollars_with is None:
+            return self.cost_without, self.cost_with
+        return self.dollars_without, self.dollars_with
 
     def to_dict(self) -> dict[str, Any]:
         fields = msgspec.structs.asdict(self).items()
@@ -125,7 +139,10 @@ class Pricer:
         if (billed.read or billed.written) and len(self._caching) < _MOST_REMEMBERED:
             self._caching.add(row.model)
         plain, ours = _without_and_with(row, self._prices(model), is_cached=self._is_other_cached(row, model))
-        loss = ours.cost - plain.cost if round(ours.cost - plain.cost) > 0 else 0
+        # The client would have had to compact, at a cost that nobody knows, so neither a saving nor a loss is claimed.
+        is_unknown = row.beyond_window and not row.shadow and not row.retrieval
+        priced = ours if is_unknown else plain
+        loss = ours.cost - priced.cost if round(ours.cost - priced.cost) > 0 else 0
         return Totals(
             requests=1,
             estimated=int(not billed.input),
@@ -134,16 +151,17 @@ class Pricer:
             retries=int(row.retried),
             failures=int(row.failed),
             truncated=int(row.is_truncated),
+            beyond_window=int(is_unknown),
             cache_read_tokens=billed.read,
             cache_write_tokens=billed.written,
             output_tokens=billed.output,
             tokens_without=plain.tokens,
             tokens_with=ours.tokens,
-            cost_without=plain.cost,
+            cost_without=priced.cost,
             cost_with=ours.cost,
             requests_at_a_loss=int(loss > 0),
             lost_on_those=loss,
-            dollars_without=model.dollars(plain.cost, billed.output if plain.tokens else 0, prompt_tokens=plain.tokens),
+            dollars_without=model.dollars(priced.cost, billed.output * bool(plain.tokens), prompt_tokens=priced.tokens),
             dollars_with=model.dollars(ours.cost, billed.output, prompt_tokens=ours.tokens),
         )
 
@@ -197,7 +215,13 @@ def read_rows(store: Store, settings: Settings) -> list[PricedRow]:
 
 
 def total(rows: Iterable[PricedRow]) -> Totals:
-    return sum((each.totals for each in rows), Totals())
+    return _summed(each.totals for each in rows)
+
+
+def _summed(totals: Iterable[Totals]) -> Totals:
+    columns = zip(*map(msgspec.structs.astuple, totals), strict=True)
+    sums: list[Any] = [None if None in column else sum(column) for column in columns]
+    return Totals(*sums)
 
 
 def by_conversation(rows: Sequence[PricedRow]) -> dict[str, list[PricedRow]]:
@@ -246,13 +270,8 @@ def _without_and_with(entry: LedgerRow, prices: Prices, *, is_cached: bool) -> t
     # With no figures from upstream, cogc's own stand in, priced as if the cache worked.
     billed = entry.billed if entry.billed.input else Billed(sent.tokens, sent.cached, sent.tokens - sent.cached)
     rest = _uncached_price(billed, prices)
-    real, unsent = (
-        _Side(size.tokens, prices.read * size.cached + rest * max(0, size.tokens - size.cached))
-        for size in (
-            _Size(billed.input, billed.read),
-            _unsent(billed, sent, other, is_cached),
-        )
-    )
+    sizes = _Size(billed.input, billed.read), _unsent(billed, sent, other, is_cached)
+    real, unsent = (_Side(tokens, prices.read * cached + rest * max(0, tokens - cached)) for tokens, cached in sizes)
     plain, ours = (real, unsent) if entry.shadow else (unsent, real)
     ours = _Side(ours.tokens + entry.extraction_tokens, ours.cost + entry.extraction_tokens)
     return (_Side(0, 0) if entry.retrieval and not entry.shadow else plain), ours

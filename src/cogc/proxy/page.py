@@ -11,11 +11,12 @@ from cogc.proxy.ledger import LATEST_CONVERSATIONS, PricedRow, Totals, by_conver
 from cogc.settings import Settings
 from cogc.store.store import Store
 
-_LEGEND = (("dropped", "without cogc"), ("kept", "with cogc"), ("protected", "a checkpoint"))
+_LEGEND = (("dropped", "without cogc"), ("kept", "with cogc"), ("protected", "earlier turns rewritten"))
 _LATEST_REQUESTS, _LATEST_CHECKPOINTS = 500, 50
 _CAVEAT = (
     "What was sent is counted by upstream. What was not sent is an estimate under the same prompt cache. Money is the "
-    "whole bill at list prices. For a model with no known price, cost is that of the input, in ordinary input tokens."
+    "whole bill at list prices. For a model with no known price, cost is that of the input, in ordinary input tokens. "
+    "No saving is claimed for a request that was too long to send without cogc."
 )
 
 
@@ -32,12 +33,14 @@ def proxy_page(store: Store, settings: Settings, chosen: str | None = None) -> s
             body += [tag("h2", "Measured in shadow mode, and sent unchanged")] * is_shadow + [_headline(total(some))]
     if chosen is not None:
         body += [tag("h2", "Latest conversations"), _conversations(store, conversations, chosen)]
-        body += _details(store, chosen, conversations[chosen])
+        requests = conversations[chosen]
+        body += [tag("h2", f"Conversation {chosen}"), *[_headline(total(requests))] * (len(requests) < len(rows))]
+        body += _details(store, requests)
     return page("cogc proxy", f"Tenant {store.tenant}, as of {_when(time.time())}", *body, tag("p.note", _CAVEAT))
 
 
 def _headline(totals: Totals) -> Markup:
-    plain, ours = _costs(totals)
+    plain, ours = totals.costs
     change = ours / plain - 1 if plain else 0
     verdict = ("a loss", "bad") if change > 0 else ("a saving", "kept") if change < 0 else ("no change", "")
     return figures(
@@ -53,36 +56,23 @@ def _conversations(store: Store, conversations: dict[str, list[PricedRow]], chos
     for name, requests in list(conversations.items())[:LATEST_CONVERSATIONS]:
         totals, last, title = total(requests), requests[-1].row, title_of(store, name) or "(no goal is stored)"
         link = tag("b", title) if name == chosen else tag("a", title, href=f"?conversation={quote(name, safe='')}")
-        costs = [_amount(cost, totals) for cost in _costs(totals)]
+        costs = [_amount(cost, totals) for cost in totals.costs]
         lines.append([link, name, last.model, _when(last.at), f"{totals.requests:,}", *costs])
     return tag("div.wide", table(lines))
 
 
-def _details(store: Store, name: str, requests: Sequence[PricedRow]) -> Iterator[Markup]:
-    marks = [number for number, each in enumerate(requests) if each.row.checkpoint]
-    yield tag("h2", f"Conversation {name}")
-    yield _headline(total(requests))
+def _details(store: Store, requests: Sequence[PricedRow]) -> Iterator[Markup]:
     if len(requests) > 1:
-        # A request that only expands would not exist without cogc, so that curve stays level there.
-        level: list[int] = []
-        for each in requests:
-            level.append(each.totals.tokens_without or (level[-1] if level else 0))
-        tokens = level, [each.totals.tokens_with for each in requests]
-        costs = [each.totals.cost_without for each in requests], [each.totals.cost_with for each in requests]
-        budget = next((each.row.budget for each in reversed(requests) if not each.row.summary), 0)
-        # A budget far above the curves would flatten them.
-        budget = budget if budget < 2 * max(*tokens[0], *tokens[1]) else 0
-        yield tag("h3", "Input tokens in each request")
-        yield chart(*tokens, marks, budget)
-        yield legend([*_LEGEND, *[("bad", "the budget")] * bool(budget)])
-        yield tag("h3", "Input cost so far, in ordinary input tokens")
-        yield chart(list(accumulate(costs[0])), list(accumulate(costs[1])), marks)
-    texts = {number: _checkpoint_text(store, requests[number].row.id) for number in marks[-_LATEST_CHECKPOINTS:]}
-    if shown := [number for number, text in texts.items() if text]:
+        yield from _charts(requests)
+    marked = [(number, each.row) for number, each in enumerate(requests, 1) if each.row.checkpoint]
+    # A rewrite that only clears old results carries the same checkpoint as the one before it, or none.
+    first_carried: dict[str, str] = {}
+    for number, row in marked[-_LATEST_CHECKPOINTS:]:
+        if text := _checkpoint_text(store, row.id):
+            first_carried.setdefault(text, f"Request {number}, {_when(row.at)}")
+    if first_carried:
         yield tag("h3", "Checkpoints, as the model read them")
-        for number in shown:
-            summary = f"Request {number + 1}, {_when(requests[number].row.at)}"
-            yield folded([summary], [texts[number]], is_open=number == shown[-1])
+        yield from (folded([label], [text]) for text, label in first_carried.items())
     expanded = [(number, handle) for number, each in enumerate(requests, 1) for handle in each.row.expanded]
     if expanded:
         yield tag("h3", "What the model expanded")
@@ -92,6 +82,29 @@ def _details(store: Store, name: str, requests: Sequence[PricedRow]) -> Iterator
     yield _requests(requests)
 
 
+def _charts(requests: Sequence[PricedRow]) -> Iterator[Markup]:
+    marks = [number for number, each in enumerate(requests) if each.row.checkpoint]
+    # A request that only expands would not exist without cogc, so that curve stays level there.
+    without: list[int] = []
+    for _, totals in requests:
+        without.append(totals.tokens_without or (without[-1] if without else 0))
+    with_cogc = [each.totals.tokens_with for each in requests]
+    budget = next((each.row.budget for each in reversed(requests) if not each.row.summary), 0)
+    # A budget far above the curves would flatten them.
+    budget = budget if budget < 2 * max(*without, *with_cogc) else 0
+    yield tag("h3", "Input tokens in each request")
+    yield chart(without, with_cogc, marks, budget)
+    yield legend([*_LEGEND, *[("bad", "the budget")] * bool(budget)])
+    is_money = total(requests).dollars_with is not None
+    costs = (
+        [100 * cost for cost in totals.costs] if is_money else [totals.cost_without, totals.cost_with]
+        for _, totals in requests
+    )
+    plain, ours = (list(accumulate(side)) for side in zip(*costs, strict=True))
+    yield tag("h3", "The bill so far" if is_money else "Input cost so far, in ordinary input tokens")
+    yield chart(plain, ours, marks, in_cents=is_money)
+
+
 def _requests(requests: Sequence[PricedRow]) -> Markup:
     lines = [["Request", "Time", "Tokens without", "Tokens with", "From the cache", "Cost without", "Cost with"]]
     for number, (row, totals) in reversed(list(enumerate(requests, 1))[-_LATEST_REQUESTS:]):
@@ -99,6 +112,7 @@ def _requests(requests: Sequence[PricedRow]) -> Markup:
             "checkpoint": row.checkpoint,
             "only an expansion, so not sent without cogc": row.retrieval,
             "the client's own summary": row.summary,
+            "too long to send without cogc": bool(totals.beyond_window),
             "sent twice": row.retried,
             "cogc failed": row.failed,
             "truncated by upstream": row.is_truncated,
@@ -106,7 +120,7 @@ def _requests(requests: Sequence[PricedRow]) -> Markup:
         }
         label = ", ".join([str(number), *(note for note, holds in notes.items() if holds)])
         counts = [f"{count:,}" for count in (totals.tokens_without, totals.tokens_with, totals.cache_read_tokens)]
-        lines.append([label, _when(row.at), *counts, *(_amount(cost, totals, 4) for cost in _costs(totals))])
+        lines.append([label, _when(row.at), *counts, *(_amount(cost, totals, 4) for cost in totals.costs)])
     return tag("div.wide", table(lines))
 
 
@@ -124,13 +138,6 @@ def _origin(store: Store, handle: str) -> str:
         query = "SELECT origin FROM originals WHERE tenant = ? AND name = ?"
         rows = db.rows(query, store.tenant, handle.partition(":")[0])
     return (rows[0][0] or "a text with no origin") if rows else "not in the store"
-
-
-def _costs(totals: Totals) -> tuple[float, float]:
-    """Without cogc and with it: in money if every price is known, else in ordinary input tokens."""
-    if totals.dollars_without is None or totals.dollars_with is None:
-        return totals.cost_without, totals.cost_with
-    return totals.dollars_without, totals.dollars_with
 
 
 def _amount(cost: float, of: Totals, places: int = 2) -> str:

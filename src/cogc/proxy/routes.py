@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from cogc.conversation.history import History
 from cogc.conversation.tools import Toolbox
 from cogc.conversation.wire import Format
-from cogc.proxy.body import write_json
+from cogc.proxy.body import read_json, write_json
+from cogc.settings import Limits
 from cogc.text.strings import to_bytes
 
 
@@ -34,6 +35,7 @@ _ROUTES = {
 _HISTORY_FIELDS = {"chat": "messages", "responses": "input", "anthropic": "messages"}
 _SYSTEM_FIELDS = {"responses": "instructions", "anthropic": "system"}
 _REPLY_LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
+_REPLY_FORMS = ("response_format", "text", "output_config", "output_format")
 # With one of these, the provider holds the earlier turns or compacts them itself.
 _HELD_BY = ("previous_response_id", "conversation", "thread", "compaction")
 # Enough of a history's end to hold the newest calls and their results.
@@ -43,6 +45,9 @@ _OPENING_MESSAGES = 8
 _NAME_LENGTH = 8
 _HANDLE = re.compile(r"\b[0-9a-f]{8,64}\b(?::\d{1,9}(?:-\d{1,9})?)?")
 _MOST_HANDLES = 20
+_SYSTEM_ROLES = ("system", "developer")
+# Keys of content whose tokens cogc can only estimate: sealed reasoning, pictures and files.
+_ESTIMATED = re.compile(rb'"(?:encrypted_content|signature|redacted_thinking|image(?:_url)?|document|(?:input_)?file)"')
 
 
 def route_of(method: str, path: str) -> Route | None:
@@ -56,14 +61,20 @@ class ModelCall:
     route: Route
     body: dict[str, Any] = field(repr=False)
     messages: list[Any] = field(repr=False)
+    # The body's bytes, without compression.
+    size: int
+    has_estimates: bool
 
     @classmethod
-    def read(cls, route: Route, body: Any) -> "ModelCall | None":
+    def read(cls, route: Route, data: bytes, limits: Limits) -> "ModelCall | None":
         """None if there is no history to fit. What to say to such a request is up to upstream."""
+        body = read_json(data, limits)
         given = body.get(_HISTORY_FIELDS[route.format]) if isinstance(body, dict) else None
         if route.format == "responses" and isinstance(given, str):
             given = [{"role": "user", "content": given}]
-        return cls(route, body, given) if given and isinstance(given, list) else None
+        if not given or not isinstance(given, list):
+            return None
+        return cls(route, body, given, len(data), bool(_ESTIMATED.search(data)))
 
     def written_with(self, messages: list[Any], reply_limit: int | None = None) -> bytes:
         """The body with other messages, and with a lower limit on the reply if one is given."""
@@ -84,7 +95,10 @@ class ModelCall:
 
     @property
     def tools(self) -> Any:
-        return self.body.get("tools") or self.body.get("functions") or None
+        """The tool definitions, and with them the schema for the reply, which providers put into the prompt too."""
+        tools = self.body.get("tools") or self.body.get("functions") or []
+        forms = [form for name in _REPLY_FORMS if "schema" in str(form := self.body.get(name))]
+        return [*tools, *forms] if isinstance(tools, list) else tools
 
     @property
     def reply_limit(self) -> int | None:
@@ -106,18 +120,20 @@ class ModelCall:
     def name(self, session: str) -> str:
         """A name for the conversation, from the client's session id and the user's first turn."""
         start = (each for each in self.messages[:_OPENING_MESSAGES] if isinstance(each, dict))
-        opening = takewhile(lambda each: each.get("role") in ("system", "developer", "user"), start)
+        opening = takewhile(lambda each: each.get("role") in (*_SYSTEM_ROLES, "user"), start)
         texts = [text for each in opening if each["role"] == "user" for text in _texts(each.get("content"))]
         return hashlib.sha256(to_bytes("\0".join([session, *texts]))).hexdigest()[:_NAME_LENGTH]
 
     def asks_for_summary(self, toolbox: Toolbox) -> bool:
         """Whether the client is compacting its own history with this request."""
-        first, last = (each if isinstance(each, dict) else {} for each in (self.messages[0], self.messages[-1]))
+        first = self.messages[0] if isinstance(self.messages[0], dict) else {}
+        turns = (each for each in reversed(self.messages) if isinstance(each, dict))
+        last = next((each for each in turns if each.get("role") not in _SYSTEM_ROLES), {})
         if self.route.summarises or last.get("type") == "compaction_trigger":
             return True
         prompts = [
             self.system,
-            first.get("content") if first.get("role") in ("system", "developer") else None,
+            first.get("content") if first.get("role") in _SYSTEM_ROLES else None,
             last.get("content") if last.get("role") == "user" else None,
         ]
         return any(toolbox.asks_for_summary(text) for prompt in prompts for text in _texts(prompt))

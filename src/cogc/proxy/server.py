@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import signal
-import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
@@ -25,17 +24,13 @@ from cogc.proxy.metrics import Metrics
 from cogc.proxy.page import proxy_page
 from cogc.proxy.routes import route_of
 from cogc.proxy.services import SERVICES
-from cogc.proxy.upstream import Upstream, relay, request_headers
+from cogc.proxy.upstream import LONGEST_HEADER, Upstream, relay, request_headers
 from cogc.store.store import Store
 
 # Threads share one core with the event loop, so each class of request size has few, unless most of their time goes to
 # waiting for a model.
 _FITTERS, _FITTERS_WITH_MODEL, _COMPILERS = 2, 16, 2
-# How long a worker runs before the event loop may have the interpreter back. Python's own 5 ms makes streams stutter.
-_SWITCH_SECONDS = 0.001
 _BACKLOG = 1024
-# Tokens from identity providers outgrow aiohttp's 8 kB.
-_LONGEST_HEADER = 64 << 10
 _HUNG_UP = 499
 PAGE_PATH = "/cogc/"
 _PAGE_HEADERS = {"Cache-Control": "no-store", "X-Frame-Options": "DENY", "Cross-Origin-Resource-Policy": "same-origin"}
@@ -160,7 +155,6 @@ class Proxy:
 
 def serve(config: Config, store: Store) -> None:
     """Run until SIGTERM or Ctrl-C, then drain. A second signal ends the process at once."""
-    sys.setswitchinterval(_SWITCH_SECONDS)
     asyncio.run(_until_signalled(config, store))
 
 
@@ -220,7 +214,7 @@ def _runner(proxy: Proxy) -> web.AppRunner:
         # By then the proxy has drained.
         shutdown_timeout=0.1,
         auto_decompress=False,
-        max_field_size=_LONGEST_HEADER,
+        max_field_size=LONGEST_HEADER,
         access_log=None,
         logger=_silent,
     )

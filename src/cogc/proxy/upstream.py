@@ -30,7 +30,8 @@ _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "anthropic-version")
 _CONNECT_SECONDS, _LISTING_SECONDS = 30, 3
 # llama.cpp and vLLM close an idle connection after five seconds, and a request sent just then would be lost.
 _IDLE_SECONDS_LOCAL, _IDLE_SECONDS = 4, 30
-_LONGEST_HEADER = 64 << 10
+# Tokens from identity providers outgrow aiohttp's 8 kB.
+LONGEST_HEADER = 64 << 10
 
 _log = logging.getLogger("cogc")
 
@@ -53,7 +54,7 @@ class Upstream:
             skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
             auto_decompress=False,
             trace_configs=[redirects],
-            max_field_size=_LONGEST_HEADER,
+            max_field_size=LONGEST_HEADER,
         )
 
     async def close(self) -> None:

@@ -30,7 +30,7 @@ Json = dict[str, Any]
 
 # The name differs from `cogc`, so that it does not replace a server that the user has set up with all the tools.
 _SERVER = "cogc_wrap"
-_SERVER_COMMAND = {"command": sys.executable, "args": ["-P", "-m", "cogc", "mcp", "--expand-only"]}
+_WINDOWS_ENDING = re.compile(r"\.(?:exe|cmd|bat)$", re.IGNORECASE)
 _WHY_READ = "cogc reads the settings to learn where the client's requests go"
 _SDK_PROVIDERS = ("openai", "anthropic")
 # A client that compacts at a share of its window is kept below this share.
@@ -77,12 +77,14 @@ class Launch:
 
 def prepare(command: Sequence[str], proxied: Callable[[Launch, str], str], folder: Path, upstream: str = "") -> Launch:
     """How to start a command so that its requests go through the proxy. `folder` must last as long as the process."""
-    name = Path(command[0]).stem
+    name = _WINDOWS_ENDING.sub("", Path(command[0]).name)
     if name not in clients() and not upstream:
         fix = f"name one of {', '.join(clients())}, or give its model server: cogc wrap --upstream URL -- COMMAND"
         raise InputError(f"{command[0]!r} is not a client that cogc knows; {fix}")
     client = clients().get(name, Client(name, has_mcp=False))
-    launch = Launch(client, list(command), proxied, folder, upstream, dict(client.variables), client.ceiling)
+    launch = Launch(
+        client, list(command), proxied, folder, upstream, ceiling=client.ceiling, windows={**client.windows}
+    )
     try:
         _SET_UPS.get(name, _any_program)(launch)
     except (AttributeError, TypeError) as error:
@@ -113,14 +115,13 @@ def _claude(launch: Launch) -> None:
     # A project's file may have come with a clone, so cogc does not send the user's login where only it says.
     if not launch.upstream and (other := project.get("ANTHROPIC_BASE_URL", url)) != url:
         raise InputError(f"this project's .claude settings send requests to {other}; to agree, give that as --upstream")
-    launch.note_windows([("claude*", launch.client.window)])
     variables = {"ANTHROPIC_BASE_URL": launch.through(url).removesuffix("/v1")}
     if url.rstrip("/") == official:
         # Behind any other address, Claude Code would send every tool's definition with every request.
         variables["ENABLE_TOOL_SEARCH"] = (users | project).get("ENABLE_TOOL_SEARCH", "true")
     allowed = [*_at(own, "permissions").get("allow", ()), f"mcp__{_SERVER}__expand"]
     settings = launch.write("settings.json", _merged([own, {"env": variables, "permissions": {"allow": allowed}}]))
-    servers = launch.write("mcp.json", {"mcpServers": {_SERVER: _SERVER_COMMAND}})
+    servers = launch.write("mcp.json", {"mcpServers": {_SERVER: _server()}})
     launch.variables |= variables
     launch.arguments[1:1] = [f"--mcp-config={servers}", f"--settings={settings}"]
 
@@ -131,7 +132,7 @@ def _codex(launch: Launch) -> None:
     window = config.get("model_context_window")
     if compacts_at := config.get("model_auto_compact_token_limit") or window:
         launch.ceiling = int(_BELOW_COMPACTION * compacts_at)
-    launch.note_windows([("gpt-[5-9]*", launch.client.window), ("*", window)])
+    launch.note_windows([("*", window)])
     name = config.get("model_provider", "openai")
     if "--oss" in launch.arguments or (name != "openai" and name not in _at(config, "model_providers")):
         raise InputError("Codex's provider has no address in its config.toml; add it under model_providers")
@@ -139,7 +140,7 @@ def _codex(launch: Launch) -> None:
         key, url = "openai_base_url", config.get("openai_base_url")
     else:
         key, url = f"model_providers.{name}.base_url", config["model_providers"][name].get("base_url")
-    server = _SERVER_COMMAND | {
+    server = _server() | {
         # Codex gives a server only the variables that are named, and these tell where the store is.
         "env_vars": [each for each in os.environ if each.startswith(("COGC_", "XDG_", "PG", "PYTHON"))],
         # Otherwise the first requests go out without the tool.
@@ -177,10 +178,11 @@ def _codex_default(launch: Launch) -> str:
 
 def _opencode(launch: Launch) -> None:
     inline = _parse(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}", "OPENCODE_CONFIG_CONTENT")
-    declared = _at(_merged([*map(_read, _opencode_files(launch)), inline]), "provider")
+    config = _merged([*map(_read, _opencode_files(launch)), inline])
+    declared, saved = _at(config, "provider"), _read(launch.client.data_folder / "auth.json")
     models = (each for name in declared for each in _at(declared, name, "models").items())
     launch.note_windows((model.get("id", name), _at(model, "limit").get("context")) for name, model in models)
-    logins = [*declared, *_read(launch.client.data_folder / "auth.json")]
+    logins = [*declared, *saved]
     urls = {name: _address(provider, os.environ) for name, provider in _in_use(logins).items()}
     if "anthropic" in urls:
         urls["anthropic"] = _versioned(urls["anthropic"])
@@ -188,9 +190,15 @@ def _opencode(launch: Launch) -> None:
         if url := _at(provider, "options").get("baseURL") or provider.get("api"):
             urls[name] = re.sub(r"\{env:(\w++)\}", lambda found: os.environ.get(found[1], ""), url)
     urls |= {name: _versioned(launch.upstream) for name in _SDK_PROVIDERS if launch.upstream and name in urls}
+    routes = {name: launch.through(url) for name, url in urls.items()}
+    # Only a session that cogc fits can do without its own compaction. A ChatGPT login ignores the provider's address.
+    fitted = {name for name in urls if routes[name] != urls[name] and _at(saved, name).get("type") != "oauth"}
+    chosen = filter(None, [config.get("model"), *_option_values(launch.arguments, "-m", "--model")])
+    if fitted and fitted.issuperset([*logins, *(model.partition("/")[0] for model in chosen)]):
+        launch.variables |= {"OPENCODE_DISABLE_AUTOCOMPACT": "1", "OPENCODE_DISABLE_PRUNE": "1"}
     told = {
-        "provider": {name: {"options": {"baseURL": launch.through(url)}} for name, url in urls.items()},
-        "mcp": {_SERVER: {"type": "local", "command": [sys.executable, *_SERVER_COMMAND["args"]], "timeout": 60_000}},
+        "provider": {name: {"options": {"baseURL": url}} for name, url in routes.items()},
+        "mcp": {_SERVER: {"type": "local", "command": [sys.executable, *_server()["args"]], "timeout": 60_000}},
     }
     launch.variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(_merged([inline, told]))
 
@@ -217,7 +225,7 @@ def _pi(launch: Launch) -> None:
     urls += [provider.url for provider in _in_use([*declared, *_read(home / "auth.json")]).values()]
     replaced = {providers()[name].url: launch.upstream for name in _SDK_PROVIDERS if launch.upstream}
     routes = {_unversioned(url): _unversioned(launch.through(replaced.get(url, url))) for url in (*urls, *replaced)}
-    launch.variables["COGC_WRAP_PI"] = json.dumps({"routes": routes, "server": _SERVER_COMMAND | {"name": _SERVER}})
+    launch.variables["COGC_WRAP_PI"] = json.dumps({"routes": routes, "server": _server() | {"name": _SERVER}})
     launch.add_options("--extension", str(Path(__file__).with_name("pi.js")))
 
 
@@ -231,7 +239,7 @@ def _qwen(launch: Launch) -> None:
     # Clearing old results would rewrite the history that the proxy has already fitted.
     never = {"toolResultsThresholdMinutes": -1, "toolResultsTotalCharsThreshold": -1}
     told: Json = {
-        "mcpServers": {_SERVER: _SERVER_COMMAND | {"trust": True, "alwaysLoadTools": True}},
+        "mcpServers": {_SERVER: _server() | {"trust": True, "alwaysLoadTools": True}},
         "context": {"clearContextOnIdle": never},
     }
     groups = {name: group for name, group in _at(settings, "modelProviders").items() if isinstance(group, list)}
@@ -259,17 +267,20 @@ def _aider(launch: Launch) -> None:
     folders = [Path.home(), next((each for each in (here, *here.parents) if (each / ".git").exists()), here), here]
     config = _merged(_read(folder / ".aider.conf.yml") for folder in folders)
     named = [*filter(None, [config.get("env-file")]), *_option_values(launch.arguments, "--env-file")]
-    known = {**os.environ, **_dotenv([*(folder / ".env" for folder in folders), *map(Path, named)])}
-    listed = config.get("set-env", [])
-    assigned = [*([listed] if isinstance(listed, str) else listed), *_option_values(launch.arguments, "--set-env")]
-    known |= _ASSIGNMENT.findall("\n".join(assigned))
+    from_files = _dotenv([*(folder / ".env" for folder in folders), *map(Path, named)])
+    listed = _option_values(launch.arguments, "--set-env") or config.get("set-env", [])
+    pairs = (each.partition("=") for each in ([listed] if isinstance(listed, str) else listed))
+    assigned = {name.strip(): value.strip() for name, _, value in pairs}
+    known = {**os.environ, **from_files, **assigned}
     bases = [config.get("openai-api-base"), known.get("AIDER_OPENAI_API_BASE")]
     for url in filter(None, [*bases, *_option_values(launch.arguments, "--openai-api-base")]):
         known["OPENAI_BASE_URL"] = url
     variables = _base_url_variables(launch, known)
-    launch.variables |= variables
-    # Any --set-env replaces the list in the settings, so that list is given again.
-    launch.add_options(*(f"--set-env={each}" for each in (*assigned, *map("=".join, variables.items()))))
+    # Any --set-env replaces the list in the settings. That may hold keys, which others could read in a command line, so
+    # it goes into the environment, and only what a file would override there is given as an option.
+    launch.variables |= assigned | variables
+    options = {name: value for name, value in assigned.items() if name in from_files} | variables
+    launch.add_options(*(f"--set-env={name}={value}" for name, value in options.items()))
     launch.add_options(f"--openai-api-base={variables['OPENAI_API_BASE']}")
 
 
@@ -280,6 +291,11 @@ def _mini(launch: Launch) -> None:
 
 _SET_UPS = {"claude": _claude, "codex": _codex, "opencode": _opencode, "pi": _pi, "qwen": _qwen}
 _SET_UPS |= {"aider": _aider, "mini": _mini}
+
+
+def _server() -> Json:
+    """The MCP server. It takes its store from this folder's settings, as the proxy does, wherever it is started."""
+    return {"command": sys.executable, "args": ["-P", "-m", "cogc", "mcp", "--expand-only", str(Path.cwd())]}
 
 
 def _base_url_variables(launch: Launch, known: Mapping[str, str], *, defaults: bool = True) -> dict[str, str]:

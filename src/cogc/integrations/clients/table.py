@@ -20,12 +20,12 @@ class Client(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # A glob under the data folder.
     transcripts: str = ""
     has_mcp: bool = True
-    # The window that it assumes for its maker's models.
-    window: int | None = None
+    # The windows that it assumes, by a glob of the model's name.
+    windows: dict[str, int] = {}
+    # Whether it compacts by the usage figures in replies, so that smaller requests keep it from doing so.
+    compacts_by_usage: bool = True
     # A budget that keeps requests below the size at which the client compacts by itself.
     ceiling: int | None = None
-    # Environment variables that it is started with.
-    variables: dict[str, str] = {}
 
     @property
     def home_folder(self) -> Path:
