@@ -66,9 +66,20 @@ def test_a_package_that_fails_the_gate_holds_the_raw_context(monkeypatch):
     assert "999" not in package.text
 
 
-@pytest.mark.parametrize("aside", ["[cogc: the limit is now 999]", "[… later raised to 999]"])
-def test_a_value_cannot_hide_in_a_look_alike_marker(aside):
-    assert cogc.verify(SOURCES, f"{WHOLE} {aside}").invented_values == ("999",)
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("[cogc: the limit is now 999]", "999"),
+        ("[… later raised to 999]", "999"),
+        ("[cogc: fixed in 3fa9c1d2]", "3fa9c1d2"),
+        ("[… 2-999]", "2-999"),
+        ("[s1:999] It rained.", "s1:999"),
+        ("It rained. [… 2] ×99999", "99999"),
+        ("503. It rained.", "503"),
+    ],
+)
+def test_a_value_cannot_hide_in_a_marker_a_label_or_a_list(text, value):
+    assert cogc.verify(["It rained all day. " * 200], text).invented_values == (value,)
 
 
 @pytest.mark.parametrize("source", ["\x1b[31m2024-01-02\x1b[0m failed", r'{"log": "failed\n2024-01-02"}'])
@@ -174,7 +185,14 @@ def test_verify_agrees_with_the_gate_for_every_reader(name, budget, task, data):
         ("port 5432", "port 543 […]", False),
         ("port 5432", "port 543[…]", True),
         ("a.py: E501 and a.py: E501", "[cogc: 2 findings; E501 ×2 in a.py]", True),
-        ("node_modules/a node_modules/b", "[cogc: by folder: node_modules 2]", True),
+        ("node_modules/a node_modules/b", "[cogc: by folder: node_modules (2)]", True),
+        ("端口５４３２", "端口５４３２", True),
+        ("端口５４３２", "端口９９９９", False),
+        ("المنفذ ٥٤٣٢", "المنفذ ٥٤٣٣", False),
+        ("[\x1b[0m\x1b[31merror", "[\x1b[0mer[… @9-14]", True),
+        ("Wait 30\nseconds.", "Wait 30 seconds.", True),
+        ("./src/a.py reached db1:5432 at 2024-01-02T10:00:00Z", "src/a.py, port 5432, 2024-01-02", True),
+        ("It ran at 10:45.", "It ran for 45.", False),
         ("a.py: E501 and a.py: E501", "[cogc: 2 findings; E502 ×2 in a.py]", False),
     ],
 )

@@ -4,6 +4,7 @@ It takes the sources and the text, and nothing that a reader or a layout made. S
 catches a fault in cogc's own readers.
 """
 
+import functools
 import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,14 +23,22 @@ _MARKER = re.compile(
     re.VERBOSE,
 )
 _FRAME = re.compile(
-    r"""\]\ ×\d++                      # how often a line came
-    | ,\ \+\d++\]                      # how many more ids a label stands for
-    | ^[ \t]{0,12}\d{1,4}[.)](?=\s)    # a list item""",
+    r"""\]\ ×(\d{1,12}+)                  # how often a line came
+    | ,\ \+(\d{1,12}+)\]                  # how many more ids a label stands for
+    | ^[ \t]{0,12}(?P<item>\d{1,4})[.)](?=\s)""",
     re.MULTILINE | re.VERBOSE,
 )
-_HANDLE = re.compile(r"(?<![\w/.-])[0-9a-f]{8,64}(?:/(?:ID\b)?|(?![\w.-]))")
+# A hash is a handle only where it stands as one: alone, after "expand", or before a source's id or a range.
+_HANDLE = re.compile(
+    r"""(?<![\w/.-]) [0-9a-f]{8,64}+ (?: /(?:ID\b)? | (?=[:@][\dA]) )
+    | (?: (?<=\[…\ ) | (?<=expand\ ) | (?<=expanded\ ) | (?<=nothing\ in\ ) ) [0-9a-f]{8,64}+ (?![\w.-])""",
+    re.VERBOSE,
+)
 _SETTING = re.compile(r"\blimits\.[a-z_]++")
-_POSITION = re.compile(r"(?<![\w./+-])\d[\d,]{0,14}+(?:-\d{1,12}+)?(?![\w/%-]|\.\w)")
+# A whole number is a count if its noun follows it, or if it stands in a tally. Any other is a line, a row or a cell.
+_WHOLE_NUMBER = re.compile(
+    r"(?<![\w./+-])(?:\d{1,12}+-)?(\d[\d,]{0,14}+)(?![\w/%-]|\.\w)(?=(?P<count> [^\W\d]|\))?)|×(\d{1,12}+)"
+)
 _RANGE = re.compile(r"[:@](?:\d{1,12}+(?:-\d{1,12}+)?|A-B)(?![\w-]|\.\w)")
 # A word that touches a gap marker was cut there, so it need only be part of a source's word.
 _CUT_WORD = re.compile(r"""(?<![^\s"'\[\](){}])[^\s"'\[\](){}]++(?=\[…)|(?:\[…[^\]\n]{0,400}+\])([^\s"'\[\](){}]++)""")
@@ -37,15 +46,21 @@ _CUT_WORD = re.compile(r"""(?<![^\s"'\[\](){}])[^\s"'\[\](){}]++(?=\[…)|(?:\[�
 _NUMBER_LIST = re.compile(r"(?:\[|[\]\"}el],)[-\d.,eE+]++")
 _WORD_IN_LABEL = re.compile(r"[^\s,]++")
 # A source's label with its lines, as in "[build.log:10-40]".
-_RANGED_NAME = re.compile(r"(?<!\S)(\[?+)([^\s:]++):\d{1,7}+(?:-\d{1,7}+)?(?![:\d])")
+_RANGED_NAME = re.compile(r"(?<!\S)(\[?+)([^\s:]++):(?:\d{1,7}+-)?(\d{1,7}+)(?![:\d])")
 
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))")
 _INLINE_TAG = re.compile(r"</?(?:a|abbr|b|code|em|font|i|kbd|mark|samp|small|span|strong|tt|u|var|wbr)\b[^<>]*+>", re.I)
 _TAG = re.compile(r"<[^<>]*+>")
 _IN_A_NUMBER = re.compile("[0-9]{2}")
+_OTHER_DIGIT = re.compile(r"(?![0-9])\d")
+_SPACE_BEFORE_UNIT = re.compile(r"(?<=[0-9])\s++(?=[^\s\d])")
+# A value that is also true without its start or end: a relative path, a host's port and a time's date.
+_TRUE_PART = re.compile(r"\./(.+)|(?!\d++:)[\w.-]++:(\d{2,5})|(\d{4}-\d\d-\d\d)T.*")
 _LINE_END = re.compile(r"\r\n?")
 # A value is first sought where its characters occur: at this many places, reading this far to either side.
 _MOST_PLACES, _AROUND = 2000, 120
+# A source of one line can still have rows or cells, so a position up to this is never doubted.
+_FEWEST_LINES = 99
 
 
 class Fidelity(msgspec.Struct, frozen=True):
@@ -99,26 +114,30 @@ def check(request: Request, text: str, *, warnings: Sequence[str] = ()) -> Fidel
 
 def invented_values(text: str, sources: Iterable[str]) -> tuple[str, ...]:
     """The exact values of a text that none of the sources has, in order."""
-    sources = list(sources)
-    return _invented(text, sum(map(len, sources)), sources)
+    return _invented(text, list(sources))
 
 
 def _invented_in_package(request: Request, text: str) -> tuple[str, ...]:
     """The same for a request. The sources that the text names are searched first, which usually settles it."""
     by_id = {source.id: source.text for source in request.sources}
-    text = _RANGED_NAME.sub(lambda word: word[1] + word[2] if word[2] in by_id else word[0], text)
+
+    def without_range(label: re.Match[str]) -> str:
+        is_true = label[2] in by_id and int(label[3]) <= _most_lines(by_id[label[2]])
+        return label[1] + label[2] if is_true else label[0]
+
+    text = _RANGED_NAME.sub(without_range, text)
     words = {word.strip("[]:") for word in _WORD_IN_LABEL.findall(text)}
     named = [source for name, source in by_id.items() if name in words]
     own = "\n".join([*_own_words(request), *by_id])
-    size = sum(map(len, by_id.values())) + len(by_id)
-    return _invented(text, size, [*named, own], [*by_id.values(), own])
+    return _invented(text, [*named, own], [*by_id.values(), own])
 
 
-def _invented(text: str, size: int, *searches: Sequence[str]) -> tuple[str, ...]:
-    """The values of a text that none of these groups of sources has."""
+def _invented(text: str, *searches: Sequence[str]) -> tuple[str, ...]:
+    """The values of a text that none of these groups of sources has. The last group holds all the sources."""
+    text = _plain_digits(without_codes(text))
 
     def missing_in(reading: str) -> list[str]:
-        values = _claimed(reading, size)
+        values = _claimed(reading, searches[-1])
         for sources in searches:
             values = _unexplained(values, reading, sources)
         return values
@@ -133,18 +152,31 @@ def _invented(text: str, size: int, *searches: Sequence[str]) -> tuple[str, ...]
     return tuple(missing)
 
 
-def _claimed(text: str, size: int) -> list[str]:
-    """The values that a text states. A marker's handles are not among them, nor its counts up to the sources' size."""
+def _claimed(text: str, sources: Sequence[str]) -> list[str]:
+    """The values that a text states. Handles are not among them, nor counts and positions that could be true."""
+    size, items = sum(map(len, sources)) + len(sources), _most_lines(text)
 
-    def unless_position(number: re.Match[str]) -> str:
-        return number[0] if int(number[0].rpartition("-")[2].replace(",", "")) > size else " "
+    def unless_possible(match: re.Match[str]) -> str:
+        number = int((match[1] or match[3]).replace(",", ""))
+        is_count = match["count"] or match[3] or number <= _FEWEST_LINES
+        is_possible = number <= size and (is_count or number <= longest())
+        return " " if is_possible else match[0]
 
     def content(marker: re.Match[str]) -> str:
-        said = _POSITION.sub(unless_position, _RANGE.sub(" ", _HANDLE.sub(" ", _SETTING.sub(" ", marker[0]))))
-        return f"\n{said}"
+        said = _RANGE.sub(" ", _HANDLE.sub(" ", _SETTING.sub(" ", marker[0])))
+        return "\n" + _WHOLE_NUMBER.sub(unless_possible, said)
 
+    def unless_false(frame: re.Match[str]) -> str:
+        return "\n" if int(frame[frame.lastindex or 0]) <= (items if frame["item"] else size) else frame[0]
+
+    longest = functools.cache(lambda: max(map(_most_lines, sources), default=0))
     text = _spaced_lists(_spelled_out(text))
-    return list(dict.fromkeys(exact_values(_FRAME.sub("\n", _MARKER.sub(content, text)))))
+    return list(dict.fromkeys(exact_values(_FRAME.sub(unless_false, _MARKER.sub(content, text)))))
+
+
+def _most_lines(source: str) -> int:
+    """The highest line number that a source can have, however its lines end, and also inside JSON strings."""
+    return 1 + sum(map(source.count, ("\n", "\r", "\\n")))
 
 
 def _unexplained(values: Sequence[str], text: str, sources: Sequence[str]) -> list[str]:
@@ -200,12 +232,17 @@ def _has(source: str, value: str) -> bool:
 
 def _states(text: str, value: str) -> bool:
     # "30 seconds" also vouches for a bare "30".
-    return any(value in (each, each.partition(" ")[0]) for each in exact_values(text))
+    values = exact_values(text)
+    if any(value in (each, each.partition(" ")[0]) for each in values):
+        return True
+    return any(value in parts.groups() for each in values if value in each and (parts := _TRUE_PART.fullmatch(each)))
 
 
 def _forms(source: str) -> Iterator[str]:
     """A source as it is, and as it reads without terminal codes, JSON's escapes and layout, or HTML's markup."""
     yield source
+    if not source.isascii():
+        yield (source := _plain_digits(source))
     if "\x1b" in source or "\b" in source:
         yield (source := without_codes(source))
     if "\\" in source:
@@ -216,6 +253,13 @@ def _forms(source: str) -> Iterator[str]:
     if "<" in source or "&" in source:
         yield html.unescape(source)
         yield " ".join(html.unescape(_TAG.sub(" ", _INLINE_TAG.sub("", source))).split())
+    # A line can end between a number and its unit.
+    yield _SPACE_BEFORE_UNIT.sub(" ", source)
+
+
+def _plain_digits(text: str) -> str:
+    """With the digits of every script written as 0 to 9, which are all that `exact_values` knows."""
+    return text if text.isascii() else _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text)
 
 
 def _spaced_lists(text: str) -> str:
