@@ -59,3 +59,20 @@ def test_steps_that_cannot_be_compared_are_not_agreement(decide, provider, answe
 
 def test_a_run_with_no_checkpoint_says_so(decide):
     assert "smaller --budget" in decide(budget=100_000).stderr
+
+
+def test_system_text_in_several_places_goes_out_as_one_opening_message(decide, provider):
+    items = [{"role": "developer", "content": "Be brief."}, {"role": "user", "content": "Find the slow shard."}]
+    for n in range(14):
+        items += [
+            {"type": "function_call", "call_id": f"c{n}", "name": "Bash", "arguments": f'{{"command": "probe {n}"}}'},
+            {"type": "function_call_output", "call_id": f"c{n}", "output": f"shard {n} is quick\n" * 50},
+        ]
+    items.insert(2, {"role": "developer", "content": "The sandbox is open."})
+    Path("run.json").write_text(json.dumps({"instructions": "You find faults.", "input": items}))
+    provider.default = calling("ls")
+    assert "4 steps after a checkpoint" in decide().stdout
+    assert [each["content"] for each in provider.requests[0].messages[:2]] == [
+        "You find faults.\nBe brief.",
+        "Find the slow shard.\nThe sandbox is open.",
+    ]

@@ -66,3 +66,18 @@ def test_a_secret_is_not_proposed():
 def test_a_run_without_a_call_that_worked_is_an_error():
     save(RUN[2])
     assert "no tool call that worked" in cogc_says("memory", "propose", "--from", "run.json", code=2)
+
+
+def test_a_wait_is_no_step_and_a_greeting_or_a_bare_remark_no_title():
+    Path("cogc.toml").write_text('[tools]\npoll = { action = "run" }')
+    stage = [
+        *step("Let me check:", "Bash", {"command": "make build"}, "Still running as job 41."),
+        *step("", "poll", {"job": 41}),
+        *step("", "Bash", {"command": "make test"}),
+        *RUN[-1],
+    ]
+    texts = {"user": "Hello!", "assistant": "Hello."}.items()
+    opening = [{"role": role, "content": text} for role, text in (*texts, ("user", "Release the billing service."))]
+    Path("run.json").write_text(json.dumps([*opening, *stage]))
+    steps = ["Bash: make build", "Bash: make test", "post_notice: channel=releases"]
+    assert proposed()[:-1] == [("workflow", "Release the billing service.", steps)]

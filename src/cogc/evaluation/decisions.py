@@ -12,12 +12,13 @@ from cogc.compiler.profiles import Profile
 from cogc.conversation.conversation import Conversation
 from cogc.conversation.history import History
 from cogc.conversation.messages import Call, Message
-from cogc.conversation.tools import arguments, toolbox
+from cogc.conversation.tools import Toolbox, arguments, toolbox
 from cogc.conversation.transcripts import Transcript
 from cogc.errors import InputError
 from cogc.evaluation.recording import RecordedCall
 from cogc.evaluation.report import paired_interval
 from cogc.models.chat import Json
+from cogc.settings import load_settings
 from cogc.store.store import Store
 
 # Takes messages, tools, and a number that tells one sample of the same question from another.
@@ -67,9 +68,9 @@ def compare_decisions(
     progress: Callable[[str], None],
 ) -> Decisions:
     """Ask for the next step at up to `limit` places, spread evenly over those after the first checkpoint."""
-    history = History()
+    history = History(tools=toolbox(load_settings()))
     history.follow(transcript.messages)
-    tools, system = _tools(transcript, history.messages), _system(transcript.system)
+    tools = _tools(transcript, history.messages)
     budget = budget or profile.context_budget
     places = list(_after_a_checkpoint(transcript, history.messages, budget, profile))
     if not places:
@@ -77,13 +78,13 @@ def compare_decisions(
     chosen = [places[n * len(places) // limit] for n in range(limit)] if len(places) > limit else places
     steps, overflowed = [], 0
     for number, (turn, sent) in enumerate(chosen, 1):
-        raw, fitted = ([*system, *_as_chat(messages)] for messages in (transcript.messages[:turn], sent))
+        raw, fitted = (_as_chat(transcript.system, messages) for messages in (transcript.messages[:turn], sent))
         calls = [ask(raw, tools, 0)]
         calls += [] if calls[0].overflowed else [ask(raw, tools, 1), ask(fitted, tools, 0)]
         if any(call.overflowed for call in calls):
             overflowed += 1
         else:
-            steps.append(Decision(turn, *map(_step, calls)))
+            steps.append(Decision(turn, *(_step(call, history.tools) for call in calls)))
         progress(f"[{number}/{len(chosen)}] after message {turn}")
     return _summed_up(steps, budget, overflowed)
 
@@ -144,23 +145,28 @@ def _after_a_checkpoint(
                 yield start, fitted.messages
 
 
-def _step(reply: RecordedCall) -> tuple[str, ...]:
+def _step(reply: RecordedCall, known: Toolbox) -> tuple[str, ...]:
     """A call is known by its command or its files, else by all its arguments, so a remark in it does not count."""
     if not reply.tool_calls:
         return ()
     call = reply.tool_calls[0]
-    use = toolbox().use(Call(call.arguments, call.name))
+    use = known.use(Call(call.arguments, call.name))
     aim = use.command or " ".join((*use.read, *use.written))
     return call.name, aim or json.dumps(arguments(call.arguments), sort_keys=True, ensure_ascii=False)
 
 
-def _as_chat(messages: Sequence[Any]) -> list[Json]:
-    """Messages of any format in OpenAI Chat form, without thinking and pictures."""
-    history, chat = History(), list[dict[str, Any]]()
+def _as_chat(system: Any, messages: Sequence[Any]) -> list[Json]:
+    """A request of any format in OpenAI Chat form, without thinking and pictures.
+
+    Many chat templates take one system message, and only at the start. Later system text goes out as the user's.
+    """
+    opening, history, chat = History(), History(), list[dict[str, Any]]()
+    opening.follow([{"role": "system", "content": system}] if system else [])
     history.follow(messages)
-    for message in history.messages:
+    for message in (*opening.messages, *history.messages):
         chat += [{"role": "tool", "tool_call_id": each.call_id, "content": each.text} for each in message.results]
-        role = "user" if message.role == "tool" else message.role
+        is_late = message.role == "system" and chat and chat[-1]["role"] != "system"
+        role = "user" if message.role == "tool" or is_late else message.role
         if not (message.prose or message.calls):
             continue
         if not chat or chat[-1]["role"] != role:
@@ -170,10 +176,6 @@ def _as_chat(messages: Sequence[Any]) -> list[Json]:
             function = {"name": call.name, "arguments": json.dumps(arguments(call.text), ensure_ascii=False)}
             chat[-1].setdefault("tool_calls", []).append({"id": call.call_id, "type": "function", "function": function})
     return list(chat)
-
-
-def _system(system: Any) -> list[Json]:
-    return _as_chat([{"role": "system", "content": system}]) if system else []
 
 
 def _tools(transcript: Transcript, messages: Sequence[Message]) -> list[Json]:

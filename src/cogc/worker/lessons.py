@@ -13,20 +13,24 @@ from cogc.api import verify
 from cogc.compiler import request
 from cogc.compiler.request import matching_procedure
 from cogc.conversation.history import History
-from cogc.conversation.tools import Use
+from cogc.conversation.tools import Use, toolbox
 from cogc.conversation.turns import label, read_steps, turn_text
 from cogc.errors import InputError, ModelError
 from cogc.memory import entries
 from cogc.memory.entries import Level
 from cogc.memory.memory import Memory
 from cogc.models.chat import Model
+from cogc.settings import load_settings
 from cogc.text.sentences import sentences
 from cogc.text.strings import single_spaced
+from cogc.text.words import terms
 from cogc.worker.prompt import clipped
 from cogc.worker.tasks import Task
 
 # Nobody reviews or follows a longer procedure, and an entry would not hold it.
 _MOST_STEPS, _LONGEST_TITLE = 20, 120
+# A procedure is found by its title, so one such as "Let me check" is of no use.
+_FEWEST_TERMS = 3
 _NOTE_TOKENS = 200
 _NOTE_PROMPT = (
     "Below is a task that succeeded. Write the one fact from it that would most help with a later task, as one "
@@ -89,17 +93,28 @@ def procedures_in(messages: Sequence[Any], name: str, *, title: str = "", most: 
         # A long run is told by its stages. Of too many, those that did the most stay.
         fullest = sorted(stages, key=lambda stage: -len(stage[1]))[:_MOST_STEPS]
         outline = sorted((lines[-1][0], f"{aim} ({lines[-1][1]})") for aim, lines in fullest) or outline
-    title = title or next((message.own_words for message in history.messages if message.own_words), name)
+    requests = [message.own_words for message in history.messages if message.own_words]
+    title = title or next(filter(_is_telling, requests), requests[0] if requests else name)
     workflows = [_lesson(title, outline, name, "workflow")] if len(outline) <= _MOST_STEPS else []
     subtasks = [_lesson(aim, lines, name, "subtask") for aim, lines in stages if 1 < len(lines) <= _MOST_STEPS]
-    subtasks = [each for each in subtasks if all(each.steps != workflow.steps for workflow in workflows)]
+    whole = [workflow.steps for workflow in workflows]
+    subtasks = [each for each in subtasks if each.steps not in whole and _is_telling(each.text)]
     return [*workflows, *sorted(subtasks, key=lambda each: -len(each.steps))[:most], *_functions(steps, name)[:most]]
+
+
+def _is_telling(title: str) -> bool:
+    return len(set(terms(title))) >= _FEWEST_TERMS
+
+
+def _is_repeatable(use: Use) -> bool:
+    """A handle, a to-do list and a wait for a command that is still running mean nothing to another task."""
+    is_wait = use.action == "run" and not (use.command or use.read or use.written)
+    return use.action not in ("expand", "todo") and not is_wait
 
 
 def _steps(history: History) -> list[_Step]:
     """Each call that a later task could repeat. The folder that all its files share is left off their paths."""
-    # A handle or a to-do list means nothing to another task.
-    steps = [each for each in read_steps(history, range(len(history))) if each.use.action not in ("expand", "todo")]
+    steps = [each for each in read_steps(history, range(len(history))) if _is_repeatable(each.use)]
     paths = [path for each in steps for path in each.use.written or each.use.read if path.startswith("/")]
     root = posixpath.commonpath(list(map(posixpath.dirname, paths))).rstrip("/") if paths else ""
     return [
@@ -173,6 +188,6 @@ def offered_procedure(memory: Memory, task: Task, text: str) -> str:
 
 
 def _read(messages: Sequence[Any]) -> History:
-    history = History()
+    history = History(tools=toolbox(load_settings()))
     history.follow(messages)
     return history
