@@ -12,8 +12,8 @@ from support.real_clients import BUDGET, EXPAND_AT, STEPS
 CLIENTS = os.environ.get("COGC_TEST_CLIENTS")
 
 
-@pytest.mark.skipif(not CLIENTS, reason="COGC_TEST_CLIENTS is not a PATH that holds codex, opencode, pi, qwen and node")
-@pytest.mark.parametrize("client", ["codex", "codex-login", "opencode", "pi", "qwen"])
+@pytest.mark.skipif(not CLIENTS, reason="COGC_TEST_CLIENTS is not a PATH that holds the clients and node")
+@pytest.mark.parametrize("client", ["codex", "codex-login", "opencode", "pi", "qwen", "mini"])
 def test_a_real_client_finishes_a_long_task_within_the_budget(client):
     variables = {name: os.environ[name] for name in ("HOME", "COGC_HOME")}
     variables |= {"PATH": f"{CLIENTS}:/usr/sbin:/usr/bin:/bin", "PYTHONPATH": str(Path(__file__).parents[1])}
@@ -28,6 +28,8 @@ def test_a_real_client_finishes_a_long_task_within_the_budget(client):
     assert seen["expansions"] == [True] * len(EXPAND_AT) and seen["keys"][0].endswith("dummy")
     # A client may ask for a title, but it has not asked for summaries.
     assert seen["other_requests"] <= 1
-    assert seen["stderr"].splitlines()[-1].startswith("cogc: ") and "checkpoint" in seen["stderr"].splitlines()[-1]
+    print(closing := seen["stderr"].splitlines()[-1])
+    # Each request extends the last, but for the checkpoints that cogc owns up to.
+    assert closing.startswith("cogc: ") and f" {seen['rewrites']} checkpoints" in closing
     (run,) = json.loads(seen["replay"])["runs"]
     assert [step["tokens_before"] for step in run["steps"]] == seen["sizes"]

@@ -172,12 +172,12 @@ def test_a_small_request_is_served_while_long_ones_are_being_fitted(is_packed, s
 
     monkeypatch.setattr(Conversations, "fit", slow)
     proxy = serve()
-    long = body_of(Agent().user("word " * 20_000), model="slow", stream=True)
+    long = body_of(Agent().user("word " * 20_000), model="slow")
     request = (gzip.compress(json.dumps(long).encode()), {"Content-Encoding": "gzip"}) if is_packed else (long,)
     waiting = [proxy.open(CHAT, *request) for _ in range(6)]
     assert entered.wait(20) and proxy.call(CHAT, HELLO).status == proxy.call("/healthz").status == 200
     may_end.set()
-    assert all(each.getresponse().read().endswith(b"[DONE]\n\n") for each in waiting)
+    assert all(each.getresponse().headers["X-Cogc-Fits"] == "true" for each in waiting)
 
 
 def test_a_websocket_can_be_refused_so_that_the_client_uses_http(serve, provider):

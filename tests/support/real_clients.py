@@ -4,10 +4,12 @@ It plays the model, checks each request with a count of its own, and prints what
 """
 
 import json
+import operator
 import os
 import re
 import subprocess
 import sys
+from itertools import takewhile
 from pathlib import Path
 
 from support.provider import Provider, Raw, Say
@@ -66,6 +68,14 @@ def set_up(client, url, home):
         own = {"baseUrl": url.removesuffix("/v1"), "api": "anthropic-messages", "apiKey": "dummy", "models": models}
         write(home / ".pi/agent/models.json", {"providers": {"own": own}})
         return ["pi", "--", "--model", "own/mock", "-p", TASK], {"PI_OFFLINE": "1", "PI_TELEMETRY": "0"}
+    if client == "mini":
+        offline = {
+            "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+            "MSWEA_CONFIGURED": "1",
+            "MSWEA_COST_TRACKING": "ignore_errors",
+        }
+        flags = ["-y", "--exit-immediately", "-m", "openai/mock", "-o", "run.json", "-t", TASK]
+        return ["mini", "--", *flags], offline | {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "dummy"}
     settings = {
         "general": {"enableAutoUpdate": False},
         "privacy": {"usageStatisticsEnabled": False},
@@ -78,12 +88,22 @@ def set_up(client, url, home):
     return ["qwen", "--", "--yolo", "-p", TASK], {"OWN_KEY": "dummy"}
 
 
+def _unmarked(block):
+    """Clients move their cache markers, and turn a text into a block to mark it."""
+    block = {key: value for key, value in block.items() if key != "cache_control"}
+    return (
+        block | {"content": [{"type": "text", "text": block["content"]}]}
+        if isinstance(block.get("content"), str)
+        else block
+    )
+
+
 class Model:
     """Reads one file a step, expands a handle twice on the way, and then answers."""
 
     def __init__(self, client):
-        self.client, self.step, self.asked = client, 0, None
-        self.seen = {"sizes": [], "invalid": [], "expansions": [], "other_requests": 0, "keys": []}
+        self.client, self.step, self.asked, self.last = client, 0, None, []
+        self.seen = {"sizes": [], "rewrites": 0, "invalid": [], "expansions": [], "other_requests": 0, "keys": []}
 
     def __call__(self, request):
         if request.method != "POST":
@@ -92,21 +112,25 @@ class Model:
         if TASK not in whole or not (request.body.get("tools") or "additional_tools" in whole):
             self.seen["other_requests"] += 1
             return Say("A title")
-        size = self._check(request)
+        usage = self._usage(request, self._check(request))
         self.step += 1
         if self.step > STEPS:
-            return Say("The bound in fee_7_3 is wrong.", usage=(size, 10))
+            ending = [("bash", {"command": "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"})] * (self.client == "mini")
+            return Say("The bound in fee_7_3 is wrong.", ending, usage=usage)
         handles = _HANDLE.findall(json.dumps(request.messages))
         self.asked = handles[-1] if handles and self.step in EXPAND_AT else None
         if "additional_tools" in whole:
-            return self._script(request, size)
+            return self._script(usage)
         names = [tool.get("name") or tool.get("function", {}).get("name", "") for tool in request.body["tools"]]
-        if self.asked:
+        if self.asked and self.client == "mini":
+            named = re.findall(r"run in the shell: ([\w ]+)", json.dumps(request.messages))[-1]
+            self.asked, call = named.split()[-1], ("bash", {"command": f"{named} --lines 1-30"})
+        elif self.asked:
             call = next(name for name in names if name.endswith("expand")), {"handle": self.asked, "lines": "1-30"}
         else:
             shell = next(name for name in names if name in ("bash", "run_shell_command"))
             call = shell, {"command": f"cat step_{self.step - 1}.txt", "description": "Read the next file"}
-        return Say(f"Step {self.step}.", [call], usage=(size, 30))
+        return Say(f"Step {self.step}.", [call], usage=usage)
 
     def _check(self, request):
         size = tokens([request.body.get(key) for key in ("system", "instructions", "tools", "messages", "input")])
@@ -118,20 +142,33 @@ class Model:
             self.seen["invalid"].append(f"step {self.step}: {error}")
         if self.asked:
             wanted = subprocess.run([*COGC, "expand", self.asked, "--lines", "1-30"], capture_output=True, text=True)
-            newest = json.dumps(request.messages[-1], ensure_ascii=False)
+            last = request.messages[-1]
+            newest = json.dumps(json.loads(last["content"]) if self.client == "mini" else last, ensure_ascii=False)
             lines = [json.dumps(line, ensure_ascii=False)[1:-1] for line in wanted.stdout.splitlines()]
             self.seen["expansions"].append(bool(lines) and all(line in newest for line in lines))
         write(Path.home() / "last-request.json", request.body)
         return size
 
-    def _script(self, request, size):
+    def _usage(self, request, size):
+        """The figures of a provider whose prompt cache holds what this request shares with the last one."""
+        messages = [json.loads(json.dumps(each), object_hook=_unmarked) for each in request.messages]
+        shared = sum(takewhile(bool, map(operator.eq, self.last, messages)))
+        self.seen["rewrites"] += shared < len(self.last)
+        new, self.last = tokens(messages[shared:]) if self.last else size, messages
+        if request.format == "anthropic":
+            cache = {"cache_read_input_tokens": size - new, "cache_creation_input_tokens": new}
+            return {"input_tokens": 0, "output_tokens": 30} | cache
+        given, made = ("prompt", "completion") if request.format == "chat" else ("input", "output")
+        cache = {f"{given}_tokens_details": {"cached_tokens": size - new, "cache_write_tokens": new}}
+        return {f"{given}_tokens": size, f"{made}_tokens": 30, "total_tokens": size + 30} | cache
+
+    def _script(self, usage):
         """Codex's code mode, in which each call is a script."""
         code = f'text((await tools.exec_command({{cmd: "cat step_{self.step - 1}.txt"}})).output);'
         if self.asked:
             arguments = json.dumps({"handle": self.asked, "lines": "1-30"})
             code = f"text((await tools.mcp__cogc_wrap__expand({arguments})).content[0].text);"
         call = {"type": "custom_tool_call", "call_id": f"call_{self.step}", "name": "exec", "input": code}
-        usage = {"input_tokens": size, "output_tokens": 30, "total_tokens": size + 30}
         reply = {"id": f"reply_{self.step}", "status": "completed", "output": [call], "usage": usage}
         return Raw(200, events("responses", reply), {"Content-Type": "text/event-stream"})
 
@@ -145,8 +182,10 @@ def main(client):
         arguments, variables = set_up(client, provider.url, Path.home())
         command = [*COGC, "wrap", "--budget", str(BUDGET), *arguments]
         done = subprocess.run(command, env=os.environ | variables, stdin=subprocess.DEVNULL, capture_output=True)
-    replayed = subprocess.run([*COGC, "replay", "--format", "json"], capture_output=True, text=True)
-    ending = {"code": done.returncode, "stdout": done.stdout.decode()[-500:], "stderr": done.stderr.decode()[-1500:]}
+    # mini-swe-agent keeps no transcripts in its home.
+    saved = ["run.json"] * (client == "mini")
+    replayed = subprocess.run([*COGC, "replay", *saved, "--format", "json"], capture_output=True, text=True)
+    ending = {"code": done.returncode, "stdout": done.stdout.decode()[-2000:], "stderr": done.stderr.decode()[-1500:]}
     print(json.dumps(model.seen | ending | {"replay": replayed.stdout or replayed.stderr}))
 
 

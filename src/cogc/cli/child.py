@@ -21,7 +21,7 @@ _GRACE = 2.0
 _CHUNK, _WAKE_SECONDS = 1 << 16, 0.05
 
 
-class Capture:
+class ChildOutput:
     """Both streams in the order in which they came. Past a limit in bytes, the middle is dropped."""
 
     def __init__(self, limit: int) -> None:
@@ -73,14 +73,14 @@ class ChildResult:
 
     code: int
     interrupted: int | None
-    output: Capture
+    output: ChildOutput
     # Whether a process that the child left behind may still write.
     is_open: bool
 
 
 def run_child(arguments: Sequence[str], limit: int) -> ChildResult:
     """Run a command to its end, on cogc's own standard input. OSError means that it never started."""
-    output = Capture(limit)
+    output = ChildOutput(limit)
     with _started(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as (child, received):
         pipes = ((STDOUT, child.stdout), (STDERR, child.stderr))
         readers = [threading.Thread(target=output.drain, args=pipe, daemon=True) for pipe in pipes]

@@ -82,11 +82,11 @@ def tokenizer_from_json(name: str, data: bytes) -> Tokenizer:
 
 def fits(text: str, budget: int, tokenizer: Tokenizer) -> bool:
     """Whether text is within budget, without counting all of a text that is far over."""
-    seen = 0
-    if len(text) > _SLICE:
-        for cuts, start in enumerate(range(0, len(text), _SLICE)):
-            seen += tokenizer.count(text[start : start + _SLICE])
+    seen, step = 0, min(_SLICE, 16 * max(0, budget) + 1000)
+    if len(text) > step:
+        for cuts, start in enumerate(range(0, len(text), step), 1):
+            seen += tokenizer.count(text[start : start + step])
             # A cut through a word adds a few tokens that the whole text does not have.
-            if seen > budget + 8 * (cuts + 1):
+            if seen > budget + 8 * cuts:
                 return False
     return tokenizer.count(text) <= budget
