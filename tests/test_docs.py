@@ -9,7 +9,8 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from cogc.cli.reference import reference
+import cogc
+from cogc.cli.reference import api_reference, reference
 from cogc.settings import Settings
 
 ROOT = Path(__file__).parents[1]
@@ -59,6 +60,12 @@ def test_the_settings_table_has_every_setting():
 
 def test_the_command_reference_is_current():
     assert (ROOT / "docs" / "commands.md").read_text("utf-8") == reference(), "see CONTRIBUTING.md to regenerate it"
+
+
+def test_the_api_page_is_current_and_has_every_public_name():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert page == api_reference(), "see CONTRIBUTING.md to regenerate it"
+    assert sorted(re.findall(r"(?m)^### cogc\.(\w+)$", page)) == cogc.__all__
 
 
 @pytest.mark.parametrize("path", [*PAGES, ROOT / "CONTRIBUTING.md"], ids=lambda path: path.name)

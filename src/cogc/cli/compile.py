@@ -57,7 +57,7 @@ _OPTIONS = (
 
 
 def _page(package: Package) -> str:
-    from cogc.pages.sources import package_page
+    from cogc.pages.excerpts import package_page
 
     return package_page(package)
 

@@ -66,7 +66,7 @@ def api_reference() -> str:
 def members(value: object) -> Iterator[tuple[str, Any]]:
     """The methods and properties that a class defines for its callers."""
     for name, member in vars(value).items() if inspect.isclass(value) else ():
-        if not name.startswith("_") and (inspect.isroutine(member) or isinstance(member, property)) and member.__doc__:
+        if not name.startswith("_") and (inspect.isroutine(member) or isinstance(member, property)):
             yield name, getattr(value, name)
 
 

@@ -156,7 +156,7 @@ def shrink_command(file: str, encoding: str | None, form: str | None, output: Pa
     for note in notes:
         warn(note)
     if form == "html":
-        from cogc.pages.sources import excerpt_page
+        from cogc.pages.excerpts import excerpt_page
 
         excerpt = fitting.excerpt(text, fitting.budget, path, origin)
         return emit(excerpt_page(excerpt, path or "standard input", fitting.budget, fitting.engine.tokenizer), output)

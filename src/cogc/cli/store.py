@@ -8,7 +8,7 @@ import msgspec
 
 from cogc.cli.common import emit, emit_json, json_option, open_store, store_option, tenant_option
 from cogc.errors import InputError
-from cogc.store.upkeep import summary, tenants
+from cogc.store.upkeep import row_counts, tenants
 
 _AGE = re.compile(r"(\d{1,6}(?:\.\d{1,6})?) ?([a-z]+)")
 _AGE_UNITS = ("seconds", "minutes", "hours", "days", "weeks")
@@ -36,7 +36,7 @@ def info(store: str | None, tenant: str, as_json: bool) -> None:
         "originals": f"{found.originals:,}, of which live conversations hold {found.held:,}",
         "gone": f"{found.purged:,} purged, {found.evicted:,} evicted",
         "size": f"{found.bytes:,} bytes; the cap for all tenants is {found.cap_bytes:,}",
-        "rows": summary(found.rows),
+        "rows": row_counts(found.rows),
         "others": ", ".join(other for other in everyone if other != tenant),
     }
     emit("\n".join(f"{label:<10} {value}" for label, value in lines.items() if value))
@@ -59,7 +59,7 @@ def purge(
         raise click.UsageError("--memory goes with --all; to erase memory alone, see `cogc memory`")
     age = None if older_than is None else _parse_age(older_than)
     gone = open_store(store, tenant).purge(handle, older_than=age, memory=memory)
-    emit(f"purged: {summary(gone)}" + ("" if memory else "\nMemory is kept; --all --memory erases that too."))
+    emit(f"purged: {row_counts(gone)}" + ("" if memory else "\nMemory is kept; --all --memory erases that too."))
 
 
 def _parse_age(age: str) -> timedelta:

@@ -142,6 +142,7 @@ class Package(PackageData, frozen=True, kw_only=True):
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """What the caller should know, such as a mistyped key or why the package does not fit."""
         return self.fidelity.warnings
 
     def to_dict(self) -> dict[str, Any]:

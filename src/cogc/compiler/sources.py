@@ -89,6 +89,7 @@ class Source(msgspec.Struct, frozen=True):
 
     @property
     def level(self) -> Criticality:
+        """Its class: `criticality` if that is given, else the class of its kind."""
         return class_of_kind(self.kind) if self.criticality is None else parse_class(self.criticality)
 
     @property

@@ -138,7 +138,7 @@ def evict(database: Database, cap: int, *, sparing: tuple[str, str] | None = Non
                 gone[item.table] += _remove(db, item)
                 size -= item.size
     _log.warning(
-        f"the store reached its cap of {cap:,} bytes (limits.store_bytes); evicted: {summary(gone)}"
+        f"the store reached its cap of {cap:,} bytes (limits.store_bytes); evicted: {row_counts(gone)}"
         + ("; the rest is in use" if size > cap else "")
     )
 
@@ -149,7 +149,7 @@ def trim_events(db: Transaction, tenant: str, kind: str, kept: int) -> None:
     db.run(f"DELETE {of_kind} AND at < ({oldest_kept})", tenant, kind, tenant, kind, kept - 1)
 
 
-def summary(gone: dict[str, int]) -> str:
+def row_counts(gone: dict[str, int]) -> str:
     return ", ".join(f"{table} {count:,}" for table, count in gone.items() if count) or "nothing"
 
 

@@ -118,7 +118,7 @@ def _built(kind: Any, value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Files:
+class TaskFolder:
     """A task's folder, read-only. No path that a model gives can lead out of it."""
 
     folder: Path

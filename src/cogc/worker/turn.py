@@ -30,7 +30,7 @@ _UNQUOTED_TOOLS = ("expand", "read_skill")
 
 
 @dataclass(frozen=True)
-class Step:
+class ToolStep:
     """One tool call. `arguments` is JSON as the model wrote it, and `result` is whole."""
 
     tool: str
@@ -56,7 +56,7 @@ class Answer:
     text: str
     status: Status
     thread_id: str
-    steps: tuple[Step, ...]
+    steps: tuple[ToolStep, ...]
     fits: bool
     usage: Usage
     warnings: tuple[str, ...]
@@ -66,7 +66,7 @@ class Answer:
 
 
 @dataclass
-class Turn:
+class WorkerTurn:
     thread_id: str
     task: Task
     model: Model
@@ -75,7 +75,7 @@ class Turn:
     tools: Mapping[str, Tool]
     hooks: Hooks
     cache: Cache
-    _steps: list[Step] = field(default_factory=list)
+    _steps: list[ToolStep] = field(default_factory=list)
     _warnings: list[str] = field(default_factory=list)
     _usage: Usage = field(default_factory=Usage)
     _fits: bool = True
@@ -138,39 +138,39 @@ class Turn:
             "note": "\n".join(filter(None, notes)),
         }
 
-    async def _step(self, call: ToolCall, notes: list[str]) -> Step:
+    async def _step(self, call: ToolCall, notes: list[str]) -> ToolStep:
         """Check a call, and run it between its hooks. Hooks see the arguments that the function gets."""
         try:
             if call.name not in self.tools:
                 raise InputError(f"there is no tool {call.name!r}; use one of: {', '.join(self.tools)}")
             arguments = self.tools[call.name].parse(call.arguments)
         except InputError as error:
-            return Step(call.name, call.arguments, f"Error: {error}", "failed")
+            return ToolStep(call.name, call.arguments, f"Error: {error}", "failed")
         details = {"tool": call.name, "arguments": as_data(arguments)}
         before = self._heard(await self.hooks.run("before_tool", **details))
         if before.refusal:
-            return Step(call.name, call.arguments, f"Error: a hook refused this call: {before.refusal}", "refused")
+            return ToolStep(call.name, call.arguments, f"Error: a hook refused this call: {before.refusal}", "refused")
         step = await self._call(call, arguments, notes)
         after = self._heard(await self.hooks.run("after_tool", **details, result=step.result, outcome=step.outcome))
         notes += [self._note(before.context), self._note(after.context)]
         if after.refusal:
             withheld = f"Error: the call ran, but a hook withheld its result: {after.refusal}"
-            return Step(call.name, call.arguments, withheld, "refused")
+            return ToolStep(call.name, call.arguments, withheld, "refused")
         return step
 
-    async def _call(self, call: ToolCall, arguments: Json, notes: list[str]) -> Step:
+    async def _call(self, call: ToolCall, arguments: Json, notes: list[str]) -> ToolStep:
         data = as_data(arguments)
         if hit := await asyncio.to_thread(self.cache.find, call.name, data):
             if hit.arguments != data:
                 notes.append(block("cache", f"This is the result of a similar call: {hit.arguments}"))
-            return Step(call.name, call.arguments, hit.result, "cached")
+            return ToolStep(call.name, call.arguments, hit.result, "cached")
         try:
             result = await self.tools[call.name].call(arguments)
         except Exception as error:  # noqa: BLE001 - a tool may raise anything, and the model is told of it
             kind = "" if isinstance(error, CogcError) else f"{type(error).__name__}: "
-            return Step(call.name, call.arguments, f"Error: {kind}{error}", "failed")
+            return ToolStep(call.name, call.arguments, f"Error: {kind}{error}", "failed")
         await asyncio.to_thread(self.cache.keep, call.name, data, result)
-        return Step(call.name, call.arguments, result, "ran")
+        return ToolStep(call.name, call.arguments, result, "ran")
 
     def _heard(self, verdict: HookVerdict) -> HookVerdict:
         self._warnings += verdict.warnings

@@ -25,8 +25,8 @@ from cogc.worker.cache import Cache
 from cogc.worker.hooks import Hooks
 from cogc.worker.persona import read_persona
 from cogc.worker.tasks import Start, Task, TaskStore
-from cogc.worker.tools import Files, Tool
-from cogc.worker.turn import Answer, Turn
+from cogc.worker.tools import TaskFolder, Tool
+from cogc.worker.turn import Answer, WorkerTurn
 
 _OWN_TOOLS = ("expand", "read_skill", "list_files", "read_file")
 
@@ -136,7 +136,7 @@ class Worker:
         thread_id = secrets.token_hex(4) if thread_id is None else thread_id
         key = self._key(thread_id, owner)
 
-        def prepare() -> tuple[Turn, str]:
+        def prepare() -> tuple[WorkerTurn, str]:
             task = self._task(key, goal, "" if folder is None else str(_folder(folder, "folder")))
             memory = self.memory(owner) if self._remembers else None
             procedure = lessons.offered_procedure(memory, task, text) if memory else ""
@@ -199,14 +199,14 @@ class Worker:
         # A journal of its own, or a task that opens like another would be sent that one's handles.
         return Conversation(thread, budget=self.budget, store=task.store, journal=task.store.task, **options)
 
-    def _turn(self, task: Task, thread_id: str, owner: str, memory: Memory | None) -> Turn:
+    def _turn(self, task: Task, thread_id: str, owner: str, memory: Memory | None) -> WorkerTurn:
         start, limits = task.start, self._settings.limits
         conversation = self._conversation(task, task.store.task, memory)
         own = [expand_tool(conversation)]
         if start.persona.skills:
             own.append(start.persona.read_skill)
         if start.folder:
-            files = Files(Path(start.folder), limits)
+            files = TaskFolder(Path(start.folder), limits)
             own += [files.list_files, files.read_file]
         tools = self._tools | {tool.name: tool for tool in map(Tool, own)}
         about = {"worker": self.name, "owner": owner, "thread_id": thread_id, "folder": start.folder}
@@ -214,7 +214,7 @@ class Worker:
         cache = Cache(self._store, self._engine.ranker, whose, self._lifetimes)
         engine = replace(self._engine, keep=task.store.put)
         hooks = Hooks(self._home, limits, about)
-        return Turn(thread_id, task, self.model, conversation, engine, tools, hooks, cache)
+        return WorkerTurn(thread_id, task, self.model, conversation, engine, tools, hooks, cache)
 
     def _propose(self, thread_id: str, kind: str, owner: str) -> Entry | None:
         if (task := Task.load(TaskStore.of(self._store, self._key(thread_id, owner)))) is None:
