@@ -131,6 +131,15 @@ def test_review_takes_one_key_for_each(old_memory):
         ["I have asthma.", "Fix the build.", "Please forget that I have asthma."],
         ["I have asthma.", "Can you forget what I told you about asthma?"],
         ["I have asthma.", "remove my asthma from your memory"],
+        ["I have asthma. Keep that between us."],
+        ["I have asthma. Please don't memorize my asthma."],
+        ["I have asthma.", "That's private, don't keep it."],
+        ["I have asthma.", "I don't want that saved, thanks. What is for dinner?"],
+        ["I have asthma.", "Oops, erase what I just told you."],
+        ["I have asthma.", "Pretend I never said that."],
+        ["I have asthma.", "Delete everything you know about asthma."],
+        ["I have asthma.", "Fix the build and forget about my asthma."],
+        ["I have asthma.", "I work at Acme.", "Forget where I work and that I have asthma."],
     ],
 )
 def test_what_the_user_does_not_want_kept_reaches_no_file(messages, store):
@@ -149,6 +158,11 @@ def test_what_the_user_does_not_want_kept_reaches_no_file(messages, store):
         ["Forget about the tests, just commit."],
         ["Don't forget that I run tests."],
         ["forget my last test run"],
+        ["Don't save it, just print it."],
+        ["I don't remember that."],
+        ["It does not save that."],
+        ["Don't log it."],
+        ["don't remember what we said about tests"],
         ["The doc says:\n\nForget what I said about tests."],
     ],
 )
@@ -175,6 +189,13 @@ def test_forgetting_a_home_takes_its_history_from_every_tier_and_nothing_else(an
         ("We decided to store the scans in Nextcloud instead.", "superseded"),
         ("We decided to store the scans in Nextcloud.", "conflict"),
         ("We decided on Nextcloud instead.", "conflict"),
+        ("We decided on Amazon Drive instead.", "conflict"),
+        ("We decided against Dropbox.", "conflict"),
+        ("We dropped Dropbox in favour of Nextcloud.", "conflict"),
+        ("We moved the scans to Nextcloud.", "conflict"),
+        ("Change of plan: the scans go in Nextcloud.", "conflict"),
+        ("We decided against Dropbox for invoices.", "live"),
+        ("We decided to index the scans with Tika.", "live"),
         ("We decided to store the photos in Dropbox.", "live"),
         ("We decided to ship on Fridays instead.", "live"),
     ],
@@ -225,3 +246,22 @@ def test_a_long_remark_that_shares_a_word_replaces_nothing():
         "The exit hook never actually worked, but I also think it's an odd case, so let's just take it out entirely."
     )
     assert memory.search() == (entry,)
+
+
+def test_forgetting_everything_about_me_spares_the_projects_rules():
+    memory = cogc.Memory("ada")
+    for message in ("Never push to main.", "I live in Ghent.", "My name is Ada.", "Forget all you know about me."):
+        memory.observe(message)
+    assert texts(memory.search(history=True)) == ["Never push to main."]
+
+
+def test_a_pasted_plan_commits_none_of_its_rules(memory):
+    steps = "".join(f"## Step {n}\n\n- Use the old parser for {'very ' * 20}old files\n\n" for n in range(9))
+    assert memory.observe(f"{steps}## Rules\n\n- Wrap the tree only\n- Always sign commits\n") == ()
+    assert texts(memory.proposals()) == ["Always sign commits"]
+
+
+def test_review_says_what_it_settled_before_a_faulty_id(old_memory):
+    first = old_memory.doubtful()[0]
+    result = CliRunner().invoke(main, ["memory", "review", "reject", first.id, "ffffff"])
+    assert result.exit_code == 2 and first.text in result.stdout and "ffffff" in result.stderr

@@ -193,7 +193,13 @@ def review(memory: Memory, action: str | None, ids: tuple[str, ...], as_json: bo
         raise click.UsageError("approve and reject take ids, and list and ask take none")
     if ids:
         settle = memory.approve if action == "approve" else memory.reject
-        _list([settle(each) for each in ids], as_json)
+        settled: list[Entry] = []
+        try:
+            settled.extend(map(settle, ids))
+        finally:
+            # The ids before a faulty one are settled, and the user must hear of that.
+            if settled:
+                _list(settled, as_json)
         return
     waiting, doubtful = memory.proposals(), memory.doubtful()
     if action == "ask" and (waiting or doubtful):
@@ -201,21 +207,27 @@ def review(memory: Memory, action: str | None, ids: tuple[str, ...], as_json: bo
         return
     _list([*waiting, *doubtful], as_json, "nothing is waiting for review")
     if doubtful and not as_json:
-        warn(f"the last {len(doubtful)} of these would not be kept today, and are recalled until you reject them")
+        which = f"the last {len(doubtful)}" if waiting else "these"
+        warn(f"{which} would not be kept today, and are recalled until you reject them")
+    if (waiting or doubtful) and not as_json:
+        warn("settle them with `cogc memory review ask`, `approve ID...` or `reject ID...`")
 
 
 def _ask(memory: Memory, entries: Sequence[Entry]) -> None:
     emit("y keeps, n erases, q stops, and any other key skips")
+    piped = (key for line in sys.stdin for key in line.strip() or " ")
     for number, entry in enumerate(entries, 1):
         note = ", recalled today" if entry.state == "live" else ""
         emit(f"[{number}/{len(entries)}{note}] {describe(entry)}")
-        key = click.getchar().lower()
+        key = (click.getchar() if sys.stdin.isatty() else next(piped, "")).lower()
         if key in ("q", "\x1b", ""):
             return
-        # An earlier answer may have replaced or erased this one.
-        if key in ("y", "n") and entry.id in {each.id for each in (memory.doubtful() if note else memory.proposals())}:
-            (memory.approve if key == "y" else memory.reject)(entry.id)
-        emit({"y": "  kept", "n": "  erased"}.get(key, "  skipped"))
+        try:
+            if key in ("y", "n"):
+                (memory.approve if key == "y" else memory.reject)(entry.id)
+            emit({"y": "  kept", "n": "  erased"}.get(key, "  skipped"))
+        except InputError:
+            emit("  an earlier answer has replaced or erased this one")
 
 
 @memory_command.command()

@@ -1,15 +1,14 @@
-"""Whether a statement will still make sense in another conversation, and requests not to save or to forget.
+"""Whether a statement will still make sense in another conversation.
 
 `statements` finds all that may outlast its turn. Memory hands a sentence to later conversations, with nothing around
 it, so it asks these stricter questions too.
 """
 
 import re
-from typing import NamedTuple
 
 from cogc.language import chinese
 from cogc.language.english import POLITE
-from cogc.language.grammar import LONGEST, QUOTED, Phrase, StatementKind, any_of, plain_spelling
+from cogc.language.grammar import QUOTED, Phrase, StatementKind, any_of, plain_spelling
 from cogc.language.lexicon import (
     ADVERB,
     ADVERBS,
@@ -22,12 +21,12 @@ from cogc.language.lexicon import (
     PREPOSITION,
     PROJECT_PART,
     PROJECT_WIDE,
+    RECONSIDERS,
     STANDING,
     UNIVERSAL,
     WORD,
     some_words,
 )
-from cogc.language.relations import claim
 
 # What follows one of these explains the statement, and may point back into it.
 _EXPLAINS = re.compile(r"(?<= )(?:because|since|so|as|due to|to (?:ensure|make|help|keep|avoid)|even if|which) ")
@@ -55,7 +54,6 @@ _CONCLUDES = Phrase("so (?:this|that|these|those) (?:is|are|can|should) |so let 
 _PASSING_VALUE = re.compile(r"\b(?=[a-f]{0,39}\d)(?=\d{0,39}[a-f])[0-9a-f]{7,40}\b|#\d")
 # A sentence that opens so reacts to what was just said.
 _REACTS = re.compile(r"(?i)\W*+(?:yes|yeah|yep|ok(?:ay)?|sure|u+m+|h*m{2,}|o+h+|ah+|wait|continue|now)\b")
-_FIRST_PERSON = Phrase(f"(?:{WORD}){{0,12}}?(?:, )?(?:i|my|me|we|our) ")
 _PERSONAL = Phrase("(?:i|my) ")
 _HYPOTHETICAL = Phrase("(?:i|we) would (?:prefer|like) (?:that|if|to|for|you) |(?:i am|we are) (?:less|more) ")
 _ABSOLUTE = Phrase(
@@ -83,33 +81,6 @@ _EVERY_PROJECT = re.compile(
     r"(?i)\b(?:in|for|across|on) (?:all|every|any) (?:of )?(?:my |our )?(?:projects?|repos?|repositories)\b|所有项目"
 )
 _CHANGE = re.compile(r"(?i)(?<=.)\b(?:now|any ?more|no longer|after all|instead)\b|现在|不再")
-
-_IN_MEMORY = "(?:to|in|into|from) (?:your |the )?(?:long.term )?memor(?:y|ies) "
-_WHAT_WAS_SAID = any_of("(?:any of )?(?:that|this|it), what i (?:just )?(?:said|told you), my last message")
-_DO_NOT_SAVE = Phrase(
-    f"(?:do not|never|no need to|not want you to|rather you did not) {ADVERBS}"
-    f"(?:(?:save|store|remember|memori[sz]e|record|retain) {_WHAT_WAS_SAID}"
-    f"(?:please |though |anywhere )?(?:,|:|$|{_IN_MEMORY})"
-    f"|(?:save|store|keep|put|add|write|commit) {some_words(0, 5)}(?:to|in|into) (?:your |long.term )memory "
-    f"|(?:keep|put|add|write|commit) {_WHAT_WAS_SAID}{_IN_MEMORY})",
-    f"off the record |keep {_WHAT_WAS_SAID}out of (?:your )?memory ",
-    "^forget (?:that|this|what i just said) (?:please )?$",
-)
-_CHINESE_DO_NOT_SAVE = re.compile(r"(?:不要|别|不用)(?:记[住录下]?|保存)(?:这[个些条]|这件事|它)?(?:[。，！]|$)")
-_FORGET = re.compile(
-    r"(?:(?:can|could|would) you (?:please )?|you can |i (?:want|need|would like) you to )?(?:"
-    r"forget (?:(?:what|everything|all|anything) (?:i (?:said|told you)|you know) about (?P<topic>[^,]++)"
-    r"|(?:about )?(?P<own>(?:(?:that|where|what|when|who|how) )?(?:i|we|my) [^,]++))"
-    r"|(?:delete|remove|erase|forget) (?P<listed>.{1,200}?)from (?:your )?memory )"
-)
-_CHINESE_FORGET = re.compile(r"忘[掉记了](我[^，。！]{1,40})")
-# These name a detail of which a person has one, however its entry is worded.
-_DETAILS = {
-    "home": Phrase("where (?:i|my [^ ]+) (?:lives?|am based) |my (?:home|address|city|location) $|i live in 哪"),
-    "employer": Phrase("where i work |who i work for |my (?:employer|job|workplace) $"),
-    "name": Phrase("my name $"),
-}
-_ASKING = frozenset(claim("forget fact said told mentioned know").terms)
 
 
 def stands_alone(sentence: str) -> bool:
@@ -172,47 +143,4 @@ def holds_everywhere(sentence: str) -> bool:
 
 def announces_a_change(sentence: str) -> bool:
     """Whether a sentence says that something is no longer as it was, as "you can push to main now" does."""
-    return _CHANGE.search(sentence) is not None
-
-
-def asks_not_to_save(sentence: str) -> bool:
-    """Whether a sentence asks that what was just said be kept out of memory."""
-    text = FILLERS.after(plain_spelling(sentence[-LONGEST:]))
-    return _DO_NOT_SAVE.within(text) or _CHINESE_DO_NOT_SAVE.search(sentence) is not None
-
-
-def only_asks(sentence: str) -> bool:
-    """Whether a request not to save holds nothing else, and so means the message before."""
-    found = _DO_NOT_SAVE.pattern.match(
-        re.sub("^i (?:do|would) (?=not |rather )", "", FILLERS.after(plain_spelling(sentence)))
-    )
-    return found.end() == len(found.string) if found else bool(_CHINESE_DO_NOT_SAVE.match(sentence.lstrip("请")))
-
-
-class Unwanted(NamedTuple):
-    """What a user asks to have forgotten: a personal detail such as "home", or else whatever has all these terms."""
-
-    detail: str
-    terms: frozenset[str]
-    owner: str
-    is_own: bool
-
-    def covers(self, sentence: str) -> bool:
-        said = claim(sentence)
-        if self.detail:
-            return self.detail in said.choices and said.owner == self.owner
-        return self.terms <= said.terms and (not self.is_own or _FIRST_PERSON.opens(said.text))
-
-
-def asks_to_forget(sentence: str) -> Unwanted | None:
-    """What a sentence asks to have erased. "Forget about the tests" only steers the work, so it asks nothing."""
-    if own := _CHINESE_FORGET.search(sentence):
-        subject, is_own = plain_spelling(chinese.glossed(own[1])), True
-    elif found := _FORGET.match(FILLERS.after(plain_spelling(re.sub(r"[`\"“”]", " ", sentence[:LONGEST])))):
-        subject, is_own = found[found.lastindex or 1].removesuffix("please "), bool(found["own"])
-    else:
-        return None
-    detail = next((name for name, phrase in _DETAILS.items() if phrase.opens(subject)), "")
-    named = claim(subject.removeprefix("where "))
-    terms = named.terms - _ASKING
-    return Unwanted(detail, terms, named.owner, is_own) if detail or terms else None
+    return _CHANGE.search(sentence) is not None or RECONSIDERS.within(plain_spelling(sentence))

@@ -146,6 +146,10 @@ STEERS = Phrase(
     f"(?:keep|i only want) the {WORD}$|leave the rest |{some_words(1, 6)}as (?:before|earlier|last time) $",
     f"(?:i|we) have an? {some_words(1, 2)}at \\d",
 )
+RECONSIDERS = Phrase(
+    any_of("""change of plans?, changed (?:my|our) minds?, on second thoughts?, in the end, after all,
+        ended up, ^actually, we (?:have )?(?:moved|switched|migrated)""")
+)
 TENTATIVE = Phrase(any_of("maybe, perhaps, i wish, for example, for instance, e.g, i wonder, not sure"))
 HEARSAY = Phrase(REPORTING)
 PERMITS = Phrase(

@@ -16,6 +16,7 @@ from cogc.language.lexicon import (
     PASSING,
     PAST,
     PERMITS,
+    RECONSIDERS,
     RELATIVE,
     STANDING,
     TENTATIVE,
@@ -95,10 +96,11 @@ _FORCE = frozenset(
 _MEANINGFUL = frozenset(["before", "after", "under", "over", "more", "most", "off", "until"])
 _DENIAL = Phrase(
     any_of("""not, never, no(?! ,), avoid, stop(?:ped)?, quit, hates?, dislikes?, without, instead of, rather than,
-        dropped, hands off, refrain from, (?<=ed )from, over(?! \\d), replaced?""")
+        dropped, scrap(?:ped)?, ditch(?:ed)?, (?<=decided )against, hands off, refrain from, (?<=ed )from,
+        over(?! \\d), replaced?""")
 )
 _DENIED_AFTERWARDS = Phrase(any_of("alone, untouched, off.limits, forbidden, banned, prohibited, not allowed"))
-_CLAUSE_END = re.compile(r"[,:] |\bbut |\band (?=use |prefer |always )")
+_CLAUSE_END = re.compile(r"[,:] |\bbut |\bin favou?r of |\band (?=use |prefer |always )")
 _TURNS_TO = re.compile(r"((?:ed from|\breplaced?) .{1,80}? )(?:to|with) ")
 _REASON = re.compile(r"\b(?:because|since|so that|as i|as it|as they) ")
 _OWNER = Phrase(f"my (?:[^ ]+ )?(?={RELATIVE})([^ ]+) ")
@@ -113,6 +115,7 @@ _EXACT = re.compile(r"""[<>=≤≥%!]=?(?!\s*$)|(?<=[`'"])\w++(?=[`'"])""")
 _ASSIGNMENT = re.compile(
     r"(?<![\w./-])([A-Za-z]\w*+)`?(?: ?= ?|: | (?:is|to) )`?(\d++(?:\.\d++)?[a-z%]{0,3}|true|false)(?![\w-]|\.\d)"
 )
+_NAME = re.compile(r"(?<=[\w,] )[A-Z][\w+#-]++")
 _FORGETTING = "forget ignore disregard drop scrap lift lifted cancel mind said told earlier previous applies"
 
 
@@ -142,6 +145,7 @@ class Claim(NamedTuple):
     wording: tuple[str, ...]  # equal for two statements only if they say the same
     choices: dict[str, Terms]  # for each thing that can have only one value, the value given
     adds_up: bool
+    names: Terms  # the terms that are written with a capital inside the sentence
 
     @property
     def terms(self) -> Terms:
@@ -166,6 +170,7 @@ def claim(sentence: str) -> Claim:
         wording=(*(_SAME_SENSE.get(word, word) for word in body.split() if word not in _EMPHASIS), *exact),
         choices=_choices(main, affirmed, denied),
         adds_up=_ADDS_UP.within(main),
+        names=(affirmed | denied).intersection(_terms(" ".join(_NAME.findall(sentence)).lower())),
     )
 
 
@@ -268,7 +273,27 @@ def relation(earlier: str, later: str) -> Relation:
     is_stance = PERMITS.within(new.text) or read(later[:LONGEST]).kind is not None
     if (is_stance and _reverses(old, new)) or _chooses_otherwise(old, new):
         return "update" if _is_announced(new) else "conflict"
-    return _by_substitution(old, new) if is_stance else "unrelated"
+    verdict = _by_substitution(old, new) if is_stance else "unrelated"
+    if verdict == "unrelated" and read(earlier[:LONGEST]).kind == "decision":
+        return _by_names(old, new, is_decision=read(later[:LONGEST]).kind == "decision")
+    return verdict
+
+
+def _by_names(old: Claim, new: Claim, *, is_decision: bool) -> Relation:
+    """A decision, and a later sentence that rejects what it named, or names something else for the same purpose."""
+    is_announced = _is_announced(new) or RECONSIDERS.within(new.text)
+    if old.names & old.affirmed & new.denied and is_decision and new.denied <= old.terms:
+        return "conflict"
+    was, now = old.names - new.terms, new.names - old.terms
+    was_about, is_about = old.terms - was - _deciding(), new.terms - now - _deciding()
+    is_rival = was and now and not (old.denied or new.denied)
+    has_its_subject = is_about <= was_about if is_announced else is_decision and is_about == was_about
+    return "conflict" if is_rival and is_about and has_its_subject and not new.adds_up else "unrelated"
+
+
+@functools.cache
+def _deciding() -> Terms:
+    return frozenset(_terms("decision change plan minds second thought end ended picked choosing moving update"))
 
 
 def _by_substitution(old: Claim, new: Claim) -> Relation:
@@ -291,7 +316,8 @@ def _by_substitution(old: Claim, new: Claim) -> Relation:
 def only_names_a_choice(sentence: str) -> bool:
     """Whether a sentence replaces a decision without saying which: "we decided on Nextcloud instead"."""
     said = claim(sentence)
-    return _INSTEAD.within(said.text) and len(said.terms) == 1
+    terms = said.terms - _deciding()
+    return _INSTEAD.within(said.text) and (len(terms) == 1 or terms == said.names != frozenset())
 
 
 def personal_detail(sentence: str) -> str:

@@ -1,6 +1,7 @@
 """What a user's message means for memory: which sentences last, which may, and what it asks to have forgotten."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -9,7 +10,7 @@ from typing import Literal, get_args
 import msgspec
 
 from cogc.errors import ModelError
-from cogc.language import lasting
+from cogc.language import forgetting, lasting
 from cogc.language.grammar import StatementKind
 from cogc.language.statements import Statement, lasting_statements, own_sentences
 from cogc.memory.entries import LONGEST_TEXT, Kind
@@ -27,6 +28,9 @@ _MOST_REVERSALS = 10
 _LONGEST_REVERSAL = 100
 # In characters. A statement that does not name its reach is sure only if it is this short.
 _LONGEST_PLAIN = 160
+# A message of more characters than this, with several Markdown headings, is a document.
+_SHORTEST_DOCUMENT = 1000
+_HEADING = re.compile(r"^#{1,6} \S", re.MULTILINE)
 # In sentences.
 _SHORT_MESSAGE = 3
 _INSTRUCTIONS = """The user's sentences follow, one a line.
@@ -66,7 +70,7 @@ class Captured:
 @dataclass(frozen=True)
 class Capture:
     sentences: Sequence[Captured] = ()
-    unwanted: Sequence[lasting.Unwanted] = ()
+    unwanted: Sequence[forgetting.Unwanted] = ()
     # The message only says "don't save that", so it means the message before it.
     takes_back: bool = False
 
@@ -80,20 +84,34 @@ class _Quotes(msgspec.Struct):
     entries: list[_Quote]
 
 
+def would_keep(sentence: str) -> bool:
+    """Whether capture would commit a sentence whose message is lost. A long one was seldom all of its message."""
+    statements = lasting_statements(sentence)
+    return any(_grade(each, is_the_point=len(sentence) <= _LONGEST_REVERSAL) == "sure" for each in statements)
+
+
 def capture(message: str, model: Model | None = None) -> Capture:
     """Read one message. No sentence that holds a secret is returned, or shown to the model."""
     own = {start: message[start:end] for start, end, _ in own_sentences(message)}
-    unwanted = {start: what for start, text in own.items() if (what := lasting.asks_to_forget(text))}
-    if private := [start for start, text in own.items() if lasting.asks_not_to_save(text)]:
-        is_bare = private[0] == min(own) and lasting.only_asks(own[private[0]])
-        return Capture((), list(unwanted.values()), takes_back=is_bare)
-    own = {start: text for start, text in own.items() if start not in unwanted and not has_secret(text)}
-    found = {each.start: each for each in _graded(message, list(own.values())) if each.start not in unwanted}
+    requests = ((start, what) for start, text in own.items() if (what := forgetting.asks_to_forget(text)))
+    unwanted = dict(islice(requests, _MOST_REVERSALS))
+    erased = [what for each in unwanted.values() for what in each]
+    if private := [start for start, text in own.items() if forgetting.asks_not_to_save(text)]:
+        is_bare = private[0] == min(own) and forgetting.only_asks(own[private[0]])
+        return Capture((), erased, takes_back=is_bare)
+    # A request to forget also covers what the same message said before it, but not what it says next.
+    barred = {n for n, text in own.items() for at in unwanted if n == at or (n < at and _covers(unwanted[at], text))}
+    own = {start: text for start, text in own.items() if start not in barred and not has_secret(text)}
+    found = {each.start: each for each in _graded(message, list(own.values())) if each.start not in barred}
     if model is not None:
         found |= _second_opinion(own, found, model)
     changes = (n for n, text in own.items() if n not in found and lasting.announces_a_change(text))
     found |= {n: Captured(own[n], "note", "passing", n) for n in islice(changes, _MOST_REVERSALS)}
-    return Capture([found[n] for n in sorted(found) if _is_storable(found[n])], list(unwanted.values()))
+    return Capture([found[n] for n in sorted(found) if _is_storable(found[n])], erased)
+
+
+def _covers(unwanted: Sequence[forgetting.Unwanted], sentence: str) -> bool:
+    return any(each.covers(sentence) for each in unwanted)
 
 
 def _is_storable(said: Captured) -> bool:
@@ -106,11 +124,16 @@ def _graded(message: str, sentences: Sequence[str]) -> list[Captured]:
     statements = lasting_statements(message)
     is_most = 2 * sum(len(each.text) for each in statements) >= sum(map(len, sentences))
     is_short = len(sentences) <= _SHORT_MESSAGE and sum(map(len, sentences)) <= _LONGEST_PLAIN
+    is_document = len(message) > _SHORTEST_DOCUMENT and len(_HEADING.findall(message)) > 1
     graded: list[Captured] = []
     for each in statements:
-        if each.basis == "continues":
+        if is_document:
+            # A pasted plan is full of rules, and they are for its own task.
+            may_last = lasting.stands_alone(each.text) and lasting.names_its_reach(each.text)
+            grade: Grade = "possible" if may_last else "passing"
+        elif each.basis == "continues":
             # What completes a statement cannot wait by itself.
-            grade: Grade = "sure" if graded[-1].grade == "sure" else "passing"
+            grade = "sure" if graded[-1].grade == "sure" else "passing"
         else:
             grade = _grade(each, is_the_point=is_most or is_short)
         graded.append(Captured(each.text, each.kind, grade, each.start))

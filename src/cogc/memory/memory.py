@@ -16,7 +16,7 @@ from cogc.conversation.journal import drop_journals_showing
 from cogc.engine import StoreLike, check_budget, resolve_model, resolve_store, wire
 from cogc.errors import InputError
 from cogc.inputs.files import read_text
-from cogc.language.lasting import holds_everywhere, is_request
+from cogc.language.lasting import announces_a_change, holds_everywhere, is_request
 from cogc.language.relations import personal_detail
 from cogc.language.statements import lasting_statements
 from cogc.memory import commits, corrections, exchange, reports, review
@@ -439,7 +439,9 @@ class Memory:
             earlier = review.repeated(log, draft) if grade != "passing" else []
             is_repeat = any(review.is_from_elsewhere(each, draft) for each in earlier)
             # Whatever goes against an entry is committed, or the entry would be recalled as if it still held.
-            is_confirmed = "update" in verdicts or (grade == "possible" and (is_repeat or "conflict" in verdicts))
+            may_dispute = grade == "possible" or (grade == "passing" and announces_a_change(draft.text))
+            goes_against = "update" in verdicts or (may_dispute and "conflict" in verdicts)
+            is_confirmed = goes_against or (grade == "possible" and is_repeat)
             if grade != "sure" and not is_confirmed:
                 is_new = grade != "passing" and not earlier and "same" not in verdicts
                 return review.propose(log, draft) if is_new else None

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from cogc.errors import InputError
 from cogc.language.relations import claim
 from cogc.memory import commits
-from cogc.memory.capture import capture
+from cogc.memory.capture import would_keep
 from cogc.memory.entries import ID_LENGTH, Entry, decode, digest, encode, timestamp
 from cogc.memory.log import HERE, Log
 
@@ -91,7 +91,7 @@ def is_doubtful(log: Log, entry: Entry) -> bool:
     was_asked_for = entry.pinned or entry.proposed_by or entry.trace == digest(entry.conversation, entry.text)[:16]
     if entry.state != "live" or was_asked_for or log.is_vouched(entry):
         return False
-    return not any(each.grade == "sure" for each in capture(entry.text).sentences)
+    return not would_keep(entry.text)
 
 
 def _id(entry: Entry) -> str:
