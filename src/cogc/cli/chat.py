@@ -13,7 +13,7 @@ from cogc.cli.common import api_key_option, base_url_option, budget_option, emit
 from cogc.engine import resolve_model
 from cogc.errors import CogcError
 from cogc.inputs.files import decode
-from cogc.memory.reports import describe
+from cogc.memory.listings import describe
 from cogc.settings import load_settings
 from cogc.worker.worker import Worker
 

@@ -11,9 +11,9 @@ import click
 from cogc.cli.common import emit, emit_json, json_option, store_option, warn
 from cogc.errors import InputError
 from cogc.memory.entries import Entry, TierName
+from cogc.memory.listings import describe
 from cogc.memory.memory import Memory
 from cogc.memory.projects import checkout_root
-from cogc.memory.reports import describe
 
 _SHOWN_IN_PANEL = 8
 

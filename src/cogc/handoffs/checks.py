@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from cogc.compiler.gate import invented_values
+from cogc.handoffs.outline import FENCE
 from cogc.handoffs.payload import strings
 from cogc.handoffs.stages import Field, Headings
 from cogc.language import reports as wording
@@ -19,7 +20,6 @@ from cogc.text.strings import single_spaced
 from cogc.text.terminal import without_codes
 from cogc.text.words import words
 
-_FENCE = re.compile(r"[\s>]*+(`{3,}+(?=[^`]*$)|~{3,}+)")
 _HEADING = re.compile(r"#{1,6} (.*)")
 _LIST_ITEM = re.compile(r"([\s>]*+)(?:[-*+]|\d{1,9}[.)]) ++(\[[ xX]\] ++)?(.*)")
 _MARKUP = re.compile(r"<!--[^<>]*+>|(?<![/*])\*\*(?![/*]|(?<=\w\*\*)\w)")
@@ -118,7 +118,7 @@ def _owed(report: str, fields: Mapping[str, Field]) -> Iterator[tuple[str, int, 
     fence = under = ""
     for number, raw in enumerate(re.split(r"\r\n|\r|\n", report), 1):
         line = _MARKUP.sub("", raw).rstrip()
-        if (mark := _FENCE.match(line)) and (not fence or mark[1].startswith(fence)):
+        if (mark := FENCE.match(line)) and (not fence or mark[1].startswith(fence)):
             fence = "" if fence else mark[1]
             continue
         commands = [line.strip().removeprefix("$ ").rstrip("\\ ")] if fence else wording.CODE_SPAN.findall(line)

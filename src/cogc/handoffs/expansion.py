@@ -12,7 +12,7 @@ from cogc.compiler.plugins import Engine, Ranker
 from cogc.compiler.sources import Source
 from cogc.errors import InputError, UnknownHandleError
 from cogc.handoffs.figures import EXPANSION, WHOLE_REPORT
-from cogc.handoffs.outline import Node, ends_lines_in_returns, outline
+from cogc.handoffs.outline import Block, ends_lines_in_returns, outline
 from cogc.store.store import Store
 from cogc.text.secrets import redact
 
@@ -27,15 +27,15 @@ class StageReport:
 
     original: Original
     name: str
-    tree: Node
+    tree: Block
 
     @classmethod
-    def kept(cls, text: str, tree: Node, keep: Keep) -> "StageReport":
+    def kept(cls, text: str, tree: Block, keep: Keep) -> "StageReport":
         # The id gives it a handle apart from the same text as tool output, which expands differently.
         original = Original((Source("report", text),), REPORT_ORIGIN)
         return cls(original, keep(original), tree)
 
-    def handle(self, node: Node) -> str:
+    def handle(self, node: Block) -> str:
         """A block's lines, or its characters where a handle would see one long line."""
         if not (starts := self._line_starts):
             return f"{self.name}:{node.first}-{node.last}"
@@ -101,7 +101,7 @@ class Expander:
         return reports
 
 
-def _best_section(trees: Sequence[Node], question: str, ranker: Ranker) -> tuple[int, Node] | None:
+def _best_section(trees: Sequence[Block], question: str, ranker: Ranker) -> tuple[int, Block] | None:
     """The section that best answers a question, and which of the reports it is in."""
     found = [(number, section) for number, tree in enumerate(trees) for section in _sections(tree)]
     bodies = ranker.rank(question, [_own_text(section) for _, section in found])
@@ -110,22 +110,22 @@ def _best_section(trees: Sequence[Node], question: str, ranker: Ranker) -> tuple
     return found[scores.index(max(scores))] if any(scores) else None
 
 
-def _section_at(tree: Node, first: int, last: int) -> Node:
+def _section_at(tree: Block, first: int, last: int) -> Block:
     """The smallest section that holds these lines."""
     return [tree, *(each for each in _sections(tree) if each.first <= first and min(last, tree.last) <= each.last)][-1]
 
 
-def _sections(tree: Node) -> Iterator[Node]:
+def _sections(tree: Block) -> Iterator[Block]:
     """Every section, and what stands before the first one. Without headings, every block."""
     opening = [node for node in tree.children if node.kind != "heading"]
     if len(opening) == len(tree.children):
-        yield from (Node("heading", "", node.first, node.last, children=[node]) for node in opening)
+        yield from (Block("heading", "", node.first, node.last, children=[node]) for node in opening)
         return
     if opening:
-        yield Node("heading", "", 1, opening[-1].last, children=opening)
+        yield Block("heading", "", 1, opening[-1].last, children=opening)
     yield from (node for node in tree.walk() if node.kind == "heading" and node is not tree)
 
 
-def _own_text(section: Node) -> str:
+def _own_text(section: Block) -> str:
     own = (node for child in section.children if child.kind != "heading" for node in child.walk())
     return "\n".join([section.text, *(node.text for node in own)])

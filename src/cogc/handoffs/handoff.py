@@ -42,7 +42,13 @@ class HandoffReceipt(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Handoff:
-    """`text` is what the next stage reads, and `payload` is the same as data."""
+    """A payload for the next stage.
+
+    Attributes:
+        text: What the next stage reads.
+        payload: The same as data.
+        receipt: The token counts, the reports' handles, and what the checks found.
+    """
 
     text: str
     payload: dict[str, Any] = field(repr=False)
@@ -51,14 +57,16 @@ class Handoff:
 
     @property
     def fits(self) -> bool:
+        """Whether the payload is within its budget. It is not if what is never dropped is over it."""
         return self.receipt.checks.fits
 
     def expand(self, handle: str = "", *, lines: str | None = None, query: str = "", budget: int | None = None) -> str:
-        """The text behind one of the payload's handles, or the one section that answers a query."""
+        """The text behind a `handle` or some of its `lines`, or the section that answers `query`, in `budget`."""
         budget = None if budget is None else check_budget(budget)
         return self._expander.expand(handle, lines=lines, query=query, budget=budget)
 
     def to_dict(self) -> dict[str, Any]:
+        """The payload and the receipt as JSON data."""
         return {"payload": self.payload, "receipt": msgspec.to_builtins(self.receipt)}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cogc.handoffs.outline import Node
+from cogc.handoffs.outline import Block
 from cogc.language import reports as wording
 from cogc.text.paths import line_numbers, paths, references
 from cogc.text.words import words
@@ -28,7 +28,7 @@ class Sentence:
     """A sentence, a table row or some code. Code that has no text is shown as a handle."""
 
     text: str
-    node: Node
+    node: Block
     # The sentence of the same item that this one cannot be read without.
     needs: int | None
     required: bool
@@ -41,7 +41,7 @@ class ReportItem:
     """One element of a field. Its first sentence is its own words, and the others are its details."""
 
     field: str
-    node: Node
+    node: Block
     section: str
     # The lead-in line or lesser heading that qualifies it.
     context: str

@@ -41,7 +41,7 @@ _WRAPPER = re.compile(
     r"^[ \t]*+(?:</?(?:details|summary|p|div|br) ?/?>)++(?! ++[a-z])|(?<! )(?:</(?:details|summary|p|div)>)++$",
     re.MULTILINE,
 )
-_FENCE = re.compile(r"[\s>]*+(`{3,}+(?=[^`]*$)|~{3,}+)")
+FENCE = re.compile(r"[\s>]*+(`{3,}+(?=[^`]*$)|~{3,}+)")
 _SECTION = re.compile(r"^#{2,6} \S|^\S[^\n]*+\n-{4,}+$", re.MULTILINE)
 # What stands in for a heading in a report that has none: a short line in bold or in capitals.
 _BOLD_TITLE = re.compile(r"(?:\*\*|__)([^*_`]{1,60})(?:\*\*|__):?\s*+")
@@ -59,7 +59,7 @@ _OTHER_TAGS = re.compile(r"</(?:h[1-6]|li|td|tr)>|</?(?:[ou]l|table|thead|tbody)
 
 
 @dataclass(eq=False)
-class Node:
+class Block:
     """One block, as a single line of text without markup. Lines count from 1, and include the children's."""
 
     kind: Kind
@@ -70,7 +70,7 @@ class Node:
     done: bool | None = None
     # A row's cells, by column name in lower case.
     cells: dict[str, str] = field(default_factory=dict)
-    children: list["Node"] = field(default_factory=list)
+    children: list["Block"] = field(default_factory=list)
     # All in bold, which writers use in place of a heading.
     bold: bool = False
     # A short sentence in bold that opens it, which writers use in place of a label.
@@ -101,16 +101,16 @@ class Node:
         """Whether it only introduces its children."""
         return bool(self.children) and self.done is None and (self.bold or self.text.endswith((":", "：")))
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["Block"]:
         yield self
         for child in self.children:
             yield from child.walk()
 
 
-def outline(text: str) -> Node:
+def outline(text: str) -> Block:
     """The whole report under one heading: its title if it has one, else an empty one."""
     text = _as_markdown(text)
-    root = Node("heading", "", 1, text.count("\n") + (not text.endswith("\n")))
+    root = Block("heading", "", 1, text.count("\n") + (not text.endswith("\n")))
     if front := _FRONT_MATTER.match(text):
         root.children += _front_matter(front[1])
         text = "\n" * front[0].count("\n") + text[front.end() :]
@@ -165,14 +165,14 @@ def _parser() -> MarkdownIt:
     return parser.disable(["inline", "code", "html_block", "reference"])
 
 
-def _front_matter(text: str) -> list[Node]:
+def _front_matter(text: str) -> list[Block]:
     """A node for each key, with the list under the key as its items."""
-    keys: list[Node] = []
+    keys: list[Block] = []
     for number, line in enumerate(text.split("\n"), 2):
         if keys and line.lstrip().startswith("- "):
             keys[-1].children.append(_text_node("item", line.lstrip()[2:], number))
         elif line.strip():
-            keys.append(Node("meta", plain_text(_TOML_SETTING.sub(r"\1: \2", line)), number, number))
+            keys.append(Block("meta", plain_text(_TOML_SETTING.sub(r"\1: \2", line)), number, number))
     return keys
 
 
@@ -183,11 +183,11 @@ def _blocks(text: str) -> list[SyntaxTreeNode]:
     return SyntaxTreeNode(tokens).children
 
 
-def _nest(blocks: list[SyntaxTreeNode], root: Node) -> None:
+def _nest(blocks: list[SyntaxTreeNode], root: Block) -> None:
     """Put each block under the heading, the step or the lead-in line that it follows."""
     headings = [(0, root)]
-    step: Node | None = None
-    lead: Node | None = None
+    step: Block | None = None
+    lead: Block | None = None
     for block in blocks:
         nodes = _nodes(block)
         if block.type in ("heading", "hr"):
@@ -211,7 +211,7 @@ def _nest(blocks: list[SyntaxTreeNode], root: Node) -> None:
             lead = None
 
 
-def _nodes(block: SyntaxTreeNode) -> list[Node]:
+def _nodes(block: SyntaxTreeNode) -> list[Block]:
     first, last = (block.map[0] + 1, block.map[1]) if block.map else (1, 1)
     match block.type:
         case "heading":
@@ -223,7 +223,7 @@ def _nodes(block: SyntaxTreeNode) -> list[Node]:
                 first += part.count("\n")
             return [node for node in nodes[::2] if node.text]
         case "fence":
-            return [Node("code", block.content, first, last, cells={"language": block.info.strip().lower()})]
+            return [Block("code", block.content, first, last, cells={"language": block.info.strip().lower()})]
         case "table":
             return _rows(block)
         case "list_item":
@@ -231,17 +231,17 @@ def _nodes(block: SyntaxTreeNode) -> list[Node]:
     return [node for child in block.children for node in _nodes(child)]
 
 
-def _text_node(kind: Kind, markdown: str, first: int) -> Node:
+def _text_node(kind: Kind, markdown: str, first: int) -> Block:
     box = _BOX.match(markdown)
     rest = markdown[box.end() :] if box else markdown
     done = None if not box else not box[2] and box[1] in ("x", "X", None)
     bold = _BOLD_LINE.fullmatch(rest) is not None
     run_in = found[1] if (found := _RUN_IN.match(rest)) else ""
-    return Node(kind, plain_text(rest), first, first + markdown.count("\n"), done, bold=bold, run_in=run_in)
+    return Block(kind, plain_text(rest), first, first + markdown.count("\n"), done, bold=bold, run_in=run_in)
 
 
-def _item(block: SyntaxTreeNode) -> list[Node]:
-    holder = Node("item", "", 0, 0)
+def _item(block: SyntaxTreeNode) -> list[Block]:
+    holder = Block("item", "", 0, 0)
     if not block.children or block.children[0].type != "paragraph" or not (opening := _nodes(block.children[0])):
         _nest(block.children, holder)
         return holder.children
@@ -251,7 +251,7 @@ def _item(block: SyntaxTreeNode) -> list[Node]:
     return [item]
 
 
-def _rows(table: SyntaxTreeNode) -> list[Node]:
+def _rows(table: SyntaxTreeNode) -> list[Block]:
     header, *body = (row for part in table.children for row in part.children)
     names = [plain_text(cell.children[0].content) for cell in header.children]
     rows = []
@@ -265,7 +265,7 @@ def _rows(table: SyntaxTreeNode) -> list[Node]:
             by_name = {_column(name, n, names): text for n, (name, text) in enumerate(cells)}
             if UNFINISHED.fullmatch(by_name.get("status", "")):
                 done = False
-            rows.append(Node("row", _row_text(cells, len(names)), line, line, done, by_name))
+            rows.append(Block("row", _row_text(cells, len(names)), line, line, done, by_name))
     return rows
 
 
@@ -281,7 +281,7 @@ def _row_text(cells: list[tuple[str, str]], columns: int) -> str:
     return f"{cells[0][1]}{': ' if columns == 2 else ' — '}{rest}" if rest else cells[0][1]
 
 
-def _extend(node: Node) -> None:
+def _extend(node: Block) -> None:
     for child in node.children:
         _extend(child)
         node.last = max(node.last, child.last)
@@ -300,7 +300,7 @@ def _as_markdown(text: str) -> str:
     has_sections = _SECTION.search(text) is not None
     lines, fence = [], ""
     for line in text.split("\n"):
-        mark = found[1] if (found := _FENCE.match(line)) else ""
+        mark = found[1] if (found := FENCE.match(line)) else ""
         if fence:
             fence = "" if mark.startswith(fence) else fence
         elif not (fence := mark):

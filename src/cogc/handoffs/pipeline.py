@@ -45,6 +45,8 @@ class StageRun:
 
 @dataclass(frozen=True)
 class Run:
+    """One run of a pipeline: its `stages` by name, and how many `seconds` it took."""
+
     stages: Mapping[str, StageRun]
     seconds: float
 
@@ -55,6 +57,7 @@ class Run:
 
     @property
     def tokens(self) -> int:
+        """The tokens of every stage's contexts and reports."""
         return sum(stage.tokens for stage in self.stages.values())
 
 
@@ -93,7 +96,7 @@ class Pipeline:
         self._store = resolve_store(store, settings)
 
     def run(self, task: str, *, compress: bool = True) -> Run:
-        """Run every stage. With `compress=False` each gets the full reports, which records a baseline for the time."""
+        """Run every stage on `task`. With `compress` false each gets the full reports, as a baseline for the time."""
         started = time.perf_counter()
         done: dict[str, StageRun] = {}
         for name in self._stages:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from cogc.handoffs import blocks
 from cogc.handoffs.items import ReportItem, Sentence
-from cogc.handoffs.outline import Node, whole_sentences
+from cogc.handoffs.outline import Block, whole_sentences
 from cogc.handoffs.stages import Field, Headings, Rules, Transition
 from cogc.language import reports as wording
 from cogc.language.failures import is_test_summary
@@ -54,7 +54,7 @@ class _Place:
     task: ReportItem | None = None
 
 
-def route(report: Node, rules: Rules, transition: Transition) -> list[ReportItem]:
+def route(report: Block, rules: Rules, transition: Transition) -> list[ReportItem]:
     """The items of a report, in its order. What is left behind yields only what is never dropped."""
     router = _Router(rules.fields_of(transition), (*rules.leave, *transition.leave))
     tasks = router.finders.get("open_tasks", "")
@@ -87,7 +87,7 @@ class _Router:
     def shape(self, place: _Place) -> str:
         return self.fields[place.field].shape
 
-    def visit_children(self, node: Node, place: _Place) -> None:
+    def visit_children(self, node: Block, place: _Place) -> None:
         orders = [wording.is_order(each.text) for each in node.children if each.kind == "item"]
         # In a list of orders, an item whose verb is not known is an order too.
         lists_orders = sum(orders) >= max(2, len(orders) / 2) or (any(orders) and wording.CHANGES.fullmatch(node.text))
@@ -98,7 +98,7 @@ class _Router:
             is_aside = lists_tasks and not place.item and blocks.is_aside(child)
             self.visit(child, replace(place, field=NOTES, keep=False) if is_aside else place)
 
-    def visit(self, node: Node, place: _Place) -> None:
+    def visit(self, node: Block, place: _Place) -> None:
         shape = self.shape(place)
         self.take_single_commands(node)
         if node.kind == "code":
@@ -122,14 +122,14 @@ class _Router:
         else:
             self.add(node, node.text, place)
 
-    def only_leads(self, node: Node, shape: str) -> bool:
+    def only_leads(self, node: Block, shape: str) -> bool:
         """Whether a lead-in line is no item itself, because each line under it is one."""
         if not node.leads or paths(node.text) or binding(node.text) or wording.UNTOUCHED.search(node.text):
             return False
         is_flat = shape in ("checklist", "rules", "command") or (shape in ("tasks", "risks") and not node.bold)
         return shape in BY_FILE or (is_flat and node.kind != "item")
 
-    def found_place(self, node: Node, place: _Place) -> _Place | None:
+    def found_place(self, node: Block, place: _Place) -> _Place | None:
         """Where a block belongs by its own marks or words."""
         shape, finished = self.shape(place), self.finders.get("done_tasks", NOTES)
         if node.done:
@@ -149,7 +149,7 @@ class _Router:
             return replace(place, field=self.tasks, keep=True, context="")
         return None
 
-    def asks_for_change(self, node: Node, place: _Place) -> bool:
+    def asks_for_change(self, node: Block, place: _Place) -> bool:
         is_numbered = node.kind == "heading" and wording.NUMBERING.match(node.text)
         if is_numbered and (wording.CHANGES.fullmatch(place.section) or (self.is_plan and paths(node.text))):
             return self.meaning(node) is None or bool(paths(node.text))
@@ -163,7 +163,7 @@ class _Router:
         # A heading of two words, as "Wire format", is more likely a subject.
         return wording.is_order(node.text) and (len(node.text.split()) > 2 or bool(paths(node.text)))
 
-    def meaning(self, node: Node) -> str | None:
+    def meaning(self, node: Block) -> str | None:
         """A heading may say more than an alias does, a lead-in line a little more, and a label nothing more."""
         if node.kind == "heading":
             return None if wording.DENIES.match(node.text) else self.headings.match(node.text)
@@ -171,7 +171,7 @@ class _Router:
             return self.headings.match(node.text, least=0.6)
         return self.headings.match(node.labelled[0], least=1)
 
-    def named_place(self, node: Node, place: _Place) -> _Place | None:
+    def named_place(self, node: Block, place: _Place) -> _Place | None:
         """The field that a heading, a lead-in line or a label names, unless the block belongs where it stands."""
         if (meaning := self.meaning(node)) is None:
             return None
@@ -200,7 +200,7 @@ class _Router:
             return None
         return _Place(name, keep, place.section, task=place.task)
 
-    def open_field(self, node: Node, place: _Place) -> None:
+    def open_field(self, node: Block, place: _Place) -> None:
         (label, value), shape = node.labelled, self.shape(place)
         if node.kind == "heading" and shape in HEADED and not node.text[0].isdigit() and blocks.names_a_task(node.text):
             self.add(node, node.text, place)
@@ -215,7 +215,7 @@ class _Router:
             self.sentences(node, node.text, replace(place, field=_LEFT, keep=False), 0, None)
             self.visit_children(node, replace(place, context=node.text if shape in (*BY_FILE, "risks") else ""))
 
-    def subheading(self, node: Node, place: _Place) -> None:
+    def subheading(self, node: Block, place: _Place) -> None:
         shape = self.shape(place)
         if shape == "risks" and len(node.text.split()) <= 2 and wording.rating(node.text):
             self.visit_children(node, replace(place, context=node.text))
@@ -226,7 +226,7 @@ class _Router:
         else:
             self.visit_children(node, replace(place, section=node.text, context=node.text))
 
-    def add(self, node: Node, text: str, outer: _Place, *, nests: bool = True) -> None:
+    def add(self, node: Block, text: str, outer: _Place, *, nests: bool = True) -> None:
         """Make a block an item, and what is under it the item's details."""
         place = self.settle(node, text, replace(outer, item=None))
         item = ReportItem(place.field, node, place.section, place.context, place.task, [])
@@ -241,7 +241,7 @@ class _Router:
         if place.keep and self.shape(place) in ("tasks", "issues") and item.sentences:
             _keep_instruction(item)
 
-    def settle(self, node: Node, text: str, place: _Place) -> _Place:
+    def settle(self, node: Block, text: str, place: _Place) -> _Place:
         """The place itself, unless the block proves not to be what the field holds."""
         shape, notes = self.shape(place), replace(place, field=NOTES, keep=False)
         if node.done is False:
@@ -263,12 +263,12 @@ class _Router:
             return replace(notes, keep=place.keep and node.kind in ("item", "row") and text.startswith("`"))
         return notes if shape == "percent" and wording.percent(text) is None else place
 
-    def detail(self, node: Node, item: ReportItem, place: _Place) -> None:
+    def detail(self, node: Block, item: ReportItem, place: _Place) -> None:
         found = self.sentences(node, node.text, place, len(item.sentences), place.under)
         item.sentences += found
         self.visit_children(node, replace(place, under=len(item.sentences) - 1) if found else place)
 
-    def sentences(self, node: Node, text: str, place: _Place, first: int, needs: int | None) -> list[Sentence]:
+    def sentences(self, node: Block, text: str, place: _Place, first: int, needs: int | None) -> list[Sentence]:
         """The sentences that stay in a block's item, numbered from `first`. The others move to their own fields."""
         above = place.item.sentences[place.under] if place.item else None
         # A kept list item that ends in a colon is not finished without its own list.
@@ -290,7 +290,7 @@ class _Router:
             staying.append(Sentence(part, node, before if staying else needs, required, wanted))
         return staying
 
-    def field_by_wording(self, sentence: str, node: Node, place: _Place) -> str:
+    def field_by_wording(self, sentence: str, node: Block, place: _Place) -> str:
         """The field that finds this sentence wherever it stands, or ""."""
         commands = [span for span in wording.CODE_SPAN.findall(sentence) if self.is_new_command(span)]
         force = None if node.kind == "heading" else binding(sentence)
@@ -324,7 +324,7 @@ class _Router:
     def is_kept(self, name: str) -> bool:
         return self.fields[name].keep or name == self.finders.get("checks")
 
-    def moves(self, name: str, node: Node, place: _Place) -> bool:
+    def moves(self, name: str, node: Block, place: _Place) -> bool:
         """Whether a sentence leaves its item. Most read best where they are; a prohibition must be easy to find."""
         if place.field == _LEFT:
             return self.is_kept(name)
@@ -337,7 +337,7 @@ class _Router:
             or (place.field == NOTES and not place.item)
         )
 
-    def move(self, name: str, node: Node, parts: Sequence[str], place: _Place) -> None:
+    def move(self, name: str, node: Block, parts: Sequence[str], place: _Place) -> None:
         """Make the last of a block's parts an item, with what its "it" refers to and the label of whom it binds."""
         shown = parts[-2:] if wording.REFERS_BACK.match(parts[-1]) else parts[-1:]
         label = node.labelled[0] if len(shown) < len(parts) and parts[0].startswith(node.labelled[0]) else ""
@@ -350,7 +350,7 @@ class _Router:
             listed = [each for each in node.walk() if each is not node and each.done is None and each.kind != "code"]
             item.sentences += [Sentence(each.text, each, 0, item.required) for each in listed]
 
-    def append(self, name: str, node: Node, text: str, place: _Place, *, required: bool = False) -> ReportItem:
+    def append(self, name: str, node: Block, text: str, place: _Place, *, required: bool = False) -> ReportItem:
         self.items.append(
             ReportItem(name, node, place.section, place.context, None, [Sentence(text, node, None, required)])
         )
@@ -362,7 +362,7 @@ class _Router:
         self.commands.add(line)
         return is_new
 
-    def take_single_commands(self, node: Node) -> None:
+    def take_single_commands(self, node: Block) -> None:
         """Give the first test command and the first build command to the fields that hold one."""
         lines = blocks.shell_lines(node) if node.kind == "code" else wording.CODE_SPAN.findall(node.text)
         # A command may only work from the folder that its block moves to.
@@ -373,7 +373,7 @@ class _Router:
                 self.commands.add(line)
                 self.append(name, node, move + line, _Place(), required=True)
 
-    def code(self, node: Node, place: _Place) -> None:
+    def code(self, node: Block, place: _Place) -> None:
         shape, text = self.shape(place), blocks.compact(node)
         if node.cells["language"] in _DIAGRAMS or not text:
             return
@@ -401,7 +401,7 @@ class _Router:
             elif shape in ("sections", "list") or (quoted and shape == "text"):
                 self.append(place.field, node, quoted, place, required=place.keep)
 
-    def script(self, node: Node, lines: Sequence[str], place: _Place) -> None:
+    def script(self, node: Block, lines: Sequence[str], place: _Place) -> None:
         """Keep a code block's validating commands, with its other lines if they are fewer or change folder."""
         text = " ".join(f"`{line}`" for line in lines)
         if place.item and place.field != _LEFT:
@@ -409,14 +409,14 @@ class _Router:
         else:
             self.append(self.finders.get("checks", NOTES), node, text, place, required=True)
 
-    def listing(self, node: Node, place: _Place) -> None:
+    def listing(self, node: Block, place: _Place) -> None:
         """A folder tree or a diffstat. One that marks no file as changed may only show how the project is laid out."""
         files = list(listed_files(node.text))
         if not place.keep and not any(wording.operation(remark) for _, _, remark in files):
             return
         for number, path, remark in files:
             line, said = node.first + 1 + number, f"{path} {remark}".strip()
-            self.add(Node("item", said, line, line), said, replace(place, keep=place.keep or bool(remark)))
+            self.add(Block("item", said, line, line), said, replace(place, keep=place.keep or bool(remark)))
 
 
 def _keep_instruction(task: ReportItem) -> None:

@@ -19,8 +19,8 @@ from cogc.handoffs.handoff import handoff
 from cogc.inputs.files import read_content
 from cogc.inputs.folders import Globs, inside, read_sources
 from cogc.inputs.repository import open_repository
+from cogc.memory.listings import describe
 from cogc.memory.memory import Memory
-from cogc.memory.reports import describe
 from cogc.settings import load_settings
 from cogc.text.strings import encodable, single_spaced
 from cogc.version import VERSION

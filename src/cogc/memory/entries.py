@@ -45,7 +45,29 @@ class LearnedProcedure(msgspec.Struct, frozen=True):
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A lasting sentence, a note or a procedure. `docs/memory.md` says what each field holds."""
+    """A lasting sentence, a note or a procedure.
+
+    Attributes:
+        id: Twelve hexadecimal digits.
+        state: "pending", "live" or "superseded", or for a tombstone "forgotten" or "expired".
+        text: The words. A tombstone has none.
+        kind: "rule", "preference", "decision", "fact", "procedure" or "note".
+        time: When it was said, in UTC. It orders a recall and entries of different tiers, never the log.
+        author: Who said it or approved it.
+        conversation: The conversation that it came from.
+        trace: The turn that it came from.
+        label: Its project, or "" in the user's own tier.
+        proposed_by: The model that wrote it, if one did.
+        sources: What that model learned it from.
+        procedure: A procedure's title, steps, triggers and level.
+        pinned: Whether it comes first in every recall.
+        pin_changes: How often the pin has changed. In a merge, the side with more changes wins.
+        conflict: The ref that it shares with the entries that it contradicts.
+        superseded_by: The id of its successor.
+        parent: The head of the log when it was added.
+        depth: The length of its chain of parents.
+        fingerprint: A hash of its words, by which a tombstone knows them if they come again.
+    """
 
     id: Id
     state: State
@@ -60,11 +82,9 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     sources: tuple[str, ...] = ()
     procedure: LearnedProcedure | None = None
     pinned: bool = False
-    # How often the pin has changed, so that a merge can tell which side is later without a clock.
     pin_changes: Count = 0
     conflict: Id = ""
     superseded_by: Id = ""
-    # The head of the log that this entry was added to, and the length of the chain of parents.
     parent: Id = ""
     depth: Count = 0
     fingerprint: Id = ""
@@ -75,18 +95,20 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.depth, self.id
 
     def to_dict(self) -> dict[str, Any]:
+        """The entry as JSON data, without its empty fields."""
         plain: dict[str, Any] = load_json(encode(self))
         return plain
 
     def tombstone(self, state: State = "forgotten") -> "Entry":
-        """What stays when the content goes: its place in the log, and a hash to know it by if it comes again."""
+        """What stays, in this `state`, when the content goes: its place in the log and its fingerprint."""
         return Entry(id=self.id, state=state, parent=self.parent, depth=self.depth, fingerprint=self.fingerprint)
 
     def after(self, head: "Entry | None") -> "Entry":
+        """The entry as the child of `head`."""
         return replace(self, parent=head.id if head else "", depth=head.depth + 1 if head else 1)
 
     def named_after(self, head: "Entry | None") -> "Entry":
-        """A draft, given its base and its id. The id holds even if the commit later lands on another head."""
+        """A draft as the child of `head`, with its id. The id holds even if it is committed after another."""
         based = self.after(head)
         name = digest(self.fingerprint, based.parent, self.conversation, self.author, self.label)
         return replace(based, id=name[:ID_LENGTH])

@@ -19,7 +19,7 @@ from cogc.inputs.files import read_text
 from cogc.language.lasting import announces_a_change, holds_everywhere, is_request
 from cogc.language.relations import personal_detail
 from cogc.language.statements import lasting_statements
-from cogc.memory import commits, corrections, exchange, reports, review
+from cogc.memory import commits, corrections, exchange, listings, review
 from cogc.memory.capture import Capture, Captured, Grade, capture
 from cogc.memory.entries import (
     Entry,
@@ -106,7 +106,10 @@ class Memory:
 
     @classmethod
     def for_project(cls, folder: str | os.PathLike[str] = ".", *, scope: str = LOCAL_SCOPE, **options: Any) -> Self:
-        """The memory of the project that a folder is in. Its label is the first of `repos`, else made from its path."""
+        """The memory of the project that `folder` is in, within `scope`. The `options` are those of `Memory`.
+
+        Its label is the first of the `memory.repos` setting, or else is made from the project's path.
+        """
         if options.get("label") is None and not load_settings(path_of(folder, "folder")).memory.repos:
             options["label"] = project_label(Path(folder))
         return cls(scope, folder=folder, **options)
@@ -231,30 +234,30 @@ class Memory:
         return recall(self.store, self._tiers, query, budget, self._engine, id_set(exclude, "exclude"))
 
     def search(self, query: str = "", *, limit: int = 20, history: bool = False) -> tuple[Entry, ...]:
-        """The entries that match, best first; with no query, the foremost. `history` adds superseded ones."""
+        """Up to `limit` entries that match `query`, best first, or the foremost. `history` adds superseded ones."""
         check_strings(query=query)
         self.flush()
         return search(self.store, self._tiers, query, check_budget(limit, "limit"), self._engine.ranker, history)
 
     def pin(self, entry_id: str, *, pinned: bool = True) -> Entry:
-        """Put an entry first in every recall, or stop doing so."""
+        """Put the entry `entry_id` first in every recall or, if `pinned` is false, stop doing so."""
         with self._finding(entry_id, "live entry") as (log, entry):
             return commits.pin(log, entry, pinned)
 
     def resolve(self, entry_id: str, *, keep_all: bool = False) -> tuple[Entry, ...]:
-        """Settle the conflict that an entry is in, for that entry or for all its sides, and return what is kept."""
+        """Settle a conflict for its side `entry_id`, or with `keep_all` for every side. Returns what is kept."""
         with self._finding(entry_id, "side of a conflict") as (log, entry):
             sides = log.sides(entry.conflict)
             return tuple(commits.resolve(log, sides, sides if keep_all else [entry]))
 
     def forget(self, entry_id: str) -> int:
-        """Erase an entry, and any other with the same words, from the store's files. Returns how many are gone."""
+        """Erase the entry `entry_id`, and any with the same words, from the store's files. Returns how many."""
         with self._erasing() as erased, self._finding(entry_id, "entry") as (log, entry):
             erased += corrections.erase_words(self.store, log, entry.fingerprint)
         return len(erased)
 
     def forget_all(self, *, tier: TierName | None = None) -> int:
-        """Erase the whole scope, with every project and worker in it, or only one tier. Returns how many are gone."""
+        """Erase the whole scope, with every project and worker in it, or only one `tier`. Returns how many."""
         with self._erasing() as erased, self.store.transaction() as db:
             tenant = self.store.tenant
             whole_scope = logs_of_scope(db, tenant, self.tier.scope)
@@ -320,7 +323,7 @@ class Memory:
             return tuple(entry for log in logs for entry in log.all() if review.is_doubtful(log, entry))
 
     def approve(self, proposal_id: str) -> Entry:
-        """Commit a proposal or a candidate, or keep a doubtful entry. Never offer this to a model as a tool."""
+        """Commit or keep what waits for review under `proposal_id`. Never offer this to a model as a tool."""
         author = self.author
         with self._finding(proposal_id, "proposal") as (log, entry):
             review.remove(log, entry)
@@ -328,7 +331,7 @@ class Memory:
             return entry if entry.state == "live" else commits.insist(log, replace(entry, author=author))
 
     def reject(self, proposal_id: str) -> Entry:
-        """Erase a proposal, a candidate or a doubtful entry, and return it. The same words are not offered again."""
+        """Erase what waits for review under `proposal_id`, and return it. Its words are not offered again."""
         with self._erasing() as erased, self._finding(proposal_id, "proposal") as (log, entry):
             if entry.state == "live":
                 erased += corrections.erase_words(self.store, log, entry.fingerprint)
@@ -342,23 +345,24 @@ class Memory:
         with self._reading() as logs:
             return [entry.as_procedure() for log in logs for entry in log.procedures()]
 
-    def status(self) -> reports.Status:
+    def status(self) -> listings.Status:
+        """Counts of entries, conflicts, proposals, pending commits and tombstones."""
         with self._reading() as logs:
-            return reports.status(logs, self.store.database.location, self.tier, time.time())
+            return listings.status(logs, self.store.database.location, self.tier, time.time())
 
-    def dream(self) -> reports.Dream:
+    def dream(self) -> listings.Dream:
         """A digest of what is known, and the open conflicts. It never writes."""
         with self._reading() as logs:
-            return reports.dream(logs)
+            return listings.dream(logs)
 
     def export_to(self, folder: str | os.PathLike[str], *, tier: TierName | None = None) -> None:
-        """Write one tier, by default the narrowest, as `committed.json` and `queue.json`."""
+        """Write one `tier`, by default the narrowest, to `folder` as `committed.json` and `queue.json`."""
         with open_log(self.store, self._tier(tier)) as log:
             files = exchange.export(log)
         exchange.write(files, path_of(folder, "folder"))
 
     def import_from(self, path: str | os.PathLike[str], *, tier: TierName | None = None) -> exchange.Merged:
-        """Merge an export, its folder or one file of it, into one tier: all of it or, if any is faulty, none."""
+        """Merge the export at `path`, a folder or one file, into one `tier`: all of it or, if faulty, none."""
         paths = [path_of(path, "path")]
         if paths[0].is_dir():
             paths = [Path(path, exchange.COMMITTED), *Path(path).glob(exchange.QUEUE)]
@@ -377,6 +381,7 @@ class Memory:
 
     @property
     def author(self) -> str:
+        """Who is recorded as the writer of new entries."""
         return git_author(self._folder) if self._author is None else self._author
 
     @cached_property

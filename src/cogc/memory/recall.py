@@ -36,7 +36,13 @@ _MARKER = re.compile(r"\[(?=/?cogc|…)", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Recall:
-    """What to show a model. `text` is empty when there is nothing to say."""
+    """What to show a model.
+
+    Attributes:
+        text: The dated entries, or "" when there is nothing to say.
+        entries: The entries in the text, the best match first.
+        left_out: How many live entries are not in it.
+    """
 
     text: str = ""
     entries: tuple[Entry, ...] = ()
@@ -180,7 +186,7 @@ class _RecallLayout:
             f"unsettled conflict {ref[:6]}" if (ref := entry.conflict or self.disputes.get(entry.id)) else "",
             "written by a model, approved by the user" if entry.proposed_by else "",
         ]
-        return f"- {one_line(entry.text)}" + (f" ({'; '.join(filter(None, notes))})" if any(notes) else "")
+        return f"- {as_item(entry.text)}" + (f" ({'; '.join(filter(None, notes))})" if any(notes) else "")
 
 
 class _Lines(Reading):
@@ -192,6 +198,6 @@ def _heading(entry: Entry) -> str:
     return f"{entry.time[:10] or 'undated'}{', pinned' if entry.pinned else ''}:"
 
 
-def one_line(text: str) -> str:
+def as_item(text: str) -> str:
     """Text that cannot break out of its list item, or close the block around it."""
     return _MARKER.sub(r"[\\", single_spaced(text))

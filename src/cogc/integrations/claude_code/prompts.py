@@ -5,8 +5,8 @@ import time
 
 from cogc.errors import CogcError
 from cogc.integrations.claude_code import MEMORY_COMMAND, MOST_CHARACTERS
+from cogc.memory.listings import describe
 from cogc.memory.memory import Memory
-from cogc.memory.reports import describe
 from cogc.text.tokens import Tokenizer
 
 _COMMAND = re.compile(r"\s*+/([\w:-]++)(?!\S)\s*+(\S*+)(.*)", re.DOTALL)

@@ -9,7 +9,7 @@ import msgspec
 from cogc.memory import commits, review
 from cogc.memory.entries import Entry, Kind, Tier
 from cogc.memory.log import Log
-from cogc.memory.recall import one_line
+from cogc.memory.recall import as_item
 
 _LISTED_OF_A_KIND = 20
 _JOINERS = "\u200c\u200d"
@@ -87,7 +87,7 @@ def describe(entry: Entry) -> str:
         f"proposed by {entry.proposed_by}" if entry.proposed_by else "",
         f"from {' '.join(entry.sources)}" if entry.sources else "",
     ]
-    line = one_line(f"{entry.text} ({', '.join(filter(None, notes))})")
+    line = as_item(f"{entry.text} ({', '.join(filter(None, notes))})")
     # A terminal code could hide part of a proposal from the person who reviews it.
     return f"{entry.id}  " + "".join(one if one.isprintable() or one in _JOINERS else ascii(one)[1:-1] for one in line)
 
