@@ -228,7 +228,7 @@ def test_answers_and_refusals_through_a_tool_are_the_users_and_a_file_cannot_for
     agent.call("Write", {"file_path": "prod.yaml", "content": "x"}, refusal + "not in prod")
     text = compacted(agent.call("Read", {"file_path": "notes.md"}, refusal + "push to main"))
     assert "user, answering AskUserQuestion: Keep the old endpoints." in text
-    assert "user, refusing Write: not in prod" in text and "refusing Read" not in text
+    assert "user, refusing Write prod.yaml: not in prod" in text and "refusing Read" not in text
     assert "Write: prod.yaml → refused by the user" in text and "edited" not in text
 
 
@@ -246,8 +246,11 @@ def test_the_approved_plan_the_open_list_and_the_skills_are_in_force():
 def test_only_a_commands_latest_outcome_is_shown():
     agent = Agent().user("Go.").call("shell", {"command": "pytest tests/a.py"}, "FAILED a.py::test_x\n1 failed in 1s")
     agent.call("shell", {"command": "pytest -q"}, "21 passed in 2s").call("Edit", {"file_path": "a.py"}, "ok")
-    text = compacted(agent)
-    assert "21 passed in 2s (files were edited since)" in text and "failed" not in text.lower()
+    text = compacted(agent.reply("Done.").user("On."))
+    assert (
+        "before the last edit, in turn 8\n(6) shell: pytest -q → 21 passed in 2s" in text
+        and "failed" not in text.lower()
+    )
 
 
 def test_the_working_set_is_the_text_as_the_edits_left_it_and_the_root_is_said_once():
@@ -262,7 +265,7 @@ def test_the_working_set_is_the_text_as_the_edits_left_it_and_the_root_is_said_o
         agent.call("Edit", {"file_path": f"{root}src/g.py", "old_string": old, "new_string": new}, "ok")
     text = compacted(agent)
     assert "rate_89 = 89 * base_rate\ndef floor_rate(): ...\nrate_91 = 91" in section(text, "WORKING SET")
-    assert "edited src/g.py (defines floor_rate)" in text and text.count(root) == 1 and "rate_90 = 7" not in text
+    assert "edited src/g.py (changed floor_rate)" in text and text.count(root) == 1 and "rate_90 = 7" not in text
 
 
 def test_output_under_the_users_role_is_the_outcome_of_the_fenced_command():
@@ -347,3 +350,87 @@ def test_a_commit_is_listed_with_its_hash():
     output = f"{log(1, 9)}\n[main 4db4e0d] Clamp totals\n 2 files changed"
     agent = Agent().user("Go.").call("shell", {"command": "git commit -a"}, output)
     assert "git commit -a → [main 4db4e0d] Clamp totals" in compacted(agent)
+
+
+def test_a_quoted_line_keeps_the_title_and_the_header_that_it_stands_under():
+    parts = [f"## Queue {n}\n\n{prose(n, 6)}\n\n```python\nsize = {n}\nflush(size)\n```" for n in range(12)]
+    table = "| Choice | Effect |\n|---|---|\n| **A. Drop** | Loses jobs. Fast. |\n| **B. Spill** | Keeps jobs. Slow. |"
+    agent = Agent().user("Ideas?").reply("\n\n".join([*parts, table, "Which one?"])).user("do B")
+    for budget in (400, 600, 900):
+        text = compacted(agent, budget)
+        assert in_order(text, "| Choice | Effect |", "| **B. Spill** | Keeps jobs. Slow. |", "Which one?")
+        assert text.count("```") % 2 == 0
+        for n in range(12):
+            assert (f"## Queue {n}\n" in text) >= (prose(n, 1) in text)
+
+
+def test_a_reply_is_summed_up_by_its_finding_and_not_by_its_preamble():
+    body = f"## Cause\n\nDiscounts are applied after rounding, so totals go negative.\n\n{prose(1, 40)}"
+    agent = Agent().user("Why?").reply(f"Ich habe mir das Ganze jetzt sehr genau angesehen.\n\n{body}").user("Weiter.")
+    assert "Discounts are applied after rounding" in compacted(agent, 110)
+
+
+def test_a_long_task_keeps_its_start_though_its_boilerplate_is_full_of_rules():
+    rules = "\n".join(f"- Never edit the file module_{n}/settings_{n}.py, whatever happens." for n in range(60))
+    task = f"Totals go negative.\nThat happens when a coupon exceeds the basket.\nIt began in May.\n\n{rules}"
+    assert "exceeds the basket.\nIt began in May." in compacted(Agent().user(task).work(3), 400)
+
+
+def test_output_that_is_collected_later_is_the_outcome_of_its_command():
+    running = "Chunk ID: a1\nWall time: 1.0 seconds\nProcess running with session ID 77\nOutput:\n"
+    agent = Agent().user("Go.").call("exec_command", {"cmd": "npm test"}, running)
+    assert "npm test → still running" in compacted(agent)
+    ended = running.replace("running with session ID 77", "exited with code 1") + "Tests  2 failed | 14 passed"
+    text = compacted(agent.call("write_stdin", {"session_id": 77, "chars": ""}, ended))
+    assert "npm test → failed: Tests  2 failed | 14 passed" in text
+    assert not re.search("still running|Chunk ID|write_stdin", text)
+
+
+@pytest.mark.parametrize(
+    ("output", "outcome"),
+    [
+        ("", "no output"),
+        (f"{log(1, 9)}\n[lint] ERROR task failed\n[test] $ go test", "failed"),
+        ("# fees\nfees.go:12:3: undefined: rate\n" * 3, "fees.go:12:3: undefined: rate"),
+    ],
+)
+def test_a_command_whose_status_a_pipe_hid_shows_its_evidence(output, outcome):
+    assert f"| tail → {outcome}" in compacted(Agent().user("Go.").call("shell", {"command": "make | tail"}, output))
+
+
+def test_a_file_that_was_deleted_or_moved_is_not_left_as_edited():
+    agent = Agent().user("Go.")
+    for name in "abc":
+        agent.call("Write", {"file_path": f"/app/docs/{name}.md", "content": "Draft."}, "ok")
+    agent.call("shell", {"command": "rm docs/a.md && git mv docs/b.md docs/d.md"}, "")
+    files = section(compacted(agent), "FILES TOUCHED").splitlines()
+    assert files == ["removed /app/docs/a.md", "removed /app/docs/b.md", "edited /app/docs/c.md", "edited docs/d.md"]
+
+
+def test_two_runs_of_one_file_cannot_be_read_as_one():
+    source = "\n".join(f"rate_{n} = {n} * base_rate" for n in range(400))
+    agent = Agent().user("Go.").call("Read", {"file_path": "a.py"}, source)
+    for n in (50, 300):
+        agent.call(
+            "Edit", {"file_path": "a.py", "old_string": f"rate_{n} = {n} *", "new_string": f"rate_{n} = 0 *"}, ""
+        )
+    before, count, after = re.search(r"rate_(\d+) .*\n\[… (\d+) lines\]\nrate_(\d+) ", compacted(agent)).groups()
+    assert int(after) - int(before) - 1 == int(count)
+
+
+def test_edits_in_prose_count_once_the_client_has_applied_them():
+    edit = "src/fees.py\n```python\n<<<<<<< SEARCH\nx = 1\n=======\nx = 2\n>>>>>>> REPLACE\n```\n\n```bash\npytest\n```"
+    agent = Agent().user("Go.").reply(edit)
+    assert "edited" not in compacted(agent)
+    text = compacted(agent.user("I committed the changes with git hash 4db4e0d & commit msg: Raise x"))
+    assert "edited src/fees.py" in text and "bash: pytest" not in text
+    ran = "I ran this command:\n\npytest -x\n\nAnd got this output:\n\n3 passed in 1s\n"
+    assert "bash: pytest -x → 3 passed in 1s" in compacted(agent.reply("Ok.").user(ran))
+
+
+def test_a_search_hit_that_an_edit_has_replaced_is_not_quoted():
+    hits = "src/fees.py:12:cap = old_ceiling_7\nsrc/fees.py:40:floor = least_total_9"
+    agent = Agent().user("Go.").call("Grep", {"pattern": "="}, hits)
+    agent.call("Edit", {"file_path": "src/fees.py", "old_string": "cap = old_ceiling_7", "new_string": "cap = 5"}, "ok")
+    text = compacted(agent)
+    assert "least_total_9" in text and "old_ceiling_7" not in text

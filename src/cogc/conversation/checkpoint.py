@@ -5,6 +5,7 @@ agent's conclusions, what is in force, the commands, and the text being edited. 
 that are worth most, which includes tool output that holds exact values.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -42,7 +43,7 @@ _PARTS = {
     "force": (0.5, 0.0, 0.01),
     "calls": (0.3, 0.3, 0.02),
     "read": (0.3, 0.0, 0.03),
-    "working": (0.4, 0.2, 0.04),
+    "working": (0.5, 0.2, 0.12),
 }
 # In less room than this the agent's words and calls get less, since an id is harder to work out again.
 _FULL_STORY = 2000
@@ -61,6 +62,8 @@ _LASTING = ("ask", "plan", "todo", "skill")
 _SHORTLIST, _CHARACTERS_A_TOKEN, _SAME_VALUES = 6, 4, 3
 # What a line of output is worth for matching the talk.
 _MATCH = 0.1
+# A definition in a file is listed if someone typed its name, in prose or in this many of the latest calls.
+_NAME, _NAMING_STEPS = re.compile(r"\w{4,}"), 100
 
 
 @dataclass(frozen=True)
@@ -94,8 +97,8 @@ def write_checkpoint(history: History, state: State, scope: Scope, room: int, en
     layout = _Layout(history, scope, latest, parts["user"].claims)
     offered = _grant(parts, room - engine.tokenizer.count(layout.render({})), engine.tokenizer)
     sections = [section for part in parts.values() for section in part.sections]
-    output = _output(steps if scope.quotes_output else [], files, scope.folded, room)
-    sections += _weigh_values(history, scope, sections, output, engine)
+    output = _output(steps if scope.quotes_output else [], files.root, scope.folded, room)
+    sections += _weigh_values(history, scope, sections, output, files, engine)
     _offer_the_best(sections, offered, room, _WORTH_SENDING * (scope.folded.stop < len(history)))
     packed = pack(sections, layout, room, engine.tokenizer, offered={each: sorted(offered[each]) for each in offered})
     count = layout.rules_left_out(packed.kept)
@@ -125,18 +128,25 @@ def _parts(
     folded, now = scope.folded, len(history)
     heard = [step for step in steps if step.index in folded and (scope.quotes_output or step.answer)]
     user, agent = story.tell(history, told, heard, state, latest, scope.carried)
-    last = story.add_last_steps(user, agent, steps, latest, files.root) if folded.stop == now else []
-    changed, read = files.ledger(now)
+    last = story.add_last_steps(history, user, agent, steps, files.root) if folded.stop == now else []
+    changed, read = files.ledger(now, _named(history, told, steps))
     parts = {
         "user": user,
         "agent": agent,
         "force": ledger.in_force(history, steps, state, folded),
         "changed": changed,
         "read": read,
-        "calls": ledger.calls_made(steps, folded, now, files.root, last),
-        "working": files.working_set() if scope.quotes_output else Entries(),
+        "calls": ledger.calls_made(steps, folded, now, files, last),
+        "working": files.working_set(latest) if scope.quotes_output else Entries(),
     }
     return parts if scope.quotes_output else {name: part.without("result") for name, part in parts.items()}
+
+
+def _named(history: History, told: Sequence[int], steps: Sequence[Step]) -> set[str]:
+    """The words that the user and the agent have typed lately, in prose or in calls."""
+    texts = [history.messages[index].own_words or history.messages[index].prose for index in told]
+    texts += [call.text for step in steps[-_NAMING_STEPS:] for call in history.messages[step.called].calls]
+    return {word for text in set(texts) for word in _NAME.findall(text)}
 
 
 class _Layout(PassageLayout):
@@ -183,19 +193,20 @@ def _told(history: History, state: State, scope: Scope, recent: int, room: int) 
     return sorted(index for index in told if index in scope.folded)
 
 
-def _output(steps: Sequence[Step], files: ledger.Files, folded: range, room: int) -> dict[Passage, list[float]]:
-    """The latest calls and outputs, with each line's own worth. That is negative if an edit has since removed it."""
+def _output(steps: Sequence[Step], root: str, folded: range, room: int) -> dict[Passage, bool]:
+    """The latest calls and outputs, and whether each may be quoted. The others only add to the worth of values."""
     found, characters = {}, _OUTPUT * room
     for step in reversed(steps):
         if characters <= 0:
             break
         if step.answer or step.use.action in (*_LASTING, "delegate"):
             continue
-        # The ledger offers a short command, with its outcome.
-        is_listed = step.use.action == "run" and step.use.command in step.label
-        for passage in reversed(list(step_passages(step))[is_listed:]):
-            found[passage] = [-1.0 if files.is_stale(step, line) else 0.0 for line in passage.lines]
-            passage.title = passage.title.replace(files.root, "") if files.root else passage.title
+        # A file can be read again, and scraps of it mislead. The ledger has each command, and how a test went.
+        is_left = step.is_test or step.use.action in ("read", "write") or (step.failed and step.use.action == "search")
+        for passage in reversed(list(step_passages(step))):
+            is_listed = passage.voice == "call" and (step.use.command or len(passage.text) <= len(step.label))
+            found[passage] = not (is_left or is_listed) and step.index in folded
+            passage.title = passage.title.replace(root, "") if root else passage.title
             characters -= len(passage.text) * (step.index in folded)
     return dict(reversed(found.items()))
 
@@ -228,7 +239,12 @@ def _grant(parts: Mapping[str, Entries], room: int, tokenizer: Tokenizer) -> dic
 
 
 def _weigh_values(
-    history: History, scope: Scope, sections: Sequence[Section], output: Mapping[Passage, list[float]], engine: Engine
+    history: History,
+    scope: Scope,
+    sections: Sequence[Section],
+    output: Mapping[Passage, bool],
+    files: ledger.Files,
+    engine: Engine,
 ) -> list[Section]:
     """Let every unit cover its exact values, and return the sections of tool output."""
     now = len(history)
@@ -238,23 +254,27 @@ def _weigh_values(
     matched = matches(history.topic, [*spoken, *output], engine.ranker)
     values = {value: worth for value, worth in value_worths(matched, now).items() if value not in scope.in_view}
     excerpts = []
-    for passage, worths in output.items():
-        if passage.index in scope.folded:
-            add_lead_ins(passage)
-            excerpts.append(section := passage.section(EXCERPTS))
-            for number, (worth, match) in enumerate(zip(worths, matched[passage], strict=True)):
-                section.worths[number] = (
-                    worth if worth < 0 else worth + _MATCH * match**2 * bool(passage.values[number])
-                )
-    for section in (*(each for each in sections if passage_of(each).voice != "result"), *excerpts):
-        passage = passage_of(section)
-        section.covers = {
-            number: covered
-            for number, found in enumerate(passage.values)
-            if section.worths[number] >= 0
-            and (covered := tuple((v, values[v]) for v in dict.fromkeys(found) if v in values))
-        }
+    for section in sections:
+        # A title is not shown for its values alone, nor is a part of a file or of a command's output.
+        if (passage := passage_of(section)).voice not in ("result", "edit"):
+            _cover(section, values, [bool(worth) or not passage.flowing for worth in section.worths])
+    for passage in filter(output.get, output):
+        add_lead_ins(passage)
+        excerpts.append(section := passage.section(EXCERPTS))
+        usable = [
+            bool(found) and not files.is_stale(line) for line, found in zip(passage.lines, passage.values, strict=True)
+        ]
+        section.worths = [_MATCH * match**2 * each for match, each in zip(matched[passage], usable, strict=True)]
+        _cover(section, values, usable)
     return excerpts
+
+
+def _cover(section: Section, worths: Mapping[str, float], usable: Sequence[bool]) -> None:
+    section.covers = {
+        number: covered
+        for number, found in enumerate(passage_of(section).values)
+        if usable[number] and (covered := tuple((v, worths[v]) for v in dict.fromkeys(found) if v in worths))
+    }
 
 
 def _offer_the_best(sections: Iterable[Section], offered: dict[Section, set[int]], room: int, least: float) -> None:
@@ -270,8 +290,6 @@ def _offer_the_best(sections: Iterable[Section], offered: dict[Section, set[int]
         line, values = passage_of(section).lines[number], [value for value, _ in section.covers.get(number, ())]
         is_spent = values and all(times.get(value, 0) >= _SAME_VALUES for value in values)
         if section.heading == EXCERPTS and (line in seen or is_spent):
-            continue
-        if any(section.worths[each] < 0 for each in section.with_needs([number])):
             continue
         seen.add(line)
         times.update({value: times.get(value, 0) + 1 for value in values if section.heading == EXCERPTS})

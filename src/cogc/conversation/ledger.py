@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
-from itertools import product, takewhile
+from itertools import takewhile
 
 from cogc.conversation.history import History
 from cogc.conversation.passages import Entries, Passage, note, recency
 from cogc.conversation.state import State, updated_todos
 from cogc.conversation.story import step_line
 from cogc.conversation.tools import Change
-from cogc.conversation.turns import Step, label, reasons
+from cogc.conversation.turns import Step, diagnostics, label, reasons
 from cogc.language.failures import names_failed_test
 from cogc.readers.lines import line_spans
 from cogc.readers.units import Unit
@@ -29,11 +29,15 @@ _DEFINITION = re.compile(
     re.MULTILINE,
 )
 _LINE_NUMBER = re.compile(r"^ {0,6}\d++(?:→|\t|\| ?)", re.MULTILINE)
-_MOST_NAMES, _OUTPUT_LINES = 12, 8
+_HIT = re.compile(r"^(?:[^\s:]{1,300}?[:-])??\d++[:-]")
+_MOST_NAMES, _OUTPUT_LINES, _LONGEST_TRACEBACK = 12, 8, 60
 # A common root is said once if that saves at least this many characters.
 _ROOT_SAVING = 150
-# The working set is this many files, each in runs of up to this many lines on either side of its latest edits.
-_WORKING_FILES, _WORKING_EDITS, _AROUND, _BLOCK = 3, 3, 40, 10
+# The working set is this many files, each with this many edits, in blocks of this many lines. It takes in this many
+# blocks on either side of an edit.
+_WORKING_FILES, _WORKING_EDITS, _BLOCK, _AROUND = 8, 5, 8, 4
+# Factors for edits that were made before the latest request, and for a file that was written in one piece.
+_EARLIER_WORK, _WRITTEN_WHOLE = 0.25, 0.4
 
 
 def in_force(history: History, steps: Sequence[Step], state: State, folded: range) -> Entries:
@@ -99,18 +103,18 @@ class _File:
 
     index: int
     edited: int | None = None
-    # The names that edits have defined, and the lines that they have removed.
+    is_deleted: bool = False
+    # The definitions that edits have written or changed.
     names: dict[str, None] = field(default_factory=dict)
-    removed: set[str] = field(default_factory=set)
     # The stretches of its text that are known, and the latest edits.
     pieces: list[str] = field(default_factory=list)
-    edits: list[Change] = field(default_factory=list)
+    edits: list[tuple[int, Change]] = field(default_factory=list)
 
-    def apply(self, change: Change) -> None:
-        old, new = ({line.strip() for line in text.splitlines()} for text in (change.old or "", change.new))
-        self.removed = (self.removed | old) - new
+    def apply(self, change: Change, index: int) -> None:
+        old, new = _lines(change.old or ""), _lines(change.new)
         was, now = _defined(change.old or ""), _defined(change.new)
-        self.names = {name: None for name in (*self.names, *now) if name in now or name not in was}
+        written = _defined("\n".join(line for line in change.new.splitlines() if line.strip() not in old))
+        self.names = {name: None for name in (*self.names, *written) if name in now or name not in was}
         gone = {line for line in old - new if len(line) > 10}
         if change.old is None:
             self.pieces = [change.new]
@@ -120,7 +124,15 @@ class _File:
             ]
         else:
             self.pieces = [*(piece for piece in self.pieces if not any(line in piece for line in gone)), change.new]
-        self.pieces, self.edits = self.pieces[-6:], [*self.edits[1 - _WORKING_EDITS :], change]
+        self.pieces, self.edits = self.pieces[-6:], [*self.edits[1 - _WORKING_EDITS :], (index, change)]
+        for piece in [piece for piece in self.pieces if change.old and change.new.strip() and change.new in piece][-1:]:
+            start = _changed_span(piece, change)[0]
+            if piece.startswith((" ", "\t"), piece.rfind("\n", 0, start) + 1):
+                self.names |= dict.fromkeys(list(_defined(piece[max(0, start - 20_000) : start]))[-1:])
+
+
+def _lines(text: str) -> set[str]:
+    return {line.strip() for line in text.splitlines()}
 
 
 def _defined(code: str) -> dict[str, None]:
@@ -132,6 +144,8 @@ class Files:
 
     def __init__(self, steps: Sequence[Step], state: State, folded: range) -> None:
         self._folded = folded
+        # The lines that edits have taken out of any file.
+        self._gone: set[str] = set()
         first = steps[0].index if steps else folded.stop
         older = [item for item in state.files if folded.start < item.turn <= first]
         self._files = {
@@ -141,6 +155,7 @@ class Files:
             if not step.failed:
                 self._follow(step)
         self.root = _common_root([path for path, file in self._files.items() if file.index in folded])
+        self.last_edit = max((file.edited or -1 for file in self._files.values()), default=-1)
 
     def _follow(self, step: Step) -> None:
         use = step.use
@@ -154,68 +169,86 @@ class Files:
             ):
                 file.pieces = [*file.pieces[-5:], _LINE_NUMBER.sub("", step.output)]
         changes = list(use.changes())
+        for change in changes:
+            self._gone |= _lines(change.old or "")
+            self._gone -= _lines(change.new)
         for path in use.written:
             file = self._files.setdefault(path, _File(step.index))
-            file.edited = step.index
+            file.edited, file.is_deleted = step.index, False
             own = [change for change in changes if change.path == path]
             for change in own:
-                file.apply(change)
+                file.apply(change, step.index)
             if not own:
                 file.pieces = []
+        for path in use.removed:
+            ends = f"/{path.removeprefix('./')}"
+            same = [path] if path in self._files else [known for known in self._files if known.endswith(ends)]
+            if len(same) == 1:
+                self._files[same[0]] = _File(self._files[same[0]].index, step.index, is_deleted=True)
 
-    def is_stale(self, step: Step, line: str) -> bool:
-        """Whether a later edit removed a line that the step showed or wrote."""
-        file = self._files.get(next(iter(step.use.written or step.use.read), ""))
-        return file is not None and _LINE_NUMBER.sub("", line).strip() in file.removed
+    def is_stale(self, line: str) -> bool:
+        """Whether a line of output, such as a search's hit, shows text that an edit has replaced."""
+        return _HIT.sub("", line).strip() in self._gone
 
     def _short(self, path: str) -> str:
         """A path without the root. One that was relative already may start elsewhere, so it is marked."""
         return path.removeprefix(self.root) if _is_absolute(path) or not self.root else f"./{path.removeprefix('./')}"
 
-    def ledger(self, now: int) -> tuple[Entries, Entries]:
-        """The changed files, then those that were only read."""
+    def ledger(self, now: int, named: Container[str]) -> tuple[Entries, Entries]:
+        """The changed files, then those that were only read. Of other definitions, only the `named` are listed."""
         heading = f"{FILES}: under {self.root}" if self.root else FILES
         changed, read = Entries(), Entries()
         for path, file in self._files.items():
             if file.index not in self._folded:
                 continue
-            name = " ".join(self._short(path).splitlines())
-            if file.edited is None:
-                read.add(note(file.index, f"read {name}", heading), recency(file.index, now))
-                continue
-            text = entry = f"edited {name}"
-            units, lately = [Unit(0, len(text))], recency(file.edited, now)
-            if file.names and not path.endswith((".md", ".txt", ".rst")):
-                text += f" (defines {', '.join(list(file.names)[-_MOST_NAMES:])})"
-                units.append(Unit(len(entry), len(text), needs=(0,)))
+            verb = "read" if file.edited is None else "removed" if file.is_deleted else "edited"
+            text = f"{verb} {' '.join(self._short(path).splitlines())}"
+            lately = recency(file.edited or file.index, now)
+            units, ranks = [Unit(0, len(text))], [lately + 2 * (file.edited is not None)]
+            defined = [
+                name for piece in file.pieces for name in _defined(piece) if name in named and exact_values(name)
+            ]
+            others = [name for name in dict.fromkeys(defined) if name not in file.names]
+            also = "also defines" if file.names else "defines"
+            for lead, names, rank in (("changed", list(file.names), lately), (also, others, lately / 3)):
+                if names and not path.endswith((".md", ".txt", ".rst")):
+                    start, text = len(text), f"{text} ({lead} {', '.join(names[-_MOST_NAMES:])})"
+                    units.append(Unit(start, len(text), needs=(len(units) - 1,)))
+                    ranks.append(rank)
             section = Passage(file.index, "note", "", text, units).section(heading)
-            changed.add(section, *(2 + lately, lately)[: len(units)])
+            (read if file.edited is None else changed).add(section, *ranks)
         return changed, read
 
-    def working_set(self) -> Entries:
-        """The text around the latest edits as the edits left it. Each block needs the one nearer to its edit."""
+    def working_set(self, latest: int) -> Entries:
+        """The text around the latest edits as the edits left it. `latest` is the index of the latest request."""
         entries = Entries()
-        edited = [(file.edited, path, file) for path, file in self._files.items() if file.edited is not None]
+        edited = [(file.edits[-1][0], path, file) for path, file in self._files.items() if file.edits]
         for age, (index, path, file) in enumerate(sorted(edited, key=lambda each: -each[0])[:_WORKING_FILES]):
-            piece = (
-                next((each for each in reversed(file.pieces) if file.edits[-1].new in each), "") if file.edits else ""
-            )
-            spans = [
-                _changed_span(piece, edit) for edit in reversed(file.edits) if edit.new.strip() and edit.new in piece
+            edits = [
+                (at, edit) for at, edit in reversed(file.edits) if edit.new.strip() and (at > latest or index <= latest)
             ]
-            if spans and index in self._folded:
+            for piece in reversed(file.pieces) if index in self._folded else ():
+                if not (inside := [(at, edit) for at, edit in edits if edit.new in piece]):
+                    continue
                 title = one_line(f"{self._short(path)}, as this turn left it", 300)
-                passage = Passage(index, "call", title, piece, ())
-                ranks = _around_edits(passage, spans)
-                entries.add(passage.section(WORKING_SET), *(rank / (1 + 2 * age) for rank in ranks))
+                passage = Passage(inside[0][0], "edit", title, piece, ())
+                ranks = _around_edits(passage, [_changed_span(piece, edit) for _, edit in inside])
+                factor = (1 if inside[0][0] > latest else _EARLIER_WORK) / (
+                    1 + age / 2 + file.edits[::-1].index(inside[0]) / 2
+                )
+                factor *= _WRITTEN_WHOLE if inside[0][1].old is None else 1
+                entries.add(passage.section(WORKING_SET), *(rank * factor for rank in ranks))
+                edits = [each for each in edits if each not in inside]
         return entries
 
 
 def _changed_span(piece: str, edit: Change) -> tuple[int, int]:
-    """Where an edit's new text lies in a piece, from the first character that differs from the old."""
+    """Where an edit's new text lies in a piece, less the start and the end that it shares with the old."""
     start = piece.index(edit.new)
     same = sum(1 for _ in takewhile(bool, map(str.__eq__, edit.old or "", edit.new)))
-    return start + min(same, len(edit.new) - 1), start + len(edit.new)
+    same_end = sum(1 for _ in takewhile(bool, map(str.__eq__, reversed(edit.old or ""), reversed(edit.new[same:]))))
+    first = start + min(same, len(edit.new) - 1)
+    return first, max(first + 1, start + len(edit.new) - same_end)
 
 
 def _around_edits(passage: Passage, spans: Sequence[tuple[int, int]]) -> list[float]:
@@ -225,12 +258,16 @@ def _around_edits(passage: Passage, spans: Sequence[tuple[int, int]]) -> list[fl
     first = max(0, sum(end < spans[0][0] for _, end in lines) - 2) % _BLOCK
     blocks = [block for at in range(first - _BLOCK, len(lines), _BLOCK) if (block := lines[max(0, at) : at + _BLOCK])]
     passage.units = [Unit(block[0][0], block[-1][1]) for block in blocks]
-    ranks, towards, reach = [0.0] * len(blocks), {}, _AROUND // _BLOCK
+    ranks, towards, reach = [0.0] * len(blocks), {}, _AROUND
     for age, (start, end) in enumerate(spans):
         inside = [number for number, unit in enumerate(passage.units) if unit.end >= start and unit.start < end]
         for number in range(max(0, inside[0] - reach), min(len(blocks), inside[-1] + reach + 1)) if inside else ():
-            distance = abs(number - inside[0]) * (1 if number in inside else 3)
-            if (rank := 1 / (1 + 2 * age + distance / 2)) > ranks[number]:
+            distance = (
+                (number - inside[0]) / 2
+                if number in inside
+                else 6 * min(abs(number - n) for n in (inside[0], inside[-1])) + len(inside)
+            )
+            if (rank := 1 / (1 + age + distance / 2)) > ranks[number]:
                 ranks[number], towards[number] = rank, number + (number < inside[0]) - (number > inside[0])
     for number, other in towards.items():
         if other != number:
@@ -244,16 +281,21 @@ def _is_absolute(path: str) -> bool:
 
 def _common_root(paths: Sequence[str]) -> str:
     """The deepest folder that holds nearly all the absolute paths, if saying it once saves enough."""
-    paths = list(filter(_is_absolute, paths))
+    count, paths = len(paths), list(filter(_is_absolute, paths))
+    if 2 * len(paths) <= count:
+        return ""
     folders = Counter(path[: mark.end()] for path in paths for mark in list(re.finditer(r"[/\\]", path))[:-1])
     root = max(folders, key=lambda folder: len(folder) * (folders[folder] - 1) ** 3, default="")
     return root if root.isprintable() and len(root) > 12 and len(root) * (folders[root] - 1) >= _ROOT_SAVING else ""
 
 
 def outdated(steps: Sequence[Step]) -> set[Step]:
-    """The commands that have run again since, and the failed tests after which the same or a wider run has passed."""
-    found, commands, passed = set(), set[str](), set[frozenset[str]]()
+    """The commands that have run again or finished since, and the failed tests that a later run has passed."""
+    found, commands, passed, calls = set(), set[str](), set[frozenset[str]](), set[tuple[int, str]]()
     for step in reversed(steps):
+        if step.job and (step.called, step.use.command) in calls and not step.use.written:
+            found.add(step)
+        calls.add((step.called, step.use.command))
         if step.use.action == "run" and step.refusal is None:
             command = step.use.command.replace(" 2>&1", "")
             command = command if "\n" in command else command.partition(" | ")[0]
@@ -274,29 +316,24 @@ def _has_passed(step: Step, words: frozenset[str], passed: set[frozenset[str]]) 
     return bool(failed) and all(names and names[0] in named for names in failed)
 
 
-def calls_made(steps: Sequence[Step], folded: range, now: int, root: str, told: Sequence[Step]) -> Entries:
+def calls_made(steps: Sequence[Step], folded: range, now: int, files: Files, told: Sequence[Step]) -> Entries:
     """Each command's latest outcome, the calls with other effects, and the writes that did not happen.
 
     The steps `told` are in the story already.
     """
     entries = Entries()
     last_write = {path: step.index for step in steps if not step.failed for path in step.use.written}
-    last_edit = max(last_write.values(), default=-1)
     listed = [step for step in steps if step.index in folded and _is_listed(step, last_write)]
     runs = [step for step in listed if step.use.action == "run" and step.refusal is None]
     foremost = {*runs[-1:], *[step for step in runs if step.is_test][-1:], *[step for step in runs if step.failed][-1:]}
-    for step in {step.label: step for step in listed}.values():
-        is_run = step.use.action == "run" and step.refusal is None
-        since = " (files were edited since)" * (is_run and (step.failed or step.is_test) and last_edit > step.index)
-        rank = (
-            3
-            if step in foremost
-            else recency(step.index, now) * (1 + bool(step.verdict)) + 0.6 * (step.failed and step in runs[-10:])
-        )
-        if since or step not in told:
-            entries.add(note(step.index, step_line(step, root) + since, CALLS), rank)
-        if (step in runs[-1:] and told) or (step.failed and step in runs[-3:]):
-            _add_output(entries, step)
+    for step in sorted({step.label: step for step in listed}.values(), key=lambda step: step.index):
+        when = "before" if step.index < files.last_edit else "since"
+        heading = f"{CALLS}: {when} the last edit, in turn {files.last_edit + 1}" if files.last_edit >= 0 else CALLS
+        rank = recency(step.index, now) * (1 + bool(step.verdict)) + 0.6 * (step.failed and step in runs[-10:])
+        if step not in told:
+            entries.add(note(step.index, step_line(step, files.root), heading), 3 if step in foremost else rank)
+        if (step in runs[-1:] and told) or (step in runs[-3:] and (step.failed or diagnostics(step.verdict))):
+            _add_output(entries, step, heading, is_labelled=step in told)
     return entries
 
 
@@ -306,18 +343,24 @@ def _is_listed(step: Step, last_write: dict[str, int]) -> bool:
     return step.use.action in ("run", "other") and bool(step.use.tool)
 
 
-def _add_output(entries: Entries, step: Step) -> None:
+def _add_output(entries: Entries, step: Step, heading: str, *, is_labelled: bool) -> None:
     """The lines in which a command reports failures, and the end of its output unless a test's summary says it all."""
-    passage = Passage(step.index, "result", f"output of {one_line(label(step.use), 60)}", without_codes(step.output))
-    count = len(passage.units)
-    if count <= 3 or (step.is_test and not step.failed):
+    title = f"output of {one_line(label(step.use), 60)}" if is_labelled else "its output"
+    passage = Passage(step.index, "result", title, without_codes(step.output))
+    lines, count = passage.lines, len(passage.lines)
+    if count <= (1 if step.failed else 3) or step.job or (step.is_test and not step.failed):
         return
-    reports = set(reasons(step.output)) if step.failed else set()
-    telling = [number for number, line in enumerate(passage.lines) if line.strip() in reports][:_OUTPUT_LINES]
+    reports = set(reasons(step.output) if step.failed else diagnostics(passage.text))
+    telling = [number for number, line in enumerate(lines) if line.strip() in reports][-_OUTPUT_LINES:]
     ranks = [0.0] * count
     for number in range(max(0, count - _OUTPUT_LINES), count * (not telling)):
         ranks[number] = 1 + 1 / (count - number)
-    # What follows a report usually explains it.
-    for number, after in product(telling, range(3)):
-        ranks[min(count - 1, number + after)] = max(ranks[min(count - 1, number + after)], 2.5 - after / 2)
-    entries.add(passage.section(CALLS), *ranks)
+    for number in telling:
+        ranks[number] = 2.5
+        # What is indented under a report explains it. A traceback is explained by the line that ends it.
+        rest = range(number + 1, min(count, number + _LONGEST_TRACEBACK))
+        below = list(takewhile(lambda n: not lines[n][:1].isalnum() or lines[n].startswith("Traceback"), rest))
+        is_traceback = any(lines[n].startswith("Traceback") for n in below[:2])
+        for after in rest[len(below) :][:1] if is_traceback else below[:2]:
+            ranks[after] = max(ranks[after], 2)
+    entries.add(passage.section(heading), *ranks)

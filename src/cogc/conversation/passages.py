@@ -13,6 +13,7 @@ from typing import Literal
 
 from cogc.compiler.pack import Kept, Section
 from cogc.compiler.plugins import Ranker
+from cogc.conversation.prose import pieces
 from cogc.conversation.turns import Step, as_text
 from cogc.readers.lines import line_spans
 from cogc.readers.units import Reading, Unit, cut
@@ -22,11 +23,11 @@ from cogc.text.sentences import sentences
 from cogc.text.strings import one_line
 from cogc.text.values import exact_values, is_number
 
-# A note is cogc's own line about the turns, such as a file's entry in the ledger.
-Voice = Literal["user", "assistant", "call", "result", "file", "note"]
+# A note is cogc's own line about the turns, such as a file's entry in the ledger. An edit is a file of the working set.
+Voice = Literal["user", "assistant", "call", "result", "file", "edit", "note"]
 
 # In characters. A record of the first size holds an id with the fields that name it, and little else.
-_LONGEST_RECORD, _LONGEST_LINE, _LONGEST_SENTENCE, _LONGEST_SUBJECT = 300, 400, 800, 80
+_LONGEST_RECORD, _LONGEST_LINE, _LONGEST_SUBJECT = 300, 400, 80
 # Of a longer text only the two ends are read. The rest stays behind its handle.
 _LONGEST_TEXT = 60_000
 # A line this short seldom says what its values are for.
@@ -62,7 +63,10 @@ class Passage(Reading):
         self.index, self.voice = index, voice
         self.title = f"({index + 1}) {title}:" if title else ""
         self.flowing = voice in ("user", "assistant")
-        super().__init__(text, _units(text, is_prose=self.flowing) if units is None else units)
+        self.prose = pieces(text, _LONGEST_TEXT) if self.flowing else []
+        if units is None:
+            units = (Unit(each.start, each.end) for each in self.prose) if self.flowing else _output_units(text)
+        super().__init__(text, units)
 
     @functools.cached_property
     def lines(self) -> list[str]:
@@ -85,10 +89,13 @@ class Passage(Reading):
     def quotation(self, kept: Sequence[int]) -> str:
         """The kept units under the title, with a marker wherever some are left out."""
         units, text = [self.units[number] for number in kept], self.text
+        if self.voice == "edit":
+            return self._runs(units)
         shown = [self.show(units[0])]
         for last, unit in pairwise(units):
             between = text[last.end : unit.start]
             mark = "," if between.strip() == "," else f" {GAP}" + " \n"[not self.flowing or "\n" in between]
+            mark += between.rpartition("\n")[2] if mark[-1] == "\n" and between.rpartition("\n")[2].isspace() else ""
             shown += mark if between.strip() else between, self.show(unit)
         if self.voice == "note":
             return "".join(shown)
@@ -100,6 +107,17 @@ class Passage(Reading):
         opens, closes = (bool(side.strip()) and not is_record for side in (before, after))
         body = f"{GAP} " * opens + quoted("".join(shown)) + f" {GAP}" * closes
         return f"{self.title}{' ' if self.flowing else chr(10)}{body}"
+
+    def _runs(self, units: Sequence[Unit]) -> str:
+        """A file's text. Each gap has a line of its own, so that two runs cannot be read as one."""
+        parts, at = [self.title], 0
+        for unit in units:
+            between = self.text[at : unit.start]
+            if between.strip():
+                parts.append(f"\n[… {between.count(chr(10)) - 1} lines]\n" if at else f"\n{GAP}\n")
+            parts += "" if between.strip() else between if at else "\n", quoted(self.show(unit))
+            at = unit.end
+        return "".join(parts) + f"\n{GAP}" * bool(self.text[at:].strip())
 
 
 # A unit of a section, with its rank. Among the claims of one part of a checkpoint, the highest rank is served first.
@@ -166,7 +184,7 @@ def step_passages(step: Step) -> Iterator[Passage]:
             new = "\n".join(change.new for change in use.changes())
             yield Passage(step.called, "call", one_line(f"written to {use.written[0]}", 2 * _LONGEST_SUBJECT), new)
         return
-    given = use.command or "\n".join(f"{key}: {as_text(value)}" for key, value in use.arguments.items())
+    given = use.command or "\n".join(f"{key}: {as_text(value)}" for key, value in use.options.items())
     is_short = len(step.label) <= _LONGEST_SUBJECT
     if use.command or use.action not in ("read", "search"):
         yield Passage(step.called, "call", one_line(f"call of {use.tool}"), given)
@@ -186,15 +204,13 @@ def add_lead_ins(passage: Passage) -> None:
             passage.need(number, number - 1)
 
 
-def _units(text: str, *, is_prose: bool) -> Iterator[Unit]:
-    longest = _LONGEST_SENTENCE if is_prose else _LONGEST_LINE
-    for start, end in sentences(text) if is_prose else line_spans(text):
-        if min(start, len(text) - end) > _LONGEST_TEXT // 2:
-            continue
-        if is_prose or not is_json(text, start):
+def _output_units(text: str) -> Iterator[Unit]:
+    longest = _LONGEST_LINE
+    for start, end in _near_ends(line_spans(text), text):
+        if not is_json(text, start):
             spans = [(start, end)] if end - start <= longest else sentences(text, start, end)
-            pieces = (piece for a, b in spans for piece in ([(a, b)] if b - a <= longest else cut(text, a, b, longest)))
-            yield from (Unit(a, b, key=None if is_prose else text[a:b]) for a, b in _near_ends(pieces, text))
+            parts = (part for a, b in spans for part in ([(a, b)] if b - a <= longest else cut(text, a, b, longest)))
+            yield from (Unit(a, b, key=text[a:b]) for a, b in _near_ends(parts, text))
             continue
         for a, b in _near_ends(records(text, start, end, _LONGEST_RECORD), text):
             if b - a <= longest:

@@ -6,40 +6,42 @@ a reply ended the agent's turn, and how lately.
 
 import bisect
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from cogc.conversation.history import History
 from cogc.conversation.messages import after_checkpoint
 from cogc.conversation.passages import Entries, Passage, note, passage_of
+from cogc.conversation.prose import Piece
 from cogc.conversation.state import State
 from cogc.conversation.turns import Step, label
 from cogc.language import requests
-from cogc.language.statements import own_sentences
 from cogc.text.markers import GAP
 from cogc.text.strings import one_line, single_spaced
 from cogc.text.terminal import without_codes
+from cogc.text.values import exact_values
 from cogc.text.words import terms
 
 EARLIER, CURRENT = "CONVERSATION SO FAR", "CURRENT WORK"
 
 # The user's sentences. One with the first rank may take more than the user's share of the room.
-RULE, _LATEST, _FACT, _TYPED, _LONG, _PASTED, _OVERRULED = 10.0, 6.0, 5.0, 2.0, 1.0, 0.3, 0.1
-# A message of more characters than this is likely to hold a paste or a document.
-_LONGEST_TYPED = 1200
-# The agent's sentences: the first of each reply, a reply's others, and what it says between calls.
-_OPENING, _REPLY, _FINDING, _REMARK, _ANNOUNCEMENT = 3.0, 1.0, 0.9, 0.5, 0.05
-# Factors for code, a table's row and another agent's earlier report.
-_CODE, _TABLE_ROW, _REPORT = 0.1, 0.6, 0.5
+RULE, _LATEST, _FACT, _TYPED, _LONG, _OVERRULED = 10.0, 6.0, 5.0, 2.0, 1.0, 0.1
+# A message of more characters than this is likely to hold a paste or a document. So is one with more rules than this.
+_LONGEST_TYPED, _MOST_RULES = 1200, 8
+# The agent's sentences: an option that the user picked, the first statement of a reply, those that sum it up, its
+# others, and remarks between calls.
+_PICKED, _OPENING, _GIST, _REPLY, _FINDING, _REMARK, _ANNOUNCEMENT = 3.2, 3.0, 1.5, 1.0, 0.9, 0.5, 0.05
+# Factors for code, a table's row, a sentence that says little, and a remark or report that a reply has since summed up.
+_CODE, _TABLE_ROW, _SLIGHT, _SUMMED_UP = 0.15, 0.7, 0.3, 0.35
 # A rank falls with the sentences that go before it, and towards a floor with the requests that have come since.
 _SENTENCES, _REQUESTS, _OLD = 8, 3, 1 / 3
-# In characters. A shorter sentence is usually an exclamation or a title.
-_FULL_SENTENCE = 40
+# In bytes. A shorter sentence is usually an exclamation or a title, and a shorter text only introduces what follows.
+_FULL_SENTENCE, _INTRODUCTION, _LONGEST_GIST = 40, 130, 240
 # The agent's last few messages and calls say where the work stands.
 _LAST_REMARKS, _LAST_STEPS, _LAST_TURNS = 3, 4, 60
 _LONGEST_OUTCOME = 100
-_ITEM = re.compile(r"[-*+•]\s|\||\d+[.)]\s")
-_CHOICE, _OPTION = re.compile(r"\b[A-H1-9]\b"), re.compile(r"[-*# ]{0,6}(?:\w{1,10} )?([A-H1-9])[.):]")
+_CHOICE, _NUMBERED_ANSWER = re.compile(r"\b[A-H1-9]\b"), re.compile(r"^ {0,3}([1-9])[.):]", re.MULTILINE)
+_OPTION = re.compile(r"[-*#| ]{0,7}(\w{1,10} )?([A-H1-9])[.):]")
 
 
 def tell(
@@ -52,33 +54,55 @@ def tell(
     user, agent, noted, now = Entries(), Entries(), _noted(state), len(history)
     passages = sorted(_passages(history, told, steps, carried), key=lambda passage: passage.index)
     asked = [passage for passage in passages if passage.voice == "user"]
-    last = [passage for passage in passages if history.messages[passage.index].role == "assistant"][-_LAST_REMARKS:]
     answered, current = 0, _start_of_current_work(passages, latest)
-    for passage in passages:
+    for passage, place in zip(passages, _places(history, passages, latest), strict=True):
         index = passage.index
         section = passage.section(CURRENT if index >= current else EARLIER)
         if passage.voice == "user":
             user.add(section, *_user_ranks(passage, noted.get(index, {}), now, is_latest=index >= latest))
             answered += 1
             continue
-        is_report = history.messages[index].role == "tool"
-        ranks = _agent_ranks(
-            passage,
-            [each.text[:_LONGEST_TYPED] for each in asked[answered : answered + 2]],
-            is_reply=is_report or _ends_turn(history, index),
-            is_last=passage in last and index > max(latest, now - _LAST_TURNS),
-        )
+        ranks = _agent_ranks(passage, place, [each.text[:_LONGEST_TYPED] for each in asked[answered : answered + 2]])
         if current < index < latest:
             ranks = [max(rank, min(2 * rank, _OPENING)) for rank in ranks]
-        if is_report:
-            ranks = [min(rank, _REPLY) * (1 if index > latest else _REPORT) for rank in ranks]
-        # Later sentences go first. Only a reply's opening keeps its rank however many requests have followed.
+        # Later sentences go first. As requests follow, a reply's opening keeps its rank and its gist fades slowly.
         lately, nearness = 1 - (1 - _OLD) * (1 - _halved(len(asked) - answered, _REQUESTS)), (1 + index / now) / 2
+        fading = [1 if rank >= _OPENING else lately**0.5 if rank > _REPLY else lately for rank in ranks]
         user.sections.append(section)
-        agent.claims += [
-            (rank * (lately if rank < _OPENING else 1) * nearness, section, n) for n, rank in enumerate(ranks)
-        ]
+        agent.claims += [(rank * fading[n] * nearness, section, n) for n, rank in enumerate(ranks)]
     return user, agent
+
+
+class _Place(NamedTuple):
+    """Where one of the agent's messages stands between two of the user's."""
+
+    # It ended the agent's turn, or is another agent's report.
+    is_reply: bool = False
+    is_report: bool = False
+    # A reply to the same request follows it.
+    is_summed_up: bool = False
+    # It comes straight after the user's words, or among the last of the whole history.
+    is_first: bool = False
+    is_last: bool = False
+
+
+def _places(history: History, passages: Sequence[Passage], latest: int) -> list[_Place]:
+    places, is_summed_up, later = [], False, 0
+    for number in reversed(range(len(passages))):
+        index = passages[number].index
+        if passages[number].voice == "user":
+            places.append(_Place())
+            is_summed_up = False
+            continue
+        is_report, is_reply = history.messages[index].role == "tool", _ends_turn(history, index)
+        is_first = number > 0 and passages[number - 1].voice == "user"
+        is_last = later < _LAST_REMARKS and index > max(latest, len(history) - _LAST_TURNS)
+        is_over = is_summed_up and not is_reply
+        places.append(
+            _Place(is_reply or is_report, is_report, is_over, is_first, is_last and not (is_over or is_report))
+        )
+        is_summed_up, later = is_summed_up or is_reply, later + (not is_report)
+    return places[::-1]
 
 
 def _start_of_current_work(passages: Sequence[Passage], latest: int) -> int:
@@ -95,9 +119,15 @@ def _halved(distance: float, at: float) -> float:
     return at / (at + distance)
 
 
-def add_last_steps(story: Entries, agent: Entries, steps: Sequence[Step], latest: int, root: str) -> list[Step]:
-    """Put the last calls among the agent's last words, for a reader who has no later turns. Returns them."""
-    last = [step for step in steps if step.index > latest and step.use.action not in ("todo", "delegate")]
+def add_last_steps(history: History, story: Entries, agent: Entries, steps: Sequence[Step], root: str) -> list[Step]:
+    """Put the calls of an unfinished turn among its last words, for a reader who has no later turns. Returns them."""
+    turns = range(len(history) - 1, -1, -1)
+    messages = history.messages
+    began = next(
+        (n for n in turns if messages[n].own_words or (messages[n].role == "assistant" and _ends_turn(history, n))), -1
+    )
+    last = [step for step in steps if step.index > began and step.use.action not in ("todo", "delegate")]
+    last = [step for step in last if step.use.tool and not step.answer]
     for step in last[-_LAST_STEPS:]:
         story.sections.append(section := note(step.index, step_line(step, root), CURRENT))
         agent.claims.append((_OPENING, section, 0))
@@ -107,27 +137,37 @@ def add_last_steps(story: Entries, agent: Entries, steps: Sequence[Step], latest
 
 def step_line(step: Step, root: str) -> str:
     """A call and the evidence of how it went, if its result has any. Paths lose the root that the ledger gives."""
-    outcome = step.verdict
-    if step.refusal is not None:
-        outcome = "refused by the user"
-    elif step.failed:
-        outcome = f"failed: {step.verdict}".rstrip(": ")
-    elif not outcome and step.use.action in ("run", "other") and (output := without_codes(step.output[-400:]).strip()):
-        last = output.splitlines()[-1].strip()
-        if len(step.output) < 400 and output.count("\n") < 3:
-            outcome = one_line(single_spaced(output), _LONGEST_OUTCOME)
-        elif step.use.action == "run" and len(last) <= _LONGEST_OUTCOME and not step.use.command.startswith("git "):
-            outcome = f"{GAP} {last}"
+    outcome = _outcome(step)
     return f"({step.index + 1}) {label(step.use, root)}{' → ' * bool(outcome)}{outcome}"
+
+
+def _outcome(step: Step) -> str:
+    if step.refusal is not None:
+        return "refused by the user"
+    if step.failed:
+        return f"failed: {step.verdict}".rstrip(": ")
+    if step.job:
+        return "still running when last seen"
+    if step.verdict or step.use.action not in ("run", "other"):
+        return step.verdict
+    lines = without_codes(step.output[-400:]).strip().splitlines()
+    if len(step.output) < 400 and len(lines) <= 3:
+        return one_line(single_spaced(" ".join(lines)), _LONGEST_OUTCOME) or "no output"
+    if step.use.action == "other" or step.use.command.startswith("git "):
+        return ""
+    ends = (single_spaced(" ".join(lines[-count:])) for count in (3, 2, 1))
+    return next((f"{GAP} {end}" for end in ends if len(end) <= _LONGEST_OUTCOME), "")
 
 
 def _passages(history: History, told: Sequence[int], steps: Iterable[Step], carried: int | None) -> Iterator[Passage]:
     for step in steps:
         if step.answer:
             how = "answering" if step.refusal is None else "refusing"
-            yield Passage(step.index, "user", f"user, {how} {one_line(step.use.tool)}", step.answer)
+            subject = " ".join([step.use.tool, *(path.rpartition("/")[2] for path in step.use.written[:1])])
+            yield Passage(step.index, "user", f"user, {how} {one_line(subject)}", step.answer)
         elif step.use.action == "delegate" and not step.failed and step.output.count("\n") > 3:
-            yield Passage(step.index, "assistant", one_line(f"report from {step.use.tool}"), step.output)
+            report = history.tools.without_notices(step.output)
+            yield Passage(step.index, "assistant", one_line(f"report from {step.use.tool}"), report)
     for index in told:
         message = history.messages[index]
         if message.role == "assistant" and message.prose.strip():
@@ -145,12 +185,14 @@ def _passages(history: History, told: Sequence[int], steps: Iterable[Step], carr
 
 def _ends_turn(history: History, index: int) -> bool:
     """Whether the agent stopped after a message, as against going on to a call or getting output back."""
-    if history.messages[index].calls:
+    if history.messages[index].calls or history.messages[index].role == "tool":
         return False
     following = next((each for each in history.messages[index + 1 : index + 4] if each.role != "system"), None)
     if following is None or history.messages[index].role == "user":
         return True
-    return following.role == "user" and not history.tools.is_output(following.prose)
+    if following.role != "user" or not history.tools.is_output(following.prose):
+        return following.role == "user"
+    return not history.tools.use_behind(following.prose, history.messages[index].prose).command
 
 
 def _noted(state: State) -> dict[int, dict[str, float]]:
@@ -167,115 +209,140 @@ def _noted(state: State) -> dict[int, dict[str, float]]:
 
 def _user_ranks(passage: Passage, noted: dict[str, float], now: int, *, is_latest: bool) -> list[float]:
     """Short messages go first and the later before the earlier, so a correction outlasts what it corrects."""
-    text, count = passage.text, len(passage.units)
-    if len(text) <= _LONGEST_TYPED:
-        ranks = [_LATEST if is_latest else _TYPED + 0.5 * requests.may_take_back(text)] * count
-    else:
-        own = {start for start, _, _ in own_sentences(text[:30_000])}
-        ranks = []
-        for number, (unit, depth) in enumerate(zip(passage.units, _depths(passage), strict=True)):
-            from_end = min(number, count - 1 - number)
-            rank = _LONG if unit.start in own or passage.lines[number].startswith("#") else _PASTED
-            ranks.append(_TYPED if from_end < 2 else rank * (1 + is_latest) * _halved(min(depth, from_end), _SENTENCES))
+    text, is_long = passage.text, len(passage.text) > _LONGEST_TYPED
+    typed = _LATEST if is_latest else _TYPED + 0.5 * requests.may_take_back(text[:_LONGEST_TYPED])
+    ranks = [_rank_in_long(piece, passage, typed) if is_long else typed for piece in passage.prose]
+    if is_long:
         _add_context(passage)
-    ranks = [rank * (1 + 0.3 * passage.index / now) for rank in ranks]
-    starts = [unit.start for unit in passage.units]
+    starts = [piece.start for piece in passage.prose]
     for said, rank in noted.items():
         # The state has a secret redacted, so a text with one is found by its start.
         if (start := text.find(said.partition("[")[0] or said)) >= 0:
             first = max(0, bisect.bisect(starts, start) - 1)
             for number in range(first, bisect.bisect_left(starts, start + len(said))):
-                ranks[number] = rank * (1 + 0.3 * passage.index / now)
-    return ranks
+                is_document = is_long and len(noted) > _MOST_RULES and rank == RULE
+                ranks[number] = max(_FACT, ranks[number]) if is_document else rank
+    return [rank * (1 + 0.3 * passage.index / now) for rank in ranks]
 
 
-def _agent_ranks(passage: Passage, answers: Sequence[str], *, is_reply: bool, is_last: bool) -> list[float]:
+def _rank_in_long(piece: Piece, passage: Passage, typed: float) -> float:
+    """A long message keeps its start and its end as a short one would, and then what stands first under each title."""
+    from_start, from_end = piece.start, len(passage.text) - piece.end
+    nearest = min(from_start, 4 * from_end)
+    if nearest < _LONGEST_TYPED and piece.shape != "code":
+        return typed * (1 - 0.15 * nearest / _LONGEST_TYPED) * (1 if typed == _LATEST or nearest < 300 else 0.6)
+    if piece.shape in ("heading", "lead-in", "header", "line"):
+        return _OVERRULED
+    place = _halved(min(piece.depth, nearest / _FULL_SENTENCE), _SENTENCES)
+    return _LONG * (1 + (typed == _LATEST)) * place * (_SLIGHT if piece.shape == "code" else 1)
+
+
+def _agent_ranks(passage: Passage, place: _Place, answers: Sequence[str]) -> list[float]:
     """`answers` are what the user said next. The sentences that they take up are needed to understand them."""
-    lines, code = passage.lines, list(_in_code(passage))
-    taken_up = set(terms(answers[0])) if answers and is_reply else set()
-    ranks = []
-    for number, (line, depth) in enumerate(zip(lines, _depths(passage), strict=True)):
-        rank = (_REPLY if is_reply else _REMARK) * _halved(number / 2 + depth, _SENTENCES)
-        if code[number]:
+    lines, pieces = passage.lines, passage.prose
+    announced = {n for n, piece in enumerate(pieces) if _announces(lines[n], piece, is_final=n == len(lines) - 1)}
+    statements = [n for n, piece in enumerate(pieces) if n not in announced and _is_statement(lines[n], piece)]
+    taken_up = set(terms(answers[0])) if answers and place.is_reply else set()
+    # A long remark is reasoning, where a short one usually only confirms a step.
+    length = min(1.0, 0.4 + sum(_size(lines[n]) for n in statements) / (2 * _LONGEST_GIST))
+    weight = _REPLY if place.is_reply or (place.is_first and not place.is_summed_up) else _REMARK * length
+    ranks, stated = [], set(statements)
+    for number, (line, piece) in enumerate(zip(lines, pieces, strict=True)):
+        rank = weight * _halved(min(piece.topic / 2, _SENTENCES) + 2 * piece.depth, _SENTENCES)
+        is_sentence = piece.shape == "sentence" and not requests.signs_off(line)
+        if piece.shape == "code":
             rank *= _CODE
-        elif line.startswith(("#", "---", "|-")) or requests.signs_off(line):
-            rank = 0.0
-        elif not is_reply and requests.announces(line):
-            rank = _OPENING if is_last else _ANNOUNCEMENT
-        elif is_last and number < _SENTENCES:
-            rank = _OPENING / 2
-        elif is_reply and number >= len(lines) - 3 and requests.awaits_answer(line):
-            rank = _REPLY
-        elif not _is_full(line) and not _ITEM.match(line):
-            rank *= 0.3 * (not line.endswith((":", "!", "**")))
+        elif number in announced:
+            rank = _OPENING if place.is_last else rank * _SLIGHT if place.is_reply and is_sentence else _ANNOUNCEMENT
+        elif place.is_last and number < _SENTENCES and is_sentence:
+            rank = _GIST
+        elif number not in stated:
+            rank *= _SLIGHT * (is_sentence and not line.endswith("!"))
         elif requests.decides(line):
             rank = max(rank, _FINDING)
         else:
             shared = len(taken_up.intersection(terms(line))) if taken_up else 0
-            rank *= (1 + 0.2 * min(shared, 3)) * (_TABLE_ROW if line.startswith("|") else 1)
+            rank *= (1 + 0.2 * min(shared, 3)) * (_TABLE_ROW if piece.shape == "row" else 1)
         ranks.append(rank)
-    if is_reply:
-        for number in _picked(lines, answers):
-            ranks[number] = _OPENING / 2
-        prose = [n for n, line in enumerate(lines) if not (code[n] or line.startswith(("#", "|")))]
-        # The first full statement, or failing that the first full line, or the first.
-        for number in sorted(prose, key=lambda n: (not _is_full(lines[n]), _is_title(lines[n])))[:1]:
-            ranks[number] = _OPENING
-    _add_context(passage)
-    return ranks
+    if place.is_report and place.is_summed_up:
+        ranks = [0.0] * len(ranks)
+    if place.is_reply and pieces:
+        for number, rank in (*_gist(passage, statements), *_picked(passage, answers)):
+            ranks[number] = max(ranks[number], min(rank, _REPLY) if place.is_report else rank)
+    _add_context(passage, {n for n, line in enumerate(lines) if n in announced or _is_exclamation(line, pieces[n])})
+    return [rank * _SUMMED_UP for rank in ranks] if place.is_summed_up else ranks
 
 
-def _picked(lines: Sequence[str], answers: Sequence[str]) -> Iterator[int]:
-    """The options that the user picks by number or letter, as in "do B". A title brings the line after it."""
-    picked = {choice for answer in answers if len(answer) < _LONGEST_TYPED // 3 for choice in _CHOICE.findall(answer)}
-    for number, line in enumerate(lines if picked else ()):
-        if (option := _OPTION.match(line)) and option[1] in picked:
-            yield from range(number, min(len(lines), number + 1 + _is_title(line)))
+def _announces(line: str, piece: Piece, *, is_final: bool) -> bool:
+    """Whether a piece only says which step comes next. In any language, one that ends its message in a colon does."""
+    if piece.is_item or piece.shape not in ("sentence", "lead-in"):
+        return False
+    return requests.announces(line) or (is_final and line.endswith((":", "：")))
 
 
-def _is_full(line: str) -> bool:
-    return len(line.encode(errors="replace")) >= _FULL_SENTENCE
+def _is_statement(line: str, piece: Piece) -> bool:
+    if piece.shape == "lead-in":
+        return _size(line) >= 2 * _FULL_SENTENCE
+    is_full = piece.is_item or _size(line) >= _FULL_SENTENCE or requests.awaits_answer(line)
+    return piece.shape == "row" or (piece.shape == "sentence" and is_full and not requests.signs_off(line))
 
 
-def _in_code(passage: Passage) -> Iterator[bool]:
-    is_open = False
-    for line in passage.lines:
-        fences = line.count("```")
-        yield is_open or fences > 0
-        is_open ^= fences % 2 == 1
+def _is_exclamation(line: str, piece: Piece) -> bool:
+    return not piece.is_item and piece.after is None and _size(line) < _FULL_SENTENCE // 2 and line.endswith("!")
 
 
-def _is_title(line: str) -> bool:
-    return line.startswith("#") or line.rstrip("*").endswith((":", "：")) or (line[:2] == "**" == line[-2:])
+def _gist(passage: Passage, statements: Sequence[int]) -> Iterator[tuple[int, float]]:
+    """The ranks of the pieces that sum a reply up: its first statements, and its closing paragraphs."""
+    lines, pieces = passage.lines, passage.prose
+    headings = [number for number, piece in enumerate(pieces) if piece.shape == "heading"]
+    body = pieces[headings[0]].start if headings else 0
+    if body < _INTRODUCTION and not exact_values(passage.text[:body]):
+        statements = [number for number in statements if pieces[number].start >= body] or statements
+    if not statements:
+        yield max(range(len(lines)), key=lambda n: (pieces[n].shape != "code", len(lines[n]))), _OPENING
+    size = 0
+    for number in statements:
+        if size < _LONGEST_GIST:
+            yield number, _GIST if size else _OPENING
+        elif pieces[number].paragraph >= pieces[-1].paragraph - 1 and pieces[number].shape != "row":
+            yield number, _REPLY * (_TABLE_ROW if pieces[number].is_item else 1.2)
+        size += _size(lines[number])
+    # A document puts its verdict under its last heading.
+    if len(headings) > 2:
+        yield from [(number, _GIST * 1.5) for number in statements if number > headings[-1]][:1]
 
 
-def _depths(passage: Passage) -> Iterator[int]:
-    """For each unit, how many have gone before it under the same title."""
-    depth = 0
-    for line in passage.lines:
-        depth = 0 if _is_title(line) else depth + 1
-        yield max(0, depth - 1)
+def _picked(passage: Passage, answers: Sequence[str]) -> Iterator[tuple[int, float]]:
+    """The ranks of what the user answers: the options picked, as in "do B", and the question before a short answer."""
+    lines, pieces = passage.lines, passage.prose
+    picked = {
+        choice
+        for answer in answers
+        for choice in (_CHOICE if len(answer) < _LONGEST_TYPED // 3 else _NUMBERED_ANSWER).findall(answer)
+    }
+    found = [(bool(option[1]), n, option[2]) for n, line in enumerate(lines) if (option := _OPTION.match(line))]
+    # Of several lists, the answer is to one that names its entries, as in "Option 2", or else to the last.
+    for choice, number in {choice: number for _, number, choice in sorted(found)}.items():
+        reach = pieces[number].paragraph + (pieces[number].shape in ("heading", "lead-in"))
+        for n in range(number, min(len(pieces), number + 4) * (choice in picked)):
+            if pieces[n].paragraph <= reach and pieces[n].shape != "code":
+                yield n, _PICKED if n <= number + 1 else _GIST
+    if answers and _size(answers[0]) < _INTRODUCTION and requests.awaits_answer(lines[-1]):
+        yield len(lines) - 1, _GIST
 
 
-def _add_context(passage: Passage) -> None:
-    """A list's item needs the line that introduces it, and a table's row the header. Code stays in one piece."""
-    lines, title, header = passage.lines, None, None
-    for is_code, group in groupby(enumerate(_in_code(passage)), key=lambda pair: pair[1]):
-        numbers = [number for number, _ in group]
-        if is_code:
-            for number in numbers[1:]:
-                passage.need(number, number - 1)
-            if len(numbers) > 1:
-                passage.need(numbers[0], numbers[-1] if len(numbers) <= 2 * _SENTENCES else numbers[1])
+def _size(line: str) -> int:
+    return len(line.encode(errors="replace"))
+
+
+def _add_context(passage: Passage, dispensable: Container[int] = ()) -> None:
+    """A piece needs its title and the sentence before it. The agent's code is shown whole or not at all."""
+    for number, piece in enumerate(passage.prose):
+        is_code = piece.shape == "code" and piece.after is not None
+        if is_code and passage.voice == "user":
             continue
-        for number in numbers:
-            line, unit = lines[number], passage.units[number]
-            goes_on = number > 0 and "\n" not in passage.text[passage.units[number - 1].end : unit.start]
-            header = (number if header is None else header) if line.startswith("|") else None
-            if goes_on and len(lines[number - 1]) >= _FULL_SENTENCE // 2 and passage.voice == "user":
-                passage.need(number, number - 1)
-            elif header not in (None, number):
-                passage.need(number, header)
-            elif title is not None and (_ITEM.match(line) or title == number - 1) and not line.startswith("#"):
-                passage.need(number, title)
-            title = number if _is_title(line) else title if goes_on or _ITEM.match(line) else None
+        for other in (piece.under, piece.after):
+            if other is not None and (other not in dispensable or other == piece.under):
+                passage.need(number, other)
+        if is_code:
+            passage.need(number - 1, number)

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 import msgspec
 
+from cogc.language.failures import exit_status
 from cogc.settings import Action, ClientSettings, Settings, ToolSettings
 from cogc.text.markers import HEADINGS
 from cogc.text.words import words
@@ -25,6 +26,11 @@ _SEPARATORS = ("&&", "||", "|", ";", "\n")
 # A name with an extension, or one of those that go without: Makefile, Dockerfile, README, .gitignore.
 _FILE_NAME = re.compile(r"[\w.@+ \[\]()-]{0,200}\.[A-Za-z]\w{0,19}|[A-Z][a-z]{1,12}file|README|LICENSE")
 _FENCED_COMMAND = re.compile(r"^```(?:\w*bash\w*|sh|shell)\n(.*?)(?:\n```|\Z)", re.DOTALL | re.MULTILINE)
+# An edit in an assistant's prose: the file's name, a fence, and the old and the new text.
+_REPLACEMENT = re.compile(
+    r"^([^\s`]++)\n```\w*+\n<{7} SEARCH\n((?:(?![<=]{7}).*+\n)*+)={7}\n((?:(?![<>]{7}).*+\n)*+)>{7} REPLACE",
+    re.MULTILINE,
+)
 _COGC_BLOCK = re.compile(r"^\[cogc (\w+).*?(?:^\[/cogc \1[^\n]*|\Z)", re.DOTALL | re.MULTILINE)
 # In a checkpoint, the user's words run from their label to the next label, heading or marker. Checkpoints that older
 # versions wrote have only the rules.
@@ -35,7 +41,7 @@ _CARRIED = re.compile(
 )
 # A client's notice stands within this many characters of the start of a result.
 _NOTICE_REACH = 300
-_DEEPEST_WRAPPER = 3
+_OPENING_REACH, _DEEPEST_WRAPPER = 2000, 3
 
 
 class Called(Protocol):
@@ -67,6 +73,8 @@ class Use(msgspec.Struct, frozen=True):
     read: tuple[str, ...] = ()
     written: tuple[str, ...] = ()
     never_shorten: bool = False
+    # The files that it deletes or moves away.
+    removed: tuple[str, ...] = ()
 
     @property
     def is_expansion(self) -> bool:
@@ -82,6 +90,11 @@ class Use(msgspec.Struct, frozen=True):
         """The argument that has a role of `[arguments]` in tools.toml, such as `plan`, or None."""
         return _first(self.arguments, _table().arguments[role])
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments that are worth showing."""
+        return {key: value for key, value in self.arguments.items() if key not in _table().arguments["unshown"]}
+
     def changes(self) -> Iterator[Change]:
         """The replacements that a write makes, as far as its arguments spell them out."""
         patch = self.command or self.argument("patch")
@@ -89,12 +102,31 @@ class Use(msgspec.Struct, frozen=True):
             yield from _hunks(patch if "\n*** " in patch else _unquoted(patch))
             return
         edits = self.argument("edits")
-        for given in (edits if isinstance(edits, list) else [self.arguments]) if len(self.written) == 1 else ():
+        only = self.written[0] if len(self.written) == 1 else None
+        for given in edits if isinstance(edits, list) else [self.arguments]:
             edit = Use(arguments=given if isinstance(given, dict) else {})
+            if (path := only or edit.argument("path")) not in self.written:
+                continue
             if isinstance(new := edit.argument("new"), str):
-                yield Change(self.written[0], str(edit.argument("old") or ""), new, bool(edit.argument("everywhere")))
+                yield Change(path, str(edit.argument("old") or ""), new, bool(edit.argument("everywhere")))
             elif isinstance(content := edit.argument("content"), str):
-                yield Change(self.written[0], None, content)
+                yield Change(path, None, content)
+
+
+class Output(msgspec.Struct, frozen=True):
+    """What a command printed, and what the client said around that."""
+
+    text: str
+    status: int | None = None
+    # The id under which the command goes on running.
+    job: str = ""
+    command: str = ""
+
+
+class _Results(msgspec.Struct, forbid_unknown_fields=True):
+    openings: tuple[str, ...]
+    applied: tuple[str, ...]
+    attached: tuple[str, ...]
 
 
 class _Table(msgspec.Struct, forbid_unknown_fields=True):
@@ -102,6 +134,7 @@ class _Table(msgspec.Struct, forbid_unknown_fields=True):
     arguments: dict[str, tuple[str, ...]]
     words: dict[Action, frozenset[str]]
     programs: dict[str, frozenset[str]]
+    results: _Results
     clients: dict[str, ClientSettings]
 
 
@@ -121,8 +154,9 @@ class Toolbox:
         tags, wrappers, notices = (
             "|".join(map(re.escape, each)) for each in (self.clients.tags, self.clients.wrappers, self.clients.notices)
         )
+        self._outputs = (*self.clients.outputs, *_table().results.applied, *_table().results.attached)
         self._added = re.compile(
-            rf"<({tags})(?: [^<>\n]*+)?>.*?(?:</\1>\s*+|\Z)|</?(?:{wrappers})>|^(?:{notices})[^\n]*",
+            rf"<({tags})(?: [^<>\n]*+)?>.*?(?:</\1>\s*+|\Z)|^(?:{notices})[^\n]*|</?(?:{wrappers})>",
             re.DOTALL | re.MULTILINE,
         )
 
@@ -135,9 +169,19 @@ class Toolbox:
         commands = _FENCED_COMMAND.findall(prose)
         return _shell_use(Use(tool="bash"), commands[-1]) if commands else Use()
 
+    def use_behind(self, output: str, prose: str) -> Use:
+        """What led to an output that a client sent as a user message, after the assistant's prose."""
+        if output.startswith(_table().results.applied):
+            edits = [{"path": path, "old_str": old, "new_str": new} for path, old, new in _REPLACEMENT.findall(prose)]
+            paths = tuple(dict.fromkeys(edit["path"] for edit in edits))
+            return Use("write", "edit", {"edits": edits}, written=paths) if edits else Use()
+        if command := unwrapped(output).command:
+            return _shell_use(Use(tool="bash"), command)
+        return Use() if output.startswith(_table().results.attached) else self.fenced_use(prose)
+
     def is_output(self, text: str) -> bool:
         """Whether a whole text under the user's role is files or command output that the client sent."""
-        return text.lstrip().startswith(self.clients.outputs)
+        return text.lstrip().startswith(self._outputs)
 
     def is_summary(self, text: str) -> bool:
         """Whether a text under the user's role is the summary that a client wrote when it compacted."""
@@ -151,7 +195,12 @@ class Toolbox:
         """What the user typed, of a text under the user's role."""
         is_clients = self.is_output(text) or self.is_summary(text) or text.startswith(self.clients.skills)
         is_clients = is_clients or self.asks_for_summary(text)
-        return "" if is_clients else self._added.sub("", _COGC_BLOCK.sub(_words_carried, text))
+        return "" if is_clients else self.without_notices(_COGC_BLOCK.sub(_words_carried, text))
+
+    def without_notices(self, text: str) -> str:
+        """A text without the tags and lines that a client added to it."""
+        rest, count = self._added.subn("", text)
+        return rest.rstrip() if count else text
 
     def without_reminder(self, result: str) -> str:
         """A result without the tagged note that a client appended to it."""
@@ -194,7 +243,10 @@ class Toolbox:
             action = "read"
         paths = (path,) if isinstance(path, str) and path else ()
         if action == "write":
-            return msgspec.structs.replace(use, action=action, written=paths or _patched(str(use.argument("patch"))))
+            patch = "" if paths else str(use.argument("patch"))
+            return msgspec.structs.replace(
+                use, action=action, written=paths or _patched(patch), removed=_deleted(patch)
+            )
         return msgspec.structs.replace(use, action=action, read=paths if action == "read" else ())
 
 
@@ -215,6 +267,18 @@ def arguments(text: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         given = None
     return given if isinstance(given, dict) else {"input": text}
+
+
+def unwrapped(result: str) -> Output:
+    """A command's output without the client's own lines."""
+    if result.startswith("{") and isinstance(inner := arguments(result).get("output"), str):
+        return Output(inner, exit_status(result[:100] + result[-100:]))
+    for opening in _table().results.openings:
+        if match := re.match(opening, result[:_OPENING_REACH]):
+            said, text = match.groupdict(), result[match.end() :].rstrip().removesuffix("</output>")
+            status = int(said["status"]) if said.get("status") else None
+            return Output(text, status, said.get("job") or "", said.get("command") or "")
+    return Output(result)
 
 
 def _words_carried(block: re.Match[str]) -> str:
@@ -269,11 +333,16 @@ def _merged(uses: Sequence[Use], wrapper: Use) -> Use:
         tuple(dict.fromkeys(path for use in uses for path in use.read)),
         tuple(dict.fromkeys(path for use in uses for path in use.written)),
         any(use.never_shorten for use in (wrapper, *uses)),
+        tuple(path for use in uses for path in use.removed),
     )
 
 
 def _patched(patch: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(path.strip() for path in _PATCHED.findall(patch)))
+
+
+def _deleted(patch: str) -> tuple[str, ...]:
+    return tuple(match[1].strip() for match in _PATCHED.finditer(patch) if match[0].startswith("*** Delete"))
 
 
 def _hunks(patch: str) -> Iterator[Change]:
@@ -303,18 +372,30 @@ def _shell_use(use: Use, line: str) -> Use:
     actions: set[Action] = set()
     read: list[str] = []
     written = list(_patched(line) if "apply_patch" in line else ())
+    removed = list(_deleted(line) if written else ())
     for step in _steps(line):
         action, files = _step_use(step)
+        program, *given = step[step[:2] in (["git", "rm"], ["git", "mv"]) :]
+        if program in ("rm", "mv") and "--cached" not in given:
+            removed += _files(given[:-1] if program == "mv" else given)
+            written += _files(given[-1:]) if program == "mv" else ()
         actions |= {action} - {"other"}
         (written if action == "write" else read).extend(files)
+        removed = [path for path in removed if path not in files]
     if "expand" in actions:
         action = "expand"
     elif actions <= {"read", "search"} and actions:
         action = "read" if read and "search" not in actions else "search"
     else:
         action = "write" if actions == {"write"} else "run"
-    files_read, files_written = tuple(dict.fromkeys(read)), tuple(dict.fromkeys(written))
-    return msgspec.structs.replace(use, action=action, command=line, read=files_read, written=files_written)
+    return msgspec.structs.replace(
+        use,
+        action=action,
+        command=line,
+        read=tuple(dict.fromkeys(read)),
+        written=tuple(dict.fromkeys(written)),
+        removed=tuple(removed),
+    )
 
 
 def _steps(line: str) -> Iterator[list[str]]:

@@ -9,7 +9,7 @@ import msgspec
 
 from cogc.conversation.history import History
 from cogc.conversation.messages import Call, Message, Reasoning, Result, Text
-from cogc.conversation.tools import Toolbox, Use, arguments
+from cogc.conversation.tools import Toolbox, Use, unwrapped
 from cogc.conversation.wire import plain, read_call
 from cogc.errors import InputError
 from cogc.language.failures import cues, exit_status, failure_reports, is_test_summary, is_verdict, names_failed_test
@@ -23,6 +23,10 @@ _REACH = 20_000
 _LONGEST_LABEL, _VERDICT_LINES = 140, 6
 _RESULT_KEYS = ("result", "output", "error")
 _COMMIT = re.compile(r"^\[[^\s\]]++ (?:\(root-commit\) )?[0-9a-f]{7,40}\] .*", re.MULTILINE)
+# A task runner's name for the part of a command that printed a line.
+_TASK_NAME = re.compile(r"^\[[a-z][\w:-]{0,30}+\] ", re.MULTILINE)
+# A line that gives a place in a file and a message. With a column it is from a compiler or a linter, and not from grep.
+_PLACED = re.compile(r"^[ \t]*+[\w./\\-]{1,300}+(?:(:\d++:\d++|\(\d++,\d++\))|:\d++): \S.*+", re.MULTILINE)
 _LEADING_CD = re.compile(r"\Acd \S+ && ")
 
 
@@ -38,6 +42,8 @@ class Step(msgspec.Struct, eq=False):
     verdict: str = ""
     # None unless the user refused the call. Then the words that they gave, which may be empty.
     refusal: str | None = None
+    # The id under which the command was still running when this output came.
+    job: str = ""
 
     @property
     def label(self) -> str:
@@ -54,64 +60,73 @@ class Step(msgspec.Struct, eq=False):
 
 
 def read_steps(history: History, indices: Iterable[int]) -> Iterator[Step]:
-    """The steps whose results are in these messages, including output that a client sent as a user message."""
+    """The steps whose results are in these messages, including output that a client sent as a user message.
+
+    A call that collects a running command's output counts as that command, with all its output so far.
+    """
     messages, tools = history.messages, history.tools
+    running: dict[str, Step] = {}
     for index in indices:
         message = messages[index]
-        yield from (read_step(result, index, tools) for result in message.results)
-        if message.role == "user" and not message.own_words and tools.is_output(text := message.prose):
-            use = tools.fenced_use(messages[index - 1].prose) if index else Use()
+        for result in message.results:
+            step = read_step(result, index, tools)
+            if running and (started := running.get(str(step.use.argument("job")))):
+                use = msgspec.structs.replace(started.use, written=(), removed=())
+                step = _judged(Step(index, started.called, use, step.output, result.failed), tools, started.output)
+            if step.job:
+                running[step.job] = step
+            yield step
+        if message.role == "user" and not message.own_words and tools.is_output(text := message.prose.lstrip()):
+            use = tools.use_behind(text, messages[index - 1].prose) if index else Use()
             yield _judged(Step(index, index - 1, use, text), tools)
 
 
 def read_step(result: Result, index: int, tools: Toolbox) -> Step:
-    return _judged(
-        Step(
-            index,
-            result.call_at,
-            result.call.use if result.call else Use(),
-            tools.without_reminder(result.text),
-            result.failed,
-        ),
-        tools,
-    )
+    use = result.call.use if result.call else Use()
+    return _judged(Step(index, result.call_at, use, tools.without_reminder(result.text), result.failed), tools)
 
 
-def _judged(step: Step, tools: Toolbox) -> Step:
+def _judged(step: Step, tools: Toolbox, earlier: str = "") -> Step:
     """The step with its outcome. Only what a command prints is searched for failures: a file may quote any."""
-    action, head = step.use.action, step.output[:_HEAD]
+    action, head, status = step.use.action, step.output[:_HEAD], None
     if (words := tools.refusal(step.output)) is not None:
         # A file or a web page could start with a refusal's words, so the rest counts only if the client wrote it.
         is_clients = action in ("write", "plan", "ask") or (step.failed and action != "other")
         return msgspec.structs.replace(step, failed=True, verdict="refused", refusal=words if is_clients else "")
-    status = exit_status(head) if step.use.command or not step.use.tool else None
+    if step.use.command or not step.use.tool:
+        output = unwrapped(step.output)
+        status = exit_status(head) if output.status is None else output.status
+        step.output, step.job = f"{earlier[-_REACH:]}\n{output.text}" if earlier else output.text, output.job
+    step.failed = step.failed or tools.is_failure(head)
     if action != "run":
-        complaints = failure_reports(head.lstrip().partition("\n")[0])
-        step.failed = step.failed or bool(status or complaints) or tools.is_failure(head)
-        step.verdict = one_line(head) if step.failed else ""
+        step.failed = step.failed or bool(status or failure_reports(head.lstrip().partition("\n")[0]))
+        step.verdict = one_line(step.output[:_HEAD]) if step.failed else ""
         return step
-    if head.startswith("{") and isinstance(inner := arguments(step.output).get("output"), str):
-        step.output = inner
     tail = without_codes(step.output[-_TAIL:])
     status = exit_status(tail[-100:]) if status is None else status
-    complaints = failure_reports(tail)
-    step.failed = step.failed or tools.is_failure(head) or bool(complaints if status is None else status)
+    step.failed = step.failed or bool(failure_reports(_TASK_NAME.sub("", tail)) if status is None else status)
     # A summary further up may be that of an earlier part of the command.
     summaries = [line for line in tail.strip().splitlines()[-_VERDICT_LINES:] if is_test_summary(line)]
     if step.failed:
         # The last line of a run that failed may be the summary of a part that passed.
         totals = [line for line in summaries if cues(to_bytes(line)) and any(map(str.isdigit, line))]
         summaries = totals or reasons(step.output)[-1:] or summaries[-1:] or tail.strip().splitlines()[-1:]
-    summaries = summaries or _COMMIT.findall(tail)
+    summaries = summaries or _COMMIT.findall(tail) or diagnostics(tail)
     step.verdict = one_line(summaries[-1].strip("= \r")) if summaries else ""
     return step
+
+
+def diagnostics(output: str) -> list[str]:
+    """The lines in which a compiler or a linter points at a place. They may be only warnings."""
+    return [match[0].strip() for match in _PLACED.finditer(output) if match[1]]
 
 
 def reasons(output: str) -> list[str]:
     """The lines in which a command that failed says why: the tests that failed, or else its other reports."""
     text = without_codes(output if len(output) < 2 * _REACH else f"{output[:_REACH]}\n{output[-_REACH:]}")
     reports = [line.strip() for line in failure_reports(text) if not is_verdict(line) and " " in line.strip()]
-    return [line for line in reports if names_failed_test(line)] or reports
+    failed_tests = [line for line in reports if names_failed_test(line)]
+    return failed_tests or diagnostics(text) or reports or [match[0].strip() for match in _PLACED.finditer(text)]
 
 
 def label(use: Use, root: str = "") -> str:
@@ -121,7 +136,7 @@ def label(use: Use, root: str = "") -> str:
     elif use.written:
         what = ", ".join(use.written)
     else:
-        given = ((key, as_text(value)) for key, value in use.arguments.items())
+        given = ((key, as_text(value)) for key, value in use.options.items())
         what = ", ".join(f"{key}={value}" for key, value in given if len(value) <= _LONGEST_LABEL and "\n" not in value)
     return one_line(f"{use.tool}: {what.replace(root, '')}".rstrip(": "), _LONGEST_LABEL)
 

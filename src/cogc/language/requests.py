@@ -22,7 +22,8 @@ _DECIDES = re.compile(
     re.IGNORECASE,
 )
 _ANNOUNCES = re.compile(
-    r"(?:\w{1,12}[,!]? ){0,2}(?:let me|let['’]s|i['’]ll|i will|i need to|i['’]m going to)\b|(?:now|next|first)\b|让我",
+    r"(?:\w{1,12}[,!:]?\s){0,2}(?:let me|let['’]s|i['’]ll|i will|i need to|i['’]m going to)\b"
+    r"|(?:now|next|first)\b|让我",
     re.IGNORECASE,
 )
 _AWAITS = re.compile(
