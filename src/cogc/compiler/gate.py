@@ -51,6 +51,7 @@ _RANGED_NAME = re.compile(r"(?<!\S)(\[?+)([^\s:]++):(?:\d{1,7}+-)?(\d{1,7}+)(?![
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))")
 _INLINE_TAG = re.compile(r"</?(?:a|abbr|b|code|em|font|i|kbd|mark|samp|small|span|strong|tt|u|var|wbr)\b[^<>]*+>", re.I)
 _TAG = re.compile(r"<[^<>]*+>")
+_LIST_ITEM = re.compile(r"""<(?:ol|li)\b(?:[^<>]{0,200}?\b(?:start|value)=["']?(\d{1,4}))?""", re.I)
 _IN_A_NUMBER = re.compile("[0-9]{2}")
 _OTHER_DIGIT = re.compile(r"(?![0-9])\d")
 _SPACE_BEFORE_UNIT = re.compile(r"(?<=[0-9])\s++(?=[^\s\d])")
@@ -154,7 +155,7 @@ def _invented(text: str, *searches: Sequence[str]) -> tuple[str, ...]:
 
 def _claimed(text: str, sources: Sequence[str]) -> list[str]:
     """The values that a text states. Handles are not among them, nor counts and positions that could be true."""
-    size, items = sum(map(len, sources)) + len(sources), _most_lines(text)
+    size = sum(map(len, sources)) + len(sources)
 
     def unless_possible(match: re.Match[str]) -> str:
         number = int((match[1] or match[3]).replace(",", ""))
@@ -167,9 +168,10 @@ def _claimed(text: str, sources: Sequence[str]) -> list[str]:
         return "\n" + _WHOLE_NUMBER.sub(unless_possible, said)
 
     def unless_false(frame: re.Match[str]) -> str:
-        return "\n" if int(frame[frame.lastindex or 0]) <= (items if frame["item"] else size) else frame[0]
+        return "\n" if int(frame[frame.lastindex or 0]) <= (items() if frame["item"] else size) else frame[0]
 
     longest = functools.cache(lambda: max(map(_most_lines, sources), default=0))
+    items = functools.cache(lambda: max([_most_lines(text), *map(_highest_item, sources)]))
     text = _spaced_lists(_spelled_out(text))
     return list(dict.fromkeys(exact_values(_FRAME.sub(unless_false, _MARKER.sub(content, text)))))
 
@@ -177,6 +179,12 @@ def _claimed(text: str, sources: Sequence[str]) -> list[str]:
 def _most_lines(source: str) -> int:
     """The highest line number that a source can have, however its lines end, and also inside JSON strings."""
     return 1 + sum(map(source.count, ("\n", "\r", "\\n")))
+
+
+def _highest_item(source: str) -> int:
+    """The highest number that an item of an HTML list can have. The page does not spell these numbers out."""
+    starts = _LIST_ITEM.findall(source)
+    return len(starts) + max((int(start) for start in starts if start), default=0)
 
 
 def _unexplained(values: Sequence[str], text: str, sources: Sequence[str]) -> list[str]:
