@@ -10,7 +10,7 @@ from pathlib import Path
 
 from eval_tasks import question_tasks
 
-TASKS = 60
+TASKS = 100
 
 cases = [
     {
