@@ -39,7 +39,7 @@ def test_a_chain_is_followed_to_its_third_link():
 
 @pytest.mark.parametrize(("budget", "titled"), [(160, False), (4000, True)])
 def test_a_title_that_its_sentence_repeats_is_shown_only_when_there_is_room(budget, titled):
-    assert ("Otto Lind\nOtto Lind (born" in compiled(COMPARISON, budget)) == titled
+    assert ("Ines Varga\nInes Varga (born" in compiled(COMPARISON, budget)) == titled
 
 
 def test_surroundings_set_how_much_comes_with_a_match():
