@@ -54,6 +54,31 @@ def test_a_word_file_keeps_its_headings_lists_and_merged_cells():
     assert run("shrink", "policy.docx").stdout == expected
 
 
+def test_a_word_file_keeps_its_automatic_numbers():
+    document, names = docx.Document(), docx.oxml.ns.nsdecls("w")
+    levels = "".join(
+        f'<w:lvl w:ilvl="{n}"><w:start w:val="{start}"/><w:numFmt w:val="{form}"/><w:lvlText w:val="{text}"/></w:lvl>'
+        for n, (start, form, text) in enumerate(
+            [(4, "decimal", "%1."), (1, "decimal", "%1.%2"), (1, "lowerRoman", "(%3)")]
+        )
+    )
+    again = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="1"/></w:lvlOverride>'
+    for rule in (
+        f'<w:abstractNum {names} w:abstractNumId="70">{levels}</w:abstractNum>',
+        f'<w:num {names} w:numId="71"><w:abstractNumId w:val="70"/></w:num>',
+        f'<w:num {names} w:numId="72"><w:abstractNumId w:val="70"/>{again}</w:num>',
+    ):
+        document.part.numbering_part.element.append(docx.oxml.parse_xml(rule))
+    for listing, depth in [(71, 0), (71, 1), (71, 2), (71, 2), (0, 0), (71, 1), (71, 2), (71, 0), (72, 0), (72, 0)]:
+        numbering = document.add_paragraph("x", "List Paragraph" if depth else "Heading 1")._p.pPr.get_or_add_numPr()
+        numbering.get_or_add_ilvl().val, numbering.get_or_add_numId().val = depth, listing
+    for _ in range(2):
+        document.add_paragraph("x", style="List Number")
+    document.save("terms.docx")
+    marks = ["## 4.", "4.1", "(i)", "(ii)", "##", "4.2", "(i)", "## 5.", "## 1.", "## 2.", "1.", "2."]
+    assert run("shrink", "terms.docx").stdout == "\n".join(f"{mark} x\n" for mark in marks)
+
+
 def test_a_sheet_keeps_values_under_their_columns():
     book = openpyxl.Workbook()
     book.active.title = "Refunds"

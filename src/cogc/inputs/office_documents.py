@@ -8,6 +8,7 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from cogc.errors import CogcError, InputError, require_extra
+from cogc.inputs.word_numbering import WORD, Numbering
 from cogc.settings import Limits
 from cogc.text.strings import single_spaced
 
@@ -16,7 +17,6 @@ ZIP, _PDF = b"PK\x03\x04", b"%PDF-"
 _OLD_CONTAINER = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _SUFFIXES = (".docx", ".docm", ".xlsx", ".xlsm", ".pptx", ".pptm", ".doc", ".xls", ".ppt")
 _ENCRYPTED = "it is encrypted; save a copy without its password"
-_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 
 class DocumentError(InputError):
@@ -93,9 +93,14 @@ def _pages(data: bytes) -> Iterator[DocumentPart]:
             yield DocumentPart("page", number, _blocks([text]))
 
 
+class _WordStyles(NamedTuple):
+    names: dict[str, str]
+    numbering: Numbering
+
+
 def _word_text(data: bytes) -> Iterator[DocumentPart]:
     document = require_extra("documents", "docx").Document(io.BytesIO(data))
-    styles = {style.style_id: style.name or "" for style in document.styles}
+    styles = _WordStyles({style.style_id: style.name or "" for style in document.styles}, Numbering(document))
     blocks = list(_word_blocks(document.element.body, styles))
     parse = require_extra("documents", "docx.oxml").parse_xml
     for link in document.part.rels.values():
@@ -104,30 +109,34 @@ def _word_text(data: bytes) -> Iterator[DocumentPart]:
     yield DocumentPart("", "", _blocks(blocks))
 
 
-def _word_blocks(parent: Any, styles: dict[str, str]) -> Iterator[str]:
+def _word_blocks(parent: Any, styles: _WordStyles) -> Iterator[str]:
     """Paragraphs and tables in order. The XML is walked, since the library skips tracked insertions and controls."""
     for element in parent:
-        if element.tag == f"{_WORD}p":
+        if element.tag == f"{WORD}p":
             yield _word_paragraph(element, styles)
-        elif element.tag == f"{_WORD}tbl":
+        elif element.tag == f"{WORD}tbl":
             yield _table(_word_rows(element, styles))
         else:
             yield from _word_blocks(element, styles)
 
 
-def _word_paragraph(paragraph: Any, styles: dict[str, str]) -> str:
+def _word_paragraph(paragraph: Any, styles: _WordStyles) -> str:
     # A text box is stored twice, the second time as a fallback. Text that was moved away is gone.
     runs = paragraph.xpath(".//w:r[not(ancestor::w:moveFrom or ancestor::*[local-name()='Fallback'])]")
     text = "".join(
         f"^{run.text}" if run.text and run.rPr is not None and run.rPr.superscript else run.text for run in runs
     )
-    style = styles.get(paragraph.style, "")
+    style = styles.names.get(paragraph.style, "")
+    # An empty paragraph takes a number too, unless it is a tracked deletion.
+    is_gone = not text and paragraph.xpath("w:pPr/w:rPr/w:del | w:pPr/w:rPr/w:moveFrom")
+    if not is_gone and (mark := styles.numbering.mark(paragraph)):
+        text = text and f"{mark} {text}"
     if style == "Title" or (style.startswith("Heading ") and style[-1].isdigit()):
         return text and f"{'#' * (1 if style == 'Title' else min(6, int(style[-1]) + 1))} {single_spaced(text)}"
-    return text and f"- {text}" if style.startswith("List") or paragraph.xpath("w:pPr/w:numPr") else text
+    return text
 
 
-def _word_rows(table: Any, styles: dict[str, str]) -> Iterator[list[str]]:
+def _word_rows(table: Any, styles: _WordStyles) -> Iterator[list[str]]:
     """Each row with a cell for each column. A merged cell is repeated in all that it spans."""
     above: list[str] = []
     for row in table.tr_lst:

@@ -10,7 +10,7 @@ from html import unescape
 import msgspec
 
 from cogc.readers.units import Focus, Reading, RewrittenReading, Unit, cut
-from cogc.text.strings import single_spaced, word_set
+from cogc.text.strings import numeral, single_spaced, word_set
 
 PREAMBLE = "preamble"
 _BLOCKS = word_set(
@@ -48,7 +48,6 @@ _LONGEST_REPEAT, _WIDEST = 200, 50
 # A list that counts down starts at the number of its items, which is known if it has no list inside it.
 _ITEMS = re.compile(r"(?i)(?:[^<]++|<(?!/?[ou]l\b))*+</ol")
 _LONGEST_LIST, _DEEPEST_LIST = 100_000, 5
-_ROMAN = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 
 
 # Text is worth this much a character, a little more near the top of the page and of its section.
@@ -125,12 +124,7 @@ class _List(msgspec.Struct):
     def next_mark(self, attributes: str) -> str:
         number = _number(attributes, "value", self.number)
         self.number = number + self.step
-        if self.style in ("a", "A") and 1 <= number <= 26:
-            return f"{chr(ord(self.style) + number - 1)}. "
-        if self.style in ("i", "I") and 1 <= number < 40:
-            roman = "x" * (number // 10) + _ROMAN[number % 10]
-            return f"{roman.upper() if self.style == 'I' else roman}. "
-        return f"{number}. " if self.style and number >= 0 else "- "
+        return f"{numeral(number, self.style)}. " if self.style and number >= 0 else "- "
 
 
 class _Grid:

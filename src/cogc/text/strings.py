@@ -60,3 +60,13 @@ def one_line(text: str, most: int = 140) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as `1 line` or `2 lines`."""
     return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def numeral(number: int, style: str) -> str:
+    """A list item's number in the style `a`, `A`, `i` or `I`. Any other style, or a large number, gets digits."""
+    if style in ("a", "A") and 1 <= number <= 26:
+        return chr(ord(style) + number - 1)
+    if style in ("i", "I") and 1 <= number < 40:
+        roman = "x" * (number // 10) + ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")[number % 10]
+        return roman.upper() if style == "I" else roman
+    return str(number)
