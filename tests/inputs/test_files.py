@@ -67,6 +67,10 @@ def test_a_stray_byte_spoils_only_itself():
     assert decode("naïve 缓存 ".encode() + b"caf\xe9 \x81 " + "→".encode()) == "naïve 缓存 café \ufffd →"
 
 
+def test_a_stray_nul_does_not_change_the_encoding():
+    assert decode("Zoë runs the café.\0\n".encode()) == "Zoë runs the café.\0\n"
+
+
 def test_names_between_nuls_are_not_utf16():
     assert decode(b"src/a.py\0src/bc.py\0x\0\n") == "src/a.py\0src/bc.py\0x\0\n"
 

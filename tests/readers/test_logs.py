@@ -172,3 +172,9 @@ def test_only_a_capital_e_is_pytests_explanation():
 def test_a_failed_test_is_an_alarm_even_if_its_name_says_that_it_should_throw():
     failed = "Firefox cart should throw on an empty order FAILED"
     assert failed in shown_lines(text_of(chatter(200), failed, chatter(200)), 100, reader="log")
+
+
+def test_a_failure_is_found_among_lines_that_end_in_a_carriage_return():
+    lines = [f"09:00:{n % 60:02} INFO copied block {n}" for n in range(200)]
+    lines[70] = "09:00:10 ERROR disk full"
+    assert lines[70] in shrunk("\r".join(lines), 150).text

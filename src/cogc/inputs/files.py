@@ -40,8 +40,9 @@ _CONTROLS = bytes([*range(0x07), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 
 def encoding_of(data: bytes, given: str | None = None) -> str:
     """UTF-8 if the bytes are that, else the encoding that was given, else the likeliest."""
-    is_wide = _may_be_wide(data)
-    if not is_wide and (data.startswith(codecs.BOM_UTF8) or _is_utf_8(data, strictly=given is not None)):
+    # UTF-16 may well be all ASCII bytes, but is hardly ever valid UTF-8 otherwise. So that has only a stray NUL.
+    is_wide = _may_be_wide(data) and (data.isascii() or not _is_utf_8(data, strictly=True))
+    if data.startswith(codecs.BOM_UTF8) or (not is_wide and _is_utf_8(data, strictly=given is not None)):
         return UTF_8
     if given:
         return given
