@@ -40,6 +40,42 @@ def test_findings_that_name_no_rule_are_counted_by_their_message():
     assert "missing return" in shown
 
 
+def test_a_new_message_of_a_common_rule_goes_before_its_repeats():
+    text = "".join(f"a.ts({n},1): error TS2322: A number is not a string.\n" for n in range(1, 60))
+    assert "is not a date" in shrunk(text + "b.ts(1,1): error TS2322: A list is not a date.\n", 150).text
+
+
+def test_a_finding_comes_with_a_location_that_is_labelled_below_it():
+    form = ">> Issue: [{}:x] {}\n   Severity: {}\n   More Info: a page\n   Location: ./{}.py:5:4\n5\tf()\n\n{}\n"
+    text = "".join(form.format("B101", "An assert.", "Low", name, "-" * 50) for name in NAMES)
+    shown = shrunk(text + form.format("B602", "A shell.", "High", "run", "-" * 50), 250).text
+    assert "by rule: B101 (12), B602 (1)]" in shown
+    assert re.search(r"A shell\.\n   Severity: High\n.*\n   Location: \./run\.py:5:4", shown)
+
+
+def test_a_wrapped_message_is_shown_whole():
+    form = "L:   {} | P:   1 | {} | Expected a space\n                       | before {}.\n"
+    text = "".join(
+        f"== [{name}.sql] FAIL\n" + form.format(1, "LT01", name) + form.format(2, "LT01", 2) for name in NAMES
+    )
+    shown = shrunk(text + form.format(3, " PRS", "the end"), 200).text
+    assert "by rule: LT01 (24), PRS (1)]" in shown and "before the end." in shown
+    assert shown.count("Expected a space") == shown.count("| before ")
+
+
+def test_failures_that_are_listed_first_are_shown_with_their_own_output():
+    text = "".join(f"  ✘ [fail]: shop › {name} Error thrown\n" for name in FAILED) + "  ─\n"
+    text += "".join(f"\n  shop › {name}\n\n  {error}\n" for name, error in FAILED.items())
+    shown = shrunk(f"{text}\n  ─\n\n  22 tests failed\n", 400).text
+    assert "shop › test_sku\n\n  KeyError: no such sku" in shown and "19 more tests failed" in shown
+
+
+def test_tests_of_one_name_are_told_apart_by_their_place():
+    text = "".join(f"\n#   Failed test 'total'\n#   at t/{name}.t line 4.\n#          got: '7'\n" for name in NAMES)
+    shown = shrunk(text, 220).text
+    assert [name for name in NAMES if f"t/{name}.t" not in shown] == []
+
+
 def test_a_finding_that_is_printed_twice_counts_once():
     assert "101 distinct findings" in shrunk(findings("maven") * 2, 200).text
 

@@ -13,6 +13,7 @@ FINDINGS = {
     "golangci": ("{0}.go:{1}:2: {3} ({2})\n\tx := 1\n\t^\n", ""),
     "maven": ("[ERROR] /app/{0}.java:[{1},9] {3} [{2}]\n", ""),
     "rustc": ("error[{2}]: {3}\n  --> src/{0}.rs:{1}:9\n   |\n{1} |     let x = 3;\n   |         ^\n\n", ""),
+    "go vet": ("vet: {0}.go:{1}:2: {3} ({2})\n", ""),
     "eslint": ("  {1}:9  error  {3}  {2}\n", "\n/app/my src/{0}.js\n"),
 }
 
@@ -46,6 +47,11 @@ RUNNERS = {
         "  ● {0}\n\n    {1}\n\n    > 9 |   check();\n        |   ^\n\n      at it (shop.test.js:9:3)\n\n",
     ),
     "mocha": ("", "  1) shop\n       {0}:\n     {1}\n      at Context.it (shop.js:9:3)\n\n"),
+    "mocha with a diff": (
+        "",
+        "  1) shop\n       {0}:\n\n     {1}\n+ got\n\n{{\n+ 1\n}}\n      at it (shop.js:9:3)\n\n",
+    ),
+    "bats": ("ok 1 {0}\n", "not ok 2 {0}\n# (in test file shop.bats, line 9)\n# {1}\n"),
     "TAP": ("ok 1 - {0}\n", "not ok 2 - {0}\n  ---\n  duration_ms: 1.5\n  error: {1}\n  ...\n"),
     "surefire": ("", "[ERROR] {0} -- Time elapsed: 0.1 s <<< FAILURE!\n{1}\n\tat ShopTest.run(ShopTest.java:29)\n\n"),
     "rspec": ("", "  1) Shop {0}\n     Failure/Error: check\n\n       {1}\n     # ./spec/shop.rb:9:in `run'\n\n"),

@@ -92,7 +92,8 @@ class Groups(Lines):
             raw = self.text[start:end]
             shown = displayed(raw).replace("\r", "\n") if "\x1b" in raw else None
             self.units.append(Unit(start, end, 0.0, needs, None, shown))
-        size = sum(len(unit.shown or "") or unit.end - unit.start for unit in self.units[first:])
+        # A run of spaces, as before a caret, costs about one token however long it is.
+        size = len(" ".join(" ".join(u.shown or self.text[u.start : u.end] for u in self.units[first:]).split()))
         gaps = sum(not place or start - kept[place - 1][1] > 2 for place, (start, _) in enumerate(kept))
         weight = priority * (size + _GAP_SIZE * gaps) / _USUAL_SIZE
         self.units[first] = replace(self.units[first], weight=weight, key=key)

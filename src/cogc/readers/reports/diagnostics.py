@@ -1,16 +1,18 @@
 """Findings of linters, type checkers and compilers: totals, then one located example of each rule, rare ones first.
 
 Tools place a finding's location in one of four ways, and nothing else about a tool is known here: on the message's
-line, after an arrow under it, in a header with the file's name, or in a header with the line of code.
+line, after an arrow or a label under it, in a header with the file's name, or in a header with the line of code.
 """
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 import msgspec
 
 from cogc.readers.groups import counted, tally
+from cogc.readers.logs.failures import indent
 from cogc.readers.reports.report import FEWEST_SIGNS, Report, add_details, may_hold, sampled
 from cogc.readers.units import Focus, Reading
 
@@ -23,23 +25,25 @@ _DETAILS, _ANOTHER, _SAME_MESSAGE = 0.4, 0.2, 0.4
 # Each line of totals may take this many characters for each token of the budget.
 _TALLY_ROOM = 0.25
 _FEWEST_FINDINGS, _LEAST_SHARE = 4, 0.5
+# A labelled location stands at most this many lines under its message, and a message is wrapped over at most as many.
+_REACH = 6
 
 _PATH = r"(?P<path>(?:[A-Za-z]:|file:)?(?:[^\s:\"'`]++ ){0,3}?[^\s:\"'`]{1,300}?(?:\.[A-Za-z]\w{0,9}|[a-z]file))"
 _POSITION = r"(?::\d++(?P<column>[:.]\d++(?:-\d++)?)?:?|\(\d++(?:, ?\d++){0,3}\) ?:|:\[\d++,\d++\])"
-_LEVEL = r"(?:\[(?P<level>[A-Z]{4,7})\] |(?P<letter>[ew]): )?(?: at )? {0,4}"
+_LEVEL = r"(?:\[(?P<level>[A-Z]{4,7})\] |(?P<letter>[ew]): |vet: )?(?: at )? {0,4}"
 _HAS_POSITION = re.compile(r"[:(]\[?\d++[:,). ]")
 _ON_THE_LINE = re.compile(rf"{_LEVEL}{_PATH}{_POSITION} (?:- )?(?P<message>\S.*)")
 _AT_THE_END = re.compile(r"(?P<message>[A-Z\"].{0,300}?) at (?P<path>\S++) line \d++(?:\.$|, )")
-_ARROW = re.compile(r" *+(?:-->|┌─|╭─|,-) ?\[?(?P<path>[^:]++(?::\\[^:]++)?):\d++:\d")
-_UNDER_A_FILE = re.compile(r" ++(?:[Ll]ine )?\d++:\d++:? ++(?P<message>\S.*)")
-_FILE_HEADER = re.compile(r"(?:[A-Za-z]:)?[^\s:][^:]{0,300}\.\w{1,10}")
+_ARROW = re.compile(r" *+(?:-->|┌─|╭─|,-|(?P<label>Location:)) ?\[?(?P<path>[^:]++(?::\\[^:]++)?):\d++:\d")
+_UNDER_A_FILE = re.compile(r"(?: ++(?:[Ll]ine )?\d++:\d++:?|L: *+\d++ \| P: *+\d++ \|) ++(?P<message>\S.*)")
+_FILE_HEADER = re.compile(r"(?:== \[)?(?P<path>(?:[A-Za-z]:)?[^\s:][^:]{0,300}\.\w{1,10})(?:\] FAIL)?")
 _CODE_HEADER = re.compile(r"In (?P<path>.{1,300}) line \d++:")
 _UNDER_CODE = re.compile(r"\s*+\^[-^]*+ (?P<message>\S.*)")
 # A line that opens the findings of one function, module or package. Each has its own location, so this is left out.
 _SECTION = re.compile(r"[^\s:]++: (?:In (?!inst|subs)|At )|\*{5,} Module |# \S++$")
 # What leads up to the next finding, and what goes on under one.
 _LEAD_IN = re.compile(r"In file included from | ++from \S++$|[^\s:]++(?::\d++){1,2}:   \S|[^\s:]++: In (?:inst|subs)")
-_QUOTED_CODE = re.compile(r" *+\d*+ ++[|│+-](?: |$)|[ >\d]++│|  [iℹ] |\.\.\.|Did you mean:")
+_QUOTED_CODE = re.compile(r" *+\d*+ ++[|│+-](?: |$)|\d++\t|-{20,}$|[ >\d]++│|  [iℹ] |\.\.\.|Did you mean:")
 _GOES_ON = re.compile(r"(?:\[[A-Z]{4,7}\] )?\s|(?:help|note|hint)\b")
 _POINTER = re.compile(r"\s*+[~^][~^\s]*+")
 _NOTE = re.compile(r"(?i)(?:note|help|hint|see also)\b")
@@ -49,7 +53,7 @@ _SEVERITY = re.compile(
 )
 # Where tools put a rule's name, in the order in which they are tried.
 _RULES = (
-    re.compile(r"^(?:[a-z ]{4,12}[ \[])?([A-Z]{1,5}\d{2,5})\b"),
+    re.compile(r"^(?:[a-z ]{4,12}[ \[]|>> \w++: \[)?([A-Z]{1,5}\d{2,5}\b|[A-Z]{3}(?= \|))"),
     re.compile(r"\[([\w=+./@-]{2,80}+)(?:,[\w=+.-]++)?\]$"),
     re.compile(r"^(?:\w++: ?|\w++(?=\[))\[(?!Correctable)([\w./-]{2,80}+)\]"),
     re.compile(r"^(\w++/[\w/]++) .*━$"),
@@ -102,7 +106,7 @@ def _signs(lines: list[str]) -> int:
 
 
 def _has_position(text: str) -> bool:
-    return bool(_HAS_POSITION.search(text)) or " line " in text
+    return bool(_HAS_POSITION.search(text)) or " line " in text or "| P:" in text
 
 
 def _heads(lines: Sequence[str]) -> Iterator[_Finding]:
@@ -111,14 +115,18 @@ def _heads(lines: Sequence[str]) -> Iterator[_Finding]:
     path = ""
     for row, line in enumerate(lines):
         if header and (match := (_UNDER_A_FILE if len(header) == 1 else _UNDER_CODE).match(line)):
-            yield _Finding([row], path, match["message"], _is_error(match["message"]), header)
+            rows = [row, *_wrapped(lines, row, match.start("message"))] if len(header) == 1 else [row]
+            yield _Finding(rows, path, match["message"], _is_error(match["message"]), header)
         elif line.startswith("In ") and (match := _CODE_HEADER.fullmatch(line)) and row + 1 < len(lines):
             header, path = (row, row + 1), match["path"]
-        elif row + 1 < len(lines) and _UNDER_A_FILE.match(lines[row + 1]) and _FILE_HEADER.fullmatch(line):
-            header, path = (row,), line
+        elif row + 1 < len(lines) and _UNDER_A_FILE.match(lines[row + 1]) and (match := _FILE_HEADER.fullmatch(line)):
+            header, path = (row,), match["path"]
         elif row and lines[row - 1] and (match := _ARROW.match(line)):
-            if not _NOTE.match(message := lines[row - 1].strip()):
-                yield _Finding([row - 1, row], match["path"], message, _is_error(message))
+            above = range(row - 1, max(-1, row - _REACH), -1) if match["label"] else ()
+            top = next((n for n in above if indent(lines[n]) < indent(line)), row - 1)
+            if not _NOTE.match(message := lines[top].strip()):
+                rows = sorted({top, top + 1, row})
+                yield _Finding(rows, match["path"], message, _is_error(message), details=[*range(top + 2, row)])
         elif finding := _on_one_line(line, row):
             if line.endswith("━") and row + 2 < len(lines):
                 # The location is a heading, and the message stands under it.
@@ -127,6 +135,12 @@ def _heads(lines: Sequence[str]) -> Iterator[_Finding]:
             yield finding
         elif len(header) == 1 and line[:1].strip():
             header = ()
+
+
+def _wrapped(lines: Sequence[str], row: int, column: int) -> Iterator[int]:
+    """The rows on which a message goes on, indented as far as the column at which it starts."""
+    below = range(row + 1, min(len(lines), row + _REACH))
+    return takewhile(lambda n: bool(lines[n]) and indent(lines[n]) >= column, below)
 
 
 def _on_one_line(line: str, row: int) -> _Finding | None:
@@ -154,7 +168,7 @@ def _findings(lines: Sequence[str]) -> list[_Finding]:
         row = each.rows[0]
         while row and row - 1 not in taken and _LEAD_IN.match(lines[row - 1]):
             row -= 1
-        each.details = list(range(row, each.rows[0]))
+        each.details = [*range(row, each.rows[0]), *each.details]
         taken.update(each.details)
     for each in found:
         row = each.rows[-1] + 1
@@ -196,7 +210,9 @@ def _add_findings(report: Report, findings: Sequence[_Finding]) -> None:
     for (_, is_error), alike in kinds.items():
         first = (_ERROR if is_error else _WARNING) * (1 + 1 / len(alike) ** 0.5)
         said: set[str] = set()
-        for rank, each in enumerate(alike):
+        for place, each in enumerate(alike):
+            # A new message is ranked among the different ones, so that many repeats before it do not bury it.
+            rank = place if each.message in said else len(said)
             if each.header not in headers:
                 headers[each.header] = (report.add_rows(each.header, 0.0),)
             share = _ANOTHER * (_SAME_MESSAGE if each.message in said else 1) / (1 + rank / 10) if rank else 1.0

@@ -23,7 +23,7 @@ FEWEST_SIGNS = 3
 _SUMMARY, _MOST_SUMMARIES = 4.0, 3
 _TOTALS = re.compile(
     r"(?<![\w.])\d++ (?:errors?|warnings?|problems?|issues?|offenses?|to (?:add|create|delete))\b"
-    r"|^Ran \d|^Failed \d++/\d"
+    r"|^Ran \d|^Files=\d++, Tests=|^1\.\.\d++$"
 )
 # The priority of another line is this share of its weight in a log, up to 1. A line that the log reader values at no
 # more than _OVERVIEW is shown only after the last record: an earlier one may head records that are not its own.

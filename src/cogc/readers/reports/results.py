@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise, takewhile
 
 import msgspec
 
@@ -48,7 +49,7 @@ _STYLES = {
     "minitest": _Style(r" *+(?:\d++\) )?(?P<name>Failure|Error):$", r"\d++ (?:runs|tests), ", is_common=True),
     "mocha, rspec": _Style(r" ++\d++\) (?P<name>\S.*)", is_common=True),
     "rspec's summary": _Style(r"rspec \S++ # (?P<name>.*)"),
-    "TAP": _Style(r" *+not ok \d++ (?:- )?(?P<name>(?!.*# TODO).+)"),
+    "TAP": _Style(r" *+not ok \d++ (?:- )?(?P<name>(?!.*# TODO).+)", r" *+[^# ]|# tests \d"),
     "perl": _Style(r" *+# ++Failed test '(?P<name>.*)'", r" *+[^# ]|# Looks like"),
     "surefire": _Style(r"(?:\[ERROR\] )?(?!Tests run)(?P<name>\S++) .*<<< (?:FAILURE|ERROR)!$", r"\[[A-Z]++\]|Results"),
     "surefire's summary": _Style(r"\[ERROR\]   (?P<name>\w++\.\w++)(?:[:-]\S++)? (?P<says>.*)"),
@@ -61,14 +62,20 @@ _ANY_TITLE = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", each.title) for each 
 _SURE_TITLE = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", e.title) for e in _STYLES.values() if not e.is_common))
 # Some runners print a test's output between a line that starts it and its verdict.
 _STARTS = re.compile(r"(?:=== (?:RUN|CONT|NAME|PAUSE) ++|\[ RUN {6}\] | *+# Subtest: )(?P<name>.+)")
+# A test that passed, or a line of progress that a runner repeats in full if the test failed.
 _PASSED = re.compile(
     r" *+(?:[✓✔√○] |ok \d|--- (?:PASS|SKIP)|PASS\b|Passed \S|\[ ++OK \])|test .* \.\.\. (?:ok|ignored)$"
-    r"|[^\s:]++(?:::| > ).* (?:PASSED|SKIPPED|XFAIL)"
+    r"|[^\s:]++(?:::| > ).* (?:PASSED|SKIPPED|XFAIL)|\w++ \([\w.]++\) \.\.\. (?:ok|skipped|FAIL|ERROR)"
+    r"|\S+\.t \.\.++ ok$|# Looks like you failed"
 )
+# AVA lists its failures first. The output of each comes later, under a line that has only the test's name.
+_LISTED = "✘ [fail]: "
 _FILE_HEADER = re.compile(r" ?FAIL  ?(?P<name>\S+\.\w++)(?: \(.*)?$")
 _NAME_PARTS = re.compile(r"[\s›>:.#]++")
 
-_FRAME = re.compile(r"""[\s#]*+(?:at |from |File "|❯ |\d++: |(?:\S++ ){1,3}\(\S+:\d++\)$|[^\s:]++:\d++(?::in |:?$))""")
+_FRAME = re.compile(
+    r"""[\s#]*+(?:at |from |File "|❯ |\d++: |(?:\S++ ){1,3}\(\S+:\d++\)$|\(in test |[^\s:]++:\d++(?::in |:?$))"""
+)
 _LINE_NUMBER = re.compile(r"(?::|line )\d")
 _CODE_FRAME = re.compile(r" *+(?:\d++ ?)?\|")
 _MARKED_CODE = re.compile(r" *+> ")
@@ -120,12 +127,18 @@ class ResultsReader:
         rows = dict.fromkeys(each.header for each in blocks if each.header is not None)
         report.covered.update(rows)
         headers = {row: report.add_rows([row], 0.0) for row in rows}
-        # Tests of one name in several classes are told apart by their whole titles.
-        uses = Counter(each.name for each in blocks)
-        for each in (each for each in blocks if uses[each.name] > 1 and len(each.titles) == 1):
-            each.name = report.messages[each.titles[0]].strip("_- ")
+        _tell_apart(blocks, report.messages)
         add_failures(report, [_failure(report, each, headers) for each in blocks], focus.budget)
         return report.finish("excerpt")
+
+
+def _tell_apart(blocks: Sequence[_Block], lines: Sequence[str]) -> None:
+    """A name that several tests have gains the rest of its title, such as a class, or else its first stack frame."""
+    uses = Counter(each.name for each in blocks)
+    for each in (each for each in blocks if uses[each.name] > 1 and len(each.titles) == 1 and each.header is None):
+        rest = lines[each.titles[0]].partition(each.name)[2].strip("_-' ")
+        frames = (lines[row].strip("#. ") for row in each.body if _FRAME.match(lines[row]))
+        each.name = f"{each.name} {rest or next(frames, '')}".rstrip()
 
 
 def _signs(lines: list[str]) -> int:
@@ -144,10 +157,15 @@ def _blocks(report: Report) -> list[_Block]:
     lines, blocks = report.messages, []
     started: dict[str, tuple[int, list[int]]] = {}
     output: list[int] = []
-    row, header = 0, None
+    row, header, listed = 0, None, _under_bare_names(lines)
     while row < len(lines):
         line, stop = lines[row][:HEAD], row + 1
-        if _ANY_TITLE.match(line):
+        if row in listed:
+            blocks.append(listed[row])
+            stop = max(listed[row].body, default=row) + 1
+        elif listed and _LISTED in line:
+            report.routine.add(row)
+        elif _ANY_TITLE.match(line):
             block, stop = _block(lines, row, header)
             if (earlier := started.pop(block.name, None)) and earlier[1] and not _ANY_TITLE.match(lines[row - 1]):
                 block.titles, block.body = [earlier[0], *block.titles], earlier[1] + block.body
@@ -169,20 +187,39 @@ def _blocks(report: Report) -> list[_Block]:
     return blocks
 
 
+def _under_bare_names(lines: Sequence[str]) -> dict[int, _Block]:
+    """The output of the failures that were listed, by its first row. Nothing unless every one of them has some."""
+    listed = [line[:HEAD].partition(_LISTED)[2].split() for line in lines if _LISTED in line]
+    # In the list, a message may follow the name.
+    names = {f"  {' '.join(words[:n])}" for words in listed for n in range(1, len(words) + 1)}
+    tops = [n for n in range(1, len(lines) - 1) if lines[n] in names and not (lines[n - 1] or lines[n + 1])]
+    if not tops or len(tops) != len(listed):
+        return {}
+    end = next((n for n in range(tops[-1], len(lines)) if lines[n].strip() == "─"), len(lines))
+    return {
+        top: _Block(lines[top].strip(), [top], [n for n in range(top + 1, stop) if lines[n]], "", None)
+        for top, stop in pairwise([*tops, end])
+    }
+
+
 def _block(lines: Sequence[str], row: int, header: int | None) -> tuple[_Block, int]:
     """The failed test whose title is at a row, and the row after it."""
     title, ends = next((match, ends) for pattern, ends in _TITLES if (match := pattern.match(lines[row][:HEAD])))
     stop = _end_of_indented(lines, row)
+    below = range(row + 1, len(lines))
     if ends:
-        stop = next(
-            (n for n in range(row + 1, len(lines)) if ends.match(lines[n]) or _is_boundary(lines[n])), len(lines)
-        )
+        stop = max(stop, next((n for n in below if ends.match(lines[n]) or _is_boundary(lines[n])), len(lines)))
+    elif indent(lines[row]) and stop > row + 1 and not any(map(_FRAME.match, lines[row:stop])):
+        # A message of many lines, such as a diff, is not indented. The stack that follows it is.
+        for n in takewhile(lambda n: not (_is_boundary(lines[n]) or is_test_summary(lines[n])), below):
+            stop = n + 1 if indent(lines[n]) > indent(lines[row]) and lines[n].lstrip().startswith("at ") else stop
     # A numbered title may go on for some lines, the last of which ends in a colon.
     last = row
     if ") " in lines[row][:12] or title["name"] in ("Failure", "Error"):
         more = next((n for n in range(row + 1, min(stop, row + 6)) if lines[n][-1:] in ("", ":")), row)
         last = more if lines[more] and "Error" not in lines[more].split()[0] else row
     name = " ".join([title["name"], *(lines[n].strip() for n in range(row + 1, last + 1))]).removesuffix(":")
+    name = name.removeprefix(f"{title['name']} ") if title["name"] in ("Failure", "Error") else name
     body = [n for n in range(last + 1, stop) if lines[n]]
     return _Block(name, list(range(row, last + 1)), body, title.groupdict().get("says") or "", header), stop
 
