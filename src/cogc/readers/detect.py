@@ -96,8 +96,8 @@ def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) 
             break
     else:
         choice, reading = _PLAIN, _PLAIN.read(text, focus)
-    if reader is None and choice.name in ("lines", "prose") and (log := _with_carriage_returns(text, focus)):
-        return log
+    if reader is None and choice.name in ("lines", "prose") and (lines := _with_carriage_returns(text, focus)):
+        return lines
     # The log reader weighs failures itself, and another package's reading is its own affair.
     if choice in _BUILT_IN and choice not in (_LOG, *_REPORTS):
         stress_failures(reading)
@@ -105,9 +105,8 @@ def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) 
 
 
 def _with_carriage_returns(text: str, focus: Focus) -> Reading | None:
-    """A log whose lines end in a carriage return alone. To a handle it is one line, so its gaps count characters."""
+    """Lines that end in a carriage return alone. To a handle they are one line, so the gaps count characters."""
     if "\r" not in text or text.find("\n", 0, -1) >= 0:
         return None
-    lines = text.replace("\r", "\n")
-    log = _LOG.read(lines, focus) if _LOG.detect(lines[:SAMPLE], focus.path) else None
-    return log and Reading(text, log.units)
+    reading = read(text.replace("\r", "\n"), focus, path=focus.path)
+    return Reading(text, reading.units) if reading.shows_any_line and not reading.flowing else None
