@@ -434,3 +434,82 @@ def test_a_search_hit_that_an_edit_has_replaced_is_not_quoted():
     agent.call("Edit", {"file_path": "src/fees.py", "old_string": "cap = old_ceiling_7", "new_string": "cap = 5"}, "ok")
     text = compacted(agent)
     assert "least_total_9" in text and "old_ceiling_7" not in text
+
+
+def test_an_outcome_has_no_progress_lines_and_is_not_quoted_again():
+    agent = Agent().user("Go.")
+    for n in range(3):
+        agent.call("shell", {"command": f"make target{n}"}, "compiling a file\n" * 30 + f"built target{n}")
+    text = compacted(agent.call("shell", {"command": "make lint"}, "checked 4 files\n0 issues").reply("Built."))
+    assert "make target1 → […] built target1\n" in text and "make lint → checked 4 files | 0 issues\n" in text
+    assert "compiling" not in text and "EXCERPTS" not in text
+
+
+@pytest.mark.parametrize(
+    "name", ["FAILED tests/a.py::test_floor_rate", "  ● rates › floor rate", " FAIL  a.test.ts > floor"]
+)
+def test_a_failure_keeps_the_name_of_its_test_whatever_follows(name):
+    agent = (
+        Agent()
+        .user("Go.")
+        .call("shell", {"command": "make test"}, f"{name}\n{log(1, 9)}\n1 failed, 8 passed\nexit code: 1")
+    )
+    text = compacted(agent.call("Edit", {"file_path": "a.py"}, "ok").work(5))
+    assert f"make test → failed: 1 failed, 8 passed | {' '.join(name.split())}\n" in text
+
+
+def test_a_compilers_errors_go_once_their_files_are_edited_and_tests_pass():
+    errors = "src/fees.go:12:3: undefined: rate\nsrc/fees.go:19:3: undefined: floor\nexit status 1"
+    agent = Agent().user("Go.").call("shell", {"command": "go build"}, errors)
+    assert "undefined: rate" in compacted(agent.call("Edit", {"file_path": "/app/src/fees.go"}, "ok"))
+    assert "undefined" not in compacted(agent.call("shell", {"command": "go test"}, "ok  \tfees\t0.2s"))
+
+
+def test_a_chain_of_commands_is_outdated_once_each_has_run_again():
+    agent = Agent().user("Go.").call("shell", {"command": "make lint && make docs | tail"}, "error: bad import")
+    assert "bad import" in compacted(agent.call("shell", {"command": "make docs"}, "built"))
+    assert "bad import" not in compacted(agent.call("shell", {"command": "make lint"}, "clean"))
+
+
+def test_an_answer_through_a_tool_stands_with_its_question_and_the_findings_that_it_names():
+    findings = "\n".join(f"- **H{n}**: {prose(n, 1)}" for n in range(1, 20))
+    asked = {"questions": [{"id": "fix", "question": "Which shall I fix?"}]}
+    agent = Agent().user("Review it.").call("request_user_input", asked, "H17", say=f"{prose(0, 20)}\n\n{findings}")
+    assert in_order(compacted(agent, 250), f"**H17**: {prose(17, 1)}", 'user, answering "Which shall I fix?": H17')
+
+
+def test_a_list_is_never_spliced_and_a_gap_of_whole_lines_has_its_own_line():
+    steps = "\n".join(
+        f"{n}. Step {n} {'decided to use rate_cap_77' if n == 6 else 'is plain'}. {prose(n, 2)}" for n in range(1, 9)
+    )
+    agent = Agent().user("Plan?").reply(f"The steps are these:\n{steps}\n\n{prose(20, 9)}\n\nShall I start?").user("ok")
+    for budget in range(120, 420, 40):
+        text = compacted(agent, budget)
+        numbers = re.findall(r"^(\d)\. Step", text, re.MULTILINE)
+        assert numbers == list("12345678"[: len(numbers)]) and bool(numbers) == ("are these:" in text)
+        assert "Shall I start?" in text and "> […]" not in text
+    agent = Agent().user("Plan?").reply(f"{prose(1, 1)}\n\n```\n{log(1, 40)}\n```\n\nShall I start?").user("ok")
+    assert f"{prose(1, 1)}\n[…]\nShall I start?" in compacted(agent, 200)
+
+
+def test_a_subheading_keeps_the_heading_that_it_stands_under():
+    parts = [
+        f"## Bug {n}\n\n{prose(n, 5)}\n\n### Cause\n\nWe decided to use lock_{n} for this queue, as it is fair."
+        for n in range(6)
+    ]
+    agent = Agent().user("Why?").reply("\n\n".join(["# Report", *parts])).user("Go on.")
+    text = compacted(agent, 250)
+    shown = re.findall(r"lock_(\d)", text)
+    assert len(shown) > 1 and all(f"## Bug {n}\n" in text for n in shown)
+
+
+def test_a_diff_is_not_quoted_in_scraps_and_a_search_keeps_its_pattern():
+    agent = (
+        Agent()
+        .user("Go.")
+        .call("shell", {"command": "git diff"}, f"diff --git a/a.py b/a.py\n{log(1, 20)}\n+cap_rate_7 = 1")
+    )
+    agent.call("Grep", {"pattern": "floor", "path": "/home/ana/projects" * 6}, "a.py:4:floor_rate_9 = 1")
+    excerpts = section(compacted(agent.reply("Seen.")), "EXCERPTS")
+    assert "output of Grep pattern=floor" in excerpts and "cap_rate_7" not in excerpts
+    assert "git diff" not in compacted(agent)

@@ -6,8 +6,10 @@ that are worth most, which includes tool output that holds exact values.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 from cogc.compiler.handles import Keep, Original
 from cogc.compiler.pack import Kept, Section, pack
@@ -30,6 +32,7 @@ from cogc.conversation.passages import (
 )
 from cogc.conversation.state import State
 from cogc.conversation.turns import Step, read_steps, turn_text
+from cogc.text.strings import single_spaced
 from cogc.text.tokens import Tokenizer
 
 EXCERPTS = "EXCERPTS"
@@ -62,6 +65,8 @@ _LASTING = ("ask", "plan", "todo", "skill")
 _SHORTLIST, _CHARACTERS_A_TOKEN, _SAME_VALUES = 6, 4, 3
 # What a line of output is worth for matching the talk.
 _MATCH = 0.1
+# The output of a command or a search keeps this share of its worth once this many steps have followed it.
+_ACTED_ON, _FRESH_STEPS = 0.05, 8
 # A definition in a file is listed if someone typed its name, in prose or in this many of the latest calls.
 _NAME, _NAMING_STEPS = re.compile(r"\w{4,}"), 100
 
@@ -97,7 +102,7 @@ def write_checkpoint(history: History, state: State, scope: Scope, room: int, en
     layout = _Layout(history, scope, latest, parts["user"].claims)
     offered = _grant(parts, room - engine.tokenizer.count(layout.render({})), engine.tokenizer)
     sections = [section for part in parts.values() for section in part.sections]
-    output = _output(steps if scope.quotes_output else [], files.root, scope.folded, room)
+    output = _output(steps if scope.quotes_output else [], files, scope.folded, room)
     sections += _weigh_values(history, scope, sections, output, files, engine)
     _offer_the_best(sections, offered, room, _WORTH_SENDING * (scope.folded.stop < len(history)))
     packed = pack(sections, layout, room, engine.tokenizer, offered={each: sorted(offered[each]) for each in offered})
@@ -193,20 +198,23 @@ def _told(history: History, state: State, scope: Scope, recent: int, room: int) 
     return sorted(index for index in told if index in scope.folded)
 
 
-def _output(steps: Sequence[Step], root: str, folded: range, room: int) -> dict[Passage, bool]:
-    """The latest calls and outputs, and whether each may be quoted. The others only add to the worth of values."""
+def _output(steps: Sequence[Step], files: ledger.Files, folded: range, room: int) -> dict[Passage, float]:
+    """The latest calls and outputs, each with a factor for its worth. One with 0 only adds to the worth of values."""
     found, characters = {}, _OUTPUT * room
-    for step in reversed(steps):
+    for age, step in enumerate(reversed(steps)):
         if characters <= 0:
             break
         if step.answer or step.use.action in (*_LASTING, "delegate"):
             continue
         # A file can be read again, and scraps of it mislead. The ledger has each command, and how a test went.
         is_left = step.is_test or step.use.action in ("read", "write") or (step.failed and step.use.action == "search")
-        for passage in reversed(list(step_passages(step))):
+        # The same goes for a diff. Errors from before an edit may be gone.
+        is_left |= step.output.startswith("diff --git ") or (step.failed and step.index < files.last_edit)
+        # An agent acts on a search or a command at once, whereas a record may be needed much later.
+        factor = _ACTED_ON if step.use.action in ("run", "search") and age >= _FRESH_STEPS else 1.0
+        for passage in reversed(list(step_passages(step, files.root))):
             is_listed = passage.voice == "call" and (step.use.command or len(passage.text) <= len(step.label))
-            found[passage] = not (is_left or is_listed) and step.index in folded
-            passage.title = passage.title.replace(root, "") if root else passage.title
+            found[passage] = factor * (not (is_left or is_listed) and step.index in folded)
             characters -= len(passage.text) * (step.index in folded)
     return dict(reversed(found.items()))
 
@@ -242,7 +250,7 @@ def _weigh_values(
     history: History,
     scope: Scope,
     sections: Sequence[Section],
-    output: Mapping[Passage, bool],
+    output: Mapping[Passage, float],
     files: ledger.Files,
     engine: Engine,
 ) -> list[Section]:
@@ -253,27 +261,32 @@ def _weigh_values(
     spoken += [Passage(index, "assistant", "", each.own_words or each.prose) for index, each in staying]
     matched = matches(history.topic, [*spoken, *output], engine.ranker)
     values = {value: worth for value, worth in value_worths(matched, now).items() if value not in scope.in_view}
-    excerpts = []
+    excerpts, said = [], defaultdict[int, str](str)
     for section in sections:
+        passage = passage_of(section)
+        if passage.voice in ("note", "result"):
+            said[passage.index] += single_spaced(" ".join(compress(passage.lines, section.worths)))
         # A title is not shown for its values alone, nor is a part of a file or of a command's output.
-        if (passage := passage_of(section)).voice not in ("result", "edit"):
+        if passage.voice not in ("result", "edit"):
             _cover(section, values, [bool(worth) or not passage.flowing for worth in section.worths])
     for passage in filter(output.get, output):
         add_lead_ins(passage)
         excerpts.append(section := passage.section(EXCERPTS))
         usable = [
-            bool(found) and not files.is_stale(line) for line, found in zip(passage.lines, passage.values, strict=True)
+            output[passage]
+            * bool(found and not files.is_stale(line) and single_spaced(line) not in said[passage.index])
+            for line, found in zip(passage.lines, passage.values, strict=True)
         ]
         section.worths = [_MATCH * match**2 * each for match, each in zip(matched[passage], usable, strict=True)]
         _cover(section, values, usable)
     return excerpts
 
 
-def _cover(section: Section, worths: Mapping[str, float], usable: Sequence[bool]) -> None:
+def _cover(section: Section, worths: Mapping[str, float], factors: Sequence[float]) -> None:
     section.covers = {
         number: covered
-        for number, found in enumerate(passage_of(section).values)
-        if usable[number] and (covered := tuple((v, worths[v]) for v in dict.fromkeys(found) if v in worths))
+        for number, (found, factor) in enumerate(zip(passage_of(section).values, factors, strict=True))
+        if factor and (covered := tuple((v, factor * worths[v]) for v in dict.fromkeys(found) if v in worths))
     }
 
 

@@ -12,7 +12,6 @@ from cogc.conversation.state import State, updated_todos
 from cogc.conversation.story import step_line
 from cogc.conversation.tools import Change
 from cogc.conversation.turns import Step, diagnostics, label, reasons
-from cogc.language.failures import names_failed_test
 from cogc.readers.lines import line_spans
 from cogc.readers.units import Unit
 from cogc.text.strings import one_line
@@ -290,21 +289,38 @@ def _common_root(paths: Sequence[str]) -> str:
 
 
 def outdated(steps: Sequence[Step]) -> set[Step]:
-    """The commands that have run again or finished since, and the failed tests that a later run has passed."""
+    """The commands that have run again or finished since, and the failures that later work has overtaken."""
     found, commands, passed, calls = set(), set[str](), set[frozenset[str]](), set[tuple[int, str]]()
+    # The names of the files that were edited later, and that tests then passed.
+    mended: set[str] = set()
     for step in reversed(steps):
         if step.job and (step.called, step.use.command) in calls and not step.use.written:
             found.add(step)
         calls.add((step.called, step.use.command))
         if step.use.action == "run" and step.refusal is None:
             command = step.use.command.replace(" 2>&1", "")
-            command = command if "\n" in command else command.partition(" | ")[0]
-            words = frozenset(word for word in command.split() if not word.startswith("-") and word != "./...")
-            if command in commands or (step.failed and step.is_test and _has_passed(step, words, passed)):
+            parts = [command] if "\n" in command else [part.partition(" | ")[0] for part in command.split(" && ")]
+            words = frozenset(word for word in " ".join(parts).split() if word[0] != "-" and word != "./...")
+            is_past = step.failed and (_has_passed(step, words, passed) if step.is_test else _is_mended(step, mended))
+            if is_past or " && ".join(parts) in commands or commands.issuperset(parts):
                 found.add(step)
-            commands |= {command} - {""}
+            # A chain that failed may not have reached its later parts, and one that changes folder runs them elsewhere.
+            is_reached = not step.failed and not command.startswith("cd ")
+            commands |= {" && ".join(parts), *parts * is_reached} - {""}
             passed |= {words} if words and step.is_test and not step.failed else set()
+        if passed and not step.failed:
+            mended.update(map(_file_name, step.use.written))
     return found
+
+
+def _file_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+def _is_mended(step: Step, mended: set[str]) -> bool:
+    """Whether a compiler's or a linter's errors all point into these files."""
+    places = {_file_name(re.split(r"[:(]", line)[0]) for line in diagnostics(step.output)} if mended else set()
+    return bool(places) and places <= mended
 
 
 def _has_passed(step: Step, words: frozenset[str], passed: set[frozenset[str]]) -> bool:
@@ -312,7 +328,7 @@ def _has_passed(step: Step, words: frozenset[str], passed: set[frozenset[str]]) 
     if any(wider <= words for wider in passed):
         return True
     named = {value for run in passed for word in run for value in exact_values(word)}
-    failed = [exact_values(line)[:1] for line in reasons(step.output) if names_failed_test(line)]
+    failed = [exact_values(line)[:1] for line in step.failed_tests]
     return bool(failed) and all(names and names[0] in named for names in failed)
 
 
@@ -332,7 +348,9 @@ def calls_made(steps: Sequence[Step], folded: range, now: int, files: Files, tol
         rank = recency(step.index, now) * (1 + bool(step.verdict)) + 0.6 * (step.failed and step in runs[-10:])
         if step not in told:
             entries.add(note(step.index, step_line(step, files.root), heading), 3 if step in foremost else rank)
-        if (step in runs[-1:] and told) or (step in runs[-3:] and (step.failed or diagnostics(step.verdict))):
+        # Errors from before an edit may be gone, so once another command has run they get only their line.
+        is_fresh = step in runs[-1:] or (step in runs[-3:] and step.index > files.last_edit)
+        if is_fresh and (step.failed or diagnostics(step.verdict) or step in told[-1:]):
             _add_output(entries, step, heading, is_labelled=step in told)
     return entries
 

@@ -14,7 +14,7 @@ from typing import Literal
 from cogc.compiler.pack import Kept, Section
 from cogc.compiler.plugins import Ranker
 from cogc.conversation.prose import pieces
-from cogc.conversation.turns import Step, as_text
+from cogc.conversation.turns import Step, as_text, label
 from cogc.readers.lines import line_spans
 from cogc.readers.units import Reading, Unit, cut
 from cogc.text.json_spans import is_json, minify, records
@@ -91,22 +91,31 @@ class Passage(Reading):
         units, text = [self.units[number] for number in kept], self.text
         if self.voice == "edit":
             return self._runs(units)
-        shown = [self.show(units[0])]
+        if self.voice == "note":
+            return "".join(map(self.show, units))
+        shown, run = "", self.show(units[0])
         for last, unit in pairwise(units):
             between = text[last.end : unit.start]
-            mark = "," if between.strip() == "," else f" {GAP}" + " \n"[not self.flowing or "\n" in between]
-            mark += between.rpartition("\n")[2] if mark[-1] == "\n" and between.rpartition("\n")[2].isspace() else ""
-            shown += mark if between.strip() else between, self.show(unit)
-        if self.voice == "note":
-            return "".join(shown)
+            if between.strip() in ("", ","):
+                run += (between.strip() or between) + self.show(unit)
+            else:
+                shown, run = shown + quoted(run) + self._gap(between), self.show(unit)
         start, end = units[0].start, units[-1].end
         # Lines of output are plainly excerpts, so only a cut within a line is marked at their ends.
         before = text[:start] if self.flowing else text[text.rfind("\n", 0, start) + 1 : start]
         after = text[end:] if self.flowing else text[end : end + 80].partition("\n")[0]
         is_record = units[0].shown is not None
         opens, closes = (bool(side.strip()) and not is_record for side in (before, after))
-        body = f"{GAP} " * opens + quoted("".join(shown)) + f" {GAP}" * closes
+        body = f"{GAP} " * opens + shown + quoted(run) + f" {GAP}" * closes
         return f"{self.title}{' ' if self.flowing else chr(10)}{body}"
+
+    def _gap(self, left_out: str) -> str:
+        """Whole lines of prose leave their marker on a line of its own, so that two passages cannot be read as one."""
+        if self.flowing and "\n" not in left_out:
+            return f" {GAP} "
+        before, _, indent = left_out.rpartition("\n")
+        has_lines = self.flowing and before.partition("\n")[2].strip()
+        return ("\n" if has_lines else " ") + f"{GAP}\n" + indent * indent.isspace()
 
     def _runs(self, units: Sequence[Unit]) -> str:
         """A file's text. Each gap has a line of its own, so that two runs cannot be read as one."""
@@ -176,7 +185,7 @@ def quoted(text: str) -> str:
     return _LOOKS_LIKE_A_LABEL.sub(QUOTE, quote(text))
 
 
-def step_passages(step: Step) -> Iterator[Passage]:
+def step_passages(step: Step, root: str = "") -> Iterator[Passage]:
     """A step's arguments and its output. Of an edit, only the new text is offered: the old is gone from the file."""
     use = step.use
     if use.action == "write" and not use.command and use.written:
@@ -185,10 +194,9 @@ def step_passages(step: Step) -> Iterator[Passage]:
             yield Passage(step.called, "call", one_line(f"written to {use.written[0]}", 2 * _LONGEST_SUBJECT), new)
         return
     given = use.command or "\n".join(f"{key}: {as_text(value)}" for key, value in use.options.items())
-    is_short = len(step.label) <= _LONGEST_SUBJECT
     if use.command or use.action not in ("read", "search"):
         yield Passage(step.called, "call", one_line(f"call of {use.tool}"), given)
-    subject = step.label.replace(": ", " ", 1) if is_short else one_line(f"{use.tool} {use.file_shown}")
+    subject = one_line(label(use, root).replace(": ", " ", 1), _LONGEST_SUBJECT)
     yield Passage(step.index, "file" if use.file_shown else "result", f"output of {subject or 'a tool'}", step.output)
 
 

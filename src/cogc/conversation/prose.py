@@ -14,7 +14,8 @@ from cogc.text.sentences import sentences
 # A heading holds until the next one. A lead-in ends in a colon or is all bold, and holds for the block after it.
 Shape = Literal["heading", "lead-in", "sentence", "header", "row", "code", "line"]
 
-_ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s")
+_ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)]|[A-H]\))\s")
+_BOLD_TITLE = re.compile(r"\*\*[^*\n]++(?<![:：?？.!])\*\*")
 _NUMBER = re.compile(r"\W{0,6}(?:\w{1,10} )?\w{1,2}\.")
 _HEADING, _RULED = re.compile(r"#{1,6} "), re.compile(r"[-=_*|: ]{3,}")
 # In characters.
@@ -36,14 +37,18 @@ class Piece(msgspec.Struct):
     # The places of the piece that it stands under, and of the piece before it in the same paragraph or block of code.
     under: int | None = None
     after: int | None = None
+    # The place of the item before it in the same list.
+    sibling: int | None = None
 
 
 def pieces(text: str, longest: int) -> list[Piece]:
     """The pieces of a text. Of one that has more than `longest` characters, only those near its two ends."""
     found = [each for each in _split(text) if min(each.start, len(text) - each.end) <= longest // 2]
-    heading = lead_in = None
+    lead_in, first = None, next((number for number, piece in enumerate(found) if piece.shape == "heading"), None)
     # The indent and the place of each list item that is still open.
     items: list[tuple[int, int]] = []
+    # The level and the place of each heading that is still open.
+    headings: list[tuple[int, int]] = []
     for number, piece in enumerate(found):
         last = found[number - 1] if number else Piece(0, 0, "line", paragraph=-1)
         gap = text[last.end : piece.start]
@@ -58,15 +63,28 @@ def pieces(text: str, longest: int) -> list[Piece]:
         else:
             indent = len(gap.rpartition("\n")[2])
             piece.paragraph, piece.is_item = last.paragraph + 1, bool(_ITEM.match(text, piece.start))
+            piece.sibling = dict(items).get(indent) if piece.is_item else None
             items = [item for item in items if item[0] < indent]
             goes_on = piece.is_item or items or piece.shape == "row" or lead_in == number - 1 or gap.count("\n") == 1
             lead_in = lead_in if goes_on and (piece.is_item or not is_title) else None
-            heading = None if piece.shape == "heading" else heading
+            if piece.is_item and not last.is_item and text[last.start : last.end].rstrip("*").endswith(("?", "？")):
+                lead_in = number - 1
+            if level := _level(text, piece):
+                headings = [each for each in headings if each[0] < level]
+            # A title needs the heading above it, unless that is the first: no other could be mistaken for it.
+            heading = headings[-1][1] if headings and not (level and headings[-1][1] == first) else None
             piece.under = items[-1][1] if items else heading if lead_in is None else lead_in
             items += [(indent, number)] * piece.is_item
-        heading = number if piece.shape == "heading" else heading
+            headings += [(level, number)] * bool(level)
         lead_in = number if piece.shape in ("lead-in", "header") and not piece.is_item else lead_in
     return found
+
+
+def _level(text: str, piece: Piece) -> int:
+    """A heading's level, and 0 for anything else. A line that is all bold is the lowest heading."""
+    if piece.shape == "heading":
+        return text.index(" ", piece.start) - piece.start
+    return 7 * (piece.shape == "lead-in" and _BOLD_TITLE.fullmatch(text, piece.start, piece.end) is not None)
 
 
 def _split(text: str) -> Iterator[Piece]:

@@ -6,7 +6,8 @@ a reply ended the agent's turn, and how lately.
 
 import bisect
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from cogc.conversation.history import History
@@ -14,6 +15,7 @@ from cogc.conversation.messages import after_checkpoint
 from cogc.conversation.passages import Entries, Passage, note, passage_of
 from cogc.conversation.prose import Piece
 from cogc.conversation.state import State
+from cogc.conversation.tools import unwrapped
 from cogc.conversation.turns import Step, label
 from cogc.language import requests
 from cogc.text.markers import GAP
@@ -37,11 +39,15 @@ _CODE, _TABLE_ROW, _SLIGHT, _SUMMED_UP = 0.15, 0.7, 0.3, 0.35
 _SENTENCES, _REQUESTS, _OLD = 8, 3, 1 / 3
 # In bytes. A shorter sentence is usually an exclamation or a title, and a shorter text only introduces what follows.
 _FULL_SENTENCE, _INTRODUCTION, _LONGEST_GIST = 40, 130, 240
+# A list is kept unbroken for this many pieces.
+_LONGEST_LIST = 24
+_LONGEST_QUESTION = 400
 # The agent's last few messages and calls say where the work stands.
 _LAST_REMARKS, _LAST_STEPS, _LAST_TURNS = 3, 4, 60
-_LONGEST_OUTCOME = 100
-_CHOICE, _NUMBERED_ANSWER = re.compile(r"\b[A-H1-9]\b"), re.compile(r"^ {0,3}([1-9])[.):]", re.MULTILINE)
-_OPTION = re.compile(r"[-*#| ]{0,7}(\w{1,10} )?([A-H1-9])[.):]")
+_LONGEST_OUTCOME, _OUTCOME_LINES, _LINE_BREAK = 100, 3, " | "
+_LABEL = r"[A-Z]\d{1,2}|[A-H1-9]"
+_CHOICE, _NUMBERED_ANSWER = re.compile(rf"\b(?:{_LABEL})\b"), re.compile(r"^ {0,3}([1-9])[.):]", re.MULTILINE)
+_OPTION = re.compile(rf"[-*#| ]{{0,7}}(\w{{1,10}} )?({_LABEL})(?:[.):]|\*\*| \|)")
 
 
 def tell(
@@ -63,12 +69,16 @@ def tell(
             answered += 1
             continue
         ranks = _agent_ranks(passage, place, [each.text[:_LONGEST_TYPED] for each in asked[answered : answered + 2]])
-        if current < index < latest:
+        # The current work counts double, and so does the reply that the latest request takes up.
+        if not place.is_report and (index > current or (index == latest - 1 and place.is_reply)):
             ranks = [max(rank, min(2 * rank, _OPENING)) for rank in ranks]
         # Later sentences go first. As requests follow, a reply's opening keeps its rank and its gist fades slowly.
         lately, nearness = 1 - (1 - _OLD) * (1 - _halved(len(asked) - answered, _REQUESTS)), (1 + index / now) / 2
         fading = [1 if rank >= _OPENING else lately**0.5 if rank > _REPLY else lately for rank in ranks]
         user.sections.append(section)
+        # What an answer refers to is part of the answer, so it may also take from the user's share.
+        referred = _FACT if index == latest - 1 else _LONG * (1 + nearness / 2)
+        user.claims += [(referred, section, n) for n, rank in enumerate(ranks) if rank >= _PICKED]
         agent.claims += [(rank * fading[n] * nearness, section, n) for n, rank in enumerate(ranks)]
     return user, agent
 
@@ -76,7 +86,7 @@ def tell(
 class _Place(NamedTuple):
     """Where one of the agent's messages stands between two of the user's."""
 
-    # It ended the agent's turn, or is another agent's report.
+    # It ended the agent's turn or put a question to the user, or is another agent's report.
     is_reply: bool = False
     is_report: bool = False
     # A reply to the same request follows it.
@@ -94,7 +104,8 @@ def _places(history: History, passages: Sequence[Passage], latest: int) -> list[
             places.append(_Place())
             is_summed_up = False
             continue
-        is_report, is_reply = history.messages[index].role == "tool", _ends_turn(history, index)
+        is_report = history.messages[index].role == "tool"
+        is_reply = _ends_turn(history, index) or any(call.use.action == "ask" for call in history.messages[index].calls)
         is_first = number > 0 and passages[number - 1].voice == "user"
         is_last = later < _LAST_REMARKS and index > max(latest, len(history) - _LAST_TURNS)
         is_over = is_summed_up and not is_reply
@@ -145,18 +156,22 @@ def _outcome(step: Step) -> str:
     if step.refusal is not None:
         return "refused by the user"
     if step.failed:
-        return f"failed: {step.verdict}".rstrip(": ")
+        names = [one_line(line, _LONGEST_OUTCOME) for line in step.failed_tests if line not in step.verdict]
+        shown = [step.verdict, *names[:_OUTCOME_LINES], *[GAP] * (len(names) > _OUTCOME_LINES)]
+        return f"failed: {_LINE_BREAK.join(shown)}".rstrip(": ")
     if step.job:
         return "still running when last seen"
     if step.verdict or step.use.action not in ("run", "other"):
         return step.verdict
-    lines = without_codes(step.output[-400:]).strip().splitlines()
-    if len(step.output) < 400 and len(lines) <= 3:
-        return one_line(single_spaced(" ".join(lines)), _LONGEST_OUTCOME) or "no output"
+    lines = [single_spaced(line) for line in without_codes(step.output[-400:]).splitlines() if line.strip()]
+    if len(step.output) < 400 and len(lines) <= _OUTCOME_LINES:
+        return one_line(_LINE_BREAK.join(lines), _LONGEST_OUTCOME) or "no output"
     if step.use.action == "other" or step.use.command.startswith("git "):
         return ""
-    ends = (single_spaced(" ".join(lines[-count:])) for count in (3, 2, 1))
-    return next((f"{GAP} {end}" for end in ends if len(end) <= _LONGEST_OUTCOME), "")
+    # A line that is repeated reports progress, and a bracket alone reports nothing.
+    last = list(takewhile(lambda line: lines.count(line) == 1 and any(map(str.isalnum, line)), reversed(lines)))
+    ends = (_LINE_BREAK.join(reversed(last[:count])) for count in range(_OUTCOME_LINES, 0, -1))
+    return next((f"{GAP} {end}" for end in ends if 0 < len(end) <= _LONGEST_OUTCOME), "")
 
 
 def _passages(history: History, told: Sequence[int], steps: Iterable[Step], carried: int | None) -> Iterator[Passage]:
@@ -164,9 +179,12 @@ def _passages(history: History, told: Sequence[int], steps: Iterable[Step], carr
         if step.answer:
             how = "answering" if step.refusal is None else "refusing"
             subject = " ".join([step.use.tool, *(path.rpartition("/")[2] for path in step.use.written[:1])])
-            yield Passage(step.index, "user", f"user, {how} {one_line(subject)}", step.answer)
+            # The question stands in the title, so that the answer is never shown without it.
+            asked = " ".join(question for question in step.use.questions if question not in step.answer)
+            subject = f'"{one_line(single_spaced(asked), _LONGEST_QUESTION)}"' if asked else one_line(subject)
+            yield Passage(step.index, "user", f"user, {how} {subject}", step.answer)
         elif step.use.action == "delegate" and not step.failed and step.output.count("\n") > 3:
-            report = history.tools.without_notices(step.output)
+            report = history.tools.without_notices(unwrapped(step.output).text)
             yield Passage(step.index, "assistant", one_line(f"report from {step.use.tool}"), report)
     for index in told:
         message = history.messages[index]
@@ -251,13 +269,13 @@ def _agent_ranks(passage: Passage, place: _Place, answers: Sequence[str]) -> lis
         rank = weight * _halved(min(piece.topic / 2, _SENTENCES) + 2 * piece.depth, _SENTENCES)
         is_sentence = piece.shape == "sentence" and not requests.signs_off(line)
         if piece.shape == "code":
-            rank *= _CODE
+            rank *= _CODE * (not place.is_summed_up)
         elif number in announced:
             rank = _OPENING if place.is_last else rank * _SLIGHT if place.is_reply and is_sentence else _ANNOUNCEMENT
         elif place.is_last and number < _SENTENCES and is_sentence:
             rank = _GIST
         elif number not in stated:
-            rank *= _SLIGHT * (is_sentence and not line.endswith("!"))
+            rank *= _SLIGHT * (is_sentence and not line.endswith("!") and (place.is_reply or " " in line))
         elif requests.decides(line):
             rank = max(rank, _FINDING)
         else:
@@ -266,9 +284,10 @@ def _agent_ranks(passage: Passage, place: _Place, answers: Sequence[str]) -> lis
         ranks.append(rank)
     if place.is_report and place.is_summed_up:
         ranks = [0.0] * len(ranks)
-    if place.is_reply and pieces:
-        for number, rank in (*_gist(passage, statements), *_picked(passage, answers)):
-            ranks[number] = max(ranks[number], min(rank, _REPLY) if place.is_report else rank)
+    picked = dict(_picked(passage, answers)) if place.is_reply and pieces else {}
+    for number, rank in (*_gist(passage, statements), *picked.items()) if place.is_reply and pieces else ():
+        ranks[number] = max(ranks[number], min(rank, _REPLY) if place.is_report else rank)
+    _keep_lists_unbroken(passage, {number for number in picked if not requests.awaits_answer(lines[number])})
     _add_context(passage, {n for n, line in enumerate(lines) if n in announced or _is_exclamation(line, pieces[n])})
     return [rank * _SUMMED_UP for rank in ranks] if place.is_summed_up else ranks
 
@@ -299,7 +318,7 @@ def _gist(passage: Passage, statements: Sequence[int]) -> Iterator[tuple[int, fl
     if body < _INTRODUCTION and not exact_values(passage.text[:body]):
         statements = [number for number in statements if pieces[number].start >= body] or statements
     if not statements:
-        yield max(range(len(lines)), key=lambda n: (pieces[n].shape != "code", len(lines[n]))), _OPENING
+        yield max(range(len(lines)), key=lambda n: (pieces[n].shape not in ("code", "line"), len(lines[n]))), _OPENING
     size = 0
     for number in statements:
         if size < _LONGEST_GIST:
@@ -315,9 +334,12 @@ def _gist(passage: Passage, statements: Sequence[int]) -> Iterator[tuple[int, fl
 def _picked(passage: Passage, answers: Sequence[str]) -> Iterator[tuple[int, float]]:
     """The ranks of what the user answers: the options picked, as in "do B", and the question before a short answer."""
     lines, pieces = passage.lines, passage.prose
+    # Only the options to choose from may follow the question, which may itself name one.
+    last = max((number for number, piece in enumerate(pieces) if not piece.is_item), default=len(lines) - 1)
+    asked = [number for number in {last, len(lines) - 1} if answers and requests.awaits_answer(lines[number])]
     picked = {
         choice
-        for answer in answers
+        for answer in (*answers, *(lines[number].removeprefix("A ") for number in asked))
         for choice in (_CHOICE if len(answer) < _LONGEST_TYPED // 3 else _NUMBERED_ANSWER).findall(answer)
     }
     found = [(bool(option[1]), n, option[2]) for n, line in enumerate(lines) if (option := _OPTION.match(line))]
@@ -327,12 +349,24 @@ def _picked(passage: Passage, answers: Sequence[str]) -> Iterator[tuple[int, flo
         for n in range(number, min(len(pieces), number + 4) * (choice in picked)):
             if pieces[n].paragraph <= reach and pieces[n].shape != "code":
                 yield n, _PICKED if n <= number + 1 else _GIST
-    if answers and _size(answers[0]) < _INTRODUCTION and requests.awaits_answer(lines[-1]):
-        yield len(lines) - 1, _GIST
+    for number in asked if answers and _size(answers[0]) < _INTRODUCTION else ():
+        yield number, _PICKED if _size(answers[0]) < _FULL_SENTENCE else _GIST
 
 
 def _size(line: str) -> int:
     return len(line.encode(errors="replace"))
+
+
+def _keep_lists_unbroken(passage: Passage, picked: Collection[int]) -> None:
+    """A list is shown from its first item on, so a lead-in never stands alone. A picked option needs no other."""
+    pieces = passage.prose
+    options = {pieces[number].under for number in picked}
+    for number, piece in enumerate(pieces):
+        if piece.sibling is not None and number not in picked and piece.depth <= _LONGEST_LIST:
+            passage.need(number, piece.sibling)
+        is_led = piece.under == number - 1 and pieces[number - 1].shape == "lead-in" and piece.shape != "code"
+        if is_led and piece.under not in options:
+            passage.need(number - 1, number)
 
 
 def _add_context(passage: Passage, dispensable: Container[int] = ()) -> None:

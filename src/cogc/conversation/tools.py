@@ -91,6 +91,14 @@ class Use(msgspec.Struct, frozen=True):
         return _first(self.arguments, _table().arguments[role])
 
     @property
+    def questions(self) -> list[str]:
+        """What a call asks the user."""
+        given = self.argument("question") if self.action == "ask" else None
+        listed = given if isinstance(given, list) else [given]
+        asked = (Use(arguments=each).argument("question") if isinstance(each, dict) else each for each in listed)
+        return [question for question in asked if isinstance(question, str)]
+
+    @property
     def options(self) -> dict[str, Any]:
         """The arguments that are worth showing."""
         return {key: value for key, value in self.arguments.items() if key not in _table().arguments["unshown"]}
@@ -422,6 +430,8 @@ def _step_use(step: list[str]) -> tuple[Action, list[str]]:
         return "write", _files(step[1:]) if program == "tee" else []
     if program in programs["read"]:
         return "read", _files(step[1:])
+    if program == "git" and programs["git"].intersection(step[3:4] if step[1:2] == ["-C"] else step[1:2]):
+        return "search", []
     return "search" if program in programs["search"] else "other" if program in programs["neutral"] else "run", []
 
 

@@ -54,6 +54,11 @@ class Step(msgspec.Struct, eq=False):
         return is_test_summary(self.verdict) or names_failed_test(self.verdict)
 
     @property
+    def failed_tests(self) -> list[str]:
+        """The lines that name a test that failed."""
+        return list(filter(names_failed_test, reasons(self.output))) if self.failed and self.is_test else []
+
+    @property
     def answer(self) -> str:
         """What the user said through the tool: an answer to its question, or the words of a refusal."""
         return self.refusal or (self.output if self.use.action == "ask" and not self.failed else "")
@@ -125,7 +130,10 @@ def reasons(output: str) -> list[str]:
     """The lines in which a command that failed says why: the tests that failed, or else its other reports."""
     text = without_codes(output if len(output) < 2 * _REACH else f"{output[:_REACH]}\n{output[-_REACH:]}")
     reports = [line.strip() for line in failure_reports(text) if not is_verdict(line) and " " in line.strip()]
-    failed_tests = [line for line in reports if names_failed_test(line)]
+    # Some runners indent the name of a failed test, so that it is not among the reports.
+    is_test = any(map(is_test_summary, text[-_TAIL:].splitlines()))
+    indented = (single_spaced(line) for line in text.splitlines() if is_test and line.startswith(" "))
+    failed_tests = [*filter(names_failed_test, reports)] or [*dict.fromkeys(filter(names_failed_test, indented))]
     return failed_tests or diagnostics(text) or reports or [match[0].strip() for match in _PLACED.finditer(text)]
 
 
