@@ -44,3 +44,8 @@ def test_part_of_a_very_long_hit_comes_with_its_path():
     text = grep_hits(12) + "web/app.js:1:" + "var a=1, " * 900 + "needle=2, " + "var b=1, " * 900 + "\n"
     shown = shrunk(text, 300, "needle").text
     assert shown.index("web/app.js:1:") < shown.index("needle=2")
+
+
+def test_a_new_text_goes_before_a_file_s_repeats():
+    text = "".join(f"./{name}.py:{n}: teh ==> the\n" for name in ("cart", "login") for n in range(1, 60))
+    assert "adress" in shrunk(text + "./login.py:70: adress ==> address\n", 150).text

@@ -65,3 +65,12 @@ def test_columns_one_space_apart_keep_their_header_and_outlier():
 def test_an_error_is_found_in_any_batch_of_a_very_long_table():
     text = "id,state\n" + "".join(f"{n},{'failed' if n == 21_000 else 'done'}\n" for n in range(22_000))
     assert "\n21000,failed\n" in shrunk(text, 100).text
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"), [("{},5", "9.000,5"), ("${}.50", "$9,000.50"), ("{} kg", "9000 kg"), ("{}", "9000")]
+)
+def test_an_outlier_is_found_in_a_column_as_people_type_it(usual, odd):
+    cells = ["n/a" if n == 2 else odd if n == 53 else usual.format(10 + n) for n in range(80)]
+    text = "id;amount\n" + "".join(f"{n};{cell}\n" for n, cell in enumerate(cells))
+    assert f"53;{odd}" in shrunk(text, 110).text

@@ -79,6 +79,13 @@ def _load(point: "EntryPoint") -> Reader:
 
 def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) -> Reading:
     """The text as the named reader sees it, or else the most confident reader that accepts it."""
+    if text.find("\n", 0, -1) < 0 and text.count("\r") > 2:
+        # Lines may end in a carriage return alone. To a handle they are one line, so the gaps count characters.
+        lines = read(text.replace("\r", "\n"), focus, path=path, reader=reader)
+        if lines.shows_any_line and not lines.flowing:
+            whole = Reading(text, lines.units)
+            whole.note, whole.query_weight = lines.note, lines.query_weight
+            return whole
     known, focus = readers(), replace(focus, path=path)
     if reader is not None:
         if reader not in known:
@@ -96,17 +103,7 @@ def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) 
             break
     else:
         choice, reading = _PLAIN, _PLAIN.read(text, focus)
-    if reader is None and choice.name in ("lines", "prose") and (lines := _with_carriage_returns(text, focus)):
-        return lines
     # The log reader weighs failures itself, and another package's reading is its own affair.
     if choice in _BUILT_IN and choice not in (_LOG, *_REPORTS):
         stress_failures(reading)
     return reading
-
-
-def _with_carriage_returns(text: str, focus: Focus) -> Reading | None:
-    """Lines that end in a carriage return alone. To a handle they are one line, so the gaps count characters."""
-    if "\r" not in text or text.find("\n", 0, -1) >= 0:
-        return None
-    reading = read(text.replace("\r", "\n"), focus, path=focus.path)
-    return Reading(text, reading.units) if reading.shows_any_line and not reading.flowing else None

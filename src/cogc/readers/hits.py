@@ -2,15 +2,15 @@
 
 import functools
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 from cogc.readers.code.recognise import is_numbered
 from cogc.readers.groups import Groups
 from cogc.readers.units import Focus, Reading, Unit, cut
 from cogc.readers.weights import machine_made
 
-# Which files have hits matters most, so each further hit in a file is worth less.
-_FIRST_HIT, _CONTEXT = 0.4, 0.04
+# Which files have hits matters most, so each further hit in a file is worth less, and one that repeats a text least.
+_FIRST_HIT, _REPEAT, _CONTEXT = 0.4, 0.2, 0.04
 # A search for a name is most often a search for where it is defined.
 _DEFINITION, _MACHINE_MADE = 2.0, 0.1
 # What the tool itself says, such as "Permission denied" or that the list was cut.
@@ -52,6 +52,7 @@ class HitsReader:
         rows = Groups(text)
         kinds = _classify(rows.lines)
         hits: Counter[str] = Counter()
+        said: defaultdict[str, set[str]] = defaultdict(set)
         units: dict[int, int] = {}
         heading: tuple[int, ...] = ()
         share_of = functools.cache(lambda path: _MACHINE_MADE if machine_made(path) else 1.0)
@@ -60,7 +61,11 @@ class HitsReader:
                 heading = (rows.add(row, row + 1, 0.0),)
             elif kind == "hit":
                 hits[path] += 1
-                weight = _FIRST_HIT / hits[path] ** 0.7 * share_of(path)
+                # A new text is ranked among the file's different ones, so that repeats before it do not bury it.
+                is_new = line[at:] not in said[path]
+                said[path].add(line[at:])
+                weight = _FIRST_HIT / len(said[path]) ** 0.7 if is_new else _REPEAT / hits[path] ** 0.7
+                weight *= share_of(path)
                 weight *= _DEFINITION if _DEFINING.match(line, at) else 1
                 units[row] = rows.add(row, row + 1, weight, () if path and line.startswith(path) else heading)
                 if len(line) > at + max(_PIECE, focus.budget):

@@ -25,6 +25,13 @@ _RECORDS_A_CATEGORY, _RARE_SHARE = 4, 0.3
 _FENCE, _MOST_OUTLIERS = 1.5, 5
 _FEWEST_TO_COMPARE, _DEEPEST_FIELD = 8, 4
 
+# A column is of quantities if this many of the first _FEWEST_TO_COMPARE cells are, such as "$1,200.50" or "9 000,5 kg".
+_FEWEST_TYPED = 5
+_QUANTITY = re.compile(
+    r"[$€£¥]?\s?(?P<whole>-?(?:[1-9]\d{0,2}(?P<group>[,.'\s])\d{3}(?:(?P=group)\d{3}){0,5}|\d{1,20}))"
+    r"(?:[.,．](?P<fraction>\d{1,20}))?(?P<unit>\D{0,8})"
+)
+
 _NO_DIGITS = dict.fromkeys(range(ord("0"), ord("9") + 1))
 
 # A field's name, the records that have it, and their values.
@@ -79,6 +86,8 @@ def _notable(name: str, values: Sequence[Any]) -> Iterator[tuple[int, float]]:
         coded = len(set(numbers)) ** 2 <= len(numbers)
         if not coded:
             values = [value in ("", None) for value in values]
+    elif not coded and (numbers := _quantities(values)):
+        yield from _outliers(numbers)
     # So are texts of few values, such as "1/1" and "1/2".
     kinds = _kinds(values, keep_digits=True)
     if not coded and len(set(kinds)) ** 2 > len(kinds):
@@ -126,6 +135,23 @@ def _numbers(values: Sequence[Any]) -> list[float]:
     except (TypeError, ValueError, StopIteration):
         return []
     return [] if type(values[0]) is bool or len(numbers) < _FEWEST_TO_COMPARE else numbers
+
+
+def _quantities(values: Sequence[Any]) -> list[float]:
+    """The same for a column as people type it. A cell with no number, or with another unit, reads as a usual one."""
+    if len(values) < _FEWEST_TO_COMPARE or sum(map(bool, map(_quantity, values[:_FEWEST_TO_COMPARE]))) < _FEWEST_TYPED:
+        return []
+    found = list(map(_quantity, values))
+    unit = Counter(each[1] for each in found if each).most_common(1)[0][0]
+    usual = next(each[0] for each in found if each and each[1] == unit)
+    return [each[0] if each and each[1] == unit else usual for each in found]
+
+
+def _quantity(value: Any) -> tuple[float, str] | None:
+    if type(value) not in (str, int, float) or not (match := _QUANTITY.fullmatch(str(value).strip())):
+        return None
+    whole = match["whole"].replace(match["group"] or " ", "")
+    return float(f"{whole}.{match['fraction'] or 0}"), match["unit"].strip()
 
 
 def _outliers(numbers: list[float]) -> Iterator[tuple[int, float]]:

@@ -44,7 +44,6 @@ class TableReader:
     def detect(self, sample: str, path: str) -> float:
         if path.lower().endswith(_SUFFIXES):
             return 0.96
-        sample = _with_line_feeds(sample)
         if sample.count("\n") < _FEWEST_ROWS or not _LIKELY.search(sample, 0, 300):
             return 0.0
         if _DOCUMENT.search(sample) and "|" in sample:
@@ -52,7 +51,7 @@ class TableReader:
         return 0.82 if _find_header(sample.split("\n", _SAMPLE_LINES)[:-1], sure=False) else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
-        rows = Groups(_with_line_feeds(text))
+        rows = Groups(text)
         sample = rows.lines[:_SAMPLE_LINES]
         if not (found := _find_header(sample, sure=False) or _find_header(sample, sure=True)):
             return None
@@ -109,11 +108,6 @@ def _add_units(rows: Groups, table: _Table, focus: Focus) -> None:
             rows.add(table.firsts[place], table.stops[place], weight, header)
     for first, stop in table.remarks:
         rows.add(first, stop, _REMARK, header, key="remark")
-
-
-def _with_line_feeds(text: str) -> str:
-    """Some spreadsheets end rows with a carriage return alone. Offsets stay as they are."""
-    return text if "\n" in text else text.replace("\r", "\n")
 
 
 def _find_header(lines: list[str], *, sure: bool) -> tuple[str, int] | None:
