@@ -189,3 +189,60 @@ def test_a_decision_that_ends_in_a_prohibition_stays_a_decision():
     found = handed("## Decisions\n\nWarn about rot, don't halt.\n\nIf it rains, do not paint.\n", budget=1).payload
     assert found["decisions"] == {"Decisions": ["Warn about rot, don't halt."]}
     assert [each["constraint"] for each in found["must_not"]] == ["Decisions: If it rains, do not paint."]
+
+
+STORY = """## Tasks
+
+- [x] Hang the door
+  - [x] Oil the hinge
+- [{}] Paint the door
+
+## Files
+
+- `shed/door.py` (new)
+
+**Next steps:**
+1. The shed can be used now
+"""
+
+
+def test_a_plan_that_was_carried_out_orders_nothing():
+    payload = handed(STORY.format("x")).payload
+    assert "must_do" not in payload and "files_to_modify" not in payload
+    assert [each["path"] for each in payload["files_changed"]] == ["shed/door.py"]
+    assert payload["already_done"] == ["[x] Hang the door: Oil the hinge", "[x] Paint the door"]
+
+
+def test_one_open_task_keeps_the_files_to_modify():
+    assert [each["path"] for each in handed(STORY.format(" ")).payload["files_to_modify"]] == ["shed/door.py"]
+
+
+def test_a_task_says_how_much_of_it_is_ticked():
+    task = handed("## Phase 1: Door\n\n- [x] It opens\n- [ ] It shuts\n").payload["must_do"][0]
+    assert task["progress"] == "1 of 2 checkboxes are already ticked"
+
+
+def test_a_path_that_was_cut_from_a_task_stays_with_that_task():
+    report = "## Task 1: Add a latch\n\nIt is iron.\n\nThe bolt lives in shed/bolt.py:12 and in shed/pin.py.\n"
+    result = handed(report, budget=1)
+    assert result.payload["must_do"][0]["mentions"] == ["shed/bolt.py:12", "shed/pin.py"]
+    assert "other_paths" not in result.payload
+    assert "mentions: shed/bolt.py:12, shed/pin.py" in handed(report, budget=1, format="text").text
+
+
+def test_the_sentence_that_names_new_files_is_never_dropped():
+    said = "New files `shed/bolt.py`, `shed/pin.py`, one for each part."
+    assert said in handed(f"## Task 1: Latch\n\n{said}\n", budget=1).text
+
+
+def test_a_bug_keeps_its_fix():
+    report = "## Bugs found\n\n### The door sticks\n\nIt rained.\n\n**Suggested fix** (narrow): plane its edge.\n"
+    result = cogc.handoff(report, source="test", to="verification", budget=1)
+    assert "plane its edge" in result.payload["regressions_found"][0]
+
+
+def test_a_verdict_is_no_pattern_and_a_convention_no_file_to_modify():
+    report = "## Conventions\n\nName them so:\n- Files: `a.py`, `b.py`\n\n## Review\n\n- Coding standards: ✓ met\n"
+    payload = handed(report).payload
+    assert [each["pattern"] for each in payload["patterns_to_follow"]] == ["Name them so: Files: `a.py`, `b.py`"]
+    assert "files_to_modify" not in payload

@@ -65,9 +65,22 @@ def is_untouched(text: str) -> bool:
     return wording.UNTOUCHED.search(text) is not None and not asks
 
 
+def is_wanted(node: Block, sentence: str) -> bool:
+    """Whether a sentence says how to check the work, or which files to leave alone."""
+    about = [sentence, *(child.text for child in node.children if node.leads)]
+    spares_files = is_untouched(sentence) and any(map(paths, about))
+    return spares_files or any(map(wording.command_purpose, wording.CODE_SPAN.findall(sentence)))
+
+
 def names_a_task(title: str) -> bool:
     numbered = wording.NUMBERING.match(title)
     return wording.is_order(title) or bool(numbered and not numbered[1].isdigit())
+
+
+def is_fix(node: Block) -> bool:
+    """Whether a line has a label such as "Fix" or "Suggested fix (narrow)", and says something."""
+    label, value = node.labelled
+    return label.partition(" (")[0].lower() in wording.FIX_LABELS and bool(value or node.children)
 
 
 def is_attribute(node: Block) -> bool:
@@ -106,6 +119,14 @@ def is_finished(node: Block) -> bool:
     if node.kind == "heading" and not boxes and (rows := [each for each in node.children if each.kind == "row"]):
         return all(map(is_finished, rows))
     return all(boxes) if boxes else wording.FINISHED.fullmatch(node.cells.get("status", "")) is not None
+
+
+def progress(*nodes: Block) -> str:
+    """How many checkboxes under these are ticked. Without it, work that has been done reads like work to do."""
+    boxes = [each.done for node in nodes for each in node.walk() if each.done is not None]
+    if not any(boxes):
+        return ""
+    return f"{'all' if all(boxes) else f'{sum(boxes)} of'} {len(boxes)} checkboxes are already ticked"
 
 
 def is_minor(node: Block, text: str, context: str) -> bool:

@@ -152,7 +152,7 @@ def _owed(report: str, fields: Mapping[str, Field]) -> Iterator[tuple[str, int, 
 def _not_actionable(payload: Mapping[str, Any], fields: Mapping[str, Field]) -> Iterator[str]:
     for name in (name for name, field in fields.items() if field.shape == "tasks"):
         tasks = payload.get(name, ())
-        placed = {task["id"] for task in tasks if paths(said := " ".join(task.values())) or "`" in said}
+        placed = {task["id"] for task in tasks if paths(said := " ".join(strings(list(task.values())))) or "`" in said}
         # A step relies on its task, and a task on its steps.
         placed |= {task.rpartition("/")[0] for task in placed if "/" in task}
         for task in (task for task in tasks if not placed & {task["id"], task["id"].rpartition("/")[0]}):

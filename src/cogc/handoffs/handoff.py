@@ -11,12 +11,13 @@ from cogc.compiler.plugins import Engine
 from cogc.compiler.profiles import Profile
 from cogc.engine import StoreLike, check_budget, resolve_store, wire
 from cogc.errors import InputError
+from cogc.handoffs.blocks import progress
 from cogc.handoffs.checks import Checks, check
 from cogc.handoffs.expansion import Expander, StageReport
 from cogc.handoffs.figures import HANDOFF
 from cogc.handoffs.outline import outline
 from cogc.handoffs.payload import Format, PayloadLayout
-from cogc.handoffs.routing import route
+from cogc.handoffs.routing import for_progress, route
 from cogc.handoffs.stages import Rules, load_rules
 from cogc.settings import load_settings
 from cogc.text.tokens import Tokenizer
@@ -132,12 +133,14 @@ def _transfer(
 ) -> tuple[str, dict[str, Any], HandoffReceipt]:
     sources = [source or rules.infer(report.tree, to) for report in reports]
     transitions = {name: rules.transition(name, to) for name in sources}
-    fields = rules.fields_of(*transitions.values())
+    routes = [for_progress(each.tree, rules, transitions[name]) for each, name in zip(reports, sources, strict=True)]
+    fields = rules.fields_of(*routes)
     title = "; ".join(filter(None, dict.fromkeys(report.tree.text for report in reports)))
-    frame = {"from": "+".join(transitions), "to": to, "title": title, "progress": _progress(reports)}
+    ticked = progress(*(report.tree for report in reports))
+    frame = {"from": "+".join(transitions), "to": to, "title": title, "progress": ticked}
     layout = PayloadLayout(fields, reports, frame, form)
-    for report, name in zip(reports, sources, strict=True):
-        layout.add(route(report.tree, rules, transitions[name]), report)
+    for report, transition in zip(reports, routes, strict=True):
+        layout.add(route(report.tree, rules, transition), report)
 
     texts = [report.original.sources[0].text for report in reports]
     report_tokens = sum(map(engine.tokenizer.count, texts))
@@ -152,14 +155,6 @@ def _transfer(
     names, tokenizer = tuple(report.name for report in reports), engine.tokenizer.name
     receipt = HandoffReceipt(payload["from"], to, names, tokenizer, limit, report_tokens, packed.tokens, checks)
     return packed.text, payload, receipt
-
-
-def _progress(reports: Sequence[StageReport]) -> str:
-    """Without this, a plan that has been carried out reads like one that is still to do."""
-    boxes = [node.done for report in reports for node in report.tree.walk() if node.done is not None]
-    if not any(boxes):
-        return ""
-    return f"{'all' if all(boxes) else f'{sum(boxes)} of'} {len(boxes)} checkboxes are already ticked"
 
 
 def _check_reports(report: object) -> list[str]:

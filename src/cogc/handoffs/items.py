@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from cogc.handoffs.blocks import progress
 from cogc.handoffs.outline import Block
 from cogc.language import reports as wording
 from cogc.text.paths import line_numbers, paths, references
@@ -112,7 +113,8 @@ def _task(cells: _Cells) -> Record:
     is_grouped = item.node.done is None and item.context and item.context not in item.section
     group = f"({item.context.rstrip(':')})" if is_grouped else ""
     others = place if cells.is_row and len(paths(place)) != 1 else ""
-    return {"id": name, "action": action, "file": path, "lines": lines, "details": cells.rest(group, others)}
+    record = {"id": name, "action": action, "file": path, "lines": lines, "details": cells.rest(group, others)}
+    return record | {"progress": progress(item.node) if item.node.kind == "heading" else ""}
 
 
 def _file_below(task: ReportItem) -> tuple[str, str]:

@@ -13,6 +13,7 @@ from cogc.compiler.pack import Kept, Section
 from cogc.handoffs import blocks
 from cogc.handoffs.expansion import StageReport
 from cogc.handoffs.items import DETAILS_KEY, Record, ReportItem, Sentence, shaped
+from cogc.handoffs.outline import Block
 from cogc.handoffs.routing import BY_FILE, NOTES, SINGLE
 from cogc.handoffs.stages import Field
 from cogc.language import reports as wording
@@ -77,7 +78,7 @@ class PayloadLayout:
         self, fields: Mapping[str, Field], reports: Sequence[StageReport], frame: Record, form: Format
     ) -> None:
         self.fields, self.reports, self.frame, self.form = fields, reports, frame, form
-        named = _references(reports)
+        named = _references(report.tree for report in reports)
         self.fullest = longest_forms(path for path, _ in named)
         # Each path in its fullest form, with the first lines that the report points at.
         self.paths: dict[str, str] = {}
@@ -93,6 +94,7 @@ class PayloadLayout:
                     report.handle(node),
                     node.text,
                 )
+        self._under: dict[ReportItem, list[str]] = {}
         self._said: dict[Hashable, tuple[str, bool]] = {}
 
     @property
@@ -159,13 +161,26 @@ class PayloadLayout:
                 holder = payload.setdefault(outer, {}) if inner else payload
                 holder[inner or outer] = _gather(self.fields[name].shape, values)
         present = set(paths("\n".join(strings(payload))))
-        payload["other_paths"] = [
-            f"{path}:{at}" if at else path for path, at in self.paths.items() if path not in present
-        ]
+        absent = {path: f"{path}:{at}" if at else path for path, at in self.paths.items() if path not in present}
+        # A path that stands under a task goes with that task, the innermost first.
+        for name in (name for name, field in self.fields.items() if field.shape == "tasks" and shown[name]):
+            outer, _, inner = name.partition(".")
+            records = payload[outer][inner] if inner else payload[outer]
+            for (item, _), record in reversed(list(zip(shown[name], records, strict=True))):
+                if named := [absent.pop(path) for path in self._paths_under(item) if path in absent]:
+                    record["mentions"] = named
+        payload["other_paths"] = list(absent.values())
         payload["none_found"] = self.absent
         payload["expandable"] = {report.name: "the full report" for report in self.reports}
         payload["expandable"] |= dict(pair for section, pair in self.handles.items() if section in kept)
         return {name: value for name, value in payload.items() if value or value == 0}
+
+    def _paths_under(self, item: ReportItem) -> list[str]:
+        if item not in self._under:
+            # A task that is one sentence of a paragraph does not own the rest of it.
+            own = [item.node] if item.node.children else []
+            self._under[item] = [self.fullest.get(path, path) for path, _ in _references(own)]
+        return self._under[item]
 
     def render(self, kept: Kept) -> str:
         payload = self.payload(kept)
@@ -215,10 +230,10 @@ def strings(value: Any) -> Iterable[str]:
     return (text for each in value for text in strings(each)) if isinstance(value, list) else (str(value),)
 
 
-def _references(reports: Sequence[StageReport]) -> list[tuple[str, str]]:
-    """Every file that the reports name in prose or in a listing. Other paths in code are imports and samples."""
+def _references(trees: Iterable[Block]) -> list[tuple[str, str]]:
+    """Every file that the blocks name in prose or in a listing. Other paths in code are imports and samples."""
     found: list[tuple[str, str]] = []
-    for node in (node for report in reports for node in report.tree.walk()):
+    for node in (node for tree in trees for node in tree.walk()):
         if node.kind != "code" or node.cells["language"] in ("markdown", "md"):
             found += references(node.text)
         else:
@@ -363,4 +378,4 @@ def _record_text(value: Any) -> str:
     if not isinstance(value, dict):
         return str(value)
     first, *rest = value.items()
-    return " | ".join([str(first[1]), *(f"{key}: {each}" for key, each in rest)])
+    return " | ".join([str(first[1]), *(f"{key}: {', '.join(strings(each))}" for key, each in rest)])

@@ -96,7 +96,18 @@ class Pipeline:
         self._store = resolve_store(store, settings)
 
     def run(self, task: str, *, compress: bool = True) -> Run:
-        """Run every stage on `task`. With `compress` false each gets the full reports, as a baseline for the time."""
+        """Run every stage in order.
+
+        Args:
+            task: What the pipeline is to do. Every stage is given it.
+            compress: If false, each stage gets the full reports, as a baseline for the time.
+
+        Returns:
+            Each stage's context and report, and the time taken.
+
+        Raises:
+            InputError: A stage returned something other than its report's text.
+        """
         started = time.perf_counter()
         done: dict[str, StageRun] = {}
         for name in self._stages:

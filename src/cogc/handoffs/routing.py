@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from cogc.handoffs import blocks
 from cogc.handoffs.items import ReportItem, Sentence
 from cogc.handoffs.outline import Block, whole_sentences
@@ -54,6 +56,14 @@ class _Place:
     task: ReportItem | None = None
 
 
+def for_progress(report: Block, rules: Rules, transition: Transition) -> Transition:
+    """The transition for this report. The files of a plan that has been carried out are changed, not to change."""
+    if not _Router(rules.fields_of(transition), ()).has_finished(report):
+        return transition
+    fields = tuple("files_changed" if name == "files_to_modify" else name for name in transition.fields)
+    return msgspec.structs.replace(transition, fields=fields)
+
+
 def route(report: Block, rules: Rules, transition: Transition) -> list[ReportItem]:
     """The items of a report, in its order. What is left behind yields only what is never dropped."""
     router = _Router(rules.fields_of(transition), (*rules.leave, *transition.leave))
@@ -63,6 +73,7 @@ def route(report: Block, rules: Rules, transition: Transition) -> list[ReportIte
         # A report that has no section for its tasks may ask for changes anywhere.
         has_section = any(each.children and router.meaning(each) == tasks for each in list(report.walk())[1:])
         router.orders = "" if has_section else tasks
+        router.is_carried_out = router.has_finished(report)
     router.visit_children(report, _Place())
     # Tasks make little sense without the sentence that says what they are for.
     for item in [each for each in router.items if each.field in _HEADLINES and not each.text.endswith(":")][:1]:
@@ -82,7 +93,15 @@ class _Router:
         self.commands: set[str] = set()
         # The field for tasks if the transition hands them over, and the same if loose orders count as tasks too.
         self.tasks = self.orders = ""
-        self.is_plan = False
+        self.is_plan = self.is_carried_out = False
+
+    def has_finished(self, report: Block) -> bool:
+        """Whether a report has sections for tasks, all of them done, and has ticked all its checkboxes."""
+        nodes, tasks = list(report.walk())[1:], self.finders.get("open_tasks", "")
+        sections = [each for each in nodes if each.kind == "heading" and each.children and self.meaning(each) == tasks]
+        listed = [each for section in sections for each in section.children if each.kind in ("item", "heading")]
+        is_ticked = {each.done for each in nodes} - {None} == {True}
+        return is_ticked and bool(listed) and all(each.done or blocks.is_finished(each) for each in listed)
 
     def shape(self, place: _Place) -> str:
         return self.fields[place.field].shape
@@ -132,6 +151,9 @@ class _Router:
     def found_place(self, node: Block, place: _Place) -> _Place | None:
         """Where a block belongs by its own marks or words."""
         shape, finished = self.shape(place), self.finders.get("done_tasks", NOTES)
+        if node.done and place.field == finished and place.item and place.item.node.done:
+            # The parts of a finished task are its details, so that each task is named before any is spelled out.
+            return None
         if node.done:
             return replace(place, field=finished, keep=False, context="") if shape == "tasks" else place
         if node.done is False:
@@ -156,8 +178,7 @@ class _Router:
         if not self.orders:
             return False
         if node.kind != "heading":
-            is_fix = node.labelled[0].lower() in wording.FIX_LABELS and bool(node.labelled[1] or node.children)
-            return is_fix or blocks.gives_order(node, whole_sentences(node.text)[0])
+            return blocks.is_fix(node) or blocks.gives_order(node, whole_sentences(node.text)[0])
         if is_numbered and self.is_plan:
             return self.meaning(node) is None
         # A heading of two words, as "Wire format", is more likely a subject.
@@ -177,6 +198,13 @@ class _Router:
             return None
         name, shape = meaning.lstrip(_RELATED), self.shape(place)
         keep = self.fields[name].keep and meaning == name
+        # "Coding standards: ✓ met" is a verdict, and no pattern to follow.
+        if self.fields[name].shape == "patterns" and wording.STATUSES["pass"].match(node.labelled[1]):
+            return None
+        # A bug keeps its fix, and "Files: lower case" in a convention names no file to change.
+        is_convention = shape == "patterns" and self.fields[name].shape in BY_FILE
+        if place.item and ((shape == "issues" and blocks.is_fix(node)) or (is_convention and node.kind == "item")):
+            return None
         # Nothing leaves a field that is kept whole for one that could drop it.
         if place.keep and not keep and shape in WHOLE and (node.kind == "heading" or node.labelled[1]):
             return None
@@ -252,6 +280,8 @@ class _Router:
             return replace(notes, field=_LEFT)
         if shape == "tasks" and blocks.is_finished(node):
             return replace(notes, field=self.finders.get("done_tasks", NOTES))
+        if shape == "tasks" and self.is_carried_out and not (wording.is_order(text) or wording.TODO.search(text)):
+            return replace(notes, keep=place.keep)
         # Under a heading such as "Project structure", a file that is only mentioned is not one to change.
         is_mention = (
             not place.keep and not text.lstrip("`").startswith(tuple(paths(text))) and not blocks.file_cue(node)
@@ -284,7 +314,7 @@ class _Router:
                 self.move(name, node, parts[: number + 1], place)
                 continue
             required = whole or (bool(name) and self.is_kept(name))
-            wanted = any(map(wording.command_purpose, wording.CODE_SPAN.findall(part)))
+            wanted = place.field != self.finders.get("done_tasks") and blocks.is_wanted(node, part)
             # A sentence brings the one that its "it" refers to, or else the opening of its block.
             before = first + len(staying) - 1 if wording.REFERS_BACK.match(part) and number < _LONGEST_CHAIN else first
             staying.append(Sentence(part, node, before if staying else needs, required, wanted))
@@ -426,7 +456,8 @@ def _keep_instruction(task: ReportItem) -> None:
     # What a colon announces is wanted with it.
     for each in prose[: 1 + (is_heading and bool(prose) and prose[0].text.endswith(":"))]:
         each.wanted = is_heading or not (each.text.endswith(":") or task.is_step)
-    orders = [each for each in prose if wording.is_order(each.text) or wording.changed_file(each.text)]
+    fixes = [each for each in prose if blocks.is_fix(each.node)]
+    orders = fixes or [each for each in prose if wording.is_order(each.text) or wording.changed_file(each.text)]
     for each in orders[:1] if is_heading else ():
         each.required |= each is prose[0] or len(each.text) <= _LONGEST_HEADLINE
 

@@ -29,7 +29,7 @@ PLAIN_LABELS = ("details", "changes", "reason", "why")
 PLAIN_COLUMNS = ("", "command", "result", "notes", "description", "details")
 # These words say nothing about a heading's subject. "Not" and "no" do, so the usual stop words will not serve.
 HEADING_FILLER = frozenset({"a", "an", "and", "the", "of", "for", "to", "in", "on", "s", "this", "during", "list"})
-FIX_LABELS = ("fix", "the fix", "solution", "change", "remedy")
+FIX_LABELS = ("fix", "the fix", "suggested fix", "proposed fix", "solution", "change", "remedy")
 CONFIDENCE_LABELS = ("=confidence", "confidence level", "confidence score", "overall confidence")
 GAP_LABELS = ("=gap", "missing context", "missing information", "context needed")
 
@@ -164,9 +164,8 @@ def operation(text: str) -> str:
 
 def changed_file(text: str) -> str:
     """The file that a text names as one to change: "Modify: a.py", "The only change needed is in a.py"."""
-    said = _OPERATION.match(text) or _NEEDS_CHANGE.search(text)
-    rest = text[said.end() :].lstrip(":` ") if said else ""
-    return next((path for path in paths(rest)[:1] if rest.startswith(path)), "")
+    rests = [text[said.end() :].lstrip(":` ") for said in (_OPERATION.match(text), _NEEDS_CHANGE.search(text)) if said]
+    return next((path for rest in rests for path in paths(rest)[:1] if rest.startswith(path)), "")
 
 
 def target_file(task: str) -> str:
