@@ -265,3 +265,9 @@ def test_review_says_what_it_settled_before_a_faulty_id(old_memory):
     first = old_memory.doubtful()[0]
     result = CliRunner().invoke(main, ["memory", "review", "reject", first.id, "ffffff"])
     assert result.exit_code == 2 and first.text in result.stdout and "ffffff" in result.stderr
+
+
+def test_a_reworded_rule_is_still_a_rule():
+    memory = cogc.Memory("ada")
+    old = memory.remember("Never push to main.")
+    assert memory.remember("Push to main only on Fridays.", replaces=old.id).kind == "rule"

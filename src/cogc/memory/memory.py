@@ -196,6 +196,9 @@ class Memory:
         with self.store.transaction(write=True), self._reading() as logs:
             old_log, old = (None, None) if replaces is None else corrections.find(logs, replaces, "live entry")
             home = self._tiers[logs.index(old_log)] if old_log and tier is None else self._tier(tier)
+            if old and kind == "note" and not old.procedure:
+                # A reworded rule is still a rule, and a recall favours those.
+                draft = replace(draft, kind=old.kind)
             with open_log(self.store, home, write=True) as log:
                 entry = commits.insist(log, replace(draft, label=home.label))
                 for candidate in review.repeated(log, draft):
