@@ -45,7 +45,7 @@ def info(store: str | None, tenant: str, as_json: bool) -> None:
 @store_command.command()
 @click.argument("handle", required=False)
 @click.option("--older-than", metavar="AGE", help="What has not been used for this long, as in 30d or 12h.")
-@click.option("--all", "everything", is_flag=True, help="All originals, journals, vectors and figures. Memory stays.")
+@click.option("--all", "everything", is_flag=True, help="All originals, journals, caches and figures. Memory stays.")
 @click.option("--memory", is_flag=True, help="With --all: memory too, so that nothing of the tenant is left.")
 @store_option
 @tenant_option
