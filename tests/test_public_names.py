@@ -1,14 +1,18 @@
 import ast
 import doctest
+import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import Protocol
 
 import pytest
 from support.commands import cogc_says
 
 import cogc
 from cogc.cli import main
+from cogc.cli.reference import members
 
 
 @pytest.mark.parametrize("name", cogc.__all__)
@@ -40,3 +44,34 @@ def test_the_help_lists_every_command_with_its_whole_description():
     for name in main.list_commands(None):
         first_paragraph = main.get_command(None, name).help.partition("\n\n")[0]
         assert f" {name} {' '.join(first_paragraph.split())}" in shown
+
+
+def _calls():
+    """Each public function and class, and each method of those."""
+    for name in cogc.__all__:
+        yield name, (value := getattr(cogc, name))
+        yield from ((f"{name}.{member}", each) for member, each in members(value) if callable(each))
+
+
+def _takes_arguments(value):
+    return not inspect.isclass(value) or not (issubclass(value, Exception) or Protocol in value.__bases__)
+
+
+@pytest.mark.parametrize(("name", "value"), _calls())
+def test_a_docstring_gives_every_argument_and_field(name, value):
+    assert value.__doc__
+    arguments = inspect.signature(value).parameters if _takes_arguments(value) else ()
+    public = [each for each in arguments if each != "self" and not each.startswith("_")]
+    assert [each for each in public if not re.search(rf"`{each}`|^ *{each}: ", value.__doc__, re.MULTILINE)] == []
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in cogc.__all__ if "Args:" in getattr(cogc, name).__doc__ or name.islower()]
+)
+def test_what_a_user_calls_gives_its_result_its_errors_and_an_example(name):
+    value = getattr(cogc, name)
+    wanted = {"Args:", "Example:"}
+    # A reading only holds what it is given.
+    wanted |= set() if name == "Reading" else {"Raises:"}
+    wanted |= {"Returns:"} if inspect.isfunction(value) and inspect.signature(value).return_annotation else set()
+    assert wanted <= set(value.__doc__.split())

@@ -13,7 +13,22 @@ Budget = Annotated[int, msgspec.Meta(gt=0)]
 
 
 class Profile(msgspec.Struct, frozen=True, kw_only=True):
-    """The target model. `docs/requests.md` says what each field changes."""
+    """The model that will read a package.
+
+    Attributes:
+        name: The profile's name.
+        context_budget: The budget of a call that gives none, in tokens.
+        instruction_depth: "low" restates the task last. "high" puts a procedure's steps on one line.
+        open_ended_reasoning: "low" gives one next action.
+        schema_adherence: "low" restates the success conditions last.
+        ambiguity_tolerance: "low" tells the model not to guess where sources disagree.
+        notes: For people. They are never shown to the model.
+        tokenizer: The name of the tokenizer that counts.
+        safety_factor: What counts are multiplied by, for a model whose own tokenizer is not public.
+        ranker: "lexical" or "semantic", or "" for the ranker that the settings name.
+        layout: The order of the sources: "source" as given, or "chain" with the facts of each chain side by side.
+        surroundings: How much of its passage comes with a matching sentence: "low", "medium" or "high".
+    """
 
     name: str = "generic-small-agent"
     context_budget: Budget = 4096
@@ -24,11 +39,8 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
     tokenizer: str = DEFAULT_TOKENIZER
     safety_factor: Annotated[float, msgspec.Meta(ge=1)] = 1.0
-    # Empty for the ranker that the settings name.
     ranker: Literal["", "lexical", "semantic"] = ""
-    # The order of the sources: as given, or with the facts of each chain side by side.
     layout: Literal["source", "chain"] = "chain"
-    # How much of its passage comes with a matching sentence.
     surroundings: Level = "medium"
 
 

@@ -40,7 +40,7 @@ class Checkpoint:
     _engine: Engine = field(repr=False)
 
     def expand(self, handle: str, *, lines: str | None = None, query: str = "", budget: int | None = None) -> str:
-        """The exact text behind a handle. It takes what `cogc.expand` takes, and needs no store."""
+        """The exact text behind a `handle`, with no store. `lines`, `query` and `budget` are as in `cogc.expand`."""
         budget = None if budget is None else check_budget(budget)
         return expand_original(self._original, handle, self._engine, lines=lines, query=query, budget=budget)
 

@@ -57,6 +57,35 @@ class Conversation:
 
     The id only names the thread's state. What is sent depends on the history and the store, so it is the same under
     any id, or none. A history that was sent before goes out as it did then, unless `journal` names another journal.
+
+    Args:
+        id: The thread's name, which `state`, `brief` and `update_from_turn` need.
+        budget: The most tokens that a request may have. By default the profile's.
+        profile: A model profile or its name.
+        tokenizer: A tokenizer or its name, in place of the target's or the profile's.
+        ranker: What ranks text for a query: "lexical", "semantic" or your own.
+        store: Where the journal and the originals are kept. By default the user's store.
+        journal: The journal's name.
+        memory: A `Memory` that reads the user's messages, and whose entries are added to requests.
+        model: A model that adds to the state.
+        extraction: "heuristic" or "model". By default "model" if there is one.
+        keep_recent: The fewest turns that a checkpoint leaves exact, while they fit.
+        max_result: The most tokens for a new tool result. By default a share of the budget.
+        max_constraints: The bound on the state's rules.
+        max_entities: The bound on its files and values.
+        max_actions: The bound on its calls.
+        max_context: The bound on its requests, questions, decisions and facts.
+        economy: Whether to rewrite below the budget too, when that makes the bill smaller.
+        target: The name of the model that the requests go to, for its token rate and its cache's prices.
+
+    Raises:
+        InputError: An argument or a setting has the wrong type or value.
+        StoreError: The store cannot be opened.
+
+    Example:
+        >>> conversation = cogc.Conversation("thread-1", budget=4000)
+        >>> conversation.fit([{"role": "user", "content": "Hello."}]).fits
+        True
     """
 
     def __init__(
@@ -250,7 +279,7 @@ class Conversation:
         )
 
     async def afit(self, messages: Sequence[Any], **options: Any) -> Fitted:
-        """`fit`, on a worker thread."""
+        """`fit` on a worker thread, with the same `messages` and `options`."""
         import asyncio
 
         return await asyncio.to_thread(self.fit, messages, **options)
@@ -268,7 +297,20 @@ class Conversation:
         tool_calls: Sequence[Any] | None = None,
         current_task: str | None = None,
     ) -> State:
-        """Add one turn to the state, for a caller that keeps no transcript. A call may carry its `result`."""
+        """Add one turn to the state, for a caller that keeps no transcript.
+
+        Args:
+            user_message: What the user said, if anything.
+            assistant_message: The reply.
+            tool_calls: The calls that were made. Each may carry its `result`.
+            current_task: What is being worked on now.
+
+        Returns:
+            The new state.
+
+        Raises:
+            InputError: The conversation has no id, or an argument cannot be read.
+        """
         self._need_id("update_from_turn")
         if not isinstance(current_task, str | None):
             raise InputError(f"current_task is {current_task!r:.60}; give its text")
@@ -276,22 +318,22 @@ class Conversation:
         return self._tracker.add_turn([each.interpret(self._history.tools) for each in turn], current_task or "")
 
     async def aupdate_from_turn(self, *turn: Any, **named: Any) -> State:
-        """`update_from_turn`, on a worker thread."""
+        """`update_from_turn` on a worker thread. `turn` and `named` are its positional and named arguments."""
         import asyncio
 
         return await asyncio.to_thread(self.update_from_turn, *turn, **named)
 
     def update_from_history(self, messages: Sequence[Any]) -> State:
-        """Bring the state up to date with a history that something else sends. Nothing is fitted or journalled."""
+        """Return the state, brought up to date with `messages` that something else sends. Nothing is journalled."""
         with self._lock:
             return self._tracker.follow(self._read(messages).history, Plan())
 
     def brief(self, *, budget: int = 1000) -> str:
-        """The state as text for a prompt, rules first. Empty if there is nothing to say."""
+        """The state as text for a prompt, rules first, within `budget` tokens. Empty if there is nothing to say."""
         return write_brief(self.state, check_budget(budget), self._engine)
 
     def package(self, messages: Sequence[Any]) -> "Package":
-        """The history compiled for another agent, within the budget. Its `to_packet()` is what to hand over."""
+        """The `messages` compiled for another agent, within the budget. Its `to_packet()` is what to hand over."""
         from cogc.compiler.pipeline import compile_package
         from cogc.conversation.brief import handover_request
 
@@ -301,7 +343,7 @@ class Conversation:
         return compile_package(request, self._profile, self.budget, self._engine)
 
     def expand(self, handle: str, *, lines: str | None = None, query: str = "", budget: int | None = None) -> str:
-        """The exact text behind a handle. It takes what `cogc.expand` takes."""
+        """The exact text behind a `handle`. `lines`, `query`, `budget` and the errors are those of `cogc.expand`."""
         original = self._store.get(Handle.parse(handle).name)
         budget = None if budget is None else check_budget(budget)
         return expand_original(original, handle, self._engine, lines=lines, query=query, budget=budget)

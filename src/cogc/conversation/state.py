@@ -91,7 +91,20 @@ class Bounds(msgspec.Struct, frozen=True):
 
 
 class State(msgspec.Struct, frozen=True):
-    """Each collection is in the order of its turns."""
+    """What a thread has established, within fixed bounds. Each collection is in the order of its turns.
+
+    Attributes:
+        turns: How many turns have been read.
+        goal: What the thread set out to do.
+        task: What is being worked on now.
+        constraints: The user's rules and preferences.
+        entities: Files and values.
+        actions: Tool calls.
+        context: Requests, questions, decisions and facts.
+        overflow: Live rules past the bound on `constraints`. They still hold, so they are never forgotten.
+        narrative: A model's account of the work so far, if a model was given.
+        warnings: What went wrong in the latest update, and whether rules are past their bound.
+    """
 
     turns: int = 0
     goal: str = ""
@@ -100,11 +113,8 @@ class State(msgspec.Struct, frozen=True):
     entities: tuple[Item, ...] = ()
     actions: tuple[Item, ...] = ()
     context: tuple[Item, ...] = ()
-    # Live rules past the bound on `constraints`. They still hold, so they are never forgotten.
     overflow: tuple[Item, ...] = ()
-    # A model's account of the work so far, if a model was given.
     narrative: str = ""
-    # What went wrong in the latest update, and whether rules are past their bound.
     warnings: tuple[str, ...] = ()
 
     @property
@@ -115,9 +125,11 @@ class State(msgspec.Struct, frozen=True):
 
     @property
     def files(self) -> tuple[Item, ...]:
+        """The entities that are files."""
         return tuple(item for item in self.entities if item.kind == "file")
 
     def to_dict(self) -> dict[str, Any]:
+        """The state as JSON data."""
         fields: dict[str, Any] = msgspec.to_builtins(self)
         return fields
 

@@ -19,17 +19,22 @@ _GAP_FORMS = ((":", re.compile(r"\[… \d")), ("@", re.compile(r"\[… @")))
 
 
 class Unit(msgspec.Struct, frozen=True):
-    """A span of a source that is kept or left out whole. It stops before its last line's end."""
+    """A span of a source that is kept or left out whole. It stops before its last line's end.
+
+    Attributes:
+        start: The offset of its first character.
+        end: The offset after its last.
+        weight: Its worth whatever the query: 0 nothing, 0.05 ordinary, 1 as much as the best match for a query.
+        needs: The units that it makes no sense without, by their index in the same reading.
+        key: Units with equal keys say the same thing, so only the first chosen is worth much.
+        shown: What to show in place of the span, where terminal codes, markup or layout were dropped.
+    """
 
     start: int
     end: int
-    # What it is worth whatever the query: 0 nothing, 0.05 ordinary, 1 as much as the best match for a query.
     weight: float = 0.0
-    # The units that it makes no sense without, by their index in the same reading.
     needs: tuple[int, ...] = ()
-    # Units with equal keys say the same thing, so only the first chosen is worth much.
     key: Hashable = None
-    # What to show in place of the span, where terminal codes, markup or layout were dropped.
     shown: str | None = None
 
 
@@ -46,18 +51,33 @@ def _place(unit: Unit) -> tuple[int, bool, int]:
 
 
 class Focus(msgspec.Struct, frozen=True):
-    """What the caller wants of a source, so that a reader of huge input can offer only units that stand a chance."""
+    """What the caller wants of a source, so that a reader of huge input can offer only units that stand a chance.
+
+    Attributes:
+        query: The task or the question, which may be empty.
+        budget: The tokens that the result may have.
+        path: The source's file name, if it has one.
+        json_depth: JSON that is nested deeper is read as plain lines.
+    """
 
     query: str
     budget: int
-    # The source's file name, if it has one. `detect.read` fills it in.
     path: str = ""
-    # JSON that is nested deeper is read as plain lines.
     json_depth: int = 200
 
 
 class Reading:
-    """A source's units, and how to show some of them. Units need not cover the text, or be in its order."""
+    """A source's units, and how to show some of them. Units need not cover the text, or be in its order.
+
+    Args:
+        text: The source's text.
+        units: Its spans that can be kept or left out.
+
+    Example:
+        >>> reading = cogc.Reading("oak\\nash", [cogc.Unit(0, 3), cogc.Unit(4, 7)])
+        >>> reading.show(reading.units[1])
+        'ash'
+    """
 
     # Prose: a unit lends relevance to its neighbours, and a package marks gaps without line numbers.
     flowing = False
@@ -76,6 +96,7 @@ class Reading:
         self._known_lines = [(0, 1)]
 
     def show(self, unit: Unit) -> str:
+        """The text that stands for a `unit`."""
         return self.text[unit.start : unit.end] if unit.shown is None else unit.shown
 
     def whole(self) -> str | None:
@@ -83,7 +104,10 @@ class Reading:
         return None
 
     def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:
-        """The kept units in source order, with a marker at each gap. Terse markers give no range."""
+        """The `kept` units, given by index, in source order and with a marker at each gap.
+
+        `handle` names the source, for a subclass that shows it. `terse` markers give no range.
+        """
         parts: list[str] = []
         # Source text since the last marker. It is quoted as one piece, since a line may span several units.
         run: list[str] = []
@@ -110,13 +134,13 @@ class Reading:
         return sorted((self.units[index] for index in sorted(kept)), key=_place)
 
     def between(self, start: int, end: int, terse: bool) -> str:
-        """What stands between two shown units, or one and an end of the text: white space, or a gap."""
+        """What stands for the text from `start` to `end`: its white space, or a gap that may be `terse`."""
         if _VISIBLE.search(self.text, start, end) or (end - start > LONGEST_BLANK and not self.flowing):
             return self.gap(start, end, terse)
         return "" if self.flowing and (not start or end == len(self.text)) else self.text[start:end]
 
     def gap(self, start: int, end: int, terse: bool) -> str:
-        """The markers for the text between two offsets, with the white space around them.
+        """The markers, `terse` or with a range, for the text from `start` to `end`, and the space around them.
 
         There are up to three: for the rest of a cut line, for whole lines, and for the start of a cut line.
         """
@@ -147,14 +171,14 @@ class Reading:
         return (before or text[start:rest]) + text[rest:first] + (lines and lines + "\n") + (after or text[last:end])
 
     def close(self, body: str, handle: str) -> str:
-        """A rendering that stands alone: it says that it is partial, and how to get the rest."""
+        """A rendered `body` that stands alone: it says that it is partial, and that `handle` has the rest."""
         lines = self.line_at(len(self.text) - 1)
         what = f"{self.note or 'excerpt'} of {lines} line{'s' * (lines != 1)}"
         forms = [f"{handle}{mark}A-B" for mark, gap in _GAP_FORMS if gap.search(body)] or [f"{handle}:A-B"]
         return f"{body}\n[cogc: {what}; expand {handle}, or {' or '.join(forms)} for a gap]"
 
     def line_at(self, offset: int) -> int:
-        """The number of the line that holds an offset. Each count starts from the nearest one already made."""
+        """The number of the line that holds `offset`. Each count starts from the nearest one already made."""
         place = bisect.bisect(self._known_lines, offset, key=lambda known: known[0])
         known, line = self._known_lines[place - 1]
         if known < offset:
@@ -163,7 +187,7 @@ class Reading:
         return line
 
     def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
-        """A unit too long for the budget, as smaller ones: its lines, and marked cuts of a line still too long."""
+        """A long `unit` as smaller ones: its lines, and marked cuts of a line that is still over `size`."""
         spans = cut(self.text, unit.start, unit.end, size)
         # The ends of a long span say most about it.
         ends = (0, len(spans) - 1)
@@ -195,16 +219,17 @@ class RewrittenReading(Reading):
 
 
 class Reader(Protocol):
-    """Register one under the entry point group `cogc.readers`."""
+    """What splits one type of content into units. Register one under the entry point group `cogc.readers`."""
 
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The name of the content type."""
 
     def detect(self, sample: str, path: str) -> float:
-        """Confidence from 0 to 1, given the start of a text and its file name, which may be empty."""
+        """Confidence from 0 to 1, given a `sample` from the start of a text and its `path`, which may be empty."""
 
     def read(self, text: str, focus: Focus) -> Reading | None:
-        """The text as units, or None if it proves not to be of this type."""
+        """The `text` as units for a `focus`, or None if it proves not to be of this type."""
 
 
 # Characters that belong to the one before: combining marks, joiners, variation selectors, skin tones and flags.
