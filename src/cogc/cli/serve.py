@@ -16,6 +16,13 @@ from cogc.settings import load_settings
 # How long a worker runs before the event loop may have the interpreter back. Python's own 5 ms makes streams stutter.
 _SWITCH_SECONDS = 0.001
 
+request_budget_option = click.option(
+    "--budget",
+    type=click.IntRange(min=1),
+    metavar="TOKENS",
+    help="The most input tokens in a request. By default, the model's window less room for the reply.",
+)
+
 
 def prepare_for_proxy() -> None:
     require_extra("proxy", "aiohttp")
@@ -27,12 +34,7 @@ def prepare_for_proxy() -> None:
 @click.option("--upstream", required=True, metavar="URL", help="The model server, such as http://127.0.0.1:8080.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs COGC_PROXY_TOKENS.")
 @click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, metavar="PORT")
-@click.option(
-    "--budget",
-    type=click.IntRange(min=1),
-    metavar="TOKENS",
-    help="The most input tokens in a request. By default, upstream's window less room for the reply.",
-)
+@request_budget_option
 @profile_option
 @click.option("--economy", is_flag=True, help="Also rewrite history below the budget, when that lowers the bill.")
 @click.option("--shadow", is_flag=True, help="Measure what fitting would do, and change nothing.")

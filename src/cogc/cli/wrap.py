@@ -17,7 +17,7 @@ from msgspec.structs import replace
 
 from cogc.cli.child import end_like, run_attached
 from cogc.cli.common import profile_option, warn
-from cogc.cli.serve import prepare_for_proxy
+from cogc.cli.serve import prepare_for_proxy, request_budget_option
 from cogc.engine import resolve_store
 from cogc.errors import require_extra
 from cogc.integrations.clients.launch import Launch, prepare
@@ -39,12 +39,7 @@ _DRAIN_SECONDS = 2
 @click.command("wrap", context_settings={"ignore_unknown_options": True})
 @click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="CLIENT [-- ARGS]...")
 @click.option("--upstream", default="", metavar="URL", help="The model server. By default, the client's own.")
-@click.option(
-    "--budget",
-    type=click.IntRange(min=1),
-    metavar="TOKENS",
-    help="The most input tokens in a request. By default, the model's window less room for the reply.",
-)
+@request_budget_option
 @profile_option
 def wrap_command(command: tuple[str, ...], upstream: str, budget: int | None, profile: str | None) -> None:
     """Run a coding agent through cogc, with its own settings and login, and say what that saved.

@@ -3,13 +3,15 @@
 SQL is written once, with `?` for a parameter and `BLOB` for bytes; an engine translates where it must.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Literal, Protocol
 
 # How long a writer waits for its turn.
 BUSY_SECONDS = 60
 DEFAULT_CAP_BYTES = 2 << 30
+# Keys in one statement, well within each engine's limit on parameters.
+_KEYS_A_STATEMENT = 500
 
 
 class Transaction(Protocol):
@@ -20,6 +22,13 @@ class Transaction(Protocol):
         """Run a statement and return how many rows it changed."""
 
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
+
+
+def rows_among(db: Transaction, sql: str, *parameters: Any, keys: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+    """The rows of a query that ends in `IN`, for any number of keys."""
+    for start in range(0, len(keys), _KEYS_A_STATEMENT):
+        some = keys[start : start + _KEYS_A_STATEMENT]
+        yield from db.rows(f"{sql} ({', '.join('?' * len(some))})", *parameters, *some)
 
 
 class Database(Protocol):

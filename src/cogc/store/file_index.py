@@ -3,22 +3,15 @@
 import time
 from collections.abc import Mapping, Sequence
 
+from cogc.store.database import rows_among
 from cogc.store.store import Store
-
-# Digests in one statement, well within each engine's limit on parameters.
-_A_STATEMENT = 500
 
 
 def load_entries(store: Store, digests: Sequence[str]) -> dict[tuple[str, str], bytes]:
     """Every entry of these files, by digest and kind."""
-    found: dict[tuple[str, str], bytes] = {}
+    sql = "SELECT digest, kind, content FROM file_index WHERE tenant = ? AND digest IN"
     with store.transaction() as db:
-        for start in range(0, len(digests), _A_STATEMENT):
-            some = digests[start : start + _A_STATEMENT]
-            marks = ", ".join("?" * len(some))
-            sql = f"SELECT digest, kind, content FROM file_index WHERE tenant = ? AND digest IN ({marks})"
-            found |= {(digest, kind): content for digest, kind, content in db.rows(sql, store.tenant, *some)}
-    return found
+        return {(digest, kind): content for digest, kind, content in rows_among(db, sql, store.tenant, keys=digests)}
 
 
 def save_entries(store: Store, entries: Mapping[tuple[str, str], bytes]) -> None:

@@ -4,11 +4,9 @@ import hashlib
 import time
 from collections.abc import Iterable, Mapping, Sequence
 
+from cogc.store.database import rows_among
 from cogc.store.store import Store
 from cogc.text.strings import to_bytes
-
-# Digests in one statement, well within each engine's limit on parameters.
-_A_STATEMENT = 500
 
 
 def text_digest(text: str) -> str:
@@ -16,14 +14,9 @@ def text_digest(text: str) -> str:
 
 
 def load_vectors(store: Store, model: str, digests: Sequence[str]) -> dict[str, bytes]:
-    found: dict[str, bytes] = {}
+    sql = "SELECT digest, vector FROM vectors WHERE tenant = ? AND model = ? AND digest IN"
     with store.transaction() as db:
-        for start in range(0, len(digests), _A_STATEMENT):
-            some = digests[start : start + _A_STATEMENT]
-            marks = ", ".join("?" * len(some))
-            sql = f"SELECT digest, vector FROM vectors WHERE tenant = ? AND model = ? AND digest IN ({marks})"
-            found.update(db.rows(sql, store.tenant, model, *some))
-    return found
+        return dict(rows_among(db, sql, store.tenant, model, keys=digests))
 
 
 def save_vectors(store: Store, model: str, vectors: Mapping[str, bytes]) -> None:
