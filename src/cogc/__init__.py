@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from cogc.errors import UnknownHandleError as UnknownHandleError
     from cogc.handoffs.handoff import Handoff as Handoff
     from cogc.handoffs.handoff import handoff as handoff
-    from cogc.handoffs.pipeline import Pipeline as Pipeline
-    from cogc.handoffs.pipeline import Run as Run
+    from cogc.handoffs.runs import Pipeline as Pipeline
+    from cogc.handoffs.runs import Run as Run
     from cogc.memory.entries import Entry as Entry
     from cogc.memory.memory import Memory as Memory
     from cogc.memory.recall import Recall as Recall
@@ -70,7 +70,7 @@ _HOMES = {
     "ModelError": "errors",
     "OverflowedError": "errors",
     "Package": "compiler.package",
-    "Pipeline": "handoffs.pipeline",
+    "Pipeline": "handoffs.runs",
     "Profile": "compiler.profiles",
     "PurgedHandleError": "errors",
     "Reader": "readers.units",
@@ -78,7 +78,7 @@ _HOMES = {
     "Recall": "memory.recall",
     "Receipt": "compiler.package",
     "Reply": "models.chat",
-    "Run": "handoffs.pipeline",
+    "Run": "handoffs.runs",
     "Shrunk": "api",
     "Source": "compiler.sources",
     "State": "conversation.state",

@@ -3,7 +3,7 @@ from support.reports import DISCOVERY, IMPLEMENTATION, TEST, padding
 
 import cogc
 from cogc.handoffs.figures import pipeline_figures
-from cogc.handoffs.pipeline import gaps
+from cogc.handoffs.runs import gaps
 
 
 def pipeline(implement, discovery=DISCOVERY):

@@ -10,7 +10,7 @@ from cogc.cli.common import emit
 from cogc.errors import CogcError
 from cogc.integrations import skills
 from cogc.integrations.claude_code.hooks import run
-from cogc.integrations.claude_code.install import PERSONAL, SHARED, Change, apply, plan_install, plan_uninstall
+from cogc.integrations.claude_code.install import PERSONAL, SHARED, FileEdit, apply, plan_install, plan_uninstall
 
 client_argument = click.argument("client", type=click.Choice(["claude-code"]), expose_value=False)
 project_option = click.option(
@@ -25,17 +25,17 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Print the changes
 _DONE = {"missing": "wrote", "changed": "replaced", "extra": "removed"}
 
 
-def carry_out(changes: list[Change], dry_run: bool, if_none: str) -> None:
+def carry_out(changes: list[FileEdit], dry_run: bool, if_none: str) -> None:
     if not dry_run:
         apply(changes)
     emit("".join(map(_diff if dry_run else _summary, changes)) or if_none)
 
 
-def _summary(change: Change) -> str:
+def _summary(change: FileEdit) -> str:
     return f"{'removed' if change.after is None else 'wrote' if change.before is None else 'changed'} {change.path}\n"
 
 
-def _diff(change: Change) -> str:
+def _diff(change: FileEdit) -> str:
     before, after = ((data or b"").decode("utf-8", "replace").splitlines() for data in (change.before, change.after))
     return "\n".join(difflib.unified_diff(before, after, str(change.path), str(change.path), lineterm="")) + "\n"
 

@@ -12,7 +12,7 @@ from cogc.compiler.plugins import Engine, Ranker
 from cogc.compiler.sources import Source
 from cogc.errors import InputError, UnknownHandleError
 from cogc.handoffs.figures import EXPANSION, WHOLE_REPORT
-from cogc.handoffs.outline import Block, ends_lines_in_returns, outline
+from cogc.handoffs.outline import ReportBlock, ends_lines_in_returns, outline
 from cogc.store.store import Store
 from cogc.text.secrets import redact
 
@@ -27,15 +27,15 @@ class StageReport:
 
     original: Original
     name: str
-    tree: Block
+    tree: ReportBlock
 
     @classmethod
-    def kept(cls, text: str, tree: Block, keep: Keep) -> "StageReport":
+    def kept(cls, text: str, tree: ReportBlock, keep: Keep) -> "StageReport":
         # The id gives it a handle apart from the same text as tool output, which expands differently.
         original = Original((Source("report", text),), REPORT_ORIGIN)
         return cls(original, keep(original), tree)
 
-    def handle(self, node: Block) -> str:
+    def handle(self, node: ReportBlock) -> str:
         """A block's lines, or its characters where a handle would see one long line."""
         if not (starts := self._line_starts):
             return f"{self.name}:{node.first}-{node.last}"
@@ -101,7 +101,7 @@ class Expander:
         return reports
 
 
-def _best_section(trees: Sequence[Block], question: str, ranker: Ranker) -> tuple[int, Block] | None:
+def _best_section(trees: Sequence[ReportBlock], question: str, ranker: Ranker) -> tuple[int, ReportBlock] | None:
     """The section that best answers a question, and which of the reports it is in."""
     found = [(number, section) for number, tree in enumerate(trees) for section in _sections(tree)]
     bodies = ranker.rank(question, [_own_text(section) for _, section in found])
@@ -110,22 +110,22 @@ def _best_section(trees: Sequence[Block], question: str, ranker: Ranker) -> tupl
     return found[scores.index(max(scores))] if any(scores) else None
 
 
-def _section_at(tree: Block, first: int, last: int) -> Block:
+def _section_at(tree: ReportBlock, first: int, last: int) -> ReportBlock:
     """The smallest section that holds these lines."""
     return [tree, *(each for each in _sections(tree) if each.first <= first and min(last, tree.last) <= each.last)][-1]
 
 
-def _sections(tree: Block) -> Iterator[Block]:
+def _sections(tree: ReportBlock) -> Iterator[ReportBlock]:
     """Every section, and what stands before the first one. Without headings, every block."""
     opening = [node for node in tree.children if node.kind != "heading"]
     if len(opening) == len(tree.children):
-        yield from (Block("heading", "", node.first, node.last, children=[node]) for node in opening)
+        yield from (ReportBlock("heading", "", node.first, node.last, children=[node]) for node in opening)
         return
     if opening:
-        yield Block("heading", "", 1, opening[-1].last, children=opening)
+        yield ReportBlock("heading", "", 1, opening[-1].last, children=opening)
     yield from (node for node in tree.walk() if node.kind == "heading" and node is not tree)
 
 
-def _own_text(section: Block) -> str:
+def _own_text(section: ReportBlock) -> str:
     own = (node for child in section.children if child.kind != "heading" for node in child.walk())
     return "\n".join([section.text, *(node.text for node in own)])

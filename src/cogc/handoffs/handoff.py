@@ -11,10 +11,10 @@ from cogc.compiler.plugins import Engine
 from cogc.compiler.profiles import Profile
 from cogc.engine import StoreLike, check_budget, resolve_store, wire
 from cogc.errors import InputError
-from cogc.handoffs.blocks import progress
 from cogc.handoffs.checks import Checks, check
 from cogc.handoffs.expansion import Expander, StageReport
 from cogc.handoffs.figures import HANDOFF
+from cogc.handoffs.marks import progress
 from cogc.handoffs.outline import outline
 from cogc.handoffs.payload import Format, PayloadLayout
 from cogc.handoffs.routing import for_progress, route

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from cogc.handoffs.blocks import progress
-from cogc.handoffs.outline import Block
+from cogc.handoffs.marks import progress
+from cogc.handoffs.outline import ReportBlock
 from cogc.language import reports as wording
 from cogc.text.paths import line_numbers, paths, references
 from cogc.text.words import words
@@ -29,7 +29,7 @@ class Sentence:
     """A sentence, a table row or some code. Code that has no text is shown as a handle."""
 
     text: str
-    node: Block
+    node: ReportBlock
     # The sentence of the same item that this one cannot be read without.
     needs: int | None
     required: bool
@@ -42,7 +42,7 @@ class ReportItem:
     """One element of a field. Its first sentence is its own words, and the others are its details."""
 
     field: str
-    node: Block
+    node: ReportBlock
     section: str
     # The lead-in line or lesser heading that qualifies it.
     context: str

@@ -59,7 +59,7 @@ _OTHER_TAGS = re.compile(r"</(?:h[1-6]|li|td|tr)>|</?(?:[ou]l|table|thead|tbody)
 
 
 @dataclass(eq=False)
-class Block:
+class ReportBlock:
     """One block, as a single line of text without markup. Lines count from 1, and include the children's."""
 
     kind: Kind
@@ -70,7 +70,7 @@ class Block:
     done: bool | None = None
     # A row's cells, by column name in lower case.
     cells: dict[str, str] = field(default_factory=dict)
-    children: list["Block"] = field(default_factory=list)
+    children: list["ReportBlock"] = field(default_factory=list)
     # All in bold, which writers use in place of a heading.
     bold: bool = False
     # A short sentence in bold that opens it, which writers use in place of a label.
@@ -101,16 +101,16 @@ class Block:
         """Whether it only introduces its children."""
         return bool(self.children) and self.done is None and (self.bold or self.text.endswith((":", "：")))
 
-    def walk(self) -> Iterator["Block"]:
+    def walk(self) -> Iterator["ReportBlock"]:
         yield self
         for child in self.children:
             yield from child.walk()
 
 
-def outline(text: str) -> Block:
+def outline(text: str) -> ReportBlock:
     """The whole report under one heading: its title if it has one, else an empty one."""
     text = _as_markdown(text)
-    root = Block("heading", "", 1, text.count("\n") + (not text.endswith("\n")))
+    root = ReportBlock("heading", "", 1, text.count("\n") + (not text.endswith("\n")))
     if front := _FRONT_MATTER.match(text):
         root.children += _front_matter(front[1])
         text = "\n" * front[0].count("\n") + text[front.end() :]
@@ -165,14 +165,14 @@ def _parser() -> MarkdownIt:
     return parser.disable(["inline", "code", "html_block", "reference"])
 
 
-def _front_matter(text: str) -> list[Block]:
+def _front_matter(text: str) -> list[ReportBlock]:
     """A node for each key, with the list under the key as its items."""
-    keys: list[Block] = []
+    keys: list[ReportBlock] = []
     for number, line in enumerate(text.split("\n"), 2):
         if keys and line.lstrip().startswith("- "):
             keys[-1].children.append(_text_node("item", line.lstrip()[2:], number))
         elif line.strip():
-            keys.append(Block("meta", plain_text(_TOML_SETTING.sub(r"\1: \2", line)), number, number))
+            keys.append(ReportBlock("meta", plain_text(_TOML_SETTING.sub(r"\1: \2", line)), number, number))
     return keys
 
 
@@ -183,11 +183,11 @@ def _blocks(text: str) -> list[SyntaxTreeNode]:
     return SyntaxTreeNode(tokens).children
 
 
-def _nest(blocks: list[SyntaxTreeNode], root: Block) -> None:
+def _nest(blocks: list[SyntaxTreeNode], root: ReportBlock) -> None:
     """Put each block under the heading, the step or the lead-in line that it follows."""
     headings = [(0, root)]
-    step: Block | None = None
-    lead: Block | None = None
+    step: ReportBlock | None = None
+    lead: ReportBlock | None = None
     for block in blocks:
         nodes = _nodes(block)
         if block.type in ("heading", "hr"):
@@ -211,7 +211,7 @@ def _nest(blocks: list[SyntaxTreeNode], root: Block) -> None:
             lead = None
 
 
-def _nodes(block: SyntaxTreeNode) -> list[Block]:
+def _nodes(block: SyntaxTreeNode) -> list[ReportBlock]:
     first, last = (block.map[0] + 1, block.map[1]) if block.map else (1, 1)
     match block.type:
         case "heading":
@@ -223,7 +223,7 @@ def _nodes(block: SyntaxTreeNode) -> list[Block]:
                 first += part.count("\n")
             return [node for node in nodes[::2] if node.text]
         case "fence":
-            return [Block("code", block.content, first, last, cells={"language": block.info.strip().lower()})]
+            return [ReportBlock("code", block.content, first, last, cells={"language": block.info.strip().lower()})]
         case "table":
             return _rows(block)
         case "list_item":
@@ -231,17 +231,17 @@ def _nodes(block: SyntaxTreeNode) -> list[Block]:
     return [node for child in block.children for node in _nodes(child)]
 
 
-def _text_node(kind: Kind, markdown: str, first: int) -> Block:
+def _text_node(kind: Kind, markdown: str, first: int) -> ReportBlock:
     box = _BOX.match(markdown)
     rest = markdown[box.end() :] if box else markdown
     done = None if not box else not box[2] and box[1] in ("x", "X", None)
     bold = _BOLD_LINE.fullmatch(rest) is not None
     run_in = found[1] if (found := _RUN_IN.match(rest)) else ""
-    return Block(kind, plain_text(rest), first, first + markdown.count("\n"), done, bold=bold, run_in=run_in)
+    return ReportBlock(kind, plain_text(rest), first, first + markdown.count("\n"), done, bold=bold, run_in=run_in)
 
 
-def _item(block: SyntaxTreeNode) -> list[Block]:
-    holder = Block("item", "", 0, 0)
+def _item(block: SyntaxTreeNode) -> list[ReportBlock]:
+    holder = ReportBlock("item", "", 0, 0)
     if not block.children or block.children[0].type != "paragraph" or not (opening := _nodes(block.children[0])):
         _nest(block.children, holder)
         return holder.children
@@ -251,7 +251,7 @@ def _item(block: SyntaxTreeNode) -> list[Block]:
     return [item]
 
 
-def _rows(table: SyntaxTreeNode) -> list[Block]:
+def _rows(table: SyntaxTreeNode) -> list[ReportBlock]:
     header, *body = (row for part in table.children for row in part.children)
     names = [plain_text(cell.children[0].content) for cell in header.children]
     rows = []
@@ -265,7 +265,7 @@ def _rows(table: SyntaxTreeNode) -> list[Block]:
             by_name = {_column(name, n, names): text for n, (name, text) in enumerate(cells)}
             if UNFINISHED.fullmatch(by_name.get("status", "")):
                 done = False
-            rows.append(Block("row", _row_text(cells, len(names)), line, line, done, by_name))
+            rows.append(ReportBlock("row", _row_text(cells, len(names)), line, line, done, by_name))
     return rows
 
 
@@ -281,7 +281,7 @@ def _row_text(cells: list[tuple[str, str]], columns: int) -> str:
     return f"{cells[0][1]}{': ' if columns == 2 else ' — '}{rest}" if rest else cells[0][1]
 
 
-def _extend(node: Block) -> None:
+def _extend(node: ReportBlock) -> None:
     for child in node.children:
         _extend(child)
         node.last = max(node.last, child.last)

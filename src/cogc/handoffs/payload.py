@@ -10,10 +10,10 @@ from itertools import accumulate, groupby
 from typing import Any, Literal
 
 from cogc.compiler.pack import Kept, Section
-from cogc.handoffs import blocks
+from cogc.handoffs import marks
 from cogc.handoffs.expansion import StageReport
 from cogc.handoffs.items import DETAILS_KEY, Record, ReportItem, Sentence, shaped
-from cogc.handoffs.outline import Block
+from cogc.handoffs.outline import ReportBlock
 from cogc.handoffs.routing import BY_FILE, NOTES, SINGLE
 from cogc.handoffs.stages import Field
 from cogc.language import reports as wording
@@ -197,7 +197,7 @@ class PayloadLayout:
         may_check = "checks" in finds or any(
             node.kind == "code" or any(map(wording.command_purpose, wording.CODE_SPAN.findall(node.text)))
             for node in nodes
-            if node.kind != "code" or blocks.is_script(node) or not node.cells["language"]
+            if node.kind != "code" or marks.is_script(node) or not node.cells["language"]
         )
         may_name = self.paths or any(_MAY_BE_PATH.search(node.text) for node in nodes)
         has_rules = any(field.shape == "rules" for field in self.fields.values())
@@ -230,7 +230,7 @@ def strings(value: Any) -> Iterable[str]:
     return (text for each in value for text in strings(each)) if isinstance(value, list) else (str(value),)
 
 
-def _references(trees: Iterable[Block]) -> list[tuple[str, str]]:
+def _references(trees: Iterable[ReportBlock]) -> list[tuple[str, str]]:
     """Every file that the blocks name in prose or in a listing. Other paths in code are imports and samples."""
     found: list[tuple[str, str]] = []
     for node in (node for tree in trees for node in tree.walk()):

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from cogc.handoffs import blocks
+from cogc.handoffs import marks
 from cogc.handoffs.items import ReportItem, Sentence
-from cogc.handoffs.outline import Block, whole_sentences
+from cogc.handoffs.outline import ReportBlock, whole_sentences
 from cogc.handoffs.stages import Field, Headings, Rules, Transition
 from cogc.language import reports as wording
 from cogc.language.failures import is_test_summary
@@ -56,7 +56,7 @@ class _Place:
     task: ReportItem | None = None
 
 
-def for_progress(report: Block, rules: Rules, transition: Transition) -> Transition:
+def for_progress(report: ReportBlock, rules: Rules, transition: Transition) -> Transition:
     """The transition for this report. The files of a plan that has been carried out are changed, not to change."""
     if not _Router(rules.fields_of(transition), ()).has_finished(report):
         return transition
@@ -64,7 +64,7 @@ def for_progress(report: Block, rules: Rules, transition: Transition) -> Transit
     return msgspec.structs.replace(transition, fields=fields)
 
 
-def route(report: Block, rules: Rules, transition: Transition) -> list[ReportItem]:
+def route(report: ReportBlock, rules: Rules, transition: Transition) -> list[ReportItem]:
     """The items of a report, in its order. What is left behind yields only what is never dropped."""
     router = _Router(rules.fields_of(transition), (*rules.leave, *transition.leave))
     tasks = router.finders.get("open_tasks", "")
@@ -95,18 +95,18 @@ class _Router:
         self.tasks = self.orders = ""
         self.is_plan = self.is_carried_out = False
 
-    def has_finished(self, report: Block) -> bool:
+    def has_finished(self, report: ReportBlock) -> bool:
         """Whether a report has sections for tasks, all of them done, and has ticked all its checkboxes."""
         nodes, tasks = list(report.walk())[1:], self.finders.get("open_tasks", "")
         sections = [each for each in nodes if each.kind == "heading" and each.children and self.meaning(each) == tasks]
         listed = [each for section in sections for each in section.children if each.kind in ("item", "heading")]
         is_ticked = {each.done for each in nodes} - {None} == {True}
-        return is_ticked and bool(listed) and all(each.done or blocks.is_finished(each) for each in listed)
+        return is_ticked and bool(listed) and all(each.done or marks.is_finished(each) for each in listed)
 
     def shape(self, place: _Place) -> str:
         return self.fields[place.field].shape
 
-    def visit_children(self, node: Block, place: _Place) -> None:
+    def visit_children(self, node: ReportBlock, place: _Place) -> None:
         orders = [wording.is_order(each.text) for each in node.children if each.kind == "item"]
         # In a list of orders, an item whose verb is not known is an order too.
         lists_orders = sum(orders) >= max(2, len(orders) / 2) or (any(orders) and wording.CHANGES.fullmatch(node.text))
@@ -114,10 +114,10 @@ class _Router:
             place = replace(place, field=self.orders, keep=True, context="")
         lists_tasks = self.shape(place) == "tasks" and any(each.kind != "paragraph" for each in node.children)
         for child in node.children:
-            is_aside = lists_tasks and not place.item and blocks.is_aside(child)
+            is_aside = lists_tasks and not place.item and marks.is_aside(child)
             self.visit(child, replace(place, field=NOTES, keep=False) if is_aside else place)
 
-    def visit(self, node: Block, place: _Place) -> None:
+    def visit(self, node: ReportBlock, place: _Place) -> None:
         shape = self.shape(place)
         self.take_single_commands(node)
         if node.kind == "code":
@@ -126,7 +126,7 @@ class _Router:
             self.add(node, node.text, found)
         elif named := self.named_place(node, place):
             self.open_field(node, named)
-        elif shape == "tasks" and blocks.groups_tasks(node) and not (place.item and node.kind != "heading"):
+        elif shape == "tasks" and marks.groups_tasks(node) and not (place.item and node.kind != "heading"):
             keep = place.keep and not wording.OPTIONAL.search(node.text)
             self.visit_children(node, replace(place, keep=keep, context=node.text, item=None))
         elif node.kind == "heading":
@@ -141,14 +141,14 @@ class _Router:
         else:
             self.add(node, node.text, place)
 
-    def only_leads(self, node: Block, shape: str) -> bool:
+    def only_leads(self, node: ReportBlock, shape: str) -> bool:
         """Whether a lead-in line is no item itself, because each line under it is one."""
         if not node.leads or paths(node.text) or binding(node.text) or wording.UNTOUCHED.search(node.text):
             return False
         is_flat = shape in ("checklist", "rules", "command") or (shape in ("tasks", "risks") and not node.bold)
         return shape in BY_FILE or (is_flat and node.kind != "item")
 
-    def found_place(self, node: Block, place: _Place) -> _Place | None:
+    def found_place(self, node: ReportBlock, place: _Place) -> _Place | None:
         """Where a block belongs by its own marks or words."""
         shape, finished = self.shape(place), self.finders.get("done_tasks", NOTES)
         if node.done and place.field == finished and place.item and place.item.node.done:
@@ -159,7 +159,7 @@ class _Router:
         if node.done is False:
             stays = shape in ("tasks", "checklist", "rules", "list") and place.field not in (finished, _LEFT)
             return replace(place, field=place.field if stays else self.finders.get("open_tasks", NOTES), keep=True)
-        cue = blocks.file_cue(node)
+        cue = marks.file_cue(node)
         is_loose = place.field == NOTES and not place.item
         if cue in self.finders and (is_loose or (cue == "test_files" and not place.item)):
             return replace(place, field=self.finders[cue], keep=True, context="")
@@ -171,20 +171,20 @@ class _Router:
             return replace(place, field=self.tasks, keep=True, context="")
         return None
 
-    def asks_for_change(self, node: Block, place: _Place) -> bool:
+    def asks_for_change(self, node: ReportBlock, place: _Place) -> bool:
         is_numbered = node.kind == "heading" and wording.NUMBERING.match(node.text)
         if is_numbered and (wording.CHANGES.fullmatch(place.section) or (self.is_plan and paths(node.text))):
             return self.meaning(node) is None or bool(paths(node.text))
         if not self.orders:
             return False
         if node.kind != "heading":
-            return blocks.is_fix(node) or blocks.gives_order(node, whole_sentences(node.text)[0])
+            return marks.is_fix(node) or marks.gives_order(node, whole_sentences(node.text)[0])
         if is_numbered and self.is_plan:
             return self.meaning(node) is None
         # A heading of two words, as "Wire format", is more likely a subject.
         return wording.is_order(node.text) and (len(node.text.split()) > 2 or bool(paths(node.text)))
 
-    def meaning(self, node: Block) -> str | None:
+    def meaning(self, node: ReportBlock) -> str | None:
         """A heading may say more than an alias does, a lead-in line a little more, and a label nothing more."""
         if node.kind == "heading":
             return None if wording.DENIES.match(node.text) else self.headings.match(node.text)
@@ -192,7 +192,7 @@ class _Router:
             return self.headings.match(node.text, least=0.6)
         return self.headings.match(node.labelled[0], least=1)
 
-    def named_place(self, node: Block, place: _Place) -> _Place | None:
+    def named_place(self, node: ReportBlock, place: _Place) -> _Place | None:
         """The field that a heading, a lead-in line or a label names, unless the block belongs where it stands."""
         if (meaning := self.meaning(node)) is None:
             return None
@@ -203,13 +203,13 @@ class _Router:
             return None
         # A bug keeps its fix, and "Files: lower case" in a convention names no file to change.
         is_convention = shape == "patterns" and self.fields[name].shape in BY_FILE
-        if place.item and ((shape == "issues" and blocks.is_fix(node)) or (is_convention and node.kind == "item")):
+        if place.item and ((shape == "issues" and marks.is_fix(node)) or (is_convention and node.kind == "item")):
             return None
         # Nothing leaves a field that is kept whole for one that could drop it.
         if place.keep and not keep and shape in WHOLE and (node.kind == "heading" or node.labelled[1]):
             return None
         if node.kind == "heading":
-            is_task = shape == "tasks" and place.keep and name != place.field and blocks.names_a_task(node.text)
+            is_task = shape == "tasks" and place.keep and name != place.field and marks.names_a_task(node.text)
             is_part = shape == "sections" and name == place.field and place.keep >= keep
             return None if is_task or is_part else _Place(name, keep, node.text, task=place.task)
         if name == place.field and place.keep >= keep:
@@ -228,9 +228,9 @@ class _Router:
             return None
         return _Place(name, keep, place.section, task=place.task)
 
-    def open_field(self, node: Block, place: _Place) -> None:
+    def open_field(self, node: ReportBlock, place: _Place) -> None:
         (label, value), shape = node.labelled, self.shape(place)
-        if node.kind == "heading" and shape in HEADED and not node.text[0].isdigit() and blocks.names_a_task(node.text):
+        if node.kind == "heading" and shape in HEADED and not node.text[0].isdigit() and marks.names_a_task(node.text):
             self.add(node, node.text, place)
         elif label and value and not (node.kind == "heading" and shape == "sections"):
             # Without "Anti-pattern:" before it, a prohibition reads as advice.
@@ -243,18 +243,18 @@ class _Router:
             self.sentences(node, node.text, replace(place, field=_LEFT, keep=False), 0, None)
             self.visit_children(node, replace(place, context=node.text if shape in (*BY_FILE, "risks") else ""))
 
-    def subheading(self, node: Block, place: _Place) -> None:
+    def subheading(self, node: ReportBlock, place: _Place) -> None:
         shape = self.shape(place)
         if shape == "risks" and len(node.text.split()) <= 2 and wording.rating(node.text):
             self.visit_children(node, replace(place, context=node.text))
-        elif shape in HEADED or (shape in BY_FILE and blocks.names_a_file(node, node.text)):
+        elif shape in HEADED or (shape in BY_FILE and marks.names_a_file(node, node.text)):
             self.add(node, node.text, place)
         elif shape in ("text", *SINGLE):
             self.visit_children(node, _Place(section=node.text))
         else:
             self.visit_children(node, replace(place, section=node.text, context=node.text))
 
-    def add(self, node: Block, text: str, outer: _Place, *, nests: bool = True) -> None:
+    def add(self, node: ReportBlock, text: str, outer: _Place, *, nests: bool = True) -> None:
         """Make a block an item, and what is under it the item's details."""
         place = self.settle(node, text, replace(outer, item=None))
         item = ReportItem(place.field, node, place.section, place.context, place.task, [])
@@ -269,36 +269,34 @@ class _Router:
         if place.keep and self.shape(place) in ("tasks", "issues") and item.sentences:
             _keep_instruction(item)
 
-    def settle(self, node: Block, text: str, place: _Place) -> _Place:
+    def settle(self, node: ReportBlock, text: str, place: _Place) -> _Place:
         """The place itself, unless the block proves not to be what the field holds."""
         shape, notes = self.shape(place), replace(place, field=NOTES, keep=False)
         if node.done is False:
             return place
         is_empty = shape in HEADED and wording.NOTHING.fullmatch(text)
         is_settled = shape == "list" and not place.keep and wording.SETTLED.search(text)
-        if is_empty or is_settled or (shape == "risks" and blocks.is_minor(node, text, place.context)):
+        if is_empty or is_settled or (shape == "risks" and marks.is_minor(node, text, place.context)):
             return replace(notes, field=_LEFT)
-        if shape == "tasks" and blocks.is_finished(node):
+        if shape == "tasks" and marks.is_finished(node):
             return replace(notes, field=self.finders.get("done_tasks", NOTES))
         if shape == "tasks" and self.is_carried_out and not (wording.is_order(text) or wording.TODO.search(text)):
             return replace(notes, keep=place.keep)
         # Under a heading such as "Project structure", a file that is only mentioned is not one to change.
-        is_mention = (
-            not place.keep and not text.lstrip("`").startswith(tuple(paths(text))) and not blocks.file_cue(node)
-        )
-        if shape in BY_FILE and (blocks.is_untouched(text) or is_mention):
+        is_mention = not place.keep and not text.lstrip("`").startswith(tuple(paths(text))) and not marks.file_cue(node)
+        if shape in BY_FILE and (marks.is_untouched(text) or is_mention):
             return notes
-        if shape in BY_FILE and not blocks.names_a_file(node, text):
+        if shape in BY_FILE and not marks.names_a_file(node, text):
             # A script with no ending is not known as a path, but is still something to change.
             return replace(notes, keep=place.keep and node.kind in ("item", "row") and text.startswith("`"))
         return notes if shape == "percent" and wording.percent(text) is None else place
 
-    def detail(self, node: Block, item: ReportItem, place: _Place) -> None:
+    def detail(self, node: ReportBlock, item: ReportItem, place: _Place) -> None:
         found = self.sentences(node, node.text, place, len(item.sentences), place.under)
         item.sentences += found
         self.visit_children(node, replace(place, under=len(item.sentences) - 1) if found else place)
 
-    def sentences(self, node: Block, text: str, place: _Place, first: int, needs: int | None) -> list[Sentence]:
+    def sentences(self, node: ReportBlock, text: str, place: _Place, first: int, needs: int | None) -> list[Sentence]:
         """The sentences that stay in a block's item, numbered from `first`. The others move to their own fields."""
         above = place.item.sentences[place.under] if place.item else None
         # A kept list item that ends in a colon is not finished without its own list.
@@ -314,13 +312,13 @@ class _Router:
                 self.move(name, node, parts[: number + 1], place)
                 continue
             required = whole or (bool(name) and self.is_kept(name))
-            wanted = place.field != self.finders.get("done_tasks") and blocks.is_wanted(node, part)
+            wanted = place.field != self.finders.get("done_tasks") and marks.is_wanted(node, part)
             # A sentence brings the one that its "it" refers to, or else the opening of its block.
             before = first + len(staying) - 1 if wording.REFERS_BACK.match(part) and number < _LONGEST_CHAIN else first
             staying.append(Sentence(part, node, before if staying else needs, required, wanted))
         return staying
 
-    def field_by_wording(self, sentence: str, node: Block, place: _Place) -> str:
+    def field_by_wording(self, sentence: str, node: ReportBlock, place: _Place) -> str:
         """The field that finds this sentence wherever it stands, or ""."""
         commands = [span for span in wording.CODE_SPAN.findall(sentence) if self.is_new_command(span)]
         force = None if node.kind == "heading" else binding(sentence)
@@ -339,7 +337,7 @@ class _Router:
             "open_tasks": wording.TODO.search(sentence),
             "null_rules": wording.is_null_rule(sentence) and not sentence.endswith("?"),
             "prohibitions": force == "forbids",
-            "rules": force == "requires" and not (sentence.endswith(":") and blocks.only_announces(node)),
+            "rules": force == "requires" and not (sentence.endswith(":") and marks.only_announces(node)),
             "checks": commands,
             "changed_files": place.field != _LEFT and wording.changed_file(sentence),
             "test_results": is_loose and is_test_summary(sentence),
@@ -349,12 +347,12 @@ class _Router:
             # The task keeps its sentence, and the list of files gets the words up to the path.
             path = wording.changed_file(sentence)
             self.append(name, node, "".join(sentence.partition(path)[:2]).replace("`", ""), _Place(), required=True)
-        return name or (self.orders if is_loose and blocks.gives_order(node, sentence) else "")
+        return name or (self.orders if is_loose and marks.gives_order(node, sentence) else "")
 
     def is_kept(self, name: str) -> bool:
         return self.fields[name].keep or name == self.finders.get("checks")
 
-    def moves(self, name: str, node: Block, place: _Place) -> bool:
+    def moves(self, name: str, node: ReportBlock, place: _Place) -> bool:
         """Whether a sentence leaves its item. Most read best where they are; a prohibition must be easy to find."""
         if place.field == _LEFT:
             return self.is_kept(name)
@@ -367,7 +365,7 @@ class _Router:
             or (place.field == NOTES and not place.item)
         )
 
-    def move(self, name: str, node: Block, parts: Sequence[str], place: _Place) -> None:
+    def move(self, name: str, node: ReportBlock, parts: Sequence[str], place: _Place) -> None:
         """Make the last of a block's parts an item, with what its "it" refers to and the label of whom it binds."""
         shown = parts[-2:] if wording.REFERS_BACK.match(parts[-1]) else parts[-1:]
         label = node.labelled[0] if len(shown) < len(parts) and parts[0].startswith(node.labelled[0]) else ""
@@ -380,7 +378,7 @@ class _Router:
             listed = [each for each in node.walk() if each is not node and each.done is None and each.kind != "code"]
             item.sentences += [Sentence(each.text, each, 0, item.required) for each in listed]
 
-    def append(self, name: str, node: Block, text: str, place: _Place, *, required: bool = False) -> ReportItem:
+    def append(self, name: str, node: ReportBlock, text: str, place: _Place, *, required: bool = False) -> ReportItem:
         self.items.append(
             ReportItem(name, node, place.section, place.context, None, [Sentence(text, node, None, required)])
         )
@@ -392,9 +390,9 @@ class _Router:
         self.commands.add(line)
         return is_new
 
-    def take_single_commands(self, node: Block) -> None:
+    def take_single_commands(self, node: ReportBlock) -> None:
         """Give the first test command and the first build command to the fields that hold one."""
-        lines = blocks.shell_lines(node) if node.kind == "code" else wording.CODE_SPAN.findall(node.text)
+        lines = marks.shell_lines(node) if node.kind == "code" else wording.CODE_SPAN.findall(node.text)
         # A command may only work from the folder that its block moves to.
         move = f"{lines[0]}\n" if node.kind == "code" and lines and re.fullmatch(r"cd \S++", lines[0]) else ""
         for line in lines:
@@ -403,15 +401,15 @@ class _Router:
                 self.commands.add(line)
                 self.append(name, node, move + line, _Place(), required=True)
 
-    def code(self, node: Block, place: _Place) -> None:
-        shape, text = self.shape(place), blocks.compact(node)
+    def code(self, node: ReportBlock, place: _Place) -> None:
+        shape, text = self.shape(place), marks.compact(node)
         if node.cells["language"] in _DIAGRAMS or not text:
             return
         if place.field == NOTES and _DIFFSTAT.search(node.text) and (name := self.finders.get("changed_files")):
             place, shape = _Place(name, self.fields[name].keep, place.section), self.fields[name].shape
-        lines = blocks.shell_lines(node)
+        lines = marks.shell_lines(node)
         # Under a heading such as "Verification", a script validates the work whatever programs it runs.
-        is_check = place.field == self.finders.get("checks") and blocks.is_script(node)
+        is_check = place.field == self.finders.get("checks") and marks.is_script(node)
         if new := [line for line in lines if self.is_new_command(line, is_check=is_check)]:
             others = [line for line in lines if not (is_check or wording.command_purpose(line))]
             beside = others if len(others) <= len(new) else [line for line in others if line.startswith("cd ")]
@@ -420,7 +418,7 @@ class _Router:
             self.listing(node, place)
         elif shape == "command" and not any(item.field == place.field for item in self.items):
             self.append(place.field, node, "\n".join(lines) or text, place, required=True)
-        elif (name := self.finders.get("test_results")) and (results := blocks.test_results(node.text)):
+        elif (name := self.finders.get("test_results")) and (results := marks.test_results(node.text)):
             for line in results:
                 self.append(name, node, line, place)
         elif place.field != _LEFT and not any(map(wording.command_purpose, lines)):
@@ -431,7 +429,7 @@ class _Router:
             elif shape in ("sections", "list") or (quoted and shape == "text"):
                 self.append(place.field, node, quoted, place, required=place.keep)
 
-    def script(self, node: Block, lines: Sequence[str], place: _Place) -> None:
+    def script(self, node: ReportBlock, lines: Sequence[str], place: _Place) -> None:
         """Keep a code block's validating commands, with its other lines if they are fewer or change folder."""
         text = " ".join(f"`{line}`" for line in lines)
         if place.item and place.field != _LEFT:
@@ -439,24 +437,24 @@ class _Router:
         else:
             self.append(self.finders.get("checks", NOTES), node, text, place, required=True)
 
-    def listing(self, node: Block, place: _Place) -> None:
+    def listing(self, node: ReportBlock, place: _Place) -> None:
         """A folder tree or a diffstat. One that marks no file as changed may only show how the project is laid out."""
         files = list(listed_files(node.text))
         if not place.keep and not any(wording.operation(remark) for _, _, remark in files):
             return
         for number, path, remark in files:
             line, said = node.first + 1 + number, f"{path} {remark}".strip()
-            self.add(Block("item", said, line, line), said, replace(place, keep=place.keep or bool(remark)))
+            self.add(ReportBlock("item", said, line, line), said, replace(place, keep=place.keep or bool(remark)))
 
 
 def _keep_instruction(task: ReportItem) -> None:
     """A heading only names its task. The first order under it says what to do. Its first detail may too."""
-    prose = [each for each in task.sentences[1:] if each.text and not blocks.is_attribute(each.node)]
+    prose = [each for each in task.sentences[1:] if each.text and not marks.is_attribute(each.node)]
     is_heading = task.node.kind == "heading"
     # What a colon announces is wanted with it.
     for each in prose[: 1 + (is_heading and bool(prose) and prose[0].text.endswith(":"))]:
         each.wanted = is_heading or not (each.text.endswith(":") or task.is_step)
-    fixes = [each for each in prose if blocks.is_fix(each.node)]
+    fixes = [each for each in prose if marks.is_fix(each.node)]
     orders = fixes or [each for each in prose if wording.is_order(each.text) or wording.changed_file(each.text)]
     for each in orders[:1] if is_heading else ():
         each.required |= each is prose[0] or len(each.text) <= _LONGEST_HEADLINE

@@ -11,7 +11,7 @@ import msgspec
 
 from cogc.compiler.profiles import Budget
 from cogc.errors import InputError
-from cogc.handoffs.outline import Block
+from cogc.handoffs.outline import ReportBlock
 from cogc.language.reports import HEADING_FILLER
 from cogc.text.words import stems, words
 
@@ -79,7 +79,7 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         names = (*(name for transition in transitions for name in transition.fields), *self.always, "notes")
         return {name: self.fields[name] for name in names}
 
-    def infer(self, report: Block, to: str) -> str:
+    def infer(self, report: ReportBlock, to: str) -> str:
         """Of the stages that hand to `to`, the one whose signs the report shows most. The first wins a tie."""
         senders = self.senders(to)
         if not senders:

@@ -19,7 +19,7 @@ from cogc.inputs.files import read_text
 from cogc.language.lasting import announces_a_change, holds_everywhere, is_request
 from cogc.language.relations import personal_detail
 from cogc.language.statements import lasting_statements
-from cogc.memory import commits, corrections, exchange, listings, review
+from cogc.memory import commits, corrections, exports, listings, review
 from cogc.memory.capture import Capture, Captured, Grade, capture
 from cogc.memory.entries import (
     Entry,
@@ -361,19 +361,19 @@ class Memory:
     def export_to(self, folder: str | os.PathLike[str], *, tier: TierName | None = None) -> None:
         """Write one `tier`, by default the narrowest, to `folder` as `committed.json` and `queue.json`."""
         with open_log(self.store, self._tier(tier)) as log:
-            files = exchange.export(log)
-        exchange.write(files, path_of(folder, "folder"))
+            files = exports.export(log)
+        exports.write(files, path_of(folder, "folder"))
 
-    def import_from(self, path: str | os.PathLike[str], *, tier: TierName | None = None) -> exchange.Merged:
+    def import_from(self, path: str | os.PathLike[str], *, tier: TierName | None = None) -> exports.Merged:
         """Merge the export at `path`, a folder or one file, into one `tier`: all of it or, if faulty, none."""
         paths = [path_of(path, "path")]
         if paths[0].is_dir():
-            paths = [Path(path, exchange.COMMITTED), *Path(path).glob(exchange.QUEUE)]
+            paths = [Path(path, exports.COMMITTED), *Path(path).glob(exports.QUEUE)]
         limits = self._all_settings.limits
-        theirs = [entry for each in paths for entry in exchange.parse(read_text(each, limits), str(each))]
+        theirs = [entry for each in paths for entry in exports.parse(read_text(each, limits), str(each))]
         self.flush()
         with self._erasing() as erased, open_log(self.store, self._tier(tier), write=True) as log:
-            merged = exchange.merge_in(self.store, log, theirs)
+            merged = exports.merge_in(self.store, log, theirs)
             erased += merged.erased
         return merged
 

@@ -44,7 +44,7 @@ nothing was done because the hook did not run, and that `cogc memory --help` giv
 """.encode()
 
 
-class Change(NamedTuple):
+class FileEdit(NamedTuple):
     """A file's bytes before and after. None stands for no file."""
 
     path: Path
@@ -52,7 +52,7 @@ class Change(NamedTuple):
     after: bytes | None
 
 
-def plan_install(project: Path, *, shared: bool = False) -> list[Change]:
+def plan_install(project: Path, *, shared: bool = False) -> list[FileEdit]:
     """Personal settings name this very cogc. Shared ones go into git, so they name the `cogc` on each PATH."""
     path, other = (project / SHARED, project / PERSONAL) if shared else (project / PERSONAL, project / SHARED)
     if _is_installed(other, _read(other)):
@@ -66,24 +66,24 @@ def plan_install(project: Path, *, shared: bool = False) -> list[Change]:
     settings = _parse(path, before)
     merged = _with_hooks(settings, _hook(shared=shared))
     changes = [
-        Change(path, before, before if merged == settings else _written(merged, like=before)),
-        Change(project / _COMMAND_FILE, command, _COMMAND + _SIGNATURE),
+        FileEdit(path, before, before if merged == settings else _written(merged, like=before)),
+        FileEdit(project / _COMMAND_FILE, command, _COMMAND + _SIGNATURE),
     ]
     return [change for change in changes if change.before != change.after]
 
 
-def plan_uninstall(project: Path) -> list[Change]:
+def plan_uninstall(project: Path) -> list[FileEdit]:
     changes = [
-        Change(path, before, _restored(path, before))
+        FileEdit(path, before, _restored(path, before))
         for path in (project / PERSONAL, project / SHARED)
         if (before := _read(path)) and _is_installed(path, before)
     ]
     if (command := _read(project / _COMMAND_FILE)) and _SIGNATURE.strip() in command:
-        changes.append(Change(project / _COMMAND_FILE, command, None))
+        changes.append(FileEdit(project / _COMMAND_FILE, command, None))
     return [change for change in changes if change.before != change.after]
 
 
-def apply(changes: list[Change]) -> None:
+def apply(changes: list[FileEdit]) -> None:
     for change in changes:
         try:
             if change.path.suffix == ".json":
@@ -164,7 +164,7 @@ def _restored(path: Path, data: bytes) -> bytes | None:
     return _stripped(path, data)
 
 
-def _keep_original(change: Change) -> None:
+def _keep_original(change: FileEdit) -> None:
     """Settings may hold keys, so a copy is kept only when taking the hooks out would not give the same bytes back."""
     had, has = _is_installed(change.path, change.before), _is_installed(change.path, change.after)
     if had != has:
