@@ -57,7 +57,7 @@ def _takes_arguments(value):
     return not inspect.isclass(value) or not (issubclass(value, Exception) or Protocol in value.__bases__)
 
 
-@pytest.mark.parametrize(("name", "value"), _calls())
+@pytest.mark.parametrize(("name", "value"), list(_calls()))
 def test_a_docstring_gives_every_argument_and_field(name, value):
     assert value.__doc__
     arguments = inspect.signature(value).parameters if _takes_arguments(value) else ()
