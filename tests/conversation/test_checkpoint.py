@@ -468,6 +468,7 @@ def test_a_compilers_errors_go_once_their_files_are_edited_and_tests_pass():
 def test_a_chain_of_commands_is_outdated_once_each_has_run_again():
     agent = Agent().user("Go.").call("shell", {"command": "make lint && make docs | tail"}, "error: bad import")
     assert "bad import" in compacted(agent.call("shell", {"command": "make docs"}, "built"))
+    assert "bad import" in compacted(agent.call("shell", {"command": "make && cd web && make lint"}, "clean"))
     assert "bad import" not in compacted(agent.call("shell", {"command": "make lint"}, "clean"))
 
 

@@ -305,7 +305,7 @@ def outdated(steps: Sequence[Step]) -> set[Step]:
             if is_past or " && ".join(parts) in commands or commands.issuperset(parts):
                 found.add(step)
             # A chain that failed may not have reached its later parts, and one that changes folder runs them elsewhere.
-            is_reached = not step.failed and not command.startswith("cd ")
+            is_reached = not step.failed and not any(part.startswith("cd ") for part in parts)
             commands |= {" && ".join(parts), *parts * is_reached} - {""}
             passed |= {words} if words and step.is_test and not step.failed else set()
         if passed and not step.failed:

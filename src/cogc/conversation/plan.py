@@ -113,7 +113,8 @@ class Planner:
         folder, fold_to = Folder(request, self.engine, policy.keep_recent), limit
         if policy.cache is not None:
             plan = self._clear(plan, economy.worth_clearing(request, plan, last, policy.cache))
-        grown = plan if request.size(plan) > limit else self._enrich(plan, new, room)
+        # A recall is slow, and is wasted on a plan that is over the limit without it.
+        grown = plan if history.question is None or request.size(plan) > limit else self._enrich(plan, new, room)
         if request.size(grown) > limit:
             if policy.cache is not None:
                 plan = self._clear(plan, [each.slot for each in economy.stale(request, plan)])
