@@ -28,6 +28,8 @@ from cogc.text.tokens import Tokenizer
 
 # The frame competes with the facts, so each optional part of it may take only this share of the budget.
 _EXTRA_SHARE = 0.05
+# Saying the task twice may take less still: it helps only a reader who has far to go between the two.
+_RESTATED_SHARE = 0.02
 # The tokens that the closing line takes when it says how to ask for a part, and when it only counts what is left out.
 _HOW_TO_EXPAND, _WHAT_TO_EXPAND = 40, 16
 # One further file is listed for each so many tokens of room. Its line takes about 20.
@@ -95,7 +97,7 @@ def _fullest_frame(page: PackageLayout, budget: int, tokenizer: Tokenizer) -> Fr
     """The frame with a matching procedure and a restated task, as far as they fit beside the protected text."""
     plain, request = page.frame, page.frame.request
     guided = replace(plain, procedure=matching_procedure(request.procedures, request.task, request.goal))
-    restated = replace(guided, restates=0 < tokenizer.count(guided.restatement()) <= _EXTRA_SHARE * budget)
+    restated = replace(guided, restates=0 < tokenizer.count(guided.restatement()) <= _RESTATED_SHARE * budget)
     return next((frame for frame in (restated, guided) if tokenizer.count(page.bare(frame)) <= budget), plain)
 
 

@@ -13,6 +13,7 @@ from cogc.text.bm25 import rarity, scaled
 
 # A sentence with this many names has the full signal.
 _MANY_NAMES = 5
+_USUAL_LENGTH = 120
 # Added to a passage's chance before its logarithm is taken.
 _LEAST_CHANCE = 1e-3
 
@@ -22,12 +23,15 @@ def sentence_signals(texts: Sequence[str], owners: Sequence[int], survey: Survey
     query, titles, sizes = survey.query, survey.chains.titles, Counter(owners)
     matches = Matches(texts, query)
     by_term, by_spelling = _stands_out(matches.holders(), owners), _stands_out(matches.piece_holders(), owners)
-    defines = [bool(titles[owner]) and (not n or owners[n - 1] != owner) for n, owner in enumerate(owners)]
+    first = [not n or owners[n - 1] != owner for n, owner in enumerate(owners)]
+    defines = [first[n] and bool(titles[owner]) for n, owner in enumerate(owners)]
     mentioned = survey.signals.get("title is mentioned")
     signals: Signals = {
         "passage": [math.log(survey.chances[owner] + _LEAST_CHANCE) for owner in owners],
         "has a term": [bool(found) for found in matches.counts],
         "match": [(one + other) / 2 for one, other in zip(by_term, by_spelling, strict=True)],
+        "length": [math.log(len(text) / _USUAL_LENGTH + 0.05) for text in texts],
+        "opens": [is_first and not defining for is_first, defining in zip(first, defines, strict=True)],
         "defines": defines,
         "defines a link": [mentioned[owner] * defines[n] if mentioned else 0.0 for n, owner in enumerate(owners)],
         **_links(matches, owners, survey),

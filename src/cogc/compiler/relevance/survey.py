@@ -104,6 +104,7 @@ def _document_signals(titles: Sequence[str], scores: Sequence[float], matches: M
     return {
         "best for a term": _shares_of_terms(scores, matches),
         "has the task's name": holds_name,
+        "untitled match": [score * (not title) for score, title in zip(scores, titles, strict=True)],
         "title is named": scaled([named[title] for title in titles]),
         "title is quoted": [title in quoted for title in titles],
     }

@@ -10,18 +10,18 @@ from collections.abc import Mapping, Sequence
 Signals = dict[str, Sequence[float]]
 
 PASSAGE = {
-    "base": -4.56,
-    "match": 0.0,  # BM25
-    "phrases": 0.68,  # it has the task's terms in the task's order
-    "best for a term": 6.98,  # no better passage has these terms of the task
-    "has the task's name": 3.2,  # and few other passages do
-    "title is named": 0.82,  # the task has most of its title's terms
-    "title is quoted": 1.13,  # the task has its whole title, word for word
-    "title is mentioned": 1.48,  # by a lead, which is one of the best passages
-    "title has a name": 0.49,  # a name from a lead is part of its title
+    "base": -4.68,
+    "untitled match": 0.74,  # BM25, where no title says what the passage is about
+    "phrases": 0.6,  # it has the task's terms in the task's order
+    "best for a term": 6.32,  # no better passage has these terms of the task
+    "has the task's name": 2.94,  # and few other passages do
+    "title is named": 1.25,  # the task has most of its title's terms
+    "title is quoted": 1.05,  # the task has its whole title, word for word
+    "title is mentioned": 1.46,  # by a lead, which is one of the best passages
+    "title has a name": 0.72,  # a name from a lead is part of its title
     "shares a name": 1.38,  # with a lead
-    "shares a full name": 1.8,  # one of several words
-    "leads on": 1.14,  # it names something that has the rest of the task's terms
+    "shares a full name": 1.77,  # one of several words
+    "leads on": 1.06,  # it names something that has the rest of the task's terms
 }
 
 TURN = {
@@ -36,16 +36,18 @@ TURN = {
 }
 
 SENTENCE = {
-    "base": -1.74,
-    "passage": 1.09,  # the logarithm of its passage's chance
-    "match": 1.55,  # it has terms of the task that the rest of its passage lacks
-    "defines": 0.6,  # it is the first under a title
-    "defines a link": 1.09,  # and a lead mentions that title
-    "names a lead's name": 1.48,  # it has the name through which its passage was reached
-    "names a title": 0.14,  # of another likely passage
-    "names": 0.22,  # how many names it has, under a title
-    "answer": 0.3,
-    "crowd": -0.47,  # the logarithm of the number of sentences in its passage
+    "base": -1.94,
+    "passage": 1.11,  # the logarithm of its passage's chance
+    "match": 1.3,  # it has terms of the task that the rest of its passage lacks
+    "length": 0.07,  # the logarithm of its length: a fragment says little
+    "opens": 0.93,  # it is the first of a passage with no title
+    "defines": 0.71,  # it is the first under a title
+    "defines a link": 1.03,  # and a lead mentions that title
+    "names a lead's name": 1.21,  # it has the name through which its passage was reached
+    "names a title": 0.27,  # of another likely passage
+    "names": 0.34,  # how many names it has, under a title
+    "answer": 0.25,
+    "crowd": -0.34,  # the logarithm of the number of sentences in its passage
 }
 
 # These are set by hand. The sets that may be fitted on have no classes, no dated notes and no chat between two people.
