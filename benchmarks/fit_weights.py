@@ -205,7 +205,7 @@ def main() -> None:
     scorers = pickle.loads(args.cache.read_bytes()) if is_cached else extract(args.corpus)
     if args.cache and not is_cached:
         args.cache.write_bytes(pickle.dumps(scorers))
-    for scorer, sets in filter(lambda each: each[1], scorers.items()):
+    for scorer, sets in scorers.items():
         fitted = fit_scorer(list(getattr(weights, scorer)), sets, args.ablate)
         print(scorer, fitted, end="\n\n")
         if args.write:

@@ -25,7 +25,8 @@ from cogc.readers.weights import holding, needles
 from cogc.text.languages import UNBROKEN
 
 # A task needs all of its evidence, so one likely unit goes before several doubtful ones: worth is chance to this power.
-_CONFIDENCE = 2
+# It is lower for a chat, where the best match is often a long answer and the fact is in a short turn near it.
+_CONFIDENCE, _CONFIDENCE_IN_A_TURN = 2.5, 1.5
 # By the profile's `surroundings`: the share of a passage's chance that is spread evenly over its text, and how many
 # sentences from a sign of relevance are still offered. Those further off would be padding.
 _SURROUNDINGS = {"low": (0.0, 0), "medium": (0.1, 2), "high": (0.9, 8)}
@@ -156,7 +157,7 @@ def _score_sentences(members: dict[int, list[Place]], survey: Survey, engine: En
         end, chance = start + len(own), survey.chances[number]
         if survey.passages[number].turn:
             shares = _spread(likely[start:end], texts[start:end], max(spread, _SPREAD_IN_A_TURN))
-            worths = [chance**_CONFIDENCE * share / sum(likely[start:end]) for share in shares]
+            worths = [chance**_CONFIDENCE_IN_A_TURN * share / sum(likely[start:end]) for share in shares]
         else:
             share = max(spread, _SPREAD_IN_THAI) if survey.query.language is UNBROKEN else spread
             worths = [(scale * each) ** _CONFIDENCE for each in _spread(likely[start:end], texts[start:end], share)]
