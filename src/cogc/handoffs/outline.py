@@ -11,6 +11,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from cogc.errors import InputError
 from cogc.language.reports import PLAIN_COLUMNS, UNFINISHED
+from cogc.readers.markdown import FRONT_MATTER
 from cogc.text.sentences import sentences
 from cogc.text.terminal import without_codes
 
@@ -18,9 +19,6 @@ Kind = Literal["heading", "paragraph", "item", "row", "code", "meta"]
 
 # The parser drops what is nested deeper than this. A list takes two levels.
 _DEEPEST = 100
-_FRONT_MATTER = re.compile(
-    r"(?:---|\+\+\+)[ \t]*+\n((?:[\w\"' \t#-][^\n]*+\n|\n){1,200}?)(?:---|\+\+\+|\.\.\.)[ \t]*+(?:\n|\Z)"
-)
 _TOML_SETTING = re.compile(r'^(\w++) = "?(.*?)"?$')
 _BOX = re.compile(r"(?:\[([ xX~/-])\]|([☐⬜])|[☑☒])\*?\s*+")
 _BOLD_LINE = re.compile(r"\*\*[^*]++\*\*:?")
@@ -111,7 +109,7 @@ def outline(text: str) -> ReportBlock:
     """The whole report under one heading: its title if it has one, else an empty one."""
     text = _as_markdown(text)
     root = ReportBlock("heading", "", 1, text.count("\n") + (not text.endswith("\n")))
-    if front := _FRONT_MATTER.match(text):
+    if front := FRONT_MATTER.match(text):
         root.children += _front_matter(front[1])
         text = "\n" * front[0].count("\n") + text[front.end() :]
     blocks = _blocks(text)

@@ -18,7 +18,10 @@ _SUFFIXES = (".md", ".markdown", ".mdx")
 _HEADING = re.compile(r"(?:\A|\n\r?\n)(?:#{2,6} \S|# \S[^\n]*+\n\r?\n(?![ \t]*+(?:import|from|def|set|\w+ ?=) ))")
 _TITLED_PROSE = re.compile(r"# \S[^\n]*+\n[A-Z][^\n=;{}]*[a-z\d]\.\s")
 _LINE_END = re.compile(r"\r\n?|\n")
-_FRONT_MATTER = re.compile(r"---\r?\n(?:[^\n]*+\n){1,60}?---\r?\n")
+# YAML or TOML at the top of a file. The group is what stands between its two fences.
+FRONT_MATTER = re.compile(
+    r"\s*+(?:---|\+\+\+)[ \t\r]*+\n((?:[\w\"' \t\r#-][^\n]*+\n|\n){1,200}?)(?:---|\+\+\+|\.\.\.)[ \t\r]*+(?:\n|\Z)"
+)
 # A block of code up to this long is kept whole or not at all.
 _SHORT_CODE = 12
 
@@ -33,7 +36,7 @@ class MarkdownReader:
 
     def read(self, text: str, focus: Focus) -> Reading:
         outline = _Outline(text)
-        front = _FRONT_MATTER.match(text)
+        front = FRONT_MATTER.match(text)
         if front:
             outline.add_lines(0, front.end(), ())
         body = "\n" * len(_LINE_END.findall(front[0])) + text[front.end() :] if front else text
