@@ -94,3 +94,9 @@ def test_several_sources_are_listed_searched_and_read(engine):
 def test_a_wrong_request_says_what_to_change(options, error, message):
     with pytest.raises(error, match=message):
         cogc.shrink(LOG, budget=100).expand(**options)
+
+
+def test_a_mistyped_id_is_answered_with_the_nearest(engine):
+    original = Original(tuple(Source(name, name) for name in [*WORDS, "src/shop/till.py"]))
+    with pytest.raises(UnknownHandleError, match=r"its ids include: src/shop/till\.py$"):
+        expand_original(original, f"{name_only(original)}/shop/till.py", engine)

@@ -9,7 +9,7 @@ from cogc.compiler.plugins import Engine
 from cogc.compiler.request import Request
 from cogc.compiler.sources import Source
 from cogc.conversation.messages import CHECKPOINT_CLOSES, CHECKPOINT_OPENS, Message
-from cogc.conversation.passages import PassageLayout, note
+from cogc.conversation.quotations import QuotationLayout, note
 from cogc.conversation.state import Item, State, importance
 from cogc.conversation.turns import turn_text
 from cogc.language.failures import is_test_summary
@@ -63,7 +63,7 @@ def write_brief(state: State, budget: int, engine: Engine) -> str:
         label = "" if line.heading == _FILES else "> " if line.heading == _NARRATIVE else f"({line.item.turn}) "
         sections.append(note(line.item.turn - 1, label + line.text, line.heading))
         sections[-1].worths[0] = line.worth
-    layout = PassageLayout(f"{CHECKPOINT_OPENS}: a record of what happened]", f"{CHECKPOINT_CLOSES}]")
+    layout = QuotationLayout(f"{CHECKPOINT_OPENS}: a record of what happened]", f"{CHECKPOINT_CLOSES}]")
     packed = pack(sections, layout, budget, engine.tokenizer)
     return packed.text if packed.kept and packed.tokens <= budget else ""
 

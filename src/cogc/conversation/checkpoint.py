@@ -19,15 +19,15 @@ from cogc.conversation import ledger, story
 from cogc.conversation.history import History
 from cogc.conversation.journal import Archive
 from cogc.conversation.messages import CHECKPOINT_CLOSES, CHECKPOINT_OPENS
-from cogc.conversation.passages import (
+from cogc.conversation.quotations import (
     Claim,
     Entries,
-    Passage,
-    PassageLayout,
+    Quotation,
+    QuotationLayout,
     add_lead_ins,
     matches,
-    passage_of,
-    step_passages,
+    quotation_of,
+    step_quotations,
     value_worths,
 )
 from cogc.conversation.state import State
@@ -38,7 +38,7 @@ from cogc.text.tokens import Tokenizer
 EXCERPTS = "EXCERPTS"
 
 # For each part: the share that it may claim of the room that is left, the least rank that may claim, and what a token
-# of rank 1 is worth beyond the share, on the scale of `passages.value_worths`.
+# of rank 1 is worth beyond the share, on the scale of `quotations.value_worths`.
 _PARTS = {
     "user": (0.5, 0.0, 0.03),
     "changed": (0.3, 0.0, 0.02),
@@ -154,7 +154,7 @@ def _named(history: History, told: Sequence[int], steps: Sequence[Step]) -> set[
     return {word for text in set(texts) for word in _NAME.findall(text)}
 
 
-class _Layout(PassageLayout):
+class _Layout(QuotationLayout):
     def __init__(self, history: History, scope: Scope, latest: int, users: Sequence[Claim]) -> None:
         folded, archives = scope.folded, scope.archives
         request = f"; the latest request is turn {latest + 1}" * (latest >= 0)
@@ -168,7 +168,7 @@ class _Layout(PassageLayout):
             f"{CHECKPOINT_CLOSES}{expand}{follows}]",
         )
         self._typed = {index for index in folded if history.messages[index].own_words} - {scope.carried}
-        self._messages = {section: passage_of(section).index for _, section, _ in users}
+        self._messages = {section: quotation_of(section).index for _, section, _ in users}
         self._rules = [(section, number) for rank, section, number in users if rank >= story.RULE]
 
     def rules_left_out(self, kept: Kept) -> int:
@@ -198,7 +198,7 @@ def _told(history: History, state: State, scope: Scope, recent: int, room: int) 
     return sorted(index for index in told if index in scope.folded)
 
 
-def _output(steps: Sequence[Step], files: ledger.Files, folded: range, room: int) -> dict[Passage, float]:
+def _output(steps: Sequence[Step], files: ledger.Files, folded: range, room: int) -> dict[Quotation, float]:
     """The latest calls and outputs, each with a factor for its worth. One with 0 only adds to the worth of values."""
     found, characters = {}, _OUTPUT * room
     for age, step in enumerate(reversed(steps)):
@@ -212,10 +212,10 @@ def _output(steps: Sequence[Step], files: ledger.Files, folded: range, room: int
         is_left |= step.output.startswith("diff --git ") or (step.failed and step.index < files.last_edit)
         # An agent acts on a search or a command at once, whereas a record may be needed much later.
         factor = _ACTED_ON if step.use.action in ("run", "search") and age >= _FRESH_STEPS else 1.0
-        for passage in reversed(list(step_passages(step, files.root))):
-            is_listed = passage.voice == "call" and (step.use.command or len(passage.text) <= len(step.label))
-            found[passage] = factor * (not (is_left or is_listed) and step.index in folded)
-            characters -= len(passage.text) * (step.index in folded)
+        for quotation in reversed(list(step_quotations(step, files.root))):
+            is_listed = quotation.voice == "call" and (step.use.command or len(quotation.text) <= len(step.label))
+            found[quotation] = factor * (not (is_left or is_listed) and step.index in folded)
+            characters -= len(quotation.text) * (step.index in folded)
     return dict(reversed(found.items()))
 
 
@@ -229,7 +229,7 @@ def _grant(parts: Mapping[str, Entries], room: int, tokenizer: Tokenizer) -> dic
         left, misses = share * room * (scale if part == "agent" else 1), 0
         least, beyond = min(least / scale, 0.9), beyond * scale**2
         for rank, section, number in sorted(parts[part].claims, key=lambda claim: -claim[0]):
-            size = len(passage_of(section).lines[number]) / _CHARACTERS_A_TOKEN
+            size = len(quotation_of(section).lines[number]) / _CHARACTERS_A_TOKEN
             section.worths[number] = section.worths[number] or beyond * min(rank, 2) * size
             if rank <= least or (misses > _MOST_MISSES and rank < story.RULE):
                 continue
@@ -250,34 +250,34 @@ def _weigh_values(
     history: History,
     scope: Scope,
     sections: Sequence[Section],
-    output: Mapping[Passage, float],
+    output: Mapping[Quotation, float],
     files: ledger.Files,
     engine: Engine,
 ) -> list[Section]:
     """Let every unit cover its exact values, and return the sections of tool output."""
     now = len(history)
     staying = [(index, history.messages[index]) for index in range(scope.folded.stop, now)]
-    spoken = [passage for passage in map(passage_of, sections) if passage.flowing]
-    spoken += [Passage(index, "assistant", "", each.own_words or each.prose) for index, each in staying]
+    spoken = [quotation for quotation in map(quotation_of, sections) if quotation.flowing]
+    spoken += [Quotation(index, "assistant", "", each.own_words or each.prose) for index, each in staying]
     matched = matches(history.topic, [*spoken, *output], engine.ranker)
     values = {value: worth for value, worth in value_worths(matched, now).items() if value not in scope.in_view}
     excerpts, said = [], defaultdict[int, str](str)
     for section in sections:
-        passage = passage_of(section)
-        if passage.voice in ("note", "result"):
-            said[passage.index] += single_spaced(" ".join(compress(passage.lines, section.worths)))
+        quotation = quotation_of(section)
+        if quotation.voice in ("note", "result"):
+            said[quotation.index] += single_spaced(" ".join(compress(quotation.lines, section.worths)))
         # A title is not shown for its values alone, nor is a part of a file or of a command's output.
-        if passage.voice not in ("result", "edit"):
-            _cover(section, values, [bool(worth) or not passage.flowing for worth in section.worths])
-    for passage in filter(output.get, output):
-        add_lead_ins(passage)
-        excerpts.append(section := passage.section(EXCERPTS))
+        if quotation.voice not in ("result", "edit"):
+            _cover(section, values, [bool(worth) or not quotation.flowing for worth in section.worths])
+    for quotation in filter(output.get, output):
+        add_lead_ins(quotation)
+        excerpts.append(section := quotation.section(EXCERPTS))
         usable = [
-            output[passage]
-            * bool(found and not files.is_stale(line) and single_spaced(line) not in said[passage.index])
-            for line, found in zip(passage.lines, passage.values, strict=True)
+            output[quotation]
+            * bool(found and not files.is_stale(line) and single_spaced(line) not in said[quotation.index])
+            for line, found in zip(quotation.lines, quotation.values, strict=True)
         ]
-        section.worths = [_MATCH * match**2 * each for match, each in zip(matched[passage], usable, strict=True)]
+        section.worths = [_MATCH * match**2 * each for match, each in zip(matched[quotation], usable, strict=True)]
         _cover(section, values, usable)
     return excerpts
 
@@ -285,7 +285,7 @@ def _weigh_values(
 def _cover(section: Section, worths: Mapping[str, float], factors: Sequence[float]) -> None:
     section.covers = {
         number: covered
-        for number, (found, factor) in enumerate(zip(passage_of(section).values, factors, strict=True))
+        for number, (found, factor) in enumerate(zip(quotation_of(section).values, factors, strict=True))
         if factor and (covered := tuple((v, factor * worths[v]) for v in dict.fromkeys(found) if v in worths))
     }
 
@@ -294,13 +294,13 @@ def _offer_the_best(sections: Iterable[Section], offered: dict[Section, set[int]
     """Add the units that stand a chance in what the claims leave of the room."""
     rated = []
     for section in sections:
-        for number, line in enumerate(passage_of(section).lines):
+        for number, line in enumerate(quotation_of(section).lines):
             promise = section.worths[number] + sum([worth for _, worth in section.covers.get(number, ())])
             if promise > least * (len(line) + 30) and number not in offered.get(section, ()):
-                rated.append((promise / (len(line) + 30), passage_of(section).index, section, number))
+                rated.append((promise / (len(line) + 30), quotation_of(section).index, section, number))
     characters, seen, times = _SHORTLIST * _CHARACTERS_A_TOKEN * room, set(), dict[object, int]()
     for _, _, section, number in sorted(rated, key=lambda each: (-each[0], -each[1])):
-        line, values = passage_of(section).lines[number], [value for value, _ in section.covers.get(number, ())]
+        line, values = quotation_of(section).lines[number], [value for value, _ in section.covers.get(number, ())]
         is_spent = values and all(times.get(value, 0) >= _SAME_VALUES for value in values)
         if section.heading == EXCERPTS and (line in seen or is_spent):
             continue

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from cogc.conversation.history import History
-from cogc.conversation.passages import Entries, Passage, note, recency
+from cogc.conversation.quotations import Entries, Quotation, note, recency
 from cogc.conversation.state import State, updated_todos
 from cogc.conversation.story import step_line
 from cogc.conversation.tools import Change
@@ -56,13 +56,13 @@ def in_force(history: History, steps: Sequence[Step], state: State, folded: rang
         entries.add(note(folded.start, line, IN_FORCE), 0.5 if status == "completed" else 3)
     for step in [step for step in done if step.use.action == "plan" and step.index in folded][-1:]:
         text = step.use.argument("plan")
-        plan = Passage(step.called, "assistant", "approved plan", text if isinstance(text, str) else step.output)
+        plan = Quotation(step.called, "assistant", "approved plan", text if isinstance(text, str) else step.output)
         ranks = (2 if line.startswith("#") else 1.5 if line[0].isdigit() else 1 for line in plan.lines)
         entries.add(plan.section(IN_FORCE), *ranks)
     for name, (index, text) in _skills(history, done, folded).items():
         entries.add(note(index, f"({index + 1}) loaded skill: {one_line(name)}", IN_FORCE), 4)
         # Half of a skill's steps would mislead, so it is shown whole or left to its turn.
-        whole = Passage(index, "result", "the skill's text", text, [Unit(0, len(text))])
+        whole = Quotation(index, "result", "the skill's text", text, [Unit(0, len(text))])
         entries.add(whole.section(IN_FORCE), 0.2)
     # Only a model's reading gives a fact a speaker.
     for item in state.context:
@@ -214,7 +214,7 @@ class Files:
                     start, text = len(text), f"{text} ({lead} {', '.join(names[-_MOST_NAMES:])})"
                     units.append(Unit(start, len(text), needs=(len(units) - 1,)))
                     ranks.append(rank)
-            section = Passage(file.index, "note", "", text, units).section(heading)
+            section = Quotation(file.index, "note", "", text, units).section(heading)
             (read if file.edited is None else changed).add(section, *ranks)
         return changed, read
 
@@ -230,13 +230,13 @@ class Files:
                 if not (inside := [(at, edit) for at, edit in edits if edit.new in piece]):
                     continue
                 title = one_line(f"{self._short(path)}, as this turn left it", 300)
-                passage = Passage(inside[0][0], "edit", title, piece, ())
-                ranks = _around_edits(passage, [_changed_span(piece, edit) for _, edit in inside])
+                quotation = Quotation(inside[0][0], "edit", title, piece, ())
+                ranks = _around_edits(quotation, [_changed_span(piece, edit) for _, edit in inside])
                 factor = (1 if inside[0][0] > latest else _EARLIER_WORK) / (
                     1 + age / 2 + file.edits[::-1].index(inside[0]) / 2
                 )
                 factor *= _WRITTEN_WHOLE if inside[0][1].old is None else 1
-                entries.add(passage.section(WORKING_SET), *(rank * factor for rank in ranks))
+                entries.add(quotation.section(WORKING_SET), *(rank * factor for rank in ranks))
                 edits = [each for each in edits if each not in inside]
         return entries
 
@@ -250,16 +250,16 @@ def _changed_span(piece: str, edit: Change) -> tuple[int, int]:
     return first, max(first + 1, start + len(edit.new) - same_end)
 
 
-def _around_edits(passage: Passage, spans: Sequence[tuple[int, int]]) -> list[float]:
-    """Divide a passage into blocks of lines, and rank each by its distance from the start of an edit."""
-    lines = list(line_spans(passage.text))
+def _around_edits(quotation: Quotation, spans: Sequence[tuple[int, int]]) -> list[float]:
+    """Divide a quotation into blocks of lines, and rank each by its distance from the start of an edit."""
+    lines = list(line_spans(quotation.text))
     # The block of the latest edit starts just above it.
     first = max(0, sum(end < spans[0][0] for _, end in lines) - 2) % _BLOCK
     blocks = [block for at in range(first - _BLOCK, len(lines), _BLOCK) if (block := lines[max(0, at) : at + _BLOCK])]
-    passage.units = [Unit(block[0][0], block[-1][1]) for block in blocks]
+    quotation.units = [Unit(block[0][0], block[-1][1]) for block in blocks]
     ranks, towards, reach = [0.0] * len(blocks), {}, _AROUND
     for age, (start, end) in enumerate(spans):
-        inside = [number for number, unit in enumerate(passage.units) if unit.end >= start and unit.start < end]
+        inside = [number for number, unit in enumerate(quotation.units) if unit.end >= start and unit.start < end]
         for number in range(max(0, inside[0] - reach), min(len(blocks), inside[-1] + reach + 1)) if inside else ():
             distance = (
                 (number - inside[0]) / 2
@@ -270,7 +270,7 @@ def _around_edits(passage: Passage, spans: Sequence[tuple[int, int]]) -> list[fl
                 ranks[number], towards[number] = rank, number + (number < inside[0]) - (number > inside[0])
     for number, other in towards.items():
         if other != number:
-            passage.need(number, other)
+            quotation.need(number, other)
     return ranks
 
 
@@ -364,11 +364,11 @@ def _is_listed(step: Step, last_write: dict[str, int]) -> bool:
 def _add_output(entries: Entries, step: Step, heading: str, *, is_labelled: bool) -> None:
     """The lines in which a command reports failures, and the end of its output unless a test's summary says it all."""
     title = f"output of {one_line(label(step.use), 60)}" if is_labelled else "its output"
-    passage = Passage(step.index, "result", title, without_codes(step.output))
-    lines, count = passage.lines, len(passage.lines)
+    quotation = Quotation(step.index, "result", title, without_codes(step.output))
+    lines, count = quotation.lines, len(quotation.lines)
     if count <= (1 if step.failed else 3) or step.job or (step.is_test and not step.failed):
         return
-    reports = set(reasons(step.output) if step.failed else diagnostics(passage.text))
+    reports = set(reasons(step.output) if step.failed else diagnostics(quotation.text))
     telling = [number for number, line in enumerate(lines) if line.strip() in reports][-_OUTPUT_LINES:]
     ranks = [0.0] * count
     for number in range(max(0, count - _OUTPUT_LINES), count * (not telling)):
@@ -381,4 +381,4 @@ def _add_output(entries: Entries, step: Step, heading: str, *, is_labelled: bool
         is_traceback = any(lines[n].startswith("Traceback") for n in below[:2])
         for after in rest[len(below) :][:1] if is_traceback else below[:2]:
             ranks[after] = max(ranks[after], 2)
-    entries.add(passage.section(heading), *ranks)
+    entries.add(quotation.section(heading), *ranks)

@@ -6,7 +6,7 @@ from typing import Any
 
 from cogc.compiler.gate import invented_values
 from cogc.conversation.messages import Message
-from cogc.conversation.passages import quoted
+from cogc.conversation.quotations import quoted
 from cogc.conversation.state import Item, Kind
 from cogc.conversation.tools import Toolbox
 from cogc.conversation.turns import label, read_step

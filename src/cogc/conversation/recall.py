@@ -9,13 +9,13 @@ from cogc.compiler.pack import Section, pack
 from cogc.compiler.plugins import Engine, Ranker
 from cogc.conversation.history import History
 from cogc.conversation.messages import Edit, Readable
-from cogc.conversation.passages import (
-    Passage,
-    PassageLayout,
+from cogc.conversation.quotations import (
+    Quotation,
+    QuotationLayout,
     add_lead_ins,
     is_id,
     matches,
-    step_passages,
+    step_quotations,
     value_worths,
 )
 from cogc.conversation.turns import read_steps
@@ -25,7 +25,7 @@ from cogc.memory.recall import SMALLEST_BUDGET, Recall
 from cogc.text.bm25 import rarity
 from cogc.text.words import terms
 
-_LAYOUT = PassageLayout("[cogc recall: lines of earlier turns, for reference only]", "[/cogc recall]")
+_LAYOUT = QuotationLayout("[cogc recall: lines of earlier turns, for reference only]", "[/cogc recall]")
 _MOST_MESSAGES, _LONGEST_QUESTION = 12, 1000
 # A term is telling if no more than this share of the folded messages has it, or no more than this many.
 _TELLING_SHARE, _TELLING_COUNT = 0.05, 8
@@ -49,23 +49,21 @@ class Finder:
         self._index(earlier)
         history = self._history
         indices, is_asked = self._search(earlier)
-        passages = sorted(_passages(history, indices, earlier), key=lambda passage: passage.index)
-        matched = matches(history.topic, passages, self._ranker)
+        quotations = sorted(_quotations(history, indices, earlier), key=lambda quotation: quotation.index)
+        matched = matches(history.topic, quotations, self._ranker)
         values = value_worths(matched, len(history))
         is_question, sections = asks_back(history.task), []
-        for passage in passages:
-            section, covers = passage.section(), {}
-            for number, (line, match) in enumerate(zip(passage.lines, matched[passage], strict=True)):
+        for quotation in quotations:
+            section, covers = quotation.section(), {}
+            for number, (line, match) in enumerate(zip(quotation.lines, matched[quotation], strict=True)):
                 ids = tuple(
-                    (v, values[v]) for v in dict.fromkeys(passage.values[number]) if is_id(v) and v not in in_view
+                    (v, values[v]) for v in dict.fromkeys(quotation.values[number]) if is_id(v) and v not in in_view
                 )
-                answers = is_question and is_asked(line) and line not in in_view
-                answers = (
-                    answers and passage.text[passage.units[number].start : passage.units[number].end] not in in_view
-                )
+                written = quotation.text[quotation.units[number].start : quotation.units[number].end]
+                answers = is_question and is_asked(line) and line not in in_view and written not in in_view
                 is_wanted = match and (answers or sum(worth for _, worth in ids) >= _LIKELY)
                 # A rule may have been withdrawn since. The checkpoint shows it with what followed.
-                if is_wanted and not (passage.voice == "user" and is_rule(line)):
+                if is_wanted and not (quotation.voice == "user" and is_rule(line)):
                     section.worths[number], covers[number] = _ANSWER * match**2 * answers, ids
             section.covers = covers
             sections += [section] * bool(covers)
@@ -102,20 +100,20 @@ class Finder:
         self._indexed, self._digest = folded.stop, digests[folded.stop]
 
 
-def _passages(history: History, indices: Sequence[int], earlier: range) -> Iterator[Passage]:
+def _quotations(history: History, indices: Sequence[int], earlier: range) -> Iterator[Quotation]:
     for index in indices:
         message = history.messages[index]
         if message.own_words:
-            yield Passage(index, "user", "user", message.own_words)
+            yield Quotation(index, "user", "user", message.own_words)
         elif message.role in ("assistant", "system"):
-            yield Passage(index, "assistant", message.role, message.prose)
+            yield Quotation(index, "assistant", message.role, message.prose)
     # A call is read with its result, which is in the next message or soon after.
     near = {later for index in indices for later in range(index, index + 1 + len(history.messages[index].calls))}
     for step in read_steps(history, sorted(index for index in near if index in earlier)):
-        for passage in step_passages(step):
-            if passage.index in indices:
-                add_lead_ins(passage)
-                yield passage
+        for quotation in step_quotations(step):
+            if quotation.index in indices:
+                add_lead_ins(quotation)
+                yield quotation
 
 
 def attachment(found: Sequence[Section], budget: int, engine: Engine) -> str:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from cogc.conversation.history import History
 from cogc.conversation.messages import after_checkpoint
-from cogc.conversation.passages import Entries, Passage, note, passage_of
 from cogc.conversation.prose import Piece
+from cogc.conversation.quotations import Entries, Quotation, note, quotation_of
 from cogc.conversation.state import State
 from cogc.conversation.tools import unwrapped
 from cogc.conversation.turns import Step, label
@@ -58,17 +58,17 @@ def tell(
     `latest` is the index of the user's latest request, which may not be among them.
     """
     user, agent, noted, now = Entries(), Entries(), _noted(state), len(history)
-    passages = sorted(_passages(history, told, steps, carried), key=lambda passage: passage.index)
-    asked = [passage for passage in passages if passage.voice == "user"]
-    answered, current = 0, _start_of_current_work(passages, latest)
-    for passage, place in zip(passages, _places(history, passages, latest), strict=True):
-        index = passage.index
-        section = passage.section(CURRENT if index >= current else EARLIER)
-        if passage.voice == "user":
-            user.add(section, *_user_ranks(passage, noted.get(index, {}), now, is_latest=index >= latest))
+    quotations = sorted(_quotations(history, told, steps, carried), key=lambda quotation: quotation.index)
+    asked = [quotation for quotation in quotations if quotation.voice == "user"]
+    answered, current = 0, _start_of_current_work(quotations, latest)
+    for quotation, place in zip(quotations, _places(history, quotations, latest), strict=True):
+        index = quotation.index
+        section = quotation.section(CURRENT if index >= current else EARLIER)
+        if quotation.voice == "user":
+            user.add(section, *_user_ranks(quotation, noted.get(index, {}), now, is_latest=index >= latest))
             answered += 1
             continue
-        ranks = _agent_ranks(passage, place, [each.text[:_LONGEST_TYPED] for each in asked[answered : answered + 2]])
+        ranks = _agent_ranks(quotation, place, [each.text[:_LONGEST_TYPED] for each in asked[answered : answered + 2]])
         # The current work counts double, and so does the reply that the latest request takes up.
         if not place.is_report and (index > current or (index == latest - 1 and place.is_reply)):
             ranks = [max(rank, min(2 * rank, _OPENING)) for rank in ranks]
@@ -96,17 +96,17 @@ class _Place(NamedTuple):
     is_last: bool = False
 
 
-def _places(history: History, passages: Sequence[Passage], latest: int) -> list[_Place]:
+def _places(history: History, quotations: Sequence[Quotation], latest: int) -> list[_Place]:
     places, is_summed_up, later = [], False, 0
-    for number in reversed(range(len(passages))):
-        index = passages[number].index
-        if passages[number].voice == "user":
+    for number in reversed(range(len(quotations))):
+        index = quotations[number].index
+        if quotations[number].voice == "user":
             places.append(_Place())
             is_summed_up = False
             continue
         is_report = history.messages[index].role == "tool"
         is_reply = _ends_turn(history, index) or any(call.use.action == "ask" for call in history.messages[index].calls)
-        is_first = number > 0 and passages[number - 1].voice == "user"
+        is_first = number > 0 and quotations[number - 1].voice == "user"
         is_last = later < _LAST_REMARKS and index > max(latest, len(history) - _LAST_TURNS)
         is_over = is_summed_up and not is_reply
         places.append(
@@ -116,12 +116,12 @@ def _places(history: History, passages: Sequence[Passage], latest: int) -> list[
     return places[::-1]
 
 
-def _start_of_current_work(passages: Sequence[Passage], latest: int) -> int:
+def _start_of_current_work(quotations: Sequence[Quotation], latest: int) -> int:
     """The latest request. If that only answers the agent's question, as "yes" does, it is the request before."""
-    before = [passage for passage in passages if passage.index < latest]
-    answer = next((each.text for each in passages if each.index == latest and each.voice == "user"), "")
+    before = [quotation for quotation in quotations if quotation.index < latest]
+    answer = next((each.text for each in quotations if each.index == latest and each.voice == "user"), "")
     if before and 0 < len(answer) < _FULL_SENTENCE and any(map(requests.awaits_answer, before[-1].lines[-3:])):
-        return next((passage.index for passage in reversed(before) if passage.voice == "user"), latest)
+        return next((quotation.index for quotation in reversed(before) if quotation.voice == "user"), latest)
     return latest
 
 
@@ -142,7 +142,7 @@ def add_last_steps(history: History, story: Entries, agent: Entries, steps: Sequ
     for step in last[-_LAST_STEPS:]:
         story.sections.append(section := note(step.index, step_line(step, root), CURRENT))
         agent.claims.append((_OPENING, section, 0))
-    story.sections.sort(key=lambda section: passage_of(section).index)
+    story.sections.sort(key=lambda section: quotation_of(section).index)
     return last[-_LAST_STEPS:]
 
 
@@ -174,7 +174,9 @@ def _outcome(step: Step) -> str:
     return next((f"{GAP} {end}" for end in ends if 0 < len(end) <= _LONGEST_OUTCOME), "")
 
 
-def _passages(history: History, told: Sequence[int], steps: Iterable[Step], carried: int | None) -> Iterator[Passage]:
+def _quotations(
+    history: History, told: Sequence[int], steps: Iterable[Step], carried: int | None
+) -> Iterator[Quotation]:
     for step in steps:
         if step.answer:
             how = "answering" if step.refusal is None else "refusing"
@@ -182,23 +184,23 @@ def _passages(history: History, told: Sequence[int], steps: Iterable[Step], carr
             # The question stands in the title, so that the answer is never shown without it.
             asked = " ".join(question for question in step.use.questions if question not in step.answer)
             subject = f'"{one_line(single_spaced(asked), _LONGEST_QUESTION)}"' if asked else one_line(subject)
-            yield Passage(step.index, "user", f"user, {how} {subject}", step.answer)
+            yield Quotation(step.index, "user", f"user, {how} {subject}", step.answer)
         elif step.use.action == "delegate" and not step.failed and step.output.count("\n") > 3:
             report = history.tools.without_notices(unwrapped(step.output).text)
-            yield Passage(step.index, "assistant", one_line(f"report from {step.use.tool}"), report)
+            yield Quotation(step.index, "assistant", one_line(f"report from {step.use.tool}"), report)
     for index in told:
         message = history.messages[index]
         if message.role == "assistant" and message.prose.strip():
-            yield Passage(index, "assistant", "assistant", message.prose)
+            yield Quotation(index, "assistant", "assistant", message.prose)
         elif message.role == "user" and history.tools.is_summary(message.prose):
-            yield Passage(index, "assistant", "the client's summary of earlier turns", message.prose)
+            yield Quotation(index, "assistant", "the client's summary of earlier turns", message.prose)
         words = message.own_words
         if index == carried:
             # It follows the checkpoint, but without any earlier checkpoint that the caller fed back in it.
             rest = after_checkpoint(message.prose)
             words = words.removesuffix(history.tools.typed(rest).strip()).strip() if rest != message.prose else ""
         if words:
-            yield Passage(index, "user", "user", words)
+            yield Quotation(index, "user", "user", words)
 
 
 def _ends_turn(history: History, index: int) -> bool:
@@ -225,14 +227,14 @@ def _noted(state: State) -> dict[int, dict[str, float]]:
     return noted
 
 
-def _user_ranks(passage: Passage, noted: dict[str, float], now: int, *, is_latest: bool) -> list[float]:
+def _user_ranks(quotation: Quotation, noted: dict[str, float], now: int, *, is_latest: bool) -> list[float]:
     """Short messages go first and the later before the earlier, so a correction outlasts what it corrects."""
-    text, is_long = passage.text, len(passage.text) > _LONGEST_TYPED
+    text, is_long = quotation.text, len(quotation.text) > _LONGEST_TYPED
     typed = _LATEST if is_latest else _TYPED + 0.5 * requests.may_take_back(text[:_LONGEST_TYPED])
-    ranks = [_rank_in_long(piece, passage, typed) if is_long else typed for piece in passage.prose]
+    ranks = [_rank_in_long(piece, quotation, typed) if is_long else typed for piece in quotation.prose]
     if is_long:
-        _add_context(passage)
-    starts = [piece.start for piece in passage.prose]
+        _add_context(quotation)
+    starts = [piece.start for piece in quotation.prose]
     for said, rank in noted.items():
         # The state has a secret redacted, so a text with one is found by its start.
         if (start := text.find(said.partition("[")[0] or said)) >= 0:
@@ -240,12 +242,12 @@ def _user_ranks(passage: Passage, noted: dict[str, float], now: int, *, is_lates
             for number in range(first, bisect.bisect_left(starts, start + len(said))):
                 is_document = is_long and len(noted) > _MOST_RULES and rank == RULE
                 ranks[number] = max(_FACT, ranks[number]) if is_document else rank
-    return [rank * (1 + 0.3 * passage.index / now) for rank in ranks]
+    return [rank * (1 + 0.3 * quotation.index / now) for rank in ranks]
 
 
-def _rank_in_long(piece: Piece, passage: Passage, typed: float) -> float:
+def _rank_in_long(piece: Piece, quotation: Quotation, typed: float) -> float:
     """A long message keeps its start and its end as a short one would, and then what stands first under each title."""
-    from_start, from_end = piece.start, len(passage.text) - piece.end
+    from_start, from_end = piece.start, len(quotation.text) - piece.end
     nearest = min(from_start, 4 * from_end)
     if nearest < _LONGEST_TYPED and piece.shape != "code":
         return typed * (1 - 0.15 * nearest / _LONGEST_TYPED) * (1 if typed == _LATEST or nearest < 300 else 0.6)
@@ -255,9 +257,9 @@ def _rank_in_long(piece: Piece, passage: Passage, typed: float) -> float:
     return _LONG * (1 + (typed == _LATEST)) * place * (_SLIGHT if piece.shape == "code" else 1)
 
 
-def _agent_ranks(passage: Passage, place: _Place, answers: Sequence[str]) -> list[float]:
+def _agent_ranks(quotation: Quotation, place: _Place, answers: Sequence[str]) -> list[float]:
     """`answers` are what the user said next. The sentences that they take up are needed to understand them."""
-    lines, pieces = passage.lines, passage.prose
+    lines, pieces = quotation.lines, quotation.prose
     announced = {n for n, piece in enumerate(pieces) if _announces(lines[n], piece, is_final=n == len(lines) - 1)}
     statements = [n for n, piece in enumerate(pieces) if n not in announced and _is_statement(lines[n], piece)]
     taken_up = set(terms(answers[0])) if answers and place.is_reply else set()
@@ -284,11 +286,11 @@ def _agent_ranks(passage: Passage, place: _Place, answers: Sequence[str]) -> lis
         ranks.append(rank)
     if place.is_report and place.is_summed_up:
         ranks = [0.0] * len(ranks)
-    picked = dict(_picked(passage, answers)) if place.is_reply and pieces else {}
-    for number, rank in (*_gist(passage, statements), *picked.items()) if place.is_reply and pieces else ():
+    picked = dict(_picked(quotation, answers)) if place.is_reply and pieces else {}
+    for number, rank in (*_gist(quotation, statements), *picked.items()) if place.is_reply and pieces else ():
         ranks[number] = max(ranks[number], min(rank, _REPLY) if place.is_report else rank)
-    _keep_lists_unbroken(passage, {number for number in picked if not requests.awaits_answer(lines[number])})
-    _add_context(passage, {n for n, line in enumerate(lines) if n in announced or _is_exclamation(line, pieces[n])})
+    _keep_lists_unbroken(quotation, {number for number in picked if not requests.awaits_answer(lines[number])})
+    _add_context(quotation, {n for n, line in enumerate(lines) if n in announced or _is_exclamation(line, pieces[n])})
     return [rank * _SUMMED_UP for rank in ranks] if place.is_summed_up else ranks
 
 
@@ -310,12 +312,12 @@ def _is_exclamation(line: str, piece: Piece) -> bool:
     return not piece.is_item and piece.after is None and _size(line) < _FULL_SENTENCE // 2 and line.endswith("!")
 
 
-def _gist(passage: Passage, statements: Sequence[int]) -> Iterator[tuple[int, float]]:
+def _gist(quotation: Quotation, statements: Sequence[int]) -> Iterator[tuple[int, float]]:
     """The ranks of the pieces that sum a reply up: its first statements, and its closing paragraphs."""
-    lines, pieces = passage.lines, passage.prose
+    lines, pieces = quotation.lines, quotation.prose
     headings = [number for number, piece in enumerate(pieces) if piece.shape == "heading"]
     body = pieces[headings[0]].start if headings else 0
-    if body < _INTRODUCTION and not exact_values(passage.text[:body]):
+    if body < _INTRODUCTION and not exact_values(quotation.text[:body]):
         statements = [number for number in statements if pieces[number].start >= body] or statements
     if not statements:
         yield max(range(len(lines)), key=lambda n: (pieces[n].shape not in ("code", "line"), len(lines[n]))), _OPENING
@@ -331,9 +333,9 @@ def _gist(passage: Passage, statements: Sequence[int]) -> Iterator[tuple[int, fl
         yield from [(number, _GIST * 1.5) for number in statements if number > headings[-1]][:1]
 
 
-def _picked(passage: Passage, answers: Sequence[str]) -> Iterator[tuple[int, float]]:
+def _picked(quotation: Quotation, answers: Sequence[str]) -> Iterator[tuple[int, float]]:
     """The ranks of what the user answers: the options picked, as in "do B", and the question before a short answer."""
-    lines, pieces = passage.lines, passage.prose
+    lines, pieces = quotation.lines, quotation.prose
     # Only the options to choose from may follow the question, which may itself name one.
     last = max((number for number, piece in enumerate(pieces) if not piece.is_item), default=len(lines) - 1)
     asked = [number for number in {last, len(lines) - 1} if answers and requests.awaits_answer(lines[number])]
@@ -357,26 +359,26 @@ def _size(line: str) -> int:
     return len(line.encode(errors="replace"))
 
 
-def _keep_lists_unbroken(passage: Passage, picked: Collection[int]) -> None:
+def _keep_lists_unbroken(quotation: Quotation, picked: Collection[int]) -> None:
     """A list is shown from its first item on, so a lead-in never stands alone. A picked option needs no other."""
-    pieces = passage.prose
+    pieces = quotation.prose
     options = {pieces[number].under for number in picked}
     for number, piece in enumerate(pieces):
         if piece.sibling is not None and number not in picked and piece.depth <= _LONGEST_LIST:
-            passage.need(number, piece.sibling)
+            quotation.need(number, piece.sibling)
         is_led = piece.under == number - 1 and pieces[number - 1].shape == "lead-in" and piece.shape != "code"
         if is_led and piece.under not in options:
-            passage.need(number - 1, number)
+            quotation.need(number - 1, number)
 
 
-def _add_context(passage: Passage, dispensable: Container[int] = ()) -> None:
+def _add_context(quotation: Quotation, dispensable: Container[int] = ()) -> None:
     """A piece needs its title and the sentence before it. The agent's code is shown whole or not at all."""
-    for number, piece in enumerate(passage.prose):
+    for number, piece in enumerate(quotation.prose):
         is_code = piece.shape == "code" and piece.after is not None
-        if is_code and passage.voice == "user":
+        if is_code and quotation.voice == "user":
             continue
         for other in (piece.under, piece.after):
             if other is not None and (other not in dispensable or other == piece.under):
-                passage.need(number, other)
+                quotation.need(number, other)
         if is_code:
-            passage.need(number - 1, number)
+            quotation.need(number - 1, number)

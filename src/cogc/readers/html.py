@@ -64,7 +64,7 @@ _CLOSING_TAG = re.compile(r"(?i)</(?:div|p|td|li|a|span|h[1-6])>")
 _PREAMBLE = 1500
 
 
-class Block(msgspec.Struct, frozen=True):
+class PageBlock(msgspec.Struct, frozen=True):
     start: int
     end: int
     text: str
@@ -81,12 +81,12 @@ class Block(msgspec.Struct, frozen=True):
     depth: int = 0
 
 
-def blocks(text: str, start: int) -> list[Block]:
+def blocks(text: str, start: int) -> list[PageBlock]:
     """The blocks of the page that begins at `start`. What a tool said before it, such as a status, is kept as it is."""
     page, at = _Page(text, start), start
     if (said := text[:start].strip("\ufeff \r\n")) and not said.startswith("<?"):
         page.blocks.append(
-            Block(0, start, said, PREAMBLE, level=0, linked=0, table=0, in_main=True, in_furniture=False)
+            PageBlock(0, start, said, PREAMBLE, level=0, linked=0, table=0, in_main=True, in_furniture=False)
         )
     while tag := _TAG.search(text, at):
         if at < tag.start():
@@ -166,7 +166,7 @@ class _Page:
 
     def __init__(self, text: str, start: int) -> None:
         self.text, self.start = text, start
-        self.blocks: list[Block] = []
+        self.blocks: list[PageBlock] = []
         self.parts: list[str] = []
         self.length = self.linked = self.tables = self.cells = 0
         # The open tables, of which the first stands for cells outside any, and the part at which the open cell starts.
@@ -315,7 +315,7 @@ class _Page:
             raw, grid = "".join(self.parts) + " |" * bool(self.cells), self.grids[-1]
             prefix = self.mark or _PREFIXES.get(self.tag, "")
             text = raw.strip("\r\n") if self.tag == "pre" else prefix + single_spaced(raw)
-            block = Block(
+            block = PageBlock(
                 self.start,
                 at,
                 text,
@@ -355,7 +355,7 @@ class HtmlReader:
         return HtmlReading(text, _units(found)) if found else None
 
 
-def _units(found: list[Block]) -> Iterable[Unit]:
+def _units(found: list[PageBlock]) -> Iterable[Unit]:
     has_main = any(block.in_main for block in found)
     headings: list[tuple[int, int]] = []
     table_headers: dict[int, int] = {}

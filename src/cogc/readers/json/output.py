@@ -20,7 +20,7 @@ _ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
 _STAYS_ESCAPED = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
-class Output(Reading):
+class InnerOutput(Reading):
     """A string's decoded text. Its gaps give offsets in the JSON text, since that is what a handle opens."""
 
     def __init__(self, inner: Reading, raw: str, start: int) -> None:
@@ -61,7 +61,7 @@ class Output(Reading):
         return f"{before}[… {last - first} characters{where}]{after}"
 
 
-def output_in(text: str, string: Branch, focus: Focus, read: Read) -> Output | None:
+def output_in(text: str, string: Branch, focus: Focus, read: Read) -> InnerOutput | None:
     """The reading of a string that holds lines of output, or None for any other."""
     raw = text[string.inside : string.ends[-1]] if string.ends else ""
     if len(raw) <= focus.budget or raw.count("\\n") < _FEWEST_LINES:
@@ -71,7 +71,7 @@ def output_in(text: str, string: Branch, focus: Focus, read: Read) -> Output | N
         return None
     for unit in [each for each in inner.units if each.end - each.start > _LONGEST * focus.budget]:
         inner.units += inner.pieces(unit, _PIECE)
-    return Output(inner, raw, string.inside)
+    return InnerOutput(inner, raw, string.inside)
 
 
 def _escaped(text: str) -> str:

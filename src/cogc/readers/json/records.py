@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from cogc.language.failures import is_error
-from cogc.readers.json.output import Output, Read, output_in
+from cogc.readers.json.output import InnerOutput, Read, output_in
 from cogc.readers.lines import REACH
 from cogc.readers.records import BATCH, columns_of, standing_out, weigh
 from cogc.readers.units import Focus, Reading, Unit
@@ -78,7 +78,7 @@ class JsonReading(Reading):
         super().__init__(text, ())
         self._root, self._focus, self._read = root, focus, read
         # The strings that hold a command's output, by the unit that opens each.
-        self._outputs: dict[int | None, Output] = {}
+        self._outputs: dict[int | None, InnerOutput] = {}
         # For each unit: its branch, its place there, and the unit that opens the branch.
         self._homes: list[tuple[Branch, int, int | None]] = []
         self._offers_all = True

@@ -1,4 +1,4 @@
-"""Earlier turns as passages that can be quoted a line at a time, and the worth of the exact values in them.
+"""Earlier turns as quotations that can be quoted a line at a time, and the worth of the exact values in them.
 
 A worth is roughly the chance of being needed. A value that the agent has just typed is worth 1.
 """
@@ -38,8 +38,8 @@ _LOOKS_LIKE_A_LABEL = re.compile(rf"(?<![^{LINE_ENDS}])(?=[^\w\n(]{{0,8}}\(\d+\)
 
 # A value that was typed is likelier to be typed again than one that was only shown.
 _USE = {"call": 1.0, "user": 1.0, "assistant": 0.7, "result": 1.0, "file": 0.2}
-# A passage's values of one sort are alternatives, and the line that matches best takes the largest share of their
-# worth. A passage may hold this many before they have to share at all, and sharing costs less than in proportion.
+# A quotation's values of one sort are alternatives, and the line that matches best takes the largest share of their
+# worth. A quotation may hold this many before they have to share at all, and sharing costs less than in proportion.
 _FEW = {"call": 8, "user": 8, "assistant": 4, "result": 1, "file": 1}
 _CROWDING = 0.7
 # A value's claim to its share: this much, plus its line's match to this power, so that only a close match stands out.
@@ -54,7 +54,7 @@ _TIME = re.compile(r"\d:\d\d")
 _MATCH_GAIN = 3
 
 
-class Passage(Reading):
+class Quotation(Reading):
     """One text of one message. Its units are sentences, lines or JSON records, unless others are given."""
 
     gap_cost = 2
@@ -110,7 +110,7 @@ class Passage(Reading):
         return f"{self.title}{' ' if self.flowing else chr(10)}{body}"
 
     def _gap(self, left_out: str) -> str:
-        """Whole lines of prose leave their marker on a line of its own, so that two passages cannot be read as one."""
+        """Whole lines of prose leave their marker on a line of its own, so that two runs cannot be read as one."""
         if self.flowing and "\n" not in left_out:
             return f" {GAP} "
         before, _, indent = left_out.rpartition("\n")
@@ -145,14 +145,14 @@ class Entries:
         self.claims += [(rank, section, number) for number, rank in enumerate(ranks)]
 
     def without(self, voice: Voice) -> "Entries":
-        sections = [section for section in self.sections if passage_of(section).voice != voice]
-        return Entries(sections, [claim for claim in self.claims if passage_of(claim[1]).voice != voice])
+        sections = [section for section in self.sections if quotation_of(section).voice != voice]
+        return Entries(sections, [claim for claim in self.claims if quotation_of(claim[1]).voice != voice])
 
 
-class PassageLayout:
-    """Passages in their order between two markers, each heading once."""
+class QuotationLayout:
+    """Quotations in their order between two markers, each heading once."""
 
-    gap_cost = Passage.gap_cost
+    gap_cost = Quotation.gap_cost
 
     def __init__(self, opens: str, closes: str) -> None:
         self.opens, self.closes = opens, closes
@@ -162,22 +162,22 @@ class PassageLayout:
         for section, numbers in kept.items():
             if section.heading != heading:
                 parts.append(heading := section.heading)
-            parts.append(passage_of(section).quotation(numbers))
+            parts.append(quotation_of(section).quotation(numbers))
         return "\n".join([*parts, *self.footnotes(kept), self.closes])
 
     def footnotes(self, kept: Kept) -> list[str]:
         return []
 
 
-def passage_of(section: Section) -> Passage:
-    assert isinstance(section.reading, Passage)
+def quotation_of(section: Section) -> Quotation:
+    assert isinstance(section.reading, Quotation)
     return section.reading
 
 
 def note(index: int, text: str, heading: str) -> Section:
     """One line of cogc's own. It has no line break, so nothing in it can pass for a heading."""
     text = " ".join(text.splitlines())
-    return Passage(index, "note", "", text, [Unit(0, len(text))]).section(heading)
+    return Quotation(index, "note", "", text, [Unit(0, len(text))]).section(heading)
 
 
 def quoted(text: str) -> str:
@@ -185,31 +185,31 @@ def quoted(text: str) -> str:
     return _LOOKS_LIKE_A_LABEL.sub(QUOTE, quote(text))
 
 
-def step_passages(step: Step, root: str = "") -> Iterator[Passage]:
+def step_quotations(step: Step, root: str = "") -> Iterator[Quotation]:
     """A step's arguments and its output. Of an edit, only the new text is offered: the old is gone from the file."""
     use = step.use
     if use.action == "write" and not use.command and use.written:
         if not step.failed:
             new = "\n".join(change.new for change in use.changes())
-            yield Passage(step.called, "call", one_line(f"written to {use.written[0]}", 2 * _LONGEST_SUBJECT), new)
+            yield Quotation(step.called, "call", one_line(f"written to {use.written[0]}", 2 * _LONGEST_SUBJECT), new)
         return
     given = use.command or "\n".join(f"{key}: {as_text(value)}" for key, value in use.options.items())
     if use.command or use.action not in ("read", "search"):
-        yield Passage(step.called, "call", one_line(f"call of {use.tool}"), given)
+        yield Quotation(step.called, "call", one_line(f"call of {use.tool}"), given)
     subject = one_line(label(use, root).replace(": ", " ", 1), _LONGEST_SUBJECT)
-    yield Passage(step.index, "file" if use.file_shown else "result", f"output of {subject or 'a tool'}", step.output)
+    yield Quotation(step.index, "file" if use.file_shown else "result", f"output of {subject or 'a tool'}", step.output)
 
 
-def add_lead_ins(passage: Passage) -> None:
+def add_lead_ins(quotation: Quotation) -> None:
     """A short line with values needs the line before it, if that has none: it usually says what they are."""
-    for number, (before, values) in enumerate(pairwise(passage.values), 1):
+    for number, (before, values) in enumerate(pairwise(quotation.values), 1):
         if (
             values
             and not before
-            and len(passage.lines[number]) <= _TOO_SHORT
-            and _WORD.search(passage.lines[number - 1])
+            and len(quotation.lines[number]) <= _TOO_SHORT
+            and _WORD.search(quotation.lines[number - 1])
         ):
-            passage.need(number, number - 1)
+            quotation.need(number, number - 1)
 
 
 def _output_units(text: str) -> Iterator[Unit]:
@@ -231,30 +231,30 @@ def _near_ends(spans: Iterable[tuple[int, int]], text: str) -> Iterator[tuple[in
     return ((start, end) for start, end in spans if min(start, len(text) - end) <= _LONGEST_TEXT // 2)
 
 
-def matches(query: str, passages: Sequence[Passage], ranker: Ranker) -> dict[Passage, list[float]]:
+def matches(query: str, quotations: Sequence[Quotation], ranker: Ranker) -> dict[Quotation, list[float]]:
     """Each unit's match, from 0 to 1. Prose echoes prose, so it is ranked apart, or it would hide the best record."""
-    found: dict[Passage, list[float]] = {}
+    found: dict[Quotation, list[float]] = {}
     for is_prose in (True, False):
-        group = [passage for passage in passages if passage.flowing == is_prose]
-        scores = iter(ranker.rank(query, [line for passage in group for line in passage.lines]))
-        found |= {passage: [next(scores) for _ in passage.units] for passage in group}
+        group = [quotation for quotation in quotations if quotation.flowing == is_prose]
+        scores = iter(ranker.rank(query, [line for quotation in group for line in quotation.lines]))
+        found |= {quotation: [next(scores) for _ in quotation.units] for quotation in group}
     return found
 
 
-def value_worths(matched: Mapping[Passage, Sequence[float]], now: int) -> dict[str, float]:
+def value_worths(matched: Mapping[Quotation, Sequence[float]], now: int) -> dict[str, float]:
     """Each exact value's worth, from who mentioned it, how often, how lately and in what line."""
     worths: defaultdict[str, float] = defaultdict(float)
-    for passage, scores in matched.items():
+    for quotation, scores in matched.items():
         best: dict[str, float] = {}
-        for values, match in zip(passage.values, scores, strict=True):
+        for values, match in zip(quotation.values, scores, strict=True):
             for value in values:
                 best[value] = max(best.get(value, 0), match)
         rivals: defaultdict[str, float] = defaultdict(float)
         for value, match in best.items():
             rivals[_sort(value)] += _UNMATCHED + match**_SHARP
-        weight = _USE[passage.voice] * recency(passage.index, now)
+        weight = _USE[quotation.voice] * recency(quotation.index, now)
         for value, match in best.items():
-            share = _FEW[passage.voice] * (_UNMATCHED + match**_SHARP) / rivals[_sort(value)]
+            share = _FEW[quotation.voice] * (_UNMATCHED + match**_SHARP) / rivals[_sort(value)]
             worths[value] += weight * min(1, share) ** _CROWDING * (1 + _MATCH_GAIN * match)
     return {value: worth * _distinctness(value) for value, worth in worths.items()}
 
