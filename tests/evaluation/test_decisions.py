@@ -57,6 +57,14 @@ def test_steps_that_cannot_be_compared_are_not_agreement(decide, provider, answe
     assert reason in shown and "%" not in shown
 
 
+def test_recorded_reports_on_the_steps_that_were_asked(decide, provider):
+    provider.default = calling("probe 1")
+    assert "no step is recorded" in decide("--recorded").stderr
+    decide("--limit", 1)
+    assert len(json.loads(decide("--recorded", "--format", "json").stdout)["steps"]) == 1
+    assert len(provider.requests) == 3
+
+
 def test_a_run_with_no_checkpoint_says_so(decide):
     assert "smaller --budget" in decide(budget=100_000).stderr
 

@@ -52,6 +52,23 @@ def test_a_smaller_budget_that_passes_as_many_is_better(tune):
     assert tomllib.loads(Path("cogc.toml").read_text())["profiles"]["lean"] == {"context_budget": 150}
 
 
+def test_eval_takes_the_budget_of_a_tuned_profile_but_not_of_a_built_in_one(tune):
+    def budgets(*options):
+        result = run("eval", "tasks.jsonl", "--offline", "--format", "json", "--limit", 1, *options)
+        return {trial["budget"] for trial in json.loads(result.stdout)["trials"]}
+
+    tune("--budget", 300, "--name", "lean")
+    assert budgets("--profile", "lean") == {150}
+    assert budgets("--profile", "lean", "--budget", 200) == {200}
+    assert budgets("--profile", "frontier-specialist") == budgets() != {150}
+
+
+def test_no_policy_is_the_best_when_no_answer_passes(tune, provider):
+    provider.default = lambda request: "I cannot tell."
+    said = tune("--budget", 120).stdout
+    assert "The best: the starting profile" in said and "No answer passed its check" in said
+
+
 def test_nothing_is_written_when_no_policy_is_better(tune):
     assert "No profile was written" in tune("--budget", 120).stdout
     assert not Path("cogc.toml").exists()
@@ -74,7 +91,7 @@ def test_a_gain_that_the_held_back_tasks_do_not_show_is_not_written(tune, provid
 
 def test_it_resumes_after_an_error_and_repeats_no_call(tune, provider):
     provider.script(*[reader] * 7, Raw(400, "down"))
-    assert "resumes" in tune("--budget", 120).stderr
+    assert re.search(r"task t\d+: .* resumes", tune("--budget", 120).stderr)
     found = json.loads(tune("--budget", 120, "--format", "json").stdout)
     assert found["calls"] == found["new_calls"] + 7 == len(provider.requests) - 1
 

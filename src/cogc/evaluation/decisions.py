@@ -15,7 +15,7 @@ from cogc.conversation.messages import Call, Message
 from cogc.conversation.tools import Toolbox, arguments, toolbox
 from cogc.conversation.transcripts import Transcript
 from cogc.errors import InputError
-from cogc.evaluation.recording import RecordedCall
+from cogc.evaluation.recording import NotRecordedError, RecordedCall
 from cogc.evaluation.report import paired_interval
 from cogc.models.chat import Json
 from cogc.settings import load_settings
@@ -79,13 +79,18 @@ def compare_decisions(
     steps, overflowed = [], 0
     for number, (turn, sent) in enumerate(chosen, 1):
         raw, fitted = (_as_chat(transcript.system, messages) for messages in (transcript.messages[:turn], sent))
-        calls = [ask(raw, tools, 0)]
-        calls += [] if calls[0].overflowed else [ask(raw, tools, 1), ask(fitted, tools, 0)]
+        try:
+            calls = [ask(raw, tools, 0)]
+            calls += [] if calls[0].overflowed else [ask(raw, tools, 1), ask(fitted, tools, 0)]
+        except NotRecordedError:
+            continue
         if any(call.overflowed for call in calls):
             overflowed += 1
         else:
             steps.append(Decision(turn, *(_step(call, history.tools) for call in calls)))
         progress(f"[{number}/{len(chosen)}] after message {turn}")
+    if not (steps or overflowed):
+        raise InputError("no step is recorded for this model and budget; run without --recorded")
     return _summed_up(steps, budget, overflowed)
 
 

@@ -100,7 +100,7 @@ def _check(task: EvalTask, need_check: bool) -> None:
     if task.sources and not task.task.strip():
         raise InputError("give a task: what the model is to do with the sources")
     if need_check and task.check is None:
-        raise InputError('give a check, such as {"contains": "the answer"}, or run with --offline')
+        raise InputError('give a check, such as {"contains": "the answer"}; only `cogc eval --offline` needs none')
     if task.messages:
         _check_messages(task)
     everything = "\n".join([task.system, task.task, *(source.text for source in task.context)])

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from cogc.compiler.profiles import Profile
+from cogc.compiler.profiles import BUILT_IN, DEFAULT_PROFILE, Profile
 from cogc.errors import ModelError, OverflowedError
 from cogc.evaluation.acceptance import holds
 from cogc.evaluation.arms import ARMS, ArmPrompt, Setting, tokens_of, whole
@@ -158,9 +158,11 @@ def run_trial(task: EvalTask, arm: str, plan: TrialPlan) -> Trial:
 
 
 def budget_of(task: EvalTask, plan: TrialPlan) -> int:
-    """The run's budget, else the task's own, else a share of its context."""
+    """The run's budget, else the task's own, else one that the user gave the profile, else a share of the context."""
     if given := plan.budget or task.budget:
         return given
+    if plan.profile.context_budget != BUILT_IN.get(plan.profile.name, DEFAULT_PROFILE).context_budget:
+        return plan.profile.context_budget
     share = tokens_of(whole(task), plan.tokenizer) // _DEFAULT_SHARE
     return plan.tokenizer.count(task.task) + max(share, _SMALLEST_DEFAULT)
 

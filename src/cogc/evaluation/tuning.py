@@ -71,7 +71,7 @@ class _Trials:
             if (policy, task.id) not in self.results:
                 trial = run_trial(task, "cogc" if policy else "raw", plan)
                 if trial.outcome == "error":
-                    raise ModelError(f"{trial.note}. The same command resumes the run")
+                    raise ModelError(f"task {task.id}: {trial.note}. The same command resumes the run")
                 self.results[policy, task.id] = trial
                 self.progress(f"{stage}, task {number}/{len(tasks)}")
         # A prompt that missed its budget or the gate has a note. It may be the raw context, so it earns no credit.
@@ -142,7 +142,8 @@ def _search(policies: Sequence[Profile], start: Profile, tasks: Sequence[EvalTas
         left = sorted(left, key=lambda each: (-scores[each], policies.index(each)))[: len(left) // 2]
         count *= 2
     finalists = sorted([*left, start], key=policies.index)
-    return max(finalists, key=lambda each: estimate(each, len(order), "best policy"))
+    scores = {each: estimate(each, len(order), "best policy") for each in finalists}
+    return max(finalists, key=scores.__getitem__) if any(scores.values()) else start
 
 
 def _lead(ours: Iterable[bool], theirs: Iterable[bool]) -> tuple[float, float]:
@@ -169,6 +170,8 @@ def tuned_text(found: Tuned) -> str:
     )
     if found.is_better and found.best_passed > found.start_passed and found.lead_over_start[0] <= 0:
         lines.append("That lead could be chance; more tasks would tell.")
+    if not (found.raw_passed or found.start_passed or found.best_passed):
+        lines.append("No answer passed its check. `cogc eval --format json` shows the answers.")
     return "\n".join(lines)
 
 
