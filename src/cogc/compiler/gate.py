@@ -7,7 +7,7 @@ catches a fault in cogc's own readers.
 import functools
 import html
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import msgspec
 
@@ -53,7 +53,7 @@ _INLINE_TAG = re.compile(r"</?(?:a|abbr|b|code|em|font|i|kbd|mark|samp|small|spa
 _TAG = re.compile(r"<[^<>]*+>")
 _LIST_ITEM = re.compile(r"""<(?:ol|li)\b(?:[^<>]{0,200}?\b(?:start|value)=["']?(\d{1,4}))?""", re.I)
 _IN_A_NUMBER = re.compile("[0-9]{2}")
-_OTHER_DIGIT = re.compile(r"(?![0-9])\d")
+_OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _SPACE_BEFORE_UNIT = re.compile(r"(?<=[0-9])\s++(?=[^\s\d])")
 # A value that is also true without its start or end: a relative path, a host's port and a time's date.
 _TRUE_PART = re.compile(r"\./(.+)|(?!\d++:)[\w.-]++:(\d{2,5})|(\d{4}-\d\d-\d\d)T.*")
@@ -128,17 +128,19 @@ def _invented_in_package(request: Request, text: str) -> tuple[str, ...]:
 
     text = _RANGED_NAME.sub(without_range, text)
     words = {word.strip("[]:") for word in _WORD_IN_LABEL.findall(text)}
-    named = [source for name, source in by_id.items() if name in words]
-    own = "\n".join([*_own_words(request), *by_id])
-    return _invented(text, [*named, own], [*by_id.values(), own])
+    named = {name: source for name, source in by_id.items() if name in words}
+    own = "\n".join(_own_words(request))
+    everything = [*by_id.values(), "\n".join([own, *by_id])]
+    # A list of ids is full of digits, which makes it slow to search for a number. So the labels are settled at once.
+    return _invented(text, [*named.values(), own], everything, known=set(exact_values("\n".join(named))))
 
 
-def _invented(text: str, *searches: Sequence[str]) -> tuple[str, ...]:
+def _invented(text: str, *searches: Sequence[str], known: Collection[str] = ()) -> tuple[str, ...]:
     """The values of a text that none of these groups of sources has. The last group holds all the sources."""
     text = _plain_digits(without_codes(text))
 
     def missing_in(reading: str) -> list[str]:
-        values = _claimed(reading, searches[-1])
+        values = [value for value in _claimed(reading, searches[-1]) if value not in known]
         for sources in searches:
             values = _unexplained(values, reading, sources)
         return values
@@ -262,7 +264,8 @@ def _forms(source: str) -> Iterator[str]:
         yield html.unescape(source)
         yield " ".join(html.unescape(_TAG.sub(" ", _INLINE_TAG.sub("", source))).split())
     # A line can end between a number and its unit.
-    yield _SPACE_BEFORE_UNIT.sub(" ", source)
+    if (joined := _SPACE_BEFORE_UNIT.sub(" ", source)) != source:
+        yield joined
 
 
 def _plain_digits(text: str) -> str:

@@ -33,7 +33,9 @@ _HEAD_WORD = re.compile(r"[^\s\[\]()<>*#,|·•–—：-]++")
 _LONGEST_NAME = 3
 # These stand before a colon in logs and notes, where a speaker would.
 _NOT_SPEAKERS = word_set("error warning warn info debug trace fatal notice note todo step example")
-_LINE_START = re.compile(r"^(?=\S)", re.MULTILINE)
+# These two are sought in a text with a line end put before it, which is far quicker than a search for "^".
+_LINE_START = re.compile(r"\n(?=\S)")
+_LIKELY_HEAD = re.compile(r"\n(?=\S)(?!\d++\.\ |[-*]\ )(?=[^\n:：>\d]{0,70}+[:：>\d])")
 # A transcript is told from a log or a form by its first turns: speakers return, and use function words as speech does.
 _FEWEST_TURNS, _SAMPLE, _SPOKEN = 4, 4000, 0.25
 
@@ -58,14 +60,14 @@ def turn_at(text: str, start: int = 0) -> Turn | None:
 def transcript(text: str) -> list[Turn]:
     """The turns of a text that holds a whole chat, or none if it is something else."""
     sample = text[:_SAMPLE]
-    has_enough = min(sample.count("\n") + 1, sum(map(sample.count, ":：>"))) >= _FEWEST_TURNS
+    has_enough = sample.count("\n") + 1 >= _FEWEST_TURNS and sum(map(sample.count, ":：>")) >= _FEWEST_TURNS
     return _turns(text) if has_enough and _opens_chat(sample) else []
 
 
 @functools.lru_cache(maxsize=256)
 def _opens_chat(sample: str) -> bool:
     # A title and a line about the meeting may come first.
-    if not any(turn_at(sample, line.start()) for line in islice(_LINE_START.finditer(sample), 3)):
+    if not any(turn_at(sample, line.start()) for line in islice(_LINE_START.finditer(f"\n{sample}"), 3)):
         return False
     turns = _turns(sample)
     speakers = {turn.speaker for turn in turns}
@@ -79,7 +81,7 @@ def _opens_chat(sample: str) -> bool:
 
 
 def _turns(text: str) -> list[Turn]:
-    turns = [turn for line in _LINE_START.finditer(text) if (turn := turn_at(text, line.start()))]
+    turns = [turn for line in _LIKELY_HEAD.finditer(f"\n{text}") if (turn := turn_at(text, line.start()))]
     # Where turns have times, a line such as "Ingredients: flour" is part of one.
     timed = [turn for turn in turns if turn.time]
     return timed if 2 * len(timed) >= len(turns) else turns
