@@ -20,6 +20,8 @@ from measure import Json
 SUITES: dict[str, tuple[str, set[str] | None]] = {
     "qa": ("qa", None),
     "dialogue": ("dialogue", None),
+    "dialogue_inline": ("dialogue", None),
+    "dialogue_metadata": ("dialogue", None),
     "logs": ("logs", None),
     "trajectories": ("trajectories", None),
     "rules": ("statements", {"prefeval", "memorycode", "compint"}),

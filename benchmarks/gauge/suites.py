@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -57,12 +58,13 @@ def _supported(gold: str | None, document: str, answers: list[str], seen: str) -
 languages = qa
 
 
-def dialogue(arm: Any, cases: list[Json], questions_each: int = 40) -> Trials:
+def dialogue(arm: Any, cases: list[Json], questions_each: int = 40, layout: str = "title") -> Trials:
     """Evidence turns that survive, at least half of each with its date and speaker, in 2,000 tokens of a long chat."""
     for case in cases:
         turns = {t["id"]: t["text"] for t in case["turns"]}
-        titles = {t["id"]: f"{t['time']} {t['speaker']}" for t in case["turns"]}
-        sources = [{"id": turn, "text": f"{titles[turn]}\n{text}"} for turn, text in turns.items()]
+        head = "{speaker} ({time})" if layout == "inline" else "{time} {speaker}"
+        titles = {t["id"]: head.format(**t) for t in case["turns"]}
+        sources = [_turn_source(t, titles[t["id"]], layout) for t in case["turns"]]
         total = sum(tokens(s["text"]) for s in sources)
         answerable = [q for q in case["questions"] if q["answer"] is not None]
         for question in answerable[:: max(1, len(answerable) // questions_each)]:
@@ -70,6 +72,16 @@ def dialogue(arm: Any, cases: list[Json], questions_each: int = 40) -> Trials:
             seen = flat(output)
             kept = [titles[t] in seen and share_kept(turns[t], seen) >= 0.5 for t in question["evidence"]]
             yield {"score": sum(kept) / len(kept), **sized(output, 2000, total)}
+
+
+def _turn_source(turn: Json, title: str, layout: str) -> Json:
+    if layout == "metadata":
+        return {"id": turn["id"], "text": turn["text"], "metadata": {key: turn[key] for key in ("speaker", "time")}}
+    return {"id": turn["id"], "text": title + (": " if layout == "inline" else "\n") + turn["text"]}
+
+
+dialogue_inline = partial(dialogue, layout="inline")
+dialogue_metadata = partial(dialogue, layout="metadata")
 
 
 def logs(arm: Any, cases: list[Json]) -> Trials:
