@@ -118,6 +118,12 @@ def test_a_status_table_counts_its_states_and_shows_the_odd_row():
     assert "[cogc: rows by READY: 1/1 (199), 1/2 (1)]" in shown and "web-odd" in shown
 
 
+@pytest.mark.parametrize("footer", ["Total,,1500\n", "Total,1500\n", "Total,-,1500\n", "Net,,1200\nTotal,,1500\n"])
+def test_rows_of_totals_do_not_count_as_states(footer):
+    rows = "".join(f"job{n},{'ok' if n % 50 else 'failed'},3\n" for n in range(300))
+    assert "[cogc: rows by status: ok (294), failed (6)]" in shrunk(f"name,status,cost\n{rows}{footer}", 180).text
+
+
 def test_a_listing_accounts_for_a_large_folder_deep_down():
     paths = [f"./{name}.md" for name in NAMES] + [f"./go_pkg/{a}/x/{n}.go" for a in NAMES[:2] for n in range(300)]
     shown = shrunk("\n".join(paths), 200).text

@@ -4,7 +4,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice, zip_longest
+from itertools import islice, takewhile, zip_longest
+from sys import intern
 
 from cogc.readers.groups import Groups, tally
 from cogc.readers.records import BATCH, standing_out, weigh
@@ -19,6 +20,7 @@ _HEADER, _REMARK = 1.0, 0.3
 _TOTALS, _TALLY_ROOM, _MOST_STATES = 0.8, 200, 12
 # A title, a status or blank lines may come before the header.
 _LONGEST_PREAMBLE, _SAMPLE_LINES = 6, 40
+_LONGEST_FOOTER = 3
 _LEAST_SHARE, _FEWEST_ROWS = 0.8, 3
 _LONGEST_LABEL, _MOST_WORDS = 60, 6
 # Short rows are padded for comparing, which under a very wide header would take quadratic time.
@@ -78,14 +80,14 @@ class _Table:
         self.stops: list[int] = []
         self.remarks: list[tuple[int, int]] = []
         self.notable: dict[int, float] = {}
-        # For each column that gives a state, how many rows have each.
-        self.states = {n: (label, Counter[str]()) for n, label in enumerate(labels) if _STATE.fullmatch(label.strip())}
+        # For each column that gives a state, that of each row.
+        self.states = {n: (label, list[str]()) for n, label in enumerate(labels) if _STATE.fullmatch(label.strip())}
         while batch := list(islice(records, BATCH)):
             self.remarks += ((first, stop) for first, stop, cells in batch if len(cells) == 1)
             batch = [record for record in batch if len(record[2]) > 1]
             places = range(len(self.firsts), len(self.firsts) + len(batch))
-            for n, (_, counts) in self.states.items():
-                counts.update(cells[n].strip() if len(cells) == len(labels) else "" for _, _, cells in batch)
+            for n, (_, states) in self.states.items():
+                states += (intern(cells[n].strip()) if len(cells) == len(labels) else "" for _, _, cells in batch)
             self.firsts += (first for first, _, _ in batch)
             self.stops += (stop for _, stop, _ in batch)
             columns = zip(
@@ -99,7 +101,10 @@ def _add_units(rows: Groups, table: _Table, focus: Focus) -> None:
         rows.add(first, stop, _REMARK)
     ruled = table.under < len(rows.lines) and _RULE.match(rows.lines[table.under]) is not None
     header = (rows.add(table.top, table.under + ruled, _HEADER),)
-    for label, counts in table.states.values():
+    for label, states in table.states.values():
+        # Rows of totals end a table, and have no state.
+        footer = len(list(takewhile(lambda state: not state.strip("-"), states[: -_LONGEST_FOOTER - 1 : -1])))
+        counts = Counter(states[: len(states) - footer])
         if 1 < len(counts) <= _MOST_STATES and "" not in counts:
             rows.remark(f"rows by {label.strip()}: {tally(counts, _TALLY_ROOM)}", _TOTALS)
     texts = ("\n".join(rows.lines[first:stop]) for first, stop in zip(table.firsts, table.stops, strict=True))
