@@ -116,6 +116,9 @@ def test_a_codex_transcript_becomes_items(project):
         ('{"goal": "x"}', "t.jsonl is not a conversation"),
         ('[{"role": "narrator"}]', "t.jsonl: messages[0].role is 'narrator'"),
         ('{"role": "user", "content": "a"}\n{oops\n{"role": "user", "content": "b"}\n', "t.jsonl, line 2: not JSON"),
+        ('{"role": "user", "content": "a"}\r{oops\r{"role": "user", "content": "b"}\r', "t.jsonl, line 2: not JSON"),
+        ("oops\n" + '{"role": "user", "content": "a"}\n' * 2, "t.jsonl, line 1: not JSON"),
+        ('{"messages": [\r{"role": "user", "content": "a"}\r]} oops', "t.jsonl, line 3, column 4: more follows"),
     ],
 )
 def test_a_bad_file_is_refused_by_place(project, text, message):
@@ -123,6 +126,13 @@ def test_a_bad_file_is_refused_by_place(project, text, message):
     for command in ("compact", "replay"):
         result = run(command, "t.jsonl")
         assert result.exit_code == 2 and message in result.stderr
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_any_line_ends_read_alike(project, end):
+    messages = [{"role": "user", "content": "a\rb"}, {"role": "assistant", "content": "c"}]
+    (project / "t.jsonl").write_text("".join(json.dumps(each) + end for each in messages), newline="")
+    assert json.loads(run("compact", "t.jsonl").stdout) == messages
 
 
 def test_an_unknown_thread_is_refused():

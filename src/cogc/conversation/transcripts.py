@@ -53,7 +53,8 @@ class SavedTranscript:
 def read_transcript(path: str | Path) -> Transcript:
     """A request or a list of messages as JSON, JSON Lines or YAML, or a client's transcript file."""
     limits, place = load_settings().limits, place_of(path)
-    text = read_text(path, limits)
+    # JSON has no raw carriage return inside a string, so each one ends a line.
+    text = read_text(path, limits).replace("\r\n", "\n").replace("\r", "\n")
     return from_document(json_lines(text, place) or parse_document(text, place, limits), place)
 
 
@@ -84,16 +85,25 @@ def from_document(document: Any, place: str) -> Transcript:
 def json_lines(text: str, place: str) -> list[Any] | None:
     """The records of JSON Lines text, or None if it is not that. A last line that is still being written is skipped."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    # One document cannot end in two whole records, which tells JSON Lines whose first line is broken.
+    if len(lines) < 2 or not (_is_record(lines[0][1]) or all(_is_record(line) for _, line in lines[-2:])):
+        return None
     records = []
-    for number, line in lines if len(lines) > 1 and lines[0][1].lstrip().startswith("{") else ():
+    for number, line in lines:
         try:
             records.append(json.loads(line))
         except (ValueError, RecursionError) as error:
-            if not records:
-                return None
             if number != lines[-1][0] or text.endswith("\n"):
-                raise InputError(f"{place}, line {number}: not JSON ({error}); mend or remove the line") from None
-    return records or None
+                why = f" from column {error.colno}" if isinstance(error, json.JSONDecodeError) else f" ({error})"
+                raise InputError(f"{place}, line {number}: not JSON{why}; mend or remove the line") from None
+    return records
+
+
+def _is_record(line: str) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False
 
 
 def _from_session(document: Any) -> Transcript | None:

@@ -83,6 +83,8 @@ def _explain(error: json.JSONDecodeError) -> str:
         return "JSON has no comments; remove this one, or use YAML"
     if before.endswith(",") and near.startswith(("}", "]")):
         return "a trailing comma comes before this; remove it"
+    if error.msg == "Extra data":
+        return f"more follows the end of the JSON (at {near!r}); remove it"
     return f"{error.msg.removesuffix(' at')} (at {near!r})"
 
 
