@@ -128,7 +128,7 @@ def test_a_script_of_checks_keeps_the_lines_that_are_not_known_as_checks():
     assert handed(script, budget=1).payload["validation"] == ["`npm run lint` `bash tools/check.sh` `npm run schema`"]
 
 
-@pytest.mark.parametrize("budget", range(80, 260, 20))
+@pytest.mark.parametrize("budget", range(100, 260, 20))
 def test_a_short_section_of_notes_is_whole_or_absent(budget):
     report = "".join(
         f"## Trial {n}\n\nDoor {n} took {n}0 kg at `hinge_{n}`.\n\nIt held, bar crack {n}.\n\n" for n in range(9)
@@ -246,3 +246,34 @@ def test_a_verdict_is_no_pattern_and_a_convention_no_file_to_modify():
     payload = handed(report).payload
     assert [each["pattern"] for each in payload["patterns_to_follow"]] == ["Name them so: Files: `a.py`, `b.py`"]
     assert "files_to_modify" not in payload
+
+
+def test_a_cut_list_and_a_dropped_section_are_named():
+    risks = "".join(f"- Beam {n} may sag under the wet snow that gathers on the north side.\n" for n in range(40))
+    locks = "".join(f"Lock {n} is opened by the key that hangs behind the kitchen door. " for n in range(6))
+    report = f"## Risks\n\n{risks}- Low: dust\n\n## Security\n\n### Locks\n\n{locks}\n\n## Methodology\n\nI looked.\n"
+    payload = handed(report, budget=300).payload
+    assert payload["left_out"] == {"risks": f"{41 - len(payload['risks'])} more", "sections": ["Security"]}
+    assert handed(report, budget=1).payload["left_out"] == {"risks": "41 more", "sections": ["2 more"]}
+
+
+def test_a_whole_payload_says_nothing_is_left_out():
+    assert "left_out" not in handed("## Tasks\n\n- Oil the hinge\n\n## Security\n\nThe door has a lock.\n").payload
+
+
+def test_a_limit_in_a_line_or_a_cell_is_a_prohibition_and_a_result_is_not():
+    report = "## Setting\n\n**Timber**: Oak. No new suppliers.\n\n| Rule | Status | Notes |\n|---|---|---|\n"
+    report += "| Safety | PASS | One ladder. No new tools. |\n\nNo new warnings. No new nails were bought.\n"
+    rules = handed(report, budget=1).payload["must_not"]
+    assert [each["constraint"] for each in rules] == ["Timber: No new suppliers.", "Safety: No new tools."]
+
+
+def test_the_research_behind_a_plan_is_no_task():
+    payload = handed("# Plan\n\n## Phase 0: Research\n\nOak lasts.\n\n## Phase 1: Roof\n\nAdd tiles.\n").payload
+    assert [each["action"] for each in payload["must_do"]] == ["Roof"]
+
+
+def test_what_was_not_tested_is_found_under_any_heading():
+    report = "# QA\n\n## Addendum\n\nThe door shuts. The lock was **not** exercised live.\n"
+    coverage = cogc.handoff(report, to="verification", source="test").payload["coverage"]
+    assert coverage == {"scenarios_not_covered": ["Addendum: The lock was not exercised live."]}

@@ -15,7 +15,7 @@ FILES_CHANGED = [
 def fields(result):
     assert result.receipt.checks.passed
     assert json.loads(result.text) == result.payload
-    frame = ("title", "progress", "notes", "none_found", "expandable")
+    frame = ("title", "progress", "notes", "none_found", "left_out", "expandable")
     return {name: value for name, value in result.payload.items() if name not in frame}
 
 

@@ -50,6 +50,8 @@ class Checks(msgspec.Struct, frozen=True):
 def check(payload: Mapping[str, Any], reports: Sequence[str], fields: Mapping[str, Field], *, fits: bool) -> Checks:
     """Whether a payload holds what is never dropped, invents nothing, can be acted on, and says one thing."""
     reports = [without_codes(report) for report in reports]
+    # A heading that is named as left out is not there.
+    payload = {name: value for name, value in payload.items() if name != "left_out"}
     missing = tuple(dict.fromkeys(found for report in reports for found in _missing(payload, report, fields)))
     invented = _invented(payload, reports)
     flags = tuple(_not_actionable(payload, fields)), (*_dangling(payload), *_conflicts(payload, fields))

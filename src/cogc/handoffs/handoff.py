@@ -26,6 +26,8 @@ from cogc.text.tokens import Tokenizer
 _LEAST_AIM = 750
 # However much is required, this share of the rest of the report may explain it.
 _LEAST_EXTRA = 0.25
+# Of the headings that are left out, at most this many are named, and one for every so many tokens of spare room.
+_MOST_HEADINGS, _ROOM_A_HEADING = 10, 30
 
 
 class HandoffReceipt(msgspec.Struct, frozen=True):
@@ -148,6 +150,7 @@ def _transfer(
     required = pack(layout.sections, layout, 1, engine.tokenizer, offered={}).tokens
     share = max(transition.share for transition in transitions.values())
     aim = budget or int(max(_LEAST_AIM, share * report_tokens, required + _LEAST_EXTRA * (report_tokens - required)))
+    layout.most_headings = min(_MOST_HEADINGS, max(0, min(aim, limit) - required) // _ROOM_A_HEADING)
     packed = pack(layout.sections, layout, min(aim, limit), engine.tokenizer)
 
     payload = layout.payload(packed.kept)

@@ -3,10 +3,11 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, groupby
+from textwrap import shorten
 from typing import Any, Literal
 
 from cogc.compiler.pack import Kept, Section
@@ -46,6 +47,8 @@ _LONGEST_LABEL = 10
 _WORTH_A_HANDLE = 300
 # In characters. A section of notes up to this long is shown whole or not at all.
 _SHORT_NOTES = 450
+# In characters. A heading that is named as left out is cut to this.
+_LONGEST_HEADING = 40
 _MAY_BE_PATH = re.compile(r"`[^` ./]*+[./]")
 # A task or a rule that the report does not number gets an id with this prefix.
 _ID_PREFIX = {"tasks": "D", "rules": "N"}
@@ -85,6 +88,9 @@ class PayloadLayout:
         for path, lines in named:
             self.paths[self.fullest[path]] = self.paths.get(self.fullest[path]) or lines
         self.elements: dict[Section, _Element] = {}
+        # How many of the headings that are left out may be named. The others are counted.
+        self.most_headings = 0
+        self.left_behind: Counter[str] = Counter()
         # The handle and the title of each long section.
         self.handles: dict[Section, tuple[str, str]] = {}
         for report, node in [(each, node) for each in reports for node in each.tree.children]:
@@ -104,6 +110,8 @@ class PayloadLayout:
     def add(self, items: Sequence[ReportItem], report: StageReport) -> None:
         """Offer a report's items, less those that say what has been said."""
         places: Counter[tuple[str, str]] = Counter()
+        self.left_behind.update(item.field for item in items if not item.sentences)
+        items = [item for item in items if item.sentences]
         new = [item for item in items if not self._is_repeat(item, self.fields[item.field].shape, report.name)]
         for item in _notes_by_section(new):
             spec = self.fields[item.field]
@@ -170,10 +178,31 @@ class PayloadLayout:
                 if named := [absent.pop(path) for path in self._paths_under(item) if path in absent]:
                     record["mentions"] = named
         payload["other_paths"] = list(absent.values())
+        payload["left_out"] = self._left_out(kept)
         payload["none_found"] = self.absent
         payload["expandable"] = {report.name: "the full report" for report in self.reports}
         payload["expandable"] |= dict(pair for section, pair in self.handles.items() if section in kept)
         return {name: value for name, value in payload.items() if value or value == 0}
+
+    def _left_out(self, kept: Kept) -> Record:
+        """How many more items each field has, and the headings whose text is absent. Gaps in an item have a mark."""
+        shown: set[ReportBlock] = set()
+        cut: list[_Element] = []
+        for section, element in self.elements.items():
+            if section in kept:
+                shown.update(element.item.sentences[n].node for n in kept[section])
+            elif any(section.worths) and self.fields[element.item.field].shape not in SINGLE:
+                cut.append(element)
+        counts = self.left_behind + Counter(each.item.field for each in cut)
+        lost = {each.item.node: each.item.field for each in cut}
+        found = [each for report in self.reports for each in _lost_headings(report.tree, shown, lost)]
+        # The longest are named, in the report's order.
+        longest = set(sorted(found, key=lambda node: node.first - node.last)[: self.most_headings])
+        titles = list(dict.fromkeys(_short_heading(node.text) for node in found if node in longest))
+        if len(found) > len(longest):
+            titles.append(f"{len(found) - len(longest)} more")
+        said = {name: f"{counts[name]} more" for name in self.fields if counts[name] and not (titles and name == NOTES)}
+        return {**said, "sections": titles} if titles else said
 
     def _paths_under(self, item: ReportItem) -> list[str]:
         if item not in self._under:
@@ -239,6 +268,23 @@ def _references(trees: Iterable[ReportBlock]) -> list[tuple[str, str]]:
         else:
             found += [(path, "") for _, path, _ in listed_files(node.text)]
     return without_folders(found)
+
+
+def _lost_headings(
+    node: ReportBlock, shown: Set[ReportBlock], lost: Mapping[ReportBlock, str]
+) -> Iterator[ReportBlock]:
+    """The outermost headings of which nothing is shown, and those whose own notes are not."""
+    for heading in (child for child in node.children if child.kind == "heading"):
+        if shown.isdisjoint(heading.walk()):
+            yield from [heading] * any(each in lost for each in heading.walk())
+            continue
+        if any(lost.get(child) == NOTES for child in heading.children):
+            yield heading
+        yield from _lost_headings(heading, shown, lost)
+
+
+def _short_heading(title: str) -> str:
+    return shorten(title, _LONGEST_HEADING, placeholder="…").lstrip("…") or title[:_LONGEST_HEADING]
 
 
 def _notes_by_section(items: Sequence[ReportItem]) -> Iterator[ReportItem]:

@@ -65,7 +65,10 @@ def for_progress(report: ReportBlock, rules: Rules, transition: Transition) -> T
 
 
 def route(report: ReportBlock, rules: Rules, transition: Transition) -> list[ReportItem]:
-    """The items of a report, in its order. What is left behind yields only what is never dropped."""
+    """The items of a report, in its order. What is left behind yields only what is never dropped.
+
+    A minor risk is an item with no sentences, so that it can be counted.
+    """
     router = _Router(rules.fields_of(transition), (*rules.leave, *transition.leave))
     tasks = router.finders.get("open_tasks", "")
     if tasks in transition.fields:
@@ -120,6 +123,7 @@ class _Router:
     def visit(self, node: ReportBlock, place: _Place) -> None:
         shape = self.shape(place)
         self.take_single_commands(node)
+        self.take_limits(node, place)
         if node.kind == "code":
             self.code(node, place)
         elif found := self.found_place(node, place):
@@ -262,6 +266,8 @@ class _Router:
         item.sentences = self.sentences(node, text, place, 0, None)
         if item.sentences and place.field != _LEFT:
             self.items.insert(position, item)
+        elif place.field == _LEFT and self.shape(outer) == "risks" and not wording.NOTHING.fullmatch(text):
+            self.items.insert(position, replace(item, field=outer.field, sentences=[]))
         if nests and item.sentences:
             task = item if self.shape(place) == "tasks" else place.task
             outer = replace(place, item=item, under=0, task=task, context="")
@@ -340,6 +346,7 @@ class _Router:
             "rules": force == "requires" and not (sentence.endswith(":") and marks.only_announces(node)),
             "checks": commands,
             "changed_files": place.field != _LEFT and wording.changed_file(sentence),
+            "untested": is_loose and wording.UNTESTED.search(sentence),
             "test_results": is_loose and is_test_summary(sentence),
         }
         name = next((self.finders[cue] for cue, found in cues.items() if found and cue in self.finders), "")
@@ -400,6 +407,17 @@ class _Router:
             if name and not any(item.field == name for item in self.items):
                 self.commands.add(line)
                 self.append(name, node, move + line, _Place(), required=True)
+
+    def take_limits(self, node: ReportBlock, place: _Place) -> None:
+        """In a plan, "No new dependencies" is a prohibition, although it has no verb and may stand in a cell."""
+        name = self.finders.get("prohibitions", NOTES)
+        is_prose = self.shape(place) == "sections" and not place.keep and node.kind not in ("code", "heading")
+        if not is_prose or self.fields[name].shape != "rules":
+            return
+        subject, *cells = node.cells.values() or node.labelled
+        for said in (each for cell in cells for each in whole_sentences(cell) if wording.is_limit(each)):
+            context = _short_title(subject or (place.item.text if place.item else place.section))
+            self.append(name, node, said, replace(place, context=context), required=self.is_kept(name))
 
     def code(self, node: ReportBlock, place: _Place) -> None:
         shape, text = self.shape(place), marks.compact(node)

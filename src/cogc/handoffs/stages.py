@@ -21,11 +21,11 @@ Shape = Literal[
 ]  # fmt: skip
 Find = Literal[
     "open_tasks", "done_tasks", "prohibitions", "rules", "null_rules", "changed_files", "test_files", "build_commands",
-    "test_commands", "test_results", "checks",
+    "test_commands", "test_results", "untested", "checks",
 ]  # fmt: skip
 
 # Names that the payload itself uses.
-RESERVED = ("from", "to", "title", "other_paths", "expandable")
+RESERVED = ("from", "to", "title", "other_paths", "left_out", "expandable")
 _TITLE_PARTS = re.compile(r"[:：]|\s[—–-]\s")
 _ROMAN = re.compile(r"^[IVX]++\. ")
 _ASIDE = re.compile(r"[(（][^()（）]*+[)）]")

@@ -79,6 +79,9 @@ UNTOUCHED = re.compile(
 BOUNDARY = re.compile(
     rf"{UNTOUCHED.pattern}|\b(?:deferred|out of scope|not in scope|read.only|no new|stays? as|never|(?:do|must) not)\b"
 )
+UNTESTED = re.compile(
+    r"(?:\bnot|n't|\bnever) (?:been |be |yet )?(?:exercised|tested|verified|covered)\b", re.IGNORECASE
+)
 EXAMPLE = re.compile(r"(?i)\b(?:like|as|see|follow\w*+|mirror\w*+|model+ed|pattern|example|similar)\b")
 
 # Verbs that ask for a change. Those that as often open a description ("Return type", "Test results") are not here.
@@ -95,6 +98,9 @@ _ORDER = re.compile(
 )
 _NEEDED = re.compile(
     r"\b(?:needs?|ha(?:s|ve)) (?:to be \w++(?<=ed)|updating|changing|fixing)\b|^The fix (?:is|requires) "
+)
+_RESULT = re.compile(
+    r"\b(?:was|were|found|required|need(?:s|ed)|errors|warnings|failures|violations|regressions|issues|bugs)\b"
 )
 _NEEDS_CHANGE = re.compile(
     r"(?<!\b[Nn]o )\bfiles? (?:that )?(?:needs? |requires? |to )(?:modif|chang|edit|updat)\w*+(?::| is)"
@@ -153,6 +159,11 @@ _BARE_PERCENT = re.compile(r"[2-9]\d|100")
 def is_order(text: str) -> bool:
     """Whether a text asks for a change, as "2. Add an index" and "We need to retry" do."""
     return bool(_ORDER.match(text) or _NEEDED.search(text))
+
+
+def is_limit(sentence: str) -> bool:
+    """Whether a sentence rules out an addition, as "No new tables" does. "No new errors" only reports."""
+    return sentence.startswith("No new ") and not _RESULT.search(sentence)
 
 
 def operation(text: str) -> str:
