@@ -14,7 +14,12 @@ LAYOUTS = [
     "[10:0{n}] <{name}> {said}",
     "{name}: {said}",
     "**{name}:** {said}",
+    "\u200e[03.05.26, 10:0{n}:05] {name}: {said}",
+    "2026-05-03 10:0{n}:00 <{name}> {said}",
+    "10:0{n}:00 From {name} to Everyone:\n\t{said}",
+    "<v {name}>{said}",
 ]
+MARKED_LAYOUTS = ["- {name}: {said}", "* **{name}:** {said}", "[{name}] {said}"]
 
 
 def turns(layout):
@@ -34,11 +39,25 @@ def test_a_sentence_from_a_turn_has_its_speaker(layout):
     assert_each_pet_follows_its_owner(cogc.compile(turns(layout), task="Which animal did Gus adopt?", budget=85))
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", [*LAYOUTS, *MARKED_LAYOUTS])
 def test_so_has_one_from_a_whole_chat_in_one_source(layout):
     greetings = [layout.format(name=name, n=9, said="I will see you there.") for name in PETS]
     chat = "\n".join(["Club meeting", *turns(layout), *greetings])
+    assert [turn.speaker for turn in transcript(chat)] == [*PETS, *PETS]
     assert_each_pet_follows_its_owner(cogc.compile([chat], task="Which animal did Gus adopt?", budget=100))
+
+
+def test_a_webvtt_file_is_a_chat():
+    cues = [
+        f"cue-{n}\n00:0{n}:00.000 --> 00:0{n}:05.000\n{turn}</v>" for n, turn in enumerate(turns("<v {name}>{said}"))
+    ]
+    assert [turn.speaker for turn in transcript("\n\n".join(["WEBVTT", *cues, *cues]))] == [*PETS, *PETS]
+
+
+def test_thai_with_no_sentence_that_fits_is_cut_at_its_spaces():
+    fact, filler = "กรุงเทพเป็นเมืองหลวงของประเทศไทย ", "วันนี้อากาศดีและเด็กๆกำลังเล่นอยู่ข้างนอก " * 20
+    package = cogc.compile([filler + fact + filler], task="เมืองหลวงของประเทศไทยคืออะไร", budget=100)
+    assert fact in package.text and package.fits and package.fidelity.passed
 
 
 def test_speaker_and_time_may_be_metadata():
@@ -82,6 +101,9 @@ def test_a_title_or_a_log_line_is_no_turn(line):
     "lines",
     [
         ["10:00:01 api: request served in 4 ms", "10:00:02 db: pool size 8"],
+        ["## A release", "- Added: it is now on the page", "- Fixed: it was not in the list"],
+        ["[main] it is up and running", "[pool] it has all that it needs"],
+        ["- March 2011: it was the start of it all", "- April 2012: it had come to an end"],
         ["name: web", "image: nginx"],
         ["Name: Ana Ruiz", "City: Porto"],
     ],

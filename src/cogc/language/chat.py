@@ -11,12 +11,18 @@ from cogc.text.words import words
 
 USER_ROLES = word_set("user human customer me")
 
-# Up to the first colon that is not in a clock time, or an IRC nickname, or else a short line. Not a list item.
+# Up to the first colon that is not in a clock time, an IRC nickname, a WebVTT voice, or else a short line. Not a list item.
 _HEAD = re.compile(
-    r"""(?!\d++\.\ |[-*]\ )(?:(?:\[?[\d:]{4,8}\]?\ )?<[\w@+-]{1,24}>(?=\ )
+    r"""(?!\d++\.\ |[-*]\ )(?:(?:\[?[\d:./T\ -]{4,20}\]?\ )?<[\w@+-]{1,24}>(?=\ ) | <v\ [^<>\n]{1,40}+>
       | (?:[^\n:：]|(?<=\d):(?=\d)){1,70}+ (?: :\**+(?=\s) | ： | (?=\n) ))""",
     re.VERBOSE,
 )
+# "- Ana:" and "[Ana]" also open list items and log lines, so they count only in a text whose every line has one.
+_MARKED_HEAD = re.compile(
+    r"^(?:[-*] \**+([^\n:\d]{1,40}+):\**+|\[([A-Z][a-z][\w .]{0,30}+|user|assistant)\])(?= )", re.MULTILINE
+)
+# Zoom's chat also says whom a message is for.
+_FROM_TO = re.compile(r"(?<=\d)\s++From (.+) [Tt]o .+")
 _HAS_COLON_OR_DIGIT = re.compile(r"[:：>\d]")
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
@@ -29,7 +35,7 @@ _TIME_WORD = re.compile(
     rf"\d\S*+|{_MONTH}|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|[ap]m|on|at|today|yesterday|utc",
     re.I,
 )
-_HEAD_WORD = re.compile(r"[^\s\[\]()<>*#,|·•–—：-]++")
+_HEAD_WORD = re.compile(r"[^\s\[\]()<>*#,|·•–—：\u200e-]++")
 _LONGEST_NAME = 3
 # These stand before a colon in logs and notes, where a speaker would.
 _NOT_SPEAKERS = word_set("error warning warn info debug trace fatal notice note todo step example")
@@ -38,6 +44,8 @@ _LINE_START = re.compile(r"\n(?=\S)")
 _LIKELY_HEAD = re.compile(r"\n(?=\S)(?!\d++\.\ |[-*]\ )(?=[^\n:：>\d]{0,70}+[:：>\d])")
 # A transcript is told from a log or a form by its first turns: speakers return, and use function words as speech does.
 _FEWEST_TURNS, _SAMPLE, _SPOKEN = 4, 4000, 0.25
+# A title and a line about the meeting may come before the first turn. WebVTT has a header, a cue's id and its times.
+_OPENING_LINES = 3
 
 
 class Turn(NamedTuple):
@@ -60,16 +68,16 @@ def turn_at(text: str, start: int = 0) -> Turn | None:
 def transcript(text: str) -> list[Turn]:
     """The turns of a text that holds a whole chat, or none if it is something else."""
     sample = text[:_SAMPLE]
-    has_enough = sample.count("\n") + 1 >= _FEWEST_TURNS and sum(map(sample.count, ":：>")) >= _FEWEST_TURNS
-    return _turns(text) if has_enough and _opens_chat(sample) else []
+    has_enough = sample.count("\n") + 1 >= _FEWEST_TURNS and sum(map(sample.count, ":：>]")) >= _FEWEST_TURNS
+    return (_marked_turns(text) or _turns(text)) if has_enough and _opens_chat(sample) else []
 
 
 @functools.lru_cache(maxsize=256)
 def _opens_chat(sample: str) -> bool:
-    # A title and a line about the meeting may come first.
-    if not any(turn_at(sample, line.start()) for line in islice(_LINE_START.finditer(f"\n{sample}"), 3)):
+    opening = _line_starts(sample, _OPENING_LINES + sample.startswith("WEBVTT"))
+    if not any(turn_at(sample, start) or _MARKED_HEAD.match(sample, start) for start in opening):
         return False
-    turns = _turns(sample)
+    turns = _marked_turns(sample) or _turns(sample)
     speakers = {turn.speaker for turn in turns}
     recur = 2 * len(speakers) <= len(turns) or all(turn.time for turn in turns)
     if len(turns) < _FEWEST_TURNS or len(speakers) < 2 or not recur:
@@ -78,6 +86,19 @@ def _opens_chat(sample: str) -> bool:
     speech = " ".join(sample[turn.end : end] for turn, end in zip(turns, ends, strict=True))
     said, stop_words = words(speech), language_of(speech).stop_words
     return sum(word in stop_words for word in said) > _SPOKEN * len(said) or "。" in speech
+
+
+def _line_starts(text: str, most: int | None = None) -> list[int]:
+    return [line.start() for line in islice(_LINE_START.finditer(f"\n{text}"), most)]
+
+
+def _marked_turns(text: str) -> list[Turn]:
+    # The last line of a sample may be cut off inside its head.
+    lines = _line_starts(text[:_SAMPLE])[_OPENING_LINES - 1 : -1]
+    if not lines or not all(_MARKED_HEAD.match(text, start) for start in lines):
+        return []
+    heads = ((head, _speaker_and_time(f"{head[1] or head[2]}:")) for head in _MARKED_HEAD.finditer(text))
+    return [Turn(*parts, *head.span()) for head, parts in heads if parts]
 
 
 def _turns(text: str) -> list[Turn]:
@@ -89,7 +110,7 @@ def _turns(text: str) -> list[Turn]:
 
 @functools.lru_cache(maxsize=1024)
 def _speaker_and_time(head: str) -> tuple[str, str] | None:
-    found = _HEAD_WORD.findall(head.rstrip(":*"))
+    found = _HEAD_WORD.findall(_FROM_TO.sub(r" \1", head.removeprefix("<v ")).rstrip(":*"))
     is_timed = bool(_DIGIT.search(head) and (_CLOCK.search(head) or _DATE.search(head)))
     if not is_timed and not head.rstrip("*").endswith((":", "：", ">")):
         return None

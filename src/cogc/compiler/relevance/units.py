@@ -23,6 +23,7 @@ from cogc.readers.prose import is_prose, read_turns
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import holding, needles
 from cogc.text.languages import UNBROKEN
+from cogc.text.tokens import Tokenizer, fits
 
 # A task needs all of its evidence, so one likely unit goes before several doubtful ones: worth is chance to this power.
 # It is lower for a chat, where the best match is often a long answer and the fact is in a short turn near it.
@@ -59,10 +60,14 @@ def score_units(survey: Survey, focus: Focus, engine: Engine, *, everything: boo
         by_document.setdefault(survey.passages[number].document.source.id, []).append(number)
     scored: list[DocumentSection] = []
     members: dict[int, list[Place]] = {}
+    room = max(focus.budget - _AROUND_A_UNIT, 8)
     for numbers in by_document.values():
         passages = [survey.passages[number] for number in numbers]
         reading = _read(passages, focus)
-        cut_oversized(reading, max(focus.budget - _AROUND_A_UNIT, 8), engine.tokenizer)
+        if reading.flowing and survey.query.language is UNBROKEN:
+            _cut_into_clauses(reading, room, engine.tokenizer)
+        else:
+            cut_oversized(reading, room, engine.tokenizer)
         scored.append(each := DocumentSection(passages[0].document, reading, [0.0] * len(reading.units)))
         if reading.flowing:
             members |= _members(each, numbers, survey)
@@ -84,6 +89,12 @@ def _read(passages: Sequence[Passage], focus: Focus) -> Reading:
     if focus.budget < _LITTLE_ROOM and reading.flowing and passages[0].title:
         _spare_title(reading, passages[0].title)
     return reading
+
+
+def _cut_into_clauses(reading: Reading, room: int, tokenizer: Tokenizer) -> None:
+    """Where a script marks no end of a sentence, a unit may hold several. One that cannot fit is offered in pieces."""
+    oversized = [unit for unit in reading.units if not fits(reading.show(unit), room, tokenizer)]
+    reading.units += [piece for unit in oversized for piece in reading.pieces(unit, min(room, _FULL_LENGTH))]
 
 
 def _spare_title(reading: Reading, title: str) -> None:
