@@ -47,6 +47,14 @@ def test_so_has_one_from_a_whole_chat_in_one_source(layout):
     assert_each_pet_follows_its_owner(cogc.compile([chat], task="Which animal did Gus adopt?", budget=100))
 
 
+def test_the_matching_sentence_of_a_turn_is_worth_no_less_than_a_long_aside():
+    aside = "I was at the dentist this morning and it took a long time."
+    chat = ["Ana: Hello there.", f"Ben: Sure, I can do that. {aside} I booked the hotel in Porto. It has a pool."]
+    for budget in range(45, 75):
+        text = cogc.compile(chat, task="Who booked the hotel?", budget=budget).text
+        assert aside not in text or "hotel in Porto" in text, text
+
+
 def test_a_webvtt_file_is_a_chat():
     cues = [
         f"cue-{n}\n00:0{n}:00.000 --> 00:0{n}:05.000\n{turn}</v>" for n, turn in enumerate(turns("<v {name}>{said}"))

@@ -169,6 +169,9 @@ def _score_sentences(members: dict[int, list[Place]], survey: Survey, engine: En
         if survey.passages[number].turn:
             shares = _spread(likely[start:end], texts[start:end], max(spread, _SPREAD_IN_A_TURN))
             worths = [chance**_CONFIDENCE_IN_A_TURN * share / sum(likely[start:end]) for share in shares]
+            # A long aside must not go before the sentence that the turn was chosen for.
+            best = max(range(start, end), key=likely.__getitem__)
+            worths[best - start] = max(worths) if signals["has a term"][best] else worths[best - start]
         else:
             share = max(spread, _SPREAD_IN_THAI) if survey.query.language is UNBROKEN else spread
             worths = [(scale * each) ** _CONFIDENCE for each in _spread(likely[start:end], texts[start:end], share)]
