@@ -11,7 +11,7 @@ from cogc.text.words import words
 
 USER_ROLES = word_set("user human customer me")
 
-# Up to the first colon that is not in a clock time, an IRC nickname, a WebVTT voice, or else a short line. Not a list item.
+# Up to the first colon outside a clock time, an IRC nickname, a WebVTT voice, or else a short line. Not a list item.
 _HEAD = re.compile(
     r"""(?!\d++\.\ |[-*]\ )(?:(?:\[?[\d:./T\ -]{4,20}\]?\ )?<[\w@+-]{1,24}>(?=\ ) | <v\ [^<>\n]{1,40}+>
       | (?:[^\n:：]|(?<=\d):(?=\d)){1,70}+ (?: :\**+(?=\s) | ： | (?=\n) ))""",
