@@ -98,6 +98,9 @@ def write_checkpoint(history: History, state: State, scope: Scope, room: int, en
     files = ledger.Files([step for step in steps if step.index >= recent], state, scope.folded)
     latest = next((index for index in range(len(history) - 1, -1, -1) if history.messages[index].own_words), -1)
     parts = _parts(history, state, scope, steps, files, _told(history, state, scope, recent, room), latest)
+    # The task may stand before the folded messages, and may be the plan.
+    seen = range(recent if recent > scope.folded.start else 0, len(history))
+    ledger.add_progress(parts["force"], history, steps, seen, scope.folded)
 
     layout = _Layout(history, scope, latest, parts["user"].claims)
     offered = _grant(parts, room - engine.tokenizer.count(layout.render({})), engine.tokenizer)

@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from cogc.conversation.history import History
+from cogc.conversation.progress import approved_plan, plan_mode, plan_progress
 from cogc.conversation.quotations import Entries, Quotation, note, recency
 from cogc.conversation.state import State, updated_todos
 from cogc.conversation.story import step_line
 from cogc.conversation.tools import Change
-from cogc.conversation.turns import Step, diagnostics, label, reasons
+from cogc.conversation.turns import Step, defined, diagnostics, label, reasons
 from cogc.readers.lines import line_spans
 from cogc.readers.units import Unit
 from cogc.text.strings import one_line
@@ -21,13 +22,8 @@ from cogc.text.values import exact_values
 IN_FORCE, FILES, CALLS, WORKING_SET = "IN FORCE", "FILES TOUCHED", "CALLS MADE", "WORKING SET"
 FACTS, NARRATIVE = "DECISIONS AND FACTS", "NARRATIVE: written by a model"
 
-_DEFINITION = re.compile(
-    r"^[+ \t]{0,5}(?:(?:export|default|pub|async|public|private|abstract) )*+"
-    r"(?:def|class|func(?: \([^()\n]*+\))?|function|fn|interface|struct|enum|trait) (\w{3,})"
-    r"|^(?:export )?(?:type|const|var) (\w{3,})",
-    re.MULTILINE,
-)
-_LINE_NUMBER = re.compile(r"^ {0,6}\d++(?:→|\t|\| ?)", re.MULTILINE)
+# A line that opens a block or a comment, or only closes a block. The end of a signature is neither.
+_BLOCK_EDGE = re.compile(r"\s*+(?:/\*.*|[)}\]]++[;,]?|[^)}\]].*[({\[]|(?:if|for|while|with|try)\b.*:)")
 _HIT = re.compile(r"^(?:[^\s:]{1,300}?[:-])??\d++[:-]")
 _MOST_NAMES, _OUTPUT_LINES, _LONGEST_TRACEBACK = 12, 8, 60
 # A common root is said once if that saves at least this many characters.
@@ -54,9 +50,7 @@ def in_force(history: History, steps: Sequence[Step], state: State, folded: rang
     for text, status in todos.values() if any(status != "completed" for _, status in todos.values()) else ():
         line = one_line(f"to-do, {status.replace('_', ' ')}: {text}", 300)
         entries.add(note(folded.start, line, IN_FORCE), 0.5 if status == "completed" else 3)
-    for step in [step for step in done if step.use.action == "plan" and step.index in folded][-1:]:
-        text = step.use.argument("plan")
-        plan = Quotation(step.called, "assistant", "approved plan", text if isinstance(text, str) else step.output)
+    if plan := approved_plan([step for step in done if step.index in folded]):
         ranks = (2 if line.startswith("#") else 1.5 if line[0].isdigit() else 1 for line in plan.lines)
         entries.add(plan.section(IN_FORCE), *ranks)
     for name, (index, text) in _skills(history, done, folded).items():
@@ -71,6 +65,19 @@ def in_force(history: History, steps: Sequence[Step], state: State, folded: rang
     if state.narrative:
         entries.add(note(folded.start, f"> {state.narrative}", NARRATIVE), 5)
     return entries
+
+
+def add_progress(force: Entries, history: History, steps: Sequence[Step], seen: range, folded: range) -> None:
+    """Open what is in force with plan mode, and with what the calls show of the latest plan."""
+    entries, now = Entries(), len(history)
+    if (index := plan_mode(history, steps, seen)) is not None and index < folded.stop:
+        line = f"({index + 1}) plan mode is on as of turn {now}: no changes until the user approves a plan"
+        entries.add(note(index, line, IN_FORCE), 6)
+    for index, fact in plan_progress(history, steps, seen):
+        if index < folded.stop:
+            entries.add(note(index, f"the plan in turn {index + 1}, as of turn {now}: {fact}", IN_FORCE), 2.5)
+    force.sections[:0] = entries.sections
+    force.claims += entries.claims
 
 
 def _skills(history: History, steps: Sequence[Step], folded: range) -> dict[str, tuple[int, str]]:
@@ -111,8 +118,8 @@ class _File:
 
     def apply(self, change: Change, index: int) -> None:
         old, new = _lines(change.old or ""), _lines(change.new)
-        was, now = _defined(change.old or ""), _defined(change.new)
-        written = _defined("\n".join(line for line in change.new.splitlines() if line.strip() not in old))
+        was, now = defined(change.old or ""), defined(change.new)
+        written = defined("\n".join(line for line in change.new.splitlines() if line.strip() not in old))
         self.names = {name: None for name in (*self.names, *written) if name in now or name not in was}
         gone = {line for line in old - new if len(line) > 10}
         if change.old is None:
@@ -125,17 +132,32 @@ class _File:
             self.pieces = [*(piece for piece in self.pieces if not any(line in piece for line in gone)), change.new]
         self.pieces, self.edits = self.pieces[-6:], [*self.edits[1 - _WORKING_EDITS :], (index, change)]
         for piece in [piece for piece in self.pieces if change.old and change.new.strip() and change.new in piece][-1:]:
-            start = _changed_span(piece, change)[0]
-            if piece.startswith((" ", "\t"), piece.rfind("\n", 0, start) + 1):
-                self.names |= dict.fromkeys(list(_defined(piece[max(0, start - 20_000) : start]))[-1:])
+            self.names |= _enclosing(piece, *_changed_span(piece, change))
 
 
 def _lines(text: str) -> set[str]:
     return {line.strip() for line in text.splitlines()}
 
 
-def _defined(code: str) -> dict[str, None]:
-    return dict.fromkeys(first or second for first, second in _DEFINITION.findall(code))
+def _enclosing(code: str, start: int, end: int) -> dict[str, None]:
+    """The definitions in which a span begins and ends, going by the indents of the lines above."""
+    found: dict[str, None] = {}
+    span = code[start:end]
+    for at in (end - len(span.lstrip()), start + len(span.rstrip())) if span.strip() else (start,):
+        first = code.rfind("\n", 0, at) + 1
+        depth = _indent(code[first : first + 200])
+        for line in reversed(code[max(0, first - 20_000) : first].splitlines()):
+            if _indent(line) < depth and (names := defined(line)):
+                found |= names
+                break
+            # Other lines further left may be the text of a string.
+            if _BLOCK_EDGE.fullmatch(line):
+                depth = min(depth, _indent(line))
+    return found
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" \t"))
 
 
 class Files:
@@ -166,7 +188,7 @@ class Files:
                 and step.output.count("\n") > 2
                 and step.index in self._folded
             ):
-                file.pieces = [*file.pieces[-5:], _LINE_NUMBER.sub("", step.output)]
+                file.pieces = [*file.pieces[-5:], step.file_text]
         changes = list(use.changes())
         for change in changes:
             self._gone |= _lines(change.old or "")
@@ -204,10 +226,8 @@ class Files:
             text = f"{verb} {' '.join(self._short(path).splitlines())}"
             lately = recency(file.edited or file.index, now)
             units, ranks = [Unit(0, len(text))], [lately + 2 * (file.edited is not None)]
-            defined = [
-                name for piece in file.pieces for name in _defined(piece) if name in named and exact_values(name)
-            ]
-            others = [name for name in dict.fromkeys(defined) if name not in file.names]
+            known = [name for piece in file.pieces for name in defined(piece) if name in named and exact_values(name)]
+            others = [name for name in dict.fromkeys(known) if name not in file.names]
             also = "also defines" if file.names else "defines"
             for lead, names, rank in (("changed", list(file.names), lately), (also, others, lately / 3)):
                 if names and not path.endswith((".md", ".txt", ".rst")):
@@ -345,7 +365,8 @@ def calls_made(steps: Sequence[Step], folded: range, now: int, files: Files, tol
     for step in sorted({step.label: step for step in listed}.values(), key=lambda step: step.index):
         when = "before" if step.index < files.last_edit else "since"
         heading = f"{CALLS}: {when} the last edit, in turn {files.last_edit + 1}" if files.last_edit >= 0 else CALLS
-        rank = recency(step.index, now) * (1 + bool(step.verdict)) + 0.6 * (step.failed and step in runs[-10:])
+        rank = recency(step.index, now) * (1 + bool(step.verdict))
+        rank += 0.6 * (step in runs[-10:] and (step.failed or step.is_commit))
         if step not in told:
             entries.add(note(step.index, step_line(step, files.root), heading), 3 if step in foremost else rank)
         # Errors from before an edit may be gone, so once another command has run they get only their line.

@@ -6,7 +6,7 @@ a reply ended the agent's turn, and how lately.
 
 import bisect
 import re
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from cogc.conversation.prose import Piece
 from cogc.conversation.quotations import Entries, Quotation, note, quotation_of
 from cogc.conversation.state import State
 from cogc.conversation.tools import unwrapped
-from cogc.conversation.turns import Step, label
+from cogc.conversation.turns import Step, defined, label
 from cogc.language import requests
 from cogc.text.markers import GAP
 from cogc.text.strings import one_line, single_spaced
@@ -70,7 +70,7 @@ def tell(
             continue
         ranks = _agent_ranks(quotation, place, [each.text[:_LONGEST_TYPED] for each in asked[answered : answered + 2]])
         # The current work counts double, and so does the reply that the latest request takes up.
-        if not place.is_report and (index > current or (index == latest - 1 and place.is_reply)):
+        if not place.is_report and (index > current or place.is_taken_up):
             ranks = [max(rank, min(2 * rank, _OPENING)) for rank in ranks]
         # Later sentences go first. As requests follow, a reply's opening keeps its rank and its gist fades slowly.
         lately, nearness = 1 - (1 - _OLD) * (1 - _halved(len(asked) - answered, _REQUESTS)), (1 + index / now) / 2
@@ -94,6 +94,8 @@ class _Place(NamedTuple):
     # It comes straight after the user's words, or among the last of the whole history.
     is_first: bool = False
     is_last: bool = False
+    # It is the reply that the latest request takes up.
+    is_taken_up: bool = False
 
 
 def _places(history: History, quotations: Sequence[Quotation], latest: int) -> list[_Place]:
@@ -109,9 +111,8 @@ def _places(history: History, quotations: Sequence[Quotation], latest: int) -> l
         is_first = number > 0 and quotations[number - 1].voice == "user"
         is_last = later < _LAST_REMARKS and index > max(latest, len(history) - _LAST_TURNS)
         is_over = is_summed_up and not is_reply
-        places.append(
-            _Place(is_reply or is_report, is_report, is_over, is_first, is_last and not (is_over or is_report))
-        )
+        is_last, is_taken_up = is_last and not (is_over or is_report), is_reply and index == latest - 1
+        places.append(_Place(is_reply or is_report, is_report, is_over, is_first, is_last, is_taken_up))
         is_summed_up, later = is_summed_up or is_reply, later + (not is_report)
     return places[::-1]
 
@@ -154,13 +155,15 @@ def step_line(step: Step, root: str) -> str:
 
 def _outcome(step: Step) -> str:
     if step.refusal is not None:
-        return "refused by the user"
+        return "the user stopped this call"
     if step.failed:
         names = [one_line(line, _LONGEST_OUTCOME) for line in step.failed_tests if line not in step.verdict]
         shown = [step.verdict, *names[:_OUTCOME_LINES], *[GAP] * (len(names) > _OUTCOME_LINES)]
         return f"failed: {_LINE_BREAK.join(shown)}".rstrip(": ")
     if step.job:
         return "still running when last seen"
+    if step.use.file_shown and 0 < len(names := list(defined(step.file_text))) <= _OUTCOME_LINES:
+        return f"has the start of {', '.join(names)}"
     if step.verdict or step.use.action not in ("run", "other"):
         return step.verdict
     lines = [single_spaced(line) for line in without_codes(step.output[-400:]).splitlines() if line.strip()]
@@ -289,6 +292,8 @@ def _agent_ranks(quotation: Quotation, place: _Place, answers: Sequence[str]) ->
     picked = dict(_picked(quotation, answers)) if place.is_reply and pieces else {}
     for number, rank in (*_gist(quotation, statements), *picked.items()) if place.is_reply and pieces else ():
         ranks[number] = max(ranks[number], min(rank, _REPLY) if place.is_report else rank)
+    for number in _proposal(quotation, picked) if place.is_taken_up else ():
+        ranks[number] = max(ranks[number], _GIST)
     _keep_lists_unbroken(quotation, {number for number in picked if not requests.awaits_answer(lines[number])})
     _add_context(quotation, {n for n, line in enumerate(lines) if n in announced or _is_exclamation(line, pieces[n])})
     return [rank * _SUMMED_UP for rank in ranks] if place.is_summed_up else ranks
@@ -353,6 +358,15 @@ def _picked(quotation: Quotation, answers: Sequence[str]) -> Iterator[tuple[int,
                 yield n, _PICKED if n <= number + 1 else _GIST
     for number in asked if answers and _size(answers[0]) < _INTRODUCTION else ():
         yield number, _PICKED if _size(answers[0]) < _FULL_SENTENCE else _GIST
+
+
+def _proposal(quotation: Quotation, picked: Mapping[int, float]) -> list[int]:
+    """What a "yes" agrees to: all that stands between the closing question and its title, even code."""
+    pieces = quotation.prose
+    if picked.get(len(pieces) - 1) != _PICKED or not requests.awaits_answer(quotation.lines[-1]):
+        return []
+    topic, start = pieces[-1].topic, pieces[-1].start - _LONGEST_TYPED
+    return [number for number, piece in enumerate(pieces) if piece.topic == topic and piece.start > start]
 
 
 def _size(line: str) -> int:

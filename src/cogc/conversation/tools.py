@@ -31,6 +31,7 @@ _REPLACEMENT = re.compile(
     r"^([^\s`]++)\n```\w*+\n<{7} SEARCH\n((?:(?![<=]{7}).*+\n)*+)={7}\n((?:(?![<>]{7}).*+\n)*+)>{7} REPLACE",
     re.MULTILINE,
 )
+_REMINDER = re.compile(r"<system-reminder>\s*+(.{0,80})")
 _COGC_BLOCK = re.compile(r"^\[cogc (\w+).*?(?:^\[/cogc \1[^\n]*|\Z)", re.DOTALL | re.MULTILINE)
 # In a checkpoint, the user's words run from their label to the next label, heading or marker. Checkpoints that older
 # versions wrote have only the rules.
@@ -80,6 +81,10 @@ class Use(msgspec.Struct, frozen=True):
     def is_expansion(self) -> bool:
         """Whether it fetches what cogc left out. Shortening that again would send the agent round in a circle."""
         return self.action == "expand"
+
+    @property
+    def starts_plan_mode(self) -> bool:
+        return self.tool.lower() in _table().plan_mode["tools"]
 
     @property
     def file_shown(self) -> str:
@@ -143,6 +148,7 @@ class _Table(msgspec.Struct, forbid_unknown_fields=True):
     words: dict[Action, frozenset[str]]
     programs: dict[str, frozenset[str]]
     results: _Results
+    plan_mode: dict[str, tuple[str, ...]]
     clients: dict[str, ClientSettings]
 
 
@@ -198,6 +204,12 @@ class Toolbox:
     def asks_for_summary(self, text: str) -> bool:
         """Whether a text is the prompt with which a client compacts its own history."""
         return any(text.startswith(start) or f"\n{start}" in text for start in self.clients.summary_requests)
+
+    def plan_mode(self, text: str) -> bool | None:
+        """Whether the last reminder of plan mode in a text says that it is on. None if the text has none."""
+        on, off = _table().plan_mode["on"], _table().plan_mode["off"]
+        said = [start for start in _REMINDER.findall(text) if start.startswith((*on, *off))]
+        return said[-1].startswith(on) if said else None
 
     def typed(self, text: str) -> str:
         """What the user typed, of a text under the user's role."""

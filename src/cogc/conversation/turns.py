@@ -27,6 +27,15 @@ _COMMIT = re.compile(r"^\[[^\s\]]++ (?:\(root-commit\) )?[0-9a-f]{7,40}\] .*", r
 _TASK_NAME = re.compile(r"^\[[a-z][\w:-]{0,30}+\] ", re.MULTILINE)
 # A line that gives a place in a file and a message. With a column it is from a compiler or a linter, and not from grep.
 _PLACED = re.compile(r"^[ \t]*+[\w./\\-]{1,300}+(?:(:\d++:\d++|\(\d++,\d++\))|:\d++): \S.*+", re.MULTILINE)
+_DEFINITION = re.compile(
+    r"^[+ \t]{0,5}(?:(?:export|default|pub|async|public|private|abstract) )*+"
+    r"(?:def|class|func(?: \([^()\n]*+\))?|function|fn|interface|struct|enum|trait) (\w{3,})"
+    r"|^(?:export )?(?:type|const|var) (\w{3,})",
+    re.MULTILINE,
+)
+_LINE_NUMBER = re.compile(r"^ {0,6}\d++(?:→|\t|\| ?)", re.MULTILINE)
+# Go reports on each package in a line of its own, and Cargo on each target. Neither gives a total.
+_SUITE = re.compile(r"^(?:(?:ok|FAIL) *+\t|test result: |FAIL\r?$).*", re.MULTILINE)
 _LEADING_CD = re.compile(r"\Acd \S+ && ")
 
 
@@ -52,6 +61,15 @@ class Step(msgspec.Struct, eq=False):
     @property
     def is_test(self) -> bool:
         return is_test_summary(self.verdict) or names_failed_test(self.verdict)
+
+    @property
+    def is_commit(self) -> bool:
+        return _COMMIT.match(self.verdict) is not None
+
+    @property
+    def file_text(self) -> str:
+        """The output of a read, without the client's line numbers."""
+        return _LINE_NUMBER.sub("", self.output)
 
     @property
     def failed_tests(self) -> list[str]:
@@ -109,16 +127,27 @@ def _judged(step: Step, tools: Toolbox, earlier: str = "") -> Step:
         return step
     tail = without_codes(step.output[-_TAIL:])
     status = exit_status(tail[-100:]) if status is None else status
-    step.failed = step.failed or bool(failure_reports(_TASK_NAME.sub("", tail)) if status is None else status)
     # A summary further up may be that of an earlier part of the command.
     summaries = [line for line in tail.strip().splitlines()[-_VERDICT_LINES:] if is_test_summary(line)]
+    suites = _SUITE.findall(without_codes(step.output[-_REACH:])) if summaries and _SUITE.match(summaries[-1]) else []
+    broken = sorted((line for line in suites if line.startswith(("FAIL", "test result: FAIL"))), key=is_test_summary)
+    step.failed = step.failed or bool(
+        broken or (failure_reports(_TASK_NAME.sub("", tail)) if status is None else status)
+    )
     if step.failed:
         # The last line of a run that failed may be the summary of a part that passed.
         totals = [line for line in summaries if cues(to_bytes(line)) and any(map(str.isdigit, line))]
-        summaries = totals or reasons(step.output)[-1:] or summaries[-1:] or tail.strip().splitlines()[-1:]
+        summaries = broken or totals or reasons(step.output)[-1:] or summaries or tail.strip().splitlines()[-1:]
+    elif len(suites) > 1:
+        summaries = [f"test suites: {len(suites)} passed"]
     summaries = summaries or _COMMIT.findall(tail) or diagnostics(tail)
     step.verdict = one_line(summaries[-1].strip("= \r")) if summaries else ""
     return step
+
+
+def defined(code: str) -> dict[str, None]:
+    """The names that some code defines, in order."""
+    return dict.fromkeys(first or second for first, second in _DEFINITION.findall(code))
 
 
 def diagnostics(output: str) -> list[str]:
