@@ -204,3 +204,8 @@ def test_a_value_may_lose_its_markup_but_not_change(source, text, passes):
 def test_a_range_is_told_from_a_time_whatever_the_sources_are_called(text, passes):
     sources = [{"id": str(number), "text": "It ran at 12:00:00.\nIt failed."} for number in (0, 2, 12)]
     assert cogc.verify(sources, text).passed == passes
+
+
+@pytest.mark.parametrize("row", ["Total,,900", "Average,1,900", "null,1,900"])
+def test_a_row_of_a_table_is_not_taken_for_a_json_list(row):
+    assert cogc.verify([f"name,status,count\n{row}"], row).passed

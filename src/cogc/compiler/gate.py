@@ -43,7 +43,7 @@ _RANGE = re.compile(r"[:@](?:\d{1,12}+(?:-\d{1,12}+)?|A-B)(?![\w-]|\.\w)")
 # A word that touches a gap marker was cut there, so it need only be part of a source's word.
 _CUT_WORD = re.compile(r"""(?<![^\s"'\[\](){}])[^\s"'\[\](){}]++(?=\[…)|(?:\[…[^\]\n]{0,400}+\])([^\s"'\[\](){}]++)""")
 # In a JSON array without spaces, "1,200" is two numbers.
-_NUMBER_LIST = re.compile(r"(?:\[|[\]\"}el],)[-\d.,eE+]++")
+_NUMBER_LIST = re.compile(r"(?:\[|(?:[\]\"}]|true|false|null),)[-\d.,eE+]++")
 _WORD_IN_LABEL = re.compile(r"[^\s,]++")
 # A source's label with its lines, as in "[build.log:10-40]".
 _RANGED_NAME = re.compile(r"(?<!\S)(\[?+)([^\s:]++):(?:\d{1,7}+-)?(\d{1,7}+)(?![:\d])")
@@ -258,7 +258,7 @@ def _forms(source: str) -> Iterator[str]:
     if "\\" in source:
         yield _spelled_out(source)
         yield without_codes(_ESCAPE.sub(_unescaped, source))
-    if "[" in source:
+    if _NUMBER_LIST.search(source):
         yield _spaced_lists(source)
     if "<" in source or "&" in source:
         yield html.unescape(source)
