@@ -141,6 +141,8 @@ class _Choice:
         """Give up the latest step for good, and return what it was thought to cost."""
         group, cost = self.steps.pop()
         self.chosen.difference_update(group)
+        # Only the offer that did not fit is given up. What came with it may still fit alone.
+        self.open.update(index for index in group[1:] if self.candidates[index].worth > 0)
         self._count(group, -1)
         return cost
 
