@@ -74,7 +74,7 @@ def _price(_context: click.Context, _option: click.Parameter, text: str | None) 
 @click.option("--escalate-api-key-env", metavar="VARIABLE", help="The variable that holds its key.")
 @click.option("--escalate-price", metavar="IN,OUT", callback=_price, help="What a million of its tokens cost.")
 @click.option("--arms", metavar="LIST", help=f"Some of {','.join(ARMS)}.  [default: all but llmlingua]")
-@click.option("--budget", type=_POSITIVE, help="Tokens for each task.  [default: its own, else a quarter of it]")
+@click.option("--budget", type=_POSITIVE, help="Tokens for each task.  [default: its own, the profile's, or a quarter]")
 @profile_option
 @click.option("--retries", type=click.IntRange(min=0), default=0, help="More tries after an answer fails its check.")
 @_max_tokens_option
