@@ -63,4 +63,5 @@ def require_extra(extra: str, module: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         fix = f"in cogc's source folder, run: pip install '.[{extra}]'"
+        fix += f", or uv tool install --reinstall '.[{extra}]' with your other extras in the brackets too"
         raise MissingExtraError(f"this needs {module}, from the extra {extra}; {fix}") from error
