@@ -3,7 +3,7 @@
 Cases are chosen by length and by their ids' hashes, never by how any arm does on them. A question is left out only if
 `contains` cannot judge it: its answer is yes or no, is long, is part of the question, or is not in its context.
 
-- confirmation.jsonl: the HotpotQA questions with the shortest contexts, for the published figures. Do not tune on them.
+- confirmation.jsonl: the HotpotQA questions with the shortest contexts, for confirming a change. Do not tune on them.
 - tuning.jsonl: other questions, from three data sets, to study failures on.
 - chats.jsonl: the opening of long chats, more than a 4,096-token window holds, with questions about the first half.
 """
