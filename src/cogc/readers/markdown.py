@@ -20,7 +20,7 @@ _TITLED_PROSE = re.compile(r"# \S[^\n]*+\n[A-Z][^\n=;{}]*[a-z\d]\.\s")
 _LINE_END = re.compile(r"\r\n?|\n")
 # YAML or TOML at the top of a file. The group is what stands between its two fences.
 FRONT_MATTER = re.compile(
-    r"\s*+(?:---|\+\+\+)[ \t\r]*+\n((?:[\w\"' \t\r#-][^\n]*+\n|\n){1,200}?)(?:---|\+\+\+|\.\.\.)[ \t\r]*+(?:\n|\Z)"
+    r"(?:---|\+\+\+)[ \t\r]*+\n((?:[\w\"' \t\r#-][^\n]*+\n|\n){1,200}?)(?:---|\+\+\+|\.\.\.)[ \t\r]*+(?:\n|\Z)"
 )
 # A block of code up to this long is kept whole or not at all.
 _SHORT_CODE = 12

@@ -8,13 +8,14 @@ import msgspec
 from cogc.errors import InputError
 from cogc.inputs.files import read_text
 from cogc.inputs.folders import read_sources
-from cogc.readers.markdown import FRONT_MATTER
 from cogc.settings import Limits
 from cogc.text.strings import single_spaced
 
 IDENTITY_FILE, INSTRUCTIONS_FILE, SKILL_FILE = "IDENTITY.md", "INSTRUCTIONS.md", "SKILL.md"
 _DEFAULT_IDENTITY = "You are a helpful assistant."
 _SKILLS_HEADING = "Skills. Before you do what one describes, call read_skill with its name:"
+# A skill must have front matter and YAML judges it, so any lines count here. A document's may be a ruled paragraph.
+_FRONT_MATTER = re.compile(r"\s*+---[ \t]*+\n(.*?)^---[ \t]*+$", re.DOTALL | re.MULTILINE)
 _LINE_END = re.compile(r"\r\n?")
 
 
@@ -64,7 +65,7 @@ def _read_skill(path: Path, limits: Limits) -> Skill:
     import yaml
 
     text = _LINE_END.sub("\n", read_text(path, limits))
-    front = FRONT_MATTER.match(text)
+    front = _FRONT_MATTER.match(text)
     try:
         fields = yaml.load(front[1], yaml.BaseLoader) if front else None
     except yaml.YAMLError as error:
