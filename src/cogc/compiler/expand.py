@@ -1,6 +1,5 @@
 """What a handle stands for: exactly, or by pages and search when that is too much."""
 
-import difflib
 import re
 from dataclasses import replace
 
@@ -60,6 +59,8 @@ def _find_source(original: Original, wanted: Handle, handle: str) -> tuple[Handl
     if (whole_id := handle.partition("/")[2]) in by_id:
         return Handle(wanted.name, whole_id), by_id[whole_id]
     if wanted.source not in by_id:
+        import difflib
+
         some = ", ".join(difflib.get_close_matches(wanted.source, by_id, 5) or list(by_id)[:5])
         raise UnknownHandleError(f"handle {wanted.name} has no source {wanted.source!r}; its ids include: {some}")
     return wanted, by_id[wanted.source]

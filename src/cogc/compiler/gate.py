@@ -258,8 +258,8 @@ def _forms(source: str) -> Iterator[str]:
     if "\\" in source:
         yield _spelled_out(source)
         yield without_codes(_ESCAPE.sub(_unescaped, source))
-    if _NUMBER_LIST.search(source):
-        yield _spaced_lists(source)
+    if (spaced := _spaced_lists(source)) != source:
+        yield spaced
     if "<" in source or "&" in source:
         yield html.unescape(source)
         yield " ".join(html.unescape(_TAG.sub(" ", _INLINE_TAG.sub("", source))).split())

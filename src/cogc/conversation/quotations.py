@@ -1,4 +1,4 @@
-"""Earlier turns as quotations that can be quoted a line at a time, and the worth of the exact values in them.
+"""Earlier turns as quotations that can be shown a line at a time, and the worth of the exact values in them.
 
 A worth is roughly the chance of being needed. A value that the agent has just typed is worth 1.
 """
