@@ -19,7 +19,8 @@ from measure import (
     share_kept,
     tokens,
 )
-from recorded import resumes, runs  # noqa: F401
+from preambles import tools  # noqa: F401
+from recorded import resumes, runs, runs_cheap  # noqa: F401
 from repositories import repositories  # noqa: F401
 
 Trials = Iterator[dict[str, float]]

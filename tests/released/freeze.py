@@ -2,7 +2,8 @@
 
     python -B freeze.py RELEASE CHECKOUT
 
-Run it once for each release, with that release and all its extras installed. Never edit a release's folder afterwards.
+Run it once for each release, with that release and all its extras installed. Then delete the older release's
+surface.json and examples.json, and edit nothing else in a release's folder.
 """
 
 import asyncio
@@ -521,6 +522,18 @@ def fill(store):
     return expected
 
 
+def write_examples(folder, checkout):
+    """The Python examples of the manual, one program a page."""
+    pages = [checkout / "README.md", *sorted((checkout / "docs").glob("*.md"))]
+    block = re.compile(r"^(<!-- not run -->\n)?```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+    found = {
+        page.name: [code for skipped, code in block.findall(page.read_text("utf-8")) if not skipped] for page in pages
+    }
+    (folder / "examples.json").write_text(
+        json.dumps({name: each for name, each in found.items() if each}, indent=1) + "\n"
+    )
+
+
 def main(release, checkout):
     folder, checkout = Path(__file__).resolve().parent / release, Path(checkout).resolve()
     if folder.exists():
@@ -538,6 +551,7 @@ def main(release, checkout):
         (folder / "store.db.gz").write_bytes(gzip.compress(Path("home/store.db").read_bytes(), mtime=0))
         cogc.Memory("reader", label="shop").export_to(folder / "memory")
     (folder / "expected.json.gz").write_bytes(gzip.compress(json.dumps(expected).encode(), mtime=0))
+    write_examples(folder, checkout)
     rows = {name: [f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in each.items()] for name, each in surface.items()}
     blocks = [f' "{name}": {{\n' + ",\n".join(lines) + "\n }" for name, lines in rows.items()]
     (folder / "surface.json").write_text("{\n" + ",\n".join(blocks) + "\n}\n")

@@ -1,8 +1,9 @@
-"""The installed cogc still runs programs written for each release here, and opens what that release stored.
+"""The installed cogc runs programs written for the last release, and opens what any release stored.
 
     python -B -m pytest -p no:cacheprovider test_released.py
 
 It needs cogc with its proxy, mcp and framework extras. When it fails, mend cogc: a release's folder is never edited.
+A name may go only if CHANGELOG.md gives it in backticks, with its upgrade step.
 """
 
 import asyncio
@@ -19,7 +20,11 @@ import pytest
 import cogc
 
 HERE = Path(__file__).resolve().parent
-RELEASES = sorted(path.parent.name for path in HERE.glob("*/surface.json"))
+RELEASES = sorted(path.parent.name for path in HERE.glob("*/store.db.gz"))
+(SURFACE,) = (json.loads(path.read_bytes()) for path in HERE.glob("*/surface.json"))
+(EXAMPLES,) = (json.loads(path.read_bytes()) for path in HERE.glob("*/examples.json"))
+CHANGELOG = HERE.parents[1] / "CHANGELOG.md"
+RETIRED = set(re.findall(r"`([^`\n]+)`", CHANGELOG.read_text("utf-8") if CHANGELOG.exists() else ""))
 freeze = SimpleNamespace(**runpy.run_path(str(HERE / "freeze.py")))
 
 
@@ -89,6 +94,12 @@ def lost_parameters(old, new, path):
     yield from (f"{path}/{q['name']} is new and required" for q in added if q["required"])
 
 
+def is_retired(problem):
+    """Whether the changelog names what is gone, by the last part of its name."""
+    gone = re.search(r"([\w-]+) is gone", problem)
+    return bool(gone) and any(gone[1] in re.findall(r"[\w-]+", each) for each in RETIRED)
+
+
 def assert_kept(old, new):
     problems = list(lost(old, new))
     assert not problems, "\n".join(problems)
@@ -113,14 +124,22 @@ def test_there_is_a_release():
 
 
 @pytest.mark.parametrize("section", freeze.SECTIONS)
-def test_the_surface_only_grows(release, section):
-    assert_kept(json.loads((release / "surface.json").read_bytes()).get(section, {}), current(section))
+def test_no_name_goes_without_an_upgrade_step(section):
+    problems = [each for each in lost(SURFACE[section], current(section)) if not is_retired(each)]
+    assert not problems, "\n".join(problems)
 
 
-def test_every_setting_is_still_taken(release):
-    settings = json.loads((release / "surface.json").read_bytes())["settings"]
+def test_every_setting_is_still_taken():
+    settings = {name: value for name, value in SURFACE["settings"].items() if name not in RETIRED}
     assert not freeze.accepts("no_such_setting", "1")
     assert [name for name, value in settings.items() if not freeze.accepts(name, value)] == []
+
+
+@pytest.mark.parametrize("page", EXAMPLES)
+def test_the_manuals_examples_still_run(page):
+    namespace = {"__name__": "__main__"}
+    for example in EXAMPLES[page]:
+        exec(compile(example, page, "exec", dont_inherit=True), namespace)
 
 
 def test_a_program_on_the_library():

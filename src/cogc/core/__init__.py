@@ -1,1 +1,0 @@
-"""The two import paths that the first release documented."""
