@@ -17,11 +17,11 @@ if TYPE_CHECKING:
     from cogc.compiler.policies import register_policy as register_policy
     from cogc.compiler.profiles import Profile as Profile
     from cogc.compiler.sources import Source as Source
-    from cogc.conversation.compact import Checkpoint as Checkpoint
-    from cogc.conversation.compact import compact as compact
+    from cogc.conversation.checkpoint.compact import Checkpoint as Checkpoint
+    from cogc.conversation.checkpoint.compact import compact as compact
     from cogc.conversation.conversation import Conversation as Conversation
-    from cogc.conversation.fit import Fitted as Fitted
-    from cogc.conversation.state import State as State
+    from cogc.conversation.plan.outgoing import Fitted as Fitted
+    from cogc.conversation.state.state import State as State
     from cogc.errors import BudgetError as BudgetError
     from cogc.errors import CogcError as CogcError
     from cogc.errors import InputError as InputError
@@ -54,13 +54,13 @@ _HOMES = {
     "Answer": "worker.turn",
     "BudgetError": "errors",
     "ChatModel": "models.client",
-    "Checkpoint": "conversation.compact",
+    "Checkpoint": "conversation.checkpoint.compact",
     "CogcError": "errors",
     "Conversation": "conversation.conversation",
     "Entry": "memory.entries",
     "Fact": "compiler.package",
     "Fidelity": "compiler.gate",
-    "Fitted": "conversation.fit",
+    "Fitted": "conversation.plan.outgoing",
     "Focus": "readers.units",
     "Handoff": "handoffs.handoff",
     "InputError": "errors",
@@ -81,13 +81,13 @@ _HOMES = {
     "Run": "handoffs.runs",
     "Shrunk": "api",
     "Source": "compiler.sources",
-    "State": "conversation.state",
+    "State": "conversation.state.state",
     "Store": "store.store",
     "StoreError": "errors",
     "Unit": "readers.units",
     "UnknownHandleError": "errors",
     "Worker": "worker.worker",
-    "compact": "conversation.compact",
+    "compact": "conversation.checkpoint.compact",
     "compile": "api",
     "compile_request": "api",
     "expand": "api",

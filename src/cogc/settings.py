@@ -109,7 +109,7 @@ Phrases = tuple[Annotated[str, msgspec.Meta(min_length=1)], ...]
 
 
 class ToolSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """What one of an agent's tools does. The built-in entries are in conversation/tools.toml."""
+    """What one of an agent's tools does. The built-in entries are in conversation/history/tools.toml."""
 
     action: Action = "other"
     # The arguments that hold the file's path and the shell command, if they have none of the usual names.

@@ -6,8 +6,8 @@ from support.agent import FORMATS, Agent, text_of
 from support.wire import validate
 
 import cogc
+from cogc.billing.transcripts import read_transcript
 from cogc.cli import main
-from cogc.conversation.transcripts import read_transcript
 
 
 def run(*arguments):

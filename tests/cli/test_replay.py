@@ -9,8 +9,8 @@ from support import sessions
 from support.sessions import save
 from support.wire import validate
 
+from cogc.billing.transcripts import read_transcript
 from cogc.cli import main
-from cogc.conversation.transcripts import read_transcript
 
 SHORT = [(0, "ls", "a.py", 5000, 0), (20, "cat a.py", "x = 1", 5050, 5000), (920, "pwd", "/code", 5100, 0)]
 PLACES = {

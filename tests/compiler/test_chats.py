@@ -1,7 +1,7 @@
 import pytest
 
 import cogc
-from cogc.language.chat import transcript, turn_at
+from cogc.readers.chat import transcript, turn_at
 
 PETS = {"Asha": "parrot", "Bram": "ferret", "Cleo": "beagle", "Dario": "tortoise", "Gus": "pony", "April": "goat"}
 SAID = "It has been a long and busy week for all of us. The weather was dreadful. The animal that I adopted is a {}."

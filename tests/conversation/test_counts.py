@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogc.conversation.meter import Meter
-from cogc.conversation.wire import read_message
+from cogc.conversation.history.meter import Meter
+from cogc.conversation.history.wire import read_message
 from cogc.text.tokens import bundled_tokenizer
 
 METER = Meter(bundled_tokenizer())

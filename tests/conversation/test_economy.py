@@ -7,7 +7,7 @@ import pytest
 from support.agent import FORMATS, Agent, log, prose, text_of
 
 import cogc
-from cogc.conversation.pricing import Prices, PromptCache, cache_cost, find_cache
+from cogc.models.cache import Prices, PromptCache, cache_cost, find_cache
 from cogc.models.catalog import UNKNOWN_MODEL, find_model
 
 every_format = pytest.mark.parametrize("format", FORMATS)

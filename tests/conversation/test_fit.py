@@ -12,8 +12,8 @@ from support.agent import FORMATS, Agent, log, prose, text_of
 from support.wire import extends, validate, validate_chat
 
 import cogc
-from cogc.conversation.pricing import cache_cost
 from cogc.errors import StoreError
+from cogc.models.cache import cache_cost
 
 MARKER = {"type": "ephemeral"}
 every_format = pytest.mark.parametrize("format", FORMATS)
@@ -48,7 +48,7 @@ def test_a_restart_with_another_cap_replays_old_results_and_applies_it_to_the_ne
 def test_a_late_error_sends_the_new_result_whole_and_never_changes_it(monkeypatch):
     agent = start(50_000, max_result=300).work(3, lines=100)
     with monkeypatch.context() as broken:
-        broken.setattr("cogc.conversation.shorten.shrink_text", lambda *_, **__: 1 / 0)
+        broken.setattr("cogc.conversation.plan.shorten.shrink_text", lambda *_, **__: 1 / 0)
         agent.conversation, conversation = None, agent.conversation
         agent.history, agent.conversation = agent.history[:-2], conversation
         agent.history += Agent().work(1, lines=200).history[1:]

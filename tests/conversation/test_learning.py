@@ -8,7 +8,7 @@ from support.agent import FORMATS, Agent, log, text_of
 from support.commands import cogc_says
 
 import cogc
-from cogc.conversation.learning import tool_rooms
+from cogc.conversation.plan.learning import tool_rooms
 
 
 def start(store=None, format="chat", task="Find the slow job.", **options):

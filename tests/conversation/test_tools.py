@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from cogc.conversation.tools import toolbox
+from cogc.conversation.history.tools import toolbox
 from cogc.errors import InputError
 from cogc.settings import load_settings
 

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from cogc.language.relations import relation, topic, withdraws
+from cogc.language.statements.relations import relation, topic, withdraws
 
 PAIRS = [
     ("I live in Porto", "I moved to Graz", "update"),

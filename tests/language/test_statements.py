@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from cogc.language.relations import relation, topic
 from cogc.language.statements import is_rule, lasting_statements
+from cogc.language.statements.relations import relation, topic
 
 LINES = Path(__file__).parent / "statement_lines"
 

@@ -12,8 +12,8 @@ from support.proxy import PATHS, ProxyThread, body_of
 from support.wire import extends
 
 import cogc
-from cogc.conversation import shorten
-from cogc.conversation.meter import Meter
+from cogc.conversation.history.meter import Meter
+from cogc.conversation.plan import shorten
 from cogc.errors import StoreError
 from cogc.proxy import conversations
 from cogc.proxy.budgets import Budgets

@@ -17,8 +17,8 @@ from support.proxy import PATHS, body_of
 
 import cogc
 from cogc.cli import main
-from cogc.conversation import shorten
-from cogc.conversation.tracker import thread_ids
+from cogc.conversation.plan import shorten
+from cogc.conversation.state.tracker import thread_ids
 
 CHAT, HELLO = PATHS["chat"], Agent().user("Hello.")
 ANN, BOB = ({"X-Cogc-Token": name * 8} for name in ("ann", "bob"))

@@ -21,7 +21,7 @@ from cogc.errors import InputError
 from cogc.text.strings import one_line
 
 if TYPE_CHECKING:
-    from cogc.conversation.state import Item, State
+    from cogc.conversation.state.state import Item, State
 
 
 _COLLECTIONS = ("constraints", "overflow", "context", "actions", "entities")
@@ -59,9 +59,9 @@ def compact_command(
     FILE is a request or a list of messages for OpenAI Chat, OpenAI Responses or Anthropic Messages, or a transcript
     file of Claude Code or Codex. Use - for standard input. Exits 3 if the budget cannot be met.
     """
-    from cogc.conversation.compact import DEFAULT_BUDGET, compact
+    from cogc.billing.transcripts import read_transcript
+    from cogc.conversation.checkpoint.compact import DEFAULT_BUDGET, compact
     from cogc.conversation.conversation import Conversation
-    from cogc.conversation.transcripts import read_transcript
 
     transcript = read_transcript(file)
     if form == "text":
@@ -106,7 +106,7 @@ def compact_command(
 @json_option
 def state_command(thread: str | None, store: str | None, tenant: str, as_json: bool) -> None:
     """Show a conversation's bounded state, each item with its turn. With no ID, list the conversations."""
-    from cogc.conversation.tracker import load_thread, thread_ids
+    from cogc.conversation.state.tracker import load_thread, thread_ids
 
     opened = open_store(store, tenant)
     known = thread_ids(opened)

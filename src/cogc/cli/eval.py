@@ -9,6 +9,7 @@ from typing import Any
 import click
 import msgspec
 
+from cogc.billing.transcripts import read_transcript
 from cogc.cli.common import (
     api_key_option,
     as_json,
@@ -19,7 +20,6 @@ from cogc.cli.common import (
     profile_option,
     warn,
 )
-from cogc.conversation.transcripts import read_transcript
 from cogc.engine import known_profiles, resolve_model, resolve_profile, resolve_ranker, resolve_tokenizer
 from cogc.errors import InputError, ModelError
 from cogc.evaluation.arms import ARMS

@@ -263,7 +263,7 @@ def import_(memory: Memory, path: Path, tier: TierName | None, as_json: bool) ->
 @click.pass_obj
 def propose(memory: Memory, path: str, title: str, most: int, as_json: bool) -> None:
     """Propose procedures from another model's run, for you to review."""
-    from cogc.conversation.transcripts import read_transcript
+    from cogc.billing.transcripts import read_transcript
     from cogc.worker.lessons import procedures_in
 
     name, proposed = Path(path).name, []

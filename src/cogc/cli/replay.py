@@ -9,9 +9,9 @@ from typing import Any
 import click
 import msgspec
 
+from cogc.billing.replay import Replay, ReplayOptions, replay, requests_of, total
+from cogc.billing.transcripts import SavedTranscript, Transcript, transcripts_in
 from cogc.cli.common import emit, emit_json, output_option, profile_option, warn
-from cogc.conversation.replay import Replay, ReplayOptions, replay, requests_of, total
-from cogc.conversation.transcripts import SavedTranscript, Transcript, transcripts_in
 from cogc.errors import InputError
 from cogc.integrations.clients.table import clients, transcript_files
 from cogc.pages.replay import notes, replay_page, summary_rows, verdict

@@ -9,7 +9,7 @@ import click
 import msgspec
 
 from cogc.cli.common import emit, emit_json, json_option, open_store, output_option, store_option, tenant_option
-from cogc.conversation.learning import reset_tool_rooms, tool_rooms
+from cogc.conversation.plan.learning import reset_tool_rooms, tool_rooms
 from cogc.handoffs.figures import pipeline_figures
 from cogc.proxy.ledger import proxy_figures
 from cogc.settings import load_settings

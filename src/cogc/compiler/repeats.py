@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cogc.compiler.pack import Kept
 from cogc.compiler.sections import DocumentSection, Place
 from cogc.compiler.sources import Criticality
-from cogc.language.assertions import Wording, assertion_of_truth, assertions_of_values, scope_of, wording_of
+from cogc.language.statements.assertions import Wording, assertion_of_truth, assertions_of_values, scope_of, wording_of
 from cogc.readers.code.blocks import CodeReading
 from cogc.text.words import terms
 

@@ -14,22 +14,22 @@ from cogc.compiler.expand import expand_original
 from cogc.compiler.handles import Handle, name_only
 from cogc.compiler.plugins import Ranker
 from cogc.compiler.profiles import Profile
-from cogc.conversation.brief import write_brief
-from cogc.conversation.fit import Fitted, Outgoing
-from cogc.conversation.history import History
-from cogc.conversation.journal import Journal, Plan
-from cogc.conversation.learning import Learner
-from cogc.conversation.meter import Meter
-from cogc.conversation.plan import Planned, Planner, Policy
-from cogc.conversation.pricing import find_cache
-from cogc.conversation.recall import Finder, capture
-from cogc.conversation.state import Bounds, State
-from cogc.conversation.tools import toolbox
-from cogc.conversation.tracker import Tracker
-from cogc.conversation.turns import turn_messages
-from cogc.conversation.wire import FORMATS, Format
+from cogc.conversation.checkpoint.brief import write_brief
+from cogc.conversation.history.history import History
+from cogc.conversation.history.meter import Meter
+from cogc.conversation.history.steps import turn_messages
+from cogc.conversation.history.tools import toolbox
+from cogc.conversation.history.wire import FORMATS, Format
+from cogc.conversation.plan.journal import Journal, Plan
+from cogc.conversation.plan.learning import Learner
+from cogc.conversation.plan.outgoing import Fitted, Outgoing
+from cogc.conversation.plan.plan import Planned, Planner, Policy
+from cogc.conversation.plan.recall import Finder, capture
+from cogc.conversation.state.state import Bounds, State
+from cogc.conversation.state.tracker import Tracker
 from cogc.engine import StoreLike, check_budget, resolve_model, resolve_profile, resolve_store, resolve_tokenizer, wire
 from cogc.errors import CogcError, InputError
+from cogc.models.cache import find_cache
 from cogc.models.catalog import ModelFacts, find_model
 from cogc.models.chat import Model
 from cogc.settings import ConversationSettings, load_settings
@@ -335,7 +335,7 @@ class Conversation:
     def package(self, messages: Sequence[Any]) -> "Package":
         """The `messages` compiled for another agent, within the budget. Its `to_packet()` is what to hand over."""
         from cogc.compiler.pipeline import compile_package
-        from cogc.conversation.brief import handover_request
+        from cogc.conversation.checkpoint.brief import handover_request
 
         with self._lock:
             history = self._read(messages).history

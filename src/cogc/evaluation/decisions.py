@@ -8,12 +8,12 @@ from typing import Any
 
 import msgspec
 
+from cogc.billing.transcripts import Transcript
 from cogc.compiler.profiles import Profile
 from cogc.conversation.conversation import Conversation
-from cogc.conversation.history import History
-from cogc.conversation.messages import Call, Message
-from cogc.conversation.tools import Toolbox, arguments, toolbox
-from cogc.conversation.transcripts import Transcript
+from cogc.conversation.history.history import History
+from cogc.conversation.history.messages import Call, Message
+from cogc.conversation.history.tools import Toolbox, arguments, toolbox
 from cogc.errors import InputError
 from cogc.evaluation.recording import NotRecordedError, RecordedCall
 from cogc.evaluation.report import paired_interval

@@ -9,7 +9,7 @@ import msgspec
 from cogc.compiler.profiles import Budget
 from cogc.compiler.request import parse_request
 from cogc.compiler.sources import Source
-from cogc.conversation.history import History
+from cogc.conversation.history.history import History
 from cogc.errors import InputError
 from cogc.evaluation.acceptance import Check, holds
 from cogc.inputs.files import place_of, read_text

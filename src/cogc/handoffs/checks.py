@@ -8,12 +8,12 @@ from typing import Any
 import msgspec
 
 from cogc.compiler.gate import invented_values
+from cogc.handoffs import wording
 from cogc.handoffs.outline import FENCE
 from cogc.handoffs.payload import strings
 from cogc.handoffs.stages import Field, Headings
-from cogc.language import reports as wording
-from cogc.language.relations import assigned_values, relation
 from cogc.language.statements import binding
+from cogc.language.statements.relations import assigned_values, relation
 from cogc.text.paths import listed_files, paths
 from cogc.text.sentences import sentences
 from cogc.text.strings import single_spaced

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from cogc.handoffs import wording
 from cogc.handoffs.marks import progress
 from cogc.handoffs.outline import ReportBlock
-from cogc.language import reports as wording
 from cogc.text.paths import line_numbers, paths, references
 from cogc.text.words import words
 

@@ -3,8 +3,8 @@
 import re
 import textwrap
 
+from cogc.handoffs import wording
 from cogc.handoffs.outline import ReportBlock
-from cogc.language import reports as wording
 from cogc.language.failures import is_test_summary, names_failed_test
 from cogc.text.paths import paths
 from cogc.text.strings import single_spaced

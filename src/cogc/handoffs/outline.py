@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from cogc.errors import InputError
-from cogc.language.reports import PLAIN_COLUMNS, UNFINISHED
+from cogc.handoffs.wording import PLAIN_COLUMNS, UNFINISHED
 from cogc.readers.markdown import FRONT_MATTER
 from cogc.text.sentences import sentences
 from cogc.text.terminal import without_codes

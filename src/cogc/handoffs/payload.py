@@ -11,13 +11,12 @@ from textwrap import shorten
 from typing import Any, Literal
 
 from cogc.compiler.pack import Kept, Section
-from cogc.handoffs import marks
+from cogc.handoffs import marks, wording
 from cogc.handoffs.expansion import StageReport
 from cogc.handoffs.items import DETAILS_KEY, Record, ReportItem, Sentence, shaped
 from cogc.handoffs.outline import ReportBlock
 from cogc.handoffs.routing import BY_FILE, NOTES, SINGLE
 from cogc.handoffs.stages import Field
-from cogc.language import reports as wording
 from cogc.language.failures import ERROR_WORD, is_test_summary
 from cogc.readers.units import Reading, Unit
 from cogc.text.markers import GAP, quote

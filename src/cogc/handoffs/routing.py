@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from cogc.handoffs import marks
+from cogc.handoffs import marks, wording
 from cogc.handoffs.items import ReportItem, Sentence
 from cogc.handoffs.outline import ReportBlock, whole_sentences
 from cogc.handoffs.stages import Field, Headings, Rules, Transition
-from cogc.language import reports as wording
 from cogc.language.failures import is_test_summary
 from cogc.language.statements import binding
 from cogc.text.paths import listed_files, paths

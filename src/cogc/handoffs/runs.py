@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from cogc.compiler.profiles import Profile
 from cogc.engine import StoreLike, resolve_profile, resolve_store, resolve_tokenizer
 from cogc.errors import InputError
+from cogc.handoffs import wording
 from cogc.handoffs.figures import RUN
 from cogc.handoffs.handoff import Handoff, handoff
 from cogc.handoffs.outline import outline
 from cogc.handoffs.payload import Format
 from cogc.handoffs.stages import Headings, load_rules
-from cogc.language import reports as wording
 from cogc.settings import load_settings
 from cogc.text.words import terms
 

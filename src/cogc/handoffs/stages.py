@@ -12,7 +12,7 @@ import msgspec
 from cogc.compiler.profiles import Budget
 from cogc.errors import InputError
 from cogc.handoffs.outline import ReportBlock
-from cogc.language.reports import HEADING_FILLER
+from cogc.handoffs.wording import HEADING_FILLER
 from cogc.text.words import stems, words
 
 Shape = Literal[

@@ -9,7 +9,7 @@ from cogc.api import compile
 from cogc.compiler.package import Fact, Package
 from cogc.compiler.sources import Source
 from cogc.conversation.conversation import expand_tool
-from cogc.conversation.messages import Json
+from cogc.conversation.history.messages import Json
 from cogc.engine import resolve_tokenizer
 from cogc.errors import require_extra
 from cogc.integrations.translation import conversations_by_model, fit_translated, model_name

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from cogc.conversation.conversation import expand_tool
-from cogc.conversation.messages import Json
+from cogc.conversation.history.messages import Json
 from cogc.errors import require_extra
 from cogc.integrations.translation import conversations_by_model, fit_translated, model_name
 

@@ -1,1 +1,1 @@
-"""Every English and Chinese wording pattern, and nothing else."""
+"""English and Chinese wording that several packages read: statements, and reports of failure."""

@@ -10,9 +10,8 @@ from typing import Literal, get_args
 import msgspec
 
 from cogc.errors import ModelError
-from cogc.language import forgetting, lasting
-from cogc.language.grammar import StatementKind
-from cogc.language.statements import Statement, lasting_statements, own_sentences
+from cogc.language.statements import Statement, forgetting, lasting, lasting_statements, own_sentences
+from cogc.language.statements.grammar import StatementKind
 from cogc.memory.entries import LONGEST_TEXT, Kind
 from cogc.models.chat import Model
 from cogc.text.secrets import has_secret

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from cogc.language.relations import only_names_a_choice, relation
+from cogc.language.statements.relations import only_names_a_choice, relation
 from cogc.memory.entries import ID_LENGTH, Entry, Tier, decode, digest, encode
 from cogc.memory.log import HERE, Log, open_log, topic_keys
 from cogc.store.store import Store

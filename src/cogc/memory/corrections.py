@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from cogc.errors import InputError
-from cogc.language.forgetting import Unwanted
+from cogc.language.statements.forgetting import Unwanted
 from cogc.memory import commits, review
 from cogc.memory.entries import Entry
 from cogc.memory.log import HERE, Log

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from cogc.language.relations import topic
+from cogc.language.statements.relations import topic
 from cogc.memory.entries import Entry, Tier, decode, digest, encode
 from cogc.store.database import Transaction
 from cogc.store.store import Store

@@ -12,13 +12,13 @@ from msgspec.structs import replace
 
 from cogc.compiler.plugins import Engine, Ranker
 from cogc.compiler.profiles import Profile
-from cogc.conversation.journal import drop_journals_showing
+from cogc.conversation.plan.journal import drop_journals_showing
 from cogc.engine import StoreLike, check_budget, resolve_model, resolve_store, wire
 from cogc.errors import InputError
 from cogc.inputs.files import read_text
-from cogc.language.lasting import announces_a_change, holds_everywhere, is_request
-from cogc.language.relations import personal_detail
 from cogc.language.statements import lasting_statements
+from cogc.language.statements.lasting import announces_a_change, holds_everywhere, is_request
+from cogc.language.statements.relations import personal_detail
 from cogc.memory import commits, corrections, exports, listings, review
 from cogc.memory.capture import Capture, Captured, Grade, capture
 from cogc.memory.entries import (

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from cogc.compiler.pack import Kept, Section, pack
 from cogc.compiler.plugins import Engine
-from cogc.language.relations import relation, topic
+from cogc.language.statements.relations import relation, topic
 from cogc.memory.entries import Entry, Tier
 from cogc.memory.log import Log
 from cogc.memory.search import Found, Search, latest

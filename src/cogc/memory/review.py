@@ -8,7 +8,7 @@ import time
 from msgspec.structs import replace
 
 from cogc.errors import InputError
-from cogc.language.relations import claim
+from cogc.language.statements.relations import claim
 from cogc.memory import commits
 from cogc.memory.capture import would_keep
 from cogc.memory.entries import ID_LENGTH, Entry, decode, digest, encode, timestamp

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import accumulate
 from pathlib import PureWindowsPath
 
-from cogc.conversation.replay import OUTPUT_PRICE, Bills, Replay, ReplayStep, total
+from cogc.billing.replay import OUTPUT_PRICE, Bills, Replay, ReplayStep, total
 from cogc.pages.markup import Markup, chart, figures, legend, page, table, tag
 from cogc.readers.groups import counted
 

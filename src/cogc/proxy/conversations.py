@@ -13,10 +13,10 @@ from typing import Any, NamedTuple, Self
 import msgspec
 
 from cogc.conversation.conversation import Conversation
-from cogc.conversation.fit import Fitted
-from cogc.conversation.messages import CHECKPOINT_OPENS
-from cogc.conversation.tools import toolbox
-from cogc.conversation.wire import without_thinking
+from cogc.conversation.history.messages import CHECKPOINT_OPENS
+from cogc.conversation.history.tools import toolbox
+from cogc.conversation.history.wire import without_thinking
+from cogc.conversation.plan.outgoing import Fitted
 from cogc.engine import resolve_profile, resolve_store, resolve_tokenizer
 from cogc.errors import StoreError
 from cogc.memory.memory import Memory

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from cogc.conversation.pricing import Prices
-from cogc.conversation.tracker import load_thread
+from cogc.conversation.state.tracker import load_thread
 from cogc.errors import StoreError
+from cogc.models.cache import Prices
 from cogc.models.catalog import ModelFacts, find_model
 from cogc.models.usage import Billed
 from cogc.settings import ProxySettings, Settings

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from urllib.parse import quote
 
-from cogc.conversation.journal import Plan, decode
+from cogc.conversation.plan.journal import Plan, decode
 from cogc.pages.markup import Markup, chart, figures, folded, legend, page, table, tag
 from cogc.proxy.ledger import LATEST_CONVERSATIONS, PricedRow, Totals, by_conversation, read_rows, title_of, total
 from cogc.settings import Settings

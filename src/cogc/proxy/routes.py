@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from cogc.conversation.history import History
-from cogc.conversation.tools import Toolbox
-from cogc.conversation.wire import Format
+from cogc.conversation.history.history import History
+from cogc.conversation.history.tools import Toolbox
+from cogc.conversation.history.wire import Format
 from cogc.proxy.body import read_json, write_json
 from cogc.settings import Limits
 from cogc.text.strings import to_bytes

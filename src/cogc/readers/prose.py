@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from cogc.language.chat import Turn, transcript
+from cogc.readers.chat import Turn, transcript
 from cogc.readers.lines import ORDINARY
 from cogc.readers.units import Focus, Reading, Unit
 from cogc.text.sentences import sentences

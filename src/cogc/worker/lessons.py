@@ -12,9 +12,9 @@ import msgspec
 from cogc.api import verify
 from cogc.compiler import request
 from cogc.compiler.request import matching_procedure
-from cogc.conversation.history import History
-from cogc.conversation.tools import Use, toolbox
-from cogc.conversation.turns import label, read_steps, turn_text
+from cogc.conversation.history.history import History
+from cogc.conversation.history.steps import label, read_steps, turn_text
+from cogc.conversation.history.tools import Use, toolbox
 from cogc.errors import InputError, ModelError
 from cogc.memory import entries
 from cogc.memory.entries import Level

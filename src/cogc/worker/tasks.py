@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from cogc.compiler.handles import Original
-from cogc.conversation.messages import Json
+from cogc.conversation.history.messages import Json
 from cogc.errors import CogcError, UnknownHandleError
 from cogc.store.store import Store
 from cogc.text.strings import dump_json, load_json

@@ -14,8 +14,8 @@ from typing import Any
 import msgspec
 
 from cogc.compiler.expand import parse_lines
-from cogc.conversation.messages import Json
-from cogc.conversation.wire import plain
+from cogc.conversation.history.messages import Json
+from cogc.conversation.history.wire import plain
 from cogc.errors import InputError
 from cogc.inputs.files import decode, is_binary, read_content
 from cogc.inputs.folders import inside, walk

@@ -8,8 +8,8 @@ from typing import Literal
 from cogc.compiler.plugins import Engine
 from cogc.compiler.shrink import shrink_text
 from cogc.conversation.conversation import Conversation
-from cogc.conversation.messages import Json
-from cogc.conversation.meter import Meter
+from cogc.conversation.history.messages import Json
+from cogc.conversation.history.meter import Meter
 from cogc.errors import CogcError, InputError, OverflowedError
 from cogc.models.chat import Model, Reply, ToolCall, Usage
 from cogc.text.markers import quote

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from cogc.compiler.relevance.passages import Passage
 from cogc.compiler.relevance.query import Matches
+from cogc.compiler.relevance.questions import names
 from cogc.compiler.relevance.weights import Signals
-from cogc.language.questions import names
 from cogc.text.sentences import sentences
 from cogc.text.values import exact_values, is_number
 

@@ -7,7 +7,7 @@ import msgspec
 
 from cogc.compiler.classify import Document
 from cogc.compiler.sources import plain
-from cogc.language.chat import Turn, transcript, turn_at
+from cogc.readers.chat import Turn, transcript, turn_at
 from cogc.readers.prose import title_end
 
 # A document up to this long is one passage. A longer one is cut into halves of that.

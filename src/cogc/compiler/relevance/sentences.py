@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from cogc.compiler.plugins import LEXICAL, Ranker
 from cogc.compiler.relevance.query import Matches
+from cogc.compiler.relevance.questions import names
 from cogc.compiler.relevance.survey import Survey
 from cogc.compiler.relevance.weights import Signals
-from cogc.language.questions import names
 from cogc.text.bm25 import rarity, scaled
 
 # A sentence with this many names has the full signal.

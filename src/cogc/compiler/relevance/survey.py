@@ -8,10 +8,10 @@ from cogc.compiler.plugins import LEXICAL, Ranker
 from cogc.compiler.relevance.chains import Chains
 from cogc.compiler.relevance.passages import Passage
 from cogc.compiler.relevance.query import Matches, Query
+from cogc.compiler.relevance.questions import names, wants_latest
 from cogc.compiler.relevance.threads import turn_signals
 from cogc.compiler.relevance.weights import PASSAGE, TURN, Signals, chances
 from cogc.compiler.sources import Criticality
-from cogc.language.questions import names, wants_latest
 from cogc.text.bm25 import scaled
 
 _CLASS = {Criticality.C2: 1.0, Criticality.C4: -1.0}

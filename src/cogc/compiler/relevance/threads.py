@@ -6,9 +6,9 @@ from itertools import accumulate, pairwise
 
 from cogc.compiler.relevance.passages import Passage
 from cogc.compiler.relevance.query import Matches, Query
+from cogc.compiler.relevance.questions import is_personal, own_voice
 from cogc.compiler.relevance.weights import Signals
-from cogc.language.chat import USER_ROLES, Turn, moment
-from cogc.language.questions import is_personal, own_voice
+from cogc.readers.chat import USER_ROLES, Turn, moment
 from cogc.text.bm25 import scaled
 
 # How much of a match is left one turn further along.

@@ -17,7 +17,7 @@ from cogc.compiler.relevance.weights import SENTENCE, chances
 from cogc.compiler.sections import DocumentSection, Place
 from cogc.compiler.shrink import unit_worths
 from cogc.compiler.sources import Criticality
-from cogc.language.chat import transcript
+from cogc.readers.chat import transcript
 from cogc.readers.detect import read
 from cogc.readers.prose import is_prose, read_turns
 from cogc.readers.units import Focus, Reading

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from cogc.compiler.repository.code_tasks import roles_asked_for
 from cogc.compiler.repository.index import Repository
-from cogc.language.code_tasks import roles_asked_for
 from cogc.text.paths import line_numbers, paths
 from cogc.text.words import STOP_WORDS, stems
 

@@ -82,8 +82,8 @@ class _Fitter(NamedTuple):
 
     def file_shown(self) -> str:
         """The path of the file that the call does nothing but print, or an empty string."""
-        from cogc.conversation.messages import Call
-        from cogc.conversation.tools import toolbox
+        from cogc.conversation.history.messages import Call
+        from cogc.conversation.history.tools import toolbox
 
         call = Call(json.dumps(self.arguments), name=self.tool)
         return toolbox(self.settings).use(call).file_shown if self.tool in _SHELLS else ""

@@ -26,11 +26,11 @@ class _Bytes:
 
 def state_brief(transcript: str) -> str:
     """A checkpoint of the whole session. The transcript still holds the turns that were compacted."""
-    from cogc.conversation.checkpoint import Scope, write_checkpoint
-    from cogc.conversation.compact import whole_state
-    from cogc.conversation.history import History
-    from cogc.conversation.tools import toolbox
-    from cogc.conversation.transcripts import read_transcript
+    from cogc.billing.transcripts import read_transcript
+    from cogc.conversation.checkpoint.checkpoint import Scope, write_checkpoint
+    from cogc.conversation.checkpoint.compact import whole_state
+    from cogc.conversation.history.history import History
+    from cogc.conversation.history.tools import toolbox
 
     history, engine = History(tools=toolbox(load_settings())), Engine(_Bytes())
     history.follow(read_transcript(transcript).messages)

@@ -1,0 +1,340 @@
+"""What each coding agent records of a session, read into messages and the requests that it sent.
+
+Codex and mini-swe-agent keep messages in a wire format. The other clients' are turned into Anthropic's.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from cogc.conversation.history.messages import Json
+from cogc.conversation.history.wire import Format
+from cogc.errors import InputError
+from cogc.models.usage import Billed, read_usage
+
+_NOT_BILLED = Billed()
+
+
+@dataclass
+class SentRequest:
+    """One request to the model. It held `context[:end]`, and its reply follows there."""
+
+    # Requests share this list until the client compacts.
+    context: list[Json] = field(repr=False)
+    end: int
+    # Seconds since 1970, if the record has them.
+    time: float | None = None
+    model: str = ""
+    billed: Billed = _NOT_BILLED
+
+
+@dataclass
+class Session:
+    client: str
+    format: Format | None = "anthropic"
+    folder: str = ""
+    system: str | None = None
+    # The whole run, and what the client has been sending since it last compacted.
+    messages: list[Json] = field(default_factory=list)
+    context: list[Json] = field(default_factory=list)
+    requests: list[SentRequest] = field(default_factory=list)
+    compactions: int = 0
+
+    def add(self, message: Json) -> None:
+        self.messages.append(message)
+        self.context.append(message)
+
+    def request(self, time: Any, model: Any, billed: Billed = _NOT_BILLED) -> None:
+        """Note that the context as it stands was sent."""
+        self.requests.append(SentRequest(self.context, len(self.context), _seconds(time), str(model or ""), billed))
+
+    def say(self, role: str, blocks: list[Json]) -> None:
+        """Add blocks in Anthropic's format. They join the last message if it has the same role."""
+        for messages in (self.messages, self.context):
+            _join(messages, role, blocks)
+
+    def reply(self, blocks: list[Json], time: Any, model: Any, billed: Billed) -> None:
+        self.request(time, model, billed)
+        self.say("assistant", blocks)
+
+    def compact(self, context: list[Json]) -> None:
+        """The client replaced its history with this."""
+        self.context = context
+        self.compactions += 1
+
+    def billed_requests(self) -> tuple[SentRequest, ...]:
+        """The requests that were answered. In a record with usage figures, one that has none failed."""
+        billed = [request for request in self.requests if request.end and request.billed.input]
+        answered = (each for each in self.requests if any(map(_is_reply, each.context[each.end : each.end + 1])))
+        return tuple(billed or (request for request in answered if request.end))
+
+
+def read_session(document: Any) -> Session | None:
+    """The session in a client's document or list of records, or None if no client writes the like."""
+    read = _reader_of(document)
+    try:
+        return read(document) if read else None
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"a record is damaged, or in a form that cogc does not know ({cause})") from None
+
+
+def _reader_of(document: Any) -> Callable[[Any], Session] | None:
+    if isinstance(document, dict) and isinstance(messages := document.get("messages"), list):
+        if "trajectory_format" in document:
+            return _mini
+        is_export = "info" in document and all(isinstance(each, dict) and "parts" in each for each in messages)
+        return _opencode if is_export else None
+    if not isinstance(document, list) or not document or not all(isinstance(record, dict) for record in document):
+        return None
+    if document[0].get("type") == "session":
+        return _pi
+    if any(isinstance(record.get("payload"), dict) for record in document):
+        return _codex
+    spoken = [record["message"] for record in document if isinstance(record.get("message"), dict)]
+    if any("parts" in message for message in spoken):
+        return _qwen
+    return _claude_code if spoken or any(record.keys() & {"uuid", "leafUuid"} for record in document) else None
+
+
+def _claude_code(records: list[Json]) -> Session:
+    """Each block is a record of its own, and the records of one reply share its id and repeat its usage."""
+    spoken = [r for r in records if r.get("type") in ("user", "assistant") and isinstance(r.get("message"), dict)]
+    # A subagent's own file holds nothing but side-chain records.
+    spoken = [record for record in spoken if not record.get("isSidechain")] or spoken
+    session = Session("Claude Code", folder=_first(spoken, "cwd"))
+    reply_id = None
+    for record in {str(record.get("uuid", place)): record for place, record in enumerate(spoken)}.values():
+        message, blocks = record["message"], _blocks(record["message"].get("content"))
+        if record.get("isCompactSummary"):
+            session.compact([])
+        if record.get("isMeta") or record.get("isCompactSummary"):
+            blocks = [_reminder(block["text"]) for block in blocks if "text" in block]
+        if record["type"] == "user":
+            session.say("user", blocks)
+            # A reply with no id ends at the next result.
+            reply_id = reply_id or None
+        elif message.get("id", "") != reply_id or not session.context[1:]:
+            reply_id = message.get("id", "")
+            session.reply(blocks, record.get("timestamp"), message.get("model"), read_usage(message.get("usage")))
+        else:
+            # The first call's result may be recorded before the reply's second call.
+            for messages in (session.messages, session.context):
+                reply = next((each for each in reversed(messages) if each["role"] == "assistant"), messages[-1])
+                reply["content"] += blocks
+            request = session.requests[-1]
+            request.billed = max(read_usage(message.get("usage")), request.billed, key=lambda each: each.output)
+    return session
+
+
+def _codex(records: list[Json]) -> Session:
+    """A reply's usage follows it in an event of its own, which may be repeated."""
+    session, model, total, in_reply = Session("Codex", "responses"), "", None, False
+    for record in (record for record in records if isinstance(record.get("payload"), dict)):
+        kind, payload = record.get("type"), record["payload"]
+        used = (payload.get("type") == "token_count" and payload.get("info")) or {}
+        if kind == "session_meta" and not session.folder:
+            given, session.folder = payload.get("base_instructions"), str(payload.get("cwd") or "")
+            session.system = given.get("text") if isinstance(given, dict) else given
+        elif kind == "turn_context":
+            model = payload.get("model")
+        elif kind == "compacted":
+            summary = {"type": "message", "role": "user", "content": payload.get("message") or "(summary)"}
+            session.compact([_codex_item(item) for item in payload.get("replacement_history") or [summary]])
+        elif kind == "response_item" and payload.get("type") != "ghost_snapshot":
+            if (is_reply := _is_reply(payload)) and not in_reply:
+                session.request(record.get("timestamp"), model)
+            in_reply = is_reply
+            session.add(_codex_item(payload))
+        elif used.get("total_token_usage", total) != total and session.requests:
+            if session.requests[-1].billed.input:
+                # A request whose reply is not in the history, such as that for a summary.
+                session.request(record.get("timestamp"), model)
+            session.requests[-1].billed = read_usage(used.get("last_token_usage"))
+            total, in_reply = used["total_token_usage"], False
+    # Newer versions send the instructions as a message too.
+    opening = (item.get("content") for item in session.messages[:3] if item.get("role") == "developer")
+    if any(block.get("text") == session.system for content in opening for block in _blocks(content)):
+        session.system = None
+    return session
+
+
+def _codex_item(item: Json) -> Json:
+    return {key: value for key, value in item.items() if not key.startswith("internal_")}
+
+
+def _is_reply(item: Json) -> bool:
+    return item["role"] == "assistant" if "role" in item else not str(item.get("type")).endswith("_output")
+
+
+def _pi(records: list[Json]) -> Session:
+    """Entries form a tree, and the session is the branch that ends at the last one."""
+    session = Session("pi", folder=_first(records, "cwd"))
+    by_id, branch = {record.get("id"): record for record in records[1:]}, records[1:][-1:]
+    while branch and (parent := by_id.pop(branch[-1].get("parentId") or "", None)):
+        branch.append(parent)
+    entries = branch[::-1] if "parentId" in records[-1] else records[1:]
+    for place, entry in enumerate(entries):
+        if entry.get("type") == "compaction":
+            ids = [each.get("id") for each in entries[:place]]
+            first = ids.index(entry["firstKeptEntryId"]) if entry.get("firstKeptEntryId") in ids else place
+            context: list[Json] = [{"role": "user", "content": [_reminder(entry.get("summary"))]}]
+            for kept in entries[first:place]:
+                _join(context, *_pi_message(kept))
+            session.compact(context)
+        elif (said := _pi_message(entry))[0] == "assistant":
+            used = entry["message"].get("usage") or {}
+            counts = (used.get(key) for key in ("input", "cacheRead", "cacheWrite", "output", "cacheWrite1h"))
+            session.reply(said[1], entry.get("timestamp"), entry["message"].get("model"), _billed(*counts))
+        else:
+            session.say(*said)
+    return session
+
+
+def _pi_message(entry: Json) -> tuple[str, list[Json]]:
+    message = entry.get("message") or entry
+    role, blocks = message.get("role"), [_pi_block(block) for block in _blocks(message.get("content"))]
+    if role in ("user", "assistant"):
+        return role, blocks
+    if role == "toolResult":
+        return "user", [_result(message.get("toolCallId"), blocks, message.get("isError"))]
+    if role == "bashExecution" and not message.get("excludeFromContext"):
+        return "user", [_reminder(f"$ {message.get('command')}\n{message.get('output')}")]
+    if entry.get("type") == "branch_summary":
+        return "user", [_reminder(entry.get("summary"))]
+    return "user", [_reminder(block["text"]) for block in blocks if role != "system" and "text" in block]
+
+
+def _pi_block(block: Json) -> Json:
+    if block.get("type") == "toolCall":
+        return _call(block.get("id"), block.get("name"), block.get("arguments"))
+    if block.get("type") == "image":
+        return {"type": "image", "source": {"type": "base64", "media_type": block["mimeType"], "data": block["data"]}}
+    return _thought(block.get("thinking")) if block.get("type") == "thinking" else _text(block.get("text"))
+
+
+def _qwen(records: list[Json]) -> Session:
+    """Its messages are in Gemini's format."""
+    session = Session("Qwen Code", folder=_first(records, "cwd"))
+    for record in records:
+        if record.get("subtype") == "chat_compression":
+            context: list[Json] = []
+            for message in record["systemPayload"].get("compressedHistory") or ():
+                _join(context, "assistant" if message.get("role") == "model" else "user", _qwen_blocks(message))
+            session.compact(context)
+        elif record.get("type") == "assistant":
+            used = record.get("usageMetadata") or {}
+            read, whole = used.get("cachedContentTokenCount") or 0, used.get("promptTokenCount") or 0
+            billed = _billed(whole - read, read, 0, used.get("candidatesTokenCount"))
+            session.reply(_qwen_blocks(record.get("message")), record.get("timestamp"), record.get("model"), billed)
+        elif record.get("type") in ("user", "tool_result"):
+            session.say("user", _qwen_blocks(record.get("message")))
+    return session
+
+
+def _qwen_blocks(message: Json | None) -> list[Json]:
+    blocks = []
+    for part in (message or {}).get("parts") or ():
+        if call := part.get("functionCall"):
+            blocks.append(_call(call.get("id"), call.get("name"), call.get("args")))
+        elif answer := part.get("functionResponse"):
+            said = answer.get("response") or {}
+            blocks.append(_result(answer.get("id"), str(said.get("output", said.get("error", said))), "error" in said))
+        elif part.get("text"):
+            blocks.append((_thought if part.get("thought") else _text)(part["text"]))
+    return blocks
+
+
+def _opencode(document: Json) -> Session:
+    """A tool's result stands beside its call, in the assistant's message."""
+    session = Session("opencode", folder=str(document["info"].get("directory") or ""))
+    for message in document["messages"]:
+        info, parts = message["info"], message["parts"]
+        texts = [part for part in parts if part.get("type") == "text" and part.get("text") and not part.get("ignored")]
+        if info.get("role") != "assistant":
+            session.say("user", [(_reminder if part.get("synthetic") else _text)(part["text"]) for part in texts])
+            continue
+        used = info.get("tokens") or {}
+        cache, output = used.get("cache") or {}, (used.get("output") or 0) + (used.get("reasoning") or 0)
+        billed = _billed(used.get("input"), cache.get("read"), cache.get("write"), output)
+        created = (info.get("time") or {}).get("created")
+        session.request(created and created / 1000, info.get("modelID"), billed)
+        if info.get("summary") is True:
+            session.compact([])
+            session.say("user", [_reminder(part["text"]) for part in texts])
+            continue
+        tools = [(part, part["state"]) for part in parts if part.get("type") == "tool"]
+        thoughts = [_thought(part["text"]) for part in parts if part.get("type") == "reasoning" and part.get("text")]
+        calls = [_call(part.get("callID"), part.get("tool"), state.get("input")) for part, state in tools]
+        session.say("assistant", [*thoughts, *(_text(part["text"]) for part in texts), *calls])
+        for part, state in tools:
+            said = str(state.get("output") or state.get("error") or "")
+            session.say("user", [_result(part.get("callID"), said, state.get("status") != "completed")])
+    return session
+
+
+def _mini(document: Json) -> Session:
+    """Each message has the provider's reply and the time under `extra`. A Responses reply is stored whole."""
+    session = Session("mini-swe-agent", None)
+    for message in (message for message in document["messages"] if message.get("role") != "exit"):
+        extra, is_whole = message.get("extra") or {}, message.get("object") == "response"
+        if is_whole or message.get("role") == "assistant":
+            reply = message if is_whole else extra["response"] if isinstance(extra.get("response"), dict) else {}
+            session.request(extra.get("timestamp"), reply.get("model"), read_usage(reply.get("usage")))
+        for item in message["output"] if is_whole else [message]:
+            session.add({key: value for key, value in item.items() if key != "extra"})
+        session.format = "responses" if is_whole else session.format
+    return session
+
+
+def _join(messages: list[Json], role: str, blocks: list[Json]) -> None:
+    if not blocks:
+        return
+    if not messages or messages[-1]["role"] != role:
+        messages.append({"role": role, "content": []})
+    messages[-1]["content"] += blocks
+    messages[-1]["content"].sort(key=lambda block: block.get("type") != "tool_result")
+
+
+def _blocks(content: Any) -> list[Json]:
+    given = content if isinstance(content, list) else [_text(content)] if content else []
+    return [block for block in given if isinstance(block, dict)]
+
+
+def _text(text: Any) -> Json:
+    return {"type": "text", "text": str(text or "")}
+
+
+def _reminder(text: Any) -> Json:
+    """Text that the client wrote. It may quote tool output, so it must not read as the user's words."""
+    return _text(f"<system-reminder>{str(text).replace('</system-reminder>', '')}</system-reminder>")
+
+
+def _thought(text: Any) -> Json:
+    return {"type": "thinking", "thinking": str(text or "")}
+
+
+def _call(id: Any, name: Any, arguments: Any) -> Json:
+    return {"type": "tool_use", "id": str(id), "name": str(name), "input": arguments or {}}
+
+
+def _result(id: Any, content: str | list[Json], failed: Any) -> Json:
+    return {"type": "tool_result", "tool_use_id": str(id), "content": content} | ({"is_error": True} if failed else {})
+
+
+def _billed(*counts: Any) -> Billed:
+    """From the uncached input, the cache reads, the cache writes, the output and, if known, the one-hour writes."""
+    plain, read, written, output, *hour = (max(0, int(count or 0)) for count in counts)
+    return Billed(plain + read + written, read, written, sum(hour), output)
+
+
+def _seconds(time: Any) -> float | None:
+    try:
+        return (datetime.fromisoformat(time) if isinstance(time, str) else datetime.fromtimestamp(time)).timestamp()
+    except (TypeError, ValueError, OverflowError, OSError):
+        return None
+
+
+def _first(records: Iterable[Json], key: str) -> str:
+    return next((str(record[key]) for record in records if record.get(key)), "")

@@ -1,0 +1,1 @@
+"""Earlier turns as one text from which an agent can carry on."""

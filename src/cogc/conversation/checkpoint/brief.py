@@ -1,0 +1,132 @@
+"""A state as text: a brief for a prompt, or a compile request from which another agent's packet is made."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from cogc.compiler.pack import Section, pack
+from cogc.compiler.packet import EVIDENCE
+from cogc.compiler.plugins import Engine
+from cogc.compiler.request import Request
+from cogc.compiler.sources import Source
+from cogc.conversation.checkpoint.quotations import QuotationLayout, note
+from cogc.conversation.history.messages import CHECKPOINT_CLOSES, CHECKPOINT_OPENS, Message
+from cogc.conversation.history.steps import turn_text
+from cogc.conversation.state.state import Item, State, importance
+from cogc.language.failures import is_test_summary
+
+_RULES, _CHANGED = "STANDING RULES: the user's words, still in force", "NO LONGER TRUE"
+_REQUESTS, _OUTSTANDING, _FACTS = "REQUESTS SO FAR", "OUTSTANDING", "DECISIONS AND FACTS"
+_FILES, _CALLS, _VALUES, _NARRATIVE = "FILES TOUCHED", "CALLS MADE", "VALUES SEEN", "NARRATIVE: written by a model"
+_HEADINGS = (_RULES, _CHANGED, _REQUESTS, _OUTSTANDING, _FACTS, _FILES, _CALLS, _VALUES, _NARRATIVE)
+
+# What it costs a reader to lack an item, by its status or else its kind.
+_WORTH = {
+    "live": 10_000,
+    "unanswered": 50,
+    "withdrawn": 20,
+    "corrected": 20,
+    "current": 10,
+    "narrative": 10,
+    "last test": 5,
+    "open": 4,
+    "edited": 4,
+    "decision": 3,
+    "fact": 3,
+    "mention": 1.2,
+    "failed": 1.2,
+    "request": 1,
+    "read": 0.6,
+    "value": 0.4,
+    "replied": 0.4,
+    "todo": 0.4,
+    "call": 0.2,
+}
+# An item fades to half its worth over this many turns, or the second figure if the user stated it to last.
+_HALF_LIFE, _LASTING_HALF_LIFE = 40, 1000
+# In a packet this many of the latest turns compete for room. Earlier ones stay expandable.
+_RECENT = 6
+
+
+class _Line(NamedTuple):
+    item: Item
+    heading: str
+    text: str
+    worth: float
+
+
+def write_brief(state: State, budget: int, engine: Engine) -> str:
+    """The state within a budget, rules first. Empty if the state is, or if nothing of it fits."""
+    scores = importance(state.rules, state, engine.ranker)
+    lines = [_Line(rule, _RULES, rule.text, _WORTH["live"] * n) for rule, n in zip(state.rules, scores, strict=True)]
+    sections: list[Section] = []
+    for line in sorted([*lines, *_lines(state)], key=lambda line: _HEADINGS.index(line.heading)):
+        label = "" if line.heading == _FILES else "> " if line.heading == _NARRATIVE else f"({line.item.turn}) "
+        sections.append(note(line.item.turn - 1, label + line.text, line.heading))
+        sections[-1].worths[0] = line.worth
+    layout = QuotationLayout(f"{CHECKPOINT_OPENS}: a record of what happened]", f"{CHECKPOINT_CLOSES}]")
+    packed = pack(sections, layout, budget, engine.tokenizer)
+    return packed.text if packed.kept and packed.tokens <= budget else ""
+
+
+def handover_request(state: State, messages: Sequence[Message]) -> Request:
+    """Only the state's live rules are constraints. No source has a kind whose sentences could become rules."""
+    sources = [
+        Source(f"rule-{number}", rule.text, "constraint", metadata={EVIDENCE: [f"turn-{rule.turn}"]})
+        for number, rule in enumerate(state.rules, 1)
+    ]
+    for number, (item, heading, text, _) in enumerate(_lines(state), 1):
+        if item.status == "current" and not item.detail and item.text in state.task:
+            continue
+        # Half of one of these would restore a withdrawn rule, or pass a question for an approval.
+        kind = "current_state" if heading in (_CHANGED, _OUTSTANDING) or item.status == "edited" else "observation"
+        evidence = {EVIDENCE: [f"turn-{item.turn}"]} if heading not in (_FILES, _NARRATIVE) else {}
+        sources.append(
+            Source(f"note-{number}", f"{heading}: " * (heading == _NARRATIVE) + text, kind, metadata=evidence)
+        )
+    for number, message in enumerate(messages, 1):
+        # A user's turn may hold a rule that was taken back, so it is never shown as it stands.
+        competes = number > len(messages) - _RECENT and message.role in ("assistant", "tool")
+        sources.append(Source(f"turn-{number}", turn_text(message), "history", "C3" if competes else "C5"))
+    return Request(goal=state.goal if state.goal != state.task else "", task=state.task, sources=tuple(sources))
+
+
+def _lines(state: State) -> Iterator[_Line]:
+    """All that the state knows apart from its live rules, each thing once."""
+    tests = [action for action in state.actions if is_test_summary(action.detail)]
+    asked = "\n".join(item.text for item in state.context if item.kind == "request")
+    items = [
+        item for item in (*state.constraints, *state.context, *state.files, *state.actions) if item.status != "live"
+    ]
+    items = [item for item in items if item.kind != "mention" or item.status or item.text not in asked]
+    said = "\n".join([state.task, *(item.text for item in items)])
+    items += [item for item in state.entities if item.kind == "value" and not item.status and item.detail not in said]
+    for item in items:
+        worth = _WORTH["last test"] if item in tests[-1:] else _WORTH.get(item.status) or _WORTH[item.kind]
+        half_life = _LASTING_HALF_LIFE if item.lasts else _HALF_LIFE
+        yield _Line(item, *_placed(item), worth * half_life / (half_life + state.turns - item.turn))
+    if state.narrative:
+        yield _Line(Item("fact", state.narrative, state.turns), _NARRATIVE, state.narrative, _WORTH["narrative"])
+
+
+def _placed(item: Item) -> tuple[str, str]:
+    """An item's heading and its line."""
+    if item.status in ("withdrawn", "corrected"):
+        return _CHANGED, f"{item.status}: {item.text} → the user later said: {item.detail}"
+    if item.status == "unanswered":
+        return _OUTSTANDING, f"asked, and the user has not answered: {item.text}"
+    if item.status == "replied":
+        return _FACTS, f"asked: {item.text} → user: {item.detail}"
+    if item.kind == "todo":
+        return (
+            (_OUTSTANDING, f"planned, not done: {item.text}")
+            if item.status == "open"
+            else (_REQUESTS, f"done: {item.text}")
+        )
+    if item.kind == "request":
+        reply = f" → assistant: {item.detail}" * bool(item.detail)
+        return _REQUESTS, f"{'latest' if item.status == 'current' else 'earlier'}: {item.text}{reply}"
+    if item.kind == "file":
+        return _FILES, f"{item.status} {item.text}"
+    if item.kind == "call":
+        return _CALLS, f"{item.text} → {item.status}{': ' * bool(item.detail)}{item.detail}"
+    return (_VALUES, item.detail) if item.kind == "value" else (_FACTS, f"{item.detail or 'user'}: {item.text}")

@@ -1,0 +1,88 @@
+"""What messages cost in tokens."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from cogc.conversation.history.media import without_base64
+from cogc.conversation.history.messages import UNEDITED, Call, Edit, Media, Message, Opaque, Part, Reasoning
+from cogc.conversation.history.wire import plain, read_content
+from cogc.errors import InputError
+from cogc.text.tokens import Tokenizer
+
+# A chat template wraps each message, and each call or block within it, in a few tokens of its own.
+MESSAGE_TOKENS, _PART_TOKENS, _CALL_TOKENS = 4, 1, 3
+_MOST_REMEMBERED = 200_000
+_TOOL_REFERENCE = re.compile(r'"tool_name": "([^"]{1,200})", "type": "tool_reference"')
+# A server sees the same texts on every request. Counts are remembered by the text's hash, so no text is held.
+_counts: defaultdict[tuple[type, str], dict[tuple[int, int], int]] = defaultdict(dict)
+
+
+class Meter:
+    """Counts the parts of a request as the model is charged for them."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+        self._known = _counts[type(tokenizer), tokenizer.name]
+
+    def text(self, text: str) -> int:
+        key = len(text), hash(text)
+        if (count := self._known.get(key)) is None:
+            if len(self._known) > _MOST_REMEMBERED:
+                self._known.clear()
+            count = self._known[key] = self._tokenizer.count(text)
+        return count
+
+    def part(self, part: Part, text: str | None = None) -> int:
+        if isinstance(part, Reasoning | Media) and part.tokens:
+            return _PART_TOKENS + part.tokens
+        if isinstance(part, Opaque):
+            return _PART_TOKENS + self._opaque(part.text)
+        frame = self.text(part.name) + _CALL_TOKENS if isinstance(part, Call) else _PART_TOKENS
+        return frame + self.text(part.text if text is None else text)
+
+    def message(self, message: Message, edit: Edit = UNEDITED) -> int:
+        tokens = MESSAGE_TOKENS + (self.text(edit.added) + 2 * _PART_TOKENS if edit.added else 0)
+        for index, part in enumerate(message.parts):
+            tokens += self.part(part, edit.texts.get(index))
+        return tokens
+
+    def preamble(self, system: Any, tools: Any, messages: Sequence[Message] = ()) -> int:
+        """The system text and tool definitions that a request carries beside its messages.
+
+        A deferred tool is outside the context until a search finds it, so it counts once a message refers to it.
+        """
+        if tools is not None and not isinstance(tools, list | tuple):
+            raise InputError(f"tools is {tools!r:.60}; give the list of tool definitions")
+        try:
+            tokens = self.message(Message("system", read_content(plain(system)))) if system else 0
+        except InputError:
+            raise InputError(f"system is {system!r:.60}; give text or a list of text blocks") from None
+        deferred = {
+            place for place, tool in enumerate(tools or ()) if isinstance(tool, dict) and tool.get("defer_loading")
+        }
+        found = _tools_found(messages) if deferred else set()
+        for place, tool in enumerate(tools or ()):
+            if place not in deferred or str(tool.get("name")) in found:
+                tokens += self._tool(tool, place)
+        return tokens
+
+    def _opaque(self, block: str) -> int:
+        key = -len(block), hash(block)
+        if (count := self._known.get(key)) is None:
+            rest, hidden = without_base64(block)
+            count = self._known[key] = self.text(rest) + hidden
+        return count
+
+    def _tool(self, tool: Any, place: int) -> int:
+        try:
+            return self.text(json.dumps(tool, ensure_ascii=False, default=plain))
+        except (ValueError, TypeError, RecursionError):
+            raise InputError(f"tools[{place}] is {tool!r:.60}; give the definition as it is sent, in JSON") from None
+
+
+def _tools_found(messages: Sequence[Message]) -> set[str]:
+    blocks = (part for message in messages for part in message.parts if isinstance(part, Opaque))
+    return {name for block in blocks if block.name.startswith("tool_") for name in _TOOL_REFERENCE.findall(block.text)}

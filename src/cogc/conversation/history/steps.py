@@ -1,0 +1,207 @@
+"""A history as steps: each tool call with its result, in one line, and how it went."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from cogc.conversation.history.history import History
+from cogc.conversation.history.messages import Call, Message, Reasoning, Result, Text
+from cogc.conversation.history.tools import Toolbox, Use, unwrapped
+from cogc.conversation.history.wire import plain, read_call
+from cogc.errors import InputError
+from cogc.language.failures import cues, exit_status, failure_reports, is_test_summary, is_verdict, names_failed_test
+from cogc.text.strings import one_line, single_spaced, to_bytes
+from cogc.text.terminal import without_codes
+
+# A result's status is at its start and its verdict at its end, so only this much of each is read.
+_HEAD, _TAIL = 300, 2000
+# The reasons for a failure are looked for in this much of each end.
+_REACH = 20_000
+_LONGEST_LABEL, _VERDICT_LINES = 140, 6
+_RESULT_KEYS = ("result", "output", "error")
+_COMMIT = re.compile(r"^\[[^\s\]]++ (?:\(root-commit\) )?[0-9a-f]{7,40}\] .*", re.MULTILINE)
+# A task runner's name for the part of a command that printed a line.
+_TASK_NAME = re.compile(r"^\[[a-z][\w:-]{0,30}+\] ", re.MULTILINE)
+# A line that gives a place in a file and a message. With a column it is from a compiler or a linter, and not from grep.
+_PLACED = re.compile(r"^[ \t]*+[\w./\\-]{1,300}+(?:(:\d++:\d++|\(\d++,\d++\))|:\d++): \S.*+", re.MULTILINE)
+_DEFINITION = re.compile(
+    r"^[+ \t]{0,5}(?:(?:export|default|pub|async|public|private|abstract) )*+"
+    r"(?:def|class|func(?: \([^()\n]*+\))?|function|fn|interface|struct|enum|trait) (\w{3,})"
+    r"|^(?:export )?(?:type|const|var) (\w{3,})",
+    re.MULTILINE,
+)
+_LINE_NUMBER = re.compile(r"^ {0,6}\d++(?:→|\t|\| ?)", re.MULTILINE)
+# Go reports on each package in a line of its own, and Cargo on each target. Neither gives a total.
+_SUITE = re.compile(r"^(?:(?:ok|FAIL) *+\t|test result: |FAIL\r?$).*", re.MULTILINE)
+_LEADING_CD = re.compile(r"\Acd \S+ && ")
+
+
+class Step(msgspec.Struct, eq=False):
+    """A call and its result. `index` is the place of the result's message, and `called` that of the call's."""
+
+    index: int
+    called: int
+    use: Use
+    output: str
+    failed: bool = False
+    # The line of the output that says how it went, if one does.
+    verdict: str = ""
+    # None unless the user refused the call. Then the words that they gave, which may be empty.
+    refusal: str | None = None
+    # The id under which the command was still running when this output came.
+    job: str = ""
+
+    @property
+    def label(self) -> str:
+        return label(self.use)
+
+    @property
+    def is_test(self) -> bool:
+        return is_test_summary(self.verdict) or names_failed_test(self.verdict)
+
+    @property
+    def is_commit(self) -> bool:
+        return _COMMIT.match(self.verdict) is not None
+
+    @property
+    def file_text(self) -> str:
+        """The output of a read, without the client's line numbers."""
+        return _LINE_NUMBER.sub("", self.output)
+
+    @property
+    def failed_tests(self) -> list[str]:
+        """The lines that name a test that failed."""
+        return list(filter(names_failed_test, reasons(self.output))) if self.failed and self.is_test else []
+
+    @property
+    def answer(self) -> str:
+        """What the user said through the tool: an answer to its question, or the words of a refusal."""
+        return self.refusal or (self.output if self.use.action == "ask" and not self.failed else "")
+
+
+def read_steps(history: History, indices: Iterable[int]) -> Iterator[Step]:
+    """The steps whose results are in these messages, including output that a client sent as a user message.
+
+    A call that collects a running command's output counts as that command, with all its output so far.
+    """
+    messages, tools = history.messages, history.tools
+    running: dict[str, Step] = {}
+    for index in indices:
+        message = messages[index]
+        for result in message.results:
+            step = read_step(result, index, tools)
+            if running and (started := running.get(str(step.use.argument("job")))):
+                use = msgspec.structs.replace(started.use, written=(), removed=())
+                step = _judged(Step(index, started.called, use, step.output, result.failed), tools, started.output)
+            if step.job:
+                running[step.job] = step
+            yield step
+        if message.role == "user" and not message.own_words and tools.is_output(text := message.prose.lstrip()):
+            use = tools.use_behind(text, messages[index - 1].prose) if index else Use()
+            yield _judged(Step(index, index - 1, use, text), tools)
+
+
+def read_step(result: Result, index: int, tools: Toolbox) -> Step:
+    use = result.call.use if result.call else Use()
+    return _judged(Step(index, result.call_at, use, tools.without_reminder(result.text), result.failed), tools)
+
+
+def _judged(step: Step, tools: Toolbox, earlier: str = "") -> Step:
+    """The step with its outcome. Only what a command prints is searched for failures: a file may quote any."""
+    action, head, status = step.use.action, step.output[:_HEAD], None
+    if (words := tools.refusal(step.output)) is not None:
+        # A file or a web page could start with a refusal's words, so the rest counts only if the client wrote it.
+        is_clients = action in ("write", "plan", "ask") or (step.failed and action != "other")
+        return msgspec.structs.replace(step, failed=True, verdict="refused", refusal=words if is_clients else "")
+    if step.use.command or not step.use.tool:
+        output = unwrapped(step.output)
+        status = exit_status(head) if output.status is None else output.status
+        step.output, step.job = f"{earlier[-_REACH:]}\n{output.text}" if earlier else output.text, output.job
+    step.failed = step.failed or tools.is_failure(head)
+    if action != "run":
+        step.failed = step.failed or bool(status or failure_reports(head.lstrip().partition("\n")[0]))
+        step.verdict = one_line(step.output[:_HEAD]) if step.failed else ""
+        return step
+    tail = without_codes(step.output[-_TAIL:])
+    status = exit_status(tail[-100:]) if status is None else status
+    # A summary further up may be that of an earlier part of the command.
+    summaries = [line for line in tail.strip().splitlines()[-_VERDICT_LINES:] if is_test_summary(line)]
+    suites = _SUITE.findall(without_codes(step.output[-_REACH:])) if summaries and _SUITE.match(summaries[-1]) else []
+    broken = sorted((line for line in suites if line.startswith(("FAIL", "test result: FAIL"))), key=is_test_summary)
+    step.failed = step.failed or bool(
+        broken or (failure_reports(_TASK_NAME.sub("", tail)) if status is None else status)
+    )
+    if step.failed:
+        # The last line of a run that failed may be the summary of a part that passed.
+        totals = [line for line in summaries if cues(to_bytes(line)) and any(map(str.isdigit, line))]
+        summaries = broken or totals or reasons(step.output)[-1:] or summaries or tail.strip().splitlines()[-1:]
+    elif len(suites) > 1:
+        summaries = [f"test suites: {len(suites)} passed"]
+    summaries = summaries or _COMMIT.findall(tail) or diagnostics(tail)
+    step.verdict = one_line(summaries[-1].strip("= \r")) if summaries else ""
+    return step
+
+
+def defined(code: str) -> dict[str, None]:
+    """The names that some code defines, in order."""
+    return dict.fromkeys(first or second for first, second in _DEFINITION.findall(code))
+
+
+def diagnostics(output: str) -> list[str]:
+    """The lines in which a compiler or a linter points at a place. They may be only warnings."""
+    return [match[0].strip() for match in _PLACED.finditer(output) if match[1]]
+
+
+def reasons(output: str) -> list[str]:
+    """The lines in which a command that failed says why: the tests that failed, or else its other reports."""
+    text = without_codes(output if len(output) < 2 * _REACH else f"{output[:_REACH]}\n{output[-_REACH:]}")
+    reports = [line.strip() for line in failure_reports(text) if not is_verdict(line) and " " in line.strip()]
+    # Some runners indent the name of a failed test, so that it is not among the reports.
+    is_test = any(map(is_test_summary, text[-_TAIL:].splitlines()))
+    indented = (single_spaced(line) for line in text.splitlines() if is_test and line.startswith(" "))
+    failed_tests = [*filter(names_failed_test, reports)] or [*dict.fromkeys(filter(names_failed_test, indented))]
+    return failed_tests or diagnostics(text) or reports or [match[0].strip() for match in _PLACED.finditer(text)]
+
+
+def label(use: Use, root: str = "") -> str:
+    """A call in one line: the tool, then its command, its files or its short arguments. `root` is left off paths."""
+    if use.command:
+        what = single_spaced(_LEADING_CD.sub("", use.command[:1000]))
+    elif use.written:
+        what = ", ".join(use.written)
+    else:
+        given = ((key, as_text(value)) for key, value in use.options.items())
+        what = ", ".join(f"{key}={value}" for key, value in given if len(value) <= _LONGEST_LABEL and "\n" not in value)
+    return one_line(f"{use.tool}: {what.replace(root, '')}".rstrip(": "), _LONGEST_LABEL)
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def turn_text(message: Message) -> str:
+    """All that a message says. One that holds a single text or result is exactly that text."""
+    parts = [part for part in message.parts if not isinstance(part, Reasoning)]
+    return "\n".join(f"{part.name} {part.text}" if isinstance(part, Call) else part.text for part in parts)
+
+
+def turn_messages(user_message: str | None, assistant_message: str | None, tool_calls: Sequence[Any]) -> list[Message]:
+    """One turn as `update_from_turn` is given it: the user's message, each call with its result, then the reply."""
+    for name, text in (("user_message", user_message), ("assistant_message", assistant_message)):
+        if not isinstance(text, str | None):
+            raise InputError(f"{name} is {text!r:.60}; give its text")
+    if not isinstance(tool_calls, list | tuple):
+        raise InputError(f"tool_calls is {tool_calls!r:.60}; give a list of objects with a name and arguments")
+    messages = [Message("user", [Text(user_message or "")])]
+    for place, given in enumerate(plain(tool_calls)):
+        call = read_call(given.get("function", given) if isinstance(given, dict) else given, place)
+        if not call.name:
+            raise InputError(f"tool_calls[{place}] has no name; give an object with a name and arguments")
+        messages.append(Message("assistant", [call]))
+        if (result := next((given[key] for key in _RESULT_KEYS if given.get(key) is not None), None)) is not None:
+            failed = bool(given.get("error") or given.get("is_error"))
+            messages.append(Message("tool", [Result(as_text(result), failed=failed, call=call)]))
+    return [*messages, Message("assistant", [Text(assistant_message or "")])]

@@ -1,0 +1,239 @@
+"""The journal of what was sent, keyed by tenant and by the hash of a history.
+
+A request's row holds only what it added to the plan of the request before it. A checkpoint's row holds a whole plan,
+so a lookup never reads further back than the last checkpoint. The first writer wins.
+"""
+
+import contextlib
+import time
+import zlib
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+import msgspec
+
+from cogc.compiler.handles import Original
+from cogc.conversation.history.history import History
+from cogc.conversation.history.messages import Edit
+from cogc.conversation.state.state import State
+from cogc.errors import CogcError, StoreError
+from cogc.store.store import Store
+from cogc.text.strings import dump_json, load_json
+
+T = TypeVar("T")
+
+# A conversation counts as live, and keeps its originals from eviction, for this long after its last turn.
+_LIVE_SECONDS = 30 * 24 * 3600
+# The last request is nearly always within a few messages, so the first look is short.
+_FIRST_LOOK, _LOOK = 8, 500
+
+
+class Archive(msgspec.Struct, frozen=True, array_like=True):
+    """The stored original of the messages from `start` up to `end`."""
+
+    start: int
+    end: int
+    characters: int
+    handle: str
+
+
+class Fold(msgspec.Struct, frozen=True):
+    """A checkpoint, which stands for the messages between the opening and `cut`."""
+
+    opening: int
+    cut: int
+    text: str
+    # The user message that shares the checkpoint's turn, and the system messages that are kept from before the cut.
+    carried: int | None
+    pinned: tuple[int, ...]
+    archives: tuple[Archive, ...]
+
+
+class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How to turn the first `length` messages of a history into a request."""
+
+    length: int = 0
+    # What the budget left for the turns, after the leading system text and the tools.
+    budget: int = 0
+    edits: dict[int, Edit] = {}
+    fold: Fold | None = None
+    # Messages before this index go without their signed thinking, which an edit before them made invalid.
+    unsigned: int = 0
+    # The length of the history at the last checkpoint, and at the request before this one.
+    since: int = 0
+    previous: int = 0
+    # What the user was told when the plan was made, which a retry is told again.
+    warnings: tuple[str, ...] = ()
+    # When the request was made, in seconds. The next one uses it to tell whether the cache has expired.
+    at: float | None = None
+    # If the last checkpoint folded nothing, how many leading messages it left in the cache.
+    unchanged: int = 0
+    # Whether the message before the checkpoint has the type of a Responses item. It has none in older journals.
+    is_bridge_typed: bool = False
+
+    @property
+    def is_checkpoint(self) -> bool:
+        return self.since == self.length > 0
+
+
+def encode(value: Any) -> bytes:
+    """Compressed JSON. msgspec is several times faster, but cannot hold a lone surrogate."""
+    try:
+        return zlib.compress(msgspec.json.encode(value), 1)
+    except UnicodeEncodeError:
+        return zlib.compress(dump_json(msgspec.to_builtins(value, str_keys=True)), 1)
+
+
+def decode(data: bytes, kind: type[T]) -> T:
+    try:
+        text = zlib.decompress(data)
+        with contextlib.suppress(UnicodeDecodeError, msgspec.DecodeError):
+            return msgspec.json.decode(text, type=kind)
+        return msgspec.convert(load_json(text), kind, str_keys=True)
+    except (zlib.error, ValueError, msgspec.ValidationError) as error:
+        raise StoreError(
+            f"a conversation's record in the store is corrupt, or from a newer cogc ({error}); "
+            "upgrade cogc, or purge the store"
+        ) from error
+
+
+class Journal:
+    """The store has the truth. What is held here saves reading it again, and covers for a store that is down."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # The last plan that was sent, with the hash of its history.
+        self._last = Plan(), b""
+        # The length and hash of the last history that ended in raw turns, which the store may have missed.
+        self._sent_raw = 0, b""
+
+    def latest(self, history: History, *, commit: bool = True) -> Plan:
+        """The plan of the longest prefix of the history that was ever sent, or an empty one.
+
+        Turns that went out raw while the store was down enter the journal now, so that they stay raw.
+        """
+        plan, (length, digest) = self._stored(history), self._sent_raw
+        if plan.length >= length or not history.begins_with(length, digest):
+            return self._remember(history, plan)
+        plan = _extended(plan, length)
+        return self.commit(history, plan) if commit else plan
+
+    def commit(self, history: History, plan: Plan, state: State | None = None, *, refit: bool = False) -> Plan:
+        """Record a plan and return it, or return the one that another writer recorded first.
+
+        Only a refit to a smaller budget replaces a recorded plan.
+        """
+        replacing = (
+            "UPDATE SET budget = excluded.budget, plan = excluded.plan, state = excluded.state, at = excluded.at "
+            "WHERE excluded.budget < journal.budget"
+        )
+        with self._store.transaction(write=True) as db:
+            self._hold(history)
+            is_first = db.run(
+                "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tenant, prefix) "
+                f"DO {replacing if refit else 'NOTHING'}",
+                *(self._store.tenant, history.digests[plan.length].hex(), history.digests[history.opening].hex()),
+                *(plan.length, plan.budget, encode(_row(plan)), state and encode(state), time.time()),
+            )
+        return self._remember(history, plan if is_first > 0 else self._stored(history))
+
+    def fall_back(self, history: History, *, commit: bool) -> Plan:
+        """Earlier turns as last sent and new ones raw. That too is journalled, so the next turn does not change it."""
+        plan = self._remembered(history)
+        with contextlib.suppress(CogcError):
+            plan = max(self.latest(history, commit=commit), plan, key=lambda each: each.length)
+        if plan.length < len(history):
+            plan = _extended(plan, len(history))
+            with contextlib.suppress(StoreError):
+                plan = self.commit(history, plan) if commit else plan
+        if commit:
+            self._sent_raw = len(history), history.digests[-1]
+        return self._remember(history, plan)
+
+    def folded(self, history: History) -> tuple[range, tuple[int, ...]]:
+        """The messages that the last request had folded, and those of them that it sent all the same."""
+        if (fold := self._remembered(history).fold) is None:
+            return range(0), ()
+        return range(fold.opening, fold.cut), fold.pinned if fold.carried is None else (*fold.pinned, fold.carried)
+
+    def keep(self, history: History, original: Original) -> str:
+        """Store an original and hold it at once. In a full store, the request's next original would evict it."""
+        with self._store.transaction(write=True):
+            name = self._store.put(original)
+            self._hold(history, name)
+        return name
+
+    def _hold(self, history: History, *names: str) -> None:
+        """Keep these originals, and those that the conversation already has, while it is live."""
+        self._store.hold(names, holder=history.digests[history.opening].hex(), until=time.time() + _LIVE_SECONDS)
+
+    def _remember(self, history: History, plan: Plan) -> Plan:
+        self._last = plan, history.digests[plan.length]
+        return plan
+
+    def _remembered(self, history: History) -> Plan:
+        plan, digest = self._last
+        return plan if history.begins_with(plan.length, digest) else Plan()
+
+    def _stored(self, history: History) -> Plan:
+        end, look = len(history), _FIRST_LOOK
+        while end > 0:
+            if rows := self._rows(history, range(max(1, end - look + 1), end + 1)):
+                row, known = decode(rows[max(rows)], Plan), self._remembered(history)
+                return known if row == _row(known) else self._assemble(history, row)
+            end, look = end - look, _LOOK
+        return Plan()
+
+    def _assemble(self, history: History, last: Plan) -> Plan:
+        rows = self._rows(history, range(max(1, last.since), last.length))
+        edits, link = dict(last.edits), last
+        while link.previous and not link.is_checkpoint:
+            if link.previous not in rows:
+                return Plan()
+            link = decode(rows[link.previous], Plan)
+            edits = link.edits | edits
+        return msgspec.structs.replace(last, edits=edits, fold=link.fold, unsigned=link.unsigned)
+
+    def _rows(self, history: History, lengths: range) -> dict[int, bytes]:
+        found: dict[int, bytes] = {}
+        with self._store.transaction() as db:
+            for start in range(0, len(lengths), _LOOK):
+                keys = [history.digests[length].hex() for length in lengths[start : start + _LOOK]]
+                marks = ", ".join("?" * len(keys))
+                sql = f"SELECT length, plan FROM journal WHERE tenant = ? AND prefix IN ({marks})"
+                found.update(db.rows(sql, self._store.tenant, *keys))
+        return found
+
+    def state_at(self, history: History, length: int) -> State:
+        """The state that was recorded with a checkpoint, or an empty one."""
+        if not length:
+            return State()
+        with self._store.transaction() as db:
+            sql = "SELECT state FROM journal WHERE tenant = ? AND prefix = ?"
+            rows = db.rows(sql, self._store.tenant, history.digests[length].hex())
+        return decode(rows[0][0], State) if rows and rows[0][0] else State()
+
+
+def _row(plan: Plan) -> Plan:
+    """What is stored of a plan: all of a checkpoint, and otherwise only what it added."""
+    if plan.is_checkpoint:
+        return plan
+    new = {index: edit for index, edit in plan.edits.items() if index >= plan.previous}
+    return msgspec.structs.replace(plan, edits=new, fold=None, unsigned=0)
+
+
+def _extended(plan: Plan, length: int) -> Plan:
+    """The plan that sends further messages as they came. When they were sent is not known."""
+    return msgspec.structs.replace(plan, length=length, previous=plan.length, warnings=(), at=None)
+
+
+def drop_journals_showing(store: Store, entry_ids: Collection[str]) -> None:
+    """A conversation that was shown one of these entries is planned anew at its next turn, at one cache miss."""
+    if not (gone := set(entry_ids)):
+        return
+    with store.transaction(write=True) as db:
+        for (opening,) in db.rows("SELECT DISTINCT opening FROM journal WHERE tenant = ?", store.tenant):
+            rows = db.rows("SELECT plan FROM journal WHERE tenant = ? AND opening = ?", store.tenant, opening)
+            edits = (edit for (plan,) in rows for edit in decode(plan, Plan).edits.values())
+            if any(gone.intersection(edit.recalled) for edit in edits):
+                db.run("DELETE FROM journal WHERE tenant = ? AND opening = ?", store.tenant, opening)

@@ -1,0 +1,148 @@
+"""What is attached to a new user turn: the folded lines that it asks about, and entries of long-term memory."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Protocol
+
+from cogc.compiler.pack import Section, pack
+from cogc.compiler.plugins import Engine, Ranker
+from cogc.conversation.checkpoint.quotations import (
+    Quotation,
+    QuotationLayout,
+    add_lead_ins,
+    is_id,
+    matches,
+    step_quotations,
+    value_worths,
+)
+from cogc.conversation.history.history import History
+from cogc.conversation.history.messages import Edit, Readable
+from cogc.conversation.history.steps import read_steps
+from cogc.language.statements import is_rule
+from cogc.language.statements.requests import asks_back
+from cogc.memory.recall import SMALLEST_BUDGET, Recall
+from cogc.text.bm25 import rarity
+from cogc.text.words import terms
+
+_LAYOUT = QuotationLayout("[cogc recall: lines of earlier turns, for reference only]", "[/cogc recall]")
+_MOST_MESSAGES, _LONGEST_QUESTION = 12, 1000
+# A term is telling if no more than this share of the folded messages has it, or no more than this many.
+_TELLING_SHARE, _TELLING_COUNT = 0.05, 8
+# A line is asked about if it has this share of the question's terms, weighted by rarity, and a telling one among them.
+_ASKED = 0.3
+# "Yes, that one" needs the id of whatever was just described. It is attached if its worth, on the scale of
+# `value_worths`, is at least the first figure. The best answer to a question is worth the second.
+_LIKELY, _ANSWER = 3.5, 10
+
+
+class Finder:
+    """An index of the folded messages, which grows with them."""
+
+    def __init__(self, history: History, ranker: Ranker) -> None:
+        self._history, self._ranker = history, ranker
+        self._holders: defaultdict[str, list[int]] = defaultdict(list)
+        self._indexed, self._digest = 0, history.digests[0]
+
+    def asked_about(self, earlier: range, in_view: str) -> list[Section]:
+        """Lines out of view that the newest message asks about, or that hold the ids of what it speaks of."""
+        self._index(earlier)
+        history = self._history
+        indices, is_asked = self._search(earlier)
+        quotations = sorted(_quotations(history, indices, earlier), key=lambda quotation: quotation.index)
+        matched = matches(history.topic, quotations, self._ranker)
+        values = value_worths(matched, len(history))
+        is_question, sections = asks_back(history.task), []
+        for quotation in quotations:
+            section, covers = quotation.section(), {}
+            for number, (line, match) in enumerate(zip(quotation.lines, matched[quotation], strict=True)):
+                ids = tuple(
+                    (v, values[v]) for v in dict.fromkeys(quotation.values[number]) if is_id(v) and v not in in_view
+                )
+                written = quotation.text[quotation.units[number].start : quotation.units[number].end]
+                answers = is_question and is_asked(line) and line not in in_view and written not in in_view
+                is_wanted = match and (answers or sum(worth for _, worth in ids) >= _LIKELY)
+                # A rule may have been withdrawn since. The checkpoint shows it with what followed.
+                if is_wanted and not (quotation.voice == "user" and is_rule(line)):
+                    section.worths[number], covers[number] = _ANSWER * match**2 * answers, ids
+            section.covers = covers
+            sections += [section] * bool(covers)
+        return sections
+
+    def _search(self, earlier: range) -> tuple[list[int], Callable[[str], bool]]:
+        """The messages that share the most telling terms with the talk, and a test of whether a line is asked about."""
+        wanted = dict.fromkeys(terms(self._history.task[:_LONGEST_QUESTION]))
+        holders = {term: self._holders.get(term, []) for term in dict.fromkeys(terms(self._history.topic))}
+        texts = max(len(earlier), _TELLING_COUNT)
+        weights = {term: rarity(max(_TELLING_COUNT, len(holders.get(term, ()))), texts) for term in wanted}
+        most = max(_TELLING_COUNT, _TELLING_SHARE * len(earlier))
+        telling = {term for term, held in holders.items() if len(held) <= most}
+        hits = Counter(
+            index for term in holders if term in telling for index in holders[term][::-1] * (1 + (term in wanted))
+        )
+        enough = _ASKED * math.fsum(weights.values())
+
+        def is_asked(line: str) -> bool:
+            shared = wanted.keys() & terms(line)
+            return not telling.isdisjoint(shared) and math.fsum(weights[term] for term in shared) >= enough
+
+        return sorted(index for index, _ in hits.most_common(_MOST_MESSAGES)), is_asked
+
+    def _index(self, folded: range) -> None:
+        digests = self._history.digests
+        if self._indexed > folded.stop or digests[self._indexed] != self._digest:
+            self._holders.clear()
+            self._indexed = 0
+        for index in range(max(self._indexed, folded.start), folded.stop):
+            parts = self._history.messages[index].parts
+            for term in set(terms("\n".join(part.text for part in parts if isinstance(part, Readable)))):
+                self._holders[term].append(index)
+        self._indexed, self._digest = folded.stop, digests[folded.stop]
+
+
+def _quotations(history: History, indices: Sequence[int], earlier: range) -> Iterator[Quotation]:
+    for index in indices:
+        message = history.messages[index]
+        if message.own_words:
+            yield Quotation(index, "user", "user", message.own_words)
+        elif message.role in ("assistant", "system"):
+            yield Quotation(index, "assistant", message.role, message.prose)
+    # A call is read with its result, which is in the next message or soon after.
+    near = {later for index in indices for later in range(index, index + 1 + len(history.messages[index].calls))}
+    for step in read_steps(history, sorted(index for index in near if index in earlier)):
+        for quotation in step_quotations(step):
+            if quotation.index in indices:
+                add_lead_ins(quotation)
+                yield quotation
+
+
+def attachment(found: Sequence[Section], budget: int, engine: Engine) -> str:
+    """The best of the lines within a budget, or an empty string."""
+    packed = pack(found, _LAYOUT, budget, engine.tokenizer, offered={each: list(each.covers) for each in found})
+    return packed.text if packed.kept else ""
+
+
+class Remembers(Protocol):
+    """The two calls of `cogc.Memory` that are needed here."""
+
+    def observe(self, text: str, *, conversation: str = "", trace: str = "") -> object: ...
+
+    def recall(self, query: str = "", *, budget: int | None = None, exclude: Iterable[str] = ()) -> Recall: ...
+
+
+def capture(memory: Remembers, history: History, new: range, thread: str | None) -> None:
+    conversation = thread or history.digests[history.opening].hex()[:16]
+    for index in new:
+        if words := history.messages[index].own_words:
+            memory.observe(words, conversation=conversation, trace=history.digests[index + 1].hex()[:16])
+
+
+def recalled(memory: Remembers, question: str, budget: int, edits: Iterable[Edit], in_view: str) -> Edit | None:
+    """What to add to the user's turn: the entries that the model was not already given, or told by the user here."""
+    if budget < SMALLEST_BUDGET:
+        return None
+    shown = [entry for edit in edits for entry in edit.recalled]
+    found = memory.recall(question, budget=budget, exclude=shown)
+    if said := [entry.id for entry in found.entries if entry.text in in_view]:
+        found = memory.recall(question, budget=budget, exclude=shown + said)
+    return Edit(added=found.text, recalled=tuple(entry.id for entry in found.entries)) if found.text else None

@@ -1,0 +1,1 @@
+"""What a thread has established, within fixed bounds."""

@@ -1,0 +1,109 @@
+"""What the wording of a turn suggests: a correction, a question that waits, a finding or only an announcement.
+
+These are hints. They order what a checkpoint keeps and sort a state's items, and never mark a request as done.
+"""
+
+import functools
+import re
+
+from cogc.language.statements import lasting_statements, read
+from cogc.language.statements.relations import relation
+from cogc.text.values import exact_values
+from cogc.text.words import terms
+
+_TAKES_BACK = re.compile(
+    r"\b(?:actually|correction|instead|i meant|sorry|wrong|is now|are now|changed?|moved|make (?:it|that)|, not"
+    r"|rather than|never ?mind|forget|scrap|cancel|no longer|no need)\b|改成|更正|算了|不用了",
+    re.IGNORECASE,
+)
+_DECIDES = re.compile(
+    r"\b(?:(?:i|we)(?: have|'ve)? (?:decided|chose|settled on)|(?:i|we)(?:'ll| will) (?:go with|use)|decision:"
+    r"|root cause|the (?:bug|problem|issue|fix|cause) is)",
+    re.IGNORECASE,
+)
+_ANNOUNCES = re.compile(
+    r"(?:\w{1,12}[,!:]?\s){0,2}(?:let me|let['’]s|i['’]ll|i will|i need to|i['’]m going to)\b"
+    r"|(?:now|next|first)\b|让我",
+    re.IGNORECASE,
+)
+_AWAITS = re.compile(
+    r"[?？][*_]*$|\bplease (?:confirm|approve)\b"
+    r"|\b(?:need|waiting for|awaiting) your (?:approval|confirmation|permission|go-ahead|decision)\b",
+    re.IGNORECASE,
+)
+_SIGNS_OFF = re.compile(r"\banything else\b|\bhow (?:can|may) i (?:help|assist)\b", re.IGNORECASE)
+_LIMITS = re.compile(
+    r"\b(?:only|exclusively|never|always|strictly|avoid\w*|prefer\w*|allerg\w+|intoleran\w+|vegan|vegetarian|diet"
+    r"|conventions?|(?:do not|don['’]t|cannot|can['’]t) (?!have|know|remember|see|find)|we \w+ (?:all|every) )\b",
+    re.IGNORECASE,
+)
+_POINTS_BACK = re.compile(r"\b(?:this|these|those) (\w+)", re.IGNORECASE)
+_ASKS_BACK = re.compile(r"[?？]|\b(?:remind|recall|remember|earlier|before|again|tell me|show me)\b", re.IGNORECASE)
+_YES_OR_NO = re.compile(r"(?:yes|yeah|yep|no|nope|sure|go ahead)\b", re.IGNORECASE)
+_SMALL_TALK = frozenset(
+    terms("ok okay thanks thank great good nice cool yes yeah sure please continue go ahead hi hello understood noted")
+)
+
+
+def is_small_talk(sentence: str) -> bool:
+    return _SMALL_TALK.issuperset(terms(sentence))
+
+
+def moves_on(said: list[str]) -> bool:
+    """Whether a reply to the assistant's question asks for other work, and is more than an answer."""
+    return not _YES_OR_NO.match(said[0]) and any(read(sentence).asks in ("work", "text") for sentence in said)
+
+
+def may_take_back(sentence: str) -> bool:
+    """Whether a sentence has the words with which people correct themselves or call work off."""
+    return _TAKES_BACK.search(sentence) is not None
+
+
+def corrects(later: str, earlier: str) -> bool:
+    """Whether a sentence gives another value for what an earlier one stated."""
+    if later == earlier:
+        return False
+    if may_take_back(later) and (now := set(exact_values(later))) and (was := set(exact_values(earlier))):
+        subject = set(terms(earlier)) - set(terms(" ".join(was)))
+        shared = subject & set(terms(later))
+        if now - was and 2 * len(shared) + 2 * len(now & was) >= max(1, min(len(subject), 4)):
+            return True
+    return _is_lasting(earlier) and relation(earlier, later) == "update"
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_lasting(sentence: str) -> bool:
+    return bool(lasting_statements(sentence))
+
+
+def decides(text: str) -> bool:
+    """Whether an assistant's text names a choice or a cause."""
+    return _DECIDES.search(text) is not None
+
+
+def announces(sentence: str) -> bool:
+    """Whether an assistant's sentence only says which step comes next."""
+    return _ANNOUNCES.match(sentence) is not None
+
+
+def awaits_answer(sentence: str) -> bool:
+    return _AWAITS.search(sentence) is not None and not signs_off(sentence)
+
+
+def signs_off(sentence: str) -> bool:
+    return _SIGNS_OFF.search(sentence) is not None
+
+
+def limits_work(fact: str) -> bool:
+    """Whether a fact binds later work as a preference does: "I only eat kosher", "we prefix all names"."""
+    return _LIMITS.search(fact) is not None
+
+
+def pointed_at(sentence: str) -> set[str]:
+    """The terms that a sentence refers back to, as "decorator" in "always use this decorator"."""
+    return set(terms(" ".join(_POINTS_BACK.findall(sentence))))
+
+
+def asks_back(message: str) -> bool:
+    """Whether a user's message asks a question, or asks for something that was said before."""
+    return _ASKS_BACK.search(message) is not None
