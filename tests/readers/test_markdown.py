@@ -1,67 +1,87 @@
-import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from cogc.readers.detect import read
+from cogc.readers.markdown import MarkdownReader, outline, pieces
 from cogc.readers.units import Focus
-from cogc.text.sentences import sentences
 
-DOCUMENT = """---
-owner: ops
----
-# Guide
+TEXT = """# Shed
 
-Setup
------
+## Door
 
-Install these:
+It is oak. Do this:
 
-- The agent. It needs root.
-  - Version two.
+1. Oil the hinge. Wait.
+   - Use linseed
+2. Hang it
 
-## Limits
+Then rest.
 
-| Name | Most |
+**Sizes**
+| Part | mm |
 |---|---|
-| jobs | 40 |
-| users | 9 |
+| Frame | 900 |
+
+Which wood?
+A) Oak
+B) Ash
+
+Run:
 
 ```sh
 # not a heading
-run --fast
+make door
 ```
 """
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-@pytest.mark.parametrize(
-    ("unit", "brings"),
-    [
-        ("Version two.", ["# Guide", "Setup", "Install these:", "- The agent."]),
-        ("| users | 9 |", ["# Guide", "## Limits", "| Name | Most |"]),
-        ("run --fast", ["# Guide", "## Limits"]),
-        ("owner: ops", []),
-    ],
-)
-def test_a_unit_brings_what_it_stands_under(unit, brings, line_end):
-    reading = read(DOCUMENT.replace("\n", line_end), Focus("", 100))
-    group = [next(each for each in reading.units if unit in reading.show(each))]
-    for member in group:
-        group += [reading.units[need] for need in member.needs]
-    assert [reading.show(each).splitlines()[0] for each in reversed(group[1:])] == brings
+def test_each_piece_stands_under_its_heading_lead_in_item_or_header():
+    found = pieces(TEXT, len(TEXT))
+    said = [TEXT[each.start : each.end].split("\n")[0] for each in found]
+    under = {text: said[each.under] for text, each in zip(said, found, strict=True) if each.under is not None}
+    assert under == {
+        "It is oak.": "## Door",
+        "Do this:": "## Door",
+        "1. Oil the hinge.": "Do this:",
+        "Wait.": "Do this:",
+        "- Use linseed": "1. Oil the hinge.",
+        "2. Hang it": "Do this:",
+        "Then rest.": "## Door",
+        "**Sizes**": "## Door",
+        "| Part | mm |": "**Sizes**",
+        "| Frame | 900 |": "| Part | mm |",
+        "Which wood?": "**Sizes**",
+        "A) Oak": "Which wood?",
+        "B) Ash": "Which wood?",
+        "Run:": "**Sizes**",
+        "```sh": "Run:",
+    }
+    assert said[found[said.index("2. Hang it")].sibling] == "1. Oil the hinge."
 
 
-def test_all_units_together_are_the_whole_document():
-    reading = read(DOCUMENT, Focus("", 100))
-    assert reading.render(range(len(reading.units)), "handle") == DOCUMENT.rstrip()
+LINES = [
+    "# A",
+    "b:",
+    "- c",
+    "  - d?",
+    "    e",
+    "> f",
+    ">",
+    "```",
+    "---",
+    "a: 1",
+    "| a |",
+    "|-|",
+    "**G**",
+    "-",
+    "",
+    "\xa0",
+]
 
 
-@pytest.mark.parametrize(
-    "parts",
-    [
-        ["Dr. Ames took 2.5 mg, e.g. at 3 p.m. in the U.S. office.", " Then he left."],
-        ["See config.yaml.", ' "Why?" she asked.'],
-        ["今天下雨。", "他说：“带伞吧！”", "好的"],
-    ],
-)
-def test_sentences_do_not_split_at_abbreviations_or_decimals(parts):
-    text = "".join(parts)
-    assert [text[start:end] for start, end in sentences(text)] == [part.strip() for part in parts]
+@given(st.lists(st.sampled_from([*LINES, "> " * 30 + "h"]), max_size=14), st.sampled_from(["\n", "\r\n", "\r"]))
+def test_no_text_is_lost_or_repeated(lines, line_end):
+    text = line_end.join(lines)
+    blocks = outline(text)
+    assert all(block.parent is None or block.parent < number for number, block in enumerate(blocks))
+    for spans in (blocks, pieces(text, 10_000), MarkdownReader().read(text, Focus("", 100)).units):
+        assert "".join("".join(text[each.start : each.end] for each in spans).split()) == "".join(text.split())

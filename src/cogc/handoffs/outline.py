@@ -11,7 +11,6 @@ from markdown_it.tree import SyntaxTreeNode
 
 from cogc.errors import InputError
 from cogc.handoffs.wording import PLAIN_COLUMNS, UNFINISHED
-from cogc.readers.markdown import FRONT_MATTER
 from cogc.text.sentences import sentences
 from cogc.text.terminal import without_codes
 
@@ -19,6 +18,9 @@ Kind = Literal["heading", "paragraph", "item", "row", "code", "meta"]
 
 # The parser drops what is nested deeper than this. A list takes two levels.
 _DEEPEST = 100
+FRONT_MATTER = re.compile(
+    r"(?:---|\+\+\+)[ \t\r]*+\n((?:[\w\"' \t\r#-][^\n]*+\n|\n){1,200}?)(?:---|\+\+\+|\.\.\.)[ \t\r]*+(?:\n|\Z)"
+)
 _TOML_SETTING = re.compile(r'^(\w++) = "?(.*?)"?$')
 _BOX = re.compile(r"(?:\[([ xX~/-])\]|([☐⬜])|[☑☒])\*?\s*+")
 _BOLD_LINE = re.compile(r"\*\*[^*]++\*\*:?")
