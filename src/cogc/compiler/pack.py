@@ -3,12 +3,12 @@
 `pack` shortlists the units that stand a chance, estimates their cost, selects among them and counts the real text.
 """
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Protocol
 
-from cogc.compiler.select import Candidate, select
+from cogc.compiler.select import Candidate, Quota, select
 from cogc.readers.units import Reading
 from cogc.text.tokens import Tokenizer, fits
 
@@ -29,7 +29,7 @@ _LONGEST_WHOLE = 8
 
 @dataclass(eq=False)
 class Section:
-    """A reading, and what each of its units is worth. A unit worth 0 is shown only when another needs it."""
+    """A reading, and each unit's score. A unit that scores 0 is shown only if it is needed, required or reserved."""
 
     reading: Reading
     worths: list[float]
@@ -60,6 +60,23 @@ class Section:
 Kept = Mapping[Section, Sequence[int]]
 
 
+@dataclass(frozen=True)
+class Share:
+    """A part of the budget for some units. Shares are served in the order in which `pack` gets them.
+
+    Attributes:
+        units: Each unit's section and index, the best first.
+        reserved: The fraction of what the earlier shares left in which these units are taken in their order, whatever
+            their scores. One that does not fit is passed over. What is not used goes on to the later shares, and the
+            units that were not taken still compete by their scores.
+        limit: The largest fraction of the budget, less the frame and the required units, that they may take in all.
+    """
+
+    units: Sequence[tuple[Section, int]]
+    reserved: float = 0.0
+    limit: float = 1.0
+
+
 class Layout(Protocol):
     """How the kept units become text: a package, an excerpt, a checkpoint, a recall or a handoff."""
 
@@ -80,13 +97,27 @@ class Packed:
 
 
 def pack(
-    sections: Sequence[Section], layout: Layout, budget: int, tokenizer: Tokenizer, *, offered: Kept | None = None
+    sections: Sequence[Section],
+    layout: Layout,
+    budget: int,
+    tokenizer: Tokenizer,
+    *,
+    offered: Kept | None = None,
+    shares: Sequence[Share] = (),
 ) -> Packed:
-    """The most valuable units whose rendering is within the budget. `offered` replaces the default shortlist."""
-    menu = _Menu(tokenizer, layout.gap_cost)
+    """The best units whose rendering is within the budget: the required ones, each share's, and then by score.
+
+    `offered` replaces the default shortlist of the units that compete by score.
+    """
     offered = shortlist(sections, budget) if offered is None else offered
-    for section in sections:
-        menu.add(section, section.with_needs([*offered.get(section, ()), *section.required]))
+    listed = {section: [*offered.get(section, ()), *section.required] for section in sections}
+    for share in shares:
+        for section, index in _within_reach(share.units, int(share.reserved * budget)):
+            listed[section].append(index)
+    menu = _Menu(tokenizer, layout.gap_cost)
+    for section, indices in listed.items():
+        menu.add(section, section.with_needs(indices))
+    quotas = [Quota(menu.numbers(share.units), share.reserved, share.limit) for share in shares]
 
     results: dict[tuple[int, ...], Packed] = {}
 
@@ -97,10 +128,27 @@ def pack(
         return results[key]
 
     # With nothing left out a layout needs no marker, so the whole can fit where no part of it would.
-    if menu.could_all_fit(budget) and (whole := result(range(len(menu.candidates)))).tokens <= budget:
+    tries_whole = menu.could_all_fit(budget) and all(share.limit >= 1 for share in shares)
+    if tries_whole and (whole := result(range(len(menu.candidates)))).tokens <= budget:
         return whole
-    candidates, required = menu.candidates, menu.required
-    return result(select(candidates, budget, lambda some: result(some).tokens, required=required, gap_cost=menu.gap))
+
+    def measure(chosen: list[int]) -> int:
+        return result(chosen).tokens
+
+    return result(select(menu.candidates, budget, measure, required=menu.required, quotas=quotas, gap_cost=menu.gap))
+
+
+def _within_reach(units: Iterable[tuple[Section, int]], tokens: int) -> Iterator[tuple[Section, int]]:
+    """The first units that could fill so many tokens. The rest are never counted."""
+    characters = _LONGEST_TOKEN * tokens
+    left = characters + _SHORTLIST_MARGIN
+    for section, index in units:
+        if left <= 0 or not tokens:
+            break
+        if (size := len(section.show(index))) <= characters:
+            # A large unit may not fit, and must then not have pushed the smaller ones off the list.
+            left -= min(size, tokens)
+            yield section, index
 
 
 def shortlist(sections: Sequence[Section], budget: int, depth: int = _SHORTLIST_DEPTH) -> Kept:
@@ -169,6 +217,11 @@ class _Menu:
         for section, index in (self._units[number] for number in chosen if number in self._units):
             kept.setdefault(section, []).append(index)
         return kept
+
+    def numbers(self, units: Iterable[tuple[Section, int]]) -> list[int]:
+        """The candidates for those of these units that were offered, in the same order."""
+        number = {unit: candidate for candidate, unit in self._units.items()}
+        return [number[unit] for unit in units if unit in number]
 
     def could_all_fit(self, budget: int) -> bool:
         return sum(each.cost for each in self.candidates) <= budget

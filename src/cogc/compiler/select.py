@@ -1,17 +1,18 @@
 """The one selector: coverage under a budget.
 
-A candidate is worth what it adds to those already chosen, per token. Costs are estimates that guide the choice; the
-caller's `measure` counts the real output, and has the last word.
+The required candidates come first, then each quota's reserved part in order, and then whatever adds the most score
+per token. Costs are estimates that guide the choice; the caller's `measure` counts the real output, and decides.
 """
 
 import bisect
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
 import msgspec
 
-# What is left of a candidate's worth for each chosen one with the same key.
+# What is left of a candidate's score for each chosen one with the same key.
 _REPEAT = 0.1
 # Refills after measuring. Each wins back what the estimates overcharged, and later ones find little.
 _ROUNDS = 4
@@ -27,10 +28,18 @@ class Candidate(msgspec.Struct):
     needs: tuple[int, ...] = ()
     # Candidates with equal keys say the same thing.
     key: Hashable = None
-    # Things to cover, such as exact values, each with what it is worth the first time.
+    # Things to cover, such as exact values, each with the score that it adds the first time.
     covers: tuple[tuple[Hashable, float], ...] = ()
     # The candidates that it touches in its source. Joining one saves a gap marker.
     beside: tuple[int, ...] = ()
+
+
+class Quota(msgspec.Struct):
+    """Candidates, best first, and the fractions of the budget that `pack.Share` describes."""
+
+    members: Sequence[int]
+    reserved: float
+    limit: float
 
 
 def select(
@@ -39,29 +48,51 @@ def select(
     measure: Callable[[list[int]], int],
     *,
     required: Sequence[int] = (),
+    quotas: Sequence[Quota] = (),
     gap_cost: int = 0,
 ) -> list[int]:
     """The indices to show, sorted, such that `measure` of them is within budget.
 
-    The required ones, and what they need, are returned even if they alone are over. What adds nothing is never chosen.
+    The required ones, and what they need, are returned even if they alone are over. Outside a quota's reserved part,
+    a candidate that adds no score is never chosen.
     """
     choice = _Choice(candidates, gap_cost)
     for index in required:
         choice.take(choice.unpaid(index), 0)
-    fixed = len(choice.steps)
-    room = budget - measure(choice.indices())
-    for _ in range(_ROUNDS):
-        if room <= 0 or not choice.fill(room):
-            break
-        room = budget - measure(choice.indices())
-        if -room > _FAR_OVER * budget:
-            choice.drop_culprit(fixed, lambda some: measure(some) > budget)
-            room = budget - measure(choice.indices())
-        while room < 0 and len(choice.steps) > fixed:
-            while room < 0 and len(choice.steps) > fixed:
-                room += choice.undo()
-            room = budget - measure(choice.indices())
+    free = budget - measure(choice.indices())
+    for quota in quotas:
+        if quota.limit < 1:
+            choice.limit(quota.members, int(quota.limit * free))
+    for quota in quotas:
+        if quota.reserved:
+            ceiling = budget - int((1 - quota.reserved) * (budget - measure(choice.indices())))
+            _fill(choice, partial(choice.take_in_order, quota.members), ceiling, measure)
+    _fill(choice, choice.take_best, budget, measure)
     return choice.indices()
+
+
+def _fill(choice: "_Choice", take: Callable[[int], None], budget: int, measure: Callable[[list[int]], int]) -> None:
+    """Take by the estimates, measure, undo the latest steps while over the budget, and try again with what is left.
+
+    What was chosen before the call stays.
+    """
+    fixed = len(choice.steps)
+    free = budget - measure(choice.indices())
+    for _ in range(_ROUNDS):
+        before = len(choice.steps)
+        if free > 0:
+            take(free)
+        if len(choice.steps) == before:
+            break
+        free = budget - measure(choice.indices())
+        if -free > _FAR_OVER * budget:
+            choice.drop_culprit(fixed, lambda some: measure(some) > budget)
+            free = budget - measure(choice.indices())
+        while free < 0 and len(choice.steps) > fixed:
+            while free < 0 and len(choice.steps) > fixed:
+                free += choice.undo()
+            free = budget - measure(choice.indices())
+    choice.given_up.clear()
 
 
 class _Choice:
@@ -74,11 +105,28 @@ class _Choice:
         self.said: Counter[Hashable] = Counter()
         self.covered: Counter[Hashable] = Counter()
         self.steps: list[tuple[list[int], int]] = []
-        self.open = {index for index, each in enumerate(candidates) if each.worth > 0 or each.covers}
+        self.scored = {index for index, each in enumerate(candidates) if each.worth > 0 or each.covers}
+        # The candidates that proved too large when they were measured.
+        self.given_up: set[int] = set()
+        self.limits: list[tuple[set[int], int]] = []
         self.needed_by = defaultdict(list)
-        for index in self.open:
+        for index in self.scored:
             for need in candidates[index].needs:
                 self.needed_by[need].append(index)
+
+    def limit(self, members: Sequence[int], tokens: int) -> None:
+        self.limits.append((set(members), tokens))
+
+    def is_open(self, index: int) -> bool:
+        return index not in self.chosen and index not in self.given_up
+
+    def is_within_limits(self, group: list[int]) -> bool:
+        for members, tokens in self.limits:
+            if not members.isdisjoint(group):
+                shown = members.intersection([*self.chosen, *group])
+                if sum(self.candidates[index].cost for index in shown) > tokens:
+                    return False
+        return True
 
     def indices(self) -> list[int]:
         return sorted(self.chosen)
@@ -107,42 +155,49 @@ class _Choice:
         cost = max(cost, 1)
         return gain / cost, cost, group
 
-    def fill(self, room: int) -> bool:
-        """Take the best offers while they fit. Returns whether any was taken."""
-        before = len(self.steps)
-        heap = [(-self.offer(index)[0], index) for index in self.open if self.candidates[index].cost <= room]
+    def take_in_order(self, indices: Sequence[int], free: int) -> None:
+        """Take each of these that fits, whatever its score."""
+        for index in filter(self.is_open, indices):
+            _, cost, group = self.offer(index)
+            if cost <= free and self.is_within_limits(group):
+                self.take(group, cost)
+                free -= cost
+
+    def take_best(self, free: int) -> None:
+        """Take the offers with the most gain per token while they fit."""
+        affordable = (index for index in self.scored if self.candidates[index].cost <= free)
+        heap = [(-self.offer(index)[0], index) for index in filter(self.is_open, affordable)]
         heapq.heapify(heap)
-        while heap and room > 0:
+        while heap and free > 0:
             _, index = heapq.heappop(heap)
-            if index not in self.open or self.candidates[index].cost > room:
+            if self.candidates[index].cost > free or not self.is_open(index):
                 continue
             rate, cost, group = self.offer(index)
-            if rate <= 0 or cost > room:
+            if rate <= 0 or cost > free:
                 continue
             if heap and (-rate, index) > heap[0]:
                 heapq.heappush(heap, (-rate, index))
                 continue
+            if not self.is_within_limits(group):
+                continue
             self.take(group, cost)
-            room -= cost
+            free -= cost
             # Only these have become cheaper; every other priority can only have fallen.
             for member in group:
                 for other in (*self.needed_by.get(member, ()), *self.candidates[member].beside):
-                    if other in self.open:
+                    if other in self.scored and self.is_open(other):
                         heapq.heappush(heap, (-self.offer(other)[0], other))
-        return len(self.steps) > before
 
     def take(self, group: list[int], cost: int) -> None:
         self.steps.append((group, cost))
         self.chosen.update(group)
-        self.open.difference_update(group)
         self._count(group, 1)
 
     def undo(self) -> int:
-        """Give up the latest step for good, and return what it was thought to cost."""
+        """Give up the latest step, and return its estimated cost. What it needed may still be taken alone."""
         group, cost = self.steps.pop()
         self.chosen.difference_update(group)
-        # Only the offer that did not fit is given up. What came with it may still fit alone.
-        self.open.update(index for index in group[1:] if self.candidates[index].worth > 0)
+        self.given_up.add(group[0])
         self._count(group, -1)
         return cost
 
@@ -154,8 +209,9 @@ class _Choice:
 
         culprit = bisect.bisect_left(range(len(self.steps) - 1), True, fixed, key=ends_over)
         while len(self.steps) > culprit + 1:
-            self.open.update(self.steps[-1][0])
+            later = self.steps[-1][0][0]
             self.undo()
+            self.given_up.remove(later)
         self.undo()
 
     def _count(self, group: list[int], change: int) -> None:

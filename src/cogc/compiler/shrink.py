@@ -1,5 +1,7 @@
 """One text into a budget: the compile of a single source, with no frame around it."""
 
+import heapq
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from cogc.compiler.gate import invented_values
@@ -14,6 +16,7 @@ from cogc.text.tokens import fits
 
 # The share of a sentence's relevance that the one beside it gets.
 _NEIGHBOUR = 0.3
+_FEWEST_RANKED = 2000
 
 
 @dataclass(frozen=True)
@@ -80,11 +83,19 @@ def _excerpt(reading: Reading, original: Original, handle: str, focus: Focus, en
 
 
 def unit_worths(reading: Reading, query: str, budget: int, engine: Engine) -> list[float]:
+    """Each unit's own weight, plus its match for the query."""
+    units = reading.units
     if not query or not reading.query_weight:
-        return [unit.weight for unit in reading.units]
+        return [unit.weight for unit in units]
+    ranked: Sequence[int] = range(len(units))
+    if reading.query_weight < 1:
+        # The reader has matched the query itself, so the ranker only breaks ties among the units that could be shown.
+        ranked = sorted(heapq.nlargest(max(_FEWEST_RANKED, budget), ranked, key=lambda index: units[index].weight))
     # A unit far over the budget is ranked through its pieces, and would only cost memory here.
-    texts = [reading.show(unit)[: REACH * budget] for unit in reading.units]
-    matches = [score**2 for score in engine.ranker.rank(query, texts)]
+    texts = [reading.show(units[index])[: REACH * budget] for index in ranked]
+    matches = [0.0] * len(units)
+    for index, score in zip(ranked, engine.ranker.rank(query, texts), strict=True):
+        matches[index] = score**2
     if reading.flowing:
         around = [0.0, *matches, 0.0]
         matches = [match + _NEIGHBOUR * max(around[n], around[n + 2]) for n, match in enumerate(matches)]
