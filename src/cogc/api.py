@@ -22,6 +22,7 @@ from cogc.engine import StoreLike, check_budget, known_profiles, resolve_profile
 from cogc.errors import InputError, StoreError
 from cogc.readers.detect import readers
 from cogc.settings import Limits, Settings, load_settings
+from cogc.store.store import Store
 from cogc.text.strings import to_bytes
 from cogc.text.tokens import Tokenizer
 
@@ -333,14 +334,19 @@ def expand(
         >>> cogc.expand(handle, lines="7", store="store")
         'step 7 ok\\n'
     """
-    settings = load_settings()
-    store, name = resolve_store(store, settings), Handle.parse(handle).name
-    original = store.get(name)
+    store = resolve_store(store, load_settings())
+    return expand_stored(store.get(Handle.parse(handle).name), handle, store, lines=lines, query=query, budget=budget)
+
+
+def expand_stored(
+    original: Original, handle: str, store: Store, *, lines: str | None, query: str, budget: int | None
+) -> str:
+    """`expand`, for an original that was already read from the store."""
+    engine = wire(load_settings())
     budget = None if budget is None else check_budget(budget)
     if original.origin == REPORT_ORIGIN:
         from cogc.handoffs.expansion import Expander
 
-        return Expander.of(original, name, wire(settings), store).expand(
-            handle, lines=lines, query=query, budget=budget
-        )
-    return expand_original(original, handle, wire(settings), lines=lines, query=query, budget=budget)
+        expander = Expander.of(original, Handle.parse(handle).name, engine, store)
+        return expander.expand(handle, lines=lines, query=query, budget=budget)
+    return expand_original(original, handle, engine, lines=lines, query=query, budget=budget)

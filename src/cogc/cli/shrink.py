@@ -1,6 +1,8 @@
 """`cogc shrink`, `cogc run` and `cogc expand`: tool output into a budget, and back."""
 
+import os
 import signal
+import stat
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -10,7 +12,7 @@ from typing import Any, NoReturn
 
 import click
 
-from cogc.api import DEFAULT_BUDGET, check_reader, expand
+from cogc.api import DEFAULT_BUDGET, check_reader, expand_stored
 from cogc.cli.child import STDERR, STDOUT, ChildResult, run_child
 from cogc.cli.common import (
     budget_option,
@@ -24,6 +26,8 @@ from cogc.cli.common import (
     tenant_option,
     warn,
 )
+from cogc.compiler.expand import PAGE, is_partial, is_repository
+from cogc.compiler.handles import Handle
 from cogc.compiler.plugins import Engine
 from cogc.compiler.shrink import Excerpt, shrink_text
 from cogc.engine import wire
@@ -254,18 +258,51 @@ def _shrunk(text: str, errors: bytes, status: str, fitting: Fitting, origin: str
 @click.option("--lines", metavar="A-B", help="Only these lines, counted from 1.")
 @click.option("--query", default="", help="Only the parts that best match this.")
 @budget_option
+@click.option("--all", "everything", is_flag=True, help="All of it, however long it is and wherever it goes.")
 @output_option
 @store_option
 @tenant_option
 def expand_command(
-    handle: str, lines: str | None, query: str, budget: int | None, output: Path | None, store: str | None, tenant: str
+    handle: str,
+    lines: str | None,
+    query: str,
+    budget: int | None,
+    everything: bool,
+    output: Path | None,
+    store: str | None,
+    tenant: str,
 ) -> None:
     """Print the exact text behind a handle.
 
-    With --budget, a long text comes in pages, and several sources as a list.
+    At a terminal, in an agent's shell or with --budget, a long text comes in pages, each with the handle of the next,
+    and several sources come as a list. So does a whole repository in a pipe. A file gets all of it.
 
     \b
     cogc expand 3fa9c1d2 --query "checksum mismatch"
     cogc expand 3fa9c1d2/build.log --lines 10-40
+    cogc expand 3fa9c1d2 --all | grep WARN
     """
-    emit(expand(handle, lines=lines, query=query, budget=budget, store=open_store(store, tenant)), output, exact=True)
+    if everything and (budget or query):
+        raise click.UsageError("--all prints everything, so it takes neither --budget nor --query")
+    opened, wanted = open_store(store, tenant), Handle.parse(handle)
+    original = opened.get(wanted.name)
+    is_unbounded = not (budget or query or everything) and str(output or "-") == "-"
+    is_paged = is_unbounded and _stdout_needs_pages(is_whole_repository=not wanted.source and is_repository(original))
+    text = expand_stored(original, handle, opened, lines=lines, query=query, budget=PAGE if is_paged else budget)
+    emit(text, output, exact=True)
+    if is_paged and is_partial(text):
+        # A filter such as grep would hide the page's own marker.
+        click.echo(err=True)
+        warn("a long text comes in pages; --query searches it, and --output FILE saves all of it")
+
+
+def _stdout_needs_pages(*, is_whole_repository: bool) -> bool:
+    """Whether a person or a model reads the output, as opposed to a program or a file that expects all of it."""
+    try:
+        out, errors = os.fstat(sys.stdout.fileno()), os.fstat(sys.stderr.fileno())
+    except OSError:
+        return is_whole_repository
+    # An agent's shell collects both streams in one place, which may be a file.
+    if sys.stdout.isatty() or os.path.samestat(out, errors):
+        return True
+    return not stat.S_ISREG(out.st_mode) and (is_whole_repository or "COGC_WRAPPED" in os.environ)

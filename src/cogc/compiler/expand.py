@@ -8,6 +8,7 @@ from cogc.compiler.plugins import LEXICAL, Engine
 from cogc.compiler.shrink import shrink_text
 from cogc.compiler.sources import Source
 from cogc.errors import BudgetError, InputError, UnknownHandleError
+from cogc.readers.code.recognise import is_program
 from cogc.readers.lines import REACH, Lines, matching_lines
 from cogc.readers.units import between_characters
 from cogc.readers.weights import needles
@@ -16,9 +17,12 @@ from cogc.text.tokens import Tokenizer, fits
 
 _LINES = re.compile(r"\s*(\d+)\s*(?:[-–:]\s*(\d+)\s*)?")
 _SEARCH_BUDGET = 2000
+# The tokens of a page, for a reader who gave no budget.
+PAGE = 4000
 # A search of many sources shows this many at most, and gives each at least this much room.
 _MOST_HITS, _LEAST_ROOM = 8, 120
 _PREVIEW = 60
+_MORE = "[cogc: more with expand"
 _NO_MATCH = "[cogc: nothing in {} matches]"
 
 
@@ -49,6 +53,15 @@ def expand_original(
         # What is shown may have characters where the source has escapes.
         return shown if _could_match(query, (shown, source.text), engine) else _NO_MATCH.format(name)
     return source.text[start:end] if budget is None else _page(source.text, start, end, name, budget, engine.tokenizer)
+
+
+def is_partial(page: str) -> bool:
+    """Whether more follows this page."""
+    return page.rpartition("\n")[2].startswith(_MORE)
+
+
+def is_repository(original: Original) -> bool:
+    return len(original.sources) > 1 and any(is_program(source.id) for source in original.sources)
 
 
 def _find_source(original: Original, wanted: Handle, handle: str) -> tuple[Handle, Source | None]:
@@ -105,9 +118,9 @@ def _page(text: str, start: int, end: int, name: str, budget: int, tokenizer: To
         stop = text.rfind("\n", start, start + length) + 1
         if stop and ends_at_line:
             rest = first + text.count("\n", start, stop)
-            return f"{text[start:stop]}[cogc: more with expand {name}:{rest}-{last}]"
+            return f"{text[start:stop]}{_MORE} {name}:{rest}-{last}]"
         stop = between_characters(text, start, start + length)
-        return f"{text[start:stop]}\n[cogc: more with expand {name}@{stop}-{end}]"
+        return f"{text[start:stop]}\n{_MORE} {name}@{stop}-{end}]"
 
     low, high = 0, min(end - start - 1, budget * REACH)
     while low < high:

@@ -322,6 +322,8 @@ def _put_cogc_on_path(launch: Launch) -> None:
         script, text = launch.folder / "cogc", f'#!/bin/sh\n{into}\nexec {own_command()} "$@"\n'
     script.write_text(text, "utf-8")
     script.chmod(0o700)
+    # `cogc expand` then prints a page at a time, even into a pipe.
+    launch.variables["COGC_WRAPPED"] = "1"
     launch.variables["PATH"] = os.pathsep.join([str(launch.folder), os.environ.get("PATH", os.defpath)])
 
 
