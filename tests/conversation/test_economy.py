@@ -94,8 +94,8 @@ def test_the_last_marker_decides_the_cache():
     marked = [{"role": "user", "content": [{"type": "text", "text": "Hi", "cache_control": {"type": "ephemeral"}}]}]
     system, model = [{"cache_control": HOUR}], find_model("claude-opus-5-5")
     assert find_cache(model, [], system) == PromptCache(Prices(0.05, 2.0), 3600)
-    assert find_cache(model, marked, system) == PromptCache(Prices(0.05, 1.25), 300, is_marked=True)
-    assert find_cache(UNKNOWN_MODEL, [], None, HOUR) == PromptCache(Prices(0.1, 2.0), 3600, is_marked=True)
+    assert find_cache(model, marked, system) == PromptCache(Prices(0.05, 1.25), 300, True, 20)
+    assert find_cache(UNKNOWN_MODEL, [], None, HOUR) == PromptCache(Prices(0.1, 2.0), 3600, True, 20)
     assert find_cache(model, [], None, {"ttl": "a while"}).seconds is None
 
 

@@ -6,8 +6,9 @@ import pytest
 from support.agent import FORMATS, Agent
 from support.provider import OVERFLOW, Raw, Say
 
+from cogc.models.windows import room_in
 from cogc.proxy import budgets
-from cogc.proxy.budgets import budget_after, room_in
+from cogc.proxy.budgets import budget_after
 
 HELLO = Agent().user("Hello.")
 
@@ -143,7 +144,7 @@ def test_the_models_name_chooses_the_tokenizer_and_the_window(serve):
     plain, qwen, older, claude = (int(each["X-Cogc-Tokens-After"]) for each in replies.values())
     assert qwen > 2 * plain and (older / plain, claude / plain) == pytest.approx((1.2, 1.4), abs=0.01)
     assert int(replies["claude-haiku-4-5"]["X-Cogc-Budget"]) == room_in(200_000, None)
-    assert budget_of(serve(ceiling=9000), model="claude-opus-5") == 9000
+    assert budget_of(serve(compacts_at=lambda _: 10_000), model="claude-opus-5") == 9000
 
 
 def test_the_rate_is_learned_from_upstreams_usage(serve, provider, count):

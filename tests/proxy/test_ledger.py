@@ -10,8 +10,9 @@ from support.agent import Agent
 from support.provider import Raw, Say
 from support.streams import events
 
+from cogc.billing.bill import LedgerRow
 from cogc.models.usage import Billed, UsageReader
-from cogc.proxy.ledger import LedgerRow, record
+from cogc.proxy.ledger import record
 
 CACHED = {"cached_tokens": 70, "cache_write_tokens": 20}
 ANTHROPIC = {"input_tokens": 10, "cache_read_input_tokens": 70, "cache_creation_input_tokens": 20, "output_tokens": 5}
@@ -55,6 +56,12 @@ def test_a_stream_may_be_cut_anywhere(size, line_end):
 def test_the_passes_of_a_compaction_are_summed():
     usage = ANTHROPIC | {"iterations": [{"input_tokens": 900, "output_tokens": 50}, ANTHROPIC]}
     assert read(json.dumps({"usage": usage}, indent=2).encode()) == Billed(1000, 70, 20, 0, 55)
+
+
+@pytest.mark.parametrize(("declined_after", "billed"), [(0, 100), (7, 200)])
+def test_a_fallbacks_prompt_counts_once_unless_the_first_model_had_begun_to_answer(declined_after, billed):
+    tries = [ANTHROPIC | {"type": "message", "output_tokens": declined_after}, ANTHROPIC | {"type": "fallback_message"}]
+    assert read(json.dumps({"usage": ANTHROPIC | {"iterations": tries}}).encode()).input == billed
 
 
 @pytest.mark.parametrize(
@@ -123,7 +130,8 @@ def test_a_checkpoint_gives_up_the_cache_only_if_it_was_still_warm(pause, withou
 
 
 @pytest.mark.parametrize(
-    ("options", "window", "is_claimed"), [({}, 50_000, True), ({}, 4000, False), ({"ceiling": 3000}, 50_000, False)]
+    ("options", "window", "is_claimed"),
+    [({}, 50_000, True), ({}, 4000, False), ({"compacts_at": lambda _: 3000}, 50_000, False)],
 )
 def test_no_saving_is_claimed_on_a_history_that_the_client_could_not_have_sent(
     options, window, is_claimed, serve, provider, stats, project

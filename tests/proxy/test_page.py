@@ -9,9 +9,10 @@ from selectolax.lexbor import LexborHTMLParser
 from support.agent import Agent
 from support.provider import Say
 
+from cogc.billing.bill import LedgerRow
 from cogc.cli import main
 from cogc.models.usage import Billed
-from cogc.proxy.ledger import LedgerRow, record
+from cogc.proxy.ledger import record
 
 ANN, BOB = "ann-0123456789abcdef", "bob-0123456789abcdef"
 

@@ -94,7 +94,7 @@ class _Proxies:
                 budget=self._budget,
                 profile=self._profile,
                 economy=True,
-                ceiling=launch.ceiling,
+                compacts_at=lambda _: launch.ceiling,
                 learns_threshold=launch.client.compacts_by_usage,
                 session="" if launch.client.transcripts else launch.folder.name,
                 websockets=False,
@@ -151,7 +151,7 @@ def _run(launch: Launch) -> int:
 
 
 def _closing_line(proxies: Iterable["Proxy"], launch: Launch) -> str:
-    from cogc.proxy.ledger import Totals
+    from cogc.billing.bill import Totals
 
     sums = sum((proxy.totals() for proxy in proxies), Totals())
     if not sums.requests:
@@ -160,7 +160,7 @@ def _closing_line(proxies: Iterable["Proxy"], launch: Launch) -> str:
     if sums.tokens_with == sums.tokens_without:
         return f"nothing was worth shortening: {done}, {sums.tokens_with:,} input tokens"
     tokens = f"{sums.tokens_with:,} input tokens in place of {sums.tokens_without:,}"
-    without, with_cogc = sums.costs
+    without, with_cogc = sums.bills
     share = f"{abs(without - with_cogc) / (without or with_cogc or 1):.0%}"
     amount = f"${abs(without - with_cogc):,.2f} of ${without:,.2f} at list prices ({share})"
     amount = amount if sums.dollars_without else f"{share} of the input's cost"

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import msgspec
 
 from cogc.errors import InputError
+from cogc.models.listed import listed_facts
 
 Rows = Mapping[str, Mapping[str, Any]]
 _Amount = Annotated[float, msgspec.Meta(ge=0)]
@@ -23,13 +24,18 @@ _REVISION = re.compile(r"(?:[-@]20\d\d-?\d\d-?\d\d)?(?:-v\d(?::\d)?|[-:]latest)?
 
 
 class ModelFacts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """One model's rows of the table, merged. None means that the fact is not known."""
+    """What the price library, cogc's table and the user's settings say of one model. None means not known."""
 
     # The bundled tokenizer, or the path of a tokenizer.json.
     tokenizer: str | None = None
     # The model's tokens for each token of that tokenizer, or of the default one.
     rate: Annotated[float, msgspec.Meta(gt=0)] | None = None
+    # The most input tokens in a request.
     window: _Count | None = None
+    # What the provider sets aside for the reply, out of the window that the price library lists.
+    reserved_for_reply: int = 0
+    # Whether anyone may serve the model, so that its maker's price and window say nothing.
+    open_weights: bool = False
     # US dollars for a million tokens.
     input: _Amount | None = None
     output: _Amount | None = None
@@ -39,14 +45,12 @@ class ModelFacts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # How long an unused cache entry lasts, and the fewest tokens that are cached.
     cache_seconds: _Amount | None = None
     cache_minimum: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    # How many user and tool messages back the provider looks for a cache entry, if it does not find any shared prefix.
+    cache_look_back: _Count | None = None
     # A request with more input tokens than the first number pays these multiples on all its input and its output.
     long_prompt: tuple[_Count, _Amount, _Amount] | None = None
     # Whether the model's earlier thinking must be sent back even after a checkpoint. Claude refuses it then.
     needs_thinking: bool = False
-
-    @property
-    def is_known(self) -> bool:
-        return self != UNKNOWN_MODEL
 
     def dollars(self, input_cost: float, output_tokens: int = 0, *, prompt_tokens: int = 0) -> float | None:
         """What one request costs, or None if the model has no price.
@@ -64,20 +68,33 @@ class ModelFacts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 UNKNOWN_MODEL = ModelFacts()
 
 
-def find_model(name: str, own_rows: Rows | None = None) -> ModelFacts:
+def find_model(name: str, own_rows: Rows | None = None, *, at: float | None = None) -> ModelFacts:
     """The facts for a model's name as a request spells it, or `UNKNOWN_MODEL`.
 
-    `own_rows` is the `models` table of the settings. Its rows apply after the built-in ones.
+    cogc's table fills in what the price library lacks, and `own_rows`, the `models` table of the settings, overrides
+    both. Prices are those of the time `at`, in seconds since 1970, or else today's.
     """
     whole = name[:_LONGEST_NAME].lower()
     bare = _REVISION.sub("", _HOST.sub("", whole), count=1)
-    fields: dict[str, Any] = {}
+    fields = _matching(_built_in(), [bare])
     # A user may name a model with its host, as in `openrouter/*`.
-    for rows, spellings in ((_built_in(), [bare]), (check_rows(own_rows or {}), [bare, whole])):
-        for pattern, row in rows.items():
-            if any(fnmatchcase(_dashed(spelling), _dashed(pattern.lower())) for spelling in spellings):
-                fields |= row
-    return msgspec.convert(fields, ModelFacts, strict=False)
+    own = _matching(check_rows(own_rows or {}), [bare, whole])
+    if bare and not (fields | own).get("open_weights"):
+        listed = listed_facts(bare, at)
+        window, reserved = listed.pop("window", None), fields.get("reserved_for_reply", 0)
+        if window:
+            fields["window"] = window - reserved if window > 2 * reserved else window
+        fields |= listed
+    return msgspec.convert(fields | own, ModelFacts, strict=False)
+
+
+def _matching(rows: Rows, spellings: list[str]) -> dict[str, Any]:
+    """The fields of every row whose glob matches. A later row overrides an earlier one."""
+    fields: dict[str, Any] = {}
+    for pattern, row in rows.items():
+        if any(fnmatchcase(_dashed(spelling), _dashed(pattern.lower())) for spelling in spellings):
+            fields |= row
+    return fields
 
 
 def check_rows(rows: Rows) -> Rows:

@@ -30,9 +30,7 @@ class Billed(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def read_usage(usage: Any) -> Billed:
     """The figures in a `usage` object of OpenAI Chat, Responses or Anthropic Messages. What is unreadable counts 0."""
-    # With compaction, Anthropic's totals leave out the pass that wrote the summary.
-    passes = _field(usage, "iterations")
-    counts = [_counts(each) for each in (passes if passes and isinstance(passes, list) else [usage])]
+    counts = [_counts(each) for each in _billed_passes(usage) or [usage]]
     return Billed(*map(sum, zip(*counts, strict=True)))
 
 
@@ -45,7 +43,7 @@ class UsageReader:
         self._usage: dict[str, Any] = {}
         # As JSON. OpenAI's Responses and some local servers refuse a streamed request this way, after status 200.
         self.error = ""
-        # Whether the provider ran tools of its own. It then bills for more input than the request held.
+        # Whether the provider ran tools of its own, or several passes. It then bills more input than was sent.
         self.ran_tools = False
 
     def feed(self, piece: bytes) -> None:
@@ -61,6 +59,7 @@ class UsageReader:
         """All zeros if upstream gave no figures."""
         self._read(self._pending)
         self._pending.clear()
+        self.ran_tools = self.ran_tools or len(_billed_passes(self._usage)) > 1
         return read_usage(self._usage)
 
     def _read(self, line: bytearray) -> None:
@@ -79,6 +78,19 @@ class UsageReader:
             if isinstance(usage := _field(holder, "usage"), dict):
                 # Counts are running totals, and a later event may leave out what an earlier one said.
                 self._usage |= {name: value for name, value in usage.items() if value is not None}
+
+
+def _billed_passes(usage: Any) -> list[Any]:
+    """Anthropic's passes over one request, since its totals leave some out, such as the one that wrote a summary.
+
+    Before a fallback, each model that declined has a pass with the whole prompt. That is free unless it had output.
+    """
+    passes = _field(usage, "iterations")
+    if not isinstance(passes, list):
+        return []
+    if any(_field(each, "type") == "fallback_message" for each in passes):
+        return [each for each in passes[:-1] if _count(each, "output_tokens")] + passes[-1:]
+    return passes
 
 
 def _counts(usage: Any) -> tuple[int, ...]:

@@ -11,16 +11,10 @@ from typing import Any, NamedTuple
 
 from cogc.engine import resolve_profile
 from cogc.models.catalog import find_model
+from cogc.models.windows import ASSUMED_WINDOW, MARGIN, below_compaction, room_in
 from cogc.proxy.config import Config
 from cogc.proxy.upstream import Headers, Upstream
 
-# For a model that reports no window, when no profile is named. Few hosted ones have less; a refusal corrects it.
-_ASSUMED_WINDOW = 128_000
-# The reply's share of the window when the request sets no limit, and the most tokens that this comes to. Half of it
-# stays free under any limit, since a template can add a sixth to a history of short turns.
-_REPLY_SHARE, _LONGEST_REPLY = 0.25, 16_000
-# The server's tokenizer and chat template count a little more than cogc does.
-_MARGIN = 0.92
 # After a refusal, the most of the refused size to send again: if upstream gave its figures, and if not.
 _RETRY_SHARE, _BLIND_RETRY_SHARE = 0.9, 0.6
 # Seconds until upstream is asked again. Ollama and LM Studio know a window only once the model is loaded.
@@ -94,7 +88,7 @@ class Allowance(NamedTuple):
 
     def reply_limit(self, counted: int, asked: int | None) -> int | None:
         """A lower limit for the reply to a prompt of `counted` tokens, or None if the client's own will do."""
-        room = self.shared_window - math.ceil(counted * self.rate / _MARGIN) if self.shared_window else 0
+        room = self.shared_window - math.ceil(counted * self.rate / MARGIN) if self.shared_window else 0
         return room if asked and 0 < room < asked else None
 
 
@@ -134,17 +128,17 @@ class Budgets:
     async def choose(self, sender: Sender, reply_limit: int | None, headers: Headers, *, is_summary: bool) -> Allowance:
         """A client's request for its own summary may fill the window, since the summary replaces all that it reads."""
         config, own, shared = self._config, self._about(sender), self._about(sender.in_any_conversation)
-        budget = config.budget or 0
+        budget, compacts_at = config.budget or 0, config.compacts_at(sender.model)
         if is_summary or not budget:
             budget = max(budget, await self._room(sender.model, reply_limit, headers))
         ceilings = [own.accepted, shared.accepted]
         if not is_summary:
             ceilings.append(shared.uncompacted)
-            budget = config.budget or min(budget, config.ceiling or budget)
+            budget = config.budget or below_compaction(budget, compacts_at)
         rate, now = (own if own.sent else shared).rate, time.monotonic()
         budget = min([budget, *(math.ceil(most * rate) for most, until in ceilings if now < until)])
         window, until = max(own.shared_window, shared.shared_window, key=lambda each: each[1])
-        limits = self._known(sender.model) or find_model(sender.model, config.settings.models).window, config.ceiling
+        limits = self._known(sender.model) or find_model(sender.model, config.settings.models).window, compacts_at
         most = min(filter(None, limits), default=math.inf)
         return Allowance(budget, rate, window if now < until else None, shared.needs_thinking, most)
 
@@ -193,7 +187,7 @@ class Budgets:
         window = await self._window(model, headers, is_listed=bool(listed))
         if not window and self._of_profile:
             return min(self._of_profile, room_in(listed, reply_limit)) if listed else self._of_profile
-        return room_in(window or listed or _ASSUMED_WINDOW, reply_limit)
+        return room_in(window or listed or ASSUMED_WINDOW, reply_limit)
 
     async def _window(self, model: str, headers: Headers, *, is_listed: bool) -> int | None:
         if self._asking.locked() and self._known(model):
@@ -208,20 +202,13 @@ class Budgets:
                 if (window := self._known(model)) != before:
                     _log.info(f"upstream reports a window of {window:,} tokens")
                 elif not (window or is_listed) and self._asked_at < 0:
-                    assumed = "the profile's budget" if self._of_profile else f"a window of {_ASSUMED_WINDOW:,} tokens"
+                    assumed = "the profile's budget" if self._of_profile else f"a window of {ASSUMED_WINDOW:,} tokens"
                     _log.warning(f"upstream reports no window for this model, so cogc uses {assumed}; see --budget")
                 self._asked_at = time.monotonic()
         return self._known(model)
 
     def _known(self, model: str) -> int | None:
         return self._windows.get(model) or self._windows.get(f"{model}:latest") or self._windows.get(_ANY_MODEL)
-
-
-def room_in(window: int, reply_limit: int | None) -> int:
-    """The budget that leaves room for the reply. A limit over half the window is a default meant for a larger model."""
-    usual = min(_LONGEST_REPLY, int(_REPLY_SHARE * window))
-    reply = max(reply_limit, usual // 2) if reply_limit and reply_limit <= window // 2 else usual
-    return max(1, int(_MARGIN * (window - reply)))
 
 
 def allowance_after(refusal: str, sent: int, reply_limit: int | None, before: Allowance) -> Allowance:

@@ -1,5 +1,6 @@
 """What the operator chose, checked before anything listens."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -27,8 +28,8 @@ class Config:
     scope: str = ""
     # Whether to rewrite history below the budget when that lowers the bill.
     economy: bool = False
-    # A budget that the proxy chooses by itself is never above this, where the client would compact on its own.
-    ceiling: int | None = None
+    # For a model's name, the size at which the client compacts by itself. A budget that the proxy chooses stays below.
+    compacts_at: Callable[[str], int | None] = lambda _: None
     # Whether to lower the budget for a client that keeps compacting first.
     learns_threshold: bool = True
     # Goes into each conversation's name, for a client that names no session of its own.

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 
 import msgspec
 
+from cogc.billing.bill import LedgerRow
 from cogc.conversation.conversation import Conversation
 from cogc.conversation.history.messages import CHECKPOINT_OPENS
 from cogc.conversation.history.tools import toolbox
@@ -20,10 +21,10 @@ from cogc.conversation.plan.outgoing import Fitted
 from cogc.engine import resolve_profile, resolve_store, resolve_tokenizer
 from cogc.errors import StoreError
 from cogc.memory.memory import Memory
-from cogc.models.catalog import ModelFacts, find_model
+from cogc.models.cache import find_cache, request_marker
+from cogc.models.catalog import UNKNOWN_MODEL, ModelFacts, find_model
 from cogc.proxy.budgets import Allowance
 from cogc.proxy.config import Config
-from cogc.proxy.ledger import LedgerRow
 from cogc.proxy.routes import ModelCall
 from cogc.store.database import Transaction
 from cogc.store.store import Store
@@ -189,6 +190,7 @@ class Conversations:
 
     def _figures(self, fitted: Fitted, call: ModelCall, allowance: Allowance) -> Fit:
         expanded, retrieval = call.expansions(self.toolbox)
+        cache = find_cache(UNKNOWN_MODEL, call.messages, [call.tools, call.system], request_marker(call.body))
         row = LedgerRow(
             tokens_before=fitted.tokens_before,
             tokens_after=fitted.tokens_after,
@@ -203,6 +205,7 @@ class Conversations:
             id=fitted.id,
             budget=allowance.budget,
             expanded=expanded,
+            cache_seconds=cache.seconds,
         )
         reply_limit = allowance.reply_limit(fitted.tokens_after, call.reply_limit)
         return Fit(row, allowance, fitted.fits, fitted.warnings, reply_limit)
@@ -276,5 +279,5 @@ def _fitted(
         fail_open=True,
         commit=commit,
         economy=False if is_summary else None,
-        cache_control=call.body.get("cache_control"),
+        cache_control=request_marker(call.body),
     )

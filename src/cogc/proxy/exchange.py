@@ -14,6 +14,7 @@ import aiohttp
 from aiohttp import web
 from msgspec.structs import replace
 
+from cogc.billing.bill import LedgerRow
 from cogc.models.transport import is_about_bytes, is_overflow, wants_thinking
 from cogc.models.usage import Billed, UsageReader
 from cogc.proxy.access import RefusedError, safe_line
@@ -21,7 +22,7 @@ from cogc.proxy.body import inflate
 from cogc.proxy.budgets import Allowance, Budgets, Sender, allowance_after
 from cogc.proxy.config import Config
 from cogc.proxy.conversations import Caller, Conversations, Fit
-from cogc.proxy.ledger import Ledger, LedgerRow
+from cogc.proxy.ledger import Ledger, run_of
 from cogc.proxy.metrics import Metrics
 from cogc.proxy.routes import ModelCall, Route
 from cogc.proxy.upstream import Headers, Upstream, end_to_end, relay, whole_reply
@@ -233,6 +234,7 @@ class Exchange:
             _log.warning(warning)
 
     def _row(self, billed: Billed) -> LedgerRow:
+        run, is_subagent = run_of(self.request.headers, self.parts.config.session)
         return replace(
             self.fit.row if self.fit else LedgerRow(),
             model=self.sender.model,
@@ -242,6 +244,8 @@ class Exchange:
             failed=self.has_failed,
             summary=self.is_summary,
             conversation=self.conversation,
+            run=run,
+            subagent=is_subagent,
             at=self.at,
         )
 

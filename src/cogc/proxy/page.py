@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from urllib.parse import quote
 
+from cogc.billing.bill import Totals
 from cogc.conversation.plan.journal import Plan, decode
 from cogc.pages.markup import Markup, chart, figures, folded, legend, page, table, tag
-from cogc.proxy.ledger import LATEST_CONVERSATIONS, PricedRow, Totals, by_conversation, read_rows, title_of, total
+from cogc.proxy.ledger import LATEST_CONVERSATIONS, PricedRow, by_conversation, read_rows, title_of, total_of
 from cogc.settings import Settings
 from cogc.store.store import Store
 
@@ -30,17 +31,17 @@ def proxy_page(store: Store, settings: Settings, chosen: str | None = None) -> s
     body: list[Markup] = []
     for is_shadow in (False, True):
         if some := [each for each in rows if each.row.shadow == is_shadow]:
-            body += [tag("h2", "Measured in shadow mode, and sent unchanged")] * is_shadow + [_headline(total(some))]
+            body += [tag("h2", "Measured in shadow mode, and sent unchanged")] * is_shadow + [_headline(total_of(some))]
     if chosen is not None:
         body += [tag("h2", "Latest conversations"), _conversations(store, conversations, chosen)]
         requests = conversations[chosen]
-        body += [tag("h2", f"Conversation {chosen}"), *[_headline(total(requests))] * (len(requests) < len(rows))]
+        body += [tag("h2", f"Conversation {chosen}"), *[_headline(total_of(requests))] * (len(requests) < len(rows))]
         body += _details(store, requests)
     return page("cogc proxy", f"Tenant {store.tenant}, as of {_when(time.time())}", *body, tag("p.note", _CAVEAT))
 
 
 def _headline(totals: Totals) -> Markup:
-    plain, ours = totals.costs
+    plain, ours = totals.bills
     change = ours / plain - 1 if plain else 0
     verdict = ("a loss", "bad") if change > 0 else ("a saving", "kept") if change < 0 else ("no change", "")
     return figures(
@@ -54,9 +55,9 @@ def _headline(totals: Totals) -> Markup:
 def _conversations(store: Store, conversations: dict[str, list[PricedRow]], chosen: str) -> Markup:
     lines: list[Sequence[str]] = [["Goal", "Id", "Model", "Last request", "Requests", "Cost without", "Cost with"]]
     for name, requests in list(conversations.items())[:LATEST_CONVERSATIONS]:
-        totals, last, title = total(requests), requests[-1].row, title_of(store, name) or "(no goal is stored)"
+        totals, last, title = total_of(requests), requests[-1].row, title_of(store, name) or "(no goal is stored)"
         link = tag("b", title) if name == chosen else tag("a", title, href=f"?conversation={quote(name, safe='')}")
-        costs = [_amount(cost, totals) for cost in totals.costs]
+        costs = [_amount(cost, totals) for cost in totals.bills]
         lines.append([link, name, last.model, _when(last.at), f"{totals.requests:,}", *costs])
     return tag("div.wide", table(lines))
 
@@ -95,9 +96,9 @@ def _charts(requests: Sequence[PricedRow]) -> Iterator[Markup]:
     yield tag("h3", "Input tokens in each request")
     yield chart(without, with_cogc, marks, budget)
     yield legend([*_LEGEND, *[("bad", "the budget")] * bool(budget)])
-    is_money = total(requests).dollars_with is not None
+    is_money = total_of(requests).dollars_with is not None
     costs = (
-        [100 * cost for cost in totals.costs] if is_money else [totals.cost_without, totals.cost_with]
+        [100 * cost for cost in totals.bills] if is_money else [totals.cost_without, totals.cost_with]
         for _, totals in requests
     )
     plain, ours = (list(accumulate(side)) for side in zip(*costs, strict=True))
@@ -120,7 +121,7 @@ def _requests(requests: Sequence[PricedRow]) -> Markup:
         }
         label = ", ".join([str(number), *(note for note, holds in notes.items() if holds)])
         counts = [f"{count:,}" for count in (totals.tokens_without, totals.tokens_with, totals.cache_read_tokens)]
-        lines.append([label, _when(row.at), *counts, *(_amount(cost, totals, 4) for cost in totals.costs)])
+        lines.append([label, _when(row.at), *counts, *(_amount(cost, totals, 4) for cost in totals.bills)])
     return tag("div.wide", table(lines))
 
 

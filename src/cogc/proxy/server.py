@@ -12,6 +12,7 @@ from functools import partial
 
 from aiohttp import web
 
+from cogc.billing.bill import Totals
 from cogc.errors import CogcError
 from cogc.proxy.access import Guard, RefusedError, error_response, safe_line
 from cogc.proxy.body import Intake, inflate, write_json
@@ -19,7 +20,7 @@ from cogc.proxy.budgets import Budgets
 from cogc.proxy.config import Config
 from cogc.proxy.conversations import Conversations, ImpatientStore
 from cogc.proxy.exchange import Exchange, Parts, lane_of
-from cogc.proxy.ledger import Ledger, Totals
+from cogc.proxy.ledger import Ledger
 from cogc.proxy.metrics import Metrics
 from cogc.proxy.page import proxy_page
 from cogc.proxy.routes import route_of

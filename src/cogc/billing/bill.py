@@ -1,0 +1,343 @@
+"""The one bill: what each request cost, beside what it would have cost the other way.
+
+One side is the provider's own figures: the request with cogc, or in shadow mode and in a replay the one without. The
+other side was never sent. It is those figures plus the difference that cogc counted, under the same prompt cache, so a
+request that cogc does not touch costs the same both ways. Costs are in ordinary input tokens.
+"""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import msgspec
+
+from cogc.models.cache import HOUR, LONG_WRITES, Prices, cache_prices
+from cogc.models.catalog import ModelFacts, Rows, find_model
+from cogc.models.usage import Billed
+
+# The price of an output token in input tokens, for a model that has no list price.
+OUTPUT_PRICE = 5.0
+# A step that lacks something pays for one more request, which asks in so many tokens and gets so many back.
+_ASKED, _FETCHED = 50, 1000
+# The provider's tokens for each of cogc's. Outside this range it counted something else, such as a history it holds.
+_LEAST_RATE, _MOST_RATE = 0.3, 3.0
+# A provider that reads less than this share of a request is truncating it, unless the request is tiny.
+_READ_SHARE, _SMALLEST_WINDOW = 0.7, 2048
+# Providers cache nothing shorter, so a miss on less says nothing about the cache.
+_SHORTEST_CACHED = 1024
+# The provider has seen a request before if it missed less than this share of what cogc took to be new in it.
+_REPEAT_SHARE = 0.1
+_MOST_REMEMBERED = 10_000
+
+
+class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One answered request, as it is stored. The counts are cogc's, as in `Fitted`, and zero if it could not count."""
+
+    model: str = ""
+    tokens_before: int = 0
+    tokens_after: int = 0
+    cached_before: int = 0
+    cached_after: int = 0
+    extraction_tokens: int = 0
+    billed: Billed = Billed()
+    shadow: bool = False
+    checkpoint: bool = False
+    # Whether the newest turn does nothing but expand.
+    retrieval: bool = False
+    retried: bool = False
+    failed: bool = False
+    # Whether the client asked for its own summary of the history.
+    summary: bool = False
+    # Whether the history was longer than the client could have sent by itself.
+    beyond_window: bool = False
+    # Whether the count includes pictures, files or sealed reasoning, for which it leans high.
+    has_estimates: bool = False
+    # The receipt's id, the conversation's name, and the time in seconds since 1970.
+    id: str = ""
+    conversation: str = ""
+    at: int = 0
+    budget: int = 0
+    expanded: tuple[str, ...] = ()
+    # The handles of what this request was the first to leave out.
+    cleared: tuple[str, ...] = ()
+    # The client's session, which its subagents share.
+    run: str = ""
+    subagent: bool = False
+    # The lifetime that the request asked for its cache entries, if it named one.
+    cache_seconds: float | None = None
+    # In shadow mode, whether the reply used something that cogc would have left out. None if nobody looked.
+    lacked: bool | None = None
+
+    @property
+    def sent(self) -> int:
+        return self.tokens_before if self.shadow else self.tokens_after
+
+    @property
+    def is_truncated(self) -> bool:
+        """Whether upstream read far less than it was sent, going by a count that is exact enough to tell."""
+        is_telling = not self.has_estimates and self.sent > _SMALLEST_WINDOW
+        return is_telling and 0 < self.billed.input < _READ_SHARE * self.sent
+
+
+class Totals(msgspec.Struct, frozen=True):
+    """The figures of one request or of many, which add up."""
+
+    requests: int = 0
+    # The requests for which upstream gave no figures.
+    estimated: int = 0
+    checkpoints: int = 0
+    expansions: int = 0
+    # The steps that needed something which cogc had left out, and the steps for which that could be seen.
+    lacking: int = 0
+    checked: int = 0
+    retries: int = 0
+    failures: int = 0
+    truncated: int = 0
+    # The requests that could not have been sent without cogc. Both sides get the same cost for them.
+    beyond_window: int = 0
+    # The requests that something else had shortened before they were sent.
+    already_shortened: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    tokens_without: int = 0
+    tokens_with: int = 0
+    # The input alone.
+    cost_without: float = 0
+    cost_with: float = 0
+    requests_at_a_loss: int = 0
+    lost_on_those: float = 0
+    # The whole bill, with the output and any extra request: in ordinary input tokens, and at list prices if known.
+    bill_without: float = 0
+    bill_with: float = 0
+    dollars_without: float | None = 0
+    dollars_with: float | None = 0
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return total([self, other])
+
+    @property
+    def is_priced(self) -> bool:
+        return self.dollars_without is not None and self.dollars_with is not None
+
+    @property
+    def bills(self) -> tuple[float, float]:
+        """Without cogc and with it: in dollars if every price is known, else in ordinary input tokens."""
+        if self.dollars_without is None or self.dollars_with is None:
+            return self.bill_without, self.bill_with
+        return self.dollars_without, self.dollars_with
+
+    @property
+    def change(self) -> float:
+        """As a share of the bill without cogc. A saving is negative."""
+        without, with_cogc = self.bills
+        return (with_cogc - without) / (without or with_cogc or 1)
+
+    def amounts(self, places: int = 2) -> list[str]:
+        """Both bills as every report writes them."""
+        return [f"${bill:,.{places}f}" if self.is_priced else f"{bill:,.0f} units" for bill in self.bills]
+
+    @property
+    def lacking_text(self) -> str:
+        """How many steps lacked something, as every report says it. Empty if that is not known."""
+        if not self.checked:
+            return ""
+        return f"{self.lacking:,} of {self.checked:,} steps ({self.lacking / self.checked:.0%}) lacked something"
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = msgspec.structs.asdict(self).items()
+        return {name: value and round(value, 6 if name.startswith("dollars") else None) for name, value in fields}
+
+
+def total(parts: Iterable[Totals]) -> Totals:
+    columns = zip(*map(msgspec.structs.astuple, parts), strict=True)
+    sums: list[Any] = [None if None in column else sum(column) for column in columns]
+    return Totals(*sums)
+
+
+class _Size(NamedTuple):
+    """A request's input tokens, and how many of them the cache holds."""
+
+    tokens: int
+    cached: int
+
+
+class _Side(NamedTuple):
+    """One request on one side of the bill."""
+
+    tokens: int = 0
+    cost: float = 0
+    output: int = 0
+
+
+@dataclass
+class _Thread:
+    """What a conversation's requests so far have shown. A pair is cogc's count and the provider's."""
+
+    first: tuple[int, int] = (0, 0)
+    last: tuple[int, int] = (0, 0)
+    # How much the requests grew in all. A provider adds text of its own, so growth shows its rate better than size.
+    growth: tuple[int, int] = (0, 0)
+    warm_until: float | None = None
+    # The tokens of what was expanded, which a history without cogc would not hold.
+    fetched: int = 0
+
+    def follow(self, sent: _Size, billed: int) -> None:
+        counted, charged = sent.tokens - self.last[0], billed - self.last[1]
+        if not self.last[0] or counted < 0:
+            self.first = sent.tokens, billed
+        elif sent.cached and 0 < charged <= _MOST_RATE * counted:
+            self.growth = self.growth[0] + counted, self.growth[1] + charged
+        self.last = sent.tokens, billed
+
+    @property
+    def rate(self) -> float:
+        """The provider's tokens for each one that cogc counts."""
+        counted, billed = self.growth if self.growth[0] >= _SHORTEST_CACHED else self.last
+        return billed / counted if _LEAST_RATE * counted < billed < _MOST_RATE * counted else 1
+
+    @property
+    def unbilled(self) -> float:
+        """What the last request held by cogc's count and was not billed for, since a client or provider dropped it."""
+        return max(0, self.first[1] + self.rate * (self.last[0] - self.first[0]) - self.last[1])
+
+
+class Pricer:
+    """Prices rows in the order of their requests. `read` and `write` replace every model's cache prices."""
+
+    def __init__(self, models: Rows, read: float | None = None, write: float | None = None) -> None:
+        self._read, self._write = read, write
+        # Prices change by the day, and some by the hour.
+        self._model = functools.lru_cache(_MOST_REMEMBERED)(
+            lambda name, hour: find_model(name, models, at=hour * HOUR or None)
+        )
+        # The models for which upstream has shown a prompt cache.
+        self._caching: set[str] = set()
+        self._threads: dict[tuple[str, str, bool], _Thread] = {}
+
+    def prices(self, model: ModelFacts, seconds: float | None = None) -> Prices:
+        """Anthropic's usage says what was written for an hour. For a longer lifetime, only the request tells."""
+        own = cache_prices(model)
+        write = LONG_WRITES.get(seconds, own.write) if seconds != HOUR else own.write
+        return Prices(own.read if self._read is None else self._read, write if self._write is None else self._write)
+
+    def price(self, row: LedgerRow) -> Totals:
+        model, thread = self._model(row.model, row.at // HOUR), self._thread(row)
+        plain, ours = self._sides(row, model, thread)
+        # The client would have had to compact, at a cost that nobody knows, so neither a saving nor a loss is claimed.
+        is_unknown = row.beyond_window and not row.shadow and not row.retrieval
+        without, with_cogc = [ours if is_unknown else plain], [ours]
+        if row.lacked:
+            prices = self.prices(model, row.cache_seconds)
+            cost = prices.read * ours.tokens + _uncached_price(row.billed, prices) * _FETCHED
+            with_cogc.append(_Side(ours.tokens + _FETCHED, cost, _ASKED))
+        loss = ours.cost - without[0].cost if round(ours.cost - without[0].cost) > 0 else 0
+        return Totals(
+            requests=1,
+            estimated=int(not row.billed.input),
+            checkpoints=int(row.checkpoint),
+            expansions=len(row.expanded),
+            lacking=int(bool(row.lacked if row.shadow else row.expanded)),
+            checked=int(not row.shadow or row.lacked is not None),
+            retries=int(row.retried),
+            failures=int(row.failed),
+            truncated=int(row.is_truncated),
+            beyond_window=int(is_unknown),
+            already_shortened=int(row.shadow and thread.unbilled > (1 - _READ_SHARE) * plain.tokens),
+            cache_read_tokens=row.billed.read,
+            cache_write_tokens=row.billed.written,
+            output_tokens=row.billed.output,
+            tokens_without=plain.tokens,
+            tokens_with=ours.tokens,
+            cost_without=without[0].cost,
+            cost_with=ours.cost,
+            requests_at_a_loss=int(loss > 0),
+            lost_on_those=loss,
+            bill_without=_units(without, model),
+            bill_with=_units(with_cogc, model),
+            dollars_without=_dollars(without, model),
+            dollars_with=_dollars(with_cogc, model),
+        )
+
+    def _thread(self, row: LedgerRow) -> _Thread:
+        if len(self._threads) + len(self._caching) >= _MOST_REMEMBERED:
+            self._threads, self._caching = {}, set()
+        if row.billed.read or row.billed.written:
+            self._caching.add(row.model)
+        key = row.conversation, row.model, row.shadow
+        return self._threads.setdefault(key, _Thread()) if row.conversation else _Thread()
+
+    def _sides(self, row: LedgerRow, model: ModelFacts, thread: _Thread) -> tuple[_Side, _Side]:
+        """The request without cogc and with it."""
+        is_warm = thread.warm_until is None or row.at <= thread.warm_until
+        if lifetime := HOUR if row.billed.written_for_an_hour else row.cache_seconds or model.cache_seconds:
+            thread.warm_until = row.at + lifetime
+        before = _Size(row.tokens_before - thread.fetched, max(0, row.cached_before - thread.fetched))
+        after = _Size(row.tokens_after, row.cached_after)
+        sent, other = (before, after) if row.shadow else (after, before)
+        if row.retrieval and not row.shadow and row.cached_before:
+            thread.fetched += before.tokens - before.cached
+
+        billed = row.billed
+        if billed.input:
+            thread.follow(sent, billed.input)
+            unsent = _unsent(row, sent, other, thread, is_warm=is_warm and row.model in self._caching)
+        else:
+            # With no figures from upstream, cogc's own stand in, and the cache is taken to work until it expires.
+            read, unsent = (sent.cached, other) if is_warm else (0, _Size(other.tokens, 0))
+            billed = Billed(sent.tokens, read, sent.tokens - read, output=billed.output)
+        prices = self.prices(model, row.cache_seconds)
+        rest = _uncached_price(billed, prices)
+        real, estimate = (
+            _Side(tokens, prices.read * cached + rest * max(0, tokens - cached), billed.output)
+            for tokens, cached in (_Size(billed.input, billed.read), unsent)
+        )
+        plain, ours = (real, estimate) if row.shadow else (estimate, real)
+        ours = _Side(ours.tokens + row.extraction_tokens, ours.cost + row.extraction_tokens, ours.output)
+        return (_Side() if row.retrieval and not row.shadow else plain), ours
+
+
+def _unsent(row: LedgerRow, sent: _Size, other: _Size, thread: _Thread, *, is_warm: bool) -> _Size:
+    """What the provider would have counted of the other request, and read from its cache."""
+    billed, rate = row.billed, thread.rate
+    if other == sent:
+        return _Size(billed.input, billed.read)
+    difference = rate * (other.tokens - sent.tokens)
+    if row.shadow and difference < 0:
+        # What was never billed cannot be saved.
+        difference = min(0, difference + thread.unbilled)
+    tokens = max(0, round(billed.input + difference))
+    missed, new = billed.input - billed.read, rate * (sent.tokens - sent.cached)
+    other_new = rate * (other.tokens - other.cached)
+    if missed < _REPEAT_SHARE * new:
+        # The request was a repeat, so the cache held even its newest turn.
+        cached = tokens - missed
+    elif row.checkpoint and not row.shadow:
+        # A rewrite misses the cache in any case, so only the clock can say whether the old history would have.
+        cached = round(tokens - other_new) if is_warm else billed.read
+    elif billed.read and missed - new < max(_SHORTEST_CACHED, (billed.input - new) / 2):
+        # The cache held what cogc expected, so it would have held the other request's shared start too.
+        cached = round(tokens - missed + new - other_new)
+    else:
+        cached = min(billed.read, tokens - round(other_new)) if other.cached else billed.read
+    return _Size(tokens, min(tokens, max(0, cached)))
+
+
+def _uncached_price(billed: Billed, prices: Prices) -> float:
+    """What a token that was not read from the cache cost on average."""
+    if billed.input == billed.read:
+        return prices.write
+    for_minutes = billed.written - billed.written_for_an_hour
+    surcharge = (prices.write - 1) * for_minutes + (LONG_WRITES[HOUR] - 1) * billed.written_for_an_hour
+    return 1 + surcharge / max(billed.written, billed.input - billed.read, 1)
+
+
+def _units(sides: list[_Side], model: ModelFacts) -> float:
+    output_price = model.output / model.input if model.input and model.output else OUTPUT_PRICE
+    return sum(side.cost + output_price * side.output for side in sides)
+
+
+def _dollars(sides: list[_Side], model: ModelFacts) -> float | None:
+    amounts = [model.dollars(side.cost, side.output, prompt_tokens=side.tokens) for side in sides]
+    return None if None in amounts else sum(filter(None, amounts))
