@@ -15,7 +15,7 @@ import cogc
 from cogc.conversation.history.meter import Meter
 from cogc.conversation.plan import shorten
 from cogc.errors import StoreError
-from cogc.proxy import conversations
+from cogc.proxy import stores
 from cogc.proxy.budgets import Budgets
 from cogc.proxy.conversations import Conversations
 from cogc.proxy.routes import ModelCall
@@ -107,7 +107,7 @@ def test_a_turn_that_cannot_be_counted_goes_raw_after_the_earlier_ones_as_last_s
 
 def test_a_locked_store_is_waited_for_once_and_used_again_when_free(store_location, serve, provider, monkeypatch):
     monkeypatch.setenv("COGC_STORE", store_location)
-    monkeypatch.setattr(conversations, "_WAIT_SECONDS", 0.2)
+    monkeypatch.setattr(stores, "_WAIT_SECONDS", 0.2)
     proxy, agent, other = serve(budget=90_000), Agent().user("Go."), Store.open(store_location)
     run(proxy, agent, 1, 900)
     with other.transaction(write=True):
@@ -120,6 +120,23 @@ def test_a_locked_store_is_waited_for_once_and_used_again_when_free(store_locati
     # The raw turns have reached the journal, so another replica keeps them too.
     run(serve(budget=90_000), agent, 1, 900)
     assert "[cogc" in str(provider.requests[0].messages) and only_grows(provider.requests)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_while_postgres_is_down_no_replica_rewrites_or_passes_the_budget(format, serve, provider, monkeypatch):
+    with postgres_schema() as url:
+        monkeypatch.setenv("COGC_STORE", url)
+        first, second, agent = serve(budget=6000), serve(budget=6000), Agent(format=format).user("Go.")
+        for replica in (first, second):
+            run(replica, agent, 1, 200)
+        with monkeypatch.context() as outage:
+            outage.setattr("cogc.store.postgres.PostgresDatabase.transaction", failing(StoreError("it is down")))
+            agent.work(1, 5)
+            assert [replica.send(agent).status for replica in (first, second)] == [503, 200]
+            refusal = second.send(agent.work(1, 900))
+            assert refusal.status == 503 and b"it is down" in refusal.data and only_grows(provider.requests)
+            assert first.send(Agent(format=format).user("Hello.").work(2, 5)).status == 200
+        assert first.send(agent).headers["X-Cogc-Fits"] == "true"
 
 
 @pytest.mark.parametrize(("owner", "name"), [(ModelCall, "read"), (Budgets, "choose"), (Conversations, "fit")])

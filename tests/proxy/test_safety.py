@@ -6,6 +6,9 @@ import logging
 import os
 import re
 import signal
+import socket
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -13,12 +16,13 @@ import pytest
 from click.testing import CliRunner
 from support.agent import Agent, log
 from support.provider import Provider, Raw
-from support.proxy import PATHS, body_of
+from support.proxy import PATHS, ProxyThread, body_of
 
 import cogc
 from cogc.cli import main
 from cogc.conversation.plan import shorten
 from cogc.conversation.state.tracker import thread_ids
+from cogc.proxy import peers
 
 CHAT, HELLO = PATHS["chat"], Agent().user("Hello.")
 ANN, BOB = ({"X-Cogc-Token": name * 8} for name in ("ann", "bob"))
@@ -99,6 +103,96 @@ def test_with_tokens_only_the_health_check_is_open_and_no_token_goes_upstream(se
         assert proxy.send(HELLO, headers).status == 200
     assert [each.headers.get("authorization") for each in provider.requests] == [KEY, None, None]
     assert not re.search("annann|bobbob", str([each.headers for each in provider.requests]))
+
+
+ANOTHER_USER = """
+import encodings.idna, http.client, os, sys
+os.setuid(65534)
+for path in sys.argv[2:]:
+    client = http.client.HTTPConnection(sys.argv[1], timeout=30)
+    client.request("GET", path)
+    print(client.getresponse().status)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="needs Linux, and to become another user")
+def test_another_user_of_the_machine_needs_the_token_which_outlasts_a_restart(provider):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    ProxyThread(provider.origin, port=port).stop()
+    file = Path(os.environ["COGC_HOME"], "proxy-token")
+    paths = ["/cogc/", "/cogc/expand", "/metrics", "/v1/models", "/healthz", f"/cogc-token/{file.read_text()}/cogc/"]
+    proxy = ProxyThread(provider.origin, port=port)
+    command = [sys.executable, "-c", ANOTHER_USER, f"127.0.0.1:{port}", *paths]
+    statuses = subprocess.run(command, capture_output=True, text=True).stdout.split()
+    own = proxy.call("/cogc/").status
+    proxy.stop()
+    assert (statuses, own) == (["401"] * 4 + ["200"] * 2, 200)
+    assert not provider.requests and file.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells who is calling")
+@pytest.mark.parametrize(("family", "host"), [(socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")])
+def test_a_connection_has_an_owner_only_while_it_is_open(family, host):
+    try:
+        server = socket.create_server((host, 0), family=family)
+    except OSError:
+        pytest.skip(f"needs {host}")
+    with server:
+        with socket.create_connection(server.getsockname()[:2]) as client:
+            ends = client.getsockname(), client.getpeername()
+            assert peers.is_own(*ends)
+        assert not peers.is_own(*ends) and not peers.is_own(server.getsockname(), ends[0])
+
+
+def test_where_the_system_cannot_tell_who_calls_the_address_holds_a_token(serve, provider, monkeypatch):
+    monkeypatch.setattr(peers, "is_own", lambda *_: False)
+    proxy = serve(budget=3000)
+    bare, token = proxy.url.split("/cogc-token/")
+    assert proxy.send(HELLO, stream=True).status == proxy.call("/cogc/").status == 200
+    assert provider.requests[-1].path == CHAT and proxy.running.page_url == f"{proxy.url}/cogc/"
+    proxy.url = bare
+    assert [proxy.send(HELLO, each).status for each in ({}, {"X-Cogc-Token": token})] == [401, 200]
+    assert proxy.call(f"/cogc-token/{token[::-1]}/cogc/").status == 401
+
+
+def test_shadow_mode_writes_no_content_even_while_it_runs(serve, tmp_path, monkeypatch, store):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    reply = serve(shadow=True, budget=2000).send(Agent().user("Go.").work(9, 200))
+    assert reply.headers["X-Cogc-Checkpoint"] == "true"
+    assert [path.parent.name for path in tmp_path.rglob("*.db")] == ["cogc"]
+    assert {table for table, rows in store.info().rows.items() if rows} <= {"events"}
+
+
+@pytest.mark.parametrize(
+    "preamble",
+    [
+        "Primary working directory: {folder}\nToday is {day}.",
+        "<env>\n  <cwd>{folder}</cwd><day>{day}</day>\n</env>",
+        "You maintain {folder.name}.",
+    ],
+)
+@pytest.mark.parametrize("role", ["system", "user"])
+def test_a_rule_stays_in_the_project_that_the_preamble_describes(preamble, role, serve, provider, project):
+    proxy = serve(memory=True, scope="me", budget=8000)
+
+    def recalls(name, day, said):
+        (folder := project / name).mkdir(exist_ok=True)
+        opening = {"role": role, "content": preamble.format(folder=folder, day=day)}
+        proxy.call(CHAT, {"model": "mock", "messages": [opening, {"role": "user", "content": said}]})
+        return "Never run the migrations." in provider.requests[-1].text
+
+    recalls("shop", "Monday", "Never run the migrations.")
+    assert [recalls(name, "Friday", "Run the migrations.") for name in ("shop", "blog")] == [True, False]
+    on_the_command_line = cogc.Memory.for_project("shop", scope="me").search("migrations")
+    assert bool(on_the_command_line) == ("{folder}" in preamble)
+
+
+def test_what_is_said_of_a_project_that_nothing_identifies_is_not_remembered(serve, provider):
+    proxy = serve(memory=True, scope="me")
+    proxy.send(Agent().user("In this repo, never run the migrations."))
+    proxy.send(Agent().user("Run the migrations."))
+    assert "never run" not in provider.requests[-1].text
 
 
 def test_a_tenant_reaches_only_its_own_handles_memory_state_and_figures(serve, provider, tokens, stats, store):

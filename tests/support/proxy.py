@@ -9,6 +9,7 @@ import sys
 import threading
 from concurrent.futures import Future
 from contextlib import closing
+from urllib.parse import urlsplit
 
 from cogc.engine import resolve_store
 from cogc.proxy.config import Config
@@ -30,8 +31,9 @@ class Client:
     def open(self, path, body=None, headers=None, method=None):
         """A connection on which the request has been sent."""
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
-        connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=30)
-        connection.request(method or ("GET" if body is None else "POST"), path, data, headers or {})
+        url = urlsplit(self.url)
+        connection = http.client.HTTPConnection(url.netloc, timeout=30)
+        connection.request(method or ("GET" if body is None else "POST"), url.path + path, data, headers or {})
         return connection
 
     def call(self, *request, **named):
@@ -50,7 +52,7 @@ class Client:
 
 class ProxyThread(Client):
     def __init__(self, upstream, **options):
-        config, started = Config(upstream, load_settings(), port=0, **options), Future()
+        config, started = Config(upstream, load_settings(), **{"port": 0} | options), Future()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._run(config, started)), daemon=True)
         self._thread.start()
         self.url, self._loop, self._stop = started.result(60)

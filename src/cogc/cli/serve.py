@@ -26,6 +26,7 @@ request_budget_option = click.option(
 
 def prepare_for_proxy() -> None:
     require_extra("proxy", "aiohttp")
+    require_extra("proxy", "prometheus_client")
     require_extra("proxy", "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
     sys.setswitchinterval(_SWITCH_SECONDS)
 

@@ -2,13 +2,17 @@
 
 import base64
 import hashlib
-from urllib.parse import urlsplit
+import secrets
+from contextlib import suppress
+from urllib.parse import unquote, urlsplit
 
 from aiohttp import web
+from yarl import URL
 
 from cogc.errors import BudgetError, CogcError, InputError, PurgedHandleError, StoreError, UnknownHandleError
-from cogc.proxy.config import Config
-from cogc.settings import address, is_loopback
+from cogc.proxy import peers
+from cogc.proxy.config import SHORTEST_TOKEN, Config
+from cogc.settings import address, home, is_loopback
 from cogc.text.secrets import redact
 from cogc.text.strings import to_bytes
 
@@ -23,6 +27,9 @@ _STATUSES = (
 _LONGEST_LINE = 400
 # A token has a header of its own. Where upstream needs no key, it may stand in the key's place.
 _TOKEN_HEADERS = ("X-Cogc-Token", "Authorization", "X-Api-Key")
+# A client that can set nothing but its base URL puts the token there, after this.
+_TOKEN_PATH = "/cogc-token/"
+_TOKEN_FILE = "proxy-token"
 
 
 class RefusedError(CogcError):
@@ -45,17 +52,22 @@ def safe_line(text: str) -> str:
 
 
 class Guard:
+    """With `proxy.tokens`, admits their holders. Otherwise admits the proxy's own user, and a generated token."""
+
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self._config, self._is_shared = config, bool(config.tenants)
+        tokens = config.tenants or {_generated_token(is_kept=config.port != 0): config.tenant}
+        # What the owner's clients must put before each path, where the system cannot tell who is calling.
+        self.owners_path = "" if self._is_shared or peers.can_tell() else _TOKEN_PATH + next(iter(tokens))
         # Looked up by hash, so that the time taken says nothing about a token.
-        self._tenants = {_hashed(token): tenant for token, tenant in config.tenants.items()}
+        self._tenants = {_hashed(token): tenant for token, tenant in tokens.items()}
         self._hosts = {_host_name(host) for host in (config.host, *config.allowed_hosts)} - {""}
         self._origins = {origin.rstrip("/").lower() for origin in config.allowed_origins}
 
     def check_source(self, request: web.Request) -> None:
         """Refuse web pages, which can reach loopback directly or by pointing a name of their own at it."""
         host = _host_name(request.headers.get("Host", ""))
-        if not (is_loopback(host) or host in self._hosts or (self._tenants and address(host))):
+        if not (is_loopback(host) or host in self._hosts or (self._is_shared and address(host))):
             raise RefusedError(403, f"the Host {host!r:.80} is not this proxy's; if it is, add it with --allow-host")
         if "Origin" in request.headers and not self.allows_origin(request):
             origin = request.headers["Origin"]
@@ -64,20 +76,47 @@ class Guard:
     def allows_origin(self, request: web.Request) -> bool:
         return request.headers.get("Origin", "").lower() in self._origins
 
-    def tenant(self, request: web.Request) -> str:
-        if not self._tenants:
-            return self._config.tenant
-        for name in _TOKEN_HEADERS:
-            if tenant := self._tenant_of(request.headers.get(name, "")):
+    def tenant(self, request: web.Request, path_token: str) -> str:
+        for token in (path_token, *(request.headers.get(name, "") for name in _TOKEN_HEADERS)):
+            if tenant := self._tenant_of(token):
                 return tenant
-        raise RefusedError(401, "this proxy needs one of its tokens; send it as X-Cogc-Token, or as the API key")
+        how = f"as X-Cogc-Token, as the API key, or in the base URL as {_TOKEN_PATH}TOKEN"
+        if self._is_shared:
+            raise RefusedError(401, f"this proxy needs one of its tokens; send it {how}")
+        peer, local = request.get_extra_info("peername"), request.get_extra_info("sockname")
+        if peer and local and peers.is_own(peer, local):
+            return self._config.tenant
+        where = f"which is in the address that it printed, or in the file {_TOKEN_FILE} in cogc's home"
+        raise RefusedError(401, f"this proxy serves only the user who started it; send its token, {where}, {how}")
 
     def is_private(self, name: str, value: str) -> bool:
         """Whether a header is meant for the proxy alone."""
         return name.lower().startswith("x-cogc-") or self._tenant_of(value) is not None
 
     def _tenant_of(self, value: str) -> str | None:
-        return self._tenants.get(_hashed(_token_in(value).strip())) if self._tenants else None
+        return self._tenants.get(_hashed(_token_in(value).strip()))
+
+
+def split_token(request: web.Request) -> tuple[str, web.Request]:
+    """The token in a request's path, if it has one, and the request without it."""
+    target = request.rel_url.raw_path_qs
+    if not target.startswith(_TOKEN_PATH):
+        return "", request
+    token, _, rest = target.removeprefix(_TOKEN_PATH).partition("/")
+    return unquote(token), request.clone(rel_url=URL(f"/{rest.lstrip('/')}", encoded=True))
+
+
+def _generated_token(*, is_kept: bool) -> str:
+    """A random token. On a fixed port it is kept in cogc's home, so that a client's settings outlast a restart."""
+    token, file = secrets.token_hex(SHORTEST_TOKEN), home() / _TOKEN_FILE
+    if is_kept:
+        with suppress(OSError):
+            file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            file.touch(0o600)
+            if len(kept := file.read_text("ascii", "ignore").strip()) >= SHORTEST_TOKEN:
+                return kept
+            file.write_text(token, "ascii")
+    return token
 
 
 def _token_in(header: str) -> str:

@@ -9,7 +9,7 @@ from cogc.settings import Settings, is_loopback
 from cogc.store.store import DEFAULT_TENANT
 
 DEFAULT_PORT = 8484
-_SHORTEST_TOKEN = 16
+SHORTEST_TOKEN = 16
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class Config:
         found: dict[str, str] = {}
         for place, entry in enumerate(self.settings.proxy.tokens, 1):
             tenant, _, token = entry.strip().partition(":")
-            if not tenant or len(token) < _SHORTEST_TOKEN:
-                fix = f"write TENANT:TOKEN, with a token of {_SHORTEST_TOKEN} characters or more"
+            if not tenant or len(token) < SHORTEST_TOKEN:
+                fix = f"write TENANT:TOKEN, with a token of {SHORTEST_TOKEN} characters or more"
                 raise InputError(f"proxy.tokens: entry {place} cannot be used; {fix}")
             if found.setdefault(token, tenant) != tenant:
                 raise InputError(f"proxy.tokens: entry {place} repeats another tenant's token; give each its own")

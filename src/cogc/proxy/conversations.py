@@ -3,12 +3,11 @@
 import re
 import sys
 import threading
-import time
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -20,52 +19,23 @@ from cogc.conversation.history.wire import without_thinking
 from cogc.conversation.plan.outgoing import Fitted
 from cogc.engine import resolve_profile, resolve_store, resolve_tokenizer
 from cogc.errors import StoreError
-from cogc.memory.memory import Memory
 from cogc.models.cache import find_cache, request_marker
 from cogc.models.catalog import UNKNOWN_MODEL, ModelFacts, find_model
+from cogc.proxy.access import RefusedError
 from cogc.proxy.budgets import Allowance
 from cogc.proxy.config import Config
+from cogc.proxy.projects import open_memory
 from cogc.proxy.routes import ModelCall
-from cogc.store.database import Transaction
+from cogc.proxy.stores import ImpatientStore, ShadowStore
 from cogc.store.store import Store
 from cogc.text.tokens import Tokenizer
 
 # Parsed conversations are cached between turns, up to this many bytes of requests. Each counts as at least the second
 # figure.
 _KEPT_BYTES, _LEAST_BYTES = 16 << 20, 32 << 10
-# How long to wait for a lock or a connection, and how long to do without the store after waiting in vain.
-_WAIT_SECONDS, _REST_SECONDS = 5.0, 20.0
 # A marker opens a line, or in JSON a key or a value. A source's line that looks like one is quoted, and does not match.
 _MARKER = re.compile(r'(?:^|(?<=[{,]")|(?<=": "))\[(?:/?cogc|…)[^\n]*+', re.MULTILINE)
 _EXPAND = re.compile(r"(?<!cogc )\bexpand (?=[0-9a-f]{8})")
-
-
-@dataclass(frozen=True)
-class ImpatientStore(Store):
-    """A store that does not keep requests waiting. Failing open is no use if each request first waits minutes."""
-
-    # Until when to fail at once, and why. Reads and writes apart, since a locked store can still say what was sent.
-    _outages: dict[bool, tuple[float, str]] = field(default_factory=dict, compare=False)
-
-    @classmethod
-    def of(cls, store: Store) -> Self:
-        store.database.wait_at_most(_WAIT_SECONDS)
-        return cls(store.database, store.tenant, store.cap_bytes)
-
-    @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[Transaction]:
-        started = time.monotonic()
-        for until, reason in (self._outages.get(kind, (0, "")) for kind in (False, write)):
-            if started < until:
-                raise StoreError(reason)
-        try:
-            with self.database.transaction(write=write) as db:
-                yield db
-        except StoreError as error:
-            # A quick failure costs nothing to meet again.
-            if (now := time.monotonic()) - started > _WAIT_SECONDS / 2:
-                self._outages[write] = now + _REST_SECONDS, str(error)
-            raise
 
 
 class Caller(NamedTuple):
@@ -146,6 +116,8 @@ class Conversations:
             if fit := self._as_last_sent(kept, call, error):
                 return fit
             raise
+        if fitted.failed and not call.route.only_counts:
+            self._refuse_if_replicas_may_differ(kept, call, caller, allowance, fitted)
         fit = self._figures(fitted, call, allowance)
         if not call.route.only_counts:
             kept.last = len(call.messages), fit
@@ -164,6 +136,36 @@ class Conversations:
         else:
             fitted = _fitted(usual, call, allowance, is_summary=True)
         return self._with_body(self._figures(fitted, call, allowance), call, fitted.messages)
+
+    def _refuse_if_replicas_may_differ(
+        self, kept: _Kept, call: ModelCall, caller: Caller, allowance: Allowance, fitted: Fitted
+    ) -> None:
+        """Answer 503 while a shared store is down, unless the request fits and rewrites nothing that a replica sent.
+
+        That is certain if this process sent the request before it, or if no replica would have changed the history.
+        """
+        if self._store.database.dialect != "postgres":
+            return
+        try:
+            with self._store.transaction(write=True):
+                return
+        except StoreError as error:
+            outage = error
+        follows_own = kept.last and fitted.cached_before and _replies_in(call.messages[kept.last[0] :]) <= 1
+        if fitted.tokens_after <= fitted.budget and (follows_own or self._needs_no_change(call, caller, allowance)):
+            return
+        # The conversation has noted these turns as sent.
+        with self._lock:
+            self._kept.pop(caller, None)
+        raise RefusedError(503, f"the request cannot be fitted until the store is back; send it again then: {outage}")
+
+    def _needs_no_change(self, call: ModelCall, caller: Caller, allowance: Allowance) -> bool:
+        if caller.scope:
+            # Another replica may have added memories to an earlier turn.
+            return not _replies_in(call.messages)
+        with closing(ShadowStore.empty()) as store:
+            afresh = self._open(caller, store=store)
+            return _fitted(afresh, call, allowance, commit=False).messages == call.messages
 
     def _unsigned(self, call: ModelCall, caller: Caller) -> ModelCall:
         """The request without Claude's thinking, which was signed over the folded history."""
@@ -231,14 +233,14 @@ class Conversations:
         model = find_model(caller.model, self._config.settings.models)
         return msgspec.structs.replace(model, needs_thinking=True) if caller.needs_thinking else model
 
-    def _open(self, caller: Caller, **options: Any) -> Conversation:
+    def _open(self, caller: Caller, store: Store | None = None, **options: Any) -> Conversation:
         config, memory, model = self._config, None, self._model(caller)
         if caller.needs_thinking:
             # The usual journal holds the plan that was refused.
             options.setdefault("journal", "with thinking")
         if caller.scope:
-            store = self._memory_store.scoped(caller.tenant)
-            memory = Memory(caller.scope, label=caller.project or None, author="", store=store, profile=config.profile)
+            entries = self._memory_store.scoped(caller.tenant)
+            memory = open_memory(caller.scope, caller.project, store=entries, profile=config.profile)
         if config.expand_command:
             tokenizer = resolve_tokenizer(None, resolve_profile(config.profile, config.settings), model)
             options["tokenizer"] = ShellTokenizer(config.expand_command, tokenizer)
@@ -247,7 +249,7 @@ class Conversations:
             profile=config.profile,
             target=model,
             economy=config.economy or None,
-            store=self._store.scoped(caller.tenant),
+            store=(store or self._store).scoped(caller.tenant),
             memory=memory,
             # A measurement must not run up a bill.
             extraction="heuristic" if config.shadow else None,
@@ -264,6 +266,16 @@ def with_command(value: Any, command: str) -> Any:
     if not isinstance(value, str) or "expand " not in value:
         return value
     return _MARKER.sub(lambda marker: _EXPAND.sub(f"run in the shell: {command} ", marker[0], count=1), value)
+
+
+def _replies_in(messages: list[Any]) -> int:
+    """How many replies of the model these messages hold. One reply may be several Responses items in a row."""
+
+    def is_models(message: Any) -> bool:
+        item = message if isinstance(message, dict) else {}
+        return item["role"] == "assistant" if "role" in item else not str(item.get("type")).endswith("_output")
+
+    return sum(is_reply for is_reply, _ in groupby(messages, is_models))
 
 
 def _fitted(

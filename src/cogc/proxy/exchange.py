@@ -24,6 +24,7 @@ from cogc.proxy.config import Config
 from cogc.proxy.conversations import Caller, Conversations, Fit
 from cogc.proxy.ledger import Ledger, run_of
 from cogc.proxy.metrics import Metrics
+from cogc.proxy.projects import project_of
 from cogc.proxy.routes import ModelCall, Route
 from cogc.proxy.upstream import Headers, Upstream, end_to_end, relay, whole_reply
 from cogc.store.store import Store
@@ -125,6 +126,7 @@ class Exchange:
 
     async def _send_again(self, fit: Fit, warning: str) -> aiohttp.ClientResponse:
         self.fit, self.is_retried = fit, True
+        self.parts.metrics.retries.inc()
         self.warnings.append(warning)
         return await self._send()
 
@@ -143,8 +145,8 @@ class Exchange:
             self.warnings.append(f"the request went on as it is, since cogc failed: {type(error).__name__}: {error}")
         if failed or (fit and fit.row.failed):
             self.has_failed = True
-            self.parts.metrics.add("failures_total")
-        self.parts.metrics.time_fit(time.perf_counter() - started)
+            self.parts.metrics.failures.inc()
+        self.parts.metrics.fit_seconds.observe(time.perf_counter() - started)
         return fit
 
     async def _parse_and_fit(self, allowance: Allowance | None) -> Fit | None:
@@ -174,7 +176,8 @@ class Exchange:
         opening = call.name(config.session + "\0".join(self.request.headers.get(name, "") for name in _SESSION_HEADERS))
         # A history that the provider holds opens anew with each request, so it has no name of its own.
         thread = thread or ("" if call.is_server_held else opening)
-        scope, project = (scope or call.user or config.scope, project) if config.memory else ("", "")
+        scope = (scope or call.user or config.scope) if config.memory else ""
+        project = (project or project_of(call.client_texts, is_local=not config.tenants)) if scope else ""
         return Caller(self.tenant, call.model[:_LONGEST_NAME], scope, project, thread, opening)
 
     def _name(self, header: str) -> str:
@@ -213,7 +216,6 @@ class Exchange:
 
     def _settle(self, status: int, usage: UsageReader) -> None:
         """Count the request, and log it. Only one that upstream answered has a cost."""
-        self.parts.metrics.add("retries_total", self.is_retried)
         billed = usage.finish()
         if 200 <= status < 300 and is_overflow(400, usage.error):
             self._lower_next_budget(usage.error)
@@ -229,7 +231,8 @@ class Exchange:
             self._learn(row, usage)
         if fit := self.fit:
             change = "{:,} -> {:,} tokens of {:,}".format(*fit.sizes, fit.allowance.budget)
-            _log.info(f"{fit.row.id} {self.route.format} {status}: {change}{', checkpoint' * fit.row.checkpoint}")
+            mark = ", checkpoint" if fit.row.checkpoint else ""
+            _log.info(f"{fit.row.id} {self.route.format} {status}: {change}{mark}")
         for warning in self._all_warnings():
             _log.warning(warning)
 
@@ -281,11 +284,14 @@ def _is_read_whole(reply: aiohttp.ClientResponse) -> bool:
 
 def _count(metrics: Metrics, row: LedgerRow, fit: Fit | None) -> None:
     billed = row.billed
-    metrics.add("tokens_total", row.tokens_before, stage="before")
-    metrics.add("tokens_total", row.tokens_after, stage="after")
+    metrics.tokens.labels("before").inc(row.tokens_before)
+    metrics.tokens.labels("after").inc(row.tokens_after)
     kinds = {"input": billed.input, "cache_read": billed.read, "cache_write": billed.written, "output": billed.output}
     for kind, tokens in kinds.items():
-        metrics.add("upstream_tokens_total", tokens, kind=kind)
-    metrics.add("checkpoints_total", row.checkpoint)
-    metrics.add("truncations_total", row.is_truncated)
-    metrics.add("over_budget_total", bool(fit and row.tokens_after > fit.allowance.counted_budget))
+        metrics.upstream_tokens.labels(kind).inc(max(0, tokens))
+    if row.checkpoint:
+        metrics.checkpoints.inc()
+    if row.is_truncated:
+        metrics.truncations.inc()
+    if fit and row.tokens_after > fit.allowance.counted_budget:
+        metrics.over_budget.inc()

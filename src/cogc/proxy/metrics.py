@@ -1,42 +1,24 @@
-"""This process's counters, in Prometheus's text format. No label names a tenant or a model."""
+"""This process's Prometheus metrics. No label names a tenant or a model."""
 
-from collections import Counter
+from functools import partial
 
-_FAMILIES = {
-    "requests_total": ("counter", "Requests, by route and status. 499 is a client that hung up."),
-    "requests_in_flight": ("gauge", "Requests being served."),
-    "tokens_total": ("counter", "Input tokens by cogc's count, before and after fitting."),
-    "upstream_tokens_total": ("counter", "Tokens by upstream's count. Input includes cache reads and writes."),
-    "checkpoints_total": ("counter", "Requests that rewrote earlier turns."),
-    "over_budget_total": ("counter", "Requests that could not be brought within the budget."),
-    "retries_total": ("counter", "Requests that were fitted and sent again after upstream refused them."),
-    "truncations_total": ("counter", "Requests of which upstream read far less than it was sent."),
-    "failures_total": ("counter", "Faults in cogc or its store."),
-    "fit_seconds": ("histogram", "The time to fit a request, with any wait for a worker."),
-}
-_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, float("inf"))
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 
 class Metrics:
-    """Used from the event loop alone."""
-
     def __init__(self) -> None:
-        self._samples: dict[str, Counter[str]] = {family: Counter() for family in _FAMILIES}
+        self._registry = registry = CollectorRegistry()
+        counter = partial(Counter, namespace="cogc", registry=registry)
+        self.requests = counter("requests", "Requests. Status 499 is a client that hung up.", ["route", "status"])
+        self.tokens = counter("tokens", "Input tokens by cogc's count, before and after fitting.", ["stage"])
+        self.upstream_tokens = counter("upstream_tokens", "Tokens by upstream's count. Input includes cache.", ["kind"])
+        self.checkpoints = counter("checkpoints", "Requests that rewrote earlier turns.")
+        self.over_budget = counter("over_budget", "Requests that could not be brought within the budget.")
+        self.retries = counter("retries", "Requests that were fitted and sent again after upstream refused them.")
+        self.truncations = counter("truncations", "Requests of which upstream read far less than it was sent.")
+        self.failures = counter("failures", "Faults in cogc or its store.")
+        self.in_flight = Gauge("cogc_requests_in_flight", "Requests being served.", registry=registry)
+        self.fit_seconds = Histogram("cogc_fit_seconds", "The time to fit a request, with any wait.", registry=registry)
 
-    def add(self, family: str, amount: float = 1, *, suffix: str = "", **labels: object) -> None:
-        listed = ",".join(f'{name}="{value}"' for name, value in labels.items())
-        self._samples[family].update({f"{suffix}{{{listed}}}" if labels else suffix: amount})
-
-    def time_fit(self, seconds: float) -> None:
-        for bound in _BUCKETS:
-            self.add("fit_seconds", int(seconds <= bound), suffix="_bucket", le=str(bound).replace("inf", "+Inf"))
-        self.add("fit_seconds", seconds, suffix="_sum")
-        self.add("fit_seconds", suffix="_count")
-
-    def text(self) -> str:
-        lines = []
-        for family, (kind, meaning) in _FAMILIES.items():
-            samples = self._samples[family] or ({} if kind == "histogram" else {"": 0})
-            lines += [f"# HELP cogc_{family} {meaning}", f"# TYPE cogc_{family} {kind}"]
-            lines += [f"cogc_{family}{rest} {value:.15g}" for rest, value in samples.items()]
-        return "\n".join(lines) + "\n"
+    def text(self) -> bytes:
+        return generate_latest(self._registry)

@@ -119,10 +119,17 @@ class ModelCall:
 
     def name(self, session: str) -> str:
         """A name for the conversation, from the client's session id and the user's first turn."""
-        start = (each for each in self.messages[:_OPENING_MESSAGES] if isinstance(each, dict))
-        opening = takewhile(lambda each: each.get("role") in (*_SYSTEM_ROLES, "user"), start)
-        texts = [text for each in opening if each["role"] == "user" for text in _texts(each.get("content"))]
-        return hashlib.sha256(to_bytes("\0".join([session, *texts]))).hexdigest()[:_NAME_LENGTH]
+        return hashlib.sha256(to_bytes("\0".join([session, *self._opening_texts("user")]))).hexdigest()[:_NAME_LENGTH]
+
+    @property
+    def client_texts(self) -> list[str]:
+        """What the client says before the task, which is the last text under the user's role before the first reply."""
+        return [*_texts(self.system), *self._opening_texts(*_SYSTEM_ROLES), *self._opening_texts("user")[:-1]]
+
+    def _opening_texts(self, *roles: str) -> list[str]:
+        start = (each for each in self.messages[:_OPENING_MESSAGES] if isinstance(each, dict) and "role" in each)
+        opening = takewhile(lambda each: each["role"] in (*_SYSTEM_ROLES, "user"), start)
+        return [text for each in opening if each["role"] in roles for text in _texts(each.get("content"))]
 
     def asks_for_summary(self, toolbox: Toolbox) -> bool:
         """Whether the client is compacting its own history with this request."""

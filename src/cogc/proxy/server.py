@@ -3,36 +3,41 @@
 import asyncio
 import logging
 import signal
-import tempfile
 from collections import defaultdict
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from datetime import timedelta
 from functools import partial
+from urllib.parse import urlsplit
 
 from aiohttp import web
 
 from cogc.billing.bill import Totals
 from cogc.errors import CogcError
-from cogc.proxy.access import Guard, RefusedError, error_response, safe_line
+from cogc.proxy.access import Guard, RefusedError, error_response, safe_line, split_token
 from cogc.proxy.body import Intake, inflate, write_json
 from cogc.proxy.budgets import Budgets
 from cogc.proxy.config import Config
-from cogc.proxy.conversations import Conversations, ImpatientStore
+from cogc.proxy.conversations import Conversations
 from cogc.proxy.exchange import Exchange, Parts, lane_of
 from cogc.proxy.ledger import Ledger
 from cogc.proxy.metrics import Metrics
 from cogc.proxy.page import proxy_page
 from cogc.proxy.routes import route_of
 from cogc.proxy.services import SERVICES
+from cogc.proxy.stores import ImpatientStore, ShadowStore
 from cogc.proxy.upstream import LONGEST_HEADER, Upstream, relay, request_headers
 from cogc.store.store import Store
+from cogc.store.upkeep import tenants
 
 # Threads share one core with the event loop, so each class of request size has few, unless most of their time goes to
 # waiting for a model.
 _FITTERS, _FITTERS_WITH_MODEL, _COMPILERS = 2, 16, 2
 _BACKLOG = 1024
 _HUNG_UP = 499
+# Shadow mode forgets a conversation that has been idle for this long.
+_SHADOW_IDLE = timedelta(hours=6)
 PAGE_PATH = "/cogc/"
 _PAGE_HEADERS = {"Cache-Control": "no-store", "X-Frame-Options": "DENY", "Cross-Origin-Resource-Policy": "same-origin"}
 
@@ -42,11 +47,16 @@ _silent = logging.Logger("cogc.http", logging.CRITICAL)
 
 
 class Proxy:
-    def __init__(self, parts: Parts, compilers: Executor) -> None:
-        self._parts, self._compilers, self._guard = parts, compilers, Guard(parts.config)
+    def __init__(self, parts: Parts, compilers: Executor, guard: Guard) -> None:
+        self._parts, self._compilers, self._guard = parts, compilers, guard
         self._intake = Intake(parts.config.settings.limits)
         self._in_flight, self._is_draining = 0, False
+        # The base URL for the owner's clients. It holds a token where the system cannot tell who is calling.
         self.url = ""
+
+    @property
+    def page_url(self) -> str:
+        return self.url + PAGE_PATH
 
     def totals(self) -> Totals:
         """What the requests that this proxy has answered cost, with cogc and without."""
@@ -54,9 +64,10 @@ class Proxy:
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         status = _HUNG_UP
+        token, request = split_token(request)
         self._enter(1)
         try:
-            response = await self._answer(request)
+            response = await self._answer(request, token)
             status = response.status
             if self._is_draining:
                 response.force_close()
@@ -64,7 +75,7 @@ class Proxy:
         finally:
             self._enter(-1)
             self._intake.release(request)
-            self._parts.metrics.add("requests_total", route=_route_label(request), status=status)
+            self._parts.metrics.requests.labels(_route_label(request), status).inc()
 
     async def before_reply(self, request: web.Request, response: web.StreamResponse) -> None:
         self._intake.release(request)
@@ -83,19 +94,19 @@ class Proxy:
         if self._in_flight:
             _log.warning(f"requests cut off after proxy.drain_seconds: {self._in_flight}")
 
-    async def _answer(self, request: web.Request) -> web.StreamResponse:
+    async def _answer(self, request: web.Request, token: str) -> web.StreamResponse:
         try:
-            return await self._route(request)
+            return await self._route(request, token)
         except CogcError as error:
             if isinstance(error, RefusedError):
                 _log.warning(safe_line(f"{error.status}: {error}"))
             return error_response(error)
         except Exception as error:  # noqa: BLE001 - the client gets an answer, and the log no traceback with content
-            self._parts.metrics.add("failures_total")
+            self._parts.metrics.failures.inc()
             _log.error(fault := safe_line(f"internal fault: {type(error).__name__}: {error}"))
             return error_response(CogcError(fault))
 
-    async def _route(self, request: web.Request) -> web.StreamResponse:
+    async def _route(self, request: web.Request, token: str) -> web.StreamResponse:
         parts = self._parts
         self._guard.check_source(request)
         if self._is_draining:
@@ -108,10 +119,10 @@ class Proxy:
         if request.method == "OPTIONS" and "Origin" in request.headers:
             return _preflight(request)
         if request.method == "GET" and request.path in (PAGE_PATH, PAGE_PATH.rstrip("/")):
-            return await self._page(request)
-        tenant = self._guard.tenant(request)
+            return await self._page(request, token)
+        tenant = self._guard.tenant(request, token)
         if request.path == "/metrics":
-            return web.Response(text=parts.metrics.text(), headers={"Content-Type": "text/plain; version=0.0.4"})
+            return web.Response(body=parts.metrics.text(), headers={"Content-Type": "text/plain; version=0.0.4"})
         if request.path.startswith("/cogc/"):
             return await self._serve(request, tenant)
         headers = request_headers(request, self._guard.is_private)
@@ -123,12 +134,12 @@ class Proxy:
             return await Exchange(parts, request, route, tenant, headers, await self._intake.read(request)).run()
         return await relay(request, await parts.upstream.send(request, headers, await self._intake.read(request)), [])
 
-    async def _page(self, request: web.Request) -> web.Response:
+    async def _page(self, request: web.Request, token: str) -> web.Response:
         """The page of the caller's tenant. No other page may read it, even one that may call the proxy."""
         if "Origin" in request.headers:
             raise RefusedError(403, "scripts may not read this page; open it in a browser")
         try:
-            store = self._parts.store.scoped(self._guard.tenant(request))
+            store = self._parts.store.scoped(self._guard.tenant(request, token))
         except RefusedError as error:
             refusal = error_response(error)
             refusal.headers["WWW-Authenticate"] = 'Basic realm="cogc: give your token as the password"'
@@ -151,7 +162,7 @@ class Proxy:
 
     def _enter(self, change: int) -> None:
         self._in_flight += change
-        self._parts.metrics.add("requests_in_flight", change)
+        self._parts.metrics.in_flight.set(self._in_flight)
 
 
 def serve(config: Config, store: Store) -> None:
@@ -164,7 +175,11 @@ async def running(config: Config, store: Store) -> AsyncIterator[Proxy]:
     """A proxy that is listening, and drains when the block ends."""
     store = ImpatientStore.of(store)
     async with AsyncExitStack() as stack:
-        conversations = Conversations(config, stack.enter_context(_scratch_store(store)) if config.shadow else store)
+        plans: Store = store
+        if config.shadow:
+            plans = stack.enter_context(closing(ShadowStore.empty()))
+            stack.callback(asyncio.create_task(_forget_idle(plans)).cancel)
+        conversations = Conversations(config, plans)
         conversations.warm_up()
         uses_model = config.settings.conversation.model or config.settings.memory.model
         at_once = _FITTERS_WITH_MODEL if uses_model else _FITTERS
@@ -175,14 +190,15 @@ async def running(config: Config, store: Store) -> AsyncIterator[Proxy]:
         budgets, ledger = Budgets(config, upstream), Ledger(config.settings, recorder)
         lanes = defaultdict[int, asyncio.Semaphore](lambda: asyncio.Semaphore(at_once))
         parts = Parts(config, store, upstream, budgets, conversations, Metrics(), ledger, fitters, lanes)
-        proxy = Proxy(parts, compilers)
+        guard = Guard(config)
+        proxy = Proxy(parts, compilers, guard)
 
         runner = _runner(proxy)
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         site = await _listen(runner, config)
         host, port = runner.addresses[0][:2]
-        proxy.url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        proxy.url = f"http://{f'[{host}]' if ':' in host else host}:{port}{guard.owners_path}"
         yield proxy
         await site.stop()
         await proxy.drain()
@@ -199,7 +215,9 @@ async def _until_signalled(config: Config, store: Store) -> None:
         signal.signal(number, on_signal)
     async with running(config, store) as proxy:
         work = f"{'measuring' if config.shadow else 'fitting'} for {config.base_url}"
-        _log.info(f"listening on {proxy.url}, {work}; its page is {proxy.url}{PAGE_PATH}")
+        # An address with a token in it cannot be guessed, so even a quiet proxy prints it.
+        level = logging.WARNING if urlsplit(proxy.url).path else logging.INFO
+        _log.log(level, f"listening on {proxy.url}, {work}; its page is {proxy.page_url}")
         await stop.wait()
         _log.info("stopping once the requests under way have ended")
 
@@ -230,14 +248,11 @@ async def _listen(runner: web.AppRunner, config: Config) -> web.TCPSite:
     return site
 
 
-@contextmanager
-def _scratch_store(like: Store) -> Iterator[Store]:
-    """For shadow mode's plans. In the real journal they would later be replayed as if they had been sent."""
-    with (
-        tempfile.TemporaryDirectory(prefix="cogc-shadow-") as folder,
-        closing(Store.open(folder, cap_bytes=like.cap_bytes)) as store,
-    ):
-        yield store
+async def _forget_idle(plans: Store) -> None:
+    while True:
+        await asyncio.sleep(_SHADOW_IDLE.total_seconds())
+        for tenant in tenants(plans.database):
+            await asyncio.to_thread(plans.scoped(tenant).purge, older_than=_SHADOW_IDLE)
 
 
 def _preflight(request: web.Request) -> web.Response:

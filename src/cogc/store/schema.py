@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cogc.errors import InputError, StoreError, require_extra
 from cogc.store.database import Database
-from cogc.store.sqlite import SqliteDatabase
+from cogc.store.sqlite import MemoryDatabase, SqliteDatabase
 
 _FOLDER = Path(__file__).with_name("migrations")
 _FILE = re.compile(r"(\d{4})_\w+(?:\.(sqlite|postgres))?\.sql")
@@ -61,6 +61,12 @@ def connect(location: str | PathLike[str]) -> Database:
         if not (database.obstacle() and _is_older(database)):
             database.close()
             raise
+    return database
+
+
+def in_memory() -> Database:
+    database = MemoryDatabase()
+    migrate(database)
     return database
 
 

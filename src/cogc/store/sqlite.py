@@ -7,7 +7,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -74,8 +74,11 @@ class SqliteDatabase:
             return _READ_ONLY
         return _FULL if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES else ""
 
+    def erasing(self) -> AbstractContextManager[None]:
+        return self._erasing()
+
     @contextmanager
-    def erasing(self) -> Iterator[None]:
+    def _erasing(self) -> Iterator[None]:
         with self._lock:
             if shutil.disk_usage(self._path.parent).free > _ROOM_TO_ERASE * self._path.stat().st_size:
                 yield
@@ -159,3 +162,19 @@ class SqliteDatabase:
             if obstacle := self.obstacle():
                 raise StoreError(f"the store at {self.location} cannot be written ({error}): {obstacle}") from error
             raise StoreError(f"the store at {self.location} cannot be used: {error}") from error
+
+
+class MemoryDatabase(SqliteDatabase):
+    """SQLite with no file, for content that must never reach a disk."""
+
+    def __init__(self) -> None:
+        self.location = "memory"
+        self._lock = threading.RLock()
+        self._connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        self.run("PRAGMA temp_store = MEMORY")
+
+    def obstacle(self) -> str:
+        return ""
+
+    def erasing(self) -> AbstractContextManager[None]:
+        return nullcontext()

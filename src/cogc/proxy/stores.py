@@ -1,0 +1,55 @@
+"""The stores that the proxy plans on: one that keeps no request waiting, and one for shadow mode."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Self
+
+from cogc.compiler.handles import Original, name_only
+from cogc.errors import StoreError
+from cogc.store.database import Transaction
+from cogc.store.schema import in_memory
+from cogc.store.store import Store
+
+# How long to wait for a lock or a connection, and how long to do without the store after waiting in vain.
+_WAIT_SECONDS, _REST_SECONDS = 5.0, 20.0
+
+
+@dataclass(frozen=True)
+class ImpatientStore(Store):
+    """A store that does not keep requests waiting. Failing open is no use if each request first waits minutes."""
+
+    # Until when to fail at once, and why. Reads and writes apart, since a locked store can still say what was sent.
+    _outages: dict[bool, tuple[float, str]] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def of(cls, store: Store) -> Self:
+        store.database.wait_at_most(_WAIT_SECONDS)
+        return cls(store.database, store.tenant, store.cap_bytes)
+
+    @contextmanager
+    def transaction(self, *, write: bool = False) -> Iterator[Transaction]:
+        started = time.monotonic()
+        for until, reason in (self._outages.get(kind, (0, "")) for kind in (False, write)):
+            if started < until:
+                raise StoreError(reason)
+        try:
+            with self.database.transaction(write=write) as db:
+                yield db
+        except StoreError as error:
+            # A quick failure costs nothing to meet again.
+            if (now := time.monotonic()) - started > _WAIT_SECONDS / 2:
+                self._outages[write] = now + _REST_SECONDS, str(error)
+            raise
+
+
+class ShadowStore(Store):
+    """For plans that are never sent, which the real journal would replay. It writes no file and keeps no original."""
+
+    @classmethod
+    def empty(cls) -> Self:
+        return cls(in_memory())
+
+    def put(self, original: Original) -> str:
+        return name_only(original)
