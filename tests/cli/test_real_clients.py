@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,19 +11,23 @@ import pytest
 from support.real_clients import BUDGET, EXPAND_AT, STEPS
 
 CLIENTS = os.environ.get("COGC_TEST_CLIENTS")
+pytestmark = pytest.mark.skipif(not CLIENTS, reason="COGC_TEST_CLIENTS is not a PATH that holds the clients and node")
 
 
-@pytest.mark.skipif(not CLIENTS, reason="COGC_TEST_CLIENTS is not a PATH that holds the clients and node")
-@pytest.mark.parametrize("client", ["codex", "codex-login", "opencode", "pi", "qwen", "mini"])
-def test_a_real_client_finishes_a_long_task_within_the_budget(client):
-    variables = {name: os.environ[name] for name in ("HOME", "COGC_HOME")}
+def offline(*arguments):
+    """Runs support/real_clients.py in namespaces of its own, which end all its processes with it."""
+    variables = {name: os.environ[name] for name in ("HOME", "COGC_HOME", "PYTHONPYCACHEPREFIX") if name in os.environ}
     variables |= {"PATH": f"{CLIENTS}:/usr/sbin:/usr/bin:/bin", "PYTHONPATH": str(Path(__file__).parents[1])}
-    offline = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    command = [*offline, sys.executable, "-m", "support.real_clients", client]
-    done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=900)
+    alone = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
+    command = [*alone, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable, "-m", "support.real_clients"]
+    done = subprocess.run([*command, *arguments], env=variables, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr
-    seen = json.loads(done.stdout)
+    return json.loads(done.stdout)
 
+
+@pytest.mark.parametrize("client", ["claude", "codex", "codex-login", "opencode", "pi", "qwen", "mini"])
+def test_a_real_client_finishes_a_long_task_within_the_budget(client):
+    seen = offline(client)
     assert seen["code"] == 0 and "fee_7_3 is wrong" in seen["stdout"], seen["stderr"]
     assert len(seen["sizes"]) == STEPS + 1 and max(seen["sizes"]) <= BUDGET and not seen["invalid"]
     assert seen["expansions"] == [True] * len(EXPAND_AT) and seen["keys"][0].endswith("dummy")
@@ -33,3 +38,14 @@ def test_a_real_client_finishes_a_long_task_within_the_budget(client):
     assert closing.startswith("cogc: ") and f" {seen['rewrites']} checkpoints" in closing
     (run,) = json.loads(seen["replay"])["runs"]
     assert [step["tokens_before"] for step in run["steps"]] == seen["sizes"]
+
+
+def test_the_closing_line_and_a_replay_agree_with_claude_codes_own_bill():
+    plain, wrapped = offline("claude", "bill")
+    without, with_cogc = (json.loads(each["stdout"])["total_cost_usd"] for each in (plain, wrapped))
+    (run,) = json.loads(plain["replay"])["runs"]
+    saved, predicted = 100 * (1 - with_cogc / without), 100 * (1 - run["dollars_after"] / run["dollars_before"])
+    reported = int(re.search(r"saved .*?(\d+)%", wrapped["stderr"])[1])
+    print(f"${without:.2f} and ${with_cogc:.2f}: {saved:.1f}% saved, {reported}% reported, {predicted:.1f}% predicted")
+    assert run["dollars_before"] == pytest.approx(without, rel=0.01) and saved > 10
+    assert (reported, predicted) == pytest.approx((saved, saved), abs=5)

@@ -137,7 +137,8 @@ class Provider:
     def _reply(self, request, say):
         usage = say.usage if isinstance(say.usage, tuple) else (len(request.text.split()), len(say.text.split()))
         form = {"chat": _openai, "responses": _responses, "anthropic": _anthropic}[request.format]
-        reply = {"id": "reply", "model": request.body.get("model")} | form(say, len(self.requests), *usage)
+        reply = {"id": f"reply_{len(self.requests)}", "model": request.body.get("model")}
+        reply |= form(say, len(self.requests), *usage)
         if say.thinks and request.format == "anthropic":
             signed = signature(request.messages, request.body.get("system"), request.body.get("tools"))
             reply["content"].insert(0, {"type": "thinking", "thinking": "", "signature": signed})

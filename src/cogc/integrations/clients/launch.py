@@ -121,7 +121,7 @@ def _claude(launch: Launch) -> None:
         variables["ENABLE_TOOL_SEARCH"] = (users | project).get("ENABLE_TOOL_SEARCH", "true")
     allowed = [*_at(own, "permissions").get("allow", ()), f"mcp__{_SERVER}__expand"]
     settings = launch.write("settings.json", _merged([own, {"env": variables, "permissions": {"allow": allowed}}]))
-    servers = launch.write("mcp.json", {"mcpServers": {_SERVER: _server()}})
+    servers = launch.write("mcp.json", {"mcpServers": {_SERVER: _server() | {"alwaysLoad": True}}})
     launch.variables |= variables
     launch.arguments[1:1] = [f"--mcp-config={servers}", f"--settings={settings}"]
 
