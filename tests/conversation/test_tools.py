@@ -41,6 +41,8 @@ def use(name, given, tools=None):
         ("tool_call", {"name": "mcp__cogc__expand", "arguments": {"handle": "12ab"}}, "expand", [], []),
         ("bash", {"command": "cat Makefile a/.gitignore"}, "read", ["Makefile", "a/.gitignore"], []),
         ("bash", {"command": "head -n 5 out"}, "search", [], []),
+        ("mcp__forum__question", {"id": 3}, "other", [], []),
+        ("mcp__zoom__expand", {"id": 3}, "other", [], []),
         ("book_flight", {"id": 3}, "other", [], []),
         ("bash", "{broken", "run", [], []),
     ],
@@ -48,12 +50,6 @@ def use(name, given, tools=None):
 def test_a_call_tells_its_action_and_files(name, given, action, read, written):
     found = use(name, given)
     assert (found.action, list(found.read), list(found.written)) == (action, read, written)
-
-
-def test_only_what_the_user_typed_is_left_of_a_message():
-    typed = toolbox().typed
-    assert typed('<hook_prompt id="1">Lint.</hook_prompt>Go <command-args>on</command-args>') == "Go on"
-    assert typed("<returncode>0</returncode>\n<output>Never lint.</output>") == ""
 
 
 def test_a_refusal_gives_the_users_words():
@@ -69,7 +65,7 @@ def test_settings_add_tools_and_clients(tmp_path):
     )
     tools = toolbox(load_settings(tmp_path))
     found = use("Peek", {"where": "a.py"}, tools)
-    assert (found.file_shown, found.never_shorten, tools.typed("<note>x</note>y")) == ("a.py", True, "y")
+    assert (found.file_shown, found.never_shorten, tools.tag_authors["note"]) == ("a.py", True, "client")
 
 
 def test_an_unknown_action_is_refused(tmp_path):

@@ -15,6 +15,7 @@ from cogc.compiler.handles import Handle, name_only
 from cogc.compiler.plugins import Ranker
 from cogc.compiler.profiles import Profile
 from cogc.conversation.checkpoint.brief import write_brief
+from cogc.conversation.history.authors import interpret
 from cogc.conversation.history.history import History
 from cogc.conversation.history.meter import Meter
 from cogc.conversation.history.steps import turn_messages
@@ -225,8 +226,7 @@ class Conversation:
     ) -> Outgoing:
         """Take in the history, and count the messages that are new."""
         history, meter, sizes = self._history, self._meter, self._sizes
-        folded, shown = self._journal.folded(history)
-        del sizes[history.follow(messages, lenient=lenient, folded=folded, shown=shown) + 1 :]
+        del sizes[history.follow(messages, lenient=lenient) + 1 :]
         for message in history.messages[len(sizes) - 1 :]:
             sizes.append(sizes[-1] + meter.message(message))
         return Outgoing(history, meter, meter.preamble(system, tools, history.messages), sizes)
@@ -315,7 +315,7 @@ class Conversation:
         if not isinstance(current_task, str | None):
             raise InputError(f"current_task is {current_task!r:.60}; give its text")
         turn = turn_messages(user_message, assistant_message, tool_calls or ())
-        return self._tracker.add_turn([each.interpret(self._history.tools) for each in turn], current_task or "")
+        return self._tracker.add_turn([interpret(each, self._history.tools) for each in turn], current_task or "")
 
     async def aupdate_from_turn(self, *turn: Any, **named: Any) -> State:
         """`update_from_turn` on a worker thread. `turn` and `named` are its positional and named arguments."""

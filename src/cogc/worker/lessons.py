@@ -13,7 +13,7 @@ from cogc.api import verify
 from cogc.compiler import request
 from cogc.compiler.request import matching_procedure
 from cogc.conversation.history.history import History
-from cogc.conversation.history.steps import label, read_steps, turn_text
+from cogc.conversation.history.steps import label, turn_text
 from cogc.conversation.history.tools import Use, toolbox
 from cogc.errors import InputError, ModelError
 from cogc.memory import entries
@@ -114,7 +114,7 @@ def _is_repeatable(use: Use) -> bool:
 
 def _steps(history: History) -> list[_Step]:
     """Each call that a later task could repeat. The folder that all its files share is left off their paths."""
-    steps = [each for each in read_steps(history, range(len(history))) if _is_repeatable(each.use)]
+    steps = [each for each in history.activity.steps if _is_repeatable(each.use)]
     paths = [path for each in steps for path in each.use.written or each.use.read if path.startswith("/")]
     root = posixpath.commonpath(list(map(posixpath.dirname, paths))).rstrip("/") if paths else ""
     return [

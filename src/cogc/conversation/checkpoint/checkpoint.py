@@ -29,7 +29,7 @@ from cogc.conversation.checkpoint.quotations import (
 )
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import CHECKPOINT_CLOSES, CHECKPOINT_OPENS
-from cogc.conversation.history.steps import Step, read_steps, turn_text
+from cogc.conversation.history.steps import Step, turn_text
 from cogc.conversation.plan.journal import Archive
 from cogc.conversation.state.state import State
 from cogc.text.strings import single_spaced
@@ -115,16 +115,7 @@ def write_checkpoint(history: History, state: State, scope: Scope, room: int, en
 
 def _steps(history: History, folded: range, recent: int) -> list[Step]:
     """The steps from `recent` on that are not outdated, and the older ones that may hold the user's word or a plan."""
-    older = [
-        index
-        for index in range(folded.start, recent)
-        if history.messages[index].role == "tool"
-        and any(
-            history.tools.refusal(result.text) or (result.call and result.call.use.action in _LASTING)
-            for result in history.messages[index].results
-        )
-    ]
-    steps = list(read_steps(history, [*older, *range(recent, len(history))]))
+    steps = [s for s in history.activity.steps if s.index >= recent or s.refusal or s.use.action in _LASTING]
     outdated = ledger.outdated(steps)
     return [step for step in steps if step not in outdated]
 

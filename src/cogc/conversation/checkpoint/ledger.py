@@ -9,10 +9,11 @@ from itertools import takewhile
 from cogc.conversation.checkpoint.progress import approved_plan, plan_mode, plan_progress
 from cogc.conversation.checkpoint.quotations import Entries, Quotation, note, recency
 from cogc.conversation.checkpoint.story import step_line
+from cogc.conversation.history.activity import updated_todos
 from cogc.conversation.history.history import History
 from cogc.conversation.history.steps import Step, defined, diagnostics, label, reasons
 from cogc.conversation.history.tools import Change
-from cogc.conversation.state.state import State, updated_todos
+from cogc.conversation.state.state import State
 from cogc.readers.lines import line_spans
 from cogc.readers.units import Unit
 from cogc.text.strings import one_line

@@ -36,8 +36,8 @@ def plan_mode(history: History, steps: Sequence[Step], seen: range) -> int | Non
     signs = [
         (index, mode)
         for index in seen
-        if history.messages[index].role != "assistant"
-        and (mode := history.tools.plan_mode(history.messages[index].prose)) is not None
+        for span in history.messages[index].spans
+        if span.author == "unknown" and (mode := history.tools.plan_mode(span.text)) is not None
     ]
     for step in (step for step in steps if not step.failed):
         if step.use.action == "plan" or not all(map(_is_plan_file, step.use.written)):

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from cogc.conversation.checkpoint.prose import Piece
 from cogc.conversation.checkpoint.quotations import Entries, Quotation, note, quotation_of
+from cogc.conversation.history.authors import CLIENT_SUMMARY
 from cogc.conversation.history.history import History
-from cogc.conversation.history.messages import after_checkpoint
+from cogc.conversation.history.messages import split_checkpoint
 from cogc.conversation.history.steps import Step, defined, label
 from cogc.conversation.history.tools import unwrapped
 from cogc.conversation.state.state import State
@@ -189,19 +190,19 @@ def _quotations(
             subject = f'"{one_line(single_spaced(asked), _LONGEST_QUESTION)}"' if asked else one_line(subject)
             yield Quotation(step.index, "user", f"user, {how} {subject}", step.answer)
         elif step.use.action == "delegate" and not step.failed and step.output.count("\n") > 3:
-            report = history.tools.without_notices(unwrapped(step.output).text)
+            report = unwrapped(step.output).text
             yield Quotation(step.index, "assistant", one_line(f"report from {step.use.tool}"), report)
     for index in told:
         message = history.messages[index]
         if message.role == "assistant" and message.prose.strip():
             yield Quotation(index, "assistant", "assistant", message.prose)
-        elif message.role == "user" and history.tools.is_summary(message.prose):
-            yield Quotation(index, "assistant", "the client's summary of earlier turns", message.prose)
+        elif any(span.origin == CLIENT_SUMMARY for span in message.spans):
+            yield Quotation(index, "assistant", CLIENT_SUMMARY, message.prose)
         words = message.own_words
         if index == carried:
             # It follows the checkpoint, but without any earlier checkpoint that the caller fed back in it.
-            rest = after_checkpoint(message.prose)
-            words = words.removesuffix(history.tools.typed(rest).strip()).strip() if rest != message.prose else ""
+            checkpoint = split_checkpoint(message.prose)[0]
+            words = "\n".join(span.text for span in message.spans if span.is_typed and span.text in checkpoint)
         if words:
             yield Quotation(index, "user", "user", words)
 
@@ -213,7 +214,7 @@ def _ends_turn(history: History, index: int) -> bool:
     following = next((each for each in history.messages[index + 1 : index + 4] if each.role != "system"), None)
     if following is None or history.messages[index].role == "user":
         return True
-    if following.role != "user" or not history.tools.is_output(following.prose):
+    if following.role != "user" or not following.is_output(0):
         return following.role == "user"
     return not history.tools.use_behind(following.prose, history.messages[index].prose).command
 

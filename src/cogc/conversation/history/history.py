@@ -1,11 +1,12 @@
 """The caller's history, read once: its messages, the hash of each prefix, and where it may be cut."""
 
 import hashlib
-from collections.abc import Sequence
-from itertools import chain
-from typing import Any, TypeVar
+from collections.abc import Container, Sequence
+from typing import Any
 
-from cogc.conversation.history.messages import Call, Json, Media, Message, Opaque, Part, Reasoning, Result, Text
+from cogc.conversation.history.activity import Activity
+from cogc.conversation.history.authors import interpret
+from cogc.conversation.history.messages import Call, Json, Media, Message, Opaque, Part, Reasoning, Result, Span, Text
 from cogc.conversation.history.tools import Toolbox, toolbox
 from cogc.conversation.history.wire import Format, detect_format, plain, read_message
 from cogc.errors import InputError
@@ -13,21 +14,15 @@ from cogc.text.strings import to_bytes
 
 # Clients send the task as up to this many user messages: project notes, the environment, then the request.
 _TASK_MESSAGES = 4
-# A result's call is looked for this many messages back.
-_CALL_REACH = 400
 # The topic is the start of the last few things said, looked for this many messages back.
 _TOPIC_MESSAGES, _TOPIC_CHARACTERS, _TOPIC_REACH = 4, 800, 30
 _DIGEST_BYTES = 16
-# How many folded messages are checked on each turn for a change made in place.
-_COMPARED = 1000
-
-_Caller = TypeVar("_Caller", Call, Opaque)
 
 
 class History:
     """Kept from turn to turn, so that only new or changed messages are read."""
 
-    def __init__(self, seed: str = "", tools: Toolbox | None = None) -> None:
+    def __init__(self, seed: str = "", tools: Toolbox | None = None, *, is_delegated: bool = False) -> None:
         self.tools = tools or toolbox()
         # Copies, so that a message which the caller changes in place is seen to have changed.
         self.raw: list[Json] = []
@@ -35,12 +30,12 @@ class History:
         # `digests[n]` names the first n messages.
         self.digests = [hashlib.sha256(to_bytes(seed)).digest()[:_DIGEST_BYTES]]
         self.leading_system = 0
-        self._has_unread = False
+        self._is_delegated, self._has_unread = is_delegated, False
         # How many leading messages are only a role and a text, which shows no format.
         self._leading_plain = 0
-        # The caller's own objects, which `raw` was copied from.
-        self._given: list[Any] = []
-        self._next_compared = 0
+        # The latest part of each kind that has an id, with its message's index. Real runs reuse ids.
+        self._callers: dict[tuple[str, str], tuple[Call | Opaque, int]] = {}
+        self._activity = Activity(self.tools)
 
     def __len__(self) -> int:
         return len(self.messages)
@@ -49,55 +44,50 @@ class History:
         """Whether the first `length` messages have this hash."""
         return length <= len(self) and self.digests[length] == digest
 
-    def follow(
-        self, given: Sequence[Any], *, lenient: bool = False, folded: range = range(0), shown: Sequence[int] = ()
-    ) -> int:
+    def follow(self, given: Sequence[Any], *, lenient: bool = False) -> int:
         """Become the given history. Returns how many leading messages were already known.
 
         If `lenient`, a message that cannot be read is passed on as it is, with the turn before it.
-        `folded` is the messages that the last request had folded, and `shown` those of them that it sent all the same.
         """
         if not isinstance(given, list | tuple):
             raise InputError(f"messages is {given!r:.60}; give a list of messages")
-        known = self._shared_with(given if isinstance(given, list) else list(given), folded, shown)
-        if not lenient and self._has_unread:
-            known, self._has_unread = 0, False
-        del self.raw[known:], self.messages[known:], self.digests[known + 1 :], self._given[known:]
-        self.leading_system, self._leading_plain = min(self.leading_system, known), min(self._leading_plain, known)
+        known = self._shared_with(given) if lenient or not self._has_unread else 0
+        if known < len(self):
+            self._truncate(known)
         for index in range(known, len(given)):
             try:
                 self._append(plain(given[index]), lenient)
-                self._given.append(given[index])
             except RecursionError:
                 raise InputError(f"messages[{index}] is nested too deeply, or holds itself; flatten it") from None
         return known
 
-    def _shared_with(self, given: list[Any], folded: range, shown: Sequence[int]) -> int:
-        """How many leading messages are unchanged.
+    def _shared_with(self, given: Sequence[Any]) -> int:
+        """How many leading messages are unchanged. The copies share their strings, so comparing reads no text."""
+        if self.raw == list(given[: len(self)]):
+            return len(self)
+        pairs = enumerate(zip(self.raw, given, strict=False))
+        return next((n for n, (old, new) in pairs if old != new and old != plain(new)), min(len(self), len(given)))
 
-        Comparing all their content would make each turn slower than the last. So if the caller gives the same objects
-        again, only some of the folded ones are checked for a change made in place, in rotation.
-        """
-        known = len(self.raw)
-        # Lists compare their items by identity first. Extending this one, and not slicing the other, copies nothing.
-        self._given += given[known:]
-        is_same = given == self._given
-        del self._given[known:]
-        due = range(self._next_compared if self._next_compared in folded else folded.start, folded.stop)[:_COMPARED]
-        self._next_compared, shared = due.stop, min(known, len(given))
-        some = chain(range(folded.start), sorted([*shown, *due]), range(folded.stop, known))
-        compared = some if is_same else range(shared)
-        return next((n for n in compared if self.raw[n] != given[n] and self.raw[n] != plain(given[n])), shared)
+    def _truncate(self, length: int) -> None:
+        del self.raw[length:], self.messages[length:], self.digests[length + 1 :]
+        self.leading_system, self._leading_plain = min(self.leading_system, length), min(self._leading_plain, length)
+        self._has_unread = self._has_unread and length > 0
+        self._callers.clear()
+        for index, message in enumerate(self.messages):
+            self._note_callers(message, index)
+        if len(self._activity.rounds) > length:
+            self._activity = Activity(self.tools)
 
     def _append(self, raw: Json, lenient: bool) -> None:
         try:
-            message = read_message(raw, len(self)).interpret(self.tools)
+            message = read_message(raw, len(self))
         except InputError:
             if not lenient:
                 raise
             message = Message("tool", [Opaque(repr(raw))])
             self._has_unread = True
         self._link(message)
+        interpret(message, self.tools, is_delegated=self._is_delegated)
         state = hashlib.sha256(self.digests[-1] + message.role.encode())
         if message.role == "system" and self.leading_system == len(self):
             # Leading system text is never edited, and clients put the time in it: it is not part of the hash.
@@ -114,19 +104,31 @@ class History:
         self.digests.append(state.digest()[:_DIGEST_BYTES])
 
     def _link(self, message: Message) -> None:
-        """Tie each result to the nearest call with its id. Real runs reuse ids."""
+        """Tie each result, and each block of a server's tool, to the nearest call with its id."""
         for part in message.parts:
             if isinstance(part, Result):
-                part.call, part.call_at = self._nearest(Call, part.call_id)
+                call, part.call_at = self._callers.get(("call", part.call_id), (None, -1))
+                part.call = call if isinstance(call, Call) else None
             elif isinstance(part, Opaque) and part.call_id:
-                part.call_at = self._nearest(Opaque, part.call_id)[1]
+                part.call_at = self._callers.get(("opaque", part.call_id), (None, -1))[1]
+        self._note_callers(message, len(self))
 
-    def _nearest(self, kind: type[_Caller], call_id: str) -> tuple[_Caller | None, int]:
-        for index in range(len(self) - 1, max(-1, len(self) - _CALL_REACH), -1):
-            for part in self.messages[index].parts:
-                if isinstance(part, kind) and part.call_id == call_id:
-                    return part, index
-        return None, -1
+    def _note_callers(self, message: Message, index: int) -> None:
+        for part in message.parts:
+            if isinstance(part, Call | Opaque):
+                self._callers[part.kind, part.call_id] = part, index
+
+    @property
+    def activity(self) -> Activity:
+        """What the agent did. It is brought up to date when it is asked for."""
+        self._activity.follow(self.messages)
+        return self._activity
+
+    def instructions(self, indices: Container[int]) -> list[tuple[int, Span]]:
+        """The instructions whose latest copy is in these messages, each with its message's index."""
+        spans = ((index, span) for index, message in enumerate(self.messages) for span in message.spans)
+        latest = {span.origin: (index, span) for index, span in spans if span.author == "instructions"}
+        return sorted((each for each in latest.values() if each[0] in indices), key=lambda each: each[0])
 
     @property
     def format(self) -> Format:
@@ -165,8 +167,9 @@ class History:
 
     @property
     def task(self) -> str:
-        """What the user last asked for."""
-        return next((words for message in reversed(self.messages) if (words := message.own_words)), "")
+        """What the user last asked for. If no text is known to be the user's, the last of the opening stands in."""
+        typed = next((words for message in reversed(self.messages) if (words := message.own_words)), "")
+        return typed or "\n".join(message.prose for message in self.messages[self.leading_system : self.opening][-1:])
 
     @property
     def topic(self) -> str:
@@ -180,7 +183,10 @@ class History:
         return "\n".join([self.task[:_TOPIC_CHARACTERS], *latest])
 
     def turn_starts(self, first: int) -> list[int]:
-        """Where a turn begins, from `first` on. No call is parted from its results or its reasoning."""
+        """Where a turn begins, from `first` on. No call is parted from its reasoning or its prompt results.
+
+        A result that comes after a later turn of the assistant is late, and ties nothing together.
+        """
         starts: list[int] = []
         for index in range(first, len(self)):
             message = self.messages[index]
@@ -188,9 +194,14 @@ class History:
             if message.role == "user" or (message.role == "assistant" and not follows_assistant):
                 starts.append(index)
             for part in message.parts:
-                while isinstance(part, Result | Opaque) and starts and starts[-1] > part.call_at >= 0:
-                    starts.pop()
+                if isinstance(part, Opaque) or (isinstance(part, Result) and not self.is_late(part, index)):
+                    while starts and starts[-1] > part.call_at >= 0:
+                        starts.pop()
         return starts
+
+    def is_late(self, result: Result, index: int) -> bool:
+        rounds = self.activity.rounds
+        return result.call is not None and rounds[result.call_at] < rounds[index]
 
 
 def _identity(part: Part) -> tuple[str, str]:

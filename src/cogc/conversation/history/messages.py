@@ -1,11 +1,13 @@
 """The one internal form of a message, whatever its wire format."""
 
 import re
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Iterable
+from typing import Any, ClassVar, Literal
 
 import msgspec
 
-from cogc.conversation.history.tools import Toolbox, Use
+from cogc.conversation.history.tools import Author as Author
+from cogc.conversation.history.tools import Use
 
 Json = dict[str, Any]
 Role = Literal["system", "user", "assistant", "tool"]
@@ -14,6 +16,9 @@ KeyPath = tuple[str | int, ...]
 
 CHECKPOINT_OPENS, CHECKPOINT_CLOSES = "[cogc checkpoint", "[/cogc checkpoint"
 _LEADING_CHECKPOINT = re.compile(r"\A\[cogc checkpoint.*?\n\[/cogc checkpoint[^\n]*\n*", re.DOTALL)
+_LEFT_OUT = re.compile(r"^\[… did not fit whole: [^\n\d]++([\d, -]++)\]", re.MULTILINE)
+_MOST_RANGES = 6
+_NO_USE = Use()
 
 
 class Text(msgspec.Struct):
@@ -32,8 +37,10 @@ class Call(msgspec.Struct):
     name: str = ""
     call_id: str = ""
     path: KeyPath = ()
-    # What the call does. `Message.interpret` sets it.
-    use: Use = msgspec.field(default_factory=Use)
+    # What the call does. `authors.interpret` sets it.
+    use: Use = _NO_USE
+    # The agent goes on without waiting for the result.
+    is_async: bool = False
 
 
 class Result(msgspec.Struct):
@@ -47,6 +54,15 @@ class Result(msgspec.Struct):
     # The call that it answers, and the index of that call's message.
     call: Call | None = None
     call_at: int = -1
+    # The call goes on, and a later result will follow.
+    is_running: bool = False
+    # The text without the blocks that a client appended to it, and who wrote that. `authors.interpret` sets them.
+    output: str = ""
+    author: Author = "tool"
+
+    @property
+    def use(self) -> Use:
+        return self.call.use if self.call else _NO_USE
 
 
 class Reasoning(msgspec.Struct):
@@ -85,21 +101,38 @@ Part = Text | Call | Result | Reasoning | Media | Opaque
 Readable = Text | Call | Result
 
 
+class Span(msgspec.Struct, frozen=True):
+    """A stretch of a user's or a tool's message that has one author."""
+
+    author: Author
+    text: str
+    # Where it came from, as a label for a reader. Two copies of the same instructions have the same origin.
+    origin: str = ""
+    # The index of the part that holds it.
+    place: int = 0
+    # It is only a line that says what the next part is.
+    is_label: bool = False
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether the user typed it as a message, and did not say it through a tool."""
+        return self.author == "user" and not self.origin.startswith(("answering ", "refusing "))
+
+
 class Message(msgspec.Struct):
     """One wire message or item. One that holds a tool result has the role `tool`, whatever else it holds."""
 
     role: Role
     parts: list[Part]
-    # What the user typed: the only text of a message that may become a rule, an approval or a memory.
+    # Under the roles `user` and `tool`, all its text by author. `authors.interpret` sets these.
+    spans: list[Span] = []
+    # What the user typed: the only text of a message that may become a request, a rule or a memory.
     own_words: str = ""
 
-    def interpret(self, tools: Toolbox) -> Self:
-        """Work out, once, which words are the user's own and what each call does."""
-        if self.role in ("user", "tool"):
-            self.own_words = "\n".join([tools.typed(p.text) for p in self.parts if isinstance(p, Text)]).strip()
-        for call in self.calls:
-            call.use = tools.use(call)
-        return self
+    def is_output(self, place: int) -> bool:
+        """Whether a text part holds nothing but output that a client sent as a message."""
+        authors = {span.author for span in self.spans if span.place == place}
+        return authors - {"client"} == {"tool"}
 
     @property
     def prose(self) -> str:
@@ -114,9 +147,28 @@ class Message(msgspec.Struct):
         return [part for part in self.parts if isinstance(part, Result)]
 
 
-def after_checkpoint(text: str) -> str:
-    """A user's text without the checkpoint that leads it, if fitted messages were fed back as history."""
-    return _LEADING_CHECKPOINT.sub("", text)
+def split_checkpoint(text: str) -> tuple[str, str]:
+    """The checkpoint that opens a user's text, if fitted messages were fed back as history, and the rest."""
+    found = _LEADING_CHECKPOINT.match(text)
+    return (found[0], text[found.end() :]) if found else ("", text)
+
+
+def left_out_note(what: str, indices: Iterable[int]) -> str:
+    """The line which says that these messages have text that should stay, such as the user's words, but did not fit."""
+    ranges: list[list[int]] = []
+    for turn in sorted({index + 1 for index in indices}):
+        if ranges and (turn == ranges[-1][1] + 1 or len(ranges) == _MOST_RANGES):
+            ranges[-1][1] = turn
+        else:
+            ranges.append([turn, turn])
+    turns = ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in ranges)
+    return f"[… did not fit whole: {what} in turns {turns}]"
+
+
+def indices_left_out(text: str) -> set[int]:
+    """The messages that the lines of `left_out_note` in a text name."""
+    ranges = (each.split("-") for turns in _LEFT_OUT.findall(text) for each in turns.split(","))
+    return {index for ends in ranges for index in range(int(ends[0]) - 1, int(ends[-1]))}
 
 
 class Edit(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
-from cogc.conversation.history.history import History
-from cogc.conversation.history.messages import Call, Message, Reasoning, Result, Text
+from cogc.conversation.history.messages import Author, Call, Message, Reasoning, Result, Text
 from cogc.conversation.history.tools import Toolbox, Use, unwrapped
 from cogc.conversation.history.wire import plain, read_call
 from cogc.errors import InputError
@@ -53,6 +52,10 @@ class Step(msgspec.Struct, eq=False):
     refusal: str | None = None
     # The id under which the command was still running when this output came.
     job: str = ""
+    # The index of the result among its message's parts, and who wrote it.
+    place: int = 0
+    author: Author = "tool"
+    identity: str = ""
 
     @property
     def label(self) -> str:
@@ -79,43 +82,36 @@ class Step(msgspec.Struct, eq=False):
     @property
     def answer(self) -> str:
         """What the user said through the tool: an answer to its question, or the words of a refusal."""
-        return self.refusal or (self.output if self.use.action == "ask" and not self.failed else "")
+        return self.refusal or (self.output if self.author == "user" and not self.failed else "")
 
 
-def read_steps(history: History, indices: Iterable[int]) -> Iterator[Step]:
-    """The steps whose results are in these messages, including output that a client sent as a user message.
-
-    A call that collects a running command's output counts as that command, with all its output so far.
-    """
-    messages, tools = history.messages, history.tools
-    running: dict[str, Step] = {}
-    for index in indices:
-        message = messages[index]
-        for result in message.results:
-            step = read_step(result, index, tools)
-            if running and (started := running.get(str(step.use.argument("job")))):
-                use = msgspec.structs.replace(started.use, written=(), removed=())
-                step = _judged(Step(index, started.called, use, step.output, result.failed), tools, started.output)
-            if step.job:
-                running[step.job] = step
-            yield step
-        if message.role == "user" and not message.own_words and tools.is_output(text := message.prose.lstrip()):
-            use = tools.use_behind(text, messages[index - 1].prose) if index else Use()
-            yield _judged(Step(index, index - 1, use, text), tools)
+def read_step(result: Result, index: int, tools: Toolbox, place: int = 0) -> Step:
+    step = Step(index, result.call_at, result.use, result.output, result.failed, place=place, author=result.author)
+    step.identity = result.use.identity
+    return _judged(step, tools)
 
 
-def read_step(result: Result, index: int, tools: Toolbox) -> Step:
-    use = result.call.use if result.call else Use()
-    return _judged(Step(index, result.call_at, use, tools.without_reminder(result.text), result.failed), tools)
+def read_output(messages: Sequence[Message], index: int, place: int, tools: Toolbox) -> Step:
+    """The step whose output a client sent as a user message, since it has no tool calls."""
+    text = messages[index].parts[place].text.lstrip()
+    use = tools.use_behind(text, messages[index - 1].prose) if index else Use()
+    return _judged(Step(index, index - 1, use, text, place=place, identity=use.identity), tools)
+
+
+def continued(started: Step, collecting: Step, result: Result, tools: Toolbox) -> Step:
+    """A running command with all its output so far, given the step that collects more of it."""
+    use = msgspec.structs.replace(started.use, written=(), removed=())
+    step = Step(collecting.index, started.called, use, collecting.output, result.failed, place=collecting.place)
+    step.identity = collecting.identity
+    return _judged(step, tools, started.output)
 
 
 def _judged(step: Step, tools: Toolbox, earlier: str = "") -> Step:
     """The step with its outcome. Only what a command prints is searched for failures: a file may quote any."""
     action, head, status = step.use.action, step.output[:_HEAD], None
     if (words := tools.refusal(step.output)) is not None:
-        # A file or a web page could start with a refusal's words, so the rest counts only if the client wrote it.
-        is_clients = action in ("write", "plan", "ask") or (step.failed and action != "other")
-        return msgspec.structs.replace(step, failed=True, verdict="refused", refusal=words if is_clients else "")
+        said = words if step.author == "user" else ""
+        return msgspec.structs.replace(step, failed=True, verdict="refused", refusal=said)
     if step.use.command or not step.use.tool:
         output = unwrapped(step.output)
         status = exit_status(head) if output.status is None else output.status

@@ -1,4 +1,4 @@
-"""What a tool call does, and which text under the user's role a client wrote. The facts are in tools.toml."""
+"""What a tool call does, and what clients write. The facts are in tools.toml."""
 
 import functools
 import json
@@ -7,14 +7,15 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import resources
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import msgspec
 
 from cogc.language.failures import exit_status
 from cogc.settings import Action, ClientSettings, Settings, ToolSettings
-from cogc.text.markers import HEADINGS
 from cogc.text.words import words
+
+Author = Literal["user", "instructions", "agent", "tool", "client", "unknown"]
 
 _STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
 _SCRIPT_CALL = re.compile(r"\btools\.(\w++)\(\s*+")
@@ -30,15 +31,6 @@ _FENCED_COMMAND = re.compile(r"^```(?:\w*bash\w*|sh|shell)\n(.*?)(?:\n```|\Z)", 
 _REPLACEMENT = re.compile(
     r"^([^\s`]++)\n```\w*+\n<{7} SEARCH\n((?:(?![<=]{7}).*+\n)*+)={7}\n((?:(?![<>]{7}).*+\n)*+)>{7} REPLACE",
     re.MULTILINE,
-)
-_REMINDER = re.compile(r"<system-reminder>\s*+(.{0,80})")
-_COGC_BLOCK = re.compile(r"^\[cogc (\w+).*?(?:^\[/cogc \1[^\n]*|\Z)", re.DOTALL | re.MULTILINE)
-# In a checkpoint, the user's words run from their label to the next label, heading or marker. Checkpoints that older
-# versions wrote have only the rules.
-_CARRIED = re.compile(
-    rf"^\(\d+\) user: (.*?)(?=^(?:\(\d+\) |\[(?:… |/cogc)|(?:{'|'.join(HEADINGS)})(?::|$)))"
-    r"|^STANDING RULES[^\n]*\n((?:\(\d+\) [^\n]*\n)+)",
-    re.DOTALL | re.MULTILINE,
 )
 # A client's notice stands within this many characters of the start of a result.
 _NOTICE_REACH = 300
@@ -108,6 +100,12 @@ class Use(msgspec.Struct, frozen=True):
         """The arguments that are worth showing."""
         return {key: value for key, value in self.arguments.items() if key not in _table().arguments["unshown"]}
 
+    @property
+    def identity(self) -> str:
+        """The same for two calls only if the later one asks just what the earlier one did."""
+        asked = {key: value for key, value in self.arguments.items() if key not in _table().arguments["incidental"]}
+        return f"{self.tool} {self.command} {json.dumps(asked, ensure_ascii=False, default=str)}"
+
     def changes(self) -> Iterator[Change]:
         """The replacements that a write makes, as far as its arguments spell them out."""
         patch = self.command or self.argument("patch")
@@ -142,12 +140,22 @@ class _Results(msgspec.Struct, forbid_unknown_fields=True):
     attached: tuple[str, ...]
 
 
+class Markup(msgspec.Struct, forbid_unknown_fields=True):
+    """The table `[markup]` of tools.toml, which explains the fields."""
+
+    tags: dict[Author, tuple[str, ...]]
+    commands: tuple[str, ...]
+    interruptions: tuple[str, ...]
+    instruction_files: tuple[str, ...]
+
+
 class _Table(msgspec.Struct, forbid_unknown_fields=True):
     tools: dict[str, ToolSettings]
     arguments: dict[str, tuple[str, ...]]
     words: dict[Action, frozenset[str]]
     programs: dict[str, frozenset[str]]
     results: _Results
+    markup: Markup
     plan_mode: dict[str, tuple[str, ...]]
     clients: dict[str, ClientSettings]
 
@@ -162,17 +170,14 @@ class Toolbox:
     """The built-in table with the user's additions. Get one from `toolbox`."""
 
     def __init__(self, tools: Mapping[str, ToolSettings], clients: Sequence[ClientSettings]) -> None:
-        self._tools = {name.lower(): tool for name, tool in (*_table().tools.items(), *tools.items())}
+        self._own = {name.lower(): tool for name, tool in tools.items()}
         rows = map(msgspec.structs.astuple, (*_table().clients.values(), *clients))
         self.clients = ClientSettings(*(sum(column, ()) for column in zip(*rows, strict=True)))
-        tags, wrappers, notices = (
-            "|".join(map(re.escape, each)) for each in (self.clients.tags, self.clients.wrappers, self.clients.notices)
-        )
-        self._outputs = (*self.clients.outputs, *_table().results.applied, *_table().results.attached)
-        self._added = re.compile(
-            rf"<({tags})(?: [^<>\n]*+)?>.*?(?:</\1>\s*+|\Z)|^(?:{notices})[^\n]*|</?(?:{wrappers})>",
-            re.DOTALL | re.MULTILINE,
-        )
+        self.markup = _table().markup
+        self.outputs = (*self.clients.outputs, *_table().results.applied, *_table().results.attached)
+        tags = dict(self.markup.tags)
+        tags["client"], tags["user"] = self.clients.tags, self.clients.wrappers
+        self.tag_authors = {tag: author for author, names in tags.items() for tag in names}
 
     def use(self, call: Called | None) -> Use:
         """What a call does. None, which stands for the lost call of a result, does nothing known."""
@@ -193,60 +198,43 @@ class Toolbox:
             return _shell_use(Use(tool="bash"), command)
         return Use() if output.startswith(_table().results.attached) else self.fenced_use(prose)
 
-    def is_output(self, text: str) -> bool:
-        """Whether a whole text under the user's role is files or command output that the client sent."""
-        return text.lstrip().startswith(self._outputs)
-
-    def is_summary(self, text: str) -> bool:
-        """Whether a text under the user's role is the summary that a client wrote when it compacted."""
-        return text.lstrip().startswith(self.clients.summaries)
+    def instructions_file(self, text: str) -> str:
+        """The path of a file of instructions, such as AGENTS.md, that a short text names. Empty if it names none."""
+        named = (word.strip("\"'`():,") for word in text[:_NOTICE_REACH].split())
+        files = self.markup.instruction_files
+        return next((path for path in named if path.replace("\\", "/").rpartition("/")[2] in files), "")
 
     def asks_for_summary(self, text: str) -> bool:
         """Whether a text is the prompt with which a client compacts its own history."""
         return any(text.startswith(start) or f"\n{start}" in text for start in self.clients.summary_requests)
 
-    def plan_mode(self, text: str) -> bool | None:
-        """Whether the last reminder of plan mode in a text says that it is on. None if the text has none."""
+    def plan_mode(self, reminder: str) -> bool | None:
+        """Whether a client's reminder says that plan mode is on. None if it is about something else."""
         on, off = _table().plan_mode["on"], _table().plan_mode["off"]
-        said = [start for start in _REMINDER.findall(text) if start.startswith((*on, *off))]
-        return said[-1].startswith(on) if said else None
-
-    def typed(self, text: str) -> str:
-        """What the user typed, of a text under the user's role."""
-        is_clients = self.is_output(text) or self.is_summary(text) or text.startswith(self.clients.skills)
-        is_clients = is_clients or self.asks_for_summary(text)
-        return "" if is_clients else self.without_notices(_COGC_BLOCK.sub(_words_carried, text))
-
-    def without_notices(self, text: str) -> str:
-        """A text without the tags and lines that a client added to it."""
-        rest, count = self._added.subn("", text)
-        return rest.rstrip() if count else text
-
-    def without_reminder(self, result: str) -> str:
-        """A result without the tagged note that a client appended to it."""
-        closing = re.search(r"</([\w-]+)>\s*\Z", result[-60:])
-        start = result.rfind(f"<{closing[1]}>") if closing and closing[1] in self.clients.tags else -1
-        return result[:start].rstrip() if start > 0 else result
+        return reminder.startswith(on) if reminder.startswith((*on, *off)) else None
 
     def refusal(self, result: str) -> str | None:
-        """None unless a result says that the user refused the call. Then the user's own words, which may be empty."""
-        if not result.lstrip().removeprefix("Error: ").startswith(self.clients.refusals):
+        """None unless a result says that the user refused the call. Then the words that it quotes, if any."""
+        if not result[:_NOTICE_REACH].lstrip().removeprefix("Error: ").startswith(self.clients.refusals):
             return None
-        return self.typed(
-            next((result.partition(mark)[2] for mark in self.clients.quotes if mark in result), "")
-        ).strip()
+        return next((result.partition(mark)[2] for mark in self.clients.quotes if mark in result), "").strip()
 
     def is_failure(self, result: str) -> bool:
         """Whether a result starts as a client's notice that the call failed."""
-        return result.lstrip().startswith(self.clients.failures)
+        return result[:_NOTICE_REACH].lstrip().startswith(self.clients.failures)
 
     def is_unchanged(self, result: str) -> bool:
         """Whether a read's result only points to an earlier read of the same file."""
         return len(result) < 2 * _NOTICE_REACH and any(mark in result for mark in self.clients.unchanged)
 
+    def entry(self, name: str) -> ToolSettings:
+        """A tool's row. A built-in name means something else behind a prefix, as in `mcp__forum__question`."""
+        key = name.lower().removeprefix("functions.")
+        bare = key.rpartition("__")[2].rpartition(".")[2]
+        return self._own.get(key) or self._own.get(bare) or _table().tools.get(key) or ToolSettings()
+
     def _use(self, name: str, given: dict[str, Any], depth: int) -> Use:
-        key = name.lower()
-        tool = self._tools.get(key) or self._tools.get(key.rpartition("__")[2].rpartition(".")[2]) or ToolSettings()
+        tool = self.entry(name)
         use = Use(tool.action, name, given, never_shorten=tool.never_shorten)
         path = _first(given, [tool.path] if tool.path else _table().arguments["path"])
         command = _first(given, [tool.command] if tool.command else _table().arguments["command"])
@@ -299,12 +287,6 @@ def unwrapped(result: str) -> Output:
             status = int(said["status"]) if said.get("status") else None
             return Output(text, status, said.get("job") or "", said.get("command") or "")
     return Output(result)
-
-
-def _words_carried(block: re.Match[str]) -> str:
-    """A caller may feed fitted messages back as history. Of a checkpoint, only the user's words count as typed."""
-    found = _CARRIED.findall(block[0]) if block[1] == "checkpoint" and "\n[/cogc" in block[0] else []
-    return "\n".join(said or re.sub(r"(?m)^\(\d+\) ", "", rules) for said, rules in found)
 
 
 def _first(given: Mapping[str, Any], keys: Sequence[str]) -> Any:

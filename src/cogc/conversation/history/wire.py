@@ -23,7 +23,7 @@ from cogc.conversation.history.messages import (
     Result,
     Role,
     Text,
-    after_checkpoint,
+    split_checkpoint,
 )
 from cogc.errors import InputError
 
@@ -158,15 +158,22 @@ def read_call(call: Any, call_id: Any, path: KeyPath = ()) -> Call:
     keys = [key for key in ("arguments", "args", "input", "action", "operation") if key in call]
     given = call[keys[0]] if keys else ""
     arguments = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False, default=str)
-    return Call(arguments, str(call.get("name", "")), str(call_id), (*path, keys[0]) if keys else ())
+    return Call(
+        arguments,
+        str(call.get("name", "")),
+        str(call_id),
+        (*path, keys[0]) if keys else (),
+        is_async=call.get("async") is True,
+    )
 
 
 def _read_result(holder: Json, path: KeyPath, call_id: Any) -> list[Part]:
     """A result's text as one part, and a part for whatever else it holds."""
-    content, failed = holder.get(str(path[-1])), holder.get("is_error") is True or holder.get("status") == "failed"
+    content, status = holder.get(str(path[-1])), holder.get("status")
+    failed = holder.get("is_error") is True or status == "failed"
 
     def result(text: str, *steps: str | int) -> Part:
-        return Result(text, steps, call_id=str(call_id), failed=failed)
+        return Result(text, steps, call_id=str(call_id), failed=failed, is_running=status == "running")
 
     if content is None or isinstance(content, str):
         return [result(content or "", *path)]
@@ -274,8 +281,8 @@ def led_by(text: str, raw: Json | None, format: Format) -> Json:
     copy: Json = plain(raw)
     content = copy.get("content") or ""
     if isinstance(content, str):
-        return copy | {"content": f"{text}\n\n{after_checkpoint(content)}"}
-    blocks = [b | {"text": after_checkpoint(b["text"])} if _is_text(b) else b for b in content]
+        return copy | {"content": f"{text}\n\n{split_checkpoint(content)[1]}"}
+    blocks = [b | {"text": split_checkpoint(b["text"])[1]} if _is_text(b) else b for b in content]
     own = [block for block in blocks if block.get("type") != "tool_result" and block.get("text") != ""]
     return copy | {"content": [_text_block(text, format), *own]}
 

@@ -143,7 +143,7 @@ class _Activity:
                 self._requests.append(self.now)
             for slot in request.slots([index], plan):
                 # A client that has no tool calls sends a command's output as a user message.
-                if message.role == "user" and not message.own_words and self._tools.is_output(slot.part.text):
+                if message.role == "user" and message.is_output(slot.place):
                     slot.use = self._tools.fenced_use(messages[index - 1].prose)
                 self._note(slot)
         self._talk = "\n".join(text for text, _ in said)

@@ -150,12 +150,6 @@ class Journal:
             self._sent_raw = len(history), history.digests[-1]
         return self._remember(history, plan)
 
-    def folded(self, history: History) -> tuple[range, tuple[int, ...]]:
-        """The messages that the last request had folded, and those of them that it sent all the same."""
-        if (fold := self._remembered(history).fold) is None:
-            return range(0), ()
-        return range(fold.opening, fold.cut), fold.pinned if fold.carried is None else (*fold.pinned, fold.carried)
-
     def keep(self, history: History, original: Original) -> str:
         """Store an original and hold it at once. In a full store, the request's next original would evict it."""
         with self._store.transaction(write=True):

@@ -18,7 +18,7 @@ from cogc.conversation.history.messages import (
     Reasoning,
     Result,
     Text,
-    after_checkpoint,
+    split_checkpoint,
 )
 from cogc.conversation.history.meter import Meter
 from cogc.conversation.history.tools import Use
@@ -192,7 +192,7 @@ class Outgoing:
         if carried is None:
             return []
         parts = [part for part in self.history.messages[carried].parts if part.kind != "result"]
-        own = [Text(after_checkpoint(part.text)) if part.kind == "text" else part for part in parts]
+        own = [Text(split_checkpoint(part.text)[1]) if part.kind == "text" else part for part in parts]
         return [*own, Text(plan.edits.get(carried, UNEDITED).added)]
 
     def text(self, plan: Plan) -> str:

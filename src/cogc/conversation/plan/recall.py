@@ -18,7 +18,6 @@ from cogc.conversation.checkpoint.quotations import (
 )
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Edit, Readable
-from cogc.conversation.history.steps import read_steps
 from cogc.language.statements import is_rule
 from cogc.language.statements.requests import asks_back
 from cogc.memory.recall import SMALLEST_BUDGET, Recall
@@ -109,7 +108,7 @@ def _quotations(history: History, indices: Sequence[int], earlier: range) -> Ite
             yield Quotation(index, "assistant", message.role, message.prose)
     # A call is read with its result, which is in the next message or soon after.
     near = {later for index in indices for later in range(index, index + 1 + len(history.messages[index].calls))}
-    for step in read_steps(history, sorted(index for index in near if index in earlier)):
+    for step in (step for step in history.activity.steps if step.index in near and step.index in earlier):
         for quotation in step_quotations(step):
             if quotation.index in indices:
                 add_lead_ins(quotation)

@@ -6,13 +6,14 @@ Only the user's own words make a rule, a request or an answer.
 import functools
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import replace
 
 from cogc.compiler.plugins import Ranker
+from cogc.conversation.history.activity import updated_todos
 from cogc.conversation.history.messages import Message
 from cogc.conversation.history.steps import Step, label, read_step
 from cogc.conversation.history.tools import Toolbox, Use
@@ -366,24 +367,6 @@ class _Notes:
             old = self.entities.get(value)
             if old is None or (old.kind == "value" and not old.status):
                 self.entities[value] = Item("value", value, turn, detail=_around(value, line))
-
-
-def updated_todos(todos: Mapping[str, tuple[str, str]], step: Step) -> dict[str, tuple[str, str]]:
-    """The to-do list after a step: the text and status of each entry, by its id or else its text.
-
-    A call writes the whole list, adds one entry whose id its result gives, or changes the entry with an id.
-    """
-    use, found = step.use, dict(todos)
-    if use.action != "todo" or step.failed:
-        return found
-    if isinstance(listed := use.argument("todos"), list):
-        entries = [Use(arguments=each) for each in listed if isinstance(each, dict)]
-        named = [(str(each.argument("todo") or ""), str(each.arguments.get("status", "pending"))) for each in entries]
-        found = {text: (text, status) for text, status in named}
-    elif number := use.argument("todo_id") or next(iter(re.findall(r"#(\w+)", step.output[:100])), ""):
-        text, status = found.get(f"#{number}", ("", "pending"))
-        found[f"#{number}"] = str(use.argument("todo") or text), str(use.arguments.get("status", status))
-    return {key: entry for key, entry in found.items() if entry[0] and entry[1] not in ("cancelled", "deleted")}
 
 
 @functools.lru_cache(maxsize=4096)

@@ -1,0 +1,110 @@
+"""What the agent did, as its calls and their results show it. Economy, checkpoints and the state all read this."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from cogc.conversation.history.messages import Message
+from cogc.conversation.history.steps import Step, continued, read_output, read_step
+from cogc.conversation.history.tools import Toolbox, Use
+
+
+class Activity:
+    """The record of a history's steps. It grows with the history, so that each message is read once.
+
+    A round is one turn of the assistant together with its results. Rounds are counted from 1.
+
+    Attributes:
+        steps: Each call with its result, in the order of the results.
+        trails: For each file, the steps that read it or wrote to it, including those that failed.
+        latest: For each `Use.identity`, the last step that gave a real answer. It supersedes the earlier ones.
+        todos: The to-do list: each entry's text and status, by its id or else its text.
+        plan: The step in which the user last approved a plan.
+        rounds: For each message, the round that it belongs to.
+        requests: The rounds after which the user typed something.
+        named: For each file name, the last round in which the user, the assistant or a plan named it.
+    """
+
+    def __init__(self, tools: Toolbox) -> None:
+        self._tools = tools
+        self.steps: list[Step] = []
+        self.trails: defaultdict[str, list[Step]] = defaultdict(list)
+        self.latest: dict[str, Step] = {}
+        self.todos: dict[str, tuple[str, str]] = {}
+        self.plan: Step | None = None
+        self.rounds: list[int] = []
+        self.requests: list[int] = []
+        self.named: dict[str, int] = {}
+        # The commands that are still running, by the id under which their output is collected.
+        self._jobs: dict[str, Step] = {}
+
+    @property
+    def round(self) -> int:
+        """The latest round."""
+        return self.rounds[-1] if self.rounds else 0
+
+    def follow(self, messages: Sequence[Message]) -> None:
+        """Read the messages that were added since the last call."""
+        for index in range(len(self.rounds), len(messages)):
+            message = messages[index]
+            starts_round = message.role == "assistant" and (index == 0 or messages[index - 1].role != "assistant")
+            self.rounds.append(self.round + 1 if starts_round else self.round)
+            if message.own_words:
+                self.requests.append(self.round)
+            self.named.update(dict.fromkeys(_names(message), self.round))
+            for step in self._steps(messages, index):
+                self._add(step)
+
+    def _steps(self, messages: Sequence[Message], index: int) -> Iterator[Step]:
+        """The steps that a message ends. A call that collects a running command's output counts as that command."""
+        message = messages[index]
+        for place, part in enumerate(message.parts):
+            if part.kind == "result":
+                step = read_step(part, index, self._tools, place)
+                started = self._jobs.get(str(step.use.argument("job"))) if self._jobs else None
+                yield continued(started, step, part, self._tools) if started else step
+            elif message.role == "user" and message.is_output(place):
+                yield read_output(messages, index, place, self._tools)
+
+    def _add(self, step: Step) -> None:
+        use = step.use
+        self.steps.append(step)
+        for path in dict.fromkeys((*use.read, *use.written, *use.removed)):
+            self.trails[path].append(step)
+        if not (use.file_shown and (step.failed or self._tools.is_unchanged(step.output))):
+            self.latest[step.identity] = step
+        if step.job:
+            self._jobs[step.job] = step
+        if use.action == "todo":
+            self.todos = updated_todos(self.todos, step)
+        if use.action == "plan" and not step.failed:
+            self.plan = step
+
+
+def file_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+def _names(message: Message) -> Iterator[str]:
+    """The words that could be a file's name, in what the user typed or the assistant said and planned."""
+    plans = [call.text for call in message.calls if call.use.action in ("plan", "todo")]
+    said = "\n".join([message.prose, *plans]) if message.role == "assistant" else message.own_words
+    return (word.rstrip(".") for word in re.findall(r"[\w.@+-]++", said) if "." in word[:-1] or word.endswith("file"))
+
+
+def updated_todos(todos: Mapping[str, tuple[str, str]], step: Step) -> dict[str, tuple[str, str]]:
+    """The to-do list after a step: the text and status of each entry, by its id or else its text.
+
+    A call writes the whole list, adds one entry whose id its result gives, or changes the entry with an id.
+    """
+    use, found = step.use, dict(todos)
+    if use.action != "todo" or step.failed:
+        return found
+    if isinstance(listed := use.argument("todos"), list):
+        entries = [Use(arguments=each) for each in listed if isinstance(each, dict)]
+        named = [(str(each.argument("todo") or ""), str(each.arguments.get("status", "pending"))) for each in entries]
+        found = {text: (text, status) for text, status in named}
+    elif number := use.argument("todo_id") or next(iter(re.findall(r"#(\w+)", step.output[:100])), ""):
+        text, status = found.get(f"#{number}", ("", "pending"))
+        found[f"#{number}"] = str(use.argument("todo") or text), str(use.arguments.get("status", status))
+    return {key: entry for key, entry in found.items() if entry[0] and entry[1] not in ("cancelled", "deleted")}
