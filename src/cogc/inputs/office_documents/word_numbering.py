@@ -15,63 +15,56 @@ _PLACEHOLDER = re.compile(r"%([1-9])")
 class Numbering:
     """Counts paragraphs as Word does, so it must be asked about each one once, in order."""
 
-    def __init__(self, document: Any) -> None:
-        parts = (link.target_part for link in document.part.rels.values() if link.reltype.endswith("/numbering"))
-        rules = next((part.element for part in parts), ())
-        self._styles = {style.style_id: style.element for style in document.styles}
+    def __init__(self, rules: list[Any], styles: dict[str | None, Any]) -> None:
+        self._styles = styles
         self._lists = {each.get(f"{WORD}numId"): each for each in rules if each.tag == f"{WORD}num"}
         self._schemes = {each.get(f"{WORD}abstractNumId"): each for each in rules if each.tag == f"{WORD}abstractNum"}
         # Lists of one scheme share their counts, unless one says that it starts again.
         self._counts: defaultdict[Any, dict[int, int]] = defaultdict(dict)
         self._begun: set[tuple[Any, int]] = set()
 
-    def mark(self, paragraph: Any) -> str:
-        """What Word draws before a paragraph, such as `4.2` or `(b)`. It is `-` for a bullet, and empty for neither."""
-        chain = self._with_styles(paragraph)
-        listing = self._lists.get(_first(chain, "pPr/numPr/numId"))
+    def mark(self, chain: list[Any]) -> tuple[int, str]:
+        """A paragraph's depth in its list, and what Word draws before it: `4.2`, `(b)`, `-` for a bullet, or nothing.
+
+        `chain` is the paragraph, its style, and the styles that this is based on.
+        """
+        listing = self._lists.get(first_value(chain, "pPr/numPr/numId"))
         if listing is None or (scheme := self._scheme(listing)) is None:
-            return ""
+            return 0, ""
         levels = [self._level(listing, scheme, depth) for depth in range(_LEVELS)]
         styles = {style.get(f"{WORD}styleId") for style in chain[1:]}
-        linked = next((depth for depth, level in enumerate(levels) if _first(level, "pStyle") in styles), 0)
-        depth = min(int(_first(chain, "pPr/numPr/ilvl") or linked), _LEVELS - 1)
+        linked = next((depth for depth, level in enumerate(levels) if first_value(level, "pStyle") in styles), 0)
+        depth = min(int(first_value(chain, "pPr/numPr/ilvl") or linked), _LEVELS - 1)
         counts = self._count(listing, scheme, levels, depth)
-        if _first(levels[depth], "numFmt") == "bullet":
-            return "-"
+        if first_value(levels[depth], "numFmt") == "bullet":
+            return depth, "-"
         is_legal = any(each.find(f"{WORD}isLgl") is not None for each in levels[depth])
 
         def written(placeholder: re.Match[str]) -> str:
             at = int(placeholder[1]) - 1
-            form = _first(levels[at], "numFmt") or ""
+            form = first_value(levels[at], "numFmt") or ""
             number = numeral(counts.get(at, _start(levels[at])), "1" if is_legal else _FORMATS.get(form, "1"))
             return "" if form == "none" else number.zfill(2 if form == "decimalZero" else 1)
 
-        return _PLACEHOLDER.sub(written, _first(levels[depth], "lvlText") or "").strip()
+        return depth, _PLACEHOLDER.sub(written, first_value(levels[depth], "lvlText") or "").strip()
 
     def _count(self, listing: Any, scheme: Any, levels: list[list[Any]], depth: int) -> dict[int, int]:
         """The count of each level once a paragraph is added at this depth. Deeper levels start again."""
         counts = self._counts[scheme]
-        if (listing, depth) not in self._begun and _first(levels[depth], "startOverride"):
+        if (listing, depth) not in self._begun and first_value(levels[depth], "startOverride"):
             counts.pop(depth, None)
         self._begun.add((listing, depth))
         self._counts[scheme] = {at: counts.get(at, _start(levels[at])) for at in range(depth + 1)}
-        self._counts[scheme][depth] += depth in counts
+        if depth in counts:
+            self._counts[scheme][depth] += 1
         return self._counts[scheme]
-
-    def _with_styles(self, paragraph: Any) -> list[Any]:
-        """A paragraph, its style, and the styles that this is based on."""
-        chain, name = [paragraph], paragraph.style
-        while (style := self._styles.get(name)) is not None and style not in chain:
-            chain.append(style)
-            name = _first([style], "basedOn")
-        return chain
 
     def _scheme(self, listing: Any) -> Any:
         """A scheme may only point to a list style, whose own list has the levels."""
-        scheme = self._schemes.get(_first([listing], "abstractNumId"))
-        style = self._styles.get(_first([scheme], "numStyleLink"))
-        linked = self._lists.get(_first([style], "pPr/numPr/numId"))
-        return self._schemes.get(_first([linked], "abstractNumId"), scheme)
+        scheme = self._schemes.get(first_value([listing], "abstractNumId"))
+        style = self._styles.get(first_value([scheme], "numStyleLink"))
+        linked = self._lists.get(first_value([style], "pPr/numPr/numId"))
+        return self._schemes.get(first_value([linked], "abstractNumId"), scheme)
 
     def _level(self, listing: Any, scheme: Any, depth: int) -> list[Any]:
         """The elements that describe a level. A list's own come before its scheme's."""
@@ -80,10 +73,10 @@ class Numbering:
 
 
 def _start(level: list[Any]) -> int:
-    return int(_first(level, "startOverride") or _first(level, "start") or 0)
+    return int(first_value(level, "startOverride") or first_value(level, "start") or 0)
 
 
-def _first(elements: list[Any], path: str) -> str | None:
+def first_value(elements: list[Any], path: str) -> str | None:
     """The value of a property, from the first of these elements that has it."""
     path = "/".join(WORD + step for step in path.split("/"))
     found = (each.find(path) for each in elements if each is not None)

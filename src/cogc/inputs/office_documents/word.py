@@ -1,0 +1,162 @@
+"""Word files. The XML is walked here, since the library skips tracked insertions, content controls and text boxes."""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+from cogc.errors import require_extra
+from cogc.inputs.office_documents.drawings import attribute, equation, graphic_mark, name
+from cogc.inputs.office_documents.parts import DocumentPart, Look, blocks, marked, not_read, table
+from cogc.inputs.office_documents.word_numbering import WORD, Numbering, first_value
+from cogc.text.strings import single_spaced
+
+# Tracked deletions, the second copy that is kept for old programs, and properties.
+_UNSEEN = frozenset(("del", "moveFrom", "Fallback", "pPr", "rPr", "sdtPr", "rt"))
+_CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
+# Characters of the symbol fonts that change what a value means, by their code in that font.
+_SYMBOLS = {
+    "Symbol": {"6D": "µ", "B1": "±", "A3": "≤", "B3": "≥", "B0": "°", "B4": "×", "2D": "-"},
+    "Wingdings": {"FE": "☒", "FD": "☒", "A8": "☐", "6F": "☐", "FC": "✓", "FB": "✗", "E0": "→"},
+}
+# Word's own limit. A damaged file may claim any span.
+_MOST_COLUMNS = 63
+
+
+def read(data: bytes) -> Iterator[DocumentPart]:
+    main = require_extra("documents", "docx.package").Package.open(io.BytesIO(data)).main_document_part
+    parse = require_extra("documents", "docx.oxml").parse_xml
+
+    def linked(kind: str) -> list[Any]:
+        return [parse(link.target_part.blob) for link in main.rels.values() if link.reltype.endswith(f"/{kind}")]
+
+    document = _Document(linked("styles"), linked("numbering"), linked("comments"))
+    texts = list(document.blocks(parse(main.blob)))
+    for kind in ("footnote", "endnote"):
+        for note in (note for notes in linked(f"{kind}s") for note in notes):
+            if label := document.notes.get((kind, note.get(f"{WORD}id"))):
+                texts.append(f"{label}: {document.line(note)}")
+    for kind in ("header", "footer"):
+        distinct = dict.fromkeys(map(document.line, linked(kind)))
+        texts += (f"Page {kind}: {text}" for text in distinct if text and not text.isdigit())
+    yield DocumentPart("", "", blocks(texts))
+
+
+class _Document:
+    def __init__(self, styles: list[Any], numbering: list[Any], comments: list[Any]) -> None:
+        self.styles = {style.get(f"{WORD}styleId"): style for part in styles for style in part.iterfind(f"{WORD}style")}
+        self.numbering = Numbering([rule for part in numbering for rule in part], self.styles)
+        self.comments = {comment.get(f"{WORD}id"): comment for part in comments for comment in part}
+        # The label of each footnote and endnote that the text has referred to so far.
+        self.notes: dict[tuple[str, str], str] = {}
+
+    def line(self, parent: Any) -> str:
+        return single_spaced(" ".join(self.blocks(parent)))
+
+    def blocks(self, parent: Any) -> Iterator[str]:
+        """Paragraphs and tables in order. A text box follows the paragraph that it is anchored in."""
+        for element in _find(parent, "p", "tbl", "altChunk"):
+            if name(element) == "tbl":
+                yield table(self._rows(element))
+            elif name(element) == "altChunk":
+                yield not_read("embedded document")
+            else:
+                yield self._paragraph(element)
+                for box in _find(element, "txbxContent"):
+                    yield from self.blocks(box)
+
+    def _paragraph(self, paragraph: Any) -> str:
+        styles = self._styles(first_value([paragraph], "pPr/pStyle"))
+        text = marked(self._runs(paragraph, styles)).strip()
+        # An empty paragraph takes a number too, unless it is a tracked deletion.
+        if not text and any(name(each) in ("del", "moveFrom") for each in paragraph.iterfind("{*}pPr/{*}rPr/*")):
+            return ""
+        depth, mark = self.numbering.mark([paragraph, *styles])
+        if not text:
+            return ""
+        text = f"{mark} {text}".lstrip()
+        style = (first_value(styles[:1], "name") or "").lower()
+        if style == "title":
+            return f"# {single_spaced(text)}"
+        if style.startswith("heading ") and style[-1].isdigit():
+            return f"{'#' * min(6, int(style[-1]) + 1)} {single_spaced(text)}"
+        return "  " * depth + text
+
+    def _styles(self, identifier: str | None) -> list[Any]:
+        """A style, and those that it is based on."""
+        chain: list[Any] = []
+        while (style := self.styles.get(identifier)) is not None and style not in chain:
+            chain.append(style)
+            identifier = first_value([style], "basedOn")
+        return chain
+
+    def _runs(self, paragraph: Any, styles: list[Any]) -> Iterator[tuple[str, Look]]:
+        for run in _find(paragraph, "r", "oMath", "oMathPara"):
+            if name(run) != "r":
+                yield "; ".join(map(equation, run.iter("{*}oMath"))), "plain"
+                continue
+            owners = [run, *self._styles(first_value([run], "rPr/rStyle")), *styles]
+            # The nearest owner's property wins. One without a value is switched on.
+            look = {name(p): p.get(f"{WORD}val", "1") for each in owners[::-1] for p in each.iterfind(f"{WORD}rPr/*")}
+            switched_on = {key for key, value in look.items() if value not in ("0", "false", "off")}
+            if "vanish" in switched_on:
+                continue
+            text = "".join(map(self._content, run))
+            if switched_on & {"strike", "dstrike"}:
+                yield text, "struck"
+            elif look.get("vertAlign") == "superscript" and not text.startswith("[^"):
+                yield text, "raised"
+            else:
+                yield text, "lowered" if look.get("vertAlign") == "subscript" else "plain"
+
+    def _content(self, element: Any) -> str:
+        """The text for one child of a run."""
+        kind, identifier = name(element), element.get(f"{WORD}id")
+        if kind == "t":
+            return element.text or ""
+        if kind == "sym":
+            font = _SYMBOLS.get(element.get(f"{WORD}font"), {})
+            return font.get(element.get(f"{WORD}char", "")[-2:].upper()) or not_read("symbol")
+        if kind in ("footnoteReference", "endnoteReference"):
+            return self.notes.setdefault((kind.removesuffix("Reference"), identifier), f"[^{len(self.notes) + 1}]")
+        if kind == "commentReference" and identifier in self.comments:
+            return f" [comment: {self.line(self.comments.pop(identifier))}]"
+        if kind in ("drawing", "pict", "object", "AlternateContent"):
+            return f" {mark} " if (mark := graphic_mark(element)) else ""
+        if kind == "fldChar":
+            return _form_field(element)
+        if kind == "ruby":
+            return "".join(text for text, _ in self._runs(element, []))
+        return _CHARACTERS.get(kind, "")
+
+    def _rows(self, grid: Any) -> Iterator[dict[int, str]]:
+        """Each row's cells by column. A merged cell is repeated in all that it spans."""
+        above: dict[int, str] = {}
+        for row in _find(grid, "tr"):
+            cells, at = {}, int(first_value([row], "trPr/gridBefore") or 0)
+            for cell in _find(row, "tc"):
+                is_merged = cell.find("{*}tcPr/{*}vMerge") is not None
+                continues = is_merged and first_value([cell], "tcPr/vMerge") != "restart"
+                text = above.get(at, "") if continues else self.line(cell)
+                for _ in range(min(int(first_value([cell], "tcPr/gridSpan") or 1), _MOST_COLUMNS)):
+                    cells[at], at = text, at + 1
+            yield (above := cells)
+
+
+def _find(parent: Any, *kinds: str) -> Iterator[Any]:
+    """The outermost visible elements of these kinds, through any content control, link or tracked insertion."""
+    for element in parent:
+        if name(element) in kinds:
+            yield element
+        elif name(element) not in _UNSEEN:
+            yield from _find(element, *kinds)
+
+
+def _form_field(field: Any) -> str:
+    """The state of a check box or a drop-down list. A text field's value is ordinary text."""
+    if (box := field.find(".//{*}checkBox")) is not None:
+        state = "{*}checked" if box.find("{*}checked") is not None else "{*}default"
+        is_checked = box.find(state) is not None and attribute(box, state, "val", "1") not in ("0", "false")
+        return "☒" if is_checked else "☐"
+    entries = [str(entry.get(f"{WORD}val")) for entry in field.iterfind(".//{*}listEntry")]
+    chosen = int(attribute(field, ".//{*}result", "val") or attribute(field, ".//{*}ddList/{*}default", "val", "0"))
+    return entries[chosen] if chosen < len(entries) else ""
