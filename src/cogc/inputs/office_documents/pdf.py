@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import groupby
+from statistics import mode
 from typing import Any
 
 from cogc.errors import require_extra
@@ -20,6 +21,7 @@ _WORD = re.compile(rf"\w+(?:[-{_BREAK}]\w+)*")
 _CELL_GAP, _RAISED = 0.6, 0.3
 # A picture smaller than this share of the page is a logo or an ornament.
 _SMALLEST_PICTURE = 0.03
+_ANGLES_SAMPLED = 50
 
 
 def read(data: bytes) -> Iterator[DocumentPart]:
@@ -61,7 +63,8 @@ class _Page:
         self.page, self.raw, self.characters = page, raw, page.get_textpage()
         self.count = self.characters.count_chars()
         # Multiplying a point by this turns the page so that its text runs from left to right.
-        angle = raw.FPDFText_GetCharAngle(self.characters, self.count // 2)
+        sampled = range(0, self.count, self.count // _ANGLES_SAMPLED + 1)
+        angle = mode([raw.FPDFText_GetCharAngle(self.characters, index) for index in sampled] or [0])
         self.turn = cmath.rect(1, round(2 * max(angle, 0) / cmath.pi) * cmath.pi / 2)
 
     def text(self, tables: Tables) -> str:
