@@ -1,4 +1,5 @@
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -27,8 +28,16 @@ def test_a_file_becomes_a_source_once_in_a_stable_order():
     ]
 
 
-def test_ignore_files_nest_and_reach_down_from_the_repository_root():
-    write({".gitignore": "*.log\r\n/top.md\r\nbuild/\r\n!\r\n", ".git/info/exclude": "*.tmp", "top.md": ""})
+def git(*arguments):
+    subprocess.run(["git", "-c", "user.name=A", "-c", "user.email=a@example.test", *arguments], check=True)
+
+
+@pytest.mark.parametrize("has_git", [True, False])
+def test_ignore_files_nest_and_reach_down_from_the_repository_root(has_git, monkeypatch):
+    git("init", "-q")
+    if not has_git:
+        monkeypatch.setenv("PATH", "")
+    write({".gitignore": "*.log\r\n/top.md\r\nbuild/\r\n!\r\n*.tmp", "top.md": ""})
     write({"src/.gitignore": "!keep.log\n/local.md", "src/keep.log": "", "src/drop.log": "", "src/top.md": ""})
     write({"src/local.md": "", "src/deep/local.md": "", "src/x.tmp": "", "build/out.log": "", "local.md": ""})
     assert ids("src") == ["src/deep/local.md", "src/keep.log", "src/top.md"]
@@ -36,8 +45,25 @@ def test_ignore_files_nest_and_reach_down_from_the_repository_root():
 
 
 def test_what_is_named_is_read_though_ignored():
-    write({".git/HEAD": "", ".gitignore": "build/\n*.log", "build/out.txt": "", "a.log": ""})
-    assert ids("build", "a.log") == ["build/out.txt", "a.log"]
+    git("init", "-q")
+    write({".gitignore": "build/\n*.log", "build/out.txt": "", "build/deep/more.txt": "", "a.log": ""})
+    assert ids("build/deep", "build", "a.log") == ["build/deep/more.txt", "build/out.txt", "a.log"]
+
+
+def test_in_a_checkout_git_says_which_files_count(monkeypatch):
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    git("init", "-q", "shop")
+    write({"../home/.config/git/ignore": "*.private", "shop/.git/info/exclude": "*.tmp", "shop/.gitignore": "build/"})
+    write({f"shop/{name}": "" for name in ("build/kept.py", "build/out.o", "new.py", "a.tmp", "notes/ä.private")})
+    git("-C", "shop", "add", "-f", "build/kept.py")
+    git("-C", "shop", "commit", "-qm", "Start")
+    git("-C", "shop", "worktree", "add", "-q", "trees/fix")
+    git("-C", "shop", "config", "core.fsmonitor", "touch ran;")
+    for top in ("shop", "."):
+        found = read_sources([top], Limits(), (warnings := []).append)
+        assert [source.id for source in found] == ["shop/build/kept.py", "shop/new.py"]
+        assert warnings == ["skipped shop/trees/fix: it is a repository of its own; name it to have it read"]
+    assert ids("shop/trees/fix", "shop/notes") == ["shop/trees/fix/build/kept.py"] and not Path("shop/ran").exists()
 
 
 def test_binary_files_links_and_pipes_are_skipped_and_named():

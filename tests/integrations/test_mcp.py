@@ -120,7 +120,7 @@ def test_paths_that_stay_inside_are_read(call, project):
         ("shrink", {"path": "a\0b"}, "is not a path"),
         ("shrink", {"path": "image.png"}, "is not text"),
         ("shrink", {"text": "x", "budget": 0}, "give a positive whole number"),
-        ("compile", {"task": "x"}, "give paths or texts"),
+        ("compile", {"task": "x"}, "found no text file in ."),
         ("compile", {"task": "x", "paths": ["image.png"]}, "found no text file"),
         ("expand", {"handle": "0123abcd"}, "0123abcd"),
         ("handoff", {"to": "nowhere", "report": REPORT}, "nowhere"),
@@ -141,3 +141,17 @@ def test_an_original_comes_in_pages_whatever_it_holds(call, store, count):
 def test_the_home_folder_is_served_only_when_named(monkeypatch):
     monkeypatch.chdir(Path.home())
     assert "name the project's folder" in cogc_says("mcp", code=2)
+
+
+def test_compile_reads_its_own_folder_by_default_and_no_tool_gives_a_secret(call, project):
+    token = "ghp_" + "Zq7Lm2Xv9Rt4Kp8Wn3Yb6Hc1Jd5Fs0Ga2Ue7"
+    (project / ".env").write_text(f"KEY={token}")
+    (project / "deploy.py").write_text(f'def deploy():\n    push("{token}")\n')
+    for answer in (
+        call("compile", task="deploy"),
+        call("compile", task="deploy", paths=["deploy.py", ".env"]),
+        call("shrink", path="deploy.py"),
+    ):
+        assert 'push("[redacted]")' in answer and "masked 1 secret" in answer and token not in answer
+    assert "may hold secrets" in call("shrink", fails=True, path=".env")
+    assert "may hold secrets" in call("handoff", fails=True, to="test", paths=[".env"])

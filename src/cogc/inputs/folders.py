@@ -1,44 +1,45 @@
 """Files and folders as sources, in an order that is the same on every machine."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from msgspec.structs import replace
 from pathspec import GitIgnoreSpec
 
 from cogc.compiler.sources import Source
 from cogc.errors import InputError
-from cogc.inputs.files import UTF_8, decode, encoding_note, encoding_of, is_binary, place_of, read_bytes, read_text
+from cogc.inputs.files import (
+    UTF_8,
+    decode,
+    encoding_note,
+    encoding_of,
+    is_binary,
+    place_of,
+    read_bytes,
+    read_content,
+    read_text,
+)
+from cogc.inputs.git import ignored_paths, repository_root
 from cogc.inputs.office_documents import DocumentError, is_document, read_document_parts
+from cogc.inputs.secrets import is_secret_file, mask_secrets
 from cogc.settings import Limits
+from cogc.text.secrets import REDACTED
 
 _HOUSEKEEPING = frozenset({".git", ".hg", ".svn", ".gitignore"})
-# Files that exist to hold credentials, by the end of their path.
-_SECRET_PATH = re.compile(
-    r"""(?:^|/)(?:
-        \.env(?:[.-][^/]*+)? | \.envrc | \.dev\.vars | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf
-      | \.git-credentials | \.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt|properties))? | kubeconfig
-      | id_(?:rsa|dsa|ecdsa|ed25519) | \.htpasswd | \.docker/config\.json | \.kube/config
-      | (?:client_secret|service[-_]account)[\w-]*+\.json
-    )\Z | \.(?:env|key|p12|pfx|ppk|jks|keystore|tfvars|tfstate|tfstate\.backup)\Z""",
-    re.VERBOSE | re.IGNORECASE,
-)
-# A file such as `.env.example` documents the settings and holds no real values.
-_EXAMPLES = (".example", ".sample", ".template", ".dist")
-_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,30}PRIVATE KEY")
 
 # Why a file is skipped: said of one file, and said of several.
 Reason = tuple[str, str]
+Skip = Callable[[str, Reason], None]
 _BINARY = "it is not text", "they are not text"
 _SECRET = "it may hold secrets; name it to have it read", "they may hold secrets; name one to have it read"
+_SECRET_FROM_MODEL = "it may hold secrets", "they may hold secrets"
+_NESTED = "it is a repository of its own; name it to have it read", "they are repositories; name one to have it read"
 _LINK = "it is a link; name it to have it read", "they are links; name one to have it read"
 _FORBIDDEN = "no permission to read it", "no permission to read them"
 _SPECIAL = "it is not a regular file", "they are not regular files"
 _MOST_NAMED = 3
-
-# For each ignore file, outermost first: its folder's real path with a final slash, and its patterns.
-_Rules = tuple[tuple[str, GitIgnoreSpec], ...]
 
 
 class Globs:
@@ -67,52 +68,84 @@ def read_sources(
     globs: Globs | None = None,
     encoding: str | None = None,
     note: Callable[[str], None] | None = None,
+    named_by_model: bool = False,
 ) -> list[Source]:
     """A source for each text file, once, with its path as its id, and one for each page, sheet or slide of a document.
 
-    `warn` gets a line for each reason to skip files. `note`, by default `warn`, gets one for each encoding detected.
+    Only a file that a person named is read with its secrets. In any other they are masked, or the file is skipped.
+    `warn` gets a line for each reason to skip files. `note`, by default `warn`, hears of encodings and masked secrets.
     """
-    paths = list(paths)
+    paths, note = list(paths), note or warn
     named = set(map(os.path.realpath, paths))
     sources: list[Source] = []
-    seen: set[str] = set()
     skipped: dict[Reason, list[str]] = {}
     encoded: dict[str, list[str]] = {}
+    masks: dict[str, int] = {}
 
     def skip(path: str, reason: Reason) -> None:
         skipped.setdefault(reason, []).append(path)
 
-    for given in paths:
-        is_folder = given != "-" and os.path.isdir(given)
-        for path, real in _walk(given, limits, skip, globs) if is_folder else [(given, os.path.realpath(given))]:
-            if real in seen:
-                continue
-            seen.add(real)
-            place = place_of(path)
-            data = read_bytes(path, limits, sample_binary=True)
-            if real not in named and _holds_secrets(place, data):
-                skip(place, _SECRET)
-            elif is_document(data, path):
-                sources += _document_sources(data, place, limits, None if real in named else skip)
-            elif is_binary(data):
-                skip(place, _BINARY)
+    for path, real in _files(paths, limits, skip, globs):
+        place, data = place_of(path), read_bytes(path, limits, sample_binary=True)
+        found: list[Source] = []
+        if is_document(data, path):
+            found = _document_sources(data, place, limits, None if real in named else skip)
+        elif is_binary(data):
+            skip(place, _BINARY)
+        else:
+            if (detected := encoding_of(data, encoding)) not in (UTF_8, encoding):
+                encoded.setdefault(detected, []).append(place)
+            found = [Source(place, decode(data, detected), metadata={} if path == "-" else {"path": place})]
+        for source in found:
+            if real in named and not named_by_model:
+                sources.append(source)
+            elif is_secret_file(place, source.text):
+                skip(place, _SECRET_FROM_MODEL if named_by_model else _SECRET)
             else:
-                if (found := encoding_of(data, encoding)) not in (UTF_8, encoding):
-                    encoded.setdefault(found, []).append(place)
-                sources.append(Source(place, decode(data, found), metadata={} if path == "-" else {"path": place}))
-            if len(sources) > limits.sources:
-                raise InputError(f"{given} makes over {limits.sources:,} sources; name fewer, or raise limits.sources")
+                text, count = mask_secrets(place, source.text)
+                sources.append(replace(source, text=text))
+                if count:
+                    masks[place] = masks.get(place, 0) + count
+        if len(sources) > limits.sources:
+            raise InputError(f"{place} makes over {limits.sources:,} sources; name fewer, or raise limits.sources")
     for reason, places in skipped.items():
         places = list(dict.fromkeys(places))
         warn(f"skipped {_some(places)}: {reason[len(places) > 1]}")
-    for found, places in encoded.items():
-        (note or warn)(encoding_note(_some(places), found))
+    for detected, places in encoded.items():
+        note(encoding_note(_some(places), detected))
+    if masks:
+        hint = "" if named_by_model else "; name a file to have it read as it is"
+        note(_masked_note(sum(masks.values()), list(masks)) + hint)
     return sources
 
 
-def _document_sources(
-    data: bytes, place: str, limits: Limits, skip: Callable[[str, Reason], None] | None
-) -> list[Source]:
+def read_for_model(path: str | Path, limits: Limits, note: Callable[[str], None]) -> str:
+    """What a file that a model named says, with its secrets masked. One that exists to hold secrets is refused."""
+    place, text = os.path.relpath(path), read_content(path, limits)
+    if is_secret_file(place_of(path), text):
+        raise InputError(f"{place} may hold secrets, so it is not read; ask the user for what you need of it")
+    text, count = mask_secrets(place_of(place), text)
+    if count:
+        note(_masked_note(count, [place]))
+    return text
+
+
+def _masked_note(count: int, places: Sequence[str]) -> str:
+    return f"masked {count:,} {'secret' if count == 1 else 'secrets'} as {REDACTED} in {_some(places)}"
+
+
+def _files(paths: Iterable[str], limits: Limits, skip: Skip, globs: Globs | None) -> Iterator[tuple[str, str]]:
+    """Each file's path as shown, and its real path, once."""
+    seen: set[str] = set()
+    for given in paths:
+        is_folder = given != "-" and os.path.isdir(given)
+        for path, real in _walk(given, limits, skip, globs) if is_folder else [(given, os.path.realpath(given))]:
+            if real not in seen:
+                seen.add(real)
+                yield path, real
+
+
+def _document_sources(data: bytes, place: str, limits: Limits, skip: Skip | None) -> list[Source]:
     """A document that cannot be read is an error, unless it may be skipped."""
     try:
         parts = read_document_parts(data, limits)
@@ -124,13 +157,6 @@ def _document_sources(
     if not parts[0].kind:
         return [Source(place, parts[0].text, metadata={"path": place})]
     return [Source(f"{place}#{kind}={name}", text, metadata={"path": place, kind: name}) for kind, name, text in parts]
-
-
-def _holds_secrets(path: str, data: bytes) -> bool:
-    if _SECRET_PATH.search(path):
-        return not path.lower().endswith(_EXAMPLES)
-    # A certificate may come before its key, and a test's source may quote one.
-    return bool((_PRIVATE_KEY.search if path.endswith(".pem") else _PRIVATE_KEY.match)(data))
 
 
 def _some(places: Sequence[str]) -> str:
@@ -156,33 +182,29 @@ def walk(top: Path, limits: Limits) -> Iterator[str]:
     return (path for path, _ in _walk(str(top), limits, lambda *_: None, None))
 
 
-def repository_root(folder: Path) -> Path | None:
-    """The top of the git repository that holds a real folder."""
-    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
-
-
-def _walk(
-    top: str, limits: Limits, skip: Callable[[str, Reason], None], globs: Globs | None
-) -> Iterator[tuple[str, str]]:
+def _walk(top: str, limits: Limits, skip: Skip, globs: Globs | None) -> Iterator[tuple[str, str]]:
     """Each file's path as shown, and its real path. Links are not followed: they may loop, or lead outside."""
     real_top, shown_top = _slashed(Path(top).resolve()), _slashed(Path(top)).removeprefix("./")
     # Each path is relative to the top. A folder has no entry, and its path ends with a slash.
-    pending: list[tuple[str, os.DirEntry[str] | None, _Rules]] = [("", None, _rules_above(Path(real_top), limits))]
+    pending: list[tuple[str, os.DirEntry[str] | None, _Ignored]] = [("", None, _Ignored.at(Path(real_top), limits))]
     while pending:
-        path, entry, rules = pending.pop()
+        path, entry, ignored = pending.pop()
         shown, real = shown_top + path, real_top + path
+        is_checkout = bool(path) and entry is None and os.path.exists(f"{real}.git")
         if entry and entry.is_symlink():
             skip(shown, _LINK)
         elif not os.access(real, os.R_OK if entry else os.R_OK | os.X_OK):
             skip(shown.rstrip("/") or top, _FORBIDDEN)
+        elif is_checkout and ignored.by_git is not None:
+            skip(shown.rstrip("/"), _NESTED)
         elif entry is None:
-            rules += _read_rules(real, ".gitignore", limits)
+            ignored = (_Ignored.at(Path(real), limits) if is_checkout else ignored).within(real, limits)
             for child in sorted(os.scandir(real), key=lambda child: child.name, reverse=True):
                 is_folder = child.is_dir(follow_symlinks=False)
-                name = child.name + "/" * is_folder
+                name = f"{child.name}/" if is_folder else child.name
                 is_wanted = child.name not in _HOUSEKEEPING and (not globs or globs.admit(path + name, shown + name))
-                if is_wanted and not _ignored(real + name, rules):
-                    pending.append((path + name, None if is_folder else child, rules))
+                if is_wanted and not ignored.has(real + name):
+                    pending.append((path + name, None if is_folder else child, ignored))
         elif entry.is_file():
             yield "./-" if shown == "-" else shown, os.path.normpath(real)
         else:
@@ -193,22 +215,36 @@ def _slashed(folder: Path) -> str:
     return folder.as_posix().rstrip("/") + "/"
 
 
-def _rules_above(folder: Path, limits: Limits) -> _Rules:
-    """What the enclosing repository ignores. A folder that it ignores whole is read all the same, as it was named."""
-    if (root := repository_root(folder)) is None:
-        return ()
-    rules = _read_rules(_slashed(root), ".git/info/exclude", limits)
-    for parent in reversed(folder.parents):
-        if parent.is_relative_to(root):
-            rules += _read_rules(_slashed(parent), ".gitignore", limits)
-    return () if folder != root and _ignored(_slashed(folder), rules) else rules
+class _Ignored(NamedTuple):
+    """What a walk leaves out, by real path: what git ignores, or where git does not answer, what `.gitignore`s say."""
 
+    by_git: frozenset[str] | None = None
+    # For each ignore file, outermost first: its folder, and its patterns.
+    files: tuple[tuple[str, GitIgnoreSpec], ...] = ()
 
-def _read_rules(folder: str, name: str, limits: Limits) -> _Rules:
-    if not os.path.isfile(folder + name):
-        return ()
-    lines = read_text(folder + name, limits).splitlines()
-    return ((folder, GitIgnoreSpec.from_lines(filter(_is_pattern, lines))),)
+    @classmethod
+    def at(cls, folder: Path, limits: Limits) -> "_Ignored":
+        """For a walk that starts in a folder. One that is ignored whole is read all the same, since it was named."""
+        if (paths := ignored_paths(folder)) is not None:
+            return cls(frozenset(_slashed(folder) + path for path in paths))
+        ignored, root = cls(), repository_root(folder) or folder
+        for parent in reversed(folder.parents):
+            if parent.is_relative_to(root):
+                ignored = ignored.within(_slashed(parent), limits)
+        return cls() if ignored.has(_slashed(folder)) else ignored
+
+    def within(self, folder: str, limits: Limits) -> "_Ignored":
+        if self.by_git is not None or not os.path.isfile(file := f"{folder}.gitignore"):
+            return self
+        patterns = GitIgnoreSpec.from_lines(filter(_is_pattern, read_text(file, limits).splitlines()))
+        return _Ignored(files=(*self.files, (folder, patterns)))
+
+    def has(self, path: str) -> bool:
+        if self.by_git is not None:
+            return path in self.by_git
+        # The innermost file that speaks of a path decides.
+        verdicts = (spec.check_file(path.removeprefix(folder)).include for folder, spec in reversed(self.files))
+        return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
 def _is_pattern(line: str) -> bool:
@@ -217,9 +253,3 @@ def _is_pattern(line: str) -> bool:
         return bool(GitIgnoreSpec.from_lines([line]))
     except ValueError:
         return False
-
-
-def _ignored(real: str, rules: _Rules) -> bool:
-    """The innermost ignore file that speaks of a path decides."""
-    verdicts = (spec.check_file(real.removeprefix(folder)).include for folder, spec in reversed(rules))
-    return next((verdict for verdict in verdicts if verdict is not None), False)

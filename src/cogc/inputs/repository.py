@@ -1,7 +1,6 @@
 """What a compile of files is given beside their text: the stored index, and git's recent history."""
 
 import os
-import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,19 +9,17 @@ from cogc.compiler.repository.index import Commit, Repository, Track, untracked
 from cogc.compiler.sources import Source
 from cogc.errors import StoreError
 from cogc.inputs.files import place_of
-from cogc.inputs.folders import repository_root
+from cogc.inputs.git import ask_git, repository_root
 from cogc.readers.code.recognise import is_program
 from cogc.store.file_index import load_entries, save_entries
 from cogc.store.store import Store
 
-_COMMITS, _GIT_SECONDS = 1000, 20
+_COMMITS = 1000
 # With these options git compares no content, so it runs no program that the repository's own settings name.
 _LOG = (
-    *("git", "-c", "core.fsmonitor=false", "log", f"-{_COMMITS}", "--no-merges", "--no-renames", "--no-show-signature"),
-    *("--no-ext-diff", "--no-color", "--no-notes", "--relative", "--name-only", "-z", "--format=%x01%s"),
+    *("log", f"-{_COMMITS}", "--no-merges", "--no-renames", "--no-show-signature", "--no-ext-diff", "--no-color"),
+    *("--no-notes", "--relative", "--name-only", "-z", "--format=%x01%s"),
 )
-# A partial clone would otherwise fetch what it lacks from the network.
-_GIT_ENVIRONMENT = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
 
 
 @contextmanager
@@ -50,22 +47,8 @@ def history(folder: str) -> list[Commit]:
     """The recent commits that changed a folder, newest first. There are none without git or a repository."""
     if repository_root(Path(folder).resolve()) is None:
         return []
-    # Inside a git hook these variables would point at another repository.
-    environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
-    try:
-        log = subprocess.run(
-            _LOG,
-            cwd=folder,
-            env=environment | _GIT_ENVIRONMENT,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-            check=False,
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return []
     top, commits = f"{Path(folder).as_posix().rstrip('/')}/".removeprefix("./"), []
-    for record in os.fsdecode(log.stdout).split("\x01")[1:]:
+    for record in (ask_git(folder, *_LOG) or "").split("\x01")[1:]:
         subject, *names = record.split("\0")
         if changed := tuple(top + name.lstrip("\n") for name in names if name.strip()):
             commits.append(Commit(subject, changed))

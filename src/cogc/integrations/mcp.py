@@ -16,8 +16,7 @@ from cogc.conversation import conversation
 from cogc.engine import resolve_store
 from cogc.errors import CogcError, InputError
 from cogc.handoffs.handoff import handoff
-from cogc.inputs.files import read_content
-from cogc.inputs.folders import Globs, inside, read_sources
+from cogc.inputs.folders import Globs, inside, read_for_model, read_sources
 from cogc.inputs.repository import open_repository
 from cogc.memory.listings import describe
 from cogc.memory.memory import Memory
@@ -57,21 +56,21 @@ class Tools:
         include: Sequence[str] = (),
         exclude: Sequence[str] = (),
     ) -> str:
-        """Return what a task needs from files, folders or texts, in a token budget. For a repository and an issue,
+        """Return what a task needs from paths (by default the project) or texts, in a token budget. For an issue,
         the code to change. Excerpts are exact, rules stay word for word, and the rest has a handle for expand.
         include and exclude are globs."""
         if not (paths or texts):
-            raise InputError("there is nothing to compile; give paths or texts")
+            paths = ["."]
         skipped: list[str] = []
         named, globs = [self._inside(path) for path in paths], Globs(include, exclude)
-        files = read_sources(named, self._settings.limits, skipped.append, globs=globs)
+        files = read_sources(named, self._settings.limits, skipped.append, globs=globs, named_by_model=True)
         sources = [
             *(Source(f"rule:{n}", rule, "constraint") for n, rule in enumerate(rules, 1)),
             *files,
             *(Source(f"text:{n}", text) for n, text in enumerate(texts, 1)),
         ]
         if len(sources) == len(rules):
-            raise InputError(f"found no text file in {', '.join(paths)}")
+            raise InputError("; ".join([f"found no text file in {', '.join(paths)}", *skipped]))
         request = {"sources": sources, "goal": goal, "task": task, "procedures": self._memory.procedures()}
         with open_repository(named, files, self._store) as repository:
             repository.counts_tokens = False
@@ -84,9 +83,10 @@ class Tools:
         Failures, rare lines and matches for the query are kept. Each gap is marked, with a handle for expand."""
         if bool(path) == bool(text):
             raise InputError("give one of path and text")
-        text, origin = (self._read(path), f"shrink of {path}") if path else (text, "shrink of a text")
+        notes: list[str] = []
+        text, origin = (self._read(path, notes), f"shrink of {path}") if path else (text, "shrink of a text")
         shrunk = shrink(text, budget=budget, query=query, path=path, origin=origin, store=self._store)
-        return _with_notes(shrunk.text, shrunk.warnings)
+        return _with_notes(shrunk.text, [*shrunk.warnings, *notes])
 
     def expand(self, handle: str, lines: str = "", query: str = "", budget: int = conversation.LARGEST_PAGE) -> str:
         return expand(handle, lines=lines or None, query=query, budget=budget, store=self._store)
@@ -98,10 +98,13 @@ class Tools:
     ) -> str:
         """Turn a stage's Markdown report, or report files, into the JSON that the next stage needs.
         to is implementation, test or verification. source, the stage that wrote it, is inferred if not given."""
-        reports = [*map(self._read, paths), *filter(None, [report])]
+        notes: list[str] = []
+        reports = [*(self._read(path, notes) for path in paths), *filter(None, [report])]
         result = handoff(reports, to=to, source=source or None, budget=budget, store=self._store)
         over = [] if result.fits else ["over the budget, since required items are never dropped"]
-        return _with_notes(result.text, [*over, *(f"missing: {flag}" for flag in result.receipt.checks.missing)])
+        return _with_notes(
+            result.text, [*over, *(f"missing: {flag}" for flag in result.receipt.checks.missing), *notes]
+        )
 
     def memory_search(self, query: str = "", limit: int = 20) -> str:
         """Search what the user said in earlier conversations: rules, preferences, decisions and facts.
@@ -126,8 +129,8 @@ class Tools:
         # The `./` keeps a file named `-` from standing for standard input, which carries the protocol.
         return os.path.join(os.curdir, inside(self._folder, path).relative_to(self._folder))
 
-    def _read(self, path: str) -> str:
-        return read_content(self._inside(path), self._settings.limits)
+    def _read(self, path: str, notes: list[str]) -> str:
+        return read_for_model(self._inside(path), self._settings.limits, notes.append)
 
 
 def _with_notes(text: str, notes: Sequence[str]) -> str:

@@ -3,11 +3,12 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 REDACTED = "[redacted]"
+Span = tuple[int, int]
 
-_ISSUED = re.compile(
+ISSUED = re.compile(
     r"""(?<![A-Za-z0-9_-])(?:
         sk-(?=[\w-]{0,80}[A-Z\d])[\w-]{20,}+                    # OpenAI, Anthropic and those who copy them
       | [sr]k_(?:live|test)_\w{16,}+ | whsec_\w{24,}+           # Stripe
@@ -22,14 +23,20 @@ _ISSUED = re.compile(
     re.VERBOSE | re.ASCII,
 )
 # A key that was cut off before its last line is still a secret.
-_PRIVATE_KEY = re.compile(
+PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:[^-]|-(?!----))*+(?:-----END[A-Z ]*+-----)?"
 )
-_IN_URL = re.compile(r"://[^\s:/@]{0,200}+:([^\s/]{1,200})@|hooks\.slack\.com/services/([\w/]{20,})")
+_IN_URL = re.compile(
+    r"""://(?:
+        [^\s:/@"']{0,200}+:(?P<password>[^\s/"']{1,200})@
+      | (?P<key>[\da-fA-F]{32,64}+)@
+      | (?:hooks\.slack\.com/services | discord(?:app)?\.com/api/webhooks/\d++)/(?P<webhook>[\w/-]{20,}+)
+    )""",
+    re.VERBOSE,
+)
+_STAND_INS = ("pass", "password", "pwd", "secret", "token")
 # Each pattern has the credential as its one group. It runs only on a text that holds one of its cues, as few do.
 _IN_CONTEXT = {
-    ("://",): r"://([\da-fA-F]{32,64}+)@",  # a key in place of a user, as in a Sentry DSN
-    ("discord",): r"discord(?:app)?\.com/api/webhooks/\d++/([\w-]{20,}+)",
     ("mysql", "mariadb"): r"\b(?:mysql\w{0,5}|mariadb) (?:\S{1,80}+ ){0,8}?-p([^\s`]{4,200}+)",
     ("sshpass", "redis-cli"): r"\b(?:sshpass -p|redis-cli (?:\S{1,80}+ ){0,8}?-a) ([^\s`]{4,200}+)",
     ("curl ",): r"\bcurl (?:\S{1,200}+ ){0,8}?(?:-u|--user) [^\s:]{1,80}+:([^\s`]{4,200}+)",
@@ -55,7 +62,7 @@ _NAMED = re.compile(
 )
 _ASSIGNED = re.compile(r"""(?<=[\w"']) ?[=:] ?["']?([A-Za-z\d+_-][A-Za-z\d+/_-]{31,}+={0,2})(?![.\w])""", re.ASCII)
 # A reference to a secret, or a stand-in for one.
-_PLACEHOLDER = re.compile(r"\$[{(A-Z]|[<{\[]|%[(s]|[*x.•]{3,}$|(?i:your|example|changeme$)")
+PLACEHOLDER = re.compile(r"\$[{(A-Z]|[<{\[]|%[(s]|[*x.•]{3,}$|(?i:your|example|changeme$)")
 _CODE = re.compile(r"[\w.]++[(\[]|(?:self|os|env|process|config|settings|args)\.|~?/|(?i:none|null|true|false)$")
 # What is said about a password, and not said to be it.
 _DESCRIPTION = re.compile(
@@ -75,37 +82,48 @@ def has_secret(text: str) -> bool:
 
 def redact(text: str) -> str:
     """The text with each credential replaced by `[redacted]`, and all else as it was."""
-    parts, done = [], 0
-    for start, end in sorted(_secret_spans(text)):
+    return masked(text, _secret_spans(text))[0]
+
+
+def masked(text: str, spans: Iterable[Span]) -> tuple[str, int]:
+    """The text with `[redacted]` for each span, and how many there were. Spans that overlap count as one."""
+    kept, done = [], 0
+    for start, end in sorted(spans):
         if start >= done:
-            parts += [text[done:start], REDACTED]
+            kept.append(text[done:start])
         done = max(done, end)
-    return "".join(parts) + text[done:]
+    return REDACTED.join([*kept, text[done:]]), len(kept)
 
 
-def _secret_spans(text: str) -> Iterator[tuple[int, int]]:
-    for pattern in (_ISSUED, _PRIVATE_KEY):
-        yield from (match.span() for match in pattern.finditer(text))
+def in_urls(text: str) -> Iterator[Span]:
+    """The password in a URL, and the key of a webhook or a Sentry DSN."""
     for match in _IN_URL.finditer(text):
-        if not _PLACEHOLDER.match(match[1] or ""):
-            yield match.span(1 if match[1] else 2)
+        group = match.lastgroup or 0
+        if not PLACEHOLDER.match(match[group]) and match[group].lower() not in _STAND_INS:
+            yield match.span(group)
+
+
+def _secret_spans(text: str) -> Iterator[Span]:
+    for pattern in (ISSUED, PRIVATE_KEY):
+        yield from (match.span() for match in pattern.finditer(text))
+    yield from in_urls(text)
     yield from _in_context(text)
-    yield from (match.span(1) for match in _IN_HEADER.finditer(text) if _is_random(match[1]))
+    yield from (match.span(1) for match in _IN_HEADER.finditer(text) if is_random(match[1]))
     yield from _named_values(text)
     for match in _ASSIGNED.finditer(text):
-        if _is_random(match[1]) and _entropy(match[1]) > 4.2 and not _CHECKSUM.match(match[1]):
+        if is_random(match[1]) and _entropy(match[1]) > 4.2 and not _CHECKSUM.match(match[1]):
             yield match.span(1)
 
 
-def _in_context(text: str) -> Iterator[tuple[int, int]]:
+def _in_context(text: str) -> Iterator[Span]:
     lowered = text.lower()
     for cues, pattern in _IN_CONTEXT.items():
         if any(cue in lowered for cue in cues):
             found = re.finditer(pattern, text)
-            yield from (match.span(1) for match in found if not _PLACEHOLDER.match(match[1].lstrip("\"'")))
+            yield from (match.span(1) for match in found if not PLACEHOLDER.match(match[1].lstrip("\"'")))
 
 
-def _named_values(text: str) -> Iterator[tuple[int, int]]:
+def _named_values(text: str) -> Iterator[Span]:
     """Values that follow a word such as "password" or "token"."""
     at = 0
     while match := _NAMED.search(text, at):
@@ -120,11 +138,11 @@ def _named_values(text: str) -> Iterator[tuple[int, int]]:
 
 def _is_credential(match: re.Match[str], value: str, *, is_quoted: bool) -> bool:
     """People choose passwords, so one need not look random. A key or a token must."""
-    if _PLACEHOLDER.match(value) or (not is_quoted and _CODE.match(value)):
+    if PLACEHOLDER.match(value) or (not is_quoted and _CODE.match(value)):
         return False
     if not match["password"]:
         is_an_id = _UUID.fullmatch(value) and match[0].lower().startswith("key")
-        return _is_random(value) and not is_an_id
+        return is_random(value) and not is_an_id
     if match["spaced"]:
         return len(value) >= 6 and any(map(str.isdigit, value))
     if is_quoted or not value.isalpha():
@@ -133,7 +151,7 @@ def _is_credential(match: re.Match[str], value: str, *, is_quoted: bool) -> bool
     return len(value) >= 4 and not goes_on and not _DESCRIPTION.fullmatch(value)
 
 
-def _is_random(value: str) -> bool:
+def is_random(value: str) -> bool:
     """Long, varied, and not made of words, as a name or a path is."""
     if _VARIABLE.fullmatch(value):
         return False

@@ -17,8 +17,8 @@ from cogc.compiler.expand import parse_lines
 from cogc.conversation.history.messages import Json
 from cogc.conversation.history.wire import plain
 from cogc.errors import InputError
-from cogc.inputs.files import decode, is_binary, read_content
-from cogc.inputs.folders import inside, walk
+from cogc.inputs.files import decode, is_binary
+from cogc.inputs.folders import inside, read_for_model, walk
 from cogc.settings import Limits
 
 # What every provider accepts.
@@ -131,7 +131,7 @@ class TaskFolder:
 
     def read_file(self, path: str, lines: str = "") -> str:
         """Read a text file in the task's folder, or only some lines of it, such as 10-40."""
-        text = read_content(inside(self.folder, path), self.limits)
+        text = read_for_model(inside(self.folder, path), self.limits, note=lambda _: None)
         if not lines:
             return text
         (first, last), every = parse_lines(lines), _LINE.findall(text)

@@ -1,0 +1,85 @@
+"""Secrets in files that no person named. Every one here is made up."""
+
+from pathlib import Path
+
+import pytest
+
+from cogc.errors import InputError
+from cogc.inputs.folders import read_for_model, read_sources
+from cogc.settings import Limits
+
+RANDOM = "q7Zp2LxV" + "9mKd4RtB" + "8wYc3NhF" + "6sJg1UeA" + "5oXi0TbW"
+HEX = "9f86d081" + "884c7d65" + "9a2feaa0" + "c55ad015" + "a3bf4f1b"
+BEGIN, END = (f"-----{word} RSA " + "PRIVATE KEY-----" for word in ("BEGIN", "END"))
+
+
+def walked(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(text.encode())
+    (source,) = read_sources(["."], Limits(), (notes := []).append)
+    return source.text, notes
+
+
+@pytest.mark.parametrize(
+    ("name", "template", "secret"),
+    [
+        ("deploy.py", '# 部署\r\npush("{}")\r\n', "ghp_" + RANDOM),
+        ("tests/test_deploy.py", 'TOKEN = "{}"', "ghp_" + RANDOM),
+        ("main.tf", 'access_key = "{}"', "AKIA" + RANDOM[:16].upper()),
+        ("main.tf", 'secret_key = "{}"', f"{RANDOM[:13]}/{RANDOM[13:20]}/{RANDOM[20:]}"),
+        ("notes.md", "Log in with {} for now.", f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}"),
+        ("mail.js", "send('{}')", f"SG.{RANDOM[:22]}.{RANDOM}"),
+        ("compose.yml", "environment:\n  - POSTGRES_PASSWORD={}\n", "swordfish"),
+        ("database.yml", "production:\n  password: {}\n", "Tr0ub4dor"),
+        ("database.yml", "production:\n  password: {}\n", "correct-horse"),
+        ("mail.yml", "SMTP_PASS: {}", "hunter22"),
+        ("pod.yaml", "- name: DB_PASSWORD\n  value: {}\n", "Tr0ub4dor"),
+        ("app.properties", "spring.datasource.password={}", "hunter22"),
+        ("appsettings.json", '{{"Db": "Server=db;User Id=sa;Password={};"}}', "Tr0ub4dor!"),
+        ("appsettings.json", '{{"Blobs": "AccountName=shop;AccountKey={};"}}', RANDOM + "=="),
+        ("settings.xml", "<password>{}</password>", "hunter22"),
+        ("wp-config.php", "define('DB_PASSWORD', '{}');", "hunter22"),
+        ("settings.py", 'SECRET_KEY: str = "{}"', "x9#k2(m@q!7z$w^4r*e"),
+        ("settings.py", 'URL = "postgres://app:{}@db/shop"', "s3cret"),
+        ("client.go", 'apiKey := "{}"', HEX),
+        ("client.ts", 'headers: {{ Authorization: "Bearer {}" }}', RANDOM),
+        ("Dockerfile", "ENV NPM_TOKEN {}", RANDOM),
+        ("run.sh", "export API_KEY={}", HEX),
+        ("alert.sh", "curl https://hooks.slack.com/services/{}", f"T0/B0/{RANDOM}"),
+        ("account.json", f'{{{{"private_key": "{BEGIN}\\n{{0}}\\n{{0}}\\n{END}\\n"}}}}', RANDOM * 2),
+        ("values.yaml", f"tls: |\n  {BEGIN}\n  {{0}}\n  {{0}}\n  {END}\nport: 443\n", RANDOM * 2),
+    ],
+)
+def test_the_value_is_masked_and_its_line_kept_unless_a_person_names_the_file(name, template, secret):
+    text, notes = walked(name, template.format(secret))
+    assert text == template.format("[redacted]")
+    assert notes == [f"masked 1 secret as [redacted] in {name}; name a file to have it read as it is"]
+    assert read_sources([".", name], Limits(), pytest.fail)[0].text == template.format(secret)
+    assert read_for_model(name, Limits(), notes.append) == text and len(notes) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("auth.py", 'password = form.password2\ntoken = make_token_for_user_2fa_session\nPASSWORD = "password"'),
+        ("auth.py", f'HEADER = "{BEGIN}"\n\n\n{"#" * 100}\ndef load2ndKeyFromPemFileV2(): ...'),
+        ("auth.md", 'password: process.env.DB_PASSWORD_2\nauth = HTTPBasicAuth2("a")\npostgres://user:password@host'),
+        ("cache.yml", f"key: {HEX}\ncommit: {HEX}\nbypass: level2cache\npassword: ${{DB_PASSWORD}}"),
+        ("lock.json", f'{{"integrity": "sha512-{RANDOM}==", "publicKey": "{RANDOM}"}}'),
+        ("ci.log", "PASS src/oauth2.test.js\n--- PASS: TestLogin2 (0.01s)\npassword: required"),
+        ("de.json", '{"password": "Passwort", "secret": "Geheimnis"}'),
+        ("chart.yaml", f"existingSecret: agent-fs-s3\nimage: valkey:9.1@sha256:{HEX}"),
+        ("aws.md", "AKIAIOSFODNN7" + "EXAMPLE and ghp_" + "x" * 36),
+        ("tests/test_auth.py", f'login(password="hunter22", token="{RANDOM}", key="ghp_{"1234567890abcdefgh" * 2}")'),
+    ],
+)
+def test_code_hashes_and_fixtures_stay_exact(name, text):
+    assert walked(name, text) == (text, [])
+
+
+def test_a_model_cannot_name_a_file_of_secrets():
+    Path(".env").write_text("PIN=4821")
+    assert read_sources([".env"], Limits(), (notes := []).append, named_by_model=True) == []
+    assert notes == ["skipped .env: it may hold secrets"]
+    with pytest.raises(InputError, match="may hold secrets"):
+        read_for_model(".env", Limits(), pytest.fail)
