@@ -104,7 +104,8 @@ def _is_fixture(token: str) -> bool:
 def _private_keys(text: str) -> Iterator[list[Span]]:
     """The lines of base64 under each header. Code that only mentions a header has none."""
     for key in PRIVATE_KEY.finditer(text):
-        lines, end = [], text.index("-----", key.start() + 1)
+        lines: list[Span] = []
+        end = text.index("-----", key.start() + 1)
         for line in _LINE_OF_KEY.finditer(text, end, key.end()):
             if line.start() - end > _REACH:
                 break
