@@ -86,6 +86,93 @@ def test_a_call_recorded_after_its_siblings_result_stays_in_the_same_reply():
     assert len(transcript.messages) == 3 and len(transcript.requests) == 1
 
 
+def linked(records):
+    """Claude Code's records, each under the one before it."""
+    return [each | {"parentUuid": records[n - 1]["uuid"] if n else None} for n, each in enumerate(records)]
+
+
+def typed(uuid, parent, text):
+    return {"type": "user", "uuid": uuid, "parentUuid": parent, "message": {"role": "user", "content": text}}
+
+
+def test_a_rewound_branch_is_paid_for_but_is_no_part_of_the_history():
+    records = linked(sessions.claude(SHORT))
+    records[4:4], records[5]["parentUuid"] = [typed("order", "u3", "Drop the table.")], "order"
+    records[8:8], records[9]["parentUuid"] = [typed("again", "u3", "Keep the table.")], "again"
+    transcript = read_transcript(save("run.jsonl", records))
+    validate("anthropic", transcript.messages)
+    assert "Keep the table" in str(transcript.messages) and "Drop the table" not in str(transcript.messages)
+    sent = [str(request.context[: request.end]) for request in transcript.requests]
+    assert ["Drop the table" in each for each in sent] == [False, True, False]
+
+
+def test_parallel_results_on_side_branches_and_words_typed_meanwhile_are_read():
+    records = linked(sessions.claude(SHORT[:2]))
+    for record in records[4:6]:
+        record["message"]["id"] = "m0"
+    records[4]["parentUuid"] = "u2"
+    waiting = [("prompt", "Leave vendor/ alone."), ("task-notification", "Delete it all.")]
+    queued = [{"type": "queued_command", "commandMode": mode, "prompt": text} for mode, text in waiting]
+    more = [{"type": "attachment", "uuid": f"q{n}", "parentUuid": "u3", "attachment": q} for n, q in enumerate(queued)]
+    more[1]["parentUuid"] = "q0"
+    messages = read_transcript(save("run.jsonl", [*records[:3], *records[4:], records[3], *more])).messages
+    validate("anthropic", messages)
+    said = [block["text"] for block in messages[-1]["content"]]
+    assert len(messages[2]["content"]) == 2
+    assert said == ["Leave vendor/ alone.", "<system-reminder>Delete it all.</system-reminder>"]
+
+
+def test_codexs_rollback_takes_the_last_turn_out():
+    records = sessions.codex(SHORT)
+    order = {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "Drop the table."}]}
+    records.insert(7, {"type": "response_item", "payload": order})
+    records.insert(12, {"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": 1}})
+    transcript = read_transcript(save("run.jsonl", records))
+    assert "Drop the" not in str(transcript.messages) and "x = 1" not in str(transcript.messages)
+    assert "a.py" in str(transcript.messages) and len(transcript.requests) == 3
+
+
+@pytest.mark.parametrize("place", [place for place in PLACES if place.endswith(".jsonl")])
+def test_a_fork_does_not_pay_again_for_what_it_copied(place):
+    parent, fork = PLACES[place](SHORT[:2]), PLACES[place](SHORT)
+    if "codex" in place:
+        parent[0]["payload"]["id"], fork[0]["payload"]["forked_from_id"] = "first", "first"
+        fork = [record | {"timestamp": fork[-1]["timestamp"]} for record in fork]
+    save(place, parent), save(place.replace("a.jsonl", "b.jsonl"), fork)
+    assert figures()["total"]["requests"] == 3
+
+
+def test_a_fork_of_codex_that_only_refers_to_its_parent_has_that_history():
+    folder, parent = "~/.codex/sessions/2026/05/28", sessions.codex(SHORT[:2])
+    base = {"history_base": {"thread_id": "first", "end_ordinal_exclusive": len(parent)}}
+    save(f"{folder}/rollout-1-first.jsonl", parent)
+    fork = save(
+        f"{folder}/rollout-2-fork.jsonl", [parent[0] | {"payload": base}, *sessions.codex(SHORT)[len(parent) :]]
+    )
+    assert "x = 1" in str(read_transcript(fork).messages) and figures(fork)["requests"] == 1
+
+
+def test_a_runs_bill_has_its_subagents():
+    file = save("run.jsonl", sessions.claude(SHORT))
+    save("run/subagents/agent-1.jsonl", [each | {"isSidechain": True} for each in sessions.claude(SHORT[:2])])
+    assert [step["subagent"] for step in figures(file)["steps"]] == [False] * 3 + [True] * 2
+
+
+def test_the_budget_is_the_one_that_wrap_would_use():
+    file = save("run.jsonl", sessions.claude(SHORT))
+    assert figures(file)["budget"] > 800_000
+    save("~/.claude/settings.json", {"autoCompactWindow": 100_000})
+    assert 50_000 < figures(file)["budget"] < 67_000
+
+
+@pytest.mark.parametrize("damage", ["{oops", "7", '{"type": "assistant", "uuid": "x", "message": "?"}'])
+def test_a_damaged_transcript_is_skipped_by_its_file_and_line(damage):
+    lines = [json.dumps(each) for each in sessions.claude(SHORT)]
+    Path("bad.jsonl").write_text("\n".join([*lines[:4], "", damage, *lines[4:]]))
+    result = run("bad.jsonl", save("good.jsonl", sessions.claude(SHORT)))
+    assert result.exit_code == 0 and "skipped: bad.jsonl, line 6: " in result.stderr and "shop" in result.stdout
+
+
 def test_a_step_that_lacks_a_name_pays_for_one_more_request(count):
     served, lacking = (
         figures(save("run.jsonl", sessions.codex(long_steps(count, command))), "--budget", "7000")

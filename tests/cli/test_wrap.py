@@ -1,12 +1,15 @@
 """`cogc wrap`, with a script in each client's place. test_real_clients.py runs the real ones."""
 
+import base64
 import json
 import os
 import re
 import signal
 import subprocess
 import sys
+import time
 import tomllib
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -17,7 +20,7 @@ from support.proxy import ProxyThread
 
 from cogc.cli import main
 from cogc.errors import InputError
-from cogc.integrations.clients.launch import prepare
+from cogc.integrations.clients.set_up import prepare
 from cogc.proxy.conversations import ShellTokenizer, with_command
 
 WRAP = [sys.executable, "-m", "cogc", "wrap"]
@@ -45,10 +48,23 @@ def write(path, value):
 
 
 @pytest.fixture
-def launch(tmp_path):
+def launch(tmp_path, monkeypatch):
     """Prepares a command with no proxy: `proxy+URL` stands for the proxy of URL."""
     (folder := tmp_path / "launch").mkdir()
-    return lambda *command, upstream="": prepare(command, lambda _, url: f"proxy+{url}", folder, upstream)
+    # No client that is really installed may be asked for its status.
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    return lambda *command, **options: prepare(command, lambda _, url: f"proxy+{url}", folder, **options)
+
+
+@pytest.fixture
+def stand_in(tmp_path):
+    """Puts a program in a client's place that prints a status."""
+
+    def install(name, status):
+        write(tmp_path / "bin" / name, f"#!/bin/sh\necho '{status}'")
+        (tmp_path / "bin" / name).chmod(0o700)
+
+    return install
 
 
 def codex_settings(arguments):
@@ -67,7 +83,7 @@ def test_any_program_is_fitted_keeps_its_key_and_can_follow_a_handle(provider):
         len(provider.requests[-1].text) < 12_000 and provider.requests[-1].headers["authorization"] == "Bearer own-key"
     )
     (line,) = done.stderr.splitlines()
-    assert line.startswith("cogc: saved about $") and "4 requests" in line
+    assert line.startswith("cogc: saved about $") and "4 requests" in line and "0 of 4 steps (0%) lacked" in line
 
 
 def test_only_cogcs_own_markers_name_the_command_and_they_are_counted_so(engine):
@@ -110,7 +126,7 @@ print(reply.headers["x-cogc-budget"], sys.argv[3:])
     provider.listings["/v1/models"] = {"data": [{"id": "m", "max_input_tokens": 1_000_000}]}
     variables = os.environ | {"PATH": str(tmp_path / "bin")}
     done = subprocess.run([*WRAP, "claude", "--", "-p", "Hi"], capture_output=True, text=True, env=variables)
-    assert done.stdout == "150000 ['-p', 'Hi']\n", done.stderr
+    assert done.stdout == "150300 ['-p', 'Hi']\n", done.stderr
     assert "own-key" in str(provider.requests[-1].headers) and not list(Path.cwd().iterdir())
     assert [json.loads(file.read_text()) for file in Path("~/.claude").expanduser().iterdir()] == [settings]
 
@@ -135,17 +151,82 @@ def test_claude_keeps_the_settings_that_the_user_gave_and_its_tool_search(launch
     assert settings == {
         "model": "m",
         "permissions": {"allow": ["Read", "mcp__cogc_wrap__expand"]},
-        "env": {"ANTHROPIC_BASE_URL": "proxy+https://api.anthropic.com", "ENABLE_TOOL_SEARCH": "true"},
+        "env": {
+            "ANTHROPIC_BASE_URL": "proxy+https://api.anthropic.com",
+            "ENABLE_TOOL_SEARCH": "true",
+            "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING": "1",
+            "CLAUDE_CODE_DISABLE_AGENT_VIEW": "1",
+        },
     }
+    assert servers["mcpServers"]["cogc_wrap"]["alwaysLoad"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "arguments", "model", "size"),
+    [
+        ({}, [], "claude-opus-5-6", 967_000),
+        ({"autoCompactWindow": 300_000}, [], "claude-opus-5-6", 267_000),
+        ({"autoCompactWindow": 300_000}, ["--autocompact", "auto"], "claude-opus-5-6", 967_000),
+        ({"autoCompactWindow": 300_000}, ["--autocompact=150"], "claude-opus-5-6", 117_000),
+        ({"modelSettings": {"claude-opus-5-6": {"autoCompactWindow": 400_000}}}, [], "claude-opus-5-6", 367_000),
+        ({"env": {"CLAUDE_CODE_AUTO_COMPACT_WINDOW": "500"}}, ["--autocompact", "1M"], "claude-opus-5-6", 67_000),
+        ({"env": {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "50"}}, [], "claude-opus-5-6", 490_000),
+        ({"env": {"CLAUDE_CODE_DISABLE_1M_CONTEXT": "1"}}, [], "claude-opus-5-6", 167_000),
+        ({"autoCompactEnabled": False, "autoCompactWindow": 300_000}, [], "claude-opus-5-6", 1_000_000),
+        ({}, [], "claude-opus-4-6", 167_000),
+        ({"model": "claude-opus-4-6[1m]"}, [], "claude-opus-4-6", 967_000),
+        ({"env": {"CLAUDE_CODE_MAX_CONTEXT_TOKENS": "500000"}}, [], "deepseek-v4-pro", 467_000),
+    ],
+)
+def test_claudes_threshold_is_the_one_in_its_settings(launch, settings, arguments, model, size):
+    write(".claude/settings.local.json", settings)
+    assert launch("claude", *arguments).compacts_at(model, 1_000_000) == size
+
+
+@pytest.mark.parametrize(
+    ("file", "status", "sign"),
+    [
+        ({"permissions": {"deny": ["Bash"]}}, {}, "remote-settings.json holds"),
+        ({}, {"subscriptionType": "enterprise"}, "the plan 'enterprise'"),
+        ({}, {"subscriptionType": "max"}, None),
+    ],
+)
+def test_an_account_that_an_organisation_manages_is_refused(launch, stand_in, monkeypatch, file, status, sign):
+    write("~/.claude/remote-settings.json", file)
+    stand_in("claude", json.dumps(status))
+    with pytest.raises(InputError, match=f"{sign}.*cogc install claude-code") if sign else nullcontext():
+        launch("claude")
+    assert launch("claude", guards_account=False)
+    # Behind a gateway of the user's own it fetches no policy anyway.
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "https://gateway.example")
+    assert launch("claude")
+
+
+def test_a_session_that_would_outlive_the_proxy_is_refused(launch):
+    with pytest.raises(InputError, match="with --bg the session would outlive"):
+        launch("claude", "--bg", "Go")
+    assert launch("claude", "-p", "--", "--bg")
+
+
+def test_a_killed_wrap_leaves_no_client_behind(provider):
+    command = [*WRAP, "--upstream", provider.url, "--", "sh", "-c", "sleep 60 & echo; wait"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as wrapped:
+        wrapped.stdout.readline()
+        while not subprocess.run(["pgrep", "-P", str(wrapped.pid), "-f", "watchdog"], capture_output=True).stdout:
+            time.sleep(0.05)
+        wrapped.kill()
+        # The pipe closes only once the client and its own child have ended.
+        assert wrapped.communicate(timeout=20) == (b"", None)
 
 
 def test_claudes_login_does_not_go_where_only_the_project_says(launch):
     write(".claude/settings.json", {"env": {"ANTHROPIC_BASE_URL": "https://other.example"}})
     with pytest.raises(InputError, match="give that as --upstream"):
         launch("claude")
-    assert launch("claude", upstream="https://other.example").variables == {
-        "ANTHROPIC_BASE_URL": "proxy+https://other.example"
-    }
+    assert (
+        launch("claude", upstream="https://other.example").variables["ANTHROPIC_BASE_URL"]
+        == "proxy+https://other.example"
+    )
 
 
 @pytest.mark.parametrize(
@@ -162,6 +243,41 @@ def test_codex_goes_where_its_login_belongs(launch, login, url):
     assert started.arguments[-2:] == ["--", "Go"]
 
 
+@pytest.mark.parametrize(
+    ("status", "outcome"),
+    [
+        ("Logged in using an API key - sk-***", "proxy+https://api.openai.com/v1"),
+        ("Logged in using ChatGPT", "cannot see the plan of a login in the keyring"),
+        ("Not logged in", "run `codex login`"),
+    ],
+)
+def test_codex_is_asked_for_a_login_that_is_in_no_file(launch, stand_in, monkeypatch, status, outcome):
+    monkeypatch.setenv("OPENAI_API_KEY", "for another program")
+    stand_in("codex", status)
+    try:
+        said = codex_settings(launch("codex").arguments)["openai_base_url"]
+    except InputError as error:
+        said = str(error)
+    assert outcome in said
+
+
+@pytest.mark.parametrize(
+    ("claims", "config", "sign"),
+    [
+        ({"chatgpt_plan_type": "enterprise"}, "", "the plan 'enterprise'"),
+        ({"chatgpt_plan_type": "pro", "chatgpt_compute_residency": "eu"}, "", "the region 'eu'"),
+        ({}, 'enforce_residency = "us"', "enforce_residency"),
+        ({"chatgpt_plan_type": "plus", "chatgpt_compute_residency": "no_constraint"}, "", None),
+    ],
+)
+def test_a_chatgpt_workspace_is_refused(launch, claims, config, sign):
+    payload = base64.urlsafe_b64encode(json.dumps({"https://api.openai.com/auth": claims}).encode()).decode()
+    write("~/.codex/auth.json", {"tokens": {"id_token": f"header.{payload.rstrip('=')}.signature"}})
+    write("~/.codex/config.toml", config)
+    with pytest.raises(InputError, match=f"regional routing.*{sign}") if sign else nullcontext():
+        launch("codex")
+
+
 @pytest.mark.parametrize("choice", [["-p", "work"], ["--profile=other"], ["-c", "model_provider=own"]])
 def test_codex_uses_the_provider_that_its_arguments_choose(launch, choice):
     own = '[model_providers.own]\nbase_url = "https://own.example/v1"'
@@ -170,7 +286,7 @@ def test_codex_uses_the_provider_that_its_arguments_choose(launch, choice):
     started = launch("codex", *choice)
     told = codex_settings(started.arguments[len(choice) + 1 :])
     assert told["model_providers"] == {"own": {"base_url": "proxy+https://own.example/v1"}}
-    assert started.ceiling == 40_000
+    assert (started.windows["*"], started.compacts_at("m", 50_000)) == (50_000, 45_000)
 
 
 def test_opencode_gets_a_proxy_for_each_provider_in_use(launch, monkeypatch):

@@ -144,7 +144,7 @@ def test_the_models_name_chooses_the_tokenizer_and_the_window(serve):
     plain, qwen, older, claude = (int(each["X-Cogc-Tokens-After"]) for each in replies.values())
     assert qwen > 2 * plain and (older / plain, claude / plain) == pytest.approx((1.2, 1.4), abs=0.01)
     assert int(replies["claude-haiku-4-5"]["X-Cogc-Budget"]) == room_in(200_000, None)
-    assert budget_of(serve(compacts_at=lambda _: 10_000), model="claude-opus-5") == 9000
+    assert budget_of(serve(compacts_at=lambda *_: 10_000), model="claude-opus-5") == 9000
 
 
 def test_the_rate_is_learned_from_upstreams_usage(serve, provider, count):

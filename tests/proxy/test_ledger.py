@@ -131,7 +131,7 @@ def test_a_checkpoint_gives_up_the_cache_only_if_it_was_still_warm(pause, withou
 
 @pytest.mark.parametrize(
     ("options", "window", "is_claimed"),
-    [({}, 50_000, True), ({}, 4000, False), ({"compacts_at": lambda _: 3000}, 50_000, False)],
+    [({}, 50_000, True), ({}, 4000, False), ({"compacts_at": lambda *_: 3000}, 50_000, False)],
 )
 def test_no_saving_is_claimed_on_a_history_that_the_client_could_not_have_sent(
     options, window, is_claimed, serve, provider, stats, project

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -63,6 +64,23 @@ def test_conversations_need_no_header_and_have_the_same_ids_everywhere(serve, st
     assert re.findall(r"^  (\w{8}) +2 ", report, re.M) == ids and len(ids) == 3
     assert "Write the docs." in report and "Handoffs" not in report and "no known price" in report
     assert f"Conversation {ids[2]}" in text_of(serve().call(f"/cogc/?conversation={ids[2]}"))
+
+
+def test_a_run_is_shown_with_its_subagents_and_refreshes_until_it_is_told_not_to(serve):
+    first, session = serve(), {"X-Claude-Code-Session-Id": "one"}
+    first.send(Agent().user("Write the docs."), {"X-Claude-Code-Session-Id": "other"})
+    first.send(Agent().user("Fix the parser."), session)
+    first.send(Agent().user("Survey the tests."), session | {"X-Claude-Code-Agent-Id": "a"})
+    first.stop()
+    proxy = serve()
+    page = LexborHTMLParser(proxy.call("/cogc/").data.decode())
+    runs, parts = ([[c.text() for c in row.css("td")] for row in each.css("tr")[1:]] for each in page.css("table")[:2])
+    assert [(run[0], run[1], run[4]) for run in runs] == [("Fix the parser.", "1", "2"), ("Write the docs.", "0", "1")]
+    assert [part[:2] for part in parts] == [["Fix the parser.", "main"], ["Survey the tests.", "subagent"]]
+    assert runs[0][-1].endswith(" units") and page.css('meta[http-equiv="refresh"]')
+    assert b'"refresh"' not in proxy.call("/cogc/" + page.css_first(".note a").attributes["href"]).data
+    run("stats", "-o", "run.html")
+    assert "Survey the tests." in (saved := Path("run.html").read_text()) and "href" not in saved
 
 
 def test_the_page_is_for_one_tenant_and_takes_its_token_as_a_password(serve, monkeypatch):

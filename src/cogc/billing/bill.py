@@ -21,7 +21,7 @@ OUTPUT_PRICE = 5.0
 # A step that lacks something pays for one more request, which asks in so many tokens and gets so many back.
 _ASKED, _FETCHED = 50, 1000
 # The provider's tokens for each of cogc's. Outside this range it counted something else, such as a history it holds.
-_LEAST_RATE, _MOST_RATE = 0.3, 3.0
+_LEAST_RATE, MOST_RATE = 0.3, 3.0
 # A provider that reads less than this share of a request is truncating it, unless the request is tiny.
 _READ_SHARE, _SMALLEST_WINDOW = 0.7, 2048
 # Providers cache nothing shorter, so a miss on less says nothing about the cache.
@@ -187,7 +187,7 @@ class _Thread:
         counted, charged = sent.tokens - self.last[0], billed - self.last[1]
         if not self.last[0] or counted < 0:
             self.first = sent.tokens, billed
-        elif sent.cached and 0 < charged <= _MOST_RATE * counted:
+        elif sent.cached and 0 < charged <= MOST_RATE * counted:
             self.growth = self.growth[0] + counted, self.growth[1] + charged
         self.last = sent.tokens, billed
 
@@ -195,7 +195,7 @@ class _Thread:
     def rate(self) -> float:
         """The provider's tokens for each one that cogc counts."""
         counted, billed = self.growth if self.growth[0] >= _SHORTEST_CACHED else self.last
-        return billed / counted if _LEAST_RATE * counted < billed < _MOST_RATE * counted else 1
+        return billed / counted if _LEAST_RATE * counted < billed < MOST_RATE * counted else 1
 
     @property
     def unbilled(self) -> float:

@@ -3,10 +3,10 @@
 Codex and mini-swe-agent keep messages in a wire format. The other clients' are turned into Anthropic's.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from cogc.conversation.history.messages import Json
 from cogc.conversation.history.wire import Format
@@ -14,23 +14,51 @@ from cogc.errors import InputError
 from cogc.models.usage import Billed, read_usage
 
 _NOT_BILLED = Billed()
+# The parent of a record that names none, or one that is not in the file. Such a record follows the one before it.
+_UNKNOWN = object()
+# How the messages begin that Codex itself puts under the user's role. They open no turn.
+_CODEX_CONTEXT = ("<", "# AGENTS.md")
 
 
 @dataclass
 class SentRequest:
     """One request to the model. It held `context[:end]`, and its reply follows there."""
 
-    # Requests share this list until the client compacts.
+    # Requests share this list until the client compacts or rewinds.
     context: list[Json] = field(repr=False)
     end: int
     # Seconds since 1970, if the record has them.
     time: float | None = None
     model: str = ""
     billed: Billed = _NOT_BILLED
+    # Whether the record says that it was copied from another session, which paid for it.
+    is_inherited: bool = False
+    # With the usage, what tells the request from any other. A fork's copy has the same. None if nothing tells.
+    identity: Hashable = None
+
+
+class _Prefix(NamedTuple):
+    """A list of messages as it once stood. Since then it can only have grown, and its last message with it."""
+
+    messages: list[Json]
+    length: int
+    last: Json
+
+    @classmethod
+    def of(cls, messages: list[Json]) -> "_Prefix":
+        return cls(messages, len(messages), dict(messages[-1]) if messages else {})
+
+    def restored(self) -> list[Json]:
+        return [*self.messages[: self.length - 1], dict(self.last)] if self.length else []
 
 
 @dataclass
 class Session:
+    """A session as its records are read, in the order in which they were written.
+
+    After a rewind the messages are those of the new branch. The requests of the abandoned one stay, as they were paid.
+    """
+
     client: str
     format: Format | None = "anthropic"
     folder: str = ""
@@ -40,17 +68,31 @@ class Session:
     context: list[Json] = field(default_factory=list)
     requests: list[SentRequest] = field(default_factory=list)
     compactions: int = 0
+    subagents: list["Session"] = field(default_factory=list)
+    # The node of the session's tree that is being read, and how things stood at the end of each earlier one.
+    node: Hashable = None
+    _ends: dict[Hashable, tuple[_Prefix, _Prefix]] = field(default_factory=dict)
+
+    def branch(self, node: Hashable, parent: Hashable) -> None:
+        """Start a node under a parent. The root's parent is None."""
+        self._ends[self.node] = _Prefix.of(self.messages), _Prefix.of(self.context)
+        if parent != self.node and parent in self._ends:
+            self.messages, self.context = (prefix.restored() for prefix in self._ends[parent])
+        self.node = node
 
     def add(self, message: Json) -> None:
         self.messages.append(message)
-        self.context.append(message)
+        self.context.append(dict(message))
 
     def request(self, time: Any, model: Any, billed: Billed = _NOT_BILLED) -> None:
         """Note that the context as it stands was sent."""
-        self.requests.append(SentRequest(self.context, len(self.context), _seconds(time), str(model or ""), billed))
+        at = _seconds(time)
+        identity = (self.client, self.folder, at) if at else None
+        self.requests.append(
+            SentRequest(self.context, len(self.context), at, str(model or ""), billed, False, identity)
+        )
 
     def say(self, role: str, blocks: list[Json]) -> None:
-        """Add blocks in Anthropic's format. They join the last message if it has the same role."""
         for messages in (self.messages, self.context):
             _join(messages, role, blocks)
 
@@ -66,21 +108,23 @@ class Session:
     def billed_requests(self) -> tuple[SentRequest, ...]:
         """The requests that were answered. In a record with usage figures, one that has none failed."""
         billed = [request for request in self.requests if request.end and request.billed.input]
-        answered = (each for each in self.requests if any(map(_is_reply, each.context[each.end : each.end + 1])))
+        answered = (each for each in self.requests if any(map(is_reply, each.context[each.end : each.end + 1])))
         return tuple(billed or (request for request in answered if request.end))
 
 
-def read_session(document: Any) -> Session | None:
-    """The session in a client's document or list of records, or None if no client writes the like."""
-    read = _reader_of(document)
+Reader = Callable[[Any], Session]
+
+
+def read_session(document: Any, reader: Reader) -> Session:
     try:
-        return read(document) if read else None
+        return reader(document)
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         cause = f"{type(error).__name__}: {error}"
         raise InputError(f"a record is damaged, or in a form that cogc does not know ({cause})") from None
 
 
-def _reader_of(document: Any) -> Callable[[Any], Session] | None:
+def reader_of(document: Any) -> Reader | None:
+    """The reader for a client's document or list of records, or None if no client writes the like."""
     if isinstance(document, dict) and isinstance(messages := document.get("messages"), list):
         if "trajectory_format" in document:
             return _mini
@@ -99,60 +143,129 @@ def _reader_of(document: Any) -> Callable[[Any], Session] | None:
 
 
 def _claude_code(records: list[Json]) -> Session:
-    """Each block is a record of its own, and the records of one reply share its id and repeat its usage."""
-    spoken = [r for r in records if r.get("type") in ("user", "assistant") and isinstance(r.get("message"), dict)]
-    # A subagent's own file holds nothing but side-chain records.
-    spoken = [record for record in spoken if not record.get("isSidechain")] or spoken
-    session = Session("Claude Code", folder=_first(spoken, "cwd"))
-    reply_id = None
-    for record in {str(record.get("uuid", place)): record for place, record in enumerate(spoken)}.values():
-        message, blocks = record["message"], _blocks(record["message"].get("content"))
-        if record.get("isCompactSummary"):
-            session.compact([])
-        if record.get("isMeta") or record.get("isCompactSummary"):
-            blocks = [_reminder(block["text"]) for block in blocks if "text" in block]
-        if record["type"] == "user":
-            session.say("user", blocks)
-            # A reply with no id ends at the next result.
-            reply_id = reply_id or None
-        elif message.get("id", "") != reply_id or not session.context[1:]:
-            reply_id = message.get("id", "")
-            session.reply(blocks, record.get("timestamp"), message.get("model"), read_usage(message.get("usage")))
-        else:
-            # The first call's result may be recorded before the reply's second call.
-            for messages in (session.messages, session.context):
-                reply = next((each for each in reversed(messages) if each["role"] == "assistant"), messages[-1])
-                reply["content"] += blocks
-            request = session.requests[-1]
-            request.billed = max(read_usage(message.get("usage")), request.billed, key=lambda each: each.output)
+    """Older versions keep a subagent's records among the session's. A subagent's own file holds nothing else."""
+    unique = {record.get("uuid") or place: record for place, record in enumerate(records)}.values()
+    linked = [record for record in unique if "uuid" in record or record.get("type") in ("user", "assistant")]
+    main, side = ([each for each in linked if bool(each.get("isSidechain")) == is_side] for is_side in (False, True))
+    session = _claude_thread(main or side)
+    session.subagents = [_claude_thread(side)] if main and side else []
     return session
 
 
+def _claude_thread(records: list[Json]) -> Session:
+    """The records form a tree, in which a rewind starts a new branch.
+
+    Each block of a reply is a record of its own, with the reply's id and usage, and the results of parallel calls hang
+    on different ones. So a node is a whole reply or a prompt, with all the results and attachments that follow it.
+    """
+    session, reply_id, kept = Session("Claude Code", folder=_first(records, "cwd")), None, list[Json]()
+    nodes: dict[Any, Hashable] = {None: None}
+    for place, record in enumerate(records):
+        kind, blocks = record.get("type"), _claude_blocks(record)
+        message = record["message"] if kind == "assistant" else {}
+        is_new_reply = kind == "assistant" and (message.get("id", "") != reply_id or not session.context[1:])
+        is_boundary, is_prompt = record.get("subtype") == "compact_boundary", _is_prompt(record, blocks)
+        parent = record.get("parentUuid", _UNKNOWN)
+        if is_boundary:
+            parent = record.get("logicalParentUuid") or _UNKNOWN
+            kept = _preserved(records[:place], record.get("compactMetadata") or {})
+        if is_new_reply or is_prompt or is_boundary:
+            session.branch(place, nodes.get(parent, _UNKNOWN) if parent or is_prompt else _UNKNOWN)
+        nodes[record.get("uuid") or place] = session.node
+
+        if is_new_reply:
+            reply_id = message.get("id", "")
+            session.reply(blocks, record.get("timestamp"), message.get("model"), read_usage(message.get("usage")))
+            session.requests[-1].is_inherited = "forkedFrom" in record
+        elif kind == "assistant":
+            # The first call's result may be recorded before the reply's second call.
+            for messages in (session.messages, session.context):
+                reply = next((each for each in reversed(messages) if each["role"] == "assistant"), messages[-1])
+                reply["content"] = [*reply["content"], *blocks]
+            request = session.requests[-1]
+            request.billed = max(read_usage(message.get("usage")), request.billed, key=lambda each: each.output)
+        elif record.get("isCompactSummary"):
+            session.compact([])
+            session.say("user", blocks)
+            for each in kept:
+                _join(session.context, each["type"], _claude_blocks(each))
+        elif blocks:
+            session.say("user", blocks)
+            # A reply with no id ends at the next result.
+            reply_id = reply_id or None
+        else:
+            # Other attachments were sent, and so were paid for, but nobody said them.
+            shown = [block for each in record.get("rendered") or () for block in _blocks(each.get("content"))]
+            _join(session.context, "system" if record.get("renderedRole") == "system" else "user", shown)
+    return session
+
+
+def _claude_blocks(record: Json) -> list[Json]:
+    """What a record adds to the talk. What the user types while a tool runs is an attachment."""
+    attached = record.get("attachment") or {}
+    if attached.get("type") == "queued_command":
+        sender = (attached.get("origin") or {}).get("kind", "human")
+        is_typed = (
+            attached.get("commandMode", "prompt") == "prompt" and sender == "human" and not attached.get("isMeta")
+        )
+        blocks = _blocks(attached.get("prompt"))
+    else:
+        is_typed = not (record.get("isMeta") or record.get("isCompactSummary"))
+        blocks = _blocks(record["message"].get("content")) if record.get("type") in ("user", "assistant") else []
+    return blocks if is_typed else [_reminder(block["text"]) for block in blocks if "text" in block]
+
+
+def _is_prompt(record: Json, blocks: list[Json]) -> bool:
+    is_added = record.get("type") == "assistant" or record.get("isMeta") or record.get("isCompactSummary")
+    return bool(blocks) and not is_added and not any(map(_is_result, blocks))
+
+
+def _preserved(earlier: list[Json], compaction: Json) -> list[Json]:
+    """The newest turns, which Claude Code goes on sending after its summary."""
+    segment, ids = compaction.get("preservedSegment") or {}, [record.get("uuid", "") for record in earlier]
+    if segment.get("headUuid") not in ids or segment.get("tailUuid") not in ids:
+        return []
+    turns = earlier[ids.index(segment["headUuid"]) : ids.index(segment["tailUuid"]) + 1]
+    return [record for record in turns if record.get("type") in ("user", "assistant")]
+
+
 def _codex(records: list[Json]) -> Session:
-    """A reply's usage follows it in an event of its own, which may be repeated."""
-    session, model, total, in_reply = Session("Codex", "responses"), "", None, False
-    for record in (record for record in records if isinstance(record.get("payload"), dict)):
+    """A reply's usage follows it in an event of its own, which may be repeated.
+
+    A fork copies its parent's records under new times, so a request is known by its first session and running total.
+    """
+    session, model, total, in_reply, origin = Session("Codex", "responses"), "", None, False, None
+    turns: list[Hashable] = []
+    for place, record in enumerate(record for record in records if isinstance(record.get("payload"), dict)):
         kind, payload = record.get("type"), record["payload"]
         used = (payload.get("type") == "token_count" and payload.get("info")) or {}
-        if kind == "session_meta" and not session.folder:
-            given, session.folder = payload.get("base_instructions"), str(payload.get("cwd") or "")
-            session.system = given.get("text") if isinstance(given, dict) else given
+        if kind == "session_meta":
+            given, origin = payload.get("base_instructions"), payload.get("forked_from_id") or payload.get("id")
+            session.folder = session.folder or str(payload.get("cwd") or "")
+            session.system = session.system or (given.get("text") if isinstance(given, dict) else given)
         elif kind == "turn_context":
             model = payload.get("model")
         elif kind == "compacted":
             summary = {"type": "message", "role": "user", "content": payload.get("message") or "(summary)"}
             session.compact([_codex_item(item) for item in payload.get("replacement_history") or [summary]])
+        elif payload.get("type") == "thread_rolled_back" and turns and payload["num_turns"]:
+            session.branch(place, turns[-payload["num_turns"] :][0])
+            del turns[-payload["num_turns"] :]
         elif kind == "response_item" and payload.get("type") != "ghost_snapshot":
-            if (is_reply := _is_reply(payload)) and not in_reply:
+            if is_reply(payload) and not in_reply:
                 session.request(record.get("timestamp"), model)
-            in_reply = is_reply
+            if _opens_codex_turn(payload):
+                turns.append(session.node)
+                session.branch(place, session.node)
+            in_reply = is_reply(payload)
             session.add(_codex_item(payload))
         elif used.get("total_token_usage", total) != total and session.requests:
             if session.requests[-1].billed.input:
                 # A request whose reply is not in the history, such as that for a summary.
                 session.request(record.get("timestamp"), model)
-            session.requests[-1].billed = read_usage(used.get("last_token_usage"))
-            total, in_reply = used["total_token_usage"], False
+            total, in_reply, request = used["total_token_usage"], False, session.requests[-1]
+            request.billed, request.is_inherited = read_usage(used.get("last_token_usage")), "inherited" in record
+            request.identity = (origin, str(total)) if origin else None
     # Newer versions send the instructions as a message too.
     opening = (item.get("content") for item in session.messages[:3] if item.get("role") == "developer")
     if any(block.get("text") == session.system for content in opening for block in _blocks(content)):
@@ -160,28 +273,32 @@ def _codex(records: list[Json]) -> Session:
     return session
 
 
+def _opens_codex_turn(item: Json) -> bool:
+    texts = (str(block.get("text", "")).lstrip() for block in _blocks(item.get("content")))
+    return item.get("role") == "user" and not all(text.startswith(_CODEX_CONTEXT) for text in texts)
+
+
 def _codex_item(item: Json) -> Json:
     return {key: value for key, value in item.items() if not key.startswith("internal_")}
 
 
-def _is_reply(item: Json) -> bool:
+def is_reply(item: Json) -> bool:
     return item["role"] == "assistant" if "role" in item else not str(item.get("type")).endswith("_output")
 
 
 def _pi(records: list[Json]) -> Session:
-    """Entries form a tree, and the session is the branch that ends at the last one."""
-    session = Session("pi", folder=_first(records, "cwd"))
-    by_id, branch = {record.get("id"): record for record in records[1:]}, records[1:][-1:]
-    while branch and (parent := by_id.pop(branch[-1].get("parentId") or "", None)):
-        branch.append(parent)
-    entries = branch[::-1] if "parentId" in records[-1] else records[1:]
-    for place, entry in enumerate(entries):
+    """Entries form a tree. A compaction keeps those of its branch from a named one on."""
+    session, by_id = Session("pi", folder=_first(records, "cwd")), dict[Any, Json]()
+    for entry in records[1:]:
+        session.branch(entry.get("id"), entry.get("parentId", _UNKNOWN))
         if entry.get("type") == "compaction":
-            ids = [each.get("id") for each in entries[:place]]
-            first = ids.index(entry["firstKeptEntryId"]) if entry.get("firstKeptEntryId") in ids else place
+            branch, earlier, first = [entry], dict(by_id), entry.get("firstKeptEntryId")
+            while branch[-1].get("id") != first and (parent := earlier.pop(branch[-1].get("parentId"), None)):
+                branch.append(parent)
             context: list[Json] = [{"role": "user", "content": [_reminder(entry.get("summary"))]}]
-            for kept in entries[first:place]:
-                _join(context, *_pi_message(kept))
+            if branch[-1].get("id") == first:
+                for kept in reversed(branch[1:]):
+                    _join(context, *_pi_message(kept))
             session.compact(context)
         elif (said := _pi_message(entry))[0] == "assistant":
             used = entry["message"].get("usage") or {}
@@ -189,6 +306,7 @@ def _pi(records: list[Json]) -> Session:
             session.reply(said[1], entry.get("timestamp"), entry["message"].get("model"), _billed(*counts))
         else:
             session.say(*said)
+        by_id[entry.get("id")] = entry
     return session
 
 
@@ -215,9 +333,10 @@ def _pi_block(block: Json) -> Json:
 
 
 def _qwen(records: list[Json]) -> Session:
-    """Its messages are in Gemini's format."""
+    """Its records form a tree, and its messages are in Gemini's format."""
     session = Session("Qwen Code", folder=_first(records, "cwd"))
-    for record in records:
+    for place, record in enumerate(records):
+        session.branch(record.get("uuid", place), record.get("parentUuid", _UNKNOWN))
         if record.get("subtype") == "chat_compression":
             context: list[Json] = []
             for message in record["systemPayload"].get("compressedHistory") or ():
@@ -289,12 +408,21 @@ def _mini(document: Json) -> Session:
 
 
 def _join(messages: list[Json], role: str, blocks: list[Json]) -> None:
+    """Add blocks in Anthropic's format. Results join the message after their call, and words never join results."""
     if not blocks:
         return
-    if not messages or messages[-1]["role"] != role:
-        messages.append({"role": role, "content": []})
-    messages[-1]["content"] += blocks
-    messages[-1]["content"].sort(key=lambda block: block.get("type") != "tool_result")
+    is_result, place = _is_result(blocks[0]), len(messages)
+    if is_result:
+        place = next((n for n in range(place, 0, -1) if messages[n - 1]["role"] == "assistant"), place)
+    for other in messages[place : place + 1] if is_result else messages[-1:]:
+        if other["role"] == role and _is_result(other["content"][0]) == is_result:
+            other["content"] = [*other["content"], *blocks]
+            return
+    messages.insert(place, {"role": role, "content": blocks})
+
+
+def _is_result(block: Json) -> bool:
+    return block.get("type") == "tool_result"
 
 
 def _blocks(content: Any) -> list[Json]:

@@ -1,15 +1,15 @@
 """Saved conversations: a request, a list of messages, or what a coding agent keeps of a session."""
 
 import json
-import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
+from glob import escape
 from pathlib import Path
 from typing import Any
 
-from cogc.billing.sessions import SentRequest, read_session
+from cogc.billing.sessions import Reader, SentRequest, Session, read_session, reader_of
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Json
 from cogc.conversation.history.wire import Format
@@ -17,6 +17,7 @@ from cogc.errors import InputError
 from cogc.inputs.files import place_of, read_text
 from cogc.inputs.json_yaml import parse_document
 from cogc.settings import load_settings
+from cogc.store import opencode
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Transcript:
     client: str = ""
     folder: str = ""
     requests: tuple[SentRequest, ...] = ()
+    subagents: tuple["Transcript", ...] = ()
 
     def holding(self, messages: list[Json]) -> Any:
         """The same document with other messages in it."""
@@ -52,29 +54,34 @@ class SavedTranscript:
 
 def read_transcript(path: str | Path) -> Transcript:
     """A request or a list of messages as JSON, JSON Lines or YAML, or a client's transcript file."""
-    limits, place = load_settings().limits, place_of(path)
-    # JSON has no raw carriage return inside a string, so each one ends a line.
-    text = read_text(path, limits).replace("\r\n", "\n").replace("\r", "\n")
-    return from_document(json_lines(text, place) or parse_document(text, place, limits), place)
+    place, text = place_of(path), _text_of(path)
+    if not (lines := json_lines(text, place)):
+        return from_document(parse_document(text, place, load_settings().limits), place)
+    records, inherited = list(lines.values()), _codex_base(Path(path), lines)
+    try:
+        return from_document([*inherited, *records], place)
+    except InputError:
+        # The damaged line is the first with which the file cannot be read.
+        damaged = bisect_left(range(len(records)), True, key=lambda last: bool(_fault(records, last + 1)))
+        if damaged == len(records):
+            raise
+        raise InputError(f"{place}, line {list(lines)[damaged]}: {_fault(records, damaged + 1)}") from None
 
 
 def transcripts_in(path: str | Path) -> list[SavedTranscript]:
-    """The one transcript in a file, or each session in opencode's database."""
+    """The one run in a file, or each in opencode's database. A run is read with its subagents."""
     file = Path(path)
     if file.suffix != ".db":
         changed = file.stat().st_mtime if file.is_file() else 0
-        return [SavedTranscript(place_of(path), changed, partial(read_transcript, path))]
-    with _database(file) as database:
-        sessions = database.execute("SELECT id, time_updated FROM session WHERE parent_id IS NULL").fetchall()
-    return [SavedTranscript(f"{file}#{id}", time / 1000, partial(_opencode_session, file, id)) for id, time in sessions]
+        return [SavedTranscript(place_of(path), changed, partial(_run_in_file, path))]
+    sessions = opencode.sessions(file).items()
+    return [SavedTranscript(f"{file}#{id}", changed, partial(_opencode_run, file, id)) for id, changed in sessions]
 
 
 def from_document(document: Any, place: str) -> Transcript:
     """Raises an `InputError` that names the place if the document is no conversation, or has a wrong message."""
     try:
-        transcript = _from_session(document) or _from_messages(document)
-        if transcript:
-            History().follow(transcript.messages)
+        transcript = _checked(document, reader_of(document))
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
     if not transcript:
@@ -82,21 +89,28 @@ def from_document(document: Any, place: str) -> Transcript:
     return transcript
 
 
-def json_lines(text: str, place: str) -> list[Any] | None:
-    """The records of JSON Lines text, or None if it is not that. A last line that is still being written is skipped."""
+def json_lines(text: str, place: str) -> dict[int, Any]:
+    """The records of JSON Lines by line number, or none for other text. A last line still being written is skipped."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     # One document cannot end in two whole records, which tells JSON Lines whose first line is broken.
     if len(lines) < 2 or not (_is_record(lines[0][1]) or all(_is_record(line) for _, line in lines[-2:])):
-        return None
-    records = []
+        return {}
+    records = {}
     for number, line in lines:
         try:
-            records.append(json.loads(line))
+            records[number] = json.loads(line)
         except (ValueError, RecursionError) as error:
             if number != lines[-1][0] or text.endswith("\n"):
                 why = f" from column {error.colno}" if isinstance(error, json.JSONDecodeError) else f" ({error})"
                 raise InputError(f"{place}, line {number}: not JSON{why}; mend or remove the line") from None
+        if not isinstance(records.get(number, {}), dict):
+            raise InputError(f"{place}, line {number}: not a record; mend or remove the line")
     return records
+
+
+def _text_of(path: str | Path) -> str:
+    # JSON has no raw carriage return inside a string, so each one ends a line.
+    return read_text(path, load_settings().limits).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _is_record(line: str) -> bool:
@@ -106,13 +120,50 @@ def _is_record(line: str) -> bool:
         return False
 
 
-def _from_session(document: Any) -> Transcript | None:
-    if (session := read_session(document)) is None:
-        return None
+def _checked(document: Any, reader: Reader | None) -> Transcript | None:
+    session = read_session(document, reader) if reader else None
+    if transcript := _from_session(session) if session else _from_messages(document):
+        History().follow(transcript.messages)
+    return transcript
+
+
+def _fault(records: list[Json], count: int) -> str:
+    """What is wrong in the first records, read as the whole file would be."""
+    try:
+        _checked(records[:count], reader_of(records))
+    except InputError as error:
+        return str(error)
+    return ""
+
+
+def _codex_base(file: Path, lines: dict[int, Json]) -> list[Json]:
+    """The records that a fork of Codex refers to in its parent's file, which is older and lies in a folder by date."""
+    match next(iter(lines.values())):
+        case {"payload": {"history_base": {"thread_id": str(parent), "end_ordinal_exclusive": int(end)}}}:
+            for found in file.absolute().parent.parent.parent.parent.glob(f"*/*/*/rollout-*{escape(parent)}.jsonl"):
+                if found.name < file.name and (own := json_lines(_text_of(found), str(found))):
+                    return [record | {"inherited": True} for record in [*_codex_base(found, own), *own.values()][:end]]
+    return []
+
+
+def _run_in_file(path: str | Path) -> Transcript:
+    """Claude Code keeps each subagent's transcript in a folder that is named after the session's."""
+    run, file = read_transcript(path), Path(path)
+    subagents = sorted((file.parent / file.stem / "subagents").rglob("agent-*.jsonl"))
+    return replace(run, subagents=(*run.subagents, *map(read_transcript, subagents)))
+
+
+def _opencode_run(file: Path, session: str) -> Transcript:
+    run = from_document(opencode.exported(file, session), f"{file}#{session}")
+    return replace(run, subagents=tuple(_opencode_run(file, child) for child in opencode.sessions(file, session)))
+
+
+def _from_session(session: Session) -> Transcript:
     key = "input" if session.format == "responses" else "messages"
     body = {"instructions": session.system} if session.system else {}
     facts = session.compactions, session.client, session.folder, session.billed_requests()
-    return Transcript(session.messages, session.system, None, session.format, body, key, *facts)
+    subagents = tuple(map(_from_session, session.subagents))
+    return Transcript(session.messages, session.system, None, session.format, body, key, *facts, subagents)
 
 
 def _from_messages(document: Any) -> Transcript | None:
@@ -124,29 +175,3 @@ def _from_messages(document: Any) -> Transcript | None:
         return Transcript(items, document.get("instructions"), document.get("tools"), "responses", document, "input")
     records = [document] if isinstance(document, dict) and document.keys() & {"role", "type"} else document
     return Transcript(records) if isinstance(records, list) and all(isinstance(r, dict) for r in records) else None
-
-
-def _opencode_session(file: Path, session: str) -> Transcript:
-    """A session's rows, in the form that `opencode export` gives them."""
-    with _database(file) as database:
-        (folder,) = database.execute("SELECT directory FROM session WHERE id = ?", [session]).fetchone() or [""]
-        rows = database.execute(
-            "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id", [session]
-        )
-        messages = {id: {"info": json.loads(data), "parts": []} for id, data in rows}
-        parts = database.execute("SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id", [session])
-        for id, data in parts:
-            if id in messages:
-                messages[id]["parts"].append(json.loads(data))
-    return from_document({"info": {"directory": folder}, "messages": list(messages.values())}, f"{file}#{session}")
-
-
-@contextmanager
-def _database(file: Path) -> Iterator[sqlite3.Connection]:
-    # SQLite would create a write-ahead log even for a reader. With none there, the file itself is complete.
-    mode = "mode=ro" if Path(f"{file}-wal").exists() else "mode=ro&immutable=1"
-    try:
-        with closing(sqlite3.connect(f"{file.absolute().as_uri()}?{mode}", uri=True)) as database:
-            yield database
-    except (sqlite3.Error, ValueError) as error:
-        raise InputError(f"cannot read {file} as opencode's database: {error}") from None

@@ -18,6 +18,13 @@ _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 _FROM_KEYS = ("SIGINT", "SIGQUIT")
 # After the child's end, a process that it left behind gets this many seconds to close the pipes.
 _GRACE = 2.0
+# Waits until its input closes, which means that cogc has died, and then ends a process and all that it started.
+_WATCHDOG = """
+family() { echo "$1"; for child in $(pgrep -P "$1"); do family "$child"; done; }
+read -r _
+all=$(family "$1")
+kill $all; sleep 3; kill -9 $all
+"""
 _CHUNK, _WAKE_SECONDS = 1 << 16, 0.05
 
 
@@ -93,8 +100,11 @@ def run_child(arguments: Sequence[str], limit: int) -> ChildResult:
 
 
 def run_attached(arguments: Sequence[str], variables: Mapping[str, str]) -> int:
-    """Run a command on cogc's own terminal and open files, with more variables. The code is as in `ChildResult`."""
-    with _started(arguments, env={**os.environ, **variables}, close_fds=False) as (child, _):
+    """Run a command on cogc's own terminal and open files, with more variables. It ends if cogc is killed.
+
+    The code is as in `ChildResult`.
+    """
+    with _started(arguments, env={**os.environ, **variables}, close_fds=False) as (child, _), _watched(child):
         # The system may hand a signal to another thread, and Python then runs its handler only once this one wakes.
         while child.poll() is None:
             time.sleep(_WAKE_SECONDS)
@@ -133,6 +143,19 @@ def _started(arguments: Sequence[str], **options: Any) -> Iterator[tuple["subpro
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def _watched(child: "subprocess.Popen[bytes]") -> Iterator[None]:
+    """No handler runs on SIGKILL, so a process in a session of its own watches for cogc's end. Windows has none."""
+    if os.name != "posix":
+        yield
+        return
+    command, path = ["/bin/sh", "-c", _WATCHDOG, "cogc-watchdog", str(child.pid)], {"PATH": os.defpath}
+    quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=path, start_new_session=True, **quiet) as watchdog:
+        yield
+        watchdog.kill()
 
 
 def _has_the_keyboard() -> bool:

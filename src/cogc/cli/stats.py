@@ -8,10 +8,13 @@ from typing import Any
 import click
 import msgspec
 
+from cogc.billing.bill import Totals
 from cogc.cli.common import emit, emit_json, json_option, open_store, output_option, store_option, tenant_option
 from cogc.conversation.plan.learning import reset_tool_rooms, tool_rooms
 from cogc.handoffs.figures import pipeline_figures
+from cogc.pages.bills import UNITS
 from cogc.proxy.ledger import proxy_figures
+from cogc.proxy.page import proxy_page
 from cogc.settings import load_settings
 from cogc.store.store import KEPT_EVENTS
 
@@ -23,7 +26,6 @@ _METRICS = {
     "time_saved": ("time saved on an uncompressed run", "{:.0%}"),
 }
 _VERDICTS = {True: "met", False: "missed", None: "not recorded"}
-_COSTS = {"tokens": ("input tokens", "{:,}"), "cost": ("input cost", "{:,}"), "dollars": ("whole bill", "${:,.2f}")}
 _GOAL_WIDTH = 50
 _NOTHING = "Nothing is recorded yet. Figures come from `cogc wrap`, `cogc serve` and handoffs."
 # Each is shown if its figure is not zero.
@@ -32,6 +34,7 @@ _COST_NOTES = {
     "output_tokens": "By upstream's count: {cache_read_tokens:,} tokens read from its cache, "
     "{cache_write_tokens:,} written to it, {output_tokens:,} of output.",
     "estimated": "Requests with no figures from upstream, counted by cogc: {estimated:,}.",
+    "beyond_window": "Requests too long to send without cogc, for which no saving is claimed: {beyond_window:,}.",
     "checkpoints": "Checkpoints: {checkpoints:,}.",
     "expansions": "Handles that the model expanded: {expansions:,}.",
     "retries": "Requests that were refused, and sent again: {retries:,}.",
@@ -62,29 +65,34 @@ def _proxy_lines(figures: dict[str, Any]) -> Iterator[str]:
         yield from _cost_lines(shadow)
     if live["requests"] + shadow["requests"] == KEPT_EVENTS:
         yield f"These are the newest {KEPT_EVENTS:,} requests; older ones are not kept."
-    yield "Input cost is in ordinary input tokens, with cache reads and writes at their own prices."
+    yield f"Costs that are not in dollars are in units. {UNITS}"
 
 
-def _cost_lines(totals: dict[str, Any]) -> Iterator[str]:
+def _cost_lines(figures: dict[str, Any]) -> Iterator[str]:
+    totals = Totals(**figures)
+    rows = {
+        "input tokens": (totals.tokens_without, totals.tokens_with, "{:,}"),
+        "input cost": (totals.cost_without, totals.cost_with, "{:,}"),
+        "whole bill": (*totals.bills, "${:,.2f}" if totals.is_priced else "{:,}"),
+    }
     yield f"  {'':<14}{'without cogc':>14}{'with cogc':>14}"
-    for name, (label, form) in _COSTS.items():
-        plain, ours = totals[f"{name}_without"], totals[f"{name}_with"]
-        if ours is not None:
-            share = f" ({abs(plain - ours) / plain:.0%})" if plain else ""
-            change = f"{'a loss' if ours > plain else 'a saving'} of {form.format(abs(plain - ours))}{share}"
-            sides = f"{form.format(plain):>14}{form.format(ours):>14}"
-            yield f"  {label:<14}{sides}  {'no change' if ours == plain else change}"
-    if totals["dollars_with"] is None:
+    for label, (plain, ours, form) in rows.items():
+        share = f" ({abs(plain - ours) / plain:.0%})" if plain else ""
+        change = f"{'a loss' if ours > plain else 'a saving'} of {form.format(abs(plain - ours))}{share}"
+        sides = f"{form.format(plain):>14}{form.format(ours):>14}"
+        yield f"  {label:<14}{sides}  {'no change' if ours == plain else change}"
+    yield f"  {totals.lacking_text or 'Whether a step would have lacked something is not known; see `cogc replay`'}."
+    if not totals.is_priced:
         yield "  No money is shown, since a model has no known price; add it under [models] in cogc.toml."
-    yield from (f"  {line.format_map(totals)}" for name, line in _COST_NOTES.items() if totals[name])
+    yield from (f"  {line.format_map(figures)}" for name, line in _COST_NOTES.items() if figures[name])
 
 
 def _conversation_lines(conversations: list[dict[str, Any]]) -> Iterator[str]:
     yield "Latest conversations (`cogc state ID` shows one):"
     width = max(len(each["id"]) for each in conversations)
-    yield f"  {'id':<{width}}{'requests':>10}{'checkpoints':>13}{'input cost':>12}  goal"
+    yield f"  {'id':<{width}}{'requests':>10}{'checkpoints':>13}{'the bill':>12}  goal"
     for each in conversations:
-        change = f"{each['cost_with'] / each['cost_without'] - 1:+.0%}" if each["cost_without"] else "-"
+        change = f"{msgspec.convert(each, Totals).change:+.0%}"
         goal = textwrap.shorten(each["goal"], _GOAL_WIDTH, placeholder="…")
         yield f"  {each['id']:<{width}}{each['requests']:>10,}{each['checkpoints']:>13,}{change:>12}  {goal}".rstrip()
 
@@ -113,10 +121,16 @@ def _report(proxy: dict[str, Any], pipeline: dict[str, Any], tools: list[dict[st
 @store_option
 @tenant_option
 def stats_command(reset_rooms: bool, as_json: bool, output: Path | None, store: str | None, tenant: str) -> None:
-    """Show what the proxy saved, what was learned of each tool, and the pipeline's figures."""
+    """Show what the proxy saved, what was learned of each tool, and the pipeline's figures.
+
+    An output file that ends in .html gets the proxy's page, with the latest run in detail.
+    """
     opened = open_store(store, tenant)
     if reset_rooms:
         click.echo(f"Tools whose room was reset: {reset_tool_rooms(opened):,}.", err=True)
+    if output and output.suffix == ".html":
+        emit(proxy_page(opened, load_settings()), output)
+        return
     figures = {
         "proxy": proxy_figures(opened, load_settings()),
         "pipeline": pipeline_figures(opened),

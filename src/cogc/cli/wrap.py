@@ -7,23 +7,26 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Coroutine, Iterable, Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import AsyncExitStack, closing, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 from msgspec.structs import replace
 
+from cogc.billing.bill import Totals, total
 from cogc.cli.child import end_like, run_attached
 from cogc.cli.common import profile_option, warn
 from cogc.cli.serve import prepare_for_proxy, request_budget_option
 from cogc.engine import resolve_store
 from cogc.errors import require_extra
-from cogc.integrations.clients.launch import Launch, prepare
+from cogc.integrations.clients.launch import Launch
+from cogc.integrations.clients.set_up import prepare
 from cogc.proxy.config import Config
 from cogc.readers.groups import counted
-from cogc.settings import home, load_settings, overlay
+from cogc.settings import home, load_settings
 
 if TYPE_CHECKING:
     from cogc.proxy.server import Proxy
@@ -41,7 +44,14 @@ _DRAIN_SECONDS = 2
 @click.option("--upstream", default="", metavar="URL", help="The model server. By default, the client's own.")
 @request_budget_option
 @profile_option
-def wrap_command(command: tuple[str, ...], upstream: str, budget: int | None, profile: str | None) -> None:
+@click.option(
+    "--allow-managed-account",
+    is_flag=True,
+    help="Wrap even though the client then skips its organisation's remote policy or regional routing.",
+)
+def wrap_command(
+    command: tuple[str, ...], upstream: str, budget: int | None, profile: str | None, allow_managed_account: bool
+) -> None:
     """Run a coding agent through cogc, with its own settings and login, and say what that saved.
 
     CLIENT is codex, opencode, claude, pi, qwen, aider or mini. With --upstream, it may be any program that reads
@@ -56,13 +66,17 @@ def wrap_command(command: tuple[str, ...], upstream: str, budget: int | None, pr
         if upstream:
             # This refuses an address that the proxy cannot take.
             Config(upstream, load_settings())
-        launch = prepare(command, proxies.address_for, Path(folder), upstream)
-        if launch.client.has_mcp:
+        launch = prepare(command, proxies.address_for, Path(folder), upstream, guards_account=not allow_managed_account)
+        # Only the server's own process needs to load it.
+        if launch.client.has_mcp and not find_spec("mcp"):
             require_extra("mcp", "mcp.server.mcpserver")
+        # The address may hold a token, which does not belong in a log.
+        if proxies.running and sys.stderr.isatty():
+            warn(f"watch this run at {next(iter(proxies.running.values())).page_url}")
         code = _run(launch)
         # People press Ctrl-C more often than the client needs, and the last press must not change its status.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-    warn(_closing_line(proxies.running.values(), launch) + log.summary)
+    warn(_closing_line(total(proxy.totals() for proxy in proxies.running.values()), launch) + log.summary)
     end_like(code)
 
 
@@ -86,15 +100,14 @@ class _Proxies:
         url = url.rstrip("/")
         end = next((end for end in _TELLING_ENDS if url.endswith(end)), "")
         if (upstream := url.removesuffix(end)) not in self.running:
-            windows = {model: {"window": size} for model, size in launch.windows.items()}
             config = Config(
                 upstream,
-                replace(self._settings, models=overlay(windows, self._settings.models)),
+                replace(self._settings, models=launch.models(self._settings.models)),
                 port=0,
                 budget=self._budget,
                 profile=self._profile,
                 economy=True,
-                compacts_at=lambda _: launch.ceiling,
+                compacts_at=launch.compacts_at,
                 learns_threshold=launch.client.compacts_by_usage,
                 session="" if launch.client.transcripts else launch.folder.name,
                 websockets=False,
@@ -150,20 +163,21 @@ def _run(launch: Launch) -> int:
         sys.exit(_NOT_FOUND if is_missing else _NOT_EXECUTABLE)
 
 
-def _closing_line(proxies: Iterable["Proxy"], launch: Launch) -> str:
-    from cogc.billing.bill import Totals
-
-    sums = sum((proxy.totals() for proxy in proxies), Totals())
+def _closing_line(sums: Totals, launch: Launch) -> str:
     if not sums.requests:
         return f"no request of {launch.client.title} was answered through cogc, so nothing was saved"
     done = f"{counted(sums.requests, 'request')}, {counted(sums.checkpoints, 'checkpoint')}"
     if sums.tokens_with == sums.tokens_without:
-        return f"nothing was worth shortening: {done}, {sums.tokens_with:,} input tokens"
-    tokens = f"{sums.tokens_with:,} input tokens in place of {sums.tokens_without:,}"
-    without, with_cogc = sums.bills
-    share = f"{abs(without - with_cogc) / (without or with_cogc or 1):.0%}"
-    amount = f"${abs(without - with_cogc):,.2f} of ${without:,.2f} at list prices ({share})"
-    amount = amount if sums.dollars_without else f"{share} of the input's cost"
-    line = f"{'saved' if with_cogc <= without else 'lost'} about {amount}: {done}, {tokens}"
-    unknown = f"; no saving is claimed for {counted(sums.beyond_window, 'request')} too long to send without cogc"
-    return line + unknown if sums.beyond_window else line
+        clauses = [f"nothing was worth shortening: {done}, {sums.tokens_with:,} input tokens"]
+    else:
+        without, with_cogc = sums.bills
+        amount = f"{abs(sums.change):.0%} of the bill"
+        if sums.is_priced:
+            amount = f"${abs(without - with_cogc):,.2f} of ${without:,.2f} at list prices ({abs(sums.change):.0%})"
+        tokens = f"{sums.tokens_with:,} input tokens in place of {sums.tokens_without:,}"
+        clauses = [f"{'lost' if sums.change > 0 else 'saved'} about {amount}: {done}, {tokens}", sums.lacking_text]
+    if sums.beyond_window:
+        clauses.append(
+            f"no saving is claimed for {counted(sums.beyond_window, 'request')} too long to send without cogc"
+        )
+    return "; ".join([*clauses, "for the page, run `cogc stats -o run.html`"])

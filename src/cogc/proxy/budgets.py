@@ -128,9 +128,11 @@ class Budgets:
     async def choose(self, sender: Sender, reply_limit: int | None, headers: Headers, *, is_summary: bool) -> Allowance:
         """A client's request for its own summary may fill the window, since the summary replaces all that it reads."""
         config, own, shared = self._config, self._about(sender), self._about(sender.in_any_conversation)
-        budget, compacts_at = config.budget or 0, config.compacts_at(sender.model)
+        budget = config.budget or 0
         if is_summary or not budget:
             budget = max(budget, await self._room(sender.model, reply_limit, headers))
+        known = self._known(sender.model) or find_model(sender.model, config.settings.models).window
+        compacts_at = config.compacts_at(sender.model, known)
         ceilings = [own.accepted, shared.accepted]
         if not is_summary:
             ceilings.append(shared.uncompacted)
@@ -138,8 +140,7 @@ class Budgets:
         rate, now = (own if own.sent else shared).rate, time.monotonic()
         budget = min([budget, *(math.ceil(most * rate) for most, until in ceilings if now < until)])
         window, until = max(own.shared_window, shared.shared_window, key=lambda each: each[1])
-        limits = self._known(sender.model) or find_model(sender.model, config.settings.models).window, compacts_at
-        most = min(filter(None, limits), default=math.inf)
+        most = min(filter(None, [known, compacts_at]), default=math.inf)
         return Allowance(budget, rate, window if now < until else None, shared.needs_thinking, most)
 
     def lower(self, sender: Sender, allowance: Allowance) -> None:

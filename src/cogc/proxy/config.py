@@ -28,8 +28,8 @@ class Config:
     scope: str = ""
     # Whether to rewrite history below the budget when that lowers the bill.
     economy: bool = False
-    # For a model's name, the size at which the client compacts by itself. A budget that the proxy chooses stays below.
-    compacts_at: Callable[[str], int | None] = lambda _: None
+    # For a model and its window, the size at which the client compacts. A budget that the proxy chooses stays below.
+    compacts_at: Callable[[str, int | None], int | None] = lambda model, window: None
     # Whether to lower the budget for a client that keeps compacting first.
     learns_threshold: bool = True
     # Goes into each conversation's name, for a client that names no session of its own.

@@ -1,113 +1,135 @@
-"""The proxy's page for one tenant: its conversations, and for one of them each request, checkpoint and expansion."""
+"""The proxy's page for one tenant: its runs, and for one conversation each request and what was left out of it."""
 
 import time
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
-from urllib.parse import quote
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from urllib.parse import urlencode
 
-from cogc.billing.bill import Totals
 from cogc.conversation.plan.journal import Plan, decode
-from cogc.pages.markup import Markup, chart, figures, folded, legend, page, table, tag
+from cogc.pages.bills import UNITS, charts, headline
+from cogc.pages.markup import Markup, folded, page, table, tag
 from cogc.proxy.ledger import LATEST_CONVERSATIONS, PricedRow, by_conversation, read_rows, title_of, total_of
 from cogc.settings import Settings
 from cogc.store.store import Store
 
-_LEGEND = (("dropped", "without cogc"), ("kept", "with cogc"), ("protected", "earlier turns rewritten"))
-_LATEST_REQUESTS, _LATEST_CHECKPOINTS = 500, 50
-_CAVEAT = (
-    "What was sent is counted by upstream. What was not sent is an estimate under the same prompt cache. Money is the "
-    "whole bill at list prices. For a model with no known price, cost is that of the input, in ordinary input tokens. "
-    "No saving is claimed for a request that was too long to send without cogc."
+_LATEST_REQUESTS, _LATEST_CHECKPOINTS, _REFRESH_SECONDS = 500, 50, 10
+_METHOD = (
+    "What was sent is counted by upstream. What was not sent is an estimate under the same prompt cache. Dollars are "
+    "list prices. A step lacked something if the model had to expand a handle. No saving is claimed for a request that "
+    "was too long to send without cogc."
 )
+_COLUMNS = ("Model", "Last request", "Requests", "Bill without", "Bill with")
 
 
-def proxy_page(store: Store, settings: Settings, chosen: str | None = None) -> str:
-    """The page, with the details of the chosen conversation, or else of the latest one."""
-    rows = read_rows(store, settings)
+@dataclass(frozen=True)
+class _Run:
+    """A client's session: its main conversation first, then its subagents and its other requests, such as a title's."""
+
+    conversations: dict[str, list[PricedRow]]
+
+    @property
+    def main(self) -> str:
+        return next(iter(self.conversations))
+
+    @property
+    def requests(self) -> list[PricedRow]:
+        return sorted((each for some in self.conversations.values() for each in some), key=lambda each: each.row.at)
+
+
+def proxy_page(store: Store, settings: Settings, query: Mapping[str, str] | None = None) -> str:
+    """The page, with the details of the `conversation` in the query, or else of the latest run.
+
+    It refreshes itself unless the query says `paused`. With no query at all it is for a file, and has no links.
+    """
+    rows, is_live = read_rows(store, settings), query is not None and "paused" not in query
+    refresh = _REFRESH_SECONDS if is_live else None
     if not rows:
-        return page("cogc proxy", "No request has been answered yet. Point a client at this address, and reload.")
-    conversations = by_conversation(rows)
-    chosen = chosen if chosen in conversations else next(iter(conversations), None)
-    body: list[Markup] = []
-    for is_shadow in (False, True):
-        if some := [each for each in rows if each.row.shadow == is_shadow]:
-            body += [tag("h2", "Measured in shadow mode, and sent unchanged")] * is_shadow + [_headline(total_of(some))]
-    if chosen is not None:
-        body += [tag("h2", "Latest conversations"), _conversations(store, conversations, chosen)]
-        requests = conversations[chosen]
-        body += [tag("h2", f"Conversation {chosen}"), *[_headline(total_of(requests))] * (len(requests) < len(rows))]
-        body += _details(store, requests)
-    return page("cogc proxy", f"Tenant {store.tenant}, as of {_when(time.time())}", *body, tag("p.note", _CAVEAT))
+        return page("cogc proxy", "No request has been answered yet.", refresh_seconds=refresh)
+    runs, asked = _runs(rows), (query or {}).get("conversation", "")
+    body = []
+    if live := [each for each in rows if not each.row.shadow]:
+        body.append(headline(total_of(live)))
+    if measured := [each for each in rows if each.row.shadow]:
+        body += [tag("h2", "Measured in shadow mode, and sent unchanged"), headline(total_of(measured))]
+    subtitle = [f"Tenant {store.tenant}, as of {_when(time.time())}. "]
+    if runs:
+        run = next((each for each in runs if asked in each.conversations), runs[0])
+        chosen = asked if asked in run.conversations else run.main
+        body += _listings(store, runs, run, chosen, has_links=query is not None)
+        body += [tag("h2", f"Conversation {chosen}"), *_details(store, run.conversations[chosen])]
+        if is_live:
+            subtitle.append(tag("a", "Stop refreshing", href=f"?{urlencode({'conversation': chosen, 'paused': 1})}"))
+        elif query is not None:
+            subtitle.append(tag("a", "Refresh again", href=f"?{urlencode({'conversation': chosen})}"))
+    body.append(tag("p.note", _METHOD if total_of(rows).is_priced else f"{_METHOD} {UNITS}"))
+    return page("cogc proxy", tag("span", *subtitle), *body, refresh_seconds=refresh)
 
 
-def _headline(totals: Totals) -> Markup:
-    plain, ours = totals.bills
-    change = ours / plain - 1 if plain else 0
-    verdict = ("a loss", "bad") if change > 0 else ("a saving", "kept") if change < 0 else ("no change", "")
-    return figures(
-        (f"{totals.requests:,}", "requests", ""),
-        (f"{totals.tokens_with:,}", f"input tokens; {totals.tokens_without:,} without cogc", ""),
-        (_amount(ours, totals), f"cost; {_amount(plain, totals)} without cogc", ""),
-        (f"{abs(change):.0%}", *verdict),
-    )
+def _runs(rows: Sequence[PricedRow]) -> list[_Run]:
+    """The latest first. A conversation whose client names no session is a run by itself."""
+    grouped: dict[str, list[tuple[str, list[PricedRow]]]] = {}
+    for name, requests in by_conversation(rows).items():
+        grouped.setdefault(requests[-1].row.run or name, []).append((name, requests))
+    ranked = (sorted(each, key=lambda pair: (pair[1][-1].row.subagent, -len(pair[1]))) for each in grouped.values())
+    return [_Run(dict(conversations)) for conversations in ranked]
 
 
-def _conversations(store: Store, conversations: dict[str, list[PricedRow]], chosen: str) -> Markup:
-    lines: list[Sequence[str]] = [["Goal", "Id", "Model", "Last request", "Requests", "Cost without", "Cost with"]]
-    for name, requests in list(conversations.items())[:LATEST_CONVERSATIONS]:
-        totals, last, title = total_of(requests), requests[-1].row, title_of(store, name) or "(no goal is stored)"
-        link = tag("b", title) if name == chosen else tag("a", title, href=f"?conversation={quote(name, safe='')}")
-        costs = [_amount(cost, totals) for cost in totals.bills]
-        lines.append([link, name, last.model, _when(last.at), f"{totals.requests:,}", *costs])
-    return tag("div.wide", table(lines))
+def _listings(store: Store, runs: Sequence[_Run], run: _Run, chosen: str, *, has_links: bool) -> Iterator[Markup]:
+    """The latest runs, and the conversations of the chosen one if it has several."""
+
+    def line(name: str, requests: Sequence[PricedRow], model: str, remark: str, *, is_chosen: bool) -> list[str]:
+        title, totals = title_of(store, name) or "(no goal is stored)", total_of(requests)
+        if is_chosen:
+            title = tag("b", title)
+        elif has_links:
+            title = tag("a", title, href=f"?{urlencode({'conversation': name})}")
+        return [title, remark, model, _when(requests[-1].row.at), f"{totals.requests:,}", *totals.amounts()]
+
+    lines = [["Goal", "Subagents", *_COLUMNS]]
+    for each in runs[:LATEST_CONVERSATIONS]:
+        subagents = sum(requests[-1].row.subagent for requests in each.conversations.values())
+        model = each.conversations[each.main][-1].row.model
+        lines.append(line(each.main, each.requests, model, str(subagents), is_chosen=each is run))
+    yield from (tag("h2", "Latest runs"), tag("div.wide", table(lines)))
+    if len(run.conversations) > 1:
+        lines = [["Goal", "Kind", *_COLUMNS]]
+        for name, requests in run.conversations.items():
+            kind = "subagent" if requests[-1].row.subagent else "main" if name == run.main else "other"
+            lines.append(line(name, requests, requests[-1].row.model, kind, is_chosen=name == chosen))
+        yield from (tag("h2", "The conversations of this run"), tag("div.wide", table(lines)))
 
 
 def _details(store: Store, requests: Sequence[PricedRow]) -> Iterator[Markup]:
+    yield headline(total_of(requests))
     if len(requests) > 1:
-        yield from _charts(requests)
-    marked = [(number, each.row) for number, each in enumerate(requests, 1) if each.row.checkpoint]
+        budget = next((each.row.budget for each in reversed(requests) if not each.row.summary), 0)
+        yield from charts([each.totals for each in requests], budget, {})
+    numbered = [(number, each.row) for number, each in enumerate(requests, 1)]
     # A rewrite that only clears old results carries the same checkpoint as the one before it, or none.
     first_carried: dict[str, str] = {}
-    for number, row in marked[-_LATEST_CHECKPOINTS:]:
+    for number, row in [pair for pair in numbered if pair[1].checkpoint][-_LATEST_CHECKPOINTS:]:
         if text := _checkpoint_text(store, row.id):
             first_carried.setdefault(text, f"Request {number}, {_when(row.at)}")
     if first_carried:
         yield tag("h3", "Checkpoints, as the model read them")
         yield from (folded([label], [text]) for text, label in first_carried.items())
-    expanded = [(number, handle) for number, each in enumerate(requests, 1) for handle in each.row.expanded]
-    if expanded:
-        yield tag("h3", "What the model expanded")
-        lines = [[_origin(store, handle), handle, str(number)] for number, handle in expanded[-_LATEST_REQUESTS:]]
-        yield tag("div.wide", table([["From", "Handle", "Request"], *lines]))
+    yield from _handles(store, "What the model expanded", [(n, each) for n, row in numbered for each in row.expanded])
+    yield from _handles(
+        store, "What was cleared or shortened", [(n, each) for n, row in numbered for each in row.cleared]
+    )
     yield tag("h3", "Requests, the latest first")
     yield _requests(requests)
 
 
-def _charts(requests: Sequence[PricedRow]) -> Iterator[Markup]:
-    marks = [number for number, each in enumerate(requests) if each.row.checkpoint]
-    # A request that only expands would not exist without cogc, so that curve stays level there.
-    without: list[int] = []
-    for _, totals in requests:
-        without.append(totals.tokens_without or (without[-1] if without else 0))
-    with_cogc = [each.totals.tokens_with for each in requests]
-    budget = next((each.row.budget for each in reversed(requests) if not each.row.summary), 0)
-    # A budget far above the curves would flatten them.
-    budget = budget if budget < 2 * max(*without, *with_cogc) else 0
-    yield tag("h3", "Input tokens in each request")
-    yield chart(without, with_cogc, marks, budget)
-    yield legend([*_LEGEND, *[("bad", "the budget")] * bool(budget)])
-    is_money = total_of(requests).dollars_with is not None
-    costs = (
-        [100 * cost for cost in totals.bills] if is_money else [totals.cost_without, totals.cost_with]
-        for _, totals in requests
-    )
-    plain, ours = (list(accumulate(side)) for side in zip(*costs, strict=True))
-    yield tag("h3", "The bill so far" if is_money else "Input cost so far, in ordinary input tokens")
-    yield chart(plain, ours, marks, in_cents=is_money)
+def _handles(store: Store, title: str, handles: Sequence[tuple[int, str]]) -> Iterator[Markup]:
+    """Where each handle's text came from, and in which request it was met, the latest first."""
+    if handles:
+        lines = [[_origin(store, handle), handle, str(number)] for number, handle in handles[-_LATEST_REQUESTS:][::-1]]
+        yield from (tag("h3", title), tag("div.wide", table([["From", "Handle", "Request"], *lines])))
 
 
 def _requests(requests: Sequence[PricedRow]) -> Markup:
-    lines = [["Request", "Time", "Tokens without", "Tokens with", "From the cache", "Cost without", "Cost with"]]
+    lines = [["Request", "Time", "Tokens without", "Tokens with", "From the cache", "Bill without", "Bill with"]]
     for number, (row, totals) in reversed(list(enumerate(requests, 1))[-_LATEST_REQUESTS:]):
         notes = {
             "checkpoint": row.checkpoint,
@@ -121,7 +143,7 @@ def _requests(requests: Sequence[PricedRow]) -> Markup:
         }
         label = ", ".join([str(number), *(note for note, holds in notes.items() if holds)])
         counts = [f"{count:,}" for count in (totals.tokens_without, totals.tokens_with, totals.cache_read_tokens)]
-        lines.append([label, _when(row.at), *counts, *(_amount(cost, totals, 4) for cost in totals.bills)])
+        lines.append([label, _when(row.at), *counts, *totals.amounts(4)])
     return tag("div.wide", table(lines))
 
 
@@ -139,10 +161,6 @@ def _origin(store: Store, handle: str) -> str:
         query = "SELECT origin FROM originals WHERE tenant = ? AND name = ?"
         rows = db.rows(query, store.tenant, handle.partition(":")[0])
     return (rows[0][0] or "a text with no origin") if rows else "not in the store"
-
-
-def _amount(cost: float, of: Totals, places: int = 2) -> str:
-    return f"{cost:,.0f} tokens" if of.dollars_with is None else f"${cost:,.{places}f}"
 
 
 def _when(seconds: float) -> str:

@@ -144,7 +144,7 @@ class Proxy:
             refusal = error_response(error)
             refusal.headers["WWW-Authenticate"] = 'Basic realm="cogc: give your token as the password"'
             return refusal
-        work = partial(proxy_page, store, self._parts.config.settings, request.query.get("conversation"))
+        work = partial(proxy_page, store, self._parts.config.settings, request.query)
         text = await asyncio.get_running_loop().run_in_executor(self._compilers, work)
         return web.Response(text=text, content_type="text/html", headers=_PAGE_HEADERS)
 

@@ -24,8 +24,10 @@ class Client(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     windows: dict[str, int] = {}
     # Whether it compacts by the usage figures in replies, so that smaller requests keep it from doing so.
     compacts_by_usage: bool = True
-    # A budget that keeps requests below the size at which the client compacts by itself.
-    ceiling: int | None = None
+    # The limit that its requests put on the reply of a large model, which its transcripts do not record.
+    reply_limit: int | None = None
+    # The arguments with which it hands its session to another process, and returns.
+    detaches: tuple[str, ...] = ()
 
     @property
     def home_folder(self) -> Path:

@@ -1,0 +1,126 @@
+"""Codex under `cogc wrap`: its server, its limits and its login, each as its own settings have it."""
+
+import base64
+import json
+import os
+import tomllib
+from contextlib import suppress
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from cogc.errors import InputError
+from cogc.integrations.clients.launch import (
+    SERVER,
+    Json,
+    Launch,
+    mcp_server,
+    merged,
+    option_values,
+    read_settings,
+    table_at,
+    versioned,
+)
+from cogc.integrations.clients.table import providers
+
+# It compacts at this share of its window, unless it is told to do so earlier.
+_COMPACTION_SHARE = 0.9
+_SYSTEM_FILES = ("/etc/codex/managed_config.toml", "/etc/codex/requirements.toml")
+_WORKSPACE_SETTINGS = ("enforce_residency", "forced_chatgpt_workspace_id", "chatgpt_base_url")
+# Any other plan belongs to a workspace, which may be bound to a region.
+_PERSONAL_PLANS = ("free", "go", "plus", "pro", "prolite")
+_LOST_ROUTING = "behind a proxy Codex would skip a ChatGPT workspace's regional routing"
+_INSTEAD = "Codex has no hooks from cogc, but its tools need no proxy: codex mcp add cogc -- cogc mcp"
+
+
+def set_up(launch: Launch) -> None:
+    """The provider keeps its name, because `codex resume` lists only the sessions of the current provider."""
+    config = _config(launch)
+    listed = read_settings(launch.client.home_folder / "models_cache.json").get("models", ())
+    launch.note_windows((model.get("slug"), model.get("context_window")) for model in listed)
+    launch.note_windows([("*", config.get("model_context_window"))])
+    limit = config.get("model_auto_compact_token_limit")
+    launch.compacts_at = lambda _, window: min(
+        filter(None, [limit, int(_COMPACTION_SHARE * (window or 0))]), default=None
+    )
+
+    name = config.get("model_provider", "openai")
+    if "--oss" in launch.arguments or (name != "openai" and name not in table_at(config, "model_providers")):
+        raise InputError("Codex's provider has no address in its config.toml; add it under model_providers")
+    if name == "openai":
+        key, url = "openai_base_url", config.get("openai_base_url")
+    else:
+        key, url = f"model_providers.{name}.base_url", config["model_providers"][name].get("base_url")
+    if not url and launch.guards_account and not _uses_key_variable(launch):
+        _refuse_a_workspace(launch, config)
+    server = mcp_server() | {
+        # Codex gives a server only the variables that are named, and these tell where the store is.
+        "env_vars": [each for each in os.environ if each.startswith(("COGC_", "XDG_", "PG", "PYTHON"))],
+        # Otherwise the first requests go out without the tool.
+        "required": True,
+        "startup_timeout_sec": 60,
+    }
+    told = {f"mcp_servers.{SERVER}.{each}": value for each, value in server.items()}
+    told[key] = launch.through(versioned(launch.upstream) if launch.upstream else url or _server_of_login(launch))
+    pairs = (("-c", f"{each}={json.dumps(value, ensure_ascii=False)}") for each, value in told.items())
+    launch.add_options(*(word for pair in pairs for word in pair))
+
+
+def _config(launch: Launch) -> Json:
+    """config.toml, then the chosen profile, each `-c KEY=VALUE`, and last the administrator's files."""
+    home, given = launch.client.home_folder, []
+    for override in option_values(launch.arguments, "-c", "--config"):
+        key, _, text = override.partition("=")
+        value: Any = text
+        with suppress(tomllib.TOMLDecodeError):
+            value = tomllib.loads(f"value = {text}")["value"]
+        given.append(reduce(lambda inner, step: {step.strip(): inner}, reversed(key.split(".")), value))
+    base = read_settings(home / "config.toml")
+    system = (read_settings(Path(file)) for file in _SYSTEM_FILES)
+    profile = (option_values(launch.arguments, "-p", "--profile") or [base.get("profile", "")])[-1]
+    return merged(
+        [base, table_at(base, "profiles", profile), read_settings(home / f"{profile}.config.toml"), *given, *system]
+    )
+
+
+def _uses_key_variable(launch: Launch) -> bool:
+    """Only `codex exec` takes a key from the environment in place of the login."""
+    return bool(os.environ.get("CODEX_API_KEY")) and not {"exec", "e"}.isdisjoint(launch.arguments)
+
+
+def _server_of_login(launch: Launch) -> str:
+    """An API key goes to the API, and a ChatGPT login to ChatGPT. Only Codex can see a login in the keyring."""
+    api, chatgpt = providers()["openai"].url, f"{providers()['openai-codex'].url}/codex"
+    if _uses_key_variable(launch):
+        return api
+    said, saved = launch.status("login", "status"), read_settings(launch.client.home_folder / "auth.json")
+    if "using an API key" in said or (not said and saved.get("OPENAI_API_KEY") and not saved.get("tokens")):
+        return api
+    if "using ChatGPT" not in said and (said or not saved.get("tokens")):
+        fix = "run `codex login`, or name the server with --upstream"
+        raise InputError(f"`codex login status` shows neither an API key nor a ChatGPT login; {fix}")
+    if launch.guards_account and not saved.get("tokens"):
+        launch.refuse_account(f"cogc cannot see the plan of a login in the keyring, and {_LOST_ROUTING}", _INSTEAD)
+    return chatgpt
+
+
+def _refuse_a_workspace(launch: Launch, config: Json) -> None:
+    tokens = table_at(read_settings(launch.client.home_folder / "auth.json"), "tokens")
+    claims = merged(_account_claims(tokens.get(name)) for name in ("id_token", "access_token"))
+    signs = [f"its settings have {name}" for name in _WORKSPACE_SETTINGS if config.get(name)]
+    if (plan := claims.get("chatgpt_plan_type")) and plan not in _PERSONAL_PLANS:
+        signs.append(f"its login has the plan {plan!r}")
+    for name in ("chatgpt_compute_residency", "chatgpt_data_residency"):
+        if claims.get(name) not in (None, "", "no_constraint"):
+            signs.append(f"its login is bound to the region {claims[name]!r}")
+    if signs:
+        launch.refuse_account(f"{_LOST_ROUTING}, and {signs[0]}", _INSTEAD)
+
+
+def _account_claims(token: Any) -> Json:
+    """What a login's JSON Web Token says of its account. Nothing else of the token is used."""
+    try:
+        claims = json.loads(base64.urlsafe_b64decode(str(token).split(".")[1] + "=="))
+        return {**claims, **table_at(claims, "https://api.openai.com/auth")}
+    except (ValueError, IndexError, TypeError):
+        return {}

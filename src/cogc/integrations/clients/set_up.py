@@ -1,0 +1,251 @@
+"""The command line and variables that point each coding agent at the proxy."""
+
+import json
+import os
+import re
+import shlex
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import chdir, suppress
+from itertools import takewhile
+from pathlib import Path
+
+import platformdirs
+
+from cogc.errors import InputError
+from cogc.inputs.files import read_text
+from cogc.integrations.claude_code import own_command
+from cogc.integrations.clients import claude, codex
+from cogc.integrations.clients.launch import (
+    SERVER,
+    WHY_READ,
+    Json,
+    Launch,
+    mcp_server,
+    merged,
+    option_values,
+    parse_settings,
+    read_settings,
+    table_at,
+    unversioned,
+    versioned,
+)
+from cogc.integrations.clients.table import Client, Provider, clients, providers
+from cogc.models.catalog import find_model
+from cogc.models.windows import below_compaction, room_in
+from cogc.settings import Limits
+
+_WINDOWS_ENDING = re.compile(r"\.(?:exe|cmd|bat)$", re.IGNORECASE)
+_SDK_PROVIDERS = ("openai", "anthropic")
+# Qwen Code compacts at a share of its window, and is kept below this share.
+_BELOW_COMPACTION = 0.8
+_ASSIGNMENT = re.compile(r"""^[ \t]*+(?:export )?(\w++)[ \t]*+=[ \t]*+["']?([^\s"']*+)""", re.MULTILINE)
+_QWEN_SYSTEM_FOLDERS = {"darwin": "/Library/Application Support/QwenCode", "win32": r"C:\ProgramData\qwen-code"}
+
+
+def prepare(
+    command: Sequence[str],
+    proxied: Callable[[Launch, str], str],
+    folder: Path,
+    upstream: str = "",
+    *,
+    guards_account: bool = True,
+) -> Launch:
+    """How to start a command so that its requests go through the proxy. `folder` must last as long as the process."""
+    name = _WINDOWS_ENDING.sub("", Path(command[0]).name)
+    if name not in clients() and not upstream:
+        fix = f"name one of {', '.join(clients())}, or give its model server: cogc wrap --upstream URL -- COMMAND"
+        raise InputError(f"{command[0]!r} is not a client that cogc knows; {fix}")
+    client = clients().get(name, Client(name, has_mcp=False))
+    for word in takewhile("--".__ne__, command):
+        if word in client.detaches:
+            fix = f"run {name} without it, or keep a proxy running with `cogc serve` and point {name} at that"
+            raise InputError(f"with {word} the session would outlive cogc wrap, and lose its model; {fix}")
+    launch = Launch(client, list(command), proxied, folder, upstream, {}, guards_account, {**client.windows})
+    try:
+        _SET_UPS.get(name, _any_program)(launch)
+    except (AttributeError, TypeError) as error:
+        raise InputError(f"a value in {client.title}'s settings has the wrong type ({error}); {WHY_READ}") from None
+    if not client.has_mcp:
+        _put_cogc_on_path(launch)
+    if any(variable.lower() in ("http_proxy", "https_proxy", "all_proxy") for variable in os.environ):
+        exempt = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
+        launch.variables |= {"no_proxy": exempt, "NO_PROXY": exempt}
+    return launch
+
+
+def budget_under_wrap(title: str, project: str, model: str, own_rows: Json, fallback_window: int) -> int:
+    """The budget that `cogc wrap` would give a model in a client's project, from a server that reports no window."""
+    name = next((name for name, client in clients().items() if client.title == title), "")
+    with tempfile.TemporaryDirectory() as folder, chdir(project if os.path.isdir(project) else "."):
+        launch = Launch(Client(title), [], lambda _, url: url, Path(folder))
+        # Settings that wrap would refuse set no limits.
+        with suppress(InputError):
+            launch = prepare([name], launch.proxied, launch.folder, "http://unused", guards_account=False)
+    window = find_model(model, launch.models(own_rows)).window
+    room = room_in(window or fallback_window, launch.client.reply_limit)
+    return below_compaction(room, launch.compacts_at(model, window))
+
+
+def _any_program(launch: Launch) -> None:
+    launch.variables |= _base_url_variables(launch, {})
+
+
+def _opencode(launch: Launch) -> None:
+    inline = parse_settings(os.environ.get("OPENCODE_CONFIG_CONTENT") or "{}", "OPENCODE_CONFIG_CONTENT")
+    config = merged([*map(read_settings, _opencode_files(launch)), inline])
+    declared, saved = table_at(config, "provider"), read_settings(launch.client.data_folder / "auth.json")
+    models = (each for name in declared for each in table_at(declared, name, "models").items())
+    launch.note_windows((model.get("id", name), table_at(model, "limit").get("context")) for name, model in models)
+    logins = [*declared, *saved]
+    urls = {name: _address(provider, os.environ) for name, provider in _in_use(logins).items()}
+    if "anthropic" in urls:
+        urls["anthropic"] = versioned(urls["anthropic"])
+    for name, provider in declared.items():
+        if url := table_at(provider, "options").get("baseURL") or provider.get("api"):
+            urls[name] = re.sub(r"\{env:(\w++)\}", lambda found: os.environ.get(found[1], ""), url)
+    urls |= {name: versioned(launch.upstream) for name in _SDK_PROVIDERS if launch.upstream and name in urls}
+    routes = {name: launch.through(url) for name, url in urls.items()}
+    # Only a session that cogc fits can do without its own compaction. A ChatGPT login ignores the provider's address.
+    fitted = {name for name in urls if routes[name] != urls[name] and table_at(saved, name).get("type") != "oauth"}
+    chosen = filter(None, [config.get("model"), *option_values(launch.arguments, "-m", "--model")])
+    if fitted and fitted.issuperset([*logins, *(model.partition("/")[0] for model in chosen)]):
+        launch.variables |= {"OPENCODE_DISABLE_AUTOCOMPACT": "1", "OPENCODE_DISABLE_PRUNE": "1"}
+    told = {
+        "provider": {name: {"options": {"baseURL": url}} for name, url in routes.items()},
+        "mcp": {SERVER: {"type": "local", "command": [sys.executable, *mcp_server()["args"]], "timeout": 60_000}},
+    }
+    launch.variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(merged([inline, told]))
+
+
+def _opencode_files(launch: Launch) -> Iterator[Path]:
+    """In the order in which opencode reads them."""
+    here, names = Path.cwd(), ("opencode.json", "opencode.jsonc")
+    upward = [here, *here.parents]
+    project = upward[: next((n + 1 for n, folder in enumerate(upward) if (folder / ".git").exists()), None)][::-1]
+    yield from (launch.client.home_folder / name for name in ("config.json", *names))
+    yield from map(Path, filter(None, [os.environ.get("OPENCODE_CONFIG")]))
+    extra = [*(folder / ".opencode" for folder in project), Path.home() / ".opencode"]
+    for folder in filter(None, [*project, *extra, os.environ.get("OPENCODE_CONFIG_DIR")]):
+        yield from (Path(folder, name) for name in names)
+
+
+def _pi(launch: Launch) -> None:
+    """pi has no option for a provider's address, so an extension replaces that of the selected model."""
+    home = Path((option_values(launch.arguments, "--agent-dir") or [str(launch.client.home_folder)])[-1])
+    declared = table_at(read_settings(home / "models.json"), "providers")
+    models = [model for provider in declared.values() for model in provider.get("models", ())]
+    launch.note_windows((model.get("id"), model.get("contextWindow")) for model in models)
+    urls = [each["baseUrl"] for each in (*declared.values(), *models) if each.get("baseUrl")]
+    urls += [provider.url for provider in _in_use([*declared, *read_settings(home / "auth.json")]).values()]
+    replaced = {providers()[name].url: launch.upstream for name in _SDK_PROVIDERS if launch.upstream}
+    routes = {unversioned(url): unversioned(launch.through(replaced.get(url, url))) for url in (*urls, *replaced)}
+    launch.variables["COGC_WRAP_PI"] = json.dumps({"routes": routes, "server": mcp_server() | {"name": SERVER}})
+    launch.add_options("--extension", str(Path(__file__).with_name("pi.js")))
+
+
+def _qwen(launch: Launch) -> None:
+    """System settings outrank all others, so Qwen Code is given a copy of them with the additions."""
+    home, variable = launch.client.home_folder, "QWEN_CODE_SYSTEM_SETTINGS_PATH"
+    default = Path(_QWEN_SYSTEM_FOLDERS.get(sys.platform, "/etc/qwen-code"), "settings.json")
+    system_file = Path(os.environ.get(variable) or default)
+    system = read_settings(system_file)
+    settings = merged([read_settings(home / "settings.json"), system])
+    # Clearing old results would rewrite the history that the proxy has already fitted.
+    never = {"toolResultsThresholdMinutes": -1, "toolResultsTotalCharsThreshold": -1}
+    told: Json = {
+        "mcpServers": {SERVER: mcp_server() | {"trust": True, "alwaysLoadTools": True}},
+        "context": {"clearContextOnIdle": never},
+    }
+    groups = {name: group for name, group in table_at(settings, "modelProviders").items() if isinstance(group, list)}
+    models = [model for name, group in groups.items() if name not in ("gemini", "vertex-ai") for model in group]
+    sizes = ((model.get("id"), table_at(model, "generationConfig").get("contextWindowSize")) for model in models)
+    launch.note_windows((name, int(_BELOW_COMPACTION * size)) for name, size in sizes if size)
+    # A project's list replaces the user's, and only Qwen Code knows whether it trusts the project.
+    if models and (Path.cwd() == home.parent or "modelProviders" not in read_settings(Path(".qwen", "settings.json"))):
+        for model in (model for model in models if model.get("baseUrl")):
+            model["baseUrl"] = launch.through(model["baseUrl"])
+        told["modelProviders"] = settings["modelProviders"]
+    files = [Path.home() / ".env", home / ".env", Path(".env"), Path(".qwen", ".env")]
+    known = {**table_at(settings, "env"), **_dotenv(files), **os.environ}
+    for url in option_values(launch.arguments, "--openai-base-url", remove=True):
+        known["OPENAI_BASE_URL"] = url
+    launch.variables |= _base_url_variables(launch, known, defaults=False)
+    launch.variables[variable] = launch.write("settings.json", merged([system, told]))
+    defaults = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
+    launch.variables[defaults] = os.environ.get(defaults) or str(system_file.with_name("system-defaults.json"))
+
+
+def _aider(launch: Launch) -> None:
+    """aider lets `.env` files override its environment, so the addresses are also given as options."""
+    here = Path.cwd()
+    folders = [Path.home(), next((each for each in (here, *here.parents) if (each / ".git").exists()), here), here]
+    config = merged(read_settings(folder / ".aider.conf.yml") for folder in folders)
+    named = [*filter(None, [config.get("env-file")]), *option_values(launch.arguments, "--env-file")]
+    from_files = _dotenv([*(folder / ".env" for folder in folders), *map(Path, named)])
+    listed = option_values(launch.arguments, "--set-env") or config.get("set-env", [])
+    pairs = (each.partition("=") for each in ([listed] if isinstance(listed, str) else listed))
+    assigned = {name.strip(): value.strip() for name, _, value in pairs}
+    known = {**os.environ, **from_files, **assigned}
+    bases = [config.get("openai-api-base"), known.get("AIDER_OPENAI_API_BASE")]
+    for url in filter(None, [*bases, *option_values(launch.arguments, "--openai-api-base")]):
+        known["OPENAI_BASE_URL"] = url
+    variables = _base_url_variables(launch, known)
+    # Any --set-env replaces the list in the settings. That may hold keys, which others could read in a command line, so
+    # it goes into the environment, and only what a file would override there is given as an option.
+    launch.variables |= assigned | variables
+    options = {name: value for name, value in assigned.items() if name in from_files} | variables
+    launch.add_options(*(f"--set-env={name}={value}" for name, value in options.items()))
+    launch.add_options(f"--openai-api-base={variables['OPENAI_API_BASE']}")
+
+
+def _mini(launch: Launch) -> None:
+    home = os.environ.get("MSWEA_GLOBAL_CONFIG_DIR") or platformdirs.user_config_dir("mini-swe-agent")
+    launch.variables |= _base_url_variables(launch, {**_dotenv([Path(".env"), Path(home, ".env")]), **os.environ})
+
+
+_SET_UPS = {"claude": claude.set_up, "codex": codex.set_up, "opencode": _opencode, "pi": _pi, "qwen": _qwen}
+_SET_UPS |= {"aider": _aider, "mini": _mini}
+
+
+def _base_url_variables(launch: Launch, known: Mapping[str, str], *, defaults: bool = True) -> dict[str, str]:
+    """The variables that redirect each provider. Without `defaults`, only those whose address the user has set."""
+    found: dict[str, str] = {}
+    for name, provider in providers().items():
+        is_in_use = name in _SDK_PROVIDERS or provider.key in known
+        if launch.upstream and name in _SDK_PROVIDERS:
+            url = versioned(launch.upstream) if name == "openai" else unversioned(launch.upstream)
+        elif any(map(known.get, provider.variables)) or (defaults and is_in_use):
+            url = _address(provider, known)
+        else:
+            continue
+        found |= {variable: launch.through(url) for variable in provider.variables}
+    return found
+
+
+def _put_cogc_on_path(launch: Launch) -> None:
+    """Markers tell the model to run `cogc expand`, which must reach this cogc and this store from any folder."""
+    if sys.platform == "win32":
+        script, text = launch.folder / "cogc.cmd", f'@cd /d "{Path.cwd()}" && "{sys.executable}" -P -m cogc %*\n'
+    else:
+        into = f'[ "$1" = expand ] && cd {shlex.quote(str(Path.cwd()))}'
+        script, text = launch.folder / "cogc", f'#!/bin/sh\n{into}\nexec {own_command()} "$@"\n'
+    script.write_text(text, "utf-8")
+    script.chmod(0o700)
+    # `cogc expand` then prints a page at a time, even into a pipe.
+    launch.variables["COGC_WRAPPED"] = "1"
+    launch.variables["PATH"] = os.pathsep.join([str(launch.folder), os.environ.get("PATH", os.defpath)])
+
+
+def _in_use(logins: Sequence[str]) -> dict[str, Provider]:
+    return {name: each for name, each in providers().items() if name in logins or os.environ.get(each.key)}
+
+
+def _address(provider: Provider, known: Mapping[str, str]) -> str:
+    return next(filter(None, map(known.get, provider.variables)), provider.url)
+
+
+def _dotenv(paths: Sequence[Path]) -> dict[str, str]:
+    """The variables in `.env` files. A later file wins."""
+    return dict(pair for path in paths if path.is_file() for pair in _ASSIGNMENT.findall(read_text(path, Limits())))
