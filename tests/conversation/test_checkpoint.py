@@ -8,6 +8,7 @@ import pytest
 from support.agent import FORMATS, SYSTEM, Agent, log, prose, text_of
 
 import cogc
+from cogc.conversation.history.messages import indices_left_out
 
 
 def start(budget=1800, format="chat", task="Tidy up the repository.", **options):
@@ -152,7 +153,9 @@ def test_rules_past_their_bound_or_their_share_are_reported_and_stay_retrievable
     state, warnings = agent.conversation.state, " ".join(agent.sent[-1].warnings)
     assert [rule.text for rule in state.rules] == rules and len(state.constraints) == 10
     assert "30 live rules are past max_constraints=10" in warnings and "did not fit in the checkpoint" in warnings
-    assert "more of the user's rules did not fit" in checkpoint(agent) and all(fitted.fits for fitted in agent.sent)
+    assert "whole: the user's rules and other words in turns 4, 6" in checkpoint(agent) and all(
+        fitted.fits for fitted in agent.sent
+    )
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -238,8 +241,12 @@ def test_the_approved_plan_the_open_list_and_the_skills_are_in_force():
     for n, subject in enumerate(("Clamp", "Bump"), 1):
         agent.call("TaskCreate", {"subject": subject}, f"Task #{n} created")
     agent.call("TaskUpdate", {"taskId": "1", "status": "completed"}, "Updated")
-    force = section(compacted(agent.call("skill", {"name": "house-style"}, prose(1, 300)).work(8)), "IN FORCE")
-    assert in_order(force, "completed: Clamp", "pending: Bump", "2. Bump the version", "loaded skill: house-style")
+    text = compacted(agent.call("skill", {"name": "house-style"}, prose(1, 300)).work(8))
+    force = section(text, "IN FORCE")
+    assert (
+        in_order(force, "completed: Clamp", "pending: Bump", "2. Bump the version")
+        and "instructions: house-style […]" in text
+    )
     assert "Rewrite" not in force and "was there" not in force
 
 
@@ -247,10 +254,7 @@ def test_only_a_commands_latest_outcome_is_shown():
     agent = Agent().user("Go.").call("shell", {"command": "pytest tests/a.py"}, "FAILED a.py::test_x\n1 failed in 1s")
     agent.call("shell", {"command": "pytest -q"}, "21 passed in 2s").call("Edit", {"file_path": "a.py"}, "ok")
     text = compacted(agent.reply("Done.").user("On."))
-    assert (
-        "before the last edit, in turn 8\n(6) shell: pytest -q → 21 passed in 2s" in text
-        and "failed" not in text.lower()
-    )
+    assert "before the last edit\n(6) shell: pytest -q → 21 passed in 2s" in text and "failed" not in text.lower()
 
 
 def test_the_working_set_is_the_text_as_the_edits_left_it_and_the_root_is_said_once():
@@ -367,7 +371,7 @@ def test_a_quoted_line_keeps_the_title_and_the_header_that_it_stands_under():
 def test_a_reply_is_summed_up_by_its_finding_and_not_by_its_preamble():
     body = f"## Cause\n\nDiscounts are applied after rounding, so totals go negative.\n\n{prose(1, 40)}"
     agent = Agent().user("Why?").reply(f"Ich habe mir das Ganze jetzt sehr genau angesehen.\n\n{body}").user("Weiter.")
-    assert "Discounts are applied after rounding" in compacted(agent, 110)
+    assert "Discounts are applied after rounding" in compacted(agent, 300)
 
 
 def test_a_long_task_keeps_its_start_though_its_boilerplate_is_full_of_rules():
@@ -516,34 +520,6 @@ def test_a_diff_is_not_quoted_in_scraps_and_a_search_keeps_its_pattern():
     assert "git diff" not in compacted(agent)
 
 
-PLAN = """# Clamp totals
-## Code
-Add `clamp_total()` to `src/fees.py` and `round_half_even()` to `src/rates.py`.
-## Docs
-Describe it in docs/fees.md.
-## Checks
-```bash
-pytest tests/unit && pytest tests/golden
-```"""
-
-
-@pytest.mark.parametrize("is_typed", [True, False])
-def test_a_plan_is_compared_with_the_calls_since(is_typed):
-    agent = Agent().user("Go.").call("Edit", {"file_path": "/app/docs/fees.md"}, "ok").reply("Ready.")
-    agent.user(PLAN) if is_typed else agent.call("ExitPlanMode", {"plan": PLAN}, f"Approved:\n{PLAN}")
-    agent.call("Write", {"file_path": "/app/src/fees.py", "content": "def clamp_total(): ..."}, "ok")
-    agent.call("Edit", {"file_path": "/app/src/rates.py"}, "<tool_use_error>No match</tool_use_error>")
-    force = section(compacted(agent.call("Bash", {"command": "pytest -q tests/unit"}, "3 passed")), "IN FORCE")
-    assert "1 of the 3 files that it names were edited since; no edit seen to src/rates.py, docs/fees.md\n" in force
-    assert "not seen run since: pytest tests/golden\n" in force and "output has: round_half_even\n" in force
-
-
-def test_a_task_that_stays_in_view_is_compared_too_and_a_document_that_led_to_no_edit_is_not():
-    agent = start(task=PLAN)
-    assert "the plan in" not in checkpoint(until(agent, 1))
-    assert "1 of the 3 files" in checkpoint(until(agent.call("Edit", {"file_path": "src/fees.py"}, "ok"), 1))
-
-
 @pytest.mark.parametrize(
     "end",
     [
@@ -571,8 +547,8 @@ def test_what_the_latest_yes_agrees_to_is_kept_though_it_is_fenced():
 @pytest.mark.parametrize(
     ("output", "outcome"),
     [
-        ("ok  \tfees\t1s\n?   \tcmd\t[no test files]\nok  \trates\t(cached)", "test suites: 2 passed"),
-        ("test result: ok. 9 passed; 0 failed\n\ntest result: ok. 0 passed; 0 failed", "test suites: 2 passed"),
+        ("ok  \tfees\t1s\n?   \tcmd\t[no test files]\nok  \trates\t(cached)", "every test suite passed"),
+        ("test result: ok. 9 passed; 0 failed\n\ntest result: ok. 0 passed; 0 failed", "every test suite passed"),
         ("FAIL\tfees\t1s\n" + "ok  \trates\t1s\n" * 9 + "FAIL", "failed: FAIL\tfees\t1s"),
         ("ok  \trates\t1s\n" * 9 + "FAIL", "failed: FAIL"),
     ],
@@ -589,3 +565,40 @@ def test_the_definitions_that_were_changed_and_last_read_are_named():
     assert "(changed" not in compacted(agent) and "→ has the start of TestOne, TestTwo" in compacted(agent)
     agent.call("Edit", {"file_path": "a.go", "old_string": "(1)\n}", "new_string": "(1)\n\n\tcheck(2)\n}"}, "ok")
     assert "edited a.go (changed TestOne)" in compacted(agent)
+
+
+def notes(file, text):
+    return f"<system-reminder>\nContents of {file}:\n\n{text}\n</system-reminder>"
+
+
+def test_the_latest_copy_of_instructions_is_whole_or_named_and_never_starves_the_user():
+    agent = Agent().user("Go.").reply("Sure.").user(notes("/app/CLAUDE.md", "Indent with tabs.") + "Fix the fees.")
+    agent.reply("Fixed.").user(notes("/app/CLAUDE.md", "Indent with spaces.\nSort imports.") + "hm, the gross figure")
+    agent.reply("Right.").user(notes("/app/web/AGENTS.md", prose(1, 80)) + "Now the web pages.").work(6)
+    result = cogc.compact(agent.history, budget=600)
+    assert "Indent with spaces.\nSort imports." in result.text and "tabs" not in result.text
+    assert "hm, the gross figure" in result.text and prose(1, 1) not in result.text
+    assert indices_left_out(result.text) == {7} and "/app/web/AGENTS.md" in result.warnings[0]
+
+
+def test_text_of_other_authors_is_kept_in_order_and_never_as_the_users():
+    rider = "ok\n<queued-note>\nuse the blue queue\n</queued-note>"
+    agent = Agent().user("Look at\n<build_info>\nrevision seven\n</build_info>\nand fix it.")
+    agent.call("Agent", {"prompt": "Survey."}, "It is in the ledger.").call("ping", {}, rider).call("ping", {}, rider)
+    text = compacted(agent.work(8), 500)
+    assert in_order(text, "user: Look at", "unknown (<build_info>): revision seven", "user: and fix it.")
+    assert "report from Agent: It is in the ledger." in text
+    assert text.count("use the blue queue") == 1 and "could have written it): use the blue queue" in text
+
+
+@pytest.mark.parametrize("budget", [150, 400, 3000])
+def test_a_checkpoint_has_the_users_words_or_names_their_turns_and_invents_no_value(budget):
+    agent, root = Agent().user(f"Here is the log.\n{log(1, 40)}"), "/home/ana/projects/billing-service/"
+    for n in range(9):
+        agent.call("Edit", {"file_path": f"{root}src/part_{n}.py", "old_string": "a", "new_string": "b"}, "ok")
+        agent.call("fetch", {"url": f"https://example.org/{n}/a"}, prose(n, 3)).reply(prose(n, 4)).user(prose(n, n + 1))
+    text = compacted(agent.call("shell", {"command": "go test"}, "ok  \tfees\t1s\nok  \trates\t1s"), budget)
+    said = {n: each["content"] for n, each in enumerate(agent.history) if each["role"] == "user"}
+    assert {n for n, words in said.items() if words not in text} <= indices_left_out(text)
+    known, body = text_of(agent.history), re.sub(r"(?m)^\(\d+\) ", "", text.rpartition("\n")[0])
+    assert all(f"/{value}" in known for value in cogc.verify([known], body).invented_values)

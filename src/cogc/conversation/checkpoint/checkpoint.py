@@ -6,13 +6,13 @@ that are worth most, which includes tool output that holds exact values.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
 from cogc.compiler.handles import Keep, Original
-from cogc.compiler.pack import Kept, Section, pack
+from cogc.compiler.pack import Kept, Section, Share, pack
 from cogc.compiler.plugins import Engine
 from cogc.compiler.sources import Source
 from cogc.conversation.checkpoint import ledger, story
@@ -28,14 +28,21 @@ from cogc.conversation.checkpoint.quotations import (
     value_worths,
 )
 from cogc.conversation.history.history import History
-from cogc.conversation.history.messages import CHECKPOINT_CLOSES, CHECKPOINT_OPENS
+from cogc.conversation.history.messages import (
+    CHECKPOINT_CLOSES,
+    CHECKPOINT_OPENS,
+    Span,
+    left_out_note,
+    split_checkpoint,
+)
 from cogc.conversation.history.steps import Step, turn_text
 from cogc.conversation.plan.journal import Archive
 from cogc.conversation.state.state import State
-from cogc.text.strings import single_spaced
+from cogc.readers.units import Unit
+from cogc.text.strings import one_line, single_spaced
 from cogc.text.tokens import Tokenizer
 
-EXCERPTS = "EXCERPTS"
+EXCERPTS, INSTRUCTIONS = "EXCERPTS", "INSTRUCTIONS IN FORCE"
 
 # For each part: the share that it may claim of the room that is left, the least rank that may claim, and what a token
 # of rank 1 is worth beyond the share, on the scale of `quotations.value_worths`.
@@ -52,10 +59,6 @@ _PARTS = {
 _FULL_STORY = 2000
 # Beside turns that stay, a line must be worth this much for each character, since every later request pays for it.
 _WORTH_SENDING = 0.004
-# A share counts as spent once this many small units have not fitted.
-_MOST_MISSES = 6
-# What a claimed token is worth: more than any line that only competes.
-_CLAIMED = 1000.0
 # For each token of its size, a checkpoint reads this many messages, and this many characters of prose and of output.
 _MESSAGES, _PROSE, _OUTPUT = 1, 40, 150
 _FEWEST_MESSAGES = 400
@@ -83,6 +86,12 @@ class Scope:
     in_view: str = ""
     # Whether to quote what neither the user nor the agent wrote: output, files, skills and a client's summary.
     quotes_output: bool = True
+    # Folded messages that are sent whole after the checkpoint, such as a call that is still running.
+    held: Sequence[int] = ()
+    # Whether to show nothing but the user's words and the instructions.
+    is_plain: bool = False
+    # The most of the budget that instructions take before the user's words. `fit` adds their size to the budget.
+    instruction_share: float = 0.9
 
 
 @dataclass(frozen=True)
@@ -91,26 +100,64 @@ class Written:
     warnings: tuple[str, ...]
 
 
-def write_checkpoint(history: History, state: State, scope: Scope, room: int, engine: Engine) -> Written:
-    """The checkpoint of some messages in at most `room` tokens, unless even its two markers take more."""
-    recent = max(scope.folded.start, scope.folded.stop - max(_FEWEST_MESSAGES, _MESSAGES * room))
-    steps = _steps(history, scope.folded, recent)
+def write_checkpoint(history: History, state: State, scope: Scope, budget: int, engine: Engine) -> Written:
+    """The checkpoint of some messages in at most `budget` tokens, unless even its markers take more."""
+    recent = max(scope.folded.start, scope.folded.stop - max(_FEWEST_MESSAGES, _MESSAGES * budget))
+    steps = [] if scope.is_plain else _steps(history, scope.folded, recent)
     files = ledger.Files([step for step in steps if step.index >= recent], state, scope.folded)
     latest = next((index for index in range(len(history) - 1, -1, -1) if history.messages[index].own_words), -1)
-    parts = _parts(history, state, scope, steps, files, _told(history, state, scope, recent, room), latest)
-    # The task may stand before the folded messages, and may be the plan.
-    seen = range(recent if recent > scope.folded.start else 0, len(history))
-    ledger.add_progress(parts["force"], history, steps, seen, scope.folded)
+    spans = _spans(history, scope)
+    told = _told(history, state, scope, recent, budget)
+    parts = _parts(history, state, scope, steps, files, told, spans, latest)
+    instructions = _instructions(history, scope)
+    owed = [(index, span) for index, some in spans.items() for span in some if span.author == "user"]
+    layout = _Layout(scope, latest, owed, instructions, parts["user"].claims)
+    layout.is_terse = engine.tokenizer.count(layout.render({})) > budget // 4
 
-    layout = _Layout(history, scope, latest, parts["user"].claims)
-    offered = _grant(parts, room - engine.tokenizer.count(layout.render({})), engine.tokenizer)
-    sections = [section for part in parts.values() for section in part.sections]
-    output = _output(steps if scope.quotes_output else [], files, scope.folded, room)
-    sections += _weigh_values(history, scope, sections, output, files, engine)
-    _offer_the_best(sections, offered, room, _WORTH_SENDING * (scope.folded.stop < len(history)))
-    packed = pack(sections, layout, room, engine.tokenizer, offered={each: sorted(offered[each]) for each in offered})
-    count = layout.rules_left_out(packed.kept)
-    return Written(packed.text, (f"{count} standing rules did not fit in the checkpoint",) * bool(count))
+    shares = _shares(parts, instructions, int(scope.instruction_share * budget), budget, engine.tokenizer)
+    sections = [*instructions, *(section for part in parts.values() for section in part.sections)]
+    if not scope.is_plain:
+        output = _output(steps if scope.quotes_output else [], files, scope.folded, budget)
+        sections += _weigh_values(history, scope, sections, output, files, engine)
+    offered: dict[Section, set[int]] = {}
+    _offer_the_best(sections, offered, budget, _WORTH_SENDING if scope.folded.stop < len(history) else 0)
+    listed = {each: sorted(offered[each]) for each in offered}
+    packed = pack(sections, layout, budget, engine.tokenizer, offered=listed, shares=shares)
+    return Written(packed.text, layout.warnings(packed.kept))
+
+
+def _is_sent(history: History, scope: Scope, index: int, span: Span) -> bool:
+    """Whether a folded span follows the checkpoint. An earlier checkpoint that the caller fed back does not."""
+    part = history.messages[index].parts[span.place]
+    if index != scope.carried:
+        return index in scope.held
+    return part.kind == "text" and span.text in split_checkpoint(part.text)[1]
+
+
+def _spans(history: History, scope: Scope) -> dict[int, list[Span]]:
+    """For each folded message, the spans that the story quotes. Text of an unknown author is quoted only once."""
+    authors = ("user",) if scope.is_plain or not scope.quotes_output else ("user", "agent", "unknown")
+    found: dict[int, list[Span]] = {}
+    seen = set()
+    for index in reversed(scope.folded):
+        for span in history.messages[index].spans:
+            if span.author in authors and span.text not in seen and not _is_sent(history, scope, index, span):
+                found.setdefault(index, []).append(span)
+                if span.author == "unknown":
+                    seen.add(span.text)
+    return found
+
+
+def _instructions(history: History, scope: Scope) -> list[Section]:
+    """The latest copy of each set of instructions, as two units: its origin, and all of its text."""
+    sections = []
+    for index, span in history.instructions(scope.folded) if scope.quotes_output else ():
+        if not _is_sent(history, scope, index, span):
+            name = one_line(span.origin)
+            text = f"{name}\n{span.text}"
+            units = [Unit(0, len(name)), Unit(len(name), len(text), needs=(0,))]
+            sections.append(Quotation(index, "instructions", "instructions", text, units).section(INSTRUCTIONS))
+    return sections
 
 
 def _steps(history: History, folded: range, recent: int) -> list[Step]:
@@ -121,12 +168,20 @@ def _steps(history: History, folded: range, recent: int) -> list[Step]:
 
 
 def _parts(
-    history: History, state: State, scope: Scope, steps: list[Step], files: ledger.Files, told: list[int], latest: int
+    history: History,
+    state: State,
+    scope: Scope,
+    steps: list[Step],
+    files: ledger.Files,
+    told: list[int],
+    spans: Mapping[int, Sequence[Span]],
+    latest: int,
 ) -> dict[str, Entries]:
     """The parts in the order in which they are shown. The user's part has all the sections of the story."""
     folded, now = scope.folded, len(history)
-    heard = [step for step in steps if step.index in folded and (scope.quotes_output or step.answer)]
-    user, agent = story.tell(history, told, heard, state, latest, scope.carried)
+    user, agent = story.tell(history, told, spans, state, latest)
+    if scope.is_plain:
+        return {"user": user.without("assistant")}
     last = story.add_last_steps(history, user, agent, steps, files.root) if folded.stop == now else []
     changed, read = files.ledger(now, _named(history, told, steps))
     parts = {
@@ -138,6 +193,7 @@ def _parts(
         "calls": ledger.calls_made(steps, folded, now, files, last),
         "working": files.working_set(latest) if scope.quotes_output else Entries(),
     }
+    ledger.add_plan_mode(parts["force"], history, steps, range(len(history)), folded)
     return parts if scope.quotes_output else {name: part.without("result") for name, part in parts.items()}
 
 
@@ -149,30 +205,57 @@ def _named(history: History, told: Sequence[int], steps: Sequence[Step]) -> set[
 
 
 class _Layout(QuotationLayout):
-    def __init__(self, history: History, scope: Scope, latest: int, users: Sequence[Claim]) -> None:
+    """A checkpoint's frame. It names each message whose user's words or instructions are not shown whole."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        latest: int,
+        said: Sequence[tuple[int, Span]],
+        instructions: Sequence[Section],
+        users: Sequence[Claim],
+    ) -> None:
         folded, archives = scope.folded, scope.archives
-        request = f"; the latest request is turn {latest + 1}" * (latest >= 0)
-        handles = ", ".join(
-            f"{each.handle}/TURN" + f" up to {each.end}" * (each is not archives[-1]) for each in archives
-        )
-        expand = f"; expand {handles}" * bool(archives)
+        request = f"; the latest request is turn {latest + 1}" if latest >= 0 else ""
+        handles = [f"{each.handle}/TURN up to {each.end}" for each in archives[:-1]]
+        expand = f"; expand {', '.join([*handles, archives[-1].handle])}/TURN" if archives else ""
         follows = "" if scope.carried is None else f". The user's turn {scope.carried + 1} follows"
         super().__init__(
             f"{CHECKPOINT_OPENS} of turns {folded.start + 1}-{folded.stop}, for reference{request}]",
             f"{CHECKPOINT_CLOSES}{expand}{follows}]",
         )
-        self._typed = {index for index in folded if history.messages[index].own_words} - {scope.carried}
-        self._messages = {section: quotation_of(section).index for _, section, _ in users}
+        self._said, self._instructions = Counter(index for index, _ in said), instructions
         self._rules = [(section, number) for rank, section, number in users if rank >= story.RULE]
+        # In a very small budget, the note on what is left out gives only its first and last turn.
+        self.is_terse = False
 
-    def rules_left_out(self, kept: Kept) -> int:
-        return sum(number not in kept.get(section, ()) for section, number in self._rules)
+    def warnings(self, kept: Kept) -> tuple[str, ...]:
+        rules = [section.show(number) for section, number in self._rules if number not in kept.get(section, ())]
+        instructions = [each.lines[0] for each in self._instructions_left_out(kept)]
+        return tuple(
+            f"{what} did not fit in the checkpoint: {one_line('; '.join(names), 1000)}"
+            for what, names in ((f"{len(rules)} standing rules", rules), ("instructions", instructions))
+            if names
+        )
 
     def footnotes(self, kept: Kept) -> list[str]:
-        if rules := self.rules_left_out(kept):
-            return [f"[… {rules} more of the user's rules did not fit]"]
-        missing = len(self._typed.difference(self._messages[each] for each in kept if each in self._messages))
-        return [f"[… {missing} of the user's messages did not fit]"] * bool(missing)
+        shown: Counter[int] = Counter()
+        for section, numbers in kept.items():
+            if (quotation := quotation_of(section)).voice == "user" and quotation.is_whole(numbers):
+                shown[quotation.index] += len(quotation.spans)
+        lacks_rules = any(number not in kept.get(section, ()) for section, number in self._rules)
+        missing = {
+            "the user's rules and other words" if lacks_rules else "the user's words": list(self._said - shown),
+            "instructions": [each.index for each in self._instructions_left_out(kept)],
+        }
+        return [
+            left_out_note(what, range(min(indices), max(indices) + 1) if self.is_terse else indices)
+            for what, indices in missing.items()
+            if indices
+        ]
+
+    def _instructions_left_out(self, kept: Kept) -> list[Quotation]:
+        return [quotation_of(each) for each in self._instructions if 1 not in kept.get(each, ())]
 
 
 def _told(history: History, state: State, scope: Scope, recent: int, room: int) -> list[int]:
@@ -186,10 +269,12 @@ def _told(history: History, state: State, scope: Scope, recent: int, room: int) 
             # The reply before it says what it answers, and how the request before it ended.
             told |= {index, index - 1} if history.messages[index - 1].role == "assistant" else {index}
             users -= min(len(message.own_words), room) + (index < recent) * len(history.messages[index - 1].prose)
-        elif index >= recent and agents > 0 and (message.role == "assistant" or scope.quotes_output):
+        elif message.role != "assistant" and not message.own_words:
+            told.add(index)
+        elif index >= recent and agents > 0:
             told.add(index)
             agents -= len(message.prose) * (message.role == "assistant")
-    return sorted(index for index in told if index in scope.folded)
+    return sorted(index for index in told if index in scope.folded and index not in scope.held)
 
 
 def _output(steps: Sequence[Step], files: ledger.Files, folded: range, room: int) -> dict[Quotation, float]:
@@ -213,31 +298,34 @@ def _output(steps: Sequence[Step], files: ledger.Files, folded: range, room: int
     return dict(reversed(found.items()))
 
 
-def _grant(parts: Mapping[str, Entries], room: int, tokenizer: Tokenizer) -> dict[Section, set[int]]:
-    """Give every ranked unit its worth, and return those that fall within their part's share."""
-    granted: dict[Section, set[int]] = {}
-    headings: set[str] = set()
-    in_small_room = min(1.0, max(1, room) / _FULL_STORY) ** 0.7
-    for place, (part, (share, least, beyond)) in enumerate(_PARTS.items()):
+def _shares(
+    parts: Mapping[str, Entries], instructions: Sequence[Section], quota: int, budget: int, tokenizer: Tokenizer
+) -> list[Share]:
+    """Give every ranked unit its score, and return the shares: rules, instructions within `quota`, then each part."""
+    whole = []
+    for section in reversed(instructions):
+        section.worths[1] = _WORTH_SENDING * len(section.show(1))
+        if (tokens := tokenizer.count(section.show(1))) <= quota:
+            whole.append((section, 1))
+            quota -= tokens
+    shares = [Share([(s, n) for rank, s, n in _best_first(parts["user"]) if rank >= story.RULE], 1), Share(whole, 1)]
+    in_small_room = min(1.0, max(1, budget) / _FULL_STORY) ** 0.7
+    for part, (share, least, beyond) in _PARTS.items():
         scale = in_small_room if part in ("agent", "calls") else 1
-        left, misses = share * room * (scale if part == "agent" else 1), 0
         least, beyond = min(least / scale, 0.9), beyond * scale**2
-        for rank, section, number in sorted(parts[part].claims, key=lambda claim: -claim[0]):
+        ranked = _best_first(parts.get(part, Entries()))
+        for rank, section, number in ranked:
             size = len(quotation_of(section).lines[number]) / _CHARACTERS_A_TOKEN
             section.worths[number] = section.worths[number] or beyond * min(rank, 2) * size
-            if rank <= least or (misses > _MOST_MISSES and rank < story.RULE):
-                continue
-            new = [each for each in section.with_needs([number]) if each not in granted.get(section, ())]
-            titles = [section.label] * (section not in granted) + [section.heading] * (section.heading not in headings)
-            cost = sum(tokenizer.count(text) + 1 for text in (*titles, *map(section.show, new)) if text)
-            if cost > (room if rank >= story.RULE else left):
-                misses += size < room / 10
-                continue
-            left, room = left - cost, room - cost
-            granted.setdefault(section, set()).update(new)
-            headings.add(section.heading)
-            section.worths[number] = _CLAIMED * (len(_PARTS) - place + rank / story.RULE) * (cost + 4)
-    return granted
+        units = [(section, number) for rank, section, number in ranked if rank > least]
+        shares.append(Share(units, share * scale if part == "agent" else share))
+        if part == "user":
+            shares.append(Share([(section, 0) for section in reversed(instructions)], share))
+    return shares
+
+
+def _best_first(part: Entries) -> list[Claim]:
+    return sorted(part.claims, key=lambda claim: -claim[0])
 
 
 def _weigh_values(
@@ -261,7 +349,7 @@ def _weigh_values(
         if quotation.voice in ("note", "result"):
             said[quotation.index] += single_spaced(" ".join(compress(quotation.lines, section.worths)))
         # A title is not shown for its values alone, nor is a part of a file or of a command's output.
-        if quotation.voice not in ("result", "edit"):
+        if quotation.voice not in ("result", "edit", "instructions"):
             _cover(section, values, [bool(worth) or not quotation.flowing for worth in section.worths])
     for quotation in filter(output.get, output):
         add_lead_ins(quotation)

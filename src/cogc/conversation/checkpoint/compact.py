@@ -19,6 +19,8 @@ from cogc.settings import load_settings
 from cogc.text.tokens import Tokenizer
 
 DEFAULT_BUDGET = 3000
+# Instructions can be read again, so they must not displace the user's words or the work.
+_INSTRUCTION_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ def compact(
         raise InputError("messages has nothing to compact; give at least one user or assistant message")
     original = turns_as_original(history, folded)
     handle = engine.keep(original)
-    scope = Scope(folded, [Archive(folded.start, folded.stop, 0, handle)])
+    scope = Scope(folded, [Archive(folded.start, folded.stop, 0, handle)], instruction_share=_INSTRUCTION_SHARE)
     written = write_checkpoint(history, whole_state(history, engine), scope, budget, engine)
     if (tokens := engine.tokenizer.count(written.text)) > budget:
         raise BudgetError(f"a budget of {budget} tokens cannot hold a checkpoint's markers; give at least {tokens}")

@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
-from cogc.conversation.checkpoint.progress import approved_plan, plan_mode, plan_progress
+from cogc.conversation.checkpoint.progress import approved_plan, plan_mode
 from cogc.conversation.checkpoint.quotations import Entries, Quotation, note, recency
 from cogc.conversation.checkpoint.story import step_line
 from cogc.conversation.history.activity import updated_todos
@@ -54,11 +54,6 @@ def in_force(history: History, steps: Sequence[Step], state: State, folded: rang
     if plan := approved_plan([step for step in done if step.index in folded]):
         ranks = (2 if line.startswith("#") else 1.5 if line[0].isdigit() else 1 for line in plan.lines)
         entries.add(plan.section(IN_FORCE), *ranks)
-    for name, (index, text) in _skills(history, done, folded).items():
-        entries.add(note(index, f"({index + 1}) loaded skill: {one_line(name)}", IN_FORCE), 4)
-        # Half of a skill's steps would mislead, so it is shown whole or left to its turn.
-        whole = Quotation(index, "result", "the skill's text", text, [Unit(0, len(text))])
-        entries.add(whole.section(IN_FORCE), 0.2)
     # Only a model's reading gives a fact a speaker.
     for item in state.context:
         if item.kind == "fact" and item.detail and not item.status and item.turn - 1 in folded:
@@ -68,40 +63,10 @@ def in_force(history: History, steps: Sequence[Step], state: State, folded: rang
     return entries
 
 
-def add_progress(force: Entries, history: History, steps: Sequence[Step], seen: range, folded: range) -> None:
-    """Open what is in force with plan mode, and with what the calls show of the latest plan."""
-    entries, now = Entries(), len(history)
+def add_plan_mode(force: Entries, history: History, steps: Sequence[Step], seen: range, folded: range) -> None:
     if (index := plan_mode(history, steps, seen)) is not None and index < folded.stop:
-        line = f"({index + 1}) plan mode is on as of turn {now}: no changes until the user approves a plan"
-        entries.add(note(index, line, IN_FORCE), 6)
-    for index, fact in plan_progress(history, steps, seen):
-        if index < folded.stop:
-            entries.add(note(index, f"the plan in turn {index + 1}, as of turn {now}: {fact}", IN_FORCE), 2.5)
-    force.sections[:0] = entries.sections
-    force.claims += entries.claims
-
-
-def _skills(history: History, steps: Sequence[Step], folded: range) -> dict[str, tuple[int, str]]:
-    """Each skill's name, with the place and the text of its instructions. A slash command loads one too."""
-    messages, found = history.messages, {}
-    loaded = [
-        (step.index, str(step.use.argument("skill") or step.use.tool), step.output)
-        for step in steps
-        if step.use.action == "skill"
-    ]
-    for index in (index for index in folded if messages[index].role == "user"):
-        if messages[index].own_words.startswith("/"):
-            loaded.append((index, messages[index].own_words.split()[0], ""))
-        elif messages[index].role == "user" and (named := re.match(r"<skill>\s*<name>(.*?)<", messages[index].prose)):
-            loaded.append((index, named[1], messages[index].prose))
-    for index, name, text in sorted(loaded):
-        # Claude Code sends the instructions under the user's role, with the result or straight after it.
-        sent = [(n, messages[n].prose) for n in (index, index + 1) if n in folded and messages[n].role != "assistant"]
-        sent = [(n, prose) for n, prose in sent if not messages[n].own_words]
-        index, text = max([(index, text), *sent], key=lambda pair: len(pair[1]))
-        if index in folded and (len(text) > 200 or not name.startswith("/")):
-            found[name] = index, text.strip() or name
-    return found
+        line = f"({index + 1}) plan mode is on: no changes until the user approves a plan"
+        force.add(note(index, line, IN_FORCE), 6)
 
 
 @dataclass
@@ -214,11 +179,11 @@ class Files:
 
     def _short(self, path: str) -> str:
         """A path without the root. One that was relative already may start elsewhere, so it is marked."""
-        return path.removeprefix(self.root) if _is_absolute(path) or not self.root else f"./{path.removeprefix('./')}"
+        return path.removeprefix(self.root) if _is_absolute(path) or not self.root else f"{path} (a relative path)"
 
     def ledger(self, now: int, named: Container[str]) -> tuple[Entries, Entries]:
         """The changed files, then those that were only read. Of other definitions, only the `named` are listed."""
-        heading = f"{FILES}: under {self.root}" if self.root else FILES
+        heading = f"{FILES}: [… under {self.root}]" if self.root else FILES
         changed, read = Entries(), Entries()
         for path, file in self._files.items():
             if file.index not in self._folded:
@@ -365,7 +330,7 @@ def calls_made(steps: Sequence[Step], folded: range, now: int, files: Files, tol
     foremost = {*runs[-1:], *[step for step in runs if step.is_test][-1:], *[step for step in runs if step.failed][-1:]}
     for step in sorted({step.label: step for step in listed}.values(), key=lambda step: step.index):
         when = "before" if step.index < files.last_edit else "since"
-        heading = f"{CALLS}: {when} the last edit, in turn {files.last_edit + 1}" if files.last_edit >= 0 else CALLS
+        heading = f"{CALLS}: {when} the last edit" if files.last_edit >= 0 else CALLS
         rank = recency(step.index, now) * (1 + bool(step.verdict))
         rank += 0.6 * (step in runs[-10:] and (step.failed or step.is_commit))
         if step not in told:

@@ -13,9 +13,10 @@ from typing import Literal
 
 from cogc.compiler.pack import Kept, Section
 from cogc.compiler.plugins import Ranker
-from cogc.conversation.checkpoint.prose import pieces
+from cogc.conversation.history.messages import Span
 from cogc.conversation.history.steps import Step, as_text, label
 from cogc.readers.lines import line_spans
+from cogc.readers.markdown import pieces
 from cogc.readers.units import Reading, Unit, cut
 from cogc.text.json_spans import is_json, minify, records
 from cogc.text.markers import GAP, LINE_ENDS, QUOTE, quote
@@ -24,7 +25,7 @@ from cogc.text.strings import one_line
 from cogc.text.values import exact_values, is_number
 
 # A note is cogc's own line about the turns, such as a file's entry in the ledger. An edit is a file of the working set.
-Voice = Literal["user", "assistant", "call", "result", "file", "edit", "note"]
+Voice = Literal["user", "assistant", "unknown", "instructions", "call", "result", "file", "edit", "note"]
 
 # In characters. A record of the first size holds an id with the fields that name it, and little else.
 _LONGEST_RECORD, _LONGEST_LINE, _LONGEST_SUBJECT = 300, 400, 80
@@ -37,10 +38,10 @@ _FIELD_NAME = re.compile(r'"[A-Za-z_]{1,60}":')
 _LOOKS_LIKE_A_LABEL = re.compile(rf"(?<![^{LINE_ENDS}])(?=[^\w\n(]{{0,8}}\(\d+\) )")
 
 # A value that was typed is likelier to be typed again than one that was only shown.
-_USE = {"call": 1.0, "user": 1.0, "assistant": 0.7, "result": 1.0, "file": 0.2}
+_USE = {"call": 1.0, "user": 1.0, "assistant": 0.7, "unknown": 0.7, "result": 1.0, "file": 0.2}
 # A quotation's values of one sort are alternatives, and the line that matches best takes the largest share of their
 # worth. A quotation may hold this many before they have to share at all, and sharing costs less than in proportion.
-_FEW = {"call": 8, "user": 8, "assistant": 4, "result": 1, "file": 1}
+_FEW = {"call": 8, "user": 8, "assistant": 4, "unknown": 4, "result": 1, "file": 1}
 _CROWDING = 0.7
 # A value's claim to its share: this much, plus its line's match to this power, so that only a close match stands out.
 _UNMATCHED, _SHARP = 0.05, 3
@@ -62,11 +63,13 @@ class Quotation(Reading):
     def __init__(self, index: int, voice: Voice, title: str, text: str, units: Iterable[Unit] | None = None) -> None:
         self.index, self.voice = index, voice
         self.title = f"({index + 1}) {title}:" if title else ""
-        self.flowing = voice in ("user", "assistant")
+        self.flowing = voice in ("user", "assistant", "unknown")
         self.prose = pieces(text, _LONGEST_TEXT) if self.flowing else []
         if units is None:
             units = (Unit(each.start, each.end) for each in self.prose) if self.flowing else _output_units(text)
         super().__init__(text, units)
+        # The spans of its message that it quotes.
+        self.spans: Sequence[Span] = ()
 
     @functools.cached_property
     def lines(self) -> list[str]:
@@ -77,6 +80,9 @@ class Quotation(Reading):
         """The exact values of each unit. A record's field names are not among them."""
         pairs = zip(self.units, self.lines, strict=True)
         return [exact_values(line if unit.shown is None else _FIELD_NAME.sub(" ", line)) for unit, line in pairs]
+
+    def is_whole(self, kept: Sequence[int]) -> bool:
+        return len(kept) == len(self.units) and (len(self.text) <= _LONGEST_TEXT or not self.flowing)
 
     def need(self, number: int, other: int) -> None:
         """Show a unit only together with another."""
@@ -91,6 +97,8 @@ class Quotation(Reading):
         units, text = [self.units[number] for number in kept], self.text
         if self.voice == "edit":
             return self._runs(units)
+        if self.voice == "instructions":
+            return f"{self.title} {quoted(text) if self.is_whole(kept) else f'{self.lines[0]} {GAP}'}"
         if self.voice == "note":
             return "".join(map(self.show, units))
         shown, run = "", self.show(units[0])

@@ -6,19 +6,19 @@ a reply ended the agent's turn, and how lately.
 
 import bisect
 import re
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
-from itertools import takewhile
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
-from cogc.conversation.checkpoint.prose import Piece
 from cogc.conversation.checkpoint.quotations import Entries, Quotation, note, quotation_of
-from cogc.conversation.history.authors import CLIENT_SUMMARY
 from cogc.conversation.history.history import History
-from cogc.conversation.history.messages import split_checkpoint
+from cogc.conversation.history.messages import Span
 from cogc.conversation.history.steps import Step, defined, label
 from cogc.conversation.history.tools import unwrapped
 from cogc.conversation.state.state import State
 from cogc.language.statements import requests
+from cogc.readers.markdown import Piece
 from cogc.text.markers import GAP
 from cogc.text.strings import one_line, single_spaced
 from cogc.text.terminal import without_codes
@@ -29,6 +29,8 @@ EARLIER, CURRENT = "CONVERSATION SO FAR", "CURRENT WORK"
 
 # The user's sentences. One with the first rank may take more than the user's share of the room.
 RULE, _LATEST, _FACT, _TYPED, _LONG, _OVERRULED = 10.0, 6.0, 5.0, 2.0, 1.0, 0.1
+# A factor for text whose author is not known.
+_UNKNOWN = 0.7
 # A message of more characters than this is likely to hold a paste or a document. So is one with more rules than this.
 _LONGEST_TYPED, _MOST_RULES = 1200, 8
 # The agent's sentences: an option that the user picked, the first statement of a reply, those that sum it up, its
@@ -52,14 +54,14 @@ _OPTION = re.compile(rf"[-*#| ]{{0,7}}(\w{{1,10}} )?({_LABEL})(?:[.):]|\*\*| \|)
 
 
 def tell(
-    history: History, told: Sequence[int], steps: Sequence[Step], state: State, latest: int, carried: int | None
+    history: History, told: Sequence[int], spans: Mapping[int, Sequence[Span]], state: State, latest: int
 ) -> tuple[Entries, Entries]:
     """The user's part of the messages `told`, which has every section in order, and the agent's claims on those.
 
     `latest` is the index of the user's latest request, which may not be among them.
     """
     user, agent, noted, now = Entries(), Entries(), _noted(state), len(history)
-    quotations = sorted(_quotations(history, told, steps, carried), key=lambda quotation: quotation.index)
+    quotations = sorted(_quotations(history, told, spans), key=lambda quotation: quotation.index)
     asked = [quotation for quotation in quotations if quotation.voice == "user"]
     answered, current = 0, _start_of_current_work(quotations, latest)
     for quotation, place in zip(quotations, _places(history, quotations, latest), strict=True):
@@ -68,6 +70,10 @@ def tell(
         if quotation.voice == "user":
             user.add(section, *_user_ranks(quotation, noted.get(index, {}), now, is_latest=index >= latest))
             answered += 1
+            continue
+        if quotation.voice == "unknown":
+            ranks = _user_ranks(quotation, {}, now, is_latest=False)
+            user.add(section, *(_UNKNOWN * rank for rank in ranks))
             continue
         ranks = _agent_ranks(quotation, place, [each.text[:_LONGEST_TYPED] for each in asked[answered : answered + 2]])
         # The current work counts double, and so does the reply that the latest request takes up.
@@ -103,11 +109,11 @@ def _places(history: History, quotations: Sequence[Quotation], latest: int) -> l
     places, is_summed_up, later = [], False, 0
     for number in reversed(range(len(quotations))):
         index = quotations[number].index
-        if quotations[number].voice == "user":
+        if quotations[number].voice != "assistant":
             places.append(_Place())
-            is_summed_up = False
+            is_summed_up = is_summed_up and quotations[number].voice != "user"
             continue
-        is_report = history.messages[index].role == "tool"
+        is_report = bool(quotations[number].spans)
         is_reply = _ends_turn(history, index) or any(call.use.action == "ask" for call in history.messages[index].calls)
         is_first = number > 0 and quotations[number - 1].voice == "user"
         is_last = later < _LAST_REMARKS and index > max(latest, len(history) - _LAST_TURNS)
@@ -178,33 +184,37 @@ def _outcome(step: Step) -> str:
     return next((f"{GAP} {end}" for end in ends if 0 < len(end) <= _LONGEST_OUTCOME), "")
 
 
-def _quotations(
-    history: History, told: Sequence[int], steps: Iterable[Step], carried: int | None
-) -> Iterator[Quotation]:
-    for step in steps:
-        if step.answer:
-            how = "answering" if step.refusal is None else "refusing"
-            subject = " ".join([step.use.tool, *(path.rpartition("/")[2] for path in step.use.written[:1])])
-            # The question stands in the title, so that the answer is never shown without it.
-            asked = " ".join(question for question in step.use.questions if question not in step.answer)
-            subject = f'"{one_line(single_spaced(asked), _LONGEST_QUESTION)}"' if asked else one_line(subject)
-            yield Quotation(step.index, "user", f"user, {how} {subject}", step.answer)
-        elif step.use.action == "delegate" and not step.failed and step.output.count("\n") > 3:
-            report = unwrapped(step.output).text
-            yield Quotation(step.index, "assistant", one_line(f"report from {step.use.tool}"), report)
+def _quotations(history: History, told: Sequence[int], spans: Mapping[int, Sequence[Span]]) -> Iterator[Quotation]:
+    """The assistant's prose, and a quotation for each run of spans with one author, in order."""
     for index in told:
         message = history.messages[index]
         if message.role == "assistant" and message.prose.strip():
             yield Quotation(index, "assistant", "assistant", message.prose)
-        elif any(span.origin == CLIENT_SUMMARY for span in message.spans):
-            yield Quotation(index, "assistant", CLIENT_SUMMARY, message.prose)
-        words = message.own_words
-        if index == carried:
-            # It follows the checkpoint, but without any earlier checkpoint that the caller fed back in it.
-            checkpoint = split_checkpoint(message.prose)[0]
-            words = "\n".join(span.text for span in message.spans if span.is_typed and span.text in checkpoint)
-        if words:
-            yield Quotation(index, "user", "user", words)
+        for title, group in groupby(spans.get(index, ()), partial(_title, history, index)):
+            run = list(group)
+            text = "\n".join(span.text for span in run)
+            if run[0].author == "agent":
+                quotation = Quotation(index, "assistant", title, unwrapped(text).text)
+            else:
+                quotation = Quotation(index, "user" if run[0].author == "user" else "unknown", title, text)
+            quotation.spans = run
+            if quotation.units:
+                yield quotation
+
+
+def _title(history: History, index: int, span: Span) -> str:
+    """Who wrote a span. An answer's title has its question, so that it is never shown without it."""
+    origin = one_line(span.origin)
+    if span.author == "agent":
+        return origin if origin.startswith(("report ", "the client")) else f"report from {origin}"
+    if span.author != "user":
+        return f"author unknown ({origin})"
+    part = history.messages[index].parts[span.place]
+    if part.kind != "result":
+        return "user"
+    if asked := " ".join(question for question in part.use.questions if question not in span.text):
+        return f'user, {origin.split()[0]} "{one_line(single_spaced(asked), _LONGEST_QUESTION)}"'
+    return one_line(" ".join([f"user, {origin}", *(path.rpartition("/")[2] for path in part.use.written[:1])]))
 
 
 def _ends_turn(history: History, index: int) -> bool:
@@ -288,8 +298,6 @@ def _agent_ranks(quotation: Quotation, place: _Place, answers: Sequence[str]) ->
             shared = len(taken_up.intersection(terms(line))) if taken_up else 0
             rank *= (1 + 0.2 * min(shared, 3)) * (_TABLE_ROW if piece.shape == "row" else 1)
         ranks.append(rank)
-    if place.is_report and place.is_summed_up:
-        ranks = [0.0] * len(ranks)
     picked = dict(_picked(quotation, answers)) if place.is_reply and pieces else {}
     for number, rank in (*_gist(quotation, statements), *picked.items()) if place.is_reply and pieces else ():
         ranks[number] = max(ranks[number], min(rank, _REPLY) if place.is_report else rank)

@@ -35,6 +35,7 @@ _DEFINITION = re.compile(
 _LINE_NUMBER = re.compile(r"^ {0,6}\d++(?:→|\t|\| ?)", re.MULTILINE)
 # Go reports on each package in a line of its own, and Cargo on each target. Neither gives a total.
 _SUITE = re.compile(r"^(?:(?:ok|FAIL) *+\t|test result: |FAIL\r?$).*", re.MULTILINE)
+_ALL_PASSED = "every test suite passed"
 _LEADING_CD = re.compile(r"\Acd \S+ && ")
 
 
@@ -63,7 +64,7 @@ class Step(msgspec.Struct, eq=False):
 
     @property
     def is_test(self) -> bool:
-        return is_test_summary(self.verdict) or names_failed_test(self.verdict)
+        return self.verdict == _ALL_PASSED or is_test_summary(self.verdict) or names_failed_test(self.verdict)
 
     @property
     def is_commit(self) -> bool:
@@ -135,7 +136,7 @@ def _judged(step: Step, tools: Toolbox, earlier: str = "") -> Step:
         totals = [line for line in summaries if cues(to_bytes(line)) and any(map(str.isdigit, line))]
         summaries = broken or totals or reasons(step.output)[-1:] or summaries or tail.strip().splitlines()[-1:]
     elif len(suites) > 1:
-        summaries = [f"test suites: {len(suites)} passed"]
+        summaries = [_ALL_PASSED]
     summaries = summaries or _COMMIT.findall(tail) or diagnostics(tail)
     step.verdict = one_line(summaries[-1].strip("= \r")) if summaries else ""
     return step
@@ -170,8 +171,13 @@ def label(use: Use, root: str = "") -> str:
         what = ", ".join(use.written)
     else:
         given = ((key, as_text(value)) for key, value in use.options.items())
-        what = ", ".join(f"{key}={value}" for key, value in given if len(value) <= _LONGEST_LABEL and "\n" not in value)
+        what = ", ".join(_argument(*pair) for pair in given if len(pair[1]) <= _LONGEST_LABEL and "\n" not in pair[1])
     return one_line(f"{use.tool}: {what.replace(root, '')}".rstrip(": "), _LONGEST_LABEL)
+
+
+def _argument(key: str, value: str) -> str:
+    """A value with a slash is quoted, or it and its key would read as one path or URL."""
+    return f'{key}="{value}"' if "/" in value else f"{key}={value}"
 
 
 def as_text(value: Any) -> str:
