@@ -47,6 +47,20 @@ def test_a_write_names_the_cause_and_loses_nothing(shell, fault, cause):
     assert done.stdout == "".join(LOG.splitlines(True)[:5000])
 
 
+def test_a_full_disk_locks_nobody_out_and_the_store_works_again_once_there_is_space(shell):
+    Path("two.py").write_text(
+        "import cogc, os\n"
+        "first, second = (cogc.Store.open(os.environ['COGC_HOME']) for _ in range(2))\n"
+        "print(first.info().originals, second.info().originals)\n"
+        "os.remove(os.environ['COGC_HOME'] + '/filler')\n"
+        "cogc.shrink(open('app.log').read()[:9000], budget=60, store=first)\n"
+        "print(second.info().originals)\n"
+    )
+    done = shell(f'keep; fill; "{sys.executable}" two.py && fill; cogc compile . --task backups')
+    assert done.stdout.startswith("1 1\n2\n") and "Backups run at two." in done.stdout, done.stderr
+    assert "locked" not in done.stderr
+
+
 def test_a_purge_frees_a_full_disk(shell):
     done = shell('keep; fill; cogc store purge --all && cogc memory remember "Use tabs." && cogc expand $handle')
     assert "purged: originals 1" in done.stdout, done.stderr

@@ -1,8 +1,13 @@
+import contextlib
+import itertools
 import random
+import re
 import time
+import zlib
 from datetime import timedelta
 
 import pytest
+from support.agent import FORMATS, Agent, log, text_of
 
 import cogc
 from cogc.compiler.handles import Original
@@ -123,9 +128,78 @@ def converse(store, name):
 
 def test_purging_a_handle_clears_only_the_conversation_that_held_it(any_store):
     first, second = converse(any_store, "first"), converse(any_store, "second")
-    assert any_store.purge(first) == {"originals": 1, "journal": 1, "threads": 1, "holds": 1}
-    assert filled(any_store).items() >= {"journal": 1, "threads": 1, "holds": 1}.items()
+    assert any_store.purge(first).items() >= {"originals": 1, "journal": 1, "holds": 1}.items()
+    assert filled(any_store).items() >= {"journal": 1, "holds": 1}.items()
     assert "second step 399" in cogc.expand(second, store=any_store)
+    assert cogc.Conversation("second", store=any_store).state.goal == "Build second."
+
+
+def readable(store):
+    """All that a store can still give: the text of every handle, and every other row that is compressed."""
+    found = []
+    with store.transaction() as db:
+        for table in store.database.tables():
+            for value in (value for row in db.rows(f"SELECT * FROM {table}") for value in row):
+                with contextlib.suppress(TypeError, zlib.error):
+                    found.append(zlib.decompress(value).decode())
+    return "\n".join(found)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("shrunk_by", ["the conversation", "a hook"])
+def test_a_purge_erases_every_copy_of_the_text_and_nothing_else(format, shrunk_by, any_store):
+    only_copy = cogc.Conversation("support", store=any_store)
+    only_copy.update_from_turn("Never refund more than 200 euros.", "Understood.")
+    before, output = only_copy.state, f"{log(1, 200)}\nERROR: customer 55120 is overdrawn"
+    agent = Agent(cogc.Conversation("thread", budget=2000, store=any_store), format).user("Go.")
+    if shrunk_by == "a hook":
+        output = cogc.shrink(output, budget=100, store=any_store).text
+    handles = []
+    for result in (output, log(2, 200)):
+        sent = agent.call("shell", {"command": "report"}, result).send()
+        handles.append(re.findall(r"expand (\w{8})", text_of(sent.messages))[-1])
+    for _ in range(12):
+        agent.work(1, 25).send()
+    assert agent.checkpoints and readable(any_store).count("55120") > 1
+
+    any_store.purge(handles[0])
+    assert "55120" not in readable(any_store)
+    assert cogc.expand(handles[1], store=any_store) == log(2, 200) and only_copy.state == before
+
+
+def test_recent_handles_outlast_a_cap_that_live_conversations_have_filled(store_location, wait):
+    store = Store.open(store_location, cap_bytes=6000)
+    old = store.put(noise(0))
+    wait(2 * DAY)
+    for n in range(10, 17):
+        store.hold([store.put(noise(n))], holder="talk", until=time.time() + DAY)
+    recent = [store.put(noise(n)) for n in range(1, 5)]
+    assert [store.get(name) for name in recent] == [noise(n) for n in range(1, 5)]
+    with pytest.raises(PurgedHandleError, match="evicted"):
+        store.get(old)
+
+
+def test_a_conversation_that_lost_an_original_stores_it_again_when_resumed(store_location, wait):
+    store, agent = Store.open(store_location, cap_bytes=40_000), Agent().user("Go.")
+    for _ in range(4):
+        cogc.Conversation(budget=8000, store=store).fit(agent.work(1, 400).history)
+    wait(40 * DAY)
+    seeds = itertools.count()
+    while not store.info().evicted:
+        store.put(noise(next(seeds)))
+    sent = cogc.Conversation(budget=8000, store=store).fit(agent.reply("Done.").user("Go on.").history)
+    handles = re.findall(r"expand (\w{8})", text_of(sent.messages))
+    assert len(handles) >= 4 and all(store.get(handle) for handle in handles)
+
+
+def test_the_only_copy_of_a_thread_is_never_evicted(store_location, wait):
+    store = Store.open(store_location, cap_bytes=100)
+    thread = cogc.Conversation("support", store=store)
+    thread.update_from_turn("Never refund more than 200 euros.", "Understood.")
+    add_row(store, "worker_tasks")
+    wait(400 * DAY)
+    store.put(noise(0))
+    assert thread.state.rules and filled(store)["worker_tasks"] == 1
 
 
 def test_a_conversation_is_evicted_only_once_it_is_no_longer_live(store_location, wait):

@@ -10,6 +10,8 @@ from typing import Any, Literal, Protocol
 # How long a writer waits for its turn.
 BUSY_SECONDS = 60
 DEFAULT_CAP_BYTES = 2 << 30
+# For this long after its last use, a conversation counts as live, and any other handle as still in a model's context.
+LIVE_SECONDS, RECENT_SECONDS = 30 * 24 * 3600, 24 * 3600
 # Keys in one statement, well within each engine's limit on parameters.
 _KEYS_A_STATEMENT = 500
 

@@ -29,44 +29,65 @@ class SqliteDatabase:
     """Opening one writes nothing to a file that is already there."""
 
     dialect: Literal["sqlite"] = "sqlite"
+    _wait: float = BUSY_SECONDS
+    # Whether the connection is open, and whether it locks every other one out, and so is closed after each use.
+    _is_open = _is_exclusive = False
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.location = str(path)
-        self._path = path
+        self._path, self._read_only = path, read_only
         self._lock = threading.RLock()
         with self._reporting():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():
                 # SQLite gives its WAL files the mode of this one.
                 path.touch(0o600)
-            try:
-                self._connect("mode=ro" if read_only else "mode=rw")
-            except sqlite3.OperationalError:
-                if not self.obstacle():
-                    raise
-                self._connect_unshared(read_only=read_only)
+        with self._connected():
             if path.stat().st_size <= _CHECKED_BYTES and self.rows("PRAGMA quick_check(1)") != [("ok",)]:
                 raise StoreError(f"the store at {self.location} is corrupt{_ON_DAMAGE}")
 
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        """The connection, for this thread alone. Any failure within is raised as a `StoreError`."""
+        with self._lock, self._reporting():
+            if self._is_open:
+                yield
+                return
+            self._open()
+            self._is_open = True
+            try:
+                yield
+            finally:
+                if self._is_exclusive:
+                    self._connection.close()
+                    self._is_open = self._is_exclusive = False
+
+    def _open(self) -> None:
+        try:
+            self._connect("mode=ro" if self._read_only else "mode=rw")
+        except sqlite3.OperationalError:
+            # Processes share the log through an index file, which cannot be made on a full or read-only disk.
+            if not (obstacle := self.obstacle()):
+                raise
+            if obstacle == _FULL and not self._read_only:
+                self._connect("mode=rw", "locking_mode = EXCLUSIVE")
+                self._is_exclusive = True
+            elif Path(f"{self._path}-wal").exists():
+                self._connect("mode=ro&vfs=unix-none", "locking_mode = EXCLUSIVE")
+            else:
+                self._connect("immutable=1")
+
     def _connect(self, options: str, *pragmas: str) -> None:
         uri = f"{self._path.absolute().as_uri()}?{options}"
-        self._connection = sqlite3.connect(uri, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
-        weakref.finalize(self, self._connection.close).atexit = False
+        self._connection = sqlite3.connect(uri, self._wait, isolation_level=None, check_same_thread=False, uri=True)
         try:
             for pragma in (*pragmas, "synchronous = NORMAL", "secure_delete = ON"):
                 self.run(f"PRAGMA {pragma}")
         except sqlite3.Error:
             self._connection.close()
             raise
-
-    def _connect_unshared(self, *, read_only: bool) -> None:
-        """Connect without the index file that processes share, which cannot be made here."""
-        if self.obstacle() == _FULL and not read_only:
-            self._connect("mode=rw", "locking_mode = EXCLUSIVE")
-        elif Path(f"{self._path}-wal").exists():
-            self._connect("mode=ro&vfs=unix-none", "locking_mode = EXCLUSIVE")
-        else:
-            self._connect("immutable=1")
+        if not pragmas:
+            weakref.finalize(self, self._connection.close).atexit = False
 
     def obstacle(self) -> str:
         folder = next(folder for folder in self._path.absolute().parents if folder.exists())
@@ -79,16 +100,15 @@ class SqliteDatabase:
 
     @contextmanager
     def _erasing(self) -> Iterator[None]:
-        with self._lock:
+        with self._connected():
             if shutil.disk_usage(self._path.parent).free > _ROOM_TO_ERASE * self._path.stat().st_size:
                 yield
                 return
             # Erased pages and the compacted copy would both go through the log, so the file is changed in place.
-            with self._reporting():
-                self.run("PRAGMA temp_store = MEMORY")
-                with suppress(sqlite3.OperationalError):
-                    # This fails while another process has the store open. The log may then still be large enough.
-                    self.rows("PRAGMA journal_mode = MEMORY")
+            self.run("PRAGMA temp_store = MEMORY")
+            with suppress(sqlite3.OperationalError):
+                # This fails while another process has the store open. The log may then still be large enough.
+                self.rows("PRAGMA journal_mode = MEMORY")
             try:
                 yield
             finally:
@@ -97,7 +117,7 @@ class SqliteDatabase:
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator["SqliteDatabase"]:
-        with self._lock, self._reporting():
+        with self._connected():
             if self._connection.in_transaction:
                 yield self
                 return
@@ -115,12 +135,13 @@ class SqliteDatabase:
         self._connection.executemany(sql, rows)
 
     def wait_at_most(self, seconds: float) -> None:
-        with self._lock, self._reporting():
+        self._wait = seconds
+        with self._connected():
             self.run(f"PRAGMA busy_timeout = {round(1000 * seconds)}")
 
     def prepare(self) -> None:
         deadline = time.monotonic() + BUSY_SECONDS
-        with self._lock, self._reporting():
+        with self._connected():
             while True:
                 try:
                     self.rows("PRAGMA journal_mode = WAL")
@@ -140,7 +161,7 @@ class SqliteDatabase:
         return found
 
     def scrub(self) -> None:
-        with self._lock, self._reporting():
+        with self._connected():
             # A full-text index keeps the words of deleted rows until its segments are merged.
             for (index,) in self.rows("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5%'"):
                 self.run(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
@@ -168,7 +189,7 @@ class MemoryDatabase(SqliteDatabase):
     """SQLite with no file, for content that must never reach a disk."""
 
     def __init__(self) -> None:
-        self.location = "memory"
+        self.location, self._is_open = "memory", True
         self._lock = threading.RLock()
         self._connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
         self.run("PRAGMA temp_store = MEMORY")

@@ -11,16 +11,15 @@ from os import PathLike
 from typing import Any
 
 from cogc.compiler.handles import NAME_LENGTH, Handle, Original
-from cogc.compiler.sources import Source
 from cogc.errors import InputError, PurgedHandleError, StoreError, UnknownHandleError
-from cogc.store import upkeep
+from cogc.store import purge, upkeep
 from cogc.store.database import DEFAULT_CAP_BYTES, Database, Transaction
 from cogc.store.schema import connect
+from cogc.store.tables import SLICE, pack_sources, unpack_sources
 from cogc.text.secrets import redact
 from cogc.text.strings import dump_json, load_json
 
 DEFAULT_TENANT = "default"
-_SLICE = 1 << 20
 # Measuring a store reads all its rows, so it is done about this many times while a cap's worth is written.
 _CHECKS_PER_CAP = 100
 _JOURNAL_ROW_BYTES = 500
@@ -89,11 +88,11 @@ class Store:
             original: The sources, exactly as they came in.
         """
         # Compressing a repository takes longer than all the rest of a second compile.
-        if sum(len(source.text) for source in original.sources) > _SLICE:
+        if sum(len(source.text) for source in original.sources) > SLICE:
             with self.transaction(write=True) as db:
                 if self._touch(name := self._name_for(original.digest, db), db):
                     return name
-        content = _compressed(original)
+        content = pack_sources(original.sources)
         with self.transaction(write=True) as db:
             name = self._name_for(original.digest, db)
             if self._touch(name, db):
@@ -122,7 +121,7 @@ class Store:
         with suppress(StoreError), self.transaction(write=True) as db:
             self._touch(name, db)
         try:
-            return Original(tuple(Source(*source) for source in load_json(zlib.decompress(content))), origin)
+            return Original(unpack_sources(content), origin)
         except zlib.error as error:
             raise StoreError(f"the store at {self.database.location} is corrupt at handle {name}; purge it") from error
 
@@ -154,7 +153,7 @@ class Store:
         """Erase originals for good, with all that was derived from them. With no argument, erase all but memory.
 
         Args:
-            handle: Erase only this original.
+            handle: Erase only this original, and the copies of its text that conversations made.
             older_than: Erase only what has not been used for this long.
             memory: Erase the memory too, so that nothing of the tenant is left.
 
@@ -165,17 +164,17 @@ class Store:
             InputError: More than one argument is given, or the handle is unknown.
             StoreError: The store is read-only.
         """
-        if (handle is not None) + (older_than is not None) + memory > 1:
+        if [handle is not None, older_than is not None, memory].count(True) > 1:
             raise InputError("purge takes one of a handle, an age and memory, not several")
         with self.database.erasing():
             if handle is not None:
                 # A mistyped handle must not pass for a purged one.
                 self._find(name := Handle.parse(handle).name)
-                gone = upkeep.purge_one(self.database, self.tenant, name)
+                gone = purge.purge_one(self.database, self.tenant, name)
             elif older_than is not None:
-                gone = upkeep.purge_unused(self.database, self.tenant, time.time() - older_than.total_seconds())
+                gone = purge.purge_unused(self.database, self.tenant, time.time() - older_than.total_seconds())
             else:
-                gone = upkeep.purge_all(self.database, self.tenant, memory=memory)
+                gone = purge.purge_all(self.database, self.tenant, memory=memory)
             self.database.scrub()
         return dict(+gone)
 
@@ -222,19 +221,6 @@ class Store:
             if rows := db.rows(query, self.tenant, name):
                 return rows[0]
         raise UnknownHandleError(f"no handle {name} in the store; check its spelling")
-
-
-def _compressed(original: Original) -> bytes:
-    """The sources as JSON pairs of id and text. A slice at a time, since a whole copy may take a gigabyte."""
-    packer = zlib.compressobj(1)
-    parts = [packer.compress(b"[")]
-    for place, source in enumerate(original.sources):
-        parts.append(packer.compress(b"," * bool(place) + b"[" + dump_json(source.id) + b',"'))
-        parts += (
-            packer.compress(dump_json(source.text[at : at + _SLICE])[1:-1]) for at in range(0, len(source.text), _SLICE)
-        )
-        parts.append(packer.compress(b'"]'))
-    return b"".join([*parts, packer.compress(b"]"), packer.flush()])
 
 
 def _safe_to_keep(origin: str) -> str:

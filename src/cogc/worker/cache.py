@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from cogc.compiler.plugins import LEXICAL, Ranker
 from cogc.memory.entries import digest
 from cogc.store.store import Store
+from cogc.store.worker import cache_result, cached_calls, cached_result
 from cogc.text.strings import word_set
 from cogc.text.values import exact_values
 from cogc.text.words import STOP_WORDS, stems, words
@@ -60,27 +61,18 @@ class Cache:
     def find(self, tool: str, arguments: dict[str, Any]) -> Hit | None:
         if tool not in self.lifetimes:
             return None
-        here, now = (self.store.tenant, self._exact(tool, arguments)), time.time()
-        fresh = "FROM worker_cache WHERE tenant = ? AND exact = ? AND at > ?"
-        with self.store.transaction() as db:
-            query = f"SELECT id, call {fresh} ORDER BY id = ? DESC, at DESC LIMIT {_MOST_CANDIDATES}"
-            rows = db.rows(query, *here, now - self.lifetimes[tool], _id(arguments))
-        for call_id, call in rows:
+        exact, since = self._exact(tool, arguments), time.time() - self.lifetimes[tool]
+        for call_id, call in cached_calls(self.store, exact, first=_id(arguments), since=since, limit=_MOST_CANDIDATES):
             earlier = decode(call)
             if all(self._is_similar(value, earlier[name]) for name, value in arguments.items() if _is_phrase(value)):
-                with self.store.transaction() as db:
-                    found = db.rows(f"SELECT result {fresh} AND id = ?", *here, 0, call_id)
-                return Hit(earlier, decode(found[0][0])) if found else None
+                result = cached_result(self.store, exact, call_id)
+                return None if result is None else Hit(earlier, decode(result))
         return None
 
     def keep(self, tool: str, arguments: dict[str, Any], result: str) -> None:
-        if tool not in self.lifetimes:
-            return
-        key, now = (self.store.tenant, self._exact(tool, arguments), _id(arguments)), time.time()
-        with self.store.transaction(write=True) as db:
-            db.run("DELETE FROM worker_cache WHERE tenant = ? AND (exact = ? AND id = ? OR until < ?)", *key, now)
-            row = (*key, encode(arguments), encode(result), now, now + self.lifetimes[tool])
-            db.run("INSERT INTO worker_cache VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
+        if tool in self.lifetimes:
+            exact = self._exact(tool, arguments)
+            cache_result(self.store, exact, _id(arguments), encode(arguments), encode(result), self.lifetimes[tool])
 
     def _exact(self, tool: str, arguments: dict[str, Any]) -> str:
         shared = {name: {"phrase": _fixed(value)} if _is_phrase(value) else value for name, value in arguments.items()}

@@ -9,15 +9,16 @@ import msgspec
 
 from cogc.compiler.handles import Original
 from cogc.conversation.history.messages import Json
-from cogc.errors import CogcError, UnknownHandleError
+from cogc.errors import UnknownHandleError
+from cogc.store.database import LIVE_SECONDS
+from cogc.store.handles import is_held
 from cogc.store.store import Store
+from cogc.store.worker import extend_task, load_task
 from cogc.text.strings import dump_json, load_json
 from cogc.worker.persona import Persona
 
 _ENDED_EARLY = "[cogc: this turn ended without an answer]"
 _INTERRUPTED = "Error: the run was interrupted, so this call may or may not have taken effect."
-# As long as a conversation counts as live.
-_HELD_SECONDS = 30 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,13 @@ class TaskStore(Store):
         return name
 
     def get(self, name: str) -> Original:
-        with self.transaction() as db:
-            query = "SELECT name FROM holds WHERE tenant = ? AND holder = ? AND name = ?"
-            if not db.rows(query, self.tenant, self.task, name):
-                raise UnknownHandleError(f"no handle {name} in this task; check its spelling")
+        if not is_held(self, name, self.task):
+            raise UnknownHandleError(f"no handle {name} in this task; check its spelling")
         return super().get(name)
 
     def keep_alive(self, *names: str) -> None:
         """Hold these originals, and all that the task already has."""
-        self.hold(names, holder=self.task, until=time.time() + _HELD_SECONDS)
+        self.hold(names, holder=self.task, until=time.time() + LIVE_SECONDS)
 
 
 class Start(msgspec.Struct, frozen=True):
@@ -64,22 +63,16 @@ class Task:
 
     @classmethod
     def load(cls, store: TaskStore) -> "Task | None":
-        with store.transaction() as db:
-            query = "SELECT body FROM worker_tasks WHERE tenant = ? AND task = ? ORDER BY number"
-            rows = [decode(body) for (body,) in db.rows(query, store.tenant, store.task)]
+        rows = [decode(body) for body in load_task(store, store.task)]
         return cls(store, msgspec.convert(rows[0], Start), rows[1:], len(rows)) if rows else None
 
     def add(self, message: Json) -> None:
         """Append a message, and store it with all before it that are not yet stored."""
         self.messages.append(message)
         rows = [self.start, *self.messages]
-        here = self.store.tenant, self.store.task
-        with self.store.transaction(write=True) as db:
-            stored = db.rows("SELECT COUNT(*) FROM worker_tasks WHERE tenant = ? AND task = ?", *here)[0][0]
-            if stored != self.saved_rows:
-                raise CogcError("another process has added to this thread, or purged it; run one turn of it at a time")
-            new = [(*here, n, encode(msgspec.to_builtins(rows[n])), time.time()) for n in range(stored, len(rows))]
-            db.run_many("INSERT INTO worker_tasks VALUES (?, ?, ?, ?, ?)", new)
+        new = [encode(msgspec.to_builtins(row)) for row in rows[self.saved_rows :]]
+        with self.store.transaction(write=True):
+            extend_task(self.store, self.store.task, self.saved_rows, new)
             self.store.keep_alive()
         self.saved_rows = len(rows)
 

@@ -1,0 +1,26 @@
+"""Questions about handles that need none of their content."""
+
+from collections.abc import Sequence
+
+from cogc.store.database import rows_among
+from cogc.store.store import Store
+
+
+def stored_among(store: Store, names: Sequence[str]) -> list[str]:
+    """Those of these names that can be expanded."""
+    query = "SELECT name FROM originals WHERE tenant = ? AND fate = '' AND name IN"
+    with store.transaction() as db:
+        return [name for (name,) in rows_among(db, query, store.tenant, keys=names)]
+
+
+def is_held(store: Store, name: str, holder: str) -> bool:
+    with store.transaction() as db:
+        query = "SELECT name FROM holds WHERE tenant = ? AND holder = ? AND name = ?"
+        return bool(db.rows(query, store.tenant, holder, name))
+
+
+def origin_of(store: Store, name: str) -> str | None:
+    """The call that produced an original, if that was recorded. None if the name is unknown."""
+    with store.transaction() as db:
+        rows = db.rows("SELECT origin FROM originals WHERE tenant = ? AND name = ?", store.tenant, name)
+    return rows[0][0] if rows else None
