@@ -8,6 +8,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor
@@ -25,14 +26,14 @@ from cogc.compiler.request import Request
 from cogc.errors import BudgetError, CogcError, InputError, require_extra
 from cogc.inputs.json_yaml import parse_document
 from cogc.settings import Limits, Settings
+from cogc.store.database import RECENT_SECONDS
+from cogc.store.handles import stored_among
 from cogc.store.store import Store
 from cogc.text.strings import dump_json
 from cogc.version import VERSION
 
 _RESULT_OPENING = b'{"line": '
 _UNSTORED = "could not be stored"
-
-
 # Requests queued for each worker, so that one slow request leaves none of them idle.
 _AHEAD_PER_WORKER = 16
 # A cluster may still be starting its workers, so there is always work queued for this many.
@@ -59,7 +60,8 @@ class BatchResult(msgspec.Struct, frozen=True):
 
 class RequestLine(NamedTuple):
     number: int
-    text: str
+    # None if the line is past the limit, and was not read.
+    text: str | None
 
 
 class Done(NamedTuple):
@@ -107,6 +109,7 @@ def compile_line(job: Job, line: RequestLine) -> Done:
         if "id" in request:
             result["id"] = request.pop("id")
         package = compile_request(request, budget=job.budget, profile=job.profile, store=store)
+        _hold(store, package.handle)
         status = 0 if package.fits and package.fidelity.passed else BudgetError.exit_code
         result |= {"status": status, "package": package.to_dict()}
         if any(_UNSTORED in warning for warning in package.fidelity.warnings):
@@ -121,9 +124,12 @@ def compile_line(job: Job, line: RequestLine) -> Done:
     return Done(data, result["status"], result.get("error"))
 
 
-def resume(job: Job, lines: Iterator[RequestLine], output: Path) -> tuple[list[int], list[RequestLine]]:
+def resume(
+    job: Job, lines: Iterator[RequestLine], output: Path, store: Store | None
+) -> tuple[list[int], list[RequestLine]]:
     """Cut an earlier run's output back to the results that still hold, and consume their lines.
 
+    A result holds if its fingerprint is the same and its handle is in the store, which is None if it is not at hand.
     Returns those results' statuses, and the line that was read beyond them, if any.
     """
     statuses: list[int] = []
@@ -132,7 +138,7 @@ def resume(job: Job, lines: Iterator[RequestLine], output: Path) -> tuple[list[i
             raise InputError(f"{output} exists and is not a batch's output; remove it, or name another file")
         end = file.seek(0)
         for line in lines:
-            if (status := _status_if_current(file.readline(), job.fingerprint(line))) is None:
+            if (status := _status_if_current(file.readline(), job.fingerprint(line), store)) is None:
                 file.truncate(end)
                 return statuses, [line]
             statuses.append(status)
@@ -141,16 +147,29 @@ def resume(job: Job, lines: Iterator[RequestLine], output: Path) -> tuple[list[i
     return statuses, []
 
 
-def _status_if_current(data: bytes, fingerprint: str) -> int | None:
+def _status_if_current(data: bytes, fingerprint: str, store: Store | None) -> int | None:
     try:
         result = json.loads(data)
-        return int(result["status"]) if data.endswith(b"\n") and result["fingerprint"] == fingerprint else None
-    except (ValueError, LookupError, TypeError):
+        status, handle = int(result["status"]), result.get("package", {}).get("handle")
+    except (ValueError, LookupError, TypeError, AttributeError):
         return None
+    if not data.endswith(b"\n") or result.get("fingerprint") != fingerprint:
+        return None
+    if store and handle:
+        if not stored_among(store, [handle]):
+            return None
+        _hold(store, handle)
+    return status
+
+
+def _hold(store: Store, handle: str | None) -> None:
+    """Keep a result's original while the batch runs, or in a full store the later results would evict it."""
+    if handle:
+        store.hold([handle], holder=f"batch {handle}", until=time.time() + RECENT_SECONDS)
 
 
 def _parse(line: RequestLine, limits: Limits) -> dict[str, Any]:
-    if len(line.text) > limits.input_bytes:
+    if line.text is None:
         raise InputError(f"it is over {limits.input_bytes:,} bytes; split it, or raise limits.input_bytes")
     if not line.text.lstrip().startswith("{"):
         raise InputError(f"{line.text[:20]!r} does not open a JSON object; give one whole request a line")

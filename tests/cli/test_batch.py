@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import tracemalloc
 from pathlib import Path
 
 import jsonschema
@@ -12,7 +13,8 @@ from cogc import batch as batches
 from cogc.cli import main
 from cogc.cli.formats import schema
 from cogc.errors import StoreError, UnknownHandleError
-from cogc.settings import Settings
+from cogc.inputs.files import read_lines
+from cogc.settings import Limits, Settings
 from cogc.store.store import Store
 
 
@@ -78,7 +80,7 @@ def test_resuming_redoes_a_line_that_failed_through_no_fault_of_its_own(fault, m
     )
     monkeypatch.setattr(Store, "put", fail)
     Path("out.jsonl").write_bytes(batches.compile_line(job, line).data)
-    assert batches.resume(job, iter([line]), Path("out.jsonl")) == ([], [line])
+    assert batches.resume(job, iter([line]), Path("out.jsonl"), None) == ([], [line])
 
 
 def test_handles_go_to_the_named_tenant(store):
@@ -117,3 +119,25 @@ def test_a_dask_cluster_gives_the_same_bytes():
         remote = batch("--scheduler", cluster.scheduler_address)
         assert sum(worker.state.executed_count for worker in cluster.workers.values()) == 5
     assert (remote.exit_code, remote.stdout) == (2, batch().stdout)
+
+
+def test_every_handle_of_a_batch_works_in_a_full_store_and_after_a_purge(store_location, monkeypatch):
+    monkeypatch.setenv("COGC_LIMITS_STORE_BYTES", "500")
+    write(json.dumps(request(n)) for n in range(1, 4))
+    store = Store.open(store_location)
+    for kept in (0, 1):
+        result = batch("-j", "1", "--store", store_location, "-o", "out.jsonl")
+        handles = [each["package"]["handle"] for each in results(Path("out.jsonl").read_text())]
+        assert [cogc.expand(each, store=store) for each in handles] == [request(n)["sources"][0] for n in range(1, 4)]
+        assert ("keeping the 1 results" in result.stderr) == bool(kept)
+        store.purge(handles[1])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_line_past_the_limit_is_passed_over_without_being_held(encoding):
+    write(["é", "x" * 20_000_000, "y" * 1000, "z" * 1001], encoding)
+    tracemalloc.start()
+    lines = list(read_lines("in.jsonl", Limits(input_bytes=1000)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert lines == ["é\n", None, "y" * 1000 + "\n", None] and peak < 15_000_000

@@ -15,7 +15,8 @@ from cogc.cli.common import budget_option, open_store, output_option, profile_op
 from cogc.engine import resolve_profile, store_location
 from cogc.errors import CogcError, InputError
 from cogc.inputs.files import read_lines
-from cogc.settings import load_settings
+from cogc.settings import Limits, load_settings
+from cogc.store.store import Store
 
 _OUTCOMES = {0: "compiled", 1: "failed", 2: "refused as bad input", 3: "over budget or stopped by the gate"}
 
@@ -48,15 +49,17 @@ def batch_command(
     output = None if str(output) == "-" else output
     if output and os.path.realpath(output) == os.path.realpath(requests):
         raise InputError(f"{output} is also the input; name another file")
-    if open_store(store).database.dialect == "sqlite" and scheduler:
+    opened: Store | None = open_store(store, tenant)
+    if opened and opened.database.dialect == "sqlite" and scheduler:
+        opened = None
         warn("each machine keeps handles in its own store; give --store postgresql://… to share them")
     target = resolve_profile(profile, settings) if profile else None
     job = Job(budget, target, settings, store_location(store, settings), tenant)
     # A pipe can be read only once, so its length stays unknown.
-    total = sum(1 for _ in _lines(requests)) if os.path.isfile(requests) else None
-    lines = _lines(requests)
+    total = sum(1 for _ in _lines(requests, settings.limits)) if os.path.isfile(requests) else None
+    lines = _lines(requests, settings.limits)
     try:
-        earlier, unread = resume(job, lines, output) if output and output.is_file() else ([], [])
+        earlier, unread = resume(job, lines, output, opened) if output and output.is_file() else ([], [])
         if earlier:
             warn(f"keeping the {len(earlier):,} results already in {output}")
         with cluster_workers(scheduler) if scheduler else local_workers(jobs) as (executor, ahead):
@@ -72,9 +75,10 @@ def batch_command(
     click.get_current_context().exit(min(statuses.keys() - {0}, default=0))
 
 
-def _lines(path: str) -> Iterator[RequestLine]:
-    lines = enumerate(read_lines(path), 1)
-    return (RequestLine(number, text.strip()) for number, text in lines if text.strip())
+def _lines(path: str, limits: Limits) -> Iterator[RequestLine]:
+    for number, text in enumerate(read_lines(path, limits), 1):
+        if text is None or text.strip():
+            yield RequestLine(number, text and text.strip())
 
 
 def _write(results: Iterable[Done], output: Path | None) -> Counter[int]:

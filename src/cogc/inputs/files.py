@@ -6,9 +6,8 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from cogc.errors import InputError
 from cogc.inputs.office_documents import ZIP, DocumentError, as_one_text, is_document, read_document_parts
@@ -145,15 +144,21 @@ def read_bytes(path: str | Path, limits: Limits, *, sample_binary: bool = False)
     return data
 
 
-def read_lines(path: str | Path) -> Iterator[str]:
-    """A file's lines one at a time, so that its size does not matter."""
+def read_lines(path: str | Path, limits: Limits) -> Iterator[str | None]:
+    """A file's lines one at a time, so that its size does not matter. None stands for a line that is past the limit."""
     with _opened(path) as file:
-        head = file.read(SAMPLE_BYTES)
-        if _may_be_wide(head):
-            yield from io.StringIO(decode(head + file.read()), newline=None)
-        else:
-            chunks = chain([head + file.readline()], file)
-            yield from (decode(line) for chunk in chunks for line in chunk.splitlines())
+        buffered = io.BufferedReader(cast(io.RawIOBase, file), SAMPLE_BYTES)
+        head = buffered.peek()
+        # Latin-1 passes each byte through, so that a line is decoded by itself, as it may come from another program.
+        encoding = encoding_of(head) if _may_be_wide(head) else "latin-1"
+        lines = io.TextIOWrapper(buffered, encoding, "replace")
+        while line := lines.readline(limits.input_bytes + 1):
+            if len(line) <= limits.input_bytes or line.endswith("\n"):
+                yield decode(line.encode(encoding)) if encoding == "latin-1" else line.removeprefix("\ufeff")
+                continue
+            while line and not line.endswith("\n"):
+                line = lines.readline(_USUAL_FILE)
+            yield None
 
 
 def place_of(path: str | Path) -> str:
