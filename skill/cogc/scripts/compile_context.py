@@ -22,7 +22,7 @@ def find_cogc() -> list[str]:
         return [installed]
     if importlib.util.find_spec("cogc"):
         return [sys.executable, "-P", "-m", "cogc"]
-    sys.exit("compile_context.py: cogc is not on the PATH; install it, as with `uv tool install cogc`")
+    sys.exit("compile_context.py: cogc is not on the PATH; in a clone of cogc, run `uv tool install .`")
 
 
 if __name__ == "__main__":
