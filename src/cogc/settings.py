@@ -1,19 +1,41 @@
-"""Settings: arguments first, then `COGC_*` variables, then the nearest `cogc.toml`, then the one in cogc's home."""
+"""Settings: arguments first, then `COGC_*` variables, then the nearest `cogc.toml`, then the one in cogc's home.
 
+The nearest file may have come with a clone, so some of its settings count only once the user has approved them.
+"""
+
+import functools
+import hashlib
 import ipaddress
+import logging
 import os
 import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
 
 import msgspec
 
-from cogc.errors import InputError
+from cogc.errors import CogcError, InputError
 from cogc.store.database import DEFAULT_CAP_BYTES
 
 FILE_NAME = "cogc.toml"
 Positive = Annotated[int, msgspec.Meta(gt=0)]
+
+# The settings that need approval in a project's file, unless it only switches them off. Each is `NAME=VALUE`, a glob.
+_NEED_APPROVAL = (
+    # Where data lives, and how long.
+    *("store=*", "limits.store_bytes=*", "memory.dir=*", "memory.repos=*", "memory.queue_max_entries=*"),
+    # Where requests go, what is downloaded, and who may use the proxy.
+    *("model.*", "embedding_model=*", "ranker=semantic", "profiles.*.ranker=semantic", "proxy.tokens=*"),
+    *("conversation.model=*", "conversation.extraction=model", "memory.model=*"),
+    # What is remembered, and what passes for the user's own words.
+    *("memory.capture=*", "memory.recall=*", "memory.author=*"),
+    *("tools.*.action=ask", "clients.*.wrappers=*", "clients.*.quotes=*"),
+)
+
+_log = logging.getLogger("cogc")
 
 
 def address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -25,17 +47,6 @@ def address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 def is_loopback(host: str) -> bool:
     return host == "localhost" or bool((ip := address(host)) and ip.is_loopback)
-
-
-def is_local(place: str) -> bool:
-    """Whether a URL is plainly on this machine. A database URL can name more hosts in a list or a query."""
-    try:
-        url = urlsplit(place)
-    except ValueError:
-        return False
-    return is_loopback(url.hostname or "localhost") and not (
-        url.query or "," in url.netloc or url.netloc.count("@") > 1
-    )
 
 
 class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -181,40 +192,108 @@ def nearest_file(folder: Path | None = None) -> Path | None:
 
 def load_settings(folder: Path | None = None) -> Settings:
     """The settings that hold in a folder, by default the current one."""
-    nearest = nearest_file(folder)
-    files = [path for path in (home() / FILE_NAME, nearest) if path and path.is_file()]
-    layers = [*((str(path), _read(path)) for path in files), ("the COGC_* variables", _from_environment(Settings))]
     merged: dict[str, Any] = {}
-    for place, layer in layers:
-        merged = overlay(merged, layer)
-        try:
-            settings = msgspec.convert(merged, Settings, strict=False)
-        except msgspec.ValidationError as error:
-            raise InputError(f"{place}: {error}") from error
-        if place == str(nearest) != str(home().absolute() / FILE_NAME):
-            _check_project_hosts(place, layer)
-    return settings
+    if (own := home() / FILE_NAME).is_file():
+        merged = _read(own)
+    if project := nearest_file(folder):
+        fields = _read(project)
+        if ignored := _unapproved(project, fields):
+            _warn_once(f"{project}: ignoring {', '.join(ignored)}; if you trust that file, run `cogc trust` there")
+        merged = overlay(merged, _without(fields, ignored))
+    return _converted(overlay(merged, _from_environment(Settings)), "the COGC_* variables")
 
 
-def _check_project_hosts(place: str, fields: dict[str, Any]) -> None:
-    """A project's file may have come with a clone, so it must not be able to send content or keys elsewhere."""
-    places = {
-        "store": fields.get("store", ""),
-        "memory.dir": fields.get("memory", {}).get("dir", ""),
-        "model.base_url": fields.get("model", {}).get("base_url", ""),
+def unapproved_settings(folder: Path | None = None) -> list[str]:
+    """The names of the settings in the nearest file that are being ignored."""
+    project = nearest_file(folder)
+    return _unapproved(project, _read(project)) if project else []
+
+
+def approve(file: Path) -> dict[str, Any]:
+    """Approve the settings of a project's file that need it, with the values that they have now, and return them."""
+    guarded = _guarded(_read(file))
+    try:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+        _approval_of(file).parent.mkdir(exist_ok=True)
+        _approval_of(file).write_text(_digest(guarded), "ascii")
+    except OSError as error:
+        raise CogcError(f"cannot write {error.filename}: {error.strerror}") from error
+    return guarded
+
+
+def revoke(file: Path) -> None:
+    try:
+        _approval_of(file).unlink(missing_ok=True)
+    except OSError as error:
+        raise CogcError(f"cannot remove {error.filename}: {error.strerror}") from error
+
+
+def _unapproved(file: Path, fields: dict[str, Any]) -> list[str]:
+    if not (guarded := _guarded(fields)) or file.parent.resolve() == home().resolve():
+        return []
+    with suppress(OSError):
+        if _approval_of(file).read_text("ascii", "replace") == _digest(guarded):
+            return []
+    return list(guarded)
+
+
+def _guarded(fields: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in _flattened(fields)
+        if value is not False and any(fnmatchcase(f"{name}={value}", glob) for glob in _NEED_APPROVAL)
     }
-    for name, value in places.items():
-        if "://" in value and not is_local(value):
-            variable = f"COGC_{name.upper().replace('.', '_')}"
-            fix = f"set {variable}, or move it to {home() / FILE_NAME}"
-            raise InputError(f"{place}: {name} may not name another machine here; {fix}")
+
+
+def _flattened(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in fields.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _without(fields: dict[str, Any], names: list[str], prefix: str = "") -> dict[str, Any]:
+    """The fields without those of these names, and without the tables that are then empty."""
+    kept: dict[str, Any] = {}
+    for key, value in fields.items():
+        if isinstance(value, dict):
+            if (inner := _without(value, names, f"{prefix}{key}.")) or not value:
+                kept[key] = inner
+        elif prefix + key not in names:
+            kept[key] = value
+    return kept
+
+
+def _approval_of(file: Path) -> Path:
+    """By the file's folder, since a clone's file could be a link to an approved one."""
+    return home() / "approved" / _digest(str(file.parent.resolve()))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    _log.warning(message)
+
+
+def _converted(fields: dict[str, Any], place: object) -> Settings:
+    try:
+        return msgspec.convert(fields, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{place}: {error}") from error
 
 
 def _read(path: Path) -> dict[str, Any]:
+    """A file's settings, which are all checked, even those that will be ignored."""
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        fields = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {error}") from error
+    _converted(fields, path)
+    return fields
 
 
 def _from_environment(table: type[msgspec.Struct], prefix: str = "COGC_") -> dict[str, Any]:

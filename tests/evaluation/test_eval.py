@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from support.provider import OVERFLOW, Raw, Say
 
 from cogc.cli import main
+from cogc.settings import approve
 
 FILLER = [
     f"Shed {name} stores rope, paint and spare oars for the rowing club through the winter." for name in range(30)
@@ -160,6 +161,7 @@ def test_a_protected_value_inside_a_word_counts_as_kept(report):
 
 def test_the_extraction_model_of_the_settings_is_not_asked(run, provider):
     Path("cogc.toml").write_text(f'[model]\nbase_url = "{provider.url}"\n[conversation]\nmodel = "m"\n')
+    approve(Path("cogc.toml"))
     messages = [{"role": role, "content": line} for line in FILLER for role in ("user", "assistant")]
     result = run([task(sources=None, messages=messages, budget=400)], "--offline")
     assert (result.exit_code, provider.requests) == (0, [])

@@ -13,6 +13,7 @@ from support.logs import service_lines, text_of
 
 import cogc
 from cogc.integrations.claude_code.hooks import answer
+from cogc.settings import approve
 
 RARE = "2031-03-04 09:11:41 ERROR checksum mismatch in block 7"
 LOG = text_of(service_lines(250), RARE, service_lines(150))
@@ -154,6 +155,7 @@ def test_a_project_s_settings_cannot_make_a_hook_call_a_model(provider):
         f'ranker = "semantic"\nembedding_model = "./absent"\n[model]\nname = "m"\nbase_url = "{provider.url}"\n'
         '[memory]\nmodel = "m"\n[conversation]\nmodel = "m"\nextraction = "model"\n'
     )
+    approve(Path("cogc.toml"))
     write_transcript(("user", "Never edit vendor/."), ("assistant", "Understood."))
     prompt("The shop opens at nine. Always use pnpm.")
     assert "pnpm" in prompt("/cogc-memory search pnpm") and "vendor/" in start("compact")

@@ -4,6 +4,7 @@ import pytest
 from support.remembering import on_disk, texts
 
 import cogc
+from cogc.settings import approve
 
 
 def test_scopes_and_tenants_never_see_each_other(any_store):
@@ -46,6 +47,7 @@ def test_a_git_worktree_shares_its_project_s_memory():
 def test_repos_names_the_projects_and_the_first_is_written_to(project):
     cogc.Memory("local", label="library").remember("I like tea.")
     (project / "cogc.toml").write_text('[memory]\nrepos = ["shop", "library"]\n')
+    approve(project / "cogc.toml")
     memory = cogc.Memory.for_project()
     assert memory.remember("I like coffee.").label == "shop"
     assert len(memory.search()) == 2

@@ -7,7 +7,7 @@ from cogc.errors import InputError, ModelError, OverflowedError
 from cogc.models import transport
 from cogc.models.chat import Reply, Usage
 from cogc.models.transport import is_overflow
-from cogc.settings import load_settings
+from cogc.settings import approve, load_settings
 
 HELLO = [{"role": "user", "content": "hello there"}]
 TOOL = {"type": "function", "function": {"name": "look", "parameters": {"type": "object"}}}
@@ -118,6 +118,7 @@ def test_model_from_settings(provider, project, monkeypatch):
     with pytest.raises(InputError, match="no model"):
         resolve_model(None, load_settings())
     (project / "cogc.toml").write_text(f'[model]\nname = "m"\nbase_url = "{provider.url}"\napi_key_env = "MY_KEY"')
+    approve(project / "cogc.toml")
     with pytest.raises(InputError, match="MY_KEY"):
         resolve_model(None, load_settings())
     monkeypatch.setenv("MY_KEY", "sk-secret\n")

@@ -15,7 +15,7 @@ _JOBS = {
     "batch:batch expand:shrink",
     "See what is kept": "memory:memory state:conversation store:store",
     "Check and tune": "validate:compile eval:eval tune:eval profiles:formats schema:formats",
-    "Connect an agent": "mcp:serve install:install uninstall:install hook:install skill:install chat:chat",
+    "Connect an agent": "mcp:serve install:install uninstall:install hook:install skill:install chat:chat trust:trust",
 }
 _HOMES = dict(each.split(":") for commands in _JOBS.values() for each in commands.split())
 

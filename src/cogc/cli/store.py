@@ -8,6 +8,7 @@ import msgspec
 
 from cogc.cli.common import emit, emit_json, json_option, open_store, store_option, tenant_option
 from cogc.errors import InputError
+from cogc.settings import unapproved_settings
 from cogc.store.upkeep import row_counts, tenants
 
 _AGE = re.compile(r"(\d{1,6}(?:\.\d{1,6})?) ?([a-z]+)")
@@ -53,10 +54,13 @@ def purge(
     handle: str | None, older_than: str | None, everything: bool, memory: bool, store: str | None, tenant: str
 ) -> None:
     """Erase originals for good, with all that was derived from them."""
-    if (handle is not None) + (older_than is not None) + everything != 1:
+    if [handle is not None, older_than is not None, everything].count(True) != 1:
         raise click.UsageError("say what to erase, with one of: HANDLE, --older-than AGE, --all")
     if memory and not everything:
         raise click.UsageError("--memory goes with --all; to erase memory alone, see `cogc memory`")
+    if not store and "store" in unapproved_settings():
+        # The user may well mean that store, and the purge would erase another.
+        raise InputError("cogc.toml names a store that is not approved; give --store, or run `cogc trust` first")
     age = None if older_than is None else _parse_age(older_than)
     gone = open_store(store, tenant).purge(handle, older_than=age, memory=memory)
     emit(f"purged: {row_counts(gone)}" + ("" if memory else "\nMemory is kept; --all --memory erases that too."))
