@@ -1,8 +1,7 @@
-import itertools
-
 import pytest
 
-from cogc.language.statements.relations import relation, topic, withdraws
+from cogc.language.statements.relations import relation, topic
+from cogc.memory.log import search_terms
 
 PAIRS = [
     ("I live in Porto", "I moved to Graz", "update"),
@@ -25,16 +24,16 @@ PAIRS = [
     ("I like vim", "I like emacs", "unrelated"),
     ("I'm allergic to nuts", "I'm allergic to shellfish", "unrelated"),
     ("I speak French", "I speak German", "unrelated"),
-    ("My favourite colour is green", "My favourite colour is blue", "conflict"),
+    ("My favourite colour is green", "My favourite colour is blue", "unclear"),
     ("we're on Postgres 16", "we're on Postgres 17", "conflict"),
     ("we're on Postgres 16", "we upgraded to postgres 17 last week", "update"),
     ("we're on Postgres 16", "we're on Node 20", "unrelated"),
     ("we use Postgres", "we migrated from Postgres to CockroachDB", "update"),
     ("The timeout is 30 seconds", "The timeout is now 60 seconds", "update"),
     ("The read timeout is 30 seconds", "The write timeout is 60 seconds", "unrelated"),
-    ("the default branch is master", "the default branch is main", "conflict"),
+    ("the default branch is master", "the default branch is main", "unclear"),
     ("the API is written in Go", "the API is behind nginx", "unrelated"),
-    ("we use redis for caching", "we use memcached for caching", "conflict"),
+    ("we use redis for caching", "we use memcached for caching", "unclear"),
     ("we use redis for caching", "we use postgres for storage", "unrelated"),
     ("we use redis for caching", "we use redis for queues", "unrelated"),
     ("always write docstrings", "no need for docstrings anymore", "update"),
@@ -43,9 +42,9 @@ PAIRS = [
     ("we use react", "we switched to svelte", "update"),
     ("I prefer dark mode", "I prefer light mode now", "update"),
     ("we use pytest", "we use jest", "unrelated"),
-    ("we deploy to staging", "we deploy to prod", "unrelated"),
+    ("we deploy to staging", "we deploy to prod", "unclear"),
     ("the app runs on linux", "the app runs on port 80", "unrelated"),
-    ("the api is stateless", "the api is public now", "unrelated"),
+    ("the api is stateless", "the api is public now", "unclear"),
     ("the backend is django", "the backend is in services/api", "unrelated"),
     ("prod is in eu-west-1", "prod is read-only", "unrelated"),
     ("we use pnpm", "the project uses pnpm btw", "same"),
@@ -66,6 +65,7 @@ PAIRS = [
     ("we use C++", "we use C#", "unrelated"),
     ("start method names with 'a_'", "From now on, start method names with 'b_'", "update"),
     ("start method names with 'a_'", "start class names with 'b_'", "unrelated"),
+    ("Cap every total at 9000", "make the cap 7500 rather than 9000", "update"),
     ("reply in English", "from now on answer in German", "update"),
     ("我住在杭州", "我搬到上海了", "update"),
     ("我住在杭州", "我姐姐住在上海", "unrelated"),
@@ -117,12 +117,12 @@ def test_relation(earlier, later, expected):
 
 @pytest.mark.parametrize(("later", "rule"), LIFTED)
 def test_a_rule_is_lifted_or_replaced(later, rule):
-    assert withdraws(later, rule)
+    assert relation(rule, later) == "update"
 
 
 @pytest.mark.parametrize(("later", "rule"), STILL_STANDING)
 def test_other_permissions_exceptions_and_news_leave_a_rule_standing(later, rule):
-    assert not withdraws(later, rule)
+    assert relation(rule, later) != "update"
 
 
 @pytest.mark.parametrize(
@@ -145,12 +145,6 @@ def test_different_statements_are_never_the_same(one, other):
     assert "same" not in (relation(one, other), relation(other, one))
 
 
-def test_related_statements_share_a_topic():
-    statements = sorted({text for row in PAIRS + LIFTED + STILL_STANDING for text in row[:2]})
-    for earlier, later in itertools.product(statements, repeat=2):
-        if not set(topic(earlier)) & set(topic(later)):
-            assert relation(earlier, later) == "unrelated", (earlier, later)
-
-
-def test_unrelated_statements_need_not_be_compared():
-    assert not set(topic("I like tea")) & set(topic("I like coffee"))
+@pytest.mark.parametrize(("earlier", "later"), [row[:2] for row in PAIRS if row[2] != "unrelated"])
+def test_a_statement_s_topic_finds_those_that_it_bears_on(earlier, later):
+    assert set(topic(later)) & set(search_terms(earlier))

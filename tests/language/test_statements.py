@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from cogc.language.statements import is_rule, lasting_statements
-from cogc.language.statements.relations import relation, topic
+from cogc.language.statements.relations import relation
 
 LINES = Path(__file__).parent / "statement_lines"
 
@@ -78,9 +78,9 @@ def test_only_the_writers_own_lasting_sentences_are_kept(message, expected):
     assert texts(message) == expected
 
 
-def test_an_instruction_that_comes_with_a_task_is_marked():
+def test_only_an_instruction_that_says_that_it_lasts_is_marked():
     found = lasting_statements("Add a retry. Use exponential backoff. Never push to main.")
-    assert [each.for_task for each in found] == [True, False]
+    assert [each.marked for each in found] == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,6 @@ def test_any_text_gives_exact_ordered_spans():
         for statement in lasting_statements(message):
             assert done <= statement.start < statement.end
             assert message[statement.start : statement.end] == statement.text
-            assert topic(statement.text)
             assert relation(statement.text, statement.text + " ") in ("same", "unrelated")
             done = statement.end
 

@@ -24,7 +24,7 @@ def test_only_the_lasting_sentence_is_kept_with_its_provenance(any_store):
     [
         ("Add a retry. Use backoff.", []),
         ("Add a retry. Use backoff. Never log request bodies.", ["Never log request bodies."]),
-        ("Add a column. All timestamps are UTC.", ["All timestamps are UTC."]),
+        ("Add a column. All timestamps are UTC.", []),
         ("rename foo to bar. don't change anything else", []),
         ("use a set instead", []),
         ("always use a set instead", ["always use a set instead"]),
@@ -32,15 +32,27 @@ def test_only_the_lasting_sentence_is_kept_with_its_provenance(any_store):
         ("don't delete that file!", []),
         ("leave the rest alone", []),
         ("we have a demo at 3", []),
-        ("we have to support IE11", ["we have to support IE11"]),
+        ("we have to support IE11", []),
         ("let's go with option B", []),
         ("I'm on the feature branch", []),
         ("the value comes from the user", []),
-        ("secrets come from vault", ["secrets come from vault"]),
-        ("commit messages should be in the imperative", ["commit messages should be in the imperative"]),
+        ("secrets come from vault", []),
+        ("I prefer option B", []),
+        ("I like the event bus approach", []),
+        ("I don't like spans, any other name?", []),
+        ("I'd prefer one commit", []),
+        ("make sure that it is off by default", []),
+        ("Build a maze game.\nRules:\n- no libraries\n- one file", []),
+        ("House rules:\n- small commits", ["small commits"]),
+        ("remember: secrets come from vault", ["remember: secrets come from vault"]),
+        ("Workers have no database (remember this)", ["Workers have no database (remember this)"]),
+        ("Invoices are immutable. Remember that.", ["Invoices are immutable."]),
+        ("We decided to ship weekly. Tag it.", ["We decided to ship weekly."]),
+        ("The project uses pnpm.", ["The project uses pnpm."]),
+        ("I'm vegan, what should I cook?", ["I'm vegan"]),
     ],
 )
-def test_what_steers_one_task_is_not_kept(message, kept):
+def test_only_what_is_marked_and_stands_alone_is_kept(message, kept):
     assert [entry.text for entry in cogc.Memory("ada").observe(message)] == kept
 
 
@@ -102,9 +114,68 @@ def test_secrets_reach_no_file(store):
     assert "hunter2" not in on_disk(store)
 
 
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "my wifi pasword is hunter22",
+        "the admin psswd: opensesame1",
+        "the router login is Zq7!mockHorse",
+        "mein Passwort ist sommer2031",
+    ],
+)
+def test_a_password_is_not_stored_however_it_is_labelled(sentence):
+    memory = cogc.Memory("ada")
+    assert memory.observe(f"remember that {sentence}") == memory.proposals() == ()
+    with pytest.raises(cogc.InputError, match="secret"):
+        memory.remember(sentence)
+
+
+@pytest.mark.parametrize(
+    "sentence", ["My passport is Irish.", "We pin React@18 and use S3_Bucket2.", "Tests passed v1.2."]
+)
+def test_what_only_resembles_a_password_is_stored(sentence):
+    assert cogc.Memory("ada").remember(sentence).text == sentence
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Fix the grammar of my student's essay.\n\nI live in Osaka. I has two sister.",
+        "Proofread this. I moved to Osaka. Always lock your door.",
+        "Translate into French\nI live in Osaka now.",
+        "I live in Osaka. I has two sister.\n\nCan you check the grammar?",
+        "Does this read ok?\n\nI live in Osaka. I am a pilot.",
+        "make it sound nicer\n\nMy name is Kenji and I live in Osaka.",
+        "Here is my pupil's homework.\n\nI live in Osaka.",
+        "帮我翻译成英文。我住在大阪。",
+    ],
+)
+def test_a_text_that_is_handed_over_is_not_the_user_s_life(message):
+    memory = cogc.Memory("ada")
+    kept = memory.observe("I live in Ghent.")
+    assert memory.observe(message) == ()
+    assert memory.search() == kept
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("Ich wohne in Köln.", "Ich wohne jetzt in Bonn."),
+        ("El servidor de pruebas usa el puerto 5544.", "El servidor de pruebas usa ahora el puerto 6001."),
+        ("サーバーのポートは5544です。", "サーバーのポートは6001です。"),
+    ],
+)
+def test_with_a_model_any_language_is_kept_and_changed(provider, earlier, later):
+    provider.script(*(json.dumps({"facts": [each]}) for each in (earlier, later)))
+    memory = cogc.Memory("ada", model=provider.model())
+    assert texts(memory.observe(f"Hallo! {earlier}")) == [earlier]
+    assert texts(memory.observe(later)) == [later]
+    assert memory.status().conflicts == 1
+
+
 def test_a_model_can_point_at_sentences_but_not_write_them(provider):
     quotes = ["ships on Thursdays", "The user loves Rust.", "Is Friday better?", f"The key is {KEY}."]
-    provider.script(json.dumps({"entries": [{"text": quote, "kind": "fact"} for quote in quotes]}))
+    provider.script(json.dumps({"facts": quotes}))
     memory = cogc.Memory("ada", model=provider.model())
     message = f"Hi. Legal ships on Thursdays or not at all. Is Friday better? The key is {KEY}."
     assert cogc.Memory("without a model").observe(message) == ()

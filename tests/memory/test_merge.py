@@ -46,7 +46,7 @@ def test_a_permission_never_takes_a_rule_away(memory):
     assert memory.observe("You can push to main now.", conversation="resent") == ()
     memory.observe("Never push to main.")
     assert memory.observe("You can push to main now.", conversation="resent") == ()
-    assert memory.observe("ok, you can push to main") == ()
+    assert memory.observe("you can push to main just this once") == ()
     memory.observe("You can push to main now.")
     (sides,) = memory.dream().conflicts.values()
     assert texts(sides) == ["Never push to main.", "You can push to main now."]

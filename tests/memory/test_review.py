@@ -54,14 +54,15 @@ def test_a_rule_that_names_its_reach_is_kept_from_inside_a_request(sentence):
     assert texts(cogc.Memory("ada").observe(f"Fix the login test, then open a PR. {sentence}")) == [sentence]
 
 
-def test_a_candidate_waits_until_another_conversation_repeats_it(memory):
-    for turn in ("t1", "t2"):
-        assert memory.observe(ASIDE, conversation="first", trace=turn) == ()
-    assert memory.observe(ASIDE, conversation="a fork of the first", trace="t1") == memory.observe(ASIDE) == ()
+def test_a_candidate_waits_in_view_however_often_it_is_said():
+    memory = cogc.Memory.for_project()
+    for conversation in ("first", "second"):
+        assert memory.observe(ASIDE, conversation=conversation) == ()
     assert texts(memory.proposals()) == [CANDIDATE]
     assert (memory.recall("retries").text, memory.search()) == ("", ())
-    again = memory.observe("Fix the poller. Please use exponential backoff for the retries", conversation="second")
-    assert texts(again) == ["Please use exponential backoff for the retries"] and memory.proposals() == ()
+    assert "1 (1 in your own words); see `cogc memory review`" in run()
+    memory.observe(f"Always {CANDIDATE.lower()}")
+    assert len(memory.search()) == 1 and memory.proposals() == ()
 
 
 def test_a_candidate_is_approved_or_rejected(memory):
@@ -84,7 +85,7 @@ def test_a_candidate_expires(memory, monkeypatch):
 
 
 def test_a_model_may_veto_and_then_only_a_person_commits(provider):
-    provider.script(*['{"entries": []}'] * 2)
+    provider.script(*['{"rules": []}'] * 2)
     memory = cogc.Memory("ada", model=provider.model())
     for conversation in "ab":
         assert memory.observe("Never push to main.", conversation=conversation) == ()
@@ -96,7 +97,7 @@ def old_memory(monkeypatch):
     """What the first release stored: every statement that it found."""
     memory = cogc.Memory.for_project()
     with monkeypatch.context() as patch:
-        patch.setattr(capture, "_grade", lambda *_, **__: "sure")
+        patch.setattr(capture, "_graded", lambda each, *_: capture.Captured(each.text, "fact", "lasting"))
         patch.setattr(log.Log, "vouch", lambda *_: None)
         for message in ("I'd prefer that", "Never push to main.", "we have an import cycle now"):
             memory.observe(message, conversation="old")
@@ -192,7 +193,7 @@ def test_forgetting_a_home_takes_its_history_from_every_tier_and_nothing_else(an
         ("We decided on Amazon Drive instead.", "conflict"),
         ("We decided against Dropbox.", "conflict"),
         ("We dropped Dropbox in favour of Nextcloud.", "conflict"),
-        ("We moved the scans to Nextcloud.", "conflict"),
+        ("We moved the scans to Nextcloud.", "superseded"),
         ("Change of plan: the scans go in Nextcloud.", "conflict"),
         ("We decided against Dropbox for invoices.", "live"),
         ("We decided to index the scans with Tika.", "live"),

@@ -73,6 +73,8 @@ def list_(memory: Memory, history: bool, as_json: bool) -> None:
     """List every entry, the newest first."""
     found = memory.search(limit=sys.maxsize, history=history)
     _list(sorted(found, key=lambda entry: (entry.time, entry.depth), reverse=True), as_json, "nothing is known yet")
+    if waiting := len(memory.proposals()):
+        warn(f"{waiting} more not recalled until you approve them; see `cogc memory review`")
 
 
 @memory_command.command()

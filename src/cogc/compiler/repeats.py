@@ -8,7 +8,8 @@ from typing import NamedTuple
 from cogc.compiler.pack import Kept
 from cogc.compiler.sections import DocumentSection, Place
 from cogc.compiler.sources import Criticality
-from cogc.language.statements.assertions import Wording, assertion_of_truth, assertions_of_values, scope_of, wording_of
+from cogc.language.statements.parse import Sentence
+from cogc.language.statements.relations import relation
 from cogc.readers.code.blocks import CodeReading
 from cogc.text.words import terms
 
@@ -25,7 +26,7 @@ _LONGEST_NOTE = 12
 
 class _Claim(NamedTuple):
     place: Place
-    said: Wording
+    said: Sentence
     # The title and the headings that it stands under. "He won." means one thing under each.
     context: tuple[str, ...]
 
@@ -52,7 +53,7 @@ def _claim(place: Place) -> _Claim:
     context = tuple(section.show(need) for need in section.reading.units[index].needs)
     if speaker := section.document.source.speaker:
         context += (speaker, section.document.source.time)
-    return _Claim(place, wording_of(section.show(index)), context)
+    return _Claim(place, Sentence(section.show(index)), context)
 
 
 def _fold(claims: Sequence[_Claim]) -> list[_Claim]:
@@ -63,7 +64,7 @@ def _fold(claims: Sequence[_Claim]) -> list[_Claim]:
         scored, index = claim.place
         # Added words seldom change both ends of a sentence.
         keys = [
-            (claim.said.values, claim.said.negations, ends)
+            (claim.said.exact_values, claim.said.negations, ends)
             for ends in dict.fromkeys((claim.said.stems[:2], claim.said.stems[-2:]))
         ]
         fuller = next((other for key in keys for other in blocks[key][-_COMPARED:] if _repeats(claim, other)), None)
@@ -91,9 +92,8 @@ def _repeats(claim: _Claim, fuller: _Claim) -> bool:
 
 def _conflicts(claims: Sequence[_Claim]) -> list[list[Place]]:
     about: dict[Hashable, dict[Hashable, _Claim]] = defaultdict(dict)
-    any_denied = any(claim.said.negations for claim in claims)
     for claim in claims:
-        for each in (*(assertion_of_truth(claim.said) if any_denied else ()), *assertions_of_values(claim.said)):
+        for each in claim.said.assertions():
             about[each.is_named or claim.context, each.thing].setdefault(each.value, claim)
     groups: list[list[Place]] = []
     taken: set[Place] = set()
@@ -111,7 +111,7 @@ def _conflicts(claims: Sequence[_Claim]) -> list[list[Place]]:
 
 
 def _are_of_one_thing(one: _Claim, other: _Claim) -> bool:
-    """Whether nothing around two claims tells them apart: not their scopes, their folders or their headings.
+    """Whether two claims contradict each other, and neither their folders nor their headings tell them apart.
 
     A limit "in staging" and another "in production" can both hold, and so can a port under "Redis" and one under
     "PostgreSQL". Headings that both name what the claims are about, as "Retry policy" and "Retry notes" do, agree.
@@ -119,9 +119,9 @@ def _are_of_one_thing(one: _Claim, other: _Claim) -> bool:
     headings = [set(terms(" ".join(claim.context))) for claim in (one, other)]
     is_their_topic = bool(headings[0].intersection(headings[1], one.said.stems, other.said.stems))
     return (
-        _are_nested(scope_of(one.said), scope_of(other.said))
-        and _are_nested(_whereabouts(one), _whereabouts(other))
+        _are_nested(_whereabouts(one), _whereabouts(other))
         and (is_their_topic or _are_nested(*headings))
+        and relation(one.said.text, other.said.text) in ("conflict", "update")
     )
 
 

@@ -4,54 +4,39 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Literal, get_args
 
-import msgspec
-
 from cogc.errors import ModelError
-from cogc.language.statements import Statement, forgetting, lasting, lasting_statements, own_sentences
+from cogc.language.statements import Statement, english, forgetting, own_statements
 from cogc.language.statements.grammar import StatementKind
-from cogc.memory.entries import LONGEST_TEXT, Kind
+from cogc.language.statements.parse import parse
+from cogc.memory.entries import LONGEST_TEXT, Kind, holds_secret
 from cogc.models.chat import Model
-from cogc.text.secrets import has_secret
-from cogc.text.strings import single_spaced
+from cogc.models.pointing import point
+from cogc.text.strings import single_spaced, word_set
 
-# A sure sentence is committed. A possible one waits for a repeat or for review, and a doubted one only for review.
-# A passing one counts only if it changes an entry.
-Grade = Literal["sure", "possible", "doubted", "passing"]
+# A lasting sentence is committed. A candidate waits for review and a passing one is dropped, unless they go against an
+# entry. A doubted one may not be the user's own view, so it only waits.
+Grade = Literal["lasting", "candidate", "doubted", "passing"]
 
-# Each passing sentence costs a look-up, and a message with more than this is a pasted document.
-_MOST_REVERSALS = 10
+# Each passing sentence, and each request to forget, costs a look-up.
+_MOST_LOOKUPS = 10
 # In characters. A longer passing sentence shares words with an entry by chance.
-_LONGEST_REVERSAL = 100
-# In characters. A statement that does not name its reach is sure only if it is this short.
-_LONGEST_PLAIN = 160
-# A message of more characters than this, with several Markdown headings, is a document.
-_SHORTEST_DOCUMENT = 1000
-_HEADING = re.compile(r"^#{1,6} \S", re.MULTILINE)
-# In sentences.
-_SHORT_MESSAGE = 3
-_INSTRUCTIONS = """The user's sentences follow, one a line.
-Copy out, word for word, those that will still hold in other conversations: a standing rule, a preference, a decision,
-or a fact about the user or the project. Requests for the task at hand, questions, suppositions and small talk do not
-count, and most messages have nothing that does.
-Answer with JSON: {"entries": [{"text": "...", "kind": "rule|preference|decision|fact"}]}"""
-# In characters: what the model is shown of a message, and the least that can identify one of its sentences.
-_LONGEST_SHOWN, _SHORTEST_QUOTE = 8000, 8
-_REPLY_TOKENS = 1000
-_QUOTE_SCHEMA = {
-    "type": "object",
-    "properties": {"text": {"type": "string"}, "kind": {"type": "string", "enum": list(get_args(StatementKind))}},
-    "required": ["text", "kind"],
-    "additionalProperties": False,
-}
-_SCHEMA = {
-    "type": "object",
-    "properties": {"entries": {"type": "array", "items": _QUOTE_SCHEMA}},
-    "required": ["entries"],
-    "additionalProperties": False,
-}
+_LONGEST_CHANGE = 200
+# A message of this many characters with a Markdown heading or a bold label was pasted, or written by a program.
+_SHORTEST_DOCUMENT = 500
+_MARKUP = re.compile(r"^(?:#{1,6} |(?:[-*] |\d++\. )?\*\*)\S", re.MULTILINE)
+_REACTIONS = word_set("like love hate")
+# In characters: what the model is shown of a message.
+_LONGEST_SHOWN = 8000
+_INSTRUCTIONS = """The user's sentences follow, one a line. Reply with JSON.
+Copy out those that will still hold in other conversations, word for word and in their own language:
+rules: how things must or must not be done from now on.
+preferences: what the user likes or avoids.
+decisions: choices that are settled.
+facts: what is true of the user or the project.
+Leave out requests for the task at hand, questions, suppositions, small talk, any text that the user gives to be
+corrected or translated, and whatever the user asks not to save. Most messages have nothing to copy."""
 
 _logger = logging.getLogger("cogc")
 
@@ -63,7 +48,6 @@ class Captured:
     text: str
     kind: Kind
     grade: Grade
-    start: int
 
 
 @dataclass(frozen=True)
@@ -74,118 +58,83 @@ class Capture:
     takes_back: bool = False
 
 
-class _Quote(msgspec.Struct):
-    text: str
-    kind: StatementKind = "fact"
-
-
-class _Quotes(msgspec.Struct):
-    entries: list[_Quote]
-
-
-def would_keep(sentence: str) -> bool:
-    """Whether capture would commit a sentence whose message is lost. A long one was seldom all of its message."""
-    statements = lasting_statements(sentence)
-    return any(_grade(each, is_the_point=len(sentence) <= _LONGEST_REVERSAL) == "sure" for each in statements)
-
-
 def capture(message: str, model: Model | None = None) -> Capture:
     """Read one message. No sentence that holds a secret is returned, or shown to the model."""
-    own = {start: message[start:end] for start, end, _ in own_sentences(message)}
-    requests = ((start, what) for start, text in own.items() if (what := forgetting.asks_to_forget(text)))
-    unwanted = dict(islice(requests, _MOST_REVERSALS))
-    erased = [what for each in unwanted.values() for what in each]
-    if private := [start for start, text in own.items() if forgetting.asks_not_to_save(text)]:
-        is_bare = private[0] == min(own) and forgetting.only_asks(own[private[0]])
-        return Capture((), erased, takes_back=is_bare)
+    own = own_statements(message)
+    requests = [(each.start, what) for each in own for what in forgetting.asks_to_forget(each.text)][:_MOST_LOOKUPS]
+    unwanted = [what for _, what in requests]
+    if private := [each for each in own if forgetting.asks_not_to_save(each.text)]:
+        return Capture((), unwanted, takes_back=private[0] == own[0] and forgetting.only_asks(own[0].text))
     # A request to forget also covers what the same message said before it, but not what it says next.
-    barred = {n for n, text in own.items() for at in unwanted if n == at or (n < at and _covers(unwanted[at], text))}
-    own = {start: text for start, text in own.items() if start not in barred and not has_secret(text)}
-    found = {each.start: each for each in _graded(message, list(own.values())) if each.start not in barred}
+    own = [
+        each
+        for each in own
+        if not any(each.start < at and what.covers(each.text) for at, what in requests)
+        and (parse(each.text).retracts or all(each.start != at for at, _ in requests))
+        and len(each.text) <= LONGEST_TEXT
+        and not holds_secret(each.text)
+    ]
+    if len(message) > _SHORTEST_DOCUMENT and _MARKUP.search(message):
+        # A plan or a skill is full of rules, and they are for its own task.
+        marked = [each for each in own if parse(each.text).form.marked]
+        return Capture([Captured(each.text, each.kind or "note", "doubted") for each in marked], unwanted)
+    found = [_graded(each, message, own) for each in own]
     if model is not None:
-        found |= _second_opinion(own, found, model)
-    changes = (n for n, text in own.items() if n not in found and lasting.announces_a_change(text))
-    found |= {n: Captured(own[n], "note", "passing", n) for n in islice(changes, _MOST_REVERSALS)}
-    return Capture([found[n] for n in sorted(found) if _is_storable(found[n])], erased)
+        found = _judged_by(model, found)
+    changes = [each for each in found if each.grade == "passing" and _may_change(each.text)][:_MOST_LOOKUPS]
+    return Capture([each for each in found if each.grade != "passing" or each in changes], unwanted)
 
 
-def _covers(unwanted: Sequence[forgetting.Unwanted], sentence: str) -> bool:
-    return any(each.covers(sentence) for each in unwanted)
+def _graded(statement: Statement, message: str, own: Sequence[Statement]) -> Captured:
+    said = parse(statement.text)
+    if not statement.kind or said.retracts:
+        return Captured(statement.text, "note", "passing")
+    if said.person is not None and not said.announces_a_change and _follows_a_request(statement, message, own):
+        return Captured(statement.text, statement.kind, "doubted" if statement.marked else "passing")
+    # Beside a request, "I don't like X" is more often a verdict on the work than a taste.
+    is_verdict = said.person is not None and not _REACTIONS.isdisjoint(said.spelled.split())
+    if statement.marked and not (is_verdict and any(parse(each.text).form.asks for each in own)):
+        return Captured(statement.text, statement.kind, "lasting")
+    is_candidate = said.is_meant and english.stands_alone(said.spelled) and not said.permits and len(said.terms) > 1
+    return Captured(statement.text, statement.kind, "candidate" if is_candidate or statement.marked else "passing")
 
 
-def _is_storable(said: Captured) -> bool:
-    return len(said.text) <= (_LONGEST_REVERSAL if said.grade == "passing" else LONGEST_TEXT) and not has_secret(
-        said.text
-    )
+def _follows_a_request(statement: Statement, message: str, own: Sequence[Statement]) -> bool:
+    """Whether the message opens with a paragraph that states nothing. An "I" further down may be anyone's."""
+    end = message.find("\n", own[0].start, statement.start)
+    opening = [each for each in own if each.start < end]
+    return any(parse(each.text).form.asks for each in opening) and not any(each.kind for each in opening)
 
 
-def _graded(message: str, sentences: Sequence[str]) -> list[Captured]:
-    statements = lasting_statements(message)
-    is_most = 2 * sum(len(each.text) for each in statements) >= sum(map(len, sentences))
-    is_short = len(sentences) <= _SHORT_MESSAGE and sum(map(len, sentences)) <= _LONGEST_PLAIN
-    is_document = len(message) > _SHORTEST_DOCUMENT and len(_HEADING.findall(message)) > 1
-    graded: list[Captured] = []
-    for each in statements:
-        if is_document:
-            # A pasted plan is full of rules, and they are for its own task.
-            may_last = lasting.stands_alone(each.text) and lasting.names_its_reach(each.text)
-            grade: Grade = "possible" if may_last else "passing"
-        elif each.basis == "continues":
-            # What completes a statement cannot wait by itself.
-            grade = "sure" if graded[-1].grade == "sure" else "passing"
-        else:
-            grade = _grade(each, is_the_point=is_most or is_short)
-        graded.append(Captured(each.text, each.kind, grade, each.start))
-    return graded
+def _may_change(sentence: str) -> bool:
+    said = parse(sentence)
+    if said.body.startswith(("forget ", "never mind ")):
+        return bool(forgetting.asks_to_forget(sentence))
+    is_clear = said.announces_a_change or english.stands_alone(said.spelled)
+    return len(sentence) <= _LONGEST_CHANGE and said.is_meant and is_clear and not english.is_trouble(said.body)
 
 
-def _grade(statement: Statement, *, is_the_point: bool) -> Grade:
-    """`is_the_point` says that the message does little but make its statements."""
-    text, is_firm = statement.text, statement.basis == "firm"
-    if statement.basis == "declared":
-        return "sure"
-    if not lasting.stands_alone(text):
-        return "passing"
-    if lasting.names_its_reach(text):
-        return "sure"
-    if statement.kind == "rule" and lasting.is_convention(text):
-        return "sure"
-    if statement.kind in ("preference", "fact") and is_firm and lasting.is_about_the_writer(text):
-        return "sure"
-    if lasting.is_request(text):
-        return "passing"
-    if not lasting.is_general(text, statement.kind):
-        return "passing" if statement.for_task or not is_firm else "possible" if statement.kind == "rule" else "doubted"
-    is_plain = is_the_point and len(text) <= _LONGEST_PLAIN and not statement.for_task
-    return "sure" if is_plain and (is_firm or not lasting.is_news(text)) else "possible"
-
-
-def _second_opinion(own: dict[int, str], found: dict[int, Captured], model: Model) -> dict[int, Captured]:
-    """The sentences whose grade a model changes. It may point out one that lasts, and doubt one that seemed to."""
-    shown, room = {}, _LONGEST_SHOWN
-    for start, text in own.items():
-        if len(text) <= min(room, LONGEST_TEXT) and (start in found or not text.endswith(("?", "？"))):
-            shown[start] = single_spaced(text)
-            room -= len(text)
+def _judged_by(model: Model, found: list[Captured]) -> list[Captured]:
+    """What the model points at lasts, if it can stand alone. What it passes over waits for review."""
+    shown, left = [], _LONGEST_SHOWN
+    for each in found:
+        if len(each.text) <= left and (each.grade != "passing" or not each.text.endswith(("?", "？"))):
+            shown.append(each)
+            left -= len(each.text)
+    if not shown:
+        return found
+    lines = [single_spaced(each.text) for each in shown]
+    kinds: dict[str, Kind] = {f"{kind}s": kind for kind in get_args(StatementKind)}
     try:
-        kinds = _quotes(list(shown.values()), model) if shown else {}
-    except (ModelError, msgspec.ValidationError) as error:
+        chosen = point(model, _INSTRUCTIONS, "\n".join(lines), dict.fromkeys(kinds, lines)).chosen
+    except ModelError as error:
         # The error's own text may quote the message.
         _logger.warning("memory read a message without its model %s: %s", model.name, type(error).__name__)
-        return {}
-    changed = {}
-    for start, line in shown.items():
-        # A quote only points: the whole sentence is kept, so a model cannot add or drop a word.
-        kind = next((kind for quote, kind in kinds.items() if quote in line.casefold()), None)
-        if kind and lasting.stands_alone(line):
-            changed[start] = replace(found.get(start, Captured(own[start], kind, "sure", start)), grade="sure")
-        elif not kind and start in found and found[start].grade != "passing":
-            changed[start] = replace(found[start], grade="doubted")
-    return changed
-
-
-def _quotes(lines: Sequence[str], model: Model) -> dict[str, StatementKind]:
-    chat = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": "\n".join(lines)}]
-    quotes = msgspec.convert(model.chat(chat, schema=_SCHEMA, max_tokens=_REPLY_TOKENS).json(), _Quotes).entries
-    kinds = {single_spaced(quote.text.casefold()).rstrip("."): quote.kind for quote in quotes}
-    return {quote: kind for quote, kind in kinds.items() if len(quote) >= _SHORTEST_QUOTE}
+        return found
+    judged = {each: replace(each, grade="doubted") for each in shown if each.grade == "lasting"}
+    for name, numbers in chosen.items():
+        for each in (shown[number] for number in numbers):
+            said = parse(each.text)
+            if (each.grade == "lasting" or english.stands_alone(said.spelled)) and not said.retracts:
+                judged[each] = Captured(each.text, kinds[name] if each.kind == "note" else each.kind, "lasting")
+    return [judged.get(each, each) for each in found]

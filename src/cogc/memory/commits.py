@@ -1,7 +1,8 @@
 """Commits: the durable queue in front of a log, and what a new entry does to those already in it.
 
-A repeat adds nothing. A plain update supersedes what its writer could see. Any other contradiction keeps both sides
-under a conflict ref. An entry's state only ever moves towards a tombstone, so merges in any order agree.
+A repeat adds nothing. A plain update supersedes what its writer could see. Any other contradiction, or one
+that may be, keeps both sides under a conflict ref. An entry's state only ever moves towards a tombstone, so merges in
+any order agree.
 """
 
 import logging
@@ -10,15 +11,16 @@ from collections.abc import Callable, Sequence
 import msgspec
 from msgspec.structs import replace
 
-from cogc.language.statements.relations import only_names_a_choice, relation
+from cogc.language.statements.parse import parse
+from cogc.language.statements.relations import Relation, relation, topic
 from cogc.memory.entries import ID_LENGTH, Entry, Tier, decode, digest, encode
-from cogc.memory.log import HERE, Log, open_log, topic_keys
+from cogc.memory.log import LONGEST_TERM, Log, open_log, search_terms
 from cogc.store.store import Store
 from cogc.text.bm25 import rarity
 
-# A new entry is compared with this many of the entries that share the most, and the rarest, topic keys with it.
+# A new entry is compared with this many of the entries that share the most, and the rarest, terms with it.
 _COMPARED = 24
-_MOST_KEYS = 64
+_MOST_TERMS = 64
 # In seconds. The wait doubles with each failure.
 _FIRST_WAIT, _LONGEST_WAIT = 2, 3600
 _LONGEST_STAY = 24 * 3600
@@ -50,7 +52,7 @@ def commit(log: Log, entry: Entry, *, overtaken: bool = False, unsure: bool = Fa
     return add(log, replace(entry, state="live").after(log.head()), verdicts, was_seen)
 
 
-def compare(log: Log, entry: Entry) -> list[tuple[Entry, str]]:
+def compare(log: Log, entry: Entry) -> list[tuple[Entry, Relation]]:
     """The live entries that a new one repeats, updates or contradicts."""
     if twins := [other for other in log.saying(entry.fingerprint) if other.state == "live"]:
         return [(twin, "same") for twin in twins]
@@ -59,17 +61,23 @@ def compare(log: Log, entry: Entry) -> list[tuple[Entry, str]]:
         return [
             (old, "update") for old in log.procedures() if old.procedure and old.procedure.title.casefold() == title
         ]
-    holders, size = log.holders(topic_keys(entry.text)[:_MOST_KEYS]), log.size()
-    near = log.matching({key: rarity(count, size) for key, count in holders.items()}, holders, _COMPARED)
-    verdicts = [(old, relation(old.text, entry.text)) for old in near if old.state == "live" and not old.procedure]
-    related = [(old, str(verdict)) for old, verdict in verdicts if verdict != "unrelated"]
-    if not related and entry.kind == "decision" and only_names_a_choice(entry.text):
-        # The latest decision is the likeliest to be meant, but that is a guess, so a person settles it.
-        return [(old, "conflict") for old in log.newest(_COMPARED) if old.kind == "decision"][:1]
-    return related
+    holders, size = log.holders([term[:LONGEST_TERM] for term in topic(entry.text)[:_MOST_TERMS]]), log.size()
+    weights = {term: rarity(count, size) for term, count in holders.items()}
+    near = [old for old in log.matching(weights, holders, _COMPARED) if old.state == "live" and not old.procedure]
+    verdicts = [(old, relation(old.text, entry.text)) for old in near]
+    if related := [(old, verdict) for old, verdict in verdicts if verdict not in ("unrelated", "unclear")]:
+        return related
+    # Of the entries that it may be about, the one with which it shares the rarest words is the likeliest.
+    unclear = [old for old, verdict in reversed(verdicts) if verdict == "unclear"]
+    unclear.sort(key=lambda old: -sum(weights.get(term, 0) for term in set(search_terms(old.text))))
+    said = parse(entry.text)
+    if entry.kind == "decision" and said.body.endswith("instead ") and said.terms == said.values.get("proper name"):
+        # "We decided on Nextcloud instead" names no subject, and most likely means the latest decision.
+        unclear += [old for old in log.newest(_COMPARED) if old.kind == "decision"]
+    return [(old, "unclear") for old in unclear[:1]]
 
 
-def add(log: Log, entry: Entry, verdicts: Sequence[tuple[Entry, str]], was_seen: Callable[[Entry], bool]) -> Entry:
+def add(log: Log, entry: Entry, verdicts: Sequence[tuple[Entry, Relation]], was_seen: Callable[[Entry], bool]) -> Entry:
     """Save a live entry, superseding what it plainly updates and joining a conflict with the rest."""
     updated = [old for old, verdict in verdicts if verdict == "update" and was_seen(old)]
     opposed = [old for old, _ in verdicts if old not in updated]
@@ -145,26 +153,18 @@ class Queued(msgspec.Struct, frozen=True):
 def enqueue(log: Log, draft: Entry, now: float, *, unsure: bool = False) -> Entry:
     """Queue an entry, with the head that its writer saw as its base. It is then safe, even if its commit fails."""
     entry = draft.named_after(log.head())
-    last = log.db.rows(f"SELECT MAX(place) FROM memory_queue WHERE {HERE}", *log.here)[0][0] or 0
-    row = (*log.here, entry.id, last + 1, encode(Queued(entry, now, unsure)))
-    log.db.run("INSERT INTO memory_queue VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *row)
+    log.enqueue(entry.id, encode(Queued(entry, now, unsure)))
     return entry
 
 
 def queued(log: Log) -> list[Queued]:
-    rows = log.db.rows(f"SELECT body FROM memory_queue WHERE {HERE} ORDER BY place", *log.here)
-    return [decode(body, Queued) for (body,) in rows]
+    return [decode(body, Queued) for body in log.queue()]
 
 
 def outcome(log: Log, draft: Entry) -> Entry | None:
     """What a queued entry has become. None if it was a repeat, or was dropped."""
     entry = log.get(draft.id) or next((item.entry for item in queued(log) if item.entry.id == draft.id), None)
     return entry if entry and entry.text else None
-
-
-def dequeue(log: Log, entry: Entry) -> bool:
-    """Take an entry off the queue. False if another process was first."""
-    return log.db.run(f"DELETE FROM memory_queue WHERE {HERE} AND id = ?", *log.here, entry.id) > 0
 
 
 def drain(store: Store, tier: Tier, now: float, most_entries: int) -> None:
@@ -176,7 +176,7 @@ def drain(store: Store, tier: Tier, now: float, most_entries: int) -> None:
     for place, item in enumerate(left):
         if place < surplus or now - item.queued_at > _LONGEST_STAY:
             with open_log(store, tier, write=True) as log:
-                if dequeue(log, item.entry):
+                if log.dequeue(item.entry.id):
                     log.save(item.entry.after(log.head()).tombstone("expired"))
                     _logger.warning("memory entry %s could not be committed in time, and is dropped", item.entry.id)
 
@@ -184,13 +184,13 @@ def drain(store: Store, tier: Tier, now: float, most_entries: int) -> None:
 def _try_commit(store: Store, tier: Tier, item: Queued, now: float) -> bool:
     try:
         with open_log(store, tier, write=True) as log:
-            if dequeue(log, item.entry) and log.get(item.entry.id) is None:
+            if log.dequeue(item.entry.id) and log.get(item.entry.id) is None:
                 commit(log, item.entry, overtaken=item.attempts > 0, unsure=item.unsure)
     except Exception as error:  # noqa: BLE001 - one bad entry must not stop every later capture and recall
         wait = min(_LONGEST_WAIT, _FIRST_WAIT << item.attempts)
         _logger.warning("memory entry %s stays queued, to be retried in %d s: %s", item.entry.id, wait, error)
         body = encode(replace(item, attempts=item.attempts + 1, retry_at=now + wait))
         with open_log(store, tier, write=True) as log:
-            log.db.run(f"UPDATE memory_queue SET body = ? WHERE {HERE} AND id = ?", body, *log.here, item.entry.id)
+            log.requeue(item.entry.id, body)
         return False
     return True

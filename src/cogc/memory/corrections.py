@@ -11,7 +11,7 @@ from cogc.errors import InputError
 from cogc.language.statements.forgetting import Unwanted
 from cogc.memory import commits, review
 from cogc.memory.entries import Entry
-from cogc.memory.log import HERE, Log
+from cogc.memory.log import Log
 from cogc.store.store import Store
 from cogc.store.vectors import drop_vectors
 
@@ -47,7 +47,7 @@ def erase_words(store: Store, log: Log, fingerprint: str, only_id: str | None = 
     """Erase the entries that say one thing, and return their ids. The caller scrubs the store."""
     committed = [entry for entry in log.saying(fingerprint) if entry.text and only_id in (None, entry.id)]
     for entry in committed:
-        log.unindex(entry)
+        log.unindex(entry.id)
     return _erase(store, log, committed, fingerprint)
 
 
@@ -59,7 +59,7 @@ def erase_unwanted(store: Store, log: Log, unwanted: Unwanted) -> list[str]:
 
 
 def erase_log(store: Store, log: Log) -> list[str]:
-    log.db.run(f"DELETE FROM memory_postings WHERE {HERE}", *log.here)
+    log.unindex_all()
     return _erase(store, log, [entry for entry in log.all() if entry.text], None)
 
 
@@ -67,7 +67,7 @@ def _erase(store: Store, log: Log, committed: Sequence[Entry], fingerprint: str 
     queued = [item.entry for item in commits.queued(log) if fingerprint in (None, item.entry.fingerprint)]
     proposed = [entry for entry in review.stored(log) if fingerprint in (None, entry.fingerprint)]
     for entry in queued:
-        commits.dequeue(log, entry)
+        log.dequeue(entry.id)
     for entry in proposed:
         review.reject(log, entry)
     for entry in (*committed, *queued):

@@ -3,8 +3,10 @@
 No error here quotes the text, which may be a secret.
 """
 
+import difflib
 import hashlib
 import os
+import string
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -30,6 +32,11 @@ Stored = TypeVar("Stored", bound=msgspec.Struct)
 ID_LENGTH = 12
 # In characters. Anything longer is a document, and belongs among a compile's sources.
 LONGEST_TEXT = 4000
+_PASSWORD_LABELS = ("password", "passphrase", "passcode", "kennwort", "contraseña", "senha", "пароль")
+_LINKS = ("ist", "lautet", "es", "é", "est")
+# "Psswd" is this much like "password", and "passport" is not.
+_LABEL_LIKENESS = 0.76
+_SHORTEST_PASSWORD = 8
 
 
 class LearnedProcedure(msgspec.Struct, frozen=True):
@@ -178,10 +185,39 @@ def id_set(ids: Iterable[str], name: str) -> frozenset[str]:
     return frozenset(listed)
 
 
+def holds_secret(text: str) -> bool:
+    """A stricter test than `has_secret`, since memory repeats its entries for good.
+
+    It also finds a password whose label is mistyped or foreign, and one that shows itself by its mix of characters.
+    """
+    tokens = text.split()
+    if has_secret(text) or any(map(_is_like_a_password, tokens)):
+        return True
+    respelled = [_respelled(token) for token in tokens]
+    return respelled != tokens and has_secret(" ".join(respelled))
+
+
+def _respelled(token: str) -> str:
+    word = token.rstrip(":=").casefold()
+    if word in _LINKS:
+        return "is"
+    is_label = word[:1] in "pkcsп" and difflib.get_close_matches(word, _PASSWORD_LABELS, 1, _LABEL_LIKENESS)
+    return "password" + token[len(word) :] if is_label else token
+
+
+def _is_like_a_password(token: str) -> bool:
+    """Letters, digits and a symbol that no name, path or version has."""
+    inner = set(token.strip("\"'`*()[],.;:?"))
+    is_release = "@" in token and token.rpartition("@")[2][:1].isdigit()
+    is_plain = not is_release and inner <= {*string.ascii_letters, *string.digits, *"!@#$%^&*_-"}
+    classes = (string.ascii_lowercase, string.ascii_uppercase, string.digits, "!@$%^&*")
+    return is_plain and len(token) >= _SHORTEST_PASSWORD and all(inner.intersection(each) for each in classes)
+
+
 def storable(text: str, name: str = "the text") -> str:
     if not 0 < len(text := text.strip()) <= LONGEST_TEXT:
         raise InputError(f"{name} has {len(text):,} characters; an entry takes 1 to {LONGEST_TEXT:,}")
-    if has_secret(text):
+    if holds_secret(text):
         raise InputError(f"{name} holds what looks like a secret, so it was not stored; say where the secret is kept")
     return text
 

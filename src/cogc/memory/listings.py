@@ -16,7 +16,11 @@ _JOINERS = "\u200c\u200d"
 
 
 class Status(msgspec.Struct, frozen=True):
-    """Counts over the tiers that one memory reads. The two times are in seconds, and None while nothing is pending."""
+    """Counts over the tiers that one memory reads.
+
+    `proposals` counts all that waits for review, and `candidates` those of them that are the user's own words. The two
+    times are in seconds, and None while nothing is pending.
+    """
 
     store: str
     scope: str
@@ -26,6 +30,7 @@ class Status(msgspec.Struct, frozen=True):
     superseded: int
     conflicts: int
     proposals: int
+    candidates: int
     pending: int
     oldest_pending_age: float | None
     next_retry_in: float | None
@@ -40,12 +45,15 @@ class Status(msgspec.Struct, frozen=True):
         pending = f"{self.pending}"
         if self.pending:
             pending += f" (oldest {self.oldest_pending_age:.0f} s, next retry in {self.next_retry_in:.0f} s)"
+        waiting = f"{self.proposals}"
+        if self.proposals:
+            waiting += f" ({self.candidates} in your own words); see `cogc memory review`"
         rows = {
             "scope": self.scope,
             "project": self.label or "none",
             "entries": f"{self.live} live ({self.pinned} pinned), {self.superseded} superseded",
             "conflicts": self.conflicts,
-            "proposals": self.proposals,
+            "waiting": waiting,
             "pending": pending,
             "tombstones": f"{self.forgotten} forgotten, {self.expired} expired",
         }
@@ -68,7 +76,8 @@ class Dream(msgspec.Struct, frozen=True):
         for kind in get_args(Kind):
             if listed := [entry for entry in self.entries if entry.kind == kind]:
                 lines += [f"{kind.capitalize()}s ({len(listed)})", *_indented(listed[:_LISTED_OF_A_KIND])]
-                lines += [f"  and {len(listed) - _LISTED_OF_A_KIND} more"] * (len(listed) > _LISTED_OF_A_KIND)
+                if len(listed) > _LISTED_OF_A_KIND:
+                    lines.append(f"  and {len(listed) - _LISTED_OF_A_KIND} more")
         for ref, sides in self.conflicts.items():
             lines += [f"Conflict {ref}: keep a side with `cogc memory resolve ID`", *_indented(sides)]
         return "\n".join(lines) or "Nothing is known yet."
@@ -100,6 +109,7 @@ def status(logs: Sequence[Log], location: str, tier: Tier, now: float) -> Status
     entries = [entry for log in logs for entry in log.all()]
     states = Counter(entry.state for entry in entries)
     pending = [item for log in logs for item in commits.queued(log)]
+    waiting = [entry for log in logs for entry in review.waiting(log)]
     return Status(
         store=location,
         scope=tier.scope,
@@ -108,7 +118,8 @@ def status(logs: Sequence[Log], location: str, tier: Tier, now: float) -> Status
         pinned=sum(entry.pinned and entry.state == "live" for entry in entries),
         superseded=states["superseded"],
         conflicts=len({entry.conflict for entry in entries} - {""}),
-        proposals=sum(len(review.waiting(log)) for log in logs),
+        proposals=len(waiting),
+        candidates=sum(not entry.proposed_by for entry in waiting),
         pending=len(pending),
         oldest_pending_age=max((now - item.queued_at for item in pending), default=None),
         next_retry_in=min((max(0.0, item.retry_at - now) for item in pending), default=None),

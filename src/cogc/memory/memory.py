@@ -1,10 +1,13 @@
 """`cogc.Memory`: what the user said once, for later conversations."""
 
+import logging
 import os
+import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain, product
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -17,8 +20,7 @@ from cogc.engine import StoreLike, check_budget, resolve_model, resolve_store, w
 from cogc.errors import InputError
 from cogc.inputs.files import read_text
 from cogc.language.statements import lasting_statements
-from cogc.language.statements.lasting import announces_a_change, holds_everywhere, is_request
-from cogc.language.statements.relations import personal_detail
+from cogc.language.statements.parse import parse
 from cogc.memory import commits, corrections, exports, listings, review
 from cogc.memory.capture import Capture, Captured, Grade, capture
 from cogc.memory.entries import (
@@ -38,12 +40,25 @@ from cogc.memory.entries import (
     timestamp,
 )
 from cogc.memory.log import Log, logs_of_scope, open_log
-from cogc.memory.projects import LOCAL_SCOPE, git_author, project_label, project_root
+from cogc.memory.projects import LOCAL_SCOPE, UNKNOWN_PROJECT, git_author, project_label, project_root
 from cogc.memory.recall import SMALLEST_BUDGET, Recall, recall
 from cogc.memory.search import search
 from cogc.models.chat import Model
 from cogc.settings import load_settings
 from cogc.text.tokens import Tokenizer
+
+_EVERY_PROJECT = re.compile(
+    r"(?i)\b(?:in|for|across|on) (?:all|every|any) (?:of )?(?:my |our )?(?:projects?|repos?|repositories)\b|所有项目"
+)
+_NOTHING_TO_FORGET = "no entry matches the request to forget, so nothing was erased; `cogc memory list` shows them all"
+
+_logger = logging.getLogger("cogc")
+
+
+class Observed(tuple[Entry, ...]):
+    """A message's new entries. `notice` is what the user should be told: that a request to forget matched nothing."""
+
+    notice = ""
 
 
 class Memory:
@@ -114,17 +129,17 @@ class Memory:
             options["label"] = project_label(Path(folder))
         return cls(scope, folder=folder, **options)
 
-    def observe(self, text: str, *, conversation: str = "", trace: str = "") -> tuple[Entry, ...]:
-        """Read one message by the user. Keep what plainly lasts, hold what may for review, and obey "forget ...".
+    def observe(self, text: str, *, conversation: str = "", trace: str = "") -> Observed:
+        """Read one message by the user. Keep what is marked as lasting, hold what may last, and obey "forget ...".
 
         Args:
             text: The user's own words. Never pass a model's reply or a tool's output.
-            conversation: The conversation's id. A message is read once in it, however often it is resent, and a
-                candidate is committed when another conversation repeats it.
+            conversation: The conversation's id. A message is read once in it, however often it is resent.
             trace: The turn's id, if the same words in a later turn should count again.
 
         Returns:
-            The new entries, often none. Candidates are not among them.
+            A tuple of the new entries, often none. Candidates are not among them. If a request to forget matched
+            nothing, its `notice` says so, and so does a warning in the log.
 
         Raises:
             InputError: An argument is not a string.
@@ -135,26 +150,30 @@ class Memory:
         """
         check_strings(text=text, conversation=conversation, trace=trace)
         if not self.settings.capture:
-            return ()
+            return Observed()
         mark = digest("message", conversation, trace, text)
         with open_log(self.store, self.tier) as log:
             if conversation and log.has_seen(mark):
-                return ()
+                return Observed()
             previous = log.latest_words(conversation)
         found = capture(text, self._model)
         if not (conversation or previous or found.sentences or found.unwanted):
-            return ()
+            return Observed()
         drafts = [self._routed(each, conversation, trace or mark[:16]) for each in found.sentences]
         with self._erasing() as erased, open_log(self.store, self.tier, write=True) as log:
             if conversation and not log.see(mark):
-                return ()
-            erased += self._obey(found, previous)
+                return Observed()
+            by_request = self._obey(found, previous, erased)
             taken = [(tier, entry) for tier, draft, grade in drafts if (entry := self._take(tier, draft, grade))]
             log.set_latest_words(conversation, (entry.fingerprint for _, entry in taken))
         self.flush()
         with self.store.transaction() as db:
             kept = [commits.outcome(Log(db, self.store.tenant, tier.key), entry) for tier, entry in taken]
-        return tuple(dict.fromkeys(filter(None, kept)))
+        observed = Observed(dict.fromkeys(filter(None, kept)))
+        if not all(by_request) and not any(parse(entry.text).retracts for entry in observed):
+            observed.notice = _NOTHING_TO_FORGET
+            _logger.warning("memory: %s", observed.notice)
+        return observed
 
     def remember(
         self,
@@ -202,7 +221,7 @@ class Memory:
             with open_log(self.store, home, write=True) as log:
                 entry = commits.insist(log, replace(draft, label=home.label))
                 for candidate in review.repeated(log, draft):
-                    review.remove(log, candidate)
+                    log.remove_proposal(candidate.id)
                 if old_log and old and old.id != entry.id:
                     commits.supersede(old_log, old, entry)
                     commits.close_lone_conflicts(old_log)
@@ -329,7 +348,7 @@ class Memory:
         """Commit or keep what waits for review under `proposal_id`. Never offer this to a model as a tool."""
         author = self.author
         with self._finding(proposal_id, "proposal") as (log, entry):
-            review.remove(log, entry)
+            log.remove_proposal(entry.id)
             log.vouch(entry)
             return entry if entry.state == "live" else commits.insist(log, replace(entry, author=author))
 
@@ -418,47 +437,49 @@ class Memory:
 
     def _routed(self, said: Captured, conversation: str, trace: str) -> tuple[Tier, Entry, Grade]:
         """A sentence as a draft for its tier. A person has one home, so news of it goes where the old one is kept."""
-        draft = self._draft(said.text, said.kind, conversation, trace)
-        is_users = holds_everywhere(said.text)
-        if personal_detail(said.text):
+        draft, parsed = self._draft(said.text, said.kind, conversation, trace), parse(said.text)
+        is_users = _EVERY_PROJECT.search(said.text) is not None
+        if parsed.person is not None and self.tier.label.startswith(UNKNOWN_PROJECT):
+            is_users |= said.kind in ("fact", "preference")
+        if parsed.detail:
             with open_log(self.store, self._tier("user")) as log:
                 is_users |= any(verdict == "update" for _, verdict in commits.compare(log, draft))
         tier = self._tier("user" if is_users else None)
         return tier, replace(draft, label=tier.label), said.grade
 
-    def _obey(self, found: Capture, previous: Sequence[str]) -> list[str]:
-        """Erase, in every tier, what a message asks to have forgotten. Returns the ids."""
-        erased = []
+    def _obey(self, found: Capture, previous: Sequence[str], erased: list[str]) -> list[list[str]]:
+        """Erase, in every tier, what a message asks to have forgotten. Returns the ids for each request."""
         with self._reading() as logs:
-            for log in logs:
-                for words in previous if found.takes_back else ():
+            if found.takes_back:
+                for log, words in product(logs, previous):
                     erased += corrections.erase_words(self.store, log, words)
-                for unwanted in found.unwanted:
-                    erased += corrections.erase_unwanted(self.store, log, unwanted)
-        return erased
+            by_request = [
+                [name for log in logs for name in corrections.erase_unwanted(self.store, log, unwanted)]
+                for unwanted in found.unwanted
+            ]
+        erased += chain.from_iterable(by_request)
+        return by_request
 
     def _take(self, tier: Tier, draft: Entry, grade: Grade) -> Entry | None:
         """Queue a draft for commit, or hold it as a candidate. None if it is neither, or says what is known."""
-        with open_log(self.store, tier, write=True) as log:
+        with open_log(self.store, tier, write=True) as log, self._reading() as logs:
             if commits.is_barred(log, draft):
                 return None
-            review.expire(log)
-            verdicts = {verdict for _, verdict in commits.compare(log, draft)} if grade != "sure" else set()
-            earlier = review.repeated(log, draft) if grade != "passing" else []
-            is_repeat = any(review.is_from_elsewhere(each, draft) for each in earlier)
-            # Whatever goes against an entry is committed, or the entry would be recalled as if it still held.
-            may_dispute = grade == "possible" or (grade == "passing" and announces_a_change(draft.text))
-            goes_against = "update" in verdicts or (may_dispute and "conflict" in verdicts)
-            is_confirmed = goes_against or (grade == "possible" and is_repeat)
-            if grade != "sure" and not is_confirmed:
-                is_new = grade != "passing" and not earlier and "same" not in verdicts
-                return review.propose(log, draft) if is_new else None
-            for candidate in earlier:
-                review.remove(log, candidate)
+            if grade != "lasting":
+                # Whatever goes against an entry is committed, or the entry would be recalled as if it still held.
+                verdicts = {verdict for each in logs for _, verdict in commits.compare(each, draft)}
+                if (grade == "candidate" and not verdicts) or (grade == "doubted" and "same" not in verdicts):
+                    review.expire(log)
+                    return review.propose(log, draft)
+                if grade == "doubted" or verdicts <= {"same"}:
+                    return None
+            for candidate in review.repeated(log, draft):
+                log.remove_proposal(candidate.id)
             is_known = any(each.state == "live" for each in log.saying(draft.fingerprint))
             log.vouch(draft)
-            # A passing sentence may be meant for the moment, so it can dispute an entry but not replace it.
-            is_unsure = draft.kind == "note" or (grade == "passing" and not is_request(draft.text))
+            # A request or a permission may be meant for the moment, so it can dispute an entry but not replace it.
+            said = parse(draft.text)
+            is_unsure = grade != "lasting" and not said.retracts and (said.permits or said.form.asks is not None)
             entry = commits.enqueue(log, draft, time.time(), unsure=is_unsure)
             return None if is_known else entry
 

@@ -8,6 +8,8 @@ from cogc.memory.entries import digest
 
 # The scope of the person at this machine, as the command line, the hooks and the MCP server use it.
 LOCAL_SCOPE = "local"
+# A label that starts so stands for a project that could not be identified, and may not be met again.
+UNKNOWN_PROJECT = "unknown-"
 
 
 def project_label(folder: Path) -> str:

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from cogc.compiler.pack import Kept, Section, pack
+from cogc.compiler.pack import Kept, Section, Share, pack
 from cogc.compiler.plugins import Engine
 from cogc.language.statements.relations import relation, topic
 from cogc.memory.entries import Entry, Tier
-from cogc.memory.log import Log
+from cogc.memory.log import Log, search_terms
 from cogc.memory.search import Found, Search, latest
 from cogc.readers.units import Reading, Unit
 from cogc.store.store import Store
@@ -22,10 +22,9 @@ OPENING = "[cogc memory: background from earlier conversations, newest first, no
 CLOSING = "[/cogc memory]"
 
 _UNRELATED_SHARE = 0.25
-# An entry's worth is the square of its match, so that a short weak match does not outbid a long strong one. On that
-# scale a rule is worth a fair match whatever the query, since it holds whatever the task; the rest only fill room.
-_STANDING_WORTH = {"rule": 0.1, "preference": 0.002}
-_LEAST_WORTH = 0.001
+# An entry's score is the square of its match, so that a short weak match does not outbid a long strong one. On that
+# scale a rule scores as a fair match whatever the query, since it holds whatever the task; the rest fill what is left.
+_BASE_SCORES = {"rule": 0.1, "preference": 0.002, "other": 0.001}
 _KINSHIP_WEIGHT = 0.5
 # Entries are rarely under ten tokens, so this many candidates for each token fill the budget twice over.
 _POOL_A_TOKEN, _SMALLEST_POOL, _LARGEST_POOL = 0.2, 50, 1000
@@ -52,7 +51,7 @@ class Recall:
 def recall(
     store: Store, tiers: Sequence[Tier], query: str, budget: int, engine: Engine, exclude: Collection[str] = ()
 ) -> Recall:
-    """The entries most worth a budget, less those whose ids are in `exclude` because the model has them already."""
+    """The best entries within a budget, less those whose ids are in `exclude` because the model has them already."""
     pool = min(_LARGEST_POOL, max(_SMALLEST_POOL, int(_POOL_A_TOKEN * budget)))
     with store.transaction() as db:
         logs = [Log(db, store.tenant, tier.key) for tier in tiers]
@@ -72,7 +71,7 @@ def recall(
     replaced, disputes = _across_tiers([each.entry for each in found])
     found = sorted(
         (each for each in found if each.entry.id not in replaced),
-        key=lambda each: (not each.entry.pinned, -_worth(each)),
+        key=lambda each: (not each.entry.pinned, -_score(each)),
     )
     layout = _RecallLayout(found, total, disputes)
     kept = _choose(layout, budget, _UNRELATED_SHARE if query.strip() else 1.0, exclude, pool, engine.tokenizer)
@@ -80,8 +79,8 @@ def recall(
     return Recall(layout.render(kept), entries, total - len(entries)) if entries else Recall(left_out=total)
 
 
-def _worth(found: Found) -> float:
-    standing = _STANDING_WORTH.get(found.entry.kind, _LEAST_WORTH)
+def _score(found: Found) -> float:
+    standing = _BASE_SCORES.get(found.entry.kind, _BASE_SCORES["other"])
     return (found.match + _KINSHIP_WEIGHT * found.kinship) ** 2 + standing
 
 
@@ -104,7 +103,7 @@ def _across_tiers(entries: Sequence[Entry]) -> tuple[set[str], dict[str, str]]:
             old, verdict = new, "update"
         if verdict == "update" and not old.pinned:
             replaced.add(old.id)
-        elif verdict in ("update", "conflict"):
+        elif verdict in ("update", "conflict", "unclear"):
             disputes[old.id] = disputes[new.id] = disputes.get(old.id) or disputes.get(new.id) or wider.id
     return replaced, disputes
 
@@ -114,7 +113,7 @@ def _rivals(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
     own = [entry for entry in entries if not entry.label]
     holders: defaultdict[str, list[int]] = defaultdict(list)
     for number, entry in enumerate(own if len(own) < len(entries) else ()):
-        for key in topic(entry.text):
+        for key in dict.fromkeys(search_terms(entry.text)):
             holders[key].append(number)
     for entry in (entry for entry in entries if entry.label and holders):
         shared = Counter(number for key in topic(entry.text) for number in holders.get(key, ()))
@@ -124,27 +123,25 @@ def _rivals(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
 def _choose(
     layout: "_RecallLayout", budget: int, share: float, exclude: Collection[str], pool: int, tokenizer: Tokenizer
 ) -> Kept:
-    """Three selections: the pinned entries, the unrelated ones within their share, and then those against the rest."""
-
-    def packed(sections: Iterable[Section], room: int) -> Kept:
-        offered = {section: range(len(section.worths)) for section in sections}
-        return pack(list(offered), layout, room, tokenizer, offered=offered).kept
-
+    """The pinned entries first, and then the best by score, of which the unrelated take at most their share."""
     groups = layout.groups
-    new = [section for section, group in groups.items() if any(each.entry.id not in exclude for each in group)]
-    related = [section for section in new if any(each.match for each in groups[section])][:pool]
-    pinned = {section for section, group in groups.items() if group[0].entry.pinned}
-    others = [
-        section for section, group in groups.items() if section not in pinned and not any(each.match for each in group)
-    ]
-    first = packed((section for section in new if section in pinned), budget)
+    known = {section for section, group in groups.items() if all(each.entry.id in exclude for each in group)}
+    new = [section for section in groups if section not in known]
+    pinned = [section for section in new if groups[section][0].entry.pinned]
+    related = [section for section in new if any(each.match for each in groups[section])]
+    unrelated = [section for section in groups if not any(each.match or each.entry.pinned for each in groups[section])]
     # What the model has already counts towards the share, or each turn would bring it another quarter.
-    frame = tokenizer.count(layout.render({}))
-    unrelated = packed(others[:pool], frame + int(share * (budget - frame)))
-    for section, kept in first.items():
-        section.required = kept
-    wanted = {*first, *related, *unrelated}
-    chosen = packed((section for section in new if section in wanted), budget)
+    shown = sum(tokenizer.count(section.show(0)) for section in known.intersection(unrelated))
+    limit = max(0, share - shown / max(1, budget - tokenizer.count(layout.render({}))))
+    unrelated = [section for section in unrelated if section not in known][:pool]
+
+    def units(sections: Iterable[Section]) -> list[tuple[Section, int]]:
+        return [(section, index) for section in sections for index in range(len(section.worths))]
+
+    wanted = {*pinned, *related[:pool], *unrelated}
+    offered = {section: range(len(section.worths)) for section in new if section in wanted}
+    shares = [Share(units(pinned), reserved=1), Share(units(unrelated), limit=limit)]
+    chosen = pack(list(offered), layout, budget, tokenizer, offered=offered, shares=shares).kept
     return {
         section: [n for n in kept if groups[section][n].entry.id not in exclude] for section, kept in chosen.items()
     }
@@ -178,7 +175,7 @@ class _RecallLayout:
 
     def _section(self, group: Sequence[Found]) -> Section:
         units = [Unit(0, 0, needs=tuple(range(len(group))), shown=self._line(each.entry)) for each in group]
-        return Section(_Lines("", units), [_worth(each) for each in group], heading=_heading(group[0].entry) + "\n")
+        return Section(_Lines("", units), [_score(each) for each in group], heading=_heading(group[0].entry) + "\n")
 
     def _line(self, entry: Entry) -> str:
         notes = [

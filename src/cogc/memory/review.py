@@ -8,11 +8,11 @@ import time
 from msgspec.structs import replace
 
 from cogc.errors import InputError
-from cogc.language.statements.relations import claim
+from cogc.language.statements import lasting_statements
+from cogc.language.statements.relations import relation
 from cogc.memory import commits
-from cogc.memory.capture import would_keep
-from cogc.memory.entries import ID_LENGTH, Entry, decode, digest, encode, timestamp
-from cogc.memory.log import HERE, Log
+from cogc.memory.entries import ID_LENGTH, Entry, digest, encode, timestamp
+from cogc.memory.log import Log
 
 CANDIDATE_DAYS = 30
 # Past this many, the oldest candidate gives way.
@@ -29,15 +29,13 @@ def propose(log: Log, entry: Entry) -> Entry | None:
         return None
     if entry.proposed_by and len(stored(log)) >= _MOST_PROPOSALS:
         raise InputError(f"{_MOST_PROPOSALS:,} proposals are waiting already; settle some with `cogc memory review`")
-    row = (*log.here, entry.id, encode(entry))
-    log.db.run("INSERT INTO memory_proposals VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", *row)
+    log.add_proposal(entry.id, encode(entry))
     return entry
 
 
 def stored(log: Log) -> list[Entry]:
     """Every proposal and candidate, the oldest first, with those that have expired but are not yet deleted."""
-    rows = log.db.rows(f"SELECT body FROM memory_proposals WHERE {HERE}", *log.here)
-    return sorted((decode(body, Entry) for (body,) in rows), key=lambda entry: (entry.time, entry.id))
+    return sorted(log.proposals(), key=lambda entry: (entry.time, entry.id))
 
 
 def waiting(log: Log) -> list[Entry]:
@@ -49,7 +47,7 @@ def waiting(log: Log) -> list[Entry]:
 def expire(log: Log) -> None:
     """Delete the candidates that have waited too long. No tombstone stays, so the words may be said again."""
     for entry in _expired(stored(log)):
-        remove(log, entry)
+        log.remove_proposal(entry.id)
 
 
 def _expired(entries: list[Entry]) -> set[Entry]:
@@ -59,29 +57,14 @@ def _expired(entries: list[Entry]) -> set[Entry]:
 
 
 def repeated(log: Log, draft: Entry) -> list[Entry]:
-    """The candidates that a draft says again, in the same words or with the same terms."""
-    said = claim(draft.text)
-    return [
-        entry
-        for entry in waiting(log)
-        if not entry.proposed_by
-        and (entry.fingerprint == draft.fingerprint or (said.terms and claim(entry.text)[1:4] == said[1:4]))
-    ]
-
-
-def is_from_elsewhere(candidate: Entry, draft: Entry) -> bool:
-    """Whether two sentences are known to come from two conversations. A forked one resends the same trace."""
-    is_known = bool(candidate.conversation and draft.conversation)
-    return is_known and candidate.conversation != draft.conversation and candidate.trace != draft.trace
-
-
-def remove(log: Log, entry: Entry) -> None:
-    log.db.run(f"DELETE FROM memory_proposals WHERE {HERE} AND id = ?", *log.here, entry.id)
+    """The candidates that a draft says again, or has made out of date."""
+    candidates = [entry for entry in waiting(log) if not entry.proposed_by]
+    return [entry for entry in candidates if relation(entry.text, draft.text) in ("same", "update")]
 
 
 def reject(log: Log, entry: Entry) -> None:
     """Erase a proposal or a candidate, keeping only the hash that stops it from being made again."""
-    remove(log, entry)
+    log.remove_proposal(entry.id)
     log.see(entry.id)
 
 
@@ -91,7 +74,7 @@ def is_doubtful(log: Log, entry: Entry) -> bool:
     was_asked_for = entry.pinned or entry.proposed_by or entry.trace == digest(entry.conversation, entry.text)[:16]
     if entry.state != "live" or was_asked_for or log.is_vouched(entry):
         return False
-    return not would_keep(entry.text)
+    return not any(each.marked for each in lasting_statements(entry.text))
 
 
 def _id(entry: Entry) -> str:

@@ -10,8 +10,9 @@ from cogc.memory.memory import Memory
 from cogc.text.tokens import Tokenizer
 
 _COMMAND = re.compile(r"\s*+/([\w:-]++)(?!\S)\s*+(\S*+)(.*)", re.DOTALL)
-# Claude Code submits these as prompts too, though another agent or a program wrote them.
-_RELAYED = re.compile(r"<(?:task-notification|channel|[a-z-]{1,30}-message)[\s>]")
+# Claude Code also submits what other agents and programs wrote, in tags of many names. So a prompt with a tag of
+# several words is not read as the user's, unless the tag is the editor's note of an open file.
+_RELAYED = re.compile(r"<(?!ide_)(?:channel|[a-z]{1,30}+(?:[-_][a-z]{1,30}+)++)[\s>]")
 _USAGE = f"Usage: /{MEMORY_COMMAND} list | search [QUERY] | status | dream | remember TEXT"
 
 
@@ -26,7 +27,9 @@ def read_prompt(prompt: str, session: str) -> str:
         return _framed(_run(command[2], command[3].strip(), session)) if command[1] == MEMORY_COMMAND else ""
     if not _RELAYED.search(prompt):
         # A prompt is never resent, so the same words a second time are said again, perhaps to undo a change.
-        project_memory().observe(prompt, conversation=session, trace=str(time.time_ns()))
+        observed = project_memory().observe(prompt, conversation=session, trace=str(time.time_ns()))
+        if observed.notice:
+            return _framed(observed.notice)
     return ""
 
 

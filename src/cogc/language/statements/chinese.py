@@ -2,7 +2,7 @@
 
 import re
 
-from cogc.language.statements.grammar import NOTHING, Force, Parse
+from cogc.language.statements.grammar import NOTHING, Force, Form, StatementKind
 
 _HAN = re.compile(r"[\u3400-\u9fff]")
 
@@ -25,8 +25,11 @@ _FACT = re.compile(
     r"(?:我们|咱们|项目|团队|公司|[前后]端|服务|数据库|生产环境|线上)[^，。]{0,8}(?:用|基于|部署在|运行在|跑在|放在)"
     r"|我[^，。]{0,4}(?:住在|搬到|搬去|来自)|^我(?:是|叫)(?![说想不])|我在[^，。]{1,12}(?:工作|上班|上学)|^我们?的[^，。]{1,8}是"
 )
-_ASKS_TEXT = re.compile(r"^(?:请你?|帮我|给我|麻烦){0,3}(?:写|解释|翻译|总结|介绍|推荐|生成|列出|描述)")
+_ASKS_TEXT = re.compile(r"^(?:请你?|帮我|给我|麻烦){0,3}(?:写|解释|总结|介绍|推荐|生成|列出|描述)")
 _ASKS_WORK = re.compile(r"帮我|一下|^请?把")
+_HANDS_OVER = re.compile(r"^(?:请你?|帮我|给我|麻烦){0,3}(?:翻译|润色|校对)|[这下][段篇面]")
+_POINTS = re.compile(r"这个(?!项目)|那个|这些|那些|这样|它|上面")
+_DECLARES: dict[StatementKind, re.Pattern[str]] = {"preference": _PREFERENCE, "decision": _DECISION, "fact": _FACT}
 
 # Chinese function words in English, which is enough to compare two statements by one method.
 _GLOSSES = {
@@ -51,25 +54,30 @@ def glossed(sentence: str) -> str:
     return _GLOSSED.sub(lambda word: f" {_GLOSSES[word[0]]} ", sentence)
 
 
+def words_for(english: str) -> str:
+    """The Chinese words whose gloss is in an English text."""
+    return " ".join(word for word, gloss in _GLOSSES.items() if " " in gloss and gloss in english)
+
+
 def binding(sentence: str) -> Force | None:
     return "forbids" if _FORBIDS.search(sentence) else "requires" if "必须" in sentence else None
 
 
-def read(sentence: str) -> Parse:
+def read(sentence: str) -> Form:
     text = _QUOTATION.sub("", sentence)
     if _UNREAL.search(text):
-        return Parse(asks="fiction")
+        return Form(asks="fiction")
     if _QUESTION.search(text) and not (_STANDING.search(text) and _RULE.search(text) and text[-1] not in "?？"):
-        return Parse(asks="answer")
+        return Form(asks="answer")
     if _STANDING.search(text):
-        return Parse("rule", firm=True)
+        return Form("rule", firm=True, marked=not _POINTS.search(text))
     if _PASSING.search(text) or _HEARSAY.search(text):
         return NOTHING
-    asks = Parse(asks="text" if _ASKS_TEXT.search(text) else "work" if _ASKS_WORK.search(text) else None)
+    if _HANDS_OVER.search(text):
+        return Form(asks="material")
+    asks = Form(asks="text" if _ASKS_TEXT.search(text) else "work" if _ASKS_WORK.search(text) else None)
     if _RULE.search(text):
         return asks._replace(kind="rule")
-    if _PREFERENCE.search(text):
-        return asks._replace(kind="preference", firm=True)
-    if _DECISION.search(text):
-        return asks._replace(kind="decision", firm=not asks.asks)
-    return asks._replace(kind="fact", firm=not asks.asks) if _FACT.search(text) else asks
+    kind = next((kind for kind, pattern in _DECLARES.items() if pattern.search(text)), None)
+    is_firm = kind is not None and not asks.asks
+    return asks._replace(kind=kind, firm=is_firm, marked=is_firm and not _POINTS.search(text))

@@ -2,7 +2,7 @@
 
 import re
 
-from cogc.language.statements.grammar import NOTHING, Force, Parse, Phrase, any_of, plain_spelling
+from cogc.language.statements.grammar import NOTHING, Force, Form, Phrase, any_of, plain_spelling
 from cogc.language.statements.lexicon import (
     ADVERB,
     ADVERBS,
@@ -14,7 +14,8 @@ from cogc.language.statements.lexicon import (
     DETERMINER,
     FILLER,
     FILLERS,
-    FORGETS,
+    FOR_GOOD,
+    FOR_THIS_TALK,
     GERUND,
     LIKING_VERB,
     MANNER_VERB,
@@ -26,21 +27,17 @@ from cogc.language.statements.lexicon import (
     PLACING_VERB,
     PLURAL,
     POINTER,
-    POINTS_AT_HAND,
     PREPOSITION,
     PROJECT_PART,
-    PROJECT_WIDE,
     PRONOUN,
     RELATIVE,
     REPLY,
     REPORTING,
     RISKY_VERB,
     STANDING,
-    STEERS,
     TENTATIVE,
     TEXT_VERB,
     TROUBLE,
-    UNIVERSAL,
     UNREAL,
     WORD,
     WORDING,
@@ -52,8 +49,7 @@ from cogc.language.statements.lexicon import (
 _VERB = f"(?:{MANNER_VERB}|{PLACING_VERB}|{WORK_VERB}|{TEXT_VERB}|{CONSULTING_VERB}|{RISKY_VERB})"
 _WANT = any_of("want, need, would (?:like|love|prefer), expect, ask(?:ed)?, require, encourage, told")
 _ADDRESSEE = f"(?:you |everyone |all {some_words(1, 2)})"
-POLITE = Phrase("(?:can|could|would|will) you ")
-_BINDING = Phrase(f"you {ADVERBS}(?:must|shall|are (?:required |expected )?to) (?!be |have )")
+_POLITE = Phrase("(?:can|could|would|will) you ")
 # What softens or strengthens an imperative; the order itself follows.
 _FRAME = Phrase(
     "(?:can|could|would|will|should|may) you ",
@@ -69,7 +65,7 @@ _IMPERATIVE = Phrase(
 )
 
 _ABSOLUTE = Phrase(
-    f"(?:always|never|do not ever) (?:, )?(?:ever (?:, )?)?{BASE_FORM}", f"{_VERB}{some_words(1, 8)}, always $"
+    f"(?:always|never|do not ever) (?:, )?(?:ever (?:, )?)?{ADVERBS}{BASE_FORM}", f"{_VERB}{some_words(1, 8)}, always $"
 )
 _DO_NOT = f"(?:do not|not to) {ADVERBS}"
 _PROHIBITION = Phrase(
@@ -152,12 +148,20 @@ _OBLIGATION = Phrase(
     f"(?:your|the) {some_words(0, 1)}{REPLY}{_SHOULD}",
     f"(?:that|this|it) is (?:a|an|our|the) {some_words(0, 1)}(?:requirement|rule|policy) (?:,|$)",
     f"we (?:have|need) to (?:support|target|stay on|comply with) {_OBJECT}",
-    f"we (?:always|never) {BASE_FORM}|(?:nobody|no one) {PLURAL}{some_words(0, 3)}(?:without|unless|to|on) ",
+    f"(?:nobody|no one) {PLURAL}{some_words(0, 3)}(?:without|unless|to|on) ",
     f"(?:{_NOUN}){{1,4}}(?:is|are) (?:always|never) {PAST}",
     f"{some_words(0, 3)}(?:rule|convention|policy|guideline)s? (?:here )?(?::|is|are) ",
     f"{some_words(0, 4)}(?:rule|convention|practice|standard)s? (?:that )?we {some_words(1, 4)}is ",
     f"(?!{PRONOUN}){some_words(1, 6)}(?:is|are) {ADVERBS}"
     + any_of("off.limits, forbidden, banned, prohibited, not (?:allowed|permitted), read.only, frozen, mandatory"),
+)
+# A norm that admits no exception: "we never log emails", "we should use strong types wherever we can".
+_NORM = f"{some_words(0, 8)}" + any_of("should, must, make sure, (?:better|best) (?:not )?to")
+_ABSOLUTE_NORM = Phrase(
+    f"we (?:always|never) (?!{MOMENTARY_VERB}|have |need |want ){BASE_FORM}",
+    f"(?:we |{_CLASS})(?:should|must) (?:always|never) ",
+    f"{_NORM}{some_words(1, 12)}(?:everywhere |wherever |ever (?:,|$))",
+    f"{some_words(0, 8)}(?:better|best) not to {WORD}any ",
 )
 _STYLE = any_of("spelling, style, case, mood, tense, format, units, english, quotes, indent(?:s|ation)?, answers")
 _NO_IDIOM = any_of("""worries, luck, way, need, rush, changes?, difference, effect, dice, thank, longer, wait, more,
@@ -174,33 +178,33 @@ _VERBLESS = Phrase(
     f"(?:{_NOUN}){{1,3}}(?:, )?(?:not|over|never) (?!{GERUND}|yet )(?:{_NOUN}){{1,3}}{_END}",
 )
 
+# A taste is for a class of things. "I like the second design" and "I would prefer a list" judge the work at hand.
+_GENERAL = f"(?!the {some_words(1, 3)}(?:,|$|better |more |but |and )|{WORD}\\d){_OBJECT}"
 _PREFERENCE = Phrase(
-    f"(?:i|we) {ADVERBS}{_NOT}{ADVERBS}(?:tend to |try to )?{LIKING_VERB}{_OBJECT}",
-    f"i would {ADVERBS}(?:prefer|(?<=rather )|(?<=never ))",
-    f"i (?:am|have|get|feel) {some_words(0, 4)}{ATTITUDE}",
-    f"i am (?:not|only|{ADVERB}{ADVERB}) ?{ADVERBS}interested |i (?:find|consider) (?!{POINTER}(?!{WORD}(?:to|when) ))",
-    f"i {ADVERBS}(?:will (?:not|never|only)|do not (?:want(?! to )|trust)) {_OBJECT}",
-    f"i do not want to (?:use|see|deal|hear|pay|eat|spend|go) |i (?:only|never|always) (?:want|trust) {_OBJECT}",
+    f"(?:i|we) {ADVERBS}{_NOT}{ADVERBS}(?:tend to |try to )?{LIKING_VERB}{_GENERAL}",
+    f"i (?:am|have|get|feel) {some_words(0, 4)}{ATTITUDE}|i am (?:not|only) {ADVERBS}interested ",
+    f"my (?:favou?rite|preferred|go-to) |(?:not a|big|huge) fan of {_OBJECT}",
+)
+_WISH = Phrase(
+    f"i would {ADVERBS}(?:prefer|(?<=rather )|(?<=never ))|i (?:find|consider) (?!{POINTER}(?!{WORD}(?:to|when) ))",
+    f"i {ADVERBS}(?:will (?:not|never|only)|do not (?:want|trust)|(?:only|never|always) (?:want|trust)) {_OBJECT}",
     f"(?:i|we) (?:want|expect) (?:all |every |{some_words(0, 1)}{PLURAL}(?:to be|in|as|kept) )(?!(?:of|the) )",
-    f"(?:{_NOUN}){{1,3}}(?:is|are) preferred ",
-    f"my (?:favou?rite|preferred|preference|go-to) |(?:not a|big|huge) fan of {_OBJECT}",
+)
+_DECIDED = Phrase(
+    f"(?:we|the team|team) (?:have |has )?{ADVERBS}(?:decided|agreed) {WORD}",
+    f"(?:(?:i|we) (?:have )?{ADVERBS})?"
+    + any_of("decided (?:on|against|to (?:use|go|keep|drop)), settled on, chose, standardi[sz]ed, went with"),
 )
 _CHANGED = (
     "(?:switch|migrat|upgrad|adopt|dropp|pick|replac|stopp|deprecat|mov(?=\\w+ (?:to|from|off|away) ))(?:ed|ing) "
 )
-_DECISION = Phrase(
-    f"(?:(?:we|the team|team) (?:have |has )?{ADVERBS})(?:decided|agreed) {WORD}",
-    f"(?:(?:i|we) (?:have )?{ADVERBS})?"
-    + any_of("decided (?:on|against|to (?:use|go|keep|drop)), settled on, chose, opted, standardi[sz]ed, went with"),
+_CHOICE = Phrase(
     f"(?:(?:i|we) (?:am|are|will) |let us ){ADVERBS}(?:go|going|stick|sticking) with {_OBJECT}",
     f"(?:going|sticking) with {_OBJECT}|we (?:will not|are not going to) (?:use|support|adopt|maintain) {_OBJECT}",
     f"(?:we (?:will|are going to) |let us )(?:use|adopt|keep|standardi[sz]e|switch to|stay on) (?!{GERUND}){_OBJECT}",
     f"we (?:have |are )?{ADVERBS}{_CHANGED}{_OBJECT}",
-    "(?:the |final |our )?decision (?::|is) ",
     # A lifted rule is a decision too: it has to outlast the rule.
     f"you (?:may|are (?:now )?allowed to) (?!not |want |have |be |need ){WORD}{_OBJECT}",
-    f"(?:{_NOUN}){{1,4}}(?:is|are) (?:now allowed|allowed (?:now|again)) ",
-    f"(?:(?:you|we) do not (?:need|have to)|no need (?:to|for)) {some_words(1, 8)}any ?more ",
 )
 
 _SET_UP = any_of("""uses?, runs? (?:on|in|at|from|under|every|with|via), lives? (?:in|at|under|on), targets, requires,
@@ -210,19 +214,22 @@ _SET_UP = any_of("""uses?, runs? (?:on|in|at|from|under|every|with|via), lives? 
 _OURS = f"(?:our {some_words(1, 3)}|(?:the |this |my )?(?:{_NOUN}){{0,2}}?{PROJECT_PART}(?:{_NOUN})??)"
 _IDENTITY = any_of("name, birthday, timezone, time zone, pronouns, username, handle, email, editor, shell, os, budget")
 _TRAIT = any_of("new to, based, from, \\d+ years, vegan, vegetarian, colou?r.?blind, dyslexic, diabetic")
-# Facts that matter beyond the request that they come with: who the writer is, and how the project is set up.
+# Who the writer is, and what the project uses.
 _STANDING_FACT = Phrase(
-    f"i {ADVERBS}{_NOT}(?:live|work|speak|study|teach|own|use|eat|drink|drive|suffer|follow|code) {_OBJECT}",
-    "i (?:do not|never) (?:drink|smoke|drive|cook|swim|fly) ",
-    f"(?:i|we) (?:only|never|always|usually|mostly|no longer) (?!{MOMENTARY_VERB}|have |need ){BASE_FORM}{_OBJECT}",
-    f"i (?:have )?{ADVERBS}(?:moved to|relocated|switched (?:to|from)|joined|grew up|was born|graduated|quit) ",
-    f"i have been (?:using|living|working (?:at|as|in)|learning|studying|playing|practi[cs]ing) {_OBJECT}",
-    f"(?:i am|we are) {ADVERBS}(?:not )?(?:an? (?!bit |little |lot |idiot )|{_TRAIT})",
-    f"(?:{_NOUN}){{1,3}}is what (?:i|we) use ",
+    f"i {ADVERBS}{_NOT}(?:live|work (?:at|for|as|in|from)|speak|study|teach|own|eat|drink|drive|wear|watch) {_OBJECT}",
+    f"i (?:do not|never) (?:drink|smoke|drive|cook|swim|fly) |i {ADVERBS}{_NOT}(?:use|follow|adhere to) {_GENERAL}",
+    f"i (?:only|never|always|exclusively) (?!{MOMENTARY_VERB}|have |need |want ){BASE_FORM}{_GENERAL}",
+    f"i (?:have )?{ADVERBS}(?:moved to|relocated|grew up|was born|graduated|got a (?:new )?job) ",
+    f"i am {ADVERBS}(?:not )?(?:an? (?!bit |little |lot |idiot )|{_TRAIT})|call me {WORD}(?:,|$)",
+    f"i have (?:type \\d )?(?!\\d|two |three |{GERUND}){_NOUN}(?:disease |disorder )?(?:,|$|and |so )",
     f"my {some_words(0, 2)}{_IDENTITY}(?:is|are) ",
     f"my {some_words(0, 1)}{RELATIVE}{ADVERBS}(?:is (?!{GERUND}|{PASSING_STATE})|has |{PLURAL}|does not |can not )",
+    f"^(?:we |(?:the|this|our|my) (?:project|repo(?:sitory)?|codebase|team|company) ){ADVERBS}{_NOT}uses? {_GENERAL}",
+)
+_SET_UP_FACT = Phrase(
+    f"i (?:have )?{ADVERBS}(?:switched (?:to|from)|joined|quit|been (?:using|living|learning|studying)) {_OBJECT}",
     f"(?:we|i) (?:are|am) {ADVERBS}(?:on|using|running) (?!(?:into|out|late|the|my|step|line|page|track) ){_OBJECT}",
-    f"we {ADVERBS}{_NOT}(?:use|run|deploy|support|target|host|follow|ship|release) {_OBJECT}",
+    f"we {ADVERBS}{_NOT}(?:use|run|deploy|support|target|host|follow|ship|release|are an?) {_OBJECT}",
     f"{_OURS}{ADVERBS}{_NOT}{_SET_UP}",
 )
 _LASTING_COMPLEMENT = (
@@ -248,8 +255,19 @@ _HABIT = Phrase(
     f"(?:{_NOUN}){{1,4}}is the (?:minimum|default|standard|baseline|source of truth) ",
     f"(?:{_NOUN}){{0,2}}{PLURAL}(?:are|get) {ADVERBS}(?:{PAST}|cut |run )(?:in|from|via|through|with|on|every|as) ",
 )
-_DESCRIPTION = Phrase(f"(?:{DETERMINER})?(?:{_NOUN}){{1,4}}(?:(?:is|are) {_LASTING_COMPLEMENT}|{_SET_UP})")
 _TROUBLE = Phrase(TROUBLE)
+# The forms of a declaration, in the order in which they are tried.
+_DECLARATIONS = (
+    (_PREFERENCE, Form("preference", firm=True, marked=True)),
+    (_DECIDED, Form("decision", firm=True, marked=True)),
+    (_WISH, Form("preference", firm=True)),
+    (_CHOICE, Form("decision", firm=True)),
+    (_ABSOLUTE_NORM, Form("rule", firm=True, marked=True)),
+    (_OBLIGATION, Form("rule")),
+    (_STANDING_FACT, Form("fact", firm=True, marked=True)),
+    (_SET_UP_FACT, Form("fact", firm=True)),
+    (_HABIT, Form("fact")),
+)
 
 
 _CLAUSE_BREAK = re.compile(
@@ -261,20 +279,44 @@ _MOST_CLAUSES = 6
 # In "they may do this, and then use that", the second verb is no imperative.
 _SHARES_A_SUBJECT = Phrase("(?:and|or|then) (?!i |we |please )")
 _REPORTS = Phrase(f"(?!i |never |always |do not |if |when |whenever ){some_words(0, 5)}{REPORTING}")
-# An aside is no part of the request that it comes with.
-_ASIDE = Phrase("(?:oh (?:, )?|and )?(?:btw|by the way|fyi|heads up|note|just so you know) ")
-_MATERIAL = Phrase("following |below |: .")
-_ALWAYS = Phrase("always |never |stop [a-z]+ing ")
-_FOR_THE_RECORD = Phrase(
-    "(?:please )?(?:remember|keep in mind|for (?:future reference|the record)) (?!to |when |how |what |this $)"
+_TEXT = any_of("""text, essay, letter, e-?mail, paragraphs?, passage, sentences?, draft, bio, story, post, article,
+    review, poem, speech, resume, cv, diary, homework, transcript""")
+# A request with one of these is about a text that the message holds too.
+_MATERIAL = Phrase(
+    f"(?:this|these|following|my|his|her|their) {some_words(0, 2)}{_TEXT}|{_TEXT}(?:below|above) ",
+    "proofread |grammar |(?:translate|rephrase|reword|paraphrase) (?:this|it|that|to|into|the following|please|:|$)",
 )
-# Questions that only ask whether the writer was understood.
-_CHECKS_IN = Phrase(
-    "(?:(?:is|does) (?:that|this) )?(?:understood|got it|clear|makes? sense|sounds? good|any questions) $|$"
+_INTRODUCES = Phrase("following |below |: .")
+_ALWAYS = Phrase("always |never |stop [a-z]+ing ")
+_REMEMBER = Phrase(
+    f"(?:(?:can|could) you |please |and |also |oh |, )*(?:remember|for future reference|do not forget(?= that)) "
+    f"(?!to |when |how |what ){some_words(0, 1)}(?:[:,] )?{WORD}{WORD}"
+)
+# The same request at the end of a sentence, or as the next one.
+_REMEMBER_THIS = Phrase(
+    "(?:^|, |and )(?:please )?(?:remember|note|memori[sz]e) th(?:is|at) (?:also |(?:in|for) [^,:]*+)?(?=[,:]|$)"
+)
+# An aside is no part of the request that it comes with.
+_ASIDE = Phrase("(?:oh (?:, )?|and )?(?:btw|by the way|fyi|heads up|note|keep in mind|for the record) ")
+# What follows one of these explains a statement, and may point back into it.
+_EXPLAINS = re.compile(r"(?<= )(?:because|since|so|as|due to|to (?:ensure|make|help|keep|avoid)|even if|which) ")
+# Words that mean nothing without the conversation. A pronoun further in may stand for a noun before it.
+_POINTS = Phrase(
+    "^(?:[^ ]+ ){0,4}(?:it|them|they|its|their) (?!when |if |is (?:a |an )?\\w+ (?:not )?(?:to|that) |\\w+ to )",
+    f"(?:this|these|those) (?!{PROJECT_PART}|way |days |of |with |that |who )",
+    f"that (?:,|$|one |way |again |any ?more |{PREPOSITION})|(?:the|that) (?:{WORD})?ones? ",
+    "(?:above|below|there|anything|everything|nothing) (?:else )?(?:,|$)|what you ",
+    f"(?:option|plan|approach|step|item|point|phase|line|with|on|chose|prefer|like) (?:[b-d]|\\d) (?!{PLURAL})",
+    f"(?:option|plan|approach|with|on|chose|prefer|like) a (?:,|$|and |over )|(?:the|your|my) {some_words(0, 2)}idea ",
+    f"(?:the|your|my) {some_words(0, 2)}(?:plan|suggestion|approach|option|former|latter) |currently ",
+    # The hash of a commit.
+    "(?=[a-f]*\\d)(?=\\d*[a-f])[0-9a-f]{7,40} ",
+    FOR_THIS_TALK,
+)
+_AT_HAND = Phrase(
+    f"(?:this|these|those) (?!{PROJECT_PART}|{AUXILIARY}|way )|(?:line|step|option) \\d|(?:above|below) (?:,|$)"
 )
 _ABOUT_WORK = Phrase(CODE_WORK, PROJECT_PART)
-# A habit takes few words to state; a long sentence in the simple present is an essay's.
-_LONGEST_HABIT = 25
 # A sentence that only completes the statement before it, which would mislead without it.
 _CONTINUATION = Phrase(
     "(?:instead|otherwise|except|unless|even (?:if|when)|not even|same (?:for|goes)|anything|no exceptions|the only) ",
@@ -289,77 +331,60 @@ _SETS_THE_CASE = Phrase(PREPOSITION, "under |until |otherwise ")
 _LONGEST_LABEL = 50
 
 
-def bare_order(clause: str) -> str:
+def _bare_order(clause: str) -> str:
     """The imperative of a clause, without "please", "I want you to" and the like."""
     for _ in range(2):
         clause = FILLERS.after(_FRAME.after(clause))
     return clause
 
 
-def request(order: str) -> Parse:
+def _request(order: str) -> Form:
     if _BUILDS.opens(order):
-        return Parse(asks="work")
-    return Parse(asks="text" if _ASKS_TEXT.opens(order) else "work" if _ASKS_WORK.opens(order) else None)
+        return Form(asks="work")
+    return Form(asks="text" if _ASKS_TEXT.opens(order) else "work" if _ASKS_WORK.opens(order) else None)
 
 
-def read_order(clause: str, before: str, *, standing: bool) -> Parse | None:
+def _read_order(clause: str, before: str, *, standing: bool) -> Form | None:
     """None if the clause is no imperative. `before` is the part of the sentence that leads up to it."""
     if _OPENS_WITH_A_NOUN.opens(clause):
         return None
-    order = bare_order(clause)
+    order = _bare_order(clause)
     is_framed = order != clause
     if is_framed and order.startswith("not "):
         order = "do not " + order.removeprefix("not ").removeprefix("to ")
     if _ONLY_POINTS.opens(order) and not standing:
         return NOTHING
     if _ABSOLUTE.opens(order) or _KEEPS_OFF.opens(order):
-        return Parse("rule", firm=standing or not _ABOUT_WORDING.within(order))
+        return Form("rule", firm=standing or not _ABOUT_WORDING.within(order), marked=_ABSOLUTE.opens(order))
     if _PROHIBITION.opens(order) or _MANNER.opens(order):
-        return Parse("rule", firm=standing)
-    asked = request(order)
+        return Form("rule", firm=standing)
+    asked = _request(order)
     if not (is_framed or _IMPERATIVE.opens(order)):
         return asked if asked.asks else None
-    if standing:
-        return Parse("rule", firm=True)
-    if _OCCASION.within(before) or _CONDITION.opens(before) or _BINDING.opens(clause):
-        return Parse("rule")
+    if standing or _OCCASION.within(before) or _CONDITION.opens(before):
+        return Form("rule", firm=standing)
     if _OCCASION.within(order) and not (asked.asks == "text" and _POINTS_AT_ONE.opens(order)):
-        return Parse("rule")
+        return Form("rule")
     return asked if asked.asks or is_framed else None
 
 
-def read_declaration(clause: str, *, standing: bool) -> Parse:
-    if _PREFERENCE.opens(clause):
-        return Parse("preference", firm=True)
-    if _DECISION.opens(clause) or FORGETS.opens(clause):
-        return Parse("decision", firm=True)
-    if _OBLIGATION.opens(clause):
-        return Parse("rule", firm=standing)
+def _read_declaration(clause: str) -> Form:
+    form = next((form for phrase, form in _DECLARATIONS if phrase.opens(clause)), NOTHING)
     # "The API is down" has the form of a fact, and is news.
-    if _TROUBLE.within(clause.partition(", ")[0]):
-        return NOTHING
-    if _STANDING_FACT.opens(clause):
-        return Parse("fact", firm=True)
-    return Parse("fact") if _HABIT.opens(clause) else NOTHING
+    return NOTHING if form.kind == "fact" and is_trouble(clause.partition(", ")[0]) else form
 
 
-def describes(clause: str) -> bool:
-    """Whether a clause says in the simple present how something is. That lasts when the writer points it out."""
-    return _DESCRIPTION.opens(clause) and not _TROUBLE.within(clause)
+def is_trouble(text: str) -> bool:
+    return _TROUBLE.within(text)
 
 
-def is_verbless_rule(clause: str) -> bool:
-    return _VERBLESS.opens(clause)
+def is_about_work(text: str) -> bool:
+    return _ABOUT_WORK.within(text)
 
 
-def is_about_work(sentence: str) -> bool:
-    return _ABOUT_WORK.within(plain_spelling(sentence))
-
-
-def steers_the_task(sentence: str) -> bool:
-    """Whether a sentence means nothing without the work in progress, and names no wider scope."""
-    text = FILLERS.after(plain_spelling(sentence))
-    return STEERS.opens(text) and not (STANDING.within(text) or PROJECT_WIDE.within(text) or _ALWAYS.within(text))
+def stands_alone(text: str) -> bool:
+    """Whether a sentence, in plain spelling, can be understood without the conversation around it."""
+    return not _POINTS.within(_EXPLAINS.split(FILLERS.after(text))[0])
 
 
 def binding(sentence: str) -> Force | None:
@@ -380,73 +405,87 @@ def binding(sentence: str) -> Force | None:
 
 
 def _is_order(clause: str) -> bool:
-    return _PROHIBITION.opens(clause) or (read_order(clause, "", standing=False) or NOTHING).kind == "rule"
+    return _PROHIBITION.opens(clause) or (_read_order(clause, "", standing=False) or NOTHING).kind == "rule"
 
 
-def continues(sentence: str) -> bool:
-    return not sentence.endswith("?") and _CONTINUATION.opens(plain_spelling(sentence))
+def asks_to_remember(text: str) -> bool:
+    return _REMEMBER_THIS.within(text)
 
 
-def read(sentence: str) -> Parse:
-    spelled = plain_spelling(sentence)
+def continues(text: str) -> bool:
+    return _CONTINUATION.opens(text)
+
+
+def read(sentence: str, spelled: str) -> Form:
+    """The form of a sentence, which is that of its strongest clause. `spelled` is its plain spelling."""
+    if asks_to_remember(spelled) and (rest := _REMEMBER_THIS.pattern.sub("", spelled, 1)).count(" ") > 2:
+        spelled = f"remember {rest.lstrip(',: ')}"
     text = FILLERS.after(spelled)
     if UNREAL.opens(text):
-        return Parse(asks="fiction")
+        return Form(asks="fiction")
     if TENTATIVE.opens(text):
         return NOTHING
     standing = STANDING.within(text)
     # "Could you always ...?" is a question only in form.
-    if is_question(sentence, text) and not (POLITE.within(text) and (standing or _ALWAYS.opens(bare_order(text)))):
-        return NOTHING if _CHECKS_IN.opens(text) else Parse(asks=request(bare_order(text)).asks or "answer")
-    found = _strongest(_clause_readings(text, standing))
-    if not standing and found.asks == "text" and _MATERIAL.within(text):
-        return Parse(asks="fiction")
+    is_polite_rule = _POLITE.opens(text) and (standing or _ALWAYS.opens(_bare_order(text)) or _REMEMBER.opens(text))
+    if is_question(sentence, text) and not is_polite_rule:
+        form = Form(asks=_request(_bare_order(text)).asks or "answer")
+    else:
+        form = _strongest(_clause_forms(text, standing))
+    if not standing and not form.kind and _hands_over(text, form):
+        return Form(asks="material")
     if not standing and PASSING.within(text) and not _ALWAYS.within(text):
-        return Parse(asks=found.asks)
-    if standing and not found.kind and PERMITS.within(text):
-        return Parse("decision", firm=True)
-    if not found.kind and UNIVERSAL.within(text):
-        return Parse("rule", firm=True)
-    return _by_emphasis(found, spelled, text)
+        return Form(asks=form.asks)
+    if standing and not form.kind and PERMITS.within(text):
+        form = Form("decision", firm=True)
+    if _REMEMBER.opens(spelled) and form.asks != "answer":
+        form = Form(form.kind or "fact", firm=True, marked=True)
+    if form.kind and _ASIDE.opens(spelled):
+        form = form._replace(firm=True)
+    is_marked = form.marked or (form.kind is not None and FOR_GOOD.within(_EXPLAINS.split(text)[0]))
+    return form._replace(marked=is_marked and not text.startswith("if ") and stands_alone(text))
 
 
-def _by_emphasis(found: Parse, spelled: str, text: str) -> Parse:
-    """What the writer points out lasts more surely, and what they bury in a long sentence less."""
-    is_aside = _ASIDE.opens(spelled)
-    if (_FOR_THE_RECORD.opens(spelled) and text.count(" ") > 2) or (is_aside and describes(text)):
-        return Parse(found.kind or "fact", firm=True)
-    if found.kind and (is_aside or PROJECT_WIDE.within(text)):
-        return found._replace(firm=True)
-    return NOTHING if found == Parse("fact") and text.count(" ") > _LONGEST_HABIT else found
+def _hands_over(text: str, form: Form) -> bool:
+    is_request = form.asks is not None or _IMPERATIVE.opens(text) or text.startswith(("here is ", "this is "))
+    return (is_request and _MATERIAL.within(text)) or (form.asks == "text" and _INTRODUCES.within(text))
 
 
-def _strongest(readings: list[Parse]) -> Parse:
-    stated = max(readings, key=lambda reading: (reading.firm, reading.kind is not None), default=NOTHING)
-    return stated._replace(asks=next((reading.asks for reading in readings if reading.asks), None))
+def _strongest(forms: list[Form]) -> Form:
+    """A sentence that also asks for work is not marked by one clause, since memory would keep the request with it."""
+    stated = max(forms, key=lambda form: (form.firm, form.marked, form.kind is not None), default=NOTHING)
+    asks = next((form.asks for form in forms if form.asks), None)
+    return stated._replace(asks=asks, marked=stated.marked and not asks)
 
 
-def _clause_readings(text: str, standing: bool) -> list[Parse]:
-    readings: list[Parse] = []
+def _clause_forms(text: str, standing: bool) -> list[Form]:
+    forms: list[Form] = []
     starts = [0, *(pause.end() for pause in _CLAUSE_BREAK.finditer(text))][:_MOST_CLAUSES]
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
         own = text[start:end]
         if _REPORTS.opens(own):
             break
-        reading = _read_clause(text[start:], text[:start], standing)
-        follows_a_description = bool(readings) and all(each == NOTHING for each in readings)
-        if not reading.firm and follows_a_description and _SHARES_A_SUBJECT.opens(own):
-            reading = NOTHING
-        readings.append(reading)
+        form = _read_clause(text[start:], text[:start], standing)
+        follows_a_description = bool(forms) and all(each == NOTHING for each in forms)
+        if follows_a_description and _SHARES_A_SUBJECT.opens(own) and not form.firm:
+            form = NOTHING
+        elif follows_a_description and form.kind == "fact":
+            # A fact given late in a sentence is given as a reason.
+            form = form._replace(marked=False)
+        forms.append(form)
         # What follows "translate this:" is someone else's.
-        if own.endswith(": ") and any(each.asks for each in readings):
+        if own.endswith(": ") and any(each.asks for each in forms):
             break
-    return readings
+    return forms
 
 
-def _read_clause(rest: str, before: str, standing: bool) -> Parse:
-    """The reading of the clause with which `rest` begins."""
+def _read_clause(rest: str, before: str, standing: bool) -> Form:
+    """The form of the clause with which `rest` begins."""
     clause = FILLERS.after(STANDING.after(FILLERS.after(rest)))
-    reading = read_order(clause, before, standing=standing) or read_declaration(clause, standing=standing)
-    if reading == NOTHING and (standing or before[-2:] in ("", ": ")) and is_verbless_rule(clause):
-        reading = Parse("rule", firm=standing)
-    return Parse(asks=reading.asks) if reading.kind and not reading.firm and POINTS_AT_HAND.within(clause) else reading
+    declared = _read_declaration(clause)
+    form = declared if declared.marked else _read_order(clause, before, standing=standing) or declared
+    if form == NOTHING and (standing or before[-2:] in ("", ": ")) and _VERBLESS.opens(clause):
+        form = Form("rule")
+    if form.kind == "rule" and standing:
+        return form._replace(firm=True)
+    return NOTHING if not form.firm and form.kind and _AT_HAND.within(clause) else form

@@ -1,4 +1,4 @@
-"""What the grammars share: one plain spelling of a sentence, phrase patterns, and the result of a parse."""
+"""What the grammars share: one plain spelling of a sentence, phrase patterns, and the form of a sentence."""
 
 import functools
 import re
@@ -31,22 +31,22 @@ _ENDINGS = {"n't": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " 
 _KEY_WORDS = ("always", "prefer", "should", "remember", "instead", "decided", "forward", "whenever", "before", "please")
 
 
-class Parse(NamedTuple):
-    """`kind` is what the sentence states, and `asks` what it requests; it may do both or neither.
+class Form(NamedTuple):
+    """`kind` is what a sentence states, and `asks` what it requests; it may do both or neither.
 
-    A request is for a text ("write", "explain"), an answer to a question, work ("fix"), or a fiction: "imagine", or
-    "translate the following", after which the writer no longer speaks for themselves.
-    A `firm` statement lasts wherever it stands. Any other lasts unless it only qualifies a request beside it.
+    A request is for a text ("write", "explain"), an answer to a question, work ("fix"), a fiction ("imagine"), or work
+    on material that the message hands over ("proofread this"), which is not in the writer's own voice.
+    A `firm` statement holds for its conversation wherever it stands; any other may only qualify a request beside it.
+    A `marked` one says itself that it holds in later conversations too, or is a standing fact about its writer.
     """
 
     kind: StatementKind | None = None
     firm: bool = False
-    asks: Literal["text", "answer", "work", "fiction"] | None = None
-    # A label or a list's lead-in line says what it is.
-    declared: bool = False
+    marked: bool = False
+    asks: Literal["text", "answer", "work", "fiction", "material"] | None = None
 
 
-NOTHING = Parse()
+NOTHING = Form()
 
 
 def _slips(word: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Classes of English words, and the phrases that say how a sentence is meant, as patterns over plain spelling."""
 
 from cogc.language.statements.grammar import Phrase, any_of
+from cogc.text.words import terms
 
 WORD = r"[^ ,:]++ "
 
@@ -68,7 +69,7 @@ PASSING_STATE = any_of("""sure, unsure, sorry, glad, happy, confused, stuck, los
     fine, good, ok, okay, tired, bored, hungry, busy, late, able, unable, about, excited, thrilled, aware, close, off,
     worried, concerned, blocked, away, out, afk, set, grateful, confident, certain, wrong, right, in need, supposed,
     interested""")
-TROUBLE = any_of("""errors?, bugs?, issues?, problems?, questions?, trouble, exception, crash(?:es|ed)?,
+TROUBLE = any_of("""errors?, bugs?, issues?, problems?, questions?, trouble, exception, crash(?:es|ed|ing)?,
     fail(?:s|ed|ing|ures?)?, broken, down, red, green, wrong, slow, flaky, empty, missing, hangs, throws, idea, clue,
     doubt, typo, stuck""")
 # Parts of a project that outlive any one task.
@@ -83,6 +84,11 @@ RELATIVE = any_of("""wife, husband, partner, sister, brother, mother, father, mo
 CODE_WORK = any_of("""code, coding, functions?, methods?, class(?:es)?, variables?, arguments?, attributes?, modules?,
     imports?, types?, dependenc(?:y|ies), files?, folders?, commits?, prs?, p?npm, yarn, pip, uv, git, docker, sql,
     tabs, python, typescript, javascript, mocks?, docstrings?, comments, scripts?, [^ ]{0,40}/""")
+# Nearly any sentence to a coding agent has one of these, so sharing one does not show that two are about one thing.
+COMMON_TERMS = frozenset(
+    terms("""code file test run commit push branch pr main build fix add edit update check work project repo user
+    function name line set start write read show see look get put create remove delete time first one try thing""")
+)
 REPORTING = any_of("says, (?<!i )(?<!we )said, claims, according to, (?<=it )reads, told me, (?<!i )(?<!you )wrote")
 WORDING = any_of("words?, letters?, characters?, sentences?, paragraphs?, wording")
 REPLY = any_of("responses?, repl(?:y|ies), answers?, messages?, output")
@@ -97,60 +103,39 @@ FILLERS = Phrase(f"(?:{FILLER}|no , |[,:] ){{1,6}}")
 _TALK = any_of("conversations?, chat, session, discussion, thread")
 FOR_THIS_TALK = f"(?:for|throughout|during|in) {some_words(0, 4)}(?:this|our|the) {some_words(0, 1)}{_TALK}"
 
+_FROM_NOW_ON = any_of("""from (?:now|here|today|this point) (?:on(?:wards?)?(?: out)?|forward), henceforth, as a rule,
+    (?:going|moving) forward, at all times, no matter what, under (?:no|any) circumstances, ever again,
+    until further notice, (?:as )?a habit, without exception, no exceptions""")
+# These say that a sentence holds from now on, wherever in it they stand.
+FOR_GOOD = Phrase(
+    _FROM_NOW_ON,
+    f"(?:whenever|anytime|(?:every|each|any) time) (?:you |i |{GERUND})|^(?:in (?:the )?future|next time|by default) ",
+    f"(?:all|every|each|any) (?:of )?(?:your|future) {some_words(0, 2)}(?:{PLURAL}|code )",
+    f"(?:every|each) {REPLY}|before (?:every|each) {WORD}",
+    f"^when (?:you are )?{GERUND}(?:your )?{PLURAL},|conventions? ",
+)
+# With these too a request becomes a rule, though perhaps only for the work at hand: "turn it off by default".
 STANDING = Phrase(
-    any_of("""from (?:now|here|today|this point) (?:on(?:wards?)?(?: out)?|forward), (?:going|moving) forward,
-        henceforth, in (?:the )?future, at all times, by default, as a rule, (?:every|each|any|next) time, whenever,
-        anytime, no matter what, under (?:no|any) circumstances, ever again, until (?:further notice|i say),
-        (?:as )?a habit, without exception, no exceptions"""),
+    _FROM_NOW_ON,
+    any_of("in (?:the )?future, by default, (?:every|each|any|next) time, whenever, anytime, until i say"),
     FOR_THIS_TALK,
     f"(?:all|every|each|any) (?:of )?(?:your|future) {some_words(0, 1)}{REPLY}",
     f"(?:every|each) {REPLY}|your (?:responses|replies|answers) ",
     f"(?:before|after) (?:every|each|any) {WORD}",
 )
-# This widens a rule, but makes none of a request: "add CI in this repo".
-PROJECT_WIDE = Phrase(f"(?:in|for|across) (?:this|our) {PROJECT_PART}")
-# A norm that admits no exception: "we should use strong types wherever we can", "it is better not to store any PII".
-_NORM = any_of("should, must, ought to, make sure, (?:better|best) (?:not )?to")
-UNIVERSAL = Phrase(
-    f"{_NORM}{some_words(1, 12)}(?:everywhere |wherever |anywhere |ever (?:,|$))",
-    f"(?:(?:should|must) not|(?:better|best) not to) (?!be |have |{MOMENTARY_VERB}|need |change |break |affect )"
-    f"{WORD}any ",
-)
+_FOR_NOW = any_of("""for now, right now, this time, this once, just once, yet, asap, at the moment, for the moment,
+    real quick, for a (?:sec|second|minute|moment), (?:for|on) this one, in (?:\\d+|an?) (?:mins?|minutes?|hours?)""")
+FOR_NOW = Phrase(_FOR_NOW)
 PASSING = Phrase(
-    any_of("""for now, right now, this time, this once, just once, (?<!from )today, tonight, tomorrow, yesterday, yet,
-        asap, at the moment, for the moment, this (?:morning|afternoon), real quick, for a (?:sec|second|minute|moment),
-        (?:for|on) this one, just now, in (?:\\d+|an?) (?:mins?|minutes?|hours?)""")
+    _FOR_NOW, any_of("(?<!from )today, tonight, tomorrow, yesterday, this (?:morning|afternoon), just now")
 )
+TENTATIVE = Phrase(any_of("maybe, perhaps, i wish, for example, for instance, e.g, i wonder, not sure"))
 UNREAL = Phrase(
     any_of("""suppose, supposing, imagine, pretend, picture, hypothetically, what if, (?:let us )?say (?:i|we|you|that),
         assuming, in theory, act (?:as|like), role.?play,
         (?:assume|take on|play|embrace|embody) the (?:role|persona)"""),
     f"if (?:i|we|you) {PAST}",
 )
-# Words that tie a sentence to what is on the screen.
-POINTS_AT_HAND = Phrase(
-    f"(?:this|these|those) (?!{PROJECT_PART}|{_TALK}|{AUXILIARY}|way )|(?:line|step|option) \\d",
-    "(?:above|below) (?:,|$)|the (?:stack )?trace |but (?:i|it) (?:get|got|see|is|was|does|returns) ",
-)
-_CODE_PART = any_of("""helper, function, method, variable, loop, list, dict, set, map, tuple, array, regex, class, file,
-    line, name, signature, one, version, approach, code, button, value""")
-# Corrections and remarks that need the work in progress to be understood.
-STEERS = Phrase(
-    f"(?:let us )?(?:use|keep|leave) (?:an?|the) {some_words(0, 1)}{_CODE_PART}(?!for |when |per |under )",
-    f"(?:let us )?(?:use|keep) (?:an? {some_words(1, 3)}(?:instead|here|there) $|the (?:old|new|previous|original) )",
-    f"{some_words(0, 6)}(?:(?:option|plan|approach) (?:[a-d]|\\d) |(?:anything|everything|nothing) else (?:,|$))",
-    f"{some_words(1, 6)}(?:i will do it|before i (?:leave|go)|(?:to|for|with|of) (?:that|it|this) $)",
-    f"no {some_words(1, 2)}needed $|the {_CODE_PART}(?:is|are) |i have {some_words(1, 3)}open $",
-    f"(?:i am|we are) (?:on|in) {some_words(1, 3)}(?:branch|folder|directory) ",
-    f"do not {WORD}(?:(?:this|that|these|those) (?!{PROJECT_PART})|the (?:test |{_CODE_PART})$)",
-    f"(?:keep|i only want) the {WORD}$|leave the rest |{some_words(1, 6)}as (?:before|earlier|last time) $",
-    f"(?:i|we) have an? {some_words(1, 2)}at \\d",
-)
-RECONSIDERS = Phrase(
-    any_of("""change of plans?, changed (?:my|our) minds?, on second thoughts?, in the end, after all,
-        ended up, ^actually, we (?:have )?(?:moved|switched|migrated)""")
-)
-TENTATIVE = Phrase(any_of("maybe, perhaps, i wish, for example, for instance, e.g, i wonder, not sure"))
 HEARSAY = Phrase(REPORTING)
 PERMITS = Phrase(
     "you (?:can|may|are (?:now )?(?:free|allowed)) (?!not |only |never )|feel free |go ahead and ",
@@ -158,9 +143,9 @@ PERMITS = Phrase(
     "(?:do not|no longer) (?:need|have) to |no need to |no longer (?:required|needed|off.limits|banned) ",
 )
 _RULE_NOUN = any_of("rules?, restriction, constraint, instruction, ban, requirement, what i (?:said|told you)")
-FORGETS = Phrase(
+RETRACTS = Phrase(
     f"(?:you can )?(?:forget|ignore|disregard|drop|scrap|lift|cancel|never mind) {some_words(0, 6)}{_RULE_NOUN}",
-    "(?:forget|never mind) (?:about|that i) ",
+    "(?:forget|never mind) (?:about|that i|the) ",
     f"{some_words(0, 6)}{_RULE_NOUN}{some_words(0, 6)}(?:no longer applies|does not apply|is lifted) ",
 )
 _INVERTED = Phrase(

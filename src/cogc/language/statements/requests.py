@@ -3,12 +3,10 @@
 These are hints. They order what a checkpoint keeps and sort a state's items, and never mark a request as done.
 """
 
-import functools
 import re
 
-from cogc.language.statements import lasting_statements, read
+from cogc.language.statements import read
 from cogc.language.statements.relations import relation
-from cogc.text.values import exact_values
 from cogc.text.words import terms
 
 _TAKES_BACK = re.compile(
@@ -61,19 +59,7 @@ def may_take_back(sentence: str) -> bool:
 
 def corrects(later: str, earlier: str) -> bool:
     """Whether a sentence gives another value for what an earlier one stated."""
-    if later == earlier:
-        return False
-    if may_take_back(later) and (now := set(exact_values(later))) and (was := set(exact_values(earlier))):
-        subject = set(terms(earlier)) - set(terms(" ".join(was)))
-        shared = subject & set(terms(later))
-        if now - was and 2 * len(shared) + 2 * len(now & was) >= max(1, min(len(subject), 4)):
-            return True
-    return _is_lasting(earlier) and relation(earlier, later) == "update"
-
-
-@functools.lru_cache(maxsize=1024)
-def _is_lasting(sentence: str) -> bool:
-    return bool(lasting_statements(sentence))
+    return relation(earlier, later) == "update"
 
 
 def decides(text: str) -> bool:

@@ -1,0 +1,341 @@
+"""The one parse of a sentence: its form, its terms for and against, and the values that it gives."""
+
+import functools
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from cogc.language.statements import chinese, english
+from cogc.language.statements.grammar import LONGEST, Form, Phrase, any_of, plain_spelling
+from cogc.language.statements.lexicon import (
+    COMMON_TERMS,
+    FILLERS,
+    FOR_NOW,
+    HEARSAY,
+    PERMITS,
+    RELATIVE,
+    RETRACTS,
+    STANDING,
+    TENTATIVE,
+    UNREAL,
+    is_question,
+)
+from cogc.text.strings import word_set
+from cogc.text.values import exact_values, is_number
+from cogc.text.words import STOP_WORDS, stems, terms, words
+
+Terms = frozenset[str]
+
+# Choices of which one excludes the others, for one purpose.
+RIVALS = (
+    "tab space",
+    "single double",
+    "snake_case camelcase pascalcase kebab-case",
+    "npm pnpm yarn bun",
+    "pip uv poetry pipenv conda",
+    "pytest unittest",
+    "jest vitest mocha",
+    "flake8 pylint ruff",
+    "django flask fastapi",
+    "react vue svelte angular",
+    "dark light",
+    "postgres postgresql mysql mariadb sqlite mongodb dynamodb",
+    "aws gcp azure",
+    "linux macos mac windows",
+    "vim neovim emacs vscode",
+    "metric imperial",
+    "british american",
+    "short brief concise terse long detailed verbose",
+    "monday tuesday wednesday thursday friday saturday sunday",
+    "before after",
+    "english chinese spanish french german portuguese italian japanese korean russian dutch",
+)
+# Of each of these a person has one, however it is phrased. The value follows the phrase.
+DETAILS = {
+    "home": "live in, lives in, living in, based in, moved to, moving to, moved back to, relocated to",
+    "employer": "work at, works at, work for, works for, working at, working for, job at, started at, joined",
+    "name": "call me, name is, go by",
+}
+_DETAILS = {name: Phrase(any_of(phrases)) for name, phrases in DETAILS.items()}
+_PERSON = Phrase(f"i |call me |my name |moved |relocated |got |started |my (?:[^ ]+ )?(?={RELATIVE})([^ ]+) ")
+_SYNONYMS = {
+    **dict.fromkeys(["touch", "touching", "modify", "modifying", "change", "alter", "alone", "untouched"], "edit"),
+    **dict.fromkeys(["brief", "concise", "terse"], "short"),
+    **dict.fromkeys(["detailed", "verbose"], "long"),
+    **dict.fromkeys(["answer", "answers", "respond", "response", "responses"], "reply"),
+    "off-limits": "edit",
+    "postgresql": "postgres",
+    "mac": "macos",
+    "db": "database",
+}
+# Words that give a statement its force or its date, and not its subject.
+_FORCE = word_set(
+    """always never please use uses using used prefer prefers like likes love enjoy hate dislike avoid stop leave keep
+    want need must may shall let us make sure rule rules instead rather anymore longer ever actually really still fine
+    ok okay allowed free feel forbidden banned go going ahead switched switch switching moved move migrated upgraded
+    changed renamed bumped decided agreed settled went chose stick last week month year recently days back hands got
+    correction now remember directly forget ignore disregard scrap lift lifted cancel mind said told applies new
+    thing stuff raised lowered increased reduced migrating moving took ripped rid gave , :"""
+)
+# Stop words that change what a rule means.
+_MEANINGFUL = word_set("before after under more most until")
+# These reject what follows them, and announce a change too.
+_GIVES_UP = any_of("""stop(?:ped)?, quit, left, dropped, scrap(?:ped)?, ditch(?:ed)?, replaced?, ripped out, got rid of,
+    gave up, (?<=we are )off, no longer, instead of, rather than""")
+_DENIAL = Phrase(
+    _GIVES_UP,
+    any_of("""not, never, no(?! ,), avoid, hates?, dislikes?, without, drop, (?<=decided )against, hands off,
+        refrain from, (?<=ed )(?:away )?(?:from|off), over(?! \\d| to )"""),
+)
+# With one of these, a clause rejects all that it names.
+_REJECTS = Phrase(
+    any_of("alone, untouched, off.limits, forbidden, banned, (?:must|should|is|are|do|does) (?:not|never)")
+)
+# "From A to B" and "replace A with B" turn from the rejected to the chosen as a new clause would.
+_CLAUSE_END = re.compile(r"[,:] |\bbut |\bin favou?r of |\band (?=use |prefer |always )")
+_TURNS_TO = re.compile(r"((?:ed from|\breplaced?) .{1,80}? )(to|with) ")
+# The writer knows that something has changed. "Now" as a first word only means "next".
+_CHANGE = Phrase(
+    _GIVES_UP,
+    any_of("""(?<=.)now, instead, any ?more, actually, correction, i meant, ^sorry, these days, after all, scratch that,
+        (?:mov|switch|chang|migrat)(?:e|ed|ing)?, relocated, joined, (?:up|down)graded, bumped, renamed, raised,
+        lowered, increased, reduced, took over, new job, started at, is (?:the|our|my) new, make (?:it|that),
+        on second thoughts?, from (?:here|today) on, going forward"""),
+)
+_CHOOSES = Phrase(any_of("switch(?:ed|ing)? to, (?:go|going|went) with, (?:decided|settled) on, chose, using"))
+# One can like, speak or be allergic to any number of things.
+_ADDS_UP = Phrase(any_of("likes?, loves?, enjoys?, speaks?, also, too, as well, supports?, allergic"))
+_QUOTATION_MARKS = re.compile(r"""[`"“”]|(?<!\w)'|'(?!\w)""")
+_NAME = re.compile(r"(?<=[\w,] )[A-Z][\w+#-]++")
+# The word after one of these fills a slot: "deploy to X", "comes from X", "use X".
+_SLOTS = {word: word for word in word_set("to from in at on with use is called")} | {"uses": "use", "are": "is"}
+# What a claim is limited to: "in staging", "for paid users".
+_SCOPE = re.compile(r"\b(?:for|in|on|under|per|when|during) (?:the |an? )?+([a-z]++(?: [a-z]++)?)")
+
+# Words whose presence changes nothing. Prepositions are not among them: "before" is not "after".
+_FILLER = word_set("a an the that just also very really currently please is are be do does")
+# As stems; "t" is what is left of "n't".
+_NEGATIONS = word_set("no not t never none nor neither without cannot unless except nobodi noth")
+# Stems that narrow or doubt a claim, so that the sentence without them says something else.
+_HEDGES = word_set(
+    """rare seldom hard bare scarc almost near onli sometim former previous alleg suppos mayb perhap may might if
+    until less fals wrong unlik fail stop refus"""
+)
+# Words pass over these, yet "depth > 5" is not "depth < 5", nor "C++" "C#", nor a ticked box an empty one.
+_SYMBOL = re.compile(r"""\[[ xX]\]|!=|[^\w\s.,;:!'"`*/()\[\]…‘’“”–—。，、！；：（）「」-]""")
+_CHINESE_NEGATION = re.compile("[不没未无非别勿禁]")
+# "the retry limit is set to", read backwards from a value: the link, then the name of the thing.
+_LINKING_WORDS = "is|are|was|were|to|at|of|be|now|still|set|equals|remains|must|should|will"
+_LINK = re.compile(rf"(?:\s*+[:=]|\s++(?:{_LINKING_WORDS})\b|[是为]){{1,5}}+[\s`'\"*]*+\Z")
+_BEFORE_NAME = re.compile(
+    r"(?is).*(?:[,;:(，]|\b(?:the|an?|our|its|their|that|says?|sets?|but|and|with|has)\b(?<! of the)(?<! for the))"
+)
+# What differs between "1,200 seconds" and "1200s", which are one value.
+_SPELLING = re.compile(r"[ ,]|\.0++(?![\d.])|(?<=[\d ]s)ec(?:ond)?s?\Z|(?<=min)(?:ute)?s?\Z")
+_IS_SUBJECT = re.compile(r"[`'\"*]*+(?::|\s++(?:is|are|was|were|has|have|had|will|\w+ed)\b)")
+# "Fixed a crash in a.py" and "Fixed a crash in b.py" are two events, and both happened.
+_IS_EVENT = re.compile(r"[-*\s]*+[A-Z][a-z]+ed\b")
+# Values that are written as words, by sort. They can disagree as exact values do.
+_COUNTS = {"two": "2", "three": "3", "four": "4", "five": "5", "six": "6", "seven": "7", "eight": "8", "nine": "9"}
+_MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"
+_WORDED = re.compile(
+    rf"""\b(?:(?P<number>{"|".join(_COUNTS)})(?![-\w])
+    | (?P<date>{_MONTH}\ \d\d?|\d\d?\ {_MONTH}|(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day)
+    | (?P<switch>enabled|disabled) | (?P<truth>true|false))\b""",
+    re.VERBOSE,
+)
+_PRONOUNS = word_set("it he she they i we you this there")
+
+
+class Assertion(NamedTuple):
+    """Two sentences contradict each other if they give different values to one thing."""
+
+    thing: Hashable
+    value: Hashable
+    # Whether the thing has a name of several words, such as "retry limit". A bare "population" needs its heading.
+    is_named: bool = False
+
+
+class Sentence:
+    """What can be told of a sentence by itself. Each part is worked out when it is first asked for."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text[:LONGEST]
+
+    @cached_property
+    def spelled(self) -> str:
+        """In plain spelling, with quotations masked."""
+        return plain_spelling(self.text)
+
+    @cached_property
+    def form(self) -> Form:
+        return chinese.read(self.text) if chinese.is_chinese(self.text) else english.read(self.text, self.spelled)
+
+    @cached_property
+    def is_meant(self) -> bool:
+        """Whether it says how things stand: it is no question, supposition or hearsay, and not only for the moment."""
+        text = FILLERS.after(self.spelled)
+        is_idle = UNREAL.opens(text) or TENTATIVE.opens(text) or text.startswith("if ") or HEARSAY.within(text)
+        return not (is_idle or is_question(self.text, text) or FOR_NOW.within(text))
+
+    @cached_property
+    def plain(self) -> str:
+        """In plain spelling, with the words of quotations, and Chinese function words put into English."""
+        return plain_spelling(_QUOTATION_MARKS.sub(" ", chinese.glossed(self.text)))
+
+    @cached_property
+    def body(self) -> str:
+        """What it claims, without "from now on" and the like, and without its reason."""
+        text = FILLERS.after(STANDING.after(FILLERS.after(self.plain)))
+        text = text.replace("the project uses ", "we use ").replace("from now on ", "")
+        return _CHOOSES.pattern.sub("use ", text.partition("because ")[0])
+
+    @property
+    def announces_a_change(self) -> bool:
+        return _CHANGE.within(self.plain) or self.permits or self.retracts
+
+    @property
+    def permits(self) -> bool:
+        return PERMITS.within(self.plain)
+
+    @property
+    def retracts(self) -> bool:
+        return RETRACTS.opens(self.body)
+
+    @property
+    def adds_up(self) -> bool:
+        return _ADDS_UP.within(self.plain)
+
+    @property
+    def person(self) -> str | None:
+        """Whom it is about: "" for its writer, "sister" for "my sister lives in Turin", None for no person."""
+        match = _PERSON.pattern.match(self.body)
+        return match and (match[1] or "")
+
+    @cached_property
+    def terms(self) -> Terms:
+        return frozenset(terms_of(self.body))
+
+    @cached_property
+    def denied(self) -> Terms:
+        """The terms that it rejects: "pnpm" in "use npm instead of pnpm"."""
+        found: list[str] = []
+        for clause in _CLAUSE_END.split(_TURNS_TO.sub(r"\1, \2 ", self.body)):
+            if _REJECTS.within(clause):
+                found += terms_of(clause)
+            elif denial := _DENIAL.pattern.search(clause):
+                found += terms_of(clause[denial.end() :])
+        return frozenset(found)
+
+    @property
+    def affirmed(self) -> Terms:
+        return self.terms - self.denied
+
+    @cached_property
+    def scope(self) -> Terms:
+        """The terms of the cases that it is limited to, such as "staging"."""
+        return frozenset(terms(" ".join(_SCOPE.findall(_WORDED.sub("0", self.text).lower().replace("now on", "")))))
+
+    @cached_property
+    def values(self) -> dict[str, Terms]:
+        """Its terms that could have been others, by sort: a personal detail, rivals, numbers, names, and each slot."""
+        found = {rivals: self.terms & members for rivals, members in _rivals().items()}
+        if self.person is not None and not any(found.values()):
+            for detail, phrase in _DETAILS.items():
+                if match := phrase.pattern.search(_TURNS_TO.sub("ed to ", self.body)):
+                    return {detail: frozenset(terms_of(_CLAUSE_END.split(self.body[match.end() :])[0]))}
+        found["number"] = frozenset(term for term in self.terms if term.lstrip("-v$")[:1].isdigit())
+        names = terms_of(" ".join([*_NAME.findall(self.text), *self.exact_values]).lower())
+        found["proper name"] = self.terms.intersection(names) - found["number"] - COMMON_TERMS
+        tokens, slots = self.body.split(), defaultdict[str, Terms](frozenset)
+        for before, token in itertools.pairwise(tokens):
+            if before in _SLOTS:
+                slots[f"after {_SLOTS[before]}"] |= frozenset(terms_of(token))
+        return {sort: chosen for sort, chosen in (found | slots).items() if chosen}
+
+    @property
+    def detail(self) -> str:
+        """Which of `DETAILS` it gives, if any."""
+        return next((name for name in DETAILS if name in self.values), "")
+
+    @cached_property
+    def stems(self) -> tuple[str, ...]:
+        """The stems of all its words but the emptiest, in order."""
+        return _stems(self.text)
+
+    @cached_property
+    def exact_values(self) -> tuple[str, ...]:
+        return tuple(exact_values(self.text))
+
+    @cached_property
+    def negations(self) -> int:
+        in_chinese = 0 if self.text.isascii() else len(_CHINESE_NEGATION.findall(self.text))
+        return len(_NEGATIONS.intersection(self.stems)) + in_chinese
+
+    @cached_property
+    def shades(self) -> tuple[str, ...]:
+        """Its symbols and hedges, which a repeat must share."""
+        return (*_SYMBOL.findall(self.text), *sorted(_HEDGES.intersection(self.stems)))
+
+    def assertions(self) -> Iterator[Assertion]:
+        """What it asserts in so many words. These can be hashed, to find contradictions among many sentences at once.
+
+        The sentence without its negations is true or false. Each value is given to the sentence with that value
+        blanked, and to the name before it.
+        """
+        if len(self.stems) > 2:
+            plain = self.stems
+            if self.negations:
+                text = _CHINESE_NEGATION.sub("", self.text).replace("n’t", " ").replace("n't", " ")
+                plain = tuple(stem for stem in _stems(text) if stem not in _NEGATIONS)
+            yield Assertion((self.exact_values, self.shades, plain), self.negations % 2)
+        if self.negations:
+            return
+        for value, sort, spelling in self._written_values():
+            before, _, after = self.text.rpartition(value)
+            if not before.strip(" -*") or _IS_SUBJECT.match(after):
+                continue
+            frame = _stems(f"{before} {after}")
+            if len(frame) > 1 and not _IS_EVENT.match(before):
+                yield Assertion((sort, frame), spelling)
+            if link := _LINK.search(before, max(0, len(before) - 30)):
+                opening = _BEFORE_NAME.match(before, 0, link.start())
+                name = _stems(before[opening.end() if opening else 0 : link.start()])
+                if name and name[0] not in _PRONOUNS:
+                    yield Assertion((sort, name, "name"), spelling, len(name) > 1)
+
+    def _written_values(self) -> Iterator[tuple[str, str, str]]:
+        """Each value as it is written, its sort, and one spelling for all ways to write it."""
+        for value in dict.fromkeys(self.exact_values):
+            yield value, "number" if is_number(value) else "name", _SPELLING.sub("", value)
+        for match in _WORDED.finditer(self.text):
+            yield match[0], str(match.lastgroup), _COUNTS.get(match[0]) or " ".join(sorted(match[0].split()))
+
+
+@functools.lru_cache(maxsize=4096)
+def parse(text: str) -> Sentence:
+    return Sentence(text)
+
+
+def terms_of(plain: str) -> list[str]:
+    """The stems of the words that name a subject, in order. Paths and other names from code stay whole."""
+    found = []
+    for token in plain.split():
+        token = _SYNONYMS.get(token, _COUNTS.get(token, token)).rstrip("/").removesuffix("'s")
+        if not token.isascii():
+            found += words(token)
+        elif token and (token in _MEANINGFUL or not (token in STOP_WORDS or token in _FORCE)):
+            found += stems([token]) if token.isalpha() else [token]
+    return found
+
+
+@functools.cache
+def _rivals() -> dict[str, Terms]:
+    return {members: frozenset(terms_of(members)) for members in RIVALS}
+
+
+def _stems(text: str) -> tuple[str, ...]:
+    return tuple(stems([word for word in words(text) if word not in _FILLER]))

@@ -1,0 +1,169 @@
+"""Memory's tables: each tier's log, its index, its queue, its proposals and its marks. A body is opaque here."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+from cogc.store.database import Transaction
+
+Row = TypeVar("Row")
+
+# A look-up reads at most about this many postings, however large the log is.
+_MOST_POSTINGS = 20_000
+_HERE = "tenant = ? AND tier = ?"
+_WITHIN = "id > ? AND id < ?"
+_SAVE = """INSERT INTO memory_entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tenant, tier, number) DO UPDATE
+SET depth = excluded.depth, standing = excluded.standing, conflict = excluded.conflict, body = excluded.body"""
+
+
+def add_tier(db: Transaction, tenant: str, scope: str, tier: str) -> None:
+    db.run("INSERT INTO memory_tiers VALUES (?, ?, ?) ON CONFLICT DO NOTHING", tenant, scope, tier)
+
+
+def tiers_of(db: Transaction, tenant: str, scope: str) -> list[str]:
+    rows = db.rows("SELECT tier FROM memory_tiers WHERE tenant = ? AND scope = ? ORDER BY tier", tenant, scope)
+    return [tier for (tier,) in rows]
+
+
+class TierRows(Generic[Row]):
+    """One tier's rows, inside one transaction. `decode` turns an entry's body into what the caller wants."""
+
+    def __init__(self, db: Transaction, tenant: str, tier: str, decode: Callable[[bytes], Row]) -> None:
+        self._db, self._here, self._decode = db, (tenant, tier), decode
+
+    def put(
+        self, entry_id: str, body: bytes, *, depth: int, fingerprint: str, standing: int, conflict: str, terms: set[str]
+    ) -> None:
+        """Add an entry, or replace the one with its id, and index it under `terms`. A live one stands above 0."""
+        held = self._db.rows(f"SELECT number FROM memory_entries WHERE {_HERE} AND id = ?", *self._here, entry_id)
+        number = held[0][0] if held else self.size() + 1
+        self._db.run(_SAVE, *self._here, number, entry_id, depth, fingerprint, standing, conflict, body)
+        postings = [(*self._here, term, number) for term in sorted(terms)]
+        self._db.run_many("INSERT INTO memory_postings VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", postings)
+
+    def unindex(self, entry_id: str) -> None:
+        number = f"(SELECT number FROM memory_entries WHERE {_HERE} AND id = ?)"
+        self._delete("memory_postings", f"AND number = {number}", *self._here, entry_id)
+
+    def unindex_all(self) -> None:
+        self._delete("memory_postings", "")
+
+    def size(self) -> int:
+        """How many entries there are, history and tombstones included."""
+        return self._column("MAX(number)", "memory_entries", "")[0] or 0
+
+    def live_count(self) -> int:
+        return int(self._column("COUNT(*)", "memory_entries", "AND standing > 0")[0])
+
+    def head(self) -> Row | None:
+        return next(iter(self._entries("ORDER BY depth DESC, id DESC LIMIT 1")), None)
+
+    def get(self, entry_id: str) -> Row | None:
+        return next(iter(self._entries("AND id = ?", entry_id)), None)
+
+    def all(self) -> list[Row]:
+        return self._in_order("")
+
+    def starting(self, prefix: str) -> list[Row]:
+        """The entries whose id starts with some hexadecimal digits."""
+        return self._entries("AND id LIKE ?", prefix + "%")
+
+    def saying(self, fingerprint: str) -> list[Row]:
+        return self._in_order("AND fingerprint = ?", fingerprint)
+
+    def sides(self, conflict: str) -> list[Row]:
+        return self._in_order("AND conflict = ?", conflict)
+
+    def in_conflict(self) -> list[Row]:
+        return self._in_order("AND conflict > ''")
+
+    def standing_at(self, one: int, other: int) -> list[Row]:
+        return self._in_order("AND standing IN (?, ?)", one, other)
+
+    def foremost(self, limit: int) -> list[Row]:
+        """Live entries by their standing, each newest first."""
+        return self._entries("AND standing > 0 ORDER BY standing DESC, number DESC LIMIT ?", limit)
+
+    def newest(self, limit: int) -> list[Row]:
+        """Live entries, the newest first."""
+        return self._entries("AND standing > 0 ORDER BY number DESC LIMIT ?", limit)
+
+    def holders(self, terms: Sequence[str], commonest: int | None = None) -> dict[str, int]:
+        """How many entries hold each term, as far as a look-up would read. Terms commoner than a limit are left out."""
+        sql = f"SELECT COUNT(*) FROM (SELECT 1 FROM memory_postings WHERE {_HERE} AND term = ? LIMIT ?) AS some_rows"
+        limit = _MOST_POSTINGS if commonest is None else commonest + 1
+        counts = {term: self._db.rows(sql, *self._here, term, limit)[0][0] for term in terms}
+        return {term: count for term, count in counts.items() if 0 < count <= (commonest or limit)}
+
+    def matching(self, weights: Mapping[str, float], holders: Mapping[str, int], limit: int) -> list[Row]:
+        """The entries whose terms weigh most, history included. Rare terms are read whole, common ones from the end."""
+        parts, parameters, unread = [], [], _MOST_POSTINGS
+        for term in sorted(holders, key=lambda term: (holders[term], term)):
+            read = min(holders[term], max(unread, limit))
+            unread -= read
+            parts.append(
+                f"SELECT number, {round(1000 * weights[term])} AS weight FROM (SELECT number FROM memory_postings "
+                f"WHERE {_HERE} AND term = ? ORDER BY number DESC LIMIT {read}) AS part"
+            )
+            parameters += [*self._here, term]
+        if not parts:
+            return []
+        postings = " UNION ALL ".join(parts)
+        best = f"SELECT number FROM ({postings}) AS hits GROUP BY number ORDER BY SUM(weight) DESC, number DESC LIMIT ?"
+        return self._entries(f"AND number IN ({best}) ORDER BY number", *parameters, limit)
+
+    def queue(self) -> list[bytes]:
+        return self._column("body", "memory_queue", "ORDER BY place")
+
+    def enqueue(self, entry_id: str, body: bytes) -> None:
+        place = (self._column("MAX(place)", "memory_queue", "")[0] or 0) + 1
+        row = (*self._here, entry_id, place, body)
+        self._db.run("INSERT INTO memory_queue VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *row)
+
+    def requeue(self, entry_id: str, body: bytes) -> None:
+        self._db.run(f"UPDATE memory_queue SET body = ? WHERE {_HERE} AND id = ?", body, *self._here, entry_id)
+
+    def dequeue(self, entry_id: str) -> bool:
+        """Take an entry off the queue. False if another process was first."""
+        return self._delete("memory_queue", "AND id = ?", entry_id) > 0
+
+    def proposals(self) -> list[Row]:
+        return [self._decode(body) for body in self._column("body", "memory_proposals", "")]
+
+    def add_proposal(self, entry_id: str, body: bytes) -> None:
+        row = (*self._here, entry_id, body)
+        self._db.run("INSERT INTO memory_proposals VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", *row)
+
+    def remove_proposal(self, entry_id: str) -> None:
+        self._delete("memory_proposals", "AND id = ?", entry_id)
+
+    def has_seen(self, mark: str) -> bool:
+        return bool(self._column("1", "memory_seen", "AND id = ?", mark))
+
+    def see(self, mark: str) -> bool:
+        """Note a hash for good. Returns whether it is new."""
+        return self._db.run("INSERT INTO memory_seen VALUES (?, ?, ?) ON CONFLICT DO NOTHING", *self._here, mark) > 0
+
+    def marks_under(self, prefix: str) -> list[str]:
+        """The rest of each hexadecimal mark that starts with a prefix."""
+        marks = self._column("id", "memory_seen", f"AND {_WITHIN}", prefix, prefix + "z")
+        return [mark.removeprefix(prefix) for mark in marks]
+
+    def replace_marks_under(self, prefix: str, marks: Iterable[str]) -> None:
+        self._delete("memory_seen", f"AND {_WITHIN}", prefix, prefix + "z")
+        for mark in marks:
+            self.see(prefix + mark)
+
+    def _in_order(self, clause: str, *parameters: Any) -> list[Row]:
+        """By depth and then id. They are sorted here, so that the engine picks its index by the clause alone."""
+        sql = f"SELECT depth, id, body FROM memory_entries WHERE {_HERE} {clause}"
+        return [self._decode(body) for _, _, body in sorted(self._db.rows(sql, *self._here, *parameters))]
+
+    def _entries(self, clause: str, *parameters: Any) -> list[Row]:
+        return [self._decode(body) for body in self._column("body", "memory_entries", clause, *parameters)]
+
+    def _column(self, column: str, table: str, clause: str, *parameters: Any) -> list[Any]:
+        rows = self._db.rows(f"SELECT {column} FROM {table} WHERE {_HERE} {clause}", *self._here, *parameters)
+        return [value for (value,) in rows]
+
+    def _delete(self, table: str, clause: str, *parameters: Any) -> int:
+        return self._db.run(f"DELETE FROM {table} WHERE {_HERE} {clause}", *self._here, *parameters)
