@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from cogc.errors import ModelError
-from cogc.language.statements import Statement, english, forgetting, own_statements
+from cogc.language.statements import Utterance, english, forgetting, utterances
 from cogc.language.statements.grammar import StatementKind
 from cogc.language.statements.parse import parse
 from cogc.memory.entries import LONGEST_TEXT, Kind, holds_secret
@@ -60,7 +60,7 @@ class Capture:
 
 def capture(message: str, model: Model | None = None) -> Capture:
     """Read one message. No sentence that holds a secret is returned, or shown to the model."""
-    own = own_statements(message)
+    own = utterances(message)
     requests = [(each.start, what) for each in own for what in forgetting.asks_to_forget(each.text)][:_MOST_LOOKUPS]
     unwanted = [what for _, what in requests]
     if private := [each for each in own if forgetting.asks_not_to_save(each.text)]:
@@ -85,7 +85,7 @@ def capture(message: str, model: Model | None = None) -> Capture:
     return Capture([each for each in found if each.grade != "passing" or each in changes], unwanted)
 
 
-def _graded(statement: Statement, message: str, own: Sequence[Statement]) -> Captured:
+def _graded(statement: Utterance, message: str, own: Sequence[Utterance]) -> Captured:
     said = parse(statement.text)
     if not statement.kind or said.retracts:
         return Captured(statement.text, "note", "passing")
@@ -99,7 +99,7 @@ def _graded(statement: Statement, message: str, own: Sequence[Statement]) -> Cap
     return Captured(statement.text, statement.kind, "candidate" if is_candidate or statement.marked else "passing")
 
 
-def _follows_a_request(statement: Statement, message: str, own: Sequence[Statement]) -> bool:
+def _follows_a_request(statement: Utterance, message: str, own: Sequence[Utterance]) -> bool:
     """Whether the message opens with a paragraph that states nothing. An "I" further down may be anyone's."""
     end = message.find("\n", own[0].start, statement.start)
     opening = [each for each in own if each.start < end]

@@ -65,7 +65,7 @@ def compare(log: Log, entry: Entry) -> list[tuple[Entry, Relation]]:
     weights = {term: rarity(count, size) for term, count in holders.items()}
     near = [old for old in log.matching(weights, holders, _COMPARED) if old.state == "live" and not old.procedure]
     verdicts = [(old, relation(old.text, entry.text)) for old in near]
-    if related := [(old, verdict) for old, verdict in verdicts if verdict not in ("unrelated", "unclear")]:
+    if related := [pair for pair in verdicts if pair[1] not in ("unrelated", "unclear")]:
         return related
     # Of the entries that it may be about, the one with which it shares the rarest words is the likeliest.
     unclear = [old for old, verdict in reversed(verdicts) if verdict == "unclear"]

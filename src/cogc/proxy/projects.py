@@ -10,11 +10,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cogc.memory.entries import Entry, digest
-from cogc.memory.memory import Memory
-from cogc.memory.projects import project_label
+from cogc.memory.entries import digest
+from cogc.memory.memory import Memory, Observed
+from cogc.memory.projects import UNKNOWN_PROJECT, project_label
 
-_UNKNOWN = "unknown-"
 _FOLDER = re.compile(
     r"(?:working (?:in the )?directory|workspace (?:root )?folder|cwd)\W{1,4}?((?:[a-z]:)?[/\\][^\n<)`\"]*+)",
     re.IGNORECASE,
@@ -37,17 +36,17 @@ def project_of(preamble: Sequence[str], *, is_local: bool) -> str:
         labels = {f"remote-{digest(path)[:10]}" for path in folders}
     if len(labels) == 1:
         return labels.pop()
-    return _UNKNOWN + digest(text)[:10] if text else ""
+    return UNKNOWN_PROJECT + digest(text)[:10] if text else ""
 
 
 def open_memory(scope: str, project: str, **options: Any) -> Memory:
-    kind = Memory if project and not project.startswith(_UNKNOWN) else _MemoryOfUnknownProject
+    kind = Memory if project and not project.startswith(UNKNOWN_PROJECT) else _MemoryOfUnknownProject
     return kind(scope, label=project, author="", **options)
 
 
 class _MemoryOfUnknownProject(Memory):
     """Two projects may share one preamble, so a line that is expressly about its project is not remembered."""
 
-    def observe(self, text: str, *, conversation: str = "", trace: str = "") -> tuple[Entry, ...]:
+    def observe(self, text: str, *, conversation: str = "", trace: str = "") -> Observed:
         kept = (line for line in text.splitlines() if not _NAMES_ITS_PROJECT.search(line))
         return super().observe("\n".join(kept), conversation=conversation, trace=trace)

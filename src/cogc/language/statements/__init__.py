@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from cogc.language.statements import chinese, english
 from cogc.language.statements.grammar import LONGEST, Force, Form, StatementKind
@@ -26,11 +26,11 @@ _LABELLED = re.compile(r"(?aim)^(?:\w{1,12} )?(rule|constraint|preference|decisi
 _LONGEST_LEAD_IN = 8
 
 
-class Statement(msgspec.Struct, frozen=True):
-    """A sentence, word for word, with its place in the message.
+class Utterance(msgspec.Struct, frozen=True):
+    """A sentence, word for word, with its place in the message. It has no `kind` if it is only for this turn.
 
-    One that has a `kind` holds for the rest of its conversation. A `marked` one holds in later ones too: its writer
-    said so ("always", "from now on", "remember", a label) or it is about the writer, and it needs no context.
+    A `marked` one holds in later conversations too: its writer said so ("always", "from now on", "remember", a label)
+    or it is about the writer, and it needs no context.
     """
 
     text: str
@@ -38,6 +38,12 @@ class Statement(msgspec.Struct, frozen=True):
     end: int
     kind: StatementKind | None
     marked: bool = False
+
+
+class Statement(Utterance, frozen=True):
+    """A sentence that holds at least for the rest of its conversation."""
+
+    kind: StatementKind
 
 
 def is_rule(sentence: str) -> bool:
@@ -60,21 +66,21 @@ def read(sentence: str) -> Form:
 
 def lasting_statements(message: str) -> list[Statement]:
     """The sentences of a message that outlast their turn. The caller must know that its writer is trusted."""
-    return [each for each in own_statements(message) if each.kind]
+    return [Statement(*astuple(each)) for each in utterances(message) if each.kind]
 
 
-def own_statements(message: str) -> list[Statement]:
-    """Every sentence in which a writer speaks for themselves. One that is only for this turn has no `kind`."""
+def utterances(message: str) -> list[Utterance]:
+    """Every sentence in which a writer speaks for themselves."""
     forms = _forms(message)
     requests = {form.asks for _, form in forms}
-    found: list[Statement] = []
+    found: list[Utterance] = []
     for (start, end), form in _in_own_voice(message, forms):
         said = parse(message[start:end])
         # In "Write a poem. Do not use commas." the second sentence only qualifies the reply.
         qualifies = bool(requests & {"text", "fiction", "material"}) or (
             "answer" in requests and not english.is_about_work(said.spelled)
         )
-        statement = Statement(message[start:end], start, end, None)
+        statement = Utterance(message[start:end], start, end, None)
         if found and english.asks_to_remember(said.spelled) and not form.kind:
             is_clear = english.stands_alone(parse(found[-1].text).spelled) and not read(found[-1].text).asks
             found[-1] = replace(found[-1], kind=found[-1].kind or "fact", marked=is_clear)
@@ -88,7 +94,7 @@ def own_statements(message: str) -> list[Statement]:
 
 def rule_spans(message: str) -> tuple[Span, ...]:
     """Where a message states rules, whether they last or bind only the work that it asks for."""
-    lasting = {(each.start, each.end) for each in own_statements(message) if each.kind == "rule"}
+    lasting = {(each.start, each.end) for each in utterances(message) if each.kind == "rule"}
     return tuple(sorted(lasting | {span for span, form in _forms(message) if form.kind == "rule"}))
 
 

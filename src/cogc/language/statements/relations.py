@@ -131,7 +131,7 @@ def _chooses_otherwise(old: Sentence, new: Sentence, sort: str) -> _Clash:
         return None
     if sort in DETAILS:
         return "clear"
-    either = old.values[sort] ^ new.values[sort] | before | after
+    either = (old.values[sort] | new.values[sort]) - (old.affirmed & new.affirmed)
     was_about, is_about = old.terms - either, new.terms - either
     shared, is_announced = was_about & is_about, new.announces_a_change
     if not (shared or sort in RIVALS) or not (is_announced or _are_nested(old.scope - either, new.scope - either)):
