@@ -23,6 +23,7 @@ from cogc.api import compile_request
 from cogc.compiler.package import PackageData
 from cogc.compiler.profiles import Profile
 from cogc.compiler.request import Request
+from cogc.engine import resolve_profile
 from cogc.errors import BudgetError, CogcError, InputError, require_extra
 from cogc.inputs.json_yaml import parse_document
 from cogc.settings import Limits, Settings
@@ -108,7 +109,9 @@ def compile_line(job: Job, line: RequestLine) -> Done:
         request = _parse(line, job.settings.limits)
         if "id" in request:
             result["id"] = request.pop("id")
-        package = compile_request(request, budget=job.budget, profile=job.profile, store=store)
+        # On a cluster, the worker's own settings would give the default.
+        profile = job.profile or (None if request.get("target") else resolve_profile(None, job.settings))
+        package = compile_request(request, budget=job.budget, profile=profile, store=store)
         _hold(store, package.handle)
         status = 0 if package.fits and package.fidelity.passed else BudgetError.exit_code
         result |= {"status": status, "package": package.to_dict()}

@@ -136,8 +136,10 @@ def test_every_handle_of_a_batch_works_in_a_full_store_and_after_a_purge(store_l
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_line_past_the_limit_is_passed_over_without_being_held(encoding):
     write(["é", "x" * 20_000_000, "y" * 1000, "z" * 1001], encoding)
+    # This loads the detector of encodings.
+    next(read_lines("in.jsonl", Limits()))
     tracemalloc.start()
     lines = list(read_lines("in.jsonl", Limits(input_bytes=1000)))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert lines == ["é\n", None, "y" * 1000 + "\n", None] and peak < 15_000_000
+    assert lines == ["é\n", None, "y" * 1000 + "\n", None] and peak < 5_000_000
