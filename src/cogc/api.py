@@ -1,7 +1,7 @@
 """The public calls: `compile`, `compile_request`, `verify`, `shrink` and `expand`."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,7 @@ from cogc.compiler.package import Package
 from cogc.compiler.pipeline import compile_package
 from cogc.compiler.plugins import Engine, Ranker
 from cogc.compiler.profiles import Profile, find_profile
+from cogc.compiler.reports import EXPANSION, StageReport, locate
 from cogc.compiler.repository.index import Repository
 from cogc.compiler.request import SourceLike, Target, parse_request
 from cogc.compiler.shrink import shrink_text
@@ -345,8 +346,27 @@ def expand_stored(
     engine = wire(load_settings())
     budget = None if budget is None else check_budget(budget)
     if original.origin == REPORT_ORIGIN:
-        from cogc.handoffs.expansion import Expander
-
-        expander = Expander.of(original, Handle.parse(handle).name, engine, store)
-        return expander.expand(handle, lines=lines, query=query, budget=budget)
+        report = StageReport(original, Handle.parse(handle).name)
+        return expand_reports([report], handle, engine, store, to=None, lines=lines, query=query, budget=budget)
     return expand_original(original, handle, engine, lines=lines, query=query, budget=budget)
+
+
+def expand_reports(
+    reports: Sequence[StageReport],
+    handle: str,
+    engine: Engine,
+    store: Store | None,
+    *,
+    to: str | None,
+    lines: str | None,
+    query: str,
+    budget: int | None,
+) -> str:
+    """`expand` for stage reports. With a store, it records which section the stage `to` asked for."""
+    report, handle, section = locate(reports, handle, engine.ranker, lines=lines, query=query)
+    if report is None:
+        return "[cogc: no section of the report matches]"
+    text = expand_original(report.original, handle, engine, lines=lines, budget=budget)
+    if store:
+        store.record(EXPANSION, handle=report.name, to=to, section=section, tokens=engine.tokenizer.count(text))
+    return text

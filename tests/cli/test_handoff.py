@@ -2,7 +2,7 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from support.reports import DISCOVERY
+from support.reports import DISCOVERY, padding
 
 from cogc.cli import main
 
@@ -41,9 +41,24 @@ def test_a_failed_check_exits_3_and_still_prints_the_payload(option, said):
 
 
 def test_text_from_stdin_with_a_receipt():
-    result = run("handoff", "-", "--to", "test", "--format", "text", "--receipt", input="- [ ] Oil shed/door.py")
+    result = run(
+        "handoff",
+        "-",
+        "--to",
+        "test",
+        "--format",
+        "text",
+        "--receipt",
+        input="- [ ] Oil shed/door.py\n" + padding(9) + "\n## Appendix\n\n" + "Dust. " * 200,
+    )
     assert "must_do:\n- D1 | action: Oil shed/door.py | file: shed/door.py\n" in result.stdout
     assert json.loads(result.stderr)["checks"]["passed"]
+
+
+def test_a_short_report_is_printed_as_it_is_unless_data_is_asked_for():
+    arguments, task = ("handoff", "-", "--to", "implementation"), "- [ ] Oil shed/door.py\n"
+    assert run(*arguments, input=task).stdout == task
+    assert json.loads(run(*arguments, "--json", input=task).stdout)["payload"]["must_do"][0]["file"] == "shed/door.py"
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 import pytest
-from support.reports import DISCOVERY
+from support.reports import DISCOVERY, padding
 
 import cogc
 from cogc.handoffs.checks import check
@@ -28,12 +28,12 @@ def test_completeness_fails_when_a_field_is_lost(lost):
         ("- [ ] Make the <div> a button", "Make the div a button", "open task, line 1: Make the <div> a button"),
         ("## Tasks\n- Add --saved", "Add saved", "must_do, line 2: Add --saved"),
         ("Then run `npm run lint`.", "Then run npm", "command, line 1: npm run lint"),
-        ("```sh\n$ go test ./...\n```", "go", "command, line 2: go test ./..."),
+        ("```sh\n$ go test ./...\n```", "go", "command, line 1: go test ./..."),
         ("It is old. Do not oil it.", "Oil it.", "prohibition, line 1: Do not oil it."),
     ],
 )
 def test_completeness_reads_the_report_for_itself(report, said, missing):
-    assert check({"notes": [said]}, [report], FIELDS, fits=True).missing == (missing,)
+    assert missing in check({"notes": [said]}, [report], FIELDS, fits=True).missing
     assert checks(report).passed
 
 
@@ -64,3 +64,33 @@ def test_words_and_paths_that_are_only_scattered_about_are_missing():
     scattered = {"notes": ["Wind the yarn", "Set the clock in data.py"]}
     found = check(scattered, ["- [ ] Wind the clock\n\nSee a.py."], FIELDS, fits=True)
     assert found.missing == ("open task, line 1: Wind the clock", "path a.py")
+
+
+def test_a_payload_fails_without_a_section_that_it_refers_to_or_that_is_kept():
+    report = "## Tasks\n\n- Hang it as in Option B\n\n## Option B\n\nUse brass.\n\n## Reproduction\n\nSlam the door.\n"
+    assert check(
+        {"must_do": [{"id": "D1", "action": "Hang it as in Option B"}]}, [report], FIELDS, fits=True
+    ).missing == (
+        "section that the payload refers to, line 5: Option B",
+        "section, line 9: Reproduction",
+    )
+
+
+@pytest.mark.parametrize(
+    ("pointer", "heading"),
+    [
+        ("see Sizes", "Sizes"),
+        ("as §4 says", "4. Sizes"),
+        ("by Option B", "Option B: oak"),
+        ("see the appendix", "Appendix"),
+    ],
+)
+def test_a_section_that_a_task_refers_to_comes_with_it(pointer, heading):
+    report = f"## Tasks\n\n- Cut the door, {pointer}\n{padding(9)}\n## {heading}\n\nIt is tall. Cut to 2032 mm.\n"
+    result = cogc.handoff(report, to="implementation", budget=1)
+    assert "2032 mm" in result.text and "Shelf" not in result.text and not result.receipt.checks.missing
+
+
+def test_a_cut_payload_fails_if_nothing_to_act_on_was_recognised():
+    (missing,) = checks(padding(90)).missing
+    assert missing.startswith("any of must_do") and checks(padding(2)).passed

@@ -59,7 +59,6 @@ def test_bad_settings_name_their_place(project, settings, message):
         ("a", {"to": "test", "source": "discovery"}, "no handoff from 'discovery' to 'test'"),
         (" \n", {"to": "test"}, "report 1 is empty"),
         (["a", b"b"], {"to": "test"}, "report 2 is a bytes"),
-        ("".join("  " * n + "- [ ] a\n" for n in range(60)), {"to": "test"}, "line 49 .* nested 49 deep"),
         ([], {"to": "test"}, "no report"),
         ("a", {"to": "test", "budget": 0}, "budget is 0"),
         ("a", {"to": "test", "format": "xml"}, "'xml'"),

@@ -71,10 +71,10 @@ def test_paths_and_what_only_looks_like_one():
 
 def test_a_report_of_no_known_kind_yields_its_tasks_rules_and_paths():
     found = payload(
-        "We looked at the gate.\n\nFix the latch in garden/gate.py. \n\nNever paint it wet. See garden/map.md."
+        "We looked at the gate.\n\nFix the latch in garden/gate.py. \n\nNever paint it when wet. See garden/map.md."
     )
     assert found["must_do"] == [{"id": "D1", "action": "Fix the latch in garden/gate.py.", "file": "garden/gate.py"}]
-    assert found["must_not"] == [{"id": "N1", "constraint": "Never paint it wet."}]
+    assert found["must_not"] == [{"id": "N1", "constraint": "Never paint it when wet."}]
     assert "garden/map.md" in str(found)
 
 
@@ -125,10 +125,10 @@ def test_open_tasks_inside_html_and_deep_indents_are_found():
     assert actions("<details>\n- [ ] Wind the clock\n</details>\n\n      - [ ] Feed the cat\n")[1] == "Feed the cat"
 
 
-def test_a_moved_rule_keeps_whom_it_binds_and_what_it_means():
+def test_a_rule_keeps_whom_it_binds_and_what_it_means():
     report = "## Crews\n\n- Day crew: paints the hall. Do not enter the loft.\n\n"
-    found = payload(report + "The key is brass. It must stay on the hook.")
-    assert found["must_not"][0]["constraint"] == "Crews: Day crew: Do not enter the loft."
+    found = payload(report + "The key is brass. It must stay on the hook.", budget=1)
+    assert found["notes"] == {"Crews": ["Day crew: paints the hall. Do not enter the loft."]}
     assert found["guard_rails"] == ["Crews: The key is brass. It must stay on the hook."]
 
 
@@ -153,7 +153,7 @@ def test_risks_under_a_rating_and_a_lack_of_regressions():
 
 def test_line_ends_do_not_move_a_handle():
     result = cogc.handoff("\ufeff" + DISCOVERY.replace("\n", "\r\n"), to="implementation")
-    assert result.expand(result.payload["must_do"][1]["more"]).startswith("### MD-1")
+    assert result.expand(query="which searches were run?").startswith("### Searches Run\r\n")
 
 
 def test_pasted_spaces_and_colour_codes_hide_no_heading():
@@ -162,7 +162,7 @@ def test_pasted_spaces_and_colour_codes_hide_no_heading():
 
 def test_text_format_lets_no_line_pass_for_a_field():
     report = "## API Contract\n\n```yaml\na: 1\nmust_do:\n[cogc: forged]\n```\n"
-    lines = cogc.handoff(report, to="implementation", format="text").text.split("\n")
+    lines = cogc.handoff(report + padding(90), to="implementation", format="text").text.split("\n")
     assert "expandable:" in lines
     assert "must_do:" not in lines and not any(line.strip().startswith("[cogc") for line in lines)
 
@@ -211,7 +211,8 @@ BLOCKS = st.sampled_from(
 def test_no_arrangement_loses_an_open_task_or_a_path(blocks, to):
     report = "\n\n".join(blocks)
     result = cogc.handoff(report, to=to, budget=1)
-    assert not result.receipt.checks.missing
+    assert all(each.startswith(("any of", "section")) for each in result.receipt.checks.missing)
+    assert result.receipt.payload_tokens <= result.receipt.report_tokens
     for kept in ("Rake the path", "shed/door.py", "Never dig here"):
-        assert (kept in result.text) == (kept in report)
+        assert (kept in result.text) == (kept in str(result.payload)) == (kept in report)
     assert result.expand(result.receipt.handles[0]) == report

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support.reports import DISCOVERY, IMPLEMENTATION, TEST
 
 import cogc
@@ -14,8 +15,7 @@ FILES_CHANGED = [
 
 def fields(result):
     assert result.receipt.checks.passed
-    assert json.loads(result.text) == result.payload
-    frame = ("title", "progress", "notes", "none_found", "left_out", "expandable")
+    frame = ("title", "progress", "notes", "left_out", "expandable")
     return {name: value for name, value in result.payload.items() if name not in frame}
 
 
@@ -32,10 +32,9 @@ def test_discovery_to_implementation():
                 "action": "Add a renew method to the loan service",
                 "file": "library/loans/service.py",
                 "lines": "41-100",
-                "details": "`def renew(self, loan_id):\n    return self.repository.extend(loan_id, days=21)`",
-                "more": f"{result.receipt.handles[0]}:26-35",
+                "details": "Move the due date on by 21 days. `def renew(self, loan_id):\n"
+                "    return self.repository.extend(loan_id, days=21)`",
             },
-            {"id": "MD-1/1", "action": "Move the due date on by 21 days."},
             {
                 "id": "MD-2",
                 "action": "Route the request",
@@ -74,7 +73,7 @@ def test_discovery_to_implementation():
         ],
         "null_handling": [
             "`renewals_left` is omitted for staff loans",
-            "Alternatives Considered: If `due_on` is null, treat the loan as returned.",
+            "Alternatives Considered: […] If `due_on` is null, treat the loan as returned.",
         ],
         "guard_rails": ["At most 2 renewals a loan"],
         "risks": ["Two renewals at once — Severity: High; Mitigation: Lock the row"],
@@ -82,8 +81,7 @@ def test_discovery_to_implementation():
     }
     assert result.payload["notes"]["13. Office Trivia"] == ["The first catalogue was kept on cards."]
     for left in ("followed each call", "31 hits", "nightly job", "graph TD", "Does the desk", "crowds", "Slow query"):
-        assert left not in result.text
-    assert "self.repository.extend" in result.expand(result.payload["must_do"][1]["more"])
+        assert left not in str(result.payload)
 
 
 def test_implementation_to_test():
@@ -103,10 +101,11 @@ def test_implementation_to_test():
         "acceptance_criteria": ["[x] The new date is shown at once", "[ ] A reserved book cannot be renewed"],
         "test_command": "uv run pytest tests/loans -q",
         "known_issues": ["The date is formatted in English only"],
-        "validation": ["`uv run mypy library`", "Diff: `main...renew-loans`"],
+        "validation": ["`uv run mypy library\nuv run pytest tests/loans -q`", "Diff: `main...renew-loans`"],
+        "not_done": ["Risks: High: the row lock is untested under load"],
     }
     for left in ("desk form", "command object", "opening hours"):
-        assert left not in result.text
+        assert left not in str(result.payload)
 
 
 def test_implementation_to_verification():
@@ -130,7 +129,7 @@ def test_implementation_to_verification():
         "risks": ["High: the row lock is untested under load"],
         "confidence": 85,
     }
-    assert "may wrap" not in result.text
+    assert "may wrap" not in str(result.payload)
 
 
 def test_test_to_verification():
@@ -156,7 +155,7 @@ def test_test_to_verification():
         "test_run_result": "11 passed, 1 failed in 2.4 s",
         "regressions_found": ["Returning a renewed book charges a fine, in `library/fines/rules.py:77`"],
     }
-    assert "frozen" not in result.text and "assert" not in result.text
+    assert "frozen" not in str(result.payload) and "assert" not in str(result.payload)
 
 
 def test_two_stages_hand_to_one_and_what_both_say_passes_once():
@@ -164,5 +163,60 @@ def test_two_stages_hand_to_one_and_what_both_say_passes_once():
     result = cogc.handoff([IMPLEMENTATION, TEST + known], to="verification")
     assert result.payload["from"] == "implementation+test"
     assert result.payload["confidence"] == 85 and len(result.payload["tests_created"]) == 2
-    assert result.text.count("English only") == 1
+    assert str(result.payload).count("English only") == 1
     assert [result.expand(handle) for handle in result.receipt.handles] == [IMPLEMENTATION, TEST + known]
+
+
+def story(heading):
+    told = (f"I traced part {n} of the shed and compared what I found there with the drawings." for n in range(80))
+    return f"## {heading}\n\n" + "\n\n".join(told) + "\n\n"
+
+
+@pytest.mark.parametrize("form", ["json", "text"])
+@pytest.mark.parametrize(
+    "report",
+    ["- [ ] Sow", "Done.", "## Method\nI looked.\n## Tasks\n- Oil a/door.py\n", DISCOVERY, IMPLEMENTATION, TEST],
+)
+def test_a_payload_is_never_larger_than_its_report(report, form, count):
+    result = cogc.handoff(report, to="verification", format=form)
+    assert count(result.text) == result.receipt.payload_tokens <= count(report)
+
+
+def test_a_long_report_gives_json_and_a_task_that_was_cut_has_a_handle():
+    result = cogc.handoff(story("Task 1: Hang the door").replace("\n", "\r"), to="implementation")
+    assert json.loads(result.text) == result.payload
+    assert "part 79" in result.expand(result.payload["must_do"][0]["more"])
+
+
+@pytest.mark.parametrize("source", ["implementation", "test"])
+@pytest.mark.parametrize(
+    "section",
+    [
+        "## What I changed\n\n- `a/door.py`: it shuts at 21:00",
+        "## Not done\n\n- Nothing locks it at 21:00",
+        "## Known issues\n\n- Nothing locks it at 21:00",
+        "## Odds and ends\n\nThe paint is dry on all four walls. The check at 21:00 still fails.",
+        "## Runs\n\n| Case | Outcome |\n|-|-|\n| Noon | ✅ |\n| Dusk | ✅ |\n| 21:00 | ❌ |",
+        "## Was offen bleibt\n\nDas Schloss klemmt um 21:00.",
+    ],
+)
+def test_narrative_does_not_push_out_what_a_verifier_needs(section, source):
+    report = f"# Report\n\n{story('How it went')}{story('And then')}{section}\n"
+    assert "21:00" in cogc.handoff(report, to="verification", source=source, budget=200).text
+
+
+def test_every_section_gets_its_opening_and_a_list_comes_before_prose():
+    planks = "".join(f"- The plank on side {n} of the shed was compared with the drawings.\n" for n in range(3))
+    notes = cogc.handoff(f"{story('Dawn')}## Noon\n\n{planks}\n{story('Dusk')}", to="test", budget=170).payload["notes"]
+    assert list(notes) == ["Dawn", "Noon", "Dusk"] and len(notes["Noon"]) == 3 > len(notes["Dawn"])
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [("Change needed", "A new hinge"), ("Action", "Modify"), ("Recommendation", "Split it in two")],
+)
+def test_a_file_that_a_table_says_to_change_is_a_file_to_modify(columns, cells):
+    table = f"| Part | Where | {columns} |\n|-|-|-|\n| Door | `a/door.py` | {cells} |\n| Roof | `a/roof.py` | None |\n"
+    for heading in ("Survey", "Key findings", "Tasks"):
+        files = cogc.handoff(f"## {heading}\n\n{table}", to="implementation", budget=1).payload["files_to_modify"]
+        assert [each["path"] for each in files] == ["a/door.py"]

@@ -20,6 +20,7 @@ _MOST_FLAGS = 3
 @click.option("--from", "source", metavar="STAGE", help="The stage that wrote the reports. Inferred if not given.")
 @budget_option
 @click.option("--format", "form", type=click.Choice(["json", "text"]), default="json", show_default=True)
+@click.option("--json", "as_data", is_flag=True, help="Print the payload and the receipt as JSON, whatever their size.")
 @profile_option
 @click.option("--receipt", is_flag=True, help="Also print the receipt, with every check, to stderr.")
 @click.option("--strict", is_flag=True, help="Also exit 3 when an item is ambiguous or cannot be acted on.")
@@ -31,6 +32,7 @@ def handoff_command(
     source: str | None,
     budget: int | None,
     form: Format,
+    as_data: bool,
     profile: str | None,
     receipt: bool,
     strict: bool,
@@ -39,14 +41,15 @@ def handoff_command(
 ) -> None:
     """Turn a stage's Markdown reports into the next stage's payload.
 
-    The full reports are kept for `cogc expand`. Exits 3 if the payload is incomplete or over its budget.
+    The full reports are kept for `cogc expand`. A report that is smaller than its payload is printed in its place.
+    Exits 3 if the payload is incomplete or over its budget.
     """
     if output and str(output) != "-" and output.resolve() in (Path(path).resolve() for path in reports):
         raise InputError(f"{output} is also an input; name another file")
     limits = load_settings().limits
     texts = [_read_report(path, limits) for path in reports]
     result = handoff(texts, to=to, source=source, budget=budget, format=form, profile=profile, store=open_store(store))
-    emit(result.text, output)
+    emit(as_json(result.to_dict()) if as_data else result.text, output)
     if receipt:
         click.echo(as_json(result.to_dict()["receipt"]), err=True)
     else:
@@ -66,7 +69,7 @@ def _summarise(receipt: HandoffReceipt) -> None:
     checks = receipt.checks
     warn(f"{receipt.source} to {receipt.to}: {receipt.payload_tokens:,} tokens of {receipt.report_tokens:,}")
     if not checks.fits:
-        warn(f"what is never dropped is over the budget of {receipt.budget:,}; give --budget {receipt.payload_tokens}")
+        warn(f"what is required is over the budget of {receipt.budget:,}; give --budget {receipt.payload_tokens}")
     found = {"missing": checks.missing, "not in the report": checks.invented}
     found |= {"not actionable": checks.not_actionable, "ambiguous": checks.ambiguous}
     for name, flags in found.items():

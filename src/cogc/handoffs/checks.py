@@ -1,4 +1,4 @@
-"""The checks of a finished payload. They read the reports' raw lines, and nothing that the outline or routing made."""
+"""The checks of a finished payload. They read the reports' outlines again, and nothing that routing made."""
 
 import re
 from collections import defaultdict
@@ -9,28 +9,26 @@ import msgspec
 
 from cogc.compiler.gate import invented_values
 from cogc.handoffs import wording
-from cogc.handoffs.outline import FENCE
+from cogc.handoffs.items import SINGLE
 from cogc.handoffs.payload import strings
 from cogc.handoffs.stages import Field, Headings
 from cogc.language.statements import binding
 from cogc.language.statements.relations import assigned_values, relation
+from cogc.readers.markdown import ITEM_MARK, outline
 from cogc.text.paths import listed_files, paths
 from cogc.text.sentences import sentences
 from cogc.text.strings import single_spaced
 from cogc.text.terminal import without_codes
 from cogc.text.words import words
 
-_HEADING = re.compile(r"#{1,6} (.*)")
-_LIST_ITEM = re.compile(r"([\s>]*+)(?:[-*+]|\d{1,9}[.)]) ++(\[[ xX]\] ++)?(.*)")
 _MARKUP = re.compile(r"<!--[^<>]*+>|(?<![/*])\*\*(?![/*]|(?<=\w\*\*)\w)")
-_LABEL = re.compile(r"^[^:`]{1,48}: ")
 _LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")
 # Tags and flags must arrive exactly, although a comparison of words cannot see them.
 _EXACT = re.compile(r"</?[a-z]\w*+>(?= *+\w)|(?<![\w-])--[a-z][\w-]*+")
 _CODE_HANDLE = re.compile(r"\[code: [\w:@-]++\]")
+_LISTS = ("tasks", "rules", "list", "sections")
 # cogc writes the values of these keys itself, in its own spelling.
-_OWN_KEYS = ("from", "to", "id", "lines", "target_lines", "more", "progress", "none_found", "expandable")
-_LINES = re.compile(r":[\d,-]++$")
+_OWN_KEYS = ("from", "to", "id", "lines", "target_lines", "more", "progress", "expandable")
 # Rules are compared in pairs, so only this many are. A long one says several things, and cannot be compared.
 _MOST_RULES, _LONGEST_RULE = 60, 160
 _QUOTED = 70
@@ -47,15 +45,28 @@ class Checks(msgspec.Struct, frozen=True):
     invented: tuple[str, ...] = ()
 
 
-def check(payload: Mapping[str, Any], reports: Sequence[str], fields: Mapping[str, Field], *, fits: bool) -> Checks:
-    """Whether a payload holds what is never dropped, invents nothing, can be acted on, and says one thing."""
+def check(
+    payload: Mapping[str, Any],
+    reports: Sequence[str],
+    fields: Mapping[str, Field],
+    *,
+    fits: bool,
+    needs: Sequence[str] = (),
+) -> Checks:
+    """Whether a payload holds what is never dropped and what it refers to, invents nothing, and can be acted on.
+
+    It also fails if it has none of the fields in `needs` and was cut, since what they hold may be in the part cut.
+    """
     reports = [without_codes(report) for report in reports]
     # A heading that is named as left out is not there.
-    payload = {name: value for name, value in payload.items() if name != "left_out"}
-    missing = tuple(dict.fromkeys(found for report in reports for found in _missing(payload, report, fields)))
+    is_cut, payload = "left_out" in payload, {name: value for name, value in payload.items() if name != "left_out"}
+    held = _Held(payload)
+    missing = [found for report in reports for found in _missing(held, report, fields)]
+    if needs and is_cut and not any(name.partition(".")[0] in payload for name in needs):
+        missing.append(f"any of {', '.join(needs)}: none was recognised, and part of the report was left out")
     invented = _invented(payload, reports)
     flags = tuple(_not_actionable(payload, fields)), (*_dangling(payload), *_conflicts(payload, fields))
-    return Checks(fits and not missing and not invented, fits, missing, *flags, invented)
+    return Checks(fits and not missing and not invented, fits, tuple(dict.fromkeys(missing)), *flags, invented)
 
 
 def _invented(payload: Mapping[str, Any], reports: Sequence[str]) -> tuple[str, ...]:
@@ -73,7 +84,7 @@ def _quoted(value: Any) -> Iterator[str]:
     elif isinstance(value, list):
         yield from (text for each in value for text in _quoted(each))
     elif isinstance(value, str):
-        yield _LINES.sub("", value) if " " not in value else value
+        yield value.partition(":")[0] if " " not in value and paths(value) else value
 
 
 def _elements(value: Any) -> Iterator[str]:
@@ -83,72 +94,92 @@ def _elements(value: Any) -> Iterator[str]:
         yield from (" ".join(strings(each)) for each in (value if isinstance(value, list) else [value]))
 
 
-def _missing(payload: Mapping[str, Any], report: str, fields: Mapping[str, Field]) -> Iterator[str]:
-    """What is owed and no single element says. Words that are scattered over the payload do not make an item."""
-    elements = list(_elements(payload))
-    holders: defaultdict[str, set[int]] = defaultdict(set)
-    for number, element in enumerate(elements):
-        for word in words(element):
-            holders[word].add(number)
-    everything = single_spaced("\n".join(strings(payload)))
-    present = {
-        "/".join(parts[n:]) for path in paths(everything) for parts in [path.split("/")] for n in range(len(parts))
-    }
-    for kind, line, text in _owed(report, fields):
-        if kind == "path":
-            is_there = text in present or (text.endswith("/") and text.removeprefix("./") in everything)
-        elif kind == "command":
-            is_there = single_spaced(text) in everything
-        else:
-            needed = [holders[word] for word in set(words(wording.REASON.sub(" ", _LINK_TARGET.sub("]", text))))]
-            found = set.intersection(*sorted(needed, key=len)) if needed else set()
-            exact = _EXACT.findall(text)
-            is_there = not needed or any(all(each in elements[number] for each in exact) for number in found)
-        if not is_there:
-            yield f"path {text}" if kind == "path" else f"{kind}, line {line}: {_short(text)}"
+class _Held:
+    """What a payload holds, indexed for the checks."""
+
+    def __init__(self, payload: Mapping[str, Any]) -> None:
+        self.elements = list(_elements(payload))
+        self.holders: defaultdict[str, set[int]] = defaultdict(set)
+        for number, element in enumerate(self.elements):
+            for word in words(element):
+                self.holders[word].add(number)
+        self.text = single_spaced("\n".join(strings(payload)))
+        split = [path.split("/") for path in paths(self.text)]
+        self.paths = {"/".join(parts[n:]) for parts in split for n in range(len(parts))}
+        self.phrases = {phrase for element in self.elements for phrase in wording.phrases(element)}
+
+    def says(self, text: str) -> bool:
+        """Whether one element has all of a text's words. Words that are scattered over the payload do not count."""
+        needed = [self.holders[word] for word in set(words(wording.REASON.sub(" ", text)))]
+        found = set.intersection(*sorted(needed, key=len)) if needed else set()
+        return not needed or any(all(each in self.elements[n] for each in _EXACT.findall(text)) for n in found)
+
+    def has_part_of(self, block: str) -> bool:
+        """Whether it has a sentence, a cell or the file of a block. What is ticked or struck out is not owed."""
+        text = block[item.end() :] if (item := ITEM_MARK.match(block)) else block
+        if any(text.lstrip("`| ").startswith(path) and self.has_path(path) for path in paths(text)[:1]):
+            return True
+        parts = (text[start:end].split("|") for start, end in sentences(text))
+        return text.lower().startswith(("[x]", "~~")) or any(
+            words(each) and self.says(each) for cells in parts for each in cells
+        )
+
+    def has_path(self, path: str) -> bool:
+        return path in self.paths or (path.endswith("/") and path.removeprefix("./") in self.text)
 
 
-def _owed(report: str, fields: Mapping[str, Field]) -> Iterator[tuple[str, int, str]]:
-    """Each thing that is never dropped, with its kind and its line."""
-    lists = {
-        name: each
-        for name, each in fields.items()
-        if each.keep and each.shape in ("tasks", "rules", "list", "sections")
-    }
-    titles = Headings((alias, name) for name, each in lists.items() for alias in each.headings)
-    finds = {find for each in fields.values() for find in each.finds}
-    fence = under = ""
-    for number, raw in enumerate(re.split(r"\r\n|\r|\n", report), 1):
-        line = _MARKUP.sub("", raw).rstrip()
-        if (mark := FENCE.match(line)) and (not fence or mark[1].startswith(fence)):
-            fence = "" if fence else mark[1]
-            continue
-        commands = [line.strip().removeprefix("$ ").rstrip("\\ ")] if fence else wording.CODE_SPAN.findall(line)
-        if "checks" in finds and not _HEADING.match(line):
-            yield from (("command", number, each) for each in commands if wording.command_purpose(each))
-        if fence:
-            continue
-        yield from (("path", number, path) for path in paths(_LINK_TARGET.sub("]", line)))
-        item = _LIST_ITEM.match(line)
-        if heading := _HEADING.match(line):
-            under = titles.exact(heading[1])
-        elif item and (item[2] or "").startswith("[ ]"):
-            yield "open task", number, item[3]
-        elif (
-            item
-            and under
-            and not (item[1] or item[2] or item[3].startswith("~~") or wording.NOTHING.fullmatch(item[3]))
-        ):
-            yield under, number, item[3]
-        elif "prohibitions" in finds and not line.lstrip().startswith(("|", "<")):
-            text = _LABEL.sub("", item[3] if item else line)
-            said = (text[start:end] for start, end in sentences(text))
-            yield from (
-                ("prohibition", number, each) for each in said if each[:1].isupper() and binding(each) == "forbids"
-            )
-        # A paragraph may open another field, as a bold line does.
-        if line and not (heading or item or line[0].isspace()):
-            under = ""
+def _missing(held: _Held, report: str, fields: Mapping[str, Field]) -> Iterator[str]:
+    """Each thing that is never dropped, or that the payload refers to, and that the payload lacks."""
+    aliases = Headings((alias, name) for name, field in fields.items() for alias in field.headings)
+    finds = {find for field in fields.values() for find in field.finds}
+    blocks, line, at = outline(report), 1, 0
+    texts = [_LINK_TARGET.sub("]", _MARKUP.sub("", report[block.start : block.end])) for block in blocks]
+    # The kept field that each heading names, and whether the payload has anything of each block or of those under it.
+    kept: dict[int | None, str] = {}
+    shown: dict[int | None, bool] = {}
+    for number, block in reversed(list(enumerate(blocks))):
+        # Long code may be a handle, and a lead-in may only name its list.
+        is_text = len(texts[number]) <= _LONGEST_RULE if block.kind == "code" else not texts[number].endswith(":")
+        if is_text and block.kind not in ("heading", "header", "rule") and not shown.get(number):
+            shown[number] = held.has_part_of(texts[number])
+        if block.kind == "heading" and held.says(texts[number]):
+            shown[block.parent] = True
+        elif number in shown:
+            shown[block.parent] = shown.get(block.parent) or shown[number]
+    for number, (block, text) in enumerate(zip(blocks, texts, strict=True)):
+        line, at = line + report.count("\n", at, block.start), block.start
+        if block.kind == "heading":
+            name = aliases.exact(text := text.strip("# "))
+            kept[number] = name if name and fields[name].keep and fields[name].shape not in SINGLE else ""
+            is_owed = kept[number] or not held.phrases.isdisjoint(wording.references_to(text))
+            # A heading of two words, as "Option B", may only be in the payload as the reference to it.
+            is_item = (wording.NUMBERING.match(text) or len(words(text)) > 2) and held.says(text)
+            if is_owed and not shown.get(number, True) and not is_item:
+                yield f"section{'' if kept[number] else ' that the payload refers to'}, line {line}: {_short(text)}"
+        elif "checks" in finds:
+            spans = text.split("\n") if block.kind == "code" else wording.CODE_SPAN.findall(text)
+            for command in filter(wording.command_purpose, (single_spaced(each).strip("$\\ ") for each in spans)):
+                if command not in held.text:
+                    yield f"command, line {line}: {_short(command)}"
+        if block.kind != "code":
+            yield from (f"path {path}" for path in paths(text) if not held.has_path(path))
+        if block.kind in ("item", "paragraph"):
+            under = kept.get(block.parent, "")
+            owed = _owed(text, under if under and fields[under].shape in _LISTS else "", "prohibitions" in finds)
+            yield from (f"{kind}, line {line}: {_short(each)}" for kind, each in owed if not held.says(each))
+
+
+def _owed(block: str, kept_list: str, has_prohibitions: bool) -> Iterator[tuple[str, str]]:
+    """What is never dropped of a paragraph or an item, each with its kind."""
+    item = ITEM_MARK.match(block)
+    text = single_spaced((block[item.end() :] if item else block).partition("\n<")[0])
+    if item and text.startswith("[ ]"):
+        yield "open task", text.removeprefix("[ ]").strip()
+    elif item and kept_list and not text.startswith(("[", "~~")):
+        yield kept_list, text
+    elif has_prohibitions and not text.startswith("<"):
+        said = (text[start:end] for start, end in sentences(text))
+        yield from (("prohibition", each) for each in said if each[:1].isupper() and binding(each) == "forbids")
 
 
 def _not_actionable(payload: Mapping[str, Any], fields: Mapping[str, Field]) -> Iterator[str]:

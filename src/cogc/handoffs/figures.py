@@ -4,10 +4,10 @@ from collections import Counter
 from statistics import fmean
 from typing import Any
 
+from cogc.compiler.reports import EXPANSION
 from cogc.store.store import Store
 
-HANDOFF, EXPANSION, RUN = "handoff", "handoff_expansion", "pipeline_run"
-WHOLE_REPORT = "(whole report)"
+HANDOFF, RUN = "handoff", "pipeline_run"
 # Each metric's target, and whether a value must be under it.
 _TARGETS = {
     "tokens_per_run": (30_000, True),

@@ -6,28 +6,35 @@ from typing import Any, get_args
 
 import msgspec
 
+from cogc.api import expand_reports
+from cogc.compiler.handles import REPORT_ORIGIN, Original
 from cogc.compiler.pack import pack
 from cogc.compiler.plugins import Engine
 from cogc.compiler.profiles import Profile
+from cogc.compiler.reports import StageReport
+from cogc.compiler.sources import Source
 from cogc.engine import StoreLike, check_budget, resolve_store, wire
 from cogc.errors import InputError
 from cogc.handoffs.checks import Checks, check
-from cogc.handoffs.expansion import Expander, StageReport
 from cogc.handoffs.figures import HANDOFF
-from cogc.handoffs.marks import progress
-from cogc.handoffs.outline import outline
+from cogc.handoffs.items import ReportItem, progress
 from cogc.handoffs.payload import Format, PayloadLayout
+from cogc.handoffs.report import ReportBlock, parse
 from cogc.handoffs.routing import for_progress, route
 from cogc.handoffs.stages import Rules, load_rules
 from cogc.settings import load_settings
+from cogc.store.store import Store
+from cogc.text.paths import paths
 from cogc.text.tokens import Tokenizer
 
 # A short report has little to spare, so its payload may take this much whatever the transition's share.
 _LEAST_AIM = 750
 # However much is required, this share of the rest of the report may explain it.
-_LEAST_EXTRA = 0.25
-# Of the headings that are left out, at most this many are named, and one for every so many tokens of spare room.
-_MOST_HEADINGS, _ROOM_A_HEADING = 10, 30
+_LEAST_EXTRA = 0.22
+# A payload that cuts something must save this share of its reports, or they pass as they are.
+_LEAST_SAVING = 0.15
+# Of the headings that are left out, at most this many are named, and one for every so many spare tokens.
+_MOST_HEADINGS, _TOKENS_A_HEADING = 10, 30
 
 
 class HandoffReceipt(msgspec.Struct, frozen=True):
@@ -48,15 +55,17 @@ class Handoff:
     """A payload for the next stage.
 
     Attributes:
-        text: What the next stage reads.
-        payload: The same as data.
+        text: What the next stage reads: the payload, or a short report's own Markdown where that is smaller.
+        payload: The payload as data.
         receipt: The token counts, the reports' handles, and what the checks found.
     """
 
     text: str
     payload: dict[str, Any] = field(repr=False)
     receipt: HandoffReceipt
-    _expander: Expander = field(repr=False, compare=False)
+    _reports: Sequence[StageReport] = field(repr=False, compare=False)
+    _engine: Engine = field(repr=False, compare=False)
+    _store: Store | None = field(repr=False, compare=False)
 
     @property
     def fits(self) -> bool:
@@ -66,7 +75,16 @@ class Handoff:
     def expand(self, handle: str = "", *, lines: str | None = None, query: str = "", budget: int | None = None) -> str:
         """The text behind a `handle` or some of its `lines`, or the section that answers `query`, in `budget`."""
         budget = None if budget is None else check_budget(budget)
-        return self._expander.expand(handle, lines=lines, query=query, budget=budget)
+        return expand_reports(
+            self._reports,
+            handle,
+            self._engine,
+            self._store,
+            to=self.receipt.to,
+            lines=lines,
+            query=query,
+            budget=budget,
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The payload and the receipt as JSON data."""
@@ -115,12 +133,14 @@ def handoff(
     store = None if store is None else resolve_store(store, settings)
     engine = wire(settings, profile=profile, tokenizer=tokenizer, store=store)
     rules = load_rules(settings.handoffs)
-    reports = [StageReport.kept(text, outline(text), engine.keep) for text in dict.fromkeys(texts)]
+    # The id gives a report a handle apart from the same text as tool output, which expands differently.
+    originals = [Original((Source("report", text),), REPORT_ORIGIN) for text in dict.fromkeys(texts)]
+    reports = [StageReport(original, engine.keep(original)) for original in originals]
     text, payload, receipt = _transfer(reports, rules, engine, source=source, to=to, budget=budget, form=format)
     if store:
         figures = ("source", "to", "handles", "report_tokens", "payload_tokens")
         store.record(HANDOFF, **{name: getattr(receipt, name) for name in figures})
-    return Handoff(text, payload, receipt, Expander(reports, engine, store, to))
+    return Handoff(text, payload, receipt, reports, engine, store)
 
 
 def _transfer(
@@ -133,31 +153,55 @@ def _transfer(
     budget: int | None,
     form: Format,
 ) -> tuple[str, dict[str, Any], HandoffReceipt]:
-    sources = [source or rules.infer(report.tree, to) for report in reports]
+    trees, count = [parse(report.text) for report in reports], engine.tokenizer.count
+    sources = [source or rules.infer(tree, to) for tree in trees]
     transitions = {name: rules.transition(name, to) for name in sources}
-    routes = [for_progress(each.tree, rules, transitions[name]) for each, name in zip(reports, sources, strict=True)]
+    routes = [for_progress(tree, rules, transitions[name]) for tree, name in zip(trees, sources, strict=True)]
     fields = rules.fields_of(*routes)
-    title = "; ".join(filter(None, dict.fromkeys(report.tree.text for report in reports)))
-    ticked = progress(*(report.tree for report in reports))
-    frame = {"from": "+".join(transitions), "to": to, "title": title, "progress": ticked}
-    layout = PayloadLayout(fields, reports, frame, form)
-    for report, transition in zip(reports, routes, strict=True):
-        layout.add(route(report.tree, rules, transition), report)
+    items = [route(tree, rules, transition) for tree, transition in zip(trees, routes, strict=True)]
+    routed = list(zip(reports, trees, items, strict=True))
+    title = "; ".join(filter(None, dict.fromkeys(tree.text for tree in trees)))
+    frame = {"from": "+".join(transitions), "to": to, "title": title, "progress": progress(*trees)}
+    layout = PayloadLayout(fields, routed, frame, form)
 
-    texts = [report.original.sources[0].text for report in reports]
-    report_tokens = sum(map(engine.tokenizer.count, texts))
+    report_tokens = sum(count(report.text) for report in reports)
     limit = budget or sum(transition.budget for transition in transitions.values())
-    required = pack(layout.sections, layout, 1, engine.tokenizer, offered={}).tokens
+    required = pack([layout.section], layout, 1, engine.tokenizer, offered={}).tokens
     share = max(transition.share for transition in transitions.values())
     aim = budget or int(max(_LEAST_AIM, share * report_tokens, required + _LEAST_EXTRA * (report_tokens - required)))
-    layout.most_headings = min(_MOST_HEADINGS, max(0, min(aim, limit) - required) // _ROOM_A_HEADING)
-    packed = pack(layout.sections, layout, min(aim, limit), engine.tokenizer)
+    layout.most_headings = min(_MOST_HEADINGS, max(0, min(aim, limit) - required) // _TOKENS_A_HEADING)
+    packed = pack([layout.section], layout, min(aim, limit), engine.tokenizer, shares=[layout.openings])
 
-    payload = layout.payload(packed.kept)
-    checks = check(payload, texts, fields, fits=packed.tokens <= limit)
+    text, payload = packed.text, layout.payload(packed.kept)
+    needs = [name for transition in transitions.values() for name in transition.needs]
+    saves_little = "left_out" in payload and packed.tokens > (1 - _LEAST_SAVING) * report_tokens
+    if packed.tokens > report_tokens or (saves_little and report_tokens <= limit):
+        whole = "\n\n".join(report.text.strip() for report in reports) if len(reports) > 1 else reports[0].text
+        text, needs = min("\n\n".join(_trimmed(*each) for each in routed), whole, key=count), []
+    checks = check(payload, [report.text for report in reports], fields, fits=count(text) <= limit, needs=needs)
     names, tokenizer = tuple(report.name for report in reports), engine.tokenizer.name
-    receipt = HandoffReceipt(payload["from"], to, names, tokenizer, limit, report_tokens, packed.tokens, checks)
-    return packed.text, payload, receipt
+    return (
+        text,
+        payload,
+        HandoffReceipt(payload["from"], to, names, tokenizer, limit, report_tokens, count(text), checks),
+    )
+
+
+def _trimmed(report: StageReport, tree: ReportBlock, items: Sequence[ReportItem]) -> str:
+    """A report's own text, less each section that is left behind and has no path and nothing that is needed."""
+    shown = [each for item in items for each in item.sentences if each.required or not item.left_behind]
+    needed = {each.node.first for sentence in shown for each in (sentence, *sentence.needs)}
+    lines = report.text.split("\n")
+    cut: set[int] = set()
+    for node in tree.children:
+        numbers = range(node.first, node.last + 1)
+        is_left_behind = any(item.left_behind and item.section == node.text for item in items)
+        if is_left_behind and needed.isdisjoint(numbers) and not any(paths(each.text) for each in node.walk()):
+            cut.update(numbers)
+    if not cut or len(lines) < tree.last:
+        return report.text
+    kept = "\n".join(line for number, line in enumerate(lines, 1) if number not in cut).strip()
+    return f"{kept}\n[cogc: more with expand {report.name}]"
 
 
 def _check_reports(report: object) -> list[str]:

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from cogc.handoffs import wording
-from cogc.handoffs.marks import progress
-from cogc.handoffs.outline import ReportBlock
+from cogc.handoffs.report import ReportBlock
 from cogc.text.paths import line_numbers, paths, references
 from cogc.text.words import words
 
@@ -16,9 +15,10 @@ Record = dict[str, Any]
 # The key of a record that the item's details are added to, where that is not "details".
 DETAILS_KEY = {"rules": "reason", "changes": "changes", "patterns": "pattern"}
 
-_BOXES = {None: "", False: "[ ] ", True: "[x] "}
+# In these shapes each item is about one file, and in these a field holds one value.
+BY_FILE, SINGLE = ("files", "changes", "test_files"), ("command", "percent")
+
 _NET = re.compile(r"(?<![\w+])\+(\d{1,9})(?:\s?[/,]?\s?[-−](\d{1,9}))?|(?<![\w-])[-−](\d{1,9})(?= lines|\)|$)")
-_WHOLE_NUMBER = re.compile(r"\d{1,9}")
 # What may stand before the path that a line is about, and between that path and the remark on it.
 _BEFORE_PATH = re.compile(r"(?:[\d.]++ )?(?:\w++(?: \w++)?: )?`?")
 _AFTER_PATH = re.compile(r"(?::[\d,-]++)?`?(?:$|:? (?:[—–-] )?(?!and |[/&+] ))")
@@ -30,11 +30,9 @@ class Sentence:
 
     text: str
     node: ReportBlock
-    # The sentence of the same item that this one cannot be read without.
-    needs: int | None
-    required: bool
-    # Whether it is the first to get whatever room is left.
-    wanted: bool = False
+    # The sentences that it cannot be read without.
+    needs: list["Sentence"] = field(default_factory=list)
+    required: bool = False
 
 
 @dataclass(eq=False)
@@ -49,14 +47,12 @@ class ReportItem:
     # The task that it is a step of.
     parent: "ReportItem | None"
     sentences: list[Sentence]
+    # If so, only its required sentences are shown, and those that another refers to.
+    left_behind: bool = False
 
     @property
     def text(self) -> str:
         return self.sentences[0].text
-
-    @property
-    def is_step(self) -> bool:
-        return self.parent is not None and self.parent.node.kind == "heading"
 
     @property
     def required(self) -> bool:
@@ -69,8 +65,7 @@ class _Cells:
     def __init__(self, item: ReportItem) -> None:
         self.item, self.text = item, item.text
         self.is_row = item.node.kind == "row" and item.text == item.node.text
-        cells = {} if item.node.kind == "code" else item.node.attributes
-        self.left = {name: cell for name, cell in cells.items() if cell != "[ ]"}
+        self.left = {name: cell for name, cell in item.node.attributes.items() if cell != "[ ]"}
 
     def take(self, what: str) -> str:
         return next((self.left.pop(name) for name in wording.COLUMNS[what] if name in self.left), "")
@@ -89,7 +84,7 @@ class _Cells:
             self.left.pop("#", None)
             text = self.left.pop(next((name for name, cell in self.left.items() if paths(cell)), ""), text)
         elif not paths(text):
-            return next(iter(paths(self.take("file"))), ""), re.sub(r"^[\d.]++ ", "", text)
+            return next(iter(paths(self.take("file"))), ""), text.lstrip("0123456789.").lstrip()
         path = next(iter(paths(text)), "")
         before, _, after = text.partition(path) if path else (text, "", "")
         joint = _AFTER_PATH.match(after)
@@ -102,30 +97,27 @@ class _Cells:
 
 
 def _task(cells: _Cells) -> Record:
-    item, place, lines = cells.item, cells.take("file"), cells.take("lines")
+    item, location, lines = cells.item, cells.take("file"), cells.take("lines")
     name, action = cells.numbered("action")
-    stated = [(place, path) for path in paths(place)[:1] if cells.is_row or len(paths(place)) == 1]
-    source, path = next(
-        (each for each in (*stated, (action, wording.target_file(action))) if each[1]), _file_below(item)
-    )
+    # The task's file is the one in its label or column, in its own words, or in the order that opens its details.
+    stated = paths(location)[:1] if cells.is_row or len(paths(location)) == 1 else []
+    opening = next((each.text for each in item.sentences[1:2] if wording.is_order(each.text)), "")
+    named = [(location, "".join(stated)), *((text, wording.target_file(text)) for text in (action, opening))]
+    source, path = next((each for each in named if each[1]), ("", ""))
     attached = next((at for found, at in references(source) if found == path), "")
     lines = line_numbers(lines) or lines or attached or line_numbers(source if len(paths(source)) == 1 else "")
-    is_grouped = item.node.done is None and item.context and item.context not in item.section
-    group = f"({item.context.rstrip(':')})" if is_grouped else ""
-    others = place if cells.is_row and len(paths(place)) != 1 else ""
+    group = f"({item.context.rstrip(':')})" if item.context and item.context not in item.section else ""
+    others = location if cells.is_row and len(paths(location)) != 1 else ""
     record = {"id": name, "action": action, "file": path, "lines": lines, "details": cells.rest(group, others)}
     return record | {"progress": progress(item.node) if item.node.kind == "heading" else ""}
 
 
-def _file_below(task: ReportItem) -> tuple[str, str]:
-    """The sentence under a task that names its file, and that file. It must be the first and only one to change."""
-    texts = [node.text for node in task.node.walk() if node.kind != "code"]
-    changed = {path: text for text in reversed(texts) if (path := wording.changed_file(text))}
-    order = next((each.text for each in task.sentences[1:] if wording.is_order(each.text)), "")
-    path = wording.target_file(order) or next(iter(changed), "")
-    is_first = paths("\n".join(texts))[:1] == [path] and set(changed) <= {path}
-    has_parts = any(child.kind == "heading" for child in task.node.children)
-    return (changed.get(path, order), path) if is_first and not has_parts else ("", "")
+def progress(*nodes: ReportBlock) -> str:
+    """How many checkboxes under these are ticked. Without it, work that has been done reads like work to do."""
+    boxes = [each.done for node in nodes for each in node.walk() if each.done is not None]
+    if not any(boxes):
+        return ""
+    return f"{'all' if all(boxes) else f'{sum(boxes)} of'} {len(boxes)} checkboxes are already ticked"
 
 
 def _rule(cells: _Cells) -> Record:
@@ -133,34 +125,27 @@ def _rule(cells: _Cells) -> Record:
     name, constraint = cells.numbered("constraint")
     if not reason and (split := wording.REASON.search(constraint)) and "(" not in constraint[: split.start()]:
         constraint, reason = constraint[: split.start()], constraint[split.end() :]
-    return {"id": name, "constraint": _in_context(cells.item, constraint), "reason": cells.rest(reason)}
+    return {"id": name, "constraint": in_context(cells.item, constraint), "reason": cells.rest(reason)}
 
 
 def _file(cells: _Cells) -> Record:
     (path, said), lines = cells.file(), cells.take("lines")
-    names = (name for name in wording.COLUMNS["operation"] if wording.operation(cells.left.get(name, "")))
-    stated = cells.left.pop(next(names, ""), "")
-    action = wording.operation(stated) or _operation(cells.item, said or cells.rest())
-    # Nothing is left to say of "Modify a.py" or "a.py (new)".
+    # A column's "Modify" says no more than the action does, nor does the rest of "Modify a.py" or "a.py (new)".
+    stated = next((name for name, cell in cells.left.items() if " " not in cell and wording.operation(cell)), "")
+    action = wording.operation(cells.left.pop(stated, "")) or _operation(cells.item, said or cells.rest())
     is_bare = len(words(said.replace(path, ""))) == 1 and wording.operation(said)
-    said = "" if is_bare else said
-    return {
-        "path": path,
-        "action": action,
-        "target_lines": line_numbers(lines) or lines or line_numbers(cells.text),
-        "details": cells.rest(said, stated if " " in stated else ""),
-    }
+    lines = line_numbers(lines) or lines or line_numbers(cells.text)
+    return {"path": path, "action": action, "target_lines": lines, "details": cells.rest("" if is_bare else said)}
 
 
 def _operation(item: ReportItem, said: str) -> str:
-    """What is done to a file, by the item's own words, or else by the heading or line that it stands under."""
-    if own := wording.operation(item.text):
-        return own
-    if re.match(r"\w++(?: file)? ?[—–:(-]", said) and (own := wording.operation(said)):
-        return own
+    """What is done to a file: by the item's own words, a label on its remark, or the line that it stands under."""
+    label = said.partition(" — ")[0].partition(":")[0]
     named = {wording.operation(word) for word in item.context.split()} - {""}
+    if own := wording.operation(item.text) or ("" if " " in label else wording.operation(label)):
+        return own
     # "Remove a check" beside a path is a change to the file, whatever its verb.
-    return named.pop() if len(named) == 1 else "modify" if wording.operation(said) or wording.changed_file(said) else ""
+    return named.pop() if len(named) == 1 else "modify" if wording.operation(said) else ""
 
 
 def _change(cells: _Cells) -> Record:
@@ -182,15 +167,14 @@ def _test_file(cells: _Cells) -> Record:
 
 
 def _pattern(cells: _Cells) -> Record:
-    is_shown = wording.EXAMPLE.search(cells.text) or line_numbers(cells.text)
-    said = cells.take("example") or cells.take("file") or (cells.text if is_shown else "")
+    said = cells.take("example") or cells.take("file") or (cells.text if line_numbers(cells.text) else "")
     path, lines = next(references(said), ("", "")) if len(paths(said)) == 1 else ("", "")
-    return {"pattern": _in_context(cells.item, cells.text), "example_file": f"{path}:{lines}" if lines else path}
+    return {"pattern": in_context(cells.item, cells.text), "example_file": f"{path}:{lines}" if lines else path}
 
 
 def _checked(cells: _Cells) -> Record:
     cell, done = cells.take("status"), cells.item.node.done
-    status = next((name for name, mark in wording.STATUSES.items() if mark.search(cell or cells.text)), cell)
+    status = wording.status(cell or cells.text) or cell
     return {
         "item": "; ".join(cells.left.values()) if cells.is_row else cells.text.strip("✅✓✔❌✗✘ "),
         "status": (status or "unstated") if done is None else "pass" if done else "open",
@@ -200,15 +184,15 @@ def _checked(cells: _Cells) -> Record:
 
 
 def _number(text: str) -> int | str:
-    return int(text) if _WHOLE_NUMBER.fullmatch(text) else text
+    return int(text) if text.isdecimal() and len(text) < 10 else text
 
 
-def _in_context(item: ReportItem, text: str) -> str:
+def in_context(item: ReportItem, text: str) -> str:
     context = item.context.rstrip(":： ")
     return f"{context}: {text}" if context and context not in text else text
 
 
-_RECORDS: Mapping[str, Callable[[_Cells], Record]] = {
+RECORDS: Mapping[str, Callable[[_Cells], Record]] = {
     "tasks": _task,
     "rules": _rule,
     "files": _file,
@@ -220,14 +204,11 @@ _RECORDS: Mapping[str, Callable[[_Cells], Record]] = {
 
 
 def shaped(item: ReportItem, shape: str) -> Any:
-    """A record, a number or a string for an item's own words, without its details."""
-    text = item.text
-    if shape in _RECORDS:
-        return _RECORDS[shape](_Cells(item))
+    """A record, a number or a command for an item's own words, without its details. None for a shape of strings."""
+    if shape in RECORDS:
+        return RECORDS[shape](_Cells(item))
     if shape == "percent":
-        return wording.percent(text)
+        return wording.percent(item.text)
     if shape == "command":
-        return span[1] if item.node.kind != "code" and (span := wording.CODE_SPAN.search(text)) else text
-    if shape == "text":
-        return span[1] if (span := wording.CODE_SPAN.fullmatch(text)) else text
-    return _BOXES[item.node.done] + (_in_context(item, text) if shape == "list" else text)
+        return span[1] if item.node.kind != "code" and (span := wording.CODE_SPAN.search(item.text)) else item.text
+    return None

@@ -1,214 +1,201 @@
 """Report items as sections for `pack`, and the kept sentences as a payload in JSON or text."""
 
 import json
-import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import accumulate, groupby
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from textwrap import shorten
 from typing import Any, Literal
 
-from cogc.compiler.pack import Kept, Section
-from cogc.handoffs import marks, wording
-from cogc.handoffs.expansion import StageReport
-from cogc.handoffs.items import DETAILS_KEY, Record, ReportItem, Sentence, shaped
-from cogc.handoffs.outline import ReportBlock
-from cogc.handoffs.routing import BY_FILE, NOTES, SINGLE
-from cogc.handoffs.stages import Field
-from cogc.language.failures import ERROR_WORD, is_test_summary
-from cogc.readers.units import Reading, Unit
+from cogc.compiler.pack import Kept, Section, Share
+from cogc.compiler.reports import StageReport
+from cogc.handoffs import wording
+from cogc.handoffs.items import BY_FILE, DETAILS_KEY, SINGLE, Record, ReportItem, Sentence, in_context, shaped
+from cogc.handoffs.report import ReportBlock
+from cogc.handoffs.stages import NOTES, Field
+from cogc.language.failures import ERROR_WORD
+from cogc.readers.prose import ProseReading
+from cogc.readers.units import Unit
 from cogc.text.markers import GAP, quote
 from cogc.text.paths import listed_files, longest_forms, paths, references, without_folders
 from cogc.text.values import exact_values
-from cogc.text.words import stems, words
+from cogc.text.words import words
 
 Format = Literal["json", "text"]
 
-# Writers put what matters first, so worth falls with the place in a section and among an item's details.
-_LATER_ITEM, _LATER_DETAIL = 0.2, 0.15
-# A field that is one text is a headline: its opening is worth much, and more of it little.
-_LATER_TEXT = 1.0
-# Names, numbers and paths are what the next stage cannot guess.
-_EXACT_VALUE, _MOST_VALUES = 0.15, 4
-# What must change, what must not, and what went wrong count for more than what is only described.
-_ORDER, _BOUNDARY, _FAILURE, _WANTED = 0.5, 1.5, 0.4, 4
-# A path is paid for anyway, so a sentence that says what the file is for gains this much a token of the path.
-_PATH = 0.4
-# A section's handle tells the reader what else there is.
-_HANDLE, _SHORTEST_SECTION = 0.3, 8
-# This is below 1, so that of two equally dense sentences the shorter wins.
-_LENGTH_EXPONENT = 0.9
-# A label of up to this many words is worth nothing without what follows it.
-_LONGEST_LABEL = 10
-# In characters. A handle costs as much as a short sentence, so a task that lacks less than this only gets a gap mark.
-_WORTH_A_HANDLE = 300
-# In characters. A section of notes up to this long is shown whole or not at all.
-_SHORT_NOTES = 450
-# In characters. A heading that is named as left out is cut to this.
-_LONGEST_HEADING = 40
-_MAY_BE_PATH = re.compile(r"`[^` ./]*+[./]")
+
+@dataclass(frozen=True)
+class _Weights:
+    """What multiplies a field's `worth` to give a sentence's score for each token."""
+
+    # Running prose comes after lists, commands and code.
+    prose: float = 0.5
+    # An order, a limit or a failure says what to do, where other sentences describe.
+    directs: float = 1.6
+    # Names, numbers and paths are what the next stage cannot guess.
+    exact_value: float = 1.3
+    # Writers put what matters first, so a score is divided by 1 plus this for each sentence before it in its section.
+    decay: float = 0.15
+    # A score grows as the length to this power, so that a long block of code does not crowd out many short lines.
+    length_exponent: float = 0.85
+
+
+_WEIGHTS = _Weights()
+# In characters: the longest section that a reference to it brings whole, and the longest heading in `left_out`.
+_SHORT_SECTION, _LONGEST_HEADING = 600, 40
+_BOXES = {None: "", False: "[ ] ", True: "[x] "}
 # A task or a rule that the report does not number gets an id with this prefix.
 _ID_PREFIX = {"tasks": "D", "rules": "N"}
 
 
-class _Sentences(Reading):
-    flowing = True
-
-    def __init__(self, texts: Sequence[str], needs: Iterable[int | None]) -> None:
-        spans = zip(accumulate((len(text) + 1 for text in texts), initial=0), texts, needs, strict=False)
-        units = [Unit(at, at + len(text), needs=() if need is None else (need,)) for at, text, need in spans]
-        super().__init__(" ".join(texts), units)
-
-
-@dataclass(frozen=True)
-class _Element:
-    """An item, the value of its own words, and the handle of its whole text."""
-
-    item: ReportItem
-    value: Any
-    handle: str
-
-
 class PayloadLayout:
-    """Everything that could go into one payload, and the payload for any choice of it."""
+    """Everything that could go into one payload, and the payload for any choice of it.
 
-    gap_cost = 4
+    Attributes:
+        section: All the sentences as units for `pack`.
+        openings: The first sentence of each section, field and task, and each that reports a failure, which get
+            the budget before any other.
+        most_headings: How many of the headings that are left out may be named. The others are counted.
+    """
+
+    gap_cost = 3
 
     def __init__(
-        self, fields: Mapping[str, Field], reports: Sequence[StageReport], frame: Record, form: Format
+        self,
+        fields: Mapping[str, Field],
+        reports: Sequence[tuple[StageReport, ReportBlock, Sequence[ReportItem]]],
+        frame: Record,
+        form: Format,
     ) -> None:
-        self.fields, self.reports, self.frame, self.form = fields, reports, frame, form
-        named = _references(report.tree for report in reports)
+        self.fields, self.frame, self.form, self.most_headings = fields, frame, form, 0
+        self.trees = {report.name: tree for report, tree, _ in reports}
+        named = _references(self.trees.values())
         self.fullest = longest_forms(path for path, _ in named)
         # Each path in its fullest form, with the first lines that the report points at.
         self.paths: dict[str, str] = {}
         for path, lines in named:
             self.paths[self.fullest[path]] = self.paths.get(self.fullest[path]) or lines
-        self.elements: dict[Section, _Element] = {}
-        # How many of the headings that are left out may be named. The others are counted.
-        self.most_headings = 0
-        self.left_behind: Counter[str] = Counter()
-        # The handle and the title of each long section.
-        self.handles: dict[Section, tuple[str, str]] = {}
-        for report, node in [(each, node) for each in reports for node in each.tree.children]:
-            if node.kind == "heading" and node.last - node.first >= _SHORTEST_SECTION:
-                text = f'"{report.handle(node)}":"{node.text}",'
-                self.handles[Section(_Sentences([text], [None]), [_HANDLE * _size(text)])] = (
-                    report.handle(node),
-                    node.text,
-                )
-        self._under: dict[ReportItem, list[str]] = {}
-        self._said: dict[Hashable, tuple[str, bool]] = {}
+        # Each item's record or single value, and each task's handle and paths.
+        self.values: dict[ReportItem, Any] = {}
+        self.tasks: dict[ReportItem, tuple[str, list[str]]] = {}
+        self.by_heading: dict[ReportBlock, list[Sentence]] = {}
+        said: dict[Hashable, tuple[str, bool]] = {}
+        for report, tree, items in reports:
+            new = [item for item in items if not _is_repeat(item, fields[item.field].shape, report.name, said)]
+            for item in new:
+                self._add(item, report)
+            self.by_heading |= _by_heading(tree, new)
+        self.sentences = [sentence for item in self.values for sentence in item.sentences]
+        self._follow_references()
+        self.section, self.openings = self._units()
 
-    @property
-    def sections(self) -> list[Section]:
-        return [*self.elements, *self.handles]
-
-    def add(self, items: Sequence[ReportItem], report: StageReport) -> None:
-        """Offer a report's items, less those that say what has been said."""
-        places: Counter[tuple[str, str]] = Counter()
-        self.left_behind.update(item.field for item in items if not item.sentences)
-        items = [item for item in items if item.sentences]
-        new = [item for item in items if not self._is_repeat(item, self.fields[item.field].shape, report.name)]
-        for item in _notes_by_section(new):
-            spec = self.fields[item.field]
-            later = 0 if spec.shape in (*BY_FILE, "tasks") else _LATER_ITEM
-            later = _LATER_TEXT if spec.shape == "text" and not is_test_summary(item.text) else later
-            group = item.field, "" if item.field == NOTES else item.section
-            rate = spec.worth / (1 + later * places[group])
-            places[group] += 1
-            self._offer(item, spec.shape, rate, report)
-
-    def _is_repeat(self, item: ReportItem, shape: str, report: str) -> bool:
-        said = " ".join(each.text or str(each.node.first) for each in item.sentences)
-        # "id: string" under two endpoints is two facts.
-        scope = item.section if shape == "sections" and item.field != NOTES else ""
-        key = (scope, item.node.done, *words(said), *exact_values(said), *(c for c in said if c in "<>=!≤≥✅❌✓✗"))
-        earlier, was_required = self._said.get(key, ("", False))
-        # One plan may well have "Run the tests" as a step of every task.
-        if earlier and (earlier != report or shape != "tasks") and was_required >= item.required:
-            return True
-        self._said[key] = (report, item.required)
-        return False
-
-    def _offer(self, item: ReportItem, shape: str, rate: float, report: StageReport) -> None:
-        for each in item.sentences if shape != "tasks" else ():
-            each.text = each.text or f"[code: {report.handle(each.node)}]"
-        value = shaped(item, shape)
-        for key in ("file", "path") if isinstance(value, dict) else ():
-            if key in value:
+    def _add(self, item: ReportItem, report: StageReport) -> None:
+        shape = self.fields[item.field].shape
+        value = self.values[item] = shaped(item, shape)
+        for key in ("file", "path"):
+            if isinstance(value, dict) and key in value:
                 value[key] = self.fullest.get(value[key], value[key])
-        texts = [json.dumps(value, ensure_ascii=False), *(_detail(each, value) for each in item.sentences[1:])]
-        later = 0 if item.field == NOTES else _LATER_TEXT / 2 if shape == "text" else _LATER_DETAIL
-        worths = [rate * _worth(each) / (1 + later * n) for n, each in enumerate(item.sentences)]
-        section = Section(
-            _Sentences(texts, (each.needs for each in item.sentences)),
-            [worth if text else 0 for worth, text in zip(worths, texts, strict=True)],
-            heading=f"{item.field} {item.section if shape == 'sections' else ''}",
-            required=[n for n, each in enumerate(item.sentences) if each.required],
-            covers={
-                n: tuple((path, _PATH * len(path) / 4) for path in paths(text) if path in self.paths)
-                for n, text in enumerate(texts)
-            },
+        for sentence in item.sentences:
+            sentence.text = sentence.text or f"[code: {report.handle(sentence.node.first, sentence.node.last)}]"
+        for before, sentence in pairwise(item.sentences):
+            if value is not None:
+                sentence.needs.append(item.sentences[0])
+                sentence.text = _detail(sentence, value)
+            # A lead-in is not shown without the start of what it announces.
+            if before.node.introduces and not before.required and sentence.node in before.node.children[:1]:
+                before.needs.append(sentence)
+        if shape == "tasks":
+            named = [self.fullest.get(path, path) for path, _ in _references([item.node])]
+            self.tasks[item] = report.handle(item.node.first, item.node.last), named
+
+    def _follow_references(self) -> None:
+        """A sentence that points at a section needs it: all of a short one, and the opening and code of a long one."""
+        wanted: dict[str, list[Sentence]] = {}
+        for heading, sentences in self.by_heading.items():
+            is_short = sum(len(each.text) for each in sentences) <= _SHORT_SECTION
+            code = [each for each in sentences if each.node.kind == "code" and len(each.text) <= _SHORT_SECTION]
+            needed = sentences if is_short else [*sentences[:1], *code[:1]]
+            # A task or an issue is there by its own heading.
+            if sentences and sentences[0].node is heading:
+                needed = sentences[:1]
+            wanted |= dict.fromkeys(wording.references_to(heading.text), needed)
+        for sentence in self.sentences:
+            if sentence.node.kind not in ("heading", "code"):
+                sentence.needs += [each for form in wording.phrases(sentence.text) for each in wanted.get(form, ())]
+
+    def _units(self) -> tuple[Section, Share]:
+        """A unit for each sentence, then one for each name of a field or a section, which its sentences need."""
+        index = {sentence: number for number, sentence in enumerate(self.sentences)}
+        texts, scores, needs = list[str](), list[float](), list[tuple[int, ...]]()
+        names: dict[str, int] = {}
+        places: Counter[tuple[str, str]] = Counter()
+        for item, value in self.values.items():
+            field = self.fields[item.field]
+            name = f"{item.field} {item.section}" if field.shape == "sections" else item.field
+            names.setdefault(name, len(index) + len(names))
+            # The details of a late task or file count as much as those of an early one.
+            start = 0 if field.shape in (*BY_FILE, "tasks") else places[item.field, item.section]
+            places[item.field, item.section] += len(item.sentences) if field.shape == "text" else 1
+            for place, sentence in enumerate(item.sentences, start):
+                is_value = value is not None and sentence is item.sentences[0]
+                texts.append(json.dumps(value, ensure_ascii=False) if is_value else sentence.text)
+                scores.append(0 if item.left_behind else field.worth * _score(sentence) / (1 + _WEIGHTS.decay * place))
+                needs.append((names[name], *(index[each] for each in sentence.needs if each in index)))
+        texts, needs = [*texts, *names], [*needs, *(() for _ in names)]
+        spans = zip(accumulate((len(text) + 1 for text in texts), initial=0), texts, needs, strict=False)
+        reading = ProseReading(" ".join(texts), [Unit(at, at + len(text), needs=need) for at, text, need in spans])
+        required = [index[sentence] for sentence in self.sentences if sentence.required]
+        section = Section(reading, [*scores, *(0.0 for _ in names)], required=required)
+
+        main = [self.by_heading[each] for tree in self.trees.values() for each in _main_sections(tree)]
+        fields = [
+            [each for item in self.values if item.field == name for each in item.sentences] for name in self.fields
+        ]
+        checks_work = any("unfinished" in field.finds for field in self.fields.values())
+        failures = [
+            [each]
+            for each in self.sentences
+            if checks_work and each.node.kind != "code" and wording.reports_failure(each.text)
+        ]
+        details = [item.sentences[1:] for item in self.values if item.node.kind == "heading" and item.required]
+        firsts = (
+            next((index[each] for each in group if scores[index[each]]), None)
+            for group in (*failures, *fields, *main, *details)
         )
-        self.elements[section] = _Element(item, value, report.handle(item.node))
+        return section, Share([(section, first) for first in firsts if first is not None], reserved=1)
 
     def payload(self, kept: Kept) -> Record:
         """Each field that has something in it, in the transition's order. `a.b` is the key `b` of the object `a`."""
+        chosen = {self.sentences[n] for n in kept.get(self.section, ()) if n < len(self.sentences)}
         shown: dict[str, list[tuple[ReportItem, Any]]] = {name: [] for name in self.fields}
-        for section, element in self.elements.items():
-            if section in kept:
-                shown[element.item.field].append((element.item, self._value(section, kept[section])))
-        payload = dict(self.frame)
-        for name, values in shown.items():
-            if values:
-                outer, _, inner = name.partition(".")
-                holder = payload.setdefault(outer, {}) if inner else payload
-                holder[inner or outer] = _gather(self.fields[name].shape, values)
-        present = set(paths("\n".join(strings(payload))))
+        cut: Counter[str] = Counter()
+        for item in self.values:
+            values, shape = shown[item.field], self.fields[item.field].shape
+            if not chosen.isdisjoint(item.sentences):
+                values.append((item, self._value(item, chosen)))
+            elif shape in ("sections", "text") and values and values[-1][0].section == item.section:
+                values[-1] = values[-1][0], f"{values[-1][1].removesuffix(f' {GAP}')} {GAP}"
+            elif shape not in SINGLE and item.field != NOTES:
+                cut[item.field] += 1
+        values_shown = [value for values in shown.values() for _, value in values]
+        titles = [item.section for name in shown if self.fields[name].shape == "sections" for item, _ in shown[name]]
+        present = set(paths("\n".join(strings([self.frame, values_shown, titles]))))
         absent = {path: f"{path}:{at}" if at else path for path, at in self.paths.items() if path not in present}
         # A path that stands under a task goes with that task, the innermost first.
-        for name in (name for name, field in self.fields.items() if field.shape == "tasks" and shown[name]):
+        for item, record in reversed([each for values in shown.values() for each in values if each[0] in self.tasks]):
+            if named := [absent.pop(path) for path in self.tasks[item][1] if path in absent]:
+                record["mentions"] = named
+        payload = dict(self.frame)
+        for name, values in shown.items():
             outer, _, inner = name.partition(".")
-            records = payload[outer][inner] if inner else payload[outer]
-            for (item, _), record in reversed(list(zip(shown[name], records, strict=True))):
-                if named := [absent.pop(path) for path in self._paths_under(item) if path in absent]:
-                    record["mentions"] = named
+            if values:
+                holder = payload.setdefault(outer, {}) if inner else payload
+                holder[inner or outer] = _gather(self.fields[name].shape, values)
         payload["other_paths"] = list(absent.values())
-        payload["left_out"] = self._left_out(kept)
-        payload["none_found"] = self.absent
-        payload["expandable"] = {report.name: "the full report" for report in self.reports}
-        payload["expandable"] |= dict(pair for section, pair in self.handles.items() if section in kept)
+        payload["left_out"] = {name: f"{count} more" for name, count in cut.items()} | self._lost_sections(chosen)
+        payload["expandable"] = dict.fromkeys(self.trees, "the full report")
         return {name: value for name, value in payload.items() if value or value == 0}
-
-    def _left_out(self, kept: Kept) -> Record:
-        """How many more items each field has, and the headings whose text is absent. Gaps in an item have a mark."""
-        shown: set[ReportBlock] = set()
-        cut: list[_Element] = []
-        for section, element in self.elements.items():
-            if section in kept:
-                shown.update(element.item.sentences[n].node for n in kept[section])
-            elif any(section.worths) and self.fields[element.item.field].shape not in SINGLE:
-                cut.append(element)
-        counts = self.left_behind + Counter(each.item.field for each in cut)
-        lost = {each.item.node: each.item.field for each in cut}
-        found = [each for report in self.reports for each in _lost_headings(report.tree, shown, lost)]
-        # The longest are named, in the report's order.
-        longest = set(sorted(found, key=lambda node: node.first - node.last)[: self.most_headings])
-        titles = list(dict.fromkeys(_short_heading(node.text) for node in found if node in longest))
-        if len(found) > len(longest):
-            titles.append(f"{len(found) - len(longest)} more")
-        said = {name: f"{counts[name]} more" for name in self.fields if counts[name] and not (titles and name == NOTES)}
-        return {**said, "sections": titles} if titles else said
-
-    def _paths_under(self, item: ReportItem) -> list[str]:
-        if item not in self._under:
-            # A task that is one sentence of a paragraph does not own the rest of it.
-            own = [item.node] if item.node.children else []
-            self._under[item] = [self.fullest.get(path, path) for path, _ in _references(own)]
-        return self._under[item]
 
     def render(self, kept: Kept) -> str:
         payload = self.payload(kept)
@@ -216,39 +203,84 @@ class PayloadLayout:
             return json.dumps(payload, ensure_ascii=False, separators=(",", ":"))
         return "\n".join(_field_text(name, value) for name, value in payload.items())
 
-    @cached_property
-    def absent(self) -> list[str]:
-        """What no report has any sign of, so that the reader does not take it for something that was cut."""
-        nodes = [node for report in self.reports for node in report.tree.walk()]
-        finds = {find for element in self.elements.values() for find in self.fields[element.item.field].finds}
-        may_forbid = "prohibitions" in finds or any(wording.BOUNDARY.search(node.text) for node in nodes)
-        may_check = "checks" in finds or any(
-            node.kind == "code" or any(map(wording.command_purpose, wording.CODE_SPAN.findall(node.text)))
-            for node in nodes
-            if node.kind != "code" or marks.is_script(node) or not node.cells["language"]
-        )
-        may_name = self.paths or any(_MAY_BE_PATH.search(node.text) for node in nodes)
-        has_rules = any(field.shape == "rules" for field in self.fields.values())
-        found = {"file paths": may_name, "prohibitions": may_forbid or not has_rules, "check commands": may_check}
-        return [name for name, is_found in found.items() if not is_found]
+    def _lost_sections(self, chosen: Set[Sentence]) -> Record:
+        """The outermost headings of which nothing is shown, other than those that are left behind."""
+        offered = {each for item in self.values if not item.left_behind for each in item.sentences}
 
-    def _value(self, section: Section, kept: Sequence[int]) -> Any:
-        element = self.elements[section]
-        item, value, shape = element.item, element.value, self.fields[element.item.field].shape
+        def lost(node: ReportBlock) -> Iterator[ReportBlock]:
+            for heading in (child for child in node.children if child.kind == "heading"):
+                if not chosen.isdisjoint(self.by_heading[heading]):
+                    yield from lost(heading)
+                elif not offered.isdisjoint(self.by_heading[heading]):
+                    yield heading
+
+        found = [heading for tree in self.trees.values() for heading in lost(tree)]
+        longest = set(sorted(found, key=lambda node: node.first - node.last)[: self.most_headings])
+        titles = [shorten(each.text, _LONGEST_HEADING, placeholder="…") for each in found if each in longest]
+        if len(found) > len(longest):
+            titles.append(f"{len(found) - len(longest)} more")
+        return {"sections": titles} if titles else {}
+
+    def _value(self, item: ReportItem, chosen: Set[Sentence]) -> Any:
+        value, shape = self.values[item], self.fields[item.field].shape
         if shape in SINGLE:
             return value
-        if not isinstance(value, dict):
-            return _joined(value, item, section, kept)
+        if value is None:
+            text = _joined("", item, item.sentences, chosen)
+            if shape == "text":
+                return span[1] if (span := wording.CODE_SPAN.fullmatch(text)) else text
+            return _BOXES[item.node.done] + (text if shape in ("sections", "risks") else in_context(item, text))
         key = DETAILS_KEY.get(shape, "details")
-        # A step needs no mark or handle of its own, since those of its task's heading serve it too.
-        record = value | {key: _joined(value[key], item, section, kept)}
-        if shape != "tasks" or item.is_step:
-            return record
-        cut = [each for n, each in enumerate(item.sentences) if n not in kept and (section.show(n) or not each.text)]
-        has_steps = item.node.kind == "heading" and len(list(item.node.walk())) > len(item.sentences)
-        if has_steps or sum(len(each.text or each.node.text) for each in cut) > _WORTH_A_HANDLE:
-            return record | {"more": element.handle}
-        return record | {key: record[key] or GAP * bool(cut)}
+        record = value | {key: _joined(value[key], item, item.sentences[1:], chosen)}
+        # A handle costs as much as a short sentence, so a task that lacks little has only its gap marks.
+        if (
+            shape == "tasks"
+            and sum(len(each.text) for each in item.sentences if each not in chosen) > _SHORT_SECTION / 2
+        ):
+            return record | {key: "" if record[key] == GAP else record[key], "more": self.tasks[item][0]}
+        return record
+
+
+def _is_repeat(item: ReportItem, shape: str, report: str, earlier: dict[Hashable, tuple[str, bool]]) -> bool:
+    """Whether an item says what an earlier one did. If not, it is added to them."""
+    said = " ".join(each.text or str(each.node.first) for each in item.sentences)
+    # "id: string" under two endpoints is two facts, and so is "Passed" under two tests.
+    scope = item.section if shape == "sections" else item.field if shape in (*BY_FILE, *SINGLE) else item.context
+    key = (scope, item.node.done, *words(said), *exact_values(said), *(c for c in said if c in "<>=!≤≥✅❌✓✗"))
+    source, was_required = earlier.get(key, ("", False))
+    # One plan may well have "Run the tests" as a step of every task.
+    if source and (source != report or shape != "tasks") and was_required >= item.required:
+        return True
+    if item.required or not item.left_behind:
+        earlier[key] = (report, item.required)
+    return False
+
+
+def _by_heading(tree: ReportBlock, items: Sequence[ReportItem]) -> dict[ReportBlock, list[Sentence]]:
+    """The sentences under each heading, in the report's order."""
+    by_line: dict[int, list[Sentence]] = {}
+    for sentence in (each for item in items for each in item.sentences):
+        by_line.setdefault(sentence.node.first, []).append(sentence)
+    headings = [node for node in list(tree.walk())[1:] if node.kind == "heading"]
+    return {node: [each for n in range(node.first, node.last + 1) for each in by_line.get(n, ())] for node in headings}
+
+
+def _main_sections(node: ReportBlock) -> list[ReportBlock]:
+    """The headings of the highest level that has several."""
+    headings = [child for child in node.children if child.kind == "heading"]
+    return [*headings, *_main_sections(headings[0])] if len(headings) == 1 else headings
+
+
+def _score(sentence: Sentence) -> float:
+    text, kind = sentence.text, sentence.node.kind
+    score = float((len(text) / 4) ** _WEIGHTS.length_exponent)
+    if kind == "code":
+        return score
+    if kind == "paragraph" and not sentence.node.introduces:
+        score *= _WEIGHTS.prose
+    if wording.is_order(text) or wording.is_limit(text) or ERROR_WORD.search(text.lower()):
+        score *= _WEIGHTS.directs
+    return score * _WEIGHTS.exact_value if exact_values(text) else score
 
 
 def strings(value: Any) -> Iterable[str]:
@@ -262,69 +294,11 @@ def _references(trees: Iterable[ReportBlock]) -> list[tuple[str, str]]:
     """Every file that the blocks name in prose or in a listing. Other paths in code are imports and samples."""
     found: list[tuple[str, str]] = []
     for node in (node for tree in trees for node in tree.walk()):
-        if node.kind != "code" or node.cells["language"] in ("markdown", "md"):
+        if node.kind != "code" or node.language in ("markdown", "md"):
             found += references(node.text)
         else:
             found += [(path, "") for _, path, _ in listed_files(node.text)]
     return without_folders(found)
-
-
-def _lost_headings(
-    node: ReportBlock, shown: Set[ReportBlock], lost: Mapping[ReportBlock, str]
-) -> Iterator[ReportBlock]:
-    """The outermost headings of which nothing is shown, and those whose own notes are not."""
-    for heading in (child for child in node.children if child.kind == "heading"):
-        if shown.isdisjoint(heading.walk()):
-            yield from [heading] * any(each in lost for each in heading.walk())
-            continue
-        if any(lost.get(child) == NOTES for child in heading.children):
-            yield heading
-        yield from _lost_headings(heading, shown, lost)
-
-
-def _short_heading(title: str) -> str:
-    return shorten(title, _LONGEST_HEADING, placeholder="…").lstrip("…") or title[:_LONGEST_HEADING]
-
-
-def _notes_by_section(items: Sequence[ReportItem]) -> Iterator[ReportItem]:
-    """The items, with each section's notes joined into one. Sentences picked from all over a section tell no story."""
-    for section, run in groupby(
-        items, lambda item: item.section if item.field == NOTES and not item.required else None
-    ):
-        group = list(run)
-        if section is None:
-            yield from group
-            continue
-        joined: list[Sentence] = []
-        for item in group:
-            start = len(joined)
-            joined += [
-                replace(each, needs=start + each.needs if each.needs is not None else 0) for each in item.sentences
-            ]
-        if sum(len(each.text) for each in joined) <= _SHORT_NOTES:
-            joined = [replace(each, needs=(n + 1) % len(joined)) for n, each in enumerate(joined)]
-        yield replace(group[0], sentences=joined)
-
-
-def _size(text: str) -> float:
-    return float((len(text) / 4 + 1) ** _LENGTH_EXPONENT)
-
-
-def _worth(sentence: Sentence) -> float:
-    text = sentence.text
-    is_lead_in = text.endswith(":") or (sentence.node.leads and sentence.node.text.endswith(text))
-    if is_lead_in and not sentence.wanted and len(text.split()) <= _LONGEST_LABEL:
-        return 0
-    if sentence.node.kind == "code":
-        return _size(text)
-    return _size(text) * (
-        1
-        + _WANTED * sentence.wanted
-        + _EXACT_VALUE * min(_MOST_VALUES, len(exact_values(text)))
-        + _ORDER * wording.is_order(text)
-        + _BOUNDARY * bool(wording.BOUNDARY.search(text))
-        + _FAILURE * bool(ERROR_WORD.search(text.lower()))
-    )
 
 
 def _detail(sentence: Sentence, value: Any) -> str:
@@ -339,18 +313,22 @@ def _detail(sentence: Sentence, value: Any) -> str:
     return "" if is_column and all(word in held or word[1:] in held for word in words(said)) else sentence.text
 
 
-def _joined(opening: str, item: ReportItem, section: Section, kept: Sequence[int]) -> str:
-    """An item's opening and its kept details. Each gap shows, as does a list or code that a colon announces in vain."""
-    text, skipped, opens = opening, False, True
-    for index, sentence in list(enumerate(item.sentences))[1:]:
-        if index in kept and (shown := section.show(index)):
-            is_closed = text.endswith(tuple(".:;!?。：")) or sentence.node is item.sentences[index - 1].node
-            is_under = item.field != NOTES or sentence.node in item.node.children
-            joint = f" {GAP} " if skipped else " " if is_closed or not text else ": " if opens and is_under else "; "
-            text, skipped, opens = (text + joint + shown).lstrip(), False, False
-        elif section.show(index) or not sentence.text:
-            skipped = True
-    return f"{text} {GAP}" if text and (skipped or text.endswith(":")) else text
+def _joined(text: str, item: ReportItem, sentences: Sequence[Sentence], chosen: Set[Sentence]) -> str:
+    """A text followed by the chosen sentences, with a marker at each gap."""
+    last, is_gap = item.node, False
+    for sentence in (each for each in sentences if each.text):
+        if sentence not in chosen:
+            is_gap = True
+            continue
+        if is_gap:
+            joint = f" {GAP} "
+        elif text.endswith(tuple(".:;!?。：")) or sentence.node is last or not text:
+            joint = " "
+        else:
+            joint = ": " if last.first < sentence.node.first <= last.last else "; "
+        box = _BOXES[sentence.node.done] if sentence.node not in (last, item.node) else ""
+        text, last, is_gap = f"{text}{joint}{box}{sentence.text}".lstrip(), sentence.node, False
+    return f"{text} {GAP}".lstrip() if is_gap else text
 
 
 def _gather(shape: str, shown: Sequence[tuple[ReportItem, Any]]) -> Any:
@@ -365,13 +343,13 @@ def _gather(shape: str, shown: Sequence[tuple[ReportItem, Any]]) -> Any:
             sections.setdefault(item.section or "general", []).append(value)
         return sections
     if shape in _ID_PREFIX:
-        _number(shown, _ID_PREFIX[shape])
+        values = [value | {"id": name} for value, name in zip(values, _ids(shown, _ID_PREFIX[shape]), strict=True)]
     values = _by_file(values) if shape in BY_FILE else values
     return [{k: v for k, v in each.items() if v != ""} if isinstance(each, dict) else each for each in values]
 
 
-def _number(shown: Sequence[tuple[ReportItem, Record]], prefix: str) -> None:
-    """Give each record an id of its own. A step is named after its task, since every task has a "Step 1"."""
+def _ids(shown: Sequence[tuple[ReportItem, Record]], prefix: str) -> Iterator[str]:
+    """A different id for each record. A step is named after its task, since every task has a "Step 1"."""
     ids: dict[ReportItem | None, str] = {}
     steps: Counter[str | None] = Counter()
     given, used = {record["id"] for _, record in shown}, set()
@@ -381,27 +359,23 @@ def _number(shown: Sequence[tuple[ReportItem, Record]], prefix: str) -> None:
         if parent and (not name or name.startswith("Step") or name in used):
             name = f"{parent}/{name or steps[parent]}"
         if not name or name in used:
-            name = f"{prefix}{place}" + "b" * (f"{prefix}{place}" in given)
+            name = f"{prefix}{place}b" if f"{prefix}{place}" in given else f"{prefix}{place}"
         used.add(name)
-        record["id"] = ids[item] = name
+        ids[item] = name
+        yield name
 
 
 def _by_file(records: list[Record]) -> list[Record]:
     """One record a file, with all that was said about it."""
     merged: dict[str, Record] = {}
     for record in records:
-        held = merged.setdefault(next(iter(record.values())), record)
+        held = merged.setdefault(next(iter(record.values())), dict(record))
         for key, value in record.items():
             if held[key] == "":
                 held[key] = value
-            elif key in ("details", "changes", "target_lines") and not _says(held[key], value):
+            elif key in ("details", "changes", "target_lines") and value not in held[key]:
                 held[key] += f" {value}" if held[key].endswith(".") else f"; {value}"
     return list(merged.values())
-
-
-def _says(held: str, value: str) -> bool:
-    """Whether a text has all the words of another, in whatever tense."""
-    return set(stems(words(value))) <= set(stems(words(held)))
 
 
 def _field_text(name: str, value: Any) -> str:

@@ -1,485 +1,560 @@
 """Which field each block of a report feeds, and which of its sentences are never dropped.
 
-A block goes where its checkbox, its label or the nearest known heading says. What stands under it stays with it.
+The first of `_CUES` that applies to a block decides where it goes. What stands under a block starts from there.
 """
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from textwrap import shorten
+from typing import Literal, NamedTuple
 
 import msgspec
 
-from cogc.handoffs import marks, wording
-from cogc.handoffs.items import ReportItem, Sentence
-from cogc.handoffs.outline import ReportBlock, whole_sentences
-from cogc.handoffs.stages import Field, Headings, Rules, Transition
-from cogc.language.failures import is_test_summary
+from cogc.handoffs import wording
+from cogc.handoffs.items import BY_FILE, RECORDS, SINGLE, ReportItem, Sentence
+from cogc.handoffs.report import ReportBlock
+from cogc.handoffs.stages import NOTES, Field, Headings, Rules, Transition
+from cogc.language.failures import is_test_summary, names_failed_test
 from cogc.language.statements import binding
 from cogc.text.paths import listed_files, paths
+from cogc.text.strings import single_spaced
+from cogc.text.words import words
 
-NOTES = "notes"
-# In these shapes, an item may have a heading of its own.
-HEADED = ("tasks", "risks", "issues", "patterns")
-# In these, each item is about one file.
-BY_FILE = ("files", "changes", "test_files")
-# In these, what stands under a kept item is kept too. Under a task, it competes for room.
-WHOLE = ("list", "sections", "rules")
-# These hold one value.
-SINGLE = ("command", "percent")
-
-_HEADLINES = ("summary", "requirement_summary")
-_LEFT, _RELATED = "-", "~"
+# In these shapes, a subheading is an item.
+_HEADED = ("tasks", "risks", "issues", "patterns")
+_SHELLS, _DIAGRAMS = ("sh", "bash", "zsh", "shell", "console", "powershell"), ("mermaid", "plantuml", "dot")
+# In characters. A longer sentence is a description and no rule, and a longer script is cut down to its checks.
+_SHORT = 300
 # In characters. Longer code is shown as a handle.
-_LONGEST_CONTRACT, _LONGEST_CODE = 2400, 400
-_DIAGRAMS = ("mermaid", "plantuml", "dot")
-_DIFFSTAT = re.compile(r" \| ++\d++ [+-]++$", re.MULTILINE)
+_LONGEST_CODE = 2400
 _LONGEST_CONTEXT = 60
-# In characters. A longer sentence under a task describes that task, even if it has a "must" in it.
-_LONGEST_RULE = 160
-_LONGEST_HEADLINE = 300
-# Past this many sentences of a block, each brings only the first.
-_LONGEST_CHAIN = 12
+
+
+class _Target(NamedTuple):
+    """What an alias stands for."""
+
+    field: str
+    keep: bool = False
+    left_behind: bool = False
+
+
+@dataclass(frozen=True)
+class _Schema:
+    """A transition's fields, and what the report as a whole says about how to read it."""
+
+    fields: Mapping[str, Field]
+    # The field that has each kind of `finds`.
+    finders: Mapping[str, str]
+    headings: Headings[_Target]
+    # The field for tasks if the transition hands them over.
+    tasks: str = ""
+    is_plan: bool = False
+    has_task_section: bool = False
+
+    def target(self, node: ReportBlock) -> _Target | None:
+        """A heading may say more than an alias does, a lead-in a little more, and a label nothing more."""
+        if node.kind == "heading":
+            return None if node.text.lstrip("0123456789. ").startswith("No ") else self.headings.match(node.text)
+        if node.introduces and node.kind == "paragraph":
+            return self.headings.match(node.text, least=0.6)
+        return self.headings.match(node.labelled[0], least=1)
 
 
 @dataclass(frozen=True)
 class _Place:
-    """Where the walk is."""
+    """Where a block goes if no cue moves it."""
 
+    schema: _Schema
     field: str = NOTES
     keep: bool = False
+    left_behind: bool = False
     section: str = ""
     context: str = ""
-    # The item that blocks here are details of, and its sentence that they stand under.
+    # The item that blocks here are details of, its sentence that they stand under, and the task that holds them.
     item: ReportItem | None = None
-    under: int = 0
+    under: Sentence | None = None
     task: ReportItem | None = None
 
+    @property
+    def shape(self) -> str:
+        return self.schema.fields[self.field].shape
 
-def for_progress(report: ReportBlock, rules: Rules, transition: Transition) -> Transition:
-    """The transition for this report. The files of a plan that has been carried out are changed, not to change."""
-    if not _Router(rules.fields_of(transition), ()).has_finished(report):
-        return transition
-    fields = tuple("files_changed" if name == "files_to_modify" else name for name in transition.fields)
-    return msgspec.structs.replace(transition, fields=fields)
+    @property
+    def is_loose(self) -> bool:
+        return self.field == NOTES and not self.item
 
+    @property
+    def keeps_all(self) -> bool:
+        """Whether nothing here is dropped. In other kept fields, the details of an item compete for the budget."""
+        return self.keep and self.shape in ("list", "sections", "rules") and self.schema.fields[self.field].keep
 
-def route(report: ReportBlock, rules: Rules, transition: Transition) -> list[ReportItem]:
-    """The items of a report, in its order. What is left behind yields only what is never dropped.
+    def to(self, field: str, *, keep: bool = False) -> "_Place":
+        return _Place(self.schema, field, keep, False, self.section, task=self.task)
 
-    A minor risk is an item with no sentences, so that it can be counted.
-    """
-    router = _Router(rules.fields_of(transition), (*rules.leave, *transition.leave))
-    tasks = router.finders.get("open_tasks", "")
-    if tasks in transition.fields:
-        router.tasks, router.is_plan = tasks, wording.PLAN.search(report.text) is not None
-        # A report that has no section for its tasks may ask for changes anywhere.
-        has_section = any(each.children and router.meaning(each) == tasks for each in list(report.walk())[1:])
-        router.orders = "" if has_section else tasks
-        router.is_carried_out = router.has_finished(report)
-    router.visit_children(report, _Place())
-    # Tasks make little sense without the sentence that says what they are for.
-    for item in [each for each in router.items if each.field in _HEADLINES and not each.text.endswith(":")][:1]:
-        item.sentences[0].required = len(item.text) <= _LONGEST_HEADLINE
-        item.sentences[0].wanted = True
-    return router.items
+    def to_finder(self, find: str, *, keep: bool = False) -> "_Place":
+        return self.to(self.schema.finders.get(find, NOTES), keep=keep)
 
 
-class _Router:
-    def __init__(self, fields: Mapping[str, Field], leave: Sequence[str]) -> None:
-        self.fields = {**fields, _LEFT: Field()}
-        self.finders = {str(cue): name for name, each in reversed(list(fields.items())) for cue in each.finds}
-        aliases = [(alias, name) for name, each in fields.items() for alias in each.headings]
-        aliases += [(alias, _RELATED + name) for name, each in fields.items() for alias in each.related]
-        self.headings = Headings([*aliases, *((alias, _LEFT) for alias in leave)])
-        self.items: list[ReportItem] = []
-        self.commands: set[str] = set()
-        # The field for tasks if the transition hands them over, and the same if loose orders count as tasks too.
-        self.tasks = self.orders = ""
-        self.is_plan = self.is_carried_out = False
+class _Route(NamedTuple):
+    """A block becomes an item, a detail of the item above it, or only the name of the group of blocks under it."""
 
-    def has_finished(self, report: ReportBlock) -> bool:
-        """Whether a report has sections for tasks, all of them done, and has ticked all its checkboxes."""
-        nodes, tasks = list(report.walk())[1:], self.finders.get("open_tasks", "")
-        sections = [each for each in nodes if each.kind == "heading" and each.children and self.meaning(each) == tasks]
-        listed = [each for section in sections for each in section.children if each.kind in ("item", "heading")]
-        is_ticked = {each.done for each in nodes} - {None} == {True}
-        return is_ticked and bool(listed) and all(each.done or marks.is_finished(each) for each in listed)
+    role: Literal["item", "detail", "group"]
+    place: _Place
 
-    def shape(self, place: _Place) -> str:
-        return self.fields[place.field].shape
 
-    def visit_children(self, node: ReportBlock, place: _Place) -> None:
-        orders = [wording.is_order(each.text) for each in node.children if each.kind == "item"]
-        # In a list of orders, an item whose verb is not known is an order too.
-        lists_orders = sum(orders) >= max(2, len(orders) / 2) or (any(orders) and wording.CHANGES.fullmatch(node.text))
-        if self.orders and place.field == NOTES and not place.item and lists_orders:
-            place = replace(place, field=self.orders, keep=True, context="")
-        lists_tasks = self.shape(place) == "tasks" and any(each.kind != "paragraph" for each in node.children)
-        for child in node.children:
-            is_aside = lists_tasks and not place.item and marks.is_aside(child)
-            self.visit(child, replace(place, field=NOTES, keep=False) if is_aside else place)
+def _by_checkbox(node: ReportBlock, place: _Place) -> _Route | None:
+    """An open checkbox is never dropped. A finished task is not handed on as one to do."""
+    finished = place.to_finder("done_tasks")
+    if node.done is False:
+        stays = place.shape in ("tasks", "checklist", "rules", "list") and place.field != finished.field
+        return _Route("item", place.to(place.field, keep=True) if stays else place.to_finder("open_tasks", keep=True))
+    is_task = place.shape == "tasks" and (node.done or not place.item)
+    return _Route("item", finished) if is_task and node.kind != "heading" and _is_finished(node) else None
 
-    def visit(self, node: ReportBlock, place: _Place) -> None:
-        shape = self.shape(place)
-        self.take_single_commands(node)
-        self.take_limits(node, place)
-        if node.kind == "code":
-            self.code(node, place)
-        elif found := self.found_place(node, place):
-            self.add(node, node.text, found)
-        elif named := self.named_place(node, place):
-            self.open_field(node, named)
-        elif shape == "tasks" and marks.groups_tasks(node) and not (place.item and node.kind != "heading"):
-            keep = place.keep and not wording.OPTIONAL.search(node.text)
-            self.visit_children(node, replace(place, keep=keep, context=node.text, item=None))
-        elif node.kind == "heading":
-            self.subheading(node, replace(place, item=None))
-        elif node.kind == "meta":
-            self.visit_children(node, replace(place, field=_LEFT))
-        elif place.item:
-            self.detail(node, place.item, place)
-        elif self.only_leads(node, shape):
-            self.sentences(node, node.text, replace(place, field=_LEFT, keep=False), 0, None)
-            self.visit_children(node, replace(place, context=node.text))
-        else:
-            self.add(node, node.text, place)
 
-    def only_leads(self, node: ReportBlock, shape: str) -> bool:
-        """Whether a lead-in line is no item itself, because each line under it is one."""
-        if not node.leads or paths(node.text) or binding(node.text) or wording.UNTOUCHED.search(node.text):
-            return False
-        is_flat = shape in ("checklist", "rules", "command") or (shape in ("tasks", "risks") and not node.bold)
-        return shape in BY_FILE or (is_flat and node.kind != "item")
-
-    def found_place(self, node: ReportBlock, place: _Place) -> _Place | None:
-        """Where a block belongs by its own marks or words."""
-        shape, finished = self.shape(place), self.finders.get("done_tasks", NOTES)
-        if node.done and place.field == finished and place.item and place.item.node.done:
-            # The parts of a finished task are its details, so that each task is named before any is spelled out.
-            return None
-        if node.done:
-            return replace(place, field=finished, keep=False, context="") if shape == "tasks" else place
-        if node.done is False:
-            stays = shape in ("tasks", "checklist", "rules", "list") and place.field not in (finished, _LEFT)
-            return replace(place, field=place.field if stays else self.finders.get("open_tasks", NOTES), keep=True)
-        cue = marks.file_cue(node)
-        is_loose = place.field == NOTES and not place.item
-        if cue in self.finders and (is_loose or (cue == "test_files" and not place.item)):
-            return replace(place, field=self.finders[cue], keep=True, context="")
-        # An order in the list under a task's heading is a step.
-        task = place.item.node if place.item and shape == "tasks" and place.keep else None
-        if task and task.kind == "heading" and node.kind == "item" and not place.under and wording.is_order(node.text):
-            return place
-        if self.tasks and is_loose and self.asks_for_change(node, place):
-            return replace(place, field=self.tasks, keep=True, context="")
+def _by_name(node: ReportBlock, place: _Place) -> _Route | None:
+    """A heading, a lead-in or a label that is an alias of a field."""
+    target = place.schema.target(node)
+    if target is None or node.done or _stays(node, place, target):
         return None
-
-    def asks_for_change(self, node: ReportBlock, place: _Place) -> bool:
-        is_numbered = node.kind == "heading" and wording.NUMBERING.match(node.text)
-        if is_numbered and (wording.CHANGES.fullmatch(place.section) or (self.is_plan and paths(node.text))):
-            return self.meaning(node) is None or bool(paths(node.text))
-        if not self.orders:
-            return False
-        if node.kind != "heading":
-            return marks.is_fix(node) or marks.gives_order(node, whole_sentences(node.text)[0])
-        if is_numbered and self.is_plan:
-            return self.meaning(node) is None
-        # A heading of two words, as "Wire format", is more likely a subject.
-        return wording.is_order(node.text) and (len(node.text.split()) > 2 or bool(paths(node.text)))
-
-    def meaning(self, node: ReportBlock) -> str | None:
-        """A heading may say more than an alias does, a lead-in line a little more, and a label nothing more."""
-        if node.kind == "heading":
-            return None if wording.DENIES.match(node.text) else self.headings.match(node.text)
-        if node.leads and node.kind == "paragraph":
-            return self.headings.match(node.text, least=0.6)
-        return self.headings.match(node.labelled[0], least=1)
-
-    def named_place(self, node: ReportBlock, place: _Place) -> _Place | None:
-        """The field that a heading, a lead-in line or a label names, unless the block belongs where it stands."""
-        if (meaning := self.meaning(node)) is None:
-            return None
-        name, shape = meaning.lstrip(_RELATED), self.shape(place)
-        keep = self.fields[name].keep and meaning == name
-        # "Coding standards: ✓ met" is a verdict, and no pattern to follow.
-        if self.fields[name].shape == "patterns" and wording.STATUSES["pass"].match(node.labelled[1]):
-            return None
-        # A bug keeps its fix, and "Files: lower case" in a convention names no file to change.
-        is_convention = shape == "patterns" and self.fields[name].shape in BY_FILE
-        if place.item and ((shape == "issues" and marks.is_fix(node)) or (is_convention and node.kind == "item")):
-            return None
-        # Nothing leaves a field that is kept whole for one that could drop it.
-        if place.keep and not keep and shape in WHOLE and (node.kind == "heading" or node.labelled[1]):
-            return None
-        if node.kind == "heading":
-            is_task = shape == "tasks" and place.keep and name != place.field and marks.names_a_task(node.text)
-            is_part = shape == "sections" and name == place.field and place.keep >= keep
-            return None if is_task or is_part else _Place(name, keep, node.text, task=place.task)
-        if name == place.field and place.keep >= keep:
-            return replace(place, context="") if node.leads and shape == "list" and not place.item else None
-        if place.item and place.field != NOTES and node.labelled[0].lower() in wording.ATTRIBUTES:
-            return None
-        # In a list, "API: add a route" is a task, and a label under an item describes that item.
-        if node.kind in ("item", "row") and (
-            (place.keep and (not place.item or shape not in HEADED))
-            or ((place.item or place.field == _LEFT) and not keep and name != _LEFT)
-        ):
-            return None
-        # At the head of a report, "Task: backups" gives its subject.
-        is_subject = node.kind == "meta" or (not place.section and node.labelled[0].lower() == "task")
-        if is_subject and self.fields[name].shape == "tasks" and not node.children:
-            return None
-        return _Place(name, keep, place.section, task=place.task)
-
-    def open_field(self, node: ReportBlock, place: _Place) -> None:
-        (label, value), shape = node.labelled, self.shape(place)
-        if node.kind == "heading" and shape in HEADED and not node.text[0].isdigit() and marks.names_a_task(node.text):
-            self.add(node, node.text, place)
-        elif label and value and not (node.kind == "heading" and shape == "sections"):
-            # Without "Anti-pattern:" before it, a prohibition reads as advice.
-            text = node.text if shape == "rules" and not binding(value) else value
-            context = _short_title(place.section) if node.run_in else ""
-            self.add(node, text, replace(place, context=context), nests=node.kind != "heading")
-        elif shape == "percent" and wording.percent(node.text) is not None:
-            self.add(node, node.text, place, nests=False)
-        else:
-            self.sentences(node, node.text, replace(place, field=_LEFT, keep=False), 0, None)
-            self.visit_children(node, replace(place, context=node.text if shape in (*BY_FILE, "risks") else ""))
-
-    def subheading(self, node: ReportBlock, place: _Place) -> None:
-        shape = self.shape(place)
-        if shape == "risks" and len(node.text.split()) <= 2 and wording.rating(node.text):
-            self.visit_children(node, replace(place, context=node.text))
-        elif shape in HEADED or (shape in BY_FILE and marks.names_a_file(node, node.text)):
-            self.add(node, node.text, place)
-        elif shape in ("text", *SINGLE):
-            self.visit_children(node, _Place(section=node.text))
-        else:
-            self.visit_children(node, replace(place, section=node.text, context=node.text))
-
-    def add(self, node: ReportBlock, text: str, outer: _Place, *, nests: bool = True) -> None:
-        """Make a block an item, and what is under it the item's details."""
-        place = self.settle(node, text, replace(outer, item=None))
-        item = ReportItem(place.field, node, place.section, place.context, place.task, [])
-        position = len(self.items)
-        item.sentences = self.sentences(node, text, place, 0, None)
-        if item.sentences and place.field != _LEFT:
-            self.items.insert(position, item)
-        elif place.field == _LEFT and self.shape(outer) == "risks" and not wording.NOTHING.fullmatch(text):
-            self.items.insert(position, replace(item, field=outer.field, sentences=[]))
-        if nests and item.sentences:
-            task = item if self.shape(place) == "tasks" else place.task
-            outer = replace(place, item=item, under=0, task=task, context="")
-        self.visit_children(node, replace(outer, section=node.text) if node.kind == "heading" else outer)
-        if place.keep and self.shape(place) in ("tasks", "issues") and item.sentences:
-            _keep_instruction(item)
-
-    def settle(self, node: ReportBlock, text: str, place: _Place) -> _Place:
-        """The place itself, unless the block proves not to be what the field holds."""
-        shape, notes = self.shape(place), replace(place, field=NOTES, keep=False)
-        if node.done is False:
-            return place
-        is_empty = shape in HEADED and wording.NOTHING.fullmatch(text)
-        is_settled = shape == "list" and not place.keep and wording.SETTLED.search(text)
-        if is_empty or is_settled or (shape == "risks" and marks.is_minor(node, text, place.context)):
-            return replace(notes, field=_LEFT)
-        if shape == "tasks" and marks.is_finished(node):
-            return replace(notes, field=self.finders.get("done_tasks", NOTES))
-        if shape == "tasks" and self.is_carried_out and not (wording.is_order(text) or wording.TODO.search(text)):
-            return replace(notes, keep=place.keep)
-        # Under a heading such as "Project structure", a file that is only mentioned is not one to change.
-        is_mention = not place.keep and not text.lstrip("`").startswith(tuple(paths(text))) and not marks.file_cue(node)
-        if shape in BY_FILE and (marks.is_untouched(text) or is_mention):
-            return notes
-        if shape in BY_FILE and not marks.names_a_file(node, text):
-            # A script with no ending is not known as a path, but is still something to change.
-            return replace(notes, keep=place.keep and node.kind in ("item", "row") and text.startswith("`"))
-        return notes if shape == "percent" and wording.percent(text) is None else place
-
-    def detail(self, node: ReportBlock, item: ReportItem, place: _Place) -> None:
-        found = self.sentences(node, node.text, place, len(item.sentences), place.under)
-        item.sentences += found
-        self.visit_children(node, replace(place, under=len(item.sentences) - 1) if found else place)
-
-    def sentences(self, node: ReportBlock, text: str, place: _Place, first: int, needs: int | None) -> list[Sentence]:
-        """The sentences that stay in a block's item, numbered from `first`. The others move to their own fields."""
-        above = place.item.sentences[place.under] if place.item else None
-        # A kept list item that ends in a colon is not finished without its own list.
-        completes = above and above.required and above.text.endswith(":") and above.node.kind == "item"
-        # Under a checkbox, a list field keeps only what it would keep anyway.
-        is_whole = self.shape(place) in WHOLE and self.fields[place.field].keep
-        whole = bool(completes) or (place.keep and (not above or is_whole))
-        parts = [text] if whole or node.kind in ("row", "heading") else whole_sentences(text)
-        staying: list[Sentence] = []
-        for number, part in enumerate(filter(None, parts)):
-            name = self.field_by_wording(part, node, place)
-            if name and not whole and self.moves(name, node, place):
-                self.move(name, node, parts[: number + 1], place)
-                continue
-            required = whole or (bool(name) and self.is_kept(name))
-            wanted = place.field != self.finders.get("done_tasks") and marks.is_wanted(node, part)
-            # A sentence brings the one that its "it" refers to, or else the opening of its block.
-            before = first + len(staying) - 1 if wording.REFERS_BACK.match(part) and number < _LONGEST_CHAIN else first
-            staying.append(Sentence(part, node, before if staying else needs, required, wanted))
-        return staying
-
-    def field_by_wording(self, sentence: str, node: ReportBlock, place: _Place) -> str:
-        """The field that finds this sentence wherever it stands, or ""."""
-        commands = [span for span in wording.CODE_SPAN.findall(sentence) if self.is_new_command(span)]
-        force = None if node.kind == "heading" else binding(sentence)
-        is_finished = place.field == self.finders.get("done_tasks")
-        is_long = len(sentence) > _LONGEST_RULE and not (
-            wording.TODO.search(sentence) or wording.changed_file(sentence)
-        )
-        is_specification = is_long and place.item and self.shape(place) == "tasks"
-        if node.kind == "heading" or ((is_finished or is_specification) and force != "forbids"):
-            # Of finished work and of a task's long details, only the commands are never dropped.
-            for command in commands:
-                self.append(self.finders.get("checks", NOTES), node, f"`{command}`", _Place(), required=True)
-            return ""
-        is_loose = place.field == NOTES and not sentence.endswith("?")
-        cues = {
-            "open_tasks": wording.TODO.search(sentence),
-            "null_rules": wording.is_null_rule(sentence) and not sentence.endswith("?"),
-            "prohibitions": force == "forbids",
-            "rules": force == "requires" and not (sentence.endswith(":") and marks.only_announces(node)),
-            "checks": commands,
-            "changed_files": place.field != _LEFT and wording.changed_file(sentence),
-            "untested": is_loose and wording.UNTESTED.search(sentence),
-            "test_results": is_loose and is_test_summary(sentence),
-        }
-        name = next((self.finders[cue] for cue, found in cues.items() if found and cue in self.finders), "")
-        if name == self.finders.get("changed_files") and self.shape(place) == "tasks":
-            # The task keeps its sentence, and the list of files gets the words up to the path.
-            path = wording.changed_file(sentence)
-            self.append(name, node, "".join(sentence.partition(path)[:2]).replace("`", ""), _Place(), required=True)
-        return name or (self.orders if is_loose and marks.gives_order(node, sentence) else "")
-
-    def is_kept(self, name: str) -> bool:
-        return self.fields[name].keep or name == self.finders.get("checks")
-
-    def moves(self, name: str, node: ReportBlock, place: _Place) -> bool:
-        """Whether a sentence leaves its item. Most read best where they are; a prohibition must be easy to find."""
-        if place.field == _LEFT:
-            return self.is_kept(name)
-        if name == place.field or node.done is not None or node.leads:
-            return False
-        shape = self.fields[name].shape
-        return (
-            shape == "rules"
-            or (shape in BY_FILE and self.shape(place) != "tasks")
-            or (place.field == NOTES and not place.item)
-        )
-
-    def move(self, name: str, node: ReportBlock, parts: Sequence[str], place: _Place) -> None:
-        """Make the last of a block's parts an item, with what its "it" refers to and the label of whom it binds."""
-        shown = parts[-2:] if wording.REFERS_BACK.match(parts[-1]) else parts[-1:]
-        label = node.labelled[0] if len(shown) < len(parts) and parts[0].startswith(node.labelled[0]) else ""
-        text = " ".join([f"{label}:"] * bool(label) + list(shown))
-        titles = (place.section, place.item.text if place.item and place.item.node.leads else place.context)
-        context = ": ".join(dict.fromkeys(filter(None, map(_short_title, titles))))
-        item = self.append(name, node, text, replace(place, context=context), required=self.is_kept(name))
-        # A rule that leads into a list is not whole without it. Checkboxes pass on their own.
-        if node.leads and node.text.endswith(parts[-1]):
-            listed = [each for each in node.walk() if each is not node and each.done is None and each.kind != "code"]
-            item.sentences += [Sentence(each.text, each, 0, item.required) for each in listed]
-
-    def append(self, name: str, node: ReportBlock, text: str, place: _Place, *, required: bool = False) -> ReportItem:
-        self.items.append(
-            ReportItem(name, node, place.section, place.context, None, [Sentence(text, node, None, required)])
-        )
-        return self.items[-1]
-
-    def is_new_command(self, line: str, *, is_check: bool = False) -> bool:
-        """Whether a line is a validating command that has not been met before. It then counts as met."""
-        is_new = (is_check or bool(wording.command_purpose(line))) and line not in self.commands
-        self.commands.add(line)
-        return is_new
-
-    def take_single_commands(self, node: ReportBlock) -> None:
-        """Give the first test command and the first build command to the fields that hold one."""
-        lines = marks.shell_lines(node) if node.kind == "code" else wording.CODE_SPAN.findall(node.text)
-        # A command may only work from the folder that its block moves to.
-        move = f"{lines[0]}\n" if node.kind == "code" and lines and re.fullmatch(r"cd \S++", lines[0]) else ""
-        for line in lines:
-            name = self.finders.get(f"{wording.command_purpose(line)}_commands")
-            if name and not any(item.field == name for item in self.items):
-                self.commands.add(line)
-                self.append(name, node, move + line, _Place(), required=True)
-
-    def take_limits(self, node: ReportBlock, place: _Place) -> None:
-        """In a plan, "No new dependencies" is a prohibition, although it has no verb and may stand in a cell."""
-        name = self.finders.get("prohibitions", NOTES)
-        is_prose = self.shape(place) == "sections" and not place.keep and node.kind not in ("code", "heading")
-        if not is_prose or self.fields[name].shape != "rules":
-            return
-        subject, *cells = node.cells.values() or node.labelled
-        for said in (each for cell in cells for each in whole_sentences(cell) if wording.is_limit(each)):
-            context = _short_title(subject or (place.item.text if place.item else place.section))
-            self.append(name, node, said, replace(place, context=context), required=self.is_kept(name))
-
-    def code(self, node: ReportBlock, place: _Place) -> None:
-        shape, text = self.shape(place), marks.compact(node)
-        if node.cells["language"] in _DIAGRAMS or not text:
-            return
-        if place.field == NOTES and _DIFFSTAT.search(node.text) and (name := self.finders.get("changed_files")):
-            place, shape = _Place(name, self.fields[name].keep, place.section), self.fields[name].shape
-        lines = marks.shell_lines(node)
-        # Under a heading such as "Verification", a script validates the work whatever programs it runs.
-        is_check = place.field == self.finders.get("checks") and marks.is_script(node)
-        if new := [line for line in lines if self.is_new_command(line, is_check=is_check)]:
-            others = [line for line in lines if not (is_check or wording.command_purpose(line))]
-            beside = others if len(others) <= len(new) else [line for line in others if line.startswith("cd ")]
-            self.script(node, [line for line in lines if line in new or line in beside], place)
-        elif shape in BY_FILE and not place.item:
-            self.listing(node, place)
-        elif shape == "command" and not any(item.field == place.field for item in self.items):
-            self.append(place.field, node, "\n".join(lines) or text, place, required=True)
-        elif (name := self.finders.get("test_results")) and (results := marks.test_results(node.text)):
-            for line in results:
-                self.append(name, node, line, place)
-        elif place.field != _LEFT and not any(map(wording.command_purpose, lines)):
-            is_contract = shape == "sections" and self.fields[place.field].keep
-            quoted = f"`{text}`" if len(text) <= (_LONGEST_CONTRACT if is_contract else _LONGEST_CODE) else ""
-            if place.item:
-                place.item.sentences.append(Sentence(quoted, node, place.under, place.keep and shape in WHOLE))
-            elif shape in ("sections", "list") or (quoted and shape == "text"):
-                self.append(place.field, node, quoted, place, required=place.keep)
-
-    def script(self, node: ReportBlock, lines: Sequence[str], place: _Place) -> None:
-        """Keep a code block's validating commands, with its other lines if they are fewer or change folder."""
-        text = " ".join(f"`{line}`" for line in lines)
-        if place.item and place.field != _LEFT:
-            place.item.sentences.append(Sentence(text, node, place.under, required=True))
-        else:
-            self.append(self.finders.get("checks", NOTES), node, text, place, required=True)
-
-    def listing(self, node: ReportBlock, place: _Place) -> None:
-        """A folder tree or a diffstat. One that marks no file as changed may only show how the project is laid out."""
-        files = list(listed_files(node.text))
-        if not place.keep and not any(wording.operation(remark) for _, _, remark in files):
-            return
-        for number, path, remark in files:
-            line, said = node.first + 1 + number, f"{path} {remark}".strip()
-            self.add(ReportBlock("item", said, line, line), said, replace(place, keep=place.keep or bool(remark)))
+    named = replace(place.to(target.field, keep=target.keep), left_behind=target.left_behind)
+    if node.kind == "heading" or not place.section:
+        named = replace(named, section=node.text if node.children else "")
+    has_value = all(node.labelled) and not (node.kind == "heading" and named.shape == "sections")
+    if has_value or (named.shape in _HEADED and not node.text[0].isdigit() and _names_a_task(node)):
+        return _Route("item", named)
+    return _Route("group", replace(named, context=node.text if named.shape in (*BY_FILE, "risks") else ""))
 
 
-def _keep_instruction(task: ReportItem) -> None:
-    """A heading only names its task. The first order under it says what to do. Its first detail may too."""
-    prose = [each for each in task.sentences[1:] if each.text and not marks.is_attribute(each.node)]
-    is_heading = task.node.kind == "heading"
-    # What a colon announces is wanted with it.
-    for each in prose[: 1 + (is_heading and bool(prose) and prose[0].text.endswith(":"))]:
-        each.wanted = is_heading or not (each.text.endswith(":") or task.is_step)
-    fixes = [each for each in prose if marks.is_fix(each.node)]
-    orders = fixes or [each for each in prose if wording.is_order(each.text) or wording.changed_file(each.text)]
-    for each in orders[:1] if is_heading else ():
-        each.required |= each is prose[0] or len(each.text) <= _LONGEST_HEADLINE
+def _stays(node: ReportBlock, place: _Place, target: _Target) -> bool:
+    """Whether a block belongs where it stands, although its heading or label is an alias."""
+    shape, value = place.schema.fields[target.field].shape, node.labelled[1]
+    if place.left_behind and not target.keep:
+        return True
+    if node.kind == "heading":
+        if place.keep and place.shape == "tasks":
+            return target.field != place.field and _names_a_task(node)
+        is_part_of_item = place.item is not None and place.shape == "issues"
+        return is_part_of_item or (place.keeps_all and (not target.keep or target.field == place.field))
+    # A label such as "Decision:" reads best where it is, so it moves only to be kept or to fill a single value.
+    is_single = shape in ("text", *SINGLE)
+    if place.section and not (is_single or target.left_behind) and (not target.keep or (place.keeps_all and value)):
+        return True
+    # A label under an item describes that item, and "API: add a route" in a list of tasks is a task.
+    if place.item:
+        return not target.keep or shape in (*BY_FILE, "tasks", "issues") or target.field == place.field
+    # "Tasks: 3/3" counts them, and "Task: backups" at the head of a report gives its subject.
+    is_count = shape not in ("percent", "text") and value and not any(map(str.isalpha, value))
+    is_subject = shape == "tasks" and value and (node.kind == "meta" or node.labelled[0].lower() == "task")
+    return bool(is_count or is_subject or (place.keep and node.kind in ("item", "row")))
+
+
+def _by_front_matter(node: ReportBlock, place: _Place) -> _Route | None:
+    return _Route("item", replace(place, left_behind=True)) if node.kind == "meta" else None
+
+
+def _by_file(node: ReportBlock, place: _Place) -> _Route | None:
+    """A row or an item that counts a test file's tests, or says that a file changes."""
+    if node.kind not in ("item", "row") or place.item or place.keep or place.left_behind or not paths(node.text):
+        return None
+    path = paths(node.text)[0]
+    counts = is_test_summary(node.text) or any(cell.isdigit() for cell in node.cells.values())
+    if counts and wording.TEST_FILE.search(path) and node.text.lstrip("`").startswith(path):
+        find = "test_files"
+    else:
+        is_task = place.shape == "tasks" or (node.kind == "item" and wording.is_order(node.text))
+        find = "changed_files" if _changed_file(node.text, node) and not is_task else ""
+    return _Route("item", place.to_finder(find, keep=True)) if find in place.schema.finders else None
+
+
+def _by_order(node: ReportBlock, place: _Place) -> _Route | None:
+    """The numbered sections of a plan are tasks. So are a report's orders and fixes, if it has no section for tasks."""
+    schema, is_heading = place.schema, node.kind == "heading"
+    if not schema.tasks or not place.is_loose or place.left_behind or node.kind == "code":
+        return None
+    tasks = place.to(schema.tasks, keep=True)
+    if is_heading and wording.NUMBERING.match(node.text):
+        is_change = wording.CHANGE_TITLES.intersection(words(place.section)[-1:])
+        if is_change or _names_a_task(node) or (schema.is_plan and (paths(node.text) or not schema.has_task_section)):
+            return _Route("item", tasks)
+    if schema.has_task_section or (node.text.endswith(":") and not node.children):
+        return None
+    # A heading of two words, as "Wire format", is more likely a subject than an order.
+    if wording.is_fix(node.labelled[0]) or (wording.is_order(node.sentences[0]) and len(node.text.split()) > 2):
+        return _Route("item", tasks)
+    # In a list of orders, an item whose verb is not known is an order too.
+    orders = sum(each.kind == "item" and wording.is_order(each.text) for each in node.children)
+    is_list = orders >= max(2, len(node.children) / 2)
+    return _Route("group", replace(tasks, context=_short_title(node.text))) if is_list else None
+
+
+def _by_subheading(node: ReportBlock, place: _Place) -> _Route | None:
+    """A heading that is no alias. It is an item where items have headings, and otherwise starts a section."""
+    if node.kind != "heading":
+        return None
+    place = replace(place, item=None, under=None)
+    if place.shape in _HEADED and _names_a_list(node, place):
+        return _Route("group", replace(place, context=node.text))
+    if place.shape in _HEADED or (place.shape in BY_FILE and _names_a_file(node)) or not node.children:
+        return _Route("item", place)
+    if place.shape in ("text", *SINGLE):
+        place = place.to(NOTES)
+    # A rejected option must not be shown without the heading that says so.
+    section = f"{place.section}: {node.text}" if place.left_behind else node.text
+    return _Route("group", replace(place, section=section, context=node.text))
+
+
+def _by_parent(node: ReportBlock, place: _Place) -> _Route | None:
+    return _Route("detail", place) if place.item else None
+
+
+def _by_lead_in(node: ReportBlock, place: _Place) -> _Route | None:
+    """Where each line of a list is a record, the line that introduces the list is only their context."""
+    if not node.introduces or paths(node.text) or binding(node.text) or wording.is_untouched(node.text):
+        return None
+    is_list = _names_a_list(node, place) if place.shape in _HEADED else place.shape in (*RECORDS, "command")
+    return _Route("group", replace(place, context=node.text)) if is_list else None
+
+
+def _by_wording(node: ReportBlock, place: _Place) -> _Route | None:
+    """A block that no field has taken goes to the first whose `finds` it meets, with the title that it stood under."""
+    if place.field != NOTES or node.done:
+        return None
+    # Of code, only a command or a count of tests is looked for.
+    lines = [f"`{line}`" for line in _shell_lines(node) if wording.command_purpose(line) or is_test_summary(line)]
+    for number, text in enumerate(lines if node.kind == "code" else node.sentences):
+        found = replace(place.to(_found_field(text, place) or NOTES), context=_short_title(place.section))
+        # A record is about its first sentence.
+        if found.field != NOTES and not (number and found.shape in RECORDS):
+            return _Route("item", replace(found, left_behind=place.left_behind))
+    return None
+
+
+def _by_place(node: ReportBlock, place: _Place) -> _Route:
+    return _Route("item", place)
+
+
+_CUES: Sequence[Callable[[ReportBlock, _Place], _Route | None]] = (
+    _by_checkbox,
+    _by_name,
+    _by_front_matter,
+    _by_file,
+    _by_order,
+    _by_subheading,
+    _by_parent,
+    _by_lead_in,
+    _by_wording,
+    _by_place,
+)
+
+# What a field may find in a sentence wherever that stands. The first that applies decides.
+_FINDS: Mapping[str, Callable[[str], object]] = {
+    "open_tasks": wording.TODO.search,
+    "null_rules": wording.is_null_rule,
+    "prohibitions": lambda text: binding(text) == "forbids",
+    "untested": wording.UNTESTED.search,
+    "unfinished": wording.UNFINISHED.search,
+    "rules": lambda text: binding(text) == "requires" and not text.endswith(":"),
+    "test_results": is_test_summary,
+    "checks": lambda text: any(map(wording.command_purpose, wording.CODE_SPAN.findall(text))),
+}
+
+
+def _found_field(sentence: str, place: _Place) -> str:
+    finders = {} if sentence.endswith("?") else place.schema.finders
+    return next((finders[find] for find, applies in _FINDS.items() if find in finders and applies(sentence)), "")
+
+
+def _changed_file(sentence: str, node: ReportBlock) -> str:
+    """The file that a sentence says to change, or that a row does in a column of changes or by an action."""
+    for name, cell in node.cells.items():
+        is_change = any(wording.operation(word) == "modify" or word in wording.FIX_LABELS for word in name.split())
+        is_action = name in wording.COLUMNS["operation"] and (wording.operation(cell) or wording.is_order(cell))
+        is_empty = cell[0].isdigit() or wording.NOTHING.fullmatch(cell) or wording.is_untouched(cell)
+        if (is_change or is_action) and not is_empty:
+            return next(iter(paths(sentence)), "")
+    return wording.changed_file(sentence)
+
+
+def _is_finished(node: ReportBlock) -> bool:
+    """Whether a task is ticked, struck through or marked done, or heads checkboxes or rows that all are."""
+    boxes = [each for each in node.walk() if each.done is not None]
+    if (
+        node.kind == "heading"
+        and node.done is None
+        and (parts := boxes or [each for each in node.children if each.cells])
+    ):
+        return all(map(_is_finished, parts))
+    is_struck = node.text.startswith("~~") and node.text.partition(" (")[0].endswith("~~")
+    return bool(node.done or is_struck or wording.FINISHED.fullmatch(node.cells.get("status", "")))
+
+
+def _names_a_task(heading: ReportBlock) -> bool:
+    numbered = wording.NUMBERING.match(heading.text)
+    return wording.is_order(heading.text) or bool(numbered and not numbered[1][0].isdigit())
+
+
+def _names_a_file(node: ReportBlock) -> bool:
+    return bool(paths(node.text) or paths(node.attributes.get("file", "")))
+
+
+def _names_a_list(node: ReportBlock, place: _Place) -> bool:
+    """Whether a heading or a lead-in is no item itself, but only names the list under it, as "Backend" or "High" do."""
+    if node.kind == "item" or not node.children or wording.is_order(node.text) or place.shape == "patterns":
+        return False
+    is_list = node.children[0].kind in ("item", "row") and not node.children[0].labelled[0]
+    is_name = len(node.text.split()) <= 3 and not any(map(str.isdigit, node.text)) and not paths(node.text)
+    return is_name and (is_list or bool(wording.rating(node.text)))
 
 
 def _short_title(title: str) -> str:
     """Enough of a heading to tell where a sentence came from."""
-    title = re.sub(r"^[\d.]++ ", "", title).rstrip(":： ")
-    title = "" if title.endswith("?") else title
-    title = title if len(title) <= _LONGEST_CONTEXT else re.split(r": | [—–(]", title)[0]
-    return title if len(title) <= _LONGEST_CONTEXT else ""
+    title = title.partition(" ")[2] if title[:1].isdigit() else title
+    return shorten(title.rstrip(":："), _LONGEST_CONTEXT, placeholder=" …").lstrip("…")
+
+
+def _checked_place(node: ReportBlock, place: _Place) -> _Place:
+    """The place itself, unless the block proves not to be what the field holds."""
+    shape, text = place.shape, node.text
+    if node.done is False or place.left_behind:
+        return place
+    if shape == "tasks" and _is_finished(node):
+        return place.to_finder("done_tasks")
+    if shape == "risks":
+        ratings = (*(node.attributes.get(name, "") for name in wording.COLUMNS["rating"]), text, place.context)
+        return replace(place, left_behind=next(filter(None, map(wording.rating, ratings)), "") == "minor")
+    if shape in BY_FILE:
+        # Under a heading such as "Project structure", a file that is only mentioned is not one to change.
+        is_listed = place.keep or text.lstrip("`").startswith(tuple(paths(text)))
+        belongs = _names_a_file(node) and is_listed and not wording.is_untouched(text)
+    elif shape in SINGLE:
+        belongs = wording.percent(text) is not None if shape == "percent" else node.kind == "code" or "`" in text
+    else:
+        belongs = shape not in _HEADED or not wording.NOTHING.fullmatch(text)
+    if belongs and not (node.kind == "code" and shape in RECORDS):
+        return place
+    return place.to(NOTES, keep=place.keep and (node.kind != "code" or len(text) <= _SHORT))
+
+
+class _Walk:
+    """Turns a report's blocks into items, as the cues direct."""
+
+    def __init__(self) -> None:
+        self.items: list[ReportItem] = []
+        # The validating commands that have been met, and the `finds` of a single command that have been filled.
+        self.met: set[str] = set()
+
+    def visit(self, node: ReportBlock, outer: _Place) -> None:
+        role, place = next(route for cue in _CUES if (route := cue(node, outer)))
+        if place.shape == "text" and place.field != outer.field and place.schema.target(node) and all(node.labelled):
+            # The field's name stands for the label.
+            node = replace(node, text=node.labelled[1], kind="heading" if node.kind == "heading" else "item")
+        self.copy_commands(node, place)
+        if node.kind == "code" and self.lists_files(node, place):
+            return
+        if role == "detail" and place.item:
+            found = self.sentences(node, place)
+            place.item.sentences += found
+            place = replace(place, under=_anchor(node, found) or place.under)
+        elif role == "item":
+            place = self.add_item(node, place)
+        elif node.kind != "heading" and (len(node.sentences) > 1 or _found_field(node.text, place)):
+            # This lead-in says more than where its list goes.
+            self.add_item(replace(node, children=[]), place.to(NOTES))
+        self.visit_children(node, place)
+
+    def visit_children(self, node: ReportBlock, place: _Place) -> None:
+        has_list = any(child.kind not in ("paragraph", "code") for child in node.children)
+        for child in node.children:
+            has_label = child.labelled[0] and child.labelled[0] in child.sentences[0]
+            is_prose = child.kind == "paragraph" and child.done is None and not (child.children or has_label)
+            if is_prose and place.is_loose:
+                for part in _parts(child, place):
+                    self.visit(part, place)
+            elif is_prose and has_list and place.shape == "tasks" and not place.item:
+                # Prose beside a list of tasks explains them, unless it gives an order of its own.
+                self.visit(child, place if wording.is_order(child.text) else place.to(NOTES))
+            else:
+                self.visit(child, place)
+
+    def add_item(self, node: ReportBlock, outer: _Place) -> _Place:
+        """Make a block an item, and return the place of the blocks under it."""
+        place = _checked_place(node, outer)
+        item = ReportItem(place.field, node, place.section, place.context, place.task, [], place.left_behind)
+        self.items.append(item)
+        item.sentences = self.sentences(node, place)
+        if node.kind == "heading":
+            place = replace(place, section=node.text)
+            if place.shape in ("text", *SINGLE):
+                return place.to(NOTES)
+        task = item if place.shape == "tasks" else place.task
+        return replace(place, item=item, under=_anchor(node, item.sentences), task=task, context="")
+
+    def add_copy(self, text: str, node: ReportBlock, place: _Place) -> None:
+        self.items.append(ReportItem(place.field, node, place.section, "", None, [Sentence(text, node, required=True)]))
+
+    def sentences(self, node: ReportBlock, place: _Place) -> list[Sentence]:
+        """A block's sentences. Each needs what it stands under, and the one that its "it" refers to or the first."""
+        needs = [place.under] if place.under else []
+        if node.kind == "code":
+            return self.code(node, place, needs)
+        if place.keeps_all or (place.keep and not place.item and node.kind != "paragraph") or _completes(node, place):
+            self.copy_changed_file(node.text, node, place)
+            return [Sentence(node.text, node, needs, required=True)]
+        found: list[Sentence] = []
+        for text in node.sentences:
+            new_commands = [span for span in wording.CODE_SPAN.findall(text) if self.is_new_command(span)]
+            required = self.copy_changed_file(text, node, place) or bool(new_commands) or _binds(text, node, place)
+            if wording.REFERS_BACK.match(text):
+                before = found[-1:]
+            else:
+                before = [] if required and node.kind == "paragraph" and not node.labelled[0] else found[:1]
+            found.append(Sentence(text, node, [*needs, *before], required or (not found and _instructs(node, place))))
+        return found
+
+    def code(self, node: ReportBlock, place: _Place, needs: list[Sentence]) -> list[Sentence]:
+        """Code is quoted whole, or is a handle. Of a long block, only new checks or a test run's results are quoted."""
+        lines, is_short = _shell_lines(node), len(node.text) <= _SHORT
+        checks = [line for line in lines if self.is_new_command(line)]
+        if place.shape == "command" and not place.item:
+            return [Sentence("\n".join(lines), node, needs, required=True)]
+        if "test_results" in place.schema.finders and not is_short and any(map(is_test_summary, lines)):
+            checks += [line for line in lines if is_test_summary(line) or names_failed_test(line)]
+        if checks and not is_short and not place.keeps_all:
+            text = "\n".join(line for line in lines if line in checks or line.startswith("cd "))
+        elif node.language == "json":
+            text = single_spaced(node.text)
+        else:
+            text = "\n".join(line.rstrip() for line in node.text.split("\n") if line.strip())
+        is_check = place.field == place.schema.finders.get("checks") and node.language in _SHELLS
+        required = bool(checks) or place.keeps_all or (is_short and (is_check or (place.keep and not place.item)))
+        quoted = f"`{text}`" if checks or len(text) <= _LONGEST_CODE else ""
+        is_repeat = (
+            bool(lines) and not (checks or place.item or place.keep) and all(map(wording.command_purpose, lines))
+        )
+        return [] if node.language in _DIAGRAMS or is_repeat else [Sentence(quoted, node, needs, required)]
+
+    def lists_files(self, code: ReportBlock, place: _Place) -> bool:
+        """Add the files of a folder tree or a diffstat, unless it only shows how the project is laid out."""
+        files = [] if place.item or place.shape not in BY_FILE else listed_files(code.text)
+        if not (files and (place.keep or any(wording.operation(remark) for *_, remark in files))):
+            return False
+        for number, path, remark in files:
+            line = code.first + 1 + number
+            node = ReportBlock("item", f"{path} {remark}".strip(), line, line)
+            self.add_item(node, replace(place, keep=place.keep or bool(remark)))
+        return True
+
+    def is_new_command(self, line: str) -> bool:
+        """Whether a line is a validating command that has not been met before. It then counts as met."""
+        is_new = line not in self.met and bool(wording.command_purpose(line))
+        self.met.add(line)
+        return is_new
+
+    def copy_commands(self, node: ReportBlock, place: _Place) -> None:
+        """Give the first test command and the first build command to the fields that hold one."""
+        lines = _shell_lines(node) if node.kind == "code" else wording.CODE_SPAN.findall(node.text)
+        # A command may only work from the folder that its block moves to.
+        change_folder = [line for line in lines[:1] if line.startswith("cd ") and "&" not in line]
+        for line in lines:
+            find = f"{wording.command_purpose(line)}_commands"
+            if find in place.schema.finders and find not in self.met:
+                self.met.update((find, line))
+                self.add_copy("\n".join([*change_folder, line]), node, place.to_finder(find))
+
+    def copy_changed_file(self, sentence: str, node: ReportBlock, place: _Place) -> bool:
+        """List a file that a sentence or a row says to change, and return whether there is one."""
+        if place.left_behind or place.shape in BY_FILE or "changed_files" not in place.schema.finders:
+            return False
+        if path := _changed_file(sentence, node):
+            text = path if node.cells else "".join(sentence.partition(path)[:2]).replace("`", "")
+            self.add_copy(text, node, place.to_finder("changed_files"))
+        return bool(path)
+
+
+def _parts(paragraph: ReportBlock, place: _Place) -> list[ReportBlock]:
+    """A paragraph, split around each sentence that is a task or a prohibition. An "it" stays with its subject."""
+    texts: list[str] = []
+    was_record = True
+    for text in paragraph.sentences:
+        is_order = place.schema.tasks and not place.schema.has_task_section and wording.is_order(text)
+        is_record = bool(is_order) or place.to(_found_field(text, place) or NOTES).shape in RECORDS
+        if not texts or ((is_record or was_record) and not wording.REFERS_BACK.match(text)):
+            texts.append(text)
+        else:
+            texts[-1] += f" {text}"
+        was_record = is_record
+    return [replace(paragraph, text=text) for text in texts]
+
+
+def _binds(sentence: str, node: ReportBlock, place: _Place) -> bool:
+    """Whether a sentence is never dropped for what it says: a rule or an open point."""
+    field = "" if node.kind == "heading" else _found_field(sentence, place)
+    # What is finished binds nobody, and a long sentence under a task describes that task.
+    describes = place.item and (place.item.node.done or (place.shape == "tasks" and len(sentence) > _SHORT // 2))
+    return bool(field) and place.schema.fields[field].keep and (not describes or binding(sentence) == "forbids")
+
+
+def _completes(node: ReportBlock, place: _Place) -> bool:
+    """Whether an item is in the list that a rule or a kept item announces with a colon."""
+    above = place.under
+    if not (above and above.required and above.text.endswith(":") and node.kind == "item"):
+        return False
+    return (place.keep and above.node.kind == "item") or bool(binding(above.text))
+
+
+def _instructs(node: ReportBlock, place: _Place) -> bool:
+    """Whether a block's first sentence is never dropped: it opens a kept item, is a fix, or orders a step of a task."""
+    if not place.keep or not place.item:
+        return place.keep
+    is_step = node.kind == "item" and place.under is place.item.sentences[0] and place.item.node.kind == "heading"
+    is_first = place.item.node.kind == "heading" and not any(
+        each.required for each in place.item.sentences[1:] if wording.is_order(each.text)
+    )
+    is_order = place.shape == "tasks" and len(node.sentences[0]) <= _SHORT and wording.is_order(node.sentences[0])
+    return wording.is_fix(node.labelled[0]) or (is_order and (is_step or is_first))
+
+
+def _anchor(node: ReportBlock, sentences: Sequence[Sentence]) -> Sentence | None:
+    """The sentence that a block's children stand under."""
+    return sentences[-1 if node.introduces else 0] if sentences else None
+
+
+def _shell_lines(code: ReportBlock) -> list[str]:
+    """The lines of a code block as commands: without prompts and comments, and with continued lines joined."""
+    lines = (single_spaced(line).removeprefix("$ ") for line in code.text.replace("\\\n", " ").split("\n"))
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def route(report: ReportBlock, rules: Rules, transition: Transition) -> list[ReportItem]:
+    """The items of a report, in its order. Those that the transition leaves behind are among them, and say so."""
+    fields = rules.fields_of(transition)
+    finders = {str(find): name for name, each in reversed(fields.items()) for find in each.finds}
+    aliases = [(alias, _Target(name, each.keep)) for name, each in fields.items() for alias in each.headings]
+    aliases += [(alias, _Target(name)) for name, each in fields.items() for alias in each.related]
+    aliases += [(alias, _Target(NOTES, left_behind=True)) for alias in (*rules.leave, *transition.leave)]
+    schema = _Schema(fields, finders, Headings(aliases))
+    if (tasks := finders.get("open_tasks", "")) in transition.fields:
+        targets = (schema.target(node) for node in report.walk() if node.children and node is not report)
+        has_section = any(target and target.field == tasks for target in targets)
+        is_plan = not wording.PLAN_TITLES.isdisjoint(words(report.text))
+        schema = replace(schema, tasks=tasks, is_plan=is_plan, has_task_section=has_section)
+    walk = _Walk()
+    walk.visit_children(report, _Place(schema))
+    items = [item for item in walk.items if item.sentences]
+    # Tasks make little sense without the sentence that says what they are for.
+    for item in [each for each in items if each.field.endswith("summary")][:1]:
+        item.sentences[0].required |= len(item.text) <= _SHORT
+    return items
+
+
+def for_progress(report: ReportBlock, rules: Rules, transition: Transition) -> Transition:
+    """The transition for this report. The files of a plan that has been carried out are changed, not to change."""
+    if "files_to_modify" not in transition.fields or {each.done for each in report.walk()} - {None} != {True}:
+        return transition
+    items = route(report, rules, transition)
+    has_done = any("done_tasks" in rules.fields[item.field].finds for item in items)
+    if not has_done or any(rules.fields[item.field].shape == "tasks" and item.node.kind == "heading" for item in items):
+        return transition
+    fields = tuple("files_changed" if name == "files_to_modify" else name for name in transition.fields)
+    return msgspec.structs.replace(transition, fields=fields)

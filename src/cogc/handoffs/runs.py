@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cogc.compiler.profiles import Profile
+from cogc.compiler.reports import best_section
 from cogc.engine import StoreLike, resolve_profile, resolve_store, resolve_tokenizer
 from cogc.errors import InputError
 from cogc.handoffs import wording
 from cogc.handoffs.figures import RUN
 from cogc.handoffs.handoff import Handoff, handoff
-from cogc.handoffs.outline import outline
 from cogc.handoffs.payload import Format
+from cogc.handoffs.report import parse
 from cogc.handoffs.stages import Headings, load_rules
 from cogc.settings import load_settings
 from cogc.text.words import terms
@@ -19,7 +20,7 @@ from cogc.text.words import terms
 _BETWEEN = "\n\n"
 # Payloads leave this share of a stage's budget free, so that an expansion has somewhere to go.
 _RESERVE = 0.15
-# Less room than this holds no useful part of a section.
+# Fewer tokens than this hold no useful part of a section.
 _LEAST_EXPANSION = 80
 _MOST_GAPS = 3
 # A stage whose confidence is under this is taken to have missed something.
@@ -121,8 +122,8 @@ class Pipeline:
 
     def _run_stage(self, name: str, task: str, reports: Mapping[str, str], compress: bool) -> StageRun:
         budget = self._rules.stages[name].budget
-        room = int((1 - _RESERVE) * budget - self._count(task)) // max(1, len(reports))
-        handoffs = tuple(self._hand(text, sender, name, room) for sender, text in reports.items() if compress)
+        quota = int((1 - _RESERVE) * budget - self._count(task)) // max(1, len(reports))
+        handoffs = tuple(self._hand(text, sender, name, quota) for sender, text in reports.items() if compress)
         context = _BETWEEN.join([task, *([each.text for each in handoffs] if compress else reports.values())])
         report, tokens = self._call(name, context)
         fuller = self._with_answers(context, gaps(report), handoffs, budget) if handoffs else context
@@ -131,8 +132,8 @@ class Pipeline:
             tokens += more
         return StageRun(fuller, report, handoffs, tokens, self._count(fuller) <= budget, redone)
 
-    def _hand(self, report: str, source: str, to: str, room: int) -> Handoff:
-        budget = max(1, room) if room < self._rules.transition(source, to).budget else None
+    def _hand(self, report: str, source: str, to: str, quota: int) -> Handoff:
+        budget = max(1, quota) if quota < self._rules.transition(source, to).budget else None
         return handoff(
             report, to=to, source=source, budget=budget, format=self._format, profile=self._profile, store=self._store
         )
@@ -145,14 +146,18 @@ class Pipeline:
 
     def _with_answers(self, context: str, questions: Sequence[str], handoffs: Sequence[Handoff], budget: int) -> str:
         """The context, with as much as fits of the section that answers each question."""
-        found = {each._expander.find(question): each for question in questions[:_MOST_GAPS] for each in handoffs}
+        found = {
+            best_section(each._reports, question, each._engine.ranker): each
+            for question in questions[:_MOST_GAPS]
+            for each in handoffs
+        }
         found.pop("", None)
         for place, (handle, each) in enumerate(found.items()):
             labelled = f"{context}{_BETWEEN}[cogc: expanded {handle}]\n"
             # Two texts can count a token or two more together than apart.
-            room = (budget - self._count(labelled) - 2) // (len(found) - place)
-            if room >= _LEAST_EXPANSION:
-                context = labelled + each.expand(handle, budget=room)
+            quota = (budget - self._count(labelled) - 2) // (len(found) - place)
+            if quota >= _LEAST_EXPANSION:
+                context = labelled + each.expand(handle, budget=quota)
         return context
 
     def _check_stages(self) -> None:
@@ -173,10 +178,12 @@ class Pipeline:
 def gaps(report: str) -> list[str]:
     """What a stage's report asks for: each gap that it names, or if it is only unsure, what it says of that."""
     named, doubts = [], []
-    for node in outline(report).walk():
+    for node in parse(report).walk():
         label, value = node.labelled
         signal = _SIGNALS.match(label or node.text, least=1) if label or node.kind == "heading" else None
-        said = [value] * bool(label and value) + [each.text for each in node.walk() if each is not node]
+        said = [each.text for each in node.walk() if each is not node]
+        if label and value:
+            said.insert(0, value)
         if signal == "gap":
             # A section of a test report that is headed "Gaps" is about coverage, so only its questions count.
             is_named = bool(label) or len(node.text.split()) > 1
@@ -191,4 +198,4 @@ def gaps(report: str) -> list[str]:
 def _is_low(texts: Sequence[str]) -> bool:
     """By the first figure in these texts, else by the word that opens them."""
     level = next((level for text in texts if (level := wording.percent(text)) is not None), None)
-    return wording.LOW.match(texts[0]) is not None if level is None else level < _LOW_CONFIDENCE
+    return texts[0].lower().removeprefix("very ").startswith("low") if level is None else level < _LOW_CONFIDENCE

@@ -5,13 +5,13 @@ import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from importlib import resources
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
 
 from cogc.compiler.profiles import Budget
 from cogc.errors import InputError
-from cogc.handoffs.outline import ReportBlock
+from cogc.handoffs.report import ReportBlock
 from cogc.handoffs.wording import HEADING_FILLER
 from cogc.text.words import stems, words
 
@@ -21,13 +21,16 @@ Shape = Literal[
 ]  # fmt: skip
 Find = Literal[
     "open_tasks", "done_tasks", "prohibitions", "rules", "null_rules", "changed_files", "test_files", "build_commands",
-    "test_commands", "test_results", "untested", "checks",
+    "test_commands", "test_results", "untested", "unfinished", "checks",
 ]  # fmt: skip
 
+T = TypeVar("T")
+
+# The field for whatever no other takes.
+NOTES = "notes"
 # Names that the payload itself uses.
 RESERVED = ("from", "to", "title", "other_paths", "left_out", "expandable")
 _TITLE_PARTS = re.compile(r"[:：]|\s[—–-]\s")
-_ROMAN = re.compile(r"^[IVX]++\. ")
 _ASIDE = re.compile(r"[(（][^()（）]*+[)）]")
 
 
@@ -45,6 +48,8 @@ class Field(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Transition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     fields: tuple[str, ...] = ()
     leave: tuple[str, ...] = ()
+    # The next stage cannot act unless one of these fields has something.
+    needs: tuple[str, ...] = ()
     budget: Budget = 2000
     share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.33
 
@@ -76,7 +81,7 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         raise InputError(f"no handoff {wanted}; use one of: {known}; or define it in cogc.toml")
 
     def fields_of(self, *transitions: Transition) -> dict[str, Field]:
-        names = (*(name for transition in transitions for name in transition.fields), *self.always, "notes")
+        names = (*(name for transition in transitions for name in transition.fields), *self.always, NOTES)
         return {name: self.fields[name] for name in names}
 
     def infer(self, report: ReportBlock, to: str) -> str:
@@ -98,21 +103,21 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return [*self.stages[stage].signs, *(alias for field in own if field.keep for alias in field.headings)]
 
 
-class Headings:
+class Headings(Generic[T]):
     """Tells which of some aliases a heading means, whatever its numbering, emoji, case and plurals."""
 
-    def __init__(self, aliases: Iterable[tuple[str, str]]) -> None:
-        self._meanings: dict[tuple[str, ...], str] = {}
+    def __init__(self, aliases: Iterable[tuple[str, T]]) -> None:
+        self._meanings: dict[tuple[str, ...], T] = {}
         for alias, meaning in aliases:
-            self._meanings.setdefault(_subject(alias.removeprefix("=")) + ("=",) * alias.startswith("="), meaning)
+            self._meanings.setdefault((*_subject(alias), "=") if alias.startswith("=") else _subject(alias), meaning)
         self._longest = max(map(len, self._meanings), default=0)
 
-    def exact(self, title: str) -> str:
-        """The meaning of the alias that is the whole title, or ""."""
+    def exact(self, title: str) -> T | None:
+        """The meaning of the alias that is the whole title."""
         subject = _subject(title)
-        return self._meanings.get(subject) or self._meanings.get((*subject, "="), "")
+        return self._meanings.get(subject) or self._meanings.get((*subject, "="))
 
-    def match(self, title: str, *, least: float = 0.5) -> str | None:
+    def match(self, title: str, *, least: float = 0.5) -> T | None:
         """The meaning of the longest alias that is at least this share of a part of the title, or that ends it."""
         if whole := self._meanings.get(_subject(title)):
             return whole
@@ -131,7 +136,8 @@ class Headings:
 
 
 def _subject(title: str) -> tuple[str, ...]:
-    said = words(_ROMAN.sub("", title))
+    numeral, _, rest = title.partition(". ")
+    said = words(title if numeral.strip("IVX") else rest)
     return tuple(stems([word for word in said if word not in HEADING_FILLER and not word[0].isdigit()]))
 
 

@@ -3,6 +3,7 @@
 import re
 
 from cogc.text.paths import paths
+from cogc.text.words import words
 
 # The names that reports give to a table's column, or to a labelled line under an item.
 COLUMNS = {
@@ -13,7 +14,7 @@ COLUMNS = {
     "lines": ("lines", "line", "target lines", "line range"),
     "constraint": ("constraint", "rule", "must not", "do not", "don't", "description"),
     "reason": ("reason", "why", "rationale", "because"),
-    "operation": ("action", "operation", "type", "change type", "status"),
+    "operation": ("action", "operation", "type", "change type", "status", "task", "recommendation", "what to do"),
     "net": ("net lines", "net", "lines changed", "+/-", "delta", "loc"),
     "status": ("status", "result", "state", "met", "done", "verified"),
     "rating": ("severity", "rating", "level", "risk level", "impact", "priority", "risk"),
@@ -21,8 +22,6 @@ COLUMNS = {
     "passing": ("passing", "passed", "pass", "✅", "✓"),
     "failing": ("failing", "failed", "fail", "❌", "✗"),
 }
-# These labels describe the item above them, although each could also name a field.
-ATTRIBUTES = ("file", "lines", "reason", "why", "risk", "change", "changes", "result", "steps", "goal")
 # These labels only repeat the key that their text goes under.
 PLAIN_LABELS = ("details", "changes", "reason", "why")
 # A cell of these columns reads as well without its column's name.
@@ -30,23 +29,19 @@ PLAIN_COLUMNS = ("", "command", "result", "notes", "description", "details")
 # These words say nothing about a heading's subject. "Not" and "no" do, so the usual stop words will not serve.
 HEADING_FILLER = frozenset({"a", "an", "and", "the", "of", "for", "to", "in", "on", "s", "this", "during", "list"})
 FIX_LABELS = ("fix", "the fix", "suggested fix", "proposed fix", "solution", "change", "remedy")
+# Numbered sections are tasks in a report whose title has one of these words, or under a heading that ends in one.
+PLAN_TITLES, CHANGE_TITLES = {"plan", "spec", "specification"}, {"changes", "implementation", "fixes", "modifications"}
 CONFIDENCE_LABELS = ("=confidence", "confidence level", "confidence score", "overall confidence")
 GAP_LABELS = ("=gap", "missing context", "missing information", "context needed")
 
 CODE_SPAN = re.compile(r"`([^`]++)`")
 TODO = re.compile(r"(?:^\W*+|[.;] )(?:TODO|FIXME|Action item|ACTION)(?:\(\w++\))?: ")
 FINISHED = re.compile(r"\W*+(?:done|completed?|finished|pass(?:ed)?)|[✅✓✔]", re.IGNORECASE)
-UNFINISHED = re.compile(r"\W*+(?:to[ -]?do|not started|in progress)", re.IGNORECASE)
-OPTIONAL = re.compile(r"\b(?:optional|nice.to.have|stretch)\b", re.IGNORECASE)
-SETTLED = re.compile(r"\?\W{1,6}(?:resolved|answered|settled)\b", re.IGNORECASE)
+NOT_STARTED = re.compile(r"\W*+(?:to[ -]?do|not started|in progress)", re.IGNORECASE)
 NOTHING = re.compile(
-    r"(?i)\W*+(?:(?:none|n/a|nothing|no \w++)(?: (?:found|identified|detected|known))?"
+    r"(?i)\W*+(?:(?:none|n/a|nothing|no(?: \w++)?)(?: (?:found|identified|detected|known|needed|required))?"
     r"|no (?:further |other |follow-up )?(?:tasks?|actions?|work) (?:needed|required))\W*+"
 )
-PLAN = re.compile(r"\b(?:plan|spec|specification)\b", re.IGNORECASE)
-CHANGES = re.compile(r"(?i)(?:\w++ )?(?:changes|implementation|fixes|modifications)(?: details)?")
-# "No API changes needed" is not a section of needed changes.
-DENIES = re.compile(r"(?:[\d.]++ )?No [^:]*(?:needed|required)$")
 REASON = re.compile(r",? because | (?:[Rr]eason|[Ww]hy): ")
 REFERS_BACK = re.compile(r"(?:Its?|They|Their|This|That|These|Those)\b")
 DANGLING = re.compile(
@@ -55,9 +50,8 @@ DANGLING = re.compile(
     r"|\b(?:[Ss]ee|[Aa]s|[Tt]he|described|shown|noted|mentioned) (?:above|below)\b(?! \d)"
 )
 OWN_CONFIDENCE = re.compile(r"\bI(?: am|'m) (?:\w++ ){0,2}(\d{1,3}%) (?:confident|sure|certain)\b")
-LOW = re.compile(r"(?:very )?low\b", re.IGNORECASE)
 NUMBERING = re.compile(
-    r"\[?((?:Task|Step|Phase|Milestone) \d[\w.]{0,12}?|"
+    r"\[?((?:Task|Step|Phase|Milestone|Fix) \d[\w.]{0,12}?|"
     r"[A-Z]\d{3}|[A-Z]{1,6}-?\d{1,4}[a-z]?(?=[\]:.)]| [A-Z\[—–-])|\d++(?:\.\d++)++|\d++(?=[.)]))"
     r"\]?(?:[:.)]|\s[—–-])?\s++(?=\S)"
 )
@@ -75,32 +69,30 @@ STATUSES = {
 UNTOUCHED = re.compile(
     r"(?i)\b(?:read.only ref|reference only|no changes?\b|unchanged|untouched|not (?:modified|created|changed))"
 )
-# Words that mark the edge of the work without giving an order.
-BOUNDARY = re.compile(
-    rf"{UNTOUCHED.pattern}|\b(?:deferred|out of scope|not in scope|read.only|no new|stays? as|never|(?:do|must) not)\b"
-)
 UNTESTED = re.compile(
-    r"(?:\bnot|n't|\bnever) (?:been |be |yet )?(?:exercised|tested|verified|covered)\b", re.IGNORECASE
+    r"(?i)(?:\bnot|n't|\bnever|\bunable to) (?:been |be |yet )?(?:exercised?|test(?:ed)?|verif(?:y|ied)|covered)\b"
+    r"|\b(?:untested|unverified|has no tests?|(?:was|were|could|did) not (?:be )?run)\b"
 )
-EXAMPLE = re.compile(r"(?i)\b(?:like|as|see|follow\w*+|mirror\w*+|model+ed|pattern|example|similar)\b")
+UNFINISHED = re.compile(
+    r"(?i)(?:\bnot|n't) (?:been |yet )?(?:done|finished|fixed|implemented|addressed|resolved)\b"
+    r"|\b(?:still|remains?|left) (?:fail|open|broken|unresolved|needs|to (?:do|be))"
+    r"|\b(?:open|outstanding) (?:item|issue)|(?:^|: )(?:open|blocked|pending|skipped|deferred)(?:$|[:;])"
+)
 
 # Verbs that ask for a change. Those that as often open a description ("Return type", "Test results") are not here.
 _CHANGE_VERB = (
-    "(?:add|append|build|bump|change|configure|convert|create|define|delete|deprecate|disable|drop|enable|expose|extend|"
-    "extract|fix|implement|insert|introduce|migrate|modify|move|persist|put|refactor|register|remove|rename|replace|"
-    "rewrite|split|swap|switch|update|upgrade|wire|wrap|write)"
+    "(?:add|append|build|bump|change|configure|convert|create|define|delete|deprecate|disable|drop|enable|expose|"
+    "extend|extract|fix|implement|insert|introduce|migrate|modify|move|persist|put|refactor|register|remove|rename|"
+    "replace|rewrite|split|swap|switch|update|upgrade|wire|wrap|write)"
 )
 _ORDER = re.compile(
-    r"(?:[\d.]++\)? )?(?:(?:please|first|second|next|then|also|finally|lastly|after that),? |in \S++, )?"
+    r"(?:[A-Z]{0,2}[\d.]++\)? )?(?:(?:please|first|second|next|then|also|finally|lastly|after that),? |in \S++, )?"
     rf"(?:{_CHANGE_VERB} (?!is |was |of |\w++: )|(?:we|you|someone|the (?:implementer|developer|next \w++))"
     r"(?: will|'ll)? (?:still |also |then )?(?:needs? to|should|ha(?:ve|s) to) )",
     re.IGNORECASE,
 )
 _NEEDED = re.compile(
     r"\b(?:needs?|ha(?:s|ve)) (?:to be \w++(?<=ed)|updating|changing|fixing)\b|^The fix (?:is|requires) "
-)
-_RESULT = re.compile(
-    r"\b(?:was|were|found|required|need(?:s|ed)|errors|warnings|failures|violations|regressions|issues|bugs)\b"
 )
 _NEEDS_CHANGE = re.compile(
     r"(?<!\b[Nn]o )\bfiles? (?:that )?(?:needs? |requires? |to )(?:modif|chang|edit|updat)\w*+(?::| is)"
@@ -116,7 +108,8 @@ _MARKED = re.compile(r"[(\[](?i:(new|created?|modif(?:y|ied)|deleted?|renamed?)(
 _BEFORE_TARGET = re.compile(r"(?:^(?:\[\w++\] )*+(?:\w++:? )?|\b(?:in|to|into|at|inside|file) |[—–] )`?$")
 # After one of these words, a file is an example, a source or something to leave alone.
 _NOT_A_TARGET = re.compile(
-    rf"{EXAMPLE.pattern}|\b(?:match\w*+|existing|against|without|not|never|keep|leave|run|read|check|verify|ensure|"
+    r"(?i)\b(?:like|as|see|follow\w*+|mirror\w*+|model+ed|pattern|example|similar|"
+    r"match\w*+|existing|against|without|not|never|keep|leave|run|read|check|verify|ensure|"
     r"confirm|compare|copy|reuse|use|using|used|defined)\b"
 )
 
@@ -141,6 +134,8 @@ _NULL = re.compile(r"(?<![\w-])(?:[Nn]ull(?:able|s)?|NULL|nil|undefined)\b|`None
 _NULL_RULE = re.compile(
     r"(?i)\b(?:if|when|must|should|may|can be|treat\w*|defaults?|falls? back|means|omit\w*|never)\b"
 )
+# In words.
+_LONGEST_REFERENCE = 6
 # Words this many characters apart are taken to be in one clause.
 _NEAR = 50
 # A longer sentence is about something else, and only mentions a null.
@@ -152,8 +147,6 @@ _RATING = re.compile(
     re.IGNORECASE,
 )
 _PERCENT = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d++)?) ?(%|/ ?100\b|/ ?10\b)|(?<![\d.])(0\.\d++|1\.0)\b")
-# A smaller number with no unit may be a mark out of 5 or 10.
-_BARE_PERCENT = re.compile(r"[2-9]\d|100")
 
 
 def is_order(text: str) -> bool:
@@ -162,8 +155,56 @@ def is_order(text: str) -> bool:
 
 
 def is_limit(sentence: str) -> bool:
-    """Whether a sentence rules out an addition, as "No new tables" does. "No new errors" only reports."""
-    return sentence.startswith("No new ") and not _RESULT.search(sentence)
+    """Whether a sentence marks the edge of the work without giving an order."""
+    return sentence.startswith("No new ") or UNTOUCHED.search(sentence) is not None
+
+
+def is_untouched(text: str) -> bool:
+    """Whether all that a text says about its file is that the file stays as it is."""
+    asks = any(operation(clause) for part in text.split(" — ") for clause in part.replace(";", ":").split(": "))
+    return UNTOUCHED.search(text) is not None and not asks
+
+
+def is_fix(label: str) -> bool:
+    """Whether a label is such as "Fix" or "Suggested fix (narrow)"."""
+    return label.partition(" (")[0].lower() in FIX_LABELS
+
+
+def status(text: str) -> str:
+    """ "fail", "partial" or "pass" for a text with such a mark, and "" for one with none."""
+    return next((name for name, mark in STATUSES.items() if mark.search(text)), "")
+
+
+def reports_failure(text: str) -> bool:
+    """Whether a text has a mark of failure or a warning, or counts failed tests."""
+    count = TEST_COUNTS["failing"].search(text)
+    return status(text) in ("fail", "partial") or bool(count and int(count[1]))
+
+
+def references_to(heading: str) -> list[str]:
+    """The ways in which a sentence may point at a heading, as `phrases` would give them."""
+    numbered = NUMBERING.match(heading)
+    name = " ".join(words(numbered[1] if numbered else ""))
+    title = " ".join(words(heading[numbered.end() if numbered else 0 :].partition(":")[0].partition(" (")[0]))
+    forms = (
+        [f"see {title}", f"see the {title}", f"{title} section", f"{title} above", f"{title} below"] if title else []
+    )
+    if name[:1].isdigit():
+        forms.append(f"section {name}")
+    # A short name with a number or a letter, such as "BUG-1" or "Option B", needs no word before it.
+    elif name or (len(title.split()) == 2 and len(title.split()[1]) == 1):
+        forms.append(name or title)
+    if title.startswith("appendix"):
+        forms.append(" ".join(title.split()[:2]))
+    return forms
+
+
+def phrases(text: str) -> list[str]:
+    """Each run of a few words in a text outside its code, in lower case."""
+    said = words(CODE_SPAN.sub("", text).replace("§", " section "))
+    return [
+        " ".join(said[n : n + size]) for size in range(1, _LONGEST_REFERENCE + 1) for n in range(len(said) - size + 1)
+    ]
 
 
 def operation(text: str) -> str:
@@ -209,6 +250,7 @@ def rating(text: str) -> str:
 def percent(text: str) -> int | None:
     """The first share in a text, from "95%", "9/10" or "0.95"."""
     if not (match := _PERCENT.search(text)):
-        return int(text) if _BARE_PERCENT.fullmatch(text) else None
+        # A smaller number with no unit may be a mark out of 5 or 10.
+        return int(text) if text.isdecimal() and len(text) <= 3 and 20 <= int(text) <= 100 else None
     scale = 100 if match[3] else 10 if match[2].endswith("10") else 1
     return round(float(match[1] or match[3]) * scale)

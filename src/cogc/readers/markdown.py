@@ -2,6 +2,7 @@
 
 import functools
 import re
+import textwrap
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, Literal
@@ -108,13 +109,19 @@ def _parser() -> "MarkdownIt":
 
 
 def _blocks(text: str) -> Iterator[Block]:
-    """The parser's blocks. What it skips, such as a list that is nested very deep, is read as paragraphs."""
     at = front.end() if (front := _FRONT_MATTER.match(text)) else 0
     yield from (Block("meta", *span) for span in line_spans(text, 0, at))
-    starts = [at, *(end.end() for end in _LINE_END.finditer(text, at)), len(text)]
-    is_one_line = len(starts) == 2 and not text.startswith(("#", "`"), at)
+    if _LINE_END.search(text, at) or text.startswith(("#", "`"), at):
+        yield from _parsed(text, at, len(text), is_indented=False)
+    else:
+        yield from _paragraphs(text, at, len(text), 0)
+
+
+def _parsed(text: str, at: int, stop: int, *, is_indented: bool) -> Iterator[Block]:
+    """The parser's blocks between two offsets. What it skips, such as a very deep list, is read as paragraphs."""
+    starts = [at, *(end.end() for end in _LINE_END.finditer(text, at, stop)), stop]
     nesting = 0
-    for token in [] if is_one_line else _parser().parse(text[at:]):
+    for token in _parser().parse(textwrap.dedent(text[at:stop]) if is_indented else text[at:stop]):
         if token.type in ("list_item_open", "list_item_close"):
             nesting += token.nesting
         if not token.map or token.type not in ("heading_open", "table_open", "fence", "code_block", "paragraph_open"):
@@ -128,11 +135,16 @@ def _blocks(text: str) -> Iterator[Block]:
             rows = starts[token.map[0] + 2]
             yield Block("header", start, start + len(text[start:rows].rstrip()), nesting=nesting)
             yield from (Block("row", *span, nesting=nesting) for span in line_spans(text, rows, at))
-        elif token.type == "fence" or (token.type == "code_block" and not ITEM_MARK.match(text, start)):
+        elif token.type == "code_block" and (ITEM_MARK.match(text, start) or token.content.lstrip().startswith("```")):
+            # An indented list or fence is Markdown that was indented too far, as it often is between tags.
+            yield from (
+                _paragraphs(text, start, end, nesting) if is_indented else _parsed(text, start, at, is_indented=True)
+            )
+        elif token.type in ("fence", "code_block"):
             yield Block("code", start, end, nesting=nesting)
         else:
             yield from _paragraphs(text, start, end, nesting)
-    yield from _paragraphs(text, at, len(text), 0)
+    yield from _paragraphs(text, at, stop, 0)
 
 
 def _paragraphs(text: str, start: int, end: int, nesting: int) -> list[Block]:
