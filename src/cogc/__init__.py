@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from cogc.api import shrink as shrink
     from cogc.api import verify as verify
     from cogc.compiler.gate import Fidelity as Fidelity
-    from cogc.compiler.package import Fact as Fact
     from cogc.compiler.package import Package as Package
-    from cogc.compiler.package import Receipt as Receipt
+    from cogc.compiler.package_data import Fact as Fact
+    from cogc.compiler.package_data import Receipt as Receipt
     from cogc.compiler.policies import register_policy as register_policy
     from cogc.compiler.profiles import Profile as Profile
     from cogc.compiler.sources import Source as Source
@@ -58,7 +58,7 @@ _HOMES = {
     "CogcError": "errors",
     "Conversation": "conversation.conversation",
     "Entry": "memory.entries",
-    "Fact": "compiler.package",
+    "Fact": "compiler.package_data",
     "Fidelity": "compiler.gate",
     "Fitted": "conversation.plan.outgoing",
     "Focus": "readers.units",
@@ -76,7 +76,7 @@ _HOMES = {
     "Reader": "readers.units",
     "Reading": "readers.units",
     "Recall": "memory.recall",
-    "Receipt": "compiler.package",
+    "Receipt": "compiler.package_data",
     "Reply": "models.chat",
     "Run": "handoffs.runs",
     "Shrunk": "api",

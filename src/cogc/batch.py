@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from cogc.api import compile_request
-from cogc.compiler.package import PackageData
+from cogc.compiler.package_data import PackageData
 from cogc.compiler.profiles import Profile
 from cogc.compiler.request import Request
 from cogc.engine import resolve_profile

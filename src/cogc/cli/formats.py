@@ -14,9 +14,9 @@ from cogc.settings import load_settings
 # Each format's type. They load on first use.
 TYPES = {
     "request": "cogc.compiler.request:Request",
-    "package": "cogc.compiler.package:PackageData",
+    "package": "cogc.compiler.package_data:PackageData",
     "packet": "cogc.compiler.packet:Packet",
-    "receipt": "cogc.compiler.package:Receipt",
+    "receipt": "cogc.compiler.package_data:Receipt",
     "fidelity": "cogc.compiler.gate:Fidelity",
     "validation": "cogc.api:Validation",
     "profile": "cogc.compiler.profiles:Profile",

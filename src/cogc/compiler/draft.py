@@ -10,7 +10,8 @@ from cogc.compiler.classify import Document
 from cogc.compiler.gate import Fidelity
 from cogc.compiler.handles import Original
 from cogc.compiler.layout import Frame
-from cogc.compiler.package import Fact, Omission, Package, Receipt
+from cogc.compiler.package import Package
+from cogc.compiler.package_data import Fact, Omission, Receipt
 from cogc.compiler.plugins import Engine
 from cogc.compiler.repository.index import Repository
 from cogc.compiler.sections import Choice, DocumentSection, fact_of, is_whole

@@ -3,14 +3,18 @@
 import re
 from dataclasses import replace
 
+from cogc.compiler.classify import classify
 from cogc.compiler.handles import Handle, Original
+from cogc.compiler.layout import SearchLayout
+from cogc.compiler.pack import pack
 from cogc.compiler.plugins import LEXICAL, Engine
+from cogc.compiler.repository.index import Repository
 from cogc.compiler.shrink import shrink_text
 from cogc.compiler.sources import Source
 from cogc.errors import BudgetError, InputError, UnknownHandleError
 from cogc.readers.code.recognise import is_program
 from cogc.readers.lines import REACH, Lines, matching_lines
-from cogc.readers.units import between_characters
+from cogc.readers.units import Focus, between_characters
 from cogc.readers.weights import needles
 from cogc.text.markers import quote
 from cogc.text.tokens import Tokenizer, fits
@@ -138,10 +142,13 @@ def _could_match(query: str, texts: tuple[str, ...], engine: Engine) -> bool:
 
 
 def _search(source: Source, name: str, query: str, budget: int, engine: Engine) -> str:
-    return shrink_text(source.text, budget, replace(engine, keep=lambda _: name), query=query, path=source.id).text
+    engine = replace(engine, keep=lambda _: name)
+    return shrink_text(source.text, budget, engine, query=query, path=source.id, is_read=False).text
 
 
 def _expand_many(sources: tuple[Source, ...], wanted: Handle, engine: Engine, query: str, budget: int | None) -> str:
+    if query and is_repository(Original(sources)):
+        return _search_repository(sources, wanted.name, query, budget or _SEARCH_BUDGET, engine)
     if query:
         return _search_many(sources, wanted.name, query, budget or _SEARCH_BUDGET, engine)
     if not (wanted.lines or wanted.characters):
@@ -152,6 +159,24 @@ def _expand_many(sources: tuple[Source, ...], wanted: Handle, engine: Engine, qu
     listing = "".join(f"{wanted.name}/{each.id} {' '.join(each.text[:_PREVIEW].split())}…\n" for each in sources)
     start, end = _span(listing, wanted)
     return listing[start:end] if budget is None else _page(listing, start, end, wanted.name, budget, engine.tokenizer)
+
+
+def _search_repository(sources: tuple[Source, ...], name: str, query: str, budget: int, engine: Engine) -> str:
+    """The code and text that a compile would choose for the query, without a package's frame."""
+    # Loaded late, since most handles are of one text.
+    from cogc.compiler.repository.codebase import Codebase
+    from cogc.compiler.repository.search import Search
+
+    # A store keeps only ids and texts, and the id of a file is its path.
+    documents = classify(Source(each.id, each.text, metadata={"path": each.id}) for each in sources)
+    codebase = Codebase(documents, Repository(), budget)
+    search = Search(codebase, Focus(query, budget, json_depth=engine.json_depth), engine)
+    scores = search.scores(documents)
+    layout = SearchLayout(name, [each.id for each in sources], scores.further)
+    packed = pack(scores.in_order(), layout, budget, engine.tokenizer, shares=scores.shares)
+    if packed.kept:
+        return packed.text
+    return _search_many(sources, name, query, budget, engine)
 
 
 def _search_many(sources: tuple[Source, ...], name: str, query: str, budget: int, engine: Engine) -> str:

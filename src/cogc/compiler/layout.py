@@ -8,14 +8,30 @@ from cogc.compiler.classify import Document
 from cogc.compiler.pack import Kept
 from cogc.compiler.profiles import Profile
 from cogc.compiler.request import Procedure, Request
-from cogc.compiler.sections import Choice, DocumentSection, Further, Place
+from cogc.compiler.sections import Choice, DocumentSection, Further, NoteSection, Place
 from cogc.compiler.sources import Criticality, plain
 from cogc.readers.code.blocks import CodeReading
+from cogc.readers.groups import counted, nameable
 from cogc.text.markers import BLANKS, GAP, LINE_ENDS, QUOTE, quote
 
 STATE, CONSTRAINTS, FACTS, PROCEDURE = "CURRENT STATE", "HARD CONSTRAINTS", "RELEVANT FACTS", "PROCEDURE"
 EVIDENCE, CONFLICTS, NEXT, SUCCESS, STOP = "EVIDENCE", "CONFLICTS", "NEXT ACTION", "SUCCESS", "STOP / ESCALATE"
-_ORDER = ("GOAL", "TASK", STATE, CONSTRAINTS, FACTS, PROCEDURE, EVIDENCE, CONFLICTS, NEXT, SUCCESS, STOP, "EXPANDABLE")
+OUTLINE = "OUTLINE OF THE SOURCES"
+_ORDER = (
+    "GOAL",
+    "TASK",
+    STATE,
+    CONSTRAINTS,
+    FACTS,
+    OUTLINE,
+    PROCEDURE,
+    EVIDENCE,
+    CONFLICTS,
+    NEXT,
+    SUCCESS,
+    STOP,
+    "EXPANDABLE",
+)
 _SECTION_OF_KIND = {
     **dict.fromkeys(("current_state", "tool_state"), STATE),
     **dict.fromkeys(("procedure", "workflow"), PROCEDURE),
@@ -101,17 +117,22 @@ class PackageLayout:
         # The files to list at the end if they are not shown, best first, and how many of them.
         self.further: Sequence[Further] = ()
         self.most_further = 0
+        # What stands above the excerpts that have no heading of their own kind.
+        self.heading = FACTS
         self._is_large = sum(len(each.text) for each in documents) > _LARGE
         # Packing renders the same excerpts many times.
         self._excerpts: dict[tuple[DocumentSection, tuple[int, ...]], str] = {}
 
     def render(self, kept: Kept) -> str:
         choice = Choice.of(kept)
-        blocks = [(heading_of(each.document), self._excerpt(each, units)) for each, units in choice.kept.items()]
+        blocks = [(self.heading, each.show(0)) for each in kept if isinstance(each, NoteSection)]
+        for each, units in choice.kept.items():
+            heading = heading_of(each.document)
+            blocks.append((self.heading if heading == FACTS else heading, self._excerpt(each, units)))
         blocks += [(CONFLICTS, self.conflict(sides)) for sides in choice.conflicts]
         absent, partial = choice.count_left_out(self.documents)
-        closing = self._further_files(choice) + self._expandable_line(absent) if absent or partial else ""
-        return self.frame.render([*self.protected, *blocks], closing)
+        closing = further_files(self.further, choice, self.most_further) + self._expandable_line(absent)
+        return self.frame.render([*self.protected, *blocks], closing if absent or partial else "")
 
     def bare(self, frame: Frame) -> str:
         """The longest that a package with this frame and no excerpt can be."""
@@ -120,17 +141,9 @@ class PackageLayout:
     def conflict(self, sides: Sequence[Place]) -> str:
         return "\n".join(self._excerpt(section, section.with_needs([index])) for section, index in sides)
 
-    def _further_files(self, choice: Choice) -> str:
-        shown = {each.document.source.id for each in choice.kept}
-        lines = []
-        for each in [each for each in self.further if each.id not in shown][: self.most_further]:
-            definitions = ", ".join(f"{name} {first}-{last}" for name, first, last in each.definitions)
-            lines.append(f"[… {each.id}: {definitions}]\n")
-        return "".join([_FURTHER, *lines]) if lines else ""
-
     def _expandable_line(self, absent: int) -> str:
         """One line, however many sources are absent. For large sources it offers only what gives a bounded result."""
-        handle, what = self.handle, f"{absent} more source{'s' * (absent != 1)}" if absent else "the gaps"
+        handle, what = self.handle, counted(absent, "more source") if absent else "the gaps"
         if self._is_large:
             lines = f", or {handle}/ID:A-B for lines" if self.roomy or self.further else ""
             return f"[cogc: expand {handle} with a query for {what}{lines}]"
@@ -141,12 +154,43 @@ class PackageLayout:
 
     def _excerpt(self, section: DocumentSection, kept: Sequence[int]) -> str:
         if (key := (section, tuple(kept))) not in self._excerpts:
-            reading, document = section.reading, section.document
-            body = reading.render(kept, f"{self.handle}/{document.source.id}", terse=reading.flowing)
-            # The first line of code keeps its place at the margin.
-            apart = isinstance(reading, CodeReading) and not body.startswith("[… ")
-            self._excerpts[key] = excerpt(document, "\n" * apart + body.rstrip("\r\n"), self.ids)
+            self._excerpts[key] = labelled_excerpt(section, kept, self.handle, self.ids)
         return self._excerpts[key]
+
+
+class SearchLayout:
+    """What a search of a repository found: notes, excerpts, the next files and how to read on."""
+
+    gap_cost = PackageLayout.gap_cost
+
+    def __init__(self, handle: str, ids: Iterable[str], further: Sequence[Further]) -> None:
+        self.handle, self.ids, self.further = handle, _label_openings(ids), further
+
+    def render(self, kept: Kept) -> str:
+        choice = Choice.of(kept)
+        lines = [each.show(0) for each in kept if isinstance(each, NoteSection)]
+        lines += [labelled_excerpt(each, units, self.handle, self.ids) for each, units in choice.kept.items()]
+        further = further_files(self.further, choice, len(choice.kept))
+        return "\n".join([*lines, f"{further}[cogc: expand {self.handle}/ID:A-B for lines]"])
+
+
+def labelled_excerpt(section: DocumentSection, kept: Sequence[int], handle: str, ids: Collection[str]) -> str:
+    reading, document = section.reading, section.document
+    body = reading.render(kept, f"{handle}/{document.source.id}", terse=reading.flowing).rstrip("\r\n")
+    if isinstance(reading, CodeReading) and not body.startswith("[… "):
+        # The first line of code keeps its place at the margin.
+        body = f"\n{body}"
+    return excerpt(document, body, ids)
+
+
+def further_files(further: Sequence[Further], choice: Choice, most: int) -> str:
+    """The list of the best files that are not shown, which ends in a line end unless it is empty."""
+    shown = {each.document.source.id for each in choice.kept}
+    lines = []
+    for each in [each for each in further if each.id not in shown and nameable(each.id)][:most]:
+        definitions = ", ".join(f"{name} {first}-{last}" for name, first, last in each.definitions)
+        lines.append(f"[… {each.id}: {definitions}]\n")
+    return "".join([_FURTHER, *lines]) if lines else ""
 
 
 def _bullets(items: Sequence[str]) -> str:
@@ -162,14 +206,18 @@ def heading_of(document: Document) -> str:
 
 
 def label_names(request: Request) -> frozenset[str]:
+    return _label_openings([*(each.id for each in request.sources), *(each.id for each in request.procedures)])
+
+
+def _label_openings(ids: Iterable[str]) -> frozenset[str]:
     """How each label opens, as a reader who minds neither case nor spaces would take it."""
-    ids = [each.id for each in request.sources] + [each.id for each in request.procedures]
     return frozenset(_LABEL_END.split(name, 1)[0].strip().casefold() for name in ids)
 
 
 def excerpt(document: Document, body: str, ids: Collection[str]) -> str:
     """A reader's rendering under its label. A line of it that opens like another source's label is quoted."""
-    return document.label + " " * (not body.startswith("\n")) + _quote_labels(body, ids)
+    space = "" if body.startswith("\n") else " "
+    return document.label + space + _quote_labels(body, ids)
 
 
 def _verbatim(lead: str, text: str, ids: Collection[str]) -> str:

@@ -15,7 +15,7 @@ from cogc.text.tokens import Tokenizer, fits
 # Counting tokens is the slow part, so only enough units to fill the budget this many times are counted, and some more.
 _SHORTLIST_DEPTH, _SHORTLIST_MARGIN = 5, 500
 # A token's length in characters: on average, and at most over a whole unit.
-_CHARACTERS_A_TOKEN, _LONGEST_TOKEN = 4, 8
+CHARACTERS_A_TOKEN, _LONGEST_TOKEN = 4, 8
 # Added to a unit's length when units are ranked by worth for length, since each also costs a marker or a line end.
 _UNIT_OVERHEAD = 20
 _LONGEST_PIECE = 400
@@ -159,7 +159,7 @@ def shortlist(sections: Sequence[Section], budget: int, depth: int = _SHORTLIST_
             size = unit.end - unit.start if unit.shown is None else len(unit.shown)
             if worth > 0 and size <= _LONGEST_TOKEN * budget:
                 rated.append((-worth / (size + _UNIT_OVERHEAD), number, index, size, unit.key))
-    room, repeats = _CHARACTERS_A_TOKEN * (depth * budget + _SHORTLIST_MARGIN), budget // 2
+    room, repeats = CHARACTERS_A_TOKEN * (depth * budget + _SHORTLIST_MARGIN), budget // 2
     listed: list[list[int]] = [[] for _ in sections]
     seen = set()
     for _, number, index, size, key in sorted(rated):

@@ -4,16 +4,14 @@ Each claim states its class, so nothing in it is classified a second time, and n
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import msgspec
 
+from cogc.compiler.package_data import Fact, PackageData
 from cogc.compiler.request import Procedure
 from cogc.compiler.sources import Criticality, Source
 from cogc.text.markers import GAP
-
-if TYPE_CHECKING:
-    from cogc.compiler.package import Fact, Package
 
 EVIDENCE = "evidence_ids"
 # Handles travel as a protected claim, so that the next agent's model sees them as well as its code.
@@ -44,7 +42,7 @@ class Packet(msgspec.Struct, frozen=True, kw_only=True):
     handles: tuple[str, ...]
 
 
-def packet_of(package: "Package", sources: Sequence[Source]) -> Packet:
+def packet_of(package: PackageData, sources: Sequence[Source]) -> Packet:
     """The packet of a package that was compiled from these sources."""
     by_id = {source.id: source for source in sources}
     facts = [fact for fact in (*package.immutable, *package.facts) if fact.source_refs[0] != _HANDLES_ID]
@@ -76,7 +74,7 @@ def packet_of(package: "Package", sources: Sequence[Source]) -> Packet:
     )
 
 
-def _holds(fact: "Fact", side: "Fact") -> bool:
+def _holds(fact: Fact, side: Fact) -> bool:
     (start, end), (side_start, side_end) = fact.spans[0], side.spans[0]
     return fact.source_refs[0] == side.source_refs[0] and start <= side_start and side_end <= end
 
@@ -93,7 +91,7 @@ def _claim_ids(origins: Iterable[str], sources: Mapping[str, Source]) -> list[st
     return list(ids)
 
 
-def _claim(name: str, facts: Sequence["Fact"], sources: Mapping[str, Source]) -> Source:
+def _claim(name: str, facts: Sequence[Fact], sources: Mapping[str, Source]) -> Source:
     first = facts[0]
     refs = dict.fromkeys(ref for fact in facts for ref in fact.source_refs)
     evidence = dict.fromkeys(each for ref in refs for each in _evidence(sources[ref]))
@@ -106,7 +104,7 @@ def _evidence(source: Source) -> list[str]:
     return [str(each) for each in earlier] if earlier and isinstance(earlier, list | tuple) else [source.id]
 
 
-def _excerpt(text: str, facts: Sequence["Fact"]) -> str:
+def _excerpt(text: str, facts: Sequence[Fact]) -> str:
     """Facts of one source in its order. A gap is marked at the end of a line, where it cannot be read as cogc's own."""
     parts: list[str] = []
     at = 0

@@ -14,10 +14,10 @@ from cogc.compiler.plugins import Engine
 from cogc.compiler.policies import apply_policy, check_policy
 from cogc.compiler.profiles import Profile
 from cogc.compiler.repeats import settle
-from cogc.compiler.repository import Scores, score
 from cogc.compiler.repository.index import Repository
 from cogc.compiler.request import DEFAULT_POLICY, Request, matching_procedure
-from cogc.compiler.sections import Choice, ConflictSection, DocumentSection, Place
+from cogc.compiler.scoring import score, score_everything
+from cogc.compiler.sections import Choice, ConflictSection, DocumentSection, Place, Scores
 from cogc.compiler.sources import Criticality
 from cogc.errors import StoreError
 from cogc.readers.prose import ProseReading
@@ -33,9 +33,11 @@ _RESTATED_SHARE = 0.02
 # The tokens that the closing line takes when it says how to ask for a part, and when it only counts what is left out.
 _HOW_TO_EXPAND, _WHAT_TO_EXPAND = 40, 16
 # One further file is listed for each so many tokens of room. Its line takes about 20.
-_ROOM_A_FURTHER_FILE = 450
+_ROOM_A_FURTHER_FILE = 350
 # The shortlisted sentences are compared with each other, which is slow, so a package's list is a short one.
 _SHORTLIST_DEPTH = 2
+# A warning names this many files.
+_MOST_NAMED = 5
 
 
 def compile_package(
@@ -59,12 +61,28 @@ def compile_package(
     except StoreError as error:
         warnings = [*warnings, f"nothing was left out, since it could not be stored: {error}"]
         draft = _raw(request, documents, profile)
+    warnings = [*warnings, *_named_but_absent(draft, documents, repository)]
     fidelity = gate.check(request, draft.text, warnings=[*warnings, *draft.warnings])
     if not fidelity.passed:
         failure = "the gate failed on the compiled text, so this package holds the raw context"
         fidelity = gate.check(request, draft.text, warnings=[*warnings, failure])
         draft = _raw(request, documents, profile)
     return assemble(draft, documents, fidelity, budget, original, engine, repository)
+
+
+def _named_but_absent(draft: Draft, documents: Sequence[Document], repository: Repository) -> list[str]:
+    """A warning if nothing is shown of a file that the user named or piped in."""
+    if not repository.named:
+        return []
+    spans = draft.choice.shown_spans(documents)
+    absent = {str(each.source.metadata.get("path", each.source.id)): None for each in documents}
+    for each in documents:
+        if each.level.protected or each.source.id in spans:
+            absent.pop(str(each.source.metadata.get("path", each.source.id)), None)
+    if not (names := [name for name in absent if name in repository.named]):
+        return []
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return [f"nothing of {', '.join(names[:_MOST_NAMED])}{more} is shown; raise --budget, or keep it with --protect"]
 
 
 def _fitted(
@@ -85,11 +103,15 @@ def _fitted(
     room = max(budget - tokenizer.count(page.bare(page.frame)), 0)
     scores = _scored(page.frame, documents, room, engine, repository)
     sections, page.further, page.most_further = scores.sections, scores.further, room // _ROOM_A_FURTHER_FILE
+    page.heading = layout.OUTLINE if scores.is_overview else layout.FACTS
     protected = _protected_sentences(documents)
     offered = shortlist(sections, budget - tokenizer.count(page.render({})), _SHORTLIST_DEPTH)
     offered = _with_conflicts(offered, settle(offered, protected), page)
-    packed = pack(list(offered), page, budget, tokenizer, offered=offered)
-    draft = Draft(page.frame, packed.text, handle, Choice.of(packed.kept), sections, protected)
+    in_order = scores.in_order()
+    conflicts = [each for each in offered if isinstance(each, ConflictSection)]
+    packed = pack([*conflicts, *in_order], page, budget, tokenizer, offered=offered, shares=scores.shares)
+    scored = [each for each in in_order if isinstance(each, DocumentSection)]
+    draft = Draft(page.frame, packed.text, handle, Choice.of(packed.kept), scored, protected)
     return draft if packed.tokens <= budget else _leaner(draft, page, budget, tokenizer)
 
 
@@ -136,15 +158,17 @@ def _scored(frame: Frame, documents: Sequence[Document], room: int, engine: Engi
     ]
     query = "\n".join(filter(None, (request.task, request.next_action, request.goal)))
     focus = Focus(query, max(room, 1), json_depth=engine.json_depth)
-    scores = score(open_to_choice, focus, engine, repository, everything=request.policy != DEFAULT_POLICY)
-    scored = scores.sections
-    if request.policy != DEFAULT_POLICY:
-        facts = [each.fact(index) for each in scored for index in range(len(each.worths))]
+    if request.policy == DEFAULT_POLICY:
+        scores = score(open_to_choice, focus, engine, repository, [each for each in documents if each.level.protected])
+    else:
+        scores = score_everything(open_to_choice, focus, engine, repository)
+        facts = [each.fact(index) for each in scores.sections for index in range(len(each.worths))]
         worths = iter(apply_policy(request.policy, request.task, facts))
-        for each in scored:
+        for each in scores.sections:
             each.worths = [next(worths) for _ in each.worths]
-    for each in scored:
-        for index, unit in enumerate(each.reading.units if each.document.rules else ()):
+    # A rule is shown with the protected text, so not again here.
+    for each in (each for each in scores.sections if each.document.rules):
+        for index, unit in enumerate(each.reading.units):
             if any(start <= unit.start + 4 and unit.end <= end for start, end in each.document.rules):
                 each.worths[index] = 0.0
     return scores

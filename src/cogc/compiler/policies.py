@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
-from cogc.compiler.package import Fact
+from cogc.compiler.package_data import Fact
 from cogc.compiler.request import DEFAULT_POLICY
 from cogc.errors import InputError
 

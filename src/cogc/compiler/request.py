@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from cogc.compiler.profiles import Budget, Level
-from cogc.compiler.sources import Source, parse_class
+from cogc.compiler.sources import Source, parse_class, protected_kind_like
 from cogc.errors import InputError
 from cogc.text.words import terms
 
@@ -99,7 +99,22 @@ def _parse_sources(sources: Any, most: int, warnings: list[str]) -> tuple[Source
             except InputError as error:
                 raise InputError(f"{place} ({source.id}): {error}") from error
         parsed[source.id] = source
-    return tuple(parsed.values())
+    return _with_kinds_corrected(tuple(parsed.values()), warnings)
+
+
+def _with_kinds_corrected(sources: tuple[Source, ...], warnings: list[str]) -> tuple[Source, ...]:
+    """A protected kind that is misspelt keeps its protection. Any other kind that resembles one gets a warning."""
+    corrected = {}
+    for kind in dict.fromkeys(each.kind for each in sources if each.criticality is None):
+        match protected_kind_like(kind):
+            case meant, True:
+                corrected[kind] = meant
+                warnings.append(f"the kind {kind!r} was read as {meant!r}, so those sources are kept whole")
+            case meant, False:
+                warnings.append(f"sources of the kind {kind!r} are not protected; did you mean {meant!r}?")
+    return tuple(
+        msgspec.structs.replace(each, kind=corrected[each.kind]) if each.kind in corrected else each for each in sources
+    )
 
 
 def _parse_source(source: Any, default_id: str, place: str, warnings: list[str]) -> Source:

@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from cogc.compiler.classify import Document
-from cogc.compiler.pack import Kept, Section
-from cogc.compiler.package import Fact
+from cogc.compiler.pack import CHARACTERS_A_TOKEN, Kept, Section, Share
+from cogc.compiler.package_data import Fact
 from cogc.compiler.sources import Criticality
-from cogc.readers.units import Reading
+from cogc.readers.groups import nameable
+from cogc.readers.units import Reading, Unit
 from cogc.text.sentences import Span
+
+# The tokens of a unit's label and gap markers, roughly.
+_AROUND_A_UNIT = 8
 
 
 class DocumentSection(Section):
@@ -26,8 +31,39 @@ class DocumentSection(Section):
         return fact_of(document, (unit.start, unit.end), document.level, self.worths[index], self.show(index), also)
 
 
-# One unit of one document.
+# One unit of one document, and one of any section.
 Place = tuple[DocumentSection, int]
+Item = tuple[Section, int]
+
+
+def score_per_token(place: Item) -> float:
+    section, index = place
+    unit = section.reading.units[index]
+    return section.worths[index] / ((unit.end - unit.start) / CHARACTERS_A_TOKEN + _AROUND_A_UNIT)
+
+
+def best_first(sections: Sequence[DocumentSection]) -> list[Place]:
+    """The units that have a score, by their score per token."""
+    scored = [(each, index) for each in sections for index, worth in enumerate(each.worths) if worth > 0]
+    return sorted(scored, key=score_per_token, reverse=True)
+
+
+class NoteSection(Section):
+    """A line of cogc's own. The notes of a package stand before its excerpts."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(Reading("", [Unit(0, 0, shown=f"[cogc: {text}]")]), [0.0])
+
+
+def note(text: str) -> list[Item]:
+    return [(NoteSection(text), 0)]
+
+
+def listing(opening: str, names: Sequence[str], most: int = 10) -> list[Item]:
+    """A note that lists the first names and counts the others. Nothing if there are no names."""
+    listed = list(takewhile(nameable, names[:most]))
+    more = f", and {len(names) - len(listed)} more" if len(listed) < len(names) else ""
+    return note(f"{opening} {', '.join(listed)}{more}") if listed and nameable(opening) else []
 
 
 class ConflictSection(Section):
@@ -45,6 +81,21 @@ class Further:
     id: str
     # The name, first line and last line of what matches best in it.
     definitions: tuple[tuple[str, int, int], ...]
+
+
+@dataclass(frozen=True)
+class Scores:
+    """The sections in the order to show them in, the shares of the budget, and the files to list, best first."""
+
+    sections: list[DocumentSection]
+    shares: Sequence[Share] = ()
+    further: Sequence[Further] = ()
+    # Whether it shows the shape of the sources, and not what matches the task.
+    is_overview: bool = False
+
+    def in_order(self) -> list[Section]:
+        """The sections, and then those that only a share has."""
+        return list(dict.fromkeys([*self.sections, *(each for share in self.shares for each, _ in share.units)]))
 
 
 @dataclass

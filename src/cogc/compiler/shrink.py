@@ -8,7 +8,10 @@ from cogc.compiler.gate import invented_values
 from cogc.compiler.handles import Original
 from cogc.compiler.pack import Kept, Section, cut_oversized, pack
 from cogc.compiler.plugins import Engine
+from cogc.compiler.reads import pack_run, read_file
+from cogc.compiler.repository.blocks import code_scores
 from cogc.errors import BudgetError
+from cogc.readers.code.blocks import CodeReading
 from cogc.readers.detect import read
 from cogc.readers.lines import REACH
 from cogc.readers.units import Focus, Reading
@@ -51,15 +54,22 @@ def shrink_text(
     reader: str | None = None,
     path: str = "",
     origin: str = "",
+    is_read: bool = True,
 ) -> Excerpt:
-    """The text itself if it fits, else its most telling units with every gap marked."""
+    """The text itself if it fits, else its most telling units with every gap marked.
+
+    A text with a `path` is taken for a file that was read, and mostly shown as one run, unless `is_read` is false.
+    """
     original = Original.of(text, origin)
     if fits(text, budget, engine.tokenizer):
         return Excerpt(text, None, original, ((0, len(text)),))
     focus = Focus(query, budget, json_depth=engine.json_depth)
-    reading = read(text, focus, path=path, reader=reader)
+    if path and is_read and not reader:
+        reading, as_run = read_file(text, focus, path)
+    else:
+        reading, as_run = read(text, focus, path=path, reader=reader), False
     handle = engine.keep(original)
-    excerpt = _excerpt(reading, original, handle, focus, engine)
+    excerpt = _excerpt(reading, original, handle, focus, engine, as_run=as_run)
     if invented := invented_values(excerpt.text, [text]):
         # Plain lines are shown exactly as they are, so they cannot have the reader's fault.
         warning = f"the gate failed, since the text has no {invented[0]!r:.60}; it was read as plain lines instead"
@@ -68,7 +78,9 @@ def shrink_text(
     return excerpt
 
 
-def _excerpt(reading: Reading, original: Original, handle: str, focus: Focus, engine: Engine) -> Excerpt:
+def _excerpt(
+    reading: Reading, original: Original, handle: str, focus: Focus, engine: Engine, *, as_run: bool = False
+) -> Excerpt:
     query, budget = focus.query, focus.budget
     if (whole := reading.whole()) is not None and fits(whole, budget, engine.tokenizer):
         return Excerpt(whole, handle, original, ((0, len(reading.text)),))
@@ -77,7 +89,8 @@ def _excerpt(reading: Reading, original: Original, handle: str, focus: Focus, en
         return Excerpt(_bare_marker(handle, budget, engine), handle, original, ())
     cut_oversized(reading, room - 2 * reading.gap_cost, engine.tokenizer)
     section = Section(reading, unit_worths(reading, query, budget, engine))
-    packed = pack([section], layout, budget, engine.tokenizer)
+    run = pack_run(section, layout, handle, budget, engine.tokenizer) if as_run else None
+    packed = run or pack([section], layout, budget, engine.tokenizer)
     shown = (reading.units[index] for index in packed.kept.get(section, ()))
     return Excerpt(packed.text, handle, original, tuple((unit.start, unit.end) for unit in shown))
 
@@ -87,6 +100,8 @@ def unit_worths(reading: Reading, query: str, budget: int, engine: Engine) -> li
     units = reading.units
     if not query or not reading.query_weight:
         return [unit.weight for unit in units]
+    if isinstance(reading, CodeReading):
+        return code_scores(reading, query, engine.ranker)
     ranked: Sequence[int] = range(len(units))
     if reading.query_weight < 1:
         # The reader has matched the query itself, so the ranker only breaks ties among the units that could be shown.

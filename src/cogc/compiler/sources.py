@@ -41,6 +41,8 @@ _KINDS = {
 }
 # The only kinds whose own sentences may become rules.
 TRUSTED_KINDS = frozenset({"user", "system", "instruction"})
+# A kind this similar to another is that one in the plural, or with a slip.
+_MISSPELT = 0.85
 _TIME_KEYS = ("timestamp", "time", "date", "created_at", "updated_at")
 
 _BY_KIND = {kind: level for level, kinds in _KINDS.items() for kind in kinds.split()}
@@ -64,6 +66,21 @@ def parse_class(value: object) -> Criticality:
         names = ", ".join(words.split()[0] for words in _WORDS.values())
         raise InputError(f"unknown criticality {value!r}; use C0 to C5, or one of: {names}")
     return level
+
+
+def protected_kind_like(kind: str) -> tuple[str, bool] | None:
+    """The protected or trusted kind that an unknown one resembles, and whether it is plainly that one misspelt."""
+    if (name := plain(kind)) in _BY_KIND or name in TRUSTED_KINDS or name == "context":
+        return None
+    # Loaded late, since a hook never needs it.
+    import difflib
+
+    protected = [each for each, level in _BY_KIND.items() if level.protected]
+    if close := difflib.get_close_matches(name, [*protected, *sorted(TRUSTED_KINDS)], 1, _MISSPELT):
+        # Trust is never given on a guess.
+        return close[0], close[0] in protected
+    parts = f"_{name.removesuffix('s')}_"
+    return next(((each, False) for each in protected if f"_{each}_" in parts), None)
 
 
 def class_of_kind(kind: str) -> Criticality:

@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any
 
 from cogc.api import compile
-from cogc.compiler.package import Fact, Package
+from cogc.compiler.package import Package
+from cogc.compiler.package_data import Fact
 from cogc.compiler.sources import Source
 from cogc.conversation.conversation import expand_tool
 from cogc.conversation.history.messages import Json

@@ -1,13 +1,14 @@
-"""Diffs and patches: every file named, then whole hunks by relevance, with lock and generated files last."""
+"""Diffs and patches: every file named, then whole hunks by relevance and by the role of their file."""
 
 import re
 
 import msgspec
 
-from cogc.readers.groups import Groups
+from cogc.readers.code.roles import role_of
+from cogc.readers.groups import Groups, counted
 from cogc.readers.lines import ORDINARY
-from cogc.readers.units import Focus, Reading
-from cogc.readers.weights import TOUCHED, machine_made, touched
+from cogc.readers.units import SAMPLE, Focus, Reading
+from cogc.readers.weights import TOUCHED, touched
 
 # Names come before all else if they can all fit. If they cannot, they must leave room for what the query touches.
 _NAME, _NAME_AMONG_TOO_MANY = 1.2, 0.15
@@ -16,7 +17,8 @@ _TOKENS_A_GAP, _TOKENS_A_COMMIT = 8, 45
 _MESSAGE, _PARAGRAPH = 0.3, 400
 # A hunk is worth a little for being one and a little for each character, so that short ones go first.
 _HUNK, _HUNK_CHARACTER = 0.1, 0.0004
-_MACHINE_MADE = 0.02
+# What a file's role leaves of the weight of its hunks.
+_ROLES = {"test": 0.3, "docs": 0.3, "example": 0.3, "config": 0.5, "vendored": 0.02, "generated": 0.02}
 # A hunk is kept whole up to this many characters for each token of the budget.
 _WHOLE = 2
 # With less diff than this, a text is a log or a document that quotes one.
@@ -39,7 +41,6 @@ _HEADER_LINES = (
     "Binary ",
     "===",
 )
-_GENERATED = re.compile(r"@generated|DO NOT EDIT")
 
 
 class _File(msgspec.Struct):
@@ -50,6 +51,36 @@ class _File(msgspec.Struct):
     name: int
     path: str
     hunks: list[tuple[int, int]] = []
+
+
+class Hunk(msgspec.Struct):
+    """One change to a file. `new` has its lines as they are afterwards, from the file's row `first` on."""
+
+    path: str
+    first: int
+    new: list[str] = []
+    removed: list[str] = []
+    # The places in `new` of the added lines, and of the lines before the removed ones.
+    changed: list[int] = []
+
+
+def hunks_of(text: str) -> list[Hunk]:
+    """The hunks of a text that is a diff. There are none in any other text."""
+    if not DiffReader().detect(text[:SAMPLE], "") or not (files := _diff_files(rows := Groups(text))):
+        return []
+    hunks = []
+    for file in files:
+        for first, stop in file.hunks:
+            start = rows.lines[first].partition(" +")[2].split(" ")[0].partition(",")[0]
+            hunks.append(hunk := Hunk(file.path, int(start) - 1))
+            for line in rows.lines[first + 1 : stop]:
+                if line.startswith("-"):
+                    hunk.removed.append(line[1:])
+                elif not line.startswith("\\"):
+                    hunk.new.append(line[1:])
+                if line.startswith(("+", "-")):
+                    hunk.changed.append(max(0, len(hunk.new) - 1))
+    return hunks
 
 
 class DiffReader:
@@ -64,15 +95,19 @@ class DiffReader:
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         rows = Groups(text)
-        files = _files(rows.lines)
-        changed = sum(rows.size(file.first, file.hunks[-1][1] if file.hunks else file.stop) for file in files)
-        if not files or (changed < _LEAST_SHARE * len(text) and not _START.match(text)):
+        if not (files := _diff_files(rows)):
             return None
         _add_units(rows, files, focus)
         reading = Reading(text, rows.units)
-        count = len({file.path for file in files})
-        reading.note = f"excerpt of {count} file{'s' * (count != 1)} in a diff"
+        reading.note = f"excerpt of {counted(len({file.path for file in files}), 'file')} in a diff"
         return reading
+
+
+def _diff_files(rows: Groups) -> list[_File]:
+    """The files that a text changes, unless it only quotes a diff."""
+    files = _files(rows.lines)
+    changed = sum(rows.size(file.first, file.hunks[-1][1] if file.hunks else file.stop) for file in files)
+    return files if changed >= _LEAST_SHARE * len(rows.text) or _START.match(rows.text) else []
 
 
 def _files(lines: list[str]) -> list[_File]:
@@ -101,7 +136,8 @@ def _header(lines: list[str], first: int) -> _File:
         if lines[stop].startswith(("--- ", "+++ ", "rename to ")) and "/dev/null" not in lines[stop]:
             name = stop
         stop += 1
-    return _File(first, stop, name, lines[name].partition("\t")[0].rstrip('\r" ').rpartition(" ")[2])
+    named = lines[name].partition("\t")[0].rstrip('\r" ')
+    return _File(first, stop, name, named[4:] if named.startswith(("--- ", "+++ ")) else named.rpartition(" ")[2])
 
 
 def _hunk_end(lines: list[str], row: int, head: re.Match[str]) -> int:
@@ -127,7 +163,7 @@ def _add_units(rows: Groups, files: list[_File], focus: Focus) -> None:
     for file in files:
         commit = _add_between(rows, row, file.first, commit)
         opening = "\n".join(lines[file.stop : file.stop + 8])
-        share = _MACHINE_MADE if machine_made(file.path) or _GENERATED.search(opening) else 1.0
+        share = _ROLES.get(role_of(file.path, opening), 1.0)
         header = _add_header(rows, file, _NAME if names_fit else _NAME_AMONG_TOO_MANY * share**0.5, commit)
         row = file.stop
         for place, (first, stop) in enumerate(file.hunks):

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from cogc.compiler.relevance import questions
-from cogc.compiler.relevance.weights import Signals as Signals
-from cogc.compiler.relevance.weights import combine as combine
 from cogc.text.bm25 import Index, rarity, scaled
 from cogc.text.languages import ENGLISH, Language, language_of
 

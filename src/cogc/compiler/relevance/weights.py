@@ -63,17 +63,5 @@ UNFITTED = {
 def chances(signals: Signals, fitted: Mapping[str, float]) -> list[float]:
     """The chance that each row is needed, by one of the fitted tables. A signal of another table counts for nothing."""
     weights = {**fitted, **UNFITTED}
-    totals = _weighed({name: values for name, values in signals.items() if name in weights}, weights)
-    return [1 / (1 + math.exp(-fitted["base"] - total)) for total in totals]
-
-
-def combine(signals: Signals, weights: Mapping[str, float]) -> list[float]:
-    """The signals' weighted sum as an exponent, so that the best row comes to 1."""
-    totals = _weighed(signals, weights)
-    best = max(totals, default=0.0)
-    return [math.exp(total - best) for total in totals]
-
-
-def _weighed(signals: Signals, weights: Mapping[str, float]) -> list[float]:
-    columns = [[weight * value for value in values] for name, values in signals.items() for weight in [weights[name]]]
-    return list(map(sum, zip(*columns, strict=True)))
+    columns = ([weights[name] * value for value in values] for name, values in signals.items() if name in weights)
+    return [1 / (1 + math.exp(-fitted["base"] - sum(row))) for row in zip(*columns, strict=True)]

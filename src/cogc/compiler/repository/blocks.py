@@ -1,4 +1,4 @@
-"""How likely each block of the best files is to hold a line that the task must change."""
+"""The one ranker of code: how likely each block is to hold a line that the task needs."""
 
 import heapq
 import math
@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cogc.compiler.plugins import LEXICAL, Ranker
-from cogc.compiler.relevance.query import Signals, combine
-from cogc.compiler.repository.clues import Clues, identifiers, phrases
-from cogc.compiler.repository.files import FileRanking, found_terms, matches, rarities_in
+from cogc.compiler.repository.clues import Clues, find_clues, phrases
+from cogc.compiler.repository.files import FileRanking, Signals, combine, found_terms, matches, rarities_in
 from cogc.compiler.repository.index import BlockIndex, Repository
 from cogc.readers.code.blocks import Block, CodeReading
+from cogc.readers.weights import TOUCHED
 
 # What a signal of 1 adds to the logarithm of a block's chance.
 WEIGHTS = {
@@ -32,22 +32,18 @@ WEIGHTS = {
     # Ties to other blocks.
     "beside a match": 0.75,
     "same definition": 0.5,  # keeps the runs of a long function together
-    "called by a lead": 0.2,
-    "calls a lead": 0.1,
     # What kind of block it is.
     "size": 0.7,  # a logarithm
     "code": 1.5,
     "top": 0.7,  # many changes need a new import
 }
-_LEADS, _MOST_RERANKED, _MOST_COMPARED = 5, 300, 100
-# What the task names outright comes first: this many definitions or lines, each in this share of the room.
-_MOST_NAMED, _NAMED_SHARE = 3, 0.12
+_MOST_RERANKED, _MOST_COMPARED = 300, 100
+# More lines than this in a task are a stack trace, and no one of them is meant.
+_MOST_LINES = 3
 # A word is as good as a name if at most this many files have it, and one definition has it in its name.
 _FEW_FILES = 2
-# In characters: what a named definition may take of a small budget, and what a gap before a block costs.
-_SMALL_DEFINITION, _GAP_SIZE = 1500, 30
-# A block also pays for its file's label and its class's signature, so it needs this lead to be chosen first.
-_AHEAD = 2
+# In one file: what a match counts for beside the definition that the query names, and what its members do.
+_MATCH, _MEMBER = 0.7, 0.5
 
 
 class Spot(NamedTuple):
@@ -61,6 +57,40 @@ class Spot(NamedTuple):
     # The name of its definition, and of the one that holds that. Either may be empty.
     name: str
     outer_name: str
+
+
+def spots_of(number: int, reading: CodeReading, path: str, repository: Repository) -> Iterator[Spot]:
+    for block, entry in zip(reading.blocks, repository.blocks(reading, path), strict=True):
+        names = reading.name_of(block.owner), reading.outer_name(block.owner)
+        yield Spot(number, reading, block, reading.text_of(block), entry, *names)
+
+
+def code_scores(reading: CodeReading, query: str, ranker: Ranker) -> list[float]:
+    """The scores of one file's units: the outline's weights, raised for the blocks that the query names or matches."""
+    repository = Repository()
+    clues, spots = find_clues(query, (), repository), list(spots_of(0, reading, "", repository))
+    counts = [found_terms(spot.entry.counts, clues.terms) for spot in spots]
+    ranking = FileRanking([1.0], rarities_in(counts), Counter(), {}, [0.0])
+    chances = rank_blocks(spots, ranking, clues, repository, ranker)
+    strengths = [
+        _MATCH * chance if found or ranker is not LEXICAL else 0.0
+        for chance, found in zip(chances, counts, strict=True)
+    ]
+    for opening in named_definitions(spots, chances, ranking, clues, repository):
+        named = reading.definitions[opening.block.owner]
+        for n, spot in enumerate(spots):
+            if spot.block.owner == opening.block.owner:
+                strengths[n] = 1.0
+            elif named.first <= spot.block.first < named.stop:
+                strengths[n] = max(strengths[n], _MEMBER)
+    scores = [unit.weight for unit in reading.units]
+    for spot, strength in zip(spots, strengths, strict=True):
+        scores[spot.block.unit] += TOUCHED * strength * len(spot.text)
+    # The pieces of a block that is too long are ranked like lines.
+    pieces = range(len(reading.rows.units), len(scores))
+    for index, match in zip(pieces, ranker.rank(query, [reading.show(reading.units[n]) for n in pieces]), strict=True):
+        scores[index] += match**2
+    return scores
 
 
 def rank_blocks(
@@ -86,59 +116,42 @@ def rank_blocks(
     signals |= _name_signals(spots, ranking, clues, repository) | _frames(spots, ranking) | _nearby(spots, match)
     if ranker is not LEXICAL:
         signals["ranker"] = _reranked(spots, combine(signals, WEIGHTS), clues, ranker)
-    return combine(signals | _calls(spots, combine(signals, WEIGHTS)), WEIGHTS)
+    # A comment between definitions that has no word of the task is most often the licence.
+    is_aside = [not (found or spot.entry.code or spot.name) for spot, found in zip(spots, counts, strict=True)]
+    return [0.0 if aside else chance for aside, chance in zip(is_aside, combine(signals, WEIGHTS), strict=True)]
 
 
-def put_named_first(
-    spots: Sequence[Spot],
-    chances: Sequence[float],
-    ranking: FileRanking,
-    clues: Clues,
-    repository: Repository,
-    room: int,
-) -> list[float]:
-    """The chances, with what the task names outright raised to be the best buy. `room` is in characters.
-
-    Many uses of a name can each match the task's other words better than its one definition does.
-    """
-    rates = [chance / (len(spot.text) + _GAP_SIZE) for spot, chance in zip(spots, chances, strict=True)]
-    raised, best = list(chances), max(rates)
-    named = [*_named_definitions(spots, chances, ranking, clues, repository), *_named_lines(spots, ranking, clues)]
-    for members in named[:_MOST_NAMED]:
-        left = max(_NAMED_SHARE * room, min(room / 2, _SMALL_DEFINITION))
-        for n in sorted(members, key=lambda n: -rates[n]):
-            raised[n] = max(raised[n], _AHEAD * best * (len(spots[n].text) + _GAP_SIZE))
-            if (left := left - len(spots[n].text)) <= 0:
-                break
-    return raised
-
-
-def _named_definitions(
+def named_definitions(
     spots: Sequence[Spot], chances: Sequence[float], ranking: FileRanking, clues: Clues, repository: Repository
-) -> Iterator[list[int]]:
-    """For each name in the title, the blocks of its likeliest definition."""
+) -> list[Spot]:
+    """For each name in the title, the opening block of its likeliest definition. The rarest names come first.
+
+    In `Session.send` only the method is meant.
+    """
     openings: dict[str, list[int]] = {}
     for n, spot in enumerate(spots):
         if spot.block.opens:
             openings.setdefault(spot.name, []).append(n)
     names = [name for name, sure in clues.title_names.items() if sure == 1 and name in openings]
     for term in (term for term in clues.title_terms if 0 < ranking.holders[term] <= _FEW_FILES):
-        having = [name for name, found in openings.items() if term in repository.terms(name)]
-        names += (
-            having if len(having) == 1 and ranking.files[spots[openings[having[0]][0]].file].role == "source" else []
-        )
-    for name in sorted(dict.fromkeys(names), key=lambda name: len(openings[name])):
-        opening = spots[max(openings[name], key=chances.__getitem__)]
-        first, stop = opening.block.first, opening.reading.definitions[opening.block.owner].stop
-        yield [n for n, spot in enumerate(spots) if spot.file == opening.file and first <= spot.block.first < stop]
+        having = [name for name in openings if term in repository.terms(name)]
+        if len(having) == 1 and not ranking.roles[spots[openings[having[0]][0]].file]:
+            names += having
+
+    def likelihood(n: int) -> tuple[bool, bool, float]:
+        return spots[n].outer_name in names, not ranking.roles[spots[n].file], chances[n]
+
+    in_order = sorted(dict.fromkeys(names), key=lambda name: len(openings[name]))
+    found = [spots[max(openings[name], key=likelihood)] for name in in_order]
+    return [spot for spot in found if not any(other.outer_name == spot.name != other.name for other in found)]
 
 
-def _named_lines(spots: Sequence[Spot], ranking: FileRanking, clues: Clues) -> Iterator[list[int]]:
-    """The block of each line that the task points at, unless it has a long stack trace."""
-    if sum(mention.line > 0 for mention in clues.mentions) <= _MOST_NAMED:
-        for n, spot in enumerate(spots):
+def named_lines(spots: Sequence[Spot], ranking: FileRanking, clues: Clues) -> Iterator[Spot]:
+    """The block of each line that the task points at."""
+    if sum(mention.line > 0 for mention in clues.mentions) <= _MOST_LINES:
+        for spot in spots:
             if any(spot.block.first < each.line <= spot.block.stop for each in ranking.mentions.get(spot.file, ())):
-                yield [n]
+                yield spot
 
 
 def _reranked(spots: Sequence[Spot], chances: Sequence[float], clues: Clues, ranker: Ranker) -> list[float]:
@@ -196,18 +209,3 @@ def _nearby(spots: Sequence[Spot], match: Sequence[float]) -> Signals:
         for n, spot in enumerate(spots)
     ]
     return {"beside a match": beside, "same definition": [best[owner] for owner in owners]}
-
-
-def _calls(spots: Sequence[Spot], chances: Sequence[float]) -> Signals:
-    """Ties to the best blocks: being defined under a name that one of them uses, and using the name of one."""
-    namesakes = Counter(spot.name for spot in spots if spot.block.opens)
-    called, calls = [0.0] * len(spots), [0.0] * len(spots)
-    for lead in heapq.nlargest(_LEADS, range(len(spots)), key=chances.__getitem__):
-        name, used, strength = spots[lead].name, identifiers(spots[lead].text), math.sqrt(chances[lead])
-        users = [n for n, spot in enumerate(spots) if name and name in spot.text and name in identifiers(spot.text)]
-        for n in users:
-            calls[n] = max(calls[n], strength * (spots[n].name != name) / math.sqrt(len(users)))
-        for n, spot in enumerate(spots):
-            if spot.name in used and spot.name != name:
-                called[n] = max(called[n], strength / (namesakes[spot.name] or 1))
-    return {"called by a lead": called, "calls a lead": calls}

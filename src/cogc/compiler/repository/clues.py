@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from cogc.compiler.repository.code_tasks import roles_asked_for
-from cogc.compiler.repository.index import Repository
+from cogc.compiler.repository.index import NAME, Repository, identifiers, is_compound
 from cogc.text.paths import line_numbers, paths
 from cogc.text.words import STOP_WORDS, stems
 
@@ -22,8 +22,6 @@ _BOILERPLATE = re.compile(
 )
 # A link into a repository's files, up to the file's path. Any other link says nothing about the code.
 _LINK = re.compile(r"https?://(?:[^\s/]++/){3}(?:-/)?blob/[^\s/]++/|https?://[^\s#)>`'\"]++")
-_NAME = re.compile(r"(?<!\w)[^\W\d]\w*+")
-_COMPOUND = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]")
 _DOTTED = re.compile(r"(?<![\w./\\:])\w++(?:(?:\.|::)\w++)++")
 _WORD = re.compile(r"[A-Za-z]++")
 _MESSAGE_WORDS = 4
@@ -46,6 +44,7 @@ class Clues:
     """The title is the task's first line, which says what it is about. The rest may be a long report."""
 
     text: str
+    title: str
     terms: dict[str, float]
     title_terms: dict[str, float]
     # For each identifier, how sure it is, from 0 to 1, that the task means it as a name.
@@ -70,6 +69,7 @@ def find_clues(task: str, templates: Iterable[str], repository: Repository) -> C
     text, title = "\n".join(lines), "".join(lines[:1])[:_LONGEST_TITLE]
     return Clues(
         text=text,
+        title=title,
         terms=_weighted_terms(text, repository),
         title_terms=_weighted_terms(title, repository),
         names=_names(text),
@@ -84,10 +84,6 @@ def find_clues(task: str, templates: Iterable[str], repository: Repository) -> C
 def phrases(text: str) -> Iterator[tuple[str, ...]]:
     found = _WORD.findall(text)
     return zip(*(found[n:] for n in range(_MESSAGE_WORDS)), strict=False)
-
-
-def identifiers(text: str) -> set[str]:
-    return set(_NAME.findall(text))
 
 
 def _bare(line: str) -> str:
@@ -105,11 +101,11 @@ def _weighted_terms(text: str, repository: Repository) -> dict[str, float]:
 
 def _names(text: str) -> dict[str, float]:
     names: dict[str, float] = {}
-    for match in _NAME.finditer(text):
+    for match in NAME.finditer(text):
         name, before, after = match[0], text[match.start() - 1 : match.start()], text[match.end() : match.end() + 2]
         is_code = before in ("`", ".", "@") or after[:1] in ("(", "`") or (after[:1] == "." and after[1:].isalpha())
         if len(name) > 1 and (is_code or name.lower() not in STOP_WORDS):
-            sure = 1.0 if is_code or _COMPOUND.search(name) else _CAPITALISED if name[0].isupper() else _PLAIN
+            sure = 1.0 if is_code or is_compound(name) else _CAPITALISED if name[0].isupper() else _PLAIN
             names[name] = max(sure, names.get(name, 0.0))
     return names
 

@@ -2,17 +2,17 @@
 
 import heapq
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from cogc.compiler.classify import Document
-from cogc.compiler.relevance.query import Signals, combine
 from cogc.compiler.repository.clues import Clues, Mention
 from cogc.compiler.repository.index import Repository, Vocabulary
 from cogc.readers.code.roles import Role
 from cogc.text.bm25 import bm25, rarity, scaled
+
+Signals = dict[str, Sequence[float]]
 
 # What a signal of 1 adds to the logarithm of a file's chance.
 WEIGHTS = {
@@ -24,7 +24,6 @@ WEIGHTS = {
     "module is named": 0.5,
     "defines a name": 2.0,
     # Ties to the likeliest files.
-    "imported by a lead": 0.6,
     "changes with a lead": 0.4,
     "changes with a matching test": 2.5,
     # Leanings, which only order the files that have a tie.
@@ -47,11 +46,6 @@ _LEADS = 3
 _LATELY = 30
 # A commit that changed more files than this was a sweep, and says nothing about any of them.
 _WIDEST_COMMIT = 20
-_IMPORT = re.compile(
-    r"\n[ \t]*+(?:(?:\} )?from|import|use|mod|require\w*+|#include|using|source|const .*?require)[ (]([^\n]*+)"
-)
-_IMPORTED = re.compile(r"[\w-]++(?:(?:[./\\]|::)[\w-]++)*+")
-_SEPARATOR = re.compile(r"[./\\]|::")
 # A file with one of these names is the module that its folder names.
 _FOLDER_MODULES = frozenset({"__init__", "index", "mod"})
 
@@ -63,6 +57,15 @@ class File:
     path: str
     role: Role
     vocabulary: Vocabulary
+
+    @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    @property
+    def stem(self) -> str:
+        """The name that other files import it by."""
+        return self.module[-1]
 
     @property
     def module(self) -> tuple[str, ...]:
@@ -92,7 +95,6 @@ class Paths:
 
 @dataclass(frozen=True)
 class FileRanking:
-    files: Sequence[File]
     # From 0, for a file with no tie to the task, to 1 for the likeliest.
     chances: list[float]
     # Inverse document frequency of each of the task's terms that some file has.
@@ -131,24 +133,29 @@ def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, a
     history = _History(files, repository)
     leanings = history.signals(clues) | {"role": roles}
     if matched:
-        ties |= _links(files, combine(ties | leanings, WEIGHTS), ties["match"], modules, history)
+        ties |= _links(files, combine(ties | leanings, WEIGHTS), ties["match"], history)
     tied = map(any, zip(*ties.values(), strict=True))
     chances = [chance * is_tied for chance, is_tied in zip(combine(ties | leanings, WEIGHTS), tied, strict=True)]
     holders = Counter(term for found in counts for term in found)
-    return FileRanking(files, scaled(chances), rarities, holders, mentions, roles)
+    return FileRanking(scaled(chances), rarities, holders, mentions, roles)
 
 
-def _links(
-    files: Sequence[File], chances: Sequence[float], match: Sequence[float], modules: Paths, history: "_History"
-) -> Signals:
+def _links(files: Sequence[File], chances: Sequence[float], match: Sequence[float], history: "_History") -> Signals:
     """Ties to the leads, which are the likeliest files, and to the tests that match best."""
     leads = {n: chances[n] for n in heapq.nlargest(_LEADS, range(len(files)), key=chances.__getitem__)}
     tests = heapq.nlargest(_LEADS, (n for n, each in enumerate(files) if each.role == "test"), key=match.__getitem__)
     return {
-        "imported by a lead": _imported(files, leads, modules),
         "changes with a lead": history.with_leads(leads),
         "changes with a matching test": history.with_leads({n: match[n] ** 2 for n in tests}),
     }
+
+
+def combine(signals: Signals, weights: Mapping[str, float]) -> list[float]:
+    """The signals' weighted sum as an exponent, so that the best row comes to 1."""
+    columns = ([weights[name] * value for value in values] for name, values in signals.items())
+    totals = list(map(sum, zip(*columns, strict=True)))
+    best = max(totals, default=0.0)
+    return [math.exp(total - best) for total in totals]
 
 
 def found_terms(counts: Mapping[str, int], wanted: Mapping[str, float]) -> dict[str, int]:
@@ -203,15 +210,6 @@ def _defining(files: Sequence[File], names: Mapping[str, float]) -> list[float]:
     definers = Counter(name for found in defined for name in found)
     sums = [sum(names[name] / definers[name] for name in found) for found in defined]
     return [total / (total + 0.5) for total in sums]
-
-
-def _imported(files: Sequence[File], leads: Mapping[int, float], modules: Paths) -> list[float]:
-    links = [0.0] * len(files)
-    for lead, chance in leads.items():
-        names = _IMPORTED.findall("\n".join(_IMPORT.findall(f"\n{files[lead].document.text}")))
-        meant = (modules.find_module(tuple(_SEPARATOR.split(name)), 1) for name in dict.fromkeys(names))
-        links = [max(link, chance * share) for link, share in zip(links, _shared(meant, len(files)), strict=True)]
-    return links
 
 
 class _History:

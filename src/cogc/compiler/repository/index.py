@@ -13,7 +13,7 @@ from typing import Any, Protocol, TypeVar
 import msgspec
 
 from cogc.readers.code.blocks import CodeReading
-from cogc.readers.code.definitions import Definition, definitions
+from cogc.readers.code.definitions import Definition, definitions, guessed_names
 from cogc.readers.code.recognise import language
 from cogc.text.strings import to_bytes
 from cogc.text.tokens import Tokenizer
@@ -21,7 +21,7 @@ from cogc.text.words import STOP_WORDS, stems, words
 from cogc.version import VERSION
 
 # Raise the number whenever an entry of the index would come out differently, so that stored ones are passed over.
-_EDITION = f"{VERSION}-4"
+_EDITION = f"{VERSION}-5"
 _IN_IDENTIFIER = bytes(b if b >= 128 or chr(b).isalnum() or b == ord("_") else 32 for b in range(256))
 _PART = re.compile(r"[A-Z]++(?![a-z])\d*+|[A-Z]?[a-z]++\d*+|[A-Z]+(?=[A-Z][a-z])")
 # A longer word is data, such as a hash or an encoded picture.
@@ -32,14 +32,8 @@ _MANY_IDENTIFIERS = 1000
 _NAME_WEIGHT = 3
 # A shorter text is counted sooner than its count is looked up.
 _SHORTEST_COUNTED = 2000
-# A guess at the names that a file defines, many times quicker than parsing it. It only decides which files are parsed.
-_AFTER_KEYWORD = re.compile(
-    r"\n[ \t]{0,12}+(?:(?:export|default|pub(?:\(\w++\))?|public|private|protected|internal|static|abstract|final|async"
-    r"|data|override) )*+(?:def|class|func|fun|fn|function|struct|enum|interface|trait|type|module|object|record"
-    r"|(?<=export )const) (?:\([^()\n]{0,80}+\) |self\.)?(\w++)"
-)
-_BEFORE_PARAMETERS = re.compile(r"\n {0,4}+\t?+(?:[\w<>\[\],.*&?]++ ){0,6}+[*&]?+(?:\w++::)?+(\w++)\([^;\n]{0,200}+\n")
-_ALWAYS_KEYWORD = frozenset({"python", "go", "rust", "ruby", "php", "kotlin"})
+NAME = re.compile(r"(?<!\w)[^\W\d]\w*+")
+_COMPOUND = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]")
 
 _Value = TypeVar("_Value")
 # The hash of a file's text, and which kind of entry this is.
@@ -54,6 +48,15 @@ class Track(Protocol):
 
 def untracked(items: Sequence[_Value], step: str, /) -> Iterable[_Value]:
     return items
+
+
+def identifiers(text: str) -> set[str]:
+    return set(NAME.findall(text))
+
+
+def is_compound(name: str) -> bool:
+    """Whether a name is made of several words, so that it is not also a word of prose."""
+    return _COMPOUND.search(name) is not None
 
 
 class Commit(msgspec.Struct, frozen=True):
@@ -88,7 +91,7 @@ class _Terms(dict[bytes, tuple[str, ...]]):
         elif len(identifier) > _LONGEST_IDENTIFIER:
             parts = []
         elif identifier.isdigit():
-            parts = [identifier.decode()] * (2 < len(identifier) < 7)
+            parts = [identifier.decode()] if 2 < len(identifier) < 7 else []
         else:
             parts = [part.lower() for part in _PART.findall(identifier.decode())]
         found = stems([part for part in parts if len(part) > 1 and part not in STOP_WORDS])
@@ -137,9 +140,7 @@ class Repository:
         grammar = language("", path)
 
         def make() -> Vocabulary:
-            counts, lines = self.terms(text[:most]), f"\n{text}"
-            names = _AFTER_KEYWORD.findall(lines)
-            names += _BEFORE_PARAMETERS.findall(lines) if grammar and grammar not in _ALWAYS_KEYWORD else []
+            counts, names = self.terms(text[:most]), guessed_names(text, path)
             counts.update({term: _NAME_WEIGHT * count for term, count in self.terms(" ".join(names)).items()})
             return Vocabulary(counts, counts.total(), frozenset(names))
 
@@ -155,10 +156,12 @@ class Repository:
 
     def blocks(self, reading: CodeReading, path: str) -> list[BlockIndex]:
         def make() -> list[BlockIndex]:
-            terms = [self.terms(reading.text_of(block)) for block in reading.blocks]
-            return [
-                BlockIndex(each, each.total(), code) for each, code in zip(terms, reading.code_shares(), strict=True)
-            ]
+            entries = []
+            for block in reading.blocks:
+                terms, rows = self.terms(reading.text_of(block)), slice(block.first, block.stop)
+                filled = sum(bool(line.strip()) for line in reading.lines[rows])
+                entries.append(BlockIndex(terms, terms.total(), sum(reading.is_code[rows]) / max(1, filled)))
+            return entries
 
         return self._entry(reading.text, f"blocks {language('', path)} {reading.sizes}", list[BlockIndex], make)
 

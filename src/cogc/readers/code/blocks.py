@@ -1,5 +1,7 @@
-"""A file of a repository as blocks: whole functions, runs of long ones, and the lines between definitions."""
+"""The one splitter of code. A block is a whole function, a run of a long one, or the lines between definitions."""
 
+import functools
+import math
 from collections.abc import Iterator, Sequence
 
 import msgspec
@@ -16,6 +18,18 @@ _LONGEST_COMMENT = 30
 _CLOSINGS = ("}", ")", "]", "end", "else", "elif", "elsif", "except", "catch", "finally")
 
 
+class _Outline:
+    """The weights that hold with no query. Signatures come first, and bodies fill what they leave."""
+
+    # For the square root of a signature's length, and the logarithm of its body's.
+    signature = 0.015
+    # What is left of that one level down, or for a private name.
+    minor = 0.7
+    # For each character of a body, and of a block that opens with a comment, which is often the licence.
+    body = 0.0002
+    comment = 0.00006
+
+
 class Block(msgspec.Struct, frozen=True):
     """Rows from `first` up to `stop`, counted from 0, and the unit that shows them."""
 
@@ -29,76 +43,116 @@ class Block(msgspec.Struct, frozen=True):
 
 
 class CodeReading(Reading):
-    """Shows each unbroken run under the number of its first line."""
+    """A file's blocks. Each needs the signatures that enclose it, which are units of their own.
 
-    def __init__(self, text: str, found: Sequence[Definition], budget: int) -> None:
+    `lines` are the lines without a viewer's numbers, if the text has any.
+    """
+
+    # Whether a gap gives the number of the line that follows, in place of the range that it stands for.
+    numbers_runs = False
+
+    def __init__(self, text: str, found: Sequence[Definition], budget: int, lines: list[str] | None = None) -> None:
         self.rows, self.definitions, self.parents = Groups(text), found, parents_of(found)
+        self.lines = self.rows.lines if lines is None else lines
         self.blocks: list[Block] = []
+        # For each definition, the unit of its signature.
+        self.signatures: list[int] = []
         # A small budget needs small blocks. They come in a few sizes only, since each size has its entry in the index.
-        room = 1 << max(budget, 1).bit_length() - 1
-        self.sizes = self._whole, self._run = min(_WHOLE, 3 * room), min(_RUN, room)
-        self._members: dict[int, list[int]] = {}
+        size = 1 << max(budget, 1).bit_length() - 1
+        self.sizes = self._whole, self._run = min(_WHOLE, 3 * size), min(_RUN, size)
+        self.members: dict[int, list[int]] = {}
         for place, parent in enumerate(self.parents):
-            self._members.setdefault(parent, []).append(place)
-        self._add_body(-1, 0, len(self.rows.lines), ())
+            self.members.setdefault(parent, []).append(place)
+        self._add_body(-1, 0, len(self.lines), (), _Outline.signature)
         super().__init__(text, self.rows.units)
 
     def text_of(self, block: Block) -> str:
-        return self.text[self.rows.starts[block.first] : self.rows.starts[block.stop]]
+        return "\n".join([*self.lines[block.first : block.stop], ""])
 
-    def code_shares(self) -> Iterator[float]:
-        """For each block, the share of its lines that are neither comments nor in a docstring."""
-        in_docstring = False
-        for block in self.blocks:
-            in_docstring = in_docstring and not block.opens
-            lines, code = [line for line in map(str.lstrip, self.rows.lines[block.first : block.stop]) if line], 0
-            for line in lines:
-                quotes = line.count('"""')
-                code += not (in_docstring or quotes or line.startswith(_COMMENT_OPENINGS))
-                in_docstring ^= quotes % 2 == 1
-            yield code / max(1, len(lines))
+    def name_of(self, place: int) -> str:
+        """The name of a definition. The file itself, which is number -1, has none."""
+        return self.definitions[place].name if place >= 0 else ""
+
+    def outer_name(self, place: int) -> str:
+        """The name of the definition that holds this one, or in Go of its receiver's type."""
+        if place < 0:
+            return ""
+        if (line := self.lines[self.definitions[place].first]).startswith("func ("):
+            return line.partition(")")[0].partition("[")[0].rpartition(" ")[2].strip("(*")
+        return self.name_of(self.parents[place])
+
+    def owner_of(self, row: int) -> int:
+        """The innermost definition that holds a row, or -1."""
+        holders = (place for place, each in enumerate(self.definitions) if each.first <= row < each.stop)
+        return max(holders, default=-1)
+
+    @functools.cached_property
+    def is_code(self) -> list[bool]:
+        """For each row, whether it is neither blank, nor a comment, nor in a docstring."""
+        found, in_docstring = [], False
+        openings = {each.first for each in self.definitions}
+        for row, line in enumerate(map(str.strip, self.lines)):
+            in_docstring = in_docstring and row not in openings
+            quotes = line.count('"""')
+            found.append(bool(line) and not (in_docstring or quotes or line.startswith(_COMMENT_OPENINGS)))
+            in_docstring ^= quotes % 2 == 1
+        return found
 
     def between(self, start: int, end: int, terse: bool) -> str:
-        if start == 0 and end and not self.text[:end].strip():
+        if self.numbers_runs and start == 0 and end and not self.text[:end].strip():
             return f"[… line {self.line_at(end)}:]\n"
         return super().between(start, end, terse)
 
     def gap(self, start: int, end: int, terse: bool) -> str:
         usual = super().gap(start, end, terse)
         before, _, marker = usual.partition("[… ")
-        if marker.startswith("@") or terse:
+        if marker.startswith("@") or terse or not self.numbers_runs:
             return usual
         shown = GAP if end == len(self.text) else f"[… line {self.line_at(end)}:]"
         return before + shown + marker.partition("]")[2]
 
-    def _add_body(self, owner: int, first: int, stop: int, needs: tuple[int, ...]) -> None:
+    def _add_unit(self, first: int, stop: int, needs: tuple[int, ...]) -> int:
+        """A unit of these rows and the blank ones after them, which would be a gap if they have numbers."""
+        rate = _Outline.comment if self.lines[first].lstrip().startswith(_COMMENT_OPENINGS) else _Outline.body
+        while stop < len(self.lines) and not self.lines[stop].strip():
+            stop += 1
+        return self.rows.add(first, stop, rate * self.rows.size(first, stop), needs)
+
+    def _add_body(self, owner: int, first: int, stop: int, needs: tuple[int, ...], weight: float) -> None:
         """Add the definitions among these rows, and the runs between them."""
-        for place in self._members.get(owner, ()):
+        for place in self.members.get(owner, ()):
             top = self._comment_above(self.definitions[place].first, first)
             self._add_runs(owner, first, top, needs)
-            self._add_definition(place, top, needs)
+            self._add_definition(place, top, needs, weight)
             first = self.definitions[place].stop
         self._add_runs(owner, first, stop, needs)
 
-    def _add_definition(self, place: int, top: int, needs: tuple[int, ...]) -> None:
+    def _add_definition(self, place: int, top: int, needs: tuple[int, ...], weight: float) -> None:
+        """Add a definition's signature and its blocks. The comment above it starts at `top`."""
         each, rows = self.definitions[place], self.rows
-        if place not in self._members and rows.size(top, each.stop) <= self._whole:
-            self.blocks.append(Block(top, each.stop, rows.add(top, each.stop, 0.0, needs), place, True))
+        if each.name.startswith(("_", "#")) and each.name != "__init__":
+            weight *= _Outline.minor
+        # An outline that cannot be complete should list the large definitions, not those with short signatures.
+        size = math.sqrt(rows.size(each.first, each.body)) * math.log(2 + each.stop - each.body)
+        signature = rows.add(each.first, each.body, weight * size, needs)
+        self.signatures.append(signature)
+        if place not in self.members and rows.size(top, each.stop) <= self._whole:
+            comment = [self._add_unit(top, each.first, (signature,))] if top < each.first else []
+            body = self._add_unit(each.body, each.stop, (signature, *comment)) if each.body < each.stop else None
+            self.blocks.append(Block(top, each.stop, body or max([signature, *comment]), place, True))
             return
-        signature, count = rows.add(each.first, each.body, 0.0, needs), len(self.blocks)
-        self._add_body(place, each.body, each.stop, (signature,))
+        if top < each.first:
+            self.blocks.append(Block(top, each.first, self._add_unit(top, each.first, (signature,)), place, False))
+        count = len(self.blocks)
+        self._add_body(place, each.body, each.stop, (signature,), weight * _Outline.minor)
         if self.blocks[count:] and self.blocks[count].owner == place:
             opening = self.blocks[count]
             self.blocks[count] = Block(each.first, opening.stop, opening.unit, place, True)
         else:
             self.blocks.insert(count, Block(each.first, each.body, signature, place, True))
-        if top < each.first:
-            self.blocks.insert(
-                count, Block(top, each.first, rows.add(top, each.first, 0.0, (signature,)), place, False)
-            )
 
     def _add_runs(self, owner: int, first: int, stop: int, needs: tuple[int, ...]) -> None:
-        lines = self.rows.lines
+        lines = self.lines
         opener: tuple[int, ...] = ()
         for top, end in self._runs(first, stop):
             if not (text := "".join(lines[top:end]).strip()):
@@ -106,7 +160,7 @@ class CodeReading(Reading):
             # Closing brackets say nothing without what they close, nor the middle of a table without its declaration.
             closes = (self.blocks[-1].unit,) if self.blocks and not text.replace("end", "").strip("}]);, \t\r") else ()
             inside = opener if lines[top][:1].isspace() else ()
-            self.blocks.append(Block(top, end, self.rows.add(top, end, 0.0, (*needs, *closes, *inside)), owner, False))
+            self.blocks.append(Block(top, end, self._add_unit(top, end, (*needs, *closes, *inside)), owner, False))
             margin = [row for row in range(top, end) if lines[row][:1].isalpha()]
             if owner < 0 and margin and end < stop and lines[end][:1].isspace():
                 opener = (self.rows.add(margin[-1], margin[-1] + 1, 0.0),)
@@ -125,12 +179,15 @@ class CodeReading(Reading):
 
     def _depth(self, row: int) -> tuple[bool, int, int]:
         """How badly a run would start at a row: the least is best."""
-        line = self.rows.lines[row]
+        line = self.lines[row]
         words, indent = line.lstrip(), len(line) - len(line.lstrip())
-        return not words or words.startswith(_CLOSINGS), indent + 4 * bool(self.rows.lines[row - 1].strip()), -row
+        if self.lines[row - 1].strip():
+            # A start after a blank line is as good as one that is a level further out.
+            indent += 4
+        return not words or words.startswith(_CLOSINGS), indent, -row
 
     def _comment_above(self, row: int, floor: int) -> int:
         floor = max(floor, row - _LONGEST_COMMENT)
-        while row > floor and self.rows.lines[row - 1].lstrip().startswith(_COMMENT_OPENINGS):
+        while row > floor and self.lines[row - 1].lstrip().startswith(_COMMENT_OPENINGS):
             row -= 1
         return row

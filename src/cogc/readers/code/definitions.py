@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from cogc.readers.code import recognise
 from cogc.text.strings import word_set
 
 if TYPE_CHECKING:
@@ -41,16 +42,20 @@ _LARGEST_PARSED = 400_000
 _CHUNK, _MOST_READINGS = 1024, 10
 _LONGEST_SIGNATURE, _DEEPEST = 12, 6
 
-_DEFINING = re.compile(
-    r"(?:(?:export|default|pub(?:\(\w++\))?|public|private|protected|internal|static|abstract|final|async|local|override"
-    r"|open|data|unsafe) )*+(?:def|defp|defmodule|class|module|func|fun|fn|function|sub|struct|enum|interface|trait"
-    r"|impl|object|namespace|type|message|service|resource)\b[ *]?(?:\([^()]{0,80}\) )?(?:self\.)?(\w*+)"
+_KEYWORD_AND_NAME = (
+    r"(?:(?:export|default|pub(?:\(\w++\))?|public|private|protected|internal|static|abstract|final|async|local"
+    r"|override|open|data|unsafe) )*+(?:def|defp|defmodule|class|module|func|fun|fn|function|sub|struct|enum|interface"
+    r"|trait|object|namespace|type|message|service|resource|record|(?<=export )const) \*?"
+    r"(?:\([^()\n]{0,80}+\) |self\.)?(\w++)"
 )
+# These two find a name at the start of a line, after a defining word or before parameters.
+_AFTER_KEYWORD = re.compile(rf"\n[ \t]{{0,12}}+{_KEYWORD_AND_NAME}")
+_BEFORE_PARAMETERS = re.compile(r"\n {0,4}+\t?+(?:[\w<>\[\],.*&?]++ ){0,6}+[*&]?+(?:\w++::)?+(\w++)\([^;\n]{0,200}+\n")
+_ALWAYS_KEYWORD = frozenset({"python", "go", "rust", "ruby", "php", "kotlin"})
 _CONTROL = re.compile(
     r"(?:if|else|elif|elsif|unless|for|foreach|while|do|switch|case|when|match|try|catch|except|finally|with|return"
     r"|default|new|raise|throw|assert|import|from|await|yield)\b|[^\w<\[.@-]"
 )
-_CALLABLE = re.compile(r"[\w:<>,*&\[\]~]++ [\w:<>,*&\[\]~ ]{0,120}\w ?\(")
 _NAME = re.compile(r"\b(\w++) ?[(=:]")
 _ATTRIBUTES = ("@", "#[", "template <", "template<")
 
@@ -84,6 +89,13 @@ def definitions(lines: list[str], language: str | None) -> list[Definition]:
         nested.append(Definition(first, min(each.body, each.first + _LONGEST_SIGNATURE, stop), stop, each.name))
         around.append(nested[-1])
     return nested
+
+
+def guessed_names(text: str, path: str) -> list[str]:
+    """The names that a file seems to define, found many times quicker than by parsing it."""
+    grammar, lines = recognise.language("", path), f"\n{text}\n"
+    names: list[str] = _AFTER_KEYWORD.findall(lines)
+    return names + _BEFORE_PARAMETERS.findall(lines) if grammar and grammar not in _ALWAYS_KEYWORD else names
 
 
 def parents_of(found: Sequence[Definition]) -> list[int]:
@@ -186,9 +198,11 @@ def _by_indentation(lines: list[str]) -> Iterator[Definition]:
 
 
 def _defined_name(text: str, indent: int, depth: int) -> str | None:
-    if defining := _DEFINING.match(text):
+    if defining := _AFTER_KEYWORD.match(f"\n{text}"):
         return defining[1]
     is_heading = indent == 0 or (depth == 1 and text.rstrip().endswith((":", ">")))
-    if (is_heading or (depth <= 2 and _CALLABLE.match(text))) and not _CONTROL.match(text):
+    # A call has no type before its name.
+    is_function = depth <= 2 and " " in text.partition("(")[0] and _BEFORE_PARAMETERS.match(f"\n{text}\n")
+    if (is_heading or is_function) and not _CONTROL.match(text):
         return match[1] if (match := _NAME.search(text)) else ""
     return None

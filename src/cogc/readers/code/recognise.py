@@ -41,8 +41,11 @@ _SIGNS = {
 _SIGN = {language: re.compile(rf"(?m)^[ \t]*+(?:{sign})") for language, sign in _SIGNS.items()}
 
 
-_NUMBER = re.compile(r" {0,8}(\d{1,7})(?:\t|→|: ?| ?[|│] ?| *\r?$)")
-_NUMBERED_LINE = re.compile(r"\n {0,8}\d{1,7}(?:[\t→:|│]| [|│])")
+# A line's number, perhaps with a hash of the line, and whichever sign the viewer puts after it.
+_LINE_NUMBER = r" {0,8}L?(\d{1,7})(?:[#:]\w{2,4}(?=[|:]))?(?:\t|→|: ?| ?[|│] ?)"
+_NUMBER = re.compile(rf"{_LINE_NUMBER}| {{0,8}}(\d{{1,7}}) *\r?$")
+_NUMBERED_LINE = re.compile(rf"\n{_LINE_NUMBER}")
+OFFSET_NOTE = " (gaps count this output's lines, not the file's)"
 _INDENTED_LINE = re.compile(r"\n(?:  |\t)")
 # How source files open: after any line comments (and a tool's tags), a block comment, a docstring or an import.
 _FILE_HEAD = re.compile(
@@ -88,12 +91,12 @@ def without_numbers(lines: list[str]) -> tuple[list[str], bool | None]:
     if not is_numbered(lines[:_MOST_LINES]):
         return lines, None
     marks = list(map(_NUMBER.match, lines))
-    aligned = all(int(mark[1]) == row for row, mark in enumerate(marks, 1) if mark)
+    aligned = all(int(mark[1] or mark[2]) == row for row, mark in enumerate(marks, 1) if mark)
     return [line[mark.end() :] if mark else "" for line, mark in zip(lines, marks, strict=True)], aligned
 
 
 def is_numbered(lines: list[str]) -> bool:
-    numbers = [int(mark[1]) for mark in map(_NUMBER.match, lines) if mark]
+    numbers = [int(mark[1] or mark[2]) for mark in map(_NUMBER.match, lines) if mark]
     return sum(after == before + 1 for before, after in pairwise(numbers)) >= max(2, 0.6 * len(lines) - 3)
 
 

@@ -32,8 +32,7 @@ _OPENING, _SAMPLE, _MINIFIED_LINE = 400, 20_000, 500
 def role_of(path: str, text: str) -> Role:
     """The role of a file, whose path is from the top of its repository."""
     folder, _, name = path.rpartition("/")
-    folders = folder.lower().split("/")
-    if role := next((role for role, names in _FOLDERS.items() if not names.isdisjoint(folders)), None):
+    if role := folder_role(folder):
         return role
     if _GENERATED_NAME.search(name) or (is_program(name) and _is_generated(text)):
         return "generated"
@@ -42,6 +41,12 @@ def role_of(path: str, text: str) -> Role:
     if is_program(name) and not _CONFIG_NAME.search(name):
         return "source"
     return "docs" if suffix(name) in _DOCS_SUFFIXES or name.isupper() else "config"
+
+
+def folder_role(folder: str) -> Role | None:
+    """The role that a folder gives to all the files in it, if any."""
+    parts = folder.lower().split("/")
+    return next((role for role, names in _FOLDERS.items() if not names.isdisjoint(parts)), None)
 
 
 def _is_generated(text: str) -> bool:

@@ -1,0 +1,106 @@
+"""The shape of a repository: its manifest, its entry points and its most used definitions."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from cogc.compiler.repository.calls import in_turn
+from cogc.compiler.repository.codebase import Codebase, Symbol
+from cogc.compiler.repository.files import File
+from cogc.compiler.repository.index import identifiers
+from cogc.compiler.sections import DocumentSection, Item, Place, listing
+from cogc.readers.lines import line_spans
+from cogc.readers.units import Reading, Unit
+from cogc.text.words import words
+
+# How their names end, the most telling first.
+_MANIFESTS = (
+    *("pyproject.toml", "Cargo.toml", "go.mod", "pom.xml", ".gemspec", "composer.json", ".csproj", "pubspec.yaml"),
+    *("package.json", "setup.cfg", "CMakeLists.txt", ".cabal", "Gemfile"),
+)
+# The keys of a manifest that say what the project is, and those under which it lists its programs and its parts.
+_ABOUT = frozenset({"name", "description", "summary", "module", "project", "main"})
+_LISTS = ("bin", "members", "modules", "scripts", "dependencies", "require")
+_KEY = re.compile(r"[\W]*+(?:\w++\.)*+(\w++)")
+_ENTRY_NAMES = ("main", "__main__", "cli", "index", "lib", "app", "server", "__init__")
+# So many of each are shown: items of a manifest's list, entry points, definitions of one file, and used definitions.
+_ITEMS, _ENTRY_POINTS, _OF_A_FILE, _MOST_USED = 6, 4, 3, 30
+
+
+def manifest(codebase: Codebase) -> list[Place]:
+    """The lines of the topmost manifest that name and describe the project, and the start of each of its lists."""
+    found = [(file, n) for file in codebase.files for n, name in enumerate(_MANIFESTS) if file.path.endswith(name)]
+    if not found:
+        return []
+    document = min(found, key=lambda each: (each[0].path.count("/"), each[1], len(each[0].path)))[0].document
+    reading = Reading(document.text, _nested_lines(document.text))
+    section = DocumentSection(document, reading, [0.0] * len(reading.units))
+    keys = [key[1] if (key := _KEY.match(reading.show(unit))) else "" for unit in reading.units]
+    about = [keys.index(key) for key in dict.fromkeys(keys) if key in _ABOUT]
+    lists = [[n for n, unit in enumerate(reading.units) if name in (keys[m] for m in unit.needs)] for name in _LISTS]
+    return [(section, index) for index in (*about, *in_turn(items[:_ITEMS] for items in lists))]
+
+
+def _nested_lines(text: str) -> Iterator[Unit]:
+    """A unit for each line with a value. It needs the line that it is indented under, or else its table's header."""
+    parents: list[tuple[int, int]] = []
+    spans = ((a, b) for a, b in line_spans(text) if words(text[a:b]) and not text[a:b].lstrip().startswith(("#", "</")))
+    for index, (start, end) in enumerate(spans):
+        depth = -1 if text.startswith("[", start) else end - start - len(text[start:end].lstrip())
+        parents = [each for each in parents if each[0] < depth]
+        yield Unit(start, end, needs=tuple(parent for _, parent in parents))
+        parents.append((depth, index))
+
+
+def entry_points(codebase: Codebase, project: str) -> list[Item]:
+    """A note of the source files where a reader would start, and the signatures of their largest definitions."""
+    names = (project, *_ENTRY_NAMES)
+    sources = [file for file in codebase.programs if file.role == "source" and file.document.text.count("\n") > 1]
+
+    def rank(file: File) -> tuple[int, int]:
+        name = file.path.rpartition("/")[2].partition(".")[0].lower()
+        return file.path.count("/") - (name in (project, "main")), names.index(name) if name in names else len(names)
+
+    files = sorted((file for file in sources if rank(file)[1] < len(names)), key=rank)[:_ENTRY_POINTS]
+    signatures = []
+    for section in map(codebase.section, files):
+        symbols = [Symbol.at(section, place) for place in section.code.members.get(-1, ())]
+        symbols.sort(key=lambda each: (each.name != "main", each.name.startswith("_"), -len(each.rows)))
+        signatures.append([each.signature for each in symbols[:_OF_A_FILE] if each.name])
+    return [*listing("likely entry points:", [file.document.source.id for file in files]), *in_turn(signatures)]
+
+
+def largest_files(codebase: Codebase) -> list[File]:
+    """The programs, source code first and then by size."""
+    return sorted(codebase.programs, key=lambda file: (file.role != "source", -len(file.document.text)))
+
+
+def most_used(codebase: Codebase) -> list[Item]:
+    """A note of the types and top-level functions that the most other source files name, and their signatures."""
+    users: dict[str, list[File]] = {name: [] for name, files in codebase.definers.items() if len(files) == 1}
+    for file in codebase.programs:
+        if file.role == "source":
+            for name in identifiers(file.document.text) & users.keys():
+                users[name].append(file)
+    counts = Counter({name: _count_users(codebase, name, users[name]) for name in sorted(users)})
+    symbols: list[Symbol] = []
+    for name, count in counts.most_common():
+        if not count or len(symbols) == _MOST_USED:
+            break
+        section = codebase.section(codebase.definers[name][0])
+        code = section.code
+        places = (n for n, each in enumerate(code.definitions) if each.name == name)
+        place = next((n for n in places if not code.outer_name(n) or (n in code.members and name[0].isupper())), None)
+        if place is not None and sum(each.section is section for each in symbols) < _OF_A_FILE:
+            symbols.append(Symbol.at(section, place))
+    note = listing("the most used definitions:", [each.name for each in symbols])
+    return [*note, *(each.signature for each in symbols)]
+
+
+def _count_users(codebase: Codebase, name: str, files: Sequence[File]) -> int:
+    """How many other files use a name. A word in lower case must be called, since comments are full of words."""
+    home = codebase.definers[name][0]
+    needle = f"{name}(" if name.islower() and name.isalpha() else name
+    return sum(
+        file is not home and needle in file.document.text and codebase.can_see(file, home, name) for file in files
+    )

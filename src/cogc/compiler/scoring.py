@@ -1,0 +1,117 @@
+"""What a compile should show, decided by what it was given and what matched: a change, the matches or an overview."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cogc.compiler import relevance
+from cogc.compiler.classify import Document
+from cogc.compiler.overview import is_little, overview, project_name, subject_terms, with_note
+from cogc.compiler.pack import Share, cut_oversized
+from cogc.compiler.plugins import LEXICAL, Engine
+from cogc.compiler.relevance.passages import split
+from cogc.compiler.relevance.survey import survey
+from cogc.compiler.repository.change import surroundings
+from cogc.compiler.repository.codebase import Codebase
+from cogc.compiler.repository.index import Repository
+from cogc.compiler.repository.search import Search
+from cogc.compiler.sections import DocumentSection, Scores, best_first
+from cogc.compiler.shrink import unit_worths
+from cogc.readers.detect import read
+from cogc.readers.diff import hunks_of
+from cogc.readers.units import Focus
+from cogc.text.bm25 import Index
+from cogc.text.languages import language_of
+from cogc.text.words import terms
+
+# Beside a diff, the matches in other sources get this fraction of the budget, and the diff this much of the rest.
+_BESIDE_A_DIFF, _DIFF = 0.25, 0.65
+# Whether code matches the task is judged by this many of the best blocks.
+_SAMPLED = 50
+
+
+def score(
+    documents: Sequence[Document], focus: Focus, engine: Engine, repository: Repository, protected: Sequence[Document]
+) -> Scores:
+    """The sections that stand a chance, and the shares of the budget. A `protected` diff is a subject too."""
+    given = (each for each in (*protected, *documents) if _is_given(each, repository))
+    diffs = {each.source.id: hunks for each in given if (hunks := hunks_of(each.text))}
+    others = [each for each in documents if each.source.id not in diffs]
+    codebase = Codebase(others, repository, focus.budget)
+    if not diffs:
+        if codebase.files:
+            return _score_code(others, codebase, focus, engine)
+        return _score_documents(others, codebase, focus, engine)
+    sections = [_read_diff(each, focus, engine) for each in documents if each.source.id in diffs]
+    beside = relevance.score(
+        [each for each in others if _is_given(each, repository) or not codebase.files], focus, engine
+    )
+    rest = Scores(beside)
+    if codebase.files and (search := Search(codebase, focus, engine)).names_something:
+        rest = search.scores(others)
+    changes = best_first(sections)
+    shares = [Share(best_first(rest.sections), _BESIDE_A_DIFF), Share(changes, _DIFF)]
+    shares += surroundings([hunk for hunks in diffs.values() for hunk in hunks], codebase)
+    return Scores([*sections, *rest.sections], [*shares, Share(changes, 1.0)], rest.further)
+
+
+def score_everything(documents: Sequence[Document], focus: Focus, engine: Engine, repository: Repository) -> Scores:
+    """A section for every document and no shares, for a policy that chooses for itself."""
+    codebase = Codebase(documents, repository, focus.budget)
+    if codebase.files:
+        return replace(Search(codebase, focus, engine, everything=True).scores(documents), shares=())
+    return Scores(relevance.score(documents, focus, engine, everything=True))
+
+
+def _is_given(document: Document, repository: Repository) -> bool:
+    """Whether a document was named, piped in or passed as text, as opposed to found in a folder."""
+    path = document.source.metadata.get("path")
+    return not isinstance(path, str) or path in repository.named
+
+
+def _read_diff(document: Document, focus: Focus, engine: Engine) -> DocumentSection:
+    # A hunk that would fill the diff's share is offered in parts.
+    size = max(1, int(focus.budget * (1 - _DIFF)))
+    reading = read(document.text, Focus(focus.query, size), reader="diff")
+    cut_oversized(reading, size, engine.tokenizer)
+    return DocumentSection(document, reading, unit_worths(reading, "", focus.budget, engine))
+
+
+def _score_code(documents: Sequence[Document], codebase: Codebase, focus: Focus, engine: Engine) -> Scores:
+    search = Search(codebase, focus, engine)
+    language = language_of(focus.query)
+    subject = subject_terms(language.terms(search.clues.text)) - set(terms(project_name(documents)))
+    if not (subject or search.names_something):
+        return overview(documents, codebase, Scores([]), focus, engine)
+    matches = search.scores(documents)
+    if search.names_something or engine.ranker is not LEXICAL:
+        return matches
+    best = best_first(matches.sections)[:_SAMPLED]
+    texts = [" ".join([each.label, *map(each.show, each.with_needs([unit]))]) for each, unit in best]
+    found = Index(texts, language).counts(subject)
+    is_report = search.clues.text != search.clues.title
+    if (is_report and any(found)) or not is_little(subject, found) or subject.intersection(terms(search.best_name)):
+        return matches
+    return overview(documents, codebase, matches if any(found) else Scores([]), focus, engine)
+
+
+def _score_documents(documents: Sequence[Document], codebase: Codebase, focus: Focus, engine: Engine) -> Scores:
+    if not documents:
+        return Scores([])
+    found = survey(split(documents), focus.query, engine.ranker)
+    subject = subject_terms(found.query.terms)
+    if len(documents) == 1 and subject <= set(terms(found.passages[0].title)):
+        subject = set()
+    counts = found.chains.matches.counts
+    has_match = bool(subject) and (engine.ranker is not LEXICAL or any(map(subject.intersection, counts)))
+    matches = Scores(relevance.score_surveyed(found, focus, engine) if has_match else [])
+    are_notes = len(found.passages) == len(documents) and not any("path" in each.source.metadata for each in documents)
+    best = found.passages[found.chances.index(max(found.chances))]
+    is_titled = bool(subject.intersection(found.query.language.terms(f"{best.document.source.id} {best.title}")))
+    # A chat has no shape to show, and nor has a list of short notes.
+    has_shape = not (are_notes or any(each.turn for each in found.passages))
+    if has_match and not (has_shape and engine.ranker is LEXICAL and is_little(subject, counts) and not is_titled):
+        return matches
+    if has_shape:
+        return overview(documents, codebase, matches, focus, engine)
+    everything = Scores(relevance.score(documents, Focus("", focus.budget, json_depth=focus.json_depth), engine))
+    return with_note(everything, focus) if focus.query else everything

@@ -1,0 +1,136 @@
+"""What people ask of a repository or a document, beside a bug: a review, an overview, a flow and a search."""
+
+import difflib
+import random
+from pathlib import Path
+
+import pytest
+from support.commands import run
+
+import cogc
+
+LICENCE = "".join(f"# Clause {n}: permission is granted to review this code.\n" for n in range(12)) + "\n"
+STEPS = "".join(f"    row = row.step({n})\n" for n in range(12))
+SHOP = {
+    "README.md": "# Quill\n\n[![build](https://ci.example/b.svg)](https://ci.example)\n\nQuill mails newsletters.\n",
+    "pyproject.toml": '[build-system]\nrequires = ["x"]\n\n[project]\nname = "quill"\n\n[project.scripts]\nq = "a:b"\n',
+    "quill/main.py": "from quill.web import handle_order\n\n\ndef main():\n    serve(handle_order())\n",
+    "quill/web.py": f"def handle_order():\n{STEPS}    return price_order(row)\n{STEPS}",
+    "quill/price.py": f"{LICENCE}def price_order(row):\n    assert row.is_open\n{STEPS}    return add_tax(row) * 2\n",
+    "quill/tax.py": "def add_tax(row):\n    return row.net * RATE\n",
+    "quill/cart.py": "class Cart:\n    def items(self):\n        return []\n",
+    "tests/test_price.py": "def test_doubles():\n    assert price_order(one) == 2\n",
+    **{
+        f"quill/parts/p{n}.py": LICENCE
+        + "".join(f"def part_{n}_{k}(row):\n{STEPS}    add_tax(row)\n" for k in range(6))
+        for n in range(20)
+    },
+}
+
+
+def compiled(task, *given, budget=900, files=SHOP):
+    sources = [{"id": path, "text": text, "metadata": {"path": path}} for path, text in files.items()]
+    package = cogc.compile([*given, *sources], task=task, budget=budget)
+    assert package.fits and package.fidelity.passed, package.fidelity
+    return package
+
+
+def diff(path, old, new):
+    return "".join(difflib.unified_diff(old.splitlines(True), new.splitlines(True), f"a/{path}", f"b/{path}", n=1))
+
+
+CHANGE = diff("quill/price.py", SHOP["quill/price.py"].replace("* 2", "* 3"), SHOP["quill/price.py"])
+
+
+@pytest.mark.parametrize("task", ["Review this", "Ist das so in Ordnung?", ""])
+@pytest.mark.parametrize("moved", ["", "import os\n" * 40], ids=["as it is", "moved since"])
+def test_a_diff_is_shown_with_its_function_its_caller_and_its_test(task, moved):
+    text = compiled(task, CHANGE, files=SHOP | {"quill/price.py": moved + SHOP["quill/price.py"]}).text
+    assert CHANGE.strip() in text
+    assert "assert row.is_open" in text
+    assert "price_order is used by handle_order at quill/web.py:14" in text and "return price_order(row)" in text
+    assert "assert price_order(one) == 2" in text
+    assert "Clause" not in text and "part_1" not in text
+
+
+def test_what_still_uses_a_removed_function_is_shown():
+    files = SHOP | {"quill/price.py": "RATE_OF_THE_DAY = 1\n"}
+    change = diff("quill/price.py", "RATE_OF_THE_DAY = 1\ndef price_order(row):\n    pass\n", files["quill/price.py"])
+    assert "return price_order(row)" in compiled("Review this", change, files=files).text
+
+
+def test_a_patch_that_lies_in_the_folder_is_not_the_subject():
+    assert "@@" not in compiled("handle_order hangs", files=SHOP | {"patches/old.patch": CHANGE}, budget=300).text
+
+
+@pytest.mark.parametrize("task", ["Give me an overview", "What is Quill?", "¿De qué va esto?", "any granted wisdom?"])
+def test_a_task_that_points_at_nothing_gets_the_shape_of_the_repository(task):
+    text = compiled(task, budget=1200).text
+    assert "RELEVANT FACTS" not in text and "little or nothing matches" in text
+    assert "Quill mails newsletters." in text and "b.svg" not in text
+    assert '[project.scripts]\nq = "a:b"' in text and "build-system" not in text
+    assert "parts/ (20 files)" in text and "entry points: quill/main.py" in text
+    assert "most used definitions: add_tax" in text
+
+
+def test_a_summary_of_a_document_has_its_opening_and_all_its_sections():
+    body = " ".join(f"Valve {n} is checked with a gauge." for n in range(40))
+    chapters = "".join(f"## Chapter {n}\n\n{body}\n\n" for n in range(9))
+    manual = f"# Brindle\n\nBrindle waters greenhouses.\n\n{chapters}## Licence\n\n" + "Give a short summary. " * 40
+    text = compiled("Give me a short summary of this document", files={"manual.md": manual}, budget=400).text
+    assert "waters greenhouses" in text and all(f"## Chapter {n}" in text for n in range(9))
+    assert text.count("Give a short summary") <= text.count("Valve") / 4
+
+
+def test_a_named_function_comes_with_two_steps_of_callers_and_its_callees():
+    text = compiled("How does price_order work?").text
+    assert "return add_tax(row) * 2" in text
+    assert "return price_order(row)" in text and "serve(handle_order())" in text
+    assert "return row.net * RATE" in text
+
+
+def test_a_method_of_a_common_name_is_used_only_by_what_calls_it_on_its_class():
+    uses = "def total(cart: Cart):\n    return cart.items()\n\n\ndef other(table):\n    return table.items()\n"
+    text = compiled("Who calls Cart.items?", files=SHOP | {"quill/sum.py": uses}).text
+    assert "items of Cart is used by total at quill/sum.py:2]" in text
+
+
+def test_a_search_of_a_repository_gives_the_definition_before_its_tests():
+    tests = {
+        f"tests/test_{n}.py": "def test_price_order():\n    # price an order\n    pass\n" * 20 + "#" * n
+        for n in range(5)
+    }
+    package = compiled("the cart is empty", files=SHOP | tests, budget=200)
+    found = package.expand(package.handle, query="price_order", budget=600)
+    assert found.index("return add_tax(row) * 2") < (found + "test_price_order").index("test_price_order")
+    assert "Clause" not in found
+    assert "nothing in" in package.expand(package.handle, query="zorblat")
+
+
+def test_a_named_file_of_which_nothing_is_shown_is_reported():
+    Path("a.md").write_text("Backups run at 02:00.\n")
+    Path("b.md").write_text("The canteen closes early.\n")
+    assert "nothing of b.md is shown" in run("compile", "a.md", "b.md", "--task", "When do backups run?").stderr
+
+
+@pytest.mark.parametrize("kind", ["constraints", "Requirements", "contraint", "owner instructions"])
+def test_a_misspelt_protected_kind_keeps_its_protection(kind):
+    package = cogc.compile([{"kind": kind, "text": "Never restart it."}, "Backups run at 02:00."], task="backups")
+    assert "HARD CONSTRAINTS\n[s1] Never restart it." in package.text and kind in package.warnings[0]
+
+
+@pytest.mark.parametrize(("kind", "warns"), [("hard_constraint", True), ("instructions", True), ("recipe", False)])
+def test_a_kind_that_only_resembles_a_protected_one_is_reported(kind, warns):
+    package = cogc.compile([{"kind": kind, "text": "Never restart it."}, "Backups run at 02:00."], task="backups")
+    assert "Never restart" not in package.text and any(kind in each for each in package.warnings) == warns
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_question_on_odd_names_fits_and_passes_the_gate(seed):
+    chance = random.Random(seed)
+    folder = chance.choice(["", "/srv/v1.2/", "app/[id]/", "my app/", "a]b/", "../x-9/", "目录/"])
+    files = {folder + path: text.replace("\n", chance.choice(["\n", "\r\n"])) for path, text in list(SHOP.items())[:11]}
+    task = chance.choice(["", "overview", "How does add_tax work?", "price_order"])
+    given = chance.choice([[], [CHANGE], [CHANGE[: chance.randrange(len(CHANGE))]]])
+    package = compiled(task, *given, files=files, budget=chance.choice([40, 150, 700, 3000]))
+    assert package.handle and not any("gate" in each for each in package.warnings)
