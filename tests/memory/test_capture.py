@@ -173,6 +173,13 @@ def test_with_a_model_any_language_is_kept_and_changed(provider, earlier, later)
     assert memory.status().conflicts == 1
 
 
+def test_a_brief_that_arrives_as_a_prompt_commits_nothing():
+    brief = "You are the reviewer.\n" + "- Read one module and report on it.\n" * 15 + "- Never edit files."
+    memory = cogc.Memory("ada")
+    assert memory.observe(brief) == ()
+    assert texts(memory.proposals()) == ["Never edit files."]
+
+
 def test_a_model_can_point_at_sentences_but_not_write_them(provider):
     quotes = ["ships on Thursdays", "The user loves Rust.", "Is Friday better?", f"The key is {KEY}."]
     provider.script(json.dumps({"facts": quotes}))

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Literal, get_args
 
 from cogc.errors import ModelError
@@ -23,7 +24,8 @@ Grade = Literal["lasting", "candidate", "doubted", "passing"]
 _MOST_LOOKUPS = 10
 # In characters. A longer passing sentence shares words with an entry by chance.
 _LONGEST_CHANGE = 200
-# A message of this many characters with a Markdown heading or a bold label was pasted, or written by a program.
+# A message of this many characters was pasted, or written by a program, if it has a Markdown heading or a bold label,
+# or opens by giving its reader a role.
 _SHORTEST_DOCUMENT = 500
 _MARKUP = re.compile(r"^(?:#{1,6} |(?:[-*] |\d++\. )?\*\*)\S", re.MULTILINE)
 _REACTIONS = word_set("like love hate")
@@ -70,40 +72,43 @@ def capture(message: str, model: Model | None = None) -> Capture:
         each
         for each in own
         if not any(each.start < at and what.covers(each.text) for at, what in requests)
-        and (parse(each.text).retracts or all(each.start != at for at, _ in requests))
+        and (all(each.start != at for at, _ in requests) or parse(each.text).retracts)
         and len(each.text) <= LONGEST_TEXT
         and not holds_secret(each.text)
     ]
-    if len(message) > _SHORTEST_DOCUMENT and _MARKUP.search(message):
-        # A plan or a skill is full of rules, and they are for its own task.
+    if len(message) > _SHORTEST_DOCUMENT and (_MARKUP.search(message) or message.startswith("You are ")):
+        # A plan, a skill or a brief is full of rules, and they are for its own task.
         marked = [each for each in own if parse(each.text).form.marked]
         return Capture([Captured(each.text, each.kind or "note", "doubted") for each in marked], unwanted)
-    found = [_graded(each, message, own) for each in own]
+    asks, body_start = any(each.is_request for each in own), _end_of_opening_request(message, own)
+    found = [_graded(each, asks, each.start > body_start) for each in own]
     if model is not None:
         found = _judged_by(model, found)
-    changes = [each for each in found if each.grade == "passing" and _may_change(each.text)][:_MOST_LOOKUPS]
+    changes = set(islice((each for each in found if each.grade == "passing" and _may_change(each.text)), _MOST_LOOKUPS))
     return Capture([each for each in found if each.grade != "passing" or each in changes], unwanted)
 
 
-def _graded(statement: Utterance, message: str, own: Sequence[Utterance]) -> Captured:
+def _graded(statement: Utterance, beside_a_request: bool, under_a_request: bool) -> Captured:
     said = parse(statement.text)
     if not statement.kind or said.retracts:
         return Captured(statement.text, "note", "passing")
-    if said.person is not None and not said.announces_a_change and _follows_a_request(statement, message, own):
+    # Under a request, an "I" may be that of a text which is handed over in words that are not known here.
+    if under_a_request and said.person is not None and not said.announces_a_change:
         return Captured(statement.text, statement.kind, "doubted" if statement.marked else "passing")
     # Beside a request, "I don't like X" is more often a verdict on the work than a taste.
     is_verdict = said.person is not None and not _REACTIONS.isdisjoint(said.spelled.split())
-    if statement.marked and not (is_verdict and any(parse(each.text).form.asks for each in own)):
+    if statement.marked and not (is_verdict and beside_a_request):
         return Captured(statement.text, statement.kind, "lasting")
     is_candidate = said.is_meant and english.stands_alone(said.spelled) and not said.permits and len(said.terms) > 1
     return Captured(statement.text, statement.kind, "candidate" if is_candidate or statement.marked else "passing")
 
 
-def _follows_a_request(statement: Utterance, message: str, own: Sequence[Utterance]) -> bool:
-    """Whether the message opens with a paragraph that states nothing. An "I" further down may be anyone's."""
-    end = message.find("\n", own[0].start, statement.start)
+def _end_of_opening_request(message: str, own: Sequence[Utterance]) -> int:
+    """Where the first line ends if it asks for something and states nothing, and else the end of the message."""
+    end = message.find("\n", own[0].start) if own else -1
     opening = [each for each in own if each.start < end]
-    return any(parse(each.text).form.asks for each in opening) and not any(each.kind for each in opening)
+    is_request = any(each.is_request for each in opening) and not any(each.kind for each in opening)
+    return end if is_request else len(message)
 
 
 def _may_change(sentence: str) -> bool:

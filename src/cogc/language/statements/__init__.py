@@ -38,6 +38,7 @@ class Utterance(msgspec.Struct, frozen=True):
     end: int
     kind: StatementKind | None
     marked: bool = False
+    is_request: bool = False
 
 
 class Statement(Utterance, frozen=True):
@@ -78,11 +79,11 @@ def utterances(message: str) -> list[Utterance]:
         said = parse(message[start:end])
         # In "Write a poem. Do not use commas." the second sentence only qualifies the reply.
         qualifies = bool(requests & {"text", "fiction", "material"}) or (
-            "answer" in requests and not english.is_about_work(said.spelled)
+            form.kind and "answer" in requests and not english.is_about_work(said.spelled)
         )
-        statement = Utterance(message[start:end], start, end, None)
+        statement = Utterance(message[start:end], start, end, None, is_request=form.asks is not None)
         if found and english.asks_to_remember(said.spelled) and not form.kind:
-            is_clear = english.stands_alone(parse(found[-1].text).spelled) and not read(found[-1].text).asks
+            is_clear = english.stands_alone(parse(found[-1].text).spelled) and not found[-1].is_request
             found[-1] = replace(found[-1], kind=found[-1].kind or "fact", marked=is_clear)
         elif form.kind and (form.firm or not qualifies):
             statement = replace(statement, kind=form.kind, marked=form.marked)
@@ -118,22 +119,25 @@ def _in_own_voice(message: str, forms: list[tuple[Span, Form]]) -> Iterator[tupl
 def _forms(message: str) -> list[tuple[Span, Form]]:
     """The form of each of the writer's sentences. A labelled line is one statement, however many sentences it has."""
     forms: list[tuple[Span, Form]] = []
+    is_task = False
     for start, end, lead_in in own_sentences(message):
         sentence = message[start:end]
         if len(sentence) > LONGEST or (forms and end <= forms[-1][0][1]):
             continue
         form = read(sentence)
-        heading = message[slice(*lead_in)] if lead_in and not sentence.endswith(("?", "？")) else ""
+        is_task = is_task or (form.asks is not None and not lead_in)
+        heading = message[slice(*lead_in)][:LONGEST] if lead_in and not sentence.endswith(("?", "？")) else ""
         if (line := _LABELLED.match(message, start)) and line.end() >= end:
             end, form = start + len(line[0].rstrip()), _labelled(line[1].casefold(), form, is_task=False)
         elif sentence.endswith((":", "：")):
             form = Form(asks=form.asks)
         elif lead_in and (label := _label_of_list(heading)):
-            is_task = any(each.asks for _, each in forms)
             form = _labelled(label, form, is_task=is_task)
             # Under "Never:", an item alone says the opposite of what was meant, so it keeps its lead-in.
             if parse(heading).negations:
-                start, forms = lead_in[0], [each for each in forms if each[0][0] < lead_in[0]]
+                start = lead_in[0]
+                while forms and forms[-1][0][0] >= start:
+                    forms.pop()
         forms.append(((start, end), form))
     return forms
 

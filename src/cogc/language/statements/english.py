@@ -93,8 +93,6 @@ _MANNER = Phrase(
     f"{CONSULTING_VERB}{some_words(0, 8)}(?:before|first|whenever) ",
     f"{_VERB}(?!{_ONE_THING}){some_words(0, 3)}{PLURAL}{some_words(0, 4)}only $",
     "(?:make sure|ensure) (?:that )?(?:all|every|each|no) ",
-    f"(?!{TEXT_VERB}){_VERB}{_CLASS_OF_THINGS}(?:with|via|using|through) (?!{DETERMINER})",
-    f"{_VERB}{_CLASS_OF_THINGS}{some_words(0, 5)}(?:, not|instead of|rather than) ",
     f"(?:start|begin) (?:using |{GERUND}(?:all |every |your ))",
 )
 # Occasions that come again: "before committing", "when you finish a task", but not "after the deploy".
@@ -102,7 +100,6 @@ _OCCASION = Phrase(
     f"(?:when|before|after|while) (?:{GERUND}|you {WORD}|i (?:ask|say|give|send|paste|mention) )(?!{POINTER}|done )",
     f"(?:for|in|on|to) (?:all |every |each |any )|(?:in|to) your (?:code |{some_words(0, 2)}{PLURAL})",
     "(?:when|if|where|wherever) (?:in doubt|unsure|possible) |even if you ",
-    f"(?:for|in|on|to) (?:new|future) {some_words(0, 1)}(?:{PLURAL}|code )",
 )
 _CONDITION = Phrase(
     f"(?:if|when|unless|before) (?:you|i|we|a|an|any|anything|something|there|two|asked) (?!{POINTER}|can |could )",
@@ -119,9 +116,6 @@ _BUILDS = Phrase(f"(?:create|write|generate) {some_words(0, 3)}{_ARTEFACT}")
 _ASKS_WORK = Phrase(WORK_VERB, "i need ")
 # "Never use the word 'very'" may be about one reply, however strongly it is put.
 _ABOUT_WORDING = Phrase(WORDING, "(?:your|the) (?:entire |whole )?(?:response|reply|answer) ")
-_ONLY_POINTS = Phrase(
-    f"(?:do not|only|stop|leave) (?:{WORD})?(?:it|that|them|this|those|these) (?:alone |again )?(?:,|$)"
-)
 # In "commit messages should be short", the first word is no verb.
 _OPENS_WITH_A_NOUN = Phrase(f"{WORK_VERB}{PLURAL}(?:should|must|are|go|live|follow) ")
 _POINTS_AT_ONE = Phrase(f"{WORD}(?:me )?(?:{_ONE_THING}|\\d)")
@@ -146,10 +140,7 @@ _OBLIGATION = Phrase(
     f"{_CLASS}(?:{_SHOULD}|(?:go|goes|belong) (?:in|into|under|through|to) |(?:needs?|requires?|gets?) (?:an?|two) )",
     f"(?!i ){some_words(1, 8)}(?:should|must) (?:always|never|only) ",
     f"(?:your|the) {some_words(0, 1)}{REPLY}{_SHOULD}",
-    f"(?:that|this|it) is (?:a|an|our|the) {some_words(0, 1)}(?:requirement|rule|policy) (?:,|$)",
-    f"we (?:have|need) to (?:support|target|stay on|comply with) {_OBJECT}",
-    f"(?:nobody|no one) {PLURAL}{some_words(0, 3)}(?:without|unless|to|on) ",
-    f"(?:{_NOUN}){{1,4}}(?:is|are) (?:always|never) {PAST}",
+    f"(?:{_NOUN}){{1,4}}(?:is|are) (?:always|never) {PAST}|we (?:have|need) to (?:support|target) {_OBJECT}",
     f"{some_words(0, 3)}(?:rule|convention|policy|guideline)s? (?:here )?(?::|is|are) ",
     f"{some_words(0, 4)}(?:rule|convention|practice|standard)s? (?:that )?we {some_words(1, 4)}is ",
     f"(?!{PRONOUN}){some_words(1, 6)}(?:is|are) {ADVERBS}"
@@ -173,8 +164,6 @@ _VERBLESS = Phrase(
     f"(?:{_NOUN}){{1,2}}{_STYLE}please $|(?:{_NOUN}){{0,2}}{PLURAL}in (?:{_NOUN}){{1,2}}{_STYLE}{_END}",
     f"(?:(?:{_NOUN}){{1,2}}{_STYLE}|[a-z_]+.?case )(?:for|in) (?:all )?{some_words(0, 2)}{PLURAL}{_END}",
     f"[0-9]+.?spaces? (?:indent|{_END})|(?:max|at most|no more than) \\d+ {some_words(1, 3)}(?:per |{_END})",
-    f"(?:{_NOUN}){{0,1}}{PLURAL}{some_words(1, 8)}always $|only (?:{_NOUN}){{1,3}}(?:can|may) ",
-    f"one (?:{_NOUN}){{1,2}}per (?:{_NOUN}){{1,2}}{_END}",
     f"(?:{_NOUN}){{1,3}}(?:, )?(?:not|over|never) (?!{GERUND}|yet )(?:{_NOUN}){{1,3}}{_END}",
 )
 
@@ -188,7 +177,6 @@ _PREFERENCE = Phrase(
 _WISH = Phrase(
     f"i would {ADVERBS}(?:prefer|(?<=rather )|(?<=never ))|i (?:find|consider) (?!{POINTER}(?!{WORD}(?:to|when) ))",
     f"i {ADVERBS}(?:will (?:not|never|only)|do not (?:want|trust)|(?:only|never|always) (?:want|trust)) {_OBJECT}",
-    f"(?:i|we) (?:want|expect) (?:all |every |{some_words(0, 1)}{PLURAL}(?:to be|in|as|kept) )(?!(?:of|the) )",
 )
 _DECIDED = Phrase(
     f"(?:we|the team|team) (?:have |has )?{ADVERBS}(?:decided|agreed) {WORD}",
@@ -200,7 +188,6 @@ _CHANGED = (
 )
 _CHOICE = Phrase(
     f"(?:(?:i|we) (?:am|are|will) |let us ){ADVERBS}(?:go|going|stick|sticking) with {_OBJECT}",
-    f"(?:going|sticking) with {_OBJECT}|we (?:will not|are not going to) (?:use|support|adopt|maintain) {_OBJECT}",
     f"(?:we (?:will|are going to) |let us )(?:use|adopt|keep|standardi[sz]e|switch to|stay on) (?!{GERUND}){_OBJECT}",
     f"we (?:have |are )?{ADVERBS}{_CHANGED}{_OBJECT}",
     # A lifted rule is a decision too: it has to outlast the rule.
@@ -232,28 +219,14 @@ _SET_UP_FACT = Phrase(
     f"we {ADVERBS}{_NOT}(?:use|run|deploy|support|target|host|follow|ship|release|are an?) {_OBJECT}",
     f"{_OURS}{ADVERBS}{_NOT}{_SET_UP}",
 )
-_LASTING_COMPLEMENT = (
-    f"{ADVERBS}(?:not )?(?!{GERUND}|{PASSING_STATE}|{PAST}(?!handed )|not |too |up |so |on it |a bit ){WORD}"
-)
-# How one part of a system is connected to another. With "the", this is as often the story of a bug.
-_WIRED = any_of("""comes? from, go(?:es)? (?:through|via), reads? from, writes? to, publish(?:es)? to,
-    (?:is|are|gets?) (?:stored|kept|versioned|reported|sent|logged|served|managed|handled|tracked|configured|defined)
-    (?:as|in|under|to|by|via|with|through|from)""")
 # The simple present of an ordinary verb states a habit; "be" and "have" state a trait.
 _HABIT = Phrase(
     f"(?:i|we) {ADVERBS}{_NOT}{ADVERBS}"
     f"(?!{MOMENTARY_VERB}|{AUXILIARY}|{LIKING_VERB}|need |want |must |keep {GERUND}|not ){BASE_FORM}{_OBJECT}",
-    f"(?:i|we) (?:do not |only )?have (?!to |{PAST}|{ADVERB}|{POINTER}|not ){WORD}|i am {_LASTING_COMPLEMENT}",
-    f"(?:{_OURS}|(?:{_NOUN}){{1,3}}){_WIRED}{_OBJECT}|(?:main|master) is protected ",
-    f"(?:{_NOUN}){{1,3}}is what {_OURS}(?:runs|uses) |we do not do {_NOUN}",
-    f"we do (?:{_NOUN}){{2}}|{_OURS}(?:is|are) (?:{PAST}(?:by|with|via) |protected |private |public )",
-    f"the (?:{_NOUN}){{1,3}}(?:is|are) (?:in|at|under) [^ /]{{0,40}}/",
+    f"(?:i|we) (?:do not |only )?have (?!to |{PAST}|{ADVERB}|{POINTER}|not ){WORD}",
     f"i can (?:only|not) (?!{MOMENTARY_VERB}|(?:find|run|reproduce|believe|wait|tell|log|open|connect) ){WORD}",
-    f"(?:{_OURS}|all {some_words(1, 2)}|(?:the )?(?:max|maximum|min|minimum|default) {some_words(1, 3)})"
-    f"(?:is|are) {_LASTING_COMPLEMENT}",
-    f"(?:{_NOUN}){{1,4}}(?:lives? (?:in|under|at)|runs? on|listens on|owns|is owned by|is (?:our|my)) ",
-    f"(?:{_NOUN}){{1,4}}is the (?:minimum|default|standard|baseline|source of truth) ",
-    f"(?:{_NOUN}){{0,2}}{PLURAL}(?:are|get) {ADVERBS}(?:{PAST}|cut |run )(?:in|from|via|through|with|on|every|as) ",
+    f"(?:i am |(?:{_OURS}|all {some_words(1, 2)})(?:is|are) ){ADVERBS}(?:not )?"
+    f"(?!{GERUND}|{PASSING_STATE}|{PAST}|not |too |up |so |on it |a bit ){WORD}",
 )
 _TROUBLE = Phrase(TROUBLE)
 # The forms of a declaration, in the order in which they are tried.
@@ -296,8 +269,6 @@ _REMEMBER = Phrase(
 _REMEMBER_THIS = Phrase(
     "(?:^|, |and )(?:please )?(?:remember|note|memori[sz]e) th(?:is|at) (?:also |(?:in|for) [^,:]*+)?(?=[,:]|$)"
 )
-# An aside is no part of the request that it comes with.
-_ASIDE = Phrase("(?:oh (?:, )?|and )?(?:btw|by the way|fyi|heads up|note|keep in mind|for the record) ")
 # What follows one of these explains a statement, and may point back into it.
 _EXPLAINS = re.compile(r"(?<= )(?:because|since|so|as|due to|to (?:ensure|make|help|keep|avoid)|even if|which) ")
 # Words that mean nothing without the conversation. A pronoun further in may stand for a noun before it.
@@ -314,14 +285,14 @@ _POINTS = Phrase(
     FOR_THIS_TALK,
 )
 _AT_HAND = Phrase(
-    f"(?:this|these|those) (?!{PROJECT_PART}|{AUXILIARY}|way )|(?:line|step|option) \\d|(?:above|below) (?:,|$)"
+    f"(?:this|these|those) (?!{PROJECT_PART}|{AUXILIARY}|way )|(?:line|step|option) \\d|(?:above|below) (?:,|$)",
+    f"^(?:do not|only|stop|leave) (?:{WORD})?(?:it|that|them) (?:alone |again )?(?:,|$)",
 )
 _ABOUT_WORK = Phrase(CODE_WORK, PROJECT_PART)
 # A sentence that only completes the statement before it, which would mislead without it.
 _CONTINUATION = Phrase(
     "(?:instead|otherwise|except|unless|even (?:if|when)|not even|same (?:for|goes)|anything|no exceptions|the only) ",
     "(?:this|that) (?:also |rule )?(?:includes|applies|means|goes for|holds) |.* (?:instead|first) $",
-    f"(?:just |please )?(?:{CONSULTING_VERB})(?!(?:the|a|an|about|how|why|know) )",
 )
 _BINDS = Phrase(any_of("must, shall, never, do not, always, make sure, avoid, leave"))
 _MUST_NOT = Phrase("(?:must (?:not|never)|shall not|should never) ")
@@ -352,8 +323,6 @@ def _read_order(clause: str, before: str, *, standing: bool) -> Form | None:
     is_framed = order != clause
     if is_framed and order.startswith("not "):
         order = "do not " + order.removeprefix("not ").removeprefix("to ")
-    if _ONLY_POINTS.opens(order) and not standing:
-        return NOTHING
     if _ABSOLUTE.opens(order) or _KEEPS_OFF.opens(order):
         return Form("rule", firm=standing or not _ABOUT_WORDING.within(order), marked=_ABSOLUTE.opens(order))
     if _PROHIBITION.opens(order) or _MANNER.opens(order):
@@ -440,8 +409,6 @@ def read(sentence: str, spelled: str) -> Form:
         form = Form("decision", firm=True)
     if _REMEMBER.opens(spelled) and form.asks != "answer":
         form = Form(form.kind or "fact", firm=True, marked=True)
-    if form.kind and _ASIDE.opens(spelled):
-        form = form._replace(firm=True)
     is_marked = form.marked or (form.kind is not None and FOR_GOOD.within(_EXPLAINS.split(text)[0]))
     return form._replace(marked=is_marked and not text.startswith("if ") and stands_alone(text))
 
@@ -488,4 +455,5 @@ def _read_clause(rest: str, before: str, standing: bool) -> Form:
         form = Form("rule")
     if form.kind == "rule" and standing:
         return form._replace(firm=True)
-    return NOTHING if not form.firm and form.kind and _AT_HAND.within(clause) else form
+    is_at_hand = _AT_HAND.opens(clause) or (not form.firm and _AT_HAND.within(clause))
+    return NOTHING if form.kind and is_at_hand else form

@@ -27,8 +27,7 @@ _SHORT_FORMS = {
     **{f"{word}'s": f"{word} is" for word in ("it", "that", "there", "here", "what", "he", "she", "name")},
 }  # fmt: skip
 _ENDINGS = {"n't": " not", "'m": " am", "'re": " are", "'ve": " have", "'ll": " will", "'d": " would"}
-# The words that the grammar leans on most, and that no slip of one key turns into another English word.
-_KEY_WORDS = ("always", "prefer", "should", "remember", "instead", "decided", "forward", "whenever", "before", "please")
+_RESPELLED = _PAUSES | _SHORT_FORMS
 
 
 class Form(NamedTuple):
@@ -47,20 +46,6 @@ class Form(NamedTuple):
 
 
 NOTHING = Form()
-
-
-def _slips(word: str) -> list[str]:
-    """The word with one inner letter dropped, doubled, or swapped with the next."""
-    return [
-        word[:at] + slip + word[at + 2 :]
-        for at in range(1, len(word) - 1)
-        for slip in (word[at + 1], word[at] * 2 + word[at + 1], word[at + 1] + word[at])
-    ]
-
-
-_SLIPS = {slip: word for word in _KEY_WORDS for slip in _slips(word)}
-_SLIPS |= {"nevr": "never", "nver": "never", "nevre": "never", "neevr": "never", "dotn": "do not", "donot": "do not"}
-_RESPELLED = _PAUSES | _SHORT_FORMS | _SLIPS
 
 
 def plain_spelling(sentence: str) -> str:
