@@ -1,5 +1,6 @@
 """`cogc wrap`, with a script in each client's place. test_real_clients.py runs the real ones."""
 
+import asyncio
 import base64
 import json
 import os
@@ -14,10 +15,12 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from mcp import Client, StdioServerParameters
 from support.agent import Agent
 from support.provider import Say
 from support.proxy import ProxyThread
 
+import cogc
 from cogc.cli import main
 from cogc.errors import InputError
 from cogc.integrations.clients.set_up import prepare
@@ -147,7 +150,7 @@ def test_a_wrong_command_is_refused_by_its_cause(arguments, code, message, tmp_p
 def test_claude_keeps_the_settings_that_the_user_gave_and_its_tool_search(launch):
     started = launch("claude", "--settings", '{"permissions": {"allow": ["Read"]}, "model": "m"}', "Go")
     servers, settings = (json.loads(Path(each.partition("=")[2]).read_text()) for each in started.arguments[1:3])
-    assert started.arguments[3:] == ["Go"] and "--expand-only" in servers["mcpServers"]["cogc_wrap"]["args"]
+    assert started.arguments[3:] == ["Go"]
     assert settings == {
         "model": "m",
         "permissions": {"allow": ["Read", "mcp__cogc_wrap__expand"]},
@@ -200,6 +203,20 @@ def test_an_account_that_an_organisation_manages_is_refused(launch, stand_in, mo
     # Behind a gateway of the user's own it fetches no policy anyway.
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "https://gateway.example")
     assert launch("claude")
+
+
+def test_the_official_client_expands_a_handle_through_wraps_server(launch, store):
+    shrunk = cogc.shrink("\n".join(f"order {k} was settled in {k * 7} ms" for k in range(900)), budget=200, store=store)
+    server = StdioServerParameters(**launch("pi").mcp_server(), env=dict(os.environ), cwd="/")
+
+    async def session():
+        async with Client(server) as client:
+            calls = [{"handle": shrunk.handle, "lines": "450-450"}, {"handle": "0123abcd"}, {}]
+            return (await client.list_tools()).tools, [await client.call_tool("expand", each) for each in calls]
+
+    tools, (found, *wrong) = asyncio.run(session())
+    assert [tool.name for tool in tools] == ["expand"] and "order 449 was" in found.content[0].text
+    assert not found.is_error and all(each.is_error for each in wrong)
 
 
 def test_a_session_that_would_outlive_the_proxy_is_refused(launch):

@@ -172,7 +172,7 @@ class Model:
             return "Edit", {
                 "file_path": os.path.abspath(f"step_{n - 1}.txt"),
                 "old_string": line,
-                "new_string": f"{line} ",
+                "new_string": line.replace("amount", "total"),
             }
         if n % 2:
             return "Bash", {"command": f"grep settled step_{n}.txt", "description": "Read the next log"}

@@ -1,6 +1,7 @@
 """`cogc wrap`: run a coding agent with the proxy in front of its model."""
 
 import asyncio
+import gc
 import logging
 import shutil
 import signal
@@ -9,7 +10,6 @@ import tempfile
 import threading
 from collections.abc import Coroutine, Iterator
 from contextlib import AsyncExitStack, closing, contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -21,7 +21,6 @@ from cogc.cli.child import end_like, run_attached
 from cogc.cli.common import profile_option, warn
 from cogc.cli.serve import prepare_for_proxy, request_budget_option
 from cogc.engine import resolve_store
-from cogc.errors import require_extra
 from cogc.integrations.clients.launch import Launch
 from cogc.integrations.clients.set_up import prepare
 from cogc.proxy.config import Config
@@ -57,6 +56,8 @@ def wrap_command(
     CLIENT is codex, opencode, claude, pi, qwen, aider or mini. With --upstream, it may be any program that reads
     OPENAI_BASE_URL or ANTHROPIC_BASE_URL.
     """
+    # Nearly all that is loaded now stays, so collecting garbage meanwhile would only hold up the client's start.
+    gc.disable()
     prepare_for_proxy()
     with (
         tempfile.TemporaryDirectory(prefix="cogc-wrap-") as folder,
@@ -67,12 +68,11 @@ def wrap_command(
             # This refuses an address that the proxy cannot take.
             Config(upstream, load_settings())
         launch = prepare(command, proxies.address_for, Path(folder), upstream, guards_account=not allow_managed_account)
-        # Only the server's own process needs to load it.
-        if launch.client.has_mcp and not find_spec("mcp"):
-            require_extra("mcp", "mcp.server.mcpserver")
         # The address may hold a token, which does not belong in a log.
         if proxies.running and sys.stderr.isatty():
             warn(f"watch this run at {next(iter(proxies.running.values())).page_url}")
+        gc.freeze()
+        gc.enable()
         code = _run(launch)
         # People press Ctrl-C more often than the client needs, and the last press must not change its status.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -111,6 +111,7 @@ class _Proxies:
                 learns_threshold=launch.client.compacts_by_usage,
                 session="" if launch.client.transcripts else launch.folder.name,
                 websockets=False,
+                warms_up=False,
                 expand_command="" if launch.client.has_mcp else "cogc expand",
             )
             self.running[upstream] = self._wait(self._stack.enter_async_context(running(config, self._store)))

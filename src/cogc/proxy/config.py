@@ -34,6 +34,8 @@ class Config:
     learns_threshold: bool = True
     # Goes into each conversation's name, for a client that names no session of its own.
     session: str = ""
+    # Whether to load the tokenizer before listening, and not at the first request.
+    warms_up: bool = True
     # When False, a WebSocket is refused with 426, and the client falls back to HTTP, which can be fitted.
     websockets: bool = True
     # The shell command that expands a handle, for a client that has no MCP.

@@ -180,7 +180,8 @@ async def running(config: Config, store: Store) -> AsyncIterator[Proxy]:
             plans = stack.enter_context(closing(ShadowStore.empty()))
             stack.callback(asyncio.create_task(_forget_idle(plans)).cancel)
         conversations = Conversations(config, plans)
-        conversations.warm_up()
+        if config.warms_up:
+            conversations.warm_up()
         uses_model = config.settings.conversation.model or config.settings.memory.model
         at_once = _FITTERS_WITH_MODEL if uses_model else _FITTERS
         threads = at_once * (lane_of(config.settings.limits.request_bytes) + 1)

@@ -14,7 +14,6 @@ from cogc.integrations.clients.launch import (
     SERVER,
     Json,
     Launch,
-    mcp_server,
     merged,
     option_values,
     parse_settings,
@@ -69,7 +68,7 @@ def set_up(launch: Launch) -> None:
         told |= {name: value for name, value in _RESTORED.items() if name not in variables}
     allowed = [*table_at(own, "permissions").get("allow", ()), f"mcp__{SERVER}__expand"]
     settings = launch.write("settings.json", merged([own, {"env": told, "permissions": {"allow": allowed}}]))
-    servers = launch.write("mcp.json", {"mcpServers": {SERVER: mcp_server() | {"alwaysLoad": True}}})
+    servers = launch.write("mcp.json", {"mcpServers": {SERVER: launch.mcp_server() | {"alwaysLoad": True}}})
     launch.variables |= told
     launch.arguments[1:1] = [f"--mcp-config={servers}", f"--settings={settings}"]
 

@@ -14,7 +14,6 @@ from cogc.integrations.clients.launch import (
     SERVER,
     Json,
     Launch,
-    mcp_server,
     merged,
     option_values,
     read_settings,
@@ -53,7 +52,7 @@ def set_up(launch: Launch) -> None:
         key, url = f"model_providers.{name}.base_url", config["model_providers"][name].get("base_url")
     if not url and launch.guards_account and not _uses_key_variable(launch):
         _refuse_a_workspace(launch, config)
-    server = mcp_server() | {
+    server = launch.mcp_server() | {
         # Codex gives a server only the variables that are named, and these tell where the store is.
         "env_vars": [each for each in os.environ if each.startswith(("COGC_", "XDG_", "PG", "PYTHON"))],
         # Otherwise the first requests go out without the tool.

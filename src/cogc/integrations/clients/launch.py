@@ -16,17 +16,20 @@ from functools import reduce
 from pathlib import Path
 from typing import Any, NoReturn
 
+from cogc.conversation.conversation import DESCRIPTION, LARGEST_PAGE
 from cogc.errors import InputError
 from cogc.inputs.files import read_text
 from cogc.inputs.json_yaml import parse_document
 from cogc.integrations.clients.table import Client
 from cogc.settings import Limits, overlay
+from cogc.version import VERSION
 
 Json = dict[str, Any]
 
 # The name differs from `cogc`, so that it does not replace a server that the user has set up with all the tools.
 SERVER = "cogc_wrap"
 WHY_READ = "cogc reads the settings to learn where the client's requests go"
+_SERVER_MODULE = "cogc.integrations.clients.expand_server"
 _STATUS_SECONDS = 20
 _JSON_COMMENT = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _TRAILING_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[}\]])', re.DOTALL)
@@ -81,13 +84,13 @@ class Launch:
         (self.folder / name).write_text(json.dumps(value), "utf-8")
         return str(self.folder / name)
 
+    def mcp_server(self) -> Json:
+        """How to start the server of `expand`. Like the proxy, it takes its store from this folder's settings."""
+        setup = {"folder": str(Path.cwd()), "description": DESCRIPTION, "page": LARGEST_PAGE, "version": VERSION}
+        return {"command": sys.executable, "args": ["-P", "-m", _SERVER_MODULE, self.write("expand.json", setup)]}
+
     def note_windows(self, windows: Iterable[tuple[Any, Any]]) -> None:
         self.windows |= {str(model): size for model, size in windows if isinstance(size, int) and size > 0}
-
-
-def mcp_server() -> Json:
-    """The MCP server. It takes its store from this folder's settings, as the proxy does, wherever it is started."""
-    return {"command": sys.executable, "args": ["-P", "-m", "cogc", "mcp", "--expand-only", str(Path.cwd())]}
 
 
 def versioned(url: str) -> str:

@@ -22,7 +22,6 @@ from cogc.integrations.clients.launch import (
     WHY_READ,
     Json,
     Launch,
-    mcp_server,
     merged,
     option_values,
     parse_settings,
@@ -114,7 +113,9 @@ def _opencode(launch: Launch) -> None:
         launch.variables |= {"OPENCODE_DISABLE_AUTOCOMPACT": "1", "OPENCODE_DISABLE_PRUNE": "1"}
     told = {
         "provider": {name: {"options": {"baseURL": url}} for name, url in routes.items()},
-        "mcp": {SERVER: {"type": "local", "command": [sys.executable, *mcp_server()["args"]], "timeout": 60_000}},
+        "mcp": {
+            SERVER: {"type": "local", "command": [sys.executable, *launch.mcp_server()["args"]], "timeout": 60_000}
+        },
     }
     launch.variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(merged([inline, told]))
 
@@ -141,7 +142,7 @@ def _pi(launch: Launch) -> None:
     urls += [provider.url for provider in _in_use([*declared, *read_settings(home / "auth.json")]).values()]
     replaced = {providers()[name].url: launch.upstream for name in _SDK_PROVIDERS if launch.upstream}
     routes = {unversioned(url): unversioned(launch.through(replaced.get(url, url))) for url in (*urls, *replaced)}
-    launch.variables["COGC_WRAP_PI"] = json.dumps({"routes": routes, "server": mcp_server() | {"name": SERVER}})
+    launch.variables["COGC_WRAP_PI"] = json.dumps({"routes": routes, "server": launch.mcp_server() | {"name": SERVER}})
     launch.add_options("--extension", str(Path(__file__).with_name("pi.js")))
 
 
@@ -155,7 +156,7 @@ def _qwen(launch: Launch) -> None:
     # Clearing old results would rewrite the history that the proxy has already fitted.
     never = {"toolResultsThresholdMinutes": -1, "toolResultsTotalCharsThreshold": -1}
     told: Json = {
-        "mcpServers": {SERVER: mcp_server() | {"trust": True, "alwaysLoadTools": True}},
+        "mcpServers": {SERVER: launch.mcp_server() | {"trust": True, "alwaysLoadTools": True}},
         "context": {"clearContextOnIdle": never},
     }
     groups = {name: group for name, group in table_at(settings, "modelProviders").items() if isinstance(group, list)}
