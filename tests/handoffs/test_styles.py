@@ -132,6 +132,17 @@ def test_a_rule_keeps_whom_it_binds_and_what_it_means():
     assert found["guard_rails"] == ["Crews: The key is brass. It must stay on the hook."]
 
 
+@pytest.mark.parametrize("lead_in", ["All of these are needed before May:\n\n", "In this order\n", "Add these:\n\n"])
+def test_tasks_under_a_lead_in_are_never_dropped(lead_in):
+    assert "A bolt" in str(payload(f"## Tasks\n\n{lead_in}- A hinge\n- A bolt\n", budget=1)["must_do"])
+
+
+def test_the_parts_and_labels_of_a_bug_stay_with_it():
+    report = "## Bugs\n\n### It sticks\n\n**File:** `a/door.py`\n\n**Result:** 2 cm gap\n\n#### Root cause\n\nRain.\n"
+    found = payload(report, "verification", source="test")
+    assert found["regressions_found"] == ["It sticks: File: `a/door.py`; Result: 2 cm gap; Root cause: Rain."]
+
+
 def test_a_description_is_not_a_rule():
     assert "must_not" not in payload("The job never ran, and the flags don't matter.")
 

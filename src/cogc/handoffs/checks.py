@@ -13,7 +13,7 @@ from cogc.handoffs.items import SINGLE
 from cogc.handoffs.payload import strings
 from cogc.handoffs.stages import Field, Headings
 from cogc.language.statements import binding
-from cogc.language.statements.relations import assigned_values, relation
+from cogc.language.statements.relations import relation
 from cogc.readers.markdown import ITEM_MARK, outline
 from cogc.text.paths import listed_files, paths
 from cogc.text.sentences import sentences
@@ -146,12 +146,16 @@ def _missing(held: _Held, report: str, fields: Mapping[str, Field]) -> Iterator[
             shown[block.parent] = True
         elif number in shown:
             shown[block.parent] = shown.get(block.parent) or shown[number]
+    targets = wording.heading_references(
+        [text.strip("# ") if each.level else "" for each, text in zip(blocks, texts, strict=True)]
+    )
+    referred_to = {number for form, number in targets.items() if form in held.phrases}
     for number, (block, text) in enumerate(zip(blocks, texts, strict=True)):
         line, at = line + report.count("\n", at, block.start), block.start
         if block.kind == "heading":
             name = aliases.exact(text := text.strip("# "))
             kept[number] = name if name and fields[name].keep and fields[name].shape not in SINGLE else ""
-            is_owed = kept[number] or not held.phrases.isdisjoint(wording.references_to(text))
+            is_owed = kept[number] or number in referred_to
             # A heading of two words, as "Option B", may only be in the payload as the reference to it.
             is_item = (wording.NUMBERING.match(text) or len(words(text)) > 2) and held.says(text)
             if is_owed and not shown.get(number, True) and not is_item:
@@ -206,13 +210,6 @@ def _dangling(payload: Mapping[str, Any]) -> Iterator[str]:
 
 
 def _conflicts(payload: Mapping[str, Any], fields: Mapping[str, Field]) -> Iterator[str]:
-    values: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    for text in strings(dict(payload)):
-        for name, value in assigned_values(text):
-            values[name][value] = None
-    yield from (
-        f"{name} has more than one value: {', '.join(found)}" for name, found in values.items() if len(found) > 1
-    )
     names = [name for name, field in fields.items() if {"rules", "prohibitions"} & set(field.finds)]
     listed = [each for name in names if isinstance(payload.get(name), list) for each in payload[name]]
     rules = [each.get("constraint", "") if isinstance(each, dict) else each for each in listed]

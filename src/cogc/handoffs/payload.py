@@ -103,7 +103,8 @@ class PayloadLayout:
                 sentence.needs.append(item.sentences[0])
                 sentence.text = _detail(sentence, value)
             # A lead-in is not shown without the start of what it announces.
-            if before.node.introduces and not before.required and sentence.node in before.node.children[:1]:
+            introduces = before.node.introduces or before.node.kind == "heading"
+            if introduces and not before.required and sentence.node in before.node.children[:1]:
                 before.needs.append(sentence)
         if shape == "tasks":
             named = [self.fullest.get(path, path) for path, _ in _references([item.node])]
@@ -111,18 +112,18 @@ class PayloadLayout:
 
     def _follow_references(self) -> None:
         """A sentence that points at a section needs it: all of a short one, and the opening and code of a long one."""
-        wanted: dict[str, list[Sentence]] = {}
-        for heading, sentences in self.by_heading.items():
-            is_short = sum(len(each.text) for each in sentences) <= _SHORT_SECTION
-            code = [each for each in sentences if each.node.kind == "code" and len(each.text) <= _SHORT_SECTION]
-            needed = sentences if is_short else [*sentences[:1], *code[:1]]
-            # A task or an issue is there by its own heading.
-            if sentences and sentences[0].node is heading:
-                needed = sentences[:1]
-            wanted |= dict.fromkeys(wording.references_to(heading.text), needed)
-        for sentence in self.sentences:
-            if sentence.node.kind not in ("heading", "code"):
-                sentence.needs += [each for form in wording.phrases(sentence.text) for each in wanted.get(form, ())]
+        headings = list(self.by_heading)
+        targets = wording.heading_references([each.text for each in headings])
+        for sentence in (each for each in self.sentences if each.node.kind not in ("heading", "code")):
+            for heading in (headings[targets[form]] for form in wording.phrases(sentence.text) if form in targets):
+                needed = self.by_heading[heading]
+                # A task or an issue is there by its own heading.
+                if needed and needed[0].node is heading:
+                    needed = needed[:1]
+                elif sum(len(each.text) for each in needed) > _SHORT_SECTION:
+                    code = [each for each in needed if each.node.kind == "code" and len(each.text) <= _SHORT_SECTION]
+                    needed = [needed[0], *code[:1]]
+                sentence.needs += needed
 
     def _units(self) -> tuple[Section, Share]:
         """A unit for each sentence, then one for each name of a field or a section, which its sentences need."""
@@ -158,12 +159,15 @@ class PayloadLayout:
             for each in self.sentences
             if checks_work and each.node.kind != "code" and wording.reports_failure(each.text)
         ]
-        details = [item.sentences[1:] for item in self.values if item.node.kind == "heading" and item.required]
-        firsts = (
-            next((index[each] for each in group if scores[index[each]]), None)
-            for group in (*failures, *fields, *main, *details)
-        )
-        return section, Share([(section, first) for first in firsts if first is not None], reserved=1)
+        tasks = [item for item in self.values if item.node.kind == "heading" and item.required]
+        details = [[each for each in item.sentences[1:] if not each.required] for item in tasks]
+        openings = []
+        for group in (*fields, *main, *failures, *details):
+            offered = [each for each in group if scores[index[each]]]
+            # A line such as "Date: 3 May" or "Severity: high" does not say what a section is about.
+            telling = [each for each in offered if len(each.text) > _LONGEST_HEADING or each.node.kind != "paragraph"]
+            openings += [(section, index[each]) for each in (telling or offered)[:1]]
+        return section, Share(openings, reserved=1)
 
     def payload(self, kept: Kept) -> Record:
         """Each field that has something in it, in the transition's order. `a.b` is the key `b` of the object `a`."""

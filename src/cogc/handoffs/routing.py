@@ -137,8 +137,9 @@ def _stays(node: ReportBlock, place: _Place, target: _Target) -> bool:
         is_part_of_item = place.item is not None and place.shape == "issues"
         return is_part_of_item or (place.keeps_all and (not target.keep or target.field == place.field))
     # A label such as "Decision:" reads best where it is, so it moves only to be kept or to fill a single value.
-    is_single = shape in ("text", *SINGLE)
-    if place.section and not (is_single or target.left_behind) and (not target.keep or (place.keeps_all and value)):
+    is_single = shape in ("text", *SINGLE) and not place.schema.fields[target.field].finds
+    can_move = target.keep and (not value or (place.is_loose and shape not in BY_FILE))
+    if place.section and not (is_single or can_move or target.left_behind):
         return True
     # A label under an item describes that item, and "API: add a route" in a list of tasks is a task.
     if place.item:
@@ -190,7 +191,8 @@ def _by_order(node: ReportBlock, place: _Place) -> _Route | None:
 
 def _by_subheading(node: ReportBlock, place: _Place) -> _Route | None:
     """A heading that is no alias. It is an item where items have headings, and otherwise starts a section."""
-    if node.kind != "heading":
+    # "Root cause" under a bug is a part of that bug.
+    if node.kind != "heading" or (place.item and place.shape == "issues" and not wording.NUMBERING.match(node.text)):
         return None
     place = replace(place, item=None, under=None)
     if place.shape in _HEADED and _names_a_list(node, place):
@@ -210,7 +212,8 @@ def _by_parent(node: ReportBlock, place: _Place) -> _Route | None:
 
 def _by_lead_in(node: ReportBlock, place: _Place) -> _Route | None:
     """Where each line of a list is a record, the line that introduces the list is only their context."""
-    if not node.introduces or paths(node.text) or binding(node.text) or wording.is_untouched(node.text):
+    has_list = node.introduces or (node.kind == "paragraph" and node.children)
+    if not has_list or paths(node.text) or binding(node.text) or wording.is_untouched(node.text):
         return None
     is_list = _names_a_list(node, place) if place.shape in _HEADED else place.shape in (*RECORDS, "command")
     return _Route("group", replace(place, context=node.text)) if is_list else None
@@ -304,6 +307,8 @@ def _names_a_list(node: ReportBlock, place: _Place) -> bool:
         return False
     is_list = node.children[0].kind in ("item", "row") and not node.children[0].labelled[0]
     is_name = len(node.text.split()) <= 3 and not any(map(str.isdigit, node.text)) and not paths(node.text)
+    if node.kind == "paragraph" and not node.bold:
+        return node.children[0].kind in ("item", "row")
     return is_name and (is_list or bool(wording.rating(node.text)))
 
 
@@ -500,7 +505,9 @@ def _completes(node: ReportBlock, place: _Place) -> bool:
     above = place.under
     if not (above and above.required and above.text.endswith(":") and node.kind == "item"):
         return False
-    return (place.keep and above.node.kind == "item") or bool(binding(above.text))
+    return (
+        place.keep and place.item is not None and (above.node.kind == "item" or above.node is place.item.node)
+    ) or bool(binding(above.text))
 
 
 def _instructs(node: ReportBlock, place: _Place) -> bool:

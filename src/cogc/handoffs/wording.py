@@ -1,6 +1,8 @@
 """The wording of a stage's report: orders, validating commands, ratings, statuses and the names of columns."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 
 from cogc.text.paths import paths
 from cogc.text.words import words
@@ -28,7 +30,17 @@ PLAIN_LABELS = ("details", "changes", "reason", "why")
 PLAIN_COLUMNS = ("", "command", "result", "notes", "description", "details")
 # These words say nothing about a heading's subject. "Not" and "no" do, so the usual stop words will not serve.
 HEADING_FILLER = frozenset({"a", "an", "and", "the", "of", "for", "to", "in", "on", "s", "this", "during", "list"})
-FIX_LABELS = ("fix", "the fix", "suggested fix", "proposed fix", "solution", "change", "remedy")
+FIX_LABELS = (
+    "fix",
+    "the fix",
+    "suggested fix",
+    "proposed fix",
+    "fix needed",
+    "fix required",
+    "solution",
+    "change",
+    "remedy",
+)
 # Numbered sections are tasks in a report whose title has one of these words, or under a heading that ends in one.
 PLAN_TITLES, CHANGE_TITLES = {"plan", "spec", "specification"}, {"changes", "implementation", "fixes", "modifications"}
 CONFIDENCE_LABELS = ("=confidence", "confidence level", "confidence score", "overall confidence")
@@ -64,6 +76,7 @@ TEST_FILE = re.compile(r"(?:\b|_)(?:tests?|specs?)(?:\b|_)|[a-z]Tests?\.")
 STATUSES = {
     "fail": re.compile(r"[❌✗✘]|\b(?:FAIL(?:ED)?|NOT MET)\b|^(?i:no|fail(?:ed)?|not met)$"),
     "partial": re.compile(r"⚠|\bPARTIAL\b"),
+    "open": re.compile(r"\b(?:SKIP(?:PED)?|BLOCKED|NOT RUN)\b"),
     "pass": re.compile(r"[✅✓✔]|\b(?:PASS(?:ED)?|DONE|MET)\b|^(?i:yes|pass(?:ed)?|done|met|ok)$"),
 }
 UNTOUCHED = re.compile(
@@ -171,18 +184,24 @@ def is_fix(label: str) -> bool:
 
 
 def status(text: str) -> str:
-    """ "fail", "partial" or "pass" for a text with such a mark, and "" for one with none."""
+    """ "fail", "partial", "open" or "pass" for a text with such a mark, and "" for one with none."""
     return next((name for name, mark in STATUSES.items() if mark.search(text)), "")
 
 
 def reports_failure(text: str) -> bool:
-    """Whether a text has a mark of failure or a warning, or counts failed tests."""
+    """Whether a text has a mark of failure, a warning or a skip, or counts failed tests."""
     count = TEST_COUNTS["failing"].search(text)
-    return status(text) in ("fail", "partial") or bool(count and int(count[1]))
+    return status(text) not in ("pass", "") or bool(count and int(count[1]))
 
 
-def references_to(heading: str) -> list[str]:
-    """The ways in which a sentence may point at a heading, as `phrases` would give them."""
+def heading_references(headings: Sequence[str]) -> dict[str, int]:
+    """Each phrase that points at exactly one of these headings, and that heading's index."""
+    pairs = [(form, number) for number, heading in enumerate(headings) for form in _references_to(heading)]
+    uses = Counter(form for form, _ in pairs)
+    return {form: number for form, number in pairs if uses[form] == 1}
+
+
+def _references_to(heading: str) -> set[str]:
     numbered = NUMBERING.match(heading)
     name = " ".join(words(numbered[1] if numbered else ""))
     title = " ".join(words(heading[numbered.end() if numbered else 0 :].partition(":")[0].partition(" (")[0]))
@@ -196,7 +215,7 @@ def references_to(heading: str) -> list[str]:
         forms.append(name or title)
     if title.startswith("appendix"):
         forms.append(" ".join(title.split()[:2]))
-    return forms
+    return set(forms)
 
 
 def phrases(text: str) -> list[str]:

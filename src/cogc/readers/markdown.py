@@ -62,8 +62,8 @@ class Block(msgspec.Struct):
 def outline(text: str) -> list[Block]:
     """The blocks of a text in order. Every line that is not blank is in exactly one, which comes after its parent.
 
-    A heading holds until the next of its level. A lead-in is a paragraph that ends in a colon, or a question before
-    a list, and holds for the list, table, code or paragraph after it.
+    A heading holds until the next of its level. A lead-in is a paragraph that ends in a colon, or one that asks a
+    question before a list or touches the list. It holds for the list, table, code or paragraph after it.
     """
     blocks = list(_blocks(text))
     headings: list[int] = []
@@ -77,8 +77,9 @@ def outline(text: str) -> list[Block]:
         items = [each for each in items if blocks[each].nesting <= outer_lists]
         if not block.nesting and block.kind != "row" and (is_heading or lead_in != number - 1):
             lead_in = None
-        if block.kind == "item" and number and _ends_in(text, blocks[number - 1], ("?", "？")):
-            lead_in = lead_in if blocks[number - 1].nesting else number - 1
+        if block.kind == "item" and number and (above := blocks[number - 1]).kind == "paragraph" and not above.nesting:
+            touches = text.count("\n", above.end, block.start) == 1
+            lead_in = number - 1 if touches or _ends_in(text, above, ("?", "？")) else lead_in
         if block.kind == "row":
             block.parent = header
         elif items:
