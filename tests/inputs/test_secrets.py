@@ -27,7 +27,7 @@ def walked(name, text):
         ("tests/test_deploy.py", 'TOKEN = "{}"', "ghp_" + RANDOM),
         ("main.tf", 'access_key = "{}"', "AKIA" + RANDOM[:16].upper()),
         ("main.tf", 'secret_key = "{}"', f"{RANDOM[:13]}/{RANDOM[13:20]}/{RANDOM[20:]}"),
-        ("notes.md", "Log in with {} for now.", f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}"),
+        ("notes.md", "Log in with {} for now.", f"eyJ{RANDOM}.eyJ{RANDOM * 9}.{RANDOM}"),
         ("mail.js", "send('{}')", f"SG.{RANDOM[:22]}.{RANDOM}"),
         ("compose.yml", "environment:\n  - POSTGRES_PASSWORD={}\n", "swordfish"),
         ("database.yml", "production:\n  password: {}\n", "Tr0ub4dor"),

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -21,12 +20,6 @@ _ENCODINGS = """utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be 
     cp1256 cp874 cp932 cp949 big5 euc-jp gb18030 koi8-r"""
 # A few accents or a currency sign fit many encodings equally, and the detector then says that it is unsure.
 _LEAST_CONFIDENCE = 0.15
-# Other encodings are now and then valid UTF-8 by chance. Text is UTF-8 if it has at most this many invalid bytes for
-# each valid character beyond ASCII.
-_INVALID_PER_VALID = 1
-# The "surrogateescape" handler turns each byte that is not UTF-8 into one of these.
-_INVALID = re.compile(r"[\udc80-\udcff]")
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f\udc80-\udcff]")
 # Compressed data has twice this share of control characters; a log with a stray NUL has far fewer.
 _BINARY_SHARE = 0.05
 # Formats that can open with pages of ASCII, then common pictures and fonts, which would be slow to tell from UTF-16.
@@ -60,11 +53,12 @@ def _may_be_wide(data: bytes) -> bool:
 
 
 def _is_utf_8(data: bytes, *, strictly: bool) -> bool:
-    try:
-        return data.isascii() or bool(data.decode())
-    except UnicodeDecodeError:
-        text = data.decode(UTF_8, "surrogateescape")
-        return not strictly and _count(_INVALID, text) <= _INVALID_PER_VALID * _count(_BEYOND_ASCII, text)
+    """Whether all bytes are valid or, unless `strictly`, the invalid ones do not outnumber the valid beyond ASCII."""
+    if data.isascii():
+        return True
+    valid = data.decode(UTF_8, "ignore")
+    allowed = 0 if strictly else len(valid) - len(valid.encode("ascii", "ignore"))
+    return len(data) - len(valid.encode()) <= allowed
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
@@ -173,7 +167,3 @@ def _opened(path: str | Path) -> Iterator[BinaryIO]:
             yield file
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-
-
-def _count(pattern: re.Pattern[str], text: str) -> int:
-    return sum(1 for _ in pattern.finditer(text))

@@ -47,6 +47,7 @@ _BASE64 = string.ascii_letters + string.digits + "+/_-"
 # which searches a repository many times faster than a pattern does.
 _RUN = b"x" * 20
 _MARKS = bytes(ord("x" if chr(byte) in _BASE64 else " ") for byte in range(256))
+_DOTTED = re.compile(r"\.[\w.-]++")
 _LINE_OF_KEY = re.compile(r"(?:(?<=\\n)|(?<![A-Za-z\d+/\\]))[A-Za-z\d+/]{20,}+=*+")
 # The most characters between a name and its value, or between two lines of a key.
 _REACH = 100
@@ -88,12 +89,13 @@ def _long_runs(data: bytes) -> Iterator[Span]:
 def _issued(text: str, runs: list[Span]) -> Iterator[Span]:
     done = 0
     for start, end in runs:
-        # A token may have dots in it, which end a run.
-        for near in ISSUED.finditer(text, max(done, start - len(_RUN)), end + _REACH):
-            token = ISSUED.match(text, near.start()) or near
-            if token.start() >= done and "EXAMPLE" not in token[0] and is_random(token[0][-len(_RUN) :]):
-                yield token.span()
-            done = max(done, token.end())
+        if end > done:
+            # A token may have dots in it, which end a run: after a short prefix, or between its parts.
+            rest = _DOTTED.match(text, end)
+            start, done = max(done, start - len("ya29.")), rest.end() if rest else end
+            for token in ISSUED.finditer(text, start, done):
+                if "EXAMPLE" not in token[0] and is_random(token[0][-len(_RUN) :]):
+                    yield token.span()
 
 
 def _is_fixture(token: str) -> bool:

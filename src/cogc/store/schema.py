@@ -1,9 +1,8 @@
 """From a folder or URL to a database whose tables are up to date.
 
-Migrations are numbered and append only: `NNNN_name.sql` for every engine, or `NNNN_name.DIALECT.sql` for one.
+Migrations are numbered and append only: `NNNN_name.sql`, the same for every engine.
 """
 
-import re
 from contextlib import closing, suppress
 from os import PathLike
 from pathlib import Path
@@ -13,10 +12,7 @@ from cogc.store.database import Database
 from cogc.store.sqlite import MemoryDatabase, SqliteDatabase
 
 _FOLDER = Path(__file__).with_name("migrations")
-_FILE = re.compile(r"(\d{4})_\w+(?:\.(sqlite|postgres))?\.sql")
-_COMMENT = re.compile(r"^ *--.*\n", re.MULTILINE)
 FILE_NAME = "store.db"
-_SCHEME = re.compile(r"([A-Za-z][\w+.-]*)://")
 
 
 def migrate(database: Database) -> None:
@@ -27,19 +23,16 @@ def migrate(database: Database) -> None:
     with database.transaction(write=True) as db:
         db.run("CREATE TABLE IF NOT EXISTS migrations (number INTEGER PRIMARY KEY)")
         for number, path in pending(database).items():
+            lines = (line for line in path.read_text("utf-8").splitlines(True) if not line.lstrip().startswith("--"))
             # A statement ends with a semicolon at the end of a line.
-            for statement in filter(str.strip, _COMMENT.sub("", path.read_text("utf-8")).split(";\n")):
+            for statement in filter(str.strip, "".join(lines).split(";\n")):
                 db.run(statement)
             db.run("INSERT INTO migrations VALUES (?)", number)
 
 
 def pending(database: Database) -> dict[int, Path]:
     """The migrations that a store lacks, in order. One that a later release or another program wrote is refused."""
-    known = {
-        int(match[1]): path
-        for path in sorted(_FOLDER.iterdir())
-        if (match := _FILE.fullmatch(path.name)) and match[2] in (None, database.dialect)
-    }
+    known = {int(path.name.partition("_")[0]): path for path in sorted(_FOLDER.glob("[0-9]*.sql"))}
     with database.transaction() as db:
         if not (tables := database.tables()):
             return known
@@ -52,8 +45,8 @@ def pending(database: Database) -> dict[int, Path]:
 
 
 def connect(location: str | PathLike[str]) -> Database:
-    scheme = _SCHEME.match(str(location))
-    database = _postgres(scheme[1], str(location)) if scheme else _sqlite(Path(location).expanduser())
+    scheme, is_url, _ = str(location).partition("://")
+    database = _postgres(scheme, str(location)) if is_url else _sqlite(Path(location).expanduser())
     try:
         migrate(database)
     except StoreError:

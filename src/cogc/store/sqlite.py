@@ -76,6 +76,8 @@ class SqliteDatabase:
                 self._connect("mode=ro&vfs=unix-none", "locking_mode = EXCLUSIVE")
             else:
                 self._connect("immutable=1")
+        if not self._is_exclusive:
+            weakref.finalize(self, self._connection.close).atexit = False
 
     def _connect(self, options: str, *pragmas: str) -> None:
         uri = f"{self._path.absolute().as_uri()}?{options}"
@@ -86,8 +88,6 @@ class SqliteDatabase:
         except sqlite3.Error:
             self._connection.close()
             raise
-        if not pragmas:
-            weakref.finalize(self, self._connection.close).atexit = False
 
     def obstacle(self) -> str:
         folder = next(folder for folder in self._path.absolute().parents if folder.exists())
