@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 import pytest
+from support.reference import api_reference, reference
 
 import cogc
-from cogc.cli.reference import api_reference, reference
 from cogc.settings import Settings
 
 ROOT = Path(__file__).parents[1]

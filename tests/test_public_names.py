@@ -9,10 +9,10 @@ from typing import Protocol
 
 import pytest
 from support.commands import cogc_says
+from support.reference import members
 
 import cogc
 from cogc.cli import main
-from cogc.cli.reference import members
 
 
 @pytest.mark.parametrize("name", cogc.__all__)
