@@ -6,6 +6,7 @@ from support.provider import Raw
 from support.remembering import on_disk, texts
 
 import cogc
+from cogc.settings import approve
 
 KEY = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
@@ -209,6 +210,7 @@ def test_the_author_is_the_setting_or_else_git_s(project, monkeypatch):
 
 def test_capture_and_recall_can_be_switched_off(project):
     (project / "cogc.toml").write_text("[memory]\ncapture = false\nrecall = false\ndir = 'kept'\n")
+    approve(project / "cogc.toml")
     memory = cogc.Memory("ada")
     assert memory.observe("Never push to main.") == ()
     memory.remember("I prefer tabs.")

@@ -18,7 +18,7 @@ from cogc.conversation.history.messages import Message
 from cogc.conversation.history.steps import Step, label, read_step
 from cogc.conversation.history.tools import Toolbox, Use
 from cogc.language.statements import BULLET, Statement, lasting_statements, own_sentences, requests
-from cogc.language.statements.relations import withdraws
+from cogc.language.statements.relations import relation
 from cogc.text.secrets import redact
 from cogc.text.sentences import sentences
 from cogc.text.strings import one_line, single_spaced
@@ -273,13 +273,13 @@ class _Notes:
         """Mark the rules that a sentence withdraws and the facts that it corrects."""
         for place in self._rules_near(sentence):
             rule = self.constraints[place]
-            if rule.status == "live" and rule.turn < turn and rule.text != sentence and withdraws(sentence, rule.text):
+            if rule.status == "live" and rule.turn < turn and relation(rule.text, sentence) == "update":
                 self.constraints[place] = replace(rule, status="withdrawn", detail=sentence, until=turn)
                 self._withdrawn.append(self.constraints[place])
                 self._live.discard(rule.text)
         for place, item in enumerate(self.context):
             is_standing = item.kind in ("fact", "decision", "mention") and not item.status and item.turn < turn
-            if is_standing and requests.corrects(sentence, item.text):
+            if is_standing and relation(item.text, sentence) == "update":
                 self.context[place] = replace(item, status="corrected", detail=sentence, until=turn)
                 for value in exact_values(item.text):
                     if value in self.entities and value not in sentence:

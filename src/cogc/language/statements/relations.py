@@ -20,9 +20,6 @@ _Clash = Literal["clear", "possible"] | None
 # All that two wordings of one statement may differ in, besides case and punctuation.
 _EMPHASIS = word_set("a an the always please really do ever btw fyi , :")
 _SAME_SENSE = {"never": "not", "love": "like", "enjoy": "like", "should": "must"}
-_ASSIGNMENT = re.compile(
-    r"(?<![\w./-])([A-Za-z]\w*+)`?(?: ?= ?|: | (?:is|to) )`?(\d++(?:\.\d++)?[a-z%]{0,3}|true|false)(?![\w-]|\.\d)"
-)
 # A sentence that brings more new terms than this is about something else, and shares a word by chance.
 _MOST_NEW_TERMS = 4
 _QUOTED_WORD = re.compile(r"""(?<=[`'"])\w++(?=[`'"])""")
@@ -35,6 +32,9 @@ def relation(earlier: str, later: str) -> Relation:
     "conflict". It is "unclear" if it gives another value for what may be the same subject.
     """
     old, new = parse(earlier), parse(later)
+    shared_sorts = old.values.keys() & new.values.keys()
+    if earlier != later and old.terms.isdisjoint(new.terms) and shared_sorts.isdisjoint([*RIVALS, *DETAILS]):
+        return "unrelated"
     if earlier == later or (_repeats(old, new) and max(len(earlier), len(later)) <= LONGEST):
         return "same"
     if (old.person or "") != (new.person or ""):
@@ -45,19 +45,10 @@ def relation(earlier: str, later: str) -> Relation:
     if _keeps_to_the_subject(old, new):
         clashes |= {_reverses(old, new), _may_change(old, new)}
         if new.announces_a_change or not (old.adds_up or new.adds_up):
-            clashes |= {_chooses_otherwise(old, new, sort) for sort in old.values.keys() & new.values.keys()}
+            clashes |= {_chooses_otherwise(old, new, sort) for sort in shared_sorts}
     if "clear" in clashes:
         return "update" if new.announces_a_change and new.is_meant else "conflict"
     return "unclear" if "possible" in clashes else "unrelated"
-
-
-def withdraws(later_sentence: str, earlier_rule: str) -> bool:
-    return relation(earlier_rule, later_sentence) == "update"
-
-
-def assigned_values(text: str) -> list[tuple[str, str]]:
-    """Each name from code that a text sets to a number or a truth value, as in "`max_retries` is 5"."""
-    return [(name, value) for name, value in _ASSIGNMENT.findall(text) if re.search(r"[a-z][A-Z]|\w_\w", name)]
 
 
 def topic(sentence: str) -> list[str]:

@@ -6,7 +6,6 @@ These are hints. They order what a checkpoint keeps and sort a state's items, an
 import re
 
 from cogc.language.statements import read
-from cogc.language.statements.relations import relation
 from cogc.text.words import terms
 
 _TAKES_BACK = re.compile(
@@ -55,11 +54,6 @@ def moves_on(said: list[str]) -> bool:
 def may_take_back(sentence: str) -> bool:
     """Whether a sentence has the words with which people correct themselves or call work off."""
     return _TAKES_BACK.search(sentence) is not None
-
-
-def corrects(later: str, earlier: str) -> bool:
-    """Whether a sentence gives another value for what an earlier one stated."""
-    return relation(earlier, later) == "update"
 
 
 def decides(text: str) -> bool:
