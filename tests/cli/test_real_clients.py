@@ -1,4 +1,4 @@
-"""Real coding agents under `cogc wrap`, with no network. docs/wrap.md says how to install them for this test."""
+"""Real coding agents under `cogc wrap`, with no network. CONTRIBUTING.md says how to install them for this test."""
 
 import json
 import os
@@ -49,3 +49,10 @@ def test_the_closing_line_and_a_replay_agree_with_claude_codes_own_bill():
     print(f"${without:.2f} and ${with_cogc:.2f}: {saved:.1f}% saved, {reported}% reported, {predicted:.1f}% predicted")
     assert run["dollars_before"] == pytest.approx(without, rel=0.01) and saved > 10
     assert (reported, predicted) == pytest.approx((saved, saved), abs=5)
+
+
+def test_claude_code_shows_its_model_what_the_hooks_say():
+    shortened, _, compacted = offline("claude", "hooks")
+    assert "ERROR order 7 is lost" in shortened and "order 1500 was" not in shortened and "expand" in shortened
+    assert "[cogc checkpoint" in compacted and "Never edit vendor/acme." in compacted
+    assert "[cogc result of /cogc-memory" in compacted

@@ -27,7 +27,11 @@ _PIECE = re.compile(r"[A-Za-z]{1,9}|\d{1,3}|[^\w\s]{1,4}")
 def tokens(value):
     """A count that owes nothing to cogc: a token for each short run of letters, digits or marks in any string."""
     if isinstance(value, dict):
-        value = [each for key, each in value.items() if key not in ("id", "type", "role", "encrypted_content")]
+        value = [
+            each
+            for key, each in value.items()
+            if key not in ("id", "type", "role", "encrypted_content", "output_config")
+        ]
     if isinstance(value, list):
         return sum(map(tokens, value))
     return len(_PIECE.findall(value)) if isinstance(value, str) else 0
@@ -238,12 +242,37 @@ def run(model, wrap_options):
     return model.seen | ending | {"replay": replayed.stdout or replayed.stderr}
 
 
+def run_with_hooks():
+    """Claude Code by itself with cogc's hooks: a long output, a compaction, a command. The last request of each."""
+
+    def model(request):
+        if "count_tokens" in request.path or request.method != "POST":
+            return Raw(404)
+        if "tool_result" in json.dumps(request.messages) or len(request.messages) > 2:
+            return Say("<summary>Nothing is wrong so far.</summary>")
+        return Say(calls=[("Bash", {"command": "seq -f 'order %g was settled' 3000; echo ERROR order 7 is lost"})])
+
+    subprocess.run([*COGC, "install", "claude-code"], check=True, capture_output=True)
+    seen = []
+    with Provider(default=model) as provider:
+        (client, _, _, _, *flags), variables = set_up("claude", provider.url, Path.home())
+        for words in (["Audit the orders. Never edit vendor/acme."], ["/compact", "-c"], ["/cogc-memory list", "-c"]):
+            command = [client, "-p", *words, *flags]
+            subprocess.run(
+                command, env=os.environ | variables, stdin=subprocess.DEVNULL, capture_output=True, check=True
+            )
+            seen.append(provider.requests[-1].text)
+    return seen
+
+
 def main(client, task="budget"):
-    """The task "budget" is one run in a small budget. "bill" is a run without cogc, and one with its defaults."""
+    """The task "budget" is one run in a small budget. "bill" is one without cogc and one with it. Or "hooks"."""
     interfaces = [line.partition(":")[0].strip() for line in Path("/proc/net/dev").read_text().splitlines()[2:]]
     assert "lo" in interfaces and not Path("/proc/net/route").read_text().splitlines()[1:], "the network is reachable"
     if task == "bill":
         print(json.dumps([run(Model(client, BILLED_STEPS, ()), options) for options in (None, [])]))
+    elif task == "hooks":
+        print(json.dumps(run_with_hooks()))
     else:
         print(json.dumps(run(Model(client), ["--budget", str(BUDGET)])))
 
