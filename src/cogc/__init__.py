@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from cogc.conversation.checkpoint.compact import Checkpoint as Checkpoint
     from cogc.conversation.checkpoint.compact import compact as compact
     from cogc.conversation.conversation import Conversation as Conversation
-    from cogc.conversation.plan.outgoing import Fitted as Fitted
+    from cogc.conversation.fitted import Fitted as Fitted
     from cogc.conversation.state.state import State as State
     from cogc.errors import BudgetError as BudgetError
     from cogc.errors import CogcError as CogcError
@@ -60,7 +60,7 @@ _HOMES = {
     "Entry": "memory.entries",
     "Fact": "compiler.package_data",
     "Fidelity": "compiler.gate",
-    "Fitted": "conversation.plan.outgoing",
+    "Fitted": "conversation.fitted",
     "Focus": "readers.units",
     "Handoff": "handoffs.handoff",
     "InputError": "errors",

@@ -24,7 +24,6 @@ import cogc
 from cogc.cli import main
 from cogc.errors import InputError
 from cogc.integrations.clients.set_up import prepare
-from cogc.proxy.conversations import ShellTokenizer, with_command
 
 WRAP = [sys.executable, "-m", "cogc", "wrap"]
 # An agent that reads long logs, and then follows the newest marker with the command that the marker names.
@@ -87,13 +86,6 @@ def test_any_program_is_fitted_keeps_its_key_and_can_follow_a_handle(provider):
     )
     (line,) = done.stderr.splitlines()
     assert line.startswith("cogc: saved about $") and "4 requests" in line and "0 of 4 steps (0%) lacked" in line
-
-
-def test_only_cogcs_own_markers_name_the_command_and_they_are_counted_so(engine):
-    text = "> [cogc: expand 0123abcd]\nexpand 0123abcd\n[/cogc checkpoint; expand 0123abcd/TURN]"
-    written = text.replace("; expand", "; run in the shell: cogc expand")
-    assert with_command([{"content": text}], "cogc expand") == [{"content": written}]
-    assert ShellTokenizer("cogc expand", engine.tokenizer).count(text) == engine.tokenizer.count(written)
 
 
 def test_the_client_keeps_its_streams_and_its_exit_status(provider):

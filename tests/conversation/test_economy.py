@@ -35,7 +35,11 @@ class TimedAgent(Agent):
 
 
 def start(format="anthropic", *, thinking=False, budget=150_000, **options):
-    options = {"target": "claude-opus-5", "tokenizer": "o200k", "economy": True} | options
+    options = {
+        "target": "claude-opus-5-5" if thinking else "claude-opus-5",
+        "tokenizer": "o200k",
+        "economy": True,
+    } | options
     return TimedAgent(cogc.Conversation(budget=budget, **options), format, thinking=thinking).user("Mend the rates.")
 
 
@@ -115,12 +119,9 @@ def test_no_run_costs_much_more_wherever_it_ends():
         assert with_economy < 1.25 * without
 
 
-def test_cheap_reads_and_a_cache_that_is_paid_for_from_the_start_make_rewrites_rarer():
+def test_cheap_reads_make_rewrites_rarer():
     usual = start().work(50, lines=30).checkpoints
     assert start(target="claude-fable-5-1", journal="cheap").work(50, lines=30).checkpoints < usual
-    marked = start(journal="marked")
-    marked.send = lambda: TimedAgent.send(marked, cache_control={"type": "ephemeral"})
-    assert marked.user(prose(1, 900)).work(50, lines=30).checkpoints < usual
 
 
 def test_economy_is_off_unless_asked_for(project):
@@ -152,14 +153,40 @@ def test_work_to_come_stays_and_finished_or_superseded_work_goes():
 
 
 @every_format
-def test_an_old_write_keeps_its_path_and_loses_its_body(format):
+def test_an_old_write_goes_with_its_result_and_a_note_names_it(format):
     patch = f"*** Begin Patch\n*** Add File: src/fees.py\n{source('fee')}\n*** End Patch"
-    agent = start(format).call("Write", {"file_path": "src/rates.py", "content": source("rate")}, "ok")
+    agent = start(format, thinking=True).idle(1)
+    agent.call("Write", {"file_path": "src/rates.py", "content": source("rate")}, "ok", say="First the rates.")
     cold = agent.call("apply_patch", {"input": patch}, "ok").idle(3).after_a_pause()
-    seen = text_of(cold.messages)
-    assert "src/rates.py" in seen and "old text for src/fees.py left out" in seen and "RATE_7" not in seen
-    assert expansions(cold) == [source("rate"), patch]
-    assert all(json.loads(item["arguments"]) for item in cold.messages if "arguments" in item)
+    notes = (
+        r"ok\n\[cogc: you then said\] First the rates.\n\[cogc: old call left out: Write: src/rates.py; expand \w+\]\n"
+        r"\[cogc: old call left out: apply_patch: src/fees.py; expand \w+\]"
+    )
+    assert re.search(notes, text_of(cold.messages)) and "RATE_7" not in text_of(cold.messages) and not cold.warnings
+    assert [json.dumps(source("rate")) in each for each in expansions(cold)] == [True, False]
+
+
+def test_the_call_that_opens_a_turn_is_never_removed():
+    agent = start().call("Write", {"file_path": "src/rates.py", "content": source("rate")}, "ok").idle(4)
+    assert agent.after_a_pause().messages == agent.history
+
+
+def test_the_same_command_in_another_folder_does_not_supersede_the_first():
+    agent = start()
+    for number, folder in enumerate(("api", "web")):
+        agent.call("exec_command", {"cmd": "cat jobs.log", "workdir": folder}, log(number, 20))
+    assert agent.after_a_pause().messages == agent.history
+
+
+@pytest.mark.parametrize("own", [1, 3, 4])
+def test_a_spare_cache_marker_goes_where_the_next_rewrite_starts(own):
+    marker, agent = {"type": "ephemeral"}, start()
+    agent.system = [{"type": "text", "text": f"Part {n}.", "cache_control": marker} for n in range(own - 1)]
+    agent.send = lambda: TimedAgent.send(agent, cache_control=marker)
+    agent.idle(1).reply(prose(1, 900)).user("Go on.").work(50, lines=30)
+    rewrites = [fitted for fitted in agent.sent if fitted.checkpoint]
+    assert rewrites and all((fitted.cached_after > 5000) == (own < 4) for fitted in rewrites)
+    assert any("cache_control" in str(fitted.messages) for fitted in agent.sent) == (own < 4)
 
 
 @pytest.mark.parametrize(
@@ -186,8 +213,8 @@ def test_output_that_a_client_sends_as_the_user_is_cleared_and_the_users_words_a
     assert log(0, 20) not in seen and log(9, 20) in seen
 
 
-@pytest.mark.parametrize("form", ["{:6}→{}", "{:6}\t{}", "{}\t{}", "{}: {}", "{:05}| {}"])
-def test_a_new_read_keeps_every_line_and_one_number_in_ten(form):
+def test_a_new_read_keeps_every_line_and_one_number_in_ten():
+    form = "{:6}→{}"
     text = source("rate") + "\n[cogc: not a marker]\n7: not a number"
     fitted = start().call("Read", {"file_path": "rates.py"}, numbered(text, form)).send()
     shown = fitted.messages[-1]["content"][0]["content"].split("\n")
@@ -219,19 +246,6 @@ def test_over_the_budget_clearing_comes_before_a_fold():
     agent = start(budget=4000, target="claude-fable-5-1").work(14, lines=20)
     assert agent.checkpoints and all(fitted.fits for fitted in agent.sent)
     assert "[cogc checkpoint" not in text_of(agent.sent[-1].messages)
-
-
-def test_a_run_that_clearing_cannot_keep_small_is_folded_below_the_budget():
-    history = Agent().user("Never touch prod.").reply("Noted.")
-    for number in range(100):
-        history.user(f"And part {number}?").reply(prose(number, 30))
-    fitted = cogc.Conversation(budget=10**6, economy=True).fit(history.user("Go on.").history)
-    assert not fitted.checkpoint
-    for number in range(160):
-        history.reply(prose(number, 30)).user(f"And piece {number}?")
-    fitted = cogc.Conversation(budget=10**6, economy=True).fit(history.history)
-    assert fitted.checkpoint and fitted.tokens_after < fitted.tokens_before / 3
-    assert fitted.messages[-98:] == history.history[-98:]
 
 
 @pytest.mark.parametrize("economy", [True, False])

@@ -110,14 +110,14 @@ def test_a_fork_shares_what_was_sent_and_an_edit_in_place_is_seen():
     assert edited.fits and edited.expand(f"{handles(edited.messages)[0]}/4") == "the secret was removed"
 
 
-def test_in_a_long_history_a_replaced_message_is_seen_at_once_and_an_edit_in_place_within_a_few_turns():
+def test_in_a_long_history_an_edit_in_place_is_seen_at_once():
     history = [{"role": ("user", "assistant")[number % 2], "content": "ok"} for number in range(3001)]
     conversation = cogc.Conversation(budget=1000)
     first = conversation.fit(history).id
     history[2400] = {"role": "assistant", "content": "Replaced."}
     second = conversation.fit(history).id
     history[2400]["content"] = "Edited in place."
-    assert len({first, second, [conversation.fit(history).id for _ in range(3)][-1]}) == 3
+    assert len({first, second, conversation.fit(history).id}) == 3
 
 
 def test_an_expansion_gives_way_after_everything_else():

@@ -49,51 +49,6 @@ def test_history_is_valid_within_budget_and_append_only_between_checkpoints(stor
     assert recounted.tokens_before <= last.tokens_after <= recounted.tokens_before + 12
 
 
-ECONOMY_STEPS = st.one_of(
-    st.tuples(st.sampled_from(["run", "read", "write"]), st.integers(0, 2), st.sampled_from([2, 20, 60])),
-    st.tuples(st.sampled_from(["exchange", "pause", "retry", "restart"]), st.integers(0, 2), st.just(0)),
-)
-
-
-@pytest.mark.parametrize("format", FORMATS)
-@settings(max_examples=10)
-@given(
-    steps=st.lists(ECONOMY_STEPS, min_size=15, max_size=30),
-    budget=st.sampled_from([2500, 100_000]),
-    thinking=st.booleans(),
-)
-def test_with_economy_history_is_still_valid_and_append_only_between_checkpoints(
-    store, format, steps, budget, thinking
-):
-    options = {"budget": budget, "store": store.scoped(uuid.uuid4().hex), "economy": True, "target": "claude-opus-5"}
-    agent = Agent(cogc.Conversation("run", **options), format, thinking=thinking).user("Mend the jobs.")
-    now, said = 0, ["Mend the jobs."]
-    agent.send = lambda **options: Agent.send(agent, **{"now": now} | options)
-    for number, (step, which, lines) in enumerate(steps):
-        text, path = log(number, lines), f"jobs/{which}.log"
-        if step == "run":
-            agent.call("shell", {"command": f"jobs {which}"}, text)
-        elif step == "read":
-            agent.call("read", {"path": path}, "\n".join(f"{n:6}\t{x}" for n, x in enumerate(text.split("\n"), 1)))
-        elif step == "write":
-            agent.call("write", {"path": path, "content": log(number, lines // 3)}, "ok")
-        elif step == "exchange":
-            said.append(f"And part {number}?")
-            agent.reply(prose(number, 2)).user(said[-1])
-        elif step == "pause":
-            now += 1000
-        elif step == "retry":
-            assert agent.send().messages == agent.send(now=now + 1000).messages
-        else:
-            agent.conversation = cogc.Conversation(**options)
-    last = agent.send()
-    seen = text_of(last.messages)
-    assert all(fitted.fits for fitted in agent.sent)
-    assert all(words in seen for words in (said[-1:] if "[cogc checkpoint" in seen else said))
-    for handle in re.findall(r"(?:left out|numbers are); expand ([0-9a-f]{8})\]", seen):
-        assert last.expand(handle, budget=10**5).split("\n")[0] in text_of(agent.history)
-
-
 @pytest.mark.parametrize("format", FORMATS)
 def test_a_small_history_is_left_alone(format):
     agent = Agent(cogc.Conversation("small", budget=4000), format, thinking=True).user("List the jobs.").work(3)

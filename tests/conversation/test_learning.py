@@ -8,7 +8,7 @@ from support.agent import FORMATS, Agent, log, text_of
 from support.commands import cogc_says
 
 import cogc
-from cogc.conversation.plan.learning import tool_rooms
+from cogc.store.conversations import tool_rooms
 
 
 def start(store=None, format="chat", task="Find the slow job.", **options):
@@ -17,7 +17,9 @@ def start(store=None, format="chat", task="Find the slow job.", **options):
 
 def fetch(agent, tool="fetch_jobs", *, expansions=0):
     """Call a tool with a long result, and return the size in which that is sent."""
-    sent = text_of(agent.call(tool, {"page": len(agent.history)}, log(len(agent.history), 300)).send().messages[-1])
+    sent = text_of(
+        agent.call(tool, {"command": f"page {len(agent.history)}"}, log(len(agent.history), 300)).send().messages[-1]
+    )
     for page in range(expansions):
         agent.call("expand", {"handle": re.findall(r"expand (\w+)", sent)[-1], "lines": f"{page + 1}"}, "a line")
     return len(sent)
@@ -53,7 +55,7 @@ def test_pages_retries_and_previews_count_for_nothing(store):
     agent = start(store)
     fetch(agent, expansions=3)
     agent.send(), agent.send()
-    preview = Agent().user("Another task.").call("fetch_jobs", {}, log(1, 300))
+    preview = Agent().user("Another task.").call("fetch_jobs", {"command": "all"}, log(1, 300))
     agent.conversation.fit(preview.history, commit=False)
     assert [(each.results, each.expanded) for each in tool_rooms(store)] == [(1, 1)]
 

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import ModelRequest
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langchain_openai import ChatOpenAI
@@ -36,20 +37,21 @@ def test_an_async_run_shortens_a_result_and_keeps_its_image(provider):
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
     call = AIMessage("", tool_calls=[{"id": "c1", "name": "read_log", "args": {"shard": 1}}])
     history = [HumanMessage(["Look.", image]), call, ToolMessage([read_log(1), image], tool_call_id="c1")]
-    asyncio.run(agent_on(provider, 6000).ainvoke({"messages": history}))
+    asyncio.run(agent_on(provider, 4000).ainvoke({"messages": history}))
     text, kept = provider.requests[0].body["messages"][-1]["content"]
     assert "[cogc: " in text["text"] and kept == image
 
 
-def test_the_body_of_an_old_write_is_cleared_with_economy(provider):
+def test_an_old_write_is_removed_with_economy(provider):
     history = [HumanMessage("Write the logs.")]
     for n in range(6):
         call = {"id": f"c{n}", "name": "write_file", "args": {"path": f"{n}.log", "content": read_log(n)}}
         history += [AIMessage("", tool_calls=[call]), ToolMessage("ok", tool_call_id=f"c{n}")]
     model = ChatOpenAI(model="mock", base_url=provider.url, api_key="none")
     create_agent(model, middleware=[CogcMiddleware(budget=10**6, economy=True)]).invoke({"messages": history})
-    first, last = (provider.requests[0].body["messages"][n]["tool_calls"][0]["function"]["arguments"] for n in (1, -2))
-    assert "0.log" in first and "left out" in first and "left out" not in last
+    sent = provider.requests[0].body["messages"]
+    assert [message["tool_calls"][0]["id"] for message in sent[1::2]] == ["c0", "c3", "c4", "c5"]
+    assert "old call left out: write_file: 2.log" in sent[2]["content"]
     assert history[1].tool_calls[0]["args"]["content"] == read_log(0)
 
 
@@ -81,3 +83,34 @@ def test_the_compressor_fits_documents_of_any_kind(budget, count):
     documents = [Document(text) for text in (read_log(7), f"[{rows}]", table, code, "")]
     kept = CogcCompressor(budget=budget).compress_documents(documents, "Which shard is slow?")
     assert 0 < sum(count(each.page_content) for each in kept) <= budget
+
+
+def fitted_by_middleware(history, **options):
+    sent = []
+    request = ModelRequest(model=None, messages=history, tools=[])
+    CogcMiddleware(**options).wrap_model_call(request, lambda each: sent.extend(each.messages))
+    return sent
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "tool_use", "id": "c1", "name": "write_file", "input": {"content": read_log(1)}},
+        {"type": "tool_call", "id": "c1", "name": "write_file", "args": {"content": read_log(1)}},
+        {"type": "function_call", "id": "fc_1", "call_id": "c1", "name": "write_file", "arguments": read_log(1)},
+    ],
+)
+def test_a_call_that_also_stands_in_the_content_is_counted_once(block, count, caplog):
+    call = AIMessage([block], tool_calls=[{"id": "c1", "name": "write_file", "args": {"content": read_log(1)}}])
+    history = [HumanMessage("Write it."), call, ToolMessage("ok", tool_call_id="c1")]
+    assert fitted_by_middleware(history, budget=count(read_log(1)) * 3 // 2) == history and not caplog.text
+
+
+def test_claudes_thinking_in_standard_blocks_goes_at_a_checkpoint_and_the_calls_stay():
+    history = [HumanMessage("Read the logs.")]
+    for n in range(12):
+        thought = {"type": "reasoning", "reasoning": "Next.", "extras": {"signature": f"signed-{n}"}}
+        call = {"type": "tool_call", "id": f"c{n}", "name": "shell", "args": {"command": f"jobs {n}"}}
+        history += [AIMessage([thought, call], tool_calls=[call]), ToolMessage(read_log(n), tool_call_id=f"c{n}")]
+    sent = fitted_by_middleware(history, budget=2000, target="claude-opus-5-5")
+    assert "signed-" not in str(sent) and sent[-2].content == [call] and sent[-2].tool_calls == [call]

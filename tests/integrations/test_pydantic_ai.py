@@ -31,7 +31,7 @@ def test_forty_steps_stay_within_the_budget(provider, count):
     assert history[2].parts[0].content == read_log(1)
 
 
-def test_the_body_of_an_old_write_is_cleared_with_economy():
+def test_an_old_write_is_removed_with_economy():
     requests = []
 
     def model(messages, _):
@@ -44,8 +44,8 @@ def test_the_body_of_an_old_write_is_cleared_with_economy():
 
     agent = Agent(FunctionModel(model), tools=[write_file], capabilities=[CogcHistory(budget=10**6, economy=True)])
     history = asyncio.run(agent.run("Write the logs.")).all_messages()
-    sent = requests[-1][1].parts[0].args_as_dict()
-    assert sent["path"] == "1.log" and "left out" in sent["content"]
+    assert "old call left out: write_file: 2.log" in requests[-1][2].parts[0].content
+    assert "unit_2_7 " not in str(requests[-1])
     assert history[1].parts[0].args["content"] == read_log(1)
 
 

@@ -10,12 +10,12 @@ import msgspec
 
 from cogc.billing.bill import Totals
 from cogc.cli.common import emit, emit_json, json_option, open_store, output_option, store_option, tenant_option
-from cogc.conversation.plan.learning import reset_tool_rooms, tool_rooms
 from cogc.handoffs.figures import pipeline_figures
 from cogc.pages.bills import UNITS
 from cogc.proxy.ledger import proxy_figures
 from cogc.proxy.page import proxy_page
 from cogc.settings import load_settings
+from cogc.store.conversations import reset_tool_rooms, tool_rooms
 from cogc.store.store import KEPT_EVENTS
 
 _METRICS = {

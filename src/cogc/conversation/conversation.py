@@ -11,29 +11,33 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 
 from cogc.compiler.expand import expand_original
-from cogc.compiler.handles import Handle, name_only
+from cogc.compiler.handles import Handle, Original, name_only
 from cogc.compiler.plugins import Ranker
 from cogc.compiler.profiles import Profile
 from cogc.conversation.checkpoint.brief import write_brief
+from cogc.conversation.fitted import Fitted
 from cogc.conversation.history.authors import interpret
+from cogc.conversation.history.declared import Declared
 from cogc.conversation.history.history import History
-from cogc.conversation.history.meter import Meter
+from cogc.conversation.history.meter import Meter, Sizes
 from cogc.conversation.history.steps import turn_messages
 from cogc.conversation.history.tools import toolbox
-from cogc.conversation.history.wire import FORMATS, Format
+from cogc.conversation.history.wire import FORMATS, Format, cache_markers
 from cogc.conversation.plan.journal import Journal, Plan
 from cogc.conversation.plan.learning import Learner
-from cogc.conversation.plan.outgoing import Fitted, Outgoing
-from cogc.conversation.plan.plan import Planned, Planner, Policy
+from cogc.conversation.plan.outgoing import Outgoing
+from cogc.conversation.plan.planner import gated_plan
 from cogc.conversation.plan.recall import Finder, capture
+from cogc.conversation.plan.turn import Policy, Turn
 from cogc.conversation.state.state import Bounds, State
 from cogc.conversation.state.tracker import Tracker
 from cogc.engine import StoreLike, check_budget, resolve_model, resolve_profile, resolve_store, resolve_tokenizer, wire
 from cogc.errors import CogcError, InputError
 from cogc.models.cache import find_cache
 from cogc.models.catalog import ModelFacts, find_model
-from cogc.models.chat import Model
+from cogc.models.chat import Model, Usage
 from cogc.settings import ConversationSettings, load_settings
+from cogc.store.conversations import missing_originals
 from cogc.text.tokens import Tokenizer
 
 if TYPE_CHECKING:
@@ -41,7 +45,6 @@ if TYPE_CHECKING:
     from cogc.memory.memory import Memory
 
 _LONGEST_ID = 500
-
 
 DESCRIPTION = (
     "Return the exact text behind a handle in a [cogc: ...] marker, a page at a time. "
@@ -51,6 +54,20 @@ DESCRIPTION = (
 LARGEST_PAGE = 4000
 # A page is not shortened again, so it must leave room for the turns around it.
 _PAGE_SHARE, _SMALLEST_PAGE = 0.2, 100
+
+
+@dataclasses.dataclass(frozen=True)
+class _Planned:
+    """A plan, its messages, and what making it produced."""
+
+    plan: Plan
+    messages: list[Any]
+    # What the extraction model used, and the handles that are new.
+    usage: Usage = dataclasses.field(default_factory=Usage)
+    cleared: tuple[str, ...] = ()
+    # Warnings for this request alone, and whether cogc failed, so that the new turns go out as they came.
+    warnings: tuple[str, ...] = ()
+    failed: bool = False
 
 
 class Conversation:
@@ -78,6 +95,10 @@ class Conversation:
         max_context: The bound on its requests, questions, decisions and facts.
         economy: Whether to rewrite below the budget too, when that makes the bill smaller.
         target: The name of the model that the requests go to, for its token rate and its cache's prices.
+        expand_command: A shell command that prints a handle's text, such as `cogc expand`. Markers offer it to an agent
+            that has a shell and no `expand` tool.
+        delegated: Whether this is a subagent's thread. Its user role is then the parent agent's, and makes no rule or
+            memory.
 
     Raises:
         InputError: An argument or a setting has the wrong type or value.
@@ -110,6 +131,8 @@ class Conversation:
         max_context: int | None = None,
         economy: bool | None = None,
         target: str | ModelFacts | None = None,
+        expand_command: str = "",
+        delegated: bool = False,
     ) -> None:
         if id is not None and not (isinstance(id, str) and id.isprintable() and 0 < len(id) <= _LONGEST_ID):
             raise InputError(
@@ -117,6 +140,8 @@ class Conversation:
             )
         if not isinstance(journal, str):
             raise InputError(f"journal is {journal!r:.60}; give a name")
+        if not (isinstance(expand_command, str) and expand_command.isprintable() and "]" not in expand_command):
+            raise InputError(f"expand_command is {expand_command!r:.60}; give a command such as 'cogc expand'")
         if not isinstance(target, str | ModelFacts | None):
             raise InputError(f"target is {target!r:.60}; give the name of the model that the requests go to")
         if memory is not None and not hasattr(memory, "recall"):
@@ -141,7 +166,14 @@ class Conversation:
         tokenizer = resolve_tokenizer(tokenizer, self._profile, self._target)
         self._engine = wire(settings, profile=profile, tokenizer=tokenizer, ranker=ranker, store=self._store)
         for_memory = memory.settings.budget_tokens if memory else 0
-        self._policy = Policy(self.budget, own.keep_recent, own.max_result, for_memory, self._target.needs_thinking)
+        self._policy = Policy(
+            self.budget,
+            own.keep_recent,
+            own.max_result,
+            for_memory,
+            self._target.needs_thinking,
+            expand_command=expand_command,
+        )
         model = model or own.model or None
         uses_model = own.extraction == "model" or (own.extraction is None and model is not None)
         bounds = Bounds(own.max_constraints, own.max_entities, own.max_actions, own.max_context)
@@ -149,8 +181,8 @@ class Conversation:
         self._tracker = Tracker(self._store, id, bounds, self._engine.ranker, extractor, toolbox(settings))
         # What one user's memory added to a history must not be replayed to another who sends the same history.
         seed = f"{memory.tier.key if memory else ''}\0{journal}"
-        self._history, self._journal, self._memory = History(seed, toolbox(settings)), Journal(self._store), memory
-        self._meter, self._sizes = Meter(self._engine.tokenizer), [0]
+        self._history = History(seed, toolbox(settings), is_delegated=delegated)
+        self._journal, self._memory, self._sizes = Journal(self._store), memory, Sizes(Meter(self._engine.tokenizer))
         self._finder = Finder(self._history, self._engine.ranker)
         self._lock = threading.Lock()
 
@@ -199,83 +231,118 @@ class Conversation:
         _check_request(format, economy, now)
         budget = self.budget if budget is None else check_budget(budget)
         with self._lock:
-            request = self._read(messages, system, tools, lenient=fail_open)
+            request = self._read(messages, system, tools, format, cache_control, lenient=fail_open)
             history = request.history
-            format = format or history.format
             uses_economy = self.economy if economy is None else economy
             policy = dataclasses.replace(
                 self._policy,
                 budget=budget,
-                server_held=server_held or (format == "responses" and history.opens_with_result),
+                server_held=server_held or (request.format == "responses" and history.opens_with_result),
                 now=time.time() if now is None else now,
                 cache=find_cache(self._target, history.raw, [tools, system], cache_control) if uses_economy else None,
             )
             try:
-                last, learner = self._journal.latest(history, commit=commit), Learner(self._store)
-                planned = self._plan(request, policy, last, learner, commit=commit)
-                planned = self._commit(request, planned, last, learner) if commit else planned
+                planned = self._plan(request, messages, policy, commit=commit)
             except Exception as error:
                 if not fail_open:
                     raise
+                plan = self._journal.fall_back(history, commit=commit)
                 warning = f"new turns go out unshortened, since cogc failed: {type(error).__name__}: {error}"
-                planned = Planned(self._journal.fall_back(history, commit=commit), warnings=(warning,), failed=True)
-            return self._write(request, planned, messages, format, budget)
+                planned = _Planned(plan, request.messages(messages, plan), warnings=(warning,), failed=True)
+            return self._receipt(request, planned, budget)
 
     def _read(
-        self, messages: Sequence[Any], system: Any = None, tools: Any = None, *, lenient: bool = False
+        self,
+        messages: Sequence[Any],
+        system: Any = None,
+        tools: Any = None,
+        format: Format | None = None,
+        cache_control: Mapping[str, Any] | None = None,
+        *,
+        lenient: bool = False,
     ) -> Outgoing:
         """Take in the history, and count the messages that are new."""
-        history, meter, sizes = self._history, self._meter, self._sizes
-        del sizes[history.follow(messages, lenient=lenient) + 1 :]
-        for message in history.messages[len(sizes) - 1 :]:
-            sizes.append(sizes[-1] + meter.message(message))
-        return Outgoing(history, meter, meter.preamble(system, tools, history.messages), sizes)
+        history = self._history
+        self._sizes.follow(history.messages, history.follow(messages, lenient=lenient))
+        preamble = self._sizes.meter.preamble(system, tools, history.messages)
+        declared = Declared(tools, history.messages, history.tools)
+        beside = tuple(cache_markers([tools, system]))
+        return Outgoing(history, self._sizes, preamble, declared, format or history.format, beside, cache_control)
 
-    def _plan(self, request: Outgoing, policy: Policy, last: Plan, learner: Learner, *, commit: bool) -> Planned:
+    def _plan(self, request: Outgoing, given: Sequence[Any], policy: Policy, *, commit: bool) -> _Planned:
         """The journalled plan if this is a retry, or else a new one. A preview stores nothing and asks no model."""
-        if request.is_answered_by(last, policy.budget):
-            return Planned(last)
-        keep = functools.partial(self._journal.keep, request.history) if commit else name_only
-        engine = dataclasses.replace(self._engine, keep=keep)
+        history, learner = self._history, Learner(self._store)
+        last = self._journal.latest(history, commit=commit)
         tracker = self._tracker if commit else dataclasses.replace(self._tracker, model=None)
-        return Planner(request, policy, engine, tracker, self._finder, self._memory, learner).plan(last)
+        if request.is_answered_by(last, policy.budget):
+            planned = _Planned(last, request.messages(given, last))
+        else:
+            names: list[str] = []
+            # Only a fold needs the state, and with a model it costs a call.
+            folded = functools.cache(lambda: tracker.at_checkpoint(history, last))
 
-    def _commit(self, request: Outgoing, planned: Planned, last: Plan, learner: Learner) -> Planned:
-        """Journal a new plan, and bring the tools' room, memory and the thread's state up to date."""
-        history, plan, warnings = self._history, planned.plan, planned.warnings
-        if plan is not last:
-            plan = self._journal.commit(history, plan, planned.state, refit=last.length == len(history))
-            # If another writer was first, it has counted this request.
-            if plan is planned.plan and not self._policy.max_result:
-                learner.learn(request, last)
-            try:
-                if self._memory is not None:
-                    capture(self._memory, history, range(last.length, len(history)), self.id)
-            except CogcError as error:
-                warnings += (f"nothing was captured to memory: {error}",)
-        if self.id is not None:
-            self._tracker.follow(history, plan)
-        return dataclasses.replace(planned, plan=plan, warnings=warnings)
+            def keep(original: Original) -> str:
+                names.append(self._journal.keep(history, original) if commit else name_only(original))
+                return names[-1]
 
-    def _write(self, request: Outgoing, planned: Planned, given: Sequence[Any], format: Format, budget: int) -> Fitted:
-        """The messages under a plan, and their receipt."""
+            engine = dataclasses.replace(self._engine, keep=keep)
+            turn = Turn(
+                request, last, policy, engine, self._finder, self._memory, lambda: folded()[0], learner.factor_for
+            )
+            missing = functools.partial(missing_originals, self._store) if commit else lambda _: ()
+            planned = _Planned(*gated_plan(turn, given, missing), cleared=tuple(dict.fromkeys(names)))
+            state = tracker.state_at(history, last) if planned.plan.is_rewrite else None
+            if folded.cache_info().currsize:
+                state, planned = folded()[0], dataclasses.replace(planned, usage=folded()[1])
+            if commit:
+                planned = self._commit(request, given, planned, last, state, learner)
+        if commit and self.id is not None:
+            self._tracker.follow(history, planned.plan)
+        return planned
+
+    def _commit(
+        self,
+        request: Outgoing,
+        given: Sequence[Any],
+        planned: _Planned,
+        last: Plan,
+        state: State | None,
+        learner: Learner,
+    ) -> _Planned:
+        """Journal a new plan, and bring the tools' factors and memory up to date. The first writer's plan wins."""
+        history = self._history
+        plan = self._journal.commit(history, planned.plan, state, refit=last.length == len(history))
+        if plan is not planned.plan:
+            planned = _Planned(plan, request.messages(given, plan), usage=planned.usage)
+        elif not self._policy.max_result:
+            learner.learn(history, last)
+        try:
+            if self._memory is not None:
+                capture(self._memory, history, range(last.length, len(history)), self.id)
+        except CogcError as error:
+            return dataclasses.replace(planned, warnings=(f"nothing was captured to memory: {error}",))
+        return planned
+
+    def _receipt(self, request: Outgoing, planned: _Planned, budget: int) -> Fitted:
         plan, size = planned.plan, request.size(planned.plan)
         overflow = () if size <= budget or planned.failed else (_overflow(request, plan, budget),)
         return Fitted(
-            messages=request.messages(given, plan, format),
+            messages=planned.messages,
             fits=size <= budget and not planned.failed,
             id=request.history.digests[-1].hex()[:16],
-            format=format,
+            format=request.format,
             budget=budget,
-            tokens_before=request.preamble + request.sizes[-1],
+            tokens_before=request.preamble + request.sizes.whole[-1],
             tokens_after=size,
-            cached_before=request.preamble + request.sizes[plan.previous] if plan.previous else 0,
+            cached_before=request.preamble + request.sizes.whole[plan.previous] if plan.previous else 0,
             cached_after=request.cached(plan),
-            checkpoint=plan.is_checkpoint,
+            checkpoint=plan.is_rewrite,
             failed=planned.failed,
             warnings=plan.warnings + planned.warnings + overflow,
             model_usage=planned.usage,
             expand=self.expand,
+            cleared=planned.cleared,
+            checkpoint_text=plan.fold.text if plan.fold else "",
         )
 
     async def afit(self, messages: Sequence[Any], **options: Any) -> Fitted:

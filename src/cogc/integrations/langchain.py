@@ -27,6 +27,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 __all__ = ["CogcCompressor", "CogcMiddleware"]
 
+_PLACE = "place"
 _ROLES = {"human": "user", "HumanMessageChunk": "user", "system": "system", "function": "tool"}
 
 
@@ -77,23 +78,46 @@ def _translated(message: BaseMessage) -> Json:
         failed = message.status == "error"
         return {"role": "tool", "content": content, "tool_call_id": message.tool_call_id, "is_error": failed}
     if isinstance(message, AIMessage):
-        # Anthropic's calls stand in the content as well.
-        inline = [] if isinstance(content, str) else [each["id"] for each in content if each.get("type") == "tool_use"]
-        calls = [call for call in (*message.tool_calls, *message.invalid_tool_calls) if call["id"] not in inline]
-        return {"role": "assistant", "content": content, "tool_calls": calls}
+        calls, extra = [*message.tool_calls, *message.invalid_tool_calls], message.additional_kwargs
+        said = content if isinstance(content, str) else list(_blocks(message, content))
+        return {"role": "assistant", "content": said, "tool_calls": calls, "reasoning": _thought_beside(extra)}
     return {"role": getattr(message, "role", None) or _ROLES.get(message.type, "system"), "content": content}
 
 
+def _blocks(message: AIMessage, content: list[Json]) -> Iterator[Json]:
+    """Each block with its place, in Anthropic's form if it is Claude's thinking. Calls count as `tool_calls`."""
+    is_claudes = not message.response_metadata.get("model_provider", "").startswith(("google", "openai"))
+    for place, block in enumerate(content):
+        block = block["value"] if block.get("type") == "non_standard" else block
+        signature = block.get("extras", {}).get("signature")
+        if block.get("type") == "reasoning" and signature and is_claudes:
+            block = {"type": "thinking", "thinking": block.get("reasoning", ""), "signature": signature}
+        if not _is_call(block, message):
+            yield block | {_PLACE: place}
+
+
+def _is_call(block: Json, message: AIMessage) -> bool:
+    """Whether a block only repeats one of the message's calls, as each provider's own form of content does."""
+    ids = {call["id"] for call in (*message.tool_calls, *message.invalid_tool_calls)} - {None}
+    return block.get("call_id", block.get("id")) in ids
+
+
+def _thought_beside(extra: Json) -> str | None:
+    thought = extra.get("reasoning_content")
+    return thought if isinstance(thought, str) else None
+
+
 def _restored(message: AnyMessage, changed: Json) -> AnyMessage:
-    """A copy of a message, with the texts and the arguments that the conversation gave it."""
-    update = {"content": changed["content"]}
-    if isinstance(message, AIMessage):
-        blocks = [] if isinstance(changed["content"], str) else changed["content"]
-        given = {each["id"]: each["input"] for each in blocks if each.get("type") == "tool_use" and each.get("input")}
-        given |= {call["id"]: call["args"] for call in changed["tool_calls"]}
-        for field in ("tool_calls", "invalid_tool_calls"):
-            update[field] = [call | {"args": given.get(call["id"], call["args"])} for call in getattr(message, field)]
-    return message.model_copy(update=update)
+    """A copy of a message, with the texts that the conversation gave it and without the thinking that it removed."""
+    content = changed["content"]
+    if isinstance(message, AIMessage) and isinstance(own := _content(message), list):
+        kept = {block[_PLACE]: block for block in content}
+        content = [
+            block | {"text": kept[place]["text"]} if block.get("type") == "text" else block
+            for place, block in enumerate(own)
+            if place in kept or _is_call(block.get("value", block), message)
+        ]
+    return message.model_copy(update={"content": content})
 
 
 def _content(message: BaseMessage) -> str | list[Json]:

@@ -146,8 +146,6 @@ def _restored(piece: Any, content: Any) -> Any:
 
 
 def _with_text(part: Any, block: Json) -> Any:
-    if block["type"] == "tool_use" and block["input"] != part.args_as_json_str():
-        return replace(part, args=block["input"])
     return replace(part, content=block["text"]) if block["type"] == "text" else part
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from cogc.conversation.conversation import Conversation
+from cogc.conversation.fitted import Fitted
 from cogc.conversation.history.messages import Json
-from cogc.conversation.plan.outgoing import Fitted
 
 _log = logging.getLogger("cogc")
 # A conversation keeps the fields that it does not know, so this one tells where an edited message came from.

@@ -49,7 +49,7 @@ class ModelFacts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cache_look_back: _Count | None = None
     # A request with more input tokens than the first number pays these multiples on all its input and its output.
     long_prompt: tuple[_Count, _Amount, _Amount] | None = None
-    # Whether the model's earlier thinking must be sent back even after a checkpoint. Claude refuses it then.
+    # Whether the model's earlier thinking is sent back even after a rewrite. From 5.1 on, Claude refuses it then.
     needs_thinking: bool = False
 
     def dollars(self, input_cost: float, output_tokens: int = 0, *, prompt_tokens: int = 0) -> float | None:

@@ -1,6 +1,5 @@
 """From a request's body to the body to forward. All of this blocks, and so runs on worker threads."""
 
-import re
 import sys
 import threading
 from collections import OrderedDict
@@ -13,11 +12,11 @@ import msgspec
 
 from cogc.billing.bill import LedgerRow
 from cogc.conversation.conversation import Conversation
+from cogc.conversation.fitted import Fitted
 from cogc.conversation.history.messages import CHECKPOINT_OPENS
 from cogc.conversation.history.tools import toolbox
 from cogc.conversation.history.wire import without_thinking
-from cogc.conversation.plan.outgoing import Fitted
-from cogc.engine import resolve_profile, resolve_store, resolve_tokenizer
+from cogc.engine import resolve_store
 from cogc.errors import StoreError
 from cogc.models.cache import find_cache, request_marker
 from cogc.models.catalog import UNKNOWN_MODEL, ModelFacts, find_model
@@ -28,14 +27,10 @@ from cogc.proxy.projects import open_memory
 from cogc.proxy.routes import ModelCall
 from cogc.proxy.stores import ImpatientStore, ShadowStore
 from cogc.store.store import Store
-from cogc.text.tokens import Tokenizer
 
 # Parsed conversations are cached between turns, up to this many bytes of requests. Each counts as at least the second
 # figure.
 _KEPT_BYTES, _LEAST_BYTES = 16 << 20, 32 << 10
-# A marker opens a line, or in JSON a key or a value. A source's line that looks like one is quoted, and does not match.
-_MARKER = re.compile(r'(?:^|(?<=[{,]")|(?<=": "))\[(?:/?cogc|…)[^\n]*+', re.MULTILINE)
-_EXPAND = re.compile(r"(?<!cogc )\bexpand (?=[0-9a-f]{8})")
 
 
 class Caller(NamedTuple):
@@ -48,21 +43,7 @@ class Caller(NamedTuple):
     # The hash of the opening, since a client may give several histories one thread's name.
     opening: str = ""
     needs_thinking: bool = False
-
-
-@dataclass(frozen=True)
-class ShellTokenizer:
-    """Counts a text as it will be once its markers name the shell command, which keeps budgets exact."""
-
-    command: str
-    tokenizer: Tokenizer
-
-    @property
-    def name(self) -> str:
-        return f"{self.tokenizer.name}, with {self.command}"
-
-    def count(self, text: str) -> int:
-        return self.tokenizer.count(with_command(text, self.command))
+    is_subagent: bool = False
 
 
 @dataclass(frozen=True)
@@ -213,9 +194,6 @@ class Conversations:
         return Fit(row, allowance, fitted.fits, fitted.warnings, reply_limit)
 
     def _with_body(self, fit: Fit, call: ModelCall, messages: list[Any]) -> Fit:
-        if command := self._config.expand_command:
-            own = set(map(id, call.messages))
-            messages = [each if id(each) in own else with_command(each, command) for each in messages]
         is_same = self._config.shadow or (messages == call.messages and not fit.reply_limit)
         return fit if is_same else replace(fit, body=call.written_with(messages, fit.reply_limit))
 
@@ -241,9 +219,6 @@ class Conversations:
         if caller.scope:
             entries = self._memory_store.scoped(caller.tenant)
             memory = open_memory(caller.scope, caller.project, store=entries, profile=config.profile)
-        if config.expand_command:
-            tokenizer = resolve_tokenizer(None, resolve_profile(config.profile, config.settings), model)
-            options["tokenizer"] = ShellTokenizer(config.expand_command, tokenizer)
         return Conversation(
             caller.thread or None,
             profile=config.profile,
@@ -251,21 +226,12 @@ class Conversations:
             economy=config.economy or None,
             store=(store or self._store).scoped(caller.tenant),
             memory=memory,
+            expand_command=config.expand_command,
+            delegated=caller.is_subagent,
             # A measurement must not run up a bill.
             extraction="heuristic" if config.shadow else None,
             **options,
         )
-
-
-def with_command(value: Any, command: str) -> Any:
-    """A text, or a message, in which each marker says how to expand its handle in a shell."""
-    if isinstance(value, dict):
-        return {key: with_command(each, command) for key, each in value.items()}
-    if isinstance(value, list):
-        return [with_command(each, command) for each in value]
-    if not isinstance(value, str) or "expand " not in value:
-        return value
-    return _MARKER.sub(lambda marker: _EXPAND.sub(f"run in the shell: {command} ", marker[0], count=1), value)
 
 
 def _replies_in(messages: list[Any]) -> int:

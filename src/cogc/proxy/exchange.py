@@ -15,6 +15,7 @@ from aiohttp import web
 from msgspec.structs import replace
 
 from cogc.billing.bill import LedgerRow
+from cogc.models.catalog import UNKNOWN_MODEL, find_model
 from cogc.models.transport import is_about_bytes, is_overflow, wants_thinking
 from cogc.models.usage import Billed, UsageReader
 from cogc.proxy.access import RefusedError, safe_line
@@ -160,7 +161,12 @@ class Exchange:
         self.is_summary = is_summary = not self.route.only_counts and call.asks_for_summary(parts.conversations.toolbox)
         if allowance is None:
             allowance = await parts.budgets.choose(self.sender, call.reply_limit, self.headers, is_summary=is_summary)
-        caller = caller._replace(needs_thinking=allowance.needs_thinking)
+        # A model that thinks only when it is told to is older than those that check their thinking's signature.
+        is_unknown = find_model(caller.model, parts.config.settings.models) == UNKNOWN_MODEL
+        caller = caller._replace(
+            needs_thinking=allowance.needs_thinking or (call.thinks_manually and is_unknown),
+            is_subagent=run_of(self.request.headers, parts.config.session)[1],
+        )
         fit = parts.conversations.fit_summary if is_summary else parts.conversations.fit
         return await self._on_worker(lambda: fit(call, caller, allowance))
 

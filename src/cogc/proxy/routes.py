@@ -106,6 +106,10 @@ class ModelCall:
         return next((limit for limit in limits if isinstance(limit, int) and limit > 0), None)
 
     @property
+    def thinks_manually(self) -> bool:
+        return isinstance(thinking := self.body.get("thinking"), dict) and thinking.get("type") == "enabled"
+
+    @property
     def user(self) -> str:
         """The end user that the request names, if any."""
         metadata = self.body.get("metadata")

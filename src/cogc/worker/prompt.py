@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cogc.conversation.conversation import Conversation
+from cogc.conversation.fitted import Fitted
 from cogc.conversation.history.messages import CHECKPOINT_OPENS, Json
 from cogc.conversation.history.meter import Meter
-from cogc.conversation.plan.outgoing import Fitted
 from cogc.memory.recall import CLOSING, OPENING
 from cogc.readers.units import between_characters
 from cogc.text.markers import GAP, quote

@@ -1,14 +1,29 @@
 """The caller's history, read once: its messages, the hash of each prefix, and where it may be cut."""
 
 import hashlib
-from collections.abc import Container, Sequence
+import operator
+from bisect import bisect_left, bisect_right
+from collections.abc import Container, Iterator, Sequence
+from itertools import compress, count
 from typing import Any
 
 from cogc.conversation.history.activity import Activity
 from cogc.conversation.history.authors import interpret
-from cogc.conversation.history.messages import Call, Json, Media, Message, Opaque, Part, Reasoning, Result, Span, Text
-from cogc.conversation.history.tools import Toolbox, toolbox
-from cogc.conversation.history.wire import Format, detect_format, plain, read_message
+from cogc.conversation.history.messages import (
+    Call,
+    Json,
+    Media,
+    Message,
+    Opaque,
+    Part,
+    Readable,
+    Reasoning,
+    Result,
+    Span,
+    Text,
+)
+from cogc.conversation.history.tools import Toolbox, Use, toolbox
+from cogc.conversation.history.wire import Format, cache_markers, detect_format, plain, read_message
 from cogc.errors import InputError
 from cogc.text.strings import to_bytes
 
@@ -17,6 +32,7 @@ _TASK_MESSAGES = 4
 # The topic is the start of the last few things said, looked for this many messages back.
 _TOPIC_MESSAGES, _TOPIC_CHARACTERS, _TOPIC_REACH = 4, 800, 30
 _DIGEST_BYTES = 16
+_INDEX = operator.attrgetter("index")
 
 
 class History:
@@ -30,6 +46,8 @@ class History:
         # `digests[n]` names the first n messages.
         self.digests = [hashlib.sha256(to_bytes(seed)).digest()[:_DIGEST_BYTES]]
         self.leading_system = 0
+        # Anthropic's cache markers, by the index of their message.
+        self.markers: dict[int, list[Json]] = {}
         self._is_delegated, self._has_unread = is_delegated, False
         # How many leading messages are only a role and a text, which shows no format.
         self._leading_plain = 0
@@ -51,27 +69,62 @@ class History:
         """
         if not isinstance(given, list | tuple):
             raise InputError(f"messages is {given!r:.60}; give a list of messages")
-        known = self._shared_with(given) if lenient or not self._has_unread else 0
-        if known < len(self):
-            self._truncate(known)
-        for index in range(known, len(given)):
-            try:
+        if self._has_unread and not lenient:
+            self._truncate(0)
+        known = index = len(self)
+        try:
+            for index in self._changed(given):
+                if not self._update(index, plain(given[index])):
+                    self._truncate(index)
+                    break
+                known = min(known, index) if index < self.leading_system else known
+            if len(given) < len(self):
+                self._truncate(len(given))
+            known = min(known, len(self))
+            for index in range(len(self), len(given)):
                 self._append(plain(given[index]), lenient)
-            except RecursionError:
-                raise InputError(f"messages[{index}] is nested too deeply, or holds itself; flatten it") from None
+        except RecursionError:
+            raise InputError(f"messages[{index}] is nested too deeply, or holds itself; flatten it") from None
         return known
 
-    def _shared_with(self, given: Sequence[Any]) -> int:
-        """How many leading messages are unchanged. The copies share their strings, so comparing reads no text."""
-        if self.raw == list(given[: len(self)]):
-            return len(self)
-        pairs = enumerate(zip(self.raw, given, strict=False))
-        return next((n for n, (old, new) in pairs if old != new and old != plain(new)), min(len(self), len(given)))
+    def _changed(self, given: Sequence[Any]) -> Iterator[int]:
+        """The messages that differ from their copies. The copies share their strings, so this reads no text."""
+        differing = compress(count(), map(operator.ne, self.raw, given))
+        return (index for index in differing if self.raw[index] != plain(given[index]))
+
+    def _update(self, index: int, raw: Json) -> bool:
+        """Take in a change that leaves the hash as it is, such as a moved cache marker. False for any other."""
+        try:
+            old, new = self.messages[index], read_message(raw, index)
+        except InputError:
+            return False
+        if index < self.leading_system and new.role == "system":
+            self.messages[index] = new
+        elif old.role == new.role and [*map(_substance, old.parts)] == [*map(_substance, new.parts)]:
+            for part, reread in zip(old.parts, new.parts, strict=True):
+                if isinstance(part, Readable) and isinstance(reread, Readable):
+                    part.path = reread.path
+        else:
+            return False
+        self.raw[index] = raw
+        self._note_form(raw, index)
+        return True
+
+    def _note_form(self, raw: Json, index: int) -> None:
+        self.markers.pop(index, None)
+        if markers := list(cache_markers(raw)):
+            self.markers[index] = markers
+        is_plain = isinstance(raw, dict) and raw.keys() == {"role", "content"} and isinstance(raw["content"], str)
+        if is_plain and self._leading_plain == index:
+            self._leading_plain += 1
+        elif not is_plain:
+            self._leading_plain = min(self._leading_plain, index)
 
     def _truncate(self, length: int) -> None:
         del self.raw[length:], self.messages[length:], self.digests[length + 1 :]
         self.leading_system, self._leading_plain = min(self.leading_system, length), min(self._leading_plain, length)
         self._has_unread = self._has_unread and length > 0
+        self.markers = {index: markers for index, markers in self.markers.items() if index < length}
         self._callers.clear()
         for index, message in enumerate(self.messages):
             self._note_callers(message, index)
@@ -96,9 +149,7 @@ class History:
             for part in message.parts:
                 name, call_id = _identity(part)
                 state.update(to_bytes(f"\0{part.kind}\0{name}\0{call_id}\0{len(part.text)}\0{part.text}"))
-        is_plain = isinstance(raw, dict) and raw.keys() == {"role", "content"} and isinstance(raw["content"], str)
-        if is_plain and self._leading_plain == len(self):
-            self._leading_plain += 1
+        self._note_form(raw, len(self))
         self.raw.append(raw)
         self.messages.append(message)
         self.digests.append(state.digest()[:_DIGEST_BYTES])
@@ -199,9 +250,26 @@ class History:
                         starts.pop()
         return starts
 
+    def round_of(self, index: int) -> list[int]:
+        """The assistant's messages and the results of the round that a message belongs to."""
+        rounds = self.activity.rounds
+        same = range(bisect_left(rounds, rounds[index]), bisect_right(rounds, rounds[index]))
+        return [n for n in same if self.messages[n].role in ("assistant", "tool")]
+
+    def use_behind(self, index: int, place: int) -> Use:
+        """What led to a text, if it is output that a client sent as a message."""
+        steps = self.activity.steps
+        same = steps[bisect_left(steps, index, key=_INDEX) : bisect_right(steps, index, key=_INDEX)]
+        return next((step.use for step in same if step.place == place), Use())
+
     def is_late(self, result: Result, index: int) -> bool:
         rounds = self.activity.rounds
         return result.call is not None and rounds[result.call_at] < rounds[index]
+
+
+def _substance(part: Part) -> tuple[object, ...]:
+    flags = [getattr(part, name, None) for name in ("failed", "is_running", "is_async")]
+    return part.kind, *_identity(part), part.text, *flags
 
 
 def _identity(part: Part) -> tuple[str, str]:

@@ -15,6 +15,8 @@ Role = Literal["system", "user", "assistant", "tool"]
 KeyPath = tuple[str | int, ...]
 
 CHECKPOINT_OPENS, CHECKPOINT_CLOSES = "[cogc checkpoint", "[/cogc checkpoint"
+# How the markers open that stand for a cleared result, for a removed call, and before the words that went with that.
+CLEARED, REMOVED, SAID = "[cogc: old output left out", "[cogc: old call left out", "[cogc: you then said]"
 _LEADING_CHECKPOINT = re.compile(r"\A\[cogc checkpoint.*?\n\[/cogc checkpoint[^\n]*\n*", re.DOTALL)
 _LEFT_OUT = re.compile(r"^\[… did not fit whole: [^\n\d]++([\d, -]++)\]", re.MULTILINE)
 _MOST_RANGES = 6
@@ -97,7 +99,7 @@ class Opaque(msgspec.Struct):
 
 
 Part = Text | Call | Result | Reasoning | Media | Opaque
-# The parts whose text a model reads as it stands, and which cogc may shorten.
+# The parts whose text a model reads as it stands.
 Readable = Text | Call | Result
 
 
@@ -133,6 +135,11 @@ class Message(msgspec.Struct):
         """Whether a text part holds nothing but output that a client sent as a message."""
         authors = {span.author for span in self.spans if span.place == place}
         return authors - {"client"} == {"tool"}
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether it has thinking whose signature covers everything before it."""
+        return any(isinstance(part, Reasoning) and part.signed for part in self.parts)
 
     @property
     def prose(self) -> str:
@@ -179,6 +186,8 @@ class Edit(msgspec.Struct, frozen=True, omit_defaults=True):
     added: str = ""
     # The ids of the memory entries in the added text.
     recalled: tuple[str, ...] = ()
+    # The message is not sent. Its added text then goes at the end of the last result before it.
+    removed: bool = False
 
 
 UNEDITED = Edit()

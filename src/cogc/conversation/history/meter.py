@@ -44,7 +44,10 @@ class Meter:
         return frame + self.text(part.text if text is None else text)
 
     def message(self, message: Message, edit: Edit = UNEDITED) -> int:
-        tokens = MESSAGE_TOKENS + (self.text(edit.added) + 2 * _PART_TOKENS if edit.added else 0)
+        added = self.text(edit.added) + 2 * _PART_TOKENS if edit.added else 0
+        if edit.removed:
+            return added
+        tokens = MESSAGE_TOKENS + added
         for index, part in enumerate(message.parts):
             tokens += self.part(part, edit.texts.get(index))
         return tokens
@@ -81,6 +84,36 @@ class Meter:
             return self.text(json.dumps(tool, ensure_ascii=False, default=plain))
         except (ValueError, TypeError, RecursionError):
             raise InputError(f"tools[{place}] is {tool!r:.60}; give the definition as it is sent, in JSON") from None
+
+
+class Sizes:
+    """The tokens of a history's messages, kept from request to request so that each is counted once."""
+
+    def __init__(self, meter: Meter) -> None:
+        self.meter = meter
+        # At n, the tokens of the first n messages as they came, and of the signed thinking in those.
+        self.whole, self.signed = [0], [0]
+        self._messages: Sequence[Message] = ()
+        self._edited: dict[int, tuple[Edit, int]] = {}
+
+    def follow(self, messages: Sequence[Message], known: int) -> None:
+        """Count the messages after the first `known`, which have not changed."""
+        if known < len(self.whole) - 1:
+            self._edited.clear()
+        del self.whole[known + 1 :], self.signed[known + 1 :]
+        self._messages = messages
+        for message in messages[len(self.whole) - 1 :]:
+            thinking = [part for part in message.parts if isinstance(part, Reasoning) and part.signed]
+            self.whole.append(self.whole[-1] + self.meter.message(message))
+            self.signed.append(self.signed[-1] + sum(map(self.meter.part, thinking)))
+
+    def saved(self, index: int, edit: Edit, is_unsigned: bool) -> int:
+        """The tokens that an edit takes off a message, which may already be without its signed thinking."""
+        known, tokens = self._edited.get(index, (None, 0))
+        if known is not edit:
+            tokens = self.whole[index + 1] - self.whole[index] - self.meter.message(self._messages[index], edit)
+            self._edited[index] = edit, tokens
+        return tokens - (self.signed[index + 1] - self.signed[index]) if edit.removed and is_unsigned else tokens
 
 
 def _tools_found(messages: Sequence[Message]) -> set[str]:

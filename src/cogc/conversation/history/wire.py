@@ -5,7 +5,7 @@ is how unknown fields, images and cache markers pass through.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, get_args
 
 from cogc.conversation.history.media import media_tokens, sealed_tokens
@@ -55,6 +55,7 @@ _FILE_BLOCKS = (
 _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "image", "document", "server_tool_use", *_THINKING_BLOCKS)
 _RESPONSES_BLOCKS = ("input_text", "output_text", "input_image", "input_file")
 _CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
+MOST_CACHE_MARKERS = 4
 # Responses items that change the tools or the settings from there on, and so stay in force as system text does.
 _STANDING_ITEMS = ("additional_tools", "configuration_update")
 # Ollama and OpenRouter use the second name.
@@ -244,6 +245,7 @@ def edited(raw: Json, message: Message, edit: Edit, format: Format) -> Json:
         holder: Any = copy
         for step in steps:
             holder = holder[step]
+        # Only a stored plan of an earlier release has a text for a call.
         if isinstance(part, Call) and not isinstance(holder[last], str):
             holder[last] = json.loads(text)
         else:
@@ -266,7 +268,29 @@ def without_thinking(raw: Json) -> Json | None:
     """The message without its signed thinking, or None if it held nothing else."""
     copy: Json = plain(raw)
     copy["content"] = [block for block in copy["content"] if block.get("type") not in _THINKING_BLOCKS]
-    return copy if copy["content"] else None
+    return copy if copy["content"] or copy.get("tool_calls") else None
+
+
+def cache_markers(value: Any) -> Iterator[Json]:
+    """Anthropic's cache markers on some messages, system blocks or tools, in order."""
+    if isinstance(value, list | tuple):
+        for each in value:
+            yield from cache_markers(each)
+    elif isinstance(value, dict):
+        yield from cache_markers(value.get("content"))
+        if isinstance(marker := value.get("cache_control"), dict):
+            yield marker
+
+
+def marked(raw: Any, marker: Json) -> Json:
+    """A copy of an Anthropic message with a cache marker on its last block, unless that block cannot take one."""
+    copy: Json = plain(raw)
+    if isinstance(copy["content"], str):
+        copy["content"] = [_text_block(copy["content"], "anthropic")]
+    for block in copy["content"][-1:]:
+        if block.get("type") in ("tool_use", "tool_result") or (_is_text(block) and block["text"].strip()):
+            block.setdefault("cache_control", dict(marker))
+    return copy
 
 
 def assistant_message(text: str, format: Format) -> Json:

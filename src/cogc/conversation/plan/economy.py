@@ -1,242 +1,285 @@
-"""When a rewrite below the budget makes the bill smaller.
+"""Clearing what the agent has finished with, when that makes the bill smaller.
 
-Every token in a request pays rent: the price of a cache read, on each step. Removing it costs one rewrite of the cache
+Every token in a request is paid for again, as a cache read, in each round. Removing it costs one rewrite of the cache
 from that message on, and sometimes a further request when the agent needs it after all. So:
 
-- A text is stale once the agent has moved on from it. Only stale texts are cleared, and never what anyone said.
-- A cold cache is written again anyway, so then every stale text is cleared.
-- A warm cache is rewritten once the rent that stale texts have paid equals the price of the rewrite. This needs no
-  forecast: wherever the run ends, those texts cost at most about twice what they would have if the end were known.
+- A step is stale once the agent has moved on from it. Only stale output of known tools is cleared.
+- A cold cache is written again anyway, so then everything stale is cleared.
+- A warm cache is rewritten once the stale text has cost as much in reads as the rewrite would. This needs no forecast:
+  wherever the run ends, that text costs at most about twice what it would have if the end were known.
 
-A step is one turn of the assistant, with its results. Prices are in ordinary input tokens.
+Prices are in ordinary input tokens.
 """
 
-from bisect import bisect_right
-from collections.abc import Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
-from typing import Any
+from itertools import groupby
+from typing import NamedTuple
 
-from cogc.conversation.history.messages import Call, Message
+from msgspec.structs import replace
+
+from cogc.compiler.handles import Original
+from cogc.conversation.history.activity import Activity, file_name
+from cogc.conversation.history.messages import CLEARED, REMOVED, SAID, Edit
+from cogc.conversation.history.steps import Step, turn_text
 from cogc.conversation.plan.journal import Plan
-from cogc.conversation.plan.outgoing import Outgoing, Slot
-from cogc.conversation.plan.shorten import LONGEST_OPTION
+from cogc.conversation.plan.outgoing import Slot
+from cogc.conversation.plan.turn import SHARES, Turn
 from cogc.models.cache import PromptCache
+from cogc.text.markers import quote
 
-# How many steps a text stays in the working set. For a file they count from the last call that used it.
-_AFTER_OUTPUT = 3  # the output of a command or a search, which the agent acts on at once
-_AFTER_WRITE = 3  # a file that has been written since, which is finished work
-_AFTER_READ = 10  # a file that was only read
-_AFTER_NAMING = 100  # a file that the talk or the plan names and that is not written yet, which is work to come
-_AFTER_REQUEST = 3  # any file, once the user has asked for something else
-_AFTER_UNKNOWN = 30  # the result of a tool that is not in the table, which may be a record that the talk is about
 
-# An agent that lacks something makes one more request. It writes a call at the output price, and gets this much back.
-_CALL_COST, _FETCHED_TOKENS = 250, 1000
-# The chance, for each step and each token, that a stale text is needed after all.
-_NEEDED_AGAIN = 1e-6
-# The chance that a new output is expanded if it was halved.
-_EXPANDED = 0.25
-# About how many steps a new output is carried before a rewrite clears it.
-_STEPS_CARRIED = 15
-_MARKER_TOKENS = 20
-# A checkpoint loses the most, so it is written only for this many tokens of turns older than any working set.
-_LEAST_FOLDED, _CHECKPOINT_TOKENS = 30_000, 6000
+class Lifetimes(NamedTuple):
+    """For how many rounds a text stays in the working set. For a file they count from the last call that used it."""
+
+    # What the agent acts on at once or has finished with: output, a file that it has since written, and any file once
+    # the user has asked for something else.
+    done: int = 3
+    read: int = 10
+    # A file that the talk or the plan names and that is not written yet is work to come.
+    named: int = 100
+
+
+class Misses(NamedTuple):
+    """An agent that lacks something makes one more request."""
+
+    # The cost of writing that call, and the tokens that it fetches.
+    call_cost: int = 250
+    fetched: int = 1000
+    # The chance of a miss for each stale token in each round, and for a new output that was halved.
+    stale_chance: float = 1e-6
+    halved_chance: float = 0.25
+
+
+_LIFETIMES, _MISSES = Lifetimes(), Misses()
+# About how many rounds a new output is carried before a rewrite clears it.
+_ROUNDS_CARRIED = 15
+_MARKER_TOKENS = 25
+# A cleared command keeps its last line, which is usually its verdict, if that is no longer than this.
+_LONGEST_VERDICT = 120
 
 
 @dataclass(frozen=True)
 class Stale:
-    """A text that the agent has moved on from."""
+    """A result to clear, or else a whole round to remove."""
 
-    slot: Slot
-    # The tokens that clearing it saves, and the number of steps for which it has been stale.
+    # The first message that this changes.
+    start: int
     saving: int
-    steps: int
+    # The rounds for which it has been stale.
+    age: int
+    steps: Sequence[Step]
+    removes: Sequence[int] = ()
 
 
-@dataclass(frozen=True)
-class Recent:
-    """How many turns an early fold keeps, and the room in which they fit with the checkpoint."""
+def clear_stale(turn: Turn, plan: Plan) -> Plan:
+    """Clear what it pays to clear now, and set the anchor where the next rewrite will start.
 
-    turns: int
-    room: int
+    Over the budget, all that is stale goes, unless that frees so little that a fold would soon follow anyway.
+    """
+    cache = turn.policy.cache
+    if cache is None or turn.policy.server_held:
+        return plan
+    is_over = turn.free(plan) < 0
+    found = list(_stale(turn, plan, is_over=is_over))
+    if is_over:
+        is_enough = turn.free(plan) + sum(each.saving for each in found) >= SHARES.after_fold * turn.quota
+        return _cleared(turn, plan, found) if is_enough else plan
+    # What a stale token costs in each round, less the cost of the requests that its absence would cause.
+    rent = cache.prices.read - _MISSES.stale_chance * _miss_cost(turn, plan, cache)
+    if not found or rent <= 0:
+        return plan
+    if _is_cold(turn, cache):
+        return _cleared(turn, plan, found)
+    anchor = turn.last.anchor if turn.request.spare_marker else 0
+    first, is_due = _best_rewrite(turn, plan, found, rent, cache, lambda start: cached_prefix(turn, start, anchor))
+    if is_due:
+        return replace(_cleared(turn, plan, found[first:]), anchor=anchor if anchor <= found[first].start else 0)
+    if not turn.request.spare_marker:
+        return plan
+    first, _ = _best_rewrite(turn, plan, found, rent, cache, lambda start: _first_rewritten(turn, start))
+    anchor = _first_rewritten(turn, found[first].start)
+    return replace(plan, anchor=anchor if anchor > turn.request.first_turn(plan) else 0)
 
 
-def worth_clearing(request: Outgoing, plan: Plan, last: Plan, cache: PromptCache) -> list[Slot]:
-    """The stale texts that it pays to clear now: all of those from some message on, or none."""
-    # What a stale token costs on each step, less the cost of the requests that its absence would cause.
-    rent = cache.prices.read - _NEEDED_AGAIN * _miss_cost(request, plan, cache)
-    found = stale(request, plan) if rent > 0 else []
-    if not found or _is_cold(plan, last, cache):
-        return [each.slot for each in found]
+def _best_rewrite(
+    turn: Turn, plan: Plan, found: Sequence[Stale], rent: float, cache: PromptCache, cached: Callable[[int], int]
+) -> tuple[int, bool]:
+    """The place in `found` from which to clear, and whether to do so now.
 
-    # A rewrite is due once any start is paid for. The best start gains most if the run goes on for as long again.
-    horizon = len(request.history.turn_starts(request.first_turn(plan)))
-    rewritten = _rewritten(request, plan, last, cache)
-    is_due, best_gain, best, cleared, cached, paid = False, 0.0, len(found), 0, 0, 0.0
-    for place, each in reversed(list(enumerate(found))):
-        cleared += each.saving
-        cached += each.saving if each.slot.index < last.length else 0
-        paid += rent * each.saving * each.steps
-        price = (cache.prices.write - cache.prices.read) * (rewritten[each.slot.index] - cached)
+    A rewrite is due once any start has cost as much in reads as it would to rewrite. cogc assumes that the run is half
+    over, and picks the start that then saves the most. `cached` gives the prefix that survives a change to a message.
+    """
+    activity, last = turn.history.activity, turn.last
+    horizon = activity.round - activity.rounds[turn.request.first_turn(plan) - 1]
+    sent = turn.request.prefix_sizes(plan)
+    gains, is_due, saved, saved_in_cache, paid = [], False, 0, 0, 0.0
+    for each in reversed(found):
+        saved += each.saving
+        saved_in_cache += each.saving if each.start < last.length else 0
+        paid += rent * each.saving * each.age
+        rewritten = sent(last.length) - sent(min(last.length, cached(each.start))) - saved_in_cache
+        price = (cache.prices.write - cache.prices.read) * rewritten
         is_due = is_due or paid >= price
-        if (gain := rent * cleared * horizon - price) > best_gain:
-            best_gain, best = gain, place
-    return [each.slot for each in found[best:]] if is_due else []
+        gains.append(rent * saved * horizon - price)
+    best = max(range(len(gains)), key=gains.__getitem__)
+    return len(found) - 1 - best, is_due and gains[best] > 0
 
 
-def worth_folding(request: Outgoing, plan: Plan, last: Plan, cache: PromptCache) -> Recent | None:
-    """What to keep, if it pays to fold the turns before the working set although the budget has room for them."""
-    starts = request.history.turn_starts(request.first_turn(plan))
-    if len(starts) <= _AFTER_NAMING:
-        return None
-    old = request.size_of(range(starts[0], starts[-_AFTER_NAMING]), plan)
-    kept = request.size_of(range(starts[-_AFTER_NAMING], plan.length), plan) + _CHECKPOINT_TOKENS
-    # The old turns came one at a time, so on average each has paid rent for half of their steps.
-    paid = cache.prices.read * old * (len(starts) - _AFTER_NAMING) / 2
-    price = 0 if _is_cold(plan, last, cache) else (cache.prices.write - cache.prices.read) * kept
-    return Recent(_AFTER_NAMING, 2 * kept) if old >= _LEAST_FOLDED and paid >= price else None
+def cached_prefix(turn: Turn, changed: int, anchor: int) -> int:
+    """How many leading messages the provider still reads from its cache if this is the first message that changes.
+
+    A provider with a look-back finds an entry only near the request's end, or at the marker that cogc puts at `anchor`.
+    """
+    cache, first = turn.policy.cache, _first_rewritten(turn, changed)
+    if cache is None or cache.look_back is None:
+        return first
+    if first >= _look_back_start(turn, cache.look_back, counts_blocks=cache.is_marked):
+        return first
+    return anchor if 0 < anchor <= first else turn.history.leading_system
 
 
-def size_on_arrival(result: Slot, request: Outgoing, plan: Plan, cache: PromptCache) -> int:
-    """Half the size of a new output, if that saves more than the expansions that it causes would cost."""
-    half = result.tokens // 2
-    if result.use.action not in ("run", "search") or half < _FETCHED_TOKENS / 2:
-        return result.tokens
-    saving = half * (cache.prices.write + _STEPS_CARRIED * cache.prices.read)
-    return half if saving > _EXPANDED * _miss_cost(request, plan, cache) else result.tokens
+def _look_back_start(turn: Turn, look_back: int, *, counts_blocks: bool) -> int:
+    """The first message from which a change still finds an entry, counting blocks or else user and tool messages."""
+    messages, index = turn.history.messages, len(turn.history)
+    while index > 0 and look_back > 0:
+        index -= 1
+        if counts_blocks:
+            look_back -= len(messages[index].parts)
+        elif messages[index].role in ("user", "tool"):
+            look_back -= 1
+    # An entry ends where an earlier request did, which is before a turn of the assistant.
+    return next((n for n in range(index + 1, len(messages)) if messages[n].role == "assistant"), len(messages))
 
 
-def stale(request: Outgoing, plan: Plan) -> list[Stale]:
-    """The results and the bodies of writes that are in view but outside the working set, oldest first."""
-    activity, found = _Activity(request, plan), []
-    for slot, step in activity.slots:
-        saving = _saving(slot, plan)
-        # The agent has not yet seen the newest results.
-        if (
-            saving > _MARKER_TOKENS
-            and step < activity.now
-            and (steps := activity.now - activity.expiry(slot, step)) >= 0
-        ):
-            found.append(Stale(slot, saving, steps))
-    return found
+def _first_rewritten(turn: Turn, changed: int) -> int:
+    """A rewrite that removes signed thinking starts no later than the first such thinking that was sent."""
+    if turn.policy.needs_thinking:
+        return changed
+    return min(changed, turn.request.first_signed(max(turn.request.first_turn(turn.last), turn.last.unsigned)))
 
 
-class _Activity:
-    """At which step each thing happened, in the turns that are in view."""
-
-    def __init__(self, request: Outgoing, plan: Plan) -> None:
-        self.now = 0
-        self.slots: list[tuple[Slot, int]] = []
-        # The last step at which a file was used, at which it was written, and at which the same call was answered.
-        self._used: dict[str, int] = {}
-        self._written: dict[str, int] = {}
-        self._answered: dict[tuple[str, str], int] = {}
-        self._requests: list[int] = []
-        self._tools, messages = request.history.tools, request.history.messages
-        said = [(message.own_words, 0) for message in messages[: request.history.opening]]
-        for index in range(request.first_turn(plan), plan.length):
-            message = messages[index]
-            self.now += message.role == "assistant" and messages[index - 1].role != "assistant"
-            said.append((_talk(message), self.now))
-            if message.own_words:
-                self._requests.append(self.now)
-            for slot in request.slots([index], plan):
-                # A client that has no tool calls sends a command's output as a user message.
-                if message.role == "user" and message.is_output(slot.place):
-                    slot.use = self._tools.fenced_use(messages[index - 1].prose)
-                self._note(slot)
-        self._talk = "\n".join(text for text, _ in said)
-        self._talk_ends = list(accumulate(len(text) + 1 for text, _ in said))
-        self._talk_steps = [step for _, step in said]
-
-    def _note(self, slot: Slot) -> None:
-        use, part = slot.use, slot.part
-        if isinstance(part, Call):
-            self._used.update(dict.fromkeys((*use.read, *use.written), self.now))
-            if use.action == "write" and not use.never_shorten:
-                self.slots.append((slot, self.now))
-        elif part.kind == "result" or use.command:
-            if not slot.failed:
-                self._written.update(dict.fromkeys(use.written, self.now))
-            if not (use.file_shown and (slot.failed or self._tools.is_unchanged(part.text))):
-                self._answered[_question(slot)] = self.now
-            is_output = use.action in ("read", "write", "run", "search", "other") and not use.never_shorten
-            # A refusal may hold the user's own words.
-            if is_output and self._tools.refusal(part.text) is None:
-                self.slots.append((slot, self.now))
-
-    def expiry(self, slot: Slot, step: int) -> int:
-        """The step at which a text of `step` leaves the working set."""
-        use = slot.use
-        if use.action in ("run", "search"):
-            end = step + _AFTER_OUTPUT
-        elif use.action == "other":
-            end = step + _AFTER_UNKNOWN
-        else:
-            end = max((self._file_expiry(path, step) for path in (*use.read, *use.written)), default=step + _AFTER_READ)
-        again = self._answered.get(_question(slot), step) if use.action in ("read", "run", "search") else step
-        return min(end, again) if again > step else end
-
-    def _file_expiry(self, path: str, step: int) -> int:
-        used = self._used.get(path, step)
-        if self._written.get(path, -1) >= step:
-            return used + _AFTER_WRITE
-        place = self._talk.rfind(path.replace("\\", "/").rpartition("/")[2])
-        if place >= 0:
-            used = max(used, self._talk_steps[bisect_right(self._talk_ends, place)])
-        asked = self._requests[bisect_right(self._requests, used) :][:1]
-        return min([used + (_AFTER_NAMING if place >= 0 else _AFTER_READ), *(at + _AFTER_REQUEST for at in asked)])
-
-
-def _talk(message: Message) -> str:
-    """What the user typed, or what the assistant said and planned."""
-    if message.role != "assistant":
-        return message.own_words
-    return "\n".join([message.prose, *(call.text for call in message.calls if call.use.action in ("plan", "todo"))])
-
-
-def _question(result: Slot) -> tuple[str, str]:
-    """What a result answers. A later answer to the same question supersedes it."""
-    return result.use.tool, result.use.command or (result.call.text if result.call else "")
-
-
-def _saving(slot: Slot, plan: Plan) -> int:
-    if not isinstance(slot.part, Call):
-        return slot.tokens - 3 * _MARKER_TOKENS // 2
-    if slot.is_edited(plan) or len(slot.part.text) <= LONGEST_OPTION:
-        return 0
-    bodies = [size for size in _string_sizes(slot.use.arguments) if size > LONGEST_OPTION]
-    return slot.tokens * sum(bodies) // len(slot.part.text) - _MARKER_TOKENS * len(bodies)
-
-
-def _string_sizes(value: Any) -> Iterator[int]:
-    if isinstance(value, str):
-        yield len(value)
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _string_sizes(each)
-
-
-def _is_cold(plan: Plan, last: Plan, cache: PromptCache) -> bool:
+def _is_cold(turn: Turn, cache: PromptCache) -> bool:
     """Whether the cache holds none of the turns: it has expired, or none was sent yet."""
-    if cache.seconds is None or last.at is None or plan.at is None:
-        return not last.length
-    return plan.at - last.at > cache.seconds
+    if cache.seconds is None or turn.last.at is None:
+        return not turn.last.length
+    return turn.policy.now - turn.last.at > cache.seconds
 
 
-def _miss_cost(request: Outgoing, plan: Plan, cache: PromptCache) -> float:
-    return cache.prices.read * request.size(plan) + _CALL_COST + cache.prices.write * _FETCHED_TOKENS
+def _miss_cost(turn: Turn, plan: Plan, cache: PromptCache) -> float:
+    return cache.prices.read * turn.request.size(plan) + _MISSES.call_cost + cache.prices.write * _MISSES.fetched
 
 
-def _rewritten(request: Outgoing, plan: Plan, last: Plan, cache: PromptCache) -> dict[int, int]:
-    """For each message, how many cached tokens are written again if it is the first that changes."""
-    first = request.first_turn(plan)
-    cached = range(last.length - 1, first - 1, -1)
-    after = dict(zip(cached, accumulate(request.size_of([index], plan) for index in cached), strict=True))
-    if cache.is_marked:
-        whole = request.size(plan, last.length) - request.size(Plan(), request.history.leading_system)
-        after = dict.fromkeys(cached, whole)
-    # A rewrite also removes all signed thinking, so it starts no later than that.
-    signed = request.first_signed(max(first, plan.unsigned))
-    return {index: after.get(min(index, signed), 0) for index in range(first, plan.length)}
+def is_worth_halving(turn: Turn, output: Slot, plan: Plan) -> bool:
+    """Whether half of a new output saves more than the expansions that it causes would cost."""
+    cache = turn.policy.cache
+    if cache is None or output.tokens < _MISSES.fetched:
+        return False
+    saving = output.tokens // 2 * (cache.prices.write + _ROUNDS_CARRIED * cache.prices.read)
+    return saving > _MISSES.halved_chance * _miss_cost(turn, plan, cache)
+
+
+def _stale(turn: Turn, plan: Plan, *, is_over: bool) -> Iterator[Stale]:
+    """What is in view but outside the working set, oldest first. The agent has not yet seen the newest round."""
+    request, activity = turn.request, turn.history.activity
+    first = bisect_left(activity.steps, request.first_turn(plan), key=lambda step: step.index)
+    in_view = (step for step in activity.steps[first:] if not plan.is_removed(step.index))
+    for number, group in groupby(in_view, key=lambda step: activity.rounds[step.index]):
+        steps = list(group)
+        if number == activity.round:
+            return
+        calls = sum(request.call_tokens(index) for index in {step.called for step in steps})
+        is_long = calls > 4 * _MARKER_TOKENS * len(steps) and any(step.use.written for step in steps)
+        savings = [request.output_tokens(step.index, step.place, plan) - _MARKER_TOKENS for step in steps]
+        if not is_long and max(savings) <= _MARKER_TOKENS:
+            continue
+        ages = [_age(turn, plan, step, is_over=is_over) for step in steps]
+        if is_long and min(ages) >= 0 and (holder := _holder(turn, plan, steps)) is not None:
+            saving = calls + sum(savings)
+            yield Stale(holder, saving, min(ages), steps, turn.history.round_of(steps[0].called))
+            continue
+        for step, saving, age in zip(steps, savings, ages, strict=True):
+            if age >= 0 and saving > _MARKER_TOKENS:
+                yield Stale(step.index, saving, age, [step])
+
+
+def _age(turn: Turn, plan: Plan, step: Step, *, is_over: bool) -> int:
+    """For how many rounds a step has been stale. It is negative if the step is not, or is never to be cleared."""
+    activity, action = turn.history.activity, step.use.action
+    is_known = action in ("read", "write", "run", "search") or (action == "other" and is_over)
+    if not is_known or step.author != "tool" or step.use.never_shorten:
+        return -1
+    made = activity.rounds[step.index]
+    if action in ("run", "search"):
+        expiry = made + _LIFETIMES.done
+    else:
+        files = (*step.use.read, *step.use.written)
+        expiry = max((_file_expiry(activity, path, step) for path in files), default=made + _LIFETIMES.read)
+    again = activity.rounds[activity.latest.get(step.identity, step).index]
+    return activity.round - (min(expiry, again) if again > made and action != "other" else expiry)
+
+
+def _file_expiry(activity: Activity, path: str, step: Step) -> int:
+    """The round in which a step's text of a file leaves the working set."""
+    trail = activity.trails[path]
+    used = activity.rounds[trail[-1].index]
+    written = next((each for each in reversed(trail) if path in each.use.written and not each.failed), None)
+    if written is not None and written.index >= step.index:
+        return used + _LIFETIMES.done
+    named = activity.named.get(file_name(path))
+    used = max(used, named or 0)
+    expiry = used + (_LIFETIMES.read if named is None else _LIFETIMES.named)
+    asked = activity.requests[bisect_right(activity.requests, used) :][:1]
+    return min([expiry, *(at + _LIFETIMES.done for at in asked)])
+
+
+def _holder(turn: Turn, plan: Plan, steps: Sequence[Step]) -> int | None:
+    """The message at whose end a note can stand for a round, or None if the round cannot be removed.
+
+    A round goes only as a whole, and only from between two others. So roles still alternate, a turn still opens with
+    its thinking, and no message of the assistant's shows a form that the model could copy.
+    """
+    history = turn.history
+    indices = history.round_of(steps[0].called)
+    messages = [history.messages[index] for index in indices]
+    parts = [part for message in messages for part in message.parts]
+    results = [part for part in parts if part.kind == "result"]
+    is_plain = all(part.kind in ("text", "reasoning", "call", "result") for part in parts)
+    is_complete = {id(part.call) for part in results} == {id(part) for part in parts if part.kind == "call"}
+    is_output = all(span.author in ("tool", "client") for message in messages for span in message.spans)
+    if not (is_plain and is_complete and is_output and results) or any(part.is_running for part in results):
+        return None
+    holder = turn.request.holder(plan, indices[0])
+    is_between = indices[-1] + 1 < len(history) and history.messages[indices[-1] + 1].role == "assistant"
+    last_part = history.messages[holder].parts[-1:]
+    can_hold = holder >= turn.request.first_turn(plan) and any(p.kind == "result" and p.path for p in last_part)
+    return holder if is_between and can_hold and len(indices) == indices[-1] - indices[0] + 1 else None
+
+
+def _cleared(turn: Turn, plan: Plan, found: Sequence[Stale]) -> Plan:
+    for each in found:
+        if each.removes:
+            edits = dict.fromkeys(each.removes, Edit(removed=True))
+            edits[each.removes[0]] = Edit(removed=True, added=_note(turn, each))
+            plan = replace(plan, edits=plan.edits | edits)
+        else:
+            slot = turn.request.slot(each.steps[0].index, each.steps[0].place, plan)
+            plan = slot.replaced(plan, _marker(turn, slot) + slot.riders)
+    return plan
+
+
+def _marker(turn: Turn, slot: Slot) -> str:
+    marker = turn.offer.worded(f"{CLEARED}; expand {turn.engine.keep(Original.of(slot.body, slot.origin))}]")
+    verdict = slot.body.rstrip().rpartition("\n")[2] if slot.use.action == "run" else ""
+    return f"{marker}\n{quote(verdict)}" if 0 < len(verdict) <= _LONGEST_VERDICT else marker
+
+
+def _note(turn: Turn, stale: Stale) -> str:
+    """What stands for a removed round: the assistant's words, and a line that names its calls."""
+    messages = [turn.history.messages[index] for index in stale.removes]
+    whole = Original.of("\n".join(map(turn_text, messages)), f"the calls in turn {stale.removes[0] + 1}")
+    labels = dict.fromkeys(f"{step.label} (failed)" if step.failed else step.label for step in stale.steps)
+    marker = turn.offer.worded(f"{REMOVED}: {'; '.join(labels)}; expand {turn.engine.keep(whole)}]")
+    said = "\n".join(message.prose for message in messages if message.role == "assistant").strip()
+    return f"{SAID} {quote(said)}\n{marker}" if said else marker

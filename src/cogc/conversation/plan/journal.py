@@ -1,7 +1,7 @@
 """The journal of what was sent, keyed by tenant and by the hash of a history.
 
-A request's row holds only what it added to the plan of the request before it. A checkpoint's row holds a whole plan,
-so a lookup never reads further back than the last checkpoint. The first writer wins.
+A request's row holds only what it added to the plan of the request before it. A rewrite's row holds a whole plan, so
+a lookup never reads further back than the last rewrite. The first writer wins.
 """
 
 import contextlib
@@ -17,6 +17,7 @@ from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Edit
 from cogc.conversation.state.state import State
 from cogc.errors import CogcError, StoreError
+from cogc.store.conversations import JournalRow, add_plan, drop_journals, plans_of, state_of
 from cogc.store.store import Store
 from cogc.text.strings import dump_json, load_json
 
@@ -47,6 +48,8 @@ class Fold(msgspec.Struct, frozen=True):
     carried: int | None
     pinned: tuple[int, ...]
     archives: tuple[Archive, ...]
+    # Messages from before the cut that follow the checkpoint, such as a call that is still running.
+    held: tuple[int, ...] = ()
 
 
 class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -59,21 +62,29 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     fold: Fold | None = None
     # Messages before this index go without their signed thinking, which an edit before them made invalid.
     unsigned: int = 0
-    # The length of the history at the last checkpoint, and at the request before this one.
+    # The length of the history at the last rewrite, and at the request before this one.
     since: int = 0
     previous: int = 0
     # What the user was told when the plan was made, which a retry is told again.
     warnings: tuple[str, ...] = ()
     # When the request was made, in seconds. The next one uses it to tell whether the cache has expired.
     at: float | None = None
-    # If the last checkpoint folded nothing, how many leading messages it left in the cache.
+    # How many leading messages the last rewrite left in the cache.
     unchanged: int = 0
+    # The message before this index gets a cache marker, since the next rewrite is likely to start here. 0 for none.
+    anchor: int = 0
     # Whether the message before the checkpoint has the type of a Responses item. It has none in older journals.
     is_bridge_typed: bool = False
 
     @property
-    def is_checkpoint(self) -> bool:
+    def is_rewrite(self) -> bool:
         return self.since == self.length > 0
+
+    def is_removed(self, index: int) -> bool:
+        return index in self.edits and self.edits[index].removed
+
+    def with_edit(self, index: int, edit: Edit) -> "Plan":
+        return msgspec.structs.replace(self, edits=self.edits | {index: edit})
 
 
 def encode(value: Any) -> bytes:
@@ -123,19 +134,14 @@ class Journal:
 
         Only a refit to a smaller budget replaces a recorded plan.
         """
-        replacing = (
-            "UPDATE SET budget = excluded.budget, plan = excluded.plan, state = excluded.state, at = excluded.at "
-            "WHERE excluded.budget < journal.budget"
+        prefix, opening = (history.digests[length].hex() for length in (plan.length, history.opening))
+        row = JournalRow(
+            prefix, opening, plan.length, plan.budget, encode(_row(plan)), encode(state) if state else None
         )
-        with self._store.transaction(write=True) as db:
+        with self._store.transaction(write=True):
             self._hold(history)
-            is_first = db.run(
-                "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tenant, prefix) "
-                f"DO {replacing if refit else 'NOTHING'}",
-                *(self._store.tenant, history.digests[plan.length].hex(), history.digests[history.opening].hex()),
-                *(plan.length, plan.budget, encode(_row(plan)), state and encode(state), time.time()),
-            )
-        return self._remember(history, plan if is_first > 0 else self._stored(history))
+            is_first = add_plan(self._store, row, refit=refit)
+        return self._remember(history, plan if is_first else self._stored(history))
 
     def fall_back(self, history: History, *, commit: bool) -> Plan:
         """Earlier turns as last sent and new ones raw. That too is journalled, so the next turn does not change it."""
@@ -181,7 +187,7 @@ class Journal:
     def _assemble(self, history: History, last: Plan) -> Plan:
         rows = self._rows(history, range(max(1, last.since), last.length))
         edits, link = dict(last.edits), last
-        while link.previous and not link.is_checkpoint:
+        while link.previous and not link.is_rewrite:
             if link.previous not in rows:
                 return Plan()
             link = decode(rows[link.previous], Plan)
@@ -189,28 +195,17 @@ class Journal:
         return msgspec.structs.replace(last, edits=edits, fold=link.fold, unsigned=link.unsigned)
 
     def _rows(self, history: History, lengths: range) -> dict[int, bytes]:
-        found: dict[int, bytes] = {}
-        with self._store.transaction() as db:
-            for start in range(0, len(lengths), _LOOK):
-                keys = [history.digests[length].hex() for length in lengths[start : start + _LOOK]]
-                marks = ", ".join("?" * len(keys))
-                sql = f"SELECT length, plan FROM journal WHERE tenant = ? AND prefix IN ({marks})"
-                found.update(db.rows(sql, self._store.tenant, *keys))
-        return found
+        return plans_of(self._store, [history.digests[length].hex() for length in lengths])
 
     def state_at(self, history: History, length: int) -> State:
         """The state that was recorded with a checkpoint, or an empty one."""
-        if not length:
-            return State()
-        with self._store.transaction() as db:
-            sql = "SELECT state FROM journal WHERE tenant = ? AND prefix = ?"
-            rows = db.rows(sql, self._store.tenant, history.digests[length].hex())
-        return decode(rows[0][0], State) if rows and rows[0][0] else State()
+        stored = state_of(self._store, history.digests[length].hex()) if length else None
+        return decode(stored, State) if stored else State()
 
 
 def _row(plan: Plan) -> Plan:
-    """What is stored of a plan: all of a checkpoint, and otherwise only what it added."""
-    if plan.is_checkpoint:
+    """What is stored of a plan: all of a rewrite, and otherwise only what it added."""
+    if plan.is_rewrite:
         return plan
     new = {index: edit for index, edit in plan.edits.items() if index >= plan.previous}
     return msgspec.structs.replace(plan, edits=new, fold=None, unsigned=0)
@@ -223,11 +218,5 @@ def _extended(plan: Plan, length: int) -> Plan:
 
 def drop_journals_showing(store: Store, entry_ids: Collection[str]) -> None:
     """A conversation that was shown one of these entries is planned anew at its next turn, at one cache miss."""
-    if not (gone := set(entry_ids)):
-        return
-    with store.transaction(write=True) as db:
-        for (opening,) in db.rows("SELECT DISTINCT opening FROM journal WHERE tenant = ?", store.tenant):
-            rows = db.rows("SELECT plan FROM journal WHERE tenant = ? AND opening = ?", store.tenant, opening)
-            edits = (edit for (plan,) in rows for edit in decode(plan, Plan).edits.values())
-            if any(gone.intersection(edit.recalled) for edit in edits):
-                db.run("DELETE FROM journal WHERE tenant = ? AND opening = ?", store.tenant, opening)
+    if gone := set(entry_ids):
+        drop_journals(store, lambda plan: any(gone.intersection(e.recalled) for e in decode(plan, Plan).edits.values()))

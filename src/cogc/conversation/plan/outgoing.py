@@ -1,82 +1,38 @@
-"""A history under a plan: the messages to send, their size, and the receipt that `Conversation.fit` returns."""
+"""A history under a plan: the messages to send, and their size."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 from msgspec.structs import replace
 
 from cogc.conversation.history import wire
+from cogc.conversation.history.declared import Declared
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import (
+    CLEARED,
     UNEDITED,
-    Call,
+    Author,
+    Edit,
     Json,
     Message,
     Part,
     Readable,
-    Reasoning,
     Result,
     Text,
     split_checkpoint,
 )
-from cogc.conversation.history.meter import Meter
+from cogc.conversation.history.meter import Meter, Sizes
 from cogc.conversation.history.tools import Use
 from cogc.conversation.history.wire import Format
-from cogc.conversation.plan.journal import Plan
-from cogc.models.cache import DEFAULT_PRICES, Prices, cache_cost
-from cogc.models.chat import Usage
+from cogc.conversation.plan.journal import Fold, Plan
 
 # Between the task and the checkpoint, which are both user turns. Strict templates demand that roles alternate, and
 # merging the two would change the task's message, which the provider has cached.
 BRIDGE = "[cogc: checkpoint follows]"
-_NO_USE = Use()
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """What to send, and its receipt. Token counts include the system text and tools.
-
-    Attributes:
-        messages: The messages to send.
-        fits: Whether they are within the budget.
-        id: The history's name, which is the same on a retry or on another replica.
-        format: "chat", "responses" or "anthropic".
-        budget: The budget of this request.
-        tokens_before: The size of the request as it was given.
-        tokens_after: Its size now.
-        cached_before: How much of the given request the last one also began with, as a prompt cache would hold.
-        cached_after: The same for the fitted request.
-        checkpoint: Whether this request rewrites earlier turns.
-        failed: Whether cogc itself failed, so that the new turns go out as they came.
-        warnings: What the caller should know, such as why the request does not fit.
-        model_usage: What the extraction model used for this request.
-        expand: The conversation's `expand`.
-    """
-
-    messages: list[Any] = field(repr=False)
-    fits: bool
-    id: str
-    format: Format
-    budget: int
-    tokens_before: int
-    tokens_after: int
-    cached_before: int
-    cached_after: int
-    checkpoint: bool
-    failed: bool
-    warnings: tuple[str, ...]
-    model_usage: Usage
-    expand: Callable[..., str] = field(repr=False, compare=False)
-
-    def costs(self, prices: Prices = DEFAULT_PRICES) -> tuple[float, float]:
-        """This request's input without cogc and with it, in ordinary tokens at the cache's `prices`.
-
-        The extraction model's tokens count one each.
-        """
-        extraction = self.model_usage.input_tokens + self.model_usage.output_tokens
-        without = cache_cost(self.tokens_before, self.cached_before, prices)
-        return without, cache_cost(self.tokens_after, self.cached_after, prices) + extraction
 
 
 @dataclass(eq=False, slots=True)
@@ -85,18 +41,39 @@ class Slot:
 
     index: int
     place: int
-    part: Readable
+    part: Text | Result
     tokens: int
-    # What the call does that it is, or that it answers.
+    # What the call does that it answers, and who wrote its spans.
     use: Use
-
-    @property
-    def call(self) -> Call | None:
-        return _call_of(self.part)
+    authors: frozenset[Author]
 
     @property
     def failed(self) -> bool:
         return isinstance(self.part, Result) and self.part.failed
+
+    @property
+    def is_protected(self) -> bool:
+        """Whether it stays whole unless the request could not be sent otherwise."""
+        is_output = self.part.author in ("tool", "agent") if isinstance(self.part, Result) else self.use.tool != ""
+        return not is_output or self.use.is_expansion or self.use.never_shorten
+
+    @property
+    def riders(self) -> str:
+        """The blocks at the end of a result, unless they are only a client's boilerplate."""
+        if isinstance(self.part, Result) and self.authors - {self.part.author, "client"}:
+            return self.part.text[len(self.part.output) :]
+        return ""
+
+    @property
+    def body(self) -> str:
+        return self.part.text.removesuffix(self.riders)
+
+    @property
+    def origin(self) -> str:
+        """Where a result came from, for the error that a purged handle gives."""
+        if not isinstance(self.part, Result) or self.part.call is None:
+            return ""
+        return f"the call {' '.join(self.part.call.name.split()):.140} in turn {self.part.call_at + 1}"
 
     def is_edited(self, plan: Plan) -> bool:
         return self.place in plan.edits.get(self.index, UNEDITED).texts
@@ -106,17 +83,41 @@ class Slot:
         edit = plan.edits.get(self.index, UNEDITED)
         if text == edit.texts.get(self.place, self.part.text):
             return plan
-        return replace(plan, edits=plan.edits | {self.index: replace(edit, texts=edit.texts | {self.place: text})})
+        return plan.with_edit(self.index, replace(edit, texts=edit.texts | {self.place: text}))
 
 
 @dataclass(frozen=True)
 class Outgoing:
+    """One request: the history, and what goes beside it."""
+
     history: History
-    meter: Meter
+    sizes: Sizes
     # The tokens of the system text and tools that go beside the messages.
     preamble: int
-    # `sizes[n]` is the tokens of the first n messages as they came.
-    sizes: Sequence[int]
+    declared: Declared
+    format: Format
+    # The cache markers on the system text and tools, and on the request as a whole.
+    preamble_markers: Sequence[Json] = ()
+    request_marker: Mapping[str, Any] | None = None
+
+    @property
+    def other_markers(self) -> list[Mapping[str, Any]]:
+        """The cache markers outside the messages."""
+        return [*self.preamble_markers, *([self.request_marker] if self.request_marker else [])]
+
+    @cached_property
+    def spare_marker(self) -> Json | None:
+        """A marker like those that cache the messages, if they are all alike and the request may have one more."""
+        on_messages = [marker for markers in self.history.markers.values() for marker in markers]
+        like = [*on_messages, *self.other_markers[len(self.preamble_markers) :]]
+        has_spare = len(on_messages) + len(self.other_markers) < wire.MOST_CACHE_MARKERS
+        if self.format == "anthropic" and has_spare and like and all(marker == like[0] for marker in like):
+            return dict(like[0])
+        return None
+
+    @property
+    def meter(self) -> Meter:
+        return self.sizes.meter
 
     def first_turn(self, plan: Plan) -> int:
         """The index of the first message that is in view after the opening and any checkpoint."""
@@ -124,118 +125,162 @@ class Outgoing:
 
     def first_signed(self, start: int) -> int:
         """The index of the first message from `start` on that has signed thinking, or else the history's length."""
-        messages = self.history.messages
-        return next((n for n in range(start, len(messages)) if any(map(_is_signed, messages[n].parts))), len(messages))
+        return bisect_left(self.sizes.signed, self.sizes.signed[min(start, len(self.history))] + 1) - 1
+
+    def first_change(self, before: Plan, plan: Plan) -> int:
+        """The index of the first message that the two plans send differently, or else the history's length."""
+        if plan.fold != before.fold:
+            return self.history.opening
+        changed = [n for n in plan.edits.keys() | before.edits.keys() if plan.edits.get(n) is not before.edits.get(n)]
+        first = min(changed, default=plan.length)
+        return self.holder(plan, first) if plan.is_removed(first) or before.is_removed(first) else first
+
+    def holder(self, plan: Plan, index: int) -> int:
+        """The last message before this one that is not removed. The notes of those between stand at its end."""
+        return next((n for n in reversed(range(index)) if not plan.is_removed(n)), 0)
 
     def left_for_turns(self, budget: int) -> int:
         """The budget less the system text and tools, which are not part of a history's hash."""
-        return budget - self.preamble - self.sizes[self.history.leading_system]
+        return budget - self.preamble - self.sizes.whole[self.history.leading_system]
 
     def is_answered_by(self, plan: Plan, budget: int) -> bool:
         """Whether a journalled plan is for this very history, and no smaller budget rules it out."""
         is_same = plan.length == len(self.history)
         return is_same and (self.left_for_turns(budget) >= plan.budget or self.size(plan) <= budget)
 
-    def slots(self, indices: Iterable[int], plan: Plan) -> Iterator[Slot]:
-        """The texts, calls and results of these messages that can be edited."""
-        for index in indices:
-            texts = plan.edits.get(index, UNEDITED).texts
-            for place, part in enumerate(self.history.messages[index].parts):
-                if isinstance(part, Readable) and part.path:
-                    call = _call_of(part)
-                    tokens = self.meter.text(texts.get(place, part.text))
-                    yield Slot(index, place, part, tokens, call.use if call else _NO_USE)
+    def slot(self, index: int, place: int, plan: Plan) -> Slot:
+        message = self.history.messages[index]
+        part = message.parts[place]
+        assert isinstance(part, Text | Result)
+        tokens = self.meter.text(plan.edits.get(index, UNEDITED).texts.get(place, part.text))
+        use = part.use if isinstance(part, Result) else self.history.use_behind(index, place)
+        return Slot(index, place, part, tokens, use, frozenset(s.author for s in message.spans if s.place == place))
 
-    def results(self, indices: Iterable[int], plan: Plan) -> Iterator[Slot]:
-        return (each for each in self.slots(indices, plan) if isinstance(each.part, Result))
+    def outputs(self, indices: Iterable[int], plan: Plan) -> Iterator[Slot]:
+        """The results in these messages, and the texts under the user's role in which the user typed nothing."""
+        for index in indices:
+            message = self.history.messages[index]
+            typed = {span.place for span in message.spans if span.is_typed}
+            for place in dict.fromkeys(span.place for span in message.spans):
+                part = message.parts[place]
+                if isinstance(part, Readable) and part.path and place not in typed and not plan.is_removed(index):
+                    yield self.slot(index, place, plan)
 
     def prose(self, indices: Iterable[int], plan: Plan) -> Iterator[Slot]:
         """What the assistant said in these messages."""
-        own = (index for index in indices if self.history.messages[index].role == "assistant")
-        return (each for each in self.slots(own, plan) if isinstance(each.part, Text))
+        for index in indices:
+            message = self.history.messages[index]
+            if message.role == "assistant" and not plan.is_removed(index):
+                yield from (self.slot(index, n, plan) for n, part in enumerate(message.parts) if part.kind == "text")
+
+    def output_tokens(self, index: int, place: int, plan: Plan) -> int:
+        """The tokens that clearing a text would free."""
+        part, text = self.history.messages[index].parts[place], plan.edits.get(index, UNEDITED).texts.get(place)
+        if not isinstance(part, Text | Result) or not part.path or (text or "").startswith(CLEARED):
+            return 0
+        return self.meter.text(part.text if text is None else text)
+
+    def call_tokens(self, index: int) -> int:
+        return sum([self.meter.text(call.text) for call in self.history.messages[index].calls])
 
     def shows(self, slot: Slot, plan: Plan) -> bool:
         """Whether a slot is in the request, and at least half of it is left."""
-        return slot.index >= self.first_turn(plan) and 2 * slot.tokens >= self.meter.text(slot.part.text)
+        is_sent = slot.index >= self.first_turn(plan) and not plan.is_removed(slot.index)
+        return is_sent and 2 * slot.tokens >= self.meter.text(slot.part.text)
 
     def cached(self, plan: Plan) -> int:
-        """How many tokens of the request the one before it also began with."""
-        if not plan.is_checkpoint:
+        """How many tokens of the request the provider can read from its cache of the one before."""
+        if not plan.is_rewrite:
             return self.size(plan, plan.previous) if plan.previous else 0
-        shared = min(plan.previous, plan.unchanged or self.history.opening)
-        is_before_fold = plan.fold is not None and shared < plan.fold.cut
-        return self.size(replace(plan, fold=None) if is_before_fold else plan, shared) if shared else 0
+        return self.size(plan, min(plan.previous, plan.unchanged)) if plan.previous else 0
 
     def size(self, plan: Plan, end: int | None = None) -> int:
         """The tokens of the request, or of its part before the message `end`."""
-        end = len(self.history) if end is None else end
-        if (fold := plan.fold) is None:
-            return self.preamble + self.size_of(range(end), plan)
-        kept = self.size_of([*range(fold.opening), *fold.pinned, *range(fold.cut, end)], plan)
-        return self.preamble + kept + self.frame_size(fold.carried, plan) + self.meter.text(fold.text)
+        return self.prefix_sizes(plan)(len(self.history) if end is None else end)
 
-    def size_of(self, indices: Sequence[int], plan: Plan) -> int:
-        tokens = 0
-        for index in indices:
-            message, edit = self.history.messages[index], plan.edits.get(index)
-            tokens += self.meter.message(message, edit) if edit else self.sizes[index + 1] - self.sizes[index]
-            if index < plan.unsigned:
-                tokens -= sum([self.meter.part(part) for part in message.parts if _is_signed(part)])
+    def prefix_sizes(self, plan: Plan) -> Callable[[int], int]:
+        """Gives the tokens of the request before any message, for the cost of one pass over the plan's edits."""
+        fold, edited = plan.fold, sorted(plan.edits)
+        saved = [0, *accumulate([self.sizes.saved(n, plan.edits[n], n < plan.unsigned) for n in edited])]
+
+        def unfolded(end: int) -> int:
+            thinking = self.sizes.signed[min(end, plan.unsigned)]
+            return self.preamble + self.sizes.whole[end] - thinking - saved[bisect_left(edited, end)]
+
+        if fold is None:
+            return unfolded
+        hidden = unfolded(fold.cut) - unfolded(fold.opening) - self._fold_size(fold, plan)
+        return lambda end: unfolded(end) - hidden if end >= fold.cut else unfolded(min(end, fold.opening))
+
+    def size_of(self, indices: Iterable[int], plan: Plan) -> int:
+        whole, signed, tokens = self.sizes.whole, self.sizes.signed, 0
+        for n in indices:
+            tokens += whole[n + 1] - whole[n] - (signed[n + 1] - signed[n] if n < plan.unsigned else 0)
+            tokens -= self.sizes.saved(n, plan.edits[n], n < plan.unsigned) if n in plan.edits else 0
         return tokens
 
-    def frame_size(self, carried: int | None, plan: Plan) -> int:
-        """What a checkpoint's two messages cost apart from its text."""
-        own = [Text("\n\n"), *self._carried_parts(carried, plan)]
-        return self.meter.message(Message("assistant", [Text(BRIDGE)])) + self.meter.message(Message("user", own))
+    def _fold_size(self, fold: Fold, plan: Plan) -> int:
+        own = Message("user", [Text("\n\n"), *self._carried_parts(fold, plan)])
+        frame = self.meter.message(Message("assistant", [Text(BRIDGE)])) + self.meter.message(own)
+        return frame + self.meter.text(fold.text) + self.size_of([*fold.pinned, *fold.held], plan)
 
-    def _carried_parts(self, carried: int | None, plan: Plan) -> list[Part]:
-        if carried is None:
+    def _carried_parts(self, fold: Fold, plan: Plan) -> list[Part]:
+        if fold.carried is None:
             return []
-        parts = [part for part in self.history.messages[carried].parts if part.kind != "result"]
-        own = [Text(split_checkpoint(part.text)[1]) if part.kind == "text" else part for part in parts]
-        return [*own, Text(plan.edits.get(carried, UNEDITED).added)]
+        edit, own = plan.edits.get(fold.carried, UNEDITED), list[Part]()
+        for place, part in enumerate(self.history.messages[fold.carried].parts):
+            if part.kind == "text":
+                own.append(Text(split_checkpoint(edit.texts.get(place, part.text))[1]))
+            elif part.kind != "result":
+                own.append(part)
+        return [*own, Text(edit.added)]
 
     def text(self, plan: Plan) -> str:
         """All that the model can read in the request's messages."""
-        if (fold := plan.fold) is None:
-            return self.text_of(range(len(self.history)), plan)
-        kept = [*range(fold.opening), *fold.pinned, *range(fold.cut, len(self.history))]
-        return f"{fold.text}\n{self.text_of(kept, plan, fold.carried)}"
-
-    def text_of(self, indices: Sequence[int], plan: Plan, carried: int | None = None) -> str:
-        texts = [part.text for part in self._carried_parts(carried, plan) if part.kind == "text"]
+        texts, indices = list[str](), list(range(len(self.history)))
+        if fold := plan.fold:
+            texts = [fold.text, *(part.text for part in self._carried_parts(fold, plan) if part.kind == "text")]
+            indices[fold.opening : fold.cut] = (*fold.pinned, *fold.held)
         for index in indices:
             parts, edit = self.history.messages[index].parts, plan.edits.get(index, UNEDITED)
-            texts += [edit.texts.get(n, part.text) for n, part in enumerate(parts) if isinstance(part, Readable)]
+            if not edit.removed:
+                texts += [edit.texts.get(n, part.text) for n, part in enumerate(parts) if isinstance(part, Readable)]
             texts.append(edit.added)
         return "\n".join(texts)
 
-    def messages(self, given: Sequence[Any], plan: Plan, format: Format) -> list[Any]:
+    def messages(self, given: Sequence[Any], plan: Plan) -> list[Any]:
         """What to send. A message that is unchanged is the caller's own object."""
         if (fold := plan.fold) is None:
-            return list(self._each(given, range(len(given)), plan, format))
-        carried = None if fold.carried is None else next(self._each(given, [fold.carried], plan, format))
-        head = list(self._each(given, [*range(fold.opening), *fold.pinned], plan, format))
-        has_task = any(message.role == "user" for message in self.history.messages[: fold.opening])
-        bridge = [wire.assistant_message(BRIDGE, format if plan.is_bridge_typed else "chat")] * has_task
-        tail = self._each(given, range(fold.cut, len(given)), plan, format)
-        return [*head, *bridge, wire.led_by(fold.text, carried, format), *tail]
+            return self._each(given, range(len(given)), plan)
+        carried = None if fold.carried is None else self._each(given, [fold.carried], plan)[0]
+        head = self._each(given, [*range(fold.opening), *fold.pinned], plan)
+        if any(message.role == "user" for message in self.history.messages[: fold.opening]):
+            head.append(wire.assistant_message(BRIDGE, self.format if plan.is_bridge_typed else "chat"))
+        tail = self._each(given, [*fold.held, *range(fold.cut, len(given))], plan)
+        return [*head, wire.led_by(fold.text, carried, self.format), *tail]
 
-    def _each(self, given: Sequence[Any], indices: Sequence[int], plan: Plan, format: Format) -> Iterator[Json]:
-        for index in indices:
-            raw, message = given[index], self.history.messages[index]
-            if index in plan.edits:
-                raw = wire.edited(raw, message, plan.edits[index], format)
-            if index < plan.unsigned and any(map(_is_signed, message.parts)):
+    def _each(self, given: Sequence[Any], indices: Sequence[int], plan: Plan) -> list[Any]:
+        sent, notes, messages = [], list[str](), self.history.messages
+        marker = self.spare_marker
+        for index in reversed(indices):
+            raw, edit = given[index], plan.edits.get(index)
+            if edit is not None and edit.removed:
+                notes.append(edit.added)
+                continue
+            if notes:
+                edit, notes = _with_notes(messages[index], edit or UNEDITED, reversed(notes)), []
+            if edit is not None:
+                raw = wire.edited(self.history.raw[index], messages[index], edit, self.format)
+            if index < plan.unsigned and messages[index].is_signed:
                 raw = wire.without_thinking(raw)
+            if raw is not None and marker and index < plan.anchor <= indices[-1] + 1:
+                raw, marker = wire.marked(raw, marker), None
             if raw is not None:
-                yield raw
+                sent.append(raw)
+        return sent[::-1]
 
 
-def _call_of(part: Readable) -> Call | None:
-    return part.call if isinstance(part, Result) else part if isinstance(part, Call) else None
-
-
-def _is_signed(part: Part) -> bool:
-    """Whether a part is thinking whose signature covers everything before it."""
-    return isinstance(part, Reasoning) and part.signed
+def _with_notes(holder: Message, edit: Edit, notes: Iterable[str]) -> Edit:
+    place = len(holder.parts) - 1
+    text = "\n".join([edit.texts.get(place, holder.parts[place].text), *filter(None, notes)])
+    return replace(edit, texts=edit.texts | {place: text})

@@ -1,0 +1,92 @@
+"""What the tools that a request declares say about the agent: how it can expand, and how it reads and edits files."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from cogc.conversation.history.messages import Call, Json, Message, Opaque
+from cogc.conversation.history.tools import Toolbox, Use
+from cogc.conversation.history.wire import plain
+from cogc.text.words import words
+
+_LINE_WORDS = frozenset({"line", "lines", "lineno", "linenum"})
+# Clients that reach MCP tools through a wrapper or a search name them in a description or a reminder.
+_NAMES_EXPAND = re.compile(r"cogc[\W_]{1,2}expand")
+
+
+class Declared:
+    """Each answer is worked out when it is first asked for, since most requests need none."""
+
+    def __init__(self, tools: Sequence[Any] | None, messages: Sequence[Message], toolbox: Toolbox) -> None:
+        self._tools, self._messages, self._toolbox = tools or (), messages, toolbox
+
+    @cached_property
+    def _definitions(self) -> list[tuple[Json, Use]]:
+        """Each tool, with what a call that gave all its parameters would do. Responses input can add tools too."""
+        blocks = (part for message in self._messages if message.role == "system" for part in message.parts)
+        added = [json.loads(b.text) for b in blocks if isinstance(b, Opaque) and b.name == "additional_tools"]
+        found = list(_functions([*plain(self._tools), *added]))
+        calls = [Call(json.dumps(dict.fromkeys(_properties(tool), "?")), _name(tool)) for tool in found]
+        return list(zip(found, map(self._toolbox.use, calls), strict=True))
+
+    @property
+    def count(self) -> int:
+        return len(self._definitions)
+
+    @property
+    def can_expand(self) -> bool:
+        if any(use.is_expansion for _, use in self._definitions):
+            return True
+        described = [str(tool.get("description")) for tool, _ in self._definitions]
+        noted = [span.text for message in self._messages for span in message.spans if span.author == "unknown"]
+        return any(map(_NAMES_EXPAND.search, described + noted))
+
+    @property
+    def can_run(self) -> bool:
+        return any(use.action == "run" for _, use in self._definitions)
+
+    @cached_property
+    def uses_line_numbers(self) -> bool:
+        """Whether some tool, other than one that only reads, takes a line's number."""
+        for tool, use in self._definitions:
+            # An editor tool has a command that inserts at a line, and a provider's own comes without a schema.
+            is_editor = bool(self._toolbox.entry(use.tool).reads_when)
+            takes_line = not _LINE_WORDS.isdisjoint(words(" ".join(_nested_properties(tool))))
+            if is_editor or (takes_line and use.action not in ("read", "search", "expand")):
+                return True
+        return False
+
+    def numbers_lines(self, name: str) -> bool | None:
+        """Whether a read tool's description says that it numbers the lines. None if the tool is not declared."""
+        described = [str(tool.get("description")).lower() for tool, use in self._definitions if use.tool == name]
+        return any("line number" in each or "cat -n" in each for each in described) if described else None
+
+
+def _functions(tools: Any) -> Iterator[Json]:
+    """The tools in a list, without Chat's wrapper and outside their namespaces."""
+    for tool in tools if isinstance(tools, list) else ():
+        if isinstance(tool, dict) and "tools" in tool:
+            yield from _functions(tool["tools"])
+        elif isinstance(tool, dict) and _name(inner := tool.get("function") or tool.get("custom") or tool):
+            yield inner
+
+
+def _name(tool: Any) -> str:
+    """A provider's built-in tool may have only a type. A schema for the reply is no tool."""
+    if not isinstance(tool, dict) or str(tool.get("type")).startswith("json_"):
+        return ""
+    return str(tool.get("name") or tool.get("type") or "")
+
+
+def _properties(tool: Json) -> list[str]:
+    schema = tool.get("parameters") or tool.get("input_schema")
+    return list(schema["properties"]) if isinstance(schema, dict) and isinstance(schema.get("properties"), dict) else []
+
+
+def _nested_properties(value: Any) -> Iterator[str]:
+    if isinstance(value, dict) and isinstance(value.get("properties"), dict):
+        yield from value["properties"]
+    for each in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _nested_properties(each)

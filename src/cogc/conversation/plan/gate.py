@@ -1,0 +1,163 @@
+"""The gate for requests: does the outgoing request keep what the incoming one must not lose, and invent nothing?
+
+It reads the two requests as a provider would, and takes nothing that the planner made.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
+
+from cogc.compiler.gate import invented_values
+from cogc.conversation.history.history import History
+from cogc.conversation.history.messages import (
+    CLEARED,
+    REMOVED,
+    SAID,
+    Call,
+    Message,
+    Readable,
+    indices_left_out,
+    split_checkpoint,
+)
+from cogc.conversation.history.wire import MOST_CACHE_MARKERS, cache_markers, plain, read_message
+from cogc.text.markers import QUOTE
+
+# Tells which of some handles cannot be expanded.
+Missing = Callable[[Collection[str]], Collection[str]]
+_CallKey = tuple[str, str, str]
+
+_MARKER = re.compile(r'\[(?:…|/?cogc)(?:[^\[\]\n]|\[[^\[\]\n]*+\])*+\]|"\[cogc\]":"[^"\n]*+"')
+_HANDLE = re.compile(r"(?:expand|kept as|…) ([0-9a-f]{8,64})\b")
+_TURN_LABEL = re.compile(r"^\(\d+\) ", re.MULTILINE)
+_NUMBERED_LINE = re.compile(r"^ *+(\d++)(?:→|\t|[|:] ?)", re.MULTILINE)
+
+
+def faults(
+    history: History,
+    given: Sequence[Any],
+    sent: Sequence[Any],
+    start: int = 0,
+    *,
+    needs_thinking: bool,
+    missing: Missing,
+) -> list[str]:
+    """What is wrong with the messages that are `sent` for the `given` ones, which the history has read.
+
+    If the first `start` messages go out as they did in the last request, only those after them are checked.
+    """
+    came = history.messages[start:]
+    own = {id(raw): message for raw, message in zip(given[start:], came, strict=True)}
+    checked = sent[len(sent) - len(came) :] if start else sent
+    went = [own.get(id(raw)) or read_message(plain(raw), place) for place, raw in enumerate(checked)]
+    unchanged = set(map(id, own.values())).intersection(map(id, went))
+    changed = [message for message in went if id(message) not in unchanged]
+    found: list[str] = []
+    if changed or len(went) != len(came):
+        found += _call_faults(came, went, needs_thinking=needs_thinking)
+        found += _lost_words(history, start, went, unchanged)
+        found += _invented(history, changed, missing)
+    return found
+
+
+def _key(call: Call) -> _CallKey:
+    return call.call_id, call.name, call.text
+
+
+def _call_faults(came: Sequence[Message], went: Sequence[Message], *, needs_thinking: bool) -> Iterator[str]:
+    """Each call is one that the agent wrote, with its thinking and its results. A file is exact, or shows its gaps."""
+    written = {_key(call): (call, message) for message in came for call in message.calls}
+    results: defaultdict[_CallKey, list[str]] = defaultdict(list)
+    running: dict[_CallKey, bool] = {key: call.is_async for key, (call, _) in written.items()}
+    for result in (result for message in came for result in message.results if result.call):
+        assert result.call is not None
+        results[_key(result.call)].append(result.text)
+        running[_key(result.call)] = result.is_running
+    answered_ids = {key[0] for key in results}
+
+    latest: dict[str, _CallKey] = {}
+    shown: set[_CallKey] = set()
+    answered: set[_CallKey] = set()
+    for message in went:
+        for call in message.calls:
+            latest[call.call_id] = key = _key(call)
+            shown.add(key)
+            if key not in written:
+                yield f"a call of {call.name} has arguments that the agent did not write"
+            elif needs_thinking and written[key][1].is_signed and not message.is_signed:
+                yield f"a call of {call.name} lacks the thinking that the model needs"
+        for result in message.results:
+            if (answers := latest.get(result.call_id)) is None:
+                if result.call_id in answered_ids:
+                    yield f"the result {result.call_id} lacks its call"
+                continue
+            answered.add(answers)
+            path = written[answers][0].use.file_shown if answers in written else ""
+            if path and not any(_is_true_to(result.text, file) for file in results[answers]):
+                yield f"the text of {path} is altered, or has a gap that is not marked"
+    for key, (call, _) in written.items():
+        if key in shown and key in results and key not in answered and not call.is_async:
+            yield f"a call of {call.name} lacks its result"
+        if running[key] and key not in shown:
+            yield f"a call of {call.name} is left out while it still runs"
+
+
+def _is_true_to(shown: str, file: str) -> bool:
+    """Whether each run of text between two markers is a run of the file. Only numbers that count its lines may go."""
+    if shown.startswith((file, CLEARED)):
+        return True
+    shown = shown.partition(f"\n{SAID}")[0].partition(f"\n{REMOVED}")[0]
+    runs = _MARKER.split(shown)
+    numbers = [int(number) for number in _NUMBERED_LINE.findall(file)]
+    if len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers))):
+        runs, file = [_NUMBERED_LINE.sub("", run) for run in runs], _NUMBERED_LINE.sub("", file)
+    whole = _bare(file)
+    return len(runs) > 1 and all(_bare(run) in whole for run in runs)
+
+
+def _bare(text: str) -> str:
+    """A text without what quoting and layout may change."""
+    return "".join(text.split()).replace(QUOTE.strip(), "")
+
+
+def _lost_words(history: History, start: int, went: Sequence[Message], unchanged: Collection[int]) -> Iterator[str]:
+    """The user's words and the latest copy of all instructions are there, unless a note names their turn."""
+    altered = {n for n in range(start, len(history)) if id(history.messages[n]) not in unchanged}
+    spans = [(n, span) for n in sorted(altered) for span in history.messages[n].spans if span.author == "user"]
+    if any(span.author == "instructions" for n in altered for span in history.messages[n].spans):
+        spans += history.instructions(altered)
+    text = "\n".join(part.text for message in went for part in message.parts if isinstance(part, Readable))
+    bare, noted = _bare(text) if spans else "", indices_left_out(text)
+    for index, span in spans:
+        if index not in noted and _bare(span.text) not in bare:
+            what = "the user's words" if span.author == "user" else "the instructions"
+            yield f"{what} in turn {index + 1} are left out, and nothing says so"
+
+
+def _invented(history: History, changed: Sequence[Message], missing: Missing) -> Iterator[str]:
+    """Every handle that cogc added can be expanded, and a checkpoint has no exact value that the history lacks."""
+    texts = [part.text for message in changed for part in message.parts if isinstance(part, Readable)]
+    handles = {name for text in texts for marker in _MARKER.findall(text) for name in _HANDLE.findall(marker)}
+    checkpoints = [_TURN_LABEL.sub("", found) for text in texts if (found := split_checkpoint(text)[0])]
+    dead = missing(handles) if handles else ()
+    if dead or checkpoints:
+        sources = [part.text for message in history.messages for part in message.parts if isinstance(part, Readable)]
+        sources += [call.name for message in history.messages for call in message.calls]
+        for name in sorted(dead):
+            if not any(name in source for source in sources):
+                yield f"the handle {name} cannot be expanded"
+        for value in invented_values("\n".join(_MARKER.sub("[…]", each) for each in checkpoints), sources)[:1]:
+            yield f"the checkpoint has {value!r:.60}, which no turn has"
+
+
+def marker_faults(history: History, sent: Sequence[Any], beside: Sequence[Any]) -> list[str]:
+    """What is wrong with the cache markers. `beside` is those that the request has outside its messages."""
+    own = [*beside, *(marker for markers in history.markers.values() for marker in markers)]
+    markers = [*beside, *cache_markers(sent)]
+    found = []
+    if len(markers) > max(len(own), MOST_CACHE_MARKERS):
+        found.append(f"it has more than {MOST_CACHE_MARKERS} cache markers")
+    lifetimes = [marker.get("ttl") == "1h" for marker in cache_markers(sent)]
+    if len(markers) > len(own) and lifetimes != sorted(lifetimes, reverse=True):
+        found.append("a cache marker that lasts an hour follows a shorter one")
+    return found

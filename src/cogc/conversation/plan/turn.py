@@ -1,0 +1,116 @@
+"""What the planning steps are given, and the few numbers from which they derive every size."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from cogc.compiler.plugins import Engine
+from cogc.conversation.history.history import History
+from cogc.conversation.plan.journal import Plan
+from cogc.conversation.plan.offer import Offer, offer_for
+from cogc.conversation.plan.outgoing import Outgoing
+from cogc.conversation.plan.recall import Finder, Remembers
+from cogc.conversation.state.state import State
+from cogc.models.cache import PromptCache
+
+
+class Shares(NamedTuple):
+    """Fractions of the quota, which is the budget less the system text, the tools and the task."""
+
+    # A new output of a command or a search.
+    output: float = 0.12
+    # A text that cogc adds: a checkpoint, or what is recalled for a question.
+    added: float = 0.2
+    # What is in use after a fold. A rewrite of the cache pays only if many turns follow before the next one.
+    after_fold: float = 0.3
+    # What a fold leaves free even if the checkpoint must shrink for it, or the next turn would fold again.
+    margin: float = 0.25
+    # The most for any one thing that stays whole at the expense of the rest, such as instructions.
+    most: float = 0.5
+
+
+SHARES = Shares()
+# In tokens. An excerpt under the first size cannot say much, and an agent seldom uses more than the second.
+SMALL_EXCERPT, LARGE_EXCERPT = 300, 6000
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The limits and choices for one request."""
+
+    budget: int
+    keep_recent: int
+    max_result: int | None
+    max_memory: int = 0
+    # The model's thinking stays valid after a rewrite, and the model may need it.
+    needs_thinking: bool = False
+    # The provider holds the earlier turns, so there is nothing here to rewrite.
+    server_held: bool = False
+    # The time of the request, in seconds.
+    now: float = 0
+    # The provider's cache, if economy is on.
+    cache: PromptCache | None = None
+    # The shell command that expands a handle, if the agent's shell has one.
+    expand_command: str = ""
+    # After the gate has refused a plan: whether to keep nothing of the last one, and whether to excerpt only by lines.
+    starts_afresh: bool = False
+    is_plain: bool = False
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One request to be planned. The steps reach the store only through `engine.keep` and the calls given here."""
+
+    request: Outgoing
+    # The plan of the request before this one.
+    last: Plan
+    policy: Policy
+    base_engine: Engine
+    finder: Finder
+    memory: Remembers | None
+    # The state of the whole history, which only a fold needs.
+    state: Callable[[], State]
+    # What has been learned of a tool: the factor on the size of its long outputs.
+    factor_for: Callable[[str], float]
+
+    @property
+    def history(self) -> History:
+        return self.request.history
+
+    @property
+    def base(self) -> Plan:
+        """The plan that this request builds on."""
+        return Plan() if self.policy.starts_afresh else self.last
+
+    @property
+    def new(self) -> range:
+        """The messages that the base does not cover."""
+        return range(self.base.length, len(self.history))
+
+    @cached_property
+    def offer(self) -> Offer:
+        return offer_for(self.request.declared, self.policy.expand_command, self.base_engine.tokenizer)
+
+    @cached_property
+    def engine(self) -> Engine:
+        """The engine for texts that will have markers."""
+        return dataclasses.replace(self.base_engine, tokenizer=self.offer) if self.offer.rewords else self.base_engine
+
+    @cached_property
+    def opening(self) -> int:
+        """The tokens of the system text, the tools and the task."""
+        return self.request.size(replace(self.base, fold=None), self.history.opening)
+
+    @property
+    def quota(self) -> int:
+        """The tokens for the turns. They get some even if the opening is over budget, or each would force a fold."""
+        left = self.policy.budget - self.opening
+        return left if left > 0 else int(SHARES.margin * self.policy.budget)
+
+    def free(self, plan: Plan) -> int:
+        """The tokens of the quota that a plan leaves unused. It is negative if the plan does not fit."""
+        return self.opening + self.quota - self.request.size(plan)

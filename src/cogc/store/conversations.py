@@ -1,0 +1,104 @@
+"""The rows of conversations: the journal of what was sent, and what was learned of each tool."""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from cogc.store.database import rows_among
+from cogc.store.store import Store
+
+
+class JournalRow(NamedTuple):
+    # The hashes of the history, and of its opening, which groups the rows of one conversation.
+    prefix: str
+    opening: str
+    length: int
+    budget: int
+    plan: bytes
+    state: bytes | None
+
+
+def add_plan(store: Store, row: JournalRow, *, refit: bool) -> bool:
+    """Record a plan, and say whether this was the first for its history. A refit replaces one of a larger budget."""
+    replacing = (
+        "UPDATE SET budget = excluded.budget, plan = excluded.plan, state = excluded.state, at = excluded.at "
+        "WHERE excluded.budget < journal.budget"
+    )
+    sql = "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tenant, prefix) DO "
+    with store.transaction(write=True) as db:
+        return db.run(sql + (replacing if refit else "NOTHING"), store.tenant, *row, time.time()) > 0
+
+
+def plans_of(store: Store, prefixes: Sequence[str]) -> dict[int, bytes]:
+    """The recorded plans of these histories, by their length."""
+    sql = "SELECT length, plan FROM journal WHERE tenant = ? AND prefix IN"
+    with store.transaction() as db:
+        return dict(rows_among(db, sql, store.tenant, keys=prefixes))
+
+
+def state_of(store: Store, prefix: str) -> bytes | None:
+    with store.transaction() as db:
+        rows = db.rows("SELECT state FROM journal WHERE tenant = ? AND prefix = ?", store.tenant, prefix)
+    return rows[0][0] if rows else None
+
+
+def drop_journals(store: Store, is_tainted: Callable[[bytes], bool]) -> None:
+    """Delete the whole journal of each conversation that has such a plan."""
+    with store.transaction(write=True) as db:
+        for (opening,) in db.rows("SELECT DISTINCT opening FROM journal WHERE tenant = ?", store.tenant):
+            rows = db.rows("SELECT plan FROM journal WHERE tenant = ? AND opening = ?", store.tenant, opening)
+            if any(is_tainted(plan) for (plan,) in rows):
+                db.run("DELETE FROM journal WHERE tenant = ? AND opening = ?", store.tenant, opening)
+
+
+def missing_originals(store: Store, names: Collection[str]) -> set[str]:
+    """Those of the names that cannot be expanded."""
+    sql = "SELECT name FROM originals WHERE tenant = ? AND content IS NOT NULL AND name IN"
+    with store.transaction() as db:
+        return set(names).difference(name for (name,) in rows_among(db, sql, store.tenant, keys=list(names)))
+
+
+class ToolRoom(msgspec.Struct, frozen=True):
+    """What was learned of one tool: its factor, its results that were over the usual size, and the expanded ones."""
+
+    tool: str
+    room: float = 1.0
+    results: int = 0
+    expanded: int = 0
+
+
+_ROOMS = "SELECT tool, room, results, expanded FROM tool_rooms WHERE tenant = ?"
+
+
+def tool_room(store: Store, tool: str) -> ToolRoom:
+    with store.transaction() as db:
+        rows = db.rows(f"{_ROOMS} AND tool = ?", store.tenant, tool)
+    return ToolRoom(*rows[0]) if rows else ToolRoom(tool)
+
+
+def save_tool_room(store: Store, room: ToolRoom) -> None:
+    with store.transaction(write=True) as db:
+        db.run("DELETE FROM tool_rooms WHERE tenant = ? AND tool = ?", store.tenant, room.tool)
+        db.run(
+            "INSERT INTO tool_rooms VALUES (?, ?, ?, ?, ?, ?)",
+            store.tenant,
+            *msgspec.structs.astuple(room),
+            time.time(),
+        )
+
+
+def tool_rooms(store: Store) -> list[ToolRoom]:
+    """What a tenant has learned, most room first."""
+    # An older store that cannot be written has not been migrated.
+    if "tool_rooms" not in store.database.tables():
+        return []
+    with store.transaction() as db:
+        return [ToolRoom(*row) for row in db.rows(f"{_ROOMS} ORDER BY room DESC, tool", store.tenant)]
+
+
+def reset_tool_rooms(store: Store) -> int:
+    """Forget what a tenant has learned, and return for how many tools."""
+    with store.transaction(write=True) as db:
+        return db.run("DELETE FROM tool_rooms WHERE tenant = ?", store.tenant)
