@@ -55,9 +55,9 @@ def test_a_task_has_a_file_only_when_the_report_says_so(task, file):
         "## Task 1: Door\n\nThe door is oak. It sticks. Run `{}` last.",
     ],
 )
-@pytest.mark.parametrize("command", ["cargo test -p shed", "npm run typecheck", "./scripts/check-doors.sh"])
+@pytest.mark.parametrize("command", ["cargo test -p shed", "$ npm run typecheck", "./scripts/check-doors.sh"])
 def test_a_validating_command_is_never_dropped(place, command):
-    assert command in handed(place.format(command) + "\n" + padding(5), budget=1).text
+    assert command.lstrip("$ ") in handed(place.format(command) + "\n" + padding(5), budget=1).text
 
 
 def test_the_sentence_that_says_what_to_change_is_never_dropped():

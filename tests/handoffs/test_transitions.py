@@ -197,6 +197,7 @@ def test_a_long_report_gives_json_and_a_task_that_was_cut_has_a_handle():
         "## Known issues\n\n- Nothing locks it at 21:00",
         "## Odds and ends\n\nThe paint is dry on all four walls. The check at 21:00 still fails.",
         "## Runs\n\n| Case | Outcome |\n|-|-|\n| Noon | ✅ |\n| Dusk | ✅ |\n| 21:00 | ❌ |",
+        "## Runs\n\n| Case | Status | Who |\n|-|-|-|\n| Noon | Fixed | Al |\n| 21:00 | Outstanding | Al |",
         "## Was offen bleibt\n\nDas Schloss klemmt um 21:00.",
     ],
 )

@@ -114,8 +114,10 @@ class PayloadLayout:
         """A sentence that points at a section needs it: all of a short one, and the opening and code of a long one."""
         headings = list(self.by_heading)
         targets = wording.heading_references([each.text for each in headings])
-        for sentence in (each for each in self.sentences if each.node.kind not in ("heading", "code")):
-            for heading in (headings[targets[form]] for form in wording.phrases(sentence.text) if form in targets):
+        said = [(each, each.text) for each in self.sentences if each.node.kind not in ("heading", "code")]
+        said += [(item.sentences[0], item.context) for item in self.values if item.context not in item.section]
+        for sentence, text in said:
+            for heading in (headings[targets[form]] for form in wording.phrases(text) if form in targets):
                 needed = self.by_heading[heading]
                 # A task or an issue is there by its own heading.
                 if needed and needed[0].node is heading:

@@ -89,7 +89,8 @@ UNTESTED = re.compile(
 UNFINISHED = re.compile(
     r"(?i)(?:\bnot|n't) (?:been |yet )?(?:done|finished|fixed|implemented|addressed|resolved)\b"
     r"|\b(?:still|remains?|left) (?:fail|open|broken|unresolved|needs|to (?:do|be))"
-    r"|\b(?:open|outstanding) (?:item|issue)|(?:^|: )(?:open|blocked|pending|skipped|deferred)(?:$|[:;])"
+    r"|\b(?:open|outstanding) (?:item|issue)"
+    r"|(?:^|: )(?:open|outstanding|unresolved|blocked|pending|skipped|deferred)(?:$|[:;])"
 )
 
 # Verbs that ask for a change. Those that as often open a description ("Return type", "Test results") are not here.
@@ -250,6 +251,7 @@ def target_file(task: str) -> str:
 
 def command_purpose(line: str) -> str:
     """ "test", "build" or "check" for a shell command that validates work, and "" for any other line."""
+    line = line.removeprefix("$ ")
     if not _COMMAND.match(line) or _INSTALLS.match(line):
         return ""
     return next((name for name, pattern in _PURPOSES.items() if pattern.search(line.partition(" #")[0])), "")
