@@ -100,7 +100,7 @@ def overview(
         sizes = listing("the largest source files:", [each.document.source.id for each in largest[:_MOST_LARGE]])
         shares += [Share(manifest, _Reserved.manifest), folders, Share([*sizes, *entry_points], _Reserved.entry_points)]
         shares.append(Share(shape.most_used(codebase), _Reserved.definitions))
-        rest = in_turn([rest, in_turn(_by_weight(codebase.section(each)) for each in largest)])
+        rest += in_turn(_by_weight(codebase.section(each)) for each in largest)
     else:
         shares += [folders, Share(in_turn(opening[:2] for opening in openings[1:]), _Reserved.other_openings)]
     shares += [Share(in_turn(headings), _Reserved.headings), Share(rest, 1.0)]

@@ -10,6 +10,7 @@ from typing import Protocol
 
 from cogc.compiler.select import Candidate, Quota, select
 from cogc.readers.units import Reading
+from cogc.text.languages import is_unbroken
 from cogc.text.tokens import Tokenizer, fits
 
 # Counting tokens is the slow part, so only enough units to fill the budget this many times are counted, and some more.
@@ -177,11 +178,13 @@ def shortlist(sections: Sequence[Section], budget: int, depth: int = _SHORTLIST_
 
 def cut_oversized(reading: Reading, room: int, tokenizer: Tokenizer) -> None:
     """Offer in pieces each unit that could never fit. The pieces are added at the end, so indices stay valid."""
-    shortest = max(room // 3, _LONGEST_SENTENCE if reading.flowing else 0)
-    for index in [n for n, unit in enumerate(reading.units) if unit.end - unit.start > shortest]:
-        unit = reading.units[index]
-        if not fits(reading.show(unit), room, tokenizer):
-            reading.units += reading.pieces(unit, max(8, min(_LONGEST_PIECE, room // 2)))
+    for unit in [each for each in reading.units if each.end - each.start > room // 3]:
+        # Thai marks no end of a sentence, so there a unit may hold several.
+        is_sentence = (
+            reading.flowing and unit.end - unit.start <= _LONGEST_SENTENCE and not is_unbroken(reading.show(unit))
+        )
+        if not is_sentence and not fits(reading.show(unit), room, tokenizer):
+            reading.units += reading.pieces(unit, max(8, min(_LONGEST_PIECE, room if reading.flowing else room // 2)))
 
 
 class _Menu:

@@ -94,13 +94,18 @@ ENGLISH = Language()
 UNBROKEN = _Inflected()
 
 
+def is_unbroken(text: str) -> bool:
+    """Whether a text has a script that marks neither the ends of its words nor those of its sentences."""
+    return not text.isascii() and _UNBROKEN.search(text) is not None
+
+
 def language_of(query: str, searched: Sequence[str] = ()) -> Language:
     """The language of a query, by its script and its function words. The searched texts help to decide."""
     asked = words(query[:_SAMPLE])
     scripts = Counter(_script(word) for word in asked if not word.isascii())
     # A query in another script often quotes names and code in Latin letters.
     script = next((name for name, count in scripts.most_common(1) if 4 * count >= len(asked)), "LATIN")
-    if _UNBROKEN.search(query):
+    if is_unbroken(query):
         return UNBROKEN
     texts = [asked, words(" ".join(text[: _SAMPLE // 4] for text in searched[:8])) or asked]
 

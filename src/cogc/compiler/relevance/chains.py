@@ -67,10 +67,13 @@ class Chains:
             missing = {term: rarity for term, rarity in self.matches.rarity.items() if term not in counts[lead]}
             for link in self._links_from(lead):
                 pull, title = chances[lead] ** _PULL * link.strength, self.titles[link.other]
-                raise_to("title is mentioned", link.other, pull * (link.name == title))
-                raise_to("title has a name", link.other, pull * link.rarity * (f" {link.name} " in f" {title} "))
+                if link.name == title:
+                    raise_to("title is mentioned", link.other, pull)
+                if f" {link.name} " in f" {title} ":
+                    raise_to("title has a name", link.other, pull * link.rarity)
+                if " " in link.name:
+                    raise_to("shares a full name", link.other, pull * link.rarity)
                 raise_to("shares a name", link.other, pull * link.rarity)
-                raise_to("shares a full name", link.other, pull * link.rarity * (" " in link.name))
                 added = sum([missing.get(term, 0) for term in counts[link.other]]) / (sum(missing.values()) or 1)
                 raise_to("leads on", lead, self._firmness(link) * added)
         return {**found}

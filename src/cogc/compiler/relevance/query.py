@@ -1,6 +1,5 @@
 """What a task asks for, and how well texts match it."""
 
-import re
 from bisect import bisect
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -27,7 +26,6 @@ class Query:
     terms: dict[str, tuple[str, ...]]
     # Its words, with a space at each end.
     spaced: str
-    answer: re.Pattern[str] | None
 
     @classmethod
     def of(cls, text: str, searched: Sequence[str] = ()) -> "Query":
@@ -36,11 +34,7 @@ class Query:
         found = found if len(found) <= _MOST_TERMS else found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :]
         kin = questions.KIN if language is ENGLISH else {}
         terms = {term: tuple(other for other in kin.get(term, ()) if other not in found) for term in found}
-        return cls(text, language, terms, f" {' '.join(language.spaced(text).split())} ", questions.answer_shape(text))
-
-    def is_answered_in(self, text: str) -> bool:
-        """Whether a text has a date for "when", a number for "how many" and so on, which the task itself lacks."""
-        return self.answer is not None and any(found[0] not in self.text for found in self.answer.finditer(text))
+        return cls(text, language, terms, f" {' '.join(language.spaced(text).split())} ")
 
     def pieces(self) -> list[str]:
         """The runs of a few letters in its words. Each Chinese character is one too."""

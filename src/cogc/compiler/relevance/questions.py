@@ -1,4 +1,4 @@
-"""What the wording of a question says about its answer, and what a name looks like."""
+"""What the wording of a task says: which words are kin, whom and when it means, and what is a name."""
 
 import re
 from itertools import pairwise
@@ -20,36 +20,11 @@ _KIN = """
 """
 KIN = {stem: kin for line in _KIN.split(",") for kin in [tuple(dict.fromkeys(stems(line.split())))] for stem in kin}
 
-_MONTH = r"\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
-# A kind of question, and what its answer looks like.
-_ANSWERS = [
-    (re.compile(question, re.IGNORECASE), re.compile(answer))
-    for question, answer in (
-        (
-            r"\bwhen\b|\b(?:what|which) (?:year|date|day|month|time|decade|century)|how long ago"
-            r"|时间|时候|哪一?[年天]|日期|几[月号]",
-            rf"\b(?:1\d|20)\d\d\b|(?<!\d)\d++\s?[年月日:]|{_MONTH}\w*+ \d"
-            r"|\b(?:yesterday|today|ago|(?:last|next|this) (?:week|month|year|night|\w+day))",
-        ),
-        (
-            r"\bhow (?:many|much|long|old|far|often|big|large|tall|high)\b|\bnumber of\b|多少|几|数量",
-            r"(?<!\d)(?!(?:19|20)\d\d(?!\d))\d++|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twice)\b",
-        ),
-        (r"\bwho(?:m|se)?\b", r"\b[A-Z][a-z]++ [A-Z][a-z]++"),
-        (r"\bwhere\b", r"\b(?:in|at|from|near) (?:the )?[A-Z]\w++"),
-    )
-]
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b|我")
 _WANTS_LATEST = re.compile(r"\b(?:latest|newest|current(?:ly)?|now|recent(?:ly)?|still|today)\b|最新|目前|现在", re.I)
 _CAPITALISED = r"[A-ZÀ-ÞĀ-ŽΑ-ΩА-ЯЁ][\w-]*+"
 _NAME = re.compile(rf"(?<!\w){_CAPITALISED}(?:(?:(?<= [A-Z])\.)? {_CAPITALISED})*+")
 _PARTICLES = re.compile(r" (?:of|of the|the|de|van|von|la|and) ")
-
-
-def answer_shape(question: str) -> re.Pattern[str] | None:
-    """A pattern for the answer to the question's first "when", "how many", "who" or "where"."""
-    asked = {hit.start(): answer for kind, answer in _ANSWERS if (hit := kind.search(question))}
-    return asked[min(asked)] if asked else None
 
 
 def is_personal(question: str) -> bool:

@@ -33,10 +33,9 @@ def sentence_signals(texts: Sequence[str], owners: Sequence[int], survey: Survey
         "length": [math.log(len(text) / _USUAL_LENGTH + 0.05) for text in texts],
         "opens": [is_first and not defining for is_first, defining in zip(first, defines, strict=True)],
         "defines": defines,
-        "defines a link": [mentioned[owner] * defines[n] if mentioned else 0.0 for n, owner in enumerate(owners)],
+        "defines a link": [mentioned[owner] if mentioned and defines[n] else 0.0 for n, owner in enumerate(owners)],
         **_links(matches, owners, survey),
         "names": [min(1, len(names(texts[n])) / _MANY_NAMES) if titles[owner] else 0 for n, owner in enumerate(owners)],
-        "answer": [query.is_answered_in(text) for text in texts],
         "crowd": [math.log(sizes[owner]) for owner in owners],
     }
     return signals if ranker is LEXICAL else signals | {"meaning": ranker.rank(query.text, texts)}

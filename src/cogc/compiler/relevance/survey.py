@@ -67,7 +67,7 @@ def survey(passages: Sequence[Passage], task: str, ranker: Ranker) -> Survey:
         found = _chances(passages, signals, scores)
     if matched := any(scores):
         ties = ([value >= least for value in signals[name]] for name, least in _TIES.items() if name in signals)
-        found = [chance * any(own) for chance, *own in zip(found, *ties, strict=True)]
+        found = [chance if any(own) else 0.0 for chance, *own in zip(found, *ties, strict=True)]
     return Survey(passages, query, chains, signals, found, direct, matched)
 
 
@@ -104,7 +104,7 @@ def _document_signals(titles: Sequence[str], scores: Sequence[float], matches: M
     return {
         "best for a term": _shares_of_terms(scores, matches),
         "has the task's name": holds_name,
-        "untitled match": [score * (not title) for score, title in zip(scores, titles, strict=True)],
+        "untitled match": [0.0 if title else score for score, title in zip(scores, titles, strict=True)],
         "title is named": scaled([named[title] for title in titles]),
         "title is quoted": [title in quoted for title in titles],
     }

@@ -1,6 +1,5 @@
 """Signals of a chat: who speaks, and what the turns around a turn say."""
 
-import heapq
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
@@ -17,8 +16,6 @@ _FADE = 0.75
 _PAUSE = 60
 # A turn's voice shows in its opening, and its question at its end.
 _OPENING, _ENDING = 400, 150
-# The look of an answer is sought only in the openings of the best turns, since any long text has a number somewhere.
-_CONTENDERS = 100
 
 
 def turn_signals(passages: Sequence[Passage], scores: Sequence[float], matches: Matches) -> Signals:
@@ -28,19 +25,17 @@ def turn_signals(passages: Sequence[Passage], scores: Sequence[float], matches: 
     strong = [score**2 for score in scores]
     down, up = _faded(strong, joined), _faded(strong[::-1], [False, *joined[:0:-1]])[::-1]
     bodies = [passage.body if passage.turn else "" for passage in passages]
-    asking = [score * ("?" in body[-_ENDING:]) for score, body in zip(scores, bodies, strict=True)]
-    depths = accumulate(joined[1:], lambda depth, join: (depth + 1) * join, initial=0)
+    asking = [score if "?" in body[-_ENDING:] else 0.0 for score, body in zip(scores, bodies, strict=True)]
+    depths = accumulate(joined[1:], lambda depth, join: depth + 1 if join else 0, initial=0)
     speakers = [turn.speaker if turn else "" for turn in turns]
     meant = _meant_speakers(set(speakers), query)
-    close = set(heapq.nlargest(_CONTENDERS, range(len(scores)), key=scores.__getitem__))
     return {
         "spelling": matches.spelling([n for n, turn in enumerate(turns) if turn]),
         "thread": scaled([*(before + after for before, after in zip(down, up, strict=True)), 1.0])[:-1],
         "opens a thread": [1 / (1 + depth / 3) for depth in depths],
-        "answers a match": [asking[n - 1] * join for n, join in enumerate(joined)],
+        "answers a match": [asking[n - 1] if join else 0.0 for n, join in enumerate(joined)],
         "speaker is meant": [speaker in meant for speaker in speakers],
         "tells": [own_voice(body[:_OPENING]) for body in bodies],
-        "answer": [n in close and query.is_answered_in(body[: 2 * _OPENING]) for n, body in enumerate(bodies)],
     }
 
 

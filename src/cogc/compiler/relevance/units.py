@@ -23,7 +23,6 @@ from cogc.readers.prose import is_prose, read_turns
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import holding, needles
 from cogc.text.languages import UNBROKEN
-from cogc.text.tokens import Tokenizer, fits
 
 # A task needs all of its evidence, so one likely unit goes before several doubtful ones: worth is chance to this power.
 # It is lower for a chat, where the best match is often a long answer and the fact is in a short turn near it.
@@ -31,7 +30,7 @@ _CONFIDENCE, _CONFIDENCE_IN_A_TURN = 2.5, 1.5
 # By the profile's `surroundings`: the share of a passage's chance that is spread evenly over its text, and how many
 # sentences from a sign of relevance are still offered. Those further off would be padding.
 _SURROUNDINGS = {"low": (0.0, 0), "medium": (0.1, 2), "high": (0.9, 8)}
-_SIGNS = ("has a term", "meaning", "names a lead's name", "names a title", "answer")
+_SIGNS = ("has a term", "meaning", "names a lead's name", "names a title")
 # A turn is one utterance, so most of its chance is always spread.
 _SPREAD_IN_A_TURN = 0.8
 # Where a script marks no end of a sentence, a unit may be half of one.
@@ -64,10 +63,7 @@ def score_units(survey: Survey, focus: Focus, engine: Engine, *, everything: boo
     for numbers in by_document.values():
         passages = [survey.passages[number] for number in numbers]
         reading = _read(passages, focus)
-        if reading.flowing and survey.query.language is UNBROKEN:
-            _cut_into_clauses(reading, room, engine.tokenizer)
-        else:
-            cut_oversized(reading, room, engine.tokenizer)
+        cut_oversized(reading, room, engine.tokenizer)
         scored.append(each := DocumentSection(passages[0].document, reading, [0.0] * len(reading.units)))
         if reading.flowing:
             members |= _members(each, numbers, survey)
@@ -89,12 +85,6 @@ def _read(passages: Sequence[Passage], focus: Focus) -> Reading:
     if focus.budget < _LITTLE_ROOM and reading.flowing and passages[0].title:
         _spare_title(reading, passages[0].title)
     return reading
-
-
-def _cut_into_clauses(reading: Reading, room: int, tokenizer: Tokenizer) -> None:
-    """Where a script marks no end of a sentence, a unit may hold several. One that cannot fit is offered in pieces."""
-    oversized = [unit for unit in reading.units if not fits(reading.show(unit), room, tokenizer)]
-    reading.units += [piece for unit in oversized for piece in reading.pieces(unit, min(room, _FULL_LENGTH))]
 
 
 def _spare_title(reading: Reading, title: str) -> None:
@@ -127,7 +117,7 @@ def _score_records(chance: float, reading: Reading, query: str, budget: int, eng
             shapes[shape := _DIGITS.sub("", reading.show(unit)) if unit.key is None else unit.key] += 1
             # Lines that differ only in their numbers must not crowd out the other documents.
             is_padding = worths[index] < _FAINT * best or (unit.key is not None and shapes[shape] > 1)
-            worths[index] *= (not is_padding) / shapes[shape] ** 3
+            worths[index] = 0.0 if is_padding else worths[index] / shapes[shape] ** 3
     named = _named_records(reading, query)
     return [named.get(n, chance * worth / (2 * max(1.0, best))) for n, worth in enumerate(worths)]
 
@@ -167,14 +157,13 @@ def _score_sentences(members: dict[int, list[Place]], survey: Survey, engine: En
     for number, own in members.items():
         end, chance = start + len(own), survey.chances[number]
         if survey.passages[number].turn:
-            shares = _spread(likely[start:end], texts[start:end], max(spread, _SPREAD_IN_A_TURN))
+            # Evenly and not by length, so that a long aside never goes before the sentence that matches.
+            shares = _spread(likely[start:end], [1] * len(own), max(spread, _SPREAD_IN_A_TURN))
             worths = [chance**_CONFIDENCE_IN_A_TURN * share / sum(likely[start:end]) for share in shares]
-            # A long aside must not go before the sentence that the turn was chosen for.
-            best = max(range(start, end), key=likely.__getitem__)
-            worths[best - start] = max(worths) if signals["has a term"][best] else worths[best - start]
         else:
             share = max(spread, _SPREAD_IN_THAI) if survey.query.language is UNBROKEN else spread
-            worths = [(scale * each) ** _CONFIDENCE for each in _spread(likely[start:end], texts[start:end], share)]
+            lengths = list(map(len, texts[start:end]))
+            worths = [(scale * each) ** _CONFIDENCE for each in _spread(likely[start:end], lengths, share)]
         whole = _all_count(number, survey)
         for n, (scored, index) in enumerate(own, start):
             if chance and (whole or n == start or any(signs[max(start, n - reach) : min(end, n + reach + 1)])):
@@ -182,10 +171,10 @@ def _score_sentences(members: dict[int, list[Place]], survey: Survey, engine: En
         start = end
 
 
-def _spread(likely: Sequence[float], texts: Sequence[str], share: float) -> list[float]:
-    """The chances of a passage's sentences, after a share of their sum has been divided again by length."""
-    rate = share * sum(likely) / max(1, sum(map(len, texts)))
-    return [(1 - share) * chance + rate * len(text) for chance, text in zip(likely, texts, strict=True)]
+def _spread(likely: Sequence[float], sizes: Sequence[int], share: float) -> list[float]:
+    """The chances of a passage's sentences, after a share of their sum has been divided again by their sizes."""
+    rate = share * sum(likely) / max(1, sum(sizes))
+    return [(1 - share) * chance + rate * size for chance, size in zip(likely, sizes, strict=True)]
 
 
 def _all_count(number: int, survey: Survey) -> bool:

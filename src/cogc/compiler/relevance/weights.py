@@ -32,7 +32,6 @@ TURN = {
     "thread": 0.68,  # the turns around it match
     "opens a thread": 1.88,  # news comes first
     "tells": 2.26,  # speakers who tell of themselves state the facts, and the others react
-    "answer": 1.02,  # it has a date for "when", or a number for "how many"
 }
 
 SENTENCE = {
@@ -46,7 +45,6 @@ SENTENCE = {
     "names a lead's name": 1.21,  # it has the name through which its passage was reached
     "names a title": 0.27,  # of another likely passage
     "names": 0.34,  # how many names it has, under a title
-    "answer": 0.25,
     "crowd": -0.34,  # the logarithm of the number of sentences in its passage
 }
 

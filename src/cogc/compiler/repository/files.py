@@ -135,7 +135,9 @@ def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, a
     if matched:
         ties |= _links(files, combine(ties | leanings, WEIGHTS), ties["match"], history)
     tied = map(any, zip(*ties.values(), strict=True))
-    chances = [chance * is_tied for chance, is_tied in zip(combine(ties | leanings, WEIGHTS), tied, strict=True)]
+    chances = [
+        chance if is_tied else 0.0 for chance, is_tied in zip(combine(ties | leanings, WEIGHTS), tied, strict=True)
+    ]
     holders = Counter(term for found in counts for term in found)
     return FileRanking(scaled(chances), rarities, holders, mentions, roles)
 

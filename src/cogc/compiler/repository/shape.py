@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from cogc.compiler.repository.calls import in_turn
 from cogc.compiler.repository.codebase import Codebase, Symbol
 from cogc.compiler.repository.files import File
 from cogc.compiler.repository.index import identifiers
 from cogc.compiler.sections import DocumentSection, Item, Place, listing
+from cogc.readers.code.blocks import COMMENT_OPENINGS
 from cogc.readers.lines import line_spans
 from cogc.readers.units import Reading, Unit
 from cogc.text.words import words
@@ -25,6 +26,8 @@ _KEY = re.compile(r"[\W]*+(?:\w++\.)*+(\w++)")
 _ENTRY_NAMES = ("main", "__main__", "cli", "index", "lib", "app", "server", "__init__")
 # So many of each are shown: items of a manifest's list, entry points, definitions of one file, and used definitions.
 _ITEMS, _ENTRY_POINTS, _OF_A_FILE, _MOST_USED = 6, 4, 3, 30
+# A name that more files define is a convention, such as `new`, and not one thing.
+_NAMESAKES = 2
 
 
 def manifest(codebase: Codebase) -> list[Place]:
@@ -37,6 +40,7 @@ def manifest(codebase: Codebase) -> list[Place]:
     section = DocumentSection(document, reading, [0.0] * len(reading.units))
     keys = [key[1] if (key := _KEY.match(reading.show(unit))) else "" for unit in reading.units]
     about = [keys.index(key) for key in dict.fromkeys(keys) if key in _ABOUT]
+    about += [index + 1 for index in about if reading.show(reading.units[index]).endswith('"""') and keys[index + 1 :]]
     lists = [[n for n, unit in enumerate(reading.units) if name in (keys[m] for m in unit.needs)] for name in _LISTS]
     return [(section, index) for index in (*about, *in_turn(items[:_ITEMS] for items in lists))]
 
@@ -65,8 +69,9 @@ def entry_points(codebase: Codebase, project: str) -> list[Item]:
     signatures = []
     for section in map(codebase.section, files):
         symbols = [Symbol.at(section, place) for place in section.code.members.get(-1, ())]
-        symbols.sort(key=lambda each: (each.name != "main", each.name.startswith("_"), -len(each.rows)))
-        signatures.append([each.signature for each in symbols[:_OF_A_FILE] if each.name])
+        public = [each for each in symbols if each.name and not each.name.startswith(("_", "test"))]
+        public.sort(key=lambda each: (each.name != "main", -len(each.rows)))
+        signatures.append([each.signature for each in public[:_OF_A_FILE]])
     return [*listing("likely entry points:", [file.document.source.id for file in files]), *in_turn(signatures)]
 
 
@@ -77,30 +82,29 @@ def largest_files(codebase: Codebase) -> list[File]:
 
 def most_used(codebase: Codebase) -> list[Item]:
     """A note of the types and top-level functions that the most other source files name, and their signatures."""
-    users: dict[str, list[File]] = {name: [] for name, files in codebase.definers.items() if len(files) == 1}
-    for file in codebase.programs:
-        if file.role == "source":
-            for name in identifiers(file.document.text) & users.keys():
-                users[name].append(file)
-    counts = Counter({name: _count_users(codebase, name, users[name]) for name in sorted(users)})
+    homes = {
+        name: max(files, key=lambda file: len(file.document.text))
+        for name, files in codebase.definers.items()
+        if len(files) <= _NAMESAKES
+    }
+    counts: Counter[str] = Counter()
+    for file in (each for each in codebase.programs if each.role == "source"):
+        lines = file.document.text.split("\n")
+        code = "\n".join(line for line in lines if not line.lstrip().startswith(COMMENT_OPENINGS))
+        for name in sorted(identifiers(code) & homes.keys()):
+            # A word in lower case may be any variable, unless it is called.
+            is_used = not (name.islower() and name.isalpha()) or f"{name}(" in code
+            if is_used and file is not homes[name] and codebase.can_see(file, homes[name], name):
+                counts[name] += 1
     symbols: list[Symbol] = []
-    for name, count in counts.most_common():
-        if not count or len(symbols) == _MOST_USED:
+    for name, _ in counts.most_common():
+        if len(symbols) == _MOST_USED:
             break
-        section = codebase.section(codebase.definers[name][0])
+        section = codebase.section(homes[name])
         code = section.code
-        places = (n for n, each in enumerate(code.definitions) if each.name == name)
+        places = (n for n, each in enumerate(code.definitions) if each.name == name and each.stop > each.body)
         place = next((n for n in places if not code.outer_name(n) or (n in code.members and name[0].isupper())), None)
         if place is not None and sum(each.section is section for each in symbols) < _OF_A_FILE:
             symbols.append(Symbol.at(section, place))
     note = listing("the most used definitions:", [each.name for each in symbols])
     return [*note, *(each.signature for each in symbols)]
-
-
-def _count_users(codebase: Codebase, name: str, files: Sequence[File]) -> int:
-    """How many other files use a name. A word in lower case must be called, since comments are full of words."""
-    home = codebase.definers[name][0]
-    needle = f"{name}(" if name.islower() and name.isalpha() else name
-    return sum(
-        file is not home and needle in file.document.text and codebase.can_see(file, home, name) for file in files
-    )

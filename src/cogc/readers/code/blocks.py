@@ -13,7 +13,7 @@ from cogc.text.markers import GAP
 
 # In characters: the longest function that is one block, and the usual length of a run of a longer one.
 _WHOLE, _RUN = 1600, 1000
-_COMMENT_OPENINGS = ("#", "//", "/*", "*", "--")
+COMMENT_OPENINGS = ("#", "//", "/*", "*", "--")
 _LONGEST_COMMENT = 30
 _CLOSINGS = ("}", ")", "]", "end", "else", "elif", "elsif", "except", "catch", "finally")
 
@@ -94,7 +94,7 @@ class CodeReading(Reading):
         for row, line in enumerate(map(str.strip, self.lines)):
             in_docstring = in_docstring and row not in openings
             quotes = line.count('"""')
-            found.append(bool(line) and not (in_docstring or quotes or line.startswith(_COMMENT_OPENINGS)))
+            found.append(bool(line) and not (in_docstring or quotes or line.startswith(COMMENT_OPENINGS)))
             in_docstring ^= quotes % 2 == 1
         return found
 
@@ -113,7 +113,7 @@ class CodeReading(Reading):
 
     def _add_unit(self, first: int, stop: int, needs: tuple[int, ...]) -> int:
         """A unit of these rows and the blank ones after them, which would be a gap if they have numbers."""
-        rate = _Outline.comment if self.lines[first].lstrip().startswith(_COMMENT_OPENINGS) else _Outline.body
+        rate = _Outline.comment if self.lines[first].lstrip().startswith(COMMENT_OPENINGS) else _Outline.body
         while stop < len(self.lines) and not self.lines[stop].strip():
             stop += 1
         return self.rows.add(first, stop, rate * self.rows.size(first, stop), needs)
@@ -188,6 +188,6 @@ class CodeReading(Reading):
 
     def _comment_above(self, row: int, floor: int) -> int:
         floor = max(floor, row - _LONGEST_COMMENT)
-        while row > floor and self.lines[row - 1].lstrip().startswith(_COMMENT_OPENINGS):
+        while row > floor and self.lines[row - 1].lstrip().startswith(COMMENT_OPENINGS):
             row -= 1
         return row
