@@ -11,7 +11,7 @@ from itertools import chain
 
 from cogc.readers.code.recognise import is_program, suffix
 from cogc.readers.code.roles import role_of
-from cogc.text.secrets import ISSUED, PLACEHOLDER, PRIVATE_KEY, Span, in_urls, is_random, masked
+from cogc.text.secrets import ISSUED, PLACEHOLDER, PRIVATE_KEY, Span, in_commands, in_urls, is_random, masked
 
 # Files that exist to hold credentials, by the end of their path.
 _SECRET_PATH = re.compile(
@@ -36,10 +36,11 @@ _KINDS_OF_KEY = ("api", "access", "app", "private", "master", "signing", "encryp
 # The end of a name, and its value. A weak link is one that also joins things that are no name and value.
 _ASSIGNMENT = re.compile(
     r"""(?P<name>[\w.-]{1,40}+)
-    (?: ["'\]]{0,2}[ \t]{0,40}(?::[ ]?\w{1,20}[ ])?(?::=|=>|[=:](?![=:]))[ \t]{0,40}
-      | >(?=[^<\s]{1,200}+</) | "[ ]value= | \r?\n[ ]{1,40}value:[ ]
+    (?: ["'\\\]]{0,2}[ \t]{0,40}(?::[ ]?\w{1,20}[ ])?(?::=|=>|[=:](?![=:]))[ \t]{0,40}
+      | >(?=[^<\s]{1,200}+</) | "[ ]value= | [ ]is:?[ ] | \r?\n[ ]{1,40}value:[ ]
       | (?P<weak>["'],[ ]?(?=["']) | [ ]) )
-    (?: (?P<quote>["'])(?P<quoted>[^\s"'\\]++)(?P=quote) | (?P<bare>[^\s"'`<>,;&\\()\[\]{}]++)(?![(\[]) )""",
+    (?: (?P<quote>\\?["'] | `)(?P<quoted>[^\s"'`\\]++)(?P=quote)
+      | (?P<bare>[^\s"'`<>,;&\\()\[\]{}]++)(?![(\[]) )""",
     re.VERBOSE,
 )
 _BASE64 = string.ascii_letters + string.digits + "+/_-"
@@ -119,9 +120,11 @@ def _private_keys(text: str) -> Iterator[list[Span]]:
 
 
 def _assigned(path: str, text: str, lowered: bytes, runs: list[Span]) -> Iterator[Span]:
-    """Passwords in URLs, and values that are assigned to the name of a credential."""
+    """Passwords in URLs and commands, and values that are assigned to the name of a credential."""
     yield from in_urls(text)
     needs_quotes = is_program(path) and suffix(path) not in _SHELLS
+    if not needs_quotes:
+        yield from (span for span in in_commands(text) if any(map(str.isdigit, text[slice(*span)])))
     for start in _names(lowered, runs):
         found = _ASSIGNMENT.match(text, start)
         if found and (found["quoted"] or not needs_quotes or found["weak"]) and _is_credential(found):
@@ -168,7 +171,9 @@ def _is_password(found: re.Match[str], value: str) -> bool:
         return False
     if any(map(str.isdigit, value)) and any(map(str.isalpha, value)):
         return is_variable or found["name"].lower() != "secret" or not (value.islower() and "-" in value)
-    is_words = value.isascii() and value.islower() and value.replace("-", "").isalpha() and not found["weak"]
+    if found["weak"] or " is" in found[0]:
+        return False
+    is_words = value.isascii() and value.islower() and value.replace("-", "").isalpha()
     # Shorter words under such a name are types and labels: "string", "required".
     is_long = len(value) > 8 and found["name"].lower() == "password"
     return is_words and (is_variable or is_long) and not any(word in value for word in _CHOSEN)

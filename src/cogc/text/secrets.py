@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 REDACTED = "[redacted]"
 Span = tuple[int, int]
@@ -36,10 +36,12 @@ _IN_URL = re.compile(
 )
 _STAND_INS = ("pass", "password", "pwd", "secret", "token")
 # Each pattern has the credential as its one group. It runs only on a text that holds one of its cues, as few do.
-_IN_CONTEXT = {
+_IN_COMMANDS: dict[tuple[str, ...], str] = {
     ("mysql", "mariadb"): r"\b(?:mysql\w{0,5}|mariadb) (?:\S{1,80}+ ){0,8}?-p([^\s`]{4,200}+)",
     ("sshpass", "redis-cli"): r"\b(?:sshpass -p|redis-cli (?:\S{1,80}+ ){0,8}?-a) ([^\s`]{4,200}+)",
     ("curl ",): r"\bcurl (?:\S{1,200}+ ){0,8}?(?:-u|--user) [^\s:]{1,80}+:([^\s`]{4,200}+)",
+}
+_IN_PROSE: dict[tuple[str, ...], str] = {
     ("login", "cred"): (
         r"(?i)\b(?:login|creds|credentials)(?: (?:is|are):?|:) [\w.@-]{1,80}+(?::| / )(?!//)([^\s`]{4,200}+)"
     ),
@@ -107,7 +109,8 @@ def _secret_spans(text: str) -> Iterator[Span]:
     for pattern in (ISSUED, PRIVATE_KEY):
         yield from (match.span() for match in pattern.finditer(text))
     yield from in_urls(text)
-    yield from _in_context(text)
+    yield from in_commands(text)
+    yield from _in_context(text, _IN_PROSE)
     yield from (match.span(1) for match in _IN_HEADER.finditer(text) if is_random(match[1]))
     yield from _named_values(text)
     for match in _ASSIGNED.finditer(text):
@@ -115,9 +118,14 @@ def _secret_spans(text: str) -> Iterator[Span]:
             yield match.span(1)
 
 
-def _in_context(text: str) -> Iterator[Span]:
+def in_commands(text: str) -> Iterator[Span]:
+    """Passwords among the options of common programs."""
+    return _in_context(text, _IN_COMMANDS)
+
+
+def _in_context(text: str, patterns: Mapping[tuple[str, ...], str]) -> Iterator[Span]:
     lowered = text.lower()
-    for cues, pattern in _IN_CONTEXT.items():
+    for cues, pattern in patterns.items():
         if any(cue in lowered for cue in cues):
             found = re.finditer(pattern, text)
             yield from (match.span(1) for match in found if not PLACEHOLDER.match(match[1].lstrip("\"'")))
