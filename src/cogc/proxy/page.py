@@ -10,6 +10,7 @@ from cogc.pages.bills import UNITS, charts, headline
 from cogc.pages.markup import Markup, folded, page, table, tag
 from cogc.proxy.ledger import LATEST_CONVERSATIONS, PricedRow, by_conversation, read_rows, title_of, total_of
 from cogc.settings import Settings
+from cogc.store.handles import origin_of
 from cogc.store.store import Store
 
 _LATEST_REQUESTS, _LATEST_CHECKPOINTS, _REFRESH_SECONDS = 500, 50, 10
@@ -157,10 +158,8 @@ def _checkpoint_text(store: Store, receipt: str) -> str:
 
 
 def _origin(store: Store, handle: str) -> str:
-    with store.transaction() as db:
-        query = "SELECT origin FROM originals WHERE tenant = ? AND name = ?"
-        rows = db.rows(query, store.tenant, handle.partition(":")[0])
-    return (rows[0][0] or "a text with no origin") if rows else "not in the store"
+    origin = origin_of(store, handle.partition(":")[0])
+    return "not in the store" if origin is None else origin or "a text with no origin"
 
 
 def _when(seconds: float) -> str:
