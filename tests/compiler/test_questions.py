@@ -107,6 +107,12 @@ def test_a_search_of_a_repository_gives_the_definition_before_its_tests():
     assert "nothing in" in package.expand(package.handle, query="zorblat")
 
 
+def test_a_search_of_one_file_of_a_repository_is_read_as_code():
+    package = compiled("the cart is empty", budget=200)
+    found = package.expand("quill/parts/p3.py", query="part_3_4", budget=300)
+    assert f"def part_3_4(row):\n{STEPS}" in found and "outline of" in found
+
+
 def test_a_named_file_of_which_nothing_is_shown_is_reported():
     Path("a.md").write_text("Backups run at 02:00.\n")
     Path("b.md").write_text("The canteen closes early.\n")

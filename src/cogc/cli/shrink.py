@@ -229,7 +229,9 @@ def _report(outcome: ChildResult, status: str, fitting: Fitting, origin: str) ->
         emit(_shrunk(text, errors, status, fitting, origin) or with_ending(quote(text), status))
     elif is_clean:
         emit_bytes(outcome.output.of(STDOUT))
-        click.echo(errors + b"\n" * (errors[-1:] not in b"\n") + status.encode(), err=True, nl=False)
+        if errors and not errors.endswith(b"\n"):
+            errors += b"\n"
+        click.echo(errors + status.encode(), err=True, nl=False)
     else:
         whole = with_ending(quote(text), status)
         emit(whole if fitting.fits(whole) else _shrunk(text, errors, status, fitting, origin) or whole)

@@ -70,7 +70,8 @@ def shrink_text(
         reading, as_run = read(text, focus, path=path, reader=reader), False
     handle = engine.keep(original)
     excerpt = _excerpt(reading, original, handle, focus, engine, as_run=as_run)
-    if invented := invented_values(excerpt.text, [text]):
+    # The handle of one source among several has that source's id in it.
+    if invented := invented_values(excerpt.text, [text, handle]):
         # Plain lines are shown exactly as they are, so they cannot have the reader's fault.
         warning = f"the gate failed, since the text has no {invented[0]!r:.60}; it was read as plain lines instead"
         plain = _excerpt(read(text, focus, reader="lines"), original, handle, focus, engine)

@@ -132,5 +132,7 @@ def moment(time: str) -> tuple[str, float]:
         return "", float(time) / 60
     if not (clock := _CLOCK.search(time)):
         return time, 0
-    hour = int(clock[1]) % 12 + 12 * (clock[3].lower() == "p") if clock[3] else int(clock[1])
+    hour = int(clock[1])
+    if clock[3]:
+        hour = hour % 12 + (12 if clock[3].lower() == "p" else 0)
     return time[: clock.start()] + time[clock.end() :], 60 * hour + int(clock[2])

@@ -59,7 +59,7 @@ def one_line(text: str, most: int = 140) -> str:
 
 def counted(count: int, noun: str) -> str:
     """Such as `1 line` or `2 lines`."""
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def numeral(number: int, style: str) -> str:
