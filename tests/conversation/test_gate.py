@@ -136,16 +136,28 @@ def test_a_fifth_cache_marker_is_found():
 
 
 def test_a_plan_that_fails_gives_way_to_a_safer_one_and_says_so(monkeypatch):
-    agent = Agent(cogc.Conversation(budget=2000), "anthropic", thinking=True).user("Go.").work(2)
-    real = cogc.conversation.plan.shorten.shrink_text
+    agent = Agent(cogc.Conversation(budget=50_000, economy=True), "anthropic", thinking=True).user("Go.").work(2)
 
-    def faulty(text, *arguments, reader=None, **options):
-        return real(text if reader else text.replace("failed", "passed"), *arguments, reader=reader, **options)
+    def faulty(turn, read):
+        return read.part.text[9:] if turn.policy.cache else read.part.text
 
-    monkeypatch.setattr("cogc.conversation.plan.shorten.shrink_text", faulty)
-    fitted = agent.call("read", {"path": "codes.py"}, SOURCE * 20).send()
-    assert fitted.fits and "passed" not in text_of(fitted.messages)
-    assert fitted.warnings == (
-        "a safer plan is sent, since the text of codes.py is altered, or has a gap that is not marked",
-    )
+    monkeypatch.setattr("cogc.conversation.plan.shorten._with_fewer_line_numbers", faulty)
+    fitted = agent.call("read", {"path": "codes.py"}, SOURCE).send()
+    assert fitted.fits and SOURCE in text_of(fitted.messages)
+    assert fitted.warnings[0].startswith("a safer plan is sent, since the text of codes.py is altered")
     assert not agent.work(1, lines=1).send().warnings
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.json", json.dumps({f"key_{n}": {"limit": n} for n in range(400)}, indent=2)),
+        ("a.html", "<html>\n" + "".join(f"  <p class='c{n}'>{prose(n, 1)}</p>\n" for n in range(400)) + "</html>"),
+        ("a.log", log(1, 400)),
+    ],
+    ids=["json", "html", "log"],
+)
+def test_each_line_shown_of_a_large_file_is_exact(path, text):
+    fitted = Agent(cogc.Conversation(budget=1500)).user("Go.").call("read", {"path": path}, text).send()
+    shown = [line for line in fitted.messages[-1]["content"].splitlines() if not line.startswith("[")]
+    assert not fitted.warnings and len(shown) > 3 and set(shown) <= set(text.splitlines())

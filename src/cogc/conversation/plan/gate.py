@@ -21,13 +21,14 @@ from cogc.conversation.history.messages import (
     split_checkpoint,
 )
 from cogc.conversation.history.wire import MOST_CACHE_MARKERS, cache_markers, plain, read_message
+from cogc.text.json_spans import is_json
 from cogc.text.markers import QUOTE
 
 # Tells which of some handles cannot be expanded.
 Missing = Callable[[Collection[str]], Collection[str]]
 _CallKey = tuple[str, str, str]
 
-_MARKER = re.compile(r'\[(?:…|/?cogc)(?:[^\[\]\n]|\[[^\[\]\n]*+\])*+\]|"\[cogc\]":"[^"\n]*+"')
+_MARKER = re.compile(r'\[(?:…|/?cogc)(?:[^\[\]\n]|\[[^\[\]\n]*+\])*+\](?: ×\d++)?|"\[cogc\]":"[^"\n]*+"')
 _HANDLE = re.compile(r"(?:expand|kept as|…) ([0-9a-f]{8,64})\b")
 _TURN_LABEL = re.compile(r"^\(\d+\) ", re.MULTILINE)
 _NUMBERED_LINE = re.compile(r"^ *+(\d++)(?:→|\t|[|:] ?)", re.MULTILINE)
@@ -93,7 +94,7 @@ def _call_faults(came: Sequence[Message], went: Sequence[Message], *, needs_thin
                 continue
             answered.add(answers)
             path = written[answers][0].use.file_shown if answers in written else ""
-            if path and not any(_is_true_to(result.text, file) for file in results[answers]):
+            if path and not any(is_true_to(result.text, file) for file in results[answers]):
                 yield f"the text of {path} is altered, or has a gap that is not marked"
     for key, (call, _) in written.items():
         if key in shown and key in results and key not in answered and not call.is_async:
@@ -102,17 +103,26 @@ def _call_faults(came: Sequence[Message], went: Sequence[Message], *, needs_thin
             yield f"a call of {call.name} is left out while it still runs"
 
 
-def _is_true_to(shown: str, file: str) -> bool:
-    """Whether each run of text between two markers is a run of the file. Only numbers that count its lines may go."""
+def is_true_to(shown: str, file: str) -> bool:
+    """Whether each run of text between two markers is a run of the file. Only numbers that count its lines may go.
+
+    JSON that has a whole value on a line is data, and may be shown by its records.
+    """
     if shown.startswith((file, CLEARED)):
         return True
     shown = shown.partition(f"\n{SAID}")[0].partition(f"\n{REMOVED}")[0]
     runs = _MARKER.split(shown)
+    if is_json(file) and file.partition("\n")[0].rstrip().endswith(("}", "]")):
+        return len(runs) > 1
     numbers = [int(number) for number in _NUMBERED_LINE.findall(file)]
     if len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers))):
         runs, file = [_NUMBERED_LINE.sub("", run) for run in runs], _NUMBERED_LINE.sub("", file)
-    whole = _bare(file)
-    return len(runs) > 1 and all(_bare(run) in whole for run in runs)
+    whole = _unquoted(file)
+    return len(runs) > 1 and all(_unquoted(run).strip() in whole for run in runs)
+
+
+def _unquoted(text: str) -> str:
+    return text.replace(QUOTE, "").replace("\r", "")
 
 
 def _bare(text: str) -> str:
@@ -146,8 +156,10 @@ def _invented(history: History, changed: Sequence[Message], missing: Missing) ->
         for name in sorted(dead):
             if not any(name in source for source in sources):
                 yield f"the handle {name} cannot be expanded"
-        for value in invented_values("\n".join(_MARKER.sub("[…]", each) for each in checkpoints), sources)[:1]:
-            yield f"the checkpoint has {value!r:.60}, which no turn has"
+        for value in invented_values("\n".join(_MARKER.sub("[…]", each) for each in checkpoints), sources):
+            # A path may be shown without the folder that the checkpoint names once.
+            if not any(f"/{value}" in source for source in sources):
+                yield f"the checkpoint has {value!r:.60}, which no turn has"
 
 
 def marker_faults(history: History, sent: Sequence[Any], beside: Sequence[Any]) -> list[str]:

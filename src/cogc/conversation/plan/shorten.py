@@ -5,6 +5,7 @@ Every excerpt is made from the original, so that loss does not compound, and sho
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from cogc.compiler.handles import Original
 from cogc.compiler.shrink import shrink_text
 from cogc.conversation.history.messages import Result, left_out_note
 from cogc.conversation.plan.economy import is_worth_halving
+from cogc.conversation.plan.gate import is_true_to
 from cogc.conversation.plan.journal import Plan
 from cogc.conversation.plan.outgoing import Slot
 from cogc.conversation.plan.turn import LARGE_EXCERPT, SHARES, SMALL_EXCERPT, Turn
@@ -104,8 +106,12 @@ def _excerpt_of(text: str, turn: Turn, slot: Slot, tokens: int) -> str:
     history, part = turn.history, slot.part
     reason = history.messages[part.call_at].prose if isinstance(part, Result) and part.call else ""
     query = f"{reason[-_LONGEST_QUERY:]}\n{history.task[:_LONGEST_QUERY]}"
-    reader, path = ("lines", "") if turn.policy.is_plain else (None, slot.use.file_shown)
-    shrunk = shrink_text(text, tokens, turn.engine, query=query, reader=reader, path=path, origin=slot.origin)
+    path = slot.use.file_shown
+    shrink = partial(shrink_text, text, tokens, turn.engine, query=query, path=path, origin=slot.origin)
+    shrunk = shrink(reader="lines" if turn.policy.is_plain else None)
+    if path and not is_true_to(shrunk.text, text):
+        # An edit must match the file, so a page's markup and JSON's layout have to stay.
+        shrunk = shrink(reader="lines")
     return turn.offer.worded(shrunk.text) if shrunk.handle else text
 
 
