@@ -28,7 +28,7 @@ from cogc.errors import BudgetError, CogcError, InputError, require_extra
 from cogc.inputs.json_yaml import parse_document
 from cogc.settings import Limits, Settings
 from cogc.store.database import RECENT_SECONDS
-from cogc.store.handles import stored_among
+from cogc.store.handles import missing_originals
 from cogc.store.store import Store
 from cogc.text.strings import dump_json
 from cogc.version import VERSION
@@ -159,7 +159,7 @@ def _status_if_current(data: bytes, fingerprint: str, store: Store | None) -> in
     if not data.endswith(b"\n") or result.get("fingerprint") != fingerprint:
         return None
     if store and handle:
-        if not stored_among(store, [handle]):
+        if missing_originals(store, [handle]):
             return None
         _hold(store, handle)
     return status

@@ -192,6 +192,26 @@ def test_a_conversation_that_lost_an_original_stores_it_again_when_resumed(store
     assert len(handles) >= 4 and all(store.get(handle) for handle in handles)
 
 
+def test_a_handle_that_came_with_a_tools_result_lives_as_long_as_the_conversation(store_location, wait):
+    store = Store.open(store_location, cap_bytes=100)
+    shrunk = cogc.shrink(log(1, 200), budget=100, store=store)
+    history = Agent().user("Go.").call("shell", {"command": "make"}, shrunk.text).history
+    for seed in range(2):
+        # The second is a retry, which adds nothing to the journal.
+        cogc.Conversation(budget=8000, store=store).fit(history)
+        wait(20 * DAY)
+        store.put(noise(seed))
+    assert cogc.expand(shrunk.handle, store=store) == log(1, 200)
+
+
+def test_a_journal_that_an_earlier_release_left_with_dead_handles_is_planned_again(any_store, wait):
+    handle = converse(any_store, "old")
+    with any_store.transaction(write=True) as db:
+        db.run("UPDATE originals SET content = NULL, fate = 'evicted'")
+    wait(40 * DAY)
+    assert "old step 399" in cogc.expand(converse(any_store, "old"), store=any_store) and any_store.get(handle)
+
+
 def test_the_only_copy_of_a_thread_is_never_evicted(store_location, wait):
     store = Store.open(store_location, cap_bytes=100)
     thread = cogc.Conversation("support", store=store)

@@ -37,7 +37,7 @@ from cogc.models.cache import find_cache
 from cogc.models.catalog import ModelFacts, find_model
 from cogc.models.chat import Model, Usage
 from cogc.settings import ConversationSettings, load_settings
-from cogc.store.conversations import missing_originals
+from cogc.store.handles import missing_originals
 from cogc.text.tokens import Tokenizer
 
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ from cogc.pages.bills import UNITS, charts, headline
 from cogc.pages.markup import Markup, folded, page, table, tag
 from cogc.proxy.ledger import LATEST_CONVERSATIONS, PricedRow, by_conversation, read_rows, title_of, total_of
 from cogc.settings import Settings
+from cogc.store.conversations import plan_of_receipt
 from cogc.store.handles import origin_of
 from cogc.store.store import Store
 
@@ -149,11 +150,9 @@ def _requests(requests: Sequence[PricedRow]) -> Markup:
 
 
 def _checkpoint_text(store: Store, receipt: str) -> str:
-    """The checkpoint that a request carried, unless it has been purged. A receipt's id starts its history's hash."""
-    query = "SELECT plan FROM journal WHERE tenant = ? AND prefix BETWEEN ? AND ?"
-    with store.transaction() as db:
-        rows = db.rows(query, store.tenant, receipt, receipt.ljust(64, "f")) if receipt else []
-    fold = decode(rows[0][0], Plan).fold if rows else None
+    """The checkpoint that a request carried, unless it has been purged."""
+    plan = plan_of_receipt(store, receipt)
+    fold = decode(plan, Plan).fold if plan else None
     return fold.text if fold else ""
 
 

@@ -1,7 +1,7 @@
 """The rows of conversations: the journal of what was sent, and what was learned of each tool."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -53,11 +53,12 @@ def drop_journals(store: Store, is_tainted: Callable[[bytes], bool]) -> None:
                 db.run("DELETE FROM journal WHERE tenant = ? AND opening = ?", store.tenant, opening)
 
 
-def missing_originals(store: Store, names: Collection[str]) -> set[str]:
-    """Those of the names that cannot be expanded."""
-    sql = "SELECT name FROM originals WHERE tenant = ? AND content IS NOT NULL AND name IN"
+def plan_of_receipt(store: Store, receipt: str) -> bytes | None:
+    """The plan of a request, by its receipt's id, which is the start of its history's hash."""
+    sql = "SELECT plan FROM journal WHERE tenant = ? AND prefix BETWEEN ? AND ?"
     with store.transaction() as db:
-        return set(names).difference(name for (name,) in rows_among(db, sql, store.tenant, keys=list(names)))
+        rows = db.rows(sql, store.tenant, receipt, receipt.ljust(64, "f"))
+    return rows[0][0] if receipt and rows else None
 
 
 class ToolRoom(msgspec.Struct, frozen=True):

@@ -1,16 +1,16 @@
 """Questions about handles that need none of their content."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from cogc.store.database import rows_among
 from cogc.store.store import Store
 
 
-def stored_among(store: Store, names: Sequence[str]) -> list[str]:
-    """Those of these names that can be expanded."""
+def missing_originals(store: Store, names: Collection[str]) -> set[str]:
+    """Those of the names that cannot be expanded."""
     query = "SELECT name FROM originals WHERE tenant = ? AND fate = '' AND name IN"
     with store.transaction() as db:
-        return [name for (name,) in rows_among(db, query, store.tenant, keys=names)]
+        return set(names).difference(name for (name,) in rows_among(db, query, store.tenant, keys=list(names)))
 
 
 def is_held(store: Store, name: str, holder: str) -> bool:

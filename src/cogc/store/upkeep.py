@@ -91,7 +91,7 @@ def evict(database: Database, cap: int, *, sparing: tuple[str, str] | None = Non
             size -= item.size
             if _is_recent(item, now):
                 recent_size -= item.size
-        gone["journal"] += _drop_broken_journals(db)
+        gone["journal"] += drop_broken_journals(db)
     _log.warning(
         f"the store reached its cap of {cap:,} bytes (limits.store_bytes); evicted: {row_counts(gone)}"
         + ("; the rest is in use" if size > cap else "")
@@ -134,7 +134,7 @@ def _remove(db: Transaction, item: _Item) -> int:
     return db.run(f"DELETE FROM {item.table} WHERE {where}", item.tenant, item.key)
 
 
-def _drop_broken_journals(db: Transaction) -> int:
+def drop_broken_journals(db: Transaction) -> int:
     """Drop each journal that would send an evicted handle again, and return how many rows that was.
 
     If its conversation is resumed, it is planned afresh, which stores the originals from the client's history again.

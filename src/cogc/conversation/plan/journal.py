@@ -12,19 +12,20 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from cogc.compiler.handles import Original
+from cogc.compiler.handles import Original, names_in
 from cogc.conversation.history.history import History
-from cogc.conversation.history.messages import Edit
+from cogc.conversation.history.messages import Edit, Readable
 from cogc.conversation.state.state import State
 from cogc.errors import CogcError, StoreError
 from cogc.store.conversations import JournalRow, add_plan, drop_journals, plans_of, state_of
+from cogc.store.database import LIVE_SECONDS, RECENT_SECONDS
+from cogc.store.handles import missing_originals
 from cogc.store.store import Store
+from cogc.store.upkeep import drop_broken_journals
 from cogc.text.strings import dump_json, load_json
 
 T = TypeVar("T")
 
-# A conversation counts as live, and keeps its originals from eviction, for this long after its last turn.
-_LIVE_SECONDS = 30 * 24 * 3600
 # The last request is nearly always within a few messages, so the first look is short.
 _FIRST_LOOK, _LOOK = 8, 500
 
@@ -117,6 +118,7 @@ class Journal:
         self._last = Plan(), b""
         # The length and hash of the last history that ended in raw turns, which the store may have missed.
         self._sent_raw = 0, b""
+        self._resumed_at = 0.0
 
     def latest(self, history: History, *, commit: bool = True) -> Plan:
         """The plan of the longest prefix of the history that was ever sent, or an empty one.
@@ -124,6 +126,8 @@ class Journal:
         Turns that went out raw while the store was down enter the journal now, so that they stay raw.
         """
         plan, (length, digest) = self._stored(history), self._sent_raw
+        if commit and plan.length and time.time() - max(plan.at or 0, self._resumed_at) > RECENT_SECONDS:
+            plan = self._resumed(history)
         if plan.length >= length or not history.begins_with(length, digest):
             return self._remember(history, plan)
         plan = _extended(plan, length)
@@ -138,8 +142,9 @@ class Journal:
         row = JournalRow(
             prefix, opening, plan.length, plan.budget, encode(_row(plan)), encode(state) if state else None
         )
+        shown = _names_shown(history, range(plan.previous, plan.length))
         with self._store.transaction(write=True):
-            self._hold(history)
+            self._hold(history, *shown.difference(missing_originals(self._store, shown)))
             is_first = add_plan(self._store, row, refit=refit)
         return self._remember(history, plan if is_first else self._stored(history))
 
@@ -163,9 +168,17 @@ class Journal:
             self._hold(history, name)
         return name
 
+    def _resumed(self, history: History) -> Plan:
+        """Hold an idle conversation's originals again. If one was evicted meanwhile, the plan is an empty one."""
+        with self._store.transaction(write=True) as db:
+            drop_broken_journals(db)
+            self._hold(history)
+        self._resumed_at = time.time()
+        return self._stored(history)
+
     def _hold(self, history: History, *names: str) -> None:
         """Keep these originals, and those that the conversation already has, while it is live."""
-        self._store.hold(names, holder=history.digests[history.opening].hex(), until=time.time() + _LIVE_SECONDS)
+        self._store.hold(names, holder=history.digests[history.opening].hex(), until=time.time() + LIVE_SECONDS)
 
     def _remember(self, history: History, plan: Plan) -> Plan:
         self._last = plan, history.digests[plan.length]
@@ -201,6 +214,12 @@ class Journal:
         """The state that was recorded with a checkpoint, or an empty one."""
         stored = state_of(self._store, history.digests[length].hex()) if length else None
         return decode(stored, State) if stored else State()
+
+
+def _names_shown(history: History, indices: range) -> set[str]:
+    """What may be handles that came with these messages, as from a hook, the MCP server or `cogc run`."""
+    texts = (part.text for index in indices for part in history.messages[index].parts if isinstance(part, Readable))
+    return {name for text in texts for rest in text.split("expand ")[1:] for name in names_in(rest.partition("]")[0])}
 
 
 def _row(plan: Plan) -> Plan:
