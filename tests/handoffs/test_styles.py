@@ -143,6 +143,21 @@ def test_the_parts_and_labels_of_a_bug_stay_with_it():
     assert found["regressions_found"] == ["It sticks: File: `a/door.py`; Result: 2 cm gap; Root cause: Rain."]
 
 
+def test_a_subsection_is_shown_with_the_heading_above_it():
+    found = payload("".join(f"## {part}\n\n### Size\n\nIt is {n} m.\n\n" for n, part in enumerate(("Door", "Roof"))))
+    assert found["notes"] == {"Door: Size": ["It is 0 m."], "Roof: Size": ["It is 1 m."]}
+
+
+def test_the_subsections_of_a_task_stay_with_it():
+    (task,) = payload("## CHANGE 1: Door\n\n### Problem\n\nIt sticks.\n\n### Required change\n\nPlane it.\n")["must_do"]
+    assert task["details"] == "Problem: It sticks. Required change: Plane it."
+
+
+def test_what_happened_to_a_file_does_not_make_it_one_to_modify():
+    report = "## History\n\n- Updated a/door.py\n\n| Change | Effect |\n|-|-|\n| Logs go to `logs/` now | None |\n"
+    assert "files_to_modify" not in payload(report)
+
+
 def test_a_description_is_not_a_rule():
     assert "must_not" not in payload("The job never ran, and the flags don't matter.")
 

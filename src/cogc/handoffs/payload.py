@@ -165,7 +165,7 @@ class PayloadLayout:
         details = [[each for each in item.sentences[1:] if not each.required] for item in tasks]
         openings = []
         for group in (*fields, *main, *failures, *details):
-            offered = [each for each in group if scores[index[each]]]
+            offered = [each for each in group if scores[index[each]] and len(each.text) <= _SHORT_SECTION]
             # A line such as "Date: 3 May" or "Severity: high" does not say what a section is about.
             telling = [each for each in offered if len(each.text) > _LONGEST_HEADING or each.node.kind != "paragraph"]
             openings += [(section, index[each]) for each in (telling or offered)[:1]]

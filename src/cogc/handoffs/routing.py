@@ -68,6 +68,7 @@ class _Place:
     field: str = NOTES
     keep: bool = False
     left_behind: bool = False
+    # The name that the section is shown under, and the line that qualifies an item in it.
     section: str = ""
     context: str = ""
     # The item that blocks here are details of, its sentence that they stand under, and the task that holds them.
@@ -132,14 +133,15 @@ def _stays(node: ReportBlock, place: _Place, target: _Target) -> bool:
     if place.left_behind and not target.keep:
         return True
     if node.kind == "heading":
+        if _is_part_of_item(node, place) and (place.shape == "issues" or shape in ("text", "tasks")):
+            return True
         if place.keep and place.shape == "tasks":
             return target.field != place.field and _names_a_task(node)
-        is_part_of_item = place.item is not None and place.shape == "issues"
-        return is_part_of_item or (place.keeps_all and (not target.keep or target.field == place.field))
+        return place.keeps_all and (not target.keep or target.field == place.field)
     # A label such as "Decision:" reads best where it is, so it moves only to be kept or to fill a single value.
     is_single = shape in ("text", *SINGLE) and not place.schema.fields[target.field].finds
     can_move = target.keep and (not value or (place.is_loose and shape not in BY_FILE))
-    if place.section and not (is_single or can_move or target.left_behind):
+    if (place.section or node.kind == "meta") and not (is_single or can_move or target.left_behind):
         return True
     # A label under an item describes that item, and "API: add a route" in a list of tasks is a task.
     if place.item:
@@ -148,6 +150,15 @@ def _stays(node: ReportBlock, place: _Place, target: _Target) -> bool:
     is_count = shape not in ("percent", "text") and value and not any(map(str.isalpha, value))
     is_subject = shape == "tasks" and value and (node.kind == "meta" or node.labelled[0].lower() == "task")
     return bool(is_count or is_subject or (place.keep and node.kind in ("item", "row")))
+
+
+def _is_part_of_item(heading: ReportBlock, place: _Place) -> bool:
+    """Whether a heading only divides the text of a task or a bug, as "Root cause" does, and starts no new one."""
+    starts_items = any(
+        each.kind == "heading" and (wording.NUMBERING.match(each.text) or wording.is_order(each.text))
+        for each in heading.walk()
+    )
+    return place.item is not None and place.shape in ("issues", "tasks") and not starts_items
 
 
 def _by_front_matter(node: ReportBlock, place: _Place) -> _Route | None:
@@ -164,7 +175,7 @@ def _by_file(node: ReportBlock, place: _Place) -> _Route | None:
         find = "test_files"
     else:
         is_task = place.shape == "tasks" or (node.kind == "item" and wording.is_order(node.text))
-        find = "changed_files" if _changed_file(node.text, node) and not is_task else ""
+        find = "changed_files" if _changed_file(node.text, node, place) and not is_task else ""
     return _Route("item", place.to_finder(find, keep=True)) if find in place.schema.finders else None
 
 
@@ -191,8 +202,7 @@ def _by_order(node: ReportBlock, place: _Place) -> _Route | None:
 
 def _by_subheading(node: ReportBlock, place: _Place) -> _Route | None:
     """A heading that is no alias. It is an item where items have headings, and otherwise starts a section."""
-    # "Root cause" under a bug is a part of that bug.
-    if node.kind != "heading" or (place.item and place.shape == "issues" and not wording.NUMBERING.match(node.text)):
+    if node.kind != "heading" or _is_part_of_item(node, place):
         return None
     place = replace(place, item=None, under=None)
     if place.shape in _HEADED and _names_a_list(node, place):
@@ -201,9 +211,9 @@ def _by_subheading(node: ReportBlock, place: _Place) -> _Route | None:
         return _Route("item", place)
     if place.shape in ("text", *SINGLE):
         place = place.to(NOTES)
-    # A rejected option must not be shown without the heading that says so.
-    section = f"{place.section}: {node.text}" if place.left_behind else node.text
-    return _Route("group", replace(place, section=section, context=node.text))
+    # "Required change" or "Option B" says little without the heading above it.
+    above = _short_title(place.context or place.section) if place.field == NOTES else ""
+    return _Route("group", replace(place, section=f"{above}: {node.text}" if above else node.text, context=node.text))
 
 
 def _by_parent(node: ReportBlock, place: _Place) -> _Route | None:
@@ -268,14 +278,19 @@ def _found_field(sentence: str, place: _Place) -> str:
     return next((finders[find] for find, applies in _FINDS.items() if find in finders and applies(sentence)), "")
 
 
-def _changed_file(sentence: str, node: ReportBlock) -> str:
+def _changed_file(sentence: str, node: ReportBlock, place: _Place) -> str:
     """The file that a sentence says to change, or that a row does in a column of changes or by an action."""
     for name, cell in node.cells.items():
         is_change = any(wording.operation(word) == "modify" or word in wording.FIX_LABELS for word in name.split())
         is_action = name in wording.COLUMNS["operation"] and (wording.operation(cell) or wording.is_order(cell))
         is_empty = cell[0].isdigit() or wording.NOTHING.fullmatch(cell) or wording.is_untouched(cell)
         if (is_change or is_action) and not is_empty:
-            return next(iter(paths(sentence)), "")
+            # A path in a description of the change need not be the file that changes.
+            others = " ".join(each for each in node.cells.values() if each is not cell)
+            return next(iter(paths(others)), "") or wording.changed_file(cell)
+    # "Updated a.py" tells what happened, and asks for nothing.
+    if place.to_finder("changed_files").shape == "files" and sentence.partition(" ")[0].endswith("ed"):
+        return ""
     return wording.changed_file(sentence)
 
 
@@ -359,6 +374,15 @@ class _Walk:
             return
         if role == "detail" and place.item:
             found = self.sentences(node, place)
+            # What opens a part such as "Required change" or "Fix" is the point of its task or bug.
+            above = place.under.node if place.under and place.keep else node
+            if (
+                found
+                and node in above.children[:1]
+                and (target := place.schema.target(above))
+                and above.kind == "heading"
+            ):
+                found[0].required |= target.keep and above is not place.item.node and len(found[0].text) <= 2 * _SHORT
             place.item.sentences += found
             place = replace(place, under=_anchor(node, found) or place.under)
         elif role == "item":
@@ -471,7 +495,7 @@ class _Walk:
         """List a file that a sentence or a row says to change, and return whether there is one."""
         if place.left_behind or place.shape in BY_FILE or "changed_files" not in place.schema.finders:
             return False
-        if path := _changed_file(sentence, node):
+        if path := _changed_file(sentence, node, place):
             text = path if node.cells else "".join(sentence.partition(path)[:2]).replace("`", "")
             self.add_copy(text, node, place.to_finder("changed_files"))
         return bool(path)
@@ -514,7 +538,12 @@ def _instructs(node: ReportBlock, place: _Place) -> bool:
     """Whether a block's first sentence is never dropped: it opens a kept item, is a fix, or orders a step of a task."""
     if not place.keep or not place.item:
         return place.keep
-    is_step = node.kind == "item" and place.under is place.item.sentences[0] and place.item.node.kind == "heading"
+    is_step = (
+        node.kind == "item"
+        and place.under is not None
+        and place.under.node.kind == "heading"
+        and place.item.node.kind == "heading"
+    )
     is_first = place.item.node.kind == "heading" and not any(
         each.required for each in place.item.sentences[1:] if wording.is_order(each.text)
     )

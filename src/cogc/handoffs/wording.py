@@ -63,7 +63,7 @@ DANGLING = re.compile(
 )
 OWN_CONFIDENCE = re.compile(r"\bI(?: am|'m) (?:\w++ ){0,2}(\d{1,3}%) (?:confident|sure|certain)\b")
 NUMBERING = re.compile(
-    r"\[?((?:Task|Step|Phase|Milestone|Fix) \d[\w.]{0,12}?|"
+    r"\[?((?i:task|step|phase|milestone|fix|change) \d[\w.]{0,12}?|"
     r"[A-Z]\d{3}|[A-Z]{1,6}-?\d{1,4}[a-z]?(?=[\]:.)]| [A-Z\[—–-])|\d++(?:\.\d++)++|\d++(?=[.)]))"
     r"\]?(?:[:.)]|\s[—–-])?\s++(?=\S)"
 )
