@@ -94,7 +94,7 @@ def test_other_arguments_the_owner_and_the_lifetime_all_count(cache, monkeypatch
     cache.keep("search", call, "found")
     assert cache.find("search", call).result == "found"
     assert cache.find("search", call | {"limit": 6}) is None
-    assert replace(cache, whose="omar").find("search", call) is None
+    assert replace(cache, scope="omar").find("search", call) is None
     later = time.time() + 61
     monkeypatch.setattr(time, "time", lambda: later)
     assert cache.find("search", call) is None

@@ -206,7 +206,8 @@ def _arms(listed: str | None, offline: bool) -> list[str]:
     possible = [arm for arm in ARMS if not (offline and arm == "summary")]
     chosen = [name.strip().lower() for name in listed.split(",")] if listed else set(possible) - {"llmlingua"}
     if unknown := [name for name in chosen if name not in possible]:
-        raise InputError(f"--arms has {unknown[0]!r}; {'with --offline, ' * offline}use some of {','.join(possible)}")
+        condition = "with --offline, " if offline else ""
+        raise InputError(f"--arms has {unknown[0]!r}; {condition}use some of {','.join(possible)}")
     if "llmlingua" in chosen:
         load_compressor()
     return [arm for arm in possible if arm in chosen or (offline and arm == "cogc")]

@@ -1,25 +1,22 @@
 """Whether a model takes the same next step from a fitted history as from the raw one. No call is executed."""
 
 import json
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
 from typing import Any
 
 import msgspec
 
 from cogc.billing.transcripts import Transcript
 from cogc.compiler.profiles import Profile
-from cogc.conversation.conversation import Conversation
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Call, Message
 from cogc.conversation.history.tools import Toolbox, arguments, toolbox
 from cogc.errors import InputError
+from cogc.evaluation.arms import temporary_conversation
 from cogc.evaluation.recording import NotRecordedError, RecordedCall
 from cogc.evaluation.report import paired_interval
 from cogc.models.chat import Json
 from cogc.settings import load_settings
-from cogc.store.store import Store
 
 # Takes messages, tools, and a number that tells one sample of the same question from another.
 Ask = Callable[[Sequence[Json], Sequence[Json], int], RecordedCall]
@@ -137,8 +134,7 @@ def _after_a_checkpoint(
     transcript: Transcript, messages: Sequence[Message], budget: int, profile: Profile
 ) -> Iterator[tuple[int, list[Any]]]:
     """Each request from the first checkpoint on that was answered with a call: its length, and what cogc would send."""
-    with tempfile.TemporaryDirectory() as folder, closing(Store.open(folder)) as store:
-        conversation = Conversation(budget=budget, profile=profile, store=store, extraction="heuristic")
+    with temporary_conversation(budget, profile) as conversation:
         starts = [n for n in range(1, len(messages)) if messages[n].role == "assistant" != messages[n - 1].role]
         is_folded = False
         for start, end in zip(starts, [*starts[1:], len(messages)], strict=False):
@@ -156,8 +152,8 @@ def _step(reply: RecordedCall, known: Toolbox) -> tuple[str, ...]:
         return ()
     call = reply.tool_calls[0]
     use = known.use(Call(call.arguments, call.name))
-    aim = use.command or " ".join((*use.read, *use.written))
-    return call.name, aim or json.dumps(arguments(call.arguments), sort_keys=True, ensure_ascii=False)
+    target = use.command or " ".join((*use.read, *use.written))
+    return call.name, target or json.dumps(arguments(call.arguments), sort_keys=True, ensure_ascii=False)
 
 
 def _as_chat(system: Any, messages: Sequence[Any]) -> list[Json]:

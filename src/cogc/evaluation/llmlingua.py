@@ -11,7 +11,7 @@ from cogc.errors import ModelError, require_extra
 from cogc.text.tokens import Tokenizer
 
 MODEL = "microsoft/llmlingua-2-bert-base-multilingual-cased-meetingbank"
-# The compressor only aims at a size, so it is asked again with a lower aim while its text is over the budget.
+# The compressor only aims at a size, so it is asked again with a lower target while its text is over the budget.
 _MOST_TRIES = 6
 
 
@@ -27,15 +27,15 @@ def load_compressor() -> Any:
             raise ModelError(f"cannot load {MODEL}: {error}") from error
 
 
-def compressed(texts: Sequence[str], room: int, tokenizer: Tokenizer) -> str:
-    """The texts as one, within `room` tokens. Empty if the compressor cannot get there."""
-    aim = room
+def compressed(texts: Sequence[str], budget: int, tokenizer: Tokenizer) -> str:
+    """The texts as one, within `budget` tokens. Empty if the compressor cannot get there."""
+    target = budget
     for _ in range(_MOST_TRIES):
-        if aim < 1:
+        if target < 1:
             break
-        result = load_compressor().compress_prompt(list(texts), target_token=aim, force_tokens=["\n", ".", "?"])
+        result = load_compressor().compress_prompt(list(texts), target_token=target, force_tokens=["\n", ".", "?"])
         text: str = result["compressed_prompt"]
-        if (size := tokenizer.count(text)) <= room:
+        if (size := tokenizer.count(text)) <= budget:
             return text
-        aim = min(aim - 1, int(0.97 * aim * room / size))
+        target = min(target - 1, int(0.97 * target * budget / size))
     return ""

@@ -112,9 +112,9 @@ def paired_interval(wins: int, losses: int, pairs: int) -> tuple[float, float]:
 
     Half a task is added to each of the four cells, so that arms which never disagree are not called surely equal.
     """
-    size, lead = pairs + 2, wins - losses
-    spread = _Z_95 * math.sqrt(wins + losses + 1 - lead**2 / size) / size
-    return max(-1.0, lead / size - spread), min(1.0, lead / size + spread)
+    size, difference = pairs + 2, wins - losses
+    spread = _Z_95 * math.sqrt(wins + losses + 1 - difference**2 / size) / size
+    return max(-1.0, difference / size - spread), min(1.0, difference / size + spread)
 
 
 def _passed(trial: Trial) -> bool:

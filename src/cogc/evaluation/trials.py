@@ -11,7 +11,7 @@ import msgspec
 from cogc.compiler.profiles import BUILT_IN, DEFAULT_PROFILE, Profile
 from cogc.errors import ModelError, OverflowedError
 from cogc.evaluation.acceptance import holds
-from cogc.evaluation.arms import ARMS, ArmPrompt, Setting, tokens_of, whole
+from cogc.evaluation.arms import ARMS, ArmPrompt, ArmSetup, tokens_of, whole
 from cogc.evaluation.recording import NotRecordedError, RecordedCall, Recording
 from cogc.evaluation.tasks import EvalTask, text_of
 from cogc.models.chat import Json, Model, Usage
@@ -89,7 +89,7 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
 
 
 @dataclass
-class _Tab:
+class _Spending:
     """What a trial has spent so far. A replayed call counts for what it took when it was made."""
 
     plan: TrialPlan
@@ -121,16 +121,16 @@ class _Tab:
 
 
 def run_trial(task: EvalTask, arm: str, plan: TrialPlan) -> Trial:
-    tab, prompt, answer = _Tab(plan), ArmPrompt([]), ""
+    spent, prompt, answer = _Spending(plan), ArmPrompt([]), ""
     own_seconds = summary_seconds = 0.0
-    setting = Setting(budget_of(task, plan), plan.profile, plan.tokenizer, tab.ask)
+    setup = ArmSetup(budget_of(task, plan), plan.profile, plan.tokenizer, spent.ask)
     outcome: Outcome = "not_asked"
     start = time.perf_counter()
     try:
-        prompt = ARMS[arm](task, setting)
-        own_seconds, summary_seconds, note = time.perf_counter() - start - tab.waited, tab.seconds, prompt.fault
+        prompt = ARMS[arm](task, setup)
+        own_seconds, summary_seconds, note = time.perf_counter() - start - spent.waited, spent.seconds, prompt.fault
         if plan.worker:
-            outcome, answer = _answer(task, prompt.messages, tab)
+            outcome, answer = _answer(task, prompt.messages, spent)
     except ModelError as error:
         outcome, note = "overflowed" if isinstance(error, OverflowedError) else "error", str(error)
     shown = "\n".join(map(text_of, prompt.messages))
@@ -142,18 +142,18 @@ def run_trial(task: EvalTask, arm: str, plan: TrialPlan) -> Trial:
         outcome=outcome,
         answer=answer,
         note=note,
-        budget=setting.budget,
+        budget=setup.budget,
         prompt_tokens=tokens_of(prompt.messages, plan.tokenizer),
         critical_fields=len(fields),
         missing_fields=missing,
         answer_in_view=any(holds(shown, each) for each in answers) if answers else None,
         dropped=_dropped(task, shown, [*answers, *missing]) if arm == "cogc" and outcome != "passed" else (),
-        retries=tab.retries,
-        escalated=tab.escalated,
-        usage=sum((call.usage for _, call in tab.calls), Usage()),
-        seconds=own_seconds + tab.seconds,
+        retries=spent.retries,
+        escalated=spent.escalated,
+        usage=sum((call.usage for _, call in spent.calls), Usage()),
+        seconds=own_seconds + spent.seconds,
         compression_seconds=own_seconds + summary_seconds,
-        cost=tab.cost,
+        cost=spent.cost,
     )
 
 
@@ -167,21 +167,21 @@ def budget_of(task: EvalTask, plan: TrialPlan) -> int:
     return plan.tokenizer.count(task.task) + max(share, _SMALLEST_DEFAULT)
 
 
-def _answer(task: EvalTask, prompt: list[Json], tab: _Tab) -> tuple[Outcome, str]:
-    outcome, answer = _attempt(task, prompt, tab)
+def _answer(task: EvalTask, prompt: list[Json], spent: _Spending) -> tuple[Outcome, str]:
+    outcome, answer = _attempt(task, prompt, spent)
     messages = prompt
-    while outcome == "failed" and tab.retries < tab.plan.retries:
-        tab.retries += 1
+    while outcome == "failed" and spent.retries < spent.plan.retries:
+        spent.retries += 1
         messages = [*messages, {"role": "assistant", "content": answer}, {"role": "user", "content": _RETRY}]
-        outcome, answer = _attempt(task, messages, tab)
-    if outcome != "passed" and tab.plan.fallback:
-        tab.escalated = True
-        return _attempt(task, prompt, tab)
+        outcome, answer = _attempt(task, messages, spent)
+    if outcome != "passed" and spent.plan.fallback:
+        spent.escalated = True
+        return _attempt(task, prompt, spent)
     return outcome, answer
 
 
-def _attempt(task: EvalTask, messages: list[Json], tab: _Tab) -> tuple[Outcome, str]:
-    call = tab.ask(messages, task.max_tokens or tab.plan.max_tokens)
+def _attempt(task: EvalTask, messages: list[Json], spent: _Spending) -> tuple[Outcome, str]:
+    call = spent.ask(messages, task.max_tokens or spent.plan.max_tokens)
     if call.overflowed:
         return "overflowed", ""
     return "passed" if task.check and task.check.accepts(call.text) else "failed", call.text

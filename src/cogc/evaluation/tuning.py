@@ -42,7 +42,7 @@ class Tuned(msgspec.Struct, frozen=True):
     raw_passed: int
     start_passed: int
     best_passed: int
-    # The 95% intervals of the best policy's lead, as a share of the tasks.
+    # The 95% intervals of the best policy's passes less the other's, as a share of the tasks.
     lead_over_start: tuple[float, float]
     lead_over_raw: tuple[float, float]
     # The mean size of a prompt.
@@ -103,8 +103,8 @@ def tune(tasks: Sequence[EvalTask], plan: TrialPlan, rankers: Sequence[str], pro
         raw_passed=sum(raw),
         start_passed=sum(before),
         best_passed=sum(after),
-        lead_over_start=_lead(after, before),
-        lead_over_raw=_lead(after, raw),
+        lead_over_start=_interval(after, before),
+        lead_over_raw=_interval(after, raw),
         raw_tokens=trials.mean_tokens(None, held_back),
         start_tokens=trials.mean_tokens(start, held_back),
         best_tokens=trials.mean_tokens(best, held_back),
@@ -146,14 +146,16 @@ def _search(policies: Sequence[Profile], start: Profile, tasks: Sequence[EvalTas
     return max(finalists, key=scores.__getitem__) if any(scores.values()) else start
 
 
-def _lead(ours: Iterable[bool], theirs: Iterable[bool]) -> tuple[float, float]:
+def _interval(ours: Iterable[bool], theirs: Iterable[bool]) -> tuple[float, float]:
     pairs = list(zip(ours, theirs, strict=True))
     return paired_interval(pairs.count((True, False)), pairs.count((False, True)), len(pairs))
 
 
 def tuned_text(found: Tuned) -> str:
-    def points(lead: int, interval: tuple[float, float]) -> str:
-        return f"{100 * lead / found.held_back:+.0f} points ({100 * interval[0]:+.0f} to {100 * interval[1]:+.0f})"
+    def points(difference: int, interval: tuple[float, float]) -> str:
+        return (
+            f"{100 * difference / found.held_back:+.0f} points ({100 * interval[0]:+.0f} to {100 * interval[1]:+.0f})"
+        )
 
     changes = ", ".join(f"{name} {getattr(found.start, name)!r} to {value!r}" for name, value in found.changes.items())
     lines = [
@@ -162,12 +164,11 @@ def tuned_text(found: Tuned) -> str:
         f"  raw context: {found.raw_passed}, so {points(found.best_passed - found.raw_passed, found.lead_over_raw)}",
     ]
     if found.changes:
-        lead = points(found.best_passed - found.start_passed, found.lead_over_start)
-        lines.append(f"  starting profile: {found.start_passed}, so {lead}")
+        gain = points(found.best_passed - found.start_passed, found.lead_over_start)
+        lines.append(f"  starting profile: {found.start_passed}, so {gain}")
     sizes = f"{found.raw_tokens:,} raw, {found.start_tokens:,} from the starting profile"
-    lines.append(
-        f"A prompt's mean tokens: {sizes}" + f", {found.best_tokens:,} from the best" * bool(found.changes) + "."
-    )
+    best_size = f", {found.best_tokens:,} from the best" if found.changes else ""
+    lines.append(f"A prompt's mean tokens: {sizes}{best_size}.")
     if found.is_better and found.best_passed > found.start_passed and found.lead_over_start[0] <= 0:
         lines.append("That lead could be chance; more tasks would tell.")
     if not (found.raw_passed or found.start_passed or found.best_passed):

@@ -54,29 +54,33 @@ class Cache:
     store: Store
     ranker: Ranker
     # Names the worker, the owner, the project and the task's folder. Results never pass between two of these.
-    whose: str
+    scope: str
     # Seconds, for each tool that is cached.
     lifetimes: Mapping[str, float]
 
     def find(self, tool: str, arguments: dict[str, Any]) -> Hit | None:
+        """A live result of a call whose phrases say the same as these, and whose other arguments are equal."""
         if tool not in self.lifetimes:
             return None
-        exact, since = self._exact(tool, arguments), time.time() - self.lifetimes[tool]
-        for call_id, call in cached_calls(self.store, exact, first=_id(arguments), since=since, limit=_MOST_CANDIDATES):
+        bucket, since = self._bucket(tool, arguments), time.time() - self.lifetimes[tool]
+        for call_id, call in cached_calls(
+            self.store, bucket, first=_id(arguments), since=since, limit=_MOST_CANDIDATES
+        ):
             earlier = decode(call)
             if all(self._is_similar(value, earlier[name]) for name, value in arguments.items() if _is_phrase(value)):
-                result = cached_result(self.store, exact, call_id)
+                result = cached_result(self.store, bucket, call_id)
                 return None if result is None else Hit(earlier, decode(result))
         return None
 
     def keep(self, tool: str, arguments: dict[str, Any], result: str) -> None:
         if tool in self.lifetimes:
-            exact = self._exact(tool, arguments)
-            cache_result(self.store, exact, _id(arguments), encode(arguments), encode(result), self.lifetimes[tool])
+            bucket = self._bucket(tool, arguments)
+            cache_result(self.store, bucket, _id(arguments), encode(arguments), encode(result), self.lifetimes[tool])
 
-    def _exact(self, tool: str, arguments: dict[str, Any]) -> str:
+    def _bucket(self, tool: str, arguments: dict[str, Any]) -> str:
+        """A hash of all that two calls must have in common before their wording is compared."""
         shared = {name: {"phrase": _fixed(value)} if _is_phrase(value) else value for name, value in arguments.items()}
-        return digest(self.whose, tool, _id(shared))
+        return digest(self.scope, tool, _id(shared))
 
     def _is_similar(self, first: str, second: str) -> bool:
         ours, theirs = _wording(first), _wording(second)

@@ -91,18 +91,22 @@ def procedures_in(messages: Sequence[Any], name: str, *, title: str = "", most: 
     outline = _lines(steps)
     if len(outline) > _MOST_STEPS or len(stages) > _MOST_STEPS // 2:
         # A long run is told by its stages. Of too many, those that did the most stay.
-        fullest = sorted(stages, key=lambda stage: -len(stage[1]))[:_MOST_STEPS]
-        outline = sorted((lines[-1][0], f"{aim} ({lines[-1][1]})") for aim, lines in fullest) or outline
+        largest = sorted(stages, key=lambda stage: -len(stage[1]))[:_MOST_STEPS]
+        outline = sorted((lines[-1][0], f"{remark} ({lines[-1][1]})") for remark, lines in largest) or outline
     requests = [message.own_words for message in history.messages if message.own_words]
-    title = title or next(filter(_is_telling, requests), requests[0] if requests else name)
+    title = title or next(filter(_is_specific, requests), requests[0] if requests else name)
     workflows = [_lesson(title, outline, name, "workflow")] if len(outline) <= _MOST_STEPS else []
-    subtasks = [_lesson(aim, lines, name, "subtask") for aim, lines in stages if 1 < len(lines) <= _MOST_STEPS]
+    subtasks = [_lesson(remark, lines, name, "subtask") for remark, lines in stages if 1 < len(lines) <= _MOST_STEPS]
     whole = [workflow.steps for workflow in workflows]
-    subtasks = [each for each in subtasks if each.steps not in whole and _is_telling(each.text)]
-    return [*workflows, *sorted(subtasks, key=lambda each: -len(each.steps))[:most], *_functions(steps, name)[:most]]
+    subtasks = [each for each in subtasks if each.steps not in whole and _is_specific(each.text)]
+    return [
+        *workflows,
+        *sorted(subtasks, key=lambda each: -len(each.steps))[:most],
+        *_call_examples(steps, name)[:most],
+    ]
 
 
-def _is_telling(title: str) -> bool:
+def _is_specific(title: str) -> bool:
     return len(set(terms(title))) >= _FEWEST_TERMS
 
 
@@ -130,7 +134,9 @@ def _lines(steps: Sequence[_Step]) -> list[_Line]:
     if len(distinct) <= _MOST_STEPS:
         return [(step.number, step.label) for step in distinct]
     runs = (list(run) for _, run in groupby(distinct, key=lambda step: step.use.tool))
-    return [(step.number, step.label + f" (and {len(more)} more such calls)" * bool(more)) for step, *more in runs]
+    return [
+        (step.number, f"{step.label} (and {len(more)} more such calls)" if more else step.label) for step, *more in runs
+    ]
 
 
 def _stages(history: History, steps: Sequence[_Step]) -> list[tuple[str, list[_Line]]]:
@@ -148,7 +154,7 @@ def _stages(history: History, steps: Sequence[_Step]) -> list[tuple[str, list[_L
     return stages
 
 
-def _functions(steps: Sequence[_Step], name: str) -> list[Lesson]:
+def _call_examples(steps: Sequence[_Step], name: str) -> list[Lesson]:
     """Each call that put a failed one right, then the first good call of each tool that is the agent's own."""
     found: dict[str, list[_Line]] = {}
     for failed, step in pairwise(steps):

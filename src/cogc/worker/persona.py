@@ -16,7 +16,6 @@ _DEFAULT_IDENTITY = "You are a helpful assistant."
 _SKILLS_HEADING = "Skills. Before you do what one describes, call read_skill with its name:"
 # A skill must have front matter and YAML judges it, so any lines count here. A document's may be a ruled paragraph.
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*+\n(.*?)^---[ \t]*+$", re.DOTALL | re.MULTILINE)
-_LINE_END = re.compile(r"\r\n?")
 
 
 class Skill(msgspec.Struct, frozen=True):
@@ -53,7 +52,7 @@ def read_persona(folder: Path | None, identity: str | None, instructions: str | 
 
     def text(given: str | None, file: str) -> str:
         if given is None and folder and (folder / file).exists():
-            given = _LINE_END.sub("\n", read_text(folder / file, limits))
+            given = _read(folder / file, limits)
         return (given or "").strip()
 
     paths = sorted(folder.glob(f"skills/*/{SKILL_FILE}")) if folder else []
@@ -61,10 +60,14 @@ def read_persona(folder: Path | None, identity: str | None, instructions: str | 
     return Persona(text(identity, IDENTITY_FILE) or _DEFAULT_IDENTITY, text(instructions, INSTRUCTIONS_FILE), skills)
 
 
+def _read(path: Path, limits: Limits) -> str:
+    return "\n".join(read_text(path, limits).splitlines())
+
+
 def _read_skill(path: Path, limits: Limits) -> Skill:
     import yaml
 
-    text = _LINE_END.sub("\n", read_text(path, limits))
+    text = _read(path, limits)
     front = _FRONT_MATTER.match(text)
     try:
         fields = yaml.load(front[1], yaml.BaseLoader) if front else None

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import inspect
+import io
 import json
 import re
 import typing
@@ -23,7 +24,6 @@ from cogc.settings import Limits
 
 # What every provider accepts.
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_LINE = re.compile(r"[^\n]*+\n|[^\n]++")
 
 
 class Tool:
@@ -134,7 +134,7 @@ class TaskFolder:
         text = read_for_model(inside(self.folder, path), self.limits, note=lambda _: None)
         if not lines:
             return text
-        (first, last), every = parse_lines(lines), _LINE.findall(text)
+        (first, last), every = parse_lines(lines), io.StringIO(text, newline="\n").readlines()
         if not 1 <= first <= min(last, len(every)):
             raise InputError(f"lines {first}-{last} are not within 1-{len(every)}")
         return "".join(every[first - 1 : last])

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from cogc.compiler.plugins import Engine
 from cogc.compiler.shrink import shrink_text
@@ -14,7 +14,7 @@ from cogc.errors import CogcError, InputError, OverflowedError
 from cogc.models.chat import Model, Reply, ToolCall, Usage
 from cogc.text.markers import quote
 from cogc.worker.cache import Cache
-from cogc.worker.hooks import Hooks, HookVerdict
+from cogc.worker.hooks import Event, Hooks, HookVerdict
 from cogc.worker.prompt import block, build_prompt, reminder
 from cogc.worker.tasks import Task
 from cogc.worker.tools import Tool, as_data
@@ -81,10 +81,10 @@ class WorkerTurn:
     _fits: bool = True
 
     async def run(self, text: str, procedure: str, max_steps: int) -> Answer:
-        verdict = self._heard(await self.hooks.run("before_turn", text=text))
+        verdict = await self._run_hooks("before_turn", text=text)
         if verdict.refusal:
             return self._answer(verdict.refusal, "refused")
-        self._open(text, block("procedure", procedure), self._note(verdict.context))
+        self._open(text, block("procedure", procedure), self._hook_block(verdict.context))
         aim = reminder(self.task.start.goal or text)
         for _ in range(max_steps):
             reply = await asyncio.to_thread(self._ask)
@@ -147,12 +147,12 @@ class WorkerTurn:
         except InputError as error:
             return ToolStep(call.name, call.arguments, f"Error: {error}", "failed")
         details = {"tool": call.name, "arguments": as_data(arguments)}
-        before = self._heard(await self.hooks.run("before_tool", **details))
+        before = await self._run_hooks("before_tool", **details)
         if before.refusal:
             return ToolStep(call.name, call.arguments, f"Error: a hook refused this call: {before.refusal}", "refused")
         step = await self._call(call, arguments, notes)
-        after = self._heard(await self.hooks.run("after_tool", **details, result=step.result, outcome=step.outcome))
-        notes += [self._note(before.context), self._note(after.context)]
+        after = await self._run_hooks("after_tool", **details, result=step.result, outcome=step.outcome)
+        notes += [self._hook_block(before.context), self._hook_block(after.context)]
         if after.refusal:
             withheld = f"Error: the call ran, but a hook withheld its result: {after.refusal}"
             return ToolStep(call.name, call.arguments, withheld, "refused")
@@ -172,13 +172,14 @@ class WorkerTurn:
         await asyncio.to_thread(self.cache.keep, call.name, data, result)
         return ToolStep(call.name, call.arguments, result, "ran")
 
-    def _heard(self, verdict: HookVerdict) -> HookVerdict:
+    async def _run_hooks(self, event: Event, **details: Any) -> HookVerdict:
+        verdict = await self.hooks.run(event, **details)
         self._warnings += verdict.warnings
         return verdict
 
-    def _note(self, context: str) -> str:
-        room = max(_SMALLEST_HOOK, int(_HOOK_SHARE * self.conversation.budget))
-        return block("hook", context and shrink_text(context, room, self.engine, origin="a hook").text)
+    def _hook_block(self, context: str) -> str:
+        budget = max(_SMALLEST_HOOK, int(_HOOK_SHARE * self.conversation.budget))
+        return block("hook", context and shrink_text(context, budget, self.engine, origin="a hook").text)
 
     def _answer(self, text: str, status: Status) -> Answer:
         warnings = tuple(dict.fromkeys(self._warnings))

@@ -210,8 +210,8 @@ class Worker:
             own += [files.list_files, files.read_file]
         tools = self._tools | {tool.name: tool for tool in map(Tool, own)}
         about = {"worker": self.name, "owner": owner, "thread_id": thread_id, "folder": start.folder}
-        whose = digest(self.name, owner, str(self._project), start.folder)
-        cache = Cache(self._store, self._engine.ranker, whose, self._lifetimes)
+        scope = digest(self.name, owner, str(self._project), start.folder)
+        cache = Cache(self._store, self._engine.ranker, scope, self._lifetimes)
         engine = replace(self._engine, keep=task.store.put)
         hooks = Hooks(self._home, limits, about)
         return WorkerTurn(thread_id, task, self.model, conversation, engine, tools, hooks, cache)
