@@ -129,7 +129,7 @@ def remember(
 @click.pass_obj
 def forget(memory: Memory, entry_id: str | None, everything: bool, tier: TierName | None, yes: bool) -> None:
     """Erase an entry, a tier or the scope for good."""
-    if (entry_id is not None) + everything + (tier is not None) != 1:
+    if [entry_id is not None, everything, tier is not None].count(True) != 1:
         raise click.UsageError("give one of ID, --tier and --all")
     if entry_id is None and not yes:
         what = f"the {tier} tier" if tier else "every project"

@@ -19,7 +19,7 @@ from cogc.conversation.plan.journal import drop_journals_showing
 from cogc.engine import StoreLike, check_budget, resolve_model, resolve_store, wire
 from cogc.errors import InputError
 from cogc.inputs.files import read_text
-from cogc.language.statements import lasting_statements
+from cogc.language.statements import english, lasting_statements
 from cogc.language.statements.parse import parse
 from cogc.memory import commits, corrections, exports, listings, review
 from cogc.memory.capture import Capture, Captured, Grade, capture
@@ -479,7 +479,8 @@ class Memory:
             log.vouch(draft)
             # A request or a permission may be meant for the moment, so it can dispute an entry but not replace it.
             said = parse(draft.text)
-            is_unsure = grade != "lasting" and not said.retracts and (said.permits or said.form.asks is not None)
+            is_for_now = said.permits or said.form.asks is not None or not english.stands_alone(said.spelled)
+            is_unsure = grade != "lasting" and not said.retracts and is_for_now
             entry = commits.enqueue(log, draft, time.time(), unsure=is_unsure)
             return None if is_known else entry
 

@@ -100,10 +100,10 @@ _TURNS_TO = re.compile(r"((?:ed from|\breplaced?) .{1,80}? )(to|with) ")
 # The writer knows that something has changed. "Now" as a first word only means "next".
 _CHANGE = Phrase(
     _GIVES_UP,
-    any_of("""(?<=.)now, instead, any ?more, actually, correction, i meant, ^sorry, these days, after all, scratch that,
-        (?:mov|switch|chang|migrat)(?:e|ed|ing)?, relocated, joined, (?:up|down)graded, bumped, renamed, raised,
-        lowered, increased, reduced, took over, new job, started at, is (?:the|our|my) new, make (?:it|that),
-        on second thoughts?, from (?:here|today) on, going forward"""),
+    any_of("""(?<=.)now, instead, any ?more, actually, correction, i meant, ^sorry, these days, nowadays, back to,
+        after all, (?:mov|switch|chang|migrat)(?:e|ed|ing)?, relocated, joined, (?:up|down)graded, bumped, renamed,
+        raised, lowered, increased, reduced, took over, new job, started at, is (?:the|our|my) new,
+        make (?:it|that), scratch that, on second thoughts?, from (?:here|today) on, going forward"""),
 )
 _CHOOSES = Phrase(any_of("switch(?:ed|ing)? to, (?:go|going|went) with, (?:decided|settled) on, chose, using"))
 # One can like, speak or be allergic to any number of things.
@@ -242,14 +242,17 @@ class Sentence:
     @cached_property
     def values(self) -> dict[str, Terms]:
         """Its terms that could have been others, by sort: a personal detail, rivals, numbers, names, and each slot."""
-        found = {rivals: self.terms & members for rivals, members in _rivals().items()}
+        found = {sort: self.terms & members for sort, members in _rivals().items()}
         if self.person is not None and not any(found.values()):
             for detail, phrase in _DETAILS.items():
                 if match := phrase.pattern.search(_TURNS_TO.sub("ed to ", self.body)):
                     return {detail: frozenset(terms_of(_CLAUSE_END.split(self.body[match.end() :])[0]))}
+        rivals = frozenset().union(*found.values())
         found["number"] = frozenset(term for term in self.terms if term.lstrip("-v$")[:1].isdigit())
         names = terms_of(" ".join([*_NAME.findall(self.text), *self.exact_values]).lower())
         found["proper name"] = self.terms.intersection(names) - found["number"] - COMMON_TERMS
+        if self.announces_a_change:
+            found["proper name"] |= rivals
         tokens, slots = self.body.split(), defaultdict[str, Terms](frozenset)
         for before, token in itertools.pairwise(tokens):
             if before in _SLOTS:

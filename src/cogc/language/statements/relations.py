@@ -122,23 +122,36 @@ def _chooses_otherwise(old: Sentence, new: Sentence, sort: str) -> _Clash:
         return None
     if sort in DETAILS:
         return "clear"
-    either = (old.values[sort] | new.values[sort]) - (old.affirmed & new.affirmed)
-    was_about, is_about = old.terms - either, new.terms - either
-    shared, is_announced = was_about & is_about, new.announces_a_change
-    if not (shared or sort in RIVALS) or not (is_announced or _are_nested(old.scope - either, new.scope - either)):
+    values = (old.values[sort] | new.values[sort]) - (old.affirmed & new.affirmed)
+    was_about, is_about = old.terms - values, new.terms - values
+    is_announced = new.announces_a_change
+    if was_about.isdisjoint(is_about) and sort not in RIVALS:
         return None
-    # Only its place in the sentence shows that a slot's word is a value, and after "is" it may be any quality.
-    is_sure = sort in RIVALS or sort == "number" or (is_announced and sort != "after is")
+    if not is_announced and not _are_nested(old.scope - values, new.scope - values):
+        return None
     if is_about == was_about or (is_announced and is_about <= was_about):
+        # Only its place in the sentence shows that a slot's word is a value, and after "is" it may be any quality.
+        is_sure = sort in RIVALS or sort == "number" or (is_announced and sort != "after is")
         return "clear" if is_sure else "possible"
-    if not is_announced and (sort.startswith("after ") or _name_two_things(old, new, either)):
+    is_one_off = new.form.asks and not new.form.kind and sort != "number"
+    if not is_announced and (is_one_off or sort.startswith("after ") or _name_two_things(old, new, values)):
         return None
-    is_near = _are_nested(was_about, is_about) or is_announced or sort == "number"
-    if not (is_announced or new.form.kind) and new.form.asks and sort != "number":
-        return None
-    is_bare = not is_about or (not was_about and new.form.kind is not None)
+    has_digits = all(any(map(str.isdigit, "".join(chosen))) for chosen in (before, after))
+    return "possible" if _may_be_one_subject(old, new, values, has_digits=has_digits) else None
+
+
+def _may_be_one_subject(old: Sentence, new: Sentence, values: Terms, *, has_digits: bool) -> bool:
+    """Whether two sentences that differ in more than their `values` may still be about one thing."""
+    was_about, is_about = old.terms - values, new.terms - values
+    shared = was_about & is_about
+    if not is_about or (not was_about and new.form.kind):
+        return True
+    # Common words will do if they are the whole subject of a change, or if a quantity has several of them.
+    if (new.announces_a_change and shared and shared == was_about) or (has_digits and len(shared) > 1):
+        return True
     names = {name for said in (old, new) for name in said.values.get("proper name", ())} - shared
-    return "possible" if is_near and (_share_a_subject(was_about - names, is_about - names) or is_bare) else None
+    is_near = _are_nested(was_about, is_about) or new.announces_a_change or has_digits
+    return is_near and _share_a_subject(was_about - names, is_about - names)
 
 
 def _may_change(old: Sentence, new: Sentence) -> _Clash:
