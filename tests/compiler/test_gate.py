@@ -74,7 +74,7 @@ def test_a_package_that_fails_the_gate_holds_the_raw_context(monkeypatch):
         ("[cogc: fixed in 3fa9c1d2]", "3fa9c1d2"),
         ("[… 2-999]", "2-999"),
         ("[s1:999] It rained.", "s1:999"),
-        ("It rained. [… 2] ×99999", "99999"),
+        ("It rained. [… 2] 99999 similar", "99999"),
         ("503. It rained.", "503"),
     ],
 )

@@ -178,6 +178,7 @@ def test_a_filled_pdf_form_has_its_values_beside_their_labels():
 def test_a_scanned_page_among_others_is_marked():
     write_pdf("terms.pdf", [REFUND, ["BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"]])
     assert "# Page 2\n\n[not read: this page is a scan" in text_of("terms.pdf")
+    assert "terms.pdf#page=2" in run("compile", "terms.pdf", "--task", "refund window").stderr
 
 
 def word_file(body):

@@ -75,7 +75,7 @@ def history(form):
 def test_a_history_shows_the_newest_commits_and_a_match_with_its_hash(form):
     excerpt = shrunk(history(form), 200, "invoices")
     assert re.findall(r"\d+abcd", excerpt.text.partition("Add invoices")[0])[-1] == "070abcd"
-    assert "000abcd" in excerpt.text and "99 commits" in excerpt.text
+    assert "000abcd" in excerpt.text and re.search("99 (commits|lines)", excerpt.text)
     assert_lines_restore(history(form), excerpt)
 
 

@@ -21,7 +21,7 @@ PARTS = (
     *("long " * 400, " " * 900, "\n" * 300),
 )
 TERMINAL = ("\x1b[31m", "\x1b[", "\r", "\x08", "\x1b[2K\x1b[1G", *(f"\nerror\n\x1b[0m{line}\n" for line in FORGED))
-MARKER = re.compile(r"\[… (?:(\d+)(?:-(\d+))?\](?: ×\d+)?\n|@(\d+)-(\d+)\])|\n\[cogc: ×\d+\]|^> ", re.MULTILINE)
+MARKER = re.compile(r"\[… (?:(\d+)(?:-(\d+))?\](?: \d+ similar)?\n|@(\d+)-(\d+)\])|\n\[cogc: \d+ similar\]|^> ", re.MULTILINE)
 budgets, queries = st.integers(15, 600), st.sampled_from(["", "why did it fail", "oak 12", "缓存"])
 
 
@@ -101,7 +101,7 @@ def test_japanese_is_cut_between_sentences_and_never_inside_an_emoji(end, count)
     text = end.join(sentences)
     shown = cogc.shrink(text, budget=count(text) // 4).text
     assert count(shown) <= count(text) // 4
-    kept = re.findall(r"[^。]+。?", re.sub(r"\[[^\]]*\](?: ×\d+)?|\s", "", shown))
+    kept = re.findall(r"[^。]+。?", re.sub(r"\[[^\]]*\](?: \d+ similar)?|\s", "", shown))
     assert len(kept) > 100
     assert set(kept) <= set(sentences)
 

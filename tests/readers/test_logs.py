@@ -50,8 +50,8 @@ def test_a_rare_line_survives_and_each_gap_states_its_range(rare):
     assert GAP.fullmatch(shown[at - 1])[2] == "3116"
     assert GAP.fullmatch(shown[at + 1])[1] == "3118"
     assert shown[0] == lines[0]
-    assert shown[1].endswith("] ×4999")
-    assert "×N counts" in shown[-1]
+    assert shown[1].endswith("] 4999 similar")
+    assert "may differ" in shown[-1]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_one_odd_line_among_its_like(usual, odd):
 def test_dates_and_names_do_not_split_a_template():
     lines = [f"{month} 3 09:00:00 gate login by {name} accepted" for month in ("Jan", "Feb") for name in WORDS] * 20
     shown = shown_lines(text_of(lines), 400)
-    assert shown[1].endswith("×480")
+    assert shown[1].endswith("480 similar")
     assert len(shown) < 10
 
 
@@ -151,18 +151,18 @@ def test_a_compile_folds_many_matches_of_one_template():
     failed = [f"2026-01-02T11:00:{n:02}Z ERROR checkout failed status=503 ms={5000 + n}" for n in range(15)]
     source = {"id": "shop.log", "text": "\n".join(requests()[:200] + failed + requests()[:200])}
     shown = cogc.compile([source], task="Why does checkout answer 503?", budget=650).text
-    assert 1 <= shown.count("status=503") <= 2 and "×15" in shown
+    assert 1 <= shown.count("status=503") <= 2 and "15 similar" in shown
 
 
 def test_a_count_with_no_gap_after_it_does_not_look_like_one():
     lines = ["10:00:00 INFO worker 7 renewed its lease", "10:00:01 ERROR disk is full"]
     lines += [f"10:01:00 INFO worker {n} renewed its lease" for n in range(99)]
-    assert f"{lines[0]}\n[cogc: ×100]\n{lines[1]}" in cogc.shrink("\n".join(lines), budget=150).text
+    assert f"{lines[0]}\n[cogc: 100 similar]\n{lines[1]}" in cogc.shrink("\n".join(lines), budget=150).text
 
 
 def test_a_count_does_not_part_lines_of_its_own_template():
-    shown = cogc.shrink("".join(f"copied block number {n}\n" for n in range(500)), budget=150).text
-    assert shown.startswith("copied block number 0\ncopied block number 1\n") and shown.count("] ×500") == 1
+    shown = cogc.shrink("".join(f"copied block number {n}\n" for n in range(500)), budget=150, reader="log").text
+    assert shown.startswith("copied block number 0\ncopied block number 1\n") and shown.count("] 500 similar") == 1
 
 
 def test_only_a_capital_e_is_pytests_explanation():

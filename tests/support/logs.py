@@ -2,7 +2,7 @@
 
 import re
 
-GAP = re.compile(r"\[… (\d+)(?:-(\d+))?\](?: ×\d+)?")
+GAP = re.compile(r"\[… (\d+)(?:-(\d+))?\](?: \d+ similar)?")
 WORDS = ("alder", "birch", "cedar", "elm", "fir", "hazel", "larch", "maple", "oak", "pine", "rowan", "willow")
 
 

@@ -23,7 +23,7 @@ _MARKER = re.compile(
     re.VERBOSE,
 )
 _FRAME = re.compile(
-    r"""\]\ ×(\d{1,12}+)                  # how often a line came
+    r"""\]\ (\d{1,12}+)\ similar           # how many lines of a log are alike
     | ,\ \+(\d{1,12}+)\]                  # how many more ids a label stands for
     | ^[ \t]{0,12}(?P<item>\d{1,4})[.)](?=\s)""",
     re.MULTILINE | re.VERBOSE,

@@ -22,7 +22,7 @@ from cogc.inputs.files import (
     read_text,
 )
 from cogc.inputs.git import ignored_paths, repository_root
-from cogc.inputs.office_documents import DocumentError, is_document, read_document_parts
+from cogc.inputs.office_documents import SCANNED, DocumentError, is_document, read_document_parts
 from cogc.inputs.secrets import is_secret_file, mask_secrets
 from cogc.settings import Limits
 from cogc.text.secrets import REDACTED
@@ -32,6 +32,7 @@ _HOUSEKEEPING = frozenset({".git", ".hg", ".svn", ".gitignore"})
 # Why a file is skipped: said of one file, and said of several.
 Reason = tuple[str, str]
 Skip = Callable[[str, Reason], None]
+_SCAN = "it is a scan; run OCR on it first", "they are scans; run OCR on them first"
 _BINARY = "it is not text", "they are not text"
 _SECRET = "it may hold secrets; name it to have it read", "they may hold secrets; name one to have it read"
 _SECRET_FROM_MODEL = "it may hold secrets", "they may hold secrets"
@@ -90,6 +91,8 @@ def read_sources(
         found: list[Source] = []
         if is_document(data, path):
             found = _document_sources(data, place, limits, None if real in named else skip)
+            for page in (each for each in found if each.text.startswith(SCANNED)):
+                skip(page.id, _SCAN)
         elif is_binary(data):
             skip(place, _BINARY)
         else:

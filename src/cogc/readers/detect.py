@@ -19,6 +19,7 @@ from cogc.readers.logs.reader import LogReader
 from cogc.readers.markdown import MarkdownReader
 from cogc.readers.notebook import NotebookReader
 from cogc.readers.prose import ProseReader
+from cogc.readers.records import RecordsReader
 from cogc.readers.reports.diagnostics import DiagnosticsReader
 from cogc.readers.reports.plans import PlanReader
 from cogc.readers.reports.results import ResultsReader
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 
 _PLAIN = LinesReader()
 _LOG = LogReader()
+_RECORDS = RecordsReader()
 # These weigh the lines around their records as the log reader does.
 _REPORTS: tuple[Reader, ...] = (ResultsReader(), PlanReader(), DiagnosticsReader())
 _BUILT_IN: tuple[Reader, ...] = (
@@ -50,6 +52,7 @@ _BUILT_IN: tuple[Reader, ...] = (
     CodeReader(),
     MarkdownReader(),
     ProseReader(),
+    _RECORDS,
     _LOG,
     _PLAIN,
 )
@@ -96,7 +99,7 @@ def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) 
         confidence = {name: each.detect(sample, path) for name, each in known.items()}
         choices = [known[name] for name in sorted(known, key=lambda name: -confidence[name]) if confidence[name] > 0]
         # A report may begin with a long log, so its readers look further into a text that would be read as one.
-        late = next((n for n, each in enumerate(choices) if each in (_LOG, _PLAIN)), len(choices))
+        late = next((n for n, each in enumerate(choices) if each in (_RECORDS, _LOG, _PLAIN)), len(choices))
         choices[late:late] = [known[each.name] for each in _REPORTS if not confidence[each.name]]
     for choice in choices:
         if (reading := choice.read(text, focus)) is not None:

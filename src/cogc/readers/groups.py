@@ -1,11 +1,10 @@
 """The one mechanism for grouped output: records that span lines and stand under headers.
 
 A record is shown whole or not at all, and never without its header. So a line that is shown under a header stood
-under it in the source. A reader only says where the records are and what each is worth.
+under it in the source. A reader only says where the records are and their priorities.
 """
 
 import functools
-import heapq
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -21,8 +20,6 @@ Span = tuple[int, int]
 
 # A long run of lines is offered in parts of about this many characters, ending at a blank line where there is one.
 _SHORTEST_PART, _LONGEST_PART = 200, 500
-# No budget shows as many units as it has tokens, so beyond that many the later stages need not look at them.
-_FEWEST_OFFERED = 2000
 # A record of this many characters weighs as much as its priority. Each of its spans also costs a gap marker.
 _USUAL_SIZE, _GAP_SIZE = 90, 24
 # A span of a record is cut after this many characters, or as many as the budget has tokens if that is more.
@@ -31,24 +28,22 @@ _LONGEST_SPAN = 200
 _NAMEABLE = re.compile(r"(?:[^\[\]\x00-\x1f\x7f-\x9f\u2028\u2029]|\[[\w.]*+\](?<!cogc\])){1,120}+")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def nameable(name: str) -> str:
     """The name if it can stand in a marker, or else an empty string."""
     return name if _NAMEABLE.fullmatch(name) else ""
 
 
-def tally(counts: Counter[str], room: int) -> str:
-    """Names with their counts, the commonest first, in about `room` characters. The rest are summed at the end."""
+def tally(counts: Counter[str], length: int) -> str:
+    """Names with their counts, the commonest first, in about `length` characters. The rest are summed at the end."""
     said: list[str] = []
     rest = counts.total()
     for name, count in counts.most_common():
-        if room > 0 and nameable(name):
+        if length > 0 and nameable(name):
             said.append(f"{name} ({count})")
-            room, rest = room - len(said[-1]), rest - count
-    return ", ".join([*said, *[f"others ({rest})"] * (rest > 0)])
+            length, rest = length - len(said[-1]), rest - count
+    if rest:
+        said.append(f"others ({rest})")
+    return ", ".join(said)
 
 
 class Groups(Lines):
@@ -110,7 +105,7 @@ class Groups(Lines):
         """
         if after is not None:
             at = max(at, *(self.units[part].end for part in (after, *self.units[after].needs) if part >= after))
-        shown = f"[cogc: {marker}]" + f" {' '.join(quoted.split())}" * bool(quoted)
+        shown = " ".join([f"[cogc: {marker}]", *quoted.split()])
         weight = priority * (len(shown) + _GAP_SIZE) / _USUAL_SIZE
         self.units.append(Remark(at, at, weight, () if after is None else (after,), None, shown))
         return len(self.units) - 1
@@ -138,25 +133,10 @@ class Groups(Lines):
         texts = (self.text[unit.start : unit.end] for unit in self.units) if searched is None else searched
         for index, weight in matches(texts, focus):
             self.boost(index, weight)
-        reading = Reading(self.text, _best(self.units, max(_FEWEST_OFFERED, focus.budget)))
+        reading = Reading(self.text, self.units)
         reading.note, reading.query_weight = note, QUERY_WEIGHT
         return reading
 
     def _unless_empty(self, first: int, stop: int) -> Iterator[tuple[int, int]]:
         if any(map(str.strip, self.lines[first:stop])):
             yield first, stop
-
-
-def _best(units: list[Unit], count: int) -> list[Unit]:
-    """The weightiest units and what they need, numbered anew."""
-    if len(units) <= count:
-        return units
-    weights = [unit.weight for unit in units]
-    waiting = heapq.nlargest(count, range(len(units)), key=weights.__getitem__)
-    kept = set(waiting)
-    while waiting:
-        missing = set(units[waiting.pop()].needs) - kept
-        kept |= missing
-        waiting += missing
-    number = {index: place for place, index in enumerate(sorted(kept))}
-    return [replace(units[index], needs=tuple(number[need] for need in units[index].needs)) for index in number]

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 
 from cogc.readers.code.recognise import is_numbered
 from cogc.readers.groups import Groups
+from cogc.readers.notable import Weight, odd_lines
 from cogc.readers.units import Focus, Reading, Unit, cut
 from cogc.readers.weights import machine_made
 
@@ -14,7 +15,7 @@ _FIRST_HIT, _REPEAT, _CONTEXT = 0.4, 0.2, 0.04
 # A search for a name is most often a search for where it is defined.
 _DEFINITION, _MACHINE_MADE = 2.0, 0.1
 # What the tool itself says, such as "Permission denied" or that the list was cut.
-_REMARK = 0.5
+_REMARK = 1.0
 _LEAST_SHARE, _FEWEST = 0.7, 3
 # A hit in minified code can be a whole file. It is offered in pieces of this many characters.
 _PIECE = 120
@@ -75,6 +76,12 @@ class HitsReader:
         if not hits:
             return None
         _add_context(rows, kinds, units)
+        texts = [line[at : at + _PIECE] for line, (_, _, at) in zip(rows.lines, kinds, strict=True)]
+        # A checker also prints a path and a text for each file, and then the rare text is the news.
+        if len(hits) == hits.total():
+            for row, weight in odd_lines(texts, list(units)).items():
+                if weight > Weight.hint:
+                    rows.boost(units[row], weight)
         files = f" in {len(hits)} files" if len(hits) > 1 else ""
         return rows.reading(f"{hits.total()} hits{files}; excerpt", focus)
 

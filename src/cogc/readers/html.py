@@ -144,8 +144,9 @@ class _Grid:
             return []
         (width, height), self.cell = self.cell, None
         repeated = text if len(text) * width <= _LONGEST_REPEAT else ""
-        for column in range(self.column, min(self.column + width, _WIDEST)) if height > 1 else ():
-            self.carried[column] = height - 1, text[:_LONGEST_REPEAT] if column == self.column else repeated
+        if height > 1:
+            for column in range(self.column, min(self.column + width, _WIDEST)):
+                self.carried[column] = height - 1, text[:_LONGEST_REPEAT] if column == self.column else repeated
         self.column += width
         return [repeated] * (width - 1)
 
@@ -226,7 +227,7 @@ class _Page:
             count = len(re.findall(r"(?i)<li\b", items[0])) if items else -1
             self.lists.append(_List(_attribute(attributes, "type") or "1", _number(attributes, "start", count), -1))
         elif name in ("ol", "ul"):
-            style = (_attribute(attributes, "type") or "1") * (name == "ol")
+            style = (_attribute(attributes, "type") or "1") if name == "ol" else ""
             self.lists.append(_List(style, _number(attributes, "start", 1), 1))
         elif name == "li":
             mark = self.lists[-1].next_mark(attributes) if self.lists else "- "
@@ -312,7 +313,7 @@ class _Page:
         link = self.link
         self._end_link()
         if self.length:
-            raw, grid = "".join(self.parts) + " |" * bool(self.cells), self.grids[-1]
+            raw, grid = "".join(self.parts) + (" |" if self.cells else ""), self.grids[-1]
             prefix = self.mark or _PREFIXES.get(self.tag, "")
             text = raw.strip("\r\n") if self.tag == "pre" else prefix + single_spaced(raw)
             block = PageBlock(
@@ -326,7 +327,7 @@ class _Page:
                 in_main="main" in self.regions,
                 in_furniture="furniture" in self.regions or self.tag == "option",
                 is_labels=bool(self.cells) and grid.is_labels,
-                depth=len(self.lists) * bool(self.mark),
+                depth=len(self.lists) if self.mark else 0,
             )
             self.blocks.append(block)
             self.mark = ""
@@ -371,7 +372,8 @@ def _units(found: list[PageBlock]) -> Iterable[Unit]:
             weight = _TITLE / (1 + index)
         elif block.level:
             weight, since_heading = share * _HEADING / block.level**2, 0
-            headings += [(block.level, index)] * (not block.in_furniture)
+            if not block.in_furniture:
+                headings.append((block.level, index))
         else:
             share *= _LINKS if block.linked > len(block.text) * 0.7 else 1
             place = (1 + since_heading / _BLOCKS_TO_HALVE) * (1 + index / len(found))
@@ -380,6 +382,9 @@ def _units(found: list[PageBlock]) -> Iterable[Unit]:
             header = table_headers.setdefault(block.table, index)
             needs = needs if header == index else (header,)
             # Labels may take several rows.
+            if header == index and index + 1 < len(found) and found[index + 1].table == block.table:
+                # A header is never shown without a row.
+                needs += (index + 1,)
             table_headers[block.table] = index if block.is_labels and header == index - 1 else header
         elif block.depth:
             items[block.depth - 1 :] = [index]

@@ -4,15 +4,16 @@ import bisect
 import heapq
 import re
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, count, islice
 from operator import add
 
-from cogc.readers.units import Focus, Reading, Unit, cut
+from cogc.readers.context import Context
+from cogc.readers.units import VISIBLE, Focus, Reading, Unit, cut
 from cogc.readers.weights import match_scores, needles
+from cogc.text.terminal import displayed
 
 _LINE = re.compile(r"[^\n]+")
-_VISIBLE = re.compile(r"\S")
 ORDINARY = 0.05
 # With nothing else known, output says most at its start and its end.
 _EDGE, _EDGE_LINES = 0.3, 10
@@ -69,6 +70,14 @@ class Lines:
     def at(self, offset: int) -> int:
         return bisect.bisect(self.starts, offset) - 1
 
+    def line(self, line: int) -> str:
+        start, end = self.span(line)
+        return self.text[start:end]
+
+    def shown(self, line: int) -> str:
+        """A line as a terminal displays it."""
+        return displayed(self.line(line)).replace("\r", "\n")
+
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, each with the number of its first."""
         return ((first, self.text[start:end]) for first, start, end in self._blocks)
@@ -82,6 +91,23 @@ def matching_lines(lines: Lines, wanted: Sequence[str], most: int) -> list[int]:
     return heapq.nsmallest(most, scores, key=lambda line: (-scores[line], line))
 
 
+def line_units(
+    lines: Lines,
+    weights: Mapping[int, float],
+    needs: Mapping[int, Iterable[int]],
+    budget: int,
+    keys: Mapping[int, Hashable],
+) -> dict[int, Unit]:
+    """A unit for each line in `needs`. A line that may have to be cut to fit is not needed by another."""
+    number = {line: place for place, line in enumerate(sorted(needs))}
+    short = {line for line in number if lines.starts[line + 1] - lines.starts[line] <= 2 * budget}
+    units = {}
+    for line in number:
+        own = tuple(number[each] for each in needs[line] if each in short and each != line)
+        units[line] = Unit(*lines.span(line), weights.get(line, 0.0), own, keys.get(line))
+    return units
+
+
 class LineReading(Reading):
     """Lines, of which one may be far longer than any budget."""
 
@@ -92,7 +118,7 @@ class LineReading(Reading):
     def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
         """Only a line's two ends and the query's matches, so that the work does not grow with the line."""
         reach = max(size, REACH * self.focus.budget // 2)
-        start = first.start() if (first := _VISIBLE.search(self.text, unit.start, unit.end)) else unit.start
+        start = first.start() if (first := VISIBLE.search(self.text, unit.start, unit.end)) else unit.start
         start = unit.start if start - unit.start < size // 2 else start
         end = visible_end(self.text, start, unit.end)
         places = [(start, start + reach), (end - reach, end)]
@@ -132,15 +158,13 @@ class LinesReader:
     def read(self, text: str, focus: Focus) -> Reading:
         """Each line that stands a chance: enough from each end to fill the budget, and the query's matches."""
         lines = Lines(text)
-        start = first.start() if (first := _VISIBLE.search(text)) else 0
+        start = first.start() if (first := VISIBLE.search(text)) else 0
         head, tail = text.count("\n", 0, start), text.count("\n", 0, visible_end(text, 0, len(text))) + 1
         offered = {*range(head, min(tail, head + focus.budget)), *range(max(head, tail - focus.budget), tail)}
         if len(offered) < tail - head:
             offered.update(matching_lines(lines, needles(focus.query), focus.budget))
-        spans = ((line, *lines.span(line)) for line in sorted(offered))
-        units = (
-            Unit(a, b, edge_weight(line - head, tail - head), key=text[a:b])
-            for line, a, b in spans
-            if _VISIBLE.search(text, a, b)
-        )
-        return LineReading(text, units, focus)
+        filled = (line for line in offered if VISIBLE.search(text, *lines.span(line)))
+        weights = {line: edge_weight(line - head, tail - head) for line in filled}
+        needs = Context(lines, lines.line).needs(weights)
+        keys = {line: lines.line(line) for line in weights}
+        return LineReading(text, line_units(lines, weights, needs, focus.budget, keys).values(), focus)

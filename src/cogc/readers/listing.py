@@ -11,7 +11,7 @@ from cogc.readers.weights import machine_made
 _ENTRY, _DEEPER, _ENTRIES_TO_HALVE = 0.3, 0.35, 30
 _MACHINE_MADE, _LINE = 0.05, 20
 # What the tool itself says, such as "Permission denied". A folder's total of blocks only saves a gap.
-_REMARK, _TOTAL = 0.5, 0.02
+_REMARK, _TOTAL = 2.0, 0.02
 # Totals by folder: their priority, and the characters that each line of them may take for each token of the budget.
 # A folder with this share of all entries is broken down too, in at most so many lines.
 _TOTALS, _TALLY_ROOM, _LARGE, _MOST_TALLIES = 5.0, 0.3, 0.25, 4
@@ -19,9 +19,9 @@ _LEAST_SHARE, _FEWEST, _DEEPEST, _LONGEST_PATH = 0.85, 5, 12, 1000
 
 # It stands for a slash within a name, while paths are split.
 _SLASH = "\0"
-_LONG = r"[-dlcbps][-r][-w][-xsS][-r][-w][-xsS][-r][-w][-xtT][.+@]? "
+_LONG = r"[-dlcbps][-r][-w][-xsS][-r][-w][-xsS][-r][-w][-xtT][.+@]? ++\d++ "
 _BRANCH = r"(?:[│| \xa0][ \xa0])*?(?:[├└|`+][─-][─┬-]|\\---)[ \xa0]"
-_LONG_ENTRY = re.compile(_LONG + r" *+(?:\S++ ++){7}|" + _LONG)
+_LONG_ENTRY = re.compile(_LONG + r" *+(?:\S++ ++){6}|" + _LONG)
 _TREE_ENTRY = re.compile(_BRANCH)
 # A name without spaces, or a path that may have some. Text in a script without spaces has its own punctuation.
 _NAME = re.compile(r"(?:[^\s:,;=<>{}\"。，]{1,300}+|(?:\.{0,2}|[\w.-]++)/[^\t:,;=]{1,300}+)\r?$")

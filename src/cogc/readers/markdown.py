@@ -276,6 +276,9 @@ class MarkdownReader:
                     needs = (0,)
                 elif is_line and not place and text[slice(*span)].lstrip("> \t").startswith(("```", "~~~")):
                     needs = (first, first + len(spans) - 1)
+            if block.kind == "row" and parent == first - 1:
+                # A table's header is never shown without a row.
+                units[first - 1] = msgspec.structs.replace(units[first - 1], needs=(*units[first - 1].needs, first))
             anchors.append(first if block.kind == "item" else len(units) - 1)
         return reading
 

@@ -1,164 +1,161 @@
-"""Which of many records stand out: errors, rare values, outliers, the first and the last. For JSON and tables."""
+"""Regular output in a layout that no other reader knows: a list of like lines, or records of several lines.
 
-import re
+Records are compared word by word, so the one that failed or was deleted is shown, with the line that names it.
+"""
+
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
-from cogc.language.failures import ERROR_FIELD, ERROR_WORD, STATUS_FIELD, SUCCESS_FIELD, is_error
-from cogc.readers.units import Focus
-from cogc.readers.weights import matches
+from msgspec.structs import replace
 
-# Records are compared this many at a time, since their decoded fields take many times the room of their text.
-BATCH = 20_000
-# A failure is what output is most often read for; a rare value or an outlier is the next best guess.
-_ERROR, _RARE, _OUTLIER = 0.9, 0.6, 0.5
-# An error word in free text, such as a title, is a weaker sign than one in a field of few values.
-_MENTION = 0.2
-# However often an error repeats, it is worth more than an ordinary record.
-_REPEATED_ERROR = 0.08
-# The first record shows the shape and the last shows how it ended. Ordinary ones fill the room from the top.
-_FIRST, _LAST, _ORDINARY = 0.7, 0.5, 0.03
-# A field is a category when it has this many records for each value. A value is rare below this share of the mean.
-_RECORDS_A_CATEGORY, _RARE_SHARE = 4, 0.3
-# A number is an outlier this many times the spread of the middle nine tenths beyond them.
-_FENCE, _MOST_OUTLIERS = 1.5, 5
-_FEWEST_TO_COMPARE, _DEEPEST_FIELD = 8, 4
+from cogc.language.failures import FAILURE, HEAD, cues, failure_reports, severity
+from cogc.readers.context import MOST_LINES, USUAL, Context, labels_of, record_starts
+from cogc.readers.lines import LineReading, Lines, line_units
+from cogc.readers.logs.reader import without_asking
+from cogc.readers.logs.scan import TIME, wordings
+from cogc.readers.notable import Weight, odd_lines, standing_out, weigh
+from cogc.readers.prose import is_prose
+from cogc.readers.units import Focus, Reading
+from cogc.readers.weights import QUERY_WEIGHT, holding, matches, needles
+from cogc.text.strings import to_bytes
+from cogc.text.terminal import displayed
 
-# A column is of quantities if this many of the first _FEWEST_TO_COMPARE cells are, such as "$1,200.50" or "9 000,5 kg".
-_FEWEST_TYPED = 5
-_QUANTITY = re.compile(
-    r"[$€£¥]?\s?(?P<whole>-?(?:[1-9]\d{0,2}(?P<group>[,.'\s])\d{3}(?:(?P=group)\d{3}){0,5}|\d{1,20}))"
-    r"(?:[.,．](?P<fraction>\d{1,20}))?(?P<unit>\D{0,8})"
-)
-
-_NO_DIGITS = dict.fromkeys(range(ord("0"), ord("9") + 1))
-
-# A field's name, the records that have it, and their values.
-Column = tuple[str, Sequence[int], Sequence[Any]]
+# Beside the other readers: records go before a sure log, and a list only before one that is merely repetitive.
+_RECORDS, _LIST = 0.7, 0.56
+# A list has at least this many lines. It may have twice as many lines of other shapes, such as a header and totals.
+_FEWEST = 10
+# The share of a record's weight for a line that neither names it, nor stands out, nor matches the query.
+_DETAIL = 0.3
 
 
-def weigh(texts: Iterable[str], count: int, notable: Mapping[int, float], focus: Focus) -> list[float]:
-    """A weight for each of `count` records. Ordinary ones that could never be reached from the top get 0."""
-    weights = [_ORDINARY / (1 + n / 50) for n in range(min(count, focus.budget))]
-    weights += [0.0] * (count - len(weights))
-    if weights:
-        weights[-1], weights[0] = _LAST, _FIRST
-    for place, weight in notable.items():
-        weights[place] = max(weights[place], weight)
-    for place, weight in matches(texts, focus):
-        weights[place] += weight
+class RecordsReader:
+    name = "records"
+
+    def detect(self, sample: str, path: str) -> float:
+        lines = displayed(sample).split("\n")[:-1]
+        if len(lines) < _FEWEST:
+            return 0.0
+        if starts := record_starts(labels := labels_of(lines)):
+            return _LIST if TIME.search(lines[starts[0]]) or failure_reports(sample) else _RECORDS
+        # Long records show only in the whole text.
+        return _LIST if not is_prose(sample) or _items(lines, labels) else 0.0
+
+    def read(self, text: str, focus: Focus) -> Reading | None:
+        index = Lines(text)
+        if not _FEWEST <= len(index) <= MOST_LINES:
+            return None
+        lines = [line[:HEAD] for line in displayed(text).split("\n")[: len(index)]]
+        labels = labels_of(lines)
+        starts = record_starts(labels)
+        records = _records(len(lines), starts) if starts else [range(line, line + 1) for line in _items(lines, labels)]
+        inside = {line for record in records for line in record}
+        others = [line for line in range(len(lines)) if line not in inside and lines[line].strip()]
+        if not records or (len(others) > 2 * _FEWEST and (not starts or failure_reports(text))):
+            return None
+        odd = _odd_fields(lines, labels, inside) if starts else _odd_items(lines, sorted(inside))
+        odd |= {line: max(weight, odd.get(line, 0.0)) for line, weight in _alarms(lines)}
+        context = Context(index, lines.__getitem__, starts)
+        weights = _weights(lines, records, context.naming, odd, focus)
+        weights |= {line: Weight.first / (1 + min(n, len(others) - 1 - n)) for n, line in enumerate(others)}
+        # The selector divides by cost, and a long line must not lose to the short lines of other records.
+        weights = {line: weight * (1 + len(lines[line].split()) / _FEWEST) for line, weight in weights.items()}
+        needs = context.needs(weights)
+        if starts:
+            _keep_whole(index, records, needs, focus.budget)
+        else:
+            _keep_header(records[0].start, inside, needs)
+        units = line_units(index, weights, needs, focus.budget, {})
+        shown = (replace(unit, shown=index.shown(line)) if "\x1b" in text else unit for line, unit in units.items())
+        reading = LineReading(text, shown, focus)
+        reading.query_weight = QUERY_WEIGHT
+        return reading
+
+
+def _keep_whole(index: Lines, records: list[range], needs: dict[int, list[int]], budget: int) -> None:
+    """A record of no more characters than the budget has tokens is shown whole or not at all."""
+    for record in records:
+        if record.start in needs and index.starts[record.stop] - index.starts[record.start] <= budget:
+            needs[record.start] += (line for line in record if line in needs)
+
+
+def _keep_header(first: int, items: set[int], needs: dict[int, list[int]]) -> None:
+    """A list's header is its first item or one of the two lines above. They come together, and with every item."""
+    top = [line for line in range(first - 2, first + 1) if line in needs]
+    for line in (items & needs.keys()).union(top):
+        needs[line] += top
+
+
+def _items(lines: Sequence[str], labels: Sequence[str]) -> list[int]:
+    """The lines of a list, which have one label or about one number of words. Nothing if too few are alike."""
+    filled = [line for line in range(len(lines)) if labels[line]]
+    sizes = [len(line.split()) for line in lines]
+    for shapes in (labels, sizes):
+        for usual, count in Counter(shapes[line] for line in filled).most_common(1):
+            if count >= max(_FEWEST, USUAL * len(filled)):
+                alike = [line for line in filled if shapes[line] == usual]
+                return (
+                    alike if len(filled) - count <= 2 * _FEWEST else [n for n in filled if alike[0] <= n <= alike[-1]]
+                )
+    return []
+
+
+def _records(count: int, starts: Sequence[int]) -> list[range]:
+    """Each record's lines. One that runs far over the usual length is cut, since other output has come in between."""
+    lengths = sorted(stop - start for start, stop in pairwise(starts))
+    longest = 2 * lengths[len(lengths) // 2] + _FEWEST
+    return [range(start, min(stop, start + longest)) for start, stop in pairwise([*starts, count])]
+
+
+def _alarms(lines: Sequence[str]) -> Iterator[tuple[int, float]]:
+    """The lines that report a failure. Data often has the words for one, so a mere mention does not count."""
+    for line, cue in cues(to_bytes("\n".join(lines))).items():
+        if severity(lines[line], cue, strict=False) == FAILURE:
+            yield line, Weight.error
+
+
+def _odd_items(lines: Sequence[str], items: list[int]) -> dict[int, float]:
+    """Items are compared word by word. Where they have few wordings, as a log's lines do, a rare one stands out too."""
+    odd = odd_lines(lines, items)
+    worded = list(wordings(to_bytes("\n".join(lines[line] for line in items))))
+    if len(set(worded)) ** 2 <= len(items):
+        odd |= {line: max(weight, odd.get(line, 0.0)) for line, weight in standing_out([("", items, worded)]).items()}
+    return odd
+
+
+def _odd_fields(lines: Sequence[str], labels: Sequence[str], inside: set[int]) -> dict[int, float]:
+    """Each line is compared with those that have its label. A rare label stands out too."""
+    filled = [line for line in sorted(inside) if labels[line]]
+    fields: defaultdict[str, list[int]] = defaultdict(list)
+    for line in filled:
+        fields[labels[line]].append(line)
+    odd = {line: weight for line, weight in odd_lines(labels, filled).items() if len(fields[labels[line]]) < _FEWEST}
+    for alike in fields.values():
+        odd |= odd_lines(lines, alike)
+    return odd
+
+
+def _weights(
+    lines: Sequence[str], records: list[range], naming: list[int], odd: dict[int, float], focus: Focus
+) -> dict[int, float]:
+    """A weight for each line of the records that stand a chance."""
+    focus = replace(focus, query=without_asking(focus.query))
+    notable = {place: max(odd.get(line, 0.0) for line in record) for place, record in enumerate(records)}
+    scores = weigh(("\n".join(lines[each.start : each.stop]) for each in records), len(records), notable, focus)
+    if naming:
+        # The record that the query names goes before those that only mention it.
+        names = (" ".join(lines[each[place]] for place in naming if place < len(each)) for each in records)
+        for place, weight in matches(names, focus):
+            scores[place] += 2 * weight
+    wanted, weights = needles(focus.query), {}
+    for record, score in zip(records, scores, strict=True):
+        if score:
+            for place, line in enumerate(record):
+                if lines[line].strip():
+                    weights[line] = max(odd.get(line, 0.0), _DETAIL * score / (1 + place / _FEWEST))
+            # Each word of the query singles out the first line of the record that has it.
+            lowered = [lines[line].lower() for line in record]
+            weights |= {record[place]: score for needle in wanted for place in holding(needle, lowered)[:1]}
+            if len(record) == 1:
+                weights[record.start] = score
     return weights
-
-
-def standing_out(columns: Iterable[Column]) -> dict[int, float]:
-    """The records of one batch that are errors, rare or outliers, each with its weight."""
-    found: dict[int, float] = {}
-    for name, holders, values in columns:
-        for place, weight in _notable(name, values):
-            found[holders[place]] = max(found.get(holders[place], 0.0), weight)
-    return found
-
-
-def columns_of(values: Sequence[Any], holders: Sequence[int], name: str = "", depth: int = 0) -> Iterator[Column]:
-    """Decoded JSON values as columns. Which keys an object has is a column too, so a missing key stands out."""
-    fields: defaultdict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
-    own = list(values)
-    for place, value in enumerate(values):
-        if type(value) is dict:
-            own[place] = tuple(value)
-            for key, inner in value.items():
-                records, found = fields[key]
-                records.append(holders[place])
-                found.append(inner)
-    yield name, holders, own
-    if depth < _DEEPEST_FIELD:
-        for key, (records, found) in fields.items():
-            yield from columns_of(found, records, key, depth + 1)
-
-
-def _notable(name: str, values: Sequence[Any]) -> Iterator[tuple[int, float]]:
-    """The places in a column that stand out, each with a weight that falls as its value repeats."""
-    coded = bool(STATUS_FIELD.fullmatch(name) or ERROR_FIELD.fullmatch(name))
-    if not coded and (numbers := _numbers(values)):
-        yield from _outliers(numbers)
-        # Numbers of few values are codes, of which a rare one matters.
-        coded = len(set(numbers)) ** 2 <= len(numbers)
-        if not coded:
-            values = [value in ("", None) for value in values]
-    elif not coded and (numbers := _quantities(values)):
-        yield from _outliers(numbers)
-    # So are texts of few values, such as "1/1" and "1/2".
-    kinds = _kinds(values, keep_digits=True)
-    if not coded and len(set(kinds)) ** 2 > len(kinds):
-        kinds = _kinds(kinds, keep_digits=False)
-    counts = Counter(kinds)
-    worth = _worth_of_kinds(name, counts, keys=type(values[0]) is tuple)
-    seen: Counter[str] = Counter()
-    for place in [n for n, kind in enumerate(kinds) if kind in worth] if worth else ():
-        first = worth[kinds[place]]
-        seen[kinds[place]] += 1
-        yield place, max(first / seen[kinds[place]] ** 2, _REPEATED_ERROR * (first == _ERROR))
-
-
-def _worth_of_kinds(name: str, counts: Counter[str], *, keys: bool) -> dict[str, float]:
-    total = counts.total()
-    category = len(counts) * _RECORDS_A_CATEGORY <= total
-    few = _RARE_SHARE * total / len(counts) if category else 0
-    worth = {kind: _RARE / n**0.1 for kind, n in counts.items() if n <= few}
-    # Where many values are rare, none is remarkable.
-    worth = {kind: weight * min(1, 10 / len(worth)) for kind, weight in worth.items()}
-    if ERROR_FIELD.fullmatch(name) or SUCCESS_FIELD.fullmatch(name):
-        worth |= {kind: _ERROR for kind in counts if is_error(name, kind)}
-    elif not keys and ERROR_WORD.search("\n".join(counts).lower()):
-        weight = _ERROR if category or STATUS_FIELD.fullmatch(name) else _MENTION
-        worth |= {kind: weight for kind in counts if ERROR_WORD.search(kind.lower())}
-    if STATUS_FIELD.fullmatch(name):
-        worth |= {kind: _ERROR for kind in counts if re.fullmatch(r"[45]\d\d(?:\.0)?", kind)}
-    return worth
-
-
-def _kinds(values: Sequence[Any], *, keep_digits: bool) -> list[str]:
-    """Each value as text. Without digits, messages that differ only in a count or a time are of one kind."""
-    texts = list(map(str, values))
-    if keep_digits:
-        return texts
-    masked = "\0".join(texts).translate(_NO_DIGITS).split("\0")
-    return masked if len(masked) == len(texts) else texts
-
-
-def _numbers(values: Sequence[Any]) -> list[float]:
-    """A column as numbers, or nothing if it is not one. Blanks read as the first number, so they are no outliers."""
-    try:
-        usual = float(next(value for value in values if value not in ("", None)))
-        numbers = [usual if value in ("", None) else float(value) for value in values]
-    except (TypeError, ValueError, StopIteration):
-        return []
-    return [] if type(values[0]) is bool or len(numbers) < _FEWEST_TO_COMPARE else numbers
-
-
-def _quantities(values: Sequence[Any]) -> list[float]:
-    """The same for a column as people type it. A cell with no number, or with another unit, reads as a usual one."""
-    if len(values) < _FEWEST_TO_COMPARE or sum(map(bool, map(_quantity, values[:_FEWEST_TO_COMPARE]))) < _FEWEST_TYPED:
-        return []
-    found = list(map(_quantity, values))
-    unit = Counter(each[1] for each in found if each).most_common(1)[0][0]
-    usual = next(each[0] for each in found if each and each[1] == unit)
-    return [each[0] if each and each[1] == unit else usual for each in found]
-
-
-def _quantity(value: Any) -> tuple[float, str] | None:
-    if type(value) not in (str, int, float) or not (match := _QUANTITY.fullmatch(str(value).strip())):
-        return None
-    whole = match["whole"].replace(match["group"] or " ", "")
-    return float(f"{whole}.{match['fraction'] or 0}"), match["unit"].strip()
-
-
-def _outliers(numbers: list[float]) -> Iterator[tuple[int, float]]:
-    ordered = sorted(numbers)
-    edge = max(1, len(ordered) // 20)
-    low, high = ordered[edge], ordered[-1 - edge]
-    low, high = low - _FENCE * (high - low), high + _FENCE * (high - low)
-    if ordered[0] < low or ordered[-1] > high:
-        far = sorted((min(n - low, high - n), place) for place, n in enumerate(numbers) if n < low or n > high)
-        yield from ((place, _OUTLIER / (1 + rank / 2)) for rank, (_, place) in enumerate(far[:_MOST_OUTLIERS]))

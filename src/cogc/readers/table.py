@@ -4,36 +4,34 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice, takewhile, zip_longest
+from itertools import accumulate, islice, takewhile, zip_longest
 from sys import intern
 
-from cogc.readers.groups import Groups, tally
-from cogc.readers.records import BATCH, standing_out, weigh
+from cogc.readers.groups import Groups, Span, tally
+from cogc.readers.notable import BATCH, standing_out, weigh
 from cogc.readers.units import Focus, Reading
-from cogc.readers.weights import QUERY_WEIGHT
+from cogc.readers.weights import QUERY_WEIGHT, touched
 
 _SEPARATORS = ("\t", "|", ";", ",")
 # Aligned columns under a header in capitals are two spaces or more apart in `kubectl`, and one or more in `ps`.
 _SPACES = ("  ", " ")
-_HEADER, _REMARK = 1.0, 0.3
-# The totals of a column of states: their priority, their room in characters, and the most states that they list.
-_TOTALS, _TALLY_ROOM, _MOST_STATES = 0.8, 200, 12
+_REMARK = 0.3
+# The totals of a column of states: their priority, and the most states that they list.
+_TOTALS, _MOST_STATES = 0.8, 12
 # A title, a status or blank lines may come before the header.
 _LONGEST_PREAMBLE, _SAMPLE_LINES = 6, 40
-_LONGEST_FOOTER = 3
 _LEAST_SHARE, _FEWEST_ROWS = 0.8, 3
 _LONGEST_LABEL, _MOST_WORDS = 60, 6
 # Short rows are padded for comparing, which under a very wide header would take quadratic time.
 _MOST_COLUMNS = 200
 
 _SUFFIXES = (".csv", ".tsv", ".psv")
-_RULE = re.compile(r"[|+: ]*+-[-|+:= ]*+\r?$")
 _LIKELY = re.compile(r"[\t|]|[,;][^ \d]|\d[,;]\d|[A-Z]  ++[A-Z]|, \w++, \w++\r?\n")
 # A table of bars among headings or sentences is part of a Markdown document.
 _DOCUMENT = re.compile(r"(?m)^(?:#++ |(?:[^|\s,;]++[,;]? ){7}[^|\n]*+$)")
 # Labels are not times, sentences or code.
 _NOT_A_LABEL = re.compile(r"\d:\d\d|[a-z][.!?]$|[{}=]|^#++ |^[-*] ")
-_STATE = re.compile(r"(?i)status|state|ready|phase|result|conclusion|health")
+_STATES = ("status", "state", "ready", "phase", "result", "conclusion", "health")
 _ALIGNED = re.compile(r" {2,}")
 
 # A row's first line, the line after its last, and its cells.
@@ -65,7 +63,7 @@ class TableReader:
         # A document that only opens with a table is not one.
         if len(table.remarks) > (1 - _LEAST_SHARE) * len(table.firsts) + _LONGEST_PREAMBLE:
             return None
-        _add_units(rows, table, focus)
+        _add_units(rows, table, separator, focus)
         reading = Reading(text, rows.units)
         reading.note, reading.query_weight = f"excerpt of {len(table.firsts)} rows in a table", QUERY_WEIGHT
         return reading
@@ -80,8 +78,10 @@ class _Table:
         self.stops: list[int] = []
         self.remarks: list[tuple[int, int]] = []
         self.notable: dict[int, float] = {}
+        # For each column, the weight of its most notable cell.
+        self.interest = [0.0] * len(labels)
         # For each column that gives a state, that of each row.
-        self.states = {n: (label, list[str]()) for n, label in enumerate(labels) if _STATE.fullmatch(label.strip())}
+        self.states = {n: (label, list[str]()) for n, label in enumerate(labels) if label.strip().lower() in _STATES}
         while batch := list(islice(records, BATCH)):
             self.remarks += ((first, stop) for first, stop, cells in batch if len(cells) == 1)
             batch = [record for record in batch if len(record[2]) > 1]
@@ -90,29 +90,75 @@ class _Table:
                 states += (intern(cells[n].strip()) if len(cells) == len(labels) else "" for _, _, cells in batch)
             self.firsts += (first for first, _, _ in batch)
             self.stops += (stop for _, stop, _ in batch)
-            columns = zip(
-                labels[:_MOST_COLUMNS], zip_longest(*(cells for _, _, cells in batch), fillvalue=""), strict=False
-            )
-            self.notable |= standing_out((label.strip(), places, values) for label, values in columns)
+            columns = islice(zip_longest(*(cells for _, _, cells in batch), fillvalue=""), _MOST_COLUMNS)
+            for n, (label, values) in enumerate(zip(labels, columns, strict=False)):
+                for place, weight in standing_out([(label.strip(), places, values)]).items():
+                    self.notable[place] = max(weight, self.notable.get(place, 0.0))
+                    self.interest[n] = max(weight, self.interest[n])
 
 
-def _add_units(rows: Groups, table: _Table, focus: Focus) -> None:
+def _add_units(rows: Groups, table: _Table, separator: str, focus: Focus) -> None:
+    """Each row needs the header, which has no weight of its own, so it is never shown alone."""
     for first, stop in rows.parts(0, table.top, focus.budget):
         rows.add(first, stop, _REMARK)
-    ruled = table.under < len(rows.lines) and _RULE.match(rows.lines[table.under]) is not None
-    header = (rows.add(table.top, table.under + ruled, _HEADER),)
     for label, states in table.states.values():
         # Rows of totals end a table, and have no state.
-        footer = len(list(takewhile(lambda state: not state.strip("-"), states[: -_LONGEST_FOOTER - 1 : -1])))
+        footer = len(list(takewhile(lambda state: not state.strip("-"), states[: -_FEWEST_ROWS - 1 : -1])))
         counts = Counter(states[: len(states) - footer])
         if 1 < len(counts) <= _MOST_STATES and "" not in counts:
-            rows.remark(f"rows by {label.strip()}: {tally(counts, _TALLY_ROOM)}", _TOTALS)
+            rows.remark(f"rows by {label.strip()}: {tally(counts, focus.budget)}", _TOTALS)
     texts = ("\n".join(rows.lines[first:stop]) for first, stop in zip(table.firsts, table.stops, strict=True))
-    for place, weight in enumerate(weigh(texts, len(table.firsts), table.notable, focus)):
-        if weight:
-            rows.add(table.firsts[place], table.stops[place], weight, header)
+    weights = weigh(texts, len(table.firsts), table.notable, focus)
+    offered = {(table.firsts[n], table.stops[n]): weight for n, weight in enumerate(weights) if weight}
+    best = max(offered, key=offered.__getitem__, default=(table.top, table.under))
+    width = rows.size(table.top, table.under)
+    if separator in _SEPARATORS and 3 * width > focus.budget and width + rows.size(*best) > 2 * focus.budget:
+        _add_narrowed(rows, table, offered, separator, focus)
+        return
+    ruled = table.under < len(rows.lines) and _is_rule(rows.lines[table.under])
+    header = (rows.add(table.top, table.under + 1 if ruled else table.under, 0.0),)
+    for (first, stop), weight in offered.items():
+        rows.add(first, stop, weight, header)
     for first, stop in table.remarks:
         rows.add(first, stop, _REMARK, header, key="remark")
+
+
+def _add_narrowed(rows: Groups, table: _Table, offered: dict[Span, float], separator: str, focus: Focus) -> None:
+    """Of a table too wide for the budget, the first column, then those that the query names or that stand out."""
+    labels = _cell_spans(rows, table.top, table.under, separator)
+    best = _cell_spans(rows, *max(offered, key=offered.__getitem__), separator)
+    pairs = [rows.text[a:b] + rows.text[c:d] for (a, b), (c, d) in zip(labels, best, strict=False)]
+    scores = [
+        2 * touch + interest for touch, interest in zip(touched(focus.query, pairs), table.interest, strict=False)
+    ]
+    ranked = sorted(range(len(scores)), key=lambda n: (n > 0, -scores[n]))
+    sizes = accumulate(len(pairs[n]) for n in ranked)
+    columns = sorted(
+        n for place, (n, size) in enumerate(zip(ranked, sizes, strict=True)) if place < 2 or 3 * size < focus.budget
+    )
+
+    def add(cells: list[Span], weight: float, under: tuple[int, ...]) -> int:
+        return rows.record([cells[n] for n in columns if n < len(cells)], weight, under, budget=focus.budget)
+
+    header = (add(labels, 0.0, ()),)
+    for (first, stop), weight in offered.items():
+        add(_cell_spans(rows, first, stop, separator), weight, header)
+
+
+def _cell_spans(rows: Groups, first: int, stop: int, separator: str) -> list[Span]:
+    """The span of each cell of a row, with the separator after it. One inside quotes parts no cells."""
+    start, end = rows.extent(first, stop)
+    spans, at, quotes = [], start, 0
+    for part in rows.text[start:end].split(separator):
+        at, quotes = min(at + len(part) + 1, end), quotes + part.count('"')
+        if not quotes % 2 or at == end:
+            spans.append((start, at))
+            start = at
+    return [(a, b) for a, b in spans if a < b]
+
+
+def _is_rule(line: str) -> bool:
+    return "-" in line and not _has_content(line)
 
 
 def _find_header(lines: list[str], *, sure: bool) -> tuple[str, int] | None:
@@ -124,7 +170,13 @@ def _find_header(lines: list[str], *, sure: bool) -> tuple[str, int] | None:
             labels = header[0][2]
             if sum(map(bool, labels)) < 2 or not (sure or _are_labels(labels)):
                 continue
-            widths = Counter(len(cells) for _, _, cells in _sampled(lines, top, separator)[1:])
+            below = [cells for _, _, cells in _sampled(lines, top, separator)[1:]]
+            # A first row whose cell comes again under it is data, not labels.
+            if not sure and any(
+                a == b != "" for cells in below[:_FEWEST_ROWS] for a, b in zip(labels, cells, strict=False)
+            ):
+                continue
+            widths = Counter(map(len, below))
             # A cell that is empty leaves no trace between aligned columns.
             agree = widths[len(labels)] + (widths[len(labels) - 1] if separator == "  " and len(labels) > 3 else 0)
             if agree >= (max(1, widths.total() / 2) if sure else max(_FEWEST_ROWS, _LEAST_SHARE * widths.total())):

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from cogc.readers.groups import Groups, Span, tally
-from cogc.readers.records import standing_out
+from cogc.readers.notable import standing_out
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import matches
 

@@ -8,8 +8,9 @@ from typing import Protocol
 import msgspec
 
 from cogc.text.markers import GAP, cut_gap, line_gap, quote
+from cogc.text.strings import counted
 
-_VISIBLE = re.compile(r"\S")
+VISIBLE = re.compile(r"\S")
 # Detection sees this many characters, so its cost does not grow with the input.
 SAMPLE = 4096
 # More white space than this between two lines is left out like anything else.
@@ -24,9 +25,9 @@ class Unit(msgspec.Struct, frozen=True):
     Attributes:
         start: The offset of its first character.
         end: The offset after its last.
-        weight: Its worth whatever the query: 0 nothing, 0.05 ordinary, 1 as much as the best match for a query.
+        weight: Its score whatever the query: 0 nothing, 0.05 ordinary, 1 as much as the best match for a query.
         needs: The units that it makes no sense without, by their index in the same reading.
-        key: Units with equal keys say the same thing, so only the first chosen is worth much.
+        key: Units with equal keys say the same thing, so only the first one chosen scores in full.
         shown: What to show in place of the span, where terminal codes, markup or layout were dropped.
     """
 
@@ -81,7 +82,7 @@ class Reading:
 
     # Prose: a unit lends relevance to its neighbours, and a package marks gaps without line numbers.
     flowing = False
-    # What the best match for the query is worth, beside the units' own weights.
+    # The score of the best match for the query, beside the units' own weights.
     query_weight = 1.0
     # Said in the closing marker, such as "outline".
     note = ""
@@ -116,7 +117,7 @@ class Reading:
             if isinstance(unit, Remark) and unit.start == unit.end:
                 ends_line = at and (at == len(self.text) or self.text.startswith(("\n", "\r\n"), at))
                 opens_line = not at or (not run and not ends_line)
-                parts += quote("".join(run)), "\n" * (not opens_line), self.show(unit), "\n" * (not ends_line)
+                parts += quote("".join(run)), "" if opens_line else "\n", self.show(unit), "" if ends_line else "\n"
                 run = []
             elif unit.end > at:
                 between = self.between(at, unit.start, terse) if unit.start >= at else ""
@@ -135,7 +136,7 @@ class Reading:
 
     def between(self, start: int, end: int, terse: bool) -> str:
         """What stands for the text from `start` to `end`: its white space, or a gap that may be `terse`."""
-        if _VISIBLE.search(self.text, start, end) or (end - start > LONGEST_BLANK and not self.flowing):
+        if VISIBLE.search(self.text, start, end) or (end - start > LONGEST_BLANK and not self.flowing):
             return self.gap(start, end, terse)
         return "" if self.flowing and (not start or end == len(self.text)) else self.text[start:end]
 
@@ -153,15 +154,21 @@ class Reading:
             first = line_end + 1 if start else 0
             last = end if end == len(text) else text.rfind("\n", start, end) + 1
         is_cut_before, is_cut_after = (
-            b - a > LONGEST_BLANK or _VISIBLE.search(text, a, b) is not None for a, b in ((start, rest), (last, end))
+            b - a > LONGEST_BLANK or VISIBLE.search(text, a, b) is not None for a, b in ((start, rest), (last, end))
         )
         if self.flowing and (is_cut_before or is_cut_after):
             # A sentence seldom starts a line, so prose gets one marker for all three parts.
             # A terse marker stands apart from the words beside it, but touches a word that it cuts.
-            before, after = (" " * (terse and at > 0 and not _WORD_GOES_ON.match(text, at - 1)) for at in (start, end))
-            before = before if is_cut_before else text[start:first]
-            after = "\n" + text[last:end] if line_end >= 0 and not is_cut_after else after
-            return before + (GAP if terse else cut_gap(start, end)) + after * (end < len(text))
+            before, after = (
+                " " if terse and at and not _WORD_GOES_ON.match(text, at - 1) else "" for at in (start, end)
+            )
+            if not is_cut_before:
+                before = text[start:first]
+            if end == len(text):
+                after = ""
+            elif line_end >= 0 and not is_cut_after:
+                after = "\n" + text[last:end]
+            return before + (GAP if terse else cut_gap(start, end)) + after
         markers = (
             cut_gap(start, rest) if is_cut_before else "",
             line_gap(self.line_at(first), self.line_at(last - 1)) if first < last else "",
@@ -173,7 +180,7 @@ class Reading:
     def close(self, body: str, handle: str) -> str:
         """A rendered `body` that stands alone: it says that it is partial, and that `handle` has the rest."""
         lines = self.line_at(len(self.text) - 1)
-        what = f"{self.note or 'excerpt'} of {lines} line{'s' * (lines != 1)}"
+        what = f"{self.note or 'excerpt'} of {counted(lines, 'line')}"
         forms = [f"{handle}{mark}A-B" for mark, gap in _GAP_FORMS if gap.search(body)] or [f"{handle}:A-B"]
         return f"{body}\n[cogc: {what}; expand {handle}, or {' or '.join(forms)} for a gap]"
 
@@ -205,10 +212,11 @@ class RewrittenReading(Reading):
         return [msgspec.structs.replace(self.units[index], start=index, end=index + 1) for index in sorted(kept)]
 
     def between(self, start: int, end: int, terse: bool) -> str:
+        line_end = "\n" if start else ""
         if not (missing := self.units[start:end]):
-            return "\n" * bool(start)
+            return line_end
         span = min(unit.start for unit in missing), max(unit.end for unit in missing)
-        return "\n" * bool(start) + (GAP if terse else cut_gap(*span)) + "\n"
+        return line_end + (GAP if terse else cut_gap(*span)) + "\n"
 
     def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
         """None: long text was already split, and a cut of the span would show markup."""
@@ -258,4 +266,4 @@ def cut(text: str, start: int, end: int, size: int) -> list[tuple[int, int]]:
             stop = between_characters(text, start, stop)
         spans.append((start, stop))
         start = stop
-    return [(a, b) for a, b in spans if _VISIBLE.search(text, a, b)]
+    return [(a, b) for a, b in spans if VISIBLE.search(text, a, b)]

@@ -10,11 +10,12 @@ from html import unescape
 
 import msgspec
 
-from cogc.readers.groups import Groups, Span, counted
+from cogc.readers.groups import Groups, Span
 from cogc.readers.lines import line_spans
 from cogc.readers.reports.results import Failure, add_failures, telling_lines
 from cogc.readers.trees import Node, tree_reading
 from cogc.readers.units import Focus, Reading, cut
+from cogc.text.strings import counted
 
 _SUFFIXES = (".xml", ".xsd", ".xsl", ".wsdl", ".csproj", ".plist", ".rss", ".atom", ".trx")
 _OPENS = re.compile(r"\ufeff?\s*+<(?:\?xml |testsuites?[ >])")

@@ -13,7 +13,7 @@ from cogc.errors import CogcError
 from cogc.inputs.office_documents.parts import ENCRYPTED, SCANNED, DocumentError, DocumentPart
 from cogc.settings import Limits
 
-__all__ = ["ZIP", "DocumentError", "DocumentPart", "as_one_text", "is_document", "read_document_parts"]
+__all__ = ["SCANNED", "ZIP", "DocumentError", "DocumentPart", "as_one_text", "is_document", "read_document_parts"]
 
 ZIP, _PDF = b"PK\x03\x04", b"%PDF-"
 # Office files from before 2007 are in this container, and so are newer ones that have a password.

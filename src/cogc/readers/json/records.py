@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from cogc.language.failures import is_error
 from cogc.readers.json.output import InnerOutput, Read, output_in
 from cogc.readers.lines import REACH
-from cogc.readers.records import BATCH, columns_of, standing_out, weigh
+from cogc.readers.notable import BATCH, columns_of, standing_out, weigh
 from cogc.readers.units import Focus, Reading, Unit
 from cogc.readers.weights import QUERY_WEIGHT, matches, touched
 from cogc.text.json_spans import Branch, minify

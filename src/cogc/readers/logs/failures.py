@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cogc.language.failures import FAILURE, HEAD, STRICT, is_verdict, severity
+from cogc.readers.context import indent
 from cogc.readers.logs.scan import ALARMS_ALIKE, LogScan
 
 # The cause of a failure stands shortly before its verdict. This many lines earlier, an alarm has lost half of what it
@@ -167,7 +168,3 @@ def _novelty(log: LogScan, line: int) -> float:
 
 def _is_python_frame(log: LogScan, line: int) -> bool:
     return line >= 0 and log.message(line).lstrip().startswith('File "')
-
-
-def indent(message: str) -> int:
-    return len(message) - len(message.lstrip())

@@ -3,11 +3,12 @@
 import heapq
 import re
 from collections import defaultdict
-from itertools import islice
 
 from cogc.language.failures import HEAD
 from cogc.readers.lines import ORDINARY
 from cogc.readers.logs.scan import LogScan
+from cogc.readers.notable import Weight, are_quantities, standing_out, word_columns
+from cogc.text.terminal import displayed
 
 # A kind of event in a service's log is worth half a failure.
 _EVENT = 0.5
@@ -20,22 +21,8 @@ _VARIANTS = 8
 _WORD = re.compile(r"\w")
 _SAMPLED = 40
 _CHARACTERS_A_TOKEN, _GAP_CHARACTERS = 3, 20
-
-
-# Less than a kind of event: the overview comes first.
-_OUTLIER = 0.2
-# A number is an outlier at this many times the top of the usual ones, and at no less than this.
-_FAR = 5
-_LINES_SAMPLED, _FEWEST_SAMPLES = 300, 12
-# Steps of this share of the log fall in with no cycle of its lines.
-_STEP = 0.6180339887
-# Each label costs a search of the log.
-_MOST_LABELS, _MOST_FOUND, _SHOWN = 8, 500, 2
-# Where more of a template's lines than this are far out, its numbers have no usual size.
-_RARE = 0.05
-
-# A word and a quantity. A time, a date, an address and a hash are not quantities.
-_MEASURE = re.compile(r'(?<!\w)([A-Za-z_]{2,30}+[ =:"]{1,3}+)(\d{1,12}+(?:\.\d{1,9}+)?+)(?![\d:./-]|[a-zA-Z]++\d)')
+# Lines that stand out from their template: the share of their weight that they keep, and the most that are offered.
+_ODD, _MOST_ODD = 0.4, 8
 
 
 def overview_lines(log: LogScan, budget: int, *, failed: bool) -> dict[int, float]:
@@ -75,39 +62,15 @@ def _worth(log: LogScan, firsts: list[int], budget: int) -> float:
 
 
 def outlier_lines(log: LogScan) -> dict[int, float]:
-    """The lines with a number far above the usual for their template, each with its weight.
-
-    A sample shows what is usual after each label. The whole log is then searched for that label before a far larger
-    number, so no other line is ever parsed.
-    """
-    weights: dict[int, float] = {}
-    for (template, label), usual in _samples(log):
-        fence = _FAR * max(1, int(sorted(usual)[-1 - len(usual) // 20]) + 1)
-        found = _above(log, template, label, fence)
-        if len(found) <= max(1, _RARE * log.alike(template)):
-            largest = heapq.nlargest(_SHOWN, found, key=found.__getitem__)
-            weights |= {line: _OUTLIER / rank for rank, line in enumerate(largest, 1)}
-    return weights
-
-
-def _samples(log: LogScan) -> list[tuple[tuple[int, str], list[float]]]:
-    """The commonest pairs of a template and a label, each with some of its numbers."""
-    samples: defaultdict[tuple[int, str], list[float]] = defaultdict(list)
-    for line in sorted({int(n * _STEP % 1 * len(log.lines)) for n in range(_LINES_SAMPLED)}):
-        start, end = log.lines.span(line)
-        for label, number in _MEASURE.findall(log.lines.text, start, min(end, start + HEAD)):
-            samples[log.templates.of(line), label].append(float(number))
-    enough = (item for item in samples.items() if len(item[1]) >= _FEWEST_SAMPLES)
-    return heapq.nlargest(_MOST_LABELS, enough, key=lambda item: len(item[1]))
-
-
-def _above(log: LogScan, template: int, label: str, fence: int) -> dict[int, float]:
-    """The template's lines in which the label comes before a number over the fence, with that number."""
-    digits = str(fence)
-    large = re.compile(rf"{re.escape(label)}(?:[{digits[0]}-9]|[1-9]\d)\d{{{len(digits) - 1}}}")
-    text, found = log.lines.text, {}
-    for hit in islice(large.finditer(text), _MOST_FOUND):
-        line, measure = log.lines.at(hit.start()), _MEASURE.match(text, hit.start())
-        if measure and float(measure[2]) > fence and log.templates.of(line) == template:
-            found[line] = float(measure[2])
-    return found
+    """The lines with a rare code or an outlying number for their template, each with its weight."""
+    found: dict[int, float] = {}
+    for first, block in log.lines.blocks():
+        lines = displayed(block).split("\n")
+        alike: defaultdict[int, list[int]] = defaultdict(list)
+        for line, wording in enumerate(log.templates.wordings[first : first + len(lines)], first):
+            alike[wording].append(line)
+        for holders in alike.values():
+            columns = word_columns([lines[line - first][:HEAD] for line in holders], holders)
+            found |= standing_out(column for column in columns if are_quantities(column[2]))
+    odd = heapq.nlargest(_MOST_ODD, found, key=found.__getitem__)
+    return {line: _ODD * found[line] for line in odd if found[line] > Weight.hint}

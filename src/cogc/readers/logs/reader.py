@@ -7,8 +7,9 @@ from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from cogc.language.failures import cues, names_failed_test
-from cogc.readers.lines import REACH, LineReading, matching_lines
-from cogc.readers.logs.failures import FailureLine, failure_lines, indent
+from cogc.readers.context import Context
+from cogc.readers.lines import REACH, LineReading, line_units, matching_lines
+from cogc.readers.logs.failures import FailureLine, failure_lines
 from cogc.readers.logs.overview import is_service, outlier_lines, overview_lines
 from cogc.readers.logs.scan import HEADER, TIME, LogScan, without_prefix, wordings
 from cogc.readers.units import LONGEST_BLANK, Focus, Reading, Unit
@@ -44,7 +45,7 @@ _PROSE_LINE, _PROSE_SHARE, _MACHINE_MADE = 80, 0.98, b"0123456789[]=_/\x1b"
 _LINES_A_WORDING, _FEWEST_LINES = 4, 12
 
 
-_LEGEND = "×N counts the lines like the one above"
+_LEGEND = "similar lines have the form of the one above, but their values may differ"
 # Colour codes can be several times as long as the text that they colour.
 _CODES = 8
 
@@ -70,10 +71,6 @@ _USUAL_LENGTH, _LONGEST_REWARDED, _LENGTH_POWER = 60, 160, 0.8
 _SHORTEST_REPEAT = 10
 # A row of carets means nothing without the line that it points at.
 _POINTER = re.compile(r"[\s|]*+[~^][~^\s]*+")
-# A longer line may have to be cut, so no other line depends on it.
-_LONGEST_NEEDED = 1000
-# A header is sought this many lines up.
-_FURTHEST_HEADER = 200
 # A template with fewer lines is not worth a count.
 _FEWEST_COUNTED = 3
 
@@ -128,11 +125,13 @@ class LogReading(LineReading):
         between = displayed(raw) if is_blank else super().between(start, end, terse)
         if (count := self._counts.get(start)) is None:
             return between
-        return between.replace("]", f"] ×{count}", 1) if "]" in between else f"\n[cogc: ×{count}]{between}"
+        return (
+            between.replace("]", f"] {count} similar", 1) if "]" in between else f"\n[cogc: {count} similar]{between}"
+        )
 
     def close(self, body: str, handle: str) -> str:
         closed = super().close(body, handle)
-        return f"{closed[:-1]}; {_LEGEND}]" if "] ×" in body or "[cogc: ×" in body else closed
+        return f"{closed[:-1]}; {_LEGEND}]" if self._counts else closed
 
     def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
         pieces = super().pieces(unit, size)
@@ -161,7 +160,7 @@ class LogReader:
             bonus = _length_bonus(log.shown(line))
             weights[line] = weights.get(line, 0) + part.weight * (max(1, bonus) if line == log.last else bonus)
         keys = {line: _key(log, line, line in parts) for line in weights} | _keys_of_matches(log, matches)
-        units = _units(log, weights, parts, keys | dict.fromkeys([*outliers, log.last]))
+        units = _units(log, weights, parts, keys | dict.fromkeys([*outliers, log.last]), focus.budget)
         counted = {line for line in units if _is_counted(log, line, parts.get(line))}
         reading = LogReading(log, units.values(), focus, counted)
         reading.query_weight = _QUERY_WEIGHT if matches else 0.0
@@ -197,37 +196,21 @@ def _length_bonus(shown: str) -> float:
 
 
 def _units(
-    log: LogScan, weights: Mapping[int, float], parts: Mapping[int, FailureLine], keys: Mapping[int, Hashable]
+    log: LogScan,
+    weights: Mapping[int, float],
+    parts: Mapping[int, FailureLine],
+    keys: Mapping[int, Hashable],
+    budget: int,
 ) -> dict[int, Unit]:
     """A unit for each weighed line that shows anything."""
-    headers = _headers(log, filter(log.message, sorted(weights)))
-    index = {line: place for place, line in enumerate(sorted(headers))}
-    units = {}
-    for line in index:
-        wanted = {parts[line].needs} if line in parts else set()
-        if (header := headers[line]) is not None:
-            wanted.add(header)
+    needs = Context(log.lines, log.message).needs(filter(log.message, weights))
+    for line, wanted in needs.items():
+        if line in parts:
+            wanted.append(parts[line].needs)
         if _POINTER.fullmatch(log.message(line)):
-            wanted.add(line - 1)
-        needs = (index[n] for n in sorted(wanted - {line}) if n in index and len(log.shown(n)) < _LONGEST_NEEDED)
-        units[line] = Unit(*log.lines.span(line), weights.get(line, 0), tuple(needs), keys.get(line), log.shown(line))
-    return units
-
-
-def _headers(log: LogScan, lines: Iterable[int]) -> dict[int, int | None]:
-    """For these lines and their headers in turn, the nearest line above that is indented less."""
-    headers: dict[int, int | None] = {}
-    for first in lines:
-        line: int | None = first
-        while line is not None and line not in headers:
-            depth = indent(log.message(line))
-            above = line - 1 if depth else None
-            while above is not None and above >= 0 and (not log.message(above) or indent(log.message(above)) >= depth):
-                # What lies between a line and its header is indented at least as much, so the search skips it.
-                above = headers.get(above, above - 1 if line - above < _FURTHEST_HEADER else None)
-            headers[line] = None if above is None or above < 0 else above
-            line = headers[line]
-    return headers
+            wanted.append(line - 1)
+    units = line_units(log.lines, weights, needs, budget, keys)
+    return {line: replace(unit, shown=log.shown(line)) for line, unit in units.items()}
 
 
 def _key(log: LogScan, line: int, in_failure: bool) -> Hashable:

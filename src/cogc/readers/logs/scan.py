@@ -154,8 +154,7 @@ class LogScan:
     def shown(self, line: int) -> str:
         """A line as it is displayed."""
         if line not in self._shown:
-            start, end = self.lines.span(line)
-            self._shown[line] = displayed(self.lines.text[start:end]).replace("\r", "\n")
+            self._shown[line] = self.lines.shown(line)
         return self._shown[line]
 
     def message(self, line: int) -> str:

@@ -11,10 +11,11 @@ from itertools import takewhile
 
 import msgspec
 
-from cogc.readers.groups import counted, tally
-from cogc.readers.logs.failures import indent
+from cogc.readers.context import indent
+from cogc.readers.groups import tally
 from cogc.readers.reports.report import FEWEST_SIGNS, Report, add_details, may_hold, sampled
 from cogc.readers.units import Focus, Reading
+from cogc.text.strings import counted
 
 # The priorities. A rule's example gains up to as much again for being rare, and an error goes before any warning.
 _BY_RULE, _BY_FILE, _COUNT = 3.0, 1.2, 2.0

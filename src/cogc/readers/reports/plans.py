@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from cogc.readers.groups import counted
 from cogc.readers.reports.report import FEWEST_SIGNS, Report, may_hold, sampled
 from cogc.readers.units import Focus, Reading
+from cogc.text.strings import counted
 
 # The priorities of a change by its sign. Each further one of a kind is worth a little less, but for destructive ones.
 _DESTRUCTIVE, _OTHER, _TOTALS = 5.0, 0.6, 3.0

@@ -8,11 +8,12 @@ from itertools import pairwise, takewhile
 import msgspec
 
 from cogc.language.failures import HEAD, cues, is_test_summary
-from cogc.readers.groups import Groups, Span, counted
-from cogc.readers.logs.failures import LIBRARY, indent
+from cogc.readers.context import indent
+from cogc.readers.groups import Groups, Span
+from cogc.readers.logs.failures import LIBRARY
 from cogc.readers.reports.report import FEWEST_SIGNS, Report, add_details, may_hold, sampled
 from cogc.readers.units import Focus, Reading
-from cogc.text.strings import to_bytes
+from cogc.text.strings import counted, to_bytes
 
 # The priorities of a distinct failure, of the names of tests that fail alike, of the rest of a failure's output, and
 # of another test's like failure. When not every failure fits, the names of those left out still should.

@@ -1,0 +1,191 @@
+"""Which of many records stand out: errors, rare values, outliers, the first and the last."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, zip_longest
+from typing import Any
+
+from cogc.language.failures import ERROR_FIELD, ERROR_WORD, STATUS_FIELD, SUCCESS_FIELD, is_error
+from cogc.readers.units import Focus
+from cogc.readers.weights import matches
+
+
+class Weight:
+    """The weights of a record. The one that is highest holds."""
+
+    error = 0.9
+    # The first record shows the shape, and the last shows how it ended.
+    first, last = 0.7, 0.5
+    rare, outlier = 0.6, 0.5
+    # An error word in free text such as a title, or the first example of a common value.
+    hint = 0.2
+    # However often an error or a rare value repeats, it goes before ordinary records, which fill up from the top.
+    repeated, ordinary = 0.08, 0.03
+
+
+# Records are compared this many at a time, since their decoded fields take many times the memory of their text.
+BATCH = 20_000
+# A field is a category when it has this many records for each value. A value is rare below this share of the mean.
+_RECORDS_A_CATEGORY, _RARE_SHARE = 4, 0.3
+# A number is an outlier this many times the spread of the middle nine tenths beyond them.
+_FENCE = 1.5
+# So many values are the fewest to compare, and the most that can be remarkable in one field.
+_FEW = 8
+_DEEPEST_FIELD = 4
+
+# A number as people and tools write it, such as "$1,200.50", "9 000,5 kg" or "12ms".
+_QUANTITY = re.compile(
+    r"[$€£¥]?\s?(?P<whole>-?(?:[1-9]\d{0,2}(?P<group>[,.'\s])\d{3}(?:(?P=group)\d{3}){0,5}|\d{1,20}))"
+    r"(?:[.,．](?P<fraction>\d{1,20}))?(?P<unit>\D{0,8})"
+)
+_HTTP_ERRORS = frozenset(map(str, range(400, 600)))
+NO_DIGITS = dict.fromkeys(range(ord("0"), ord("9") + 1))
+
+# A field's name, the records that have it, and their values.
+Column = tuple[str, Sequence[int], Sequence[Any]]
+
+
+def weigh(texts: Iterable[str], count: int, notable: Mapping[int, float], focus: Focus) -> list[float]:
+    """A weight for each of `count` records. Ordinary ones that could never be reached from the top get 0."""
+    weights = [Weight.ordinary / (1 + n / 50) for n in range(min(count, focus.budget))]
+    weights += [0.0] * (count - len(weights))
+    if weights:
+        weights[-1], weights[0] = Weight.last, Weight.first
+    for place, weight in notable.items():
+        weights[place] = max(weights[place], weight)
+    for place, weight in matches(texts, focus):
+        weights[place] += weight
+    return weights
+
+
+def standing_out(columns: Iterable[Column]) -> dict[int, float]:
+    """The records of one batch that are errors, rare or outliers, each with its weight."""
+    found: dict[int, float] = {}
+    for name, holders, values in columns:
+        for place, weight in _notable(name, values):
+            found[holders[place]] = max(found.get(holders[place], 0.0), weight)
+    return found
+
+
+def columns_of(values: Sequence[Any], holders: Sequence[int], name: str = "", depth: int = 0) -> Iterator[Column]:
+    """Decoded JSON values as columns. Which keys an object has is a column too, so a missing key stands out."""
+    fields: defaultdict[str, tuple[list[int], list[Any]]] = defaultdict(lambda: ([], []))
+    own = list(values)
+    for place, value in enumerate(values):
+        if type(value) is dict:
+            own[place] = tuple(value)
+            for key, inner in value.items():
+                records, found = fields[key]
+                records.append(holders[place])
+                found.append(inner)
+    yield name, holders, own
+    if depth < _DEEPEST_FIELD:
+        for key, (records, found) in fields.items():
+            yield from columns_of(found, records, key, depth + 1)
+
+
+def word_columns(lines: Sequence[str], holders: Sequence[int]) -> Iterator[Column]:
+    """Lines of any layout as columns: their words by place from the start, and their last words.
+
+    Only columns of quantities or of few values are given. In free text, a rare word means nothing.
+    """
+    if len(lines) < _FEW:
+        return
+    rows = [line.replace("=", " ").split(maxsplit=2 * _FEW) for line in lines]
+    usual = Counter(map(len, rows)).most_common(1)[0][0]
+    columns = list(islice(zip_longest(*rows, fillvalue=""), usual + 1))
+    if len(columns) > usual:
+        columns.append(tuple(row[-1] if row else "" for row in rows))
+    for column in columns:
+        if are_quantities(column) or len(set(column)) ** 2 <= len(column):
+            yield "", holders, column
+
+
+def odd_lines(lines: Sequence[str], among: Sequence[int]) -> dict[int, float]:
+    """Those of these like lines that stand out by a word or a number, each with its weight."""
+    found: dict[int, float] = {}
+    for first in range(0, len(among), BATCH):
+        batch = among[first : first + BATCH]
+        found |= standing_out(word_columns([lines[line] for line in batch], batch))
+    return found
+
+
+def _notable(name: str, values: Sequence[Any]) -> Iterator[tuple[int, float]]:
+    """The places in a column that stand out, each with a weight that falls as its value repeats."""
+    kinds = list(map(str, values))
+    counts = Counter(kinds)
+    # A status is a code, and so is any field of few values, such as "1/1" and "1/2". A rare code matters.
+    is_named_code = STATUS_FIELD.fullmatch(name) or ERROR_FIELD.fullmatch(name)
+    if not is_named_code and are_quantities(kinds):
+        yield from _outliers(kinds, counts)
+    if not is_named_code and len(counts) ** 2 > len(kinds):
+        # Values that differ only in their numbers are of one kind.
+        kind_of = {kind: "number" if _is_number(kind) else kind.translate(NO_DIGITS) for kind in counts}
+        counts = Counter(kinds := list(map(kind_of.__getitem__, kinds)))
+    weights = _weights_of_kinds(name, counts, are_keys=type(values[0]) is tuple)
+    if 1 < len(counts) <= min(_FEW, len(kinds) / _RECORDS_A_CATEGORY):
+        yield from ((kinds.index(kind), Weight.hint) for kind in counts)
+    if not weights:
+        return
+    seen: Counter[str] = Counter()
+    for place, kind in enumerate(kinds):
+        if weight := weights.get(kind):
+            seen[kind] += 1
+            yield place, max(weight / seen[kind] ** 2, Weight.repeated * weight / Weight.error)
+
+
+def _weights_of_kinds(name: str, counts: Counter[str], *, are_keys: bool) -> dict[str, float]:
+    """The weight of the first record with each rare or failing value."""
+    total = counts.total()
+    is_category = len(counts) * _RECORDS_A_CATEGORY <= total
+    rare = [kind for kind, count in counts.items() if count <= _RARE_SHARE * total / len(counts)] if is_category else []
+    # Where many values are rare, none is remarkable.
+    weights = {kind: Weight.rare / counts[kind] ** 0.1 * min(1, _FEW / len(rare)) for kind in rare}
+    if ERROR_FIELD.fullmatch(name) or SUCCESS_FIELD.fullmatch(name):
+        weights |= {kind: Weight.error for kind in counts if is_error(name, kind)}
+    elif not are_keys and ERROR_WORD.search("\n".join(counts).lower()):
+        weight = Weight.error if is_category or STATUS_FIELD.fullmatch(name) else Weight.hint
+        weights |= {kind: weight for kind in counts if ERROR_WORD.search(kind.lower())}
+    if STATUS_FIELD.fullmatch(name):
+        weights |= {kind: Weight.error for kind in counts if kind.removesuffix(".0") in _HTTP_ERRORS}
+    return weights
+
+
+def _is_number(text: str) -> bool:
+    return text.removeprefix("-").replace(".", "", 1).isdecimal()
+
+
+def are_quantities(texts: Sequence[str]) -> bool:
+    """Whether most of a column's first values are numbers, with or without a unit."""
+    filled = list(islice((text for text in texts if text not in ("", "None")), _FEW))
+    return 2 * sum(_quantity(text) is not None for text in filled) > _FEW
+
+
+def _quantity(text: str) -> tuple[float, str] | None:
+    if _is_number(text):
+        return float(text), ""
+    if not (match := _QUANTITY.fullmatch(text.strip())):
+        return None
+    whole = match["whole"].replace(match["group"] or " ", "")
+    return float(f"{whole}.{match['fraction'] or 0}"), match["unit"].strip()
+
+
+def _outliers(texts: list[str], counts: Counter[str]) -> Iterator[tuple[int, float]]:
+    """The numbers far from the others, the farthest first. Only those in the commonest unit are compared."""
+    by_unit: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    for text in counts:
+        if quantity := _quantity(text):
+            by_unit[quantity[1]][text] = quantity[0]
+    numbers = max(by_unit.values(), key=lambda found: sum(map(counts.__getitem__, found)))
+    ordered = sorted(numbers[text] for text in texts if text in numbers)
+    if len(ordered) < _FEW:
+        return
+    edge = max(1, len(ordered) // 20)
+    low, high = ordered[edge], ordered[-1 - edge]
+    low, high = low - _FENCE * (high - low), high + _FENCE * (high - low)
+    far = sorted(
+        (min(number - low, high - number), text) for text, number in numbers.items() if not low <= number <= high
+    )
+    for rank, (_, text) in enumerate(far[:_FEW]):
+        yield texts.index(text), Weight.outlier / (1 + rank)
