@@ -21,7 +21,9 @@ PARTS = (
     *("long " * 400, " " * 900, "\n" * 300),
 )
 TERMINAL = ("\x1b[31m", "\x1b[", "\r", "\x08", "\x1b[2K\x1b[1G", *(f"\nerror\n\x1b[0m{line}\n" for line in FORGED))
-MARKER = re.compile(r"\[… (?:(\d+)(?:-(\d+))?\](?: \d+ similar)?\n|@(\d+)-(\d+)\])|\n\[cogc: \d+ similar\]|^> ", re.MULTILINE)
+MARKER = re.compile(
+    r"\[… (?:(\d+)(?:-(\d+))?\](?: \d+ similar)?\n|@(\d+)-(\d+)\])|\n\[cogc: \d+ similar\]|^> ", re.MULTILINE
+)
 budgets, queries = st.integers(15, 600), st.sampled_from(["", "why did it fail", "oak 12", "缓存"])
 
 

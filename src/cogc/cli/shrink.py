@@ -107,21 +107,21 @@ class Fitting:
             warn(f"the output goes out whole and over its budget: {error or type(error).__name__}")
             return None
 
-    def excerpt(self, text: str, room: int, path: str, origin: str) -> Excerpt:
+    def excerpt(self, text: str, budget: int, path: str, origin: str) -> Excerpt:
         engine = replace(self.engine, keep=open_store(self.store, self.tenant).put)
-        return shrink_text(text, room, engine, query=self.query, reader=self.reader, path=path, origin=origin)
+        return shrink_text(text, budget, engine, query=self.query, reader=self.reader, path=path, origin=origin)
 
     def _shrink(self, text: str, path: str, origin: str, ending: str) -> str:
-        room = self.budget - self.engine.tokenizer.count(ending)
+        budget = self.budget - self.engine.tokenizer.count(ending)
         while True:
-            result = self.excerpt(text, room, path, origin)
+            result = self.excerpt(text, budget, path, origin)
             printed = with_ending(result.text if result.handle else quote(text), ending)
             # The last line end, and quoting, may each cost a token more.
             if (excess := self.engine.tokenizer.count(printed) - self.budget) <= 0:
                 for warning in result.warnings:
                     warn(warning)
                 return printed
-            room -= excess
+            budget -= excess
 
 
 def with_ending(text: str, ending: str) -> str:
@@ -244,7 +244,9 @@ def _shrunk(text: str, errors: bytes, status: str, fitting: Fitting, origin: str
     except BudgetError as error:
         warn(f"the output goes out whole and over its budget: {error}")
         return None
-    lines = displayed(as_text(errors[-_STDERR_BYTES:])).splitlines()[len(errors) > _STDERR_BYTES :]
+    lines = displayed(as_text(errors[-_STDERR_BYTES:])).splitlines()
+    if len(errors) > _STDERR_BYTES:
+        del lines[:1]  # It may have been cut.
     last = [line for line in lines if line.strip()][-_STDERR_LINES:]
     while shown and not all(line.strip() in shown for line in last):
         ending = "\n".join(["[cogc: stderr ended with]", *map(quote, last), status])

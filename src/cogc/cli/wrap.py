@@ -24,8 +24,8 @@ from cogc.engine import resolve_store
 from cogc.integrations.clients.launch import Launch
 from cogc.integrations.clients.set_up import prepare
 from cogc.proxy.config import Config
-from cogc.readers.groups import counted
 from cogc.settings import home, load_settings
+from cogc.text.strings import counted
 
 if TYPE_CHECKING:
     from cogc.proxy.server import Proxy

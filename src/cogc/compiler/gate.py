@@ -113,9 +113,12 @@ def check(request: Request, text: str, *, warnings: Sequence[str] = ()) -> Fidel
     )
 
 
-def invented_values(text: str, sources: Iterable[str]) -> tuple[str, ...]:
-    """The exact values of a text that none of the sources has, in order."""
-    return _invented(text, list(sources))
+def invented_values(text: str, sources: Iterable[str], likeliest: Sequence[str] = ()) -> tuple[str, ...]:
+    """The exact values of a text that none of the sources has, in order.
+
+    `likeliest` are whole lines of the sources. They are searched first, which spares most searches of a large source.
+    """
+    return _invented(text, likeliest, list(sources))
 
 
 def _invented_in_package(request: Request, text: str) -> tuple[str, ...]:

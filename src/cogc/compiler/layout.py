@@ -11,8 +11,9 @@ from cogc.compiler.request import Procedure, Request
 from cogc.compiler.sections import Choice, DocumentSection, Further, NoteSection, Place
 from cogc.compiler.sources import Criticality, plain
 from cogc.readers.code.blocks import CodeReading
-from cogc.readers.groups import counted, nameable
+from cogc.readers.groups import nameable
 from cogc.text.markers import BLANKS, GAP, LINE_ENDS, QUOTE, quote
+from cogc.text.strings import counted
 
 STATE, CONSTRAINTS, FACTS, PROCEDURE = "CURRENT STATE", "HARD CONSTRAINTS", "RELEVANT FACTS", "PROCEDURE"
 EVIDENCE, CONFLICTS, NEXT, SUCCESS, STOP = "EVIDENCE", "CONFLICTS", "NEXT ACTION", "SUCCESS", "STOP / ESCALATE"

@@ -14,9 +14,9 @@ from cogc.compiler.repository.codebase import Codebase
 from cogc.compiler.sections import DocumentSection, Item, Place, Scores, best_first, listing, note
 from cogc.readers.code.roles import folder_role
 from cogc.readers.detect import read
-from cogc.readers.groups import counted
 from cogc.readers.markdown import outline
 from cogc.readers.units import SAMPLE, Focus
+from cogc.text.strings import counted
 from cogc.text.words import terms
 
 # Words that say what to do with the sources, and not which part of them is meant.

@@ -56,6 +56,9 @@ _CUES = (
     *((weight, mark.encode(), re.compile(b"")) for weight, marks in _MARKS.items() for mark in marks),
     *((weight, needle, re.compile(shape, re.MULTILINE)) for weight, needle, shape in _SHAPES),
 )
+_PLAIN_PHRASES = {
+    each.encode() for some in _PHRASES.values() for each in some.split(", ") if each.replace(" ", "").isalpha()
+}
 _ASCII = bytes(range(128))
 # "0 errors", "without failures", "failed=0" and "error: none" report that all is well.
 _NONE_BEFORE = (b" 0 ", b"\n0 ", b"(0 ", b"no ", b"without ", b"zero ")
@@ -159,19 +162,26 @@ def is_error(name: str, value: str) -> bool:
     return len(value) < 40 and ERROR_WORD.search(value.lower()) is not None
 
 
-def cues(block: bytes) -> dict[int, float]:
-    """Each line of a block that may report trouble, with the weight of its strongest cue."""
+def cues(block: bytes, vocabulary: bytes | None = None) -> dict[int, float]:
+    """Each line of a block that may report trouble, with the weight of its strongest cue.
+
+    Each cue costs a search of the block. Given the block's plain words, a phrase is first sought among those.
+    """
     lowered = block.lower()
+    words = lowered if vocabulary is None else vocabulary.lower()
     # Most marks are not ASCII, and most of a log is, so they are first sought in the little that is not.
     others = b"" if lowered.isascii() else lowered.translate(None, _ASCII)
     found: dict[int, float] = {}
     for weight, needle, shape in _CUES:
         if not needle.isascii() and needle.strip() not in others:
             continue
+        if needle in _PLAIN_PHRASES and needle not in words:
+            continue
         for line, at in find_lines(lowered, needle):
             if needle == _PYTEST_SAYS and block.startswith(needle, at):
                 continue
-            line += needle.startswith(b"\n")
+            if needle.startswith(b"\n"):
+                line += 1
             if found.get(line, 0) < weight and shape.match(lowered, at) and not _is_denied(lowered, at):
                 found[line] = weight
     return found

@@ -8,7 +8,7 @@ from cogc.billing.bill import Totals, total
 from cogc.billing.replay import Replay, ReplayStep
 from cogc.pages.bills import UNITS, charts, headline
 from cogc.pages.markup import Markup, page, table, tag
-from cogc.readers.groups import counted
+from cogc.text.strings import counted
 
 _LONGEST_NAME, _MOST_LACKED = 24, 3
 

@@ -32,6 +32,12 @@ def indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
+def is_pointer(line: str) -> bool:
+    """Whether a line is a row of carets, which points at the line above."""
+    marks = line.lstrip(" \t|")
+    return bool(marks) and not marks.strip("~^ \t\r")
+
+
 def labels_of(lines: Iterable[str]) -> list[str]:
     """Each line's first word, up to a colon or an equals sign. All words with a digit are one label, "0"."""
     words = [match[1] if (match := _LABEL.match(line)) else "" for line in lines]
@@ -104,6 +110,8 @@ class Context:
         return found
 
     def _heads(self, line: int) -> list[int]:
+        if line and is_pointer(self._message(line)):
+            return [line - 1]
         parent, record = self._parent(line), bisect.bisect(self._starts, line)
         if not record or line - self._starts[record - 1] > FURTHEST:
             return self._paragraph_start(line) if parent is None else [parent]

@@ -5,10 +5,11 @@ import re
 import msgspec
 
 from cogc.readers.code.roles import role_of
-from cogc.readers.groups import Groups, counted
+from cogc.readers.groups import Groups
 from cogc.readers.lines import ORDINARY
 from cogc.readers.units import SAMPLE, Focus, Reading
 from cogc.readers.weights import TOUCHED, touched
+from cogc.text.strings import counted
 
 # Names come before all else if they can all fit. If they cannot, they must leave room for what the query touches.
 _NAME, _NAME_AMONG_TOO_MANY = 1.2, 0.15

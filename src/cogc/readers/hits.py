@@ -10,7 +10,7 @@ from cogc.readers.notable import Weight, odd_lines
 from cogc.readers.units import Focus, Reading, Unit, cut
 from cogc.readers.weights import machine_made
 
-# Which files have hits matters most, so each further hit in a file is worth less, and one that repeats a text least.
+# Which files have hits matters most, so each further hit in a file weighs less, and one that repeats a text least.
 _FIRST_HIT, _REPEAT, _CONTEXT = 0.4, 0.2, 0.04
 # A search for a name is most often a search for where it is defined.
 _DEFINITION, _MACHINE_MADE = 2.0, 0.1

@@ -50,7 +50,7 @@ _ITEMS = re.compile(r"(?i)(?:[^<]++|<(?!/?[ou]l\b))*+</ol")
 _LONGEST_LIST, _DEEPEST_LIST = 100_000, 5
 
 
-# Text is worth this much a character, a little more near the top of the page and of its section.
+# Text weighs this much a character, a little more near the top of the page and of its section.
 _TEXT, _BLOCKS_TO_HALVE = 0.0012, 6
 # A top heading; from the third level down, the text under a heading goes before a list of bare headings.
 _TITLE, _HEADING = 1.0, 0.5

@@ -132,7 +132,7 @@ class LineReading(Reading):
         for a, b in _joined(places, start, end):
             # An edge that was chosen blindly may split a word or an emoji, so the piece there is left out.
             some = cut(self.text, a, b, size)
-            spans += some[a > start : len(some) - (b < end)]
+            spans += some[1 if a > start else 0 : -1 if b < end else None]
         # A line says most at its start, and next most at its end.
         shares = (1 / (1 + min(n, 2 * (len(spans) - n) - 1)) for n in range(len(spans)))
         return [Unit(a, b, unit.weight * share, unit.needs) for share, (a, b) in zip(shares, spans, strict=True)]

@@ -7,14 +7,14 @@ from cogc.readers.groups import Groups, nameable, tally
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import machine_made
 
-# An entry at the top level. Each level down is worth less, as is each further entry of a folder.
+# An entry at the top level. Each level down weighs less, as does each further entry of a folder.
 _ENTRY, _DEEPER, _ENTRIES_TO_HALVE = 0.3, 0.35, 30
 _MACHINE_MADE, _LINE = 0.05, 20
 # What the tool itself says, such as "Permission denied". A folder's total of blocks only saves a gap.
 _REMARK, _TOTAL = 2.0, 0.02
 # Totals by folder: their priority, and the characters that each line of them may take for each token of the budget.
 # A folder with this share of all entries is broken down too, in at most so many lines.
-_TOTALS, _TALLY_ROOM, _LARGE, _MOST_TALLIES = 5.0, 0.3, 0.25, 4
+_TOTALS, _TALLY_LENGTH, _LARGE, _MOST_TALLIES = 5.0, 0.3, 0.25, 4
 _LEAST_SHARE, _FEWEST, _DEEPEST, _LONGEST_PATH = 0.85, 5, 12, 1000
 
 # It stands for a slash within a name, while paths are split.
@@ -111,8 +111,12 @@ def _add_totals(rows: Groups, paths: list[str], focus: Focus) -> None:
             under = f" under {nameable(name.replace(_SLASH, '/')) or 'one folder'}" * bool(name)
             marker = f"{len(inside)} entries{under}; by folder: "
             shown = Counter({folder.replace(_SLASH, "/"): count for folder, count in counts.items()})
-            marker += tally(shown, int(_TALLY_ROOM * focus.budget / (1 + len(said))))
-            said.append(rows.remark(marker, _TOTALS / 4 ** (len(said) + bool(focus.query)), said[-1] if said else None))
+            marker += tally(shown, int(_TALLY_LENGTH * focus.budget / (1 + len(said))))
+            said.append(
+                rows.remark(
+                    marker, (_TOTALS / 4 if focus.query else _TOTALS) / 4 ** len(said), said[-1] if said else None
+                )
+            )
         large = (each for each, count in counts.most_common() if count >= _LARGE * len(paths))
         if len(waiting) < _DEEPEST * _MOST_TALLIES:
             waiting += ((each, folders[each]) for each in large if is_passage or not machine_made(f"{each}/"))

@@ -31,7 +31,7 @@ _RECORDS_A_CATEGORY, _RARE_SHARE = 4, 0.3
 # A number is an outlier this many times the spread of the middle nine tenths beyond them.
 _FENCE = 1.5
 # So many values are the fewest to compare, and the most that can be remarkable in one field.
-_FEW = 8
+FEW = 8
 _DEEPEST_FIELD = 4
 
 # A number as people and tools write it, such as "$1,200.50", "9 000,5 kg" or "12ms".
@@ -90,9 +90,9 @@ def word_columns(lines: Sequence[str], holders: Sequence[int]) -> Iterator[Colum
 
     Only columns of quantities or of few values are given. In free text, a rare word means nothing.
     """
-    if len(lines) < _FEW:
+    if len(lines) < FEW:
         return
-    rows = [line.replace("=", " ").split(maxsplit=2 * _FEW) for line in lines]
+    rows = [line.replace("=", " ").split(maxsplit=2 * FEW) for line in lines]
     usual = Counter(map(len, rows)).most_common(1)[0][0]
     columns = list(islice(zip_longest(*rows, fillvalue=""), usual + 1))
     if len(columns) > usual:
@@ -124,7 +124,7 @@ def _notable(name: str, values: Sequence[Any]) -> Iterator[tuple[int, float]]:
         kind_of = {kind: "number" if _is_number(kind) else kind.translate(NO_DIGITS) for kind in counts}
         counts = Counter(kinds := list(map(kind_of.__getitem__, kinds)))
     weights = _weights_of_kinds(name, counts, are_keys=type(values[0]) is tuple)
-    if 1 < len(counts) <= min(_FEW, len(kinds) / _RECORDS_A_CATEGORY):
+    if 1 < len(counts) <= min(FEW, len(kinds) / _RECORDS_A_CATEGORY):
         yield from ((kinds.index(kind), Weight.hint) for kind in counts)
     if not weights:
         return
@@ -141,7 +141,7 @@ def _weights_of_kinds(name: str, counts: Counter[str], *, are_keys: bool) -> dic
     is_category = len(counts) * _RECORDS_A_CATEGORY <= total
     rare = [kind for kind, count in counts.items() if count <= _RARE_SHARE * total / len(counts)] if is_category else []
     # Where many values are rare, none is remarkable.
-    weights = {kind: Weight.rare / counts[kind] ** 0.1 * min(1, _FEW / len(rare)) for kind in rare}
+    weights = {kind: Weight.rare / counts[kind] ** 0.1 * min(1, FEW / len(rare)) for kind in rare}
     if ERROR_FIELD.fullmatch(name) or SUCCESS_FIELD.fullmatch(name):
         weights |= {kind: Weight.error for kind in counts if is_error(name, kind)}
     elif not are_keys and ERROR_WORD.search("\n".join(counts).lower()):
@@ -158,8 +158,8 @@ def _is_number(text: str) -> bool:
 
 def are_quantities(texts: Sequence[str]) -> bool:
     """Whether most of a column's first values are numbers, with or without a unit."""
-    filled = list(islice((text for text in texts if text not in ("", "None")), _FEW))
-    return 2 * sum(_quantity(text) is not None for text in filled) > _FEW
+    filled = list(islice((text for text in texts if text not in ("", "None")), FEW))
+    return 2 * sum(_quantity(text) is not None for text in filled) > FEW
 
 
 def _quantity(text: str) -> tuple[float, str] | None:
@@ -179,7 +179,7 @@ def _outliers(texts: list[str], counts: Counter[str]) -> Iterator[tuple[int, flo
             by_unit[quantity[1]][text] = quantity[0]
     numbers = max(by_unit.values(), key=lambda found: sum(map(counts.__getitem__, found)))
     ordered = sorted(numbers[text] for text in texts if text in numbers)
-    if len(ordered) < _FEW:
+    if len(ordered) < FEW:
         return
     edge = max(1, len(ordered) // 20)
     low, high = ordered[edge], ordered[-1 - edge]
@@ -187,5 +187,5 @@ def _outliers(texts: list[str], counts: Counter[str]) -> Iterator[tuple[int, flo
     far = sorted(
         (min(number - low, high - number), text) for text, number in numbers.items() if not low <= number <= high
     )
-    for rank, (_, text) in enumerate(far[:_FEW]):
+    for rank, (_, text) in enumerate(far[:FEW]):
         yield texts.index(text), Weight.outlier / (1 + rank)

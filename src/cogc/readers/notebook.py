@@ -11,7 +11,7 @@ from cogc.readers.weights import QUERY_WEIGHT, matches
 from cogc.text.json_spans import Branch, TooDeepError, parse
 from cogc.text.terminal import displayed
 
-# What a character is worth in each part of a cell. Each further piece of a part is worth less.
+# The weight of a character in each part of a cell. Each further piece of a part weighs less.
 _RATES = {"code": 0.004, "markdown": 0.002, "error": 0.008, "output": 0.001, "traceback": 0.001}
 _PICTURE, _PIECES_TO_HALVE = 0.02, 3
 # Lines are offered in pieces of about this many characters, and a longer line is cut.
@@ -85,7 +85,7 @@ class _Cells:
 
     def _add_part(self, label: str, part: Branch | None, kind: str, needs: tuple[int, ...]) -> tuple[int, ...]:
         """Offer a string, or a list of them, under a label. Returns its first piece."""
-        pieces = list(self._pieces(part, "\n" * (kind == "traceback"))) if part else []
+        pieces = list(self._pieces(part, "\n" if kind == "traceback" else "")) if part else []
         if not part or not pieces:
             return ()
         header, first = self._label(label, part.inside - 1, 0.0, needs), len(self.units)
@@ -107,8 +107,9 @@ class _Cells:
                 run = ""
 
     def _lines(self, string: Branch, joiner: str) -> Iterator[tuple[int, int, str]]:
-        for start, end in zip(string.starts, string.ends, strict=True) if string.kind == '"' else ():
-            yield start, end, json.loads(f'"{self.text[start:end]}"') + joiner * (end == string.ends[-1])
+        if string.kind == '"':
+            for start, end in zip(string.starts, string.ends, strict=True):
+                yield start, end, json.loads(f'"{self.text[start:end]}"') + (joiner if end == string.ends[-1] else "")
 
     def _string(self, string: Branch | None) -> str:
         return "".join(line for _, _, line in self._lines(string, "")) if string else ""

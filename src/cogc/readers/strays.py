@@ -4,7 +4,6 @@ Code and data are full of the words that alarm the log reader, so only what a pr
 counts here.
 """
 
-import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -12,18 +11,18 @@ from itertools import islice
 from msgspec.structs import replace
 
 from cogc.language.failures import failure_spans
+from cogc.readers.notable import NO_DIGITS
 from cogc.readers.units import Reading, Unit
 
-# A failure goes before everything but a record that the query singles out. A long line is worth more, as it costs more.
+# A failure goes before everything but a record that the query singles out. A long line weighs more, as it costs more.
 _FAILURE, _USUAL_LENGTH = 2.0, 60
-# The frames nearest to it say where it happened: so many lines, each worth this share of the one before.
+# The frames nearest to it say where it happened: so many lines, each with this share of the one before.
 _FRAME_LINES, _FRAME_SHARE = 4, 0.5
 # Of many failures, this many from each end. The first is often the cause, and the last says how it ended.
 _FROM_EACH_END = 4
 _LONGEST_FRAME = 300
 
-_FRAME = re.compile(r'\s++(?:at |File "|--> )')
-_DIGITS = re.compile(r"\d+")
+_FRAMES = ("at ", 'File "', "--> ")
 
 
 def stress_failures(reading: Reading) -> None:
@@ -33,7 +32,7 @@ def stress_failures(reading: Reading) -> None:
         if reading.flowing and text.count("```", 0, start) % 2:
             continue  # A document quotes it.
         weight = _FAILURE * max(1, min(end - start, _LONGEST_FRAME) / _USUAL_LENGTH)
-        _stress(reading, Unit(start, end, weight, key=_DIGITS.sub("", text[start:end][:_LONGEST_FRAME])))
+        _stress(reading, Unit(start, end, weight, key=text[start:end][:_LONGEST_FRAME].translate(NO_DIGITS)))
         for distance, frame in enumerate(_frames(text, start, end), 1):
             _stress(reading, Unit(*frame, _FAILURE * _FRAME_SHARE**distance))
 
@@ -53,7 +52,7 @@ def _frames(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
             if not text.startswith((" ", "\t"), a, b) or b - a > _LONGEST_FRAME:
                 break
             stack.append((a, b - text.endswith("\r", a, b)))
-        if any(_FRAME.match(text, a, b) for a, b in stack):
+        if any(text[a:b].lstrip().startswith(_FRAMES) for a, b in stack):
             yield from stack
             return
 

@@ -9,17 +9,16 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from cogc.readers.context import indent
 from cogc.readers.groups import Groups, Span, tally
-from cogc.readers.notable import standing_out
+from cogc.readers.notable import FEW, standing_out
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import matches
 
-# The priority of a node at the top. Each level down is worth less, and so is each later child of one parent.
+# The priority of a node at the top. Each level down weighs less, and so does each later child of one parent.
 _TOP, _DEEPER, _CHILDREN_TO_HALVE = 0.5, 0.6, 15
 # The shares of that for a comment and for a long line, which is mostly a checksum or an address.
 _COMMENT, _LONG, _LONG_LINE = 0.3, 0.1, 110
-# Values are compared where this many nodes have one path.
-_FEWEST_ALIKE = 8
 _TOTALS = 2.0
 _CONTEXT, _LONGEST_NAME = 400, 120
 # These keys say which record their parent is. Under `metadata` they name its parent.
@@ -28,7 +27,6 @@ _NAMING = frozenset(("name", "id", "kind", "version", "namespace", "artifactId",
 _SUFFIXES = (".yaml", ".yml", ".toml", ".ini", ".cfg", ".lock")
 _ENTRY = re.compile(r"""[\s-]*+["']?(?P<key>[^\s:="']*+)["']?\s*+[:=]?\s*+(?P<value>.*)""")
 _TABLE = re.compile(r"\[(\[)?([^\[\]]++)\]")
-_DOCUMENT = re.compile(r"---(?:\s|$)")
 _SETTING = re.compile(r""" *+(?:- )?(?:["']?[\w./@^~-]++["']?(?::(?: |\r?$)| = )|\[\[?[\w.-]++\]|---|#)| *+- \S""")
 _OPENS = re.compile(r"(?m)^(?:apiVersion: |\[\[package\]\]|lockfileVersion: |# yarn lockfile)")
 _LEAST_SHARE = 0.9
@@ -78,7 +76,8 @@ def _nodes(groups: Groups) -> Iterator[Node]:
     for row, line in enumerate(groups.lines):
         if not (content := line.lstrip("\ufeff").strip()):
             continue
-        depth = 2 * (len(line) - len(line.lstrip())) + content.startswith("- ")
+        # An item of a list is deeper than a key with the same indentation.
+        depth = 2 * indent(line) + (1 if content.startswith("- ") else 0)
         if content.startswith("#"):
             parent = next(index for level, index in reversed(above) if level < depth)
             yield Node(groups.span(row), parent, "#", "")
@@ -87,7 +86,7 @@ def _nodes(groups: Groups) -> Iterator[Node]:
         if not depth and (table := _TABLE.match(content)):
             array = table[2] if table[1] and not table[2].startswith(f"{array}.") else array
             depth = -1 if array and table[2].startswith(f"{array}.") else -2
-        elif not depth and (needs_start or _DOCUMENT.match(content)):
+        elif not depth and (needs_start or content.split()[0] == "---"):
             depth = -3
         elif content[0] in "]}":
             depth += 1
@@ -158,6 +157,6 @@ def _priorities(nodes: Sequence[Node]) -> list[float]:
         children[node.parent] += 1
         paths[index], holders = columns.setdefault((paths[node.parent], node.key), (len(columns) + 1, []))
         holders.append(index)
-    alike = {key: found for (_, key), (_, found) in columns.items() if len(found) >= _FEWEST_ALIKE}
+    alike = {key: found for (_, key), (_, found) in columns.items() if len(found) >= FEW}
     notable = standing_out((key, found, [nodes[n].value for n in found]) for key, found in alike.items())
     return [max(shares[index], notable.get(index, 0.0)) for index in range(len(nodes))]

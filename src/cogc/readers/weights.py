@@ -11,7 +11,7 @@ from cogc.readers.units import Focus
 from cogc.text.bm25 import rarity
 from cogc.text.words import STOP_WORDS, stems, words
 
-# The selector ranks by worth per token, so a part that must be kept whole is weighed by its length. At this much a
+# The selector ranks by score per token, so a part that must be kept whole is weighed by its length. At this much a
 # character, a part that the query is all about goes before an outline's signatures, however long it is.
 TOUCHED = 0.005
 # A record or line that the query singles out goes before all others. The ranker then only breaks ties: it scores
@@ -49,7 +49,7 @@ def needles(query: str) -> list[str]:
 
 
 def matches(texts: Iterable[str], focus: Focus) -> list[tuple[int, float]]:
-    """The places of the texts that the query singles out, each with what that is worth."""
+    """The places of the texts that the query singles out, each with its weight."""
     touches = touched(focus.query, texts) if focus.query else []
     best = heapq.nlargest(focus.budget, range(len(touches)), key=touches.__getitem__)
     return [(place, _MATCH * touches[place]) for place in best if touches[place]]

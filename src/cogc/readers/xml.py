@@ -65,7 +65,8 @@ def _elements(text: str) -> list[_Element]:
             if opened[-1] >= 0:
                 elements[opened[-1]].children.append(len(elements))
             elements.append(_Element(tag[2], opened[-1], tag.span()))
-            opened += [len(elements) - 1] * (not tag[0].endswith("/>"))
+            if not tag[0].endswith("/>"):
+                opened.append(len(elements) - 1)
     return elements
 
 
@@ -121,6 +122,6 @@ def _failure(text: str, case: _Element, inner: _Element, has_classes: bool) -> F
     message, places, details = telling_lines(lines)
     # The text often repeats the tag's message.
     message = [n for n in message if not said or said.split("\n")[0] not in lines[n]]
-    name = given.get("name", "") + f" ({given.get('classname', '')})" * has_classes
+    name = f"{given.get('name', '')} ({given.get('classname', '')})" if has_classes else given.get("name", "")
     shown = [case.opening, inner.opening, *(spans[n] for n in sorted({*message, *places}))]
     return Failure(name, "\n".join([said, *(lines[n] for n in message)]), shown, [spans[n] for n in details])

@@ -48,11 +48,11 @@ class InnerOutput(Reading):
         indices = [index - self.first for index in kept]
         end = max((self.units[n].end for n in indices if not isinstance(self.units[n], Remark)), default=0)
         # The walk drops a last line feed, which here is part of the value.
-        ending = "\n" * (self.text.endswith("\n") and not self.text[end:].strip())
+        ending = "\n" if self.text.endswith("\n") and not self.text[end:].strip() else ""
         return _escaped(self.render(indices, handle) + ending) + '"'
 
     def gap(self, start: int, end: int, terse: bool) -> str:
-        before = "\n" * (start > 0 and self.text.startswith("\n", start))
+        before = "\n" if start and self.text.startswith("\n", start) else ""
         start += len(before)
         line = self.text.rfind("\n", start, end)
         after = self.text[line:end] if line >= 0 and end < len(self.text) and not self.text[line:end].strip() else ""

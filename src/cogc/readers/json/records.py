@@ -13,6 +13,7 @@ from cogc.readers.units import Focus, Reading, Unit
 from cogc.readers.weights import QUERY_WEIGHT, matches, touched
 from cogc.text.json_spans import Branch, minify
 from cogc.text.markers import QUOTE, quote
+from cogc.text.strings import counted
 
 # An object with few keys is a form, whose every field counts, though less as they grow; one with more is a map.
 _FEW_FIELDS, _MOST_FIELDS = 15, 100
@@ -100,7 +101,8 @@ class JsonReading(Reading):
             inner = branch.branches.get(place)
             end = inner.inside if inner else branch.ends[place]
             # With its comma a unit touches the next, which tells the selector that no marker comes between.
-            end += branch.kind != '"' and not inner and self.text.startswith(",", end)
+            if branch.kind != '"' and not inner and self.text.startswith(",", end):
+                end += 1
             # Opening an element shows nothing by itself, whereas a key says what there is.
             weight = 0.0 if inner and branch.kind != "{" else weights[place] * share
             shown = self._member(branch, place)
@@ -197,14 +199,15 @@ class JsonReading(Reading):
             where = f":{self.line_at(start)}-{self.line_at(end - 1)}"
         else:
             where = f"@{start}-{end}"
-        marker = f"[… {count} {_NOUNS[branch.kind]}{'s' * (count != 1)}{f' {handle}{where}' if handle else ''}]"
+        marker = f"[… {counted(count, _NOUNS[branch.kind])}{f' {handle}{where}' if handle else ''}]"
         return _as_member(branch.kind, marker, "…")
 
     def close(self, body: str, handle: str) -> str:
         kind, note = self._root.kind, f"excerpt; expand {handle}, or the handle at a gap"
         member = _as_member(kind, "[cogc]", note) if kind == "{" else _as_member(kind, f"[cogc: {note}]", "")
         inside = body.removesuffix(_CLOSERS[kind])
-        return inside + _SEPARATORS[kind] * (inside != kind) + member + _CLOSERS[kind]
+        separator = "" if inside == kind else _SEPARATORS[kind]
+        return inside + separator + member + _CLOSERS[kind]
 
 
 def _disarmed(line: str) -> str:

@@ -1,6 +1,5 @@
-"""What the lines of a failure are worth: the alarm, what led to it, and what explains it."""
+"""The weights of a failure's lines: the alarm, what led to it, and what explains it."""
 
-import bisect
 import heapq
 import re
 from collections import Counter
@@ -9,28 +8,29 @@ from typing import NamedTuple
 
 from cogc.language.failures import FAILURE, HEAD, STRICT, is_verdict, severity
 from cogc.readers.context import indent
-from cogc.readers.logs.scan import ALARMS_ALIKE, LogScan
+from cogc.readers.logs.scan import LogScan
 
-# The cause of a failure stands shortly before its verdict. This many lines earlier, an alarm has lost half of what it
-# can lose; however early, it keeps the share _EARLY.
-_NEAR, _EARLY = 40, 0.55
-# What is left of an alarm that follows the last verdict (clean-up), that is a verdict, or whose template came before.
-_AFTERWARDS, _VERDICT, _AGAIN = 0.4, 0.8, 0.75
-# What a line that the query names adds to twice its own weight.
-_ASKED_FOR = 0.3
-# Walking down from an alarm, each line keeps this much: the first; one that is indented or a frame; any other; a blank.
-_FIRST, _DEEPER, _LEVEL, _BLANK = 0.8, 0.95, 0.75, 0.92
-# Walking up. Little before an alarm belongs to it, unless it is a verdict or it ends a Python traceback.
-_LEAD_IN, _UP, _UP_TO_CAUSE = 0.45, 0.6, 0.89
-# What is left of the lines after a verdict, and of a frame in code that the user did not write.
-_AFTER_VERDICT, _LIBRARY_FRAME = 0.3, 0.35
-# The last line always says how the run ended, and those before it often sum it up.
-_LAST, _ENDING = 1.5, 0.35
-# A template with more lines than this is routine, even inside a failure.
-_ROUTINE = 4
-# A line that routine has worn down to this share is the work that went on before the failure.
-_WORN = 0.5
-# Below this a line is noise, and an unspent budget is better.
+
+class Share:
+    """What a line keeps of its weight, or of its neighbour's on a walk away from an alarm."""
+
+    # An alarm whose template came before, one that says only that a command failed, and one after the last of those.
+    repeat, verdict, clean_up = 0.75, 0.8, 0.4
+    # An alarm at the very start. The cause of a failure more often stands near the end.
+    early = 0.7
+    # A line that is indented under the alarm or is a stack frame, and any other line below the alarm.
+    deeper, below = 0.95, 0.8
+    # The line above an alarm, and each further one. The cause of a verdict, or of the log's end, may stand further up.
+    first_above, above, towards_cause = 0.45, 0.6, 0.89
+    # A frame in code that the user did not write, or a line of routine work.
+    filler = 0.35
+
+
+# The weights of a line that the query names, of the last line, which says how the run ended, and of those before it.
+_ASKED_FOR, _LAST, _ENDING = 0.3, 1.5, 0.35
+# A template with more lines than this is routine work, even inside a failure.
+_ROUTINE = 64
+# Below this weight a line is noise, and an unspent budget is better.
 _FAINT = 0.03
 _LONGEST_WALK = 60
 
@@ -68,7 +68,7 @@ def failure_lines(log: LogScan, asked_for: Sequence[int], most: int) -> dict[int
                     )
                 elif line in weights:
                     break  # A stronger alarm has walked on from here.
-                previous = line if usefulness > _WORN else previous
+                previous = line if usefulness == 1 else previous
     for line, weight in _ending(log):
         if line not in parts or parts[line].weight < weight:
             parts[line] = FailureLine(weight, line)
@@ -87,83 +87,79 @@ def _weigh_alarms(log: LogScan) -> dict[int, float]:
     # Many weak alarms that open alike are a list of names, such as the tests of error handling.
     openings = {line: log.message(line).lstrip()[:6] for line, level in levels.items() if level < FAILURE}
     crowds = Counter(openings.values())
-    alike = Counter(map(log.templates.of, levels))
     seen: Counter[int] = Counter()
     weights = {}
     for line, level in levels.items():
-        template = log.templates.of(line)
-        weight = level * _nearness(line, ends, len(log.lines)) * _AGAIN ** seen[template]
-        if alike[template] >= ALARMS_ALIKE:
-            weight *= _novelty(log, line) ** 0.5
-        weights[line] = weight / crowds[openings[line]] ** 0.5 if line in openings else weight
-        seen[template] += 1
-    return weights | {line: weights[line] * _VERDICT for line in verdicts}
-
-
-def _nearness(line: int, verdicts: Sequence[int], end: int) -> float:
-    place = bisect.bisect_left(verdicts, line)
-    distance = (verdicts[place] if place < len(verdicts) else end) - line
-    return (_EARLY + (1 - _EARLY) / (1 + distance / _NEAR)) * (_AFTERWARDS if 0 < place == len(verdicts) else 1)
+        lateness = Share.early + (1 - Share.early) * line / len(log.lines)
+        weights[line] = level * lateness * Share.repeat ** seen[log.templates.of(line)]
+        seen[log.templates.of(line)] += 1
+        if line in openings:
+            weights[line] /= crowds[openings[line]] ** 0.5
+        if ends and line > ends[-1]:
+            weights[line] *= Share.clean_up
+    return weights | {line: weights[line] * Share.verdict for line in verdicts}
 
 
 def _down(log: LogScan, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
-    weight *= _AFTER_VERDICT if is_verdict(log.message(alarm)) else _FIRST
+    weight *= Share.below
     depth, is_record = indent(log.message(alarm)), log.is_record(alarm)
     for line in range(alarm + 1, min(alarm + _LONGEST_WALK, len(log.lines))):
         message = log.message(line)
         if weight < _FAINT or _BOUNDARY.match(message, 0, HEAD) or (is_record and log.is_record(line)):
             return
         if not message:
-            weight *= _BLANK
             continue
         if not _is_library_frame(log, line):
-            weight *= _DEEPER if indent(message) > depth or _FRAME.match(message) else _LEVEL
+            weight *= Share.deeper if indent(message) > depth or _FRAME.match(message) else Share.below
         yield line, weight
 
 
 def _up(log: LogScan, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
     depth, is_record, is_final = indent(log.message(alarm)), log.is_record(alarm), is_verdict(log.message(alarm))
     ends_traceback = any(_is_python_frame(log, alarm - n) for n in (1, 2, 3))
-    weight *= 1 if is_final or ends_traceback else _LEAD_IN
+    if not (is_final or ends_traceback):
+        weight *= Share.first_above
     for line in range(alarm - 1, max(alarm - _LONGEST_WALK, -1), -1):
         message = log.message(line)
         if weight < _FAINT or (not is_final and is_record and log.is_record(line)):
             return
         if not message:
-            weight *= _BLANK
             continue
         yield line, weight
-        if _BOUNDARY.match(message, 0, HEAD) or (not is_final and _novelty(log, line) < _WORN):
+        if _BOUNDARY.match(message, 0, HEAD) or (not is_final and _is_routine(log, line)):
             return
-        weight *= _DEEPER if ends_traceback and indent(message) > depth else _UP_TO_CAUSE if is_final else _UP
+        if ends_traceback and indent(message) > depth:
+            weight *= Share.deeper
+        else:
+            weight *= Share.towards_cause if is_final else Share.above
 
 
 def _ending(log: LogScan) -> Iterator[tuple[int, float]]:
     weight = _ENDING
     for line in range(log.last, max(log.last - _LONGEST_WALK, -1), -1):
         if log.message(line):
-            if (worth := _LAST if line == log.last else weight * _usefulness(log, line)) >= _FAINT:
-                yield line, worth
-            if line < log.last and _novelty(log, line) < _WORN and log.templates.of(line) == log.templates.of(line + 1):
+            if (own := _LAST if line == log.last else weight * _usefulness(log, line)) >= _FAINT:
+                yield line, own
+            if line < log.last and _is_routine(log, line) and log.templates.of(line) == log.templates.of(line + 1):
                 return
-            weight *= _UP_TO_CAUSE
+            weight *= Share.towards_cause
 
 
 def _usefulness(log: LogScan, line: int) -> float:
     if line and log.message(line) == log.message(line - 1):
         return 0.0
-    return _LIBRARY_FRAME if _is_library_frame(log, line) else _novelty(log, line)
+    return Share.filler if _is_library_frame(log, line) or _is_routine(log, line) else 1.0
 
 
 def _is_library_frame(log: LogScan, line: int) -> bool:
     # Python shows a frame's code on the line under it.
     is_code = _is_python_frame(log, line - 1) and indent(log.message(line)) > indent(log.message(line - 1))
-    frame = log.message(line - is_code)
+    frame = log.message(line - 1 if is_code else line)
     return bool(_FRAME.match(frame) and LIBRARY.search(frame, 0, HEAD))
 
 
-def _novelty(log: LogScan, line: int) -> float:
-    return 1.0 if indent(log.message(line)) else min(1.0, (_ROUTINE / log.alike(line)) ** 0.25)
+def _is_routine(log: LogScan, line: int) -> bool:
+    return not indent(log.message(line)) and log.alike(line) > _ROUTINE
 
 
 def _is_python_frame(log: LogScan, line: int) -> bool:

@@ -1,28 +1,25 @@
 """What a log holds besides its failures: one line of each template, and lines whose numbers stand out."""
 
 import heapq
-import re
 from collections import defaultdict
 
 from cogc.language.failures import HEAD
 from cogc.readers.lines import ORDINARY
 from cogc.readers.logs.scan import LogScan
 from cogc.readers.notable import Weight, are_quantities, standing_out, word_columns
+from cogc.readers.units import Reading
 from cogc.text.terminal import displayed
 
-# A kind of event in a service's log is worth half a failure.
+# The weight of a kind of event in a service's log, which is half a failure's.
 _EVENT = 0.5
-# Beside a failure, an overview worth less than this is a random sample of noise.
+# Beside a failure, an overview that weighs less than this is a random sample of noise.
 _LEAST = 0.01
-# How much of that a template keeps however common it is.
+# The share of its weight that a template keeps however common it is.
 _COMMON = 0.75
-# Lines of one template with other names in them, for a budget that has room. More than this are only a list of names.
-_VARIANTS = 8
-_WORD = re.compile(r"\w")
+# At most this many of a template's other wordings are offered, and as many lines that stand out from their templates.
+_FEW = 8
 _SAMPLED = 40
-_CHARACTERS_A_TOKEN, _GAP_CHARACTERS = 3, 20
-# Lines that stand out from their template: the share of their weight that they keep, and the most that are offered.
-_ODD, _MOST_ODD = 0.4, 8
+_CHARACTERS_A_TOKEN = 3
 
 
 def overview_lines(log: LogScan, budget: int, *, failed: bool) -> dict[int, float]:
@@ -31,21 +28,21 @@ def overview_lines(log: LogScan, budget: int, *, failed: bool) -> dict[int, floa
     for line in sorted(log.templates.first.values()):
         firsts[log.templates.of(line)].append(line)
     has_events = is_service(log)
-    worth = _EVENT if has_events else _worth(log, [lines[0] for lines in firsts.values()], budget)
-    if failed and worth < _LEAST:
+    weight = _EVENT if has_events else _overview_weight(log, [lines[0] for lines in firsts.values()], budget)
+    if failed and weight < _LEAST:
         return {}
-    worth = worth if failed else max(worth, ORDINARY)
+    weight = weight if failed else max(weight, ORDINARY)
     sizes, most = log.templates.sizes, budget // 4 + 1
     # Where not all can be offered: the few that make up most of the log, and then the rarest.
     templates = heapq.nsmallest(most, firsts, key=lambda each: (20 * sizes[each] < len(log.lines), sizes[each]))
-    weights = {firsts[each][0]: worth * (_COMMON + (1 - _COMMON) / max(1, sizes[each])) for each in templates}
+    weights = {firsts[each][0]: weight * (_COMMON + (1 - _COMMON) / max(1, sizes[each])) for each in templates}
     for each in templates:
-        if len(variants := firsts[each][1:]) <= _VARIANTS:
-            weights |= dict.fromkeys(variants, worth * _COMMON / 2)
+        if len(variants := firsts[each][1:]) <= _FEW:
+            weights |= dict.fromkeys(variants, weight * _COMMON / 2)
     if not (failed or has_events):
         # These repeats may be data, such as a list of names, so what is left of the budget shows more of them.
         weights = {line: _LEAST / (1 + line) for line in range(min(most, len(log.lines)))} | weights
-    return {line: weight for line, weight in weights.items() if _WORD.search(log.message(line))}
+    return {line: weight for line, weight in weights.items() if any(map(str.isalnum, log.message(line)[:HEAD]))}
 
 
 def is_service(log: LogScan) -> bool:
@@ -54,11 +51,11 @@ def is_service(log: LogScan) -> bool:
     return 2 * sum(map(log.is_record, sampled)) > len(sampled)
 
 
-def _worth(log: LogScan, firsts: list[int], budget: int) -> float:
-    """Of other output an overview is worth having if it folds many lines, and if nearly all of it would fit."""
-    size = sum(end - start + _GAP_CHARACTERS for start, end in map(log.lines.span, firsts)) / _CHARACTERS_A_TOKEN
+def _overview_weight(log: LogScan, firsts: list[int], budget: int) -> float:
+    """Of other output an overview is useful if it folds many lines, and if nearly all of it would fit."""
+    tokens = sum(Reading.gap_cost + (end - start) / _CHARACTERS_A_TOKEN for start, end in map(log.lines.span, firsts))
     repetition = 1 - len(firsts) / len(log.lines)
-    return _EVENT * min(1, budget / size) ** 2 * repetition**4
+    return _EVENT * min(1, budget / tokens) ** 2 * repetition**4
 
 
 def outlier_lines(log: LogScan) -> dict[int, float]:
@@ -72,5 +69,5 @@ def outlier_lines(log: LogScan) -> dict[int, float]:
         for holders in alike.values():
             columns = word_columns([lines[line - first][:HEAD] for line in holders], holders)
             found |= standing_out(column for column in columns if are_quantities(column[2]))
-    odd = heapq.nlargest(_MOST_ODD, found, key=found.__getitem__)
-    return {line: _ODD * found[line] for line in odd if found[line] > Weight.hint}
+    odd = heapq.nlargest(_FEW, found, key=found.__getitem__)
+    return {line: found[line] * _EVENT * _COMMON for line in odd if found[line] > Weight.hint}

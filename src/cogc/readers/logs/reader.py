@@ -6,7 +6,7 @@ from collections.abc import Container, Hashable, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from cogc.language.failures import cues, names_failed_test
+from cogc.language.failures import HEAD, cues, names_failed_test
 from cogc.readers.context import Context
 from cogc.readers.lines import REACH, LineReading, line_units, matching_lines
 from cogc.readers.logs.failures import FailureLine, failure_lines
@@ -39,13 +39,11 @@ _TOOL_LINE = re.compile(
     re.VERBOSE,
 )
 _SIGNS = 3
-# Long lines that are nearly free of digits and tools' punctuation are prose, which is quick to see.
-_PROSE_LINE, _PROSE_SHARE, _MACHINE_MADE = 80, 0.98, b"0123456789[]=_/\x1b"
 # A text is repetitive with this many lines for each wording, on average, and at least _FEWEST_LINES.
 _LINES_A_WORDING, _FEWEST_LINES = 4, 12
 
 
-_LEGEND = "similar lines have the form of the one above, but their values may differ"
+_LEGEND = "N similar counts lines of one form, whose values may differ"
 # Colour codes can be several times as long as the text that they colour.
 _CODES = 8
 
@@ -62,25 +60,19 @@ _BEST_MATCHES = 12
 # More matches than this with one template are folded like any other lines.
 _UNFOLDED = 5
 # A budget can show one alarm for this many tokens at most.
-_TOKENS_AN_ALARM, _FEWEST_ALARMS = 12, 8
+_TOKENS_A_LINE = 12
 # An alarm as strong as this means that the run failed.
 _FAILED = 0.4
-# The selector divides by cost. A failure's line gains nearly as much for its length, so its block stays in one piece.
-_USUAL_LENGTH, _LONGEST_REWARDED, _LENGTH_POWER = 60, 160, 0.8
+# The selector divides by cost. A failure's line gains for its length, up to a point, so its block stays in one piece.
+_USUAL_LENGTH = 60
 # Shorter lines, such as a lone brace, are never repeats of each other.
 _SHORTEST_REPEAT = 10
-# A row of carets means nothing without the line that it points at.
-_POINTER = re.compile(r"[\s|]*+[~^][~^\s]*+")
-# A template with fewer lines is not worth a count.
+# A template with fewer lines gets no count.
 _FEWEST_COUNTED = 3
 
 
 def confidence(sample: str, path: str) -> float:
     lines = [line[:HEADER] for line in sample.splitlines() if line.strip()]
-    if len(sample) > _PROSE_LINE * len(lines) and not (_FILE_NAME.search(path) or _BANNER.search(sample)):
-        data = to_bytes(sample)
-        if len(data.translate(None, _MACHINE_MADE)) > _PROSE_SHARE * len(data):
-            return 0.0
     timed = sum(TIME.search(line) is not None for line in lines)
     signs = sum(_TOOL_LINE.match(without_prefix(line)) is not None for line in lines) + sample.count("\x1b[") // 2
     if _FILE_NAME.search(path) or _BANNER.search(sample) or signs >= _SIGNS or 2 * timed >= len(lines) > 2:
@@ -151,7 +143,7 @@ class LogReader:
         log = LogScan(text)
         matches = _matches(log, focus)
         best = list(matches)[: _BEST_MATCHES if len(matches) <= _BEST_MATCHES else 1]
-        parts = failure_lines(log, best, max(_FEWEST_ALARMS, focus.budget // _TOKENS_AN_ALARM))
+        parts = failure_lines(log, best, 1 + focus.budget // _TOKENS_A_LINE)
         failed = any(part.weight >= _FAILED and line != log.last for line, part in parts.items())
         weights = dict.fromkeys(matches, 0.0) | overview_lines(log, focus.budget, failed=failed)
         outliers = outlier_lines(log) if is_service(log) or not failed else {}
@@ -191,8 +183,7 @@ def _keys_of_matches(log: LogScan, matches: Mapping[int, frozenset[str]]) -> dic
 
 
 def _length_bonus(shown: str) -> float:
-    length = min(len(" ".join(shown[: 4 * _LONGEST_REWARDED].split())), _LONGEST_REWARDED) + 8
-    return float((length / _USUAL_LENGTH) ** _LENGTH_POWER)
+    return min(len(" ".join(shown[:HEAD].split())) + _SHORTEST_REPEAT, 2 * _USUAL_LENGTH) / _USUAL_LENGTH
 
 
 def _units(
@@ -207,8 +198,6 @@ def _units(
     for line, wanted in needs.items():
         if line in parts:
             wanted.append(parts[line].needs)
-        if _POINTER.fullmatch(log.message(line)):
-            wanted.append(line - 1)
     units = line_units(log.lines, weights, needs, budget, keys)
     return {line: replace(unit, shown=log.shown(line)) for line, unit in units.items()}
 

@@ -50,7 +50,7 @@ TIME = re.compile(r"\d\d:\d\d:\d\d|\b1\d{9}\b|^\d{6} \d{6} ")
 _LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL|Info|Warning|Error)\b(?!:)|level=")
 HEADER = 100
 # Of the alarms with one wording, the first few say what happened and the last says how it ended.
-ALARMS_ALIKE = 12
+_ALARMS_ALIKE = 12
 _MOST_WORDINGS = 5000
 # A log may end in this many lines that hold only codes or a time.
 _MOST_EMPTY = 50
@@ -69,7 +69,7 @@ def wordings(block: bytes) -> Iterator[bytes]:
 
 
 class Templates:
-    """Fed a log's blocks in order, and then merged. A template is known by the line where it first stands."""
+    """Fed each line's wording in order, and then merged. A template is known by the line where it first stands."""
 
     def __init__(self) -> None:
         self._numbers: defaultdict[bytes, int] = defaultdict(count().__next__)
@@ -80,11 +80,11 @@ class Templates:
         self.first: dict[int, int] = {}
         self.sizes: Counter[int] = Counter()
 
-    def add(self, block: bytes) -> None:
+    def add(self, worded: list[bytes]) -> None:
         if len(self._numbers) < _MOST:
-            numbers = list(map(self._numbers.__getitem__, wordings(block)))
+            numbers = list(map(self._numbers.__getitem__, worded))
         else:
-            numbers = list(map(self._numbers.get, wordings(block), repeat(OTHER)))
+            numbers = list(map(self._numbers.get, worded, repeat(OTHER)))
         first = dict(zip(reversed(numbers), count(len(self.wordings) + len(numbers) - 1, -1)))
         self.first |= {number: line for number, line in first.items() if number not in self.first}
         self._counts.update(numbers)
@@ -123,8 +123,9 @@ class LogScan:
         self._messages: dict[int, str] = {}
         for first, block in self.lines.blocks():
             data = to_bytes(displayed(block))
-            self.templates.add(data)
-            for line, cue in sorted((dict.fromkeys(_red_lines(block), TROUBLE) | cues(data)).items()):
+            self.templates.add(worded := list(wordings(data)))
+            found = cues(data, vocabulary=b" ".join(set(worded)))
+            for line, cue in sorted((dict.fromkeys(_red_lines(block), TROUBLE) | found).items()):
                 self._note(first + line, cue)
         self.templates.merge()
         # The last line that shows anything.
@@ -137,7 +138,7 @@ class LogScan:
     def _note(self, line: int, cue: float) -> None:
         wording = self.templates.wordings[line]
         alike = self._alarms[OTHER - line if wording == OTHER else wording, cue]
-        alike[ALARMS_ALIKE - 1 :] = [line]
+        alike[_ALARMS_ALIKE - 1 :] = [line]
         if len(self._alarms) > 2 * _MOST_WORDINGS:
             self._forget_some()
 

@@ -11,7 +11,7 @@ from itertools import takewhile
 
 import msgspec
 
-from cogc.readers.context import indent
+from cogc.readers.context import indent, is_pointer
 from cogc.readers.groups import tally
 from cogc.readers.reports.report import FEWEST_SIGNS, Report, add_details, may_hold, sampled
 from cogc.readers.units import Focus, Reading
@@ -24,7 +24,7 @@ _ERROR, _WARNING = 1.3, 0.6
 # the same message as an earlier one.
 _DETAILS, _ANOTHER, _SAME_MESSAGE = 0.4, 0.2, 0.4
 # Each line of totals may take this many characters for each token of the budget.
-_TALLY_ROOM = 0.25
+_TALLY_LENGTH = 0.25
 _FEWEST_FINDINGS, _LEAST_SHARE = 4, 0.5
 # A labelled location stands at most this many lines under its message, and a message is wrapped over at most as many.
 _REACH = 6
@@ -34,7 +34,6 @@ _POSITION = r"(?::\d++(?P<column>[:.]\d++(?:-\d++)?)?:?|\(\d++(?:, ?\d++){0,3}\)
 _LEVEL = r"(?:\[(?P<level>[A-Z]{4,7})\] |(?P<letter>[ew]): |vet: )?(?: at )? {0,4}"
 _HAS_POSITION = re.compile(r"[:(]\[?\d++[:,). ]")
 _ON_THE_LINE = re.compile(rf"{_LEVEL}{_PATH}{_POSITION} (?:- )?(?P<message>\S.*)")
-_AT_THE_END = re.compile(r"(?P<message>[A-Z\"].{0,300}?) at (?P<path>\S++) line \d++(?:\.$|, )")
 _ARROW = re.compile(r" *+(?:-->|┌─|╭─|,-|(?P<label>Location:)) ?\[?(?P<path>[^:]++(?::\\[^:]++)?):\d++:\d")
 _UNDER_A_FILE = re.compile(r"(?: ++(?:[Ll]ine )?\d++:\d++:?|L: *+\d++ \| P: *+\d++ \|) ++(?P<message>\S.*)")
 _FILE_HEADER = re.compile(r"(?:== \[)?(?P<path>(?:[A-Za-z]:)?[^\s:][^:]{0,300}\.\w{1,10})(?:\] FAIL)?")
@@ -46,7 +45,6 @@ _SECTION = re.compile(r"[^\s:]++: (?:In (?!inst|subs)|At )|\*{5,} Module |# \S++
 _LEAD_IN = re.compile(r"In file included from | ++from \S++$|[^\s:]++(?::\d++){1,2}:   \S|[^\s:]++: In (?:inst|subs)")
 _QUOTED_CODE = re.compile(r" *+\d*+ ++[|│+-](?: |$)|\d++\t|-{20,}$|[ >\d]++│|  [iℹ] |\.\.\.|Did you mean:")
 _GOES_ON = re.compile(r"(?:\[[A-Z]{4,7}\] )?\s|(?:help|note|hint)\b")
-_POINTER = re.compile(r"\s*+[~^][~^\s]*+")
 _NOTE = re.compile(r"(?i)(?:note|help|hint|see also)\b")
 
 _SEVERITY = re.compile(
@@ -152,8 +150,6 @@ def _on_one_line(line: str, row: int) -> _Finding | None:
         is_sure = bool(level or match["column"] or _SEVERITY.match(message) or _RULES[0].match(message))
         is_error = level in ("ERROR", "e") if level else _is_error(message)
         return _Finding([row], match["path"], message, is_error, is_sure=is_sure)
-    if " line " in line and (match := _AT_THE_END.match(line)):
-        return _Finding([row], match["path"], match["message"], is_error=False)
     return None
 
 
@@ -181,9 +177,9 @@ def _findings(lines: Sequence[str]) -> list[_Finding]:
 
 def _goes_on(lines: Sequence[str], row: int) -> bool:
     line, following = lines[row], lines[row + 1] if row + 1 < len(lines) else ""
-    if not line or _QUOTED_CODE.match(line) or _POINTER.fullmatch(following) or lines[row - 1] == "Did you mean:":
+    if not line or _QUOTED_CODE.match(line) or is_pointer(following) or lines[row - 1] == "Did you mean:":
         return True
-    if lines[row - 1] and (_GOES_ON.match(line) or _POINTER.fullmatch(line) or _LEAD_IN.match(line)):
+    if lines[row - 1] and (_GOES_ON.match(line) or is_pointer(line) or _LEAD_IN.match(line)):
         return True
     return bool((located := _ON_THE_LINE.match(line)) and _NOTE.match(located["message"]))
 
@@ -194,13 +190,15 @@ def _rule(message: str) -> str:
 
 
 def _add_totals(report: Report, findings: Sequence[_Finding], noun: str) -> None:
-    room = int(_TALLY_ROOM * report.focus.budget)
+    length = int(_TALLY_LENGTH * report.focus.budget)
     rules, files = Counter(_rule(each.message) for each in findings), Counter(each.path for each in findings)
     unnamed = rules.pop("", 0)
-    by_rule = f"; by rule: {tally(rules, room)}" + f", no rule named ({unnamed})" * bool(unnamed) if rules else ""
+    by_rule = f"; by rule: {tally(rules, length)}" if rules else ""
+    if rules and unnamed:
+        by_rule += f", no rule named ({unnamed})"
     totals = report.remark(f"{counted(len(findings), noun)} in {counted(len(files), 'file')}{by_rule}", _BY_RULE)
     if len(files) > 1:
-        report.remark(f"by file: {tally(files, room)}", _BY_FILE, totals)
+        report.remark(f"by file: {tally(files, length)}", _BY_FILE, totals)
 
 
 def _add_findings(report: Report, findings: Sequence[_Finding]) -> None:

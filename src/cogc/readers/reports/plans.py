@@ -7,7 +7,7 @@ from cogc.readers.reports.report import FEWEST_SIGNS, Report, may_hold, sampled
 from cogc.readers.units import Focus, Reading
 from cogc.text.strings import counted
 
-# The priorities of a change by its sign. Each further one of a kind is worth a little less, but for destructive ones.
+# The priorities of a change by its sign. Each further one of a kind weighs a little less, but for destructive ones.
 _DESTRUCTIVE, _OTHER, _TOTALS = 5.0, 0.6, 3.0
 # The shares of that for a line that says what changes, for the same in a destructive change or the first of
 # its kind, and for any other line.
@@ -20,8 +20,7 @@ _RESOURCES = (
     re.compile(rf" {{0,8}}{_SIGN} *+(?:[│├└─ ]++)?[\w-]++:[\w/.-]++:\w++"),
     re.compile(rf"\[{_SIGN}\] \w++::"),
 )
-_ANY_RESOURCE = re.compile("|".join(each.pattern.replace("?P<sign>", "?:") for each in _RESOURCES))
-_COMMENT = re.compile(r"  # ")
+_COMMENT = "  # "
 _MARGIN = re.compile(r"[\s│├└─]*+(?:\[?(?:-/\+|\+/-|[-+~])\]? )?")
 _FORCES = re.compile(r"forces replacement|(?:requires|may cause) replacement| replace$")
 _REFRESH = re.compile(r"\S++(?<=:) (?:Refreshing state|Reading\.\.\.|Read complete)")
@@ -41,29 +40,34 @@ class PlanReader:
         report.routine.update(row for row, line in enumerate(lines) if _REFRESH.match(line))
         seen: Counter[str] = Counter()
         destructive = 0
-        for row in [row for row, line in enumerate(lines) if _ANY_RESOURCE.match(line)]:
-            sign = next(match["sign"] for pattern in _RESOURCES if (match := pattern.match(lines[row])))
+        for row, sign in [(row, sign) for row, line in enumerate(lines) if (sign := _sign(line))]:
             destroys = "-" in sign or lines[row].endswith(" replace")
             priority = _DESTRUCTIVE if destroys else _OTHER / (1 + seen[sign] / 20)
             _add_change(report, row, priority, destroys or not seen[sign])
             seen[sign] += 1
-            destructive += destroys
+            if destroys:
+                destructive += 1
         if not seen:
             return None
         report.remark(f"{counted(seen.total(), 'change')}, of which {destructive} would destroy or replace", _TOTALS)
         return report.finish("excerpt")
 
 
+def _sign(line: str) -> str:
+    """The sign of a resource's line, or an empty string for any other line."""
+    return next((match["sign"] for pattern in _RESOURCES if (match := pattern.match(line))), "")
+
+
 def _signs(lines: list[str]) -> int:
-    return sum(bool(_ANY_RESOURCE.match(line) or _REFRESH.match(line)) for line in lines)
+    return sum(bool(_sign(line) or _REFRESH.match(line)) for line in lines)
 
 
 def _add_change(report: Report, row: int, priority: float, is_detailed: bool) -> None:
     """Offer a change's name and action, and under them each attribute inside its blocks."""
     lines, top, stop = report.messages, row, row + 1
-    while top and _COMMENT.match(lines[top - 1]):
+    while top and lines[top - 1].startswith(_COMMENT):
         top -= 1
-    while stop < len(lines) and not (_ANY_RESOURCE.match(lines[stop]) or _COMMENT.match(lines[stop])):
+    while stop < len(lines) and not (_sign(lines[stop]) or lines[stop].startswith(_COMMENT)):
         if lines[stop][:1].strip():
             break
         stop += 1
@@ -75,5 +79,5 @@ def _add_change(report: Report, row: int, priority: float, is_detailed: bool) ->
         while above[-1][0] >= depth:
             above.pop()
         share = (_DETAILED if is_detailed else _CHANGED) if line[:depth].strip() else _UNCHANGED
-        worth = priority if _FORCES.search(line) else min(priority, _OTHER) * share
-        above.append((depth, report.add_rows([inner], worth, (above[-1][1],))))
+        own = priority if _FORCES.search(line) else min(priority, _OTHER) * share
+        above.append((depth, report.add_rows([inner], own, (above[-1][1],))))

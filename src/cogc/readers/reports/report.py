@@ -30,7 +30,7 @@ _TOTALS = re.compile(
 _BESIDE, _OVERVIEW, _NOISE = 0.7, 0.5, 0.15
 # A failure outside the records has at least this weight, and keeps it unless it is one of a logger's many lines.
 _STRAY = 2.0
-# What explains a record is offered in parts of up to this many lines. Each is worth this share of the one before.
+# What explains a record is offered in parts of up to this many lines. Each weighs this share of the one before.
 _PART, _NEXT_PART, _MOST_PARTS = 8, 0.6, 12
 
 
@@ -47,7 +47,7 @@ def sampled(window: str) -> list[str]:
 
 
 def may_hold(text: str, signs: Callable[[list[str]], int], *, confirms: Callable[[list[str]], bool] = bool) -> bool:
-    """Whether a text is worth parsing. Records that fill half of it leave signs at its start or in its middle."""
+    """Whether to parse a text. Records that fill half of it leave signs at its start or in its middle."""
     if len(text) <= 3 * SAMPLE:
         return signs(messages(text)) >= FEWEST_SIGNS
     early = [sampled(text[at : at + SAMPLE]) for at in (0, len(text) // 2)]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
 import msgspec
@@ -262,13 +262,14 @@ def _failure(report: Report, block: _Block, headers: dict[int, int]) -> Failure:
     message, places, details = telling_lines(lines)
     rows = sorted({*block.titles, *(block.body[n] for n in (*message, *places))})
     # A summary cuts a long message short, and what is left cannot be compared.
-    says = block.says * (not block.says.endswith("...")) + "\n".join(lines[n] for n in message)
+    says = ("" if block.says.endswith("...") else block.says) + "\n".join(lines[n] for n in message)
     name, under = block.name, ()
     spans = report.spans(rows), report.spans(block.body[n] for n in details)
     if block.header is None:
         return Failure(name, says.replace(name, ""), *spans, under)
     # A list of names stands under one file's header, so each name says which file is its own.
-    name += f" ({report.messages[block.header].split()[1]})" * (len(headers) > 1)
+    if len(headers) > 1:
+        name += f" ({report.messages[block.header].split()[1]})"
     return Failure(name, says.replace(block.name, ""), *spans, (headers[block.header],))
 
 
@@ -310,36 +311,33 @@ def add_failures(groups: Groups, failures: Sequence[Failure], budget: int) -> No
     kinds: defaultdict[str, list[Failure]] = defaultdict(list)
     for each in failures:
         kinds[_VARYING.sub("", each.message)].append(each)
-    # Room is set aside for every name, as far as half of the room goes. The examples share the rest.
+    # Up to half of the budget is reserved for the names, and the examples share the rest.
     names = sum(len(each.name) + 2 for each in failures)
-    room = _CHARACTERS_A_TOKEN * budget
-    room -= min(names, room // 2)
+    characters = _CHARACTERS_A_TOKEN * budget
+    characters -= min(names, characters // 2)
     unshown: list[str] = []
     for place, (message, (first, *others)) in enumerate(kinds.items()):
-        room -= sum(min(end - start, budget) + 16 for start, end in first.spans)
-        is_shown = room > 0 or not place
+        characters -= sum(min(end - start, budget) + 16 for start, end in first.spans)
+        is_shown = characters > 0 or not place
         record = groups.record(first.spans, _FAILURE if is_shown else _DETAILS, first.under, budget=budget)
         add_details(groups, first.details, _DETAILS / (1 + place / 4), record, budget)
         if not is_shown:
             unshown += (each.name for each in (first, *others))
         elif others:
             how = "with a like message" if message else "with no whole message"
-            lead, end = f"{counted(len(others), 'more test')} failed {how}", max(first.spans + first.details)[1]
-            _add_names(groups, lead, [each.name for each in others], record, end)
+            opening, end = f"{counted(len(others), 'more test')} failed {how}", max(first.spans + first.details)[1]
+            _add_names(groups, opening, [each.name for each in others], record, end)
         said = {first.message}
         for rank, each in enumerate(others):
-            groups.record(each.spans, _ALIKE / (1 + rank / 10) * (each.message not in said), each.under, budget=budget)
+            priority = 0.0 if each.message in said else _ALIKE / (1 + rank / 10)
+            groups.record(each.spans, priority, each.under, budget=budget)
             said.add(each.message)
     if unshown:
         _add_names(groups, f"{counted(len(unshown), 'test')} failed in ways that may not be shown below", unshown, None)
 
 
-def _add_names(groups: Groups, lead: str, names: Sequence[str], after: int | None, at: int = 0) -> None:
+def _add_names(groups: Groups, opening: str, names: Sequence[str], after: int | None, at: int = 0) -> None:
     """Offer a list of names in lines, each of which needs the one before."""
-    for place, some in enumerate(_batches(names)):
-        marker = "and:" if place else f"{lead}:"
-        after = groups.remark(marker, _NAMES / (1 + place / 20), after, quoted="; ".join(some), at=at)
-
-
-def _batches(names: Sequence[str]) -> Iterator[Sequence[str]]:
-    return (names[first : first + _NAMES_A_LINE] for first in range(0, len(names), _NAMES_A_LINE))
+    for place, first in enumerate(range(0, len(names), _NAMES_A_LINE)):
+        marker, quoted = "and:" if place else f"{opening}:", "; ".join(names[first : first + _NAMES_A_LINE])
+        after = groups.remark(marker, _NAMES / (1 + place / 20), after, quoted=quoted, at=at)
