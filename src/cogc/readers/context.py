@@ -69,6 +69,15 @@ def record_starts(labels: Sequence[str]) -> list[int]:
     return []
 
 
+def is_form(lines: Sequence[str]) -> bool:
+    """Whether lines are records of two or more `label: value` fields under a name, and so neither code nor a chat."""
+    starts = record_starts(labels_of(lines))
+    if not starts or lines[starts[0]].rstrip().endswith((":", "{")):
+        return False
+    fields = [line for start, stop in pairwise(starts) for line in lines[start + 1 : stop] if line.strip()]
+    return len(fields) >= 2 * (len(starts) - 1) and sum(": " in line for line in fields) > USUAL * len(fields)
+
+
 def naming_places(lines: Sequence[str], starts: Sequence[int]) -> list[int]:
     """The places in a record of the lines that say which it is: its first, and the first that differs in most."""
     records = list(pairwise(starts[:FURTHEST]))

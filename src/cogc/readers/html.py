@@ -367,7 +367,7 @@ def _units(found: list[PageBlock]) -> Iterable[Unit]:
         share = _FURNITURE if block.in_furniture else _OUTSIDE_MAIN if has_main and not block.in_main else 1.0
         while block.level and headings and headings[-1][0] >= block.level and not block.in_furniture:
             headings.pop()
-        needs = (headings[-1][1],) if headings and not block.in_furniture else ()
+        needs: tuple[int, ...] = (headings[-1][1],) if headings and not block.in_furniture else ()
         if block.tag in ("title", PREAMBLE):
             weight = _TITLE / (1 + index)
         elif block.level:

@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 
 from cogc.readers.chat import Turn, transcript
+from cogc.readers.context import is_form
 from cogc.readers.lines import ORDINARY
-from cogc.readers.units import Focus, Reading, Unit
+from cogc.readers.units import SAMPLE, Focus, Reading, Unit
 from cogc.text.sentences import sentences
 
 _LONGEST_TITLE = 160
 _SENTENCE_END = re.compile(r"[a-z)\"”\u00df-\u1fff]\s?[.!?](?:\s|$)|[。！？।؟]")
-_SAMPLE = 4096
 _SYMBOLS = bytes(b for b in range(128) if chr(b) in "{}[]<>=|\\_/;\t")
 
 
@@ -28,7 +28,7 @@ def title_end(text: str) -> int:
 
 def is_prose(text: str) -> bool:
     """Whether a text opens with sentences, as against code, data or a log."""
-    sample = text[:_SAMPLE]
+    sample = text[:SAMPLE]
     symbols = len(data := sample.encode("utf-8", "replace")) - len(data.translate(None, _SYMBOLS))
     lines = sample.count("\n") + 1
     return symbols <= 0.03 * len(sample) + 4 and (lines <= 2 or len(_SENTENCE_END.findall(sample)) >= lines / 4)
@@ -48,7 +48,10 @@ class ProseReader:
     name = "prose"
 
     def detect(self, sample: str, path: str) -> float:
-        return 0.85 if transcript(sample) else 0.5 * is_prose(sample)
+        has_sentences = is_prose(sample)
+        if transcript(sample) and (has_sentences or not is_form(sample.split("\n"))):
+            return 0.85
+        return 0.5 if has_sentences else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading:
         if turns := transcript(text):

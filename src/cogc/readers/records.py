@@ -10,7 +10,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from cogc.language.failures import FAILURE, HEAD, cues, failure_reports, severity
-from cogc.readers.context import MOST_LINES, USUAL, Context, labels_of, record_starts
+from cogc.readers.context import MOST_LINES, USUAL, Context, is_form, labels_of, record_starts
 from cogc.readers.lines import LineReading, Lines, line_units
 from cogc.readers.logs.reader import without_asking
 from cogc.readers.logs.scan import TIME, wordings
@@ -21,8 +21,9 @@ from cogc.readers.weights import QUERY_WEIGHT, holding, matches, needles
 from cogc.text.strings import to_bytes
 from cogc.text.terminal import displayed
 
-# Beside the other readers: records go before a sure log, and a list only before one that is merely repetitive.
-_RECORDS, _LIST = 0.7, 0.56
+# Beside the other readers: a form goes before code that is told by its looks, other records before a sure log, and a
+# list only before a log that is merely repetitive.
+_FORM, _RECORDS, _LIST = 0.76, 0.7, 0.56
 # A list has at least this many lines. It may have twice as many lines of other shapes, such as a header and totals.
 _FEWEST = 10
 # The share of a record's weight for a line that neither names it, nor stands out, nor matches the query.
@@ -34,12 +35,15 @@ class RecordsReader:
 
     def detect(self, sample: str, path: str) -> float:
         lines = displayed(sample).split("\n")[:-1]
-        if len(lines) < _FEWEST:
+        # Sentences, and the sections of a document, may also open alike.
+        if len(lines) < _FEWEST or is_prose(sample) or "\n## " in sample:
             return 0.0
-        if starts := record_starts(labels := labels_of(lines)):
-            return _LIST if TIME.search(lines[starts[0]]) or failure_reports(sample) else _RECORDS
-        # Long records show only in the whole text.
-        return _LIST if not is_prose(sample) or _items(lines, labels) else 0.0
+        if starts := record_starts(labels_of(lines)):
+            if TIME.search(lines[starts[0]]) or failure_reports(sample):
+                return _LIST
+            return _FORM if is_form(lines) else _RECORDS
+        # Whether it is a list, or has long records, shows only in the whole text.
+        return _LIST
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         index = Lines(text)
