@@ -142,7 +142,7 @@ def _ending(log: LogScan) -> Iterator[tuple[int, float]]:
                 yield line, own
             if line < log.last and _is_routine(log, line) and log.templates.of(line) == log.templates.of(line + 1):
                 return
-            weight *= Share.towards_cause
+            weight *= Share.filler if _BOUNDARY.match(log.message(line), 0, HEAD) else Share.towards_cause
 
 
 def _usefulness(log: LogScan, line: int) -> float:
