@@ -244,8 +244,8 @@ def test_the_approved_plan_the_open_list_and_the_skills_are_in_force():
     text = compacted(agent.call("skill", {"name": "house-style"}, prose(1, 300)).work(8))
     force = section(text, "IN FORCE")
     assert (
-        in_order(force, "completed: Clamp", "pending: Bump", "2. Bump the version")
-        and "instructions: house-style […]" in text
+        in_order(force, "2. Bump the version", "completed: Clamp", "pending: Bump")
+        and "instructions from house-style:\n[…]" in text
     )
     assert "Rewrite" not in force and "was there" not in force
 
@@ -257,7 +257,7 @@ def test_only_a_commands_latest_outcome_is_shown():
     assert "before the last edit\n(6) shell: pytest -q → 21 passed in 2s" in text and "failed" not in text.lower()
 
 
-def test_the_working_set_is_the_text_as_the_edits_left_it_and_the_root_is_said_once():
+def test_an_edit_is_shown_as_later_edits_left_it_and_the_root_is_said_once():
     root, agent = "/home/ana/projects/billing-service/", Agent().user("Go.")
     source = "\n".join(f"{n + 1:6}→rate_{n} = {n} * base_rate" for n in range(200))
     for name in "abcdefg":
@@ -268,8 +268,8 @@ def test_the_working_set_is_the_text_as_the_edits_left_it_and_the_root_is_said_o
     ):
         agent.call("Edit", {"file_path": f"{root}src/g.py", "old_string": old, "new_string": new}, "ok")
     text = compacted(agent)
-    assert "rate_89 = 89 * base_rate\ndef floor_rate(): ...\nrate_91 = 91" in section(text, "WORKING SET")
-    assert "edited src/g.py (changed floor_rate)" in text and text.count(root) == 1 and "rate_90 = 7" not in text
+    assert "written to src/g.py:\ndef floor_rate(): ..." in section(text, "LATEST EDITS")
+    assert "edited src/g.py (wrote floor_rate)" in text and text.count(root) == 1 and "rate_90 = 7" not in text
 
 
 def test_output_under_the_users_role_is_the_outcome_of_the_fenced_command():
@@ -411,17 +411,6 @@ def test_a_file_that_was_deleted_or_moved_is_not_left_as_edited():
     assert files == ["removed /app/docs/a.md", "removed /app/docs/b.md", "edited /app/docs/c.md", "edited docs/d.md"]
 
 
-def test_two_runs_of_one_file_cannot_be_read_as_one():
-    source = "\n".join(f"rate_{n} = {n} * base_rate" for n in range(400))
-    agent = Agent().user("Go.").call("Read", {"file_path": "a.py"}, source)
-    for n in (50, 300):
-        agent.call(
-            "Edit", {"file_path": "a.py", "old_string": f"rate_{n} = {n} *", "new_string": f"rate_{n} = 0 *"}, ""
-        )
-    before, count, after = re.search(r"rate_(\d+) .*\n\[… (\d+) lines\]\nrate_(\d+) ", compacted(agent)).groups()
-    assert int(after) - int(before) - 1 == int(count)
-
-
 def test_edits_in_prose_count_once_the_client_has_applied_them():
     edit = "src/fees.py\n```python\n<<<<<<< SEARCH\nx = 1\n=======\nx = 2\n>>>>>>> REPLACE\n```\n\n```bash\npytest\n```"
     agent = Agent().user("Go.").reply(edit)
@@ -558,15 +547,6 @@ def test_a_run_of_several_suites_is_not_judged_by_its_last(output, outcome):
     assert f"| tail → {outcome}\n" in text
 
 
-def test_the_definitions_that_were_changed_and_last_read_are_named():
-    source = "func TestOne() {\n\trun(`\nsome text`)\n\tcheck(1)\n}\n\n/*\n * Old words.\n */\nfunc TestTwo() {\n}\n"
-    agent = Agent().user("Go.").call("Read", {"file_path": "a.go"}, source)
-    agent.call("Edit", {"file_path": "a.go", "old_string": "Old words", "new_string": "New words"}, "ok")
-    assert "(changed" not in compacted(agent) and "→ has the start of TestOne, TestTwo" in compacted(agent)
-    agent.call("Edit", {"file_path": "a.go", "old_string": "(1)\n}", "new_string": "(1)\n\n\tcheck(2)\n}"}, "ok")
-    assert "edited a.go (changed TestOne)" in compacted(agent)
-
-
 def notes(file, text):
     return f"<system-reminder>\nContents of {file}:\n\n{text}\n</system-reminder>"
 
@@ -602,3 +582,41 @@ def test_a_checkpoint_has_the_users_words_or_names_their_turns_and_invents_no_va
     assert {n for n, words in said.items() if words not in text} <= indices_left_out(text)
     known, body = text_of(agent.history), re.sub(r"(?m)^\(\d+\) ", "", text.rpartition("\n")[0])
     assert all(f"/{value}" in known for value in cogc.verify([known], body).invented_values)
+
+
+@pytest.mark.parametrize(
+    ("result", "is_edit"),
+    [
+        ("The file /app/errors.py has been updated. Here is a snippet:\n 1 raise Error('not found')", True),
+        ("File created successfully at: /app/errors.py (no need to read it back)", True),
+        ('{"ok": true, "error": null}', True),
+        ("Edit applied.\n\nThe linter has 2 errors in other files.", True),
+        ("```diff\n-a\n+b\n```", True),
+        ("", True),
+        ("oldString not found in content", False),
+        ("File has been modified since it was last read.", False),
+        ('{"success": false}', False),
+        ("0 occurrences replaced", False),
+        ("The write is queued for review.", False),
+        ("Zugriff verweigert", False),
+    ],
+)
+def test_a_write_is_an_edit_only_if_its_result_leaves_no_doubt(result, is_edit):
+    agent = Agent().user("Go.").call("put_file", {"path": "/app/errors.py", "content": "b"}, "Read it first.")
+    agent.call("write_file", {"path": "/app/errors.py", "content": "b"}, result).reply("Well.").user("On.")
+    text, state = compacted(agent), cogc.Conversation().update_from_history(agent.history)
+    assert ("edited /app/errors.py" in text) == is_edit == any(file.status == "edited" for file in state.files)
+    assert is_edit or result in text
+
+
+def test_a_reason_outlasts_announcements_and_a_wait_that_is_over_is_left_out():
+    agent = Agent().user("Go.").reply("Waiting for the review.")
+    agent.user(
+        '<teammate-message teammate_id="ben">\n## Verdict\n\nThe clamp is right.\n\n## Nits\n</teammate-message>'
+    )
+    agent.call("shell", {"command": "ls"}, "a.py", say="I'll pass the rate as a parameter, to avoid a circular import.")
+    for n in range(30):
+        agent.call("shell", {"command": f"cat {n}.py"}, prose(n, 3), say=f"Now let me look at the module number {n}.")
+    text = compacted(agent.reply("Done.").user("On."), 2500)
+    assert "circular import" in text and "The clamp is right." in text
+    assert "Waiting" not in text and "let me look" not in text and "## Nits" not in text

@@ -1,12 +1,14 @@
 """Bounded state, with and without a model."""
 
 import json
+import zlib
 
 import pytest
 from support.agent import Agent, prose, text_of
 from support.provider import OVERFLOW, Provider, Raw, Say
 
 import cogc
+from cogc.store import threads
 
 
 def notes(**fields):
@@ -141,3 +143,35 @@ def test_a_clients_own_summary_holds_no_rule_of_the_users():
     content = [{"type": "text", "text": text} for text in (summary, "Never force-push.")]
     state = cogc.Conversation().update_from_history([{"role": "user", "content": content}])
     assert [rule.text for rule in state.rules] == ["Never force-push."]
+
+
+def test_the_state_is_up_to_date_after_each_fit_and_holds_no_secret_at_rest(store):
+    key, agent = "sk-ant-api03-" + "a1B2c3D4" * 6, Agent(cogc.Conversation("thread", store=store, max_actions=3))
+    agent.user("Never force-push.")
+    for n in range(30):
+        agent.call("Edit", {"file_path": f"src/part_{n}.py"}, f"Edited with {key}", say=f"The key is {key}.").send()
+        state = cogc.Conversation("thread", store=store).state
+        assert state.turns == len(agent.history) and len(state.actions) == min(3, n + 1)
+        assert (state.files[-1].text, state.files[-1].status) == (f"src/part_{n}.py", "edited")
+        assert b"a1B2c3D4" not in zlib.decompress(threads.load(store, "thread")[0])
+    assert [rule.text for rule in state.rules] == ["Never force-push."]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["Off the record: I have epilepsy."],
+        ["I have epilepsy.", "Don't save that."],
+        ["I have epilepsy.", "Fix the date test.", "Forget that I have epilepsy."],
+    ],
+)
+def test_what_is_off_the_record_or_forgotten_is_not_in_the_state(store, said):
+    agent = Agent(cogc.Conversation("thread", store=store)).user("Never force-push. Fix the parser.").reply("Fixed.")
+    for words in said:
+        agent.user(words).send()
+        agent.reply("Understood: you have epilepsy." if words == said[-1] else "Sure.").send()
+    assert b"epilepsy" not in zlib.decompress(threads.load(store, "thread")[0])
+    agent.user("Now tidy src/fees.py.").reply("It is tidy.").send()
+    state = agent.conversation.state
+    assert [rule.text for rule in state.rules] == ["Never force-push."] and "epilepsy" not in str(state.to_dict())
+    assert [item.detail for item in state.context if item.status == "current"] == ["It is tidy."]

@@ -21,8 +21,8 @@ from support.proxy import PATHS, ProxyThread, body_of
 import cogc
 from cogc.cli import main
 from cogc.conversation.plan import shorten
-from cogc.conversation.state.tracker import thread_ids
 from cogc.proxy import peers
+from cogc.store import threads
 
 CHAT, HELLO = PATHS["chat"], Agent().user("Hello.")
 ANN, BOB = ({"X-Cogc-Token": name * 8} for name in ("ann", "bob"))
@@ -208,7 +208,7 @@ def test_a_tenant_reaches_only_its_own_handles_memory_state_and_figures(serve, p
         proxy.send(Agent().user("Where do I live?"), tenant)
     assert ["Porto" in request.text for request in provider.requests[-2:]] == [True, False]
     assert [stats("--tenant", name)[0]["requests"] for name in ("ann", "bob", "default")] == [3, 2, 0]
-    assert ["t1" in thread_ids(store.scoped(name)) for name in ("ann", "bob")] == [True, False]
+    assert ["t1" in threads.ids(store.scoped(name)) for name in ("ann", "bob")] == [True, False]
 
 
 @pytest.mark.parametrize(

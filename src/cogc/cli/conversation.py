@@ -24,9 +24,6 @@ if TYPE_CHECKING:
     from cogc.conversation.state.state import Item, State
 
 
-_COLLECTIONS = ("constraints", "overflow", "context", "actions", "entities")
-
-
 @click.command("compact")
 @click.argument("file")
 @click.option(
@@ -106,30 +103,35 @@ def compact_command(
 @json_option
 def state_command(thread: str | None, store: str | None, tenant: str, as_json: bool) -> None:
     """Show a conversation's bounded state, each item with its turn. With no ID, list the conversations."""
-    from cogc.conversation.state.tracker import load_thread, thread_ids
+    from cogc.compiler.plugins import LEXICAL
+    from cogc.conversation.state.tracker import load_state
+    from cogc.store import threads
 
     opened = open_store(store, tenant)
-    known = thread_ids(opened)
+    known = threads.ids(opened)
     if thread is None:
         return emit_json(known) if as_json else emit("".join(f"{name}\n" for name in known), exact=True)
-    if thread not in known or (saved := load_thread(opened, thread)) is None:
+    if thread not in known or (state := load_state(opened, thread, LEXICAL)) is None:
         raise InputError(f"no conversation has the id {thread!r}; `cogc state` lists those in the store")
-    state = saved[0]
     for warning in state.warnings:
         warn(warning)
     return emit_json(state.to_dict()) if as_json else emit(_report(state))
 
 
 def _report(state: "State") -> str:
+    from cogc.conversation.state.state import COLLECTIONS
+
     lines = [f"turns: {state.turns}"]
     lines += [f"{name}: {one_line(text)}" for name, text in (("goal", state.goal), ("task", state.task)) if text]
-    lines += [f"narrative, written by a model: {state.narrative}"] * bool(state.narrative)
-    for name in _COLLECTIONS:
+    if state.narrative:
+        lines.append(f"narrative, written by a model: {state.narrative}")
+    for name in COLLECTIONS:
         if items := getattr(state, name):
             lines += f"\n{name} ({len(items)})", *map(_line, items)
     return "\n".join(lines)
 
 
 def _line(item: "Item") -> str:
-    text = f"{item.kind}{', ' * bool(item.status)}{item.status}: {item.text}{' | ' * bool(item.detail)}{item.detail}"
+    text = f"{item.kind}, {item.status}: {item.text}" if item.status else f"{item.kind}: {item.text}"
+    text = f"{text} | {item.detail}" if item.detail else text
     return f"{item.turn:6}  {' '.join(''.join(c if c.isprintable() else ' ' for c in text).split())}"

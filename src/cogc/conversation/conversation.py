@@ -297,7 +297,7 @@ class Conversation:
             if commit:
                 planned = self._commit(request, given, planned, last, state, learner)
         if commit and self.id is not None:
-            self._tracker.follow(history, planned.plan)
+            self._tracker.record(history, planned.plan)
         return planned
 
     def _commit(
@@ -355,7 +355,7 @@ class Conversation:
     def state(self) -> State:
         """The thread's bounded state, as the store has it."""
         self._need_id("state")
-        return self._tracker.saved()[0]
+        return self._tracker.saved()
 
     def update_from_turn(
         self,

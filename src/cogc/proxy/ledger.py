@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from cogc.billing.bill import LedgerRow, Pricer, Totals, total
-from cogc.conversation.state.tracker import load_thread
+from cogc.conversation.state.tracker import goal_of
 from cogc.errors import StoreError
 from cogc.settings import ProxySettings, Settings
 from cogc.store.store import Store
@@ -78,8 +78,7 @@ def by_conversation(rows: Sequence[PricedRow]) -> dict[str, list[PricedRow]]:
 
 def title_of(store: Store, conversation: str) -> str:
     """The start of a conversation's goal, or nothing if its state has been purged."""
-    saved = load_thread(store, conversation)
-    goal = " ".join("".join(c if c.isprintable() else " " for c in redact(saved[0].goal)).split()) if saved else ""
+    goal = " ".join("".join(c if c.isprintable() else " " for c in goal_of(store, conversation)).split())
     return goal if len(goal) <= _LONGEST_TITLE else f"{goal[: _LONGEST_TITLE - 1]}…"
 
 

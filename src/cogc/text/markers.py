@@ -31,6 +31,7 @@ HEADINGS = (
     "CURRENT WORK",
     "INSTRUCTIONS IN FORCE",
     "IN FORCE",
+    "LATEST EDITS",
     "WORKING SET",
 )
 GAP = "[…]"

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cogc.compiler.pack import Section, pack
+from cogc.compiler.pack import pack
 from cogc.compiler.packet import EVIDENCE
 from cogc.compiler.plugins import Engine
 from cogc.compiler.request import Request
 from cogc.compiler.sources import Source
-from cogc.conversation.checkpoint.quotations import QuotationLayout, note
+from cogc.conversation.checkpoint.quotations import Entry, QuotationLayout, in_order, note, share
 from cogc.conversation.history.messages import CHECKPOINT_CLOSES, CHECKPOINT_OPENS, Message
 from cogc.conversation.history.steps import turn_text
 from cogc.conversation.state.state import Item, State, importance
@@ -19,31 +19,14 @@ _REQUESTS, _OUTSTANDING, _FACTS = "REQUESTS SO FAR", "OUTSTANDING", "DECISIONS A
 _FILES, _CALLS, _VALUES, _NARRATIVE = "FILES TOUCHED", "CALLS MADE", "VALUES SEEN", "NARRATIVE: written by a model"
 _HEADINGS = (_RULES, _CHANGED, _REQUESTS, _OUTSTANDING, _FACTS, _FILES, _CALLS, _VALUES, _NARRATIVE)
 
-# What it costs a reader to lack an item, by its status or else its kind.
-_WORTH = {
-    "live": 10_000,
-    "unanswered": 50,
-    "withdrawn": 20,
-    "corrected": 20,
-    "current": 10,
-    "narrative": 10,
-    "last test": 5,
-    "open": 4,
-    "edited": 4,
-    "decision": 3,
-    "fact": 3,
-    "mention": 1.2,
-    "failed": 1.2,
-    "request": 1,
-    "read": 0.6,
-    "value": 0.4,
-    "replied": 0.4,
-    "todo": 0.4,
-    "call": 0.2,
-}
-# An item fades to half its worth over this many turns, or the second figure if the user stated it to last.
-_HALF_LIFE, _LASTING_HALF_LIFE = 40, 1000
-# In a packet this many of the latest turns compete for room. Earlier ones stay expandable.
+# A brief serves its items in this order of status or kind, the latest first. Each tier may take most of what is left.
+_PRIORITIES = (
+    ("unanswered", "withdrawn", "corrected", "current", "narrative"),
+    ("open", "edited", "decision", "fact", "test"),
+    ("mention", "failed", "request"),
+)
+_TIER_SHARE = 0.8
+# In a packet this many of the latest turns compete for the budget. Earlier ones stay expandable.
 _RECENT = 6
 
 
@@ -51,21 +34,27 @@ class _Line(NamedTuple):
     item: Item
     heading: str
     text: str
-    worth: float
+    # The status or kind that gives it its priority.
+    sort: str
 
 
 def write_brief(state: State, budget: int, engine: Engine) -> str:
     """The state within a budget, rules first. Empty if the state is, or if nothing of it fits."""
+    lines = list(_lines(state))
     scores = importance(state.rules, state, engine.ranker)
-    lines = [_Line(rule, _RULES, rule.text, _WORTH["live"] * n) for rule, n in zip(state.rules, scores, strict=True)]
-    sections: list[Section] = []
-    for line in sorted([*lines, *_lines(state)], key=lambda line: _HEADINGS.index(line.heading)):
-        label = "" if line.heading == _FILES else "> " if line.heading == _NARRATIVE else f"({line.item.turn}) "
-        sections.append(note(line.item.turn - 1, label + line.text, line.heading))
-        sections[-1].worths[0] = line.worth
+    rules = [_entry(_Line(rule, _RULES, rule.text, ""), n) for rule, n in zip(state.rules, scores, strict=True)]
+    others = [_entry(line, 1 + line.item.turn) for line in lines]
+    tiers = [[e for e, line in zip(others, lines, strict=True) if line.sort in sorts] for sorts in _PRIORITIES]
+    shares = [share(rules, 1), *(share(tier, _TIER_SHARE) for tier in tiers), share(others, 1)]
+    sections = in_order((entry.section for entry in (*rules, *others)), [each.partition(":")[0] for each in _HEADINGS])
     layout = QuotationLayout(f"{CHECKPOINT_OPENS}: a record of what happened]", f"{CHECKPOINT_CLOSES}]")
-    packed = pack(sections, layout, budget, engine.tokenizer)
+    packed = pack(sections, layout, budget, engine.tokenizer, shares=shares)
     return packed.text if packed.kept and packed.tokens <= budget else ""
+
+
+def _entry(line: _Line, rank: float) -> Entry:
+    label = {_FILES: "", _NARRATIVE: "> "}.get(line.heading, f"({line.item.turn}) ")
+    return note(line.item.turn - 1, label + line.text, line.heading, rank)
 
 
 def handover_request(state: State, messages: Sequence[Message]) -> Request:
@@ -80,9 +69,8 @@ def handover_request(state: State, messages: Sequence[Message]) -> Request:
         # Half of one of these would restore a withdrawn rule, or pass a question for an approval.
         kind = "current_state" if heading in (_CHANGED, _OUTSTANDING) or item.status == "edited" else "observation"
         evidence = {EVIDENCE: [f"turn-{item.turn}"]} if heading not in (_FILES, _NARRATIVE) else {}
-        sources.append(
-            Source(f"note-{number}", f"{heading}: " * (heading == _NARRATIVE) + text, kind, metadata=evidence)
-        )
+        text = f"{heading}: {text}" if heading == _NARRATIVE else text
+        sources.append(Source(f"note-{number}", text, kind, metadata=evidence))
     for number, message in enumerate(messages, 1):
         # A user's turn may hold a rule that was taken back, so it is never shown as it stands.
         competes = number > len(messages) - _RECENT and message.role in ("assistant", "tool")
@@ -101,11 +89,10 @@ def _lines(state: State) -> Iterator[_Line]:
     said = "\n".join([state.task, *(item.text for item in items)])
     items += [item for item in state.entities if item.kind == "value" and not item.status and item.detail not in said]
     for item in items:
-        worth = _WORTH["last test"] if item in tests[-1:] else _WORTH.get(item.status) or _WORTH[item.kind]
-        half_life = _LASTING_HALF_LIFE if item.lasts else _HALF_LIFE
-        yield _Line(item, *_placed(item), worth * half_life / (half_life + state.turns - item.turn))
+        is_ranked = any(item.status in sorts for sorts in _PRIORITIES)
+        yield _Line(item, *_placed(item), "test" if item in tests[-1:] else item.status if is_ranked else item.kind)
     if state.narrative:
-        yield _Line(Item("fact", state.narrative, state.turns), _NARRATIVE, state.narrative, _WORTH["narrative"])
+        yield _Line(Item("fact", state.narrative, state.turns), _NARRATIVE, state.narrative, "narrative")
 
 
 def _placed(item: Item) -> tuple[str, str]:
@@ -123,10 +110,10 @@ def _placed(item: Item) -> tuple[str, str]:
             else (_REQUESTS, f"done: {item.text}")
         )
     if item.kind == "request":
-        reply = f" → assistant: {item.detail}" * bool(item.detail)
+        reply = f" → assistant: {item.detail}" if item.detail else ""
         return _REQUESTS, f"{'latest' if item.status == 'current' else 'earlier'}: {item.text}{reply}"
     if item.kind == "file":
         return _FILES, f"{item.status} {item.text}"
     if item.kind == "call":
-        return _CALLS, f"{item.text} → {item.status}{': ' * bool(item.detail)}{item.detail}"
+        return _CALLS, f"{item.text} → {item.status}: {item.detail}".removesuffix(": ")
     return (_VALUES, item.detail) if item.kind == "value" else (_FACTS, f"{item.detail or 'user'}: {item.text}")

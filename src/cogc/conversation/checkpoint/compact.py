@@ -12,7 +12,8 @@ from cogc.conversation.checkpoint.checkpoint import Scope, turns_as_original, wr
 from cogc.conversation.history.history import History
 from cogc.conversation.history.tools import toolbox
 from cogc.conversation.plan.journal import Archive
-from cogc.conversation.state.state import Bounds, State, advanced
+from cogc.conversation.state.state import Bounds, State
+from cogc.conversation.state.turns import advanced, read_turns
 from cogc.engine import StoreLike, check_budget, wire
 from cogc.errors import BudgetError, InputError
 from cogc.settings import load_settings
@@ -100,4 +101,4 @@ def compact(
 
 
 def whole_state(history: History, engine: Engine) -> State:
-    return advanced(State(), list(enumerate(history.messages, 1)), Bounds(), engine.ranker, history.tools)
+    return advanced(State(), read_turns(history.messages, history.activity, State(), 0), Bounds(), engine.ranker)

@@ -20,6 +20,7 @@ class Activity:
         latest: For each `Use.identity`, the last step that gave a real answer. It supersedes the earlier ones.
         todos: The to-do list: each entry's text and status, by its id or else its text.
         plan: The step in which the user last approved a plan.
+        plan_mode: The index of the message that last showed plan mode to be on, or None if it is off.
         rounds: For each message, the round that it belongs to.
         requests: The rounds after which the user typed something.
         named: For each file name, the last round in which the user, the assistant or a plan named it.
@@ -32,6 +33,7 @@ class Activity:
         self.latest: dict[str, Step] = {}
         self.todos: dict[str, tuple[str, str]] = {}
         self.plan: Step | None = None
+        self.plan_mode: int | None = None
         self.rounds: list[int] = []
         self.requests: list[int] = []
         self.named: dict[str, int] = {}
@@ -54,6 +56,9 @@ class Activity:
             self.named.update(dict.fromkeys(_names(message), self.round))
             for step in self._steps(messages, index):
                 self._add(step)
+            for span in message.spans:
+                if span.author == "unknown" and (is_on := self._tools.plan_mode(span.text)) is not None:
+                    self.plan_mode = index if is_on else None
 
     def _steps(self, messages: Sequence[Message], index: int) -> Iterator[Step]:
         """The steps that a message ends. A call that collects a running command's output counts as that command."""
@@ -69,7 +74,7 @@ class Activity:
     def _add(self, step: Step) -> None:
         use = step.use
         self.steps.append(step)
-        for path in dict.fromkeys((*use.read, *use.written, *use.removed)):
+        for path in dict.fromkeys((*use.read, *use.written, *map(self.known_path, use.removed))):
             self.trails[path].append(step)
         if not (use.file_shown and (step.failed or self._tools.is_unchanged(step.output))):
             self.latest[step.identity] = step
@@ -78,7 +83,17 @@ class Activity:
         if use.action == "todo":
             self.todos = updated_todos(self.todos, step)
         if use.action == "plan" and not step.failed:
-            self.plan = step
+            self.plan, self.plan_mode = step, None
+        elif use.starts_plan_mode and not step.failed:
+            self.plan_mode = step.index
+        elif not all(path.endswith(".md") for path in step.edited):
+            # In plan mode an agent may write its plan, but no code.
+            self.plan_mode = None
+
+    def known_path(self, path: str) -> str:
+        """A relative path as the one known file that ends in it, if there is one."""
+        same = [known for known in self.trails if known.endswith(f"/{path.removeprefix('./')}")]
+        return same[0] if len(same) == 1 and path not in self.trails else path
 
 
 def file_name(path: str) -> str:

@@ -35,6 +35,17 @@ _DEFINITION = re.compile(
 _LINE_NUMBER = re.compile(r"^ {0,6}\d++(?:→|\t|\| ?)", re.MULTILINE)
 # Go reports on each package in a line of its own, and Cargo on each target. Neither gives a total.
 _SUITE = re.compile(r"^(?:(?:ok|FAIL) *+\t|test result: |FAIL\r?$).*", re.MULTILINE)
+_CONFIRMS = re.compile(
+    r"\b(?:ok(?:ay)?|done|true|success\w*|succeeded|complete|wr(?:ote|itten)|(?:edit|updat|"
+    r"creat|appli|sav|modifi|replac|patch|insert|append|chang|add|delet|remov|mov|complet|committ)ed)\b",
+    re.IGNORECASE,
+)
+_DENIES = re.compile(
+    r"n['’]t\b|\b(?:not|cannot|nothing|never|none|no(?! need| errors)|0 [a-z]+|false|un(?:able|success|changed)\w*"
+    r"|(?<!no )errors?(?!\W+null)|fail\w*|invalid|denied|re(?:fus|ject|vert)ed|declined|abort\w*|cancel\w*|blocked"
+    r"|skipped|would|must|already|since|but|pending|await\w*|approval|dry.run|rolled back|read.only)\b",
+    re.IGNORECASE,
+)
 _ALL_PASSED = "every test suite passed"
 _LEADING_CD = re.compile(r"\Acd \S+ && ")
 
@@ -57,6 +68,21 @@ class Step(msgspec.Struct, eq=False):
     place: int = 0
     author: Author = "tool"
     identity: str = ""
+    # The files that it is known to have written.
+    edited: tuple[str, ...] = ()
+
+    def effect_on(self, path: str) -> str:
+        """What the step is known to have done to a file in whose trail it is: edited, removed, read, or nothing."""
+        if self.failed or self.is_unconfirmed:
+            return ""
+        if path in self.use.written:
+            return "edited"
+        return "read" if path in self.use.read and path not in self.use.removed else "removed"
+
+    @property
+    def is_unconfirmed(self) -> bool:
+        """Whether it is a write whose result says neither that it failed nor that it was done."""
+        return self.use.action == "write" and not self.failed and bool(self.verdict)
 
     @property
     def label(self) -> str:
@@ -108,6 +134,35 @@ def continued(started: Step, collecting: Step, result: Result, tools: Toolbox) -
 
 
 def _judged(step: Step, tools: Toolbox, earlier: str = "") -> Step:
+    """The step with its outcome, and with the files that it edited if its result leaves no doubt of that."""
+    step = _with_outcome(step, tools, earlier)
+    if step.use.action == "write" and not step.failed and not _confirms_write(step):
+        step.verdict = f"not confirmed: {one_line(step.output)}"
+    elif not step.failed:
+        step.edited = step.use.written
+    return step
+
+
+def _confirms_write(step: Step) -> bool:
+    """Whether a write's result is silent, says that it is done or shows the new text, and denies nothing.
+
+    The result's own words are its first paragraph, up to a colon that introduces the file's text.
+    """
+    said = step.output.strip()[:_HEAD].partition("\n\n")[0].partition(":\n")[0]
+    if said.startswith(("```", "diff ", "--- ", "Index: ", "@@ ")):
+        return True
+    for path in step.use.written:
+        said = said.replace(path, "").replace(path.rpartition("/")[2], "")
+    said = " ".join(word for word in said.split() if "/" not in word)
+    if _DENIES.search(said):
+        return False
+    is_shown = bool(step.use.command) or any(
+        change.new.strip() in step.output for change in step.use.changes() if "\n" in change.new
+    )
+    return is_shown or not any(map(str.isalpha, said)) or _CONFIRMS.search(said) is not None
+
+
+def _with_outcome(step: Step, tools: Toolbox, earlier: str) -> Step:
     """The step with its outcome. Only what a command prints is searched for failures: a file may quote any."""
     action, head, status = step.use.action, step.output[:_HEAD], None
     if (words := tools.refusal(step.output)) is not None:

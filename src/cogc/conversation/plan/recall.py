@@ -7,15 +7,8 @@ from typing import Protocol
 
 from cogc.compiler.pack import Section, pack
 from cogc.compiler.plugins import Engine, Ranker
-from cogc.conversation.checkpoint.quotations import (
-    Quotation,
-    QuotationLayout,
-    add_lead_ins,
-    is_id,
-    matches,
-    step_quotations,
-    value_worths,
-)
+from cogc.conversation.checkpoint.excerpts import add_lead_ins, is_id, matches, step_quotations, value_scores
+from cogc.conversation.checkpoint.quotations import Quotation, QuotationLayout
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Edit, Readable
 from cogc.language.statements import is_rule
@@ -30,8 +23,8 @@ _MOST_MESSAGES, _LONGEST_QUESTION = 12, 1000
 _TELLING_SHARE, _TELLING_COUNT = 0.05, 8
 # A line is asked about if it has this share of the question's terms, weighted by rarity, and a telling one among them.
 _ASKED = 0.3
-# "Yes, that one" needs the id of whatever was just described. It is attached if its worth, on the scale of
-# `value_worths`, is at least the first figure. The best answer to a question is worth the second.
+# "Yes, that one" needs the id of whatever was just described. It is attached if its score, on the scale of
+# `value_scores`, is at least the first figure. The best answer to a question scores the second.
 _LIKELY, _ANSWER = 3.5, 10
 
 
@@ -50,7 +43,7 @@ class Finder:
         indices, is_asked = self._search(earlier)
         quotations = sorted(_quotations(history, indices, earlier), key=lambda quotation: quotation.index)
         matched = matches(history.topic, quotations, self._ranker)
-        values = value_worths(matched, len(history))
+        values = value_scores(matched, len(history))
         is_question, sections = asks_back(history.task), []
         for quotation in quotations:
             section, covers = quotation.section(), {}
@@ -63,9 +56,10 @@ class Finder:
                 is_wanted = match and (answers or sum(worth for _, worth in ids) >= _LIKELY)
                 # A rule may have been withdrawn since. The checkpoint shows it with what followed.
                 if is_wanted and not (quotation.voice == "user" and is_rule(line)):
-                    section.worths[number], covers[number] = _ANSWER * match**2 * answers, ids
-            section.covers = covers
-            sections += [section] * bool(covers)
+                    section.worths[number], covers[number] = _ANSWER * match**2 if answers else 0, ids
+            if covers:
+                section.covers = covers
+                sections.append(section)
         return sections
 
     def _search(self, earlier: range) -> tuple[list[int], Callable[[str], bool]]:
@@ -76,9 +70,9 @@ class Finder:
         weights = {term: rarity(max(_TELLING_COUNT, len(holders.get(term, ()))), texts) for term in wanted}
         most = max(_TELLING_COUNT, _TELLING_SHARE * len(earlier))
         telling = {term for term, held in holders.items() if len(held) <= most}
-        hits = Counter(
-            index for term in holders if term in telling for index in holders[term][::-1] * (1 + (term in wanted))
-        )
+        # The question's own terms count twice.
+        counted = [term for term in (*holders, *wanted) if term in telling]
+        hits = Counter(index for term in counted for index in reversed(holders[term]))
         enough = _ASKED * math.fsum(weights.values())
 
         def is_asked(line: str) -> bool:

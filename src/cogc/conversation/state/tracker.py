@@ -1,22 +1,44 @@
-"""A thread's state: kept in step with its history, and stored under the id that its caller gave it."""
+"""A thread's state, stored under the id that its caller gave it, and worked out when it is asked for.
 
-import time
+A request only adds the agent's new turns to the thread's record. They are read into the state when someone asks for it,
+when the user speaks, or when many have gathered. So the user's words are never stored, other than as bounded items.
+"""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from cogc.compiler.plugins import Ranker
+from cogc.compiler.plugins import LEXICAL, Ranker
+from cogc.conversation.history.activity import Activity
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Message
 from cogc.conversation.history.tools import Toolbox
 from cogc.conversation.plan.journal import Journal, Plan, decode, encode
 from cogc.conversation.state.model_extract import ModelNotes, read_by_model
-from cogc.conversation.state.state import Bounds, State, advanced
+from cogc.conversation.state.state import Bounds, State, without
+from cogc.conversation.state.turns import Turn, advanced, read_turns
 from cogc.models.chat import Model, Usage
+from cogc.store import threads
 from cogc.store.store import Store
+from cogc.text.strings import single_spaced
 
-Turns = Sequence[tuple[int, Message]]
+_MOST_UNREAD = 50
+
+
+class _Record(State, frozen=True):
+    """What is stored of a thread: a state, the turns after it, and the bounds within which to read those."""
+
+    unread: tuple[Turn, ...] = ()
+    bounds: Bounds = Bounds()
+
+    @property
+    def length(self) -> int:
+        return self.unread[-1].number if self.unread else self.turns
+
+    def state(self, ranker: Ranker) -> State:
+        read = State(**{name: getattr(self, name) for name in State.__struct_fields__})
+        return advanced(read, self.unread, self.bounds, ranker)
 
 
 @dataclass(frozen=True)
@@ -31,75 +53,83 @@ class Tracker:
     def at_checkpoint(self, history: History, last: Plan) -> tuple[State, Usage]:
         """The state of the whole history, from that of the last checkpoint, so that it depends on the journal alone."""
         state = self.state_at(history, last)
-        turns = list(enumerate(history.messages[state.turns :], state.turns + 1))
-        found = self._ask_model(turns, state)
-        return self._advanced(state, turns, found), found.usage
+        turns = read_turns(history.messages, history.activity, state, state.turns)
+        notes = self._ask_model(turns, state)
+        return self._advanced(state, turns, notes), notes.usage
 
     def state_at(self, history: History, plan: Plan) -> State:
         """The state that was recorded with a plan's last checkpoint."""
         return Journal(self.store).state_at(history, plan.since)
 
+    def record(self, history: History, plan: Plan) -> _Record:
+        """Add a history's new turns to the thread's record. No model is asked, so a turn never waits for one."""
+        record, prefix = _load(self.store, self.thread) or (_Record(), "")
+        is_same_history = record.length <= len(history) and history.digests[record.length].hex() == prefix
+        # A later checkpoint's state has what the model found.
+        if not is_same_history or (self.model is not None and plan.since >= record.length):
+            record = _Record(**asdict(self.state_at(history, plan)))
+        turns = read_turns(history.messages, history.activity, record, record.length)
+        record = replace(record, unread=(*record.unread, *turns), bounds=self.bounds)
+        if len(record.unread) > _MOST_UNREAD or any(turn.words or turn.answer for turn in turns):
+            record = _Record(**asdict(record.state(self.ranker)), bounds=self.bounds)
+        self._save(record, history.digests[-1].hex())
+        return record
+
     def follow(self, history: History, plan: Plan) -> State:
-        """Bring the thread's own state up to date. No model is asked, so a turn never waits for one."""
-        state, prefix = self.saved()
-        if not plan.since < state.turns <= len(history) or history.digests[state.turns].hex() != prefix:
-            state = self.state_at(history, plan)
-        turns = list(enumerate(history.messages[state.turns :], state.turns + 1))
-        state = self._advanced(state, turns, ModelNotes(state.narrative)) if turns else state
-        self._save(state, history.digests[-1].hex())
-        return state
+        """Record a history, and return its state."""
+        return self.record(history, plan).state(self.ranker)
 
     def add_turn(self, messages: Sequence[Message], task: str) -> State:
         """One more turn of a thread whose caller keeps no transcript."""
-        found = self._ask_model([(0, message) for message in messages], self.saved()[0])
+        state, activity = self.saved(), Activity(self.tools)
+        for item in (item for item in state.context if item.kind == "todo"):
+            activity.todos[item.detail or item.text] = item.text, "completed" if item.status == "done" else "pending"
+        activity.follow(messages)
+        turns = read_turns(messages, activity, state, 0)
+        notes = self._ask_model(turns, state)
         with self.store.transaction(write=True):
-            state = self.saved()[0]
-            turn = state.turns + 1
-            found.items = [replace(item, turn=turn) for item in found.items]
-            state = self._advanced(state, [(turn, message) for message in messages], found, task)
-            self._save(state, "")
+            state = self.saved()
+            state = self._advanced(state, [turn.numbered(state.turns + 1) for turn in turns], notes, task)
+            self._save(_Record(**asdict(state), bounds=self.bounds), "")
         return state
 
-    def saved(self) -> tuple[State, str]:
-        return (None if self.thread is None else load_thread(self.store, self.thread)) or (State(), "")
+    def saved(self) -> State:
+        return load_state(self.store, self.thread, self.ranker) or State()
 
-    def _save(self, state: State, prefix: str) -> None:
+    def _save(self, record: _Record, prefix: str) -> None:
         if self.thread is not None:
-            _save_thread(self.store, self.thread, state, prefix)
+            threads.save(self.store, self.thread, encode(record), prefix)
 
-    def _ask_model(self, turns: Turns, state: State) -> ModelNotes:
-        return (
-            read_by_model(self.model, turns, state.narrative, self.tools) if self.model else ModelNotes(state.narrative)
-        )
+    def _ask_model(self, turns: Sequence[Turn], state: State) -> ModelNotes:
+        return read_by_model(self.model, turns, state.narrative) if self.model else ModelNotes(state.narrative)
 
-    def _advanced(self, state: State, turns: Turns, found: ModelNotes, task: str = "") -> State:
-        state = advanced(state, turns, self.bounds, self.ranker, self.tools, found=found.items, task=task)
-        warnings = list(dict.fromkeys(found.warnings))
-        if state.overflow:
-            bound = self.bounds.constraints
-            warnings.append(
-                f"{len(state.overflow)} live rules are past max_constraints={bound}, in the state's overflow"
-            )
-        return replace(state, narrative=found.narrative, warnings=tuple(warnings))
+    def _advanced(self, state: State, turns: Sequence[Turn], notes: ModelNotes, task: str = "") -> State:
+        state = advanced(replace(state, narrative=notes.narrative), turns, self.bounds, self.ranker, task)
+        return replace(state, warnings=(*dict.fromkeys(notes.warnings), *state.warnings))
 
 
-def load_thread(store: Store, thread: str) -> tuple[State, str] | None:
-    """A thread's state, and the hash of the history that it was drawn from."""
-    with store.transaction() as db:
-        rows = db.rows("SELECT state, prefix FROM threads WHERE tenant = ? AND id = ?", store.tenant, thread)
-    return (decode(rows[0][0], State), rows[0][1]) if rows else None
+def load_state(store: Store, thread: str | None, ranker: Ranker) -> State | None:
+    """A thread's state, up to date with its last request, or None if the store has no such thread."""
+    loaded = _load(store, thread)
+    return loaded[0].state(ranker) if loaded else None
 
 
-def _save_thread(store: Store, thread: str, state: State, prefix: str) -> None:
-    with store.transaction(write=True) as db:
-        db.run(
-            "INSERT INTO threads VALUES (?, ?, ?, ?, ?) ON CONFLICT (tenant, id) "
-            "DO UPDATE SET prefix = excluded.prefix, state = excluded.state, at = excluded.at",
-            *(store.tenant, thread, prefix, encode(state), time.time()),
-        )
+def goal_of(store: Store, thread: str) -> str:
+    loaded = _load(store, thread)
+    return loaded[0].goal if loaded else ""
 
 
-def thread_ids(store: Store) -> list[str]:
-    """The latest first."""
-    with store.transaction() as db:
-        return [name for (name,) in db.rows("SELECT id FROM threads WHERE tenant = ? ORDER BY at DESC", store.tenant)]
+def forget_in_thread(store: Store, thread: str, text: str) -> None:
+    """Take all that holds a text out of a thread's state."""
+    with store.transaction(write=True):
+        if loaded := _load(store, thread):
+            record, prefix = loaded
+            words = single_spaced(text)
+            state = without(record.state(LEXICAL), lambda held: words in single_spaced(held))
+            threads.save(store, thread, encode(_Record(**asdict(state), bounds=record.bounds)), prefix)
+
+
+def _load(store: Store, thread: str | None) -> tuple[_Record, str] | None:
+    """A thread's record, and the hash of the history that it was drawn from."""
+    row = None if thread is None else threads.load(store, thread)
+    return (decode(row[0], _Record), row[1]) if row else None

@@ -8,14 +8,13 @@ import re
 from cogc.language.statements import read
 from cogc.text.words import terms
 
-_TAKES_BACK = re.compile(
-    r"\b(?:actually|correction|instead|i meant|sorry|wrong|is now|are now|changed?|moved|make (?:it|that)|, not"
-    r"|rather than|never ?mind|forget|scrap|cancel|no longer|no need)\b|改成|更正|算了|不用了",
-    re.IGNORECASE,
-)
 _DECIDES = re.compile(
     r"\b(?:(?:i|we)(?: have|'ve)? (?:decided|chose|settled on)|(?:i|we)(?:'ll| will) (?:go with|use)|decision:"
-    r"|root cause|the (?:bug|problem|issue|fix|cause) is)",
+    r"|root cause|the (?:\w+ )?(?:bug|problem|issue|fix|cause|reason|solution) (?:is|was))",
+    re.IGNORECASE,
+)
+_GIVES_REASON = re.compile(
+    r"\b(?:because|since|instead|rather than|due to|caused by|to avoid|so that|which means|revert\w*|unrelated)\b",
     re.IGNORECASE,
 )
 _ANNOUNCES = re.compile(
@@ -51,14 +50,14 @@ def moves_on(said: list[str]) -> bool:
     return not _YES_OR_NO.match(said[0]) and any(read(sentence).asks in ("work", "text") for sentence in said)
 
 
-def may_take_back(sentence: str) -> bool:
-    """Whether a sentence has the words with which people correct themselves or call work off."""
-    return _TAKES_BACK.search(sentence) is not None
-
-
 def decides(text: str) -> bool:
     """Whether an assistant's text names a choice or a cause."""
     return _DECIDES.search(text) is not None
+
+
+def explains(sentence: str) -> bool:
+    """Whether an assistant's sentence names a choice or a cause, gives a reason, or turns an alternative down."""
+    return decides(sentence) or _GIVES_REASON.search(sentence) is not None
 
 
 def announces(sentence: str) -> bool:
