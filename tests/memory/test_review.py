@@ -60,7 +60,7 @@ def test_a_candidate_waits_in_view_however_often_it_is_said():
         assert memory.observe(ASIDE, conversation=conversation) == ()
     assert texts(memory.proposals()) == [CANDIDATE]
     assert (memory.recall("retries").text, memory.search()) == ("", ())
-    assert "1 (1 in your own words); see `cogc memory review`" in run()
+    assert "1 for `cogc memory review` (candidates: 1)" in run()
     memory.observe(f"Always {CANDIDATE.lower()}")
     assert len(memory.search()) == 1 and memory.proposals() == ()
 

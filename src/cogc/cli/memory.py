@@ -74,7 +74,7 @@ def list_(memory: Memory, history: bool, as_json: bool) -> None:
     found = memory.search(limit=sys.maxsize, history=history)
     _list(sorted(found, key=lambda entry: (entry.time, entry.depth), reverse=True), as_json, "nothing is known yet")
     if waiting := len(memory.proposals()):
-        warn(f"{waiting} more not recalled until you approve them; see `cogc memory review`")
+        warn(f"waiting for `cogc memory review`, and not recalled until you approve: {waiting}")
 
 
 @memory_command.command()

@@ -47,7 +47,7 @@ class Status(msgspec.Struct, frozen=True):
             pending += f" (oldest {self.oldest_pending_age:.0f} s, next retry in {self.next_retry_in:.0f} s)"
         waiting = f"{self.proposals}"
         if self.proposals:
-            waiting += f" ({self.candidates} in your own words); see `cogc memory review`"
+            waiting += f" for `cogc memory review` (candidates: {self.candidates})"
         rows = {
             "scope": self.scope,
             "project": self.label or "none",

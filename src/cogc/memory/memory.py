@@ -15,7 +15,6 @@ from msgspec.structs import replace
 
 from cogc.compiler.plugins import Engine, Ranker
 from cogc.compiler.profiles import Profile
-from cogc.conversation.plan.journal import drop_journals_showing
 from cogc.engine import StoreLike, check_budget, resolve_model, resolve_store, wire
 from cogc.errors import InputError
 from cogc.inputs.files import read_text
@@ -45,6 +44,7 @@ from cogc.memory.recall import SMALLEST_BUDGET, Recall, recall
 from cogc.memory.search import search
 from cogc.models.chat import Model
 from cogc.settings import load_settings
+from cogc.store.conversations import drop_journals_showing
 from cogc.text.tokens import Tokenizer
 
 _EVERY_PROJECT = re.compile(

@@ -1,7 +1,8 @@
 """The rows of conversations: the journal of what was sent, and what was learned of each tool."""
 
 import time
-from collections.abc import Callable, Sequence
+import zlib
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -44,13 +45,27 @@ def state_of(store: Store, prefix: str) -> bytes | None:
     return rows[0][0] if rows else None
 
 
-def drop_journals(store: Store, is_tainted: Callable[[bytes], bool]) -> None:
-    """Delete the whole journal of each conversation that has such a plan."""
+def drop_journals_showing(store: Store, entry_ids: Collection[str]) -> None:
+    """Delete the journal of each conversation that was shown one of these memory entries.
+
+    A plan is compressed JSON that lists their ids. Such a conversation is planned anew, at one cache miss.
+    """
+    if not entry_ids:
+        return
+    quoted = [f'"{name}"'.encode() for name in entry_ids]
     with store.transaction(write=True) as db:
         for (opening,) in db.rows("SELECT DISTINCT opening FROM journal WHERE tenant = ?", store.tenant):
             rows = db.rows("SELECT plan FROM journal WHERE tenant = ? AND opening = ?", store.tenant, opening)
-            if any(is_tainted(plan) for (plan,) in rows):
+            if any(_may_hold(plan, quoted) for (plan,) in rows):
                 db.run("DELETE FROM journal WHERE tenant = ? AND opening = ?", store.tenant, opening)
+
+
+def _may_hold(plan: bytes, strings: Sequence[bytes]) -> bool:
+    try:
+        text = zlib.decompress(plan)
+    except zlib.error:
+        return True
+    return any(each in text for each in strings)
 
 
 def plan_of_receipt(store: Store, receipt: str) -> bytes | None:

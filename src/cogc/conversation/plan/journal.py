@@ -7,7 +7,6 @@ a lookup never reads further back than the last rewrite. The first writer wins.
 import contextlib
 import time
 import zlib
-from collections.abc import Collection
 from typing import Any, TypeVar
 
 import msgspec
@@ -17,7 +16,7 @@ from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Edit, Readable
 from cogc.conversation.state.state import State
 from cogc.errors import CogcError, StoreError
-from cogc.store.conversations import JournalRow, add_plan, drop_journals, plans_of, state_of
+from cogc.store.conversations import JournalRow, add_plan, plans_of, state_of
 from cogc.store.database import LIVE_SECONDS, RECENT_SECONDS
 from cogc.store.handles import missing_originals
 from cogc.store.store import Store
@@ -233,9 +232,3 @@ def _row(plan: Plan) -> Plan:
 def _extended(plan: Plan, length: int) -> Plan:
     """The plan that sends further messages as they came. When they were sent is not known."""
     return msgspec.structs.replace(plan, length=length, previous=plan.length, warnings=(), at=None)
-
-
-def drop_journals_showing(store: Store, entry_ids: Collection[str]) -> None:
-    """A conversation that was shown one of these entries is planned anew at its next turn, at one cache miss."""
-    if gone := set(entry_ids):
-        drop_journals(store, lambda plan: any(gone.intersection(e.recalled) for e in decode(plan, Plan).edits.values()))
