@@ -49,6 +49,7 @@ def test_the_page_shows_each_checkpoint_and_expansion_and_a_purge_removes_them(s
     assert checkpoint in shown and "$" in shown and b"<script>" not in reply.data
     expanded = shown.partition("What the model expanded")[2]
     assert handle in expanded and "not in the store" not in expanded
+    assert "the call" in shown.partition("What was cleared")[2]
     on_any_store.purge()
     assert "parser" not in text_of(proxy.call("/cogc/"))
 

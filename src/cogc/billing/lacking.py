@@ -48,6 +48,9 @@ class Texts:
     def __contains__(self, phrase: str) -> bool:
         return any(self._holding(phrase))
 
+    def latest_with(self, phrase: str) -> str | None:
+        return next(self._holding(phrase), None)
+
     def surroundings(self, name: str, reach: int) -> Iterator[set[str]]:
         """The words around each occurrence of a name, the latest first."""
         for text in self._holding(name):
@@ -78,6 +81,8 @@ def lacked(calls: Sequence[Call], history: Texts, shown: Texts) -> tuple[str, ..
 def _is_in_view(name: str, history: Texts, shown: Texts) -> bool:
     """A path explains itself. Another name helps only with half of the words that once stood around it."""
     if name not in history or ("/" in name and name in shown):
+        return True
+    if history.latest_with(name) == shown.latest_with(name):
         return True
     present = list(islice(shown.surroundings(name, 3 * _NEAR), _OCCURRENCES))
     past = islice(history.surroundings(name, _NEAR), _OCCURRENCES)

@@ -102,10 +102,8 @@ def requests_of(transcript: Transcript) -> Sequence[SentRequest]:
     """The recorded requests. With no record, one was sent wherever the assistant speaks next, or is due to."""
     if transcript.requests:
         return transcript.requests
-    history = History()
-    history.follow(transcript.messages)
-    roles = [*(message.role for message in history.messages), "assistant"]
-    ends = [end for end in range(1, len(roles)) if roles[end] == "assistant" != roles[end - 1]]
+    replies = [*map(is_reply, transcript.messages), True]
+    ends = [end for end in range(1, len(replies)) if replies[end] and not replies[end - 1]]
     return [SentRequest(transcript.messages, end, model=str((transcript.body or {}).get("model", ""))) for end in ends]
 
 

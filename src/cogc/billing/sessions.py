@@ -283,7 +283,11 @@ def _codex_item(item: Json) -> Json:
 
 
 def is_reply(item: Json) -> bool:
-    return item["role"] == "assistant" if "role" in item else not str(item.get("type")).endswith("_output")
+    """Whether the model wrote a message, or an item of the Responses API."""
+    if "role" in item:
+        return bool(item["role"] == "assistant")
+    kind = str(item.get("type"))
+    return kind == "reasoning" or kind.endswith("_call")
 
 
 def _pi(records: list[Json]) -> Session:

@@ -1,5 +1,6 @@
 """`cogc replay`: what saved conversations cost, and what they would have cost with cogc."""
 
+import gc
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -23,7 +24,7 @@ from cogc.pages.replay import notes, replay_page, summary_rows, verdict
 from cogc.settings import load_settings
 
 _PRICE = click.FloatRange(min=0, max=1000)
-_WIDTH = 100
+_WIDTH, _ALLOCATIONS_BETWEEN_COLLECTIONS = 100, 100_000
 
 
 @click.command("replay")
@@ -46,6 +47,8 @@ def replay_command(
     With no FILE, it reads your recent transcripts of Claude Code, Codex, opencode, pi and Qwen Code. FILE is one of
     those, a trajectory of mini-swe-agent, or what `cogc compact` takes. Nothing is changed, stored or sent.
     """
+    # A transcript is millions of objects that all stay, and Python would search them for garbage again and again.
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     found = _named(file, last) if file else _newest(transcript_files(), last)
     if not found:
         raise InputError(_nothing_found(file))

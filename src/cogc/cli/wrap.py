@@ -112,7 +112,7 @@ class _Proxies:
                 session="" if launch.client.transcripts else launch.folder.name,
                 websockets=False,
                 warms_up=False,
-                expand_command="" if launch.client.has_mcp else "cogc expand",
+                expand_command="cogc expand",
             )
             self.running[upstream] = self._wait(self._stack.enter_async_context(running(config, self._store)))
         return self.running[upstream].url + end

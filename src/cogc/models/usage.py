@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from typing import Any
 
 import msgspec
@@ -113,4 +114,4 @@ def _field(value: Any, name: str) -> Any:
 
 def _count(value: Any, name: str) -> int:
     count = _field(value, name)
-    return count if isinstance(count, int) and count > 0 else 0
+    return int(count) if isinstance(count, int | float) and 0 < count < sys.maxsize else 0

@@ -167,7 +167,9 @@ class Conversations:
         if earlier.id != last.row.id:
             return None
         warning = f"new turns go out unshortened and uncounted, since cogc failed: {type(error).__name__}: {error}"
-        row = msgspec.structs.replace(last.row, failed=True, checkpoint=False, extraction_tokens=0, expanded=())
+        row = msgspec.structs.replace(
+            last.row, failed=True, checkpoint=False, extraction_tokens=0, expanded=(), cleared=()
+        )
         fit = replace(last, row=row, fits=False, warnings=(warning,))
         return self._with_body(fit, call, earlier.messages + call.messages[length:])
 
@@ -188,6 +190,7 @@ class Conversations:
             id=fitted.id,
             budget=allowance.budget,
             expanded=expanded,
+            cleared=fitted.cleared,
             cache_seconds=cache.seconds,
         )
         reply_limit = allowance.reply_limit(fitted.tokens_after, call.reply_limit)

@@ -1,9 +1,11 @@
 """What messages cost in tokens."""
 
 import json
+import operator
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 from cogc.conversation.history.media import without_base64
@@ -95,11 +97,13 @@ class Sizes:
         self.whole, self.signed = [0], [0]
         self._messages: Sequence[Message] = ()
         self._edited: dict[int, tuple[Edit, int]] = {}
+        self._savings: tuple[Mapping[int, Edit], int, list[int], list[int]] | None = None
+        self._spent: dict[int, Edit | None] = {}
 
     def follow(self, messages: Sequence[Message], known: int) -> None:
         """Count the messages after the first `known`, which have not changed."""
         if known < len(self.whole) - 1:
-            self._edited.clear()
+            self._edited, self._savings, self._spent = {}, None, {}
         del self.whole[known + 1 :], self.signed[known + 1 :]
         self._messages = messages
         for message in messages[len(self.whole) - 1 :]:
@@ -114,6 +118,23 @@ class Sizes:
             tokens = self.whole[index + 1] - self.whole[index] - self.meter.message(self._messages[index], edit)
             self._edited[index] = edit, tokens
         return tokens - (self.signed[index + 1] - self.signed[index]) if edit.removed and is_unsigned else tokens
+
+    def savings(self, edits: Mapping[int, Edit], unsigned: int) -> tuple[list[int], list[int]]:
+        """The edited messages in order, and what the first n of them save. Most requests have the last one's edits."""
+        if not self._savings or self._savings[0] is not edits or self._savings[1] != unsigned:
+            edited = sorted(edits)
+            saved = [0, *accumulate([self.saved(n, edits[n], n < unsigned) for n in edited])]
+            self._savings = edits, unsigned, edited, saved
+        return self._savings[2:]
+
+    def spent(self, edits: Mapping[int, Edit]) -> dict[int, Edit | None]:
+        """The messages that were found to have nothing worth clearing, each with the edit that it had then.
+
+        The caller adds to it. All is forgotten once one of them has another edit.
+        """
+        if any(map(operator.is_not, map(edits.get, self._spent), self._spent.values())):
+            self._spent = {}
+        return self._spent
 
 
 def _tools_found(messages: Sequence[Message]) -> set[str]:

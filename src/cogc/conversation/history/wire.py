@@ -8,6 +8,8 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, get_args
 
+import msgspec
+
 from cogc.conversation.history.media import media_tokens, sealed_tokens
 from cogc.conversation.history.messages import (
     Call,
@@ -236,8 +238,9 @@ def _objects(value: Any, field: str) -> list[Json]:
 
 
 def edited(raw: Json, message: Message, edit: Edit, format: Format) -> Json:
-    """A copy of a wire message with its shortened texts, and any added text last."""
-    copy: Json = plain(raw)
+    """A copy of a wire message, which is `plain` already, with its shortened texts and any added text last."""
+    # Each request makes these anew for all its edits, and this copies several times faster than `plain`.
+    copy: Json = msgspec.to_builtins(raw)
     for index, text in edit.texts.items():
         part = message.parts[index]
         assert isinstance(part, Readable)

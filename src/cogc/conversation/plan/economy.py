@@ -184,7 +184,9 @@ def _stale(turn: Turn, plan: Plan, *, is_over: bool) -> Iterator[Stale]:
     """What is in view but outside the working set, oldest first. The agent has not yet seen the newest round."""
     request, activity = turn.request, turn.history.activity
     first = bisect_left(activity.steps, request.first_turn(plan), key=lambda step: step.index)
-    in_view = (step for step in activity.steps[first:] if not plan.is_removed(step.index))
+    # Most rounds of a long run have been cleared already, and are not looked at again.
+    spent = request.sizes.spent(plan.edits)
+    in_view = [step for step in activity.steps[first:] if step.index not in spent and not plan.is_removed(step.index)]
     for number, group in groupby(in_view, key=lambda step: activity.rounds[step.index]):
         steps = list(group)
         if number == activity.round:
@@ -193,6 +195,7 @@ def _stale(turn: Turn, plan: Plan, *, is_over: bool) -> Iterator[Stale]:
         is_long = calls > 4 * _MARKER_TOKENS * len(steps) and any(step.use.written for step in steps)
         savings = [request.output_tokens(step.index, step.place, plan) - _MARKER_TOKENS for step in steps]
         if not is_long and max(savings) <= _MARKER_TOKENS:
+            spent.update((step.index, plan.edits.get(step.index)) for step in steps)
             continue
         ages = [_age(turn, plan, step, is_over=is_over) for step in steps]
         if is_long and min(ages) >= 0 and (holder := _holder(turn, plan, steps)) is not None:

@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 from msgspec.structs import replace
@@ -199,9 +198,8 @@ class Outgoing:
         return self.prefix_sizes(plan)(len(self.history) if end is None else end)
 
     def prefix_sizes(self, plan: Plan) -> Callable[[int], int]:
-        """Gives the tokens of the request before any message, for the cost of one pass over the plan's edits."""
-        fold, edited = plan.fold, sorted(plan.edits)
-        saved = [0, *accumulate([self.sizes.saved(n, plan.edits[n], n < plan.unsigned) for n in edited])]
+        """Gives the tokens of the request before any message."""
+        fold, (edited, saved) = plan.fold, self.sizes.savings(plan.edits, plan.unsigned)
 
         def unfolded(end: int) -> int:
             thinking = self.sizes.signed[min(end, plan.unsigned)]
@@ -261,7 +259,7 @@ class Outgoing:
 
     def _each(self, given: Sequence[Any], indices: Sequence[int], plan: Plan) -> list[Any]:
         sent, notes, messages = [], list[str](), self.history.messages
-        marker = self.spare_marker
+        marker, signed = self.spare_marker, self.sizes.signed
         for index in reversed(indices):
             raw, edit = given[index], plan.edits.get(index)
             if edit is not None and edit.removed:
@@ -271,7 +269,7 @@ class Outgoing:
                 edit, notes = _with_notes(messages[index], edit or UNEDITED, reversed(notes)), []
             if edit is not None:
                 raw = wire.edited(self.history.raw[index], messages[index], edit, self.format)
-            if index < plan.unsigned and messages[index].is_signed:
+            if index < plan.unsigned and signed[index] < signed[index + 1]:
                 raw = wire.without_thinking(raw)
             if raw is not None and marker and index < plan.anchor <= indices[-1] + 1:
                 raw, marker = wire.marked(raw, marker), None

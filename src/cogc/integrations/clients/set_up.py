@@ -56,7 +56,7 @@ def prepare(
     if name not in clients() and not upstream:
         fix = f"name one of {', '.join(clients())}, or give its model server: cogc wrap --upstream URL -- COMMAND"
         raise InputError(f"{command[0]!r} is not a client that cogc knows; {fix}")
-    client = clients().get(name, Client(name, has_mcp=False))
+    client = clients().get(name, Client(name))
     for word in takewhile("--".__ne__, command):
         if word in client.detaches:
             fix = f"run {name} without it, or keep a proxy running with `cogc serve` and point {name} at that"
@@ -66,8 +66,7 @@ def prepare(
         _SET_UPS.get(name, _any_program)(launch)
     except (AttributeError, TypeError) as error:
         raise InputError(f"a value in {client.title}'s settings has the wrong type ({error}); {WHY_READ}") from None
-    if not client.has_mcp:
-        _put_cogc_on_path(launch)
+    _put_cogc_on_path(launch)
     if any(variable.lower() in ("http_proxy", "https_proxy", "all_proxy") for variable in os.environ):
         exempt = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
         launch.variables |= {"no_proxy": exempt, "NO_PROXY": exempt}
@@ -226,7 +225,7 @@ def _base_url_variables(launch: Launch, known: Mapping[str, str], *, defaults: b
 
 
 def _put_cogc_on_path(launch: Launch) -> None:
-    """Markers tell the model to run `cogc expand`, which must reach this cogc and this store from any folder."""
+    """A model without the tool is told to run `cogc expand`, which must reach this cogc and store from any folder."""
     if sys.platform == "win32":
         script, text = launch.folder / "cogc.cmd", f'@cd /d "{Path.cwd()}" && "{sys.executable}" -P -m cogc %*\n'
     else:

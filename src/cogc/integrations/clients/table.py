@@ -19,7 +19,6 @@ class Client(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     data: tuple[str, ...] = ()
     # A glob under the data folder.
     transcripts: str = ""
-    has_mcp: bool = True
     # The windows that it assumes, by a glob of the model's name.
     windows: dict[str, int] = {}
     # Whether it compacts by the usage figures in replies, so that smaller requests keep it from doing so.
