@@ -72,7 +72,7 @@ def shrink_text(
     excerpt = _excerpt(reading, original, handle, focus, engine, as_run=as_run)
     # The handle of one source among several has that source's id in it.
     lines = [text[a:b] for a, b in excerpt.spans if text.endswith("\n", 0, a) and text.startswith(("\n", "\r"), b)]
-    if invented := invented_values(excerpt.text, [text, handle], lines):
+    if invented := invented_values(excerpt.text, [text, handle.partition("/")[2]], lines):
         # Plain lines are shown exactly as they are, so they cannot have the reader's fault.
         warning = f"the gate failed, since the text has no {invented[0]!r:.60}; it was read as plain lines instead"
         plain = _excerpt(read(text, focus, reader="lines"), original, handle, focus, engine)

@@ -7,7 +7,7 @@ from cogc.compiler.pack import Share
 from cogc.compiler.repository.calls import call_site, in_turn, uses_note
 from cogc.compiler.repository.codebase import Codebase, CodeSection, Symbol, Use
 from cogc.compiler.repository.files import Paths
-from cogc.compiler.sections import Place, listing
+from cogc.compiler.sections import Place
 from cogc.readers.code.definitions import guessed_names
 from cogc.readers.diff import Hunk
 
@@ -36,8 +36,9 @@ def surroundings(hunks: Sequence[Hunk], codebase: Codebase) -> list[Share]:
         code, rows = section.code, [first + row for row in hunk.changed]
         for block in code.blocks:
             count = sum(block.first <= row < block.stop and code.is_code[row] for row in rows)
-            if count and code.name_of(block.owner) and section.file.role == "source":
-                changed[symbol := Symbol.at(section, block.owner)] += count
+            symbol = Symbol.at(section, block.owner)
+            if count and symbol.name and section.file.role == "source":
+                changed[symbol] += count
                 if any((section, row) not in in_hunks for row in range(block.first, block.stop - 1)):
                     blocks[section, block.unit] = symbol
         # Whatever still uses a definition that is gone is now broken.
@@ -51,8 +52,6 @@ def surroundings(hunks: Sequence[Hunk], codebase: Codebase) -> list[Share]:
         return [call_site(use) for use in in_turn(uses) if (use.user.section, use.row) not in in_hunks]
 
     notes = [place for symbol, uses in zip(followed, callers, strict=True) for place in uses_note(symbol, uses)]
-    unused = [each.name for each, uses in zip(followed, callers, strict=True) if each.place >= 0 and not uses]
-    notes += listing("by name, no source file was found to use", unused)
     functions = sorted(blocks, key=lambda place: -changed[blocks[place]])
     calling = sites(callers)
     return [

@@ -29,7 +29,7 @@ _MOST_NAMESAKES = 4
 _RECEIVER = re.compile(r"(\w*+)\)?(?:\??\.|::|->)\Z")
 _LONGEST_RECEIVER = 60
 _SELF = ("self", "this")
-_CONSTRUCTORS = ("__init__", "constructor", "initialize")
+_CONSTRUCTORS = ("__init__", "__construct", "constructor", "initialize")
 
 
 class CodeSection(DocumentSection):
@@ -58,7 +58,9 @@ class Symbol(NamedTuple):
 
     @classmethod
     def at(cls, section: CodeSection, place: int) -> "Symbol":
-        """The definition at a place. A constructor goes by the name of its class."""
+        """The definition at a place. A callback counts as part of what holds it, and a constructor as its class."""
+        while place >= 0 and not section.code.name_of(place) and section.code.parents[place] >= 0:
+            place = section.code.parents[place]
         name = section.code.name_of(place)
         return cls(section, section.code.outer_name(place) if name in _CONSTRUCTORS else name, place)
 
@@ -186,7 +188,9 @@ class Codebase:
         is_call = line.startswith("(", column + len(name))
         is_signature = user.place >= 0 and row < code.definitions[user.place].body
         is_inside = user.section is symbol.section and (row in symbol.rows or user.outer_name == name)
-        if is_inside or (is_signature and user.name == name) or (user.place < 0 and not is_call):
+        # Outside any definition a name may be imported, or declared after its type.
+        is_declared = user.place < 0 and (not is_call or line[:column].rstrip("* ")[-1:].isalnum())
+        if is_inside or is_declared or (is_signature and user.name == name):
             return False
         if outer in ("", name) or (name[0].isupper() and not is_call) or self._is_distinct(name):
             return is_call or is_compound(name) or name[0].isupper()

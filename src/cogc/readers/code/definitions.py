@@ -33,7 +33,7 @@ _TYPES = word_set(
 )
 # In C and C++ these also stand for a mere use of the type, which has no body.
 _SPECIFIERS = word_set("struct_specifier union_specifier enum_specifier class_specifier")
-# Named by what they are assigned or passed to, as in `const f = () => {` and `test("x", () => {`.
+# Named by what they are assigned to, as in `const f = () => {`.
 _ANONYMOUS = frozenset(("arrow_function", "function_expression", "class"))
 # Definitions inside a function shorter than this many lines are details of its body.
 _LONG_FUNCTION = 60
@@ -49,7 +49,7 @@ _KEYWORD_AND_NAME = (
     r"(?:\([^()\n]{0,80}+\) |self\.)?(\w++)"
 )
 # These two find a name at the start of a line, after a defining word or before parameters.
-_AFTER_KEYWORD = re.compile(rf"\n[ \t]{{0,12}}+{_KEYWORD_AND_NAME}")
+_AFTER_KEYWORD = re.compile(rf"\n[ \t]{{0,12}}+(?:[\w.]++ = )?+{_KEYWORD_AND_NAME}")
 _BEFORE_PARAMETERS = re.compile(r"\n {0,4}+\t?+(?:[\w<>\[\],.*&?]++ ){0,6}+[*&]?+(?:\w++::)?+(\w++)\([^;\n]{0,200}+\n")
 _ALWAYS_KEYWORD = frozenset({"python", "go", "rust", "ruby", "php", "kotlin"})
 _CONTROL = re.compile(
@@ -165,7 +165,11 @@ def _name(node: "Node", source: bytes, line: str) -> str:
     while name and (inner := _within(name)):
         name = inner
     if name := name or node.child_by_field_name("type"):
-        return source[name.start_byte : name.end_byte].decode("utf-8", "replace").partition("\n")[0].rstrip()
+        written = source[name.start_byte : name.end_byte].decode("utf-8", "replace").partition("\n")[0].rstrip()
+        return written.partition("<")[0] if name.type == "generic_type" else written
+    if node.parent and node.parent.type == "arguments":
+        # The name on a callback's line is that of the function that it is passed to.
+        return ""
     return match[1] if (match := _NAME.search(line, 0, 200)) else ""
 
 
