@@ -93,3 +93,9 @@ def test_a_section_that_a_task_refers_to_comes_with_it(pointer, heading):
 def test_a_cut_payload_fails_if_nothing_to_act_on_was_recognised():
     (missing,) = checks(padding(90)).missing
     assert missing.startswith("any of must_do") and checks(padding(2)).passed
+
+
+def test_a_chain_of_references_is_followed_one_step():
+    chain = "".join(f"## Plank {n}\n\nIt is {n}0 cm, see Plank {n + 1}.\n\n" for n in range(30))
+    notes = cogc.handoff(f"- [ ] Cut it, see Plank 0\n\n{chain}", to="implementation", budget=1).payload["notes"]
+    assert list(notes) == ["Plank 0"]

@@ -192,11 +192,15 @@ def _trimmed(report: StageReport, tree: ReportBlock, items: Sequence[ReportItem]
     shown = [each for item in items for each in item.sentences if each.required or not item.left_behind]
     needed = {each.node.first for sentence in shown for each in (sentence, *sentence.needs)}
     lines = report.text.split("\n")
+    left_behind = {item.section for item in items if item.left_behind}
     cut: set[int] = set()
     for node in tree.children:
         numbers = range(node.first, node.last + 1)
-        is_left_behind = any(item.left_behind and item.section == node.text for item in items)
-        if is_left_behind and needed.isdisjoint(numbers) and not any(paths(each.text) for each in node.walk()):
+        if (
+            node.text in left_behind
+            and needed.isdisjoint(numbers)
+            and not any(paths(each.text) for each in node.walk())
+        ):
             cut.update(numbers)
     if not cut or len(lines) < tree.last:
         return report.text

@@ -116,6 +116,7 @@ class PayloadLayout:
         targets = wording.heading_references([each.text for each in headings])
         said = [(each, each.text) for each in self.sentences if each.node.kind not in ("heading", "code")]
         said += [(item.sentences[0], item.context) for item in self.values if item.context not in item.section]
+        links: list[tuple[Sentence, list[Sentence]]] = []
         for sentence, text in said:
             for heading in (headings[targets[form]] for form in wording.phrases(text) if form in targets):
                 needed = self.by_heading[heading]
@@ -125,6 +126,11 @@ class PayloadLayout:
                 elif sum(len(each.text) for each in needed) > _SHORT_SECTION:
                     code = [each for each in needed if each.node.kind == "code" and len(each.text) <= _SHORT_SECTION]
                     needed = [needed[0], *code[:1]]
+                links.append((sentence, needed))
+        # References are followed one step, or a chain of them would bring the whole report.
+        brought = {each for _, needed in links for each in needed}
+        for sentence, needed in links:
+            if sentence.required or sentence not in brought:
                 sentence.needs += needed
 
     def _units(self) -> tuple[Section, Share]:

@@ -538,17 +538,13 @@ def _instructs(node: ReportBlock, place: _Place) -> bool:
     """Whether a block's first sentence is never dropped: it opens a kept item, is a fix, or orders a step of a task."""
     if not place.keep or not place.item:
         return place.keep
-    is_step = (
-        node.kind == "item"
-        and place.under is not None
-        and place.under.node.kind == "heading"
-        and place.item.node.kind == "heading"
-    )
-    is_first = place.item.node.kind == "heading" and not any(
-        each.required for each in place.item.sentences[1:] if wording.is_order(each.text)
-    )
-    is_order = place.shape == "tasks" and len(node.sentences[0]) <= _SHORT and wording.is_order(node.sentences[0])
-    return wording.is_fix(node.labelled[0]) or (is_order and (is_step or is_first))
+    if wording.is_fix(node.labelled[0]):
+        return True
+    is_order = len(node.sentences[0]) <= _SHORT and wording.is_order(node.sentences[0])
+    if not (is_order and place.shape == "tasks" and place.item.node.kind == "heading"):
+        return False
+    is_step = node.kind == "item" and place.under is not None and place.under.node.kind == "heading"
+    return is_step or not any(each.required and wording.is_order(each.text) for each in place.item.sentences[1:])
 
 
 def _anchor(node: ReportBlock, sentences: Sequence[Sentence]) -> Sentence | None:
