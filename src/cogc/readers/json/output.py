@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
+from cogc.readers.code.blocks import CodeReading
 from cogc.readers.units import Focus, Reading, Remark, Unit
+from cogc.readers.weights import TOUCHED, touched
 from cogc.text.json_spans import Branch
 
 Read = Callable[[str, Focus], Reading]
@@ -69,6 +71,10 @@ def output_in(text: str, string: Branch, focus: Focus, read: Read) -> InnerOutpu
     decoded = json.loads(f'"{raw}"')
     if decoded.count("\n") < _FEWEST_LINES or not (inner := read(decoded, focus)).shows_any_line or inner.flowing:
         return None
+    if isinstance(inner, CodeReading):
+        # The code reader leaves the query to the ranker, which has little say among JSON records.
+        touches = zip(inner.units, touched(focus.query, map(inner.show, inner.units)), strict=True)
+        inner.units = [replace(u, weight=u.weight + TOUCHED * touch * (u.end - u.start)) for u, touch in touches]
     for unit in [each for each in inner.units if each.end - each.start > _LONGEST * focus.budget]:
         inner.units += inner.pieces(unit, _PIECE)
     return InnerOutput(inner, raw, string.inside)
