@@ -7,8 +7,6 @@ and prose. `cues` and `severity` grade every hint in a log. `is_error` judges a 
 import re
 from collections.abc import Iterator
 
-from cogc.text.strings import find_lines
-
 # How likely a line is to say what went wrong. A mention has a failure's word in a sentence, as a test's name may.
 FAILURE, MENTION, TROUBLE, WARNING = 1.0, 0.4, 0.3, 0.12
 
@@ -171,19 +169,20 @@ def cues(block: bytes, vocabulary: bytes | None = None) -> dict[int, float]:
     words = lowered if vocabulary is None else vocabulary.lower()
     # Most marks are not ASCII, and most of a log is, so they are first sought in the little that is not.
     others = b"" if lowered.isascii() else lowered.translate(None, _ASCII)
-    found: dict[int, float] = {}
+    hits: list[tuple[int, float]] = []
     for weight, needle, shape in _CUES:
-        if not needle.isascii() and needle.strip() not in others:
-            continue
-        if needle in _PLAIN_PHRASES and needle not in words:
-            continue
-        for line, at in find_lines(lowered, needle):
-            if needle == _PYTEST_SAYS and block.startswith(needle, at):
-                continue
-            if needle.startswith(b"\n"):
-                line += 1
-            if found.get(line, 0) < weight and shape.match(lowered, at) and not _is_denied(lowered, at):
-                found[line] = weight
+        if (needle.isascii() or needle.strip() in others) and (needle not in _PLAIN_PHRASES or needle in words):
+            at = -1
+            while (at := lowered.find(needle, at + 1)) >= 0:
+                is_lower_case_e = needle == _PYTEST_SAYS and block.startswith(needle, at)
+                if not is_lower_case_e and shape.match(lowered, at) and not _is_denied(lowered, at):
+                    # A needle may open with the end of the line before.
+                    hits.append((at + 1, weight))
+    found: dict[int, float] = {}
+    line = counted = 0
+    for at, weight in sorted(hits):
+        line, counted = line + lowered.count(b"\n", counted, at), at
+        found[line] = max(weight, found.get(line, 0.0))
     return found
 
 

@@ -57,15 +57,14 @@ def record_starts(labels: Sequence[str]) -> list[int]:
     for label, starts in places.items():
         if not label or len(starts) < _FEWEST_RECORDS or 2 * (starts[-1] - starts[0]) < len(labels):
             continue
-        following = Counter(labels[line + 1] for line in starts if line + 1 < len(labels))
+        following = Counter(next(filter(None, labels[line + 1 : line + _FEWEST_RECORDS]), "") for line in starts)
         follower, count = following.most_common(1)[0]
         is_one_off = [line > 0 and 2 * len(places[labels[line - 1]]) < len(starts) for line in starts]
-        if follower == label or 2 * count < len(starts):
+        if follower in (label, "") or 2 * count < len(starts):
             return []
         if is_one_off[0] and is_one_off.count(True) > USUAL * len(starts):
             return [line - 1 if shifts else line for line, shifts in zip(starts, is_one_off, strict=True)]
-        # With no second label, these are separate lines that open alike.
-        return starts if follower else []
+        return starts
     return []
 
 

@@ -22,7 +22,7 @@ _COMMENT, _LONG, _LONG_LINE = 0.3, 0.1, 110
 _TOTALS = 2.0
 _CONTEXT, _LONGEST_NAME = 400, 120
 # These keys say which record their parent is. Under `metadata` they name its parent.
-_NAMING = frozenset(("name", "id", "kind", "version", "namespace", "artifactId", "key"))
+_NAMING = frozenset(("name", "id", "kind", "version", "namespace", "artifactid", "key"))
 
 _SUFFIXES = (".yaml", ".yml", ".toml", ".ini", ".cfg", ".lock")
 _ENTRY = re.compile(r"""[\s-]*+["']?(?P<key>[^\s:="']*+)["']?\s*+[:=]?\s*+(?P<value>.*)""")
@@ -134,7 +134,7 @@ def _naming(nodes: Sequence[Node]) -> dict[int, int]:
     taken: set[tuple[int, str]] = set()
     for index, node in enumerate(nodes):
         owner = node.parent
-        if owner < 0 or node.key not in _NAMING or not 0 < len(node.value) < _LONGEST_NAME:
+        if owner < 0 or node.key.lower() not in _NAMING or not 0 < len(node.value) < _LONGEST_NAME:
             continue
         if owner in named and nodes[owner].key != "metadata":
             continue

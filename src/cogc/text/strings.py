@@ -1,7 +1,6 @@
 """Text as bytes and back, and its plainest forms, for any string that Python can hold."""
 
 import json
-from collections.abc import Iterator
 from typing import Any
 
 
@@ -35,17 +34,6 @@ def dump_json(value: Any) -> bytes:
 
 def load_json(data: bytes) -> Any:
     return json.loads(from_bytes(data))
-
-
-def find_lines(block: bytes, needle: bytes) -> Iterator[tuple[int, int]]:
-    """The line and the offset of each occurrence of the needle."""
-    line = start = 0
-    at = block.find(needle)
-    while at >= 0:
-        line += block.count(b"\n", start, at)
-        start = at
-        yield line, at
-        at = block.find(needle, at + len(needle))
 
 
 def one_line(text: str, most: int = 140) -> str:
