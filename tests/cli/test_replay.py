@@ -9,8 +9,10 @@ from support import sessions
 from support.sessions import save
 from support.wire import validate
 
+import cogc
 from cogc.billing.transcripts import read_transcript
 from cogc.cli import main
+from cogc.conversation.history.history import Unchanging
 
 SHORT = [(0, "ls", "a.py", 5000, 0), (20, "cat a.py", "x = 1", 5050, 5000), (920, "pwd", "/code", 5100, 0)]
 PLACES = {
@@ -229,3 +231,11 @@ def test_a_damaged_record_or_database_is_refused_by_name():
     Path("other.db").write_text("not a database")
     assert "run.json: a record is damaged" in run(save("run.json", document)).stderr
     assert "cannot read other.db as opencode's database" in run("other.db").stderr
+
+
+def test_unchanging_messages_are_fitted_as_any_others(count, store):
+    messages = read_transcript(save("run.jsonl", sessions.claude(long_steps(count)))).messages
+    usual, quick = (cogc.Conversation(budget=9000, economy=True, store=store, journal=name) for name in "ab")
+    for end in [*range(1, len(messages) + 1, 2), 9, 11]:
+        sent = quick.fit(Unchanging(messages[:end]), now=end).messages
+        assert sent == usual.fit(messages[:end], now=end).messages

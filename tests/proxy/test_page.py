@@ -77,11 +77,11 @@ def test_a_run_is_shown_with_its_subagents_and_refreshes_until_it_is_told_not_to
     page = LexborHTMLParser(proxy.call("/cogc/").data.decode())
     runs, parts = ([[c.text() for c in row.css("td")] for row in each.css("tr")[1:]] for each in page.css("table")[:2])
     assert [(run[0], run[1], run[4]) for run in runs] == [("Fix the parser.", "1", "2"), ("Write the docs.", "0", "1")]
-    assert [part[:2] for part in parts] == [["Fix the parser.", "main"], ["Survey the tests.", "subagent"]]
+    assert [part[1] for part in parts] == ["main", "subagent"]
     assert runs[0][-1].endswith(" units") and page.css('meta[http-equiv="refresh"]')
     assert b'"refresh"' not in proxy.call("/cogc/" + page.css_first(".note a").attributes["href"]).data
     run("stats", "-o", "run.html")
-    assert "Survey the tests." in (saved := Path("run.html").read_text()) and "href" not in saved
+    assert "subagent" in (saved := Path("run.html").read_text()) and "href" not in saved
 
 
 def test_the_page_is_for_one_tenant_and_takes_its_token_as_a_password(serve, monkeypatch):

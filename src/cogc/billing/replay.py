@@ -1,7 +1,6 @@
 """What a saved run cost, and what it would have cost with cogc: the proxy's shadow mode, fed from a transcript."""
 
 import statistics
-import tempfile
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -15,12 +14,13 @@ from cogc.billing.lacking import Texts, lacked
 from cogc.billing.sessions import SentRequest, is_reply
 from cogc.billing.transcripts import Transcript
 from cogc.conversation.conversation import Conversation
-from cogc.conversation.history.history import History
+from cogc.conversation.history.history import History, Unchanging
 from cogc.engine import model_tokenizer, wire
 from cogc.models.cache import Prices, find_cache
 from cogc.models.catalog import find_model
 from cogc.models.usage import Billed
 from cogc.settings import load_settings
+from cogc.store.schema import in_memory
 from cogc.store.store import Store
 
 # The lifetime of a cache of which nothing is known.
@@ -122,10 +122,10 @@ class Replayer:
     _paid: set[Hashable] = field(default_factory=set)
 
     def replay(self, run: Transcript, file: str) -> Replay:
-        """Fit and price each request of a run, which must have one, in a store that is thrown away."""
+        """Fit and price each request of a run, which must have one, with a store that is only in memory."""
         settings, steps = load_settings(), list[ReplayStep]()
         pricer, threads = Pricer(settings.models, self.cache_read, self.cache_write), list(threads_of(run))
-        with tempfile.TemporaryDirectory() as folder, closing(Store.open(folder)) as store:
+        with closing(Store(in_memory())) as store:
             for number, thread in enumerate(threads):
                 steps += self._steps(thread, number, pricer, store)
         requests = [request for thread in threads for request in thread.requests]
@@ -160,7 +160,7 @@ class Replayer:
 
         history, shown, rate, now = Texts(), Texts(), 1.0, first.time or 0
         for last, request in zip([None, *requests], requests, strict=False):
-            messages, pause = request.context[: request.end], max(0, (request.time or now) - now)
+            messages, pause = Unchanging(request.context[: request.end]), max(0, (request.time or now) - now)
             now += pause
             # Like the proxy, lower the budget by what the provider has counted over cogc.
             budget = max(1, int(conversation.budget / rate))

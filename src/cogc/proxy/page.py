@@ -80,7 +80,7 @@ def _listings(store: Store, runs: Sequence[_Run], run: _Run, chosen: str, *, has
     """The latest runs, and the conversations of the chosen one if it has several."""
 
     def line(name: str, requests: Sequence[PricedRow], model: str, remark: str, *, is_chosen: bool) -> list[str]:
-        title, totals = title_of(store, name) or "(no goal is stored)", total_of(requests)
+        title, totals = title_of(store, name) or f"Conversation {name}", total_of(requests)
         if is_chosen:
             title = tag("b", title)
         elif has_links:

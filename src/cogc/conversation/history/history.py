@@ -35,6 +35,13 @@ _DIGEST_BYTES = 16
 _INDEX = operator.attrgetter("index")
 
 
+class Unchanging(list[Any]):
+    """Messages of which neither they nor their fitted forms are ever changed in place, such as a transcript's.
+
+    They are known again by identity, and each is edited once, which is what keeps a long replay fast.
+    """
+
+
 class History:
     """Kept from turn to turn, so that only new or changed messages are read."""
 
@@ -46,6 +53,9 @@ class History:
         # `digests[n]` names the first n messages.
         self.digests = [hashlib.sha256(to_bytes(seed)).digest()[:_DIGEST_BYTES]]
         self.leading_system = 0
+        # If the messages are `Unchanging`: their owner's list, and each edited message by its index, with how it was.
+        self._unchanging: Sequence[Any] = ()
+        self.edited: dict[int, tuple[object, Any]] | None = None
         # Anthropic's cache markers, by the index of their message.
         self.markers: dict[int, list[Json]] = {}
         self._is_delegated, self._has_unread = is_delegated, False
@@ -80,15 +90,22 @@ class History:
                 known = min(known, index) if index < self.leading_system else known
             if len(given) < len(self):
                 self._truncate(len(given))
+                self.edited = None
             known = min(known, len(self))
             for index in range(len(self), len(given)):
                 self._append(plain(given[index]), lenient)
         except RecursionError:
             raise InputError(f"messages[{index}] is nested too deeply, or holds itself; flatten it") from None
+        self._unchanging = given if isinstance(given, Unchanging) else ()
+        self.edited = (self.edited or {}) if self._unchanging else None
         return known
 
     def _changed(self, given: Sequence[Any]) -> Iterator[int]:
         """The messages that differ from their copies. The copies share their strings, so this reads no text."""
+        known, self._unchanging = self._unchanging, ()
+        if known and isinstance(given, Unchanging) and all(map(operator.is_, known, given)):
+            return iter(())
+        self.edited = None
         differing = compress(count(), map(operator.ne, self.raw, given))
         return (index for index in differing if self.raw[index] != plain(given[index]))
 

@@ -186,7 +186,9 @@ def _stale(turn: Turn, plan: Plan, *, is_over: bool) -> Iterator[Stale]:
     first = bisect_left(activity.steps, request.first_turn(plan), key=lambda step: step.index)
     # Most rounds of a long run have been cleared already, and are not looked at again.
     spent = request.sizes.spent(plan.edits)
-    in_view = [step for step in activity.steps[first:] if step.index not in spent and not plan.is_removed(step.index)]
+    unspent = [step for step in activity.steps[first:] if step.index not in spent]
+    spent.update((step.index, plan.edits[step.index]) for step in unspent if plan.is_removed(step.index))
+    in_view = (step for step in unspent if not plan.is_removed(step.index))
     for number, group in groupby(in_view, key=lambda step: activity.rounds[step.index]):
         steps = list(group)
         if number == activity.round:

@@ -1,5 +1,6 @@
 """What is attached to a new user turn: the folded lines that it asks about, and entries of long-term memory."""
 
+import functools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -35,25 +36,32 @@ class Finder:
         self._history, self._ranker = history, ranker
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
         self._indexed, self._digest = 0, history.digests[0]
+        self._read: dict[int, list[Quotation]] = {}
 
     def asked_about(self, earlier: range, in_view: str) -> list[Section]:
         """Lines out of view that the newest message asks about, or that hold the ids of what it speaks of."""
         self._index(earlier)
         history = self._history
         indices, is_asked = self._search(earlier)
-        quotations = sorted(_quotations(history, indices, earlier), key=lambda quotation: quotation.index)
+        quotations = [quotation for index in indices for quotation in self._quoted(index, earlier)]
         matched = matches(history.topic, quotations, self._ranker)
         values = value_scores(matched, len(history))
         is_question, sections = asks_back(history.task), []
+        # Each search of what is in view reads the whole request.
+        is_in_view = functools.cache(in_view.__contains__)
         for quotation in quotations:
             section, covers = quotation.section(), {}
             for number, (line, match) in enumerate(zip(quotation.lines, matched[quotation], strict=True)):
-                ids = tuple(
-                    (v, values[v]) for v in dict.fromkeys(quotation.values[number]) if is_id(v) and v not in in_view
-                )
+                if not match:
+                    continue
+                named = [v for v in dict.fromkeys(quotation.values[number]) if is_id(v)]
+                is_answer = is_question and is_asked(line)
+                if not is_answer and sum(values[v] for v in named) < _LIKELY:
+                    continue
+                ids = tuple((v, values[v]) for v in named if not is_in_view(v))
                 written = quotation.text[quotation.units[number].start : quotation.units[number].end]
-                answers = is_question and is_asked(line) and line not in in_view and written not in in_view
-                is_wanted = match and (answers or sum(worth for _, worth in ids) >= _LIKELY)
+                answers = is_answer and line not in in_view and written not in in_view
+                is_wanted = answers or sum(worth for _, worth in ids) >= _LIKELY
                 # A rule may have been withdrawn since. The checkpoint shows it with what followed.
                 if is_wanted and not (quotation.voice == "user" and is_rule(line)):
                     section.worths[number], covers[number] = _ANSWER * match**2 if answers else 0, ids
@@ -61,6 +69,14 @@ class Finder:
                 section.covers = covers
                 sections.append(section)
         return sections
+
+    def _quoted(self, index: int, earlier: range) -> list[Quotation]:
+        """A message, read into lines. A long output matches many questions, so the latest ones are kept."""
+        found = self._read.pop(index, None) or list(_quotations(self._history, [index], earlier))
+        self._read[index] = found
+        if len(self._read) > 4 * _MOST_MESSAGES:
+            del self._read[next(iter(self._read))]
+        return found
 
     def _search(self, earlier: range) -> tuple[list[int], Callable[[str], bool]]:
         """The messages that share the most telling terms with the talk, and a test of whether a line is asked about."""
@@ -85,6 +101,7 @@ class Finder:
         digests = self._history.digests
         if self._indexed > folded.stop or digests[self._indexed] != self._digest:
             self._holders.clear()
+            self._read.clear()
             self._indexed = 0
         for index in range(max(self._indexed, folded.start), folded.stop):
             parts = self._history.messages[index].parts
