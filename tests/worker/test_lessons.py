@@ -36,7 +36,7 @@ def test_a_run_gives_procedures_of_three_levels():
     save(*RUN)
     edit, tag, notice = "Edit: VERSION", "Bash: make tag V=1.3", "post_notice: channel=releases"
     assert proposed() == [
-        ("workflow", "Release the billing service.", ["Read: file_path=VERSION", edit, tag, notice]),
+        ("workflow", "Release the billing service.", ['Read: file_path="VERSION"', edit, tag, notice]),
         ("subtask", "Next I bump the version", [edit, tag]),
         ("function", "How to call Bash make", [tag, "This form failed: Bash: make tag"]),
         ("function", "How to call post_notice", [notice]),

@@ -121,7 +121,7 @@ def test_a_handle_opens_only_in_a_task_that_stored_its_original(provider, any_st
         restarted = Worker(provider.model(), **options)
         return results(run(restarted, f"Expand {handle}.", **task))[0]
 
-    options = {"tools": [read_log], "store": any_store, "budget": BUDGET, "memory": memory}
+    options = {"tools": [read_log], "store": any_store, "budget": 800, "memory": memory}
     for owner in ("ingrid", "twin"):
         provider.script(calling("read_log", shard=1))
         run(Worker(provider.model(), **options), owner=owner)
@@ -250,7 +250,7 @@ def test_turns_of_one_thread_wait_for_each_other(provider):
 
 
 def test_a_purge_takes_only_the_tasks_that_held_the_original(provider, any_store):
-    worker = Worker(provider.model(), tools=[read_log], store=any_store, cache={"read_log": 60}, budget=BUDGET)
+    worker = Worker(provider.model(), tools=[read_log], store=any_store, cache={"read_log": 60}, budget=800)
     provider.script(calling("read_log", shard=1))
     run(worker, "With a log.", thread_id="a")
     handle = provider.requests[-1].text.rpartition("expand ")[2][:8]
