@@ -70,8 +70,9 @@ def shrink_text(
         reading, as_run = read(text, focus, path=path, reader=reader), False
     handle = engine.keep(original)
     excerpt = _excerpt(reading, original, handle, focus, engine, as_run=as_run)
+    line_ends = ("", "\r", "\n")
+    lines = [text[a:b] for a, b in excerpt.spans if text[a - 1 : a] in line_ends and text[b : b + 1] in line_ends]
     # The handle of one source among several has that source's id in it.
-    lines = [text[a:b] for a, b in excerpt.spans if text.endswith("\n", 0, a) and text.startswith(("\n", "\r"), b)]
     if invented := invented_values(excerpt.text, [text, handle.partition("/")[2]], lines):
         # Plain lines are shown exactly as they are, so they cannot have the reader's fault.
         warning = f"the gate failed, since the text has no {invented[0]!r:.60}; it was read as plain lines instead"
