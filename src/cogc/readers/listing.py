@@ -108,7 +108,7 @@ def _add_totals(rows: Groups, paths: list[str], focus: Focus) -> None:
         counts = Counter({folder: len(held) for folder, held in folders.items()})
         is_passage = len(folders) == 1 and counts.total() >= len(inside) - 1
         if folders and not is_passage and len(said) < _MOST_TALLIES:
-            under = f" under {nameable(name.replace(_SLASH, '/')) or 'one folder'}" * bool(name)
+            under = f" under {nameable(name.replace(_SLASH, '/')) or 'one folder'}" if name else ""
             marker = f"{len(inside)} entries{under}; by folder: "
             shown = Counter({folder.replace(_SLASH, "/"): count for folder, count in counts.items()})
             marker += tally(shown, int(_TALLY_LENGTH * focus.budget / (1 + len(said))))
