@@ -95,6 +95,24 @@ def test_a_method_of_a_common_name_is_used_only_by_what_calls_it_on_its_class():
     assert "items of Cart is used by total at quill/sum.py:2]" in text
 
 
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        (
+            "a.c",
+            "API(int) add_item(int a)\n{\n  return a;\n}\n\nAPI(int) fill_all(int a)\n{\n  return add_item(a);\n}\n",
+        ),
+        (
+            "a.js",
+            "function add_item(a) {\n  a;\n}\nfunction fill_all(a) {\n  a.map((b) => {\n    add_item(b);\n  });\n}\n",
+        ),
+        ("a.py", "def add_item(a):\n    a\ndef other(a):\n    a  # see add_item\ndef fill_all(a):\n    add_item(a)\n"),
+    ],
+)
+def test_a_caller_is_neither_a_macro_nor_a_callback_nor_a_comment(path, code):
+    assert f"add_item is used by fill_all at {path}:" in compiled("Who calls add_item?", files={path: code}).text
+
+
 def test_a_search_of_a_repository_gives_the_definition_before_its_tests():
     tests = {
         f"tests/test_{n}.py": "def test_price_order():\n    # price an order\n    pass\n" * 20 + "#" * n

@@ -124,7 +124,7 @@ def test_any_json_still_parses_and_its_gaps_restore_it(value, budget, indent):
         ("json", "Which order failed?", '"status":"failed"'),
         ("json lines", "Why the disk quota?", '"msg":"disk quota reached"'),
         ("table", "Which order failed?", "id,buyer,status,grams"),
-        ("code", "Fix post_elm3", "[cogc: outline]"),
+        ("code", "Fix post_elm3", "self.audit('elm3', total, strict)"),
         ("diff", "Review cedar2_limit1", "+cedar2_limit1 = 30"),
         ("hits", "Where is retry 31?", "src/larch.py:94:    retry = 31"),
         ("listing", "Find birch/oak", "./birch/oak"),

@@ -49,7 +49,7 @@ def score(
     if codebase.files and (search := Search(codebase, focus, engine)).names_something:
         rest = search.scores(others)
     changes = best_first(sections)
-    shares = [Share(best_first(rest.sections), _BESIDE_A_DIFF), Share(changes, _DIFF)]
+    shares = [Share(best_first(rest.sections), _BESIDE_A_DIFF), Share(changes, _DIFF if codebase.files else 1.0)]
     shares += surroundings([hunk for hunks in diffs.values() for hunk in hunks], codebase)
     return Scores([*sections, *rest.sections], [*shares, Share(changes, 1.0)], rest.further)
 
@@ -71,7 +71,8 @@ def _is_given(document: Document, repository: Repository) -> bool:
 def _read_diff(document: Document, focus: Focus, engine: Engine) -> DocumentSection:
     # A hunk that would fill the diff's share is offered in parts.
     size = max(1, int(focus.budget * (1 - _DIFF)))
-    reading = read(document.text, Focus(focus.query, size), reader="diff")
+    query = " ".join(word for word in focus.query.split() if subject_terms(terms(word)))
+    reading = read(document.text, Focus(query, size), reader="diff")
     cut_oversized(reading, size, engine.tokenizer)
     return DocumentSection(document, reading, unit_worths(reading, "", focus.budget, engine))
 

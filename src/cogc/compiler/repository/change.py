@@ -45,7 +45,11 @@ def surroundings(hunks: Sequence[Hunk], codebase: Codebase) -> list[Share]:
         for name in guessed_names("\n".join(hunk.removed), section.file.path):
             if section.file.role == "source" and name not in codebase.definers:
                 changed[Symbol(section, name)] += len(hunk.removed)
-    followed = [symbol for symbol, _ in changed.most_common(_MOST_FOLLOWED)]
+    # A function that is also declared elsewhere, as in a header, is followed once.
+    distinct: dict[tuple[str, str], Symbol] = {}
+    for symbol, _ in changed.most_common():
+        distinct.setdefault((symbol.outer_name, symbol.name), symbol)
+    followed = list(distinct.values())[:_MOST_FOLLOWED]
     callers, tests = ([codebase.uses(each, role) for each in followed] for role in ("source", "test"))
 
     def sites(uses: Sequence[Sequence[Use]]) -> list[Place]:

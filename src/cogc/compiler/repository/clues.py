@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from cogc.compiler.repository.code_tasks import roles_asked_for
-from cogc.compiler.repository.index import NAME, Repository, identifiers, is_compound
+from cogc.compiler.repository.index import Repository, identifiers, is_compound
 from cogc.text.paths import line_numbers, paths
 from cogc.text.words import STOP_WORDS, stems
 
@@ -22,6 +22,7 @@ _BOILERPLATE = re.compile(
 )
 # A link into a repository's files, up to the file's path. Any other link says nothing about the code.
 _LINK = re.compile(r"https?://(?:[^\s/]++/){3}(?:-/)?blob/[^\s/]++/|https?://[^\s#)>`'\"]++")
+_NAME = re.compile(r"(?<!\w)[^\W\d]\w*+")
 _DOTTED = re.compile(r"(?<![\w./\\:])\w++(?:(?:\.|::)\w++)++")
 _WORD = re.compile(r"[A-Za-z]++")
 _MESSAGE_WORDS = 4
@@ -101,7 +102,7 @@ def _weighted_terms(text: str, repository: Repository) -> dict[str, float]:
 
 def _names(text: str) -> dict[str, float]:
     names: dict[str, float] = {}
-    for match in NAME.finditer(text):
+    for match in _NAME.finditer(text):
         name, before, after = match[0], text[match.start() - 1 : match.start()], text[match.end() : match.end() + 2]
         is_code = before in ("`", ".", "@") or after[:1] in ("(", "`") or (after[:1] == "." and after[1:].isalpha())
         if len(name) > 1 and (is_code or name.lower() not in STOP_WORDS):

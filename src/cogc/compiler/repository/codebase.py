@@ -133,13 +133,13 @@ class Codebase:
         files = [each for each in self.programs if each.role == role and word.search(each.document.text)]
         files = [each for each in files if self.can_see(each, home, name, symbol.outer_name)]
         files.sort(key=lambda each: (each is not home, each.folder != home.folder, home.stem not in each.path))
-        found: dict[Symbol, Use] = {}
+        found: dict[tuple[CodeSection, str, str], Use] = {}
         for section in map(self.section, files[:_MOST_SEARCHED]):
             for row, line in enumerate(section.code.lines):
                 if name in line and (match := word.search(line)) and section.code.is_code[row]:
                     user = Symbol.at(section, section.code.owner_of(row))
                     if self._is_use(symbol, user, row, match.start()):
-                        found.setdefault(user, Use(user, row))
+                        found.setdefault((section, user.outer_name, user.name), Use(user, row))
         return list(found.values())
 
     def callees(self, symbol: Symbol) -> list[Symbol]:
@@ -157,7 +157,9 @@ class Codebase:
         if user is home or (self._is_distinct(name) and user not in definers):
             return True
         if outer_name not in ("", name):
-            return outer_name in user.document.text
+            # A method with a name of its own is also called through the classes that it overrides.
+            kin = [each.stem for each in definers] if is_compound(name) and len(definers) <= _MOST_NAMESAKES else []
+            return any(each in user.document.text for each in (outer_name, *kin))
         if user in definers:
             return any(f"{module}.{name}" in user.document.text for module in home.module[-2:])
         return user.folder == home.folder or any(module in user.document.text for module in home.module[-2:])
@@ -169,7 +171,7 @@ class Codebase:
         if len(homes) > _MOST_NAMESAKES:
             homes = [each for each in homes if each is here or each.stem.lower() in line.lower()][:_MOST_NAMESAKES]
         meant = []
-        word = re.search(rf"\b{name}\b", line) if homes else None
+        word = re.search(rf"\b{re.escape(name)}\b", line) if homes else None
         for section in map(self.section, homes):
             places = [n for n, each in enumerate(section.code.definitions) if each.name == name]
             for symbol in (Symbol.at(section, place) for place in places):
@@ -189,8 +191,9 @@ class Codebase:
         is_signature = user.place >= 0 and row < code.definitions[user.place].body
         is_inside = user.section is symbol.section and (row in symbol.rows or user.outer_name == name)
         # Outside any definition a name may be imported, or declared after its type.
-        is_declared = user.place < 0 and (not is_call or line[:column].rstrip("* ")[-1:].isalnum())
-        if is_inside or is_declared or (is_signature and user.name == name):
+        is_declared = user.place < 0 and (not is_call or line[:column].rstrip("*) ")[-1:].isalnum())
+        is_comment = " // " in line[:column] or " # " in line[:column]
+        if is_inside or is_declared or is_comment or (is_signature and user.name == name):
             return False
         if outer in ("", name) or (name[0].isupper() and not is_call) or self._is_distinct(name):
             return is_call or is_compound(name) or name[0].isupper()
@@ -199,6 +202,8 @@ class Codebase:
         called_on = receiver[1].lower().strip("_")
         if called_on in _SELF:
             return user.outer_name == outer or (user.section is symbol.section and is_call)
+        if is_compound(name) and len(self.definers.get(name, ())) <= _MOST_NAMESAKES:
+            return is_call
         outer = outer.lower()
         return is_call and bool(called_on) and (outer.startswith(called_on) or outer.endswith(called_on))
 

@@ -21,7 +21,7 @@ from cogc.text.words import STOP_WORDS, stems, words
 from cogc.version import VERSION
 
 # Raise the number whenever an entry of the index would come out differently, so that stored ones are passed over.
-_EDITION = f"{VERSION}-6"
+_EDITION = f"{VERSION}-7"
 _IN_IDENTIFIER = bytes(b if b >= 128 or chr(b).isalnum() or b == ord("_") else 32 for b in range(256))
 _PART = re.compile(r"[A-Z]++(?![a-z])\d*+|[A-Z]?[a-z]++\d*+|[A-Z]+(?=[A-Z][a-z])")
 # A longer word is data, such as a hash or an encoded picture.
@@ -32,7 +32,6 @@ _MANY_IDENTIFIERS = 1000
 _NAME_WEIGHT = 3
 # A shorter text is counted sooner than its count is looked up.
 _SHORTEST_COUNTED = 2000
-NAME = re.compile(r"(?<!\w)[^\W\d]\w*+")
 _COMPOUND = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]")
 
 _Value = TypeVar("_Value")
@@ -51,7 +50,7 @@ def untracked(items: Sequence[_Value], step: str, /) -> Iterable[_Value]:
 
 
 def identifiers(text: str) -> set[str]:
-    return set(NAME.findall(text))
+    return set(text.encode("utf-8", "replace").translate(_IN_IDENTIFIER).decode().split())
 
 
 def is_compound(name: str) -> bool:

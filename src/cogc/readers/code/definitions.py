@@ -50,7 +50,9 @@ _KEYWORD_AND_NAME = (
 )
 # These two find a name at the start of a line, after a defining word or before parameters.
 _AFTER_KEYWORD = re.compile(rf"\n[ \t]{{0,12}}+(?:[\w.]++ = )?+{_KEYWORD_AND_NAME}")
-_BEFORE_PARAMETERS = re.compile(r"\n {0,4}+\t?+(?:[\w<>\[\],.*&?]++ ){0,6}+[*&]?+(?:\w++::)?+(\w++)\([^;\n]{0,200}+\n")
+_BEFORE_PARAMETERS = re.compile(
+    r"\n(?:[A-Z_]++\([\w *]++\) )?+ {0,4}+\t?+(?:[\w<>\[\],.*&?]++ ){0,6}+[*&]?+(?:\w++::)?+(\w++)\([^;\n]{0,200}+\n"
+)
 _ALWAYS_KEYWORD = frozenset({"python", "go", "rust", "ruby", "php", "kotlin"})
 _CONTROL = re.compile(
     r"(?:if|else|elif|elsif|unless|for|foreach|while|do|switch|case|when|match|try|catch|except|finally|with|return"
@@ -86,9 +88,17 @@ def definitions(lines: list[str], language: str | None) -> list[Definition]:
         first, stop = each.first, min(each.stop, around[-1].stop if around else len(lines))
         while first > floor and lines[first - 1].lstrip().startswith(_ATTRIBUTES):
             first -= 1
-        nested.append(Definition(first, min(each.body, each.first + _LONGEST_SIGNATURE, stop), stop, each.name))
+        body = min(each.body, each.first + _LONGEST_SIGNATURE, stop)
+        nested.append(Definition(first, body, stop, _past_macro(each.name, lines[each.first])))
         around.append(nested[-1])
     return nested
+
+
+def _past_macro(name: str, line: str) -> str:
+    """In C a macro may wrap a function's type, as in `API(int) parse(`, and the grammar takes it for the name."""
+    if name.isupper() and line.startswith(f"{name}("):
+        return line.partition(")")[2].partition("(")[0].strip(" *{\r") or name
+    return name
 
 
 def guessed_names(text: str, path: str) -> list[str]:

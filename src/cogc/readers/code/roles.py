@@ -15,12 +15,12 @@ _FOLDERS: dict[Role, frozenset[str]] = {
         deps site-packages venv .venv pods"""
     ),
     "generated": word_set("dist generated __generated__ _build __pycache__ __snapshots__ .next"),
-    "test": word_set("test tests testing __tests__ __mocks__ spec specs e2e testdata test_data testsuite"),
+    "test": word_set("test tests testing __tests__ __mocks__ spec specs e2e testdata test_data testsuite fuzz fuzzing"),
     "docs": word_set("doc docs documentation changelog"),
     "example": word_set("example examples sample samples demo demos bench benches benchmark benchmarks"),
     "config": word_set(".github .circleci .ci .vscode .idea .husky"),
 }
-_TEST_NAME = re.compile(r"^test_|^(?:tests?|conftest)\.|[._-](?:tests?|spec)\.\w++$|[a-z\d]Tests?\.\w++$")
+_TEST_NAME = re.compile(r"^test_|^(?:tests?|conftest)\.|[._-](?:tests?|test-d|spec)\.\w++$|[a-z\d]Tests?\.\w++$")
 _GENERATED_NAME = re.compile(r"(?:\.min\.\w++|\.map|\.pb\.\w++|_pb2\.pyi?|\.snap|\.svg|[.-]lock(?:\.\w++)?|go\.sum)$")
 _CONFIG_NAME = re.compile(r"^\.|^setup\.py$|\.config\.\w++$|\.gradle(?:\.kts)?$")
 _DOCS_SUFFIXES = word_set("md mdx rst txt adoc html htm tex pdf docx ipynb")
