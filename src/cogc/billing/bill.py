@@ -6,6 +6,7 @@ request that cogc does not touch costs the same both ways. Costs are in ordinary
 """
 
 import functools
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -285,7 +286,9 @@ class Pricer:
             unsent = _unsent(row, sent, other, thread, is_warm=is_warm and row.model in self._caching)
         else:
             # With no figures from upstream, cogc's own stand in, and the cache is taken to work until it expires.
-            read, unsent = (sent.cached, other) if is_warm else (0, _Size(other.tokens, 0))
+            least = (model.cache_minimum or 0) if is_warm else math.inf
+            read, cached = (size.cached if size.cached >= least else 0 for size in (sent, other))
+            unsent = _Size(other.tokens, cached)
             billed = Billed(sent.tokens, read, sent.tokens - read, output=billed.output)
         prices = self.prices(model, row.cache_seconds)
         rest = _uncached_price(billed, prices)

@@ -58,7 +58,10 @@ def proxy_page(store: Store, settings: Settings, query: Mapping[str, str] | None
         run = next((each for each in runs if asked in each.conversations), runs[0])
         chosen = asked if asked in run.conversations else run.main
         body += _listings(store, runs, run, chosen, has_links=query is not None)
-        body += [tag("h2", f"Conversation {chosen}"), *_details(store, run.conversations[chosen])]
+        body.append(tag("h2", f"Conversation {chosen}"))
+        if len(requests := run.conversations[chosen]) < len(rows):
+            body.append(headline(total_of(requests)))
+        body += _details(store, requests)
         if is_live:
             subtitle.append(tag("a", "Stop refreshing", href=f"?{urlencode({'conversation': chosen, 'paused': 1})}"))
         elif query is not None:
@@ -102,7 +105,6 @@ def _listings(store: Store, runs: Sequence[_Run], run: _Run, chosen: str, *, has
 
 
 def _details(store: Store, requests: Sequence[PricedRow]) -> Iterator[Markup]:
-    yield headline(total_of(requests))
     if len(requests) > 1:
         budget = next((each.row.budget for each in reversed(requests) if not each.row.summary), 0)
         yield from charts([each.totals for each in requests], budget, {})
