@@ -90,10 +90,10 @@ def most_used(codebase: Codebase) -> list[Item]:
     counts: Counter[str] = Counter()
     for file in (each for each in codebase.programs if each.role == "source"):
         lines = file.document.text.split("\n")
-        code = "\n".join(line for line in lines if not line.lstrip().startswith(COMMENT_OPENINGS))
-        for name in sorted(identifiers(code) & homes.keys()):
+        text = "\n".join(line for line in lines if not line.lstrip().startswith(COMMENT_OPENINGS))
+        for name in sorted(identifiers(text) & homes.keys()):
             # A word in lower case may be any variable, unless it is called.
-            is_used = not (name.islower() and name.isalpha()) or f"{name}(" in code
+            is_used = not (name.islower() and name.isalpha()) or f"{name}(" in text
             if is_used and file is not homes[name] and codebase.can_see(file, homes[name], name):
                 counts[name] += 1
     symbols: list[Symbol] = []
