@@ -4,9 +4,7 @@ The nearest file may have come with a clone, so some of its settings count only 
 """
 
 import functools
-import hashlib
 import ipaddress
-import logging
 import os
 import tomllib
 from collections.abc import Iterator
@@ -34,8 +32,6 @@ _NEED_APPROVAL = (
     *("memory.capture=*", "memory.recall=*", "memory.author=*"),
     *("tools.*.action=ask", "clients.*.wrappers=*", "clients.*.quotes=*"),
 )
-
-_log = logging.getLogger("cogc")
 
 
 def address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -271,12 +267,17 @@ def _approval_of(file: Path) -> Path:
 
 
 def _digest(value: object) -> str:
+    # Every hook loads the settings, and few need this or the log.
+    import hashlib
+
     return hashlib.sha256(ascii(value).encode()).hexdigest()
 
 
 @functools.cache
 def _warn_once(message: str) -> None:
-    _log.warning(message)
+    import logging
+
+    logging.getLogger("cogc").warning(message)
 
 
 def _converted(fields: dict[str, Any], place: object) -> Settings:

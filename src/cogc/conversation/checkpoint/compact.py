@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cogc.compiler.expand import expand_original
 from cogc.compiler.handles import Original
 from cogc.compiler.plugins import Engine, Ranker
 from cogc.compiler.profiles import Profile
@@ -45,6 +44,9 @@ class Checkpoint:
     def expand(self, handle: str, *, lines: str | None = None, query: str = "", budget: int | None = None) -> str:
         """The exact text behind a `handle`, with no store. `lines`, `query` and `budget` are as in `cogc.expand`."""
         budget = None if budget is None else check_budget(budget)
+        # This loads every reader, which the hook that writes a checkpoint should not wait for.
+        from cogc.compiler.expand import expand_original
+
         return expand_original(self._original, handle, self._engine, lines=lines, query=query, budget=budget)
 
 
