@@ -593,6 +593,8 @@ def test_a_checkpoint_has_the_users_words_or_names_their_turns_and_invents_no_va
         ("Edit applied.\n\nThe linter has 2 errors in other files.", True),
         ("```diff\n-a\n+b\n```", True),
         ("", True),
+        ("Result:\nThe file has been edited.", True),
+        ("Result:\nThe file was not edited.", False),
         ("oldString not found in content", False),
         ("File has been modified since it was last read.", False),
         ('{"success": false}', False),
@@ -606,7 +608,7 @@ def test_a_write_is_an_edit_only_if_its_result_leaves_no_doubt(result, is_edit):
     agent.call("write_file", {"path": "/app/errors.py", "content": "b"}, result).reply("Well.").user("On.")
     text, state = compacted(agent), cogc.Conversation().update_from_history(agent.history)
     assert ("edited /app/errors.py" in text) == is_edit == any(file.status == "edited" for file in state.files)
-    assert is_edit or result in text
+    assert is_edit or result.splitlines()[-1] in text
 
 
 def test_a_reason_outlasts_announcements_and_a_wait_that_is_over_is_left_out():

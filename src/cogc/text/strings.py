@@ -41,7 +41,10 @@ def one_line(text: str, most: int = 140) -> str:
     text = text.strip()
     line = text[: most + 1].splitlines()[0] if text else ""
     if len(line) > most:
-        line = line[: line.rfind(" ", most // 2) if " " in line[most // 2 :] else most]
+        if " " not in line[most // 2 :]:
+            # A mark that touches a word shows that the word itself was cut.
+            return f"{line[:most]}[…]"
+        line = line[: line.rfind(" ", most // 2)]
     return line if line == text else f"{line.rstrip()} […]"
 
 

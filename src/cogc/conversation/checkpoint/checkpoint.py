@@ -54,7 +54,7 @@ _PARTS = {
     "in force": _Part(reserved=0.5),
     "calls": _Part(reserved=0.3, least=0.3),
     "read": _Part(reserved=0.3),
-    "edits": _Part(reserved=0.5, score=0.05, least=0.2),
+    "edits": _Part(reserved=0.5, score=0.1, least=0.2),
 }
 # In a smaller budget the agent's words and calls get less, since an id is harder to work out again.
 _FULL_STORY = 2000
@@ -108,7 +108,7 @@ def write_checkpoint(history: History, state: State, scope: Scope, budget: int, 
     parts["instructions"] = [Entry(1, section, 0) for section in reversed(instructions)]
     ledger = None if scope.is_plain else Ledger(history, scope.folded, first)
     if ledger:
-        parts["agent"] = story.agents_words(history, told, latest)
+        parts["agent"] = story.agents_words(history, told, latest, scope.folded.stop)
         # What an answer refers to is part of the answer.
         picked = (entry for entry in parts["agent"] if entry.rank >= story.AGENT.picked)
         parts["user"] += [entry._replace(rank=_rank_as_answer(entry, latest)) for entry in picked]
@@ -218,7 +218,7 @@ def _shares(parts: Mapping[str, Sequence[Entry]], budget: int) -> Iterator[Share
     """Each part's share of the budget. Its entries also get their scores, by which they compete for the rest."""
     for name, (reserved, score, least) in _PARTS.items():
         if name in ("agent", "calls"):
-            scale = min(1.0, max(1, budget) / _FULL_STORY) ** 0.7
+            scale = min(1.0, max(1, budget) / _FULL_STORY)
             least, score = min(least / scale, 0.9), score * scale**2
             reserved *= scale if name == "agent" else 1
         for rank, section, number in parts.get(name, ()):
@@ -243,7 +243,7 @@ def _score_values(
     shown: dict[int, str] = {}
     for section in sections:
         quotation = quotation_of(section)
-        if quotation.flowing or quotation.voice == "note":
+        if quotation.flowing or quotation.voice == "note" or section.heading == EDITS:
             excerpts.cover(section, scores, [1 if worth else 0 for worth in section.worths])
         if not quotation.flowing and section.heading != EDITS:
             lines = (line for line, worth in zip(quotation.lines, section.worths, strict=True) if worth)

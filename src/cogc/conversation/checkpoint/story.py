@@ -166,12 +166,13 @@ def _rank_noted(quotation: Quotation, ranks: list[float], noted: Mapping[str, fl
                 ranks[number] = max(USER.fact, ranks[number]) if is_document and rank == USER.rule else rank
 
 
-def agents_words(history: History, story: Sequence[Section], latest: int) -> list[Entry]:
-    """The agent's replies and remarks, and other agents' reports."""
+def agents_words(history: History, story: Sequence[Section], latest: int, end: int) -> list[Entry]:
+    """The agent's replies and remarks, and other agents' reports, in the messages before `end`."""
     failures = {step.index for step in history.activity.steps if step.failed}
     found: list[Entry] = []
     answers: list[str] = []
-    later_remarks = 0
+    # The turns that stay have the agent's latest words, if there are any.
+    later_remarks = len([each for each in history.messages[end:] if each.role == "assistant"])
     for section in reversed(story):
         quotation = quotation_of(section)
         index, message = quotation.index, history.messages[quotation.index]
@@ -189,7 +190,7 @@ def agents_words(history: History, story: Sequence[Section], latest: int) -> lis
             later_remarks = _LAST_REMARKS
         else:
             is_prompted = index - 1 in failures or bool(history.messages[index - 1].own_words)
-            is_last = index > latest and later_remarks < _LAST_REMARKS
+            is_last = index > latest and later_remarks < _LAST_REMARKS and end == len(history)
             ranks = _remark_ranks(quotation, AGENT.finding if is_prompted else AGENT.remark, is_last=is_last)
             later_remarks += 1
         # As requests follow, all but a reply's opening fades.
@@ -279,9 +280,10 @@ def _reply_ranks(quotation: Quotation, answers: Sequence[str], *, is_latest: boo
     options = set(_options_picked(quotation, answers))
     for number in options:
         ranks[number] = AGENT.picked
-    if answers and _size(answers[0]) < _GIST // 2:
+    # A bare answer means nothing without its question.
+    if answers and _size(answers[0]) < _FULL_SENTENCE:
         for question in _questions(quotation):
-            if is_latest and _size(answers[0]) < _FULL_SENTENCE and not options:
+            if is_latest and not options:
                 for number in _proposal(pieces, question):
                     ranks[number] = max(ranks[number], AGENT.gist)
             ranks[question] = AGENT.picked

@@ -137,7 +137,7 @@ def _judged(step: Step, tools: Toolbox, earlier: str = "") -> Step:
     """The step with its outcome, and with the files that it edited if its result leaves no doubt of that."""
     step = _with_outcome(step, tools, earlier)
     if step.use.action == "write" and not step.failed and not _confirms_write(step):
-        step.verdict = f"not confirmed: {one_line(step.output)}"
+        step.verdict = f"not confirmed: {one_line(single_spaced(step.output[:_HEAD]))}"
     elif not step.failed:
         step.edited = step.use.written
     return step
@@ -146,20 +146,20 @@ def _judged(step: Step, tools: Toolbox, earlier: str = "") -> Step:
 def _confirms_write(step: Step) -> bool:
     """Whether a write's result is silent, says that it is done or shows the new text, and denies nothing.
 
-    The result's own words are its first paragraph, up to a colon that introduces the file's text.
+    The result's own words are its first paragraph, up to a colon that introduces the file's text. A first line of one
+    word and a colon is only a label.
     """
-    said = step.output.strip()[:_HEAD].partition("\n\n")[0].partition(":\n")[0]
+    changes, output = list(step.use.changes()), step.output[:_REACH]
+    is_shown = any("\n" in change.new and change.new.strip() in output for change in changes)
+    for echo in (text for change in changes for text in (change.old, change.new) if text):
+        output = output.replace(f"'{echo}'", "")
+    first, _, rest = output.strip()[:_TAIL].replace("\r", "").partition(":\n")
+    said = (f"{first} {rest.lstrip()}" if first.isalpha() else first).partition("\n\n")[0].partition(":\n")[0]
     if said.startswith(("```", "diff ", "--- ", "Index: ", "@@ ")):
         return True
-    for path in step.use.written:
-        said = said.replace(path, "").replace(path.rpartition("/")[2], "")
-    said = " ".join(word for word in said.split() if "/" not in word)
-    if _DENIES.search(said):
-        return False
-    is_shown = bool(step.use.command) or any(
-        change.new.strip() in step.output for change in step.use.changes() if "\n" in change.new
-    )
-    return is_shown or not any(map(str.isalpha, said)) or _CONFIRMS.search(said) is not None
+    names = [path.rpartition("/")[2] for path in step.use.written]
+    said = " ".join(word for word in said[:_HEAD].split() if "/" not in word and not any(n in word for n in names))
+    return not _DENIES.search(said) and (is_shown or not any(map(str.isalpha, said)) or bool(_CONFIRMS.search(said)))
 
 
 def _with_outcome(step: Step, tools: Toolbox, earlier: str) -> Step:
@@ -168,7 +168,7 @@ def _with_outcome(step: Step, tools: Toolbox, earlier: str) -> Step:
     if (words := tools.refusal(step.output)) is not None:
         said = words if step.author == "user" else ""
         return msgspec.structs.replace(step, failed=True, verdict="refused", refusal=said)
-    if step.use.command or not step.use.tool:
+    if step.use.command or not step.use.tool or action == "write":
         output = unwrapped(step.output)
         status = exit_status(head) if output.status is None else output.status
         step.output, step.job = f"{earlier[-_REACH:]}\n{output.text}" if earlier else output.text, output.job

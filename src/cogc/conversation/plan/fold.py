@@ -47,6 +47,8 @@ def fold_old(turn: Turn, plan: Plan) -> Plan:
         shown.insert(0, carried)
     plan = squeezed(turn, plan, shown, least - turn.free(plan))
     free = turn.free(plan)
+    # What the recent turns leave of the share after a fold goes to the checkpoint.
+    wanted = max(wanted, min(LARGE_EXCERPT, free - int((1 - SHARES.after_fold) * turn.quota)))
     size = max(min(least, free), min(wanted, free - int(SHARES.margin * turn.quota)))
 
     archives = archive(history, fold.archives, folded, turn.engine.keep)
@@ -62,7 +64,7 @@ def recall_budget(turn: Turn, plan: Plan) -> int:
     if turn.policy.server_held or index is None or index not in turn.new or not turn.history.messages[index].own_words:
         return 0
     is_any_hidden = plan.fold is not None or any(edit.texts or edit.removed for edit in plan.edits.values())
-    return min(int(SHARES.added * turn.quota), SMALL_EXCERPT) if is_any_hidden else 0
+    return min(int(SHARES.after_fold * turn.quota), 2 * SMALL_EXCERPT) if is_any_hidden else 0
 
 
 def _lacks_call(turn: Turn, plan: Plan) -> bool:

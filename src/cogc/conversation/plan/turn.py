@@ -23,7 +23,7 @@ class Shares(NamedTuple):
 
     # A new output of a command or a search.
     output: float = 0.12
-    # A text that cogc adds: a checkpoint, or what is recalled for a question.
+    # A text that cogc adds: a checkpoint, or entries of memory.
     added: float = 0.2
     # What is in use after a fold. A rewrite of the cache pays only if many turns follow before the next one.
     after_fold: float = 0.3
@@ -35,7 +35,7 @@ class Shares(NamedTuple):
 
 SHARES = Shares()
 # In tokens. An excerpt under the first size cannot say much, and an agent seldom uses more than the second.
-SMALL_EXCERPT, LARGE_EXCERPT = 300, 6000
+SMALL_EXCERPT, LARGE_EXCERPT = 250, 6000
 
 
 @dataclass(frozen=True)
