@@ -27,8 +27,10 @@ from cogc.conversation.plan.journal import Journal, Plan
 from cogc.conversation.plan.learning import Learner
 from cogc.conversation.plan.outgoing import Outgoing
 from cogc.conversation.plan.planner import gated_plan
+from cogc.conversation.plan.preamble import is_due
 from cogc.conversation.plan.recall import Finder, capture
 from cogc.conversation.plan.turn import Policy, Turn
+from cogc.conversation.preamble.preamble import Preamble
 from cogc.conversation.state.state import Bounds, State
 from cogc.conversation.state.tracker import Tracker
 from cogc.engine import StoreLike, check_budget, resolve_model, resolve_profile, resolve_store, resolve_tokenizer, wire
@@ -99,6 +101,8 @@ class Conversation:
             that has a shell and no `expand` tool.
         delegated: Whether this is a subagent's thread. Its user role is then the parent agent's, and makes no rule or
             memory.
+        fit_preamble: Whether to shorten the tools, and if need be the system text, when they take over half of the
+            budget. You must then send the result's `system` and `tools` too.
 
     Raises:
         InputError: An argument or a setting has the wrong type or value.
@@ -133,11 +137,14 @@ class Conversation:
         target: str | ModelFacts | None = None,
         expand_command: str = "",
         delegated: bool = False,
+        fit_preamble: bool = False,
     ) -> None:
         if id is not None and not (isinstance(id, str) and id.isprintable() and 0 < len(id) <= _LONGEST_ID):
             raise InputError(
                 f"the conversation's id is {id!r:.60}; give 1 to {_LONGEST_ID} printable characters, or None"
             )
+        if not isinstance(fit_preamble, bool):
+            raise InputError(f"fit_preamble is {fit_preamble!r:.60}; give True or False")
         if not isinstance(journal, str):
             raise InputError(f"journal is {journal!r:.60}; give a name")
         if not (isinstance(expand_command, str) and expand_command.isprintable() and "]" not in expand_command):
@@ -158,7 +165,7 @@ class Conversation:
             max_context=max_context,
             economy=economy,
         )
-        self.id, self.economy = id, own.economy
+        self.id, self.economy, self._fits_preamble = id, own.economy, fit_preamble
         self._target = target if isinstance(target, ModelFacts) else find_model(target or "", settings.models)
         self._profile = resolve_profile(profile, settings)
         self.budget = check_budget(self._profile.context_budget if budget is None else budget)
@@ -200,6 +207,7 @@ class Conversation:
         economy: bool | None = None,
         now: float | None = None,
         cache_control: Mapping[str, Any] | None = None,
+        tool_choice: Any = None,
     ) -> Fitted:
         """What to send for this history.
 
@@ -215,6 +223,7 @@ class Conversation:
             economy: Overrides the conversation's for this request.
             now: The time of the request in seconds, which tells whether the cache has expired. By default, the clock.
             cache_control: The cache marker of the request as a whole, if it has one.
+            tool_choice: The request's `tool_choice`. A tool that it names is never shortened.
 
         Returns:
             The messages to send, with their size and any warnings.
@@ -233,6 +242,9 @@ class Conversation:
         with self._lock:
             request = self._read(messages, system, tools, format, cache_control, lenient=fail_open)
             history = request.history
+            if self._fits_preamble:
+                given = Preamble(history, request.meter, system, tools, tool_choice)
+                request = dataclasses.replace(request, given=given)
             uses_economy = self.economy if economy is None else economy
             policy = dataclasses.replace(
                 self._policy,
@@ -249,7 +261,8 @@ class Conversation:
                 plan = self._journal.fall_back(history, commit=commit)
                 warning = f"new turns go out unshortened, since cogc failed: {type(error).__name__}: {error}"
                 planned = _Planned(plan, request.messages(messages, plan), warnings=(warning,), failed=True)
-            return self._receipt(request, planned, budget)
+            fitted = dataclasses.replace(self._receipt(request, planned, budget), system=system, tools=tools)
+            return _with_preamble(fitted, request, planned.plan)
 
     def _read(
         self,
@@ -274,7 +287,9 @@ class Conversation:
         history, learner = self._history, Learner(self._store)
         last = self._journal.latest(history, commit=commit)
         tracker = self._tracker if commit else dataclasses.replace(self._tracker, model=None)
-        if request.is_answered_by(last, policy.budget):
+        if request.is_answered_by(last, policy.budget) and not is_due(
+            request, policy, last, range(last.length, len(history))
+        ):
             planned = _Planned(last, request.messages(given, last))
         else:
             names: list[str] = []
@@ -427,6 +442,16 @@ def _check_request(format: object, economy: object, now: object) -> None:
         raise InputError(f"economy is {economy!r:.60}; give True or False")
     if now is not None and not (isinstance(now, int | float) and math.isfinite(now)):
         raise InputError(f"now is {now!r:.60}; give the time in seconds, as time.time() does")
+
+
+def _with_preamble(fitted: Fitted, request: Outgoing, plan: Plan) -> Fitted:
+    if (given := request.given) is None:
+        return fitted
+    fitted = dataclasses.replace(fitted, preamble_before=given.tokens, preamble_after=given.tokens)
+    if (shortened := request.shortened(plan)) is None:
+        return fitted
+    system, tools = given.sent_system(shortened), given.sent_tools(shortened)
+    return dataclasses.replace(fitted, system=system, tools=tools, preamble_after=given.tokens - shortened.saved)
 
 
 def _overflow(request: Outgoing, plan: Plan, budget: int) -> str:

@@ -30,6 +30,10 @@ class Fitted:
         expand: The conversation's `expand`.
         cleared: The handles of what this request is the first to leave out.
         checkpoint_text: The checkpoint in this request, or an empty string if no turns are folded.
+        system: The system text to send. It is the caller's own unless `fit_preamble` shortened it.
+        tools: The same for the tools.
+        preamble_before: The size of the system text and tools as they were given. It is 0 without `fit_preamble`.
+        preamble_after: Their size now.
     """
 
     messages: list[Any] = field(repr=False)
@@ -48,6 +52,10 @@ class Fitted:
     expand: Callable[..., str] = field(repr=False, compare=False)
     cleared: tuple[str, ...] = ()
     checkpoint_text: str = field(default="", repr=False)
+    system: Any = field(default=None, repr=False)
+    tools: Any = field(default=None, repr=False)
+    preamble_before: int = 0
+    preamble_after: int = 0
 
     def costs(self, prices: Prices = DEFAULT_PRICES) -> tuple[float, float]:
         """This request's input without cogc and with it, in ordinary tokens at the cache's `prices`.

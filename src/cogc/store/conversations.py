@@ -21,12 +21,11 @@ class JournalRow(NamedTuple):
     state: bytes | None
 
 
-def add_plan(store: Store, row: JournalRow, *, refit: bool) -> bool:
-    """Record a plan, and say whether this was the first for its history. A refit replaces one of a larger budget."""
-    replacing = (
-        "UPDATE SET budget = excluded.budget, plan = excluded.plan, state = excluded.state, at = excluded.at "
-        "WHERE excluded.budget < journal.budget"
-    )
+def add_plan(store: Store, row: JournalRow, *, refit: bool, force: bool = False) -> bool:
+    """Record a plan, and say whether it was taken. A refit replaces one of a larger budget, and `force` any."""
+    replacing = "UPDATE SET budget = excluded.budget, plan = excluded.plan, state = excluded.state, at = excluded.at"
+    if not force:
+        replacing += " WHERE excluded.budget < journal.budget"
     sql = "INSERT INTO journal VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (tenant, prefix) DO "
     with store.transaction(write=True) as db:
         return db.run(sql + (replacing if refit else "NOTHING"), store.tenant, *row, time.time()) > 0

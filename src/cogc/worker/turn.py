@@ -114,7 +114,7 @@ class WorkerTurn:
             self._warnings += prompt.fitted.warnings
             self._usage += prompt.fitted.model_usage
             # Small models call a lone tool for no reason, so `expand` waits until there is something to expand.
-            offered = tools if len(tools) > 1 or prompt.has_handle else []
+            offered = prompt.fitted.tools if len(tools) > 1 or prompt.has_handle else []
             try:
                 reply = self.model.chat(prompt.messages, tools=offered)
             except OverflowedError:

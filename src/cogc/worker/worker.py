@@ -197,7 +197,9 @@ class Worker:
         extractor = self._settings.conversation.model or self.model
         options = {"model": extractor, "extraction": self._extraction, "memory": memory, **self._wiring}
         # A journal of its own, or a task that opens like another would be sent that one's handles.
-        return Conversation(thread, budget=self.budget, store=task.store, journal=task.store.task, **options)
+        return Conversation(
+            thread, budget=self.budget, store=task.store, journal=task.store.task, fit_preamble=True, **options
+        )
 
     def _turn(self, task: Task, thread_id: str, owner: str, memory: Memory | None) -> WorkerTurn:
         start, limits = task.start, self._settings.limits

@@ -12,8 +12,8 @@ from cogc.conversation.history.wire import plain
 from cogc.text.words import words
 
 _LINE_WORDS = frozenset({"line", "lines", "lineno", "linenum"})
-# Clients that reach MCP tools through a wrapper or a search name them in a description or a reminder.
-_NAMES_EXPAND = re.compile(r"cogc[\W_]{1,2}expand")
+# Clients that reach MCP tools through a wrapper or a search name the tool or its server in their own text.
+_NAMES_EXPAND = re.compile(r"cogc[\W_]{1,2}expand|mcp__cogc")
 
 
 class Declared:
@@ -27,7 +27,7 @@ class Declared:
         """Each tool, with what a call that gave all its parameters would do. Responses input can add tools too."""
         blocks = (part for message in self._messages if message.role == "system" for part in message.parts)
         added = [json.loads(b.text) for b in blocks if isinstance(b, Opaque) and b.name == "additional_tools"]
-        found = list(_functions([*plain(self._tools), *added]))
+        found = list(filter(None, map(definition_in, leaves([*plain(self._tools), *added]))))
         calls = [Call(json.dumps(dict.fromkeys(_properties(tool), "?")), _name(tool)) for tool in found]
         return list(zip(found, map(self._toolbox.use, calls), strict=True))
 
@@ -36,11 +36,24 @@ class Declared:
         return len(self._definitions)
 
     @property
+    def expand_tool(self) -> str:
+        """The name of the tool that expands a handle, if the model can call it without a search or a wrapper."""
+        return next(
+            (use.tool for tool, use in self._definitions if use.is_expansion and not tool.get("defer_loading")), ""
+        )
+
+    @property
+    def working(self) -> list[str]:
+        """The tools that run commands or read or write files, going by their names and parameters."""
+        return [use.tool for _, use in self._definitions if use.action in ("run", "read", "write")]
+
+    @property
     def can_expand(self) -> bool:
         if any(use.is_expansion for _, use in self._definitions):
             return True
         described = [str(tool.get("description")) for tool, _ in self._definitions]
         noted = [span.text for message in self._messages for span in message.spans if span.author == "unknown"]
+        noted += [message.prose for message in self._messages if message.role == "system"]
         return any(map(_NAMES_EXPAND.search, described + noted))
 
     @property
@@ -64,13 +77,19 @@ class Declared:
         return any("line number" in each or "cat -n" in each for each in described) if described else None
 
 
-def _functions(tools: Any) -> Iterator[Json]:
-    """The tools in a list, without Chat's wrapper and outside their namespaces."""
+def leaves(tools: Any) -> Iterator[Any]:
+    """The entries of a list of tools, outside their namespaces and items."""
     for tool in tools if isinstance(tools, list) else ():
-        if isinstance(tool, dict) and "tools" in tool:
-            yield from _functions(tool["tools"])
-        elif isinstance(tool, dict) and _name(inner := tool.get("function") or tool.get("custom") or tool):
-            yield inner
+        if isinstance(tool, dict) and isinstance(tool.get("tools"), list):
+            yield from leaves(tool["tools"])
+        else:
+            yield tool
+
+
+def definition_in(tool: Any) -> Json | None:
+    """A tool without Chat's wrapper, or None if the entry is no tool."""
+    inner = (tool.get("function") or tool.get("custom") or tool) if isinstance(tool, dict) else None
+    return inner if _name(inner) else None
 
 
 def _name(tool: Any) -> str:

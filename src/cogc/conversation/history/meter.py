@@ -1,17 +1,19 @@
 """What messages cost in tokens."""
 
+import hashlib
 import json
 import operator
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from cogc.conversation.history.media import without_base64
 from cogc.conversation.history.messages import UNEDITED, Call, Edit, Media, Message, Opaque, Part, Reasoning
 from cogc.conversation.history.wire import plain, read_content
 from cogc.errors import InputError
+from cogc.text.strings import to_bytes
 from cogc.text.tokens import Tokenizer
 
 # A chat template wraps each message, and each call or block within it, in a few tokens of its own.
@@ -22,12 +24,21 @@ _TOOL_REFERENCE = re.compile(r'"tool_name": "([^"]{1,200})", "type": "tool_refer
 _counts: defaultdict[tuple[type, str], dict[tuple[int, int], int]] = defaultdict(dict)
 
 
+class Tools(NamedTuple):
+    """A request's tool definitions: a copy made of dicts and lists, the tokens of each, and the hash of them all."""
+
+    plain: list[Any]
+    sizes: list[int]
+    digest: str
+
+
 class Meter:
     """Counts the parts of a request as the model is charged for them."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer
         self._known = _counts[type(tokenizer), tokenizer.name]
+        self._tools = Tools([], [], "")
 
     def text(self, text: str) -> int:
         key = len(text), hash(text)
@@ -69,10 +80,19 @@ class Meter:
             place for place, tool in enumerate(tools or ()) if isinstance(tool, dict) and tool.get("defer_loading")
         }
         found = _tools_found(messages) if deferred else set()
-        for place, tool in enumerate(tools or ()):
-            if place not in deferred or str(tool.get("name")) in found:
-                tokens += self._tool(tool, place)
+        known = self.tools(tools or ())
+        for place, size in enumerate(known.sizes):
+            if place not in deferred or str(known.plain[place].get("name")) in found:
+                tokens += size
         return tokens
+
+    def tools(self, given: Sequence[Any]) -> Tools:
+        """A client sends the same tools with every request, and comparing them is far quicker than counting them."""
+        if self._tools.plain != list(given):
+            texts = [_as_json(tool, place) for place, tool in enumerate(given)]
+            digest = hashlib.sha256(to_bytes("\n".join(texts))).hexdigest() if texts else ""
+            self._tools = Tools(plain(given), list(map(self.text, texts)), digest)
+        return self._tools
 
     def _opaque(self, block: str) -> int:
         key = -len(block), hash(block)
@@ -80,12 +100,6 @@ class Meter:
             rest, hidden = without_base64(block)
             count = self._known[key] = self.text(rest) + hidden
         return count
-
-    def _tool(self, tool: Any, place: int) -> int:
-        try:
-            return self.text(json.dumps(tool, ensure_ascii=False, default=plain))
-        except (ValueError, TypeError, RecursionError):
-            raise InputError(f"tools[{place}] is {tool!r:.60}; give the definition as it is sent, in JSON") from None
 
 
 class Sizes:
@@ -135,6 +149,13 @@ class Sizes:
         if any(map(operator.is_not, map(edits.get, self._spent), self._spent.values())):
             self._spent = {}
         return self._spent
+
+
+def _as_json(tool: Any, place: int) -> str:
+    try:
+        return json.dumps(tool, ensure_ascii=False, default=plain)
+    except (ValueError, TypeError, RecursionError):
+        raise InputError(f"tools[{place}] is {tool!r:.60}; give the definition as it is sent, in JSON") from None
 
 
 def _tools_found(messages: Sequence[Message]) -> set[str]:

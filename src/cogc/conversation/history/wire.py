@@ -60,8 +60,8 @@ _CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
 MOST_CACHE_MARKERS = 4
 # Responses items that change the tools or the settings from there on, and so stay in force as system text does.
 _STANDING_ITEMS = ("additional_tools", "configuration_update")
-# Ollama and OpenRouter use the second name.
-_REASONING_FIELDS = ("reasoning_content", "reasoning")
+# Ollama and OpenRouter use the second name, and Ollama's own route the third.
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
 # Text has about this many characters to a token at the least.
 _DENSE_CHARACTERS = 3
 
@@ -109,9 +109,12 @@ def read_message(raw: Any, index: int) -> Message:
 def _read_turn(raw: Json) -> Message:
     if (role := _ROLES.get(str(raw["role"]))) is None:
         raise InputError(f"role is {raw['role']!r:.60}; use one of: {', '.join(_ROLES)}")
+    # Ollama's own route has pictures in a field beside the text.
+    images = raw["images"] if isinstance(raw.get("images"), list) else []
+    pictures = [_read_other({"type": "image", "media_type": "image/*", "data": each}) for each in images]
     if role == "tool":
-        return Message(role, _read_result(raw, ("content",), raw.get("tool_call_id") or raw.get("name")))
-    parts = read_content(raw.get("content"))
+        return Message(role, _read_result(raw, ("content",), raw.get("tool_call_id") or raw.get("name")) + pictures)
+    parts = read_content(raw.get("content")) + pictures
     parts += [Reasoning(raw[field]) for field in _REASONING_FIELDS if isinstance(raw.get(field), str)][:1]
     for place, call in enumerate(_objects(raw.get("tool_calls") or [], "tool_calls")):
         inner = [key for key in ("function", "custom") if call.get(key)][:1]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from cogc.compiler.gate import invented_values
+from cogc.conversation.history.declared import leaves
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import (
     CLEARED,
@@ -21,6 +22,8 @@ from cogc.conversation.history.messages import (
     split_checkpoint,
 )
 from cogc.conversation.history.wire import MOST_CACHE_MARKERS, cache_markers, plain, read_message
+from cogc.conversation.preamble.gate import tool_faults
+from cogc.conversation.preamble.preamble import Preamble, Shortened
 from cogc.text.json_spans import is_json
 from cogc.text.markers import QUOTE
 
@@ -160,6 +163,20 @@ def _invented(history: History, changed: Sequence[Message], missing: Missing) ->
             # A path may be shown without the folder that the checkpoint names once.
             if not any(f"/{value}" in source for source in sources):
                 yield f"the checkpoint has {value!r:.60}, which no turn has"
+
+
+def preamble_faults(given: Preamble, shortened: Shortened, missing: Missing) -> list[str]:
+    """What is wrong with the tools that are sent. Each changed text must be runs of its own, between markers."""
+    items = [each for each in given.sent_opening(shortened).values() if "tools" in each]
+    went, text = list(leaves([*plain(given.sent_tools(shortened) or ()), *items])), "\n".join(shortened.texts.values())
+    found = list(tool_faults(given.tools, went, text, given.forced))
+    for number, sent in shortened.texts.items():
+        whole = _bare(given.texts[number].text)
+        if not all(_bare(run) in whole for run in _MARKER.split(sent)):
+            found.append("the system text is altered")
+    handles = {name for marker in _MARKER.findall(text) for name in _HANDLE.findall(marker)} | {shortened.handle}
+    dead = [name for name in missing(handles - {""}) if not any(name in each.text for each in given.texts)]
+    return found + [f"the handle {name} cannot be expanded" for name in sorted(dead)]
 
 
 def marker_faults(history: History, sent: Sequence[Any], beside: Sequence[Any]) -> list[str]:

@@ -14,6 +14,7 @@ import msgspec
 from cogc.compiler.handles import Original, names_in
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Edit, Readable
+from cogc.conversation.preamble.preamble import Shortened
 from cogc.conversation.state.state import State
 from cogc.errors import CogcError, StoreError
 from cogc.store.conversations import JournalRow, add_plan, plans_of, state_of
@@ -75,10 +76,16 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     anchor: int = 0
     # Whether the message before the checkpoint has the type of a Responses item. It has none in older journals.
     is_bridge_typed: bool = False
+    # What is sent in place of the system text and the tools. It changes only in a first request or a rewrite.
+    preamble: Shortened | None = None
 
     @property
     def is_rewrite(self) -> bool:
         return self.since == self.length > 0
+
+    @property
+    def has_new_preamble(self) -> bool:
+        return self.preamble is not None and self.preamble.since == self.length
 
     def is_removed(self, index: int) -> bool:
         return index in self.edits and self.edits[index].removed
@@ -135,7 +142,7 @@ class Journal:
     def commit(self, history: History, plan: Plan, state: State | None = None, *, refit: bool = False) -> Plan:
         """Record a plan and return it, or return the one that another writer recorded first.
 
-        Only a refit to a smaller budget replaces a recorded plan.
+        Only a refit replaces a recorded plan: one to a smaller budget, or one for another preamble.
         """
         prefix, opening = (history.digests[length].hex() for length in (plan.length, history.opening))
         row = JournalRow(
@@ -144,7 +151,7 @@ class Journal:
         shown = _names_shown(history, range(plan.previous, plan.length))
         with self._store.transaction(write=True):
             self._hold(history, *shown.difference(missing_originals(self._store, shown)))
-            is_first = add_plan(self._store, row, refit=refit)
+            is_first = add_plan(self._store, row, refit=refit, force=refit and plan.preamble != self._last[0].preamble)
         return self._remember(history, plan if is_first else self._stored(history))
 
     def fall_back(self, history: History, *, commit: bool) -> Plan:
@@ -204,7 +211,9 @@ class Journal:
                 return Plan()
             link = decode(rows[link.previous], Plan)
             edits = link.edits | edits
-        return msgspec.structs.replace(last, edits=edits, fold=link.fold, unsigned=link.unsigned)
+        return msgspec.structs.replace(
+            last, edits=edits, fold=link.fold, unsigned=link.unsigned, preamble=link.preamble
+        )
 
     def _rows(self, history: History, lengths: range) -> dict[int, bytes]:
         return plans_of(self._store, [history.digests[length].hex() for length in lengths])
@@ -226,7 +235,8 @@ def _row(plan: Plan) -> Plan:
     if plan.is_rewrite:
         return plan
     new = {index: edit for index, edit in plan.edits.items() if index >= plan.previous}
-    return msgspec.structs.replace(plan, edits=new, fold=None, unsigned=0)
+    preamble = None if plan.previous else plan.preamble
+    return msgspec.structs.replace(plan, edits=new, fold=None, unsigned=0, preamble=preamble)
 
 
 def _extended(plan: Plan, length: int) -> Plan:

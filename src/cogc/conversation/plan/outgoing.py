@@ -28,6 +28,7 @@ from cogc.conversation.history.meter import Meter, Sizes
 from cogc.conversation.history.tools import Use
 from cogc.conversation.history.wire import Format
 from cogc.conversation.plan.journal import Fold, Plan
+from cogc.conversation.preamble.preamble import Preamble, Shortened
 
 # Between the task and the checkpoint, which are both user turns. Strict templates demand that roles alternate, and
 # merging the two would change the task's message, which the provider has cached.
@@ -98,6 +99,14 @@ class Outgoing:
     # The cache markers on the system text and tools, and on the request as a whole.
     preamble_markers: Sequence[Json] = ()
     request_marker: Mapping[str, Any] | None = None
+    # The preamble as it came, if it may be shortened.
+    given: Preamble | None = None
+
+    def shortened(self, plan: Plan) -> Shortened | None:
+        """The plan's preamble, if it was made of this request's. The preamble is not part of a history's hash."""
+        if plan.preamble is None or self.given is None or plan.preamble.source != self.given.digest:
+            return None
+        return plan.preamble
 
     @property
     def other_markers(self) -> list[Mapping[str, Any]]:
@@ -128,6 +137,8 @@ class Outgoing:
 
     def first_change(self, before: Plan, plan: Plan) -> int:
         """The index of the first message that the two plans send differently, or else the history's length."""
+        if plan.preamble != before.preamble:
+            return 0
         if plan.fold != before.fold:
             return self.history.opening
         changed = [n for n in plan.edits.keys() | before.edits.keys() if plan.edits.get(n) is not before.edits.get(n)]
@@ -189,6 +200,8 @@ class Outgoing:
 
     def cached(self, plan: Plan) -> int:
         """How many tokens of the request the provider can read from its cache of the one before."""
+        if plan.has_new_preamble:
+            return 0
         if not plan.is_rewrite:
             return self.size(plan, plan.previous) if plan.previous else 0
         return self.size(plan, min(plan.previous, plan.unchanged)) if plan.previous else 0
@@ -200,10 +213,11 @@ class Outgoing:
     def prefix_sizes(self, plan: Plan) -> Callable[[int], int]:
         """Gives the tokens of the request before any message."""
         fold, (edited, saved) = plan.fold, self.sizes.savings(plan.edits, plan.unsigned)
+        beside = self.preamble - (shortened.saved if (shortened := self.shortened(plan)) else 0)
 
         def unfolded(end: int) -> int:
             thinking = self.sizes.signed[min(end, plan.unsigned)]
-            return self.preamble + self.sizes.whole[end] - thinking - saved[bisect_left(edited, end)]
+            return beside + self.sizes.whole[end] - thinking - saved[bisect_left(edited, end)]
 
         if fold is None:
             return unfolded
@@ -259,16 +273,17 @@ class Outgoing:
 
     def _each(self, given: Sequence[Any], indices: Sequence[int], plan: Plan) -> list[Any]:
         sent, notes, messages = [], list[str](), self.history.messages
-        marker, signed = self.spare_marker, self.sizes.signed
+        marker, signed, shortened = self.spare_marker, self.sizes.signed, self.shortened(plan)
+        opening = self.given.sent_opening(shortened) if self.given and shortened else {}
         for index in reversed(indices):
-            raw, edit = given[index], plan.edits.get(index)
+            raw, edit = opening.get(index, given[index]), plan.edits.get(index)
             if edit is not None and edit.removed:
                 notes.append(edit.added)
                 continue
             if notes:
                 edit, notes = _with_notes(messages[index], edit or UNEDITED, reversed(notes)), []
             if edit is not None:
-                raw = wire.edited(self.history.raw[index], messages[index], edit, self.format)
+                raw = wire.edited(opening.get(index, self.history.raw[index]), messages[index], edit, self.format)
             if index < plan.unsigned and signed[index] < signed[index + 1]:
                 raw = wire.without_thinking(raw)
             if raw is not None and marker and index < plan.anchor <= indices[-1] + 1:

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from cogc.conversation.history.messages import UNEDITED, Call
 from cogc.conversation.plan.economy import cached_prefix, clear_stale
 from cogc.conversation.plan.fold import fold_old, recall_budget
-from cogc.conversation.plan.gate import Missing, faults, marker_faults
+from cogc.conversation.plan.gate import Missing, faults, marker_faults, preamble_faults
 from cogc.conversation.plan.journal import Plan
+from cogc.conversation.plan.preamble import fit_preamble
 from cogc.conversation.plan.recall import attachment, recalled
 from cogc.conversation.plan.shorten import repeat_hidden_reads, shorten_new
 from cogc.conversation.plan.turn import SHARES, Turn
@@ -32,6 +33,8 @@ def gated_plan(turn: Turn, given: Sequence[Any], missing: Missing) -> tuple[Plan
         found = faults(turn.history, given, sent, start, needs_thinking=policy.needs_thinking, missing=missing)
         if plan.anchor and (plan.is_rewrite or plan.anchor != turn.last.anchor):
             found += marker_faults(turn.history, sent, turn.request.other_markers)
+        if turn.request.given and plan.preamble and plan.has_new_preamble:
+            found += preamble_faults(turn.request.given, plan.preamble, missing)
         if not found:
             break
         outcome = "even the safest plan fails the gate" if policy.is_plain else "a safer plan is sent"
@@ -59,6 +62,9 @@ def plan_request(turn: Turn) -> Plan:
         warnings=(),
         anchor=0,
     )
+    plan = fit_preamble(turn, plan)
+    # The other steps share out what the preamble leaves.
+    turn = dataclasses.replace(turn, preamble=plan.preamble)
     for step in (restore_calls, shorten_new, clear_stale, fold_old, repeat_hidden_reads, attach_memory, attach_recall):
         plan = step(turn, plan)
     return with_rewrite_point(turn, plan)

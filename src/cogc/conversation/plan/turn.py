@@ -14,6 +14,7 @@ from cogc.conversation.plan.journal import Plan
 from cogc.conversation.plan.offer import Offer, offer_for
 from cogc.conversation.plan.outgoing import Outgoing
 from cogc.conversation.plan.recall import Finder, Remembers
+from cogc.conversation.preamble.preamble import Shortened
 from cogc.conversation.state.state import State
 from cogc.models.cache import PromptCache
 
@@ -76,6 +77,8 @@ class Turn:
     state: Callable[[], State]
     # What has been learned of a tool: the factor on the size of its long outputs.
     factor_for: Callable[[str], float]
+    # What the first step chose to send in place of the system text and the tools.
+    preamble: Shortened | None = None
 
     @property
     def history(self) -> History:
@@ -103,7 +106,7 @@ class Turn:
     @cached_property
     def opening(self) -> int:
         """The tokens of the system text, the tools and the task."""
-        return self.request.size(replace(self.base, fold=None), self.history.opening)
+        return self.request.size(replace(self.base, fold=None, preamble=self.preamble), self.history.opening)
 
     @property
     def quota(self) -> int:

@@ -1,0 +1,215 @@
+"""The first step of a plan: shortening a preamble that leaves too little of the budget for the work.
+
+A change to the preamble makes the server read the whole request again, so one that was sent stays as it is for as long
+as it can.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from cogc.compiler.handles import Original
+from cogc.compiler.sources import Source
+from cogc.conversation.history.history import History
+from cogc.conversation.history.messages import Call, Text
+from cogc.conversation.plan.journal import Plan
+from cogc.conversation.plan.outgoing import Outgoing
+from cogc.conversation.plan.turn import Policy, Turn
+from cogc.conversation.preamble.choice import Choice, relevance
+from cogc.conversation.preamble.levels import Level, Tool, read_tool, with_nested
+from cogc.conversation.preamble.preamble import Preamble, Shortened, digest_of
+from cogc.conversation.preamble.system import INSTRUCTIONS_SHARE, instructions_in, shorten_texts
+
+
+class Shares(NamedTuple):
+    """Fractions of the budget."""
+
+    # What a preamble may take as it is, and what it is shortened to.
+    usual: float = 0.5
+    # Past this, the system text gives way too.
+    most: float = 0.75
+    # What the tools get beyond the essential ones, and what the system text keeps, however large the other is.
+    least_choice: float = 0.08
+    least_text: float = 0.2
+
+
+_SHARES = Shares()
+# An agent can do nothing without these, whatever the task's words are. The most needed comes first.
+_BASIC_ACTIONS = ("expand", "wrap", "run", "read", "write", "search")
+# So many of the tools that were used last stay brief, whatever else must give way.
+_LATEST_USED = 5
+_LONGEST_TASK = 4000
+_WORD = re.compile(r"[\w.-]*\w")
+
+
+def fit_preamble(turn: Turn, plan: Plan) -> Plan:
+    """The plan with the preamble that was sent last, or with a new one if that is due."""
+    given = turn.request.given
+    if given is None or turn.policy.server_held:
+        return replace(plan, preamble=None)
+    if not is_due(turn.request, turn.policy, plan, turn.new):
+        return plan
+    last = turn.request.shortened(plan)
+    new, warnings = _shortened(turn, given)
+    if last and new and (last.tools, last.texts) == (new.tools, new.texts):
+        return plan
+    return replace(plan, preamble=new, warnings=plan.warnings + warnings)
+
+
+def is_due(request: Outgoing, policy: Policy, plan: Plan, new: range) -> bool:
+    """Whether the plan's preamble must be fitted anew, now that the `new` messages have come.
+
+    One that went out whole stays until the request is over its budget. A shortened one stays until the client changes
+    it, the model asks for a tool, the budget changes much, or a fold is near and the user has set another task.
+    """
+    history, budget, given = request.history, policy.budget, request.given
+    if given is None or policy.server_held:
+        return False
+    if plan.preamble is None:
+        return (not new.start or request.size(plan) > budget) and given.tokens > _SHARES.usual * budget
+    if (last := request.shortened(plan)) is None:
+        return True
+    size = given.tokens - last.saved
+    if budget != last.budget and (budget - size < (last.budget - size) / 2 or budget > 2 * last.budget):
+        return True
+    if _asked_for(history, new, last.waiting, last.handle):
+        return True
+    return request.size(plan) > budget and last.task != digest_of(history.task)
+
+
+def _shortened(turn: Turn, given: Preamble) -> tuple[Shortened | None, tuple[str, ...]]:
+    """The preamble for this request, unless shortening is not needed or saves nothing. And any warning."""
+    if not given.texts or given.tokens <= _SHARES.usual * turn.policy.budget:
+        return None, ()
+    history, count = turn.history, given.meter.text
+    typed = sum(count(each.text) for each in given.texts if each.kind == "typed")
+    budget = max(turn.policy.budget - typed, int(_SHARES.usual * turn.policy.budget))
+    new = Shortened(given.digest, digest_of(history.task), turn.policy.budget, len(history))
+    new, note, absent = _fit_tools(turn, given, new, budget)
+
+    tool_tokens, warnings = given.tool_tokens - given.saved_by(new) + count(note), tuple[str, ...]()
+    texts: dict[int, str] = {}
+    if given.text_tokens + tool_tokens > _SHARES.most * budget:
+        texts, warnings = _fit_texts(turn, given, budget, tool_tokens, absent)
+    if note:
+        # The index of tools follows the system text. Without one, it follows the task.
+        holder = max(range(len(given.texts)), key=lambda n: (given.texts[n].kind == "system", n))
+        texts[holder] = f"{texts.get(holder, given.texts[holder].text)}\n\n{note}"
+    new = replace(new, texts=texts)
+    saved = given.saved_by(new)
+    return (replace(new, saved=saved), warnings) if saved > 0 else (None, ())
+
+
+def _fit_tools(turn: Turn, given: Preamble, new: Shortened, budget: int) -> tuple[Shortened, str, list[str]]:
+    """The preamble with its tools shortened, the note that says so, and the names of those that are not declared."""
+    history, count = turn.history, given.meter.text
+    read = (read_tool(place, each) for place, each in enumerate(given.tools))
+    tools = [tool for some in read if some and some[0].name not in given.forced for tool in some]
+    if not tools:
+        return new, "", []
+    wholes = [tool.at(Level.WHOLE) for tool in tools]
+    if turn.policy.is_plain:
+        tools = [tool.only_whole() for tool in tools]
+    sources = tuple(Source(tool.name, whole) for tool, whole in zip(tools, wholes, strict=True))
+    handle = turn.engine.keep(Original(sources, "the client's tools"))
+
+    used = _asked_for(history, range(len(history)), [tool.name for tool in tools], handle)
+    actions = {tool.name: history.tools.entry(tool.name).action for tool in tools}
+    actions |= {turn.request.declared.expand_tool: "expand"}
+    basic = [name for action in _BASIC_ACTIONS for name in actions if actions[name] == action]
+    first = dict.fromkeys([*used[:1], *basic, *used[:_LATEST_USED]])
+    scores = relevance(tools, history.task[:_LONGEST_TASK], turn.engine.ranker)
+    likely = {*first, *used, *turn.request.declared.working}
+    scores = [1.0 if tool.name in likely else score for tool, score in zip(tools, scores, strict=True)]
+    choice = Choice(tools, list(first), scores, count)
+
+    # The note's own words, and the tools that go on unchanged.
+    fixed = count(_note(turn, handle, ["NAME"], 1)) + max(0, given.tool_tokens - sum(map(count, wholes)))
+    essential = fixed + choice.essential_tokens + _SHARES.least_choice * budget
+    usual = _SHARES.usual * budget
+    if given.tool_tokens <= (quota := int(max(usual - given.text_tokens, min(usual, essential)))):
+        return new, "", []
+    levels = list(zip(tools, choice.levels(quota - fixed), strict=True))
+    named = [tool.name for tool, level in levels if level is Level.NAMED]
+    absent = [tool.name for tool, level in levels if not level]
+    waiting = tuple(tool.name for tool, level in levels if not level or level < Level.BRIEF)
+    new = replace(new, tools=_definitions(levels), handle=handle, waiting=waiting)
+    return new, _note(turn, handle, named, len(absent) - len(named)), absent
+
+
+def _definitions(levels: Sequence[tuple[Tool, Level | None]]) -> dict[int, str]:
+    """What `Shortened.tools` holds."""
+    changed: dict[int, str] = {}
+    for place, group in groupby(levels, key=lambda each: each[0].place):
+        (tool, level), *nested = group
+        if nested:
+            sections = [each.at(its_level) for each, its_level in nested if its_level]
+            changed[place] = with_nested(tool.at(level or Level.BRIEF), sections)
+        elif level is not Level.WHOLE:
+            changed[place] = tool.at(level) if level else ""
+    return changed
+
+
+def _asked_for(history: History, indices: range, names: Collection[str], handle: str) -> list[str]:
+    """Those of the tools that the model calls or expands in these messages, the latest first.
+
+    Wherever it writes the handle, in a command or in its reply, it asks for the tools that it names beside that.
+    """
+    asked: list[str] = []
+    for message in (history.messages[index] for index in reversed(indices)):
+        for part in message.parts if message.role == "assistant" else ():
+            if isinstance(part, Call):
+                asked += [part.name, part.name.rpartition(".")[2], part.use.tool]
+            is_expansion = isinstance(part, Call) and part.use.is_expansion
+            if isinstance(part, Call | Text) and (is_expansion or handle in part.text):
+                asked += _WORD.findall(part.text.replace(f"{handle}/", " "))
+    known = set(names)
+    return [name for name in dict.fromkeys(asked) if name in known]
+
+
+def _note(turn: Turn, handle: str, named: Sequence[str], unnamed: int) -> str:
+    """The index of the tools that are not declared, with a way to get one that this agent has.
+
+    A server that constrains calls to the declared tools lets no other call through, so each way avoids one.
+    """
+    declared, command, wanted = turn.request.declared, turn.policy.expand_command, f"{handle}/NAME"
+    if declared.expand_tool:
+        way = f'call {declared.expand_tool} with the handle "{wanted}"'
+    elif declared.can_run:
+        way = f"run in the shell: {command or 'echo'} {wanted}"
+    else:
+        way = f"write {wanted} in your reply, or as an argument of any call"
+    if not (named or unnamed):
+        can_read = declared.expand_tool or (declared.can_run and command)
+        return f"[cogc: the tools are described in short{f'. For all about one, {way}' if can_read else ''}]"
+    more = [f"and {unnamed} more, which a search of the handle {handle} finds"] if unnamed else []
+    return (
+        f"[cogc: these further tools are not declared yet: {', '.join([*named, *more])}. "
+        f"To have one declared for your next step, put its name for NAME and {way}]"
+    )
+
+
+def _fit_texts(
+    turn: Turn, given: Preamble, budget: int, tool_tokens: int, absent: Collection[str]
+) -> tuple[dict[int, str], tuple[str, ...]]:
+    """The shortened texts and their warning. The user's instructions get more than the usual share if they need it."""
+    history, count = turn.history, given.meter.text
+    own = sum(
+        count(each.text[start:end]) for each in given.texts for start, end in instructions_in(each, history.tools)
+    )
+    least = _SHARES.least_text * budget
+    for_instructions = min(own / INSTRUCTIONS_SHARE + least, _SHARES.most * budget - tool_tokens)
+    quota = int(max(_SHARES.usual * budget - tool_tokens, least, for_instructions))
+    task = history.task[:_LONGEST_TASK]
+    cut = shorten_texts(given.texts, quota, turn.engine, history.tools, task=task, absent=set(absent))
+    if not cut.texts:
+        return {}, ()
+    warning = (
+        f"the system text takes {given.text_tokens:,} tokens of a budget of {turn.policy.budget:,}, so it was shortened"
+    )
+    if not cut.has_all_instructions:
+        warning += ", and the user's own instructions did not fit whole"
+    return {number: turn.offer.worded(text) for number, text in cut.texts.items()}, (warning,)

@@ -1,0 +1,195 @@
+"""One tool's definition at each level of detail.
+
+| Level | What is sent |
+|---|---|
+| Whole | The client's own definition |
+| Brief | The opening of its description, its prohibitions, and every parameter with a few words |
+| Bare | One line, and the parameters without words. A tool that only looks things up loses its optional ones. |
+| Named | Its name, in an index |
+
+A schema loses only its annotations, which do not decide whether a call is valid. One that hides parameters is closed to
+others. So a call that a shortened schema accepts is one that the whole schema accepts.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Any
+
+from cogc.conversation.history.declared import definition_in
+from cogc.conversation.history.messages import Json
+from cogc.language.statements import binding
+from cogc.text.markers import GAP
+from cogc.text.sentences import sentences
+from cogc.text.strings import single_spaced, word_set
+from cogc.text.words import words
+
+
+class Level(IntEnum):
+    NAMED, BARE, BRIEF, WHOLE = range(4)
+
+
+SCHEMA_KEYS = ("parameters", "input_schema")
+ANNOTATIONS = word_set("description title examples $comment $schema")
+# The keywords of JSON Schema whose value is a schema or a list of them, and those that map names to schemas.
+_HOLD_SCHEMAS = word_set("items prefixItems additionalProperties anyOf oneOf allOf not if then else contains")
+_NAME_SCHEMAS = word_set("properties patternProperties $defs definitions")
+_OF_A_PLAIN_OBJECT = ANNOTATIONS | word_set("type properties required additionalProperties")
+# Without `dry_run` or a filter, a tool that changes things does more harm. So parameters are hidden only if the tool's
+# name opens with one of these verbs and joins no other to it.
+_LOOKS_UP, _JOINS = word_set("get list search find read query describe show view lookup"), word_set("and or then")
+# In characters: the one line of a bare tool, the opening of a brief one, and the words on a parameter.
+_LINE, _OPENING, _FEW_WORDS = 80, 240, 100
+
+_NAME = re.compile(r"[\w.:/-]{1,128}")
+# In code mode one tool runs scripts, and its description declares the others, each under a heading of its own.
+_NESTED = re.compile(r"^(?=### `(\w{1,128})`)", re.MULTILINE)
+_FENCE = "```"
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool that can be shortened."""
+
+    # Its place in `Preamble.tools`. A tool of code mode has the place of the one that runs scripts.
+    place: int
+    name: str
+    # All that is said of it, for ranking.
+    text: str
+    # Its definition in JSON, or for a tool of code mode its section of the description.
+    at: Callable[[Level], str]
+    least: Level = Level.NAMED
+
+    def only_whole(self) -> "Tool":
+        """The same tool for a plan that takes no risk: it is declared whole, or not at all."""
+        return replace(self, at=lambda _: self.at(Level.WHOLE))
+
+
+def read_tool(place: int, given: Any) -> list[Tool]:
+    """A definition as a tool, followed by those that its description declares.
+
+    It is empty for one that must go on unchanged: a provider's own, a deferred one, or one that is malformed.
+    """
+    inner = definition_in(given)
+    if inner is None or given.get("type") not in (None, "function", "custom") or given.get("defer_loading"):
+        return []
+    name, description = inner.get("name"), inner.get("description") or ""
+    if not (isinstance(name, str) and _NAME.fullmatch(name) and isinstance(description, str)):
+        return []
+    key = next((key for key in SCHEMA_KEYS if inner.get(key) is not None), None)
+    try:
+        schema = _reworded(inner[key] if key else {}, str)
+    except (TypeError, RecursionError):
+        return []
+    own, *nested = _NESTED.split(description)
+    # A tool that takes free text has no schema, so its description is all that says how to call it.
+    is_free_form = given.get("type") == "custom" and key is None
+
+    def at(level: Level) -> str:
+        if level is Level.WHOLE:
+            changed = inner | {"description": own} if nested else inner
+        elif nested or is_free_form:
+            changed = inner | {"description": _without_code(own) if nested else own}
+        else:
+            changed = {field: value for field, value in inner.items() if field != "input_examples"}
+            if description:
+                changed["description"] = _brief(description) if level is Level.BRIEF else _opening(description, _LINE)
+            if key:
+                changed[key] = _schema_at(level, inner[key], name)
+        return json.dumps(_wrapped_like(given, changed), ensure_ascii=False, default=str)
+
+    # A cache marker must stay in the request.
+    least = Level.BRIEF if nested else Level.BARE if "cache_control" in given else Level.NAMED
+    tool = Tool(place, name, "\n".join([name, name, own, *_said_in(schema)]), at, least)
+    return [tool, *(_nested_tool(place, *each) for each in zip(nested[::2], nested[1::2], strict=True))]
+
+
+def with_nested(definition: str, sections: list[str]) -> str:
+    """The definition of a tool that runs scripts, with these sections at the end of its description."""
+    given = json.loads(definition)
+    inner = definition_in(given) or {}
+    inner["description"] += "".join(sections)
+    return json.dumps(given, ensure_ascii=False)
+
+
+def _said_in(schema: Any) -> Iterator[str]:
+    """The names, descriptions and choices of a schema's own parameters."""
+    for name, parameter in schema.get("properties", {}).items() if isinstance(schema, dict) else ():
+        yield name
+        if isinstance(parameter, dict):
+            yield from (str(parameter[key]) for key in ("description", "enum") if key in parameter)
+
+
+def _wrapped_like(given: Json, inner: Json) -> Json:
+    wrapper = next((key for key in ("function", "custom") if isinstance(given.get(key), dict)), None)
+    return given | {wrapper: inner} if wrapper else inner
+
+
+def _nested_tool(place: int, name: str, section: str) -> Tool:
+    """Below the whole, its declaration in TypeScript loses only its comments."""
+
+    def at(level: Level) -> str:
+        if level is Level.WHOLE:
+            return section
+        return "\n".join(line for line in section.split("\n") if not line.lstrip().startswith("//"))
+
+    return Tool(place, name, section, at)
+
+
+def _without_code(text: str) -> str:
+    """The rules for scripts, without the declarations of shared types."""
+    return GAP.join(text.split(_FENCE)[::2])
+
+
+def _opening(text: str, most: int) -> str:
+    """The first sentences that fit in so many characters, or else a marked cut of the first."""
+    text = text.strip()[: 2 * most]
+    if fitting := [end for _, end in sentences(text) if end <= most and not text.endswith(":", 0, end)]:
+        return single_spaced(text[: fitting[-1]])
+    return single_spaced(text[:most].rpartition(" ")[0] or text[:most]) + "…" if text else ""
+
+
+def _brief(text: str, most: int = _OPENING) -> str:
+    opening = _opening(text, most)
+    later = (single_spaced(text[start:end]).lstrip("-* ") for start, end in sentences(text))
+    return "\n".join([opening, *(each for each in later if each not in opening and binding(each) == "forbids")])
+
+
+def _schema_at(level: Level, schema: Any, name: str) -> Any:
+    if level is Level.BRIEF:
+        return _reworded(schema, lambda said: _brief(said, _FEW_WORDS))
+    bare = _reworded(schema, lambda _: "")
+    verbs = words(name.rpartition("__")[2])
+    only_looks = bool(_LOOKS_UP.intersection(verbs[:1])) and _JOINS.isdisjoint(verbs)
+    if not (only_looks and isinstance(bare, dict) and bare.keys() <= _OF_A_PLAIN_OBJECT) or "$ref" in str(bare):
+        return bare
+    properties, required = bare.get("properties", {}), set(bare.get("required", ()))
+    if not required < properties.keys():
+        return bare
+    shown = {key: value for key, value in properties.items() if key in required}
+    return bare | {"properties": shown, "additionalProperties": False}
+
+
+def _reworded(schema: Any, reword: Callable[[str], str]) -> Any:
+    """A schema without annotations, but for what `reword` makes of each description. A malformed one raises."""
+    if isinstance(schema, bool):
+        return schema
+    required = schema.get("required", []) if isinstance(schema, dict) else None
+    if not isinstance(required, list) or not all(isinstance(name, str) for name in required):
+        raise TypeError("not a schema")
+    result: Json = {}
+    for key, value in schema.items():
+        if key in _NAME_SCHEMAS:
+            if not isinstance(value, dict):
+                raise TypeError("not a schema")
+            result[key] = {name: _reworded(each, reword) for name, each in value.items()}
+        elif key in _HOLD_SCHEMAS:
+            is_list = isinstance(value, list)
+            result[key] = [_reworded(each, reword) for each in value] if is_list else _reworded(value, reword)
+        elif key == "description" and isinstance(value, str) and (said := reword(value)):
+            result[key] = said
+        elif key not in ANNOTATIONS:
+            result[key] = value
+    return result

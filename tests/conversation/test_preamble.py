@@ -1,0 +1,235 @@
+"""The system text and the tools, in a budget that they alone would fill."""
+
+import copy
+import json
+import re
+
+import jsonschema
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.agent import FORMATS, Agent
+from support.preambles import declared, definitions, tools_in
+
+import cogc
+from cogc.conversation.preamble import levels
+
+BUDGET, TASK = 3000, "List the invoices of account A7."
+EXPAND = (
+    "expand",
+    "Return the text behind a handle.",
+    {"type": "object", "properties": {"handle": {"type": "string"}}},
+)
+SHELL = ("bash", "Run a command.", {"type": "object", "properties": {"command": {"type": "string"}}})
+ASKED = [{"role": "user", "content": TASK}]
+
+
+def fit(messages=ASKED, budget=BUDGET, **request):
+    return cogc.Conversation(budget=budget, fit_preamble=True).fit(messages, **request)
+
+
+def by_name(tools):
+    return {inner["name"]: inner for tool in tools if "name" in (inner := tool.get("function", tool))}
+
+
+def text_of(fitted):
+    return json.dumps([fitted.system, fitted.messages], ensure_ascii=False)
+
+
+def call(name, arguments, result="done"):
+    made = {"id": "c1", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+    return [{"role": "assistant", "tool_calls": [made]}, {"role": "tool", "tool_call_id": "c1", "content": result}]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_tool_is_declared_or_named_and_the_callers_objects_stay_as_they_were(format, count):
+    agent, tools = Agent(format=format).user(TASK), tools_in(format)
+    before = copy.deepcopy([agent.history, tools])
+    fitted = fit(agent.history, system=agent.system, tools=tools, format=format)
+    sent = by_name(fitted.tools)
+    assert fitted.fits and not fitted.warnings and [agent.history, tools] == before
+    assert fitted.preamble_after <= BUDGET / 2 < fitted.preamble_before
+    assert count(json.dumps(fitted.tools) + text_of(fitted)) == pytest.approx(fitted.tokens_after, rel=0.05)
+    assert "list_invoices" in sent and len(sent) < len(tools)
+    assert all(name in sent or name in text_of(fitted) for name in by_name(tools))
+
+
+def test_a_small_preamble_is_left_alone_and_so_is_any_by_default():
+    few, many = tools_in("chat", 3), tools_in("chat")
+    assert fit(system="Be brief.", tools=few).tools is few
+    assert fit(tools=many).fits
+    plain = cogc.Conversation(budget=BUDGET).fit(ASKED, system="Be brief.", tools=many)
+    assert (plain.system, plain.tools, plain.messages, plain.fits) == ("Be brief.", many, ASKED, False)
+
+
+def test_only_a_tool_that_looks_things_up_loses_parameters():
+    sent = by_name(fit([{"role": "user", "content": "Hello."}], 6000, tools=tools_in("chat")).tools)
+    hidden = {name.split("_")[0] for name, tool in sent.items() if "dry_run" not in tool["parameters"]["properties"]}
+    assert hidden == {"list"} and any(name.startswith("delete") for name in sent)
+
+
+NAMES = st.sampled_from(["a", "title", "description", "properties"])
+LEAVES = st.sampled_from(
+    [{"type": "string", "maxLength": 1}, {"type": "integer", "description": "A count."}, {"const": {"title": 1}}, True]
+)
+SCHEMAS = st.recursive(
+    LEAVES,
+    lambda inner: st.fixed_dictionaries(
+        {"type": st.just("object"), "properties": st.dictionaries(NAMES, inner)},
+        optional={
+            "required": st.lists(NAMES, unique=True),
+            "additionalProperties": inner,
+            "minProperties": st.just(1),
+            "not": inner,
+        },
+    ),
+    max_leaves=6,
+)
+VALUES = st.recursive(st.sampled_from([1, "", "long"]), lambda inner: st.dictionaries(NAMES, inner), max_leaves=4)
+
+
+@given(SCHEMAS, st.lists(VALUES, min_size=10))
+def test_a_shortened_schema_accepts_only_what_the_whole_one_does(schema, calls):
+    (tool,) = levels.read_tool(0, declared("anthropic", "get_it", "Gets it.", schema))
+    whole = jsonschema.Draft202012Validator(schema)
+    for level in (levels.Level.BARE, levels.Level.BRIEF):
+        short = jsonschema.Draft202012Validator(json.loads(tool.at(level))["input_schema"])
+        assert all(whole.is_valid(each) for each in calls if short.is_valid(each))
+
+
+@pytest.mark.parametrize("way", ["expand", "shell", "reply", "call"])
+def test_a_named_tool_is_declared_after_the_step_that_the_note_asks_for(way):
+    own = {"expand": [declared("chat", *EXPAND)], "shell": [declared("chat", *SHELL)]}.get(way, [])
+    tools = tools_in("chat") + own
+    first = fit(tools=tools)
+    wanted = next(name for name in by_name(tools) if name not in by_name(first.tools))
+    said, handle = re.search(r"put its name for NAME and (.*?)(\w{8})/NAME", first.messages[0]["content"]).groups()
+    assert said.startswith({"expand": "call expand", "shell": "run in the shell: echo"}.get(way, "write"))
+    assert json.loads(first.expand(f"{handle}/{wanted}")) in tools
+    step = {
+        "expand": call("expand", {"handle": f"{handle}/{wanted}"}),
+        "shell": call("bash", {"command": f"echo {handle}/{wanted}"}),
+        "reply": [
+            {"role": "assistant", "content": f"I need {handle}/{wanted}."},
+            {"role": "user", "content": "Go on."},
+        ],
+        "call": call(wanted, {}, "Error: no account"),
+    }[way]
+    second = fit(ASKED + step, tools=tools)
+    tool = by_name(second.tools)[wanted]
+    assert second.fits and second.checkpoint and second.cached_after == 0
+    assert "Never call it for a closed account." in tool["description"] and len(tool["parameters"]["properties"]) == 3
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_preamble_is_the_same_bytes_through_folds_restarts_and_a_slightly_lower_budget(format):
+    agent, tools, sent, folds = Agent(format=format).user(TASK), tools_in(format), set(), 0
+    for step in range(15):
+        fitted = fit(agent.work(1, 15).history, BUDGET - 10 * step, system=agent.system, tools=tools, format=format)
+        assert fitted.fits and "gate" not in str(fitted.warnings)
+        sent.add(json.dumps([fitted.system, fitted.tools, fitted.messages[0]]))
+        folds += fitted.checkpoint
+    assert len(sent) == 1 and folds
+
+
+def test_the_same_history_with_other_tools_gets_a_preamble_of_its_own():
+    chat = tools_in("chat")
+    cogc.Conversation(budget=BUDGET).fit(ASKED, tools=chat)
+    for tools in (chat, chat[:30], chat[:2], chat):
+        fitted = fit(tools=tools)
+        assert fitted.fits and by_name(fitted.tools).keys() <= by_name(tools).keys()
+        assert all(name in by_name(fitted.tools) or name in text_of(fitted) for name in by_name(tools))
+
+
+def test_a_new_preamble_takes_signed_thinking_with_it():
+    thought = {"type": "thinking", "thinking": "Which tool?", "signature": "abc"}
+    use = {"type": "tool_use", "id": "t1", "name": "share_lessons", "input": {}}
+    result = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "t1", "content": "No account."}]}
+    fit(tools=tools_in("anthropic"))
+    fitted = fit([*ASKED, {"role": "assistant", "content": [thought, use]}, result], tools=tools_in("anthropic"))
+    assert fitted.messages[1]["content"] == [use]
+
+
+def test_what_cogc_does_not_understand_or_may_not_change_goes_on_unchanged():
+    long = "It does many things. " * 20
+    odd = [
+        {"type": "web_search_20250305", "name": "web_search", "description": long},
+        {"name": "deferred", "description": long, "input_schema": {}, "defer_loading": True},
+        {"name": "broken", "description": long, "input_schema": {"properties": ["a"]}},
+        {"name": "worse", "description": long, "input_schema": {"required": "a"}},
+        {"name": ["x"], "description": 7},
+        "a string",
+    ]
+    tools = tools_in("anthropic")
+    marked = tools[-2] | {"cache_control": {"type": "ephemeral"}}
+    fitted = fit(tools=[*odd, *tools[:-2], marked, tools[-1]], tool_choice={"type": "tool", "name": tools[-1]["name"]})
+    assert fitted.fits and not fitted.warnings and fitted.tools[: len(odd)] == odd and fitted.tools[-1] == tools[-1]
+    assert fitted.tools[-2]["cache_control"] == marked["cache_control"]
+
+
+def test_an_index_that_is_too_long_counts_the_rest_and_a_search_finds_them():
+    fitted = fit(tools=[*tools_in("chat", 500), declared("chat", *EXPAND)])
+    handle = re.search(r"more, which a search of the handle (\w+) finds", text_of(fitted))[1]
+    assert fitted.tokens_after < 0.6 * BUDGET and not fitted.warnings and "list_invoices" in by_name(fitted.tools)
+    assert "share_satellites" in fitted.expand(handle, query="share satellites")
+
+
+def test_tools_in_items_and_in_code_mode_are_fitted_where_they_stand():
+    def section(name, about):
+        declaration = f"declare const tools: {{ {name}(args: {{\n  // Whose.\n  account: string;\n}}) }};"
+        return f"### `{name}`\n{about}\n```ts\n{declaration}\n```\n\n"
+
+    nested = [section("exec_command", "Runs a command."), *(section(n, about) for n, about, _ in definitions(20))]
+    runner = {"type": "custom", "name": "exec", "description": "Run JavaScript.\n\n" + "".join(nested)}
+    spaces = [
+        {"type": "namespace", "name": name, "tools": tools}
+        for name, tools in (("a", [runner]), ("b", tools_in("responses")[20:]))
+    ]
+    history = [{"type": "additional_tools", "role": "developer", "tools": spaces}, *ASKED]
+    first = fit(history)
+    described = first.messages[0]["tools"][0]["tools"][0]["description"]
+    assert first.fits and not first.warnings and "exec_command(args" in described and "share_parcels" not in described
+    assert all(name in text_of(first) for name, _, _ in definitions())
+    script = {"type": "custom_tool_call", "call_id": "c1", "name": "exec", "input": "await tools.share_parcels({})"}
+    second = fit([*history, script, {"type": "custom_tool_call_output", "call_id": "c1", "output": "No account."}])
+    assert "share_parcels(args" in second.messages[0]["tools"][0]["tools"][0]["description"]
+
+
+def system_text(advice, rules=1):
+    examples = "".join(f"<example>\nuser: add {n} and {n}\nassistant: {2 * n}\n</example>\n" for n in range(150))
+    tips = "\n\n".join(f"Tip {n} is about the tone of replies to a customer in region {n}." for n in range(advice))
+    own = "\n".join(f"- Keep vendor/acme{n} as it is." for n in range(rules))
+    return (
+        f"You are an agent.\n\n{examples}\n# Tone\n\n{tips}\n\nPrefer share_lessons to mail.\n\n"
+        f"Working folder: /srv/shop\n\nInstructions from: /srv/shop/house-rules.md\n{own}\n"
+    )
+
+
+def test_the_system_text_gives_way_last_and_in_order_and_never_silently():
+    roomy = fit(budget=7000, system=system_text(40), tools=tools_in("chat"))
+    assert roomy.system.startswith(system_text(40)) and not roomy.warnings
+    for advice, rules in ((30, 1), (300, 1), (300, 90)):
+        fitted = fit(system=system_text(advice, rules), tools=tools_in("chat"))
+        assert fitted.fits and fitted.system.count("Keep vendor") == rules and "/srv/shop\n" in fitted.system
+        assert fitted.system.count("<example>") < 10 and ("Tip 29 " in fitted.system or advice > 30)
+        assert ["instructions" in warning for warning in fitted.warnings] == [False]
+        assert fitted.expand(re.search(r"kept as (\w+)", fitted.system)[1]) == system_text(advice, rules)
+    cut = fit(system=system_text(10, 900))
+    assert cut.fits and "did not fit whole" in cut.system and "the user's own instructions" in cut.warnings[0]
+
+
+def test_what_a_client_attaches_gives_way_but_what_the_user_typed_does_not():
+    skills = "\n".join(f"- skill{n}: It draws charts of kind {n}." for n in range(400))
+    blocks = [
+        {"type": "text", "text": text} for text in (f"<system-reminder>\n{skills}\n</system-reminder>", TASK * 40)
+    ]
+    fitted = fit([{"role": "user", "content": blocks}])
+    attached, typed = fitted.messages[0]["content"]
+    assert fitted.fits and typed == blocks[1] and "</system-reminder>\n[cogc: shortened" in attached["text"]
+
+
+def test_the_gate_refuses_a_schema_that_takes_more_and_sends_tools_whole_instead(monkeypatch):
+    monkeypatch.setattr(levels, "_schema_at", lambda *_: {"type": "object"})
+    tools = tools_in("chat")
+    fitted = fit(tools=tools)
+    assert fitted.fits and "accepts calls" in fitted.warnings[0] and all(tool in tools for tool in fitted.tools)
