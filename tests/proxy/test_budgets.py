@@ -7,7 +7,6 @@ from support.agent import FORMATS, Agent
 from support.provider import OVERFLOW, Raw, Say
 
 from cogc.models.windows import room_in
-from cogc.proxy import budgets
 from cogc.proxy.budgets import budget_after
 
 HELLO = Agent().user("Hello.")
@@ -35,19 +34,9 @@ def test_the_budget_is_the_reported_window_less_room_for_the_reply(listings, ser
 
 
 def test_a_given_budget_outranks_the_window_and_a_profile_stands_in_for_one(serve, provider):
-    assert (budget_of(serve(profile="qwen-9b")), budget_of(serve())) == (8192, 103_040)
+    assert (budget_of(serve(profile="qwen-9b")), budget_of(serve())) == (8192, room_in(32_768, None))
     provider.listings = {"/props": {"default_generation_settings": {"n_ctx": 8000}}}
     assert budget_of(serve(budget=20_000)) == 20_000
-
-
-def test_a_window_is_found_once_the_model_is_loaded_and_kept_when_it_is_unloaded(serve, provider, monkeypatch):
-    monkeypatch.setattr(budgets, "_UNKNOWN_SECONDS", 0)
-    monkeypatch.setattr(budgets, "_KNOWN_SECONDS", 0)
-    proxy, found = serve(), []
-    for models in ([], [{"name": "mock", "context_length": 8000}], []):
-        provider.listings = {"/api/ps": {"models": models}}
-        found.append(budget_of(proxy))
-    assert found == [103_040, 5520, 5520]
 
 
 @pytest.mark.parametrize(

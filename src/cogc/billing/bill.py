@@ -30,6 +30,8 @@ _SHORTEST_CACHED = 1024
 # The provider has seen a request before if it missed less than this share of what cogc took to be new in it.
 _REPEAT_SHARE = 0.1
 _MOST_REMEMBERED = 10_000
+# A local server charges nothing, and takes no time over what it has cached.
+_LOCAL_MODEL = ModelFacts(cache_read=0, cache_write=1)
 
 
 class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -69,6 +71,15 @@ class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
     cache_seconds: float | None = None
     # In shadow mode, whether the reply used something that cogc would have left out. None if nobody looked.
     lacked: bool | None = None
+    # The window that upstream gave, and whether it runs the model on the user's own machine.
+    window: int = 0
+    local: bool = False
+    # The system text and tools, as they came and as they were sent.
+    preamble_before: int = 0
+    preamble_after: int = 0
+    # Whether it could not be brought within its budget, and whether it was refused as too long.
+    over_budget: bool = False
+    refused: bool = False
 
     @property
     def sent(self) -> int:
@@ -99,6 +110,13 @@ class Totals(msgspec.Struct, frozen=True):
     beyond_window: int = 0
     # The requests that something else had shortened before they were sent.
     already_shortened: int = 0
+    # The requests that were sent over their budget, and those that were refused as too long and count nowhere else.
+    over_budget: int = 0
+    refused: int = 0
+    # The requests to a local server, where the cost is time, and by cogc's count what it had to read anew for them.
+    local: int = 0
+    read_without: int = 0
+    read_with: int = 0
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     output_tokens: int = 0
@@ -145,6 +163,14 @@ class Totals(msgspec.Struct, frozen=True):
         if not self.checked:
             return ""
         return f"{self.lacking:,} of {self.checked:,} steps ({self.lacking / self.checked:.0%}) lacked something"
+
+    @property
+    def reading_text(self) -> str:
+        """What a local server was spared, as every report says it in place of money."""
+        read = f"the server read about {self.read_with:,} of {self.tokens_with:,} input tokens anew"
+        if self.beyond_window:
+            return f"{read}; without cogc, {self.beyond_window:,} of {self.requests:,} requests were over its window"
+        return f"{read}, and would have read {self.read_without:,} without cogc"
 
     def to_dict(self) -> dict[str, Any]:
         fields = msgspec.structs.asdict(self).items()
@@ -224,7 +250,9 @@ class Pricer:
         return Prices(own.read if self._read is None else self._read, write if self._write is None else self._write)
 
     def price(self, row: LedgerRow) -> Totals:
-        model, thread = self._model(row.model, row.at // HOUR), self._thread(row)
+        if row.refused:
+            return Totals(refused=1)
+        model, thread = _LOCAL_MODEL if row.local else self._model(row.model, row.at // HOUR), self._thread(row)
         plain, ours = self._sides(row, model, thread)
         # The client would have had to compact, at a cost that nobody knows, so neither a saving nor a loss is claimed.
         is_unknown = row.beyond_window and not row.shadow and not row.retrieval
@@ -246,6 +274,10 @@ class Pricer:
             truncated=int(row.is_truncated),
             beyond_window=int(is_unknown),
             already_shortened=int(row.shadow and thread.unbilled > (1 - _READ_SHARE) * plain.tokens),
+            over_budget=int(row.over_budget),
+            local=int(row.local),
+            read_without=row.tokens_before - row.cached_before if row.local else 0,
+            read_with=row.tokens_after - row.cached_after if row.local else 0,
             cache_read_tokens=row.billed.read,
             cache_write_tokens=row.billed.written,
             output_tokens=row.billed.output,

@@ -76,6 +76,8 @@ def wrap_command(
         code = _run(launch)
         # People press Ctrl-C more often than the client needs, and the last press must not change its status.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for text in filter(None, (proxy.window_text for proxy in proxies.running.values())):
+        warn(text)
     warn(_closing_line(total(proxy.totals() for proxy in proxies.running.values()), launch) + log.summary)
     end_like(code)
 
@@ -168,7 +170,9 @@ def _closing_line(sums: Totals, launch: Launch) -> str:
     if not sums.requests:
         return f"no request of {launch.client.title} was answered through cogc, so nothing was saved"
     done = f"{counted(sums.requests, 'request')}, {counted(sums.checkpoints, 'checkpoint')}"
-    if sums.tokens_with == sums.tokens_without:
+    if sums.local == sums.requests:
+        clauses = [f"{done}: {sums.reading_text}"]
+    elif sums.tokens_with == sums.tokens_without:
         clauses = [f"nothing was worth shortening: {done}, {sums.tokens_with:,} input tokens"]
     else:
         without, with_cogc = sums.bills
@@ -177,7 +181,7 @@ def _closing_line(sums: Totals, launch: Launch) -> str:
             amount = f"${abs(without - with_cogc):,.2f} of ${without:,.2f} at list prices ({abs(sums.change):.0%})"
         tokens = f"{sums.tokens_with:,} input tokens in place of {sums.tokens_without:,}"
         clauses = [f"{'lost' if sums.change > 0 else 'saved'} about {amount}: {done}, {tokens}", sums.lacking_text]
-    if sums.beyond_window:
+    if sums.beyond_window and sums.local < sums.requests:
         clauses.append(
             f"no saving is claimed for {counted(sums.beyond_window, 'request')} too long to send without cogc"
         )

@@ -36,7 +36,7 @@ def read_usage(usage: Any) -> Billed:
 
 
 class UsageReader:
-    """Takes server-sent events or one JSON reply, in pieces of any size. Nothing in them can make it fail."""
+    """Takes a stream of events or JSON lines, or one JSON reply, in pieces of any size. Nothing can make it fail."""
 
     def __init__(self, *, is_stream: bool) -> None:
         self._is_stream = is_stream
@@ -65,7 +65,7 @@ class UsageReader:
 
     def _read(self, line: bytearray) -> None:
         self.ran_tools = self.ran_tools or bool(_SERVER_TOOL.search(line))
-        if b'"usage"' not in line and b'"error"' not in line:
+        if b'"usage"' not in line and b'"error"' not in line and b'"eval_count"' not in line:
             return
         try:
             event = json.loads(line.removeprefix(b"data:"))
@@ -75,6 +75,12 @@ class UsageReader:
             self.error = json.dumps(event)[:_LONGEST_ERROR]
         elif error := _field(event, "error") or _field(_field(event, "response"), "error"):
             self.error = json.dumps(error)[:_LONGEST_ERROR]
+        if _field(event, "done") is True:
+            # Ollama's own route gives its figures in the last line, under names of its own.
+            self._usage = {
+                "prompt_tokens": event.get("prompt_eval_count"),
+                "completion_tokens": event.get("eval_count"),
+            }
         for holder in (event, _field(event, "message"), _field(event, "response")):
             if isinstance(usage := _field(holder, "usage"), dict):
                 # Counts are running totals, and a later event may leave out what an earlier one said.

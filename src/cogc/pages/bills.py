@@ -21,6 +21,13 @@ def headline(totals: Totals) -> Markup:
         (with_cogc, f"the bill; {without} without cogc", ""),
         (f"{abs(totals.change):.0%}", *verdict),
     ]
+    if totals.local == totals.requests > 0:
+        without = (
+            f"{totals.beyond_window:,} requests were over the window"
+            if totals.beyond_window
+            else f"{totals.read_without:,}"
+        )
+        shown[2:] = [(f"{totals.read_with:,}", f"tokens that the server read anew; {without} without cogc", "")]
     if totals.checked:
         shown.append((f"{totals.lacking / totals.checked:.0%}", "of the steps lacked something", ""))
     return figures(*shown)

@@ -1,24 +1,26 @@
 """A request's budget, from the operator or the model's window, and what the proxy learns about it from replies."""
 
-import asyncio
 import logging
 import math
 import re
 import sys
 import time
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cogc.engine import resolve_profile
 from cogc.models.catalog import find_model
 from cogc.models.windows import ASSUMED_WINDOW, MARGIN, below_compaction, room_in
 from cogc.proxy.config import Config
+from cogc.proxy.routes import ModelCall
 from cogc.proxy.upstream import Headers, Upstream
+from cogc.proxy.windows import Window, Windows
 
 # After a refusal, the most of the refused size to send again: if upstream gave its figures, and if not.
 _RETRY_SHARE, _BLIND_RETRY_SHARE = 0.9, 0.6
-# Seconds until upstream is asked again. Ollama and LM Studio know a window only once the model is loaded.
-_KNOWN_SECONDS, _UNKNOWN_SECONDS = 300, 10
+# The window of a local server that has not given one: if it is known to cut in silence, and if not. The first is the
+# default of Ollama and of LM Studio.
+_SMALLEST_DEFAULT, _LOCAL_WINDOW = 4096, 32_768
 # A lowered budget holds for this long, since the server may come back with a larger window.
 _CEILING_SECONDS, _MOST_SENDERS = 3600, 4000
 # A rate is learned from requests of at least this size, in which the chat template's own tokens matter little. A rate
@@ -31,17 +33,6 @@ _SAME_SIZE, _BELOW_THRESHOLD, _LEAST_THRESHOLD = 0.7, 0.8, 4000
 # A client that still compacts after this many cuts does not go by usage figures, so it gets its budget back.
 _MOST_CUTS = 2
 
-# Where servers list their models: any server, then llama.cpp, Ollama and LM Studio. Later answers outrank earlier ones.
-_LISTING, _LOCAL_LISTINGS = "/v1/models", ("/props", "/api/ps", "/api/v0/models")
-_WINDOW_FIELDS = (
-    "loaded_context_length",
-    "max_model_len",
-    "n_ctx",
-    "context_length",
-    "context_window",
-    "max_input_tokens",
-)
-_ANY_MODEL = "*"
 # How servers give the window, and the prompt's size, when they refuse one.
 _STATED_WINDOW = re.compile(
     r'(?:"n_ctx": ?|(?:context|prompt|model) length (?:is|of) |(?:>|\\u003e) |token limit: |the limit of )(\d{3,9})'
@@ -80,6 +71,7 @@ class Allowance(NamedTuple):
     needs_thinking: bool = False
     # The longest history that the client could have sent by itself.
     most_without_cogc: float = math.inf
+    window: Window = Window()
 
     @property
     def counted_budget(self) -> int:
@@ -118,30 +110,39 @@ class Budgets:
     """Used from the event loop alone."""
 
     def __init__(self, config: Config, upstream: Upstream) -> None:
-        self._config, self._upstream = config, upstream
+        self._config = config
         is_named = config.profile or config.settings.profile
         self._of_profile = resolve_profile(config.profile, config.settings).context_budget if is_named else None
-        self._windows: dict[str, int] = {}
-        self._asked_at, self._asking = -math.inf, asyncio.Lock()
+        self.windows, self._has_warned = Windows(upstream, is_local=config.is_local), False
         self._learned: dict[Sender, _Learned] = {}
 
-    async def choose(self, sender: Sender, reply_limit: int | None, headers: Headers, *, is_summary: bool) -> Allowance:
-        """A client's request for its own summary may fill the window, since the summary replaces all that it reads."""
+    async def choose(self, sender: Sender, call: ModelCall, headers: Headers, *, is_summary: bool) -> Allowance:
+        """The operator's budget, or else the window less the reply, lowered by what replies have shown.
+
+        A client's request for its own summary may fill the window, since the summary replaces all that it reads. No
+        budget may outgrow the window of a server that would cut the request in silence.
+        """
         config, own, shared = self._config, self._about(sender), self._about(sender.in_any_conversation)
+        window = Window()
+        if config.is_local or is_summary or not config.budget:
+            window = await self.windows.of(sender.model, headers, call.window)
+        listed = None if window.runs_model else find_model(sender.model, config.settings.models).window
         budget = config.budget or 0
         if is_summary or not budget:
-            budget = max(budget, await self._room(sender.model, reply_limit, headers))
-        known = self._known(sender.model) or find_model(sender.model, config.settings.models).window
+            budget = max(budget, self._budget_in(window, listed, call.reply_limit))
+        known = window.tokens or listed
         compacts_at = config.compacts_at(sender.model, known)
         ceilings = [own.accepted, shared.accepted]
         if not is_summary:
             ceilings.append(shared.uncompacted)
             budget = config.budget or below_compaction(budget, compacts_at)
+        if window.cuts_silently and window.tokens:
+            budget = min(budget, room_in(window.tokens, call.reply_limit))
         rate, now = (own if own.sent else shared).rate, time.monotonic()
         budget = min([budget, *(math.ceil(most * rate) for most, until in ceilings if now < until)])
-        window, until = max(own.shared_window, shared.shared_window, key=lambda each: each[1])
+        shared_window, until = max(own.shared_window, shared.shared_window, key=lambda each: each[1])
         most = min(filter(None, [known, compacts_at]), default=math.inf)
-        return Allowance(budget, rate, window if now < until else None, shared.needs_thinking, most)
+        return Allowance(budget, rate, shared_window if now < until else None, shared.needs_thinking, most, window)
 
     def lower(self, sender: Sender, allowance: Allowance) -> None:
         """Keep later requests from being refused in turn."""
@@ -183,33 +184,20 @@ class Budgets:
             del self._learned[next(iter(self._learned))]
         return known
 
-    async def _room(self, model: str, reply_limit: int | None, headers: Headers) -> int:
-        listed = find_model(model, self._config.settings.models).window
-        window = await self._window(model, headers, is_listed=bool(listed))
-        if not window and self._of_profile:
-            return min(self._of_profile, room_in(listed, reply_limit)) if listed else self._of_profile
-        return room_in(window or listed or ASSUMED_WINDOW, reply_limit)
-
-    async def _window(self, model: str, headers: Headers, *, is_listed: bool) -> int | None:
-        if self._asking.locked() and self._known(model):
-            return self._known(model)
-        async with self._asking:
-            may_appear = self._config.is_local and not self._known(model)
-            if time.monotonic() - self._asked_at > (_UNKNOWN_SECONDS if may_appear else _KNOWN_SECONDS):
-                before = self._known(model)
-                paths = (_LISTING, *_LOCAL_LISTINGS) if self._config.is_local else (_LISTING,)
-                for listing in await asyncio.gather(*(self._upstream.ask(path, headers) for path in paths)):
-                    self._windows |= windows_in(listing)
-                if (window := self._known(model)) != before:
-                    _log.info(f"upstream reports a window of {window:,} tokens")
-                elif not (window or is_listed) and self._asked_at < 0:
-                    assumed = "the profile's budget" if self._of_profile else f"a window of {ASSUMED_WINDOW:,} tokens"
-                    _log.warning(f"upstream reports no window for this model, so cogc uses {assumed}; see --budget")
-                self._asked_at = time.monotonic()
-        return self._known(model)
-
-    def _known(self, model: str) -> int | None:
-        return self._windows.get(model) or self._windows.get(f"{model}:latest") or self._windows.get(_ANY_MODEL)
+    def _budget_in(self, window: Window, listed: int | None, reply_limit: int | None) -> int:
+        """The budget in the window that upstream gave, or else the profile's, or that in a listed or assumed window."""
+        if window.tokens:
+            return room_in(window.tokens, reply_limit)
+        if listed:
+            return min(self._of_profile or sys.maxsize, room_in(listed, reply_limit))
+        assumed = _LOCAL_WINDOW if self._config.is_local else ASSUMED_WINDOW
+        if window.cuts_silently:
+            assumed = _SMALLEST_DEFAULT
+        if not self._has_warned:
+            self._has_warned = True
+            used = "the profile's budget" if self._of_profile else f"a window of {assumed:,} tokens"
+            _log.warning(f"upstream reports no window for this model, so cogc uses {used}; see --budget")
+        return self._of_profile or room_in(assumed, reply_limit)
 
 
 def allowance_after(refusal: str, sent: int, reply_limit: int | None, before: Allowance) -> Allowance:
@@ -229,24 +217,3 @@ def budget_after(refusal: str, sent: int, reply_limit: int | None) -> int:
     ours_per_theirs = min(1, sent / max(1, int(prompt[1]))) if prompt else 1
     room = room_in(int(window[1]), reply_limit) * ours_per_theirs
     return max(1, int(min(room, (_RETRY_SHARE if prompt or room < sent else _BLIND_RETRY_SHARE) * sent)))
-
-
-def windows_in(listing: Any) -> dict[str, int]:
-    """Each model's window as it is served, which may be far less than it was trained for."""
-    if not isinstance(listing, dict):
-        return {}
-    if window := _window_of(listing.get("default_generation_settings")):
-        return {_ANY_MODEL: window}
-    models = listing.get("data") or listing.get("models")
-    return {
-        str(model.get("id") or model.get("name")): window
-        for model in (models if isinstance(models, list) else ())
-        if (window := _window_of(model))
-    }
-
-
-def _window_of(entry: Any) -> int | None:
-    if not isinstance(entry, dict):
-        return None
-    sizes = (entry.get(name) for name in _WINDOW_FIELDS)
-    return next((size for size in sizes if isinstance(size, int) and size > 0), None) or _window_of(entry.get("meta"))

@@ -17,7 +17,7 @@ from cogc.conversation.history.messages import CHECKPOINT_OPENS
 from cogc.conversation.history.tools import toolbox
 from cogc.conversation.history.wire import without_thinking
 from cogc.engine import resolve_store
-from cogc.errors import StoreError
+from cogc.errors import InputError, StoreError
 from cogc.models.cache import find_cache, request_marker
 from cogc.models.catalog import UNKNOWN_MODEL, ModelFacts, find_model
 from cogc.proxy.access import RefusedError
@@ -44,6 +44,8 @@ class Caller(NamedTuple):
     opening: str = ""
     needs_thinking: bool = False
     is_subagent: bool = False
+    # Whether the model runs on the user's own machine.
+    is_local: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ class Conversations:
         fit = self._figures(fitted, call, allowance)
         if not call.route.only_counts:
             kept.last = len(call.messages), fit
-        return self._with_body(fit, call, fitted.messages)
+        return self._with_body(fit, call, call.changes(fitted))
 
     def fit_summary(self, call: ModelCall, caller: Caller, allowance: Allowance) -> Fit:
         """Fit a client's request for its own summary, which must be of the turns and not of a checkpoint."""
@@ -116,7 +118,7 @@ class Conversations:
             fitted = replace(fitted, tokens_before=preview.tokens_before, cached_before=preview.cached_before)
         else:
             fitted = _fitted(usual, call, allowance, is_summary=True)
-        return self._with_body(self._figures(fitted, call, allowance), call, fitted.messages)
+        return self._with_body(self._figures(fitted, call, allowance), call, call.changes(fitted))
 
     def _refuse_if_replicas_may_differ(
         self, kept: _Kept, call: ModelCall, caller: Caller, allowance: Allowance, fitted: Fitted
@@ -146,7 +148,7 @@ class Conversations:
             return not _replies_in(call.messages)
         with closing(ShadowStore.empty()) as store:
             afresh = self._open(caller, store=store)
-            return _fitted(afresh, call, allowance, commit=False).messages == call.messages
+            return not call.changes(_fitted(afresh, call, allowance, commit=False))
 
     def _unsigned(self, call: ModelCall, caller: Caller) -> ModelCall:
         """The request without Claude's thinking, which was signed over the folded history."""
@@ -160,10 +162,13 @@ class Conversations:
         if kept.last is None:
             return None
         length, last = kept.last
-        budget = last.allowance.counted_budget
-        earlier = kept.conversation.fit(
-            call.messages[:length], format=call.route.format, budget=budget, fail_open=True, commit=False
-        )
+        before = replace(call, messages=call.messages[:length])
+        try:
+            earlier = _fitted(kept.conversation, before, last.allowance, commit=False)
+        except InputError:
+            # The system text or the tools are what cannot be read.
+            earlier = _fitted(kept.conversation, replace(before, body={}), last.allowance, commit=False)
+            earlier = replace(earlier, system=call.system, tools=call.tools)
         if earlier.id != last.row.id:
             return None
         warning = f"new turns go out unshortened and uncounted, since cogc failed: {type(error).__name__}: {error}"
@@ -171,7 +176,7 @@ class Conversations:
             last.row, failed=True, checkpoint=False, extraction_tokens=0, expanded=(), cleared=()
         )
         fit = replace(last, row=row, fits=False, warnings=(warning,))
-        return self._with_body(fit, call, earlier.messages + call.messages[length:])
+        return self._with_body(fit, call, call.changes(earlier, call.messages[length:]))
 
     def _figures(self, fitted: Fitted, call: ModelCall, allowance: Allowance) -> Fit:
         expanded, retrieval = call.expansions(self.toolbox)
@@ -192,13 +197,18 @@ class Conversations:
             expanded=expanded,
             cleared=fitted.cleared,
             cache_seconds=cache.seconds,
+            window=allowance.window.tokens or 0,
+            local=allowance.window.runs_model,
+            preamble_before=fitted.preamble_before,
+            preamble_after=fitted.preamble_after,
+            over_budget=fitted.tokens_after > fitted.budget,
         )
         reply_limit = allowance.reply_limit(fitted.tokens_after, call.reply_limit)
         return Fit(row, allowance, fitted.fits, fitted.warnings, reply_limit)
 
-    def _with_body(self, fit: Fit, call: ModelCall, messages: list[Any]) -> Fit:
-        is_same = self._config.shadow or (messages == call.messages and not fit.reply_limit)
-        return fit if is_same else replace(fit, body=call.written_with(messages, fit.reply_limit))
+    def _with_body(self, fit: Fit, call: ModelCall, changes: dict[str, Any]) -> Fit:
+        is_same = self._config.shadow or not (changes or fit.reply_limit)
+        return fit if is_same else replace(fit, body=call.written_with(changes, fit.reply_limit))
 
     def _find(self, caller: Caller, size: int) -> _Kept:
         # Opening may load a tokenizer, which other requests should not wait for.
@@ -212,6 +222,9 @@ class Conversations:
 
     def _model(self, caller: Caller) -> ModelFacts:
         model = find_model(caller.model, self._config.settings.models)
+        if caller.is_local and not model.open_weights and model == find_model(caller.model):
+            # A local server answers under any name, so what is known of a hosted model with that name does not hold.
+            model = UNKNOWN_MODEL
         return msgspec.structs.replace(model, needs_thinking=True) if caller.needs_thinking else model
 
     def _open(self, caller: Caller, store: Store | None = None, **options: Any) -> Conversation:
@@ -226,7 +239,9 @@ class Conversations:
             caller.thread or None,
             profile=config.profile,
             target=model,
-            economy=config.economy or None,
+            # A local server reads its cache for nothing and a rewrite slowly, so only the window may demand one.
+            economy=False if caller.is_local else config.economy or None,
+            fit_preamble=True,
             store=(store or self._store).scoped(caller.tenant),
             memory=memory,
             expand_command=config.expand_command,
@@ -261,4 +276,5 @@ def _fitted(
         commit=commit,
         economy=False if is_summary else None,
         cache_control=request_marker(call.body),
+        tool_choice=call.tool_choice,
     )

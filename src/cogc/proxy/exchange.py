@@ -35,6 +35,7 @@ T = TypeVar("T")
 # A reply of a known length up to this is read whole, so that its headers can say what its usage figures showed.
 _LONGEST_WHOLE_REPLY = 1 << 20
 _LONGEST_NAME = 200
+_STREAMS = ("text/event-stream", "application/x-ndjson")
 # Where Claude Code, Codex and opencode name their session.
 _SESSION_HEADERS = ("X-Claude-Code-Session-Id", "X-Claude-Code-Agent-Id", "Session-Id", "Session_id", "X-Session-Id")
 
@@ -80,20 +81,40 @@ class Exchange:
 
     async def run(self) -> web.StreamResponse:
         self.fit = await self._fit()
+        if self.fit and (cause := self._beyond_window(self.fit)):
+            self.warnings.append(cause)
+            self._settle(400, UsageReader(is_stream=False), is_refused=True)
+            return web.json_response(self.route.overflow(cause), status=400, headers=self._receipt())
         reply = await self._send()
         if reply.status >= 400:
             reply = await self._retry(reply)
         # A stream can last minutes, and the request is not needed again.
         self.data, self.fit = b"", self.fit and dataclasses.replace(self.fit, body=None)
-        usage = UsageReader(is_stream=reply.content_type == "text/event-stream")
+        usage = UsageReader(is_stream=reply.content_type in _STREAMS)
         if _is_read_whole(reply):
             usage.feed(body := await self._read(reply))
-            self._settle(reply.status, usage)
+            self._settle(reply.status, usage, is_refused=is_overflow(reply.status, body.decode("utf-8", "replace")))
             return whole_reply(reply, body, self._receipt())
         try:
             return await relay(self.request, reply, self._receipt(), usage.feed)
         finally:
             self._settle(reply.status, usage)
+
+    def _beyond_window(self, fit: Fit) -> str:
+        """Why a request cannot be sent to a local server, or an empty string if it can.
+
+        Anything else goes upstream, which counts better than cogc does and refuses what is too long.
+        """
+        window, row, size = fit.allowance.window, fit.row, fit.sizes[1]
+        is_certain = window.cuts_silently or (window.runs_model and not row.has_estimates and not row.failed)
+        if self.parts.config.shadow or self.route.only_counts or not is_certain or size <= (window.tokens or size):
+            return ""
+        preamble = int(row.preamble_after * fit.allowance.rate)
+        return (
+            f"prompt is too long: {size} tokens > {window.tokens} maximum context length. cogc could not shorten it "
+            f"further: the system text and tools take {preamble:,} tokens, and the user's words and the newest turn "
+            f"{size - preamble:,}. Shorten those, or give the server a larger window"
+        )
 
     async def _retry(self, refusal: aiohttp.ClientResponse) -> aiohttp.ClientResponse:
         """The reply to a mended request, or the refusal itself if fitting cannot mend its cause."""
@@ -113,6 +134,7 @@ class Exchange:
 
     async def _retry_smaller(self, refusal: aiohttp.ClientResponse, said: str, first: Fit) -> aiohttp.ClientResponse:
         refused = first.row.tokens_after
+        self.parts.budgets.windows.doubt(self.sender.model)
         second = await self._fit(allowance_after(said, refused, self.reply_limit, first.allowance))
         if not second or (second.row.tokens_after >= refused and second.reply_limit == first.reply_limit):
             self.warnings += second.warnings if second else ()
@@ -160,12 +182,13 @@ class Exchange:
         self.reply_limit, self.is_server_held = call.reply_limit, call.is_server_held
         self.is_summary = is_summary = not self.route.only_counts and call.asks_for_summary(parts.conversations.toolbox)
         if allowance is None:
-            allowance = await parts.budgets.choose(self.sender, call.reply_limit, self.headers, is_summary=is_summary)
+            allowance = await parts.budgets.choose(self.sender, call, self.headers, is_summary=is_summary)
         # A model that thinks only when it is told to is older than those that check their thinking's signature.
         is_unknown = find_model(caller.model, parts.config.settings.models) == UNKNOWN_MODEL
         caller = caller._replace(
             needs_thinking=allowance.needs_thinking or (call.thinks_manually and is_unknown),
             is_subagent=run_of(self.request.headers, parts.config.session)[1],
+            is_local=allowance.window.runs_model,
         )
         fit = parts.conversations.fit_summary if is_summary else parts.conversations.fit
         return await self._on_worker(lambda: fit(call, caller, allowance))
@@ -220,10 +243,12 @@ class Exchange:
     def _all_warnings(self) -> list[str]:
         return [safe_line(each) for each in dict.fromkeys((*(self.fit.warnings if self.fit else ()), *self.warnings))]
 
-    def _settle(self, status: int, usage: UsageReader) -> None:
+    def _settle(self, status: int, usage: UsageReader, *, is_refused: bool = False) -> None:
         """Count the request, and log it. Only one that upstream answered has a cost."""
         billed = usage.finish()
-        if 200 <= status < 300 and is_overflow(400, usage.error):
+        if is_refused and not self.route.only_counts:
+            self.parts.ledger.add(self.parts.store.scoped(self.tenant), replace(self._row(billed), refused=True))
+        elif 200 <= status < 300 and is_overflow(400, usage.error):
             self._lower_next_budget(usage.error)
         elif 200 <= status < 300 and not self.route.only_counts:
             row = self._row(billed)
@@ -232,7 +257,7 @@ class Exchange:
                     f"upstream counted {billed.input:,} tokens of about {row.sent:,} sent, so it is probably "
                     "truncating; raise its window, or lower --budget"
                 )
-            _count(self.parts.metrics, row, self.fit)
+            _count(self.parts.metrics, row)
             self.parts.ledger.add(self.parts.store.scoped(self.tenant), row)
             self._learn(row, usage)
         if fit := self.fit:
@@ -262,6 +287,8 @@ class Exchange:
         if not self.fit or row.failed or self.is_server_held:
             return
         budgets = self.parts.budgets
+        if row.is_truncated:
+            budgets.windows.doubt(self.sender.model)
         if not usage.ran_tools:
             budgets.learn_rate(self.sender, row.sent, row.billed.input)
         if row.shadow or not self.parts.config.learns_threshold:
@@ -273,6 +300,7 @@ class Exchange:
         """A refusal inside a reply has reached the client already, so only the client's next try can fit."""
         if self.fit and not self.parts.config.shadow and not self.route.only_counts:
             lower = allowance_after(refusal, self.fit.row.tokens_after, self.reply_limit, self.fit.allowance)
+            self.parts.budgets.windows.doubt(self.sender.model)
             # No retry has shown that this budget is right, so it binds no other conversation.
             self.parts.budgets.lower(self.sender, lower)
             self.warnings.append(f"upstream's reply says the request is too long; the budget is now {lower.budget:,}")
@@ -288,7 +316,7 @@ def _is_read_whole(reply: aiohttp.ClientResponse) -> bool:
     return reply.status >= 400 or (is_short and reply.content_type == "application/json")
 
 
-def _count(metrics: Metrics, row: LedgerRow, fit: Fit | None) -> None:
+def _count(metrics: Metrics, row: LedgerRow) -> None:
     billed = row.billed
     metrics.tokens.labels("before").inc(row.tokens_before)
     metrics.tokens.labels("after").inc(row.tokens_after)
@@ -299,5 +327,5 @@ def _count(metrics: Metrics, row: LedgerRow, fit: Fit | None) -> None:
         metrics.checkpoints.inc()
     if row.is_truncated:
         metrics.truncations.inc()
-    if fit and row.tokens_after > fit.allowance.counted_budget:
+    if row.over_budget:
         metrics.over_budget.inc()

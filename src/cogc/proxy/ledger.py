@@ -14,7 +14,7 @@ from cogc.errors import StoreError
 from cogc.settings import ProxySettings, Settings
 from cogc.store.store import Store
 from cogc.text.secrets import redact
-from cogc.text.strings import to_bytes
+from cogc.text.strings import counted, to_bytes
 
 REQUEST = "proxy_request"
 # `cogc stats` and the page list this many conversations.
@@ -38,10 +38,30 @@ class Ledger:
     def __init__(self, settings: Settings, recorder: Executor) -> None:
         self._pricer, self._recorder = _pricer(settings), recorder
         self.totals = Totals()
+        # The request with the largest preamble, of those in which it was shortened or which did not fit.
+        self.tightest: LedgerRow | None = None
 
     def add(self, store: Store, row: LedgerRow) -> None:
         self.totals += self._pricer.price(row)
+        is_tight = row.preamble_after < row.preamble_before or row.over_budget or row.refused
+        if is_tight and (self.tightest is None or row.preamble_before > self.tightest.preamble_before):
+            self.tightest = row
         self._recorder.submit(record, store, row)
+
+    @property
+    def window_text(self) -> str:
+        """What the user should know if the window was tight. Otherwise it is empty."""
+        if (row := self.tightest) is None:
+            return ""
+        limit = f"the window is {row.window:,} tokens" if row.window else f"the budget is {row.budget:,} tokens"
+        text = f"{limit}, and the client's system text and tools take {row.preamble_before:,}"
+        if row.preamble_after < row.preamble_before:
+            text += f", so they were shortened to {row.preamble_after:,}"
+        if self.totals.over_budget:
+            text += f"; {counted(self.totals.over_budget, 'request')} did not fit the budget"
+        if self.totals.refused:
+            text += f"; {counted(self.totals.refused, 'request')} did not fit the window, and ended in an error"
+        return text
 
 
 def run_of(headers: Mapping[str, str], default: str) -> tuple[str, bool]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
+from cogc.billing.bill import LedgerRow
 from cogc.conversation.plan.journal import Plan, decode
 from cogc.pages.bills import UNITS, charts, headline
 from cogc.pages.markup import Markup, folded, page, table, tag
@@ -108,6 +109,7 @@ def _details(store: Store, requests: Sequence[PricedRow]) -> Iterator[Markup]:
     if len(requests) > 1:
         budget = next((each.row.budget for each in reversed(requests) if not each.row.summary), 0)
         yield from charts([each.totals for each in requests], budget, {})
+    yield from _where_tokens_went(requests[-1].row)
     numbered = [(number, each.row) for number, each in enumerate(requests, 1)]
     # A rewrite that only clears old results carries the same checkpoint as the one before it, or none.
     first_carried: dict[str, str] = {}
@@ -125,6 +127,19 @@ def _details(store: Store, requests: Sequence[PricedRow]) -> Iterator[Markup]:
     yield _requests(requests)
 
 
+def _where_tokens_went(row: LedgerRow) -> Iterator[Markup]:
+    if not row.preamble_before:
+        return
+    parts = {
+        "System text and tools": (row.preamble_before, row.preamble_after),
+        "The task and the turns": (row.tokens_before - row.preamble_before, row.tokens_after - row.preamble_after),
+    }
+    if row.window:
+        parts[f"Left of the window of {row.window:,}"] = row.window - row.tokens_before, row.window - row.tokens_after
+    lines = [[name, f"{before:,}", f"{after:,}"] for name, (before, after) in parts.items()]
+    yield from (tag("h3", "Where the latest request's tokens went"), table([["", "Without cogc", "With cogc"], *lines]))
+
+
 def _handles(store: Store, title: str, handles: Sequence[tuple[int, str]]) -> Iterator[Markup]:
     """Where each handle's text came from, and in which request it was met, the latest first."""
     if handles:
@@ -140,6 +155,8 @@ def _requests(requests: Sequence[PricedRow]) -> Markup:
             "only an expansion, so not sent without cogc": row.retrieval,
             "the client's own summary": row.summary,
             "too long to send without cogc": bool(totals.beyond_window),
+            "over its budget": row.over_budget,
+            "refused as too long": row.refused,
             "sent twice": row.retried,
             "cogc failed": row.failed,
             "truncated by upstream": row.is_truncated,

@@ -1,15 +1,19 @@
 """The routes that are fitted, and where each keeps its history, system text and limits."""
 
 import hashlib
+import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from cogc.conversation.fitted import Fitted
 from cogc.conversation.history.history import History
 from cogc.conversation.history.tools import Toolbox
 from cogc.conversation.history.wire import Format
 from cogc.proxy.body import read_json, write_json
+from cogc.proxy.ollama import with_call_ids, without_given_ids
 from cogc.settings import Limits
 from cogc.text.strings import to_bytes
 
@@ -20,6 +24,16 @@ class Route(NamedTuple):
     only_counts: bool = False
     # The provider answers with its own summary of the history.
     summarises: bool = False
+    is_ollamas: bool = False
+
+    def overflow(self, message: str) -> dict[str, Any]:
+        """The body with which this route's provider refuses a request as too long. Clients go by its code or words."""
+        if self.is_ollamas:
+            return {"error": message}
+        if self.format == "anthropic":
+            return {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
+        error = {"type": "invalid_request_error", "param": _HISTORY_FIELDS[self.format]}
+        return {"error": error | {"code": "context_length_exceeded", "message": message}}
 
 
 # By the end of the path, since gateways put names of their own in front.
@@ -31,6 +45,7 @@ _ROUTES = {
     "/responses/input_tokens": Route("responses", only_counts=True),
     "/v1/messages": Route("anthropic"),
     "/v1/messages/count_tokens": Route("anthropic", only_counts=True),
+    "/api/chat": Route("chat", is_ollamas=True),
 }
 _HISTORY_FIELDS = {"chat": "messages", "responses": "input", "anthropic": "messages"}
 _SYSTEM_FIELDS = {"responses": "instructions", "anthropic": "system"}
@@ -47,7 +62,9 @@ _HANDLE = re.compile(r"\b[0-9a-f]{8,64}\b(?::\d{1,9}(?:-\d{1,9})?)?")
 _MOST_HANDLES = 20
 _SYSTEM_ROLES = ("system", "developer")
 # Keys of content whose tokens cogc can only estimate: sealed reasoning, pictures and files.
-_ESTIMATED = re.compile(rb'"(?:encrypted_content|signature|redacted_thinking|image(?:_url)?|document|(?:input_)?file)"')
+_ESTIMATED = re.compile(
+    rb'"(?:encrypted_content|signature|redacted_thinking|image(?:s|_url)?|document|(?:input_)?file)"'
+)
 
 
 def route_of(method: str, path: str) -> Route | None:
@@ -74,11 +91,25 @@ class ModelCall:
             given = [{"role": "user", "content": given}]
         if not given or not isinstance(given, list):
             return None
-        return cls(route, body, given, len(data), bool(_ESTIMATED.search(data)))
+        return cls(
+            route, body, with_call_ids(given) if route.is_ollamas else given, len(data), bool(_ESTIMATED.search(data))
+        )
 
-    def written_with(self, messages: list[Any], reply_limit: int | None = None) -> bytes:
-        """The body with other messages, and with a lower limit on the reply if one is given."""
-        changes = {} if messages == self.messages else {_HISTORY_FIELDS[self.route.format]: messages}
+    def changes(self, fitted: Fitted, later: Sequence[Any] = ()) -> dict[str, Any]:
+        """The fields of the body that fitting has changed. `later` messages follow the fitted ones as they are."""
+        changes: dict[str, Any] = {}
+        if (messages := [*fitted.messages, *later]) != self.messages:
+            changes[_HISTORY_FIELDS[self.route.format]] = (
+                without_given_ids(messages) if self.route.is_ollamas else messages
+            )
+        if fitted.system != self.system:
+            changes[_SYSTEM_FIELDS[self.route.format]] = fitted.system
+        if fitted.tools != self.tools:
+            changes[self._tools_field] = fitted.tools[: len(fitted.tools) - len(self._reply_forms)]
+        return changes
+
+    def written_with(self, changes: dict[str, Any], reply_limit: int | None = None) -> bytes:
+        """The body with these fields changed, and with a lower limit on the reply if one is given."""
         limits: dict[str, Any] = {name: reply_limit for name in _REPLY_LIMITS if reply_limit and self.body.get(name)}
         match self.body.get("thinking"):
             case {"budget_tokens": int(tokens), **rest} if reply_limit and tokens >= reply_limit:
@@ -96,13 +127,34 @@ class ModelCall:
     @property
     def tools(self) -> Any:
         """The tool definitions, and with them the schema for the reply, which providers put into the prompt too."""
-        tools = self.body.get("tools") or self.body.get("functions") or []
-        forms = [form for name in _REPLY_FORMS if "schema" in str(form := self.body.get(name))]
-        return [*tools, *forms] if isinstance(tools, list) else tools
+        tools = self.body.get(self._tools_field) or []
+        return [*tools, *self._reply_forms] if isinstance(tools, list) else tools
+
+    @property
+    def _tools_field(self) -> str:
+        return "tools" if self.body.get("tools") else "functions"
+
+    @property
+    def _reply_forms(self) -> list[Any]:
+        return [form for name in _REPLY_FORMS if "schema" in str(form := self.body.get(name))]
+
+    @property
+    def tool_choice(self) -> Any:
+        return self.body.get("tool_choice") or self.body.get("function_call")
+
+    @property
+    def window(self) -> int | None:
+        """The window that the request sets for itself, as only one on Ollama's own route can."""
+        return self._option("num_ctx")
+
+    def _option(self, name: str) -> int | None:
+        options = self.body.get("options") if self.route.is_ollamas else None
+        value = options.get(name) if isinstance(options, dict) else None
+        return int(value) if isinstance(value, int | float) and 1 <= value < math.inf else None
 
     @property
     def reply_limit(self) -> int | None:
-        limits = (self.body.get(name) for name in _REPLY_LIMITS)
+        limits = (self._option("num_predict"), *map(self.body.get, _REPLY_LIMITS))
         return next((limit for limit in limits if isinstance(limit, int) and limit > 0), None)
 
     @property

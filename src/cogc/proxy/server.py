@@ -62,6 +62,10 @@ class Proxy:
         """What the requests that this proxy has answered cost, with cogc and without."""
         return self._parts.ledger.totals
 
+    @property
+    def window_text(self) -> str:
+        return self._parts.ledger.window_text
+
     async def handle(self, request: web.Request) -> web.StreamResponse:
         status = _HUNG_UP
         token, request = split_token(request)

@@ -72,13 +72,19 @@ class Upstream:
                 proxy=self._via,
             )
 
-    async def ask(self, path: str, headers: Headers) -> Any:
-        """What upstream says of itself at a path, or None. It is asked with the key of the request at hand."""
+    async def ask(self, path: str, headers: Headers, about: Any = None, *, seconds: float = _LISTING_SECONDS) -> Any:
+        """What upstream says of itself at a path, or None. It is asked with the key of the request at hand.
+
+        A question `about` something is posted as JSON.
+        """
         keys = [(name, value) for name, value in headers if name.lower() in _KEY_HEADERS]
+        method, url = "GET" if about is None else "POST", f"{self._base}{path}"
         try:
             async with (
-                asyncio.timeout(_LISTING_SECONDS),
-                self._session.get(f"{self._base}{path}", headers=keys, allow_redirects=False, proxy=self._via) as reply,
+                asyncio.timeout(seconds),
+                self._session.request(
+                    method, url, headers=keys, json=about, allow_redirects=False, proxy=self._via
+                ) as reply,
             ):
                 return json.loads(await reply.read()) if reply.status == 200 else None
         except (aiohttp.ClientError, TimeoutError, ValueError, RecursionError):

@@ -1,0 +1,147 @@
+"""The window with which upstream serves a model, which may be far less than the model was trained for.
+
+Only the server knows it, so cogc asks: any server's list of models, and llama.cpp, Ollama and LM Studio in their own
+words. The last two cut a longer prompt without an error.
+"""
+
+import asyncio
+import logging
+import math
+import time
+from typing import Any, NamedTuple
+
+from cogc.proxy.upstream import Headers, Upstream
+
+# Seconds until upstream is asked again, if it gave a window and if not.
+_KNOWN_SECONDS, _UNKNOWN_SECONDS = 300, 10
+# Loading a large model from a slow disk takes minutes, which the request itself would have waited for too.
+_LOADING_SECONDS = 600
+_MOST_MODELS = 1000
+_WINDOW_FIELDS = (
+    "loaded_context_length",
+    "max_model_len",
+    "n_ctx",
+    "context_length",
+    "context_window",
+    "max_input_tokens",
+)
+
+_log = logging.getLogger("cogc")
+
+
+class Window(NamedTuple):
+    """What upstream has said of one model."""
+
+    # None if it has not said.
+    tokens: int | None = None
+    # Whether it runs the model on the user's own machine, where a request costs time and no money.
+    runs_model: bool = False
+    cuts_silently: bool = False
+    # The most that Ollama grants a request which sets a window of its own.
+    trained: int | None = None
+
+
+class Windows:
+    """Used from the event loop alone."""
+
+    def __init__(self, upstream: Upstream, *, is_local: bool) -> None:
+        self._upstream, self._is_local = upstream, is_local
+        # By model, the last answer and the time until which it holds.
+        self._answers: dict[str, tuple[Window, float]] = {}
+        self._asking = asyncio.Lock()
+
+    def known(self, model: str) -> Window:
+        return self._answers.get(model, (Window(), 0))[0]
+
+    def doubt(self, model: str) -> None:
+        """Ask again before the next request, since a reply has shown that the answer was wrong."""
+        self._answers[model] = self.known(model), -math.inf
+
+    async def of(self, model: str, headers: Headers, requested: int | None = None) -> Window:
+        """The window for a request, which on Ollama's own route may have `requested` one."""
+        if self._is_stale(model) and not (self._asking.locked() and self.known(model).tokens):
+            async with self._asking:
+                if self._is_stale(model):
+                    self._note(model, await self._ask(model, headers, may_load=not requested))
+        window = self.known(model)
+        if requested:
+            return Window(min(requested, window.trained or requested), self._is_local, cuts_silently=True)
+        return window
+
+    def _is_stale(self, model: str) -> bool:
+        return time.monotonic() >= self._answers.get(model, (None, -math.inf))[1]
+
+    def _note(self, model: str, answer: Window) -> None:
+        before = self.known(model)
+        if answer.tokens and answer.tokens != before.tokens:
+            _log.info(f"upstream reports a window of {answer.tokens:,} tokens")
+        # A server that has unloaded the model, or is slow to answer, has not changed its window.
+        answer = answer if answer.tokens or not before.tokens else before
+        seconds = _KNOWN_SECONDS
+        if self._is_local and not answer.tokens:
+            seconds = 0 if answer.cuts_silently else _UNKNOWN_SECONDS
+        if len(self._answers) >= _MOST_MODELS:
+            self._answers.clear()
+        self._answers[model] = answer, time.monotonic() + seconds
+
+    async def _ask(self, model: str, headers: Headers, *, may_load: bool) -> Window:
+        ask = self._upstream.ask
+        if not self._is_local:
+            return Window(_window_of(_entry(await ask("/v1/models", headers), model)))
+        paths = ("/v1/models", "/props", "/api/ps", "/api/v0/models")
+        listing, llama, ollama, studio = await asyncio.gather(*(ask(path, headers) for path in paths))
+        if tokens := _window_of(_field(llama, "default_generation_settings")):
+            return Window(tokens, runs_model=True)
+        if isinstance(ollama, dict) and "models" in ollama:
+            return await self._ask_ollama(model, headers, ollama, may_load=may_load)
+        if entry := _entry(studio, model):
+            # It lists a window only once a request has loaded the model.
+            return Window(_window_of(entry), runs_model=True, cuts_silently=True)
+        # A gateway lists windows too, but only vLLM and its like give them under this name.
+        entry = _entry(listing, model)
+        return Window(_window_of(entry), runs_model="max_model_len" in entry or "meta" in entry)
+
+    async def _ask_ollama(self, model: str, headers: Headers, loaded: Any, *, may_load: bool) -> Window:
+        """A loaded model's window, else the one in its Modelfile. The server's default shows only after loading."""
+        ask = self._upstream.ask
+        tokens = _window_of(_entry(loaded, model))
+        if tokens and may_load:
+            return Window(tokens, runs_model=True, cuts_silently=True)
+        shown = await ask("/api/show", headers, {"model": model})
+        facts = _field(shown, "model_info")
+        trained = _size(_field(facts, f"{_field(facts, 'general.architecture')}.context_length"))
+        if _field(shown, "remote_host"):
+            return Window(trained)
+        for name, *value in filter(None, map(str.split, str(_field(shown, "parameters")).splitlines())):
+            if name == "num_ctx" and "".join(value).isdecimal():
+                tokens = min(filter(None, [int("".join(value)), trained]), default=None)
+        if not tokens and may_load:
+            # A request with no prompt loads the model, and generates nothing.
+            await ask("/api/generate", headers, {"model": model}, seconds=_LOADING_SECONDS)
+            tokens = _window_of(_entry(await ask("/api/ps", headers), model))
+        return Window(tokens, runs_model=True, cuts_silently=True, trained=trained)
+
+
+def _entry(listing: Any, model: str) -> dict[str, Any]:
+    """A model's entry in a server's list, or an empty one."""
+    models = _field(listing, "data") or _field(listing, "models")
+    for entry in models if isinstance(models, list) else ():
+        if (_field(entry, "id") or _field(entry, "name")) in (model, f"{model}:latest"):
+            return dict(entry)
+    return {}
+
+
+def _window_of(entry: Any) -> int | None:
+    if not isinstance(entry, dict):
+        return None
+    return next(filter(None, (_size(entry.get(name)) for name in _WINDOW_FIELDS)), None) or _window_of(
+        entry.get("meta")
+    )
+
+
+def _size(value: Any) -> int | None:
+    return value if isinstance(value, int) and value > 0 else None
+
+
+def _field(value: Any, name: str) -> Any:
+    return value.get(name) if isinstance(value, dict) else None
