@@ -256,6 +256,7 @@ def test_codex_goes_where_its_login_belongs(launch, login, url):
     ("status", "outcome"),
     [
         ("Logged in using an API key - sk-***", "proxy+https://api.openai.com/v1"),
+        ("API key configured - ***", "proxy+https://api.openai.com/v1"),
         ("Logged in using ChatGPT", "cannot see the plan of a login in the keyring"),
         ("Not logged in", "run `codex login`"),
     ],

@@ -93,9 +93,12 @@ def _server_of_login(launch: Launch) -> str:
     if _uses_key_variable(launch):
         return api
     said, saved = launch.status("login", "status"), read_settings(launch.client.home_folder / "auth.json")
-    if "using an API key" in said or (not said and saved.get("OPENAI_API_KEY") and not saved.get("tokens")):
+    # Versions word their status differently, so the file decides if the status names neither kind.
+    if "API key" not in said and "ChatGPT" not in said and "Not logged in" not in said:
+        said = "ChatGPT" if saved.get("tokens") else "API key" if saved.get("OPENAI_API_KEY") else ""
+    if "API key" in said and "ChatGPT" not in said:
         return api
-    if "using ChatGPT" not in said and (said or not saved.get("tokens")):
+    if "ChatGPT" not in said:
         fix = "run `codex login`, or name the server with --upstream"
         raise InputError(f"`codex login status` shows neither an API key nor a ChatGPT login; {fix}")
     if launch.guards_account and not saved.get("tokens"):
