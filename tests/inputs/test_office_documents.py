@@ -149,6 +149,18 @@ def test_a_pdf_table_keeps_its_header_on_the_next_page():
     assert bars(STATEMENT[0]) in second and bars(STATEMENT[2]) in second
 
 
+def test_a_pdf_table_in_which_no_row_is_full_keeps_its_columns_on_every_page():
+    rows = [("", "Out", "In"), ("Rent", "900", ""), ("Pay", "", "125")]
+    write_pdf("bank.pdf", [drawn(rows, (50, 150, 250)), drawn(rows[1:], (50, 150, 250))])
+    assert [text_of("bank.pdf").count(bars(row)) for row in rows] == [2, 2, 2]
+
+
+def test_a_pdf_cell_of_two_lines_is_one_cell():
+    wrapped = [at("Refund from", 120, 652), at("the shop", 120, 641), at("05 May", 50, 646), at("15.00", 370, 646)]
+    write_pdf("bank.pdf", [drawn(STATEMENT) + wrapped])
+    assert "| 05 May | Refund from the shop |  | 15.00 |  |" in text_of("bank.pdf")
+
+
 def test_columns_of_prose_in_a_pdf_are_no_table():
     lines = [(f"this is line {n} of column {x}", x, 700 - 12 * n) for x in (50, 220, 390) for n in range(5)]
     write_pdf("paper.pdf", [[at(*line) for line in lines]])
@@ -201,6 +213,11 @@ def math(**operands):
     return "".join(f"<m:{name}><m:r><m:t>{text}</m:t></m:r></m:{name}>" for name, text in operands.items())
 
 
+def field(*parts):
+    marks = {"{": "begin", "|": "separate", "}": "end"}
+    return "".join(f'<w:r><w:fldChar w:fldCharType="{marks[p]}"/></w:r>' if p in marks else word_run(p) for p in parts)
+
+
 BOX = f"<w:r><w:pict><w:txbxContent><w:p>{word_run('Boxed')}</w:p></w:txbxContent></w:pict></w:r>"
 CHART = (
     '<w:r><w:drawing><a:graphicData uri="http://schemas.openxmlformats.org/drawingml/2006/chart"/></w:drawing></w:r>'
@@ -209,6 +226,11 @@ WORD_PARAGRAPHS = {
     "~~900~~1200": word_run("900", "<w:strike/>") + word_run("1200", '<w:strike w:val="0"/>'),
     "1200": f"<w:del>{word_run('900')}</w:del><w:ins>{word_run('1200')}</w:ins>" + word_run("5", "<w:vanish/>"),
     "5µg": word_run("5") + '<w:r><w:sym w:font="Symbol" w:char="F06D"/></w:r>' + word_run("g"),
+    "2 µg": word_run("2 ") + word_run("m", '<w:rFonts w:ascii="Symbol"/>') + word_run("g"),
+    "10^(6)5": word_run("10") + word_run("6", '<w:vertAlign w:val="superscript"/>') + word_run("5"),
+    "100": field("{", "{", "|", "7", "}", "|", "100", "}"),
+    "[not filled in: Ann]": f"<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr><w:sdtContent>{word_run('Ann')}"
+    "</w:sdtContent></w:sdt>",
     "(a+b)/(2c)": f"<m:oMath><m:f>{math(num='a+b', den='2c')}</m:f></m:oMath>",
     "[not read: equation]": f"<m:oMath><m:m><m:mr>{math(e='1')}</m:mr></m:m></m:oMath>",
     "[not read: chart]": CHART,
@@ -229,6 +251,12 @@ def test_cells_and_rows_in_content_controls_keep_their_places():
     assert text_of(word_file(f"<w:tbl>{header}{row}</w:tbl>")) == "| Due | Sum |\n|---|---|\n| May | 480 |\n"
 
 
+def test_a_word_table_keeps_an_empty_corner_and_parts_the_numbers_in_a_cell():
+    two = f"<w:tc><w:p>{word_run('1')}</w:p><w:p>{word_run('200')}</w:p></w:tc>"
+    rows = f"<w:tr>{word_cell('')}{word_cell('Sum')}</w:tr><w:tr>{word_cell('May')}{two}</w:tr>"
+    assert text_of(word_file(f"<w:tbl>{rows}</w:tbl>")) == "|  | Sum |\n|---|---|\n| May | 1<br>200 |\n"
+
+
 def sheet_file(rows):
     book = openpyxl.Workbook()
     for row in rows:
@@ -245,6 +273,17 @@ def sheet_file(rows):
         (1234.5, '#,##0.00 "€"', "1,234.50 €"),
         (-3, "0;[Red]0", "-3"),
         (1.5, "[h]:mm", "36:00"),
+        (2.675, "0.00", "2.68"),
+        (12, 'General" kg"', "12 kg"),
+        (7, r"\1\.0#", "1.07"),
+        (-1234567, '[>1000000]0.0,,"M";0', "-1234567"),
+        (1234567, '[>1000000]0.0,,"M";0', "1.2M"),
+        (5551234567, "[<=9999999]###-####;(###) ###-####", "(555) 123-4567"),
+        (0, '_("$"* #,##0.00_);_("$"* (#,##0.00);_("$"* "-"??_);_(@_)', "$-"),
+        (1234.5, "[$£-809]#,##0", "£1,235"),
+        (1.5, '# ?/? "in"', "1.5 in"),
+        (0.000123, "0.0E+00", "0.000123"),
+        ("a7", '"ID-"@', "ID-a7"),
         (1234567890123, "General", "1234567890123"),
     ],
 )
@@ -269,6 +308,14 @@ def test_a_sheet_says_what_is_hidden_struck_or_merged():
     assert "| Cost (hidden column) |\n|---|---|---|\n| Pro | ~~900~~ | 5 |\n| Pro (hidden row) | 1200 | 6 |\n" in shown
     assert "\n\n| Town | Shops |\n|---|---|\n" in shown
     assert "#sheet=Draft (hidden)] Kettle 1277" in run("compile", "prices.xlsx").stdout
+
+
+def test_a_sheet_sets_apart_tables_side_by_side_and_the_copies_of_a_merged_number():
+    book, sheet = sheet_file([["Town", "Rent", None, "Staff", "Pay"], ["Ely", 9, None, "Ann", 5], ["Rye"]])
+    sheet["D3"] = "Bob"
+    sheet.merge_cells("B2:B3")
+    book.save("costs.xlsx")
+    assert "| Ely | 9 |  | Ann | 5 |\n| Rye | 9 (merged) |  | Bob |  |" in text_of("costs.xlsx")
 
 
 def test_the_text_of_a_sheet_grows_with_its_filled_cells():

@@ -89,7 +89,9 @@ def shape_blocks(parent: Any) -> Iterator[str]:
     """The paragraphs, tables and marks of the shapes on a slide or a sheet."""
     for element in parent:
         kind = name(element)
-        if kind == "txBody":
+        if attribute(element, "*/{*}cNvPr", "hidden") in ("1", "true"):
+            yield from (f"[hidden: {text.strip()}]" for text in shape_blocks(element))
+        elif kind == "txBody":
             yield from paragraphs(element)
         elif kind == "graphicFrame" and (grid := element.find(".//{*}tbl")) is not None:
             yield table(_rows(grid))
@@ -144,5 +146,5 @@ def _rows(grid: Any) -> Iterator[dict[int, str]]:
             elif cell.get("hMerge") in ("1", "true"):
                 cells[at] = cells.get(at - 1, "")
             else:
-                cells[at] = " ".join(shape_blocks(cell))
+                cells[at] = "\n".join(shape_blocks(cell))
         yield (above := cells)

@@ -1,7 +1,8 @@
 """A document's parts, and the Markdown in which every format writes them."""
 
+import re
 from collections.abc import Iterable, Mapping
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from cogc.errors import InputError
@@ -11,6 +12,7 @@ ENCRYPTED = "it is encrypted; save a copy without its password"
 SCANNED = "[not read: this page is a scan or a picture, with no text; it needs OCR]"
 # A table with more empty cells than this for each filled one is written as labelled values.
 _MOST_EMPTY = 20
+_BETWEEN_NUMBERS = re.compile(r"(?<=\d) *+\n\s*+(?=\d)")
 
 Look = Literal["plain", "struck", "raised", "lowered"]
 
@@ -35,14 +37,19 @@ def not_read(what: str, description: str = "") -> str:
 
 def marked(runs: Iterable[tuple[str, Look]]) -> str:
     """Runs of text as one. Without marks, a struck 900 before 1200 would read as 9001200, and 10⁶ as 106."""
+    groups = groupby((run for run in runs if run[0]), key=lambda run: run[1])
+    joined = [("".join(text for text, _ in group), look) for look, group in groups]
     line = ""
-    for look, group in groupby((run for run in runs if run[0]), key=lambda run: run[1]):
-        text = "".join(text for text, _ in group)
+    for (text, look), (following, _) in pairwise([*joined, ("", "plain")]):
         words = text.strip()
         if words and look == "struck":
             text = text.replace(words, f"~~{words}~~", 1)
+        elif look == "raised" and following.startswith("⁄"):
+            text = f" {text}" if line[-1:].isdigit() else text
         elif words and look == "raised":
-            text = text.replace(words, f"^{words}", 1)
+            runs_on = text[-1].isalnum() and following[:1].isalnum()
+            is_sum = not set(words[1:]).isdisjoint("+-−/ ")
+            text = text.replace(words, f"^({words})" if runs_on or is_sum else f"^{words}", 1)
         elif words and look == "lowered" and line[-1:].isdigit():
             text = f"_{text}"
         line += text
@@ -50,19 +57,29 @@ def marked(runs: Iterable[tuple[str, Look]]) -> str:
 
 
 def table(rows: Iterable[Mapping[int, str]]) -> str:
-    """Rows of cells by column, as a table without its empty rows and columns. Lone cells above it are its title."""
-    filled = [{at: single_spaced(row[at]).replace("|", r"\|") for at in sorted(row) if row[at].strip()} for row in rows]
+    """Rows of cells by column, as a table without its empty rows and columns. One column is written as paragraphs.
+
+    An empty column stays between two blocks of columns, since they may be two tables side by side.
+    """
+    filled = [{at: _one_line(row[at]) for at in sorted(row) if row[at].strip()} for row in rows]
     filled = [row for row in filled if row]
-    start = next((at for at, row in enumerate(filled) if len(row) > 1), len(filled))
-    titles, body = [cell for row in filled[:start] for cell in row.values()], filled[start:]
-    columns = sorted({at for row in body for at in row})
-    if len(columns) * len(body) > _MOST_EMPTY * sum(map(len, body)):
-        labelled = ([f"{body[0].get(at, f'column {at}')}: {cell}" for at, cell in row.items()] for row in body[1:])
-        return blocks([*titles, "; ".join(body[0].values()), *map("; ".join, labelled)])
-    lines = [f"| {' | '.join(row.get(at, '') for at in columns)} |" for row in body]
-    if lines:
-        lines.insert(1, "|" + "---|" * len(columns))
-    return blocks([*titles, "\n".join(lines)])
+    used = sorted({at for row in filled for at in row})
+    if len(used) < 2:
+        return blocks(cell for row in filled for cell in row.values())
+    if len(used) * len(filled) > _MOST_EMPTY * sum(map(len, filled)):
+        header, *body = filled
+        labelled = ([f"{header.get(at, f'column {at}')}: {cell}" for at, cell in row.items()] for row in body)
+        return blocks(map("; ".join, [header.values(), *labelled]))
+    pairs = [at for at, following in pairwise(used) if following == at + 1]
+    dividers = [left + 2 for left, right in pairwise(pairs) if left + 2 < right and left + 2 not in used]
+    columns = sorted(used + dividers)
+    lines = [f"| {' | '.join(row.get(at, '') for at in columns)} |" for row in filled]
+    return blocks(["\n".join([lines[0], "|" + "---|" * len(columns), *lines[1:]])])
+
+
+def _one_line(cell: str) -> str:
+    """A cell's lines as one. With only a space between them, 1 over 200 would read as 1 200."""
+    return single_spaced(_BETWEEN_NUMBERS.sub("<br>", cell)).replace("|", r"\|")
 
 
 def blocks(texts: Iterable[str]) -> str:

@@ -3,10 +3,10 @@
 import cmath
 import ctypes
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import groupby
 from statistics import mode
 from typing import Any
 
@@ -113,42 +113,37 @@ class _Page:
 
     def _lines(self, struck: set[int]) -> list[Line]:
         """The page's lines, each parted into cells at its wide spaces."""
-        letters = (chr(self.raw.FPDFText_GetUnicode(self.characters.raw, index)) for index in range(self.count))
         lines: list[Line] = []
-        for _, run in groupby(enumerate(letters), key=lambda each: each[1] in "\r\n"):
-            # PDFium misses the ends of lines in text that is set sideways.
-            for place, cell in enumerate(self._cells(list(run), struck)):
-                if not place or not cell.is_level_with(lines[-1][-1]):
-                    lines.append([])
-                lines[-1].append(cell)
-        return lines
-
-    def _cells(self, letters: list[tuple[int, str]], struck: set[int]) -> Line:
-        cells: dict[Cell, list[tuple[str, Look]]] = {}
-        box, cell, previous = self.raw.FS_RECTF(), None, ""
-        for index, letter in letters:
+        runs: defaultdict[Cell, list[tuple[str, Look]]] = defaultdict(list)
+        box, cell, previous, after_break = self.raw.FS_RECTF(), None, "", False
+        for index in range(self.count):
+            letter = chr(self.raw.FPDFText_GetUnicode(self.characters.raw, index))
             look: Look = "struck" if index in struck else "plain"
+            if letter in "\r\n":
+                after_break = True
+                continue
             if not letter.isspace():
                 self.raw.FPDFText_GetLooseCharBox(self.characters.raw, index, box)
                 here = self._cell(letter, box)
                 if cell and previous == _BREAK:
                     # PDFium joins the two lines of a broken word, so the cell goes on one line lower.
                     cell.bottom, cell.top = here.bottom, here.top
-                elif (
-                    not cell
-                    or here.top < cell.bottom
-                    or -cell.overlap(here) > _CELL_GAP * max(cell.height, here.height)
-                ):
-                    cells[cell := here] = []
+                elif not cell or not _continues(cell, here, after_break):
+                    if not cell or after_break or not here.is_level_with(cell):
+                        lines.append([])
+                    lines[-1].append(cell := here)
                 elif letter in "0123456789-−" and look == "plain" and here.bottom > cell.bottom + _RAISED * cell.height:
                     look = "raised"
-                cell.left, cell.right, previous = min(cell.left, here.left), max(cell.right, here.right), letter
+                elif after_break and here.left - cell.right > _RAISED * cell.height / 2:
+                    runs[cell].append((" ", look))
+                cell.left, cell.right = min(cell.left, here.left), max(cell.right, here.right)
+                previous, after_break = letter, False
             if cell:
-                cells[cell].append((letter, look))
-        for cell, runs in cells.items():
+                runs[cell].append((letter, look))
+        for cell, own in runs.items():
             # A character beyond the basic plane comes as two halves.
-            cell.text = " ".join(marked(runs).split()).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        return list(cells)
+            cell.text = " ".join(marked(own).split()).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return lines
 
     def _annotations(self, struck: set[int]) -> Iterator[Cell]:
         """Filled fields, typed text and comments. The characters that a reviewer struck out are added to `struck`."""
@@ -186,7 +181,18 @@ class _Page:
         kind = raw.FPDFAnnot_GetFormFieldType(form, widget)
         if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
             value = "☒" if raw.FPDFAnnot_IsChecked(form, widget) else "☐"
+        options = range(raw.FPDFAnnot_GetOptionCount(form, widget))
+        if chosen := [at for at in options if raw.FPDFAnnot_IsOptionSelected(form, widget, at)]:
+            value = ", ".join(_string(partial(raw.FPDFAnnot_GetOptionLabel, form, widget, at)) for at in chosen)
         return f"[{label or 'field'}: {value}]" if value.strip() else ""
+
+
+def _continues(cell: Cell, letter: Cell, after_break: bool) -> bool:
+    """Whether a letter is part of a cell. PDFium breaks lines at exponents, and misses the ends of sideways lines."""
+    widest = _CELL_GAP * max(cell.height, letter.height)
+    if after_break:
+        return letter.is_level_with(cell) and abs(letter.left - cell.right) <= widest
+    return letter.top >= cell.bottom and -cell.overlap(letter) <= widest
 
 
 def _place(note: Cell, lines: list[Line]) -> None:

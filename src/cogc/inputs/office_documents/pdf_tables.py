@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from cogc.inputs.office_documents.parts import table
 
@@ -11,6 +12,8 @@ _FEWEST_COLUMNS = 3
 _PROSE_WORDS = 6
 # A table ends at a space of this many lines, or after as many lines of one cell.
 _WIDEST_BREAK = 3
+# The lines of one cell are closer than this share of their height, and rows with padding are further apart.
+_PADDING = 0.2
 
 
 @dataclass(eq=False, slots=True)
@@ -46,17 +49,13 @@ class Tables:
 
     def page_text(self, lines: list[Line]) -> str:
         """The lines in their own order, with each table where its first cell was drawn."""
-        found = list(_find_tables(_rows(lines)))
+        found = list(_find_tables(_unwrapped(_rows(lines)), self._last))
         # For each cell of a table, the table's number.
         owners = {cell: number for number, rows in enumerate(found) for row in rows for cell in row}
-        if found and self._last:
-            header, row = self._last[0], found[0][0]
-            if _heads(header, row) and _fits(row, _columns(self._last)):
-                found[0].insert(0, header)
         self._last = found[-1] if found else []
         unwritten, texts = dict(enumerate(found)), []
         for line in lines:
-            if outside := [cell.text for cell in line if cell not in owners]:
+            if outside := [cell.text for cell in line if cell.text and cell not in owners]:
                 texts.append(" ".join(outside))
             for cell in line:
                 if cell in owners and (rows := unwritten.pop(owners[cell], None)):
@@ -82,20 +81,70 @@ def _is_prose(cell: Cell) -> bool:
     return len(cell.text.split()) >= _PROSE_WORDS
 
 
-def _find_tables(rows: list[Line]) -> Iterator[list[Line]]:
-    """Runs of close rows whose cells line up, which the wide spaces of justified prose do not."""
-    start = 0
+def _unwrapped(rows: list[Line]) -> list[Line]:
+    """The rows, with each run of close lines made one if it is plainly a single row whose cells wrap."""
+    runs = [[row] for row in rows[:1]]
+    for above, row in pairwise(rows):
+        if above[0].bottom - row[0].top > _PADDING * row[0].height or row[0].top > above[0].top:
+            runs.append([])
+        runs[-1].append(row)
+    unwrapped = []
+    for run in runs:
+        columns = _columns(run) if len(run) > 1 and max(map(len, run)) > 1 else []
+        stacks = [[cell for row in run for cell in row if column.overlap(cell) > 0] for column in columns]
+        if len(stacks) < _FEWEST_COLUMNS or not all(_fits(row, columns) for row in run) or not _is_one_row(stacks):
+            unwrapped += run
+            continue
+        for (first, *others), column in zip(stacks, columns, strict=True):
+            first.left, first.right = column.left, column.right
+            first.top, first.bottom = run[0][0].top, run[-1][0].bottom
+            for cell in others:
+                first.text, cell.text = f"{first.text} {cell.text}", ""
+        unwrapped.append([stack[0] for stack in stacks])
+    return unwrapped
+
+
+def _is_one_row(stacks: list[list[Cell]]) -> bool:
+    """Whether the cells of one line are all level, and the others are phrases that go on, not values or new labels."""
+    single = [stack[0] for stack in stacks if len(stack) == 1]
+    if not single or not all(cell.is_level_with(single[0]) for cell in single):
+        return False
+    wrapped = (cell.text for stack in stacks for cell in stack[:-1])
+    return all(" " in text and not text[-1].isdigit() for text in wrapped) and all(
+        cell.text[:1].islower() for cell in stacks[0][1:]
+    )
+
+
+def _find_tables(rows: list[Line], earlier: list[Line]) -> Iterator[list[Line]]:
+    """Runs of close rows whose cells line up, which the wide spaces of justified prose do not.
+
+    With empty cells no row may have all the columns. The page's first table gets the header of the `earlier` page's
+    last one, if it goes on in the same columns.
+    """
+    start, carried = 0, _columns(earlier)
     while start < len(rows):
-        stop = _table_end(rows, start) if len(rows[start]) >= _FEWEST_COLUMNS else start + 1
-        found = rows[start:stop]
-        columns = _columns(found) if len(found) > 1 else []
-        fitting = [_fits(row, columns) for row in found if len(row) > 1]
-        if fitting.count(True) > max(1, fitting.count(False)):
-            # A header may have no label over the first column.
-            above = rows[start - 1] if start else []
-            is_header = len(above) == _FEWEST_COLUMNS - 1 and _heads(above, found[0]) and _fits(above, columns)
-            yield [above, *found] if is_header else found
-        start = stop
+        row, below = rows[start], rows[min(start + 1, len(rows) - 1)]
+        goes_on = bool(carried) and len(row) > 1 and _heads(earlier[0], row) and _fits(row, carried)
+        # A header may have no label over the first column, or a line that only some labels reach.
+        is_header = len(row) > 1 and (_heads(row, below) or len(below) >= _FEWEST_COLUMNS)
+        opens = goes_on or is_header or len(row) >= _FEWEST_COLUMNS
+        stop = _table_end(rows, start) if opens else start + 1
+        found = [earlier[0], *rows[start:stop]] if goes_on else rows[start:stop]
+        if _is_table(found) and (len(row) >= _FEWEST_COLUMNS or stop > start + 1):
+            yield found
+            start, carried = stop, []
+        else:
+            start = stop if len(row) >= _FEWEST_COLUMNS else start + 1
+
+
+def _is_table(rows: list[Line]) -> bool:
+    if len(rows) < 2:
+        return False
+    columns = _columns(rows)
+    fitting = [_fits(row, columns) for row in rows if len(row) > 1]
+    if fitting.count(True) <= max(1, fitting.count(False)) or not (fitting[0] or len(rows[0]) >= _FEWEST_COLUMNS):
+        return False
+    return len({at for cells in _by_column(rows) for at in cells}) >= _FEWEST_COLUMNS
 
 
 def _table_end(rows: list[Line], start: int) -> int:

@@ -14,6 +14,7 @@ from typing import Any
 
 from cogc.errors import require_extra
 from cogc.inputs.office_documents.drawings import shape_blocks
+from cogc.inputs.office_documents.number_formats import formatted_number, formatted_text
 from cogc.inputs.office_documents.parts import DocumentPart, Look, blocks, marked, not_read, table
 
 # The text of each filled cell, by its row and then its column.
@@ -46,7 +47,7 @@ def _part(sheet: Any) -> DocumentPart:
                     cells[row][cell["column"]] = text
                     if cell["data_type"] in ("n", "d"):
                         numeric[row].add(cell["column"])
-    _repeat_merged(cells, parser.merged_cells.mergeCell if parser.merged_cells else [])
+    _repeat_merged(cells, numeric, parser.merged_cells.mergeCell if parser.merged_cells else [])
     for comment in (each for part in _linked(sheet, "comments") for each in part.iterfind(".//{*}comment")):
         row, column = _openpyxl("utils").coordinate_to_tuple(comment.get("ref"))
         said = "".join(each.text or "" for each in comment.iterfind(".//{*}t"))
@@ -54,7 +55,13 @@ def _part(sheet: Any) -> DocumentPart:
     tables = list(_tables(cells, numeric))
     _label_hidden(cells, tables, parser)
     drawn = [text for part in _linked(sheet, "drawing") for text in shape_blocks(part)]
-    return DocumentPart("sheet", title, blocks([*(table(cells[row] for row in rows) for rows in tables), *drawn]))
+    return DocumentPart("sheet", title, blocks([*(_titled([cells[row] for row in rows]) for rows in tables), *drawn]))
+
+
+def _titled(rows: list[dict[int, str]]) -> str:
+    """A table under its title, which is the lone cells above it."""
+    start = next((at for at, row in enumerate(rows) if len(row) > 1), len(rows))
+    return blocks([table(rows[at : at + 1]) for at in range(start)] + [table(rows[start:])])
 
 
 def _parser(sheet: Any, source: Any) -> Any:
@@ -90,12 +97,16 @@ def _shown(value: Any, number_format: str, is_struck: bool) -> str:
     if isinstance(value, bool):
         text = str(value).upper()
     elif isinstance(value, int | float):
-        text = _number(value, number_format)
+        text = formatted_number(value, number_format)
+    elif isinstance(value, str):
+        text = formatted_text(value, number_format)
     elif isinstance(value, datetime.timedelta):
-        text = _number(value / datetime.timedelta(days=1), number_format)
+        minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+        text = f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+        text = text if "s" in number_format else text.removesuffix(":00")
     else:
         # A date is written in ISO form, since 01/02/24 means different days to different readers.
-        text = str(value).removesuffix(" 00:00:00") if isinstance(value, datetime.datetime) else str(value)
+        text = str(value).removesuffix(" 00:00:00")
     return marked([(text, look)]) if is_struck else text
 
 
@@ -103,31 +114,16 @@ def _look(font: Any) -> Look:
     return "struck" if font.strike else _LOOKS.get(font.vertAlign, "plain")
 
 
-def _number(value: float, number_format: str) -> str:
-    # Excel keeps 15 digits. Any more are the noise of binary fractions.
-    plain = f"{value:.15g}"
-    if number_format in ("General", "@"):
-        return plain
-    formatter = _formatter()
-    try:
-        text = str(formatter.format(number_format, value)).strip()
-    except Exception:  # noqa: BLE001 - the library has no one error for a format that it does not know
-        return f"{plain} {not_read('number format')}"
-    # Some formats show the sign by colour alone.
-    return f"-{text}" if value < 0 and text == formatter.format(number_format, -value).strip() != "" else text
+def _repeat_merged(cells: _Cells, numeric: dict[int, set[int]], merges: list[Any]) -> None:
+    """Write a merged cell in the filled rows and columns that it spans. One that is alone in its row is a title.
 
-
-@functools.cache
-def _formatter() -> Any:
-    # Its locales fail with current versions of Babel.
-    return require_extra("documents", "ssf").SSF(locale_support=False, errors="raise")
-
-
-def _repeat_merged(cells: _Cells, merges: list[Any]) -> None:
-    """Write a merged cell in the filled rows and columns that it spans. One that is alone in its row is a title."""
+    The copies of a number say so, or a sum would count it several times.
+    """
     rows, columns = sorted(cells), sorted({column for row in cells.values() for column in row})
     for merge in merges:
         if text := cells.get(merge.min_row, {}).get(merge.min_col):
+            if merge.min_col in numeric[merge.min_row]:
+                text += " (merged)"
             spanned = columns[bisect_left(columns, merge.min_col) : bisect_right(columns, merge.max_col)]
             for row in rows[bisect_left(rows, merge.min_row) : bisect_right(rows, merge.max_row)]:
                 if cells[row].keys() != {merge.min_col}:

@@ -15,7 +15,7 @@ _UNSEEN = frozenset(("del", "moveFrom", "Fallback", "pPr", "rPr", "sdtPr", "rt")
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Characters of the symbol fonts that change what a value means, by their code in that font.
 _SYMBOLS = {
-    "Symbol": {"6D": "µ", "B1": "±", "A3": "≤", "B3": "≥", "B0": "°", "B4": "×", "2D": "-"},
+    "Symbol": {"6D": "µ", "57": "Ω", "44": "Δ", "B1": "±", "A3": "≤", "B3": "≥", "B0": "°", "B4": "×", "2D": "-"},
     "Wingdings": {"FE": "☒", "FD": "☒", "A8": "☐", "6F": "☐", "FC": "✓", "FB": "✗", "E0": "→"},
 }
 # Word's own limit. A damaged file may claim any span.
@@ -52,10 +52,12 @@ class _Document:
     def line(self, parent: Any) -> str:
         return single_spaced(" ".join(self.blocks(parent)))
 
-    def blocks(self, parent: Any) -> Iterator[str]:
+    def blocks(self, parent: Any, *, in_cell: bool = False) -> Iterator[str]:
         """Paragraphs and tables in order. A text box follows the paragraph that it is anchored in."""
         for element in _find(parent, "p", "tbl", "altChunk"):
-            if name(element) == "tbl":
+            if name(element) == "tbl" and in_cell:
+                yield " ".join(f"({'; '.join(row.values())})" for row in self._rows(element))
+            elif name(element) == "tbl":
                 yield table(self._rows(element))
             elif name(element) == "altChunk":
                 yield not_read("embedded document")
@@ -90,7 +92,13 @@ class _Document:
         return chain
 
     def _runs(self, paragraph: Any, styles: list[Any]) -> Iterator[tuple[str, Look]]:
+        # For each open field, whether its instruction is still going on. The result of a field in there is unseen.
+        fields: list[bool] = []
         for run in _find(paragraph, "r", "oMath", "oMathPara"):
+            if mark := attribute(run, "{*}fldChar", "fldCharType"):
+                fields[-1:] = {"begin": [*fields[-1:], True], "separate": [False]}.get(mark, [])
+            elif any(fields):
+                continue
             if name(run) != "r":
                 yield "; ".join(map(equation, run.iter("{*}oMath"))), "plain"
                 continue
@@ -101,6 +109,11 @@ class _Document:
             if "vanish" in switched_on:
                 continue
             text = "".join(map(self._content, run))
+            if font := _SYMBOLS.get(attribute(run, "{*}rPr/{*}rFonts", "ascii")):
+                text = "".join(font.get(f"{ord(letter):X}"[-2:], letter) for letter in text)
+            control = next(run.iterancestors("{*}sdt"), None)
+            if text.strip() and control is not None and control.find("{*}sdtPr/{*}showingPlcHdr") is not None:
+                text = f"[not filled in: {text}]"
             if switched_on & {"strike", "dstrike"}:
                 yield text, "struck"
             elif look.get("vertAlign") == "superscript" and not text.startswith("[^"):
@@ -131,12 +144,12 @@ class _Document:
     def _rows(self, grid: Any) -> Iterator[dict[int, str]]:
         """Each row's cells by column. A merged cell is repeated in all that it spans."""
         above: dict[int, str] = {}
-        for row in _find(grid, "tr"):
+        for row in (row for row in _find(grid, "tr") if row.find("{*}trPr/{*}del") is None):
             cells, at = {}, int(first_value([row], "trPr/gridBefore") or 0)
             for cell in _find(row, "tc"):
                 is_merged = cell.find("{*}tcPr/{*}vMerge") is not None
                 continues = is_merged and first_value([cell], "tcPr/vMerge") != "restart"
-                text = above.get(at, "") if continues else self.line(cell)
+                text = above.get(at, "") if continues else "\n".join(self.blocks(cell, in_cell=True))
                 for _ in range(min(int(first_value([cell], "tcPr/gridSpan") or 1), _MOST_COLUMNS)):
                     cells[at], at = text, at + 1
             yield (above := cells)
