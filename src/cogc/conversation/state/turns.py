@@ -18,7 +18,7 @@ from cogc.conversation.state.state import Bounds, Item, Kind, State, bounded, wi
 from cogc.language.statements import BULLET, Statement, forgetting, lasting_statements, own_sentences, requests
 from cogc.language.statements.relations import relation
 from cogc.text.markers import GAP
-from cogc.text.secrets import redact
+from cogc.text.secrets import has_secret, redact
 from cogc.text.sentences import sentences
 from cogc.text.strings import one_line, single_spaced
 from cogc.text.values import exact_values, is_number
@@ -80,19 +80,24 @@ def read_turns(messages: Sequence[Message], activity: Activity, state: State, st
 
 
 def _turn(message: Message, number: int, steps: Sequence[Step], activity: Activity) -> Turn:
-    turn = Turn(number, redact(message.own_words), is_working=bool(message.calls))
-    turn.said = redact(message.prose) if message.role == "assistant" else ""
-    items = [Item("call", redact(label(c.use)), number, "pending") for c in message.calls if c.use.action != "todo"]
+    turn = Turn(number, message.own_words, is_working=bool(message.calls))
+    turn.said = message.prose if message.role == "assistant" else ""
+    items = [Item("call", label(call.use), number, "pending") for call in message.calls if call.use.action != "todo"]
     for step in steps:
         if step.use.action == "todo":
             turn.todos = tuple(_todo(key, *entry, number) for key, entry in activity.todos.items())
         elif step.use.tool:
             status = "failed" if step.failed else "unconfirmed" if step.is_unconfirmed else "ok"
-            items.append(Item("call", redact(step.label), number, status, redact(step.verdict)))
+            items.append(Item("call", step.label, number, status, step.verdict))
         paths = (*step.use.read, *step.use.written, *map(activity.known_path, step.use.removed))
-        items += [Item("file", redact(path), number, effect) for path in paths if (effect := step.effect_on(path))]
-    turn.items, turn.answer = tuple(items), redact("".join(step.answer for step in steps))
-    turn.output = redact("\n".join(step.output for step in steps if len(step.output) <= _SHORT_OUTPUT))
+        items += [Item("file", path, number, effect) for path in paths if (effect := step.effect_on(path))]
+    turn.items, turn.answer = tuple(items), "".join(step.answer for step in steps)
+    turn.output = "\n".join(step.output for step in steps if len(step.output) <= _SHORT_OUTPUT)
+    # Few turns have a secret, and one search of all their text is cheaper than one of each.
+    texts = [turn.words, turn.answer, turn.said, turn.output]
+    if has_secret("\n".join([*texts, *(f"{item.text}\n{item.detail}" for item in items)])):
+        turn.words, turn.answer, turn.said, turn.output = map(redact, texts)
+        turn.items = tuple(replace(item, text=redact(item.text), detail=redact(item.detail)) for item in items)
     return turn
 
 
