@@ -175,3 +175,18 @@ def test_what_is_off_the_record_or_forgotten_is_not_in_the_state(store, said):
     state = agent.conversation.state
     assert [rule.text for rule in state.rules] == ["Never force-push."] and "epilepsy" not in str(state.to_dict())
     assert [item.detail for item in state.context if item.status == "current"] == ["It is tidy."]
+
+
+def test_what_is_erased_from_memory_leaves_the_state_of_its_own_thread_for_good(store):
+    memory = cogc.Memory("ana", store=store)
+    ana, ben = (
+        Agent(cogc.Conversation(name, store=store, memory=each)).user("Fix it. I have epilepsy.").reply("Fixed.")
+        for name, each in (("ana", memory), ("ben", None))
+    )
+    ana.send()
+    ben.send()
+    assert "epilepsy" in str(ana.conversation.state)
+    memory.forget(memory.search("epilepsy")[0].id)
+    ana.work(2).send()
+    assert "epilepsy" not in str(ana.conversation.state) and ana.conversation.state.turns == len(ana.history)
+    assert "epilepsy" in str(ben.conversation.state)

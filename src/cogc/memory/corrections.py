@@ -51,10 +51,14 @@ def erase_words(store: Store, log: Log, fingerprint: str, only_id: str | None = 
     return _erase(store, log, committed, fingerprint)
 
 
+def held(log: Log) -> list[Entry]:
+    """All of a log's entries: committed, queued and waiting for review."""
+    return [*log.all(), *(item.entry for item in commits.queued(log)), *review.stored(log)]
+
+
 def erase_unwanted(store: Store, log: Log, unwanted: Unwanted) -> list[str]:
     """Erase all that a request to forget covers, history included."""
-    held = [*log.all(), *(item.entry for item in commits.queued(log)), *review.stored(log)]
-    fingerprints = dict.fromkeys(entry.fingerprint for entry in held if entry.text and unwanted.covers(entry.text))
+    fingerprints = dict.fromkeys(entry.fingerprint for entry in held(log) if entry.text and unwanted.covers(entry.text))
     return [name for fingerprint in fingerprints for name in erase_words(store, log, fingerprint)]
 
 

@@ -44,6 +44,7 @@ from cogc.memory.recall import SMALLEST_BUDGET, Recall, recall
 from cogc.memory.search import search
 from cogc.models.chat import Model
 from cogc.settings import load_settings
+from cogc.store import threads
 from cogc.store.conversations import drop_journals_showing
 from cogc.text.tokens import Tokenizer
 
@@ -160,7 +161,8 @@ class Memory:
         if not (conversation or previous or found.sentences or found.unwanted):
             return Observed()
         drafts = [self._routed(each, conversation, trace or mark[:16]) for each in found.sentences]
-        with self._erasing() as erased, open_log(self.store, self.tier, write=True) as log:
+        erasing = self._erasing(in_states=bool(found.unwanted))
+        with erasing as erased, open_log(self.store, self.tier, write=True) as log:
             if conversation and not log.see(mark):
                 return Observed()
             by_request = self._obey(found, previous, erased)
@@ -274,13 +276,13 @@ class Memory:
 
     def forget(self, entry_id: str) -> int:
         """Erase the entry `entry_id`, and any with the same words, from the store's files. Returns how many."""
-        with self._erasing() as erased, self._finding(entry_id, "entry") as (log, entry):
+        with self._erasing(in_states=True) as erased, self._finding(entry_id, "entry") as (log, entry):
             erased += corrections.erase_words(self.store, log, entry.fingerprint)
         return len(erased)
 
     def forget_all(self, *, tier: TierName | None = None) -> int:
         """Erase the whole scope, with every project and worker in it, or only one `tier`. Returns how many."""
-        with self._erasing() as erased, self.store.transaction() as db:
+        with self._erasing(in_states=True) as erased, self.store.transaction() as db:
             tenant = self.store.tenant
             whole_scope = logs_of_scope(db, tenant, self.tier.scope)
             for log in whole_scope if tier is None else [Log(db, tenant, self._tier(tier).key)]:
@@ -495,15 +497,22 @@ class Memory:
             yield corrections.find(logs, entry_id, among)
 
     @contextmanager
-    def _erasing(self) -> Iterator[list[str]]:
-        """A transaction that lists the ids that it erases. Journals that show them go too, and no trace is left."""
+    def _erasing(self, *, in_states: bool = False) -> Iterator[list[str]]:
+        """A transaction that lists the ids that it erases. Journals that show them go too, and no trace is left.
+
+        With `in_states`, their words also leave the state of the conversation in which they were said.
+        """
         erased: list[str] = []
-        with self.store.transaction(write=True):
+        with self.store.transaction(write=True) as db:
+            logs = logs_of_scope(db, self.store.tenant, self.tier.scope) if in_states else []
+            said = [entry for log in logs for entry in corrections.held(log) if entry.text and entry.conversation]
             yield erased
             stores = [self.store, *([resolve_store(None, self._all_settings)] if erased and self.settings.dir else [])]
             # Two connections to one store would wait for each other.
             stores = list({store.database.location: store for store in reversed(stores)}.values())
             for store in stores:
                 drop_journals_showing(store, erased)
+                for entry in (entry for entry in said if entry.id in erased):
+                    threads.erase_words(store, entry.conversation, entry.text)
         for store in stores if erased else ():
             store.database.scrub()

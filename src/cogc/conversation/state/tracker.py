@@ -5,23 +5,23 @@ when the user speaks, or when many have gathered. So the user's words are never 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from cogc.compiler.plugins import LEXICAL, Ranker
+from cogc.compiler.plugins import Ranker
 from cogc.conversation.history.activity import Activity
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Message
 from cogc.conversation.history.tools import Toolbox
 from cogc.conversation.plan.journal import Journal, Plan, decode, encode
 from cogc.conversation.state.model_extract import ModelNotes, read_by_model
-from cogc.conversation.state.state import Bounds, State, without
+from cogc.conversation.state.state import Bounds, State
 from cogc.conversation.state.turns import Turn, advanced, read_turns
 from cogc.models.chat import Model, Usage
 from cogc.store import threads
 from cogc.store.store import Store
-from cogc.text.strings import single_spaced
 
 _MOST_UNREAD = 50
 
@@ -41,6 +41,13 @@ class _Record(State, frozen=True):
         return advanced(read, self.unread, self.bounds, ranker)
 
 
+class _Row(NamedTuple):
+    record: _Record
+    # The record as it is stored, and the hash of the history that it was drawn from.
+    data: bytes
+    prefix: str
+
+
 @dataclass(frozen=True)
 class Tracker:
     store: Store
@@ -49,6 +56,8 @@ class Tracker:
     ranker: Ranker
     model: Model | None
     tools: Toolbox
+    # The row that was last written, which saves reading it again.
+    _written: list[_Row] = field(default_factory=list)
 
     def at_checkpoint(self, history: History, last: Plan) -> tuple[State, Usage]:
         """The state of the whole history, from that of the last checkpoint, so that it depends on the journal alone."""
@@ -63,7 +72,19 @@ class Tracker:
 
     def record(self, history: History, plan: Plan) -> _Record:
         """Add a history's new turns to the thread's record. No model is asked, so a turn never waits for one."""
-        record, prefix = _load(self.store, self.thread) or (_Record(), "")
+        prefix = history.digests[-1].hex()
+        while True:
+            old = self._written.pop() if self._written else _load(self.store, self.thread)
+            record = self._extended(old or _Row(_Record(), b"", ""), history, plan)
+            if self.thread is None:
+                return record
+            # If another process has changed the row, as by erasing something, the turns are added to its version.
+            if threads.save(self.store, self.thread, data := encode(record), prefix, replacing=old and old.data):
+                self._written.append(_Row(record, data, prefix))
+                return record
+
+    def _extended(self, old: _Row, history: History, plan: Plan) -> _Record:
+        record, _, prefix = old
         is_same_history = record.length <= len(history) and history.digests[record.length].hex() == prefix
         # A later checkpoint's state has what the model found.
         if not is_same_history or (self.model is not None and plan.since >= record.length):
@@ -72,7 +93,6 @@ class Tracker:
         record = replace(record, unread=(*record.unread, *turns), bounds=self.bounds)
         if len(record.unread) > _MOST_UNREAD or any(turn.words or turn.answer for turn in turns):
             record = _Record(**asdict(record.state(self.ranker)), bounds=self.bounds)
-        self._save(record, history.digests[-1].hex())
         return record
 
     def follow(self, history: History, plan: Plan) -> State:
@@ -90,15 +110,11 @@ class Tracker:
         with self.store.transaction(write=True):
             state = self.saved()
             state = self._advanced(state, [turn.numbered(state.turns + 1) for turn in turns], notes, task)
-            self._save(_Record(**asdict(state), bounds=self.bounds), "")
+            threads.save(self.store, self.thread or "", encode(_Record(**asdict(state), bounds=self.bounds)), "")
         return state
 
     def saved(self) -> State:
         return load_state(self.store, self.thread, self.ranker) or State()
-
-    def _save(self, record: _Record, prefix: str) -> None:
-        if self.thread is not None:
-            threads.save(self.store, self.thread, encode(record), prefix)
 
     def _ask_model(self, turns: Sequence[Turn], state: State) -> ModelNotes:
         return read_by_model(self.model, turns, state.narrative) if self.model else ModelNotes(state.narrative)
@@ -111,25 +127,14 @@ class Tracker:
 def load_state(store: Store, thread: str | None, ranker: Ranker) -> State | None:
     """A thread's state, up to date with its last request, or None if the store has no such thread."""
     loaded = _load(store, thread)
-    return loaded[0].state(ranker) if loaded else None
+    return loaded.record.state(ranker) if loaded else None
 
 
 def goal_of(store: Store, thread: str) -> str:
     loaded = _load(store, thread)
-    return loaded[0].goal if loaded else ""
+    return loaded.record.goal if loaded else ""
 
 
-def forget_in_thread(store: Store, thread: str, text: str) -> None:
-    """Take all that holds a text out of a thread's state."""
-    with store.transaction(write=True):
-        if loaded := _load(store, thread):
-            record, prefix = loaded
-            words = single_spaced(text)
-            state = without(record.state(LEXICAL), lambda held: words in single_spaced(held))
-            threads.save(store, thread, encode(_Record(**asdict(state), bounds=record.bounds)), prefix)
-
-
-def _load(store: Store, thread: str | None) -> tuple[_Record, str] | None:
-    """A thread's record, and the hash of the history that it was drawn from."""
+def _load(store: Store, thread: str | None) -> _Row | None:
     row = None if thread is None else threads.load(store, thread)
-    return (decode(row[0], _Record), row[1]) if row else None
+    return _Row(decode(row[0], _Record), *row) if row else None
