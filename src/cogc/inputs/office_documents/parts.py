@@ -56,10 +56,10 @@ def marked(runs: Iterable[tuple[str, Look]]) -> str:
     return line
 
 
-def table(rows: Iterable[Mapping[int, str]]) -> str:
+def table(rows: Iterable[Mapping[int, str]], dividers: Iterable[int] = ()) -> str:
     """Rows of cells by column, as a table without its empty rows and columns. One column is written as paragraphs.
 
-    An empty column stays between two blocks of columns, since they may be two tables side by side.
+    `dividers` are empty columns that stay.
     """
     filled = [{at: _one_line(row[at]) for at in sorted(row) if row[at].strip()} for row in rows]
     filled = [row for row in filled if row]
@@ -70,9 +70,7 @@ def table(rows: Iterable[Mapping[int, str]]) -> str:
         header, *body = filled
         labelled = ([f"{header.get(at, f'column {at}')}: {cell}" for at, cell in row.items()] for row in body)
         return blocks(map("; ".join, [header.values(), *labelled]))
-    pairs = [at for at, following in pairwise(used) if following == at + 1]
-    dividers = [left + 2 for left, right in pairwise(pairs) if left + 2 < right and left + 2 not in used]
-    columns = sorted(used + dividers)
+    columns = sorted([*used, *dividers])
     lines = [f"| {' | '.join(row.get(at, '') for at in columns)} |" for row in filled]
     return blocks(["\n".join([lines[0], "|" + "---|" * len(columns), *lines[1:]])])
 

@@ -59,9 +59,12 @@ def _part(sheet: Any) -> DocumentPart:
 
 
 def _titled(rows: list[dict[int, str]]) -> str:
-    """A table under its title, which is the lone cells above it."""
+    """A table under its title, which is the lone cells above it. An empty column parts tables side by side."""
     start = next((at for at, row in enumerate(rows) if len(row) > 1), len(rows))
-    return blocks([table(rows[at : at + 1]) for at in range(start)] + [table(rows[start:])])
+    used = {at for row in rows[start:] for at in row}
+    pairs = sorted(at for at in used if at + 1 in used)
+    dividers = (at + 2 for at in pairs[:-1] if at + 2 not in used)
+    return blocks([*(table([row]) for row in rows[:start]), table(rows[start:], dividers)])
 
 
 def _parser(sheet: Any, source: Any) -> Any:
