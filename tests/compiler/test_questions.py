@@ -90,7 +90,7 @@ def test_a_named_function_comes_with_two_steps_of_callers_and_its_callees():
 
 
 def test_a_method_of_a_common_name_is_used_only_by_what_calls_it_on_its_class():
-    uses = "def total(cart: Cart):\n    return cart.items()\n\n\ndef other(table):\n    return table.items()\n"
+    uses = "def total(crt: Cart):\n    return crt.items()\n\n\ndef other(table):\n    return table.items()\n"
     text = compiled("Who calls Cart.items?", files=SHOP | {"quill/sum.py": uses}).text
     assert "items of Cart is used by total at quill/sum.py:2]" in text
 

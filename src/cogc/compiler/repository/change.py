@@ -48,7 +48,8 @@ def surroundings(hunks: Sequence[Hunk], codebase: Codebase) -> list[Share]:
     # A function that is also declared elsewhere, as in a header, is followed once.
     distinct: dict[tuple[str, str], Symbol] = {}
     for symbol, _ in changed.most_common():
-        distinct.setdefault((symbol.outer_name, symbol.name), symbol)
+        is_class = symbol.outer_name == symbol.name or (symbol.place >= 0 and symbol.is_type)
+        distinct.setdefault(("" if is_class else symbol.outer_name, symbol.name), symbol)
     followed = list(distinct.values())[:_MOST_FOLLOWED]
     callers, tests = ([codebase.uses(each, role) for each in followed] for role in ("source", "test"))
 

@@ -204,11 +204,17 @@ class Codebase:
             return user.outer_name == outer or (user.section is symbol.section and is_call)
         if is_compound(name) and len(self.definers.get(name, ())) <= _MOST_NAMESAKES:
             return is_call
-        outer = outer.lower()
-        return is_call and bool(called_on) and (outer.startswith(called_on) or outer.endswith(called_on))
+        return is_call and _is_named_after(called_on, outer.lower())
 
     def _is_distinct(self, name: str) -> bool:
         return is_compound(name) and len(self.definers.get(name, ())) <= 1
+
+
+def _is_named_after(variable: str, kind: str) -> bool:
+    """Whether a variable has the end of a type's name or abbreviates it, as `adapter` and `cmd` do."""
+    letters = iter(kind)
+    is_abbreviation = variable[:1] == kind[0] and all(letter in letters for letter in variable)
+    return is_abbreviation or (bool(variable) and kind.endswith(variable))
 
 
 def _files(documents: Sequence[Document], repository: Repository) -> list[File]:
