@@ -282,15 +282,26 @@ class Outgoing:
                 continue
             if notes:
                 edit, notes = _with_notes(messages[index], edit or UNEDITED, reversed(notes)), []
-            if edit is not None:
-                raw = wire.edited(opening.get(index, self.history.raw[index]), messages[index], edit, self.format)
-            if index < plan.unsigned and signed[index] < signed[index + 1]:
-                raw = wire.without_thinking(raw)
+            is_unsigned = index < plan.unsigned and signed[index] < signed[index + 1]
+            if edit is not None or is_unsigned:
+                raw = self._edited(opening.get(index, self.history.raw[index]), index, edit, is_unsigned)
             if raw is not None and marker and index < plan.anchor <= indices[-1] + 1:
                 raw, marker = wire.marked(raw, marker), None
             if raw is not None:
                 sent.append(raw)
         return sent[::-1]
+
+    def _edited(self, raw: Any, index: int, edit: Edit | None, is_unsigned: bool) -> Any:
+        known, how = self.history.edited, (raw, edit, is_unsigned, self.format)
+        if known and index in known and known[index][0] == how:
+            return known[index][1]
+        if edit is not None:
+            raw = wire.edited(raw, self.history.messages[index], edit, self.format)
+        if is_unsigned:
+            raw = wire.without_thinking(raw)
+        if known is not None:
+            known[index] = how, raw
+        return raw
 
 
 def _with_notes(holder: Message, edit: Edit, notes: Iterable[str]) -> Edit:
