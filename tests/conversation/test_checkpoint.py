@@ -368,12 +368,6 @@ def test_a_quoted_line_keeps_the_title_and_the_header_that_it_stands_under():
             assert (f"## Queue {n}\n" in text) >= (prose(n, 1) in text)
 
 
-def test_a_reply_is_summed_up_by_its_finding_and_not_by_its_preamble():
-    body = f"## Cause\n\nDiscounts are applied after rounding, so totals go negative.\n\n{prose(1, 40)}"
-    agent = Agent().user("Why?").reply(f"Ich habe mir das Ganze jetzt sehr genau angesehen.\n\n{body}").user("Weiter.")
-    assert "Discounts are applied after rounding" in compacted(agent, 300)
-
-
 def test_a_long_task_keeps_its_start_though_its_boilerplate_is_full_of_rules():
     rules = "\n".join(f"- Never edit the file module_{n}/settings_{n}.py, whatever happens." for n in range(60))
     task = f"Totals go negative.\nThat happens when a coupon exceeds the basket.\nIt began in May.\n\n{rules}"

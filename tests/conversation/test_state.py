@@ -177,7 +177,8 @@ def test_what_is_off_the_record_or_forgotten_is_not_in_the_state(store, said):
     assert [item.detail for item in state.context if item.status == "current"] == ["It is tidy."]
 
 
-def test_what_is_erased_from_memory_leaves_the_state_of_its_own_thread_for_good(store):
+def test_what_is_erased_from_memory_leaves_the_state_of_its_own_thread_for_good(any_store):
+    store = any_store
     memory = cogc.Memory("ana", store=store)
     ana, ben = (
         Agent(cogc.Conversation(name, store=store, memory=each)).user("Fix it. I have epilepsy.").reply("Fixed.")

@@ -260,15 +260,17 @@ def _reasons(step: Step, heading: str) -> list[Entry]:
     lines, reports = quotation.lines, {*reasons(step.output), *diagnostics(quotation.text)}
     telling = [number for number, line in enumerate(lines) if line.strip() in reports] or list(range(len(lines)))
     ranks = [0.0] * len(lines)
+    outcome = _outcome(step)
     for number in telling[-_BLOCK_LINES:]:
-        ranks[number] = _MIDDLE
+        ranks[number] = 0 if single_spaced(lines[number]) in outcome else _MIDDLE
         # What is indented under a report explains it, and a traceback is explained by the line that ends it.
         rest = range(number + 1, len(lines))
         below = list(takewhile(lambda n: not lines[n][:1].isalnum() or lines[n].startswith("Traceback"), rest))
         is_traceback = any(lines[n].startswith("Traceback") for n in [number, *below[:2]])
         for after in rest[len(below) :][:1] if is_traceback else below[:2]:
             ranks[after] = max(ranks[after], _LOW)
-    return entries(quotation.section(heading), ranks) if len(lines) > 1 else []
+            quotation.need(after, number)
+    return entries(quotation.section(heading), ranks)
 
 
 def _current(steps: Sequence[Step]) -> list[Step]:

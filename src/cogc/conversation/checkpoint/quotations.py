@@ -1,4 +1,4 @@
-"""Earlier turns as quotations that can be shown a unit at a time, and the one writer that packs them into a budget."""
+"""Earlier turns as quotations that can be shown a unit at a time, and the layout that checkpoints and briefs share."""
 
 import functools
 import re

@@ -1,7 +1,7 @@
 """The story in a checkpoint: what the user typed and what the agent concluded, in the order in which it was said.
 
 Each sentence gets a rank, which decides what goes first when not all fit. Structure sets most of it: who spoke, whether
-the user was addressed, what the calls around it did, and how lately.
+the user was addressed, and how lately.
 """
 
 import bisect
@@ -45,7 +45,7 @@ class _AgentRanks(NamedTuple):
     opening: float = 3
     gist: float = 1.5
     reply: float = 1
-    # A statement that gives a choice or a reason, or that the agent made between a failure and its next step.
+    # A statement that gives a choice or a reason, and any other that the agent made between calls.
     finding: float = 1.2
     remark: float = 0.6
     # Factors: for what another agent wrote, for code, and for a sentence that repeats better ones.
@@ -168,7 +168,6 @@ def _rank_noted(quotation: Quotation, ranks: list[float], noted: Mapping[str, fl
 
 def agents_words(history: History, story: Sequence[Section], latest: int, end: int) -> list[Entry]:
     """The agent's replies and remarks, and other agents' reports, in the messages before `end`."""
-    failures = {step.index for step in history.activity.steps if step.failed}
     found: list[Entry] = []
     answers: list[str] = []
     # The turns that stay have the agent's latest words, if there are any.
@@ -189,9 +188,8 @@ def agents_words(history: History, story: Sequence[Section], latest: int, end: i
             ranks = _reply_ranks(quotation, answers[:2], is_latest=index == latest - 1)
             later_remarks = _LAST_REMARKS
         else:
-            is_prompted = index - 1 in failures or bool(history.messages[index - 1].own_words)
             is_last = index > latest and later_remarks < _LAST_REMARKS and end == len(history)
-            ranks = _remark_ranks(quotation, AGENT.finding if is_prompted else AGENT.remark, is_last=is_last)
+            ranks = _remark_ranks(quotation, is_last=is_last)
             later_remarks += 1
         # As requests follow, all but a reply's opening fades.
         fading, nearness = _halved(len(answers), _REQUESTS), (2 + index / len(history)) / 3
@@ -226,9 +224,9 @@ def _report_ranks(quotation: Quotation, *, is_summed_up: bool) -> list[float]:
     return ranks
 
 
-def _remark_ranks(quotation: Quotation, rank: float, *, is_last: bool) -> list[float]:
+def _remark_ranks(quotation: Quotation, *, is_last: bool) -> list[float]:
     """What the agent said between calls. An announcement counts only as the latest step, or if it gives a reason."""
-    ranks = _statement_ranks(quotation, rank)
+    ranks = _statement_ranks(quotation, AGENT.remark)
     if is_last:
         for number, piece in enumerate(quotation.prose[:_SENTENCES]):
             if piece.shape == "sentence" or number == len(ranks) - 1:
@@ -264,10 +262,6 @@ def _reply_ranks(quotation: Quotation, answers: Sequence[str], *, is_latest: boo
     lines, pieces = quotation.lines, quotation.prose
     ranks = _statement_ranks(quotation, AGENT.reply)
     statements = [number for number, piece in enumerate(pieces) if ranks[number] and piece.shape != "code"]
-    # A line before the first heading only introduces the text.
-    body = next((piece.start for piece in pieces if piece.shape == "heading"), 0)
-    if body < _GIST // 2:
-        statements = [number for number in statements if pieces[number].start >= body] or statements
     if not statements:
         ranks[max(range(len(lines)), key=lambda n: (pieces[n].shape == "sentence", len(lines[n])))] = AGENT.opening
     size = 0

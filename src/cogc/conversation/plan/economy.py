@@ -229,7 +229,7 @@ def _file_expiry(activity: Activity, path: str, step: Step) -> int:
     """The round in which a step's text of a file leaves the working set."""
     trail = activity.trails[path]
     used = activity.rounds[trail[-1].index]
-    written = next((each for each in reversed(trail) if path in each.use.written and not each.failed), None)
+    written = next((each for each in reversed(trail) if path in each.edited), None)
     if written is not None and written.index >= step.index:
         return used + _LIFETIMES.done
     named = activity.named.get(file_name(path))
