@@ -55,10 +55,10 @@ def test_text_from_stdin_with_a_receipt():
     assert json.loads(result.stderr)["checks"]["passed"]
 
 
-def test_a_short_report_is_printed_as_it_is_unless_data_is_asked_for():
+def test_a_short_report_is_printed_as_it_is_only_in_the_text_format():
     arguments, task = ("handoff", "-", "--to", "implementation"), "- [ ] Oil shed/door.py\n"
-    assert run(*arguments, input=task).stdout == task
-    assert json.loads(run(*arguments, "--json", input=task).stdout)["payload"]["must_do"][0]["file"] == "shed/door.py"
+    assert run(*arguments, "--format", "text", input=task).stdout == task
+    assert json.loads(run(*arguments, input=task).stdout)["must_do"][0]["file"] == "shed/door.py"
 
 
 @pytest.mark.parametrize(

@@ -53,10 +53,11 @@ def test_items_with_no_file_or_action_are_flagged():
     assert found.not_actionable == ("must_do D1 names no file: Improve things", "must_do D2 names no action")
 
 
-def test_dangling_words_are_flagged():
-    report = "## Tasks\n\n- Fix it\n- Set max_retries = 3, see above\n"
+def test_dangling_words_and_two_values_are_flagged():
+    report = "## Tasks\n\n- Fix it\n- Set max_retries = 3, see above\n\n## Constraints\n\n- `max_retries` is 5\n"
     flags = checks(report).ambiguous
-    assert len(flags) == 2 and "'Fix it'" in flags[0] and "'see above'" in flags[1]
+    assert len(flags) == 3 and "'Fix it'" in flags[0] and "'see above'" in flags[1]
+    assert flags[2] == "max_retries has more than one value: 3, 5"
 
 
 def test_words_and_paths_that_are_only_scattered_about_are_missing():

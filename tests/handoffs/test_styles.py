@@ -238,7 +238,8 @@ def test_no_arrangement_loses_an_open_task_or_a_path(blocks, to):
     report = "\n\n".join(blocks)
     result = cogc.handoff(report, to=to, budget=1)
     assert all(each.startswith(("any of", "section")) for each in result.receipt.checks.missing)
-    assert result.receipt.payload_tokens <= result.receipt.report_tokens
+    as_text = cogc.handoff(report, to=to, budget=1, format="text").receipt
+    assert as_text.payload_tokens <= as_text.report_tokens
     for kept in ("Rake the path", "shed/door.py", "Never dig here"):
         assert (kept in result.text) == (kept in str(result.payload)) == (kept in report)
     assert result.expand(result.receipt.handles[0]) == report

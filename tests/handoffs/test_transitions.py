@@ -172,14 +172,38 @@ def story(heading):
     return f"## {heading}\n\n" + "\n\n".join(told) + "\n\n"
 
 
-@pytest.mark.parametrize("form", ["json", "text"])
 @pytest.mark.parametrize(
     "report",
     ["- [ ] Sow", "Done.", "## Method\nI looked.\n## Tasks\n- Oil a/door.py\n", DISCOVERY, IMPLEMENTATION, TEST],
 )
-def test_a_payload_is_never_larger_than_its_report(report, form, count):
-    result = cogc.handoff(report, to="verification", format=form)
+def test_text_is_never_larger_than_its_report_and_json_is_always_json(report, count):
+    result = cogc.handoff(report, to="verification", format="text")
     assert count(result.text) == result.receipt.payload_tokens <= count(report)
+    result = cogc.handoff(report, to="verification")
+    assert json.loads(result.text) == result.payload
+
+
+def test_json_gives_up_lesser_details_to_be_no_larger_than_its_report(count):
+    walls = "".join(f"The paint on wall {n} of the shed is dry. " for n in range(20))
+    report = f"## Tasks\n- Oil a/door.py\n## Paint\n{walls}"
+    result = cogc.handoff(report, to="implementation")
+    assert count(result.text) <= count(report) and "wall 0" in result.text and result.receipt.checks.passed
+
+
+@pytest.mark.parametrize(
+    ("to", "report", "field"),
+    [
+        ("implementation", "## How I looked\n### Step 1: Compare the doors\nBoth shut at 21:00.", "notes"),
+        ("implementation", "## Suspects\n1. Rust\n2. A loose pin\n3. Split wood on the frame at 21:00", "notes"),
+        ("verification", "## Future work\n### Phase 2\n- A lock that shuts at 21:00", "not_done"),
+        ("verification", "## Next steps\n- A lock that shuts at 21:00", "not_done"),
+        ("verification", "## Rate limiting\n- One knock a minute after 21:00", "notes"),
+        ("verification", "## Files modified\n```\n✅ a/door.py (shuts at 21:00)\n```", "files_changed"),
+    ],
+)
+def test_a_field_claims_no_more_than_the_report_says(to, report, field):
+    payload = cogc.handoff(f"# Shed\n{report}", to=to).payload
+    assert [name for name, value in payload.items() if "21:00" in str(value)] == [field]
 
 
 def test_a_long_report_gives_json_and_a_task_that_was_cut_has_a_handle():

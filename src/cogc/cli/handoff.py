@@ -20,7 +20,6 @@ _MOST_FLAGS = 3
 @click.option("--from", "source", metavar="STAGE", help="The stage that wrote the reports. Inferred if not given.")
 @budget_option
 @click.option("--format", "form", type=click.Choice(["json", "text"]), default="json", show_default=True)
-@click.option("--json", "as_data", is_flag=True, help="Print the payload and the receipt as JSON, whatever their size.")
 @profile_option
 @click.option("--receipt", is_flag=True, help="Also print the receipt, with every check, to stderr.")
 @click.option("--strict", is_flag=True, help="Also exit 3 when an item is ambiguous or cannot be acted on.")
@@ -32,7 +31,6 @@ def handoff_command(
     source: str | None,
     budget: int | None,
     form: Format,
-    as_data: bool,
     profile: str | None,
     receipt: bool,
     strict: bool,
@@ -41,15 +39,14 @@ def handoff_command(
 ) -> None:
     """Turn a stage's Markdown reports into the next stage's payload.
 
-    The full reports are kept for `cogc expand`. A report that is smaller than its payload is printed in its place.
-    Exits 3 if the payload is incomplete or over its budget.
+    The full reports are kept for `cogc expand`. Exits 3 if the payload is incomplete or over its budget.
     """
     if output and str(output) != "-" and output.resolve() in (Path(path).resolve() for path in reports):
         raise InputError(f"{output} is also an input; name another file")
     limits = load_settings().limits
     texts = [_read_report(path, limits) for path in reports]
     result = handoff(texts, to=to, source=source, budget=budget, format=form, profile=profile, store=open_store(store))
-    emit(as_json(result.to_dict()) if as_data else result.text, output)
+    emit(result.text, output)
     if receipt:
         click.echo(as_json(result.to_dict()["receipt"]), err=True)
     else:

@@ -26,6 +26,8 @@ _LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")
 # Tags and flags must arrive exactly, although a comparison of words cannot see them.
 _EXACT = re.compile(r"</?[a-z]\w*+>(?= *+\w)|(?<![\w-])--[a-z][\w-]*+")
 _CODE_HANDLE = re.compile(r"\[code: [\w:@-]++\]")
+# A name from code that is set to a number or a truth value, as in "`max_retries` is 5".
+_ASSIGNMENT = re.compile(r"\b(?=\w*?(?:[a-z][A-Z]|\w_\w))(\w++)`?(?: ?[=:] ?| is )`?(\d++(?:\.\d++)?|true|false)\b")
 _LISTS = ("tasks", "rules", "list", "sections")
 # cogc writes the values of these keys itself, in its own spelling.
 _OWN_KEYS = ("from", "to", "id", "lines", "target_lines", "more", "progress", "expandable")
@@ -53,20 +55,23 @@ def check(
     fits: bool,
     needs: Sequence[str] = (),
 ) -> Checks:
-    """Whether a payload holds what is never dropped and what it refers to, invents nothing, and can be acted on.
-
-    It also fails if it has none of the fields in `needs` and was cut, since what they hold may be in the part cut.
-    """
+    """Whether a payload holds what is never dropped and what it refers to, invents nothing, and can be acted on."""
     reports = [without_codes(report) for report in reports]
     # A heading that is named as left out is not there.
-    is_cut, payload = "left_out" in payload, {name: value for name, value in payload.items() if name != "left_out"}
-    held = _Held(payload)
+    shown = {name: value for name, value in payload.items() if name != "left_out"}
+    held = _Held(shown)
     missing = [found for report in reports for found in _missing(held, report, fields)]
-    if needs and is_cut and not any(name.partition(".")[0] in payload for name in needs):
+    if lacks_needs(payload, needs):
         missing.append(f"any of {', '.join(needs)}: none was recognised, and part of the report was left out")
-    invented = _invented(payload, reports)
-    flags = tuple(_not_actionable(payload, fields)), (*_dangling(payload), *_conflicts(payload, fields))
+    invented = _invented(shown, reports)
+    flags = tuple(_not_actionable(shown, fields)), (*_dangling(shown), *_two_values(shown), *_conflicts(shown, fields))
     return Checks(fits and not missing and not invented, fits, tuple(dict.fromkeys(missing)), *flags, invented)
+
+
+def lacks_needs(payload: Mapping[str, Any], needs: Sequence[str]) -> bool:
+    """Whether a payload has none of these fields and leaves out a section, which may be the one that is needed."""
+    is_cut = "sections" in payload.get("left_out", ())
+    return bool(needs) and is_cut and not any(name.partition(".")[0] in payload for name in needs)
 
 
 def _invented(payload: Mapping[str, Any], reports: Sequence[str]) -> tuple[str, ...]:
@@ -207,6 +212,13 @@ def _dangling(payload: Mapping[str, Any]) -> Iterator[str]:
             for text in [own] if isinstance(own, str) else strings(each):
                 if found := wording.DANGLING.search(text):
                     yield f"{name}: {found[0].strip()!r} refers to something not in the item: {_short(text)}"
+
+
+def _two_values(payload: Mapping[str, Any]) -> Iterator[str]:
+    values: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for name, value in _ASSIGNMENT.findall("\n".join(strings(payload))):
+        values[name][value] = None
+    return (f"{name} has more than one value: {', '.join(found)}" for name, found in values.items() if len(found) > 1)
 
 
 def _conflicts(payload: Mapping[str, Any], fields: Mapping[str, Field]) -> Iterator[str]:

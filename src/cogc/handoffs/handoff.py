@@ -15,7 +15,7 @@ from cogc.compiler.reports import StageReport
 from cogc.compiler.sources import Source
 from cogc.engine import StoreLike, check_budget, resolve_store, wire
 from cogc.errors import InputError
-from cogc.handoffs.checks import Checks, check
+from cogc.handoffs.checks import Checks, check, lacks_needs
 from cogc.handoffs.figures import HANDOFF
 from cogc.handoffs.items import ReportItem, progress
 from cogc.handoffs.payload import Format, PayloadLayout
@@ -31,7 +31,7 @@ from cogc.text.tokens import Tokenizer
 _LEAST_AIM = 750
 # However much is required, this share of the rest of the report may explain it.
 _LEAST_EXTRA = 0.22
-# A payload that cuts something must save this share of its reports, or they pass as they are.
+# As text, a payload that cuts something must save this share of its reports, or they pass as they are.
 _LEAST_SAVING = 0.15
 # Of the headings that are left out, at most this many are named, and one for every so many spare tokens.
 _MOST_HEADINGS, _TOKENS_A_HEADING = 10, 30
@@ -55,7 +55,7 @@ class Handoff:
     """A payload for the next stage.
 
     Attributes:
-        text: What the next stage reads: the payload, or a short report's own Markdown where that is smaller.
+        text: What the next stage reads: the payload. In the text format, a short report passes as it is.
         payload: The payload as data.
         receipt: The token counts, the reports' handles, and what the checks found.
     """
@@ -172,10 +172,17 @@ def _transfer(
     layout.most_headings = min(_MOST_HEADINGS, max(0, min(aim, limit) - required) // _TOKENS_A_HEADING)
     packed = pack([layout.section], layout, min(aim, limit), engine.tokenizer, shares=[layout.openings])
 
-    text, payload = packed.text, layout.payload(packed.kept)
     needs = [name for transition in transitions.values() for name in transition.needs]
+    if form == "json" and packed.tokens > report_tokens:
+        # Programs parse JSON, so the report cannot pass in its place. Lesser details make up for the keys, if they can.
+        smaller = pack([layout.section], layout, report_tokens, engine.tokenizer, shares=[layout.openings])
+        has_openings = all(unit in smaller.kept.get(section, ()) for section, unit in layout.openings.units)
+        if smaller.tokens <= report_tokens and has_openings and not lacks_needs(layout.payload(smaller.kept), needs):
+            packed = smaller
+
+    text, payload = packed.text, layout.payload(packed.kept)
     saves_little = "left_out" in payload and packed.tokens > (1 - _LEAST_SAVING) * report_tokens
-    if packed.tokens > report_tokens or (saves_little and report_tokens <= limit):
+    if form == "text" and (packed.tokens > report_tokens or (saves_little and report_tokens <= limit)):
         whole = "\n\n".join(report.text.strip() for report in reports) if len(reports) > 1 else reports[0].text
         text, needs = min("\n\n".join(_trimmed(*each) for each in routed), whole, key=count), []
     checks = check(payload, [report.text for report in reports], fields, fits=count(text) <= limit, needs=needs)

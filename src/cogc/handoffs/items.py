@@ -131,11 +131,14 @@ def _rule(cells: _Cells) -> Record:
 def _file(cells: _Cells) -> Record:
     (path, said), lines = cells.file(), cells.take("lines")
     # A column's "Modify" says no more than the action does, nor does the rest of "Modify a.py" or "a.py (new)".
-    stated = next((name for name, cell in cells.left.items() if " " not in cell and wording.operation(cell)), "")
-    action = wording.operation(cells.left.pop(stated, "")) or _operation(cells.item, said or cells.rest())
+    verbs = {name: cell.partition(" — ")[0] for name, cell in cells.left.items()}
+    stated = next((name for name, verb in verbs.items() if " " not in verb and wording.operation(verb)), "")
+    verb, _, remark = cells.left.pop(stated, "").partition(" — ")
+    action = wording.operation(verb) or _operation(cells.item, said or cells.rest())
     is_bare = len(words(said.replace(path, ""))) == 1 and wording.operation(said)
     lines = line_numbers(lines) or lines or line_numbers(cells.text)
-    return {"path": path, "action": action, "target_lines": lines, "details": cells.rest("" if is_bare else said)}
+    details = cells.rest("" if is_bare else said, remark if cells.is_row else "")
+    return {"path": path, "action": action, "target_lines": lines, "details": details}
 
 
 def _operation(item: ReportItem, said: str) -> str:

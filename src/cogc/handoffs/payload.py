@@ -169,8 +169,10 @@ class PayloadLayout:
         ]
         tasks = [item for item in self.values if item.node.kind == "heading" and item.required]
         details = [[each for each in item.sentences[1:] if not each.required] for item in tasks]
+        # Numbered sections are a series, such as ranked causes, which misleads if some of it is missing.
+        series = [held for heading, held in self.by_heading.items() if wording.NUMBERING.match(heading.text)]
         openings = []
-        for group in (*fields, *main, *failures, *details):
+        for group in (*fields, *main, *failures, *details, *series):
             offered = [each for each in group if scores[index[each]] and len(each.text) <= _SHORT_SECTION]
             # A line such as "Date: 3 May" or "Severity: high" does not say what a section is about.
             telling = [each for each in offered if len(each.text) > _LONGEST_HEADING or each.node.kind != "paragraph"]

@@ -75,6 +75,8 @@ class _Place:
     item: ReportItem | None = None
     under: Sentence | None = None
     task: ReportItem | None = None
+    # Whether most of the list here gives no order.
+    is_description: bool = False
 
     @property
     def shape(self) -> str:
@@ -113,6 +115,15 @@ def _by_checkbox(node: ReportBlock, place: _Place) -> _Route | None:
     return _Route("item", finished) if is_task and node.kind != "heading" and _is_finished(node) else None
 
 
+def _by_step(node: ReportBlock, place: _Place) -> _Route | None:
+    """In no plan and no known section, a "Step 3" that gives no order may tell what was done. It is kept as a note."""
+    numbered = wording.NUMBERING.match(node.text) if node.kind == "heading" else None
+    if not (numbered and numbered[1].lower().startswith("step") and place.section and place.is_loose):
+        return None
+    is_task = place.schema.is_plan or wording.is_order(node.text[numbered.end() :])
+    return None if is_task or place.left_behind else _Route("item", place.to(NOTES, keep=True))
+
+
 def _by_name(node: ReportBlock, place: _Place) -> _Route | None:
     """A heading, a lead-in or a label that is an alias of a field."""
     target = place.schema.target(node)
@@ -134,6 +145,9 @@ def _stays(node: ReportBlock, place: _Place, target: _Target) -> bool:
         return True
     if node.kind == "heading":
         if _is_part_of_item(node, place) and (place.shape == "issues" or shape in ("text", "tasks")):
+            return True
+        # "Phase 2" under "Future work" is not work that was done.
+        if place.shape == "issues" and shape == "sections" and not target.keep:
             return True
         if place.keep and place.shape == "tasks":
             return target.field != place.field and _names_a_task(node)
@@ -191,9 +205,12 @@ def _by_order(node: ReportBlock, place: _Place) -> _Route | None:
             return _Route("item", tasks)
     if schema.has_task_section or (node.text.endswith(":") and not node.children):
         return None
-    # A heading of two words, as "Wire format", is more likely a subject than an order.
-    if wording.is_fix(node.labelled[0]) or (wording.is_order(node.sentences[0]) and len(node.text.split()) > 2):
+    if wording.is_fix(node.labelled[0]):
         return _Route("item", tasks)
+    # A heading of two words, as "Wire format", is more likely a subject than an order.
+    if wording.is_order(node.sentences[0]) and len(node.text.split()) > 2:
+        # Among findings, "Split logic in two files" may be one too. It is kept, but not called a task.
+        return _Route("item", place.to(NOTES, keep=True) if place.is_description and node.kind == "item" else tasks)
     # In a list of orders, an item whose verb is not known is an order too.
     orders = sum(each.kind == "item" and wording.is_order(each.text) for each in node.children)
     is_list = orders >= max(2, len(node.children) / 2)
@@ -249,6 +266,7 @@ def _by_place(node: ReportBlock, place: _Place) -> _Route:
 
 _CUES: Sequence[Callable[[ReportBlock, _Place], _Route | None]] = (
     _by_checkbox,
+    _by_step,
     _by_name,
     _by_front_matter,
     _by_file,
@@ -376,13 +394,9 @@ class _Walk:
             found = self.sentences(node, place)
             # What opens a part such as "Required change" or "Fix" is the point of its task or bug.
             above = place.under.node if place.under and place.keep else node
-            if (
-                found
-                and node in above.children[:1]
-                and (target := place.schema.target(above))
-                and above.kind == "heading"
-            ):
-                found[0].required |= target.keep and above is not place.item.node and len(found[0].text) <= 2 * _SHORT
+            opens_a_part = above.kind == "heading" and above is not place.item.node and node in above.children[:1]
+            if found and opens_a_part and (target := place.schema.target(above)):
+                found[0].required |= target.keep and len(found[0].text) <= 2 * _SHORT
             place.item.sentences += found
             place = replace(place, under=_anchor(node, found) or place.under)
         elif role == "item":
@@ -394,6 +408,8 @@ class _Walk:
 
     def visit_children(self, node: ReportBlock, place: _Place) -> None:
         has_list = any(child.kind not in ("paragraph", "code") for child in node.children)
+        orders = [wording.is_order(child.text) for child in node.children if child.kind == "item"]
+        place = replace(place, is_description=2 * sum(orders) < len(orders))
         for child in node.children:
             has_label = child.labelled[0] and child.labelled[0] in child.sentences[0]
             is_prose = child.kind == "paragraph" and child.done is None and not (child.children or has_label)

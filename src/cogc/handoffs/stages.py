@@ -108,7 +108,10 @@ class Headings(Generic[T]):
 
     def __init__(self, aliases: Iterable[tuple[str, T]]) -> None:
         self._meanings: dict[tuple[str, ...], T] = {}
+        self._single_words: set[str] = set()
         for alias, meaning in aliases:
+            if len(said := _words(alias)) == 1:
+                self._single_words.add(said[0].removesuffix("s"))
             self._meanings.setdefault((*_subject(alias), "=") if alias.startswith("=") else _subject(alias), meaning)
         self._longest = max(map(len, self._meanings), default=0)
 
@@ -122,7 +125,7 @@ class Headings(Generic[T]):
         if whole := self._meanings.get(_subject(title)):
             return whole
         for part in _TITLE_PARTS.split(_ASIDE.sub("", title), maxsplit=2)[:2]:
-            subject = _subject(part)
+            subject, said = _subject(part), _words(part)
             if subject and (exact := self._meanings.get((*subject, "="))):
                 return exact
             for size in range(min(self._longest, len(subject)), 0, -1):
@@ -130,15 +133,21 @@ class Headings(Generic[T]):
                 for start in range(len(subject) - size, -1, -1):
                     ends = start + size == len(subject) and least < 1
                     enough = size >= least * len(subject) * (0.66 if ends else 1)
-                    if enough and (meaning := self._meanings.get(subject[start : start + size])):
+                    # One stem says too little: "Rate limiting" is no list of limitations.
+                    is_same_word = size > 1 or said[start].removesuffix("s") in self._single_words
+                    if enough and is_same_word and (meaning := self._meanings.get(subject[start : start + size])):
                         return meaning
         return None
 
 
-def _subject(title: str) -> tuple[str, ...]:
+def _words(title: str) -> list[str]:
     numeral, _, rest = title.partition(". ")
     said = words(title if numeral.strip("IVX") else rest)
-    return tuple(stems([word for word in said if word not in HEADING_FILLER and not word[0].isdigit()]))
+    return [word for word in said if word not in HEADING_FILLER and not word[0].isdigit()]
+
+
+def _subject(title: str) -> tuple[str, ...]:
+    return tuple(stems(_words(title)))
 
 
 def load_rules(own: Mapping[str, Any]) -> Rules:

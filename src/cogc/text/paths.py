@@ -24,9 +24,9 @@ _CHINESE_BEFORE = re.compile(r"^[\u3040-\u9fff]++(?=[A-Za-z.])")
 _RANGE = r"(\d++(?:\s?[-–]\s?L?\d++)?(?:,\s?\d++(?:[-–]\d++)?(?![\w ]))*+)"
 _LINES_AFTER = re.compile(rf"(?::~?L?|#L){_RANGE}")
 _LINES_ALONE = re.compile(rf"(?<![\w/-])(?:~L|L(?=\d\d|\d[-–])|[Ll]ines?:? ~?L?){_RANGE}")
-# What may stand before a listed file: a tree's branches, a diff's header, git's status, or the mark of a comment.
+# What may stand before a listed file: a tree's branches, a tick, a diff's header, git's status or a comment's mark.
 _LISTED = re.compile(
-    r"((?:\+\+\+|---) [ab]/|[\s│├└─|`+\\-]*+(?:(?:[AMD?]{1,2}+|(?:#|//) ?(?:[Ff]ile:)?|modified:|new file:)\s++)?)"
+    r"((?:\+\+\+|---) [ab]/|[\s│├└─|`+\\✅✓✔-]*+(?:(?:[AMD?]{1,2}+|(?:#|//) ?(?:[Ff]ile:)?|modified:|new file:)\s++)?)"
     r"([\w.@\[][^\s#]*+)\s*+(?:#|//|<?-++(?!\w)|←|—|\|)?\s*+(.*)"
 )
 _WRAPPED_REMARK = re.compile(r"[\s│|]{4,}+(?:#|//)\s*+(.*)")
