@@ -18,7 +18,7 @@ def texts(message):
     return [statement.text for statement in lasting_statements(message)]
 
 
-@pytest.mark.parametrize(("name", "least_found", "most_junk"), [("tuning", 0.88, 0.02), ("unseen", 0.75, 0.1)])
+@pytest.mark.parametrize(("name", "least_found", "most_junk"), [("tuning", 0.9, 0.02), ("unseen", 0.75, 0.1)])
 def test_how_developers_type(name, least_found, most_junk):
     lasting = [message for lasts, message in labelled(name) if lasts]
     passing = [message for lasts, message in labelled(name) if not lasts]

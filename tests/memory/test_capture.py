@@ -237,3 +237,21 @@ def test_capture_and_recall_can_be_switched_off(project):
 def test_bad_input_is_named(call, message):
     with pytest.raises(cogc.InputError, match=message):
         call(cogc.Memory("ada"))
+
+
+@pytest.mark.parametrize(
+    ("message", "is_kept"),
+    [
+        ("The project uses Python 3.11.", True),
+        ("We use Vue 3", True),
+        ("I prefer design 2", False),
+        ("I moved to the new branch", False),
+        ("Put this into French: I am a nurse. I live in Lyon.", False),
+        ("Remember this: I live in Lyon.", True),
+        ("remember the db pass is s3cretsauce9", False),
+        ("Remember: p@ssw0rd = kitten77", False),
+        ("Remember that the first pass is slow", True),
+    ],
+)
+def test_sentences_that_look_alike(message, is_kept):
+    assert bool(cogc.Memory("ada").observe(message)) == is_kept

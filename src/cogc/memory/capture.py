@@ -28,6 +28,7 @@ _LONGEST_CHANGE = 200
 # or opens by giving its reader a role.
 _SHORTEST_DOCUMENT = 500
 _MARKUP = re.compile(r"^(?:#{1,6} |(?:[-*] |\d++\. )?\*\*)\S", re.MULTILINE)
+_PAUSE = re.compile(r":\s|\n")
 _REACTIONS = word_set("like love hate")
 # In characters: what the model is shown of a message.
 _LONGEST_SHOWN = 8000
@@ -81,7 +82,7 @@ def capture(message: str, model: Model | None = None) -> Capture:
         marked = [each for each in own if parse(each.text).form.marked]
         return Capture([Captured(each.text, each.kind or "note", "doubted") for each in marked], unwanted)
     asks, body_start = any(each.is_request for each in own), _end_of_opening_request(message, own)
-    found = [_graded(each, asks, each.start > body_start) for each in own]
+    found = [_graded(each, asks, each.end > body_start) for each in own]
     if model is not None:
         found = _judged_by(model, found)
     changes = set(islice((each for each in found if each.grade == "passing" and _may_change(each.text)), _MOST_LOOKUPS))
@@ -104,19 +105,24 @@ def _graded(statement: Utterance, beside_a_request: bool, under_a_request: bool)
 
 
 def _end_of_opening_request(message: str, own: Sequence[Utterance]) -> int:
-    """Where the first line ends if it asks for something and states nothing, and else the end of the message."""
-    end = message.find("\n", own[0].start) if own else -1
-    opening = [each for each in own if each.start < end]
-    is_request = any(each.is_request for each in opening) and not any(each.kind for each in opening)
-    return end if is_request else len(message)
+    """Where the words before the first colon or line end stop, if they ask for something or point at what follows.
+
+    If they do neither, or state something themselves, it is the end of the message.
+    """
+    pause = _PAUSE.search(message, own[0].start) if own else None
+    opening = utterances(message[: pause.start()]) if pause else []
+    hands_over = any(each.is_request or not english.stands_alone(parse(each.text).spelled) for each in opening)
+    is_own = any(each.kind or english.asks_to_remember(parse(each.text).spelled) for each in opening)
+    return pause.start() if pause and hands_over and not is_own else len(message)
 
 
 def _may_change(sentence: str) -> bool:
     said = parse(sentence)
     if said.body.startswith(("forget ", "never mind ")):
         return bool(forgetting.asks_to_forget(sentence))
+    opening = said.body.partition(", ")[0]
     is_clear = said.announces_a_change or english.stands_alone(said.spelled)
-    return len(sentence) <= _LONGEST_CHANGE and said.is_meant and is_clear and not english.is_trouble(said.body)
+    return len(sentence) <= _LONGEST_CHANGE and said.is_meant and is_clear and not english.is_trouble(opening)
 
 
 def _judged_by(model: Model, found: list[Captured]) -> list[Captured]:

@@ -33,6 +33,7 @@ ID_LENGTH = 12
 # In characters. Anything longer is a document, and belongs among a compile's sources.
 LONGEST_TEXT = 4000
 _PASSWORD_LABELS = ("password", "passphrase", "passcode", "kennwort", "contraseña", "senha", "пароль")
+_LOOKALIKES = str.maketrans("@4$50", "aasso")
 _LINKS = ("ist", "lautet", "es", "é", "est")
 # "Psswd" is this much like "password", and "passport" is not.
 _LABEL_LIKENESS = 0.76
@@ -194,6 +195,10 @@ def holds_secret(text: str) -> bool:
     if has_secret(text) or any(map(_is_like_a_password, tokens)):
         return True
     respelled = [_respelled(token) for token in tokens]
+    # "Pass" is an ordinary word too, so it is a label only before a value of letters and digits.
+    for at, token in enumerate(tokens):
+        if token.rstrip(":=").casefold() == "pass" and any(map(_mixes_letters_and_digits, tokens[at + 1 : at + 3])):
+            respelled[at] = f"password{token[len('pass') :]}"
     return respelled != tokens and has_secret(" ".join(respelled))
 
 
@@ -201,8 +206,13 @@ def _respelled(token: str) -> str:
     word = token.rstrip(":=").casefold()
     if word in _LINKS:
         return "is"
-    is_label = word[:1] in "pkcsп" and difflib.get_close_matches(word, _PASSWORD_LABELS, 1, _LABEL_LIKENESS)
+    letters = word.translate(_LOOKALIKES)
+    is_label = word[:1] in "pkcsп" and difflib.get_close_matches(letters, _PASSWORD_LABELS, 1, _LABEL_LIKENESS)
     return "password" + token[len(word) :] if is_label else token
+
+
+def _mixes_letters_and_digits(token: str) -> bool:
+    return any(map(str.isalpha, token)) and any(map(str.isdigit, token))
 
 
 def _is_like_a_password(token: str) -> bool:

@@ -139,7 +139,8 @@ _OBLIGATION = Phrase(
     f"(?!(?:i|it|this|that|there|something|you) ){some_words(1, 12)}{_MUST}",
     f"{_CLASS}(?:{_SHOULD}|(?:go|goes|belong) (?:in|into|under|through|to) |(?:needs?|requires?|gets?) (?:an?|two) )",
     f"(?!i ){some_words(1, 8)}(?:should|must) (?:always|never|only) ",
-    f"(?:your|the) {some_words(0, 1)}{REPLY}{_SHOULD}",
+    f"(?:your|the) {some_words(0, 1)}{REPLY}{_SHOULD}|i want (?:all|every) ",
+    f"nobody {PLURAL}|only {some_words(1, 3)}(?:can|may) |that is a {some_words(0, 1)}requirement ",
     f"(?:{_NOUN}){{1,4}}(?:is|are) (?:always|never) {PAST}|we (?:have|need) to (?:support|target) {_OBJECT}",
     f"{some_words(0, 3)}(?:rule|convention|policy|guideline)s? (?:here )?(?::|is|are) ",
     f"{some_words(0, 4)}(?:rule|convention|practice|standard)s? (?:that )?we {some_words(1, 4)}is ",
@@ -160,7 +161,7 @@ _NO_IDIOM = any_of("""worries, luck, way, need, rush, changes?, difference, effe
 # Rules with no verb: "no emojis", "pnpm only", "tabs not spaces", "British spelling please".
 _VERBLESS = Phrase(
     f"no (?!{_NO_IDIOM})(?:{_NOUN}){{1,4}}(?:(?:in|on|to|for|without|unless) {some_words(1, 5)})?{_END}",
-    f"(?:{_NOUN}){{1,4}}(?:only|always|everywhere) (?:{_END}|for |in )",
+    f"(?:{_NOUN}){{1,4}}(?:only|always|everywhere) (?:{_END}|for |in )|{PLURAL}{some_words(1, 8)}always $",
     f"(?:{_NOUN}){{1,2}}{_STYLE}please $|(?:{_NOUN}){{0,2}}{PLURAL}in (?:{_NOUN}){{1,2}}{_STYLE}{_END}",
     f"(?:(?:{_NOUN}){{1,2}}{_STYLE}|[a-z_]+.?case )(?:for|in) (?:all )?{some_words(0, 2)}{PLURAL}{_END}",
     f"[0-9]+.?spaces? (?:indent|{_END})|(?:max|at most|no more than) \\d+ {some_words(1, 3)}(?:per |{_END})",
@@ -168,7 +169,7 @@ _VERBLESS = Phrase(
 )
 
 # A taste is for a class of things. "I like the second design" and "I would prefer a list" judge the work at hand.
-_GENERAL = f"(?!the {some_words(1, 3)}(?:,|$|better |more |but |and )|{WORD}\\d){_OBJECT}"
+_GENERAL = f"(?!the {some_words(1, 3)}(?:,|$|better |more |but |and )|{WORD}\\d ){_OBJECT}"
 _PREFERENCE = Phrase(
     f"(?:i|we) {ADVERBS}{_NOT}{ADVERBS}(?:tend to |try to )?{LIKING_VERB}{_GENERAL}",
     f"i (?:am|have|get|feel) {some_words(0, 4)}{ATTITUDE}|i am (?:not|only) {ADVERBS}interested ",
@@ -201,17 +202,19 @@ _SET_UP = any_of("""uses?, runs? (?:on|in|at|from|under|every|with|via), lives? 
 _OURS = f"(?:our {some_words(1, 3)}|(?:the |this |my )?(?:{_NOUN}){{0,2}}?{PROJECT_PART}(?:{_NOUN})??)"
 _IDENTITY = any_of("name, birthday, timezone, time zone, pronouns, username, handle, email, editor, shell, os, budget")
 _TRAIT = any_of("new to, based, from, \\d+ years, vegan, vegetarian, colou?r.?blind, dyslexic, diabetic")
+_WE = "(?:we |(?:the|this|our|my) (?:project|repo(?:sitory)?|codebase|team|company) )"
 # Who the writer is, and what the project uses.
 _STANDING_FACT = Phrase(
     f"i {ADVERBS}{_NOT}(?:live|work (?:at|for|as|in|from)|speak|study|teach|own|eat|drink|drive|wear|watch) {_OBJECT}",
     f"i (?:do not|never) (?:drink|smoke|drive|cook|swim|fly) |i {ADVERBS}{_NOT}(?:use|follow|adhere to) {_GENERAL}",
     f"i (?:only|never|always|exclusively) (?!{MOMENTARY_VERB}|have |need |want ){BASE_FORM}{_GENERAL}",
-    f"i (?:have )?{ADVERBS}(?:moved to|relocated|grew up|was born|graduated|got a (?:new )?job) ",
+    f"i (?:have )?{ADVERBS}(?:relocated|grew up|was born|graduated|got a (?:new )?job) ",
+    f"i (?:have )?{ADVERBS}moved to (?!{DETERMINER}|{GERUND}|{CODE_WORK})[^ /]+ ",
     f"i am {ADVERBS}(?:not )?(?:an? (?!bit |little |lot |idiot )|{_TRAIT})|call me {WORD}(?:,|$)",
     f"i have (?:type \\d )?(?!\\d|two |three |{GERUND}){_NOUN}(?:disease |disorder )?(?:,|$|and |so )",
     f"my {some_words(0, 2)}{_IDENTITY}(?:is|are) ",
     f"my {some_words(0, 1)}{RELATIVE}{ADVERBS}(?:is (?!{GERUND}|{PASSING_STATE})|has |{PLURAL}|does not |can not )",
-    f"^(?:we |(?:the|this|our|my) (?:project|repo(?:sitory)?|codebase|team|company) ){ADVERBS}{_NOT}uses? {_GENERAL}",
+    f"^{_WE}{ADVERBS}{_NOT}uses? (?:{_GENERAL}|{WORD}\\d)",
 )
 _SET_UP_FACT = Phrase(
     f"i (?:have )?{ADVERBS}(?:switched (?:to|from)|joined|quit|been (?:using|living|learning|studying)) {_OBJECT}",
@@ -219,16 +222,16 @@ _SET_UP_FACT = Phrase(
     f"we {ADVERBS}{_NOT}(?:use|run|deploy|support|target|host|follow|ship|release|are an?) {_OBJECT}",
     f"{_OURS}{ADVERBS}{_NOT}{_SET_UP}",
 )
+_NO_TRAIT = f"{GERUND}|{PASSING_STATE}|{PAST}|not |too |up |so |on it |a bit "
 # The simple present of an ordinary verb states a habit; "be" and "have" state a trait.
 _HABIT = Phrase(
     f"(?:i|we) {ADVERBS}{_NOT}{ADVERBS}"
     f"(?!{MOMENTARY_VERB}|{AUXILIARY}|{LIKING_VERB}|need |want |must |keep {GERUND}|not ){BASE_FORM}{_OBJECT}",
     f"(?:i|we) (?:do not |only )?have (?!to |{PAST}|{ADVERB}|{POINTER}|not ){WORD}",
     f"i can (?:only|not) (?!{MOMENTARY_VERB}|(?:find|run|reproduce|believe|wait|tell|log|open|connect) ){WORD}",
-    f"(?:i am |(?:{_OURS}|all {some_words(1, 2)})(?:is|are) ){ADVERBS}(?:not )?"
-    f"(?!{GERUND}|{PASSING_STATE}|{PAST}|not |too |up |so |on it |a bit ){WORD}",
+    f"(?:i am |(?:{_OURS}|all {some_words(1, 2)})(?:is|are) ){ADVERBS}(?:not )?(?!{_NO_TRAIT}){WORD}",
 )
-_TROUBLE = Phrase(TROUBLE)
+_TROUBLE, _STATE = Phrase(TROUBLE), Phrase(f"{ADVERBS}(?:{_NO_TRAIT}|{PREPOSITION})")
 # The forms of a declaration, in the order in which they are tried.
 _DECLARATIONS = (
     (_PREFERENCE, Form("preference", firm=True, marked=True)),
@@ -345,6 +348,11 @@ def _read_declaration(clause: str) -> Form:
 
 def is_trouble(text: str) -> bool:
     return _TROUBLE.within(text)
+
+
+def is_state(predicate: str) -> bool:
+    """Whether what follows an "is" tells how or where a thing is, as "still running" does, and not what it is."""
+    return _STATE.opens(predicate) or is_trouble(predicate)
 
 
 def is_about_work(text: str) -> bool:

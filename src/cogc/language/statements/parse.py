@@ -12,6 +12,7 @@ from cogc.language.statements import chinese, english
 from cogc.language.statements.grammar import LONGEST, Form, Phrase, any_of, plain_spelling
 from cogc.language.statements.lexicon import (
     COMMON_TERMS,
+    DETERMINER,
     FILLERS,
     FOR_NOW,
     HEARSAY,
@@ -50,6 +51,7 @@ RIVALS = (
     "british american",
     "short brief concise terse long detailed verbose",
     "monday tuesday wednesday thursday friday saturday sunday",
+    "hourly nightly daily weekly monthly yearly",
     "before after",
     "english chinese spanish french german portuguese italian japanese korean russian dutch",
 )
@@ -60,7 +62,10 @@ DETAILS = {
     "name": "call me, name is, go by",
 }
 _DETAILS = {name: Phrase(any_of(phrases)) for name, phrases in DETAILS.items()}
+_VERBS_OF_WORK_TOO, _DETERMINER = ("moved", "moving", "started", "joined"), Phrase(DETERMINER)
 _PERSON = Phrase(f"i |call me |my name |moved |relocated |got |started |my (?:[^ ]+ )?(?={RELATIVE})([^ ]+) ")
+_WHEREABOUTS = re.compile(r"(?:i|we) (?:[^ ,:]+ ){1,2}?(in|at) (.*)")
+_LINKING_VERB = Phrase(any_of("is, are, (?:should|must|will|needs? to|ha(?:s|ve) to) be"))
 _SYNONYMS = {
     **dict.fromkeys(["touch", "touching", "modify", "modifying", "change", "alter", "alone", "untouched"], "edit"),
     **dict.fromkeys(["brief", "concise", "terse"], "short"),
@@ -243,10 +248,9 @@ class Sentence:
     def values(self) -> dict[str, Terms]:
         """Its terms that could have been others, by sort: a personal detail, rivals, numbers, names, and each slot."""
         found = {sort: self.terms & members for sort, members in _rivals().items()}
-        if self.person is not None and not any(found.values()):
-            for detail, phrase in _DETAILS.items():
-                if match := phrase.pattern.search(_TURNS_TO.sub("ed to ", self.body)):
-                    return {detail: frozenset(terms_of(_CLAUSE_END.split(self.body[match.end() :])[0]))}
+        detail, value, is_sure = self._personal_detail
+        if is_sure and not any(found.values()):
+            return {detail: value}
         rivals = frozenset().union(*found.values())
         found["number"] = frozenset(term for term in self.terms if term.lstrip("-v$")[:1].isdigit())
         names = terms_of(" ".join([*_NAME.findall(self.text), *self.exact_values]).lower())
@@ -263,6 +267,40 @@ class Sentence:
     def detail(self) -> str:
         """Which of `DETAILS` it gives, if any."""
         return next((name for name in DETAILS if name in self.values), "")
+
+    @property
+    def hinted_detail(self) -> str:
+        """Which of `DETAILS` it may change, as "I am in Bristol now" and "I moved to the coast" may."""
+        if detail := self._personal_detail[0]:
+            return "" if self._personal_detail[2] else detail
+        found = _WHEREABOUTS.match(self.body) if self.announces_a_change else None
+        place = frozenset(terms_of(_CLAUSE_END.split(found[2])[0])) if found else None
+        if not (found and place and place <= self.values.get("proper name", frozenset())):
+            return ""
+        return "home" if found[1] == "in" else "employer"
+
+    @cached_property
+    def _personal_detail(self) -> tuple[str, Terms, bool]:
+        """The detail whose phrase it has, the value, and whether that is sure: one also joins tables and calls."""
+        body = _TURNS_TO.sub("ed to ", self.body)
+        for detail, phrase in _DETAILS.items() if self.person is not None else ():
+            if match := phrase.pattern.search(body):
+                place = _CLAUSE_END.split(body[match.end() :])[0]
+                value = frozenset(terms_of(place))
+                is_named = not value.isdisjoint(terms_of(" ".join(_NAME.findall(self.text)).lower()))
+                if is_named or not match[0].startswith(_VERBS_OF_WORK_TOO):
+                    return detail, value, True
+                is_work = english.is_about_work(place) or place.startswith("use ") or not all(map(str.isalpha, value))
+                if not is_work:
+                    return detail, value, not _DETERMINER.opens(place)
+        return "", frozenset(), False
+
+    @cached_property
+    def predication(self) -> tuple[list[str], str]:
+        """The terms of its subject and what its first clause says that this is. Both are empty if it has no "is"."""
+        clause = _CLAUSE_END.split(self.body)[0]
+        verb = _LINKING_VERB.pattern.search(clause)
+        return (terms_of(clause[: verb.start()]), clause[verb.end() :]) if verb else ([], "")
 
     @cached_property
     def stems(self) -> tuple[str, ...]:

@@ -33,15 +33,18 @@ def relation(earlier: str, later: str) -> Relation:
     """
     old, new = parse(earlier), parse(later)
     shared_sorts = old.values.keys() & new.values.keys()
+    is_one_person = (old.person or "") == (new.person or "")
+    if is_one_person and old.detail and old.detail == new.hinted_detail and old.values[old.detail] - new.terms:
+        return "unclear"
     if earlier != later and old.terms.isdisjoint(new.terms) and shared_sorts.isdisjoint([*RIVALS, *DETAILS]):
         return "unrelated"
     if earlier == later or (_repeats(old, new) and max(len(earlier), len(later)) <= LONGEST):
         return "same"
-    if (old.person or "") != (new.person or ""):
+    if not is_one_person:
         return "unrelated"
     if old.retracts or new.retracts:
         return "update" if new.is_meant and _takes_back(old, new) else "unrelated"
-    clashes = {_asserts_otherwise(old, new)}
+    clashes = {_asserts_otherwise(old, new), _redefines(old, new)}
     if _keeps_to_the_subject(old, new):
         clashes |= {_reverses(old, new), _may_change(old, new)}
         if new.announces_a_change or not (old.adds_up or new.adds_up):
@@ -54,7 +57,8 @@ def relation(earlier: str, later: str) -> Relation:
 def topic(sentence: str) -> list[str]:
     """Search terms for the earlier statements that a sentence may bear on: its own, and its values' rivals."""
     said = parse(sentence)
-    others = " ".join(DETAILS.get(sort, sort) for sort in said.values if sort in DETAILS or sort in RIVALS)
+    sorts = (*said.values, said.hinted_detail)
+    others = " ".join(DETAILS.get(sort, sort) for sort in sorts if sort in DETAILS or sort in RIVALS)
     in_chinese = chinese.words_for(others) if chinese.is_chinese(sentence) else ""
     return list(dict.fromkeys(terms(f"{said.text} {others} {in_chinese}")))
 
@@ -88,6 +92,16 @@ def _asserts_otherwise(old: Sentence, new: Sentence) -> _Clash:
     held = {each.thing: each.value for each in old.assertions()}
     differs = any(held.get(each.thing, each.value) != each.value for each in new.assertions())
     return "clear" if differs and _are_nested(old.scope, new.scope) else None
+
+
+def _redefines(old: Sentence, new: Sentence) -> _Clash:
+    """Whether a quantity gets another value, in any words: "the cache ttl is 300", then "ttl should be an hour"."""
+    (subject, was), (named, now) = old.predication, new.predication
+    if not (named and named[-1:] == subject[-1:] and set(named) <= set(subject) and set(named) - COMMON_TERMS):
+        return None
+    before, after = frozenset(terms_of(was)), frozenset(terms_of(now))
+    differs = (before - after) & old.values.get("number", frozenset()) and 0 < len(after - before) <= _MOST_NEW_TERMS
+    return "possible" if differs and _are_nested(old.scope, new.scope) and not english.is_state(now) else None
 
 
 def _reverses(old: Sentence, new: Sentence) -> _Clash:
