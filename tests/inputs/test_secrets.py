@@ -32,6 +32,19 @@ def walked(name, text):
         ("compose.yml", "environment:\n  - POSTGRES_PASSWORD={}\n", "swordfish"),
         ("database.yml", "production:\n  password: {}\n", "Tr0ub4dor"),
         ("database.yml", "production:\n  password: {}\n", "correct-horse"),
+        ("database.yml", "production:\n  password: {}\n", "sunshine"),
+        ("app.conf", "password = {}\n", "a1b2&c3(d4);e5"),
+        ("compose.yml", "PASSWORD: ${{DB_PASSWORD:-{}}}", "hunter22"),
+        ("db.py", 'DB_PASSWORD_PROD = "{}"', "correct horse battery staple"),
+        ("db.js", 'const dbPassword = "{}";', "Winter#Coming"),
+        ("Db.cs", 'var db = "Server=db;Password={};";', "hunter22"),
+        ("Db.java", 'source.setPassword("{}");', "hunter22"),
+        ("db.py", "# the staging password: {}", "hunter22"),
+        ("users.sql", "CREATE USER app IDENTIFIED BY '{}';", "hunter22"),
+        ("client.py", 'URL = "https://shop.test/v1?api_key={}&page=1"', RANDOM),
+        ("client.py", 'API_KEY = (\n    "{}"\n)', RANDOM),
+        ("client.rs", 'const API_KEY: &str = "{}";', RANDOM),
+        ("auth.js", 'process.env.JWT_SECRET || "{}"', RANDOM),
         ("mail.yml", "SMTP_PASS: {}", "hunter22"),
         ("backup.sh", "mysqldump -u root -p{} shop", "hunter22"),
         ("NOTES.md", "The staging password is `{}`.", "hunter22"),
@@ -71,6 +84,9 @@ def test_the_value_is_masked_and_its_line_kept_unless_a_person_names_the_file(na
         ("lock.json", f'{{"integrity": "sha512-{RANDOM}==", "publicKey": "{RANDOM}"}}'),
         ("ci.log", "PASS src/oauth2.test.js\n--- PASS: TestLogin2 (0.01s)\npassword: required"),
         ("README.md", "The password is explicitly optional."),
+        ("plan.md", "- [x] Tests pass: `bun test`. Then pass `size=16px`."),
+        ("form.js", 'ask("password: " + name + "!"); ui = {password: "Enter a name", PASSWORD_FIELD: "field_1"}'),
+        ("en.yml", "password: must be longer\nold_password: labels.current"),
         ("de.json", '{"password": "Passwort", "secret": "Geheimnis"}'),
         ("chart.yaml", f"existingSecret: agent-fs-s3\nimage: valkey:9.1@sha256:{HEX}"),
         ("aws.md", "AKIAIOSFODNN7" + "EXAMPLE and ghp_" + "x" * 36),
@@ -79,6 +95,13 @@ def test_the_value_is_masked_and_its_line_kept_unless_a_person_names_the_file(na
 )
 def test_code_hashes_and_fixtures_stay_exact(name, text):
     assert walked(name, text) == (text, [])
+
+
+def test_a_folder_above_the_project_does_not_make_tests_of_its_files():
+    Path("tests/shop").mkdir(parents=True)
+    Path("tests/shop/db.py").write_text('PASSWORD = "hunter22"')
+    (source,) = read_sources([str(Path("tests/shop").absolute())], Limits(), [].append)
+    assert source.text == 'PASSWORD = "[redacted]"'
 
 
 def test_a_model_cannot_name_a_file_of_secrets():

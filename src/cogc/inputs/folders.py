@@ -86,7 +86,7 @@ def read_sources(
     def skip(path: str, reason: Reason) -> None:
         skipped.setdefault(reason, []).append(path)
 
-    for path, real in _files(paths, limits, skip, globs):
+    for path, real, top in _files(paths, limits, skip, globs):
         place, data = place_of(path), read_bytes(path, limits, sample_binary=True)
         found: list[Source] = []
         if is_document(data, path):
@@ -102,10 +102,10 @@ def read_sources(
         for source in found:
             if real in named and not named_by_model:
                 sources.append(source)
-            elif is_secret_file(place, source.text):
+            elif is_secret_file(place_of(real), source.text):
                 skip(place, _SECRET_FROM_MODEL if named_by_model else _SECRET)
             else:
-                text, count = mask_secrets(place, source.text)
+                text, count = mask_secrets(place_of(real).removeprefix(top), source.text)
                 sources.append(replace(source, text=text))
                 if count:
                     masks[place] = masks.get(place, 0) + count
@@ -137,15 +137,17 @@ def _masked_note(count: int, places: Sequence[str]) -> str:
     return f"masked {count:,} {'secret' if count == 1 else 'secrets'} as {REDACTED} in {_some(places)}"
 
 
-def _files(paths: Iterable[str], limits: Limits, skip: Skip, globs: Globs | None) -> Iterator[tuple[str, str]]:
-    """Each file's path as shown, and its real path, once."""
+def _files(paths: Iterable[str], limits: Limits, skip: Skip, globs: Globs | None) -> Iterator[tuple[str, str, str]]:
+    """Each file once: its path as shown, its real path, and the top of its project."""
     seen: set[str] = set()
     for given in paths:
         is_folder = given != "-" and os.path.isdir(given)
+        folder = Path(given if is_folder else ".").resolve()
+        top = _slashed(repository_root(folder) or folder)
         for path, real in _walk(given, limits, skip, globs) if is_folder else [(given, os.path.realpath(given))]:
             if real not in seen:
                 seen.add(real)
-                yield path, real
+                yield path, real, top
 
 
 def _document_sources(data: bytes, place: str, limits: Limits, skip: Skip | None) -> list[Source]:

@@ -6,21 +6,33 @@ issuer's format, a private key, or a literal that is assigned to the name of a c
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import NamedTuple
 
 from cogc.readers.code.recognise import is_program, suffix
 from cogc.readers.code.roles import role_of
-from cogc.text.secrets import ISSUED, PLACEHOLDER, PRIVATE_KEY, Span, in_commands, in_urls, is_random, masked
+from cogc.text.secrets import (
+    DESCRIPTION,
+    ISSUED,
+    PLACEHOLDER,
+    PRIVATE_KEY,
+    Span,
+    in_commands,
+    in_urls,
+    is_random,
+    masked,
+)
+from cogc.text.words import words
 
 # Files that exist to hold credentials, by the end of their path.
 _SECRET_PATH = re.compile(
     r"""(?:^|/)(?:
         \.env(?:[.-][^/]*+)? | \.envrc | \.dev\.vars | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.my\.cnf
-      | \.git-credentials | \.?(?:credentials|secrets?)(?:\.(?:json|ya?ml|toml|ini|txt|properties))? | kubeconfig
-      | id_(?:rsa|dsa|ecdsa|ed25519) | \.htpasswd | \.docker/config\.json | \.kube/config
-      | (?:client_secret|service[-_]account)[\w-]*+\.json
-    )\Z | \.(?:env|key|p12|pfx|ppk|jks|keystore|tfvars|tfstate|tfstate\.backup)\Z""",
+      | \.git-credentials | \.?(?:credentials|secrets?|passwords)(?:\.(?:json|ya?ml|toml|ini|txt|csv|properties))?
+      | id_(?:rsa|dsa|ecdsa|ed25519) | \.htpasswd | \.docker/config\.json | \.kube/config | kubeconfig | \.vault-token
+      | (?:client_secret|service[-_]account)[\w-]*+\.json | cookies\.txt | \.[a-z]++_history
+    )\Z | \.(?:env|key|p12|pfx|ppk|jks|keystore|tfvars(?:\.json)?|tfstate(?:\.backup)?)\Z""",
     re.VERBOSE | re.IGNORECASE,
 )
 # A file such as `.env.example` documents the settings and holds no real values.
@@ -28,31 +40,48 @@ _EXAMPLES = (".example", ".sample", ".template", ".dist")
 # Programs in which a value needs no quotation marks.
 _SHELLS = ("sh", "bash", "zsh")
 
-# How the name of a credential ends. A person may choose the first kind, and a machine makes the second.
-_CHOSEN = ("password", "passwd", "passphrase", "pass", "pwd", "secret", "secretkey", "secretkeybase")
+# The words in the name of a credential. A person may choose the first kind, and a machine makes the second.
+_CHOSEN = ("password", "passwd", "passphrase", "pass", "pwd", "secret")
+# Of those, the ones that often name other things: a test's outcome, a folder, a resource of Kubernetes.
+_AMBIGUOUS = ("pass", "pwd", "secret")
 _GENERATED = re.compile(rb"token|auth|credentials?|bearer|basic|key(?:data)?")
+# Words that may follow those and leave it a credential, as in `DB_PASSWORD_PROD`. Any other makes it another thing.
+_QUALIFIERS = ("prod", "production", "live", "staging", "dev", "old", "new", "value", "base", "key")
 # A key is as often a hash or an id, so one in hexadecimal is a credential only under these names.
 _KINDS_OF_KEY = ("api", "access", "app", "private", "master", "signing", "encryption", "license", "secret")
 # The end of a name, and its value. A weak link is one that also joins things that are no name and value.
 _ASSIGNMENT = re.compile(
     r"""(?P<name>[\w.-]{1,40}+)
-    (?: ["'\\\]]{0,2}[ \t]{0,40}(?::[ ]?\w{1,20}[ ])?(?::=|=>|[=:](?![=:]))[ \t]{0,40}
-      | >(?=[^<\s]{1,200}+</) | "[ ]value= | [ ]is:?[ ] | \r?\n[ ]{1,40}value:[ ]
-      | (?P<weak>["'],[ ]?(?=["']) | [ ]) )
-    (?: (?P<quote>\\?["'] | `)(?P<quoted>[^\s"'`\\]++)(?P=quote)
+    (?: ["'\\\[\]*]{0,2} (?:[ \t]?:[ ]?&?\w{1,20}[ ] | [ ]string)? [ \t]{0,40}     # the name's end, and a type
+        (?: := | => | :- | \|\| | \?\? | [=:](?![=:]) ) (?:\*\*[ ])? [ \t]{0,40}
+        (?: \(?\r?\n[ \t]{0,40}(?=["'][^\s"']++["'](?![ ]?:)) )?                   # a value on the next line
+      | (?:</key>\s{0,40}<string)?>(?=[^<\s]{1,200}+</) | "[ ]value= | \r?\n[ ]{1,40}value:[ ]
+      | (?P<weak>["'],[ ]?(?=["']) | \((?=["']) | [ ](?:is:?[ ])?) )
+    (?: [bru]?(?P<quote>\\?["'] | `) (?P<quoted>[^\s"'`\\+,.;)][^\n"'`\\]*+) (?P=quote)
       | (?P<bare>[^\s"'`<>,;&\\()\[\]{}]++)(?![(\[]) )""",
     re.VERBOSE,
 )
+_NAME_LETTERS = string.ascii_letters + string.digits + "_.-"
 _BASE64 = string.ascii_letters + string.digits + "+/_-"
 # Generated secrets are runs of at least this many letters of base64. They are marked by a table for `bytes.translate`,
 # which searches a repository many times faster than a pattern does.
 _RUN = b"x" * 20
 _MARKS = bytes(ord("x" if chr(byte) in _BASE64 else " ") for byte in range(256))
+_UNSPACED = re.compile(r"\S*+")
 _DOTTED = re.compile(r"\.[\w.-]++")
 _LINE_OF_KEY = re.compile(r"(?:(?<=\\n)|(?<![A-Za-z\d+/\\]))[A-Za-z\d+/]{20,}+=*+")
 # The most characters between a name and its value, or between two lines of a key.
 _REACH = 100
 _SIGNS_OF_A_FIXTURE = ("1234", "abcd", "fake", "test", "mock", "dummy")
+
+
+class _Assignment(NamedTuple):
+    name: str
+    value: str
+    is_quoted: bool
+    is_weak: bool
+    # Whether it is a line of its own in a file of settings.
+    is_setting: bool
 
 
 def is_secret_file(path: str, text: str) -> bool:
@@ -67,14 +96,16 @@ def mask_secrets(path: str, text: str) -> tuple[str, int]:
     """A file's text with `[redacted]` for each secret's value, and how many there were.
 
     The passwords of tests are made up, so there only private keys and tokens that an issuer may have made are masked.
+    The path is from the top of the project, so that a folder above it cannot make tests of all its files.
     """
-    data = text.encode("latin-1", "replace")
+    data, role = text.encode("latin-1", "replace"), role_of(path, text)
     runs = list(_long_runs(data))
-    issued, assigned = list(_issued(text, runs)), list(_assigned(path, text, data.lower(), runs))
-    if (issued or assigned) and role_of(path, text) == "test":
-        issued, assigned = [(start, end) for start, end in issued if not _is_fixture(text[start:end])], []
+    if role == "test":
+        values = [(start, end) for start, end in _issued(text, runs) if not _is_fixture(text[start:end])]
+    else:
+        values = [*_issued(text, runs), *in_urls(text), *_assigned(path, role, text, _names(data.lower(), runs))]
     keys = list(_private_keys(text)) if runs else []
-    text, count = masked(text, chain(issued, assigned, *keys))
+    text, count = masked(text, chain(values, *keys))
     return text, count - sum(len(lines) - 1 for lines in keys)
 
 
@@ -82,8 +113,9 @@ def _long_runs(data: bytes) -> Iterator[Span]:
     marks, end = data.translate(_MARKS) + b" ", 0
     while (start := marks.find(_RUN, end)) >= 0:
         end = marks.find(b" ", start)
-        # The rest are names and ruled lines.
-        if (run := data[start:end]).isalnum() or run.translate(None, b"0123456789") != run:
+        # The rest are numbers, names and ruled lines.
+        run = data[start:end]
+        if run.isalpha() or 0 < len(run.translate(None, b"0123456789")) < len(run):
             yield start, end
 
 
@@ -119,16 +151,31 @@ def _private_keys(text: str) -> Iterator[list[Span]]:
             yield lines
 
 
-def _assigned(path: str, text: str, lowered: bytes, runs: list[Span]) -> Iterator[Span]:
-    """Passwords in URLs and commands, and values that are assigned to the name of a credential."""
-    yield from in_urls(text)
+def _assigned(path: str, role: str, text: str, names: Iterable[int]) -> Iterator[Span]:
+    """Passwords in commands, and values that are assigned to the name of a credential."""
     needs_quotes = is_program(path) and suffix(path) not in _SHELLS
-    if not needs_quotes:
-        yield from (span for span in in_commands(text) if any(map(str.isdigit, text[slice(*span)])))
-    for start in _names(lowered, runs):
-        found = _ASSIGNMENT.match(text, start)
-        if found and (found["quoted"] or not needs_quotes or found["weak"]) and _is_credential(found):
-            yield found.span("quoted" if found["quoted"] else "bare")
+    if not needs_quotes or suffix(path) == "sql":
+        yield from (span for span in in_commands(text) if _has_digit(text[slice(*span)]))
+    for at in names:
+        if not (found := _ASSIGNMENT.match(text, at)):
+            continue
+        start, end = found.span("quoted" if found["quoted"] else "bare")
+        before = text[max(0, at - _REACH) : at].rpartition("\n")[2]
+        lead = before.rstrip(_NAME_LETTERS)
+        is_setting = role == "config" and not lead.strip(" \t-") and not found["weak"]
+        if found["bare"] and needs_quotes and not (_is_in_string_or_comment(lead) and _has_digit(found["bare"])):
+            continue
+        if found["bare"] and is_setting and (rest := _UNSPACED.match(text, end)):
+            # A line of settings is all one value, whatever its punctuation.
+            end += len(rest[0].rstrip(",;"))
+        name = before[len(lead) :] + found["name"]
+        if _is_credential(_Assignment(name, text[start:end], bool(found["quoted"]), bool(found["weak"]), is_setting)):
+            yield start, end
+
+
+def _is_in_string_or_comment(line: str) -> bool:
+    """Whether the start of a line of code leaves a string open, or is a comment."""
+    return any(line.count(quote) % 2 for quote in "\"'") or line.lstrip().startswith(("#", "//", "*"))
 
 
 def _names(lowered: bytes, runs: list[Span]) -> Iterator[int]:
@@ -141,42 +188,45 @@ def _names(lowered: bytes, runs: list[Span]) -> Iterator[int]:
         yield from (word.start() for word in _GENERATED.finditer(lowered, max(0, start - _REACH // 2), start))
 
 
-def _is_credential(found: re.Match[str]) -> bool:
-    name, value = _letters(found["name"]), found["quoted"] or found["bare"]
-    before = found.string[max(0, found.start() - len(_RUN)) : found.start()]
+def _is_credential(found: _Assignment) -> bool:
+    value, name = found.value, words(found.name.rstrip(string.digits))
     if PLACEHOLDER.match(value) or "://" in value or "EXAMPLE" in value or "..." in value or _is_reference(value):
         return False
-    if name == "pass" and not _means_password(found, before[-1:]):
+    while len(name) > 1 and name[-1] in _QUALIFIERS and (name[-1] != "key" or name[-2] in _CHOSEN):
+        name.pop()
+    whole = "".join(name)
+    is_generated = len(value) >= len(_RUN) and is_random(value) and set(value) <= set(_BASE64 + "=.~:")
+    if whole.endswith("pass") and (name[-1] != "pass" or (whole == "pass" and (found.is_weak or not found.is_quoted))):
+        # As in "bypass", a test's "PASS:", or the verb.
         return False
-    is_generated = len(value) >= len(_RUN) and is_random(value) and set(value) <= set(_BASE64 + "=.~")
-    if name in _CHOSEN:
-        return _is_password(found, value) or (is_generated and found["weak"] != " ")
-    if name == "key" and not _letters(before).endswith(_KINDS_OF_KEY):
+    if whole.endswith(_CHOSEN):
+        return is_generated or _is_password(found, name[-1])
+    if whole.endswith("key") and not whole.removesuffix("key").endswith(_KINDS_OF_KEY):
         is_hash = set(value) <= set(string.hexdigits + "-")
-        return is_generated and not (is_hash or found["weak"] or "pub" in before.lower())
-    return is_generated and _GENERATED.fullmatch(name.encode()) is not None
+        return is_generated and not (is_hash or found.is_weak or "pub" in whole or ":" in value)
+    return is_generated and any(word.end() == len(whole) for word in _GENERATED.finditer(whole.encode()))
 
 
-def _means_password(found: re.Match[str], before: str) -> bool:
-    """Whether "pass" ends a longer name or takes a quoted value, unlike that of "bypass" or of a test's "PASS:"."""
-    if before.isalpha():
-        return before.islower() and found["name"].istitle()
-    return before in ("_", ".") or bool(found["quoted"] and not found["weak"])
-
-
-def _is_password(found: re.Match[str], value: str) -> bool:
+def _is_password(found: _Assignment, last_word: str) -> bool:
     """Whether a value that need not look random is a password, and not a path, a label or the name of a resource."""
-    is_variable = found["name"].isupper()
-    if len(value) < 6 or value.startswith(("/", "./", "~", "-")) or (found["weak"] and not is_variable):
+    value, is_variable = found.value, found.name.isupper()
+    if len(value) < 6 or value.startswith(("/", "./", "~", "-", "*")) or not value.isprintable():
         return False
-    if any(map(str.isdigit, value)) and any(map(str.isalpha, value)):
-        return is_variable or found["name"].lower() != "secret" or not (value.islower() and "-" in value)
-    if found["weak"] or " is" in found[0]:
+    if last_word == "pass" and not set(value).isdisjoint("=/"):
         return False
-    is_words = value.isascii() and value.islower() and value.replace("-", "").isalpha()
-    # Shorter words under such a name are types and labels: "string", "required".
-    is_long = len(value) > 8 and found["name"].lower() == "password"
-    return is_words and (is_variable or is_long) and not any(word in value for word in _CHOSEN)
+    if _has_digit(value) and " " not in value and any(map(str.isalpha, value)):
+        is_resource = last_word in _AMBIGUOUS and not is_variable and value.islower() and "-" in value
+        is_option = found.name.startswith("--")
+        return not is_resource and (not found.is_weak or is_variable or is_option or found.is_quoted)
+    # Without a digit it could be a type, a label or a message, so the name and the layout must leave no doubt.
+    is_one_literal = found.is_quoted and " " not in value and "-" not in value
+    is_certain = is_variable or (last_word not in _AMBIGUOUS and (found.is_setting or is_one_literal))
+    if found.is_weak or not is_certain:
+        return False
+    is_label = not value.isascii() or (value.isalpha() and value.istitle()) or (" " in value and not value.islower())
+    is_key = value.replace(".", "_").isidentifier() and not value.isalpha()
+    is_said_of_it = any(word.startswith(_CHOSEN) or word == "must" for word in words(value))
+    return not (is_label or is_key or is_said_of_it or DESCRIPTION.fullmatch(value))
 
 
 def _is_reference(value: str) -> bool:
@@ -185,5 +235,5 @@ def _is_reference(value: str) -> bool:
     return last.isidentifier() and last.isupper() and "_" in last
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalpha, text.lower()))
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))

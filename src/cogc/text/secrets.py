@@ -17,6 +17,7 @@ ISSUED = re.compile(
       | AIza[\w-]{30,}+ | ya29\.[\w-]{20,}+ | GOCSPX-[\w-]{20,}+  # Google
       | (?:xox[abeprs]|xapp)-[\w-]{10,}+                        # Slack
       | (?:hf|npm|gsk|r8|dop_v1|shpat)_[A-Za-z\d]{30,}+ | (?:pypi|xai|pplx)-[A-Za-z\d][\w-]{39,}+
+      | AGE-SECRET-KEY-1[A-Z\d]{30,}+
       | SG\.[\w-]{16,}+\.[\w-]{16,}+                            # SendGrid
       | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+                      # a JSON web token
     )""",
@@ -39,6 +40,7 @@ _STAND_INS = ("pass", "password", "pwd", "secret", "token")
 _IN_COMMANDS: dict[tuple[str, ...], str] = {
     ("mysql", "mariadb"): r"\b(?:mysql\w{0,5}|mariadb) (?:\S{1,80}+ ){0,8}?-p([^\s`]{4,200}+)",
     ("sshpass", "redis-cli"): r"\b(?:sshpass -p|redis-cli (?:\S{1,80}+ ){0,8}?-a) ([^\s`]{4,200}+)",
+    ("IDENTIFIED ",): r"\bIDENTIFIED (?:WITH \w++ )?BY '([^\s']{4,200}+)",
     ("curl ",): r"\bcurl (?:\S{1,200}+ ){0,8}?(?:-u|--user) [^\s:]{1,80}+:([^\s`]{4,200}+)",
 }
 _IN_PROSE: dict[tuple[str, ...], str] = {
@@ -67,7 +69,7 @@ _ASSIGNED = re.compile(r"""(?<=[\w"']) ?[=:] ?["']?([A-Za-z\d+_-][A-Za-z\d+/_-]{
 PLACEHOLDER = re.compile(r"\$[{(A-Z]|[<{\[]|%[(s]|[*x.•]{3,}$|(?i:your|example|changeme$)")
 _CODE = re.compile(r"[\w.]++[(\[]|(?:self|os|env|process|config|settings|args)\.|~?/|(?i:none|null|true|false)$")
 # What is said about a password, and not said to be it.
-_DESCRIPTION = re.compile(
+DESCRIPTION = re.compile(
     r"(?i)wrong|(?:in)?correct|(?:in)?valid|empty|weak|strong|optional|blank|set|str|string|password|[a-z]+(?:ed|ing)"
 )
 _MORE_WORDS = re.compile(r" (?!(?:and|but|for|so|btw|if|on|now)\b)[A-Za-z\d$.]")
@@ -110,7 +112,7 @@ def _secret_spans(text: str) -> Iterator[Span]:
         yield from (match.span() for match in pattern.finditer(text))
     yield from in_urls(text)
     yield from in_commands(text)
-    yield from _in_context(text, _IN_PROSE)
+    yield from _in_context(text, _IN_PROSE, text.lower())
     yield from (match.span(1) for match in _IN_HEADER.finditer(text) if is_random(match[1]))
     yield from _named_values(text)
     for match in _ASSIGNED.finditer(text):
@@ -120,13 +122,13 @@ def _secret_spans(text: str) -> Iterator[Span]:
 
 def in_commands(text: str) -> Iterator[Span]:
     """Passwords among the options of common programs."""
-    return _in_context(text, _IN_COMMANDS)
+    return _in_context(text, _IN_COMMANDS, text)
 
 
-def _in_context(text: str, patterns: Mapping[tuple[str, ...], str]) -> Iterator[Span]:
-    lowered = text.lower()
+def _in_context(text: str, patterns: Mapping[tuple[str, ...], str], searched: str) -> Iterator[Span]:
+    """What each pattern finds in a text, if one of its cues is in `searched`."""
     for cues, pattern in patterns.items():
-        if any(cue in lowered for cue in cues):
+        if any(cue in searched for cue in cues):
             found = re.finditer(pattern, text)
             yield from (match.span(1) for match in found if not PLACEHOLDER.match(match[1].lstrip("\"'")))
 
@@ -156,7 +158,7 @@ def _is_credential(match: re.Match[str], value: str, *, is_quoted: bool) -> bool
     if is_quoted or not value.isalpha():
         return len(value) >= 4
     goes_on = match["prose"] and _MORE_WORDS.match(match.string, match.end("bare"))
-    return len(value) >= 4 and not goes_on and not _DESCRIPTION.fullmatch(value)
+    return len(value) >= 4 and not goes_on and not DESCRIPTION.fullmatch(value)
 
 
 def is_random(value: str) -> bool:
