@@ -160,11 +160,33 @@ def test_a_purge_erases_every_copy_of_the_text_and_nothing_else(format, shrunk_b
         handles.append(re.findall(r"expand (\w{8})", text_of(sent.messages))[-1])
     for _ in range(12):
         agent.work(1, 25).send()
+    cogc.compact(agent.history, store=any_store)
+    agent.conversation.package(agent.history)
     assert agent.checkpoints and readable(any_store).count("55120") > 1
 
     any_store.purge(handles[0])
     assert "55120" not in readable(any_store)
     assert cogc.expand(handles[1], store=any_store) == log(2, 200) and only_copy.state == before
+
+
+def test_a_purge_erases_a_removed_call_with_its_note_and_the_turns_that_the_state_has_not_read(any_store):
+    conversation = cogc.Conversation("thread", budget=100_000, economy=True, target="claude-opus-5", store=any_store)
+    agent, written = Agent(conversation).user("Mend the rates.").work(1), f"zebra55120\n{log(1)}"
+    agent.call("Write", {"file_path": "ids.txt", "content": written}, "ok", say="I saved zebra55120 there.").work(8)
+    sent = agent.send(now=time.time() + DAY)
+    cogc.compact(agent.history, store=any_store)
+
+    any_store.purge(re.search(r"old call left out.*expand (\w{8})", text_of(sent.messages))[1])
+    assert "zebra55120" not in readable(any_store) and conversation.state.goal == "Mend the rates."
+
+
+def test_a_thread_that_shares_only_a_path_with_the_purged_text_keeps_its_rules(any_store):
+    thread = cogc.Conversation("other", store=any_store)
+    history = Agent().user("Never edit src/app.py by hand.").call("Read", {"file_path": "src/app.py"}, "x").history
+    before = thread.update_from_history(history)
+    any_store.purge(cogc.shrink(f"{log(1, 200)}\nsrc/app.py:3 failed", budget=100, store=any_store).handle)
+    assert thread.state.rules == before.rules != ()
+    assert thread.update_from_history(history) == before
 
 
 def test_recent_handles_outlast_a_cap_that_live_conversations_have_filled(store_location, wait):

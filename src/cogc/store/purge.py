@@ -8,7 +8,8 @@ from typing import Any
 
 from cogc.store.database import Database, Transaction, rows_among
 from cogc.store.tables import GROUP_KEYS, Tables, clock_column, empty_originals, tenant_tables, unpack_sources
-from cogc.text.strings import load_json
+from cogc.text.strings import dump_json, load_json
+from cogc.text.values import exact_values
 
 # The purge of a handle leaves the figures alone, and picks its rows from the tables of conversations. Every other table
 # is a cache whose rows do not say which text they came from, and is cleared.
@@ -18,19 +19,21 @@ _SHORTEST_COPY, _SHORTEST_QUOTE = 40, 8
 
 
 def purge_one(database: Database, tenant: str, name: str) -> Counter[str]:
-    """An original, and each copy of its text that a conversation made.
+    """An original, and each stored copy of its text.
 
-    Those conversations lose their journals, which their next requests write again. A worker's task that saw the text is
-    erased. A thread's state goes only if it quotes the text and can be drawn from a history again.
+    The conversations that held one lose their journals, which their next requests write again. A worker's task that saw
+    the text is erased. A thread that was drawn from a history loses only what quotes the text.
     """
     gone: Counter[str] = Counter()
 
     def delete(table: str, where: str, *parameters: object) -> None:
         gone[table] += db.run(f"DELETE FROM {table} WHERE tenant = ? AND {where}", tenant, *parameters)
 
-    with database.transaction(write=True) as db:
+    # This reads every original, so it keeps no writer waiting.
+    with database.transaction() as db:
         texts = _texts_of(db, tenant, name)
         names = [name, *_copies(db, tenant, name, texts)]
+    with database.transaction(write=True) as db:
         holders = set(rows_among(db, "SELECT holder FROM holds WHERE tenant = ? AND name IN", tenant, keys=names))
         for each in names:
             gone["originals"] += empty_originals(db, "purged", "tenant = ? AND name = ?", tenant, each)
@@ -39,8 +42,7 @@ def purge_one(database: Database, tenant: str, name: str) -> Counter[str]:
             delete("journal", "opening = ?", holder)
             delete("worker_tasks", "task = ?", holder)
             delete("threads", "id = ?", holder)
-        for thread in _threads_quoting(db, tenant, "\n".join(texts)):
-            delete("threads", "id = ?", thread)
+        _erase_quotes(db, tenant, "\n".join(texts))
         for table in _derived_tables(database):
             if table not in _NOT_CACHES:
                 delete(table, "TRUE")
@@ -90,18 +92,18 @@ def _texts_of(db: Transaction, tenant: str, name: str) -> list[str]:
 
 
 def _copies(db: Transaction, tenant: str, name: str, texts: Sequence[str]) -> Iterator[str]:
-    """The held originals that repeat an original's text, such as the folded turns behind a checkpoint.
+    """The originals that repeat an original's text, such as the folded turns behind a checkpoint.
 
-    One of the same conversation is a copy if it shares a whole turn or result with it. One of another conversation must
-    have all the text, or its handle, which an excerpt of it carries.
+    One of the same conversation is a copy if it shares a whole turn or result with it. Any other must have all the
+    text, or its handle, which an excerpt of it carries.
     """
-    held = "SELECT DISTINCT name FROM holds WHERE tenant = ? AND name <> ?"
-    same_holder = f"{held} AND holder IN (SELECT holder FROM holds WHERE tenant = ? AND name = ?)"
-    related = set(db.rows(same_holder, tenant, name, tenant, name))
+    same_holder = """SELECT name FROM holds WHERE tenant = ?
+        AND holder IN (SELECT holder FROM holds WHERE tenant = ? AND name = ?)"""
+    related = set(db.rows(same_holder, tenant, tenant, name))
     ours, our_whole = [text for text in texts if len(text) >= _SHORTEST_COPY], "\n".join(texts)
-    for (other,) in db.rows(held, tenant, name):
-        theirs = [text for text in _texts_of(db, tenant, other) if len(text) >= _SHORTEST_COPY]
-        their_whole = "\n".join(theirs)
+    for (other,) in db.rows("SELECT name FROM originals WHERE tenant = ? AND name <> ? AND fate = ''", tenant, name):
+        their_texts = _texts_of(db, tenant, other)
+        theirs, their_whole = [text for text in their_texts if len(text) >= _SHORTEST_COPY], "\n".join(their_texts)
         if (other,) in related:
             is_copy = any(text in their_whole for text in ours) or any(text in our_whole for text in theirs)
         else:
@@ -110,16 +112,34 @@ def _copies(db: Transaction, tenant: str, name: str, texts: Sequence[str]) -> It
             yield other
 
 
-def _threads_quoting(db: Transaction, tenant: str, text: str) -> Iterator[str]:
-    """The threads that quote a text and have no journal. One with no `prefix` has no history, and is left alone."""
-    lines = {line for line in map(str.strip, text.splitlines()) if _is_distinctive(line)}
+def _erase_quotes(db: Transaction, tenant: str, text: str) -> None:
+    """Take a text out of the threads that have no journal. One with no `prefix` has no history, and is left alone.
+
+    A changed thread gets a prefix that no history has, so its next request draws the whole state again.
+    """
+    all_lines = set(filter(_is_distinctive, map(str.strip, text.splitlines())))
     query = """SELECT id, state FROM threads WHERE tenant = ? AND prefix <> ''
         AND prefix NOT IN (SELECT prefix FROM journal WHERE tenant = ?)"""
-    for thread, state in db.rows(query, tenant, tenant):
-        said = [each.rstrip("…") for each in _strings(load_json(zlib.decompress(state))) if _is_distinctive(each)]
-        whole = "\n".join(said)
-        if any(each in text for each in said) or any(line in whole for line in lines):
-            yield thread
+    for thread, packed in db.rows(query, tenant, tenant):
+        state, kept = load_json(zlib.decompress(packed)), {}
+        whole = "\n".join(_strings(state))
+        lines = [line for line in all_lines if line in whole]
+        for field, value in state.items():
+            if isinstance(value, list):
+                kept[field] = [item for item in value if not _quotes(item, text, lines)]
+            elif not _quotes(value, text, lines):
+                kept[field] = value
+        if kept != state:
+            update = "UPDATE threads SET state = ?, prefix = 'purged' WHERE tenant = ? AND id = ?"
+            db.run(update, zlib.compress(dump_json(kept)), tenant, thread)
+
+
+def _quotes(item: Any, text: str, lines: Sequence[str]) -> bool:
+    """Whether a part of a state is taken from a text, or repeats one of its ids or of these lines."""
+    said = list(_strings(item))
+    ids = [value for each in said for value in exact_values(each) if any(map(str.isdigit, value))]
+    is_in_text = any(each.rstrip("…") in text for each in (*said, *ids) if _is_distinctive(each))
+    return is_in_text or any(line in each for each in said for line in lines)
 
 
 def _is_distinctive(text: str) -> bool:

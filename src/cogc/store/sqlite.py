@@ -7,7 +7,7 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -95,11 +95,8 @@ class SqliteDatabase:
             return _READ_ONLY
         return _FULL if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES else ""
 
-    def erasing(self) -> AbstractContextManager[None]:
-        return self._erasing()
-
     @contextmanager
-    def _erasing(self) -> Iterator[None]:
+    def erasing(self) -> Iterator[None]:
         with self._connected():
             if shutil.disk_usage(self._path.parent).free > _ROOM_TO_ERASE * self._path.stat().st_size:
                 yield
@@ -197,5 +194,6 @@ class MemoryDatabase(SqliteDatabase):
     def obstacle(self) -> str:
         return ""
 
-    def erasing(self) -> AbstractContextManager[None]:
-        return nullcontext()
+    @contextmanager
+    def erasing(self) -> Iterator[None]:
+        yield
