@@ -42,3 +42,9 @@ def test_a_change_in_a_project_reaches_the_user_s_own_entry():
 def test_where_the_project_is_unknown_only_facts_about_the_user_reach_other_projects():
     cogc.Memory("ada", label="unknown-1f").observe("I live in Porto. Never push to main.")
     assert [each.text for each in cogc.Memory("ada", label="unknown-2e").search()] == ["I live in Porto."]
+
+
+def test_a_conversation_warns_of_a_request_to_forget_that_matches_nothing():
+    conversation = cogc.Conversation("monday", memory=cogc.Memory("ada"))
+    (warning,) = conversation.fit([{"role": "user", "content": "Forget my illness."}]).warnings
+    assert "nothing was erased" in warning

@@ -331,12 +331,13 @@ class Conversation:
             planned = _Planned(plan, request.messages(given, plan), usage=planned.usage)
         elif not self._policy.max_result:
             learner.learn(history, last)
+        if self._memory is None:
+            return planned
         try:
-            if self._memory is not None:
-                capture(self._memory, history, range(last.length, len(history)), self.id)
+            notices = capture(self._memory, history, range(last.length, len(history)), self.id)
         except CogcError as error:
-            return dataclasses.replace(planned, warnings=(f"nothing was captured to memory: {error}",))
-        return planned
+            notices = (f"nothing was captured to memory: {error}",)
+        return dataclasses.replace(planned, warnings=planned.warnings + notices)
 
     def _receipt(self, request: Outgoing, planned: _Planned, budget: int) -> Fitted:
         plan, size = planned.plan, request.size(planned.plan)

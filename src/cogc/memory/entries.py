@@ -126,6 +126,12 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return {"id": self.id, **self.to_dict()["procedure"], "source_refs": list(self.sources), "verified": True}
 
 
+class Observed(tuple[Entry, ...]):
+    """A message's new entries. `notice` is what the user should be told: that a request to forget matched nothing."""
+
+    notice = ""
+
+
 class Tier(msgspec.Struct, frozen=True):
     """The part of a scope that has a log of its own: the user's, one project's, or one worker's in a project."""
 

@@ -27,6 +27,7 @@ from cogc.memory.entries import (
     Kind,
     LearnedProcedure,
     Level,
+    Observed,
     Tier,
     TierName,
     check_strings,
@@ -54,12 +55,6 @@ _EVERY_PROJECT = re.compile(
 _NOTHING_TO_FORGET = "no entry matches the request to forget, so nothing was erased; `cogc memory list` shows them all"
 
 _logger = logging.getLogger("cogc")
-
-
-class Observed(tuple[Entry, ...]):
-    """A message's new entries. `notice` is what the user should be told: that a request to forget matched nothing."""
-
-    notice = ""
 
 
 class Memory:

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from cogc.memory.entries import digest
-from cogc.memory.memory import Memory, Observed
+from cogc.memory.entries import Observed, digest
+from cogc.memory.memory import Memory
 from cogc.memory.projects import UNKNOWN_PROJECT, project_label
 
 _FOLDER = re.compile(

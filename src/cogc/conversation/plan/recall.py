@@ -14,6 +14,7 @@ from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Edit, Readable
 from cogc.language.statements import is_rule
 from cogc.language.statements.requests import asks_back
+from cogc.memory.entries import Observed
 from cogc.memory.recall import SMALLEST_BUDGET, Recall
 from cogc.text.bm25 import rarity
 from cogc.text.words import terms
@@ -140,11 +141,15 @@ class Remembers(Protocol):
     def recall(self, query: str = "", *, budget: int | None = None, exclude: Iterable[str] = ()) -> Recall: ...
 
 
-def capture(memory: Remembers, history: History, new: range, thread: str | None) -> None:
+def capture(memory: Remembers, history: History, new: range, thread: str | None) -> tuple[str, ...]:
+    """Show memory the user's new messages, and return what it has to tell the user."""
     conversation = thread or history.digests[history.opening].hex()[:16]
-    for index in new:
-        if words := history.messages[index].own_words:
-            memory.observe(words, conversation=conversation, trace=history.digests[index + 1].hex()[:16])
+    observed = [
+        memory.observe(words, conversation=conversation, trace=history.digests[index + 1].hex()[:16])
+        for index in new
+        if (words := history.messages[index].own_words)
+    ]
+    return tuple(each.notice for each in observed if isinstance(each, Observed) and each.notice)
 
 
 def recalled(memory: Remembers, question: str, budget: int, edits: Iterable[Edit], in_view: str) -> Edit | None:
