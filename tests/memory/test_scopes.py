@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 
 import pytest
@@ -42,6 +43,9 @@ def test_a_git_worktree_shares_its_project_s_memory():
     for arguments in ("init -q", "commit -q --allow-empty -m start", "worktree add -q ../branch"):
         subprocess.run([*git, *arguments.split()], check=True)
     assert cogc.Memory.for_project("../branch").tier == cogc.Memory.for_project().tier
+    # A folder that only claims to be that worktree is a project of its own.
+    shutil.copytree("../branch", "../download")
+    assert cogc.Memory.for_project("../download").tier != cogc.Memory.for_project().tier
 
 
 def test_repos_names_the_projects_and_the_first_is_written_to(project):

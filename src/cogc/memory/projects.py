@@ -35,12 +35,14 @@ def checkout_root(folder: Path) -> Path:
 
 
 def _main_checkout(root: Path) -> Path:
+    """A worktree and its repository name each other. A folder from an archive may name any repository."""
     try:
         link = (root / ".git").read_text("utf-8", "surrogateescape")
+        target = (root / link.removeprefix("gitdir:").strip()).resolve()
+        back = (target / "gitdir").read_text("utf-8", "surrogateescape")
     except OSError:
         return root
-    target = (root / link.removeprefix("gitdir:").strip()).resolve()
-    if target.parent.name != "worktrees":
+    if target.parent.name != "worktrees" or (target / back.strip()).resolve().parent != root:
         return root
     repository = target.parent.parent
     return repository.parent if repository.name == ".git" else repository
