@@ -195,6 +195,15 @@ def test_what_is_said_of_a_project_that_nothing_identifies_is_not_remembered(ser
     assert "never run" not in provider.requests[-1].text
 
 
+@pytest.mark.parametrize(("headers", "is_shared"), [({}, False), ({"X-Cogc-Project": "shop"}, True)])
+def test_an_agent_that_names_no_folder_shares_rules_only_within_a_named_project(headers, is_shared, serve, provider):
+    proxy = serve(memory=True, scope="me")
+    shell = {"name": "bash", "parameters": {"type": "object", "properties": {"command": {"type": "string"}}}}
+    for said in ("Never run the migrations.", "Run the migrations."):
+        proxy.send(Agent().user(said), headers, tools=[{"type": "function", "function": shell}])
+    assert ("Never run" in provider.requests[-1].text) == is_shared
+
+
 def test_a_tenant_reaches_only_its_own_handles_memory_state_and_figures(serve, provider, tokens, stats, store):
     proxy = serve(budget=3000, memory=True, scope="shared")
     for tenant in (ANN, BOB):

@@ -206,7 +206,10 @@ class Exchange:
         # A history that the provider holds opens anew with each request, so it has no name of its own.
         thread = thread or ("" if call.is_server_held else opening)
         scope = (scope or call.user or config.scope) if config.memory else ""
-        project = (project or project_of(call.client_texts, is_local=not config.tenants)) if scope else ""
+        if not scope:
+            project = ""
+        elif not project:
+            project = project_of(call, thread or opening, self.parts.conversations.toolbox, is_local=not config.tenants)
         return Caller(self.tenant, call.model[:_LONGEST_NAME], scope, project, thread, opening)
 
     def _name(self, header: str) -> str:

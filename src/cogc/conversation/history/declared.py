@@ -60,6 +60,10 @@ class Declared:
     def can_run(self) -> bool:
         return any(use.action == "run" for _, use in self._definitions)
 
+    @property
+    def works_in_folder(self) -> bool:
+        return any(use.action in ("read", "write", "run") for _, use in self._definitions)
+
     @cached_property
     def uses_line_numbers(self) -> bool:
         """Whether some tool, other than one that only reads, takes a line's number."""
