@@ -1,9 +1,6 @@
 """The Python examples in the README and the docs run as written."""
 
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import msgspec
@@ -15,7 +12,6 @@ from cogc.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-DATE = re.compile(r"\d{4}-\d\d-\d\d")
 BLOCK = re.compile(r"^(<!-- not run -->\n)?```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -29,18 +25,6 @@ def test_examples_run(path):
     namespace = {"__name__": "__main__"}
     for example in examples(path.read_text("utf-8")):
         exec(compile(example, str(path), "exec", dont_inherit=True), namespace)
-
-
-def test_the_tutorial_prints_what_it_shows():
-    page = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
-    Path("agent.py").write_text(BLOCK.search(page)[2])
-    sessions = re.findall(r"^```console\n((?:\$ [^\n]*\n)+)(.*?)^```", page, re.MULTILINE | re.DOTALL)
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    assert len(sessions) == 4
-    for commands, shown in sessions:
-        script = re.sub(r"(?m)^\$ ", "", commands)
-        printed = subprocess.check_output(script, shell=True, env=environment, encoding="utf-8")
-        assert DATE.sub("", printed) == DATE.sub("", shown)
 
 
 def test_only_marked_blocks_are_passed_over():

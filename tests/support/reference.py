@@ -23,7 +23,7 @@ Generated from the commands' help. Results go to stdout and all else to stderr. 
 _API_OPENING = """# Python API
 
 These are all the names of `cogc`. The page is generated from their docstrings,
-and its examples run as tests. The [tutorial](tutorial.md) is the place to start.
+and its examples run as tests.
 """
 _TOPICS = {
     "Compiling": "compile compile_request verify Source Profile Package Fact Receipt Fidelity register_policy",
