@@ -191,3 +191,14 @@ def test_what_is_erased_from_memory_leaves_the_state_of_its_own_thread_for_good(
     ana.work(2).send()
     assert "epilepsy" not in str(ana.conversation.state) and ana.conversation.state.turns == len(ana.history)
     assert "epilepsy" in str(ben.conversation.state)
+
+
+def test_the_reply_to_a_statement_is_not_noted_as_the_answer_to_a_request(store):
+    memory = cogc.Memory("ada", store=store)
+    agent = Agent(cogc.Conversation("thread", store=store, memory=memory)).user("Mend the rates.").reply("Mended.")
+    agent.user("Remember that I have epilepsy.").reply("I will keep your epilepsy in mind.").user(
+        "Now the fees."
+    ).send()
+    memory.forget_all()
+    state = agent.conversation.state
+    assert "epilepsy" not in str(state) and state.context[0].detail == "Mended."

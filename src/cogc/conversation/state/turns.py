@@ -273,9 +273,16 @@ class _Notes:
         closing = said[-1:] if turn.is_working else said[-_CLOSING_SENTENCES:]
         for question in [s for s in closing if requests.awaits_answer(s)][-1:]:
             self._add(Item("question", question, turn.number, "unanswered"))
-        if said or turn.is_working:
+        if turn.is_working or (said and not self._only_acknowledges()):
             reply = "" if turn.is_working else one_line(single_spaced(" ".join(said[:2])))
             self.context = [replace(item, detail=reply) if item.status == "current" else item for item in self.context]
+
+    def _only_acknowledges(self) -> bool:
+        """Whether a reply now is to a statement, and not to a request. It may repeat what is later to be forgotten."""
+        kinds = {
+            item.kind for item in (*self.constraints, *self.context, *self.actions) if item.turn >= self._state.spoken
+        }
+        return bool(kinds & {"rule", "preference", "fact"}) and not kinds & {"request", "call"}
 
     def _values(self, lines: Iterable[str], turn: int) -> None:
         found = [(value, line) for line in lines for value in exact_values(line)]
