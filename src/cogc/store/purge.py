@@ -1,15 +1,22 @@
 """Erasing on request: one handle, what is old, or all that a tenant has. Each returns the rows gone, by table."""
 
+import string
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
 
 from cogc.store.database import Database, Transaction, rows_among
-from cogc.store.tables import GROUP_KEYS, Tables, clock_column, empty_originals, tenant_tables, unpack_sources
+from cogc.store.tables import (
+    GROUP_KEYS,
+    Tables,
+    clock_column,
+    empty_originals,
+    tenant_tables,
+    unpack_sources,
+    without_strings,
+)
 from cogc.text.strings import dump_json, load_json
-from cogc.text.values import exact_values
 
 # The purge of a handle leaves the figures alone, and picks its rows from the tables of conversations. Every other table
 # is a cache whose rows do not say which text they came from, and is cleared.
@@ -117,38 +124,21 @@ def _erase_quotes(db: Transaction, tenant: str, text: str) -> None:
 
     A changed thread gets a prefix that no history has, so its next request draws the whole state again.
     """
-    all_lines = set(filter(_is_distinctive, map(str.strip, text.splitlines())))
+
+    def quotes(said: str) -> bool:
+        ids = [word.strip(string.punctuation) for word in said.split() if any(map(str.isdigit, word))]
+        # A call's outcome joins lines of its output with a bar.
+        lines = [line.strip().rstrip("…") for line in said.replace(" | ", "\n").splitlines()]
+        return any(each in text for each in (*lines, *ids) if _is_distinctive(each))
+
     query = """SELECT id, state FROM threads WHERE tenant = ? AND prefix <> ''
         AND prefix NOT IN (SELECT prefix FROM journal WHERE tenant = ?)"""
     for thread, packed in db.rows(query, tenant, tenant):
-        state, kept = load_json(zlib.decompress(packed)), {}
-        whole = "\n".join(_strings(state))
-        lines = [line for line in all_lines if line in whole]
-        for field, value in state.items():
-            if isinstance(value, list):
-                kept[field] = [item for item in value if not _quotes(item, text, lines)]
-            elif not _quotes(value, text, lines):
-                kept[field] = value
-        if kept != state:
+        state = load_json(zlib.decompress(packed))
+        if (kept := without_strings(state, quotes)) != state:
             update = "UPDATE threads SET state = ?, prefix = 'purged' WHERE tenant = ? AND id = ?"
             db.run(update, zlib.compress(dump_json(kept)), tenant, thread)
 
 
-def _quotes(item: Any, text: str, lines: Sequence[str]) -> bool:
-    """Whether a part of a state is taken from a text, or repeats one of its ids or of these lines."""
-    said = list(_strings(item))
-    ids = [value for each in said for value in exact_values(each) if any(map(str.isdigit, value))]
-    is_in_text = any(each.rstrip("…") in text for each in (*said, *ids) if _is_distinctive(each))
-    return is_in_text or any(line in each for each in said for line in lines)
-
-
 def _is_distinctive(text: str) -> bool:
     return len(text) >= _SHORTEST_QUOTE and not text.isalpha()
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _strings(each)

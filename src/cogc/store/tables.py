@@ -4,6 +4,8 @@ Tables are found by their `tenant` column, so a purge also clears one that this 
 """
 
 import zlib
+from collections.abc import Callable
+from typing import Any
 
 from cogc.compiler.sources import Source
 from cogc.store.database import Database, Transaction
@@ -54,3 +56,13 @@ def pack_sources(sources: tuple[Source, ...]) -> bytes:
 def unpack_sources(content: bytes) -> tuple[Source, ...]:
     """Raises `zlib.error` if the content is damaged."""
     return tuple(Source(*source) for source in load_json(zlib.decompress(content)))
+
+
+def without_strings(record: Any, is_unwanted: Callable[[str], bool]) -> Any:
+    """A thread's record without each item whose text is unwanted. Any other such string is emptied."""
+    if isinstance(record, list):
+        kept = (each for each in record if not (isinstance(each, dict) and is_unwanted(each.get("text", ""))))
+        return [without_strings(each, is_unwanted) for each in kept]
+    if isinstance(record, dict):
+        return {key: without_strings(each, is_unwanted) for key, each in record.items()}
+    return "" if isinstance(record, str) and is_unwanted(record) else record

@@ -2,9 +2,9 @@
 
 import time
 import zlib
-from typing import Any
 
 from cogc.store.store import Store
+from cogc.store.tables import without_strings
 from cogc.text.strings import dump_json, load_json, single_spaced
 
 
@@ -34,18 +34,9 @@ def ids(store: Store) -> list[str]:
 
 
 def erase_words(store: Store, thread: str, words: str) -> None:
-    """Take some words out of a thread's record: each item whose text has them goes, and any other text is emptied."""
-
-    def holds(value: Any) -> bool:
-        return isinstance(value, str) and single_spaced(words) in single_spaced(value)
-
-    def erased(value: Any) -> Any:
-        if isinstance(value, list):
-            return [erased(each) for each in value if not (isinstance(each, dict) and holds(each.get("text")))]
-        if isinstance(value, dict):
-            return {key: erased(each) for key, each in value.items()}
-        return "" if holds(value) else value
-
+    """Take all that holds some words out of a thread's record."""
+    words = single_spaced(words)
     with store.transaction(write=True):
         if row := load(store, thread):
-            save(store, thread, zlib.compress(dump_json(erased(load_json(zlib.decompress(row[0]))))), row[1])
+            record = without_strings(load_json(zlib.decompress(row[0])), lambda text: words in single_spaced(text))
+            save(store, thread, zlib.compress(dump_json(record)), row[1])
