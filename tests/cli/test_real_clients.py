@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import small_window
 from support.real_clients import BUDGET, EXPAND_AT, STEPS
 
 CLIENTS = os.environ.get("COGC_TEST_CLIENTS")
@@ -38,6 +39,16 @@ def test_a_real_client_finishes_a_long_task_within_the_budget(client):
     assert closing.startswith("cogc: ") and f" {seen['rewrites']} checkpoints" in closing
     (run,) = json.loads(seen["replay"])["runs"]
     assert [step["tokens_before"] for step in run["steps"]] == seen["sizes"]
+
+
+@pytest.mark.parametrize("client", small_window.WANTED)
+def test_a_real_client_works_in_a_small_window_and_gets_a_tool_that_was_only_named(client):
+    seen = offline(client, "window")
+    assert seen["code"] == 0 and "fee_7_3 is wrong" in seen["stdout"], seen["stderr"]
+    print(max(seen["sizes"]), *seen["stderr"].splitlines()[-2:], sep="\n")
+    assert len(seen["sizes"]) == small_window.STEPS + 1 and max(seen["sizes"]) <= small_window.WINDOW
+    assert seen["named_tool"] == [True] * 3 and not seen["invalid"] and seen["other_requests"] <= 1
+    assert "the window is 8,192 tokens" in seen["stderr"]
 
 
 def test_the_closing_line_and_a_replay_agree_with_claude_codes_own_bill():

@@ -11,6 +11,7 @@ import subprocess
 import sys
 from itertools import accumulate, takewhile
 from pathlib import Path
+from typing import ClassVar
 
 from support.provider import Provider, Raw, Say
 from support.streams import events
@@ -133,10 +134,15 @@ def _blocks(content):
 class Model:
     """Reads one file a step, expands a handle twice on the way, and then answers."""
 
+    listings: ClassVar = {}
+
     def __init__(self, client, steps=STEPS, expand_at=EXPAND_AT):
         self.client, self.steps, self.expand_at = client, steps, expand_at
         self.step, self.asked, self.last, self.cache = 0, None, [], MarkedCache()
         self.seen = {"sizes": [], "rewrites": 0, "invalid": [], "expansions": [], "other_requests": 0, "keys": []}
+
+    def prepare(self, home):
+        """Add to the client's settings."""
 
     def __call__(self, request):
         if request.method != "POST":
@@ -221,6 +227,9 @@ class Model:
         if self.asked:
             arguments = json.dumps({"handle": self.asked, "lines": "1-30"})
             code = f"text((await tools.mcp__cogc_wrap__expand({arguments})).content[0].text);"
+        return self.script_reply(code, usage)
+
+    def script_reply(self, code, usage):
         call = {"type": "custom_tool_call", "call_id": f"call_{self.step}", "name": "exec", "input": code}
         reply = {"id": f"reply_{self.step}", "status": "completed", "output": [call], "usage": usage}
         return Raw(200, events("responses", reply), {"Content-Type": "text/event-stream"})
@@ -231,6 +240,8 @@ def run(model, wrap_options):
     make_project()
     with Provider(default=model) as provider:
         (client, _, *arguments), variables = set_up(model.client, provider.url, Path.home())
+        provider.listings = model.listings
+        model.prepare(Path.home())
         command = [client] if wrap_options is None else [*COGC, "wrap", *wrap_options, client, "--"]
         done = subprocess.run(
             [*command, *arguments], env=os.environ | variables, stdin=subprocess.DEVNULL, capture_output=True
@@ -266,11 +277,15 @@ def run_with_hooks():
 
 
 def main(client, task="budget"):
-    """The task "budget" is one run in a small budget. "bill" is one without cogc and one with it. Or "hooks"."""
+    """The task "budget" is one run in a small budget. "bill" is one without cogc and one with it. Or "window", or "hooks"."""
     interfaces = [line.partition(":")[0].strip() for line in Path("/proc/net/dev").read_text().splitlines()[2:]]
     assert "lo" in interfaces and not Path("/proc/net/route").read_text().splitlines()[1:], "the network is reachable"
     if task == "bill":
         print(json.dumps([run(Model(client, BILLED_STEPS, ()), options) for options in (None, [])]))
+    elif task == "window":
+        from support import small_window
+
+        print(json.dumps(run(small_window.Model(client), [])))
     elif task == "hooks":
         print(json.dumps(run_with_hooks()))
     else:
