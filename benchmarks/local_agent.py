@@ -1,10 +1,10 @@
-"""Ten small tasks for the real opencode on a local server, with and without `cogc wrap`. A run resumes where it stopped.
+"""Ten small tasks for the real opencode on a local server, with and without `cogc wrap`. A run can be resumed.
 
     llama-server -m MODEL.gguf -c 8192 -np 1 --jinja --port 8080 2> server.log
     python benchmarks/local_agent.py http://127.0.0.1:8080 server.log results.jsonl --label llama.cpp --window 8192
 
-The model may run any command, so run the server and this script in a sandbox that has only loopback. The tokens that the
-server read come from its own log. Ollama writes them with OLLAMA_DEBUG=1, and its model must be named `local`.
+The model may run any command, so run the server and this script in a sandbox that has only loopback. The tokens that
+the server read come from its own log. Ollama writes them with OLLAMA_DEBUG=1, and its model must be named `local`.
 """
 
 import argparse
@@ -61,7 +61,9 @@ def set_up(home, url, window):
     for name, text in FILES.items():
         (project / name).write_text(text)
     model = {"temperature": True, "limit": {"context": window, "output": REPLY_TOKENS}}
-    own = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"}}
+    # A server on a CPU may say nothing for longer than the client would wait.
+    patient = {"headerTimeout": False, "chunkTimeout": SECONDS * 1000}
+    own = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"} | patient}
     config = {
         "provider": {"own": own | {"models": {"local": model}}},
         "agent": {"build": {"temperature": 0, "steps": STEPS}},
