@@ -62,6 +62,13 @@ def test_a_small_preamble_is_left_alone_and_so_is_any_by_default():
     assert (plain.system, plain.tools, plain.messages, plain.fits) == ("Be brief.", many, ASKED, False)
 
 
+def test_a_tool_that_the_system_text_names_is_declared():
+    hello, tools = [{"role": "user", "content": "Hello."}], tools_in("chat")
+    for name, other in (("share_lessons", "merge_lessons"), ("merge_lessons", "share_lessons")):
+        sent = by_name(fit(hello, system=f"End each run with {name}.", tools=tools).tools)
+        assert name in sent and other not in sent
+
+
 def test_only_a_tool_that_looks_things_up_loses_parameters():
     sent = by_name(fit([{"role": "user", "content": "Hello."}], 6000, tools=tools_in("chat")).tools)
     hidden = {name.split("_")[0] for name, tool in sent.items() if "dry_run" not in tool["parameters"]["properties"]}

@@ -65,6 +65,12 @@ def test_the_server_is_asked_again_once_a_reply_shows_that_it_cut_a_request(serv
     assert budget_of(proxy) == room_in(4096, None)
 
 
+def test_a_client_is_not_taken_to_compact_by_a_window_that_only_the_server_knows(serve, provider):
+    provider.listings = LLAMA
+    proxy = serve(compacts_at=lambda _, window: window and window // 4)
+    assert budget_of(proxy, model="claude-opus-5") == budget_of(proxy) == room_in(4096, None)
+
+
 @pytest.mark.parametrize("format", FORMATS)
 def test_what_cannot_fit_the_window_gets_the_providers_own_error_and_is_not_sent(format, serve, provider, stats):
     provider.listings = LLAMA

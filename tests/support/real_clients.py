@@ -277,7 +277,7 @@ def run_with_hooks():
 
 
 def main(client, task="budget"):
-    """The task "budget" is one run in a small budget. "bill" is one without cogc and one with it. Or "window", or "hooks"."""
+    """The tasks: "budget" and "window" are one run, "bill" is one without cogc and one with it, and "hooks"."""
     interfaces = [line.partition(":")[0].strip() for line in Path("/proc/net/dev").read_text().splitlines()[2:]]
     assert "lo" in interfaces and not Path("/proc/net/route").read_text().splitlines()[1:], "the network is reachable"
     if task == "bill":

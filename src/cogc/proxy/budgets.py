@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from cogc.billing.bill import MOST_RATE
 from cogc.engine import resolve_profile
 from cogc.models.catalog import find_model
 from cogc.models.windows import ASSUMED_WINDOW, MARGIN, below_compaction, room_in
@@ -23,9 +24,8 @@ _RETRY_SHARE, _BLIND_RETRY_SHARE = 0.9, 0.6
 _SMALLEST_DEFAULT, _LOCAL_WINDOW = 4096, 32_768
 # A lowered budget holds for this long, since the server may come back with a larger window.
 _CEILING_SECONDS, _MOST_SENDERS = 3600, 4000
-# A rate is learned from requests of at least this size, in which the chat template's own tokens matter little. A rate
-# over the second figure means that upstream counted something else.
-_LEAST_SAMPLE, _HIGHEST_RATE = 500, 2.5
+# A rate is learned from requests of at least this size, in which the chat template's own tokens matter little.
+_LEAST_SAMPLE = 500
 # The next turn's text may be denser than the last one's.
 _RATE_MARGIN = 1.02
 # A client that compacts twice at sizes this close does so by a threshold. The budget then becomes a share of the size.
@@ -80,8 +80,8 @@ class Allowance(NamedTuple):
 
     def reply_limit(self, counted: int, asked: int | None) -> int | None:
         """A lower limit for the reply to a prompt of `counted` tokens, or None if the client's own will do."""
-        room = self.shared_window - math.ceil(counted * self.rate / MARGIN) if self.shared_window else 0
-        return room if asked and 0 < room < asked else None
+        left = self.shared_window - math.ceil(counted * self.rate / MARGIN) if self.shared_window else 0
+        return left if asked and 0 < left < asked else None
 
 
 @dataclass
@@ -126,12 +126,14 @@ class Budgets:
         window = Window()
         if config.is_local or is_summary or not config.budget:
             window = await self.windows.of(sender.model, headers, call.window)
-        listed = None if window.runs_model else find_model(sender.model, config.settings.models).window
+        by_name = find_model(sender.model, config.settings.models).window
+        listed = None if window.runs_model else by_name
         budget = config.budget or 0
         if is_summary or not budget:
             budget = max(budget, self._budget_in(window, listed, call.reply_limit))
         known = window.tokens or listed
-        compacts_at = config.compacts_at(sender.model, known)
+        # A client does not know a local server's window, and goes by the model's name.
+        compacts_at = config.compacts_at(sender.model, by_name if window.runs_model else known)
         ceilings = [own.accepted, shared.accepted]
         if not is_summary:
             ceilings.append(shared.uncompacted)
@@ -156,7 +158,7 @@ class Budgets:
 
     def learn_rate(self, sender: Sender, sent: int, billed: int) -> None:
         """The rate only rises, unless a much larger request shows that a small one's was mostly its template."""
-        if sent < _LEAST_SAMPLE or not 0 < billed <= _HIGHEST_RATE * sent:
+        if sent < _LEAST_SAMPLE or not 0 < billed <= MOST_RATE * sent:
             return
         for known in map(self._about, (sender, sender.in_any_conversation)):
             if sent >= 2 * known.sent or (2 * sent >= known.sent and billed * known.sent > known.billed * sent):
@@ -215,5 +217,5 @@ def budget_after(refusal: str, sent: int, reply_limit: int | None) -> int:
         return max(1, int(_BLIND_RETRY_SHARE * sent))
     prompt = _STATED_PROMPT.search(refusal)
     ours_per_theirs = min(1, sent / max(1, int(prompt[1]))) if prompt else 1
-    room = room_in(int(window[1]), reply_limit) * ours_per_theirs
-    return max(1, int(min(room, (_RETRY_SHARE if prompt or room < sent else _BLIND_RETRY_SHARE) * sent)))
+    budget = room_in(int(window[1]), reply_limit) * ours_per_theirs
+    return max(1, int(min(budget, (_RETRY_SHARE if prompt or budget < sent else _BLIND_RETRY_SHARE) * sent)))

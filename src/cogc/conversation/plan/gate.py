@@ -155,7 +155,7 @@ def _invented(history: History, changed: Sequence[Message], missing: Missing) ->
     dead = missing(handles) if handles else ()
     if dead or checkpoints:
         sources = [part.text for message in history.messages for part in message.parts if isinstance(part, Readable)]
-        sources += [call.name for message in history.messages for call in message.calls]
+        sources += [f"{call.name} {call.use.tool}" for message in history.messages for call in message.calls]
         for name in sorted(dead):
             if not any(name in source for source in sources):
                 yield f"the handle {name} cannot be expanded"

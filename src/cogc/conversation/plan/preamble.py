@@ -19,7 +19,7 @@ from cogc.conversation.plan.journal import Plan
 from cogc.conversation.plan.outgoing import Outgoing
 from cogc.conversation.plan.turn import Policy, Turn
 from cogc.conversation.preamble.choice import Choice, relevance
-from cogc.conversation.preamble.levels import Level, Tool, read_tool, with_nested
+from cogc.conversation.preamble.levels import Level, Tool, read_tool, tool_names, with_nested
 from cogc.conversation.preamble.preamble import Preamble, Shortened, digest_of
 from cogc.conversation.preamble.system import INSTRUCTIONS_SHARE, instructions_in, shorten_texts
 
@@ -121,9 +121,9 @@ def _fit_tools(turn: Turn, given: Preamble, new: Shortened, budget: int) -> tupl
     actions |= {turn.request.declared.expand_tool: "expand"}
     basic = [name for action in _BASIC_ACTIONS for name in actions if actions[name] == action]
     first = dict.fromkeys([*used[:1], *basic, *used[:_LATEST_USED]])
-    scores = relevance(tools, history.task[:_LONGEST_TASK], turn.engine.ranker)
     likely = {*first, *used, *turn.request.declared.working}
-    scores = [1.0 if tool.name in likely else score for tool, score in zip(tools, scores, strict=True)]
+    system = "\n".join(each.text for each in given.texts if each.kind == "system")
+    scores = relevance(tools, _task(history), turn.engine.ranker, likely=likely, mentioned=tool_names(system))
     choice = Choice(tools, list(first), scores, count)
 
     # The note's own words, and the tools that go on unchanged.
@@ -138,6 +138,12 @@ def _fit_tools(turn: Turn, given: Preamble, new: Shortened, budget: int) -> tupl
     waiting = tuple(tool.name for tool, level in levels if not level or level < Level.BRIEF)
     new = replace(new, tools=_definitions(levels), handle=handle, waiting=waiting)
     return new, _note(turn, handle, named, len(absent) - len(named)), absent
+
+
+def _task(history: History) -> str:
+    """What the user asked for at the start and last. A client may add a line of its own as if the user had typed it."""
+    said = (history.task, *(message.own_words for message in history.messages[: history.opening]))
+    return "\n".join(text[:_LONGEST_TASK] for text in dict.fromkeys(said))
 
 
 def _definitions(levels: Sequence[tuple[Tool, Level | None]]) -> dict[int, str]:
@@ -203,8 +209,7 @@ def _fit_texts(
     least = _SHARES.least_text * budget
     for_instructions = min(own / INSTRUCTIONS_SHARE + least, _SHARES.most * budget - tool_tokens)
     quota = int(max(_SHARES.usual * budget - tool_tokens, least, for_instructions))
-    task = history.task[:_LONGEST_TASK]
-    cut = shorten_texts(given.texts, quota, turn.engine, history.tools, task=task, absent=set(absent))
+    cut = shorten_texts(given.texts, quota, turn.engine, history.tools, task=_task(history), absent=set(absent))
     if not cut.texts:
         return {}, ()
     warning = (

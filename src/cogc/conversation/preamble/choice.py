@@ -1,6 +1,6 @@
 """Choosing each tool's level within a budget, by its relevance to the task and by whether it has been used."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import NamedTuple
 
 from cogc.compiler.plugins import Ranker
@@ -15,6 +15,8 @@ class Weights(NamedTuple):
     any_tool: float = 0.04
     # A server lists related tools together, so each passes this share of its match on to the next.
     neighbour: float = 0.6
+    # The system text speaks of it, as a client's does of the tools that it cannot work without.
+    mentioned: float = 0.5
     # What each further level adds to being declared, as a share of the squared score.
     brief: float = 0.3
     whole: float = 0.1
@@ -76,8 +78,10 @@ class Choice:
         return sum(self._candidates[index].cost for index in chosen)
 
 
-def relevance(tools: Sequence[Tool], task: str, ranker: Ranker) -> list[float]:
-    """Each tool's score for a task, from its own match and from those of the tools beside it."""
+def relevance(
+    tools: Sequence[Tool], task: str, ranker: Ranker, *, likely: Container[str], mentioned: Container[str]
+) -> list[float]:
+    """Each tool's score: 1 if it is `likely`, and otherwise from its match for the task and those beside it."""
     matches = list(ranker.rank(task, [tool.text for tool in tools]))
     spread = list(matches)
     for order in (range(len(tools)), reversed(range(len(tools)))):
@@ -85,4 +89,9 @@ def relevance(tools: Sequence[Tool], task: str, ranker: Ranker) -> list[float]:
         for number in order:
             carried = max(matches[number], _WEIGHTS.neighbour * carried)
             spread[number] = max(spread[number], carried)
+    for number, tool in enumerate(tools):
+        if tool.name in likely:
+            spread[number] = 1
+        elif tool.name in mentioned:
+            spread[number] = min(1, spread[number] + _WEIGHTS.mentioned)
     return [max(_WEIGHTS.any_tool, score) for score in spread]

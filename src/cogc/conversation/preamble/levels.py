@@ -106,6 +106,16 @@ def read_tool(place: int, given: Any) -> list[Tool]:
     return [tool, *(_nested_tool(place, *each) for each in zip(nested[::2], nested[1::2], strict=True))]
 
 
+def tool_names(text: str) -> set[str]:
+    """The words of a text that could name a tool. A lower-case word, such as "task", does so only in quotes."""
+    names = set()
+    for found in _NAME.finditer(text):
+        name, is_quoted = found[0].rstrip(".:/-"), text.endswith(("`", "'"), 0, found.start())
+        if is_quoted or not (name.isalpha() and name.islower()):
+            names.add(name)
+    return names
+
+
 def with_nested(definition: str, sections: list[str]) -> str:
     """The definition of a tool that runs scripts, with these sections at the end of its description."""
     given = json.loads(definition)

@@ -17,6 +17,7 @@ from cogc.compiler.plugins import Engine
 from cogc.compiler.sections import score_per_token
 from cogc.conversation.history.messages import left_out_note
 from cogc.conversation.history.tools import Toolbox
+from cogc.conversation.preamble.levels import tool_names
 from cogc.conversation.preamble.preamble import Passage
 from cogc.language.statements import binding
 from cogc.readers.markdown import ITEM_MARK, outline
@@ -49,7 +50,6 @@ _PATHS_SHARE = 0.4
 _SHORT = 400
 _EXAMPLE = re.compile(r"<([\w-]{0,20}example[\w-]{0,20})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 _FULL_PATH = re.compile(r"(?:: |>)`?(?:/\w|[A-Z]:\\)")
-_NAME = re.compile(r"[\w-]++")
 
 
 @dataclass(frozen=True)
@@ -200,9 +200,7 @@ def _units(text: str, instructions: Sequence[Span], absent: Collection[str]) -> 
 
 
 def _weight(block: str, absent: Collection[str]) -> float:
-    # A name that is also a plain word, such as "task", names a tool only in quotes or with a capital.
-    named = (name for name in _NAME.findall(block) if name in absent)
-    if any(not (name.isalpha() and name.islower()) or f"`{name}`" in block or f"'{name}'" in block for name in named):
+    if not tool_names(block).isdisjoint(absent):
         return _WEIGHTS.on_absent_tool
     weight = _WEIGHTS.ordinary
     if any(binding(block[start:end].lstrip("-* ")) for start, end in sentences(block)):
