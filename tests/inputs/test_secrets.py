@@ -87,6 +87,7 @@ def test_the_value_is_masked_and_its_line_kept_unless_a_person_names_the_file(na
         ("plan.md", "- [x] Tests pass: `bun test`. Then pass `size=16px`."),
         ("form.js", 'ask("password: " + name + "!"); ui = {password: "Enter a name", PASSWORD_FIELD: "field_1"}'),
         ("en.yml", "password: must be longer\nold_password: labels.current"),
+        pytest.param("dump.txt", "pass=" * 50_000, id="a long line of names"),
         ("de.json", '{"password": "Passwort", "secret": "Geheimnis"}'),
         ("chart.yaml", f"existingSecret: agent-fs-s3\nimage: valkey:9.1@sha256:{HEX}"),
         ("aws.md", "AKIAIOSFODNN7" + "EXAMPLE and ghp_" + "x" * 36),

@@ -58,7 +58,7 @@ _ASSIGNMENT = re.compile(
       | (?:</key>\s{0,40}<string)?>(?=[^<\s]{1,200}+</) | "[ ]value= | \r?\n[ ]{1,40}value:[ ]
       | (?P<weak>["'],[ ]?(?=["']) | \((?=["']) | [ ](?:is:?[ ])?) )
     (?: [bru]?(?P<quote>\\?["'] | `) (?P<quoted>[^\s"'`\\+,.;)][^\n"'`\\]*+) (?P=quote)
-      | (?P<bare>[^\s"'`<>,;&\\()\[\]{}]++)(?![(\[]) )""",
+      | (?P<bare>[^\s"'`<>,;&\\()\[\]{}]++)(?P<call>[(\[])? )""",
     re.VERBOSE,
 )
 _NAME_LETTERS = string.ascii_letters + string.digits + "_.-"
@@ -156,10 +156,16 @@ def _assigned(path: str, role: str, text: str, names: Iterable[int]) -> Iterator
     needs_quotes = is_program(path) and suffix(path) not in _SHELLS
     if not needs_quotes or suffix(path) == "sql":
         yield from (span for span in in_commands(text) if _has_digit(text[slice(*span)]))
-    for at in names:
-        if not (found := _ASSIGNMENT.match(text, at)):
+    done = 0
+    for at in sorted(names):
+        if at < done or not (found := _ASSIGNMENT.match(text, at)):
             continue
         start, end = found.span("quoted" if found["quoted"] else "bare")
+        if found["bare"] and end - start > _REACH:
+            # Each name within a long value would have the rest of it read again.
+            done = end
+        if found["call"]:
+            continue
         before = text[max(0, at - _REACH) : at].rpartition("\n")[2]
         lead = before.rstrip(_NAME_LETTERS)
         is_setting = role == "config" and not lead.strip(" \t-") and not found["weak"]
