@@ -57,3 +57,15 @@ def test_a_log_is_still_read_for_its_failures():
 def test_a_line_longer_than_the_budget_does_not_leave_it_empty():
     text = "var data = [" + "1234, " * 9000 + "];\n" + CODE
     assert ENGINE.tokenizer.count(shrunk(text, 2000, path="a.py").text) > 1500
+
+
+@pytest.mark.parametrize("viewer", VIEWERS[:2])
+@pytest.mark.parametrize(
+    ("path", "line"), [("a.json", '  "key_{0}x": [{0}, true],\n'), ("a.html", "<p>key_{0}x</p>\n")]
+)
+def test_a_file_that_is_read_as_plain_lines_is_a_run_too(path, line, viewer):
+    text = viewed("".join(map(line.format, range(3000))), viewer)
+    excerpt = shrunk(text, 3000, "change key_1700x", path=path, reader="lines")
+    run, last = run_of(text, excerpt)
+    assert "key_1700x" in run and ENGINE.tokenizer.count(run) > 2000
+    assert f":{last + 1}-3000 for the next part" in excerpt.text

@@ -1,7 +1,7 @@
 """A file that was read, into a budget: one unbroken run around what the query needs, and an outline of the rest.
 
 Whoever reads a file means to work on it, and scattered lines cannot be edited. A log, a table or JSON is only looked
-up, so those go by their own readers.
+up, so those go by their own readers, unless the caller asks for plain lines.
 """
 
 import bisect

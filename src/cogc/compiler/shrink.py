@@ -64,10 +64,11 @@ def shrink_text(
     if fits(text, budget, engine.tokenizer):
         return Excerpt(text, None, original, ((0, len(text)),))
     focus = Focus(query, budget, json_depth=engine.json_depth)
-    if path and is_read and not reader:
+    is_file = bool(path) and is_read
+    if is_file and not reader:
         reading, as_run = read_file(text, focus, path)
     else:
-        reading, as_run = read(text, focus, path=path, reader=reader), False
+        reading, as_run = read(text, focus, path=path, reader=reader), is_file and reader == "lines"
     handle = engine.keep(original)
     excerpt = _excerpt(reading, original, handle, focus, engine, as_run=as_run)
     line_ends = ("", "\r", "\n")
@@ -76,13 +77,13 @@ def shrink_text(
     if invented := invented_values(excerpt.text, [text, handle.partition("/")[2]], lines):
         # Plain lines are shown exactly as they are, so they cannot have the reader's fault.
         warning = f"the gate failed, since the text has no {invented[0]!r:.60}; it was read as plain lines instead"
-        plain = _excerpt(read(text, focus, reader="lines"), original, handle, focus, engine)
+        plain = _excerpt(read(text, focus, reader="lines"), original, handle, focus, engine, as_run=as_run)
         return replace(plain, warnings=(warning,))
     return excerpt
 
 
 def _excerpt(
-    reading: Reading, original: Original, handle: str, focus: Focus, engine: Engine, *, as_run: bool = False
+    reading: Reading, original: Original, handle: str, focus: Focus, engine: Engine, *, as_run: bool
 ) -> Excerpt:
     query, budget = focus.query, focus.budget
     if (whole := reading.whole()) is not None and fits(whole, budget, engine.tokenizer):
