@@ -9,7 +9,7 @@ from cogc.compiler.pack import Kept
 from cogc.compiler.profiles import Profile
 from cogc.compiler.request import Procedure, Request
 from cogc.compiler.sections import Choice, DocumentSection, Further, NoteSection, Place
-from cogc.compiler.sources import Criticality, plain
+from cogc.compiler.sources import BINDING_KINDS, Criticality, plain
 from cogc.readers.code.blocks import CodeReading
 from cogc.readers.groups import nameable
 from cogc.text.markers import BLANKS, GAP, LINE_ENDS, QUOTE, quote
@@ -40,7 +40,6 @@ _SECTION_OF_KIND = {
     "success_condition": SUCCESS,
     "stop_condition": STOP,
 }
-_BINDING_KINDS = frozenset({"constraint", "requirement", "decision"})
 _LABEL = re.compile(rf"(?<=[{LINE_ENDS}])(?=[*_{BLANKS}]*+\[([^\],{LINE_ENDS}]++))")
 _LABEL_END = re.compile(r"[\],]")
 _FURTHER = "Further files, best first:\n"
@@ -202,7 +201,7 @@ def heading_of(document: Document) -> str:
     kind = plain(document.source.kind)
     if kind in _SECTION_OF_KIND:
         return _SECTION_OF_KIND[kind]
-    binds = kind in _BINDING_KINDS or document.source.trusted
+    binds = kind in BINDING_KINDS or document.source.trusted
     return CONSTRAINTS if document.level is Criticality.C0 or (binds and document.level.protected) else FACTS
 
 

@@ -103,7 +103,7 @@ def _parse_sources(sources: Any, most: int, warnings: list[str]) -> tuple[Source
 
 
 def _with_kinds_corrected(sources: tuple[Source, ...], warnings: list[str]) -> tuple[Source, ...]:
-    """A protected kind that is misspelt keeps its protection. Any other kind that resembles one gets a warning."""
+    """A kind that stands for a protected one gets its protection. One that only resembles it gets a warning."""
     corrected = {}
     for kind in dict.fromkeys(each.kind for each in sources if each.criticality is None):
         match protected_kind_like(kind):

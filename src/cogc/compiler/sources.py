@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from cogc.errors import InputError
+from cogc.text.words import words
 
 
 class Criticality(StrEnum):
@@ -39,6 +40,8 @@ _KINDS = {
     Criticality.C2: "procedure workflow fact observation tool_state",
     Criticality.C5: "chitchat style boilerplate noise",
 }
+# The kinds of class C1 that say what the model must do.
+BINDING_KINDS = frozenset({"constraint", "requirement", "decision"})
 # The only kinds whose own sentences may become rules.
 TRUSTED_KINDS = frozenset({"user", "system", "instruction"})
 # A kind this similar to another is that one in the plural, or with a slip.
@@ -48,8 +51,8 @@ _TIME_KEYS = ("timestamp", "time", "date", "created_at", "updated_at")
 _BY_KIND = {kind: level for level, kinds in _KINDS.items() for kind in kinds.split()}
 _BY_SPELLING = {
     spelling: level
-    for level, words in _WORDS.items()
-    for word in words.split()
+    for level, names in _WORDS.items()
+    for word in names.split()
     for spelling in (level.lower(), level[1], word, f"{level.lower()}_{word}")
 }
 
@@ -63,13 +66,17 @@ def plain(name: str) -> str:
 def parse_class(value: object) -> Criticality:
     """The class that `C0`, `0`, `immutable` or `C0_IMMUTABLE` names."""
     if (level := _BY_SPELLING.get(plain(str(value)))) is None:
-        names = ", ".join(words.split()[0] for words in _WORDS.values())
+        names = ", ".join(each.split()[0] for each in _WORDS.values())
         raise InputError(f"unknown criticality {value!r}; use C0 to C5, or one of: {names}")
     return level
 
 
 def protected_kind_like(kind: str) -> tuple[str, bool] | None:
-    """The protected or trusted kind that an unknown one resembles, and whether it is plainly that one misspelt."""
+    """The protected or trusted kind that an unknown one resembles, and whether to read it as that one.
+
+    It is read so if it is that kind misspelt, or a sort of a binding kind, as `hard_constraint` is. A `raw_evidence`
+    or a `payment_receipt` may be any amount of text, and binds nobody.
+    """
     if (name := plain(kind)) in _BY_KIND or name in TRUSTED_KINDS or name == "context":
         return None
     # Loaded late, since a hook never needs it.
@@ -79,8 +86,12 @@ def protected_kind_like(kind: str) -> tuple[str, bool] | None:
     if close := difflib.get_close_matches(name, [*protected, *sorted(TRUSTED_KINDS)], 1, _MISSPELT):
         # Trust is never given on a guess.
         return close[0], close[0] in protected
-    parts = f"_{name.removesuffix('s')}_"
-    return next(((each, False) for each in protected if f"_{each}_" in parts), None)
+    phrase = f"_{'_'.join(words(kind)).removesuffix('s')}_"
+    for each in protected:
+        if f"_{each}_" in phrase:
+            binds = each in BINDING_KINDS or _BY_KIND[each] is Criticality.C0
+            return each, binds and phrase.endswith(f"_{each}_")
+    return None
 
 
 def class_of_kind(kind: str) -> Criticality:
