@@ -2,6 +2,7 @@
 
 import difflib
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -137,13 +138,15 @@ def test_a_named_file_of_which_nothing_is_shown_is_reported():
     assert "nothing of b.md is shown" in run("compile", "a.md", "b.md", "--task", "When do backups run?").stderr
 
 
-@pytest.mark.parametrize("kind", ["constraints", "Requirements", "contraint", "owner instructions"])
+@pytest.mark.parametrize(
+    "kind", ["constraints", "contraint", "owner instructions", "hard_constraint", "userRequirements"]
+)
 def test_a_misspelt_protected_kind_keeps_its_protection(kind):
     package = cogc.compile([{"kind": kind, "text": "Never restart it."}, "Backups run at 02:00."], task="backups")
     assert "HARD CONSTRAINTS\n[s1] Never restart it." in package.text and kind in package.warnings[0]
 
 
-@pytest.mark.parametrize(("kind", "warns"), [("hard_constraint", True), ("instructions", True), ("recipe", False)])
+@pytest.mark.parametrize(("kind", "warns"), [("raw_evidence", True), ("instructions", True), ("recipe", False)])
 def test_a_kind_that_only_resembles_a_protected_one_is_reported(kind, warns):
     package = cogc.compile([{"kind": kind, "text": "Never restart it."}, "Backups run at 02:00."], task="backups")
     assert "Never restart" not in package.text and any(kind in each for each in package.warnings) == warns
@@ -158,3 +161,56 @@ def test_any_question_on_odd_names_fits_and_passes_the_gate(seed):
     given = chance.choice([[], [CHANGE], [CHANGE[: chance.randrange(len(CHANGE))]]])
     package = compiled(task, *given, files=files, budget=chance.choice([40, 150, 700, 3000]))
     assert package.handle and not any("gate" in each for each in package.warnings)
+
+
+@pytest.mark.parametrize("name", ["help", "commit", "diff"])
+def test_a_word_of_request_that_names_a_definition_still_finds_it(name):
+    files = SHOP | {"quill/tools.py": f"def {name}(row):\n    return row.marker_of_the_body\n"}
+    assert "marker_of_the_body" in compiled(f"How does {name} work?", files=files).text
+
+
+def test_a_request_of_several_lines_that_matches_by_chance_gets_the_overview():
+    text = compiled("I joined today.\nWhich rows matter?\nKeep it simple.", budget=1500).text
+    assert "Quill mails newsletters." in text and "RELEVANT FACTS" not in text
+
+
+def test_an_overview_leaves_out_links_and_the_licence():
+    readme = (
+        "# Quill\n\n<a href='https://x.example'>\n\nBuy our sponsor's soap today.\n\n</a>\n\n* [Usage](#usage)\n\n"
+        "## License\n\nPermission is hereby given.\n\n## Usage\n\nQuill mails newsletters.\n"
+    )
+    text = compiled("Give me an overview", files=SHOP | {"README.md": readme}).text
+    assert "mails newsletters" in text and not any(each in text for each in ("soap", "#usage", "hereby"))
+
+
+def test_a_change_that_nothing_calls_says_so():
+    change = diff("quill/cart.py", SHOP["quill/cart.py"].replace("[]", "()"), SHOP["quill/cart.py"])
+    assert "no use outside tests was found of items of Cart]" in compiled("Review this", change).text
+
+
+CALLERS = {
+    "a private method": ("a.js", "class A {\n  #go() {\n    NEW;\n  }\n  fill_all() {\n    this.#go();\n  }\n}\n"),
+    "a variable of the same name": (
+        "a.py",
+        "class Args:\n    def worker(self):\n        NEW\ndef fill_all(args):\n    worker = args.worker()\n",
+    ),
+    "a chain of calls": (
+        "a.py",
+        "class Job:\n    def run(self):\n        NEW\ndef fill_all():\n    Job().quiet().run()\n",
+    ),
+    "a module of tests": (
+        "a.rs",
+        "fn add_one() {\n  NEW;\n}\nfn fill_all() {\n  add_one();\n}\nmod tests {\n  fn t() { add_one(); }\n}\n",
+    ),
+    "a parameter of the same name": (
+        "a.py",
+        "def add_one():\n    NEW\ndef other(add_one, b):\n    b\ndef fill_all():\n    add_one()\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CALLERS)
+def test_the_one_caller_of_a_change_is_found_and_no_other(case):
+    path, code = CALLERS[case]
+    text = compiled("Review this", diff(path, code.replace("NEW", "OLD"), code), files={path: code}).text
+    assert re.search(rf"is used by fill_all( of A)? at {path}:\d+]", text)

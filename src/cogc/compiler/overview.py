@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from cogc.compiler.classify import Document
@@ -29,23 +29,24 @@ _REQUEST_TERMS = frozenset(
         text paper report manual review check change diff branch patch pull commit"""
     )
 )
-_NOTE = "little or nothing matches the task's words, so this shows the shape of the whole"
-_LINK_OR_TAG = re.compile(r"!\[[^\[\]]*+\]|\([^()\s]*+\)|<[^<>]*+>|\S*://\S*+")
+_NOTE = "little or nothing matches the task in particular, so this shows the shape of the whole"
+_LINK_OR_TAG = re.compile(
+    r"!\[[^\[\]]*+\]|\[[^\[\]]*+\](?=[(\[])|\([^()\s]*+\)|<a\b[^<>]*+>[^<]*+|<[^<>]*+>|\S*://\S*+"
+)
 _TITLE = re.compile(r"^(?:# ++\W*+(\w++)|(\w++).*+\n[=-]{3})", re.MULTILINE)
 # One document is opened for each so many tokens of the budget.
 _TOKENS_A_DOCUMENT = 40
-_MOST_LARGE = 6
 
 
 class _Reserved:
     """The fraction that each part gets of what the parts before it left."""
 
-    matches = 0.5
     opening = 0.25
     manifest = 0.2
     folders = 0.25
     entry_points = 0.3
-    definitions = 0.6
+    definitions = 0.5
+    largest_files = 0.5
     other_openings = 0.8
     headings = 0.5
 
@@ -53,12 +54,6 @@ class _Reserved:
 def subject_terms(task_terms: Iterable[str]) -> set[str]:
     """The terms of a task that could point at a part of the sources."""
     return set(task_terms) - _REQUEST_TERMS
-
-
-def is_little(subject: Collection[str], found: Iterable[Collection[str]]) -> bool:
-    """Whether no passage or block has more than one of the subject's several terms. `found` has each one's terms."""
-    most = max((sum(term in subject for term in each) for each in found), default=0)
-    return most < min(2, len(subject))
 
 
 def project_name(documents: Sequence[Document]) -> str:
@@ -75,11 +70,12 @@ def with_note(matches: Scores, focus: Focus) -> Scores:
 
 
 def overview(
-    documents: Sequence[Document], codebase: Codebase, matches: Scores, focus: Focus, engine: Engine
+    documents: Sequence[Document], codebase: Codebase, matches: Scores, fraction: float, focus: Focus, engine: Engine
 ) -> Scores:
-    """The overview of these documents. The little that `matches` the task keeps a share."""
+    """The overview of these documents. The little that `matches` the task gets this fraction of the budget."""
+    matches = matches if fraction else Scores([])
     known = {each.document.source.id: each for each in matches.sections}
-    shares = [Share(best_first(matches.sections), _Reserved.matches)]
+    shares = [Share(best_first(matches.sections), fraction)]
     chosen = _chosen(documents, codebase, focus)
     sections = [known.get(each.source.id) or _read(each, focus, engine) for each in chosen]
     headings = [_headings(section) for section in sections]
@@ -95,12 +91,10 @@ def overview(
     rest = in_turn(map(_breadth_first, sections, headings))
     if codebase.files:
         manifest = [place for place in shape.manifest(codebase) if place[0].document.source.id not in known]
-        largest = shape.largest_files(codebase)[: 1 + focus.budget // _TOKENS_A_DOCUMENT]
-        entry_points = shape.entry_points(codebase, project_name(documents))
-        sizes = listing("the largest source files:", [each.document.source.id for each in largest[:_MOST_LARGE]])
-        shares += [Share(manifest, _Reserved.manifest), folders, Share([*sizes, *entry_points], _Reserved.entry_points)]
+        shares += [Share(manifest, _Reserved.manifest), folders]
+        shares.append(Share(shape.entry_points(codebase, project_name(documents)), _Reserved.entry_points))
         shares.append(Share(shape.most_used(codebase), _Reserved.definitions))
-        rest += in_turn(_by_weight(codebase.section(each)) for each in largest)
+        shares.append(Share(shape.largest_files(codebase), _Reserved.largest_files))
     else:
         shares += [folders, Share(in_turn(opening[:2] for opening in openings[1:]), _Reserved.other_openings)]
     shares += [Share(in_turn(headings), _Reserved.headings), Share(rest, 1.0)]
@@ -108,8 +102,12 @@ def overview(
     return with_note(Scores(list(in_order), shares, matches.further), focus)
 
 
+def _is_readme(document: Document) -> bool:
+    return document.source.id.rpartition("/")[2].lower().startswith("readme")
+
+
 def _readme(documents: Sequence[Document]) -> Document | None:
-    readmes = (each for each in documents if each.source.id.rpartition("/")[2].lower().startswith("readme"))
+    readmes = filter(_is_readme, documents)
     return min(readmes, key=lambda each: (each.source.id.count("/"), len(each.source.id)), default=None)
 
 
@@ -138,10 +136,13 @@ def _read(document: Document, focus: Focus, engine: Engine) -> DocumentSection:
 
 
 def _is_telling(section: DocumentSection, index: int) -> bool:
-    """False for a badge, a logo or a row of links, and for a line of a long example, which needs its closing fence."""
-    text = section.show(index).strip("[] \n")
-    is_markup = 4 * len(_LINK_OR_TAG.sub("", text).strip("[] \n")) <= len(text)
-    return not is_markup and all(need < index for need in section.reading.units[index].needs)
+    """False for a badge, a link, a README's licence, and a line of a long example, which needs its closing fence."""
+    unit, text, shown = section.reading.units[index], section.document.text, section.show(index).strip()
+    before = text[max(0, unit.start - SAMPLE) : unit.start]
+    is_link = before.rfind("<a ") > before.rfind("</a>") or not any(map(str.isalnum, _LINK_OR_TAG.sub("", shown)))
+    is_fence = shown.startswith("```") and "\n" not in shown
+    is_licence = _is_readme(section.document) and any("licen" in section.show(need).lower() for need in unit.needs)
+    return not (is_link or is_fence or is_licence) and all(need < index for need in unit.needs)
 
 
 def _by_weight(section: DocumentSection) -> list[Place]:
@@ -169,7 +170,8 @@ def _headings(section: DocumentSection) -> list[Place]:
         return []
     index_at = {unit.start: index for index, unit in reversed(list(enumerate(section.reading.units)))}
     found = [each for each in outline(section.document.text) if each.kind == "heading" and each.start in index_at]
-    return [(section, index_at[each.start]) for each in sorted(found, key=lambda each: each.level)]
+    indices = (index_at[each.start] for each in sorted(found, key=lambda each: each.level))
+    return [(section, index) for index in indices if _is_telling(section, index)]
 
 
 def _breadth_first(section: DocumentSection, headings: Sequence[Place]) -> list[Place]:

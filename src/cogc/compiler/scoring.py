@@ -1,11 +1,11 @@
 """What a compile should show, decided by what it was given and what matched: a change, the matches or an overview."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from cogc.compiler import relevance
 from cogc.compiler.classify import Document
-from cogc.compiler.overview import is_little, overview, project_name, subject_terms, with_note
+from cogc.compiler.overview import overview, project_name, subject_terms, with_note
 from cogc.compiler.pack import Share, cut_oversized
 from cogc.compiler.plugins import LEXICAL, Engine
 from cogc.compiler.relevance.passages import split
@@ -27,6 +27,8 @@ from cogc.text.words import terms
 _BESIDE_A_DIFF, _DIFF = 0.25, 0.65
 # Whether code matches the task is judged by this many of the best blocks.
 _SAMPLED = 50
+# So many of a task's terms in one passage or block are no coincidence.
+_STRONG = 2
 
 
 def score(
@@ -62,6 +64,12 @@ def score_everything(documents: Sequence[Document], focus: Focus, engine: Engine
     return Scores(relevance.score(documents, focus, engine, everything=True))
 
 
+def _strength(subject: set[str], found: Sequence[Collection[str]]) -> float:
+    """How well the best passage or block matches: 0 not at all, 1 or more strongly. `found` has each one's terms."""
+    most = max((len(subject.intersection(each)) for each in found), default=0)
+    return most / min(_STRONG, len(subject)) if most else 0.0
+
+
 def _is_given(document: Document, repository: Repository) -> bool:
     """Whether a document was named, piped in or passed as text, as opposed to found in a folder."""
     path = document.source.metadata.get("path")
@@ -78,21 +86,28 @@ def _read_diff(document: Document, focus: Focus, engine: Engine) -> DocumentSect
 
 
 def _score_code(documents: Sequence[Document], codebase: Codebase, focus: Focus, engine: Engine) -> Scores:
+    """The matches if they are strong, and else an overview, in which any weak matches get half of the budget.
+
+    They are strong if the task names something, if the best block's name has a term of its subject, or if one block
+    has several of those terms. In a report of several lines, one term that few files have will do.
+    """
     search = Search(codebase, focus, engine)
-    language = language_of(focus.query)
-    subject = subject_terms(language.terms(search.clues.text)) - set(terms(project_name(documents)))
-    if not (subject or search.names_something):
-        return overview(documents, codebase, Scores([]), focus, engine)
     matches = search.scores(documents)
-    if search.names_something or engine.ranker is not LEXICAL:
-        return matches
+    language = language_of(focus.query)
+    asked = set(language.terms(search.clues.text)) - set(terms(project_name(documents)))
+    subject = subject_terms(asked)
     best = best_first(matches.sections)[:_SAMPLED]
     texts = [" ".join([each.label, *map(each.show, each.with_needs([unit]))]) for each, unit in best]
-    found = Index(texts, language).counts(subject)
-    is_report = search.clues.text != search.clues.title
-    if (is_report and any(found)) or not is_little(subject, found) or subject.intersection(terms(search.best_name)):
+    in_name, *in_blocks = Index([search.best_name, *texts], language).counts(asked)
+    if search.names_something or subject.intersection(in_name) or (subject and engine.ranker is not LEXICAL):
         return matches
-    return overview(documents, codebase, matches if any(found) else Scores([]), focus, engine)
+    is_report = search.clues.text != search.clues.title
+    found = {term for each in in_blocks for term in subject.intersection(each)}
+    if is_report and any(search.ranking.holders[term] <= _STRONG for term in found):
+        return matches
+    # A word of request, such as "help" or "commit", may also be the name of what is asked about.
+    strength = max(_strength(subject, in_blocks), min(1, len(in_name)) / _STRONG)
+    return matches if strength >= 1 else overview(documents, codebase, matches, strength, focus, engine)
 
 
 def _score_documents(documents: Sequence[Document], codebase: Codebase, focus: Focus, engine: Engine) -> Scores:
@@ -102,17 +117,17 @@ def _score_documents(documents: Sequence[Document], codebase: Codebase, focus: F
     subject = subject_terms(found.query.terms)
     if len(documents) == 1 and subject <= set(terms(found.passages[0].title)):
         subject = set()
-    counts = found.chains.matches.counts
-    has_match = bool(subject) and (engine.ranker is not LEXICAL or any(map(subject.intersection, counts)))
+    strength = _strength(subject, found.chains.matches.counts)
+    has_match = strength > 0 or (bool(subject) and engine.ranker is not LEXICAL)
     matches = Scores(relevance.score_surveyed(found, focus, engine) if has_match else [])
     are_notes = len(found.passages) == len(documents) and not any("path" in each.source.metadata for each in documents)
     best = found.passages[found.chances.index(max(found.chances))]
     is_titled = bool(subject.intersection(found.query.language.terms(f"{best.document.source.id} {best.title}")))
     # A chat has no shape to show, and nor has a list of short notes.
     has_shape = not (are_notes or any(each.turn for each in found.passages))
-    if has_match and not (has_shape and engine.ranker is LEXICAL and is_little(subject, counts) and not is_titled):
+    if has_match and (strength >= 1 or is_titled or not has_shape or engine.ranker is not LEXICAL):
         return matches
     if has_shape:
-        return overview(documents, codebase, matches, focus, engine)
+        return overview(documents, codebase, matches, strength, focus, engine)
     everything = Scores(relevance.score(documents, Focus("", focus.budget, json_depth=focus.json_depth), engine))
     return with_note(everything, focus) if focus.query else everything

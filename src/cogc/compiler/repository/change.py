@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from cogc.compiler.pack import Share
-from cogc.compiler.repository.calls import call_site, in_turn, uses_note
+from cogc.compiler.repository.calls import call_site, in_turn, title, unused_note, uses_note
 from cogc.compiler.repository.codebase import Codebase, CodeSection, Symbol, Use
 from cogc.compiler.repository.files import Paths
-from cogc.compiler.sections import Place
+from cogc.compiler.sections import Place, listing
+from cogc.readers.code.blocks import Block
 from cogc.readers.code.definitions import guessed_names
 from cogc.readers.diff import Hunk
 
 # The uses of this many changed definitions are looked for.
-_MOST_FOLLOWED = 12
+_MOST_FOLLOWED = 30
 
 
 class _Reserved:
@@ -26,38 +28,44 @@ class _Reserved:
 
 def surroundings(hunks: Sequence[Hunk], codebase: Codebase) -> list[Share]:
     """The shares for the code around some hunks. What the hunks show themselves is not offered again."""
-    in_hunks: set[tuple[CodeSection, int]] = set()
     changed: Counter[Symbol] = Counter()
-    blocks: dict[Place, Symbol] = {}
+    blocks: dict[tuple[CodeSection, Block], Symbol] = {}
     located = list(_located(hunks, codebase))
-    for hunk, section, first in located:
-        in_hunks.update((section, first + row) for row in range(len(hunk.new)))
+    in_hunks = {(section, first + row) for hunk, section, first in located for row in range(len(hunk.new))}
     for hunk, section, first in located:
         code, rows = section.code, [first + row for row in hunk.changed]
         for block in code.blocks:
             count = sum(block.first <= row < block.stop and code.is_code[row] for row in rows)
             symbol = Symbol.at(section, block.owner)
-            if count and symbol.name and section.file.role == "source":
+            if count and symbol.name and symbol.role == "source":
                 changed[symbol] += count
-                if any((section, row) not in in_hunks for row in range(block.first, block.stop - 1)):
-                    blocks[section, block.unit] = symbol
+                blocks[section, block] = symbol
         # Whatever still uses a definition that is gone is now broken.
         for name in guessed_names("\n".join(hunk.removed), section.file.path):
             if section.file.role == "source" and name not in codebase.definers:
                 changed[Symbol(section, name)] += len(hunk.removed)
     # A function that is also declared elsewhere, as in a header, is followed once.
-    distinct: dict[tuple[str, str], Symbol] = {}
+    distinct: dict[str, Symbol] = {}
     for symbol, _ in changed.most_common():
-        is_class = symbol.outer_name == symbol.name or (symbol.place >= 0 and symbol.is_type)
-        distinct.setdefault(("" if is_class else symbol.outer_name, symbol.name), symbol)
-    followed = list(distinct.values())[:_MOST_FOLLOWED]
+        distinct.setdefault(title(symbol), symbol)
+    followed, others = list(distinct.values())[:_MOST_FOLLOWED], list(distinct)[_MOST_FOLLOWED:]
     callers, tests = ([codebase.uses(each, role) for each in followed] for role in ("source", "test"))
 
     def sites(uses: Sequence[Sequence[Use]]) -> list[Place]:
         return [call_site(use) for use in in_turn(uses) if (use.user.section, use.row) not in in_hunks]
 
+    def rest_of(section: CodeSection, block: Block) -> list[Place]:
+        """A block, or if the hunks show most of it, the runs of code that they do not."""
+        rows = range(block.first, block.stop)
+        runs = [list(run) for is_shown, run in groupby(rows, lambda row: (section, row) in in_hunks) if not is_shown]
+        if 2 * sum(map(len, runs)) > len(rows):
+            return [(section, block.unit)]
+        return [section.add_rows(run[0], run[-1] + 1) for run in runs if any(section.code.is_code[n] for n in run)]
+
     notes = [place for symbol, uses in zip(followed, callers, strict=True) for place in uses_note(symbol, uses)]
-    functions = sorted(blocks, key=lambda place: -changed[blocks[place]])
+    notes += unused_note([symbol for symbol, uses in zip(followed, callers, strict=True) if not uses])
+    notes += listing("also changed, with no search for their uses:", others)
+    functions = [place for each in sorted(blocks, key=lambda each: -changed[blocks[each]]) for place in rest_of(*each)]
     calling = sites(callers)
     return [
         Share(notes, _Reserved.notes),

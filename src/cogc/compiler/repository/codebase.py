@@ -7,6 +7,7 @@ also names its class or its module, and a method of such a name only if it is ca
 import functools
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from cogc.compiler.classify import Document
@@ -39,11 +40,11 @@ class CodeSection(DocumentSection):
         super().__init__(file.document, code, [0.0] * len(code.units))
         self.file, self.code = file, code
 
-    def lines_around(self, row: int) -> Place:
-        """A new unit of a row and the one after it, under the signatures that enclose them."""
-        code, owner = self.code, self.code.owner_of(row)
-        stop = code.definitions[owner].stop if owner >= 0 else len(code.lines)
-        code.rows.add(row, min(row + 2, stop), 0.0, (code.signatures[owner],) if owner >= 0 else ())
+    def add_rows(self, first: int, stop: int) -> Place:
+        """A new unit of these rows, as far as the definition that they start in goes, under its signature."""
+        code, owner = self.code, self.code.owner_of(first)
+        end = code.definitions[owner].stop if owner >= 0 else len(code.lines)
+        code.rows.add(first, min(stop, end), 0.0, (code.signatures[owner],) if owner >= 0 else ())
         code.units.append(code.rows.units.pop())
         self.worths.append(0.0)
         return self, len(code.units) - 1
@@ -79,6 +80,26 @@ class Symbol(NamedTuple):
         code = self.section.code
         opening = code.lines[code.definitions[self.place].body - 1]
         return self.name[:1].isupper() and (self.place in code.members or "(" not in opening or "class " in opening)
+
+    @property
+    def holders(self) -> list["Symbol"]:
+        """The definitions that it is inside, the innermost first."""
+        code = self.section.code
+        if self.place < 0 or (place := code.parents[self.place]) < 0:
+            return []
+        parent = Symbol(self.section, code.name_of(place), place)
+        return [parent, *parent.holders]
+
+    @property
+    def scope(self) -> range:
+        """The rows of the function that it is local to. Empty if it is not local."""
+        code, functions = self.section.code, (each for each in self.holders[:1] if each.name and not each.is_type)
+        return next((each.rows for each in functions if "(" in code.lines[each.rows.start]), range(0))
+
+    @property
+    def role(self) -> Role:
+        """Its file's role, unless it is in a module of tests, which in Rust stands in the file that it tests."""
+        return "test" if any(each.name == "tests" for each in self.holders) else self.section.file.role
 
     @property
     def signature(self) -> Place:
@@ -125,20 +146,23 @@ class Codebase:
         return found
 
     def uses(self, symbol: Symbol, role: Role) -> list[Use]:
-        """The first use of a symbol in each other definition, in the files of a role that are nearest to its own."""
+        """The first use of a symbol in each other definition, in the code of a role that is nearest to its own."""
         name, home = symbol.name, symbol.section.file
-        if not name.rstrip("?!").isidentifier():
+        if not name.strip("#?!").isidentifier():
             return []
         word = re.compile(rf"{re.escape(name)}(?<!\w{re.escape(name)})(?!\w)")
-        files = [each for each in self.programs if each.role == role and word.search(each.document.text)]
+        files = [each for each in self.programs if each is home or each.role == role]
+        files = [each for each in files if word.search(each.document.text)]
         files = [each for each in files if self.can_see(each, home, name, symbol.outer_name)]
         files.sort(key=lambda each: (each is not home, each.folder != home.folder, home.stem not in each.path))
         found: dict[tuple[CodeSection, str, str], Use] = {}
-        for section in map(self.section, files[:_MOST_SEARCHED]):
+        scope = symbol.scope
+        for section in [symbol.section] if scope else map(self.section, files[:_MOST_SEARCHED]):
             for row, line in enumerate(section.code.lines):
-                if name in line and (match := word.search(line)) and section.code.is_code[row]:
+                if name in line and (not scope or row in scope) and section.code.is_code[row]:
                     user = Symbol.at(section, section.code.owner_of(row))
-                    if self._is_use(symbol, user, row, match.start()):
+                    columns = (match.start() for match in islice(word.finditer(line), _MOST_NAMESAKES))
+                    if user.role == role and any(self._is_use(symbol, user, row, each) for each in columns):
                         found.setdefault((section, user.outer_name, user.name), Use(user, row))
         return list(found.values())
 
@@ -193,8 +217,14 @@ class Codebase:
         # Outside any definition a name may be imported, or declared after its type.
         is_declared = user.place < 0 and (not is_call or line[:column].rstrip("*) ")[-1:].isalnum())
         is_comment = " // " in line[:column] or " # " in line[:column]
-        if is_inside or is_declared or is_comment or (is_signature and user.name == name):
+        is_parameter = (
+            is_signature and name[0].islower() and line[column + len(name) :].startswith((":", ",", ")", "="))
+        )
+        if is_inside or is_declared or is_comment or is_parameter or (is_signature and user.name == name):
             return False
+        if name[0] == "#":
+            # A private member in JavaScript.
+            return user.section is symbol.section
         if outer in ("", name) or (name[0].isupper() and not is_call) or self._is_distinct(name):
             return is_call or is_compound(name) or name[0].isupper()
         if not (receiver := _RECEIVER.search(line, max(0, column - _LONGEST_RECEIVER), column)):
@@ -204,7 +234,10 @@ class Codebase:
             return user.outer_name == outer or (user.section is symbol.section and is_call)
         if is_compound(name) and len(self.definers.get(name, ())) <= _MOST_NAMESAKES:
             return is_call
-        return is_call and _is_named_after(called_on, outer.lower())
+        # In a chain of calls the receiver has no name, and its class is most often made in the same function.
+        is_chained = not called_on or ")" in receiver[0]
+        is_made_here = is_chained and any(outer in code.lines[each] for each in user.rows)
+        return is_call and (is_made_here or _is_named_after(called_on, outer.lower()))
 
     def _is_distinct(self, name: str) -> bool:
         return is_compound(name) and len(self.definers.get(name, ())) <= 1

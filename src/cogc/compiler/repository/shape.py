@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cogc.compiler.repository.calls import in_turn
-from cogc.compiler.repository.codebase import Codebase, Symbol
+from cogc.compiler.repository.codebase import Codebase, CodeSection, Symbol
 from cogc.compiler.repository.files import File
 from cogc.compiler.repository.index import identifiers
 from cogc.compiler.sections import DocumentSection, Item, Place, listing
@@ -25,7 +25,7 @@ _LISTS = ("bin", "members", "modules", "scripts", "dependencies", "require")
 _KEY = re.compile(r"[\W]*+(?:\w++\.)*+(\w++)")
 _ENTRY_NAMES = ("main", "__main__", "cli", "index", "lib", "app", "server", "__init__")
 # So many of each are shown: items of a manifest's list, entry points, definitions of one file, and used definitions.
-_ITEMS, _ENTRY_POINTS, _OF_A_FILE, _MOST_USED = 6, 4, 3, 30
+_ITEMS, _ENTRY_POINTS, _OF_A_FILE, _MOST_USED = 6, 4, 3, 16
 # A name that more files define is a convention, such as `new`, and not one thing.
 _NAMESAKES = 2
 
@@ -66,29 +66,44 @@ def entry_points(codebase: Codebase, project: str) -> list[Item]:
         return file.path.count("/") - (name in (project, "main")), names.index(name) if name in names else len(names)
 
     files = sorted((file for file in sources if rank(file)[1] < len(names)), key=rank)[:_ENTRY_POINTS]
-    signatures = []
-    for section in map(codebase.section, files):
-        symbols = [Symbol.at(section, place) for place in section.code.members.get(-1, ())]
-        public = [each for each in symbols if each.name and not each.name.startswith(("_", "test"))]
-        public.sort(key=lambda each: (each.name != "main", -len(each.rows)))
-        signatures.append([each.signature for each in public[:_OF_A_FILE]])
-    return [*listing("likely entry points:", [file.document.source.id for file in files]), *in_turn(signatures)]
+    signatures = in_turn(_outline(codebase.section(file))[:_OF_A_FILE] for file in files)
+    return [*listing("likely entry points:", [file.document.source.id for file in files]), *signatures]
 
 
-def largest_files(codebase: Codebase) -> list[File]:
-    """The programs, source code first and then by size."""
-    return sorted(codebase.programs, key=lambda file: (file.role != "source", -len(file.document.text)))
+def largest_files(codebase: Codebase) -> list[Item]:
+    """A note of the largest source files, and their signatures."""
+    sources = [file for file in codebase.programs if file.role == "source"] or codebase.programs
+    files = sorted(sources, key=lambda file: -len(file.document.text))[:_ITEMS]
+    signatures = in_turn(_outline(codebase.section(file)) for file in files)
+    return [*listing("the largest source files:", [file.document.source.id for file in files]), *signatures]
+
+
+def _outline(section: CodeSection) -> list[Place]:
+    """The signatures of a file's public definitions: `main`, and then the longest first."""
+    symbols = [Symbol.at(section, place) for place in range(len(section.code.definitions))]
+    public = [each for each in symbols if _is_public(each) and each.role == section.file.role]
+    return [each.signature for each in sorted(public, key=lambda each: (each.name != "main", -len(each.rows)))]
+
+
+def _is_public(symbol: Symbol) -> bool:
+    opening = symbol.section.code.lines[symbol.section.code.definitions[symbol.place].first]
+    is_unexported = opening.startswith(("func ", "type ")) and symbol.name[:1].islower() and symbol.name != "main"
+    is_private = opening.startswith("static ") or opening.lstrip().startswith("private ")
+    return symbol.name[:1].isalpha() and not (is_unexported or is_private or symbol.scope or symbol.name == "tests")
 
 
 def most_used(codebase: Codebase) -> list[Item]:
-    """A note of the types and top-level functions that the most other source files name, and their signatures."""
+    """A note of the public types and top-level functions that the most other files name, and their signatures.
+
+    Tests and examples count too, since they use what the project's users do.
+    """
     homes = {
         name: max(files, key=lambda file: len(file.document.text))
         for name, files in codebase.definers.items()
         if len(files) <= _NAMESAKES
     }
     counts: Counter[str] = Counter()
-    for file in (each for each in codebase.programs if each.role == "source"):
+    for file in (each for each in codebase.programs if each.role in ("source", "test", "example")):
         lines = file.document.text.split("\n")
         text = "\n".join(line for line in lines if not line.lstrip().startswith(COMMENT_OPENINGS))
         for name in sorted(identifiers(text) & homes.keys()):
@@ -104,7 +119,7 @@ def most_used(codebase: Codebase) -> list[Item]:
         code = section.code
         places = (n for n, each in enumerate(code.definitions) if each.name == name and each.stop > each.body)
         place = next((n for n in places if not code.outer_name(n) or (n in code.members and name[0].isupper())), None)
-        if place is not None and sum(each.section is section for each in symbols) < _OF_A_FILE:
-            symbols.append(Symbol.at(section, place))
+        if place is not None and _is_public(symbol := Symbol.at(section, place)):
+            symbols.append(symbol)
     note = listing("the most used definitions:", [each.name for each in symbols])
     return [*note, *(each.signature for each in symbols)]

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec.structs import replace
 
 from cogc.readers.code import recognise
 from cogc.text.strings import word_set
@@ -75,8 +76,12 @@ def definitions(lines: list[str], language: str | None) -> list[Definition]:
     """In source order, with their decorators. Two of them are either apart, or one is within the other's body."""
     found, broken = _by_grammar(lines, language) if language else ([], True)
     if broken:
-        # A view that starts inside a string or a block can hide everything from the grammar.
-        found = max(found, list(_by_indentation(lines)), key=len)
+        # A view that starts inside a string or a block can hide everything from the grammar. Its names are better.
+        # In C a label for `goto` stands at the margin, and would end its function.
+        kept = ["" if language in ("c", "cpp") and _is_label(line) else line for line in lines]
+        names = {each.first: each.name for each in found}
+        guessed = [replace(each, name=names.get(each.first) or each.name) for each in _by_indentation(kept)]
+        found = max(found, guessed, key=len)
     nested: list[Definition] = []
     around: list[Definition] = []
     for each in sorted(found):
@@ -92,6 +97,11 @@ def definitions(lines: list[str], language: str | None) -> list[Definition]:
         nested.append(Definition(first, body, stop, _past_macro(each.name, lines[each.first])))
         around.append(nested[-1])
     return nested
+
+
+def _is_label(line: str) -> bool:
+    name, colon, rest = line.partition(":")
+    return name.isidentifier() and bool(colon) and not rest.strip()
 
 
 def _past_macro(name: str, line: str) -> str:
