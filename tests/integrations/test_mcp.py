@@ -67,7 +67,7 @@ def test_the_official_client_lists_and_calls_every_tool_over_stdio(project, coun
     assert said["expand"] == text_of(service_lines(302)[299:])
     assert json.loads(said["handoff"])["must_do"][0]["file"] == "loans/service.py"
     assert "Always use pnpm." in said["memory_search"] and "Always use pnpm." in said["memory_dream"]
-    assert re.search(r"proposals +1", said["memory_status"])
+    assert re.search(r"waiting +1", said["memory_status"])
 
 
 def test_a_proposal_is_not_memory_until_a_person_approves_it(call):

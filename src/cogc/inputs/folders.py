@@ -77,7 +77,7 @@ def read_sources(
     `warn` gets a line for each reason to skip files. `note`, by default `warn`, hears of encodings and masked secrets.
     """
     paths, note = list(paths), note or warn
-    named = set(map(os.path.realpath, paths))
+    named = {os.path.realpath(path).replace(os.sep, "/") for path in paths}
     sources: list[Source] = []
     skipped: dict[Reason, list[str]] = {}
     encoded: dict[str, list[str]] = {}
@@ -102,10 +102,10 @@ def read_sources(
         for source in found:
             if real in named and not named_by_model:
                 sources.append(source)
-            elif is_secret_file(place_of(real), source.text):
+            elif is_secret_file(real, source.text):
                 skip(place, _SECRET_FROM_MODEL if named_by_model else _SECRET)
             else:
-                text, count = mask_secrets(place_of(real).removeprefix(top), source.text)
+                text, count = mask_secrets(real.removeprefix(top), source.text)
                 sources.append(replace(source, text=text))
                 if count:
                     masks[place] = masks.get(place, 0) + count
@@ -147,7 +147,7 @@ def _files(paths: Iterable[str], limits: Limits, skip: Skip, globs: Globs | None
         for path, real in _walk(given, limits, skip, globs) if is_folder else [(given, os.path.realpath(given))]:
             if real not in seen:
                 seen.add(real)
-                yield path, real, top
+                yield path, real.replace(os.sep, "/"), top
 
 
 def _document_sources(data: bytes, place: str, limits: Limits, skip: Skip | None) -> list[Source]:
