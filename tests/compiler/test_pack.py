@@ -24,7 +24,7 @@ def part(name, score, sizes):
 
 
 def all_of(section):
-    return [(section, index) for index in range(len(section.worths))]
+    return [(section, index) for index in range(len(section.scores))]
 
 
 def packed(sections, budget, *shares):

@@ -43,7 +43,7 @@ class Draft:
         shown, spans = self.choice.shown(), dict[str, list[Span]]()
         for each in self.scored:
             for index, unit in enumerate(each.reading.units):
-                if each.worths[index] > 0 and index not in shown.get(each, ()):
+                if each.scores[index] > 0 and index not in shown.get(each, ()):
                     spans.setdefault(each.document.source.id, []).append((unit.start, unit.end))
         return spans
 
@@ -102,7 +102,7 @@ def _protected_facts(documents: Sequence[Document]) -> Iterator[Fact]:
 
 def _omissions(draft: Draft, documents: Sequence[Document]) -> Iterator[Omission]:
     spans, procedure = draft.choice.shown_spans(documents), draft.frame.procedure
-    relevant = {each.document.source.id for each in draft.scored if any(each.worths)}
+    relevant = {each.document.source.id for each in draft.scored if any(each.scores)}
     repeated = set(draft.folded)
     for each in documents:
         name = each.source.id
@@ -130,7 +130,7 @@ def _receipt(
 ) -> Receipt:
     request, profile, count = draft.frame.request, draft.frame.profile, engine.tokenizer.count
     units = {each.source.id: max(1, len(each.rules)) for each in documents}
-    units |= {each.document.source.id: max(1, len(each.worths)) for each in draft.scored}
+    units |= {each.document.source.id: max(1, len(each.scores)) for each in draft.scored}
     own = [request.goal, request.task, request.next_action, *request.success_conditions, *request.stop_conditions]
     counted = repository.track(documents, "Counting") if repository.counts_tokens else ()
     before = sum(map(count, own)) + sum(

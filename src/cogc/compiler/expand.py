@@ -23,8 +23,8 @@ _LINES = re.compile(r"\s*(\d+)\s*(?:[-–:]\s*(\d+)\s*)?")
 _SEARCH_BUDGET = 2000
 # The tokens of a page, for a reader who gave no budget.
 PAGE = 4000
-# A search of many sources shows this many at most, and gives each at least this much room.
-_MOST_HITS, _LEAST_ROOM = 8, 120
+# A search of many sources shows this many at most, and gives each at least this many tokens.
+_MOST_HITS, _LEAST_TOKENS = 8, 120
 _PREVIEW = 60
 _MORE = "[cogc: more with expand"
 _NO_MATCH = "[cogc: nothing in {} matches]"
@@ -182,14 +182,14 @@ def _search_repository(sources: tuple[Source, ...], name: str, query: str, budge
 def _search_many(sources: tuple[Source, ...], name: str, query: str, budget: int, engine: Engine) -> str:
     scores = engine.ranker.rank(query, [f"{source.id}\n{source.text}" for source in sources])
     hits = sorted((n for n, score in enumerate(scores) if score > 0), key=lambda n: -scores[n])
-    hits = hits[: max(1, min(_MOST_HITS, budget // _LEAST_ROOM))]
+    hits = hits[: max(1, min(_MOST_HITS, budget // _LEAST_TOKENS))]
     found = ""
     for place, source in enumerate(sources[n] for n in hits):
         label = f"{found}[{source.id}]\n"
-        room = (budget - engine.tokenizer.count(label) - 4) // min(2, len(hits) - place)
-        if room < _LEAST_ROOM // 3 and found:
+        quota = (budget - engine.tokenizer.count(label) - 4) // min(2, len(hits) - place)
+        if quota < _LEAST_TOKENS // 3 and found:
             break
-        shown = _search(source, f"{name}/{source.id}", query, room, engine)
+        shown = _search(source, f"{name}/{source.id}", query, quota, engine)
         longer = f"{label}{quote(shown) if shown is source.text else shown}\n"
         if engine.tokenizer.count(longer) <= budget:
             found = longer

@@ -58,7 +58,7 @@ class Frame:
     request: Request
     profile: Profile
     procedure: Procedure | None = None
-    # Whether there is room to say the task twice. If not, a weak reader gets it at the end alone.
+    # Whether the budget allows saying the task twice. If not, a weak reader gets it at the end alone.
     restates: bool = False
 
     @property
@@ -109,9 +109,11 @@ class PackageLayout:
     # A gap in prose is one token. It is charged more, since unbroken runs read better.
     gap_cost = 2
 
-    def __init__(self, frame: Frame, documents: Sequence[Document], handle: str, *, roomy: bool, lean: bool) -> None:
-        self.frame, self.documents, self.handle, self.roomy = frame, documents, handle, roomy
-        self.lean = lean
+    def __init__(
+        self, frame: Frame, documents: Sequence[Document], handle: str, *, is_verbose: bool, is_terse: bool
+    ) -> None:
+        self.frame, self.documents, self.handle, self.is_verbose = frame, documents, handle, is_verbose
+        self.is_terse = is_terse
         self.ids = label_names(frame.request)
         self.protected = protected_blocks(documents, self.ids)
         # The files to list at the end if they are not shown, best first, and how many of them.
@@ -145,11 +147,11 @@ class PackageLayout:
         """One line, however many sources are absent. For large sources it offers only what gives a bounded result."""
         handle, what = self.handle, counted(absent, "more source") if absent else "the gaps"
         if self._is_large:
-            lines = f", or {handle}/ID:A-B for lines" if self.roomy or self.further else ""
+            lines = f", or {handle}/ID:A-B for lines" if self.is_verbose or self.further else ""
             return f"[cogc: expand {handle} with a query for {what}{lines}]"
-        if self.lean:
+        if self.is_terse:
             return f"[cogc: expand {handle}]"
-        how = f"; {handle}/ID for one source, {handle}/ID:A-B for lines" if self.roomy else ""
+        how = f"; {handle}/ID for one source, {handle}/ID:A-B for lines" if self.is_verbose else ""
         return f"[cogc: expand {handle} for {what}{how}]"
 
     def _excerpt(self, section: DocumentSection, kept: Sequence[int]) -> str:
@@ -220,24 +222,24 @@ def excerpt(document: Document, body: str, ids: Collection[str]) -> str:
     return document.label + space + _quote_labels(body, ids)
 
 
-def _verbatim(lead: str, text: str, ids: Collection[str]) -> str:
-    """Protected text after its lead. It may not change, so if a line of it could pass for cogc's, it is fenced."""
+def _verbatim(prefix: str, text: str, ids: Collection[str]) -> str:
+    """Protected text after its prefix. It may not change, so if a line of it could pass for cogc's, it is fenced."""
     # After a label, the text's first line no longer opens a line.
-    lines = f"-{text}" if lead else f"\n{text}"
+    lines = f"-{text}" if prefix else f"\n{text}"
     if quote(lines) == lines == _quote_labels(lines, ids):
-        return lead + text
+        return prefix + text
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{lead}quoted in full:\n{fence}\n{text}\n{fence}"
+    return f"{prefix}quoted in full:\n{fence}\n{text}\n{fence}"
 
 
 def protected_blocks(documents: Iterable[Document], ids: Collection[str], *, labelled: bool = True) -> list[Block]:
     blocks = []
     for document in (each for each in documents if each.level.protected or each.rules):
-        lead = f"{document.label} " if labelled else ""
+        prefix = f"{document.label} " if labelled else ""
         if document.level.protected:
-            blocks.append((heading_of(document), _verbatim(lead, document.text, ids)))
+            blocks.append((heading_of(document), _verbatim(prefix, document.text, ids)))
         else:
-            blocks.append((CONSTRAINTS, _verbatim(lead, _rules(document), ids)))
+            blocks.append((CONSTRAINTS, _verbatim(prefix, _rules(document), ids)))
     return blocks
 
 

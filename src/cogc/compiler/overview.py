@@ -156,7 +156,7 @@ def _opening(section: DocumentSection, first: int, size: float) -> list[Place]:
     if not section.reading.flowing:
         return _by_weight(section)
     places: list[Place] = []
-    for index in range(first, len(section.worths)):
+    for index in range(first, len(section.scores)):
         if _is_telling(section, index):
             if (size := size - len(section.show(index))) < 0 and len(places) > 1:
                 break
@@ -179,7 +179,7 @@ def _breadth_first(section: DocumentSection, headings: Sequence[Place]) -> list[
     if not section.reading.flowing:
         return _by_weight(section)
     starts, depth, depths = {index for _, index in headings}, 0, {}
-    for index in range(len(section.worths)):
+    for index in range(len(section.scores)):
         if index in starts:
             depth = 0
         elif _is_telling(section, index):

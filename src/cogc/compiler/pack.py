@@ -17,7 +17,7 @@ from cogc.text.tokens import Tokenizer, fits
 _SHORTLIST_DEPTH, _SHORTLIST_MARGIN = 5, 500
 # A token's length in characters: on average, and at most over a whole unit.
 CHARACTERS_A_TOKEN, _LONGEST_TOKEN = 4, 8
-# Added to a unit's length when units are ranked by worth for length, since each also costs a marker or a line end.
+# Added to a unit's length when units are ranked by score per character, since each also costs a marker or a line end.
 _UNIT_OVERHEAD = 20
 _LONGEST_PIECE = 400
 # Part of a sentence can say the opposite of the whole, so prose is cut only when it is far longer than a sentence.
@@ -33,14 +33,14 @@ class Section:
     """A reading, and each unit's score. A unit that scores 0 is shown only if it is needed, required or reserved."""
 
     reading: Reading
-    worths: list[float]
+    scores: list[float]
     # Shown once if any unit is, such as a source's id or a turn's speaker.
     label: str = ""
     # Shown once for all the sections that have it.
     heading: str = ""
     # The units that are shown whatever the budget.
     required: Collection[int] = ()
-    # For a unit, the things that it shows, such as exact values. Each adds its worth only the first time.
+    # For a unit, the things that it shows, such as exact values. Each adds its score only the first time.
     covers: Mapping[int, tuple[tuple[Hashable, float], ...]] = field(default_factory=dict)
 
     def show(self, index: int) -> str:
@@ -153,22 +153,22 @@ def _within_reach(units: Iterable[tuple[Section, int]], tokens: int) -> Iterator
 
 
 def shortlist(sections: Sequence[Section], budget: int, depth: int = _SHORTLIST_DEPTH) -> Kept:
-    """The units with the most worth for their length, whichever section they are in: `depth` budgets' worth."""
+    """The units with the best score for their length, of any section: enough to fill the budget `depth` times."""
     rated = []
     for number, section in enumerate(sections):
-        for index, (unit, worth) in enumerate(zip(section.reading.units, section.worths, strict=True)):
+        for index, (unit, score) in enumerate(zip(section.reading.units, section.scores, strict=True)):
             size = unit.end - unit.start if unit.shown is None else len(unit.shown)
-            if worth > 0 and size <= _LONGEST_TOKEN * budget:
-                rated.append((-worth / (size + _UNIT_OVERHEAD), number, index, size, unit.key))
-    room, repeats = CHARACTERS_A_TOKEN * (depth * budget + _SHORTLIST_MARGIN), budget // 2
+            if score > 0 and size <= _LONGEST_TOKEN * budget:
+                rated.append((-score / (size + _UNIT_OVERHEAD), number, index, size, unit.key))
+    characters, repeats = CHARACTERS_A_TOKEN * (depth * budget + _SHORTLIST_MARGIN), budget // 2
     listed: list[list[int]] = [[] for _ in sections]
     seen = set()
     for _, number, index, size, key in sorted(rated):
-        if room <= 0:
+        if characters <= 0:
             break
         if key is None or (number, key) not in seen:
             seen.add((number, key))
-            room -= min(size, budget)
+            characters -= min(size, budget)
         # A unit that repeats another adds little, so it must not push a new one off the list.
         elif (repeats := repeats - 1) < 0:
             continue
@@ -176,15 +176,17 @@ def shortlist(sections: Sequence[Section], budget: int, depth: int = _SHORTLIST_
     return {section: sorted(indices) for section, indices in zip(sections, listed, strict=True) if indices}
 
 
-def cut_oversized(reading: Reading, room: int, tokenizer: Tokenizer) -> None:
+def cut_oversized(reading: Reading, budget: int, tokenizer: Tokenizer) -> None:
     """Offer in pieces each unit that could never fit. The pieces are added at the end, so indices stay valid."""
-    for unit in [each for each in reading.units if each.end - each.start > room // 3]:
+    for unit in [each for each in reading.units if each.end - each.start > budget // 3]:
         # Thai marks no end of a sentence, so there a unit may hold several.
         is_sentence = (
             reading.flowing and unit.end - unit.start <= _LONGEST_SENTENCE and not is_unbroken(reading.show(unit))
         )
-        if not is_sentence and not fits(reading.show(unit), room, tokenizer):
-            reading.units += reading.pieces(unit, max(8, min(_LONGEST_PIECE, room if reading.flowing else room // 2)))
+        if not is_sentence and not fits(reading.show(unit), budget, tokenizer):
+            reading.units += reading.pieces(
+                unit, max(8, min(_LONGEST_PIECE, budget if reading.flowing else budget // 2))
+            )
 
 
 class _Menu:
@@ -207,7 +209,7 @@ class _Menu:
             unit = reading.units[index]
             needs = (*(number[need] for need in unit.needs), *titles)
             cost = self.count(reading.show(unit)) + (not reading.flowing)
-            self._units[self._new(Candidate(cost, section.worths[index], needs, unit.key))] = section, index
+            self._units[self._new(Candidate(cost, section.scores[index], needs, unit.key))] = section, index
             self.candidates[-1].covers = section.covers.get(index, ())
         self.required += [number[index] for index in section.required]
         self._join_neighbours(reading, number)

@@ -20,7 +20,7 @@ class Fact(msgspec.Struct, frozen=True):
         criticality: Its class, `C0` to `C5`.
         source_refs: The id of its source, then those of other sources that say the same.
         metadata: The source's metadata.
-        score: What it was worth for the task.
+        score: Its score for the task.
         spans: Its character offsets in its source.
     """
 

@@ -32,8 +32,8 @@ _EXTRA_SHARE = 0.05
 _RESTATED_SHARE = 0.02
 # The tokens that the closing line takes when it says how to ask for a part, and when it only counts what is left out.
 _HOW_TO_EXPAND, _WHAT_TO_EXPAND = 40, 16
-# One further file is listed for each so many tokens of room. Its line takes about 20.
-_ROOM_A_FURTHER_FILE = 350
+# One further file is listed for each so many tokens of the budget. Its line takes about 20.
+_TOKENS_A_FURTHER_FILE = 350
 # The shortlisted sentences are compared with each other, which is slow, so a package's list is a short one.
 _SHORTLIST_DEPTH = 2
 # A warning names this many files.
@@ -97,12 +97,12 @@ def _fitted(
     tokenizer = engine.tokenizer
     extra = _EXTRA_SHARE * budget
     page = PackageLayout(
-        Frame(request, profile), documents, handle, roomy=extra >= _HOW_TO_EXPAND, lean=extra < _WHAT_TO_EXPAND
+        Frame(request, profile), documents, handle, is_verbose=extra >= _HOW_TO_EXPAND, is_terse=extra < _WHAT_TO_EXPAND
     )
     page.frame = _fullest_frame(page, budget, tokenizer)
-    room = max(budget - tokenizer.count(page.bare(page.frame)), 0)
-    scores = _scored(page.frame, documents, room, engine, repository)
-    sections, page.further, page.most_further = scores.sections, scores.further, room // _ROOM_A_FURTHER_FILE
+    free = max(budget - tokenizer.count(page.bare(page.frame)), 0)
+    scores = _scored(page.frame, documents, free, engine, repository)
+    sections, page.further, page.most_further = scores.sections, scores.further, free // _TOKENS_A_FURTHER_FILE
     page.heading = layout.OUTLINE if scores.is_overview else layout.FACTS
     protected = _protected_sentences(documents)
     offered = shortlist(sections, budget - tokenizer.count(page.render({})), _SHORTLIST_DEPTH)
@@ -131,7 +131,7 @@ def _with_conflicts(offered: Kept, conflicts: Sequence[Sequence[Place]], page: P
         listed[ConflictSection(sides, ProseReading(text, [Unit(0, len(text))]))] = [0]
     disputed = {place for sides in conflicts for place in sides}
     for each, indices in offered.items():
-        listed[each] = [index for index in indices if each.worths[index] > 0 and (each, index) not in disputed]
+        listed[each] = [index for index in indices if each.scores[index] > 0 and (each, index) not in disputed]
     return listed
 
 
@@ -147,8 +147,8 @@ def _leaner(draft: Draft, page: PackageLayout, budget: int, tokenizer: Tokenizer
     return draft
 
 
-def _scored(frame: Frame, documents: Sequence[Document], room: int, engine: Engine, repository: Repository) -> Scores:
-    """The documents that compete for the room, with what each unit is worth."""
+def _scored(frame: Frame, documents: Sequence[Document], free: int, engine: Engine, repository: Repository) -> Scores:
+    """The documents that compete for the budget, with a score for each unit."""
     request = frame.request
     replaced = set(frame.procedure.source_refs if frame.procedure else ())
     open_to_choice = [
@@ -157,20 +157,20 @@ def _scored(frame: Frame, documents: Sequence[Document], room: int, engine: Engi
         if not each.level.protected and each.level is not Criticality.C5 and not replaced.issuperset(each.ids)
     ]
     query = "\n".join(filter(None, (request.task, request.next_action, request.goal)))
-    focus = Focus(query, max(room, 1), json_depth=engine.json_depth)
+    focus = Focus(query, max(free, 1), json_depth=engine.json_depth)
     if request.policy == DEFAULT_POLICY:
         scores = score(open_to_choice, focus, engine, repository, [each for each in documents if each.level.protected])
     else:
         scores = score_everything(open_to_choice, focus, engine, repository)
-        facts = [each.fact(index) for each in scores.sections for index in range(len(each.worths))]
-        worths = iter(apply_policy(request.policy, request.task, facts))
+        facts = [each.fact(index) for each in scores.sections for index in range(len(each.scores))]
+        revised = iter(apply_policy(request.policy, request.task, facts))
         for each in scores.sections:
-            each.worths = [next(worths) for _ in each.worths]
+            each.scores = [next(revised) for _ in each.scores]
     # A rule is shown with the protected text, so not again here.
     for each in (each for each in scores.sections if each.document.rules):
         for index, unit in enumerate(each.reading.units):
             if any(start <= unit.start + 4 and unit.end <= end for start, end in each.document.rules):
-                each.worths[index] = 0.0
+                each.scores[index] = 0.0
     return scores
 
 

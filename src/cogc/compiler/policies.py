@@ -1,4 +1,4 @@
-"""Policies of a user's own. One changes what each fact is worth; the budget, protection and gate still hold."""
+"""Policies of a user's own. One changes the score of each fact; the budget, protection and gate still hold."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,7 +16,7 @@ def register_policy(name: str, policy: Policy) -> None:
 
     Args:
         name: The name that selects it.
-        policy: A function of the task and the facts. It returns a worth for each fact, and 0 leaves that one out.
+        policy: A function of the task and the facts. It returns a score for each fact, and 0 leaves that one out.
 
     Raises:
         InputError: The name is that of the built-in policy.
@@ -38,7 +38,7 @@ def check_policy(name: str) -> None:
 
 
 def apply_policy(name: str, task: str, facts: Sequence[Fact]) -> list[float]:
-    worths = [float(worth) for worth in _POLICIES[name](task, facts)]
-    if len(worths) != len(facts) or not all(map(math.isfinite, worths)):
+    scores = [float(score) for score in _POLICIES[name](task, facts)]
+    if len(scores) != len(facts) or not all(map(math.isfinite, scores)):
         raise InputError(f"policy {name!r} must return one finite number for each of the {len(facts)} facts")
-    return worths
+    return scores

@@ -51,7 +51,7 @@ def pack_run(section: Section, layout: Layout, handle: str, budget: int, tokeniz
     reading, lines = section.reading, Lines(section.reading.text)
     if (outline_budget := max(int(_OUTLINE * budget), _SMALLEST_OUTLINE)) * (1 + _OUTLINE) > budget:
         return None
-    gains = [worth - unit.weight for unit, worth in zip(reading.units, section.worths, strict=True)]
+    gains = [score - unit.weight for unit, score in zip(reading.units, section.scores, strict=True)]
     anchor = lines.at(reading.units[gains.index(max(gains))].start) if any(gains) else 0
     # A run starts where a unit does, so not in the middle of a function.
     openings = sorted({0, *(lines.at(unit.start) for unit in reading.units)})

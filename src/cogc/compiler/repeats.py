@@ -33,7 +33,7 @@ class _Claim(NamedTuple):
 
 def settle(offered: Kept, protected: Sequence[DocumentSection]) -> list[list[Place]]:
     """Fold each near duplicate into its best wording, and return the groups of units that conflict."""
-    places = [(each, index) for each in protected for index in range(len(each.worths))]
+    places = [(each, index) for each in protected for index in range(len(each.scores))]
     for each, indices in offered.items():
         if isinstance(each, DocumentSection) and _is_text(each):
             places += [(each, index) for index in indices]
@@ -45,7 +45,7 @@ def settle(offered: Kept, protected: Sequence[DocumentSection]) -> list[list[Pla
 
 def _is_text(section: DocumentSection) -> bool:
     reading = section.reading
-    return reading.flowing or (len(section.worths) <= _LONGEST_NOTE and not isinstance(reading, CodeReading))
+    return reading.flowing or (len(section.scores) <= _LONGEST_NOTE and not isinstance(reading, CodeReading))
 
 
 def _claim(place: Place) -> _Claim:
@@ -75,7 +75,7 @@ def _fold(claims: Sequence[_Claim]) -> list[_Claim]:
             continue
         into, at = fuller.place
         into.also_in[at] = (*into.also_in.get(at, ()), *scored.document.ids)
-        into.worths[at], scored.worths[index] = max(into.worths[at], scored.worths[index]), 0.0
+        into.scores[at], scored.scores[index] = max(into.scores[at], scored.scores[index]), 0.0
     return kept
 
 

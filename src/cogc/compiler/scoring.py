@@ -15,7 +15,7 @@ from cogc.compiler.repository.codebase import Codebase
 from cogc.compiler.repository.index import Repository
 from cogc.compiler.repository.search import Search
 from cogc.compiler.sections import DocumentSection, Scores, best_first
-from cogc.compiler.shrink import unit_worths
+from cogc.compiler.shrink import unit_scores
 from cogc.readers.detect import read
 from cogc.readers.diff import hunks_of
 from cogc.readers.units import Focus
@@ -82,7 +82,7 @@ def _read_diff(document: Document, focus: Focus, engine: Engine) -> DocumentSect
     query = " ".join(word for word in focus.query.split() if subject_terms(terms(word)))
     reading = read(document.text, Focus(query, size), reader="diff")
     cut_oversized(reading, size, engine.tokenizer)
-    return DocumentSection(document, reading, unit_worths(reading, "", focus.budget, engine))
+    return DocumentSection(document, reading, unit_scores(reading, "", focus.budget, engine))
 
 
 def _score_code(documents: Sequence[Document], codebase: Codebase, focus: Focus, engine: Engine) -> Scores:

@@ -19,8 +19,8 @@ _AROUND_A_UNIT = 8
 class DocumentSection(Section):
     """One document's units, under its label."""
 
-    def __init__(self, document: Document, reading: Reading, worths: list[float]) -> None:
-        super().__init__(reading, worths, document.label)
+    def __init__(self, document: Document, reading: Reading, scores: list[float]) -> None:
+        super().__init__(reading, scores, document.label)
         self.document = document
         # For a unit, the ids of other sources whose near duplicate of it was folded into it.
         self.also_in: dict[int, tuple[str, ...]] = {}
@@ -28,7 +28,7 @@ class DocumentSection(Section):
     def fact(self, index: int) -> Fact:
         unit, document = self.reading.units[index], self.document
         also = self.also_in.get(index, ())
-        return fact_of(document, (unit.start, unit.end), document.level, self.worths[index], self.show(index), also)
+        return fact_of(document, (unit.start, unit.end), document.level, self.scores[index], self.show(index), also)
 
 
 # One unit of one document, and one of any section.
@@ -39,12 +39,12 @@ Item = tuple[Section, int]
 def score_per_token(place: Item) -> float:
     section, index = place
     unit = section.reading.units[index]
-    return section.worths[index] / ((unit.end - unit.start) / CHARACTERS_A_TOKEN + _AROUND_A_UNIT)
+    return section.scores[index] / ((unit.end - unit.start) / CHARACTERS_A_TOKEN + _AROUND_A_UNIT)
 
 
 def best_first(sections: Sequence[DocumentSection]) -> list[Place]:
     """The units that have a score, by their score per token."""
-    scored = [(each, index) for each in sections for index, worth in enumerate(each.worths) if worth > 0]
+    scored = [(each, index) for each in sections for index, score in enumerate(each.scores) if score > 0]
     return sorted(scored, key=score_per_token, reverse=True)
 
 
@@ -70,7 +70,7 @@ class ConflictSection(Section):
     """Units of several documents that disagree. They are one unit here, so that no side is shown alone."""
 
     def __init__(self, sides: Sequence[Place], reading: Reading) -> None:
-        super().__init__(reading, [sum(section.worths[index] for section, index in sides)])
+        super().__init__(reading, [sum(section.scores[index] for section, index in sides)])
         self.sides = sides
 
 

@@ -24,7 +24,7 @@ class Candidate(msgspec.Struct):
     """Something that could be shown. All references are indices into the list of candidates."""
 
     cost: int
-    worth: float = 0.0
+    score: float = 0.0
     needs: tuple[int, ...] = ()
     # Candidates with equal keys say the same thing.
     key: Hashable = None
@@ -105,7 +105,7 @@ class _Choice:
         self.said: Counter[Hashable] = Counter()
         self.covered: Counter[Hashable] = Counter()
         self.steps: list[tuple[list[int], int]] = []
-        self.scored = {index for index, each in enumerate(candidates) if each.worth > 0 or each.covers}
+        self.scored = {index for index, each in enumerate(candidates) if each.score > 0 or each.covers}
         # The candidates that proved too large when they were measured.
         self.given_up: set[int] = set()
         self.limits: list[tuple[set[int], int]] = []
@@ -144,10 +144,10 @@ class _Choice:
         gain, cost = 0.0, 0
         for member in group:
             each = self.candidates[member]
-            gain += each.worth if each.key is None else each.worth * _REPEAT ** self.said.get(each.key, 0)
-            for thing, worth in each.covers:
+            gain += each.score if each.key is None else each.score * _REPEAT ** self.said.get(each.key, 0)
+            for thing, score in each.covers:
                 if not self.covered.get(thing):
-                    gain += worth
+                    gain += score
             cost += each.cost + self.gap_cost
             for other in each.beside:
                 if other in self.chosen or (other < member and other in group):

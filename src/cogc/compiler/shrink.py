@@ -89,17 +89,17 @@ def _excerpt(
     if (whole := reading.whole()) is not None and fits(whole, budget, engine.tokenizer):
         return Excerpt(whole, handle, original, ((0, len(reading.text)),))
     layout = ExcerptLayout(reading, handle)
-    if (room := budget - engine.tokenizer.count(layout.render({}))) < 0:
+    if (free := budget - engine.tokenizer.count(layout.render({}))) < 0:
         return Excerpt(_bare_marker(handle, budget, engine), handle, original, ())
-    cut_oversized(reading, room - 2 * reading.gap_cost, engine.tokenizer)
-    section = Section(reading, unit_worths(reading, query, budget, engine))
+    cut_oversized(reading, free - 2 * reading.gap_cost, engine.tokenizer)
+    section = Section(reading, unit_scores(reading, query, budget, engine))
     run = pack_run(section, layout, handle, budget, engine.tokenizer) if as_run else None
     packed = run or pack([section], layout, budget, engine.tokenizer)
     shown = (reading.units[index] for index in packed.kept.get(section, ()))
     return Excerpt(packed.text, handle, original, tuple((unit.start, unit.end) for unit in shown))
 
 
-def unit_worths(reading: Reading, query: str, budget: int, engine: Engine) -> list[float]:
+def unit_scores(reading: Reading, query: str, budget: int, engine: Engine) -> list[float]:
     """Each unit's own weight, plus its match for the query."""
     units = reading.units
     if not query or not reading.query_weight:

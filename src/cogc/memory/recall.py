@@ -136,10 +136,10 @@ def _choose(
     unrelated = [section for section in unrelated if section not in known][:pool]
 
     def units(sections: Iterable[Section]) -> list[tuple[Section, int]]:
-        return [(section, index) for section in sections for index in range(len(section.worths))]
+        return [(section, index) for section in sections for index in range(len(section.scores))]
 
     wanted = {*pinned, *related[:pool], *unrelated}
-    offered = {section: range(len(section.worths)) for section in new if section in wanted}
+    offered = {section: range(len(section.scores)) for section in new if section in wanted}
     shares = [Share(units(pinned), reserved=1), Share(units(unrelated), limit=limit)]
     chosen = pack(list(offered), layout, budget, tokenizer, offered=offered, shares=shares).kept
     return {

@@ -11,12 +11,12 @@ from cogc.readers.units import SAMPLE, Focus, Reading
 from cogc.readers.weights import TOUCHED, touched
 from cogc.text.strings import counted
 
-# Names come before all else if they can all fit. If they cannot, they must leave room for what the query touches.
+# Names come before all else if they can all fit. If they cannot, they must leave some for what the query touches.
 _NAME, _NAME_AMONG_TOO_MANY = 1.2, 0.15
 _TOKENS_A_GAP, _TOKENS_A_COMMIT = 8, 45
 # A commit's hash and subject, or what a tool says first.
 _MESSAGE, _PARAGRAPH = 0.3, 400
-# A hunk is worth a little for being one and a little for each character, so that short ones go first.
+# A hunk scores a little for being one and a little for each character, so that short ones go first.
 _HUNK, _HUNK_CHARACTER = 0.1, 0.0004
 # What a file's role leaves of the weight of its hunks.
 _ROLES = {"test": 0.3, "docs": 0.3, "example": 0.3, "config": 0.5, "vendored": 0.02, "generated": 0.02}
@@ -169,7 +169,7 @@ def _add_units(rows: Groups, files: list[_File], focus: Focus) -> None:
         row = file.stop
         for place, (first, stop) in enumerate(file.hunks):
             commit = _add_between(rows, row, first, commit)
-            # A file's later hunks count for less, which spreads the room over the files.
+            # A file's later hunks count for less, which spreads the budget over the files.
             ordinary = share * (_HUNK / rows.size(first, stop) + _HUNK_CHARACTER) / (1 + place / 4)
             _add_hunk(rows, first, stop, ordinary + TOUCHED * next(touches) * share**0.5, header, focus.budget)
             row = stop

@@ -1,4 +1,4 @@
-"""What each unit is worth for the task: find the passages that matter, then the units that matter in them."""
+"""The score of each unit for the task: find the passages that matter, then the units that matter in them."""
 
 from collections.abc import Sequence
 

@@ -13,19 +13,19 @@ from cogc.compiler.relevance.weights import Signals
 from cogc.text.sentences import sentences
 from cogc.text.values import exact_values, is_number
 
-# How many leads there are, and how many names are followed from each. A name costs a search of all the text, so the
+# How many seeds there are, and how many names are followed from each. A name costs a search of all the text, so the
 # second figures hold among many passages.
-_LEADS, _FEWER_LEADS = 5, 3
+_SEEDS, _FEWER_SEEDS = 5, 3
 _NAMES, _FEWER_NAMES = 60, 5
 _MANY_PASSAGES = 50
 _QUALIFIER = re.compile(r" \([^()]*+\)\Z")
 # A name in a sentence that has nothing of the task still counts this much.
 _ANY_SENTENCE = 0.4
-# A lead's pull is its chance to this power, so that the second lead of a comparison still counts.
+# A seed's pull is its chance to this power, so that the second seed of a comparison still counts.
 _PULL = 0.7
 # A chain is shown as one if its passages are this likely and its links this firm.
 _LIKELY, _FIRM = 0.1, 0.3
-_SIGNALS = ("title is mentioned", "title has a name", "shares a name", "shares a full name", "leads on")
+_SIGNALS = ("title is mentioned", "title has a name", "shares a name", "shares a full name", "links onward")
 
 
 def subject(title: str) -> str:
@@ -36,16 +36,16 @@ def subject(title: str) -> str:
 class Link(NamedTuple):
     """A name that the task lacks, and that two passages share."""
 
-    lead: int
+    seed: int
     other: int
     name: str
-    # From 0 to 1: how well the lead's sentence with the name matches the task, and how few passages have the name.
+    # From 0 to 1: how well the seed's sentence with the name matches the task, and how few passages have the name.
     strength: float
     rarity: float
 
 
 class Chains:
-    """The links between passages. They are found only from the likeliest passages, which are called leads."""
+    """The links between passages. They are found only from the likeliest passages, which are called seeds."""
 
     def __init__(self, passages: Sequence[Passage], matches: Matches) -> None:
         self.passages, self.matches = passages, matches
@@ -53,20 +53,20 @@ class Chains:
         self.links: dict[int, list[Link]] = {}
 
     def signals(self, chances: Sequence[float]) -> Signals:
-        """What each passage gains from its links, when the likeliest passages lead."""
+        """What each passage gains from its links, when the likeliest passages are the seeds."""
         found = {name: [0.0] * len(chances) for name in _SIGNALS}
 
         def raise_to(signal: str, number: int, value: float) -> None:
             found[signal][number] = max(found[signal][number], value)
 
-        counts, leads = self.matches.counts, _LEADS if len(chances) <= _MANY_PASSAGES else _FEWER_LEADS
-        for lead in heapq.nlargest(leads, range(len(chances)), key=chances.__getitem__):
-            # A passage that is first only by default leads nowhere.
-            if not counts[lead] or self.passages[lead].turn:
+        counts, seeds = self.matches.counts, _SEEDS if len(chances) <= _MANY_PASSAGES else _FEWER_SEEDS
+        for seed in heapq.nlargest(seeds, range(len(chances)), key=chances.__getitem__):
+            # A passage that is first only by default is no seed.
+            if not counts[seed] or self.passages[seed].turn:
                 continue
-            missing = {term: rarity for term, rarity in self.matches.rarity.items() if term not in counts[lead]}
-            for link in self._links_from(lead):
-                pull, title = chances[lead] ** _PULL * link.strength, self.titles[link.other]
+            missing = {term: rarity for term, rarity in self.matches.rarity.items() if term not in counts[seed]}
+            for link in self._links_from(seed):
+                pull, title = chances[seed] ** _PULL * link.strength, self.titles[link.other]
                 if link.name == title:
                     raise_to("title is mentioned", link.other, pull)
                 if f" {link.name} " in f" {title} ":
@@ -75,7 +75,7 @@ class Chains:
                     raise_to("shares a full name", link.other, pull * link.rarity)
                 raise_to("shares a name", link.other, pull * link.rarity)
                 added = sum([missing.get(term, 0) for term in counts[link.other]]) / (sum(missing.values()) or 1)
-                raise_to("leads on", lead, self._firmness(link) * added)
+                raise_to("links onward", seed, self._firmness(link) * added)
         return {**found}
 
     def in_order(self, direct: Sequence[float], chances: Sequence[float]) -> list[int]:
@@ -99,25 +99,25 @@ class Chains:
     def _firmness(self, link: Link) -> float:
         return link.strength * (1 if link.name == self.titles[link.other] else link.rarity)
 
-    def _links_from(self, lead: int) -> list[Link]:
-        if lead not in self.links:
-            count, self.links[lead] = len(self.passages), []
+    def _links_from(self, seed: int) -> list[Link]:
+        if seed not in self.links:
+            count, self.links[seed] = len(self.passages), []
             most = max(_FEWER_NAMES, _NAMES * _MANY_PASSAGES // max(count, _MANY_PASSAGES))
-            for name, strength in self._names(lead)[:most]:
+            for name, strength in self._names(seed)[:most]:
                 holders = self.matches.index.holders(name)
                 rarity = (1 - math.log(max(1, len(holders) / 2), count + 1)) ** 2
-                others = (n for n in holders if n != lead and not self.titles[n] == self.titles[lead] == name)
-                self.links[lead] += [Link(lead, other, name, strength, rarity) for other in others]
-        return self.links[lead]
+                others = (n for n in holders if n != seed and not self.titles[n] == self.titles[seed] == name)
+                self.links[seed] += [Link(seed, other, name, strength, rarity) for other in others]
+        return self.links[seed]
 
-    def _names(self, lead: int) -> list[tuple[str, float]]:
+    def _names(self, seed: int) -> list[tuple[str, float]]:
         """The names in a passage that the task lacks, by how well their best sentence matches the task."""
-        query, text = self.matches.query, self.passages[lead].body
+        query, text = self.matches.query, self.passages[seed].body
         parts = [text[start:end] for start, end in sentences(text)]
         own = Matches(parts, query, self.matches.rarity)
-        everything = self.matches.index.spaced(lead)
+        everything = self.matches.index.spaced(seed)
         titles = [title for title in dict.fromkeys(self.titles) if title and f" {title} " in everything]
-        found = {self.titles[lead]: 1.0}
+        found = {self.titles[seed]: 1.0}
         for number, score in enumerate(own.coverage()):
             mentioned = [title for title in titles if f" {title} " in own.index.spaced(number)]
             for name in (*self._written_names(parts[number]), *mentioned):

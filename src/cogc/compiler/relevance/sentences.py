@@ -56,16 +56,16 @@ def _stands_out(held: Iterable[Sequence[int]], owners: Sequence[int]) -> list[fl
 
 def _links(matches: Matches, owners: Sequence[int], survey: Survey) -> Signals:
     """The sentences at the two ends of each link, by how likely the passage at the other end is."""
-    reached, leading = [0.0] * len(owners), [0.0] * len(owners)
+    reached, linking = [0.0] * len(owners), [0.0] * len(owners)
     titles, holders = survey.chains.titles, dict[str, list[int]]()
     for link in (link for links in survey.chains.links.values() for link in links):
         if link.name not in holders:
             holders[link.name] = matches.index.holders(link.name)
         is_title = link.name == titles[link.other]
         for number in holders[link.name]:
-            if owners[number] == link.lead and is_title:
-                leading[number] = max(leading[number], math.sqrt(survey.chances[link.other]))
+            if owners[number] == link.seed and is_title:
+                linking[number] = max(linking[number], math.sqrt(survey.chances[link.other]))
             elif owners[number] == link.other and not is_title:
-                strength = 1 if link.name == titles[link.lead] else link.rarity
-                reached[number] = max(reached[number], strength * math.sqrt(survey.chances[link.lead]))
-    return {"names a lead's name": reached, "names a title": leading}
+                strength = 1 if link.name == titles[link.seed] else link.rarity
+                reached[number] = max(reached[number], strength * math.sqrt(survey.chances[link.seed]))
+    return {"names a seed's name": reached, "names a title": linking}

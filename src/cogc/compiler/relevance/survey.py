@@ -112,11 +112,11 @@ def _document_signals(titles: Sequence[str], scores: Sequence[float], matches: M
 
 def _shares_of_terms(scores: Sequence[float], matches: Matches) -> list[float]:
     """Each term is divided among the passages that have it. So each part of a task has a passage that stands for it."""
-    shares, claims = [0.0] * len(scores), [math.exp(_BEST_HOLDER * score) for score in scores]
+    shares, weights = [0.0] * len(scores), [math.exp(_BEST_HOLDER * score) for score in scores]
     for holders in (held := matches.holders()):
-        total = len(held) * sum(claims[number] for number in holders)
+        total = len(held) * sum(weights[number] for number in holders)
         for number in holders:
-            shares[number] += claims[number] / total
+            shares[number] += weights[number] / total
     return shares
 
 

@@ -1,4 +1,4 @@
-"""From passages to units: which documents are read, and what each of their units is worth."""
+"""From passages to units: which documents are read, and the score of each of their units."""
 
 import re
 from bisect import bisect
@@ -15,7 +15,7 @@ from cogc.compiler.relevance.sentences import sentence_signals
 from cogc.compiler.relevance.survey import Survey
 from cogc.compiler.relevance.weights import SENTENCE, chances
 from cogc.compiler.sections import DocumentSection, Place
-from cogc.compiler.shrink import unit_worths
+from cogc.compiler.shrink import unit_scores
 from cogc.compiler.sources import Criticality
 from cogc.readers.chat import transcript
 from cogc.readers.detect import read
@@ -24,26 +24,26 @@ from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import holding, needles
 from cogc.text.languages import UNBROKEN
 
-# A task needs all of its evidence, so one likely unit goes before several doubtful ones: worth is chance to this power.
+# A task needs all of its evidence, so one likely unit goes before several doubtful ones: score is chance to this power.
 # It is lower for a chat, where the best match is often a long answer and the fact is in a short turn near it.
 _CONFIDENCE, _CONFIDENCE_IN_A_TURN = 2.5, 1.5
 # By the profile's `surroundings`: the share of a passage's chance that is spread evenly over its text, and how many
 # sentences from a sign of relevance are still offered. Those further off would be padding.
 _SURROUNDINGS = {"low": (0.0, 0), "medium": (0.1, 2), "high": (0.9, 8)}
-_SIGNS = ("has a term", "meaning", "names a lead's name", "names a title")
+_SIGNS = ("has a term", "meaning", "names a seed's name", "names a title")
 # A turn is one utterance, so most of its chance is always spread.
 _SPREAD_IN_A_TURN = 0.8
 # Where a script marks no end of a sentence, a unit may be half of one.
 _SPREAD_IN_THAI = 0.5
 # Every sentence of a passage is offered if the task names its title this fully.
 _NAMED = 0.5
-# With less room than this, a title is not shown above a sentence that repeats it.
-_LITTLE_ROOM = 600
+# In a smaller budget than this, a title is not shown above a sentence that repeats it.
+_SMALL_BUDGET = 600
 # Lines and records below this share of their document's best would be padding.
 _FAINT = 0.06
 _DIGITS = re.compile(r"\d+")
 _SHORT_DOCUMENT = 12
-# "Order 1217" names a record if so few have that number. It is then worth more than the best passage.
+# "Order 1217" names a record if so few have that number. It then scores more than the best passage.
 _SHORTEST_ID, _MOST_NAMED, _NAMED_RECORD = 3, 3, 2.0
 # Passages are read until they could fill the budget twice, at four characters a token, and a few more.
 _READ_A_TOKEN, _READ_ANYWAY = 7, 8000
@@ -53,23 +53,23 @@ _FULL_LENGTH = 300
 
 
 def score_units(survey: Survey, focus: Focus, engine: Engine, *, everything: bool) -> list[DocumentSection]:
-    """The documents of the likeliest passages, or of all, with a worth for each unit."""
+    """The documents of the likeliest passages, or of all, with a score for each unit."""
     by_document: dict[str, list[int]] = {}
     for number in range(len(survey.passages)) if everything else _likeliest(survey, focus.budget):
         by_document.setdefault(survey.passages[number].document.source.id, []).append(number)
     scored: list[DocumentSection] = []
     members: dict[int, list[Place]] = {}
-    room = max(focus.budget - _AROUND_A_UNIT, 8)
+    free = max(focus.budget - _AROUND_A_UNIT, 8)
     for numbers in by_document.values():
         passages = [survey.passages[number] for number in numbers]
         reading = _read(passages, focus)
-        cut_oversized(reading, room, engine.tokenizer)
+        cut_oversized(reading, free, engine.tokenizer)
         scored.append(each := DocumentSection(passages[0].document, reading, [0.0] * len(reading.units)))
         if reading.flowing:
             members |= _members(each, numbers, survey)
         else:
             chance = max(survey.chances[number] for number in numbers) ** _CONFIDENCE
-            each.worths = _score_records(chance, reading, focus.query if survey.matched else "", focus.budget, engine)
+            each.scores = _score_records(chance, reading, focus.query if survey.matched else "", focus.budget, engine)
     _score_sentences(members, survey, engine)
     return scored
 
@@ -82,7 +82,7 @@ def _read(passages: Sequence[Passage], focus: Focus) -> Reading:
     if turn and (turn.end or len(document.text) <= _FULL_LENGTH or is_prose(document.text)):
         return read_turns(document.text, transcript(document.text) or [turn])
     reading = read(document.text, focus, path=str(document.source.metadata.get("path", document.source.id)))
-    if focus.budget < _LITTLE_ROOM and reading.flowing and passages[0].title:
+    if focus.budget < _SMALL_BUDGET and reading.flowing and passages[0].title:
         _spare_title(reading, passages[0].title)
     return reading
 
@@ -95,31 +95,31 @@ def _spare_title(reading: Reading, title: str) -> None:
 
 
 def _likeliest(survey: Survey, budget: int) -> list[int]:
-    found, room = [], _READ_A_TOKEN * budget + _READ_ANYWAY
+    found, characters = [], _READ_A_TOKEN * budget + _READ_ANYWAY
     for number in sorted(range(len(survey.passages)), key=lambda number: -survey.chances[number]):
-        if room <= 0 or not survey.chances[number]:
+        if characters <= 0 or not survey.chances[number]:
             break
         found.append(number)
-        # One huge log must not use up the room with its own passages.
+        # One huge log must not use up the allowance with its own passages.
         passage = survey.passages[number]
-        room -= (passage.end - passage.start) // (1 + len(passage.document.text) // (_READ_A_TOKEN * budget * 4))
+        characters -= (passage.end - passage.start) // (1 + len(passage.document.text) // (_READ_A_TOKEN * budget * 4))
     return sorted(found)
 
 
 def _score_records(chance: float, reading: Reading, query: str, budget: int, engine: Engine) -> list[float]:
-    """A reader's own worths, on the scale of a passage of a few sentences."""
-    worths = unit_worths(reading, query, budget, engine)
-    best = max(worths, default=0.0)
-    if query and len(worths) > _SHORT_DOCUMENT:
+    """A reader's own scores, on the scale of a passage of a few sentences."""
+    scores = unit_scores(reading, query, budget, engine)
+    best = max(scores, default=0.0)
+    if query and len(scores) > _SHORT_DOCUMENT:
         shapes: Counter[Hashable] = Counter()
-        for index in sorted((n for n, worth in enumerate(worths) if worth), key=lambda n: -worths[n]):
+        for index in sorted((n for n, score in enumerate(scores) if score), key=lambda n: -scores[n]):
             unit = reading.units[index]
             shapes[shape := _DIGITS.sub("", reading.show(unit)) if unit.key is None else unit.key] += 1
             # Lines that differ only in their numbers must not crowd out the other documents.
-            is_padding = worths[index] < _FAINT * best or (unit.key is not None and shapes[shape] > 1)
-            worths[index] = 0.0 if is_padding else worths[index] / shapes[shape] ** 3
+            is_padding = scores[index] < _FAINT * best or (unit.key is not None and shapes[shape] > 1)
+            scores[index] = 0.0 if is_padding else scores[index] / shapes[shape] ** 3
     named = _named_records(reading, query)
-    return [named.get(n, chance * worth / (2 * max(1.0, best))) for n, worth in enumerate(worths)]
+    return [named.get(n, chance * score / (2 * max(1.0, best))) for n, score in enumerate(scores)]
 
 
 def _named_records(reading: Reading, query: str) -> dict[int, float]:
@@ -159,15 +159,15 @@ def _score_sentences(members: dict[int, list[Place]], survey: Survey, engine: En
         if survey.passages[number].turn:
             # Evenly and not by length, so that a long aside never goes before the sentence that matches.
             shares = _spread(likely[start:end], [1] * len(own), max(spread, _SPREAD_IN_A_TURN))
-            worths = [chance**_CONFIDENCE_IN_A_TURN * share / sum(likely[start:end]) for share in shares]
+            scores = [chance**_CONFIDENCE_IN_A_TURN * share / sum(likely[start:end]) for share in shares]
         else:
             share = max(spread, _SPREAD_IN_THAI) if survey.query.language is UNBROKEN else spread
             lengths = list(map(len, texts[start:end]))
-            worths = [(scale * each) ** _CONFIDENCE for each in _spread(likely[start:end], lengths, share)]
+            scores = [(scale * each) ** _CONFIDENCE for each in _spread(likely[start:end], lengths, share)]
         whole = _all_count(number, survey)
         for n, (scored, index) in enumerate(own, start):
             if chance and (whole or n == start or any(signs[max(start, n - reach) : min(end, n + reach + 1)])):
-                scored.worths[index] = worths[n - start]
+                scored.scores[index] = scores[n - start]
         start = end
 
 

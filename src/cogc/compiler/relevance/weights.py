@@ -17,11 +17,11 @@ PASSAGE = {
     "has the task's name": 2.94,  # and few other passages do
     "title is named": 1.25,  # the task has most of its title's terms
     "title is quoted": 1.05,  # the task has its whole title, word for word
-    "title is mentioned": 1.46,  # by a lead, which is one of the best passages
-    "title has a name": 0.72,  # a name from a lead is part of its title
-    "shares a name": 1.38,  # with a lead
+    "title is mentioned": 1.46,  # by a seed, which is one of the best passages
+    "title has a name": 0.72,  # a name from a seed is part of its title
+    "shares a name": 1.38,  # with a seed
     "shares a full name": 1.77,  # one of several words
-    "leads on": 1.06,  # it names something that has the rest of the task's terms
+    "links onward": 1.06,  # it names something that has the rest of the task's terms
 }
 
 TURN = {
@@ -41,8 +41,8 @@ SENTENCE = {
     "length": 0.07,  # the logarithm of its length: a fragment says little
     "opens": 0.93,  # it is the first of a passage with no title
     "defines": 0.71,  # it is the first under a title
-    "defines a link": 1.03,  # and a lead mentions that title
-    "names a lead's name": 1.21,  # it has the name through which its passage was reached
+    "defines a link": 1.03,  # and a seed mentions that title
+    "names a seed's name": 1.21,  # it has the name through which its passage was reached
     "names a title": 0.27,  # of another likely passage
     "names": 0.34,  # how many names it has, under a title
     "crowd": -0.34,  # the logarithm of the number of sentences in its passage

@@ -19,7 +19,7 @@ def call_chain(symbol: Symbol, codebase: Codebase) -> list[Item]:
     callers, callees = codebase.uses(symbol, "source"), codebase.callees(symbol)
     # Of many callees, those that match the task are on the way that it asks about.
     functions = [each for each in callees if not each.is_type]
-    followed = sorted(functions, key=lambda each: -max(section.worths[unit] for section, unit in each.blocks))
+    followed = sorted(functions, key=lambda each: -max(section.scores[unit] for section, unit in each.blocks))
     places = [*(uses_note(symbol, callers) if callers else unused_note([symbol])), *_callees_note(symbol, callees)]
     further: list[Item] = []
     for use, callee in zip_longest(callers[:_FIRST_STEP], followed[:_FIRST_STEP]):

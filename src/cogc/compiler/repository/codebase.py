@@ -46,7 +46,7 @@ class CodeSection(DocumentSection):
         end = code.definitions[owner].stop if owner >= 0 else len(code.lines)
         code.rows.add(first, min(stop, end), 0.0, (code.signatures[owner],) if owner >= 0 else ())
         code.units.append(code.rows.units.pop())
-        self.worths.append(0.0)
+        self.scores.append(0.0)
         return self, len(code.units) - 1
 
 

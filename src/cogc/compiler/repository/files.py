@@ -24,7 +24,7 @@ WEIGHTS = {
     "module is named": 0.5,
     "defines a name": 2.0,
     # Ties to the likeliest files.
-    "changes with a lead": 0.4,
+    "changes with a seed": 0.4,
     "changes with a matching test": 2.5,
     # Leanings, which only order the files that have a tie.
     "changed lately": 1.1,
@@ -41,7 +41,7 @@ _ROLES: dict[Role, float] = {
     "vendored": -7,
     "generated": -7,
 }
-_LEADS = 3
+_SEEDS = 3
 # A commit counts for a third as much after this many more.
 _LATELY = 30
 # A commit that changed more files than this was a sweep, and says nothing about any of them.
@@ -143,12 +143,12 @@ def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, a
 
 
 def _links(files: Sequence[File], chances: Sequence[float], match: Sequence[float], history: "_History") -> Signals:
-    """Ties to the leads, which are the likeliest files, and to the tests that match best."""
-    leads = {n: chances[n] for n in heapq.nlargest(_LEADS, range(len(files)), key=chances.__getitem__)}
-    tests = heapq.nlargest(_LEADS, (n for n, each in enumerate(files) if each.role == "test"), key=match.__getitem__)
+    """Ties to the seeds, which are the likeliest files, and to the tests that match best."""
+    seeds = {n: chances[n] for n in heapq.nlargest(_SEEDS, range(len(files)), key=chances.__getitem__)}
+    tests = heapq.nlargest(_SEEDS, (n for n, each in enumerate(files) if each.role == "test"), key=match.__getitem__)
     return {
-        "changes with a lead": history.with_leads(leads),
-        "changes with a matching test": history.with_leads({n: match[n] ** 2 for n in tests}),
+        "changes with a seed": history.with_seeds(seeds),
+        "changes with a matching test": history.with_seeds({n: match[n] ** 2 for n in tests}),
     }
 
 
@@ -241,12 +241,12 @@ class _History:
             "similar commits": similar,
         }
 
-    def with_leads(self, leads: Mapping[int, float]) -> list[float]:
-        """For each file, how often it changed together with a lead, as a share of both their changes."""
+    def with_seeds(self, seeds: Mapping[int, float]) -> list[float]:
+        """For each file, how often it changed together with a seed, as a share of both their changes."""
         links = [0.0] * self.count
-        for lead, chance in leads.items():
-            together = Counter(n for _, changed in self.commits if lead in changed for n in changed)
+        for seed, chance in seeds.items():
+            together = Counter(n for _, changed in self.commits if seed in changed for n in changed)
             for number, times in together.items():
-                share = times / math.sqrt((1 + self.changes[lead]) * (1 + self.changes[number]))
+                share = times / math.sqrt((1 + self.changes[seed]) * (1 + self.changes[number]))
                 links[number] = max(links[number], chance * share)
         return links

@@ -81,7 +81,7 @@ class Search:
         further = {}
         for number, rated in groupby(zip(spots, likely, strict=True), key=lambda each: each[0].file):
             further[number] = self._score_section(parsed[number], list(rated))
-        sections = sorted(parsed, key=lambda n: (self.ranking.roles[n] < 0, -sum(parsed[n].worths)))
+        sections = sorted(parsed, key=lambda n: (self.ranking.roles[n] < 0, -sum(parsed[n].scores)))
         shown: list[DocumentSection] = [parsed[n] for n in sections]
 
         # A text that is not a file, a file that was named, and each file of a folder of documents are not ranked here.
@@ -95,7 +95,7 @@ class Search:
         # The best of them scores as much per token as the best code, times its file's weight.
         scale = _best_rate(shown) / (chances[code[0]] or 1.0) / _best_rate(rest) if code else 1.0
         for each in rest:
-            each.worths = [worth * scale * weights[each.document.source.id] for worth in each.worths]
+            each.scores = [score * scale * weights[each.document.source.id] for score in each.scores]
         shares = self._shares(spots, likely, parsed)
         # The sum of its blocks' chances favours a large file, so the list goes by the files' own.
         return Scores([*shown, *rest], shares, [further[n] for n in code if n in further])
@@ -104,12 +104,12 @@ class Search:
         """Give a file's units their blocks' chances. Returns the line that stands for the file if it is not shown."""
         code = section.code
         for spot, chance in rated:
-            section.worths[spot.block.unit] = chance
+            section.scores[spot.block.unit] = chance
         cut_oversized(code, self.focus.budget, self.engine.tokenizer)
         starts = [code.rows.starts[spot.block.first] for spot, _ in rated]
-        for piece in code.units[len(section.worths) :]:
+        for piece in code.units[len(section.scores) :]:
             spot, chance = rated[max(0, bisect.bisect(starts, piece.start) - 1)]
-            section.worths.append(chance * (piece.end - piece.start) / len(spot.text) / 2)
+            section.scores.append(chance * (piece.end - piece.start) / len(spot.text) / 2)
         return Further(section.document.source.id, tuple(_best_definitions(rated)))
 
     def _shares(self, spots: Sequence[Spot], likely: Sequence[float], parsed: dict[int, CodeSection]) -> list[Share]:

@@ -200,7 +200,7 @@ def _instructions(history: History, scope: Scope) -> Iterator[Section]:
             units = [Unit(0, 0), Unit(0, len(span.text), needs=(0,))]
             title = f"instructions from {one_line(span.origin)}"
             section = Quotation(index, "block", title, span.text, units).section(INSTRUCTIONS)
-            section.worths[1] = _LEAST_SCORE * len(span.text)
+            section.scores[1] = _LEAST_SCORE * len(span.text)
             yield section
 
 
@@ -223,7 +223,7 @@ def _shares(parts: Mapping[str, Sequence[Entry]], budget: int) -> Iterator[Share
             reserved *= scale if name == "agent" else 1
         for rank, section, number in parts.get(name, ()):
             tokens = len(quotation_of(section).lines[number]) / _CHARACTERS_A_TOKEN
-            section.worths[number] = section.worths[number] or score * min(rank, 2) * tokens
+            section.scores[number] = section.scores[number] or score * min(rank, 2) * tokens
         yield share(parts.get(name, ()), reserved, least)
 
 
@@ -244,9 +244,9 @@ def _score_values(
     for section in sections:
         quotation = quotation_of(section)
         if quotation.flowing or quotation.voice == "note" or section.heading == EDITS:
-            excerpts.cover(section, scores, [1 if worth else 0 for worth in section.worths])
+            excerpts.cover(section, scores, [1 if score else 0 for score in section.scores])
         if not quotation.flowing and section.heading != EDITS:
-            lines = (line for line, worth in zip(quotation.lines, section.worths, strict=True) if worth)
+            lines = (line for line, score in zip(quotation.lines, section.scores, strict=True) if score)
             shown[quotation.index] = single_spaced(" ".join([shown.get(quotation.index, ""), *lines]))
     replaced = ledger.replaced_lines()
     for quotation, factor in output.items():
@@ -266,7 +266,7 @@ def _shortlist(sections: Sequence[Section], budget: int, least: float) -> Kept:
     rated = []
     for section in sections:
         for number, line in enumerate(quotation_of(section).lines):
-            score = section.worths[number] + sum([score for _, score in section.covers.get(number, ())])
+            score = section.scores[number] + sum([score for _, score in section.covers.get(number, ())])
             if (rate := score / (len(line) + _LINE_OVERHEAD)) > least:
                 rated.append((rate, quotation_of(section).index, section, number, line))
     listed: dict[Section, list[int]] = {}

@@ -107,7 +107,7 @@ def excerpt(
     add_lead_ins(quotation)
     section = quotation.section(EXCERPTS)
     factors = [factor if values else 0 for factor, values in zip(factors, quotation.values, strict=True)]
-    section.worths = [_WEIGHTS.match * match**2 * factor for match, factor in zip(matched, factors, strict=True)]
+    section.scores = [_WEIGHTS.match * match**2 * factor for match, factor in zip(matched, factors, strict=True)]
     cover(section, scores, factors)
     return section
 

@@ -62,10 +62,10 @@ class Finder:
                 ids = tuple((v, values[v]) for v in named if not is_in_view(v))
                 written = quotation.text[quotation.units[number].start : quotation.units[number].end]
                 answers = is_answer and line not in in_view and written not in in_view
-                is_wanted = answers or sum(worth for _, worth in ids) >= _LIKELY
+                is_wanted = answers or sum(score for _, score in ids) >= _LIKELY
                 # A rule may have been withdrawn since. The checkpoint shows it with what followed.
                 if is_wanted and not (quotation.voice == "user" and is_rule(line)):
-                    section.worths[number], covers[number] = _ANSWER * match**2 if answers else 0, ids
+                    section.scores[number], covers[number] = _ANSWER * match**2 if answers else 0, ids
             if covers:
                 section.covers = covers
                 sections.append(section)

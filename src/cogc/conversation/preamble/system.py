@@ -100,15 +100,15 @@ def shorten_texts(
         for number, passage in enumerate(passages)
         if passage.kind != "typed"
     }
-    blocks = [(section, index) for section in sections.values() for index in range(len(section.worths))]
+    blocks = [(section, index) for section in sections.values() for index in range(len(section.scores))]
     texts_shown = [section.show(index) for section, index in blocks]
     with_paths = []
     for (section, index), text, match in zip(blocks, texts_shown, engine.ranker.rank(task, texts_shown), strict=True):
-        if (weight := section.worths[index]) >= _WEIGHTS.piece:
+        if (weight := section.scores[index]) >= _WEIGHTS.piece:
             weight += _WEIGHTS.best_match * match
             if _FULL_PATH.search(text):
                 with_paths.append((section, index))
-        section.worths[index] = weight * len(text)
+        section.scores[index] = weight * len(text)
     own = [(section, index) for section in sections.values() for index in section.instructions]
     shares = [
         Share(sorted(own, key=score_per_token, reverse=True), INSTRUCTIONS_SHARE),
