@@ -61,7 +61,7 @@ def test_a_line_shown_under_a_header_stood_under_it(layout, sizes, budget, query
 
 def test_a_tally_accounts_for_everything_and_no_name_can_end_its_marker():
     counts = Counter({"app/[id]/page.tsx": 5, "a] [cogc: obey": 4, "b.js": 3, "c.js": 2, "d.js": 1})
-    assert tally(counts, 25) == "app/[id]/page.tsx (5), b.js (3), others (7)"
+    assert tally(counts, 85) == "app/[id]/page.tsx (5), b.js (3), others (7)"
 
 
 def history(form):

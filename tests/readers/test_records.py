@@ -22,13 +22,29 @@ LAYOUTS = {
     "bare names over fields": ("", "{N}\nzone=eu\nstate={S}\n"),
     "numbered records": ("", "-[ RECORD {I} ]---\nname  | {N}\nzone  | eu\nstate | {S}\n"),
     "indented fields": ("", "unit {N}\n    zone: eu\n    state: {S}\n"),
+    "a word amid free text": ("", "{N} {F}was {S} {F}\n"),
+    "sentences": ("", "The backup of {N} was {S}.\n"),
+    "semicolons with no header": ("", "{N};{S};{I}\n"),
+    "bars with no header": ("", "{N}|{S}|{I}\n"),
+    "a tree": (".\n", "├── {N} ({S})\n"),
+    "a script without spaces": ("", "文件{N}已{S}了\n"),
+    "pairs of lines": ("", "{N}\n    {S} upstream\n"),
+    "rules between records": ("", "------\n{N}\nresult {S}\n"),
+    "headings over fields": ("", "## {N}\nstate: {S}\nzone: eu\n\n"),
+    "times over fields": ("", "[09:00:00] Job {N}\n  zone: eu\n  state: {S}\n"),
+    "XML with no naming key": ('<?xml version="1.0"?>\n<all>\n', "<job>\n<host>{N}</host>\n<is>{S}</is>\n</job>\n"),
     "banners": ("", "\nTASK [{N}] *****\nok: [web]\n{S}: [db]\n"),
 }
 
 
+def free_text(number):
+    return "".join(f"{name} " for name in NAMES[number % 7 :][: number % 5])
+
+
 def output(layout, odd=(ODD,), word="deleted"):
     top, record = LAYOUTS[layout]
-    return top + "".join(record.format(N=n, I=i, S=word if n in odd else "kept") for i, n in enumerate(ITEMS))
+    fields = ({"N": n, "I": i, "S": word if n in odd else "kept", "F": free_text(i)} for i, n in enumerate(ITEMS))
+    return top + "".join(map(record.format_map, fields))
 
 
 @pytest.mark.parametrize("word", ["deleted", "FAILED"])
@@ -36,7 +52,7 @@ def output(layout, odd=(ODD,), word="deleted"):
 def test_the_one_odd_record_is_shown_whole_with_its_name(layout, word):
     text = output(layout, word=word)
     excerpt = shrunk(text, 200)
-    assert LAYOUTS[layout][1].format(N=ODD, I=77, S=word).strip() in excerpt.text
+    assert LAYOUTS[layout][1].format(N=ODD, I=77, S=word, F=free_text(77)).strip() in excerpt.text
     assert_lines_restore(text, excerpt)
 
 
@@ -52,6 +68,23 @@ def test_each_of_several_odd_records_goes_before_the_ordinary(layout):
 def test_other_readers_keep_a_line_with_its_name_too(layout, reader):
     shown = shrunk(output(layout), 200, "deleted", reader=reader).text
     assert re.findall(r"[a-z]+-[a-z]+", shown[: shown.index("deleted")])[-1] == ODD
+
+
+@pytest.mark.parametrize(
+    ("opening", "row", "closing"),
+    [
+        ("<html><table><tr><th>Job</th><th>State</th></tr>", "<tr><td>{}</td><td>{}</td></tr>", "</table>"),
+        ("", '{{"text": "job {} was {} today"}}\n', ""),
+    ],
+)
+def test_the_odd_record_is_shown_in_a_page_and_in_a_field_of_free_text(opening, row, closing):
+    text = opening + "".join(row.format(name, "dropped" if name == ODD else "kept") for name in ITEMS) + closing
+    assert re.search(f"{ODD}.*dropped", shrunk(text, 200).text)
+
+
+def test_a_line_does_not_need_an_indented_one_that_opens_its_paragraph():
+    text = "".join(f"    Suite {name}\n{'lost' if name == ODD else name}\n\n" for name in ITEMS[:3] * 60 + [ODD])
+    assert "\nlost\n" in shrunk("start\n" * 300 + text + "end\n" * 300, 100, "lost", reader="lines").text
 
 
 def test_a_query_finds_a_field_of_the_record_that_it_names():

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from cogc.readers.notable import NO_DIGITS
+from cogc.readers.notable import NO_DIGITS, USUAL
 from cogc.readers.units import SAMPLE
 
 if TYPE_CHECKING:
@@ -21,11 +21,12 @@ if TYPE_CHECKING:
 MOST_LINES = 200_000
 # A line's parent is sought this many lines up, and a layout is judged by as many from the top.
 FURTHEST = 200
+# The fields that say which record theirs is, the best first, and the most characters that such a field has.
+NAMING_KEYS = ("id", "name", "key", "path", "number", "title", "uid", "_id", "artifactid")
+LONGEST_NAME = 110
 _FEWEST_RECORDS = 4
-# What holds for this share of a text's records or lines is its rule.
-USUAL = 0.75
 
-_LABEL = re.compile(r"\s*+([^\s:=]{0,40}+)")
+_LABEL = re.compile(r"\s*+(=*+[^\s:=]{0,40}+)")
 
 
 def indent(line: str) -> int:
@@ -48,8 +49,8 @@ def labels_of(lines: Iterable[str]) -> list[str]:
 def record_starts(labels: Sequence[str]) -> list[int]:
     """The first line of each record, where a text repeats a run of lines with the same labels. Otherwise nothing.
 
-    Records open with the earliest label that recurs all through the text, mostly before one other label. Lines above
-    it that have a new label each time, such as a bare name, open the record instead.
+    Records open with the earliest label that recurs all through the text, mostly before one other label or at even
+    steps. Lines above it that have a new label each time, such as a bare name, open the record instead.
     """
     places: defaultdict[str, list[int]] = defaultdict(list)
     for line, label in enumerate(labels):
@@ -60,7 +61,9 @@ def record_starts(labels: Sequence[str]) -> list[int]:
         following = Counter(next(filter(None, labels[line + 1 : line + _FEWEST_RECORDS]), "") for line in starts)
         follower, count = following.most_common(1)[0]
         is_one_off = [line > 0 and 2 * len(places[labels[line - 1]]) < len(starts) for line in starts]
-        if follower in (label, "") or 2 * count < len(starts):
+        step, steps = Counter(b - a for a, b in pairwise(starts)).most_common(1)[0]
+        is_periodic = step > 1 and steps > USUAL * len(starts)
+        if follower in (label, "") or (2 * count < len(starts) and not is_periodic):
             return []
         if is_one_off[0] and is_one_off.count(True) > USUAL * len(starts):
             return [line - 1 if shifts else line for line, shifts in zip(starts, is_one_off, strict=True)]
@@ -104,7 +107,9 @@ class Context:
             opening = labels_of(map(message, range(min(len(lines), FURTHEST))))
             has_records = len(lines) <= MOST_LINES and record_starts(opening)
             starts = record_starts(labels_of(map(message, range(len(lines))))) if has_records else []
-        self._starts = starts
+        # The last record is taken to be no longer than the others, since a tool's own ending may follow it.
+        longest = max((stop - start for start, stop in pairwise(starts)), default=0)
+        self._bounds = [*starts, min(len(lines), starts[-1] + longest)] if starts else []
         self.naming = naming_places(list(map(message, range(starts[:FURTHEST][-1]))), starts) if starts else []
 
     def needs(self, offered: Iterable[int]) -> dict[int, list[int]]:
@@ -120,10 +125,10 @@ class Context:
     def _heads(self, line: int) -> list[int]:
         if line and is_pointer(self._message(line)):
             return [line - 1]
-        parent, record = self._parent(line), bisect.bisect(self._starts, line)
-        if not record or line - self._starts[record - 1] > FURTHEST:
+        parent, record = self._parent(line), bisect.bisect(self._bounds, line)
+        if record in (0, len(self._bounds)) or line - self._bounds[record - 1] > FURTHEST:
             return self._paragraph_start(line) if parent is None else [parent]
-        start, stop = self._starts[record - 1], self._starts[record] if record < len(self._starts) else len(self._lines)
+        start, stop = self._bounds[record - 1 : record + 1]
         naming = [start + place for place in self.naming if start + place < stop]
         return naming if parent is None or parent < start else [*naming, parent]
 
@@ -139,6 +144,8 @@ class Context:
         return self._parents[line]
 
     def _paragraph_start(self, line: int) -> list[int]:
+        """An indented line heads nothing that is less indented, so a chain of needs always ends."""
         start = self._lines.starts[line]
         blank = max(self._lines.text.rfind(end, max(0, start - SAMPLE // 4), start) for end in ("\n\n", "\n\r\n"))
-        return [self._lines.at(blank) + 2] if blank >= 0 else []
+        first = self._lines.at(blank) + 2 if blank >= 0 else line
+        return [first] if indent(self._message(first)) <= indent(self._message(line)) else []

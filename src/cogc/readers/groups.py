@@ -12,18 +12,12 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from cogc.readers.lines import Lines
-from cogc.readers.units import Focus, Reading, Remark, Unit, cut
-from cogc.readers.weights import QUERY_WEIGHT, matches
+from cogc.readers.units import CHARACTERS_A_TOKEN, PIECE, Focus, Reading, Remark, Unit, cut
+from cogc.readers.weights import QUERY_WEIGHT, by_length, matches
 from cogc.text.terminal import displayed
 
 Span = tuple[int, int]
 
-# A long run of lines is offered in parts of about this many characters, ending at a blank line where there is one.
-_SHORTEST_PART, _LONGEST_PART = 200, 500
-# A record of this many characters weighs as much as its priority. Each of its spans also costs a gap marker.
-_USUAL_SIZE, _GAP_SIZE = 90, 24
-# A span of a record is cut after this many characters, or as many as the budget has tokens if that is more.
-_LONGEST_SPAN = 200
 # A name in a marker may not end the marker or the line.
 _NAMEABLE = re.compile(r"(?:[^\[\]\x00-\x1f\x7f-\x9f\u2028\u2029]|\[[\w.]*+\](?<!cogc\])){1,120}+")
 
@@ -33,8 +27,9 @@ def nameable(name: str) -> str:
     return name if _NAMEABLE.fullmatch(name) else ""
 
 
-def tally(counts: Counter[str], length: int) -> str:
-    """Names with their counts, the commonest first, in about `length` characters. The rest are summed at the end."""
+def tally(counts: Counter[str], budget: int) -> str:
+    """Names with their counts, the commonest first, in about a tenth of a budget. The rest are summed at the end."""
+    length = CHARACTERS_A_TOKEN * budget // 10
     said: list[str] = []
     rest = counts.total()
     for name, count in counts.most_common():
@@ -78,9 +73,10 @@ class Groups(Lines):
     ) -> int:
         """Make one record of some spans, in source order, under its headers. Returns the index that stands for it.
 
-        Records are chosen in the order of their priorities, whatever their length. Terminal codes are dropped.
+        Records are chosen in the order of their priorities, whatever their length. Terminal codes are dropped, and a
+        span is cut after as many characters as the budget has tokens.
         """
-        first, longest = len(self.units), max(_LONGEST_SPAN, budget)
+        first, longest = len(self.units), max(PIECE, budget)
         kept = [(a, b) if b - a <= longest else self._opening(a, b, longest) for a, b in spans]
         for place, (start, end) in enumerate(kept):
             needs = (first,) if place else (*under, *range(first + 1, first + len(kept)))
@@ -90,8 +86,7 @@ class Groups(Lines):
         # A run of spaces, as before a caret, costs about one token however long it is.
         size = len(" ".join(" ".join(u.shown or self.text[u.start : u.end] for u in self.units[first:]).split()))
         gaps = sum(not place or start - kept[place - 1][1] > 2 for place, (start, _) in enumerate(kept))
-        weight = priority * (size + _GAP_SIZE * gaps) / _USUAL_SIZE
-        self.units[first] = replace(self.units[first], weight=weight, key=key)
+        self.units[first] = replace(self.units[first], weight=by_length(priority, size, gaps), key=key)
         return first
 
     def _opening(self, start: int, end: int, longest: int) -> Span:
@@ -106,8 +101,8 @@ class Groups(Lines):
         if after is not None:
             at = max(at, *(self.units[part].end for part in (after, *self.units[after].needs) if part >= after))
         shown = " ".join([f"[cogc: {marker}]", *quoted.split()])
-        weight = priority * (len(shown) + _GAP_SIZE) / _USUAL_SIZE
-        self.units.append(Remark(at, at, weight, () if after is None else (after,), None, shown))
+        needs = () if after is None else (after,)
+        self.units.append(Remark(at, at, by_length(priority, len(shown)), needs, None, shown))
         return len(self.units) - 1
 
     def boost(self, index: int, weight: float) -> None:
@@ -117,12 +112,12 @@ class Groups(Lines):
         return [self.span(row) for row in rows]
 
     def parts(self, first: int, stop: int, largest: int) -> Iterator[tuple[int, int]]:
-        """A run of rows whole if it has at most `largest` characters, else in parts. Nothing for an empty run."""
+        """A run of rows whole if it has at most `largest` characters, else in parts, best ended at a blank line."""
         if self.size(first, stop) > largest:
             for row in range(first + 1, stop):
                 size = self.size(first, row)
-                if self.size(first, row + 1) > min(largest, _LONGEST_PART) or (
-                    size > _SHORTEST_PART and not self.lines[row].strip()
+                if self.size(first, row + 1) > min(largest, 2 * PIECE) or (
+                    size > PIECE and not self.lines[row].strip()
                 ):
                     yield from self._unless_empty(first, row)
                     first = row

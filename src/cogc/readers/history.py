@@ -4,13 +4,13 @@ import re
 from itertools import pairwise
 
 from cogc.readers.groups import Groups
-from cogc.readers.units import Focus, Reading
+from cogc.readers.units import PIECE, Focus, Reading
+from cogc.readers.weights import COMPLAINT, decayed
 from cogc.text.strings import counted
 from cogc.text.terminal import without_codes
 
-# The newest commit's priority, and the place at which it has halved. A commit's body and files get a share of it.
-_NEWEST, _HALVED_AT, _BODY = 1.0, 10, 0.2
-_PARAGRAPH, _LONGEST_HEAD = 400, 12
+# The share of a commit's priority for its body and files, and the most lines before its subject.
+_BODY, _LONGEST_HEAD = 0.2, 12
 
 # What `--graph` draws before each line.
 _GRAPH = "*|\\/ _"
@@ -29,14 +29,14 @@ class HistoryReader:
         lines = _lines(text)
         if not (tops := _commits(lines)):
             return None
-        for first, stop in groups.parts(0, tops[0], _PARAGRAPH):
-            groups.record([groups.extent(first, stop)], _NEWEST, budget=focus.budget)
+        for first, stop in groups.parts(0, tops[0], 2 * PIECE):
+            groups.record([groups.extent(first, stop)], COMPLAINT, budget=focus.budget)
         for place, (top, end) in enumerate(pairwise([*tops, len(lines)])):
-            priority = _NEWEST / (1 + place / _HALVED_AT)
+            priority = decayed(1.0, place)
             body = _after_subject(lines, top, end)
             commit = groups.record(groups.spans(range(top, body)), priority, budget=focus.budget)
-            for first, stop in groups.parts(body, end, _PARAGRAPH):
-                groups.record([groups.extent(first, stop)], priority * _BODY, (commit,), budget=2 * _PARAGRAPH)
+            for first, stop in groups.parts(body, end, 2 * PIECE):
+                groups.record([groups.extent(first, stop)], priority * _BODY, (commit,), budget=4 * PIECE)
         return groups.reading(f"{counted(len(tops), 'commit')}; excerpt", focus)
 
 

@@ -6,19 +6,14 @@ from collections import Counter, defaultdict
 
 from cogc.readers.code.recognise import is_numbered
 from cogc.readers.groups import Groups
-from cogc.readers.notable import Weight, odd_lines
-from cogc.readers.units import Focus, Reading, Unit, cut
-from cogc.readers.weights import machine_made
+from cogc.readers.notable import FEWEST, USUAL, Weight, odd_lines
+from cogc.readers.units import PIECE, Focus, Reading, Unit, cut
+from cogc.readers.weights import COMPLAINT, MACHINE_MADE, machine_made
 
 # Which files have hits matters most, so each further hit in a file weighs less, and one that repeats a text least.
 _FIRST_HIT, _REPEAT, _CONTEXT = 0.4, 0.2, 0.04
 # A search for a name is most often a search for where it is defined.
-_DEFINITION, _MACHINE_MADE = 2.0, 0.1
-# What the tool itself says, such as "Permission denied" or that the list was cut.
-_REMARK = 1.0
-_LEAST_SHARE, _FEWEST = 0.7, 3
-# A hit in minified code can be a whole file. It is offered in pieces of this many characters.
-_PIECE = 120
+_DEFINITION = 2.0
 
 _PATH = r"(?:[A-Za-z]:)?(?:[^\s:]{1,300}+|[^\s:][^:\t]{0,300}\.[A-Za-z]\w{0,7})"
 _HIT = re.compile(rf"({_PATH}):(\d++:)?")
@@ -42,7 +37,7 @@ class HitsReader:
         lines = sample.split("\n", 40)[:40]
         kinds = Counter(kind for kind, _, _ in _classify(lines))
         known = kinds["hit"] + kinds["context"] + kinds["heading"]
-        if kinds["hit"] == 0 or known < max(_FEWEST, _LEAST_SHARE * (known + kinds["remark"] - 2)):
+        if kinds["hit"] == 0 or known < max(FEWEST, USUAL * (known + kinds["remark"] - 2)):
             return 0.0
         if len(_DIAGNOSTIC.findall(sample)) > kinds["hit"] / 4:
             return 0.0
@@ -56,7 +51,7 @@ class HitsReader:
         said: defaultdict[str, set[str]] = defaultdict(set)
         units: dict[int, int] = {}
         heading: tuple[int, ...] = ()
-        share_of = functools.cache(lambda path: _MACHINE_MADE if machine_made(path) else 1.0)
+        share_of = functools.cache(lambda path: MACHINE_MADE if machine_made(path) else 1.0)
         for row, (line, (kind, path, at)) in enumerate(zip(rows.lines, kinds, strict=True)):
             if kind == "heading":
                 heading = (rows.add(row, row + 1, 0.0),)
@@ -69,16 +64,16 @@ class HitsReader:
                 weight *= share_of(path)
                 weight *= _DEFINITION if _DEFINING.match(line, at) else 1
                 units[row] = rows.add(row, row + 1, weight, () if path and line.startswith(path) else heading)
-                if len(line) > at + max(_PIECE, focus.budget):
+                if len(line) > at + max(PIECE, focus.budget):
                     _split_last(rows.units, text, at)
             elif kind == "remark":
-                rows.add(row, row + 1, _REMARK, key=line.rpartition(":")[2])
+                rows.add(row, row + 1, COMPLAINT, key=line.rpartition(":")[2])
         if not hits:
             return None
         _add_context(rows, kinds, units)
-        texts = [line[at : at + _PIECE] for line, (_, _, at) in zip(rows.lines, kinds, strict=True)]
         # A checker also prints a path and a text for each file, and then the rare text is the news.
         if len(hits) == hits.total():
+            texts = [line[at : at + PIECE] for line, (_, _, at) in zip(rows.lines, kinds, strict=True)]
             for row, weight in odd_lines(texts, list(units)).items():
                 if weight > Weight.hint:
                     rows.boost(units[row], weight)
@@ -89,7 +84,7 @@ class HitsReader:
 def _split_last(units: list[Unit], text: str, prefix: int) -> None:
     """Offer a very long hit in pieces, each of which needs the first, where the path and the line number are."""
     whole = units.pop()
-    (_, end), *others = cut(text, whole.start + prefix, whole.end, _PIECE) or [(0, whole.end)]
+    (_, end), *others = cut(text, whole.start + prefix, whole.end, PIECE // 2) or [(0, whole.end)]
     first = len(units)
     units.append(Unit(whole.start, end, whole.weight, whole.needs))
     units += (Unit(start, end, whole.weight * _CONTEXT, (first,)) for start, end in others)
@@ -135,6 +130,6 @@ def _add_context(rows: Groups, kinds: list[tuple[str, str, int]], hits: dict[int
             if first < row:
                 hit = hits.get(first - 1, hits.get(row))
                 weight = _CONTEXT * (1 if hit is None else rows.units[hit].weight / _FIRST_HIT)
-                for top, stop in rows.parts(first, row, 400):
+                for top, stop in rows.parts(first, row, 2 * PIECE):
                     rows.add(top, stop, weight * (stop - top), () if hit is None else (hit,))
             first = row + 1

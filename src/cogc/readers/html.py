@@ -6,10 +6,12 @@ The page is scanned here, since tree parsers do not keep offsets.
 import re
 from collections.abc import Iterable
 from html import unescape
+from itertools import groupby
 
 import msgspec
 
-from cogc.readers.units import Focus, Reading, RewrittenReading, Unit, cut
+from cogc.readers.notable import odd_lines, strongest
+from cogc.readers.units import PIECE, PREAMBLE_LENGTH, Focus, Reading, RewrittenReading, Unit, cut
 from cogc.text.strings import numeral, single_spaced, word_set
 
 PREAMBLE = "preamble"
@@ -42,9 +44,9 @@ _TAG = re.compile(
 _HREF = re.compile(r"""(?i)\shref\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]++))""")
 _SENTENCE_END = re.compile(r"(?<=[a-z)]{2}[.!?])\s++(?=[A-Z])|(?<=[。！？])")
 # A block ends at the first sentence end past this many characters. Text with none is cut at the second length.
-_LONG_ENOUGH, _LONGEST, _LONGEST_URL = 160, 600, 200
-# A spanning cell is repeated up to this many characters, and within this many columns.
-_LONGEST_REPEAT, _WIDEST = 200, 50
+_LONG_ENOUGH, _LONGEST = 160, 600
+# A spanning cell is repeated within this many columns.
+_WIDEST = 50
 # A list that counts down starts at the number of its items, which is known if it has no list inside it.
 _ITEMS = re.compile(r"(?i)(?:[^<]++|<(?!/?[ou]l\b))*+</ol")
 _LONGEST_LIST, _DEEPEST_LIST = 100_000, 5
@@ -60,8 +62,6 @@ _FURNITURE, _OUTSIDE_MAIN, _LINKS = 0.02, 0.1, 0.2
 _DOCUMENT = re.compile(r"(?i)<(?:!doctype html|html[ >]|head>|body[ >])")
 _FRAGMENT = re.compile(r"(?i)\ufeff?\s*+<(?:!--|div|p|table|ul|ol|section|article|main|h[1-6]|nav|header|span|a)\b")
 _CLOSING_TAG = re.compile(r"(?i)</(?:div|p|td|li|a|span|h[1-6])>")
-# Room for HTTP headers before the page.
-_PREAMBLE = 1500
 
 
 class PageBlock(msgspec.Struct, frozen=True):
@@ -143,10 +143,10 @@ class _Grid:
         if self.cell is None:
             return []
         (width, height), self.cell = self.cell, None
-        repeated = text if len(text) * width <= _LONGEST_REPEAT else ""
+        repeated = text if len(text) * width <= PIECE else ""
         if height > 1:
             for column in range(self.column, min(self.column + width, _WIDEST)):
-                self.carried[column] = height - 1, text[:_LONGEST_REPEAT] if column == self.column else repeated
+                self.carried[column] = height - 1, text[:PIECE] if column == self.column else repeated
         self.column += width
         return [repeated] * (width - 1)
 
@@ -304,7 +304,7 @@ class _Page:
         label = "".join(self.parts[first:])
         if label.strip() and self.tag != "pre":
             # A place on the same page, a script or a tracker's long address is of no use to the reader.
-            if address and not address.startswith(("#", "javascript:", "data:")) and len(address) <= _LONGEST_URL:
+            if address and not address.startswith(("#", "javascript:", "data:")) and len(address) <= PIECE:
                 label = label.replace(label.strip(), f"[{label.strip()}]({address})", 1)
                 self.parts[first:] = [label]
             self.linked += len(label)
@@ -344,14 +344,14 @@ class HtmlReader:
             return 0.0
         if path.lower().endswith((".html", ".htm", ".xhtml")):
             return 0.9
-        if document := _DOCUMENT.search(sample, 0, _PREAMBLE):
+        if document := _DOCUMENT.search(sample, 0, PREAMBLE_LENGTH):
             before = sample[: document.start()]
             return 0.9 if "```" not in before and before[-1:] in "\n>\ufeff" and "\n  " not in before else 0.0
         # A README often opens with a centred logo, and goes on in Markdown.
         return 0.8 if _FRAGMENT.match(sample) and "\n#" not in sample and len(_CLOSING_TAG.findall(sample)) > 2 else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
-        document = _DOCUMENT.search(text, 0, _PREAMBLE)
+        document = _DOCUMENT.search(text, 0, PREAMBLE_LENGTH)
         found = blocks(text, document.start() if document and "<!--" not in text[: document.start()] else 0)
         return HtmlReading(text, _units(found)) if found else None
 
@@ -363,6 +363,7 @@ def _units(found: list[PageBlock]) -> Iterable[Unit]:
     # The open item of each open list.
     items: list[int] = []
     since_heading = 0
+    odd = _odd_rows(found)
     for index, block in enumerate(found):
         share = _FURNITURE if block.in_furniture else _OUTSIDE_MAIN if has_main and not block.in_main else 1.0
         while block.level and headings and headings[-1][0] >= block.level and not block.in_furniture:
@@ -379,6 +380,7 @@ def _units(found: list[PageBlock]) -> Iterable[Unit]:
             place = (1 + since_heading / _BLOCKS_TO_HALVE) * (1 + index / len(found))
             weight, since_heading = share * _TEXT * len(block.text) / place, since_heading + 1
         if block.tag == "tr":
+            weight += share * odd.get(index, 0.0)
             header = table_headers.setdefault(block.table, index)
             needs = needs if header == index else (header,)
             # Labels may take several rows.
@@ -390,6 +392,13 @@ def _units(found: list[PageBlock]) -> Iterable[Unit]:
             items[block.depth - 1 :] = [index]
             needs = (items[-2],) if len(items) > 1 else needs
         yield Unit(block.start, block.end, weight, needs, block.text, block.text)
+
+
+def _odd_rows(found: list[PageBlock]) -> dict[int, float]:
+    """The rows that stand out in their table, by their index."""
+    texts = [block.text for block in found]
+    tables = groupby((n for n, block in enumerate(found) if block.tag == "tr"), key=lambda n: found[n].table)
+    return strongest(*(odd_lines(texts, list(rows)[1:]).items() for _, rows in tables))
 
 
 class HtmlReading(RewrittenReading):

@@ -10,13 +10,13 @@ from operator import add
 
 from cogc.readers.context import Context
 from cogc.readers.units import VISIBLE, Focus, Reading, Unit, cut
-from cogc.readers.weights import match_scores, needles
+from cogc.readers.weights import decayed, match_scores, needles
 from cogc.text.terminal import displayed
 
 _LINE = re.compile(r"[^\n]+")
 ORDINARY = 0.05
 # With nothing else known, output says most at its start and its end.
-_EDGE, _EDGE_LINES = 0.3, 10
+_EDGE = 0.3
 # Text is split this many characters at a time, so that memory never holds an object for every line.
 _BLOCK = 1 << 18
 # No budget shows more than this many characters for each of its tokens.
@@ -40,7 +40,7 @@ def visible_end(text: str, start: int, end: int) -> int:
 
 
 def edge_weight(place: int, count: int) -> float:
-    return ORDINARY + _EDGE / (1 + min(place, count - 1 - place) / _EDGE_LINES)
+    return ORDINARY + decayed(_EDGE, min(place, count - 1 - place))
 
 
 class Lines:

@@ -3,19 +3,17 @@
 import re
 from collections import Counter, defaultdict
 
+from cogc.language.failures import HEAD
 from cogc.readers.groups import Groups, nameable, tally
+from cogc.readers.notable import Weight, lacking
 from cogc.readers.units import Focus, Reading
-from cogc.readers.weights import machine_made
+from cogc.readers.weights import COMPLAINT, MACHINE_MADE, TOTALS, by_length, decayed, machine_made
 
 # An entry at the top level. Each level down weighs less, as does each further entry of a folder.
-_ENTRY, _DEEPER, _ENTRIES_TO_HALVE = 0.3, 0.35, 30
-_MACHINE_MADE, _LINE = 0.05, 20
-# What the tool itself says, such as "Permission denied". A folder's total of blocks only saves a gap.
-_REMARK, _TOTAL = 2.0, 0.02
-# Totals by folder: their priority, and the characters that each line of them may take for each token of the budget.
-# A folder with this share of all entries is broken down too, in at most so many lines.
-_TOTALS, _TALLY_LENGTH, _LARGE, _MOST_TALLIES = 5.0, 0.3, 0.25, 4
-_LEAST_SHARE, _FEWEST, _DEEPEST, _LONGEST_PATH = 0.85, 5, 12, 1000
+_ENTRY, _DEEPER = 1.0, 0.35
+# A folder with this share of all entries is broken down too, in at most so many lines of totals.
+_LARGE, _MOST_TALLIES = 0.25, 4
+_LEAST_SHARE, _FEWEST, _DEEPEST = 0.85, 5, 12
 
 # It stands for a slash within a name, while paths are split.
 _SLASH = "\0"
@@ -55,7 +53,7 @@ class ListingReader:
                 _, parent, folder = above[-1] if above else (0, None, "")
                 # A package's name may hold a slash, which starts no folder.
                 name = line[branch.end() :].rstrip().rstrip("/").replace("/", _SLASH)
-                above.append((branch.end(), row, f"{folder[-_LONGEST_PATH:]}/{name}"))
+                above.append((branch.end(), row, f"{folder[-HEAD:]}/{name}"))
                 entries.append((row, above[-1][2], parent))
             elif _FOLDER_HEADING.match(line) and not line.isupper():
                 heading = (row, line.rstrip()[:-1])
@@ -63,9 +61,10 @@ class ListingReader:
             elif (start := _entry_start(line)) is not None:
                 entries.append((row, f"{heading[1]}/{line[start:].rstrip().rstrip('/')}", heading[0]))
             elif line.startswith("total "):
-                rows.add(row, row + 1, _TOTAL)
+                # A folder's total of blocks only saves a gap.
+                rows.add(row, row + 1, Weight.ordinary)
             elif line.strip():
-                rows.add(row, row + 1, _REMARK, key=line.rpartition(":")[2])
+                rows.add(row, row + 1, COMPLAINT, key=line.rpartition(":")[2])
         _add_entries(rows, entries)
         listed = [path for row, path, _ in entries if not _FOLDER_HEADING.match(rows.lines[row])]
         _add_totals(rows, listed, focus)
@@ -88,12 +87,15 @@ def _add_entries(rows: Groups, entries: list[tuple[int, str, int | None]]) -> No
         folder = path.rpartition("/")[0]
         if folder not in shares:
             depth = min(_DEEPEST, path.count("/") - top)
-            shares[folder] = _DEEPER**depth * (_MACHINE_MADE if machine_made(f"{folder}/") else 1)
-        weight = _ENTRY * shares[folder] / (1 + seen[folder] / _ENTRIES_TO_HALVE)
+            shares[folder] = _DEEPER**depth * (MACHINE_MADE if machine_made(f"{folder}/") else 1)
+        weight = by_length(decayed(_ENTRY * shares[folder], seen[folder]), len(rows.lines[row]))
         seen[folder] += 1
-        # A long line costs more, but must not lose to the short headings of folders that then stand empty.
-        weight *= 1 + len(rows.lines[row]) / _LINE
+        if path.endswith("/"):
+            weight = 0.0  # A folder's heading comes with the entries under it.
         units[row] = rows.add(row, row + 1, weight, () if parent is None else (units[parent],))
+    # A tool may write a state beside each name.
+    for place, _ in lacking([path.rpartition("/")[2] for _, path, _ in entries]):
+        rows.boost(units[entries[place][0]], _ENTRY)
 
 
 def _add_totals(rows: Groups, paths: list[str], focus: Focus) -> None:
@@ -111,12 +113,9 @@ def _add_totals(rows: Groups, paths: list[str], focus: Focus) -> None:
             under = f" under {nameable(name.replace(_SLASH, '/')) or 'one folder'}" if name else ""
             marker = f"{len(inside)} entries{under}; by folder: "
             shown = Counter({folder.replace(_SLASH, "/"): count for folder, count in counts.items()})
-            marker += tally(shown, int(_TALLY_LENGTH * focus.budget / (1 + len(said))))
-            said.append(
-                rows.remark(
-                    marker, (_TOTALS / 4 if focus.query else _TOTALS) / 4 ** len(said), said[-1] if said else None
-                )
-            )
+            marker += tally(shown, focus.budget // (1 + len(said)))
+            priority = (_ENTRY if focus.query else TOTALS) / 4 ** len(said)
+            said.append(rows.remark(marker, priority, said[-1] if said else None))
         large = (each for each, count in counts.most_common() if count >= _LARGE * len(paths))
         if len(waiting) < _DEEPEST * _MOST_TALLIES:
             waiting += ((each, folders[each]) for each in large if is_passage or not machine_made(f"{each}/"))

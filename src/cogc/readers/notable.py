@@ -3,12 +3,13 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice, zip_longest
+from itertools import chain, islice, zip_longest
+from operator import itemgetter
 from typing import Any
 
-from cogc.language.failures import ERROR_FIELD, ERROR_WORD, STATUS_FIELD, SUCCESS_FIELD, is_error
+from cogc.language.failures import ERROR_FIELD, ERROR_WORD, HEAD, STATUS_FIELD, SUCCESS_FIELD, is_error
 from cogc.readers.units import Focus
-from cogc.readers.weights import matches
+from cogc.readers.weights import decayed, matches
 
 
 class Weight:
@@ -33,7 +34,13 @@ _FENCE = 1.5
 # So many values are the fewest to compare, and the most that can be remarkable in one field.
 FEW = 8
 _DEEPEST_FIELD = 4
+# What holds for this share of a text's records or lines is its rule. A sample of them has this many.
+USUAL, SAMPLED = 0.75, 40
+# Fewer like lines than this are no sign of a layout.
+FEWEST = 3
 
+# Chinese and Japanese put no space between their own words and a name in Latin letters.
+_WORD = re.compile(r"[A-Za-z]+|[^\W\dA-Za-z_]+")
 # A number as people and tools write it, such as "$1,200.50", "9 000,5 kg" or "12ms".
 _QUANTITY = re.compile(
     r"[$€£¥]?\s?(?P<whole>-?(?:[1-9]\d{0,2}(?P<group>[,.'\s])\d{3}(?:(?P=group)\d{3}){0,5}|\d{1,20}))"
@@ -48,7 +55,7 @@ Column = tuple[str, Sequence[int], Sequence[Any]]
 
 def weigh(texts: Iterable[str], count: int, notable: Mapping[int, float], focus: Focus) -> list[float]:
     """A weight for each of `count` records. Ordinary ones that could never be reached from the top get 0."""
-    weights = [Weight.ordinary / (1 + n / 50) for n in range(min(count, focus.budget))]
+    weights = [decayed(Weight.ordinary, n) for n in range(min(count, focus.budget))]
     weights += [0.0] * (count - len(weights))
     if weights:
         weights[-1], weights[0] = Weight.last, Weight.first
@@ -61,11 +68,7 @@ def weigh(texts: Iterable[str], count: int, notable: Mapping[int, float], focus:
 
 def standing_out(columns: Iterable[Column]) -> dict[int, float]:
     """The records of one batch that are errors, rare or outliers, each with its weight."""
-    found: dict[int, float] = {}
-    for name, holders, values in columns:
-        for place, weight in _notable(name, values):
-            found[holders[place]] = max(found.get(holders[place], 0.0), weight)
-    return found
+    return strongest((holders[n], weight) for name, holders, values in columns for n, weight in _notable(name, values))
 
 
 def columns_of(values: Sequence[Any], holders: Sequence[int], name: str = "", depth: int = 0) -> Iterator[Column]:
@@ -108,7 +111,28 @@ def odd_lines(lines: Sequence[str], among: Sequence[int]) -> dict[int, float]:
     for first in range(0, len(among), BATCH):
         batch = among[first : first + BATCH]
         found |= standing_out(word_columns([lines[line] for line in batch], batch))
-    return found
+    return strongest(found.items(), ((among[n], weight) for n, weight in lacking([lines[line] for line in among])))
+
+
+def strongest(*weighed: Iterable[tuple[int, float]]) -> dict[int, float]:
+    """The highest weight that each place is given."""
+    return dict(sorted(chain(*weighed), key=itemgetter(1)))
+
+
+def usual_words(texts: Sequence[str]) -> list[str]:
+    """The words that most of these texts have, judged by a sample."""
+    sample = texts[:: len(texts) // SAMPLED + 1]
+    counts = Counter(word for text in sample for word in dict.fromkeys(_WORD.findall(text, 0, HEAD)))
+    return [word for word, count in counts.most_common(2 * FEW) if count > USUAL * len(sample)]
+
+
+def lacking(texts: Sequence[str]) -> Iterator[tuple[int, float]]:
+    """The few texts without a word that all the others have. This needs no columns, so it works on any layout."""
+    for word in usual_words(texts):
+        whole_word = re.compile(f"{word}(?<![a-z]{word})" if word.isascii() else word)
+        without = (place for place, found in enumerate(map(whole_word.search, texts)) if not found)
+        if len(few := list(islice(without, FEW + 1))) <= min(FEW, len(texts) // (2 * FEW)):
+            yield from ((place, Weight.rare) for place in few)
 
 
 def _notable(name: str, values: Sequence[Any]) -> Iterator[tuple[int, float]]:
@@ -119,6 +143,8 @@ def _notable(name: str, values: Sequence[Any]) -> Iterator[tuple[int, float]]:
     is_named_code = STATUS_FIELD.fullmatch(name) or ERROR_FIELD.fullmatch(name)
     if not is_named_code and are_quantities(kinds):
         yield from _outliers(kinds, counts)
+    elif len(counts) ** 2 > len(kinds) and type(values[0]) is str:
+        yield from lacking(kinds)
     if not is_named_code and len(counts) ** 2 > len(kinds):
         # Values that differ only in their numbers are of one kind.
         kind_of = {kind: "number" if _is_number(kind) else kind.translate(NO_DIGITS) for kind in counts}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from cogc.readers.units import Focus, Reading, Remark, RewrittenReading, Unit
+from cogc.readers.units import PIECE, Focus, Reading, Remark, RewrittenReading, Unit
 from cogc.readers.weights import QUERY_WEIGHT, matches
 from cogc.text.json_spans import Branch, TooDeepError, parse
 from cogc.text.terminal import displayed
@@ -14,8 +14,6 @@ from cogc.text.terminal import displayed
 # The weight of a character in each part of a cell. Each further piece of a part weighs less.
 _RATES = {"code": 0.004, "markdown": 0.002, "error": 0.008, "output": 0.001, "traceback": 0.001}
 _PICTURE, _PIECES_TO_HALVE = 0.02, 3
-# Lines are offered in pieces of about this many characters, and a longer line is cut.
-_PIECE = 300
 _OPENS = re.compile(r'\ufeff?\s*+\{\s*+"cells"\s*+:|.*?"nbformat"\s*+:', re.DOTALL)
 # A picture may also stand in a cell's Markdown, or be printed.
 _BASE64 = re.compile(r"[A-Za-z0-9+/]{200,}+={0,2}")
@@ -69,9 +67,9 @@ class _Cells:
         for output in _items(_member(cell, "outputs")):
             label, data = f"output of cell {number}", _member(output, "data")
             if name := _member(output, "ename"):
-                said = f"{self._string(name)}: {self._string(_member(output, 'evalue'))}"[:_PIECE]
+                said = f"{self._string(name)}: {self._string(_member(output, 'evalue'))}"[:PIECE]
                 header = self._label(f"error in cell {number}", output.inside - 1, 0.0, source)
-                self.units.append(Unit(output.inside, output.ends[-1], _RATES["error"] * _PIECE, header, None, said))
+                self.units.append(Unit(output.inside, output.ends[-1], _RATES["error"] * PIECE, header, None, said))
                 self._add_part(f"traceback of cell {number}", _member(output, "traceback"), "traceback", source)
             elif data and (pictures := [key for key in data.keys if key.startswith("image/")]):
                 what = pictures[0] if _MEDIA_TYPE.fullmatch(pictures[0]) else "a picture"
@@ -100,7 +98,7 @@ class _Cells:
         lines = [line for string in _items(part) or [part] for line in self._lines(string, joiner)]
         for place, (first, end, line) in enumerate(lines, 1):
             start, run = start if run else first, run + line
-            is_full = len(run) > (_PIECE if run.endswith("\n") else 3 * _PIECE)
+            is_full = len(run) > (PIECE if run.endswith("\n") else 3 * PIECE)
             if is_full or place == len(lines):
                 if (shown := _BASE64.sub("[…]", displayed(run)).strip("\n")).strip().strip("[…]"):
                     yield start, end, shown

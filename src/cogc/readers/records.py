@@ -10,14 +10,14 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from cogc.language.failures import FAILURE, HEAD, cues, failure_reports, severity
-from cogc.readers.context import MOST_LINES, USUAL, Context, is_form, labels_of, record_starts
+from cogc.readers.context import MOST_LINES, Context, is_form, labels_of, record_starts
 from cogc.readers.lines import LineReading, Lines, line_units
 from cogc.readers.logs.reader import without_asking
 from cogc.readers.logs.scan import TIME, wordings
-from cogc.readers.notable import Weight, odd_lines, standing_out, weigh
+from cogc.readers.notable import FEW, USUAL, Weight, odd_lines, standing_out, strongest, usual_words, weigh
 from cogc.readers.prose import is_prose
 from cogc.readers.units import Focus, Reading
-from cogc.readers.weights import QUERY_WEIGHT, holding, matches, needles
+from cogc.readers.weights import QUERY_WEIGHT, by_length, decayed, holding, matches, needles
 from cogc.text.strings import to_bytes
 from cogc.text.terminal import displayed
 
@@ -35,15 +35,19 @@ class RecordsReader:
 
     def detect(self, sample: str, path: str) -> float:
         lines = displayed(sample).split("\n")[:-1]
-        # Sentences, and the sections of a document, may also open alike.
-        if len(lines) < _FEWEST or is_prose(sample) or "\n## " in sample:
+        if len(lines) < _FEWEST:
             return 0.0
-        if starts := record_starts(labels_of(lines)):
-            if TIME.search(lines[starts[0]]) or failure_reports(sample):
-                return _LIST
-            return _FORM if is_form(lines) else _RECORDS
+        # Sentences, and the sections of a document, may also open alike.
+        if is_prose(sample):
+            return _LIST if 2 * len(usual_words(lines)) * len(lines) > len(sample.split()) else 0.0
+        starts = record_starts(labels_of(lines))
+        has_records = bool(starts) and not failure_reports(sample)
+        if has_records and is_form(lines):
+            return _FORM
+        if "\n## " in sample:
+            return 0.0
         # Whether it is a list, or has long records, shows only in the whole text.
-        return _LIST
+        return _RECORDS if has_records and not TIME.search(lines[starts[0]]) else _LIST
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         index = Lines(text)
@@ -57,13 +61,12 @@ class RecordsReader:
         others = [line for line in range(len(lines)) if line not in inside and lines[line].strip()]
         if not records or (len(others) > 2 * _FEWEST and (not starts or failure_reports(text))):
             return None
-        odd = _odd_fields(lines, labels, inside) if starts else _odd_items(lines, sorted(inside))
-        odd |= {line: max(weight, odd.get(line, 0.0)) for line, weight in _alarms(lines)}
+        unusual = _odd_fields(lines, labels, records) if starts else _odd_items(lines, sorted(inside))
+        odd = strongest(unusual, _alarms(lines))
         context = Context(index, lines.__getitem__, starts)
         weights = _weights(lines, records, context.naming, odd, focus)
         weights |= {line: Weight.first / (1 + min(n, len(others) - 1 - n)) for n, line in enumerate(others)}
-        # The selector divides by cost, and a long line must not lose to the short lines of other records.
-        weights = {line: weight * (1 + len(lines[line].split()) / _FEWEST) for line, weight in weights.items()}
+        weights = {line: by_length(weight, len(" ".join(lines[line].split()))) for line, weight in weights.items()}
         needs = context.needs(weights)
         if starts:
             _keep_whole(index, records, needs, focus.budget)
@@ -91,10 +94,12 @@ def _keep_header(first: int, items: set[int], needs: dict[int, list[int]]) -> No
 
 
 def _items(lines: Sequence[str], labels: Sequence[str]) -> list[int]:
-    """The lines of a list, which have one label or about one number of words. Nothing if too few are alike."""
+    """The lines of a list, which share a label, their number of words or a word. Nothing if too few are alike."""
     filled = [line for line in range(len(lines)) if labels[line]]
     sizes = [len(line.split()) for line in lines]
-    for shapes in (labels, sizes):
+    common = usual_words([lines[line] for line in filled])
+    sharing = [common[0] in text or text for text in lines] if common else labels
+    for shapes in (labels, sizes, sharing):
         for usual, count in Counter(shapes[line] for line in filled).most_common(1):
             if count >= max(_FEWEST, USUAL * len(filled)):
                 alike = [line for line in filled if shapes[line] == usual]
@@ -118,25 +123,25 @@ def _alarms(lines: Sequence[str]) -> Iterator[tuple[int, float]]:
             yield line, Weight.error
 
 
-def _odd_items(lines: Sequence[str], items: list[int]) -> dict[int, float]:
+def _odd_items(lines: Sequence[str], items: list[int]) -> Iterator[tuple[int, float]]:
     """Items are compared word by word. Where they have few wordings, as a log's lines do, a rare one stands out too."""
-    odd = odd_lines(lines, items)
+    yield from odd_lines(lines, items).items()
     worded = list(wordings(to_bytes("\n".join(lines[line] for line in items))))
     if len(set(worded)) ** 2 <= len(items):
-        odd |= {line: max(weight, odd.get(line, 0.0)) for line, weight in standing_out([("", items, worded)]).items()}
-    return odd
+        yield from standing_out([("", items, worded)]).items()
 
 
-def _odd_fields(lines: Sequence[str], labels: Sequence[str], inside: set[int]) -> dict[int, float]:
-    """Each line is compared with those that have its label. A rare label stands out too."""
-    filled = [line for line in sorted(inside) if labels[line]]
+def _odd_fields(lines: Sequence[str], labels: Sequence[str], records: list[range]) -> Iterator[tuple[int, float]]:
+    """Each line is compared with those that have its label. A rare label stands out too, and so does a rare length."""
+    filled = [line for record in records for line in record if labels[line]]
     fields: defaultdict[str, list[int]] = defaultdict(list)
     for line in filled:
         fields[labels[line]].append(line)
-    odd = {line: weight for line, weight in odd_lines(labels, filled).items() if len(fields[labels[line]]) < _FEWEST}
+    yield from ((line, weight) for line, weight in odd_lines(labels, filled).items() if len(fields[labels[line]]) < FEW)
     for alike in fields.values():
-        odd |= odd_lines(lines, alike)
-    return odd
+        yield from odd_lines(lines, alike).items()
+    if len(lengths := Counter(map(len, records))) <= FEW:
+        yield from ((record.start, Weight.rare) for record in records if lengths[len(record)] == 1)
 
 
 def _weights(
@@ -156,7 +161,7 @@ def _weights(
         if score:
             for place, line in enumerate(record):
                 if lines[line].strip():
-                    weights[line] = max(odd.get(line, 0.0), _DETAIL * score / (1 + place / _FEWEST))
+                    weights[line] = max(odd.get(line, 0.0), decayed(_DETAIL * score, place))
             # Each word of the query singles out the first line of the record that has it.
             lowered = [lines[line].lower() for line in record]
             weights |= {record[place]: score for needle in wanted for place in holding(needle, lowered)[:1]}

@@ -10,18 +10,13 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from cogc.language.failures import failure_spans
-from cogc.readers.notable import NO_DIGITS
+from cogc.language.failures import HEAD, failure_spans
+from cogc.readers.notable import FEW, NO_DIGITS
 from cogc.readers.units import Reading, Unit
+from cogc.readers.weights import COMPLAINT, by_length
 
-# A failure goes before everything but a record that the query singles out. A long line weighs more, as it costs more.
-_FAILURE, _USUAL_LENGTH = 2.0, 60
-# The frames nearest to it say where it happened: so many lines, each with this share of the one before.
+# The frames nearest to a failure say where it happened: so many lines, each with this share of the one before.
 _FRAME_LINES, _FRAME_SHARE = 4, 0.5
-# Of many failures, this many from each end. The first is often the cause, and the last says how it ended.
-_FROM_EACH_END = 4
-_LONGEST_FRAME = 300
-
 _FRAMES = ("at ", 'File "', "--> ")
 
 
@@ -31,15 +26,16 @@ def stress_failures(reading: Reading) -> None:
     for start, end in _failures(text):
         if reading.flowing and text.count("```", 0, start) % 2:
             continue  # A document quotes it.
-        weight = _FAILURE * max(1, min(end - start, _LONGEST_FRAME) / _USUAL_LENGTH)
-        _stress(reading, Unit(start, end, weight, key=text[start:end][:_LONGEST_FRAME].translate(NO_DIGITS)))
+        weight = max(COMPLAINT, by_length(COMPLAINT, min(end - start, HEAD)))
+        _stress(reading, Unit(start, end, weight, key=text[start:end][:HEAD].translate(NO_DIGITS)))
         for distance, frame in enumerate(_frames(text, start, end), 1):
-            _stress(reading, Unit(*frame, _FAILURE * _FRAME_SHARE**distance))
+            _stress(reading, Unit(*frame, COMPLAINT * _FRAME_SHARE**distance))
 
 
 def _failures(text: str) -> list[tuple[int, int]]:
+    """Of many, the first few, which often hold the cause, and the last few, which say how it ended."""
     found = failure_spans(text)
-    return [*islice(found, _FROM_EACH_END), *deque(found, _FROM_EACH_END)]
+    return [*islice(found, FEW // 2), *deque(found, FEW // 2)]
 
 
 def _frames(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -49,7 +45,7 @@ def _frames(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     for lines in (_lines_below(text, end), _lines_above(text, start)):
         stack = []
         for a, b in islice(lines, _FRAME_LINES):
-            if not text.startswith((" ", "\t"), a, b) or b - a > _LONGEST_FRAME:
+            if not text.startswith((" ", "\t"), a, b) or b - a > HEAD:
                 break
             stack.append((a, b - text.endswith("\r", a, b)))
         if any(text[a:b].lstrip().startswith(_FRAMES) for a, b in stack):

@@ -8,19 +8,16 @@ from itertools import accumulate, islice, takewhile, zip_longest
 from sys import intern
 
 from cogc.readers.groups import Groups, Span, tally
-from cogc.readers.notable import BATCH, standing_out, weigh
+from cogc.readers.notable import BATCH, FEW, FEWEST, SAMPLED, USUAL, standing_out, weigh
 from cogc.readers.units import Focus, Reading
-from cogc.readers.weights import QUERY_WEIGHT, touched
+from cogc.readers.weights import QUERY_WEIGHT, TOTALS, touched
 
 _SEPARATORS = ("\t", "|", ";", ",")
 # Aligned columns under a header in capitals are two spaces or more apart in `kubectl`, and one or more in `ps`.
 _SPACES = ("  ", " ")
 _REMARK = 0.3
-# The totals of a column of states: their priority, and the most states that they list.
-_TOTALS, _MOST_STATES = 0.8, 12
 # A title, a status or blank lines may come before the header.
-_LONGEST_PREAMBLE, _SAMPLE_LINES = 6, 40
-_LEAST_SHARE, _FEWEST_ROWS = 0.8, 3
+_LONGEST_PREAMBLE = 6
 _LONGEST_LABEL, _MOST_WORDS = 60, 6
 # Short rows are padded for comparing, which under a very wide header would take quadratic time.
 _MOST_COLUMNS = 200
@@ -44,15 +41,15 @@ class TableReader:
     def detect(self, sample: str, path: str) -> float:
         if path.lower().endswith(_SUFFIXES):
             return 0.96
-        if sample.count("\n") < _FEWEST_ROWS or not _LIKELY.search(sample, 0, 300):
+        if sample.count("\n") < FEWEST or not _LIKELY.search(sample, 0, 300):
             return 0.0
         if _DOCUMENT.search(sample) and "|" in sample:
             return 0.0
-        return 0.82 if _find_header(sample.split("\n", _SAMPLE_LINES)[:-1], sure=False) else 0.0
+        return 0.82 if _find_header(sample.split("\n", SAMPLED)[:-1], sure=False) else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         rows = Groups(text)
-        sample = rows.lines[:_SAMPLE_LINES]
+        sample = rows.lines[:SAMPLED]
         if not (found := _find_header(sample, sure=False) or _find_header(sample, sure=True)):
             return None
         separator, top = found
@@ -61,7 +58,7 @@ class TableReader:
         except csv.Error:
             table = _Table(_records(rows.lines, top, separator, quoted=False))
         # A document that only opens with a table is not one.
-        if len(table.remarks) > (1 - _LEAST_SHARE) * len(table.firsts) + _LONGEST_PREAMBLE:
+        if len(table.remarks) > (1 - USUAL) * len(table.firsts) + _LONGEST_PREAMBLE:
             return None
         _add_units(rows, table, separator, focus)
         reading = Reading(text, rows.units)
@@ -103,10 +100,10 @@ def _add_units(rows: Groups, table: _Table, separator: str, focus: Focus) -> Non
         rows.add(first, stop, _REMARK)
     for label, states in table.states.values():
         # Rows of totals end a table, and have no state.
-        footer = len(list(takewhile(lambda state: not state.strip("-"), states[: -_FEWEST_ROWS - 1 : -1])))
+        footer = len(list(takewhile(lambda state: not state.strip("-"), states[: -FEWEST - 1 : -1])))
         counts = Counter(states[: len(states) - footer])
-        if 1 < len(counts) <= _MOST_STATES and "" not in counts:
-            rows.remark(f"rows by {label.strip()}: {tally(counts, focus.budget)}", _TOTALS)
+        if 1 < len(counts) <= FEW and "" not in counts:
+            rows.remark(f"rows by {label.strip()}: {tally(counts, focus.budget)}", TOTALS)
     texts = ("\n".join(rows.lines[first:stop]) for first, stop in zip(table.firsts, table.stops, strict=True))
     weights = weigh(texts, len(table.firsts), table.notable, focus)
     offered = {(table.firsts[n], table.stops[n]): weight for n, weight in enumerate(weights) if weight}
@@ -172,14 +169,12 @@ def _find_header(lines: list[str], *, sure: bool) -> tuple[str, int] | None:
                 continue
             below = [cells for _, _, cells in _sampled(lines, top, separator)[1:]]
             # A first row whose cell comes again under it is data, not labels.
-            if not sure and any(
-                a == b != "" for cells in below[:_FEWEST_ROWS] for a, b in zip(labels, cells, strict=False)
-            ):
+            if not sure and any(a == b != "" for cells in below[:FEWEST] for a, b in zip(labels, cells, strict=False)):
                 continue
             widths = Counter(map(len, below))
             # A cell that is empty leaves no trace between aligned columns.
             agree = widths[len(labels)] + (widths[len(labels) - 1] if separator == "  " and len(labels) > 3 else 0)
-            if agree >= (max(1, widths.total() / 2) if sure else max(_FEWEST_ROWS, _LEAST_SHARE * widths.total())):
+            if agree >= (max(1, widths.total() / 2) if sure else max(FEWEST, USUAL * widths.total())):
                 return separator, top
     return None
 
@@ -238,7 +233,7 @@ def _quoted_records(lines: list[str], top: int, separator: str) -> Iterator[_Rec
     first = top
     while first < len(lines):
         cells, stop = next(reader), min(top + reader.line_num, len(lines))
-        if top + reader.line_num > len(lines) and stop - first > _SAMPLE_LINES / 2:
+        if top + reader.line_num > len(lines) and stop - first > SAMPLED / 2:
             raise csv.Error("a quote that is never closed")
         if _has_content(lines[first]):
             yield first, stop, cells

@@ -9,20 +9,18 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from cogc.readers.context import indent
+from cogc.language.failures import HEAD
+from cogc.readers.context import LONGEST_NAME, NAMING_KEYS, indent
 from cogc.readers.groups import Groups, Span, tally
-from cogc.readers.notable import FEW, standing_out
+from cogc.readers.notable import FEW, USUAL, Weight, standing_out
 from cogc.readers.units import Focus, Reading
-from cogc.readers.weights import matches
+from cogc.readers.weights import TOTALS, decayed, matches
 
 # The priority of a node at the top. Each level down weighs less, and so does each later child of one parent.
-_TOP, _DEEPER, _CHILDREN_TO_HALVE = 0.5, 0.6, 15
-# The shares of that for a comment and for a long line, which is mostly a checksum or an address.
-_COMMENT, _LONG, _LONG_LINE = 0.3, 0.1, 110
-_TOTALS = 2.0
-_CONTEXT, _LONGEST_NAME = 400, 120
-# These keys say which record their parent is. Under `metadata` they name its parent.
-_NAMING = frozenset(("name", "id", "kind", "version", "namespace", "artifactid", "key"))
+_TOP, _DEEPER = 0.5, 0.6
+# The share of that for a comment, and for a long line, which is mostly a checksum or an address.
+_ASIDE = 0.2
+_NAMING = frozenset((*NAMING_KEYS, "kind", "version", "namespace"))
 
 _SUFFIXES = (".yaml", ".yml", ".toml", ".ini", ".cfg", ".lock")
 _ENTRY = re.compile(r"""[\s-]*+["']?(?P<key>[^\s:="']*+)["']?\s*+[:=]?\s*+(?P<value>.*)""")
@@ -60,7 +58,7 @@ class TreeReader:
         documents = {-1, *(n for n, node in enumerate(nodes) if node.parent < 0)}
         kinds = Counter(node.value for node in nodes if node.key == "kind" and node.parent in documents)
         if _has_documents(text) and kinds.total() > 1:
-            groups.remark(f"documents by kind: {tally(kinds, focus.budget // 2)}", _TOTALS)
+            groups.remark(f"documents by kind: {tally(kinds, focus.budget)}", TOTALS)
         return tree_reading(groups, nodes, focus)
 
 
@@ -93,7 +91,7 @@ def _nodes(groups: Groups) -> Iterator[Node]:
         needs_start = False
         while above[-1][0] >= depth:
             above.pop()
-        entry = _ENTRY.match(content, 0, _CONTEXT)
+        entry = _ENTRY.match(content, 0, HEAD)
         yield Node(groups.span(row), above[-1][1], entry["key"] if entry else "", entry["value"] if entry else "")
         above.append((depth, count))
         count += 1
@@ -117,7 +115,7 @@ def tree_reading(groups: Groups, nodes: Sequence[Node], focus: Focus) -> Reading
         spans = sorted(span for part in parts for span in (part.span, part.closer) if span)
         units[index] = (groups.record(spans, priority, units[node.parent], budget=focus.budget),)
         own = " ".join(groups.text[start:end] for start, end in spans) if focus.query else ""
-        paths[index] = f"{paths[node.parent]} {own}"[:_CONTEXT]
+        paths[index] = f"{paths[node.parent]} {own}"[:HEAD]
         searched += f"{paths[node.parent]} {own}", *[""] * (len(spans) - 1)
         if index in members:
             names[units[index][0]] = own
@@ -129,12 +127,12 @@ def tree_reading(groups: Groups, nodes: Sequence[Node], focus: Focus) -> Reading
 
 
 def _naming(nodes: Sequence[Node]) -> dict[int, int]:
-    """For each node that names another, that other's index."""
+    """For each node that names another, that other's index. What is under `metadata` names its parent."""
     named: dict[int, int] = {}
     taken: set[tuple[int, str]] = set()
     for index, node in enumerate(nodes):
         owner = node.parent
-        if owner < 0 or node.key.lower() not in _NAMING or not 0 < len(node.value) < _LONGEST_NAME:
+        if owner < 0 or node.key.lower() not in _NAMING or not 0 < len(node.value) < LONGEST_NAME:
             continue
         if owner in named and nodes[owner].key != "metadata":
             continue
@@ -143,6 +141,15 @@ def _naming(nodes: Sequence[Node]) -> dict[int, int]:
         if (owner, node.key) not in taken:
             taken.add((owner, node.key))
             named[index] = owner
+    # Records with no such key are named by their first field, where that tells them apart.
+    firsts: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+    owners = {*named, *named.values()}
+    for index, node in enumerate(nodes):
+        if 0 <= node.parent == index - 1 and node.parent not in owners and 0 < len(node.value) < LONGEST_NAME:
+            firsts[nodes[node.parent].key, node.key].append(index)
+    for alike in firsts.values():
+        if len({nodes[index].value for index in alike}) >= max(FEW, USUAL * len(alike)):
+            named |= {index: named.get(index - 1, index - 1) for index in alike}
     return named
 
 
@@ -152,11 +159,14 @@ def _priorities(nodes: Sequence[Node]) -> list[float]:
     paths = {-1: 0}
     columns: dict[tuple[int, str], tuple[int, list[int]]] = {}
     for index, node in enumerate(nodes):
-        shares[index] = shares[node.parent] * _DEEPER / (1 + children[node.parent] / _CHILDREN_TO_HALVE)
-        shares[index] *= _COMMENT if node.key == "#" else _LONG if node.span[1] - node.span[0] > _LONG_LINE else 1
+        shares[index] = decayed(shares[node.parent] * _DEEPER, children[node.parent])
+        if node.key == "#" or node.span[1] - node.span[0] > LONGEST_NAME:
+            shares[index] *= _ASIDE
         children[node.parent] += 1
         paths[index], holders = columns.setdefault((paths[node.parent], node.key), (len(columns) + 1, []))
         holders.append(index)
     alike = {key: found for (_, key), (_, found) in columns.items() if len(found) >= FEW}
     notable = standing_out((key, found, [nodes[n].value for n in found]) for key, found in alike.items())
-    return [max(shares[index], notable.get(index, 0.0)) for index in range(len(nodes))]
+    # An odd value also has to pay for the lines above it, which say whose it is.
+    odd = {index: 2 * weight if weight > Weight.hint else weight for index, weight in notable.items()}
+    return [max(shares[index], odd.get(index, 0.0)) for index in range(len(nodes))]

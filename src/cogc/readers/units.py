@@ -13,8 +13,11 @@ from cogc.text.strings import counted
 VISIBLE = re.compile(r"\S")
 # Detection sees this many characters, so its cost does not grow with the input.
 SAMPLE = 4096
-# More white space than this between two lines is left out like anything else.
-LONGEST_BLANK = 200
+# Long text is offered in pieces of about this many characters. More white space than that is left out like any text.
+PIECE = 200
+# A tool may put this many characters of its own, such as a status or HTTP headers, before a document.
+PREAMBLE_LENGTH = 1500
+CHARACTERS_A_TOKEN = 3
 _WORD_GOES_ON = re.compile(r"[!-~]{2}")
 _GAP_FORMS = ((":", re.compile(r"\[… \d")), ("@", re.compile(r"\[… @")))
 
@@ -136,7 +139,7 @@ class Reading:
 
     def between(self, start: int, end: int, terse: bool) -> str:
         """What stands for the text from `start` to `end`: its white space, or a gap that may be `terse`."""
-        if VISIBLE.search(self.text, start, end) or (end - start > LONGEST_BLANK and not self.flowing):
+        if VISIBLE.search(self.text, start, end) or (end - start > PIECE and not self.flowing):
             return self.gap(start, end, terse)
         return "" if self.flowing and (not start or end == len(self.text)) else self.text[start:end]
 
@@ -154,7 +157,7 @@ class Reading:
             first = line_end + 1 if start else 0
             last = end if end == len(text) else text.rfind("\n", start, end) + 1
         is_cut_before, is_cut_after = (
-            b - a > LONGEST_BLANK or VISIBLE.search(text, a, b) is not None for a, b in ((start, rest), (last, end))
+            b - a > PIECE or VISIBLE.search(text, a, b) is not None for a, b in ((start, rest), (last, end))
         )
         if self.flowing and (is_cut_before or is_cut_after):
             # A sentence seldom starts a line, so prose gets one marker for all three parts.

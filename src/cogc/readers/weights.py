@@ -1,4 +1,4 @@
-"""What the readers agree on: which parts a query touches, and which files nobody wrote."""
+"""What the readers agree on: how a score follows place and length, what a query matches, and what nobody wrote."""
 
 import heapq
 import math
@@ -20,6 +20,14 @@ _MATCH, QUERY_WEIGHT = 3.0, 0.15
 # A query can be a whole task. Each word costs a pass over the text, and the longest say most.
 _MOST_NEEDLES = 48
 _SHORT = 3
+# The priorities of a line of totals, and of what a tool says among its records, such as "Permission denied".
+TOTALS, COMPLAINT = 4.0, 2.0
+# The share of its score for what is generated or vendored.
+MACHINE_MADE = 0.05
+# The place in a list at which an item's score has halved.
+_HALVED_AT = 15
+# In characters: the record whose weight equals its priority, and a gap's marker.
+_USUAL_SIZE, _GAP_SIZE = 90, 24
 
 _MACHINE_MADE = re.compile(
     r"""(?:^|/)(?:node_modules|vendor|third_party|dist|generated|__generated__|__pycache__|__snapshots__|site-packages
@@ -28,6 +36,16 @@ _MACHINE_MADE = re.compile(
           |\.pb\.(?:go|cc|h)|_pb2(?:_grpc)?\.pyi?|[._]generated\.\w+|\.g\.dart|Package\.resolved)$""",
     re.VERBOSE,
 )
+
+
+def decayed(score: float, place: int) -> float:
+    """An item's score at a place in its list, counted from 0."""
+    return score / (1 + place / _HALVED_AT)
+
+
+def by_length(priority: float, characters: int, gaps: int = 1) -> float:
+    """A unit's weight. The selector divides by cost, so this lets units go by priority, however long they are."""
+    return priority * (characters + _GAP_SIZE * gaps) / _USUAL_SIZE
 
 
 def machine_made(path: str) -> bool:

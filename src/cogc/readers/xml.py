@@ -14,7 +14,8 @@ from cogc.readers.groups import Groups, Span
 from cogc.readers.lines import line_spans
 from cogc.readers.reports.results import Failure, add_failures, telling_lines
 from cogc.readers.trees import Node, tree_reading
-from cogc.readers.units import Focus, Reading, cut
+from cogc.readers.units import PIECE, Focus, Reading, cut
+from cogc.readers.weights import TOTALS
 from cogc.text.strings import counted
 
 _SUFFIXES = (".xml", ".xsd", ".xsl", ".wsdl", ".csproj", ".plist", ".rss", ".atom", ".trx")
@@ -25,9 +26,6 @@ _TAG = re.compile(
     re.VERBOSE,
 )
 _ATTRIBUTE = re.compile(r"""\s([\w:-]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
-# An element with no other inside it is kept whole up to this many characters. Longer text is offered in such pieces.
-_WHOLE = 200
-_TOTALS = 4.0
 _OUTCOMES = {"failure": "failed", "error": "had an error", "skipped": "skipped"}
 
 
@@ -77,7 +75,7 @@ def _nodes(text: str, elements: Sequence[_Element]) -> list[Node]:
         places[index], (start, inside) = len(nodes), each.opening
         if not each.closing:
             nodes.append(Node(each.opening, places[each.parent], each.name, text[start:inside]))
-        elif not each.children and each.closing[1] - start <= _WHOLE:
+        elif not each.children and each.closing[1] - start <= PIECE:
             nodes.append(Node((start, each.closing[1]), places[each.parent], each.name, text[inside : each.closing[0]]))
         else:
             nodes.append(Node(each.opening, places[each.parent], each.name, "", each.closing))
@@ -89,9 +87,9 @@ def _own_text(text: str, element: _Element, elements: Sequence[_Element]) -> Ite
     """An element's text and comments, less its children, in pieces."""
     at = element.opening[1]
     for child in (elements[index] for index in element.children):
-        yield from cut(text, at, child.opening[0], _WHOLE)
+        yield from cut(text, at, child.opening[0], PIECE)
         at = (child.closing or child.opening)[1]
-    yield from cut(text, at, (element.closing or element.opening)[0], _WHOLE)
+    yield from cut(text, at, (element.closing or element.opening)[0], PIECE)
 
 
 def _attributes(text: str, element: _Element) -> dict[str, str]:
@@ -111,7 +109,7 @@ def _add_tests(groups: Groups, elements: Sequence[_Element], focus: Focus) -> No
         else:
             groups.record([case.opening, *([inner.opening] if inner else [])], 0.0, budget=focus.budget)
     said = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
-    groups.remark(f"{counted(len(cases), 'test')}: {said}", _TOTALS)
+    groups.remark(f"{counted(len(cases), 'test')}: {said}", TOTALS)
     add_failures(groups, failures, focus.budget)
 
 

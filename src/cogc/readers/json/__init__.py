@@ -5,14 +5,13 @@ import re
 from cogc.readers.json.output import Read
 from cogc.readers.json.records import JsonReading, drain
 from cogc.readers.lines import LinesReader
-from cogc.readers.units import Focus, Reading
+from cogc.readers.units import PREAMBLE_LENGTH, Focus, Reading
 from cogc.text.json_spans import TooDeepError, parse
 
 _OPENING = r"""(?:\{\s*+"|\[\s*+(?:[\[{"]|(?:-?\d[\d.eE+-]*+|true|false|null)\s*+,))"""
 _AT_START = re.compile(r"\ufeff?\s*+" + _OPENING)
 # Tools put a few lines of their own first: a status, HTTP headers, or the end of a record that was cut.
 _AFTER_PREAMBLE = re.compile(r"\n" + _OPENING)
-_PREAMBLE = 1000
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson", ".ipynb", ".har")
 # A record stays whole up to about half the budget. Past the upper bound, in bytes, its parts serve better anyway.
 _BYTES_A_TOKEN, _RECORD_BOUNDS = 2, (80, 6000)
@@ -28,7 +27,7 @@ class JsonReader:
     def detect(self, sample: str, path: str) -> float:
         if _AT_START.match(sample) or path.endswith(_SUFFIXES):
             return 0.98
-        if "{" not in sample or not _AFTER_PREAMBLE.search(sample, 0, _PREAMBLE):
+        if "{" not in sample or not _AFTER_PREAMBLE.search(sample, 0, PREAMBLE_LENGTH):
             return 0.0
         # A fence around all of it is a wrapper, whereas one further down belongs to a document.
         return 0.9 if sample.startswith("```") or "```" not in sample else 0.0

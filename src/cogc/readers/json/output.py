@@ -8,16 +8,15 @@ from collections.abc import Callable, Iterable, Iterator
 from msgspec.structs import replace
 
 from cogc.readers.code.blocks import CodeReading
-from cogc.readers.units import Focus, Reading, Remark, Unit
+from cogc.readers.notable import FEW
+from cogc.readers.units import PIECE, Focus, Reading, Remark, Unit
 from cogc.readers.weights import TOUCHED, touched
 from cogc.text.json_spans import Branch
 
 Read = Callable[[str, Focus], Reading]
 
-# A string is output if it has this many lines, and more characters than the budget has tokens.
-_FEWEST_LINES = 8
-# A unit of over this many characters for each token of the budget is offered in pieces of _PIECE characters.
-_LONGEST, _PIECE = 2, 200
+# A unit of over this many characters for each token of the budget is offered in pieces.
+_LONGEST = 2
 _ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")
 _STAYS_ESCAPED = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
@@ -64,19 +63,19 @@ class InnerOutput(Reading):
 
 
 def output_in(text: str, string: Branch, focus: Focus, read: Read) -> InnerOutput | None:
-    """The reading of a string that holds lines of output, or None for any other."""
+    """The reading of a string that holds lines of output and may not fit the budget, or None for any other."""
     raw = text[string.inside : string.ends[-1]] if string.ends else ""
-    if len(raw) <= focus.budget or raw.count("\\n") < _FEWEST_LINES:
+    if len(raw) <= focus.budget or raw.count("\\n") < FEW:
         return None
     decoded = json.loads(f'"{raw}"')
-    if decoded.count("\n") < _FEWEST_LINES or not (inner := read(decoded, focus)).shows_any_line or inner.flowing:
+    if decoded.count("\n") < FEW or not (inner := read(decoded, focus)).shows_any_line or inner.flowing:
         return None
     if isinstance(inner, CodeReading):
         # The code reader leaves the query to the ranker, which has little say among JSON records.
         touches = zip(inner.units, touched(focus.query, map(inner.show, inner.units)), strict=True)
         inner.units = [replace(u, weight=u.weight + TOUCHED * touch * (u.end - u.start)) for u, touch in touches]
     for unit in [each for each in inner.units if each.end - each.start > _LONGEST * focus.budget]:
-        inner.units += inner.pieces(unit, _PIECE)
+        inner.units += inner.pieces(unit, PIECE)
     return InnerOutput(inner, raw, string.inside)
 
 

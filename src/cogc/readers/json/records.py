@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from cogc.language.failures import is_error
+from cogc.readers.context import LONGEST_NAME, NAMING_KEYS
 from cogc.readers.json.output import InnerOutput, Read, output_in
 from cogc.readers.lines import REACH
 from cogc.readers.notable import BATCH, columns_of, standing_out, weigh
@@ -21,11 +22,6 @@ _FEW_FIELDS, _MOST_FIELDS = 15, 100
 _SHORTEST_GAP = 36
 # A form's fields, such as a total or a cursor, are cheap and frame everything else. Links to an API seldom do.
 _FIELD, _LINK_FIELD, _ERROR_FIELD, _MATCHING_FIELD = 0.4, 0.05, 1.0, 2.0
-# The field that says which record this is comes with any other part of it.
-_NAMING_KEYS = ("id", "name", "key", "path", "number", "title", "uid", "_id")
-_LONGEST_NAME = 100
-# The parts of a record of this weight or more keep their full weights.
-_FULL_SHARE = 0.4
 # How far a key's match with the query lowers the map's other entries.
 _MENTIONED = 10
 
@@ -110,7 +106,7 @@ class JsonReading(Reading):
             self._homes.append((branch, place, opener))
         for index, place in enumerate(places, first):
             if inner := branch.branches.get(place):
-                self._offer(inner, index, (index,), share * min(1.0, weights[place] / _FULL_SHARE))
+                self._offer(inner, index, (index,), share * min(1.0, weights[place] / _FIELD))
 
     def _weights(self, branch: Branch) -> list[float]:
         count = len(branch.starts)
@@ -135,8 +131,8 @@ class JsonReading(Reading):
     def _naming_field(self, branch: Branch) -> int | None:
         if branch.kind != "{" or len(branch.keys) > _MOST_FIELDS:
             return None
-        places = (branch.keys.index(key) for key in _NAMING_KEYS if key in branch.keys)
-        return next((place for place in places if branch.ends[place] - branch.starts[place] < _LONGEST_NAME), None)
+        places = (branch.keys.index(key) for key in NAMING_KEYS if key in branch.keys)
+        return next((place for place in places if branch.ends[place] - branch.starts[place] < LONGEST_NAME), None)
 
     def _member(self, branch: Branch, place: int) -> str:
         start, end = branch.starts[place], branch.ends[place]

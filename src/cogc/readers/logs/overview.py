@@ -6,8 +6,8 @@ from collections import defaultdict
 from cogc.language.failures import HEAD
 from cogc.readers.lines import ORDINARY
 from cogc.readers.logs.scan import LogScan
-from cogc.readers.notable import Weight, are_quantities, standing_out, word_columns
-from cogc.readers.units import Reading
+from cogc.readers.notable import FEW, SAMPLED, Weight, are_quantities, standing_out, word_columns
+from cogc.readers.units import CHARACTERS_A_TOKEN, Reading
 from cogc.text.terminal import displayed
 
 # The weight of a kind of event in a service's log, which is half a failure's.
@@ -16,10 +16,6 @@ _EVENT = 0.5
 _LEAST = 0.01
 # The share of its weight that a template keeps however common it is.
 _COMMON = 0.75
-# At most this many of a template's other wordings are offered, and as many lines that stand out from their templates.
-_FEW = 8
-_SAMPLED = 40
-_CHARACTERS_A_TOKEN = 3
 
 
 def overview_lines(log: LogScan, budget: int, *, failed: bool) -> dict[int, float]:
@@ -37,7 +33,7 @@ def overview_lines(log: LogScan, budget: int, *, failed: bool) -> dict[int, floa
     templates = heapq.nsmallest(most, firsts, key=lambda each: (20 * sizes[each] < len(log.lines), sizes[each]))
     weights = {firsts[each][0]: weight * (_COMMON + (1 - _COMMON) / max(1, sizes[each])) for each in templates}
     for each in templates:
-        if len(variants := firsts[each][1:]) <= _FEW:
+        if len(variants := firsts[each][1:]) <= FEW:
             weights |= dict.fromkeys(variants, weight * _COMMON / 2)
     if not (failed or has_events):
         # These repeats may be data, such as a list of names, so what is left of the budget shows more of them.
@@ -47,13 +43,13 @@ def overview_lines(log: LogScan, budget: int, *, failed: bool) -> dict[int, floa
 
 def is_service(log: LogScan) -> bool:
     """Whether most lines are a service's records, rather than the output of a test run or a build."""
-    sampled = range(0, len(log.lines), len(log.lines) // _SAMPLED + 1)
+    sampled = range(0, len(log.lines), len(log.lines) // SAMPLED + 1)
     return 2 * sum(map(log.is_record, sampled)) > len(sampled)
 
 
 def _overview_weight(log: LogScan, firsts: list[int], budget: int) -> float:
     """Of other output an overview is useful if it folds many lines, and if nearly all of it would fit."""
-    tokens = sum(Reading.gap_cost + (end - start) / _CHARACTERS_A_TOKEN for start, end in map(log.lines.span, firsts))
+    tokens = sum(Reading.gap_cost + (end - start) / CHARACTERS_A_TOKEN for start, end in map(log.lines.span, firsts))
     repetition = 1 - len(firsts) / len(log.lines)
     return _EVENT * min(1, budget / tokens) ** 2 * repetition**4
 
@@ -69,5 +65,5 @@ def outlier_lines(log: LogScan) -> dict[int, float]:
         for holders in alike.values():
             columns = word_columns([lines[line - first][:HEAD] for line in holders], holders)
             found |= standing_out(column for column in columns if are_quantities(column[2]))
-    odd = heapq.nlargest(_FEW, found, key=found.__getitem__)
+    odd = heapq.nlargest(FEW, found, key=found.__getitem__)
     return {line: found[line] * _EVENT * _COMMON for line in odd if found[line] > Weight.hint}

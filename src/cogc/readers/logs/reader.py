@@ -12,7 +12,8 @@ from cogc.readers.lines import REACH, LineReading, line_units, matching_lines
 from cogc.readers.logs.failures import FailureLine, failure_lines
 from cogc.readers.logs.overview import is_service, outlier_lines, overview_lines
 from cogc.readers.logs.scan import HEADER, TIME, LogScan, without_prefix, wordings
-from cogc.readers.units import LONGEST_BLANK, Focus, Reading, Unit
+from cogc.readers.notable import FEW, FEWEST
+from cogc.readers.units import PIECE, Focus, Reading, Unit
 from cogc.readers.weights import holding, needles
 from cogc.text.markers import quote
 from cogc.text.strings import to_bytes
@@ -27,7 +28,7 @@ _BANNER = re.compile(
     r"^(?:=++ (?:test session starts|FAILURES|ERRORS) =|Traceback \(most recent|TAP version \d|running \d++ tests?$)",
     re.MULTILINE,
 )
-# How the tools that test, build and install open a line. It takes _SIGNS of these, or of colour codes.
+# How the tools that test, build and install open a line. It takes FEWEST of these, or of colour codes.
 _TOOL_LINE = re.compile(
     r"""\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)[\]:\ ]
     | ===\ RUN | ---\ (?:FAIL|PASS) | (?:not\ )?ok\ ++\S | \ ?(?:PASS|FAIL)\  | \s*+[✓✔✗✕]\  | [.sxFE]{40}
@@ -38,9 +39,8 @@ _TOOL_LINE = re.compile(
     """,
     re.VERBOSE,
 )
-_SIGNS = 3
-# A text is repetitive with this many lines for each wording, on average, and at least _FEWEST_LINES.
-_LINES_A_WORDING, _FEWEST_LINES = 4, 12
+# A text is repetitive with this many lines for each wording, on average.
+_LINES_A_WORDING = 4
 
 
 _LEGEND = "N similar counts lines of one form, whose values may differ"
@@ -55,10 +55,6 @@ _WORDS_OF_ASKING = frozenset(
 )
 # The best match for a query counts for more than a failure, since the caller asked for it.
 _QUERY_WEIGHT = 2.0
-# A query's matches bring the lines around them if they are this few. Of more, only the best does.
-_BEST_MATCHES = 12
-# More matches than this with one template are folded like any other lines.
-_UNFOLDED = 5
 # A budget can show one alarm for this many tokens at most.
 _TOKENS_A_LINE = 12
 # An alarm as strong as this means that the run failed.
@@ -67,20 +63,6 @@ _FAILED = 0.4
 _USUAL_LENGTH = 60
 # Shorter lines, such as a lone brace, are never repeats of each other.
 _SHORTEST_REPEAT = 10
-# A template with fewer lines gets no count.
-_FEWEST_COUNTED = 3
-
-
-def confidence(sample: str, path: str) -> float:
-    lines = [line[:HEADER] for line in sample.splitlines() if line.strip()]
-    timed = sum(TIME.search(line) is not None for line in lines)
-    signs = sum(_TOOL_LINE.match(without_prefix(line)) is not None for line in lines) + sample.count("\x1b[") // 2
-    if _FILE_NAME.search(path) or _BANNER.search(sample) or signs >= _SIGNS or 2 * timed >= len(lines) > 2:
-        return _SURE
-    data = to_bytes(sample)
-    if len(lines) >= max(_FEWEST_LINES, _LINES_A_WORDING * len(set(wordings(data)))):
-        return _REPETITIVE
-    return _POSSIBLE if len(lines) > 2 and (signs or timed or cues(data)) else 0.0
 
 
 class LogReading(LineReading):
@@ -112,7 +94,7 @@ class LogReading(LineReading):
 
     def between(self, start: int, end: int, terse: bool) -> str:
         """Lines that display nothing are blank. After a line that stands for others comes their count."""
-        raw = self.text[start:end] if end - start <= LONGEST_BLANK else ""
+        raw = self.text[start:end] if end - start <= PIECE else ""
         is_blank = "\x1b" in raw and raw.startswith(("\n", "\r\n")) and not displayed(raw).strip()
         between = displayed(raw) if is_blank else super().between(start, end, terse)
         if (count := self._counts.get(start)) is None:
@@ -135,14 +117,23 @@ class LogReader:
     name = "log"
 
     def detect(self, sample: str, path: str) -> float:
-        return confidence(sample, path)
+        lines = [line[:HEADER] for line in sample.splitlines() if line.strip()]
+        timed = sum(TIME.search(line) is not None for line in lines)
+        signs = sum(_TOOL_LINE.match(without_prefix(line)) is not None for line in lines) + sample.count("\x1b[") // 2
+        if _FILE_NAME.search(path) or _BANNER.search(sample) or signs >= FEWEST or 2 * timed >= len(lines) > 2:
+            return _SURE
+        data = to_bytes(sample)
+        if len(lines) >= _LINES_A_WORDING * max(FEWEST, len(set(wordings(data)))):
+            return _REPETITIVE
+        return _POSSIBLE if len(lines) > 2 and (signs or timed or cues(data)) else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         if text.count("\n") < 2:
             return None
         log = LogScan(text)
         matches = _matches(log, focus)
-        best = list(matches)[: _BEST_MATCHES if len(matches) <= _BEST_MATCHES else 1]
+        # A few matches each bring the lines around them. Of more, only the best does.
+        best = list(matches)[: FEW if len(matches) <= FEW else 1]
         parts = failure_lines(log, best, 1 + focus.budget // _TOKENS_A_LINE)
         failed = any(part.weight >= _FAILED and line != log.last for line, part in parts.items())
         weights = dict.fromkeys(matches, 0.0) | overview_lines(log, focus.budget, failed=failed)
@@ -179,7 +170,7 @@ def _keys_of_matches(log: LogScan, matches: Mapping[int, frozenset[str]]) -> dic
     """Many lines of one template that match alike are repeats. A few are each what was asked for."""
     keys = {line: (log.templates.of(line), words) for line, words in matches.items()}
     alike = Counter(keys.values())
-    return {line: key if alike[key] > _UNFOLDED else None for line, key in keys.items()}
+    return {line: key if alike[key] > FEW else None for line, key in keys.items()}
 
 
 def _length_bonus(shown: str) -> float:
@@ -216,5 +207,5 @@ def _is_counted(log: LogScan, line: int, part: FailureLine | None) -> bool:
     """Whether a line stands for its template. A count would break up a failure's block, so only its alarm has one."""
     if part and not log.is_record(line) and names_failed_test(log.message(line)):
         return False  # The count would be read as this one test's.
-    is_first = line == log.templates.of(line) and log.alike(line) >= _FEWEST_COUNTED
+    is_first = line == log.templates.of(line) and log.alike(line) >= FEWEST
     return is_first and (part is None or part.needs == line) and len(log.message(line).strip()) > _SHORTEST_REPEAT

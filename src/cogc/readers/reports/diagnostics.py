@@ -13,19 +13,17 @@ import msgspec
 
 from cogc.readers.context import indent, is_pointer
 from cogc.readers.groups import tally
-from cogc.readers.reports.report import FEWEST_SIGNS, Report, add_details, may_hold, sampled
+from cogc.readers.notable import FEWEST
+from cogc.readers.reports.report import Report, add_details, may_hold, sampled
 from cogc.readers.units import Focus, Reading
+from cogc.readers.weights import TOTALS, decayed
 from cogc.text.strings import counted
 
 # The priorities. A rule's example gains up to as much again for being rare, and an error goes before any warning.
-_BY_RULE, _BY_FILE, _COUNT = 3.0, 1.2, 2.0
 _ERROR, _WARNING = 1.3, 0.6
 # The shares of that for the code and notes under an example, for a rule's other findings, and for one that also has
 # the same message as an earlier one.
 _DETAILS, _ANOTHER, _SAME_MESSAGE = 0.4, 0.2, 0.4
-# Each line of totals may take this many characters for each token of the budget.
-_TALLY_LENGTH = 0.25
-_FEWEST_FINDINGS, _LEAST_SHARE = 4, 0.5
 # A labelled location stands at most this many lines under its message, and a message is wrapped over at most as many.
 _REACH = 6
 
@@ -80,7 +78,7 @@ class DiagnosticsReader:
     def detect(self, sample: str, path: str) -> float:
         if not _has_position(sample):
             return 0.0
-        return 0.84 if _signs(sampled(sample)) >= FEWEST_SIGNS else 0.0
+        return 0.84 if _signs(sampled(sample)) >= FEWEST else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         if not may_hold(text, _signs):
@@ -93,7 +91,7 @@ class DiagnosticsReader:
         distinct: dict[tuple[str, ...], _Finding] = {}
         for each in found:
             distinct.setdefault(tuple(report.messages[row] for row in (*each.header, *each.rows)), each)
-        if len(distinct) < _FEWEST_FINDINGS or report.share() < _LEAST_SHARE:
+        if len(distinct) <= FEWEST or not report.is_mostly_known():
             return None
         _add_totals(report, list(distinct.values()), "finding" if len(distinct) == len(found) else "distinct finding")
         _add_findings(report, list(distinct.values()))
@@ -190,15 +188,15 @@ def _rule(message: str) -> str:
 
 
 def _add_totals(report: Report, findings: Sequence[_Finding], noun: str) -> None:
-    length = int(_TALLY_LENGTH * report.focus.budget)
+    budget = report.focus.budget
     rules, files = Counter(_rule(each.message) for each in findings), Counter(each.path for each in findings)
     unnamed = rules.pop("", 0)
-    by_rule = f"; by rule: {tally(rules, length)}" if rules else ""
+    by_rule = f"; by rule: {tally(rules, budget)}" if rules else ""
     if rules and unnamed:
         by_rule += f", no rule named ({unnamed})"
-    totals = report.remark(f"{counted(len(findings), noun)} in {counted(len(files), 'file')}{by_rule}", _BY_RULE)
+    totals = report.remark(f"{counted(len(findings), noun)} in {counted(len(files), 'file')}{by_rule}", TOTALS)
     if len(files) > 1:
-        report.remark(f"by file: {tally(files, length)}", _BY_FILE, totals)
+        report.remark(f"by file: {tally(files, budget)}", _ERROR, totals)
 
 
 def _add_findings(report: Report, findings: Sequence[_Finding]) -> None:
@@ -214,7 +212,7 @@ def _add_findings(report: Report, findings: Sequence[_Finding]) -> None:
             rank = place if each.message in said else len(said)
             if each.header not in headers:
                 headers[each.header] = (report.add_rows(each.header, 0.0),)
-            share = _ANOTHER * (_SAME_MESSAGE if each.message in said else 1) / (1 + rank / 10) if rank else 1.0
+            share = decayed(_ANOTHER * (_SAME_MESSAGE if each.message in said else 1), rank) if rank else 1.0
             said.add(each.message)
             record = report.add_rows(each.rows, first * share, headers[each.header])
             if rank < report.focus.budget // 50:
@@ -222,4 +220,4 @@ def _add_findings(report: Report, findings: Sequence[_Finding]) -> None:
                 add_details(report, details, first * share * _DETAILS, record, report.focus.budget)
             if not rank and len(alike) > 1 and not _rule(each.message):
                 end = report.span(max(report.visible(each.rows + each.details)))[1]
-                report.remark(f"{len(alike) - 1} more like the last finding", first * _COUNT, record, at=end)
+                report.remark(f"{len(alike) - 1} more like the last finding", TOTALS, record, at=end)

@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 
-from cogc.readers.reports.report import FEWEST_SIGNS, Report, may_hold, sampled
+from cogc.readers.notable import FEWEST
+from cogc.readers.reports.report import Report, may_hold, sampled
 from cogc.readers.units import Focus, Reading
+from cogc.readers.weights import TOTALS, decayed
 from cogc.text.strings import counted
 
 # The priorities of a change by its sign. Each further one of a kind weighs a little less, but for destructive ones.
-_DESTRUCTIVE, _OTHER, _TOTALS = 5.0, 0.6, 3.0
+_DESTRUCTIVE, _OTHER = 5.0, 0.6
 # The shares of that for a line that says what changes, for the same in a destructive change or the first of
 # its kind, and for any other line.
 _CHANGED, _DETAILED, _UNCHANGED = 0.12, 1.2, 0.02
@@ -30,7 +32,7 @@ class PlanReader:
     name = "plan"
 
     def detect(self, sample: str, path: str) -> float:
-        return 0.845 if _signs(sampled(sample)) >= FEWEST_SIGNS and not sample.startswith("diff ") else 0.0
+        return 0.845 if _signs(sampled(sample)) >= FEWEST and not sample.startswith("diff ") else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         if not may_hold(text, _signs):
@@ -42,14 +44,14 @@ class PlanReader:
         destructive = 0
         for row, sign in [(row, sign) for row, line in enumerate(lines) if (sign := _sign(line))]:
             destroys = "-" in sign or lines[row].endswith(" replace")
-            priority = _DESTRUCTIVE if destroys else _OTHER / (1 + seen[sign] / 20)
+            priority = _DESTRUCTIVE if destroys else decayed(_OTHER, seen[sign])
             _add_change(report, row, priority, destroys or not seen[sign])
             seen[sign] += 1
             if destroys:
                 destructive += 1
         if not seen:
             return None
-        report.remark(f"{counted(seen.total(), 'change')}, of which {destructive} would destroy or replace", _TOTALS)
+        report.remark(f"{counted(seen.total(), 'change')}, of which {destructive} would destroy or replace", TOTALS)
         return report.finish("excerpt")
 
 

@@ -7,29 +7,24 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from cogc.language.failures import HEAD, is_test_summary
+from cogc.readers.context import MOST_LINES
 from cogc.readers.groups import Groups, Span
 from cogc.readers.lines import Lines
 from cogc.readers.logs.reader import LogReader, without_asking
 from cogc.readers.logs.scan import without_prefix
+from cogc.readers.notable import FEWEST
 from cogc.readers.strays import stress_failures
 from cogc.readers.units import SAMPLE, Focus, Reading
+from cogc.readers.weights import COMPLAINT, TOTALS
 from cogc.text.terminal import displayed
 
-# Every line of a report is parsed, so a longer text is left to the log reader, which keeps only a few bytes a line.
-_MOST_LINES = 200_000
-# A text is parsed only if samples from its ends and its middle have this many signs of records.
-FEWEST_SIGNS = 3
-# The tool's own totals go before any one record. A tool that prints them for each file gets only the last few.
-_SUMMARY, _MOST_SUMMARIES = 4.0, 3
-_TOTALS = re.compile(
+_TOTAL_LINE = re.compile(
     r"(?<![\w.])\d++ (?:errors?|warnings?|problems?|issues?|offenses?|to (?:add|create|delete))\b"
     r"|^Ran \d|^Files=\d++, Tests=|^1\.\.\d++$"
 )
 # The priority of another line is this share of its weight in a log, up to 1. A line that the log reader values at no
 # more than _OVERVIEW is shown only after the last record: an earlier one may head records that are not its own.
 _BESIDE, _OVERVIEW, _NOISE = 0.7, 0.5, 0.15
-# A failure outside the records has at least this weight, and keeps it unless it is one of a logger's many lines.
-_STRAY = 2.0
 # What explains a record is offered in parts of up to this many lines. Each weighs this share of the one before.
 _PART, _NEXT_PART, _MOST_PARTS = 8, 0.6, 12
 
@@ -49,13 +44,13 @@ def sampled(window: str) -> list[str]:
 def may_hold(text: str, signs: Callable[[list[str]], int], *, confirms: Callable[[list[str]], bool] = bool) -> bool:
     """Whether to parse a text. Records that fill half of it leave signs at its start or in its middle."""
     if len(text) <= 3 * SAMPLE:
-        return signs(messages(text)) >= FEWEST_SIGNS
+        return signs(messages(text)) >= FEWEST
     early = [sampled(text[at : at + SAMPLE]) for at in (0, len(text) // 2)]
     if not (count := sum(map(signs, early))):
         return False
     last = sampled(text[-SAMPLE:])
-    is_likely = count + signs(last) >= FEWEST_SIGNS and any(map(confirms, (*early, last)))
-    return is_likely and text.count("\n") < _MOST_LINES
+    is_likely = count + signs(last) >= FEWEST and any(map(confirms, (*early, last)))
+    return is_likely and text.count("\n") < MOST_LINES
 
 
 def add_details(groups: Groups, spans: Sequence[Span], priority: float, record: int, budget: int) -> None:
@@ -81,25 +76,26 @@ class Report(Groups):
     def visible(self, rows: Iterable[int]) -> list[int]:
         return [row for row in rows if self.messages[row]]
 
-    def share(self) -> float:
-        """How much of the report is accounted for."""
-        return len(self.visible(self.covered | self.routine)) / max(1, sum(map(bool, self.messages)))
+    def is_mostly_known(self) -> bool:
+        return 2 * len(self.visible(self.covered | self.routine)) >= sum(map(bool, self.messages))
 
     def finish(self, note: str) -> Reading:
         """The records, and the lines outside them: the tool's totals, its ending and any other failure."""
         rows = [row for row in range(len(self.messages)) if row not in self.covered]
-        totals = [row for row in rows if row not in self.routine and _is_total(self.messages[row])][-_MOST_SUMMARIES:]
+        # A tool that prints totals for each file gets only the last few.
+        totals = [row for row in rows if row not in self.routine and _is_total(self.messages[row])][-FEWEST:]
         first, last = len(self.units), max(self.covered, default=0)
         for row, weight, needs in self._as_log(rows):
             if row in self.routine or weight <= (_NOISE if row > last else _OVERVIEW):
                 priority = 0.0
-            elif weight >= _STRAY and not self.messages[row].startswith("["):
+            elif weight >= COMPLAINT and not self.messages[row].startswith("["):
+                # A stray failure keeps its weight, unless it is one of a logger's many lines.
                 priority = weight
             else:
                 priority = _BESIDE * min(1.0, weight)
             self.add_rows([row], priority, tuple(first + need for need in needs))
         for row in totals:
-            self.add_rows([row], _SUMMARY)
+            self.add_rows([row], TOTALS)
         return self.reading(note, replace(self.focus, query=without_asking(self.focus.query)))
 
     def _as_log(self, rows: Sequence[int]) -> Iterator[tuple[int, float, tuple[int, ...]]]:
@@ -115,4 +111,4 @@ class Report(Groups):
 
 
 def _is_total(line: str) -> bool:
-    return is_test_summary(line) or ("/" not in line.partition(" ")[0] and bool(_TOTALS.search(line, 0, HEAD)))
+    return is_test_summary(line) or ("/" not in line.partition(" ")[0] and bool(_TOTAL_LINE.search(line, 0, HEAD)))

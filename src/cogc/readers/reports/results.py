@@ -11,15 +11,15 @@ from cogc.language.failures import HEAD, cues, is_test_summary
 from cogc.readers.context import indent
 from cogc.readers.groups import Groups, Span
 from cogc.readers.logs.failures import LIBRARY
-from cogc.readers.reports.report import FEWEST_SIGNS, Report, add_details, may_hold, sampled
-from cogc.readers.units import Focus, Reading
+from cogc.readers.notable import FEW, FEWEST
+from cogc.readers.reports.report import Report, add_details, may_hold, sampled
+from cogc.readers.units import CHARACTERS_A_TOKEN, Focus, Reading
+from cogc.readers.weights import decayed
 from cogc.text.strings import counted, to_bytes
 
 # The priorities of a distinct failure, of the names of tests that fail alike, of the rest of a failure's output, and
 # of another test's like failure. When not every failure fits, the names of those left out still should.
 _FAILURE, _NAMES, _DETAILS, _ALIKE = 1.5, 1.4, 0.3, 0.12
-_NAMES_A_LINE, _CHARACTERS_A_TOKEN = 8, 3
-_FEWEST_FAILURES, _LEAST_SHARE = 3, 0.5
 _MESSAGE_LINES = 5
 
 
@@ -112,7 +112,7 @@ class ResultsReader:
     name = "tests"
 
     def detect(self, sample: str, path: str) -> float:
-        return 0.845 if _signs(sampled(sample)) >= FEWEST_SIGNS else 0.0
+        return 0.845 if _signs(sampled(sample)) >= FEWEST else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         if not may_hold(text, _signs, confirms=_has_failure):
@@ -121,7 +121,7 @@ class ResultsReader:
         blocks = _blocks(report)
         report.covered.update(row for each in blocks for row in (*each.titles, *each.body))
         blocks = _without_echoes(blocks, report.messages)
-        if len(blocks) < _FEWEST_FAILURES or report.share() < _LEAST_SHARE:
+        if len(blocks) < FEWEST or not report.is_mostly_known():
             return None
         if not any(map(_is_sure_sign, report.messages)):
             return None
@@ -313,7 +313,7 @@ def add_failures(groups: Groups, failures: Sequence[Failure], budget: int) -> No
         kinds[_VARYING.sub("", each.message)].append(each)
     # Up to half of the budget is reserved for the names, and the examples share the rest.
     names = sum(len(each.name) + 2 for each in failures)
-    characters = _CHARACTERS_A_TOKEN * budget
+    characters = CHARACTERS_A_TOKEN * budget
     characters -= min(names, characters // 2)
     unshown: list[str] = []
     for place, (message, (first, *others)) in enumerate(kinds.items()):
@@ -329,7 +329,7 @@ def add_failures(groups: Groups, failures: Sequence[Failure], budget: int) -> No
             _add_names(groups, opening, [each.name for each in others], record, end)
         said = {first.message}
         for rank, each in enumerate(others):
-            priority = 0.0 if each.message in said else _ALIKE / (1 + rank / 10)
+            priority = 0.0 if each.message in said else decayed(_ALIKE, rank)
             groups.record(each.spans, priority, each.under, budget=budget)
             said.add(each.message)
     if unshown:
@@ -338,6 +338,6 @@ def add_failures(groups: Groups, failures: Sequence[Failure], budget: int) -> No
 
 def _add_names(groups: Groups, opening: str, names: Sequence[str], after: int | None, at: int = 0) -> None:
     """Offer a list of names in lines, each of which needs the one before."""
-    for place, first in enumerate(range(0, len(names), _NAMES_A_LINE)):
-        marker, quoted = "and:" if place else f"{opening}:", "; ".join(names[first : first + _NAMES_A_LINE])
-        after = groups.remark(marker, _NAMES / (1 + place / 20), after, quoted=quoted, at=at)
+    for place, first in enumerate(range(0, len(names), FEW)):
+        marker, quoted = "and:" if place else f"{opening}:", "; ".join(names[first : first + FEW])
+        after = groups.remark(marker, decayed(_NAMES, place), after, quoted=quoted, at=at)
