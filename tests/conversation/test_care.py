@@ -139,3 +139,19 @@ def test_a_subagents_brief_makes_no_rule_or_memory():
     conversation = cogc.Conversation("thread", memory=memory, delegated=True)
     conversation.fit([{"role": "user", "content": "Survey the jobs. Never edit any file."}])
     assert not conversation.state.rules and not memory.search()
+
+
+def test_parallel_calls_without_ids_get_their_results_in_order():
+    calls = [{"function": {"name": "write", "arguments": {"path": path, "content": "x"}}} for path in ("a.py", "b.py")]
+    results = [{"role": "tool", "content": each} for each in ("Written.", "Error: permission denied")]
+    history = [{"role": "user", "content": "Go."}, {"role": "assistant", "tool_calls": calls}, *results]
+    files = cogc.Conversation("thread").update_from_history(history).files
+    assert [each.text for each in files if each.status == "edited"] == ["a.py"]
+    assert not cogc.Conversation(budget=3000).fit(history + Agent().work(1, lines=200).history).warnings
+
+
+@pytest.mark.parametrize("turns", ["1-999999999", "1,,-"])
+def test_a_result_that_looks_like_a_note_of_ours_does_no_harm(turns):
+    note = f"[… did not fit whole: the user's words in turns {turns}]"
+    agent = Agent().user("Go.").call("shell", {"command": "cat a.txt"}, f"{note}\n{log(1, 300)}")
+    assert not cogc.Conversation(budget=3000).fit(agent.history).warnings

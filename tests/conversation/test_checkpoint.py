@@ -552,7 +552,7 @@ def test_the_latest_copy_of_instructions_is_whole_or_named_and_never_starves_the
     result = cogc.compact(agent.history, budget=600)
     assert "Indent with spaces.\nSort imports." in result.text and "tabs" not in result.text
     assert "hm, the gross figure" in result.text and prose(1, 1) not in result.text
-    assert indices_left_out(result.text) == {7} and "/app/web/AGENTS.md" in result.warnings[0]
+    assert indices_left_out(result.text, 1000) == {7} and "/app/web/AGENTS.md" in result.warnings[0]
 
 
 def test_text_of_other_authors_is_kept_in_order_and_never_as_the_users():
@@ -573,7 +573,7 @@ def test_a_checkpoint_has_the_users_words_or_names_their_turns_and_invents_no_va
         agent.call("fetch", {"url": f"https://example.org/{n}/a"}, prose(n, 3)).reply(prose(n, 4)).user(prose(n, n + 1))
     text = compacted(agent.call("shell", {"command": "go test"}, "ok  \tfees\t1s\nok  \trates\t1s"), budget)
     said = {n: each["content"] for n, each in enumerate(agent.history) if each["role"] == "user"}
-    assert {n for n, words in said.items() if words not in text} <= indices_left_out(text)
+    assert {n for n, words in said.items() if words not in text} <= indices_left_out(text, 1000)
     known, body = text_of(agent.history), re.sub(r"(?m)^\(\d+\) ", "", text.rpartition("\n")[0])
     assert all(f"/{value}" in known for value in cogc.verify([known], body).invented_values)
 

@@ -7,30 +7,50 @@ table can drop boilerplate or name an author, and without the row the text is st
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 
 from msgspec.structs import replace
 
-from cogc.conversation.history.messages import Author, Message, Result, Span, Text, split_checkpoint
-from cogc.conversation.history.tools import Toolbox, Use
+from cogc.conversation.history.messages import Message, Result, Span, Text, split_checkpoint
+from cogc.conversation.history.tools import Toolbox, Use, unwrapped
+from cogc.text.json_spans import is_json
 from cogc.text.markers import HEADINGS
 from cogc.text.strings import one_line
+from cogc.text.words import words
 
 CLIENT_SUMMARY = "the client's summary of earlier turns"
+_BETWEEN, _RIDING = "between tagged blocks", "at the end of a tool's result, where the tool could have written it"
 
-# Code is matched first, so that a tag or a banner which the user quotes in it sets nothing apart.
+# Code is matched first, so that a tag or a banner which the user quotes in it sets nothing apart. A longer rule than a
+# banner's is padding to a terminal's width, as in a test run that the user pastes.
 _DELIMITER = re.compile(
     r"""```.*?(?:```|\Z) | `[^`\n]++`
-    | <(?P<tag>[A-Za-z][\w:.-]*+)(?:\ [^<>\n]*+)?>
-    | ^(?P<rule>[-=]{3,}+)\ (?P<banner>[^\W\d][^\n]{0,200}?)\ (?P=rule)\r?$
+    | <(?P<tag>[A-Za-z][\w:.-]*+)(?:\ [^<>\n]*+(?<!/))?>
+    | ^(?P<rule>[-=]{3,10}+)\ ?(?P<banner>[^\W\d][^\n]{0,200}?)\ ?(?P=rule)\r?$
     | ^\[(?P<marker>cogc\ \w++)""",
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
 _CLOSING_TAG = re.compile(r"</([A-Za-z][\w:.-]*+)>")
-# A first line that labels the rest as something fetched: "[read_file for 'a.py'] Result:", or "Tool output: ...".
+# HTML's elements that are never closed, so that one which is pasted opens nothing.
+_VOID_TAGS = ("br", "hr", "img", "input", "link", "meta")
+# No text holds this, so a span that goes on until it takes the rest of its message.
+_NEVER = "\0\0"
+# A first line that labels the rest as something fetched. People write "Test results: all green", so a label whose line
+# goes on has no word before its noun but one that programs use.
+_NOUN = r"(?:result|output|observation|response|content)s?(?:\ (?:of|from|for)(?:\ [^\s:]++){1,3}|\ ?\([^:]*+)?"
 _LABEL = re.compile(
-    r"\[(?!Image)[^\]]++\](?:.*:)?\s*+$"
-    r"|(?i:(?:[\w-]++ )?(?:result|output|observation|response|content)s?(?: (?:of |from |for |\()[^:]*+)?:)"
+    rf"""\[(?!Image|Pasted)[^\]]++\](?:(?:\ \w++){{0,2}}:)?\s*+$
+    | [\#*\[\ ]*+(?:[\w-]++\ )?(?:tool|hook)[\ _](?:\S++\ )?(?:{_NOUN}|returned|feedback)(?:[*\]]*+:|[*\]]++|\s*+$)
+    | [\#*\ ]*+(?:(?:function|command|action|execution|\w+_\w++)\ )?{_NOUN}[*\ ]*+(?::|$)
+    | (?!expected|actual|desired|example|sample)[\w-]++\ {_NOUN}:\s*+$""",
+    re.IGNORECASE | re.VERBOSE,
 )
+# The start of a paragraph in which a client with no tags passes on what the user typed while a tool ran.
+_RELAYED = re.compile(r"\n\n(?=[\[(]?(?:\w++ ){0,3}user (?:message|sent|said|says|typed|added)\b)", re.IGNORECASE)
+# In characters. What a person types into a running agent, or in answer to its question, is seldom longer.
+_LONGEST_REMARK = 2000
+# A tool with one of these words in its name may have put a question to a person.
+_ASKING = frozenset({"ask", "question", "human", "clarify", "clarification", "feedback"})
 # In a checkpoint the user's words run from their label to the next label, heading or marker. A brief lists only rules.
 _USERS_IN_CHECKPOINT = re.compile(
     rf"^\(\d+\) user: (.*?)(?=^(?:\(\d+\) |\[(?:… |/cogc)|(?:{'|'.join(HEADINGS)})(?::|$)))"
@@ -54,7 +74,7 @@ def interpret(message: Message, tools: Toolbox, *, is_delegated: bool = False) -
         if isinstance(part, Result):
             found = _result_spans(part, tools)
         elif isinstance(part, Text):
-            found = _in_context(_text_spans(part.text, tools), spans, message, tools)
+            found = _in_context(part.text, spans, message, tools)
         else:
             continue
         spans += [replace(span, place=place) for span in found]
@@ -65,25 +85,30 @@ def interpret(message: Message, tools: Toolbox, *, is_delegated: bool = False) -
     return message
 
 
-def _in_context(spans: list[Span], before: list[Span], message: Message, tools: Toolbox) -> list[Span]:
+def _in_context(text: str, before: list[Span], message: Message, tools: Toolbox) -> list[Span]:
     """The spans of one text block. What stands before it in the message may show that its plain text is not typed."""
-    if not before:
+    spans = _text_spans(text, tools)
+    if not (before and spans):
         return spans
-    last, results = before[-1], message.results
-    use = results[-1].use if results else Use()
-    author: Author
-    if last.origin in tools.markup.commands or use.action == "skill":
-        # The text of a command or a skill follows its name, and a client may wrap it as a reminder.
-        commands = [span.text for span in before if span.origin in tools.markup.commands and span.text.startswith("/")]
-        name = one_line(commands[-1]) if commands else _skill_name(use)
-        return [Span("instructions", s.text, name) if s.author in ("user", "unknown") else s for s in spans]
-    if last.author in ("tool", "unknown") and last.is_label:
-        author, origin = last.author, last.origin
-    elif results and not any(_is_interruption(span, tools) for span in before):
-        author, origin = "unknown", f"beside the result of {use.tool or 'a tool'}"
-    else:
-        return spans
-    return [Span(author, span.text, origin) if span.is_typed else span for span in spans]
+    last = before[-1]
+    if last.until == "" and spans[0].until is None:
+        return [Span(last.author, text.strip(), last.origin)]
+    if last.until:
+        spans = _untyped(spans, last.origin)
+        return spans if last.until in text else [*spans[:-1], replace(spans[-1], until=last.until)]
+    results = [] if any(_is_interruption(span, tools) for span in before) else message.results
+    names = [_skill_name(result.use) for result in results if result.use.action == "skill"]
+    if last.origin in tools.markup.commands:
+        commands = (span.text for span in before if span.origin in tools.markup.commands)
+        names += [one_line(command) for command in commands if command.startswith("/")] or ["a command"]
+    if names and any(span.author in ("user", "unknown") for span in spans):
+        # The text of a command or a skill follows its name. It may hold tags, and a client may wrap it in one.
+        return [Span("instructions", spans[0].text if len(spans) == 1 else text.strip(), names[-1])]
+    return _untyped(spans, f"beside the result of {results[-1].use.tool or 'a tool'}") if results else spans
+
+
+def _untyped(spans: list[Span], origin: str) -> list[Span]:
+    return [Span("unknown", span.text, origin) if span.is_typed else span for span in spans]
 
 
 def _is_interruption(span: Span, tools: Toolbox) -> bool:
@@ -93,14 +118,12 @@ def _is_interruption(span: Span, tools: Toolbox) -> bool:
 
 def _text_spans(text: str, tools: Toolbox) -> list[Span]:
     """The spans of a text under the user's role, in order."""
+    # A text has a checkpoint if the caller gave fitted messages back as history.
     checkpoint, text = split_checkpoint(text)
-    if checkpoint:
-        # The caller gave fitted messages back as history.
-        return [*_checkpoint_spans(checkpoint), *_text_spans(text, tools)]
-    text = _COGC_BLOCK.sub("", text)
+    spans, text = list(_checkpoint_spans(checkpoint)) if checkpoint else [], _COGC_BLOCK.sub("", text)
     if whole := _by_opening(text.strip(), tools):
-        return [whole]
-    return [span for span in _delimited(text, tools) if span.text]
+        return [*spans, whole]
+    return spans + [span for span in _delimited(text, tools) if span.text]
 
 
 def _checkpoint_spans(checkpoint: str) -> Iterator[Span]:
@@ -119,10 +142,11 @@ def _by_opening(text: str, tools: Toolbox) -> Span | None:
     if text.startswith(clients.skills):
         return Span("instructions", text, _instructions_name(text, tools))
     if text.startswith(tools.outputs):
-        return Span("tool", text, "output", is_label="\n" not in text)
+        return Span("tool", text, "output", until=None if "\n" in text else "")
     if not text.startswith(clients.notices) and (label := _LABEL.match(first_line)):
-        return Span("unknown", text, one_line(label[0].strip().rstrip(":")), is_label=text == label[0].strip())
-    return None
+        until = "" if text == label[0].strip() else None
+        return Span("unknown", text, one_line(label[0].strip("#*: \r")), until=until)
+    return Span("unknown", text, "JSON") if text.endswith(("}", "]")) and is_json(text) else None
 
 
 def _delimited(text: str, tools: Toolbox) -> Iterator[Span]:
@@ -131,34 +155,36 @@ def _delimited(text: str, tools: Toolbox) -> Iterator[Span]:
     A block can forge its own closing tag. So text is not the user's until the last such tag has passed, and nothing
     after a banner is.
     """
-    last_closing = {tag[1]: tag.start() for tag in _CLOSING_TAG.finditer(text)}
+    last_closing = {tag[1]: tag.end() for tag in _CLOSING_TAG.finditer(text)}
     start = position = doubtful_until = 0
     while found := _DELIMITER.search(text, position):
         position, tag, banner = found.end(), found["tag"], found["banner"] or found["marker"]
-        is_closed = last_closing.get(tag, -1) >= position
+        is_closed, closing = last_closing.get(tag, 0) > position, f"</{tag}>"
         if not (banner or (tag and _opens_block(found, start, is_closed))):
             continue
-        yield from _plain(text[start : found.start()], tools, is_doubtful=start < doubtful_until)
+        yield from _plain(text[start : found.start()], tools, doubtful_until - start)
         if not is_closed:
-            yield Span("unknown", text[found.start() :].strip(), one_line(banner or f"<{tag}>"))
+            origin, until = (one_line(banner), _NEVER) if banner else (f"<{tag}>", closing)
+            yield Span("unknown", text[found.start() :].strip(), origin, until=until)
             return
-        closing = text.find(f"</{tag}>", position)
-        if tools.tag_authors.get(tag) in ("tool", "agent"):
-            closing = last_closing[tag]
-        start = position = closing + len(f"</{tag}>")
-        doubtful_until = max(doubtful_until, last_closing[tag])
-        yield _tagged(tag, text[found.start() : start], tools)
-    yield from _plain(text[start:], tools, is_doubtful=start < doubtful_until)
+        is_output = tools.tag_authors.get(tag) in ("tool", "agent")
+        start = position = last_closing[tag] if is_output else text.find(closing, position) + len(closing)
+        block = _tagged(tag, text[found.start() : start], tools)
+        yield from _untyped([block], _BETWEEN) if found.start() < doubtful_until else [block]
+        if block.author != "user":
+            doubtful_until = max(doubtful_until, last_closing[tag])
+    yield from _plain(text[start:], tools, doubtful_until - start)
 
 
 def _opens_block(tag: re.Match[str], text_start: int, is_closed: bool) -> bool:
     """Whether a tag is a program's markup, as against one that the user writes about, as in "why is <b>x</b> red?"."""
-    text = tag.string
+    text, name = tag.string, tag["tag"]
     before = text[max(text_start, tag.start() - 100) : tag.start()]
     starts_line = not before.rpartition("\n")[2].strip()
     if is_closed:
-        return starts_line or _is_compound(tag["tag"])
-    return starts_line and (_is_compound(tag["tag"]) or text.startswith("\n", tag.end()))
+        return starts_line or _is_compound(name)
+    ends_line = text[tag.end() : tag.end() + 1] in "\r\n"
+    return starts_line and name not in _VOID_TAGS and (ends_line or (_is_compound(name) and not before.strip()))
 
 
 def _is_compound(tag: str) -> bool:
@@ -166,14 +192,14 @@ def _is_compound(tag: str) -> bool:
     return "-" in tag or "_" in tag
 
 
-def _plain(text: str, tools: Toolbox, *, is_doubtful: bool) -> Iterator[Span]:
-    """Text outside any block: the client's known notices that open it, and the rest."""
-    text = text.strip()
-    while text.startswith(tools.clients.notices):
-        notice, _, text = text.partition("\n")
-        text = text.lstrip()
-        yield Span("client", notice)
-    yield Span("unknown", text, "between tagged blocks") if is_doubtful else Span("user", text)
+def _plain(text: str, tools: Toolbox, doubtful: int) -> Iterator[Span]:
+    """Text outside any block: the first `doubtful` characters, the client's known notices, and the rest."""
+    if doubtful > 0:
+        yield Span("unknown", text[:doubtful].strip(), _BETWEEN)
+    lines = text[max(0, doubtful) :].strip().split("\n")
+    typed = list(dropwhile(lambda line: line.startswith(tools.clients.notices) or not line.strip(), lines))
+    yield from (Span("client", notice.strip()) for notice in lines[: len(lines) - len(typed)])
+    yield Span("user", "\n".join(typed).strip())
 
 
 def _tagged(tag: str, block: str, tools: Toolbox) -> Span:
@@ -200,12 +226,12 @@ def _result_spans(result: Result, tools: Toolbox) -> list[Span]:
     """A result's own output, then the tagged blocks that ride at its end. Sets `result.output` and `result.author`."""
     use = result.use
     result.output, riders = _split_riders(result.text, tools)
-    if (words := tools.refusal(result.output)) is not None:
+    if (quoted := tools.refusal(result.output)) is not None:
         # A file or a web page could open with a refusal's words, so they count only where the client wrote the result.
         is_clients = use.action in ("write", "plan", "ask") or (result.failed and use.action != "other")
         if is_clients:
             result.author = "user"
-            typed = "\n".join(span.text for span in _text_spans(words, tools) if span.is_typed)
+            typed = "\n".join(span.text for span in _text_spans(quoted, tools) if span.is_typed)
             said = [Span("user", typed, f"refusing {use.tool}")] if typed else []
             return [Span("client", result.output.lstrip().removeprefix("Error: ")), *said, *riders]
         own = Span("unknown", result.output, f"the result of {use.tool or 'a tool'}")
@@ -217,7 +243,7 @@ def _result_spans(result: Result, tools: Toolbox) -> list[Span]:
 
 def _output_span(result: Result, tools: Toolbox) -> Span:
     use, text = result.use, result.output
-    if result.failed or tools.is_failure(text) or tools.is_unchanged(text):
+    if result.failed or tools.is_failure(text) or tools.is_unchanged(text) or text.startswith(tools.clients.notices):
         return Span("tool", text, use.tool)
     if use.action == "ask":
         return Span("user", text, f"answering {use.tool}")
@@ -225,15 +251,20 @@ def _output_span(result: Result, tools: Toolbox) -> Span:
         return Span("agent", text, f"report from {use.tool}")
     if use.action == "skill":
         return Span("instructions", text, _skill_name(use))
-    if use.file_shown and any(map(tools.instructions_file, use.read)):
+    if use.action in ("read", "search") and any(map(tools.instructions_file, use.read)) and not unwrapped(text).status:
         # A part of the file must not replace a copy of the whole.
         is_whole = len(use.options) == 1 and use.command in ("", f"cat {use.file_shown}")
         return Span("instructions", text, use.file_shown if is_whole else one_line(use.identity))
+    if use.action == "other" and len(text) <= _LONGEST_REMARK and not _ASKING.isdisjoint(words(use.tool)):
+        asked = use.argument("question")
+        return Span("unknown", text, f"the answer of {use.tool}" + (f' to "{asked}"' if isinstance(asked, str) else ""))
     return Span("tool", text, use.tool)
 
 
 def _skill_name(use: Use) -> str:
-    return one_line(str(use.argument("skill") or use.tool))
+    """Two calls that give more than the skill's name may load different texts, such as two of its files."""
+    name = use.argument("skill")
+    return one_line(str(name) if name and len(use.arguments.keys() - {"args"}) == 1 else use.identity)
 
 
 def _split_riders(text: str, tools: Toolbox) -> tuple[str, list[Span]]:
@@ -243,13 +274,19 @@ def _split_riders(text: str, tools: Toolbox) -> tuple[str, list[Span]]:
     while text.endswith(">", 0, end) and (closing := _CLOSING_TAG.match(text, text.rfind("</", 0, end), end)):
         tag = closing[1]
         start = max(text.rfind(f"\n<{tag}{after}", 0, end) for after in "> ")
-        if start < 0 or closing.end() < end or not _is_compound(tag) or tools.tag_authors.get(tag) == "tool":
+        if start < 0 or closing.end() < end or tools.tag_authors.get(tag) == "tool":
+            break
+        # A tag of one word is the output's own HTML or XML, unless its block is short and stands apart.
+        if not (_is_compound(tag) or (text.endswith("\n", 0, start) and end - start <= _LONGEST_REMARK)):
             break
         rider = _tagged(tag, text[start + 1 : end], tools)
         if rider.author in ("user", "unknown"):
-            rider = Span("unknown", rider.text, "at the end of a tool's result, where the tool could have written it")
+            rider = Span("unknown", rider.text, _RIDING)
         riders.append(rider)
         end = start
         while end and text[end - 1].isspace():
             end -= 1
+    if relayed := _RELAYED.search(text, max(0, end - _LONGEST_REMARK), end):
+        riders.append(Span("unknown", text[relayed.end() : end], _RIDING))
+        end = relayed.start()
     return (text[:end], riders[::-1]) if riders else (text, [])

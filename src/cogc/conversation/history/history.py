@@ -3,9 +3,10 @@
 import hashlib
 import operator
 from bisect import bisect_left, bisect_right
+from collections import deque
 from collections.abc import Container, Iterator, Sequence
 from itertools import compress, count
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from cogc.conversation.history.activity import Activity
 from cogc.conversation.history.authors import interpret
@@ -34,6 +35,28 @@ _TOPIC_MESSAGES, _TOPIC_CHARACTERS, _TOPIC_REACH = 4, 800, 30
 _DIGEST_BYTES = 16
 _INDEX = operator.attrgetter("index")
 
+T = TypeVar("T")
+
+
+class Callers(Generic[T]):
+    """The latest calls by their ids. Real runs reuse ids, and some servers give one id, or none, to parallel calls."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[str, deque[tuple[T, int]]] = {}
+
+    def add(self, call_id: str, call: T, index: int) -> None:
+        waiting = self._waiting.get(call_id)
+        if waiting and waiting[-1][1] == index:
+            waiting.append((call, index))
+        else:
+            self._waiting[call_id] = deque([(call, index)])
+
+    def answered(self, call_id: str) -> tuple[T | None, int]:
+        """The call that the next result with this id answers, and the index of its message."""
+        if (waiting := self._waiting.get(call_id)) is None:
+            return None, -1
+        return waiting.popleft() if len(waiting) > 1 else waiting[0]
+
 
 class Unchanging(list[Any]):
     """Messages of which neither they nor their fitted forms are ever changed in place, such as a transcript's.
@@ -61,8 +84,7 @@ class History:
         self._is_delegated, self._has_unread = is_delegated, False
         # How many leading messages are only a role and a text, which shows no format.
         self._leading_plain = 0
-        # The latest part of each kind that has an id, with its message's index. Real runs reuse ids.
-        self._callers: dict[tuple[str, str], tuple[Call | Opaque, int]] = {}
+        self._calls, self._server_calls = Callers[Call](), Callers[Opaque]()
         self._activity = Activity(self.tools)
 
     def __len__(self) -> int:
@@ -142,9 +164,9 @@ class History:
         self.leading_system, self._leading_plain = min(self.leading_system, length), min(self._leading_plain, length)
         self._has_unread = self._has_unread and length > 0
         self.markers = {index: markers for index, markers in self.markers.items() if index < length}
-        self._callers.clear()
+        self._calls, self._server_calls = Callers(), Callers()
         for index, message in enumerate(self.messages):
-            self._note_callers(message, index)
+            self._link(message, index)
         if len(self._activity.rounds) > length:
             self._activity = Activity(self.tools)
 
@@ -156,7 +178,7 @@ class History:
                 raise
             message = Message("tool", [Opaque(repr(raw))])
             self._has_unread = True
-        self._link(message)
+        self._link(message, len(self))
         interpret(message, self.tools, is_delegated=self._is_delegated)
         state = hashlib.sha256(self.digests[-1] + message.role.encode())
         if message.role == "system" and self.leading_system == len(self):
@@ -171,20 +193,16 @@ class History:
         self.messages.append(message)
         self.digests.append(state.digest()[:_DIGEST_BYTES])
 
-    def _link(self, message: Message) -> None:
+    def _link(self, message: Message, index: int) -> None:
         """Tie each result, and each block of a server's tool, to the nearest call with its id."""
         for part in message.parts:
             if isinstance(part, Result):
-                call, part.call_at = self._callers.get(("call", part.call_id), (None, -1))
-                part.call = call if isinstance(call, Call) else None
+                part.call, part.call_at = self._calls.answered(part.call_id)
+            elif isinstance(part, Call):
+                self._calls.add(part.call_id, part, index)
             elif isinstance(part, Opaque) and part.call_id:
-                part.call_at = self._callers.get(("opaque", part.call_id), (None, -1))[1]
-        self._note_callers(message, len(self))
-
-    def _note_callers(self, message: Message, index: int) -> None:
-        for part in message.parts:
-            if isinstance(part, Call | Opaque):
-                self._callers[part.kind, part.call_id] = part, index
+                part.call_at = self._server_calls.answered(part.call_id)[1]
+                self._server_calls.add(part.call_id, part, index)
 
     @property
     def activity(self) -> Activity:
@@ -193,10 +211,18 @@ class History:
         return self._activity
 
     def instructions(self, indices: Container[int]) -> list[tuple[int, Span]]:
-        """The instructions whose latest copy is in these messages, each with its message's index."""
-        spans = ((index, span) for index, message in enumerate(self.messages) for span in message.spans)
-        latest = {span.origin: (index, span) for index, span in spans if span.author == "instructions"}
-        return sorted((each for each in latest.values() if each[0] in indices), key=lambda each: each[0])
+        """The instructions whose latest copy is in these messages, each with its message's index.
+
+        A copy may come in several parts of one message. A single line, such as "Already loaded.", replaces no long one.
+        """
+        latest: dict[str, list[tuple[int, Span]]] = {}
+        for index, message in enumerate(self.messages):
+            for span in (span for span in message.spans if span.author == "instructions"):
+                is_line = "\n" not in span.text.strip()
+                others = [(n, old) for n, old in latest.get(span.origin, ()) if old.text != span.text]
+                kept = [(n, old) for n, old in others if n == index or (is_line and "\n" in old.text.strip())]
+                latest[span.origin] = [*kept, (index, span)]
+        return sorted((each for copy in latest.values() for each in copy if each[0] in indices), key=lambda e: e[0])
 
     @property
     def format(self) -> Format:

@@ -18,7 +18,7 @@ CHECKPOINT_OPENS, CHECKPOINT_CLOSES = "[cogc checkpoint", "[/cogc checkpoint"
 # How the markers open that stand for a cleared result, for a removed call, and before the words that went with that.
 CLEARED, REMOVED, SAID = "[cogc: old output left out", "[cogc: old call left out", "[cogc: you then said]"
 _LEADING_CHECKPOINT = re.compile(r"\A\[cogc checkpoint.*?\n\[/cogc checkpoint[^\n]*\n*", re.DOTALL)
-_LEFT_OUT = re.compile(r"^\[… did not fit whole: [^\n\d]++([\d, -]++)\]", re.MULTILINE)
+_LEFT_OUT = re.compile(r"^\[… did not fit whole: [^\n\d]++((?:\d{1,9}+(?:-\d{1,9}+)?(?:, |(?=\])))++)\]", re.MULTILINE)
 _MOST_RANGES = 6
 _NO_USE = Use()
 
@@ -112,8 +112,8 @@ class Span(msgspec.Struct, frozen=True):
     origin: str = ""
     # The index of the part that holds it.
     place: int = 0
-    # It is only a line that says what the next part is.
-    is_label: bool = False
+    # If it goes on in the message's next parts, the text that the last of those holds. After a label that is any text.
+    until: str | None = None
 
     @property
     def is_typed(self) -> bool:
@@ -172,10 +172,10 @@ def left_out_note(what: str, indices: Iterable[int]) -> str:
     return f"[… did not fit whole: {what} in turns {turns}]"
 
 
-def indices_left_out(text: str) -> set[int]:
-    """The messages that the lines of `left_out_note` in a text name."""
-    ranges = (each.split("-") for turns in _LEFT_OUT.findall(text) for each in turns.split(","))
-    return {index for ends in ranges for index in range(int(ends[0]) - 1, int(ends[-1]))}
+def indices_left_out(text: str, length: int) -> set[int]:
+    """The messages that the lines of `left_out_note` in a text name, in a history of this length."""
+    ranges = (each.split("-") for turns in set(_LEFT_OUT.findall(text)) for each in turns.replace(",", "").split())
+    return {index for ends in ranges for index in range(int(ends[0]) - 1, min(int(ends[-1]), length))}
 
 
 class Edit(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -6,11 +6,11 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import resources
-from itertools import pairwise
 from typing import Any, Literal, Protocol
 
 import msgspec
 
+from cogc.conversation.history import shell
 from cogc.language.failures import exit_status
 from cogc.settings import Action, ClientSettings, Settings, ToolSettings
 from cogc.text.words import words
@@ -20,18 +20,14 @@ Author = Literal["user", "instructions", "agent", "tool", "client", "unknown"]
 _STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
 _SCRIPT_CALL = re.compile(r"\btools\.(\w++)\(\s*+")
 _SCRIPT_FIELD = re.compile(rf"""\b(\w++)["']?\s*+:\s*+({_STRING})""", re.DOTALL)
-_PATCHED = re.compile(r"""\*\*\* (?:(?:Add|Update|Delete) File|Move to): ((?:(?!\\n)[^\n"`])++)""")
-_HERE_DOCUMENT = re.compile(r"""<<-?\s?['"]?(\w++)['"]?([^\n]*+).*?(?:\n\1$|\Z)""", re.DOTALL | re.MULTILINE)
-_SHELL_WORD = re.compile(r"""\d?>&\d|\d?>>?|&&|\|\||[|;\n]|(?:"(?:[^"\\]++|\\.)*+"?|'[^']*+'?|[^\s|;&>"']++)++""")
-_SEPARATORS = ("&&", "||", "|", ";", "\n")
-# A name with an extension, or one of those that go without: Makefile, Dockerfile, README, .gitignore.
-_FILE_NAME = re.compile(r"[\w.@+ \[\]()-]{0,200}\.[A-Za-z]\w{0,19}|[A-Z][a-z]{1,12}file|README|LICENSE")
 _FENCED_COMMAND = re.compile(r"^```(?:\w*bash\w*|sh|shell)\n(.*?)(?:\n```|\Z)", re.DOTALL | re.MULTILINE)
 # An edit in an assistant's prose: the file's name, a fence, and the old and the new text.
 _REPLACEMENT = re.compile(
     r"^([^\s`]++)\n```\w*+\n<{7} SEARCH\n((?:(?![<=]{7}).*+\n)*+)={7}\n((?:(?![<>]{7}).*+\n)*+)>{7} REPLACE",
     re.MULTILINE,
 )
+# Beside "skill" in a tool's name, these words mean that its result is instructions.
+_LOADING = frozenset({"load", "use", "activate", "invoke", "read", "view"})
 # A client's notice stands within this many characters of the start of a result.
 _NOTICE_REACH = 300
 _OPENING_REACH, _DEEPEST_WRAPPER = 2000, 3
@@ -110,7 +106,7 @@ class Use(msgspec.Struct, frozen=True):
         """The replacements that a write makes, as far as its arguments spell them out."""
         patch = self.command or self.argument("patch")
         if isinstance(patch, str) and "*** Begin Patch" in patch:
-            yield from _hunks(patch if "\n*** " in patch else _unquoted(patch))
+            yield from (Change(*hunk) for hunk in shell.hunks(patch if "\n*** " in patch else _unquoted(patch)))
             return
         edits = self.argument("edits")
         only = self.written[0] if len(self.written) == 1 else None
@@ -246,15 +242,13 @@ class Toolbox:
                 return _merged(inner, use)
             action = "run"
         if action == "run":
-            return _shell_use(use, _command_line(command))
+            return _shell_use(use, command)
         if tool.reads_when and command == tool.reads_when:
             action = "read"
         paths = (path,) if isinstance(path, str) and path else ()
         if action == "write":
-            patch = "" if paths else str(use.argument("patch"))
-            return msgspec.structs.replace(
-                use, action=action, written=paths or _patched(patch), removed=_deleted(patch)
-            )
+            written, removed = (paths, ()) if paths else shell.patched_files(str(use.argument("patch")))
+            return msgspec.structs.replace(use, action=action, written=written, removed=removed)
         return msgspec.structs.replace(use, action=action, read=paths if action == "read" else ())
 
 
@@ -298,6 +292,8 @@ def _guessed_action(name: str, path: Any, command: Any) -> Action:
     named = set(words(name))
     if {"cogc", "expand"} <= named:
         return "expand"
+    if "skill" in named and named & _LOADING:
+        return "skill"
     if not isinstance(path, str):
         return "run" if command else "other"
     # An editor tool names its action in `command`.
@@ -339,95 +335,6 @@ def _merged(uses: Sequence[Use], wrapper: Use) -> Use:
     )
 
 
-def _patched(patch: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(path.strip() for path in _PATCHED.findall(patch)))
-
-
-def _deleted(patch: str) -> tuple[str, ...]:
-    return tuple(match[1].strip() for match in _PATCHED.finditer(patch) if match[0].startswith("*** Delete"))
-
-
-def _hunks(patch: str) -> Iterator[Change]:
-    pieces = _PATCHED.split(patch)
-    for path, body in zip(pieces[1::2], pieces[2::2], strict=True):
-        for hunk in re.split(r"\n@@[^\n]*", body.partition("\n*** ")[0]):
-            lines = hunk.split("\n")
-            old, new = ("\n".join(line[1:] for line in lines if line.startswith((" ", sign))) for sign in "-+")
-            if old or new:
-                yield Change(path.strip(), old, new)
-
-
-def _command_line(command: Any) -> str:
-    """A command that is given as text or as a list of words, without the `bash -lc` around it."""
-    if not isinstance(command, list):
-        return str(command or "")
-    parts = [str(part) for part in command]
-    return parts[2] if len(parts) == 3 and _program(parts) in _table().programs["shell"] else " ".join(parts)
-
-
-def _program(step: Sequence[str]) -> str:
-    return step[0].rpartition("/")[2]
-
-
-def _shell_use(use: Use, line: str) -> Use:
-    """A command reads or searches only if each of its steps does. Otherwise it runs something."""
-    actions: set[Action] = set()
-    read: list[str] = []
-    written = list(_patched(line) if "apply_patch" in line else ())
-    removed = list(_deleted(line) if written else ())
-    for step in _steps(line):
-        action, files = _step_use(step)
-        program, *given = step[step[:2] in (["git", "rm"], ["git", "mv"]) :]
-        if program in ("rm", "mv") and "--cached" not in given:
-            removed += _files(given[:-1] if program == "mv" else given)
-            written += _files(given[-1:]) if program == "mv" else ()
-        actions |= {action} - {"other"}
-        (written if action == "write" else read).extend(files)
-        removed = [path for path in removed if path not in files]
-    if "expand" in actions:
-        action = "expand"
-    elif actions <= {"read", "search"} and actions:
-        action = "read" if read and "search" not in actions else "search"
-    else:
-        action = "write" if actions == {"write"} else "run"
-    return msgspec.structs.replace(
-        use,
-        action=action,
-        command=line,
-        read=tuple(dict.fromkeys(read)),
-        written=tuple(dict.fromkeys(written)),
-        removed=tuple(removed),
-    )
-
-
-def _steps(line: str) -> Iterator[list[str]]:
-    """The words of each simple command, without quotes or the bodies of here-documents."""
-    step: list[str] = []
-    for word in (*_SHELL_WORD.findall(_HERE_DOCUMENT.sub(r"\2", line)), ";"):
-        if word not in _SEPARATORS:
-            step.append(word.strip("\"'"))
-        elif step:
-            yield step
-            step = []
-
-
-def _step_use(step: list[str]) -> tuple[Action, list[str]]:
-    program, programs = _program(step), _table().programs
-    if any(first.endswith("cogc") and second == "expand" for first, second in pairwise(step)):
-        return "expand", []
-    redirected = next((place for place, word in enumerate(step) if word in (">", ">>")), None)
-    if redirected is not None:
-        return ("write", _files(step[redirected + 1 :][:1])) if program in programs["print"] else ("run", [])
-    if program == "sed" and any(word.startswith(("-i", "--in-place")) for word in step):
-        return "write", _files(step[-1:])
-    if program in ("tee", "apply_patch"):
-        return "write", _files(step[1:]) if program == "tee" else []
-    if program in programs["read"]:
-        return "read", _files(step[1:])
-    if program == "git" and programs["git"].intersection(step[3:4] if step[1:2] == ["-C"] else step[1:2]):
-        return "search", []
-    return "search" if program in programs["search"] else "other" if program in programs["neutral"] else "run", []
-
-
-def _files(given: Sequence[str]) -> list[str]:
-    return [word for word in given if _FILE_NAME.fullmatch(word.rpartition("/")[2]) and not word.startswith("-")]
+def _shell_use(use: Use, command: Any) -> Use:
+    line = shell.command_line(command, _table().programs)
+    return msgspec.structs.replace(use, command=line, **shell.effect_of(line, _table().programs)._asdict())

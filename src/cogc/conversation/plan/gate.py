@@ -5,12 +5,12 @@ It reads the two requests as a provider would, and takes nothing that the planne
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from cogc.compiler.gate import invented_values
 from cogc.conversation.history.declared import leaves
-from cogc.conversation.history.history import History
+from cogc.conversation.history.history import Callers, History
 from cogc.conversation.history.messages import (
     CLEARED,
     REMOVED,
@@ -64,6 +64,10 @@ def faults(
     return found
 
 
+def _texts(messages: Iterable[Message]) -> list[str]:
+    return [part.text for message in messages for part in message.parts if isinstance(part, Readable)]
+
+
 def _key(call: Call) -> _CallKey:
     return call.call_id, call.name, call.text
 
@@ -79,19 +83,19 @@ def _call_faults(came: Sequence[Message], went: Sequence[Message], *, needs_thin
         running[_key(result.call)] = result.is_running
     answered_ids = {key[0] for key in results}
 
-    latest: dict[str, _CallKey] = {}
+    callers = Callers[_CallKey]()
     shown: set[_CallKey] = set()
     answered: set[_CallKey] = set()
-    for message in went:
+    for index, message in enumerate(went):
         for call in message.calls:
-            latest[call.call_id] = key = _key(call)
-            shown.add(key)
+            shown.add(key := _key(call))
+            callers.add(call.call_id, key, index)
             if key not in written:
                 yield f"a call of {call.name} has arguments that the agent did not write"
             elif needs_thinking and written[key][1].is_signed and not message.is_signed:
                 yield f"a call of {call.name} lacks the thinking that the model needs"
         for result in message.results:
-            if (answers := latest.get(result.call_id)) is None:
+            if (answers := callers.answered(result.call_id)[0]) is None:
                 if result.call_id in answered_ids:
                     yield f"the result {result.call_id} lacks its call"
                 continue
@@ -139,8 +143,8 @@ def _lost_words(history: History, start: int, went: Sequence[Message], unchanged
     spans = [(n, span) for n in sorted(altered) for span in history.messages[n].spans if span.author == "user"]
     if any(span.author == "instructions" for n in altered for span in history.messages[n].spans):
         spans += history.instructions(altered)
-    text = "\n".join(part.text for message in went for part in message.parts if isinstance(part, Readable))
-    bare, noted = _bare(text) if spans else "", indices_left_out(text)
+    bare = _bare("\n".join(_texts(went))) if spans else ""
+    noted = indices_left_out("\n".join(_texts(each for each in went if id(each) not in unchanged)), len(history))
     for index, span in spans:
         if index not in noted and _bare(span.text) not in bare:
             what = "the user's words" if span.author == "user" else "the instructions"
@@ -149,12 +153,12 @@ def _lost_words(history: History, start: int, went: Sequence[Message], unchanged
 
 def _invented(history: History, changed: Sequence[Message], missing: Missing) -> Iterator[str]:
     """Every handle that cogc added can be expanded, and a checkpoint has no exact value that the history lacks."""
-    texts = [part.text for message in changed for part in message.parts if isinstance(part, Readable)]
+    texts = _texts(changed)
     handles = {name for text in texts for marker in _MARKER.findall(text) for name in _HANDLE.findall(marker)}
     checkpoints = [_TURN_LABEL.sub("", found) for text in texts if (found := split_checkpoint(text)[0])]
     dead = missing(handles) if handles else ()
     if dead or checkpoints:
-        sources = [part.text for message in history.messages for part in message.parts if isinstance(part, Readable)]
+        sources = _texts(history.messages)
         sources += [f"{call.name} {call.use.tool}" for message in history.messages for call in message.calls]
         for name in sorted(dead):
             if not any(name in source for source in sources):
