@@ -24,10 +24,11 @@ _WORD = re.compile(r"\w+")
 class Texts:
     """The texts of one request after another. A search costs the same however long the request has grown."""
 
-    def __init__(self) -> None:
+    def __init__(self, like: "Texts | None" = None) -> None:
+        """`like` follows requests that have mostly the same texts, so the two share an index."""
         # Every text that was ever in a request, under each of its words, oldest first.
-        self._by_word: defaultdict[str, list[str]] = defaultdict(list)
-        self._indexed: set[str] = set()
+        self._by_word: defaultdict[str, list[str]] = like._by_word if like else defaultdict(list)
+        self._indexed: set[str] = like._indexed if like else set()
         self._in_view: set[str] = set()
         self._length = 0
 
@@ -84,9 +85,9 @@ def _is_in_view(name: str, history: Texts, shown: Texts) -> bool:
         return True
     if history.latest_with(name) == shown.latest_with(name):
         return True
-    present = list(islice(shown.surroundings(name, 3 * _NEAR), _OCCURRENCES))
-    past = islice(history.surroundings(name, _NEAR), _OCCURRENCES)
-    return any(2 * len(was & now) >= len(was) for was in past for now in present)
+    past = list(islice(history.surroundings(name, _NEAR), _OCCURRENCES))
+    present = islice(shown.surroundings(name, 3 * _NEAR), _OCCURRENCES)
+    return any(2 * len(was & now) >= len(was) for now in present for was in past)
 
 
 def _strings(value: Any, key: str = "") -> Iterator[tuple[str, str]]:

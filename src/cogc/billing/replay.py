@@ -158,7 +158,8 @@ class Replayer:
             words = (first.billed.input - counted) * 1000 // tokenizer.count(_FILLER * 1000)
             options |= {"system": _FILLER * max(1, words), "tools": None}
 
-        history, shown, rate, now = Texts(), Texts(), 1.0, first.time or 0
+        history, rate, now = Texts(), 1.0, first.time or 0
+        shown = Texts(like=history)
         for last, request in zip([None, *requests], requests, strict=False):
             messages, pause = Unchanging(request.context[: request.end]), max(0, (request.time or now) - now)
             now += pause

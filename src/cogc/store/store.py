@@ -135,9 +135,9 @@ class Store:
         """
         with self.transaction(write=True) as db:
             times = until, time.time()
-            db.run(
-                "UPDATE holds SET until = ?, used_at = ? WHERE tenant = ? AND holder = ?", *times, self.tenant, holder
-            )
+            # One request may hold many originals in turn, so what was renewed within the second is not written again.
+            renew = "UPDATE holds SET until = ?, used_at = ? WHERE tenant = ? AND holder = ? AND ABS(until - ?) > 1"
+            db.run(renew, *times, self.tenant, holder, until)
             db.run_many(
                 "INSERT INTO holds VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
                 [(self.tenant, holder, name, *times) for name in names],

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from cogc.text.languages import ENGLISH, Language
@@ -25,8 +25,13 @@ class Index:
     def places(self, term: str) -> dict[int, list[int]]:
         """For each text that has a form of this term, the offsets of those words."""
         found: dict[int, list[int]] = {}
+        for at, _ in self._forms(term, self._words):
+            found.setdefault(bisect(self._starts, at) - 1, []).append(at)
+        return found
+
+    def _forms(self, term: str, text: str) -> Iterator[tuple[int, str]]:
+        """Each word of a spaced text that is a form of the term, after its offset."""
         is_form: dict[str, bool] = {}
-        text, starts = self._words, self._starts
         needle = self._language.needle(term)
         at = text.find(needle)
         while at >= 0:
@@ -34,9 +39,8 @@ class Index:
             if (word := text[text.rfind(" ", 0, at + 1) + 1 : end]) not in is_form:
                 is_form[word] = self._language.is_form(word, term)
             if is_form[word]:
-                found.setdefault(bisect(starts, at) - 1, []).append(at)
+                yield at, word
             at = text.find(needle, end)
-        return found
 
     def holders(self, phrase: str) -> list[int]:
         """The texts that have these very words in a row. The phrase is as `spaced` gives it."""
@@ -58,9 +62,18 @@ class Index:
     def counts(self, wanted: Iterable[str]) -> list[dict[str, int]]:
         """For each text, how often it has each of the wanted terms that it has at all."""
         counts: list[dict[str, int]] = [{} for _ in self._lengths]
-        for term in dict.fromkeys(wanted):
-            for number, offsets in self.places(term).items():
-                counts[number][term] = len(offsets)
+        if not (wanted := dict.fromkeys(wanted)):
+            return counts
+        # A query may have hundreds of terms, so each is sought among the distinct words, and the texts are read once.
+        vocabulary = f" {' '.join(set(self._words.split()))} "
+        terms_of: dict[str, list[str]] = {}
+        for term in wanted:
+            for _, word in self._forms(term, vocabulary):
+                terms_of.setdefault(word, []).append(term)
+        for found, text in zip(counts, self._words.split("\n"), strict=False):
+            for word in filter(terms_of.__contains__, text.split()):
+                for term in terms_of[word]:
+                    found[term] = found.get(term, 0) + 1
         return counts
 
     def rarity(self, counts: Sequence[Mapping[str, int]]) -> dict[str, float]:
@@ -78,7 +91,7 @@ def bm25(counts: Sequence[Mapping[str, int]], lengths: Sequence[int], weights: M
     scores = []
     for length, found in zip(lengths, counts, strict=True):
         damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * length / mean_length)
-        scores.append(sum([weights.get(term, 0) * n / (n + damping) for term, n in found.items()]) if found else 0.0)
+        scores.append(math.fsum([weights.get(term, 0) * n / (n + damping) for term, n in found.items()]))
     return scores
 
 

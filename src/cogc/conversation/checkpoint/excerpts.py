@@ -4,7 +4,6 @@ A value's score is roughly its chance of being needed. One that the agent has ju
 """
 
 import functools
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -12,7 +11,7 @@ from typing import NamedTuple
 
 from cogc.compiler.pack import Section
 from cogc.compiler.plugins import Ranker
-from cogc.conversation.checkpoint.quotations import Quotation, quotation_of
+from cogc.conversation.checkpoint.quotations import Quotation, is_id, quotation_of
 from cogc.conversation.history.steps import Step, as_text, label
 from cogc.text.strings import one_line
 from cogc.text.values import is_number
@@ -56,7 +55,6 @@ _WEIGHTS = _Weights()
 _FRESH_STEPS = 8
 # In characters. A line of the second length seldom says what its values are for.
 _LONGEST_SUBJECT, _SHORT_LINE = 80, 110
-_OPAQUE = re.compile(r"\d{6,}|(?=.*[A-Za-z])(?=.*\d)[\w-]{5,}|\d{4}-\d\d-\d\d")
 
 
 def step_quotations(step: Step, root: str = "") -> Iterator[Quotation]:
@@ -139,12 +137,12 @@ def matches(query: str, quotations: Sequence[Quotation], ranker: Ranker) -> dict
     return found
 
 
-def value_scores(matched: Mapping[Quotation, Sequence[float]], now: int) -> dict[str, float]:
+def value_scores(matched: Mapping[Quotation, Sequence[float]], now: int, *, ids_only: bool = False) -> dict[str, float]:
     """Each exact value's score, from who mentioned it, how often, how lately and in what line."""
     scores: defaultdict[str, float] = defaultdict(float)
     for quotation, line_matches in matched.items():
         best: dict[str, float] = {}
-        for values, match in zip(quotation.values, line_matches, strict=True):
+        for values, match in zip(quotation.ids if ids_only else quotation.values, line_matches, strict=True):
             for value in values:
                 best[value] = max(best.get(value, 0), match)
         # The cube lets only a close match stand out among its rivals.
@@ -162,10 +160,6 @@ def value_scores(matched: Mapping[Quotation, Sequence[float]], now: int) -> dict
 
 def recency(index: int, now: int) -> float:
     return _WEIGHTS.floor + (1 - _WEIGHTS.floor) * _WEIGHTS.half_life / (_WEIGHTS.half_life + now - index)
-
-
-def is_id(value: str) -> bool:
-    return _OPAQUE.fullmatch(value) is not None
 
 
 @functools.lru_cache(maxsize=4096)

@@ -24,6 +24,11 @@ _LONGEST_RECORD, _LONGEST_LINE = 300, 400
 _LONGEST_TEXT = 60_000
 _FIELD_NAME = re.compile(r'"[A-Za-z_]{1,60}":')
 _LOOKS_LIKE_A_LABEL = re.compile(rf"(?<![^{LINE_ENDS}])(?=[^\w\n(]{{0,8}}\(\d+\) )")
+_OPAQUE = re.compile(r"\d{6,}|(?=.*[A-Za-z])(?=.*\d)[\w-]{5,}|\d{4}-\d\d-\d\d")
+
+
+def is_id(value: str) -> bool:
+    return _OPAQUE.fullmatch(value) is not None
 
 
 class Quotation(Reading):
@@ -51,6 +56,10 @@ class Quotation(Reading):
         """The exact values of each unit. A record's field names are not among them."""
         pairs = zip(self.units, self.lines, strict=True)
         return [exact_values(line if unit.shown is None else _FIELD_NAME.sub(" ", line)) for unit, line in pairs]
+
+    @functools.cached_property
+    def ids(self) -> list[list[str]]:
+        return [list(filter(is_id, dict.fromkeys(values))) for values in self.values]
 
     def is_whole(self, kept: Sequence[int]) -> bool:
         return len(kept) == len(self.units) and len(self.text) <= _LONGEST_TEXT

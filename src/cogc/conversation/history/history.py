@@ -76,9 +76,9 @@ class History:
         # `digests[n]` names the first n messages.
         self.digests = [hashlib.sha256(to_bytes(seed)).digest()[:_DIGEST_BYTES]]
         self.leading_system = 0
-        # If the messages are `Unchanging`: their owner's list, and each edited message by its index, with how it was.
+        # If the messages are `Unchanging`: their owner's list, and what `Outgoing` remembers of the last request.
         self._unchanging: Sequence[Any] = ()
-        self.edited: dict[int, tuple[object, Any]] | None = None
+        self.edited: tuple[Any, ...] | None = None
         # Anthropic's cache markers, by the index of their message.
         self.markers: dict[int, list[Json]] = {}
         self._is_delegated, self._has_unread = is_delegated, False
@@ -119,7 +119,7 @@ class History:
         except RecursionError:
             raise InputError(f"messages[{index}] is nested too deeply, or holds itself; flatten it") from None
         self._unchanging = given if isinstance(given, Unchanging) else ()
-        self.edited = (self.edited or {}) if self._unchanging else None
+        self.edited = (self.edited or ()) if self._unchanging else None
         return known
 
     def _changed(self, given: Sequence[Any]) -> Iterator[int]:

@@ -193,6 +193,8 @@ def _stale(turn: Turn, plan: Plan, *, is_over: bool) -> Iterator[Stale]:
         steps = list(group)
         if number == activity.round:
             return
+        if not any(_can_clear(step, is_over=is_over) for step in steps):
+            continue
         calls = sum(request.call_tokens(index) for index in {step.called for step in steps})
         is_long = calls > 4 * _MARKER_TOKENS * len(steps) and any(step.use.written for step in steps)
         savings = [request.output_tokens(step.index, step.place, plan) - _MARKER_TOKENS for step in steps]
@@ -209,11 +211,15 @@ def _stale(turn: Turn, plan: Plan, *, is_over: bool) -> Iterator[Stale]:
                 yield Stale(step.index, saving, age, [step])
 
 
+def _can_clear(step: Step, *, is_over: bool) -> bool:
+    is_known = step.use.action in ("read", "write", "run", "search") or (step.use.action == "other" and is_over)
+    return is_known and step.author == "tool" and not step.use.never_shorten
+
+
 def _age(turn: Turn, plan: Plan, step: Step, *, is_over: bool) -> int:
     """For how many rounds a step has been stale. It is negative if the step is not, or is never to be cleared."""
     activity, action = turn.history.activity, step.use.action
-    is_known = action in ("read", "write", "run", "search") or (action == "other" and is_over)
-    if not is_known or step.author != "tool" or step.use.never_shorten:
+    if not _can_clear(step, is_over=is_over):
         return -1
     made = activity.rounds[step.index]
     if action in ("run", "search"):

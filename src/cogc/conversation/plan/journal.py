@@ -234,7 +234,7 @@ def _row(plan: Plan) -> Plan:
     """What is stored of a plan: all of a rewrite, and otherwise only what it added."""
     if plan.is_rewrite:
         return plan
-    new = {index: edit for index, edit in plan.edits.items() if index >= plan.previous}
+    new = {index: plan.edits[index] for index in range(plan.previous, plan.length) if index in plan.edits}
     preamble = None if plan.previous else plan.preamble
     return msgspec.structs.replace(plan, edits=new, fold=None, unsigned=0, preamble=preamble)
 

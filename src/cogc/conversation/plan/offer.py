@@ -42,7 +42,7 @@ def offer_for(declared: Declared, command: str, tokenizer: Tokenizer) -> Offer:
 
     An agent that declares no tools acts through its replies, so its caller must see to what a marker says.
     """
-    if declared.can_expand or not (declared.count or command):
+    if not (declared.count or command) or declared.can_expand:
         return Offer("expand", tokenizer)
     if command and (declared.can_run or not declared.count):
         return Offer(f"run in the shell: {command}", tokenizer)

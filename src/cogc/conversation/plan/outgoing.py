@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import filterfalse
 from typing import Any
 
 from msgspec.structs import replace
@@ -141,6 +142,8 @@ class Outgoing:
             return 0
         if plan.fold != before.fold:
             return self.history.opening
+        if plan.edits is before.edits:
+            return plan.length
         changed = [n for n in plan.edits.keys() | before.edits.keys() if plan.edits.get(n) is not before.edits.get(n)]
         first = min(changed, default=plan.length)
         return self.holder(plan, first) if plan.is_removed(first) or before.is_removed(first) else first
@@ -262,46 +265,48 @@ class Outgoing:
 
     def messages(self, given: Sequence[Any], plan: Plan) -> list[Any]:
         """What to send. A message that is unchanged is the caller's own object."""
+        each = partial(self._each, given, plan, self._already_edited(plan))
         if (fold := plan.fold) is None:
-            return self._each(given, range(len(given)), plan)
-        carried = None if fold.carried is None else self._each(given, [fold.carried], plan)[0]
-        head = self._each(given, [*range(fold.opening), *fold.pinned], plan)
+            return each(range(len(given)))
+        carried = None if fold.carried is None else each([fold.carried])[0]
+        head = each([*range(fold.opening), *fold.pinned])
         if any(message.role == "user" for message in self.history.messages[: fold.opening]):
             head.append(wire.assistant_message(BRIDGE, self.format if plan.is_bridge_typed else "chat"))
-        tail = self._each(given, [*fold.held, *range(fold.cut, len(given))], plan)
+        tail = each([*fold.held, *range(fold.cut, len(given))])
         return [*head, wire.led_by(fold.text, carried, self.format), *tail]
 
-    def _each(self, given: Sequence[Any], indices: Sequence[int], plan: Plan) -> list[Any]:
-        sent, notes, messages = [], list[str](), self.history.messages
-        marker, signed, shortened = self.spare_marker, self.sizes.signed, self.shortened(plan)
+    def _already_edited(self, plan: Plan) -> dict[int, Any]:
+        """What the last request of an `Unchanging` history sent for each message, if this one only adds to it."""
+        if self.history.edited is None:
+            return {}
+        how, last, edited = self.history.edited or (None, plan, {})
+        if how != (self.format, plan.unsigned) or self.first_change(last, plan) < last.length or plan.is_rewrite:
+            edited = {}
+        self.history.edited = (self.format, plan.unsigned), plan, edited
+        return edited
+
+    def _each(self, given: Sequence[Any], plan: Plan, edited: dict[int, Any], indices: Sequence[int]) -> list[Any]:
+        """These messages as they are sent. `edited` gains each by its index, as None if nothing is left of it."""
+        notes, messages, signed, shortened = list[str](), self.history.messages, self.sizes.signed, self.shortened(plan)
         opening = self.given.sent_opening(shortened) if self.given and shortened else {}
-        for index in reversed(indices):
-            raw, edit = opening.get(index, given[index]), plan.edits.get(index)
+        for index in reversed([*filterfalse(edited.__contains__, indices)]):
+            edit = plan.edits.get(index)
             if edit is not None and edit.removed:
                 notes.append(edit.added)
+                edited[index] = None
                 continue
             if notes:
                 edit, notes = _with_notes(messages[index], edit or UNEDITED, reversed(notes)), []
             is_unsigned = index < plan.unsigned and signed[index] < signed[index + 1]
-            if edit is not None or is_unsigned:
-                raw = self._edited(opening.get(index, self.history.raw[index]), index, edit, is_unsigned)
-            if raw is not None and marker and index < plan.anchor <= indices[-1] + 1:
-                raw, marker = wire.marked(raw, marker), None
-            if raw is not None:
-                sent.append(raw)
-        return sent[::-1]
-
-    def _edited(self, raw: Any, index: int, edit: Edit | None, is_unsigned: bool) -> Any:
-        known, how = self.history.edited, (raw, edit, is_unsigned, self.format)
-        if known and index in known and known[index][0] == how:
-            return known[index][1]
-        if edit is not None:
-            raw = wire.edited(raw, self.history.messages[index], edit, self.format)
-        if is_unsigned:
-            raw = wire.without_thinking(raw)
-        if known is not None:
-            known[index] = how, raw
-        return raw
+            raw = opening.get(index, self.history.raw[index] if edit is not None or is_unsigned else given[index])
+            if edit is not None:
+                raw = wire.edited(raw, messages[index], edit, self.format)
+            edited[index] = wire.without_thinking(raw) if is_unsigned else raw
+        sent = [raw for raw in map(edited.get, indices) if raw is not None]
+        before_anchor = sum(edited[index] is not None for index in indices[: bisect_left(indices, plan.anchor)])
+        if self.spare_marker and before_anchor and plan.anchor <= indices[-1] + 1:
+            sent[before_anchor - 1] = wire.marked(sent[before_anchor - 1], self.spare_marker)
+        return sent
 
 
 def _with_notes(holder: Message, edit: Edit, notes: Iterable[str]) -> Edit:

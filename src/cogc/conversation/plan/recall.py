@@ -8,7 +8,7 @@ from typing import Protocol
 
 from cogc.compiler.pack import Section, pack
 from cogc.compiler.plugins import Engine, Ranker
-from cogc.conversation.checkpoint.excerpts import add_lead_ins, is_id, matches, step_quotations, value_scores
+from cogc.conversation.checkpoint.excerpts import add_lead_ins, matches, step_quotations, value_scores
 from cogc.conversation.checkpoint.quotations import Quotation, QuotationLayout
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Edit, Readable
@@ -46,16 +46,16 @@ class Finder:
         indices, is_asked = self._search(earlier)
         quotations = [quotation for index in indices for quotation in self._quoted(index, earlier)]
         matched = matches(history.topic, quotations, self._ranker)
-        values = value_scores(matched, len(history))
+        values = value_scores(matched, len(history), ids_only=True)
         is_question, sections = asks_back(history.task), []
         # Each search of what is in view reads the whole request.
         is_in_view = functools.cache(in_view.__contains__)
         for quotation in quotations:
             section, covers = quotation.section(), {}
-            for number, (line, match) in enumerate(zip(quotation.lines, matched[quotation], strict=True)):
-                if not match:
+            lines = zip(quotation.lines, quotation.ids, matched[quotation], strict=True)
+            for number, (line, named, match) in enumerate(lines):
+                if not match or not (named or is_question):
                     continue
-                named = [v for v in dict.fromkeys(quotation.values[number]) if is_id(v)]
                 is_answer = is_question and is_asked(line)
                 if not is_answer and sum(values[v] for v in named) < _LIKELY:
                     continue
