@@ -8,14 +8,14 @@ from typing import ClassVar
 
 from support import real_clients
 from support.preambles import definitions
-from support.provider import Raw, Say
+from support.provider import Say
 from support.real_clients import write
 
 WINDOW, STEPS, ASK_AT, MCP_TOOLS = 8192, 40, 12, 100
 # For each client, a harmless tool that the task gives no reason to declare, its arguments, and a sign of its result.
 WANTED = {
     "claude": ("ReportFindings", {"findings": []}, "findings"),
-    "codex": ("list_mcp_resource_templates", {}, "resourceTemplates"),
+    "codex": ("list_agent_models", {}, "Available model"),
     "opencode": ("shop_share_satellites", {"account": "A7"}, "share_satellites has run"),
     "qwen": ("tool_search", {"query": "select:cron_list"}, "cron_list"),
 }
@@ -50,10 +50,8 @@ class Model(real_clients.Model):
             return self._run(f'text(await tools.exec_command({{cmd: "{command} {handle}/{name}"}}));')
         if self.step == ASK_AT + 1:
             declared = json.dumps(request.body.get("tools") or request.messages[0])
-            self.seen["named_tool"].append(f'"{name}"' in declared or f"{name}(args" in declared)
-            if isinstance(usual, Raw):
-                return self._run(f"text(await tools.{name}({json.dumps(arguments)}));")
-            return Say(calls=[(name, arguments)], usage=usual.usage)
+            self.seen["named_tool"].append(f'"{name}"' in declared)
+            return Say(calls=[(name, arguments)], usage=(self.seen["sizes"][-1], 30))
         result = json.dumps(next(each for each in reversed(request.messages) if each.get("role") != "system"))
         self.seen["named_tool"].append(sign in result and '"is_error": true' not in result)
         return usual
