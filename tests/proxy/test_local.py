@@ -48,6 +48,15 @@ def test_ollamas_window_is_known_before_the_first_request(shown, window, loads, 
     assert any(request.path == "/api/generate" for request in provider.requests) == loads
 
 
+def test_a_window_that_one_request_set_for_itself_is_not_taken_for_the_next(serve, provider):
+    ollama(provider)
+    provider.listings["/api/ps"] = {"models": [{"name": "mock", "context_length": 32_768}]}
+    provider.script(Raw(200, TRAINED), Raw(200, {"done": True}))
+    proxy = serve()
+    own = proxy.call("/api/chat", {"model": "mock", "messages": HELLO.history, "options": {"num_ctx": 99_000}})
+    assert (int(own.headers["X-Cogc-Budget"]), budget_of(proxy)) == (room_in(32_768, None), room_in(4096, None))
+
+
 def test_a_server_that_cuts_in_silence_gets_little_until_it_gives_its_window_and_never_more(serve, provider):
     proxy, given, found = serve(), serve(budget=50_000), []
     for entry in ({}, {"loaded_context_length": 8000}):

@@ -44,7 +44,7 @@ class Ledger:
     def add(self, store: Store, row: LedgerRow) -> None:
         self.totals += self._pricer.price(row)
         is_tight = row.preamble_after < row.preamble_before or row.over_budget or row.refused
-        if is_tight and (self.tightest is None or row.preamble_before > self.tightest.preamble_before):
+        if is_tight and row.budget and (self.tightest is None or row.preamble_before > self.tightest.preamble_before):
             self.tightest = row
         self._recorder.submit(record, store, row)
 

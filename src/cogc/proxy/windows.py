@@ -39,6 +39,8 @@ class Window(NamedTuple):
     cuts_silently: bool = False
     # The most that Ollama grants a request which sets a window of its own.
     trained: int | None = None
+    # Whether a request has since had Ollama load the model with such a window, which is then not the usual one.
+    is_resized: bool = False
 
 
 class Windows:
@@ -59,24 +61,29 @@ class Windows:
 
     async def of(self, model: str, headers: Headers, requested: int | None = None) -> Window:
         """The window for a request, which on Ollama's own route may have `requested` one."""
-        if self._is_stale(model) and not (self._asking.locked() and self.known(model).tokens):
+        # While another request asks, the last answer will do.
+        last = self.known(model)
+        if self._is_stale(model, requested) and not (self._asking.locked() and last.tokens and not last.is_resized):
             async with self._asking:
-                if self._is_stale(model):
+                if self._is_stale(model, requested):
                     self._note(model, await self._ask(model, headers, may_load=not requested))
         window = self.known(model)
         if requested:
+            self._answers[model] = window._replace(is_resized=True), self._answers[model][1]
             return Window(min(requested, window.trained or requested), self._is_local, cuts_silently=True)
         return window
 
-    def _is_stale(self, model: str) -> bool:
-        return time.monotonic() >= self._answers.get(model, (None, -math.inf))[1]
+    def _is_stale(self, model: str, requested: int | None) -> bool:
+        window, until = self._answers.get(model, (Window(), -math.inf))
+        return time.monotonic() >= until or (window.is_resized and not requested)
 
     def _note(self, model: str, answer: Window) -> None:
         before = self.known(model)
         if answer.tokens and answer.tokens != before.tokens:
             _log.info(f"upstream reports a window of {answer.tokens:,} tokens")
         # A server that has unloaded the model, or is slow to answer, has not changed its window.
-        answer = answer if answer.tokens or not before.tokens else before
+        if before.tokens and not (answer.tokens or before.is_resized):
+            answer = before
         seconds = _KNOWN_SECONDS
         if self._is_local and not answer.tokens:
             seconds = 0 if answer.cuts_silently else _UNKNOWN_SECONDS
@@ -104,7 +111,7 @@ class Windows:
     async def _ask_ollama(self, model: str, headers: Headers, loaded: Any, *, may_load: bool) -> Window:
         """A loaded model's window, else the one in its Modelfile. The server's default shows only after loading."""
         ask = self._upstream.ask
-        tokens = _window_of(_entry(loaded, model))
+        tokens = None if self.known(model).is_resized else _window_of(_entry(loaded, model))
         if tokens and may_load:
             return Window(tokens, runs_model=True, cuts_silently=True)
         shown = await ask("/api/show", headers, {"model": model})
