@@ -124,6 +124,8 @@ class ToolSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     command: str = ""
     # For an editor tool, the value of its command with which it only reads.
     reads_when: str = ""
+    # Whether a line's number among its arguments is only shown to a reader, so that nothing is changed by it.
+    only_reports: bool = False
     never_shorten: bool = False
 
 

@@ -125,6 +125,8 @@ SAYS_SO = tool("Read", "file_path", description="Results have line numbers, as f
         ([tool("Read", "file_path", description="Reads a file.")], numbered("{:6}\t{}"), False),
         ([SAYS_SO], "".join(f"    {n}: 'failed',\n" for n in range(401, 431)), False),
         ([SAYS_SO, tool("replace_range", "path", "startLine", "endLine")], numbered("{}\t{}"), False),
+        ([SAYS_SO, tool("ReportFindings", "file", "line")], numbered("{}\t{}"), True),
+        ([SAYS_SO, tool("mcp__review__ReportFindings", "file", "line")], numbered("{}\t{}"), False),
         ([SAYS_SO, {"type": "text_editor_20250728", "name": "str_replace_based_edit_tool"}], numbered("{}\t{}"), False),
     ],
 )

@@ -66,12 +66,13 @@ class Declared:
 
     @cached_property
     def uses_line_numbers(self) -> bool:
-        """Whether some tool, other than one that only reads, takes a line's number."""
+        """Whether some tool, other than one that only reads or reports, takes a line's number."""
         for tool, use in self._definitions:
             # An editor tool has a command that inserts at a line, and a provider's own comes without a schema.
-            is_editor = bool(self._toolbox.entry(use.tool).reads_when)
+            entry = self._toolbox.entry(use.tool)
             takes_line = not _LINE_WORDS.isdisjoint(words(" ".join(_nested_properties(tool))))
-            if is_editor or (takes_line and use.action not in ("read", "search", "expand")):
+            is_harmless = entry.only_reports or use.action in ("read", "search", "expand")
+            if entry.reads_when or (takes_line and not is_harmless):
                 return True
         return False
 

@@ -279,6 +279,7 @@ class Outgoing:
         """What the last request of an `Unchanging` history sent for each message, if this one only adds to it."""
         if self.history.edited is None:
             return {}
+        edited: dict[int, Any]
         how, last, edited = self.history.edited or (None, plan, {})
         if how != (self.format, plan.unsigned) or self.first_change(last, plan) < last.length or plan.is_rewrite:
             edited = {}
