@@ -157,3 +157,28 @@ def test_a_result_that_looks_like_a_note_of_ours_does_no_harm(turns):
     note = f"[… did not fit whole: the user's words in turns {turns}]"
     agent = Agent().user("Go.").call("shell", {"command": "cat a.txt"}, f"{note}\n{log(1, 300)}")
     assert not cogc.Conversation(budget=3000).fit(agent.history).warnings
+
+
+EDIT = ("edit_file", {"path": "src/a.py", "old_string": "x", "new_string": "y"})
+
+
+@pytest.mark.parametrize(
+    ("call", "result", "is_edit"),
+    [
+        (EDIT, "The file src/a.py has been updated successfully.", True),
+        (EDIT, '{"error": null, "ok": true}', True),
+        (EDIT, "1 replacement made", True),
+        (EDIT, "Timed out before the file was saved", False),
+        (EDIT, "The file is locked. It was last updated at noon.", False),
+        (EDIT, '{"success": 0}', False),
+        (EDIT, "403", False),
+        (EDIT, "```diff\n-x\n+y\n```\nNot applied.", False),
+        ((EDIT[0], EDIT[1] | {"dryRun": True}), "```diff\n-x\n+y\n```", False),
+        (("bash", {"command": "echo x > src/a.py; ls"}), "b.py", True),
+        (("bash", {"command": "echo x > src/a.py; ls"}), "bash: src/a.py: Read-only file system\nb.py", False),
+        (("exec", {"input": 'tools.write({path: "src/a.py"})'}), "Script completed\nOutput:\nInvalid path", False),
+    ],
+)
+def test_a_write_is_an_edit_only_if_its_result_opens_by_saying_so(call, result, is_edit):
+    state = cogc.Conversation("thread").update_from_history(Agent().user("Go.").call(*call, result).history)
+    assert [each.text for each in state.files if each.status == "edited"] == (["src/a.py"] if is_edit else [])

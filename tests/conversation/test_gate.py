@@ -102,6 +102,7 @@ def checkpoint(body):
         (lambda sent: sent.pop(), "lacks its result"),
         (setting(2, 0, "content", SOURCE.replace("2814", "2841") + "[cogc: a note]"), "codes.py is altered"),
         (setting(2, 0, "content", SOURCE[:200] + SOURCE[400:]), "gap that is not marked"),
+        (setting(2, 0, "content", SOURCE.replace("    402: ", "") + "[cogc: a note]"), "codes.py is altered"),
         (setting(6, 0, "content", "[cogc: old output left out; expand 0123abcd]"), "0123abcd cannot be expanded"),
         (checkpoint(NOTES), "the user's words in turn 5"),
         (checkpoint(f"(5) user: {RULE}"), "the instructions in turn 5"),

@@ -98,7 +98,8 @@ def _translated(piece: Any) -> Json:
         failed = piece.outcome != "success"
         return {"role": "tool", "content": blocks, "tool_call_id": piece.tool_call_id, "is_error": failed}
     role = "tool" if piece.part_kind in _PASSING_PARTS else "system"
-    return {"role": role, "content": [_opaque(piece)], "tool_call_id": getattr(piece, "tool_call_id", None)}
+    call_id, failed = getattr(piece, "tool_call_id", None), piece.part_kind.startswith("retry")
+    return {"role": role, "content": [_opaque(piece)], "tool_call_id": call_id, "is_error": failed}
 
 
 def _response_block(part: Any) -> Json:

@@ -276,8 +276,9 @@ def _split_riders(text: str, tools: Toolbox) -> tuple[str, list[Span]]:
         start = max(text.rfind(f"\n<{tag}{after}", 0, end) for after in "> ")
         if start < 0 or closing.end() < end or tools.tag_authors.get(tag) == "tool":
             break
-        # A tag of one word is the output's own HTML or XML, unless its block is short and stands apart.
-        if not (_is_compound(tag) or (text.endswith("\n", 0, start) and end - start <= _LONGEST_REMARK)):
+        # A tag of one word is the output's own HTML or XML, unless it is a short block apart from plain output.
+        is_apart = text.endswith("\n", 0, start) and end - start <= _LONGEST_REMARK and not text.startswith("<")
+        if not (_is_compound(tag) or is_apart):
             break
         rider = _tagged(tag, text[start + 1 : end], tools)
         if rider.author in ("user", "unknown"):

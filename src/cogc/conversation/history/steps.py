@@ -35,17 +35,24 @@ _DEFINITION = re.compile(
 _LINE_NUMBER = re.compile(r"^ {0,6}\d++(?:→|\t|\| ?)", re.MULTILINE)
 # Go reports on each package in a line of its own, and Cargo on each target. Neither gives a total.
 _SUITE = re.compile(r"^(?:(?:ok|FAIL) *+\t|test result: |FAIL\r?$).*", re.MULTILINE)
+# A result confirms a write if it opens with that: only words for the file or the edit may come first.
 _CONFIRMS = re.compile(
-    r"\b(?:ok(?:ay)?|done|true|success\w*|succeeded|complete|wr(?:ote|itten)|(?:edit|updat|"
-    r"creat|appli|sav|modifi|replac|patch|insert|append|chang|add|delet|remov|mov|complet|committ)ed)\b",
+    r"(?:[\W\d_]++|(?:i|the|an?|all|your|new|files?|contents?|edits?|changes?|patch|write|notebook|cell|script"
+    r"|bytes|lines?|text|hunks?|replacements?|error\W++null|status|result|message|path|output|at|to|in|of"
+    r"|ha(?:s|ve)|been|was|were|is|now)(?![a-z]))*+"
+    r"(?:ok(?:ay)?|done|made|true|success[a-z]*|succeeded|complete|wr(?:ote|itten)|overwr(?:ote|itten)|(?:edit|updat|"
+    r"creat|appli|sav|modifi|replac|patch|insert|append|chang|add|delet|remov|mov|complet|committ)ed)(?![a-z])",
     re.IGNORECASE,
 )
 _DENIES = re.compile(
-    r"n['’]t\b|\b(?:not|cannot|nothing|never|none|no(?! need| errors)|0 [a-z]+|false|un(?:able|success|changed)\w*"
-    r"|(?<!no )errors?(?!\W+null)|fail\w*|invalid|denied|re(?:fus|ject|vert)ed|declined|abort\w*|cancel\w*|blocked"
-    r"|skipped|would|must|already|since|but|pending|await\w*|approval|dry.run|rolled back|read.only)\b",
+    r"n['’]t\b|\b(?:not|cannot|nothing|never|none|no(?! need| errors)|(?<!\.)0 (?!seconds)[a-z]+|false|success\W+0"
+    r"|un(?:able|success|changed)\w*|(?<!no )errors?(?!\W+null)|fail\w*|invalid|denied|re(?:fus|ject|vert)ed|declined"
+    r"|abort\w*|cancel\w*|blocked|skipped|discarded|conflicts?|would|must|already|since|but|by another|pending|await\w*"
+    r"|approval|dry.run|rolled back|read.only)\b",
     re.IGNORECASE,
 )
+# How a program complains of a file, as in "bash: a.py: Permission denied", and how a patch is refused.
+_COMPLAINT = re.compile(r"^(?:[\w/]++: .*: |apply_patch ).*", re.MULTILINE)
 _ALL_PASSED = "every test suite passed"
 _LEADING_CD = re.compile(r"\Acd \S+ && ")
 
@@ -75,8 +82,8 @@ class Step(msgspec.Struct, eq=False):
         """What the step is known to have done to a file in whose trail it is: edited, removed, read, or nothing."""
         if self.failed or self.is_unconfirmed:
             return ""
-        if path in self.use.written:
-            return "edited"
+        if path in self.use.written and path not in self.use.removed:
+            return "edited" if path in self.edited else ""
         return "read" if path in self.use.read and path not in self.use.removed else "removed"
 
     @property
@@ -115,6 +122,8 @@ class Step(msgspec.Struct, eq=False):
 def read_step(result: Result, index: int, tools: Toolbox, place: int = 0) -> Step:
     step = Step(index, result.call_at, result.use, result.output, result.failed, place=place, author=result.author)
     step.identity = result.use.identity
+    if result.is_running:
+        step.use = msgspec.structs.replace(step.use, written=(), removed=())
     return _judged(step, tools)
 
 
@@ -138,28 +147,37 @@ def _judged(step: Step, tools: Toolbox, earlier: str = "") -> Step:
     step = _with_outcome(step, tools, earlier)
     if step.use.action == "write" and not step.failed and not _confirms_write(step):
         step.verdict = f"not confirmed: {one_line(single_spaced(step.output[:_HEAD]))}"
-    elif not step.failed:
-        step.edited = step.use.written
+    elif not step.failed and step.use.written:
+        # A command goes on after a part of it has failed, and then ends as if all were well.
+        complaints = _COMPLAINT.findall(step.output[:_TAIL]) if step.use.action != "write" else []
+        step.edited = tuple(
+            path for path in step.use.written if not any(path in each or "apply_patch" in each for each in complaints)
+        )
     return step
 
 
 def _confirms_write(step: Step) -> bool:
-    """Whether a write's result is silent, says that it is done or shows the new text, and denies nothing.
+    """Whether a write's result is empty, says that it is done or shows the new text, and denies nothing.
 
-    The result's own words are its first paragraph, up to a colon that introduces the file's text. A first line of one
-    word and a colon is only a label.
+    The result's own words are its first paragraph, up to a colon that introduces the file's text. A line of one word
+    and a colon is only a label. After a diff, they are its last line.
     """
     changes, output = list(step.use.changes()), step.output[:_REACH]
     is_shown = any("\n" in change.new and change.new.strip() in output for change in changes)
     for echo in (text for change in changes for text in (change.old, change.new) if text):
         output = output.replace(f"'{echo}'", "")
     first, _, rest = output.strip()[:_TAIL].replace("\r", "").partition(":\n")
-    said = (f"{first} {rest.lstrip()}" if first.isalpha() else first).partition("\n\n")[0].partition(":\n")[0]
+    said = (
+        (f"{first} {rest.lstrip()}" if first.rpartition("\n")[2].isalpha() else first)
+        .partition("\n\n")[0]
+        .partition(":\n")[0]
+    )
     if said.startswith(("```", "diff ", "--- ", "Index: ", "@@ ")):
-        return True
+        last = output.rstrip().rpartition("\n")[2]
+        return not (last[:1].isalpha() and _DENIES.search(last))
     names = [path.rpartition("/")[2] for path in step.use.written]
     said = " ".join(word for word in said[:_HEAD].split() if "/" not in word and not any(n in word for n in names))
-    return not _DENIES.search(said) and (is_shown or not any(map(str.isalpha, said)) or bool(_CONFIRMS.search(said)))
+    return not _DENIES.search(said) and (is_shown or not said.strip('{}[]"✓✅ ') or bool(_CONFIRMS.match(said)))
 
 
 def _with_outcome(step: Step, tools: Toolbox, earlier: str) -> Step:

@@ -79,6 +79,11 @@ class Use(msgspec.Struct, frozen=True):
         """The path of the file that the call does nothing but show, or an empty string."""
         return self.read[0] if self.action == "read" and self.read else ""
 
+    @property
+    def first_line(self) -> str:
+        """The number of the line at which a read begins."""
+        return str(self.arguments.get("offset") or 1)
+
     def argument(self, role: str) -> Any:
         """The argument that has a role of `[arguments]` in tools.toml, such as `plan`, or None."""
         return _first(self.arguments, _table().arguments[role])
@@ -248,6 +253,9 @@ class Toolbox:
         paths = (path,) if isinstance(path, str) and path else ()
         if action == "write":
             written, removed = (paths, ()) if paths else shell.patched_files(str(use.argument("patch")))
+            if use.argument("preview") is True:
+                return msgspec.structs.replace(use, action="other")
+            removed = written if "delete" in words(name) and "file" in words(name) else removed
             return msgspec.structs.replace(use, action=action, written=written, removed=removed)
         return msgspec.structs.replace(use, action=action, read=paths if action == "read" else ())
 

@@ -6,6 +6,7 @@ It reads the two requests as a provider would, and takes nothing that the planne
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 from cogc.compiler.gate import invented_values
@@ -21,6 +22,7 @@ from cogc.conversation.history.messages import (
     indices_left_out,
     split_checkpoint,
 )
+from cogc.conversation.history.tools import Use
 from cogc.conversation.history.wire import MOST_CACHE_MARKERS, cache_markers, plain, read_message
 from cogc.conversation.preamble.gate import tool_faults
 from cogc.conversation.preamble.preamble import Preamble, Shortened
@@ -34,7 +36,7 @@ _CallKey = tuple[str, str, str]
 _MARKER = re.compile(r'\[(?:…|/?cogc)(?:[^\[\]\n]|\[[^\[\]\n]*+\])*+\](?: ×\d++)?|"\[cogc\]":"[^"\n]*+"')
 _HANDLE = re.compile(r"(?:expand|kept as|…) ([0-9a-f]{8,64})\b")
 _TURN_LABEL = re.compile(r"^\(\d+\) ", re.MULTILINE)
-_NUMBERED_LINE = re.compile(r"^ *+(\d++)(?:→|\t|[|:] ?)", re.MULTILINE)
+_NUMBERED_LINE = re.compile(r"^ *+(\d{1,8}+)(?:→|\t|[|:] ?)", re.MULTILINE)
 
 
 def faults(
@@ -100,9 +102,9 @@ def _call_faults(came: Sequence[Message], went: Sequence[Message], *, needs_thin
                     yield f"the result {result.call_id} lacks its call"
                 continue
             answered.add(answers)
-            path = written[answers][0].use.file_shown if answers in written else ""
-            if path and not any(is_true_to(result.text, file) for file in results[answers]):
-                yield f"the text of {path} is altered, or has a gap that is not marked"
+            use = written[answers][0].use if answers in written else Use()
+            if use.file_shown and not any(is_true_to(result.text, file, use) for file in results[answers]):
+                yield f"the text of {use.file_shown} is altered, or has a gap that is not marked"
     for key, (call, _) in written.items():
         if key in shown and key in results and key not in answered and not call.is_async:
             yield f"a call of {call.name} lacks its result"
@@ -110,10 +112,11 @@ def _call_faults(came: Sequence[Message], went: Sequence[Message], *, needs_thin
             yield f"a call of {call.name} is left out while it still runs"
 
 
-def is_true_to(shown: str, file: str) -> bool:
-    """Whether each run of text between two markers is a run of the file. Only numbers that count its lines may go.
+def is_true_to(shown: str, file: str, read: Use) -> bool:
+    """Whether each run of text between two markers is a run of the file.
 
-    JSON that has a whole value on a line is data, and may be shown by its records.
+    Only numbers that count its lines may go, from the line at which the read began. JSON that has a whole value on a
+    line is data, and may be shown by its records.
     """
     if shown.startswith((file, CLEARED)):
         return True
@@ -122,7 +125,7 @@ def is_true_to(shown: str, file: str) -> bool:
     if is_json(file) and file.partition("\n")[0].rstrip().endswith(("}", "]")):
         return len(runs) > 1
     numbers = [int(number) for number in _NUMBERED_LINE.findall(file)]
-    if len(numbers) > 1 and numbers == list(range(numbers[0], numbers[0] + len(numbers))):
+    if numbers[1:] and str(numbers[0]) == read.first_line and all(b - a == 1 for a, b in pairwise(numbers)):
         runs, file = [_NUMBERED_LINE.sub("", run) for run in runs], _NUMBERED_LINE.sub("", file)
     whole = _unquoted(file)
     return len(runs) > 1 and all(_unquoted(run).strip() in whole for run in runs)

@@ -109,7 +109,7 @@ def _excerpt_of(text: str, turn: Turn, slot: Slot, tokens: int) -> str:
     path = slot.use.file_shown
     shrink = partial(shrink_text, text, tokens, turn.engine, query=query, path=path, origin=slot.origin)
     shrunk = shrink(reader="lines" if turn.policy.is_plain else None)
-    if path and not is_true_to(shrunk.text, text):
+    if path and not is_true_to(shrunk.text, text, slot.use):
         # An edit must match the file, so a page's markup and JSON's layout have to stay.
         shrunk = shrink(reader="lines")
     return turn.offer.worded(shrunk.text) if shrunk.handle else text
@@ -186,7 +186,7 @@ def _are_clients_numbers(turn: Turn, read: Slot, numbered: dict[int, re.Match[st
         (place, int(match[1]), match[2][0]) == (start + n, int(first[1]) + n, first[2][0])
         for n, (place, match) in enumerate(numbered.items())
     )
-    return is_known and counts_up and str(int(first[1])) == str(read.use.arguments.get("offset") or 1)
+    return is_known and counts_up and str(int(first[1])) == read.use.first_line
 
 
 def repeat_hidden_reads(turn: Turn, plan: Plan) -> Plan:
