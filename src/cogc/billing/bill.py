@@ -153,9 +153,12 @@ class Totals(msgspec.Struct, frozen=True):
         without, with_cogc = self.bills
         return (with_cogc - without) / (without or with_cogc or 1)
 
+    def amount(self, bill: float, places: int = 2) -> str:
+        """A part of `bills` as every report writes it."""
+        return f"${bill:,.{places}f}" if self.is_priced else f"{bill:,.0f} units"
+
     def amounts(self, places: int = 2) -> list[str]:
-        """Both bills as every report writes them."""
-        return [f"${bill:,.{places}f}" if self.is_priced else f"{bill:,.0f} units" for bill in self.bills]
+        return [self.amount(bill, places) for bill in self.bills]
 
     @property
     def lacking_text(self) -> str:
@@ -255,7 +258,7 @@ class Pricer:
         model, thread = _LOCAL_MODEL if row.local else self._model(row.model, row.at // HOUR), self._thread(row)
         plain, ours = self._sides(row, model, thread)
         # The client would have had to compact, at a cost that nobody knows, so neither a saving nor a loss is claimed.
-        is_unknown = row.beyond_window and not row.shadow and not row.retrieval
+        is_unknown = row.beyond_window and not row.shadow
         without, with_cogc = [ours if is_unknown else plain], [ours]
         if row.lacked:
             prices = self.prices(model, row.cache_seconds)

@@ -12,6 +12,7 @@ from collections.abc import Coroutine, Iterator
 from contextlib import AsyncExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urlsplit
 
 import click
 from msgspec.structs import replace
@@ -73,7 +74,7 @@ def wrap_command(
             warn(f"watch this run at {next(iter(proxies.running.values())).page_url}")
         gc.freeze()
         gc.enable()
-        code = _run(launch)
+        code = _run([*map(proxies.without_token, launch.arguments)], launch.variables)
         # People press Ctrl-C more often than the client needs, and the last press must not change its status.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
     for text in filter(None, (proxy.window_text for proxy in proxies.running.values())):
@@ -119,6 +120,12 @@ class _Proxies:
             self.running[upstream] = self._wait(self._stack.enter_async_context(running(config, self._store)))
         return self.running[upstream].url + end
 
+    def without_token(self, argument: str) -> str:
+        """Other users can read a command line. A proxy also admits the processes that wrap started, with no token."""
+        for url in (proxy.url for proxy in self.running.values()):
+            argument = argument.replace(url, url.removesuffix(urlsplit(url).path))
+        return argument
+
     def close(self) -> None:
         self._wait(self._stack.aclose())
         self._loop.call_soon_threadsafe(self._loop.stop)
@@ -155,11 +162,11 @@ def _logging_to_file() -> Iterator[_Log]:
             logging.root.removeHandler(log)
 
 
-def _run(launch: Launch) -> int:
-    program, *arguments = launch.arguments
+def _run(command: list[str], variables: dict[str, str]) -> int:
+    program, *arguments = command
     try:
         # On Windows, only a search finds the `.cmd` file that npm installs.
-        return run_attached([shutil.which(program) or program, *arguments], launch.variables)
+        return run_attached([shutil.which(program) or program, *arguments], variables)
     except OSError as error:
         is_missing = isinstance(error, FileNotFoundError)
         warn(f"cannot run {program!r}: {'command not found; install it first' if is_missing else error.strerror}")
@@ -170,19 +177,21 @@ def _closing_line(sums: Totals, launch: Launch) -> str:
     if not sums.requests:
         return f"no request of {launch.client.title} was answered through cogc, so nothing was saved"
     done = f"{counted(sums.requests, 'request')}, {counted(sums.checkpoints, 'checkpoint')}"
+    without, with_cogc = sums.bills
+    verdict, difference = "lost" if sums.change > 0 else "saved", abs(without - with_cogc)
     if sums.local == sums.requests:
         clauses = [f"{done}: {sums.reading_text}"]
     elif sums.tokens_with == sums.tokens_without:
         clauses = [f"nothing was worth shortening: {done}, {sums.tokens_with:,} input tokens"]
+    elif sums.beyond_window:
+        # By itself the client would have compacted or stopped, so the run as a whole has no other bill.
+        unknown = f"no saving or loss is claimed for the {sums.beyond_window:,} too long to send without cogc"
+        others = f"the others {verdict} about {sums.amount(difference)}" if difference else ""
+        clauses = [f"{done}, {sums.amount(with_cogc)}", unknown, others, sums.lacking_text]
     else:
-        without, with_cogc = sums.bills
-        amount = f"{abs(sums.change):.0%} of the bill"
-        if sums.is_priced:
-            amount = f"${abs(without - with_cogc):,.2f} of ${without:,.2f} at list prices ({abs(sums.change):.0%})"
+        share = f"{abs(sums.change):.0%}"
+        priced = f"{sums.amount(difference)} of {sums.amount(without)} at list prices ({share})"
         tokens = f"{sums.tokens_with:,} input tokens in place of {sums.tokens_without:,}"
-        clauses = [f"{'lost' if sums.change > 0 else 'saved'} about {amount}: {done}, {tokens}", sums.lacking_text]
-    if sums.beyond_window and sums.local < sums.requests:
-        clauses.append(
-            f"no saving is claimed for {counted(sums.beyond_window, 'request')} too long to send without cogc"
-        )
-    return "; ".join([*clauses, "for the page, run `cogc stats -o run.html`"])
+        amount = priced if sums.is_priced else f"{share} of the bill"
+        clauses = [f"{verdict} about {amount}: {done}, {tokens}", sums.lacking_text]
+    return "; ".join(filter(None, [*clauses, "for the page, run `cogc stats -o run.html`"]))

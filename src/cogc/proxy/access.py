@@ -84,7 +84,8 @@ class Guard:
         if self._is_shared:
             raise RefusedError(401, f"this proxy needs one of its tokens; send it {how}")
         peer, local = request.get_extra_info("peername"), request.get_extra_info("sockname")
-        if peer and local and peers.is_own(peer, local):
+        is_owners = peers.is_child if self.owners_path else peers.is_own
+        if peer and local and is_owners(peer, local):
             return self._config.tenant
         where = f"which is in the address that it printed, or in the file {_TOKEN_FILE} in cogc's home"
         raise RefusedError(401, f"this proxy serves only the user who started it; send its token, {where}, {how}")

@@ -1,9 +1,10 @@
-"""Which user of this machine is at the other end of a TCP connection. Linux tells, through sock_diag(7)."""
+"""Who on this machine is at the other end of a TCP connection. Linux names the user, through sock_diag(7)."""
 
 import os
 import socket
 import struct
 import sys
+from contextlib import suppress
 from typing import Any
 
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _NLM_F_REQUEST = 4, 20, 1
@@ -36,6 +37,17 @@ def is_own(peer: Address, local: Address) -> bool:
     ports, user, inode = _REPLY.unpack_from(reply, _HEADER.size)
     # For a connection that is gone the kernel may answer with a listener, and it gives a closed socket to root.
     return bool(wanted.startswith(ports) and inode and user == os.geteuid())
+
+
+def is_child(peer: Address, local: Address) -> bool:
+    """Whether a process that this one started made the connection. Any system tells that, but more slowly."""
+    import psutil
+
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            if any((each.laddr, each.raddr) == (peer[:2], local[:2]) for each in child.net_connections("tcp")):
+                return True
+    return False
 
 
 def can_tell() -> bool:
