@@ -233,6 +233,14 @@ def test_a_damaged_record_or_database_is_refused_by_name():
     assert "cannot read other.db as opencode's database" in run("other.db").stderr
 
 
+def test_claude_codes_reads_lose_their_line_numbers_as_under_wrap(count):
+    code = "\n".join(f"{n}\tzone_{n} = 1" for n in range(1, 200))
+    records = sessions.claude([(0, "", code, 5000, 0), (9, "pwd", "/code", 5030 + count(code), 5000)])
+    records[2]["message"]["content"][0] |= {"name": "Read", "input": {"file_path": "zones.py"}}
+    step = figures(save("run.jsonl", records))["steps"][-1]
+    assert step["tokens_before"] - step["tokens_after"] > count(code) / 10
+
+
 def test_unchanging_messages_are_fitted_as_any_others(count, store):
     messages = read_transcript(save("run.jsonl", sessions.claude(long_steps(count)))).messages
     usual, quick = (cogc.Conversation(budget=9000, economy=True, store=store, journal=name) for name in "ab")

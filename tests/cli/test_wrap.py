@@ -12,6 +12,8 @@ import time
 import tomllib
 from contextlib import nullcontext
 from pathlib import Path
+from urllib.error import HTTPError
+from urllib.request import urlopen
 
 import pytest
 from click.testing import CliRunner
@@ -214,7 +216,45 @@ def test_the_official_client_expands_a_handle_through_wraps_server(launch, store
 def test_a_session_that_would_outlive_the_proxy_is_refused(launch):
     with pytest.raises(InputError, match="with --bg the session would outlive"):
         launch("claude", "--bg", "Go")
+    with pytest.raises(InputError, match="would outlive"):
+        launch("claude", "--tmux=classic")
     assert launch("claude", "-p", "--", "--bg")
+
+
+def test_a_settings_file_that_is_missing_is_not_passed_over(launch):
+    with pytest.raises(InputError, match=r"deny-rules\.json"):
+        launch("claude", "--settings", "deny-rules.json")
+
+
+@pytest.mark.parametrize("client", ["codex", "aider"])
+def test_where_the_address_needs_a_token_no_command_line_shows_it(client, provider, tmp_path):
+    script = f"""#!{sys.executable}
+import re, sys, urllib.request
+url = re.findall(r"http://[^ \\"]+", " ".join(sys.argv))[-1]
+body = b'{{"model": "m", "messages": [{{"role": "user", "content": "Hi"}}]}}'
+print(urllib.request.urlopen(url + "/chat/completions", body).status, url, sys.argv, flush=True)
+sys.stdin.read()
+"""
+    write(program := tmp_path / "bin" / client, script)
+    program.chmod(0o700)
+    off_linux = "from cogc.proxy import peers; peers.is_own = lambda *_: False; from cogc.cli import main; main()"
+    command = [sys.executable, "-c", off_linux, "wrap", "--upstream", provider.url, str(program)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as wrapped:
+        status, url, arguments = wrapped.stdout.readline().split(" ", 2)
+        assert status == "200" and "cogc-token" not in arguments
+        # This process was not started by wrap.
+        with pytest.raises(HTTPError, match="401") as refused:
+            urlopen(f"{url}/models")
+        refused.value.close()
+
+
+def test_a_run_that_outgrew_the_window_is_not_called_a_saving_or_a_loss(provider):
+    write("cogc.toml", '[models."gpt-5"]\nwindow = 4000')
+    reads = [Say(calls=[("bash", {"command": f"cat {n}.log"})]) for n in range(2)]
+    provider.script(*reads, Say(calls=[("bash", {"command": "cogc expand 0123abcd"})]), Say("true"))
+    command = [*WRAP, "--upstream", provider.url, "--", sys.executable, "-c", AGENT]
+    line = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()[-1]
+    assert "no saving or loss is claimed for the 3 too long" in line and not re.search("saved|lost", line)
 
 
 def test_a_killed_wrap_leaves_no_client_behind(provider):
@@ -257,7 +297,7 @@ def test_codex_goes_where_its_login_belongs(launch, login, url):
     [
         ("Logged in using an API key - sk-***", "proxy+https://api.openai.com/v1"),
         ("API key configured - ***", "proxy+https://api.openai.com/v1"),
-        ("Logged in using ChatGPT", "cannot see the plan of a login in the keyring"),
+        ("Logged in using ChatGPT", "proxy+https://chatgpt.com/backend-api/codex"),
         ("Not logged in", "run `codex login`"),
     ],
 )

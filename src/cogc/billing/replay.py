@@ -113,6 +113,8 @@ class Replayer:
 
     # The budget for a transcript and its model.
     budget_for: Callable[[Transcript, str], int]
+    # The tools that a client declares, by its title, for a transcript that records none.
+    tools_of: Callable[[str], Sequence[Any]]
     profile: str | None = None
     economy: bool = True
     # Multiples of the input price, in place of the model's.
@@ -151,12 +153,14 @@ class Replayer:
             target=facts,
         )
         lifetime = find_cache(facts, (), (), marker).seconds or _USUAL_CACHE_SECONDS
-        options: dict[str, Any] = {"system": thread.system, "tools": thread.tools, "format": thread.format}
+        tools = thread.tools or self.tools_of(thread.client) or None
+        options: dict[str, Any] = {"tools": tools, "format": thread.format}
+        system = thread.system
         if (first := requests[0]).billed.input:
             # Few clients record their system text and tools, so filler of the size that was billed stands in.
-            counted = conversation.fit(first.context[: first.end], format=thread.format, commit=False).tokens_before
+            counted = conversation.fit(first.context[: first.end], **options, commit=False).tokens_before
             words = (first.billed.input - counted) * 1000 // tokenizer.count(_FILLER * 1000)
-            options |= {"system": _FILLER * max(1, words), "tools": None}
+            system = _FILLER * max(1, words)
 
         history, rate, now = Texts(), 1.0, first.time or 0
         shown = Texts(like=history)
@@ -165,7 +169,7 @@ class Replayer:
             now += pause
             # Like the proxy, lower the budget by what the provider has counted over cogc.
             budget = max(1, int(conversation.budget / rate))
-            fitted = conversation.fit(messages, **options, budget=budget, now=now, cache_control=marker)
+            fitted = conversation.fit(messages, **options, system=system, budget=budget, now=now, cache_control=marker)
             rate = min(max(rate, request.billed.input / fitted.tokens_before), MOST_RATE)
             is_new_context = not last or last.context is not request.context
             history.follow(messages, is_rewritten=is_new_context)

@@ -18,7 +18,7 @@ from cogc.cli.common import emit, emit_json, output_option, profile_option, warn
 from cogc.engine import resolve_profile
 from cogc.errors import InputError
 from cogc.integrations.clients.set_up import budget_under_wrap
-from cogc.integrations.clients.table import clients, transcript_files
+from cogc.integrations.clients.table import client_titled, clients, transcript_files
 from cogc.models.windows import ASSUMED_WINDOW
 from cogc.pages.replay import notes, replay_page, summary_rows, verdict
 from cogc.settings import load_settings
@@ -54,7 +54,8 @@ def replay_command(
         raise InputError(_nothing_found(file))
     if len(found) == 1 and found[0][1].compactions:
         warn("the client compacted this run by itself, so both bills go on from its summary")
-    runs = _replay_all(found, Replayer(partial(_budget_for, budget, options["profile"]), **options))
+    budget_for = partial(_budget_for, budget, options["profile"])
+    runs = _replay_all(found, Replayer(budget_for, lambda title: client_titled(title)[1].tools, **options))
     if form == "json" and len(file) == len(runs) == 1:
         emit_json(runs[0].to_dict(), output)
     elif form == "json":

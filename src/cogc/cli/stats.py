@@ -34,7 +34,7 @@ _COST_NOTES = {
     "output_tokens": "By upstream's count: {cache_read_tokens:,} tokens read from its cache, "
     "{cache_write_tokens:,} written to it, {output_tokens:,} of output.",
     "estimated": "Requests with no figures from upstream, counted by cogc: {estimated:,}.",
-    "beyond_window": "Requests too long to send without cogc, for which no saving is claimed: {beyond_window:,}.",
+    "beyond_window": "Requests too long to send without cogc, with no saving or loss claimed: {beyond_window:,}.",
     "checkpoints": "Checkpoints: {checkpoints:,}.",
     "expansions": "Handles that the model expanded: {expansions:,}.",
     "retries": "Requests that were refused, and sent again: {retries:,}.",

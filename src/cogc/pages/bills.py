@@ -28,6 +28,8 @@ def headline(totals: Totals) -> Markup:
             else f"{totals.read_without:,}"
         )
         shown[2:] = [(f"{totals.read_with:,}", f"tokens that the server read anew; {without} without cogc", "")]
+    elif totals.beyond_window:
+        shown.append((f"{totals.beyond_window:,}", "requests too long to send without cogc, and not compared", ""))
     if totals.checked:
         shown.append((f"{totals.lacking / totals.checked:.0%}", "of the steps lacked something", ""))
     return figures(*shown)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cogc.errors import InputError
+from cogc.inputs.files import read_text
 from cogc.integrations.clients.launch import (
     SERVER,
     Json,
@@ -19,8 +20,10 @@ from cogc.integrations.clients.launch import (
     parse_settings,
     read_settings,
     table_at,
+    unversioned,
 )
 from cogc.integrations.clients.table import providers
+from cogc.settings import Limits
 
 _MANAGED_FOLDERS = {"darwin": "/Library/Application Support/ClaudeCode", "win32": r"C:\Program Files\ClaudeCode"}
 _CLOUDS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS")
@@ -39,7 +42,7 @@ def set_up(launch: Launch) -> None:
     """Variables in Claude Code's settings outrank its environment, and `--settings` all files but the managed ones."""
     given = (option_values(launch.arguments, "--settings", remove=True) or ["{}"])[-1]
     is_inline = given.lstrip().startswith("{")
-    own = parse_settings(given, "--settings") if is_inline else read_settings(Path(given).expanduser())
+    own = parse_settings(given if is_inline else read_text(Path(given).expanduser(), Limits()), "--settings")
     user, managed = read_settings(launch.client.home_folder / "settings.json"), _managed_settings()
     project = [read_settings(Path(".claude", name)) for name in ("settings.json", "settings.local.json")]
     layers = [user, *project, own, managed]
@@ -57,14 +60,14 @@ def set_up(launch: Launch) -> None:
     # A project's file may have come with a clone, so cogc does not send the user's login where only it says.
     if url != users_url and not launch.upstream:
         raise InputError(f"this project's .claude settings send requests to {url}; to agree, give that as --upstream")
-    if launch.guards_account and url.rstrip("/") == official and (sign := _managed_account(launch)):
+    if launch.guards_account and unversioned(url) == official and (sign := _managed_account(launch)):
         why = f"{sign}, and behind a proxy Claude Code would not fetch your organisation's settings and policy"
         launch.refuse_account(why, _USE_HOOKS)
 
     url = launch.upstream or url
     # A session that is sent to the background from within would outlive the proxy.
-    told = {"ANTHROPIC_BASE_URL": launch.through(url).removesuffix("/v1"), "CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
-    if url.rstrip("/").removesuffix("/v1") == official:
+    told = {"ANTHROPIC_BASE_URL": unversioned(launch.through(url)), "CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
+    if unversioned(url) == official:
         told |= {name: value for name, value in _RESTORED.items() if name not in variables}
     allowed = [*table_at(own, "permissions").get("allow", ()), f"mcp__{SERVER}__expand"]
     settings = launch.write("settings.json", merged([own, {"env": told, "permissions": {"allow": allowed}}]))

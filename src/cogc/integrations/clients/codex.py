@@ -28,7 +28,6 @@ _SYSTEM_FILES = ("/etc/codex/managed_config.toml", "/etc/codex/requirements.toml
 _WORKSPACE_SETTINGS = ("enforce_residency", "forced_chatgpt_workspace_id", "chatgpt_base_url")
 # Any other plan belongs to a workspace, which may be bound to a region.
 _PERSONAL_PLANS = ("free", "go", "plus", "pro", "prolite")
-_LOST_ROUTING = "behind a proxy Codex would skip a ChatGPT workspace's regional routing"
 _INSTEAD = "Codex has no hooks from cogc, but its tools need no proxy: codex mcp add cogc -- cogc mcp"
 
 
@@ -101,8 +100,6 @@ def _server_of_login(launch: Launch) -> str:
     if "ChatGPT" not in said:
         fix = "run `codex login`, or name the server with --upstream"
         raise InputError(f"`codex login status` shows neither an API key nor a ChatGPT login; {fix}")
-    if launch.guards_account and not saved.get("tokens"):
-        launch.refuse_account(f"cogc cannot see the plan of a login in the keyring, and {_LOST_ROUTING}", _INSTEAD)
     return chatgpt
 
 
@@ -116,7 +113,9 @@ def _refuse_a_workspace(launch: Launch, config: Json) -> None:
         if claims.get(name) not in (None, "", "no_constraint"):
             signs.append(f"its login is bound to the region {claims[name]!r}")
     if signs:
-        launch.refuse_account(f"{_LOST_ROUTING}, and {signs[0]}", _INSTEAD)
+        launch.refuse_account(
+            f"behind a proxy Codex would skip a workspace's regional routing, and {signs[0]}", _INSTEAD
+        )
 
 
 def _account_claims(token: Any) -> Json:

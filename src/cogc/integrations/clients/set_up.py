@@ -30,7 +30,7 @@ from cogc.integrations.clients.launch import (
     unversioned,
     versioned,
 )
-from cogc.integrations.clients.table import Client, Provider, clients, providers
+from cogc.integrations.clients.table import Client, Provider, client_titled, clients, providers
 from cogc.models.catalog import find_model
 from cogc.models.windows import below_compaction, room_in
 from cogc.settings import Limits
@@ -58,7 +58,7 @@ def prepare(
         raise InputError(f"{command[0]!r} is not a client that cogc knows; {fix}")
     client = clients().get(name, Client(name))
     for word in takewhile("--".__ne__, command):
-        if word in client.detaches:
+        if word.partition("=")[0] in client.detaches:
             fix = f"run {name} without it, or keep a proxy running with `cogc serve` and point {name} at that"
             raise InputError(f"with {word} the session would outlive cogc wrap, and lose its model; {fix}")
     launch = Launch(client, list(command), proxied, folder, upstream, {}, guards_account, {**client.windows})
@@ -75,14 +75,14 @@ def prepare(
 
 def budget_under_wrap(title: str, project: str, model: str, own_rows: Json, fallback_window: int) -> int:
     """The budget that `cogc wrap` would give a model in a client's project, from a server that reports no window."""
-    name = next((name for name, client in clients().items() if client.title == title), "")
+    name, client = client_titled(title)
     with tempfile.TemporaryDirectory() as folder, chdir(project if os.path.isdir(project) else "."):
-        launch = Launch(Client(title), [], lambda _, url: url, Path(folder))
+        launch = Launch(client, [], lambda _, url: url, Path(folder))
         # Settings that wrap would refuse set no limits.
         with suppress(InputError):
             launch = prepare([name], launch.proxied, launch.folder, "http://unused", guards_account=False)
     window = find_model(model, launch.models(own_rows)).window
-    room = room_in(window or fallback_window, launch.client.reply_limit)
+    room = room_in(window or fallback_window, client.reply_limit)
     return below_compaction(room, launch.compacts_at(model, window))
 
 

@@ -25,6 +25,8 @@ class Client(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     compacts_by_usage: bool = True
     # The limit that its requests put on the reply of a large model, which its transcripts do not record.
     reply_limit: int | None = None
+    # What its transcripts do not record of its tools under wrap, as far as it bears on what cogc shortens.
+    tools: tuple[dict[str, str], ...] = ()
     # The arguments with which it hands its session to another process, and returns.
     detaches: tuple[str, ...] = ()
 
@@ -58,6 +60,11 @@ def _facts() -> _Facts:
 def clients() -> dict[str, Client]:
     """The clients, by the name of their command."""
     return _facts().clients
+
+
+def client_titled(title: str) -> tuple[str, Client]:
+    """The command and the row of the client that wrote a transcript. Both are empty for an unknown one."""
+    return next((each for each in clients().items() if each[1].title == title), ("", Client(title)))
 
 
 def providers() -> dict[str, Provider]:
