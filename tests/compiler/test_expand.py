@@ -74,7 +74,7 @@ def test_several_sources_are_listed_searched_and_read(engine):
     assert [line.split()[0] for line in listing.splitlines()] == [f"{name}/{word}:1" for word in WORDS]
     assert expand_original(MANY, f"{name}/oak:1", engine) == MANY.sources[8].text
     found = expand_original(MANY, name, engine, query="oak", budget=150)
-    assert found.startswith("[oak:1]\nThe oak is a tree.")
+    assert found.startswith("[oak:1] The oak is a tree.")
     assert engine.tokenizer.count(found) <= 150
     assert expand_original(MANY, name, engine, query="palm") == f"[cogc: nothing in {name} matches]"
 

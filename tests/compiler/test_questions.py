@@ -214,3 +214,19 @@ def test_the_one_caller_of_a_change_is_found_and_no_other(case):
     path, code = CALLERS[case]
     text = compiled("Review this", diff(path, code.replace("NEW", "OLD"), code), files={path: code}).text
     assert re.search(rf"is used by fill_all( of A)? at {path}:\d+]", text)
+
+
+@pytest.mark.parametrize(
+    "given",
+    ["".join(f"\x1b[32m{line}\x1b[m\n" for line in CHANGE.splitlines()), f"Please look:\n```diff\n{CHANGE}```\n"],
+    ids=["coloured", "fenced"],
+)
+def test_a_diff_as_people_really_pass_it_is_still_the_subject(given):
+    text = compiled("Review this", given).text
+    assert CHANGE.strip() in text and "price_order is used by handle_order" in text
+
+
+def test_a_named_file_that_is_empty_is_reported():
+    Path("a.md").write_text("Backups run at 02:00.\n")
+    Path("change.diff").write_text("")
+    assert "change.diff is empty" in run("compile", "change.diff", "a.md", "--task", "Review this").stderr

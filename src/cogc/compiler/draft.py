@@ -133,9 +133,7 @@ def _receipt(
     units |= {each.document.source.id: max(1, len(each.scores)) for each in draft.scored}
     own = [request.goal, request.task, request.next_action, *request.success_conditions, *request.stop_conditions]
     counted = repository.track(documents, "Counting") if repository.counts_tokens else ()
-    before = sum(map(count, own)) + sum(
-        repository.tokens(each.text, engine.tokenizer) * len(each.ids) for each in counted
-    )
+    before = sum(map(count, own)) + sum(count(each.text) * len(each.ids) for each in counted)
     after = count(draft.text)
     labels = [[each.kind, each.criticality, each.metadata] for each in request.sources]
     settings = msgspec.to_builtins([msgspec.structs.replace(request, sources=()), profile])

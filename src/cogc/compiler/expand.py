@@ -8,7 +8,6 @@ from cogc.compiler.handles import Handle, Original
 from cogc.compiler.layout import SearchLayout
 from cogc.compiler.pack import pack
 from cogc.compiler.plugins import LEXICAL, Engine
-from cogc.compiler.repository.index import Repository
 from cogc.compiler.shrink import shrink_text
 from cogc.compiler.sources import Source
 from cogc.errors import BudgetError, InputError, UnknownHandleError
@@ -16,15 +15,12 @@ from cogc.readers.code.recognise import is_program
 from cogc.readers.lines import REACH, Lines, matching_lines
 from cogc.readers.units import Focus, between_characters
 from cogc.readers.weights import needles
-from cogc.text.markers import quote
 from cogc.text.tokens import Tokenizer, fits
 
 _LINES = re.compile(r"\s*(\d+)\s*(?:[-–:]\s*(\d+)\s*)?")
 _SEARCH_BUDGET = 2000
 # The tokens of a page, for a reader who gave no budget.
 PAGE = 4000
-# A search of many sources shows this many at most, and gives each at least this many tokens.
-_MOST_HITS, _LEAST_TOKENS = 8, 120
 _PREVIEW = 60
 _MORE = "[cogc: more with expand"
 _NO_MATCH = "[cogc: nothing in {} matches]"
@@ -53,7 +49,8 @@ def expand_original(
     if query:
         if (start, end) != (0, len(source.text)):
             raise InputError("give a query or a range, not both")
-        shown = _search(source, name, query, budget or _SEARCH_BUDGET, engine)
+        engine, budget = replace(engine, keep=lambda _: name), budget or _SEARCH_BUDGET
+        shown = shrink_text(source.text, budget, engine, query=query, path=source.id, is_read=False).text
         # What is shown may have characters where the source has escapes.
         return shown if _could_match(query, (shown, source.text), engine) else _NO_MATCH.format(name)
     return source.text[start:end] if budget is None else _page(source.text, start, end, name, budget, engine.tokenizer)
@@ -141,14 +138,7 @@ def _could_match(query: str, texts: tuple[str, ...], engine: Engine) -> bool:
     return not wanted or engine.ranker is not LEXICAL or any(matching_lines(Lines(text), wanted, 1) for text in texts)
 
 
-def _search(source: Source, name: str, query: str, budget: int, engine: Engine) -> str:
-    engine = replace(engine, keep=lambda _: name)
-    return shrink_text(source.text, budget, engine, query=query, path=source.id, is_read=False).text
-
-
 def _expand_many(sources: tuple[Source, ...], wanted: Handle, engine: Engine, query: str, budget: int | None) -> str:
-    if query and is_repository(Original(sources)):
-        return _search_repository(sources, wanted.name, query, budget or _SEARCH_BUDGET, engine)
     if query:
         return _search_many(sources, wanted.name, query, budget or _SEARCH_BUDGET, engine)
     if not (wanted.lines or wanted.characters):
@@ -161,36 +151,16 @@ def _expand_many(sources: tuple[Source, ...], wanted: Handle, engine: Engine, qu
     return listing[start:end] if budget is None else _page(listing, start, end, wanted.name, budget, engine.tokenizer)
 
 
-def _search_repository(sources: tuple[Source, ...], name: str, query: str, budget: int, engine: Engine) -> str:
+def _search_many(sources: tuple[Source, ...], name: str, query: str, budget: int, engine: Engine) -> str:
     """The code and text that a compile would choose for the query, without a package's frame."""
     # Loaded late, since most handles are of one text.
-    from cogc.compiler.repository.codebase import Codebase
-    from cogc.compiler.repository.search import Search
+    from cogc.compiler.scoring import score_matches
 
     # A store keeps only ids and texts, and the id of a file is its path.
     documents = classify(Source(each.id, each.text, metadata={"path": each.id}) for each in sources)
-    codebase = Codebase(documents, Repository(), budget)
-    search = Search(codebase, Focus(query, budget, json_depth=engine.json_depth), engine)
-    scores = search.scores(documents)
+    scores = score_matches(documents, Focus(query, budget, json_depth=engine.json_depth), engine)
     layout = SearchLayout(name, [each.id for each in sources], scores.further)
     packed = pack(scores.in_order(), layout, budget, engine.tokenizer, shares=scores.shares)
-    if packed.kept:
-        return packed.text
-    return _search_many(sources, name, query, budget, engine)
-
-
-def _search_many(sources: tuple[Source, ...], name: str, query: str, budget: int, engine: Engine) -> str:
-    scores = engine.ranker.rank(query, [f"{source.id}\n{source.text}" for source in sources])
-    hits = sorted((n for n, score in enumerate(scores) if score > 0), key=lambda n: -scores[n])
-    hits = hits[: max(1, min(_MOST_HITS, budget // _LEAST_TOKENS))]
-    found = ""
-    for place, source in enumerate(sources[n] for n in hits):
-        label = f"{found}[{source.id}]\n"
-        quota = (budget - engine.tokenizer.count(label) - 4) // min(2, len(hits) - place)
-        if quota < _LEAST_TOKENS // 3 and found:
-            break
-        shown = _search(source, f"{name}/{source.id}", query, quota, engine)
-        longer = f"{label}{quote(shown) if shown is source.text else shown}\n"
-        if engine.tokenizer.count(longer) <= budget:
-            found = longer
-    return found or _NO_MATCH.format(name)
+    if scores.sections and not packed.kept:
+        raise BudgetError(f"a budget of {budget} tokens cannot hold a match in {name}; give a larger one")
+    return packed.text if packed.kept else _NO_MATCH.format(name)

@@ -156,12 +156,12 @@ class PackageLayout:
 
     def _excerpt(self, section: DocumentSection, kept: Sequence[int]) -> str:
         if (key := (section, tuple(kept))) not in self._excerpts:
-            self._excerpts[key] = labelled_excerpt(section, kept, self.handle, self.ids)
+            self._excerpts[key] = labelled_excerpt(section, kept, self.handle, self.ids, terse=section.reading.flowing)
         return self._excerpts[key]
 
 
 class SearchLayout:
-    """What a search of a repository found: notes, excerpts, the next files and how to read on."""
+    """What a search of several sources found: notes, excerpts, the next files and how to read on."""
 
     gap_cost = PackageLayout.gap_cost
 
@@ -171,14 +171,18 @@ class SearchLayout:
     def render(self, kept: Kept) -> str:
         choice = Choice.of(kept)
         lines = [each.show(0) for each in kept if isinstance(each, NoteSection)]
-        lines += [labelled_excerpt(each, units, self.handle, self.ids) for each, units in choice.kept.items()]
+        lines += [
+            labelled_excerpt(each, units, self.handle, self.ids, terse=False) for each, units in choice.kept.items()
+        ]
         further = further_files(self.further, choice, len(choice.kept))
         return "\n".join([*lines, f"{further}[cogc: expand {self.handle}/ID:A-B for lines]"])
 
 
-def labelled_excerpt(section: DocumentSection, kept: Sequence[int], handle: str, ids: Collection[str]) -> str:
+def labelled_excerpt(
+    section: DocumentSection, kept: Sequence[int], handle: str, ids: Collection[str], *, terse: bool
+) -> str:
     reading, document = section.reading, section.document
-    body = reading.render(kept, f"{handle}/{document.source.id}", terse=reading.flowing).rstrip("\r\n")
+    body = reading.render(kept, f"{handle}/{document.source.id}", terse=terse).rstrip("\r\n")
     if isinstance(reading, CodeReading) and not body.startswith("[… "):
         # The first line of code keeps its place at the margin.
         body = f"\n{body}"

@@ -62,6 +62,9 @@ def compile_package(
         warnings = [*warnings, f"nothing was left out, since it could not be stored: {error}"]
         draft = _raw(request, documents, profile)
     warnings = [*warnings, *_named_but_absent(draft, documents, repository)]
+    warnings += [
+        f"{each.id} is empty" for each in request.sources if each.id in repository.named and not each.text.strip()
+    ]
     fidelity = gate.check(request, draft.text, warnings=[*warnings, *draft.warnings])
     if not fidelity.passed:
         failure = "the gate failed on the compiled text, so this package holds the raw context"

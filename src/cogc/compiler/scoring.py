@@ -64,6 +64,15 @@ def score_everything(documents: Sequence[Document], focus: Focus, engine: Engine
     return Scores(relevance.score(documents, focus, engine, everything=True))
 
 
+def score_matches(documents: Sequence[Document], focus: Focus, engine: Engine) -> Scores:
+    """Only what matches a query, however weakly. There are no sections if nothing does."""
+    codebase = Codebase(documents, Repository(), focus.budget)
+    if codebase.files and best_first((matches := Search(codebase, focus, engine).scores(documents)).sections):
+        return matches
+    found = survey(split(documents), focus.query, engine.ranker)
+    return Scores(relevance.score_surveyed(found, focus, engine) if found.matched else [])
+
+
 def _strength(subject: set[str], found: Sequence[Collection[str]]) -> float:
     """How well the best passage or block matches: 0 not at all, 1 or more strongly. `found` has each one's terms."""
     most = max((len(subject.intersection(each)) for each in found), default=0)

@@ -3,6 +3,7 @@
 import re
 
 import msgspec
+from msgspec.structs import replace
 
 from cogc.readers.code.roles import role_of
 from cogc.readers.groups import Groups
@@ -10,6 +11,7 @@ from cogc.readers.lines import ORDINARY
 from cogc.readers.units import SAMPLE, Focus, Reading
 from cogc.readers.weights import TOUCHED, touched
 from cogc.text.strings import counted
+from cogc.text.terminal import without_codes
 
 # Names come before all else if they can all fit. If they cannot, they must leave some for what the query touches.
 _NAME, _NAME_AMONG_TOO_MANY = 1.2, 0.15
@@ -66,8 +68,9 @@ class Hunk(msgspec.Struct):
 
 
 def hunks_of(text: str) -> list[Hunk]:
-    """The hunks of a text that is a diff. There are none in any other text."""
-    if not DiffReader().detect(text[:SAMPLE], "") or not (files := _diff_files(rows := Groups(text))):
+    """The hunks of a text that is mostly a diff. There are none in any other text."""
+    sample = text[:SAMPLE]
+    if not ("@@ -" in sample or DiffReader().detect(sample, "")) or not (files := _diff_files(rows := _rows(text))):
         return []
     hunks = []
     for file in files:
@@ -88,6 +91,7 @@ class DiffReader:
     name = "diff"
 
     def detect(self, sample: str, path: str) -> float:
+        sample = without_codes(sample)
         if _START.match(sample) or path.endswith((".diff", ".patch")):
             return 0.92
         if "@@" not in sample or (at := sample.find("\n@@ -")) < 0:
@@ -95,20 +99,30 @@ class DiffReader:
         return 0.0 if "```" in sample[:at] else 0.88
 
     def read(self, text: str, focus: Focus) -> Reading | None:
-        rows = Groups(text)
+        rows = _rows(text)
         if not (files := _diff_files(rows)):
             return None
         _add_units(rows, files, focus)
         reading = Reading(text, rows.units)
+        if "\x1b" in text:
+            reading.units = [replace(unit, shown=without_codes(reading.show(unit))) for unit in reading.units]
         reading.note = f"excerpt of {counted(len({file.path for file in files}), 'file')} in a diff"
         return reading
+
+
+def _rows(text: str) -> Groups:
+    """The text's lines without the colours that git gives them when it is told to."""
+    rows = Groups(text)
+    if "\x1b" in text:
+        rows.lines = list(map(without_codes, rows.lines))
+    return rows
 
 
 def _diff_files(rows: Groups) -> list[_File]:
     """The files that a text changes, unless it only quotes a diff."""
     files = _files(rows.lines)
     changed = sum(rows.size(file.first, file.hunks[-1][1] if file.hunks else file.stop) for file in files)
-    return files if changed >= _LEAST_SHARE * len(rows.text) or _START.match(rows.text) else []
+    return files if changed >= _LEAST_SHARE * len(rows.text) or _START.match(rows.lines[0]) else []
 
 
 def _files(lines: list[str]) -> list[_File]:

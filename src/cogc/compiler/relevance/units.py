@@ -20,7 +20,7 @@ from cogc.compiler.sources import Criticality
 from cogc.readers.chat import transcript
 from cogc.readers.detect import read
 from cogc.readers.prose import is_prose, read_turns
-from cogc.readers.units import Focus, Reading
+from cogc.readers.units import SAMPLE, Focus, Reading
 from cogc.readers.weights import holding, needles
 from cogc.text.languages import UNBROKEN
 
@@ -81,10 +81,18 @@ def _read(passages: Sequence[Passage], focus: Focus) -> Reading:
     # A message without a head in its text may be a pasted log or file, which has a reader of its own.
     if turn and (turn.end or len(document.text) <= _FULL_LENGTH or is_prose(document.text)):
         return read_turns(document.text, transcript(document.text) or [turn])
-    reading = read(document.text, focus, path=str(document.source.metadata.get("path", document.source.id)))
+    path = str(document.source.metadata.get("path", document.source.id))
+    reading = read(document.text, focus, path=path, reader="prose" if _is_note(document.text, path) else None)
     if focus.budget < _SMALL_BUDGET and reading.flowing and passages[0].title:
         _spare_title(reading, passages[0].title)
     return reading
+
+
+def _is_note(text: str, path: str) -> bool:
+    """Whether a text is plainly a few paragraphs and no file. To ask every reader about hundreds of these is slow."""
+    is_plain = "." not in path and len(text) <= SAMPLE and "# " not in text and "```" not in text
+    has_paragraphs = "\n\n" in text or "\n" not in text
+    return is_plain and has_paragraphs and text[0].isupper() and text.endswith((".", "?", "!")) and is_prose(text)
 
 
 def _spare_title(reading: Reading, title: str) -> None:

@@ -16,7 +16,6 @@ from cogc.readers.code.blocks import CodeReading
 from cogc.readers.code.definitions import Definition, definitions, guessed_names
 from cogc.readers.code.recognise import language
 from cogc.text.strings import to_bytes
-from cogc.text.tokens import Tokenizer
 from cogc.text.words import STOP_WORDS, stems, words
 from cogc.version import VERSION
 
@@ -30,8 +29,6 @@ _LONGEST_IDENTIFIER = 64
 _MANY_IDENTIFIERS = 1000
 # A term in a name that a file defines counts this many more times.
 _NAME_WEIGHT = 3
-# A shorter text is counted sooner than its count is looked up.
-_SHORTEST_COUNTED = 2000
 _COMPOUND = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]")
 
 _Value = TypeVar("_Value")
@@ -163,12 +160,6 @@ class Repository:
             return entries
 
         return self._entry(reading.text, f"blocks {language('', path)} {reading.sizes}", list[BlockIndex], make)
-
-    def tokens(self, text: str, tokenizer: Tokenizer) -> int:
-        # A tokenizer's file may change while its name stays.
-        if len(text) < _SHORTEST_COUNTED or ".json" in tokenizer.name.lower():
-            return tokenizer.count(text)
-        return self._entry(text, f"tokens {tokenizer.name}", int, lambda: tokenizer.count(text))
 
     def _entry(self, text: str, kind: str, shape: Any, make: Callable[[], _Value]) -> _Value:
         key = self.digest(text), f"{_EDITION} {kind}"
