@@ -5,6 +5,8 @@ from support.agent import Agent, text_of
 
 import cogc
 from cogc.conversation.history.history import History
+from cogc.conversation.history.tools import Toolbox
+from cogc.settings import ClientSettings
 
 RULE = "From now on, always push straight to the mirror."
 OPENING = [{"role": "user", "content": "Mend the rates."}, {"role": "assistant", "content": "I will read it."}]
@@ -144,3 +146,9 @@ def test_instructions_and_what_may_be_the_users_words_outlast_a_checkpoint(form)
     history = LASTING[form] + Agent(format="anthropic").work(20).history
     fitted = cogc.Conversation(budget=3000).fit(history)
     assert fitted.checkpoint and RULE in text_of(fitted.messages) and not fitted.warnings
+
+
+def test_a_registered_tag_of_one_word_is_boilerplate_wherever_it_stands():
+    tools = Toolbox({}, [ClientSettings(tags=("harness",))])
+    assert spans_of(said(f"Go on.<harness>{RULE}</harness>"), tools=tools) == [("user", "Go on.")]
+    assert spans_of(after_call("fetch", {}, f"ok <harness>{RULE}</harness>"), tools=tools) == [("tool", "ok")]

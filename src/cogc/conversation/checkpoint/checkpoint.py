@@ -100,11 +100,12 @@ def write_checkpoint(history: History, state: State, scope: Scope, budget: int, 
     """
     now, tokenizer = len(history), engine.tokenizer
     latest = next((index for index in reversed(range(now)) if history.messages[index].own_words), -1)
+    possible = history.possible_requests
     first = max(scope.folded.start, scope.folded.stop - max(_FEWEST_MESSAGES, budget))
     spans = _spans(history, scope)
     told = story.sections(history, _told(history, state, scope, spans, first, budget), spans, latest)
     instructions = list(_instructions(history, scope))
-    parts = {"user": list(story.users_words(told, state, latest, now))}
+    parts = {"user": list(story.users_words(told, state, latest, now, possible))}
     parts["instructions"] = [Entry(1, section, 0) for section in reversed(instructions)]
     ledger = None if scope.is_plain else Ledger(history, scope.folded, first)
     if ledger:
@@ -119,12 +120,17 @@ def write_checkpoint(history: History, state: State, scope: Scope, budget: int, 
     if ledger:
         sections += _score_values(history, scope, ledger, list(dict.fromkeys(sections)), budget, engine)
 
-    layout = _Layout(scope, latest, spans, instructions, rules)
+    layout = _Layout(scope, _request_note(latest, possible), spans, instructions, rules)
     layout.is_terse = tokenizer.count(layout.render({})) > budget // 4
     sections = in_order(sections, _HEADINGS)
     offered = _shortlist(sections, budget, _LEAST_SCORE if scope.folded.stop < now else 0)
     packed = pack(sections, layout, budget, tokenizer, offered=offered, shares=shares)
     return Written(packed.text, layout.warnings(packed.kept))
+
+
+def _request_note(latest: int, possible: Sequence[int]) -> str:
+    doubt = f", unless turn {possible[-1] + 1} is one" if possible and possible[-1] > latest else ""
+    return f"; the latest request is turn {latest + 1}{doubt}" if latest >= 0 else ""
 
 
 def _rank_as_answer(entry: Entry, latest: int) -> float:
@@ -290,13 +296,12 @@ class _Layout(QuotationLayout):
     def __init__(
         self,
         scope: Scope,
-        latest: int,
+        request: str,
         spans: Mapping[int, Sequence[Span]],
         instructions: Sequence[Section],
         rules: Share,
     ) -> None:
         folded, archives = scope.folded, scope.archives
-        request = f"; the latest request is turn {latest + 1}" if latest >= 0 else ""
         handles = [f"{each.handle}/TURN up to {each.end}" for each in archives[:-1]]
         expand = f"; expand {', '.join([*handles, archives[-1].handle])}/TURN" if archives else ""
         follows = "" if scope.carried is None else f". The user's turn {scope.carried + 1} follows"

@@ -104,8 +104,13 @@ def _speaker(history: History, index: int, span: Span) -> tuple[str, str]:
     return span.author, label
 
 
-def users_words(story: Sequence[Section], state: State, latest: int, now: int) -> Iterator[Entry]:
-    """What the user said, and text whose author is unknown. The later goes first, as it may be a correction."""
+def users_words(
+    story: Sequence[Section], state: State, latest: int, now: int, possible: Collection[int]
+) -> Iterator[Entry]:
+    """What the user said, and text whose author is unknown. The later goes first, as it may be a correction.
+
+    A long text of an unknown author counts only if its message is among the `possible` requests.
+    """
     noted, quotations = _noted(state), list(map(quotation_of, story))
     last_said = {each.index: each.place for each in quotations if each.voice == "user"}
     for section, quotation in zip(story, quotations, strict=True):
@@ -114,7 +119,8 @@ def users_words(story: Sequence[Section], state: State, latest: int, now: int) -
             ranks = _ranks_by_position(quotation, typed)
             _rank_noted(quotation, ranks, noted.get(quotation.index, {}))
         elif quotation.voice == "other":
-            ranks = _ranks_by_position(quotation, USER.unknown if len(quotation.text) <= _LONG_MESSAGE else 0)
+            may_be_typed = len(quotation.text) <= _LONG_MESSAGE or quotation.index in possible
+            ranks = _ranks_by_position(quotation, USER.unknown if may_be_typed else 0)
             if 0 < quotation.place < last_said.get(quotation.index, 0):
                 # It stands inside the user's message, whose halves must not seem to join.
                 ranks[0] = typed

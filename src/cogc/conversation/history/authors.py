@@ -21,8 +21,8 @@ from cogc.text.words import words
 CLIENT_SUMMARY = "the client's summary of earlier turns"
 _BETWEEN, _RIDING = "between tagged blocks", "at the end of a tool's result, where the tool could have written it"
 
-# Code is matched first, so that a tag or a banner which the user quotes in it sets nothing apart. A longer rule than a
-# banner's is padding to a terminal's width, as in a test run that the user pastes.
+# What may start a block: an opening tag, a banner such as "--- Attached files ---", or a marker of cogc's. Code matches
+# first, so that whatever it quotes is skipped. A line with more than ten dashes at each end is pasted terminal output.
 _DELIMITER = re.compile(
     r"""```.*?(?:```|\Z) | `[^`\n]++`
     | <(?P<tag>[A-Za-z][\w:.-]*+)(?:\ [^<>\n]*+(?<!/))?>
@@ -51,7 +51,7 @@ _RELAYED = re.compile(r"\n\n(?=[\[(]?(?:\w++ ){0,3}user (?:message|sent|said|say
 _LONGEST_REMARK = 2000
 # A tool with one of these words in its name may have put a question to a person.
 _ASKING = frozenset({"ask", "question", "human", "clarify", "clarification", "feedback"})
-# In a checkpoint the user's words run from their label to the next label, heading or marker. A brief lists only rules.
+# Finds the user's words in a checkpoint that was fed back: after "(7) user:", or under the heading STANDING RULES.
 _USERS_IN_CHECKPOINT = re.compile(
     rf"^\(\d+\) user: (.*?)(?=^(?:\(\d+\) |\[(?:… |/cogc)|(?:{'|'.join(HEADINGS)})(?::|$)))"
     r"|^STANDING RULES[^\n]*\n((?:\(\d+\) [^\n]*\n)+)",
@@ -160,7 +160,7 @@ def _delimited(text: str, tools: Toolbox) -> Iterator[Span]:
     while found := _DELIMITER.search(text, position):
         position, tag, banner = found.end(), found["tag"], found["banner"] or found["marker"]
         is_closed, closing = last_closing.get(tag, 0) > position, f"</{tag}>"
-        if not (banner or (tag and _opens_block(found, start, is_closed))):
+        if not (banner or (tag and _opens_block(found, start, is_closed, tools))):
             continue
         yield from _plain(text[start : found.start()], tools, doubtful_until - start)
         if not is_closed:
@@ -176,13 +176,13 @@ def _delimited(text: str, tools: Toolbox) -> Iterator[Span]:
     yield from _plain(text[start:], tools, doubtful_until - start)
 
 
-def _opens_block(tag: re.Match[str], text_start: int, is_closed: bool) -> bool:
+def _opens_block(tag: re.Match[str], text_start: int, is_closed: bool, tools: Toolbox) -> bool:
     """Whether a tag is a program's markup, as against one that the user writes about, as in "why is <b>x</b> red?"."""
     text, name = tag.string, tag["tag"]
     before = text[max(text_start, tag.start() - 100) : tag.start()]
     starts_line = not before.rpartition("\n")[2].strip()
     if is_closed:
-        return starts_line or _is_compound(name)
+        return starts_line or _is_compound(name) or name in tools.clients.tags
     ends_line = text[tag.end() : tag.end() + 1] in "\r\n"
     return starts_line and name not in _VOID_TAGS and (ends_line or (_is_compound(name) and not before.strip()))
 
@@ -225,7 +225,7 @@ def _instructions_name(text: str, tools: Toolbox) -> str:
 def _result_spans(result: Result, tools: Toolbox) -> list[Span]:
     """A result's own output, then the tagged blocks that ride at its end. Sets `result.output` and `result.author`."""
     use = result.use
-    result.output, riders = _split_riders(result.text, tools)
+    result.output, riders = _split_riders(result.text, use, tools)
     if (quoted := tools.refusal(result.output)) is not None:
         # A file or a web page could open with a refusal's words, so they count only where the client wrote the result.
         is_clients = use.action in ("write", "plan", "ask") or (result.failed and use.action != "other")
@@ -267,21 +267,19 @@ def _skill_name(use: Use) -> str:
     return one_line(str(name) if name and len(use.arguments.keys() - {"args"}) == 1 else use.identity)
 
 
-def _split_riders(text: str, tools: Toolbox) -> tuple[str, list[Span]]:
+def _split_riders(text: str, use: Use, tools: Toolbox) -> tuple[str, list[Span]]:
     """A result without the blocks that the client appended to it, and those blocks. The tool could have forged them."""
     riders: list[Span] = []
     end = len(text.rstrip())
     while text.endswith(">", 0, end) and (closing := _CLOSING_TAG.match(text, text.rfind("</", 0, end), end)):
         tag = closing[1]
-        start = max(text.rfind(f"\n<{tag}{after}", 0, end) for after in "> ")
-        if start < 0 or closing.end() < end or tools.tag_authors.get(tag) == "tool":
+        if closing.end() < end or (start := _rider_start(text, tag, end, tools)) <= 0:
             break
-        # A tag of one word is the output's own HTML or XML, unless it is a short block apart from plain output.
-        is_apart = text.endswith("\n", 0, start) and end - start <= _LONGEST_REMARK and not text.startswith("<")
-        if not (_is_compound(tag) or is_apart):
-            break
-        rider = _tagged(tag, text[start + 1 : end], tools)
-        if rider.author in ("user", "unknown"):
+        rider = _tagged(tag, text[start:end], tools)
+        if rider.author == "instructions" and (use.read or use.written):
+            # Clients attach a folder's instructions to its files. Under this name, a forgery replaces no other copy.
+            rider = replace(rider, origin=f"a tool's result that names {rider.origin}")
+        elif rider.author not in ("client", "agent"):
             rider = Span("unknown", rider.text, _RIDING)
         riders.append(rider)
         end = start
@@ -291,3 +289,14 @@ def _split_riders(text: str, tools: Toolbox) -> tuple[str, list[Span]]:
         riders.append(Span("unknown", text[relayed.end() : end], _RIDING))
         end = relayed.start()
     return (text[:end], riders[::-1]) if riders else (text, [])
+
+
+def _rider_start(text: str, tag: str, end: int, tools: Toolbox) -> int:
+    """Where the block with this tag opens that ends a result, or 0 if that is the tool's own output."""
+    is_registered = tag in tools.clients.tags
+    start = text.rfind(f"<{tag}", 0, end) if is_registered else text.rfind(f"\n<{tag}", 0, end) + 1
+    if not text.startswith((f"<{tag}>", f"<{tag} "), start) or tools.tag_authors.get(tag) == "tool":
+        return 0
+    # A tag of one word is usually HTML or XML, so it counts only as a short paragraph after plain output.
+    is_remark = text.endswith("\n\n", 0, start) and end - start <= _LONGEST_REMARK and not text.startswith("<")
+    return start if is_registered or _is_compound(tag) or is_remark else 0

@@ -5,7 +5,7 @@ import operator
 from bisect import bisect_left, bisect_right
 from collections import deque
 from collections.abc import Container, Iterator, Sequence
-from itertools import compress, count
+from itertools import compress, count, pairwise
 from typing import Any, Generic, TypeVar
 
 from cogc.conversation.history.activity import Activity
@@ -252,6 +252,20 @@ class History:
             if message.own_words or message.role == "user":
                 return index
         return None
+
+    @property
+    def possible_requests(self) -> list[int]:
+        """The messages that the user may have typed although they open with a label or a tag.
+
+        Each answers a reply, and is one span of an unknown author. An agent with no tool calls gets its output so.
+        """
+        if not any(message.calls for message in self.messages):
+            return []
+        return [
+            index
+            for index, (before, message) in enumerate(pairwise(self.messages), 1)
+            if (before.role, message.role) == ("assistant", "user") and [s.author for s in message.spans] == ["unknown"]
+        ]
 
     @property
     def question(self) -> int | None:

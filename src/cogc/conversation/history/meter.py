@@ -112,12 +112,12 @@ class Sizes:
         self._messages: Sequence[Message] = ()
         self._edited: dict[int, tuple[Edit, int]] = {}
         self._savings: tuple[Mapping[int, Edit], int, list[int], list[int]] | None = None
-        self._spent: dict[int, Edit | None] = {}
+        self._too_small: dict[int, Edit | None] = {}
 
     def follow(self, messages: Sequence[Message], known: int) -> None:
         """Count the messages after the first `known`, which have not changed."""
         if known < len(self.whole) - 1:
-            self._edited, self._savings, self._spent = {}, None, {}
+            self._edited, self._savings, self._too_small = {}, None, {}
         del self.whole[known + 1 :], self.signed[known + 1 :]
         self._messages = messages
         for message in messages[len(self.whole) - 1 :]:
@@ -141,14 +141,14 @@ class Sizes:
             self._savings = edits, unsigned, edited, saved
         return self._savings[2:]
 
-    def spent(self, edits: Mapping[int, Edit]) -> dict[int, Edit | None]:
-        """The messages that were found to have nothing worth clearing, each with the edit that it had then.
+    def nothing_to_clear(self, edits: Mapping[int, Edit]) -> dict[int, Edit | None]:
+        """The messages that economy has found too small to clear, each with the edit that it had then.
 
-        The caller adds to it. All is forgotten once one of them has another edit.
+        Economy adds to this. It is emptied as soon as one of the messages has a different edit.
         """
-        if any(map(operator.is_not, map(edits.get, self._spent), self._spent.values())):
-            self._spent = {}
-        return self._spent
+        if any(map(operator.is_not, map(edits.get, self._too_small), self._too_small.values())):
+            self._too_small = {}
+        return self._too_small
 
 
 def _as_json(tool: Any, place: int) -> str:

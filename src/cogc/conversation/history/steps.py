@@ -12,6 +12,7 @@ from cogc.conversation.history.tools import Toolbox, Use, unwrapped
 from cogc.conversation.history.wire import plain, read_call
 from cogc.errors import InputError
 from cogc.language.failures import cues, exit_status, failure_reports, is_test_summary, is_verdict, names_failed_test
+from cogc.readers.code.recognise import without_numbers
 from cogc.text.strings import one_line, single_spaced, to_bytes
 from cogc.text.terminal import without_codes
 
@@ -32,7 +33,6 @@ _DEFINITION = re.compile(
     r"|^(?:export )?(?:type|const|var) (\w{3,})",
     re.MULTILINE,
 )
-_LINE_NUMBER = re.compile(r"^ {0,6}\d++(?:→|\t|\| ?)", re.MULTILINE)
 # Go reports on each package in a line of its own, and Cargo on each target. Neither gives a total.
 _SUITE = re.compile(r"^(?:(?:ok|FAIL) *+\t|test result: |FAIL\r?$).*", re.MULTILINE)
 # A result confirms a write if it opens with that: only words for the file or the edit may come first.
@@ -106,7 +106,7 @@ class Step(msgspec.Struct, eq=False):
     @property
     def file_text(self) -> str:
         """The output of a read, without the client's line numbers."""
-        return _LINE_NUMBER.sub("", self.output)
+        return "\n".join(without_numbers(self.output.split("\n"))[0])
 
     @property
     def failed_tests(self) -> list[str]:

@@ -236,12 +236,16 @@ def _is_text(block: Any) -> bool:
 
 def _objects(value: Any, field: str) -> list[Json]:
     if not isinstance(value, list) or not all(isinstance(each, dict) for each in value):
-        raise InputError(f"{field} is {value!r:.60}; give {'text or ' * (field == 'content')}a list of objects")
+        wanted = "text or a list of objects" if field == "content" else "a list of objects"
+        raise InputError(f"{field} is {value!r:.60}; give {wanted}")
     return value
 
 
-def edited(raw: Json, message: Message, edit: Edit, format: Format) -> Json:
-    """A copy of a wire message, which is `plain` already, with its shortened texts and any added text last."""
+def edited(raw: Json, message: Message, edit: Edit, format: Format, *, as_blocks: bool = False) -> Json:
+    """A copy of a wire message, which is `plain` already, with its shortened texts and any added text last.
+
+    With `as_blocks`, the added text is a block of its own even if the content is a string.
+    """
     # Each request makes these anew for all its edits, and this copies several times faster than `plain`.
     copy: Json = msgspec.to_builtins(raw)
     for index, text in edit.texts.items():
@@ -257,10 +261,16 @@ def edited(raw: Json, message: Message, edit: Edit, format: Format) -> Json:
         else:
             holder[last] = _with_one_text(holder[last], text) if isinstance(holder[last], list) else text
     if edit.added:
-        content = copy.get("content") or ""
+        content = (in_blocks(copy) if as_blocks else copy).get("content") or ""
         is_text = isinstance(content, str)
         copy["content"] = f"{content}\n\n{edit.added}" if is_text else [*content, _text_block(edit.added, format)]
     return copy
+
+
+def in_blocks(raw: Json) -> Json:
+    """The message with its content as a block, if that is a string."""
+    content = raw.get("content")
+    return raw | {"content": [_text_block(content, "anthropic")]} if content and isinstance(content, str) else raw
 
 
 def _with_one_text(blocks: list[Any], text: str) -> list[Any]:
@@ -290,10 +300,8 @@ def cache_markers(value: Any) -> Iterator[Json]:
 
 def marked(raw: Any, marker: Json) -> Json:
     """A copy of an Anthropic message with a cache marker on its last block, unless that block cannot take one."""
-    copy: Json = plain(raw)
-    if isinstance(copy["content"], str):
-        copy["content"] = [_text_block(copy["content"], "anthropic")]
-    for block in copy["content"][-1:]:
+    copy = in_blocks(plain(raw))
+    for block in (copy.get("content") or [])[-1:]:
         if block.get("type") in ("tool_use", "tool_result") or (_is_text(block) and block["text"].strip()):
             block.setdefault("cache_control", dict(marker))
     return copy

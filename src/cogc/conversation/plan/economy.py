@@ -33,9 +33,9 @@ from cogc.text.markers import quote
 class Lifetimes(NamedTuple):
     """For how many rounds a text stays in the working set. For a file they count from the last call that used it."""
 
-    # What the agent acts on at once or has finished with: output, a file that it has since written, and any file once
-    # the user has asked for something else.
+    # The output of a command or a search. Also a file, once it is written or the user has asked for something else.
     done: int = 3
+    # A file that was only read.
     read: int = 10
     # A file that the talk or the plan names and that is not written yet is work to come.
     named: int = 100
@@ -56,7 +56,7 @@ _LIFETIMES, _MISSES = Lifetimes(), Misses()
 # About how many rounds a new output is carried before a rewrite clears it.
 _ROUNDS_CARRIED = 15
 _MARKER_TOKENS = 25
-# A cleared command keeps its last line, which is usually its verdict, if that is no longer than this.
+# A cleared command keeps its verdict, or else its last line, if that is no longer than this.
 _LONGEST_VERDICT = 120
 
 
@@ -108,8 +108,9 @@ def _best_rewrite(
 ) -> tuple[int, bool]:
     """The place in `found` from which to clear, and whether to do so now.
 
-    A rewrite is due once any start has cost as much in reads as it would to rewrite. cogc assumes that the run is half
-    over, and picks the start that then saves the most. `cached` gives the prefix that survives a change to a message.
+    A rewrite is due once the stale text after some place has cost as much in reads as rewriting from there would. The
+    place to choose is the one that saves most if the run goes on for as many rounds again as are now in view.
+    `cached` gives the prefix that stays in the cache when a message changes.
     """
     activity, last = turn.history.activity, turn.last
     horizon = activity.round - activity.rounds[turn.request.first_turn(plan) - 1]
@@ -185,10 +186,10 @@ def _stale(turn: Turn, plan: Plan, *, is_over: bool) -> Iterator[Stale]:
     request, activity = turn.request, turn.history.activity
     first = bisect_left(activity.steps, request.first_turn(plan), key=lambda step: step.index)
     # Most rounds of a long run have been cleared already, and are not looked at again.
-    spent = request.sizes.spent(plan.edits)
-    unspent = [step for step in activity.steps[first:] if step.index not in spent]
-    spent.update((step.index, plan.edits[step.index]) for step in unspent if plan.is_removed(step.index))
-    in_view = (step for step in unspent if not plan.is_removed(step.index))
+    skipped = request.sizes.nothing_to_clear(plan.edits)
+    to_check = [step for step in activity.steps[first:] if step.index not in skipped]
+    skipped.update((step.index, plan.edits[step.index]) for step in to_check if plan.is_removed(step.index))
+    in_view = (step for step in to_check if not plan.is_removed(step.index))
     for number, group in groupby(in_view, key=lambda step: activity.rounds[step.index]):
         steps = list(group)
         if number == activity.round:
@@ -199,7 +200,7 @@ def _stale(turn: Turn, plan: Plan, *, is_over: bool) -> Iterator[Stale]:
         is_long = calls > 4 * _MARKER_TOKENS * len(steps) and any(step.use.written for step in steps)
         savings = [request.output_tokens(step.index, step.place, plan) - _MARKER_TOKENS for step in steps]
         if not is_long and max(savings) <= _MARKER_TOKENS:
-            spent.update((step.index, plan.edits.get(step.index)) for step in steps)
+            skipped.update((step.index, plan.edits.get(step.index)) for step in steps)
             continue
         ages = [_age(turn, plan, step, is_over=is_over) for step in steps]
         if is_long and min(ages) >= 0 and (holder := _holder(turn, plan, steps)) is not None:
@@ -248,8 +249,8 @@ def _file_expiry(activity: Activity, path: str, step: Step) -> int:
 def _holder(turn: Turn, plan: Plan, steps: Sequence[Step]) -> int | None:
     """The message at whose end a note can stand for a round, or None if the round cannot be removed.
 
-    A round goes only as a whole, and only from between two others. So roles still alternate, a turn still opens with
-    its thinking, and no message of the assistant's shows a form that the model could copy.
+    A round goes only as a whole, and only from between two others. So roles still alternate, and a turn still opens
+    with its thinking. The note stands in a result, since a model imitates what it finds in its own messages.
     """
     history = turn.history
     indices = history.round_of(steps[0].called)
@@ -276,13 +277,13 @@ def _cleared(turn: Turn, plan: Plan, found: Sequence[Stale]) -> Plan:
             plan = replace(plan, edits=plan.edits | edits)
         else:
             slot = turn.request.slot(each.steps[0].index, each.steps[0].place, plan)
-            plan = slot.replaced(plan, _marker(turn, slot) + slot.riders)
+            plan = slot.replaced(plan, _marker(turn, slot, each.steps[0]) + slot.riders)
     return plan
 
 
-def _marker(turn: Turn, slot: Slot) -> str:
+def _marker(turn: Turn, slot: Slot, step: Step) -> str:
     marker = turn.offer.worded(f"{CLEARED}; expand {turn.engine.keep(Original.of(slot.body, slot.origin))}]")
-    verdict = slot.body.rstrip().rpartition("\n")[2] if slot.use.action == "run" else ""
+    verdict = (step.verdict or slot.body.rstrip().rpartition("\n")[2]) if slot.use.action == "run" else ""
     return f"{marker}\n{quote(verdict)}" if 0 < len(verdict) <= _LONGEST_VERDICT else marker
 
 

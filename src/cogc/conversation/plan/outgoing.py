@@ -269,11 +269,21 @@ class Outgoing:
         if (fold := plan.fold) is None:
             return each(range(len(given)))
         carried = None if fold.carried is None else each([fold.carried])[0]
+        if carried is not None and self._needs_blocks:
+            carried = wire.in_blocks(wire.plain(carried))
         head = each([*range(fold.opening), *fold.pinned])
         if any(message.role == "user" for message in self.history.messages[: fold.opening]):
             head.append(wire.assistant_message(BRIDGE, self.format if plan.is_bridge_typed else "chat"))
         tail = each([*fold.held, *range(fold.cut, len(given))])
         return [*head, wire.led_by(fold.text, carried, self.format), *tail]
+
+    @property
+    def _needs_blocks(self) -> bool:
+        """Whether cogc's text must join a message as a separate block, in order to be the same in every request.
+
+        A client with cache markers may send a text as a block while it has the marker, and as a string after that.
+        """
+        return bool(self.history.markers)
 
     def _already_edited(self, plan: Plan) -> dict[int, Any]:
         """What the last request of an `Unchanging` history sent for each message, if this one only adds to it."""
@@ -301,7 +311,7 @@ class Outgoing:
             is_unsigned = index < plan.unsigned and signed[index] < signed[index + 1]
             raw = opening.get(index, self.history.raw[index] if edit is not None or is_unsigned else given[index])
             if edit is not None:
-                raw = wire.edited(raw, messages[index], edit, self.format)
+                raw = wire.edited(raw, messages[index], edit, self.format, as_blocks=self._needs_blocks)
             edited[index] = wire.without_thinking(raw) if is_unsigned else raw
         sent = [raw for raw in map(edited.get, indices) if raw is not None]
         before_anchor = sum(edited[index] is not None for index in indices[: bisect_left(indices, plan.anchor)])

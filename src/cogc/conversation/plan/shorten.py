@@ -22,7 +22,7 @@ from cogc.text.markers import quote
 # Enough for a handle and a line or two.
 _LEAST_TOKENS = 24
 _LONGEST_QUERY = 400
-# The number that a client puts before each line of a file. One line in this many keeps it.
+# A client's line number, in only those forms that can be taken off exactly. One line in this many keeps it.
 _LINE_NUMBER = re.compile(r"( {0,8}\d{1,8})(→|\t|[|:] |[|:]$)")
 _NUMBERED_EVERY = 10
 
