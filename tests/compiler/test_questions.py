@@ -139,14 +139,14 @@ def test_a_named_file_of_which_nothing_is_shown_is_reported():
 
 
 @pytest.mark.parametrize(
-    "kind", ["constraints", "contraint", "owner instructions", "hard_constraint", "userRequirements"]
+    "kind", ["constraints", "instructions", "contraint", "owner instructions", "hard_constraint", "userRequirements"]
 )
 def test_a_misspelt_protected_kind_keeps_its_protection(kind):
     package = cogc.compile([{"kind": kind, "text": "Never restart it."}, "Backups run at 02:00."], task="backups")
     assert "HARD CONSTRAINTS\n[s1] Never restart it." in package.text and kind in package.warnings[0]
 
 
-@pytest.mark.parametrize(("kind", "warns"), [("raw_evidence", True), ("instructions", True), ("recipe", False)])
+@pytest.mark.parametrize(("kind", "warns"), [("raw_evidence", True), ("users", True), ("recipe", False)])
 def test_a_kind_that_only_resembles_a_protected_one_is_reported(kind, warns):
     package = cogc.compile([{"kind": kind, "text": "Never restart it."}, "Backups run at 02:00."], task="backups")
     assert "Never restart" not in package.text and any(kind in each for each in package.warnings) == warns

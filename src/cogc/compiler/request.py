@@ -109,7 +109,7 @@ def _with_kinds_corrected(sources: tuple[Source, ...], warnings: list[str]) -> t
         match protected_kind_like(kind):
             case meant, True:
                 corrected[kind] = meant
-                warnings.append(f"the kind {kind!r} was read as {meant!r}, so those sources are kept whole")
+                warnings.append(f"the kind {kind!r} was read as {meant!r}, and has its protection")
             case meant, False:
                 warnings.append(f"sources of the kind {kind!r} are not protected; did you mean {meant!r}?")
     return tuple(

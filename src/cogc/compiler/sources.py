@@ -84,8 +84,8 @@ def protected_kind_like(kind: str) -> tuple[str, bool] | None:
 
     protected = [each for each, level in _BY_KIND.items() if level.protected]
     if close := difflib.get_close_matches(name, [*protected, *sorted(TRUSTED_KINDS)], 1, _MISSPELT):
-        # Trust is never given on a guess.
-        return close[0], close[0] in protected
+        # Trust is never given on a guess: `users` and `systems` are more likely lists of them.
+        return close[0], close[0] in protected or name == "instructions"
     phrase = f"_{'_'.join(words(kind)).removesuffix('s')}_"
     for each in protected:
         if f"_{each}_" in phrase:
