@@ -113,6 +113,18 @@ def test_a_request_that_only_fetches_what_was_left_out_is_all_cost(format, serve
     assert figures["cost_without"] == 0 < figures["cost_with"] and "a loss" in text
 
 
+@pytest.mark.parametrize(("outgrows", "loss"), [(True, 0), (False, 10_000)])
+def test_a_rewrite_in_place_of_the_clients_compaction_is_no_loss(outgrows, loss, store, stats):
+    rewrite = LedgerRow("m", 25_000, 10_000, 25_000, 0, billed=Billed(10_000, 0, 10_000), checkpoint=True)
+    record(store, replace(rewrite, conversation="c"))
+    if outgrows:
+        later = LedgerRow("m", 40_000, 25_000, 25_000, 10_000, billed=Billed(25_000, 10_000, 15_000), conversation="c")
+        record(store, replace(later, beyond_window=True))
+        record(store, replace(later, beyond_window=True, retrieval=True))
+    figures, _ = stats()
+    assert figures["cost_with"] - figures["cost_without"] == loss
+
+
 def test_prices_are_settings(store, stats, monkeypatch):
     record(store, LedgerRow("m", billed=Billed(1000, 1000)))
     monkeypatch.setenv("COGC_PROXY_CACHE_READ_PRICE", "0.5")

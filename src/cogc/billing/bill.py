@@ -19,15 +19,15 @@ from cogc.models.usage import Billed
 
 # The price of an output token in input tokens, for a model that has no list price.
 OUTPUT_PRICE = 5.0
-# A step that lacks something pays for one more request, which asks in so many tokens and gets so many back.
-_ASKED, _FETCHED = 50, 1000
+# A step that lacks something pays for one more request: the output tokens of a call, and the tokens of its result.
+_CALL_TOKENS, _RESULT_TOKENS = 50, 1000
 # The provider's tokens for each of cogc's. Outside this range it counted something else, such as a history it holds.
 _LEAST_RATE, MOST_RATE = 0.3, 3.0
 # A provider that reads less than this share of a request is truncating it, unless the request is tiny.
 _READ_SHARE, _SMALLEST_WINDOW = 0.7, 2048
 # Providers cache nothing shorter, so a miss on less says nothing about the cache.
 _SHORTEST_CACHED = 1024
-# The provider has seen a request before if it missed less than this share of what cogc took to be new in it.
+# A request is a repeat if its cache misses are under this share of the tokens that cogc took to be new.
 _REPEAT_SHARE = 0.1
 _MOST_REMEMBERED = 10_000
 # A local server charges nothing, and takes no time over what it has cached.
@@ -106,7 +106,7 @@ class Totals(msgspec.Struct, frozen=True):
     retries: int = 0
     failures: int = 0
     truncated: int = 0
-    # The requests that could not have been sent without cogc. Both sides get the same cost for them.
+    # The requests that could not have been sent without cogc. They count as neither a saving nor a loss.
     beyond_window: int = 0
     # The requests that something else had shortened before they were sent.
     already_shortened: int = 0
@@ -212,6 +212,8 @@ class _Thread:
     warm_until: float | None = None
     # The tokens of what was expanded, which a history without cogc would not hold.
     fetched: int = 0
+    # What the last rewrite cost, less what it has saved since.
+    unrepaid: float = 0
 
     def follow(self, sent: _Size, billed: int) -> None:
         counted, charged = sent.tokens - self.last[0], billed - self.last[1]
@@ -247,7 +249,7 @@ class Pricer:
         self._threads: dict[tuple[str, str, bool], _Thread] = {}
 
     def prices(self, model: ModelFacts, seconds: float | None = None) -> Prices:
-        """Anthropic's usage says what was written for an hour. For a longer lifetime, only the request tells."""
+        """The cache's prices for a lifetime. That of an hour is left out, since the usage counts such writes apart."""
         own = cache_prices(model)
         write = LONG_WRITES.get(seconds, own.write) if seconds != HOUR else own.write
         return Prices(own.read if self._read is None else self._read, write if self._write is None else self._write)
@@ -257,14 +259,20 @@ class Pricer:
             return Totals(refused=1)
         model, thread = _LOCAL_MODEL if row.local else self._model(row.model, row.at // HOUR), self._thread(row)
         plain, ours = self._sides(row, model, thread)
-        # The client would have had to compact, at a cost that nobody knows, so neither a saving nor a loss is claimed.
-        is_unknown = row.beyond_window and not row.shadow
-        without, with_cogc = [ours if is_unknown else plain], [ours]
+        if is_unknown := row.beyond_window and not row.shadow:
+            # The client would have had to compact, at a cost that nobody knows, so no saving or loss is claimed. That
+            # also goes for the last rewrite, which took the compaction's place.
+            without = ours._replace(cost=ours.cost + thread.unrepaid)
+        else:
+            without = plain
+        extra = ours.cost - without.cost
+        thread.unrepaid = max(0, extra if row.checkpoint else min(thread.unrepaid, thread.unrepaid + extra))
+        with_cogc = [ours]
         if row.lacked:
             prices = self.prices(model, row.cache_seconds)
-            cost = prices.read * ours.tokens + _uncached_price(row.billed, prices) * _FETCHED
-            with_cogc.append(_Side(ours.tokens + _FETCHED, cost, _ASKED))
-        loss = ours.cost - without[0].cost if round(ours.cost - without[0].cost) > 0 else 0
+            cost = prices.read * ours.tokens + _uncached_price(row.billed, prices) * _RESULT_TOKENS
+            with_cogc.append(_Side(ours.tokens + _RESULT_TOKENS, cost, _CALL_TOKENS))
+        loss = extra if round(extra) > 0 else 0
         return Totals(
             requests=1,
             estimated=int(not row.billed.input),
@@ -286,13 +294,13 @@ class Pricer:
             output_tokens=row.billed.output,
             tokens_without=plain.tokens,
             tokens_with=ours.tokens,
-            cost_without=without[0].cost,
+            cost_without=without.cost,
             cost_with=ours.cost,
             requests_at_a_loss=int(loss > 0),
             lost_on_those=loss,
-            bill_without=_units(without, model),
+            bill_without=_units([without], model),
             bill_with=_units(with_cogc, model),
-            dollars_without=_dollars(without, model),
+            dollars_without=_dollars([without], model),
             dollars_with=_dollars(with_cogc, model),
         )
 

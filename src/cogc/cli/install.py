@@ -64,7 +64,7 @@ def uninstall_command(project: Path, dry_run: bool) -> None:
 
 
 @click.command("hook")
-@click.argument("client", type=click.Choice(["claude-code"]), expose_value=False)
+@client_argument
 def hook_command() -> None:
     """Answer one hook event, given as JSON on standard input.
 

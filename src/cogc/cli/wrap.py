@@ -186,7 +186,7 @@ def _closing_line(sums: Totals, launch: Launch) -> str:
     elif sums.beyond_window:
         # By itself the client would have compacted or stopped, so the run as a whole has no other bill.
         unknown = f"no saving or loss is claimed for the {sums.beyond_window:,} too long to send without cogc"
-        others = f"the others {verdict} about {sums.amount(difference)}" if difference else ""
+        others = f"the others {verdict} about {sums.amount(difference)}" if round(sums.change, 2) else ""
         clauses = [f"{done}, {sums.amount(with_cogc)}", unknown, others, sums.lacking_text]
     else:
         share = f"{abs(sums.change):.0%}"

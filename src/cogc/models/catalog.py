@@ -45,11 +45,11 @@ class ModelFacts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # How long an unused cache entry lasts, and the fewest tokens that are cached.
     cache_seconds: _Amount | None = None
     cache_minimum: Annotated[int, msgspec.Meta(ge=0)] | None = None
-    # How many user and tool messages back the provider looks for a cache entry, if it does not find any shared prefix.
+    # The provider finds a cache entry only if it ends within the last so many user and tool messages. None is no limit.
     cache_look_back: _Count | None = None
-    # A request with more input tokens than the first number pays these multiples on all its input and its output.
+    # The surcharge on long prompts: the size above which it applies, and the multipliers of `input` and of `output`.
     long_prompt: tuple[_Count, _Amount, _Amount] | None = None
-    # Whether the model's earlier thinking is sent back even after a rewrite. From 5.1 on, Claude refuses it then.
+    # Whether the model's earlier thinking must stay in the history when cogc rewrites that. Otherwise it is removed.
     needs_thinking: bool = False
 
     def dollars(self, input_cost: float, output_tokens: int = 0, *, prompt_tokens: int = 0) -> float | None:

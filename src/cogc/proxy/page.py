@@ -18,8 +18,8 @@ from cogc.store.store import Store
 _LATEST_REQUESTS, _LATEST_CHECKPOINTS, _REFRESH_SECONDS = 500, 50, 10
 _METHOD = (
     "What was sent is counted by upstream. What was not sent is an estimate under the same prompt cache. Dollars are "
-    "list prices. A step lacked something if the model had to expand a handle. No saving is claimed for a request that "
-    "was too long to send without cogc."
+    "list prices. A step lacked something if the model had to expand a handle. No saving or loss is claimed for a "
+    "request that was too long to send without cogc."
 )
 _COLUMNS = ("Model", "Last request", "Requests", "Bill without", "Bill with")
 

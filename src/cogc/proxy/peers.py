@@ -7,6 +7,8 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from cogc.errors import require_extra
+
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _NLM_F_REQUEST = 4, 20, 1
 # The kernel's nlmsghdr, the start of inet_diag_req_v2, inet_diag_sockid, and inet_diag_msg after its header.
 _HEADER = struct.Struct("=IHH8x")
@@ -41,8 +43,7 @@ def is_own(peer: Address, local: Address) -> bool:
 
 def is_child(peer: Address, local: Address) -> bool:
     """Whether a process that this one started made the connection. Any system tells that, but more slowly."""
-    import psutil
-
+    psutil = require_extra("proxy", "psutil")
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             if any((each.laddr, each.raddr) == (peer[:2], local[:2]) for each in child.net_connections("tcp")):

@@ -24,7 +24,6 @@ _EVENTS = {"SessionStart": None, "UserPromptSubmit": None, "PostToolUse": "^(Bas
 # shared settings, which may also run in Windows PowerShell, where `||` is a syntax error.
 _ENDING, _SHARED_ENDING = " || exit 1", "; exit 0"
 _HOOK_WORDS = "cogc hook claude-code"
-_MENTION = re.compile(rb'cogc[", \t\r\n]{1,99}hook[", \t\r\n]{1,99}claude-code')
 _QUOTED = re.compile(r"'[^']*+'|\"[^\"]*+\"")
 _JOINS_COMMANDS = re.compile(r"[;|\n]|&&")
 _TIMEOUT_SECONDS = 30
@@ -112,7 +111,7 @@ def _command_line(hook: Json) -> str:
 
 def _calling_hooks(path: Path, data: bytes | None) -> list[Json]:
     """The hooks that call cogc's, whoever wrote them. A file that never mentions it need not even be valid."""
-    if not _MENTION.search(data or b""):
+    if not all(word in (data or b"") for word in _HOOK_WORDS.encode().split()):
         return []
     events = (_parse(path, data).get("hooks") or {}).values()
     hooks = (hook for groups in events for group in groups for hook in group.get("hooks", []))

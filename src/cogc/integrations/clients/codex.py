@@ -38,9 +38,7 @@ def set_up(launch: Launch) -> None:
     launch.note_windows((model.get("slug"), model.get("context_window")) for model in listed)
     launch.note_windows([("*", config.get("model_context_window"))])
     limit = config.get("model_auto_compact_token_limit")
-    launch.compacts_at = lambda _, window: min(
-        filter(None, [limit, int(_COMPACTION_SHARE * (window or 0))]), default=None
-    )
+    launch.compacts_at = lambda _, window: min(limit or window, int(_COMPACTION_SHARE * window)) if window else limit
 
     name = config.get("model_provider", "openai")
     if "--oss" in launch.arguments or (name != "openai" and name not in table_at(config, "model_providers")):

@@ -49,9 +49,9 @@ class Launch:
     variables: dict[str, str] = field(default_factory=dict)
     # Whether to refuse an account that a proxy would weaken. Only then may the client's status command be run.
     guards_account: bool = False
-    # The client's limits, which are set before the first call of `through`: the windows that it assumes, by a glob of
-    # the model's name, and for a model and its window the size at which it compacts by itself.
+    # The next two must be set before `through` starts a proxy. The client's windows, by a glob of the model's name.
     windows: dict[str, int] = field(default_factory=dict)
+    # For a model and its window, the size at which the client compacts by itself.
     compacts_at: Callable[[str, int | None], int | None] = lambda model, window: None
 
     def models(self, own_rows: Json) -> Json:

@@ -35,10 +35,9 @@ from cogc.models.catalog import find_model
 from cogc.models.windows import below_compaction, room_in
 from cogc.settings import Limits
 
-_WINDOWS_ENDING = re.compile(r"\.(?:exe|cmd|bat)$", re.IGNORECASE)
 _SDK_PROVIDERS = ("openai", "anthropic")
-# Qwen Code compacts at a share of its window, and is kept below this share.
-_BELOW_COMPACTION = 0.8
+# The share of its window that Qwen Code can fill before it compacts.
+_QWEN_USABLE_SHARE = 0.8
 _ASSIGNMENT = re.compile(r"""^[ \t]*+(?:export )?(\w++)[ \t]*+=[ \t]*+["']?([^\s"']*+)""", re.MULTILINE)
 _QWEN_SYSTEM_FOLDERS = {"darwin": "/Library/Application Support/QwenCode", "win32": r"C:\ProgramData\qwen-code"}
 
@@ -52,7 +51,8 @@ def prepare(
     guards_account: bool = True,
 ) -> Launch:
     """How to start a command so that its requests go through the proxy. `folder` must last as long as the process."""
-    name = _WINDOWS_ENDING.sub("", Path(command[0]).name)
+    program = Path(command[0])
+    name = program.stem if program.suffix.lower() in (".exe", ".cmd", ".bat") else program.name
     if name not in clients() and not upstream:
         fix = f"name one of {', '.join(clients())}, or give its model server: cogc wrap --upstream URL -- COMMAND"
         raise InputError(f"{command[0]!r} is not a client that cogc knows; {fix}")
@@ -161,7 +161,7 @@ def _qwen(launch: Launch) -> None:
     groups = {name: group for name, group in table_at(settings, "modelProviders").items() if isinstance(group, list)}
     models = [model for name, group in groups.items() if name not in ("gemini", "vertex-ai") for model in group]
     sizes = ((model.get("id"), table_at(model, "generationConfig").get("contextWindowSize")) for model in models)
-    launch.note_windows((name, int(_BELOW_COMPACTION * size)) for name, size in sizes if size)
+    launch.note_windows((name, int(_QWEN_USABLE_SHARE * size)) for name, size in sizes if size)
     # A project's list replaces the user's, and only Qwen Code knows whether it trusts the project.
     if models and (Path.cwd() == home.parent or "modelProviders" not in read_settings(Path(".qwen", "settings.json"))):
         for model in (model for model in models if model.get("baseUrl")):
