@@ -1,7 +1,7 @@
 """What a log holds besides its failures: one line of each template, and lines whose numbers stand out."""
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 from cogc.language.failures import HEAD
 from cogc.readers.lines import ORDINARY
@@ -20,21 +20,21 @@ _COMMON = 0.75
 
 def overview_lines(log: LogScan, budget: int, *, failed: bool) -> dict[int, float]:
     """The first line of each template with its weight, as many as could be shown."""
-    firsts: defaultdict[int, list[int]] = defaultdict(list)
-    for line in sorted(log.templates.first.values()):
-        firsts[log.templates.of(line)].append(line)
+    firsts = sorted(log.templates.first.values())
+    templates = [line for line in firsts if log.templates.of(line) == line]
     has_events = is_service(log)
-    weight = _EVENT if has_events else _overview_weight(log, [lines[0] for lines in firsts.values()], budget)
+    weight = _EVENT if has_events else _overview_weight(log, templates, budget)
     if failed and weight < _LEAST:
         return {}
     weight = weight if failed else max(weight, ORDINARY)
     sizes, most = log.templates.sizes, budget // 4 + 1
     # Where not all can be offered: the few that make up most of the log, and then the rarest.
-    templates = heapq.nsmallest(most, firsts, key=lambda each: (20 * sizes[each] < len(log.lines), sizes[each]))
-    weights = {firsts[each][0]: weight * (_COMMON + (1 - _COMMON) / max(1, sizes[each])) for each in templates}
-    for each in templates:
-        if len(variants := firsts[each][1:]) <= FEW:
-            weights |= dict.fromkeys(variants, weight * _COMMON / 2)
+    offered = heapq.nsmallest(most, templates, key=lambda each: (20 * sizes[each] < len(log.lines), sizes[each]))
+    weights = {each: weight * (_COMMON + (1 - _COMMON) / max(1, sizes[each])) for each in offered}
+    # A template of only a few wordings also offers the first line of each other one.
+    variants = [line for line in firsts if line not in weights and log.templates.of(line) in weights]
+    counts = Counter(map(log.templates.of, variants))
+    weights |= {line: weight * _COMMON / 2 for line in variants if counts[log.templates.of(line)] <= FEW}
     if not (failed or has_events):
         # These repeats may be data, such as a list of names, so what is left of the budget shows more of them.
         weights = {line: _LEAST / (1 + line) for line in range(min(most, len(log.lines)))} | weights

@@ -7,7 +7,7 @@ import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import chain, count, filterfalse, repeat
 from operator import itemgetter
 
@@ -34,8 +34,6 @@ OTHER = -1
 
 # A line's start is enough to tell its kind, and a huge line must not become millions of words.
 _head = itemgetter(slice(1000))
-
-Words = tuple[bytes, ...]
 
 
 # What CI services and container tools put before a tool's own words: a job's name, a time, a build step.
@@ -68,6 +66,14 @@ def wordings(block: bytes) -> Iterator[bytes]:
     return map(dict(zip(distinct, map(b" ".join, words), strict=True)).__getitem__, lines)
 
 
+def _without_names(wording: bytes, common: set[bytes]) -> bytes:
+    """A wording's number of words and its common words, if few enough of its words are rare to be names."""
+    words = wording.split()
+    kept = list(filter(common.__contains__, words))
+    has_names = kept and len(words) - len(kept) <= 1 + len(words) // _WORDS_A_NAME
+    return b"%d %b" % (len(words), b" ".join(kept)) if has_names else wording
+
+
 class Templates:
     """Fed each line's wording in order, and then merged. A template is known by the line where it first stands."""
 
@@ -91,22 +97,22 @@ class Templates:
         self.wordings.extend(numbers)
 
     def merge(self) -> None:
-        """Join the wordings that differ only in a date's words, or in names."""
-        undated: defaultdict[Words, list[int]] = defaultdict(list)
-        for wording, number in self._numbers.items():
-            undated[tuple(filterfalse(_DATES.__contains__, wording.split()))].append(number)
+        """Give one template to the wordings that differ only in a date's words, or in names.
+
+        Words are held joined, as bytes. A tuple or a list for each wording would set off the garbage collector.
+        """
+        undated = [b" ".join(filterfalse(_DATES.__contains__, wording.split())) for wording in self._numbers]
         self._numbers.clear()
-        common = {word for word, uses in Counter(chain.from_iterable(undated)).items() if uses > _RARE_WORD}
-        families: defaultdict[tuple[int, Words], list[list[int]]] = defaultdict(list)
-        for words, numbers in undated.items():
-            frame = tuple(filter(common.__contains__, words))
-            has_names = frame and len(words) - len(frame) <= 1 + len(words) // _WORDS_A_NAME
-            families[len(words), frame if has_names else words].append(numbers)
-        for variants in families.values():
-            for numbers in [list(chain(*variants))] if len(variants) >= _VARIANTS else variants:
-                for number in numbers:
-                    self._templates[number] = template = self.first[numbers[0]]
-                    self.sizes[template] += self._counts[number]
+        distinct = set(undated)
+        uses = Counter(chain.from_iterable(map(bytes.split, distinct)))
+        common = {word for word, count in uses.items() if count > _RARE_WORD}
+        families = {wording: _without_names(wording, common) for wording in distinct}
+        variants = Counter(families.values())
+        first_lines: dict[bytes, int] = {}
+        for number, wording in enumerate(undated):
+            key = families[wording] if variants[families[wording]] >= _VARIANTS else wording
+            self._templates[number] = template = first_lines.setdefault(key, self.first[number])
+            self.sizes[template] += self._counts[number]
 
     def of(self, line: int) -> int:
         return self._templates.get(self.wordings[line], line)
@@ -119,8 +125,9 @@ class LogScan:
         self.lines = Lines(text)
         self.templates = Templates()
         self._alarms: defaultdict[tuple[int, float], list[int]] = defaultdict(list)
-        self._shown: dict[int, str] = {}
-        self._messages: dict[int, str] = {}
+        # By its number: a line as it is displayed, and as its tool wrote it, without a CI service's prefix.
+        self.shown = shown = cache(self.lines.shown)
+        self.message = cache(lambda line: without_prefix(shown(line)).rstrip())
         for first, block in self.lines.blocks():
             data = to_bytes(displayed(block))
             self.templates.add(worded := list(wordings(data)))
@@ -151,18 +158,6 @@ class LogScan:
     def alarms(self) -> list[tuple[int, float]]:
         """Lines with their cue's weight, in order."""
         return sorted((line, cue) for (_, cue), alike in self._alarms.items() for line in alike)
-
-    def shown(self, line: int) -> str:
-        """A line as it is displayed."""
-        if line not in self._shown:
-            self._shown[line] = self.lines.shown(line)
-        return self._shown[line]
-
-    def message(self, line: int) -> str:
-        """A line as its tool wrote it, without what was put before it on the way."""
-        if line not in self._messages:
-            self._messages[line] = without_prefix(self.shown(line)).rstrip()
-        return self._messages[line]
 
     def is_record(self, line: int) -> bool:
         """Whether a line is one event of a service's log, and so no part of the line before it."""
