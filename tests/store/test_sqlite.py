@@ -77,7 +77,7 @@ def test_a_purge_leaves_no_trace_on_disk():
     name = store.put(Original.of(random.Random(1).randbytes(9000).hex()))
     with store.transaction(write=True) as db:
         [(content,)] = db.rows("SELECT content FROM originals")
-        db.run("CREATE VIRTUAL TABLE later USING fts5(tenant, words)")
+        db.run("CREATE TABLE later (tenant TEXT, words TEXT)")
         db.run("INSERT INTO later VALUES ('default', 'xylophone')")
     traces = (content[500:540], b"xylophone")
     assert all(trace in b"".join(contents("s").values()) for trace in traces)

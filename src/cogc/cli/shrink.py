@@ -100,7 +100,16 @@ class Fitting:
     def shrink(self, text: str, *, path: str = "", origin: str = "", ending: str = "") -> str | None:
         """The text and then `ending`, within the budget. None, with a warning, if the text must go out whole."""
         try:
-            return self._shrink(text, path, origin, ending)
+            budget = self.budget - self.engine.tokenizer.count(ending)
+            while True:
+                result = self.excerpt(text, budget, path, origin)
+                printed = with_ending(result.text if result.handle else quote(text), ending)
+                # The last line end, and quoting, may each cost a token more.
+                if (excess := self.engine.tokenizer.count(printed) - self.budget) <= 0:
+                    for warning in result.warnings:
+                        warn(warning)
+                    return printed
+                budget -= excess
         except BudgetError:
             raise
         except Exception as error:  # noqa: BLE001 - a pipe cannot be read twice, so no fault may lose its content
@@ -110,18 +119,6 @@ class Fitting:
     def excerpt(self, text: str, budget: int, path: str, origin: str) -> Excerpt:
         engine = replace(self.engine, keep=open_store(self.store, self.tenant).put)
         return shrink_text(text, budget, engine, query=self.query, reader=self.reader, path=path, origin=origin)
-
-    def _shrink(self, text: str, path: str, origin: str, ending: str) -> str:
-        budget = self.budget - self.engine.tokenizer.count(ending)
-        while True:
-            result = self.excerpt(text, budget, path, origin)
-            printed = with_ending(result.text if result.handle else quote(text), ending)
-            # The last line end, and quoting, may each cost a token more.
-            if (excess := self.engine.tokenizer.count(printed) - self.budget) <= 0:
-                for warning in result.warnings:
-                    warn(warning)
-                return printed
-            budget -= excess
 
 
 def with_ending(text: str, ending: str) -> str:
@@ -225,9 +222,7 @@ def _name(number: int) -> str:
 def _report(outcome: ChildResult, status: str, fitting: Fitting, origin: str) -> None:
     text, errors = as_text(outcome.output.merged()), outcome.output.of(STDERR)
     is_clean = not (outcome.code or outcome.interrupted or outcome.output.dropped)
-    if not fitting.fits(with_ending(text, status)):
-        emit(_shrunk(text, errors, status, fitting, origin) or with_ending(quote(text), status))
-    elif is_clean:
+    if is_clean and fitting.fits(with_ending(text, status)):
         emit_bytes(outcome.output.of(STDOUT))
         if errors and not errors.endswith(b"\n"):
             errors += b"\n"

@@ -11,7 +11,7 @@ from cogc.errors import StoreError
 from cogc.inputs.files import place_of
 from cogc.inputs.git import ask_git, repository_root
 from cogc.readers.code.recognise import is_program
-from cogc.store.file_index import load_entries, save_entries
+from cogc.store.caches import load_entries, save_entries
 from cogc.store.store import Store
 
 _COMMITS = 1000

@@ -12,8 +12,8 @@ from cogc.language.statements.forgetting import Unwanted
 from cogc.memory import commits, review
 from cogc.memory.entries import Entry
 from cogc.memory.log import Log
+from cogc.store.caches import drop_vectors
 from cogc.store.store import Store
-from cogc.store.vectors import drop_vectors
 
 Among = Literal["entry", "live entry", "side of a conflict", "proposal"]
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from cogc.compiler.plugins import LEXICAL
 from cogc.errors import StoreError
 from cogc.models.embeddings import Embedder, load_embedder
+from cogc.store.caches import load_vectors, save_vectors, text_digest
 from cogc.store.store import Store
-from cogc.store.vectors import load_vectors, save_vectors, text_digest
 from cogc.text.bm25 import scaled
 
 # Words still decide between names, numbers and paths, which embeddings blur.

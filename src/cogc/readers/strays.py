@@ -5,12 +5,12 @@ counts here.
 """
 
 from collections import deque
-from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 
 from msgspec.structs import replace
 
 from cogc.language.failures import HEAD, failure_spans
+from cogc.readers.lines import Lines
 from cogc.readers.notable import FEW, NO_DIGITS
 from cogc.readers.units import Reading, Unit
 from cogc.readers.weights import COMPLAINT, by_length
@@ -22,47 +22,32 @@ _FRAMES = ("at ", 'File "', "--> ")
 
 def stress_failures(reading: Reading) -> None:
     """Make each stray failure, and the frames nearest to it, outweigh the content around them."""
-    text = reading.text
-    for start, end in _failures(text):
+    text, spans = reading.text, failure_spans(reading.text)
+    # Of many failures, the first few often hold the cause, and the last few say how the run ended.
+    if not (failures := [*islice(spans, FEW // 2), *deque(spans, FEW // 2)]):
+        return
+    lines = Lines(text)
+    for start, end in failures:
         if reading.flowing and text.count("```", 0, start) % 2:
             continue  # A document quotes it.
         weight = max(COMPLAINT, by_length(COMPLAINT, min(end - start, HEAD)))
         _stress(reading, Unit(start, end, weight, key=text[start:end][:HEAD].translate(NO_DIGITS)))
-        for distance, frame in enumerate(_frames(text, start, end), 1):
-            _stress(reading, Unit(*frame, COMPLAINT * _FRAME_SHARE**distance))
+        for distance, frame in enumerate(_frames(lines, lines.at(start)), 1):
+            _stress(reading, Unit(*lines.span(frame), COMPLAINT * _FRAME_SHARE**distance))
 
 
-def _failures(text: str) -> list[tuple[int, int]]:
-    """Of many, the first few, which often hold the cause, and the last few, which say how it ended."""
-    found = failure_spans(text)
-    return [*islice(found, FEW // 2), *deque(found, FEW // 2)]
+def _frames(lines: Lines, failure: int) -> list[int]:
+    """The lines of a failure's stack, nearest first. Python prints the stack above the failure, and others below."""
 
+    def is_indented(line: int) -> bool:
+        return lines.line(line).startswith((" ", "\t")) and len(lines.line(line)) <= HEAD
 
-def _frames(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """The lines of a failure's stack, nearest first. Python prints it above the failure, and others below."""
-    if text.startswith("Traceback", start):
-        return
-    for lines in (_lines_below(text, end), _lines_above(text, start)):
-        stack = []
-        for a, b in islice(lines, _FRAME_LINES):
-            if not text.startswith((" ", "\t"), a, b) or b - a > HEAD:
-                break
-            stack.append((a, b - text.endswith("\r", a, b)))
-        if any(text[a:b].lstrip().startswith(_FRAMES) for a, b in stack):
-            yield from stack
-            return
-
-
-def _lines_below(text: str, end: int) -> Iterator[tuple[int, int]]:
-    while start := text.find("\n", end) + 1:
-        end = len(text) if (stop := text.find("\n", start)) < 0 else stop
-        yield start, end
-
-
-def _lines_above(text: str, start: int) -> Iterator[tuple[int, int]]:
-    while start:
-        start, end = text.rfind("\n", 0, start - 1) + 1, start - 1
-        yield start, end
+    if not lines.line(failure).startswith("Traceback"):
+        for away in (range(failure + 1, len(lines)), range(failure - 1, -1, -1)):
+            stack = list(takewhile(is_indented, away[:_FRAME_LINES]))
+            if any(lines.line(line).lstrip().startswith(_FRAMES) for line in stack):
+                return stack
+    return []
 
 
 def _stress(reading: Reading, line: Unit) -> None:

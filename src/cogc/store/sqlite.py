@@ -159,9 +159,6 @@ class SqliteDatabase:
 
     def scrub(self) -> None:
         with self._connected():
-            # A full-text index keeps the words of deleted rows until its segments are merged.
-            for (index,) in self.rows("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5%'"):
-                self.run(f"INSERT INTO {index} ({index}) VALUES ('optimize')")
             self.run("VACUUM")
             if self.rows("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]:
                 raise StoreError(f"a reader keeps deleted rows in {self.location}-wal; stop it, and purge again")

@@ -41,7 +41,7 @@ class InnerOutput(Reading):
         for unit in self.units:
             own = (*needs, *(self.first + need for need in unit.needs))
             span = {"start": self._outer(unit.start), "end": self._outer(unit.end)}
-            yield replace(unit, **span, weight=unit.weight * share, needs=own, shown=_escaped(self.show(unit)))
+            yield replace(unit, **span, weight=unit.weight * share, needs=own, shown=escaped(self.show(unit)))
 
     def as_string(self, kept: Iterable[int], handle: str) -> str:
         """The rest of the string after its opening quote."""
@@ -50,7 +50,7 @@ class InnerOutput(Reading):
         end = max((self.units[n].end for n in indices if not isinstance(self.units[n], Remark)), default=0)
         # The walk drops a last line feed, which here is part of the value.
         ending = "\n" if self.text.endswith("\n") and not self.text[end:].strip() else ""
-        return _escaped(self.render(indices, handle) + ending) + '"'
+        return escaped(self.render(indices, handle) + ending) + '"'
 
     def gap(self, start: int, end: int, terse: bool) -> str:
         before = "\n" if start and self.text.startswith("\n", start) else ""
@@ -79,5 +79,6 @@ def output_in(text: str, string: Branch, focus: Focus, read: Read) -> InnerOutpu
     return InnerOutput(inner, raw, string.inside)
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
+    """A text as the inside of a JSON string. Controls, line separators and lone surrogates become escapes."""
     return _STAYS_ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False)[1:-1])

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from cogc.language.failures import is_error
 from cogc.readers.context import LONGEST_NAME, NAMING_KEYS
-from cogc.readers.json.output import InnerOutput, Read, output_in
+from cogc.readers.json.output import InnerOutput, Read, escaped, output_in
 from cogc.readers.lines import REACH
 from cogc.readers.notable import BATCH, columns_of, standing_out, weigh
 from cogc.readers.units import Focus, Reading, Unit
@@ -33,21 +33,13 @@ _CLOSERS = {"[": "]", "{": "}", '"': '"', "lines": ""}
 _SEPARATORS = {"[": ",", "{": ",", '"': "", "lines": "\n"}
 _NOUNS = {"[": "item", "{": "key", '"': "character", "lines": "record"}
 _ESCAPES = re.compile(r"\\\\|(?:\\u[0-9a-fA-F]{4})++")
-# Escapes that stay: ASCII (it may be syntax), controls, line separators and lone surrogates.
-_STAYS_ESCAPED = re.compile(r'[\x00-\x1f"\\\x7f-\x9f\u2028\u2029\ud800-\udfff]')
 _LOOK_ALIKE = re.compile(r"\[(?:…|/?(?i:cogc))")
-
-
-def _unescape(run: re.Match[str]) -> str:
-    if run[0] == "\\\\":
-        return run[0]
-    return _STAYS_ESCAPED.sub(lambda match: f"\\u{ord(match[0]):04x}", json.loads(f'"{run[0]}"'))
 
 
 def _readable(text: str) -> str:
     """JSON with characters in place of their escapes, and no string that could pass for a marker."""
     if "\\u" in text:
-        text = _ESCAPES.sub(_unescape, text)
+        text = _ESCAPES.sub(lambda run: escaped(json.loads(f'"{run[0]}"')), text)
     return _LOOK_ALIKE.sub(QUOTE + r"\g<0>", text) if "[" in text else text
 
 

@@ -128,26 +128,29 @@ class LogReader:
         return _POSSIBLE if len(lines) > 2 and (signs or timed or cues(data)) else 0.0
 
     def read(self, text: str, focus: Focus) -> Reading | None:
-        if text.count("\n") < 2:
-            return None
-        log = LogScan(text)
-        matches = _matches(log, focus)
-        # A few matches each bring the lines around them. Of more, only the best does.
-        best = list(matches)[: FEW if len(matches) <= FEW else 1]
-        parts = failure_lines(log, best, 1 + focus.budget // _TOKENS_A_LINE)
-        failed = any(part.weight >= _FAILED and line != log.last for line, part in parts.items())
-        weights = dict.fromkeys(matches, 0.0) | overview_lines(log, focus.budget, failed=failed)
-        outliers = outlier_lines(log) if is_service(log) or not failed else {}
-        weights |= {line: max(weight, weights.get(line, 0)) for line, weight in outliers.items()}
-        for line, part in parts.items():
-            bonus = _length_bonus(log.shown(line))
-            weights[line] = weights.get(line, 0) + part.weight * (max(1, bonus) if line == log.last else bonus)
-        keys = {line: _key(log, line, line in parts) for line in weights} | _keys_of_matches(log, matches)
-        units = _units(log, weights, parts, keys | dict.fromkeys([*outliers, log.last]), focus.budget)
-        counted = {line for line in units if _is_counted(log, line, parts.get(line))}
-        reading = LogReading(log, units.values(), focus, counted)
-        reading.query_weight = _QUERY_WEIGHT if matches else 0.0
-        return reading
+        return read_log(text, focus) if text.count("\n") >= 2 else None
+
+
+def read_log(text: str, focus: Focus) -> Reading:
+    """The lines that are in a failure, match the query, stand for a template or have an outlying number."""
+    log = LogScan(text)
+    matches = _matches(log, focus)
+    # A few matches each bring the lines around them. Of more, only the best does.
+    best = list(matches)[: FEW if len(matches) <= FEW else 1]
+    parts = failure_lines(log, best, 1 + focus.budget // _TOKENS_A_LINE)
+    failed = any(part.weight >= _FAILED and line != log.last for line, part in parts.items())
+    weights = dict.fromkeys(matches, 0.0) | overview_lines(log, focus.budget, failed=failed)
+    outliers = outlier_lines(log) if is_service(log) or not failed else {}
+    weights |= {line: max(weight, weights.get(line, 0)) for line, weight in outliers.items()}
+    for line, part in parts.items():
+        bonus = _length_bonus(log.shown(line))
+        weights[line] = weights.get(line, 0) + part.weight * (max(1, bonus) if line == log.last else bonus)
+    keys = {line: _key(log, line, line in parts) for line in weights} | _keys_of_matches(log, matches)
+    units = _units(log, weights, parts, keys | dict.fromkeys([*outliers, log.last]), focus.budget)
+    counted = {line for line in units if _is_counted(log, line, parts.get(line))}
+    reading = LogReading(log, units.values(), focus, counted)
+    reading.query_weight = _QUERY_WEIGHT if matches else 0.0
+    return reading
 
 
 def without_asking(query: str) -> str:

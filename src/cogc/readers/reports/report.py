@@ -10,7 +10,7 @@ from cogc.language.failures import HEAD, is_test_summary
 from cogc.readers.context import MOST_LINES
 from cogc.readers.groups import Groups, Span
 from cogc.readers.lines import Lines
-from cogc.readers.logs.reader import LogReader, without_asking
+from cogc.readers.logs.reader import read_log, without_asking
 from cogc.readers.logs.scan import without_prefix
 from cogc.readers.notable import FEWEST
 from cogc.readers.strays import stress_failures
@@ -101,12 +101,9 @@ class Report(Groups):
     def _as_log(self, rows: Sequence[int]) -> Iterator[tuple[int, float, tuple[int, ...]]]:
         """The units of these rows when they are read alone as a log, each as its row, its weight and its needs."""
         text = "".join(f"{self.text[start:end]}\n" for start, end in self.spans(rows))
-        if not text.strip():
-            return
-        # The log reader passes on a text of under three lines.
-        if reading := LogReader().read(text + "\n\n", self.focus):
+        if text.strip():
+            reading, lines = read_log(text, self.focus), Lines(text)
             stress_failures(reading)
-            lines = Lines(text)
             yield from ((rows[lines.at(unit.start)], unit.weight, unit.needs) for unit in reading.units)
 
 

@@ -263,14 +263,12 @@ def _failure(report: Report, block: _Block, headers: dict[int, int]) -> Failure:
     rows = sorted({*block.titles, *(block.body[n] for n in (*message, *places))})
     # A summary cuts a long message short, and what is left cannot be compared.
     says = ("" if block.says.endswith("...") else block.says) + "\n".join(lines[n] for n in message)
-    name, under = block.name, ()
-    spans = report.spans(rows), report.spans(block.body[n] for n in details)
-    if block.header is None:
-        return Failure(name, says.replace(name, ""), *spans, under)
+    name, under = block.name, () if block.header is None else (headers[block.header],)
     # A list of names stands under one file's header, so each name says which file is its own.
-    if len(headers) > 1:
+    if block.header is not None and len(headers) > 1:
         name += f" ({report.messages[block.header].split()[1]})"
-    return Failure(name, says.replace(block.name, ""), *spans, (headers[block.header],))
+    detail_spans = report.spans(block.body[n] for n in details)
+    return Failure(name, says.replace(block.name, ""), report.spans(rows), detail_spans, under)
 
 
 def telling_lines(lines: Sequence[str]) -> tuple[list[int], list[int], list[int]]:
