@@ -49,7 +49,7 @@ class BatchResult(msgspec.Struct, frozen=True):
     """One line of a batch's output. `status` is the exit code that `cogc compile` would have given."""
 
     line: int
-    # Of the request, the options and cogc's version. A later run keeps the result only if this is the same.
+    # A hash of the request, the options and cogc's version. A later run keeps the result only if this is the same.
     # Empty if the fault was cogc's or the store's, so that a later run tries again.
     fingerprint: str
     status: int
@@ -102,7 +102,7 @@ def run(job: Job, lines: Iterable[RequestLine], executor: Executor, ahead: int) 
 
 
 def compile_line(job: Job, line: RequestLine) -> Done:
-    """Raises only if the store cannot be opened, which would fail every other line too."""
+    """Compile one request. It raises only if the store cannot be opened, which would fail every other line too."""
     store = _open_store(job.store, job.settings.limits.store_bytes).scoped(job.tenant)
     result: dict[str, Any] = {"line": line.number, "fingerprint": job.fingerprint(line), "status": 0}
     try:

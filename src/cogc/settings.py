@@ -124,7 +124,7 @@ class ToolSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     command: str = ""
     # For an editor tool, the value of its command with which it only reads.
     reads_when: str = ""
-    # Whether a line's number among its arguments is only shown to a reader, so that nothing is changed by it.
+    # Whether a line number in its arguments is only displayed, and is never used to edit a file.
     only_reports: bool = False
     never_shorten: bool = False
 
@@ -140,7 +140,7 @@ class ClientSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     outputs: Phrases = ()
     summaries: Phrases = ()
     skills: Phrases = ()
-    # In a tool's result: how a refusal starts, what leads the user's words in it, and what marks a repeated read.
+    # In a tool's result: how a refusal starts, what precedes the user's words in it, and what marks a repeated read.
     refusals: Phrases = ()
     quotes: Phrases = ()
     unchanged: Phrases = ()
@@ -264,12 +264,12 @@ def _without(fields: dict[str, Any], names: list[str], prefix: str = "") -> dict
 
 
 def _approval_of(file: Path) -> Path:
-    """By the file's folder, since a clone's file could be a link to an approved one."""
+    """Where a file's approval is kept. It is keyed by folder, since a clone's file could link to an approved file."""
     return home() / "approved" / _digest(str(file.parent.resolve()))
 
 
 def _digest(value: object) -> str:
-    # Every hook loads the settings, and few need this or the log.
+    # hashlib and logging are imported late, since every hook loads the settings and few need either.
     import hashlib
 
     return hashlib.sha256(ascii(value).encode()).hexdigest()

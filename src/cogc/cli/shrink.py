@@ -56,11 +56,11 @@ _OPTIONS = (
 )
 
 
-# As a shell has them: a command that is not there, one that cannot be executed, and the base for a signal's number.
+# A shell's exit codes: command not found, not executable, and the number that is added to a signal's.
 _NOT_FOUND, _NOT_EXECUTABLE, _SIGNALLED = 127, 126, 128
-# Enough for a status and a handle.
+# The smallest budget that holds a status and a handle.
 _LEAST_BUDGET = 40
-# The end of stderr that is always shown: so many lines, from so many bytes, in at most this share of the budget.
+# The end of stderr is always shown: this many lines of its last bytes, in at most this share of the budget.
 _STDERR_LINES, _STDERR_BYTES, _STDERR_SHARE = 3, 4096, 1 / 3
 
 
@@ -233,7 +233,7 @@ def _report(outcome: ChildResult, status: str, fitting: Fitting, origin: str) ->
 
 
 def _shrunk(text: str, errors: bytes, status: str, fitting: Fitting, origin: str) -> str | None:
-    """No reader knows which lines came on stderr, so its last ones are added if the reader left them out."""
+    """The shrunk output. Readers cannot tell stderr from stdout, so its last lines are added if they were left out."""
     try:
         shown = fitting.shrink(text, origin=origin, ending=status)
     except BudgetError as error:

@@ -22,7 +22,7 @@ _ENCODINGS = """utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be 
 _LEAST_CONFIDENCE = 0.15
 # Compressed data has twice this share of control characters; a log with a stray NUL has far fewer.
 _BINARY_SHARE = 0.05
-# Formats that can open with pages of ASCII, then common pictures and fonts, which would be slow to tell from UTF-16.
+# The signatures of formats that can open with pages of ASCII. Pictures and fonts are listed to skip slow detection.
 _BINARY_OPENINGS = (
     *(b"%PDF-", b"!<arch>\n", ZIP),
     *(b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"\0\0\1\0", b"wOFF\0", b"wOF2\0", b"\x1f\x8b"),
@@ -32,7 +32,8 @@ _CONTROLS = bytes([*range(0x07), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 
 def encoding_of(data: bytes, given: str | None = None) -> str:
     """UTF-8 if the bytes are that, else the encoding that was given, else the likeliest."""
-    # UTF-16 may well be all ASCII bytes, but is hardly ever valid UTF-8 otherwise. So that has only a stray NUL.
+    # UTF-16 is often all ASCII bytes, but otherwise hardly ever valid UTF-8. So valid UTF-8 beyond ASCII is taken as
+    # UTF-8, even if it has a NUL.
     is_wide = _may_be_wide(data) and (data.isascii() or not _is_utf_8(data, strictly=True))
     if data.startswith(codecs.BOM_UTF8) or (not is_wide and _is_utf_8(data, strictly=given is not None)):
         return UTF_8
@@ -53,7 +54,7 @@ def _may_be_wide(data: bytes) -> bool:
 
 
 def _is_utf_8(data: bytes, *, strictly: bool) -> bool:
-    """Whether all bytes are valid or, unless `strictly`, the invalid ones do not outnumber the valid beyond ASCII."""
+    """Whether bytes are UTF-8. Unless `strictly`, they may have as many invalid bytes as valid non-ASCII characters."""
     if data.isascii():
         return True
     valid = data.decode(UTF_8, "ignore")
@@ -109,7 +110,7 @@ def content_of(
     encoding: str | None = None,
     warn: Callable[[str], None] | None = None,
 ) -> str:
-    """The text of a document or of a text file. `warn` hears of an encoding that was detected and is not UTF-8."""
+    """The text of a document or of a text file. `warn` is called if an encoding other than UTF-8 was detected."""
     if is_document(data, str(path)) or data.startswith(ZIP):
         try:
             return as_one_text(read_document_parts(data, limits))
@@ -127,7 +128,8 @@ def read_bytes(path: str | Path, limits: Limits, *, sample_binary: bool = False)
         if sample_binary and is_binary(data) and not is_document(data, str(path)):
             return data
         if len(data) == SAMPLE_BYTES:
-            # A read sets aside all the memory that it might need, which is slow over many small files.
+            # `read(n)` allocates n bytes first, which is slow over many small files, so try a modest size before the
+            # limit.
             data += file.read(_USUAL_FILE)
         if len(data) == SAMPLE_BYTES + _USUAL_FILE:
             data += file.read(limits.input_bytes)
@@ -143,7 +145,7 @@ def read_lines(path: str | Path, limits: Limits) -> Iterator[str | None]:
     with _opened(path) as file:
         buffered = io.BufferedReader(cast(io.RawIOBase, file), SAMPLE_BYTES)
         head = buffered.peek()
-        # Latin-1 passes each byte through, so that a line is decoded by itself, as it may come from another program.
+        # Latin-1 keeps every byte, so each line can be decoded separately. Lines may come from different programs.
         encoding = encoding_of(head) if _may_be_wide(head) else "latin-1"
         lines = io.TextIOWrapper(buffered, encoding, "replace")
         while line := lines.readline(limits.input_bytes + 1):

@@ -74,7 +74,8 @@ def read_sources(
     """A source for each text file, once, with its path as its id, and one for each page, sheet or slide of a document.
 
     Only a file that a person named is read with its secrets. In any other they are masked, or the file is skipped.
-    `warn` gets a line for each reason to skip files. `note`, by default `warn`, hears of encodings and masked secrets.
+    `warn` is called once for each reason to skip files. `note`, by default `warn`, reports encodings and masked
+    secrets.
     """
     paths, note = list(paths), note or warn
     named = {os.path.realpath(path).replace(os.sep, "/") for path in paths}
@@ -170,7 +171,7 @@ def _some(places: Sequence[str]) -> str:
 
 
 def inside(folder: Path, path: str) -> Path:
-    """A model's path within a real folder, its links and `..` resolved. Outside, the answer never tells what exists."""
+    """Resolve a path from a model, and refuse one outside the folder. The error never reveals what exists outside."""
     if "\0" in path or not path.strip():
         raise InputError(f"{path!r} is not a path; give one within {folder}")
     real = Path(os.path.realpath(folder / path))
@@ -229,7 +230,10 @@ class _Ignored(NamedTuple):
 
     @classmethod
     def at(cls, folder: Path, limits: Limits) -> "_Ignored":
-        """For a walk that starts in a folder. One that is ignored whole is read all the same, since it was named."""
+        """The rules for a walk that starts in a folder.
+
+        If the folder itself is ignored it is still read, as it was named.
+        """
         if (paths := ignored_paths(folder)) is not None:
             return cls(frozenset(_slashed(folder) + path for path in paths))
         ignored, root = cls(), repository_root(folder) or folder
@@ -247,13 +251,13 @@ class _Ignored(NamedTuple):
     def has(self, path: str) -> bool:
         if self.by_git is not None:
             return path in self.by_git
-        # The innermost file that speaks of a path decides.
+        # The innermost ignore file with a pattern for the path decides.
         verdicts = (spec.check_file(path.removeprefix(folder)).include for folder, spec in reversed(self.files))
         return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
 def _is_pattern(line: str) -> bool:
-    """Git passes over a line that it cannot parse."""
+    """Whether a line parses as a pattern. Git ignores one that does not."""
     try:
         return bool(GitIgnoreSpec.from_lines([line]))
     except ValueError:

@@ -38,7 +38,7 @@ def repository_root(folder: Path) -> Path | None:
 def ignored_paths(folder: Path) -> set[str] | None:
     """What git ignores in a real folder, from that folder, with a slash after each folder. No tracked file is in it.
 
-    None if git does not speak for the folder: it is in no checkout, or in one that git refuses, or is ignored whole.
+    None if git cannot say: the folder is in no checkout, or in one that git refuses, or is itself ignored.
     """
     root = repository_root(folder)
     if root is None or (root != folder and ask_git(folder.parent, "check-ignore", f"./{folder.name}")):

@@ -40,16 +40,16 @@ _EXAMPLES = (".example", ".sample", ".template", ".dist")
 # Programs in which a value needs no quotation marks.
 _SHELLS = ("sh", "bash", "zsh")
 
-# The words in the name of a credential. A person may choose the first kind, and a machine makes the second.
+# The words that name a credential. _CHOSEN ones may have a value that a person chose, _GENERATED ones a random one.
 _CHOSEN = ("password", "passwd", "passphrase", "pass", "pwd", "secret")
 # Of those, the ones that often name other things: a test's outcome, a folder, a resource of Kubernetes.
 _AMBIGUOUS = ("pass", "pwd", "secret")
 _GENERATED = re.compile(rb"token|auth|credentials?|bearer|basic|key(?:data)?")
-# Words that may follow those and leave it a credential, as in `DB_PASSWORD_PROD`. Any other makes it another thing.
+# Words that may follow those in a credential's name, as in `DB_PASSWORD_PROD`. After any other it is no credential.
 _QUALIFIERS = ("prod", "production", "live", "staging", "dev", "old", "new", "value", "base", "key")
 # A key is as often a hash or an id, so one in hexadecimal is a credential only under these names.
 _KINDS_OF_KEY = ("api", "access", "app", "private", "master", "signing", "encryption", "license", "secret")
-# The end of a name, and its value. A weak link is one that also joins things that are no name and value.
+# The end of a name, and its value. The `weak` separators, such as a space, also occur where nothing is assigned.
 _ASSIGNMENT = re.compile(
     r"""(?P<name>[\w.-]{1,40}+)
     (?: ["'\\\[\]*]{0,2} (?:[ \t]?:[ ]?&?\w{1,20}[ ] | [ ]string)? [ \t]{0,40}     # the name's end, and a type
@@ -113,7 +113,7 @@ def _long_runs(data: bytes) -> Iterator[Span]:
     marks, end = data.translate(_MARKS) + b" ", 0
     while (start := marks.find(_RUN, end)) >= 0:
         end = marks.find(b" ", start)
-        # The rest are numbers, names and ruled lines.
+        # A run that is all digits, or has punctuation and no digit, is a number, a name or a ruled line.
         run = data[start:end]
         if run.isalpha() or 0 < len(run.translate(None, b"0123456789")) < len(run):
             yield start, end
@@ -162,7 +162,7 @@ def _assigned(path: str, role: str, text: str, names: Iterable[int]) -> Iterator
             continue
         start, end = found.span("quoted" if found["quoted"] else "bare")
         if found["bare"] and end - start > _REACH:
-            # Each name within a long value would have the rest of it read again.
+            # Skip the names inside a long value, or each would scan the rest of it again.
             done = end
         if found["call"]:
             continue

@@ -7,7 +7,8 @@ and prose. `cues` and `severity` grade every hint in a log. `is_error` judges a 
 import re
 from collections.abc import Iterator
 
-# How likely a line is to say what went wrong. A mention has a failure's word in a sentence, as a test's name may.
+# The weights of a cue: how likely its line is to say what went wrong. A mention is a word such as "error" that may only
+# be part of a sentence or of a test's name.
 FAILURE, MENTION, TROUBLE, WARNING = 1.0, 0.4, 0.3, 0.12
 
 # Each is matched at the start of a word, in any case, but not within a path or a name.
@@ -20,7 +21,7 @@ _PHRASES = {
     "crash, not exist, unresolved, illegal, conflict, violat, fehler, erreur",
     WARNING: "warn",
 }
-# Marks that count wherever they stand. The rows of carets and underscores point at code, and head a failed test.
+# Symbols and words of other scripts, which count anywhere in a line.
 _MARKS = {
     FAILURE: ("✗", "✘", "✖", "✕", "❌", "● ", "[-] ", "错误", "失败", "エラー", "失敗", "오류", "шибка"),
     TROUBLE: ("异常", "例外"),
@@ -28,9 +29,9 @@ _MARKS = {
 _EXITED = re.compile(
     r"exit(?:ed(?: with)?(?: non-zero)?(?: code| status)?|[ _]?(?:code|status))[ :=]{1,3}-?[1-9]", re.IGNORECASE
 )
-# The one needle that counts only in capitals: in lower case it is any line that opens with the letter.
+# pytest's "E   " prefix. It is the only needle that must be in capitals in the original text.
 _PYTEST_SAYS = b"e   "
-# What must stand around a needle for it to count: a pattern that is tried at the needle's start.
+# Cues that need context: a weight, a needle to search for, and a pattern that must match where it is found.
 _SHAPES = (
     (FAILURE, b"error", rb"(?<=[a-z]{2})error(?:: |\)|$| \[)"),  # TypeError: ...
     (FAILURE, b"exception", rb"(?<=[a-z])exception(?:: |\)|$)"),
@@ -68,7 +69,7 @@ _CALM = re.compile(
 )
 _WARNS = re.compile(r"\bwarn(?:ing)?\b", re.IGNORECASE)
 _ERRS = re.compile(r"\b(?:error|fatal)\b", re.IGNORECASE)
-# Tools report in labels, capitals and counts, or with the word first; a mere mention has none of these.
+# A real report has a label, capitals or a count, or opens with the word. A mere mention has none of these.
 _REPORTS = re.compile(
     r"""\b(?:ERROR|FAIL|FATAL|PANIC|CRITICAL|SEVERE)
     | (?i: \b(?:error|fail(?:ed|ure|ures)?|fatal|panic|exception)(?:[:!\]\[]|\ [a-z]{1,4}\d{2}|\ \d+$)

@@ -17,11 +17,11 @@ from cogc.readers.units import SAMPLE
 if TYPE_CHECKING:
     from cogc.readers.lines import Lines
 
-# Every line of a text is looked at only up to this many.
+# Readers that examine every line refuse a text with more lines than this.
 MOST_LINES = 200_000
-# A line's parent is sought this many lines up, and a layout is judged by as many from the top.
+# The search for a line's parent goes this many lines up. A layout is also judged from this many opening lines.
 FURTHEST = 200
-# The fields that say which record theirs is, the best first, and the most characters that such a field has.
+# The keys whose value identifies a record, best first, and the most characters that such a field may have.
 NAMING_KEYS = ("id", "name", "key", "path", "number", "title", "uid", "_id", "artifactid")
 LONGEST_NAME = 110
 _FEWEST_RECORDS = 4
@@ -49,8 +49,9 @@ def labels_of(lines: Iterable[str]) -> list[str]:
 def record_starts(labels: Sequence[str]) -> list[int]:
     """The first line of each record, where a text repeats a run of lines with the same labels. Otherwise nothing.
 
-    Records open with the earliest label that recurs all through the text, mostly before one other label or at even
-    steps. Lines above it that have a new label each time, such as a bare name, open the record instead.
+    A record opens with the earliest label that recurs throughout the text, provided that one other label usually
+    follows it or it recurs at even intervals. If the line above it has a different label each time, as a bare name
+    does, that line opens the record instead.
     """
     places: defaultdict[str, list[int]] = defaultdict(list)
     for line, label in enumerate(labels):
@@ -81,7 +82,7 @@ def is_form(lines: Sequence[str]) -> bool:
 
 
 def naming_places(lines: Sequence[str], starts: Sequence[int]) -> list[int]:
-    """The places in a record of the lines that say which it is: its first, and the first that differs in most."""
+    """Which of a record's lines identify it: its first, and the first whose text differs between most records."""
     records = list(pairwise(starts[:FURTHEST]))
     for place in range(max(stop - start for start, stop in records)):
         texts = [lines[start + place] for start, stop in records if start + place < stop]
@@ -144,7 +145,7 @@ class Context:
         return self._parents[line]
 
     def _paragraph_start(self, line: int) -> list[int]:
-        """An indented line heads nothing that is less indented, so a chain of needs always ends."""
+        """The paragraph's first line, unless it is indented more than this line, which could make needs circular."""
         start = self._lines.starts[line]
         blank = max(self._lines.text.rfind(end, max(0, start - SAMPLE // 4), start) for end in ("\n\n", "\n\r\n"))
         first = self._lines.at(blank) + 2 if blank >= 0 else line

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 _PLAIN = LinesReader()
 _LOG = LogReader()
 _RECORDS = RecordsReader()
-# These weigh the lines around their records as the log reader does.
+# The readers of reports call the log reader for the lines outside their records.
 _REPORTS: tuple[Reader, ...] = (ResultsReader(), PlanReader(), DiagnosticsReader())
 _BUILT_IN: tuple[Reader, ...] = (
     NotebookReader(),
@@ -83,7 +83,7 @@ def _load(point: "EntryPoint") -> Reader:
 def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) -> Reading:
     """The text as the named reader sees it, or else the most confident reader that accepts it."""
     if text.find("\n", 0, -1) < 0 and text.count("\r") > 2:
-        # Lines may end in a carriage return alone. To a handle they are one line, so the gaps count characters.
+        # Every line ends in a lone carriage return. A handle counts them all as one line, so gaps give offsets.
         lines = read(text.replace("\r", "\n"), focus, path=path, reader=reader)
         if lines.shows_any_line and not lines.flowing:
             whole = Reading(text, lines.units)
@@ -98,7 +98,8 @@ def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) 
         sample = text[:SAMPLE]
         confidence = {name: each.detect(sample, path) for name, each in known.items()}
         choices = [known[name] for name in sorted(known, key=lambda name: -confidence[name]) if confidence[name] > 0]
-        # A report may begin with a long log, so its readers look further into a text that would be read as one.
+        # A report may open with a long log, so that the sample shows none of it. The readers of reports are therefore
+        # tried on the whole text before the general readers are.
         late = next((n for n, each in enumerate(choices) if each in (_RECORDS, _LOG, _PLAIN)), len(choices))
         choices[late:late] = [known[each.name] for each in _REPORTS if not confidence[each.name]]
     for choice in choices:
@@ -106,7 +107,8 @@ def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) 
             break
     else:
         choice, reading = _PLAIN, _PLAIN.read(text, focus)
-    # The log reader weighs failures itself, and another package's reading is its own affair.
+    # Make failure lines outweigh the content. The log and report readers have already done so, and the reading of an
+    # installed reader is used unchanged.
     if choice in _BUILT_IN and choice not in (_LOG, *_REPORTS):
         stress_failures(reading)
     return reading

@@ -18,7 +18,7 @@ from cogc.text.terminal import displayed
 
 Span = tuple[int, int]
 
-# A name in a marker may not end the marker or the line.
+# A name is shown in a marker only if it has no line end, and no bracket that could close the marker.
 _NAMEABLE = re.compile(r"(?:[^\[\]\x00-\x1f\x7f-\x9f\u2028\u2029]|\[[\w.]*+\](?<!cogc\])){1,120}+")
 
 

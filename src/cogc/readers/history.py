@@ -9,7 +9,7 @@ from cogc.readers.weights import COMPLAINT, decayed
 from cogc.text.strings import counted
 from cogc.text.terminal import without_codes
 
-# The share of a commit's priority for its body and files, and the most lines before its subject.
+# A commit's body and files get this share of its priority. Its subject is at most this many lines below its hash.
 _BODY, _LONGEST_HEAD = 0.2, 12
 
 # What `--graph` draws before each line.

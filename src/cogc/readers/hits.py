@@ -10,7 +10,8 @@ from cogc.readers.notable import FEWEST, USUAL, Weight, odd_lines
 from cogc.readers.units import PIECE, Focus, Reading, Unit, cut
 from cogc.readers.weights import COMPLAINT, MACHINE_MADE, machine_made
 
-# Which files have hits matters most, so each further hit in a file weighs less, and one that repeats a text least.
+# The weights of a file's first hit, of a hit that repeats an earlier one's text, and of a line of context. Later hits
+# in a file weigh less, so that every file is shown.
 _FIRST_HIT, _REPEAT, _CONTEXT = 0.4, 0.2, 0.04
 # A search for a name is most often a search for where it is defined.
 _DEFINITION = 2.0
@@ -41,7 +42,7 @@ class HitsReader:
             return 0.0
         if len(_DIAGNOSTIC.findall(sample)) > kinds["hit"] / 4:
             return 0.0
-        # Where every line is a hit and the numbers run on, a viewer has numbered a file. It names only one.
+        # Consecutive line numbers under at most one heading are a numbered view of a file, not search hits.
         return 0.0 if not kinds["context"] and kinds["heading"] < 2 and is_numbered(lines) else 0.8
 
     def read(self, text: str, focus: Focus) -> Reading | None:
@@ -57,7 +58,8 @@ class HitsReader:
                 heading = (rows.add(row, row + 1, 0.0),)
             elif kind == "hit":
                 hits[path] += 1
-                # A new text is ranked among the file's different ones, so that repeats before it do not bury it.
+                # Distinct texts are counted apart from repeats, so that many repeats do not lower the weight of a new
+                # text.
                 is_new = line[at:] not in said[path]
                 said[path].add(line[at:])
                 weight = _FIRST_HIT / len(said[path]) ** 0.7 if is_new else _REPEAT / hits[path] ** 0.7
@@ -71,7 +73,7 @@ class HitsReader:
         if not hits:
             return None
         _add_context(rows, kinds, units)
-        # A checker also prints a path and a text for each file, and then the rare text is the news.
+        # One line for each file may be a checker's output, such as `md5sum -c`. Its rare results are what matters.
         if len(hits) == hits.total():
             texts = [line[at : at + PIECE] for line, (_, _, at) in zip(rows.lines, kinds, strict=True)]
             for row, weight in odd_lines(texts, list(units)).items():

@@ -22,7 +22,7 @@ _BLOCKS = word_set(
 )
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
 _PREFIXES = {tag: "#" * level + " " for tag, level in _LEVELS.items()}
-# Elements that hold no text for a reader, each with what ends it.
+# Elements whose content is not text to read, each with the pattern of its closing tag.
 _UNREAD = {tag: re.compile(rf"(?i)</{tag}\s*+>|\Z") for tag in ("script", "style", "svg", "template", "noscript")}
 # Without these marks, 10<sup>6</sup> would read as 106, and a price that was struck out as the price.
 _STRUCK = ("~~ ", " ~~")
@@ -34,7 +34,7 @@ _FURNITURE_NAMES = re.compile(
     | \shidden(?:[\s=]|$) | display:[ ]?none"""
 )
 _MAIN = re.compile(r"""(?i)\b(?:role|id)=["']?main\b""")
-# Only elements that must be closed can mark a region.
+# The elements that can enclose the main text or furniture (menus, footers). All must have a closing tag.
 _REGIONS = _FURNITURE_TAGS - {"option"} | {"div", "section", "header", "ul", "form", "main", "article"}
 _TAG = re.compile(
     r"""<(?:(/?)([a-zA-Z][\w:-]*+)((?:=\s*+"[^"]{0,9999}+"|=\s*+'[^']{0,9999}+'|[^<>])*+)>
@@ -52,11 +52,11 @@ _ITEMS = re.compile(r"(?i)(?:[^<]++|<(?!/?[ou]l\b))*+</ol")
 _LONGEST_LIST, _DEEPEST_LIST = 100_000, 5
 
 
-# Text weighs this much a character, a little more near the top of the page and of its section.
+# The weight of one character of text. It halves this many blocks below a heading.
 _TEXT, _BLOCKS_TO_HALVE = 0.0012, 6
-# A top heading; from the third level down, the text under a heading goes before a list of bare headings.
+# The weights of the title and of an <h1>. Deeper headings weigh far less, so an excerpt is not just headings.
 _TITLE, _HEADING = 1.0, 0.5
-# Menus and footers; text outside a page's <main> or <article>; text that is mostly links.
+# The share of its weight that text keeps in furniture, outside <main> or <article>, and when it is mostly links.
 _FURNITURE, _OUTSIDE_MAIN, _LINKS = 0.02, 0.1, 0.2
 
 _DOCUMENT = re.compile(r"(?i)<(?:!doctype html|html[ >]|head>|body[ >])")
@@ -69,7 +69,7 @@ class PageBlock(msgspec.Struct, frozen=True):
     end: int
     text: str
     tag: str
-    # Of a heading; 0 for other text.
+    # A heading's level, or 0 for other text.
     level: int
     # How many of its characters are links, and the number of the table that it is in.
     linked: int
@@ -139,7 +139,7 @@ class _Grid:
         self.carried: dict[int, tuple[int, str]] = {}
 
     def end_cell(self, text: str) -> list[str]:
-        """Close the open cell, and give what stands in the further columns that it covers."""
+        """Close the open cell, and return the text for each further column that it spans."""
         if self.cell is None:
             return []
         (width, height), self.cell = self.cell, None
@@ -259,7 +259,7 @@ class _Page:
             self.cells += 1
 
     def _break(self, name: str, at: int, *, opens: bool) -> bool:
-        """End the block at a tag, unless it is inside a table's row, which stays whole while it is of a row's size."""
+        """End the block at a tag, and return whether it did. A table's row is not ended until it grows too long."""
         if self.cells and name not in ("tr", "table") and name not in _LEVELS and self.length < _LONGEST:
             self.parts.append(" ")
             return False
@@ -383,10 +383,10 @@ def _units(found: list[PageBlock]) -> Iterable[Unit]:
             weight += share * odd.get(index, 0.0)
             header = table_headers.setdefault(block.table, index)
             needs = needs if header == index else (header,)
-            # Labels may take several rows.
             if header == index and index + 1 < len(found) and found[index + 1].table == block.table:
                 # A header is never shown without a row.
                 needs += (index + 1,)
+            # A header may have several rows of labels, each of which needs the one before.
             table_headers[block.table] = index if block.is_labels and header == index - 1 else header
         elif block.depth:
             items[block.depth - 1 :] = [index]

@@ -15,11 +15,11 @@ from cogc.text.terminal import displayed
 
 _LINE = re.compile(r"[^\n]+")
 ORDINARY = 0.05
-# With nothing else known, output says most at its start and its end.
+# The extra weight of the first and the last line, since unknown output says most at its two ends.
 _EDGE = 0.3
 # Text is split this many characters at a time, so that memory never holds an object for every line.
 _BLOCK = 1 << 18
-# No budget shows more than this many characters for each of its tokens.
+# An upper bound on the characters that one token of budget can show.
 REACH = 16
 # A line too long to show is offered around this many matches of each word of the query.
 _MATCHES_IN_A_LINE = 20
@@ -84,7 +84,7 @@ class Lines:
 
 
 def matching_lines(lines: Lines, wanted: Sequence[str], most: int) -> list[int]:
-    """The lines with the rarest of the needles, the best first. This is a rough sieve: the ranker has the last word."""
+    """The lines that match the rarest search terms, best first. These are only candidates, which the ranker scores."""
     blocks = ((first, block.lower()) for first, block in lines.blocks() if wanted)
     batches = ((first, text.split("\n")) for first, text in blocks if any(each.lower() in text for each in wanted))
     scores = match_scores(wanted, batches, len(lines))
@@ -98,7 +98,7 @@ def line_units(
     budget: int,
     keys: Mapping[int, Hashable],
 ) -> dict[int, Unit]:
-    """A unit for each line in `needs`. A line that may have to be cut to fit is not needed by another."""
+    """A unit for each line in `needs`. A need for a very long line is dropped, since that line may not fit whole."""
     number = {line: place for place, line in enumerate(sorted(needs))}
     short = {line for line in number if lines.starts[line + 1] - lines.starts[line] <= 2 * budget}
     units = {}
@@ -130,7 +130,7 @@ class LineReading(Reading):
             ]
         spans: list[tuple[int, int]] = []
         for a, b in _joined(places, start, end):
-            # An edge that was chosen blindly may split a word or an emoji, so the piece there is left out.
+            # An arbitrary edge may split a word or an emoji, so the piece at such an edge is left out.
             some = cut(self.text, a, b, size)
             spans += some[1 if a > start else 0 : -1 if b < end else None]
         # A line says most at its start, and next most at its end.
@@ -156,7 +156,7 @@ class LinesReader:
         return 0.1
 
     def read(self, text: str, focus: Focus) -> Reading:
-        """Each line that stands a chance: enough from each end to fill the budget, and the query's matches."""
+        """Offer enough lines from each end to fill the budget, and the lines that match the query."""
         lines = Lines(text)
         start = first.start() if (first := VISIBLE.search(text)) else 0
         head, tail = text.count("\n", 0, start), text.count("\n", 0, visible_end(text, 0, len(text))) + 1

@@ -9,9 +9,9 @@ from cogc.readers.notable import Weight, lacking
 from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import COMPLAINT, MACHINE_MADE, TOTALS, by_length, decayed, machine_made
 
-# An entry at the top level. Each level down weighs less, as does each further entry of a folder.
+# The priority of a top-level entry, and the factor for each level below it.
 _ENTRY, _DEEPER = 1.0, 0.35
-# A folder with this share of all entries is broken down too, in at most so many lines of totals.
+# A folder that holds this share of all entries gets its own line of totals, up to this many such lines.
 _LARGE, _MOST_TALLIES = 0.25, 4
 _LEAST_SHARE, _FEWEST, _DEEPEST = 0.85, 5, 12
 
@@ -61,7 +61,7 @@ class ListingReader:
             elif (start := _entry_start(line)) is not None:
                 entries.append((row, f"{heading[1]}/{line[start:].rstrip().rstrip('/')}", heading[0]))
             elif line.startswith("total "):
-                # A folder's total of blocks only saves a gap.
+                # The "total" line of `ls -l` says little, but showing it is cheaper than marking its gap.
                 rows.add(row, row + 1, Weight.ordinary)
             elif line.strip():
                 rows.add(row, row + 1, COMPLAINT, key=line.rpartition(":")[2])
@@ -93,7 +93,7 @@ def _add_entries(rows: Groups, entries: list[tuple[int, str, int | None]]) -> No
         if path.endswith("/"):
             weight = 0.0  # A folder's heading comes with the entries under it.
         units[row] = rows.add(row, row + 1, weight, () if parent is None else (units[parent],))
-    # A tool may write a state beside each name.
+    # A tool may write a state beside each name, such as "OK". Prefer the few entries that lack the usual one.
     for place, _ in lacking([path.rpartition("/")[2] for _, path, _ in entries]):
         rows.boost(units[entries[place][0]], _ENTRY)
 

@@ -13,7 +13,7 @@ from cogc.readers.weights import decayed, matches
 
 
 class Weight:
-    """The weights of a record. The one that is highest holds."""
+    """The weights that a record can get. If several apply, it gets the highest."""
 
     error = 0.9
     # The first record shows the shape, and the last shows how it ended.
@@ -21,20 +21,20 @@ class Weight:
     rare, outlier = 0.6, 0.5
     # An error word in free text such as a title, or the first example of a common value.
     hint = 0.2
-    # However often an error or a rare value repeats, it goes before ordinary records, which fill up from the top.
+    # The floor for a repeated error, which keeps it above the ordinary records. Those are taken from the top.
     repeated, ordinary = 0.08, 0.03
 
 
 # Records are compared this many at a time, since their decoded fields take many times the memory of their text.
 BATCH = 20_000
-# A field is a category when it has this many records for each value. A value is rare below this share of the mean.
+# A field is a category if it averages this many records a value. A value is rare below this share of that average.
 _RECORDS_A_CATEGORY, _RARE_SHARE = 4, 0.3
-# A number is an outlier this many times the spread of the middle nine tenths beyond them.
+# Take the range of the middle 90% of a column. An outlier lies outside it by this many times its width.
 _FENCE = 1.5
-# So many values are the fewest to compare, and the most that can be remarkable in one field.
+# Fewer values than this are not compared, and at most this many in one field count as standing out.
 FEW = 8
 _DEEPEST_FIELD = 4
-# What holds for this share of a text's records or lines is its rule. A sample of them has this many.
+# Something is usual if it holds for this share of the records or lines. A sample has this many of them.
 USUAL, SAMPLED = 0.75, 40
 # Fewer like lines than this are no sign of a layout.
 FEWEST = 3
@@ -54,7 +54,7 @@ Column = tuple[str, Sequence[int], Sequence[Any]]
 
 
 def weigh(texts: Iterable[str], count: int, notable: Mapping[int, float], focus: Focus) -> list[float]:
-    """A weight for each of `count` records. Ordinary ones that could never be reached from the top get 0."""
+    """A weight for each of `count` records. Ordinary ones too far down to fit the budget get 0."""
     weights = [decayed(Weight.ordinary, n) for n in range(min(count, focus.budget))]
     weights += [0.0] * (count - len(weights))
     if weights:
@@ -139,7 +139,7 @@ def _notable(name: str, values: Sequence[Any]) -> Iterator[tuple[int, float]]:
     """The places in a column that stand out, each with a weight that falls as its value repeats."""
     kinds = list(map(str, values))
     counts = Counter(kinds)
-    # A status is a code, and so is any field of few values, such as "1/1" and "1/2". A rare code matters.
+    # A status, or any field with few values such as "1/1" and "1/2", holds codes, which are compared exactly.
     is_named_code = STATUS_FIELD.fullmatch(name) or ERROR_FIELD.fullmatch(name)
     if not is_named_code and are_quantities(kinds):
         yield from _outliers(kinds, counts)

@@ -33,7 +33,7 @@ class NotebookReader:
 
     def read(self, text: str, focus: Focus) -> Reading | None:
         try:
-            # With no room for a record, every array, object and string is opened and has its offsets.
+            # A record size of 0 makes the parser open every array, object and string, and so keep all their offsets.
             root = parse(text, 0, focus.json_depth)
         except (TooDeepError, RecursionError):
             return None

@@ -21,12 +21,12 @@ from cogc.readers.weights import QUERY_WEIGHT, by_length, decayed, holding, matc
 from cogc.text.strings import to_bytes
 from cogc.text.terminal import displayed
 
-# Beside the other readers: a form goes before code that is told by its looks, other records before a sure log, and a
-# list only before a log that is merely repetitive.
+# Confidences for `detect`. Records of `label: value` fields beat code that has no file name, other records beat any
+# log, and a list beats only a log that was recognised by its repetition.
 _FORM, _RECORDS, _LIST = 0.76, 0.7, 0.56
 # A list has at least this many lines. It may have twice as many lines of other shapes, such as a header and totals.
 _FEWEST = 10
-# The share of a record's weight for a line that neither names it, nor stands out, nor matches the query.
+# A line gets this share of its record's weight, unless it stands out or matches the query.
 _DETAIL = 0.3
 
 
@@ -87,7 +87,10 @@ def _keep_whole(index: Lines, records: list[range], needs: dict[int, list[int]],
 
 
 def _keep_header(first: int, items: set[int], needs: dict[int, list[int]]) -> None:
-    """A list's header is its first item or one of the two lines above. They come together, and with every item."""
+    """Make every item need the list's header.
+
+    That is the first item or one of the two lines above, so all three come.
+    """
     top = [line for line in range(first - 2, first + 1) if line in needs]
     for line in (items & needs.keys()).union(top):
         needs[line] += top
@@ -124,7 +127,10 @@ def _alarms(lines: Sequence[str]) -> Iterator[tuple[int, float]]:
 
 
 def _odd_items(lines: Sequence[str], items: list[int]) -> Iterator[tuple[int, float]]:
-    """Items are compared word by word. Where they have few wordings, as a log's lines do, a rare one stands out too."""
+    """The items that stand out by a word or a number.
+
+    Where there are few wordings, as in a log, a rare one does too.
+    """
     yield from odd_lines(lines, items).items()
     worded = list(wordings(to_bytes("\n".join(lines[line] for line in items))))
     if len(set(worded)) ** 2 <= len(items):
@@ -147,7 +153,7 @@ def _odd_fields(lines: Sequence[str], labels: Sequence[str], records: list[range
 def _weights(
     lines: Sequence[str], records: list[range], naming: list[int], odd: dict[int, float], focus: Focus
 ) -> dict[int, float]:
-    """A weight for each line of the records that stand a chance."""
+    """A weight for each line of the records that could fit the budget."""
     focus = replace(focus, query=without_asking(focus.query))
     notable = {place: max(odd.get(line, 0.0) for line in record) for place, record in enumerate(records)}
     scores = weigh(("\n".join(lines[each.start : each.stop]) for each in records), len(records), notable, focus)

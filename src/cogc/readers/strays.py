@@ -15,7 +15,7 @@ from cogc.readers.notable import FEW, NO_DIGITS
 from cogc.readers.units import Reading, Unit
 from cogc.readers.weights import COMPLAINT, by_length
 
-# The frames nearest to a failure say where it happened: so many lines, each with this share of the one before.
+# This many lines of a failure's stack are shown. Each weighs this share of the one before.
 _FRAME_LINES, _FRAME_SHARE = 4, 0.5
 _FRAMES = ("at ", 'File "', "--> ")
 

@@ -121,7 +121,7 @@ def _add_units(rows: Groups, table: _Table, separator: str, focus: Focus) -> Non
 
 
 def _add_narrowed(rows: Groups, table: _Table, offered: dict[Span, float], separator: str, focus: Focus) -> None:
-    """Of a table too wide for the budget, the first column, then those that the query names or that stand out."""
+    """Offer some columns of a table that is too wide: the first, then those that match the query or stand out."""
     labels = _cell_spans(rows, table.top, table.under, separator)
     best = _cell_spans(rows, *max(offered, key=offered.__getitem__), separator)
     pairs = [rows.text[a:b] + rows.text[c:d] for (a, b), (c, d) in zip(labels, best, strict=False)]
@@ -143,7 +143,7 @@ def _add_narrowed(rows: Groups, table: _Table, offered: dict[Span, float], separ
 
 
 def _cell_spans(rows: Groups, first: int, stop: int, separator: str) -> list[Span]:
-    """The span of each cell of a row, with the separator after it. One inside quotes parts no cells."""
+    """The span of each cell of a row, with the separator after it. A separator inside quotes is part of its cell."""
     start, end = rows.extent(first, stop)
     spans, at, quotes = [], start, 0
     for part in rows.text[start:end].split(separator):
@@ -168,7 +168,7 @@ def _find_header(lines: list[str], *, sure: bool) -> tuple[str, int] | None:
             if sum(map(bool, labels)) < 2 or not (sure or _are_labels(labels)):
                 continue
             below = [cells for _, _, cells in _sampled(lines, top, separator)[1:]]
-            # A first row whose cell comes again under it is data, not labels.
+            # If a cell of the first row recurs below it, that row is data and not a header.
             if not sure and any(a == b != "" for cells in below[:FEWEST] for a, b in zip(labels, cells, strict=False)):
                 continue
             widths = Counter(map(len, below))
@@ -180,7 +180,7 @@ def _find_header(lines: list[str], *, sure: bool) -> tuple[str, int] | None:
 
 
 def _separators(header: str) -> list[str]:
-    """Those that a line could be a header for, the likeliest first."""
+    """The separators that a header line might be using, the likeliest first."""
     found = sorted((each for each in _SEPARATORS if each in header), key=lambda each: -header.count(each))
     return found + list(_SPACES if header.isupper() and len(_ALIGNED.split(header.strip())) > 2 else ())
 

@@ -18,7 +18,7 @@ from cogc.readers.weights import TOTALS, decayed, matches
 
 # The priority of a node at the top. Each level down weighs less, and so does each later child of one parent.
 _TOP, _DEEPER = 0.5, 0.6
-# The share of that for a comment, and for a long line, which is mostly a checksum or an address.
+# The factor for a comment, and for a long line, which is usually a checksum or a URL.
 _ASIDE = 0.2
 _NAMING = frozenset((*NAMING_KEYS, "kind", "version", "namespace"))
 
@@ -127,7 +127,10 @@ def tree_reading(groups: Groups, nodes: Sequence[Node], focus: Focus) -> Reading
 
 
 def _naming(nodes: Sequence[Node]) -> dict[int, int]:
-    """For each node that names another, that other's index. What is under `metadata` names its parent."""
+    """Map each node that identifies another, as a `name` key does, to that other.
+
+    Keys under `metadata` identify the parent of `metadata`.
+    """
     named: dict[int, int] = {}
     taken: set[tuple[int, str]] = set()
     for index, node in enumerate(nodes):
@@ -167,6 +170,6 @@ def _priorities(nodes: Sequence[Node]) -> list[float]:
         holders.append(index)
     alike = {key: found for (_, key), (_, found) in columns.items() if len(found) >= FEW}
     notable = standing_out((key, found, [nodes[n].value for n in found]) for key, found in alike.items())
-    # An odd value also has to pay for the lines above it, which say whose it is.
+    # An odd value is shown with the keys above it, so its weight is doubled to cover their cost.
     odd = {index: 2 * weight if weight > Weight.hint else weight for index, weight in notable.items()}
     return [max(shares[index], odd.get(index, 0.0)) for index in range(len(nodes))]

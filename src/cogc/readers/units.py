@@ -13,7 +13,7 @@ from cogc.text.strings import counted
 VISIBLE = re.compile(r"\S")
 # Detection sees this many characters, so its cost does not grow with the input.
 SAMPLE = 4096
-# Long text is offered in pieces of about this many characters. More white space than that is left out like any text.
+# Long text is offered in pieces of about this many characters. A longer run of white space is marked as a gap.
 PIECE = 200
 # A tool may put this many characters of its own, such as a status or HTTP headers, before a document.
 PREAMBLE_LENGTH = 1500
@@ -83,11 +83,11 @@ class Reading:
         'ash'
     """
 
-    # Prose: a unit lends relevance to its neighbours, and a package marks gaps without line numbers.
+    # True for prose. A unit then shares its score with its neighbours, and gaps have no line numbers.
     flowing = False
     # The score of the best match for the query, beside the units' own weights.
     query_weight = 1.0
-    # Said in the closing marker, such as "outline".
+    # What the closing marker calls the result, such as "outline".
     note = ""
     # About how many tokens a marker at a gap takes.
     gap_cost = 7
@@ -211,7 +211,7 @@ class RewrittenReading(Reading):
     shows_any_line = False
 
     def _in_order(self, kept: Iterable[int]) -> list[Unit]:
-        """The walk goes by the units' places in the list, not by their offsets."""
+        """The kept units with their indices in place of their offsets, so that `render` keeps the reading order."""
         return [msgspec.structs.replace(self.units[index], start=index, end=index + 1) for index in sorted(kept)]
 
     def between(self, start: int, end: int, terse: bool) -> str:
@@ -222,7 +222,7 @@ class RewrittenReading(Reading):
         return line_end + (GAP if terse else cut_gap(*span)) + "\n"
 
     def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
-        """None: long text was already split, and a cut of the span would show markup."""
+        """There are no pieces: long text was already split, and a cut of the span would show markup."""
         return ()
 
     def close(self, body: str, handle: str) -> str:

@@ -1,4 +1,4 @@
-"""What the readers agree on: how a score follows place and length, what a query matches, and what nobody wrote."""
+"""Scoring that the readers share: decay by position, scaling by length, query matches, and generated files."""
 
 import heapq
 import math
@@ -11,13 +11,13 @@ from cogc.readers.units import Focus
 from cogc.text.bm25 import rarity
 from cogc.text.words import STOP_WORDS, stems, words
 
-# The selector ranks by score per token, so a part that must be kept whole is weighed by its length. At this much a
-# character, a part that the query is all about goes before an outline's signatures, however long it is.
+# The weight, for each character, of a block that matches the query. The selector ranks by score per token, so this puts
+# such a block before an outline's signatures, however long it is.
 TOUCHED = 0.005
-# A record or line that the query singles out goes before all others. The ranker then only breaks ties: it scores
-# against the best match, so a word that every record has would lift them all above the errors.
+# The weight of the best match for a query, and the weight of the ranker's score. The second is small enough only to
+# break ties, or a word that every record has would lift all records above the errors.
 _MATCH, QUERY_WEIGHT = 3.0, 0.15
-# A query can be a whole task. Each word costs a pass over the text, and the longest say most.
+# A needle is a search term. Each costs a pass over the text, so of a long query only the longest are used.
 _MOST_NEEDLES = 48
 _SHORT = 3
 # The priorities of a line of totals, and of what a tool says among its records, such as "Permission denied".
@@ -44,7 +44,7 @@ def decayed(score: float, place: int) -> float:
 
 
 def by_length(priority: float, characters: int, gaps: int = 1) -> float:
-    """A unit's weight. The selector divides by cost, so this lets units go by priority, however long they are."""
+    """A weight in proportion to length. The selector ranks by weight per token, so units then rank by priority."""
     return priority * (characters + _GAP_SIZE * gaps) / _USUAL_SIZE
 
 
@@ -54,7 +54,7 @@ def machine_made(path: str) -> bool:
 
 
 def needles(query: str) -> list[str]:
-    """For each telling word of a query, what all its forms start with."""
+    """The search terms of a query: for each word but the stop words, the prefix that all its forms share."""
     wanted = [word for word in words(query) if word not in STOP_WORDS]
     # A stem may end in a letter that some forms lack: "retry" gives "retri".
     found = {
@@ -82,7 +82,10 @@ def touched(query: str, texts: Iterable[str]) -> list[float]:
 
 
 def match_scores(wanted: Sequence[str], batches: Iterable[tuple[int, Sequence[str]]], count: int) -> dict[int, float]:
-    """The same for only the texts that match, by place. A batch is its first text's place, and lowered texts."""
+    """Scores as `touched` gives, by index, for the texts that match.
+
+    A batch is its first index and lower-case texts.
+    """
     holders = {needle: array("Q") for needle in wanted}
     for first, texts in batches:
         everything = "\n".join(texts)
@@ -95,13 +98,13 @@ def match_scores(wanted: Sequence[str], batches: Iterable[tuple[int, Sequence[st
         for place in found:
             scores[place] += rarities[needle]
     best = max(scores.values(), default=0.0)
-    # The best of poor matches is still poor.
+    # Scale all scores down if even the best text has only a small part of the query.
     quality = math.sqrt(best / max(sum(rarities.values()), rarity(1, count + 1))) if scores else 0.0
     return {place: (score / best) ** 2 * quality for place, score in scores.items()}
 
 
 def holding(needle: str, texts: Sequence[str]) -> list[int]:
-    """The lowered texts with a needle. A long one may be part of a name; a number or a short one must stand apart."""
+    """The indices of the lower-case texts that have a needle. A number or a short needle must start a word."""
     term = needle.lower()
     found = [n for n, text in enumerate(texts) if term in text]
     if term.isdigit() or (len(term) <= _SHORT and term.isascii()):

@@ -22,7 +22,10 @@ class JournalRow(NamedTuple):
 
 
 def add_plan(store: Store, row: JournalRow, *, refit: bool, force: bool = False) -> bool:
-    """Record a plan, and say whether it was taken. A refit replaces one of a larger budget, and `force` any."""
+    """Record a plan, and return whether it was written.
+
+    An existing plan is replaced only by a `refit`, and then only if its budget was larger or `force` is set.
+    """
     replacing = "UPDATE SET budget = excluded.budget, plan = excluded.plan, state = excluded.state, at = excluded.at"
     if not force:
         replacing += " WHERE excluded.budget < journal.budget"
@@ -76,7 +79,7 @@ def plan_of_receipt(store: Store, receipt: str) -> bytes | None:
 
 
 class ToolRoom(msgspec.Struct, frozen=True):
-    """What was learned of one tool: its factor, its results that were over the usual size, and the expanded ones."""
+    """One tool's record: the factor on its results' quota, how many were over the usual size, and how many expanded."""
 
     tool: str
     room: float = 1.0
@@ -105,7 +108,7 @@ def save_tool_room(store: Store, room: ToolRoom) -> None:
 
 
 def tool_rooms(store: Store) -> list[ToolRoom]:
-    """What a tenant has learned, most room first."""
+    """What a tenant has learned of each tool, the largest factor first."""
     # An older store that cannot be written has not been migrated.
     if "tool_rooms" not in store.database.tables():
         return []

@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol
 # How long a writer waits for its turn.
 BUSY_SECONDS = 60
 DEFAULT_CAP_BYTES = 2 << 30
-# For this long after its last use, a conversation counts as live, and any other handle as still in a model's context.
+# How long after its last use a conversation counts as live, and a handle as still being in a model's context.
 LIVE_SECONDS, RECENT_SECONDS = 30 * 24 * 3600, 24 * 3600
 # Keys in one statement, well within each engine's limit on parameters.
 _KEYS_A_STATEMENT = 500
@@ -48,7 +48,7 @@ class Database(Protocol):
         """
 
     def wait_at_most(self, seconds: float) -> None:
-        """From now on, give up this soon on a lock or a server."""
+        """From now on, wait at most this long for a lock or a server."""
 
     def prepare(self) -> None:
         """Set up what must be in place before the first table is made."""

@@ -33,7 +33,7 @@ class TierRows(Generic[Row]):
     def put(
         self, entry_id: str, body: bytes, *, depth: int, fingerprint: str, standing: int, conflict: str, terms: set[str]
     ) -> None:
-        """Add an entry, or replace the one with its id, and index it under `terms`. A live one stands above 0."""
+        """Add or replace an entry, and index it under `terms`. `standing` is above 0 for a live entry."""
         held = self._db.rows(f"SELECT number FROM memory_entries WHERE {_HERE} AND id = ?", *self._here, entry_id)
         number = held[0][0] if held else self.size() + 1
         self._db.run(_SAVE, *self._here, number, entry_id, depth, fingerprint, standing, conflict, body)
@@ -88,14 +88,20 @@ class TierRows(Generic[Row]):
         return self._entries("AND standing > 0 ORDER BY number DESC LIMIT ?", limit)
 
     def holders(self, terms: Sequence[str], commonest: int | None = None) -> dict[str, int]:
-        """How many entries hold each term, as far as a look-up would read. Terms commoner than a limit are left out."""
+        """How many entries have each term, counted up to a limit.
+
+        Terms in more than `commonest` entries are left out.
+        """
         sql = f"SELECT COUNT(*) FROM (SELECT 1 FROM memory_postings WHERE {_HERE} AND term = ? LIMIT ?) AS some_rows"
         limit = _MOST_POSTINGS if commonest is None else commonest + 1
         counts = {term: self._db.rows(sql, *self._here, term, limit)[0][0] for term in terms}
         return {term: count for term, count in counts.items() if 0 < count <= (commonest or limit)}
 
     def matching(self, weights: Mapping[str, float], holders: Mapping[str, int], limit: int) -> list[Row]:
-        """The entries whose terms weigh most, history included. Rare terms are read whole, common ones from the end."""
+        """The entries whose terms have the highest total weight, past ones included.
+
+        Of a common term only the newest postings are read.
+        """
         parts, parameters, unread = [], [], _MOST_POSTINGS
         for term in sorted(holders, key=lambda term: (holders[term], term)):
             read = min(holders[term], max(unread, limit))
@@ -140,7 +146,7 @@ class TierRows(Generic[Row]):
         return bool(self._column("1", "memory_seen", "AND id = ?", mark))
 
     def see(self, mark: str) -> bool:
-        """Note a hash for good. Returns whether it is new."""
+        """Record a hash permanently. Returns whether it is new."""
         return self._db.run("INSERT INTO memory_seen VALUES (?, ?, ?) ON CONFLICT DO NOTHING", *self._here, mark) > 0
 
     def marks_under(self, prefix: str) -> list[str]:

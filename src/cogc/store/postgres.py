@@ -21,7 +21,7 @@ from cogc.store.database import BUSY_SECONDS, Transaction
 _MOST_CONNECTIONS = 8
 _CONNECTION_DEFAULTS = {"application_name": "cogc", "client_encoding": "utf8"}
 _CONNECT_SECONDS = 10
-# A replica that hangs while it is the writer loses its turn after this long.
+# A replica that hangs in a transaction loses the write lock after this long.
 _LONGEST_PAUSE_SECONDS = 300
 _SCHEMA = re.compile(r"(?<=[?&])schema=([a-z_][a-z0-9_]{0,62})(?:&|$)")
 _SQL_TOKEN = re.compile(r"--.*|'[^']*'|\?|\bBLOB\b|\bTEXT\b")
@@ -31,7 +31,7 @@ _Connection = psycopg.Connection[tuple[Any, ...]]
 
 
 class PostgresDatabase:
-    """Its pool is a list, since psycopg's own hides why a server is down and backs off after it has come back."""
+    """Connections are pooled in a list, since psycopg's pool hides why a server is down and is slow to reconnect."""
 
     dialect: Literal["postgres"] = "postgres"
 
@@ -116,7 +116,7 @@ class PostgresDatabase:
         except IndexError:
             return None
         try:
-            # The opening may wait for a lock, but the server itself ends that wait in half this time.
+            # The statement may wait for a lock, but the server ends that wait in half of this time.
             with _cut_off(connection, after=2 * self._wait):
                 connection.execute(opening)
         except (psycopg.Error, OSError):
@@ -137,7 +137,7 @@ class PostgresDatabase:
         try:
             yield
         except (psycopg.Error, UnicodeEncodeError) as error:
-            # The cause is left off: it carries the connection's options, and a detail line may quote a row.
+            # The exception is not chained: it carries the connection's options, and its detail may quote a row.
             reason = str(error).partition("\n")[0]
             raise StoreError(f"the store at {self.location} cannot be used: {reason}") from None
 
@@ -173,7 +173,10 @@ def _translate(sql: str) -> str:
 
 @contextmanager
 def _cut_off(connection: _Connection, *, after: float) -> Iterator[None]:
-    """A frozen server keeps its connections open, and libpq has no time limit for an answer."""
+    """Shut the socket after some seconds.
+
+    A frozen server keeps it open, and libpq would wait for ever for an answer.
+    """
 
     def cut() -> None:
         with suppress(OSError):

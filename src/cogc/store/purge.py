@@ -18,10 +18,10 @@ from cogc.store.tables import (
 )
 from cogc.text.strings import dump_json, load_json
 
-# The purge of a handle leaves the figures alone, and picks its rows from the tables of conversations. Every other table
-# is a cache whose rows do not say which text they came from, and is cleared.
+# When a handle is purged, these tables keep their unrelated rows. Every other table is a cache whose rows do not say
+# which text they came from, so it is cleared.
 _NOT_CACHES = ("events", "tool_rooms", "holds", "journal", "threads", "worker_tasks")
-# A shorter text stands in many places by chance.
+# The fewest characters that count as a copy, and as a quotation. A shorter text often recurs by chance.
 _SHORTEST_COPY, _SHORTEST_QUOTE = 40, 8
 
 
@@ -36,7 +36,7 @@ def purge_one(database: Database, tenant: str, name: str) -> Counter[str]:
     def delete(table: str, where: str, *parameters: object) -> None:
         gone[table] += db.run(f"DELETE FROM {table} WHERE tenant = ? AND {where}", tenant, *parameters)
 
-    # This reads every original, so it keeps no writer waiting.
+    # This reads every original, so it is done outside the write transaction.
     with database.transaction() as db:
         texts = _texts_of(db, tenant, name)
         names = [name, *_copies(db, tenant, name, texts)]
@@ -75,7 +75,7 @@ def purge_unused(database: Database, tenant: str, since: float) -> Counter[str]:
 
 
 def purge_all(database: Database, tenant: str, *, memory: bool) -> Counter[str]:
-    """All but memory and the note of what each handle was. With `memory`, every row that the tenant has."""
+    """Erase everything except memory and the record of each handle's origin. With `memory`, erase those too."""
     with database.transaction(write=True) as db:
         gone = Counter(originals=empty_originals(db, "purged", "tenant = ?", tenant))
         for table in tenant_tables(database) if memory else _derived_tables(database):

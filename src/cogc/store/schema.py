@@ -72,7 +72,8 @@ def _is_older(database: Database) -> bool:
 def _sqlite(folder: Path) -> Database:
     if folder.is_file():
         raise StoreError(f"the store at {folder} cannot be used: that is a file; name the folder for {FILE_NAME}")
-    # A writer folds a leftover log into the file when it closes, so a store that may be refused is first only read.
+    # Closing a writable connection merges a leftover log into the file. So check the format read-only first, to leave a
+    # store that is refused unchanged.
     if (folder / f"{FILE_NAME}-wal").exists():
         with closing(SqliteDatabase(folder / FILE_NAME, read_only=True)) as reader:
             pending(reader)

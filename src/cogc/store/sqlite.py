@@ -26,11 +26,11 @@ _ROOM_TO_ERASE = 2
 
 
 class SqliteDatabase:
-    """Opening one writes nothing to a file that is already there."""
+    """A store in one SQLite file. Opening an existing file writes nothing to it."""
 
     dialect: Literal["sqlite"] = "sqlite"
     _wait: float = BUSY_SECONDS
-    # Whether the connection is open, and whether it locks every other one out, and so is closed after each use.
+    # An exclusive connection locks all others out, so it is closed after each use.
     _is_open = _is_exclusive = False
 
     def __init__(self, path: Path, *, read_only: bool = False) -> None:

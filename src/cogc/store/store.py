@@ -20,11 +20,11 @@ from cogc.text.secrets import redact
 from cogc.text.strings import dump_json, load_json
 
 DEFAULT_TENANT = "default"
-# Measuring a store reads all its rows, so it is done about this many times while a cap's worth is written.
+# Measuring a store reads all its rows, so it is done only about this many times for each `cap_bytes` written.
 _CHECKS_PER_CAP = 100
 _JOURNAL_ROW_BYTES = 500
 _LONGEST_ORIGIN = 300
-# The figures that a tenant keeps of each kind: about 25 MB. The older are dropped about once in the second number.
+# A tenant keeps this many events of each kind, about 25 MB. Older ones are trimmed about once in _EVENTS_PER_CHECK.
 KEPT_EVENTS, _EVENTS_PER_CHECK = 100_000, 1000
 
 
@@ -87,7 +87,7 @@ class Store:
         Args:
             original: The sources, exactly as they came in.
         """
-        # Compressing a repository takes longer than all the rest of a second compile.
+        # Compressing a large original is slow, so first check whether it is already stored.
         if sum(len(source.text) for source in original.sources) > SLICE:
             with self.transaction(write=True) as db:
                 if self._touch(name := self._name_for(original.digest, db), db):
@@ -102,7 +102,8 @@ class Store:
                 "DO UPDATE SET fate = '', used_at = excluded.used_at, content = excluded.content",
                 *(self.tenant, name, original.digest, _safe_to_keep(original.origin), time.time(), content),
             )
-            # The hash stands in for a dice roll, so that short-lived processes need share no counter.
+            # Check the cap at random, more often for larger content. The hash is the random number, so that short-lived
+            # processes need no shared counter.
             if int(original.digest[-8:], 16) / 16**8 < len(content) * _CHECKS_PER_CAP / self.cap_bytes:
                 upkeep.evict(self.database, self.cap_bytes, sparing=(self.tenant, name))
         return name
@@ -224,5 +225,5 @@ class Store:
 
 
 def _safe_to_keep(origin: str) -> str:
-    """An origin outlives a purge, so it holds no secret and little else. Text columns take no NUL or surrogate."""
+    """An origin is kept after a purge, so it is redacted and cut short. A text column takes no NUL or surrogate."""
     return redact(origin)[:_LONGEST_ORIGIN].replace("\0", " ").encode("utf-8", "replace").decode()

@@ -40,7 +40,7 @@ class StoreInfo(msgspec.Struct, frozen=True):
 
 
 class _Item(NamedTuple):
-    """What stays or goes as one. The least recently used sorts first."""
+    """Rows that are evicted together. The least recently used item sorts first."""
 
     used_at: float
     table: str

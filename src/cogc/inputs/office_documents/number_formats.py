@@ -82,7 +82,7 @@ def _written(number: Decimal, tokens: list[str]) -> str:
 
 
 def _digits(number: Decimal, tokens: list[str]) -> list[str]:
-    """A number poured into placeholders, between which there may be literals, as in `(###) ###-####`."""
+    """A number's digits written into placeholders, which may have literals between them, as in `(###) ###-####`."""
     point = tokens.index(".") if "." in tokens else len(tokens)
     whole = [at for at in range(point) if tokens[at] in _DIGITS]
     decimals = [at for at in range(point, len(tokens)) if tokens[at] in _DIGITS]

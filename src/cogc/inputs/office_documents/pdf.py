@@ -17,7 +17,7 @@ from cogc.inputs.office_documents.pdf_tables import Cell, Line, Tables
 # PDFium's character for a hyphen at which a line broke.
 _BREAK = "\x02"
 _WORD = re.compile(rf"\w+(?:[-{_BREAK}]\w+)*")
-# As shares of a character's height: the space that parts two cells, and how far an exponent or a strike is raised.
+# As shares of a character's height: the gap between two cells, and how far an exponent or a strike-out is raised.
 _CELL_GAP, _RAISED = 0.6, 0.3
 # A picture smaller than this share of the page is a logo or an ornament.
 _SMALLEST_PICTURE = 0.03
@@ -48,7 +48,10 @@ def read(data: bytes) -> Iterator[DocumentPart]:
 
 
 def _mended(word: str, words: set[str]) -> str:
-    """A word that a line's end broke. Its hyphen stays in a code, and in a compound of the document's own words."""
+    """Rejoin a word that was broken at a line's end.
+
+    The hyphen stays in an identifier, and in a compound whose parts the document also uses.
+    """
     if _BREAK not in word:
         return word
     joined, hyphenated, halves = word.replace(_BREAK, ""), word.replace(_BREAK, "-"), word.lower().split(_BREAK)
@@ -112,7 +115,7 @@ class _Page:
         )
 
     def _lines(self, struck: set[int]) -> list[Line]:
-        """The page's lines, each parted into cells at its wide spaces."""
+        """The page's lines, each split into cells at its wide spaces."""
         lines: list[Line] = []
         runs: defaultdict[Cell, list[tuple[str, Look]]] = defaultdict(list)
         box, cell, previous, after_break = self.raw.FS_RECTF(), None, "", False
@@ -141,7 +144,7 @@ class _Page:
             if cell:
                 runs[cell].append((letter, look))
         for cell, own in runs.items():
-            # A character beyond the basic plane comes as two halves.
+            # PDFium gives a character above U+FFFF as two surrogates, which this joins.
             cell.text = " ".join(marked(own).split()).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return lines
 

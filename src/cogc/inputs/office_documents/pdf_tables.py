@@ -1,4 +1,4 @@
-"""Tables in a PDF, which has only text at places. A value's column is where it stands, whatever cells are empty."""
+"""Tables in a PDF, which stores only positioned text. A value's column is found from its horizontal position."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from cogc.inputs.office_documents.parts import table
 _FEWEST_COLUMNS = 3
 # A cell with this many words may be a line of prose.
 _PROSE_WORDS = 6
-# A table ends at a space of this many lines, or after as many lines of one cell.
+# A table ends at a blank space this many lines high, or after this many lines that have only one cell.
 _WIDEST_BREAK = 3
 # The lines of one cell are closer than this share of their height, and rows with padding are further apart.
 _PADDING = 0.2
@@ -105,7 +105,11 @@ def _unwrapped(rows: list[Line]) -> list[Line]:
 
 
 def _is_one_row(stacks: list[list[Cell]]) -> bool:
-    """Whether the cells of one line are all level, and the others are phrases that go on, not values or new labels."""
+    """Whether columns of cells are one wrapped row.
+
+    The cells of a single line must be level with each other, and the others must read as continued phrases, not as
+    values or new labels.
+    """
     single = [stack[0] for stack in stacks if len(stack) == 1]
     if not single or not all(cell.is_level_with(single[0]) for cell in single):
         return False
@@ -173,7 +177,7 @@ def _fits(row: Line, columns: list[Cell]) -> bool:
 
 
 def _columns(rows: list[Line]) -> list[Cell]:
-    """The extent of each column, from left to right. The fullest rows go first, so a cell that spans joins none."""
+    """The extent of each column, left to right. The fullest rows are read first, so a spanning cell merges none."""
     columns: list[Cell] = []
     for row in sorted(rows, key=len, reverse=True):
         taken: list[Cell] = []
@@ -195,7 +199,7 @@ def _by_column(rows: list[Line]) -> list[dict[int, str]]:
             at = max(range(len(columns)), key=lambda at: columns[at].overlap(cell))
             cells[at] = f"{cells.get(at, '')} {cell.text}"
         placed.append(cells)
-    # A label that is set to the left may not reach over numbers that are set to the right.
+    # A left-aligned label may not overlap its right-aligned numbers, so move it to their column.
     header, used = placed[0], {at for cells in placed[1:] for at in cells}
     for at in sorted(header.keys() - used):
         if at + 1 in used and at + 1 not in header:

@@ -59,7 +59,10 @@ def _part(sheet: Any) -> DocumentPart:
 
 
 def _titled(rows: list[dict[int, str]]) -> str:
-    """A table under its title, which is the lone cells above it. An empty column parts tables side by side."""
+    """A table, under the single-cell rows that are its title.
+
+    An empty column separates tables that are side by side.
+    """
     start = next((at for at, row in enumerate(rows) if len(row) > 1), len(rows))
     used = {at for row in rows[start:] for at in row}
     pairs = sorted(at for at in used if at + 1 in used)
@@ -153,7 +156,7 @@ def _tables(cells: _Cells, numeric: dict[int, set[int]]) -> Iterator[list[int]]:
 
 
 def _label_hidden(cells: _Cells, tables: list[list[int]], parser: Any) -> None:
-    """Say so in a hidden row's first cell, and in the first cell that a hidden column has in each table."""
+    """Label a hidden row in its first cell, and a hidden column in its first cell in each table."""
     ranges = [each for each in parser.column_dimensions.values() if each.get("hidden") in ("1", "true")]
     hidden = {column for each in ranges for column in range(int(each["min"]), int(each.get("max", each["min"])) + 1)}
     for rows in tables:

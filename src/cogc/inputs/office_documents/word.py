@@ -92,7 +92,7 @@ class _Document:
         return chain
 
     def _runs(self, paragraph: Any, styles: list[Any]) -> Iterator[tuple[str, Look]]:
-        # For each open field, whether its instruction is still going on. The result of a field in there is unseen.
+        # For each open field, whether its instruction is still being read. Word shows nothing that is inside one.
         fields: list[bool] = []
         for run in _find(paragraph, "r", "oMath", "oMathPara"):
             if mark := attribute(run, "{*}fldChar", "fldCharType"):

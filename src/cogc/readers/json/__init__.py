@@ -13,7 +13,7 @@ _AT_START = re.compile(r"\ufeff?\s*+" + _OPENING)
 # Tools put a few lines of their own first: a status, HTTP headers, or the end of a record that was cut.
 _AFTER_PREAMBLE = re.compile(r"\n" + _OPENING)
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".geojson", ".ipynb", ".har")
-# A record stays whole up to about half the budget. Past the upper bound, in bytes, its parts serve better anyway.
+# A record is kept whole up to about half the budget, within these bounds in bytes. A larger one is split by field.
 _BYTES_A_TOKEN, _RECORD_BOUNDS = 2, (80, 6000)
 
 
@@ -21,7 +21,7 @@ class JsonReader:
     name = "json"
 
     def __init__(self, read: Read) -> None:
-        # It reads a string that holds a command's output.
+        # `read` is for a string that holds a command's output. It is passed in, since importing it would be circular.
         self._read = read
 
     def detect(self, sample: str, path: str) -> float:

@@ -26,9 +26,9 @@ class InnerOutput(Reading):
 
     def __init__(self, inner: Reading, raw: str, start: int) -> None:
         super().__init__(inner.text, inner.units)
-        # The index of its first unit among the JSON reading's, and the handle of the rendering in hand.
+        # The index of this string's first unit in the JSON reading, and the handle for the current rendering.
         self.first, self._handle = 0, ""
-        # The decoded offset after each escape, and how far the JSON text is ahead from there on.
+        # For each escape: the decoded offset after it, and what to add to later offsets to get those in the JSON text.
         self._places, self._shifts = [0], [start]
         for escape in _ESCAPE.finditer(raw):
             self._shifts.append(self._shifts[-1] + len(escape[0]) - 1)
@@ -48,7 +48,7 @@ class InnerOutput(Reading):
         self._handle = handle
         indices = [index - self.first for index in kept]
         end = max((self.units[n].end for n in indices if not isinstance(self.units[n], Remark)), default=0)
-        # The walk drops a last line feed, which here is part of the value.
+        # `render` drops a final line feed, but here that is part of the string's value.
         ending = "\n" if self.text.endswith("\n") and not self.text[end:].strip() else ""
         return escaped(self.render(indices, handle) + ending) + '"'
 

@@ -16,11 +16,12 @@ from cogc.text.json_spans import Branch, minify
 from cogc.text.markers import QUOTE, quote
 from cogc.text.strings import counted
 
-# An object with few keys is a form, whose every field counts, though less as they grow; one with more is a map.
+# An object with up to _MOST_FIELDS keys is a record, and every field is offered. A larger one is a map, whose entries
+# are compared like an array's. Past _FEW_FIELDS keys, each field weighs less.
 _FEW_FIELDS, _MOST_FIELDS = 15, 100
 # A gap of up to this many characters takes fewer tokens than its marker would.
 _SHORTEST_GAP = 36
-# A form's fields, such as a total or a cursor, are cheap and frame everything else. Links to an API seldom do.
+# The weights of a record's fields: an ordinary one such as a total, a URL, an error, and a match for the query.
 _FIELD, _LINK_FIELD, _ERROR_FIELD, _MATCHING_FIELD = 0.4, 0.05, 1.0, 2.0
 # How far a key's match with the query lowers the map's other entries.
 _MENTIONED = 10
@@ -44,7 +45,10 @@ def _readable(text: str) -> str:
 
 
 def drain(branch: Branch) -> None:
-    """Compare a long sequence's earliest values and free them. One batch waits, so the last is never too small."""
+    """Score a long array's earliest values and free their memory.
+
+    One batch is held back, so the last is never small.
+    """
     if len(branch.values) == 2 * BATCH and branch.kind != "{":
         _compare(branch, BATCH)
         del branch.values[:BATCH]
@@ -88,10 +92,10 @@ class JsonReading(Reading):
         for place in places:
             inner = branch.branches.get(place)
             end = inner.inside if inner else branch.ends[place]
-            # With its comma a unit touches the next, which tells the selector that no marker comes between.
+            # Include the comma, so that the unit touches the next and the selector charges no gap between them.
             if branch.kind != '"' and not inner and self.text.startswith(",", end):
                 end += 1
-            # Opening an element shows nothing by itself, whereas a key says what there is.
+            # An array element's opening bracket says nothing by itself, whereas a key does.
             weight = 0.0 if inner and branch.kind != "{" else weights[place] * share
             shown = self._member(branch, place)
             self.units.append(Unit(branch.starts[place], end, weight, needs if place == naming else named, shown=shown))
@@ -144,7 +148,7 @@ class JsonReading(Reading):
         return self.render(range(len(self.units)), "")
 
     def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
-        """None: what was too large is already open, and a cut anywhere else would not parse."""
+        """There are no pieces: large members were already split by field, and any other cut would not parse."""
         return ()
 
     def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:

@@ -1,4 +1,8 @@
-"""The weights of a failure's lines: the alarm, what led to it, and what explains it."""
+"""The weights of a failure's lines.
+
+An alarm is a line that reports trouble. A walk up and a walk down from each alarm give the lines around it a falling
+share of its weight. A verdict is an alarm that only says that a command failed.
+"""
 
 import heapq
 import re
@@ -12,17 +16,17 @@ from cogc.readers.logs.scan import LogScan
 
 
 class Share:
-    """What a line keeps of its weight, or of its neighbour's on a walk away from an alarm."""
+    """The factors that lower an alarm's weight, and those that apply at each step of a walk away from it."""
 
-    # An alarm whose template came before, one that says only that a command failed, and one after the last of those.
+    # For an alarm that repeats an earlier template, for a verdict, and for an alarm after the last verdict.
     repeat, verdict, clean_up = 0.75, 0.8, 0.4
-    # An alarm at the very start. The cause of a failure more often stands near the end.
+    # For an alarm on the first line. The factor rises to 1 at the last, since causes tend to be near the end.
     early = 0.7
-    # A line that is indented under the alarm or is a stack frame, and any other line below the alarm.
+    # Walking down: for a stack frame or a line indented under the alarm, and for any other line.
     deeper, below = 0.95, 0.8
-    # The line above an alarm, and each further one. The cause of a verdict, or of the log's end, may stand further up.
+    # Walking up: for the first line, for each further one, and for each line above a verdict or the log's end.
     first_above, above, towards_cause = 0.45, 0.6, 0.89
-    # A frame in code that the user did not write, or a line of routine work.
+    # For a library's stack frame, and for a line of a very common template.
     filler = 0.35
 
 
@@ -45,7 +49,7 @@ LIBRARY = re.compile(
 
 
 class FailureLine(NamedTuple):
-    """A line's weight, and the line that it needs: the next towards its alarm, or itself if it stands alone."""
+    """A line's weight, and the line that it needs: its neighbour towards the alarm, or itself if it needs none."""
 
     weight: float
     needs: int
@@ -79,7 +83,7 @@ def _weigh_alarms(log: LogScan) -> dict[int, float]:
     alarms = log.alarms()
     strict = any(STRICT.search(log.message(line), 0, HEAD) for line, _ in alarms)
     levels = {line: level for line, cue in alarms if (level := severity(log.message(line), cue, strict=strict))}
-    # Only the first line of pytest's explanation is news. The rest follow it as a block.
+    # Of pytest's "E" lines only the first is an alarm. The walk down from it reaches the rest.
     levels = {n: level for n, level in levels.items() if not (n and log.message(n - 1)[:2] in ("E ", "E"))}
     verdicts = [line for line, level in levels.items() if level == FAILURE and is_verdict(log.message(line))]
     # A CI service repeats the verdict at the very end, after its clean-up.

@@ -10,9 +10,9 @@ from cogc.readers.notable import FEW, SAMPLED, Weight, are_quantities, standing_
 from cogc.readers.units import CHARACTERS_A_TOKEN, Reading
 from cogc.text.terminal import displayed
 
-# The weight of a kind of event in a service's log, which is half a failure's.
+# The weight of each template in a service's log. It is half that of a failure.
 _EVENT = 0.5
-# Beside a failure, an overview that weighs less than this is a random sample of noise.
+# If the run failed and the overview weighs less than this, it is left out as noise.
 _LEAST = 0.01
 # The share of its weight that a template keeps however common it is.
 _COMMON = 0.75
@@ -28,7 +28,7 @@ def overview_lines(log: LogScan, budget: int, *, failed: bool) -> dict[int, floa
         return {}
     weight = weight if failed else max(weight, ORDINARY)
     sizes, most = log.templates.sizes, budget // 4 + 1
-    # Where not all can be offered: the few that make up most of the log, and then the rarest.
+    # If not all templates can be offered, take those with over a twentieth of the lines, and then the rarest.
     offered = heapq.nsmallest(most, templates, key=lambda each: (20 * sizes[each] < len(log.lines), sizes[each]))
     weights = {each: weight * (_COMMON + (1 - _COMMON) / max(1, sizes[each])) for each in offered}
     # A template of only a few wordings also offers the first line of each other one.
@@ -48,7 +48,10 @@ def is_service(log: LogScan) -> bool:
 
 
 def _overview_weight(log: LogScan, firsts: list[int], budget: int) -> float:
-    """Of other output an overview is useful if it folds many lines, and if nearly all of it would fit."""
+    """The weight of a template in a build's or a test run's output.
+
+    It is high only if the templates stand for many lines each, and nearly all of them would fit.
+    """
     tokens = sum(Reading.gap_cost + (end - start) / CHARACTERS_A_TOKEN for start, end in map(log.lines.span, firsts))
     repetition = 1 - len(firsts) / len(log.lines)
     return _EVENT * min(1, budget / tokens) ** 2 * repetition**4

@@ -20,7 +20,7 @@ from cogc.text.strings import to_bytes
 from cogc.text.terminal import displayed, redraws, without_codes
 from cogc.text.words import terms
 
-# Beside the other readers: above Markdown, above prose, and above plain lines.
+# Confidences for `detect`. They beat the Markdown reader's, the prose reader's and the plain one's, in that order.
 _SURE, _REPETITIVE, _POSSIBLE = 0.65, 0.55, 0.2
 _FILE_NAME = re.compile(r"\.log(?:\.\d+)?$", re.IGNORECASE)
 # Lines that only a test run or a crash prints.
@@ -28,7 +28,7 @@ _BANNER = re.compile(
     r"^(?:=++ (?:test session starts|FAILURES|ERRORS) =|Traceback \(most recent|TAP version \d|running \d++ tests?$)",
     re.MULTILINE,
 )
-# How the tools that test, build and install open a line. It takes FEWEST of these, or of colour codes.
+# How test runners, build tools and installers start a line. FEWEST such lines, or colour codes, mark a log.
 _TOOL_LINE = re.compile(
     r"""\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)[\]:\ ]
     | ===\ RUN | ---\ (?:FAIL|PASS) | (?:not\ )?ok\ ++\S | \ ?(?:PASS|FAIL)\  | \s*+[✓✔✗✕]\  | [.sxFE]{40}
@@ -55,11 +55,11 @@ _WORDS_OF_ASKING = frozenset(
 )
 # The best match for a query counts for more than a failure, since the caller asked for it.
 _QUERY_WEIGHT = 2.0
-# A budget can show one alarm for this many tokens at most.
+# The fewest tokens that an alarm takes to show. It bounds how many alarms are considered.
 _TOKENS_A_LINE = 12
 # An alarm as strong as this means that the run failed.
 _FAILED = 0.4
-# The selector divides by cost. A failure's line gains for its length, up to a point, so its block stays in one piece.
+# The selector ranks by weight per token, so a failure's long lines get more weight, or its block would have holes.
 _USUAL_LENGTH = 60
 # Shorter lines, such as a lone brace, are never repeats of each other.
 _SHORTEST_REPEAT = 10
@@ -70,7 +70,7 @@ class LogReading(LineReading):
         super().__init__(log.lines.text, units, focus)
         # The lines that stand for their template.
         self._log, self._counted = log, counted
-        # For the rendering in hand: the offsets at which a count goes, each with that count.
+        # For the current rendering: the count of similar lines to write after each offset.
         self._counts: dict[int, int] = {}
 
     def render(self, kept: Iterable[int], handle: str, *, terse: bool = False) -> str:
@@ -87,13 +87,13 @@ class LogReading(LineReading):
         return super().render(kept, handle, terse=terse)
 
     def whole(self) -> str | None:
-        # An earlier drawing of a line is content, so leaving one out takes a marker and a handle.
+        # Dropping an overwritten progress line loses content, so a text with any is never returned as complete.
         if len(self.text) > _CODES * REACH * self.focus.budget or "\x1b" not in self.text or redraws(self.text):
             return None
         return quote(without_codes(self.text))
 
     def between(self, start: int, end: int, terse: bool) -> str:
-        """Lines that display nothing are blank. After a line that stands for others comes their count."""
+        """A gap, with the count of similar lines if one is due. Lines of only terminal codes count as blank."""
         raw = self.text[start:end] if end - start <= PIECE else ""
         is_blank = "\x1b" in raw and raw.startswith(("\n", "\r\n")) and not displayed(raw).strip()
         between = displayed(raw) if is_blank else super().between(start, end, terse)
@@ -135,7 +135,7 @@ def read_log(text: str, focus: Focus) -> Reading:
     """The lines that are in a failure, match the query, stand for a template or have an outlying number."""
     log = LogScan(text)
     matches = _matches(log, focus)
-    # A few matches each bring the lines around them. Of more, only the best does.
+    # If there are few matches, each is shown with the lines around it. Otherwise only the best one is.
     best = list(matches)[: FEW if len(matches) <= FEW else 1]
     parts = failure_lines(log, best, 1 + focus.budget // _TOKENS_A_LINE)
     failed = any(part.weight >= _FAILED and line != log.last for line, part in parts.items())
@@ -170,7 +170,7 @@ def _matches(log: LogScan, focus: Focus) -> dict[int, frozenset[str]]:
 
 
 def _keys_of_matches(log: LogScan, matches: Mapping[int, frozenset[str]]) -> dict[int, Hashable]:
-    """Many lines of one template that match alike are repeats. A few are each what was asked for."""
+    """Keys that mark matches as repeats, where many have the same template and the same words of the query."""
     keys = {line: (log.templates.of(line), words) for line, words in matches.items()}
     alike = Counter(keys.values())
     return {line: key if alike[key] > FEW else None for line, key in keys.items()}
@@ -198,11 +198,11 @@ def _units(
 
 def _key(log: LogScan, line: int, in_failure: bool) -> Hashable:
     if not in_failure:
-        # Any other line of an overview is there to fill the budget.
+        # Only a wording's first line stands for its template. Later ones just fill spare budget, and have no key.
         return log.templates.of(line) if log.templates.first[log.templates.wordings[line]] == line else None
     if log.is_record(line):
         return log.templates.of(line)
-    # In a failure the names and numbers are the point, so only the very same line is a repeat.
+    # In a failure the names and numbers matter, so only an identical line is a repeat.
     return message if len(message := log.message(line).strip()) > _SHORTEST_REPEAT else None
 
 

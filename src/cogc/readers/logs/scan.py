@@ -1,6 +1,6 @@
 """One pass over a log. It groups lines into templates, and keeps a few bytes a line and a bounded list of alarms.
 
-Lines have one template when they are the same but for their numbers, times, paths and names.
+A line's wording is its words without numbers, times and paths. Wordings that differ only in names have one template.
 """
 
 import re
@@ -16,17 +16,18 @@ from cogc.readers.lines import Lines, visible_end
 from cogc.text.strings import to_bytes
 from cogc.text.terminal import RED, displayed
 
-# Punctuation parts words, and a digit or a slash makes a word a value. Dots, and other scripts, count as letters.
+# A byte table that turns punctuation into spaces, and dots, dashes and other scripts into letters. A word that still
+# has a digit or a slash is a value, and is no part of the wording.
 _PARTING = b",:;=()[]{}<>\"'`|*#!?+~^&%$"
 _JOINING = dict(zip(b"._-123456789", b"xyz000000000", strict=True))
 _PLAIN = bytes(32 if b in _PARTING else 97 + b % 26 if b > 127 else _JOINING.get(b, b) for b in range(256))
-# In Chinese and Japanese no space parts a number from the words around it.
+# In Chinese and Japanese no space separates a number from the words around it.
 _OTHER_SCRIPTS = range(0xE3, 0xEE)
 _BY_OTHER_SCRIPT = re.compile(rb"[0-9](?:(?<=[\xe3-\xed]...)[0-9]*+|(?=[\xe3-\xed]))")
 _DATES = frozenset(b"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun AM PM".split())
-# A word in so few wordings may be a name. It is one if _VARIANTS wordings differ in nothing else.
+# A word used at most _RARE_WORD times may be a name. It is one if _VARIANTS wordings differ only in such words.
 _RARE_WORD, _VARIANTS = 3, 3
-# A wording may have one name, and one more for each time that it has this many words.
+# A wording may have one name, and one more for every this many words.
 _WORDS_A_NAME = 8
 # Past this many wordings the text is not made from templates, and new lines share one, so that memory stays bounded.
 _MOST = 200_000
@@ -47,7 +48,7 @@ _PREFIX = re.compile(
 TIME = re.compile(r"\d\d:\d\d:\d\d|\b1\d{9}\b|^\d{6} \d{6} ")
 _LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL|Info|Warning|Error)\b(?!:)|level=")
 HEADER = 100
-# Of the alarms with one wording, the first few say what happened and the last says how it ended.
+# At most this many alarms of one wording are kept: the earliest, and the last.
 _ALARMS_ALIKE = 12
 _MOST_WORDINGS = 5000
 # A log may end in this many lines that hold only codes or a time.
@@ -55,7 +56,7 @@ _MOST_EMPTY = 50
 
 
 def wordings(block: bytes) -> Iterator[bytes]:
-    """For each line, its plain words. Every step runs inside the interpreter's own loops, for speed."""
+    """Each line's wording. It is written with `map` and no Python loop, for speed."""
     if not block.isascii():
         block = block.replace("\xa0".encode(), b" ")
         block = _BY_OTHER_SCRIPT.sub(b" 0 ", block) if any(lead in block for lead in _OTHER_SCRIPTS) else block
@@ -75,7 +76,7 @@ def _without_names(wording: bytes, common: set[bytes]) -> bytes:
 
 
 class Templates:
-    """Fed each line's wording in order, and then merged. A template is known by the line where it first stands."""
+    """Call `add` with the lines' wordings in order, then `merge`. A template's id is the number of its first line."""
 
     def __init__(self) -> None:
         self._numbers: defaultdict[bytes, int] = defaultdict(count().__next__)

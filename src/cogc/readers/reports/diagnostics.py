@@ -19,10 +19,9 @@ from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import TOTALS, decayed
 from cogc.text.strings import counted
 
-# The priorities. A rule's example gains up to as much again for being rare, and an error goes before any warning.
+# The priorities of an error and of a warning. That of a rare rule is up to twice as high.
 _ERROR, _WARNING = 1.3, 0.6
-# The shares of that for the code and notes under an example, for a rule's other findings, and for one that also has
-# the same message as an earlier one.
+# The factors for the code and notes under a finding, for a rule's later findings, and for a repeated message.
 _DETAILS, _ANOTHER, _SAME_MESSAGE = 0.4, 0.2, 0.4
 # A labelled location stands at most this many lines under its message, and a message is wrapped over at most as many.
 _REACH = 6
@@ -39,7 +38,7 @@ _CODE_HEADER = re.compile(r"In (?P<path>.{1,300}) line \d++:")
 _UNDER_CODE = re.compile(r"\s*+\^[-^]*+ (?P<message>\S.*)")
 # A line that opens the findings of one function, module or package. Each has its own location, so this is left out.
 _SECTION = re.compile(r"[^\s:]++: (?:In (?!inst|subs)|At )|\*{5,} Module |# \S++$")
-# What leads up to the next finding, and what goes on under one.
+# The lines that introduce a finding, and those that continue one.
 _LEAD_IN = re.compile(r"In file included from | ++from \S++$|[^\s:]++(?::\d++){1,2}:   \S|[^\s:]++: In (?:inst|subs)")
 _QUOTED_CODE = re.compile(r" *+\d*+ ++[|│+-](?: |$)|\d++\t|-{20,}$|[ >\d]++│|  [iℹ] |\.\.\.|Did you mean:")
 _GOES_ON = re.compile(r"(?:\[[A-Z]{4,7}\] )?\s|(?:help|note|hint)\b")
@@ -68,7 +67,7 @@ class _Finding(msgspec.Struct):
     is_error: bool
     header: tuple[int, ...] = ()
     details: list[int] = []
-    # A message with a position alone might be a search hit.
+    # False if the line has only a path and a line number, as a search hit does too.
     is_sure: bool = True
 
 
@@ -208,7 +207,7 @@ def _add_findings(report: Report, findings: Sequence[_Finding]) -> None:
         first = (_ERROR if is_error else _WARNING) * (1 + 1 / len(alike) ** 0.5)
         said: set[str] = set()
         for place, each in enumerate(alike):
-            # A new message is ranked among the different ones, so that many repeats before it do not bury it.
+            # Distinct messages are counted apart from repeats, so that many repeats do not lower a new one's priority.
             rank = place if each.message in said else len(said)
             if each.header not in headers:
                 headers[each.header] = (report.add_rows(each.header, 0.0),)

@@ -9,10 +9,10 @@ from cogc.readers.units import Focus, Reading
 from cogc.readers.weights import TOTALS, decayed
 from cogc.text.strings import counted
 
-# The priorities of a change by its sign. Each further one of a kind weighs a little less, but for destructive ones.
+# The priorities of a destructive change and of any other. Only the others decay with their place in the list.
 _DESTRUCTIVE, _OTHER = 5.0, 0.6
-# The shares of that for a line that says what changes, for the same in a destructive change or the first of
-# its kind, and for any other line.
+# The factors for a changed attribute, for one in a destructive change or in the first change with its sign, and for an
+# unchanged attribute.
 _CHANGED, _DETAILED, _UNCHANGED = 0.12, 1.2, 0.02
 
 _SIGN = r"(?P<sign>-/\+|\+/-|\+-|<=|\+\+|--|[-+~])"

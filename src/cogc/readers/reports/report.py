@@ -22,8 +22,9 @@ _TOTAL_LINE = re.compile(
     r"(?<![\w.])\d++ (?:errors?|warnings?|problems?|issues?|offenses?|to (?:add|create|delete))\b"
     r"|^Ran \d|^Files=\d++, Tests=|^1\.\.\d++$"
 )
-# The priority of another line is this share of its weight in a log, up to 1. A line that the log reader values at no
-# more than _OVERVIEW is shown only after the last record: an earlier one may head records that are not its own.
+# A line outside the records gets _BESIDE times the weight that the log reader gives it. It gets none if that weight is
+# at most _OVERVIEW, since it could be mistaken for a header of the records below. After the last record there is no
+# such risk, and the threshold is _NOISE.
 _BESIDE, _OVERVIEW, _NOISE = 0.7, 0.5, 0.15
 # What explains a record is offered in parts of up to this many lines. Each weighs this share of the one before.
 _PART, _NEXT_PART, _MOST_PARTS = 8, 0.6, 12
@@ -42,7 +43,11 @@ def sampled(window: str) -> list[str]:
 
 
 def may_hold(text: str, signs: Callable[[list[str]], int], *, confirms: Callable[[list[str]], bool] = bool) -> bool:
-    """Whether to parse a text. Records that fill half of it leave signs at its start or in its middle."""
+    """Whether a text is likely enough to be a report to parse all of it.
+
+    `signs` counts the lines that suggest one. A long text is only sampled, since records that fill half of it must show
+    at its start or in its middle.
+    """
     if len(text) <= 3 * SAMPLE:
         return signs(messages(text)) >= FEWEST
     early = [sampled(text[at : at + SAMPLE]) for at in (0, len(text) // 2)]

@@ -17,8 +17,8 @@ from cogc.readers.units import CHARACTERS_A_TOKEN, Focus, Reading
 from cogc.readers.weights import decayed
 from cogc.text.strings import counted, to_bytes
 
-# The priorities of a distinct failure, of the names of tests that fail alike, of the rest of a failure's output, and
-# of another test's like failure. When not every failure fits, the names of those left out still should.
+# The priorities of a distinct failure, of a list of failed tests' names, of the rest of a failure's output, and of a
+# failure that resembles one already shown.
 _FAILURE, _NAMES, _DETAILS, _ALIKE = 1.5, 1.4, 0.3, 0.12
 _MESSAGE_LINES = 5
 
@@ -28,7 +28,7 @@ class _Style(msgspec.Struct):
 
     title: str
     ends: str = ""
-    # Linters and documents have such lines too, so it takes another sign of a test run.
+    # Whether linters and documents have such titles too. If so, the text needs another sign of a test run.
     is_common: bool = False
 
 
@@ -88,7 +88,7 @@ _VARYING = re.compile(r"0x[0-9a-f]++|\d++|\s++")
 
 
 class Failure(msgspec.Struct):
-    """One failed test. Its spans are shown together, and its details if there is room."""
+    """One failed test. Its `spans` are shown together, and its `details` only if the budget allows."""
 
     name: str
     message: str
@@ -243,7 +243,7 @@ def _end_of_indented(lines: Sequence[str], top: int) -> int:
 
 
 def _without_echoes(blocks: Sequence[_Block], lines: Sequence[str]) -> list[_Block]:
-    """Each failure once. A runner names a test as it runs, with its output, and in a summary, each time differently."""
+    """Each failure once. A runner may name a test while it runs, above its output and in a summary, in three forms."""
     kept: dict[tuple[str, ...], _Block] = {}
     names: set[tuple[str, ...]] = set()
     endings: set[tuple[str, ...]] = set()
@@ -297,7 +297,7 @@ def telling_lines(lines: Sequence[str]) -> tuple[list[int], list[int], list[int]
 
 
 def _from_first_alarm(lines: Sequence[str], rows: list[int]) -> list[int]:
-    """A test may log much before it fails."""
+    """The rows from the first that reports trouble, since a test may log many lines before it fails."""
     if len(rows) <= _MESSAGE_LINES:
         return rows
     alarms = cues(to_bytes("\n".join(lines[row] for row in rows)))
