@@ -167,14 +167,14 @@ def _assigned(path: str, role: str, text: str, names: Iterable[int]) -> Iterator
         if found["call"]:
             continue
         before = text[max(0, at - _REACH) : at].rpartition("\n")[2]
-        lead = before.rstrip(_NAME_LETTERS)
-        is_setting = role == "config" and not lead.strip(" \t-") and not found["weak"]
-        if found["bare"] and needs_quotes and not (_is_in_string_or_comment(lead) and _has_digit(found["bare"])):
+        prefix = before.rstrip(_NAME_LETTERS)
+        is_setting = role == "config" and not prefix.strip(" \t-") and not found["weak"]
+        if found["bare"] and needs_quotes and not (_is_in_string_or_comment(prefix) and _has_digit(found["bare"])):
             continue
         if found["bare"] and is_setting and (rest := _UNSPACED.match(text, end)):
             # A line of settings is all one value, whatever its punctuation.
             end += len(rest[0].rstrip(",;"))
-        name = before[len(lead) :] + found["name"]
+        name = before[len(prefix) :] + found["name"]
         if _is_credential(_Assignment(name, text[start:end], bool(found["quoted"]), bool(found["weak"]), is_setting)):
             yield start, end
 

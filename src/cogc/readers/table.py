@@ -172,9 +172,7 @@ def _find_header(lines: list[str], *, sure: bool) -> tuple[str, int] | None:
             if not sure and any(a == b != "" for cells in below[:FEWEST] for a, b in zip(labels, cells, strict=False)):
                 continue
             widths = Counter(map(len, below))
-            # A cell that is empty leaves no trace between aligned columns.
-            agree = widths[len(labels)] + (widths[len(labels) - 1] if separator == "  " and len(labels) > 3 else 0)
-            if agree >= (max(1, widths.total() / 2) if sure else max(FEWEST, USUAL * widths.total())):
+            if widths[len(labels)] >= (max(1, widths.total() / 2) if sure else max(FEWEST, USUAL * widths.total())):
                 return separator, top
     return None
 

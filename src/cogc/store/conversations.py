@@ -5,10 +5,11 @@ import zlib
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from cogc.store.database import rows_among
-from cogc.store.store import Store
+from cogc.store.store import Store, select, select_value
 
 
 class JournalRow(NamedTuple):
@@ -42,9 +43,7 @@ def plans_of(store: Store, prefixes: Sequence[str]) -> dict[int, bytes]:
 
 
 def state_of(store: Store, prefix: str) -> bytes | None:
-    with store.transaction() as db:
-        rows = db.rows("SELECT state FROM journal WHERE tenant = ? AND prefix = ?", store.tenant, prefix)
-    return rows[0][0] if rows else None
+    return select_value(store, "SELECT state FROM journal WHERE tenant = ? AND prefix = ?", prefix)
 
 
 def drop_journals_showing(store: Store, entry_ids: Collection[str]) -> None:
@@ -73,12 +72,10 @@ def _may_hold(plan: bytes, strings: Sequence[bytes]) -> bool:
 def plan_of_receipt(store: Store, receipt: str) -> bytes | None:
     """The plan of a request, by its receipt's id, which is the start of its history's hash."""
     sql = "SELECT plan FROM journal WHERE tenant = ? AND prefix BETWEEN ? AND ?"
-    with store.transaction() as db:
-        rows = db.rows(sql, store.tenant, receipt, receipt.ljust(64, "f"))
-    return rows[0][0] if receipt and rows else None
+    return select_value(store, sql, receipt, receipt.ljust(64, "f")) if receipt else None
 
 
-class ToolRoom(msgspec.Struct, frozen=True):
+class ToolRoom(Struct, frozen=True):
     """One tool's record: the factor on its results' quota, how many were over the usual size, and how many expanded."""
 
     tool: str
@@ -91,20 +88,14 @@ _ROOMS = "SELECT tool, room, results, expanded FROM tool_rooms WHERE tenant = ?"
 
 
 def tool_room(store: Store, tool: str) -> ToolRoom:
-    with store.transaction() as db:
-        rows = db.rows(f"{_ROOMS} AND tool = ?", store.tenant, tool)
+    rows = select(store, f"{_ROOMS} AND tool = ?", tool)
     return ToolRoom(*rows[0]) if rows else ToolRoom(tool)
 
 
 def save_tool_room(store: Store, room: ToolRoom) -> None:
     with store.transaction(write=True) as db:
         db.run("DELETE FROM tool_rooms WHERE tenant = ? AND tool = ?", store.tenant, room.tool)
-        db.run(
-            "INSERT INTO tool_rooms VALUES (?, ?, ?, ?, ?, ?)",
-            store.tenant,
-            *msgspec.structs.astuple(room),
-            time.time(),
-        )
+        db.run("INSERT INTO tool_rooms VALUES (?, ?, ?, ?, ?, ?)", store.tenant, *astuple(room), time.time())
 
 
 def tool_rooms(store: Store) -> list[ToolRoom]:
@@ -112,8 +103,7 @@ def tool_rooms(store: Store) -> list[ToolRoom]:
     # An older store that cannot be written has not been migrated.
     if "tool_rooms" not in store.database.tables():
         return []
-    with store.transaction() as db:
-        return [ToolRoom(*row) for row in db.rows(f"{_ROOMS} ORDER BY room DESC, tool", store.tenant)]
+    return [ToolRoom(*row) for row in select(store, f"{_ROOMS} ORDER BY room DESC, tool")]
 
 
 def reset_tool_rooms(store: Store) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from cogc.store.database import rows_among
-from cogc.store.store import Store
+from cogc.store.store import Store, select, select_value
 
 
 def missing_originals(store: Store, names: Collection[str]) -> set[str]:
@@ -14,13 +14,9 @@ def missing_originals(store: Store, names: Collection[str]) -> set[str]:
 
 
 def is_held(store: Store, name: str, holder: str) -> bool:
-    with store.transaction() as db:
-        query = "SELECT name FROM holds WHERE tenant = ? AND holder = ? AND name = ?"
-        return bool(db.rows(query, store.tenant, holder, name))
+    return bool(select(store, "SELECT name FROM holds WHERE tenant = ? AND holder = ? AND name = ?", holder, name))
 
 
 def origin_of(store: Store, name: str) -> str | None:
     """The call that produced an original, if that was recorded. None if the name is unknown."""
-    with store.transaction() as db:
-        rows = db.rows("SELECT origin FROM originals WHERE tenant = ? AND name = ?", store.tenant, name)
-    return rows[0][0] if rows else None
+    return select_value(store, "SELECT origin FROM originals WHERE tenant = ? AND name = ?", name)

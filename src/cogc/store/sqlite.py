@@ -22,7 +22,7 @@ _READ_ONLY = "it is read-only; make it writable, or name another folder with COG
 _FULL = "the disk is full; free some space, for one with `cogc store purge --older-than 30d`"
 _LEAST_FREE_BYTES = 1 << 20
 # A purge through the log needs free space of up to this many times the store's size.
-_ROOM_TO_ERASE = 2
+_SPACE_TO_ERASE = 2
 
 
 class SqliteDatabase:
@@ -98,7 +98,7 @@ class SqliteDatabase:
     @contextmanager
     def erasing(self) -> Iterator[None]:
         with self._connected():
-            if shutil.disk_usage(self._path.parent).free > _ROOM_TO_ERASE * self._path.stat().st_size:
+            if shutil.disk_usage(self._path.parent).free > _SPACE_TO_ERASE * self._path.stat().st_size:
                 yield
                 return
             # Erased pages and the compacted copy would both go through the log, so the file is changed in place.

@@ -201,9 +201,7 @@ class Store:
             kind: The kind that they were recorded under.
         """
         query = "SELECT fields FROM events WHERE tenant = ? AND kind = ? ORDER BY at DESC LIMIT ?"
-        with self.transaction() as db:
-            rows = db.rows(query, self.tenant, kind, KEPT_EVENTS)
-        return [load_json(fields) for (fields,) in reversed(rows)]
+        return [load_json(fields) for (fields,) in reversed(select(self, query, kind, KEPT_EVENTS))]
 
     def _name_for(self, digest: str, db: Transaction) -> str:
         for length in range(NAME_LENGTH, len(digest)):
@@ -217,11 +215,20 @@ class Store:
         return db.run(update, time.time(), self.tenant, name) > 0
 
     def _find(self, name: str) -> tuple[Any, ...]:
-        query = "SELECT origin, fate, content FROM originals WHERE tenant = ? AND name = ?"
-        with self.transaction() as db:
-            if rows := db.rows(query, self.tenant, name):
-                return rows[0]
+        if rows := select(self, "SELECT origin, fate, content FROM originals WHERE tenant = ? AND name = ?", name):
+            return rows[0]
         raise UnknownHandleError(f"no handle {name} in the store; check its spelling")
+
+
+def select(store: Store, query: str, *parameters: Any) -> list[tuple[Any, ...]]:
+    """The rows of a query whose first parameter is the tenant."""
+    with store.transaction() as db:
+        return db.rows(query, store.tenant, *parameters)
+
+
+def select_value(store: Store, query: str, *parameters: Any) -> Any | None:
+    """The first value that `select` gives, or None if there are no rows."""
+    return rows[0][0] if (rows := select(store, query, *parameters)) else None
 
 
 def _safe_to_keep(origin: str) -> str:

@@ -3,15 +3,14 @@
 import time
 import zlib
 
-from cogc.store.store import Store
+from cogc.store.store import Store, select
 from cogc.store.tables import without_strings
 from cogc.text.strings import dump_json, load_json, single_spaced
 
 
 def load(store: Store, thread: str) -> tuple[bytes, str] | None:
     """A thread's record, and the hash of the history that it was drawn from."""
-    with store.transaction() as db:
-        rows = db.rows("SELECT state, prefix FROM threads WHERE tenant = ? AND id = ?", store.tenant, thread)
+    rows = select(store, "SELECT state, prefix FROM threads WHERE tenant = ? AND id = ?", thread)
     return (bytes(rows[0][0]), rows[0][1]) if rows else None
 
 
@@ -28,9 +27,8 @@ def save(store: Store, thread: str, record: bytes, prefix: str, *, replacing: by
 
 
 def ids(store: Store) -> list[str]:
-    """The latest first."""
-    with store.transaction() as db:
-        return [name for (name,) in db.rows("SELECT id FROM threads WHERE tenant = ? ORDER BY at DESC", store.tenant)]
+    """The id of every thread, the latest first."""
+    return [name for (name,) in select(store, "SELECT id FROM threads WHERE tenant = ? ORDER BY at DESC")]
 
 
 def erase_words(store: Store, thread: str, words: str) -> None:

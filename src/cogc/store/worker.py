@@ -4,13 +4,12 @@ import time
 from collections.abc import Sequence
 
 from cogc.errors import CogcError
-from cogc.store.store import Store
+from cogc.store.store import Store, select, select_value
 
 
 def load_task(store: Store, task: str) -> list[bytes]:
     query = "SELECT body FROM worker_tasks WHERE tenant = ? AND task = ? ORDER BY number"
-    with store.transaction() as db:
-        return [body for (body,) in db.rows(query, store.tenant, task)]
+    return [body for (body,) in select(store, query, task)]
 
 
 def extend_task(store: Store, task: str, known: int, bodies: Sequence[bytes]) -> None:
@@ -25,15 +24,12 @@ def extend_task(store: Store, task: str, known: int, bodies: Sequence[bytes]) ->
 def cached_calls(store: Store, exact: str, *, first: str, since: float, limit: int) -> list[tuple[str, bytes]]:
     """The id and the arguments of each call that was cached since a time: that with the id `first`, then the newest."""
     query = "SELECT id, call FROM worker_cache WHERE tenant = ? AND exact = ? AND at > ? ORDER BY id = ? DESC, at DESC"
-    with store.transaction() as db:
-        return db.rows(f"{query} LIMIT ?", store.tenant, exact, since, first, limit)
+    return select(store, f"{query} LIMIT ?", exact, since, first, limit)
 
 
 def cached_result(store: Store, exact: str, call_id: str) -> bytes | None:
     query = "SELECT result FROM worker_cache WHERE tenant = ? AND exact = ? AND id = ?"
-    with store.transaction() as db:
-        rows = db.rows(query, store.tenant, exact, call_id)
-    return rows[0][0] if rows else None
+    return select_value(store, query, exact, call_id)
 
 
 def cache_result(store: Store, exact: str, call_id: str, call: bytes, result: bytes, seconds: float) -> None:

@@ -17,8 +17,8 @@ from cogc.text.markers import QUOTE, quote
 from cogc.text.strings import counted
 
 # An object with up to _MOST_FIELDS keys is a record, and every field is offered. A larger one is a map, whose entries
-# are compared like an array's. Past _FEW_FIELDS keys, each field weighs less.
-_FEW_FIELDS, _MOST_FIELDS = 15, 100
+# are compared like an array's.
+_MOST_FIELDS = 100
 # A gap of up to this many characters takes fewer tokens than its marker would.
 _SHORTEST_GAP = 36
 # The weights of a record's fields: an ordinary one such as a total, a URL, an error, and a match for the query.
@@ -121,8 +121,7 @@ class JsonReading(Reading):
             return weights
         touches = touched(self._focus.query, texts)
         fields = zip(branch.keys, branch.values, touches, strict=True)
-        share = min(1.0, _FEW_FIELDS / max(1, count))
-        return [_field_weight(key, value, share) + _MATCHING_FIELD * touch for key, value, touch in fields]
+        return [_field_weight(key, value) + _MATCHING_FIELD * touch for key, value, touch in fields]
 
     def _naming_field(self, branch: Branch) -> int | None:
         if branch.kind != "{" or len(branch.keys) > _MOST_FIELDS:
@@ -215,9 +214,9 @@ def _as_member(kind: str, marker: str, value: str) -> str:
     return string[1:-1] if kind == '"' else string
 
 
-def _field_weight(key: str, value: object, share: float) -> float:
+def _field_weight(key: str, value: object) -> float:
     # An object's own text may be large, and only whether it is empty matters here.
     text = "…" if value and isinstance(value, dict) else str(value)
     if is_error(key, text):
         return _ERROR_FIELD
-    return share * (_LINK_FIELD if text.startswith(("http://", "https://")) else _FIELD)
+    return _LINK_FIELD if text.startswith(("http://", "https://")) else _FIELD

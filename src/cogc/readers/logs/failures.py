@@ -130,7 +130,7 @@ def _up(log: LogScan, alarm: int, weight: float) -> Iterator[tuple[int, float]]:
         if not message:
             continue
         yield line, weight
-        if _BOUNDARY.match(message, 0, HEAD) or (not is_final and _is_routine(log, line)):
+        if _BOUNDARY.match(message, 0, HEAD):
             return
         if ends_traceback and indent(message) > depth:
             weight *= Share.deeper

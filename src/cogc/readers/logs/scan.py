@@ -59,7 +59,7 @@ def wordings(block: bytes) -> Iterator[bytes]:
     """Each line's wording. It is written with `map` and no Python loop, for speed."""
     if not block.isascii():
         block = block.replace("\xa0".encode(), b" ")
-        block = _BY_OTHER_SCRIPT.sub(b" 0 ", block) if any(lead in block for lead in _OTHER_SCRIPTS) else block
+        block = _BY_OTHER_SCRIPT.sub(b" 0 ", block) if any(byte in block for byte in _OTHER_SCRIPTS) else block
     lines = block.translate(_PLAIN).split(b"\n")
     # Many lines differ only in their digits, which are all 0 by now.
     distinct = dict.fromkeys(lines)
