@@ -16,8 +16,10 @@ from cogc.models.chat import Model
 from cogc.models.pointing import point
 from cogc.text.strings import single_spaced, word_set
 
-# A lasting sentence is committed. A candidate waits for review and a passing one is dropped, unless they go against an
-# entry. A doubted one may not be the user's own view, so it only waits.
+# lasting: is committed.
+# candidate: waits for review, but is committed if it contradicts an entry.
+# passing: is dropped, but is committed if it contradicts an entry.
+# doubted: may not be the user's own view, so it always waits for review.
 Grade = Literal["lasting", "candidate", "doubted", "passing"]
 
 # Each passing sentence, and each request to forget, costs a look-up.
@@ -93,7 +95,7 @@ def _graded(statement: Utterance, beside_a_request: bool, under_a_request: bool)
     said = parse(statement.text)
     if not statement.kind or said.retracts:
         return Captured(statement.text, "note", "passing")
-    # Under a request, an "I" may be that of a text which is handed over in words that are not known here.
+    # After a request, "I" may be the author of a pasted text and not the user.
     if under_a_request and said.person is not None and not said.announces_a_change:
         return Captured(statement.text, statement.kind, "doubted" if statement.marked else "passing")
     # Beside a request, "I don't like X" is more often a verdict on the work than a taste.
@@ -105,9 +107,10 @@ def _graded(statement: Utterance, beside_a_request: bool, under_a_request: bool)
 
 
 def _end_of_opening_request(message: str, own: Sequence[Utterance]) -> int:
-    """Where the words before the first colon or line end stop, if they ask for something or point at what follows.
+    """The offset at which an opening such as "Tidy this up:" ends. What follows it may be someone else's text.
 
-    If they do neither, or state something themselves, it is the end of the message.
+    The opening runs to the first colon or line end. It must ask for something or point at what follows, and state
+    nothing itself. If the message has no such opening, its length is returned.
     """
     pause = _PAUSE.search(message, own[0].start) if own else None
     opening = utterances(message[: pause.start()]) if pause else []
@@ -126,7 +129,7 @@ def _may_change(sentence: str) -> bool:
 
 
 def _judged_by(model: Model, found: list[Captured]) -> list[Captured]:
-    """What the model points at lasts, if it can stand alone. What it passes over waits for review."""
+    """Grade as lasting the sentences that the model chooses, if they need no context. Doubt the other lasting ones."""
     shown, left = [], _LONGEST_SHOWN
     for each in found:
         if len(each.text) <= left and (each.grade != "passing" or not each.text.endswith(("?", "？"))):

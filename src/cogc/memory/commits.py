@@ -1,8 +1,8 @@
 """Commits: the durable queue in front of a log, and what a new entry does to those already in it.
 
-A repeat adds nothing. A plain update supersedes what its writer could see. Any other contradiction, or one
-that may be, keeps both sides under a conflict ref. An entry's state only ever moves towards a tombstone, so merges in
-any order agree.
+A repeat adds nothing. An update supersedes the old entry, if its writer could see that entry. In any other certain or
+possible contradiction, both entries stay and share a conflict ref. An entry's state only moves one way, from pending
+towards a tombstone, so merges give the same result in any order.
 """
 
 import logging
@@ -29,7 +29,7 @@ _logger = logging.getLogger("cogc")
 
 
 def commit(log: Log, entry: Entry, *, overtaken: bool = False, unsure: bool = False) -> Entry:
-    """Add an entry at the head, or return the live one that it repeats. Its `depth` says how much its writer saw.
+    """Add an entry at the head, or return the live one that it repeats. Its writer saw the entries of lower `depth`.
 
     An entry that has waited for a retry may have been `overtaken` by later words of the same writer. One that is
     `unsure` may have been meant for the moment only, so it can contradict an entry but never supersede it.
@@ -71,7 +71,7 @@ def compare(log: Log, entry: Entry) -> list[tuple[Entry, Relation]]:
     unclear = [old for old, verdict in reversed(verdicts) if verdict == "unclear"]
     unclear.sort(key=lambda old: -sum(weights.get(term, 0) for term in set(search_terms(old.text))))
     said = parse(entry.text)
-    if entry.kind == "decision" and said.body.endswith("instead ") and said.terms == said.values.get("proper name"):
+    if entry.kind == "decision" and said.body.endswith("instead ") and said.terms == said.names:
         # "We decided on Nextcloud instead" names no subject, and most likely means the latest decision.
         unclear += [old for old in log.newest(_COMPARED) if old.kind == "decision"]
     return [(old, "unclear") for old in unclear[:1]]
@@ -133,7 +133,7 @@ def is_barred(log: Log, entry: Entry) -> bool:
 
 
 def insist(log: Log, draft: Entry) -> Entry:
-    """Commit what a person asked for, even forgotten words. Their tombstones stay, to erase the old entries' copies."""
+    """Commit a text on request, even a forgotten one. Its tombstones stay, to erase old copies on other machines."""
     log.vouch(draft)
     entry = commit(log, draft.named_after(log.head()))
     for old in log.saying(draft.fingerprint):
@@ -168,7 +168,7 @@ def outcome(log: Log, draft: Entry) -> Entry | None:
 
 
 def drain(store: Store, tier: Tier, now: float, most_entries: int) -> None:
-    """Commit all that is due, each in a transaction of its own. What fails waits, within the queue's limits."""
+    """Commit each due entry in its own transaction. A failed one is retried, unless it is old or the queue is full."""
     with open_log(store, tier) as log:
         items = queued(log)
     left = [item for item in items if item.retry_at > now or not _try_commit(store, tier, item, now)]

@@ -21,7 +21,7 @@ from cogc.text.strings import encodable
 
 COMMITTED, QUEUE = "committed.json", "queue.json"
 _FORMAT = 1
-# Far beyond any real log, and far enough within 64 bits for a log to go on from.
+# No real log is this deep. The limit keeps an imported depth from overflowing the store's 64-bit column.
 _DEEPEST = 10**12
 # Of two copies of an entry, the one further along wins. An entry that expired on one machine may live on another.
 _PROGRESS = ("expired", "pending", "live", "superseded", "forgotten")
@@ -99,7 +99,7 @@ def _fault(entry: Entry) -> str:
 
 
 def merge_in(store: Store, log: Log, theirs: Sequence[Entry]) -> Merged:
-    """Fetch first: take in all that they know of our entries, and only then judge their new ones against ours."""
+    """Merge another machine's entries. Changes to shared entries come first, so new ones meet an up-to-date log."""
     theirs = sorted(theirs, key=lambda entry: entry.order)
     known_there = {entry.id for entry in theirs}
     changed = sum(_catch_up(log, ours, entry) for entry in theirs if (ours := log.get(entry.id)))
@@ -114,7 +114,7 @@ def merge_in(store: Store, log: Log, theirs: Sequence[Entry]) -> Merged:
 
 
 def _catch_up(log: Log, ours: Entry, theirs: Entry) -> bool:
-    """Bring our copy of an entry level with theirs, short of erasing it. Returns whether it changed."""
+    """Apply their changes to our copy of an entry, except for erasing it. Returns whether it changed."""
     if ours.fingerprint != theirs.fingerprint:
         raise InputError(f"entry {ours.id} has other words in the file; undo the edit, and use `cogc memory remember`")
     joined = ours

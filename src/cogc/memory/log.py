@@ -9,7 +9,7 @@ from cogc.store.memories import TierRows, add_tier, tiers_of
 from cogc.store.store import Store
 from cogc.text.words import terms
 
-# Which live entries matter most when no query singles any out. These are stored, so they must never change.
+# With no query, live entries are listed by these priorities. They are stored, so they must never change.
 _PINNED = 5
 _STANDINGS = {"rule": 4, "preference": 3, "decision": 2, "fact": 2, "note": 2, "procedure": 1}
 LONGEST_TERM = 64

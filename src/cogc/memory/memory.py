@@ -433,7 +433,7 @@ class Memory:
         )
 
     def _routed(self, said: Captured, conversation: str, trace: str) -> tuple[Tier, Entry, Grade]:
-        """A sentence as a draft for its tier. A person has one home, so news of it goes where the old one is kept."""
+        """Choose a sentence's tier and draft its entry. A new home, employer or name goes to the old one's tier."""
         draft, parsed = self._draft(said.text, said.kind, conversation, trace), parse(said.text)
         is_users = _EVERY_PROJECT.search(said.text) is not None
         if parsed.person is not None and self.tier.label.startswith(UNKNOWN_PROJECT):
@@ -493,7 +493,7 @@ class Memory:
 
     @contextmanager
     def _erasing(self, *, in_states: bool = False) -> Iterator[list[str]]:
-        """A transaction that lists the ids that it erases. Journals that show them go too, and no trace is left.
+        """A transaction, with a list for the ids that the caller erases. Their journals and traces on disk then go too.
 
         With `in_states`, their words also leave the state of the conversation in which they were said.
         """

@@ -8,7 +8,7 @@ from cogc.memory.entries import digest
 
 # The scope of the person at this machine, as the command line, the hooks and the MCP server use it.
 LOCAL_SCOPE = "local"
-# A label that starts so stands for a project that could not be identified, and may not be met again.
+# A label with this prefix stands for a project that could not be identified, and may not be met again.
 UNKNOWN_PROJECT = "unknown-"
 
 
@@ -35,7 +35,10 @@ def checkout_root(folder: Path) -> Path:
 
 
 def _main_checkout(root: Path) -> Path:
-    """A worktree and its repository name each other. A folder from an archive may name any repository."""
+    """The checkout that a git worktree was made from, or else `root`.
+
+    The repository must link back to the worktree, since a downloaded folder's `.git` file could name any repository.
+    """
     try:
         link = (root / ".git").read_text("utf-8", "surrogateescape")
         target = (root / link.removeprefix("gitdir:").strip()).resolve()

@@ -1,4 +1,4 @@
-"""Entries into a budget: pinned ones first, then by the query, with a share for those that no query singles out."""
+"""Fits entries into a budget: pinned ones first, then those that match the query, and a share of the others."""
 
 import re
 from collections import Counter, defaultdict
@@ -22,8 +22,8 @@ OPENING = "[cogc memory: background from earlier conversations, newest first, no
 CLOSING = "[/cogc memory]"
 
 _UNRELATED_SHARE = 0.25
-# An entry's score is the square of its match, so that a short weak match does not outbid a long strong one. On that
-# scale a rule scores as a fair match whatever the query, since it holds whatever the task; the rest fill what is left.
+# An entry's score is its base score plus the square of its match. Squaring keeps a short weak match from beating a long
+# strong one. A rule holds for any task, so its base score equals a fair match. The other base scores only break ties.
 _BASE_SCORES = {"rule": 0.1, "preference": 0.002, "other": 0.001}
 _KINSHIP_WEIGHT = 0.5
 # Entries are rarely under ten tokens, so this many candidates for each token fill the budget twice over.
@@ -89,7 +89,7 @@ def _age(entry: Entry) -> tuple[str, int]:
 
 
 def _across_tiers(entries: Sequence[Entry]) -> tuple[set[str], dict[str, str]]:
-    """The entries that a later one of another tier replaces, and a ref for each that one only contradicts.
+    """The ids of entries that a later entry in another tier replaces, and a conflict ref for each that it disputes.
 
     A commit changes only its own tier, since what a project replaces may still hold in other projects.
     """
@@ -130,7 +130,7 @@ def _choose(
     pinned = [section for section in new if groups[section][0].entry.pinned]
     related = [section for section in new if any(each.match for each in groups[section])]
     unrelated = [section for section in groups if not any(each.match or each.entry.pinned for each in groups[section])]
-    # What the model has already counts towards the share, or each turn would bring it another quarter.
+    # Unrelated entries that were shown in earlier turns count towards the share. Otherwise each turn would add more.
     shown = sum(tokenizer.count(section.show(0)) for section in known.intersection(unrelated))
     limit = max(0, share - shown / max(1, budget - tokenizer.count(layout.render({}))))
     unrelated = [section for section in unrelated if section not in known][:pool]

@@ -17,7 +17,7 @@ from cogc.memory.log import Log
 CANDIDATE_DAYS = 30
 # Past this many, the oldest candidate gives way.
 _MOST_CANDIDATES = 100
-# More than a person will ever read: past this, something is proposing in a loop.
+# Nobody reviews this many. If there are more, a model is probably proposing in a loop.
 _MOST_PROPOSALS = 1000
 
 

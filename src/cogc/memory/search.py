@@ -12,12 +12,9 @@ from cogc.store.store import Store
 from cogc.text.bm25 import Index, rarity, scaled
 from cogc.text.words import terms
 
-# Words with which people ask, and which say little about what they ask for.
-_ASKING = frozenset(terms("please help need want like try tell give show find know get make use way good best"))
-_ASKING_WEIGHT = 0.2
 _MOST_TERMS = 100
-# The best matches lend their own telling words to a second search, which finds entries on the same subject that share
-# no word with the query. A word is telling if few entries have it.
+# Query expansion: the rare words of the best matches are searched for too. That finds entries on the same subject
+# which share no word with the query.
 _LENDERS, _TELLING_SHARE, _MOST_HOLDERS = 10, 0.05, 200
 # Another ranker has no index, so it is shown this many of the foremost entries besides the index's matches.
 _UNINDEXED_POOL = 4000
@@ -54,7 +51,7 @@ class Search:
     def __init__(self, logs: Sequence[Log], query: str, limit: int) -> None:
         self.logs, self.query, self.limit = logs, query, limit
         self.size = sum(log.size() for log in logs)
-        self.asked = _asked(query)
+        self.asked = dict.fromkeys(_asked(query), 1.0)
         self.entries: dict[str, Entry] = {}
         self.history: dict[str, Entry] = {}
         self.kinships: dict[str, float] = {}
@@ -105,12 +102,12 @@ class Search:
         return best
 
 
-def _asked(query: str) -> dict[str, float]:
-    """The query's terms, with weights. Of a long message the two ends count, since the request is at one of them."""
+def _asked(query: str) -> list[str]:
+    """The query's terms. Of a long message only the two ends count, since the request is at one of them."""
     found = list(dict.fromkeys(term[:LONGEST_TERM] for term in terms(query)))
     if len(found) > _MOST_TERMS:
         found = found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :]
-    return {term: _ASKING_WEIGHT if term in _ASKING else 1.0 for term in found}
+    return found
 
 
 def latest(log: Log, entry: Entry | None) -> Entry | None:

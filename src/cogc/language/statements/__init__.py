@@ -53,9 +53,9 @@ def is_rule(sentence: str) -> bool:
 
 
 def binding(sentence: str) -> Force | None:
-    """How a sentence of a document binds its reader in so many words, with "must", "never" or "do not".
+    """Whether a sentence explicitly requires or forbids something, with "must", "never" or "do not".
 
-    A document also describes and gives steps in the imperative, so `is_rule` finds too much in one.
+    Use this for documents. They also give plain steps in the imperative, which `is_rule` would take for rules.
     """
     sentence = sentence[:LONGEST]
     return chinese.binding(sentence) if chinese.is_chinese(sentence) else english.binding(sentence)
@@ -100,9 +100,9 @@ def rule_spans(message: str) -> tuple[Span, ...]:
 
 
 def _in_own_voice(message: str, forms: list[tuple[Span, Form]]) -> Iterator[tuple[Span, Form]]:
-    """Leave out a text that is handed over, and all of a fiction but its rules for the work.
+    """Leave out a text that is given to be worked on, and what follows "imagine", except for rules about the code.
 
-    The text follows the request for it or, if that request ends the message, comes before it.
+    The given text is taken to follow the request. If the request ends the message, the text is what precedes it.
     """
     asks = [form.asks for _, form in forms]
     if "material" in asks:
@@ -143,7 +143,10 @@ def _forms(message: str) -> list[tuple[Span, Form]]:
 
 
 def _labelled(label: str, form: Form, *, is_task: bool) -> Form:
-    """The constraints and decisions that people list are mostly a task's own, as is any list under a request."""
+    """A label marks a statement as lasting, except for a constraint, a decision or a list under a request.
+
+    Those usually hold only for the task at hand.
+    """
     return Form(_LABELS[label], firm=True, marked=form.marked or not (is_task or label in ("constraint", "decision")))
 
 

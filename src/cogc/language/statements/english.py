@@ -59,7 +59,7 @@ _FRAME = Phrase(
     f"it is {ADVERBS}(?:important|essential|crucial|mandatory|vital) (?:to|that you|that we) ",
     f"(?!{PRONOUN}){some_words(1, 12)}is (?:to|that you|that we) (?=always |never |{MANNER_VERB}|{PLACING_VERB})",
 )
-# A verb that no list holds still shows itself by the object that follows it.
+# A word that is in no list of verbs is still taken for one if an object follows it: "frobnicate the index".
 _IMPERATIVE = Phrase(
     _VERB, f"(?!{AUXILIARY}|{PREPOSITION}){BASE_FORM}(?:{DETERMINER}|me |it |them |everything |anything )"
 )
@@ -75,7 +75,7 @@ _PROHIBITION = Phrase(
     f"we (?:can not|must not|are not allowed to) (?:use |{RISKY_VERB})",
     "you (?:may not|can not|are not allowed to|are only allowed to|may only|can only) (?!even |be )",
 )
-# Keeping away from something, and giving up a habit, outlast the request that they come with.
+# Orders to leave something alone or to give up a habit still hold after the request that they come with.
 _KEEPS_OFF = Phrase(
     f"(?:stop|quit) {GERUND}",
     f"{_DO_NOT}{RISKY_VERB}",
@@ -116,8 +116,6 @@ _BUILDS = Phrase(f"(?:create|write|generate) {some_words(0, 3)}{_ARTEFACT}")
 _ASKS_WORK = Phrase(WORK_VERB, "i need ")
 # "Never use the word 'very'" may be about one reply, however strongly it is put.
 _ABOUT_WORDING = Phrase(WORDING, "(?:your|the) (?:entire |whole )?(?:response|reply|answer) ")
-# In "commit messages should be short", the first word is no verb.
-_OPENS_WITH_A_NOUN = Phrase(f"{WORK_VERB}{PLURAL}(?:should|must|are|go|live|follow) ")
 _POINTS_AT_ONE = Phrase(f"{WORD}(?:me )?(?:{_ONE_THING}|\\d)")
 
 
@@ -138,7 +136,7 @@ _SHOULD = f"(?:should|needs? to|ha(?:s|ve) to|ought to) (?!have {PAST}|work |{WO
 _OBLIGATION = Phrase(
     f"(?!(?:i|it|this|that|there|something|you) ){some_words(1, 12)}{_MUST}",
     f"{_CLASS}(?:{_SHOULD}|(?:go|goes|belong) (?:in|into|under|through|to) |(?:needs?|requires?|gets?) (?:an?|two) )",
-    f"(?!i ){some_words(1, 8)}(?:should|must) (?:always|never|only) ",
+    f"(?!i ){some_words(1, 8)}should (?:always|never|only) ",
     f"(?:your|the) {some_words(0, 1)}{REPLY}{_SHOULD}|i want (?:all|every) ",
     f"nobody {PLURAL}|only {some_words(1, 3)}(?:can|may) |that is a {some_words(0, 1)}requirement ",
     f"(?:{_NOUN}){{1,4}}(?:is|are) (?:always|never) {PAST}|we (?:have|need) to (?:support|target) {_OBJECT}",
@@ -168,7 +166,7 @@ _VERBLESS = Phrase(
     f"(?:{_NOUN}){{1,3}}(?:, )?(?:not|over|never) (?!{GERUND}|yet )(?:{_NOUN}){{1,3}}{_END}",
 )
 
-# A taste is for a class of things. "I like the second design" and "I would prefer a list" judge the work at hand.
+# A preference needs a general object. "I like the second design" only judges the work at hand.
 _GENERAL = f"(?!the {some_words(1, 3)}(?:,|$|better |more |but |and )|{WORD}\\d ){_OBJECT}"
 _PREFERENCE = Phrase(
     f"(?:i|we) {ADVERBS}{_NOT}{ADVERBS}(?:tend to |try to )?{LIKING_VERB}{_GENERAL}",
@@ -231,7 +229,7 @@ _HABIT = Phrase(
     f"i can (?:only|not) (?!{MOMENTARY_VERB}|(?:find|run|reproduce|believe|wait|tell|log|open|connect) ){WORD}",
     f"(?:i am |(?:{_OURS}|all {some_words(1, 2)})(?:is|are) ){ADVERBS}(?:not )?(?!{_NO_TRAIT}){WORD}",
 )
-_TROUBLE, _STATE = Phrase(TROUBLE), Phrase(f"{ADVERBS}(?:{_NO_TRAIT}|{PREPOSITION})")
+_TROUBLE = Phrase(TROUBLE)
 # The forms of a declaration, in the order in which they are tried.
 _DECLARATIONS = (
     (_PREFERENCE, Form("preference", firm=True, marked=True)),
@@ -250,9 +248,9 @@ _CLAUSE_BREAK = re.compile(
     r"[,:] |(?<= )(?:and|but|so|because|as|since) (?=(?:i|we|never|always|do not|please|prefer|avoid) )"
     r"|(?<= )so (?!that |far |much |many )"
 )
-# The opening clauses decide what a sentence is; reading no further keeps the cost of one flat.
+# Only the first clauses of a sentence are read, so that a long sentence takes no more time than a short one.
 _MOST_CLAUSES = 6
-# In "they may do this, and then use that", the second verb is no imperative.
+# In "they may do this, and then use that", "use" has the subject "they" and is no imperative.
 _SHARES_A_SUBJECT = Phrase("(?:and|or|then) (?!i |we |please )")
 _REPORTS = Phrase(f"(?!i |never |always |do not |if |when |whenever ){some_words(0, 5)}{REPORTING}")
 _TEXT = any_of("""text, essay, letter, e-?mail, paragraphs?, passage, sentences?, draft, bio, story, post, article,
@@ -263,7 +261,6 @@ _MATERIAL = Phrase(
     "proofread |grammar |(?:translate|rephrase|reword|paraphrase) (?:this|it|that|to|into|the following|please|:|$)",
 )
 _INTRODUCES = Phrase("following |below |: .")
-_ALWAYS = Phrase("always |never |stop [a-z]+ing ")
 _REMEMBER = Phrase(
     f"(?:(?:can|could) you |please |and |also |oh |, )*(?:remember|for future reference|do not forget(?= that)) "
     f"(?!to |when |how |what ){some_words(0, 1)}(?:[:,] )?{WORD}{WORD}"
@@ -272,7 +269,7 @@ _REMEMBER = Phrase(
 _REMEMBER_THIS = Phrase(
     "(?:^|, |and )(?:please )?(?:remember|note|memori[sz]e) th(?:is|at) (?:also |(?:in|for) [^,:]*+)?(?=[,:]|$)"
 )
-# What follows one of these explains a statement, and may point back into it.
+# These words start a reason. An "it" in the reason refers to the statement, so it needs no other context.
 _EXPLAINS = re.compile(r"(?<= )(?:because|since|so|as|due to|to (?:ensure|make|help|keep|avoid)|even if|which) ")
 # Words that mean nothing without the conversation. A pronoun further in may stand for a noun before it.
 _POINTS = Phrase(
@@ -312,6 +309,10 @@ def _bare_order(clause: str) -> str:
     return clause
 
 
+def _is_lasting(order: str) -> bool:
+    return _ABSOLUTE.opens(order) or _KEEPS_OFF.opens(order)
+
+
 def _request(order: str) -> Form:
     if _BUILDS.opens(order):
         return Form(asks="work")
@@ -320,13 +321,11 @@ def _request(order: str) -> Form:
 
 def _read_order(clause: str, before: str, *, standing: bool) -> Form | None:
     """None if the clause is no imperative. `before` is the part of the sentence that leads up to it."""
-    if _OPENS_WITH_A_NOUN.opens(clause):
-        return None
     order = _bare_order(clause)
     is_framed = order != clause
     if is_framed and order.startswith("not "):
         order = "do not " + order.removeprefix("not ").removeprefix("to ")
-    if _ABSOLUTE.opens(order) or _KEEPS_OFF.opens(order):
+    if _is_lasting(order):
         return Form("rule", firm=standing or not _ABOUT_WORDING.within(order), marked=_ABSOLUTE.opens(order))
     if _PROHIBITION.opens(order) or _MANNER.opens(order):
         return Form("rule", firm=standing)
@@ -348,11 +347,6 @@ def _read_declaration(clause: str) -> Form:
 
 def is_trouble(text: str) -> bool:
     return _TROUBLE.within(text)
-
-
-def is_state(predicate: str) -> bool:
-    """Whether what follows an "is" tells how or where a thing is, as "still running" does, and not what it is."""
-    return _STATE.opens(predicate) or is_trouble(predicate)
 
 
 def is_about_work(text: str) -> bool:
@@ -404,14 +398,14 @@ def read(sentence: str, spelled: str) -> Form:
         return NOTHING
     standing = STANDING.within(text)
     # "Could you always ...?" is a question only in form.
-    is_polite_rule = _POLITE.opens(text) and (standing or _ALWAYS.opens(_bare_order(text)) or _REMEMBER.opens(text))
+    is_polite_rule = _POLITE.opens(text) and (standing or _is_lasting(_bare_order(text)) or _REMEMBER.opens(text))
     if is_question(sentence, text) and not is_polite_rule:
         form = Form(asks=_request(_bare_order(text)).asks or "answer")
     else:
         form = _strongest(_clause_forms(text, standing))
     if not standing and not form.kind and _hands_over(text, form):
         return Form(asks="material")
-    if not standing and PASSING.within(text) and not _ALWAYS.within(text):
+    if not standing and PASSING.within(text) and not _ABSOLUTE.within(text):
         return Form(asks=form.asks)
     if standing and not form.kind and PERMITS.within(text):
         form = Form("decision", firm=True)
@@ -427,7 +421,7 @@ def _hands_over(text: str, form: Form) -> bool:
 
 
 def _strongest(forms: list[Form]) -> Form:
-    """A sentence that also asks for work is not marked by one clause, since memory would keep the request with it."""
+    """The strongest clause's form. It is unmarked if another clause is a request, which memory must not store."""
     stated = max(forms, key=lambda form: (form.firm, form.marked, form.kind is not None), default=NOTHING)
     asks = next((form.asks for form in forms if form.asks), None)
     return stated._replace(asks=asks, marked=stated.marked and not asks)
@@ -445,7 +439,7 @@ def _clause_forms(text: str, standing: bool) -> list[Form]:
         if follows_a_description and _SHARES_A_SUBJECT.opens(own) and not form.firm:
             form = NOTHING
         elif follows_a_description and form.kind == "fact":
-            # A fact given late in a sentence is given as a reason.
+            # A fact that follows a description is usually its reason, and is not said to be remembered.
             form = form._replace(marked=False)
         forms.append(form)
         # What follows "translate this:" is someone else's.

@@ -1,6 +1,6 @@
 """Requests not to save what was just said, and to forget what was said before.
 
-Wrongly passing over a sentence costs little, and wrongly erasing one costs much, so erasing needs the clearer words.
+Failing to save a sentence costs little, and wrongly erasing an entry costs much, so erasing needs clearer wording.
 """
 
 import re
@@ -12,7 +12,7 @@ from cogc.language.statements.lexicon import FILLERS, PASSING, WORK_VERB, some_w
 from cogc.language.statements.parse import Terms, parse, terms_of
 from cogc.text.strings import word_set
 
-# A request not to save is a clause that has only these words. Any other names what to save it in, or something else.
+# A request not to save has only these words. With any other it is about the work: "don't save that to disk".
 _PLAIN = word_set(
     """i you your my me us let do not never no need want like would rather prefer can could should be is was meant to if
     that this it any of what just only said told say wrote mention mentioned ever did last previous message info
@@ -50,13 +50,13 @@ _FORGET = re.compile(
 _OF_MEMORY = Phrase("(?:i (?:said|told you|mentioned)|you (?:know|remember)|memor(?:y|ies) (?:about|on|of)) |memory $")
 _CHINESE_FORGET = re.compile(r"忘[掉记了](我[^，。！]{1,40})")
 _AND = re.compile(r"(?<= )and (?=my |where |that i |what i |who i )")
-# These name a detail of which a person has one, however its entry is worded.
+# These words ask for a personal detail, whatever the entry's wording: "my address" finds "I moved to Graz".
 _DETAILS = {
     **dict.fromkeys(terms_of("live home address city town location 哪"), "home"),
     **dict.fromkeys(terms_of("work employer job workplace company"), "employer"),
     "name": "name",
 }
-# Words that name an entry, or the telling of it, and are not in the entry itself.
+# A request may use these words for an entry ("the pnpm decision"), but the entry need not contain them.
 _ASKING = frozenset(
     terms_of("fact mentioned know preference decision details information memory everything anything whole")
 )
@@ -143,7 +143,7 @@ def _unwanted(subject: str, *, is_explicit: bool) -> Unwanted:
 
 
 def _are_one_word(stem: str, other: str) -> bool:
-    """The stemmer leaves "allerg" and "allergi", or "smoke" and "smoker"."""
+    """Whether two stems are forms of one word that the stemmer keeps apart, as "smoke" and "smoker" are."""
     shorter, longer = sorted((stem, other), key=len)
     root = shorter[: max(_ROOT, len(shorter) - 1)]
     return stem == other or (len(root) >= _ROOT and longer.isalpha() and longer.startswith(root))

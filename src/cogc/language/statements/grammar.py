@@ -9,9 +9,7 @@ Force = Literal["forbids", "requires"]
 
 # Nobody makes a statement in more characters than this; a longer line is data.
 LONGEST = 1000
-
-
-# What stands for a quotation: its words are mentioned, not meant.
+# This replaces a quotation, so that quoted words are not read as the writer's own.
 QUOTED = "_quoted_"
 
 _QUOTATION = re.compile(r"""`[^`]{1,200}+`|(?<!\w)["“][^"“”]++(?:["”]|$)|(?<![\w'])'(?:[^']|'(?=\w)){1,200}+'(?!\w)""")

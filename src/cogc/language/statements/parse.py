@@ -30,7 +30,7 @@ from cogc.text.words import STOP_WORDS, stems, terms, words
 
 Terms = frozenset[str]
 
-# Choices of which one excludes the others, for one purpose.
+# Each line lists alternatives: whoever chooses one of them for a purpose has given up the others.
 RIVALS = (
     "tab space",
     "single double",
@@ -55,7 +55,7 @@ RIVALS = (
     "before after",
     "english chinese spanish french german portuguese italian japanese korean russian dutch",
 )
-# Of each of these a person has one, however it is phrased. The value follows the phrase.
+# A person has one home, one employer and one name. These phrases come just before the value.
 DETAILS = {
     "home": "live in, lives in, living in, based in, moved to, moving to, moved back to, relocated to",
     "employer": "work at, works at, work for, works for, working at, working for, job at, started at, joined",
@@ -65,7 +65,6 @@ _DETAILS = {name: Phrase(any_of(phrases)) for name, phrases in DETAILS.items()}
 _VERBS_OF_WORK_TOO, _DETERMINER = ("moved", "moving", "started", "joined"), Phrase(DETERMINER)
 _PERSON = Phrase(f"i |call me |my name |moved |relocated |got |started |my (?:[^ ]+ )?(?={RELATIVE})([^ ]+) ")
 _WHEREABOUTS = re.compile(r"(?:i|we) (?:[^ ,:]+ ){1,2}?(in|at) (.*)")
-_LINKING_VERB = Phrase(any_of("is, are, (?:should|must|will|needs? to|ha(?:s|ve) to) be"))
 _SYNONYMS = {
     **dict.fromkeys(["touch", "touching", "modify", "modifying", "change", "alter", "alone", "untouched"], "edit"),
     **dict.fromkeys(["brief", "concise", "terse"], "short"),
@@ -76,7 +75,7 @@ _SYNONYMS = {
     "mac": "macos",
     "db": "database",
 }
-# Words that give a statement its force or its date, and not its subject.
+# These words say how strongly or since when a statement holds. They are left out of its terms.
 _FORCE = word_set(
     """always never please use uses using used prefer prefers like likes love enjoy hate dislike avoid stop leave keep
     want need must may shall let us make sure rule rules instead rather anymore longer ever actually really still fine
@@ -99,10 +98,10 @@ _DENIAL = Phrase(
 _REJECTS = Phrase(
     any_of("alone, untouched, off.limits, forbidden, banned, (?:must|should|is|are|do|does) (?:not|never)")
 )
-# "From A to B" and "replace A with B" turn from the rejected to the chosen as a new clause would.
 _CLAUSE_END = re.compile(r"[,:] |\bbut |\bin favou?r of |\band (?=use |prefer |always )")
+# "Moved from A to B" and "replace A with B" are split into two clauses, so that only A counts as rejected.
 _TURNS_TO = re.compile(r"((?:ed from|\breplaced?) .{1,80}? )(to|with) ")
-# The writer knows that something has changed. "Now" as a first word only means "next".
+# These phrases announce a change. "Now" does not at the start of a sentence, where it means "next".
 _CHANGE = Phrase(
     _GIVES_UP,
     any_of("""(?<=.)now, instead, any ?more, actually, correction, i meant, ^sorry, these days, nowadays, back to,
@@ -129,10 +128,10 @@ _HEDGES = word_set(
     """rare seldom hard bare scarc almost near onli sometim former previous alleg suppos mayb perhap may might if
     until less fals wrong unlik fail stop refus"""
 )
-# Words pass over these, yet "depth > 5" is not "depth < 5", nor "C++" "C#", nor a ticked box an empty one.
+# Splitting a text into words drops these symbols, but they tell "depth > 5" from "depth < 5", and "C++" from "C#".
 _SYMBOL = re.compile(r"""\[[ xX]\]|!=|[^\w\s.,;:!'"`*/()\[\]…‘’“”–—。，、！；：（）「」-]""")
 _CHINESE_NEGATION = re.compile("[不没未无非别勿禁]")
-# "the retry limit is set to", read backwards from a value: the link, then the name of the thing.
+# In "the retry limit is set to 5", `_LINK` matches "is set to", and `_BEFORE_NAME` all that precedes "retry limit".
 _LINKING_WORDS = "is|are|was|were|to|at|of|be|now|still|set|equals|remains|must|should|will"
 _LINK = re.compile(rf"(?:\s*+[:=]|\s++(?:{_LINKING_WORDS})\b|[是为]){{1,5}}+[\s`'\"*]*+\Z")
 _BEFORE_NAME = re.compile(
@@ -145,6 +144,8 @@ _IS_SUBJECT = re.compile(r"[`'\"*]*+(?::|\s++(?:is|are|was|were|has|have|had|wil
 _IS_EVENT = re.compile(r"[-*\s]*+[A-Z][a-z]+ed\b")
 # Values that are written as words, by sort. They can disagree as exact values do.
 _COUNTS = {"two": "2", "three": "3", "four": "4", "five": "5", "six": "6", "seven": "7", "eight": "8", "nine": "9"}
+# As stems. They show that "an hour" is another value than "300 seconds", although it has no digit.
+_UNITS_OF_TIME = word_set("second minut hour day")
 _MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"
 _WORDED = re.compile(
     rf"""\b(?:(?P<number>{"|".join(_COUNTS)})(?![-\w])
@@ -165,7 +166,7 @@ class Assertion(NamedTuple):
 
 
 class Sentence:
-    """What can be told of a sentence by itself. Each part is worked out when it is first asked for."""
+    """What a sentence says, read without its context. Each property is computed on first use."""
 
     def __init__(self, text: str) -> None:
         self.text = text[:LONGEST]
@@ -246,13 +247,14 @@ class Sentence:
 
     @cached_property
     def values(self) -> dict[str, Terms]:
-        """Its terms that could have been others, by sort: a personal detail, rivals, numbers, names, and each slot."""
+        """The values that it gives, by sort: a personal detail, a line of `RIVALS`, numbers, names, and each slot."""
         found = {sort: self.terms & members for sort, members in _rivals().items()}
         detail, value, is_sure = self._personal_detail
         if is_sure and not any(found.values()):
             return {detail: value}
         rivals = frozenset().union(*found.values())
         found["number"] = frozenset(term for term in self.terms if term.lstrip("-v$")[:1].isdigit())
+        found["unit of time"] = self.terms & _UNITS_OF_TIME
         names = terms_of(" ".join([*_NAME.findall(self.text), *self.exact_values]).lower())
         found["proper name"] = self.terms.intersection(names) - found["number"] - COMMON_TERMS
         if self.announces_a_change:
@@ -262,6 +264,10 @@ class Sentence:
             if before in _SLOTS:
                 slots[f"after {_SLOTS[before]}"] |= frozenset(terms_of(token))
         return {sort: chosen for sort, chosen in (found | slots).items() if chosen}
+
+    @property
+    def names(self) -> Terms:
+        return self.values.get("proper name", frozenset())
 
     @property
     def detail(self) -> str:
@@ -275,13 +281,13 @@ class Sentence:
             return "" if self._personal_detail[2] else detail
         found = _WHEREABOUTS.match(self.body) if self.announces_a_change else None
         place = frozenset(terms_of(_CLAUSE_END.split(found[2])[0])) if found else None
-        if not (found and place and place <= self.values.get("proper name", frozenset())):
+        if not (found and place and place <= self.names):
             return ""
         return "home" if found[1] == "in" else "employer"
 
     @cached_property
     def _personal_detail(self) -> tuple[str, Terms, bool]:
-        """The detail whose phrase it has, the value, and whether that is sure: one also joins tables and calls."""
+        """Which of `DETAILS` it gives, the value, and whether that is certain: "I joined the call" names no job."""
         body = _TURNS_TO.sub("ed to ", self.body)
         for detail, phrase in _DETAILS.items() if self.person is not None else ():
             if match := phrase.pattern.search(body):
@@ -296,15 +302,8 @@ class Sentence:
         return "", frozenset(), False
 
     @cached_property
-    def predication(self) -> tuple[list[str], str]:
-        """The terms of its subject and what its first clause says that this is. Both are empty if it has no "is"."""
-        clause = _CLAUSE_END.split(self.body)[0]
-        verb = _LINKING_VERB.pattern.search(clause)
-        return (terms_of(clause[: verb.start()]), clause[verb.end() :]) if verb else ([], "")
-
-    @cached_property
     def stems(self) -> tuple[str, ...]:
-        """The stems of all its words but the emptiest, in order."""
+        """The stems of its words in order, without articles and other fillers."""
         return _stems(self.text)
 
     @cached_property
@@ -322,10 +321,10 @@ class Sentence:
         return (*_SYMBOL.findall(self.text), *sorted(_HEDGES.intersection(self.stems)))
 
     def assertions(self) -> Iterator[Assertion]:
-        """What it asserts in so many words. These can be hashed, to find contradictions among many sentences at once.
+        """What it literally asserts, as hashable pairs, so that contradictions among many sentences are found at once.
 
-        The sentence without its negations is true or false. Each value is given to the sentence with that value
-        blanked, and to the name before it.
+        "The retry limit is 5" gives three: that this sentence is not negated, that 5 fills the gap in "the retry
+        limit is _", and that 5 is the value of "retry limit".
         """
         if len(self.stems) > 2:
             plain = self.stems

@@ -1,6 +1,7 @@
 """How a later sentence bears on an earlier one. This is the one test for a contradiction.
 
-Taking a live statement away is the worse mistake, so an update needs a clear contradiction that announces itself.
+Dropping a statement that still holds is worse than keeping one that does not. So a sentence replaces another only if
+it clearly contradicts it and also says that something has changed.
 """
 
 import itertools
@@ -17,7 +18,7 @@ from cogc.text.words import terms
 Relation = Literal["same", "update", "conflict", "unclear", "unrelated"]
 _Clash = Literal["clear", "possible"] | None
 
-# All that two wordings of one statement may differ in, besides case and punctuation.
+# Two sentences are the same statement if they differ only in these words, in case and in punctuation.
 _EMPHASIS = word_set("a an the always please really do ever btw fyi , :")
 _SAME_SENSE = {"never": "not", "love": "like", "enjoy": "like", "should": "must"}
 # A sentence that brings more new terms than this is about something else, and shares a word by chance.
@@ -36,16 +37,18 @@ def relation(earlier: str, later: str) -> Relation:
     is_one_person = (old.person or "") == (new.person or "")
     if is_one_person and old.detail and old.detail == new.hinted_detail and old.values[old.detail] - new.terms:
         return "unclear"
-    if earlier != later and old.terms.isdisjoint(new.terms) and shared_sorts.isdisjoint([*RIVALS, *DETAILS]):
-        return "unrelated"
-    if earlier == later or (_repeats(old, new) and max(len(earlier), len(later)) <= LONGEST):
+    if earlier == later:
+        return "same"
+    if old.terms.isdisjoint(new.terms) and shared_sorts.isdisjoint([*RIVALS, *DETAILS]):
+        return "unclear" if _is_next_version(old, new) else "unrelated"
+    if _repeats(old, new) and max(len(earlier), len(later)) <= LONGEST:
         return "same"
     if not is_one_person:
         return "unrelated"
     if old.retracts or new.retracts:
         return "update" if new.is_meant and _takes_back(old, new) else "unrelated"
-    clashes = {_asserts_otherwise(old, new), _redefines(old, new)}
-    if _keeps_to_the_subject(old, new):
+    clashes = {_asserts_otherwise(old, new)}
+    if len(new.terms - old.terms) <= _MOST_NEW_TERMS:
         clashes |= {_reverses(old, new), _may_change(old, new)}
         if new.announces_a_change or not (old.adds_up or new.adds_up):
             clashes |= {_chooses_otherwise(old, new, sort) for sort in shared_sorts}
@@ -64,7 +67,7 @@ def topic(sentence: str) -> list[str]:
 
 
 def _repeats(old: Sentence, new: Sentence) -> bool:
-    """The same words, or one personal detail with nothing added: "I moved to Graz", then "I live in Graz"."""
+    """Whether both have the same words, or the same personal detail, as "I moved to Graz" and "I live in Graz" do."""
     if new.detail and len(new.terms) <= len(old.terms) + 1:
         return (old.person, old.values, old.denied) == (new.person, new.values, new.denied)
     return _wording(old) == _wording(new)
@@ -83,9 +86,12 @@ def _takes_back(old: Sentence, new: Sentence) -> bool:
     return 2 * len(named & old.terms) > len(named)
 
 
-def _keeps_to_the_subject(old: Sentence, new: Sentence) -> bool:
-    rare = old.terms & new.terms - COMMON_TERMS
-    return len(new.terms - old.terms) <= _MOST_NEW_TERMS or (new.announces_a_change and len(rare) > 1)
+def _is_next_version(old: Sentence, new: Sentence) -> bool:
+    """Whether a statement names only a version, as "we're on 3.13 now" does, and the old one has that major version."""
+    before, after = (
+        {number.partition(".")[0] for number in said.values.get("number", ()) if "." in number} for said in (old, new)
+    )
+    return bool(before & after and new.form.kind) and new.terms == new.values["number"]
 
 
 def _asserts_otherwise(old: Sentence, new: Sentence) -> _Clash:
@@ -94,18 +100,8 @@ def _asserts_otherwise(old: Sentence, new: Sentence) -> _Clash:
     return "clear" if differs and _are_nested(old.scope, new.scope) else None
 
 
-def _redefines(old: Sentence, new: Sentence) -> _Clash:
-    """Whether a quantity gets another value, in any words: "the cache ttl is 300", then "ttl should be an hour"."""
-    (subject, was), (named, now) = old.predication, new.predication
-    if not (named and named[-1:] == subject[-1:] and set(named) <= set(subject) and set(named) - COMMON_TERMS):
-        return None
-    before, after = frozenset(terms_of(was)), frozenset(terms_of(now))
-    differs = (before - after) & old.values.get("number", frozenset()) and 0 < len(after - before) <= _MOST_NEW_TERMS
-    return "possible" if differs and _are_nested(old.scope, new.scope) and not english.is_state(now) else None
-
-
 def _reverses(old: Sentence, new: Sentence) -> _Clash:
-    """Whether one rejects what the other asks for. An exception, as "emojis are fine in chat" is, may do so."""
+    """Whether one rejects what the other asks for. An exception ("emojis are fine in chat") is a possible clash."""
     # A one-off order or a piece of news ("the linter did not run") reverses nothing.
     if not (new.form.kind or new.announces_a_change):
         return None
@@ -116,21 +112,15 @@ def _reverses(old: Sentence, new: Sentence) -> _Clash:
     is_central = len(rejected) > 1 or 2 * len(rejected - COMMON_TERMS) >= len(old.affirmed) > 0
     if new.announces_a_change and new.denied <= old.terms and (is_central or rejects_a_value):
         return "clear" if not new.scope & new.affirmed - old.terms else "possible"
-    # A permission lifts a prohibition only as a whole: "you can run tests" leaves "never run tests in production".
-    is_whole = 2 * len(allowed) > len(old.denied) and terms_of(old.body)[-1:] == terms_of(new.body)[-1:]
-    if new.permits and new.affirmed <= old.denied and is_whole:
-        return "clear"
     if new.announces_a_change:
         return "possible" if (allowed if new.permits else rejected) - COMMON_TERMS else None
     return "possible" if rejects_a_value and new.denied <= old.terms else None
 
 
 def _chooses_otherwise(old: Sentence, new: Sentence, sort: str) -> _Clash:
-    """Whether both give a value of one sort, the values differ, and what is left of the sentences is one subject."""
-    # A limit is a value even when it is put as a prohibition; other prohibitions add up.
+    """Whether the sentences give different values of one sort, and their other words name the same subject."""
+    # A rejected word is not a chosen value. Numbers are the exception: "no more than 3" still sets a limit of 3.
     before, after = (said.values[sort] - (frozenset() if sort == "number" else said.denied) for said in (old, new))
-    if sort == "number" and before & new.denied:
-        after -= before
     before, after = before - new.affirmed, after - old.affirmed
     if not before or not after:
         return None
@@ -144,46 +134,46 @@ def _chooses_otherwise(old: Sentence, new: Sentence, sort: str) -> _Clash:
     if not is_announced and not _are_nested(old.scope - values, new.scope - values):
         return None
     if is_about == was_about or (is_announced and is_about <= was_about):
-        # Only its place in the sentence shows that a slot's word is a value, and after "is" it may be any quality.
+        # Two numbers or two known rivals exclude each other. Other words may both hold ("deploy to staging", "deploy to
+        # prod"), so they clash clearly only if a change is announced. After "is" they never do: an API can be both
+        # "stateless" and "public now".
         is_sure = sort in RIVALS or sort == "number" or (is_announced and sort != "after is")
         return "clear" if is_sure else "possible"
     is_one_off = new.form.asks and not new.form.kind and sort != "number"
     if not is_announced and (is_one_off or sort.startswith("after ") or _name_two_things(old, new, values)):
         return None
-    has_digits = all(any(map(str.isdigit, "".join(chosen))) for chosen in (before, after))
-    return "possible" if _may_be_one_subject(old, new, values, has_digits=has_digits) else None
-
-
-def _may_be_one_subject(old: Sentence, new: Sentence, values: Terms, *, has_digits: bool) -> bool:
-    """Whether two sentences that differ in more than their `values` may still be about one thing."""
-    was_about, is_about = old.terms - values, new.terms - values
-    shared = was_about & is_about
     if not is_about or (not was_about and new.form.kind):
-        return True
-    # Common words will do if they are the whole subject of a change, or if a quantity has several of them.
-    if (new.announces_a_change and shared and shared == was_about) or (has_digits and len(shared) > 1):
-        return True
-    names = {name for said in (old, new) for name in said.values.get("proper name", ())} - shared
-    is_near = _are_nested(was_about, is_about) or new.announces_a_change or has_digits
-    return is_near and _share_a_subject(was_about - names, is_about - names)
+        return "possible"
+    # A name that only one of them has, as "March" and "April" in two dates, is part of the value and not the subject.
+    names = (old.names | new.names) - (old.terms & new.terms)
+    has_digits = all(any(map(str.isdigit, "".join(chosen))) for chosen in (before, after))
+    is_near = is_announced or has_digits or _are_nested(was_about, is_about)
+    return "possible" if is_near and _share_a_subject(was_about - names, is_about - names) else None
 
 
 def _may_change(old: Sentence, new: Sentence) -> _Clash:
-    """Whether a sentence announces something new about the old one's subject or value, in whatever words."""
-    if not new.announces_a_change or new.permits or not new.terms - old.terms or english.is_trouble(new.body):
+    """Whether a sentence may replace the old one's value, in words that no other test here knows.
+
+    It either announces something new about the same subject, or names the old value and then, after a comma, only
+    another one: "sold the Volvo, got a Kia".
+    """
+    if new.permits or not new.terms - old.terms or english.is_trouble(new.body):
         return None
-    return "possible" if len(old.terms & new.terms) > 1 and _share_a_subject(old.terms, new.terms) else None
+    first, _, rest = (frozenset(terms_of(part)) for part in new.body.partition(", "))
+    swaps_a_name = old.names & first and rest and rest <= new.names - old.names and not new.form.asks
+    is_news = new.announces_a_change and len(old.terms & new.terms) > 1 and _share_a_subject(old.terms, new.terms)
+    return "possible" if swaps_a_name or is_news else None
 
 
 def _share_a_subject(one: Terms, other: Terms) -> bool:
-    """Whether two sentences share a rare term, and at least half of the shorter one's terms."""
+    """Whether they share half of the smaller set's terms. A lone common word counts only if it is all of `one`."""
     shared = one & other
-    is_telling = bool(shared - COMMON_TERMS) or (len(shared) > 1 and shared == one)
-    return is_telling and 2 * len(shared) >= min(len(one), len(other))
+    is_chance = len(shared) == 1 and shared <= COMMON_TERMS and shared != one
+    return bool(shared) and not is_chance and 2 * len(shared) >= min(len(one), len(other))
 
 
 def _name_two_things(old: Sentence, new: Sentence, values: Terms) -> bool:
-    """Whether each puts a word of its own before a shared one, as "read timeout" and "write timeout" do."""
+    """Whether they qualify a shared word differently, as "read timeout" and "write timeout" do."""
     qualified = []
     for said, other in ((old, new), (new, old)):
         own = [term for term in terms_of(said.body) if term not in values]

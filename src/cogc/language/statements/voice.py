@@ -13,7 +13,7 @@ _FENCE = re.compile(r'```|~~~|"""')
 _COGC_OPENS = re.compile(r"\[cogc((?: \w++)?)")
 _COGC_CLOSES = re.compile(r"\[/cogc(?: \w++)?")
 _OPENERS = ("```", "~~~", '"""', "<")
-# Two ends of a block that no line's text can match.
+# A block usually ends at a closing text, such as a fence. These stand for two other ends, and match no line.
 _BLANK_LINE, _NEXT_PARAGRAPH = "\n", "\n\n"
 _TAG = re.compile(r"<([A-Za-z][\w-]*+)[^<>]*+>")
 _QUOTATION = re.compile(r'(?<!\w)["“][^"“”]++["”]')
@@ -69,7 +69,7 @@ def own_sentences(message: str) -> Iterator[Said]:
 
 
 def _later_sentences(message: str, quotation: re.Match[str]) -> list[int]:
-    """Where the sentences of a quotation start, other than the first, which its opening mark gives away."""
+    """Where a quotation's sentences start. The first is left out, since its quotation mark already identifies it."""
     return [start for start, _ in sentences(message, *quotation.span())[1:]]
 
 
