@@ -1,4 +1,4 @@
-"""The checks of a finished payload. They read the reports' outlines again, and nothing that routing made."""
+"""The checks of a finished payload. They read the reports again, so that a fault in routing cannot hide itself."""
 
 import re
 from collections import defaultdict
@@ -29,10 +29,12 @@ _CODE_HANDLE = re.compile(r"\[code: [\w:@-]++\]")
 # A name from code that is set to a number or a truth value, as in "`max_retries` is 5".
 _ASSIGNMENT = re.compile(r"\b(?=\w*?(?:[a-z][A-Z]|\w_\w))(\w++)`?(?: ?[=:] ?| is )`?(\d++(?:\.\d++)?|true|false)\b")
 _LISTS = ("tasks", "rules", "list", "sections")
-# cogc writes the values of these keys itself, in its own spelling.
+# The values of these keys are made by cogc and not quoted from a report, so the check for invented values skips them.
 _OWN_KEYS = ("from", "to", "id", "lines", "target_lines", "more", "progress", "expandable")
-# Rules are compared in pairs, so only this many are. A long one says several things, and cannot be compared.
-_MOST_RULES, _LONGEST_RULE = 60, 160
+# The search for rules that disagree compares every pair, so it takes only the first this many.
+_MOST_RULES = 60
+# In characters. That search skips a longer rule, which usually says several things.
+_LONGEST_RULE = 160
 _QUOTED = 70
 
 
@@ -75,7 +77,7 @@ def lacks_needs(payload: Mapping[str, Any], needs: Sequence[str]) -> bool:
 
 
 def _invented(payload: Mapping[str, Any], reports: Sequence[str]) -> tuple[str, ...]:
-    """What the gate finds. A path may also be part of a longer word in a report, or stand in parts in a folder tree."""
+    """The payload's values that are in no report. A path is accepted inside a longer word, or from a folder tree."""
     sources = [*reports, *(single_spaced(_MARKUP.sub("", report)) for report in reports)]
     found = invented_values(_CODE_HANDLE.sub("", "\n".join(_quoted(payload))), sources)
     listed = {path for report in reports if found for _, path, _ in listed_files(report)}
@@ -120,7 +122,7 @@ class _Held:
         return not needed or any(all(each in self.elements[n] for each in _EXACT.findall(text)) for n in found)
 
     def has_part_of(self, block: str) -> bool:
-        """Whether it has a sentence, a cell or the file of a block. What is ticked or struck out is not owed."""
+        """Whether the payload has a sentence, a cell or the file of a block. A finished task counts as present."""
         text = block[item.end() :] if (item := ITEM_MARK.match(block)) else block
         if any(text.lstrip("`| ").startswith(path) and self.has_path(path) for path in paths(text)[:1]):
             return True
@@ -179,7 +181,7 @@ def _missing(held: _Held, report: str, fields: Mapping[str, Field]) -> Iterator[
 
 
 def _owed(block: str, kept_list: str, has_prohibitions: bool) -> Iterator[tuple[str, str]]:
-    """What is never dropped of a paragraph or an item, each with its kind."""
+    """The parts of a paragraph or an item that the payload must have, each with the name of its kind."""
     item = ITEM_MARK.match(block)
     text = single_spaced((block[item.end() :] if item else block).partition("\n<")[0])
     if item and text.startswith("[ ]"):
@@ -195,7 +197,7 @@ def _not_actionable(payload: Mapping[str, Any], fields: Mapping[str, Field]) -> 
     for name in (name for name, field in fields.items() if field.shape == "tasks"):
         tasks = payload.get(name, ())
         placed = {task["id"] for task in tasks if paths(said := " ".join(strings(list(task.values())))) or "`" in said}
-        # A step relies on its task, and a task on its steps.
+        # A file that a task names also serves its steps, and the other way round.
         placed |= {task.rpartition("/")[0] for task in placed if "/" in task}
         for task in (task for task in tasks if not placed & {task["id"], task["id"].rpartition("/")[0]}):
             if len(words(task.get("action", ""))) < 2:

@@ -17,19 +17,18 @@ from cogc.engine import StoreLike, check_budget, resolve_store, wire
 from cogc.errors import InputError
 from cogc.handoffs.checks import Checks, check, lacks_needs
 from cogc.handoffs.figures import HANDOFF
-from cogc.handoffs.items import ReportItem, progress
+from cogc.handoffs.items import progress
 from cogc.handoffs.payload import Format, PayloadLayout
-from cogc.handoffs.report import ReportBlock, parse
+from cogc.handoffs.report import parse
 from cogc.handoffs.routing import for_progress, route
 from cogc.handoffs.stages import Rules, load_rules
 from cogc.settings import load_settings
 from cogc.store.store import Store
-from cogc.text.paths import paths
 from cogc.text.tokens import Tokenizer
 
-# A short report has little to spare, so its payload may take this much whatever the transition's share.
+# A short report has little that can be cut, so a payload may take this many tokens whatever the transition's share.
 _LEAST_AIM = 750
-# However much is required, this share of the rest of the report may explain it.
+# Beyond what is never dropped, a payload may always take this share of the rest of the report.
 _LEAST_EXTRA = 0.22
 # As text, a payload that cuts something must save this share of its reports, or they pass as they are.
 _LEAST_SAVING = 0.15
@@ -174,7 +173,7 @@ def _transfer(
 
     needs = [name for transition in transitions.values() for name in transition.needs]
     if form == "json" and packed.tokens > report_tokens:
-        # Programs parse JSON, so the report cannot pass in its place. Lesser details make up for the keys, if they can.
+        # Programs parse JSON, so the report cannot pass instead. Try to drop details until the payload is no larger.
         smaller = pack([layout.section], layout, report_tokens, engine.tokenizer, shares=[layout.openings])
         has_openings = all(unit in smaller.kept.get(section, ()) for section, unit in layout.openings.units)
         if smaller.tokens <= report_tokens and has_openings and not lacks_needs(layout.payload(smaller.kept), needs):
@@ -183,8 +182,8 @@ def _transfer(
     text, payload = packed.text, layout.payload(packed.kept)
     saves_little = "left_out" in payload and packed.tokens > (1 - _LEAST_SAVING) * report_tokens
     if form == "text" and (packed.tokens > report_tokens or (saves_little and report_tokens <= limit)):
-        whole = "\n\n".join(report.text.strip() for report in reports) if len(reports) > 1 else reports[0].text
-        text, needs = min("\n\n".join(_trimmed(*each) for each in routed), whole, key=count), []
+        text = "\n\n".join(report.text.strip() for report in reports) if len(reports) > 1 else reports[0].text
+        needs = []
     checks = check(payload, [report.text for report in reports], fields, fits=count(text) <= limit, needs=needs)
     names, tokenizer = tuple(report.name for report in reports), engine.tokenizer.name
     return (
@@ -192,27 +191,6 @@ def _transfer(
         payload,
         HandoffReceipt(payload["from"], to, names, tokenizer, limit, report_tokens, count(text), checks),
     )
-
-
-def _trimmed(report: StageReport, tree: ReportBlock, items: Sequence[ReportItem]) -> str:
-    """A report's own text, less each section that is left behind and has no path and nothing that is needed."""
-    shown = [each for item in items for each in item.sentences if each.required or not item.left_behind]
-    needed = {each.node.first for sentence in shown for each in (sentence, *sentence.needs)}
-    lines = report.text.split("\n")
-    left_behind = {item.section for item in items if item.left_behind}
-    cut: set[int] = set()
-    for node in tree.children:
-        numbers = range(node.first, node.last + 1)
-        if (
-            node.text in left_behind
-            and needed.isdisjoint(numbers)
-            and not any(paths(each.text) for each in node.walk())
-        ):
-            cut.update(numbers)
-    if not cut or len(lines) < tree.last:
-        return report.text
-    kept = "\n".join(line for number, line in enumerate(lines, 1) if number not in cut).strip()
-    return f"{kept}\n[cogc: more with expand {report.name}]"
 
 
 def _check_reports(report: object) -> list[str]:

@@ -42,7 +42,7 @@ class _Weights:
 
 
 _WEIGHTS = _Weights()
-# In characters: the longest section that a reference to it brings whole, and the longest heading in `left_out`.
+# In characters. A reference brings a section whole up to the first size. Headings in `left_out` are cut to the second.
 _SHORT_SECTION, _LONGEST_HEADING = 600, 40
 _BOXES = {None: "", False: "[ ] ", True: "[x] "}
 # A task or a rule that the report does not number gets an id with this prefix.
@@ -54,8 +54,8 @@ class PayloadLayout:
 
     Attributes:
         section: All the sentences as units for `pack`.
-        openings: The first sentence of each section, field and task, and each that reports a failure, which get
-            the budget before any other.
+        openings: The sentences that get the budget first: the first of each section, field and task, and each that
+            reports a failure.
         most_headings: How many of the headings that are left out may be named. The others are counted.
     """
 
@@ -316,7 +316,7 @@ def _references(trees: Iterable[ReportBlock]) -> list[tuple[str, str]]:
 
 
 def _detail(sentence: Sentence, value: Any) -> str:
-    """A detail, less what the item's record already says: nothing is left of "File: a.py"."""
+    """A detail's text without what the item's record already says. "File: a.py" becomes empty."""
     label, said = sentence.node.labelled
     if not isinstance(value, dict) or not said or not sentence.text.startswith(f"{label}:"):
         return sentence.text

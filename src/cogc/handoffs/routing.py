@@ -52,7 +52,7 @@ class _Schema:
     has_task_section: bool = False
 
     def target(self, node: ReportBlock) -> _Target | None:
-        """A heading may say more than an alias does, a lead-in a little more, and a label nothing more."""
+        """The field that a block names. An alias must cover half of a heading, most of a lead-in, or a whole label."""
         if node.kind == "heading":
             return None if node.text.lstrip("0123456789. ").startswith("No ") else self.headings.match(node.text)
         if node.introduces and node.kind == "paragraph":
@@ -116,7 +116,7 @@ def _by_checkbox(node: ReportBlock, place: _Place) -> _Route | None:
 
 
 def _by_step(node: ReportBlock, place: _Place) -> _Route | None:
-    """In no plan and no known section, a "Step 3" that gives no order may tell what was done. It is kept as a note."""
+    """Outside a plan or a known section, a "Step 3" with no order may describe finished work. Keep it as a note."""
     numbered = wording.NUMBERING.match(node.text) if node.kind == "heading" else None
     if not (numbered and numbered[1].lower().startswith("step") and place.section and place.is_loose):
         return None
@@ -194,7 +194,7 @@ def _by_file(node: ReportBlock, place: _Place) -> _Route | None:
 
 
 def _by_order(node: ReportBlock, place: _Place) -> _Route | None:
-    """The numbered sections of a plan are tasks. So are a report's orders and fixes, if it has no section for tasks."""
+    """The numbered sections of a plan are tasks. So are a report's orders, if it has no section for tasks."""
     schema, is_heading = place.schema, node.kind == "heading"
     if not schema.tasks or not place.is_loose or place.left_behind or node.kind == "code":
         return None
@@ -205,8 +205,6 @@ def _by_order(node: ReportBlock, place: _Place) -> _Route | None:
             return _Route("item", tasks)
     if schema.has_task_section or (node.text.endswith(":") and not node.children):
         return None
-    if wording.is_fix(node.labelled[0]):
-        return _Route("item", tasks)
     # A heading of two words, as "Wire format", is more likely a subject than an order.
     if wording.is_order(node.sentences[0]) and len(node.text.split()) > 2:
         # Among findings, "Split logic in two files" may be one too. It is kept, but not called a task.
@@ -352,7 +350,7 @@ def _short_title(title: str) -> str:
 
 
 def _checked_place(node: ReportBlock, place: _Place) -> _Place:
-    """The place itself, unless the block proves not to be what the field holds."""
+    """Move a block to another field if it does not suit this one, as a file list's line with no path does not."""
     shape, text = place.shape, node.text
     if node.done is False or place.left_behind:
         return place
@@ -439,7 +437,7 @@ class _Walk:
         self.items.append(ReportItem(place.field, node, place.section, "", None, [Sentence(text, node, required=True)]))
 
     def sentences(self, node: ReportBlock, place: _Place) -> list[Sentence]:
-        """A block's sentences. Each needs what it stands under, and the one that its "it" refers to or the first."""
+        """A block's sentences. Each needs its parent, and either the block's first or the one that its "it" means."""
         needs = [place.under] if place.under else []
         if node.kind == "code":
             return self.code(node, place, needs)

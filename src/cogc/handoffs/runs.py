@@ -18,7 +18,7 @@ from cogc.settings import load_settings
 from cogc.text.words import terms
 
 _BETWEEN = "\n\n"
-# Payloads leave this share of a stage's budget free, so that an expansion has somewhere to go.
+# This share of a stage's budget is kept free for the sections that the stage may ask for later.
 _RESERVE = 0.15
 # Fewer tokens than this hold no useful part of a section.
 _LEAST_EXPANSION = 80
@@ -28,7 +28,7 @@ _LOW_CONFIDENCE = 60
 _SIGNALS = Headings(
     [*((a, "confidence") for a in wording.CONFIDENCE_LABELS), *((a, "gap") for a in wording.GAP_LABELS)]
 )
-# "40%" or "low, 40%" gives no reason, so the whole reply stands in for the question.
+# A confidence of up to this many terms ("low, 40%") gives no reason, so the whole report is used as the query.
 _BARE_FIGURE = 2
 
 

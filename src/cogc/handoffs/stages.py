@@ -85,7 +85,7 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return {name: self.fields[name] for name in names}
 
     def infer(self, report: ReportBlock, to: str) -> str:
-        """Of the stages that hand to `to`, the one whose signs the report shows most. The first wins a tie."""
+        """The stage that wrote a report: the sender to `to` whose signs match most headings. The first wins a tie."""
         senders = self.senders(to)
         if not senders:
             self.transition(None, to)
@@ -121,7 +121,7 @@ class Headings(Generic[T]):
         return self._meanings.get(subject) or self._meanings.get((*subject, "="))
 
     def match(self, title: str, *, least: float = 0.5) -> T | None:
-        """The meaning of the longest alias that is at least this share of a part of the title, or that ends it."""
+        """The meaning of the longest alias that covers the share `least` of the title, before or after its colon."""
         if whole := self._meanings.get(_subject(title)):
             return whole
         for part in _TITLE_PARTS.split(_ASIDE.sub("", title), maxsplit=2)[:2]:
