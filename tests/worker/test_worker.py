@@ -328,7 +328,7 @@ def test_a_faulty_option_is_named(provider, options, message):
 
 
 @pytest.mark.parametrize(
-    ("goal", "start"), [("fix  the\nslow build", "fix the […]"), ("修好构建" * 9, "修好构建修好构建修好 […]")]
+    ("goal", "start"), [("fix  the\nslow build", "fix the […]"), ("修好构建" * 9, "修好构建修好构建修好[…]")]
 )
 def test_a_long_goal_is_cut_in_any_script(goal, start):
     assert clipped(goal, 10) == start

@@ -19,6 +19,7 @@ _STOPS = ".,;:!?。"
 _PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
 # Scripts that put spaces between words. In the others a phrase may begin or end anywhere.
 _SPACED = "0-9a-zà-ɏͰ-ԯ"
+_WORD_EDGE = f"(?:(?<![{_SPACED}])|(?![{_SPACED}]))"
 
 
 class Check(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -62,9 +63,8 @@ def holds(text: str, phrase: str) -> bool:
     """Whether the phrase stands in the text as whole words, whatever the case and spacing: 3 is not in 30 or 3.5."""
     if not (phrase := _folded(phrase)):
         return False
-    before = rf"(?<![{_SPACED}])(?!(?<=\d[.,])\d)" if re.match(f"[{_SPACED}]", phrase[0]) else ""
-    after = rf"(?![{_SPACED}])(?!(?<=\d)(?:\.\d|,\d{{3}}))" if re.match(f"[{_SPACED}]", phrase[-1]) else ""
-    return re.search(before + re.escape(phrase) + after, _folded(text)) is not None
+    pattern = rf"{_WORD_EDGE}(?!(?<=\d[.,])\d){re.escape(phrase)}{_WORD_EDGE}(?!(?<=\d)(?:\.\d|,\d{{3}}))"
+    return re.search(pattern, _folded(text)) is not None
 
 
 def _listed(strings: str | tuple[str, ...]) -> tuple[str, ...]:

@@ -43,7 +43,7 @@ class Agreement(msgspec.Struct, frozen=True):
 
 
 class Decisions(msgspec.Struct, frozen=True):
-    """`interval` is the 95% interval of cogc's share of same calls, less the noise floor's."""
+    """`interval` is the 95% interval for how much more often cogc's call matched raw than raw matched itself."""
 
     budget: int
     # Steps that the server refused as too long, and steps in which neither raw answer was a call.

@@ -1,6 +1,6 @@
 """A task file: JSON Lines, each a context, something to do with it, and how to tell that it was done."""
 
-import re
+import io
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,6 @@ from cogc.inputs.json_yaml import parse_document
 from cogc.models.chat import Json
 from cogc.settings import Limits
 
-_LINE_END = re.compile(r"\r\n?|\n")
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 
 
@@ -63,13 +62,14 @@ def read_tasks(path: str | Path, limits: Limits, *, need_checks: bool = True) ->
     """The tasks and any warnings. All are checked before the first is run."""
     tasks: dict[str, EvalTask] = {}
     warnings: list[str] = []
-    for number, line in enumerate(_LINE_END.split(read_text(path, limits)), 1):
+    for number, line in enumerate(io.StringIO(read_text(path, limits), newline=None), 1):
         if not line.strip():
             continue
         place = f"{place_of(path)}, line {number}"
         if not line.lstrip().startswith("{"):
             raise InputError(f"{place} begins {line.strip()[:20]!r}; write each task as a JSON object on one line")
-        fields = {"id": f"line-{number}"} | _given(parse_document(line, place, limits, EvalTask))
+        given = parse_document(line.rstrip("\n"), place, limits, EvalTask)
+        fields = {"id": f"line-{number}"} | {name: value for name, value in given.items() if value is not None}
         try:
             request, notes = parse_request({"sources": fields.pop("sources", None)}, limits.sources)
             task = msgspec.structs.replace(msgspec.convert(fields, EvalTask, strict=False), sources=request.sources)
@@ -82,10 +82,6 @@ def read_tasks(path: str | Path, limits: Limits, *, need_checks: bool = True) ->
     if not tasks:
         raise InputError(f"{place_of(path)} holds no task; write one JSON object a line")
     return list(tasks.values()), warnings
-
-
-def _given(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _known_fields(problem: str) -> str:

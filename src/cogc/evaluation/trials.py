@@ -29,7 +29,7 @@ _MOST_DROPPED = 5
 Outcome = Literal["passed", "failed", "overflowed", "error", "not_asked"]
 
 
-# One request can trip a server. This many in a row mean that it is down, or that the settings are wrong.
+# One request may fail by chance. This many errors in a row mean that the server is down or misconfigured.
 _MOST_ERRORS_IN_A_ROW = 3
 
 

@@ -74,7 +74,7 @@ class _Trials:
                     raise ModelError(f"task {task.id}: {trial.note}. The same command resumes the run")
                 self.results[policy, task.id] = trial
                 self.progress(f"{stage}, task {number}/{len(tasks)}")
-        # A prompt that missed its budget or the gate has a note. It may be the raw context, so it earns no credit.
+        # A trial with a note missed its budget or the gate, and may have sent the raw context. It counts as failed.
         return [(each := self.results[policy, task.id]).outcome == "passed" and not each.note for task in tasks]
 
     def mean_tokens(self, policy: Profile | None, tasks: Sequence[EvalTask]) -> int:
@@ -127,11 +127,16 @@ def _search(policies: Sequence[Profile], start: Profile, tasks: Sequence[EvalTas
     lost = [task for task, by_raw, by_cogc in outcomes if by_raw and not by_cogc]
     kept = [task for task, _, by_cogc in outcomes if by_cogc]
     hard = [task for task, by_raw, by_cogc in outcomes if not (by_raw or by_cogc)]
-    # A policy is likeliest to gain on the tasks that compression lost. Every second task shows what it breaks.
+    # Early rounds use only the first tasks, so alternate two kinds: tasks that the starting profile failed, which show
+    # what a policy gains, and tasks that it passed, which show what a policy loses.
     order = [task for pair in zip_longest([*lost, *hard], kept) for task in pair if task]
 
     def estimate(policy: Profile, count: int, stage: str) -> float:
-        """How many tasks it would pass. Each group is weighed by its size, since the sample is not a fair one."""
+        """Run a policy on the first `count` tasks, and estimate how many of all the tasks it would pass.
+
+        The sample does not have the three groups in their true proportions, so each group's pass rate is multiplied by
+        the size of the whole group.
+        """
         passed = dict(zip((task.id for task in order), trials.passes(policy, order[:count], stage), strict=False))
         rates = ((group, [passed[task.id] for task in group if task.id in passed]) for group in (lost, kept, hard))
         return sum(len(group) * fmean(sample) for group, sample in rates if sample)

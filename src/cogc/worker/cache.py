@@ -21,9 +21,9 @@ _SIMILAR = 0.9
 _MOST_CANDIDATES = 50
 # The only words that a wording may add or leave out. A wrong hit costs more than a miss.
 _FILLERS = frozenset({"a", "an", "the", "s", "is", "are", "do", "does", "what", "please"})
-# "The status of the order" is "the order status": each of these puts last what could stand first.
+# The words around one of these can be swapped: "the status of the order" means "the order status".
 _LINKS = frozenset({"of", "for", "in"})
-# Words that rankers pass over or take for each other, and on which the answer turns.
+# These words change the answer, although rankers ignore or confuse them. Two calls must have the same ones.
 _DECIDING = (STOP_WORDS - _FILLERS - _LINKS) | word_set(
     """never without except less least down above below today tomorrow yesterday first last next previous zero one two
     three four five six seven eight nine ten eleven twelve hundred thousand million"""
@@ -37,7 +37,7 @@ _LITERAL = re.compile(
 
 
 class _Wording(NamedTuple):
-    """A phrase's words in the order of its form without links, and the links that it had."""
+    """A phrase in a standard order: "status of order" has the words "order status" and the link "of"."""
 
     words: list[str]
     links: list[str]

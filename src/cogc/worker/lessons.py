@@ -90,7 +90,7 @@ def procedures_in(messages: Sequence[Any], name: str, *, title: str = "", most: 
     stages = _stages(history, steps)
     outline = _lines(steps)
     if len(outline) > _MOST_STEPS or len(stages) > _MOST_STEPS // 2:
-        # A long run is told by its stages. Of too many, those that did the most stay.
+        # A long run is summarised by its stages. If those are too many as well, the ones with most calls are kept.
         largest = sorted(stages, key=lambda stage: -len(stage[1]))[:_MOST_STEPS]
         outline = sorted((lines[-1][0], f"{remark} ({lines[-1][1]})") for remark, lines in largest) or outline
     requests = [message.own_words for message in history.messages if message.own_words]
@@ -155,7 +155,7 @@ def _stages(history: History, steps: Sequence[_Step]) -> list[tuple[str, list[_L
 
 
 def _call_examples(steps: Sequence[_Step], name: str) -> list[Lesson]:
-    """Each call that put a failed one right, then the first good call of each tool that is the agent's own."""
+    """Examples of calls: each that corrected a failed one, then the first successful call of each unknown tool."""
     found: dict[str, list[_Line]] = {}
     for failed, step in pairwise(steps):
         is_retry = failed.subject == step.subject and failed.label != step.label and step.use.action in ("run", "other")

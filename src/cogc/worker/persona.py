@@ -1,6 +1,5 @@
 """What belongs to the worker and is fixed when a task starts: its identity, instructions and skills."""
 
-import re
 from pathlib import Path
 
 import msgspec
@@ -14,8 +13,6 @@ from cogc.text.strings import single_spaced
 IDENTITY_FILE, INSTRUCTIONS_FILE, SKILL_FILE = "IDENTITY.md", "INSTRUCTIONS.md", "SKILL.md"
 _DEFAULT_IDENTITY = "You are a helpful assistant."
 _SKILLS_HEADING = "Skills. Before you do what one describes, call read_skill with its name:"
-# A skill must have front matter and YAML judges it, so any lines count here. A document's may be a ruled paragraph.
-_FRONT_MATTER = re.compile(r"\s*+---[ \t]*+\n(.*?)^---[ \t]*+$", re.DOTALL | re.MULTILINE)
 
 
 class Skill(msgspec.Struct, frozen=True):
@@ -67,15 +64,15 @@ def _read(path: Path, limits: Limits) -> str:
 def _read_skill(path: Path, limits: Limits) -> Skill:
     import yaml
 
-    text = _read(path, limits)
-    front = _FRONT_MATTER.match(text)
+    opening, _, rest = _read(path, limits).strip().partition("\n")
+    front, fence, body = rest.partition("\n---")
     try:
-        fields = yaml.load(front[1], yaml.BaseLoader) if front else None
+        fields = yaml.load(front, yaml.BaseLoader) if opening.rstrip() == "---" and fence else None
     except yaml.YAMLError as error:
         raise InputError(f"{path}: its front matter is not YAML: {' '.join(str(error).split())}") from error
     description = fields.get("description") if isinstance(fields, dict) else None
-    if not (front and isinstance(description, str) and description.strip()):
+    if not (isinstance(description, str) and description.strip()):
         raise InputError(f"{path} has no description; open it with the lines ---, description: WHEN TO USE IT, ---")
     sources = read_sources([str(path.parent)], limits, warn=lambda _: None)
     files = {Path(source.id).relative_to(path.parent).as_posix(): source.text for source in sources}
-    return Skill(single_spaced(description), files | {SKILL_FILE: text[front.end() :].strip()})
+    return Skill(single_spaced(description), files | {SKILL_FILE: body.strip()})

@@ -1,4 +1,4 @@
-"""One request, from stable to volatile: the system text, the fitted history, and notes that keep the goal near its end.
+"""Builds one request: the system text, the fitted history, and reminders that keep the goal near its end.
 
 A stored message may have two fields that a conversation passes through unread, so that neither is ever shortened:
 `note`, from a hook, and `aim`, the reminder to add if the last one lies far back. What is added to a message depends
@@ -13,9 +13,8 @@ from cogc.conversation.fitted import Fitted
 from cogc.conversation.history.messages import CHECKPOINT_OPENS, Json
 from cogc.conversation.history.meter import Meter
 from cogc.memory.recall import CLOSING, OPENING
-from cogc.readers.units import between_characters
-from cogc.text.markers import GAP, quote
-from cogc.text.strings import single_spaced
+from cogc.text.markers import quote
+from cogc.text.strings import one_line, single_spaced
 
 # A reminder is due after this many times its own length, so that reminders take a tenth of a request at most.
 _SPACING = 10
@@ -47,16 +46,13 @@ def reminder(goal: str) -> str:
 
 
 def clipped(text: str, length: int) -> str:
-    """The start of a text as one line, cut at a space if it has any."""
-    if len(line := single_spaced(text)) <= length:
-        return line
-    return f"{line[:length].rpartition(' ')[0] or line[: between_characters(line, 0, length)]} {GAP}"
+    return one_line(single_spaced(text), length)
 
 
 def build_prompt(
     conversation: Conversation, meter: Meter, history: Sequence[Json], tools: Sequence[Json], budget: int
 ) -> Prompt:
-    """Fit the history, and again with less room for as long as its notes take it over the budget."""
+    """Fit the history. If its notes then take it over the budget, fit it again with their tokens reserved."""
     reserved = 0
     while True:
         fitted = conversation.fit(history, tools=tools, format="chat", budget=max(1, budget - reserved))

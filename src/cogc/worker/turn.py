@@ -25,7 +25,7 @@ Status = Literal["done", "cut_off", "refused", "out_of_steps"]
 _REFIT_SHARE, _REFITS = 0.7, 2
 # A hook's context is never shortened later, so it is held to this share of the budget at once.
 _HOOK_SHARE, _SMALLEST_HOOK = 0.1, 50
-# Their results are cogc's own text or the worker's, in which a marker is real.
+# These tools return text from cogc or the worker's folder, so a `[cogc` marker in it is not escaped.
 _UNQUOTED_TOOLS = ("expand", "read_skill")
 
 

@@ -196,7 +196,7 @@ class Worker:
     def _conversation(self, task: Task, thread: str | None, memory: Memory | None) -> Conversation:
         extractor = self._settings.conversation.model or self.model
         options = {"model": extractor, "extraction": self._extraction, "memory": memory, **self._wiring}
-        # A journal of its own, or a task that opens like another would be sent that one's handles.
+        # Each task has its own journal. Otherwise two tasks that start alike would be sent each other's handles.
         return Conversation(
             thread, budget=self.budget, store=task.store, journal=task.store.task, fit_preamble=True, **options
         )
