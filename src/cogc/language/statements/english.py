@@ -229,7 +229,7 @@ _HABIT = Phrase(
     f"i can (?:only|not) (?!{MOMENTARY_VERB}|(?:find|run|reproduce|believe|wait|tell|log|open|connect) ){WORD}",
     f"(?:i am |(?:{_OURS}|all {some_words(1, 2)})(?:is|are) ){ADVERBS}(?:not )?(?!{_NO_TRAIT}){WORD}",
 )
-_TROUBLE = Phrase(TROUBLE)
+_TROUBLE, _STATE = Phrase(TROUBLE), Phrase(f"{ADVERBS}(?:{_NO_TRAIT}|{PREPOSITION})")
 # The forms of a declaration, in the order in which they are tried.
 _DECLARATIONS = (
     (_PREFERENCE, Form("preference", firm=True, marked=True)),
@@ -347,6 +347,11 @@ def _read_declaration(clause: str) -> Form:
 
 def is_trouble(text: str) -> bool:
     return _TROUBLE.within(text)
+
+
+def is_state(predicate: str) -> bool:
+    """Whether what follows an "is" tells how or where a thing is, as "still running" does, and not what it is."""
+    return _STATE.opens(predicate) or is_trouble(predicate)
 
 
 def is_about_work(text: str) -> bool:

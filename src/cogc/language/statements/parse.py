@@ -65,6 +65,7 @@ _DETAILS = {name: Phrase(any_of(phrases)) for name, phrases in DETAILS.items()}
 _VERBS_OF_WORK_TOO, _DETERMINER = ("moved", "moving", "started", "joined"), Phrase(DETERMINER)
 _PERSON = Phrase(f"i |call me |my name |moved |relocated |got |started |my (?:[^ ]+ )?(?={RELATIVE})([^ ]+) ")
 _WHEREABOUTS = re.compile(r"(?:i|we) (?:[^ ,:]+ ){1,2}?(in|at) (.*)")
+_LINKING_VERB = Phrase(any_of("is, are, (?:should|must|will|needs? to|ha(?:s|ve) to) be"))
 _SYNONYMS = {
     **dict.fromkeys(["touch", "touching", "modify", "modifying", "change", "alter", "alone", "untouched"], "edit"),
     **dict.fromkeys(["brief", "concise", "terse"], "short"),
@@ -144,8 +145,6 @@ _IS_SUBJECT = re.compile(r"[`'\"*]*+(?::|\s++(?:is|are|was|were|has|have|had|wil
 _IS_EVENT = re.compile(r"[-*\s]*+[A-Z][a-z]+ed\b")
 # Values that are written as words, by sort. They can disagree as exact values do.
 _COUNTS = {"two": "2", "three": "3", "four": "4", "five": "5", "six": "6", "seven": "7", "eight": "8", "nine": "9"}
-# As stems. They show that "an hour" is another value than "300 seconds", although it has no digit.
-_UNITS_OF_TIME = word_set("second minut hour day")
 _MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"
 _WORDED = re.compile(
     rf"""\b(?:(?P<number>{"|".join(_COUNTS)})(?![-\w])
@@ -254,7 +253,6 @@ class Sentence:
             return {detail: value}
         rivals = frozenset().union(*found.values())
         found["number"] = frozenset(term for term in self.terms if term.lstrip("-v$")[:1].isdigit())
-        found["unit of time"] = self.terms & _UNITS_OF_TIME
         names = terms_of(" ".join([*_NAME.findall(self.text), *self.exact_values]).lower())
         found["proper name"] = self.terms.intersection(names) - found["number"] - COMMON_TERMS
         if self.announces_a_change:
@@ -300,6 +298,13 @@ class Sentence:
                 if not is_work:
                     return detail, value, not _DETERMINER.opens(place)
         return "", frozenset(), False
+
+    @cached_property
+    def predication(self) -> tuple[list[str], str]:
+        """The terms of its subject and what its first clause says that this is. Both are empty if it has no "is"."""
+        clause = _CLAUSE_END.split(self.body)[0]
+        verb = _LINKING_VERB.pattern.search(clause)
+        return (terms_of(clause[: verb.start()]), clause[verb.end() :]) if verb else ([], "")
 
     @cached_property
     def stems(self) -> tuple[str, ...]:

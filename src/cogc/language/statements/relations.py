@@ -47,8 +47,8 @@ def relation(earlier: str, later: str) -> Relation:
         return "unrelated"
     if old.retracts or new.retracts:
         return "update" if new.is_meant and _takes_back(old, new) else "unrelated"
-    clashes = {_asserts_otherwise(old, new)}
-    if len(new.terms - old.terms) <= _MOST_NEW_TERMS:
+    clashes = {_asserts_otherwise(old, new), _redefines(old, new)}
+    if _keeps_to_the_subject(old, new):
         clashes |= {_reverses(old, new), _may_change(old, new)}
         if new.announces_a_change or not (old.adds_up or new.adds_up):
             clashes |= {_chooses_otherwise(old, new, sort) for sort in shared_sorts}
@@ -94,10 +94,25 @@ def _is_next_version(old: Sentence, new: Sentence) -> bool:
     return bool(before & after and new.form.kind) and new.terms == new.values["number"]
 
 
+def _keeps_to_the_subject(old: Sentence, new: Sentence) -> bool:
+    rare = old.terms & new.terms - COMMON_TERMS
+    return len(new.terms - old.terms) <= _MOST_NEW_TERMS or (new.announces_a_change and len(rare) > 1)
+
+
 def _asserts_otherwise(old: Sentence, new: Sentence) -> _Clash:
     held = {each.thing: each.value for each in old.assertions()}
     differs = any(held.get(each.thing, each.value) != each.value for each in new.assertions())
     return "clear" if differs and _are_nested(old.scope, new.scope) else None
+
+
+def _redefines(old: Sentence, new: Sentence) -> _Clash:
+    """Whether a quantity gets another value, in any words: "the cache ttl is 300", then "ttl should be an hour"."""
+    (subject, was), (named, now) = old.predication, new.predication
+    if not (named and named[-1:] == subject[-1:] and set(named) <= set(subject) and set(named) - COMMON_TERMS):
+        return None
+    before, after = frozenset(terms_of(was)), frozenset(terms_of(now))
+    differs = (before - after) & old.values.get("number", frozenset()) and 0 < len(after - before) <= _MOST_NEW_TERMS
+    return "possible" if differs and _are_nested(old.scope, new.scope) and not english.is_state(now) else None
 
 
 def _reverses(old: Sentence, new: Sentence) -> _Clash:
@@ -112,6 +127,10 @@ def _reverses(old: Sentence, new: Sentence) -> _Clash:
     is_central = len(rejected) > 1 or 2 * len(rejected - COMMON_TERMS) >= len(old.affirmed) > 0
     if new.announces_a_change and new.denied <= old.terms and (is_central or rejects_a_value):
         return "clear" if not new.scope & new.affirmed - old.terms else "possible"
+    # A permission lifts a prohibition only as a whole: "you can run tests" leaves "never run tests in production".
+    is_whole = 2 * len(allowed) > len(old.denied) and terms_of(old.body)[-1:] == terms_of(new.body)[-1:]
+    if new.permits and new.affirmed <= old.denied and is_whole:
+        return "clear"
     if new.announces_a_change:
         return "possible" if (allowed if new.permits else rejected) - COMMON_TERMS else None
     return "possible" if rejects_a_value and new.denied <= old.terms else None
@@ -142,11 +161,12 @@ def _chooses_otherwise(old: Sentence, new: Sentence, sort: str) -> _Clash:
     is_one_off = new.form.asks and not new.form.kind and sort != "number"
     if not is_announced and (is_one_off or sort.startswith("after ") or _name_two_things(old, new, values)):
         return None
-    if not is_about or (not was_about and new.form.kind):
+    # For a quantity, two shared words are enough even if they are common: "40 lines a function", "60 lines a function".
+    has_digits = all(any(map(str.isdigit, "".join(chosen))) for chosen in (before, after))
+    if not is_about or (not was_about and new.form.kind) or (has_digits and len(was_about & is_about) > 1):
         return "possible"
     # A name that only one of them has, as "March" and "April" in two dates, is part of the value and not the subject.
     names = (old.names | new.names) - (old.terms & new.terms)
-    has_digits = all(any(map(str.isdigit, "".join(chosen))) for chosen in (before, after))
     is_near = is_announced or has_digits or _are_nested(was_about, is_about)
     return "possible" if is_near and _share_a_subject(was_about - names, is_about - names) else None
 
@@ -166,9 +186,9 @@ def _may_change(old: Sentence, new: Sentence) -> _Clash:
 
 
 def _share_a_subject(one: Terms, other: Terms) -> bool:
-    """Whether they share half of the smaller set's terms. A lone common word counts only if it is all of `one`."""
+    """Whether they share half of the smaller set's terms. Common words alone count only if they are all of `one`."""
     shared = one & other
-    is_chance = len(shared) == 1 and shared <= COMMON_TERMS and shared != one
+    is_chance = shared <= COMMON_TERMS and shared != one
     return bool(shared) and not is_chance and 2 * len(shared) >= min(len(one), len(other))
 
 
