@@ -18,7 +18,7 @@ import tempfile
 import time
 from pathlib import Path
 
-STEPS, REPLY_TOKENS, SECONDS = 4, 150, 900
+STEPS, REPLY_TOKENS, SECONDS = 4, 150, 1800
 READ = re.compile(r"prompt eval time = +[\d.]+ ms / +(\d+) tokens|loading cache slot.* remaining=(\d+)")
 CUT = re.compile(r"truncating input|exceeds the available context size")
 
