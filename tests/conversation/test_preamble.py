@@ -69,10 +69,20 @@ def test_a_tool_that_the_system_text_names_is_declared():
         assert name in sent and other not in sent
 
 
-def test_only_a_tool_that_looks_things_up_loses_parameters():
-    sent = by_name(fit([{"role": "user", "content": "Hello."}], 6000, tools=tools_in("chat")).tools)
-    hidden = {name.split("_")[0] for name, tool in sent.items() if "dry_run" not in tool["parameters"]["properties"]}
-    assert hidden == {"list"} and any(name.startswith("delete") for name in sent)
+def test_no_tool_loses_a_parameter_whatever_its_name_suggests():
+    tools = [*tools_in("chat"), declared("chat", "search_replace", *next(definitions())[1:])]
+    sent = by_name(fit([{"role": "user", "content": "Hello."}], 6000, tools=tools).tools).values()
+    shown = [tool["parameters"]["properties"] for tool in sent]
+    assert any("description" not in each["limit"] for each in shown)
+    assert all(list(each) == ["account", "limit", "dry_run"] for each in shown)
+
+
+def test_headings_in_a_description_are_not_taken_for_the_tools_of_code_mode():
+    about = "Manages buckets.\n\n### `fill`\n" + "It adds files. " * 40 + "\n### `purge`\nNever purge production."
+    bucket = declared("chat", "bucket", about, SHELL[2])
+    fitted = fit(ASKED + call("bucket", {}), tools=[*tools_in("chat"), bucket])
+    assert "Never purge production." in by_name(fitted.tools)["bucket"]["description"]
+    assert "purge" not in text_of(fitted)
 
 
 NAMES = st.sampled_from(["a", "title", "description", "properties"])
@@ -96,12 +106,12 @@ VALUES = st.recursive(st.sampled_from([1, "", "long"]), lambda inner: st.diction
 
 
 @given(SCHEMAS, st.lists(VALUES, min_size=10))
-def test_a_shortened_schema_accepts_only_what_the_whole_one_does(schema, calls):
+def test_a_shortened_schema_accepts_what_the_whole_one_does_and_no_more(schema, calls):
     (tool,) = levels.read_tool(0, declared("anthropic", "get_it", "Gets it.", schema))
     whole = jsonschema.Draft202012Validator(schema)
     for level in (levels.Level.BARE, levels.Level.BRIEF):
         short = jsonschema.Draft202012Validator(json.loads(tool.at(level))["input_schema"])
-        assert all(whole.is_valid(each) for each in calls if short.is_valid(each))
+        assert all(whole.is_valid(each) == short.is_valid(each) for each in calls)
 
 
 @pytest.mark.parametrize("way", ["expand", "shell", "reply", "call"])
@@ -137,6 +147,19 @@ def test_the_preamble_is_the_same_bytes_through_folds_restarts_and_a_slightly_lo
         sent.add(json.dumps([fitted.system, fitted.tools, fitted.messages[0]]))
         folds += fitted.checkpoint
     assert len(sent) == 1 and folds
+
+
+@pytest.mark.parametrize("in_history", [False, True])
+def test_a_system_text_that_changes_each_turn_leaves_the_tools_and_their_index_as_they_were(in_history):
+    history, tools, sent = list(ASKED), tools_in("chat"), set()
+    for step in range(6):
+        system = f"You are an agent. Open files:{' a.py' * 9 * step}"
+        leading = [{"role": "system", "content": system}] if in_history else []
+        fitted = fit(leading + history, 5000, system=None if in_history else system, tools=tools)
+        assert fitted.fits and not fitted.warnings and system in text_of(fitted)
+        sent.add(json.dumps([fitted.tools, text_of(fitted).partition("[cogc:")[2].partition("]")[0]]))
+        history += [{"role": "assistant", "content": "Done."}, {"role": "user", "content": "Go on."}]
+    assert len(sent) == 1
 
 
 def test_the_same_history_with_other_tools_gets_a_preamble_of_its_own():
@@ -223,6 +246,21 @@ def test_the_system_text_gives_way_last_and_in_order_and_never_silently():
         assert fitted.expand(re.search(r"kept as (\w+)", fitted.system)[1]) == system_text(advice, rules)
     cut = fit(system=system_text(10, 900))
     assert cut.fits and "did not fit whole" in cut.system and "the user's own instructions" in cut.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "--- Context from: QWEN.md ---\n# QWEN.md\n\n{}\n--- End of Context from: QWEN.md ---",
+        "# .clinerules/\n\n{}",
+        "# .clinerules\n\nThis comes from the .clinerules file of the folder (/srv)\n\n{}",
+    ],
+)
+def test_the_users_instructions_stay_however_their_label_is_drawn_or_repeated(frame):
+    tips = "\n\n".join(f"Tip {n} is about the tone of replies in region {n}." for n in range(500))
+    own = "\n\n".join(f"The host of team {n} is zeta{n}." for n in range(20))
+    fitted = fit(system=f"{tips}\n\n{frame.format(own)}\n")
+    assert fitted.fits and own in fitted.system and "Tip 499" not in fitted.system
 
 
 def test_what_a_client_attaches_gives_way_but_what_the_user_typed_does_not():

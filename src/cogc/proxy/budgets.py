@@ -124,7 +124,7 @@ class Budgets:
         """
         config, own, shared = self._config, self._about(sender), self._about(sender.in_any_conversation)
         window = Window()
-        if config.is_local or is_summary or not config.budget:
+        if config.is_local or call.window or is_summary or not config.budget:
             window = await self.windows.of(sender.model, headers, call.window)
         by_name = find_model(sender.model, config.settings.models).window
         listed = None if window.runs_model else by_name

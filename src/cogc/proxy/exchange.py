@@ -183,7 +183,8 @@ class Exchange:
         self.is_summary = is_summary = not self.route.only_counts and call.asks_for_summary(parts.conversations.toolbox)
         if allowance is None:
             allowance = await parts.budgets.choose(self.sender, call, self.headers, is_summary=is_summary)
-        # A model that thinks only when it is told to is older than those that check their thinking's signature.
+        # Only older models take a manual thinking budget, and they refuse a tool turn that has lost its thinking. So a
+        # model that the catalog lacks keeps its thinking if the request sets such a budget.
         is_unknown = find_model(caller.model, parts.config.settings.models) == UNKNOWN_MODEL
         caller = caller._replace(
             needs_thinking=allowance.needs_thinking or (call.thinks_manually and is_unknown),
@@ -203,7 +204,7 @@ class Exchange:
         config = self.parts.config
         scope, project, thread = (self._name(f"X-Cogc-{what}") for what in ("Scope", "Project", "Conversation"))
         opening = call.name(config.session + "\0".join(self.request.headers.get(name, "") for name in _SESSION_HEADERS))
-        # A history that the provider holds opens anew with each request, so it has no name of its own.
+        # When the provider holds the history, each request starts with other messages, so they cannot name the thread.
         thread = thread or ("" if call.is_server_held else opening)
         scope = (scope or call.user or config.scope) if config.memory else ""
         if not scope:

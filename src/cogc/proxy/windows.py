@@ -1,7 +1,7 @@
 """The window with which upstream serves a model, which may be far less than the model was trained for.
 
-Only the server knows it, so cogc asks: any server's list of models, and llama.cpp, Ollama and LM Studio in their own
-words. The last two cut a longer prompt without an error.
+Only the server knows it, so cogc asks. Any server may give it in its list of models, and llama.cpp, Ollama and
+LM Studio each have an endpoint of their own. Ollama and LM Studio cut a longer prompt without an error.
 """
 
 import asyncio
@@ -39,7 +39,7 @@ class Window(NamedTuple):
     cuts_silently: bool = False
     # The most that Ollama grants a request which sets a window of its own.
     trained: int | None = None
-    # Whether a request has since had Ollama load the model with such a window, which is then not the usual one.
+    # Whether a request has set a window of its own, so that the loaded model's window is not Ollama's default.
     is_resized: bool = False
 
 
@@ -102,9 +102,10 @@ class Windows:
         if isinstance(ollama, dict) and "models" in ollama:
             return await self._ask_ollama(model, headers, ollama, may_load=may_load)
         if entry := _entry(studio, model):
-            # It lists a window only once a request has loaded the model.
+            # LM Studio lists a window only once a request has loaded the model.
             return Window(_window_of(entry), runs_model=True, cuts_silently=True)
-        # A gateway lists windows too, but only vLLM and its like give them under this name.
+        # A gateway to hosted models lists windows too. Only a server that runs the model, such as vLLM or llama.cpp,
+        # has `max_model_len` or `meta` in its entry.
         entry = _entry(listing, model)
         return Window(_window_of(entry), runs_model="max_model_len" in entry or "meta" in entry)
 

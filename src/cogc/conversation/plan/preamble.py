@@ -19,7 +19,7 @@ from cogc.conversation.plan.journal import Plan
 from cogc.conversation.plan.outgoing import Outgoing
 from cogc.conversation.plan.turn import Policy, Turn
 from cogc.conversation.preamble.choice import Choice, relevance
-from cogc.conversation.preamble.levels import Level, Tool, read_tool, tool_names, with_nested
+from cogc.conversation.preamble.levels import Level, Tool, read_tool, with_nested
 from cogc.conversation.preamble.preamble import Preamble, Shortened, digest_of
 from cogc.conversation.preamble.system import INSTRUCTIONS_SHARE, instructions_in, shorten_texts
 
@@ -53,7 +53,8 @@ def fit_preamble(turn: Turn, plan: Plan) -> Plan:
     if not is_due(turn.request, turn.policy, plan, turn.new):
         return plan
     last = turn.request.shortened(plan)
-    new, warnings = _shortened(turn, given)
+    keeps_tools = not turn.policy.is_plain and not _needs_new_tools(turn.request, turn.policy, plan, turn.new)
+    new, warnings = _shortened(turn, given, plan.preamble if keeps_tools else None)
     if last and new and (last.tools, last.texts) == (new.tools, new.texts):
         return plan
     return replace(plan, preamble=new, warnings=plan.warnings + warnings)
@@ -63,53 +64,74 @@ def is_due(request: Outgoing, policy: Policy, plan: Plan, new: range) -> bool:
     """Whether the plan's preamble must be fitted anew, now that the `new` messages have come.
 
     One that went out whole stays until the request is over its budget. A shortened one stays until the client changes
-    it, the model asks for a tool, the budget changes much, or a fold is near and the user has set another task.
+    it, or its tools must be chosen again.
     """
-    history, budget, given = request.history, policy.budget, request.given
-    if given is None or policy.server_held:
+    if request.given is None or policy.server_held:
         return False
     if plan.preamble is None:
-        return (not new.start or request.size(plan) > budget) and given.tokens > _SHARES.usual * budget
-    if (last := request.shortened(plan)) is None:
+        is_open = not new.start or request.size(plan) > policy.budget
+        return is_open and request.given.tokens > _SHARES.usual * policy.budget
+    return request.shortened(plan) is None or _needs_new_tools(request, policy, plan, new)
+
+
+def _needs_new_tools(request: Outgoing, policy: Policy, plan: Plan, new: range) -> bool:
+    """Whether the tools must be chosen again. A small change to the system text, such as the time, is no reason.
+
+    They must if the client changes them, its text grows or shrinks much, the budget changes much, the model asks for a
+    tool, or a fold is near and the user has set another task.
+    """
+    history, budget, given, last = request.history, policy.budget, request.given, plan.preamble
+    if given is None or last is None:
+        return True
+    has_changed = last.source != given.digest
+    if has_changed and last.tools_source != given.tools_digest:
+        return True
+    if has_changed and abs(given.text_tokens - last.text_tokens) > _SHARES.least_choice * budget:
         return True
     size = given.tokens - last.saved
     if budget != last.budget and (budget - size < (last.budget - size) / 2 or budget > 2 * last.budget):
         return True
     if _asked_for(history, new, last.waiting, last.handle):
         return True
-    return request.size(plan) > budget and last.task != digest_of(history.task)
+    # If the text has changed, the plan's preamble no longer applies, and its saving is not in the plan's size.
+    unapplied = last.saved if has_changed else 0
+    return request.size(plan) - unapplied > budget and last.task != digest_of(history.task)
 
 
-def _shortened(turn: Turn, given: Preamble) -> tuple[Shortened | None, tuple[str, ...]]:
-    """The preamble for this request, unless shortening is not needed or saves nothing. And any warning."""
+def _shortened(turn: Turn, given: Preamble, last: Shortened | None) -> tuple[Shortened | None, tuple[str, ...]]:
+    """This request's preamble and warnings, with the tools of `last` if it is given. None if it stays whole."""
     if not given.texts or given.tokens <= _SHARES.usual * turn.policy.budget:
         return None, ()
     history, count = turn.history, given.meter.text
     typed = sum(count(each.text) for each in given.texts if each.kind == "typed")
     budget = max(turn.policy.budget - typed, int(_SHARES.usual * turn.policy.budget))
-    new = Shortened(given.digest, digest_of(history.task), turn.policy.budget, len(history))
-    new, note, absent = _fit_tools(turn, given, new, budget)
+    if last:
+        new = replace(last, source=given.digest, since=len(history), texts={})
+    else:
+        new = Shortened(given.digest, digest_of(history.task), turn.policy.budget, len(history))
+        new = replace(new, tools_source=given.tools_digest, text_tokens=given.text_tokens)
+        new = _fit_tools(turn, given, new, budget)
 
-    tool_tokens, warnings = given.tool_tokens - given.saved_by(new) + count(note), tuple[str, ...]()
+    tool_tokens, warnings = given.tool_tokens - given.saved_by(new) + count(new.note), tuple[str, ...]()
     texts: dict[int, str] = {}
     if given.text_tokens + tool_tokens > _SHARES.most * budget:
-        texts, warnings = _fit_texts(turn, given, budget, tool_tokens, absent)
-    if note:
+        texts, warnings = _fit_texts(turn, given, budget, tool_tokens, new.absent)
+    if new.note:
         # The index of tools follows the system text. Without one, it follows the task.
         holder = max(range(len(given.texts)), key=lambda n: (given.texts[n].kind == "system", n))
-        texts[holder] = f"{texts.get(holder, given.texts[holder].text)}\n\n{note}"
+        texts[holder] = f"{texts.get(holder, given.texts[holder].text)}\n\n{new.note}"
     new = replace(new, texts=texts)
     saved = given.saved_by(new)
     return (replace(new, saved=saved), warnings) if saved > 0 else (None, ())
 
 
-def _fit_tools(turn: Turn, given: Preamble, new: Shortened, budget: int) -> tuple[Shortened, str, list[str]]:
-    """The preamble with its tools shortened, the note that says so, and the names of those that are not declared."""
+def _fit_tools(turn: Turn, given: Preamble, new: Shortened, budget: int) -> Shortened:
+    """The preamble with its tools shortened, and with the note that says so."""
     history, count = turn.history, given.meter.text
     read = (read_tool(place, each) for place, each in enumerate(given.tools))
     tools = [tool for some in read if some and some[0].name not in given.forced for tool in some]
     if not tools:
-        return new, "", []
+        return new
     wholes = [tool.at(Level.WHOLE) for tool in tools]
     if turn.policy.is_plain:
         tools = [tool.only_whole() for tool in tools]
@@ -122,8 +144,7 @@ def _fit_tools(turn: Turn, given: Preamble, new: Shortened, budget: int) -> tupl
     basic = [name for action in _BASIC_ACTIONS for name in actions if actions[name] == action]
     first = dict.fromkeys([*used[:1], *basic, *used[:_LATEST_USED]])
     likely = {*first, *used, *turn.request.declared.working}
-    system = "\n".join(each.text for each in given.texts if each.kind == "system")
-    scores = relevance(tools, _task(history), turn.engine.ranker, likely=likely, mentioned=tool_names(system))
+    scores = relevance(tools, _task(history), turn.engine.ranker, likely=likely, mentioned=given.mentioned)
     choice = Choice(tools, list(first), scores, count)
 
     # The note's own words, and the tools that go on unchanged.
@@ -131,13 +152,14 @@ def _fit_tools(turn: Turn, given: Preamble, new: Shortened, budget: int) -> tupl
     essential = fixed + choice.essential_tokens + _SHARES.least_choice * budget
     usual = _SHARES.usual * budget
     if given.tool_tokens <= (quota := int(max(usual - given.text_tokens, min(usual, essential)))):
-        return new, "", []
+        return new
     levels = list(zip(tools, choice.levels(quota - fixed), strict=True))
     named = [tool.name for tool, level in levels if level is Level.NAMED]
-    absent = [tool.name for tool, level in levels if not level]
+    absent = tuple(tool.name for tool, level in levels if not level)
     waiting = tuple(tool.name for tool, level in levels if not level or level < Level.BRIEF)
-    new = replace(new, tools=_definitions(levels), handle=handle, waiting=waiting)
-    return new, _note(turn, handle, named, len(absent) - len(named)), absent
+    # Tools of two namespaces may share a name, and asking for it declares both.
+    note = _note(turn, handle, list(dict.fromkeys(named)), len(absent) - len(named))
+    return replace(new, tools=_definitions(levels), handle=handle, waiting=waiting, note=note, absent=absent)
 
 
 def _task(history: History) -> str:

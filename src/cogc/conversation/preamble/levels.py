@@ -4,11 +4,11 @@
 |---|---|
 | Whole | The client's own definition |
 | Brief | The opening of its description, its prohibitions, and every parameter with a few words |
-| Bare | One line, and the parameters without words. A tool that only looks things up loses its optional ones. |
+| Bare | One line, and every parameter without words |
 | Named | Its name, in an index |
 
-A schema loses only its annotations, which do not decide whether a call is valid. One that hides parameters is closed to
-others. So a call that a shortened schema accepts is one that the whole schema accepts.
+A schema loses only its annotations, so it accepts the same calls. No parameter is hidden, since nothing in a definition
+shows that a call is safe without its `dry_run`, its limit or its path.
 """
 
 import json
@@ -24,7 +24,6 @@ from cogc.language.statements import binding
 from cogc.text.markers import GAP
 from cogc.text.sentences import sentences
 from cogc.text.strings import single_spaced, word_set
-from cogc.text.words import words
 
 
 class Level(IntEnum):
@@ -36,16 +35,13 @@ ANNOTATIONS = word_set("description title examples $comment $schema")
 # The keywords of JSON Schema whose value is a schema or a list of them, and those that map names to schemas.
 _HOLD_SCHEMAS = word_set("items prefixItems additionalProperties anyOf oneOf allOf not if then else contains")
 _NAME_SCHEMAS = word_set("properties patternProperties $defs definitions")
-_OF_A_PLAIN_OBJECT = ANNOTATIONS | word_set("type properties required additionalProperties")
-# Without `dry_run` or a filter, a tool that changes things does more harm. So parameters are hidden only if the tool's
-# name opens with one of these verbs and joins no other to it.
-_LOOKS_UP, _JOINS = word_set("get list search find read query describe show view lookup"), word_set("and or then")
 # In characters: the one line of a bare tool, the opening of a brief one, and the words on a parameter.
 _LINE, _OPENING, _FEW_WORDS = 80, 240, 100
 
 _NAME = re.compile(r"[\w.:/-]{1,128}")
 # In code mode one tool runs scripts, and its description declares the others, each under a heading of its own.
 _NESTED = re.compile(r"^(?=### `(\w{1,128})`)", re.MULTILINE)
+_DECLARES_TOOLS = "declare const tools"
 _FENCE = "```"
 
 
@@ -83,7 +79,7 @@ def read_tool(place: int, given: Any) -> list[Tool]:
         schema = _reworded(inner[key] if key else {}, str)
     except (TypeError, RecursionError):
         return []
-    own, *nested = _NESTED.split(description)
+    own, *nested = _NESTED.split(description) if _DECLARES_TOOLS in description else [description]
     # A tool that takes free text has no schema, so its description is all that says how to call it.
     is_free_form = given.get("type") == "custom" and key is None
 
@@ -97,11 +93,11 @@ def read_tool(place: int, given: Any) -> list[Tool]:
             if description:
                 changed["description"] = _brief(description) if level is Level.BRIEF else _opening(description, _LINE)
             if key:
-                changed[key] = _schema_at(level, inner[key], name)
+                changed[key] = _schema_at(level, inner[key])
         return json.dumps(_wrapped_like(given, changed), ensure_ascii=False, default=str)
 
     # A cache marker must stay in the request.
-    least = Level.BRIEF if nested else Level.BARE if "cache_control" in given else Level.NAMED
+    least = Level.BRIEF if nested else Level.BARE if "cache_control" in given | inner else Level.NAMED
     tool = Tool(place, name, "\n".join([name, name, own, *_said_in(schema)]), at, least)
     return [tool, *(_nested_tool(place, *each) for each in zip(nested[::2], nested[1::2], strict=True))]
 
@@ -114,6 +110,11 @@ def tool_names(text: str) -> set[str]:
         if is_quoted or not (name.isalpha() and name.islower()):
             names.add(name)
     return names
+
+
+def nested_names(definition: Json) -> list[str]:
+    """The tools that a definition's description may declare."""
+    return _NESTED.findall(str(definition.get("description")))
 
 
 def with_nested(definition: str, sections: list[str]) -> str:
@@ -167,19 +168,8 @@ def _brief(text: str, most: int = _OPENING) -> str:
     return "\n".join([opening, *(each for each in later if each not in opening and binding(each) == "forbids")])
 
 
-def _schema_at(level: Level, schema: Any, name: str) -> Any:
-    if level is Level.BRIEF:
-        return _reworded(schema, lambda said: _brief(said, _FEW_WORDS))
-    bare = _reworded(schema, lambda _: "")
-    verbs = words(name.rpartition("__")[2])
-    only_looks = bool(_LOOKS_UP.intersection(verbs[:1])) and _JOINS.isdisjoint(verbs)
-    if not (only_looks and isinstance(bare, dict) and bare.keys() <= _OF_A_PLAIN_OBJECT) or "$ref" in str(bare):
-        return bare
-    properties, required = bare.get("properties", {}), set(bare.get("required", ()))
-    if not required < properties.keys():
-        return bare
-    shown = {key: value for key, value in properties.items() if key in required}
-    return bare | {"properties": shown, "additionalProperties": False}
+def _schema_at(level: Level, schema: Any) -> Any:
+    return _reworded(schema, lambda said: _brief(said, _FEW_WORDS) if level is Level.BRIEF else "")
 
 
 def _reworded(schema: Any, reword: Callable[[str], str]) -> Any:

@@ -15,10 +15,11 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from cogc.conversation.history import wire
-from cogc.conversation.history.declared import leaves
+from cogc.conversation.history.declared import definition_in, leaves
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Edit, Json, Message, Text
 from cogc.conversation.history.meter import Meter, Tools
+from cogc.conversation.preamble.levels import nested_names, tool_names
 
 # In place of a message's index, for the system text that goes beside the messages.
 BESIDE = -1
@@ -42,6 +43,12 @@ class Shortened(msgspec.Struct, frozen=True):
     handle: str = ""
     waiting: tuple[str, ...] = ()
     saved: int = 0
+    # The index of the tools that are not declared, and their names.
+    note: str = ""
+    absent: tuple[str, ...] = ()
+    # The `tools_digest` and the `text_tokens` of the preamble that the tools were chosen for.
+    tools_source: str = ""
+    text_tokens: int = 0
 
 
 class Passage(NamedTuple):
@@ -102,6 +109,18 @@ class Preamble:
     @cached_property
     def digest(self) -> str:
         return digest_of([self._field.digest, self._tool_items, self.texts, sorted(self.forced)])
+
+    @cached_property
+    def tools_digest(self) -> str:
+        """The hash of all in the preamble that decides the tools' levels, but for the size of its texts."""
+        return digest_of([self._field.digest, self._tool_items, sorted(self.forced), sorted(self.mentioned)])
+
+    @cached_property
+    def mentioned(self) -> set[str]:
+        """The tools that the system text names."""
+        system = "\n".join(each.text for each in self.texts if each.kind == "system")
+        sections = (each for tool in self.tools for each in nested_names(definition_in(tool) or {}))
+        return tool_names(system).intersection([*_names(self.tools), *sections])
 
     @cached_property
     def text_tokens(self) -> int:

@@ -48,6 +48,8 @@ INSTRUCTIONS_SHARE = 0.85
 _PATHS_SHARE = 0.4
 # In characters. A text up to this long stays whole, and no longer line is a label.
 _SHORT = 400
+# What clients draw around a label.
+_FRAME = '-=:"`>/ '
 _EXAMPLE = re.compile(r"<([\w-]{0,20}example[\w-]{0,20})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 _FULL_PATH = re.compile(r"(?:: |>)`?(?:/\w|[A-Z]:\\)")
 
@@ -63,26 +65,29 @@ class Cut:
 def instructions_in(passage: Passage, tools: Toolbox) -> list[Span]:
     """Where a text holds the user's own instructions.
 
-    In system text they run from a label that names their file, or any file of Markdown, to the next label with that
-    name, or else to the end.
+    In system text they run from a label that names their file, or any file of Markdown, to a label that repeats it
+    after words of its own, as "End of ..." does. Without such a label they run to the end.
     """
     if passage.kind != "system":
         return [(0, len(passage.text))] if passage.kind == "instructions" else []
-    spans, opened, name, at = [], 0, "", 0
+    spans, start, opener, at = [], 0, "", 0
     for line in passage.text.splitlines(keepends=True):
-        label = line.strip()
-        is_label = len(label) <= _SHORT and not ITEM_MARK.match(label) and not label.endswith(".")
-        last_word = label.rstrip('-=:"`> ').rpartition(" ")[2]
-        named = last_word if last_word.endswith((".md", ".mdc")) else tools.instructions_file(label)
-        if not is_label:
-            named = ""
-        if named and not name:
-            opened, name = at, named
-        elif named and named == name:
-            spans.append((opened, at + len(line)))
-            name = ""
+        label = line.strip().strip(_FRAME)
+        if not opener and _names_instructions(line.strip(), tools):
+            start, opener = at, label
+        elif opener and label.endswith(f" {opener}"):
+            spans.append((start, at + len(line)))
+            opener = ""
         at += len(line)
-    return [*spans, (opened, at)] if name else spans
+    return [*spans, (start, at)] if opener else spans
+
+
+def _names_instructions(line: str, tools: Toolbox) -> bool:
+    """Whether a line is a label for a file or a folder of instructions, and not a sentence or an item about one."""
+    if len(line) > _SHORT or ITEM_MARK.match(line) or line.endswith("."):
+        return False
+    label = line.rstrip(_FRAME)
+    return label.endswith((".md", ".mdc")) or bool(tools.instructions_file(label))
 
 
 def shorten_texts(
