@@ -62,6 +62,11 @@ def test_a_small_preamble_is_left_alone_and_so_is_any_by_default():
     assert (plain.system, plain.tools, plain.messages, plain.fits) == ("Be brief.", many, ASKED, False)
 
 
+def test_the_tools_make_room_for_the_pictures_of_the_task():
+    fitted = fit([{"role": "user", "content": TASK, "images": ["QUJD" * 500] * 2}], 5500, tools=tools_in("chat"))
+    assert fitted.fits and fitted.tokens_after - fitted.preamble_after > 5500 / 2
+
+
 def test_a_tool_that_the_system_text_names_is_declared():
     hello, tools = [{"role": "user", "content": "Hello."}], tools_in("chat")
     for name, other in (("share_lessons", "merge_lessons"), ("merge_lessons", "share_lessons")):

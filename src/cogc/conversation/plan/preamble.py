@@ -103,8 +103,7 @@ def _shortened(turn: Turn, given: Preamble, last: Shortened | None) -> tuple[Sho
     if not given.texts or given.tokens <= _SHARES.usual * turn.policy.budget:
         return None, ()
     history, count = turn.history, given.meter.text
-    typed = sum(count(each.text) for each in given.texts if each.kind == "typed")
-    budget = max(turn.policy.budget - typed, int(_SHARES.usual * turn.policy.budget))
+    budget = max(turn.policy.budget - given.task_tokens, int(_SHARES.usual * turn.policy.budget))
     if last:
         new = replace(last, source=given.digest, since=len(history), texts={})
     else:

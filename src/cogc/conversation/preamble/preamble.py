@@ -126,6 +126,14 @@ class Preamble:
     def text_tokens(self) -> int:
         return sum(self.meter.text(each.text) for each in self.texts if each.kind != "typed")
 
+    @property
+    def task_tokens(self) -> int:
+        """What the user typed in the opening, and the pictures and files that came with it."""
+        opening = (message for message in self.history.messages[: self.history.opening] if message.role == "user")
+        attached = (part for message in opening for part in message.parts if not isinstance(part, Text))
+        typed = (each.text for each in self.texts if each.kind == "typed")
+        return sum(map(self.meter.text, typed)) + sum(self.meter.part(part, None) for part in attached)
+
     @cached_property
     def tool_tokens(self) -> int:
         items = (self.history.messages[index] for index in self._tool_items)
