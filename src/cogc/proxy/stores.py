@@ -9,6 +9,7 @@ from typing import Self
 from cogc.compiler.handles import Original, name_only
 from cogc.errors import StoreError
 from cogc.store.database import Transaction
+from cogc.store.handles import note_name
 from cogc.store.schema import in_memory
 from cogc.store.store import Store
 
@@ -52,4 +53,5 @@ class ShadowStore(Store):
         return cls(in_memory())
 
     def put(self, original: Original) -> str:
-        return name_only(original)
+        note_name(self, name := name_only(original))
+        return name

@@ -1,5 +1,6 @@
 """Questions about handles that need none of their content."""
 
+import time
 from collections.abc import Collection
 
 from cogc.store.database import rows_among
@@ -20,3 +21,10 @@ def is_held(store: Store, name: str, holder: str) -> bool:
 def origin_of(store: Store, name: str) -> str | None:
     """The call that produced an original, if that was recorded. None if the name is unknown."""
     return select_value(store, "SELECT origin FROM originals WHERE tenant = ? AND name = ?", name)
+
+
+def note_name(store: Store, name: str) -> None:
+    """Record a name with no content, so that it does not count as missing. It is for plans that are never sent."""
+    insert = "INSERT INTO originals VALUES (?, ?, ?, '', '', ?, ?) ON CONFLICT DO NOTHING"
+    with store.transaction(write=True) as db:
+        db.run(insert, store.tenant, name, name, time.time(), b"")

@@ -8,8 +8,6 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, get_args
 
-import msgspec
-
 from cogc.conversation.history.media import media_tokens, sealed_tokens
 from cogc.conversation.history.messages import (
     Call,
@@ -242,12 +240,11 @@ def _objects(value: Any, field: str) -> list[Json]:
 
 
 def edited(raw: Json, message: Message, edit: Edit, format: Format, *, as_blocks: bool = False) -> Json:
-    """A copy of a wire message, which is `plain` already, with its shortened texts and any added text last.
+    """A copy of a wire message with its shortened texts and any added text last.
 
     With `as_blocks`, the added text is a block of its own even if the content is a string.
     """
-    # Each request makes these anew for all its edits, and this copies several times faster than `plain`.
-    copy: Json = msgspec.to_builtins(raw)
+    copy: Json = plain(raw)
     for index, text in edit.texts.items():
         part = message.parts[index]
         assert isinstance(part, Readable)

@@ -30,6 +30,8 @@ _NUMBERED_EVERY = 10
 def shorten_new(turn: Turn, plan: Plan) -> Plan:
     """Each new result as it is first sent, which costs no rewrite."""
     request, files, unknown, size = turn.request, list[Slot](), list[Slot](), 0
+    # In a history that the provider holds, the free room is unknown, and no fold can make more.
+    has_fixed_size = turn.policy.max_result or turn.policy.server_held
     for index in reversed(turn.new):
         for slot in request.outputs([index], plan):
             if slot.is_protected:
@@ -37,7 +39,7 @@ def shorten_new(turn: Turn, plan: Plan) -> Plan:
             if slot.use.file_shown:
                 plan = slot.replaced(plan, _with_fewer_line_numbers(turn, slot))
                 files.append(request.slot(index, slot.place, plan))
-            elif slot.use.action in ("run", "search", "write") or turn.policy.max_result:
+            elif slot.use.action in ("run", "search", "write") or has_fixed_size:
                 plan = slot.replaced(plan, excerpt(turn, slot, _output_size(turn, slot, plan)))
             else:
                 unknown.append(slot)
