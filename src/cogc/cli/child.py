@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from typing import IO, Any, NoReturn
 
 STDOUT, STDERR = 1, 2
+# A shell's exit codes for a command that it cannot find, and for one that it cannot execute.
+NOT_FOUND, NOT_EXECUTABLE = 127, 126
 _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
 # A terminal sends these to the child itself, and a second one would break off its clean-up.
 _FROM_KEYS = ("SIGINT", "SIGQUIT")

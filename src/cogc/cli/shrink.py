@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import click
 
 from cogc.api import DEFAULT_BUDGET, check_reader, expand_stored
-from cogc.cli.child import STDERR, STDOUT, ChildResult, run_child
+from cogc.cli.child import NOT_EXECUTABLE, NOT_FOUND, STDERR, STDOUT, ChildResult, run_child
 from cogc.cli.common import (
     budget_option,
     emit,
@@ -56,8 +56,8 @@ _OPTIONS = (
 )
 
 
-# A shell's exit codes: command not found, not executable, and the number that is added to a signal's.
-_NOT_FOUND, _NOT_EXECUTABLE, _SIGNALLED = 127, 126, 128
+# A shell adds this to a signal's number to make an exit code.
+_SIGNALLED = 128
 # The smallest budget that holds a status and a handle.
 _LEAST_BUDGET = 40
 # The end of stderr is always shown: this many lines of its last bytes, in at most this share of the budget.
@@ -193,7 +193,7 @@ def run_command(arguments: tuple[str, ...], **options: Any) -> None:
 
 def _never_ran(program: str, error: OSError) -> NoReturn:
     is_missing = isinstance(error, FileNotFoundError) or not program
-    code, cause = (_NOT_FOUND, "command not found") if is_missing else (_NOT_EXECUTABLE, error.strerror)
+    code, cause = (NOT_FOUND, "command not found") if is_missing else (NOT_EXECUTABLE, error.strerror)
     emit(f"[cogc: exit {code}; never ran: {cause}]")
     hint = "; there is no shell, so give each argument apart, or use sh -c" if " " in program else ""
     warn(f"cannot run {program!r}: {cause}{hint}")

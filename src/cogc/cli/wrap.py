@@ -18,7 +18,7 @@ import click
 from msgspec.structs import replace
 
 from cogc.billing.bill import Totals, total
-from cogc.cli.child import end_like, run_attached
+from cogc.cli.child import NOT_EXECUTABLE, NOT_FOUND, end_like, run_attached
 from cogc.cli.common import profile_option, warn
 from cogc.cli.serve import prepare_for_proxy, request_budget_option
 from cogc.engine import resolve_store
@@ -35,7 +35,6 @@ T = TypeVar("T")
 
 # Clients tell what kind of server they talk to from how its address ends, so the proxy's address ends the same way.
 _TELLING_ENDS = ("/v1", "/backend-api/codex", "/backend-api")
-_NOT_FOUND, _NOT_EXECUTABLE = 127, 126
 _DRAIN_SECONDS = 2
 
 
@@ -170,7 +169,7 @@ def _run(command: list[str], variables: dict[str, str]) -> int:
     except OSError as error:
         is_missing = isinstance(error, FileNotFoundError)
         warn(f"cannot run {program!r}: {'command not found; install it first' if is_missing else error.strerror}")
-        sys.exit(_NOT_FOUND if is_missing else _NOT_EXECUTABLE)
+        sys.exit(NOT_FOUND if is_missing else NOT_EXECUTABLE)
 
 
 def _closing_line(sums: Totals, launch: Launch) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from cogc.api import compile
 from cogc.compiler.profiles import Profile
 from cogc.conversation.conversation import Conversation
+from cogc.conversation.history.meter import MESSAGE_TOKENS
 from cogc.errors import BudgetError, OverflowedError
 from cogc.evaluation.llmlingua import compressed
 from cogc.evaluation.recording import RecordedCall
@@ -17,7 +18,6 @@ from cogc.models.chat import Json
 from cogc.store.store import Store
 from cogc.text.tokens import Tokenizer
 
-_MESSAGE_TOKENS = 4
 _LONGEST_TOKEN = 128
 # The summariser is told the task, as cogc is. A chat is summarised before its last turn is known, as clients do it.
 _SUMMARISE = "{text}\n\nSummarise the text above in at most {words} words. Keep names, numbers and dates.{purpose}"
@@ -48,7 +48,7 @@ class ArmSetup:
 
 
 def tokens_of(messages: Sequence[Json], tokenizer: Tokenizer) -> int:
-    return sum(tokenizer.count(text_of(message)) + _MESSAGE_TOKENS for message in messages)
+    return sum(tokenizer.count(text_of(message)) + MESSAGE_TOKENS for message in messages)
 
 
 def whole(task: EvalTask) -> list[Json]:

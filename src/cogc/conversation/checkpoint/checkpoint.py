@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cogc.compiler.handles import Keep, Original
-from cogc.compiler.pack import Kept, Section, Share, pack
+from cogc.compiler.pack import CHARACTERS_A_TOKEN, Kept, Section, Share, pack
 from cogc.compiler.plugins import Engine
 from cogc.compiler.sources import Source
 from cogc.conversation.checkpoint import excerpts, story
@@ -64,7 +64,7 @@ _LEAST_SCORE = 0.004
 _PROSE, _OUTPUT, _FEWEST_MESSAGES = 40, 150, 400
 # Only lines that could fill the budget this many times over compete, and only this many that hold the same values.
 _SHORTLIST, _SAME_VALUES = 6, 3
-_CHARACTERS_A_TOKEN, _LINE_OVERHEAD = 4, 30
+_LINE_OVERHEAD = 30
 
 
 @dataclass(frozen=True)
@@ -228,7 +228,7 @@ def _shares(parts: Mapping[str, Sequence[Entry]], budget: int) -> Iterator[Share
             least, score = min(least / scale, 0.9), score * scale**2
             reserved *= scale if name == "agent" else 1
         for rank, section, number in parts.get(name, ()):
-            tokens = len(quotation_of(section).lines[number]) / _CHARACTERS_A_TOKEN
+            tokens = len(quotation_of(section).lines[number]) / CHARACTERS_A_TOKEN
             section.scores[number] = section.scores[number] or score * min(rank, 2) * tokens
         yield share(parts.get(name, ()), reserved, least)
 
@@ -276,7 +276,7 @@ def _shortlist(sections: Sequence[Section], budget: int, least: float) -> Kept:
             if (rate := score / (len(line) + _LINE_OVERHEAD)) > least:
                 rated.append((rate, quotation_of(section).index, section, number, line))
     listed: dict[Section, list[int]] = {}
-    characters, seen, times = _SHORTLIST * _CHARACTERS_A_TOKEN * budget, set(), Counter[object]()
+    characters, seen, times = _SHORTLIST * CHARACTERS_A_TOKEN * budget, set(), Counter[object]()
     for _, _, section, number, line in sorted(rated, key=lambda each: (-each[0], -each[1])):
         if section.heading == EXCERPTS:
             values = [value for value, _ in section.covers.get(number, ())]
