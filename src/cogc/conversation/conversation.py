@@ -293,6 +293,7 @@ class Conversation:
             planned = _Planned(last, request.messages(given, last))
         else:
             names: list[str] = []
+            state: State | None = None
             # Only a fold needs the state, and with a model it costs a call.
             folded = functools.cache(lambda: tracker.at_checkpoint(history, last))
 
@@ -306,9 +307,10 @@ class Conversation:
             )
             missing = functools.partial(missing_originals, self._store) if commit else lambda _: ()
             planned = _Planned(*gated_plan(turn, given, missing), cleared=tuple(dict.fromkeys(names)))
-            state = tracker.state_at(history, last) if planned.plan.is_rewrite else None
             if folded.cache_info().currsize:
                 state, planned = folded()[0], dataclasses.replace(planned, usage=folded()[1])
+            elif planned.plan.is_rewrite:
+                state = tracker.state_at(history, last)
             if commit:
                 planned = self._commit(request, given, planned, last, state, learner)
         if commit and self.id is not None:

@@ -185,9 +185,9 @@ class Exchange:
             allowance = await parts.budgets.choose(self.sender, call, self.headers, is_summary=is_summary)
         # Only older models take a manual thinking budget, and they refuse a tool turn that has lost its thinking. So a
         # model that the catalog lacks keeps its thinking if the request sets such a budget.
-        is_unknown = find_model(caller.model, parts.config.settings.models) == UNKNOWN_MODEL
+        is_older = call.thinks_manually and find_model(caller.model, parts.config.settings.models) == UNKNOWN_MODEL
         caller = caller._replace(
-            needs_thinking=allowance.needs_thinking or (call.thinks_manually and is_unknown),
+            needs_thinking=allowance.needs_thinking or is_older,
             is_subagent=run_of(self.request.headers, parts.config.session)[1],
             is_local=allowance.window.runs_model,
         )

@@ -108,3 +108,8 @@ def _path_of(run: str, following: str) -> str:
 
 def _tidy(lines: str) -> str:
     return lines.replace("–", "-").replace("L", "").replace(" ", "")
+
+
+def file_name(path: str) -> str:
+    """The last part of a path, with either kind of slash."""
+    return path.replace("\\", "/").rpartition("/")[2]

@@ -7,13 +7,13 @@ from itertools import pairwise, takewhile
 from cogc.conversation.checkpoint.excerpts import output_title, recency
 from cogc.conversation.checkpoint.quotations import Entry, Quotation, entries, note
 from cogc.conversation.checkpoint.story import CURRENT
-from cogc.conversation.history.activity import file_name
 from cogc.conversation.history.history import History
 from cogc.conversation.history.steps import Step, defined, diagnostics, label, reasons
 from cogc.conversation.state.state import State
 from cogc.readers.lines import line_spans
 from cogc.readers.units import Unit
 from cogc.text.markers import GAP
+from cogc.text.paths import file_name
 from cogc.text.strings import one_line, single_spaced
 from cogc.text.terminal import without_codes
 from cogc.text.values import exact_values

@@ -96,10 +96,6 @@ class Activity:
         return same[0] if len(same) == 1 and path not in self.trails else path
 
 
-def file_name(path: str) -> str:
-    return path.replace("\\", "/").rpartition("/")[2]
-
-
 def _names(message: Message) -> Iterator[str]:
     """The words that could be a file's name, in what the user typed or the assistant said and planned."""
     plans = [call.text for call in message.calls if call.use.action in ("plan", "todo")]

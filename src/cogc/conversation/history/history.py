@@ -4,7 +4,7 @@ import hashlib
 import operator
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import compress, count, pairwise
 from typing import Any, Generic, TypeVar
 
@@ -306,6 +306,10 @@ class History:
                     while starts and starts[-1] > part.call_at >= 0:
                         starts.pop()
         return starts
+
+    def calls_answered(self, indices: Iterable[int]) -> list[int]:
+        """For each result in these messages, the index of its call's message, or -1 if it has none."""
+        return [result.call_at for index in indices for result in self.messages[index].results]
 
     def round_of(self, index: int) -> list[int]:
         """The assistant's messages and the results of the round that a message belongs to."""

@@ -13,6 +13,7 @@ import msgspec
 from cogc.conversation.history import shell
 from cogc.language.failures import exit_status
 from cogc.settings import Action, ClientSettings, Settings, ToolSettings
+from cogc.text.paths import file_name
 from cogc.text.words import words
 
 Author = Literal["user", "instructions", "agent", "tool", "client", "unknown"]
@@ -203,7 +204,7 @@ class Toolbox:
         """The path of a file of instructions, such as AGENTS.md, that a short text names. Empty if it names none."""
         named = (word.strip("\"'`():,") for word in text[:_NOTICE_REACH].split())
         files = self.markup.instruction_files
-        return next((path for path in named if path.replace("\\", "/").rpartition("/")[2] in files), "")
+        return next((path for path in named if file_name(path) in files), "")
 
     def asks_for_summary(self, text: str) -> bool:
         """Whether a text is the prompt with which a client compacts its own history."""

@@ -20,7 +20,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from cogc.compiler.handles import Original
-from cogc.conversation.history.activity import Activity, file_name
+from cogc.conversation.history.activity import Activity
 from cogc.conversation.history.messages import CLEARED, REMOVED, SAID, Edit
 from cogc.conversation.history.steps import Step, turn_text
 from cogc.conversation.plan.journal import Plan
@@ -28,6 +28,7 @@ from cogc.conversation.plan.outgoing import Slot
 from cogc.conversation.plan.turn import SHARES, Turn
 from cogc.models.cache import PromptCache
 from cogc.text.markers import quote
+from cogc.text.paths import file_name
 
 
 class Lifetimes(NamedTuple):

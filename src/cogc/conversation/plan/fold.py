@@ -68,7 +68,7 @@ def recall_budget(turn: Turn, plan: Plan) -> int:
 
 
 def _lacks_call(turn: Turn, plan: Plan) -> bool:
-    called = (result.call_at for index in turn.new for result in turn.history.messages[index].results)
+    called = turn.history.calls_answered(turn.new)
     return (fold := plan.fold) is not None and any(fold.opening <= n < fold.cut and n not in fold.held for n in called)
 
 

@@ -49,10 +49,6 @@ class Slot:
     authors: frozenset[Author]
 
     @property
-    def failed(self) -> bool:
-        return isinstance(self.part, Result) and self.part.failed
-
-    @property
     def is_protected(self) -> bool:
         """Whether it stays whole unless the request could not be sent otherwise."""
         is_output = self.part.author in ("tool", "agent") if isinstance(self.part, Result) else self.use.tool != ""
@@ -203,11 +199,9 @@ class Outgoing:
 
     def cached(self, plan: Plan) -> int:
         """How many tokens of the request the provider can read from its cache of the one before."""
-        if plan.has_new_preamble:
+        if plan.has_new_preamble or not plan.previous:
             return 0
-        if not plan.is_rewrite:
-            return self.size(plan, plan.previous) if plan.previous else 0
-        return self.size(plan, min(plan.previous, plan.unchanged)) if plan.previous else 0
+        return self.size(plan, min(plan.previous, plan.unchanged) if plan.is_rewrite else plan.previous)
 
     def size(self, plan: Plan, end: int | None = None) -> int:
         """The tokens of the request, or of its part before the message `end`."""

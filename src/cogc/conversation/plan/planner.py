@@ -45,7 +45,7 @@ def gated_plan(turn: Turn, given: Sequence[Any], missing: Missing) -> tuple[Plan
 def _first_unchecked(turn: Turn, plan: Plan) -> int:
     """Where the gate starts. A request that only adds whole rounds to the last one needs a check of those alone."""
     new = range(turn.last.length, plan.length)
-    called = (result.call_at for index in new for result in turn.history.messages[index].results)
+    called = turn.history.calls_answered(new)
     is_appended = not (plan.is_rewrite or any(map(plan.is_removed, new)) or any(0 <= at < new.start for at in called))
     return new.start if is_appended else 0
 
@@ -73,7 +73,7 @@ def plan_request(turn: Turn) -> Plan:
 def restore_calls(turn: Turn, plan: Plan) -> Plan:
     """Bring back a removed call that a late result answers, and any whose arguments a stored plan has altered."""
     messages = turn.history.messages
-    called = [result.call_at for index in turn.new for result in messages[index].results]
+    called = turn.history.calls_answered(turn.new)
     restored = {n for at in called if plan.is_removed(at) for n in turn.history.round_of(at)}
     for index, edit in plan.edits.items():
         if messages[index].role == "assistant" and any(isinstance(messages[index].parts[n], Call) for n in edit.texts):
