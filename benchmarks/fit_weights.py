@@ -19,13 +19,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cogc.compiler.classify import classify
 from cogc.compiler.plugins import LEXICAL
 from cogc.compiler.relevance import weights
-from cogc.compiler.relevance.passages import split
 from cogc.compiler.relevance.sentences import sentence_signals
-from cogc.compiler.relevance.survey import Survey, survey
-from cogc.compiler.sources import Source
+from cogc.compiler.relevance.survey import Survey
+from cogc.compiler.sources import Source, classify
 from cogc.text.sentences import sentences
 
 # MuSiQue is CC BY, and the others are MIT. The rest of the corpus is share-alike or non-commercial.
@@ -54,7 +52,7 @@ def group(signals: weights.Signals, labels: list[float]) -> Group:
 
 
 def surveyed(sources: list[Source], question: str) -> Survey:
-    return survey(split(classify(sources)), question, LEXICAL)
+    return Survey(classify(sources), question, LEXICAL)
 
 
 def chat_groups(case: dict) -> Iterator[Group]:

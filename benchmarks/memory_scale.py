@@ -14,7 +14,7 @@ import time
 
 import cogc
 from cogc.memory.entries import Entry, fingerprint, timestamp
-from cogc.memory.log import open_log
+from cogc.memory.log import Log
 
 VOCABULARY = ["".join(letters) for letters in itertools.product("bdfgklmnprtvz", "aiou", repeat=3)][::7]
 ZIPF = list(itertools.accumulate(1 / rank for rank in range(1, len(VOCABULARY) + 1)))
@@ -30,7 +30,8 @@ def some_words(chance: random.Random, count: int) -> list[str]:
 def fill(memory: cogc.Memory, size: int, chance: random.Random) -> list[Entry]:
     """Straight into the log and its index: comparing each entry with the others would only slow the set-up."""
     entries: list[Entry] = []
-    with open_log(memory.store, memory.tier, write=True) as log:
+    log = Log(memory.store, memory.tier.scope, memory.tier.key)
+    with memory.store.transaction(write=True):
         for number in range(size):
             kind, opening = chance.choice(list(OPENINGS.items()))
             text = f"{opening} {' '.join(some_words(chance, chance.randint(5, 12)))}."

@@ -174,3 +174,9 @@ def test_a_look_alike_label_is_quoted(line):
 def test_takes_any_iterator_of_conditions_and_a_lone_source():
     package = cogc.compile({"id": "a", "text": "Backups run."}, stop_conditions=iter(["The disk is full."]))
     assert (package.stop_conditions, package.facts[0].id) == (("The disk is full.",), "a")
+
+
+def test_metadata_with_keys_that_are_not_text_comes_out_as_json_would_have_it():
+    source = {"text": "Backups run at 02:00.", "metadata": {"seen": {None: 1, True: 2, 3: 4}}}
+    (fact,) = cogc.compile([source], task="When do backups run?", budget=200).to_dict()["facts"]
+    assert fact["metadata"] == {"seen": {"null": 1, "true": 2, "3": 4}}

@@ -59,6 +59,14 @@ def test_approval_is_of_these_values_in_this_folder(project):
     assert (load_settings(project / "shop").store, load_settings(project / "shop").profile) == ("", "qwen-4b")
 
 
+def test_a_file_that_cannot_be_written_is_named(project):
+    write(project, 'store = "a"')
+    write(home(), "")
+    (home() / "approved").touch()
+    refused = cogc("trust")
+    assert refused.exit_code == 1 and f"cannot use {home() / 'approved'}: " in refused.stderr
+
+
 def test_a_clone_may_switch_memory_off_but_not_on_nor_speak_for_the_user(project):
     write(home(), "memory.capture = false")
     write(

@@ -14,15 +14,15 @@ from cogc.compiler.handles import REPORT_ORIGIN, Handle, Original
 from cogc.compiler.package import Package
 from cogc.compiler.pipeline import compile_package
 from cogc.compiler.plugins import Engine, Ranker
-from cogc.compiler.profiles import Profile, find_profile
+from cogc.compiler.profiles import Profile
 from cogc.compiler.reports import EXPANSION, StageReport, locate
 from cogc.compiler.repository.index import Repository
 from cogc.compiler.request import SourceLike, Target, parse_request
 from cogc.compiler.shrink import shrink_text
 from cogc.engine import StoreLike, check_budget, known_profiles, resolve_profile, resolve_store, resolve_tokenizer, wire
 from cogc.errors import InputError, StoreError
-from cogc.readers.detect import readers
-from cogc.settings import Limits, Settings, load_settings
+from cogc.readers.detect import check_reader
+from cogc.settings import Settings, load_settings
 from cogc.store.store import Store
 from cogc.text.strings import to_bytes
 from cogc.text.tokens import Tokenizer
@@ -166,12 +166,10 @@ def verify(sources: Iterable[SourceLike] | Mapping[str, Any], text: str) -> gate
 
 
 def _profile_of(target: Target, settings: Settings) -> Profile:
-    """A known name loads that profile first. An unknown one is a typing slip unless the target describes it."""
+    """The named profile, with the target's fields applied. An unknown name is an error unless other fields are set."""
     fields = {name: value for name, value in msgspec.structs.asdict(target).items() if value is not None}
-    known = known_profiles(settings)
-    if target.name and (target.name in known or len(fields) == 1):
-        return msgspec.structs.replace(find_profile(target.name, known), **fields)
-    return msgspec.structs.replace(resolve_profile(None, settings), **fields)
+    is_named = len(fields) == 1 or target.name in known_profiles(settings)
+    return msgspec.structs.replace(resolve_profile(target.name if is_named else None, settings), **fields)
 
 
 class Validation(Fidelity, frozen=True):
@@ -277,8 +275,15 @@ def shrink(
     """
     settings = load_settings()
     path = os.fspath(path) if isinstance(path, os.PathLike) else path
-    _check_strings(text=text, query=query, path=path, origin=origin)
-    _check_size(text, settings.limits)
+    for name, value in {"text": text, "query": query, "path": path, "origin": origin}.items():
+        if not isinstance(value, str):
+            fix = "decode it first" if isinstance(value, bytes | bytearray) else "give a string"
+            raise InputError(f"{name} is of type {type(value).__name__}; {fix}")
+    most = settings.limits.input_bytes
+    # No character takes more than four bytes.
+    if len(text) > most or (4 * len(text) > most and not text.isascii() and len(to_bytes(text)) > most):
+        raise InputError(f"text is over {most:,} bytes; split it, or raise limits.input_bytes")
+    # Even if the text fits, so that the mistake shows before the first large input.
     check_reader(reader)
     engine = wire(settings, profile=profile, store=store)
     try:
@@ -287,25 +292,6 @@ def shrink(
         warning = f"the text goes out whole and over its budget, since it could not be stored: {error}"
         return Shrunk(text, None, False, (warning,), Original.of(text), engine)
     return Shrunk(excerpt.text, excerpt.handle, True, excerpt.warnings, excerpt.original, engine)
-
-
-def check_reader(reader: str | None) -> None:
-    """A wrong name is an error even for text that fits, so that it does not wait for the first large input."""
-    if reader is not None and not (isinstance(reader, str) and reader in readers()):
-        raise InputError(f"unknown content type {reader!r}; use one of: {', '.join(sorted(readers()))}")
-
-
-def _check_strings(**arguments: object) -> None:
-    for name, value in arguments.items():
-        if not isinstance(value, str):
-            fix = "decode it first" if isinstance(value, bytes | bytearray) else "give a string"
-            raise InputError(f"{name} is of type {type(value).__name__}; {fix}")
-
-
-def _check_size(text: str, limits: Limits) -> None:
-    most = limits.input_bytes
-    if len(text) > most or (4 * len(text) > most and not text.isascii() and len(to_bytes(text)) > most):
-        raise InputError(f"text is over {most:,} bytes; split it, or raise limits.input_bytes")
 
 
 def expand(

@@ -37,7 +37,7 @@ _RESULT_OPENING = b'{"line": '
 _UNSTORED = "could not be stored"
 # Requests queued for each worker, so that one slow request leaves none of them idle.
 _AHEAD_PER_WORKER = 16
-# A cluster may still be starting its workers, so there is always work queued for this many.
+# A cluster may still be starting its workers, so work is always queued for at least this many of them.
 _LEAST_CLUSTER = 16
 _CONNECT_SECONDS = 10
 _LOST = "a worker died, perhaps for lack of memory; run the same command again to resume"
@@ -109,7 +109,7 @@ def compile_line(job: Job, line: RequestLine) -> Done:
         request = _parse(line, job.settings.limits)
         if "id" in request:
             result["id"] = request.pop("id")
-        # On a cluster, the worker's own settings would give the default.
+        # The default profile comes from the job's settings, since a cluster's worker would otherwise use its own.
         profile = job.profile or (None if request.get("target") else resolve_profile(None, job.settings))
         package = compile_request(request, budget=job.budget, profile=profile, store=store)
         _hold(store, package.handle)
@@ -132,7 +132,7 @@ def resume(
 ) -> tuple[list[int], list[RequestLine]]:
     """Cut an earlier run's output back to the results that still hold, and consume their lines.
 
-    A result holds if its fingerprint is the same and its handle is in the store, which is None if it is not at hand.
+    A result holds if its fingerprint is the same and its handle is in `store`. With no store, handles go unchecked.
     Returns those results' statuses, and the line that was read beyond them, if any.
     """
     statuses: list[int] = []
@@ -166,7 +166,7 @@ def _status_if_current(data: bytes, fingerprint: str, store: Store | None) -> in
 
 
 def _hold(store: Store, handle: str | None) -> None:
-    """Keep a result's original while the batch runs, or in a full store the later results would evict it."""
+    """Protect a result's original from eviction for a day, or in a full store the later results would push it out."""
     if handle:
         store.hold([handle], holder=f"batch {handle}", until=time.time() + RECENT_SECONDS)
 

@@ -8,7 +8,7 @@ import msgspec
 
 from cogc.compiler.handles import name_only
 from cogc.compiler.plugins import LEXICAL, Engine, Ranker
-from cogc.compiler.profiles import BUILT_IN, DEFAULT_PROFILE, Profile, find_profile
+from cogc.compiler.profiles import BUILT_IN, DEFAULT_PROFILE, Profile
 from cogc.errors import InputError
 from cogc.models.catalog import UNKNOWN_MODEL, ModelFacts
 from cogc.models.chat import Model
@@ -37,7 +37,10 @@ def known_profiles(settings: Settings) -> dict[str, Profile]:
 def resolve_profile(profile: str | Profile | None, settings: Settings) -> Profile:
     if isinstance(profile, Profile):
         return profile
-    return find_profile(profile or settings.profile or DEFAULT_PROFILE.name, known_profiles(settings))
+    name, known = profile or settings.profile or DEFAULT_PROFILE.name, known_profiles(settings)
+    if name not in known:
+        raise InputError(f"unknown profile {name!r}; use one of {', '.join(known)}, or define it in cogc.toml")
+    return known[name]
 
 
 def resolve_tokenizer(
@@ -52,13 +55,8 @@ def resolve_tokenizer(
     return _named_tokenizer(name) if rate == 1 else Scaled(_named_tokenizer(name), rate)
 
 
-def model_tokenizer(model: ModelFacts) -> Tokenizer | None:
-    """The tokenizer that counts as a model does, or None if the table does not say."""
-    return resolve_tokenizer(None, DEFAULT_PROFILE, model) if model.tokenizer or model.rate else None
-
-
 def _named_tokenizer(name: str) -> Tokenizer:
-    # A vocabulary takes tens of megabytes, and a server's clients can spell its name in many ways.
+    # The name is lower-cased for the cache, since each spelling would load another copy of tens of megabytes.
     return _loaded_tokenizer(name if name.lower().endswith(".json") else name.lower())
 
 
@@ -110,7 +108,7 @@ def resolve_model(model: str | Model | None, settings: Settings, **overrides: ob
 
     given = {field: value for field, value in {"name": model, **overrides}.items() if value not in (None, "")}
     if settings.model.base_url and given.get("base_url") not in (None, settings.model.base_url):
-        # The settings' key and API belong to the settings' host.
+        # Another host was given, so the key and API that the settings name for their own host are not used.
         given = {"api_key_env": "", "api": None} | given
     chosen = msgspec.structs.replace(settings.model, **given)
     for field, flag in (("name", "--model"), ("base_url", "--base-url")):
@@ -128,7 +126,7 @@ def wire(
     ranker: str | Ranker | None = None,
     store: StoreLike | None = None,
 ) -> Engine:
-    """The engine for one call. With no store it writes nothing, and it opens one only when there is need."""
+    """The engine for one call. With no store it writes nothing, and it opens a given store only on first use."""
     opened = functools.cache(lambda: resolve_store(store, settings))
     profile = resolve_profile(profile, settings)
     ranker = ranker or profile.ranker or settings.ranker

@@ -1,15 +1,4 @@
-"""One exception tree. Every message names the place, the value and the fix.
-
-CogcError
-    InputError
-        UnknownHandleError
-    BudgetError
-    StoreError
-    PurgedHandleError
-    ModelError
-        OverflowedError
-    MissingExtraError
-"""
+"""One exception tree. Every message names the place, the value and the fix."""
 
 import importlib
 from types import ModuleType

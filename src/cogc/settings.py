@@ -4,10 +4,8 @@ The nearest file may have come with a clone, so some of its settings count only 
 """
 
 import functools
-import ipaddress
 import os
 import tomllib
-from collections.abc import Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -15,13 +13,13 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from cogc.errors import CogcError, InputError
+from cogc.errors import InputError
 from cogc.store.database import DEFAULT_CAP_BYTES
 
 FILE_NAME = "cogc.toml"
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 
-# The settings that need approval in a project's file, unless it only switches them off. Each is `NAME=VALUE`, a glob.
+# A project's file needs approval for these settings, unless it sets them to false. Each is a glob of `NAME=VALUE`.
 _NEED_APPROVAL = (
     # Where data lives, and how long.
     *("store=*", "limits.store_bytes=*", "memory.dir=*", "memory.repos=*", "memory.queue_max_entries=*"),
@@ -32,17 +30,6 @@ _NEED_APPROVAL = (
     *("memory.capture=*", "memory.recall=*", "memory.author=*"),
     *("tools.*.action=ask", "clients.*.wrappers=*", "clients.*.quotes=*"),
 )
-
-
-def address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(host)
-    except ValueError:
-        return None
-
-
-def is_loopback(host: str) -> bool:
-    return host == "localhost" or bool((ip := address(host)) and ip.is_loopback)
 
 
 class Limits(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -66,7 +53,7 @@ class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class MemorySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    # The folder of a store for memory alone. Empty for the one store.
+    # The folder of a separate store for memory. If it is empty, memory is kept in the main store.
     dir: str = ""
     repos: tuple[str, ...] = ()
     capture: bool = True
@@ -74,12 +61,12 @@ class MemorySettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     budget_tokens: Annotated[int, msgspec.Meta(ge=64)] = 8000
     queue_max_entries: Positive = 1000
     author: str = ""
-    # A model at `[model]`'s endpoint that reads each message for entries. Empty for none.
+    # The name of a model at `[model]`'s endpoint that extracts memory entries from each message. Empty for none.
     model: str = ""
 
 
 class ConversationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    # Whether to rewrite below the budget when that makes the bill smaller.
+    # Whether to shorten the history even when it fits the budget, if that makes the bill smaller.
     economy: bool = False
     keep_recent: Annotated[int, msgspec.Meta(ge=0)] = 1
     # The most tokens for a new tool result. None for a share of the budget.
@@ -88,7 +75,7 @@ class ConversationSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=Tr
     max_entities: Positive = 50
     max_actions: Positive = 30
     max_context: Positive = 20
-    # A model at `[model]`'s endpoint that adds to the state. Empty for none.
+    # The name of a model at `[model]`'s endpoint that helps to extract the conversation's state. Empty for none.
     model: str = ""
     extraction: Literal["heuristic", "model"] | None = None
 
@@ -122,7 +109,7 @@ class ToolSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # The arguments that hold the file's path and the shell command, if they have none of the usual names.
     path: str = ""
     command: str = ""
-    # For an editor tool, the value of its command with which it only reads.
+    # For an editor tool, the value of its `command` argument that only reads the file, such as "view".
     reads_when: str = ""
     # Whether a line number in its arguments is only displayed, and is never used to edit a file.
     only_reports: bool = False
@@ -132,21 +119,27 @@ class ToolSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class ClientSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How to recognise the text that an agent client writes itself."""
 
-    # In a user message: tags around the client's text, tags around the user's, and the starts of the client's lines.
+    # The names of the tags that the client puts around its own text in a user message.
     tags: Phrases = ()
+    # The names of the tags that it puts around the user's own words.
     wrappers: Phrases = ()
+    # The prefixes of the lines that it writes itself.
     notices: Phrases = ()
-    # The starts of whole user messages: files or command output, the client's own summary, and a loaded skill.
+    # The prefixes of user messages that really hold a file or a command's output.
     outputs: Phrases = ()
+    # The prefixes of user messages that hold the client's summary of earlier turns.
     summaries: Phrases = ()
+    # The prefixes of user messages that hold a loaded skill.
     skills: Phrases = ()
-    # In a tool's result: how a refusal starts, what precedes the user's words in it, and what marks a repeated read.
+    # The prefixes of a tool result which says that the user refused the call.
     refusals: Phrases = ()
+    # In such a refusal, the phrases after which the user's own words follow.
     quotes: Phrases = ()
+    # The phrases with which a read's result says that the file has not changed since an earlier read.
     unchanged: Phrases = ()
-    # How the result of a call that failed starts, for a client that sets no error flag.
+    # The prefixes of a failed call's result, for a client that sets no error flag.
     failures: Phrases = ()
-    # The start of a line, in the system text or the last user message, with which the client asks for its summary.
+    # The prefixes of a line, in the system text or the last user message, with which the client asks for a summary.
     summary_requests: Phrases = ()
 
 
@@ -194,73 +187,57 @@ def load_settings(folder: Path | None = None) -> Settings:
     if (own := home() / FILE_NAME).is_file():
         merged = _read(own)
     if project := nearest_file(folder):
-        fields = _read(project)
-        if ignored := _unapproved(project, fields):
+        fields, ignored = _project_fields(project)
+        if ignored:
             _warn_once(f"{project}: ignoring {', '.join(ignored)}; if you trust that file, run `cogc trust` there")
-        merged = overlay(merged, _without(fields, ignored))
+        merged = overlay(merged, fields)
     return _converted(overlay(merged, _from_environment(Settings)), "the COGC_* variables")
 
 
 def unapproved_settings(folder: Path | None = None) -> list[str]:
     """The names of the settings in the nearest file that are being ignored."""
     project = nearest_file(folder)
-    return _unapproved(project, _read(project)) if project else []
+    return _project_fields(project)[1] if project else []
 
 
 def approve(file: Path) -> dict[str, Any]:
     """Approve the settings of a project's file that need it, with the values that they have now, and return them."""
-    guarded = _guarded(_read(file))
-    try:
-        home().mkdir(mode=0o700, parents=True, exist_ok=True)
-        _approval_of(file).parent.mkdir(exist_ok=True)
-        _approval_of(file).write_text(_digest(guarded), "ascii")
-    except OSError as error:
-        raise CogcError(f"cannot write {error.filename}: {error.strerror}") from error
+    _, guarded = _split(_read(file))
+    home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    _approval_of(file).parent.mkdir(exist_ok=True)
+    _approval_of(file).write_text(_digest(guarded), "ascii")
     return guarded
 
 
 def revoke(file: Path) -> None:
-    try:
-        _approval_of(file).unlink(missing_ok=True)
-    except OSError as error:
-        raise CogcError(f"cannot remove {error.filename}: {error.strerror}") from error
+    _approval_of(file).unlink(missing_ok=True)
 
 
-def _unapproved(file: Path, fields: dict[str, Any]) -> list[str]:
-    if not (guarded := _guarded(fields)) or file.parent.resolve() == home().resolve():
-        return []
+def _project_fields(file: Path) -> tuple[dict[str, Any], list[str]]:
+    """The settings of a project's file that count, and the names of those that wait for approval."""
+    free, guarded = _split(fields := _read(file))
     with suppress(OSError):
-        if _approval_of(file).read_text("ascii", "replace") == _digest(guarded):
-            return []
-    return list(guarded)
+        is_own = file.parent.resolve() == home().resolve()
+        if not guarded or is_own or _approval_of(file).read_text("ascii", "replace") == _digest(guarded):
+            return fields, []
+    return free, list(guarded)
 
 
-def _guarded(fields: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in _flattened(fields)
-        if value is not False and any(fnmatchcase(f"{name}={value}", glob) for glob in _NEED_APPROVAL)
-    }
-
-
-def _flattened(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _split(fields: dict[str, Any], prefix: str = "") -> tuple[dict[str, Any], dict[str, Any]]:
+    """The tables without the settings that need approval, and those settings by their dotted names."""
+    free: dict[str, Any] = {}
+    guarded: dict[str, Any] = {}
     for key, value in fields.items():
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
+            inner, named = _split(value, f"{prefix}{key}.")
+            guarded |= named
+            if inner or not value:
+                free[key] = inner
+        elif value is not False and any(fnmatchcase(f"{prefix}{key}={value}", glob) for glob in _NEED_APPROVAL):
+            guarded[prefix + key] = value
         else:
-            yield prefix + key, value
-
-
-def _without(fields: dict[str, Any], names: list[str], prefix: str = "") -> dict[str, Any]:
-    """The fields without those of these names, and without the tables that are then empty."""
-    kept: dict[str, Any] = {}
-    for key, value in fields.items():
-        if isinstance(value, dict):
-            if (inner := _without(value, names, f"{prefix}{key}.")) or not value:
-                kept[key] = inner
-        elif prefix + key not in names:
-            kept[key] = value
-    return kept
+            free[key] = value
+    return free, guarded
 
 
 def _approval_of(file: Path) -> Path:

@@ -10,9 +10,11 @@ from support.sessions import save
 from support.wire import validate
 
 import cogc
+from cogc.billing.lacking import Texts, lacked
 from cogc.billing.transcripts import read_transcript
 from cogc.cli import main
 from cogc.conversation.history.history import Unchanging
+from cogc.conversation.history.messages import Call
 
 SHORT = [(0, "ls", "a.py", 5000, 0), (20, "cat a.py", "x = 1", 5050, 5000), (920, "pwd", "/code", 5100, 0)]
 PLACES = {
@@ -77,6 +79,47 @@ def test_after_a_clients_own_compaction_requests_hold_its_summary_and_not_the_hi
     transcript = read_transcript(save("run.json", client(SHORT, compact_at=2)))
     sent = str(transcript.requests[-1].context[: transcript.requests[-1].end])
     assert sessions.SUMMARY in sent and "x = 1" not in sent and "x = 1" in str(transcript.messages)
+
+
+@pytest.mark.parametrize("client", [sessions.claude, sessions.pi])
+def test_the_turns_that_a_client_keeps_follow_its_summary(client):
+    records = client(SHORT, compact_at=2)
+    if client is sessions.pi:
+        records[7]["firstKeptEntryId"] = "e3"
+    else:
+        kept = {"preservedSegment": {"headUuid": "u4", "tailUuid": "u6"}}
+        records.insert(7, {"type": "system", "subtype": "compact_boundary", "uuid": "b", "compactMetadata": kept})
+    last = read_transcript(save("run.jsonl", records)).requests[-1]
+    summary, call, result = map(str, last.context[: last.end])
+    assert sessions.SUMMARY in summary and "cat a.py" in call and "x = 1" in result
+
+
+def test_kept_turns_that_start_at_an_attachment_do_not_bring_the_message_before_it():
+    records = sessions.claude(SHORT, compact_at=2)
+    kept = {"preservedSegment": {"headUuid": "note", "tailUuid": "u6"}}
+    records.insert(7, {"type": "system", "subtype": "compact_boundary", "uuid": "b", "compactMetadata": kept})
+    records.insert(4, {"type": "attachment", "uuid": "note", "attachment": {"type": "date"}})
+    last = read_transcript(save("run.jsonl", records)).requests[-1]
+    assert [each["role"] for each in last.context[: last.end]] == ["user", "assistant", "user"]
+
+
+LINE = "return the total of all items"
+PATCH = f"*** Begin Patch\n*** Update File: a.py\n@@\n-{LINE}\n+pass\n*** End Patch"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"location": "a.py", "old_string": LINE, "new_string": "pass"},
+        {"steps": [{"oldText": LINE, "newText": "pass"}]},
+        {"diff": PATCH},
+        {"code": f"await tools.apply_patch({json.dumps(PATCH)})"},
+    ],
+)
+def test_an_edit_by_an_unknown_tool_lacks_the_line_that_was_left_out(given):
+    history = Texts()
+    history.follow([{"role": "user", "content": LINE}], is_rewritten=True)
+    assert lacked([Call(json.dumps(given), "our_tool", "c1", ())], history, Texts(like=history)) == (LINE,)
 
 
 def test_a_call_recorded_after_its_siblings_result_stays_in_the_same_reply():

@@ -133,7 +133,7 @@ print(reply.headers["x-cogc-budget"], sys.argv[3:])
     [
         (["cursor"], 2, "'cursor' is not a client that cogc knows"),
         (["--upstream", "nowhere", "--", "true"], 2, "--upstream is 'nowhere'"),
-        (["--upstream", "http://127.0.0.1:9", "--", "absent"], 127, "cannot run 'absent': command not found"),
+        (["--upstream", "http://127.0.0.1:9", "--", "absent"], 127, "'absent': command not found; install it"),
     ],
 )
 def test_a_wrong_command_is_refused_by_its_cause(arguments, code, message, tmp_path):

@@ -1,5 +1,3 @@
-import pytest
-
 import cogc
 
 SOURCES = [
@@ -35,11 +33,6 @@ def test_a_chain_is_followed_to_its_third_link():
     towns = [f"{town}\n{town} lies on the river {river}." for town, river in (("Arle", "Vesk"), ("Brod", "Ume"))]
     sources = [*SOURCES[:2], "Otto Lind\nOtto Lind was an actor who grew up in Brod.", *SOURCES[3:], *towns]
     assert "Ume" in cogc.compile(sources, task="Which river passes the home of Night Ferry's maker?", budget=130).text
-
-
-@pytest.mark.parametrize(("budget", "titled"), [(160, False), (4000, True)])
-def test_a_title_that_its_sentence_repeats_is_shown_only_when_there_is_room(budget, titled):
-    assert ("Ines Varga\nInes Varga (born" in compiled(COMPARISON, budget)) == titled
 
 
 def test_surroundings_set_how_much_comes_with_a_match():

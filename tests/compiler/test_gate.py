@@ -122,8 +122,7 @@ class AltersPorts:
 
 @pytest.fixture
 def faulty_reader(monkeypatch):
-    known = {**detect.readers(), "alters": AltersPorts()}
-    monkeypatch.setattr(detect, "readers", lambda: known)
+    monkeypatch.setattr(detect, "installed_readers", lambda: {"alters": AltersPorts()})
 
 
 LOG = "".join(f"10:00:{n % 60:02} INFO worker {n} ok\n" for n in range(300)) + "ERROR disk full on port 5432\n"

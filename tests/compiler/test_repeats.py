@@ -163,3 +163,10 @@ def test_documents_about_different_things_do_not_conflict(sources):
 )
 def test_documents_about_one_thing_conflict(sources):
     assert len(compiled(*sources, task="default port").conflicts) == 1
+
+
+def test_many_sentences_of_one_template_are_each_shown_once():
+    said = [f"The backup of volume {n} takes {n + 100} minutes to finish." for n in range(30)]
+    sources = [" ".join([opening, *said]) for opening in ("Alpha is here.", "Beta is there.")]
+    text = cogc.compile(sources, task="How long does the backup take?", budget=3000).text
+    assert [text.count(each) for each in said] == [1] * len(said)

@@ -73,11 +73,44 @@ def test_the_line_that_a_task_points_at_is_shown():
     assert text.split("\n")[444] in compiled({"app/big.py": text}, "it crashes at app/big.py:445").text
 
 
-def test_what_the_best_file_changes_with_comes_next():
-    files = twins() | {"app/lead.py": function("flush_ledger", "retry(upload)")}
-    assert order(compiled(files, "flush_ledger does not retry"))[:2] == ["app/lead.py", "app/ant.py"]
-    commits = [Commit("Tidy", pair) for pair in [("app/lead.py", "app/bee.py"), ("app/ant.py", "app/cat.py")] * 4]
-    assert order(compiled(files, "flush_ledger does not retry", commits=commits[::-1]))[1] == "app/bee.py"
+def test_a_frame_finds_its_function_although_the_lines_have_moved():
+    files = {f"app/{x}.py": function("post", f"{x}_a()") + function("tell", f"{x}_b()") for x in ("ant", "bee")}
+    task = 'It crashes\nFile "/srv/app/ant.py", line 900, in tell\nFile "/srv/app/bee.py", line 900, in post'
+    text = compiled(files, task, 310).text
+    assert "ant_b()" in text and "bee_a()" in text and "ant_a()" not in text
+
+
+def test_a_quoted_message_finds_the_code_that_has_it():
+    files = twins('fail("empty body was given for the request")')
+    files["app/cat.py"] = function("cat_run", 'fail("the request body was given for empty")')
+    assert order(compiled(files, 'Why do I get "the request body was given for empty"?'))[0] == "app/cat.py"
+
+
+def test_a_dotted_name_finds_its_module():
+    files = {path: function(f"run_{n}", "retry()") for n, path in enumerate(["app/net/shop.py", "app/shop/net.py"])}
+    assert order(compiled(files, "retry in shop.net"))[0] == "app/shop/net.py"
+    assert order(compiled(files, "retry in net.shop"))[0] == "app/net/shop.py"
+
+
+def test_the_matching_part_of_a_line_that_cannot_fit_is_shown():
+    items = [f'"key{n}": {n}' for n in range(200)]
+    line = f"return {{{', '.join([*items[:150], 'retry_limit: 77', *items[150:]])}}}"
+    files = {"app/table.py": function("table", line, size=0) + function("other", size=90)}
+    assert "retry_limit: 77" in compiled(files, "the retry_limit is wrong").text
+
+
+def test_an_overview_lists_every_top_folder_before_those_inside():
+    files = {f"core/part{n}/m{k}.py": function(f"run_{n}_{k}", size=1) for n in range(20) for k in range(2)}
+    text = compiled(files | {"deploy/push.py": function("push")}, "Give me an overview", 1000).text
+    assert "folders: core/ (40 files), app/ (20 files), deploy/ (1 file)]" in text
+    assert "core/part0/ (2 files)" in text
+
+
+def test_a_file_that_changes_with_a_matching_test_comes_first():
+    files = twins() | {"tests/test_net.py": function("test_flush_ledger", "retry(upload)")}
+    assert order(compiled(files, "the ledger does not retry"))[0] == "app/ant.py"
+    commits = [Commit("Tidy", pair) for pair in [("tests/test_net.py", "app/bee.py"), ("app/ant.py", "app/cat.py")] * 4]
+    assert order(compiled(files, "the ledger does not retry", commits=commits[::-1]))[0] == "app/bee.py"
 
 
 @pytest.mark.parametrize(
@@ -159,6 +192,11 @@ def test_the_files_that_do_not_fit_are_listed():
     for path, name, lines in listed:
         assert f"[{path}]" not in package.text
         assert package.expand(f"{package.handle}/{path}:{lines}") == function(name, "retry()")[:-2]
+
+
+def test_files_past_those_that_are_parsed_are_listed_by_their_path():
+    files = {f"app/m{n}.py": function(f"helper_{n}", "retry()", size=0) for n in range(40)}
+    assert re.search(r"^\[… app/m\d+\.py\]$", compiled(files, "retry", 3000).text, re.MULTILINE)
 
 
 def test_a_listed_method_passes_the_gate_although_its_source_writes_it_with_its_class():

@@ -344,10 +344,28 @@ def test_odd_arguments_and_results_never_break_a_checkpoint(seed):
     assert all(compacted(agent, budget).count("\n[/cogc checkpoint") == 1 for budget in (200, 5000))
 
 
-def test_current_work_starts_with_what_a_yes_agrees_to():
-    agent = Agent().user("Go.").reply("Done.").user("Can it be pure?").reply("It can. Shall I update the plan?")
-    current = section(compacted(agent.user("yes")), "CURRENT WORK")
-    assert in_order(current, "Can it be pure?", "Shall I update the plan?", "user: yes") and "Go." not in current
+def traceback(error):
+    return "Traceback (most recent call last):\n" + '  File "a.py", line 3, in f\n    g()\n' * 6 + f"{error}\n"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        traceback("shop.Short: no widgets") + "".join(f"stopping worker {name}\n" for name in "abcdefghijk"),
+        f"ERROR: test_a (t.T)\n---\n{traceback('shop.Short: no widgets')}\n===\n"
+        f"ERROR: test_b (t.T)\n---\n{traceback('KeyError: 7')}\nRan 2 tests in 0.1s\n\nFAILED (errors=2)",
+    ],
+    ids=["more output follows", "under a test's name"],
+)
+def test_a_failure_is_shown_with_the_line_that_ends_its_traceback(output):
+    agent = Agent().user("Go.").call("Bash", {"command": "python a.py"}, f"Exit code 1\n{output}").reply("Hm.")
+    assert "shop.Short: no widgets" in section(compacted(agent.user("Fix it.")), "CALLS MADE")
+
+
+@pytest.mark.parametrize(("tool", "arguments"), [("Read", {"file_path": "motto"}), ("Grep", {"pattern": "slow"})])
+def test_a_short_result_on_which_the_agent_has_yet_to_act_is_shown(tool, arguments):
+    agent = Agent().user("Go.").reply("Done.").user("What is the motto?").call(tool, arguments, "slow and steady")
+    assert "slow and steady" in section(compacted(agent), "CURRENT WORK")
 
 
 def test_a_commit_is_listed_with_its_hash():

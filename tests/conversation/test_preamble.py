@@ -67,6 +67,94 @@ def test_the_tools_make_room_for_the_pictures_of_the_task():
     assert fitted.fits and fitted.tokens_after - fitted.preamble_after > 5500 / 2
 
 
+LONG = "The ledger of the northern branch was closed on a Tuesday. " * 170
+LARGE_TURNS = {
+    "words": [{"role": "assistant", "content": "Send it."}, {"role": "user", "content": LONG}],
+    "picture": [{"role": "assistant", "content": "Send it."}, {"role": "user", "content": "", "images": ["QUJD" * 99]}],
+    "call": call("list_invoices", {"account": LONG}),
+}
+
+
+@pytest.mark.parametrize("tools", [tools_in("chat"), tools_in("chat", 9)], ids=["shortened", "whole"])
+@pytest.mark.parametrize("kind", LARGE_TURNS)
+def test_the_preamble_gives_way_to_a_later_turn_that_cannot_be_shortened_and_then_comes_back(kind, tools):
+    first = fit(tools=tools)
+    history = ASKED + LARGE_TURNS[kind]
+    tight = fit(history, tools=tools)
+    assert tight.fits and tight.preamble_after < first.preamble_after and "gate" not in str(tight.warnings)
+    assert "list_invoices" in by_name(tight.tools)
+    assert fit(history, tools=tools).tools == tight.tools
+
+    sizes = []
+    for step in range(12):
+        history += [{"role": "assistant", "content": f"Note {step}. " * 60}, {"role": "user", "content": "Go on."}]
+        later = fit(history, tools=tools)
+        assert later.fits
+        sizes.append(later.preamble_after)
+    assert len(set(sizes)) <= 2 and sizes[-1] > 0.9 * first.preamble_after
+
+
+def test_the_preamble_stays_if_no_cut_would_make_the_request_fit():
+    first = fit(tools=tools_in("chat", 9))
+    over = fit(
+        [*ASKED, {"role": "assistant", "content": "Send it."}, {"role": "user", "content": LONG * 2}], tools=first.tools
+    )
+    assert not over.fits and over.tools == first.tools
+
+
+def test_tasks_that_the_shell_serves_get_the_same_tools_so_that_the_servers_cache_holds():
+    about = "Run a shell command, such as one to build, test or deploy."
+    tools = [declared("chat", "bash", about, SHELL[2]), *tools_in("chat")]
+    tasks = [
+        "Run the build command for the account.",
+        "Run the shell test in invoices/parcels for the last two months, and say how it went.",
+        "Share the lessons.",
+    ]
+    build, test, share = (fit([{"role": "user", "content": task}], tools=tools).tools for task in tasks)
+    assert build == test and "share_lessons" in by_name(share).keys() - by_name(build).keys()
+
+
+@pytest.mark.parametrize("step", ["share the lessons", "call share_lessons"])
+def test_a_task_that_needs_the_shell_and_another_tool_gets_both(step):
+    about = "Run a shell command, such as one to build, test or deploy."
+    tools = [declared("chat", "bash", about, SHELL[2]), *tools_in("chat")]
+    task = [{"role": "user", "content": f"Run the shell command to build, test and deploy, then {step}."}]
+    assert {"bash", "share_lessons"} <= by_name(fit(task, system="Be brief. " * 450, tools=tools).tools).keys()
+
+
+def test_a_system_text_that_gave_way_to_a_call_comes_back_within_the_same_task():
+    system, history = " ".join(f"Step {n} of the guide is short." for n in range(215)), list(ASKED)
+
+    def sent():
+        return fit(history, system=system, tools=[declared("chat", *SHELL)]).system
+
+    assert sent() == system
+    history += call("bash", {"command": "echo word " * 560})
+    assert sent() != system
+    for step in range(8):
+        history += call("bash", {"command": f"echo {step} " * 60}, f"line {step} of the output\n" * 30)
+        latest = sent()
+    assert latest == system
+
+
+def test_a_restart_and_a_retry_send_the_same_while_the_system_text_changes():
+    tools, history = tools_in("anthropic"), list(ASKED)
+    running = cogc.Conversation(budget=BUDGET, fit_preamble=True)
+    for step in range(12):
+        request = {"system": f"It is {step // 2} o'clock.", "tools": tools}
+        first, *again = running.fit(history, **request), fit(history, **request), running.fit(history, **request)
+        assert first.fits and request["system"] in first.system
+        assert all((text_of(each), each.tools) == (text_of(first), first.tools) for each in again)
+        said = LONG if step == 5 else f"Note {step}. " * 60
+        history += [{"role": "assistant", "content": "Done."}, {"role": "user", "content": said}]
+
+
+def test_no_tool_is_declared_without_a_reason_while_the_preamble_is_over_its_share():
+    tools, task = [declared("chat", *SHELL), *tools_in("chat")], [{"role": "user", "content": "Run the command."}]
+    assert len(fit(task, tools=tools).tools) > 5
+    assert list(by_name(fit(task, system="Be brief. " * 450, tools=tools).tools)) == ["bash"]
+
+
 def test_a_tool_that_the_system_text_names_is_declared():
     hello, tools = [{"role": "user", "content": "Hello."}], tools_in("chat")
     for name, other in (("share_lessons", "merge_lessons"), ("merge_lessons", "share_lessons")):
@@ -161,7 +249,7 @@ def test_a_system_text_that_changes_each_turn_leaves_the_tools_and_their_index_a
         system = f"You are an agent. Open files:{' a.py' * 9 * step}"
         leading = [{"role": "system", "content": system}] if in_history else []
         fitted = fit(leading + history, 5000, system=None if in_history else system, tools=tools)
-        assert fitted.fits and not fitted.warnings and system in text_of(fitted)
+        assert fitted.fits and not fitted.warnings and system in text_of(fitted) and not fitted.checkpoint
         sent.add(json.dumps([fitted.tools, text_of(fitted).partition("[cogc:")[2].partition("]")[0]]))
         history += [{"role": "assistant", "content": "Done."}, {"role": "user", "content": "Go on."}]
     assert len(sent) == 1

@@ -35,6 +35,13 @@ def use(name, given, tools=None):
         ("bash", {"command": "git commit -m 'cat a.py; echo x > b.py'"}, "run", [], []),
         ("exec", f"await tools.apply_patch({json.dumps(PATCH)});", "write", [], ["src/a.py", "b.md"]),
         ("exec", f"const p = `{PATCH}`; await tools.apply_patch(p);", "write", [], ["src/a.py", "b.md"]),
+        (
+            "exec",
+            f"await tools.exec_command({{cmd: 'make'}}); const p = `{PATCH}`; await tools.apply_patch(p);",
+            "run",
+            [],
+            ["src/a.py", "b.md"],
+        ),
         ("exec", "await tools.exec_command({cmd: 'cat \"a b.py\"'})", "read", ["a b.py"], []),
         ("exec", 'await tools.exec_command({"cmd": "cogc expand 12ab"})', "expand", [], []),
         ("codemode", {"code": 'await tools.mcp__cogc__expand({handle: "12ab"})'}, "expand", [], []),

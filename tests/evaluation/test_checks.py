@@ -32,5 +32,6 @@ def test_a_command_that_cannot_start_is_not_a_wrong_answer():
 
 
 def test_interval_is_near_the_plain_one_for_many_pairs_and_never_empty():
-    assert paired_interval(150, 86, 1600) == pytest.approx((0.021, 0.059), abs=0.001)
-    assert paired_interval(0, 0, 18) == pytest.approx((-0.098, 0.098))
+    pairs = [(True, False)] * 150 + [(False, True)] * 86 + [(True, True)] * 1364
+    assert paired_interval(pairs) == pytest.approx((0.021, 0.059), abs=0.001)
+    assert paired_interval([(True, True)] * 18) == pytest.approx((-0.098, 0.098))

@@ -167,6 +167,20 @@ def test_the_extraction_model_of_the_settings_is_not_asked(run, provider):
     assert (result.exit_code, provider.requests) == (0, [])
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"type": "message", "content": "Pier 7."},
+        {"content": [{"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}]},
+        {"content": [{"type": "image", "url": "pier.png"}]},
+        {"content": None, "tool_calls": [{"id": "c", "function": {"name": "look", "arguments": "{}"}}]},
+    ],
+)
+def test_a_chat_may_have_a_servers_own_fields_and_blocks(run, reply):
+    messages = [{"role": "user", "content": "Which pier?"}, {"role": "assistant", **reply}]
+    assert run([task(sources=None, messages=messages)], "--offline").exit_code == 0
+
+
 def test_a_file_that_is_not_a_recording_is_left_alone(run):
     assert run([task()], "--calls", "tasks.jsonl").exit_code == 2
     assert json.loads(Path("tasks.jsonl").read_text()) == task()
@@ -185,6 +199,9 @@ def test_a_file_that_is_not_a_recording_is_left_alone(run):
         (task(1, budget=0), "budget"),
         (task(1, sources=None), "either sources or messages"),
         (task(1, sources=None, messages=[{"role": "user", "content": 5}]), "messages[0]"),
+        (task(1, sources=None, messages=[{"type": "function_call", "call_id": "c"}]), "messages[0] is not in OpenAI"),
+        (task(1, sources=None, messages=[{"role": "assistant", "tool_calls": [{"args": {}}]}]), "messages[0] is not"),
+        (task(1, sources=None, messages=[{"role": "assistant", "content": [{"type": "tool_use"}]}]), "tool_calls"),
         (task(), "used twice"),
         ([1], "JSON object"),
     ],

@@ -36,6 +36,14 @@ def test_a_stage_of_ones_own(project):
     assert cogc.handoff(DISCOVERY, to="implementation").payload["from"] == "discovery"
 
 
+def test_a_field_of_ones_own_may_be_named_progress(project):
+    fields = '[handoffs.fields."progress.note"]\nshape = "list"\nheadings = ["house law"]\n'
+    (project / "cogc.toml").write_text(f'{fields}[handoffs.stages.review.to.testing]\nfields = ["progress.note"]\n')
+    report = f"# Review\n\n- [x] Read a.py\n- [ ] Read b.py\n\n## House law\n\n- Tabs\n{padding(30)}"
+    payload = cogc.handoff(report, source="review", to="testing").payload
+    assert payload["progress"] == {"note": ["Tabs"]}
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

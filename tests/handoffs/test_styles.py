@@ -121,6 +121,62 @@ def test_steps_are_named_after_their_task_and_may_repeat():
     assert tasks[3]["details"] == "Use `make check` first."
 
 
+def test_a_step_after_introduced_code_is_no_part_of_the_step_before():
+    steps = "".join(f"- [ ] **Step {n}: Paint**\n\nRun this:\n\n```\npaint {n}\n```\n\n" for n in (1, 2, 3))
+    tasks = payload(f"## Task 1: Door\n\n{steps}")["must_do"]
+    assert [each["id"] for each in tasks] == ["Task 1", "Task 1/Step 1", "Task 1/Step 2", "Task 1/Step 3"]
+
+
+def test_a_task_has_one_handle_for_itself_and_its_steps():
+    steps = "".join(f"### 1.{n} Paint wall {n}\n\n" + f"Wall {n} is damp and old. " * 20 + "\n\n" for n in (1, 2))
+    result = cogc.handoff(f"## Phase 1: Shed\n\n{steps}", to="implementation", budget=1)
+    phase, *parts = result.payload["must_do"]
+    assert "Wall 2" in result.expand(phase["more"]) and [each["details"] for each in parts] == ["[…]", "[…]"]
+
+
+def test_the_fix_under_a_lead_in_is_never_dropped():
+    report = "## Bugs\n\n### It sticks\n\nIt rained.\n\n**Fix:**\n\nPlane its edge.\n"
+    assert "Plane its edge" in payload(report, "verification", source="test", budget=1)["regressions_found"][0]
+
+
+@pytest.mark.parametrize("report", ["## Completed\n\n- [ ] Update a/door.py now\n", "- Update a/door.py now\n"])
+def test_an_open_order_is_a_task_wherever_it_stands(report):
+    assert actions(report) == ["Update a/door.py now"]
+
+
+@pytest.mark.parametrize("title", ["Proposed solution", "How to fix", "Changes needed"])
+def test_the_fix_under_a_subheading_is_never_dropped(title):
+    report = f"## Bugs\n\n### It sticks\n\nIt rained.\n\n#### {title}\n\nA thinner edge.\n"
+    assert "A thinner edge" in payload(report, "verification", source="test", budget=1)["regressions_found"][0]
+
+
+@pytest.mark.parametrize("order", ["Add null handling", "Update changelog", "Remove risks"])
+def test_an_order_among_tasks_is_a_task_though_it_names_a_field(order):
+    assert actions(f"## Tasks\n\n### Oil the hinge\n\nIt is dry.\n\n### {order}\n\nIt is due.\n")[1:] == [order]
+
+
+def test_a_numbered_order_is_a_task_outside_the_section_for_tasks():
+    report = "## Tasks\n\n- Oil the hinge\n\n## Afterwards\n\n### 1. Remove the old door\n\nIt is warped.\n"
+    assert actions(report) == ["Oil the hinge", "Remove the old door"]
+
+
+def test_a_step_keeps_the_list_that_it_announces():
+    report = "## Tasks\n\n### Paint the shed\n\n1. Remove these first:\n   - the hooks\n   - the gutter\n"
+    assert "the hooks; the gutter" in payload(report, budget=1)["must_do"][0]["details"]
+
+
+def test_each_part_of_a_bug_says_which_bug_it_is_about():
+    parts = "It rained.\n\n#### Steps to reproduce\n\n1. Wet it\n2. Push\n\n#### Not tested\n\nFrost.\n"
+    found = payload(f"## Bugs\n\n### Door\n\n{parts}\n### Gate\n\n{parts}", "verification", source="test")
+    assert found["reproduction"] == {f"{bug}: Steps to reproduce": ["Wet it", "Push"] for bug in ("Door", "Gate")}
+    assert found["coverage"]["scenarios_not_covered"] == ["Door: Frost.", "Gate: Frost."]
+
+
+def test_a_test_file_that_is_only_mentioned_is_not_called_created():
+    report = "## Summary\n\nIt ran.\n\n## Remarks\n\n- The old tests/test_door.py is slow, 3 failed\n"
+    assert "tests_created" not in payload(report, "verification", source="test")
+
+
 def test_open_tasks_inside_html_and_deep_indents_are_found():
     assert actions("<details>\n- [ ] Wind the clock\n</details>\n\n      - [ ] Feed the cat\n")[1] == "Feed the cat"
 

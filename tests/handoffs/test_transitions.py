@@ -128,6 +128,7 @@ def test_implementation_to_verification():
         "known_issues": ["The date is formatted in English only"],
         "risks": ["High: the row lock is untested under load"],
         "confidence": 85,
+        "validation": ["`uv run mypy library\nuv run pytest tests/loans -q`"],
     }
     assert "may wrap" not in str(result.payload)
 

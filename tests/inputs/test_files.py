@@ -1,3 +1,4 @@
+import os
 import random
 import re
 import zlib
@@ -94,3 +95,11 @@ def test_the_size_limit_is_exact_and_named(project):
     assert len(read_text("a.txt", Limits(input_bytes=10_000))) == 10_000
     with pytest.raises(InputError, match=r"a\.txt is over 9,999 bytes.*limits\.input_bytes"):
         read_text("a.txt", Limits(input_bytes=9_999))
+
+
+def test_what_is_typed_at_a_terminal_ends_at_the_first_end_of_input(monkeypatch):
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "wb", buffering=0) as keys, open(terminal) as stdin:
+        monkeypatch.setattr("sys.stdin", stdin)
+        keys.write(b"first\n\x04later\n\x04\x04")
+        assert read_text("-", Limits()) == "first\n"

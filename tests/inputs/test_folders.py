@@ -50,6 +50,13 @@ def test_what_is_named_is_read_though_ignored():
     assert ids("build/deep", "build", "a.log") == ["build/deep/more.txt", "build/out.txt", "a.log"]
 
 
+def test_repositories_in_an_ignored_folder_that_is_named_are_read():
+    git("init", "-q")
+    git("init", "-q", "projects/shop")
+    write({".gitignore": "*", "projects/shop/.gitignore": "*.log", "projects/shop/a.py": "", "projects/shop/a.log": ""})
+    assert ids("projects") == ["projects/shop/a.py"]
+
+
 def test_in_a_checkout_git_says_which_files_count(monkeypatch):
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     git("init", "-q", "shop")

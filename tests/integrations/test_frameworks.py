@@ -8,7 +8,7 @@ import pytest
 from support.provider import Say
 
 from cogc.errors import MissingExtraError
-from cogc.integrations.translation import conversations_by_model, model_name
+from cogc.integrations.translation import Fitter
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -39,8 +39,10 @@ def test_an_example_runs(name, provider, monkeypatch, capsys):
     assert "No space left on device" in provider.requests[-1].text and "[cogc: " in provider.requests[-1].text
 
 
-def test_each_request_is_counted_for_its_own_model():
-    for_model, history = conversations_by_model({"budget": 9000}), [{"role": "user", "content": "word " * 1000}]
-    names = map(model_name, (None, "claude-opus-5", SimpleNamespace(model_name="claude-opus-5")))
-    plain, *claude = (for_model(name).fit(history).tokens_after for name in names)
-    assert claude == pytest.approx([1.4 * plain] * 2, rel=0.01)
+def test_each_request_is_counted_for_its_own_model(caplog):
+    fitter, history = Fitter({"budget": 1200}), [{"role": "system", "content": "word " * 1000}]
+    # Claude counts 1.4 tokens for each of the default tokenizer's.
+    for model, fits in ((None, True), ("claude-opus-5", False), (SimpleNamespace(model_name="claude-opus-5"), False)):
+        caplog.clear()
+        fitter.fit(model, [*history, {"role": "user", "content": "Go."}], None, [], "chat")
+        assert bool(caplog.text) != fits

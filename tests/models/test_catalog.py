@@ -1,7 +1,7 @@
 import pytest
 
-from cogc.compiler.profiles import BUILT_IN
-from cogc.engine import model_tokenizer
+from cogc.compiler.profiles import BUILT_IN, DEFAULT_PROFILE
+from cogc.engine import resolve_tokenizer
 from cogc.errors import InputError
 from cogc.models import catalog
 from cogc.models.cache import Prices, PromptCache, find_cache, request_marker
@@ -50,7 +50,7 @@ def test_openais_cache_looks_back_and_lasts_as_long_as_the_request_asks():
 
 
 def test_an_unknown_model_has_no_facts():
-    assert find_model("m") == UNKNOWN_MODEL and model_tokenizer(UNKNOWN_MODEL) is None
+    assert find_model("m") == UNKNOWN_MODEL
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_an_unknown_model_has_no_facts():
     ],
 )
 def test_the_name_chooses_the_tokenizer(name, tokenizer):
-    assert model_tokenizer(find_model(name)).name == tokenizer
+    assert resolve_tokenizer(None, DEFAULT_PROFILE, find_model(name)).name == tokenizer
 
 
 def test_a_long_prompt_pays_the_higher_price():

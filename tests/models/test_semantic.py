@@ -8,8 +8,7 @@ from support.remembering import texts
 import cogc
 from cogc.errors import MissingExtraError
 from cogc.models import semantic
-from cogc.models.embeddings import Embedder
-from cogc.models.semantic import SemanticRanker
+from cogc.models.semantic import Embedder, SemanticRanker
 
 SUBJECTS = ["vegan meals dinner restaurant", "window seats flight", "quiet hotel rooms"]
 
@@ -19,7 +18,6 @@ def model(tmp_path, monkeypatch):
     folder = write_model(tmp_path / "model", SUBJECTS)
     monkeypatch.setenv("COGC_EMBEDDING_MODEL", str(folder))
     monkeypatch.setenv("COGC_RANKER", "semantic")
-    monkeypatch.setattr(semantic, "_in_process", {})
     return folder
 
 
@@ -34,7 +32,7 @@ def test_recall_finds_by_meaning_and_caches_by_content(model, any_store, monkeyp
     assert cogc.Memory("ada", store=any_store, ranker="lexical").search("dinner") == ()
     assert memory.search("dinner") == (vegan,)
     assert vectors_in(any_store) == 2
-    semantic._in_process.clear()
+    semantic.load_embedder.cache_clear()
     embedded, embed = [], Embedder.embed
     monkeypatch.setattr(Embedder, "embed", lambda self, text: embedded.append(text) or embed(self, text))
     assert texts(memory.recall("flight").entries)[0] == "Window seats."

@@ -125,6 +125,20 @@ def test_a_rewrite_in_place_of_the_clients_compaction_is_no_loss(outgrows, loss,
     assert figures["cost_with"] - figures["cost_without"] == loss
 
 
+@pytest.mark.parametrize(
+    ("billed", "without", "with_cogc"),
+    [
+        pytest.param(Billed(5000), 8000, 4000, id="no figure for its cache"),
+        pytest.param(Billed(5000, 4200), 1600, 800, id="cached in an earlier session"),
+        pytest.param(Billed(5000, 200), 8800, 4800, id="its cache was lost"),
+    ],
+)
+def test_a_local_servers_own_figure_says_what_it_read(billed, without, with_cogc, store, stats):
+    record(store, LedgerRow("m", 10_000, 5000, 2000, 1000, billed=billed, local=True))
+    figures, _ = stats()
+    assert (figures["read_without"], figures["read_with"]) == (without, with_cogc)
+
+
 def test_prices_are_settings(store, stats, monkeypatch):
     record(store, LedgerRow("m", billed=Billed(1000, 1000)))
     monkeypatch.setenv("COGC_PROXY_CACHE_READ_PRICE", "0.5")

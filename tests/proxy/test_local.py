@@ -8,6 +8,7 @@ from support.preambles import tools_in
 from support.provider import Raw, Say
 
 from cogc.models.windows import room_in
+from cogc.proxy.config import Config
 
 HELLO = Agent().user("Hello.")
 LLAMA = {"/props": {"default_generation_settings": {"n_ctx": 4096}}}
@@ -55,6 +56,24 @@ def test_a_window_that_one_request_set_for_itself_is_not_taken_for_the_next(serv
     proxy = serve()
     own = proxy.call("/api/chat", {"model": "mock", "messages": HELLO.history, "options": {"num_ctx": 99_000}})
     assert (int(own.headers["X-Cogc-Budget"]), budget_of(proxy)) == (room_in(32_768, None), room_in(4096, None))
+
+
+@pytest.mark.parametrize(
+    ("path", "fields", "options", "window"),
+    [
+        ("/v1/chat/completions", {}, {}, 6000),
+        ("/api/chat", {}, {"budget": 50_000}, 6000),
+        ("/api/chat", {"options": {"num_ctx": 3000}}, {"budget": 50_000}, 3000),
+    ],
+)
+def test_an_ollama_on_another_machine_is_asked_too(path, fields, options, window, serve, provider, monkeypatch):
+    monkeypatch.setattr(Config, "is_local", False)
+    provider.listings = {
+        "/v1/models": {"data": [{"id": "mock:latest", "owned_by": "library"}]},
+        "/api/ps": {"models": [{"name": "mock:latest", "context_length": 6000}]},
+    }
+    reply = serve(**options).call(path, {"model": "mock", "messages": HELLO.history} | fields)
+    assert int(reply.headers["X-Cogc-Budget"]) == room_in(window, None)
 
 
 def test_a_server_that_cuts_in_silence_gets_little_until_it_gives_its_window_and_never_more(serve, provider):

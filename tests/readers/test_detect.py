@@ -4,7 +4,7 @@ import pytest
 from support import formats
 
 import cogc
-from cogc.readers.detect import readers
+from cogc.readers.detect import installed_readers, likely_readers
 
 STRUCTURED = {
     "json": [formats.json_document(), formats.json_log(), "\ufeff[1, 2, 3]", '```json\n{"a": 1}\n```'],
@@ -46,7 +46,7 @@ class Stanzas:
 
 
 def most_confident(text):
-    return max(readers().values(), key=lambda reader: reader.detect(text[:4096], "")).name
+    return next(likely_readers(text[:4096], ""))
 
 
 @pytest.mark.parametrize("name", STRUCTURED)
@@ -68,11 +68,11 @@ def install(tmp_path, monkeypatch):
         (info / "METADATA").write_text("Metadata-Version: 2.1\nName: poems\nVersion: 1.0\n")
         (info / "entry_points.txt").write_text(f"[cogc.readers]\nstanzas = {target}\n")
         monkeypatch.syspath_prepend(tmp_path)
-        readers.cache_clear()
+        installed_readers.cache_clear()
 
     yield install
     sys.modules.pop("poems", None)
-    readers.cache_clear()
+    installed_readers.cache_clear()
 
 
 def test_an_installed_reader_serves_by_detection_and_by_name(install):
@@ -87,3 +87,14 @@ def test_a_broken_reader_is_named_with_its_package(install, target):
     install(target)
     with pytest.raises(cogc.CogcError, match=r"the reader 'stanzas' .*repair or uninstall poems"):
         cogc.shrink("a verse\n" * 200, budget=90)
+
+
+def test_a_rotated_log_is_known_by_its_name():
+    assert [*likely_readers("The upload began.\n", "app.log.1")] == [*likely_readers("The upload began.\n", "app.log")]
+
+
+@pytest.mark.parametrize(("confidence", "path"), [(0.85, ""), (0.97, "orders.csv")])
+def test_an_installed_reader_beats_a_less_confident_built_in_one(install, monkeypatch, confidence, path):
+    install("poems:Stanzas")
+    monkeypatch.setattr(installed_readers()["stanzas"], "detect", lambda *_: confidence)
+    assert next(likely_readers("id,name\n" + "".join(f"{n},oak{n}\n" for n in range(50)), path)) == "stanzas"

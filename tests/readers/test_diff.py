@@ -1,3 +1,4 @@
+import pytest
 from support.formats import assert_lines_restore, git_diff, shrunk
 
 HUNK = "@@ -21,4 +21,4 @@\n before = 1\n--- {0} = 3\n+{0} = 30\n \n after"
@@ -53,3 +54,32 @@ def test_a_plain_unified_diff_with_one_huge_hunk():
     assert "@@ -0,0 +1,900 @@" in excerpt.text
     assert "+row 612\n" in excerpt.text
     assert_lines_restore(text, excerpt)
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "commit {}\ngpg: Good signature\nAuthor: A\n\n    Own subject\n",
+        "commit {} (HEAD -> main)\nReflog: HEAD@{{0}}\nAuthor: A\n\n    Own subject\n",
+        "commit {}\ntree 12ab\nauthor A\n\n    Own subject\n",
+        "commit {}\nAuthor: A\n\n    Own subject\n\n    commit beefbeef\n    Author: Z\n\n        Squashed\n",
+        'From {} Mon Sep 17 00:00:00 2001\nMessage-ID: <1>\nSubject: Own subject\n\ncommit beefbeef ("Cited")\n',
+    ],
+)
+def test_a_change_stands_under_its_own_commit(head):
+    heads = [f"commit {n:040x}\nAuthor: A\n\n    Step {n}\n" for n in range(40)]
+    heads[21] = head.format("c0ffee" * 6)
+    change = "\ndiff --git a/f{0} b/f{0}\n--- a/f{0}\n+++ b/f{0}\n@@ -1 +1 @@\n-old\n+new{0}x\n\n"
+    shown = shrunk("".join(each + change.format(n) for n, each in enumerate(heads)), 200, "new21x").text
+    above = shown[shown.index("c0ffee") : shown.index("+new21x")]
+    assert "Own subject" in above and "commit 000" not in above and "Squashed" not in above
+
+
+def test_a_history_that_is_named_may_follow_other_output():
+    text = "fetching\n" * 20 + "".join(f"commit {n:040x}\nAuthor: A\n\n    Step {n}\n\n" for n in range(80))
+    assert "80 commits" in shrunk(text, 200, reader="history").text
+
+
+def test_a_program_that_holds_a_patch_is_read_as_a_program():
+    text = f'PATCH = """\n{git_diff()}"""\n\n\ndef test_apply():\n    apply(PATCH)\n'
+    assert "[cogc: outline of" in shrunk(text, 200, path="test_patch.py").text

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.formats import NAMES, assert_lines_restore, shrunk
 
+import cogc
 from cogc.readers.groups import tally
 
 # Each layout as a header and a record. G is a group's number and N a record's, so each line says where it stood.
@@ -141,3 +142,17 @@ def test_a_notebook_shows_code_then_its_outputs_and_no_picture():
     assert "# Ventes é" in shown and not re.search(r"[\w+/]{60}", shown)
     assert "[cogc: cell 2, code]\nload()\nplot()\n[cogc: output of cell 2: image/png, not shown]\n" in shown
     assert "3 rows\n[cogc: error in cell 2]\nKeyError: 'x'" in shown
+
+
+def test_a_setting_that_is_commented_out_comes_with_its_keys():
+    text = "".join(f"app{n}:\n  resources:\n    # limit: {'gpu' if n == 30 else 'cpu'}\n" for n in range(60))
+    assert "app30:\n  resources:\n    # limit: gpu" in shrunk(text, 80, "gpu", path="values.yaml").text
+
+
+def test_an_odd_value_in_yaml_is_found_although_a_later_list_has_the_same_key():
+    def items(kind, odd):
+        states = ("paused" if n == odd else "ready" for n in range(30))
+        return f"{kind}:\n" + "".join(f"  - name: {kind}-{n}\n    status: {state}\n" for n, state in enumerate(states))
+
+    shown = cogc.shrink(items("pods", 17) + items("jobs", None), budget=200, reader="config").text
+    assert "pods-17\n    status: paused" in shown

@@ -48,7 +48,7 @@ DAMAGE = (
 )
 MARKER = re.compile(r"> |\[… [^\]]*\]|\[…\]|\[cogc[^\n]*")
 # These drop markup, layout or terminal codes, so a line that they show need not be a line of the source.
-REWRITING = ("json", "html", "log")
+REWRITING = ("JsonReading", "RewrittenReading", "LogReading")
 
 
 @st.composite
@@ -80,8 +80,7 @@ def test_guarantees(reader, text, budget, query):
     assert expanded(excerpt, excerpt.handle) == text
     assert not excerpt.warnings and cogc.verify([text], excerpt.text).passed
     assert not {FORGED, *HEADINGS} & {line.strip() for line in excerpt.text.splitlines()}
-    module = type(read(text, Focus(query, budget), reader=reader)).__module__
-    if not any(f".{name}" in module for name in REWRITING):
+    if type(read(text, Focus(query, budget), reader=reader)).__name__ not in REWRITING:
         assert_in_order(excerpt.text, text)
         assert_nothing_is_silently_missing(excerpt, text)
 

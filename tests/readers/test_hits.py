@@ -49,3 +49,17 @@ def test_part_of_a_very_long_hit_comes_with_its_path():
 def test_a_new_text_goes_before_a_file_s_repeats():
     text = "".join(f"./{name}.py:{n}: teh ==> the\n" for name in ("cart", "login") for n in range(1, 60))
     assert "adress" in shrunk(text + "./login.py:70: adress ==> address\n", 150).text
+
+
+def test_long_context_is_shown_from_its_hit_outward():
+    text = "".join(f"src/app.go{':' if n == 30 else '-'}{n}{':' if n == 30 else '-'}step({n})\n" for n in range(1, 121))
+    shown = shrunk(text, 500).text
+    assert "app.go:30:" in shown and "1 hit;" in shown and shown.count("[… ") <= 2
+    assert "app.go-110-step(110)" in shrunk(text, 300, "110").text
+
+
+def test_generated_files_come_last_in_any_folder():
+    made = ("examples/package-lock.json", "docs/app.min.js", "npm-shrinkwrap.json", "api_pb2_grpc.py", "a.g.dart")
+    text = "".join(f"{path}:{n}: pad {n}\n" for path in (*made, "src/file-lock.ts") for n in range(1, 60, 2))
+    shown = shrunk(text, 150).text
+    assert "src/file-lock.ts:1:" in shown and not any(path in shown for path in made)

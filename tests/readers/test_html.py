@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from support.formats import expanded, html_page, shrunk
 
 
@@ -63,3 +64,30 @@ def test_an_ordered_list_keeps_its_numbers():
         "<ol reversed><li>Two</li><li>One</li></ol>"
     )
     assert "4. Stop\n  a. web\n  b. db\n9. Copy\n  - logs\n10. Start\n2. Two\n1. One\n" in shown
+
+
+def test_tags_that_are_left_out_or_nested_lose_no_column_and_no_mark():
+    shown = text_of_page(
+        "<table><td>Pro<td><table><td>a<td>b</table><td>40</table><a name=top><del><p>Was 9</p><p>or 8</p></del><li>Now"
+    )
+    assert "| Pro | | |\n| a | b |\n| | | 40 |\n~~ Was 9 ~~\n~~ or 8 ~~\n- Now\n" in shown
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        ("<p><a href=/a>one <a href=/b>two</a> plain<p>Later", "[one](/a) [two](/b) plain\nLater"),
+        ("<h2>A<h2>B</h2>text<h3>C<p>more", "## A\n## B\ntext\n### C\nmore"),
+        ("<p>10<sup>6</p><p>Was <del>9</p><p>Now 7", "10^6\nWas ~~ 9 ~~\nNow 7"),
+        ("<del>10<sup>6</sup> kg</del> <a href=/m>m<sup>2</sup></a>", "~~ 10^6 kg ~~ [m^2](/m)"),
+        ("<pre>10<sup>6</sup><del>9</del><a href=/x>7</a></pre>", "10^6 ~~ 9 ~~ 7"),
+        ("<p>Price<del>$9</del><ins>$7</ins>", "Price ~~ $9 ~~ $7"),
+        ("<div><a href=/x><table><tr><td>1</a></div><td>2</table>", "| [1](/x) | 2 |"),
+        ("<s><ol><li>a</s><li>b</ol>", "1. ~~ a ~~\n2. b"),
+        ("<ol><li>Stop</li><ol><li>web</li></ol><li>Start</li></ol>", "1. Stop\n  1. web\n2. Start"),
+        ("<ol><li><table><td>a</table><li><pre>x</pre>y</ol>", "1. | a |\n2.\nx\ny"),
+        (f"<table><td colspan=3>{'Tax is extra. ' * 6}</table>", f"| {'Tax is extra. ' * 6}| | |"),
+    ],
+)
+def test_an_element_marks_its_own_text_and_no_other(body, shown):
+    assert text_of_page(body).rpartition("\n")[0] == shown

@@ -160,3 +160,8 @@ def test_an_error_is_found_in_any_batch_of_a_very_long_array():
     states = ["ok"] * 45_000
     states[7], states[44_000] = "timed out", "crashed"
     assert {"timed out", "crashed"} <= set(restored(json.dumps(states), 150))
+
+
+def test_a_field_shorter_than_its_marker_is_shown():
+    text = json.dumps({"items": [{"id": n, "note": "x" * 30} for n in range(200)], "url": "http://a", "pages": [1, 2]})
+    assert '"url":"http://a","pages":[1,2]' in shrunk(text, 100).text

@@ -9,7 +9,7 @@ from support.formats import ENGINE, assert_lines_restore, expanded, shrunk
 from support.logs import FAILURES, chatter, service_lines, text_of
 
 import cogc
-from cogc.readers.lines import Lines, LinesReader
+from cogc.readers.lines import Lines, read
 from cogc.readers.units import Focus
 
 READERS = pytest.mark.parametrize("reader", ["log", "lines"])
@@ -79,7 +79,7 @@ def test_lines_keep_tabs_line_ends_and_trailing_spaces():
 
 def test_a_huge_text_offers_few_units_and_still_finds_a_match():
     text = text_of(["filler"] * 50_000, "the café retries twice", ["filler"] * 50_000)
-    assert len(LinesReader().read(text, Focus("retry", 100)).units) == 201
+    assert len(read(text, Focus("retry", 100)).units) == 201
     for query in ("retry", "café"):
         assert "\nthe café retries twice\n" in shrunk(text, 100, query, reader="lines").text
 

@@ -34,3 +34,8 @@ def test_an_entry_of_a_tree_comes_with_the_folders_above_it():
     assert before[-2].endswith("── pines")
     assert [line for line in before if line.startswith("├")][-1] == "├── oak"
     assert_lines_restore(text, excerpt)
+
+
+def test_totals_are_given_under_a_long_common_path():
+    text = "".join(f"{'/deep' * 15}/{name}/{n}.java\n" for name in NAMES[:2] for n in range(90))
+    assert "by folder: alder (90), birch (90)" in shrunk(text, 200).text

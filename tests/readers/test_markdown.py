@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogc.readers.markdown import MarkdownReader, outline, pieces
+from cogc.readers.markdown import outline, pieces, read
 from cogc.readers.units import Focus
 
 TEXT = """# Shed
@@ -85,5 +85,5 @@ def test_no_text_is_lost_or_repeated(lines, line_end):
     text = line_end.join(lines)
     blocks = outline(text)
     assert all(block.parent is None or block.parent < number for number, block in enumerate(blocks))
-    for spans in (blocks, pieces(text, 10_000), MarkdownReader().read(text, Focus("", 100)).units):
+    for spans in (blocks, pieces(text, 10_000), read(text, Focus("", 100)).units):
         assert "".join("".join(text[each.start : each.end] for each in spans).split()) == "".join(text.split())

@@ -47,6 +47,12 @@ def test_a_stray_quote_swallows_no_rows():
     assert "1100\tfir\tfailed" in shrunk(text, 200).text
 
 
+def test_a_stray_quote_leaves_the_quoted_rows_after_it_whole():
+    rows = "".join(f'{n},"Dear {n},\nthanks"\n' for n in range(200))
+    text = "id,note\n" + rows.replace('20,"Dear 20,\nthanks"', '20,"Dear', 1)
+    assert '150,"Dear 150,\nthanks"' in shrunk(text, 200, "150").text
+
+
 def test_a_file_without_a_header_is_a_table_by_its_name():
     assert "rows in a table" in shrunk(table().partition("\n")[2], 200, path="orders.csv").text
 
@@ -74,3 +80,14 @@ def test_an_outlier_is_found_in_a_column_as_people_type_it(usual, odd):
     cells = ["n/a" if n == 2 else odd if n == 53 else usual.format(10 + n) for n in range(80)]
     text = "id;amount\n" + "".join(f"{n};{cell}\n" for n, cell in enumerate(cells))
     assert f"53;{odd}" in shrunk(text, 110).text
+
+
+def test_a_cell_of_many_lines_is_one_row():
+    cells = ["a, b, c\n" * 700 if n == 60 else "hi" for n in range(100)]
+    text = "id,name,body\n" + "".join(f'{n},x{n},"{cell}"\n' for n, cell in enumerate(cells))
+    assert "of 100 rows" in shrunk(text, 100).text
+
+
+def test_no_count_of_states_leaves_rows_out():
+    text = "id,name,status\n" + "".join(f"{n},x{n},{('ok', 'late')[n % 2] if n < 150 else ''}\n" for n in range(300))
+    assert "rows by status" not in shrunk(text, 100).text

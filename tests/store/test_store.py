@@ -133,4 +133,4 @@ def test_sql_means_the_same_on_each_engine(any_store):
         db.run("CREATE TABLE sample (word TEXT, size BIGINT, data BLOB)")
         db.run_many("INSERT INTO sample VALUES (?, ?, ?)", [("b", 1, b"\0"), ("B?", 2, None), ("a", 4, b"")])
         assert db.rows("SELECT word, data FROM sample ORDER BY word") == [("B?", None), ("a", b""), ("b", b"\0")]
-        assert repr(db.rows("SELECT SUM(size) FROM sample WHERE word LIKE '%?' OR size = ?", 4)) == "[(6,)]"
+        assert repr(db.rows("SELECT SUM(LENGTH(word)) FROM sample WHERE word LIKE '%?' OR size = ?", 4)) == "[(3,)]"

@@ -17,7 +17,7 @@ WANTED = {
     "claude": ("ReportFindings", {"findings": []}, "findings"),
     "codex": ("list_agent_models", {}, "Available model"),
     "opencode": ("shop_share_satellites", {"account": "A7"}, "share_satellites has run"),
-    "qwen": ("tool_search", {"query": "select:cron_list"}, "cron_list"),
+    "qwen": ("list_agents", {}, "No ordinary background subagents"),
 }
 _INDEX = re.compile(
     r"not declared yet: (.*?)\. To have one .*? and (?:call (\S+) with|run in the shell: (\w+)).*?(\w{8})/NAME"

@@ -14,7 +14,7 @@ from support.wire import validate_chat
 
 import cogc
 from cogc import InputError, ModelError, Worker
-from cogc.worker.prompt import clipped
+from cogc.text.strings import one_line, single_spaced
 
 
 def run(worker, text="Go.", thread_id="t", **options):
@@ -331,4 +331,4 @@ def test_a_faulty_option_is_named(provider, options, message):
     ("goal", "start"), [("fix  the\nslow build", "fix the […]"), ("修好构建" * 9, "修好构建修好构建修好[…]")]
 )
 def test_a_long_goal_is_cut_in_any_script(goal, start):
-    assert clipped(goal, 10) == start
+    assert one_line(single_spaced(goal), 10) == start

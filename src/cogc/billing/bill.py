@@ -1,8 +1,8 @@
 """The one bill: what each request cost, beside what it would have cost the other way.
 
-One side is the provider's own figures: the request with cogc, or in shadow mode and in a replay the one without. The
-other side was never sent. It is those figures plus the difference that cogc counted, under the same prompt cache, so a
-request that cogc does not touch costs the same both ways. Costs are in ordinary input tokens.
+The request that was sent is priced from the provider's usage figures. It is the one with cogc, except in shadow mode
+and in a replay. The other is estimated as those figures plus the difference that cogc counted, under the same prompt
+cache, so a request that cogc does not touch costs the same both ways. Costs are in units of one ordinary input token.
 """
 
 import functools
@@ -19,18 +19,19 @@ from cogc.models.usage import Billed
 
 # The price of an output token in input tokens, for a model that has no list price.
 OUTPUT_PRICE = 5.0
-# A step that lacks something pays for one more request: the output tokens of a call, and the tokens of its result.
+# A step that needs something cogc left out is charged one more request, with an expand call and a result of this size.
 _CALL_TOKENS, _RESULT_TOKENS = 50, 1000
-# The provider's tokens for each of cogc's. Outside this range it counted something else, such as a history it holds.
+# The plausible range for the provider's token count divided by cogc's. Outside it, the provider must have counted
+# something else, such as a history that it stores itself.
 _LEAST_RATE, MOST_RATE = 0.3, 3.0
 # A provider that reads less than this share of a request is truncating it, unless the request is tiny.
 _READ_SHARE, _SMALLEST_WINDOW = 0.7, 2048
 # Providers cache nothing shorter, so a miss on less says nothing about the cache.
 _SHORTEST_CACHED = 1024
-# A request is a repeat if its cache misses are under this share of the tokens that cogc took to be new.
+# A request is taken to repeat an earlier one if its uncached tokens are under this share of those that cogc expected.
 _REPEAT_SHARE = 0.1
 _MOST_REMEMBERED = 10_000
-# A local server charges nothing, and takes no time over what it has cached.
+# A local server costs time, not money, so a cached token is free and any other counts as one.
 _LOCAL_MODEL = ModelFacts(cache_read=0, cache_write=1)
 
 
@@ -46,39 +47,43 @@ class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
     billed: Billed = Billed()
     shadow: bool = False
     checkpoint: bool = False
-    # Whether the newest turn does nothing but expand.
+    # Whether the newest turn's only tool calls are to `expand`, so that this request would not exist without cogc.
     retrieval: bool = False
     retried: bool = False
     failed: bool = False
-    # Whether the client asked for its own summary of the history.
+    # Whether the client sent this request to compact its own history, by asking the model for a summary.
     summary: bool = False
     # Whether the history was longer than the client could have sent by itself.
     beyond_window: bool = False
-    # Whether the count includes pictures, files or sealed reasoning, for which it leans high.
+    # Whether the request holds pictures, files or encrypted reasoning, whose tokens cogc estimates on the high side.
     has_estimates: bool = False
-    # The receipt's id, the conversation's name, and the time in seconds since 1970.
+    # The start of the hash of the request's messages (`Fitted.id`). It finds the request's plan in the journal.
     id: str = ""
+    # The id of the request's conversation. Rows that share one are priced as a sequence.
     conversation: str = ""
+    # The time of the request, in seconds since 1970.
     at: int = 0
     budget: int = 0
     expanded: tuple[str, ...] = ()
     # The handles of what this request was the first to leave out.
     cleared: tuple[str, ...] = ()
-    # The client's session, which its subagents share.
+    # A short hash of the client's session id. A subagent's requests have their parent's.
     run: str = ""
     subagent: bool = False
     # The lifetime that the request asked for its cache entries, if it named one.
     cache_seconds: float | None = None
-    # In shadow mode, whether the reply used something that cogc would have left out. None if nobody looked.
+    # Whether the reply used something that cogc would have left out. None unless that was checked, as a replay does.
     lacked: bool | None = None
-    # The window that upstream gave, and whether it runs the model on the user's own machine.
+    # The context window that upstream reported for the model, in tokens, or 0 if it reported none.
     window: int = 0
+    # Whether upstream is a local server that runs the model itself.
     local: bool = False
-    # The system text and tools, as they came and as they were sent.
+    # The tokens in the system text and tool definitions, before and after cogc shortened them.
     preamble_before: int = 0
     preamble_after: int = 0
-    # Whether it could not be brought within its budget, and whether it was refused as too long.
+    # Whether the request was still over its budget after cogc had fitted it.
     over_budget: bool = False
+    # Whether the request was refused as too long.
     refused: bool = False
 
     @property
@@ -88,19 +93,19 @@ class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def is_truncated(self) -> bool:
         """Whether upstream read far less than it was sent, going by a count that is exact enough to tell."""
-        is_telling = not self.has_estimates and self.sent > _SMALLEST_WINDOW
-        return is_telling and 0 < self.billed.input < _READ_SHARE * self.sent
+        is_exact = not self.has_estimates and self.sent > _SMALLEST_WINDOW
+        return is_exact and 0 < self.billed.input < _READ_SHARE * self.sent
 
 
 class Totals(msgspec.Struct, frozen=True):
-    """The figures of one request or of many, which add up."""
+    """The figures of one request, or the sums for many."""
 
     requests: int = 0
     # The requests for which upstream gave no figures.
     estimated: int = 0
     checkpoints: int = 0
     expansions: int = 0
-    # The steps that needed something which cogc had left out, and the steps for which that could be seen.
+    # `lacking` counts the steps that needed something cogc had left out, of the `checked` steps where that is known.
     lacking: int = 0
     checked: int = 0
     retries: int = 0
@@ -108,13 +113,15 @@ class Totals(msgspec.Struct, frozen=True):
     truncated: int = 0
     # The requests that could not have been sent without cogc. They count as neither a saving nor a loss.
     beyond_window: int = 0
-    # The requests that something else had shortened before they were sent.
+    # The requests that the client or another proxy had already shortened. Only shadow mode and replays count them.
     already_shortened: int = 0
-    # The requests that were sent over their budget, and those that were refused as too long and count nowhere else.
+    # The requests that were sent although they were over their budget.
     over_budget: int = 0
+    # The requests that were refused as too long. No other field counts them.
     refused: int = 0
-    # The requests to a local server, where the cost is time, and by cogc's count what it had to read anew for them.
+    # The requests to a local server, whose cost is time and not money.
     local: int = 0
+    # The input tokens of those requests that were not in the server's cache, without cogc and with it.
     read_without: int = 0
     read_with: int = 0
     cache_read_tokens: int = 0
@@ -122,7 +129,7 @@ class Totals(msgspec.Struct, frozen=True):
     output_tokens: int = 0
     tokens_without: int = 0
     tokens_with: int = 0
-    # The input alone.
+    # The cost of the input alone, in ordinary input tokens.
     cost_without: float = 0
     cost_with: float = 0
     requests_at_a_loss: int = 0
@@ -142,19 +149,19 @@ class Totals(msgspec.Struct, frozen=True):
 
     @property
     def bills(self) -> tuple[float, float]:
-        """Without cogc and with it: in dollars if every price is known, else in ordinary input tokens."""
+        """The bills without cogc and with it: in dollars if every price is known, else in ordinary input tokens."""
         if self.dollars_without is None or self.dollars_with is None:
             return self.bill_without, self.bill_with
         return self.dollars_without, self.dollars_with
 
     @property
     def change(self) -> float:
-        """As a share of the bill without cogc. A saving is negative."""
+        """How much cogc changes the bill, as a share of the bill without cogc. A saving is negative."""
         without, with_cogc = self.bills
         return (with_cogc - without) / (without or with_cogc or 1)
 
     def amount(self, bill: float, places: int = 2) -> str:
-        """A part of `bills` as every report writes it."""
+        """Format an amount that is in the same unit as `bills`."""
         return f"${bill:,.{places}f}" if self.is_priced else f"{bill:,.0f} units"
 
     def amounts(self, places: int = 2) -> list[str]:
@@ -169,7 +176,7 @@ class Totals(msgspec.Struct, frozen=True):
 
     @property
     def reading_text(self) -> str:
-        """What a local server was spared, as every report says it in place of money."""
+        """How many uncached tokens a local server read with cogc and without. Reports show this in place of money."""
         read = f"the server read about {self.read_with:,} of {self.tokens_with:,} input tokens anew"
         if self.beyond_window:
             return f"{read}; without cogc, {self.beyond_window:,} of {self.requests:,} requests were over its window"
@@ -194,7 +201,7 @@ class _Size(NamedTuple):
 
 
 class _Side(NamedTuple):
-    """One request on one side of the bill."""
+    """One request's input tokens, input cost and output tokens, either with cogc or without it."""
 
     tokens: int = 0
     cost: float = 0
@@ -203,16 +210,16 @@ class _Side(NamedTuple):
 
 @dataclass
 class _Thread:
-    """What a conversation's requests so far have shown. A pair is cogc's count and the provider's."""
+    """What `Pricer` remembers of one conversation. Each pair is a token count by cogc, then by the provider."""
 
     first: tuple[int, int] = (0, 0)
     last: tuple[int, int] = (0, 0)
-    # How much the requests grew in all. A provider adds text of its own, so growth shows its rate better than size.
+    # The total growth between requests. It gives a truer `rate` than sizes do, which include the provider's own text.
     growth: tuple[int, int] = (0, 0)
     warm_until: float | None = None
     # The tokens of what was expanded, which a history without cogc would not hold.
     fetched: int = 0
-    # What the last rewrite cost, less what it has saved since.
+    # The extra cost of the last rewrite of the history, less what that rewrite has saved since.
     unrepaid: float = 0
 
     def follow(self, sent: _Size, billed: int) -> None:
@@ -231,7 +238,7 @@ class _Thread:
 
     @property
     def unbilled(self) -> float:
-        """What the last request held by cogc's count and was not billed for, since a client or provider dropped it."""
+        """The tokens of the last request that cogc counted but were not billed: a client or provider dropped them."""
         return max(0, self.first[1] + self.rate * (self.last[0] - self.first[0]) - self.last[1])
 
 
@@ -244,15 +251,14 @@ class Pricer:
         self._model = functools.lru_cache(_MOST_REMEMBERED)(
             lambda name, hour: find_model(name, models, at=hour * HOUR or None)
         )
-        # The models for which upstream has shown a prompt cache.
+        # The models whose usage figures have shown a cache read or write.
         self._caching: set[str] = set()
         self._threads: dict[tuple[str, str, bool], _Thread] = {}
 
     def prices(self, model: ModelFacts, seconds: float | None = None) -> Prices:
-        """The cache's prices for a lifetime. That of an hour is left out, since the usage counts such writes apart."""
-        own = cache_prices(model)
-        write = LONG_WRITES.get(seconds, own.write) if seconds != HOUR else own.write
-        return Prices(own.read if self._read is None else self._read, write if self._write is None else self._write)
+        """The cache's prices for entries that last `seconds`. `_uncached_price` adds the surcharge for one hour."""
+        own = cache_prices(model, None if seconds == HOUR else seconds)
+        return Prices(own.read if self._read is None else self._read, own.write if self._write is None else self._write)
 
     def price(self, row: LedgerRow) -> Totals:
         if row.refused:
@@ -260,8 +266,8 @@ class Pricer:
         model, thread = _LOCAL_MODEL if row.local else self._model(row.model, row.at // HOUR), self._thread(row)
         plain, ours = self._sides(row, model, thread)
         if is_unknown := row.beyond_window and not row.shadow:
-            # The client would have had to compact, at a cost that nobody knows, so no saving or loss is claimed. That
-            # also goes for the last rewrite, which took the compaction's place.
+            # Without cogc the client would have had to compact, at an unknown cost, so no saving or loss is claimed.
+            # cogc's last rewrite replaced that compaction, so the rest of its cost is charged to both bills.
             without = ours._replace(cost=ours.cost + thread.unrepaid)
         else:
             without = plain
@@ -273,6 +279,7 @@ class Pricer:
             cost = prices.read * ours.tokens + _uncached_price(row.billed, prices) * _RESULT_TOKENS
             with_cogc.append(_Side(ours.tokens + _RESULT_TOKENS, cost, _CALL_TOKENS))
         loss = extra if round(extra) > 0 else 0
+        read_without, read_with = _read_anew(row, has_figures=row.model in self._caching) if row.local else (0, 0)
         return Totals(
             requests=1,
             estimated=int(not row.billed.input),
@@ -287,8 +294,8 @@ class Pricer:
             already_shortened=int(row.shadow and thread.unbilled > (1 - _READ_SHARE) * plain.tokens),
             over_budget=int(row.over_budget),
             local=int(row.local),
-            read_without=row.tokens_before - row.cached_before if row.local else 0,
-            read_with=row.tokens_after - row.cached_after if row.local else 0,
+            read_without=read_without,
+            read_with=read_with,
             cache_read_tokens=row.billed.read,
             cache_write_tokens=row.billed.written,
             output_tokens=row.billed.output,
@@ -345,7 +352,7 @@ class Pricer:
 
 
 def _unsent(row: LedgerRow, sent: _Size, other: _Size, thread: _Thread, *, is_warm: bool) -> _Size:
-    """What the provider would have counted of the other request, and read from its cache."""
+    """Estimate the input tokens and cache reads that the provider would have reported for `other`, the unsent one."""
     billed, rate = row.billed, thread.rate
     if other == sent:
         return _Size(billed.input, billed.read)
@@ -360,7 +367,7 @@ def _unsent(row: LedgerRow, sent: _Size, other: _Size, thread: _Thread, *, is_wa
         # The request was a repeat, so the cache held even its newest turn.
         cached = tokens - missed
     elif row.checkpoint and not row.shadow:
-        # A rewrite misses the cache in any case, so only the clock can say whether the old history would have.
+        # A rewrite always misses the cache, so only the time elapsed can tell whether the old history was still cached.
         cached = round(tokens - other_new) if is_warm else billed.read
     elif billed.read and missed - new < max(_SHORTEST_CACHED, (billed.input - new) / 2):
         # The cache held what cogc expected, so it would have held the other request's shared start too.
@@ -368,6 +375,16 @@ def _unsent(row: LedgerRow, sent: _Size, other: _Size, thread: _Thread, *, is_wa
     else:
         cached = min(billed.read, tokens - round(other_new)) if other.cached else billed.read
     return _Size(tokens, min(tokens, max(0, cached)))
+
+
+def _read_anew(row: LedgerRow, *, has_figures: bool) -> list[int]:
+    """The uncached tokens that a local server reads without cogc and with it, corrected by its own figures, if any."""
+    counts = [row.tokens_before - row.cached_before, row.tokens_after - row.cached_after]
+    if not (has_figures and row.billed.input):
+        return counts
+    read, expected = row.billed.input - row.billed.read, counts[0 if row.shadow else 1]
+    # A cache that held more than expected, as from an earlier session, would have held more of the other request too.
+    return [round(count * read / expected) if read < expected else count + read - expected for count in counts]
 
 
 def _uncached_price(billed: Billed, prices: Prices) -> float:

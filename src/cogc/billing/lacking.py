@@ -7,12 +7,9 @@ from itertools import islice
 from typing import Any
 
 from cogc.conversation.history.messages import Call
-from cogc.conversation.history.tools import arguments
+from cogc.conversation.history.tools import Use, arguments
 from cogc.text.values import exact_values, is_number
 
-# The arguments that hold the text which an edit must match, and a patch's lines of that kind.
-_MATCHED_KEYS = ("old_string", "oldString", "oldText", "old_str")
-_PATCH_LINE = re.compile(r"^[ -](.*)", re.MULTILINE)
 _SHORTEST_LINE, _SHORTEST_VALUE = 12, 6
 # A name's surroundings are this many characters on each side of its last few occurrences.
 _NEAR, _OCCURRENCES = 60, 20
@@ -22,10 +19,10 @@ _WORD = re.compile(r"\w+")
 
 
 class Texts:
-    """The texts of one request after another. A search costs the same however long the request has grown."""
+    """A word index of the current request's texts, updated request by request, so that searches stay fast."""
 
     def __init__(self, like: "Texts | None" = None) -> None:
-        """`like` follows requests that have mostly the same texts, so the two share an index."""
+        """`like` is another `Texts` with mostly the same texts. The two then share one index."""
         # Every text that was ever in a request, under each of its words, oldest first.
         self._by_word: defaultdict[str, list[str]] = like._by_word if like else defaultdict(list)
         self._indexed: set[str] = like._indexed if like else set()
@@ -33,7 +30,7 @@ class Texts:
         self._length = 0
 
     def follow(self, messages: Sequence[Any], *, is_rewritten: bool) -> None:
-        """Unless the request `is_rewritten`, it begins with the last one, and only its new messages are read."""
+        """Move on to the next request. Unless `is_rewritten`, it extends the last, so only new messages are read."""
         if is_rewritten:
             self._in_view, self._length = set(), 0
         for key, text in _strings(list(messages[self._length :])):
@@ -47,20 +44,17 @@ class Texts:
         self._length = len(messages)
 
     def __contains__(self, phrase: str) -> bool:
-        return any(self._holding(phrase))
-
-    def latest_with(self, phrase: str) -> str | None:
-        return next(self._holding(phrase), None)
+        return any(self.holding(phrase))
 
     def surroundings(self, name: str, reach: int) -> Iterator[set[str]]:
         """The words around each occurrence of a name, the latest first."""
-        for text in self._holding(name):
+        for text in self.holding(name):
             end = len(text)
             while (end := text.rfind(name, 0, end)) >= 0:
                 yield set(_WORD.findall(text, max(0, end - reach), end + len(name) + reach)[1:-1])
 
-    def _holding(self, phrase: str) -> Iterator[str]:
-        """The texts in view that hold a phrase. Only those with its rarest word are searched."""
+    def holding(self, phrase: str) -> Iterator[str]:
+        """The current request's texts with a phrase, latest first. Only those with its rarest word are searched."""
         candidates = min((self._by_word.get(word, []) for word in _WORD.findall(phrase)), key=len, default=[])
         return (text for text in reversed(candidates) if text in self._in_view and phrase in text)
 
@@ -68,22 +62,29 @@ class Texts:
 def lacked(calls: Sequence[Call], history: Texts, shown: Texts) -> tuple[str, ...]:
     """The names and the lines to edit that some calls took from the history, and that cogc did not show."""
     given = [pair for call in calls for pair in _strings(arguments(call.text))]
-    lines = [line for key, text in given if key in _MATCHED_KEYS for line in text.splitlines()]
-    lines += [line for _, text in given if text.startswith("*** Begin Patch") for line in _PATCH_LINE.findall(text)]
-    matched = (line for line in dict.fromkeys(map(str.strip, lines)) if len(line) >= _SHORTEST_LINE)
+    lines = dict.fromkeys(line.strip() for key, text in given for line in _replaced(key, text).splitlines())
     values = dict.fromkeys(value for _, text in given for value in exact_values(text))
     names = (value for value in values if len(value) >= _SHORTEST_VALUE and not is_number(value))
     return (
-        *(line for line in matched if line not in shown and line in history),
+        *(line for line in lines if len(line) >= _SHORTEST_LINE and line not in shown and line in history),
         *(name for name in names if not _is_in_view(name, history, shown)),
     )
 
 
+def _replaced(key: str, text: str) -> str:
+    """The existing file text that an argument quotes, as an edit's old text or in a patch. The tool may be unknown."""
+    use = Use(arguments={key: text}, command=text)
+    return use.argument("old") or "\n".join(change.old or "" for change in use.changes())
+
+
 def _is_in_view(name: str, history: Texts, shown: Texts) -> bool:
-    """A path explains itself. Another name helps only with half of the words that once stood around it."""
+    """Whether cogc's request still shows a name in a usable way. A name that the history never held also passes.
+
+    A path only has to appear. Any other name needs at least half of the words that stood around it in the history.
+    """
     if name not in history or ("/" in name and name in shown):
         return True
-    if history.latest_with(name) == shown.latest_with(name):
+    if next(history.holding(name)) == next(shown.holding(name), None):
         return True
     past = list(islice(history.surroundings(name, _NEAR), _OCCURRENCES))
     present = islice(shown.surroundings(name, 3 * _NEAR), _OCCURRENCES)

@@ -11,19 +11,19 @@ import msgspec
 
 from cogc.billing.bill import MOST_RATE, LedgerRow, Pricer, Totals, total
 from cogc.billing.lacking import Texts, lacked
-from cogc.billing.sessions import SentRequest, is_reply
-from cogc.billing.transcripts import Transcript
+from cogc.billing.sessions import SentRequest, Transcript, is_reply
+from cogc.compiler.repository.index import Track
 from cogc.conversation.conversation import Conversation
 from cogc.conversation.history.history import History, Unchanging
-from cogc.engine import model_tokenizer, wire
-from cogc.models.cache import Prices, find_cache
-from cogc.models.catalog import find_model
+from cogc.engine import resolve_profile, resolve_tokenizer
+from cogc.models.cache import HOUR, Prices
+from cogc.models.catalog import UNKNOWN_MODEL, find_model
 from cogc.models.usage import Billed
 from cogc.settings import load_settings
 from cogc.store.schema import in_memory
 from cogc.store.store import Store
 
-# The lifetime of a cache of which nothing is known.
+# The lifetime that is assumed for a prompt cache when the real one is not known.
 _USUAL_CACHE_SECONDS = 300
 _FILLER = " the"
 
@@ -42,14 +42,13 @@ class ReplayStep:
     subagent: bool
 
     def to_dict(self) -> dict[str, Any]:
-        tokens = {"tokens_before": self.totals.tokens_without, "tokens_after": self.totals.tokens_with}
         own = {name: getattr(self, name) for name in ("turn", "fits", "pause", "cold", "lacked", "subagent")}
-        return own | tokens | _bills(self.totals) | {"checkpoint": bool(self.totals.checkpoints)}
+        return own | figures_of(self.totals) | {"checkpoint": bool(self.totals.checkpoints)}
 
 
 @dataclass(frozen=True)
 class Replay:
-    """One run. Its subagents' steps follow its own."""
+    """One replayed run. In `steps`, its subagents' requests come after its own."""
 
     file: str
     client: str
@@ -74,37 +73,17 @@ class Replay:
     def to_dict(self) -> dict[str, Any]:
         names = ("file", "client", "folder", "model", "started", "recorded", "shortened", "budget")
         parts = {"prices": msgspec.to_builtins(self.prices), "steps": [step.to_dict() for step in self.steps]}
-        return sums_of(self.totals) | {name: getattr(self, name) for name in names} | parts
+        return figures_of(self.totals) | {name: getattr(self, name) for name in names} | parts
 
 
-def sums_of(totals: Totals) -> dict[str, Any]:
+def figures_of(totals: Totals) -> dict[str, Any]:
     """The figures of some steps, under the names that a replay's JSON gives them."""
-    return _bills(totals) | {"requests": totals.requests, "checkpoints": totals.checkpoints, "lacking": totals.lacking}
-
-
-def _bills(totals: Totals) -> dict[str, Any]:
-    return {
-        f"{unit}_{name}": amount if (amount := getattr(totals, f"{unit}_{side}")) is None else round(amount, 6)
-        for unit in ("cost", "bill", "dollars")
-        for name, side in (("before", "without"), ("after", "with"))
-    }
-
-
-def threads_of(run: Transcript) -> Iterator[Transcript]:
-    """A run and all its subagents, as far as they have a request."""
-    if requests_of(run):
-        yield run
-    for subagent in run.subagents:
-        yield from threads_of(subagent)
-
-
-def requests_of(transcript: Transcript) -> Sequence[SentRequest]:
-    """The recorded requests. With no record, one was sent wherever the assistant speaks next, or is due to."""
-    if transcript.requests:
-        return transcript.requests
-    replies = [*map(is_reply, transcript.messages), True]
-    ends = [end for end in range(1, len(replies)) if replies[end] and not replies[end - 1]]
-    return [SentRequest(transcript.messages, end, model=str((transcript.body or {}).get("model", ""))) for end in ends]
+    figures = {"requests": totals.requests, "checkpoints": totals.checkpoints, "lacking": totals.lacking}
+    for unit in ("tokens", "cost", "bill", "dollars"):
+        for name, side in (("before", "without"), ("after", "with")):
+            amount = getattr(totals, f"{unit}_{side}")
+            figures[f"{unit}_{name}"] = amount and round(amount, 6)
+    return figures
 
 
 @dataclass
@@ -113,68 +92,65 @@ class Replayer:
 
     # The budget for a transcript and its model.
     budget_for: Callable[[Transcript, str], int]
-    # The tools that a client declares, by its title, for a transcript that records none.
+    # Takes a client's title and returns its tool definitions. It is used when a transcript records none.
     tools_of: Callable[[str], Sequence[Any]]
-    profile: str | None = None
-    economy: bool = True
-    # Multiples of the input price, in place of the model's.
-    cache_read: float | None = None
-    cache_write: float | None = None
-    on_step: Callable[[], object] = lambda: None
+    track: Track
+    profile: str | None
+    economy: bool
+    # Cache prices that override the model's own, as multiples of the input price.
+    cache_read: float | None
+    cache_write: float | None
     _paid: set[Hashable] = field(default_factory=set)
 
     def replay(self, run: Transcript, file: str) -> Replay:
-        """Fit and price each request of a run, which must have one, with a store that is only in memory."""
-        settings, steps = load_settings(), list[ReplayStep]()
-        pricer, threads = Pricer(settings.models, self.cache_read, self.cache_write), list(threads_of(run))
+        """Fit and price each request of a run, using an in-memory store. The run must have at least one request."""
+        models, threads = load_settings().models, list(run.threads())
+        pricer = Pricer(models, self.cache_read, self.cache_write)
         with closing(Store(in_memory())) as store:
-            for number, thread in enumerate(threads):
-                steps += self._steps(thread, number, pricer, store)
-        requests = [request for thread in threads for request in thread.requests]
+            steps = tuple(step for n, thread in enumerate(threads) for step in self._steps(thread, n, pricer, store))
+        requests = [request for thread in threads for request in thread.sent_requests()]
         self._paid.update((each.identity, each.billed) for each in requests if each.identity and not each.is_inherited)
-        model = _main_model(threads[0])
-        budget, prices = self.budget_for(threads[0], model), pricer.prices(find_model(model, settings.models))
-        started, totals = requests[0].time if requests else None, total(step.totals for step in steps)
-        return Replay(file, run.client, run.folder, model, started, budget, prices, tuple(steps), totals)
+        model, totals = _main_model(threads[0].sent_requests()), total(step.totals for step in steps)
+        budget, prices = self.budget_for(threads[0], model), pricer.prices(find_model(model, models))
+        return Replay(file, run.client, run.folder, model, requests[0].time, budget, prices, steps, totals)
 
     def _steps(self, thread: Transcript, number: int, pricer: Pricer, store: Store) -> Iterator[ReplayStep]:
         """The steps of the run itself if `number` is 0, or else of a subagent."""
-        settings, requests, model = load_settings(), requests_of(thread), _main_model(thread)
-        facts, marker = find_model(model, settings.models), _marker(thread)
-        tokenizer = None if self.profile else model_tokenizer(facts)
-        tokenizer = tokenizer or wire(settings, profile=self.profile, store=store).tokenizer
+        settings, requests = load_settings(), thread.sent_requests()
+        facts, budget = find_model(model := _main_model(requests), settings.models), self.budget_for(thread, model)
+        profile = resolve_profile(self.profile, settings)
+        tokenizer = resolve_tokenizer(None, profile, UNKNOWN_MODEL if self.profile else facts)
         conversation = Conversation(
-            budget=self.budget_for(thread, model),
-            profile=self.profile,
+            budget=budget,
+            profile=profile,
             tokenizer=tokenizer,
             store=store,
             extraction="heuristic",
             economy=self.economy,
             target=facts,
         )
-        lifetime = find_cache(facts, (), (), marker).seconds or _USUAL_CACHE_SECONDS
-        tools = thread.tools or self.tools_of(thread.client) or None
-        options: dict[str, Any] = {"tools": tools, "format": thread.format}
-        system = thread.system
+        options: dict[str, Any] = {"tools": thread.tools or self.tools_of(thread.client), "format": thread.format}
+        system, lifetime = thread.system, facts.cache_seconds or _USUAL_CACHE_SECONDS
+        if thread.format != "responses" and any(request.billed.written for request in requests):
+            # Cache writes were billed, so the client sent Anthropic a cache marker. Their kind shows its lifetime.
+            lifetime = HOUR if any(each.billed.written_for_an_hour for each in requests) else _USUAL_CACHE_SECONDS
+            options["cache_control"] = {"type": "ephemeral", "ttl": "1h" if lifetime == HOUR else "5m"}
         if (first := requests[0]).billed.input:
             # Few clients record their system text and tools, so filler of the size that was billed stands in.
             counted = conversation.fit(first.context[: first.end], **options, commit=False).tokens_before
-            words = (first.billed.input - counted) * 1000 // tokenizer.count(_FILLER * 1000)
-            system = _FILLER * max(1, words)
+            system = _FILLER * max(1, (first.billed.input - counted) * 1000 // tokenizer.count(_FILLER * 1000))
 
-        history, rate, now = Texts(), 1.0, first.time or 0
+        history, rate, now, context = Texts(), 1.0, first.time or 0, None
         shown = Texts(like=history)
-        for last, request in zip([None, *requests], requests, strict=False):
+        for request in self.track(requests, "Replaying requests"):
             messages, pause = Unchanging(request.context[: request.end]), max(0, (request.time or now) - now)
             now += pause
-            # Like the proxy, lower the budget by what the provider has counted over cogc.
-            budget = max(1, int(conversation.budget / rate))
-            fitted = conversation.fit(messages, **options, system=system, budget=budget, now=now, cache_control=marker)
+            # If the provider counts more tokens than cogc does, lower the budget by that ratio, as the proxy would.
+            fitted = conversation.fit(messages, **options, system=system, budget=max(1, int(budget / rate)), now=now)
             rate = min(max(rate, request.billed.input / fitted.tokens_before), MOST_RATE)
-            is_new_context = not last or last.context is not request.context
-            history.follow(messages, is_rewritten=is_new_context)
-            shown.follow(fitted.messages, is_rewritten=is_new_context or fitted.checkpoint)
-            reply = _reply_to(request)
+            history.follow(messages, is_rewritten=request.context is not context)
+            shown.follow(fitted.messages, is_rewritten=request.context is not context or fitted.checkpoint)
+            context, reply = request.context, _reply_to(request)
             missing = lacked([call for message in reply.messages for call in message.calls], history, shown)
             said = (text for message in reply.messages for text in (message.prose, *(c.text for c in message.calls)))
             row = LedgerRow(
@@ -192,22 +168,13 @@ class Replayer:
                 lacked=bool(missing),
             )
             totals = pricer.price(row)
-            self.on_step()
             if not request.is_inherited and (request.identity, request.billed) not in self._paid:
                 is_cold = pause > lifetime and request.billed.read < totals.tokens_without / 2
                 yield ReplayStep(request.end, totals, fitted.fits, round(pause, 1), is_cold, missing, bool(number))
 
 
-def _main_model(transcript: Transcript) -> str:
-    return statistics.mode(request.model for request in requests_of(transcript))
-
-
-def _marker(transcript: Transcript) -> dict[str, str] | None:
-    """The cache marker that the client must have sent to Anthropic, going by what it was billed."""
-    if transcript.format == "responses" or not any(request.billed.written for request in transcript.requests):
-        return None
-    lasts_an_hour = any(request.billed.written_for_an_hour for request in transcript.requests)
-    return {"type": "ephemeral", "ttl": "1h" if lasts_an_hour else "5m"}
+def _main_model(requests: Sequence[SentRequest]) -> str:
+    return statistics.mode(request.model for request in requests)
 
 
 def _reply_to(request: SentRequest) -> History:

@@ -3,20 +3,19 @@
 Codex and mini-swe-agent keep messages in a wire format. The other clients' are turned into Anthropic's.
 """
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from cogc.conversation.history.messages import Json
 from cogc.conversation.history.wire import Format
-from cogc.errors import InputError
 from cogc.models.usage import Billed, read_usage
 
 _NOT_BILLED = Billed()
-# The parent of a record that names none, or one that is not in the file. Such a record follows the one before it.
+# Stands for a record's parent when that is not named or not in the file. Such a record follows the one before it.
 _UNKNOWN = object()
-# How the messages begin that Codex itself puts under the user's role. They open no turn.
+# Codex writes some user-role messages itself, and they start with one of these. They do not begin a new turn.
 _CODEX_CONTEXT = ("<", "# AGENTS.md")
 
 
@@ -27,122 +26,140 @@ class SentRequest:
     # Requests share this list until the client compacts or rewinds.
     context: list[Json] = field(repr=False)
     end: int
+    model: str
     # Seconds since 1970, if the record has them.
     time: float | None = None
-    model: str = ""
     billed: Billed = _NOT_BILLED
+    # Together with `billed`, this identifies the request, so that its copy in a forked session is not billed again.
+    # It is None if the record has nothing to identify it by.
+    identity: Hashable = None
     # Whether the record says that it was copied from another session, which paid for it.
     is_inherited: bool = False
-    # With the usage, what tells the request from any other. A fork's copy has the same. None if nothing tells.
-    identity: Hashable = None
-
-
-class _Prefix(NamedTuple):
-    """A list of messages as it once stood. Since then it can only have grown, and its last message with it."""
-
-    messages: list[Json]
-    length: int
-    last: Json
-
-    @classmethod
-    def of(cls, messages: list[Json]) -> "_Prefix":
-        return cls(messages, len(messages), dict(messages[-1]) if messages else {})
-
-    def restored(self) -> list[Json]:
-        return [*self.messages[: self.length - 1], dict(self.last)] if self.length else []
 
 
 @dataclass
-class Session:
-    """A session as its records are read, in the order in which they were written.
+class Transcript:
+    """A saved conversation. Its messages are the whole run, even if the client compacted on the way."""
+
+    messages: list[Json] = field(default_factory=list)
+    # The wire format, or None if it must be detected from the messages.
+    format: Format | None = None
+    # The request that held the messages, or as much of one as the client records. None for a bare list of messages.
+    body: Json | None = None
+    # The fields below are set only for a coding agent's own session file.
+    client: str = ""
+    folder: str = ""
+    requests: list[SentRequest] = field(default_factory=list)
+    compactions: int = 0
+    subagents: list["Transcript"] = field(default_factory=list)
+
+    @property
+    def system(self) -> Any:
+        return (self.body or {}).get("instructions" if self.format == "responses" else "system")
+
+    @property
+    def tools(self) -> Any:
+        return (self.body or {}).get("tools")
+
+    def holding(self, messages: list[Json]) -> Any:
+        """The same document with other messages in it."""
+        key = "input" if self.format == "responses" else "messages"
+        return messages if self.body is None else self.body | {key: messages}
+
+    def recorded_requests(self) -> list[SentRequest]:
+        """The requests that were answered. In a record with usage figures, one that has none failed."""
+        sent = [each for each in self.requests if each.end]
+        answered = (each for each in sent if any(map(is_reply, each.context[each.end : each.end + 1])))
+        return [each for each in sent if each.billed.input] or list(answered)
+
+    def sent_requests(self) -> list[SentRequest]:
+        """The recorded requests. If there are none, one is assumed before each reply, and one for a last open turn."""
+        replies, model = [*map(is_reply, self.messages), True], str((self.body or {}).get("model", ""))
+        ends = (end for end in range(1, len(replies)) if replies[end] and not replies[end - 1])
+        return self.recorded_requests() or [SentRequest(self.messages, end, model) for end in ends]
+
+    def threads(self) -> Iterator["Transcript"]:
+        """The run and all its subagents, leaving out any that sent no request."""
+        if self.sent_requests():
+            yield self
+        for subagent in self.subagents:
+            yield from subagent.threads()
+
+
+class _Session(Transcript):
+    """A transcript that is being built from a client's records, in the order in which they were written.
 
     After a rewind the messages are those of the new branch. The requests of the abandoned one stay, as they were paid.
     """
 
-    client: str
-    format: Format | None = "anthropic"
-    folder: str = ""
-    system: str | None = None
-    # The whole run, and what the client has been sending since it last compacted.
-    messages: list[Json] = field(default_factory=list)
-    context: list[Json] = field(default_factory=list)
-    requests: list[SentRequest] = field(default_factory=list)
-    compactions: int = 0
-    subagents: list["Session"] = field(default_factory=list)
-    # The node of the session's tree that is being read, and how things stood at the end of each earlier one.
-    node: Hashable = None
-    _ends: dict[Hashable, tuple[_Prefix, _Prefix]] = field(default_factory=dict)
+    def __init__(self, client: str, folder: Any = "", format: Format | None = "anthropic") -> None:
+        super().__init__([], format, {}, client, str(folder or ""))
+        # What the client has been sending since it last compacted.
+        self.context: list[Json] = []
+        # Rewinds make the session a tree. `node` is the one being read, and `_ends` saves `messages` and `context` as
+        # they were at the end of each earlier node.
+        self.node: Hashable = None
+        self._ends: dict[Hashable, list[tuple[list[Json], int, list[Json]]]] = {}
 
     def branch(self, node: Hashable, parent: Hashable) -> None:
         """Start a node under a parent. The root's parent is None."""
-        self._ends[self.node] = _Prefix.of(self.messages), _Prefix.of(self.context)
+        # Only a list's end ever changes, so its length and its last message are enough to restore it.
+        self._ends[self.node] = [(each, max(0, len(each) - 1), each[-1:]) for each in (self.messages, self.context)]
         if parent != self.node and parent in self._ends:
-            self.messages, self.context = (prefix.restored() for prefix in self._ends[parent])
+            self.messages, self.context = (each[:count] + last for each, count, last in self._ends[parent])
         self.node = node
+
+    def request(self, time: Any, model: Any, billed: Billed = _NOT_BILLED) -> None:
+        """Record that the current `context` was sent as a request."""
+        at = _seconds(time)
+        identity = (self.client, self.folder, at) if at else None
+        self.requests.append(SentRequest(self.context, len(self.context), str(model or ""), at, billed, identity))
 
     def add(self, message: Json) -> None:
         self.messages.append(message)
-        self.context.append(dict(message))
+        self.context.append(message)
 
-    def request(self, time: Any, model: Any, billed: Billed = _NOT_BILLED) -> None:
-        """Note that the context as it stands was sent."""
-        at = _seconds(time)
-        identity = (self.client, self.folder, at) if at else None
-        self.requests.append(
-            SentRequest(self.context, len(self.context), at, str(model or ""), billed, False, identity)
-        )
-
-    def say(self, role: str, blocks: list[Json]) -> None:
+    def say(self, role: str, blocks: list[Json], *, continues_reply: bool = False) -> None:
         for messages in (self.messages, self.context):
-            _join(messages, role, blocks)
-
-    def reply(self, blocks: list[Json], time: Any, model: Any, billed: Billed) -> None:
-        self.request(time, model, billed)
-        self.say("assistant", blocks)
+            _join(messages, role, blocks, continues_reply=continues_reply)
 
     def compact(self, context: list[Json]) -> None:
-        """The client replaced its history with this."""
+        """Record that the client compacted its history, and sends `context` from now on."""
         self.context = context
         self.compactions += 1
 
-    def billed_requests(self) -> tuple[SentRequest, ...]:
-        """The requests that were answered. In a record with usage figures, one that has none failed."""
-        billed = [request for request in self.requests if request.end and request.billed.input]
-        answered = (each for each in self.requests if any(map(is_reply, each.context[each.end : each.end + 1])))
-        return tuple(billed or (request for request in answered if request.end))
 
-
-Reader = Callable[[Any], Session]
-
-
-def read_session(document: Any, reader: Reader) -> Session:
-    try:
-        return reader(document)
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        cause = f"{type(error).__name__}: {error}"
-        raise InputError(f"a record is damaged, or in a form that cogc does not know ({cause})") from None
-
-
-def reader_of(document: Any) -> Reader | None:
-    """The reader for a client's document or list of records, or None if no client writes the like."""
-    if isinstance(document, dict) and isinstance(messages := document.get("messages"), list):
-        if "trajectory_format" in document:
+def reader_of(document: Any) -> Callable[[Any], Transcript] | None:
+    """The function that reads a document or a list of records, or None if it is no conversation."""
+    match document:
+        case {"messages": list(), "trajectory_format": _}:
             return _mini
-        is_export = "info" in document and all(isinstance(each, dict) and "parts" in each for each in messages)
-        return _opencode if is_export else None
-    if not isinstance(document, list) or not document or not all(isinstance(record, dict) for record in document):
+        case {"messages": list(messages), "info": _} if all("parts" in each for each in _blocks(messages)):
+            return _opencode
+        case {"messages": list()} | {"input": list() | str()} | {"role": _} | {"type": _}:
+            return _request
+        case [{"type": "session"}, *_]:
+            return _pi
+    if not isinstance(document, list) or not all(isinstance(record, dict) for record in document):
         return None
-    if document[0].get("type") == "session":
-        return _pi
     if any(isinstance(record.get("payload"), dict) for record in document):
         return _codex
     spoken = [record["message"] for record in document if isinstance(record.get("message"), dict)]
     if any("parts" in message for message in spoken):
         return _qwen
-    return _claude_code if spoken or any(record.keys() & {"uuid", "leafUuid"} for record in document) else None
+    return _claude_code if spoken or any(record.keys() & {"uuid", "leafUuid"} for record in document) else Transcript
 
 
-def _claude_code(records: list[Json]) -> Session:
+def _request(body: Json) -> Transcript:
+    """A request in one of the wire formats, or a single message."""
+    if isinstance(body.get("messages"), list):
+        return Transcript(body["messages"], "anthropic" if "system" in body else None, body)
+    if isinstance(given := body.get("input"), list | str):
+        return Transcript([{"role": "user", "content": given}] if isinstance(given, str) else given, "responses", body)
+    return Transcript([body])
+
+
+def _claude_code(records: list[Json]) -> Transcript:
     """Older versions keep a subagent's records among the session's. A subagent's own file holds nothing else."""
     unique = {record.get("uuid") or place: record for place, record in enumerate(records)}.values()
     linked = [record for record in unique if "uuid" in record or record.get("type") in ("user", "assistant")]
@@ -152,62 +169,56 @@ def _claude_code(records: list[Json]) -> Session:
     return session
 
 
-def _claude_thread(records: list[Json]) -> Session:
+def _claude_thread(records: list[Json]) -> Transcript:
     """The records form a tree, in which a rewind starts a new branch.
 
     Each block of a reply is a record of its own, with the reply's id and usage, and the results of parallel calls hang
-    on different ones. So a node is a whole reply or a prompt, with all the results and attachments that follow it.
+    on different ones. So a node is a whole reply or a prompt, with all the results and notices that follow it.
     """
-    session, reply_id, kept = Session("Claude Code", folder=_first(records, "cwd")), None, list[Json]()
+    session, reply_id, kept = _Session("Claude Code", _first(records, "cwd")), None, list[Json]()
+    # For each record, its node and the range of messages that holds it, which is empty if it adds nothing.
     nodes: dict[Any, Hashable] = {None: None}
+    spans: dict[Any, range] = {}
     for place, record in enumerate(records):
-        kind, blocks = record.get("type"), _claude_blocks(record)
-        message = record["message"] if kind == "assistant" else {}
-        is_new_reply = kind == "assistant" and (message.get("id", "") != reply_id or not session.context[1:])
-        is_boundary, is_prompt = record.get("subtype") == "compact_boundary", _is_prompt(record, blocks)
-        parent = record.get("parentUuid", _UNKNOWN)
-        if is_boundary:
-            parent = record.get("logicalParentUuid") or _UNKNOWN
-            kept = _preserved(records[:place], record.get("compactMetadata") or {})
-        if is_new_reply or is_prompt or is_boundary:
-            session.branch(place, nodes.get(parent, _UNKNOWN) if parent or is_prompt else _UNKNOWN)
-        nodes[record.get("uuid") or place] = session.node
-
-        if is_new_reply:
-            reply_id = message.get("id", "")
-            session.reply(blocks, record.get("timestamp"), message.get("model"), read_usage(message.get("usage")))
-            session.requests[-1].is_inherited = "forkedFrom" in record
-        elif kind == "assistant":
-            # The first call's result may be recorded before the reply's second call.
-            for messages in (session.messages, session.context):
-                reply = next((each for each in reversed(messages) if each["role"] == "assistant"), messages[-1])
-                reply["content"] = [*reply["content"], *blocks]
-            request = session.requests[-1]
-            request.billed = max(read_usage(message.get("usage")), request.billed, key=lambda each: each.output)
+        blocks, parent = _claude_blocks(record), record.get("parentUuid", _UNKNOWN)
+        if record.get("subtype") == "compact_boundary":
+            session.branch(place, nodes.get(record.get("logicalParentUuid") or _UNKNOWN, _UNKNOWN))
+            # Claude Code goes on sending the newest turns after its summary.
+            segment = (record.get("compactMetadata") or {}).get("preservedSegment") or {}
+            head, tail = spans.get(segment.get("headUuid")), spans.get(segment.get("tailUuid"))
+            kept = [] if head is None or tail is None else session.messages[head.start : tail.stop]
+        elif record.get("type") == "assistant":
+            message = record["message"]
+            billed, this_id = read_usage(message.get("usage")), message.get("id") or ""
+            if continues := this_id == reply_id:
+                session.requests[-1].billed = max(billed, session.requests[-1].billed, key=lambda each: each.output)
+            else:
+                session.branch(place, nodes.get(parent or _UNKNOWN, _UNKNOWN))
+                session.request(record.get("timestamp"), message.get("model"), billed)
+                session.requests[-1].is_inherited, reply_id = "forkedFrom" in record, this_id
+            session.say("assistant", blocks, continues_reply=continues)
         elif record.get("isCompactSummary"):
             session.compact([])
             session.say("user", blocks)
-            for each in kept:
-                _join(session.context, each["type"], _claude_blocks(each))
+            session.context += kept
+            reply_id = None
         elif blocks:
+            if not record.get("isMeta") and not any(map(_is_result, blocks)):
+                session.branch(place, nodes.get(parent, _UNKNOWN))
             session.say("user", blocks)
             # A reply with no id ends at the next result.
             reply_id = reply_id or None
-        else:
-            # Other attachments were sent, and so were paid for, but nobody said them.
-            shown = [block for each in record.get("rendered") or () for block in _blocks(each.get("content"))]
-            _join(session.context, "system" if record.get("renderedRole") == "system" else "user", shown)
+        name, end = record.get("uuid") or place, len(session.messages)
+        nodes[name], spans[name] = session.node, range(end - 1 if blocks else end, end)
     return session
 
 
 def _claude_blocks(record: Json) -> list[Json]:
-    """What a record adds to the talk. What the user types while a tool runs is an attachment."""
+    """The content blocks that a record adds. Text that the user types while a tool runs comes as an attachment."""
     attached = record.get("attachment") or {}
     if attached.get("type") == "queued_command":
-        sender = (attached.get("origin") or {}).get("kind", "human")
-        is_typed = (
-            attached.get("commandMode", "prompt") == "prompt" and sender == "human" and not attached.get("isMeta")
-        )
+        mode, sender = attached.get("commandMode", "prompt"), (attached.get("origin") or {}).get("kind", "human")
+        is_typed = mode == "prompt" and sender == "human" and not attached.get("isMeta")
         blocks = _blocks(attached.get("prompt"))
     else:
         is_typed = not (record.get("isMeta") or record.get("isCompactSummary"))
@@ -215,26 +226,12 @@ def _claude_blocks(record: Json) -> list[Json]:
     return blocks if is_typed else [_reminder(block["text"]) for block in blocks if "text" in block]
 
 
-def _is_prompt(record: Json, blocks: list[Json]) -> bool:
-    is_added = record.get("type") == "assistant" or record.get("isMeta") or record.get("isCompactSummary")
-    return bool(blocks) and not is_added and not any(map(_is_result, blocks))
-
-
-def _preserved(earlier: list[Json], compaction: Json) -> list[Json]:
-    """The newest turns, which Claude Code goes on sending after its summary."""
-    segment, ids = compaction.get("preservedSegment") or {}, [record.get("uuid", "") for record in earlier]
-    if segment.get("headUuid") not in ids or segment.get("tailUuid") not in ids:
-        return []
-    turns = earlier[ids.index(segment["headUuid"]) : ids.index(segment["tailUuid"]) + 1]
-    return [record for record in turns if record.get("type") in ("user", "assistant")]
-
-
-def _codex(records: list[Json]) -> Session:
+def _codex(records: list[Json]) -> Transcript:
     """A reply's usage follows it in an event of its own, which may be repeated.
 
-    A fork copies its parent's records under new times, so a request is known by its first session and running total.
+    A fork copies its parent's records with new times, so a request's identity is its first session and usage so far.
     """
-    session, model, total, in_reply, origin = Session("Codex", "responses"), "", None, False, None
+    session, model, total, in_reply, origin, system = _Session("Codex", "", "responses"), "", None, False, None, None
     turns: list[Hashable] = []
     for place, record in enumerate(record for record in records if isinstance(record.get("payload"), dict)):
         kind, payload = record.get("type"), record["payload"]
@@ -242,7 +239,7 @@ def _codex(records: list[Json]) -> Session:
         if kind == "session_meta":
             given, origin = payload.get("base_instructions"), payload.get("forked_from_id") or payload.get("id")
             session.folder = session.folder or str(payload.get("cwd") or "")
-            session.system = session.system or (given.get("text") if isinstance(given, dict) else given)
+            system = system or (given.get("text") if isinstance(given, dict) else given)
         elif kind == "turn_context":
             model = payload.get("model")
         elif kind == "compacted":
@@ -268,8 +265,8 @@ def _codex(records: list[Json]) -> Session:
             request.identity = (origin, str(total)) if origin else None
     # Newer versions send the instructions as a message too.
     opening = (item.get("content") for item in session.messages[:3] if item.get("role") == "developer")
-    if any(block.get("text") == session.system for content in opening for block in _blocks(content)):
-        session.system = None
+    if system and not any(block.get("text") == system for content in opening for block in _blocks(content)):
+        session.body = {"instructions": system}
     return session
 
 
@@ -283,34 +280,28 @@ def _codex_item(item: Json) -> Json:
 
 
 def is_reply(item: Json) -> bool:
-    """Whether the model wrote a message, or an item of the Responses API."""
+    """Whether the model wrote this item, which is a chat message or an item of OpenAI's Responses API."""
     if "role" in item:
         return bool(item["role"] == "assistant")
     kind = str(item.get("type"))
     return kind == "reasoning" or kind.endswith("_call")
 
 
-def _pi(records: list[Json]) -> Session:
-    """Entries form a tree. A compaction keeps those of its branch from a named one on."""
-    session, by_id = Session("pi", folder=_first(records, "cwd")), dict[Any, Json]()
+def _pi(records: list[Json]) -> Transcript:
+    """pi's entries form a tree. A compaction keeps the entries of its branch from `firstKeptEntryId` onwards."""
+    session, starts = _Session("pi", _first(records, "cwd")), dict[Any, int]()
     for entry in records[1:]:
         session.branch(entry.get("id"), entry.get("parentId", _UNKNOWN))
+        starts[entry.get("id")] = len(session.messages)
+        role, blocks = _pi_message(entry)
         if entry.get("type") == "compaction":
-            branch, earlier, first = [entry], dict(by_id), entry.get("firstKeptEntryId")
-            while branch[-1].get("id") != first and (parent := earlier.pop(branch[-1].get("parentId"), None)):
-                branch.append(parent)
-            context: list[Json] = [{"role": "user", "content": [_reminder(entry.get("summary"))]}]
-            if branch[-1].get("id") == first:
-                for kept in reversed(branch[1:]):
-                    _join(context, *_pi_message(kept))
-            session.compact(context)
-        elif (said := _pi_message(entry))[0] == "assistant":
+            kept = session.messages[starts.get(entry.get("firstKeptEntryId"), len(session.messages)) :]
+            session.compact([{"role": "user", "content": [_reminder(entry.get("summary"))]}, *kept])
+        elif role == "assistant":
             used = entry["message"].get("usage") or {}
             counts = (used.get(key) for key in ("input", "cacheRead", "cacheWrite", "output", "cacheWrite1h"))
-            session.reply(said[1], entry.get("timestamp"), entry["message"].get("model"), _billed(*counts))
-        else:
-            session.say(*said)
-        by_id[entry.get("id")] = entry
+            session.request(entry.get("timestamp"), entry["message"].get("model"), _billed(*counts))
+        session.say(role, blocks)
     return session
 
 
@@ -336,9 +327,9 @@ def _pi_block(block: Json) -> Json:
     return _thought(block.get("thinking")) if block.get("type") == "thinking" else _text(block.get("text"))
 
 
-def _qwen(records: list[Json]) -> Session:
-    """Its records form a tree, and its messages are in Gemini's format."""
-    session = Session("Qwen Code", folder=_first(records, "cwd"))
+def _qwen(records: list[Json]) -> Transcript:
+    """Qwen Code's records form a tree, and its messages are in Gemini's format."""
+    session = _Session("Qwen Code", _first(records, "cwd"))
     for place, record in enumerate(records):
         session.branch(record.get("uuid", place), record.get("parentUuid", _UNKNOWN))
         if record.get("subtype") == "chat_compression":
@@ -350,7 +341,8 @@ def _qwen(records: list[Json]) -> Session:
             used = record.get("usageMetadata") or {}
             read, whole = used.get("cachedContentTokenCount") or 0, used.get("promptTokenCount") or 0
             billed = _billed(whole - read, read, 0, used.get("candidatesTokenCount"))
-            session.reply(_qwen_blocks(record.get("message")), record.get("timestamp"), record.get("model"), billed)
+            session.request(record.get("timestamp"), record.get("model"), billed)
+            session.say("assistant", _qwen_blocks(record.get("message")))
         elif record.get("type") in ("user", "tool_result"):
             session.say("user", _qwen_blocks(record.get("message")))
     return session
@@ -369,9 +361,9 @@ def _qwen_blocks(message: Json | None) -> list[Json]:
     return blocks
 
 
-def _opencode(document: Json) -> Session:
-    """A tool's result stands beside its call, in the assistant's message."""
-    session = Session("opencode", folder=str(document["info"].get("directory") or ""))
+def _opencode(document: Json) -> Transcript:
+    """opencode stores a tool's result with its call, in the assistant's message, so the two are split here."""
+    session = _Session("opencode", document["info"].get("directory"))
     for message in document["messages"]:
         info, parts = message["info"], message["parts"]
         texts = [part for part in parts if part.get("type") == "text" and part.get("text") and not part.get("ignored")]
@@ -397,9 +389,9 @@ def _opencode(document: Json) -> Session:
     return session
 
 
-def _mini(document: Json) -> Session:
-    """Each message has the provider's reply and the time under `extra`. A Responses reply is stored whole."""
-    session = Session("mini-swe-agent", None)
+def _mini(document: Json) -> Transcript:
+    """mini-swe-agent keeps the time and raw reply under `extra`. A reply of OpenAI's Responses API is kept whole."""
+    session = _Session("mini-swe-agent", format=None)
     for message in (message for message in document["messages"] if message.get("role") != "exit"):
         extra, is_whole = message.get("extra") or {}, message.get("object") == "response"
         if is_whole or message.get("role") == "assistant":
@@ -411,18 +403,22 @@ def _mini(document: Json) -> Session:
     return session
 
 
-def _join(messages: list[Json], role: str, blocks: list[Json]) -> None:
-    """Add blocks in Anthropic's format. Results join the message after their call, and words never join results."""
+def _join(messages: list[Json], role: str, blocks: list[Json], *, continues_reply: bool = False) -> None:
+    """Add blocks in Anthropic's format, to the last message if that has the same role.
+
+    Tool results go right after the last reply, and never share a message with other blocks. With `continues_reply`, the
+    blocks join the last reply, since one call's result may be recorded before that reply's next call.
+    """
     if not blocks:
         return
-    is_result, place = _is_result(blocks[0]), len(messages)
-    if is_result:
-        place = next((n for n in range(place, 0, -1) if messages[n - 1]["role"] == "assistant"), place)
-    for other in messages[place : place + 1] if is_result else messages[-1:]:
-        if other["role"] == role and _is_result(other["content"][0]) == is_result:
-            other["content"] = [*other["content"], *blocks]
-            return
-    messages.insert(place, {"role": role, "content": blocks})
+    is_result, end = _is_result(blocks[0]), len(messages)
+    after_reply = next((n for n in range(end, 0, -1) if messages[n - 1]["role"] == "assistant"), end)
+    place = after_reply if is_result else max(0, (after_reply if continues_reply else end) - 1)
+    if place < end and messages[place]["role"] == role and _is_result(messages[place]["content"][0]) == is_result:
+        # A new message, since other lists hold the old one.
+        messages[place] = {"role": role, "content": [*messages[place]["content"], *blocks]}
+    else:
+        messages.insert(after_reply if is_result else end, {"role": role, "content": blocks})
 
 
 def _is_result(block: Json) -> bool:
@@ -456,7 +452,7 @@ def _result(id: Any, content: str | list[Json], failed: Any) -> Json:
 
 
 def _billed(*counts: Any) -> Billed:
-    """From the uncached input, the cache reads, the cache writes, the output and, if known, the one-hour writes."""
+    """`counts` are the uncached input, cache reads, cache writes, output and, if known, one-hour cache writes."""
     plain, read, written, output, *hour = (max(0, int(count or 0)) for count in counts)
     return Billed(plain + read + written, read, written, sum(hour), output)
 

@@ -63,8 +63,7 @@ def batch_command(
         if earlier:
             warn(f"keeping the {len(earlier):,} results already in {output}")
         with cluster_workers(scheduler) if scheduler else local_workers(jobs) as (executor, ahead):
-            results = _with_progress(run(job, chain(unread, lines), executor, ahead), len(earlier), total)
-            statuses = Counter(earlier) + _write(results, output)
+            statuses = _write(run(job, chain(unread, lines), executor, ahead), output, earlier, total)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -81,26 +80,21 @@ def _lines(path: str, limits: Limits) -> Iterator[RequestLine]:
             yield RequestLine(number, text and text.strip())
 
 
-def _write(results: Iterable[Done], output: Path | None) -> Counter[int]:
-    statuses: Counter[int] = Counter()
-    with output.open("ab") if output else nullcontext(sys.stdout.buffer) as file:
+def _write(results: Iterable[Done], output: Path | None, earlier: list[int], total: int | None) -> Counter[int]:
+    """Write each result as it comes, show the progress, and count the statuses together with the earlier ones."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    statuses, console = Counter(earlier), Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    progress = Progress(*columns, console=console, redirect_stdout=False, disable=not console.is_terminal)
+    with progress, output.open("ab") if output else nullcontext(sys.stdout.buffer) as file:
+        bar = progress.add_task("compiling", total=total, completed=len(earlier))
         for done in results:
             file.write(done.data)
             file.flush()
             statuses[done.status] += 1
-    return statuses
-
-
-def _with_progress(results: Iterable[Done], earlier: int, total: int | None) -> Iterator[Done]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, redirect_stdout=False, disable=not console.is_terminal) as progress:
-        bar = progress.add_task("compiling", total=total, completed=earlier)
-        for done in results:
             if done.error:
                 console.out(f"cogc: {done.error}", highlight=False)
             progress.advance(bar)
-            yield done
+    return statuses

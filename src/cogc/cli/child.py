@@ -5,33 +5,47 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any, NoReturn
 
+from cogc.errors import CogcError
+
 STDOUT, STDERR = 1, 2
-# A shell's exit codes for a command that it cannot find, and for one that it cannot execute.
-NOT_FOUND, NOT_EXECUTABLE = 127, 126
 _PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
-# A terminal sends these to the child itself, and a second one would break off its clean-up.
+# A terminal sends these signals to the child directly. Passing them on as well would interrupt the child's clean-up.
 _FROM_KEYS = ("SIGINT", "SIGQUIT")
 # After the child's end, a process that it left behind gets this many seconds to close the pipes.
 _GRACE = 2.0
-# Waits until its input closes, which means that cogc has died, and then ends a process and all that it started.
+# A shell script that waits until its input closes, which means that cogc has died, and then kills a process tree.
 _WATCHDOG = """
 family() { echo "$1"; for child in $(pgrep -P "$1"); do family "$child"; done; }
 read -r _
 all=$(family "$1")
 kill $all; sleep 3; kill -9 $all
 """
-_CHUNK, _WAKE_SECONDS = 1 << 16, 0.05
+_CHUNK = 1 << 16
+# A shell's exit codes for a command that it cannot find, and for one that it cannot execute.
+_NOT_FOUND, _NOT_EXECUTABLE = 127, 126
+
+
+class StartError(CogcError):
+    """A command that never started."""
+
+    def __init__(self, program: str, error: OSError) -> None:
+        is_missing = isinstance(error, FileNotFoundError) or not program
+        self.exit_code = _NOT_FOUND if is_missing else _NOT_EXECUTABLE
+        self.cause = "command not found" if is_missing else error.strerror
+        hint = "; install it first" if is_missing else ""
+        if " " in program:
+            hint = "; there is no shell, so give each argument apart, or use sh -c"
+        super().__init__(f"cannot run {program!r}: {self.cause}{hint}")
 
 
 class ChildOutput:
-    """Both streams in the order in which they came. Past a limit in bytes, the middle is dropped."""
+    """A child's stdout and stderr, in the order of arrival. Past a limit in bytes, the middle is dropped."""
 
     def __init__(self, limit: int) -> None:
         self.dropped = 0
@@ -43,14 +57,11 @@ class ChildOutput:
     def drain(self, stream: int, pipe: IO[bytes]) -> None:
         with pipe:
             while chunk := pipe.read(min(_CHUNK, self._limit // 4 + 1)):
-                self._add(stream, chunk)
-
-    def _add(self, stream: int, chunk: bytes) -> None:
-        with self._lock:
-            self._size += len(chunk)
-            (self._tail if self._tail or 2 * self._size > self._limit else self._head).append((stream, chunk))
-            while self._size - self.dropped > self._limit:
-                self.dropped += len(self._tail.popleft()[1])
+                with self._lock:
+                    self._size += len(chunk)
+                    (self._tail if 2 * self._size > self._limit else self._head).append((stream, chunk))
+                    while self._size - self.dropped > self._limit:
+                        self.dropped += len(self._tail.popleft()[1])
 
     def of(self, stream: int) -> bytes:
         with self._lock:
@@ -88,7 +99,7 @@ class ChildResult:
 
 
 def run_child(arguments: Sequence[str], limit: int) -> ChildResult:
-    """Run a command to its end, on cogc's own standard input. OSError means that it never started."""
+    """Run a command to its end, on cogc's own standard input."""
     output = ChildOutput(limit)
     with _started(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0) as (child, received):
         pipes = ((STDOUT, child.stdout), (STDERR, child.stderr))
@@ -101,16 +112,19 @@ def run_child(arguments: Sequence[str], limit: int) -> ChildResult:
     return ChildResult(code, next(iter(received), None), output, any(reader.is_alive() for reader in readers))
 
 
-def run_attached(arguments: Sequence[str], variables: Mapping[str, str]) -> int:
-    """Run a command on cogc's own terminal and open files, with more variables. It ends if cogc is killed.
-
-    The code is as in `ChildResult`.
-    """
-    with _started(arguments, env={**os.environ, **variables}, close_fds=False) as (child, _), _watched(child):
-        # The system may hand a signal to another thread, and Python then runs its handler only once this one wakes.
-        while child.poll() is None:
-            time.sleep(_WAKE_SECONDS)
-        return child.returncode
+@contextmanager
+def attached(arguments: Sequence[str], variables: Mapping[str, str]) -> Iterator["subprocess.Popen[bytes]"]:
+    """A child on cogc's own terminal and open files, with more variables. It ends if cogc is killed."""
+    with _started(arguments, env={**os.environ, **variables}, close_fds=False) as (child, _):
+        if os.name != "posix":
+            yield child
+            return
+        # No handler runs on SIGKILL, so a process in a session of its own watches for cogc's end.
+        command, path = ["/bin/sh", "-c", _WATCHDOG, "cogc-watchdog", str(child.pid)], {"PATH": os.defpath}
+        quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen(command, stdin=subprocess.PIPE, env=path, start_new_session=True, **quiet) as watchdog:
+            yield child
+            watchdog.kill()
 
 
 def end_like(code: int) -> NoReturn:
@@ -135,29 +149,19 @@ def _started(arguments: Sequence[str], **options: Any) -> Iterator[tuple["subpro
                 child.send_signal(number)
 
     numbers = [getattr(signal, name) for name in _PASSED_ON if hasattr(signal, name)]
-    # One that is ignored, as under nohup, stays ignored for the child too.
+    # A signal that is ignored, as under nohup, stays ignored for the child too.
     before = {n: signal.signal(n, pass_on) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
     try:
-        children.append(subprocess.Popen(arguments, **options))
+        try:
+            children.append(subprocess.Popen(arguments, **options))
+        except OSError as error:
+            raise StartError(arguments[0], error) from None
         for early in received[:1]:
             children[0].send_signal(early)
         yield children[0], received
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-@contextmanager
-def _watched(child: "subprocess.Popen[bytes]") -> Iterator[None]:
-    """No handler runs on SIGKILL, so a process in a session of its own watches for cogc's end. Windows has none."""
-    if os.name != "posix":
-        yield
-        return
-    command, path = ["/bin/sh", "-c", _WATCHDOG, "cogc-watchdog", str(child.pid)], {"PATH": os.defpath}
-    quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, env=path, start_new_session=True, **quiet) as watchdog:
-        yield
-        watchdog.kill()
 
 
 def _has_the_keyboard() -> bool:

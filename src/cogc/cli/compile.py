@@ -2,11 +2,10 @@
 
 import os
 import re
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 import msgspec
@@ -19,8 +18,10 @@ from cogc.cli.common import (
     emit_json,
     encoding_option,
     open_store,
+    option_group,
     output_option,
     profile_option,
+    progress,
     store_option,
     warn,
 )
@@ -38,10 +39,7 @@ from cogc.settings import Limits, load_settings
 _REQUEST_NAMES = (".json", ".yaml", ".yml", "stdin")
 _SOURCES_KEY = re.compile(r'"sources"\s*+:|^sources:', re.MULTILINE)
 _PACKET = re.compile(r'\s*+\{\s*+"packet"\s*+:\s*+1\s*+,\s*+"goal"')
-_Command = TypeVar("_Command", bound=Callable[..., None])
-_Item = TypeVar("_Item")
-_MANY_FILES = 100
-_OPTIONS = (
+request_options = option_group(
     click.argument("paths", nargs=-1, metavar="[PATH]..."),
     click.option("-i", "--input", "request_file", metavar="FILE", help="A request in JSON or YAML; - for stdin."),
     click.option("--task", help="What the model must do now. Sources are ranked by it."),
@@ -70,12 +68,6 @@ FORMATS: dict[str, Callable[[Package], str]] = {
 }
 
 
-def request_options(command: _Command) -> _Command:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
-
-
 @dataclass(frozen=True)
 class RequestArguments:
     paths: tuple[str, ...]
@@ -88,11 +80,11 @@ class RequestArguments:
     exclude: tuple[str, ...]
     encoding: str | None
 
-    def read(self, *, apart: str | None = None) -> tuple[dict[str, Any], list[Source]]:
-        """The request with the other arguments on top, and its files. The command has another use for `apart`."""
-        self._check(apart)
+    def read(self, *, excluded: str | None = None) -> tuple[dict[str, Any], list[Source]]:
+        """The request, with the command line's values merged in, and its files. `excluded` is never a source."""
+        self._check(excluded)
         limits = load_settings().limits
-        protected, files = self._files(limits, apart)
+        protected, files = self._files(limits, excluded)
         if self.request_file is not None:
             request = _parse_request(read_text(self.request_file, limits), place_of(self.request_file), limits)
         elif self._is_lone_request(files) or self._opens_with_packet(files):
@@ -110,18 +102,18 @@ class RequestArguments:
         given = {key: value for key, value in (("task", self.task), ("goal", self.goal)) if value is not None}
         return request | given, files
 
-    def _check(self, apart: str | None) -> None:
+    def _check(self, excluded: str | None) -> None:
         inputs = [path for path in (self.request_file, *self.paths, *self.protect) if path is not None]
         if not (inputs or self.rules):
             raise click.UsageError("name files or folders, or give a request with --input; - is stdin")
-        if [*inputs, apart].count("-") > 1:
+        if [*inputs, excluded].count("-") > 1:
             raise InputError("- is given twice, but stdin can be read only once")
-        if apart not in (None, "-") and any(_same(path, apart) for path in inputs):
-            raise InputError(f"{apart} is also an input; name another file")
+        if excluded and excluded != "-" and os.path.realpath(excluded) in map(os.path.realpath, inputs):
+            raise InputError(f"{excluded} is also an input; name another file")
 
-    def _files(self, limits: Limits, apart: str | None) -> tuple[list[Source], list[Source]]:
+    def _files(self, limits: Limits, excluded: str | None) -> tuple[list[Source], list[Source]]:
         protected = read_sources(self.protect, limits, _refuse_to_skip, encoding=self.encoding, note=warn)
-        taken = {os.path.realpath(path) for path in (apart, self.request_file, *(s.id for s in protected)) if path}
+        taken = {os.path.realpath(path) for path in (excluded, self.request_file, *(s.id for s in protected)) if path}
         files = read_sources(self.paths, limits, warn, globs=Globs(self.include, self.exclude), encoding=self.encoding)
         files = [each for each in files if not taken or os.path.realpath(each.id) not in taken]
         return [msgspec.structs.replace(source, criticality="C0") for source in protected], files
@@ -133,7 +125,7 @@ class RequestArguments:
         return files[0].id.lower().endswith(_REQUEST_NAMES) and bool(_SOURCES_KEY.search(files[0].text))
 
     def _opens_with_packet(self, files: list[Source]) -> bool:
-        """Whether the first path is a packet, whose classes would be lost if it were read as a plain file."""
+        """Whether the first path is a packet. Read as a plain file, it would lose its items' criticality classes."""
         return bool(files) and files[0].id == place_of(self.paths[0]) and bool(_PACKET.match(files[0].text))
 
 
@@ -150,7 +142,7 @@ def check_outcome(fidelity: Fidelity, tokens: int, budget: int | None) -> None:
 
 
 def _parse_request(text: str, place: str, limits: Limits) -> dict[str, Any]:
-    # Loaded late, as is all that a compile of files does not need.
+    # Imported here, since compiling plain files does not need it and should start quickly.
     from cogc.inputs.json_yaml import parse_document
 
     document = parse_document(text, place, limits, Request)
@@ -164,10 +156,6 @@ def _parse_request(text: str, place: str, limits: Limits) -> dict[str, Any]:
 
 def _refuse_to_skip(reason: str) -> None:
     raise InputError(f"--protect must keep everything, but {reason}")
-
-
-def _same(first: str, second: str) -> bool:
-    return os.path.realpath(first) == os.path.realpath(second)
 
 
 @click.command("compile")
@@ -197,7 +185,7 @@ def compile_command(
     cogc compile --input request.json --profile qwen-4b --receipt
     """
     output = None if str(output) == "-" else output
-    request, files = RequestArguments(**arguments).read(apart=str(output) if output else None)
+    request, files = RequestArguments(**arguments).read(excluded=str(output) if output else None)
     render = FORMATS.get(form or (output.suffix[1:].lower() if output else ""), FORMATS["text"])
     opened, fault = None, None
     try:
@@ -206,8 +194,7 @@ def compile_command(
             request["procedures"] = _approved_procedures(store)
     except StoreError as error:
         fault = error
-    with open_repository(arguments["paths"], files, opened, _progress) as repository:
-        repository.counts_tokens = receipt or render is not FORMATS["text"]
+    with open_repository(arguments["paths"], files, opened, progress) as repository:
         package = compile_in(repository, request, budget=budget, profile=profile, store=opened)
     # A package that leaves nothing out has no handle, and so does not need the store.
     if fault and package.handle:
@@ -215,21 +202,11 @@ def compile_command(
     if fault:
         warn(f"approved procedures were not looked up: {fault}")
     emit(render(package), output)
-    for warning in package.warnings:
-        warn(warning)
+    warn(*package.warnings)
     if receipt:
         click.echo(as_json(msgspec.to_builtins(package.receipt)), err=True)
-    check_outcome(package.fidelity, package.receipt.compiled_token_estimate, package.receipt.token_budget)
-
-
-def _progress(items: Sequence[_Item], step: str) -> Iterable[_Item]:
-    """The items, with a bar on a terminal if they are many."""
-    if len(items) < _MANY_FILES or not sys.stderr.isatty():
-        return items
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(items, step, console=Console(stderr=True), transient=True)
+    if not (package.fits and package.fidelity.passed):
+        check_outcome(package.fidelity, package.receipt.compiled_token_estimate, package.receipt.token_budget)
 
 
 def _approved_procedures(store: str | None) -> list[dict[str, Any]]:
@@ -250,9 +227,9 @@ def validate_command(
     It judges the compiled request, or with --against any other text: each protected item and exact value that the
     text lost, and each value that it invented. Exits with 3 if the gate fails, or if a compile cannot fit.
     """
-    request, files = RequestArguments(**arguments).read(apart=against)
+    request, files = RequestArguments(**arguments).read(excluded=against)
     text = None if against is None else read_text(against, load_settings().limits)
-    with open_repository(arguments["paths"], files, None, _progress) as repository:
+    with open_repository(arguments["paths"], files, None, progress) as repository:
         found = validate(request, text, repository, budget=budget, profile=profile)
     emit_json(msgspec.to_builtins(found), output)
     check_outcome(found, found.compiled_token_estimate, found.token_budget if against is None else None)

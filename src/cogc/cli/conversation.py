@@ -2,10 +2,10 @@
 
 import uuid
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from cogc.billing.transcripts import read_transcript
 from cogc.cli.common import (
     emit,
     emit_json,
@@ -17,11 +17,15 @@ from cogc.cli.common import (
     tenant_option,
     warn,
 )
-from cogc.errors import InputError
+from cogc.cli.compile import check_outcome
+from cogc.compiler.plugins import LEXICAL
+from cogc.conversation.checkpoint.compact import DEFAULT_BUDGET, compact
+from cogc.conversation.conversation import Conversation
+from cogc.conversation.state.state import COLLECTIONS, Item, State
+from cogc.conversation.state.tracker import load_state
+from cogc.errors import BudgetError, InputError
+from cogc.store import threads
 from cogc.text.strings import one_line
-
-if TYPE_CHECKING:
-    from cogc.conversation.state.state import Item, State
 
 
 @click.command("compact")
@@ -56,31 +60,21 @@ def compact_command(
     FILE is a request or a list of messages for OpenAI Chat, OpenAI Responses or Anthropic Messages, or a transcript
     file of Claude Code or Codex. Use - for standard input. Exits 3 if the budget cannot be met.
     """
-    from cogc.billing.transcripts import read_transcript
-    from cogc.conversation.checkpoint.compact import DEFAULT_BUDGET, compact
-    from cogc.conversation.conversation import Conversation
-
     transcript = read_transcript(file)
     if form == "text":
         if (keep_recent, thread, model) != (None, None, None):
-            raise click.UsageError(
-                "--format text keeps no turns and no state; leave out --keep-recent, --id and --model"
-            )
-        checkpoint = compact(
-            transcript.messages, budget=budget or DEFAULT_BUDGET, profile=profile, store=open_store(None)
-        )
+            raise click.UsageError("--format text keeps no turns or state; leave out --keep-recent, --id and --model")
+        store = open_store(None)
+        checkpoint = compact(transcript.messages, budget=budget or DEFAULT_BUDGET, profile=profile, store=store)
         emit(checkpoint.text, output)
-        for warning in checkpoint.warnings:
-            warn(warning)
+        warn(*checkpoint.warnings)
         return
-    # A journal of its own: the result must not depend on earlier runs, nor alter a live conversation with this history.
+    # A fresh journal keeps the result independent of earlier runs, and leaves a live conversation's own journal alone.
     journal = f"compact {uuid.uuid4()}"
     conversation = Conversation(
         thread, budget=budget, profile=profile, journal=journal, keep_recent=keep_recent, model=model
     )
     if form == "packet":
-        from cogc.cli.compile import check_outcome
-
         package = conversation.package(transcript.messages)
         emit_json(package.to_packet(), output)
         check_outcome(package.fidelity, package.receipt.compiled_token_estimate, conversation.budget)
@@ -90,10 +84,9 @@ def compact_command(
     )
     emit_json(transcript.holding(fitted.messages), output)
     warn(f"{fitted.tokens_before:,} → {fitted.tokens_after:,} tokens of {fitted.budget:,} ({fitted.format} format)")
-    for warning in fitted.warnings:
-        warn(warning)
+    warn(*fitted.warnings)
     if not fitted.fits:
-        raise click.exceptions.Exit(3)
+        raise click.exceptions.Exit(BudgetError.exit_code)
 
 
 @click.command("state")
@@ -103,24 +96,17 @@ def compact_command(
 @json_option
 def state_command(thread: str | None, store: str | None, tenant: str, as_json: bool) -> None:
     """Show a conversation's bounded state, each item with its turn. With no ID, list the conversations."""
-    from cogc.compiler.plugins import LEXICAL
-    from cogc.conversation.state.tracker import load_state
-    from cogc.store import threads
-
     opened = open_store(store, tenant)
     known = threads.ids(opened)
     if thread is None:
         return emit_json(known) if as_json else emit("".join(f"{name}\n" for name in known), exact=True)
     if thread not in known or (state := load_state(opened, thread, LEXICAL)) is None:
         raise InputError(f"no conversation has the id {thread!r}; `cogc state` lists those in the store")
-    for warning in state.warnings:
-        warn(warning)
+    warn(*state.warnings)
     return emit_json(state.to_dict()) if as_json else emit(_report(state))
 
 
-def _report(state: "State") -> str:
-    from cogc.conversation.state.state import COLLECTIONS
-
+def _report(state: State) -> str:
     lines = [f"turns: {state.turns}"]
     lines += [f"{name}: {one_line(text)}" for name, text in (("goal", state.goal), ("task", state.task)) if text]
     if state.narrative:
@@ -131,7 +117,7 @@ def _report(state: "State") -> str:
     return "\n".join(lines)
 
 
-def _line(item: "Item") -> str:
+def _line(item: Item) -> str:
     text = f"{item.kind}, {item.status}: {item.text}" if item.status else f"{item.kind}: {item.text}"
     text = f"{text} | {item.detail}" if item.detail else text
     return f"{item.turn:6}  {' '.join(''.join(c if c.isprintable() else ' ' for c in text).split())}"

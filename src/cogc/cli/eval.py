@@ -22,9 +22,8 @@ from cogc.cli.common import (
 )
 from cogc.engine import known_profiles, resolve_model, resolve_profile, resolve_ranker, resolve_tokenizer
 from cogc.errors import InputError, ModelError
-from cogc.evaluation.arms import ARMS
+from cogc.evaluation.arms import ARMS, load_compressor
 from cogc.evaluation.decisions import compare_decisions, decisions_text
-from cogc.evaluation.llmlingua import load_compressor
 from cogc.evaluation.recording import Recording
 from cogc.evaluation.report import build_report, report_text
 from cogc.evaluation.tasks import read_tasks
@@ -98,22 +97,17 @@ def eval_command(path: str, offline: bool, form: str, output: Path | None, html:
     settings = load_settings()
     if options["decisions"]:
         return _compare_decisions(path, settings, options | {"offline": offline, "html": html}, form, output)
-    tasks, warnings = read_tasks(path, settings.limits, need_checks=not offline)
-    for warning in warnings:
-        warn(warning)
-    tasks, arms = tasks[: options["limit"]], _arms(options["arms"], offline)
-    profile = resolve_profile(options["profile"], settings)
-    plan = TrialPlan(profile=profile, tokenizer=resolve_tokenizer(None, profile), budget=options["budget"])
+    tasks = read_tasks(path, settings.limits, warn, need_checks=not offline)[: options["limit"]]
+    arms, plan = _arms(options["arms"], offline), _plan(settings, options)
     if not offline:
-        plan = _with_models(plan, path, settings, options)
+        worker, fallback = Priced(_model(settings, options), options["price"]), _fallback(settings, options)
+        recording = _recording(path, options)
+        plan = replace(plan, worker=worker, fallback=fallback, recording=recording, retries=options["retries"])
     trials = run_trials(tasks, arms, plan)
     if not (offline or options["recorded"]):
         trials = _showing_progress(trials, len(tasks) * len(arms))
     report = build_report(tasks, list(trials), plan.worker.model.name if plan.worker else None)
-    if form == "json":
-        emit_json(msgspec.to_builtins(report), output)
-    else:
-        emit(report_text(report), output)
+    emit(as_json(msgspec.to_builtins(report)) if form == "json" else report_text(report), output)
     if html:
         emit(evaluation_page(report), html)
     if errors := sum(arm.errors for arm in report.arms):
@@ -128,7 +122,7 @@ def _compare_decisions(path: str, settings: Settings, options: dict[str, Any], f
         raise click.UsageError(f"--{unused[0].replace('_', '-')} does not go with --decisions")
     transcript, model = read_transcript(path), _model(settings, options)
     # A transcript lies among its client's own files, so the calls are recorded in the current folder.
-    recording = Recording(options["calls"] or _calls_file(Path(path).name), replay_only=options["recorded"])
+    recording = _recording(Path(path).name, options)
     found = compare_decisions(
         transcript,
         lambda messages, tools, sample: recording.ask(model, messages, options["max_tokens"], tools, sample),
@@ -160,25 +154,15 @@ def tune_command(path: str, name: str | None, semantic: bool, form: str, **optio
     cogc.toml only if it beats the starting profile on the other half. Run the same command again to resume.
     """
     settings = load_settings()
-    tasks, warnings = read_tasks(path, settings.limits)
-    for warning in warnings:
-        warn(warning)
-    model, profile = _model(settings, options), resolve_profile(options["profile"], settings)
+    tasks, model, plan = read_tasks(path, settings.limits, warn), _model(settings, options), _plan(settings, options)
     if (name := name or model.name) in known_profiles(settings):
         raise InputError(f"there is already a profile {name!r}; give the new one another --name")
-    rankers = sorted({"lexical", "semantic"} - {profile.ranker or settings.ranker}) if semantic else []
+    rankers = sorted({"lexical", "semantic"} - {plan.profile.ranker or settings.ranker}) if semantic else []
     if semantic:
         # A missing extra or model is an error before the first call, and not after a hundred.
         resolve_ranker("semantic", settings).rank("test", ["test"])
-    recording = Recording(options["calls"] or _calls_file(path))
-    plan = TrialPlan(
-        profile=profile,
-        tokenizer=resolve_tokenizer(None, profile),
-        budget=options["budget"],
-        worker=Priced(model),
-        recording=recording,
-        max_tokens=options["max_tokens"],
-    )
+    recording = _recording(path, options)
+    plan = replace(plan, worker=Priced(model), recording=recording)
     found = tune(tasks, plan, rankers, lambda stage: click.echo(f"[{len(recording.used)} calls] {stage}", err=True))
     file = nearest_file() or Path(FILE_NAME)
     if found.is_better:
@@ -198,8 +182,28 @@ def _model(settings: Settings, options: dict[str, Any]) -> Model:
     return resolve_model(options["model"], settings, **endpoint, options=body)
 
 
-def _calls_file(path: str) -> Path:
-    return Path("stdin" if path == "-" else path).with_suffix(".calls.jsonl")
+def _fallback(settings: Settings, options: dict[str, Any]) -> Priced | None:
+    """The `--escalate-to` model. Without a base URL of its own, it uses the first model's, and by default its key."""
+    url, key = options["escalate_base_url"], options["escalate_api_key_env"]
+    if not options["escalate_to"]:
+        if url or key or options["escalate_price"]:
+            raise InputError("the --escalate options describe a second model; name it with --escalate-to")
+        return None
+    if not url:
+        url, key = options["base_url"], key or options["api_key_env"]
+    return Priced(
+        resolve_model(options["escalate_to"], settings, base_url=url, api_key_env=key), options["escalate_price"]
+    )
+
+
+def _plan(settings: Settings, options: dict[str, Any]) -> TrialPlan:
+    profile = resolve_profile(options["profile"], settings)
+    return TrialPlan(profile, resolve_tokenizer(None, profile), options["budget"], options["max_tokens"])
+
+
+def _recording(path: str, options: dict[str, Any]) -> Recording:
+    file = options["calls"] or Path("stdin" if path == "-" else path).with_suffix(".calls.jsonl")
+    return Recording(file, replay_only=options.get("recorded", False))
 
 
 def _arms(listed: str | None, offline: bool) -> list[str]:
@@ -211,28 +215,6 @@ def _arms(listed: str | None, offline: bool) -> list[str]:
     if "llmlingua" in chosen:
         load_compressor()
     return [arm for arm in possible if arm in chosen or (offline and arm == "cogc")]
-
-
-def _with_models(plan: TrialPlan, path: str, settings: Settings, options: dict[str, Any]) -> TrialPlan:
-    first = {"base_url": options["base_url"], "api_key_env": options["api_key_env"]}
-    second = {"base_url": options["escalate_base_url"], "api_key_env": options["escalate_api_key_env"]}
-    if not options["escalate_to"] and (any(second.values()) or options["escalate_price"]):
-        raise InputError("the --escalate options describe a second model; name it with --escalate-to")
-    if not second["base_url"]:
-        second = {field: second[field] or first[field] for field in first}
-    worker = Priced(_model(settings, options), options["price"])
-    fallback = None
-    if options["escalate_to"]:
-        fallback = Priced(resolve_model(options["escalate_to"], settings, **second), options["escalate_price"])
-    calls = options["calls"] or _calls_file(path)
-    return replace(
-        plan,
-        worker=worker,
-        fallback=fallback,
-        recording=Recording(calls, replay_only=options["recorded"]),
-        retries=options["retries"],
-        max_tokens=options["max_tokens"],
-    )
 
 
 def _showing_progress(trials: Iterator[Trial], total: int) -> Iterator[Trial]:

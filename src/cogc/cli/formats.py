@@ -7,7 +7,7 @@ from typing import Any
 import click
 import msgspec
 
-from cogc.cli.common import emit, emit_json, json_option, output_option
+from cogc.cli.common import columns, emit, emit_json, json_option, output_option
 from cogc.engine import known_profiles, resolve_profile
 from cogc.settings import load_settings
 
@@ -30,8 +30,6 @@ _ALSO: dict[str, list[dict[str, Any]]] = {
     "integer": [{"type": "string", "pattern": r"^[1-9][0-9]*(\.[0-9]+)?([eE]\+?[0-9]+)?$"}],
     "boolean": [{"enum": [0, 1, "0", "1"]}, {"type": "string", "pattern": "^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee])$"}],
 }
-
-
 _COLUMNS = {
     "PROFILE": "name",
     "BUDGET": "context_budget",
@@ -105,6 +103,5 @@ def profiles_command(as_json: bool) -> None:
         emit_json(msgspec.to_builtins(profiles))
         return
     rows = [list(_COLUMNS), *([str(getattr(each, field)) for field in _COLUMNS.values()] for each in profiles)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    table = columns(rows, left=range(len(_COLUMNS)))
     emit(f"{table}\n\nThe default is {resolve_profile(None, settings).name}.")

@@ -20,8 +20,6 @@ project_option = click.option(
     help="The folder that Claude Code is started in. By default the current one.",
 )
 dry_run_option = click.option("--dry-run", is_flag=True, help="Print the changes as a diff, and write nothing.")
-
-
 _DONE = {"missing": "wrote", "changed": "replaced", "extra": "removed"}
 
 
@@ -88,9 +86,7 @@ def skill_command() -> None:
 def install(folder: Path, names: tuple[str, ...], check: bool, force: bool) -> None:
     """Copy the skills, by default all, into DIR, such as .claude/skills."""
     drifts = skills.find_drift(folder, names) if check else skills.install(folder, names, force=force)
-    lines = [f"{state if check else _DONE[state]} {folder / path}" for path, state in drifts]
+    lines = [f"{state if check else _DONE[state]} {folder / path}" for path, state in drifts.items()]
     emit("\n".join(lines) or f"{folder} is up to date")
     if check and drifts:
-        raise CogcError(
-            f"{folder} has drifted; `cogc skill install {' '.join([str(folder), *names])} --force` mends it"
-        )
+        raise CogcError(f"{folder} has drifted; the same command with --force in place of --check mends it")

@@ -11,11 +11,11 @@ import click
 from cogc.cli.common import emit, emit_json, json_option, store_option, warn
 from cogc.errors import InputError
 from cogc.memory.entries import Entry, TierName
-from cogc.memory.listings import describe
+from cogc.memory.listings import Dream, Status, describe
 from cogc.memory.memory import Memory
 from cogc.memory.projects import checkout_root
 
-_SHOWN_IN_PANEL = 8
+_SHOWN_IN_SUMMARY = 8
 
 _tier = click.option("--tier", type=click.Choice(get_args(TierName)), help="By default the narrowest that is open.")
 
@@ -35,25 +35,21 @@ def memory_command(
     else:
         context.obj = Memory(scope, label=label, worker=worker, store=store)
     if context.invoked_subcommand is None:
-        _show_panel(context.obj)
-
-
-def _show_panel(memory: Memory) -> None:
-    from rich.console import Console
-    from rich.panel import Panel
-    from rich.text import Text
-
-    status = memory.status()
-    body = "\n\n".join(filter(None, [status.text, "\n".join(map(describe, memory.search(limit=_SHOWN_IN_PANEL)))]))
-    console = Console()
-    with console.capture() as captured:
-        console.print(Panel(Text(body), title="memory", title_align="left", expand=False))
-    emit(f"store: {status.store}\n{captured.get()}")
+        report = context.obj.status()
+        foremost = map(describe, context.obj.search(limit=_SHOWN_IN_SUMMARY))
+        emit("\n".join([f"store: {report.store}", report.text, "", *foremost]).rstrip())
 
 
 def _default_export() -> Path:
     """One place for the whole project, whichever of its folders the command runs in."""
     return checkout_root(Path()) / ".cogc" / "memory"
+
+
+def _report(report: Status | Dream, as_json: bool) -> None:
+    if as_json:
+        emit_json(report.to_dict())
+    else:
+        emit(report.text)
 
 
 def _list(entries: Sequence[Entry], as_json: bool, if_empty: str = "") -> None:
@@ -161,11 +157,7 @@ def resolve(memory: Memory, entry_id: str, keep_all: bool) -> None:
 @click.pass_obj
 def status(memory: Memory, as_json: bool) -> None:
     """Count entries, conflicts, pending commits and tombstones."""
-    report = memory.status()
-    if as_json:
-        emit_json(report.to_dict())
-    else:
-        emit(report.text)
+    _report(memory.status(), as_json)
 
 
 @memory_command.command()
@@ -173,11 +165,7 @@ def status(memory: Memory, as_json: bool) -> None:
 @click.pass_obj
 def dream(memory: Memory, as_json: bool) -> None:
     """Print a digest of what is known, and the open conflicts. It never writes."""
-    report = memory.dream()
-    if as_json:
-        emit_json(report.to_dict())
-    else:
-        emit(report.text)
+    _report(memory.dream(), as_json)
 
 
 @memory_command.command()

@@ -1,10 +1,8 @@
 """`cogc replay`: what saved conversations cost, and what they would have cost with cogc."""
 
 import gc
-import sys
 import textwrap
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,13 +10,15 @@ from typing import Any
 import click
 
 from cogc.billing.bill import total
-from cogc.billing.replay import Replay, Replayer, requests_of, sums_of, threads_of
-from cogc.billing.transcripts import SavedTranscript, Transcript, transcripts_in
-from cogc.cli.common import emit, emit_json, output_option, profile_option, warn
+from cogc.billing.replay import Replay, Replayer, figures_of
+from cogc.billing.sessions import Transcript
+from cogc.billing.transcripts import read_run, runs_in
+from cogc.cli.common import columns, emit, emit_json, output_option, profile_option, progress, warn
 from cogc.engine import resolve_profile
 from cogc.errors import InputError
+from cogc.inputs.files import place_of
+from cogc.integrations.clients.launch import CLIENTS, client_titled
 from cogc.integrations.clients.set_up import budget_under_wrap
-from cogc.integrations.clients.table import client_titled, clients, transcript_files
 from cogc.models.windows import ASSUMED_WINDOW
 from cogc.pages.replay import notes, replay_page, summary_rows, verdict
 from cogc.settings import load_settings
@@ -47,19 +47,24 @@ def replay_command(
     With no FILE, it reads your recent transcripts of Claude Code, Codex, opencode, pi and Qwen Code. FILE is one of
     those, a trajectory of mini-swe-agent, or what `cogc compact` takes. Nothing is changed, stored or sent.
     """
-    # A transcript is millions of objects that all stay, and Python would search them for garbage again and again.
+    # A transcript is millions of long-lived objects, which the garbage collector would scan again and again.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    found = _named(file, last) if file else _newest(transcript_files(), last)
-    if not found:
-        raise InputError(_nothing_found(file))
-    if len(found) == 1 and found[0][1].compactions:
-        warn("the client compacted this run by itself, so both bills go on from its summary")
+    found = _find_runs(file, last)
     budget_for = partial(_budget_for, budget, options["profile"])
-    runs = _replay_all(found, Replayer(budget_for, lambda title: client_titled(title)[1].tools, **options))
+    replayer = Replayer(budget_for, lambda title: client_titled(title)[1].tools, progress, **options)
+    runs = []
+    for number, (place, transcript) in enumerate(found.items(), 1):
+        if len(found) > 1:
+            warn(f"replaying {number} of {len(found)}: {place}")
+        elif transcript.compactions:
+            warn("the client compacted this run by itself, so both bills go on from its summary")
+        runs.append(replayer.replay(transcript, place_of(place)))
+    # A fork may have no request of its own yet.
+    runs = [run for run in runs if run.steps] or runs
     if form == "json" and len(file) == len(runs) == 1:
         emit_json(runs[0].to_dict(), output)
     elif form == "json":
-        sums = sums_of(total(run.totals for run in runs))
+        sums = figures_of(total(run.totals for run in runs))
         emit_json({"total": sums, "runs": [run.to_dict() for run in runs]}, output)
     else:
         emit(replay_page(runs) if form == "html" else _report(runs), output)
@@ -70,81 +75,61 @@ def _budget_for(given: int | None, profile: str | None, run: Transcript, model: 
     if given or profile or settings.profile:
         return given or resolve_profile(profile, settings).context_budget
     # The server took the largest request, so its window is at least that.
-    window = max(ASSUMED_WINDOW, *(request.billed.input for request in requests_of(run)))
+    window = max(ASSUMED_WINDOW, *(request.billed.input for request in run.sent_requests()))
     return budget_under_wrap(run.client, run.folder, model, settings.models, window)
 
 
-def _named(files: Sequence[str], last: int) -> list[tuple[str, Transcript]]:
-    """A file that was named alone and cannot be read is an error. Among others it is skipped."""
-    if len(files) == 1 and len(saved := transcripts_in(files[0])) == 1:
-        return [(saved[0].place, run)] if any(threads_of(run := saved[0].read())) else []
-    return [run for file in files for run in _newest([file], last, is_named=True)]
-
-
-def _newest(files: Sequence[str | Path], last: int, *, is_named: bool = False) -> list[tuple[str, Transcript]]:
-    """The newest runs in which a model answered, oldest first. One that cannot be read must not hide the others."""
-    saved: list[SavedTranscript] = []
-    found: list[tuple[str, Transcript]] = []
-    for file in files:
-        with _skipping():
-            saved += transcripts_in(file)
-    saved.sort(key=lambda each: each.changed)
-    while saved and len(found) < last:
-        newest = saved.pop()
-        with _skipping():
-            if (run := newest.read()).requests or (is_named and requests_of(run)):
-                found.append((newest.place, run))
-    return found[::-1]
-
-
-@contextmanager
-def _skipping() -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        warn(f"skipped: {error}")
-
-
-def _nothing_found(files: Sequence[str]) -> str:
+def _find_runs(files: Sequence[str], last: int) -> dict[str, Transcript]:
+    """The runs in these files, or else the user's newest. One that cannot be read must not hide the others."""
+    found: dict[str, Transcript] = {}
+    errors: list[InputError] = []
+    folders = [(client.data_folder, client.transcripts) for client in CLIENTS.values() if client.transcripts]
+    users = (str(path) for folder, glob in folders for path in folder.glob(glob) if path.is_file())
+    for group in [[file] for file in files] or [list(users)]:
+        found |= _newest(group, last, errors, is_named=bool(files))
+    if not found and len(files) == len(errors) == 1:
+        raise errors[0]
+    warn(*(f"skipped: {error}" for error in errors))
+    if found:
+        return found
     if files:
-        return f"{', '.join(files)} holds no request to replay; give a conversation with at least one user message"
-    folders = ", ".join(str(client.data_folder) for client in clients().values() if client.transcripts)
-    return f"found no transcript in {folders}; run a coding agent first, or name a file: cogc replay FILE"
+        raise InputError(f"{', '.join(files)} holds no request to replay; give a conversation with a user message")
+    searched = ", ".join(str(folder) for folder, _ in folders)
+    raise InputError(f"found no transcript in {searched}; run a coding agent first, or name a file: cogc replay FILE")
 
 
-def _replay_all(found: Sequence[tuple[str, Transcript]], replayer: Replayer) -> list[Replay]:
-    """On a terminal, progress is a bar. Elsewhere it is a line for each run, if there are several."""
-    runs, length = [], sum(len(requests_of(thread)) for _, run in found for thread in threads_of(run))
-    with click.progressbar(
-        length=length, label="Replaying requests", show_pos=True, file=sys.stderr, hidden=not sys.stderr.isatty()
-    ) as bar:
-        replayer.on_step = lambda: bar.update(1)
-        for number, (place, transcript) in enumerate(found, 1):
-            if bar.hidden and len(found) > 1:
-                warn(f"replaying {number} of {len(found)}: {place}")
-            runs.append(replayer.replay(transcript, place))
-    # A fork may have no request of its own yet.
-    return [run for run in runs if run.steps] or runs
+def _newest(files: Sequence[str], last: int, errors: list[InputError], *, is_named: bool) -> dict[str, Transcript]:
+    """The newest runs, oldest first. Unless its file was named, a run counts only if a model answered in it."""
+    changed: dict[str, float] = {}
+    found: dict[str, Transcript] = {}
+    for file in files:
+        try:
+            changed |= runs_in(file)
+        except InputError as error:
+            errors.append(error)
+    places = sorted(changed, key=changed.__getitem__)
+    while places and len(found) < last:
+        try:
+            run = read_run(place := places.pop())
+            if any(run.threads()) if is_named else run.recorded_requests():
+                found = {place: run} | found
+        except InputError as error:
+            errors.append(error)
+    return found
 
 
 def _report(runs: Sequence[Replay]) -> str:
-    rows = summary_rows(runs)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]) for name, *figures in rows]
-    if len(runs) == 1:
-        lines += ["", _sizes(runs[0])]
+    tables = [summary_rows(runs), *([_sizes(runs[0])] if len(runs) == 1 else [])]
     paragraphs = [f"{verdict(runs)}.", *notes(runs), "To use cogc on your next run: cogc wrap CLIENT"]
-    return "\n\n".join(["\n".join(lines), *(textwrap.fill(each, _WIDTH) for each in paragraphs)])
+    return "\n\n".join([*map(columns, tables), *(textwrap.fill(each, _WIDTH) for each in paragraphs)])
 
 
-def _sizes(run: Replay) -> str:
+def _sizes(run: Replay) -> list[list[str]]:
     before, after = [s.totals.tokens_without for s in run.steps], [s.totals.tokens_with for s in run.steps]
     rows = [
-        ("largest request", max(before, default=0), max(after, default=0)),
-        ("tokens sent", sum(before), sum(after)),
+        ["", "without cogc", "with cogc"],
+        ["largest request", f"{max(before, default=0):,}", f"{max(after, default=0):,}"],
+        ["tokens sent", f"{sum(before):,}", f"{sum(after):,}"],
     ]
     over = sum(size > run.budget for size in before), sum(not step.fits for step in run.steps)
-    if any(over):
-        rows.append((f"requests over {run.budget:,}", *over))
-    header = f"{'':24}{'without cogc':>14}{'with cogc':>14}"
-    return "\n".join([header, *(f"{name:24}{without:14,}{with_cogc:14,}" for name, without, with_cogc in rows)])
+    return [*rows, [f"requests over {run.budget:,}", *map(str, over)]] if any(over) else rows

@@ -13,7 +13,7 @@ from cogc.errors import InputError, require_extra
 from cogc.proxy.config import DEFAULT_PORT, Config
 from cogc.settings import load_settings
 
-# How long a worker runs before the event loop may have the interpreter back. Python's own 5 ms makes streams stutter.
+# How long a worker thread may hold the GIL while the event loop waits. Python's default of 5 ms makes streams stutter.
 _SWITCH_SECONDS = 0.001
 
 request_budget_option = click.option(

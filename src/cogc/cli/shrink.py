@@ -4,22 +4,22 @@ import os
 import signal
 import stat
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
-from cogc.api import DEFAULT_BUDGET, check_reader, expand_stored
-from cogc.cli.child import NOT_EXECUTABLE, NOT_FOUND, STDERR, STDOUT, ChildResult, run_child
+from cogc.api import DEFAULT_BUDGET, expand_stored
+from cogc.cli.child import STDERR, STDOUT, ChildResult, StartError, run_child
 from cogc.cli.common import (
     budget_option,
     emit,
     emit_bytes,
     encoding_option,
     open_store,
+    option_group,
     output_option,
     profile_option,
     store_option,
@@ -34,13 +34,15 @@ from cogc.engine import wire
 from cogc.errors import BudgetError
 from cogc.inputs.files import content_of, decode, is_binary, read_bytes
 from cogc.inputs.office_documents import ZIP, is_document
+from cogc.readers.detect import check_reader
 from cogc.settings import load_settings
 from cogc.text.markers import quote
 from cogc.text.strings import to_bytes
 from cogc.text.terminal import displayed
 from cogc.text.tokens import fits
 
-_OPTIONS = (
+# The options that make up a `Fitting`.
+fitting_options = option_group(
     click.option(
         "--budget",
         type=click.IntRange(min=1),
@@ -54,30 +56,23 @@ _OPTIONS = (
     store_option,
     tenant_option,
 )
-
-
 # A shell adds this to a signal's number to make an exit code.
 _SIGNALLED = 128
 # The smallest budget that holds a status and a handle.
 _LEAST_BUDGET = 40
-# The end of stderr is always shown: this many lines of its last bytes, in at most this share of the budget.
+# `cogc run` tries to show the end of stderr: this many lines of its last bytes, in at most this share of the budget.
 _STDERR_LINES, _STDERR_BYTES, _STDERR_SHARE = 3, 4096, 1 / 3
 
 
-def fitting_options(command: Callable[..., None]) -> Callable[..., Any]:
-    """The options that make up a `Fitting`."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
-
-
 def as_text(data: bytes) -> str:
-    """Output as text. What is not text keeps its bytes, so that its handle gives them back."""
+    """Decode output. Binary data is decoded losslessly, so that expanding its handle gives back the same bytes."""
     return data.decode("utf-8", "surrogateescape") if is_binary(data) else decode(data)
 
 
 @dataclass(frozen=True)
 class Fitting:
+    """The options of `shrink` and `run`, which say how to fit an output."""
+
     budget: int
     query: str
     reader: str | None
@@ -106,13 +101,13 @@ class Fitting:
                 printed = with_ending(result.text if result.handle else quote(text), ending)
                 # The last line end, and quoting, may each cost a token more.
                 if (excess := self.engine.tokenizer.count(printed) - self.budget) <= 0:
-                    for warning in result.warnings:
-                        warn(warning)
+                    warn(*result.warnings)
                     return printed
                 budget -= excess
-        except BudgetError:
-            raise
-        except Exception as error:  # noqa: BLE001 - a pipe cannot be read twice, so no fault may lose its content
+        except Exception as error:  # a pipe cannot be read twice, so no fault may lose its content
+            # `cogc shrink` can be tried with a larger budget, but `cogc run` (with an `ending`) has run its command.
+            if isinstance(error, BudgetError) and not ending:
+                raise
             warn(f"the output goes out whole and over its budget: {error or type(error).__name__}")
             return None
 
@@ -154,8 +149,7 @@ def shrink_command(file: str, encoding: str | None, form: str | None, output: Pa
     path, origin = ("", "") if file == "-" else (file, f"cogc shrink {file}")
     if form != "html" and fitting.fits(text):
         return emit_bytes(data, output)
-    for note in notes:
-        warn(note)
+    warn(*notes)
     if form == "html":
         from cogc.pages.excerpts import excerpt_page
 
@@ -183,20 +177,12 @@ def run_command(arguments: tuple[str, ...], **options: Any) -> None:
         raise BudgetError(f"--budget {fitting.budget} cannot hold a status and a handle; give at least {_LEAST_BUDGET}")
     try:
         outcome = run_child(arguments, load_settings().limits.input_bytes)
-    except OSError as error:
-        _never_ran(arguments[0], error)
+    except StartError as error:
+        emit(f"[cogc: exit {error.exit_code}; never ran: {error.cause}]")
+        raise
     code, status = _status(outcome)
     # Arguments may hold secrets, so the store is told only the program's name.
     _report(outcome, f"[cogc: {status}]\n", fitting, origin=f"cogc run -- {arguments[0]} ...")
-    sys.exit(code)
-
-
-def _never_ran(program: str, error: OSError) -> NoReturn:
-    is_missing = isinstance(error, FileNotFoundError) or not program
-    code, cause = (NOT_FOUND, "command not found") if is_missing else (NOT_EXECUTABLE, error.strerror)
-    emit(f"[cogc: exit {code}; never ran: {cause}]")
-    hint = "; there is no shell, so give each argument apart, or use sh -c" if " " in program else ""
-    warn(f"cannot run {program!r}: {cause}{hint}")
     sys.exit(code)
 
 
@@ -233,12 +219,8 @@ def _report(outcome: ChildResult, status: str, fitting: Fitting, origin: str) ->
 
 
 def _shrunk(text: str, errors: bytes, status: str, fitting: Fitting, origin: str) -> str | None:
-    """The shrunk output. Readers cannot tell stderr from stdout, so its last lines are added if they were left out."""
-    try:
-        shown = fitting.shrink(text, origin=origin, ending=status)
-    except BudgetError as error:
-        warn(f"the output goes out whole and over its budget: {error}")
-        return None
+    """The shrunk output. Shrinking cannot tell stderr from stdout, so stderr's last lines are added if left out."""
+    shown = fitting.shrink(text, origin=origin, ending=status)
     lines = displayed(as_text(errors[-_STDERR_BYTES:])).splitlines()
     if len(errors) > _STDERR_BYTES:
         del lines[:1]  # It may have been cut.

@@ -9,7 +9,16 @@ import click
 import msgspec
 
 from cogc.billing.bill import Totals
-from cogc.cli.common import emit, emit_json, json_option, open_store, output_option, store_option, tenant_option
+from cogc.cli.common import (
+    columns,
+    emit,
+    emit_json,
+    json_option,
+    open_store,
+    output_option,
+    store_option,
+    tenant_option,
+)
 from cogc.handoffs.figures import pipeline_figures
 from cogc.pages.bills import UNITS
 from cogc.proxy.ledger import proxy_figures
@@ -25,6 +34,7 @@ _METRICS = {
     "stages_redone": ("stages redone", "{:.0%}"),
     "time_saved": ("time saved on an uncompressed run", "{:.0%}"),
 }
+_MODES = {"live": "Requests through the proxy", "shadow": "Requests measured in shadow mode, and sent unchanged"}
 _VERDICTS = {True: "met", False: "missed", None: "not recorded"}
 _GOAL_WIDTH = 50
 _NOTHING = "Nothing is recorded yet. Figures come from `cogc wrap`, `cogc serve` and handoffs."
@@ -45,42 +55,38 @@ _COST_NOTES = {
 
 def _pipeline_lines(figures: dict[str, Any]) -> Iterator[str]:
     yield f"Handoffs: {figures['handoffs']:,}. Pipeline runs: {figures['runs']:,}."
+    rows = []
     for name, metric in figures["metrics"].items():
-        label, form = _METRICS[name]
-        side = "under" if "under" in metric else "over"
+        (label, form), side = _METRICS[name], "under" if "under" in metric else "over"
         value = "-" if metric["value"] is None else form.format(metric["value"])
-        yield f"  {label:<34}{value:>8}  target {side + ' ' + form.format(metric[side]):<14}{_VERDICTS[metric['met']]}"
+        rows.append([label, value, f"target {side} {form.format(metric[side])}", _VERDICTS[metric["met"]]])
+    yield columns(rows, left=(0, 2, 3), indent="  ")
     if figures["sections_expanded"]:
         yield "Sections expanded most:"
         yield from (f"  {each['times']:>4}  {each['section']}" for each in figures["sections_expanded"])
 
 
 def _proxy_lines(figures: dict[str, Any]) -> Iterator[str]:
-    live, shadow = figures["live"], figures["shadow"]
-    if live["requests"]:
-        yield f"Requests through the proxy: {live['requests']:,}."
-        yield from _cost_lines(live)
-    if shadow["requests"]:
-        yield f"Requests measured in shadow mode, and sent unchanged: {shadow['requests']:,}."
-        yield from _cost_lines(shadow)
-    if live["requests"] + shadow["requests"] == KEPT_EVENTS:
+    for mode, title in _MODES.items():
+        if figures[mode]["requests"]:
+            yield f"{title}: {figures[mode]['requests']:,}."
+            yield from _cost_lines(figures[mode])
+    if sum(figures[mode]["requests"] for mode in _MODES) == KEPT_EVENTS:
         yield f"These are the newest {KEPT_EVENTS:,} requests; older ones are not kept."
     yield f"Costs that are not in dollars are in units. {UNITS}"
 
 
 def _cost_lines(figures: dict[str, Any]) -> Iterator[str]:
-    totals = Totals(**figures)
-    rows = {
-        "input tokens": (totals.tokens_without, totals.tokens_with, "{:,}"),
-        "input cost": (totals.cost_without, totals.cost_with, "{:,}"),
-        "whole bill": (*totals.bills, "${:,.2f}" if totals.is_priced else "{:,}"),
-    }
-    yield f"  {'':<14}{'without cogc':>14}{'with cogc':>14}"
-    for label, (plain, ours, form) in rows.items():
+    totals, rows = Totals(**figures), [["", "without cogc", "with cogc", ""]]
+    for label, plain, ours, form in (
+        ("input tokens", totals.tokens_without, totals.tokens_with, "{:,}"),
+        ("input cost", totals.cost_without, totals.cost_with, "{:,}"),
+        ("whole bill", *totals.bills, "${:,.2f}" if totals.is_priced else "{:,}"),
+    ):
         share = f" ({abs(plain - ours) / plain:.0%})" if plain else ""
         change = f"{'a loss' if ours > plain else 'a saving'} of {form.format(abs(plain - ours))}{share}"
-        sides = f"{form.format(plain):>14}{form.format(ours):>14}"
-        yield f"  {label:<14}{sides}  {'no change' if ours == plain else change}"
+        rows.append([label, form.format(plain), form.format(ours), "no change" if ours == plain else change])
+    yield columns(rows, left=(0, 3), indent="  ")
     yield f"  {totals.lacking_text or 'Whether a step would have lacked something is not known; see `cogc replay`'}."
     if not totals.is_priced:
         yield "  No money is shown, since a model has no known price; add it under [models] in cogc.toml."
@@ -89,19 +95,17 @@ def _cost_lines(figures: dict[str, Any]) -> Iterator[str]:
 
 def _conversation_lines(conversations: list[dict[str, Any]]) -> Iterator[str]:
     yield "Latest conversations (`cogc state ID` shows one):"
-    width = max(len(each["id"]) for each in conversations)
-    yield f"  {'id':<{width}}{'requests':>10}{'checkpoints':>13}{'the bill':>12}  goal"
+    rows = [["id", "requests", "checkpoints", "the bill", "goal"]]
     for each in conversations:
-        change = f"{msgspec.convert(each, Totals).change:+.0%}"
-        goal = textwrap.shorten(each["goal"], _GOAL_WIDTH, placeholder="…")
-        yield f"  {each['id']:<{width}}{each['requests']:>10,}{each['checkpoints']:>13,}{change:>12}  {goal}".rstrip()
+        sums, goal = msgspec.convert(each, Totals), textwrap.shorten(each["goal"], _GOAL_WIDTH, placeholder="…")
+        rows.append([each["id"], f"{sums.requests:,}", f"{sums.checkpoints:,}", f"{sums.change:+.0%}", goal])
+    yield columns(rows, left=(0, 4), indent="  ")
 
 
 def _tool_lines(tools: list[dict[str, Any]]) -> Iterator[str]:
     yield "Room for each tool's results, learned from what the model expands (`--reset-rooms` forgets it):"
-    width = max(len("tool"), *(len(each["tool"]) for each in tools))
-    yield f"  {'tool':<{width}}{'long results':>14}{'expanded':>10}{'room':>8}"
-    yield from (f"  {t['tool']:<{width}}{t['results']:>14,}{t['expanded']:>10,}{t['room']:>8.0%}" for t in tools)
+    rows = ([each["tool"], f"{each['results']:,}", f"{each['expanded']:,}", f"{each['room']:.0%}"] for each in tools)
+    yield columns([["tool", "long results", "expanded", "room"], *rows], indent="  ")
 
 
 def _report(proxy: dict[str, Any], pipeline: dict[str, Any], tools: list[dict[str, Any]]) -> str:

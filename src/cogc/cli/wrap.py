@@ -7,18 +7,16 @@ import shutil
 import signal
 import sys
 import tempfile
-import threading
-from collections.abc import Coroutine, Iterator
-from contextlib import AsyncExitStack, closing, contextmanager
+from contextlib import AsyncExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 import click
 from msgspec.structs import replace
 
 from cogc.billing.bill import Totals, total
-from cogc.cli.child import NOT_EXECUTABLE, NOT_FOUND, end_like, run_attached
+from cogc.cli.child import attached, end_like
 from cogc.cli.common import profile_option, warn
 from cogc.cli.serve import prepare_for_proxy, request_budget_option
 from cogc.engine import resolve_store
@@ -31,11 +29,9 @@ from cogc.text.strings import counted
 if TYPE_CHECKING:
     from cogc.proxy.server import Proxy
 
-T = TypeVar("T")
-
 # Clients tell what kind of server they talk to from how its address ends, so the proxy's address ends the same way.
-_TELLING_ENDS = ("/v1", "/backend-api/codex", "/backend-api")
-_DRAIN_SECONDS = 2
+_API_PATHS = ("/v1", "/backend-api/codex", "/backend-api")
+_DRAIN_SECONDS, _WAKE_SECONDS = 2, 0.05
 
 
 @click.command("wrap", context_settings={"ignore_unknown_options": True})
@@ -59,13 +55,12 @@ def wrap_command(
     # Nearly all that is loaded now stays, so collecting garbage meanwhile would only hold up the client's start.
     gc.disable()
     prepare_for_proxy()
-    with (
-        tempfile.TemporaryDirectory(prefix="cogc-wrap-") as folder,
-        _logging_to_file() as log,
-        closing(_Proxies(budget, profile)) as proxies,
-    ):
+    home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    log = _Log(home() / "wrap.log", encoding="utf-8", delay=True)
+    logging.basicConfig(format="%(asctime)s %(message)s", handlers=[log])
+    with tempfile.TemporaryDirectory(prefix="cogc-wrap-") as folder, closing(_Proxies(budget, profile)) as proxies:
         if upstream:
-            # This refuses an address that the proxy cannot take.
+            # `Config` raises for an address that the proxy cannot use.
             Config(upstream, load_settings())
         launch = prepare(command, proxies.address_for, Path(folder), upstream, guards_account=not allow_managed_account)
         # The address may hold a token, which does not belong in a log.
@@ -73,34 +68,37 @@ def wrap_command(
             warn(f"watch this run at {next(iter(proxies.running.values())).page_url}")
         gc.freeze()
         gc.enable()
-        code = _run([*map(proxies.without_token, launch.arguments)], launch.variables)
+        program, *arguments = map(proxies.without_token, launch.arguments)
+        # On Windows, only a search finds the `.cmd` file that npm installs.
+        with attached([shutil.which(program) or program, *arguments], launch.variables) as client:
+            # The system may hand a signal to another thread, and Python runs its handler only once this one wakes.
+            while client.poll() is None:
+                proxies.loop.run(asyncio.sleep(_WAKE_SECONDS))
         # People press Ctrl-C more often than the client needs, and the last press must not change its status.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-    for text in filter(None, (proxy.window_text for proxy in proxies.running.values())):
-        warn(text)
-    warn(_closing_line(total(proxy.totals() for proxy in proxies.running.values()), launch) + log.summary)
-    end_like(code)
+    warn(*filter(None, (proxy.window_text for proxy in proxies.running.values())))
+    logged = f"; {counted(log.count, 'warning')} in {log.baseFilename}" if log.count else ""
+    warn(_closing_line(total(proxy.totals() for proxy in proxies.running.values()), launch) + logged)
+    end_like(client.returncode)
 
 
 class _Proxies:
-    """A proxy for each model server that the client may use. They share a thread, so the main one can take signals."""
+    """A proxy for each model server that the client may use. They serve while `loop` runs."""
 
     def __init__(self, budget: int | None, profile: str | None) -> None:
         self.running: dict[str, Proxy] = {}
         self._budget, self._profile = budget, profile
         settings = load_settings()
-        # The client knows none of the tokens of a shared proxy.
+        # The access tokens in the settings are for a shared proxy. The client has none of them, so they are dropped.
         self._settings = replace(settings, proxy=replace(settings.proxy, tokens=(), drain_seconds=_DRAIN_SECONDS))
-        self._stack, self._loop = AsyncExitStack(), asyncio.new_event_loop()
+        self._stack, self.loop = AsyncExitStack(), asyncio.Runner()
         self._store = self._stack.enter_context(closing(resolve_store(None, settings)))
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
 
     def address_for(self, launch: Launch, url: str) -> str:
         from cogc.proxy.server import running
 
         url = url.rstrip("/")
-        end = next((end for end in _TELLING_ENDS if url.endswith(end)), "")
+        end = next((end for end in _API_PATHS if url.endswith(end)), "")
         if (upstream := url.removesuffix(end)) not in self.running:
             config = Config(
                 upstream,
@@ -116,23 +114,18 @@ class _Proxies:
                 warms_up=False,
                 expand_command="cogc expand",
             )
-            self.running[upstream] = self._wait(self._stack.enter_async_context(running(config, self._store)))
+            self.running[upstream] = self.loop.run(self._stack.enter_async_context(running(config, self._store)))
         return self.running[upstream].url + end
 
     def without_token(self, argument: str) -> str:
-        """Other users can read a command line. A proxy also admits the processes that wrap started, with no token."""
+        """Strip the access token from proxy URLs, since others can read a command line. Wrap's children need none."""
         for url in (proxy.url for proxy in self.running.values()):
             argument = argument.replace(url, url.removesuffix(urlsplit(url).path))
         return argument
 
     def close(self) -> None:
-        self._wait(self._stack.aclose())
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
-
-    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
-        return asyncio.run_coroutine_threadsafe(work, self._loop).result()
+        self.loop.run(self._stack.aclose())
+        self.loop.close()
 
 
 class _Log(logging.FileHandler):
@@ -143,33 +136,6 @@ class _Log(logging.FileHandler):
     def emit(self, record: logging.LogRecord) -> None:
         self.count += 1
         super().emit(record)
-
-    @property
-    def summary(self) -> str:
-        return f"; {counted(self.count, 'warning')} in {self.baseFilename}" if self.count else ""
-
-
-@contextmanager
-def _logging_to_file() -> Iterator[_Log]:
-    home().mkdir(mode=0o700, parents=True, exist_ok=True)
-    with closing(_Log(home() / "wrap.log", encoding="utf-8", delay=True)) as log:
-        log.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-        logging.root.addHandler(log)
-        try:
-            yield log
-        finally:
-            logging.root.removeHandler(log)
-
-
-def _run(command: list[str], variables: dict[str, str]) -> int:
-    program, *arguments = command
-    try:
-        # On Windows, only a search finds the `.cmd` file that npm installs.
-        return run_attached([shutil.which(program) or program, *arguments], variables)
-    except OSError as error:
-        is_missing = isinstance(error, FileNotFoundError)
-        warn(f"cannot run {program!r}: {'command not found; install it first' if is_missing else error.strerror}")
-        sys.exit(NOT_FOUND if is_missing else NOT_EXECUTABLE)
 
 
 def _closing_line(sums: Totals, launch: Launch) -> str:
@@ -183,7 +149,7 @@ def _closing_line(sums: Totals, launch: Launch) -> str:
     elif sums.tokens_with == sums.tokens_without:
         clauses = [f"nothing was worth shortening: {done}, {sums.tokens_with:,} input tokens"]
     elif sums.beyond_window:
-        # By itself the client would have compacted or stopped, so the run as a whole has no other bill.
+        # Without cogc the client would have compacted or stopped, so there is no whole bill to compare with.
         unknown = f"no saving or loss is claimed for the {sums.beyond_window:,} too long to send without cogc"
         others = f"the others {verdict} about {sums.amount(difference)}" if round(sums.change, 2) else ""
         clauses = [f"{done}, {sums.amount(with_cogc)}", unknown, others, sums.lacking_text]

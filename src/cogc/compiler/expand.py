@@ -1,15 +1,15 @@
-"""What a handle stands for: exactly, or by pages and search when that is too much."""
+"""Returns the text behind a handle: whole, a page at a time, or only the parts that match a query."""
 
+import bisect
 import re
 from dataclasses import replace
 
-from cogc.compiler.classify import classify
 from cogc.compiler.handles import Handle, Original
 from cogc.compiler.layout import SearchLayout
 from cogc.compiler.pack import pack
 from cogc.compiler.plugins import LEXICAL, Engine
 from cogc.compiler.shrink import shrink_text
-from cogc.compiler.sources import Source
+from cogc.compiler.sources import Source, classify
 from cogc.errors import BudgetError, InputError, UnknownHandleError
 from cogc.readers.code.recognise import is_program
 from cogc.readers.lines import REACH, Lines, matching_lines
@@ -19,7 +19,7 @@ from cogc.text.tokens import Tokenizer, fits
 
 _LINES = re.compile(r"\s*(\d+)\s*(?:[-–:]\s*(\d+)\s*)?")
 _SEARCH_BUDGET = 2000
-# The tokens of a page, for a reader who gave no budget.
+# The size of a page in tokens, for a caller who gave no budget.
 PAGE = 4000
 _PREVIEW = 60
 _MORE = "[cogc: more with expand"
@@ -51,7 +51,7 @@ def expand_original(
             raise InputError("give a query or a range, not both")
         engine, budget = replace(engine, keep=lambda _: name), budget or _SEARCH_BUDGET
         shown = shrink_text(source.text, budget, engine, query=query, path=source.id, is_read=False).text
-        # What is shown may have characters where the source has escapes.
+        # The excerpt is searched too, since it may decode characters that the source writes as escapes.
         return shown if _could_match(query, (shown, source.text), engine) else _NO_MATCH.format(name)
     return source.text[start:end] if budget is None else _page(source.text, start, end, name, budget, engine.tokenizer)
 
@@ -95,21 +95,14 @@ def _span(text: str, wanted: Handle) -> tuple[int, int]:
     if not wanted.lines:
         return 0, len(text)
     first, last = wanted.lines
-    count = text.count("\n") + (not text.endswith("\n"))
-    if not 1 <= first <= min(last, count):
-        raise InputError(f"lines {first}-{last} are not within 1-{count}")
-    start = _skip_lines(text, 0, first - 1)
-    return start, _skip_lines(text, start, min(last, count) - first + 1)
-
-
-def _skip_lines(text: str, at: int, count: int) -> int:
-    for _ in range(count):
-        at = text.find("\n", at) + 1 or len(text)
-    return at
+    lines = Lines(text)
+    if not 1 <= first <= min(last, len(lines)):
+        raise InputError(f"lines {first}-{last} are not within 1-{len(lines)}")
+    return lines.starts[first - 1], min(lines.starts[min(last, len(lines))], len(text))
 
 
 def _page(text: str, start: int, end: int, name: str, budget: int, tokenizer: Tokenizer) -> str:
-    """As much as fits from the start, ending at a line's end if it holds one, and the handle of the rest."""
+    """The longest prefix of the span that fits, cut at a line end if possible, and a handle for the rest."""
     if fits(text[start:end], budget, tokenizer):
         return text[start:end]
     first, last = text.count("\n", 0, start) + 1, text.count("\n", 0, end - 1) + 1
@@ -123,17 +116,14 @@ def _page(text: str, start: int, end: int, name: str, budget: int, tokenizer: To
         stop = between_characters(text, start, start + length)
         return f"{text[start:stop]}\n{_MORE} {name}@{stop}-{end}]"
 
-    low, high = 0, min(end - start - 1, budget * REACH)
-    while low < high:
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if tokenizer.count(page(middle)) <= budget else (low, middle - 1)
-    if not low:
+    lengths = range(1, min(end - start, budget * REACH))
+    if not (longest := bisect.bisect(lengths, budget, key=lambda length: tokenizer.count(page(length)))):
         raise BudgetError(f"a budget of {budget} tokens cannot hold a page of {name}; give at least 50")
-    return page(low)
+    return page(longest)
 
 
 def _could_match(query: str, texts: tuple[str, ...], engine: Engine) -> bool:
-    """False only if no word of the query occurs, and the ranker knows of nothing but words."""
+    """False only if no word of the query occurs, and the ranker is lexical and so cannot match by meaning."""
     wanted = needles(query)
     return not wanted or engine.ranker is not LEXICAL or any(matching_lines(Lines(text), wanted, 1) for text in texts)
 
@@ -145,7 +135,7 @@ def _expand_many(sources: tuple[Source, ...], wanted: Handle, engine: Engine, qu
         everything = "\n".join(f"[{source.id}]\n{source.text}" for source in sources)
         if budget is None or fits(everything, budget, engine.tokenizer):
             return everything
-    # A range on several sources is a range of their listing.
+    # Several sources are listed one a line. A range then selects from that list, not from their text.
     listing = "".join(f"{wanted.name}/{each.id} {' '.join(each.text[:_PREVIEW].split())}…\n" for each in sources)
     start, end = _span(listing, wanted)
     return listing[start:end] if budget is None else _page(listing, start, end, wanted.name, budget, engine.tokenizer)
@@ -159,7 +149,7 @@ def _search_many(sources: tuple[Source, ...], name: str, query: str, budget: int
     # A store keeps only ids and texts, and the id of a file is its path.
     documents = classify(Source(each.id, each.text, metadata={"path": each.id}) for each in sources)
     scores = score_matches(documents, Focus(query, budget, json_depth=engine.json_depth), engine)
-    layout = SearchLayout(name, [each.id for each in sources], scores.further)
+    layout = SearchLayout(name, [each.id for each in sources], scores)
     packed = pack(scores.in_order(), layout, budget, engine.tokenizer, shares=scores.shares)
     if scores.sections and not packed.kept:
         raise BudgetError(f"a budget of {budget} tokens cannot hold a match in {name}; give a larger one")

@@ -7,12 +7,13 @@ catches a fault in cogc's own readers.
 import functools
 import html
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import msgspec
 
-from cogc.compiler.classify import stated_rules
 from cogc.compiler.request import Request
+from cogc.compiler.sources import stated_rules
 from cogc.text.terminal import without_codes
 from cogc.text.values import exact_values, is_number
 
@@ -28,14 +29,14 @@ _FRAME = re.compile(
     | ^[ \t]{0,12}(?P<item>\d{1,4})[.)](?=\s)""",
     re.MULTILINE | re.VERBOSE,
 )
-# A hash is a handle only where it stands as one: alone, after "expand", or before a source's id or a range.
+# A hash counts as a handle only after "[…", "expand", "expanded" or "nothing in", or before a source's id or a range.
 _HANDLE = re.compile(
     r"""(?<![\w/.-]) [0-9a-f]{8,64}+ (?: /(?:ID\b)? | (?=[:@][\dA]) )
     | (?: (?<=\[…\ ) | (?<=expand\ ) | (?<=expanded\ ) | (?<=nothing\ in\ ) ) [0-9a-f]{8,64}+ (?![\w.-])""",
     re.VERBOSE,
 )
 _SETTING = re.compile(r"\blimits\.[a-z_]++")
-# A whole number is a count if its noun follows it, or if it stands in a tally. Any other is a line, a row or a cell.
+# In a marker, an integer is a count if a word or ")" follows it or "×" precedes it. Any other is a line, row or cell.
 _WHOLE_NUMBER = re.compile(
     r"(?<![\w./+-])(?:\d{1,12}+-)?(\d[\d,]{0,14}+)(?![\w/%-]|\.\w)(?=(?P<count> [^\W\d]|\))?)|×(\d{1,12}+)"
 )
@@ -55,11 +56,11 @@ _LIST_ITEM = re.compile(r"""<(?:ol|li)\b(?:[^<>]{0,200}?\b(?:start|value)=["']?(
 _IN_A_NUMBER = re.compile("[0-9]{2}")
 _OTHER_DIGIT = re.compile(r"[^\D0-9]")
 _SPACE_BEFORE_UNIT = re.compile(r"(?<=[0-9])\s++(?=[^\s\d])")
-# A value that is also true without its start or end: a relative path, a host's port and a time's date.
+# Parts of a value that may be quoted alone: a path without its "./", the port of a host, and the date of a timestamp.
 _TRUE_PART = re.compile(r"\./(.+)|(?!\d++:)[\w.-]++:(\d{2,5})|(\d{4}-\d\d-\d\d)T.*")
 _LINE_END = re.compile(r"\r\n?")
-# A value is first sought where its characters occur: at this many places, reading this far to either side.
-_MOST_PLACES, _AROUND = 2000, 120
+# This many characters on each side of a match are parsed, to check that it is a whole value and not part of one.
+_AROUND = 120
 # A source of one line can still have rows or cells, so a position up to this is never doubted.
 _FEWEST_LINES = 99
 
@@ -118,11 +119,23 @@ def invented_values(text: str, sources: Iterable[str], likeliest: Sequence[str] 
 
     `likeliest` are whole lines of the sources. They are searched first, which spares most searches of a large source.
     """
-    return _invented(text, likeliest, list(sources))
+    text, sources = _plain_digits(without_codes(text)), list(sources)
+
+    def missing_in(reading: str) -> list[str]:
+        return _unexplained(_unexplained(_claimed(reading, sources), reading, likeliest), reading, sources)
+
+    missing = missing_in(text)
+    if missing and "\\" in text:
+        # "\n" separates two values in a JSON string but not in a Windows path, so a value may pass either way.
+        others = set(missing_in(_ESCAPE.sub(_unescaped, text)))
+        # A value that began at an escape has lost its backslash.
+        readings = {value: _ESCAPE.sub(_unescaped, f"{value} \\{value}") for value in missing}
+        missing = [value for value in missing if any(other in readings[value] for other in others)]
+    return tuple(missing)
 
 
 def _invented_in_package(request: Request, text: str) -> tuple[str, ...]:
-    """The same for a request. The sources that the text names are searched first, which usually settles it."""
+    """`invented_values` for a request. For speed, the sources that the text names are searched first."""
     by_id = {source.id: source.text for source in request.sources}
 
     def without_range(label: re.Match[str]) -> str:
@@ -131,35 +144,13 @@ def _invented_in_package(request: Request, text: str) -> tuple[str, ...]:
 
     text = _RANGED_NAME.sub(without_range, text)
     words = {word.strip("[]:") for word in _WORD_IN_LABEL.findall(text)}
-    named = {name: source for name, source in by_id.items() if name in words}
+    named = chain.from_iterable(pair for pair in by_id.items() if pair[0] in words)
     own = "\n".join(_own_words(request))
-    everything = [*by_id.values(), "\n".join([own, *by_id])]
-    # A list of ids is full of digits, which makes it slow to search for a number. So the labels are settled at once.
-    return _invented(text, [*named.values(), own], everything, known=set(exact_values("\n".join(named))))
-
-
-def _invented(text: str, *searches: Sequence[str], known: Collection[str] = ()) -> tuple[str, ...]:
-    """The values of a text that none of these groups of sources has. The last group holds all the sources."""
-    text = _plain_digits(without_codes(text))
-
-    def missing_in(reading: str) -> list[str]:
-        values = [value for value in _claimed(reading, searches[-1]) if value not in known]
-        for sources in searches:
-            values = _unexplained(values, reading, sources)
-        return values
-
-    missing = missing_in(text)
-    if missing and "\\" in text:
-        # In a JSON string an escaped line end parts two values, and in a Windows path it does not. Either may hold.
-        others = set(missing_in(_ESCAPE.sub(_unescaped, text)))
-        # A value that began at an escape has lost its backslash.
-        readings = {value: _ESCAPE.sub(_unescaped, f"{value} \\{value}") for value in missing}
-        missing = [value for value in missing if any(other in readings[value] for other in others)]
-    return tuple(missing)
+    return invented_values(text, [*by_id.values(), "\n".join([own, *by_id])], [own, *named])
 
 
 def _claimed(text: str, sources: Sequence[str]) -> list[str]:
-    """The values that a text states. Handles are not among them, nor counts and positions that could be true."""
+    """The exact values to verify in a text. Handles, and plausible counts and positions that cogc adds, are exempt."""
     size = sum(map(len, sources)) + len(sources)
 
     def unless_possible(match: re.Match[str]) -> str:
@@ -193,54 +184,42 @@ def _highest_item(source: str) -> int:
 
 
 def _unexplained(values: Sequence[str], text: str, sources: Sequence[str]) -> list[str]:
-    """The values that no source has."""
-    if not values:
-        return []
-    everything = "\n".join(sources)
-    # A text shows its values in their sources' order, so each search starts where the last one ended.
-    missing, at = [], 0
-    for value in values:
-        found = _find(value, everything, at, len(everything))
-        found = _find(value, everything, 0, at + len(value) - 1) if found < 0 else found
-        missing += [value] if found < 0 else []
-        at = at if found < 0 else found
-    if not missing:
-        return []
-    # These need only be part of a source's word: a cut one, or a name in a marker, such as the folder of a path.
-    parts = [match[1] or match[0] for match in _CUT_WORD.finditer(text)]
-    parts += [name for marker in _MARKER.findall(text) for name in exact_values(marker) if not is_number(name)]
-    cut = {value for part in parts for value in exact_values(part)}
-    for form in _forms(everything):
-        missing = [value for value in missing if not (value in form and (value in cut or _has(form, value)))]
+    """The values that no source has, in any of its forms."""
+    missing, cut = list(values), functools.cache(lambda: _cut_values(text))
+    for form in _forms("\n".join(sources)) if missing else ():
+        # A text shows its values in their sources' order, so each search starts where the last one ended.
+        values, missing, at = missing, [], 0
+        for value in values:
+            found = _find(value, form, at, len(form))
+            found = _find(value, form, 0, at + len(value) - 1) if found < 0 else found
+            if found >= 0:
+                at = found
+            elif not (value in form and value in cut()):
+                missing.append(value)
         if not missing:
             break
     return missing
 
 
+def _cut_values(text: str) -> set[str]:
+    """The values that need only be part of a source's word: a cut one, or a name in a marker, such as a folder."""
+    parts = [match[1] or match[0] for match in _CUT_WORD.finditer(text)]
+    parts += [name for marker in _MARKER.findall(text) for name in exact_values(marker) if not is_number(name)]
+    return {value for part in parts for value in exact_values(part)}
+
+
 def _find(value: str, source: str, start: int, end: int) -> int:
     """Where a source has a value as a whole, or -1. "30" is not found in "300"."""
-    for _ in range(_MOST_PLACES):
-        if (at := source.find(value, start, end)) < 0:
-            break
-        start = at + 1
-        stop = at + len(value)
+    while (at := source.find(value, start, end)) >= 0:
+        start, stop = at + 1, at + len(value)
         if _IN_A_NUMBER.match(source, stop - 1) or (at and _IN_A_NUMBER.match(source, at - 1)):
             continue
-        first = max(at - _AROUND, source.rfind(" ", max(0, at - _AROUND), at), 0)
+        # The word before can decide where a value begins, and the word after can be its unit.
+        before = " ".join(source[max(0, at - _AROUND) : at].rsplit(" ", 2)[-2:])
         last = source.find(" ", stop + 1, stop + _AROUND)
-        if any(_states(form, value) for form in _forms(source[first : stop + _AROUND if last < 0 else last])):
+        if _states(before + source[at : stop + _AROUND if last < 0 else last], value):
             return at
     return -1
-
-
-def _has(source: str, value: str) -> bool:
-    """The same by whole lines, which is slower. What stands before a value can decide where it begins."""
-    end = 0
-    while (at := source.find(value, end)) >= 0:
-        end = source.find("\n", at) + 1 or len(source)
-        if _states(source[source.rfind("\n", 0, at) + 1 : end], value):
-            return True
-    return False
 
 
 def _states(text: str, value: str) -> bool:
@@ -272,7 +251,7 @@ def _forms(source: str) -> Iterator[str]:
 
 
 def _plain_digits(text: str) -> str:
-    """With the digits of every script written as 0 to 9, which are all that `exact_values` knows."""
+    """The text with the digits of every script written as 0 to 9, the only digits that `exact_values` knows."""
     return text if text.isascii() else _OTHER_DIGIT.sub(lambda digit: str(int(digit[0])), text)
 
 
@@ -281,7 +260,7 @@ def _spaced_lists(text: str) -> str:
 
 
 def _spelled_out(text: str) -> str:
-    """JSON can write a character as itself or by its number. This is the text with each as itself."""
+    """The text with JSON's Unicode escapes decoded. Other escapes stay as they are."""
     return _ESCAPE.sub(lambda escape: _unescaped(escape) if escape[1] else escape[0], text)
 
 
@@ -291,9 +270,7 @@ def _unescaped(escape: re.Match[str]) -> str:
 
 def _protected(request: Request) -> Iterator[tuple[str, str]]:
     """Each text that must survive, with its name."""
-    named = [("goal", request.goal), ("task", request.task), ("next_action", request.next_action)]
-    named += [(f"success_conditions[{n}]", text) for n, text in enumerate(request.success_conditions)]
-    named += [(f"stop_conditions[{n}]", text) for n, text in enumerate(request.stop_conditions)]
+    named = list(request.own_texts().items())
     for source in request.sources:
         spans = [(0, len(source.text))] if source.level.protected else stated_rules(source)
         named += [(source.id, source.text[start:end]) for start, end in spans]
@@ -302,7 +279,7 @@ def _protected(request: Request) -> Iterator[tuple[str, str]]:
 
 def _own_words(request: Request) -> Iterator[str]:
     """All that a request says beside its sources."""
-    yield from (request.goal, request.task, request.next_action, *request.success_conditions, *request.stop_conditions)
+    yield from request.own_texts().values()
     for procedure in request.procedures:
         yield from (procedure.id, procedure.title, *procedure.steps)
     # A package may show who wrote a source, and when.
@@ -310,7 +287,7 @@ def _own_words(request: Request) -> Iterator[str]:
 
 
 def _evened(text: str) -> str:
-    """Line ends differ with the editor that saved a summary, and say nothing."""
+    """The text with LF line ends, so that a summary saved with CRLF or CR still matches its sources."""
     return _LINE_END.sub("\n", text)
 
 

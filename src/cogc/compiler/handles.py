@@ -15,7 +15,7 @@ from cogc.errors import UnknownHandleError
 from cogc.text.strings import to_bytes
 
 NAME_LENGTH = 8
-# The origin of a stage report, whose expansions are answered by section and counted.
+# The `Original.origin` of a stage report. `expand` answers a query on one with a section, and records each use.
 REPORT_ORIGIN = "cogc handoff"
 _NAME = re.compile(r"\b[0-9a-f]{8,64}\b")
 _HANDLE = re.compile(r"([0-9a-fA-F]{8,64})(?:/(.+?))?(?::(\d+)(?:-(\d+))?|@(\d+)-(\d+))?", re.DOTALL)
@@ -23,7 +23,7 @@ _HANDLE = re.compile(r"([0-9a-fA-F]{8,64})(?:/(.+?))?(?::(\d+)(?:-(\d+))?|@(\d+)
 
 @dataclass(frozen=True)
 class Original:
-    """Sources exactly as they came in. `origin` names the call that produced them, for when they are gone."""
+    """Sources exactly as they came in. `origin` names the call that made them, for the error after a purge."""
 
     sources: tuple[Source, ...]
     origin: str = ""

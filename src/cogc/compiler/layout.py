@@ -1,38 +1,23 @@
-"""The text of a package: its sections, and the frame that suits the target."""
+"""Renders a package: the chosen excerpts, inside a frame of headings and instructions for the target model."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 
-from cogc.compiler.classify import Document
 from cogc.compiler.pack import Kept
+from cogc.compiler.plugins import Engine
 from cogc.compiler.profiles import Profile
-from cogc.compiler.request import Procedure, Request
-from cogc.compiler.sections import Choice, DocumentSection, Further, NoteSection, Place
-from cogc.compiler.sources import BINDING_KINDS, Criticality, plain
+from cogc.compiler.request import Procedure, Request, matching_procedure
+from cogc.compiler.sections import ConflictSection, DocumentSection, NoteSection, Place, Scores, shown_whole
+from cogc.compiler.sources import BINDING_KINDS, Criticality, Document, plain
 from cogc.readers.code.blocks import CodeReading
 from cogc.readers.groups import nameable
-from cogc.text.markers import BLANKS, GAP, LINE_ENDS, QUOTE, quote
+from cogc.text.markers import BLANKS, GAP, LINE_ENDS, PACKAGE_HEADINGS, QUOTE, quote
 from cogc.text.strings import counted
 
 STATE, CONSTRAINTS, FACTS, PROCEDURE = "CURRENT STATE", "HARD CONSTRAINTS", "RELEVANT FACTS", "PROCEDURE"
 EVIDENCE, CONFLICTS, NEXT, SUCCESS, STOP = "EVIDENCE", "CONFLICTS", "NEXT ACTION", "SUCCESS", "STOP / ESCALATE"
-OUTLINE = "OUTLINE OF THE SOURCES"
-_ORDER = (
-    "GOAL",
-    "TASK",
-    STATE,
-    CONSTRAINTS,
-    FACTS,
-    OUTLINE,
-    PROCEDURE,
-    EVIDENCE,
-    CONFLICTS,
-    NEXT,
-    SUCCESS,
-    STOP,
-    "EXPANDABLE",
-)
 _SECTION_OF_KIND = {
     **dict.fromkeys(("current_state", "tool_state"), STATE),
     **dict.fromkeys(("procedure", "workflow"), PROCEDURE),
@@ -42,7 +27,12 @@ _SECTION_OF_KIND = {
 }
 _LABEL = re.compile(rf"(?<=[{LINE_ENDS}])(?=[*_{BLANKS}]*+\[([^\],{LINE_ENDS}]++))")
 _LABEL_END = re.compile(r"[\],]")
-_FURTHER = "Further files, best first:\n"
+# The task is repeated at the end only if that takes at most this share of the budget. A short package has no need.
+_RESTATED_SHARE = 0.02
+# From the first budget up, the closing line counts the omitted sources. From the second, it also explains handles.
+_BUDGET_TO_COUNT, _BUDGET_TO_EXPLAIN = 320, 800
+# One further file is listed for each so many tokens of the budget. Its line takes about 20.
+_TOKENS_A_FURTHER_FILE = 350
 # Sources of more characters than this are too much for a model to expand all at once.
 _LARGE = 32_000
 _UNSETTLED = "These sources disagree. Say so; do not guess."
@@ -58,7 +48,7 @@ class Frame:
     request: Request
     profile: Profile
     procedure: Procedure | None = None
-    # Whether the budget allows saying the task twice. If not, a weak reader gets it at the end alone.
+    # Whether the budget allows saying the task twice. If not, a model of low `instruction_depth` gets it only last.
     restates: bool = False
 
     @property
@@ -69,7 +59,7 @@ class Frame:
 
     def render(self, blocks: Iterable[Block], expandable: str = "") -> str:
         request = self.request
-        sections: dict[str, list[str]] = {heading: [] for heading in _ORDER}
+        sections: dict[str, list[str]] = {heading: [] for heading in PACKAGE_HEADINGS}
         own = [("GOAL", request.goal), ("TASK", request.task), (PROCEDURE, self._steps()), (NEXT, self.next_action)]
         own += [(SUCCESS, _bullets(request.success_conditions)), (STOP, _bullets(request.stop_conditions))]
         for heading, text in (*own, *blocks, ("EXPANDABLE", expandable)):
@@ -86,7 +76,7 @@ class Frame:
         return "\n\n".join(shown)
 
     def restatement(self) -> str:
-        """What a weak reader is told again at the end, where it attends best."""
+        """The success conditions and task that a weak model is told again at the end, where it attends best."""
         request, parts = self.request, []
         if request.success_conditions and self.profile.schema_adherence == "low":
             parts.append(f"{SUCCESS}\n{_bullets(request.success_conditions)}")
@@ -103,148 +93,141 @@ class Frame:
         return "\n".join([head, *(f"{number}. {step}" for number, step in enumerate(procedure.steps, 1))])
 
 
-class PackageLayout:
-    """The frame and the protected text, with the chosen excerpts and a line that says how to get the rest."""
+class SearchLayout:
+    """What a search of several sources found: notes, labelled excerpts, the next files and how to read on."""
 
-    # A gap in prose is one token. It is charged more, since unbroken runs read better.
+    # A gap marker in prose takes one token. It is charged two, to favour consecutive sentences, which read better.
     gap_cost = 2
+    # Whether a gap in prose is shown without its range.
+    is_terse = False
 
-    def __init__(
-        self, frame: Frame, documents: Sequence[Document], handle: str, *, is_verbose: bool, is_terse: bool
-    ) -> None:
-        self.frame, self.documents, self.handle, self.is_verbose = frame, documents, handle, is_verbose
-        self.is_terse = is_terse
-        self.ids = label_names(frame.request)
-        self.protected = protected_blocks(documents, self.ids)
-        # The files to list at the end if they are not shown, best first, and how many of them.
-        self.further: Sequence[Further] = ()
-        self.most_further = 0
-        # What stands above the excerpts that have no heading of their own kind.
-        self.heading = FACTS
-        self._is_large = sum(len(each.text) for each in documents) > _LARGE
+    def __init__(self, handle: str, ids: Iterable[str], scores: Scores) -> None:
+        self.handle, self.scores = handle, scores
+        # Each id up to its first "]" or ",", trimmed and case-folded, for finding lines that imitate a label.
+        self._labels = {_LABEL_END.split(name, 1)[0].strip().casefold() for name in ids}
         # Packing renders the same excerpts many times.
         self._excerpts: dict[tuple[DocumentSection, tuple[int, ...]], str] = {}
 
     def render(self, kept: Kept) -> str:
-        choice = Choice.of(kept)
-        blocks = [(self.heading, each.show(0)) for each in kept if isinstance(each, NoteSection)]
-        for each, units in choice.kept.items():
-            heading = heading_of(each.document)
-            blocks.append((self.heading if heading == FACTS else heading, self._excerpt(each, units)))
-        blocks += [(CONFLICTS, self.conflict(sides)) for sides in choice.conflicts]
-        absent, partial = choice.count_left_out(self.documents)
-        closing = further_files(self.further, choice, self.most_further) + self._expandable_line(absent)
-        return self.frame.render([*self.protected, *blocks], closing if absent or partial else "")
+        notes = [each.show(0) for each in kept if isinstance(each, NoteSection)]
+        excerpts = [self._excerpt(each, units) for each, units in kept.items() if isinstance(each, DocumentSection)]
+        further = self._further_files(kept, len(excerpts))
+        return "\n".join([*notes, *excerpts, *further, f"[cogc: expand {self.handle}/ID:A-B for lines]"])
 
-    def bare(self, frame: Frame) -> str:
-        """The longest that a package with this frame and no excerpt can be."""
-        return frame.render(self.protected, self._expandable_line(len(self.documents)))
+    def _excerpt(self, section: DocumentSection, kept: Sequence[int]) -> str:
+        """The reader's rendering of some units, under their document's label."""
+        if (key := (section, tuple(kept))) not in self._excerpts:
+            reading, handle = section.reading, f"{self.handle}/{section.document.id}"
+            body = reading.render(kept, handle, terse=self.is_terse and reading.flowing).rstrip("\r\n")
+            if isinstance(reading, CodeReading) and not body.startswith("[… "):
+                # The first line of code keeps its place at the margin.
+                body = f"\n{body}"
+            self._excerpts[key] = section.label + ("" if body.startswith("\n") else " ") + self._quote_labels(body)
+        return self._excerpts[key]
+
+    def _quote_labels(self, text: str) -> str:
+        """The text, with a prefix on each line that opens like a source's label."""
+        if "[" not in text:
+            return text
+        return _LABEL.sub(lambda line: QUOTE if line[1].strip().casefold() in self._labels else "", text)
+
+    def _further_files(self, kept: Kept, most: int) -> list[str]:
+        """The lines that list the best files that are not shown."""
+        shown = {each.document.id for each in kept if isinstance(each, DocumentSection)}
+        further = self.scores.further
+        names = islice((name for name in further if name not in shown and nameable(name)), most)
+        lines = [f"[… {name}: {further[name]}]" if further[name] else f"[… {name}]" for name in names]
+        return ["Further files, best first:", *lines] if lines else []
+
+
+class PackageLayout(SearchLayout):
+    """The frame and the protected text, with the chosen excerpts and a line that says how to get the rest.
+
+    The frame has a matching procedure and a restated task, as far as they fit beside the protected text.
+    """
+
+    is_terse = True
+
+    def __init__(
+        self, request: Request, documents: Sequence[Document], handle: str, budget: int, engine: Engine
+    ) -> None:
+        ids = [*(each.id for each in request.sources), *(each.id for each in request.procedures)]
+        super().__init__(handle, ids, Scores([]))
+        self.documents, self.budget, count = documents, budget, engine.tokenizer.count
+        self._is_large = sum(len(each.text) for each in documents) > _LARGE
+        self._protected = self._protected_blocks(labelled=True)
+        bare = Frame(request, engine.profile)
+        guided = replace(bare, procedure=matching_procedure(request.procedures, request.task, request.goal))
+        restated = replace(guided, restates=0 < count(guided.restatement()) <= _RESTATED_SHARE * budget)
+        closing = self._expandable_line(len(documents))
+        for frame in (restated, guided, bare):
+            # `free` is the tokens that are left for excerpts.
+            self.frame, self.free = frame, budget - count(frame.render(self._protected, closing))
+            if self.free >= 0:
+                break
+
+    def render(self, kept: Kept) -> str:
+        facts = "OUTLINE OF THE SOURCES" if self.scores.is_overview else FACTS
+        blocks = [*self._protected, *((facts, each.show(0)) for each in kept if isinstance(each, NoteSection))]
+        for each, units in kept.items():
+            if isinstance(each, DocumentSection):
+                blocks.append((_heading_of(each.document, facts), self._excerpt(each, units)))
+            elif isinstance(each, ConflictSection):
+                blocks.append((CONFLICTS, each.show(0)))
+        shown = shown_whole(self.documents, kept)
+        if not (absent := len(self.documents) - len(shown)) and all(shown.values()):
+            return self.frame.render(blocks)
+        further = self._further_files(kept, max(0, self.free) // _TOKENS_A_FURTHER_FILE)
+        return self.frame.render(blocks, "\n".join([*further, self._expandable_line(absent)]))
+
+    def leaner_texts(self) -> dict[str, str]:
+        """Shorter texts for when the protected text nearly fills the budget. Each key names what its text omits."""
+        return {
+            "the line with the handle": self.frame.render(self._protected),
+            "source labels or a handle": self.frame.render(self._protected_blocks(labelled=False)),
+        }
 
     def conflict(self, sides: Sequence[Place]) -> str:
         return "\n".join(self._excerpt(section, section.with_needs([index])) for section, index in sides)
 
     def _expandable_line(self, absent: int) -> str:
-        """One line, however many sources are absent. For large sources it offers only what gives a bounded result."""
+        """The closing line, which says how to get what was omitted. For large sources it suggests a query or range."""
         handle, what = self.handle, counted(absent, "more source") if absent else "the gaps"
+        explains = self.budget >= _BUDGET_TO_EXPLAIN
         if self._is_large:
-            lines = f", or {handle}/ID:A-B for lines" if self.is_verbose or self.further else ""
+            lines = f", or {handle}/ID:A-B for lines" if explains or self.scores.further else ""
             return f"[cogc: expand {handle} with a query for {what}{lines}]"
-        if self.is_terse:
+        if self.budget < _BUDGET_TO_COUNT:
             return f"[cogc: expand {handle}]"
-        how = f"; {handle}/ID for one source, {handle}/ID:A-B for lines" if self.is_verbose else ""
+        how = f"; {handle}/ID for one source, {handle}/ID:A-B for lines" if explains else ""
         return f"[cogc: expand {handle} for {what}{how}]"
 
-    def _excerpt(self, section: DocumentSection, kept: Sequence[int]) -> str:
-        if (key := (section, tuple(kept))) not in self._excerpts:
-            self._excerpts[key] = labelled_excerpt(section, kept, self.handle, self.ids, terse=section.reading.flowing)
-        return self._excerpts[key]
-
-
-class SearchLayout:
-    """What a search of several sources found: notes, excerpts, the next files and how to read on."""
-
-    gap_cost = PackageLayout.gap_cost
-
-    def __init__(self, handle: str, ids: Iterable[str], further: Sequence[Further]) -> None:
-        self.handle, self.ids, self.further = handle, _label_openings(ids), further
-
-    def render(self, kept: Kept) -> str:
-        choice = Choice.of(kept)
-        lines = [each.show(0) for each in kept if isinstance(each, NoteSection)]
-        lines += [
-            labelled_excerpt(each, units, self.handle, self.ids, terse=False) for each, units in choice.kept.items()
-        ]
-        further = further_files(self.further, choice, len(choice.kept))
-        return "\n".join([*lines, f"{further}[cogc: expand {self.handle}/ID:A-B for lines]"])
-
-
-def labelled_excerpt(
-    section: DocumentSection, kept: Sequence[int], handle: str, ids: Collection[str], *, terse: bool
-) -> str:
-    reading, document = section.reading, section.document
-    body = reading.render(kept, f"{handle}/{document.source.id}", terse=terse).rstrip("\r\n")
-    if isinstance(reading, CodeReading) and not body.startswith("[… "):
-        # The first line of code keeps its place at the margin.
-        body = f"\n{body}"
-    return excerpt(document, body, ids)
-
-
-def further_files(further: Sequence[Further], choice: Choice, most: int) -> str:
-    """The list of the best files that are not shown, which ends in a line end unless it is empty."""
-    shown = {each.document.source.id for each in choice.kept}
-    lines = []
-    for each in [each for each in further if each.id not in shown and nameable(each.id)][:most]:
-        definitions = ", ".join(f"{name} {first}-{last}" for name, first, last in each.definitions)
-        lines.append(f"[… {each.id}: {definitions}]\n")
-    return "".join([_FURTHER, *lines]) if lines else ""
+    def _protected_blocks(self, *, labelled: bool) -> list[Block]:
+        blocks = []
+        for document in (each for each in self.documents if each.level.protected or each.rules):
+            prefix = f"{document.label} " if labelled else ""
+            heading = CONSTRAINTS if document.rules else _heading_of(document, FACTS)
+            text = _rules(document) if document.rules else document.text
+            # After a label, the text's first line no longer opens a line.
+            lines = f"-{text}" if prefix else f"\n{text}"
+            if not quote(lines) == lines == self._quote_labels(lines):
+                # A line looks like a heading, marker or label. Protected text must not change, so it is fenced.
+                fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+                text = f"quoted in full:\n{fence}\n{text}\n{fence}"
+            blocks.append((heading, prefix + text))
+        return blocks
 
 
 def _bullets(items: Sequence[str]) -> str:
     return "\n".join(f"- {item}" for item in items if item.strip())
 
 
-def heading_of(document: Document) -> str:
+def _heading_of(document: Document, otherwise: str) -> str:
     kind = plain(document.source.kind)
     if kind in _SECTION_OF_KIND:
         return _SECTION_OF_KIND[kind]
     binds = kind in BINDING_KINDS or document.source.trusted
-    return CONSTRAINTS if document.level is Criticality.C0 or (binds and document.level.protected) else FACTS
-
-
-def label_names(request: Request) -> frozenset[str]:
-    return _label_openings([*(each.id for each in request.sources), *(each.id for each in request.procedures)])
-
-
-def _label_openings(ids: Iterable[str]) -> frozenset[str]:
-    """How each label opens, as a reader who minds neither case nor spaces would take it."""
-    return frozenset(_LABEL_END.split(name, 1)[0].strip().casefold() for name in ids)
-
-
-def excerpt(document: Document, body: str, ids: Collection[str]) -> str:
-    """A reader's rendering under its label. A line of it that opens like another source's label is quoted."""
-    space = "" if body.startswith("\n") else " "
-    return document.label + space + _quote_labels(body, ids)
-
-
-def _verbatim(prefix: str, text: str, ids: Collection[str]) -> str:
-    """Protected text after its prefix. It may not change, so if a line of it could pass for cogc's, it is fenced."""
-    # After a label, the text's first line no longer opens a line.
-    lines = f"-{text}" if prefix else f"\n{text}"
-    if quote(lines) == lines == _quote_labels(lines, ids):
-        return prefix + text
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{prefix}quoted in full:\n{fence}\n{text}\n{fence}"
-
-
-def protected_blocks(documents: Iterable[Document], ids: Collection[str], *, labelled: bool = True) -> list[Block]:
-    blocks = []
-    for document in (each for each in documents if each.level.protected or each.rules):
-        prefix = f"{document.label} " if labelled else ""
-        if document.level.protected:
-            blocks.append((heading_of(document), _verbatim(prefix, document.text, ids)))
-        else:
-            blocks.append((CONSTRAINTS, _verbatim(prefix, _rules(document), ids)))
-    return blocks
+    return CONSTRAINTS if document.level is Criticality.C0 or (binds and document.level.protected) else otherwise
 
 
 def _rules(document: Document) -> str:
@@ -253,9 +236,3 @@ def _rules(document: Document) -> str:
         parts += [f" {GAP} " if text[at:start].strip() else text[at:start], text[start:end]]
         at = end
     return "".join([*parts, f" {GAP}" if text[at:].strip() else ""]).strip()
-
-
-def _quote_labels(text: str, ids: Collection[str]) -> str:
-    if "[" not in text:
-        return text
-    return _LABEL.sub(lambda line: QUOTE if line[1].strip().casefold() in ids else "", text)

@@ -1,17 +1,16 @@
-"""The shape of the whole, for a task that little or nothing matches: openings, sections, folders and definitions."""
+"""An overview of the sources, for a task that little or nothing matches: openings, headings, folders, definitions."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from itertools import accumulate
 
-from cogc.compiler.classify import Document
-from cogc.compiler.pack import CHARACTERS_A_TOKEN, Share, cut_oversized
+from cogc.compiler.pack import CHARACTERS_A_TOKEN, Item, Share, cut_oversized
 from cogc.compiler.plugins import Engine
 from cogc.compiler.repository import shape
-from cogc.compiler.repository.calls import in_turn
 from cogc.compiler.repository.codebase import Codebase
-from cogc.compiler.sections import DocumentSection, Item, Place, Scores, best_first, listing, note
+from cogc.compiler.sections import DocumentSection, NoteSection, Place, Scores, best_first, in_turn, listing
+from cogc.compiler.sources import Document
 from cogc.readers.code.roles import folder_role
 from cogc.readers.detect import read
 from cogc.readers.markdown import outline
@@ -36,19 +35,9 @@ _LINK_OR_TAG = re.compile(
 _TITLE = re.compile(r"^(?:# ++\W*+(\w++)|(\w++).*+\n[=-]{3})", re.MULTILINE)
 # One document is opened for each so many tokens of the budget.
 _TOKENS_A_DOCUMENT = 40
-
-
-class _Reserved:
-    """The fraction that each part gets of what the parts before it left."""
-
-    opening = 0.25
-    manifest = 0.2
-    folders = 0.25
-    entry_points = 0.3
-    definitions = 0.5
-    largest_files = 0.5
-    other_openings = 0.8
-    headings = 0.5
+# Each of an overview's first parts may take this fraction of what those before it left. The later ones may take more.
+_PART = 0.3
+_MOST_FOLDERS = 16
 
 
 def subject_terms(task_terms: Iterable[str]) -> set[str]:
@@ -63,76 +52,93 @@ def project_name(documents: Sequence[Document]) -> str:
     return (title[1] or title[2]).lower() if title else ""
 
 
-def with_note(matches: Scores, focus: Focus) -> Scores:
-    """The same scores under the overview's heading, and the note that says why."""
-    shares = [Share(note(_NOTE), 1.0)] if focus.query else []
-    return replace(matches, shares=[*shares, *matches.shares], is_overview=True)
+def with_note(sections: list[DocumentSection], shares: Sequence[Share], focus: Focus) -> Scores:
+    """Scores marked as an overview. If there is a query, a note first says that little or nothing matched it."""
+    note = [(NoteSection(_NOTE), 0)] if focus.query else []
+    return Scores(sections, [Share(note, 1.0), *shares], is_overview=True)
 
 
 def overview(
     documents: Sequence[Document], codebase: Codebase, matches: Scores, fraction: float, focus: Focus, engine: Engine
 ) -> Scores:
-    """The overview of these documents. The little that `matches` the task gets this fraction of the budget."""
-    matches = matches if fraction else Scores([])
-    known = {each.document.source.id: each for each in matches.sections}
-    shares = [Share(best_first(matches.sections), fraction)]
-    chosen = _chosen(documents, codebase, focus)
-    sections = [known.get(each.source.id) or _read(each, focus, engine) for each in chosen]
-    headings = [_headings(section) for section in sections]
-    size = _Reserved.opening * CHARACTERS_A_TOKEN * focus.budget
-    openings = [_opening(section, 0, size) for section in sections]
+    """The overview of these documents. `fraction` of the budget is reserved for the weak `matches` of the task."""
+    known = {each.document.id: each for each in matches.sections if fraction}
+    sections = [known.get(each.id) or _read(each, focus, engine) for each in _chosen(documents, codebase, focus)]
+    outlines = [_Outline(section, _PART * CHARACTERS_A_TOKEN * focus.budget) for section in sections]
     asked = set(terms(focus.query))
-    for section, index in in_turn(headings):
-        # "Explain the architecture" means the section of that name, if there is one.
-        if set() < set(terms(section.show(index))) <= asked:
-            shares.append(Share(_opening(section, index, size), _Reserved.opening))
-    shares += [Share(opening, _Reserved.opening) for opening in openings[:1]]
-    folders = Share(_folders(documents), _Reserved.folders)
-    rest = in_turn(map(_breadth_first, sections, headings))
-    if codebase.files:
-        manifest = [place for place in shape.manifest(codebase) if place[0].document.source.id not in known]
-        shares += [Share(manifest, _Reserved.manifest), folders]
-        shares.append(Share(shape.entry_points(codebase, project_name(documents)), _Reserved.entry_points))
-        shares.append(Share(shape.most_used(codebase), _Reserved.definitions))
-        shares.append(Share(shape.largest_files(codebase), _Reserved.largest_files))
-    else:
-        shares += [folders, Share(in_turn(opening[:2] for opening in openings[1:]), _Reserved.other_openings)]
-    shares += [Share(in_turn(headings), _Reserved.headings), Share(rest, 1.0)]
-    in_order = dict.fromkeys([*sections, *matches.sections])
-    return with_note(Scores(list(in_order), shares, matches.further), focus)
+    # "Explain the architecture" means the section of that name, if there is one.
+    parts: list[Sequence[Item]] = [
+        each.opening(index)
+        for each in outlines
+        for section, index in each.headings
+        if set() < set(terms(section.show(index))) <= asked
+    ]
+    parts += [*(each.opening() for each in outlines[:1]), _folders(documents)]
+    parts.append([place for place in shape.manifest(codebase) if place[0].document.id not in known])
+    shares = [Share(best_first(list(known.values())), fraction), *(Share(part, _PART) for part in parts)]
+    shares += [Share(part, 0.5) for part in shape.landmarks(codebase, project_name(documents))]
+    shares.append(Share(in_turn(each.opening()[:2] for each in outlines[1:]), 1 - _PART))
+    shares.append(Share(in_turn(each.headings for each in outlines), 0.5))
+    shares.append(Share(in_turn(each.breadth_first for each in outlines), 1.0))
+    return with_note(list(dict.fromkeys([*sections, *known.values()])), shares, focus)
+
+
+class _Outline:
+    """The units of one document that an overview may show: prose in source order, other text by weight per token."""
+
+    def __init__(self, section: DocumentSection, size: float) -> None:
+        reading, self._size, levels = section.reading, size, {}
+        if reading.flowing:
+            self._places = [(section, index) for index in range(len(reading.units)) if _is_telling(section, index)]
+            levels = {each.start: each.level for each in outline(reading.text) if each.kind == "heading"}
+        else:
+            weighed = DocumentSection(section.document, reading, [unit.weight for unit in reading.units])
+            self._places = [(section, index) for _, index in best_first([weighed])]
+        headings: dict[Place, int] = {}
+        runs: list[list[Place]] = [[]]
+        for place in self._places:
+            if level := levels.get(reading.units[place[1]].start):
+                headings[place] = level
+                runs.append([])
+            else:
+                runs[-1].append(place)
+        # Headings are sorted by level. `breadth_first` has the first sentence under each, then the second, and so on.
+        self.headings, self.breadth_first = sorted(headings, key=headings.__getitem__), in_turn(runs)
+
+    def opening(self, first: int = 0) -> list[Place]:
+        """About `size` characters from a unit on, and at least two units."""
+        places = [(section, index) for section, index in self._places if index >= first]
+        sizes = accumulate(len(section.show(index)) for section, index in places)
+        return places[: max(2, sum(1 for size in sizes if size <= self._size))]
 
 
 def _is_readme(document: Document) -> bool:
-    return document.source.id.rpartition("/")[2].lower().startswith("readme")
+    return document.id.rpartition("/")[2].lower().startswith("readme")
 
 
 def _readme(documents: Sequence[Document]) -> Document | None:
     readmes = filter(_is_readme, documents)
-    return min(readmes, key=lambda each: (each.source.id.count("/"), len(each.source.id)), default=None)
+    return min(readmes, key=lambda each: (each.id.count("/"), len(each.id)), default=None)
 
 
 def _chosen(documents: Sequence[Document], codebase: Codebase, focus: Focus) -> list[Document]:
-    """The documents to open, the README first. Beside code the others are only those that the task or user names."""
-    if codebase.files:
-        asked, files = set(terms(focus.query)), {each.document.source.id: each for each in codebase.files}
-        named = codebase.repository.named
-        others = [each for each in documents if each.source.id not in files]
-        for file in codebase.files:
-            if file.role == "docs" and (file.path in named or set() < set(terms(file.stem)) <= asked):
-                others.append(file.document)
-    else:
-        others = list(documents)
-    first = [each for each in [_readme(documents)] if each]
-    others = [each for each in others if all(each is not readme for readme in first)]
-    # Of too many pages or files, a sample from start to end says more than the first few.
+    """The documents to open, the README first. A repository's other files must be docs that the task or user names."""
+    asked, named, readme = set(terms(focus.query)), codebase.repository.named, _readme(documents)
+    passed_over = {
+        file.document.id
+        for file in codebase.files
+        if file.role != "docs" or not (file.path in named or set() < set(terms(file.stem)) <= asked)
+    }
+    first = [readme] if readme else []
+    others = [each for each in documents if each.id not in passed_over and each is not readme]
+    # If there are too many, an evenly spaced sample says more than the first few would.
     return [*first, *others[:: 1 + len(others) * _TOKENS_A_DOCUMENT // (focus.budget + _TOKENS_A_DOCUMENT)]]
 
 
 def _read(document: Document, focus: Focus, engine: Engine) -> DocumentSection:
-    path = str(document.source.metadata.get("path", document.source.id))
-    reading = read(document.text, Focus("", focus.budget, json_depth=focus.json_depth), path=path)
+    reading = read(document.text, Focus("", focus.budget, json_depth=focus.json_depth), path=document.path)
     cut_oversized(reading, max(focus.budget // 2, 1), engine.tokenizer)
-    return DocumentSection(document, reading, [0.0] * len(reading.units))
+    return DocumentSection(document, reading)
 
 
 def _is_telling(section: DocumentSection, index: int) -> bool:
@@ -145,66 +151,22 @@ def _is_telling(section: DocumentSection, index: int) -> bool:
     return not (is_link or is_fence or is_licence) and all(need < index for need in unit.needs)
 
 
-def _by_weight(section: DocumentSection) -> list[Place]:
-    """The units in the order of their reader's own weights."""
-    weighed = DocumentSection(section.document, section.reading, [unit.weight for unit in section.reading.units])
-    return [(section, index) for _, index in best_first([weighed])]
-
-
-def _opening(section: DocumentSection, first: int, size: float) -> list[Place]:
-    """About `size` characters of prose from a unit on."""
-    if not section.reading.flowing:
-        return _by_weight(section)
-    places: list[Place] = []
-    for index in range(first, len(section.scores)):
-        if _is_telling(section, index):
-            if (size := size - len(section.show(index))) < 0 and len(places) > 1:
-                break
-            places.append((section, index))
-    return places
-
-
-def _headings(section: DocumentSection) -> list[Place]:
-    """A document's headings, level by level."""
-    if not section.reading.flowing:
-        return []
-    index_at = {unit.start: index for index, unit in reversed(list(enumerate(section.reading.units)))}
-    found = [each for each in outline(section.document.text) if each.kind == "heading" and each.start in index_at]
-    indices = (index_at[each.start] for each in sorted(found, key=lambda each: each.level))
-    return [(section, index) for index in indices if _is_telling(section, index)]
-
-
-def _breadth_first(section: DocumentSection, headings: Sequence[Place]) -> list[Place]:
-    """The first sentence under each heading, then the second under each, and so on."""
-    if not section.reading.flowing:
-        return _by_weight(section)
-    starts, depth, depths = {index for _, index in headings}, 0, {}
-    for index in range(len(section.scores)):
-        if index in starts:
-            depth = 0
-        elif _is_telling(section, index):
-            depths[index] = depth = depth + 1
-    return [(section, index) for index in sorted(depths, key=depths.__getitem__)]
-
-
 def _folders(documents: Sequence[Document]) -> list[Item]:
-    """A note of the top folders with their numbers of files, and then one for each folder that holds many files."""
+    """Two notes: the top folders, and their largest subfolders. Subfolders of tests and the like are skipped."""
     paths = [path.split("/") for path in dict.fromkeys(str(each.source.metadata.get("path", "")) for each in documents)]
     sizes = Counter("/".join(parts[:depth]) for parts in paths for depth in range(len(parts)))
-    children: dict[str, list[str]] = {}
-    for folder, _ in sizes.most_common():
-        if folder and not folder.rpartition("/")[2].startswith("."):
-            children.setdefault(folder.rpartition("/")[0], []).append(folder)
-
-    def skip_chain(folder: str) -> str:
-        """The innermost folder that holds all of this one's files."""
-        inner = children.get(folder, [])
-        return skip_chain(inner[0]) if inner and sizes[inner[0]] == sizes[folder] else folder
-
-    waiting, places = [skip_chain("")], []
-    for parent in waiting:
-        inner = list(map(skip_chain, children.get(parent, ())))
-        names = [f"{each.removeprefix(parent).lstrip('/')}/ ({counted(sizes[each], 'file')})" for each in inner]
-        places += listing(f"folders in {parent}/:" if parent else "folders:", names, most=2 * len(sizes).bit_length())
-        waiting += [each for each in inner if sizes[each] ** 2 > 2 * len(paths) and folder_role(each) in (None, "docs")]
-    return places
+    top = max((folder for folder in sizes if sizes[folder] == len(paths)), key=len, default="")
+    # Of a chain of folders that hold the same files, only the innermost is listed.
+    chained = {parent for folder in sizes if sizes[parent := folder.rpartition("/")[0]] == sizes[folder]}
+    outer: dict[str, str] = {}
+    inner = []
+    for folder, size in sizes.most_common():
+        name = folder.removeprefix(top).lstrip("/")
+        is_hidden = "/." in f"/{name}" or folder_role(name.rpartition("/")[0]) is not None
+        if len(folder) > len(top) and folder not in chained and not is_hidden:
+            entry = f"{name}/ ({counted(size, 'file')})"
+            # A folder holds more files than any inside it, so it comes first.
+            if outer.setdefault(name.partition("/")[0], entry) != entry:
+                inner.append(entry)
+    opening = f"folders in {top}/:" if top else "folders:"
+    return [*listing(opening, list(outer.values()), most=_MOST_FOLDERS), *listing("the largest inside those:", inner)]

@@ -1,4 +1,4 @@
-"""Sections into a budget. Every front end calls `pack` with its own sections and layout.
+"""Fits sections into a token budget. Every front end calls `pack` with its own sections and layout.
 
 `pack` shortlists the units that stand a chance, estimates their cost, selects among them and counts the real text.
 """
@@ -13,7 +13,7 @@ from cogc.readers.units import Reading
 from cogc.text.languages import is_unbroken
 from cogc.text.tokens import Tokenizer, fits
 
-# Counting tokens is the slow part, so only enough units to fill the budget this many times are counted, and some more.
+# Counting tokens is the slow part, so only enough units are counted to fill the budget this many times, plus a margin.
 _SHORTLIST_DEPTH, _SHORTLIST_MARGIN = 5, 500
 # A token's length in characters: on average, and at most over a whole unit.
 CHARACTERS_A_TOKEN, _LONGEST_TOKEN = 4, 8
@@ -24,7 +24,7 @@ _LONGEST_PIECE = 400
 _LONGEST_SENTENCE = 800
 # Two units are neighbours if at most this much white space, and nothing else, lies between them.
 _LONGEST_SPACE = 80
-# Up to this many sentences under one label are also offered together.
+# A labelled section of up to this many shortlisted sentences is also offered to the selector as one group.
 _LONGEST_WHOLE = 8
 
 
@@ -34,9 +34,9 @@ class Section:
 
     reading: Reading
     scores: list[float]
-    # Shown once if any unit is, such as a source's id or a turn's speaker.
+    # The label, such as a source's id or a turn's speaker, is shown once if any unit is kept.
     label: str = ""
-    # Shown once for all the sections that have it.
+    # Sections with the same heading share it, so its tokens are counted once.
     heading: str = ""
     # The units that are shown whatever the budget.
     required: Collection[int] = ()
@@ -57,6 +57,8 @@ class Section:
         return sorted(found, key=lambda index: (units[index].start, index))
 
 
+# One unit, as its section and its index there.
+Item = tuple[Section, int]
 # The indices of some units of each section. Sections keep the order in which they were given.
 Kept = Mapping[Section, Sequence[int]]
 
@@ -67,13 +69,13 @@ class Share:
 
     Attributes:
         units: Each unit's section and index, the best first.
-        reserved: The fraction of what the earlier shares left in which these units are taken in their order, whatever
-            their scores. One that does not fit is passed over. What is not used goes on to the later shares, and the
+        reserved: The fraction of the remaining budget that is set aside for these units. They fill it in order,
+            whatever their scores, and one that does not fit is skipped. Unused tokens pass to the later shares, and
             units that were not taken still compete by their scores.
         limit: The largest fraction of the budget, less the frame and the required units, that they may take in all.
     """
 
-    units: Sequence[tuple[Section, int]]
+    units: Sequence[Item]
     reserved: float = 0.0
     limit: float = 1.0
 
@@ -83,7 +85,7 @@ class Layout(Protocol):
 
     @property
     def gap_cost(self) -> int:
-        """About how many tokens a unit costs for standing apart from its neighbours."""
+        """About how many tokens a gap marker takes. A unit pays this unless it adjoins a kept one."""
 
     def render(self, kept: Kept) -> str: ...
 
@@ -139,7 +141,7 @@ def pack(
     return result(select(menu.candidates, budget, measure, required=menu.required, quotas=quotas, gap_cost=menu.gap))
 
 
-def _within_reach(units: Iterable[tuple[Section, int]], tokens: int) -> Iterator[tuple[Section, int]]:
+def _within_reach(units: Iterable[Item], tokens: int) -> Iterator[tuple[Section, int]]:
     """The first units that could fill so many tokens. The rest are never counted."""
     characters = _LONGEST_TOKEN * tokens
     left = characters + _SHORTLIST_MARGIN
@@ -147,12 +149,12 @@ def _within_reach(units: Iterable[tuple[Section, int]], tokens: int) -> Iterator
         if left <= 0 or not tokens:
             break
         if (size := len(section.show(index))) <= characters:
-            # A large unit may not fit, and must then not have pushed the smaller ones off the list.
+            # A large unit may not fit in the end, so its size is capped to leave smaller ones on the list.
             left -= min(size, tokens)
             yield section, index
 
 
-def shortlist(sections: Sequence[Section], budget: int, depth: int = _SHORTLIST_DEPTH) -> Kept:
+def shortlist(sections: Sequence[Section], budget: int, depth: float = _SHORTLIST_DEPTH) -> Kept:
     """The units with the best score for their length, of any section: enough to fill the budget `depth` times."""
     rated = []
     for number, section in enumerate(sections):
@@ -177,7 +179,7 @@ def shortlist(sections: Sequence[Section], budget: int, depth: int = _SHORTLIST_
 
 
 def cut_oversized(reading: Reading, budget: int, tokenizer: Tokenizer) -> None:
-    """Offer in pieces each unit that could never fit. The pieces are added at the end, so indices stay valid."""
+    """Split each unit that could never fit into pieces. They are appended to the units, so indices stay valid."""
     for unit in [each for each in reading.units if each.end - each.start > budget // 3]:
         # Thai marks no end of a sentence, so there a unit may hold several.
         is_sentence = (
@@ -196,7 +198,7 @@ class _Menu:
         self.count, self.gap = tokenizer.count, gap
         self.candidates: list[Candidate] = []
         self.required: list[int] = []
-        self._units: dict[int, tuple[Section, int]] = {}
+        self._units: dict[int, Item] = {}
         self._headings: dict[str, int] = {}
 
     def add(self, section: Section, listed: Sequence[int]) -> None:
@@ -214,7 +216,7 @@ class _Menu:
         self.required += [number[index] for index in section.required]
         self._join_neighbours(reading, number)
         if section.label and reading.flowing and 2 < len(listed) <= _LONGEST_WHOLE:
-            # Taken together, the sentences share the cost of their label. The offer itself is all but free.
+            # This empty candidate needs all the sentences, so it takes them as a group that shares the label's cost.
             self._new(Candidate(-self.gap, 1e-9, tuple(number.values())))
 
     def kept(self, chosen: Iterable[int]) -> Kept:
@@ -223,7 +225,7 @@ class _Menu:
             kept.setdefault(section, []).append(index)
         return kept
 
-    def numbers(self, units: Iterable[tuple[Section, int]]) -> list[int]:
+    def numbers(self, units: Iterable[Item]) -> list[int]:
         """The candidates for those of these units that were offered, in the same order."""
         number = {unit: candidate for candidate, unit in self._units.items()}
         return [number[unit] for unit in units if unit in number]

@@ -2,23 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from cogc.compiler.expand import expand_original
 from cogc.compiler.handles import Original
-from cogc.compiler.package_data import PackageData
+from cogc.compiler.package_data import PackageData, Receipt
 from cogc.compiler.packet import packet_of
 from cogc.compiler.plugins import Engine
 from cogc.text.sentences import Span
+from cogc.text.strings import dump_json, load_json
 from cogc.text.tokens import Tokenizer
 
 Fate = Literal["protected", "kept", "conflict", "dropped"]
 Mark = tuple[Span, Fate, str]
 
 
-class Package(PackageData, frozen=True, kw_only=True):
+class Package(PackageData, frozen=True, kw_only=True, dict=True):
     """What `compile` returns: context within a budget, and the proof of what survived.
 
     Attributes:
@@ -43,8 +46,18 @@ class Package(PackageData, frozen=True, kw_only=True):
 
     _original: Original
     _engine: Engine
-    # By source id, the spans that were relevant but found no room.
-    _outbid: dict[str, list[tuple[int, int]]]
+
+    @property  # type: ignore[misc]
+    def receipt(self) -> Receipt:
+        """The sources' tokens are counted when the receipt is first read, since that is slow and seldom needed."""
+        return self._full_receipt
+
+    @cached_property
+    def _full_receipt(self) -> Receipt:
+        receipt, count = super().receipt, self._engine.tokenizer.count
+        before = receipt.source_token_estimate + sum(count(source.text) for source in self._original.sources)
+        ratio = round(receipt.compiled_token_estimate / before, 4) if before else 1.0
+        return msgspec.structs.replace(receipt, source_token_estimate=before, compression_ratio=ratio)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -54,12 +67,11 @@ class Package(PackageData, frozen=True, kw_only=True):
     def to_dict(self) -> dict[str, Any]:
         """The package as JSON data, in the form that `cogc schema package` describes."""
         fields = {name: getattr(self, name) for name in PackageData.__struct_fields__}
-        return {name: _listed(value) for name, value in msgspec.to_builtins(fields, enc_hook=str).items()}
+        return _json_data(fields)
 
     def to_packet(self) -> dict[str, Any]:
         """The package for another agent, as JSON data. `compile_request` accepts it."""
-        packet: dict[str, Any] = _listed(msgspec.to_builtins(packet_of(self, self._original.sources), enc_hook=str))
-        return packet
+        return _json_data(packet_of(self, self._original.sources))
 
     def expand(self, handle: str, *, lines: str | None = None, query: str = "", budget: int | None = None) -> str:
         """The exact text behind a handle, with no need of a store. The errors are those of `cogc.expand`.
@@ -71,18 +83,16 @@ class Package(PackageData, frozen=True, kw_only=True):
             budget: The most tokens to return. A longer text comes in pages, each with the handle of the next.
         """
         if any(source.id == handle for source in self._original.sources):
-            handle = f"{self._original.digest}/{handle}" if self.handle is None else f"{self.handle}/{handle}"
+            handle = f"{self.handle or self._original.digest}/{handle}"
         return expand_original(self._original, handle, self._engine, lines=lines, query=query, budget=budget)
 
     def __repr__(self) -> str:
-        return f"<Package of {self.receipt.compiled_token_estimate} tokens, fits={self.fits}>"
+        return f"<Package of {super().receipt.compiled_token_estimate} tokens, fits={self.fits}>"
 
 
-def _listed(value: Any) -> Any:
+def _json_data(value: object) -> dict[str, Any]:
     """The value as it would come back from JSON, which has no tuples."""
-    if isinstance(value, dict):
-        return {key: _listed(item) for key, item in value.items()}
-    return [_listed(item) for item in value] if isinstance(value, tuple | list) else value
+    return dict(load_json(dump_json(msgspec.to_builtins(value, enc_hook=str))))
 
 
 class Stretch(NamedTuple):
@@ -101,8 +111,6 @@ def explain(package: Package) -> tuple[Tokenizer, list[tuple[str, list[Stretch]]
             marks[fact.source_refs[0]].append((fact.spans[0], "kept", "relevant" if fact.score else "gives context"))
     for fact in (side for sides in package.conflicts for side in sides):
         marks[fact.source_refs[0]].append((fact.spans[0], "conflict", "in a conflict"))
-    for name, spans in package._outbid.items():
-        marks[name] += [(span, "dropped", "no room") for span in spans]
     reasons = {omission.id: omission.reason for omission in package.expandable}
     explained = []
     for source in package._original.sources:
@@ -114,20 +122,17 @@ def explain(package: Package) -> tuple[Tokenizer, list[tuple[str, list[Stretch]]
 
 def stretches(text: str, marks: Iterable[Mark], otherwise: str) -> list[Stretch]:
     """All of a text, in order. What no mark covers was dropped for the reason given; like neighbours are joined."""
-    runs: list[tuple[int, Fate, str]] = []
-    at = 0
-
-    def add(start: int, fate: Fate, reason: str) -> None:
-        if not runs or runs[-1][1:] != (fate, reason):
-            runs.append((start if runs else 0, fate, reason))
-
+    parts, at = [], 0
     for (start, end), fate, reason in sorted(marks, key=lambda mark: mark[0][0]):
         if end > at:
             if text[at:start].strip():
-                add(start - len(text[at:start].lstrip()), "dropped", otherwise)
-            add(max(start, at), fate, reason)
+                parts.append(Stretch(text[at:start], "dropped", otherwise))
+                at = start
+            parts.append(Stretch(text[at:end], fate, reason))
             at = end
-    if text[at:].strip():
-        add(len(text) - len(text[at:].lstrip()), "dropped", otherwise)
-    ends = [*(start for start, _, _ in runs[1:]), len(text)]
-    return [Stretch(text[start:end], fate, reason) for (start, fate, reason), end in zip(runs, ends, strict=False)]
+    if rest := text[at:]:
+        parts.append(
+            Stretch(rest, "dropped", otherwise) if rest.strip() or not parts else parts[-1]._replace(text=rest)
+        )
+    alike = groupby(parts, key=lambda part: (part.fate, part.reason))
+    return [Stretch("".join(part.text for part in run), *key) for key, run in alike]

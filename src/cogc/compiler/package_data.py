@@ -7,7 +7,8 @@ import msgspec
 from cogc.compiler.gate import Fidelity
 from cogc.compiler.profiles import Profile
 from cogc.compiler.request import Procedure
-from cogc.compiler.sources import Criticality
+from cogc.compiler.sources import Criticality, Document
+from cogc.text.sentences import Span
 
 
 class Fact(msgspec.Struct, frozen=True):
@@ -32,6 +33,15 @@ class Fact(msgspec.Struct, frozen=True):
     metadata: dict[str, Any]
     score: float
     spans: tuple[tuple[int, int], ...]
+
+
+def fact_of(
+    document: Document, span: Span, level: Criticality, score: float, text: str, also: tuple[str, ...] = ()
+) -> Fact:
+    source = document.source
+    name = source.id if span == (0, len(source.text)) else f"{source.id}@{span[0]}-{span[1]}"
+    refs = tuple(dict.fromkeys((source.id, *document.ids, *also)))
+    return Fact(name, text, source.kind, level, refs, source.metadata, float(f"{score:.4g}"), (span,))
 
 
 class Omission(msgspec.Struct, frozen=True):

@@ -1,9 +1,10 @@
 """A packet: a package for another agent. It is itself a request, so the next compile needs nothing new to read it.
 
-Each claim states its class, so nothing in it is classified a second time, and no sentence can rise to be a rule.
+Its sources are called claims. Each has an explicit class, so the next compile cannot promote a sentence to a rule.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Literal
 
 import msgspec
@@ -16,7 +17,7 @@ from cogc.text.markers import GAP
 EVIDENCE = "evidence_ids"
 # Handles travel as a protected claim, so that the next agent's model sees them as well as its code.
 _HANDLES_ID, _HANDLES_OPEN = "cogc:handles", "Left out earlier, and expandable by handle: "
-# Older handles are reached through newer ones, whose sources include this claim.
+# Only the newest handles are listed. Expanding one of them shows the earlier packet's list, and so the older ones.
 _MOST_HANDLES = 8
 
 
@@ -45,27 +46,22 @@ class Packet(msgspec.Struct, frozen=True, kw_only=True):
 def packet_of(package: PackageData, sources: Sequence[Source]) -> Packet:
     """The packet of a package that was compiled from these sources."""
     by_id = {source.id: source for source in sources}
-    facts = [fact for fact in (*package.immutable, *package.facts) if fact.source_refs[0] != _HANDLES_ID]
     groups: dict[tuple[str, Criticality], list[Fact]] = {}
-    for fact in facts:
-        groups.setdefault((fact.source_refs[0], fact.criticality), []).append(fact)
-    homes = {}
-    for side in (side for sides in package.conflicts for side in sides):
-        # A side may be one sentence of protected text, which is already a claim.
-        holder = next((fact for fact in facts if _holds(fact, side)), side)
-        homes[side.id] = (holder.source_refs[0], holder.criticality)
-        groups.setdefault(homes[side.id], []).append(side)
-
+    for fact in chain(package.immutable, package.facts, *package.conflicts):
+        if fact.source_refs[0] != _HANDLES_ID:
+            groups.setdefault(_claim_key(fact), []).append(fact)
     ids = dict(zip(groups, _claim_ids((origin for origin, _ in groups), by_id), strict=True))
     claims = [_claim(ids[key], group, by_id) for key, group in groups.items()]
-    handles = _handles(by_id.get(_HANDLES_ID), package.handle)
+    sides = [[Side(ids.get(_claim_key(side), side.id), side.text) for side in each] for each in package.conflicts]
+    carried = by_id[_HANDLES_ID].text.removeprefix(_HANDLES_OPEN).split() if _HANDLES_ID in by_id else []
+    handles = tuple(dict.fromkeys(filter(None, [*carried, package.handle])))[-_MOST_HANDLES:]
     if handles:
         claims.append(Source(_HANDLES_ID, _HANDLES_OPEN + " ".join(handles), "identifier", Criticality.C1.value))
     return Packet(
         goal=package.goal,
         task=package.task,
         sources=tuple(claims),
-        conflicts=tuple(tuple(Side(ids[homes[side.id]], side.text) for side in sides) for sides in package.conflicts),
+        conflicts=tuple(map(tuple, sides)),
         procedures=(package.procedure,) if package.procedure else (),
         next_action=package.next_action,
         success_conditions=package.success_conditions,
@@ -74,13 +70,13 @@ def packet_of(package: PackageData, sources: Sequence[Source]) -> Packet:
     )
 
 
-def _holds(fact: Fact, side: Fact) -> bool:
-    (start, end), (side_start, side_end) = fact.spans[0], side.spans[0]
-    return fact.source_refs[0] == side.source_refs[0] and start <= side_start and side_end <= end
+def _claim_key(fact: Fact) -> tuple[str, Criticality]:
+    """The facts of one source and one class make one claim."""
+    return fact.source_refs[0], fact.criticality
 
 
 def _claim_ids(origins: Iterable[str], sources: Mapping[str, Source]) -> list[str]:
-    """A source's first claim keeps its id. Its others are numbered, never into another source's id."""
+    """A source's first claim keeps its id. Later ones get `#2`, `#3` and so on, skipping ids that are taken."""
     ids: dict[str, None] = {}
     for origin in origins:
         name, number = origin, 1
@@ -105,7 +101,7 @@ def _evidence(source: Source) -> list[str]:
 
 
 def _excerpt(text: str, facts: Sequence[Fact]) -> str:
-    """Facts of one source in its order. A gap is marked at the end of a line, where it cannot be read as cogc's own."""
+    """One source's facts, joined in order. A gap marker never starts a line, where the next compile would quote it."""
     parts: list[str] = []
     at = 0
     for fact in sorted(facts, key=lambda fact: (fact.spans[0][0], -fact.spans[0][1])):
@@ -121,8 +117,3 @@ def _excerpt(text: str, facts: Sequence[Fact]) -> str:
         at = end
     is_cut = text[at:].strip() and not parts[-1].endswith(GAP)
     return "".join(parts) + (f" {GAP}" if is_cut else "")
-
-
-def _handles(earlier: Source | None, own: str | None) -> tuple[str, ...]:
-    carried = earlier.text.removeprefix(_HANDLES_OPEN).split() if earlier else []
-    return tuple(dict.fromkeys([*carried, *filter(None, [own])]))[-_MOST_HANDLES:]

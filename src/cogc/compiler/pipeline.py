@@ -1,43 +1,50 @@
 """The compile: a request in, a package out."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from cogc.compiler import gate, layout
-from cogc.compiler.classify import Document, classify
-from cogc.compiler.draft import Draft, assemble
+import msgspec
+
+from cogc.compiler import gate
 from cogc.compiler.handles import Original, name_only
 from cogc.compiler.layout import Frame, PackageLayout
 from cogc.compiler.pack import Kept, Section, pack, shortlist
 from cogc.compiler.package import Package
+from cogc.compiler.package_data import Fact, Omission, Receipt, fact_of
 from cogc.compiler.plugins import Engine
 from cogc.compiler.policies import apply_policy, check_policy
 from cogc.compiler.profiles import Profile
 from cogc.compiler.repeats import settle
 from cogc.compiler.repository.index import Repository
-from cogc.compiler.request import DEFAULT_POLICY, Request, matching_procedure
+from cogc.compiler.request import DEFAULT_POLICY, Request
 from cogc.compiler.scoring import score, score_everything
-from cogc.compiler.sections import Choice, ConflictSection, DocumentSection, Place, Scores
-from cogc.compiler.sources import Criticality
+from cogc.compiler.sections import ConflictSection, DocumentSection, Scores, shown_whole
+from cogc.compiler.sources import Criticality, Document, classify
 from cogc.errors import StoreError
 from cogc.readers.prose import ProseReading
 from cogc.readers.units import Focus, Unit
-from cogc.text.markers import quote
-from cogc.text.sentences import sentences
-from cogc.text.tokens import Tokenizer
+from cogc.text.sentences import Span, sentences
+from cogc.text.strings import dump_json
+from cogc.version import VERSION
 
-# The frame competes with the facts, so each optional part of it may take only this share of the budget.
-_EXTRA_SHARE = 0.05
-# Saying the task twice may take less still: it helps only a reader who has far to go between the two.
-_RESTATED_SHARE = 0.02
-# The tokens that the closing line takes when it says how to ask for a part, and when it only counts what is left out.
-_HOW_TO_EXPAND, _WHAT_TO_EXPAND = 40, 16
-# One further file is listed for each so many tokens of the budget. Its line takes about 20.
-_TOKENS_A_FURTHER_FILE = 350
-# The shortlisted sentences are compared with each other, which is slow, so a package's list is a short one.
-_SHORTLIST_DEPTH = 2
+# The shortlisted sentences are compared with each other, which is slow, so this is lower than `pack`'s default.
+_SHORTLIST_DEPTH = 1.5
 # A warning names this many files.
 _MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """A package's text, and how it came about. `handle` is None for the raw context."""
+
+    frame: Frame
+    text: str
+    handle: str | None
+    kept: Kept
+    # The documents that were split into units, the protected ones among them.
+    sections: Sequence[DocumentSection]
+    warnings: tuple[str, ...] = ()
 
 
 def compile_package(
@@ -48,152 +55,190 @@ def compile_package(
     warnings: Sequence[str] = (),
     repository: Repository | None = None,
 ) -> Package:
-    repository = repository or Repository()
-    engine = replace(engine, profile=profile)
+    """Fit the sources, store what is left out, and run the gate. If storing or the gate fails, keep everything."""
     check_policy(request.policy)
-    original = Original(request.sources, "a compile")
-    documents = classify(request.sources)
-    draft = _fitted(request, documents, profile, budget, name_only(original), engine, repository)
+    job = _Compile(request, budget, replace(engine, profile=profile), repository or Repository())
+    draft = job.fitted(name_only(job.original))
     try:
         # The store is needed only if something is left out. It gives a longer name if the usual one is taken.
-        if any(draft.choice.count_left_out(documents)) and (name := engine.keep(original)) != draft.handle:
-            draft = _fitted(request, documents, profile, budget, name, engine, repository)
+        if any(job.omissions(draft)) and (name := engine.keep(job.original)) != draft.handle:
+            draft = job.fitted(name)
     except StoreError as error:
         warnings = [*warnings, f"nothing was left out, since it could not be stored: {error}"]
-        draft = _raw(request, documents, profile)
-    warnings = [*warnings, *_named_but_absent(draft, documents, repository)]
-    warnings += [
-        f"{each.id} is empty" for each in request.sources if each.id in repository.named and not each.text.strip()
-    ]
+        draft = job.raw()
+    warnings = [*warnings, *job.unshown_files(draft)]
     fidelity = gate.check(request, draft.text, warnings=[*warnings, *draft.warnings])
     if not fidelity.passed:
         failure = "the gate failed on the compiled text, so this package holds the raw context"
         fidelity = gate.check(request, draft.text, warnings=[*warnings, failure])
-        draft = _raw(request, documents, profile)
-    return assemble(draft, documents, fidelity, budget, original, engine, repository)
+        draft = job.raw()
+    return job.package(draft, fidelity)
 
 
-def _named_but_absent(draft: Draft, documents: Sequence[Document], repository: Repository) -> list[str]:
-    """A warning if nothing is shown of a file that the user named or piped in."""
-    if not repository.named:
-        return []
-    spans = draft.choice.shown_spans(documents)
-    absent = {str(each.source.metadata.get("path", each.source.id)): None for each in documents}
-    for each in documents:
-        if each.level.protected or each.source.id in spans:
-            absent.pop(str(each.source.metadata.get("path", each.source.id)), None)
-    if not (names := [name for name in absent if name in repository.named]):
-        return []
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return [f"nothing of {', '.join(names[:_MOST_NAMED])}{more} is shown; raise --budget, or keep it with --protect"]
+class _Compile:
+    """The steps of one compile."""
+
+    def __init__(self, request: Request, budget: int, engine: Engine, repository: Repository) -> None:
+        self.request, self.budget, self.engine, self.repository = request, budget, engine, repository
+        self.original = Original(request.sources, "a compile")
+        self.documents = classify(request.sources)
+        self.count = engine.tokenizer.count
+
+    def fitted(self, handle: str) -> _Draft:
+        """Score the documents, fold repeats, find conflicts, and pack it all around the protected text."""
+        page = PackageLayout(self.request, self.documents, handle, self.budget, self.engine)
+        page.scores = scores = self._scores(page.frame, page.free)
+        protected = [_section(each, sentences(each.text)) for each in self.documents if each.level.protected]
+        with_rules = (msgspec.structs.replace(each, level=Criticality.C1) for each in self.documents if each.rules)
+        protected += [_section(each, each.rules) for each in with_rules]
+        listed = shortlist(scores.sections, page.free, _SHORTLIST_DEPTH)
+        conflicts = settle(listed, protected)
+        offered: dict[Section, Sequence[int]] = {}
+        for sides in conflicts:
+            text = page.conflict(sides)
+            offered[ConflictSection(sides, ProseReading(text, [Unit(0, len(text))]))] = [0]
+        sections = [*offered, *scores.in_order()]
+        disputed = {place for sides in conflicts for place in sides}
+        for each, indices in listed.items():
+            offered[each] = [index for index in indices if each.scores[index] > 0 and (each, index) not in disputed]
+        packed = pack(sections, page, self.budget, self.engine.tokenizer, offered=offered, shares=scores.shares)
+        read = [*protected, *(each for each in sections if isinstance(each, DocumentSection))]
+        draft = _Draft(page.frame, packed.text, handle, packed.kept, read)
+        if packed.tokens > self.budget:
+            for dropped, text in page.leaner_texts().items():
+                if self.count(text) <= self.budget:
+                    warning = f"the budget has no room for {dropped}; see the JSON form"
+                    return replace(draft, text=text, warnings=(warning,))
+        return draft
+
+    def raw(self) -> _Draft:
+        """Everything, whatever the budget."""
+        page = PackageLayout(self.request, self.documents, "", self.budget, self.engine)
+        whole = [_section(each, [(0, len(each.text))]) for each in self.documents if not each.level.protected]
+        kept: Kept = {each: [0] for each in whole}
+        return _Draft(page.frame, page.render(kept), None, kept, whole)
+
+    def _scores(self, frame: Frame, free: int) -> Scores:
+        """The documents that compete for the budget, with a score for each unit."""
+        request, engine = self.request, self.engine
+        replaced = set(frame.procedure.source_refs if frame.procedure else ())
+        protected = [each for each in self.documents if each.level.protected]
+        competing = [
+            each
+            for each in self.documents
+            if not each.level.protected and each.level is not Criticality.C5 and not replaced.issuperset(each.ids)
+        ]
+        query = "\n".join(filter(None, (request.task, request.next_action, request.goal)))
+        focus = Focus(query, max(free, 1), json_depth=engine.json_depth)
+        if request.policy == DEFAULT_POLICY:
+            scores = score(competing, focus, engine, self.repository, protected)
+        else:
+            scores = score_everything(competing, focus, engine, self.repository)
+            apply_policy(request.policy, request.task, scores.sections)
+        # A rule is already shown as protected text, so it scores 0. The 4 characters allow for a list's bullet.
+        for each in (each for each in scores.sections if each.document.rules):
+            for index, unit in enumerate(each.reading.units):
+                if any(start <= unit.start + 4 and unit.end <= end for start, end in each.document.rules):
+                    each.scores[index] = 0.0
+        return scores
+
+    def omissions(self, draft: _Draft) -> Iterator[Omission]:
+        shown, procedure = shown_whole(self.documents, draft.kept), draft.frame.procedure
+        # A later reason outranks an earlier one.
+        reasons = dict.fromkeys(_folded(draft), "repeats another")
+        reasons |= {each.document.id: "no room" for each in draft.sections if any(each.scores)}
+        reasons |= dict.fromkeys(procedure.source_refs if procedure else (), "replaced by the procedure")
+        reasons |= {each.id: "noise" for each in self.documents if each.level is Criticality.C5}
+        reasons |= dict.fromkeys(shown, "shown in part")
+        for each in self.documents:
+            if not shown.get(each.id):
+                yield Omission(each.id, f"{draft.handle}/{each.id}", reasons.get(each.id, "less relevant"))
+
+    def unshown_files(self, draft: _Draft) -> Iterator[str]:
+        """Warnings for the files that the user named or piped in, and of which nothing is shown."""
+        if not (named := self.repository.named):
+            return
+        shown = shown_whole(self.documents, draft.kept)
+        unseen = named - {each.path for each in self.documents if each.id in shown}
+        if absent := list(dict.fromkeys(each.path for each in self.documents if each.path in unseen)):
+            more = f" and {len(absent) - _MOST_NAMED} more" if len(absent) > _MOST_NAMED else ""
+            names = ", ".join(absent[:_MOST_NAMED])
+            yield f"nothing of {names}{more} is shown; raise --budget, or keep it with --protect"
+        yield from (
+            f"{each.id} is empty" for each in self.request.sources if each.id in named and not each.text.strip()
+        )
+
+    def package(self, draft: _Draft, fidelity: gate.Fidelity) -> Package:
+        facts: list[Fact] = []
+        for each in self.documents:
+            if each.level.protected:
+                facts.append(fact_of(each, (0, len(each.text)), each.level, 1.0, each.text))
+            facts += [fact_of(each, span, Criticality.C1, 1.0, each.text[slice(*span)]) for span in each.rules]
+        conflicts = []
+        for section, indices in draft.kept.items():
+            if isinstance(section, DocumentSection):
+                facts += map(section.fact, indices)
+            elif isinstance(section, ConflictSection):
+                conflicts.append(tuple(side.fact(index) for side, index in section.sides))
+        source_map = {fact.id: fact.source_refs for group in (*conflicts, facts) for fact in group}
+        omissions, receipt = tuple(self.omissions(draft)), self._receipt(draft, len(source_map))
+        if receipt.over_budget_due_to_critical:
+            taken = receipt.compiled_token_estimate
+            over = f"protected text alone is over the budget of {self.budget}; the package takes {taken} tokens"
+            fidelity = msgspec.structs.replace(fidelity, warnings=(*fidelity.warnings, over))
+        return Package(
+            text=draft.text,
+            fits=receipt.compiled_token_estimate <= self.budget,
+            goal=self.request.goal,
+            task=self.request.task,
+            target_profile=self.engine.profile,
+            immutable=tuple(fact for fact in facts if fact.criticality is Criticality.C0),
+            facts=tuple(fact for fact in facts if fact.criticality is not Criticality.C0),
+            conflicts=tuple(conflicts),
+            procedure=draft.frame.procedure,
+            next_action=draft.frame.next_action,
+            success_conditions=self.request.success_conditions,
+            stop_conditions=self.request.stop_conditions,
+            handle=draft.handle if omissions else None,
+            expandable=omissions,
+            source_map=source_map,
+            receipt=receipt,
+            fidelity=fidelity,
+            _original=self.original,
+            _engine=self.engine,
+        )
+
+    def _receipt(self, draft: _Draft, kept: int) -> Receipt:
+        """The compile's figures. The sources' tokens are not counted here: `Package.receipt` adds them."""
+        request, engine, tokens = self.request, self.engine, self.count(draft.text)
+        units = dict.fromkeys((each.id for each in self.documents), 1)
+        split = (each for each in draft.sections if not each.document.level.protected)
+        units |= {each.document.id: max(1, len(each.scores)) for each in split}
+        labels = [[each.kind, each.criticality, each.metadata] for each in request.sources]
+        given = [msgspec.structs.replace(request, sources=()), engine.profile, self.repository.commits]
+        state = [VERSION, self.original.digest, labels, self.budget, engine.tokenizer.name, engine.ranker.name]
+        return Receipt(
+            version=VERSION,
+            policy=request.policy,
+            target_profile=engine.profile.name,
+            tokenizer=engine.tokenizer.name,
+            token_budget=self.budget,
+            source_units=sum(units[each.id] * len(each.ids) for each in self.documents),
+            cir_units=max(kept, sum(units.values()) - len(_folded(draft))),
+            kept_units=kept,
+            source_token_estimate=sum(map(self.count, request.own_texts().values())),
+            compiled_token_estimate=tokens,
+            compression_ratio=1.0,
+            source_state_hash=hashlib.sha256(dump_json([*state, msgspec.to_builtins(given)])).hexdigest(),
+            over_budget_due_to_critical=tokens > self.budget and draft.handle is not None,
+        )
 
 
-def _fitted(
-    request: Request,
-    documents: Sequence[Document],
-    profile: Profile,
-    budget: int,
-    handle: str,
-    engine: Engine,
-    repository: Repository,
-) -> Draft:
-    tokenizer = engine.tokenizer
-    extra = _EXTRA_SHARE * budget
-    page = PackageLayout(
-        Frame(request, profile), documents, handle, is_verbose=extra >= _HOW_TO_EXPAND, is_terse=extra < _WHAT_TO_EXPAND
-    )
-    page.frame = _fullest_frame(page, budget, tokenizer)
-    free = max(budget - tokenizer.count(page.bare(page.frame)), 0)
-    scores = _scored(page.frame, documents, free, engine, repository)
-    sections, page.further, page.most_further = scores.sections, scores.further, free // _TOKENS_A_FURTHER_FILE
-    page.heading = layout.OUTLINE if scores.is_overview else layout.FACTS
-    protected = _protected_sentences(documents)
-    offered = shortlist(sections, budget - tokenizer.count(page.render({})), _SHORTLIST_DEPTH)
-    offered = _with_conflicts(offered, settle(offered, protected), page)
-    in_order = scores.in_order()
-    conflicts = [each for each in offered if isinstance(each, ConflictSection)]
-    packed = pack([*conflicts, *in_order], page, budget, tokenizer, offered=offered, shares=scores.shares)
-    scored = [each for each in in_order if isinstance(each, DocumentSection)]
-    draft = Draft(page.frame, packed.text, handle, Choice.of(packed.kept), scored, protected)
-    return draft if packed.tokens <= budget else _leaner(draft, page, budget, tokenizer)
+def _section(document: Document, spans: Sequence[Span]) -> DocumentSection:
+    """A section with one unit of prose for each span. Every unit scores 1."""
+    return DocumentSection(document, ProseReading(document.text, (Unit(*span) for span in spans)), [1.0] * len(spans))
 
 
-def _fullest_frame(page: PackageLayout, budget: int, tokenizer: Tokenizer) -> Frame:
-    """The frame with a matching procedure and a restated task, as far as they fit beside the protected text."""
-    plain, request = page.frame, page.frame.request
-    guided = replace(plain, procedure=matching_procedure(request.procedures, request.task, request.goal))
-    restated = replace(guided, restates=0 < tokenizer.count(guided.restatement()) <= _RESTATED_SHARE * budget)
-    return next((frame for frame in (restated, guided) if tokenizer.count(page.bare(frame)) <= budget), plain)
-
-
-def _with_conflicts(offered: Kept, conflicts: Sequence[Sequence[Place]], page: PackageLayout) -> Kept:
-    """A section for each conflict, then the offered units that are neither disputed nor folded into another."""
-    listed: dict[Section, Sequence[int]] = {}
-    for sides in conflicts:
-        text = page.conflict(sides)
-        listed[ConflictSection(sides, ProseReading(text, [Unit(0, len(text))]))] = [0]
-    disputed = {place for sides in conflicts for place in sides}
-    for each, indices in offered.items():
-        listed[each] = [index for index in indices if each.scores[index] > 0 and (each, index) not in disputed]
-    return listed
-
-
-def _leaner(draft: Draft, page: PackageLayout, budget: int, tokenizer: Tokenizer) -> Draft:
-    """Make room for protected text by dropping the handle, then the labels. Both are still in the package's fields."""
-    options = {
-        "the line with the handle": page.protected,
-        "source labels or a handle": layout.protected_blocks(page.documents, page.ids, labelled=False),
-    }
-    for dropped, blocks in options.items():
-        if tokenizer.count(text := page.frame.render(blocks)) <= budget:
-            return replace(draft, text=text, warnings=(f"the budget has no room for {dropped}; see the JSON form",))
-    return draft
-
-
-def _scored(frame: Frame, documents: Sequence[Document], free: int, engine: Engine, repository: Repository) -> Scores:
-    """The documents that compete for the budget, with a score for each unit."""
-    request = frame.request
-    replaced = set(frame.procedure.source_refs if frame.procedure else ())
-    open_to_choice = [
-        each
-        for each in documents
-        if not each.level.protected and each.level is not Criticality.C5 and not replaced.issuperset(each.ids)
-    ]
-    query = "\n".join(filter(None, (request.task, request.next_action, request.goal)))
-    focus = Focus(query, max(free, 1), json_depth=engine.json_depth)
-    if request.policy == DEFAULT_POLICY:
-        scores = score(open_to_choice, focus, engine, repository, [each for each in documents if each.level.protected])
-    else:
-        scores = score_everything(open_to_choice, focus, engine, repository)
-        facts = [each.fact(index) for each in scores.sections for index in range(len(each.scores))]
-        revised = iter(apply_policy(request.policy, request.task, facts))
-        for each in scores.sections:
-            each.scores = [next(revised) for _ in each.scores]
-    # A rule is shown with the protected text, so not again here.
-    for each in (each for each in scores.sections if each.document.rules):
-        for index, unit in enumerate(each.reading.units):
-            if any(start <= unit.start + 4 and unit.end <= end for start, end in each.document.rules):
-                each.scores[index] = 0.0
-    return scores
-
-
-def _protected_sentences(documents: Sequence[Document]) -> list[DocumentSection]:
-    """The protected sentences, which others may repeat or contradict."""
-    standing = []
-    for each in documents:
-        if spans := sentences(each.text) if each.level.protected else each.rules:
-            standing.append(
-                DocumentSection(each, ProseReading(each.text, (Unit(*span) for span in spans)), [1.0] * len(spans))
-            )
-    return standing
-
-
-def _raw(request: Request, documents: Sequence[Document], profile: Profile) -> Draft:
-    """Everything, whatever the budget."""
-    ids = layout.label_names(request)
-    rest = [each for each in documents if not each.level.protected]
-    blocks = [(layout.heading_of(each), layout.excerpt(each, quote(each.text), ids)) for each in rest]
-    frame = Frame(request, profile)
-    whole = [DocumentSection(each, ProseReading(each.text, [Unit(0, len(each.text))]), [0.0]) for each in rest]
-    text = frame.render([*layout.protected_blocks(documents, ids), *blocks])
-    return Draft(frame, text, None, Choice({each: [0] for each in whole}), whole)
+def _folded(draft: _Draft) -> list[str]:
+    """A source's id for each unit of it that was folded into another."""
+    return [name for each in draft.sections for names in each.also_in.values() for name in names]

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from cogc.compiler.handles import Keep, name_only
 from cogc.compiler.profiles import DEFAULT_PROFILE, Profile
-from cogc.text.bm25 import Index, scaled
+from cogc.text.bm25 import Index, rarities, scaled
 from cogc.text.languages import language_of
 from cogc.text.tokens import Tokenizer
 
@@ -30,7 +30,7 @@ class LexicalRanker:
             return [0.0] * len(texts)
         index = Index(texts, language)
         counts = index.counts(wanted)
-        return scaled(index.scores(counts, index.rarity(counts)))
+        return scaled(index.scores(counts, rarities(counts)))
 
 
 LEXICAL = LexicalRanker()
@@ -38,7 +38,7 @@ LEXICAL = LexicalRanker()
 
 @dataclass(frozen=True)
 class Engine:
-    """How tokens are counted, how texts are ranked, where originals are kept, how deep JSON is read, and for whom."""
+    """What one call runs on: a tokenizer, a ranker, a way to store originals, a JSON depth limit and a profile."""
 
     tokenizer: Tokenizer
     ranker: Ranker = LEXICAL

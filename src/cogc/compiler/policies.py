@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from cogc.compiler.package_data import Fact
 from cogc.compiler.request import DEFAULT_POLICY
+from cogc.compiler.sections import DocumentSection
 from cogc.errors import InputError
 
 Policy = Callable[[str, Sequence[Fact]], Sequence[float]]
@@ -37,8 +38,12 @@ def check_policy(name: str) -> None:
         raise InputError(f"unknown policy {name!r}; use one of {known}, or add it with cogc.register_policy")
 
 
-def apply_policy(name: str, task: str, facts: Sequence[Fact]) -> list[float]:
+def apply_policy(name: str, task: str, sections: Sequence[DocumentSection]) -> None:
+    """Give every unit of the sections the policy's score."""
+    facts = [each.fact(index) for each in sections for index in range(len(each.scores))]
     scores = [float(score) for score in _POLICIES[name](task, facts)]
     if len(scores) != len(facts) or not all(map(math.isfinite, scores)):
         raise InputError(f"policy {name!r} must return one finite number for each of the {len(facts)} facts")
-    return scores
+    revised = iter(scores)
+    for each in sections:
+        each.scores = [next(revised) for _ in each.scores]

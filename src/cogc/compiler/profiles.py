@@ -1,11 +1,10 @@
-"""A profile: what one target model can take, and how it needs to be told."""
+"""A profile: one target model's budget and tokenizer, and how explicit its instructions must be."""
 
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
 import msgspec
 
-from cogc.errors import InputError
 from cogc.text.tokens import DEFAULT_TOKENIZER
 
 Level = Literal["low", "medium", "high"]
@@ -45,6 +44,14 @@ class Profile(msgspec.Struct, frozen=True, kw_only=True):
 
 
 DEFAULT_PROFILE = Profile()
+_FRONTIER = Profile(
+    name="frontier-specialist",
+    context_budget=16000,
+    instruction_depth="high",
+    open_ended_reasoning="high",
+    schema_adherence="high",
+    ambiguity_tolerance="high",
+)
 BUILT_IN: Mapping[str, Profile] = {
     profile.name: profile
     for profile in (
@@ -59,29 +66,8 @@ BUILT_IN: Mapping[str, Profile] = {
             ambiguity_tolerance="medium",
             tokenizer="qwen",
         ),
-        Profile(
-            name="frontier-specialist",
-            context_budget=16000,
-            instruction_depth="high",
-            open_ended_reasoning="high",
-            schema_adherence="high",
-            ambiguity_tolerance="high",
-        ),
-        # Claude's tokenizer is not public. The factor is the rate of Claude 4.7 and later in the table of models.
-        Profile(
-            name="claude",
-            context_budget=32000,
-            instruction_depth="high",
-            open_ended_reasoning="high",
-            schema_adherence="high",
-            ambiguity_tolerance="high",
-            safety_factor=1.4,
-        ),
+        _FRONTIER,
+        # Claude's tokenizer is not public. The factor is the `rate` of Claude 4.7 and later in models/catalog.toml.
+        msgspec.structs.replace(_FRONTIER, name="claude", context_budget=32000, safety_factor=1.4),
     )
 }
-
-
-def find_profile(name: str, profiles: Mapping[str, Profile] = BUILT_IN) -> Profile:
-    if name not in profiles:
-        raise InputError(f"unknown profile {name!r}; use one of {', '.join(profiles)}, or define it in cogc.toml")
-    return profiles[name]

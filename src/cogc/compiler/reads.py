@@ -1,7 +1,7 @@
-"""A file that was read, into a budget: one unbroken run around what the query needs, and an outline of the rest.
+"""Fits a file that an agent read into a budget: a run of consecutive lines at the best match, and an outline.
 
 Whoever reads a file means to work on it, and scattered lines cannot be edited. A log, a table or JSON is only looked
-up, so those go by their own readers, unless the caller asks for plain lines.
+up, so those get their reader's usual excerpt, unless the caller asks for plain lines.
 """
 
 import bisect
@@ -46,7 +46,7 @@ def read_file(text: str, focus: Focus, path: str) -> tuple[Reading, bool]:
 def pack_run(section: Section, layout: Layout, handle: str, budget: int, tokenizer: Tokenizer) -> Packed | None:
     """An outline, and the longest run of whole lines that fits beside it. None if a run would leave much unused.
 
-    The run is around the unit that the query raised most, or else at the top. Its length is found by bisection.
+    The run surrounds the unit whose score the query raised most, or else starts at line 1. Bisection finds its length.
     """
     reading, lines = section.reading, Lines(section.reading.text)
     if (outline_budget := max(int(_OUTLINE * budget), _SMALLEST_OUTLINE)) * (1 + _OUTLINE) > budget:
@@ -72,7 +72,7 @@ def pack_run(section: Section, layout: Layout, handle: str, budget: int, tokeniz
     run = of_length(max(count, 1))
     if (1 - _OUTLINE) * budget <= run.tokens <= budget:
         return run
-    # A line that is too long stands in the way.
+    # A very long line made the run too short or too long, so its unit is removed again.
     reading.units.pop()
     return None
 

@@ -13,7 +13,7 @@ from cogc.language.statements.relations import relation
 from cogc.readers.code.blocks import CodeReading
 from cogc.text.words import terms
 
-# A sentence repeats a longer one when it is that one less at most this share of its words; more if marked redundant.
+# A sentence repeats a longer one if it only omits words, up to this share of them. The second share is for class C4.
 _MOST_ADDED, _MOST_ADDED_TO_REDUNDANT = 0.2, 0.6
 # Each sentence is compared with at most this many others, which keeps the work linear.
 _COMPARED = 20
@@ -62,11 +62,9 @@ def _fold(claims: Sequence[_Claim]) -> list[_Claim]:
     blocks: dict[Hashable, list[_Claim]] = defaultdict(list)
     for claim in sorted(claims, key=lambda claim: (claim.place[0].document.level, -len(claim.said.stems))):
         scored, index = claim.place
-        # Added words seldom change both ends of a sentence.
-        keys = [
-            (claim.said.exact_values, claim.said.negations, ends)
-            for ends in dict.fromkeys((claim.said.stems[:2], claim.said.stems[-2:]))
-        ]
+        # Added words seldom change both ends of a sentence. Exact values keep one template's sentences apart.
+        stems = claim.said.stems
+        keys = [(claim.said.exact_values, ends) for ends in dict.fromkeys((stems[:2], stems[-2:]))]
         fuller = next((other for key in keys for other in blocks[key][-_COMPARED:] if _repeats(claim, other)), None)
         if fuller is None or scored.document.level.protected:
             kept.append(claim)
@@ -80,14 +78,15 @@ def _fold(claims: Sequence[_Claim]) -> list[_Claim]:
 
 
 def _repeats(claim: _Claim, fuller: _Claim) -> bool:
-    """Whether a claim is another with some words left out. A word swapped for another may reverse the sense."""
-    if claim.context not in ((), fuller.context) or claim.said.shades != fuller.said.shades:
-        return False
+    """Whether `claim` is `fuller` with a few words left out. No word may differ, as that could reverse the sense."""
+    said, other = claim.said, fuller.said
     redundant = claim.place[0].document.level is Criticality.C4
-    if len(claim.said.stems) < (1 - (_MOST_ADDED_TO_REDUNDANT if redundant else _MOST_ADDED)) * len(fuller.said.stems):
+    if len(said.stems) < (1 - (_MOST_ADDED_TO_REDUNDANT if redundant else _MOST_ADDED)) * len(other.stems):
         return False
-    remaining = iter(fuller.said.stems)
-    return all(stem in remaining for stem in claim.said.stems)
+    remaining = iter(other.stems)
+    if claim.context not in ((), fuller.context) or not all(stem in remaining for stem in said.stems):
+        return False
+    return (said.negations, said.shades) == (other.negations, other.shades)
 
 
 def _conflicts(claims: Sequence[_Claim]) -> list[list[Place]]:
@@ -114,7 +113,7 @@ def _are_of_one_thing(one: _Claim, other: _Claim) -> bool:
     """Whether two claims contradict each other, and neither their folders nor their headings tell them apart.
 
     A limit "in staging" and another "in production" can both hold, and so can a port under "Redis" and one under
-    "PostgreSQL". Headings that both name what the claims are about, as "Retry policy" and "Retry notes" do, agree.
+    "PostgreSQL". Headings that share the claims' topic, such as "Retry policy" and "Retry notes", count as the same.
     """
     headings = [set(terms(" ".join(claim.context))) for claim in (one, other)]
     is_their_topic = bool(headings[0].intersection(headings[1], one.said.stems, other.said.stems))

@@ -1,4 +1,4 @@
-"""A stage's report as a kept original: the handles of its lines, and the section that answers a question."""
+"""A stored stage report: makes handles for its lines, and finds the section that answers a question."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ class StageReport:
         return self.original.sources[0].text
 
     def handle(self, first: int, last: int) -> str:
-        """The handle of some lines, or of their characters where a handle would see the report as one long line."""
+        """The handle of some lines. If lines end in CR alone, which handles do not count, it is a character range."""
         if not self._ends_in_returns:
             return f"{self.name}:{first}-{last}"
         return f"{self.name}@{self._starts[first - 1]}-{min(self._starts[last], len(self.text))}"
@@ -57,7 +57,7 @@ class StageReport:
         headings = [block for block in blocks if 0 < block.level < BOLD_LEVEL] or [
             each for each in blocks if each.level
         ]
-        # The level of what is no heading is 0. A title is treated so too, since it would hold the whole report.
+        # Other blocks have level 0. A lone level-1 title is ignored, since its section would be the whole report.
         levels = {block.start: block.level for block in headings or [each for each in blocks if each.parent is None]}
         if len(levels) > 1 and list(levels.values()).count(1) == 1:
             levels = {start: level for start, level in levels.items() if level != 1}

@@ -15,15 +15,13 @@ DEFAULT_POLICY = "deterministic"
 _NEAR_MISS = 0.75
 # Names that people reach for, which are too far from the right one for a spelling match.
 _MEANT = {"budget": "token_budget", "max_tokens": "token_budget", "profile": "target", "content": "text"}
+# A trigger fires when the task has most of its words; a title, being looser, needs half and at least two.
+_TRIGGER_SHARE, _TITLE_SHARE = 0.66, 0.5
+# When procedures match equally well, the one with the later (broader) level wins.
+_LEVELS = ("function", "subtask", "workflow")
 
 SourceLike = Source | Mapping[str, Any] | str
 _Struct = TypeVar("_Struct", bound=msgspec.Struct)
-
-
-# A trigger fires when the task has most of its words; a title, being looser, needs half and at least two.
-_TRIGGER_SHARE, _TITLE_SHARE = 0.66, 0.5
-# Of equal matches, the one that covers more of the work wins.
-_LEVELS = ("function", "subtask", "workflow")
 
 
 class Procedure(msgspec.Struct, frozen=True):
@@ -65,6 +63,12 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     target: Target = Target()
     policy: str = DEFAULT_POLICY
 
+    def own_texts(self) -> dict[str, str]:
+        """The goal, task, next action and conditions, keyed by field name. They are kept word for word."""
+        texts = {"goal": self.goal, "task": self.task, "next_action": self.next_action}
+        texts |= {f"success_conditions[{n}]": text for n, text in enumerate(self.success_conditions)}
+        return texts | {f"stop_conditions[{n}]": text for n, text in enumerate(self.stop_conditions)}
+
 
 def parse_request(request: Mapping[str, Any], most_sources: int) -> tuple[Request, list[str]]:
     """A checked request, and a warning for each key that looks mistyped."""
@@ -103,7 +107,7 @@ def _parse_sources(sources: Any, most: int, warnings: list[str]) -> tuple[Source
 
 
 def _with_kinds_corrected(sources: tuple[Source, ...], warnings: list[str]) -> tuple[Source, ...]:
-    """A kind that stands for a protected one gets its protection. One that only resembles it gets a warning."""
+    """Correct each kind that clearly means a protected one. A kind that only resembles one just gets a warning."""
     corrected = {}
     for kind in dict.fromkeys(each.kind for each in sources if each.criticality is None):
         match protected_kind_like(kind):
@@ -159,7 +163,7 @@ def _parse(value: Any, kind: type[_Struct], place: str, warnings: list[str]) -> 
 
 
 def _eased(key: str, value: Any) -> Any:
-    """A value as its field wants it, where what was written can mean only one thing."""
+    """Coerce a value to its field's type where that is unambiguous, such as a single string to a list."""
     if key == "id" and type(value) is int:
         return str(value)
     if key in ("source_refs", "triggers", "steps", "notes", "success_conditions", "stop_conditions"):

@@ -1,21 +1,19 @@
-"""What a compile should show, decided by what it was given and what matched: a change, the matches or an overview."""
+"""Decides what a compile shows: a diff with its context, the matches for the task, or an overview."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
-from cogc.compiler import relevance
-from cogc.compiler.classify import Document
 from cogc.compiler.overview import overview, project_name, subject_terms, with_note
 from cogc.compiler.pack import Share, cut_oversized
 from cogc.compiler.plugins import LEXICAL, Engine
-from cogc.compiler.relevance.passages import split
-from cogc.compiler.relevance.survey import survey
-from cogc.compiler.repository.change import surroundings
+from cogc.compiler.relevance.survey import Survey
+from cogc.compiler.relevance.units import score_documents, score_units
+from cogc.compiler.repository.calls import surroundings
 from cogc.compiler.repository.codebase import Codebase
 from cogc.compiler.repository.index import Repository
 from cogc.compiler.repository.search import Search
 from cogc.compiler.sections import DocumentSection, Scores, best_first
 from cogc.compiler.shrink import unit_scores
+from cogc.compiler.sources import Document
 from cogc.readers.detect import read
 from cogc.readers.diff import hunks_of
 from cogc.readers.units import Focus
@@ -27,29 +25,28 @@ from cogc.text.words import terms
 _BESIDE_A_DIFF, _DIFF = 0.25, 0.65
 # Whether code matches the task is judged by this many of the best blocks.
 _SAMPLED = 50
-# So many of a task's terms in one passage or block are no coincidence.
+# A passage or block is a strong match if it has this many of the task's terms.
 _STRONG = 2
 
 
 def score(
     documents: Sequence[Document], focus: Focus, engine: Engine, repository: Repository, protected: Sequence[Document]
 ) -> Scores:
-    """The sections that stand a chance, and the shares of the budget. A `protected` diff is a subject too."""
+    """The candidate sections, and the shares of the budget. A diff in `protected` also brings in related code."""
     given = (each for each in (*protected, *documents) if _is_given(each, repository))
-    diffs = {each.source.id: hunks for each in given if (hunks := hunks_of(each.text))}
-    others = [each for each in documents if each.source.id not in diffs]
+    diffs = {each.id: hunks for each in given if (hunks := hunks_of(each.text))}
+    others = [each for each in documents if each.id not in diffs]
     codebase = Codebase(others, repository, focus.budget)
     if not diffs:
         if codebase.files:
             return _score_code(others, codebase, focus, engine)
-        return _score_documents(others, codebase, focus, engine)
-    sections = [_read_diff(each, focus, engine) for each in documents if each.source.id in diffs]
-    beside = relevance.score(
-        [each for each in others if _is_given(each, repository) or not codebase.files], focus, engine
-    )
-    rest = Scores(beside)
+        return _score_prose(others, codebase, focus, engine)
+    sections = [_read_diff(each, focus, engine) for each in documents if each.id in diffs]
     if codebase.files and (search := Search(codebase, focus, engine)).names_something:
         rest = search.scores(others)
+    else:
+        beside = [each for each in others if _is_given(each, repository) or not codebase.files]
+        rest = Scores(score_documents(beside, focus, engine))
     changes = best_first(sections)
     shares = [Share(best_first(rest.sections), _BESIDE_A_DIFF), Share(changes, _DIFF if codebase.files else 1.0)]
     shares += surroundings([hunk for hunks in diffs.values() for hunk in hunks], codebase)
@@ -60,8 +57,8 @@ def score_everything(documents: Sequence[Document], focus: Focus, engine: Engine
     """A section for every document and no shares, for a policy that chooses for itself."""
     codebase = Codebase(documents, repository, focus.budget)
     if codebase.files:
-        return replace(Search(codebase, focus, engine, everything=True).scores(documents), shares=())
-    return Scores(relevance.score(documents, focus, engine, everything=True))
+        return Search(codebase, focus, engine).scores(documents, everything=True)
+    return Scores(score_documents(documents, focus, engine, everything=True))
 
 
 def score_matches(documents: Sequence[Document], focus: Focus, engine: Engine) -> Scores:
@@ -69,8 +66,8 @@ def score_matches(documents: Sequence[Document], focus: Focus, engine: Engine) -
     codebase = Codebase(documents, Repository(), focus.budget)
     if codebase.files and best_first((matches := Search(codebase, focus, engine).scores(documents)).sections):
         return matches
-    found = survey(split(documents), focus.query, engine.ranker)
-    return Scores(relevance.score_surveyed(found, focus, engine) if found.matched else [])
+    found = Survey(documents, focus.query, engine.ranker)
+    return Scores(score_units(found, focus, engine) if found.matched else [])
 
 
 def _strength(subject: set[str], found: Sequence[Collection[str]]) -> float:
@@ -98,7 +95,7 @@ def _score_code(documents: Sequence[Document], codebase: Codebase, focus: Focus,
     """The matches if they are strong, and else an overview, in which any weak matches get half of the budget.
 
     They are strong if the task names something, if the best block's name has a term of its subject, or if one block
-    has several of those terms. In a report of several lines, one term that few files have will do.
+    has several of those terms. If the task is a report of several lines, one term that few files have will do.
     """
     search = Search(codebase, focus, engine)
     matches = search.scores(documents)
@@ -110,33 +107,32 @@ def _score_code(documents: Sequence[Document], codebase: Codebase, focus: Focus,
     in_name, *in_blocks = Index([search.best_name, *texts], language).counts(asked)
     if search.names_something or subject.intersection(in_name) or (subject and engine.ranker is not LEXICAL):
         return matches
-    is_report = search.clues.text != search.clues.title
     found = {term for each in in_blocks for term in subject.intersection(each)}
-    if is_report and any(search.ranking.holders[term] <= _STRONG for term in found):
+    if search.clues.is_report and any(search.ranking.holders[term] <= _STRONG for term in found):
         return matches
-    # A word of request, such as "help" or "commit", may also be the name of what is asked about.
+    # `subject` omits words such as "help" or "commit", but one in the best block's name counts as a weak match.
     strength = max(_strength(subject, in_blocks), min(1, len(in_name)) / _STRONG)
     return matches if strength >= 1 else overview(documents, codebase, matches, strength, focus, engine)
 
 
-def _score_documents(documents: Sequence[Document], codebase: Codebase, focus: Focus, engine: Engine) -> Scores:
+def _score_prose(documents: Sequence[Document], codebase: Codebase, focus: Focus, engine: Engine) -> Scores:
     if not documents:
         return Scores([])
-    found = survey(split(documents), focus.query, engine.ranker)
+    found = Survey(documents, focus.query, engine.ranker)
     subject = subject_terms(found.query.terms)
     if len(documents) == 1 and subject <= set(terms(found.passages[0].title)):
         subject = set()
-    strength = _strength(subject, found.chains.matches.counts)
+    strength = _strength(subject, found.matches.counts)
     has_match = strength > 0 or (bool(subject) and engine.ranker is not LEXICAL)
-    matches = Scores(relevance.score_surveyed(found, focus, engine) if has_match else [])
+    matches = Scores(score_units(found, focus, engine) if has_match else [])
     are_notes = len(found.passages) == len(documents) and not any("path" in each.source.metadata for each in documents)
     best = found.passages[found.chances.index(max(found.chances))]
-    is_titled = bool(subject.intersection(found.query.language.terms(f"{best.document.source.id} {best.title}")))
-    # A chat has no shape to show, and nor has a list of short notes.
+    is_titled = bool(subject.intersection(found.query.language.terms(f"{best.document.id} {best.title}")))
+    # A chat or a list of short notes has no structure for an overview to show.
     has_shape = not (are_notes or any(each.turn for each in found.passages))
     if has_match and (strength >= 1 or is_titled or not has_shape or engine.ranker is not LEXICAL):
         return matches
     if has_shape:
         return overview(documents, codebase, matches, strength, focus, engine)
-    everything = Scores(relevance.score(documents, Focus("", focus.budget, json_depth=focus.json_depth), engine))
-    return with_note(everything, focus) if focus.query else everything
+    everything = score_documents(documents, Focus("", focus.budget, json_depth=focus.json_depth), engine)
+    return with_note(everything, (), focus) if focus.query else Scores(everything)

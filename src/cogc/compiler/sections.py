@@ -1,26 +1,28 @@
-"""The sections of a package: documents that have been read and scored, conflicts, and which of them were chosen."""
+"""The sections of a package: documents that have been read and scored, cogc's own notes, and conflicts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import chain, takewhile, zip_longest
+from typing import TypeVar
 
-from cogc.compiler.classify import Document
-from cogc.compiler.pack import CHARACTERS_A_TOKEN, Kept, Section, Share
-from cogc.compiler.package_data import Fact
-from cogc.compiler.sources import Criticality
+from cogc.compiler.pack import CHARACTERS_A_TOKEN, Item, Kept, Section, Share
+from cogc.compiler.package_data import Fact, fact_of
+from cogc.compiler.sources import Document
 from cogc.readers.groups import nameable
 from cogc.readers.units import Reading, Unit
 from cogc.text.sentences import Span
 
 # The tokens of a unit's label and gap markers, roughly.
-_AROUND_A_UNIT = 8
+AROUND_A_UNIT = 8
+
+_Value = TypeVar("_Value")
 
 
 class DocumentSection(Section):
-    """One document's units, under its label."""
+    """One document's units, under its label. No unit has a score unless scores are given."""
 
-    def __init__(self, document: Document, reading: Reading, scores: list[float]) -> None:
-        super().__init__(reading, scores, document.label)
+    def __init__(self, document: Document, reading: Reading, scores: list[float] | None = None) -> None:
+        super().__init__(reading, scores or [0.0] * len(reading.units), document.label)
         self.document = document
         # For a unit, the ids of other sources whose near duplicate of it was folded into it.
         self.also_in: dict[int, tuple[str, ...]] = {}
@@ -31,21 +33,8 @@ class DocumentSection(Section):
         return fact_of(document, (unit.start, unit.end), document.level, self.scores[index], self.show(index), also)
 
 
-# One unit of one document, and one of any section.
+# One unit of one document.
 Place = tuple[DocumentSection, int]
-Item = tuple[Section, int]
-
-
-def score_per_token(place: Item) -> float:
-    section, index = place
-    unit = section.reading.units[index]
-    return section.scores[index] / ((unit.end - unit.start) / CHARACTERS_A_TOKEN + _AROUND_A_UNIT)
-
-
-def best_first(sections: Sequence[DocumentSection]) -> list[Place]:
-    """The units that have a score, by their score per token."""
-    scored = [(each, index) for each in sections for index, score in enumerate(each.scores) if score > 0]
-    return sorted(scored, key=score_per_token, reverse=True)
 
 
 class NoteSection(Section):
@@ -53,17 +42,6 @@ class NoteSection(Section):
 
     def __init__(self, text: str) -> None:
         super().__init__(Reading("", [Unit(0, 0, shown=f"[cogc: {text}]")]), [0.0])
-
-
-def note(text: str) -> list[Item]:
-    return [(NoteSection(text), 0)]
-
-
-def listing(opening: str, names: Sequence[str], most: int = 10) -> list[Item]:
-    """A note that lists the first names and counts the others. Nothing if there are no names."""
-    listed = list(takewhile(nameable, names[:most]))
-    more = f", and {len(names) - len(listed)} more" if len(listed) < len(names) else ""
-    return note(f"{opening} {', '.join(listed)}{more}") if listed and nameable(opening) else []
 
 
 class ConflictSection(Section):
@@ -75,22 +53,14 @@ class ConflictSection(Section):
 
 
 @dataclass(frozen=True)
-class Further:
-    """A file that a package lists if it has no room to show it."""
-
-    id: str
-    # The name, first line and last line of what matches best in it.
-    definitions: tuple[tuple[str, int, int], ...]
-
-
-@dataclass(frozen=True)
 class Scores:
-    """The sections in the order to show them in, the shares of the budget, and the files to list, best first."""
+    """The sections in the order to show them in, and the shares of the budget."""
 
     sections: list[DocumentSection]
     shares: Sequence[Share] = ()
-    further: Sequence[Further] = ()
-    # Whether it shows the shape of the sources, and not what matches the task.
+    # The files to list if they are not shown, best first. A parsed file maps to its best-matching lines.
+    further: Mapping[str, str] = field(default_factory=dict)
+    # Whether this is an overview of the sources, and not the matches for the task.
     is_overview: bool = False
 
     def in_order(self) -> list[Section]:
@@ -98,55 +68,51 @@ class Scores:
         return list(dict.fromkeys([*self.sections, *(each for share in self.shares for each, _ in share.units)]))
 
 
-@dataclass
-class Choice:
-    """The units to show of each document, and the conflicts to show."""
-
-    kept: dict[DocumentSection, Sequence[int]] = field(default_factory=dict)
-    conflicts: list[Sequence[Place]] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, kept: Kept) -> "Choice":
-        documents = {each: units for each, units in kept.items() if isinstance(each, DocumentSection)}
-        return cls(documents, [each.sides for each in kept if isinstance(each, ConflictSection)])
-
-    def shown(self) -> dict[DocumentSection, set[int]]:
-        shown = {section: set(kept) for section, kept in self.kept.items()}
-        for section, index in (place for conflict in self.conflicts for place in conflict):
-            shown.setdefault(section, set()).update(section.with_needs([index]))
-        return shown
-
-    def shown_spans(self, documents: Sequence[Document]) -> dict[str, list[Span]]:
-        """By source id, the spans shown of each document that is not protected whole."""
-        spans = {each.source.id: list(each.rules) for each in documents if each.rules}
-        for each, shown in self.shown().items():
-            if not each.document.level.protected:
-                units = each.reading.units
-                spans.setdefault(each.document.source.id, []).extend((units[n].start, units[n].end) for n in shown)
-        return spans
-
-    def count_left_out(self, documents: Sequence[Document]) -> tuple[int, bool]:
-        """How many documents are absent, and whether any is shown only in part."""
-        spans = self.shown_spans(documents)
-        absent = sum(not each.level.protected for each in documents) - len(spans)
-        shown = (each for each in documents if each.source.id in spans)
-        return absent, not all(is_whole(spans[each.source.id], each.text) for each in shown)
+def score_per_token(item: Item) -> float:
+    section, index = item
+    unit = section.reading.units[index]
+    return section.scores[index] / ((unit.end - unit.start) / CHARACTERS_A_TOKEN + AROUND_A_UNIT)
 
 
-def is_whole(spans: Sequence[Span], text: str) -> bool:
-    """Whether the spans leave out nothing of a text but white space."""
+def best_first(sections: Sequence[DocumentSection]) -> list[Place]:
+    """The units that have a score, by their score per token."""
+    scored = [(each, index) for each in sections for index, score in enumerate(each.scores) if score > 0]
+    return sorted(scored, key=score_per_token, reverse=True)
+
+
+def in_turn(lists: Iterable[Sequence[_Value]]) -> list[_Value]:
+    """The first item of each list, then the second of each, and so on."""
+    return [item for item in chain.from_iterable(zip_longest(*lists)) if item is not None]
+
+
+def listing(opening: str, names: Sequence[str], most: int = 10) -> list[Item]:
+    """A note that lists the first names and counts the others. Nothing if there are no names."""
+    listed = list(takewhile(nameable, names[:most]))
+    more = f", and {len(names) - len(listed)} more" if len(listed) < len(names) else ""
+    return [(NoteSection(f"{opening} {', '.join(listed)}{more}"), 0)] if listed and nameable(opening) else []
+
+
+def shown_whole(documents: Sequence[Document], kept: Kept) -> dict[str, bool]:
+    """Maps the id of each document that is shown at all to whether it is shown whole, ignoring white space."""
+    spans: dict[str, list[Span]] = {}
+    for section, indices in kept.items():
+        parts = [(section, indices)] if isinstance(section, DocumentSection) else []
+        if isinstance(section, ConflictSection):
+            parts = [(side, side.with_needs([index])) for side, index in section.sides]
+        for part, numbers in parts:
+            units = part.reading.units
+            spans.setdefault(part.document.id, []).extend((units[n].start, units[n].end) for n in numbers)
+    return {
+        each.id: each.level.protected or _covers([*each.rules, *spans.get(each.id, ())], each.text)
+        for each in documents
+        if each.id in spans or each.rules or each.level.protected
+    }
+
+
+def _covers(spans: Sequence[Span], text: str) -> bool:
     at = 0
     for start, end in sorted(spans):
         if text[at:start].strip():
             return False
         at = max(at, end)
     return not text[at:].strip()
-
-
-def fact_of(
-    document: Document, span: Span, level: Criticality, score: float, text: str, also: tuple[str, ...] = ()
-) -> Fact:
-    source = document.source
-    name = source.id if span == (0, len(source.text)) else f"{source.id}@{span[0]}-{span[1]}"
-    refs = tuple(dict.fromkeys((source.id, *document.ids, *also)))
-    return Fact(name, text, source.kind, level, refs, source.metadata, float(f"{score:.4g}"), (span,))

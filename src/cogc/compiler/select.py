@@ -1,4 +1,4 @@
-"""The one selector: coverage under a budget.
+"""The selector that every front end uses: a greedy search for the best coverage within a budget.
 
 The required candidates come first, then each quota's reserved part in order, and then whatever adds the most score
 per token. Costs are estimates that guide the choice; the caller's `measure` counts the real output, and decides.
@@ -12,11 +12,11 @@ from functools import partial
 
 import msgspec
 
-# What is left of a candidate's score for each chosen one with the same key.
+# A candidate's score is multiplied by this once for each chosen candidate with the same key.
 _REPEAT = 0.1
-# Refills after measuring. Each wins back what the estimates overcharged, and later ones find little.
+# The most rounds of filling and measuring. Each uses the tokens that the last overestimated; later ones find few.
 _ROUNDS = 4
-# Over the budget by this share, some estimate was badly wrong, and it pays to look for which.
+# If the text is over the budget by this share, an estimate was badly wrong, and `drop_culprit` looks for it.
 _FAR_OVER = 0.3
 
 

@@ -1,4 +1,4 @@
-"""One text into a budget: the compile of a single source, with no frame around it."""
+"""Fits one text into a budget: the compile of a single source, with no frame around it."""
 
 import heapq
 from collections.abc import Sequence
@@ -73,9 +73,9 @@ def shrink_text(
     excerpt = _excerpt(reading, original, handle, focus, engine, as_run=as_run)
     line_ends = ("", "\r", "\n")
     lines = [text[a:b] for a, b in excerpt.spans if text[a - 1 : a] in line_ends and text[b : b + 1] in line_ends]
-    # The handle of one source among several has that source's id in it.
+    # A handle may include a source's id, which is passed as a source so that it does not count as invented.
     if invented := invented_values(excerpt.text, [text, handle.partition("/")[2]], lines):
-        # Plain lines are shown exactly as they are, so they cannot have the reader's fault.
+        # The reader made up a value. The plain-lines reader copies text unchanged, so it is the fallback.
         warning = f"the gate failed, since the text has no {invented[0]!r:.60}; it was read as plain lines instead"
         plain = _excerpt(read(text, focus, reader="lines"), original, handle, focus, engine, as_run=as_run)
         return replace(plain, warnings=(warning,))

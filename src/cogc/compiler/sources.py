@@ -1,12 +1,15 @@
-"""A source as the caller gave it, and its class, C0 to C5: how much it matters whatever the task."""
+"""A source as the caller gave it, its class from C0 to C5, and the document that identical sources make."""
 
 import functools
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any
 
 import msgspec
 
 from cogc.errors import InputError
+from cogc.text.sentences import Span
+from cogc.text.strings import single_spaced
 from cogc.text.words import words
 
 
@@ -20,7 +23,7 @@ class Criticality(StrEnum):
     C4 = "C4"
     C5 = "C5"
 
-    @property
+    @functools.cached_property
     def protected(self) -> bool:
         return self <= "C1"
 
@@ -44,8 +47,10 @@ _KINDS = {
 BINDING_KINDS = frozenset({"constraint", "requirement", "decision"})
 # The only kinds whose own sentences may become rules.
 TRUSTED_KINDS = frozenset({"user", "system", "instruction"})
-# A kind this similar to another is that one in the plural, or with a slip.
+# A kind this similar to another is taken for its plural or a misspelling of it.
 _MISSPELT = 0.85
+# A label lists up to this many ids.
+_MOST_IDS = 3
 _TIME_KEYS = ("timestamp", "time", "date", "created_at", "updated_at")
 
 _BY_KIND = {kind: level for level, kinds in _KINDS.items() for kind in kinds.split()}
@@ -74,8 +79,8 @@ def parse_class(value: object) -> Criticality:
 def protected_kind_like(kind: str) -> tuple[str, bool] | None:
     """The protected or trusted kind that an unknown one resembles, and whether to read it as that one.
 
-    It is read so if it is that kind misspelt, or a sort of a binding kind, as `hard_constraint` is. A `raw_evidence`
-    or a `payment_receipt` may be any amount of text, and binds nobody.
+    The flag is true for a misspelt protected kind, and for a name that ends in a binding or C0 kind, such as
+    `hard_constraint`. It is false for `raw_evidence` or `payment_receipt`, which may be long and give no orders.
     """
     if (name := plain(kind)) in _BY_KIND or name in TRUSTED_KINDS or name == "context":
         return None
@@ -84,7 +89,7 @@ def protected_kind_like(kind: str) -> tuple[str, bool] | None:
 
     protected = [each for each, level in _BY_KIND.items() if level.protected]
     if close := difflib.get_close_matches(name, [*protected, *sorted(TRUSTED_KINDS)], 1, _MISSPELT):
-        # Trust is never given on a guess: `users` and `systems` are more likely lists of them.
+        # Trust is never given on a guess: `users` and `systems` more likely hold data about users and systems.
         return close[0], close[0] in protected or name == "instructions"
     phrase = f"_{'_'.join(words(kind)).removesuffix('s')}_"
     for each in protected:
@@ -92,10 +97,6 @@ def protected_kind_like(kind: str) -> tuple[str, bool] | None:
             binds = each in BINDING_KINDS or _BY_KIND[each] is Criticality.C0
             return each, binds and phrase.endswith(f"_{each}_")
     return None
-
-
-def class_of_kind(kind: str) -> Criticality:
-    return _BY_KIND.get(plain(kind), Criticality.C3)
 
 
 class Source(msgspec.Struct, frozen=True):
@@ -118,7 +119,9 @@ class Source(msgspec.Struct, frozen=True):
     @property
     def level(self) -> Criticality:
         """Its class: `criticality` if that is given, else the class of its kind."""
-        return class_of_kind(self.kind) if self.criticality is None else parse_class(self.criticality)
+        if self.criticality is None:
+            return _BY_KIND.get(plain(self.kind), Criticality.C3)
+        return parse_class(self.criticality)
 
     @property
     def trusted(self) -> bool:
@@ -137,4 +140,55 @@ class Source(msgspec.Struct, frozen=True):
 
     def _given(self, key: str) -> str:
         value = self.metadata.get(key)
-        return "" if value is None else " ".join(str(value).split())
+        return "" if value is None else single_spaced(str(value))
+
+
+class Document(msgspec.Struct, frozen=True):
+    """One text, with the ids of all the sources that had it. `source` is the one with the strongest class."""
+
+    source: Source
+    id: str
+    text: str
+    ids: tuple[str, ...]
+    level: Criticality
+    # Sentences that are protected though the document is not.
+    rules: tuple[Span, ...]
+
+    @property
+    def path(self) -> str:
+        """The path in its metadata, or else its id."""
+        return str(self.source.metadata.get("path", self.id))
+
+    @property
+    def label(self) -> str:
+        """What stands before its text in a package: its ids, and the time and speaker in its metadata."""
+        ids, source = self.ids, self.source
+        label = f"[{', '.join(ids)}]" if len(ids) <= _MOST_IDS else f"[{source.id}, +{len(ids) - 1}]"
+        return " ".join(filter(None, (label, source.time, f"{source.speaker}:"))) if source.speaker else label
+
+
+def classify(sources: Iterable[Source]) -> list[Document]:
+    """A document for each distinct text that is not blank, in order of first appearance."""
+    alike: dict[tuple[str, str, str], list[Source]] = {}
+    for source in sources:
+        if source.text and not source.text.isspace():
+            # The same words from another speaker, or at another time, are another turn.
+            speaker = source.speaker
+            alike.setdefault((source.text, speaker, speaker and source.time), []).append(source)
+    documents = []
+    for group in alike.values():
+        source = group[0] if len(group) == 1 else min(group, key=lambda each: each.level)
+        level = source.level
+        rules = () if level.protected else next(filter(None, map(stated_rules, group)), ())
+        documents.append(Document(source, source.id, source.text, tuple(each.id for each in group), level, rules))
+    return documents
+
+
+def stated_rules(source: Source) -> tuple[Span, ...]:
+    """The spans of the rules in a user's or system's own words. There are none if the caller gave a class."""
+    if not source.trusted or source.criticality is not None:
+        return ()
+    # Late, since the grammar takes a tenth of a second to load and most compiles have no use for it.
+    from cogc.language.statements import rule_spans
+
+    return rule_spans(source.text)

@@ -1,4 +1,4 @@
-"""`cogc.Conversation`: the whole history in, what to send out. Also the `expand` tool that goes with it."""
+"""`cogc.Conversation`, which turns a whole history into the request to send, and the `expand` tool for it."""
 
 import dataclasses
 import functools
@@ -22,10 +22,10 @@ from cogc.conversation.history.history import History
 from cogc.conversation.history.meter import Meter, Sizes
 from cogc.conversation.history.steps import turn_messages
 from cogc.conversation.history.tools import toolbox
-from cogc.conversation.history.wire import FORMATS, Format, cache_markers
+from cogc.conversation.history.wire import FORMATS, Format
 from cogc.conversation.plan.journal import Journal, Plan
 from cogc.conversation.plan.learning import Learner
-from cogc.conversation.plan.outgoing import Outgoing
+from cogc.conversation.plan.outgoing import Outgoing, Rendered
 from cogc.conversation.plan.planner import gated_plan
 from cogc.conversation.plan.preamble import is_due
 from cogc.conversation.plan.recall import Finder, capture
@@ -35,7 +35,7 @@ from cogc.conversation.state.state import Bounds, State
 from cogc.conversation.state.tracker import Tracker
 from cogc.engine import StoreLike, check_budget, resolve_model, resolve_profile, resolve_store, resolve_tokenizer, wire
 from cogc.errors import CogcError, InputError
-from cogc.models.cache import find_cache
+from cogc.models.cache import cache_markers, find_cache
 from cogc.models.catalog import ModelFacts, find_model
 from cogc.models.chat import Model, Usage
 from cogc.settings import ConversationSettings, load_settings
@@ -52,7 +52,7 @@ DESCRIPTION = (
     "Return the exact text behind a handle in a [cogc: ...] marker, a page at a time. "
     "Narrow it with lines, such as 10-40, or search it with query."
 )
-# Well under the size at which clients cut a tool's result.
+# The most tokens that one `expand` call returns. It is well under the size at which clients cut a tool's result.
 LARGEST_PAGE = 4000
 # A page is not shortened again, so it must leave room for the turns around it.
 _PAGE_SHARE, _SMALLEST_PAGE = 0.2, 100
@@ -64,7 +64,7 @@ class _Planned:
 
     plan: Plan
     messages: list[Any]
-    # What the extraction model used, and the handles that are new.
+    # The extraction model's token usage, and the handles that this plan stored.
     usage: Usage = dataclasses.field(default_factory=Usage)
     cleared: tuple[str, ...] = ()
     # Warnings for this request alone, and whether cogc failed, so that the new turns go out as they came.
@@ -191,7 +191,7 @@ class Conversation:
         self._history = History(seed, toolbox(settings), is_delegated=delegated)
         self._journal, self._memory, self._sizes = Journal(self._store), memory, Sizes(Meter(self._engine.tokenizer))
         self._finder = Finder(self._history, self._engine.ranker)
-        self._lock = threading.Lock()
+        self._rendered, self._lock = Rendered(), threading.Lock()
 
     def fit(
         self,
@@ -280,42 +280,55 @@ class Conversation:
         preamble = self._sizes.meter.preamble(system, tools, history.messages)
         declared = Declared(tools, history.messages, history.tools)
         beside = tuple(cache_markers([tools, system]))
-        return Outgoing(history, self._sizes, preamble, declared, format or history.format, beside, cache_control)
+        if not history.has_only_grown:
+            self._rendered = Rendered()
+        format = format or history.format
+        return Outgoing(history, self._sizes, preamble, declared, format, self._rendered, beside, cache_control)
 
     def _plan(self, request: Outgoing, given: Sequence[Any], policy: Policy, *, commit: bool) -> _Planned:
-        """The journalled plan if this is a retry, or else a new one. A preview stores nothing and asks no model."""
-        history, learner = self._history, Learner(self._store)
+        """The journalled plan if this is a retry, or else a new one."""
+        history = self._history
         last = self._journal.latest(history, commit=commit)
-        tracker = self._tracker if commit else dataclasses.replace(self._tracker, model=None)
-        if request.is_answered_by(last, policy.budget) and not is_due(
-            request, policy, last, range(last.length, len(history))
-        ):
+        new = range(last.length, len(history))
+        if request.is_answered_by(last, policy.budget) and not is_due(request, policy, last, new):
             planned = _Planned(last, request.messages(given, last))
         else:
-            names: list[str] = []
-            state: State | None = None
-            # Only a fold needs the state, and with a model it costs a call.
-            folded = functools.cache(lambda: tracker.at_checkpoint(history, last))
-
-            def keep(original: Original) -> str:
-                names.append(self._journal.keep(history, original) if commit else name_only(original))
-                return names[-1]
-
-            engine = dataclasses.replace(self._engine, keep=keep)
-            turn = Turn(
-                request, last, policy, engine, self._finder, self._memory, lambda: folded()[0], learner.factor_for
-            )
-            missing = functools.partial(missing_originals, self._store) if commit else lambda _: ()
-            planned = _Planned(*gated_plan(turn, given, missing), cleared=tuple(dict.fromkeys(names)))
-            if folded.cache_info().currsize:
-                state, planned = folded()[0], dataclasses.replace(planned, usage=folded()[1])
-            elif planned.plan.is_rewrite:
-                state = tracker.state_at(history, last)
-            if commit:
-                planned = self._commit(request, given, planned, last, state, learner)
+            planned = self._new_plan(request, given, policy, last, commit=commit)
         if commit and self.id is not None:
             self._tracker.record(history, planned.plan)
         return planned
+
+    def _new_plan(
+        self, request: Outgoing, given: Sequence[Any], policy: Policy, last: Plan, *, commit: bool
+    ) -> _Planned:
+        """Plan a request, and journal it. A preview stores nothing and asks no model."""
+        history, learner = self._history, Learner(self._store)
+        tracker = self._tracker if commit else dataclasses.replace(self._tracker, model=None)
+        handles: list[str] = []
+        state: State | None = None
+        usage = Usage()
+
+        def keep(original: Original) -> str:
+            handles.append(self._journal.keep(history, original) if commit else name_only(original))
+            return handles[-1]
+
+        def whole_state() -> State:
+            """Only a fold needs the state, and with a model it costs a call. So it is worked out at most once."""
+            nonlocal state, usage
+            if state is None:
+                state, usage = tracker.at_checkpoint(history, last)
+            return state
+
+        engine = dataclasses.replace(self._engine, keep=keep)
+        turn = Turn(request, last, policy, engine, self._finder, self._memory, whole_state, learner.factor_for)
+        missing = functools.partial(missing_originals, self._store) if commit else lambda _: ()
+        plan, messages = gated_plan(turn, given, missing)
+        planned = _Planned(plan, messages, usage, tuple(dict.fromkeys(handles)))
+        if not commit:
+            return planned
+        if state is None and plan.is_rewrite:
+            state = tracker.state_at(history, last)
+        return self._commit(request, given, planned, last, state, learner)
 
     def _commit(
         self,

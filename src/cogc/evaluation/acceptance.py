@@ -17,7 +17,7 @@ _NOT_RUN = (126, 127)
 _EMPHASIS = " \"'`*"
 _STOPS = ".,;:!?。"
 _PLAIN_MARKS = str.maketrans("‘’“”–—", "''\"\"--")
-# Scripts that put spaces between words. In the others a phrase may begin or end anywhere.
+# Digits, and the letters of scripts that put spaces between words. In other scripts a match may start or end anywhere.
 _SPACED = "0-9a-zà-ɏͰ-ԯ"
 _WORD_EDGE = f"(?:(?<![{_SPACED}])|(?![{_SPACED}]))"
 
@@ -45,7 +45,7 @@ class Check(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def answers(self) -> tuple[str, ...]:
-        """The strings that a right answer is known to be made of."""
+        """The expected answers that the check spells out: `exact`, `contains` and the simple values of `json`."""
         fields = [str(value) for value in self.json.values() if type(value) in (str, int, float)]
         return (*_listed(self.exact), *_listed(self.contains), *fields)
 
@@ -76,7 +76,7 @@ def _folded(text: str) -> str:
 
 
 def _bare(text: str) -> str:
-    """Without the marks around it, unless it is nothing else."""
+    """The normalised text without surrounding quotes, emphasis or final punctuation, unless nothing else is left."""
     return _folded(text).lstrip(_EMPHASIS).rstrip(_EMPHASIS + _STOPS) or _folded(text)
 
 
@@ -88,7 +88,7 @@ def _has_fields(answer: str, expected: dict[str, Any]) -> bool:
 
 
 def _matches(found: Any, expected: Any) -> bool:
-    """Equal, except that an object may have more fields, and that true is not 1."""
+    """Whether two JSON values are equal. An object that was found may have extra keys, and true does not equal 1."""
     if isinstance(expected, dict):
         return isinstance(found, dict) and all(key in found and _matches(found[key], expected[key]) for key in expected)
     if isinstance(expected, list):

@@ -1,17 +1,21 @@
-"""The arms: the ways to put one task's context before a model."""
+"""The arms of an evaluation. Each is one way to turn a task's context into a prompt."""
 
+import functools
 import tempfile
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from typing import Any
+from unittest import mock
+
+import splintr
 
 from cogc.api import compile
 from cogc.compiler.profiles import Profile
 from cogc.conversation.conversation import Conversation
 from cogc.conversation.history.meter import MESSAGE_TOKENS
-from cogc.errors import BudgetError, OverflowedError
-from cogc.evaluation.llmlingua import compressed
+from cogc.errors import BudgetError, ModelError, OverflowedError, require_extra
 from cogc.evaluation.recording import RecordedCall
 from cogc.evaluation.tasks import EvalTask, text_of
 from cogc.models.chat import Json
@@ -19,19 +23,22 @@ from cogc.store.store import Store
 from cogc.text.tokens import Tokenizer
 
 _LONGEST_TOKEN = 128
-# The summariser is told the task, as cogc is. A chat is summarised before its last turn is known, as clients do it.
+# The summary prompt names the task, since cogc sees it too. A chat is summarised without its last turn, as in clients.
 _SUMMARISE = "{text}\n\nSummarise the text above in at most {words} words. Keep names, numbers and dates.{purpose}"
 _PURPOSE = " Keep what is needed for this task, but do not carry it out: {task}"
 _WORDS_A_TOKEN = 0.6
 _SHORTEST_SUMMARY = 16
-# In a chat the newest turns take half of the budget, and a tenth is left for the last.
+# A chat's summary gets this share of the budget. Recent turns get half, which leaves a tenth for the last turn.
 _SUMMARY_SHARE = 0.4
 _SUMMARY_TURN = "Summary of the conversation so far:\n{summary}"
+_LLMLINGUA = "microsoft/llmlingua-2-bert-base-multilingual-cased-meetingbank"
+# LLMLingua only aims at a size, so it is asked again with a lower target while its text is over the budget.
+_MOST_TRIES = 6
 
 
 @dataclass(frozen=True)
 class ArmPrompt:
-    """`fault` says how cogc's own gate or budget was not met."""
+    """The prompt that an arm built. `fault` says why, if cogc's output failed its gate or exceeded the budget."""
 
     messages: list[Json]
     fault: str = ""
@@ -61,7 +68,7 @@ def raw(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
 
 
 def truncation(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
-    """The end of the sources, or the system text and the newest turns."""
+    """Keep the end of the sources that fits the budget. For a chat, keep the system text and the newest turns."""
     if task.messages:
         system, _, recent = _split(task.chat, setup.budget, setup.tokenizer)
         return ArmPrompt([*system, *recent])
@@ -72,17 +79,24 @@ def truncation(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
 
 
 def summary(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
-    """The model's own summary. In a chat, the newest turns keep half of the budget."""
+    """Replace the sources, or a chat's older turns, with a summary that the model writes."""
+    purpose = _PURPOSE.format(task=task.task) if task.sources else ""
+    return _shortened(task, setup, lambda text, budget: _summarised(text, budget, purpose, setup))
+
+
+def llmlingua(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
+    """Compress the sources, or a chat's older turns, with LLMLingua-2."""
+    texts = [source.text for source in task.sources]
+    return _shortened(task, setup, lambda text, budget: _compressed(texts or [text], budget, setup.tokenizer))
+
+
+def _shortened(task: EvalTask, setup: ArmSetup, shorten: Callable[[str, int], str]) -> ArmPrompt:
+    """A prompt with its sources shortened, or its older turns. The newest turns keep half of the budget."""
     if tokens_of(whole(task), setup.tokenizer) <= setup.budget:
         return ArmPrompt(whole(task))
     if task.sources:
-        purpose = _PURPOSE.format(task=task.task)
-        return ArmPrompt(_asking(task, _summarised(_joined(task), _context_budget(task, setup), purpose, setup)))
-    return _with_older_turns_as(lambda text, budget: _summarised(text, budget, "", setup), task, setup)
-
-
-def _with_older_turns_as(shorten: Callable[[str, int], str], task: EvalTask, setup: ArmSetup) -> ArmPrompt:
-    """A chat with its older turns shortened. The split ignores the last turn, so tasks on one chat share a summary."""
+        return ArmPrompt(_asking(task, shorten(_joined(task), _context_budget(task, setup))))
+    # The split ignores the last turn, so that tasks on one chat share a summary.
     *history, last = task.chat
     system, older, recent = _split([*history, {**last, "content": ""}], setup.budget // 2, setup.tokenizer)
     recent[-1] = last
@@ -94,24 +108,14 @@ def _with_older_turns_as(shorten: Callable[[str, int], str], task: EvalTask, set
 
 
 def cogc(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
-    """A compiled package, or the chat as a `Conversation` has it after living through each turn."""
+    """Compile the sources. For a chat, fit each request in turn with a `Conversation`, and use the last result."""
     try:
         return _fitted(task, setup) if task.messages else _compiled(task, setup)
     except BudgetError as error:
         return ArmPrompt(whole(task), str(error))
 
 
-def llmlingua(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
-    """What LLMLingua-2 keeps of the sources. In a chat it takes the summary's place."""
-    if tokens_of(whole(task), setup.tokenizer) <= setup.budget:
-        return ArmPrompt(whole(task))
-    if task.sources:
-        texts = [source.text for source in task.sources]
-        return ArmPrompt(_asking(task, compressed(texts, _context_budget(task, setup), setup.tokenizer)))
-    return _with_older_turns_as(lambda text, budget: compressed([text], budget, setup.tokenizer), task, setup)
-
-
-# The last needs an extra, so it runs only when it is named.
+# `llmlingua` needs an optional dependency, so it runs only when the user names it.
 ARMS: dict[str, Callable[[EvalTask, ArmSetup], ArmPrompt]] = {
     arm.__name__: arm for arm in (raw, summary, cogc, truncation, llmlingua)
 }
@@ -125,7 +129,7 @@ def _compiled(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
 
 @contextmanager
 def temporary_conversation(budget: int, profile: Profile) -> Iterator[Conversation]:
-    """One that leaves nothing behind. It asks no model, since those calls would be neither recorded nor counted."""
+    """A conversation in a temporary store. It calls no model, since such calls would not be recorded or counted."""
     with tempfile.TemporaryDirectory() as folder, closing(Store.open(folder)) as store:
         yield Conversation("eval", budget=budget, profile=profile, store=store, extraction="heuristic")
 
@@ -153,7 +157,10 @@ def _context_budget(task: EvalTask, setup: ArmSetup) -> int:
 
 
 def _split(chat: list[Json], budget: int, tokenizer: Tokenizer) -> tuple[list[Json], list[Json], list[Json]]:
-    """The system messages, the older turns, and the newest turns that fit: at least one, and no orphaned result."""
+    """Split a chat into system messages, older turns, and the newest turns that fit the budget.
+
+    The newest turns include at least one, and never start with a tool result that has lost its call.
+    """
     system = [message for message in chat if message["role"] in ("system", "developer")]
     turns = [message for message in chat if message not in system]
     remaining, start = budget - tokens_of(system, tokenizer), len(turns)
@@ -178,3 +185,29 @@ def _summarised(text: str, budget: int, purpose: str, setup: ArmSetup) -> str:
         raise OverflowedError("the context is too long to summarise at this budget")
     middle = text.rfind("\n", len(text) // 4, len(text) // 2) + 1 or len(text) // 2
     return "\n".join(_summarised(half, budget // 2, purpose, setup) for half in (text[:middle], text[middle:]))
+
+
+@functools.cache
+def load_compressor() -> Any:
+    """LLMLingua-2, a rival compressor that drops single words. Its model is downloaded on first use."""
+    llmlingua = require_extra("llmlingua", "llmlingua")
+    # LLMLingua counts tokens with tiktoken, which would download a vocabulary that cogc already has.
+    with mock.patch("tiktoken.encoding_for_model", return_value=splintr.Tokenizer.from_pretrained("cl100k_base")):
+        try:
+            return llmlingua.PromptCompressor(_LLMLINGUA, "cpu", {"trust_remote_code": False}, use_llmlingua2=True)
+        except OSError as error:
+            raise ModelError(f"cannot load {_LLMLINGUA}: {error}") from error
+
+
+def _compressed(texts: Sequence[str], budget: int, tokenizer: Tokenizer) -> str:
+    """The texts as one, within `budget` tokens. Empty if the compressor cannot get there."""
+    target = budget
+    for _ in range(_MOST_TRIES):
+        if target < 1:
+            break
+        result = load_compressor().compress_prompt(list(texts), target_token=target, force_tokens=["\n", ".", "?"])
+        text: str = result["compressed_prompt"]
+        if (size := tokenizer.count(text)) <= budget:
+            return text
+        target = min(target - 1, int(0.97 * target * budget / size))
+    return ""

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from cogc.billing.transcripts import Transcript
+from cogc.billing.sessions import Transcript
 from cogc.compiler.profiles import Profile
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Call, Message
@@ -18,7 +18,7 @@ from cogc.evaluation.report import paired_interval
 from cogc.models.chat import Json
 from cogc.settings import load_settings
 
-# Takes messages, tools, and a number that tells one sample of the same question from another.
+# Calls the model with messages, tools and a sample number. A new number gets a fresh answer to the same request.
 Ask = Callable[[Sequence[Json], Sequence[Json], int], RecordedCall]
 _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 
@@ -26,7 +26,7 @@ _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", l
 class Decision(msgspec.Struct, frozen=True):
     """The model's next step after `turn` messages: from the raw history, from that again, and from the fitted one.
 
-    Each is a tool's name and what the call is aimed at, or empty if the model answered in words.
+    Each step is a tool's name and its target (a command, files or arguments). It is empty if the model called no tool.
     """
 
     turn: int
@@ -36,18 +36,19 @@ class Decision(msgspec.Struct, frozen=True):
 
 
 class Agreement(msgspec.Struct, frozen=True):
-    """In how many steps an answer had the tool of the first raw answer, and in how many its whole call."""
+    """Counts of the steps that matched the first raw answer: in the tool alone, and in both tool and target."""
 
     same_tool: int
     same_call: int
 
 
 class Decisions(msgspec.Struct, frozen=True):
-    """`interval` is the 95% interval for how much more often cogc's call matched raw than raw matched itself."""
+    """The comparison's result. `interval` is the 95% interval of cogc's same-call rate minus the noise floor's."""
 
     budget: int
-    # Steps that the server refused as too long, and steps in which neither raw answer was a call.
+    # How many steps were left out because the server refused a request as too long.
     overflowed: int
+    # How many steps were left out because neither raw answer was a tool call.
     without_call: int
     fitted: Agreement
     noise_floor: Agreement
@@ -111,21 +112,19 @@ def decisions_text(found: Decisions) -> str:
 
 
 def _summed_up(asked: Sequence[Decision], budget: int, overflowed: int) -> Decisions:
-    # Two answers in words cannot be compared, and must not pass for agreement.
+    # Prose answers cannot be compared, and would count as agreeing. So a step needs a call in at least one raw answer.
     steps = [step for step in asked if step.raw or step.raw_again]
 
     def agreement(pairs: Sequence[tuple[tuple[str, ...], tuple[str, ...]]]) -> Agreement:
         return Agreement(sum(one[:1] == other[:1] for one, other in pairs), sum(one == other for one, other in pairs))
 
-    wins = sum(step.fitted == step.raw != step.raw_again for step in steps)
-    losses = sum(step.raw_again == step.raw != step.fitted for step in steps)
     return Decisions(
         budget=budget,
         overflowed=overflowed,
         without_call=len(asked) - len(steps),
         fitted=agreement([(step.raw, step.fitted) for step in steps]),
         noise_floor=agreement([(step.raw, step.raw_again) for step in steps]),
-        interval=paired_interval(wins, losses, len(steps)),
+        interval=paired_interval((step.fitted == step.raw, step.raw_again == step.raw) for step in steps),
         steps=tuple(steps),
     )
 
@@ -133,7 +132,7 @@ def _summed_up(asked: Sequence[Decision], budget: int, overflowed: int) -> Decis
 def _after_a_checkpoint(
     transcript: Transcript, messages: Sequence[Message], budget: int, profile: Profile
 ) -> Iterator[tuple[int, list[Any]]]:
-    """Each request from the first checkpoint on that was answered with a call: its length, and what cogc would send."""
+    """Yield the raw message count and fitted messages of each request that got a call, from the first checkpoint on."""
     with temporary_conversation(budget, profile) as conversation:
         starts = [n for n in range(1, len(messages)) if messages[n].role == "assistant" != messages[n - 1].role]
         is_folded = False
@@ -147,7 +146,7 @@ def _after_a_checkpoint(
 
 
 def _step(reply: RecordedCall, known: Toolbox) -> tuple[str, ...]:
-    """A call is known by its command or its files, else by all its arguments, so a remark in it does not count."""
+    """The first call's tool and target: its command or files, so that a description is ignored, else all arguments."""
     if not reply.tool_calls:
         return ()
     call = reply.tool_calls[0]
@@ -180,7 +179,7 @@ def _as_chat(system: Any, messages: Sequence[Any]) -> list[Json]:
 
 
 def _tools(transcript: Transcript, messages: Sequence[Message]) -> list[Json]:
-    """The declared tools in Chat form. Most transcripts declare none, so those are described by the calls made."""
+    """The tools in OpenAI Chat form. Most transcripts declare none, so missing schemas are inferred from the calls."""
     functions: dict[str, Json] = {}
     for tool in (each.get("function", each) for each in transcript.tools or ()):
         if schema := tool.get("parameters") or tool.get("input_schema"):

@@ -20,7 +20,7 @@ _HEADER = b'{"cogc_eval_calls":1}'
 
 
 class RecordedCall(msgspec.Struct, frozen=True):
-    """What a call gave and took when it was made."""
+    """One model call as it was recorded: its reply, its token usage and its duration."""
 
     key: str
     model: str
@@ -32,7 +32,7 @@ class RecordedCall(msgspec.Struct, frozen=True):
 
 
 class NotRecordedError(CogcError):
-    """A call that was never made, in a run that may make none."""
+    """Raised when a replay-only run needs a call that the file does not hold."""
 
 
 class Recording:
@@ -40,11 +40,11 @@ class Recording:
         self._path = path
         self._replay_only = replay_only
         self._calls = {call.key: call for call in _read(path)}
-        # The distinct calls that this run needed, and how many of them it had to make.
+        # `used` holds the distinct calls that this run needed. `made` counts those that were not recorded yet.
         self.used: dict[str, RecordedCall] = {}
         self.made = 0
         if not replay_only:
-            # Now, so that a file that cannot be written costs no call. The line end closes a line that was cut off.
+            # Write now, so that an unwritable file fails before any paid call. The newline ends a truncated last line.
             self._append(b"" if path.exists() and path.stat().st_size else _HEADER)
 
     def ask(
@@ -93,6 +93,6 @@ def _read(path: Path) -> list[RecordedCall]:
         try:
             calls.append(msgspec.convert(json.loads(line), RecordedCall))
         except (ValueError, msgspec.ValidationError):
-            # Cut off by a crash: that call is simply made again.
+            # A crash may have truncated this line. Its call is simply made again.
             continue
     return calls

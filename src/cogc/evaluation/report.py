@@ -1,7 +1,8 @@
 """From trials to figures and a verdict, as data and as plain text."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from statistics import fmean
 from typing import Literal
@@ -14,13 +15,14 @@ from cogc.evaluation.trials import DroppedSpan, Trial
 _Z_95 = 1.96
 # Under this many pairs the interval's approximation is too loose to act on.
 _FEWEST_PAIRS = 10
-# The loss of success that still counts as "as accurate", and the saving that is worth a new dependency.
+# cogc counts as "as accurate" if its pass rate is at most this much lower than raw's.
 _TOLERATED_LOSS = 0.05
+# At equal accuracy, cogc is recommended only if it saves this share of the cost or tokens.
 _WORTHWHILE_SAVING = 0.2
 
 
 class ArmFigures(msgspec.Struct, frozen=True, kw_only=True):
-    """Tokens and seconds are means for one task, and the rest totals. Trials that met an error are only counted."""
+    """One arm's results. Tokens and seconds are means per task. An errored trial adds only to `errors` and `cost`."""
 
     arm: str
     tasks: int
@@ -47,10 +49,10 @@ class Comparison(msgspec.Struct, frozen=True, kw_only=True):
     pairs: int
     wins: int
     losses: int
-    # In the share of tasks passed, with its 95% interval.
+    # cogc's pass rate minus the other arm's. `interval` is the 95% interval of that difference.
     difference: float
     interval: tuple[float, float]
-    # Over the pairs in which both prompts fitted the window, since a refusal is quick and free.
+    # The ratios leave out pairs in which a prompt overflowed the window, since a refused request is quick and free.
     token_ratio: float | None
     time_ratio: float | None
     cost_ratio: float | None
@@ -107,12 +109,14 @@ def build_report(tasks: Sequence[EvalTask], trials: Sequence[Trial], model: str 
     )
 
 
-def paired_interval(wins: int, losses: int, pairs: int) -> tuple[float, float]:
-    """Agresti and Min's 95% interval for a difference of paired proportions.
+def paired_interval(pairs: Iterable[tuple[bool, bool]]) -> tuple[float, float]:
+    """Agresti and Min's 95% interval for how much more often the first of a pair is true than the second.
 
     Half a task is added to each of the four cells, so that arms which never disagree are not called surely equal.
     """
-    size, difference = pairs + 2, wins - losses
+    cells = Counter(pairs)
+    wins, losses = cells[True, False], cells[False, True]
+    size, difference = cells.total() + 2, wins - losses
     spread = _Z_95 * math.sqrt(wins + losses + 1 - difference**2 / size) / size
     return max(-1.0, difference / size - spread), min(1.0, difference / size + spread)
 
@@ -154,8 +158,8 @@ def _figures(arm: str, trials: Sequence[Trial]) -> ArmFigures:
 
 
 def _compare(arm: str, pairs: Sequence[tuple[Trial, Trial]]) -> Comparison:
-    wins = sum(_passed(mine) and not _passed(other) for mine, other in pairs)
-    losses = sum(_passed(other) and not _passed(mine) for mine, other in pairs)
+    passed = [(_passed(mine), _passed(other)) for mine, other in pairs]
+    wins, losses = passed.count((True, False)), passed.count((False, True))
     fitted = [(mine, other) for mine, other in pairs if "overflowed" not in (mine.outcome, other.outcome)]
     return Comparison(
         against=arm,
@@ -163,7 +167,7 @@ def _compare(arm: str, pairs: Sequence[tuple[Trial, Trial]]) -> Comparison:
         wins=wins,
         losses=losses,
         difference=(wins - losses) / len(pairs),
-        interval=paired_interval(wins, losses, len(pairs)),
+        interval=paired_interval(passed),
         token_ratio=_ratio([(_tokens(mine), _tokens(other)) for mine, other in fitted]),
         time_ratio=_ratio([(mine.seconds, other.seconds) for mine, other in fitted]),
         cost_ratio=_ratio([(mine.cost or 0, other.cost or 0) for mine, other in fitted]),
@@ -254,7 +258,7 @@ def report_text(report: Evaluation) -> str:
 
 
 def _share(value: float | None) -> str:
-    """Rounded, but never up to all."""
+    """Format a share as a percentage. A value under 1 is never rounded up to 100%."""
     return "-" if value is None else f"{0.99 if 0.99 < value < 1 else value:.0%}"
 
 

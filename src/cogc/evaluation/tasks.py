@@ -1,7 +1,7 @@
 """A task file: JSON Lines, each a context, something to do with it, and how to tell that it was done."""
 
 import io
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -10,6 +10,7 @@ from cogc.compiler.profiles import Budget
 from cogc.compiler.request import parse_request
 from cogc.compiler.sources import Source
 from cogc.conversation.history.history import History
+from cogc.conversation.history.wire import read_message
 from cogc.errors import InputError
 from cogc.evaluation.acceptance import Check, holds
 from cogc.inputs.files import place_of, read_text
@@ -17,11 +18,9 @@ from cogc.inputs.json_yaml import parse_document
 from cogc.models.chat import Json
 from cogc.settings import Limits
 
-_ROLES = ("system", "developer", "user", "assistant", "tool")
-
 
 class EvalTask(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """`task` with `sources`, or `messages` in OpenAI Chat form, to which `task` adds a last user turn."""
+    """One task. It has `task` and `sources`, or else `messages` in OpenAI Chat form and optionally a last `task`."""
 
     id: str = ""
     task: str = ""
@@ -46,22 +45,20 @@ class EvalTask(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     @property
     def context(self) -> tuple[Source, ...]:
-        """The sources, or each message as one."""
+        """The task's sources. For a chat, each message becomes one source."""
         return self.sources or tuple(Source(f"messages[{n}]", text_of(each)) for n, each in enumerate(self.messages))
 
 
 def text_of(message: Json) -> str:
     """What a model reads in a message: its text, and its calls' names and arguments."""
-    content = message.get("content") or ""
-    texts = [content] if isinstance(content, str) else [part.get("text", "") for part in content]
-    calls = [f"{call['function']['name']}({call['function']['arguments']})" for call in message.get("tool_calls") or ()]
-    return "\n".join(filter(None, [*texts, *calls]))
+    read = read_message(message, 0)
+    texts = [read.prose, *(each.text for each in read.results), *(f"{each.name}({each.text})" for each in read.calls)]
+    return "\n".join(filter(None, texts))
 
 
-def read_tasks(path: str | Path, limits: Limits, *, need_checks: bool = True) -> tuple[list[EvalTask], list[str]]:
-    """The tasks and any warnings. All are checked before the first is run."""
+def read_tasks(path: str, limits: Limits, warn: Callable[[str], None], *, need_checks: bool = True) -> list[EvalTask]:
+    """The tasks of a file. All are checked before the first is run."""
     tasks: dict[str, EvalTask] = {}
-    warnings: list[str] = []
     for number, line in enumerate(io.StringIO(read_text(path, limits), newline=None), 1):
         if not line.strip():
             continue
@@ -78,10 +75,11 @@ def read_tasks(path: str | Path, limits: Limits, *, need_checks: bool = True) ->
             raise InputError(f"{place}: {error}{_known_fields(str(error))}") from error
         if tasks.setdefault(task.id, task) is not task:
             raise InputError(f"{place}: the id {task.id!r} is used twice; give each task its own")
-        warnings += [f"{place}: {note}" for note in notes]
+        for note in notes:
+            warn(f"{place}: {note}")
     if not tasks:
         raise InputError(f"{place_of(path)} holds no task; write one JSON object a line")
-    return list(tasks.values()), warnings
+    return list(tasks.values())
 
 
 def _known_fields(problem: str) -> str:
@@ -98,20 +96,19 @@ def _check(task: EvalTask, need_check: bool) -> None:
     if need_check and task.check is None:
         raise InputError('give a check, such as {"contains": "the answer"}; only `cogc eval --offline` needs none')
     if task.messages:
-        _check_messages(task)
+        History().follow(task.messages)
+        for number, message in enumerate(task.messages):
+            if not _is_chat(message):
+                fix = 'give it a role, and put each call in tool_calls as {"function": {"name": …, "arguments": …}}'
+                raise InputError(f"messages[{number}] is not in OpenAI Chat form; {fix}")
+        if task.chat[-1]["role"] not in ("user", "tool"):
+            raise InputError("the messages leave nothing to answer; end them with a user turn, or give a task")
     everything = "\n".join([task.system, task.task, *(source.text for source in task.context)])
     if absent := [each for each in task.critical if not holds(everything, each)]:
         raise InputError(f"the critical string {absent[0]!r:.80} is not in the context; give whole words of it")
 
 
-def _check_messages(task: EvalTask) -> None:
-    for number, message in enumerate(task.messages):
-        try:
-            text_of(message)
-        except (LookupError, TypeError, AttributeError) as error:
-            raise InputError(f"messages[{number}] is not in OpenAI Chat form ({error!r})") from error
-        if message.get("role") not in _ROLES:
-            raise InputError(f"messages[{number}] has the role {message.get('role')!r}; use {', '.join(_ROLES)}")
-    History().follow(task.messages)
-    if task.chat[-1]["role"] not in ("user", "tool"):
-        raise InputError("the messages leave nothing to answer; end them with a user turn, or give a task")
+def _is_chat(message: Json) -> bool:
+    """Whether a message is in OpenAI Chat form. Only role and calls are checked, since servers accept extra fields."""
+    keys = ({"function", "custom", "function_call"}.intersection(call.path) for call in read_message(message, 0).calls)
+    return bool(message.get("role")) and all(keys)

@@ -1,4 +1,4 @@
-"""Tasks on arms: prepare the prompt, ask, check, retry, escalate, and count what it all took."""
+"""Runs each task on each arm: prepare the prompt, ask, check, retry, escalate, and count tokens, time and cost."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -19,18 +19,16 @@ from cogc.text.sentences import sentences
 from cogc.text.tokens import Tokenizer
 from cogc.text.values import exact_values
 
-# With no budget given, a task gets a quarter of its context, but enough for a few sentences.
+# The default budget is the context's size divided by `_DEFAULT_SHARE`, but at least enough for a few sentences.
 _DEFAULT_SHARE = 4
 _SMALLEST_DEFAULT = 128
 # The retry names no reason: the check's own words would give the answer away.
 _RETRY = "That answer was not accepted. Read the context again, and give a corrected answer."
 _MOST_DROPPED = 5
-
-Outcome = Literal["passed", "failed", "overflowed", "error", "not_asked"]
-
-
 # One request may fail by chance. This many errors in a row mean that the server is down or misconfigured.
 _MOST_ERRORS_IN_A_ROW = 3
+
+Outcome = Literal["passed", "failed", "overflowed", "error", "not_asked"]
 
 
 @dataclass(frozen=True)
@@ -41,18 +39,18 @@ class Priced:
     price: tuple[float, float] | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class TrialPlan:
     """How every trial of a run is made. With no `worker`, prompts are only prepared and measured."""
 
     profile: Profile
     tokenizer: Tokenizer
-    budget: int | None = None
+    budget: int | None
+    max_tokens: int
     worker: Priced | None = None
     fallback: Priced | None = None
     recording: Recording | None = None
     retries: int = 0
-    max_tokens: int = 512
 
 
 class DroppedSpan(msgspec.Struct, frozen=True):
@@ -65,7 +63,7 @@ class DroppedSpan(msgspec.Struct, frozen=True):
 
 
 class Trial(msgspec.Struct, frozen=True, kw_only=True):
-    """Usage, seconds and cost cover every call: summary, answer, retries and escalation."""
+    """One task run on one arm. Usage, seconds and cost cover every call: summary, answer, retries and escalation."""
 
     task: str
     arm: str
@@ -77,7 +75,7 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
     prompt_tokens: int
     critical_fields: int
     missing_fields: tuple[str, ...]
-    # None when the whole context does not spell out the answer either.
+    # Whether the prompt contains an expected answer. It is None if the full context does not contain one either.
     answer_in_view: bool | None
     dropped: tuple[DroppedSpan, ...]
     retries: int
@@ -89,14 +87,31 @@ class Trial(msgspec.Struct, frozen=True, kw_only=True):
 
 
 @dataclass
-class _Spending:
-    """What a trial has spent so far. A replayed call counts for what it took when it was made."""
+class _Attempts:
+    """The model calls of one trial. A replayed call counts with the time and tokens of its recording."""
 
+    task: EvalTask
     plan: TrialPlan
     calls: list[tuple[Priced, RecordedCall]] = field(default_factory=list)
     waited: float = 0.0
     retries: int = 0
     escalated: bool = False
+
+    def answer(self, prompt: list[Json]) -> tuple[Outcome, str]:
+        """Ask, retry after each answer that fails its check, and at last ask the second model."""
+        outcome, answer = self._attempt(messages := prompt)
+        while outcome == "failed" and self.retries < self.plan.retries:
+            self.retries += 1
+            messages = [*messages, {"role": "assistant", "content": answer}, {"role": "user", "content": _RETRY}]
+            outcome, answer = self._attempt(messages)
+        self.escalated = outcome != "passed" and self.plan.fallback is not None
+        return self._attempt(prompt) if self.escalated else (outcome, answer)
+
+    def _attempt(self, messages: list[Json]) -> tuple[Outcome, str]:
+        call = self.ask(messages, self.task.max_tokens or self.plan.max_tokens)
+        if call.overflowed:
+            return "overflowed", ""
+        return "passed" if self.task.check and self.task.check.accepts(call.text) else "failed", call.text
 
     def ask(self, messages: Sequence[Json], max_tokens: int) -> RecordedCall:
         who = self.plan.fallback if self.escalated else self.plan.worker
@@ -113,7 +128,7 @@ class _Spending:
 
     @property
     def cost(self) -> float | None:
-        """None unless some model has a price. One without, beside one with, is taken to be free."""
+        """The cost of all calls, or None if no model has a price. If only one has a price, the other counts as free."""
         if not any(who and who.price for who in (self.plan.worker, self.plan.fallback)):
             return None
         bills = [(who.price, call.usage) for who, call in self.calls if who.price]
@@ -121,7 +136,7 @@ class _Spending:
 
 
 def run_trial(task: EvalTask, arm: str, plan: TrialPlan) -> Trial:
-    spent, prompt, answer = _Spending(plan), ArmPrompt([]), ""
+    spent, prompt, answer = _Attempts(task, plan), ArmPrompt([]), ""
     own_seconds = summary_seconds = 0.0
     setup = ArmSetup(budget_of(task, plan), plan.profile, plan.tokenizer, spent.ask)
     outcome: Outcome = "not_asked"
@@ -130,7 +145,7 @@ def run_trial(task: EvalTask, arm: str, plan: TrialPlan) -> Trial:
         prompt = ARMS[arm](task, setup)
         own_seconds, summary_seconds, note = time.perf_counter() - start - spent.waited, spent.seconds, prompt.fault
         if plan.worker:
-            outcome, answer = _answer(task, prompt.messages, spent)
+            outcome, answer = spent.answer(prompt.messages)
     except ModelError as error:
         outcome, note = "overflowed" if isinstance(error, OverflowedError) else "error", str(error)
     shown = "\n".join(map(text_of, prompt.messages))
@@ -167,26 +182,6 @@ def budget_of(task: EvalTask, plan: TrialPlan) -> int:
     return plan.tokenizer.count(task.task) + max(share, _SMALLEST_DEFAULT)
 
 
-def _answer(task: EvalTask, prompt: list[Json], spent: _Spending) -> tuple[Outcome, str]:
-    outcome, answer = _attempt(task, prompt, spent)
-    messages = prompt
-    while outcome == "failed" and spent.retries < spent.plan.retries:
-        spent.retries += 1
-        messages = [*messages, {"role": "assistant", "content": answer}, {"role": "user", "content": _RETRY}]
-        outcome, answer = _attempt(task, messages, spent)
-    if outcome != "passed" and spent.plan.fallback:
-        spent.escalated = True
-        return _attempt(task, prompt, spent)
-    return outcome, answer
-
-
-def _attempt(task: EvalTask, messages: list[Json], spent: _Spending) -> tuple[Outcome, str]:
-    call = spent.ask(messages, task.max_tokens or spent.plan.max_tokens)
-    if call.overflowed:
-        return "overflowed", ""
-    return "passed" if task.check and task.check.accepts(call.text) else "failed", call.text
-
-
 def _critical_fields(task: EvalTask) -> list[str]:
     """What the task names as critical, and the exact values of its protected sources."""
     protected = [source.text for source in task.sources if source.level.protected]
@@ -194,7 +189,7 @@ def _critical_fields(task: EvalTask) -> list[str]:
 
 
 def _missing(fields: list[str], shown: str) -> tuple[str, ...]:
-    """An exact value need not be a whole word, so it is also looked for in the way that it was found."""
+    """The critical fields that the prompt lacks, both as whole words and among its exact values."""
     unseen = [each for each in fields if not holds(shown, each)]
     values = set(exact_values(shown)) if unseen else set()
     return tuple(each for each in unseen if each not in values)
@@ -217,7 +212,7 @@ def _dropped(task: EvalTask, shown: str, wanted: list[str]) -> tuple[DroppedSpan
 
 
 def run_trials(tasks: Sequence[EvalTask], arms: Sequence[str], plan: TrialPlan) -> Iterator[Trial]:
-    """Task by task, so that a run cut short still has pairs, and the arms see the same load."""
+    """Run all arms on one task before the next, so that a partial run has pairs and the arms see the same load."""
     errors = 0
     for task in tasks:
         for arm in arms:

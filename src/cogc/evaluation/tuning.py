@@ -7,8 +7,9 @@ twice as many, and so on. The winner is then compared with the starting profile 
 import hashlib
 import json
 import tomllib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product, zip_longest
 from pathlib import Path
 from statistics import fmean, median
@@ -26,7 +27,7 @@ from cogc.evaluation.trials import Trial, TrialPlan, budget_of, run_trial
 CHOICES: dict[str, tuple[Any, ...]] = {"layout": ("chain", "source"), "surroundings": ("low", "medium", "high")}
 _BUDGET_FACTORS = (0.5, 1, 2)
 FEWEST_TASKS = 20
-# The first round takes an eighth of the search's tasks, so that the fourth and last takes all. It takes at least four.
+# The first round uses an eighth of the search's tasks, but at least four. Each later round uses twice as many.
 _FIRST_SHARE, _FIRST_ROUND = 8, 4
 
 
@@ -42,14 +43,14 @@ class Tuned(msgspec.Struct, frozen=True):
     raw_passed: int
     start_passed: int
     best_passed: int
-    # The 95% intervals of the best policy's passes less the other's, as a share of the tasks.
+    # The 95% intervals of the best policy's pass rate minus that of the starting profile, and minus that of raw.
     lead_over_start: tuple[float, float]
     lead_over_raw: tuple[float, float]
-    # The mean size of a prompt.
+    # The mean tokens of a prompt, over the tasks that were held back.
     raw_tokens: int
     start_tokens: int
     best_tokens: int
-    # Whether it passed more of the tasks that were held back, or as many in a smaller budget.
+    # Whether the best policy passed more held-back tasks than the starting profile, or as many in a smaller budget.
     is_better: bool
 
     @property
@@ -59,7 +60,7 @@ class Tuned(msgspec.Struct, frozen=True):
 
 @dataclass
 class _Trials:
-    """Runs a task under a policy, once. A policy of None stands for the raw context."""
+    """Runs tasks under policies and caches the results. A policy of None stands for the raw context."""
 
     plan: TrialPlan
     progress: Callable[[str], None]
@@ -103,8 +104,8 @@ def tune(tasks: Sequence[EvalTask], plan: TrialPlan, rankers: Sequence[str], pro
         raw_passed=sum(raw),
         start_passed=sum(before),
         best_passed=sum(after),
-        lead_over_start=_interval(after, before),
-        lead_over_raw=_interval(after, raw),
+        lead_over_start=paired_interval(zip(after, before, strict=True)),
+        lead_over_raw=paired_interval(zip(after, raw, strict=True)),
         raw_tokens=trials.mean_tokens(None, held_back),
         start_tokens=trials.mean_tokens(start, held_back),
         best_tokens=trials.mean_tokens(best, held_back),
@@ -151,26 +152,19 @@ def _search(policies: Sequence[Profile], start: Profile, tasks: Sequence[EvalTas
     return max(finalists, key=scores.__getitem__) if any(scores.values()) else start
 
 
-def _interval(ours: Iterable[bool], theirs: Iterable[bool]) -> tuple[float, float]:
-    pairs = list(zip(ours, theirs, strict=True))
-    return paired_interval(pairs.count((True, False)), pairs.count((False, True)), len(pairs))
-
-
 def tuned_text(found: Tuned) -> str:
-    def points(difference: int, interval: tuple[float, float]) -> str:
-        return (
-            f"{100 * difference / found.held_back:+.0f} points ({100 * interval[0]:+.0f} to {100 * interval[1]:+.0f})"
-        )
+    def against(passed: int, interval: tuple[float, float]) -> str:
+        points, low, high = (100 * each for each in ((found.best_passed - passed) / found.held_back, *interval))
+        return f"{passed}, so {points:+.0f} points ({low:+.0f} to {high:+.0f})"
 
     changes = ", ".join(f"{name} {getattr(found.start, name)!r} to {value!r}" for name, value in found.changes.items())
     lines = [
         f"Tried {found.policies} policies on {found.searched} tasks. The best: {changes or 'the starting profile'}.",
         f"Of {found.held_back} tasks that were held back, it passed {found.best_passed}.",
-        f"  raw context: {found.raw_passed}, so {points(found.best_passed - found.raw_passed, found.lead_over_raw)}",
+        f"  raw context: {against(found.raw_passed, found.lead_over_raw)}",
     ]
     if found.changes:
-        gain = points(found.best_passed - found.start_passed, found.lead_over_start)
-        lines.append(f"  starting profile: {found.start_passed}, so {gain}")
+        lines.append(f"  starting profile: {against(found.start_passed, found.lead_over_start)}")
     sizes = f"{found.raw_tokens:,} raw, {found.start_tokens:,} from the starting profile"
     best_size = f", {found.best_tokens:,} from the best" if found.changes else ""
     lines.append(f"A prompt's mean tokens: {sizes}{best_size}.")
@@ -181,15 +175,13 @@ def tuned_text(found: Tuned) -> str:
     return "\n".join(lines)
 
 
-def _toml(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
 def add_profile(path: Path, name: str, profile: Profile) -> None:
     """Append a profile to a settings file, whose own text stays as it is."""
     fields = msgspec.structs.asdict(msgspec.structs.replace(profile, name=DEFAULT_PROFILE.name))
-    lines = [f"{key} = {_toml(value)}" for key, value in fields.items() if value != getattr(DEFAULT_PROFILE, key)]
-    table = "\n".join([f"[profiles.{_toml(name)}]", *lines, ""])
+    # TOML writes strings and numbers as JSON does.
+    toml = partial(json.dumps, ensure_ascii=False)
+    lines = [f"{key} = {toml(value)}" for key, value in fields.items() if value != getattr(DEFAULT_PROFILE, key)]
+    table = "\n".join([f"[profiles.{toml(name)}]", *lines, ""])
     try:
         before = path.read_text("utf-8-sig") if path.exists() else ""
         tomllib.loads(f"{before}\n{table}")

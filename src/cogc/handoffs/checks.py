@@ -11,10 +11,10 @@ from cogc.compiler.gate import invented_values
 from cogc.handoffs import wording
 from cogc.handoffs.items import SINGLE
 from cogc.handoffs.payload import strings
-from cogc.handoffs.stages import Field, Headings
+from cogc.handoffs.stages import Field, Headings, finders
 from cogc.language.statements import binding
 from cogc.language.statements.relations import relation
-from cogc.readers.markdown import ITEM_MARK, outline
+from cogc.readers.markdown import ITEM_MARK, Block, outline
 from cogc.text.paths import listed_files, paths
 from cogc.text.sentences import sentences
 from cogc.text.strings import single_spaced
@@ -23,7 +23,7 @@ from cogc.text.words import words
 
 _MARKUP = re.compile(r"<!--[^<>]*+>|(?<![/*])\*\*(?![/*]|(?<=\w\*\*)\w)")
 _LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")
-# Tags and flags must arrive exactly, although a comparison of words cannot see them.
+# HTML tags and command-line flags. They are compared literally, since splitting into words drops their punctuation.
 _EXACT = re.compile(r"</?[a-z]\w*+>(?= *+\w)|(?<![\w-])--[a-z][\w-]*+")
 _CODE_HANDLE = re.compile(r"\[code: [\w:@-]++\]")
 # A name from code that is set to a number or a truth value, as in "`max_retries` is 5".
@@ -59,7 +59,7 @@ def check(
 ) -> Checks:
     """Whether a payload holds what is never dropped and what it refers to, invents nothing, and can be acted on."""
     reports = [without_codes(report) for report in reports]
-    # A heading that is named as left out is not there.
+    # `left_out` lists the headings of dropped sections, which must not count as present.
     shown = {name: value for name, value in payload.items() if name != "left_out"}
     held = _Held(shown)
     missing = [found for report in reports for found in _missing(held, report, fields)]
@@ -85,7 +85,7 @@ def _invented(payload: Mapping[str, Any], reports: Sequence[str]) -> tuple[str, 
 
 
 def _quoted(value: Any) -> Iterator[str]:
-    """The strings of a payload that claim to be the report's words."""
+    """The strings of a payload that should be quoted from a report, as opposed to those that cogc makes."""
     if isinstance(value, Mapping):
         yield from (text for key, each in value.items() if key not in _OWN_KEYS for text in _quoted(each))
     elif isinstance(value, list):
@@ -116,7 +116,7 @@ class _Held:
         self.phrases = {phrase for element in self.elements for phrase in wording.phrases(element)}
 
     def says(self, text: str) -> bool:
-        """Whether one element has all of a text's words. Words that are scattered over the payload do not count."""
+        """Whether a single item of the payload has all of a text's words. Words spread over several do not count."""
         needed = [self.holders[word] for word in set(words(wording.REASON.sub(" ", text)))]
         found = set.intersection(*sorted(needed, key=len)) if needed else set()
         return not needed or any(all(each in self.elements[n] for each in _EXACT.findall(text)) for n in found)
@@ -136,37 +136,26 @@ class _Held:
 
 
 def _missing(held: _Held, report: str, fields: Mapping[str, Field]) -> Iterator[str]:
-    """Each thing that is never dropped, or that the payload refers to, and that the payload lacks."""
+    """Describe each thing that the payload lacks although it is required, or although the payload refers to it."""
     aliases = Headings((alias, name) for name, field in fields.items() for alias in field.headings)
-    finds = {find for field in fields.values() for find in field.finds}
+    finds = finders(fields)
     blocks, line, at = outline(report), 1, 0
     texts = [_LINK_TARGET.sub("]", _MARKUP.sub("", report[block.start : block.end])) for block in blocks]
-    # The kept field that each heading names, and whether the payload has anything of each block or of those under it.
-    kept: dict[int | None, str] = {}
-    shown: dict[int | None, bool] = {}
-    for number, block in reversed(list(enumerate(blocks))):
-        # Long code may be a handle, and a lead-in may only name its list.
-        is_text = len(texts[number]) <= _LONGEST_RULE if block.kind == "code" else not texts[number].endswith(":")
-        if is_text and block.kind not in ("heading", "header", "rule") and not shown.get(number):
-            shown[number] = held.has_part_of(texts[number])
-        if block.kind == "heading" and held.says(texts[number]):
-            shown[block.parent] = True
-        elif number in shown:
-            shown[block.parent] = shown.get(block.parent) or shown[number]
-    targets = wording.heading_references(
-        [text.strip("# ") if each.level else "" for each, text in zip(blocks, texts, strict=True)]
-    )
-    referred_to = {number for form, number in targets.items() if form in held.phrases}
-    for number, (block, text) in enumerate(zip(blocks, texts, strict=True)):
+    titles = [text.strip("# ") if block.level else "" for block, text in zip(blocks, texts, strict=True)]
+    referred_to = {number for form, number in wording.heading_references(titles).items() if form in held.phrases}
+    absent = _absent(held, blocks, texts)
+    # For each heading of a list whose items are never dropped, the name of its field.
+    kept_lists: dict[int | None, str] = {}
+    for number, (block, text, title) in enumerate(zip(blocks, texts, titles, strict=True)):
         line, at = line + report.count("\n", at, block.start), block.start
-        if block.kind == "heading":
-            name = aliases.exact(text := text.strip("# "))
-            kept[number] = name if name and fields[name].keep and fields[name].shape not in SINGLE else ""
-            is_owed = kept[number] or number in referred_to
-            # A heading of two words, as "Option B", may only be in the payload as the reference to it.
-            is_item = (wording.NUMBERING.match(text) or len(words(text)) > 2) and held.says(text)
-            if is_owed and not shown.get(number, True) and not is_item:
-                yield f"section{'' if kept[number] else ' that the payload refers to'}, line {line}: {_short(text)}"
+        if title:
+            name = aliases.exact(title) or ""
+            is_kept = name and fields[name].keep and fields[name].shape not in SINGLE
+            kept_lists[number] = name if is_kept and fields[name].shape in _LISTS else ""
+            # A heading can itself be an item. An unnumbered short one ("Option B") may just match a reference to it.
+            is_item = (wording.NUMBERING.match(title) or len(words(title)) > 2) and held.says(title)
+            if (is_kept or number in referred_to) and number in absent and not is_item:
+                yield f"section{'' if is_kept else ' that the payload refers to'}, line {line}: {_short(title)}"
         elif "checks" in finds:
             spans = text.split("\n") if block.kind == "code" else wording.CODE_SPAN.findall(text)
             for command in filter(wording.command_purpose, (single_spaced(each).strip("$\\ ") for each in spans)):
@@ -175,9 +164,23 @@ def _missing(held: _Held, report: str, fields: Mapping[str, Field]) -> Iterator[
         if block.kind != "code":
             yield from (f"path {path}" for path in paths(text) if not held.has_path(path))
         if block.kind in ("item", "paragraph"):
-            under = kept.get(block.parent, "")
-            owed = _owed(text, under if under and fields[under].shape in _LISTS else "", "prohibitions" in finds)
+            owed = _owed(text, kept_lists.get(block.parent, ""), "prohibitions" in finds)
             yield from (f"{kind}, line {line}: {_short(each)}" for kind, each in owed if not held.says(each))
+
+
+def _absent(held: _Held, blocks: Sequence[Block], texts: Sequence[str]) -> set[int | None]:
+    """The indices of blocks that have text, in themselves or their children, of which the payload shows nothing."""
+    shown: dict[int | None, bool] = {}
+    for number, block in reversed(list(enumerate(blocks))):
+        # Skip long code, which may be shown as a handle, and lines ending in a colon, which may only introduce a list.
+        is_text = len(texts[number]) <= _LONGEST_RULE if block.kind == "code" else not texts[number].endswith(":")
+        if is_text and block.kind not in ("heading", "header", "rule") and not shown.get(number):
+            shown[number] = held.has_part_of(texts[number])
+        if block.kind == "heading" and held.says(texts[number]):
+            shown[block.parent] = True
+        elif number in shown:
+            shown[block.parent] = shown.get(block.parent) or shown[number]
+    return {number for number, is_shown in shown.items() if not is_shown}
 
 
 def _owed(block: str, kept_list: str, has_prohibitions: bool) -> Iterator[tuple[str, str]]:
@@ -197,7 +200,7 @@ def _not_actionable(payload: Mapping[str, Any], fields: Mapping[str, Field]) -> 
     for name in (name for name, field in fields.items() if field.shape == "tasks"):
         tasks = payload.get(name, ())
         placed = {task["id"] for task in tasks if paths(said := " ".join(strings(list(task.values())))) or "`" in said}
-        # A file that a task names also serves its steps, and the other way round.
+        # If a task names a file or code, that counts for its steps too, and a step's counts for its task.
         placed |= {task.rpartition("/")[0] for task in placed if "/" in task}
         for task in (task for task in tasks if not placed & {task["id"], task["id"].rpartition("/")[0]}):
             if len(words(task.get("action", ""))) < 2:
@@ -209,7 +212,7 @@ def _not_actionable(payload: Mapping[str, Any], fields: Mapping[str, Field]) -> 
 def _dangling(payload: Mapping[str, Any]) -> Iterator[str]:
     for name, value in payload.items():
         for each in value if isinstance(value, list) else [value]:
-            # A reason or a detail follows the words that it refers to.
+            # Check only the action or constraint, since an "it" in a reason or a detail can refer back to those.
             own = each.get("action") or each.get("constraint") if isinstance(each, dict) else None
             for text in [own] if isinstance(own, str) else strings(each):
                 if found := wording.DANGLING.search(text):

@@ -1,4 +1,4 @@
-"""What is recorded of handoffs and pipeline runs, and the metrics that come of it. Counts and names only."""
+"""Metrics from the recorded events of handoffs and pipeline runs. The events hold only counts and names."""
 
 from collections import Counter
 from statistics import fmean
@@ -20,7 +20,7 @@ _MOST_SECTIONS = 10
 
 
 def pipeline_figures(store: Store) -> dict[str, Any]:
-    """The five metrics against their targets. One that nothing recorded can show is None, never a guess."""
+    """The five metrics with their targets. A metric is None if the recorded events are not enough to compute it."""
     handoffs, expansions, all_runs = store.events(HANDOFF), store.events(EXPANSION), store.events(RUN)
     runs = [run for run in all_runs if run["compressed"]]
     asked = {(each["handle"], each["to"]) for each in expansions}

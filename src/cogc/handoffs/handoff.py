@@ -19,20 +19,21 @@ from cogc.handoffs.checks import Checks, check, lacks_needs
 from cogc.handoffs.figures import HANDOFF
 from cogc.handoffs.items import progress
 from cogc.handoffs.payload import Format, PayloadLayout
-from cogc.handoffs.report import parse
-from cogc.handoffs.routing import for_progress, route
-from cogc.handoffs.stages import Rules, load_rules
+from cogc.handoffs.quoting import quoted
+from cogc.handoffs.report import ReportBlock, parse
+from cogc.handoffs.routing import route
+from cogc.handoffs.stages import Rules, Transition, load_rules
 from cogc.settings import load_settings
 from cogc.store.store import Store
 from cogc.text.tokens import Tokenizer
 
 # A short report has little that can be cut, so a payload may take this many tokens whatever the transition's share.
 _LEAST_AIM = 750
-# Beyond what is never dropped, a payload may always take this share of the rest of the report.
+# The target size always covers the required content plus this share of the rest of the report, up to the budget.
 _LEAST_EXTRA = 0.22
-# As text, a payload that cuts something must save this share of its reports, or they pass as they are.
+# A text payload that drops content must save this share of the tokens. Otherwise reports that fit are passed whole.
 _LEAST_SAVING = 0.15
-# Of the headings that are left out, at most this many are named, and one for every so many spare tokens.
+# `left_out` names at most this many dropped headings, and only one for each `_TOKENS_A_HEADING` spare tokens.
 _MOST_HEADINGS, _TOKENS_A_HEADING = 10, 30
 
 
@@ -132,65 +133,72 @@ def handoff(
     store = None if store is None else resolve_store(store, settings)
     engine = wire(settings, profile=profile, tokenizer=tokenizer, store=store)
     rules = load_rules(settings.handoffs)
-    # The id gives a report a handle apart from the same text as tool output, which expands differently.
+    # The id makes a report's handle differ from that of identical tool output, since the two expand differently.
     originals = [Original((Source("report", text),), REPORT_ORIGIN) for text in dict.fromkeys(texts)]
     reports = [StageReport(original, engine.keep(original)) for original in originals]
-    text, payload, receipt = _transfer(reports, rules, engine, source=source, to=to, budget=budget, form=format)
+
+    trees = [parse(each.text) for each in reports]
+    sources = [source or rules.infer(tree, to) for tree in trees]
+    transitions = {name: rules.transition(name, to) for name in sources}
+    routes = [_for_progress(tree, rules, transitions[name]) for tree, name in zip(trees, sources, strict=True)]
+    routed = [
+        (each, tree, quoted(route(tree, rules, transition), rules.fields_of(transition)))
+        for each, tree, transition in zip(reports, trees, routes, strict=True)
+    ]
+    title = "; ".join(filter(None, dict.fromkeys(tree.text for tree in trees)))
+    frame = {"from": "+".join(transitions), "to": to, "title": title, "progress": progress(*trees)}
+    layout = PayloadLayout(rules.fields_of(*routes), routed, frame, format)
+    text, payload, receipt = _packed(layout, reports, list(transitions.values()), budget, engine.tokenizer)
     if store:
         figures = ("source", "to", "handles", "report_tokens", "payload_tokens")
         store.record(HANDOFF, **{name: getattr(receipt, name) for name in figures})
     return Handoff(text, payload, receipt, reports, engine, store)
 
 
-def _transfer(
+def _packed(
+    layout: PayloadLayout,
     reports: Sequence[StageReport],
-    rules: Rules,
-    engine: Engine,
-    *,
-    source: str | None,
-    to: str,
+    transitions: Sequence[Transition],
     budget: int | None,
-    form: Format,
+    tokenizer: Tokenizer,
 ) -> tuple[str, dict[str, Any], HandoffReceipt]:
-    trees, count = [parse(report.text) for report in reports], engine.tokenizer.count
-    sources = [source or rules.infer(tree, to) for tree in trees]
-    transitions = {name: rules.transition(name, to) for name in sources}
-    routes = [for_progress(tree, rules, transitions[name]) for tree, name in zip(trees, sources, strict=True)]
-    fields = rules.fields_of(*routes)
-    items = [route(tree, rules, transition) for tree, transition in zip(trees, routes, strict=True)]
-    routed = list(zip(reports, trees, items, strict=True))
-    title = "; ".join(filter(None, dict.fromkeys(tree.text for tree in trees)))
-    frame = {"from": "+".join(transitions), "to": to, "title": title, "progress": progress(*trees)}
-    layout = PayloadLayout(fields, routed, frame, form)
+    """Choose the payload's size, fill it and check it. Without a `budget`, the size follows that of the reports."""
+    texts = [report.text for report in reports]
+    whole, limit = sum(map(tokenizer.count, texts)), budget or sum(each.budget for each in transitions)
+    required = pack([layout.section], layout, 1, tokenizer, offered={}).tokens
+    share = max(each.share for each in transitions)
+    aim = min(limit, budget or int(max(_LEAST_AIM, share * whole, required + _LEAST_EXTRA * (whole - required))))
+    layout.most_headings = min(_MOST_HEADINGS, max(0, aim - required) // _TOKENS_A_HEADING)
+    packed = pack([layout.section], layout, aim, tokenizer, shares=[layout.openings])
 
-    report_tokens = sum(count(report.text) for report in reports)
-    limit = budget or sum(transition.budget for transition in transitions.values())
-    required = pack([layout.section], layout, 1, engine.tokenizer, offered={}).tokens
-    share = max(transition.share for transition in transitions.values())
-    aim = budget or int(max(_LEAST_AIM, share * report_tokens, required + _LEAST_EXTRA * (report_tokens - required)))
-    layout.most_headings = min(_MOST_HEADINGS, max(0, min(aim, limit) - required) // _TOKENS_A_HEADING)
-    packed = pack([layout.section], layout, min(aim, limit), engine.tokenizer, shares=[layout.openings])
-
-    needs = [name for transition in transitions.values() for name in transition.needs]
-    if form == "json" and packed.tokens > report_tokens:
+    needs = [name for each in transitions for name in each.needs]
+    if layout.form == "json" and packed.tokens > whole:
         # Programs parse JSON, so the report cannot pass instead. Try to drop details until the payload is no larger.
-        smaller = pack([layout.section], layout, report_tokens, engine.tokenizer, shares=[layout.openings])
+        smaller = pack([layout.section], layout, whole, tokenizer, shares=[layout.openings])
         has_openings = all(unit in smaller.kept.get(section, ()) for section, unit in layout.openings.units)
-        if smaller.tokens <= report_tokens and has_openings and not lacks_needs(layout.payload(smaller.kept), needs):
+        if smaller.tokens <= whole and has_openings and not lacks_needs(layout.payload(smaller.kept), needs):
             packed = smaller
 
     text, payload = packed.text, layout.payload(packed.kept)
-    saves_little = "left_out" in payload and packed.tokens > (1 - _LEAST_SAVING) * report_tokens
-    if form == "text" and (packed.tokens > report_tokens or (saves_little and report_tokens <= limit)):
-        text = "\n\n".join(report.text.strip() for report in reports) if len(reports) > 1 else reports[0].text
-        needs = []
-    checks = check(payload, [report.text for report in reports], fields, fits=count(text) <= limit, needs=needs)
-    names, tokenizer = tuple(report.name for report in reports), engine.tokenizer.name
-    return (
-        text,
-        payload,
-        HandoffReceipt(payload["from"], to, names, tokenizer, limit, report_tokens, count(text), checks),
-    )
+    saves_little = "left_out" in payload and packed.tokens > (1 - _LEAST_SAVING) * whole
+    if layout.form == "text" and (packed.tokens > whole or (saves_little and whole <= limit)):
+        text, needs = "\n\n".join(map(str.strip, texts)) if len(texts) > 1 else texts[0], []
+    tokens, handles = tokenizer.count(text), tuple(report.name for report in reports)
+    checks = check(payload, texts, layout.fields, fits=tokens <= limit, needs=needs)
+    receipt = HandoffReceipt(payload["from"], payload["to"], handles, tokenizer.name, limit, whole, tokens, checks)
+    return text, payload, receipt
+
+
+def _for_progress(report: ReportBlock, rules: Rules, transition: Transition) -> Transition:
+    """The transition for this report. If it is a completed plan, `files_changed` replaces `files_to_modify`."""
+    if "files_to_modify" not in transition.fields or {each.done for each in report.walk()} - {None} != {True}:
+        return transition
+    items = route(report, rules, transition)
+    has_done = any("done_tasks" in rules.fields[item.field].finds for item in items)
+    if not has_done or any(rules.fields[item.field].shape == "tasks" and item.node.kind == "heading" for item in items):
+        return transition
+    fields = tuple("files_changed" if name == "files_to_modify" else name for name in transition.fields)
+    return msgspec.structs.replace(transition, fields=fields)
 
 
 def _check_reports(report: object) -> list[str]:

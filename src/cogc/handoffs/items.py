@@ -1,25 +1,27 @@
-"""An item of a report, and the value that its field's shape makes of it. A key is filled only if the report says so."""
+"""Report items, and the record that each shape of field makes of one. A key is filled only from the report's words."""
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from dataclasses import field as attribute
 from typing import Any
 
 from cogc.handoffs import wording
 from cogc.handoffs.report import ReportBlock
+from cogc.handoffs.stages import Field
 from cogc.text.paths import line_numbers, paths, references
 from cogc.text.words import words
 
 Record = dict[str, Any]
 
-# The key of a record that the item's details are added to, where that is not "details".
+# For each shape, the record key that holds an item's details. Other shapes use "details".
 DETAILS_KEY = {"rules": "reason", "changes": "changes", "patterns": "pattern"}
 
-# In these shapes each item is about one file, and in these a field holds one value.
+# In a `BY_FILE` shape each item is about one file. A field with a `SINGLE` shape holds only one value.
 BY_FILE, SINGLE = ("files", "changes", "test_files"), ("command", "percent")
 
 _NET = re.compile(r"(?<![\w+])\+(\d{1,9})(?:\s?[/,]?\s?[-−](\d{1,9}))?|(?<![\w-])[-−](\d{1,9})(?= lines|\)|$)")
-# What may stand before the path that a line is about, and between that path and the remark on it.
+# In "1. Modify: `a.py` - add a check", these match the text before the path and the separator after it.
 _BEFORE_PATH = re.compile(r"(?:[\d.]++ )?(?:\w++(?: \w++)?: )?`?")
 _AFTER_PATH = re.compile(r"(?::[\d,-]++)?`?(?:$|:? (?:[—–-] )?(?!and |[/&+] ))")
 
@@ -31,7 +33,7 @@ class Sentence:
     text: str
     node: ReportBlock
     # The sentences that it cannot be read without.
-    needs: list["Sentence"] = field(default_factory=list)
+    needs: list["Sentence"] = attribute(default_factory=list)
     required: bool = False
 
 
@@ -41,26 +43,50 @@ class ReportItem:
 
     field: str
     node: ReportBlock
-    section: str
-    # The lead-in line or lesser heading that qualifies it.
-    context: str
+    # The name under which the payload shows its section.
+    section: str = ""
+    # The subheading, or the line that introduces its list, which is needed to understand it.
+    context: str = ""
     # The task that it is a step of.
-    parent: "ReportItem | None"
-    sentences: list[Sentence]
-    # If so, only its required sentences are shown, and those that another refers to.
+    parent: "ReportItem | None" = None
+    # Whether it is never dropped, for example because it is under a heading of a field with `keep`.
+    keep: bool = False
+    # Whether the transition omits it. Only its required sentences, and those that others refer to, are then shown.
     left_behind: bool = False
+    details: list[ReportBlock] = attribute(default_factory=list)
+    sentences: list[Sentence] = attribute(default_factory=list)
 
     @property
     def text(self) -> str:
         return self.sentences[0].text
 
     @property
+    def outermost(self) -> "ReportItem":
+        return self.parent.outermost if self.parent else self
+
+    @property
     def required(self) -> bool:
         return any(each.required for each in self.sentences)
 
 
+def changed_file(sentence: str, node: ReportBlock, fields: Mapping[str, Field]) -> str:
+    """The file that a sentence says to change, or "". A table row says so with a column of changes or of actions."""
+    for name, cell in node.cells.items():
+        is_change = any(wording.operation(word) == "modify" or word in wording.FIX_LABELS for word in name.split())
+        is_action = name in wording.COLUMNS["operation"] and (wording.operation(cell) or wording.is_order(cell))
+        is_empty = cell[0].isdigit() or wording.NOTHING.fullmatch(cell) or wording.is_untouched(cell)
+        if (is_change or is_action) and not is_empty:
+            # A path in a description of the change need not be the file that changes.
+            others = " ".join(each for each in node.cells.values() if each is not cell)
+            return next(iter(paths(others)), "") or wording.changed_file(cell)
+    # In a plan, "Updated a.py" tells what happened, and asks for nothing.
+    if sentence.partition(" ")[0].endswith("ed") and any(each.shape == "files" for each in fields.values()):
+        return ""
+    return wording.changed_file(sentence)
+
+
 class _Cells:
-    """An item's columns or labelled lines. What a shape does not take of a row is left for its details."""
+    """An item's table cells or labelled lines. Cells of a row that no record key takes become the item's details."""
 
     def __init__(self, item: ReportItem) -> None:
         self.item, self.text = item, item.text
@@ -71,7 +97,7 @@ class _Cells:
         return next((self.left.pop(name) for name in wording.COLUMNS[what] if name in self.left), "")
 
     def numbered(self, what: str) -> tuple[str, str]:
-        """The item's id and its own words. In a row, those are the column of this name, or else the first."""
+        """The item's id and its text. For a table row, the text is the column of the kind `what`, or else the first."""
         name = self.take("id")
         text = (self.take(what) or self.left.pop(next(iter(self.left), ""), "")) if self.is_row else self.text
         found = None if name else wording.NUMBERING.match(text)
@@ -99,7 +125,7 @@ class _Cells:
 def _task(cells: _Cells) -> Record:
     item, location, lines = cells.item, cells.take("file"), cells.take("lines")
     name, action = cells.numbered("action")
-    # The task's file is the one in its label or column, in its own words, or in the order that opens its details.
+    # Look for the task's file in its label or column, then in its text, then in an instruction that opens its details.
     stated = paths(location)[:1] if cells.is_row or len(paths(location)) == 1 else []
     opening = next((each.text for each in item.sentences[1:2] if wording.is_order(each.text)), "")
     named = [(location, "".join(stated)), *((text, wording.target_file(text)) for text in (action, opening))]
@@ -130,7 +156,7 @@ def _rule(cells: _Cells) -> Record:
 
 def _file(cells: _Cells) -> Record:
     (path, said), lines = cells.file(), cells.take("lines")
-    # A column's "Modify" says no more than the action does, nor does the rest of "Modify a.py" or "a.py (new)".
+    # Keep bare verbs out of the details, since `action` has them: a cell "Modify", "Modify a.py" or "a.py (new)".
     verbs = {name: cell.partition(" — ")[0] for name, cell in cells.left.items()}
     stated = next((name for name, verb in verbs.items() if " " not in verb and wording.operation(verb)), "")
     verb, _, remark = cells.left.pop(stated, "").partition(" — ")
@@ -142,7 +168,7 @@ def _file(cells: _Cells) -> Record:
 
 
 def _operation(item: ReportItem, said: str) -> str:
-    """What is done to a file: by the item's own words, a label on its remark, or the line that it stands under."""
+    """The operation on a file, taken from the item's text, else a label on its remark, else the line above its list."""
     label = said.partition(" — ")[0].partition(":")[0]
     named = {wording.operation(word) for word in item.context.split()} - {""}
     if own := wording.operation(item.text) or ("" if " " in label else wording.operation(label)):
@@ -181,7 +207,7 @@ def _checked(cells: _Cells) -> Record:
     return {
         "item": "; ".join(cells.left.values()) if cells.is_row else cells.text.strip("✅✓✔❌✗✘ "),
         "status": (status or "unstated") if done is None else "pass" if done else "open",
-        # A mark alone says no more than the status does.
+        # A short status cell, such as a tick, only repeats `status`, so it is left out.
         "details": cell if len(cell.split()) > 2 else "",
     }
 

@@ -4,17 +4,16 @@ import json
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise, zip_longest
 from textwrap import shorten
 from typing import Any, Literal
 
-from cogc.compiler.pack import Kept, Section, Share
+from cogc.compiler.pack import CHARACTERS_A_TOKEN, Kept, Section, Share
 from cogc.compiler.reports import StageReport
 from cogc.handoffs import wording
 from cogc.handoffs.items import BY_FILE, DETAILS_KEY, SINGLE, Record, ReportItem, Sentence, in_context, shaped
 from cogc.handoffs.report import ReportBlock
 from cogc.handoffs.stages import NOTES, Field
-from cogc.language.failures import ERROR_WORD
 from cogc.readers.prose import ProseReading
 from cogc.readers.units import Unit
 from cogc.text.markers import GAP, quote
@@ -27,13 +26,11 @@ Format = Literal["json", "text"]
 
 @dataclass(frozen=True)
 class _Weights:
-    """What multiplies a field's `worth` to give a sentence's score for each token."""
+    """The factors that, multiplied by a field's `worth`, give a sentence's score."""
 
-    # Running prose comes after lists, commands and code.
+    # Prose paragraphs score lower than lists, commands and code.
     prose: float = 0.5
-    # An order, a limit or a failure says what to do, where other sentences describe.
-    directs: float = 1.6
-    # Names, numbers and paths are what the next stage cannot guess.
+    # A sentence with a name, number or path scores higher, since the next stage cannot guess those.
     exact_value: float = 1.3
     # Writers put what matters first, so a score is divided by 1 plus this for each sentence before it in its section.
     decay: float = 0.15
@@ -42,7 +39,8 @@ class _Weights:
 
 
 _WEIGHTS = _Weights()
-# In characters. A reference brings a section whole up to the first size. Headings in `left_out` are cut to the second.
+# In characters. A section up to `_SHORT_SECTION` is included whole if a sentence refers to it. Headings in `left_out`
+# are cut to `_LONGEST_HEADING`.
 _SHORT_SECTION, _LONGEST_HEADING = 600, 40
 _BOXES = {None: "", False: "[ ] ", True: "[x] "}
 # A task or a rule that the report does not number gets an id with this prefix.
@@ -72,13 +70,16 @@ class PayloadLayout:
         self.trees = {report.name: tree for report, tree, _ in reports}
         named = _references(self.trees.values())
         self.fullest = longest_forms(path for path, _ in named)
-        # Each path in its fullest form, with the first lines that the report points at.
+        # Maps the longest form of each path to the first line numbers that the report gives for it.
         self.paths: dict[str, str] = {}
         for path, lines in named:
             self.paths[self.fullest[path]] = self.paths.get(self.fullest[path]) or lines
-        # Each item's record or single value, and each task's handle and paths.
+        # Maps each item to its record or single value, or to None if it is shown as plain text.
         self.values: dict[ReportItem, Any] = {}
+        # Maps each task to the handle of its lines and the paths that they name.
         self.tasks: dict[ReportItem, tuple[str, list[str]]] = {}
+        # Maps each top-level task to a list of itself and its steps, all of which its handle covers.
+        self.steps: dict[ReportItem, list[ReportItem]] = {}
         self.by_heading: dict[ReportBlock, list[Sentence]] = {}
         said: dict[Hashable, tuple[str, bool]] = {}
         for report, tree, items in reports:
@@ -87,8 +88,10 @@ class PayloadLayout:
                 self._add(item, report)
             self.by_heading |= _by_heading(tree, new)
         self.sentences = [sentence for item in self.values for sentence in item.sentences]
+        self.index = {sentence: number for number, sentence in enumerate(self.sentences)}
         self._follow_references()
-        self.section, self.openings = self._units()
+        self.section = self._section()
+        self.openings = self._openings()
 
     def _add(self, item: ReportItem, report: StageReport) -> None:
         shape = self.fields[item.field].shape
@@ -102,16 +105,17 @@ class PayloadLayout:
             if value is not None:
                 sentence.needs.append(item.sentences[0])
                 sentence.text = _detail(sentence, value)
-            # A lead-in is not shown without the start of what it announces.
+            # A heading, or a line that introduces a list, is shown only with the first block under it.
             introduces = before.node.introduces or before.node.kind == "heading"
             if introduces and not before.required and sentence.node in before.node.children[:1]:
                 before.needs.append(sentence)
         if shape == "tasks":
             named = [self.fullest.get(path, path) for path, _ in _references([item.node])]
             self.tasks[item] = report.handle(item.node.first, item.node.last), named
+            self.steps.setdefault(item.outermost, []).append(item)
 
     def _follow_references(self) -> None:
-        """A sentence that points at a section needs it: all of a short one, and the opening and code of a long one."""
+        """Make a sentence depend on the section that it refers to, or on the start and code of a long section."""
         headings = list(self.by_heading)
         targets = wording.heading_references([each.text for each in headings])
         said = [(each, each.text) for each in self.sentences if each.node.kind not in ("heading", "code")]
@@ -120,7 +124,7 @@ class PayloadLayout:
         for sentence, text in said:
             for heading in (headings[targets[form]] for form in wording.phrases(text) if form in targets):
                 needed = self.by_heading[heading]
-                # A task or an issue is there by its own heading.
+                # If the heading is itself an item, such as a task or an issue, it is enough to show the heading.
                 if needed and needed[0].node is heading:
                     needed = needed[:1]
                 elif sum(len(each.text) for each in needed) > _SHORT_SECTION:
@@ -133,16 +137,15 @@ class PayloadLayout:
             if sentence.required or sentence not in brought:
                 sentence.needs += needed
 
-    def _units(self) -> tuple[Section, Share]:
-        """A unit for each sentence, then one for each name of a field or a section, which its sentences need."""
-        index = {sentence: number for number, sentence in enumerate(self.sentences)}
+    def _section(self) -> Section:
+        """The input to `pack`: a unit per sentence, then one per field or section name, so that names are counted."""
         texts, scores, needs = list[str](), list[float](), list[tuple[int, ...]]()
         names: dict[str, int] = {}
         places: Counter[tuple[str, str]] = Counter()
         for item, value in self.values.items():
             field = self.fields[item.field]
             name = f"{item.field} {item.section}" if field.shape == "sections" else item.field
-            names.setdefault(name, len(index) + len(names))
+            names.setdefault(name, len(self.index) + len(names))
             # The details of a late task or file count as much as those of an early one.
             start = 0 if field.shape in (*BY_FILE, "tasks") else places[item.field, item.section]
             places[item.field, item.section] += len(item.sentences) if field.shape == "text" else 1
@@ -150,34 +153,37 @@ class PayloadLayout:
                 is_value = value is not None and sentence is item.sentences[0]
                 texts.append(json.dumps(value, ensure_ascii=False) if is_value else sentence.text)
                 scores.append(0 if item.left_behind else field.worth * _score(sentence) / (1 + _WEIGHTS.decay * place))
-                needs.append((names[name], *(index[each] for each in sentence.needs if each in index)))
-        texts, needs = [*texts, *names], [*needs, *(() for _ in names)]
-        spans = zip(accumulate((len(text) + 1 for text in texts), initial=0), texts, needs, strict=False)
-        reading = ProseReading(" ".join(texts), [Unit(at, at + len(text), needs=need) for at, text, need in spans])
-        required = [index[sentence] for sentence in self.sentences if sentence.required]
-        section = Section(reading, [*scores, *(0.0 for _ in names)], required=required)
+                needs.append((names[name], *(self.index[each] for each in sentence.needs if each in self.index)))
+        texts += names
+        units, start = [], 0
+        for text, needed in zip_longest(texts, needs):
+            units.append(Unit(start, start + len(text), needs=needed or ()))
+            start += len(text) + 1
+        required = [number for sentence, number in self.index.items() if sentence.required]
+        return Section(ProseReading(" ".join(texts), units), [*scores, *(0.0 for _ in names)], required=required)
 
-        main = [self.by_heading[each] for tree in self.trees.values() for each in _main_sections(tree)]
-        fields = [
-            [each for item in self.values if item.field == name for each in item.sentences] for name in self.fields
+    def _openings(self) -> Share:
+        by_field: dict[str, list[Sentence]] = {name: [] for name in self.fields}
+        for item in self.values:
+            by_field[item.field] += item.sentences
+        groups = [
+            *by_field.values(),
+            *(self.by_heading[each] for tree in self.trees.values() for each in _main_sections(tree)),
         ]
-        checks_work = any("unfinished" in field.finds for field in self.fields.values())
-        failures = [
-            [each]
-            for each in self.sentences
-            if checks_work and each.node.kind != "code" and wording.reports_failure(each.text)
-        ]
-        tasks = [item for item in self.values if item.node.kind == "heading" and item.required]
-        details = [[each for each in item.sentences[1:] if not each.required] for item in tasks]
+        if any("unfinished" in field.finds for field in self.fields.values()):
+            groups += [[each] for each in self.index if each.node.kind != "code" and wording.reports_failure(each.text)]
+        for item in self.values:
+            if item.node.kind == "heading" and item.required:
+                groups.append([each for each in item.sentences[1:] if not each.required])
         # Numbered sections are a series, such as ranked causes, which misleads if some of it is missing.
-        series = [held for heading, held in self.by_heading.items() if wording.NUMBERING.match(heading.text)]
-        openings = []
-        for group in (*fields, *main, *failures, *details, *series):
-            offered = [each for each in group if scores[index[each]] and len(each.text) <= _SHORT_SECTION]
+        groups += [held for heading, held in self.by_heading.items() if wording.NUMBERING.match(heading.text)]
+        openings, scores = [], self.section.scores
+        for group in groups:
+            offered = [each for each in group if scores[self.index[each]] and len(each.text) <= _SHORT_SECTION]
             # A line such as "Date: 3 May" or "Severity: high" does not say what a section is about.
             telling = [each for each in offered if len(each.text) > _LONGEST_HEADING or each.node.kind != "paragraph"]
-            openings += [(section, index[each]) for each in (telling or offered)[:1]]
-        return section, Share(openings, reserved=1)
+            openings += [(self.section, self.index[each]) for each in (telling or offered)[:1]]
+        return Share(openings, reserved=1)
 
     def payload(self, kept: Kept) -> Record:
         """Each field that has something in it, in the transition's order. `a.b` is the key `b` of the object `a`."""
@@ -196,11 +202,13 @@ class PayloadLayout:
         titles = [item.section for name in shown if self.fields[name].shape == "sections" for item, _ in shown[name]]
         present = set(paths("\n".join(strings([self.frame, values_shown, titles]))))
         absent = {path: f"{path}:{at}" if at else path for path, at in self.paths.items() if path not in present}
-        # A path that stands under a task goes with that task, the innermost first.
+        # List a path that is not shown yet under the task that names it. A step takes it before its parent task.
         for item, record in reversed([each for values in shown.values() for each in values if each[0] in self.tasks]):
             if named := [absent.pop(path) for path in self.tasks[item][1] if path in absent]:
                 record["mentions"] = named
-        payload = dict(self.frame)
+        # A user's field may be named `progress`, and then takes the place of cogc's count of ticked boxes.
+        taken = {name.partition(".")[0] for name in self.fields}
+        payload = {name: value for name, value in self.frame.items() if name not in taken}
         for name, values in shown.items():
             outer, _, inner = name.partition(".")
             if values:
@@ -218,7 +226,7 @@ class PayloadLayout:
         return "\n".join(_field_text(name, value) for name, value in payload.items())
 
     def _lost_sections(self, chosen: Set[Sentence]) -> Record:
-        """The outermost headings of which nothing is shown, other than those that are left behind."""
+        """The top-most headings of which nothing is shown, except those that the transition omits on purpose."""
         offered = {each for item in self.values if not item.left_behind for each in item.sentences}
 
         def lost(node: ReportBlock) -> Iterator[ReportBlock]:
@@ -246,17 +254,15 @@ class PayloadLayout:
             return _BOXES[item.node.done] + (text if shape in ("sections", "risks") else in_context(item, text))
         key = DETAILS_KEY.get(shape, "details")
         record = value | {key: _joined(value[key], item, item.sentences[1:], chosen)}
-        # A handle costs as much as a short sentence, so a task that lacks little has only its gap marks.
-        if (
-            shape == "tasks"
-            and sum(len(each.text) for each in item.sentences if each not in chosen) > _SHORT_SECTION / 2
-        ):
+        # A handle costs as much as a short sentence, so a task gets one only if much of its text was dropped.
+        parts = self.steps.get(item, ())
+        if sum(len(each.text) for part in parts for each in part.sentences if each not in chosen) > _SHORT_SECTION / 2:
             return record | {key: "" if record[key] == GAP else record[key], "more": self.tasks[item][0]}
         return record
 
 
 def _is_repeat(item: ReportItem, shape: str, report: str, earlier: dict[Hashable, tuple[str, bool]]) -> bool:
-    """Whether an item says what an earlier one did. If not, it is added to them."""
+    """Whether an item repeats an earlier one. If it does not, it is recorded in `earlier`."""
     said = " ".join(each.text or str(each.node.first) for each in item.sentences)
     # "id: string" under two endpoints is two facts, and so is "Passed" under two tests.
     scope = item.section if shape == "sections" else item.field if shape in (*BY_FILE, *SINGLE) else item.context
@@ -286,15 +292,11 @@ def _main_sections(node: ReportBlock) -> list[ReportBlock]:
 
 
 def _score(sentence: Sentence) -> float:
-    text, kind = sentence.text, sentence.node.kind
-    score = float((len(text) / 4) ** _WEIGHTS.length_exponent)
-    if kind == "code":
-        return score
-    if kind == "paragraph" and not sentence.node.introduces:
+    text, node = sentence.text, sentence.node
+    score = float((len(text) / CHARACTERS_A_TOKEN) ** _WEIGHTS.length_exponent)
+    if node.kind == "paragraph" and not node.introduces:
         score *= _WEIGHTS.prose
-    if wording.is_order(text) or wording.is_limit(text) or ERROR_WORD.search(text.lower()):
-        score *= _WEIGHTS.directs
-    return score * _WEIGHTS.exact_value if exact_values(text) else score
+    return score * _WEIGHTS.exact_value if node.kind != "code" and exact_values(text) else score
 
 
 def strings(value: Any) -> Iterable[str]:
@@ -393,7 +395,7 @@ def _by_file(records: list[Record]) -> list[Record]:
 
 
 def _field_text(name: str, value: Any) -> str:
-    """Only a field's name starts a line, so a report's words cannot pass for one, nor for a marker."""
+    """A field in the text format. Later lines are indented and escaped, so they cannot pass for a field or marker."""
     text = "\n".join(line.replace("\n", "\n    ") for line in _lines(name, value, ""))
     first, line_end, rest = text.partition("\n")
     return first + line_end + quote(rest)

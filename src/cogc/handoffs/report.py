@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from cogc.compiler.reports import ends_lines_in_returns
 from cogc.handoffs import wording
 from cogc.readers.markdown import BOLD_LEVEL, ITEM_MARK, Block, Kind, outline
+from cogc.text.paths import paths
 from cogc.text.sentences import sentences
+from cogc.text.strings import single_spaced
 from cogc.text.terminal import without_codes
 
 FENCE = re.compile(r"[\s>]*+(`{3,}+(?=[^`]*$)|~{3,}+)")
@@ -30,7 +32,7 @@ _MARKS = {"li": "- ", "tr": "- ", **{f"h{level}": "#" * level + " " for level in
 
 @dataclass(eq=False)
 class ReportBlock:
-    """One block. Its lines count from 1, and include its children's."""
+    """One block of a report. `first` and `last` are line numbers from 1, and the range includes its children."""
 
     kind: Kind
     text: str
@@ -43,6 +45,7 @@ class ReportBlock:
     children: list["ReportBlock"] = field(default_factory=list)
     bold: bool = False
     language: str = ""
+    parent: "ReportBlock | None" = field(default=None, repr=False)
 
     @functools.cached_property
     def labelled(self) -> tuple[str, str]:
@@ -55,7 +58,7 @@ class ReportBlock:
 
     @functools.cached_property
     def sentences(self) -> list[str]:
-        """Its sentences, never cut in a code span, in brackets or after a title. A row, heading or code is one."""
+        """Its sentences, not split in a code span, in brackets or after a title. A row, heading or code stays whole."""
         if self.kind in ("row", "heading", "code"):
             return [self.text]
         found: list[str] = []
@@ -71,7 +74,7 @@ class ReportBlock:
 
     @property
     def attributes(self) -> dict[str, str]:
-        """What a row's cells, or the labelled lines under a block, say about it."""
+        """A row's cells by column name, or else the "Label: value" lines under the block by label."""
         said: dict[str, str] = {}
         for label, value in (child.labelled for child in self.children if child.kind != "heading"):
             if label and value:
@@ -83,6 +86,44 @@ class ReportBlock:
         """Whether it is a bold line or ends in a colon, and has blocks under it."""
         return bool(self.children) and self.done is None and (self.bold or self.text.endswith((":", "：")))
 
+    @property
+    def names_a_file(self) -> bool:
+        return bool(paths(self.text) or paths(self.attributes.get("file", "")))
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it is ticked, struck through or marked done, or is a heading over checkboxes or rows that all are."""
+        if self.kind == "heading" and self.done is None:
+            boxes = [each for each in self.walk() if each.done is not None]
+            if parts := boxes or [each for each in self.children if each.cells]:
+                return all(each.is_finished for each in parts)
+        is_struck = self.text.startswith("~~") and self.text.partition(" (")[0].endswith("~~")
+        return bool(self.done or is_struck or wording.FINISHED.fullmatch(self.cells.get("status", "")))
+
+    @functools.cached_property
+    def orders(self) -> int:
+        """How many of its list items are instructions. It is 0 if most are not, since the list is then descriptive."""
+        found = [wording.is_order(each.text) for each in self.children if each.kind == "item"]
+        return sum(found) if 2 * sum(found) >= len(found) else 0
+
+    @functools.cached_property
+    def commands(self) -> list[str]:
+        """Possible commands: its code spans, or its code lines (continuations joined, prompts and comments removed)."""
+        if self.kind != "code":
+            return wording.CODE_SPAN.findall(self.text)
+        lines = (single_spaced(line).removeprefix("$ ") for line in self.text.replace("\\\n", " ").split("\n"))
+        return [line for line in lines if line and not line.startswith("#")]
+
+    @property
+    def is_step(self) -> bool:
+        return self.bold and self.done is not None
+
+    def adopt(self, child: "ReportBlock") -> None:
+        self.children.append(child)
+        child.parent = above = self
+        while above.parent and above.last < child.last:
+            above.last, above = child.last, above.parent
+
     def walk(self) -> Iterator["ReportBlock"]:
         yield self
         for child in self.children:
@@ -90,15 +131,14 @@ class ReportBlock:
 
 
 def parse(text: str) -> ReportBlock:
-    """The whole report under one heading: its title if it has one, else an empty one."""
+    """Parse a report into a tree. The root is a heading with the report's title, or with no text if it has none."""
     text = _as_markdown(text)
     blocks = outline(text)
     levels = [block.level for block in blocks if 0 < block.level < BOLD_LEVEL]
     has_title = levels[:1] == [1] and levels.count(1) == 1 and sum(block.kind == "heading" for block in blocks) > 1
     root = ReportBlock("heading", "", 1, text.count("\n") + (not text.endswith("\n")))
-    # For each block, the node that takes its children. A bold checkbox is a step, and takes the blocks after it.
+    # For each block, the node that takes its children.
     holders: list[ReportBlock] = []
-    steps: dict[ReportBlock, ReportBlock] = {}
     columns: list[str] = []
     line, at = 1, 0
     for block in blocks:
@@ -110,19 +150,22 @@ def parse(text: str) -> ReportBlock:
         elif block.level == 1 and has_title:
             root.text = node.text
         elif block.kind == "meta" and node.kind == "item" and root.children:
-            root.children[-1].children.append(node)
-        elif node.text and block.kind != "rule" and any(map(str.isalnum, node.text)):
+            root.children[-1].adopt(node)
+        elif block.kind != "rule" and any(map(str.isalnum, node.text)):
             if block.level == BOLD_LEVEL and levels[1 if has_title else 0 :]:
                 node.kind = "paragraph"
-            if node.done is not None and node.bold:
-                steps[parent] = node
-            (parent if node.kind == "heading" or node.done is not None else steps.get(parent, parent)).children.append(
-                node
-            )
+            _holder(node, parent).adopt(node)
             parent = node
         holders.append(parent)
-    _extend(root)
     return root
+
+
+def _holder(node: ReportBlock, parent: ReportBlock) -> ReportBlock:
+    """Choose a node's parent. A bold checkbox is a step, and is the parent of all that follows up to the next step."""
+    if node.is_step and parent.kind == "paragraph" and parent.parent and parent.parent.is_step:
+        return parent.parent.parent or parent
+    is_held = node.kind != "heading" and node.done is None and parent.children and parent.children[-1].is_step
+    return parent.children[-1] if is_held else parent
 
 
 def _node(block: Block, raw: str, line: int) -> ReportBlock:
@@ -156,7 +199,7 @@ def _cells(row: str) -> list[str]:
 
 
 def _row(raw: str, columns: list[str], line: int) -> ReportBlock:
-    """A row that reads without its header: each cell after the first has its column's name, unless that adds little."""
+    """A table row that is readable alone: cells after the first get their column's name, unless that adds little."""
     names = (columns[n] if n < len(columns) else "" for n in range(len(raw) + 1))
     filled = [(name, cell) for name, cell in zip(names, _cells(raw), strict=False) if cell.strip("-—– ")]
     cells: dict[str, str] = {}
@@ -172,12 +215,6 @@ def _row(raw: str, columns: list[str], line: int) -> ReportBlock:
     return ReportBlock(
         "row", text, line, line, False if wording.NOT_STARTED.fullmatch(cells.get("status", "")) else done, cells
     )
-
-
-def _extend(node: ReportBlock) -> None:
-    for child in node.children:
-        _extend(child)
-        node.last = max(node.last, child.last)
 
 
 def plain_text(markdown: str) -> str:
@@ -209,7 +246,7 @@ def _as_markdown(text: str) -> str:
         mark = found[1] if (found := FENCE.match(line)) else ""
         if fence or mark:
             fence = "" if fence and mark.startswith(fence) else fence or mark
-        # A tag that a sentence goes on from, after a space, is what the sentence is about.
+        # Convert a line that starts with an HTML tag, unless a space follows it, as in "<table> needs a caption".
         elif (tag := _TAG.match(line.lstrip())) and not line.lstrip().startswith(" ", tag.end()):
             line = _TAG.sub(
                 lambda tag: "" if tag[1] else _MARKS.get(tag[2], ""), line.replace("</td><td>", ": ").strip()

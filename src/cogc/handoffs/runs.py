@@ -20,7 +20,7 @@ from cogc.text.words import terms
 _BETWEEN = "\n\n"
 # This share of a stage's budget is kept free for the sections that the stage may ask for later.
 _RESERVE = 0.15
-# Fewer tokens than this hold no useful part of a section.
+# A section is added only if it can have this many tokens, since a shorter excerpt is of no use.
 _LEAST_EXPANSION = 80
 _MOST_GAPS = 3
 # A stage whose confidence is under this is taken to have missed something.
@@ -28,13 +28,13 @@ _LOW_CONFIDENCE = 60
 _SIGNALS = Headings(
     [*((a, "confidence") for a in wording.CONFIDENCE_LABELS), *((a, "gap") for a in wording.GAP_LABELS)]
 )
-# A confidence of up to this many terms ("low, 40%") gives no reason, so the whole report is used as the query.
+# A confidence line with at most this many terms ("low, 40%") gives no reason, so the whole report becomes the query.
 _BARE_FIGURE = 2
 
 
 @dataclass(frozen=True)
 class StageRun:
-    """One stage: what it was last given, and what it wrote. `tokens` counts both, over all its attempts."""
+    """One stage's last context and report. `tokens` counts the contexts and reports of all its attempts."""
 
     context: str = field(repr=False)
     report: str = field(repr=False)
@@ -176,7 +176,7 @@ class Pipeline:
 
 
 def gaps(report: str) -> list[str]:
-    """What a stage's report asks for: each gap that it names, or if it is only unsure, what it says of that."""
+    """Queries for the context that a stage lacked: the gaps that its report names, else its low-confidence remarks."""
     named, doubts = [], []
     for node in parse(report).walk():
         label, value = node.labelled
@@ -196,6 +196,6 @@ def gaps(report: str) -> list[str]:
 
 
 def _is_low(texts: Sequence[str]) -> bool:
-    """By the first figure in these texts, else by the word that opens them."""
+    """Whether a stated confidence is low, judged by the first percentage in the texts, else by their first word."""
     level = next((level for text in texts if (level := wording.percent(text)) is not None), None)
     return texts[0].lower().removeprefix("very ").startswith("low") if level is None else level < _LOW_CONFIDENCE

@@ -12,7 +12,7 @@ import msgspec
 from cogc.compiler.profiles import Budget
 from cogc.errors import InputError
 from cogc.handoffs.report import ReportBlock
-from cogc.handoffs.wording import HEADING_FILLER
+from cogc.handoffs.wording import FINDS, HEADING_FILLER
 from cogc.text.words import stems, words
 
 Shape = Literal[
@@ -26,7 +26,7 @@ Find = Literal[
 
 T = TypeVar("T")
 
-# The field for whatever no other takes.
+# The field that receives every block that no other field takes.
 NOTES = "notes"
 # Names that the payload itself uses.
 RESERVED = ("from", "to", "title", "other_paths", "left_out", "expandable")
@@ -43,6 +43,11 @@ class Field(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     finds: tuple[Find, ...] = ()
     keep: bool = False
     worth: Annotated[float, msgspec.Meta(ge=0)] = 1.0
+
+    @property
+    def keeps_details(self) -> bool:
+        """Whether its items' details are never dropped. In other fields with `keep`, details compete for the budget."""
+        return self.keep and self.shape in ("list", "sections", "rules")
 
 
 class Transition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -64,8 +69,9 @@ class Stage(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The `handoffs` table."""
 
-    # Fields that every payload has after its own, and headings that every transition leaves behind.
+    # Fields that every payload has, after those of its transition.
     always: tuple[str, ...] = ()
+    # Headings of the sections that every transition omits.
     leave: tuple[str, ...] = ()
     stages: dict[str, Stage] = {}
     fields: dict[str, Field] = {}
@@ -85,7 +91,7 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return {name: self.fields[name] for name in names}
 
     def infer(self, report: ReportBlock, to: str) -> str:
-        """The stage that wrote a report: the sender to `to` whose signs match most headings. The first wins a tie."""
+        """Guess a report's stage: of those that hand to `to`, the one whose signs match most headings, or the first."""
         senders = self.senders(to)
         if not senders:
             self.transition(None, to)
@@ -97,10 +103,21 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return max(senders, key=votes.count)
 
     def _signs(self, stage: str, to: str) -> list[str]:
-        """A stage's own signs, and the headings of what only it must hand over."""
+        """The headings that identify a stage: its `signs`, and those of `keep` fields that only it hands to `to`."""
         others = {name for other in self.senders(to) if other != stage for name in self.transition(other, to).fields}
         own = [self.fields[name] for name in self.transition(stage, to).fields if name not in others]
         return [*self.stages[stage].signs, *(alias for field in own if field.keep for alias in field.headings)]
+
+
+def finders(fields: Mapping[str, Field]) -> dict[str, str]:
+    """Map each value of the `finds` setting to the first field that lists it."""
+    return {find: name for name, each in reversed(list(fields.items())) for find in each.finds}
+
+
+def found_field(sentence: str, finders: Mapping[str, str]) -> str:
+    """The field whose `finds` matches a sentence's wording, or "". A question never matches."""
+    found = (finders[find] for find, applies in FINDS.items() if find in finders and applies(sentence))
+    return "" if sentence.endswith("?") else next(found, "")
 
 
 class Headings(Generic[T]):
@@ -133,7 +150,7 @@ class Headings(Generic[T]):
                 for start in range(len(subject) - size, -1, -1):
                     ends = start + size == len(subject) and least < 1
                     enough = size >= least * len(subject) * (0.66 if ends else 1)
-                    # One stem says too little: "Rate limiting" is no list of limitations.
+                    # A one-word alias must match the word, not just its stem: "Rate limiting" is not "Limitations".
                     is_same_word = size > 1 or said[start].removesuffix("s") in self._single_words
                     if enough and is_same_word and (meaning := self._meanings.get(subject[start : start + size])):
                         return meaning

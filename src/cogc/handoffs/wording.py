@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
+from cogc.language.failures import is_test_summary
+from cogc.language.statements import binding
 from cogc.text.paths import paths
 from cogc.text.words import words
 
@@ -24,11 +26,11 @@ COLUMNS = {
     "passing": ("passing", "passed", "pass", "✅", "✓"),
     "failing": ("failing", "failed", "fail", "❌", "✗"),
 }
-# These labels only repeat the key that their text goes under.
+# These labels are removed from a detail, since they only repeat the name of its record key.
 PLAIN_LABELS = ("details", "changes", "reason", "why")
 # A cell of these columns reads as well without its column's name.
 PLAIN_COLUMNS = ("", "command", "result", "notes", "description", "details")
-# These words say nothing about a heading's subject. "Not" and "no" do, so the usual stop words will not serve.
+# Words that are ignored when headings are matched. The usual stop words would also drop "not" and "no", which matter.
 HEADING_FILLER = frozenset({"a", "an", "and", "the", "of", "for", "to", "in", "on", "s", "this", "during", "list"})
 FIX_LABELS = (
     "fix",
@@ -40,8 +42,11 @@ FIX_LABELS = (
     "solution",
     "change",
     "remedy",
+    "required change",
+    "changes required",
 )
-# Numbered sections are tasks in a report whose title has one of these words, or under a heading that ends in one.
+# Numbered sections are tasks if the report's title has a word of `PLAN_TITLES`, or their parent heading ends in a word
+# of `CHANGE_TITLES`.
 PLAN_TITLES, CHANGE_TITLES = {"plan", "spec", "specification"}, {"changes", "implementation", "fixes", "modifications"}
 CONFIDENCE_LABELS = ("=confidence", "confidence level", "confidence score", "overall confidence")
 GAP_LABELS = ("=gap", "missing context", "missing information", "context needed")
@@ -79,7 +84,7 @@ STATUSES = {
     "open": re.compile(r"\b(?:SKIP(?:PED)?|BLOCKED|NOT RUN)\b"),
     "pass": re.compile(r"[✅✓✔]|\b(?:PASS(?:ED)?|DONE|MET)\b|^(?i:yes|pass(?:ed)?|done|met|ok)$"),
 }
-UNTOUCHED = re.compile(
+_UNTOUCHED = re.compile(
     r"(?i)\b(?:read.only ref|reference only|no changes?\b|unchanged|untouched|not (?:modified|created|changed))"
 )
 UNTESTED = re.compile(
@@ -118,7 +123,7 @@ _OPERATION = re.compile(
 )
 _OPERATIONS = {"create": "create", "new": "create", "delet": "delete", "renam": "rename", "mov": "rename"}
 _MARKED = re.compile(r"[(\[](?i:(new|created?|modif(?:y|ied)|deleted?|renamed?)(?: file)?)[)\]]|\b(NEW|MODIFIED)\b")
-# What stands straight before the file that a task works on: its verb, or a word of place.
+# Matches the text just before the file that a task works on: the task's verb, or a word such as "in" or "to".
 _BEFORE_TARGET = re.compile(r"(?:^(?:\[\w++\] )*+(?:\w++:? )?|\b(?:in|to|into|at|inside|file) |[—–] )`?$")
 # After one of these words, a file is an example, a source or something to leave alone.
 _NOT_A_TARGET = re.compile(
@@ -148,7 +153,7 @@ _NULL = re.compile(r"(?<![\w-])(?:[Nn]ull(?:able|s)?|NULL|nil|undefined)\b|`None
 _NULL_RULE = re.compile(
     r"(?i)\b(?:if|when|must|should|may|can be|treat\w*|defaults?|falls? back|means|omit\w*|never)\b"
 )
-# In words.
+# The most words in a reference to a heading, such as "see the error handling".
 _LONGEST_REFERENCE = 6
 # Words this many characters apart are taken to be in one clause.
 _NEAR = 50
@@ -168,20 +173,21 @@ def is_order(text: str) -> bool:
     return bool(_ORDER.match(text) or _NEEDED.search(text))
 
 
-def is_limit(sentence: str) -> bool:
-    """Whether a sentence marks the edge of the work without giving an order."""
-    return sentence.startswith("No new ") or UNTOUCHED.search(sentence) is not None
+def names_a_task(heading: str) -> bool:
+    """Whether a heading is an instruction or opens with a name such as "Phase 2". A bare number is not enough."""
+    numbered = NUMBERING.match(heading)
+    return is_order(heading) or bool(numbered and not numbered[1][0].isdigit())
 
 
 def is_untouched(text: str) -> bool:
     """Whether all that a text says about its file is that the file stays as it is."""
     asks = any(operation(clause) for part in text.split(" — ") for clause in part.replace(";", ":").split(": "))
-    return UNTOUCHED.search(text) is not None and not asks
+    return _UNTOUCHED.search(text) is not None and not asks
 
 
 def is_fix(label: str) -> bool:
-    """Whether a label is such as "Fix" or "Suggested fix (narrow)"."""
-    return label.partition(" (")[0].lower() in FIX_LABELS
+    """Whether a label introduces a fix, as "Fix" and "Suggested fix (narrow)" do."""
+    return label.partition(" (")[0].rstrip(":").lower() in FIX_LABELS
 
 
 def status(text: str) -> str:
@@ -263,7 +269,7 @@ def is_null_rule(sentence: str) -> bool:
 
 
 def rating(text: str) -> str:
-    """ "high" or "minor" for a text that rates a risk, and "" for one that does not."""
+    """The rating of a risk: "high", "minor" for medium or lower, or "" if the text gives none."""
     found = _RATING.search(text)
     return "high" if found and found[1] else "minor" if found or text.startswith(("🟢", "🟡")) else ""
 
@@ -275,3 +281,16 @@ def percent(text: str) -> int | None:
         return int(text) if text.isdecimal() and len(text) <= 3 and 20 <= int(text) <= 100 else None
     scale = 100 if match[3] else 10 if match[2].endswith("10") else 1
     return round(float(match[1] or match[3]) * scale)
+
+
+# The test for each value of a field's `finds` that depends on a sentence's wording. The first that matches decides.
+FINDS: Mapping[str, Callable[[str], object]] = {
+    "open_tasks": TODO.search,
+    "null_rules": is_null_rule,
+    "prohibitions": lambda text: binding(text) == "forbids",
+    "untested": UNTESTED.search,
+    "unfinished": UNFINISHED.search,
+    "rules": lambda text: binding(text) == "requires" and not text.endswith(":"),
+    "test_results": is_test_summary,
+    "checks": lambda text: any(map(command_purpose, CODE_SPAN.findall(text))),
+}

@@ -1,4 +1,4 @@
-"""Files as people save them."""
+"""Reads files as text, whatever their encoding, and tells text from binary data."""
 
 import codecs
 import io
@@ -14,13 +14,12 @@ from cogc.settings import Limits
 
 # This much of a file is looked at to tell whether it is text, and in which encoding.
 SAMPLE_BYTES = 8192
-_USUAL_FILE = 100_000
 UTF_8, _WESTERN = "utf-8", "Windows-1252"
 _ENCODINGS = """utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1250 cp1251 cp1252 cp1253 cp1255
     cp1256 cp874 cp932 cp949 big5 euc-jp gb18030 koi8-r"""
 # A few accents or a currency sign fit many encodings equally, and the detector then says that it is unsure.
 _LEAST_CONFIDENCE = 0.15
-# Compressed data has twice this share of control characters; a log with a stray NUL has far fewer.
+# A file with a larger share of control characters is binary. Compressed data has twice this; a log has far less.
 _BINARY_SHARE = 0.05
 # The signatures of formats that can open with pages of ASCII. Pictures and fonts are listed to skip slow detection.
 _BINARY_OPENINGS = (
@@ -63,7 +62,7 @@ def _is_utf_8(data: bytes, *, strictly: bool) -> bool:
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
-    """Text with its own line ends, in this encoding or else a detected one. It never fails."""
+    """Decode with this encoding, or else a detected one. Line ends are unchanged, and bad bytes never raise."""
     encoding = encoding or encoding_of(data)
     return data.decode(encoding, "cogc.stray" if encoding == UTF_8 else "replace").removeprefix("\ufeff")
 
@@ -122,17 +121,17 @@ def content_of(
 
 
 def read_bytes(path: str | Path, limits: Limits, *, sample_binary: bool = False) -> bytes:
-    """A file, or standard input for `-`. With `sample_binary`, only the start of one that has no text."""
+    """The bytes of a file, or of standard input for `-`. With `sample_binary`, only the start of a non-text file."""
     with _opened(path) as file:
         data = file.read(SAMPLE_BYTES)
         if sample_binary and is_binary(data) and not is_document(data, str(path)):
             return data
-        if len(data) == SAMPLE_BYTES:
-            # `read(n)` allocates n bytes first, which is slow over many small files, so try a modest size before the
-            # limit.
-            data += file.read(_USUAL_FILE)
-        if len(data) == SAMPLE_BYTES + _USUAL_FILE:
-            data += file.read(limits.input_bytes)
+        # `read(n)` allocates n bytes first, which is slow over many small files, so each read asks for a little more.
+        # A short read is the end: a terminal would wait for more if it were asked again.
+        asked = SAMPLE_BYTES
+        while asked == len(data) <= limits.input_bytes:
+            asked += min(8 * asked, limits.input_bytes)
+            data += file.read(asked - len(data))
     if len(data) > limits.input_bytes:
         raise InputError(
             f"{place_of(path)} is over {limits.input_bytes:,} bytes; split it, or raise limits.input_bytes"
@@ -153,7 +152,7 @@ def read_lines(path: str | Path, limits: Limits) -> Iterator[str | None]:
                 yield decode(line.encode(encoding)) if encoding == "latin-1" else line.removeprefix("\ufeff")
                 continue
             while line and not line.endswith("\n"):
-                line = lines.readline(_USUAL_FILE)
+                line = lines.readline(SAMPLE_BYTES)
             yield None
 
 

@@ -1,37 +1,29 @@
 """Files and folders as sources, in an order that is the same on every machine."""
 
+import functools
 import os
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from msgspec.structs import replace
 from pathspec import GitIgnoreSpec
 
 from cogc.compiler.sources import Source
 from cogc.errors import InputError
-from cogc.inputs.files import (
-    UTF_8,
-    decode,
-    encoding_note,
-    encoding_of,
-    is_binary,
-    place_of,
-    read_bytes,
-    read_content,
-    read_text,
-)
+from cogc.inputs import files
+from cogc.inputs.files import place_of
 from cogc.inputs.git import ignored_paths, repository_root
-from cogc.inputs.office_documents import SCANNED, DocumentError, is_document, read_document_parts
+from cogc.inputs.office_documents import SCANNED, DocumentError, DocumentPart, is_document, read_document_parts
 from cogc.inputs.secrets import is_secret_file, mask_secrets
 from cogc.settings import Limits
 from cogc.text.secrets import REDACTED
+from cogc.text.strings import counted
 
 _HOUSEKEEPING = frozenset({".git", ".hg", ".svn", ".gitignore"})
 
-# Why a file is skipped: said of one file, and said of several.
+# Why a file is skipped, in two wordings: for one file, and for several.
 Reason = tuple[str, str]
-Skip = Callable[[str, Reason], None]
+Skipped = defaultdict[Reason, list[str]]
 _SCAN = "it is a scan; run OCR on it first", "they are scans; run OCR on them first"
 _BINARY = "it is not text", "they are not text"
 _SECRET = "it may hold secrets; name it to have it read", "they may hold secrets; name one to have it read"
@@ -55,7 +47,7 @@ class Globs:
         )
 
     def admit(self, *spellings: str) -> bool:
-        """Whether to read a path, in any of its spellings. A folder ends with a slash, and only `exclude` stops it."""
+        """Whether to read a path, in any of its forms. A folder ends with "/", and only `exclude` applies to it."""
         if self._exclude and any(map(self._exclude.match_file, spellings)):
             return False
         return not self._include or spellings[0].endswith("/") or any(map(self._include.match_file, spellings))
@@ -80,52 +72,58 @@ def read_sources(
     paths, note = list(paths), note or warn
     named = {os.path.realpath(path).replace(os.sep, "/") for path in paths}
     sources: list[Source] = []
-    skipped: dict[Reason, list[str]] = {}
-    encoded: dict[str, list[str]] = {}
-    masks: dict[str, int] = {}
-
-    def skip(path: str, reason: Reason) -> None:
-        skipped.setdefault(reason, []).append(path)
-
-    for path, real, top in _files(paths, limits, skip, globs):
-        place, data = place_of(path), read_bytes(path, limits, sample_binary=True)
-        found: list[Source] = []
+    skipped: Skipped = defaultdict(list)
+    encoded: defaultdict[str, list[str]] = defaultdict(list)
+    masks: Counter[str] = Counter()
+    for path, real, top in _files(paths, limits, skipped, globs):
+        place, data = place_of(path), files.read_bytes(path, limits, sample_binary=True)
+        parts: list[DocumentPart] = []
         if is_document(data, path):
-            found = _document_sources(data, place, limits, None if real in named else skip)
-            for page in (each for each in found if each.text.startswith(SCANNED)):
-                skip(page.id, _SCAN)
-        elif is_binary(data):
-            skip(place, _BINARY)
+            try:
+                parts = read_document_parts(data, limits)
+            except DocumentError as error:
+                if real in named:
+                    raise InputError(f"cannot read {place}: {error}") from error
+                skipped[str(error), f"for each, {error}"].append(place)
+        elif files.is_binary(data):
+            skipped[_BINARY].append(place)
         else:
-            if (detected := encoding_of(data, encoding)) not in (UTF_8, encoding):
-                encoded.setdefault(detected, []).append(place)
-            found = [Source(place, decode(data, detected), metadata={} if path == "-" else {"path": place})]
-        for source in found:
-            if real in named and not named_by_model:
-                sources.append(source)
-            elif is_secret_file(real, source.text):
-                skip(place, _SECRET_FROM_MODEL if named_by_model else _SECRET)
-            else:
-                text, count = mask_secrets(real.removeprefix(top), source.text)
-                sources.append(replace(source, text=text))
-                if count:
-                    masks[place] = masks.get(place, 0) + count
+            if (detected := files.encoding_of(data, encoding)) not in (files.UTF_8, encoding):
+                encoded[detected].append(place)
+            parts = [DocumentPart("", "", files.decode(data, detected))]
+        for kind, name, text in parts:
+            if real not in named or named_by_model:
+                if is_secret_file(real, text):
+                    skipped[_SECRET_FROM_MODEL if named_by_model else _SECRET].append(place)
+                    continue
+                text, count = mask_secrets(real.removeprefix(top), text)
+                masks[place] += count
+            metadata: dict[str, int | str] = {} if path == "-" else {"path": place}
+            sources.append(
+                Source(
+                    f"{place}#{kind}={name}" if kind else place,
+                    text,
+                    metadata=metadata | ({kind: name} if kind else {}),
+                )
+            )
+            if kind and text.startswith(SCANNED):
+                skipped[_SCAN].append(sources[-1].id)
         if len(sources) > limits.sources:
             raise InputError(f"{place} makes over {limits.sources:,} sources; name fewer, or raise limits.sources")
     for reason, places in skipped.items():
         places = list(dict.fromkeys(places))
         warn(f"skipped {_some(places)}: {reason[len(places) > 1]}")
     for detected, places in encoded.items():
-        note(encoding_note(_some(places), detected))
-    if masks:
+        note(files.encoding_note(_some(places), detected))
+    if masks.total():
         hint = "" if named_by_model else "; name a file to have it read as it is"
-        note(_masked_note(sum(masks.values()), list(masks)) + hint)
+        note(_masked_note(masks.total(), list(+masks)) + hint)
     return sources
 
 
 def read_for_model(path: str | Path, limits: Limits, note: Callable[[str], None]) -> str:
-    """What a file that a model named says, with its secrets masked. One that exists to hold secrets is refused."""
-    place, text = os.path.relpath(path), read_content(path, limits)
+    """Read a file that a model asked for, masking its secrets. A file that exists to hold secrets is refused."""
+    place, text = os.path.relpath(path), files.read_content(path, limits)
     if is_secret_file(place_of(path), text):
         raise InputError(f"{place} may hold secrets, so it is not read; ask the user for what you need of it")
     text, count = mask_secrets(place_of(place), text)
@@ -135,34 +133,22 @@ def read_for_model(path: str | Path, limits: Limits, note: Callable[[str], None]
 
 
 def _masked_note(count: int, places: Sequence[str]) -> str:
-    return f"masked {count:,} {'secret' if count == 1 else 'secrets'} as {REDACTED} in {_some(places)}"
+    return f"masked {counted(count, 'secret')} as {REDACTED} in {_some(places)}"
 
 
-def _files(paths: Iterable[str], limits: Limits, skip: Skip, globs: Globs | None) -> Iterator[tuple[str, str, str]]:
+def _files(
+    paths: Iterable[str], limits: Limits, skipped: Skipped, globs: Globs | None
+) -> Iterator[tuple[str, str, str]]:
     """Each file once: its path as shown, its real path, and the top of its project."""
     seen: set[str] = set()
     for given in paths:
         is_folder = given != "-" and os.path.isdir(given)
         folder = Path(given if is_folder else ".").resolve()
         top = _slashed(repository_root(folder) or folder)
-        for path, real in _walk(given, limits, skip, globs) if is_folder else [(given, os.path.realpath(given))]:
+        for path, real in _walk(given, limits, skipped, globs) if is_folder else [(given, os.path.realpath(given))]:
             if real not in seen:
                 seen.add(real)
                 yield path, real.replace(os.sep, "/"), top
-
-
-def _document_sources(data: bytes, place: str, limits: Limits, skip: Skip | None) -> list[Source]:
-    """A document that cannot be read is an error, unless it may be skipped."""
-    try:
-        parts = read_document_parts(data, limits)
-    except DocumentError as error:
-        if skip is None:
-            raise InputError(f"cannot read {place}: {error}") from error
-        skip(place, (str(error), f"for each, {error}"))
-        return []
-    if not parts[0].kind:
-        return [Source(place, parts[0].text, metadata={"path": place})]
-    return [Source(f"{place}#{kind}={name}", text, metadata={"path": place, kind: name}) for kind, name, text in parts]
 
 
 def _some(places: Sequence[str]) -> str:
@@ -185,75 +171,66 @@ def inside(folder: Path, path: str) -> Path:
 
 def walk(top: Path, limits: Limits) -> Iterator[str]:
     """The files under a folder that git would not ignore."""
-    return (path for path, _ in _walk(str(top), limits, lambda *_: None, None))
+    return (path for path, _ in _walk(str(top), limits, defaultdict(list), None))
 
 
-def _walk(top: str, limits: Limits, skip: Skip, globs: Globs | None) -> Iterator[tuple[str, str]]:
+def _walk(top: str, limits: Limits, skipped: Skipped, globs: Globs | None) -> Iterator[tuple[str, str]]:
     """Each file's path as shown, and its real path. Links are not followed: they may loop, or lead outside."""
     real_top, shown_top = _slashed(Path(top).resolve()), _slashed(Path(top)).removeprefix("./")
     # Each path is relative to the top. A folder has no entry, and its path ends with a slash.
-    pending: list[tuple[str, os.DirEntry[str] | None, _Ignored]] = [("", None, _Ignored.at(Path(real_top), limits))]
+    pending: list[tuple[str, os.DirEntry[str] | None, Callable[[str], bool]]] = [("", None, _ignored(real_top, limits))]
+    # A folder that git ignores does not count as under git, so repositories in it are read, not skipped as nested.
+    is_under_git = functools.cache(lambda folder: ignored_paths(folder) is not None)
     while pending:
-        path, entry, ignored = pending.pop()
+        path, entry, is_ignored = pending.pop()
         shown, real = shown_top + path, real_top + path
         is_checkout = bool(path) and entry is None and os.path.exists(f"{real}.git")
         if entry and entry.is_symlink():
-            skip(shown, _LINK)
+            skipped[_LINK].append(shown)
         elif not os.access(real, os.R_OK if entry else os.R_OK | os.X_OK):
-            skip(shown.rstrip("/") or top, _FORBIDDEN)
-        elif is_checkout and ignored.by_git is not None:
-            skip(shown.rstrip("/"), _NESTED)
+            skipped[_FORBIDDEN].append(shown.rstrip("/") or top)
+        elif is_checkout and is_under_git(Path(real).parent):
+            skipped[_NESTED].append(shown.rstrip("/"))
         elif entry is None:
-            ignored = (_Ignored.at(Path(real), limits) if is_checkout else ignored).within(real, limits)
+            is_ignored = _ignored(real, limits) if is_checkout else is_ignored
             for child in sorted(os.scandir(real), key=lambda child: child.name, reverse=True):
                 is_folder = child.is_dir(follow_symlinks=False)
                 name = f"{child.name}/" if is_folder else child.name
                 is_wanted = child.name not in _HOUSEKEEPING and (not globs or globs.admit(path + name, shown + name))
-                if is_wanted and not ignored.has(real + name):
-                    pending.append((path + name, None if is_folder else child, ignored))
+                if is_wanted and not is_ignored(real + name):
+                    pending.append((path + name, None if is_folder else child, is_ignored))
         elif entry.is_file():
             yield "./-" if shown == "-" else shown, os.path.normpath(real)
         else:
-            skip(shown, _SPECIAL)
+            skipped[_SPECIAL].append(shown)
 
 
 def _slashed(folder: Path) -> str:
     return folder.as_posix().rstrip("/") + "/"
 
 
-class _Ignored(NamedTuple):
-    """What a walk leaves out, by real path: what git ignores, or where git does not answer, what `.gitignore`s say."""
+def _ignored(folder: str, limits: Limits) -> Callable[[str], bool]:
+    """A function that says whether a real path under `folder` is ignored, by git or else by `.gitignore` files."""
+    if (paths := ignored_paths(Path(folder))) is not None:
+        return lambda path: path.removeprefix(folder) in paths
+    root = _slashed(repository_root(Path(folder)) or Path(folder))
 
-    by_git: frozenset[str] | None = None
-    # For each ignore file, outermost first: its folder, and its patterns.
-    files: tuple[tuple[str, GitIgnoreSpec], ...] = ()
+    @functools.cache
+    def patterns(parent: str) -> GitIgnoreSpec:
+        text = files.read_text(file, limits) if os.path.isfile(file := f"{parent}.gitignore") else ""
+        return GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines()))
 
-    @classmethod
-    def at(cls, folder: Path, limits: Limits) -> "_Ignored":
-        """The rules for a walk that starts in a folder.
+    def is_ignored(path: str) -> bool:
+        """The innermost ignore file with a pattern for the path decides."""
+        parent, verdict = path, None
+        while verdict is None and parent != root:
+            parent = parent.rstrip("/").rpartition("/")[0] + "/"
+            verdict = patterns(parent).check_file(path.removeprefix(parent)).include
+        return bool(verdict)
 
-        If the folder itself is ignored it is still read, as it was named.
-        """
-        if (paths := ignored_paths(folder)) is not None:
-            return cls(frozenset(_slashed(folder) + path for path in paths))
-        ignored, root = cls(), repository_root(folder) or folder
-        for parent in reversed(folder.parents):
-            if parent.is_relative_to(root):
-                ignored = ignored.within(_slashed(parent), limits)
-        return cls() if ignored.has(_slashed(folder)) else ignored
-
-    def within(self, folder: str, limits: Limits) -> "_Ignored":
-        if self.by_git is not None or not os.path.isfile(file := f"{folder}.gitignore"):
-            return self
-        patterns = GitIgnoreSpec.from_lines(filter(_is_pattern, read_text(file, limits).splitlines()))
-        return _Ignored(files=(*self.files, (folder, patterns)))
-
-    def has(self, path: str) -> bool:
-        if self.by_git is not None:
-            return path in self.by_git
-        # The innermost ignore file with a pattern for the path decides.
-        verdicts = (spec.check_file(path.removeprefix(folder)).include for folder, spec in reversed(self.files))
-        return next((verdict for verdict in verdicts if verdict is not None), False)
+    # If the folder is itself ignored, it was still asked for by name, so only the ignore files inside it apply.
+    root = folder if is_ignored(folder) else root
+    return is_ignored
 
 
 def _is_pattern(line: str) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 _SECONDS = 20
 _GIT = ("git", "-c", "core.fsmonitor=false", "-c", "core.precomposeUnicode=false")
-# A partial clone would otherwise fetch what it lacks.
+# These keep git off the network, where a partial clone would fetch missing objects, and stop optional locking.
 _OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "", "GIT_OPTIONAL_LOCKS": "0"}
 # Inside a git hook these would point at another repository.
 _OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -36,7 +36,7 @@ def repository_root(folder: Path) -> Path | None:
 
 
 def ignored_paths(folder: Path) -> set[str] | None:
-    """What git ignores in a real folder, from that folder, with a slash after each folder. No tracked file is in it.
+    """The untracked paths that git ignores in a folder, relative to it. A folder's path ends with a slash.
 
     None if git cannot say: the folder is in no checkout, or in one that git refuses, or is itself ignored.
     """

@@ -1,7 +1,7 @@
 """JSON and YAML as people write them. Text keeps its spelling, and nothing ambiguous is let through.
 
 YAML reads `no`, `1.10` and `007` as false, 1.1 and 7. So a value without quotes is first kept as it was written,
-and then takes the type that the document's shape has at that place.
+and then takes the type that the expected schema (`shape`) has at that place.
 """
 
 import json
@@ -18,13 +18,13 @@ from cogc.settings import Limits
 
 _JSON_TOKEN = re.compile(r'("[^"\\]*+(?:\\.[^"\\]*+)*+"?)(\s*+:)?|[\[\]{}]', re.DOTALL)
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?(?:[eE][-+]?[0-9]{1,2})?")
-# A model's reply, saved as it came.
+# Matches a document inside a Markdown code fence, as when a model's reply was saved unedited.
 _FENCED = re.compile(r"(\s*+)```\w*+(.*)\n```\s*+", re.DOTALL)
 _NULLS = ("", "~", "null")
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _REPEATED = "the key {} is repeated; keep one"
 _TOO_DEEP = "nested over {} deep; flatten it, or raise limits.json_depth"
-# Aliases of aliases can make a few lines stand for billions of values. Each value counts as this many bytes more.
+# Nested YAML aliases can expand to billions of values. Against the size limit, each counts as its text plus this.
 _VALUE_BYTES = 256
 
 

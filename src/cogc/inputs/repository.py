@@ -1,4 +1,4 @@
-"""What a compile of files is given beside their text: the stored index, and git's recent history."""
+"""Loads what compiling a repository uses besides the files' text: the stored index, and git's recent history."""
 
 import os
 from collections.abc import Iterator, Sequence

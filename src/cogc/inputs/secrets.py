@@ -37,7 +37,7 @@ _SECRET_PATH = re.compile(
 )
 # A file such as `.env.example` documents the settings and holds no real values.
 _EXAMPLES = (".example", ".sample", ".template", ".dist")
-# Programs in which a value needs no quotation marks.
+# The suffixes of shell scripts, in which a value needs no quotation marks.
 _SHELLS = ("sh", "bash", "zsh")
 
 # The words that name a credential. _CHOSEN ones may have a value that a person chose, _GENERATED ones a random one.
@@ -45,9 +45,9 @@ _CHOSEN = ("password", "passwd", "passphrase", "pass", "pwd", "secret")
 # Of those, the ones that often name other things: a test's outcome, a folder, a resource of Kubernetes.
 _AMBIGUOUS = ("pass", "pwd", "secret")
 _GENERATED = re.compile(rb"token|auth|credentials?|bearer|basic|key(?:data)?")
-# Words that may follow those in a credential's name, as in `DB_PASSWORD_PROD`. After any other it is no credential.
+# Words that may follow those above, as in `DB_PASSWORD_PROD`. With another, as in `PASSWORD_FILE`, it is no credential.
 _QUALIFIERS = ("prod", "production", "live", "staging", "dev", "old", "new", "value", "base", "key")
-# A key is as often a hash or an id, so one in hexadecimal is a credential only under these names.
+# A "key" is often just a hash or an id, so a hexadecimal one is a credential only after these words, as in `API_KEY`.
 _KINDS_OF_KEY = ("api", "access", "app", "private", "master", "signing", "encryption", "license", "secret")
 # The end of a name, and its value. The `weak` separators, such as a space, also occur where nothing is assigned.
 _ASSIGNMENT = re.compile(
@@ -63,8 +63,8 @@ _ASSIGNMENT = re.compile(
 )
 _NAME_LETTERS = string.ascii_letters + string.digits + "_.-"
 _BASE64 = string.ascii_letters + string.digits + "+/_-"
-# Generated secrets are runs of at least this many letters of base64. They are marked by a table for `bytes.translate`,
-# which searches a repository many times faster than a pattern does.
+# A generated secret is a run of at least 20 base64 characters. _MARKS translates each such character to "x", so that a
+# search for _RUN finds the runs, many times faster than a regular expression.
 _RUN = b"x" * 20
 _MARKS = bytes(ord("x" if chr(byte) in _BASE64 else " ") for byte in range(256))
 _UNSPACED = re.compile(r"\S*+")
@@ -95,8 +95,8 @@ def is_secret_file(path: str, text: str) -> bool:
 def mask_secrets(path: str, text: str) -> tuple[str, int]:
     """A file's text with `[redacted]` for each secret's value, and how many there were.
 
-    The passwords of tests are made up, so there only private keys and tokens that an issuer may have made are masked.
-    The path is from the top of the project, so that a folder above it cannot make tests of all its files.
+    Passwords in tests are made up, so in a test file only private keys and real-looking issued tokens are masked.
+    `path` is relative to the project's top, so that a parent folder named `tests` does not make every file a test.
     """
     data, role = text.encode("latin-1", "replace"), role_of(path, text)
     runs = list(_long_runs(data))
@@ -123,7 +123,8 @@ def _issued(text: str, runs: list[Span]) -> Iterator[Span]:
     done = 0
     for start, end in runs:
         if end > done:
-            # A token may have dots in it, which end a run: after a short prefix, or between its parts.
+            # A run of base64 characters stops at a dot, but a token may contain dots. So the search also covers a
+            # prefix such as "ya29." before the run, and any dotted parts after it, as in a JSON web token.
             rest = _DOTTED.match(text, end)
             start, done = max(done, start - len("ya29.")), rest.end() if rest else end
             for token in ISSUED.finditer(text, start, done):
@@ -172,7 +173,7 @@ def _assigned(path: str, role: str, text: str, names: Iterable[int]) -> Iterator
         if found["bare"] and needs_quotes and not (_is_in_string_or_comment(prefix) and _has_digit(found["bare"])):
             continue
         if found["bare"] and is_setting and (rest := _UNSPACED.match(text, end)):
-            # A line of settings is all one value, whatever its punctuation.
+            # In a settings file the value runs to the next white space, whatever its punctuation.
             end += len(rest[0].rstrip(",;"))
         name = before[len(prefix) :] + found["name"]
         if _is_credential(_Assignment(name, text[start:end], bool(found["quoted"]), bool(found["weak"]), is_setting)):
@@ -185,7 +186,7 @@ def _is_in_string_or_comment(line: str) -> bool:
 
 
 def _names(lowered: bytes, runs: list[Span]) -> Iterator[int]:
-    """Where a word of `_CHOSEN` starts, and where one of `_GENERATED` does shortly before a long run."""
+    """The offsets of possible credential names: any `_CHOSEN` word, and a `_GENERATED` word just before a long run."""
     for word in (b"pass", b"pwd", b"secret"):
         at = -1
         while (at := lowered.find(word, at + 1)) >= 0:

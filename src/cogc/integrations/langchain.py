@@ -9,11 +9,10 @@ from cogc.api import compile
 from cogc.compiler.package import Package
 from cogc.compiler.package_data import Fact
 from cogc.compiler.sources import Source
-from cogc.conversation.conversation import expand_tool
 from cogc.conversation.history.messages import Json
 from cogc.engine import resolve_tokenizer
 from cogc.errors import require_extra
-from cogc.integrations.translation import conversations_by_model, fit_translated, model_name
+from cogc.integrations.translation import Fitter
 from cogc.text.markers import GAP, quote
 
 require_extra("langchain", "langchain.agents.middleware")
@@ -46,9 +45,8 @@ class CogcMiddleware(AgentMiddleware):
     """
 
     def __init__(self, **options: Any) -> None:
-        self._for_model = conversations_by_model(options)
-        self.conversation = self._for_model("")
-        self.tools = [StructuredTool.from_function(expand_tool(self.conversation))]
+        self._fitter = Fitter(options)
+        self.conversation, self.tools = self._fitter.conversation, [StructuredTool.from_function(self._fitter.expand)]
 
     def wrap_model_call(self, request: ModelRequest, handler: Callable[[ModelRequest], ModelResponse]) -> ModelResponse:
         return handler(self._fitted(request))
@@ -62,12 +60,11 @@ class CogcMiddleware(AgentMiddleware):
         history = request.messages
         system = _content(request.system_message) if request.system_message else None
         tools = [tool if isinstance(tool, dict) else convert_to_openai_tool(tool) for tool in request.tools]
-        conversation = self._for_model(model_name(request.model))
         messages: list[AnyMessage] = []
-        for place, changed in fit_translated(conversation, [*map(_translated, history)], system, tools):
+        for place, changed in self._fitter.fit_translated(request.model, [*map(_translated, history)], system, tools):
             if place is not None:
                 messages.append(_restored(history[place], changed) if changed else history[place])
-            elif changed:
+            else:
                 messages.append((HumanMessage if changed["role"] == "user" else AIMessage)(changed["content"]))
         return request.override(messages=messages)
 
@@ -78,14 +75,15 @@ def _translated(message: BaseMessage) -> Json:
         failed = message.status == "error"
         return {"role": "tool", "content": content, "tool_call_id": message.tool_call_id, "is_error": failed}
     if isinstance(message, AIMessage):
-        calls, extra = [*message.tool_calls, *message.invalid_tool_calls], message.additional_kwargs
+        calls = [*message.tool_calls, *message.invalid_tool_calls]
         said = content if isinstance(content, str) else list(_blocks(message, content))
-        return {"role": "assistant", "content": said, "tool_calls": calls, "reasoning": _thought_beside(extra)}
+        thought = message.additional_kwargs.get("reasoning_content")
+        return {"role": "assistant", "content": said, "tool_calls": calls, "reasoning": thought}
     return {"role": getattr(message, "role", None) or _ROLES.get(message.type, "system"), "content": content}
 
 
 def _blocks(message: AIMessage, content: list[Json]) -> Iterator[Json]:
-    """Each block with its place, in Anthropic's form if it is Claude's thinking. Calls count as `tool_calls`."""
+    """Each block with its index, Claude's thinking in Anthropic's form. Calls are skipped: `tool_calls` has them."""
     is_claudes = not message.response_metadata.get("model_provider", "").startswith(("google", "openai"))
     for place, block in enumerate(content):
         block = block["value"] if block.get("type") == "non_standard" else block
@@ -100,11 +98,6 @@ def _is_call(block: Json, message: AIMessage) -> bool:
     """Whether a block only repeats one of the message's calls, as each provider's own form of content does."""
     ids = {call["id"] for call in (*message.tool_calls, *message.invalid_tool_calls)} - {None}
     return block.get("call_id", block.get("id")) in ids
-
-
-def _thought_beside(extra: Json) -> str | None:
-    thought = extra.get("reasoning_content")
-    return thought if isinstance(thought, str) else None
 
 
 def _restored(message: AnyMessage, changed: Json) -> AnyMessage:
@@ -152,7 +145,7 @@ class CogcCompressor(BaseDocumentCompressor):
         while sources:
             package = compile(sources, task=query, **options)
             compressed = list(_cut(documents, package, with_handles=options.get("store") is not None))
-            # A package's layout is denser than the documents' own may be, so they are counted again.
+            # The documents may take more tokens than the package did, since their layout differs, so count them again.
             count = resolve_tokenizer(options.get("tokenizer"), package.target_profile).count
             budget = budget or package.receipt.token_budget
             excess = sum(count(document.page_content) for document in compressed) - budget

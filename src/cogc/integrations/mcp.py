@@ -73,7 +73,6 @@ class Tools:
             raise InputError("; ".join([f"found no text file in {', '.join(paths)}", *skipped]))
         request = {"sources": sources, "goal": goal, "task": task, "procedures": self._memory.procedures()}
         with open_repository(named, files, self._store) as repository:
-            repository.counts_tokens = False
             package = compile_in(repository, request, budget=budget, store=self._store)
         over = [] if package.fits else ["over the budget, since protected text is kept whole"]
         return _with_notes(package.text, [*over, *package.warnings, *skipped])
@@ -148,14 +147,14 @@ def build_server(*, expand_only: bool = False) -> MCPServer:
         hints = ToolAnnotations(
             read_only_hint=name in READ_ONLY, destructive_hint=False, idempotent_hint=True, open_world_hint=False
         )
-        # Structured output would send each text twice.
         description = single_spaced(tool.__doc__)
+        # Structured output would send each text twice.
         server.add_tool(_served(tool), description=description, annotations=hints, structured_output=False)
     return server
 
 
 def _served(tool: Callable[..., str]) -> Callable[..., str]:
-    """The SDK shows a model the message of a `ToolError` only."""
+    """Raise cogc's errors as `ToolError`, the only kind whose message the MCP SDK shows to the model."""
 
     @functools.wraps(tool)
     def call(**arguments: Any) -> str:

@@ -1,12 +1,12 @@
 """The OpenAI Agents SDK: an input filter that keeps a run within a budget."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from cogc.conversation.conversation import expand_tool
 from cogc.engine import StoreLike, resolve_store
 from cogc.errors import InputError, require_extra
-from cogc.integrations.translation import conversations_by_model, model_name, reported
+from cogc.integrations.translation import Fitter, function_definition
 from cogc.settings import load_settings
 
 require_extra("openai-agents", "agents")
@@ -16,7 +16,7 @@ from agents.run import CallModelData, ModelInputData
 
 __all__ = ["input_filter"]
 
-# On an `expand` tool of ours: the store and tenant that it reads, and the budget that it pages for.
+# The attribute that marks cogc's own `expand` tool. It holds the tool's store and tenant, and its budget.
 _SERVES = "cogc_serves"
 
 
@@ -44,36 +44,26 @@ def input_filter(
     if not agents or not all(isinstance(agent, Agent) for agent in agents):
         raise InputError("input_filter needs the agent that will be run, as in input_filter(agent, budget=8000)")
     store = resolve_store(store, load_settings())
-    for_model = conversations_by_model(options | {"store": store})
-    conversation = for_model("")
-    expand = function_tool(expand_tool(conversation), strict_mode=False)
-    setattr(expand, _SERVES, ((store.database.location, store.tenant), conversation.budget))
-    for agent in _with_handoffs(agents):
+    fitter = Fitter(options | {"store": store})
+    expand = function_tool(fitter.expand, strict_mode=False)
+    setattr(expand, _SERVES, ((store.database.location, store.tenant), fitter.conversation.budget))
+    # Agents may hand off to each other in a circle.
+    reached = list(agents)
+    for agent in reached:
         _equip(agent, expand)
+        reached += [each for each in agent.handoffs if isinstance(each, Agent) and id(each) not in map(id, reached)]
 
     async def fit(call: CallModelData[Any]) -> ModelInputData:
-        given = call.model_data
+        given, model = call.model_data, call.agent.model
         tools = [_definition(tool) for tool in await call.agent.get_all_tools(RunContextWrapper(call.context))]
-        own = for_model(model_name(call.agent.model))
-        fitted = await own.afit(given.input, system=given.instructions, tools=tools, format="responses")
-        return ModelInputData(input=reported(fitted), instructions=given.instructions)
+        sent = await asyncio.to_thread(fitter.fit, model, given.input, given.instructions, tools, "responses")
+        return ModelInputData(input=sent, instructions=given.instructions)
 
     return fit
 
 
-def _with_handoffs(agents: tuple[Agent[Any], ...]) -> list[Agent[Any]]:
-    """Agents may hand off to each other in a circle."""
-    found: dict[int, Agent[Any]] = {}
-    pending = list(agents)
-    while pending:
-        if id(agent := pending.pop()) not in found:
-            found[id(agent)] = agent
-            pending += [other for other in agent.handoffs if isinstance(other, Agent)]
-    return list(found.values())
-
-
 def _equip(agent: Agent[Any], expand: FunctionTool) -> None:
-    """The SDK refuses a change of tools while an agent runs, so one that would serve as well is left in place."""
+    """Add `expand` to an agent. An equivalent one is left in place: the SDK refuses a change of tools during a run."""
     present = next((tool for tool in agent.tools if tool.name == expand.name), None)
     has, wanted = getattr(present, _SERVES, None), getattr(expand, _SERVES)
     if present is not None and has is None:
@@ -88,5 +78,4 @@ def _equip(agent: Agent[Any], expand: FunctionTool) -> None:
 def _definition(tool: Tool) -> dict[str, Any]:
     if not isinstance(tool, FunctionTool):
         return {"type": tool.name}
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.params_json_schema}
-    return {"type": "function", "function": function | {"strict": tool.strict_json_schema}}
+    return function_definition(tool.name, tool.description, tool.params_json_schema, tool.strict_json_schema)

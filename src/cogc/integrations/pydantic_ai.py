@@ -2,13 +2,11 @@
 
 import asyncio
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
-from cogc.conversation.conversation import expand_tool
 from cogc.conversation.history.messages import Json
 from cogc.errors import require_extra
-from cogc.integrations.translation import conversations_by_model, fit_translated, model_name
+from cogc.integrations.translation import Fitter, function_definition
 
 require_extra("pydantic-ai", "pydantic_ai.capabilities")
 
@@ -16,12 +14,11 @@ from pydantic_ai import FunctionToolset, RunContext
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
 from pydantic_ai.models import ModelRequestContext
-from pydantic_ai.tools import ToolDefinition
 
 __all__ = ["CogcHistory"]
 
-# Parts of a request that speak of one turn, and fold with it. Any other that is neither the user's nor a tool's
-# changes the instructions, tools or settings from there on, so it stays as system text does.
+# The kinds of request part that concern only one turn, and are folded with it. Any other kind, apart from user prompts
+# and tool results, changes the instructions, tools or settings for later turns, and is treated as a system message.
 _PASSING_PARTS = ("retry-prompt", "retry-feedback", "speech")
 
 
@@ -40,9 +37,9 @@ class CogcHistory(AbstractCapability[Any]):
     """
 
     def __init__(self, **options: Any) -> None:
-        self._for_model = conversations_by_model(options)
-        self.conversation = self._for_model("")
-        self._toolset: FunctionToolset[Any] = FunctionToolset([expand_tool(self.conversation)], id="cogc")
+        self._fitter = Fitter(options)
+        self.conversation = self._fitter.conversation
+        self._toolset: FunctionToolset[Any] = FunctionToolset([self._fitter.expand], id="cogc")
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -58,34 +55,35 @@ class CogcHistory(AbstractCapability[Any]):
         return request_context
 
     def _fitted(self, request: ModelRequestContext) -> list[ModelMessage]:
-        """A response is one message to a conversation, and so is each part of a request."""
+        """The fitted history. `Conversation` sees each `ModelResponse`, and each part of a request, as one message."""
         history, given = request.messages, request.model_request_parameters
-        pieces = [(n, piece) for n, each in enumerate(history) for piece in (each.parts if _asks(each) else [each])]
+        pieces: list[tuple[Any, Any]] = []
+        for each in history:
+            pieces += [(each, piece) for piece in (each.parts if isinstance(each, ModelRequest) else [each])]
         system = "\n\n".join(part.content for part in given.instruction_parts or ())
-        tools = [_definition(tool) for tool in (*given.function_tools, *given.output_tools)]
-        conversation = self._for_model(model_name(request.model))
-        sent: list[tuple[int | None, Any]] = []
-        for place, changed in fit_translated(conversation, [_translated(p) for _, p in pieces], system, tools):
+        offered = (*given.function_tools, *given.output_tools)
+        tools = [function_definition(t.name, t.description, t.parameters_json_schema, t.strict) for t in offered]
+        translated = [_translated(piece) for _, piece in pieces]
+        messages: list[Any] = []
+        previous = None
+        for place, changed in self._fitter.fit_translated(request.model, translated, system, tools):
             if place is not None:
-                number, piece = pieces[place]
-                sent.append((number, _restored(piece, changed["content"]) if changed else piece))
-            elif changed:
-                sent.append((None, _new_message(changed)))
-        messages: list[ModelMessage] = []
-        for number, group in groupby(sent, key=lambda each: each[0]):
-            together = [piece for _, piece in group]
-            if number is not None and _asks(history[number]):
-                together = [replace(history[number], parts=together)]
-            messages += together
+                message, piece = pieces[place]
+                piece = _restored(piece, changed["content"]) if changed else piece
+            else:
+                message, piece = None, _new_message(changed)
+            if not isinstance(message, ModelRequest):
+                messages.append(piece)
+            elif message is previous:
+                messages[-1].parts.append(piece)
+            else:
+                messages.append(replace(message, parts=[piece]))
+            previous = message
         return messages
 
 
-def _asks(message: ModelMessage) -> bool:
-    return isinstance(message, ModelRequest)
-
-
 def _translated(piece: Any) -> Json:
-    """Each block has the `place` of what it stands for, by which `_restored` finds that again."""
+    """A response or a request's part as a chat message. A block's `place` is the index that `_restored` uses."""
     if isinstance(piece, ModelResponse):
         return {"role": "assistant", "content": _placed(map(_response_block, piece.parts))}
     if piece.part_kind == "user-prompt":
@@ -93,7 +91,7 @@ def _translated(piece: Any) -> Json:
         return {"role": "user", "content": content}
     if piece.part_kind == "tool-return":
         text = piece.model_response_str(wrap_if_error=False)
-        # The framework reads a typed result back, so it must keep its shape.
+        # Pydantic AI parses a typed result again, so it gets a block type that cogc does not shorten.
         blocks = [{"type": "typed" if piece.tool_kind else "text", "text": text}, *map(_user_block, piece.files)]
         failed = piece.outcome != "success"
         return {"role": "tool", "content": blocks, "tool_call_id": piece.tool_call_id, "is_error": failed}
@@ -154,8 +152,3 @@ def _new_message(message: Json) -> ModelMessage:
     if message["role"] == "user":
         return ModelRequest([UserPromptPart(message["content"])])
     return ModelResponse([TextPart(message["content"])])
-
-
-def _definition(tool: ToolDefinition) -> Json:
-    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters_json_schema}
-    return {"type": "function", "function": function | {"strict": bool(tool.strict)}}

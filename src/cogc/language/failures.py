@@ -7,8 +7,8 @@ and prose. `cues` and `severity` grade every hint in a log. `is_error` judges a 
 import re
 from collections.abc import Iterator
 
-# The weights of a cue: how likely its line is to say what went wrong. A mention is a word such as "error" that may only
-# be part of a sentence or of a test's name.
+# A cue is a word or symbol that hints at a failure. Its weight is how likely its line is to say what went wrong.
+# `MENTION` is for a word such as "error", which may only be part of a sentence or of a test's name.
 FAILURE, MENTION, TROUBLE, WARNING = 1.0, 0.4, 0.3, 0.12
 
 # Each is matched at the start of a word, in any case, but not within a path or a name.
@@ -29,9 +29,9 @@ _MARKS = {
 _EXITED = re.compile(
     r"exit(?:ed(?: with)?(?: non-zero)?(?: code| status)?|[ _]?(?:code|status))[ :=]{1,3}-?[1-9]", re.IGNORECASE
 )
-# pytest's "E   " prefix. It is the only needle that must be in capitals in the original text.
+# pytest's "E   " prefix. Cues are searched for in lower case, but this one must be a capital in the original text.
 _PYTEST_SAYS = b"e   "
-# Cues that need context: a weight, a needle to search for, and a pattern that must match where it is found.
+# Cues that need context: a weight, a substring to search for, and a pattern that must match where it is found.
 _SHAPES = (
     (FAILURE, b"error", rb"(?<=[a-z]{2})error(?:: |\)|$| \[)"),  # TypeError: ...
     (FAILURE, b"exception", rb"(?<=[a-z])exception(?:: |\)|$)"),
@@ -77,7 +77,7 @@ _REPORTS = re.compile(
     | ^\W{0,3}(?:Error|Fail|Fatal|Exception|Could\ not|Cannot|Unable) | ^\S.*\ failed\b""",
     re.VERBOSE,
 )
-# A build that says this is failed by its warnings.
+# If a log matches this, its build treats warnings as errors.
 STRICT = re.compile(r"due to -Werror|warnings (?:being )?treated as errors|too many warnings")
 _MAKE_STOPPED = re.compile(r"\S*+(?<=:) \*\*\* ")
 # Only this much of a line is judged, so that a huge one costs no more than a long one.
@@ -164,11 +164,11 @@ def is_error(name: str, value: str) -> bool:
 def cues(block: bytes, vocabulary: bytes | None = None) -> dict[int, float]:
     """Each line of a block that may report trouble, with the weight of its strongest cue.
 
-    Each cue costs a search of the block. Given the block's plain words, a phrase is first sought among those.
+    Each cue costs a search of the block. If `vocabulary` lists the block's words, phrases not in it are skipped.
     """
     lowered = block.lower()
     words = lowered if vocabulary is None else vocabulary.lower()
-    # Most marks are not ASCII, and most of a log is, so they are first sought in the little that is not.
+    # A log is mostly ASCII, so a non-ASCII cue is first looked for among the few non-ASCII bytes, which is quicker.
     others = b"" if lowered.isascii() else lowered.translate(None, _ASCII)
     hits: list[tuple[int, float]] = []
     for weight, needle, shape in _CUES:
@@ -177,7 +177,7 @@ def cues(block: bytes, vocabulary: bytes | None = None) -> dict[int, float]:
             while (at := lowered.find(needle, at + 1)) >= 0:
                 is_lower_case_e = needle == _PYTEST_SAYS and block.startswith(needle, at)
                 if not is_lower_case_e and shape.match(lowered, at) and not _is_denied(lowered, at):
-                    # A needle may open with the end of the line before.
+                    # A cue may start with the previous line's newline, so its line is found from its second byte.
                     hits.append((at + 1, weight))
     found: dict[int, float] = {}
     line = counted = 0
@@ -197,7 +197,7 @@ def is_verdict(message: str) -> bool:
 
 
 def severity(message: str, cue: float, *, strict: bool) -> float:
-    """A cue's weight, once its whole line has been read."""
+    """A cue's weight, adjusted for the rest of its line. With `strict`, a compiler warning counts as a failure."""
     message = message[:HEAD]
     if _CALM.match(message) and not message.endswith(" FAILED"):
         return 0.0

@@ -1,4 +1,4 @@
-"""What a user's message means for memory: which sentences last, which may, and what it asks to have forgotten."""
+"""Reads a user's message for memory: which sentences to keep, which to hold for review, and what to forget."""
 
 import logging
 import re
@@ -22,9 +22,9 @@ from cogc.text.strings import single_spaced, word_set
 # doubted: may not be the user's own view, so it always waits for review.
 Grade = Literal["lasting", "candidate", "doubted", "passing"]
 
-# Each passing sentence, and each request to forget, costs a look-up.
+# At most this many passing sentences, and as many requests to forget, are used, since each costs a search of memory.
 _MOST_LOOKUPS = 10
-# In characters. A longer passing sentence shares words with an entry by chance.
+# In characters. A longer passing sentence is not compared with entries, since it would share words by chance.
 _LONGEST_CHANGE = 200
 # A message of this many characters was pasted, or written by a program, if it has a Markdown heading or a bold label,
 # or opens by giving its reader a role.
@@ -32,7 +32,7 @@ _SHORTEST_DOCUMENT = 500
 _MARKUP = re.compile(r"^(?:#{1,6} |(?:[-*] |\d++\. )?\*\*)\S", re.MULTILINE)
 _PAUSE = re.compile(r":\s|\n")
 _REACTIONS = word_set("like love hate")
-# In characters: what the model is shown of a message.
+# The model is shown at most this many characters of a message.
 _LONGEST_SHOWN = 8000
 _INSTRUCTIONS = """The user's sentences follow, one a line. Reply with JSON.
 Copy out those that will still hold in other conversations, word for word and in their own language:
@@ -59,7 +59,7 @@ class Captured:
 class Capture:
     sentences: Sequence[Captured] = ()
     unwanted: Sequence[forgetting.Unwanted] = ()
-    # The message only says "don't save that", so it means the message before it.
+    # Whether the message opens with a bare "don't save that", which refers to the previous message.
     takes_back: bool = False
 
 
@@ -80,7 +80,7 @@ def capture(message: str, model: Model | None = None) -> Capture:
         and not holds_secret(each.text)
     ]
     if len(message) > _SHORTEST_DOCUMENT and (_MARKUP.search(message) or message.startswith("You are ")):
-        # A plan, a skill or a brief is full of rules, and they are for its own task.
+        # The rules in a pasted plan, skill or brief apply only to its own task, so they wait for review.
         marked = [each for each in own if parse(each.text).form.marked]
         return Capture([Captured(each.text, each.kind or "note", "doubted") for each in marked], unwanted)
     asks, body_start = any(each.is_request for each in own), _end_of_opening_request(message, own)
@@ -102,7 +102,7 @@ def _graded(statement: Utterance, beside_a_request: bool, under_a_request: bool)
     is_verdict = said.person is not None and not _REACTIONS.isdisjoint(said.spelled.split())
     if statement.marked and not (is_verdict and beside_a_request):
         return Captured(statement.text, statement.kind, "lasting")
-    is_candidate = said.is_meant and english.stands_alone(said.spelled) and not said.permits and len(said.terms) > 1
+    is_candidate = said.is_meant and said.stands_alone and not said.permits and len(said.terms) > 1
     return Captured(statement.text, statement.kind, "candidate" if is_candidate or statement.marked else "passing")
 
 
@@ -114,8 +114,8 @@ def _end_of_opening_request(message: str, own: Sequence[Utterance]) -> int:
     """
     pause = _PAUSE.search(message, own[0].start) if own else None
     opening = utterances(message[: pause.start()]) if pause else []
-    hands_over = any(each.is_request or not english.stands_alone(parse(each.text).spelled) for each in opening)
-    is_own = any(each.kind or english.asks_to_remember(parse(each.text).spelled) for each in opening)
+    hands_over = any(each.is_request or not parse(each.text).stands_alone for each in opening)
+    is_own = any(each.kind or english.REMEMBER_THIS.within(parse(each.text).spelled) for each in opening)
     return pause.start() if pause and hands_over and not is_own else len(message)
 
 
@@ -123,9 +123,9 @@ def _may_change(sentence: str) -> bool:
     said = parse(sentence)
     if said.body.startswith(("forget ", "never mind ")):
         return bool(forgetting.asks_to_forget(sentence))
-    opening = said.body.partition(", ")[0]
-    is_clear = said.announces_a_change or english.stands_alone(said.spelled)
-    return len(sentence) <= _LONGEST_CHANGE and said.is_meant and is_clear and not english.is_trouble(opening)
+    is_trouble = english.REPORTS_TROUBLE.within(said.body.partition(", ")[0])
+    is_clear = said.announces_a_change or said.stands_alone
+    return len(sentence) <= _LONGEST_CHANGE and said.is_meant and is_clear and not is_trouble
 
 
 def _judged_by(model: Model, found: list[Captured]) -> list[Captured]:
@@ -149,6 +149,6 @@ def _judged_by(model: Model, found: list[Captured]) -> list[Captured]:
     for name, numbers in chosen.items():
         for each in (shown[number] for number in numbers):
             said = parse(each.text)
-            if (each.grade == "lasting" or english.stands_alone(said.spelled)) and not said.retracts:
+            if (each.grade == "lasting" or said.stands_alone) and not said.retracts:
                 judged[each] = Captured(each.text, kinds[name] if each.kind == "note" else each.kind, "lasting")
     return [judged.get(each, each) for each in found]

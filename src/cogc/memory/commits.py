@@ -8,14 +8,12 @@ towards a tombstone, so merges give the same result in any order.
 import logging
 from collections.abc import Callable, Sequence
 
-import msgspec
 from msgspec.structs import replace
 
 from cogc.language.statements.parse import parse
 from cogc.language.statements.relations import Relation, relation, topic
-from cogc.memory.entries import ID_LENGTH, Entry, Tier, decode, digest, encode
-from cogc.memory.log import LONGEST_TERM, Log, open_log, search_terms
-from cogc.store.store import Store
+from cogc.memory.entries import ID_LENGTH, Entry, digest, encode
+from cogc.memory.log import LONGEST_TERM, Log, Queued, search_terms
 from cogc.text.bm25 import rarity
 
 # A new entry is compared with this many of the entries that share the most, and the rarest, terms with it.
@@ -29,10 +27,11 @@ _logger = logging.getLogger("cogc")
 
 
 def commit(log: Log, entry: Entry, *, overtaken: bool = False, unsure: bool = False) -> Entry:
-    """Add an entry at the head, or return the live one that it repeats. Its writer saw the entries of lower `depth`.
+    """Add an entry at the head of the log, or return the live entry that it repeats.
 
-    An entry that has waited for a retry may have been `overtaken` by later words of the same writer. One that is
-    `unsure` may have been meant for the moment only, so it can contradict an entry but never supersede it.
+    It can supersede only entries that its writer saw: those of lower `depth`, and the writer's own from the same
+    conversation. `overtaken` means that it waited for a retry, so the writer's own may be newer and do not count. An
+    `unsure` entry may have been meant only for the moment, so it can contradict an entry but never supersede it.
     """
 
     def was_seen(earlier: Entry) -> bool:
@@ -67,7 +66,7 @@ def compare(log: Log, entry: Entry) -> list[tuple[Entry, Relation]]:
     verdicts = [(old, relation(old.text, entry.text)) for old in near]
     if related := [pair for pair in verdicts if pair[1] not in ("unrelated", "unclear")]:
         return related
-    # Of the entries that it may be about, the one with which it shares the rarest words is the likeliest.
+    # Of the unclear matches, keep only the one that shares the rarest terms with the new entry.
     unclear = [old for old, verdict in reversed(verdicts) if verdict == "unclear"]
     unclear.sort(key=lambda old: -sum(weights.get(term, 0) for term in set(search_terms(old.text))))
     said = parse(entry.text)
@@ -81,7 +80,7 @@ def add(log: Log, entry: Entry, verdicts: Sequence[tuple[Entry, Relation]], was_
     """Save a live entry, superseding what it plainly updates and joining a conflict with the rest."""
     updated = [old for old, verdict in verdicts if verdict == "update" and was_seen(old)]
     opposed = [old for old, _ in verdicts if old not in updated]
-    # Whoever updates one side of a conflict has not settled it.
+    # Updating one side of a conflict does not settle it, so the new entry conflicts with the other sides.
     opposed += [side for old in updated if old.conflict for side in log.sides(old.conflict) if side not in updated]
     entry = log.save(replace(entry, pinned=entry.pinned or any(old.pinned for old in updated)))
     for old in updated:
@@ -97,7 +96,7 @@ def supersede(log: Log, old: Entry, new: Entry) -> None:
 
 def _open_conflict(log: Log, sides: Sequence[Entry]) -> None:
     joined = [*sides, *(other for side in sides if side.conflict for other in log.sides(side.conflict))]
-    # Named after its oldest side, so that the ref holds as sides join, and two machines arrive at the same one.
+    # The ref is a hash of the oldest side's id, so it stays the same as sides join, and on every machine.
     ref = digest("conflict", min(side.order for side in joined)[1])[:ID_LENGTH]
     for side in joined:
         log.save(replace(side, conflict=ref))
@@ -127,70 +126,49 @@ def pin(log: Log, entry: Entry, pinned: bool) -> Entry:
     return log.save(replace(entry, pinned=pinned, pin_changes=entry.pin_changes + 1))
 
 
-def is_barred(log: Log, entry: Entry) -> bool:
-    """Whether these words were forgotten, and nobody has asked for them back since."""
-    return any(old.state == "forgotten" and not old.superseded_by for old in log.saying(entry.fingerprint))
-
-
 def insist(log: Log, draft: Entry) -> Entry:
     """Commit a text on request, even a forgotten one. Its tombstones stay, to erase old copies on other machines."""
     log.vouch(draft)
     entry = commit(log, draft.named_after(log.head()))
-    for old in log.saying(draft.fingerprint):
-        if old.state == "forgotten" and not old.superseded_by:
-            log.save(replace(old, superseded_by=entry.id))
+    for old in log.tombstones_barring(draft):
+        log.save(replace(old, superseded_by=entry.id))
     return entry
 
 
-class Queued(msgspec.Struct, frozen=True):
-    entry: Entry
-    queued_at: float
-    unsure: bool = False
-    attempts: int = 0
-    retry_at: float = 0.0
-
-
 def enqueue(log: Log, draft: Entry, now: float, *, unsure: bool = False) -> Entry:
-    """Queue an entry, with the head that its writer saw as its base. It is then safe, even if its commit fails."""
+    """Queue an entry as a child of the current head. Once it is queued, a failed commit does not lose it."""
     entry = draft.named_after(log.head())
     log.enqueue(entry.id, encode(Queued(entry, now, unsure)))
     return entry
 
 
-def queued(log: Log) -> list[Queued]:
-    return [decode(body, Queued) for body in log.queue()]
-
-
 def outcome(log: Log, draft: Entry) -> Entry | None:
     """What a queued entry has become. None if it was a repeat, or was dropped."""
-    entry = log.get(draft.id) or next((item.entry for item in queued(log) if item.entry.id == draft.id), None)
+    entry = log.get(draft.id) or next((item.entry for item in log.queued() if item.entry.id == draft.id), None)
     return entry if entry and entry.text else None
 
 
-def drain(store: Store, tier: Tier, now: float, most_entries: int) -> None:
+def drain(log: Log, now: float, most_entries: int) -> None:
     """Commit each due entry in its own transaction. A failed one is retried, unless it is old or the queue is full."""
-    with open_log(store, tier) as log:
-        items = queued(log)
-    left = [item for item in items if item.retry_at > now or not _try_commit(store, tier, item, now)]
+    left = [item for item in log.queued() if item.retry_at > now or not _try_commit(log, item, now)]
     surplus = len(left) - most_entries
     for place, item in enumerate(left):
         if place < surplus or now - item.queued_at > _LONGEST_STAY:
-            with open_log(store, tier, write=True) as log:
+            with log.store.transaction(write=True):
                 if log.dequeue(item.entry.id):
                     log.save(item.entry.after(log.head()).tombstone("expired"))
                     _logger.warning("memory entry %s could not be committed in time, and is dropped", item.entry.id)
 
 
-def _try_commit(store: Store, tier: Tier, item: Queued, now: float) -> bool:
+def _try_commit(log: Log, item: Queued, now: float) -> bool:
     try:
-        with open_log(store, tier, write=True) as log:
+        with log.store.transaction(write=True):
             if log.dequeue(item.entry.id) and log.get(item.entry.id) is None:
                 commit(log, item.entry, overtaken=item.attempts > 0, unsure=item.unsure)
     except Exception as error:  # noqa: BLE001 - one bad entry must not stop every later capture and recall
         wait = min(_LONGEST_WAIT, _FIRST_WAIT << item.attempts)
         _logger.warning("memory entry %s stays queued, to be retried in %d s: %s", item.entry.id, wait, error)
-        body = encode(replace(item, attempts=item.attempts + 1, retry_at=now + wait))
-        with open_log(store, tier, write=True) as log:
-            log.requeue(item.entry.id, body)
+        with log.store.transaction(write=True):
+            log.requeue(item.entry.id, encode(replace(item, attempts=item.attempts + 1, retry_at=now + wait)))
         return False
     return True

@@ -8,18 +8,16 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from cogc.errors import InputError
-from cogc.language.statements.forgetting import Unwanted
 from cogc.memory import commits, review
 from cogc.memory.entries import Entry
 from cogc.memory.log import Log
 from cogc.store.caches import drop_vectors
-from cogc.store.store import Store
 
 Among = Literal["entry", "live entry", "side of a conflict", "proposal"]
 
 _ID = re.compile(r"[0-9a-f]{4,64}")
 _LISTINGS: dict[Among, Callable[[Log, str], list[Entry]]] = {
-    "entry": lambda log, prefix: log.starting(prefix) + [item.entry for item in commits.queued(log)],
+    "entry": lambda log, prefix: log.starting(prefix) + [item.entry for item in log.queued()],
     "live entry": lambda log, prefix: [entry for entry in log.starting(prefix) if entry.state == "live"],
     "side of a conflict": lambda log, _: log.in_conflict(),
     "proposal": lambda log, prefix: (
@@ -43,39 +41,24 @@ def find(logs: Sequence[Log], typed: str, among: Among) -> tuple[Log, Entry]:
     return found[0]
 
 
-def erase_words(store: Store, log: Log, fingerprint: str, only_id: str | None = None) -> list[str]:
-    """Erase the entries that say one thing, and return their ids. The caller scrubs the store."""
-    committed = [entry for entry in log.saying(fingerprint) if entry.text and only_id in (None, entry.id)]
-    for entry in committed:
-        log.unindex(entry.id)
-    return _erase(store, log, committed, fingerprint)
+def held(log: Log, fingerprint: str | None = None) -> list[Entry]:
+    """The committed, queued and proposed entries that still have text. With `fingerprint`, only those that match it."""
+    committed = log.all() if fingerprint is None else log.saying(fingerprint)
+    entries = [*committed, *(item.entry for item in log.queued()), *log.proposals()]
+    return [entry for entry in entries if entry.text and fingerprint in (None, entry.fingerprint)]
 
 
-def held(log: Log) -> list[Entry]:
-    """All of a log's entries: committed, queued and waiting for review."""
-    return [*log.all(), *(item.entry for item in commits.queued(log)), *review.stored(log)]
-
-
-def erase_unwanted(store: Store, log: Log, unwanted: Unwanted) -> list[str]:
-    """Erase all that a request to forget covers, history included."""
-    fingerprints = dict.fromkeys(entry.fingerprint for entry in held(log) if entry.text and unwanted.covers(entry.text))
-    return [name for fingerprint in fingerprints for name in erase_words(store, log, fingerprint)]
-
-
-def erase_log(store: Store, log: Log) -> list[str]:
-    log.unindex_all()
-    return _erase(store, log, [entry for entry in log.all() if entry.text], None)
-
-
-def _erase(store: Store, log: Log, committed: Sequence[Entry], fingerprint: str | None) -> list[str]:
-    queued = [item.entry for item in commits.queued(log) if fingerprint in (None, item.entry.fingerprint)]
-    proposed = [entry for entry in review.stored(log) if fingerprint in (None, entry.fingerprint)]
-    for entry in queued:
-        log.dequeue(entry.id)
-    for entry in proposed:
-        review.reject(log, entry)
-    for entry in (*committed, *queued):
-        log.save(entry.tombstone())
-    drop_vectors(store, (entry.text for entry in committed))
-    commits.close_lone_conflicts(log)
-    return [entry.id for entry in (*committed, *queued, *proposed)]
+def erase(log: Log, entries: Sequence[Entry]) -> Sequence[Entry]:
+    """Erase some of the entries that a log holds, and return them. The caller scrubs the store."""
+    for entry in entries:
+        if log.remove_proposal(entry.id):
+            # A proposal's id is a hash of its text, so marking it as seen stops that text from being proposed again.
+            log.see(entry.id)
+        else:
+            log.dequeue(entry.id)
+            log.save(entry.tombstone())
+    if entries:
+        log.unindex_erased()
+        drop_vectors(log.store, (entry.text for entry in entries))
+        commits.close_lone_conflicts(log)
+    return entries

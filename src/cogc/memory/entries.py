@@ -20,7 +20,7 @@ from cogc.text.secrets import has_secret
 from cogc.text.strings import dump_json, load_json
 
 Kind = Literal["rule", "preference", "decision", "fact", "note", "procedure"]
-# The last two are tombstones: a person erased the entry, or it never got off the queue.
+# The last two are tombstones: "forgotten" if a person erased the entry, "expired" if it could not be committed in time.
 State = Literal["pending", "live", "superseded", "forgotten", "expired"]
 TierName = Literal["user", "project", "worker"]
 Level = Literal["workflow", "subtask", "function"]
@@ -30,12 +30,12 @@ Count = Annotated[int, msgspec.Meta(ge=0)]
 Stored = TypeVar("Stored", bound=msgspec.Struct)
 
 ID_LENGTH = 12
-# In characters. Anything longer is a document, and belongs among a compile's sources.
+# In characters. A longer text is a document, and should be given to `compile` as a source instead.
 LONGEST_TEXT = 4000
 _PASSWORD_LABELS = ("password", "passphrase", "passcode", "kennwort", "contraseña", "senha", "пароль")
 _LOOKALIKES = str.maketrans("@4$50", "aasso")
 _LINKS = ("ist", "lautet", "es", "é", "est")
-# "Psswd" is this much like "password", and "passport" is not.
+# The least similarity at which a word counts as a mistyped label. "Psswd" reaches it, and "passport" does not.
 _LABEL_LIKENESS = 0.76
 _SHORTEST_PASSWORD = 8
 
@@ -127,7 +127,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Observed(tuple[Entry, ...]):
-    """A message's new entries. `notice` is what the user should be told: that a request to forget matched nothing."""
+    """A message's new entries. `notice` is a warning for the user, set if a request to forget matched nothing."""
 
     notice = ""
 
@@ -153,7 +153,7 @@ def digest(*parts: str) -> str:
 
 
 def fingerprint(text: str) -> str:
-    """The same for texts that differ only in case, spacing or their last stop."""
+    """A hash of a text that ignores case, spacing, and a final full stop or exclamation mark."""
     return digest(" ".join(text.casefold().split()).rstrip(".!。！"))
 
 
@@ -185,11 +185,11 @@ def path_of(value: str | os.PathLike[str], name: str) -> Path:
     return Path(value)
 
 
-def id_set(ids: Iterable[str], name: str) -> frozenset[str]:
-    listed = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str) else None
+def string_list(texts: Iterable[str], name: str) -> list[str]:
+    listed = list(texts) if isinstance(texts, Iterable) and not isinstance(texts, str) else None
     if listed is None or not all(isinstance(each, str) for each in listed):
-        raise InputError(f"{name} is not a list of ids; give one")
-    return frozenset(listed)
+        raise InputError(f"{name} is not a list of strings; give one")
+    return listed
 
 
 def holds_secret(text: str) -> bool:
@@ -222,7 +222,7 @@ def _mixes_letters_and_digits(token: str) -> bool:
 
 
 def _is_like_a_password(token: str) -> bool:
-    """Letters, digits and a symbol that no name, path or version has."""
+    """Whether a token mixes upper case, lower case, digits and a symbol, as passwords do and names and paths do not."""
     inner = set(token.strip("\"'`*()[],.;:?"))
     is_release = "@" in token and token.rpartition("@")[2][:1].isdigit()
     is_plain = not is_release and inner <= {*string.ascii_letters, *string.digits, *"!@#$%^&*_-"}
@@ -239,6 +239,4 @@ def storable(text: str, name: str = "the text") -> str:
 
 
 def storable_list(texts: Sequence[str], name: str) -> tuple[str, ...]:
-    if not isinstance(texts, list | tuple) or not all(isinstance(text, str) for text in texts):
-        raise InputError(f"{name} is not a list of strings; give one")
-    return tuple(storable(text, f"one of the {name}") for text in texts if text.strip())
+    return tuple(storable(text, f"one of the {name}") for text in string_list(texts, name) if text.strip())

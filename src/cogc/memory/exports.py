@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,10 +12,9 @@ from msgspec.structs import replace
 
 from cogc.errors import CogcError, InputError
 from cogc.memory import commits
-from cogc.memory.corrections import erase_words
+from cogc.memory.corrections import erase, held
 from cogc.memory.entries import LONGEST_TEXT, Entry, fingerprint
 from cogc.memory.log import Log
-from cogc.store.store import Store
 from cogc.text.secrets import has_secret
 from cogc.text.strings import encodable
 
@@ -23,7 +22,7 @@ COMMITTED, QUEUE = "committed.json", "queue.json"
 _FORMAT = 1
 # No real log is this deep. The limit keeps an imported depth from overflowing the store's 64-bit column.
 _DEEPEST = 10**12
-# Of two copies of an entry, the one further along wins. An entry that expired on one machine may live on another.
+# When two copies of an entry differ, the later state here wins. "expired" is first, since the other copy may be live.
 _PROGRESS = ("expired", "pending", "live", "superseded", "forgotten")
 
 
@@ -34,17 +33,12 @@ class _File(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Merged:
-    """What an import did, in entries. `erased` has ids, and `conflicts` counts those that are open afterwards."""
+    """Counts of the entries that an import added and changed, the ids that it erased, and the conflicts left open."""
 
     added: int
     changed: int
     erased: tuple[str, ...]
     conflicts: int
-
-
-def export(log: Log) -> dict[str, str]:
-    """Each file's text. Two machines that hold the same entries write the same bytes."""
-    return {COMMITTED: _written(log.all()), QUEUE: _written([item.entry for item in commits.queued(log)])}
 
 
 def _written(entries: Sequence[Entry]) -> str:
@@ -54,13 +48,15 @@ def _written(entries: Sequence[Entry]) -> str:
     return encodable(text) + "\n"
 
 
-def write(files: Mapping[str, str], folder: Path) -> None:
-    """Each file is replaced whole, so that a reader or a crash never meets half of one."""
+def export(log: Log, folder: Path) -> None:
+    """Write a log's two files. The same entries give the same bytes, and each file is replaced atomically."""
+    with log.store.transaction():
+        files = {COMMITTED: log.all(), QUEUE: [item.entry for item in log.queued()]}
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, text in files.items():
+        for name, entries in files.items():
             partial = folder / f".{name}.{os.getpid()}"
-            partial.write_bytes(text.encode())
+            partial.write_bytes(_written(entries).encode())
             partial.replace(folder / name)
     except OSError as error:
         raise CogcError(f"cannot write to {folder}: {error.strerror}") from error
@@ -98,23 +94,28 @@ def _fault(entry: Entry) -> str:
     return "holds what looks like a secret" if any(map(has_secret, (entry.text, *entry.sources))) else ""
 
 
-def merge_in(store: Store, log: Log, theirs: Sequence[Entry]) -> Merged:
-    """Merge another machine's entries. Changes to shared entries come first, so new ones meet an up-to-date log."""
+def merge_in(log: Log, theirs: Sequence[Entry], erased: list[Entry]) -> Merged:
+    """Merge another machine's entries, and add to `erased` what their tombstones erase.
+
+    Changes to shared entries come first, so that new ones meet an up-to-date log.
+    """
     theirs = sorted(theirs, key=lambda entry: entry.order)
     known_there = {entry.id for entry in theirs}
     changed = sum(_catch_up(log, ours, entry) for entry in theirs if (ours := log.get(entry.id)))
-    tombstones = [entry for entry in theirs if entry.state == "forgotten"]
-    erased = tuple(name for tombstone in tombstones for name in _bury(store, log, tombstone))
+    for entry in theirs:
+        if entry.state == "forgotten":
+            erased += _bury(log, entry)
     added = 0
     for entry in theirs:
         if (ours := log.get(entry.id)) is None or (ours.state == "expired" and entry.text):
             added += _take(log, entry, known_there)
     commits.close_lone_conflicts(log)
-    return Merged(added, changed, erased, len({entry.conflict for entry in log.in_conflict()}))
+    conflicts = {entry.conflict for entry in log.in_conflict()}
+    return Merged(added, changed, tuple(entry.id for entry in erased), len(conflicts))
 
 
 def _catch_up(log: Log, ours: Entry, theirs: Entry) -> bool:
-    """Apply their changes to our copy of an entry, except for erasing it. Returns whether it changed."""
+    """Merge the imported copy of an entry into the local one, except for erasure. Returns whether that changed."""
     if ours.fingerprint != theirs.fingerprint:
         raise InputError(f"entry {ours.id} has other words in the file; undo the edit, and use `cogc memory remember`")
     joined = ours
@@ -130,25 +131,26 @@ def _catch_up(log: Log, ours: Entry, theirs: Entry) -> bool:
     return joined != ours and bool(log.save(joined))
 
 
-def _bury(store: Store, log: Log, tombstone: Entry) -> list[str]:
-    """Apply one of their tombstones, and return the ids of the entries that it erased."""
+def _bury(log: Log, tombstone: Entry) -> Sequence[Entry]:
+    """Apply an imported tombstone, and return the entries that it erased."""
     ours = log.get(tombstone.id)
     if ours and ours.state == "forgotten":
         return []
-    # If the words were asked for again since, only the old entry goes.
-    erased = erase_words(store, log, tombstone.fingerprint, tombstone.id if tombstone.superseded_by else None)
+    copies = held(log, tombstone.fingerprint)
+    # `superseded_by` on a tombstone means that the text was remembered again later. Then only the old entry is erased.
+    erased = erase(log, [each for each in copies if each.id == tombstone.id or not tombstone.superseded_by])
     log.save(tombstone)
     return erased
 
 
 def _take(log: Log, entry: Entry, known_there: set[str]) -> bool:
     """Add an entry that is new here. Returns whether any content came with it."""
-    if not entry.text or commits.is_barred(log, entry):
+    if not entry.text or log.tombstones_barring(entry):
         log.save(entry.tombstone() if entry.text else entry)
         return False
     if entry.state == "superseded":
         return bool(log.save(entry))
-    # A committed entry has been judged against all that its own log holds. A queued one has not.
+    # A committed entry was already compared with the entries of its own export, so skip those. A queued one was not.
     verdicts = [
         pair for pair in commits.compare(log, entry) if entry.state == "pending" or pair[0].id not in known_there
     ]

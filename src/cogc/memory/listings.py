@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 import msgspec
 
-from cogc.memory import commits, review
+from cogc.memory import review
 from cogc.memory.entries import Entry, Kind, Tier
 from cogc.memory.log import Log
 from cogc.memory.recall import as_item
@@ -61,7 +61,7 @@ class Status(msgspec.Struct, frozen=True):
 
 
 class Dream(msgspec.Struct, frozen=True):
-    """What is known, the pinned and then the newest first, and the sides of each open conflict by its ref."""
+    """A digest of memory: undisputed live entries, pinned and then newest first, and each conflict's sides by ref."""
 
     entries: tuple[Entry, ...]
     conflicts: dict[str, tuple[Entry, ...]]
@@ -108,7 +108,7 @@ def _indented(entries: Sequence[Entry]) -> list[str]:
 def status(logs: Sequence[Log], location: str, tier: Tier, now: float) -> Status:
     entries = [entry for log in logs for entry in log.all()]
     states = Counter(entry.state for entry in entries)
-    pending = [item for log in logs for item in commits.queued(log)]
+    pending = [item for log in logs for item in log.queued()]
     waiting = [entry for log in logs for entry in review.waiting(log)]
     return Status(
         store=location,

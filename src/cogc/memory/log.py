@@ -1,19 +1,19 @@
-"""One tier's commit log and its index, inside one transaction."""
+"""One tier's commit log and its index."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
-from cogc.memory.entries import Entry, Tier, decode, digest, encode
-from cogc.store.database import Transaction
-from cogc.store.memories import TierRows, add_tier, tiers_of
+import msgspec
+
+from cogc.memory.entries import Entry, decode, digest, encode
+from cogc.store.memories import TierRows
 from cogc.store.store import Store
 from cogc.text.words import terms
 
 # With no query, live entries are listed by these priorities. They are stored, so they must never change.
-_PINNED = 5
+_PINNED, _HISTORY, _ERASED = 5, 0, -1
 _STANDINGS = {"rule": 4, "preference": 3, "decision": 2, "fact": 2, "note": 2, "procedure": 1}
 LONGEST_TERM = 64
-# Chinese and Japanese are indexed by pairs of characters; from here up, a single one can be a word too.
+# Chinese and Japanese are indexed by pairs of characters. From this code point up, each character is indexed alone too.
 _FIRST_IDEOGRAPH = "\u3400"
 
 
@@ -22,19 +22,41 @@ def search_terms(text: str) -> list[str]:
     return found + [one for term in found if len(term) == 2 for one in term if one >= _FIRST_IDEOGRAPH]
 
 
+class Queued(msgspec.Struct, frozen=True):
+    entry: Entry
+    queued_at: float
+    unsure: bool = False
+    attempts: int = 0
+    retry_at: float = 0.0
+
+
 class Log(TierRows[Entry]):
-    def __init__(self, db: Transaction, tenant: str, key: str) -> None:
-        super().__init__(db, tenant, key, lambda body: decode(body, Entry))
+    def __init__(self, store: Store, scope: str, key: str, label: str = "") -> None:
+        super().__init__(store, digest(scope), key, lambda body: decode(body, Entry))
+        self.label = label
+
+    def queued(self) -> list[Queued]:
+        return [decode(body, Queued) for body in self.queue()]
+
+    def says(self, entry: Entry) -> bool:
+        """Whether a live entry has these words."""
+        return any(other.state == "live" for other in self.saying(entry.fingerprint))
+
+    def tombstones_barring(self, entry: Entry) -> list[Entry]:
+        """The tombstones that block this entry's text, because it was forgotten and not remembered again since."""
+        return [old for old in self.saying(entry.fingerprint) if old.state == "forgotten" and not old.superseded_by]
 
     def save(self, entry: Entry) -> Entry:
         """Add an entry, or replace the one with its id."""
         standing = _PINNED if entry.pinned else _STANDINGS[entry.kind]
+        if entry.state != "live":
+            standing = _HISTORY if entry.text else _ERASED
         self.put(
             entry.id,
             encode(entry),
             depth=entry.depth,
             fingerprint=entry.fingerprint,
-            standing=standing if entry.state == "live" else 0,
+            standing=standing,
             conflict=entry.conflict,
             terms=set(search_terms(entry.text)),
         )
@@ -56,15 +78,3 @@ class Log(TierRows[Entry]):
 
     def set_latest_words(self, conversation: str, fingerprints: Iterable[str]) -> None:
         self.replace_marks_under(digest("latest", conversation), fingerprints)
-
-
-@contextmanager
-def open_log(store: Store, tier: Tier, *, write: bool = False) -> Iterator[Log]:
-    with store.transaction(write=write) as db:
-        if write:
-            add_tier(db, store.tenant, digest(tier.scope), tier.key)
-        yield Log(db, store.tenant, tier.key)
-
-
-def logs_of_scope(db: Transaction, tenant: str, scope: str) -> list[Log]:
-    return [Log(db, tenant, key) for key in tiers_of(db, tenant, digest(scope))]

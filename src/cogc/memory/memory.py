@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import chain, product
+from itertools import product
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -18,10 +18,11 @@ from cogc.compiler.profiles import Profile
 from cogc.engine import StoreLike, check_budget, resolve_model, resolve_store, wire
 from cogc.errors import InputError
 from cogc.inputs.files import read_text
-from cogc.language.statements import english, lasting_statements
+from cogc.language.statements import lasting_statements
 from cogc.language.statements.parse import parse
-from cogc.memory import commits, corrections, exports, listings, review
-from cogc.memory.capture import Capture, Captured, Grade, capture
+from cogc.memory import commits, exports, listings, review
+from cogc.memory.capture import Captured, Grade, capture
+from cogc.memory.corrections import Among, erase, find, held
 from cogc.memory.entries import (
     Entry,
     Kind,
@@ -33,13 +34,13 @@ from cogc.memory.entries import (
     check_strings,
     digest,
     fingerprint,
-    id_set,
     path_of,
     storable,
     storable_list,
+    string_list,
     timestamp,
 )
-from cogc.memory.log import Log, logs_of_scope, open_log
+from cogc.memory.log import Log
 from cogc.memory.projects import LOCAL_SCOPE, UNKNOWN_PROJECT, git_author, project_label, project_root
 from cogc.memory.recall import SMALLEST_BUDGET, Recall, recall
 from cogc.memory.search import search
@@ -47,6 +48,7 @@ from cogc.models.chat import Model
 from cogc.settings import load_settings
 from cogc.store import threads
 from cogc.store.conversations import drop_journals_showing
+from cogc.store.memories import tiers_of
 from cogc.text.tokens import Tokenizer
 
 _EVERY_PROJECT = re.compile(
@@ -110,6 +112,7 @@ class Memory:
         labels = [label] if label is not None else [name.strip() for name in self.settings.repos] or [""]
         self.tier = Tier(scope, labels[0], worker)
         self._tiers = list(dict.fromkeys([self.tier, *(Tier(scope, name) for name in labels), Tier(scope)]))
+        self._logs = [Log(self.store, scope, tier.key, tier.label) for tier in self._tiers]
         self._author = (self.settings.author or None) if author is None else author
         self._wiring: dict[str, Any] = {"profile": profile, "tokenizer": tokenizer, "ranker": ranker}
         model = self.settings.model if model is None else model
@@ -145,29 +148,30 @@ class Memory:
             ['Never push to main.']
         """
         check_strings(text=text, conversation=conversation, trace=trace)
-        if not self.settings.capture:
+        own, mark = self._log(), digest("message", conversation, trace, text)
+        if not self.settings.capture or own.has_seen(mark):
             return Observed()
-        mark = digest("message", conversation, trace, text)
-        with open_log(self.store, self.tier) as log:
-            if conversation and log.has_seen(mark):
-                return Observed()
-            previous = log.latest_words(conversation)
-        found = capture(text, self._model)
+        previous, found = own.latest_words(conversation), capture(text, self._model)
         if not (conversation or previous or found.sentences or found.unwanted):
             return Observed()
         drafts = [self._routed(each, conversation, trace or mark[:16]) for each in found.sentences]
-        erasing = self._erasing(in_states=bool(found.unwanted))
-        with erasing as erased, open_log(self.store, self.tier, write=True) as log:
-            if conversation and not log.see(mark):
+        with self._erasing() as erased:
+            # Another process may have read the message meanwhile.
+            if own.has_seen(mark):
                 return Observed()
-            by_request = self._obey(found, previous, erased)
-            taken = [(tier, entry) for tier, draft, grade in drafts if (entry := self._take(tier, draft, grade))]
-            log.set_latest_words(conversation, (entry.fingerprint for _, entry in taken))
+            if conversation:
+                own.see(mark)
+            if found.takes_back:
+                for log, words in product(self._logs, previous):
+                    erased += erase(log, held(log, words))
+            for log, unwanted in product(self._logs, found.unwanted):
+                erased += erase(log, [entry for entry in held(log) if unwanted.covers(entry.text)])
+            taken = [(log, entry) for log, draft, grade in drafts if (entry := self._take(log, draft, grade))]
+            own.set_latest_words(conversation, (entry.fingerprint for _, entry in taken))
         self.flush()
-        with self.store.transaction() as db:
-            kept = [commits.outcome(Log(db, self.store.tenant, tier.key), entry) for tier, entry in taken]
-        observed = Observed(dict.fromkeys(filter(None, kept)))
-        if not all(by_request) and not any(parse(entry.text).retracts for entry in observed):
+        observed = Observed(dict.fromkeys(filter(None, (commits.outcome(log, entry) for log, entry in taken))))
+        is_obeyed = all(any(unwanted.covers(entry.text) for entry in erased) for unwanted in found.unwanted)
+        if not is_obeyed and not any(parse(entry.text).retracts for entry in observed):
             observed.notice = _NOTHING_TO_FORGET
             _logger.warning("memory: %s", observed.notice)
         return observed
@@ -209,21 +213,19 @@ class Memory:
         kind: Kind = next((each.kind for each in lasting_statements(storable(text))), "note")
         draft = self._draft(text.strip(), kind, conversation, trace)
         self.flush()
-        with self.store.transaction(write=True), self._reading() as logs:
-            old_log, old = (None, None) if replaces is None else corrections.find(logs, replaces, "live entry")
-            home = self._tiers[logs.index(old_log)] if old_log and tier is None else self._tier(tier)
+        with self.store.transaction(write=True):
+            old_log, old = (None, None) if replaces is None else find(self._logs, replaces, "live entry")
+            log = old_log if old_log and tier is None else self._log(tier)
             if old and kind == "note" and not old.procedure:
                 # A reworded rule is still a rule, and a recall favours those.
                 draft = replace(draft, kind=old.kind)
-            with open_log(self.store, home, write=True) as log:
-                entry = commits.insist(log, replace(draft, label=home.label))
-                for candidate in review.repeated(log, draft):
-                    log.remove_proposal(candidate.id)
-                if old_log and old and old.id != entry.id:
-                    commits.supersede(old_log, old, entry)
-                    commits.close_lone_conflicts(old_log)
-                    entry, pin = log.get(entry.id) or entry, pin or old.pinned
-                return commits.pin(log, entry, True) if pin else entry
+            entry = commits.insist(log, replace(draft, label=log.label))
+            review.drop_overtaken(log, draft)
+            if old_log and old and old.id != entry.id:
+                commits.supersede(old_log, old, entry)
+                commits.close_lone_conflicts(old_log)
+                entry, pin = log.get(entry.id) or entry, pin or old.pinned
+            return commits.pin(log, entry, True) if pin else entry
 
     def recall(self, query: str = "", *, budget: int | None = None, exclude: Iterable[str] = ()) -> Recall:
         """What a model should be shown for a query: the entries that bear on it, dated and marked as background.
@@ -250,13 +252,13 @@ class Memory:
         if not self.settings.recall:
             return Recall()
         self.flush()
-        return recall(self.store, self._tiers, query, budget, self._engine, id_set(exclude, "exclude"))
+        return recall(self._logs, query, budget, self._engine, set(string_list(exclude, "exclude")))
 
     def search(self, query: str = "", *, limit: int = 20, history: bool = False) -> tuple[Entry, ...]:
         """Up to `limit` entries that match `query`, best first, or the foremost. `history` adds superseded ones."""
         check_strings(query=query)
         self.flush()
-        return search(self.store, self._tiers, query, check_budget(limit, "limit"), self._engine.ranker, history)
+        return search(self._logs, query, check_budget(limit, "limit"), self._engine.ranker, history)
 
     def pin(self, entry_id: str, *, pinned: bool = True) -> Entry:
         """Put the entry `entry_id` first in every recall or, if `pinned` is false, stop doing so."""
@@ -271,17 +273,17 @@ class Memory:
 
     def forget(self, entry_id: str) -> int:
         """Erase the entry `entry_id`, and any with the same words, from the store's files. Returns how many."""
-        with self._erasing(in_states=True) as erased, self._finding(entry_id, "entry") as (log, entry):
-            erased += corrections.erase_words(self.store, log, entry.fingerprint)
+        with self._erasing() as erased, self._finding(entry_id, "entry") as (log, entry):
+            erased += erase(log, held(log, entry.fingerprint))
         return len(erased)
 
     def forget_all(self, *, tier: TierName | None = None) -> int:
         """Erase the whole scope, with every project and worker in it, or only one `tier`. Returns how many."""
-        with self._erasing(in_states=True) as erased, self.store.transaction() as db:
-            tenant = self.store.tenant
-            whole_scope = logs_of_scope(db, tenant, self.tier.scope)
-            for log in whole_scope if tier is None else [Log(db, tenant, self._tier(tier).key)]:
-                erased += corrections.erase_log(self.store, log)
+        scope = self.tier.scope
+        with self._erasing() as erased:
+            whole_scope = [Log(self.store, scope, key) for key in tiers_of(self.store, digest(scope))]
+            for log in whole_scope if tier is None else [self._log(tier)]:
+                erased += erase(log, held(log))
         return len(erased)
 
     def propose(
@@ -328,18 +330,17 @@ class Memory:
         text = storable(procedure.text if procedure else text)
         draft = self._draft(text, "procedure" if procedure else "note", conversation, trace)
         draft = replace(draft, procedure=procedure, sources=sources, proposed_by=by or self.tier.worker or "a model")
-        with open_log(self.store, self._shared_tier, write=True) as log:
-            return review.propose(log, draft)
+        with self.store.transaction(write=True):
+            # A worker's proposals go to its project, so that the person who reviews that sees them.
+            return review.propose(self._logs[1 if self.tier.worker else 0], draft)
 
     def proposals(self) -> tuple[Entry, ...]:
         """What waits for review, oldest first: a model's proposals, and candidates, which have no `proposed_by`."""
-        with self._reading() as logs:
-            return tuple(entry for log in logs for entry in review.waiting(log))
+        return tuple(entry for log in self._logs for entry in review.waiting(log))
 
     def doubtful(self) -> tuple[Entry, ...]:
         """Live entries that an earlier release captured and this one would not. `approve` or `reject` settles one."""
-        with self._reading() as logs:
-            return tuple(entry for log in logs for entry in log.all() if review.is_doubtful(log, entry))
+        return tuple(entry for log in self._logs for entry in log.all() if review.is_doubtful(log, entry))
 
     def approve(self, proposal_id: str) -> Entry:
         """Commit or keep what waits for review under `proposal_id`. Never offer this to a model as a tool."""
@@ -351,34 +352,27 @@ class Memory:
 
     def reject(self, proposal_id: str) -> Entry:
         """Erase what waits for review under `proposal_id`, and return it. Its words are not offered again."""
-        with self._erasing() as erased, self._finding(proposal_id, "proposal") as (log, entry):
-            if entry.state == "live":
-                erased += corrections.erase_words(self.store, log, entry.fingerprint)
-            else:
-                review.reject(log, entry)
-                erased.append(entry.id)
+        with self._erasing(in_states=False) as erased, self._finding(proposal_id, "proposal") as (log, entry):
+            erased += erase(log, held(log, entry.fingerprint) if entry.state == "live" else [entry])
         return entry
 
     def procedures(self) -> list[dict[str, Any]]:
         """The approved procedures, as a compile request's `procedures` takes them."""
-        with self._reading() as logs:
-            return [entry.as_procedure() for log in logs for entry in log.procedures()]
+        return [entry.as_procedure() for log in self._logs for entry in log.procedures()]
 
     def status(self) -> listings.Status:
         """Counts of entries, conflicts, proposals, pending commits and tombstones."""
-        with self._reading() as logs:
-            return listings.status(logs, self.store.database.location, self.tier, time.time())
+        with self.store.transaction():
+            return listings.status(self._logs, self.store.database.location, self.tier, time.time())
 
     def dream(self) -> listings.Dream:
         """A digest of what is known, and the open conflicts. It never writes."""
-        with self._reading() as logs:
-            return listings.dream(logs)
+        with self.store.transaction():
+            return listings.dream(self._logs)
 
     def export_to(self, folder: str | os.PathLike[str], *, tier: TierName | None = None) -> None:
         """Write one `tier`, by default the narrowest, to `folder` as `committed.json` and `queue.json`."""
-        with open_log(self.store, self._tier(tier)) as log:
-            files = exports.export(log)
-        exports.write(files, path_of(folder, "folder"))
+        exports.export(self._log(tier), path_of(folder, "folder"))
 
     def import_from(self, path: str | os.PathLike[str], *, tier: TierName | None = None) -> exports.Merged:
         """Merge the export at `path`, a folder or one file, into one `tier`: all of it or, if faulty, none."""
@@ -388,15 +382,13 @@ class Memory:
         limits = self._all_settings.limits
         theirs = [entry for each in paths for entry in exports.parse(read_text(each, limits), str(each))]
         self.flush()
-        with self._erasing() as erased, open_log(self.store, self._tier(tier), write=True) as log:
-            merged = exports.merge_in(self.store, log, theirs)
-            erased += merged.erased
-        return merged
+        with self._erasing() as erased:
+            return exports.merge_in(self._log(tier), theirs, erased)
 
     def flush(self) -> None:
         """Commit what is queued and due. Each capture, recall and search does so too."""
-        for tier in self._tiers:
-            commits.drain(self.store, tier, time.time(), self.settings.queue_max_entries)
+        for log in self._logs:
+            commits.drain(log, time.time(), self.settings.queue_max_entries)
 
     @property
     def author(self) -> str:
@@ -407,14 +399,11 @@ class Memory:
     def _engine(self) -> Engine:
         return wire(self._all_settings, store=self.store, **self._wiring)
 
-    @property
-    def _shared_tier(self) -> Tier:
-        """Where a worker's proposals go, so that the person who reviews the project's sees them."""
-        return replace(self.tier, worker="")
-
-    def _tier(self, name: TierName | None) -> Tier:
-        if found := next((tier for tier in self._tiers if name in (None, tier.name)), None):
-            return found
+    def _log(self, name: TierName | None = None) -> Log:
+        """The log of a tier, by default the narrowest."""
+        for tier, log in zip(self._tiers, self._logs, strict=True):
+            if name in (None, tier.name):
+                return log
         names = " or ".join(dict.fromkeys(tier.name for tier in self._tiers))
         raise InputError(f"this memory has no {name!r} tier; use {names}, or give it a label or a worker")
 
@@ -432,82 +421,60 @@ class Memory:
             fingerprint=fingerprint(text),
         )
 
-    def _routed(self, said: Captured, conversation: str, trace: str) -> tuple[Tier, Entry, Grade]:
+    def _routed(self, said: Captured, conversation: str, trace: str) -> tuple[Log, Entry, Grade]:
         """Choose a sentence's tier and draft its entry. A new home, employer or name goes to the old one's tier."""
         draft, parsed = self._draft(said.text, said.kind, conversation, trace), parse(said.text)
         is_users = _EVERY_PROJECT.search(said.text) is not None
         if parsed.person is not None and self.tier.label.startswith(UNKNOWN_PROJECT):
             is_users |= said.kind in ("fact", "preference")
         if parsed.detail:
-            with open_log(self.store, self._tier("user")) as log:
-                is_users |= any(verdict == "update" for _, verdict in commits.compare(log, draft))
-        tier = self._tier("user" if is_users else None)
-        return tier, replace(draft, label=tier.label), said.grade
+            is_users |= any(verdict == "update" for _, verdict in commits.compare(self._log("user"), draft))
+        log = self._log("user" if is_users else None)
+        return log, replace(draft, label=log.label), said.grade
 
-    def _obey(self, found: Capture, previous: Sequence[str], erased: list[str]) -> list[list[str]]:
-        """Erase, in every tier, what a message asks to have forgotten. Returns the ids for each request."""
-        with self._reading() as logs:
-            if found.takes_back:
-                for log, words in product(logs, previous):
-                    erased += corrections.erase_words(self.store, log, words)
-            by_request = [
-                [name for log in logs for name in corrections.erase_unwanted(self.store, log, unwanted)]
-                for unwanted in found.unwanted
-            ]
-        erased += chain.from_iterable(by_request)
-        return by_request
-
-    def _take(self, tier: Tier, draft: Entry, grade: Grade) -> Entry | None:
-        """Queue a draft for commit, or hold it as a candidate. None if it is neither, or says what is known."""
-        with open_log(self.store, tier, write=True) as log, self._reading() as logs:
-            if commits.is_barred(log, draft):
+    def _take(self, log: Log, draft: Entry, grade: Grade) -> Entry | None:
+        """Queue a draft for commit, or hold it for review. Returns None if it is dropped or memory already has it."""
+        if log.tombstones_barring(draft):
+            return None
+        if grade != "lasting":
+            # Unless doubted, a sentence that contradicts an entry is committed, or that entry would still be recalled.
+            verdicts = {verdict for each in self._logs for _, verdict in commits.compare(each, draft)}
+            if (grade == "candidate" and not verdicts) or (grade == "doubted" and "same" not in verdicts):
+                return review.propose(log, draft)
+            if grade == "doubted" or verdicts <= {"same"}:
                 return None
-            if grade != "lasting":
-                # Whatever goes against an entry is committed, or the entry would be recalled as if it still held.
-                verdicts = {verdict for each in logs for _, verdict in commits.compare(each, draft)}
-                if (grade == "candidate" and not verdicts) or (grade == "doubted" and "same" not in verdicts):
-                    review.expire(log)
-                    return review.propose(log, draft)
-                if grade == "doubted" or verdicts <= {"same"}:
-                    return None
-            for candidate in review.repeated(log, draft):
-                log.remove_proposal(candidate.id)
-            is_known = any(each.state == "live" for each in log.saying(draft.fingerprint))
-            log.vouch(draft)
-            # A request or a permission may be meant for the moment, so it can dispute an entry but not replace it.
-            said = parse(draft.text)
-            is_for_now = said.permits or said.form.asks is not None or not english.stands_alone(said.spelled)
-            is_unsure = grade != "lasting" and not said.retracts and is_for_now
-            entry = commits.enqueue(log, draft, time.time(), unsure=is_unsure)
-            return None if is_known else entry
+        review.drop_overtaken(log, draft)
+        log.vouch(draft)
+        # A request or a permission may be meant for the moment, so it can dispute an entry but not replace it.
+        said = parse(draft.text)
+        is_for_now = said.permits or said.form.asks is not None or not said.stands_alone
+        entry = commits.enqueue(log, draft, time.time(), unsure=grade != "lasting" and not said.retracts and is_for_now)
+        return None if log.says(draft) else entry
 
     @contextmanager
-    def _reading(self) -> Iterator[list[Log]]:
-        with self.store.transaction() as db:
-            yield [Log(db, self.store.tenant, tier.key) for tier in self._tiers]
+    def _finding(self, entry_id: str, among: Among) -> Iterator[tuple[Log, Entry]]:
+        with self.store.transaction(write=True):
+            yield find(self._logs, entry_id, among)
 
     @contextmanager
-    def _finding(self, entry_id: str, among: corrections.Among) -> Iterator[tuple[Log, Entry]]:
-        with self.store.transaction(write=True), self._reading() as logs:
-            yield corrections.find(logs, entry_id, among)
+    def _erasing(self, *, in_states: bool = True) -> Iterator[list[Entry]]:
+        """A write transaction, with a list for the entries that the caller erases.
 
-    @contextmanager
-    def _erasing(self, *, in_states: bool = False) -> Iterator[list[str]]:
-        """A transaction, with a list for the ids that the caller erases. Their journals and traces on disk then go too.
-
-        With `in_states`, their words also leave the state of the conversation in which they were said.
+        At its end, the conversation journals that showed those entries are deleted, and the database files are
+        scrubbed. With `in_states`, their text is also removed from the state of the conversation that they came from.
         """
-        erased: list[str] = []
-        with self.store.transaction(write=True) as db:
-            logs = logs_of_scope(db, self.store.tenant, self.tier.scope) if in_states else []
-            said = [entry for log in logs for entry in corrections.held(log) if entry.text and entry.conversation]
+        erased: list[Entry] = []
+        with self.store.transaction(write=True):
             yield erased
-            stores = [self.store, *([resolve_store(None, self._all_settings)] if erased and self.settings.dir else [])]
-            # Two connections to one store would wait for each other.
-            stores = list({store.database.location: store for store in reversed(stores)}.values())
+            if not erased:
+                return
+            # With `memory.dir`, conversations may be in another store. Two connections to one would deadlock.
+            default = resolve_store(None, self._all_settings) if self.settings.dir else self.store
+            stores = {store.database.location: store for store in (default, self.store)}.values()
             for store in stores:
-                drop_journals_showing(store, erased)
-                for entry in (entry for entry in said if entry.id in erased):
-                    threads.erase_words(store, entry.conversation, entry.text)
-        for store in stores if erased else ():
+                drop_journals_showing(store, [entry.id for entry in erased])
+                for entry in erased:
+                    if in_states and entry.conversation:
+                        threads.erase_words(store, entry.conversation, entry.text)
+        for store in stores:
             store.database.scrub()

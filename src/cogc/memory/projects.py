@@ -1,4 +1,4 @@
-"""What a folder says about whose memory, and which project's, is meant."""
+"""Finds the project that a folder belongs to, its label in memory, and git's author name there."""
 
 import functools
 import subprocess
@@ -26,7 +26,7 @@ def project_root(folder: Path) -> Path:
 def checkout_root(folder: Path) -> Path:
     """The git checkout around a folder, or else the nearest folder with a `cogc.toml`, or else the folder itself."""
     folder = folder.expanduser().resolve()
-    # Some people keep their home folder in git, and that must not make one project of all that is under it.
+    # Skip the home folder. Some people keep it in git, which would make everything under it one project.
     around = [parent for parent in (folder, *folder.parents) if parent != Path.home().resolve()]
     for sign in (".git", "cogc.toml"):
         if root := next((parent for parent in around if (parent / sign).exists()), None):

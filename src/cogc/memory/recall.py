@@ -9,11 +9,10 @@ from itertools import groupby
 from cogc.compiler.pack import Kept, Section, Share, pack
 from cogc.compiler.plugins import Engine
 from cogc.language.statements.relations import relation, topic
-from cogc.memory.entries import Entry, Tier
+from cogc.memory.entries import Entry
 from cogc.memory.log import Log, search_terms
 from cogc.memory.search import Found, Search, latest
 from cogc.readers.units import Reading, Unit
-from cogc.store.store import Store
 from cogc.text.strings import single_spaced
 from cogc.text.tokens import Tokenizer
 
@@ -25,8 +24,8 @@ _UNRELATED_SHARE = 0.25
 # An entry's score is its base score plus the square of its match. Squaring keeps a short weak match from beating a long
 # strong one. A rule holds for any task, so its base score equals a fair match. The other base scores only break ties.
 _BASE_SCORES = {"rule": 0.1, "preference": 0.002, "other": 0.001}
-_KINSHIP_WEIGHT = 0.5
-# Entries are rarely under ten tokens, so this many candidates for each token fill the budget twice over.
+_EXPANSION_WEIGHT = 0.5
+# The candidate pool has this many entries per token of budget. Few are under ten tokens, so it fills the budget twice.
 _POOL_A_TOKEN, _SMALLEST_POOL, _LARGEST_POOL = 0.2, 50, 1000
 # An entry is compared with this many entries of each other tier.
 _COMPARED = 8
@@ -48,20 +47,17 @@ class Recall:
     left_out: int = 0
 
 
-def recall(
-    store: Store, tiers: Sequence[Tier], query: str, budget: int, engine: Engine, exclude: Collection[str] = ()
-) -> Recall:
+def recall(logs: Sequence[Log], query: str, budget: int, engine: Engine, exclude: Collection[str]) -> Recall:
     """The best entries within a budget, less those whose ids are in `exclude` because the model has them already."""
     pool = min(_LARGEST_POOL, max(_SMALLEST_POOL, int(_POOL_A_TOKEN * budget)))
-    with store.transaction() as db:
-        logs = [Log(db, store.tenant, tier.key) for tier in tiers]
+    with logs[0].store.transaction():
         if not (total := sum(log.live_count() for log in logs)):
             return Recall()
         search = Search(logs, query, pool)
         search.widen(engine.ranker)
         search.add(entry for log in logs for entry in log.foremost(pool))
         shown = [(log, entry) for log in logs for entry in map(log.get, sorted(exclude)) if entry]
-        # A model that was shown an entry must hear of its update, whatever is asked now.
+        # If the model was shown an entry that is now superseded, it gets the successor whatever the query is.
         updates = [heir for log, old in shown if old.state == "superseded" and (heir := latest(log, old))]
         search.add(updates)
         refs = sorted({entry.conflict for entry in search.entries.values()} - {""})
@@ -80,12 +76,8 @@ def recall(
 
 
 def _score(found: Found) -> float:
-    standing = _BASE_SCORES.get(found.entry.kind, _BASE_SCORES["other"])
-    return (found.match + _KINSHIP_WEIGHT * found.kinship) ** 2 + standing
-
-
-def _age(entry: Entry) -> tuple[str, int]:
-    return entry.time, entry.depth
+    base = _BASE_SCORES.get(found.entry.kind, _BASE_SCORES["other"])
+    return (found.match + _EXPANSION_WEIGHT * found.expanded) ** 2 + base
 
 
 def _across_tiers(entries: Sequence[Entry]) -> tuple[set[str], dict[str, str]]:
@@ -98,7 +90,7 @@ def _across_tiers(entries: Sequence[Entry]) -> tuple[set[str], dict[str, str]]:
     for wider, narrower in _rivals(entries):
         old, new = (narrower, wider) if narrower.time < wider.time else (wider, narrower)
         verdict = relation(old.text, new.text)
-        # Times are whole seconds. Of two that tie, the one that announces a change is the later.
+        # Times are whole seconds, so they can tie. The entry that announces a change then counts as the later one.
         if old.time == new.time and verdict != "update" and relation(new.text, old.text) == "update":
             old, verdict = new, "update"
         if verdict == "update" and not old.pinned:
@@ -165,7 +157,7 @@ class _RecallLayout:
         return tuple(self.groups[section][index].entry for section, indices in kept.items() for index in indices)
 
     def render(self, kept: Kept) -> str:
-        entries = sorted(self.entries(kept), key=lambda entry: (entry.pinned, _age(entry)), reverse=True)
+        entries = sorted(self.entries(kept), key=lambda entry: (entry.pinned, entry.time, entry.depth), reverse=True)
         lines = [OPENING]
         for heading, dated in groupby(entries, key=_heading):
             lines += [heading, *map(self._line, dated)]
@@ -187,7 +179,7 @@ class _RecallLayout:
 
 
 class _Lines(Reading):
-    # A full stop and the line end after it are one token, so a line costs no more than its text, as prose does.
+    # `pack` adds a token per line unless this is set. Here a full stop and the newline after it are a single token.
     flowing = True
 
 
@@ -196,5 +188,5 @@ def _heading(entry: Entry) -> str:
 
 
 def as_item(text: str) -> str:
-    """Text that cannot break out of its list item, or close the block around it."""
+    """The text on one line with cogc's markers escaped, so that it cannot end its list item or the memory block."""
     return _MARKER.sub(r"[\\", single_spaced(text))

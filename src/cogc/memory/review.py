@@ -10,12 +10,11 @@ from msgspec.structs import replace
 from cogc.errors import InputError
 from cogc.language.statements import lasting_statements
 from cogc.language.statements.relations import relation
-from cogc.memory import commits
 from cogc.memory.entries import ID_LENGTH, Entry, digest, encode, timestamp
 from cogc.memory.log import Log
 
 CANDIDATE_DAYS = 30
-# Past this many, the oldest candidate gives way.
+# Beyond this many candidates, the oldest expire.
 _MOST_CANDIDATES = 100
 # Nobody reviews this many. If there are more, a model is probably proposing in a loop.
 _MOST_PROPOSALS = 1000
@@ -23,59 +22,37 @@ _MOST_PROPOSALS = 1000
 
 def propose(log: Log, entry: Entry) -> Entry | None:
     """Put an entry up for review. None if it is already known, or was rejected or forgotten."""
-    entry = replace(entry, id=_id(entry))
-    is_known = any(other.state == "live" for other in log.saying(entry.fingerprint))
-    if is_known or log.has_seen(entry.id) or commits.is_barred(log, entry):
+    entry = replace(entry, id=digest("proposal", entry.fingerprint)[:ID_LENGTH])
+    if log.says(entry) or log.has_seen(entry.id) or log.tombstones_barring(entry):
         return None
-    if entry.proposed_by and len(stored(log)) >= _MOST_PROPOSALS:
+    if entry.proposed_by and len(log.proposals()) >= _MOST_PROPOSALS:
         raise InputError(f"{_MOST_PROPOSALS:,} proposals are waiting already; settle some with `cogc memory review`")
+    # An expired candidate leaves no tombstone, so its words may be said again.
+    for expired in set(log.proposals()).difference(waiting(log)):
+        log.remove_proposal(expired.id)
     log.add_proposal(entry.id, encode(entry))
     return entry
 
 
-def stored(log: Log) -> list[Entry]:
-    """Every proposal and candidate, the oldest first, with those that have expired but are not yet deleted."""
-    return sorted(log.proposals(), key=lambda entry: (entry.time, entry.id))
-
-
 def waiting(log: Log) -> list[Entry]:
-    entries = stored(log)
-    expired = _expired(entries)
-    return [entry for entry in entries if entry not in expired]
-
-
-def expire(log: Log) -> None:
-    """Delete the candidates that have waited too long. No tombstone stays, so the words may be said again."""
-    for entry in _expired(stored(log)):
-        log.remove_proposal(entry.id)
-
-
-def _expired(entries: list[Entry]) -> set[Entry]:
+    """Every proposal, and the candidates that have not expired, the oldest first."""
+    entries = sorted(log.proposals(), key=lambda entry: (entry.time, entry.id))
     oldest = timestamp(time.time() - CANDIDATE_DAYS * 86400)
-    candidates = [entry for entry in entries if not entry.proposed_by]
-    return {*candidates[:-_MOST_CANDIDATES], *(entry for entry in candidates if entry.time < oldest)}
+    newest = {entry.id for entry in [each for each in entries if not each.proposed_by][-_MOST_CANDIDATES:]}
+    return [entry for entry in entries if entry.proposed_by or (entry.id in newest and entry.time >= oldest)]
 
 
-def repeated(log: Log, draft: Entry) -> list[Entry]:
-    """The candidates that a draft says again, or has made out of date."""
-    candidates = [entry for entry in waiting(log) if not entry.proposed_by]
-    return [entry for entry in candidates if relation(entry.text, draft.text) in ("same", "update")]
-
-
-def reject(log: Log, entry: Entry) -> None:
-    """Erase a proposal or a candidate, keeping only the hash that stops it from being made again."""
-    log.remove_proposal(entry.id)
-    log.see(entry.id)
+def drop_overtaken(log: Log, draft: Entry) -> None:
+    """Remove the candidates that a draft says again, or has made out of date."""
+    for entry in waiting(log):
+        if not entry.proposed_by and relation(entry.text, draft.text) in ("same", "update"):
+            log.remove_proposal(entry.id)
 
 
 def is_doubtful(log: Log, entry: Entry) -> bool:
     """Whether an earlier release captured an entry that capture would now pass over, and nobody has vouched for it."""
-    # `remember` derives its trace from the text, and capture from the whole message.
+    # By default `remember` derives the trace from the entry's text, and capture does not, so this tells them apart.
     was_asked_for = entry.pinned or entry.proposed_by or entry.trace == digest(entry.conversation, entry.text)[:16]
     if entry.state != "live" or was_asked_for or log.is_vouched(entry):
         return False
     return not any(each.marked for each in lasting_statements(entry.text))
-
-
-def _id(entry: Entry) -> str:
-    return digest("proposal", entry.fingerprint)[:ID_LENGTH]

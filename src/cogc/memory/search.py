@@ -6,36 +6,32 @@ from collections.abc import Iterable, Mapping, Sequence
 import msgspec
 
 from cogc.compiler.plugins import LEXICAL, Ranker
-from cogc.memory.entries import Entry, Tier
+from cogc.memory.entries import Entry
 from cogc.memory.log import LONGEST_TERM, Log, search_terms
-from cogc.store.store import Store
 from cogc.text.bm25 import Index, rarity, scaled
 from cogc.text.words import terms
 
 _MOST_TERMS = 100
 # Query expansion: the rare words of the best matches are searched for too. That finds entries on the same subject
 # which share no word with the query.
-_LENDERS, _TELLING_SHARE, _MOST_HOLDERS = 10, 0.05, 200
-# Another ranker has no index, so it is shown this many of the foremost entries besides the index's matches.
+_BEST_MATCHES, _RARE_SHARE, _MOST_HOLDERS = 10, 0.05, 200
+# A non-lexical ranker cannot use the index, so it also ranks this many of each log's highest-priority entries.
 _UNINDEXED_POOL = 4000
 _SMALLEST_POOL = 100
 _LONGEST_CHAIN = 100
 
 
 class Found(msgspec.Struct, frozen=True):
-    """`match` is how well an entry answers the query and `kinship` how close it is to those that do, both 0 to 1."""
+    """An entry with two scores from 0 to 1: `match` for the query, and `expanded` for the terms of query expansion."""
 
     entry: Entry
     match: float = 0.0
-    kinship: float = 0.0
+    expanded: float = 0.0
 
 
-def search(
-    store: Store, tiers: Sequence[Tier], query: str, limit: int, ranker: Ranker, history: bool
-) -> tuple[Entry, ...]:
-    """The best matches, or with no query the foremost entries."""
-    with store.transaction() as db:
-        logs = [Log(db, store.tenant, tier.key) for tier in tiers]
+def search(logs: Sequence[Log], query: str, limit: int, ranker: Ranker, history: bool) -> tuple[Entry, ...]:
+    """The best matches. With no query, the highest-priority entries, or with `history` the newest."""
+    with logs[0].store.transaction():
         if not query.strip():
             listed = [entry for log in logs for entry in (log.all()[::-1] if history else log.foremost(limit))]
             return tuple(entry for entry in listed if entry.text)[:limit]
@@ -54,7 +50,7 @@ class Search:
         self.asked = dict.fromkeys(_asked(query), 1.0)
         self.entries: dict[str, Entry] = {}
         self.history: dict[str, Entry] = {}
-        self.kinships: dict[str, float] = {}
+        self.expanded: dict[str, float] = {}
         self.matches = self._scores(self.asked)
 
     def add(self, entries: Iterable[Entry]) -> None:
@@ -65,20 +61,20 @@ class Search:
         if ranker is not LEXICAL and self.query.strip():
             self.add(entry for log in self.logs for entry in log.foremost(_UNINDEXED_POOL))
             return
-        lent: dict[str, float] = {}
-        for best in sorted(self.matches, key=lambda name: -self.matches[name])[:_LENDERS]:
+        added: dict[str, float] = {}
+        for best in sorted(self.matches, key=lambda name: -self.matches[name])[:_BEST_MATCHES]:
             for term in dict.fromkeys(search_terms(self.entries[best].text)):
-                if term not in self.asked and (term in lent or len(lent) < _MOST_TERMS):
-                    lent[term] = lent.get(term, 0.0) + self.matches[best]
-        self.kinships = self._scores(lent, commonest=min(max(2, int(_TELLING_SHARE * self.size)), _MOST_HOLDERS))
+                if term not in self.asked and (term in added or len(added) < _MOST_TERMS):
+                    added[term] = added.get(term, 0.0) + self.matches[best]
+        self.expanded = self._scores(added, commonest=min(max(2, int(_RARE_SHARE * self.size)), _MOST_HOLDERS))
 
     def ranked(self, ranker: Ranker) -> list[Found]:
-        """Best first. It reads nothing, so a slow ranker keeps no transaction open."""
+        """The fetched entries, best first. This reads no store, so a slow ranker can run outside the transaction."""
         entries, matches = list(self.entries.values()), self.matches
         if ranker is not LEXICAL and self.query.strip():
             matches = dict(zip(self.entries, ranker.rank(self.query, [entry.text for entry in entries]), strict=True))
-        found = [Found(entry, matches.get(entry.id, 0.0), self.kinships.get(entry.id, 0.0)) for entry in entries]
-        return sorted(found, key=lambda each: (-each.match, -each.kinship, -each.entry.depth, each.entry.id))
+        found = [Found(entry, matches.get(entry.id, 0.0), self.expanded.get(entry.id, 0.0)) for entry in entries]
+        return sorted(found, key=lambda each: (-each.match, -each.expanded, -each.entry.depth, each.entry.id))
 
     def _scores(self, weights: Mapping[str, float], commonest: int | None = None) -> dict[str, float]:
         """BM25 of the entries that the index finds, with each term's rarity taken from the whole logs."""
@@ -111,7 +107,7 @@ def _asked(query: str) -> list[str]:
 
 
 def latest(log: Log, entry: Entry | None) -> Entry | None:
-    """The live entry that stands for this one: a question about "I live in Porto" is answered by "I moved to Graz"."""
+    """Follow `superseded_by` to the live entry, so that a match on "I live in Porto" finds "I moved to Graz"."""
     for _ in range(_LONGEST_CHAIN):
         if entry is None or entry.state == "live":
             return entry

@@ -1,1 +1,1 @@
-"""The only code that talks to a model."""
+"""cogc's own model clients, and what it knows of models' prices, windows and prompt caches."""

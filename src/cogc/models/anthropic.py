@@ -8,10 +8,10 @@ from cogc.models.chat import Json, Reply, ToolCall
 from cogc.models.usage import read_usage
 
 PATH = "/messages"
+# The API demands a limit on the reply. Every model accepts this one.
+MAX_TOKENS = 4096
 
 _SYSTEM_ROLES = ("system", "developer")
-# The API demands a limit. Every model accepts this one.
-_MAX_TOKENS = 4096
 # A schema is offered as a tool: every model and compatible server takes that, with any schema.
 _SCHEMA_TOOL = "give_reply"
 _SCHEMA_ADVICE = "Give your final reply. Always reply by calling this tool, and never in plain text."
@@ -29,15 +29,13 @@ def headers(key: str) -> dict[str, str]:
     return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
 
 
-def request(
-    messages: Sequence[Json], tools: Sequence[Json], schema: Json | None, max_tokens: int | None
-) -> dict[str, Any]:
-    body: dict[str, Any] = {"messages": _turns(messages), "max_tokens": max_tokens or _MAX_TOKENS}
+def request(messages: Sequence[Json], tools: Sequence[Json], schema: Json | None) -> dict[str, Any]:
+    body: dict[str, Any] = {"messages": _turns(messages)}
     if system := [block for one in messages if one["role"] in _SYSTEM_ROLES for block in _blocks(one["content"])]:
         body["system"] = system
     offered = [_tool(tool["function"]) for tool in tools]
     if schema is not None:
-        # A tool takes an object, and the schema may describe anything.
+        # A tool's input must be an object, while the schema may describe any value, so it is wrapped in one.
         shared = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
         wrapped = {"type": "object", "properties": {"reply": schema}, "required": ["reply"]} | shared
         offered.append({"name": _SCHEMA_TOOL, "description": _SCHEMA_ADVICE, "input_schema": wrapped})
@@ -66,7 +64,7 @@ def _tool(function: Json) -> dict[str, Any]:
 
 
 def _turns(messages: Sequence[Json]) -> list[dict[str, Any]]:
-    """Neighbours of one role are joined, since the results of parallel calls must share a turn."""
+    """Consecutive messages with the same role are joined, since the results of parallel calls must share a turn."""
     turns: list[dict[str, Any]] = []
     for message in (one for one in messages if one["role"] not in _SYSTEM_ROLES):
         role = "assistant" if message["role"] == "assistant" else "user"

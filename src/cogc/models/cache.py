@@ -11,9 +11,9 @@ from cogc.models.catalog import ModelFacts
 HOUR = 3600
 _LIFETIME = re.compile(r"(\d{1,6})([smh])")
 _SECONDS = {"s": 1, "m": 60, "h": HOUR}
-# The price of writing an entry that lasts longer than usual, by its lifetime: Anthropic's, and OpenAI's.
+# The write price for a longer-lived cache entry, by its lifetime: Anthropic's one hour, and OpenAI's twelve.
 LONG_WRITES: dict[float | None, float] = {HOUR: 2.0, 12 * HOUR: 2.5}
-# What Anthropic's marker means for any model: its lifetime unless it names one, and how many blocks it looks back.
+# For Anthropic's cache marker, on any model: the default lifetime, and how many blocks back it looks for an entry.
 _MARKER_TTL, _MARKER_LOOK_BACK = "5m", 20
 # Clients put their markers on the newest messages, so only this many are searched.
 _SEARCHED_MESSAGES = 8
@@ -48,14 +48,15 @@ def cache_cost(tokens: int, cached: int, prices: Prices = DEFAULT_PRICES) -> flo
     return prices.read * cached + prices.write * (tokens - cached)
 
 
-def cache_prices(model: ModelFacts) -> Prices:
-    """The model's own prices, and the usual ones where those are not known."""
+def cache_prices(model: ModelFacts, seconds: float | None) -> Prices:
+    """The model's own prices for entries of a lifetime, and the usual ones where those are not known."""
     read = DEFAULT_PRICES.read if model.cache_read is None else model.cache_read
-    return Prices(read, DEFAULT_PRICES.write if model.cache_write is None else model.cache_write)
+    write = DEFAULT_PRICES.write if model.cache_write is None else model.cache_write
+    return Prices(read, write if seconds == model.cache_seconds else LONG_WRITES.get(seconds, write))
 
 
 def request_marker(body: Mapping[str, Any]) -> dict[str, Any] | None:
-    """What a request as a whole asks of the cache, in Anthropic's field or in either of OpenAI's."""
+    """The cache options at the top level of a request, from Anthropic's field or from either of OpenAI's two."""
     for name in ("cache_control", "prompt_cache_options"):
         if isinstance(marker := body.get(name), dict):
             return marker
@@ -67,28 +68,29 @@ def find_cache(model: ModelFacts, messages: Sequence[Any], preamble: Any, cache_
 
     `preamble` is the request's tools and system text, and `cache_control` is its `request_marker`.
     """
-    on_messages = list(_markers([*messages[-_SEARCHED_MESSAGES:], {"cache_control": cache_control}]))
-    seconds, prices = model.cache_seconds, cache_prices(model)
-    for marker in on_messages or _markers(preamble):
+    newest = [*messages[-_SEARCHED_MESSAGES:], {"cache_control": cache_control}]
+    on_messages = list(cache_markers(newest, with_openais=True))
+    seconds = model.cache_seconds
+    for marker in on_messages or cache_markers(preamble, with_openais=True):
         if named := marker.get("ttl", _MARKER_TTL if _is_anthropics(marker) else None):
             ttl = _LIFETIME.fullmatch(str(named))
             seconds = int(ttl[1]) * _SECONDS[ttl[2]] if ttl else None
-    if seconds != model.cache_seconds:
-        prices = Prices(prices.read, LONG_WRITES.get(seconds, prices.write))
     if any(map(_is_anthropics, on_messages)):
-        return PromptCache(prices, seconds, is_marked=True, look_back=_MARKER_LOOK_BACK)
-    return PromptCache(prices, seconds, look_back=model.cache_look_back)
+        return PromptCache(cache_prices(model, seconds), seconds, is_marked=True, look_back=_MARKER_LOOK_BACK)
+    return PromptCache(cache_prices(model, seconds), seconds, look_back=model.cache_look_back)
 
 
 def _is_anthropics(marker: dict[str, Any]) -> bool:
     return marker.get("type") == "ephemeral"
 
 
-def _markers(value: Any) -> Iterator[dict[str, Any]]:
+def cache_markers(value: Any, *, with_openais: bool = False) -> Iterator[dict[str, Any]]:
+    """Anthropic's cache markers on some messages, system blocks or tools, in order. OpenAI's too, if asked for."""
     if isinstance(value, list | tuple):
         for each in value:
-            yield from _markers(each)
+            yield from cache_markers(each, with_openais=with_openais)
     elif isinstance(value, dict):
-        yield from _markers(value.get("content") or value.get("output"))
-        if isinstance(marker := value.get("cache_control") or value.get("prompt_cache_breakpoint"), dict):
+        yield from cache_markers(value.get("content") or value.get("output"), with_openais=with_openais)
+        marker = value.get("cache_control") or (with_openais and value.get("prompt_cache_breakpoint"))
+        if isinstance(marker, dict):
             yield marker

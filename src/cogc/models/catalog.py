@@ -4,6 +4,7 @@ import functools
 import re
 import tomllib
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from importlib import resources
 from typing import Annotated, Any
@@ -11,7 +12,6 @@ from typing import Annotated, Any
 import msgspec
 
 from cogc.errors import InputError
-from cogc.models.listed import listed_facts
 
 Rows = Mapping[str, Mapping[str, Any]]
 _Amount = Annotated[float, msgspec.Meta(ge=0)]
@@ -28,13 +28,13 @@ class ModelFacts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     # The bundled tokenizer, or the path of a tokenizer.json.
     tokenizer: str | None = None
-    # The model's tokens for each token of that tokenizer, or of the default one.
+    # How many tokens the model counts for each token of `tokenizer`, or of the default tokenizer if none is set.
     rate: Annotated[float, msgspec.Meta(gt=0)] | None = None
     # The most input tokens in a request.
     window: _Count | None = None
     # What the provider sets aside for the reply, out of the window that the price library lists.
     reserved_for_reply: int = 0
-    # Whether anyone may serve the model, so that its maker's price and window say nothing.
+    # Whether anyone can host the model, in which case its maker's listed price and window are not used.
     open_weights: bool = False
     # US dollars for a million tokens.
     input: _Amount | None = None
@@ -80,25 +80,54 @@ def find_model(name: str, own_rows: Rows | None = None, *, at: float | None = No
     # A user may name a model with its host, as in `openrouter/*`.
     own = _matching(check_rows(own_rows or {}), [bare, whole])
     if bare and not (fields | own).get("open_weights"):
-        listed = listed_facts(bare, at)
-        window, reserved = listed.pop("window", None), fields.get("reserved_for_reply", 0)
-        if window:
-            fields["window"] = window - reserved if window > 2 * reserved else window
-        fields |= listed
+        fields |= _listed(bare, at, fields.get("reserved_for_reply", 0))
     return msgspec.convert(fields | own, ModelFacts, strict=False)
+
+
+def _listed(name: str, at: float | None, reserved_for_reply: int) -> dict[str, Any]:
+    """The fields that `genai-prices` has for a model at its maker. Its updater is off, so nothing is downloaded."""
+    # It takes half a second to load, which only those who name a model should pay.
+    from genai_prices.data_snapshot import get_snapshot
+
+    try:
+        _, model = get_snapshot().find_provider_model(name, None, None, None)
+    except LookupError:
+        return {}
+    fields: dict[str, Any] = {}
+    if window := model.context_window:
+        fields["window"] = window - reserved_for_reply if window > 2 * reserved_for_reply else window
+    prices = model.get_prices(datetime.now(UTC) if at is None else datetime.fromtimestamp(at, UTC))
+    listed: Any = (prices.input_mtok, prices.output_mtok, prices.cache_read_mtok, prices.cache_write_mtok)
+    # A price is a number, or has a `base` and the `tiers` of longer prompts.
+    plain, output, read, write = (None if each is None else float(getattr(each, "base", each)) for each in listed)
+    if not plain:
+        return fields
+    fields |= {"input": plain, "output": output, "cache_write": _multiple(write or plain, plain)}
+    if read is not None:
+        fields["cache_read"] = _multiple(read, plain)
+    if tiers := getattr(prices.input_mtok, "tiers", None):
+        output_tiers = getattr(prices.output_mtok, "tiers", None)
+        for_output = _multiple(output_tiers[0].price, output) if output_tiers and output else 1
+        fields["long_prompt"] = tiers[0].start, _multiple(tiers[0].price, plain), for_output
+    return fields
+
+
+def _multiple(price: Any, of: float) -> float:
+    return round(float(price) / of, 6)
 
 
 def _matching(rows: Rows, spellings: list[str]) -> dict[str, Any]:
     """The fields of every row whose glob matches. A later row overrides an earlier one."""
     fields: dict[str, Any] = {}
     for pattern, row in rows.items():
-        if any(fnmatchcase(_dashed(spelling), _dashed(pattern.lower())) for spelling in spellings):
+        # Gateways write `claude-opus-4.5` for `claude-opus-4-5`.
+        if any(fnmatchcase(name.replace(".", "-"), pattern.lower().replace(".", "-")) for name in spellings):
             fields |= row
     return fields
 
 
 def check_rows(rows: Rows) -> Rows:
-    """The rows themselves. Raises an `InputError` that names a row with a wrong field."""
+    """Return the rows unchanged, or raise an `InputError` that names a row with a wrong field."""
     for pattern, row in rows.items():
         try:
             msgspec.convert(row, ModelFacts, strict=False)
@@ -107,11 +136,6 @@ def check_rows(rows: Rows) -> Rows:
             fix = f"the fields are {fields}, and a name with a dot needs quotes"
             raise InputError(f'cogc.toml: models."{pattern}": {error}; {fix}') from error
     return rows
-
-
-def _dashed(name: str) -> str:
-    """Gateways write `claude-opus-4.5` for `claude-opus-4-5`."""
-    return name.replace(".", "-")
 
 
 @functools.cache

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from cogc.errors import InputError, ModelError
 from cogc.models import anthropic, openai
 from cogc.models.chat import Json, Reply
-from cogc.models.transport import Endpoint
+from cogc.models.transport import Endpoint, is_server_url
 
 _APIS = {"openai": openai, "anthropic": anthropic}
 # OpenAI's newer models refuse `max_tokens`, while many other servers know no other name for it.
@@ -105,57 +105,46 @@ class ChatModel:
             ModelError: The model gave no usable answer. It is an `OverflowedError` if the chat is too long.
         """
         try:
-            body = {"model": self.name, **self._api.request(messages, tools, schema, max_tokens)}
+            body = {"model": self.name, **self._api.request(messages, tools, schema)}
         except _MALFORMED as error:
             raise InputError(f"a message or tool is not in OpenAI Chat form ({error!r})") from error
         reply = self._post(body, max_tokens)
-        if (
-            schema is not None
-            and max_tokens
-            and reply.finish_reason == "length"
-            and not (reply.text.strip() or reply.tool_calls)
-        ):
+        is_empty = not (reply.text.strip() or reply.tool_calls)
+        if schema is not None and max_tokens and reply.finish_reason == "length" and is_empty:
             # Thinking counts against the limit, and this model spent all of it before it began to answer.
             again = self._post(body, max_tokens + _THINKING_TOKENS)
             return replace(again, usage=reply.usage + again.usage)
         return reply
 
-    def _post(self, request: Json, max_tokens: int | None) -> Reply:
-        body = self._body(request, max_tokens)
+    def _post(self, request: dict[str, Any], max_tokens: int | None) -> Reply:
+        if not self._may_force_tool:
+            request.pop("tool_choice", None)
+        body = self.options | request
+        # A limit on reply tokens in `options` is a minimum: a call's own `max_tokens` can only raise it.
+        name = next((name for name in _LIMITS if name in self.options), self._limit_name)
+        least = self.options.get(name)
+        if limit := max(max_tokens or 0, least if isinstance(least, int) else 0) or self._api.MAX_TOKENS:
+            body[name] = limit
         try:
             answer = self._endpoint.post(body)
         except ModelError as error:
             # Newer Claude models refuse a forced tool, and so does any that has thinking on.
-            if "tool_choice" not in request or "tool_choice" not in str(error) or "tool_choice" not in body:
+            if "tool_choice" not in request or "tool_choice" not in str(error):
                 raise
             self._may_force_tool = False
-            answer = self._endpoint.post({name: value for name, value in body.items() if name != "tool_choice"})
+            return self._post(request, max_tokens)
         try:
             reply: Reply = self._api.reply(answer)
         except _MALFORMED as error:
             raise self._endpoint.error(f"sent no chat reply: {self._endpoint.quote(str(answer))}") from error
         return reply
 
-    def _body(self, request: Json, max_tokens: int | None) -> dict[str, Any]:
-        """The request with the model's options. A reply limit in the options is the least that any call gets."""
-        own = {name: value for name, value in request.items() if name != "tool_choice" or self._may_force_tool}
-        default, body = own.pop("max_tokens", None), self.options | own
-        name = next((name for name in _LIMITS if name in self.options), self._limit_name)
-        given = self.options.get(name)
-        limit = max(max_tokens or 0, given if isinstance(given, int) else 0) or default
-        return body | {name: limit} if limit else body
-
 
 def _checked_url(base_url: str) -> SplitResult:
     if "@" in base_url.partition("//")[2].partition("/")[0]:
         raise InputError("the model's base URL holds a user name or password; give the key through api_key_env")
-    try:
-        url = urlsplit(base_url.strip())
-        plain = base_url.isascii() and len(base_url.split()) == 1
-        if plain and url.scheme in ("http", "https") and url.hostname and url.port != 0:
-            return url
-    except ValueError:
-        pass
+    if base_url.isascii() and is_server_url(base_url.strip()):
+        return urlsplit(base_url.strip())
     raise InputError(f"the model's base URL is {base_url.partition('?')[0]!r}; give one like http://localhost:8080/v1")
 
 

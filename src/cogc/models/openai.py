@@ -8,22 +8,19 @@ from cogc.models.chat import Json, Reply, ToolCall
 from cogc.models.usage import read_usage
 
 PATH = "/chat/completions"
+MAX_TOKENS = None
 
 
 def headers(key: str) -> dict[str, str]:
     return {"Authorization": f"Bearer {key}"} if key else {}
 
 
-def request(
-    messages: Sequence[Json], tools: Sequence[Json], schema: Json | None, max_tokens: int | None
-) -> dict[str, Any]:
+def request(messages: Sequence[Json], tools: Sequence[Json], schema: Json | None) -> dict[str, Any]:
     body: dict[str, Any] = {"messages": list(messages)}
     if tools:
         body["tools"] = list(tools)
     if schema is not None:
         body["response_format"] = {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}}
-    if max_tokens is not None:
-        body["max_tokens"] = max_tokens
     return body
 
 

@@ -1,4 +1,4 @@
-"""Let a model point at sentences. It quotes them, and the caller gets back its own, so no word is added or dropped."""
+"""Let a model choose sentences. Its quotes are matched back to the caller's sentences, so it cannot change a word."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -11,12 +11,12 @@ from cogc.text.words import terms
 
 _REPLY_TOKENS = 1000
 _MOST_QUOTES = 6
-# A quote stands for a sentence that has this share of its terms, and all of its exact values.
+# A quote matches a sentence that has at least this share of the quote's terms, and all of its exact values.
 _LEAST_OVERLAP = 0.8
 
 
 class Pointed(NamedTuple):
-    """`chosen` has the indices of each list's sentences, and `written` each free text, which nothing has checked."""
+    """`chosen` has the indices of the sentences picked from each list, and `written` the unchecked free texts."""
 
     chosen: dict[str, list[int]]
     written: dict[str, str]
@@ -44,7 +44,7 @@ def point(
 
 
 def _matches(quotes: Any, allowed: Sequence[str]) -> list[int]:
-    """For each quoted sentence, the allowed one that has most of its terms. Of several, the shortest."""
+    """For each quoted sentence, the index of the allowed one that has most of its terms. The shortest wins a tie."""
     if not isinstance(quotes, list):
         return []
     held = [set(terms(sentence)) for sentence in allowed]

@@ -1,7 +1,8 @@
-"""One JSON request over HTTP, with a time-out and bounded retries."""
+"""One JSON request over HTTP, with a time-out and bounded retries, and what a server's address or refusal means."""
 
 import email.utils
 import http.client
+import ipaddress
 import json
 import re
 import time
@@ -13,12 +14,11 @@ from urllib.parse import urlsplit
 
 from cogc.errors import ModelError, OverflowedError
 
-# Busy, or briefly broken: the same request may succeed later. 529 is Anthropic's "overloaded".
+# The statuses that are retried, since the server is busy or briefly broken. 529 is Anthropic's "overloaded".
 _PASSING = frozenset({408, 429, 500, 502, 503, 504, 529})
 _FIRST_WAIT = 0.5
 # A provider that asks for a longer pause than this is out of quota, and the user should hear of it now.
 _LONGEST_WAIT = 60.0
-_LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
 # How providers, gateways and local servers word a prompt that is too long.
 _OVERFLOW = re.compile(
     r"context[ _](?:length|size|window|limit)|(?:prompt|input|request|messages?) (?:is |are |was )?too long"
@@ -80,7 +80,7 @@ class Endpoint:
         return text.replace(self.key, "[key]") if self.key else text
 
     def _send(self, data: bytes) -> Any:
-        proxies = urllib.request.ProxyHandler({} if urlsplit(self.url).hostname in _LOOPBACK else None)
+        proxies = urllib.request.ProxyHandler({} if is_loopback(urlsplit(self.url).hostname or "") else None)
         request = urllib.request.Request(self.url, data, self.headers)
         with urllib.request.build_opener(proxies, _NoRedirects).open(request, timeout=self.timeout) as response:
             text = response.read().decode("utf-8", "replace")
@@ -102,6 +102,26 @@ class Endpoint:
         if pause := error.headers.get("Retry-After"):
             return self.error(f"{what}; try again later (Retry-After: {pause})")
         return self.error(f"{what}; {_ADVICE[error.code]}" if error.code in _ADVICE else what)
+
+
+def is_server_url(text: str) -> bool:
+    """Whether a text is an HTTP URL with a host, a usable port and no white space."""
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0 and text.split() == [text]
+    except ValueError:
+        return False
+
+
+def address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    return host == "localhost" or bool((ip := address(host)) and ip.is_loopback)
 
 
 def is_overflow(status: int, said: str) -> bool:

@@ -16,7 +16,7 @@ _SERVER_TOOL = re.compile(rb'"type": ?"(?:server_tool_use|(?:web_search|file_sea
 
 
 class Billed(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`input` includes what was read from the cache or written to it, and `written` what was written for an hour."""
+    """The tokens billed. `input` includes the cache's `read` and `written`; `written` includes the one-hour writes."""
 
     input: int = 0
     read: int = 0
@@ -36,15 +36,16 @@ def read_usage(usage: Any) -> Billed:
 
 
 class UsageReader:
-    """Takes a stream of events or JSON lines, or one JSON reply, in pieces of any size. Nothing can make it fail."""
+    """Finds the usage in a reply (events, JSON lines or one JSON body) fed in pieces of any size. It never raises."""
 
     def __init__(self, *, is_stream: bool) -> None:
         self._is_stream = is_stream
         self._pending = bytearray()
         self._usage: dict[str, Any] = {}
-        # As JSON. OpenAI's Responses and some local servers refuse a streamed request this way, after status 200.
+        # An error found in the reply's body, as JSON. OpenAI's Responses API and some local servers refuse a streamed
+        # request this way, after they have sent status 200.
         self.error = ""
-        # Whether the provider ran tools of its own, or several passes. It then bills more input than was sent.
+        # Whether the provider ran its own tools, or ran the model more than once. It then bills more than was sent.
         self.ran_tools = False
 
     def feed(self, piece: bytes) -> None:
@@ -57,7 +58,7 @@ class UsageReader:
                 self._read(line)
 
     def finish(self) -> Billed:
-        """All zeros if upstream gave no figures."""
+        """Read what is left, and return the usage. It is all zeros if upstream gave no figures."""
         self._read(self._pending)
         self._pending.clear()
         self.ran_tools = self.ran_tools or len(_billed_passes(self._usage)) > 1
@@ -88,9 +89,9 @@ class UsageReader:
 
 
 def _billed_passes(usage: Any) -> list[Any]:
-    """Anthropic's passes over one request, since its totals leave some out, such as the one that wrote a summary.
+    """The billed model runs in Anthropic's `usage.iterations`. Its totals omit some, such as one that wrote a summary.
 
-    Before a fallback, each model that declined has a pass with the whole prompt. That is free unless it had output.
+    After a fallback to another model, each one that declined has a run too. That run is free unless it had output.
     """
     passes = _field(usage, "iterations")
     if not isinstance(passes, list):

@@ -38,7 +38,7 @@ def headline(totals: Totals) -> Markup:
 def charts(requests: Sequence[Totals], budget: int, pauses: Mapping[int, str]) -> Iterator[Markup]:
     """The tokens in each request and the bill so far. `pauses` labels the pauses in which the cache expired."""
     marks = [number for number, each in enumerate(requests) if each.checkpoints]
-    # A request that only expands would not exist without cogc, so that curve stays level there.
+    # A request that only follows an `expand` call would not exist without cogc, so that curve stays level there.
     without: list[int] = []
     for each in requests:
         without.append(each.tokens_without or (without[-1] if without else 0))

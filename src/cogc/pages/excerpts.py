@@ -9,7 +9,7 @@ from cogc.compiler.shrink import Excerpt
 from cogc.pages.markup import Markup, figures, folded, legend, page, table, tag
 from cogc.text.tokens import Tokenizer
 
-# A page must open at once, even for a huge log. What it passes over is counted, and stays expandable.
+# A page must open quickly, so it limits the characters of a dropped stretch and the number of dropped sources shown.
 _LONGEST_DROPPED, _MOST_ABSENT = 6000, 500
 _USES = {"protected": "protected text", "kept": "chosen text", "conflict": "conflicts"}
 
@@ -61,7 +61,7 @@ def _budget(parts: Sequence[Stretch], text: str, budget: int, tokenizer: Tokeniz
     total, spent = tokenizer.count(text), Counter[str]()
     for part in parts:
         if part.fate in _USES:
-            # A reader that drops markup shows less than its spans hold.
+            # The total is the cap, since a reader that strips markup outputs fewer tokens than the source text has.
             spent[part.fate] += min(tokenizer.count(part.text.strip()), total - spent.total())
     uses = [(fate, name, spent[fate]) for fate, name in _USES.items()]
     uses += [("frame", "task, labels and markers", total - spent.total()), ("free", "unused", budget - total)]

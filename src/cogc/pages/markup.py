@@ -1,4 +1,4 @@
-"""HTML in which every plain string is text, and the parts that all pages share."""
+"""Builds HTML, escaping every string that is not `Markup`, and holds the parts that all pages share."""
 
 import html
 import re
@@ -54,5 +54,5 @@ def table(rows: Sequence[Sequence[str]]) -> Markup:
 
 
 def folded(summary: Sequence[str], text: Sequence[str], *, is_open: bool = False) -> Markup:
-    # A browser drops the line end that opens a <pre>, so each gets one to lose.
+    # A browser drops a newline at the start of a <pre>, so one is added to keep the text's own.
     return tag("details", tag("summary", *summary), tag("pre", "\n", *text), **({"open": ""} if is_open else {}))

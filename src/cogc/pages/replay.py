@@ -1,4 +1,4 @@
-"""Replayed runs: the table and the words that the terminal shows too, and the page with each run's curves."""
+"""The report of `cogc replay`: the table and notes that the terminal also prints, and the HTML page with charts."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -92,7 +92,7 @@ def _sum(runs: Sequence[Replay]) -> Totals:
 
 
 def _name(run: Replay) -> str:
-    """When, which client and which project. The Windows class is used because it splits at either kind of slash."""
+    """A run's label: its start, client and project. `PureWindowsPath` is used because it splits at either slash."""
     when = f"{datetime.fromtimestamp(run.started):%b %d %H:%M}" if run.started else ""
     return " ".join(filter(None, [when, run.client, _cut(PureWindowsPath(run.folder or run.file).name)]))
 

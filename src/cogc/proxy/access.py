@@ -10,13 +10,14 @@ from aiohttp import web
 from yarl import URL
 
 from cogc.errors import BudgetError, CogcError, InputError, PurgedHandleError, StoreError, UnknownHandleError
+from cogc.models.transport import address, is_loopback
 from cogc.proxy import peers
 from cogc.proxy.config import SHORTEST_TOKEN, Config
-from cogc.settings import address, home, is_loopback
+from cogc.settings import home
 from cogc.text.secrets import redact
 from cogc.text.strings import to_bytes
 
-# The first that matches counts.
+# The HTTP status for each kind of error. The first match is used.
 _STATUSES = (
     (UnknownHandleError, 404),
     (PurgedHandleError, 410),
@@ -25,7 +26,7 @@ _STATUSES = (
     (StoreError, 503),
 )
 _LONGEST_LINE = 400
-# A token has a header of its own. Where upstream needs no key, it may stand in the key's place.
+# The headers that may carry a proxy token. If upstream needs no key, a client may send the token as its API key.
 _TOKEN_HEADERS = ("X-Cogc-Token", "Authorization", "X-Api-Key")
 # A client that can set nothing but its base URL puts the token there, after this.
 _TOKEN_PATH = "/cogc-token/"
@@ -52,12 +53,12 @@ def safe_line(text: str) -> str:
 
 
 class Guard:
-    """With `proxy.tokens`, admits their holders. Otherwise admits the proxy's own user, and a generated token."""
+    """Admits the holders of `proxy.tokens` if any are set, or else the proxy's own user and a generated token."""
 
     def __init__(self, config: Config) -> None:
         self._config, self._is_shared = config, bool(config.tenants)
         tokens = config.tenants or {_generated_token(is_kept=config.port != 0): config.tenant}
-        # What the owner's clients must put before each path, where the system cannot tell who is calling.
+        # The path prefix with a token that the owner's clients need if the OS cannot identify callers. Else empty.
         self.owners_path = "" if self._is_shared or peers.can_tell() else _TOKEN_PATH + next(iter(tokens))
         # Looked up by hash, so that the time taken says nothing about a token.
         self._tenants = {_hashed(token): tenant for token, tenant in tokens.items()}

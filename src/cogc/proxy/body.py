@@ -20,7 +20,7 @@ else:
 # Longer whole numbers are ids or data, and Python takes quadratic time to convert them.
 _LONGEST_INTEGER = 100
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
-# The bodies in memory at once may add up to this many of the largest.
+# All the bodies in memory at once may total this many times `limits.request_bytes`.
 _LARGEST_AT_ONCE = 8
 
 
@@ -65,7 +65,7 @@ def _too_large(limits: Limits) -> RefusedError:
 
 
 def inflate(data: bytes, encoding: str, limits: Limits) -> bytes:
-    """The body without its compression. One that cannot be undone stays, and then does not read as JSON."""
+    """The decompressed body. If decompression fails it is returned as it is, and then fails to parse as JSON."""
     try:
         match encoding.strip().lower():
             case "gzip" | "deflate":

@@ -17,23 +17,24 @@ from cogc.proxy.routes import ModelCall
 from cogc.proxy.upstream import Headers, Upstream
 from cogc.proxy.windows import Window, Windows
 
-# After a refusal, the most of the refused size to send again: if upstream gave its figures, and if not.
+# After a refusal, the largest share of the refused size to send again: if the error gave token counts, and if not.
 _RETRY_SHARE, _BLIND_RETRY_SHARE = 0.9, 0.6
-# The window of a local server that has not given one: if it is known to cut in silence, and if not. The first is the
-# default of Ollama and of LM Studio.
+# The window assumed for a local server that reports none: if it is known to truncate silently, and if not. The first
+# is the default of Ollama and of LM Studio.
 _SMALLEST_DEFAULT, _LOCAL_WINDOW = 4096, 32_768
 # A lowered budget holds for this long, since the server may come back with a larger window.
 _CEILING_SECONDS, _MOST_SENDERS = 3600, 4000
 # A rate is learned from requests of at least this size, in which the chat template's own tokens matter little.
 _LEAST_SAMPLE = 500
-# The next turn's text may be denser than the last one's.
+# A learned rate is raised by this factor, since the next turn's text may be denser than the last one's.
 _RATE_MARGIN = 1.02
-# A client that compacts twice at sizes this close does so by a threshold. The budget then becomes a share of the size.
+# If a client compacts twice and the smaller size is at least `_SAME_SIZE` of the larger and `_LEAST_THRESHOLD` tokens,
+# it is taken to have a threshold. The budget then becomes `_BELOW_THRESHOLD` of the smaller size.
 _SAME_SIZE, _BELOW_THRESHOLD, _LEAST_THRESHOLD = 0.7, 0.8, 4000
-# A client that still compacts after this many cuts does not go by usage figures, so it gets its budget back.
+# A client that still compacts after this many budget cuts ignores the reported usage, so it gets its budget back.
 _MOST_CUTS = 2
 
-# How servers give the window, and the prompt's size, when they refuse one.
+# These find the window and the prompt's size in the errors with which servers refuse a long prompt.
 _STATED_WINDOW = re.compile(
     r'(?:"n_ctx": ?|(?:context|prompt|model) length (?:is|of) |(?:>|\\u003e) |token limit: |the limit of )(\d{3,9})'
 )
@@ -69,7 +70,7 @@ class Allowance(NamedTuple):
     shared_window: int | None = None
     # Whether upstream has refused a checkpoint for leaving out the model's thinking.
     needs_thinking: bool = False
-    # The longest history that the client could have sent by itself.
+    # The most tokens that the client could have sent without cogc.
     most_without_cogc: float = math.inf
     window: Window = Window()
 
@@ -88,14 +89,15 @@ class Allowance(NamedTuple):
 class _Learned:
     """What replies have shown about one sender. All sizes but `billed` are by cogc's count."""
 
-    # The request that the rate comes from.
+    # The size of the request that `rate` was learned from, by cogc's count and by upstream's.
     sent: int = 0
     billed: int = 0
-    # The most that upstream accepts, and the most below the client's own compaction, each with the time it holds until.
+    # Each is a limit and its expiry time: the most that upstream accepts, the most that does not make the client
+    # compact, and `Allowance.shared_window`.
     accepted: tuple[int, float] = (0, 0)
     uncompacted: tuple[int, float] = (0, 0)
     shared_window: tuple[int, float] = (0, 0)
-    # The largest request since the client last compacted, and the largest before that.
+    # The largest request since the client last compacted, and the largest in the cycle before that.
     peak: int = 0
     last_peak: int = 0
     cuts: int = 0
@@ -107,7 +109,7 @@ class _Learned:
 
 
 class Budgets:
-    """Used from the event loop alone."""
+    """Chooses each request's budget, and learns from replies. It is used only from the event loop."""
 
     def __init__(self, config: Config, upstream: Upstream) -> None:
         self._config = config
@@ -120,12 +122,12 @@ class Budgets:
         """The operator's budget, or else the window less the reply, lowered by what replies have shown.
 
         A client's request for its own summary may fill the window, since the summary replaces all that it reads. No
-        budget may outgrow the window of a server that would cut the request in silence.
+        budget may exceed the window of a server that would silently truncate the request.
         """
         config, own, shared = self._config, self._about(sender), self._about(sender.in_any_conversation)
         window = Window()
-        if config.is_local or call.window or is_summary or not config.budget:
-            window = await self.windows.of(sender.model, headers, call.window)
+        if config.is_local or call.route.is_ollamas or is_summary or not config.budget:
+            window = await self.windows.of(sender.model, headers, call)
         by_name = find_model(sender.model, config.settings.models).window
         listed = None if window.runs_model else by_name
         budget = config.budget or 0
@@ -147,7 +149,7 @@ class Budgets:
         return Allowance(budget, rate, shared_window if now < until else None, shared.needs_thinking, most, window)
 
     def lower(self, sender: Sender, allowance: Allowance) -> None:
-        """Keep later requests from being refused in turn."""
+        """Remember a lowered budget for a while, so that later requests are not refused too."""
         until = time.monotonic() + _CEILING_SECONDS
         self._about(sender).accepted = allowance.counted_budget, until
         if allowance.shared_window:
@@ -157,7 +159,7 @@ class Budgets:
         self._about(sender.in_any_conversation).needs_thinking = True
 
     def learn_rate(self, sender: Sender, sent: int, billed: int) -> None:
-        """The rate only rises, unless a much larger request shows that a small one's was mostly its template."""
+        """Learn upstream's tokens per cogc token. The rate falls only if a far larger request shows a lower one."""
         if sent < _LEAST_SAMPLE or not 0 < billed <= MOST_RATE * sent:
             return
         for known in map(self._about, (sender, sender.in_any_conversation)):

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from cogc.errors import InputError
-from cogc.settings import Settings, is_loopback
+from cogc.models.transport import is_loopback, is_server_url
+from cogc.settings import Settings
 from cogc.store.store import DEFAULT_TENANT
 
 DEFAULT_PORT = 8484
@@ -20,11 +21,11 @@ class Config:
     port: int = DEFAULT_PORT
     budget: int | None = None
     profile: str | None = None
-    # Whose requests these are, when no tokens say.
+    # The tenant of every request if `proxy.tokens` is not set.
     tenant: str = DEFAULT_TENANT
     shadow: bool = False
     memory: bool = False
-    # Whose memory a request uses if it names nobody. Empty for none.
+    # The memory scope for a request that names no scope or user. If empty, such a request has no memory.
     scope: str = ""
     # Whether to rewrite history below the budget when that lowers the bill.
     economy: bool = False
@@ -75,7 +76,7 @@ class Config:
 
     @property
     def is_local(self) -> bool:
-        """Whether upstream looks like a server of the user's own: no hosted provider does without TLS."""
+        """Whether upstream looks like the user's own server: it is on loopback or, unlike any provider, lacks TLS."""
         url = urlsplit(self.upstream)
         return url.scheme == "http" or is_loopback(url.hostname or "")
 
@@ -83,10 +84,5 @@ class Config:
 def _check_upstream(upstream: str) -> None:
     if any(sign in upstream for sign in "@?#"):
         raise InputError("--upstream holds a login or a query; give only the server's address, as clients send the key")
-    try:
-        url = urlsplit(upstream)
-        is_usable = url.scheme in ("http", "https") and url.hostname and url.port != 0 and " " not in upstream
-    except ValueError:
-        is_usable = False
-    if not is_usable:
+    if not is_server_url(upstream):
         raise InputError(f"--upstream is {upstream!r}; give a URL such as http://127.0.0.1:8080")

@@ -28,8 +28,8 @@ from cogc.proxy.routes import ModelCall
 from cogc.proxy.stores import ImpatientStore, ShadowStore
 from cogc.store.store import Store
 
-# Parsed conversations are cached between turns, up to this many bytes of requests. Each counts as at least the second
-# figure.
+# Parsed conversations are cached between turns, up to `_KEPT_BYTES` of requests in all. Each counts as at least
+# `_LEAST_BYTES`.
 _KEPT_BYTES, _LEAST_BYTES = 16 << 20, 32 << 10
 
 
@@ -71,7 +71,7 @@ class Fit:
 class _Kept:
     conversation: Conversation
     size: int = 0
-    # The length of the last history that was fitted, and its receipt.
+    # The length of the last history that was fitted, and the result.
     last: tuple[int, Fit] | None = None
 
 
@@ -137,7 +137,7 @@ class Conversations:
         follows_own = kept.last and fitted.cached_before and _replies_in(call.messages[kept.last[0] :]) <= 1
         if fitted.tokens_after <= fitted.budget and (follows_own or self._needs_no_change(call, caller, allowance)):
             return
-        # The conversation has noted these turns as sent.
+        # Drop the cached conversation, since it has wrongly noted these turns as sent.
         with self._lock:
             self._kept.pop(caller, None)
         raise RefusedError(503, f"the request cannot be fitted until the store is back; send it again then: {outage}")
@@ -158,7 +158,7 @@ class Conversations:
         return replace(call, messages=[each for each in kept if each])
 
     def _as_last_sent(self, kept: _Kept, call: ModelCall, error: Exception) -> Fit | None:
-        """For new turns that cannot even be counted, where `fail_open` has nothing to work with."""
+        """Send earlier turns as last time and new ones unchanged. This covers errors that `fail_open` cannot handle."""
         if kept.last is None:
             return None
         length, last = kept.last
@@ -223,7 +223,7 @@ class Conversations:
     def _model(self, caller: Caller) -> ModelFacts:
         model = find_model(caller.model, self._config.settings.models)
         if caller.is_local and not model.open_weights and model == find_model(caller.model):
-            # A local server answers under any name, so what is known of a hosted model with that name does not hold.
+            # A local server accepts any model name, so the catalog's facts about a hosted model do not apply.
             model = UNKNOWN_MODEL
         return msgspec.structs.replace(model, needs_thinking=True) if caller.needs_thinking else model
 
@@ -239,21 +239,21 @@ class Conversations:
             caller.thread or None,
             profile=config.profile,
             target=model,
-            # A local server reads its cache for nothing and a rewrite slowly, so only the window may demand one.
+            # On a local server cache reads are free and rewrites are slow, so rewrite only to fit the window.
             economy=False if caller.is_local else config.economy or None,
             fit_preamble=True,
             store=(store or self._store).scoped(caller.tenant),
             memory=memory,
             expand_command=config.expand_command,
             delegated=caller.is_subagent,
-            # A measurement must not run up a bill.
+            # Shadow mode only measures, so it must not pay for model calls.
             extraction="heuristic" if config.shadow else None,
             **options,
         )
 
 
 def _replies_in(messages: list[Any]) -> int:
-    """How many replies of the model these messages hold. One reply may be several Responses items in a row."""
+    """How many model replies these messages hold. In OpenAI's Responses API, one reply may be several items."""
 
     def is_models(message: Any) -> bool:
         item = message if isinstance(message, dict) else {}

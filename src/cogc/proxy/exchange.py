@@ -1,4 +1,4 @@
-"""One request to a model: fit, send, refit once if a refusal can be mended, relay, and record."""
+"""One request to a model: fit it, send it, refit it once if that can fix a refusal, relay the reply, and record it."""
 
 import asyncio
 import dataclasses
@@ -32,7 +32,7 @@ from cogc.store.store import Store
 
 T = TypeVar("T")
 
-# A reply of a known length up to this is read whole, so that its headers can say what its usage figures showed.
+# A reply of up to this many bytes is buffered, so that cogc can add warning headers based on its usage figures.
 _LONGEST_WHOLE_REPLY = 1 << 20
 _LONGEST_NAME = 200
 _STREAMS = ("text/event-stream", "application/x-ndjson")
@@ -54,8 +54,8 @@ class Parts:
     metrics: Metrics
     ledger: Ledger
     fitters: Executor
-    # One queue for each class of size, so that a request waits only behind others of about its own size. A place is
-    # held from parsing to the end of fitting, and a request waits for it as bytes, which take far less memory.
+    # One semaphore per size class, so that a request waits only behind others of about its own size. It is held from
+    # parsing to the end of fitting, so a waiting request is still raw bytes, which take far less memory.
     lanes: defaultdict[int, asyncio.Semaphore]
 
 
@@ -103,7 +103,7 @@ class Exchange:
     def _beyond_window(self, fit: Fit) -> str:
         """Why a request cannot be sent to a local server, or an empty string if it can.
 
-        Anything else goes upstream, which counts better than cogc does and refuses what is too long.
+        Only a certain overflow is refused here. Otherwise upstream decides, since it counts better than cogc does.
         """
         window, row, size = fit.allowance.window, fit.row, fit.sizes[1]
         is_certain = window.cuts_silently or (window.runs_model and not row.has_estimates and not row.failed)
@@ -142,7 +142,7 @@ class Exchange:
         remedy = f"limited the reply to {second.reply_limit:,}" if second.reply_limit else "sent fewer"
         reply = await self._send_again(second, f"upstream refused {refused:,} tokens as too long, so cogc {remedy}")
         if reply.ok:
-            # Too many bytes, as of screenshots, say nothing about another conversation's tokens.
+            # A refusal over bytes, such as for screenshots, says nothing about other conversations' token limit.
             bound = self.sender if is_about_bytes(refusal.status, said) else self.sender.in_any_conversation
             self.parts.budgets.lower(bound, second.allowance)
         return reply
@@ -154,7 +154,7 @@ class Exchange:
         return await self._send()
 
     async def _fit(self, allowance: Allowance | None = None) -> Fit | None:
-        """None if the request must go on as it is. A retry brings its own allowance."""
+        """Fit the request, or return None if it must be forwarded unchanged. A retry passes its own allowance."""
         started, fit, failed = time.perf_counter(), None, False
         try:
             is_packed = "Content-Encoding" in self.request.headers
@@ -301,7 +301,7 @@ class Exchange:
             self.warnings.append(f"the client keeps compacting before cogc does, so the budget is now {budget:,}")
 
     def _lower_next_budget(self, refusal: str) -> None:
-        """A refusal inside a reply has reached the client already, so only the client's next try can fit."""
+        """Lower the budget after an overflow error inside a 2xx reply. It is too late to retry this request."""
         if self.fit and not self.parts.config.shadow and not self.route.only_counts:
             lower = allowance_after(refusal, self.fit.row.tokens_after, self.reply_limit, self.fit.allowance)
             self.parts.budgets.windows.doubt(self.sender.model)

@@ -33,7 +33,7 @@ class PricedRow(NamedTuple):
 
 
 class Ledger:
-    """Takes a running proxy's rows. They are written behind the reply, and in order."""
+    """Totals and stores a running proxy's rows. They are written in order on another thread, so no reply waits."""
 
     def __init__(self, settings: Settings, recorder: Executor) -> None:
         self._pricer, self._recorder = _pricer(settings), recorder

@@ -1,4 +1,4 @@
-"""Ollama's own chat messages. They are Chat's, except that a call may have no id and its result only follows it."""
+"""Messages of Ollama's native chat API. They are like OpenAI's, but calls and results may lack ids."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ _GIVEN = "cogc-"
 
 
 def with_call_ids(messages: list[Any]) -> list[Any]:
-    """The messages with an id on each call, and on each result that of the first call to its tool that still waits."""
+    """The messages with an id on each call. A result without one gets that of its tool's first unanswered call."""
     linked, waiting = [], list[dict[str, Any]]()
     for index, given in enumerate(messages):
         message = given

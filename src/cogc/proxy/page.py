@@ -26,7 +26,7 @@ _COLUMNS = ("Model", "Last request", "Requests", "Bill without", "Bill with")
 
 @dataclass(frozen=True)
 class _Run:
-    """A client's session: its main conversation first, then its subagents and its other requests, such as a title's."""
+    """A client's session: its main conversation first, then side requests (such as for a title) and subagents."""
 
     conversations: dict[str, list[PricedRow]]
 

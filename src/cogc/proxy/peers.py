@@ -10,7 +10,7 @@ from typing import Any
 from cogc.errors import require_extra
 
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _NLM_F_REQUEST = 4, 20, 1
-# The kernel's nlmsghdr, the start of inet_diag_req_v2, inet_diag_sockid, and inet_diag_msg after its header.
+# The layouts of the kernel's nlmsghdr, the start of inet_diag_req_v2, inet_diag_sockid, and inet_diag_msg.
 _HEADER = struct.Struct("=IHH8x")
 _REQUEST = struct.Struct("=BB6x")
 _SOCKET_ID = struct.Struct("!HH16s16s4x8s")
@@ -37,12 +37,12 @@ def is_own(peer: Address, local: Address) -> bool:
     if _HEADER.unpack_from(reply)[1] != _SOCK_DIAG_BY_FAMILY:
         return False
     ports, user, inode = _REPLY.unpack_from(reply, _HEADER.size)
-    # For a connection that is gone the kernel may answer with a listener, and it gives a closed socket to root.
+    # If the connection is gone, the kernel may answer with a listening socket, or with a closed one owned by root.
     return bool(wanted.startswith(ports) and inode and user == os.geteuid())
 
 
 def is_child(peer: Address, local: Address) -> bool:
-    """Whether a process that this one started made the connection. Any system tells that, but more slowly."""
+    """Whether a descendant of this process made the connection. This works on any OS, but is slower than `is_own`."""
     psutil = require_extra("proxy", "psutil")
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):

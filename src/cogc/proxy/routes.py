@@ -20,14 +20,14 @@ from cogc.text.strings import to_bytes
 
 class Route(NamedTuple):
     format: Format
-    # A token count gets the same rewrite as a real request, but commits nothing.
+    # Whether the route only counts tokens. Such a request is fitted like a real one, but nothing is stored.
     only_counts: bool = False
-    # The provider answers with its own summary of the history.
+    # Whether the provider answers with its own summary of the history.
     summarises: bool = False
     is_ollamas: bool = False
 
     def overflow(self, message: str) -> dict[str, Any]:
-        """The body with which this route's provider refuses a request as too long. Clients go by its code or words."""
+        """The provider's error body for a request that is too long. Clients recognise it by its code or wording."""
         if self.is_ollamas:
             return {"error": message}
         if self.format == "anthropic":
@@ -36,7 +36,7 @@ class Route(NamedTuple):
         return {"error": error | {"code": "context_length_exceeded", "message": message}}
 
 
-# By the end of the path, since gateways put names of their own in front.
+# Routes are matched by the end of the path, since gateways add prefixes of their own.
 _ROUTES = {
     "/chat/completions": Route("chat"),
     "/chat/completions/input_tokens": Route("chat", only_counts=True),
@@ -51,7 +51,7 @@ _HISTORY_FIELDS = {"chat": "messages", "responses": "input", "anthropic": "messa
 _SYSTEM_FIELDS = {"responses": "instructions", "anthropic": "system"}
 _REPLY_LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
 _REPLY_FORMS = ("response_format", "text", "output_config", "output_format")
-# With one of these, the provider holds the earlier turns or compacts them itself.
+# If a body has one of these fields, the provider holds the earlier turns or compacts them itself.
 _HELD_BY = ("previous_response_id", "conversation", "thread", "compaction")
 # Enough of a history's end to hold the newest calls and their results.
 _NEWEST_MESSAGES = 12
@@ -61,7 +61,7 @@ _NAME_LENGTH = 8
 _HANDLE = re.compile(r"\b[0-9a-f]{8,64}\b(?::\d{1,9}(?:-\d{1,9})?)?")
 _MOST_HANDLES = 20
 _SYSTEM_ROLES = ("system", "developer")
-# Keys of content whose tokens cogc can only estimate: sealed reasoning, pictures and files.
+# Matches the JSON keys of content whose tokens cogc can only estimate: encrypted reasoning, pictures and files.
 _ESTIMATED = re.compile(
     rb'"(?:encrypted_content|signature|redacted_thinking|image(?:s|_url)?|document|(?:input_)?file)"'
 )
@@ -78,13 +78,13 @@ class ModelCall:
     route: Route
     body: dict[str, Any] = field(repr=False)
     messages: list[Any] = field(repr=False)
-    # The body's bytes, without compression.
+    # The size of the decompressed body in bytes.
     size: int
     has_estimates: bool
 
     @classmethod
     def read(cls, route: Route, data: bytes, limits: Limits) -> "ModelCall | None":
-        """None if there is no history to fit. What to say to such a request is up to upstream."""
+        """Parse a body. It returns None if there is no history to fit, and upstream then answers the request."""
         body = read_json(data, limits)
         given = body.get(_HISTORY_FIELDS[route.format]) if isinstance(body, dict) else None
         if route.format == "responses" and isinstance(given, str):
@@ -144,7 +144,7 @@ class ModelCall:
 
     @property
     def window(self) -> int | None:
-        """The window that the request sets for itself, as only one on Ollama's own route can."""
+        """The window that the request sets with `num_ctx`, which only Ollama's native API allows."""
         return self._option("num_ctx")
 
     def _option(self, name: str) -> int | None:
@@ -179,7 +179,7 @@ class ModelCall:
 
     @property
     def client_texts(self) -> list[str]:
-        """What the client says before the task, which is the last text under the user's role before the first reply."""
+        """The texts that the client sends before the task. The task is the last user text before the first reply."""
         return [*_texts(self.system), *self._opening_texts(*_SYSTEM_ROLES), *self._opening_texts("user")[:-1]]
 
     def _opening_texts(self, *roles: str) -> list[str]:
@@ -202,7 +202,7 @@ class ModelCall:
         return any(toolbox.asks_for_summary(text) for prompt in prompts for text in _texts(prompt))
 
     def expansions(self, toolbox: Toolbox) -> tuple[tuple[str, ...], bool]:
-        """The handles that the newest turn expands, and whether it does nothing else, so that only cogc caused it."""
+        """The handles that the newest turn expands, and whether all its calls are such expansions."""
         newest = History()
         newest.follow(self.messages[-_NEWEST_MESSAGES:], lenient=True)
         turn = newest.messages[max(newest.turn_starts(0), default=0) :]

@@ -31,8 +31,8 @@ from cogc.proxy.upstream import LONGEST_HEADER, Upstream, relay, request_headers
 from cogc.store.store import Store
 from cogc.store.upkeep import tenants
 
-# Threads share one core with the event loop, so each class of request size has few, unless most of their time goes to
-# waiting for a model.
+# Threads compete with the event loop for the GIL, so each size class of requests gets few fitting threads, unless they
+# mostly wait for a model.
 _FITTERS, _FITTERS_WITH_MODEL, _COMPILERS = 2, 16, 2
 _BACKLOG = 1024
 _HUNG_UP = 499
@@ -42,7 +42,7 @@ PAGE_PATH = "/cogc/"
 _PAGE_HEADERS = {"Cache-Control": "no-store", "X-Frame-Options": "DENY", "Cross-Origin-Resource-Policy": "same-origin"}
 
 _log = logging.getLogger("cogc")
-# aiohttp quotes the line of a malformed request, which may hold a key.
+# aiohttp's log is silenced, since it quotes the line of a malformed request, which may hold a key.
 _silent = logging.Logger("cogc.http", logging.CRITICAL)
 
 
@@ -235,7 +235,7 @@ def _runner(proxy: Proxy) -> web.AppRunner:
         app,
         # A client that hangs up cancels its handler, and with it the request to upstream.
         handler_cancellation=True,
-        # By then the proxy has drained.
+        # This can be short, since `Proxy.drain` has already waited for the requests.
         shutdown_timeout=0.1,
         auto_decompress=False,
         max_field_size=LONGEST_HEADER,

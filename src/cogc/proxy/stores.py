@@ -8,7 +8,7 @@ from typing import Self
 
 from cogc.compiler.handles import Original, name_only
 from cogc.errors import StoreError
-from cogc.store.database import Transaction
+from cogc.store.database import Database
 from cogc.store.handles import note_name
 from cogc.store.schema import in_memory
 from cogc.store.store import Store
@@ -21,7 +21,7 @@ _WAIT_SECONDS, _REST_SECONDS = 5.0, 20.0
 class ImpatientStore(Store):
     """A store that does not keep requests waiting. Failing open is no use if each request first waits minutes."""
 
-    # Until when to fail at once, and why. Reads and writes apart, since a locked store can still say what was sent.
+    # Until when to fail at once, and why, keyed by `write`. A store that is locked for writes may still be readable.
     _outages: dict[bool, tuple[float, str]] = field(default_factory=dict, compare=False)
 
     @classmethod
@@ -30,7 +30,7 @@ class ImpatientStore(Store):
         return cls(store.database, store.tenant, store.cap_bytes)
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[Transaction]:
+    def transaction(self, *, write: bool = False) -> Iterator[Database]:
         started = time.monotonic()
         for until, reason in (self._outages.get(kind, (0, "")) for kind in (False, write)):
             if started < until:
@@ -39,14 +39,14 @@ class ImpatientStore(Store):
             with self.database.transaction(write=write) as db:
                 yield db
         except StoreError as error:
-            # A quick failure costs nothing to meet again.
+            # Only a slow failure starts an outage, since retrying after a quick one costs nothing.
             if (now := time.monotonic()) - started > _WAIT_SECONDS / 2:
                 self._outages[write] = now + _REST_SECONDS, str(error)
             raise
 
 
 class ShadowStore(Store):
-    """For plans that are never sent, which the real journal would replay. It writes no file and keeps no original."""
+    """An in-memory store for shadow mode, whose unsent plans must stay out of the real journal. It keeps no text."""
 
     @classmethod
     def empty(cls) -> Self:

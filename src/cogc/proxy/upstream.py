@@ -12,9 +12,9 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
+from cogc.models.transport import is_loopback
 from cogc.proxy.access import RefusedError, error_response
 from cogc.proxy.config import Config
-from cogc.settings import is_loopback
 
 Headers = list[tuple[str, str]]
 
@@ -30,7 +30,7 @@ _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "anthropic-version")
 _CONNECT_SECONDS, _LISTING_SECONDS = 30, 3
 # llama.cpp and vLLM close an idle connection after five seconds, and a request sent just then would be lost.
 _IDLE_SECONDS_LOCAL, _IDLE_SECONDS = 4, 30
-# Tokens from identity providers outgrow aiohttp's 8 kB.
+# The most bytes in a header. Tokens from identity providers can exceed aiohttp's default of 8 kB.
 LONGEST_HEADER = 64 << 10
 
 _log = logging.getLogger("cogc")
@@ -73,9 +73,9 @@ class Upstream:
             )
 
     async def ask(self, path: str, headers: Headers, about: Any = None, *, seconds: float = _LISTING_SECONDS) -> Any:
-        """What upstream says of itself at a path, or None. It is asked with the key of the request at hand.
+        """Fetch JSON from a path on upstream, using the API key in `headers`. It returns None on any failure.
 
-        A question `about` something is posted as JSON.
+        If `about` is given, it is sent as the JSON body of a POST.
         """
         keys = [(name, value) for name, value in headers if name.lower() in _KEY_HEADERS]
         method, url = "GET" if about is None else "POST", f"{self._base}{path}"
@@ -180,6 +180,6 @@ async def _pump(source: Any, sink: Any) -> None:
         if message.type is aiohttp.WSMsgType.CLOSE:
             code, reason = message.data or aiohttp.WSCloseCode.OK, message.extra or ""
     except ConnectionError:
-        # The other direction meets the same end, and closes the other side.
+        # The pump in the other direction sees the same failure, and closes the other side.
         return
     await sink.close(code=code, message=reason.encode())

@@ -10,6 +10,7 @@ import math
 import time
 from typing import Any, NamedTuple
 
+from cogc.proxy.routes import ModelCall
 from cogc.proxy.upstream import Headers, Upstream
 
 # Seconds until upstream is asked again, if it gave a window and if not.
@@ -32,19 +33,19 @@ _log = logging.getLogger("cogc")
 class Window(NamedTuple):
     """What upstream has said of one model."""
 
-    # None if it has not said.
+    # The window's size, or None if upstream has not given it.
     tokens: int | None = None
     # Whether it runs the model on the user's own machine, where a request costs time and no money.
     runs_model: bool = False
     cuts_silently: bool = False
-    # The most that Ollama grants a request which sets a window of its own.
+    # The window that the model was trained for, which is the most that Ollama grants to a request's `num_ctx`.
     trained: int | None = None
     # Whether a request has set a window of its own, so that the loaded model's window is not Ollama's default.
     is_resized: bool = False
 
 
 class Windows:
-    """Used from the event loop alone."""
+    """Asks upstream for each model's window, and caches the answers. It is used only from the event loop."""
 
     def __init__(self, upstream: Upstream, *, is_local: bool) -> None:
         self._upstream, self._is_local = upstream, is_local
@@ -59,18 +60,20 @@ class Windows:
         """Ask again before the next request, since a reply has shown that the answer was wrong."""
         self._answers[model] = self.known(model), -math.inf
 
-    async def of(self, model: str, headers: Headers, requested: int | None = None) -> Window:
-        """The window for a request, which on Ollama's own route may have `requested` one."""
+    async def of(self, model: str, headers: Headers, call: ModelCall) -> Window:
+        """The window for a request, which on Ollama's own route may have set one for itself."""
+        requested = call.window
         # While another request asks, the last answer will do.
         last = self.known(model)
         if self._is_stale(model, requested) and not (self._asking.locked() and last.tokens and not last.is_resized):
             async with self._asking:
                 if self._is_stale(model, requested):
-                    self._note(model, await self._ask(model, headers, may_load=not requested))
+                    self._note(model, await self._ask(model, headers, call))
         window = self.known(model)
         if requested:
             self._answers[model] = window._replace(is_resized=True), self._answers[model][1]
-            return Window(min(requested, window.trained or requested), self._is_local, cuts_silently=True)
+            runs_model = self._is_local or window.runs_model
+            return Window(min(requested, window.trained or requested), runs_model, cuts_silently=True)
         return window
 
     def _is_stale(self, model: str, requested: int | None) -> bool:
@@ -91,16 +94,19 @@ class Windows:
             self._answers.clear()
         self._answers[model] = answer, time.monotonic() + seconds
 
-    async def _ask(self, model: str, headers: Headers, *, may_load: bool) -> Window:
+    async def _ask(self, model: str, headers: Headers, call: ModelCall) -> Window:
         ask = self._upstream.ask
-        if not self._is_local:
-            return Window(_window_of(_entry(await ask("/v1/models", headers), model)))
+        if not (self._is_local or call.route.is_ollamas):
+            # A remote server gets further queries only if it is Ollama, whose models are owned by "library".
+            entry = _entry(await ask("/v1/models", headers), model)
+            if entry.get("owned_by") != "library":
+                return Window(_window_of(entry))
         paths = ("/v1/models", "/props", "/api/ps", "/api/v0/models")
         listing, llama, ollama, studio = await asyncio.gather(*(ask(path, headers) for path in paths))
         if tokens := _window_of(_field(llama, "default_generation_settings")):
             return Window(tokens, runs_model=True)
         if isinstance(ollama, dict) and "models" in ollama:
-            return await self._ask_ollama(model, headers, ollama, may_load=may_load)
+            return await self._ask_ollama(model, headers, ollama, may_load=not call.window)
         if entry := _entry(studio, model):
             # LM Studio lists a window only once a request has loaded the model.
             return Window(_window_of(entry), runs_model=True, cuts_silently=True)

@@ -11,7 +11,8 @@ from cogc.text.words import words
 
 USER_ROLES = word_set("user human customer me")
 
-# Up to the first colon outside a clock time, an IRC nickname, a WebVTT voice, or else a short line. Not a list item.
+# Matches a turn's head: an IRC nickname, a WebVTT voice tag, the text up to the first colon outside a clock time, or a
+# short line. A list item never matches.
 _HEAD = re.compile(
     r"""(?!\d++\.\ |[-*]\ )(?:(?:\[?[\d:./T\ -]{4,20}\]?\ )?<[\w@+-]{1,24}>(?=\ ) | <v\ [^<>\n]{1,40}+>
       | (?:[^\n:：]|(?<=\d):(?=\d)){1,70}+ (?: :\**+(?=\s) | ： | (?=\n) ))""",
@@ -39,10 +40,11 @@ _HEAD_WORD = re.compile(r"[^\s\[\]()<>*#,|·•–—：\u200e-]++")
 _LONGEST_NAME = 3
 # These stand before a colon in logs and notes, where a speaker would.
 _NOT_SPEAKERS = word_set("error warning warn info debug trace fatal notice note todo step example")
-# These two are sought in a text with a line end put before it, which is far quicker than a search for "^".
+# These two search a text that has "\n" put before it, which is far quicker than matching "^".
 _LINE_START = re.compile(r"\n(?=\S)")
 _LIKELY_HEAD = re.compile(r"\n(?=\S)(?!\d++\.\ |[-*]\ )(?=[^\n:：>\d]{0,70}+[:：>\d])")
-# A transcript is told from a log or a form by its first turns: speakers return, and use function words as speech does.
+# A transcript differs from a log or a form in that speakers recur and stop words are common. The test needs
+# _FEWEST_TURNS turns in the first _SAMPLE characters, and a share of stop words above _SPOKEN.
 _FEWEST_TURNS, _SAMPLE, _SPOKEN = 4, 4000, 0.25
 # A title and a line about the meeting may come before the first turn. WebVTT has a header, a cue's id and its times.
 _OPENING_LINES = 3
@@ -127,7 +129,7 @@ def _speaker_and_time(head: str) -> tuple[str, str] | None:
 
 @functools.lru_cache(maxsize=1024)
 def moment(time: str) -> tuple[str, float]:
-    """A time as its day, in the words that were given, and its minute of that day. Seconds since 1970 have no day."""
+    """Split a time into its date, as written, and minutes since midnight. A Unix time gives "" and all its minutes."""
     if time.replace(".", "", 1).isdecimal():
         return "", float(time) / 60
     if not (clock := _CLOCK.search(time)):

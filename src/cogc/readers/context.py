@@ -82,7 +82,7 @@ def is_form(lines: Sequence[str]) -> bool:
 
 
 def naming_places(lines: Sequence[str], starts: Sequence[int]) -> list[int]:
-    """Which of a record's lines identify it: its first, and the first whose text differs between most records."""
+    """The positions of the lines that identify a record: the first, and the earliest that varies between records."""
     records = list(pairwise(starts[:FURTHEST]))
     for place in range(max(stop - start for start, stop in records)):
         texts = [lines[start + place] for start, stop in records if start + place < stop]
@@ -98,7 +98,7 @@ class Context:
     Args:
         lines: The text's lines.
         message: Gives a line's text by its number, without anything that hides its indentation.
-        starts: The first line of each record. By default they are sought if the text opens with some.
+        starts: The first line of each record. By default they are detected, if the text's opening has records.
     """
 
     def __init__(self, lines: "Lines", message: Callable[[int], str], starts: Sequence[int] | None = None) -> None:

@@ -1,70 +1,123 @@
-"""Which reader a text gets."""
+"""Which reader a text gets: the most confident one that accepts it."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from cogc.errors import CogcError, InputError
-from cogc.readers.code import CodeReader
-from cogc.readers.diff import DiffReader
-from cogc.readers.history import HistoryReader
-from cogc.readers.hits import HitsReader
-from cogc.readers.html import HtmlReader
-from cogc.readers.json import JsonReader
-from cogc.readers.lines import LinesReader
-from cogc.readers.listing import ListingReader
-from cogc.readers.logs.reader import LogReader
-from cogc.readers.markdown import MarkdownReader
-from cogc.readers.notebook import NotebookReader
-from cogc.readers.prose import ProseReader
-from cogc.readers.records import RecordsReader
-from cogc.readers.reports.diagnostics import DiagnosticsReader
-from cogc.readers.reports.plans import PlanReader
-from cogc.readers.reports.results import ResultsReader
+from cogc.readers import (
+    code,
+    diff,
+    hits,
+    html,
+    json,
+    lines,
+    listing,
+    markdown,
+    notebook,
+    prose,
+    records,
+    table,
+    trees,
+    xml,
+)
+from cogc.readers.code import recognise
+from cogc.readers.logs import reader as log
+from cogc.readers.reports import diagnostics, plans, results
 from cogc.readers.strays import stress_failures
-from cogc.readers.table import TableReader
-from cogc.readers.trees import TreeReader
 from cogc.readers.units import SAMPLE, Focus, Reader, Reading
-from cogc.readers.xml import XmlReader
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
-_PLAIN = LinesReader()
-_LOG = LogReader()
-_RECORDS = RecordsReader()
-# The readers of reports call the log reader for the lines outside their records.
-_REPORTS: tuple[Reader, ...] = (ResultsReader(), PlanReader(), DiagnosticsReader())
-_BUILT_IN: tuple[Reader, ...] = (
-    NotebookReader(),
-    JsonReader(lambda text, focus: read(text, focus)),
-    DiffReader(),
-    HtmlReader(),
-    HistoryReader(),
-    XmlReader(),
-    TreeReader(),
-    *_REPORTS,
-    TableReader(),
-    HitsReader(),
-    ListingReader(),
-    CodeReader(),
-    MarkdownReader(),
-    ProseReader(),
-    _RECORDS,
-    _LOG,
-    _PLAIN,
+# Each reader's name, and its function, which gives None if the text proves not to be of its type.
+_BUILT_IN: dict[str, Callable[[str, Focus], Reading | None]] = {
+    "notebook": notebook.read,
+    "json": lambda text, focus: json.read(text, focus, read),
+    "diff": diff.read,
+    "history": diff.read_history,
+    "html": html.read,
+    "xml": xml.read,
+    "config": trees.read,
+    "tests": results.read,
+    "plan": plans.read,
+    "diagnostics": diagnostics.read,
+    "table": table.read,
+    "hits": hits.read,
+    "listing": listing.read,
+    "code": code.read,
+    "markdown": markdown.read,
+    "prose": prose.read,
+    "records": records.read,
+    "log": log.read,
+    "lines": lines.read,
+}
+# The confidences of the built-in readers, which only rank them against installed ones.
+_CERTAIN, _NAMED, _MARKED, _HEADED, _LAID_OUT, _REGULAR = 0.98, 0.95, 0.9, 0.85, 0.8, 0.75
+_LIKELY, _POSSIBLE, _ANY = 0.6, 0.5, 0.1
+# Each row is a confidence, a reader, and a sign of its type: file name endings, or a test of the text's opening. The
+# rows are tried in this order.
+_SIGNS: tuple[tuple[float, str, tuple[str, ...] | Callable[[str], object]], ...] = (
+    (_CERTAIN, "notebook", (".ipynb",)),
+    (_CERTAIN, "notebook", notebook.is_notebook),
+    (_CERTAIN, "json", (".json", ".jsonl", ".ndjson", ".geojson", ".ipynb", ".har")),
+    (_CERTAIN, "json", json.OPENS.match),
+    (_NAMED, "table", (".csv", ".tsv", ".psv")),
+    (_NAMED, "markdown", (".md", ".markdown", ".mdx")),
+    (_MARKED, "diff", (".diff", ".patch")),
+    (_MARKED, "diff", diff.opens_as_diff),
+    (_MARKED, "code", recognise.PROGRAM_ENDINGS),
+    (_MARKED, "json", json.follows_preamble),
+    (_MARKED, "html", (".html", ".htm", ".xhtml")),
+    (_MARKED, "html", html.is_page),
+    (_HEADED, "diff", diff.is_diff),
+    (_HEADED, "history", diff.is_history),
+    (_HEADED, "xml", (".xml", ".xsd", ".xsl", ".wsdl", ".csproj", ".plist", ".rss", ".atom", ".trx")),
+    (_HEADED, "xml", xml.OPENS.match),
+    (_HEADED, "config", (".yaml", ".yml", ".toml", ".ini", ".cfg", ".lock")),
+    (_HEADED, "config", trees.is_config),
+    (_HEADED, "prose", prose.is_chat),
+    (_LAID_OUT, "tests", results.is_test_run),
+    (_LAID_OUT, "plan", plans.is_plan),
+    (_LAID_OUT, "diagnostics", diagnostics.has_findings),
+    (_LAID_OUT, "table", table.is_table),
+    (_LAID_OUT, "hits", hits.are_hits),
+    (_REGULAR, "listing", listing.is_listing),
+    (_REGULAR, "records", records.are_forms),
+    (_REGULAR, "code", recognise.looks_like_code),
+    (_REGULAR, "records", records.are_records),
+    (_LIKELY, "log", (".log",)),
+    (_LIKELY, "log", log.is_log),
+    (_LIKELY, "markdown", markdown.has_headings),
+    (_POSSIBLE, "records", records.may_be_list),
+    (_POSSIBLE, "log", log.is_repetitive),
+    (_POSSIBLE, "prose", prose.is_prose),
+    (_ANY, "log", log.may_be_log),
+    (_ANY, "lines", lambda _: True),
 )
+_REPORTS, _GENERAL = ("tests", "plan", "diagnostics"), ("records", "log", "lines")
 
 
 @functools.cache
-def readers() -> Mapping[str, Reader]:
-    """Every reader by name. An installed one replaces a built-in one of the same name."""
+def installed_readers() -> Mapping[str, Reader]:
+    """The readers of other packages, by name. Each replaces a built-in one of the same name."""
     from importlib.metadata import entry_points
 
     installed = map(_load, sorted(entry_points(group="cogc.readers"), key=lambda point: point.name))
-    return {reader.name: reader for reader in (*_BUILT_IN, *installed)}
+    return {reader.name: reader for reader in installed}
+
+
+def readers() -> list[str]:
+    """The name of every reader."""
+    return sorted({*_BUILT_IN, *installed_readers()})
+
+
+def check_reader(name: str | None) -> None:
+    """Raise an `InputError` if a reader is named and there is none of that name."""
+    if name is not None and name not in readers():
+        raise InputError(f"unknown content type {name!r}; use one of: {', '.join(readers())}")
 
 
 def _load(point: "EntryPoint") -> Reader:
@@ -80,35 +133,46 @@ def _load(point: "EntryPoint") -> Reader:
     return reader
 
 
+def likely_readers(sample: str, path: str) -> Iterator[str]:
+    """The readers that may suit a text, the most confident first. A sign is tested only when its turn comes."""
+    installed = installed_readers()
+    # A rotated file, such as app.log.1, has a number after its ending.
+    stem, _, ending = path.lower().rpartition(".")
+    file_name = stem if ending.isdigit() else path.lower()
+    rows = [row for row in _SIGNS if row[1] not in installed]
+    rows += [(reader.detect(sample, path), name, lambda _: True) for name, reader in installed.items()]
+    for confidence, name, sign in sorted(rows, key=lambda row: -row[0]):
+        if confidence > 0 and (sign(sample) if callable(sign) else file_name.endswith(sign)):
+            if name in _GENERAL:
+                # A report may open with a long log, so that the sample shows none of it.
+                yield from (report for report in _REPORTS if report not in installed)
+            yield name
+
+
 def read(text: str, focus: Focus, *, path: str = "", reader: str | None = None) -> Reading:
-    """The text as the named reader sees it, or else the most confident reader that accepts it."""
+    """The text as the named reader sees it, or else the likeliest reader that accepts it."""
     if text.find("\n", 0, -1) < 0 and text.count("\r") > 2:
         # Every line ends in a lone carriage return. A handle counts them all as one line, so gaps give offsets.
-        lines = read(text.replace("\r", "\n"), focus, path=path, reader=reader)
-        if lines.shows_any_line and not lines.flowing:
-            whole = Reading(text, lines.units)
-            whole.note, whole.query_weight = lines.note, lines.query_weight
+        split = read(text.replace("\r", "\n"), focus, path=path, reader=reader)
+        if split.shows_any_line and not split.flowing:
+            whole = Reading(text, split.units)
+            whole.note, whole.query_weight = split.note, split.query_weight
             return whole
-    known, focus = readers(), replace(focus, path=path)
-    if reader is not None:
-        if reader not in known:
-            raise InputError(f"unknown content type {reader!r}; use one of: {', '.join(sorted(known))}")
-        choices = [known[reader]]
-    else:
-        sample = text[:SAMPLE]
-        confidence = {name: each.detect(sample, path) for name, each in known.items()}
-        choices = [known[name] for name in sorted(known, key=lambda name: -confidence[name]) if confidence[name] > 0]
-        # A report may open with a long log, so that the sample shows none of it. The readers of reports are therefore
-        # tried on the whole text before the general readers are.
-        late = next((n for n, each in enumerate(choices) if each in (_RECORDS, _LOG, _PLAIN)), len(choices))
-        choices[late:late] = [known[each.name] for each in _REPORTS if not confidence[each.name]]
-    for choice in choices:
-        if (reading := choice.read(text, focus)) is not None:
-            break
-    else:
-        choice, reading = _PLAIN, _PLAIN.read(text, focus)
-    # Make failure lines outweigh the content. The log and report readers have already done so, and the reading of an
-    # installed reader is used unchanged.
-    if choice in _BUILT_IN and choice not in (_LOG, *_REPORTS):
+    check_reader(reader)
+    focus, tried = replace(focus, path=path), set()
+    for name in likely_readers(text[:SAMPLE], path) if reader is None else [reader]:
+        if name not in tried and (reading := _read_as(name, text, focus)) is not None:
+            return reading
+        tried.add(name)
+    stress_failures(reading := lines.read(text, focus))
+    return reading
+
+
+def _read_as(name: str, text: str, focus: Focus) -> Reading | None:
+    if name in installed_readers():
+        return installed_readers()[name].read(text, focus)
+    reading = _BUILT_IN[name](text, focus)
+    # The readers of logs and reports weigh failures themselves.
+    if reading is not None and name not in ("log", *_REPORTS):
         stress_failures(reading)
     return reading

@@ -1,22 +1,25 @@
 """The one mechanism for grouped output: records that span lines and stand under headers.
 
 A record is shown whole or not at all, and never without its header. So a line that is shown under a header stood
-under it in the source. A reader only says where the records are and their priorities.
+under it in the source. A reader only says where the records are, what they stand under, and their priorities.
 """
 
 import functools
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import pairwise
 
 from msgspec.structs import replace
 
-from cogc.readers.lines import Lines
-from cogc.readers.units import CHARACTERS_A_TOKEN, PIECE, Focus, Reading, Remark, Unit, cut
+from cogc.readers.lines import Lines, as_shown
+from cogc.readers.units import CHARACTERS_A_TOKEN, PIECE, Focus, Reading, Remark, Span, Unit, cut
 from cogc.readers.weights import QUERY_WEIGHT, by_length, matches
-from cogc.text.terminal import displayed
+from cogc.text.strings import single_spaced
+from cogc.text.terminal import without_codes
 
-Span = tuple[int, int]
+# The indices of the units that a record stands under.
+Headers = tuple[int, ...]
 
 # A name is shown in a marker only if it has no line end, and no bracket that could close the marker.
 _NAMEABLE = re.compile(r"(?:[^\[\]\x00-\x1f\x7f-\x9f\u2028\u2029]|\[[\w.]*+\](?<!cogc\])){1,120}+")
@@ -41,24 +44,31 @@ def tally(counts: Counter[str], budget: int) -> str:
     return ", ".join(said)
 
 
-class Groups(Lines):
-    """A text's lines, counted from 0, and the units made of them so far."""
+def parents(depths: Iterable[int]) -> Iterator[int]:
+    """For each item of an outline, the index of the nearest earlier one that is less deep, or -1."""
+    above: list[tuple[int, int]] = []
+    for index, depth in enumerate(depths):
+        while above and above[-1][0] >= depth:
+            above.pop()
+        yield above[-1][1] if above else -1
+        above.append((depth, index))
 
-    def __init__(self, text: str) -> None:
+
+class Groups(Lines):
+    """A text's rows, counted from 0, and the units made of them so far."""
+
+    def __init__(self, text: str, focus: Focus) -> None:
         super().__init__(text)
+        self.focus = focus
         self.units: list[Unit] = []
 
     @functools.cached_property
     def lines(self) -> list[str]:
-        return self.text.removesuffix("\n").split("\n")
+        """Each row's text, without terminal codes."""
+        return without_codes(self.text).removesuffix("\n").split("\n")
 
     def size(self, first: int, stop: int) -> int:
         return self.starts[stop] - self.starts[first]
-
-    def add(self, first: int, stop: int, weight: float, needs: tuple[int, ...] = (), key: Hashable = None) -> int:
-        """Make a unit of the rows from `first` up to `stop`. Returns its index."""
-        self.units.append(Unit(*self.extent(first, stop), weight, needs, key))
-        return len(self.units) - 1
 
     def extent(self, first: int, stop: int) -> Span:
         """The span of the rows from `first` up to `stop`, less empty ones at either end."""
@@ -68,33 +78,48 @@ class Groups(Lines):
             stop -= 1
         return self.starts[first], self.span(stop - 1)[1]
 
-    def record(
-        self, spans: Sequence[Span], priority: float, under: tuple[int, ...] = (), *, budget: int, key: Hashable = None
-    ) -> int:
-        """Make one record of some spans, in source order, under its headers. Returns the index that stands for it.
+    def parts(self, first: int, stop: int, largest: int = 2 * PIECE) -> list[tuple[int, int]]:
+        """Split rows into parts, preferably at blank lines. Rows of at most `largest` characters in all stay whole."""
+        edges = [first]
+        if self.size(first, stop) > largest:
+            for row in range(first + 1, stop):
+                ends_paragraph = self.size(edges[-1], row) > PIECE and not self.lines[row].strip()
+                if ends_paragraph or self.size(edges[-1], row + 1) > min(largest, 2 * PIECE):
+                    edges.append(row)
+        return [(top, end) for top, end in pairwise([*edges, stop]) if any(map(str.strip, self.lines[top:end]))]
 
-        Records are chosen in the order of their priorities, whatever their length. Terminal codes are dropped, and a
-        span is cut after as many characters as the budget has tokens.
+    def add(self, first: int, stop: int, weight: float, under: Headers = (), key: Hashable = None) -> int:
+        """Add a unit for the rows from `first` up to `stop`, and return its index. `weight` is not scaled by length."""
+        self.units.append(Unit(*self.extent(first, stop), weight, under, key))
+        return len(self.units) - 1
+
+    def record(self, spans: Iterable[Span], priority: float, under: Headers = ()) -> int:
+        """Make one record of some spans, in source order, and return the index of the first, which needs the others.
+
+        Records are chosen in the order of their priorities, whatever their length. A span is cut after as many
+        characters as the budget has tokens.
         """
-        first, longest = len(self.units), max(PIECE, budget)
-        kept = [(a, b) if b - a <= longest else self._opening(a, b, longest) for a, b in spans]
-        for place, (start, end) in enumerate(kept):
-            needs = (first,) if place else (*under, *range(first + 1, first + len(kept)))
-            raw = self.text[start:end]
-            shown = displayed(raw).replace("\r", "\n") if "\x1b" in raw else None
-            self.units.append(Unit(start, end, 0.0, needs, None, shown))
+        first, kept = len(self.units), list(map(self._opening, spans))
         # A run of spaces, as before a caret, costs about one token however long it is.
-        size = len(" ".join(" ".join(u.shown or self.text[u.start : u.end] for u in self.units[first:]).split()))
-        gaps = sum(not place or start - kept[place - 1][1] > 2 for place, (start, _) in enumerate(kept))
-        self.units[first] = replace(self.units[first], weight=by_length(priority, size, gaps), key=key)
+        size = len(single_spaced(without_codes(" ".join(self.text[start:end] for start, end in kept))))
+        gaps = 1 + sum(start - end > 2 for (_, end), (start, _) in pairwise(kept))
+        needs = (*under, *range(first + 1, first + len(kept)))
+        self.units.append(Unit(*kept[0], by_length(priority, size, gaps), needs))
+        self.units += (Unit(*span, 0.0, (first,)) for span in kept[1:])
         return first
 
-    def _opening(self, start: int, end: int, longest: int) -> Span:
+    def record_rows(self, rows: Iterable[int], priority: float, under: Headers = ()) -> int:
+        return self.record(map(self.span, rows), priority, under)
+
+    def _opening(self, span: Span) -> Span:
+        (start, end), longest = span, max(PIECE, self.focus.budget)
+        if end - start <= longest:
+            return span
         pieces = cut(self.text, start, min(end, start + 2 * longest), longest)
         return start, pieces[0][1] if pieces else start + longest
 
     def remark(self, marker: str, priority: float, after: int | None = None, *, quoted: str = "", at: int = 0) -> int:
-        """Say something in a marker: at the top, or after a record and whatever is shown up to the offset `at`.
+        """Add a `[cogc: ...]` line: at the top, or after the record `after` and no earlier than the offset `at`.
 
         `quoted` is source text to put after the marker.
         """
@@ -108,30 +133,17 @@ class Groups(Lines):
     def boost(self, index: int, weight: float) -> None:
         self.units[index] = replace(self.units[index], weight=self.units[index].weight + weight)
 
-    def spans(self, rows: Iterable[int]) -> list[Span]:
-        return [self.span(row) for row in rows]
-
-    def parts(self, first: int, stop: int, largest: int) -> Iterator[tuple[int, int]]:
-        """A run of rows whole if it has at most `largest` characters, else in parts, best ended at a blank line."""
-        if self.size(first, stop) > largest:
-            for row in range(first + 1, stop):
-                size = self.size(first, row)
-                if self.size(first, row + 1) > min(largest, 2 * PIECE) or (
-                    size > PIECE and not self.lines[row].strip()
-                ):
-                    yield from self._unless_empty(first, row)
-                    first = row
-        yield from self._unless_empty(first, stop)
-
-    def reading(self, note: str, focus: Focus, searched: Iterable[str] | None = None) -> Reading:
-        """The units as a reading, with the query's matches first. `searched` is a text to match for each unit."""
-        texts = (self.text[unit.start : unit.end] for unit in self.units) if searched is None else searched
-        for index, weight in matches(texts, focus):
+    def boost_matches(self, texts: Iterable[str] | None = None) -> None:
+        """Put the query's matches first. `texts` has what to match for each unit, by default its own text."""
+        texts = texts or (self.text[unit.start : unit.end] for unit in self.units)
+        for index, weight in matches(texts, self.focus):
             self.boost(index, weight)
+
+    def reading(self, note: str) -> Reading:
+        """The units as a reading, which shows them without terminal codes."""
         reading = Reading(self.text, self.units)
         reading.note, reading.query_weight = note, QUERY_WEIGHT
+        for index, unit in enumerate(self.units):
+            if "\x1b" in (written := reading.show(unit)):
+                reading.units[index] = replace(unit, shown=as_shown(written))
         return reading
-
-    def _unless_empty(self, first: int, stop: int) -> Iterator[tuple[int, int]]:
-        if any(map(str.strip, self.lines[first:stop])):
-            yield first, stop

@@ -4,11 +4,14 @@ import functools
 import re
 from collections import Counter, defaultdict
 
+from cogc.readers.code.definitions import AFTER_KEYWORD
 from cogc.readers.code.recognise import is_numbered
+from cogc.readers.code.roles import machine_share
 from cogc.readers.groups import Groups
-from cogc.readers.notable import FEWEST, USUAL, Weight, odd_lines
+from cogc.readers.notable import FEWEST, SAMPLED, USUAL, Weight, odd_lines
 from cogc.readers.units import PIECE, Focus, Reading, Unit, cut
-from cogc.readers.weights import COMPLAINT, MACHINE_MADE, machine_made
+from cogc.readers.weights import COMPLAINT
+from cogc.text.strings import counted
 
 # The weights of a file's first hit, of a hit that repeats an earlier one's text, and of a line of context. Later hits
 # in a file weigh less, so that every file is shown.
@@ -21,66 +24,59 @@ _HIT = re.compile(rf"({_PATH}):(\d++:)?")
 _IS_PATH = re.compile(r"[^\s=(\[\"']*(?:[/\\]|\.[A-Za-z]\w{0,7}$|file$)|[\w. -]++[/\\]")
 _UNDER_HEADING = re.compile(r"\d{1,9}([:-])(?!\d\d[:-]\d\d)")
 _CONTEXT_LINE = re.compile(r"[^\s:]{1,300}?-\d++-(?!\d\d[ T])")
-_LIKELY = re.compile(
-    r"\n(?:\d++[:-]|(?:[A-Z]:)?[^\s:]{3,300}+:\S|[^\s:]*+(?: [^\s:]++){0,3}:\d++:|[^\s:./]*+[./][^\s:]*+:)"
-)
 # Compilers and test runners also print a path and a line, and their output is a log.
 _DIAGNOSTIC = re.compile(r":\d++: (?:fatal |[a-zA-Z]*?)(?:[Ee]rror|[Ww]arning|note|[A-Z]{1,3}\d{3}|in )|\.py::")
-_DEFINING = re.compile(r"\s*+(?:(?:export|pub|public|async) )*+(?:def|class|func|fn|function|struct|interface|type) ")
 
 
-class HitsReader:
-    name = "hits"
+def are_hits(sample: str) -> bool:
+    lines = sample.split("\n", SAMPLED)[:SAMPLED]
+    kinds = Counter(kind for kind, _, _ in _classify(lines))
+    known = kinds["hit"] + kinds["context"] + kinds["heading"]
+    if (
+        known < max(FEWEST, USUAL * (known + kinds["remark"] - 2))
+        or 4 * len(_DIAGNOSTIC.findall(sample)) > kinds["hit"]
+    ):
+        return False
+    # Consecutive line numbers under at most one heading are a numbered view of a file, not search hits.
+    return kinds["hit"] > 0 and (kinds["context"] > 0 or kinds["heading"] > 1 or not is_numbered(lines))
 
-    def detect(self, sample: str, path: str) -> float:
-        if ":" not in sample or not _LIKELY.search(sample, 0, 1000):
-            return 0.0
-        lines = sample.split("\n", 40)[:40]
-        kinds = Counter(kind for kind, _, _ in _classify(lines))
-        known = kinds["hit"] + kinds["context"] + kinds["heading"]
-        if kinds["hit"] == 0 or known < max(FEWEST, USUAL * (known + kinds["remark"] - 2)):
-            return 0.0
-        if len(_DIAGNOSTIC.findall(sample)) > kinds["hit"] / 4:
-            return 0.0
-        # Consecutive line numbers under at most one heading are a numbered view of a file, not search hits.
-        return 0.0 if not kinds["context"] and kinds["heading"] < 2 and is_numbered(lines) else 0.8
 
-    def read(self, text: str, focus: Focus) -> Reading | None:
-        rows = Groups(text)
-        kinds = _classify(rows.lines)
-        hits: Counter[str] = Counter()
-        said: defaultdict[str, set[str]] = defaultdict(set)
-        units: dict[int, int] = {}
-        heading: tuple[int, ...] = ()
-        share_of = functools.cache(lambda path: MACHINE_MADE if machine_made(path) else 1.0)
-        for row, (line, (kind, path, at)) in enumerate(zip(rows.lines, kinds, strict=True)):
-            if kind == "heading":
-                heading = (rows.add(row, row + 1, 0.0),)
-            elif kind == "hit":
-                hits[path] += 1
-                # Distinct texts are counted apart from repeats, so that many repeats do not lower the weight of a new
-                # text.
-                is_new = line[at:] not in said[path]
-                said[path].add(line[at:])
-                weight = _FIRST_HIT / len(said[path]) ** 0.7 if is_new else _REPEAT / hits[path] ** 0.7
-                weight *= share_of(path)
-                weight *= _DEFINITION if _DEFINING.match(line, at) else 1
-                units[row] = rows.add(row, row + 1, weight, () if path and line.startswith(path) else heading)
-                if len(line) > at + max(PIECE, focus.budget):
-                    _split_last(rows.units, text, at)
-            elif kind == "remark":
-                rows.add(row, row + 1, COMPLAINT, key=line.rpartition(":")[2])
-        if not hits:
-            return None
-        _add_context(rows, kinds, units)
-        # One line for each file may be a checker's output, such as `md5sum -c`. Its rare results are what matters.
-        if len(hits) == hits.total():
-            texts = [line[at : at + PIECE] for line, (_, _, at) in zip(rows.lines, kinds, strict=True)]
-            for row, weight in odd_lines(texts, list(units)).items():
-                if weight > Weight.hint:
-                    rows.boost(units[row], weight)
-        files = f" in {len(hits)} files" if len(hits) > 1 else ""
-        return rows.reading(f"{hits.total()} hits{files}; excerpt", focus)
+def read(text: str, focus: Focus) -> Reading | None:
+    rows = Groups(text, focus)
+    kinds = _classify(rows.lines)
+    hits: Counter[str] = Counter()
+    said: defaultdict[str, set[str]] = defaultdict(set)
+    units: dict[int, int] = {}
+    heading: tuple[int, ...] = ()
+    share_of = functools.cache(machine_share)
+    for row, (line, (kind, path, at)) in enumerate(zip(rows.lines, kinds, strict=True)):
+        if kind == "heading":
+            heading = (rows.add(row, row + 1, 0.0),)
+        elif kind == "hit":
+            hits[path] += 1
+            # Distinct texts are counted apart from repeats, so that many repeats do not lower a new text's weight.
+            is_new = line[at:] not in said[path]
+            said[path].add(line[at:])
+            weight = _FIRST_HIT / len(said[path]) ** 0.7 if is_new else _REPEAT / hits[path] ** 0.7
+            weight *= share_of(path)
+            weight *= _DEFINITION if AFTER_KEYWORD.match(f"\n{line[at : at + PIECE]}") else 1
+            units[row] = rows.add(row, row + 1, weight, () if path and line.startswith(path) else heading)
+            if len(line) > at + max(PIECE, focus.budget):
+                _split_last(rows.units, text, at)
+        elif kind == "remark":
+            rows.add(row, row + 1, COMPLAINT, key=line.rpartition(":")[2])
+    if not hits:
+        return None
+    _add_context(rows, kinds, units)
+    # One line for each file may be a checker's output, such as `md5sum -c`. Its rare results are what matters.
+    if len(hits) == hits.total():
+        texts = [line[at : at + PIECE] for line, (_, _, at) in zip(rows.lines, kinds, strict=True)]
+        for row, weight in odd_lines(texts, list(units)).items():
+            if weight > Weight.hint:
+                rows.boost(units[row], weight)
+    files = f" in {len(hits)} files" if len(hits) > 1 else ""
+    rows.boost_matches()
+    return rows.reading(f"{counted(hits.total(), 'hit')}{files}; excerpt")
 
 
 def _split_last(units: list[Unit], text: str, prefix: int) -> None:
@@ -125,13 +121,13 @@ def _is_hit(hit: re.Match[str]) -> bool:
 
 
 def _add_context(rows: Groups, kinds: list[tuple[str, str, int]], hits: dict[int, int]) -> None:
-    """Each run of context lines needs the hit that it follows, or else the one that it leads to."""
+    """Add grep's context lines. Each part needs the hit above it, or else below, and weighs less further from it."""
     first = 0
     for row, (kind, _, _) in enumerate([*kinds, ("break", "", 0)]):
         if kind != "context":
-            if first < row:
-                hit = hits.get(first - 1, hits.get(row))
-                weight = _CONTEXT * (1 if hit is None else rows.units[hit].weight / _FIRST_HIT)
-                for top, stop in rows.parts(first, row, 2 * PIECE):
-                    rows.add(top, stop, weight * (stop - top), () if hit is None else (hit,))
+            hit = hits.get(first - 1, hits.get(row))
+            parts = rows.parts(first, row, min(2 * PIECE, rows.focus.budget)) if first < row else []
+            weight = _CONTEXT * (1 if hit is None else rows.units[hit].weight / _FIRST_HIT)
+            for place, (top, stop) in enumerate(reversed(parts) if row in hits and first - 1 not in hits else parts):
+                rows.add(top, stop, weight * (stop - top) / (1 + place), () if hit is None else (hit,))
             first = row + 1

@@ -1,56 +1,66 @@
 """HTML: the main text, with its headings, lists, tables and links. A gap names the markup that it stands for.
 
-The page is scanned here, since tree parsers do not keep offsets.
+The page is scanned here, since tree parsers do not keep offsets. The scan gives runs of text, each of which knows the
+elements that it is in. Runs are then joined into blocks, and each block is written as a line of Markdown.
 """
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from html import unescape
-from itertools import groupby
+from itertools import groupby, pairwise, takewhile
 
 import msgspec
+from msgspec.structs import replace
 
-from cogc.readers.notable import odd_lines, strongest
-from cogc.readers.units import PIECE, PREAMBLE_LENGTH, Focus, Reading, RewrittenReading, Unit, cut
-from cogc.text.strings import numeral, single_spaced, word_set
+from cogc.readers.context import indent
+from cogc.readers.notable import FEW, USUAL, odd_lines
+from cogc.readers.units import PIECE, PREAMBLE_LENGTH, VISIBLE, Focus, Reading, RewrittenReading, Unit, cut
+from cogc.text.strings import numeral, one_line, single_spaced, word_set
 
-PREAMBLE = "preamble"
-_BLOCKS = word_set(
-    """address article aside blockquote body button caption dd details dialog div dl dt fieldset figcaption figure
-    footer form h1 h2 h3 h4 h5 h6 head header hr li main menu nav ol option p pre section summary table title tr
-    ul"""
-)
 _LEVELS = {f"h{level}": level for level in range(1, 7)}
-_PREFIXES = {tag: "#" * level + " " for tag, level in _LEVELS.items()}
+# A "look" is styling that changes meaning. Unmarked, 10<sup>6</sup> would read as 106, and a struck-out price as valid.
+_LOOKS = {"sup": "^{}", "sub": "<sub>{}</sub>", "del": " ~~ {} ~~ ", "s": " ~~ {} ~~ "}
+# What surrounds the main text, such as menus and footers, is called furniture.
+_FURNITURE_TAGS = word_set("nav footer aside menu dialog button select")
+# The role of each element that gives the text inside it a structure.
+_ROLES = {
+    **dict.fromkeys((*_LEVELS, "title"), "heading"),
+    **dict.fromkeys((*_FURNITURE_TAGS, "div", "section", "header", "main", "article", "form", "pre"), "region"),
+    "ol": "list",
+    "ul": "list",
+    "li": "item",
+    "table": "table",
+    "tr": "row",
+    "td": "cell",
+    "th": "cell",
+}
+# The default parent of an item, a row and a cell. These three need no closing tag, since the next one ends them.
+_HOLDERS = {"item": "ul", "row": "table", "cell": "tr"}
+_BLOCKS = _ROLES.keys() | word_set(
+    "address blockquote body caption dd details dl dt fieldset figcaption figure head hr option p summary"
+)
 # Elements whose content is not text to read, each with the pattern of its closing tag.
 _UNREAD = {tag: re.compile(rf"(?i)</{tag}\s*+>|\Z") for tag in ("script", "style", "svg", "template", "noscript")}
-# Without these marks, 10<sup>6</sup> would read as 106, and a price that was struck out as the price.
-_STRUCK = ("~~ ", " ~~")
-_INLINE_MARKS = {"sup": ("^", ""), "sub": ("<sub>", "</sub>"), "del": _STRUCK, "s": _STRUCK, "br": (" ", "")}
-_FURNITURE_TAGS = frozenset(("nav", "footer", "aside", "menu", "dialog", "button", "option"))
 _FURNITURE_NAMES = re.compile(
     r"""(?ix)\b(?:class|id|role)=["']?(?:[\w-]{1,40}[ ]){0,6}(?:site-|page-)?
     (?:nav(?:bar|igation|box)?|menu|sidebar|footer|banner|breadcrumbs?|cookies?[\w-]*+|ads?|toc|contentinfo)["' >]
     | \shidden(?:[\s=]|$) | display:[ ]?none"""
 )
 _MAIN = re.compile(r"""(?i)\b(?:role|id)=["']?main\b""")
-# The elements that can enclose the main text or furniture (menus, footers). All must have a closing tag.
-_REGIONS = _FURNITURE_TAGS - {"option"} | {"div", "section", "header", "ul", "form", "main", "article"}
 _TAG = re.compile(
     r"""<(?:(/?)([a-zA-Z][\w:-]*+)((?:=\s*+"[^"]{0,9999}+"|=\s*+'[^']{0,9999}+'|[^<>])*+)>
-      | !--(?:[^-]++|-(?!->))*+(?:-->)? | [!?][^<>]*+>)""",
+      | !--(?:[^-]++|-(?!->))*+(?:-->)? | [!?][^<>]*+>) | \Z""",
     re.VERBOSE,
 )
-_HREF = re.compile(r"""(?i)\shref\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]++))""")
+_LINE_END = re.compile(r"\n")
 _SENTENCE_END = re.compile(r"(?<=[a-z)]{2}[.!?])\s++(?=[A-Z])|(?<=[。！？])")
-# A block ends at the first sentence end past this many characters. Text with none is cut at the second length.
+# A block ends at the first sentence end past _LONG_ENOUGH characters, or past _LONGEST in a table row or in code.
 _LONG_ENOUGH, _LONGEST = 160, 600
-# A spanning cell is repeated within this many columns.
-_WIDEST = 50
-# A list that counts down starts at the number of its items, which is known if it has no list inside it.
-_ITEMS = re.compile(r"(?i)(?:[^<]++|<(?!/?[ou]l\b))*+</ol")
-_LONGEST_LIST, _DEEPEST_LIST = 100_000, 5
-
+# A spanning cell is repeated within this many columns. A list is indented by at most this many spaces.
+_WIDEST, _DEEPEST = 50, 10
+# Each part of a long row is padded to the row's width, which past this many columns would take quadratic time.
+_MOST_COLUMNS = 1000
 
 # The weight of one character of text. It halves this many blocks below a heading.
 _TEXT, _BLOCKS_TO_HALVE = 0.0012, 6
@@ -64,342 +74,297 @@ _FRAGMENT = re.compile(r"(?i)\ufeff?\s*+<(?:!--|div|p|table|ul|ol|section|articl
 _CLOSING_TAG = re.compile(r"(?i)</(?:div|p|td|li|a|span|h[1-6])>")
 
 
-class PageBlock(msgspec.Struct, frozen=True):
+class _Element(msgspec.Struct, eq=False):
+    name: str
+    attributes: str
+    parent: "_Element | None"
+    # Maps each tag name and each role to the nearest enclosing element that has it, which may be this one.
+    within: dict[str, "_Element"]
+    # A list's items, a table's rows, or a row's cells.
+    members: list["_Element"] = []
+    # `text` is a list item's bullet or number, or a cell's text once rendered. `columns` is a row's cells by column.
+    text: str = ""
+    columns: dict[int, "_Element"] = {}
+
+    def get(self, name: str) -> str | None:
+        """An attribute's value, which is empty if it has only a name."""
+        value = r"""(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S++)))?"""
+        found = re.search(rf"(?i)\s{name}(?![\w-]){value}", self.attributes) if self.attributes else None
+        return unescape("".join(found.groups(""))).strip() if found else None
+
+    def number(self, name: str, default: int) -> int:
+        value = self.get(name) or ""
+        return int(value) if value.removeprefix("-").isdecimal() and len(value) < FEW else default
+
+
+class _Run(msgspec.Struct):
+    """Text between two tags, or a part of it. Its span includes the markup since the previous run."""
+
     start: int
     end: int
     text: str
-    tag: str
-    # A heading's level, or 0 for other text.
-    level: int
-    # How many of its characters are links, and the number of the table that it is in.
-    linked: int
-    table: int
-    in_main: bool
-    in_furniture: bool
-    # Whether it is a row of labels, and for a list's item, how many lists it is in.
-    is_labels: bool = False
-    depth: int = 0
+    within: dict[str, _Element]
+    # `breaks` is true if a block starts here, and `may_break` if a block that has grown long may be split here.
+    breaks: bool
+    may_break: bool
+    # The link and the elements of _LOOKS that it is in, outermost first.
+    marks: tuple[_Element, ...] = ()
 
 
-def blocks(text: str, start: int) -> list[PageBlock]:
-    """The blocks of the page that begins at `start`. What a tool said before it, such as a status, is kept as it is."""
-    page, at = _Page(text, start), start
-    if (said := text[:start].strip("\ufeff \r\n")) and not said.startswith("<?"):
-        page.blocks.append(
-            PageBlock(0, start, said, PREAMBLE, level=0, linked=0, table=0, in_main=True, in_furniture=False)
-        )
-    while tag := _TAG.search(text, at):
-        if at < tag.start():
-            page.add_text(at, tag.start())
+def is_page(sample: str) -> bool:
+    if "<" not in sample:
+        return False
+    if document := _DOCUMENT.search(sample, 0, PREAMBLE_LENGTH):
+        before = sample[: document.start()]
+        return "```" not in before and before[-1:] in "\n>\ufeff" and "\n  " not in before
+    # A README often opens with a centred logo, and goes on in Markdown.
+    return bool(_FRAGMENT.match(sample)) and "\n#" not in sample and len(_CLOSING_TAG.findall(sample)) > 2
+
+
+def read(text: str, focus: Focus) -> Reading | None:
+    """What a tool said before the page, such as a status, is kept as it is."""
+    document = _DOCUMENT.search(text, 0, PREAMBLE_LENGTH)
+    start = document.start() if document and "<!--" not in text[: document.start()] else 0
+    said = text[:start].strip("\ufeff \r\n")
+    units = [Unit(0, start, _TITLE, shown=said)] if said and not said.startswith("<?") else []
+    reading = RewrittenReading(text, _units(list(_blocks(_runs(text, start))), units))
+    reading.note = "text of an HTML page"
+    return reading if units else None
+
+
+def _runs(text: str, at: int) -> list[_Run]:
+    runs: list[_Run] = []
+    current, holders = _Element("", "", None, {}), dict[_Element, None]()
+    # Each open link or look, with its first run. Pages often misnest these tags, so they are kept out of the tree.
+    marks: dict[str, tuple[_Element, int]] = {}
+    # For the next run: where it starts, whether it starts a block, and the white space before it.
+    start, breaks, space = at, True, ""
+    while at < len(text) and (tag := _TAG.search(text, at)):
+        within = current.within
+        if "pre" in within or VISIBLE.search(text, at, tag.start()):
+            for place, stop in enumerate(_stops(text, at, tag.start(), is_code="pre" in within)):
+                runs.append(
+                    _Run(start, stop, space + unescape(text[at:stop]), within, breaks, place > 0 or "\n" in space)
+                )
+                start, at, breaks, space = stop, stop, False, ""
+        elif at < tag.start():
+            space += " "
         at, name = tag.end(), (tag[2] or "").lower()
+        role = _ROLES.get(name)
         if name in _UNREAD and not tag[1] and not tag[3].endswith("/"):
-            at = end.end() if (end := _UNREAD[name].search(text, at)) else len(text)
-            page.start = page.start if page.length else at
-        elif tag[1]:
-            page.close(name, at)
-        elif name:
-            page.open(name, tag[3], tag.start())
-    page.add_text(at, len(text))
-    page.flush(len(text))
-    return page.blocks
+            start = at = end.end() if (end := _UNREAD[name].search(text, at)) else len(text)
+        elif name == "br" or (name in _BLOCKS and "row" in within and role not in ("row", "table", "heading")):
+            space += "\n"  # A row is one block, whatever is in its cells.
+        elif name in _BLOCKS:
+            breaks, space = True, ""
+        if name in marks:
+            _mark(runs, *marks.pop(name), is_closed=bool(tag[1]))
+        if not tag[1] and (name == "a" or name in _LOOKS):
+            marks[name] = _Element(name, tag[3], None, {}), len(runs)
+        elif role and not tag[1]:
+            current = _opened(current, name, tag[3], holders)
+        elif role:
+            current = _closed(current, "heading" if role == "heading" else name)
+    for element, first in marks.values():
+        _mark(runs, element, first, is_closed=False)
+    for holder in holders:
+        if holder.name == "table":
+            _lay_out(holder)
+        elif holder.name != "tr":
+            _number(holder)
+    return runs
 
 
-def _attribute(attributes: str, name: str) -> str:
-    found = re.search(rf"""(?i)\s{name}\s*+=\s*+["']?(-?\w{{1,6}})""", attributes) if attributes else None
-    return found[1] if found else ""
+def _mark(runs: list[_Run], element: _Element, first: int, *, is_closed: bool) -> None:
+    """Put the runs from `first` on in a link or a look. One that is never closed ends with its block or its cell."""
+    for place, run in enumerate(runs[first:]):
+        if not is_closed and place and (run.breaks or run.within.get("cell") is not runs[first].within.get("cell")):
+            break
+        run.marks = (element, *run.marks)
 
 
-def _number(attributes: str, name: str, default: int) -> int:
-    value = _attribute(attributes, name)
-    return int(value) if value.removeprefix("-").isdecimal() else default
+def _stops(text: str, start: int, end: int, *, is_code: bool) -> Iterator[int]:
+    """Where the runs between two tags end: at sentences, or in code at lines, and within any that is too long."""
+    ends = (match.end() for match in (_LINE_END if is_code else _SENTENCE_END).finditer(text, start, end))
+    for first, last in pairwise([start, *ends, end]):
+        if last - first > _LONGEST:
+            yield from (stop for _, stop in cut(text, first, last, _LONGEST // 2) if stop < last)
+        yield last
 
 
-class _List(msgspec.Struct):
-    """An open list. `style` is an ordered list's type, and is empty for bullets."""
-
-    style: str
-    number: int
-    step: int
-
-    def next_mark(self, attributes: str) -> str:
-        number = _number(attributes, "value", self.number)
-        self.number = number + self.step
-        return f"{numeral(number, self.style)}. " if self.style and number >= 0 else "- "
-
-
-class _Grid:
-    """An open table. A cell that spans is written in each row and column that it covers."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
-        # The next column of the open row, and whether the row has had only labels.
-        self.column, self.is_labels = 0, True
-        # The open cell's width and height, and for each column that a cell above covers, the rows left and its text.
-        self.cell: tuple[int, int] | None = None
-        self.carried: dict[int, tuple[int, str]] = {}
-
-    def end_cell(self, text: str) -> list[str]:
-        """Close the open cell, and return the text for each further column that it spans."""
-        if self.cell is None:
-            return []
-        (width, height), self.cell = self.cell, None
-        repeated = text if len(text) * width <= PIECE else ""
-        if height > 1:
-            for column in range(self.column, min(self.column + width, _WIDEST)):
-                self.carried[column] = height - 1, text[:PIECE] if column == self.column else repeated
-        self.column += width
-        return [repeated] * (width - 1)
-
-    def take_carried(self, *, to_the_end: bool) -> list[str]:
-        """The cells from above that stand next in the open row."""
-        cells, last = [], max(self.carried, default=-1) if to_the_end else -1
-        while self.column in self.carried or self.column < last:
-            rows, text = self.carried.pop(self.column, (1, ""))
-            if rows > 1:
-                self.carried[self.column] = rows - 1, text
-            cells.append(text)
-            self.column += 1
-        return cells
+def _opened(parent: _Element, name: str, attributes: str, holders: dict[_Element, None]) -> _Element:
+    """Open an element. An item, row or cell closes the previous one, and gets a parent if the page omitted it."""
+    role = _ROLES[name]
+    element = _Element(name, attributes, parent, {})
+    if role in _HOLDERS:
+        kind = _ROLES[_HOLDERS[role]]
+        parent = parent if kind in parent.within else _opened(parent, _HOLDERS[role], "", holders)
+        holder, previous = parent.within[kind], parent.within.get(role)
+        parent = previous.parent or parent if previous and previous.within[kind] is holder else parent
+        holder.members.append(element)
+        holders[holder] = None
+    elif role == "list" and parent.name in ("ol", "ul") and parent.members:
+        parent = parent.members[-1]  # Editors write an inner list after its item, not in it.
+    element.parent, element.within = parent, parent.within | {role: element, name: element}
+    if role == "table":
+        element.within = {
+            key: each for key, each in element.within.items() if _ROLES.get(key, key) not in ("row", "cell")
+        }
+    elif name in _FURNITURE_TAGS or (role in ("region", "list") and _FURNITURE_NAMES.search(attributes)):
+        element.within["furniture"] = element
+    elif name in ("main", "article") or (role == "region" and _MAIN.search(attributes)):
+        element.within["content"] = element
+    return element
 
 
-class _Page:
-    """The blocks so far, and the one being gathered."""
-
-    def __init__(self, text: str, start: int) -> None:
-        self.text, self.start = text, start
-        self.blocks: list[PageBlock] = []
-        self.parts: list[str] = []
-        self.length = self.linked = self.tables = self.cells = 0
-        # The open tables, of which the first stands for cells outside any, and the part at which the open cell starts.
-        self.grids, self.cell_start = [_Grid(0)], 0
-        # The open lists, and the mark of the item that has not been written yet.
-        self.lists: list[_List] = []
-        self.mark = ""
-        self.tag = ""
-        # The open link's address, and how many parts came before it.
-        self.link: tuple[str, int] | None = None
-        self.depths = dict.fromkeys(_REGIONS, 0)
-        # The element that opened each kind of region, with its depth.
-        self.regions: dict[str, tuple[str, int]] = {}
-
-    def open(self, name: str, attributes: str, at: int) -> None:
-        if name in ("td", "th"):
-            self._open_cell(name, attributes)
-        elif name == "a":
-            self._end_link()
-            href = _HREF.search(attributes)
-            self.link = (unescape(href[href.lastindex or 0]).strip(), len(self.parts)) if href else None
-        elif name in _INLINE_MARKS:
-            self.parts.append("\n" if name == "br" and self.tag == "pre" else _INLINE_MARKS[name][0])
-        elif name in _BLOCKS and self._break(name, at, opens=True):
-            # A list item's first paragraph is still the item.
-            self.tag = self.tag if self.tag == "li" and name in ("p", "div") else name
-        self._open_container(name, attributes, at)
-        if name in _REGIONS:
-            self.depths[name] += 1
-            if name in _FURNITURE_TAGS or (attributes and _FURNITURE_NAMES.search(attributes)):
-                self.regions.setdefault("furniture", (name, self.depths[name]))
-            elif name in ("main", "article") or (attributes and _MAIN.search(attributes)):
-                self.regions.setdefault("main", (name, self.depths[name]))
-
-    def close(self, name: str, at: int) -> None:
-        if name == "a":
-            self._end_link()
-        elif name in _INLINE_MARKS:
-            self.parts.append(_INLINE_MARKS[name][1])
-        elif name in _BLOCKS and self._break(name, at, opens=False):
-            self.tag = ""
-        if name == "table" and len(self.grids) > 1:
-            self.grids.pop()
-            self.cell_start = 0
-        elif name in ("ol", "ul") and self.lists:
-            self.lists.pop()
-        if name in _REGIONS:
-            self.regions = {kind: by for kind, by in self.regions.items() if by != (name, self.depths[name])}
-            self.depths[name] -= 1
-
-    def _open_container(self, name: str, attributes: str, at: int) -> None:
-        if name == "table":
-            self.tables += 1
-            self.grids.append(_Grid(self.tables))
-        elif name == "ol" and re.search(r"(?i)\sreversed\b", attributes):
-            items = _ITEMS.match(self.text, at + 1, at + _LONGEST_LIST)
-            count = len(re.findall(r"(?i)<li\b", items[0])) if items else -1
-            self.lists.append(_List(_attribute(attributes, "type") or "1", _number(attributes, "start", count), -1))
-        elif name in ("ol", "ul"):
-            style = (_attribute(attributes, "type") or "1") if name == "ol" else ""
-            self.lists.append(_List(style, _number(attributes, "start", 1), 1))
-        elif name == "li":
-            mark = self.lists[-1].next_mark(attributes) if self.lists else "- "
-            self.mark = "" if self.cells else "  " * min(len(self.lists[1:]), _DEEPEST_LIST) + mark
-
-    def _open_cell(self, name: str, attributes: str) -> None:
-        grid = self.grids[-1]
-        self._end_cell()
-        # The rest of a row that was too long for one block keeps its columns.
-        self._write_cells([""] * (0 if self.cells else min(grid.column, _WIDEST)))
-        self._write_cells([*grid.take_carried(to_the_end=False), ""])
-        width, height = _number(attributes, "colspan", 1), _number(attributes, "rowspan", 1)
-        # A height of 0 reaches the table's end.
-        grid.cell = max(1, min(width, _WIDEST)), height or len(self.text)
-        grid.is_labels &= name == "th"
-        self.cell_start = len(self.parts)
-
-    def _end_cell(self) -> None:
-        if self.grids[-1].cell and self.cells:
-            self._end_link()
-            text = single_spaced("".join(self.parts[self.cell_start :])).replace("|", "\\|")
-            self.parts[self.cell_start :] = [text]
-            self._write_cells(self.grids[-1].end_cell(text))
-        self.grids[-1].end_cell("")
-
-    def _write_cells(self, cells: Iterable[str]) -> None:
-        for cell in cells:
-            self.parts.append(f"{' | ' if self.cells else '| '}{cell}")
-            self.cells += 1
-
-    def _break(self, name: str, at: int, *, opens: bool) -> bool:
-        """End the block at a tag, and return whether it did. A table's row is not ended until it grows too long."""
-        if self.cells and name not in ("tr", "table") and name not in _LEVELS and self.length < _LONGEST:
-            self.parts.append(" ")
-            return False
-        grid, ends_row = self.grids[-1], name == "tr" or (name == "table" and not opens)
-        if ends_row and (grid.cell or grid.column):
-            self._end_cell()
-            self._write_cells(grid.take_carried(to_the_end=True))
-        self.flush(at)
-        if ends_row:
-            grid.column, grid.is_labels = 0, True
-        return True
-
-    def add_text(self, start: int, end: int) -> None:
-        if self.length + end - start > _LONG_ENOUGH and (self.length + end - start > _LONGEST or not self.cells):
-            for stop in self._stops(start, end):
-                if self.length + stop - start > _LONG_ENOUGH:
-                    self._append(start, stop)
-                    self.flush(stop)
-                    start = stop
-        self._append(start, end)
-
-    def _stops(self, start: int, end: int) -> list[int]:
-        """Where a long text may end a block: at sentences, or at lines if it has none."""
-        if self.tag == "pre" and self.length + end - start <= _LONGEST:
-            return []
-        ends = [] if self.tag == "pre" else [match.end() for match in _SENTENCE_END.finditer(self.text, start, end)]
-        stops = []
-        for first, last in zip((start, *ends), (*ends, end), strict=True):
-            if self.length + last - first > _LONGEST:
-                stops += [stop for _, stop in cut(self.text, first, last, _LONGEST // 2) if stop < last]
-            stops.append(last)
-        return stops[:-1]
-
-    def _append(self, start: int, end: int) -> None:
-        self.parts.append(part := unescape(self.text[start:end]))
-        self.length += len(part.strip())
-
-    def _end_link(self) -> None:
-        if self.link is None:
-            return
-        (address, first), self.link = self.link, None
-        label = "".join(self.parts[first:])
-        if label.strip() and self.tag != "pre":
-            # A place on the same page, a script or a tracker's long address is of no use to the reader.
-            if address and not address.startswith(("#", "javascript:", "data:")) and len(address) <= PIECE:
-                label = label.replace(label.strip(), f"[{label.strip()}]({address})", 1)
-                self.parts[first:] = [label]
-            self.linked += len(label)
-
-    def flush(self, at: int) -> None:
-        link = self.link
-        self._end_link()
-        if self.length:
-            raw, grid = "".join(self.parts) + (" |" if self.cells else ""), self.grids[-1]
-            prefix = self.mark or _PREFIXES.get(self.tag, "")
-            text = raw.strip("\r\n") if self.tag == "pre" else prefix + single_spaced(raw)
-            block = PageBlock(
-                self.start,
-                at,
-                text,
-                "tr" if self.cells else self.tag,
-                level=_LEVELS.get(self.tag, 0),
-                linked=self.linked,
-                table=grid.number,
-                in_main="main" in self.regions,
-                in_furniture="furniture" in self.regions or self.tag == "option",
-                is_labels=bool(self.cells) and grid.is_labels,
-                depth=len(self.lists) if self.mark else 0,
-            )
-            self.blocks.append(block)
-            self.mark = ""
-            self.start, self.tag = at, self.tag if self.tag == "pre" else ""
-        self.parts, self.length, self.linked, self.cells = [], 0, 0, 0
-        self.link, self.cell_start = link and (link[0], 0), 0
+def _closed(current: _Element, name: str) -> _Element:
+    """The element that is open after a closing tag. As in a browser, a tag inside a table closes nothing outside it."""
+    closed = current.within.get(name)
+    if not closed or closed.within.get("table") is not current.within.get("table"):
+        return current
+    return closed.parent or current
 
 
-class HtmlReader:
-    name = "html"
-
-    def detect(self, sample: str, path: str) -> float:
-        if "<" not in sample:
-            return 0.0
-        if path.lower().endswith((".html", ".htm", ".xhtml")):
-            return 0.9
-        if document := _DOCUMENT.search(sample, 0, PREAMBLE_LENGTH):
-            before = sample[: document.start()]
-            return 0.9 if "```" not in before and before[-1:] in "\n>\ufeff" and "\n  " not in before else 0.0
-        # A README often opens with a centred logo, and goes on in Markdown.
-        return 0.8 if _FRAGMENT.match(sample) and "\n#" not in sample and len(_CLOSING_TAG.findall(sample)) > 2 else 0.0
-
-    def read(self, text: str, focus: Focus) -> Reading | None:
-        document = _DOCUMENT.search(text, 0, PREAMBLE_LENGTH)
-        found = blocks(text, document.start() if document and "<!--" not in text[: document.start()] else 0)
-        return HtmlReading(text, _units(found)) if found else None
+def _number(listing: _Element) -> None:
+    """Give a list's items their marks, indented under the item that the list is in."""
+    step = 1 if listing.get("reversed") is None else -1
+    number, outer = listing.number("start", 1 if step > 0 else len(listing.members)), listing.within.get("item")
+    margin = " " * min(indent(outer.text) + 2, _DEEPEST) if outer else ""
+    for item in listing.members:
+        number = item.number("value", number)
+        mark = f"{numeral(number, listing.get('type') or '1')}." if listing.name == "ol" and number >= 0 else "-"
+        item.text, number = f"{margin}{mark} ", number + step
 
 
-def _units(found: list[PageBlock]) -> Iterable[Unit]:
-    has_main = any(block.in_main for block in found)
+def _lay_out(table: _Element) -> None:
+    """Give each row its columns. A cell that spans stands in each row and column that it covers."""
+    # For each column that is covered, its cell and the row after that cell's last.
+    covered: dict[int, tuple[_Element, int]] = {}
+    for number, row in enumerate(table.members):
+        covered, column = {at: each for at, each in covered.items() if each[1] > number and at < _WIDEST}, 0
+        for cell in row.members:
+            while column in covered:
+                column += 1
+            # In HTML, rowspan="0" extends a cell to the table's last row.
+            width, height = cell.number("colspan", 1), cell.number("rowspan", 1) or len(table.members)
+            covered |= dict.fromkeys(range(column, column + max(1, min(width, _WIDEST))), (cell, number + height))
+        row.columns = {at: covered[at][0] for at in sorted(covered)}
+
+
+def _blocks(runs: list[_Run]) -> Iterator[list[_Run]]:
+    """The runs of each block that has any text."""
+    block: list[_Run] = []
+    length = 0
+    for run in runs:
+        longest = _LONGEST if "row" in run.within or "pre" in run.within else _LONG_ENOUGH
+        is_too_long = length > max(_LONGEST, 2 * longest) and run.text[:1].isspace()
+        if run.breaks or (run.may_break and length > longest) or is_too_long:
+            if length:
+                yield block
+            block, length = [], 0
+        block.append(run)
+        length += len(run.text.strip())
+    if length:
+        yield block
+
+
+def _inline(runs: Iterable[_Run], depth: int = 0) -> str:
+    """The text of some runs, with their marks from this depth inward."""
+    parts = []
+    for outer, alike in groupby(runs, lambda run: run.marks[depth : depth + 1]):
+        own = list(alike)
+        parts.append(_marked(outer[0], own, depth) if outer else "".join(run.text for run in own))
+    return "".join(parts)
+
+
+def _marked(element: _Element, runs: list[_Run], depth: int) -> str:
+    text = _inline(runs, depth + 1)
+    if not (words := text.strip()):
+        return text
+    if element.name in _LOOKS:
+        return text.replace(words, _LOOKS[element.name].format(words), 1)
+    # Drop an address that is of no use to a model (an anchor, a script, a long tracking URL), and any link in code.
+    address = None if "pre" in runs[0].within else element.get("href")
+    if not address or address.startswith(("#", "javascript:", "data:")) or len(address) > PIECE:
+        return text
+    return text.replace(words, f"[{words}]({address})", 1)
+
+
+def _is_mostly_links(runs: list[_Run]) -> bool:
+    linked = (run for run in runs if any("href" in mark.attributes.lower() for mark in run.marks))
+    return sum(len(run.text) for run in linked) > USUAL * sum(len(run.text) for run in runs)
+
+
+def _row_text(runs: list[_Run], row: _Element) -> str:
+    """A row, or the part of a long one that these runs are. Every value stands in its own column."""
+    texts: defaultdict[_Element | None, str] = defaultdict(str)
+    for cell, own in groupby(runs, lambda run: run.within.get("cell")):
+        texts[cell] += single_spaced(_inline(own)).replace("|", "\\|")
+    cells = [""] * (max(row.columns) + 1)
+    for at, cell in row.columns.items():
+        cell.text = cell.text or one_line(texts[cell], PIECE)
+        if cell is not row.columns.get(at - 1):
+            cells[at] = texts[cell] if cell.within["row"] is row else cell.text
+        elif len(cell.text) * cell.number("colspan", 1) <= PIECE:
+            # A label is repeated across its columns. A note that spans the table is not.
+            cells[at] = cell.text
+    return single_spaced(f"| {' | '.join(cells)} | {texts[None]}")
+
+
+def _units(blocks: list[list[_Run]], units: list[Unit]) -> list[Unit]:
+    """Add a unit for each block. It needs its table's header, or else the item or the heading that it is under."""
+    has_main = any("content" in block[0].within for block in blocks)
+    # The open headings with their levels, the first unit of each item, and each table's units with their rows.
     headings: list[tuple[int, int]] = []
-    table_headers: dict[int, int] = {}
-    # The open item of each open list.
-    items: list[int] = []
+    items: dict[_Element | None, int] = {}
+    tables: defaultdict[_Element, dict[int, _Element]] = defaultdict(dict)
+    # Only a heading element's first block counts as a heading, since its closing tag may be missing.
+    written: set[_Element | None] = set()
     since_heading = 0
-    odd = _odd_rows(found)
-    for index, block in enumerate(found):
-        share = _FURNITURE if block.in_furniture else _OUTSIDE_MAIN if has_main and not block.in_main else 1.0
-        while block.level and headings and headings[-1][0] >= block.level and not block.in_furniture:
-            headings.pop()
-        needs: tuple[int, ...] = (headings[-1][1],) if headings and not block.in_furniture else ()
-        if block.tag in ("title", PREAMBLE):
-            weight = _TITLE / (1 + index)
-        elif block.level:
-            weight, since_heading = share * _HEADING / block.level**2, 0
-            if not block.in_furniture:
-                headings.append((block.level, index))
+    for index, runs in enumerate(blocks, len(units)):
+        within = runs[0].within
+        heading, item, is_furniture = within.get("heading"), within.get("item"), "furniture" in within
+        heading = None if heading in written else heading
+        written.add(heading)
+        level = _LEVELS.get(heading.name, 0) if heading else 0
+        if "cell" in within and not heading and len(within["row"].columns) <= _MOST_COLUMNS:
+            text, tables[within["table"]][index] = _row_text(runs, within["row"]), within["row"]
+            item = None if item and "cell" in item.within else item
+        elif "pre" in within:
+            text = _inline(runs).strip("\r\n")
         else:
-            share *= _LINKS if block.linked > len(block.text) * 0.7 else 1
-            place = (1 + since_heading / _BLOCKS_TO_HALVE) * (1 + index / len(found))
-            weight, since_heading = share * _TEXT * len(block.text) / place, since_heading + 1
-        if block.tag == "tr":
-            weight += share * odd.get(index, 0.0)
-            header = table_headers.setdefault(block.table, index)
-            needs = needs if header == index else (header,)
-            if header == index and index + 1 < len(found) and found[index + 1].table == block.table:
-                # A header is never shown without a row.
-                needs += (index + 1,)
-            # A header may have several rows of labels, each of which needs the one before.
-            table_headers[block.table] = index if block.is_labels and header == index - 1 else header
-        elif block.depth:
-            items[block.depth - 1 :] = [index]
-            needs = (items[-2],) if len(items) > 1 else needs
-        yield Unit(block.start, block.end, weight, needs, block.text, block.text)
+            text = single_spaced(f"{'#' * level} {_inline(runs)}")
+        if item and item not in items:
+            text, items[item] = (f"{item.text.rstrip()}\n" if "pre" in within else item.text) + text, index
+            item = item.within["list"].within.get("item")
+        if level and not is_furniture:
+            headings = [each for each in headings if each[0] < level]
+        under = items.get(item, headings[-1][1] if headings and not is_furniture else None)
+        if level and not is_furniture:
+            headings.append((level, index))
+        if level:
+            weight, since_heading = _HEADING / level**2, 0
+        elif heading:
+            weight = _TITLE / (1 + index)
+        else:
+            weight = _TEXT * len(text) / (1 + since_heading / _BLOCKS_TO_HALVE) / (1 + index / len(blocks))
+            if _is_mostly_links(runs):
+                weight *= _LINKS
+            since_heading += 1
+        if is_furniture or (has_main and "content" not in within and "title" not in within):
+            weight *= _FURNITURE if is_furniture else _OUTSIDE_MAIN
+        units.append(Unit(runs[0].start, runs[-1].end, weight, () if under is None else (under,), text, text))
+    for rows in tables.values():
+        _join_rows(units, rows)
+    return units
 
 
-def _odd_rows(found: list[PageBlock]) -> dict[int, float]:
-    """The rows that stand out in their table, by their index."""
-    texts = [block.text for block in found]
-    tables = groupby((n for n, block in enumerate(found) if block.tag == "tr"), key=lambda n: found[n].table)
-    return strongest(*(odd_lines(texts, list(rows)[1:]).items() for _, rows in tables))
-
-
-class HtmlReading(RewrittenReading):
-    note = "text of an HTML page"
+def _join_rows(units: list[Unit], rows: dict[int, _Element]) -> None:
+    """Make each row need the table's first row, which in turn needs any other header rows and one row of values."""
+    first, *others = rows
+    labels = list(takewhile(lambda index: all(cell.name == "th" for cell in rows[index].members), others[:FEW]))
+    units[first] = replace(units[first], needs=(*units[first].needs, *others[: len(labels) + 1]))
+    odd = odd_lines([units[index].shown or "" for index in others], range(len(others)))
+    for place, index in enumerate(others):
+        bonus = 0.0 if "furniture" in rows[index].within else odd.get(place, 0.0)
+        units[index] = replace(units[index], weight=units[index].weight + bonus, needs=(first,))

@@ -4,12 +4,14 @@ import bisect
 import heapq
 import re
 from array import array
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, count, islice
 from operator import add
 
+from msgspec.structs import replace
+
 from cogc.readers.context import Context
-from cogc.readers.units import VISIBLE, Focus, Reading, Unit, cut
+from cogc.readers.units import VISIBLE, Focus, Reading, Span, Unit, cut
 from cogc.readers.weights import decayed, match_scores, needles
 from cogc.text.terminal import displayed
 
@@ -25,7 +27,7 @@ REACH = 16
 _MATCHES_IN_A_LINE = 20
 
 
-def line_spans(text: str, start: int = 0, end: int | None = None) -> Iterator[tuple[int, int]]:
+def line_spans(text: str, start: int = 0, end: int | None = None) -> Iterator[Span]:
     """The span of each line that is not blank, without its line end."""
     for match in _LINE.finditer(text, start, len(text) if end is None else end):
         if not match[0].isspace():
@@ -39,8 +41,9 @@ def visible_end(text: str, start: int, end: int) -> int:
     return max(start, end - _BLOCK) + len(last) if end > start else start
 
 
-def edge_weight(place: int, count: int) -> float:
-    return ORDINARY + decayed(_EDGE, min(place, count - 1 - place))
+def as_shown(text: str) -> str:
+    """Text as a terminal displays it. If a line was overwritten and both versions are kept, each gets a line."""
+    return displayed(text).replace("\r", "\n")
 
 
 class Lines:
@@ -63,7 +66,7 @@ class Lines:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def span(self, line: int) -> tuple[int, int]:
+    def span(self, line: int) -> Span:
         start, end = self.starts[line], self.starts[line + 1] - 1
         return start, end - self.text.endswith("\r", start, end)
 
@@ -73,10 +76,6 @@ class Lines:
     def line(self, line: int) -> str:
         start, end = self.span(line)
         return self.text[start:end]
-
-    def shown(self, line: int) -> str:
-        """A line as a terminal displays it."""
-        return displayed(self.line(line)).replace("\r", "\n")
 
     def blocks(self) -> Iterator[tuple[int, str]]:
         """Runs of whole lines, each with the number of its first."""
@@ -92,19 +91,15 @@ def matching_lines(lines: Lines, wanted: Sequence[str], most: int) -> list[int]:
 
 
 def line_units(
-    lines: Lines,
-    weights: Mapping[int, float],
-    needs: Mapping[int, Iterable[int]],
-    budget: int,
-    keys: Mapping[int, Hashable],
+    lines: Lines, weights: Mapping[int, float], needs: Mapping[int, Iterable[int]], budget: int
 ) -> dict[int, Unit]:
-    """A unit for each line in `needs`. A need for a very long line is dropped, since that line may not fit whole."""
+    """A unit for each line in `needs`. No unit is made to need a very long line, since that may not fit whole."""
     number = {line: place for place, line in enumerate(sorted(needs))}
     short = {line for line in number if lines.starts[line + 1] - lines.starts[line] <= 2 * budget}
     units = {}
     for line in number:
         own = tuple(number[each] for each in needs[line] if each in short and each != line)
-        units[line] = Unit(*lines.span(line), weights.get(line, 0.0), own, keys.get(line))
+        units[line] = Unit(*lines.span(line), weights.get(line, 0.0), own)
     return units
 
 
@@ -124,47 +119,29 @@ class LineReading(Reading):
         places = [(start, start + reach), (end - reach, end)]
         for needle in needles(self.focus.query):
             matches = re.compile(re.escape(needle), re.IGNORECASE).finditer(self.text, start, end)
-            # Half a piece more on the left puts the match in the middle of one.
+            # Starting a piece and a half before the match puts it in the middle of a piece.
             places += [
                 (hit.start() - 3 * size // 2, hit.end() + 2 * size) for hit in islice(matches, _MATCHES_IN_A_LINE)
             ]
-        spans: list[tuple[int, int]] = []
-        for a, b in _joined(places, start, end):
+        spans: list[Span] = []
+        for a, b in sorted(places):
             # An arbitrary edge may split a word or an emoji, so the piece at such an edge is left out.
-            some = cut(self.text, a, b, size)
-            spans += some[1 if a > start else 0 : -1 if b < end else None]
+            done = spans[-1][1] if spans else start
+            some = cut(self.text, max(a, done), min(b, end), size)
+            spans += some[1 if a > done else 0 : -1 if b < end else None]
         # A line says most at its start, and next most at its end.
         shares = (1 / (1 + min(n, 2 * (len(spans) - n) - 1)) for n in range(len(spans)))
         return [Unit(a, b, unit.weight * share, unit.needs) for share, (a, b) in zip(shares, spans, strict=True)]
 
 
-def _joined(places: list[tuple[int, int]], start: int, end: int) -> list[tuple[int, int]]:
-    """Spans within two offsets, in order, with those that overlap made one."""
-    joined: list[tuple[int, int]] = []
-    for a, b in sorted((max(a, start), min(b, end)) for a, b in places):
-        if joined and a <= joined[-1][1]:
-            a, before = joined.pop()
-            b = max(b, before)
-        joined.append((a, b))
-    return joined
-
-
-class LinesReader:
-    name = "lines"
-
-    def detect(self, sample: str, path: str) -> float:
-        return 0.1
-
-    def read(self, text: str, focus: Focus) -> Reading:
-        """Offer enough lines from each end to fill the budget, and the lines that match the query."""
-        lines = Lines(text)
-        start = first.start() if (first := VISIBLE.search(text)) else 0
-        head, tail = text.count("\n", 0, start), text.count("\n", 0, visible_end(text, 0, len(text))) + 1
-        offered = {*range(head, min(tail, head + focus.budget)), *range(max(head, tail - focus.budget), tail)}
-        if len(offered) < tail - head:
-            offered.update(matching_lines(lines, needles(focus.query), focus.budget))
-        filled = (line for line in offered if VISIBLE.search(text, *lines.span(line)))
-        weights = {line: edge_weight(line - head, tail - head) for line in filled}
-        needs = Context(lines, lines.line).needs(weights)
-        keys = {line: lines.line(line) for line in weights}
-        return LineReading(text, line_units(lines, weights, needs, focus.budget, keys).values(), focus)
+def read(text: str, focus: Focus) -> Reading:
+    """Offer enough lines from each end to fill the budget, and the lines that match the query."""
+    lines = Lines(text)
+    start = first.start() if (first := VISIBLE.search(text)) else 0
+    head, tail = lines.at(start), text.count("\n", 0, visible_end(text, 0, len(text))) + 1
+    offered = {*range(head, min(tail, head + focus.budget)), *range(max(head, tail - focus.budget), tail)}
+    offered.update(matching_lines(lines, needles(focus.query), focus.budget))
+    filled = (line for line in offered if VISIBLE.search(text, *lines.span(line)))
+    weights = {line: ORDINARY + decayed(_EDGE, min(line - head, tail - 1 - line)) for line in filled}
+    units = line_units(lines, weights, Context(lines, lines.line).needs(weights), focus.budget)
+    return LineReading(text, (replace(unit, key=lines.line(line)) for line, unit in units.items()), focus)

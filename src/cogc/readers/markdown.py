@@ -17,7 +17,7 @@ from cogc.text.sentences import Span, sentences
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-# A header is the top of a table, a rule is a line across the page, and meta is a line of front matter.
+# "header" is a table's header, "rule" is a horizontal rule, and "meta" is a line of front matter.
 Kind = Literal["heading", "paragraph", "item", "header", "row", "code", "rule", "meta"]
 Shape = Literal["heading", "lead-in", "sentence", "header", "row", "code", "line"]
 
@@ -26,7 +26,6 @@ BOLD_LEVEL = 7
 # What opens a list item. People and models also use bullets and letters that Markdown does not have.
 ITEM_MARK = re.compile(r"[ \t>]*+(?:[-*+•]|\d{1,9}[.)]|[A-H]\))\s++")
 
-_SUFFIXES = (".md", ".markdown", ".mdx")
 # A comment in code also opens with "#", but is seldom set off by a blank line on both sides.
 _HEADING = re.compile(r"(?:\A|\n\r?\n)(?:#{2,6} \S|# \S[^\n]*+\n\r?\n(?![ \t]*+(?:import|from|def|set|\w+ ?=) ))")
 _TITLED_PROSE = re.compile(r"# \S[^\n]*+\n[A-Z][^\n=;{}]*[a-z\d]\.\s")
@@ -39,9 +38,9 @@ _BOLD_LINE = re.compile(r"\*\*[^*\n]++(?<![:：?？.!])\*\*")
 _OWN_LINE = re.compile(r"[ \t>]*+(?:\*\*[^*\n]{1,48}(?::\*\*|\*\*:)|[A-Z][\w /-]{1,24}:\s|[☐⬜☑☒✅❌✓✗])")
 # The reader keeps a block of code of up to this many lines whole or not at all.
 _SHORT_CODE = 12
-# In characters.
+# The most characters in a piece.
 _LONGEST_PIECE = 800
-# A piece needs the one before it in its paragraph, but no chain is longer than this.
+# A piece needs the one before it in its block. Except in code, that chain is broken after this many pieces.
 _LONGEST_CHAIN = 8
 
 
@@ -62,8 +61,9 @@ class Block(msgspec.Struct):
 def outline(text: str) -> list[Block]:
     """The blocks of a text in order. Every line that is not blank is in exactly one, which comes after its parent.
 
-    A heading holds until the next of its level. A lead-in is a paragraph that ends in a colon, or one that asks a
-    question before a list or touches the list. It holds for the list, table, code or paragraph after it.
+    A heading is the parent of what follows, up to the next heading of its level or higher. A lead-in is the parent of
+    the list, table, code or paragraph after it. It is a paragraph that ends in a colon, or one above a list that ends
+    in a question mark or has no blank line after it.
     """
     blocks = list(_blocks(text))
     headings: list[int] = []
@@ -173,20 +173,20 @@ class Piece(msgspec.Struct):
     start: int
     end: int
     shape: Shape
-    # The index of its block, and the number of headings and lead-ins up to it.
+    # `paragraph` is the index of its block. `topic` counts the headings and lead-ins up to it.
     paragraph: int = 0
     topic: int = 0
     # How many pieces come between it and the last heading or lead-in.
     depth: int = 0
     is_item: bool = False
-    # The indices of the piece that it stands under, of the piece before it in its block, and of the item before it.
+    # Indices of other pieces: `under` is its parent, `after` precedes it in its block, `sibling` is the previous item.
     under: int | None = None
     after: int | None = None
     sibling: int | None = None
 
 
 def pieces(text: str, longest: int) -> list[Piece]:
-    """The pieces of a text. Of one that has more than `longest` characters, only those near its two ends."""
+    """The pieces of a text. If the text is over `longest` characters, only those near its two ends are returned."""
     blocks = outline(text)
     found: list[Piece] = []
     # For each block, the piece that its children stand under. For each parent, the start of its latest item.
@@ -245,42 +245,39 @@ def _sentences(text: str, block: Block) -> list[Span]:
     return spans
 
 
-class MarkdownReader:
-    """Sentences, table rows and code, each of which brings what it stands under."""
+def has_headings(sample: str) -> bool:
+    return "# " in sample and bool(_HEADING.search(sample) or _TITLED_PROSE.match(sample))
 
-    name = "markdown"
 
-    def detect(self, sample: str, path: str) -> float:
-        if path.lower().endswith(_SUFFIXES):
-            return 0.95
-        return 0.6 if "# " in sample and (_HEADING.search(sample) or _TITLED_PROSE.match(sample)) else 0.0
-
-    def read(self, text: str, focus: Focus) -> Reading:
-        reading = ProseReading(text, [])
-        units, anchors, section_start = reading.units, list[int](), 0
-        for block in outline(text):
-            first, spans = len(units), _unit_spans(text, block)
-            parent = reading.title if block.parent is None else anchors[block.parent]
-            needs: tuple[int, ...] = () if parent is None else (parent,)
-            if block.kind == "heading":
-                section_start = first
-            is_title_line = block.kind == "paragraph" and not block.start and spans[0][1] == title_end(text)
-            if not first and (block.level == 1 or is_title_line):
-                reading.title = 0
-            for place, span in enumerate(spans):
-                is_line = block.kind in ("row", "meta") or (block.kind == "code" and len(spans) > 1)
-                # A section's opening says most about it.
-                weight = ORDINARY if is_line else ORDINARY * (1 + 2 / (1 + len(units) - section_start))
-                units.append(Unit(*span, 0 if block.kind == "rule" else weight, needs))
-                if is_title_line:
-                    needs = (0,)
-                elif is_line and not place and text[slice(*span)].lstrip("> \t").startswith(("```", "~~~")):
-                    needs = (first, first + len(spans) - 1)
-            if block.kind == "row" and parent == first - 1:
-                # A table's header is never shown without a row.
-                units[first - 1] = msgspec.structs.replace(units[first - 1], needs=(*units[first - 1].needs, first))
-            anchors.append(first if block.kind == "item" else len(units) - 1)
-        return reading
+def read(text: str, focus: Focus) -> Reading:
+    """Sentences, table rows and code, each of which needs what it stands under."""
+    units: list[Unit] = []
+    # For each block, the unit that its children need. A block with no parent needs the title, if there is one.
+    anchors: dict[int | None, int] = {}
+    section_start = 0
+    for number, block in enumerate(outline(text)):
+        first, spans = len(units), _unit_spans(text, block)
+        parent = anchors.get(block.parent)
+        needs: tuple[int, ...] = () if parent is None else (parent,)
+        if block.kind == "heading":
+            section_start = first
+        is_title_line = block.kind == "paragraph" and not block.start and spans[0][1] == title_end(text)
+        if not first and (block.level == 1 or is_title_line):
+            anchors[None] = 0
+        for place, span in enumerate(spans):
+            is_line = block.kind in ("row", "meta") or (block.kind == "code" and len(spans) > 1)
+            # A section's opening says most about it.
+            weight = ORDINARY if is_line else ORDINARY * (1 + 2 / (1 + len(units) - section_start))
+            units.append(Unit(*span, 0 if block.kind == "rule" else weight, needs))
+            if is_title_line:
+                needs = (0,)
+            elif is_line and not place and text[slice(*span)].lstrip("> \t").startswith(("```", "~~~")):
+                needs = (first, first + len(spans) - 1)
+        if block.kind == "row" and parent == first - 1:
+            # A table's header is never shown without a row.
+            units[first - 1] = msgspec.structs.replace(units[first - 1], needs=(*units[first - 1].needs, first))
+        anchors[number] = first if block.kind == "item" else len(units) - 1
+    return ProseReading(text, units)
 
 
 def _unit_spans(text: str, block: Block) -> list[Span]:

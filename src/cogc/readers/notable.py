@@ -21,22 +21,23 @@ class Weight:
     rare, outlier = 0.6, 0.5
     # An error word in free text such as a title, or the first example of a common value.
     hint = 0.2
-    # The floor for a repeated error, which keeps it above the ordinary records. Those are taken from the top.
+    # `repeated` is the floor for a repeated error. It is above `ordinary`, which decays down the list of records.
     repeated, ordinary = 0.08, 0.03
 
 
 # Records are compared this many at a time, since their decoded fields take many times the memory of their text.
 BATCH = 20_000
-# A field is a category if it averages this many records a value. A value is rare below this share of that average.
+# A field is categorical if it averages at least this many records per value. A value is rare if its count is at most
+# this share of that average.
 _RECORDS_A_CATEGORY, _RARE_SHARE = 4, 0.3
 # Take the range of the middle 90% of a column. An outlier lies outside it by this many times its width.
 _FENCE = 1.5
 # Fewer values than this are not compared, and at most this many in one field count as standing out.
 FEW = 8
 _DEEPEST_FIELD = 4
-# Something is usual if it holds for this share of the records or lines. A sample has this many of them.
+# Something is usual if it holds for the share USUAL of the records or lines. A sample has SAMPLED of them.
 USUAL, SAMPLED = 0.75, 40
-# Fewer like lines than this are no sign of a layout.
+# It takes at least this many similar lines to recognise a layout.
 FEWEST = 3
 
 # Chinese and Japanese put no space between their own words and a name in Latin letters.
@@ -106,7 +107,7 @@ def word_columns(lines: Sequence[str], holders: Sequence[int]) -> Iterator[Colum
 
 
 def odd_lines(lines: Sequence[str], among: Sequence[int]) -> dict[int, float]:
-    """Those of these like lines that stand out by a word or a number, each with its weight."""
+    """The lines, of those indexed by `among`, that stand out by a word or a number, each with its weight."""
     found: dict[int, float] = {}
     for first in range(0, len(among), BATCH):
         batch = among[first : first + BATCH]

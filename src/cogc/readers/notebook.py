@@ -11,7 +11,7 @@ from cogc.readers.weights import QUERY_WEIGHT, matches
 from cogc.text.json_spans import Branch, TooDeepError, parse
 from cogc.text.terminal import displayed
 
-# The weight of a character in each part of a cell. Each further piece of a part weighs less.
+# The weight per character of each part of a cell. Pieces in the middle of a long part weigh less.
 _RATES = {"code": 0.004, "markdown": 0.002, "error": 0.008, "output": 0.001, "traceback": 0.001}
 _PICTURE, _PIECES_TO_HALVE = 0.02, 3
 _OPENS = re.compile(r'\ufeff?\s*+\{\s*+"cells"\s*+:|.*?"nbformat"\s*+:', re.DOTALL)
@@ -20,31 +20,24 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/]{200,}+={0,2}")
 _MEDIA_TYPE = re.compile(r"[a-z]++/[\w.+-]{1,60}")
 
 
-class NotebookReading(RewrittenReading):
-    note = "cells of a notebook"
-    query_weight = QUERY_WEIGHT
+def is_notebook(sample: str) -> bool:
+    return '"cell_type"' in sample and _OPENS.match(sample) is not None
 
 
-class NotebookReader:
-    name = "notebook"
-
-    def detect(self, sample: str, path: str) -> float:
-        return 0.99 if path.lower().endswith(".ipynb") or ('"cell_type"' in sample and _OPENS.match(sample)) else 0.0
-
-    def read(self, text: str, focus: Focus) -> Reading | None:
-        try:
-            # A record size of 0 makes the parser open every array, object and string, and so keep all their offsets.
-            root = parse(text, 0, focus.json_depth)
-        except (TooDeepError, RecursionError):
-            return None
-        root = root.branches.get(0) if root and root.kind == "lines" else root
-        cells = _Cells(text)
-        for number, cell in enumerate(_items(_member(root, "cells")), 1):
-            cells.add(number, cell)
-        units = cells.units
-        for place, weight in matches((unit.shown or "" for unit in units), focus):
-            units[place] = replace(units[place], weight=units[place].weight + weight)
-        return NotebookReading(text, units) if units else None
+def read(text: str, focus: Focus) -> Reading | None:
+    try:
+        # A record size of 0 makes the parser open every array, object and string, and so keep all their offsets.
+        root = parse(text, 0, focus.json_depth)
+    except (TooDeepError, RecursionError):
+        return None
+    root = root.branches.get(0) if root and root.kind == "lines" else root
+    reading = _Notebook(text, [])
+    for number, cell in enumerate(_items(_member(root, "cells")), 1):
+        reading.add_cell(number, cell)
+    units = reading.units
+    for place, weight in matches(map(reading.show, units), focus):
+        units[place] = replace(units[place], weight=units[place].weight + weight)
+    return reading if units else None
 
 
 def _member(branch: Branch | None, key: str) -> Branch | None:
@@ -55,12 +48,11 @@ def _items(branch: Branch | None) -> list[Branch]:
     return list(branch.branches.values()) if branch and branch.kind == "[" else []
 
 
-class _Cells:
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.units: list[Unit] = []
+class _Notebook(RewrittenReading):
+    note = "cells of a notebook"
+    query_weight = QUERY_WEIGHT
 
-    def add(self, number: int, cell: Branch) -> None:
+    def add_cell(self, number: int, cell: Branch) -> None:
         """Offer a cell's source and then its outputs, although a notebook stores them the other way round."""
         kind = "code" if self._string(_member(cell, "cell_type")) == "code" else "markdown"
         source = self._add_part(f"cell {number}, {kind}", _member(cell, "source"), kind, ())

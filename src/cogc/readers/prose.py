@@ -1,4 +1,4 @@
-"""Prose: sentences, each of which brings its source's title line, or in a chat its speaker."""
+"""Prose, split into sentences. Each is shown with its source's title line, or in a chat with its speaker."""
 
 import re
 from collections.abc import Sequence
@@ -16,8 +16,6 @@ _SYMBOLS = bytes(b for b in range(128) if chr(b) in "{}[]<>=|\\_/;\t")
 
 class ProseReading(Reading):
     flowing = True
-    # The index of the unit that names the whole source, if one does.
-    title: int | None = None
 
 
 def title_end(text: str) -> int:
@@ -44,26 +42,17 @@ def read_turns(text: str, turns: Sequence[Turn]) -> ProseReading:
     return ProseReading(text, units)
 
 
-class ProseReader:
-    name = "prose"
+def is_chat(sample: str) -> bool:
+    return bool(transcript(sample)) and (is_prose(sample) or not is_form(sample.split("\n")))
 
-    def detect(self, sample: str, path: str) -> float:
-        has_sentences = is_prose(sample)
-        if transcript(sample) and (has_sentences or not is_form(sample.split("\n"))):
-            return 0.85
-        return 0.5 if has_sentences else 0.0
 
-    def read(self, text: str, focus: Focus) -> Reading:
-        if turns := transcript(text):
-            return read_turns(text, turns)
-        spans = sentences(text)
-        titled = len(spans) > 1 and spans[0][1] <= title_end(text)
-        if titled:
-            under = title_end(text)
-            spans = [(spans[0][0], under), *sentences(text, under)]
-        needs = (0,) if titled else ()
-        reading = ProseReading(
-            text, (Unit(a, b, ORDINARY * (1 + 2 / (1 + n)), needs if n else ()) for n, (a, b) in enumerate(spans))
-        )
-        reading.title = 0 if titled else None
-        return reading
+def read(text: str, focus: Focus) -> Reading:
+    if turns := transcript(text):
+        return read_turns(text, turns)
+    spans, under = sentences(text), title_end(text)
+    needs = (0,) if len(spans) > 1 and spans[0][1] <= under else ()
+    if needs:
+        spans = [(spans[0][0], under), *sentences(text, under)]
+    return ProseReading(
+        text, (Unit(*span, ORDINARY * (1 + 2 / (1 + n)), needs if n else ()) for n, span in enumerate(spans))
+    )

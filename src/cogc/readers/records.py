@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from cogc.language.failures import FAILURE, HEAD, cues, failure_reports, severity
 from cogc.readers.context import MOST_LINES, Context, is_form, labels_of, record_starts
-from cogc.readers.lines import LineReading, Lines, line_units
+from cogc.readers.lines import LineReading, Lines, as_shown, line_units
 from cogc.readers.logs.reader import without_asking
 from cogc.readers.logs.scan import TIME, wordings
 from cogc.readers.notable import FEW, USUAL, Weight, odd_lines, standing_out, strongest, usual_words, weigh
@@ -21,83 +21,77 @@ from cogc.readers.weights import QUERY_WEIGHT, by_length, decayed, holding, matc
 from cogc.text.strings import to_bytes
 from cogc.text.terminal import displayed
 
-# Confidences for `detect`. Records of `label: value` fields beat code that has no file name, other records beat any
-# log, and a list beats only a log that was recognised by its repetition.
-_FORM, _RECORDS, _LIST = 0.76, 0.7, 0.56
 # A list has at least this many lines. It may have twice as many lines of other shapes, such as a header and totals.
 _FEWEST = 10
 # A line gets this share of its record's weight, unless it stands out or matches the query.
 _DETAIL = 0.3
 
 
-class RecordsReader:
-    name = "records"
-
-    def detect(self, sample: str, path: str) -> float:
-        lines = displayed(sample).split("\n")[:-1]
-        if len(lines) < _FEWEST:
-            return 0.0
-        # Sentences, and the sections of a document, may also open alike.
-        if is_prose(sample):
-            return _LIST if 2 * len(usual_words(lines)) * len(lines) > len(sample.split()) else 0.0
-        starts = record_starts(labels_of(lines))
-        has_records = bool(starts) and not failure_reports(sample)
-        if has_records and is_form(lines):
-            return _FORM
-        if "\n## " in sample:
-            return 0.0
-        # Whether it is a list, or has long records, shows only in the whole text.
-        return _RECORDS if has_records and not TIME.search(lines[starts[0]]) else _LIST
-
-    def read(self, text: str, focus: Focus) -> Reading | None:
-        index = Lines(text)
-        if not _FEWEST <= len(index) <= MOST_LINES:
-            return None
-        lines = [line[:HEAD] for line in displayed(text).split("\n")[: len(index)]]
-        labels = labels_of(lines)
-        starts = record_starts(labels)
-        records = _records(len(lines), starts) if starts else [range(line, line + 1) for line in _items(lines, labels)]
-        inside = {line for record in records for line in record}
-        others = [line for line in range(len(lines)) if line not in inside and lines[line].strip()]
-        if not records or (len(others) > 2 * _FEWEST and (not starts or failure_reports(text))):
-            return None
-        unusual = _odd_fields(lines, labels, records) if starts else _odd_items(lines, sorted(inside))
-        odd = strongest(unusual, _alarms(lines))
-        context = Context(index, lines.__getitem__, starts)
-        weights = _weights(lines, records, context.naming, odd, focus)
-        weights |= {line: Weight.first / (1 + min(n, len(others) - 1 - n)) for n, line in enumerate(others)}
-        weights = {line: by_length(weight, len(" ".join(lines[line].split()))) for line, weight in weights.items()}
-        needs = context.needs(weights)
-        if starts:
-            _keep_whole(index, records, needs, focus.budget)
-        else:
-            _keep_header(records[0].start, inside, needs)
-        units = line_units(index, weights, needs, focus.budget, {})
-        shown = (replace(unit, shown=index.shown(line)) if "\x1b" in text else unit for line, unit in units.items())
-        reading = LineReading(text, shown, focus)
-        reading.query_weight = QUERY_WEIGHT
-        return reading
+def are_forms(sample: str) -> bool:
+    return is_form(_opening(sample)) and not (is_prose(sample) or failure_reports(sample))
 
 
-def _keep_whole(index: Lines, records: list[range], needs: dict[int, list[int]], budget: int) -> None:
-    """A record of no more characters than the budget has tokens is shown whole or not at all."""
-    for record in records:
-        if record.start in needs and index.starts[record.stop] - index.starts[record.start] <= budget:
-            needs[record.start] += (line for line in record if line in needs)
+def are_records(sample: str) -> bool:
+    """Whether a text opens with multi-line records. Prose, Markdown and logs can look the same, and are ruled out."""
+    starts = record_starts(labels_of(lines := _opening(sample)))
+    return bool(starts) and not (
+        is_prose(sample) or "\n## " in sample or TIME.search(lines[starts[0]]) or failure_reports(sample)
+    )
 
 
-def _keep_header(first: int, items: set[int], needs: dict[int, list[int]]) -> None:
-    """Make every item need the list's header.
+def may_be_list(sample: str) -> bool:
+    """A loose test, since only the whole text shows a list or long records. Prose passes if lines share most words."""
+    if (lines := _opening(sample)) and is_prose(sample):
+        return 2 * len(usual_words(lines)) * len(lines) > len(sample.split())
+    return bool(lines) and "\n## " not in sample
 
-    That is the first item or one of the two lines above, so all three come.
-    """
-    top = [line for line in range(first - 2, first + 1) if line in needs]
-    for line in (items & needs.keys()).union(top):
-        needs[line] += top
+
+def _opening(sample: str) -> list[str]:
+    """The whole lines of a sample, unless they are too few."""
+    lines = displayed(sample).split("\n")[:-1]
+    return lines if len(lines) >= _FEWEST else []
+
+
+def read(text: str, focus: Focus) -> Reading | None:
+    index = Lines(text)
+    if not _FEWEST <= len(index) <= MOST_LINES:
+        return None
+    lines = [line[:HEAD] for line in displayed(text).split("\n")[: len(index)]]
+    labels = labels_of(lines)
+    starts = record_starts(labels)
+    records = _records(len(lines), starts) if starts else [range(line, line + 1) for line in _items(lines, labels)]
+    inside = {line for record in records for line in record}
+    others = [line for line in range(len(lines)) if line not in inside and lines[line].strip()]
+    if not records or (len(others) > 2 * _FEWEST and (not starts or failure_reports(text))):
+        return None
+    unusual = _odd_fields(lines, labels, records) if starts else _odd_items(lines, sorted(inside))
+    odd = strongest(unusual, _alarms(lines))
+    context = Context(index, lines.__getitem__, starts)
+    weights = _weights(lines, records, context.naming, odd, focus)
+    weights |= {line: Weight.first / (1 + min(n, len(others) - 1 - n)) for n, line in enumerate(others)}
+    weights = {line: by_length(weight, len(" ".join(lines[line].split()))) for line, weight in weights.items()}
+    needs = context.needs(weights)
+    if starts:
+        # A record of no more characters than the budget has tokens is shown whole or not at all.
+        for record in records:
+            if record.start in needs and index.starts[record.stop] - index.starts[record.start] <= focus.budget:
+                needs[record.start] += (line for line in record if line in needs)
+    else:
+        # A list's header is its first item or one of the two lines above, so every item needs all three.
+        top = [line for line in range(records[0].start - 2, records[0].start + 1) if line in needs]
+        for line in (inside & needs.keys()).union(top):
+            needs[line] += top
+    units = line_units(index, weights, needs, focus.budget)
+    shown = (
+        replace(unit, shown=as_shown(index.line(line))) if "\x1b" in text else unit for line, unit in units.items()
+    )
+    reading = LineReading(text, shown, focus)
+    reading.query_weight = QUERY_WEIGHT
+    return reading
 
 
 def _items(lines: Sequence[str], labels: Sequence[str]) -> list[int]:
-    """The lines of a list, which share a label, their number of words or a word. Nothing if too few are alike."""
+    """The lines of a list: those with the same label, word count or common word. Empty if too few are alike."""
     filled = [line for line in range(len(lines)) if labels[line]]
     sizes = [len(line.split()) for line in lines]
     common = usual_words([lines[line] for line in filled])
@@ -127,10 +121,7 @@ def _alarms(lines: Sequence[str]) -> Iterator[tuple[int, float]]:
 
 
 def _odd_items(lines: Sequence[str], items: list[int]) -> Iterator[tuple[int, float]]:
-    """The items that stand out by a word or a number.
-
-    Where there are few wordings, as in a log, a rare one does too.
-    """
+    """The items that stand out by a word or a number, or by a rare wording where there are few wordings."""
     yield from odd_lines(lines, items).items()
     worded = list(wordings(to_bytes("\n".join(lines[line] for line in items))))
     if len(set(worded)) ** 2 <= len(items):
@@ -157,11 +148,10 @@ def _weights(
     focus = replace(focus, query=without_asking(focus.query))
     notable = {place: max(odd.get(line, 0.0) for line in record) for place, record in enumerate(records)}
     scores = weigh(("\n".join(lines[each.start : each.stop]) for each in records), len(records), notable, focus)
-    if naming:
-        # The record that the query names goes before those that only mention it.
-        names = (" ".join(lines[each[place]] for place in naming if place < len(each)) for each in records)
-        for place, weight in matches(names, focus):
-            scores[place] += 2 * weight
+    # The record that the query names goes before those that only mention it.
+    names = (" ".join(lines[each[place]] for place in naming if place < len(each)) for each in records)
+    for place, weight in matches(names, focus):
+        scores[place] += 2 * weight
     wanted, weights = needles(focus.query), {}
     for record, score in zip(records, scores, strict=True):
         if score:

@@ -51,7 +51,7 @@ def _frames(lines: Lines, failure: int) -> list[int]:
 
 
 def _stress(reading: Reading, line: Unit) -> None:
-    """Add a line's weight to the units that hold it. Where the reading can show any line, it is a unit of its own."""
+    """Add a line's weight to the units that hold it. If the reading can show any line, give the line its own unit."""
     units = reading.units
     holders = [n for n, unit in enumerate(units) if unit.start < line.end and line.start < unit.end]
     if reading.shows_any_line and not reading.flowing:

@@ -1,6 +1,6 @@
 """Nested settings and data: YAML with any number of documents, TOML, INI and lock files.
 
-A line comes with the keys above it, and with the lines that say which document or item it is in. XML shares this.
+A line is shown with its parent keys, and with the lines that name its document or item. The XML reader uses this too.
 """
 
 import re
@@ -11,9 +11,9 @@ import msgspec
 
 from cogc.language.failures import HEAD
 from cogc.readers.context import LONGEST_NAME, NAMING_KEYS, indent
-from cogc.readers.groups import Groups, Span, tally
+from cogc.readers.groups import Groups, parents, tally
 from cogc.readers.notable import FEW, USUAL, Weight, standing_out
-from cogc.readers.units import Focus, Reading
+from cogc.readers.units import Focus, Reading, Span
 from cogc.readers.weights import TOTALS, decayed, matches
 
 # The priority of a node at the top. Each level down weighs less, and so does each later child of one parent.
@@ -22,7 +22,6 @@ _TOP, _DEEPER = 0.5, 0.6
 _ASIDE = 0.2
 _NAMING = frozenset((*NAMING_KEYS, "kind", "version", "namespace"))
 
-_SUFFIXES = (".yaml", ".yml", ".toml", ".ini", ".cfg", ".lock")
 _ENTRY = re.compile(r"""[\s-]*+["']?(?P<key>[^\s:="']*+)["']?\s*+[:=]?\s*+(?P<value>.*)""")
 _TABLE = re.compile(r"\[(\[)?([^\[\]]++)\]")
 _SETTING = re.compile(r""" *+(?:- )?(?:["']?[\w./@^~-]++["']?(?::(?: |\r?$)| = )|\[\[?[\w.-]++\]|---|#)| *+- \S""")
@@ -41,25 +40,22 @@ class Node(msgspec.Struct):
     closer: Span | None = None
 
 
-class TreeReader:
-    name = "config"
+def is_config(sample: str) -> bool:
+    """Whether a text opens as a manifest or a lock file does, or is several documents of settings."""
+    lines = [line for line in sample.split("\n")[:-1] if line.strip()] if _has_documents(sample) else []
+    settings = sum(_SETTING.match(line) is not None for line in lines)
+    return settings > max(FEW, _LEAST_SHARE * len(lines)) or _OPENS.search(sample, 0, 300) is not None
 
-    def detect(self, sample: str, path: str) -> float:
-        if path.lower().endswith(_SUFFIXES) or _OPENS.search(sample, 0, 300):
-            return 0.86
-        if not _has_documents(sample):
-            return 0.0
-        lines = [line for line in sample.split("\n")[:-1] if line.strip()]
-        return 0.86 if sum(bool(_SETTING.match(line)) for line in lines) > max(8, _LEAST_SHARE * len(lines)) else 0.0
 
-    def read(self, text: str, focus: Focus) -> Reading:
-        groups = Groups(text)
-        nodes = list(_nodes(groups))
-        documents = {-1, *(n for n, node in enumerate(nodes) if node.parent < 0)}
-        kinds = Counter(node.value for node in nodes if node.key == "kind" and node.parent in documents)
-        if _has_documents(text) and kinds.total() > 1:
-            groups.remark(f"documents by kind: {tally(kinds, focus.budget)}", TOTALS)
-        return tree_reading(groups, nodes, focus)
+def read(text: str, focus: Focus) -> Reading:
+    groups = Groups(text, focus)
+    nodes = list(_nodes(groups))
+    documents = {-1, *(n for n, node in enumerate(nodes) if node.parent < 0)}
+    kinds = Counter(node.value for node in nodes if node.key == "kind" and node.parent in documents)
+    if _has_documents(text) and kinds.total() > 1:
+        groups.remark(f"documents by kind: {tally(kinds, focus.budget)}", TOTALS)
+    add_tree(groups, nodes)
+    return groups.reading("excerpt")
 
 
 def _has_documents(text: str) -> bool:
@@ -68,37 +64,33 @@ def _has_documents(text: str) -> bool:
 
 def _nodes(groups: Groups) -> Iterator[Node]:
     """Each line under the nearest one above that is less deep. A document's start and a table's name are least deep."""
-    above: list[tuple[int, int]] = [(-4, -1)]
-    # The first of several documents may have no line that starts it, so its first key stands in.
-    needs_start, array, count = _has_documents(groups.text), "", 0
-    for row, line in enumerate(groups.lines):
-        if not (content := line.lstrip("\ufeff").strip()):
-            continue
-        # An item of a list is deeper than a key with the same indentation.
-        depth = 2 * indent(line) + (1 if content.startswith("- ") else 0)
+    contents = {row: content for row, line in enumerate(groups.lines) if (content := line.lstrip("\ufeff").strip())}
+    depths: list[int] = []
+    comments: list[int] = []
+    # The first of several YAML documents may have no "---", so its first key is treated as its start.
+    has_documents, array = _has_documents(groups.text), ""
+    for row, content in contents.items():
+        # An item of a list, or a closing bracket, is deeper than a key with the same indentation.
+        depth = 2 * indent(groups.lines[row]) + (1 if content.startswith(("- ", "]", "}")) else 0)
         if content.startswith("#"):
-            parent = next(index for level, index in reversed(above) if level < depth)
-            yield Node(groups.span(row), parent, "#", "")
-            count += 1
+            comments.append(depth)
             continue
         if not depth and (table := _TABLE.match(content)):
             array = table[2] if table[1] and not table[2].startswith(f"{array}.") else array
             depth = -1 if array and table[2].startswith(f"{array}.") else -2
-        elif not depth and (needs_start or content.split()[0] == "---"):
+        elif not depth and ((has_documents and not depths) or content.split()[0] == "---"):
             depth = -3
-        elif content[0] in "]}":
-            depth += 1
-        needs_start = False
-        while above[-1][0] >= depth:
-            above.pop()
-        entry = _ENTRY.match(content, 0, HEAD)
-        yield Node(groups.span(row), above[-1][1], entry["key"] if entry else "", entry["value"] if entry else "")
-        above.append((depth, count))
-        count += 1
+        # A comment is at least as deep as the next line, so it never ends the block that this line is in.
+        depths += [*(max(depth, own) for own in comments), depth]
+        comments = []
+    depths += comments
+    for (row, content), parent in zip(contents.items(), parents(depths), strict=True):
+        entry = None if content.startswith("#") else _ENTRY.match(content, 0, HEAD)
+        yield Node(groups.span(row), parent, entry["key"] if entry else "#", entry["value"] if entry else "")
 
 
-def tree_reading(groups: Groups, nodes: Sequence[Node], focus: Focus) -> Reading:
-    """The upper levels first, with the values that stand out. A query is matched against a node's whole path."""
+def add_tree(groups: Groups, nodes: Sequence[Node]) -> None:
+    """Offer the upper levels first, and the values that stand out. A query is matched against a node's whole path."""
     named = _naming(nodes)
     members: defaultdict[int, list[int]] = defaultdict(list)
     for index, owner in named.items():
@@ -113,17 +105,17 @@ def tree_reading(groups: Groups, nodes: Sequence[Node], focus: Focus) -> Reading
             continue
         parts = [node, *(nodes[member] for member in members.get(index, ()))]
         spans = sorted(span for part in parts for span in (part.span, part.closer) if span)
-        units[index] = (groups.record(spans, priority, units[node.parent], budget=focus.budget),)
-        own = " ".join(groups.text[start:end] for start, end in spans) if focus.query else ""
+        units[index] = (groups.record(spans, priority, units[node.parent]),)
+        own = " ".join(groups.text[start:end] for start, end in spans) if groups.focus.query else ""
         paths[index] = f"{paths[node.parent]} {own}"[:HEAD]
         searched += f"{paths[node.parent]} {own}", *[""] * (len(spans) - 1)
         if index in members:
             names[units[index][0]] = own
     # The record that a query names goes before those that only mention it.
     indices = list(names)
-    for place, weight in matches(names.values(), focus):
+    for place, weight in matches(names.values(), groups.focus):
         groups.boost(indices[place], weight)
-    return groups.reading("excerpt", focus, searched)
+    groups.boost_matches(searched)
 
 
 def _naming(nodes: Sequence[Node]) -> dict[int, int]:
@@ -168,8 +160,8 @@ def _priorities(nodes: Sequence[Node]) -> list[float]:
         children[node.parent] += 1
         paths[index], holders = columns.setdefault((paths[node.parent], node.key), (len(columns) + 1, []))
         holders.append(index)
-    alike = {key: found for (_, key), (_, found) in columns.items() if len(found) >= FEW}
-    notable = standing_out((key, found, [nodes[n].value for n in found]) for key, found in alike.items())
+    alike = [(key, found) for (_, key), (_, found) in columns.items() if len(found) >= FEW]
+    notable = standing_out((key, found, [nodes[n].value for n in found]) for key, found in alike)
     # An odd value is shown with the keys above it, so its weight is doubled to cover their cost.
     odd = {index: 2 * weight if weight > Weight.hint else weight for index, weight in notable.items()}
     return [max(shares[index], odd.get(index, 0.0)) for index in range(len(nodes))]

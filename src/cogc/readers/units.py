@@ -10,6 +10,8 @@ import msgspec
 from cogc.text.markers import GAP, cut_gap, line_gap, quote
 from cogc.text.strings import counted
 
+Span = tuple[int, int]
+
 VISIBLE = re.compile(r"\S")
 # Detection sees this many characters, so its cost does not grow with the input.
 SAMPLE = 4096
@@ -50,7 +52,7 @@ class Remark(Unit, frozen=True):
 
 
 def _place(unit: Unit) -> tuple[int, bool, int]:
-    """Source order. At one offset a remark comes first, and then the longest unit."""
+    """The sort key for source order. At one offset an empty remark comes first, and then the longest unit."""
     return unit.start, unit.start < unit.end, -unit.end
 
 
@@ -85,7 +87,7 @@ class Reading:
 
     # True for prose. A unit then shares its score with its neighbours, and gaps have no line numbers.
     flowing = False
-    # The score of the best match for the query, beside the units' own weights.
+    # The score that the best match for the query gets, on the same scale as the units' own weights.
     query_weight = 1.0
     # What the closing marker calls the result, such as "outline".
     note = ""
@@ -199,7 +201,7 @@ class Reading:
     def pieces(self, unit: Unit, size: int) -> Sequence[Unit]:
         """A long `unit` as smaller ones: its lines, and marked cuts of a line that is still over `size`."""
         spans = cut(self.text, unit.start, unit.end, size)
-        # The ends of a long span say most about it.
+        # The first and last pieces usually tell the most, so the others weigh less.
         ends = (0, len(spans) - 1)
         return [Unit(a, b, unit.weight * (1 if n in ends else 0.3), unit.needs) for n, (a, b) in enumerate(spans)]
 
@@ -248,13 +250,13 @@ _JOINED = re.compile(r"[\u0300-\u036f\u200d\u20e3\ufe0e\ufe0f\udc00-\udfff\U0001
 
 
 def between_characters(text: str, start: int, stop: int) -> int:
-    """The last offset up to `stop` that splits no emoji and parts no letter from its accent."""
+    """The last offset up to `stop` that neither splits an emoji nor separates a letter from its accent."""
     while stop > start + 1 and (_JOINED.match(text, stop) or text[stop - 1] == "\u200d"):
         stop -= 1
     return stop
 
 
-def cut(text: str, start: int, end: int, size: int) -> list[tuple[int, int]]:
+def cut(text: str, start: int, end: int, size: int) -> list[Span]:
     """Spans of at most `size` characters, ending at a line's end, else between words, and never inside an emoji."""
     spans = []
     while start < end:

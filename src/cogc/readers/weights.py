@@ -1,4 +1,4 @@
-"""Scoring that the readers share: decay by position, scaling by length, query matches, and generated files."""
+"""Scoring that the readers share: decay by position, scaling by length, and query matches."""
 
 import heapq
 import math
@@ -14,28 +14,18 @@ from cogc.text.words import STOP_WORDS, stems, words
 # The weight, for each character, of a block that matches the query. The selector ranks by score per token, so this puts
 # such a block before an outline's signatures, however long it is.
 TOUCHED = 0.005
-# The weight of the best match for a query, and the weight of the ranker's score. The second is small enough only to
-# break ties, or a word that every record has would lift all records above the errors.
+# _MATCH is the weight of the best match for a query. QUERY_WEIGHT scales the ranker's score, and is kept small enough
+# just to break ties: otherwise a word that every record has would lift all records above the errors.
 _MATCH, QUERY_WEIGHT = 3.0, 0.15
 # A needle is a search term. Each costs a pass over the text, so of a long query only the longest are used.
 _MOST_NEEDLES = 48
 _SHORT = 3
 # The priorities of a line of totals, and of what a tool says among its records, such as "Permission denied".
 TOTALS, COMPLAINT = 4.0, 2.0
-# The share of its score for what is generated or vendored.
-MACHINE_MADE = 0.05
 # The place in a list at which an item's score has halved.
 _HALVED_AT = 15
-# In characters: the record whose weight equals its priority, and a gap's marker.
+# In characters: the length at which a record's weight equals its priority, and the length of a gap's marker.
 _USUAL_SIZE, _GAP_SIZE = 90, 24
-
-_MACHINE_MADE = re.compile(
-    r"""(?:^|/)(?:node_modules|vendor|third_party|dist|generated|__generated__|__pycache__|__snapshots__|site-packages
-                 |\.git|\.venv|\.tox)/
-      | (?:[.-]lock(?:b|file|\.json|\.yaml)?|shrinkwrap\.json|go\.sum|\.min\.(?:js|css)|\.map|\.snap|\.pyc|\.svg
-          |\.pb\.(?:go|cc|h)|_pb2(?:_grpc)?\.pyi?|[._]generated\.\w+|\.g\.dart|Package\.resolved)$""",
-    re.VERBOSE,
-)
 
 
 def decayed(score: float, place: int) -> float:
@@ -46,11 +36,6 @@ def decayed(score: float, place: int) -> float:
 def by_length(priority: float, characters: int, gaps: int = 1) -> float:
     """A weight in proportion to length. The selector ranks by weight per token, so units then rank by priority."""
     return priority * (characters + _GAP_SIZE * gaps) / _USUAL_SIZE
-
-
-def machine_made(path: str) -> bool:
-    """Whether a path is a lock file, generated or vendored."""
-    return _MACHINE_MADE.search(path) is not None
 
 
 def needles(query: str) -> list[str]:
@@ -84,7 +69,7 @@ def touched(query: str, texts: Iterable[str]) -> list[float]:
 def match_scores(wanted: Sequence[str], batches: Iterable[tuple[int, Sequence[str]]], count: int) -> dict[int, float]:
     """Scores as `touched` gives, by index, for the texts that match.
 
-    A batch is its first index and lower-case texts.
+    Each batch is a pair: the index of its first text, and its texts in lower case.
     """
     holders = {needle: array("Q") for needle in wanted}
     for first, texts in batches:
@@ -104,7 +89,7 @@ def match_scores(wanted: Sequence[str], batches: Iterable[tuple[int, Sequence[st
 
 
 def holding(needle: str, texts: Sequence[str]) -> list[int]:
-    """The indices of the lower-case texts that have a needle. A number or a short needle must start a word."""
+    """The indices of the lower-case texts with a needle. A number must match whole; a short word, at a word's start."""
     term = needle.lower()
     found = [n for n, text in enumerate(texts) if term in text]
     if term.isdigit() or (len(term) <= _SHORT and term.isascii()):

@@ -1,28 +1,32 @@
-"""XML, on one line or many: elements under their parents' tags."""
+"""XML, on one line or many: elements under their parents' tags. A JUnit report is shown as any other test run."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from html import unescape
 
-from cogc.readers.groups import Groups, Span
-from cogc.readers.reports.junit import read_junit
-from cogc.readers.trees import Node, tree_reading
-from cogc.readers.units import PIECE, Focus, Reading, cut
-from cogc.text.xml_spans import Element, parse
+from cogc.readers.groups import Groups
+from cogc.readers.lines import line_spans
+from cogc.readers.reports.results import Failure, add_failures, telling_lines
+from cogc.readers.trees import Node, add_tree
+from cogc.readers.units import PIECE, Focus, Reading, Span, cut
+from cogc.readers.weights import TOTALS
+from cogc.text.strings import counted
+from cogc.text.xml_spans import Element, attributes, parse
 
-_SUFFIXES = (".xml", ".xsd", ".xsl", ".wsdl", ".csproj", ".plist", ".rss", ".atom", ".trx")
-_OPENS = re.compile(r"\ufeff?\s*+<(?:\?xml |testsuites?[ >])")
+OPENS = re.compile(r"\ufeff?\s*+<(?:\?xml |testsuites?[ >])")
+_OUTCOMES = {"failure": "failed", "error": "had an error", "skipped": "skipped"}
 
 
-class XmlReader:
-    name = "xml"
-
-    def detect(self, sample: str, path: str) -> float:
-        return 0.86 if _OPENS.match(sample) or path.lower().endswith(_SUFFIXES) else 0.0
-
-    def read(self, text: str, focus: Focus) -> Reading | None:
-        if not (elements := parse(text)):
-            return None
-        return read_junit(text, elements, focus) or tree_reading(Groups(text), _nodes(text, elements), focus)
+def read(text: str, focus: Focus) -> Reading | None:
+    if not (elements := parse(text)):
+        return None
+    groups, cases = Groups(text, focus), [each for each in elements if each.name == "testcase"]
+    if cases and elements[0].name in ("testsuites", "testsuite"):
+        _add_tests(groups, cases, elements)
+    else:
+        add_tree(groups, _nodes(text, elements))
+    return groups.reading("excerpt")
 
 
 def _nodes(text: str, elements: Sequence[Element]) -> list[Node]:
@@ -47,3 +51,33 @@ def _own_text(text: str, element: Element, elements: Sequence[Element]) -> Itera
         yield from cut(text, at, child.opening[0], PIECE)
         at = (child.closing or child.opening)[1]
     yield from cut(text, at, (element.closing or element.opening)[0], PIECE)
+
+
+def _add_tests(groups: Groups, cases: Sequence[Element], elements: Sequence[Element]) -> None:
+    text = groups.text
+    outcomes: Counter[str] = Counter()
+    failures: list[Failure] = []
+    has_classes = len({attributes(text, each).get("classname") for each in cases}) > 1
+    for case in cases:
+        inner = next((elements[n] for n in case.children if elements[n].name in _OUTCOMES), None)
+        outcomes[_OUTCOMES[inner.name] if inner else "passed"] += 1
+        if inner and inner.name != "skipped":
+            failures.append(_failure(text, case, inner, has_classes))
+        else:
+            groups.record([case.opening, *([inner.opening] if inner else [])], 0.0)
+    said = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
+    groups.remark(f"{counted(len(cases), 'test')}: {said}", TOTALS)
+    add_failures(groups, failures)
+    groups.boost_matches()
+
+
+def _failure(text: str, case: Element, inner: Element, has_classes: bool) -> Failure:
+    given, said = attributes(text, case), attributes(text, inner).get("message", "")
+    spans = list(line_spans(text, inner.opening[1], inner.closing[0])) if inner.closing else []
+    lines = [unescape(text[start:end]).removeprefix("<![CDATA[") for start, end in spans]
+    message, places, details = telling_lines(lines)
+    # The text often repeats the tag's message.
+    message = [n for n in message if not said or said.split("\n")[0] not in lines[n]]
+    name = f"{given.get('name', '')} ({given.get('classname', '')})" if has_classes else given.get("name", "")
+    shown = [case.opening, inner.opening, *(spans[n] for n in sorted({*message, *places}))]
+    return Failure(name, "\n".join([said, *(lines[n] for n in message)]), shown, [spans[n] for n in details])

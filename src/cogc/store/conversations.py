@@ -13,8 +13,9 @@ from cogc.store.store import Store, select, select_value
 
 
 class JournalRow(NamedTuple):
-    # The hashes of the history, and of its opening, which groups the rows of one conversation.
+    # The hash of the request's history.
     prefix: str
+    # The hash of the history's first messages. All the rows of one conversation share it.
     opening: str
     length: int
     budget: int
@@ -70,13 +71,17 @@ def _may_hold(plan: bytes, strings: Sequence[bytes]) -> bool:
 
 
 def plan_of_receipt(store: Store, receipt: str) -> bytes | None:
-    """The plan of a request, by its receipt's id, which is the start of its history's hash."""
+    """The recorded plan of a request. `receipt` is the request's `Fitted.id`, the start of its history's hash."""
     sql = "SELECT plan FROM journal WHERE tenant = ? AND prefix BETWEEN ? AND ?"
     return select_value(store, sql, receipt, receipt.ljust(64, "f")) if receipt else None
 
 
 class ToolRoom(Struct, frozen=True):
-    """One tool's record: the factor on its results' quota, how many were over the usual size, and how many expanded."""
+    """What was learned of one tool.
+
+    `room` multiplies the token quota of its results. `results` counts those that were over the usual quota, and
+    `expanded` those that the model then expanded.
+    """
 
     tool: str
     room: float = 1.0
@@ -95,7 +100,7 @@ def tool_room(store: Store, tool: str) -> ToolRoom:
 def save_tool_room(store: Store, room: ToolRoom) -> None:
     with store.transaction(write=True) as db:
         db.run("DELETE FROM tool_rooms WHERE tenant = ? AND tool = ?", store.tenant, room.tool)
-        db.run("INSERT INTO tool_rooms VALUES (?, ?, ?, ?, ?, ?)", store.tenant, *astuple(room), time.time())
+        db.insert("tool_rooms", (store.tenant, *astuple(room), time.time()))
 
 
 def tool_rooms(store: Store) -> list[ToolRoom]:

@@ -1,17 +1,15 @@
-"""Questions about handles that need none of their content."""
+"""Queries about handles that do not load their content."""
 
 import time
 from collections.abc import Collection
 
-from cogc.store.database import rows_among
-from cogc.store.store import Store, select, select_value
+from cogc.store.store import Store, insert, select, select_value
 
 
 def missing_originals(store: Store, names: Collection[str]) -> set[str]:
     """Those of the names that cannot be expanded."""
     query = "SELECT name FROM originals WHERE tenant = ? AND fate = '' AND name IN"
-    with store.transaction() as db:
-        return set(names).difference(name for (name,) in rows_among(db, query, store.tenant, keys=list(names)))
+    return set(names).difference(name for (name,) in select(store, query, among=list(names)))
 
 
 def is_held(store: Store, name: str, holder: str) -> bool:
@@ -25,6 +23,4 @@ def origin_of(store: Store, name: str) -> str | None:
 
 def note_name(store: Store, name: str) -> None:
     """Record a name with no content, so that it does not count as missing. It is for plans that are never sent."""
-    insert = "INSERT INTO originals VALUES (?, ?, ?, '', '', ?, ?) ON CONFLICT DO NOTHING"
-    with store.transaction(write=True) as db:
-        db.run(insert, store.tenant, name, name, time.time(), b"")
+    insert(store, "originals", (name, name, "", "", time.time(), b""))

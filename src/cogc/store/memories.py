@@ -1,9 +1,13 @@
-"""Memory's tables: each tier's log, its index, its queue, its proposals and its marks. A body is opaque here."""
+"""Memory's tables: each tier's entries, search index, queue, proposals and marks.
+
+A tier is the memory of one user, project or worker. A mark is a hash that records something already seen, such as a
+message. An entry's body is only bytes to this module.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
-from cogc.store.database import Transaction
+from cogc.store.store import Store, select
 
 Row = TypeVar("Row")
 
@@ -15,37 +19,29 @@ _SAVE = """INSERT INTO memory_entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONF
 SET depth = excluded.depth, standing = excluded.standing, conflict = excluded.conflict, body = excluded.body"""
 
 
-def add_tier(db: Transaction, tenant: str, scope: str, tier: str) -> None:
-    db.run("INSERT INTO memory_tiers VALUES (?, ?, ?) ON CONFLICT DO NOTHING", tenant, scope, tier)
-
-
-def tiers_of(db: Transaction, tenant: str, scope: str) -> list[str]:
-    rows = db.rows("SELECT tier FROM memory_tiers WHERE tenant = ? AND scope = ? ORDER BY tier", tenant, scope)
+def tiers_of(store: Store, scope: str) -> list[str]:
+    rows = select(store, "SELECT tier FROM memory_tiers WHERE tenant = ? AND scope = ? ORDER BY tier", scope)
     return [tier for (tier,) in rows]
 
 
 class TierRows(Generic[Row]):
-    """One tier's rows, inside one transaction. `decode` turns an entry's body into what the caller wants."""
+    """One tier's rows. A write must be inside the caller's write transaction. `decode` reads an entry's body."""
 
-    def __init__(self, db: Transaction, tenant: str, tier: str, decode: Callable[[bytes], Row]) -> None:
-        self._db, self._here, self._decode = db, (tenant, tier), decode
+    def __init__(self, store: Store, scope: str, tier: str, decode: Callable[[bytes], Row]) -> None:
+        self.store, self._db, self._decode = store, store.database, decode
+        self._scope, self._tier, self._here = scope, tier, (store.tenant, tier)
 
     def put(
         self, entry_id: str, body: bytes, *, depth: int, fingerprint: str, standing: int, conflict: str, terms: set[str]
     ) -> None:
-        """Add or replace an entry, and index it under `terms`. `standing` is above 0 for a live entry."""
-        held = self._db.rows(f"SELECT number FROM memory_entries WHERE {_HERE} AND id = ?", *self._here, entry_id)
-        number = held[0][0] if held else self.size() + 1
+        """Add or replace an entry, indexed under `terms`. `standing` is its rank: over 0 if live, under 0 if erased."""
+        (number,) = self._column("number", "memory_entries", "AND id = ?", entry_id) or [self.size() + 1]
         self._db.run(_SAVE, *self._here, number, entry_id, depth, fingerprint, standing, conflict, body)
-        postings = [(*self._here, term, number) for term in sorted(terms)]
-        self._db.run_many("INSERT INTO memory_postings VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", postings)
+        self._insert("memory_postings", *((term, number) for term in sorted(terms)))
 
-    def unindex(self, entry_id: str) -> None:
-        number = f"(SELECT number FROM memory_entries WHERE {_HERE} AND id = ?)"
-        self._delete("memory_postings", f"AND number = {number}", *self._here, entry_id)
-
-    def unindex_all(self) -> None:
-        self._delete("memory_postings", "")
+    def unindex_erased(self) -> None:
+        erased = f"SELECT number FROM memory_entries WHERE {_HERE} AND standing < 0"
+        self._delete("memory_postings", f"AND number IN ({erased})", *self._here)
 
     def size(self) -> int:
         """How many entries there are, history and tombstones included."""
@@ -80,7 +76,7 @@ class TierRows(Generic[Row]):
         return self._in_order("AND standing IN (?, ?)", one, other)
 
     def foremost(self, limit: int) -> list[Row]:
-        """Live entries by their standing, each newest first."""
+        """Live entries, the highest `standing` first, and the newest first among equals."""
         return self._entries("AND standing > 0 ORDER BY standing DESC, number DESC LIMIT ?", limit)
 
     def newest(self, limit: int) -> list[Row]:
@@ -94,11 +90,12 @@ class TierRows(Generic[Row]):
         """
         sql = f"SELECT COUNT(*) FROM (SELECT 1 FROM memory_postings WHERE {_HERE} AND term = ? LIMIT ?) AS some_rows"
         limit = _MOST_POSTINGS if commonest is None else commonest + 1
-        counts = {term: self._db.rows(sql, *self._here, term, limit)[0][0] for term in terms}
+        with self.store.transaction() as db:
+            counts = {term: db.rows(sql, *self._here, term, limit)[0][0] for term in terms}
         return {term: count for term, count in counts.items() if 0 < count <= (commonest or limit)}
 
     def matching(self, weights: Mapping[str, float], holders: Mapping[str, int], limit: int) -> list[Row]:
-        """The entries whose terms have the highest total weight, past ones included.
+        """The entries whose terms have the highest total weight, superseded ones included.
 
         Of a common term only the newest postings are read.
         """
@@ -122,8 +119,7 @@ class TierRows(Generic[Row]):
 
     def enqueue(self, entry_id: str, body: bytes) -> None:
         place = (self._column("MAX(place)", "memory_queue", "")[0] or 0) + 1
-        row = (*self._here, entry_id, place, body)
-        self._db.run("INSERT INTO memory_queue VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", *row)
+        self._insert("memory_queue", (entry_id, place, body))
 
     def requeue(self, entry_id: str, body: bytes) -> None:
         self._db.run(f"UPDATE memory_queue SET body = ? WHERE {_HERE} AND id = ?", body, *self._here, entry_id)
@@ -136,40 +132,43 @@ class TierRows(Generic[Row]):
         return [self._decode(body) for body in self._column("body", "memory_proposals", "")]
 
     def add_proposal(self, entry_id: str, body: bytes) -> None:
-        row = (*self._here, entry_id, body)
-        self._db.run("INSERT INTO memory_proposals VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING", *row)
+        self._insert("memory_proposals", (entry_id, body))
 
-    def remove_proposal(self, entry_id: str) -> None:
-        self._delete("memory_proposals", "AND id = ?", entry_id)
+    def remove_proposal(self, entry_id: str) -> bool:
+        return self._delete("memory_proposals", "AND id = ?", entry_id) > 0
 
     def has_seen(self, mark: str) -> bool:
         return bool(self._column("1", "memory_seen", "AND id = ?", mark))
 
-    def see(self, mark: str) -> bool:
-        """Record a hash permanently. Returns whether it is new."""
-        return self._db.run("INSERT INTO memory_seen VALUES (?, ?, ?) ON CONFLICT DO NOTHING", *self._here, mark) > 0
+    def see(self, *marks: str) -> None:
+        """Record marks, so that `has_seen` finds them."""
+        self._insert("memory_seen", *zip(marks))
 
     def marks_under(self, prefix: str) -> list[str]:
-        """The rest of each hexadecimal mark that starts with a prefix."""
+        """The marks that start with `prefix`, with that prefix removed. Marks are hexadecimal."""
         marks = self._column("id", "memory_seen", f"AND {_WITHIN}", prefix, prefix + "z")
         return [mark.removeprefix(prefix) for mark in marks]
 
     def replace_marks_under(self, prefix: str, marks: Iterable[str]) -> None:
         self._delete("memory_seen", f"AND {_WITHIN}", prefix, prefix + "z")
-        for mark in marks:
-            self.see(prefix + mark)
+        self.see(*(prefix + mark for mark in marks))
 
     def _in_order(self, clause: str, *parameters: Any) -> list[Row]:
-        """By depth and then id. They are sorted here, so that the engine picks its index by the clause alone."""
+        """The matching entries by depth, then id. Python sorts them, so that only `clause` decides the SQL index."""
         sql = f"SELECT depth, id, body FROM memory_entries WHERE {_HERE} {clause}"
-        return [self._decode(body) for _, _, body in sorted(self._db.rows(sql, *self._here, *parameters))]
+        return [self._decode(body) for _, _, body in sorted(select(self.store, sql, self._tier, *parameters))]
 
     def _entries(self, clause: str, *parameters: Any) -> list[Row]:
         return [self._decode(body) for body in self._column("body", "memory_entries", clause, *parameters)]
 
     def _column(self, column: str, table: str, clause: str, *parameters: Any) -> list[Any]:
-        rows = self._db.rows(f"SELECT {column} FROM {table} WHERE {_HERE} {clause}", *self._here, *parameters)
+        rows = select(self.store, f"SELECT {column} FROM {table} WHERE {_HERE} {clause}", self._tier, *parameters)
         return [value for (value,) in rows]
+
+    def _insert(self, table: str, *rows: Sequence[Any]) -> None:
+        """Add rows, and list the tier under its scope, so that erasing the scope finds them."""
+        self._db.insert("memory_tiers", (self.store.tenant, self._scope, self._tier))
+        self._db.insert(table, *((*self._here, *row) for row in rows))
 
     def _delete(self, table: str, clause: str, *parameters: Any) -> int:
         return self._db.run(f"DELETE FROM {table} WHERE {_HERE} {clause}", *self._here, *parameters)

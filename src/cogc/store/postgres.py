@@ -8,15 +8,14 @@ import socket
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import Any, Literal
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any, Self
 
 import psycopg
-from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict
 
 from cogc.errors import InputError, StoreError
-from cogc.store.database import BUSY_SECONDS, Transaction
+from cogc.store.database import Database
 
 _MOST_CONNECTIONS = 8
 _CONNECTION_DEFAULTS = {"application_name": "cogc", "client_encoding": "utf8"}
@@ -30,37 +29,47 @@ _TYPES = {"BLOB": "BYTEA", "TEXT": 'TEXT COLLATE "C"'}
 _Connection = psycopg.Connection[tuple[Any, ...]]
 
 
-class PostgresDatabase:
+class PostgresDatabase(Database):
     """Connections are pooled in a list, since psycopg's pool hides why a server is down and is slow to reconnect."""
 
-    dialect: Literal["postgres"] = "postgres"
+    dialect = "postgres"
+    _columns_query = """SELECT relname, attname, replace(upper(format_type(atttypid, NULL)), 'BYTEA', 'BLOB')
+        FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid
+        WHERE relnamespace = to_regnamespace(current_setting('search_path'))
+        AND relkind = 'r' AND attnum > 0 AND NOT attisdropped"""
 
     def __init__(self, url: str) -> None:
         self._schema = match[1] if (match := _SCHEMA.search(url)) else "cogc"
         self._options: dict[str, Any] = _CONNECTION_DEFAULTS | _parse(_SCHEMA.sub("", url).rstrip("?&"))
         self.location = _describe(self._options, self._schema)
-        self._wait: float = BUSY_SECONDS
         self._idle: list[_Connection] = []
         self._slots = threading.BoundedSemaphore(_MOST_CONNECTIONS)
         self._thread = threading.local()
         weakref.finalize(self, _close_all, self._idle)
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator[Transaction]:
+    def transaction(self, *, write: bool = False) -> Iterator[Self]:
         turn = f"SELECT pg_advisory_xact_lock(hashtext('cogc'), hashtext('{self._schema}'))" if write else ""
         with self._reporting():
             if outer := getattr(self._thread, "connection", None):
-                with outer.transaction():
-                    outer.execute(turn)
-                    yield _Statements(outer)
+                with outer.transaction() if write else nullcontext():
+                    if write:
+                        outer.execute(turn)
+                    yield self
                 return
             # A writer must see what was committed while it waited for its turn; a reader sees one moment.
             begin = f"""BEGIN ISOLATION LEVEL {"READ COMMITTED" if write else "REPEATABLE READ"};
                 SET LOCAL search_path = "{self._schema}"; SET LOCAL lock_timeout = '{self._wait}s';
                 SET LOCAL idle_in_transaction_session_timeout = '{_LONGEST_PAUSE_SECONDS}s'; {turn}"""
             with self._connection(begin) as connection:
-                yield _Statements(connection)
+                yield self
                 connection.commit()
+
+    def _execute(self, sql: str, parameters: Sequence[Any]) -> Any:
+        return self._thread.connection.execute(_translate(sql), parameters)
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        self._thread.connection.cursor().executemany(_translate(sql), rows)
 
     def wait_at_most(self, seconds: float) -> None:
         self._wait = seconds
@@ -70,22 +79,6 @@ class PostgresDatabase:
         with self.transaction(write=True) as db:
             if not db.rows("SELECT 1 FROM pg_namespace WHERE nspname = ?", self._schema):
                 db.run(f'CREATE SCHEMA "{self._schema}"')
-
-    def tables(self) -> dict[str, dict[str, str]]:
-        query = """SELECT relname, attname, replace(upper(format_type(atttypid, NULL)), 'BYTEA', 'BLOB')
-            FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid
-            WHERE relnamespace = to_regnamespace(?) AND relkind = 'r' AND attnum > 0 AND NOT attisdropped"""
-        found: dict[str, dict[str, str]] = {}
-        with self.transaction() as db:
-            for table, column, kind in db.rows(query, self._schema):
-                found.setdefault(table, {})[column] = kind
-        return found
-
-    def obstacle(self) -> str:
-        return ""
-
-    def erasing(self) -> AbstractContextManager[None]:
-        return nullcontext()
 
     def scrub(self) -> None:
         tables = ", ".join(f'"{self._schema}"."{table}"' for table in self.tables())
@@ -97,7 +90,7 @@ class PostgresDatabase:
 
     @contextmanager
     def _connection(self, opening: str) -> Iterator[_Connection]:
-        """A connection that has just run a statement, and so is alive."""
+        """A pooled or new connection that has just run the statement `opening`, which proves that it is alive."""
         with self._slots:
             connection = self._thread.connection = self._revive(opening) or self._connect(opening)
             try:
@@ -116,7 +109,7 @@ class PostgresDatabase:
         except IndexError:
             return None
         try:
-            # The statement may wait for a lock, but the server ends that wait in half of this time.
+            # The statement may wait `_wait` seconds for a lock, so only twice that shows that the server is frozen.
             with _cut_off(connection, after=2 * self._wait):
                 connection.execute(opening)
         except (psycopg.Error, OSError):
@@ -128,7 +121,6 @@ class PostgresDatabase:
     def _connect(self, opening: str) -> _Connection:
         options: dict[str, Any] = {"autocommit": True, "prepare_threshold": None, "cursor_factory": psycopg.RawCursor}
         connection = psycopg.connect(**options, **(_time_limits(self._wait) | self._options))
-        connection.adapters.register_loader("numeric", _NumberLoader)
         connection.execute(opening)
         return connection
 
@@ -140,28 +132,6 @@ class PostgresDatabase:
             # The exception is not chained: it carries the connection's options, and its detail may quote a row.
             reason = str(error).partition("\n")[0]
             raise StoreError(f"the store at {self.location} cannot be used: {reason}") from None
-
-
-class _Statements:
-    def __init__(self, connection: _Connection) -> None:
-        self._connection = connection
-
-    def rows(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
-        cursor = self._connection.execute(_translate(sql), parameters)
-        return cursor.fetchall() if cursor.description else []
-
-    def run(self, sql: str, *parameters: Any) -> int:
-        return self._connection.execute(_translate(sql), parameters).rowcount
-
-    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        self._connection.cursor().executemany(_translate(sql), rows)
-
-
-class _NumberLoader(Loader):
-    """`SUM` and `AVG` give an int or a float, as in SQLite, and not a Decimal."""
-
-    def load(self, data: Any) -> int | float:
-        return float(data) if b"." in bytes(data) else int(data)
 
 
 @functools.lru_cache(512)
@@ -192,7 +162,7 @@ def _cut_off(connection: _Connection, *, after: float) -> Iterator[None]:
 
 
 def _time_limits(seconds: float) -> dict[str, Any]:
-    """Left to the system, a connection to a machine that has vanished hangs for a quarter of an hour or more."""
+    """Time-outs for a connection. With the system's defaults, one to a vanished host hangs for 15 minutes or more."""
     whole = math.ceil(seconds)
     probes = {"keepalives_idle": whole, "keepalives_interval": 1, "keepalives_count": whole}
     return probes | {"connect_timeout": min(whole, _CONNECT_SECONDS), "tcp_user_timeout": 1000 * whole}

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from cogc.store.database import Database, Transaction, rows_among
+from cogc.store.database import Database, rows_among
 from cogc.store.tables import (
     GROUP_KEYS,
     Tables,
@@ -25,11 +25,11 @@ _NOT_CACHES = ("events", "tool_rooms", "holds", "journal", "threads", "worker_ta
 _SHORTEST_COPY, _SHORTEST_QUOTE = 40, 8
 
 
-def purge_one(database: Database, tenant: str, name: str) -> Counter[str]:
-    """An original, and each stored copy of its text.
+def purge_one(db: Database, tenant: str, name: str) -> Counter[str]:
+    """Erase an original, and each stored copy of its text.
 
     The conversations that held one lose their journals, which their next requests write again. A worker's task that saw
-    the text is erased. A thread that was drawn from a history loses only what quotes the text.
+    the text is erased. A thread's state that was extracted from a history loses only the items that quote the text.
     """
     gone: Counter[str] = Counter()
 
@@ -37,10 +37,10 @@ def purge_one(database: Database, tenant: str, name: str) -> Counter[str]:
         gone[table] += db.run(f"DELETE FROM {table} WHERE tenant = ? AND {where}", tenant, *parameters)
 
     # This reads every original, so it is done outside the write transaction.
-    with database.transaction() as db:
+    with db.transaction():
         texts = _texts_of(db, tenant, name)
         names = [name, *_copies(db, tenant, name, texts)]
-    with database.transaction(write=True) as db:
+    with db.transaction(write=True):
         holders = set(rows_among(db, "SELECT holder FROM holds WHERE tenant = ? AND name IN", tenant, keys=names))
         for each in names:
             gone["originals"] += empty_originals(db, "purged", "tenant = ? AND name = ?", tenant, each)
@@ -50,19 +50,19 @@ def purge_one(database: Database, tenant: str, name: str) -> Counter[str]:
             delete("worker_tasks", "task = ?", holder)
             delete("threads", "id = ?", holder)
         _erase_quotes(db, tenant, "\n".join(texts))
-        for table in _derived_tables(database):
+        for table in _derived_tables(db):
             if table not in _NOT_CACHES:
                 delete(table, "TRUE")
     return gone
 
 
-def purge_unused(database: Database, tenant: str, since: float) -> Counter[str]:
-    """What has not been used since a time. An original is in use while a conversation that holds it is."""
+def purge_unused(db: Database, tenant: str, since: float) -> Counter[str]:
+    """Erase what has not been used since a time. An original is in use while a conversation that holds it is."""
     in_use = "SELECT name FROM holds WHERE tenant = ? AND used_at >= ?"
     unused = f"tenant = ? AND used_at < ? AND name NOT IN ({in_use})"
-    with database.transaction(write=True) as db:
+    with db.transaction(write=True):
         gone = Counter(originals=empty_originals(db, "purged", unused, tenant, since, tenant, since))
-        for table, columns in _derived_tables(database).items():
+        for table, columns in _derived_tables(db).items():
             delete, clock = f"DELETE FROM {table} WHERE tenant = ?", clock_column(columns)
             if key := GROUP_KEYS.get(table):
                 used = f"SELECT {key} FROM {table} WHERE tenant = ? AND {clock} >= ?"
@@ -74,22 +74,22 @@ def purge_unused(database: Database, tenant: str, since: float) -> Counter[str]:
     return gone
 
 
-def purge_all(database: Database, tenant: str, *, memory: bool) -> Counter[str]:
+def purge_all(db: Database, tenant: str, *, memory: bool) -> Counter[str]:
     """Erase everything except memory and the record of each handle's origin. With `memory`, erase those too."""
-    with database.transaction(write=True) as db:
+    with db.transaction(write=True):
         gone = Counter(originals=empty_originals(db, "purged", "tenant = ?", tenant))
-        for table in tenant_tables(database) if memory else _derived_tables(database):
+        for table in tenant_tables(db) if memory else _derived_tables(db):
             gone.setdefault(table, db.run(f"DELETE FROM {table} WHERE tenant = ?", tenant))
     return gone
 
 
-def _derived_tables(database: Database) -> Tables:
-    tables = tenant_tables(database).items()
+def _derived_tables(db: Database) -> Tables:
+    tables = tenant_tables(db).items()
     return {table: columns for table, columns in tables if table != "originals" and not table.startswith("memory")}
 
 
-def _texts_of(db: Transaction, tenant: str, name: str) -> list[str]:
-    """The texts of an original. None are left of one that is gone or damaged, which must not stop its purge."""
+def _texts_of(db: Database, tenant: str, name: str) -> list[str]:
+    """The texts of an original. The list is empty if it is gone or damaged, since that must not stop its purge."""
     for (content,) in db.rows(
         "SELECT content FROM originals WHERE tenant = ? AND name = ? AND fate = ''", tenant, name
     ):
@@ -98,11 +98,11 @@ def _texts_of(db: Transaction, tenant: str, name: str) -> list[str]:
     return []
 
 
-def _copies(db: Transaction, tenant: str, name: str, texts: Sequence[str]) -> Iterator[str]:
+def _copies(db: Database, tenant: str, name: str, texts: Sequence[str]) -> Iterator[str]:
     """The originals that repeat an original's text, such as the folded turns behind a checkpoint.
 
-    One of the same conversation is a copy if it shares a whole turn or result with it. Any other must have all the
-    text, or its handle, which an excerpt of it carries.
+    An original from the same conversation is a copy if the two share a whole turn or result. Any other must contain all
+    of the text. An original that contains the handle is always a copy, since every excerpt carries the handle.
     """
     same_holder = """SELECT name FROM holds WHERE tenant = ?
         AND holder IN (SELECT holder FROM holds WHERE tenant = ? AND name = ?)"""
@@ -119,15 +119,15 @@ def _copies(db: Transaction, tenant: str, name: str, texts: Sequence[str]) -> It
             yield other
 
 
-def _erase_quotes(db: Transaction, tenant: str, text: str) -> None:
-    """Take a text out of the threads that have no journal. One with no `prefix` has no history, and is left alone.
+def _erase_quotes(db: Database, tenant: str, text: str) -> None:
+    """Remove quotations of a text from the threads that have no journal. A thread with no history is left alone.
 
-    A changed thread gets a prefix that no history has, so its next request draws the whole state again.
+    A changed thread gets a `prefix` that is no history's hash, so its next request extracts the whole state again.
     """
 
     def quotes(said: str) -> bool:
         ids = [word.strip(string.punctuation) for word in said.split() if any(map(str.isdigit, word))]
-        # A call's outcome joins lines of its output with a bar.
+        # The state stores a tool call's outcome as lines of its output joined by " | ".
         lines = [line.strip().rstrip("…") for line in said.replace(" | ", "\n").splitlines()]
         return any(each in text for each in (*lines, *ids) if _is_distinctive(each))
 

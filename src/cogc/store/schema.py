@@ -27,11 +27,11 @@ def migrate(database: Database) -> None:
             # A statement ends with a semicolon at the end of a line.
             for statement in filter(str.strip, "".join(lines).split(";\n")):
                 db.run(statement)
-            db.run("INSERT INTO migrations VALUES (?)", number)
+            db.insert("migrations", [number])
 
 
 def pending(database: Database) -> dict[int, Path]:
-    """The migrations that a store lacks, in order. One that a later release or another program wrote is refused."""
+    """The migrations that a store lacks, in order. Raises if a newer cogc or another program wrote the store."""
     known = {int(path.name.partition("_")[0]): path for path in sorted(_FOLDER.glob("[0-9]*.sql"))}
     with database.transaction() as db:
         if not (tables := database.tables()):
@@ -72,8 +72,8 @@ def _is_older(database: Database) -> bool:
 def _sqlite(folder: Path) -> Database:
     if folder.is_file():
         raise StoreError(f"the store at {folder} cannot be used: that is a file; name the folder for {FILE_NAME}")
-    # Closing a writable connection merges a leftover log into the file. So check the format read-only first, to leave a
-    # store that is refused unchanged.
+    # Closing a writable connection merges a leftover write-ahead log into the file. So check the format read-only
+    # first, to leave a store that is refused unchanged.
     if (folder / f"{FILE_NAME}-wal").exists():
         with closing(SqliteDatabase(folder / FILE_NAME, read_only=True)) as reader:
             pending(reader)

@@ -7,12 +7,12 @@ import threading
 import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Self
 
 from cogc.errors import StoreError
-from cogc.store.database import BUSY_SECONDS
+from cogc.store.database import BUSY_SECONDS, Database
 
 # A file up to this size is checked for damage whenever it is opened, which takes a few milliseconds.
 _CHECKED_BYTES = 4 << 20
@@ -21,15 +21,16 @@ _ON_DAMAGE = "; restore it from a backup, or move it away to start a new one"
 _READ_ONLY = "it is read-only; make it writable, or name another folder with COGC_HOME"
 _FULL = "the disk is full; free some space, for one with `cogc store purge --older-than 30d`"
 _LEAST_FREE_BYTES = 1 << 20
-# A purge through the log needs free space of up to this many times the store's size.
+# A purge in WAL mode needs free disk space of up to this many times the store's size.
 _SPACE_TO_ERASE = 2
 
 
-class SqliteDatabase:
+class SqliteDatabase(Database):
     """A store in one SQLite file. Opening an existing file writes nothing to it."""
 
-    dialect: Literal["sqlite"] = "sqlite"
-    _wait: float = BUSY_SECONDS
+    dialect = "sqlite"
+    _columns_query = """SELECT t.name, c.name, c.type
+        FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"""
     # An exclusive connection locks all others out, so it is closed after each use.
     _is_open = _is_exclusive = False
 
@@ -66,7 +67,7 @@ class SqliteDatabase:
         try:
             self._connect("mode=ro" if self._read_only else "mode=rw")
         except sqlite3.OperationalError:
-            # Processes share the log through an index file, which cannot be made on a full or read-only disk.
+            # Processes share the write-ahead log through an index file, which a full or read-only disk cannot take.
             if not (obstacle := self.obstacle()):
                 raise
             if obstacle == _FULL and not self._read_only:
@@ -101,7 +102,7 @@ class SqliteDatabase:
             if shutil.disk_usage(self._path.parent).free > _SPACE_TO_ERASE * self._path.stat().st_size:
                 yield
                 return
-            # Erased pages and the compacted copy would both go through the log, so the file is changed in place.
+            # There is no room to write erased pages and VACUUM's copy to the write-ahead log, so turn that log off.
             self.run("PRAGMA temp_store = MEMORY")
             with suppress(sqlite3.OperationalError):
                 # This fails while another process has the store open. The log may then still be large enough.
@@ -113,7 +114,7 @@ class SqliteDatabase:
                     self.rows("PRAGMA journal_mode = WAL")
 
     @contextmanager
-    def transaction(self, *, write: bool = False) -> Iterator["SqliteDatabase"]:
+    def transaction(self, *, write: bool = False) -> Iterator[Self]:
         with self._connected():
             if self._connection.in_transaction:
                 yield self
@@ -122,11 +123,8 @@ class SqliteDatabase:
             with self._connection:
                 yield self
 
-    def rows(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
-        return self._connection.execute(sql, parameters).fetchall()
-
-    def run(self, sql: str, *parameters: Any) -> int:
-        return self._connection.execute(sql, parameters).rowcount
+    def _execute(self, sql: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
+        return self._connection.execute(sql, parameters)
 
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self._connection.executemany(sql, rows)
@@ -148,14 +146,6 @@ class SqliteDatabase:
                     if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
                         raise
                 time.sleep(0.01)
-
-    def tables(self) -> dict[str, dict[str, str]]:
-        query = "SELECT t.name, c.name, c.type FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
-        found: dict[str, dict[str, str]] = {}
-        with self.transaction():
-            for table, column, kind in self.rows(query):
-                found.setdefault(table, {})[column] = kind
-        return found
 
     def scrub(self) -> None:
         with self._connected():
@@ -191,6 +181,5 @@ class MemoryDatabase(SqliteDatabase):
     def obstacle(self) -> str:
         return ""
 
-    @contextmanager
-    def erasing(self) -> Iterator[None]:
-        yield
+    def erasing(self) -> Any:
+        return nullcontext()

@@ -3,7 +3,7 @@
 import random
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -13,7 +13,7 @@ from typing import Any
 from cogc.compiler.handles import NAME_LENGTH, Handle, Original
 from cogc.errors import InputError, PurgedHandleError, StoreError, UnknownHandleError
 from cogc.store import purge, upkeep
-from cogc.store.database import DEFAULT_CAP_BYTES, Database, Transaction
+from cogc.store.database import DEFAULT_CAP_BYTES, Database, rows_among
 from cogc.store.schema import connect
 from cogc.store.tables import SLICE, pack_sources, unpack_sources
 from cogc.text.secrets import redact
@@ -69,7 +69,7 @@ class Store:
         """
         return replace(self, tenant=tenant)
 
-    def transaction(self, *, write: bool = False) -> AbstractContextManager[Transaction]:
+    def transaction(self, *, write: bool = False) -> AbstractContextManager[Database]:
         """A transaction on the database, for cogc's own modules. It is all or nothing.
 
         Args:
@@ -88,14 +88,12 @@ class Store:
             original: The sources, exactly as they came in.
         """
         # Compressing a large original is slow, so first check whether it is already stored.
-        if sum(len(source.text) for source in original.sources) > SLICE:
-            with self.transaction(write=True) as db:
-                if self._touch(name := self._name_for(original.digest, db), db):
-                    return name
+        is_large = sum(len(source.text) for source in original.sources) > SLICE
+        if is_large and self._touch(name := self._name_for(original.digest)):
+            return name
         content = pack_sources(original.sources)
         with self.transaction(write=True) as db:
-            name = self._name_for(original.digest, db)
-            if self._touch(name, db):
+            if self._touch(name := self._name_for(original.digest)):
                 return name
             db.run(
                 "INSERT INTO originals VALUES (?, ?, ?, ?, '', ?, ?) ON CONFLICT (tenant, name) "
@@ -119,8 +117,8 @@ class Store:
             again = f"; it came from {origin}, so repeat that" if origin else ""
             raise PurgedHandleError(f"the content of handle {name} was {fate}, and retrying will not help{again}")
         # A full disk must not keep anything from being read.
-        with suppress(StoreError), self.transaction(write=True) as db:
-            self._touch(name, db)
+        with suppress(StoreError):
+            self._touch(name)
         try:
             return Original(unpack_sources(content), origin)
         except zlib.error as error:
@@ -139,10 +137,7 @@ class Store:
             # One request may hold many originals in turn, so what was renewed within the second is not written again.
             renew = "UPDATE holds SET until = ?, used_at = ? WHERE tenant = ? AND holder = ? AND ABS(until - ?) > 1"
             db.run(renew, *times, self.tenant, holder, until)
-            db.run_many(
-                "INSERT INTO holds VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                [(self.tenant, holder, name, *times) for name in names],
-            )
+            db.insert("holds", *((self.tenant, holder, name, *times) for name in names))
 
     def info(self) -> upkeep.StoreInfo:
         """The store's location and size, and how many rows of each kind the tenant has."""
@@ -187,7 +182,7 @@ class Store:
             fields: Counts and names, and never content.
         """
         with self.transaction(write=True) as db:
-            db.run("INSERT INTO events VALUES (?, ?, ?, ?)", self.tenant, kind, time.time(), dump_json(fields))
+            db.insert("events", (self.tenant, kind, time.time(), dump_json(fields)))
             if random.random() < 1 / _EVENTS_PER_CHECK:
                 upkeep.trim_events(db, self.tenant, kind, KEPT_EVENTS)
             # A proxy that stores no original still adds to its journal with every request.
@@ -203,16 +198,18 @@ class Store:
         query = "SELECT fields FROM events WHERE tenant = ? AND kind = ? ORDER BY at DESC LIMIT ?"
         return [load_json(fields) for (fields,) in reversed(select(self, query, kind, KEPT_EVENTS))]
 
-    def _name_for(self, digest: str, db: Transaction) -> str:
+    def _name_for(self, digest: str) -> str:
         for length in range(NAME_LENGTH, len(digest)):
-            taken = db.rows("SELECT digest FROM originals WHERE tenant = ? AND name = ?", self.tenant, digest[:length])
-            if taken in ([], [(digest,)]):
+            taken = select_value(self, "SELECT digest FROM originals WHERE tenant = ? AND name = ?", digest[:length])
+            if taken in (None, digest):
                 return digest[:length]
         return digest
 
-    def _touch(self, name: str, db: Transaction) -> bool:
+    def _touch(self, name: str) -> bool:
+        """Note that an original is in use. False if its content is not stored."""
         update = "UPDATE originals SET used_at = ? WHERE tenant = ? AND name = ? AND fate = ''"
-        return db.run(update, time.time(), self.tenant, name) > 0
+        with self.transaction(write=True) as db:
+            return db.run(update, time.time(), self.tenant, name) > 0
 
     def _find(self, name: str) -> tuple[Any, ...]:
         if rows := select(self, "SELECT origin, fate, content FROM originals WHERE tenant = ? AND name = ?", name):
@@ -220,10 +217,18 @@ class Store:
         raise UnknownHandleError(f"no handle {name} in the store; check its spelling")
 
 
-def select(store: Store, query: str, *parameters: Any) -> list[tuple[Any, ...]]:
-    """The rows of a query whose first parameter is the tenant."""
+def select(store: Store, query: str, *parameters: Any, among: Sequence[str] | None = None) -> list[tuple[Any, ...]]:
+    """Run a query whose first parameter is the tenant. If it ends in `IN`, `among` gives the values for that list."""
     with store.transaction() as db:
-        return db.rows(query, store.tenant, *parameters)
+        if among is None:
+            return db.rows(query, store.tenant, *parameters)
+        return list(rows_among(db, query, store.tenant, *parameters, keys=among))
+
+
+def insert(store: Store, table: str, *rows: Sequence[Any]) -> None:
+    """Add rows, putting the tenant in front of each. A row whose key already exists is skipped."""
+    with store.transaction(write=True) as db:
+        db.insert(table, *((store.tenant, *row) for row in rows))
 
 
 def select_value(store: Store, query: str, *parameters: Any) -> Any | None:

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from typing import Any
 
 from cogc.compiler.sources import Source
-from cogc.store.database import Database, Transaction
+from cogc.store.database import Database
 from cogc.text.strings import dump_json, load_json
 
 # Each table's columns, with their types.
 Tables = dict[str, dict[str, str]]
 
-# The tables that count towards the cap. Rows that share the key stay or go together.
+# The tables that count towards the size cap, each with its key column. Rows that share a key are removed together.
 GROUP_KEYS = {
     "originals": "name",
     "journal": "opening",
@@ -27,8 +27,8 @@ GROUP_KEYS = {
 SLICE = 1 << 20
 
 
-def tenant_tables(database: Database) -> Tables:
-    return {table: columns for table, columns in sorted(database.tables().items()) if "tenant" in columns}
+def tenant_tables(db: Database) -> Tables:
+    return {table: columns for table, columns in sorted(db.tables().items()) if "tenant" in columns}
 
 
 def clock_column(columns: dict[str, str]) -> str | None:
@@ -36,7 +36,7 @@ def clock_column(columns: dict[str, str]) -> str | None:
     return next((name for name in ("used_at", "at") if name in columns), None)
 
 
-def empty_originals(db: Transaction, fate: str, where: str, *parameters: object) -> int:
+def empty_originals(db: Database, fate: str, where: str, *parameters: object) -> int:
     """Drop the content of originals. Their rows stay, so that each handle can say what became of it."""
     return db.run(f"UPDATE originals SET content = NULL, fate = ? WHERE fate = '' AND {where}", fate, *parameters)
 
@@ -59,7 +59,7 @@ def unpack_sources(content: bytes) -> tuple[Source, ...]:
 
 
 def without_strings(record: Any, is_unwanted: Callable[[str], bool]) -> Any:
-    """A thread's record without each item whose text is unwanted. Any other such string is emptied."""
+    """A copy of a thread's record without the items whose `text` is unwanted. Any other unwanted string is emptied."""
     if isinstance(record, list):
         kept = (each for each in record if not (isinstance(each, dict) and is_unwanted(each.get("text", ""))))
         return [without_strings(each, is_unwanted) for each in kept]

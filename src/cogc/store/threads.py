@@ -9,7 +9,7 @@ from cogc.text.strings import dump_json, load_json, single_spaced
 
 
 def load(store: Store, thread: str) -> tuple[bytes, str] | None:
-    """A thread's record, and the hash of the history that it was drawn from."""
+    """A thread's record, and the hash of the history that it was extracted from."""
     rows = select(store, "SELECT state, prefix FROM threads WHERE tenant = ? AND id = ?", thread)
     return (bytes(rows[0][0]), rows[0][1]) if rows else None
 
@@ -32,7 +32,7 @@ def ids(store: Store) -> list[str]:
 
 
 def erase_words(store: Store, thread: str, words: str) -> None:
-    """Take all that holds some words out of a thread's record."""
+    """Remove from a thread's record every item and string that contains the phrase `words`."""
     words = single_spaced(words)
     with store.transaction(write=True):
         if row := load(store, thread):

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from cogc.errors import CogcError
-from cogc.store.store import Store, select, select_value
+from cogc.store.store import Store, insert, select, select_value
 
 
 def load_task(store: Store, task: str) -> list[bytes]:
@@ -13,16 +13,18 @@ def load_task(store: Store, task: str) -> list[bytes]:
 
 
 def extend_task(store: Store, task: str, known: int, bodies: Sequence[bytes]) -> None:
-    """Add rows to a task, which must have exactly the `known` number so far."""
-    with store.transaction(write=True) as db:
-        if db.rows("SELECT COUNT(*) FROM worker_tasks WHERE tenant = ? AND task = ?", store.tenant, task) != [(known,)]:
+    """Append rows to a task. Raises `CogcError` unless it has exactly `known` rows so far."""
+    with store.transaction(write=True):
+        if select_value(store, "SELECT COUNT(*) FROM worker_tasks WHERE tenant = ? AND task = ?", task) != known:
             raise CogcError("another process has added to this thread, or purged it; run one turn of it at a time")
-        rows = [(store.tenant, task, number, body, time.time()) for number, body in enumerate(bodies, known)]
-        db.run_many("INSERT INTO worker_tasks VALUES (?, ?, ?, ?, ?)", rows)
+        insert(store, "worker_tasks", *((task, number, body, time.time()) for number, body in enumerate(bodies, known)))
 
 
 def cached_calls(store: Store, exact: str, *, first: str, since: float, limit: int) -> list[tuple[str, bytes]]:
-    """The id and the arguments of each call that was cached since a time: that with the id `first`, then the newest."""
+    """The id and arguments of each call cached after `since`. The id `first` comes first, and then the newest.
+
+    `exact` is a hash of everything that two calls must share in order to match.
+    """
     query = "SELECT id, call FROM worker_cache WHERE tenant = ? AND exact = ? AND at > ? ORDER BY id = ? DESC, at DESC"
     return select(store, f"{query} LIMIT ?", exact, since, first, limit)
 
@@ -37,4 +39,4 @@ def cache_result(store: Store, exact: str, call_id: str, call: bytes, result: by
     key, now = (store.tenant, exact, call_id), time.time()
     with store.transaction(write=True) as db:
         db.run("DELETE FROM worker_cache WHERE tenant = ? AND (exact = ? AND id = ? OR until < ?)", *key, now)
-        db.run("INSERT INTO worker_cache VALUES (?, ?, ?, ?, ?, ?, ?)", *key, call, result, now, now + seconds)
+        db.insert("worker_cache", (*key, call, result, now, now + seconds))

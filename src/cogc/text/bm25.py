@@ -22,15 +22,15 @@ class Index:
         self._starts = list(accumulate(map(len, parts), initial=0))
         self._lengths = list(map(len, parts))
 
-    def places(self, term: str) -> dict[int, list[int]]:
-        """For each text that has a form of this term, the offsets of those words."""
-        found: dict[int, list[int]] = {}
-        for at, _ in self._forms(term, self._words):
-            found.setdefault(bisect(self._starts, at) - 1, []).append(at)
-        return found
+    def __len__(self) -> int:
+        return len(self._lengths)
+
+    def occurrences(self, terms: Iterable[str]) -> Counter[int]:
+        """For each text that has a form of one of these terms, how often it does."""
+        return Counter([bisect(self._starts, at) - 1 for term in terms for at, _ in self._forms(term, self._words)])
 
     def _forms(self, term: str, text: str) -> Iterator[tuple[int, str]]:
-        """Each word of a spaced text that is a form of the term, after its offset."""
+        """The offset and the word, for each word of a `spaced` text that is a form of the term."""
         is_form: dict[str, bool] = {}
         needle = self._language.needle(term)
         at = text.find(needle)
@@ -43,16 +43,20 @@ class Index:
             at = text.find(needle, end)
 
     def holders(self, phrase: str) -> list[int]:
-        """The texts that have these very words in a row. The phrase is as `spaced` gives it."""
-        return self.containing(f" {phrase} ")
+        """The indices of the texts that have this exact phrase, which must be normalised by `Language.spaced`."""
+        return self.containing(f" {phrase}", followed_by=" ")
 
-    def containing(self, letters: str) -> list[int]:
-        """The texts that have these letters in a row, even inside a word."""
-        found = []
-        at = self._words.find(letters)
-        while at >= 0:
-            found.append(bisect(self._starts, at) - 1)
-            at = self._words.find(letters, self._starts[found[-1] + 1])
+    def containing(self, letters: str, followed_by: str = "") -> list[int]:
+        """The texts that have these letters in a row, even inside a word.
+
+        `followed_by` is checked separately, since a search for something that ends in a space is much slower.
+        """
+        found, start = [], 0
+        while (at := self._words.find(letters, start)) >= 0:
+            start = at + 1
+            if self._words.startswith(followed_by, at + len(letters)):
+                found.append(bisect(self._starts, at) - 1)
+                start = self._starts[found[-1] + 1]
         return found
 
     def spaced(self, number: int) -> str:
@@ -62,12 +66,10 @@ class Index:
     def counts(self, wanted: Iterable[str]) -> list[dict[str, int]]:
         """For each text, how often it has each of the wanted terms that it has at all."""
         counts: list[dict[str, int]] = [{} for _ in self._lengths]
-        if not (wanted := dict.fromkeys(wanted)):
-            return counts
         # A query may have hundreds of terms, so each is sought among the distinct words, and the texts are read once.
         vocabulary = f" {' '.join(set(self._words.split()))} "
         terms_of: dict[str, list[str]] = {}
-        for term in wanted:
+        for term in dict.fromkeys(wanted):
             for _, word in self._forms(term, vocabulary):
                 terms_of.setdefault(word, []).append(term)
         for found, text in zip(counts, self._words.split("\n"), strict=False):
@@ -75,11 +77,6 @@ class Index:
                 for term in terms_of[word]:
                     found[term] = found.get(term, 0) + 1
         return counts
-
-    def rarity(self, counts: Sequence[Mapping[str, int]]) -> dict[str, float]:
-        """Inverse document frequency of each term that some text has."""
-        holders = Counter(term for text in counts for term in text)
-        return {term: rarity(n, len(counts)) for term, n in holders.items()}
 
     def scores(self, counts: Sequence[Mapping[str, int]], weights: Mapping[str, float]) -> list[float]:
         return bm25(counts, self._lengths, weights)
@@ -95,8 +92,14 @@ def bm25(counts: Sequence[Mapping[str, int]], lengths: Sequence[int], weights: M
     return scores
 
 
+def rarities(counts: Sequence[Mapping[str, int]]) -> dict[str, float]:
+    """Inverse document frequency of each term that some text has, from how often each text has each."""
+    holders = Counter(term for text in counts for term in text)
+    return {term: rarity(number, len(counts)) for term, number in holders.items()}
+
+
 def rarity(holders: int, texts: int) -> float:
-    """Inverse document frequency of a term that so many of the texts hold."""
+    """Inverse document frequency of a term that occurs in `holders` of `texts` texts."""
     return math.log(1 + (texts - holders + 0.5) / (holders + 0.5))
 
 

@@ -9,9 +9,9 @@ import msgspec
 
 from cogc.text.strings import to_bytes
 
-# Layout can make a record this many times as long as its minified form.
+# Indentation can make a record this many times as long as its minified form.
 _LAYOUT = 3
-# With less JSON than this among its lines, a text is something else that quotes some.
+# A text counts as JSON only if at least this share of it is JSON. Otherwise it merely quotes some.
 _LEAST_SHARE = 0.7
 _SHORTEST_PIECE, _LONGEST_PIECE = 40, 400
 _DEEPEST_RECORD = 50
@@ -54,13 +54,13 @@ class Branch(msgspec.Struct):
     ends: list[int] = []
     # The members, decoded. The caller's `drain` may have taken the earliest of a long array's.
     values: list[Any] = []
-    # What `drain` found out about the members that it took, by their place.
+    # A score, by index, for each unusual member that `drain` took.
     notable: dict[int, float] = {}
     keys: list[str] = []
-    # The members that are too large themselves, and the lines that are not JSON, by their place.
+    # `branches` has the members that are too large themselves, by index. `foreign` has the indices of non-JSON lines.
     branches: dict[int, "Branch"] = {}
     foreign: set[int] = set()
-    # The text stops being JSON before its closing bracket.
+    # Whether the text stops being JSON before this value's closing bracket.
     is_cut: bool = False
 
     def add(self, start: int, end: int, value: Any) -> None:
@@ -72,12 +72,12 @@ class Branch(msgspec.Struct):
         self.values.append(value)
 
     def decoded(self) -> Any:
-        """What records are compared by. A long array or string is judged by its own members instead."""
+        """The value used to compare records: a dict for an object, and only the `kind` for anything else."""
         return dict(zip(self.keys, self.values, strict=True)) if self.kind == "{" else self.kind
 
 
 def minify(text: str) -> str:
-    """JSON, or a part of it that starts outside a string, without its layout."""
+    """JSON, or a part of it that starts outside a string, without the white space between its tokens."""
     return "".join(_TOKEN.findall(text)) if " " in text or "\n" in text or "\t" in text else text
 
 
@@ -89,7 +89,7 @@ def is_json(text: str, start: int = 0) -> bool:
 def records(text: str, start: int, end: int, longest: int) -> Iterator[tuple[int, int]]:
     """The spans of a piece of JSON that can be quoted alone. Text that is not JSON is one span.
 
-    An object or array of up to `longest` bytes is whole. A longer one gives its members, with plain fields in runs.
+    An object or array of up to `longest` bytes is whole. A longer one is split, and adjacent scalars share a span.
     """
     try:
         root = parse(text[start:end], longest, _DEEPEST_RECORD) if end - start > longest else None
@@ -124,7 +124,7 @@ def _records(branch: Branch, longest: int) -> Iterator[tuple[int, int]]:
 def parse(text: str, largest: int, deepest: int, drain: Callable[[Branch], None] | None = None) -> Branch | None:
     """A document, a branch of kind "lines" for several, or None if the text is not JSON.
 
-    Records over `largest` bytes are opened. `drain` is called as a sequence grows, and may take values to save memory.
+    A record over `largest` bytes becomes a `Branch`. `drain` runs after each member and may take values to save memory.
     """
     parser = _Parser(text, largest, deepest, drain or (lambda _: None))
     start = _skip(text, int(text.startswith("\ufeff")))
@@ -162,7 +162,8 @@ class _Parser:
                 try:
                     value, end = self.value(at, 1)
                 except _MalformedError as error:
-                    # Trying again inside what failed would take quadratic time, but a cut line must cost only itself.
+                    # Parsing again inside a long failed value would take quadratic time, so it is skipped. A short one
+                    # is retried, so that a truncated line does not take the next records with it.
                     if text.count("\n", at, error.args[0]) > 2:
                         malformed_to = error.args[0]
             if end is None or not (_AFTER_VALUE.match(text, end) or _is_cut(value)):

@@ -21,7 +21,7 @@ _UNBROKEN = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+)")
 _UNBROKEN_PIECE = 4
 # A word is a form of a stem if it adds at most this many letters. A long stem may also be part of a compound.
 _LONGEST_ENDING, _SHORT_STEM, _LONG_STEM = 3, 3, 6
-# A language in Latin letters needs this share of function words, in the query and the sample together.
+# To replace English, a Latin-script language needs its shares of stop words in the query and sample to add up to this.
 _LEAST_SHARE = 0.3
 # One word proves little, so a share is never taken of fewer words than this.
 _FEW = 4
@@ -30,7 +30,7 @@ _SAMPLE = 1000
 
 @dataclass(frozen=True)
 class Language:
-    """English, in which a term's forms have its stem. It also serves Chinese, Japanese and Korean, as pairs."""
+    """English, where words match by stem. It also serves Chinese, Japanese and Korean, as pairs of characters."""
 
     name: str = "english"
     stop_words: frozenset[str] = STOP_WORDS
@@ -107,10 +107,11 @@ def language_of(query: str, searched: Sequence[str] = ()) -> Language:
     script = next((name for name, count in scripts.most_common(1) if 4 * count >= len(asked)), "LATIN")
     if is_unbroken(query):
         return UNBROKEN
-    texts = [asked, words(" ".join(text[: _SAMPLE // 4] for text in searched[:8])) or asked]
+    texts = [Counter(asked), Counter(words(" ".join(text[: _SAMPLE // 4] for text in searched[:8])) or asked)]
 
     def share(language: Language) -> float:
-        return sum(sum(map(language.stop_words.__contains__, text)) / max(len(text), _FEW) for text in texts)
+        found = [sum(text[word] for word in language.stop_words.intersection(text)) for text in texts]
+        return sum(count / max(text.total(), _FEW) for count, text in zip(found, texts, strict=True))
 
     best = max(_languages().get(script, [ENGLISH]), key=share)
     return best if script != "LATIN" or share(best) >= max(_LEAST_SHARE, 1.5 * share(ENGLISH)) else ENGLISH

@@ -2,8 +2,8 @@
 
 import re
 
-# Every heading that any layout prints. A marker of any layout opens with "[…" or "[cogc".
-HEADINGS = (
+# The headings of a package, in their order.
+PACKAGE_HEADINGS = (
     "GOAL",
     "TASK",
     "CURRENT STATE",
@@ -17,6 +17,10 @@ HEADINGS = (
     "SUCCESS",
     "STOP / ESCALATE",
     "EXPANDABLE",
+)
+# Every heading that any layout prints. A marker of any layout opens with "[…" or "[cogc".
+HEADINGS = (
+    *PACKAGE_HEADINGS,
     "STANDING RULES",
     "NO LONGER TRUE",
     "REQUESTS SO FAR",

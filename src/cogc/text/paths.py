@@ -13,11 +13,13 @@ _ENDINGS = word_set(
     tf toml ts tsx txt vue xml yaml yml zig"""
 )
 _NAMES = frozenset({"Dockerfile", "Makefile", "Gemfile", "Justfile", "Procfile", ".env", ".gitignore"})
-# A path is shortened to at most this many of its last parts.
+# At most this many parts of a path are compared with other paths, which bounds the work on a very deep one.
 _DEEPEST = 12
 _PRODUCT = re.compile(r"[A-Z][a-z0-9]*+\.js")
 _RUN = re.compile(
-    r"(?:[\w.@~$/\\+-]|(?<=[/.-])\*++|\*{1,2}(?=[/.])|(?<=/)(?:\[[\w.]++\]|\(\w++\)|<[\w-]++>)|\{[\w,.-]++\})++"
+    # A Windows drive.
+    r"(?:(?<![A-Za-z0-9_./\\-])[A-Za-z]:(?=\\|/(?!/))|"
+    r"[\w.@~$/\\+-]|(?<=[/.-])\*++|\*{1,2}(?=[/.])|(?<=/)(?:\[[\w.]++\]|\(\w++\)|<[\w-]++>)|\{[\w,.-]++\})++"
 )
 _ENDING = re.compile(r"\.([A-Za-z][A-Za-z0-9]{0,9})(?![A-Za-z0-9_])")
 _CHINESE_BEFORE = re.compile(r"^[\u3040-\u9fff]++(?=[A-Za-z.])")
@@ -66,7 +68,7 @@ def longest_forms(found: Iterable[str]) -> dict[str, str]:
 
 
 def without_folders(found: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
-    """The references, less each folder that another one passes through."""
+    """The references, without each folder that is a prefix of another reference's path."""
     passed = {path[: slash.end()] for path, _ in found for slash in islice(re.finditer("/(?=.)", path), _DEEPEST)}
     return [(path, lines) for path, lines in found if path.removeprefix("./") not in passed]
 

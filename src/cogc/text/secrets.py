@@ -36,7 +36,7 @@ _IN_URL = re.compile(
     re.VERBOSE,
 )
 _STAND_INS = ("pass", "password", "pwd", "secret", "token")
-# Each pattern has the credential as its one group. It runs only on a text that holds one of its cues, as few do.
+# Each pattern has the credential as its one group. For speed it runs only if the text has a word of its key.
 _IN_COMMANDS: dict[tuple[str, ...], str] = {
     ("mysql", "mariadb"): r"\b(?:mysql\w{0,5}|mariadb) (?:\S{1,80}+ ){0,8}?-p([^\s`]{4,200}+)",
     ("sshpass", "redis-cli"): r"\b(?:sshpass -p|redis-cli (?:\S{1,80}+ ){0,8}?-a) ([^\s`]{4,200}+)",
@@ -68,7 +68,7 @@ _ASSIGNED = re.compile(r"""(?<=[\w"']) ?[=:] ?["']?([A-Za-z\d+_-][A-Za-z\d+/_-]{
 # A reference to a secret, or a stand-in for one.
 PLACEHOLDER = re.compile(r"\$[{(A-Z]|[<{\[]|%[(s]|[*x.•]{3,}$|(?i:your|example|changeme$)")
 _CODE = re.compile(r"[\w.]++[(\[]|(?:self|os|env|process|config|settings|args)\.|~?/|(?i:none|null|true|false)$")
-# What is said about a password, and not said to be it.
+# Words that describe a password and are not one, as in "the password is wrong".
 DESCRIPTION = re.compile(
     r"(?i)wrong|(?:in)?correct|(?:in)?valid|empty|weak|strong|optional|blank|set|str|string|password|[a-z]+(?:ed|ing)"
 )
@@ -162,7 +162,7 @@ def _is_credential(match: re.Match[str], value: str, *, is_quoted: bool) -> bool
 
 
 def is_random(value: str) -> bool:
-    """Long, varied, and not made of words, as a name or a path is."""
+    """Whether a value looks random: long, varied, and not mostly words, unlike a name or a path."""
     if _VARIABLE.fullmatch(value):
         return False
     in_words = sum(map(len, _WORDY.findall(value)))
@@ -171,5 +171,5 @@ def is_random(value: str) -> bool:
 
 
 def _entropy(value: str) -> float:
-    """Bits a character. Hexadecimal cannot pass 4."""
+    """Shannon entropy in bits per character. Hexadecimal text never exceeds 4."""
     return -sum(count / len(value) * math.log2(count / len(value)) for count in Counter(value).values())

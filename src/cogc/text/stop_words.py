@@ -5,7 +5,7 @@ import re
 # Chinese is searched as pairs of characters, and a pair that reaches into one of these words means nothing.
 CHINESE_STOP_WORDS = re.compile("为?什么|多少|哪[里个些儿一]?|怎[么样]|如何|是否|[谁的是了吗呢]")
 
-# English is in `words.STOP_WORDS`. Of languages with one script, the first is assumed when no word decides.
+# English is in `words.STOP_WORDS`. If languages that share a script tie, the first one listed wins.
 STOP_WORDS_OF = {
     "arabic": """في من على إلى عن مع أن إن أو ثم هو هي هم هذا هذه ذلك تلك الذي التي الذين ما ماذا متى أين كيف كم لماذا
         هل أي كان كانت يكون تم قد لا لم لن كل بعد قبل بين حتى عند عندما به بها له لها فيه فيها و""",

@@ -14,7 +14,7 @@ def from_bytes(data: bytes) -> str:
 
 
 def encodable(text: str) -> str:
-    """With each lone surrogate written as its escape, since strict UTF-8 has no room for one."""
+    """The text with each lone surrogate written as an escape, since strict UTF-8 cannot encode one."""
     return text.encode("utf-8", "backslashreplace").decode()
 
 
@@ -49,7 +49,7 @@ def one_line(text: str, most: int = 140) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as `1 line` or `2 lines`."""
+    """A count with its noun, such as `1 line` or `2 lines`."""
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 

@@ -23,7 +23,7 @@ def redraws(text: str) -> bool:
 
 
 def displayed(text: str) -> str:
-    """The same number of lines, as they ended up. Where two drawings are kept, a carriage return parts them."""
+    """Each line as it was last drawn. An error that was drawn over is kept before it, with a carriage return."""
     text = _TO_FIRST_COLUMN.sub("\r", text) if "\x1b" in text else text
     if "\r" in text:
         lines = text.replace("\r\n", "\n").split("\n")

@@ -14,7 +14,8 @@ DEFAULT_TOKENIZER = "o200k"
 _VOCABULARIES = {"o200k": "o200k_base", "cl100k": "cl100k_base", "qwen": "qwen3", "llama": "llama3"}
 # Long text is counted a slice at a time, so that the list of ids stays small and an overflow is seen early.
 _SLICE = 1 << 16
-# In the vocabularies named above no token spans this place, so the counts of the two sides add up exactly.
+# Slices end at a newline that a letter or digit follows. No token of `_VOCABULARIES` crosses that boundary, so the
+# slices' counts add up exactly.
 _TOKEN_EDGE = re.compile(r"\n(?=[A-Za-z0-9])")
 
 
@@ -33,7 +34,7 @@ class _Vocabulary:
     encoder: Any
 
     def count(self, text: str) -> int:
-        # The encoder holds the interpreter's lock, so one long call would stall a server's every stream.
+        # The encoder holds the GIL, so long text is counted in slices. One long call would stall a server's streams.
         tokens = start = 0
         while self.name in _VOCABULARIES and (edge := _TOKEN_EDGE.search(text, start + _SLICE)):
             tokens, start = tokens + self._count_whole(text[start : edge.end()]), edge.end()

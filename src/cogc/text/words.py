@@ -4,6 +4,7 @@ import functools
 import re
 import threading
 import unicodedata
+from collections.abc import Callable
 
 import Stemmer
 
@@ -23,7 +24,6 @@ _BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 # A byte table splits three times as fast as a regular expression does.
 _SEPARATE = bytes(ord(chr(b).lower()) if b < 128 and chr(b).isalnum() else b if b >= 128 else 32 for b in range(256))
 _CASES = bytes(ord("a" if 97 <= b <= 122 else "A" if 65 <= b <= 90 else " ") for b in range(256))
-_local = threading.local()
 
 
 def _pairs(run: re.Match[str]) -> str:
@@ -61,11 +61,20 @@ def words(text: str) -> list[str]:
 
 def stems(some_words: list[str], language: str = "english") -> list[str]:
     """Each word's stem, by the Snowball stemmer of that name."""
-    # A stemmer keeps state, so each thread has its own.
-    if not hasattr(_local, language):
-        setattr(_local, language, Stemmer.Stemmer(language, 0))
-    stemmed: list[str] = getattr(_local, language).stemWords(some_words)
-    return stemmed
+    return list(map(_stemmer(language), some_words))
+
+
+@functools.cache
+def _stemmer(language: str) -> Callable[[str], str]:
+    """A function that stems one word. It is cached, since words recur and a lookup is several times quicker."""
+    stemmer, lock = Stemmer.Stemmer(language, 0), threading.Lock()
+
+    @functools.lru_cache(maxsize=1 << 15)
+    def stem(word: str) -> str:
+        with lock:
+            return str(stemmer.stemWord(word))
+
+    return stem
 
 
 def terms(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Results of read-only tools, found again by a call that says the same in other words."""
+"""A cache of read-only tools' results. It also answers a call whose arguments say the same in other words."""
 
 import re
 import time
@@ -8,18 +8,18 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from cogc.compiler.plugins import LEXICAL, Ranker
+from cogc.conversation.plan.journal import decode, encode
 from cogc.memory.entries import digest
 from cogc.store.store import Store
 from cogc.store.worker import cache_result, cached_calls, cached_result
 from cogc.text.strings import word_set
 from cogc.text.values import exact_values
 from cogc.text.words import STOP_WORDS, stems, words
-from cogc.worker.tasks import decode, encode
 
-# With a ranker of meaning, each text must score this share of what the other scores against itself.
+# With a semantic ranker, each phrase as a query must give the other this share of the score that it gives itself.
 _SIMILAR = 0.9
 _MOST_CANDIDATES = 50
-# The only words that a wording may add or leave out. A wrong hit costs more than a miss.
+# Two phrases may differ in these words and still match. The list is short, since a wrong hit costs more than a miss.
 _FILLERS = frozenset({"a", "an", "the", "s", "is", "are", "do", "does", "what", "please"})
 # The words around one of these can be swapped: "the status of the order" means "the order status".
 _LINKS = frozenset({"of", "for", "in"})
@@ -30,7 +30,7 @@ _DECIDING = (STOP_WORDS - _FILLERS - _LINKS) | word_set(
 )
 # "To Rome" is not "to Paris", however alike a ranker finds them, so each of these counts with the word after it.
 _DIRECTING = frozenset({"from", "to", "into", "than", "before", "after", "until", "since", "over", "under", "off"})
-# Quotations, signs, capitalised words after the first, and letters that stand alone ("plan b").
+# These must be equal in both phrases: quotations, symbols, capitalised words after the first, lone letters ("plan b").
 _LITERAL = re.compile(
     r""""[^"\n]*+"|`[^`\n]*+`|[^\w\s?.,'’-]|(?<!\S)[-.]|(?<=\s)[A-Z]\w++|(?<=\s)[A-HJ-Zb-z]\b|(?<=\s)a\W*+$"""
 )
@@ -53,23 +53,23 @@ class Hit:
 class Cache:
     store: Store
     ranker: Ranker
-    # Names the worker, the owner, the project and the task's folder. Results never pass between two of these.
+    # A hash of the worker, owner, project and task folder. Results are never shared between scopes.
     scope: str
-    # Seconds, for each tool that is cached.
+    # For each cached tool, how many seconds a result stays valid.
     lifetimes: Mapping[str, float]
 
     def find(self, tool: str, arguments: dict[str, Any]) -> Hit | None:
-        """A live result of a call whose phrases say the same as these, and whose other arguments are equal."""
+        """An unexpired result of an earlier call whose phrase arguments mean the same, and whose others are equal."""
         if tool not in self.lifetimes:
             return None
         bucket, since = self._bucket(tool, arguments), time.time() - self.lifetimes[tool]
         for call_id, call in cached_calls(
             self.store, bucket, first=_id(arguments), since=since, limit=_MOST_CANDIDATES
         ):
-            earlier = decode(call)
+            earlier = decode(call, dict)
             if all(self._is_similar(value, earlier[name]) for name, value in arguments.items() if _is_phrase(value)):
                 result = cached_result(self.store, bucket, call_id)
-                return None if result is None else Hit(earlier, decode(result))
+                return None if result is None else Hit(earlier, decode(result, str))
         return None
 
     def keep(self, tool: str, arguments: dict[str, Any], result: str) -> None:
@@ -88,7 +88,7 @@ class Cache:
             return False
         if ours.words == theirs.words:
             return True
-        # Counting shared words cannot tell a synonym from another value, and no ranker can be trusted with order.
+        # A lexical ranker cannot tell a synonym from a different value. No ranker is trusted to notice word order.
         if self.ranker is LEXICAL or _shared(ours, theirs) != _shared(theirs, ours):
             return False
         scores = (self.ranker.rank(query, [query, other]) for query, other in ((first, second), (second, first)))
@@ -105,7 +105,7 @@ def _wording(phrase: str) -> _Wording:
     parts: list[list[str]] = [[]]
     links = []
     for place, word in enumerate(said):
-        # At either end, as in "log in", it links nothing.
+        # A link word at either end of the phrase, as in "log in", is an ordinary word.
         if word in _LINKS and 0 < place < len(said) - 1:
             links.append(word)
             parts.append([])
@@ -121,7 +121,7 @@ def _shared(ours: _Wording, theirs: _Wording) -> list[str]:
 
 
 def _fixed(phrase: str) -> list[str]:
-    """What another wording of a phrase must have too, in the same order."""
+    """The values and words of a phrase that any matching phrase must also have, in the same order."""
     said = [word for word in words(phrase) if word not in _FILLERS]
     deciding = (
         word

@@ -46,7 +46,7 @@ class HookVerdict:
 
 @dataclass(frozen=True)
 class Hooks:
-    """The file is read anew for each event. Commands run in the worker's folder, never in a task's."""
+    """Runs a worker's hooks, in the worker's folder and never in a task's. The file is read again for each event."""
 
     folder: Path | None
     limits: Limits
@@ -54,7 +54,7 @@ class Hooks:
     about: dict[str, str]
 
     async def run(self, event: Event, **details: Any) -> HookVerdict:
-        """Run an event's hooks in order, until one refuses. A broken guard refuses too, lest it let a call through."""
+        """Run an event's hooks in order until one refuses. A `before_tool` hook that fails counts as a refusal."""
         contexts: list[str] = []
         warnings: list[str] = []
         payload = json.dumps({"event": event, **self.about, **details}).encode()
@@ -89,7 +89,7 @@ class Hooks:
 
 
 async def _execute(hook: Hook, payload: bytes, folder: Path | None) -> tuple[int | None, str, str]:
-    """The exit code, or None if there was none, and both streams."""
+    """Run a hook. Returns its exit code (None if it timed out or could not start), stdout and stderr."""
     pipe = asyncio.subprocess.PIPE
     options: dict[str, Any] = {"stdin": pipe, "stdout": pipe, "stderr": pipe, "cwd": folder, "start_new_session": True}
     try:

@@ -1,4 +1,4 @@
-"""What a finished task or another agent's run can teach: the steps that worked, or a note. A person approves either."""
+"""Derives procedures and notes from a finished task or another agent's run. A person must approve each."""
 
 import posixpath
 from bisect import bisect_left
@@ -22,14 +22,13 @@ from cogc.memory.memory import Memory
 from cogc.models.chat import Model
 from cogc.settings import load_settings
 from cogc.text.sentences import sentences
-from cogc.text.strings import single_spaced
+from cogc.text.strings import one_line, single_spaced
 from cogc.text.words import terms
-from cogc.worker.prompt import clipped
 from cogc.worker.tasks import Task
 
-# Nobody reviews or follows a longer procedure, and an entry would not hold it.
+# Limits on a procedure's steps and its title's characters. A longer one is hard to review and may not fit an entry.
 _MOST_STEPS, _LONGEST_TITLE = 20, 120
-# A procedure is found by its title, so one such as "Let me check" is of no use.
+# A title needs this many distinct terms. Procedures are found by title, so one such as "Let me check" is useless.
 _FEWEST_TERMS = 3
 _NOTE_TOKENS = 200
 _NOTE_PROMPT = (
@@ -106,12 +105,16 @@ def procedures_in(messages: Sequence[Any], name: str, *, title: str = "", most: 
     ]
 
 
+def _title(text: str) -> str:
+    return one_line(single_spaced(text), _LONGEST_TITLE)
+
+
 def _is_specific(title: str) -> bool:
     return len(set(terms(title))) >= _FEWEST_TERMS
 
 
 def _is_repeatable(use: Use) -> bool:
-    """A handle, a to-do list and a wait for a command that is still running mean nothing to another task."""
+    """Whether another task could repeat a call. Expanding a handle, a to-do list and waiting for a command cannot."""
     is_wait = use.action == "run" and not (use.command or use.read or use.written)
     return use.action not in ("expand", "todo") and not is_wait
 
@@ -128,7 +131,7 @@ def _steps(history: History) -> list[_Step]:
 
 
 def _lines(steps: Sequence[_Step]) -> list[_Line]:
-    """The distinct calls that worked. If they are too many, a run of one tool is one line."""
+    """The distinct calls that worked. If there are too many, consecutive calls of one tool are merged into one line."""
     firsts = {step.label: step for step in reversed(steps) if step.worked}
     distinct = [step for step in steps if firsts.get(step.label) is step]
     if len(distinct) <= _MOST_STEPS:
@@ -140,7 +143,7 @@ def _lines(steps: Sequence[_Step]) -> list[_Line]:
 
 
 def _stages(history: History, steps: Sequence[_Step]) -> list[tuple[str, list[_Line]]]:
-    """The last sentence of each remark of the agent, with the calls that followed it, unless they only read."""
+    """Each stage: the last sentence of an agent's remark, and the calls after it. Read-only stages are skipped."""
     remarks = [n for n, each in enumerate(history.messages, 1) if each.role == "assistant" and each.prose.strip()]
     stages = []
     for place, group in groupby(steps, key=lambda step: bisect_left(remarks, step.number)):
@@ -148,9 +151,9 @@ def _stages(history: History, steps: Sequence[_Step]) -> list[tuple[str, list[_L
         if not place or not any(step.worked and step.use.action not in ("read", "search") for step in own):
             continue
         remark = history.messages[remarks[place - 1] - 1].prose
-        # A remark that the user answered was an answer or a question, and announced no stage.
+        # If the user spoke between the remark and the calls, the remark did not announce them.
         if not any(each.own_words for each in history.messages[remarks[place - 1] : own[0].number - 1]):
-            stages.append((clipped(remark[slice(*sentences(remark)[-1])].rstrip(":"), _LONGEST_TITLE), _lines(own)))
+            stages.append((_title(remark[slice(*sentences(remark)[-1])].rstrip(":")), _lines(own)))
     return stages
 
 
@@ -169,7 +172,7 @@ def _call_examples(steps: Sequence[_Step], name: str) -> list[Lesson]:
 
 def _lesson(title: str, lines: Sequence[_Line], name: str, level: Level) -> Lesson:
     sources = tuple(dict.fromkeys(f"{name}#{number}" for number, _ in lines))
-    return Lesson(clipped(title, _LONGEST_TITLE), sources, tuple(text for _, text in lines), level)
+    return Lesson(_title(title), sources, tuple(text for _, text in lines), level)
 
 
 def note_by_model(task: Task, thread_id: str, model: Model, account: str) -> Lesson:
@@ -185,7 +188,7 @@ def note_by_model(task: Task, thread_id: str, model: Model, account: str) -> Les
 
 
 def offered_procedure(memory: Memory, task: Task, text: str) -> str:
-    """The approved procedure that fits a request, unless the task has had it. It reads as its entry does."""
+    """The text of the approved procedure that matches a request. It is "" if none does, or the task already has it."""
     approved = msgspec.convert(memory.procedures() if memory.settings.recall else [], list[request.Procedure])
     if (found := matching_procedure(approved, f"{text}\n{task.start.goal}", task.start.goal)) is None:
         return ""

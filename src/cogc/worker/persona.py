@@ -17,7 +17,7 @@ _SKILLS_HEADING = "Skills. Before you do what one describes, call read_skill wit
 
 class Skill(msgspec.Struct, frozen=True):
     description: str
-    # By path within the skill's folder. SKILL.md is there without its front matter.
+    # The text of each file, by its path in the skill's folder. SKILL.md is stored without its front matter.
     files: dict[str, str]
 
 
@@ -45,7 +45,7 @@ class Persona(msgspec.Struct, frozen=True):
 
 
 def read_persona(folder: Path | None, identity: str | None, instructions: str | None, limits: Limits) -> Persona:
-    """The worker's folder as it is now. A text that is given outranks its file."""
+    """Read the persona from the worker's folder. `identity` and `instructions`, if given, replace their files."""
 
     def text(given: str | None, file: str) -> str:
         if given is None and folder and (folder / file).exists():

@@ -1,20 +1,18 @@
 """A task in the store: what was fixed when it started, and its history, which only grows."""
 
 import time
-import zlib
 from dataclasses import dataclass, field
-from typing import Any
 
 import msgspec
 
 from cogc.compiler.handles import Original
 from cogc.conversation.history.messages import Json
+from cogc.conversation.plan.journal import decode, encode
 from cogc.errors import UnknownHandleError
 from cogc.store.database import LIVE_SECONDS
 from cogc.store.handles import is_held
 from cogc.store.store import Store
 from cogc.store.worker import extend_task, load_task
-from cogc.text.strings import dump_json, load_json
 from cogc.worker.persona import Persona
 
 _ENDED_EARLY = "[cogc: this turn ended without an answer]"
@@ -23,7 +21,7 @@ _INTERRUPTED = "Error: the run was interrupted, so this call may or may not have
 
 @dataclass(frozen=True)
 class TaskStore(Store):
-    """The store as one task sees it. A handle is no secret, so it opens only what this very task stored."""
+    """The store as one task sees it. Handles are not secret, so `get` returns only what this task holds."""
 
     task: str = ""
 
@@ -42,7 +40,7 @@ class TaskStore(Store):
         return super().get(name)
 
     def keep_alive(self, *names: str) -> None:
-        """Hold these originals, and all that the task already has."""
+        """Protect these originals from eviction, and renew the hold on all that the task already has."""
         self.hold(names, holder=self.task, until=time.time() + LIVE_SECONDS)
 
 
@@ -54,7 +52,7 @@ class Start(msgspec.Struct, frozen=True):
 
 @dataclass
 class Task:
-    """Messages are in OpenAI Chat form, with fields of the worker's own that `prompt.py` takes off before sending."""
+    """A task and its messages. These are in OpenAI Chat form, with extra fields that `turn.py` does not send."""
 
     store: TaskStore
     start: Start
@@ -63,21 +61,21 @@ class Task:
 
     @classmethod
     def load(cls, store: TaskStore) -> "Task | None":
-        rows = [decode(body) for body in load_task(store, store.task)]
+        rows = [decode(body, dict) for body in load_task(store, store.task)]
         return cls(store, msgspec.convert(rows[0], Start), rows[1:], len(rows)) if rows else None
 
     def add(self, message: Json) -> None:
         """Append a message, and store it with all before it that are not yet stored."""
         self.messages.append(message)
         rows = [self.start, *self.messages]
-        new = [encode(msgspec.to_builtins(row)) for row in rows[self.saved_rows :]]
+        new = [encode(row) for row in rows[self.saved_rows :]]
         with self.store.transaction(write=True):
             extend_task(self.store, self.store.task, self.saved_rows, new)
             self.store.keep_alive()
         self.saved_rows = len(rows)
 
     def close_turn(self) -> None:
-        """Make valid a history whose last turn broke off. No call is run again, since it may have had its effect."""
+        """Add the results and reply that an interrupted turn lacks. No call is rerun, as it may have taken effect."""
         if not self.messages or self.is_answered:
             return
         last = max(n for n, message in enumerate(self.messages) if message["role"] == "assistant")
@@ -90,11 +88,3 @@ class Task:
     @property
     def is_answered(self) -> bool:
         return self.messages[-1]["role"] == "assistant" and "tool_calls" not in self.messages[-1]
-
-
-def encode(value: Any) -> bytes:
-    return zlib.compress(dump_json(value), 1)
-
-
-def decode(body: bytes) -> Any:
-    return load_json(zlib.decompress(body))

@@ -22,12 +22,12 @@ from cogc.inputs.files import decode, is_binary
 from cogc.inputs.folders import inside, read_for_model, walk
 from cogc.settings import Limits
 
-# What every provider accepts.
+# The tool names that every provider accepts.
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
 
 class Tool:
-    """The function's name, docstring and annotations are what the model is told."""
+    """A Python function as a tool. Its name, docstring and annotations become the definition that the model sees."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.name: str = getattr(function, "__name__", "")
@@ -78,13 +78,13 @@ def _arguments_type(function: Callable[..., Any]) -> type[msgspec.Struct]:
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
             raise TypeError(f"{parameter} cannot be given by name")
         kind = hints.get(name, Any)
-        # `limit: int = None` is common, and a model that is told of that default sends it.
+        # Accept None where it is the default, as in `limit: int = None`, since a model that sees that default sends it.
         fields.append((name, kind | None if parameter.default is None else kind, _default(parameter)))
     return msgspec.defstruct("ToolArguments", fields, kw_only=True, forbid_unknown_fields=True)
 
 
 def _default(parameter: inspect.Parameter) -> Any:
-    """The model is told of a simple default. Any other, such as a list or a sentinel, is only passed on."""
+    """A parameter's default. A simple one is shown in the schema. A list or a sentinel is applied but not shown."""
     if parameter.default is parameter.empty:
         return msgspec.NODEFAULT
     if isinstance(parameter.default, str | int | float | None):

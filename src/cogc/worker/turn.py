@@ -1,32 +1,45 @@
-"""One turn of a task: ask the model, run the tools that it calls, and so on until it answers."""
+"""One turn of a task: ask the model, run the tools that it calls, and so on until it answers.
+
+A stored message may have two extra fields, which `Conversation` ignores and so never shortens. `note` is text from a
+hook or the cache. `aim` is a reminder of the goal, which is sent only if the previous reminder is far back. What is
+added to a message depends only on the messages before it, so requests stay append-only.
+"""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from cogc.compiler.plugins import Engine
 from cogc.compiler.shrink import shrink_text
 from cogc.conversation.conversation import Conversation
-from cogc.conversation.history.messages import Json
+from cogc.conversation.fitted import Fitted
+from cogc.conversation.history.messages import CHECKPOINT_OPENS, Json
 from cogc.conversation.history.meter import Meter
 from cogc.errors import CogcError, InputError, OverflowedError
+from cogc.memory.recall import CLOSING, OPENING
 from cogc.models.chat import Model, Reply, ToolCall, Usage
 from cogc.text.markers import quote
+from cogc.text.strings import one_line, single_spaced
 from cogc.worker.cache import Cache
 from cogc.worker.hooks import Event, Hooks, HookVerdict
-from cogc.worker.prompt import block, build_prompt, reminder
 from cogc.worker.tasks import Task
 from cogc.worker.tools import Tool, as_data
 
 Status = Literal["done", "cut_off", "refused", "out_of_steps"]
 
-# A request that the model refuses as too long is refitted to this share of its size, this many times.
+# If the model refuses a request as too long, it is refitted to this share of its size, at most `_REFITS` times.
 _REFIT_SHARE, _REFITS = 0.7, 2
 # A hook's context is never shortened later, so it is held to this share of the budget at once.
 _HOOK_SHARE, _SMALLEST_HOOK = 0.1, 50
 # These tools return text from cogc or the worker's folder, so a `[cogc` marker in it is not escaped.
 _UNQUOTED_TOOLS = ("expand", "read_skill")
+# The goal is repeated after this many times the reminder's length, so reminders take at most a tenth of a request.
+_SPACING = 10
+# In characters. A reminder can be cut short, since the task's first message has the whole goal and is never folded.
+_LONGEST_REMINDER = 400
+_HANDLE_MARKS = (CHECKPOINT_OPENS, "[cogc: ")
+_WIRE_FIELDS = ("role", "content", "tool_calls", "tool_call_id")
 
 
 @dataclass(frozen=True)
@@ -84,8 +97,8 @@ class WorkerTurn:
         verdict = await self._run_hooks("before_turn", text=text)
         if verdict.refusal:
             return self._answer(verdict.refusal, "refused")
-        self._open(text, block("procedure", procedure), self._hook_block(verdict.context))
-        aim = reminder(self.task.start.goal or text)
+        self._open(text, _block("procedure", procedure), self._hook_block(verdict.context))
+        aim = _reminder(self.task.start.goal or text)
         for _ in range(max_steps):
             reply = await asyncio.to_thread(self._ask)
             await asyncio.to_thread(self.task.add, reply.message)
@@ -100,31 +113,40 @@ class WorkerTurn:
         """Add the user's message. It is stored with the first reply, so a turn that got none can be run again."""
         task, goal = self.task, self.task.start.goal
         task.close_turn()
-        stated = "" if task.messages else block("goal", goal)
+        stated = "" if task.messages else _block("goal", goal)
         content = "\n\n".join(filter(None, [text, stated, *blocks]))
-        task.messages.append({"role": "user", "content": content, "aim": "" if stated else reminder(goal)})
+        task.messages.append({"role": "user", "content": content, "aim": "" if stated else _reminder(goal)})
 
     def _ask(self) -> Reply:
-        history = [{"role": "system", "content": self.task.start.persona.text}, *self.task.messages]
-        tools = [tool.definition for tool in self.tools.values()]
         budget, refits = self.conversation.budget, 0
         while True:
-            prompt = build_prompt(self.conversation, Meter(self.engine.tokenizer), history, tools, budget)
-            self._fits &= prompt.tokens <= self.conversation.budget
-            self._warnings += prompt.fitted.warnings
-            self._usage += prompt.fitted.model_usage
-            # Small models call a lone tool for no reason, so `expand` waits until there is something to expand.
-            offered = prompt.fitted.tools if len(tools) > 1 or prompt.has_handle else []
+            fitted, messages, tokens = self._request(budget)
+            self._fits &= tokens <= self.conversation.budget
+            self._warnings += fitted.warnings
+            self._usage += fitted.model_usage
+            # Small models call a lone tool needlessly. So `expand` alone is not offered until there is a handle.
+            has_handle = any(mark in (each["content"] or "") for each in messages for mark in _HANDLE_MARKS)
             try:
-                reply = self.model.chat(prompt.messages, tools=offered)
+                reply = self.model.chat(messages, tools=fitted.tools if len(self.tools) > 1 or has_handle else [])
             except OverflowedError:
                 if refits == _REFITS:
                     raise
                 self._warnings.append("the model refused a request as too long, so it was refitted; lower the budget")
-                budget, refits = int(_REFIT_SHARE * prompt.tokens), refits + 1
+                budget, refits = int(_REFIT_SHARE * tokens), refits + 1
             else:
                 self._usage += reply.usage
                 return reply
+
+    def _request(self, budget: int) -> tuple[Fitted, list[Json], int]:
+        """Returns the fitted history, the messages to send and their tokens. It refits if notes exceed the budget."""
+        history = [{"role": "system", "content": self.task.start.persona.text}, *self.task.messages]
+        tools, reserved = [tool.definition for tool in self.tools.values()], 0
+        while True:
+            fitted = self.conversation.fit(history, tools=tools, format="chat", budget=max(1, budget - reserved))
+            messages, added = _with_notes(fitted.messages, Meter(self.engine.tokenizer))
+            if fitted.tokens_after + added <= budget or added <= reserved:
+                return fitted, messages, fitted.tokens_after + added
+            reserved = added
 
     async def _result_message(self, call: ToolCall) -> Json:
         notes: list[str] = []
@@ -162,7 +184,7 @@ class WorkerTurn:
         data = as_data(arguments)
         if hit := await asyncio.to_thread(self.cache.find, call.name, data):
             if hit.arguments != data:
-                notes.append(block("cache", f"This is the result of a similar call: {hit.arguments}"))
+                notes.append(_block("cache", f"This is the result of a similar call: {hit.arguments}"))
             return ToolStep(call.name, call.arguments, hit.result, "cached")
         try:
             result = await self.tools[call.name].call(arguments)
@@ -179,8 +201,43 @@ class WorkerTurn:
 
     def _hook_block(self, context: str) -> str:
         budget = max(_SMALLEST_HOOK, int(_HOOK_SHARE * self.conversation.budget))
-        return block("hook", context and shrink_text(context, budget, self.engine, origin="a hook").text)
+        return _block("hook", context and shrink_text(context, budget, self.engine, origin="a hook").text)
 
     def _answer(self, text: str, status: Status) -> Answer:
         warnings = tuple(dict.fromkeys(self._warnings))
         return Answer(text, status, self.thread_id, tuple(self._steps), self._fits, self._usage, warnings)
+
+
+def _block(kind: str, text: str) -> str:
+    """Wrap text in cogc's markers, so that it is not taken for the user's words and never becomes a rule."""
+    return f"[cogc {kind}]\n{quote(text)}\n[/cogc {kind}]" if text else ""
+
+
+def _reminder(goal: str) -> str:
+    return _block("goal", one_line(single_spaced(goal), _LONGEST_REMINDER))
+
+
+def _with_notes(fitted: Sequence[Json], meter: Meter) -> tuple[list[Json], int]:
+    """The messages to send, with notes and due reminders appended, and the number of tokens that this added."""
+    messages, added, distance = [], 0, 0
+    for message in fitted:
+        content, aim = message["content"] or "", message.get("aim", "")
+        distance += meter.text(content) + sum(meter.text(str(call)) for call in message.get("tool_calls", ()))
+        is_due = bool(aim) and distance >= _SPACING * meter.text(aim)
+        if is_due or (message["role"] == "user" and not aim):
+            # A user's message with no aim is the goal itself, or a checkpoint, which lists the requests.
+            distance = 0
+        sent = {name: message[name] for name in _WIRE_FIELDS if name in message}
+        if message["role"] != "assistant":
+            body = _memory_first(content) if message["role"] == "user" else content
+            sent["content"] = "\n\n".join(filter(None, [body, message.get("note"), aim if is_due else ""]))
+            added += meter.text(sent["content"]) - meter.text(content)
+        messages.append(sent)
+    return messages, added
+
+
+def _memory_first(content: str) -> str:
+    """A small model answers what it read last, so recalled entries go before the user's words."""
+    words, opened, rest = content.rpartition(f"\n\n{OPENING}")
+    entries, closed, after = rest.partition(CLOSING)
+    return f"{OPENING}{entries}{CLOSING}\n\n{words}{after}" if opened and closed else content

@@ -102,7 +102,7 @@ class Worker:
         self._tools = _by_name(map(Tool, tools))
         self._lifetimes = _checked_lifetimes(cache or {}, self._tools)
         self._store, self._project = resolve_store(store, settings), Path.cwd()
-        # Memory is given only the caller's store, since the settings may keep it in one of its own.
+        # If the caller gave no store and `memory.dir` is set, memory gets None, so that it opens its own store there.
         self._memory_store = None if store is None and settings.memory.dir else self._store
         self._wiring: dict[str, Any] = {"profile": profile, "tokenizer": tokenizer, "ranker": ranker}
         self._engine = wire(settings, store=self._store, **self._wiring)

@@ -7,30 +7,22 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cogc.compiler.relevance.passages import Passage
-from cogc.compiler.relevance.query import Matches
-from cogc.compiler.relevance.questions import names
+from cogc.compiler.relevance.query import Matches, names
 from cogc.compiler.relevance.weights import Signals
+from cogc.text.bm25 import scaled
 from cogc.text.sentences import sentences
 from cogc.text.values import exact_values, is_number
 
-# How many seeds there are, and how many names are followed from each. A name costs a search of all the text, so the
-# second figures hold among many passages.
-_SEEDS, _FEWER_SEEDS = 5, 3
-_NAMES, _FEWER_NAMES = 60, 5
-_MANY_PASSAGES = 50
+# There are at most this many seeds, and each has at least this chance.
+_SEEDS, _LEAST_SEED = 3, 0.03
+# A name costs a search of every passage. So a seed's names times the passages are at most this, but for a few names.
+_SEARCHES, _FEWEST_NAMES = 3000, 5
 _QUALIFIER = re.compile(r" \([^()]*+\)\Z")
 # A name in a sentence that has nothing of the task still counts this much.
 _ANY_SENTENCE = 0.4
-# A seed's pull is its chance to this power, so that the second seed of a comparison still counts.
-_PULL = 0.7
 # A chain is shown as one if its passages are this likely and its links this firm.
 _LIKELY, _FIRM = 0.1, 0.3
 _SIGNALS = ("title is mentioned", "title has a name", "shares a name", "shares a full name", "links onward")
-
-
-def subject(title: str) -> str:
-    """A title as other texts would mention it: "Vertigo (film)" is "Vertigo"."""
-    return _QUALIFIER.sub("", title)
 
 
 class Link(NamedTuple):
@@ -49,7 +41,8 @@ class Chains:
 
     def __init__(self, passages: Sequence[Passage], matches: Matches) -> None:
         self.passages, self.matches = passages, matches
-        self.titles = [matches.query.phrase(subject(each.title)) if each.title else "" for each in passages]
+        # Each title as other texts would mention it: "Vertigo (film)" is "vertigo".
+        self.titles = [each.title and matches.query.phrase(_QUALIFIER.sub("", each.title)) for each in passages]
         self.links: dict[int, list[Link]] = {}
 
     def signals(self, chances: Sequence[float]) -> Signals:
@@ -59,14 +52,15 @@ class Chains:
         def raise_to(signal: str, number: int, value: float) -> None:
             found[signal][number] = max(found[signal][number], value)
 
-        counts, seeds = self.matches.counts, _SEEDS if len(chances) <= _MANY_PASSAGES else _FEWER_SEEDS
-        for seed in heapq.nlargest(seeds, range(len(chances)), key=chances.__getitem__):
-            # A passage that is first only by default is no seed.
-            if not counts[seed] or self.passages[seed].turn:
+        counts = self.matches.counts
+        for seed in heapq.nlargest(_SEEDS, range(len(chances)), key=chances.__getitem__):
+            # A passage that is among the first only by default is no seed.
+            if not counts[seed] or self.passages[seed].turn or chances[seed] < _LEAST_SEED:
                 continue
-            missing = {term: rarity for term, rarity in self.matches.rarity.items() if term not in counts[seed]}
+            missing = {term: rarity for term, rarity in self.matches.rarities.items() if term not in counts[seed]}
             for link in self._links_from(seed):
-                pull, title = chances[seed] ** _PULL * link.strength, self.titles[link.other]
+                # The root lets the second seed of a comparison count too.
+                pull, title = math.sqrt(chances[seed]) * link.strength, self.titles[link.other]
                 if link.name == title:
                     raise_to("title is mentioned", link.other, pull)
                 if f" {link.name} " in f" {title} ":
@@ -102,8 +96,7 @@ class Chains:
     def _links_from(self, seed: int) -> list[Link]:
         if seed not in self.links:
             count, self.links[seed] = len(self.passages), []
-            most = max(_FEWER_NAMES, _NAMES * _MANY_PASSAGES // max(count, _MANY_PASSAGES))
-            for name, strength in self._names(seed)[:most]:
+            for name, strength in self._names(seed)[: max(_FEWEST_NAMES, _SEARCHES // count)]:
                 holders = self.matches.index.holders(name)
                 rarity = (1 - math.log(max(1, len(holders) / 2), count + 1)) ** 2
                 others = (n for n in holders if n != seed and not self.titles[n] == self.titles[seed] == name)
@@ -114,11 +107,12 @@ class Chains:
         """The names in a passage that the task lacks, by how well their best sentence matches the task."""
         query, text = self.matches.query, self.passages[seed].body
         parts = [text[start:end] for start, end in sentences(text)]
-        own = Matches(parts, query, self.matches.rarity)
+        own = Matches(parts, query)
         everything = self.matches.index.spaced(seed)
         titles = [title for title in dict.fromkeys(self.titles) if title and f" {title} " in everything]
         found = {self.titles[seed]: 1.0}
-        for number, score in enumerate(own.coverage()):
+        coverage = [sum([self.matches.rarities.get(term, 0) for term in terms]) for terms in own.counts]
+        for number, score in enumerate(scaled(coverage)):
             mentioned = [title for title in titles if f" {title} " in own.index.spaced(number)]
             for name in (*self._written_names(parts[number]), *mentioned):
                 found[name] = max(found.get(name, 0.0), _ANY_SENTENCE + (1 - _ANY_SENTENCE) * score)

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from cogc.compiler.classify import Document
-from cogc.compiler.sources import plain
+from cogc.compiler.sources import Document, plain
 from cogc.readers.chat import Turn, transcript, turn_at
 from cogc.readers.prose import title_end
 

@@ -1,40 +1,49 @@
 """What a task asks for, and how well texts match it."""
 
-from bisect import bisect
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from cogc.compiler.relevance import questions
-from cogc.text.bm25 import Index, rarity, scaled
-from cogc.text.languages import ENGLISH, Language, language_of
+from cogc.text.bm25 import Index, rarities, scaled
+from cogc.text.languages import ENGLISH, language_of
+from cogc.text.words import stems
 
-# A long task is matched by the terms at its two ends, which keeps the search linear.
-_MOST_TERMS = 120
-# Two terms of the query make a phrase when the second starts within this many characters of the first.
-_NEAR = 24
+# A long task is matched by so many terms at each of its ends, which keeps the search linear.
+_TERMS_AT_AN_END = 60
 # Words are also matched by runs of this many letters, which survive a typing slip, a compound or a missed inflection.
 _PIECE, _MOST_PIECES = 4, 100
 _FIRST_HAN = "\u3400"
+# Words that one stem does not join: irregular forms, and the ways in which tools say that something went wrong.
+_KIN = """
+    begin began begun, break broke broken, bring brought, build built, buy bought, catch caught, choose chose
+    chosen, come came, draw drew drawn, drink drank, drive drove driven, eat ate eaten, fall fell, feel felt, fight
+    fought, find found, fly flew flown, forget forgot, get got gotten, give gave given, go went gone, grow grew
+    grown, hear heard, hold held, keep kept, know knew known, lead led, leave left, lose lost, make made, meet met,
+    pay paid, ride rode, run ran, see saw seen, sell sold, send sent, shoot shot, sing sang sung singer, sleep
+    slept, speak spoke, spend spent, steal stole stolen, swim swam, take took taken, teach taught, think thought,
+    throw threw thrown, wear wore, win won winner, write wrote written writer author, die died death dead,
+    born birth birthplace, child children kid son daughter, woman women, man men, person people,
+    marry marriage spouse wife husband, mother mom mum, father dad, sibling brother sister, direct director,
+    found founder, own owner, fail failure error exception traceback fatal crash
+"""
+_KIN_OF = {stem: kin for kin in (stems(line.split()) for line in _KIN.split(",")) for stem in kin}
+_CAPITALISED = r"[A-ZÀ-ÞĀ-ŽΑ-ΩА-ЯЁ][\w-]*+"
+_NAME = re.compile(rf"(?<!\w){_CAPITALISED}(?:(?:(?<= [A-Z])\.)? {_CAPITALISED})*+")
+_PARTICLES = re.compile(r" (?:of|of the|the|de|van|von|la|and) ")
 
 
-@dataclass(frozen=True)
 class Query:
-    text: str
-    language: Language
-    # Its distinct terms in order, each with the other stems that count as it.
-    terms: dict[str, tuple[str, ...]]
-    # Its words, with a space at each end.
-    spaced: str
+    """A task, in the language that it and the searched texts are in."""
 
-    @classmethod
-    def of(cls, text: str, searched: Sequence[str] = ()) -> "Query":
-        language = language_of(text, searched)
-        found = list(dict.fromkeys(language.terms(text)))
-        found = found if len(found) <= _MOST_TERMS else found[: _MOST_TERMS // 2] + found[-_MOST_TERMS // 2 :]
-        kin = questions.KIN if language is ENGLISH else {}
-        terms = {term: tuple(other for other in kin.get(term, ()) if other not in found) for term in found}
-        return cls(text, language, terms, f" {' '.join(language.spaced(text).split())} ")
+    def __init__(self, text: str, searched: Sequence[str]) -> None:
+        self.text, self.language = text, language_of(text, searched)
+        found = list(dict.fromkeys(self.language.terms(text)))
+        found = [*found[:_TERMS_AT_AN_END], *found[-_TERMS_AT_AN_END:]]
+        kin = _KIN_OF if self.language is ENGLISH else {}
+        # Its distinct terms in order, each with all the stems that count as it.
+        self.terms = {term: {term, *(other for other in kin.get(term, ()) if other not in found)} for term in found}
+        # Its words, with a space at each end.
+        self.spaced = f" {' '.join(self.language.spaced(text).split())} "
 
     def pieces(self) -> list[str]:
         """The runs of a few letters in its words. Each Chinese character is one too."""
@@ -49,57 +58,32 @@ class Query:
 
 
 class Matches:
-    """Where a query's terms are in some texts. Each measure gives a value from 0 to 1 for each text."""
+    """Which of some texts have each of a query's terms."""
 
-    def __init__(self, texts: Iterable[str], query: Query, rarity: Mapping[str, float] | None = None) -> None:
-        self.query = query
-        self.index = Index(texts, query.language)
-        self.counts = self.index.counts(())
-        self._places = {term: self._find(term, kin) for term, kin in query.terms.items()}
-        self.rarity = self.index.rarity(self.counts) if rarity is None else rarity
-
-    def _find(self, term: str, kin: Sequence[str]) -> dict[int, list[int]]:
-        places = self.index.places(term)
-        for other in kin:
-            places = self.index.places(other) | places
-        for number, offsets in places.items():
-            self.counts[number][term] = len(offsets)
-        return places
+    def __init__(self, texts: Iterable[str], query: Query) -> None:
+        self.query, self.index = query, Index(texts, query.language)
+        # For each text how often it has each term, and for each term that some text has, those texts.
+        self.counts: list[dict[str, int]] = [{} for _ in range(len(self.index))]
+        self.holders: list[list[int]] = []
+        for term, forms in query.terms.items():
+            found = self.index.occurrences(forms)
+            for number, count in found.items():
+                self.counts[number][term] = count
+            if found:
+                self.holders.append(sorted(found))
+        self.rarities = rarities(self.counts)
 
     def bm25(self) -> list[float]:
-        return scaled(self.index.scores(self.counts, self.rarity))
-
-    def coverage(self) -> list[float]:
-        """How much of the query each text has, whatever its length."""
-        return scaled([sum([self.rarity.get(term, 0) for term in found]) for found in self.counts])
-
-    def phrases(self) -> list[float]:
-        """How much of the query each text has in the query's own order."""
-        scores = [0.0] * len(self.counts)
-        for (left, firsts), (right, seconds) in pairwise(self._places.items()):
-            for number in firsts.keys() & seconds.keys():
-                if _follows(firsts[number], seconds[number]):
-                    scores[number] += self.rarity.get(left, 0) + self.rarity.get(right, 0)
-        return scaled(scores)
-
-    def holders(self) -> list[list[int]]:
-        """For each term that some text has, the texts that have it."""
-        return [list(places) for places in self._places.values() if places]
-
-    def piece_holders(self) -> list[list[int]]:
-        """The same for each piece of the query's words."""
-        return [self.index.containing(piece) for piece in self.query.pieces()]
-
-    def spelling(self, among: Sequence[int]) -> list[float]:
-        """How much of the query's spelling each of these texts has. The others get 0."""
-        scores, texts = [0.0] * len(self.counts), [(number, self.index.spaced(number)) for number in among]
-        for piece in self.query.pieces():
-            holders = [number for number, text in texts if piece in text]
-            weight = rarity(len(holders), len(among))
-            for number in holders:
-                scores[number] += weight
-        return scaled(scores)
+        return scaled(self.index.scores(self.counts, self.rarities))
 
 
-def _follows(firsts: Sequence[int], seconds: Sequence[int]) -> bool:
-    return any((after := bisect(seconds, at)) < len(seconds) and seconds[after] - at <= _NEAR for at in firsts)
+def names(sentence: str) -> list[str]:
+    """The runs of capitalised words, both alone and as a particle joins them: "Bank", "Kenya", "Bank of Kenya"."""
+    runs = list(_NAME.finditer(sentence))
+    joined = [
+        sentence[one.start() : other.end()]
+        for one, other in pairwise(runs)
+        if _PARTICLES.fullmatch(sentence, one.end(), other.start())
+    ]
+    # A first word alone has its capital only for standing first.
+    return [run[0] for run in runs if run.start() or " " in run[0]] + joined

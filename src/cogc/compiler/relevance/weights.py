@@ -6,45 +6,43 @@ sentence is needed. `benchmarks/fit_weights.py` fits the first three tables and 
 
 import math
 from collections.abc import Mapping, Sequence
+from operator import mul
 
 Signals = dict[str, Sequence[float]]
 
 PASSAGE = {
-    "base": -4.68,
-    "untitled match": 0.74,  # BM25, where no title says what the passage is about
-    "phrases": 0.6,  # it has the task's terms in the task's order
-    "best for a term": 6.32,  # no better passage has these terms of the task
-    "has the task's name": 2.94,  # and few other passages do
-    "title is named": 1.25,  # the task has most of its title's terms
-    "title is quoted": 1.05,  # the task has its whole title, word for word
-    "title is mentioned": 1.46,  # by a seed, which is one of the best passages
-    "title has a name": 0.72,  # a name from a seed is part of its title
-    "shares a name": 1.38,  # with a seed
-    "shares a full name": 1.77,  # one of several words
-    "links onward": 1.06,  # it names something that has the rest of the task's terms
+    "base": -4.63,
+    "untitled match": 0.76,  # BM25, where no title says what the passage is about
+    "best for a term": 6.84,  # no better passage has these terms of the task
+    "has the task's name": 3.29,  # and few other passages do
+    "title is named": 1.26,  # the task has most of its title's terms
+    "title is quoted": 1.16,  # the task has its whole title, word for word
+    "title is mentioned": 1.47,  # by a seed, which is one of the best passages
+    "title has a name": 0.75,  # a name from a seed is part of its title
+    "shares a name": 1.37,  # with a seed
+    "shares a full name": 1.8,  # one of several words
+    "links onward": 1.11,  # it names something that has the rest of the task's terms
 }
 
 TURN = {
-    "base": -11.85,
-    "match": 4.18,
-    "phrases": 1.09,
-    "spelling": 2.04,  # it has parts of the task's words
-    "thread": 0.68,  # the turns around it match
-    "opens a thread": 1.88,  # news comes first
-    "tells": 2.26,  # speakers who tell of themselves state the facts, and the others react
+    "base": -11.87,
+    "match": 4.7,
+    "spelling": 2.45,  # it has parts of the task's words
+    "thread": 0.97,  # the turns around it match
+    "opens a thread": 2.03,  # news comes first
+    "tells": 2.08,  # speakers who tell of themselves state the facts, and the others react
 }
 
 SENTENCE = {
-    "base": -1.94,
-    "passage": 1.11,  # the logarithm of its passage's chance
-    "match": 1.3,  # it has terms of the task that the rest of its passage lacks
-    "length": 0.07,  # the logarithm of its length: a fragment says little
-    "opens": 0.93,  # it is the first of a passage with no title
+    "base": -1.89,
+    "passage": 1.09,  # the logarithm of its passage's chance
+    "match": 1.32,  # it has terms of the task that the rest of its passage lacks
+    "opens": 0.95,  # it is the first of a passage with no title
     "defines": 0.71,  # it is the first under a title
-    "defines a link": 1.03,  # and a seed mentions that title
-    "names a seed's name": 1.21,  # it has the name through which its passage was reached
-    "names a title": 0.27,  # of another likely passage
-    "names": 0.34,  # how many names it has, under a title
+    "defines a link": 1.01,  # and a seed mentions that title
+    "names a seed's name": 1.26,  # it has the name through which its passage was reached
+    "names a title": 0.22,  # of another likely passage
+    "names": 0.48,  # how many names it has, under a title
     "crowd": -0.34,  # the logarithm of the number of sentences in its passage
 }
 
@@ -57,9 +55,26 @@ UNFITTED = {
     "meaning": 4.0,  # the score of a ranker other than the lexical one
 }
 
+# The signals that tie a passage to the task, each with its least value. A passage with no tie would be padding.
+TIES = {
+    "match": 0.05,
+    "meaning": 0.05,
+    "thread": 0.15,
+    "answers a match": 0.1,
+    "title is mentioned": 0.05,
+    "shares a name": 0.03,
+    "speaker is meant": 1,
+    "class": 1,
+}
+
+
+def weighted_sums(signals: Signals, weights: Mapping[str, float]) -> list[float]:
+    """Each row's signals times their weights. A signal that has no weight counts for nothing."""
+    used = [name for name in signals if name in weights]
+    factors = [weights[name] for name in used]
+    return [sum(map(mul, factors, row)) for row in zip(*(signals[name] for name in used), strict=True)]
+
 
 def chances(signals: Signals, fitted: Mapping[str, float]) -> list[float]:
-    """The chance that each row is needed, by one of the fitted tables. A signal of another table counts for nothing."""
-    weights = {**fitted, **UNFITTED}
-    columns = ([weights[name] * value for value in values] for name, values in signals.items() if name in weights)
-    return [1 / (1 + math.exp(-fitted["base"] - sum(row))) for row in zip(*columns, strict=True)]
+    """The chance that each row is needed, by one of the fitted tables."""
+    return [1 / (1 + math.exp(-fitted["base"] - total)) for total in weighted_sums(signals, {**fitted, **UNFITTED})]

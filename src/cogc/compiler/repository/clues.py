@@ -1,12 +1,11 @@
-"""What a task says about where the code is: its terms, the names and paths in it, and its stack frames."""
+"""What a task says about where the code is: its terms, the names and paths in it, and the kinds of file it asks for."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
-from cogc.compiler.repository.code_tasks import roles_asked_for
 from cogc.compiler.repository.index import Repository, identifiers, is_compound
 from cogc.text.paths import line_numbers, paths
 from cogc.text.words import STOP_WORDS, stems
@@ -25,66 +24,70 @@ _LINK = re.compile(r"https?://(?:[^\s/]++/){3}(?:-/)?blob/[^\s/]++/|https?://[^\
 _NAME = re.compile(r"(?<!\w)[^\W\d]\w*+")
 _DOTTED = re.compile(r"(?<![\w./\\:])\w++(?:(?:\.|::)\w++)++")
 _WORD = re.compile(r"[A-Za-z]++")
-_MESSAGE_WORDS = 4
+_PHRASE_WORDS = 4
 # How sure it is that a word names something in the code, if it is not written as code.
 _PLAIN, _CAPITALISED = 0.25, 0.5
 _LONGEST_TITLE = 200
+# The nouns for each role of a file, as `readers.code.roles` names them.
+_NOUNS = {
+    "test": r"tests?|specs?|test (?:suite|case)s?",
+    "docs": r"docs?|documentation|readme|changelog|manual|guide|tutorial",
+    "config": r"ci|workflows?|config(?:uration)? files?|dockerfile|makefile|dependenc(?:y|ies)",
+    "example": r"examples?|benchmarks?",
+    "vendored": r"vendored \w++",
+    "generated": r"generated (?:code|files?)|lock ?files?",
+}
+# "Add a test for retries" asks for tests, and "crash when collecting tests" does not.
+_VERBS = r"add|write|update|fix|improve|extend|rewrite|remove|bump|upgrade|which|flaky|failing|according to"
+_ASKS = {
+    role: re.compile(
+        rf"(?i)\b(?:{_VERBS}) (?:(?!(?:in|on|when|for|with|of)\b)[\w'-]++ ){{0,3}}(?:{nouns})\b|^(?:{nouns})[:(]"
+    )
+    for role, nouns in _NOUNS.items()
+}
+# A question, or a request to describe something, is as well answered by a manual as by code.
+_EXPLAINS = re.compile(r"(?i)^(?:how|what|document|explain|describe|summari[sz]e)\b")
 
 
-@dataclass(frozen=True)
-class Mention:
-    """A path in the task. In a stack frame it has a line's number, and a function's name stands beside it."""
+class Mention(NamedTuple):
+    """A path in the task. In a stack frame it has a line's number, else 0, and a function's name stands beside it."""
 
     parts: tuple[str, ...]
     line: int
     names: frozenset[str]
 
 
-@dataclass(frozen=True)
 class Clues:
-    """The title is the task's first line, which says what it is about. The rest may be a long report."""
+    """The clues in a task. Lines that it has from one of the repository's issue templates are passed over.
 
-    text: str
-    title: str
-    terms: dict[str, float]
-    title_terms: dict[str, float]
-    # For each identifier, how sure it is, from 0 to 1, that the task means it as a name.
-    names: dict[str, float]
-    title_names: dict[str, float]
-    mentions: list[Mention]
-    # The parts of each dotted name, which may be a module's.
-    modules: list[tuple[str, ...]]
-    # Every few words in a row, which may be a quoted line of code or an error message.
-    phrases: frozenset[tuple[str, ...]]
-    # The kinds of file that it asks for, beside source code.
-    roles: frozenset[str]
+    The title is the task's first line, which says what it is about. The rest may be a long report.
+    """
 
-
-def find_clues(task: str, templates: Iterable[str], repository: Repository) -> Clues:
-    """The clues in a task. Lines that it has from one of the repository's issue templates are passed over."""
-    given = {_bare(line) for template in templates for line in template.splitlines()}
-    every = [line.strip() for line in _LINK.sub(" ", _COMMENT.sub("\n", task)).splitlines() if line.strip()]
-    own = [line for line in every if _bare(line) not in given and not _BOILERPLATE.fullmatch(line)]
-    # A task that is nothing but a checklist is not boilerplate.
-    lines = list(dict.fromkeys(own if 2 * len(own) > len(every) or len(own) > 1 else every))
-    text, title = "\n".join(lines), "".join(lines[:1])[:_LONGEST_TITLE]
-    return Clues(
-        text=text,
-        title=title,
-        terms=_weighted_terms(text, repository),
-        title_terms=_weighted_terms(title, repository),
-        names=_names(text),
-        title_names=_names(title),
-        mentions=[mention for line in lines for mention in _mentions(line)],
-        modules=[tuple(re.split(r"\.|::", name)) for name in dict.fromkeys(_DOTTED.findall(text))],
-        phrases=frozenset(phrase for line in lines for phrase in phrases(line)),
-        roles=roles_asked_for(title),
-    )
+    def __init__(self, task: str, templates: Iterable[str], repository: Repository) -> None:
+        given = {_bare(line) for template in templates for line in template.splitlines()}
+        every = [line.strip() for line in _LINK.sub(" ", _COMMENT.sub("\n", task)).splitlines() if line.strip()]
+        own = [line for line in every if _bare(line) not in given and not _BOILERPLATE.fullmatch(line)]
+        # A task that is nothing but a checklist is not boilerplate.
+        lines = list(dict.fromkeys(own if 2 * len(own) > len(every) or len(own) > 1 else every))
+        self.text, self.title = "\n".join(lines), "".join(lines[:1])[:_LONGEST_TITLE]
+        self.is_report = self.text != self.title
+        self.terms, self.title_terms = _weighted_terms(self.text, repository), _weighted_terms(self.title, repository)
+        # For each identifier, how sure it is, from 0 to 1, that the task means it as a name.
+        self.names, self.title_names = _names(self.text), _names(self.title)
+        self.mentions = [_mention(path, line) for line in lines for path in paths(line)]
+        # The parts of each dotted name, which may be a module's.
+        self.modules = [name.replace("::", ".").split(".") for name in dict.fromkeys(_DOTTED.findall(self.text))]
+        self.phrases = {phrase for line in lines for phrase in phrases(line)}
+        # The roles of the files that it asks for, beside source code.
+        self.roles = {role for role, pattern in _ASKS.items() if pattern.search(self.title)}
+        if _EXPLAINS.match(self.title):
+            self.roles.add("docs")
 
 
 def phrases(text: str) -> Iterator[tuple[str, ...]]:
+    """Every few words in a row. One that a task shares with some code is a quoted line or message."""
     found = _WORD.findall(text)
-    return zip(*(found[n:] for n in range(_MESSAGE_WORDS)), strict=False)
+    return zip(*(found[n:] for n in range(_PHRASE_WORDS)), strict=False)
 
 
 def _bare(line: str) -> str:
@@ -111,9 +114,7 @@ def _names(text: str) -> dict[str, float]:
     return names
 
 
-def _mentions(line: str) -> Iterator[Mention]:
-    for path in paths(line):
-        after = line.partition(path)[2]
-        number = re.match(r"\d{1,9}", line_numbers(path + after))
-        parts = tuple(part for part in re.split(r"[/\\]", path) if part not in ("", "."))
-        yield Mention(parts, int(number[0]) if number else 0, frozenset(identifiers(line.replace(path, " "))))
+def _mention(path: str, line: str) -> Mention:
+    number = re.match(r"\d{1,9}", line_numbers(path + line.partition(path)[2]))
+    parts = tuple(part for part in path.replace("\\", "/").split("/") if part not in ("", "."))
+    return Mention(parts, int(number[0]) if number else 0, frozenset(identifiers(line.replace(path, " "))))

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from cogc.compiler.classify import Document
 from cogc.compiler.repository.files import File
 from cogc.compiler.repository.index import Repository, identifiers, is_compound
 from cogc.compiler.sections import DocumentSection, Place
+from cogc.compiler.sources import Document
 from cogc.readers.code.blocks import CodeReading
 from cogc.readers.code.recognise import is_numbered, is_program
 from cogc.readers.code.roles import Role, role_of
@@ -37,7 +37,7 @@ class CodeSection(DocumentSection):
     """A parsed file. No unit has a score until one is given."""
 
     def __init__(self, file: File, code: CodeReading) -> None:
-        super().__init__(file.document, code, [0.0] * len(code.units))
+        super().__init__(file.document, code)
         self.file, self.code = file, code
 
     def add_rows(self, first: int, stop: int) -> Place:

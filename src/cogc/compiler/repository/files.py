@@ -3,16 +3,16 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
 
-from cogc.compiler.classify import Document
+from cogc.compiler.relevance.weights import Signals, weighted_sums
 from cogc.compiler.repository.clues import Clues, Mention
 from cogc.compiler.repository.index import Repository, Vocabulary
+from cogc.compiler.sources import Document
 from cogc.readers.code.roles import Role
-from cogc.text.bm25 import bm25, rarity, scaled
-
-Signals = dict[str, Sequence[float]]
+from cogc.text.bm25 import bm25, rarities, scaled
 
 # What a signal of 1 adds to the logarithm of a file's chance.
 WEIGHTS = {
@@ -23,8 +23,6 @@ WEIGHTS = {
     "path is named": 2.25,
     "module is named": 0.5,
     "defines a name": 2.0,
-    # Ties to the likeliest files.
-    "changes with a seed": 0.4,
     "changes with a matching test": 2.5,
     # Leanings, which only order the files that have a tie.
     "changed lately": 1.1,
@@ -41,7 +39,7 @@ _ROLES: dict[Role, float] = {
     "vendored": -7,
     "generated": -7,
 }
-_SEEDS = 3
+_MATCHING_TESTS = 3
 # A commit counts for a third as much after this many more.
 _LATELY = 30
 # A commit that changed more files than this was a sweep, and says nothing about any of them.
@@ -74,137 +72,103 @@ class File:
         return (*folders,) if stem in _FOLDER_MODULES and folders else (*folders, stem)
 
 
-class Paths:
-    """Finds files by the end of a path, since a stack frame or an import starts somewhere else than the repository."""
+class Field:
+    """One text of each row, such as each file's path, as its counts of the task's terms."""
 
-    def __init__(self, paths: Iterable[Sequence[str]]) -> None:
-        self._ending: dict[tuple[str, ...], list[int]] = {}
-        for number, parts in enumerate(paths):
-            for start in range(len(parts)):
-                self._ending.setdefault(tuple(parts[start:]), []).append(number)
+    def __init__(self, rows: Sequence[Mapping[str, int]], clues: Clues) -> None:
+        # Sorted, since the order of a sum shows in its last digits.
+        self.counts = [{term: row[term] for term in sorted(row.keys() & clues.terms.keys())} for row in rows]
+        self.rarities = rarities(self.counts)
+        self._lengths = [sum(row.values()) for row in rows]
 
-    def find(self, parts: tuple[str, ...], fewest: int = 1) -> list[int]:
-        """The files that share the longest ending with a path, if that has at least the fewest parts."""
-        endings = (parts[start:] for start in range(max(0, len(parts) - 12), len(parts) - fewest + 1))
-        return next((self._ending[ending] for ending in endings if ending in self._ending), [])
-
-    def find_module(self, parts: tuple[str, ...], fewest: int) -> list[int]:
-        """The same for a dotted name, whose last parts may be a class and a method."""
-        return next((found for cut in range(3) if (found := self.find(parts[: len(parts) - cut], fewest))), [])
+    def match(self, terms: Mapping[str, float], rarity: Mapping[str, float] | None = None) -> list[float]:
+        """BM25 for weighted terms, from 0 to 1. A term's rarity is that among these rows, unless another is given."""
+        weights = {term: weight * (rarity or self.rarities).get(term, 0.0) for term, weight in terms.items()}
+        return scaled(bm25(self.counts, self._lengths, weights))
 
 
 @dataclass(frozen=True)
 class FileRanking:
     # From 0, for a file with no tie to the task, to 1 for the likeliest.
-    chances: list[float]
-    # Inverse document frequency of each of the task's terms that some file has.
-    rarities: dict[str, float]
-    # How many files have each of those terms.
-    holders: Counter[str]
-    # The places where the task names each file.
-    mentions: dict[int, list[Mention]]
+    chances: Sequence[float]
     # What each file's role counts against it.
     roles: Sequence[float]
+    # For each of the task's terms that some file has, its inverse document frequency, and how many files have it.
+    rarities: Mapping[str, float] = field(default_factory=dict)
+    holders: Counter[str] = field(default_factory=Counter)
+    # The places where the task names each file.
+    mentions: Mapping[int, list[Mention]] = field(default_factory=dict)
 
 
-def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, any_role: bool = False) -> FileRanking:
-    counts = [found_terms(each.vocabulary.counts, clues.terms) for each in files]
-    rarities = rarities_in(counts)
-    lengths = [each.vocabulary.length for each in files]
-    modules = Paths(each.module for each in files)
+def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, any_role: bool) -> FileRanking:
+    content = Field([each.vocabulary.counts for each in files], clues)
+    # A file's own name counts twice.
+    path = Field([repository.terms(" ".join([*each.module, each.stem])) for each in files], clues)
     mentions, named = _mentions(files, clues)
+    match = content.match(clues.terms)
+    with_tests, leanings = _history(files, match, clues, repository)
     ties: Signals = {
-        "match": matches(counts, lengths, clues.terms, rarities),
-        "title match": matches(counts, lengths, clues.title_terms, rarities),
+        "match": match,
+        "title match": content.match(clues.title_terms),
+        "path match": path.match(clues.terms),
         "path is named": named,
-        "module is named": _shared((modules.find_module(parts, 2) for parts in clues.modules), len(files)),
+        "module is named": _modules(files, clues),
         "defines a name": _defining(files, clues.names),
-        "path match": _path_matches(files, clues, repository),
+        "changes with a matching test": with_tests,
     }
-    if matched := any(map(any, ties.values())):
+    if any(map(any, ties.values())):
         # A file that the caller gave by name is as good as one that the task names.
-        ties["path is named"] = named = [
-            max(share, each.path in repository.named) for each, share in zip(files, named, strict=True)
-        ]
-    roles = [
+        named[:] = [1.0 if each.path in repository.named else share for each, share in zip(files, named, strict=True)]
+    leanings["role"] = roles = [
         0 if any_role or each.role in clues.roles else _ROLES[each.role] * (1 - share)
         for each, share in zip(files, named, strict=True)
     ]
-    history = _History(files, repository)
-    leanings = history.signals(clues) | {"role": roles}
-    if matched:
-        ties |= _links(files, combine(ties | leanings, WEIGHTS), ties["match"], history)
-    tied = map(any, zip(*ties.values(), strict=True))
-    chances = [
-        chance if is_tied else 0.0 for chance, is_tied in zip(combine(ties | leanings, WEIGHTS), tied, strict=True)
-    ]
-    holders = Counter(term for found in counts for term in found)
-    return FileRanking(scaled(chances), rarities, holders, mentions, roles)
-
-
-def _links(files: Sequence[File], chances: Sequence[float], match: Sequence[float], history: "_History") -> Signals:
-    """Ties to the seeds, which are the likeliest files, and to the tests that match best."""
-    seeds = {n: chances[n] for n in heapq.nlargest(_SEEDS, range(len(files)), key=chances.__getitem__)}
-    tests = heapq.nlargest(_SEEDS, (n for n, each in enumerate(files) if each.role == "test"), key=match.__getitem__)
-    return {
-        "changes with a seed": history.with_seeds(seeds),
-        "changes with a matching test": history.with_seeds({n: match[n] ** 2 for n in tests}),
-    }
+    rows = zip(combine(ties | leanings, WEIGHTS), *ties.values(), strict=True)
+    chances = scaled([chance if any(own) else 0.0 for chance, *own in rows])
+    holders = Counter(term for found in content.counts for term in found)
+    return FileRanking(chances, roles, content.rarities, holders, mentions)
 
 
 def combine(signals: Signals, weights: Mapping[str, float]) -> list[float]:
     """The signals' weighted sum as an exponent, so that the best row comes to 1."""
-    columns = ([weights[name] * value for value in values] for name, values in signals.items())
-    totals = list(map(sum, zip(*columns, strict=True)))
+    totals = weighted_sums(signals, weights)
     best = max(totals, default=0.0)
     return [math.exp(total - best) for total in totals]
 
 
-def found_terms(counts: Mapping[str, int], wanted: Mapping[str, float]) -> dict[str, int]:
-    # Sorted, since the order of a sum shows in its last digits.
-    return {term: counts[term] for term in sorted(counts.keys() & wanted.keys())}
-
-
-def rarities_in(counts: Sequence[Mapping[str, int]]) -> dict[str, float]:
-    holders = Counter(term for found in counts for term in found)
-    return {term: rarity(number, len(counts)) for term, number in holders.items()}
-
-
-def matches(
-    counts: Sequence[Mapping[str, int]],
-    lengths: Sequence[int],
-    terms: Mapping[str, float],
-    rarities: Mapping[str, float],
-) -> list[float]:
-    return scaled(bm25(counts, lengths, {term: weight * rarities.get(term, 0.0) for term, weight in terms.items()}))
-
-
-def _path_matches(files: Sequence[File], clues: Clues, repository: Repository) -> list[float]:
-    # A file's own name counts twice.
-    terms = [repository.terms(" ".join([*each.module, each.module[-1]])) for each in files]
-    counts, lengths = [found_terms(each, clues.terms) for each in terms], [each.total() for each in terms]
-    return matches(counts, lengths, clues.terms, rarities_in(counts))
+def find_files(files: Sequence[File], paths: Sequence[Sequence[str]]) -> list[list[int]]:
+    """For each path, the files that share the longest ending with it. A stack frame starts elsewhere than they do."""
+    ending: dict[tuple[str, ...], list[int]] = {}
+    for number, file in enumerate(files):
+        parts = tuple(file.path.split("/"))
+        for start in range(len(parts)):
+            ending.setdefault(parts[start:], []).append(number)
+    deepest = max(map(len, ending), default=0)
+    endings = ([tuple(path[-depth:]) for depth in range(deepest, 0, -1)] for path in paths)
+    return [next((ending[each] for each in own if each in ending), []) for own in endings]
 
 
 def _mentions(files: Sequence[File], clues: Clues) -> tuple[dict[int, list[Mention]], list[float]]:
-    paths = Paths(each.path.split("/") for each in files)
-    meant = [paths.find(mention.parts) for mention in clues.mentions]
+    """The places where the task names each file, and each file's share of a path that could mean several."""
+    meant = find_files(files, [each.parts for each in clues.mentions])
+    # Of the many files in a stack trace, each is less likely than one that is named alone.
+    alone = max(1, len({tuple(numbers) for numbers in meant if numbers})) ** -0.5
     mentions: dict[int, list[Mention]] = {}
+    shares = [0.0] * len(files)
     for mention, numbers in zip(clues.mentions, meant, strict=True):
         for number in numbers:
             mentions.setdefault(number, []).append(mention)
-    # Of the many files in a stack trace, each is less likely than one that is named alone.
-    alone = max(1, len({tuple(numbers) for numbers in meant if numbers})) ** -0.5
-    return mentions, [alone * share for share in _shared(meant, len(files))]
+            shares[number] = max(shares[number], alone / len(numbers))
+    return mentions, shares
 
 
-def _shared(groups: Iterable[Sequence[int]], count: int) -> list[float]:
-    """For each file, its best share of a clue, when a clue is shared among all the files that it could mean."""
-    shares = [0.0] * count
-    for numbers in groups:
-        for number in numbers:
-            shares[number] = max(shares[number], 1 / len(numbers))
-    return shares
+def _modules(files: Sequence[File], clues: Clues) -> list[float]:
+    """Whether a dotted name means each file: by its last two parts in a row that are a file's folder and name."""
+    endings = [each.module[-2:] for each in files]
+    known, named = set(endings), set()
+    for parts in clues.modules:
+        named.update([pair for pair in pairwise(parts) if pair in known][-1:])
+    return [ending in named for ending in endings]
 
 
 def _defining(files: Sequence[File], names: Mapping[str, float]) -> list[float]:
@@ -214,39 +178,26 @@ def _defining(files: Sequence[File], names: Mapping[str, float]) -> list[float]:
     return [total / (total + 0.5) for total in sums]
 
 
-class _History:
-    """The recent commits, as the numbers of the files that each changed."""
-
-    def __init__(self, files: Sequence[File], repository: Repository) -> None:
-        number = {name: n for n, each in enumerate(files) for name in each.document.ids}
-        self.count, self.repository = len(files), repository
-        self.commits = [
-            (commit.subject, changed)
-            for commit in repository.commits
-            if len(commit.changed) <= _WIDEST_COMMIT and (changed := [number[n] for n in commit.changed if n in number])
-        ]
-        self.changes = Counter(n for _, changed in self.commits for n in changed)
-
-    def signals(self, clues: Clues) -> Signals:
-        terms = [self.repository.terms(subject) for subject, _ in self.commits]
-        counts = [found_terms(each, clues.title_terms) for each in terms]
-        alike = matches(counts, [each.total() for each in terms], clues.title_terms, rarities_in(counts))
-        similar, lately = [0.0] * self.count, [0.0] * self.count
-        for age, ((_, changed), score) in enumerate(zip(self.commits, alike, strict=True)):
-            for number in changed:
-                lately[number] += math.exp(-age / _LATELY)
-                similar[number] = max(similar[number], score**2)
-        return {
-            "changed lately": [math.log(1 + each) for each in lately],
-            "similar commits": similar,
-        }
-
-    def with_seeds(self, seeds: Mapping[int, float]) -> list[float]:
-        """For each file, how often it changed together with a seed, as a share of both their changes."""
-        links = [0.0] * self.count
-        for seed, chance in seeds.items():
-            together = Counter(n for _, changed in self.commits if seed in changed for n in changed)
-            for number, times in together.items():
-                share = times / math.sqrt((1 + self.changes[seed]) * (1 + self.changes[number]))
-                links[number] = max(links[number], chance * share)
-        return links
+def _history(
+    files: Sequence[File], match: Sequence[float], clues: Clues, repository: Repository
+) -> tuple[list[float], Signals]:
+    """By the recent commits, how often each file changed together with a test that matches, and its leanings."""
+    number = {name: n for n, each in enumerate(files) for name in each.document.ids}
+    commits = [
+        (commit.subject, changed)
+        for commit in repository.commits
+        if len(commit.changed) <= _WIDEST_COMMIT and (changed := [number[n] for n in commit.changed if n in number])
+    ]
+    alike = Field([repository.terms(subject) for subject, _ in commits], clues).match(clues.title_terms)
+    similar, lately, with_tests = [0.0] * len(files), [0.0] * len(files), [0.0] * len(files)
+    for age, (_, changed) in enumerate(commits):
+        for n in changed:
+            lately[n] += math.exp(-age / _LATELY)
+            similar[n] = max(similar[n], alike[age] ** 2)
+    changes = Counter(n for _, changed in commits for n in changed)
+    tests = (n for n, each in enumerate(files) if each.role == "test")
+    for test in heapq.nlargest(_MATCHING_TESTS, tests, key=match.__getitem__):
+        for n, times in Counter(n for _, changed in commits if test in changed for n in changed).items():
+            share = times / math.sqrt((1 + changes[test]) * (1 + changes[n]))
+            with_tests[n] = max(with_tests[n], match[test] ** 2 * share)
+    return with_tests, {"changed lately": list(map(math.log1p, lately)), "similar commits": similar}

@@ -8,11 +8,11 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
-from cogc.readers.code.blocks import CodeReading
+from cogc.readers.code.blocks import Block, CodeReading
 from cogc.readers.code.definitions import Definition, definitions, guessed_names
 from cogc.readers.code.recognise import language
 from cogc.text.strings import to_bytes
@@ -20,7 +20,7 @@ from cogc.text.words import STOP_WORDS, stems, words
 from cogc.version import VERSION
 
 # Raise the number whenever an entry of the index would come out differently, so that stored ones are passed over.
-_EDITION = f"{VERSION}-8"
+_EDITION = f"{VERSION}-9"
 _IN_IDENTIFIER = bytes(b if b >= 128 or chr(b).isalnum() or b == ord("_") else 32 for b in range(256))
 _PART = re.compile(r"[A-Z]++(?![a-z])\d*+|[A-Z]?[a-z]++\d*+|[A-Z]+(?=[A-Z][a-z])")
 # A longer word is data, such as a hash or an encoded picture.
@@ -34,12 +34,10 @@ _COMPOUND = re.compile(r"_|[a-z\d][A-Z]|[A-Z]{2}[a-z]")
 _Value = TypeVar("_Value")
 # The hash of a file's text, and which kind of entry this is.
 Key = tuple[str, str]
-
-
-class Track(Protocol):
-    """Goes through the items of a slow step, and may show its progress."""
-
-    def __call__(self, items: Sequence[_Value], step: str, /) -> Iterable[_Value]: ...
+# How often a block has each term, and the share of its lines that are code.
+BlockEntry = tuple[dict[str, int], float]
+# Goes through the items of a slow step, and may show its progress.
+Track = Callable[[Sequence[Any], str], Iterable[Any]]
 
 
 def untracked(items: Sequence[_Value], step: str, /) -> Iterable[_Value]:
@@ -63,19 +61,10 @@ class Commit(msgspec.Struct, frozen=True):
 
 
 class Vocabulary(msgspec.Struct, frozen=True, array_like=True):
-    """How often a file has each term, how many terms it has in all, and the names that it seems to define."""
+    """How often a file has each term, and the names that it seems to define."""
 
     counts: dict[str, int]
-    length: int
     names: frozenset[str]
-
-
-class BlockIndex(msgspec.Struct, frozen=True, array_like=True):
-    """How often a block has each term, how many terms it has in all, and the share of its lines that are code."""
-
-    counts: dict[str, int]
-    length: int
-    code: float
 
 
 class _Terms(dict[bytes, tuple[str, ...]]):
@@ -104,8 +93,6 @@ class Repository:
         self, commits: Sequence[Commit] = (), named: frozenset[str] = frozenset(), track: Track = untracked
     ) -> None:
         self.track = track
-        # Counting the sources' tokens is a fifth of the work, so a caller that shows no receipt turns it off.
-        self.counts_tokens = True
         self.stored: Mapping[Key, bytes] = {}
         self.added: dict[Key, bytes] = {}
         # Newest first.
@@ -138,28 +125,23 @@ class Repository:
         def make() -> Vocabulary:
             counts, names = self.terms(text[:most]), guessed_names(text, path)
             counts.update({term: _NAME_WEIGHT * count for term, count in self.terms(" ".join(names)).items()})
-            return Vocabulary(counts, counts.total(), frozenset(names))
+            return Vocabulary(counts, frozenset(names))
 
         return self._entry(text, f"vocabulary {grammar} {most}", Vocabulary, make)
 
     def definitions(self, text: str, path: str) -> list[Definition]:
         grammar = language("", path)
+        lines = text.removesuffix("\n").split("\n")
+        return self._entry(text, f"definitions {grammar}", list[Definition], lambda: definitions(lines, grammar))
 
-        def make() -> list[Definition]:
-            return definitions(text.removesuffix("\n").split("\n"), grammar)
+    def blocks(self, reading: CodeReading, path: str) -> list[BlockEntry]:
+        def entry(block: Block) -> BlockEntry:
+            rows = slice(block.first, block.stop)
+            filled = sum(bool(line.strip()) for line in reading.lines[rows])
+            return self.terms(reading.text_of(block)), sum(reading.is_code[rows]) / max(1, filled)
 
-        return self._entry(text, f"definitions {grammar}", list[Definition], make)
-
-    def blocks(self, reading: CodeReading, path: str) -> list[BlockIndex]:
-        def make() -> list[BlockIndex]:
-            entries = []
-            for block in reading.blocks:
-                terms, rows = self.terms(reading.text_of(block)), slice(block.first, block.stop)
-                filled = sum(bool(line.strip()) for line in reading.lines[rows])
-                entries.append(BlockIndex(terms, terms.total(), sum(reading.is_code[rows]) / max(1, filled)))
-            return entries
-
-        return self._entry(reading.text, f"blocks {language('', path)} {reading.sizes}", list[BlockIndex], make)
+        kind = f"blocks {language('', path)} {reading.sizes}"
+        return self._entry(reading.text, kind, list[BlockEntry], lambda: list(map(entry, reading.blocks)))
 
     def _entry(self, text: str, kind: str, shape: Any, make: Callable[[], _Value]) -> _Value:
         key = self.digest(text), f"{_EDITION} {kind}"

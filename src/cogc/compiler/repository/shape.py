@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 
-from cogc.compiler.repository.calls import in_turn
+from cogc.compiler.pack import Item
 from cogc.compiler.repository.codebase import Codebase, CodeSection, Symbol
 from cogc.compiler.repository.files import File
 from cogc.compiler.repository.index import identifiers
-from cogc.compiler.sections import DocumentSection, Item, Place, listing
+from cogc.compiler.sections import DocumentSection, Place, in_turn, listing
 from cogc.readers.code.blocks import COMMENT_OPENINGS
+from cogc.readers.groups import parents
 from cogc.readers.lines import line_spans
 from cogc.readers.units import Reading, Unit
+from cogc.text.paths import file_name
 from cogc.text.words import words
 
 # How their names end, the most telling first.
@@ -24,8 +25,8 @@ _ABOUT = frozenset({"name", "description", "summary", "module", "project", "main
 _LISTS = ("bin", "members", "modules", "scripts", "dependencies", "require")
 _KEY = re.compile(r"[\W]*+(?:\w++\.)*+(\w++)")
 _ENTRY_NAMES = ("main", "__main__", "cli", "index", "lib", "app", "server", "__init__")
-# So many of each are shown: items of a manifest's list, entry points, definitions of one file, and used definitions.
-_ITEMS, _ENTRY_POINTS, _OF_A_FILE, _MOST_USED = 6, 4, 3, 16
+# So many items of a manifest's list, and files of a note, are shown. And so many of the most used definitions.
+_FEW, _MOST_USED = 6, 16
 # A name that more files define is a convention, such as `new`, and not one thing.
 _NAMESAKES = 2
 
@@ -37,45 +38,43 @@ def manifest(codebase: Codebase) -> list[Place]:
         return []
     document = min(found, key=lambda each: (each[0].path.count("/"), each[1], len(each[0].path)))[0].document
     reading = Reading(document.text, _nested_lines(document.text))
-    section = DocumentSection(document, reading, [0.0] * len(reading.units))
+    section = DocumentSection(document, reading)
     keys = [key[1] if (key := _KEY.match(reading.show(unit))) else "" for unit in reading.units]
     about = [keys.index(key) for key in dict.fromkeys(keys) if key in _ABOUT]
     about += [index + 1 for index in about if reading.show(reading.units[index]).endswith('"""') and keys[index + 1 :]]
     lists = [[n for n, unit in enumerate(reading.units) if name in (keys[m] for m in unit.needs)] for name in _LISTS]
-    return [(section, index) for index in (*about, *in_turn(items[:_ITEMS] for items in lists))]
+    return [(section, index) for index in (*about, *in_turn(items[:_FEW] for items in lists))]
 
 
-def _nested_lines(text: str) -> Iterator[Unit]:
-    """A unit for each line with a value. It needs the line that it is indented under, or else its table's header."""
-    parents: list[tuple[int, int]] = []
-    spans = ((a, b) for a, b in line_spans(text) if words(text[a:b]) and not text[a:b].lstrip().startswith(("#", "</")))
-    for index, (start, end) in enumerate(spans):
-        depth = -1 if text.startswith("[", start) else end - start - len(text[start:end].lstrip())
-        parents = [each for each in parents if each[0] < depth]
-        yield Unit(start, end, needs=tuple(parent for _, parent in parents))
-        parents.append((depth, index))
+def _nested_lines(text: str) -> list[Unit]:
+    """A unit for each line with a value. It needs the lines that it is indented under, and its table's header."""
+    spans = [(a, b) for a, b in line_spans(text) if words(text[a:b]) and not text[a:b].lstrip().startswith(("#", "</"))]
+    depths = [-1 if text[a] == "[" else b - a - len(text[a:b].lstrip()) for a, b in spans]
+    units: list[Unit] = []
+    for span, parent in zip(spans, parents(depths), strict=True):
+        units.append(Unit(*span, needs=(*units[parent].needs, parent) if parent >= 0 else ()))
+    return units
 
 
-def entry_points(codebase: Codebase, project: str) -> list[Item]:
-    """A note of the source files where a reader would start, and the signatures of their largest definitions."""
+def landmarks(codebase: Codebase, project: str) -> list[list[Item]]:
+    """The likely entry points, the most used definitions and the largest source files: each a note and signatures."""
     names = (project, *_ENTRY_NAMES)
-    sources = [file for file in codebase.programs if file.role == "source" and file.document.text.count("\n") > 1]
-
-    def rank(file: File) -> tuple[int, int]:
-        name = file.path.rpartition("/")[2].partition(".")[0].lower()
-        return file.path.count("/") - (name in (project, "main")), names.index(name) if name in names else len(names)
-
-    files = sorted((file for file in sources if rank(file)[1] < len(names)), key=rank)[:_ENTRY_POINTS]
-    signatures = in_turn(_outline(codebase.section(file))[:_OF_A_FILE] for file in files)
-    return [*listing("likely entry points:", [file.document.source.id for file in files]), *signatures]
-
-
-def largest_files(codebase: Codebase) -> list[Item]:
-    """A note of the largest source files, and their signatures."""
     sources = [file for file in codebase.programs if file.role == "source"] or codebase.programs
-    files = sorted(sources, key=lambda file: -len(file.document.text))[:_ITEMS]
-    signatures = in_turn(_outline(codebase.section(file)) for file in files)
-    return [*listing("the largest source files:", [file.document.source.id for file in files]), *signatures]
+    ranks = {
+        file: (file.path.count("/") - (name in (project, "main")), names.index(name))
+        for file in sources
+        if (name := file_name(file.path).partition(".")[0].lower()) in names and file.document.text.count("\n") > 1
+    }
+
+    def outlined(opening: str, files: list[File], most: int | None = None) -> list[Item]:
+        signatures = in_turn(_outline(codebase.section(file))[:most] for file in files[:_FEW])
+        return [*listing(opening, [file.document.id for file in files[:_FEW]]), *signatures]
+
+    return [
+        outlined("likely entry points:", sorted(ranks, key=ranks.__getitem__), most=_FEW // 2),
+        _most_used(codebase),
+        outlined("the largest source files:", sorted(sources, key=lambda file: -len(file.document.text))),
+    ]
 
 
 def _outline(section: CodeSection) -> list[Place]:
@@ -92,7 +91,7 @@ def _is_public(symbol: Symbol) -> bool:
     return symbol.name[:1].isalpha() and not (is_unexported or is_private or symbol.scope or symbol.name == "tests")
 
 
-def most_used(codebase: Codebase) -> list[Item]:
+def _most_used(codebase: Codebase) -> list[Item]:
     """A note of the public types and top-level functions that the most other files name, and their signatures.
 
     Tests and examples count too, since they use what the project's users do.

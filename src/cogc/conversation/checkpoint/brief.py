@@ -19,7 +19,7 @@ _REQUESTS, _OUTSTANDING, _FACTS = "REQUESTS SO FAR", "OUTSTANDING", "DECISIONS A
 _FILES, _CALLS, _VALUES, _NARRATIVE = "FILES TOUCHED", "CALLS MADE", "VALUES SEEN", "NARRATIVE: written by a model"
 _HEADINGS = (_RULES, _CHANGED, _REQUESTS, _OUTSTANDING, _FACTS, _FILES, _CALLS, _VALUES, _NARRATIVE)
 
-# A brief serves its items in this order of status or kind, the latest first. Each tier may take most of what is left.
+# A brief includes items in these tiers of status or kind, the latest first. A tier may take most of what is left.
 _PRIORITIES = (
     ("unanswered", "withdrawn", "corrected", "current", "narrative"),
     ("open", "edited", "decision", "fact", "test"),
@@ -58,7 +58,7 @@ def _entry(line: _Line, rank: float) -> Entry:
 
 
 def handover_request(state: State, messages: Sequence[Message]) -> Request:
-    """Only the state's live rules are constraints. No source has a kind whose sentences could become rules."""
+    """A compile request for handing over. Only live rules become constraints, and no other source can yield a rule."""
     sources = [
         Source(f"rule-{number}", rule.text, "constraint", metadata={EVIDENCE: [f"turn-{rule.turn}"]})
         for number, rule in enumerate(state.rules, 1)
@@ -66,7 +66,7 @@ def handover_request(state: State, messages: Sequence[Message]) -> Request:
     for number, (item, heading, text, _) in enumerate(_lines(state), 1):
         if item.status == "current" and not item.detail and item.text in state.task:
             continue
-        # Half of one of these would restore a withdrawn rule, or pass a question for an approval.
+        # These must stay whole: half of one could restore a withdrawn rule, or make a question read as an approval.
         kind = "current_state" if heading in (_CHANGED, _OUTSTANDING) or item.status == "edited" else "observation"
         evidence = {EVIDENCE: [f"turn-{item.turn}"]} if heading not in (_FILES, _NARRATIVE) else {}
         text = f"{heading}: {text}" if heading == _NARRATIVE else text

@@ -4,13 +4,14 @@ The user's rules and the instructions come first. Then each part takes its best 
 the budget. The rest goes to the lines with the highest score, which include tool output that holds exact values.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 from cogc.compiler.handles import Keep, Original
-from cogc.compiler.pack import CHARACTERS_A_TOKEN, Kept, Section, Share, pack
+from cogc.compiler.pack import CHARACTERS_A_TOKEN, Kept, Section, Share, pack, shortlist
 from cogc.compiler.plugins import Engine
 from cogc.compiler.sources import Source
 from cogc.conversation.checkpoint import excerpts, story
@@ -30,7 +31,6 @@ from cogc.conversation.plan.journal import Archive
 from cogc.conversation.state.state import State
 from cogc.readers.units import Unit
 from cogc.text.strings import one_line, single_spaced
-from cogc.text.tokens import Tokenizer
 
 INSTRUCTIONS = "INSTRUCTIONS IN FORCE"
 _HEADINGS = (INSTRUCTIONS, story.EARLIER, story.CURRENT, IN_FORCE, FACTS, NARRATIVE, FILES, CALLS, EDITS, EXCERPTS)
@@ -39,31 +39,31 @@ _HEADINGS = (INSTRUCTIONS, story.EARLIER, story.CURRENT, IN_FORCE, FACTS, NARRAT
 class _Part(NamedTuple):
     # The fraction of the remaining budget that is reserved for its entries above the least rank.
     reserved: float
-    # Beyond that, the score of a token of rank 1, on the scale of `excerpts.value_scores`.
+    # Entries that do not fit in the reserved share compete by score. This is the score per token at rank 1, on the
+    # scale of `excerpts.value_scores`.
     score: float = 0.02
     least: float = 0
 
 
-# In the order in which they are served.
+# The parts of a checkpoint, in the order in which they get their share of the budget.
 _PARTS = {
     "user": _Part(reserved=0.5, score=0.08),
     "instructions": _Part(reserved=0.3),
-    "changed": _Part(reserved=0.3),
-    "last steps": _Part(reserved=0.15),
-    "agent": _Part(reserved=0.65, score=0.2, least=0.15),
+    "changed": _Part(reserved=0.3, score=0.3),
+    "last output": _Part(reserved=0.15),
+    "agent": _Part(reserved=0.65, score=0.12, least=0.15),
     "in force": _Part(reserved=0.5),
     "calls": _Part(reserved=0.3, least=0.3),
     "read": _Part(reserved=0.3),
     "edits": _Part(reserved=0.5, score=0.1, least=0.2),
 }
-# In a smaller budget the agent's words and calls get less, since an id is harder to work out again.
+# Below this budget the agent's words and calls get less, which leaves more for ids that cannot be worked out again.
 _FULL_STORY = 2000
-# Beside turns that stay, a line must score this much for each character, since every later request pays for it.
+# If some turns stay unfolded, a line must score this much per character, since every later request pays for it.
 _LEAST_SCORE = 0.004
-# For each token of its budget, a checkpoint reads one message, and this many characters of prose and of output.
+# To bound its time, a checkpoint reads, per token of its budget: `_PROSE` characters of each author's prose, `_OUTPUT`
+# characters of tool output, and one message (but at least `_FEWEST_MESSAGES` in all).
 _PROSE, _OUTPUT, _FEWEST_MESSAGES = 40, 150, 400
-# Only lines that could fill the budget this many times over compete, and only this many that hold the same values.
-_SHORTLIST, _SAME_VALUES = 6, 3
 _LINE_OVERHEAD = 30
 
 
@@ -83,8 +83,8 @@ class Scope:
     held: Sequence[int] = ()
     # Whether to show nothing but the user's words and the instructions.
     is_plain: bool = False
-    # The most of the budget that instructions take before the user's words. `fit` adds their size to the budget.
-    instruction_share: float = 0.95
+    # The share of the budget that instructions get before the user's words. `fit` adds their size to the budget.
+    instruction_share: float = 1
 
 
 @dataclass(frozen=True)
@@ -103,19 +103,22 @@ def write_checkpoint(history: History, state: State, scope: Scope, budget: int, 
     possible = history.possible_requests
     first = max(scope.folded.start, scope.folded.stop - max(_FEWEST_MESSAGES, budget))
     spans = _spans(history, scope)
-    told = story.sections(history, _told(history, state, scope, spans, first, budget), spans, latest)
+    told = story.sections(history, _messages_to_quote(history, state, scope, spans, first, budget), spans, latest)
     instructions = list(_instructions(history, scope))
     parts = {"user": list(story.users_words(told, state, latest, now, possible))}
     parts["instructions"] = [Entry(1, section, 0) for section in reversed(instructions)]
     ledger = None if scope.is_plain else Ledger(history, scope.folded, first)
     if ledger:
         parts["agent"] = story.agents_words(history, told, latest, scope.folded.stop)
-        # What an answer refers to is part of the answer.
-        picked = (entry for entry in parts["agent"] if entry.rank >= story.AGENT.picked)
-        parts["user"] += [entry._replace(rank=_rank_as_answer(entry, latest)) for entry in picked]
+        # A question or an option that the user answered is ranked with the user's words, which need it to make sense.
+        for rank, section, number in parts["agent"]:
+            if rank >= story.AGENT.picked:
+                is_latest = quotation_of(section).index == latest - 1
+                parts["user"].append(Entry(story.USER.fact if is_latest else story.USER.unknown, section, number))
         parts |= _ledger_parts(ledger, state, scope)
     rules = share(parts["user"], 1, story.USER.rule)
-    shares = [rules, _whole(instructions, int(scope.instruction_share * budget), tokenizer), *_shares(parts, budget)]
+    whole = Share([(section, 1) for section in reversed(instructions)], scope.instruction_share)
+    shares = [rules, whole, *_shares(parts, budget)]
     sections = [entry.section for part in parts.values() for entry in part]
     if ledger:
         sections += _score_values(history, scope, ledger, list(dict.fromkeys(sections)), budget, engine)
@@ -133,14 +136,10 @@ def _request_note(latest: int, possible: Sequence[int]) -> str:
     return f"; the latest request is turn {latest + 1}{doubt}" if latest >= 0 else ""
 
 
-def _rank_as_answer(entry: Entry, latest: int) -> float:
-    return story.USER.fact if quotation_of(entry.section).index == latest - 1 else story.USER.unknown
-
-
 def _ledger_parts(ledger: Ledger, state: State, scope: Scope) -> dict[str, list[Entry]]:
     parts = {
         "changed": ledger.files(changed=True),
-        "last steps": ledger.last_steps(),
+        "last output": ledger.last_output(),
         "in force": ledger.in_force(state),
         "calls": ledger.calls(),
         "read": ledger.files(changed=False),
@@ -153,7 +152,7 @@ def _ledger_parts(ledger: Ledger, state: State, scope: Scope) -> dict[str, list[
 
 
 def _is_sent(history: History, scope: Scope, index: int, span: Span) -> bool:
-    """Whether a folded span follows the checkpoint. An earlier checkpoint that the caller fed back does not."""
+    """Whether a folded span is still sent, after the checkpoint. An older checkpoint that was fed back is not."""
     part = history.messages[index].parts[span.place]
     if index != scope.carried:
         return index in scope.held
@@ -179,7 +178,7 @@ def _spans(history: History, scope: Scope) -> dict[int, list[Span]]:
     return found
 
 
-def _told(
+def _messages_to_quote(
     history: History, state: State, scope: Scope, spans: Mapping[int, Sequence[Span]], first: int, budget: int
 ) -> list[int]:
     """The messages that the story is drawn from: the latest of each author, and any in which the state has a rule."""
@@ -210,16 +209,6 @@ def _instructions(history: History, scope: Scope) -> Iterator[Section]:
             yield section
 
 
-def _whole(instructions: Sequence[Section], quota: int, tokenizer: Tokenizer) -> Share:
-    """The latest instructions that fit whole within a quota of tokens. The others are only named."""
-    whole = []
-    for section in reversed(instructions):
-        if (tokens := tokenizer.count(section.show(1))) <= quota:
-            whole.append((section, 1))
-            quota -= tokens
-    return Share(whole, 1)
-
-
 def _shares(parts: Mapping[str, Sequence[Entry]], budget: int) -> Iterator[Share]:
     """Each part's share of the budget. Its entries also get their scores, by which they compete for the rest."""
     for name, (reserved, score, least) in _PARTS.items():
@@ -236,7 +225,7 @@ def _shares(parts: Mapping[str, Sequence[Entry]], budget: int) -> Iterator[Share
 def _score_values(
     history: History, scope: Scope, ledger: Ledger, sections: Sequence[Section], budget: int, engine: Engine
 ) -> Iterator[Section]:
-    """Let the story and the notes cover their exact values, and yield the sections of tool output."""
+    """Credit the given sections with the exact values that they show, and yield the sections of tool output."""
     steps = ledger.steps if scope.quotes_output else []
     output = excerpts.latest_output(steps, ledger.root, scope.folded, _OUTPUT * budget)
     spoken = [quotation for quotation in map(quotation_of, sections) if quotation.flowing]
@@ -246,52 +235,43 @@ def _score_values(
         )
     matched = excerpts.matches(history.topic, [*spoken, *output], engine.ranker)
     scores = {v: score for v, score in excerpts.value_scores(matched, len(history)).items() if v not in scope.in_view}
-    shown: dict[int, str] = {}
+    # For a message, what the list of calls shows of its output.
+    listed: defaultdict[int, str] = defaultdict(str)
     for section in sections:
-        quotation = quotation_of(section)
-        if quotation.flowing or quotation.voice == "note" or section.heading == EDITS:
-            excerpts.cover(section, scores, [1 if score else 0 for score in section.scores])
-        if not quotation.flowing and section.heading != EDITS:
-            lines = (line for line, score in zip(quotation.lines, section.scores, strict=True) if score)
-            shown[quotation.index] = single_spaced(" ".join([shown.get(quotation.index, ""), *lines]))
+        excerpts.cover(section, scores, [1 if score else 0 for score in section.scores])
+        if section.heading.startswith((CALLS, story.CURRENT)):
+            lines = compress(quotation_of(section).lines, section.scores)
+            listed[quotation_of(section).index] += single_spaced(" ".join(lines))
     replaced = ledger.replaced_lines()
     for quotation, factor in output.items():
         if factor:
-            # A search's hit may show text that an edit has replaced since.
-            factors = [
-                0
-                if line.split(":", 2)[-1].strip() in replaced or single_spaced(line) in shown.get(quotation.index, "")
-                else factor
-                for line in quotation.lines
-            ]
-            yield excerpts.excerpt(quotation, factors, matched[quotation], scores)
+            factors = []
+            for line in quotation.lines:
+                # A search's hit may show text that an edit has replaced since.
+                is_stale = line.split(":", 2)[-1].strip() in replaced
+                factors.append(0 if is_stale or single_spaced(line) in listed[quotation.index] else factor)
+            excerpts.add_lead_ins(quotation)
+            excerpts.cover(section := quotation.section(EXCERPTS), scores, factors)
+            yield section
 
 
 def _shortlist(sections: Sequence[Section], budget: int, least: float) -> Kept:
     """The units with the highest score for their length, counting their values, and at least `least` a character."""
-    rated = []
-    for section in sections:
+    originals, seen = {}, set()
+    for section in reversed(sections):
+        totals = []
         for number, line in enumerate(quotation_of(section).lines):
-            score = section.scores[number] + sum([score for _, score in section.covers.get(number, ())])
-            if (rate := score / (len(line) + _LINE_OVERHEAD)) > least:
-                rated.append((rate, quotation_of(section).index, section, number, line))
-    listed: dict[Section, list[int]] = {}
-    characters, seen, times = _SHORTLIST * CHARACTERS_A_TOKEN * budget, set(), Counter[object]()
-    for _, _, section, number, line in sorted(rated, key=lambda each: (-each[0], -each[1])):
-        if section.heading == EXCERPTS:
-            values = [value for value, _ in section.covers.get(number, ())]
-            if line in seen or (values and all(times[value] >= _SAME_VALUES for value in values)):
-                continue
-            times.update(values)
-        seen.add(line)
-        listed.setdefault(section, []).append(number)
-        if (characters := characters - len(line)) <= 0:
-            break
-    return listed
+            total = section.scores[number] + sum([score for _, score in section.covers.get(number, ())])
+            is_repeat = section.heading == EXCERPTS and line in seen
+            totals.append(total if total > least * (len(line) + _LINE_OVERHEAD) and not is_repeat else 0)
+            if totals[-1]:
+                seen.add(line)
+        originals[Section(section.reading, totals)] = section
+    return {originals[section]: numbers for section, numbers in shortlist(list(originals), budget).items()}
 
 
 class _Layout(QuotationLayout):
-    """A checkpoint's frame. It names each message whose user's words or instructions are not shown whole."""
+    """A checkpoint's frame. It names each message in which the user's words or instructions are not shown whole."""
 
     def __init__(
         self,
@@ -351,10 +331,10 @@ class _Layout(QuotationLayout):
 
 
 def archive(history: History, earlier: Sequence[Archive], folded: range, keep: Keep) -> tuple[Archive, ...]:
-    """The archives once the newly folded turns are stored, a source for each turn.
+    """Store the newly folded turns, each as a source, and return the updated archives.
 
-    An archive absorbs the one before it unless that is larger. So after n checkpoints there are at most log n handles,
-    and no turn has been stored more than log n times.
+    A new archive absorbs the one before it unless that is much larger. So after n checkpoints there are O(log n)
+    handles, and no turn has been stored more than O(log n) times.
     """
     archives = list(earlier)
     start = archives[-1].end if archives else folded.start

@@ -20,7 +20,7 @@ EXCERPTS = "EXCERPTS"
 
 
 class _Mention(NamedTuple):
-    """How a voice adds to a value's score: by a weight, and shared out once it gives more than a few of one sort."""
+    """What one mention adds to a value's score. A text with over `few` values of one sort divides the weight."""
 
     weight: float
     few: int
@@ -37,13 +37,12 @@ class _Weights(NamedTuple):
     path: float = 1.5
     name: float = 0.8
     quantity: float = 0.05
-    # Values of one sort are alternatives. Each gets this much of their score, and more if its line matches the talk.
+    # Values of one sort compete for the weight. Each has this base strength, and more if its line matches the topic.
     unmatched: float = 0.05
-    # Sharing a score costs less than in proportion, by this power.
+    # A value's share of the weight is raised to this power, so that sharing costs it less than in proportion.
     crowding: float = 0.7
-    # A line that matches the talk multiplies its values' score by up to this much more, and has a score of its own.
+    # If a value's line matches the topic, its score is multiplied by up to 1 plus this.
     match_gain: float = 3.0
-    match: float = 0.1
     # The factor for the output of a command or a search, once the agent has acted on it.
     acted_on: float = 0.05
     # A mention counts for half once this many messages have followed it, and never for less than the floor.
@@ -53,7 +52,7 @@ class _Weights(NamedTuple):
 
 _WEIGHTS = _Weights()
 _FRESH_STEPS = 8
-# In characters. A line of the second length seldom says what its values are for.
+# In characters: the most for a call's label in a title, and the length up to which a line may need a lead-in.
 _LONGEST_SUBJECT, _SHORT_LINE = 80, 110
 
 
@@ -76,7 +75,7 @@ def output_title(step: Step, root: str) -> str:
 
 
 def latest_output(steps: Sequence[Step], root: str, folded: range, characters: int) -> dict[Quotation, float]:
-    """The latest calls and outputs, each with a factor for its score. One with 0 only adds to the score of values."""
+    """The latest calls and outputs, each with a score factor. Those with 0 are not quoted, but their values count."""
     found, is_edited_since = {}, False
     for age, step in enumerate(reversed(steps)):
         action = step.use.action
@@ -98,20 +97,8 @@ def latest_output(steps: Sequence[Step], root: str, folded: range, characters: i
     return dict(reversed(found.items()))
 
 
-def excerpt(
-    quotation: Quotation, factors: Sequence[float], matched: Sequence[float], scores: Mapping[str, float]
-) -> Section:
-    """A quotation's lines, each scored by its values and its match with the talk, times its factor."""
-    add_lead_ins(quotation)
-    section = quotation.section(EXCERPTS)
-    factors = [factor if values else 0 for factor, values in zip(factors, quotation.values, strict=True)]
-    section.scores = [_WEIGHTS.match * match**2 * factor for match, factor in zip(matched, factors, strict=True)]
-    cover(section, scores, factors)
-    return section
-
-
 def cover(section: Section, scores: Mapping[str, float], factors: Sequence[float]) -> None:
-    """Let each unit add the score of its values, if no other unit has shown them."""
+    """Set `section.covers`, so that a unit earns the scores of those of its values that no other unit has shown."""
     section.covers = {
         number: covered
         for number, (found, factor) in enumerate(zip(quotation_of(section).values, factors, strict=True))
@@ -128,7 +115,7 @@ def add_lead_ins(quotation: Quotation) -> None:
 
 
 def matches(query: str, quotations: Sequence[Quotation], ranker: Ranker) -> dict[Quotation, list[float]]:
-    """Each unit's match, from 0 to 1. Prose echoes prose, so it is ranked apart, or it would hide the best record."""
+    """Each unit's match to the query, from 0 to 1. Prose is ranked separately, or it would outrank every record."""
     found: dict[Quotation, list[float]] = {}
     for is_prose in (True, False):
         group = [quotation for quotation in quotations if quotation.flowing == is_prose]
@@ -164,7 +151,7 @@ def recency(index: int, now: int) -> float:
 
 @functools.lru_cache(maxsize=4096)
 def _sort(value: str) -> str:
-    """Values of one sort are alternatives: order numbers, say, or paths."""
+    """A key for a value's sort, such as order numbers or paths. Values of one sort compete for a score."""
     if is_id(value):
         return value.rpartition("_")[0] or str(len(value))
     return "/" if "/" in value else "" if is_number(value) else "_"

@@ -1,14 +1,15 @@
 """The sections of a checkpoint that come from the agent's activity: what is in force, the files, calls and edits."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 
 from cogc.conversation.checkpoint.excerpts import output_title, recency
 from cogc.conversation.checkpoint.quotations import Entry, Quotation, entries, note
-from cogc.conversation.checkpoint.story import CURRENT
+from cogc.conversation.checkpoint.story import CURRENT, ranks_by_position
 from cogc.conversation.history.history import History
-from cogc.conversation.history.steps import Step, defined, diagnostics, label, reasons
+from cogc.conversation.history.steps import Step, diagnostics, label, reasons
 from cogc.conversation.state.state import State
 from cogc.readers.lines import line_spans
 from cogc.readers.units import Unit
@@ -21,12 +22,21 @@ from cogc.text.values import exact_values
 IN_FORCE, FACTS, NARRATIVE = "IN FORCE", "DECISIONS AND FACTS", "NARRATIVE"
 FILES, CALLS, EDITS = "FILES TOUCHED", "CALLS MADE", "LATEST EDITS"
 
-# The ranks of what must not be missed, of what is usually wanted, and of the rest. Recency is at most the last.
+# The ranks of essential lines, of those that are usually wanted, and of the rest. `recency` never exceeds `_LOW`.
 _HIGH, _MIDDLE, _LOW = 3, 2, 1
-# How many of the latest calls, edits and names are shown, and how many lines make a block or an outcome.
+# How many of the latest calls and edits are shown, and how many lines make a block or an outcome.
 _LATEST, _BLOCK_LINES, _OUTCOME_LINES = 8, 8, 3
-# In characters. A common root is said once if that saves the second figure.
+# A failure among this many of the latest commands is shown with its reasons.
+_EXPLAINED = 3
+# In characters: the longest outcome line, and the least saving for which a common root folder is stated only once.
 _LONGEST_OUTCOME, _ROOT_SAVING = 100, 150
+# An edit is a fragment, which a grammar cannot parse. Only a keyword that leaves no doubt names a definition.
+_DEFINITION = re.compile(
+    r"^[+ \t]{0,5}(?:(?:export|default|pub|async|public|private|abstract) )*+"
+    r"(?:def|class|func(?: \([^()\n]*+\))?|function|fn|interface|struct|enum|trait) (\w{3,})"
+    r"|^(?:export )?(?:type|const|var) (\w{3,})",
+    re.MULTILINE,
+)
 
 
 class Ledger:
@@ -35,7 +45,7 @@ class Ledger:
     def __init__(self, history: History, folded: range, first: int) -> None:
         """Calls before the message `first` are too old to be listed."""
         self._history, self._activity, self._folded = history, history.activity, folded
-        self.steps = _current([step for step in self._activity.steps if step.index >= first])
+        self.steps = _not_outdated([step for step in self._activity.steps if step.index >= first])
         self._files = {
             path: trail
             for path, whole in self._activity.trails.items()
@@ -43,15 +53,6 @@ class Ledger:
         }
         self.root = _common_root(list(self._files))
         self._last_edit = max((step.index for step in self.steps if step.edited), default=-1)
-        # A reader who gets no later turns finds the calls of an unfinished turn among its last words.
-        turn = takewhile(lambda step: self._is_unfinished(step.index), reversed(self.steps[-_LATEST // 2 :]))
-        self._unfinished = [step for step in turn if step.author == "tool" and step.use.action != "todo"][::-1]
-
-    def _is_unfinished(self, index: int) -> bool:
-        last = self._history.messages[-1]
-        if self._folded.stop < len(self._history) or last.role == "assistant" or last.own_words:
-            return False
-        return all(self._activity.rounds[index] > request for request in self._activity.requests[-1:])
 
     def in_force(self, state: State) -> Iterator[Entry]:
         """Plan mode, an unanswered question, the open to-do list, the approved plan and a model's notes."""
@@ -63,10 +64,10 @@ class Ledger:
             if item.status == "unanswered" and item.turn - 1 in self._folded:
                 line = f"({item.turn}) asked, and the user has not answered: {item.text}"
                 yield note(item.turn - 1, line, IN_FORCE, _HIGH)
-            # Only a model's reading gives a fact a speaker.
+            # `detail` names a speaker other than the user. Only the extraction model notes such facts.
             if item.kind == "fact" and item.detail and not item.status and item.turn - 1 in self._folded:
                 yield note(item.turn - 1, f"({item.turn}) {item.detail}: {item.text}", FACTS, _MIDDLE)
-        # A finished list is history, and the story has it.
+        # A finished to-do list is left out, since the story already tells of that work.
         if any(status != "completed" for _, status in activity.todos.values()):
             for text, status in activity.todos.values():
                 line = one_line(f"to-do, {status.replace('_', ' ')}: {text}", _OUTCOME_LINES * _LONGEST_OUTCOME)
@@ -74,7 +75,8 @@ class Ledger:
         if (step := activity.plan) and step.index < end:
             plan = step.use.argument("plan")
             quotation = Quotation(step.called, "other", "approved plan", plan if isinstance(plan, str) else step.output)
-            yield from entries(quotation.section(IN_FORCE), _plan_ranks(quotation))
+            ranks = ranks_by_position(quotation, _MIDDLE)
+            yield from entries(quotation.section(IN_FORCE), (_MIDDLE * rank for rank in ranks))
         if state.narrative:
             yield note(end, f"> {state.narrative}", f"{NARRATIVE}: written by a model", _HIGH)
 
@@ -89,17 +91,17 @@ class Ledger:
             last = (changes or trail)[-1]
             text = f"{last.effect_on(path)} {' '.join(self._short(path).splitlines())}"
             lately = recency(last.index, end)
-            units, ranks = [Unit(0, len(text))], [_MIDDLE + lately if changed else lately]
+            units, ranks = [Unit(0, len(text))], [lately]
             if path in last.edited and (names := _definitions_written(path, changes[-_LATEST:])):
                 text += f" (wrote {', '.join(names[-_LATEST:])})"
                 units.append(Unit(units[0].end, len(text), needs=(0,)))
-                ranks.append(lately)
-            yield from entries(
-                Quotation(trail[0].index if changed else end, "note", "", text, units).section(heading), ranks
-            )
+                # Every path comes before any file's definitions.
+                ranks.append(lately * recency(0, end) / 2)
+            quotation = Quotation(trail[0].index if changed else end, "note", "", text, units)
+            yield from entries(quotation.section(heading), ranks)
 
     def _short(self, path: str) -> str:
-        """A path without the root. One that was relative already may start elsewhere, so it is marked."""
+        """A path relative to the root. One that was already relative may have another base, so it is labelled."""
         return path.removeprefix(self.root) if _is_absolute(path) or not self.root else f"{path} (a relative path)"
 
     def calls(self) -> Iterator[Entry]:
@@ -107,15 +109,16 @@ class Ledger:
         listed = [step for step in self.steps if step.index in self._folded and self._is_listed(step)]
         runs = [step for step in listed if step.use.action == "run" and step.refusal is None]
         foremost = {*runs[-1:], *[s for s in runs if s.is_test][-1:], *[s for s in runs if s.failed][-1:]}
-        for step in {step.label: step for step in listed if step not in self._unfinished}.values():
+        for step in {step.label: step for step in listed}.values():
             when = "before" if step.index < self._last_edit else "since"
             heading = f"{CALLS}: {when} the last edit" if self._last_edit >= 0 else CALLS
             rank = recency(step.index, len(self._history)) * (_MIDDLE if step.verdict else _LOW)
             if step in runs[-_LATEST:] and (step.failed or step.is_commit):
                 rank += _LOW
-            yield note(step.index, self._line(step), heading, _HIGH if step in foremost else rank)
+            line = " → ".join(filter(None, [f"({step.index + 1}) {label(step.use, self.root)}", _outcome(step)]))
+            yield note(step.index, line, heading, _HIGH if step in foremost else rank)
             # Errors from before an edit may be gone, so once another command has run they get only their line.
-            if step.failed and (step in runs[-1:] or (step in runs[-_OUTCOME_LINES:] and when == "since")):
+            if step.failed and (step in runs[-1:] or (step in runs[-_EXPLAINED:] and when == "since")):
                 yield from _reasons(step, heading)
 
     def _is_listed(self, step: Step) -> bool:
@@ -125,22 +128,19 @@ class Ledger:
             each.edited and each.index >= step.index for path in step.use.written for each in self._files.get(path, ())
         )
 
-    def _line(self, step: Step) -> str:
-        """A call and the evidence of how it went, if its result has any."""
-        return " → ".join(filter(None, [f"({step.index + 1}) {label(step.use, self.root)}", _outcome(step)]))
-
-    def last_steps(self) -> Iterator[Entry]:
-        """The calls of an unfinished turn, and the output of the last one, on which the agent has yet to act."""
-        for step in self._unfinished:
-            if step.use.tool:
-                yield note(step.index, self._line(step), CURRENT, _HIGH)
-            if step.failed and step.use.action == "run":
-                yield from _reasons(step, CURRENT)
-        for step in self._unfinished[-1:]:
-            if step.use.action != "write" and not step.failed and step.output.strip().count("\n") >= _OUTCOME_LINES:
-                text = step.file_text if step.use.file_shown else without_codes(step.output)
-                title = "its output" if step.use.tool else output_title(step, self.root)
-                yield from _blocks(step.index, title, text, CURRENT, _MIDDLE, from_end=step.use.action == "run")
+    def last_output(self) -> Iterator[Entry]:
+        """If the history ends mid-turn, the latest output, which the agent has not yet acted on."""
+        last, request = self._history.messages[-1], max(self._activity.requests[-1:], default=-1)
+        if not self.steps or self._folded.stop < len(self._history) or last.role == "assistant":
+            return
+        step = self.steps[-1]
+        # The list of calls has a command's short output, and the reasons for a failure.
+        is_listed = self._is_listed(step) and (step.failed or step.output.strip().count("\n") < _OUTCOME_LINES)
+        is_output = step.author == "tool" and step.use.action not in ("write", "todo")
+        if self._activity.rounds[step.index] > request and is_output and not is_listed:
+            text = step.file_text if step.use.file_shown else without_codes(step.output)
+            title = output_title(step, self.root)
+            yield from _blocks(step.index, title, text, CURRENT, _MIDDLE, from_end=step.use.action == "run")
 
     def edits(self) -> Iterator[Entry]:
         """The text that the latest edits wrote, as later edits left it, unless it may have changed since."""
@@ -160,33 +160,20 @@ class Ledger:
         return gone
 
 
-def _plan_ranks(plan: Quotation) -> Iterator[float]:
-    """A plan keeps what stands first under each title. A title is shown only for what it introduces."""
-    for number, piece in enumerate(plan.prose):
-        for other in (piece.under, piece.after):
-            if other is not None:
-                plan.need(number, other)
-        weight = {"sentence": _MIDDLE, "row": _MIDDLE, "code": _LOW / 2}.get(piece.shape, 0)
-        yield weight / (1 + piece.depth / _LATEST)
-
-
 def _blocks(index: int, title: str, text: str, heading: str, rank: float, *, from_end: bool = False) -> list[Entry]:
-    """A text in blocks of lines, which is shown in one run from its start or its end."""
-    lines, count = list(line_spans(text)), _LATEST
-    starts = range(0, len(lines), _BLOCK_LINES)
-    units = [
-        Unit(lines[at][0], lines[at : at + _BLOCK_LINES][-1][1])
-        for at in (starts[-count:] if from_end else starts[:count])
-    ]
-    quotation = Quotation(index, "block", title, text, units)
-    order = range(len(units))[:: -1 if from_end else 1]
+    """A text as blocks of lines, of which only an unbroken run from its start (or its end) can be shown."""
+    lines = list(line_spans(text))
+    blocks = [lines[at : at + _BLOCK_LINES] for at in range(0, len(lines), _BLOCK_LINES)]
+    blocks = blocks[-_LATEST:] if from_end else blocks[:_LATEST]
+    quotation = Quotation(index, "block", title, text, [Unit(block[0][0], block[-1][1]) for block in blocks])
+    order = range(len(blocks))[:: -1 if from_end else 1]
     for nearer, number in pairwise(order):
         quotation.need(number, nearer)
-    return entries(quotation.section(heading), (rank / (1 + order.index(number)) for number in range(len(units))))
+    return entries(quotation.section(heading), (rank / (1 + distance) for distance in order))
 
 
 def _written_texts(path: str, trail: Sequence[Step]) -> list[tuple[int, str, str]]:
-    """The message's index, the path and the text of each edit to a file that is known to stand."""
+    """The message's index, the path and the text of each edit to a file that no later write has replaced."""
     texts: list[tuple[int, str]] = []
     for step in (step for step in trail if step.use.written or step.use.removed):
         changes = [change for change in step.use.changes() if change.path == path and path in step.edited]
@@ -204,12 +191,16 @@ def _written_texts(path: str, trail: Sequence[Step]) -> list[tuple[int, str, str
 
 def _definitions_written(path: str, steps: Sequence[Step]) -> list[str]:
     """The definitions whose first line an edit wrote, and no later edit took out."""
-    names: dict[str, None] = {}
+    names: list[str] = []
     for change in (change for step in steps for change in step.use.changes() if change.path == path):
-        old, gone = _lines(change.old or ""), defined(change.old or "").keys() - defined(change.new)
-        names |= defined("\n".join(line for line in change.new.splitlines() if line.strip() not in old))
-        names = {name: None for name in names if name not in gone}
-    return [] if path.endswith((".md", ".txt", ".rst")) else list(names)
+        old, gone = _lines(change.old or ""), set(_defined(change.old or "")).difference(_defined(change.new))
+        names += _defined("\n".join(line for line in change.new.splitlines() if line.strip() not in old))
+        names = [name for name in dict.fromkeys(names) if name not in gone]
+    return [] if path.endswith((".md", ".txt", ".rst")) else names
+
+
+def _defined(code: str) -> list[str]:
+    return [first or second for first, second in _DEFINITION.findall(code)]
 
 
 def _lines(text: str) -> set[str]:
@@ -227,7 +218,7 @@ def _common_root(paths: Sequence[str]) -> str:
         return ""
     folders = Counter(path[:end] for path in absolute for end in [n for n, c in enumerate(path, 1) if c in "/\\"][:-1])
     root = max(folders, key=lambda folder: len(folder) * (folders[folder] - 1) ** 3, default="")
-    is_plain = root.isprintable() and len(root) > _LATEST and "]" not in root
+    is_plain = root.isprintable() and "]" not in root
     return root if is_plain and len(root) * (folders[root] - 1) >= _ROOT_SAVING else ""
 
 
@@ -273,9 +264,9 @@ def _reasons(step: Step, heading: str) -> list[Entry]:
     return entries(quotation.section(heading), ranks)
 
 
-def _current(steps: Sequence[Step]) -> list[Step]:
-    """The steps without the commands that have run again or finished since, and the failures that are mended."""
-    # The names of the files that were edited later, and that tests then passed.
+def _not_outdated(steps: Sequence[Step]) -> list[Step]:
+    """The steps, without commands that have since been rerun or have finished, and without failures since fixed."""
+    # The names of the files that were edited after the step at hand and before a passing test run.
     mended: set[str] = set()
     found, commands, passed, calls = [], set[str](), set[frozenset[str]](), set[tuple[int, str]]()
     for step in reversed(steps):
@@ -286,7 +277,8 @@ def _current(steps: Sequence[Step]) -> list[Step]:
             parts = [command] if "\n" in command else [part.partition(" | ")[0] for part in command.split(" && ")]
             words = frozenset(word for word in " ".join(parts).split() if word[0] != "-" and word != "./...")
             is_outdated |= " && ".join(parts) in commands or commands.issuperset(parts)
-            is_outdated |= step.failed and (_has_passed(step, words, passed) if step.is_test else _is_in(step, mended))
+            if step.failed:
+                is_outdated |= _has_passed(step, words, passed) if step.is_test else _errors_are_in(step, mended)
             # A chain that failed may not have reached its later parts, and one that changes folder runs them elsewhere.
             is_reached = not step.failed and not any(part.startswith("cd ") for part in parts)
             commands |= {" && ".join(parts), *(parts if is_reached else ())} - {""}
@@ -299,14 +291,14 @@ def _current(steps: Sequence[Step]) -> list[Step]:
     return found[::-1]
 
 
-def _is_in(step: Step, names: set[str]) -> bool:
+def _errors_are_in(step: Step, names: set[str]) -> bool:
     """Whether a compiler's or a linter's errors all point into files with these names."""
     places = {file_name(line.partition(":")[0].partition("(")[0]) for line in diagnostics(step.output)}
     return bool(places) and places <= names
 
 
 def _has_passed(step: Step, words: frozenset[str], passed: set[frozenset[str]]) -> bool:
-    """Whether a later run that passed had no word that the failed one lacks, or named every test that failed."""
+    """Whether a later passing run covers this failed one: its words are a subset, or it names every failed test."""
     if any(wider <= words for wider in passed):
         return True
     named = {value for run in passed for word in run for value in exact_values(word)}

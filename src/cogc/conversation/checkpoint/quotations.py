@@ -18,9 +18,9 @@ from cogc.text.values import exact_values
 # A note is cogc's own line about the turns. A block is text that is shown from its start, such as an edit.
 Voice = Literal["user", "assistant", "other", "call", "result", "file", "block", "note"]
 
-# In characters. A record of the first size holds an id with the fields that name it, and little else.
+# The most characters in one unit of output: a JSON record (about an id and the fields that name it), or a line.
 _LONGEST_RECORD, _LONGEST_LINE = 300, 400
-# Of a longer text only the two ends are read. The rest stays behind its handle.
+# Of a text with more characters than this, only the two ends are read. The rest stays behind its handle.
 _LONGEST_TEXT = 60_000
 _FIELD_NAME = re.compile(r'"[A-Za-z_]{1,60}":')
 _LOOKS_LIKE_A_LABEL = re.compile(rf"(?<![^{LINE_ENDS}])(?=[^\w\n(]{{0,8}}\(\d+\) )")
@@ -95,7 +95,7 @@ class Quotation(Reading):
         return f"{self.title} {body}" if self.flowing else f"{self.title}\n{body}"
 
     def _gap(self, left_out: str) -> str:
-        """Whole lines leave their marker on a line of its own, so that two runs cannot be read as one."""
+        """The marker for a gap. If whole lines are left out it has its own line, so two runs cannot read as one."""
         if self.flowing and "\n" not in left_out:
             return f" {GAP} "
         before, _, indent = left_out.rpartition("\n")
@@ -104,7 +104,7 @@ class Quotation(Reading):
 
 
 class Entry(NamedTuple):
-    """A unit of a section, and its rank. Within one part of a text, the highest rank is served first."""
+    """A unit of a section, and its rank. Within one part of a checkpoint or brief, higher ranks are kept first."""
 
     rank: float
     section: Section

@@ -1,7 +1,7 @@
 """The story in a checkpoint: what the user typed and what the agent concluded, in the order in which it was said.
 
-Each sentence gets a rank, which decides what goes first when not all fit. Structure sets most of it: who spoke, whether
-the user was addressed, and how lately.
+Each sentence gets a rank, and the highest are kept when not all fit. The rank comes mostly from structure: who spoke,
+whether the user was addressed, and how recently.
 """
 
 import bisect
@@ -20,7 +20,6 @@ from cogc.conversation.state.state import State
 from cogc.language.statements import requests
 from cogc.readers.markdown import Piece
 from cogc.text.strings import one_line, single_spaced, to_bytes
-from cogc.text.words import terms
 
 EARLIER, CURRENT = "CONVERSATION SO FAR", "CURRENT WORK"
 
@@ -33,9 +32,9 @@ class _UserRanks(NamedTuple):
     typed: float = 2
     # Short text of an unknown author. Much of it is what the user typed while a tool ran.
     unknown: float = 1.5
-    # The middle of a long message.
-    pasted: float = 1
     overruled: float = 0.1
+    # The factor for the middle of a long message.
+    pasted: float = 0.5
 
 
 class _AgentRanks(NamedTuple):
@@ -48,14 +47,15 @@ class _AgentRanks(NamedTuple):
     # A statement that gives a choice or a reason, and any other that the agent made between calls.
     finding: float = 1.2
     remark: float = 0.6
-    # Factors: for what another agent wrote, for code, and for a sentence that repeats better ones.
-    report: float = 0.5
+    # A statement in another agent's report.
+    report: float = 0.3
+    # The factor for code.
     code: float = 0.15
-    repeated: float = 0.2
 
 
 USER, AGENT = _UserRanks(), _AgentRanks()
-# In bytes. A shorter sentence is usually an exclamation. A message of the last size is likely to hold a paste.
+# In bytes: the shortest sentence that is more than an exclamation, the size of a reply's gist, and the size above
+# which a message probably holds pasted text.
 _FULL_SENTENCE, _GIST, _LONG_MESSAGE = 40, 240, 1200
 # A rank halves once this many sentences stand before it under its title, or this many requests have followed it.
 _SENTENCES, _REQUESTS = 8, 6
@@ -67,14 +67,8 @@ _VOICES: dict[str, Voice] = {"user": "user", "agent": "assistant", "unknown": "o
 
 
 def sections(history: History, told: Sequence[int], spans: Mapping[int, Sequence[Span]], latest: int) -> list[Section]:
-    """The assistant's prose in the messages `told`, and each run of `spans` with one author, in order.
-
-    The current work starts at the `latest` request. If that is only a "yes", it starts one request before.
-    """
+    """The assistant's prose in the messages `told`, and each run of `spans` with one author, in order."""
     quotations = [each for index in told for each in _quotations(history, index, spans.get(index, ())) if each.units]
-    before = [each for each in quotations if each.index < latest]
-    if before and _size(history.messages[latest].own_words) < _FULL_SENTENCE and _questions(before[-1]):
-        latest = next((each.index for each in reversed(before) if each.voice == "user"), latest)
     return [each.section(CURRENT if each.index >= latest else EARLIER) for each in quotations]
 
 
@@ -107,22 +101,22 @@ def _speaker(history: History, index: int, span: Span) -> tuple[str, str]:
 def users_words(
     story: Sequence[Section], state: State, latest: int, now: int, possible: Collection[int]
 ) -> Iterator[Entry]:
-    """What the user said, and text whose author is unknown. The later goes first, as it may be a correction.
+    """Rank what the user said, and text of unknown author. Later text ranks higher, since it may be a correction.
 
-    A long text of an unknown author counts only if its message is among the `possible` requests.
+    A long text of unknown author ranks very low unless its message is among the `possible` requests.
     """
     noted, quotations = _noted(state), list(map(quotation_of, story))
     last_said = {each.index: each.place for each in quotations if each.voice == "user"}
     for section, quotation in zip(story, quotations, strict=True):
         typed = USER.latest if quotation.index >= latest else USER.typed
         if quotation.voice == "user":
-            ranks = _ranks_by_position(quotation, typed)
+            ranks = ranks_by_position(quotation, typed)
             _rank_noted(quotation, ranks, noted.get(quotation.index, {}))
         elif quotation.voice == "other":
             may_be_typed = len(quotation.text) <= _LONG_MESSAGE or quotation.index in possible
-            ranks = _ranks_by_position(quotation, USER.unknown if may_be_typed else 0)
+            ranks = ranks_by_position(quotation, USER.unknown if may_be_typed else USER.overruled)
             if 0 < quotation.place < last_said.get(quotation.index, 0):
-                # It stands inside the user's message, whose halves must not seem to join.
+                # It sits inside the user's message, so keep its start, or the text around it would read as continuous.
                 ranks[0] = typed
         else:
             continue
@@ -130,7 +124,7 @@ def users_words(
 
 
 def _noted(state: State) -> dict[int, dict[str, float]]:
-    """For a message's index, the rank of each text in it that the state has as a rule, a fact or taken back."""
+    """By message index, the rank of each text that the state holds as a rule, a fact or a retraction."""
     noted: dict[int, dict[str, float]] = {}
     for item in (*state.context, *state.constraints, *state.overflow):
         if item.status in ("withdrawn", "corrected"):
@@ -141,30 +135,29 @@ def _noted(state: State) -> dict[int, dict[str, float]]:
     return noted
 
 
-def _ranks_by_position(quotation: Quotation, typed: float) -> list[float]:
-    """A short message has one rank. A long one keeps its ends, and then what stands first under each title."""
+def ranks_by_position(quotation: Quotation, typed: float) -> list[float]:
+    """Rank a text's units. In a short text all are equal. A long one favours its ends, then each section's start."""
     length, ranks = len(quotation.text), []
     if length <= _LONG_MESSAGE:
         return [typed] * len(quotation.units)
     _add_context(quotation)
     for piece in quotation.prose:
         distance = min(piece.start, 4 * (length - piece.end))
-        middle = max(typed, USER.overruled) * USER.pasted / USER.typed * _halved(piece.depth, _SENTENCES)
+        rank = min(typed, USER.typed) * USER.pasted * _halved(piece.depth, _SENTENCES)
         if piece.shape == "code":
-            ranks.append(middle * AGENT.code)
+            rank *= AGENT.code
         elif distance < (_LONG_MESSAGE if typed == USER.latest else _GIST):
-            ranks.append(max(middle, typed * _halved(distance, _SENTENCES * _LONG_MESSAGE)))
-        else:
-            ranks.append(min(middle, USER.typed))
+            rank = typed * _halved(distance, _SENTENCES * _LONG_MESSAGE)
+        ranks.append(rank)
     return ranks
 
 
 def _rank_noted(quotation: Quotation, ranks: list[float], noted: Mapping[str, float]) -> None:
-    """Give the state's sentences their ranks. A long message with many rules is a document, and those are its facts."""
+    """Rank the sentences that the state holds. In a long message with many of them, rules rank only as facts."""
     text, starts = quotation.text, [piece.start for piece in quotation.prose]
     is_document = len(text) > _LONG_MESSAGE and len(noted) > _SENTENCES
     for said, rank in noted.items():
-        # The state has a secret redacted, so a text with one is found by its start.
+        # The state replaces a secret with a bracketed marker, so search only for the text before the first bracket.
         if (start := text.find(said.partition("[")[0] or said)) >= 0:
             for number in range(
                 max(0, bisect.bisect(starts, start) - 1), bisect.bisect_left(starts, start + len(said))
@@ -176,7 +169,7 @@ def agents_words(history: History, story: Sequence[Section], latest: int, end: i
     """The agent's replies and remarks, and other agents' reports, in the messages before `end`."""
     found: list[Entry] = []
     answers: list[str] = []
-    # The turns that stay have the agent's latest words, if there are any.
+    # Count the unfolded assistant messages too, since they hold the agent's latest words.
     later_remarks = len([each for each in history.messages[end:] if each.role == "assistant"])
     for section in reversed(story):
         quotation = quotation_of(section)
@@ -185,26 +178,32 @@ def agents_words(history: History, story: Sequence[Section], latest: int, end: i
             answers.insert(0, quotation.text[:_LONG_MESSAGE])
         if quotation.voice != "assistant":
             continue
-        if message.role != "assistant":
-            ranks = _report_ranks(quotation, is_summed_up=bool(answers))
-        elif (listener := _listener(history, index)) == "agent" and len(quotation.text) <= _GIST and later_remarks:
-            # It only says what the agent is waiting for. That has come, and the agent has gone on.
+        listener = _listener(history, index) if message.role == "assistant" else None
+        if listener == "agent" and len(quotation.text) <= _GIST and later_remarks:
+            # This short message only says that the agent awaits a report. The report has come, and work has gone on.
             continue
+        options: Collection[int] = ()
+        if listener is None:
+            ranks = _statement_ranks(quotation, AGENT.report, opening=AGENT.gist)
         elif listener != "tool":
-            ranks = _reply_ranks(quotation, answers[:2], is_latest=index == latest - 1)
+            ranks = _statement_ranks(quotation, AGENT.reply, opening=AGENT.opening, gist=AGENT.gist)
+            options = _rank_answered(quotation, ranks, answers[:2], index == latest - 1)
             later_remarks = _LAST_REMARKS
         else:
-            is_last = index > latest and later_remarks < _LAST_REMARKS and end == len(history)
-            ranks = _remark_ranks(quotation, is_last=is_last)
+            ranks = _statement_ranks(quotation, AGENT.remark)
+            if index > latest and later_remarks < _LAST_REMARKS and end == len(history):
+                # Here even an announcement counts, since it may be the step that the agent is about to take.
+                ranks[:_SENTENCES] = [AGENT.opening] * len(ranks[:_SENTENCES])
             later_remarks += 1
-        # As requests follow, all but a reply's opening fades.
+        _add_context(quotation, ranks, options)
+        # The more requests have followed, the lower everything ranks except a reply's opening.
         fading, nearness = _halved(len(answers), _REQUESTS), (2 + index / len(history)) / 3
         found += entries(section, (rank if rank >= AGENT.opening else rank * fading * nearness for rank in ranks))
-    return list(_without_repeats(found))
+    return found
 
 
 def _listener(history: History, index: int) -> str:
-    """Who has the turn after one of the assistant's messages: `tool`, `user`, or `agent` if a report woke it."""
+    """Who speaks after an assistant's message: `tool`, `user`, or `agent` if another agent's report follows."""
     if calls := history.messages[index].calls:
         return "user" if any(call.use.action == "ask" for call in calls) else "tool"
     following = next((each for each in history.messages[index + 1 : index + 4] if each.role != "system"), None)
@@ -217,34 +216,13 @@ def _listener(history: History, index: int) -> str:
     return "agent" if any(span.author == "agent" for span in following.spans) else "user"
 
 
-def _report_ranks(quotation: Quotation, *, is_summed_up: bool) -> list[float]:
-    """A report keeps its first statement. The rest counts for less, above all once the user has spoken again."""
-    ranks = _statement_ranks(quotation, AGENT.reply)
-    factor = AGENT.report**2 if is_summed_up else AGENT.report
-    first = next((number for number, rank in enumerate(ranks) if rank > AGENT.code), len(ranks) - 1)
-    is_short = len(quotation.text) <= _GIST
-    for number, piece in enumerate(quotation.prose):
-        is_main = piece.shape not in ("heading", "line") if is_short else number == first
-        ranks[number] = AGENT.gist if is_main else factor * ranks[number]
-    _add_context(quotation, ranks)
-    return ranks
+def _statement_ranks(quotation: Quotation, rank: float, *, opening: float = 0, gist: float = 0) -> list[float]:
+    """The rank of each piece that states something, falling with its depth. Titles and announcements have none.
 
-
-def _remark_ranks(quotation: Quotation, *, is_last: bool) -> list[float]:
-    """What the agent said between calls. An announcement counts only as the latest step, or if it gives a reason."""
-    ranks = _statement_ranks(quotation, AGENT.remark)
-    if is_last:
-        for number, piece in enumerate(quotation.prose[:_SENTENCES]):
-            if piece.shape == "sentence" or number == len(ranks) - 1:
-                ranks[number] = AGENT.opening if number in (0, len(ranks) - 1) else AGENT.gist
-    _add_context(quotation, ranks)
-    return ranks
-
-
-def _statement_ranks(quotation: Quotation, rank: float) -> list[float]:
-    """The rank of each piece that states something, falling with its depth. Titles and announcements have none."""
-    ranks = []
-    for line, piece in zip(quotation.lines, quotation.prose, strict=True):
+    The first statement ranks at least `opening`. The next few, and the closing paragraph, rank at least `gist`.
+    """
+    lines, pieces, ranks = quotation.lines, quotation.prose, []
+    for line, piece in zip(lines, pieces, strict=True):
         position = _halved(min(piece.topic / 2, _SENTENCES) + piece.depth, _SENTENCES)
         if piece.shape == "code":
             ranks.append(rank * position * AGENT.code)
@@ -252,6 +230,15 @@ def _statement_ranks(quotation: Quotation, rank: float) -> list[float]:
             ranks.append(AGENT.finding * position**0.5)
         else:
             ranks.append(rank * position if _is_statement(line, piece) else 0)
+    statements = [number for number, piece in enumerate(pieces) if ranks[number] and piece.shape != "code"]
+    if not statements:
+        statements = [max(range(len(lines)), key=lambda n: (pieces[n].shape == "sentence", len(lines[n])))]
+    size = 0
+    for number in statements:
+        is_closing = pieces[number].paragraph == pieces[statements[-1]].paragraph and not pieces[number].is_item
+        if size < _GIST or is_closing:
+            ranks[number] = max(ranks[number], gist if size else opening)
+        size += _size(lines[number])
     return ranks
 
 
@@ -263,32 +250,21 @@ def _is_statement(line: str, piece: Piece) -> bool:
     return _size(line) >= (2 * _FULL_SENTENCE if piece.shape == "lead-in" else _FULL_SENTENCE)
 
 
-def _reply_ranks(quotation: Quotation, answers: Sequence[str], *, is_latest: bool) -> list[float]:
-    """A reply is summed up by its first statements and its close. `answers` are what the user said next."""
-    lines, pieces = quotation.lines, quotation.prose
-    ranks = _statement_ranks(quotation, AGENT.reply)
-    statements = [number for number, piece in enumerate(pieces) if ranks[number] and piece.shape != "code"]
-    if not statements:
-        ranks[max(range(len(lines)), key=lambda n: (pieces[n].shape == "sentence", len(lines[n])))] = AGENT.opening
-    size = 0
-    for number in statements:
-        if size < _GIST:
-            ranks[number] = AGENT.gist if size else AGENT.opening
-        elif pieces[number].paragraph == pieces[statements[-1]].paragraph and not pieces[number].is_item:
-            ranks[number] = AGENT.gist
-        size += _size(lines[number])
-    options = set(_options_picked(quotation, answers))
+def _rank_answered(reply: Quotation, ranks: list[float], answers: Sequence[str], is_latest: bool) -> set[int]:
+    """Raise the ranks of the parts of a reply that the user's answer refers to. Returns the picked options' units."""
+    pieces, options = reply.prose, set(_options_picked(reply, answers))
     for number in options:
         ranks[number] = AGENT.picked
-    # A bare answer means nothing without its question.
-    if answers and _size(answers[0]) < _FULL_SENTENCE:
-        for question in _questions(quotation):
+    # Only the options to choose from may follow the question that closes a reply.
+    last = max((number for number, piece in enumerate(pieces) if not piece.is_item), default=0)
+    is_bare_answer = answers and _size(answers[0]) < _FULL_SENTENCE
+    for question in {last, len(pieces) - 1}:
+        if is_bare_answer and requests.awaits_answer(reply.lines[question]):
             if is_latest and not options:
                 for number in _proposal(pieces, question):
-                    ranks[number] = max(ranks[number], AGENT.gist)
+                    ranks[number] = AGENT.opening
             ranks[question] = AGENT.picked
-    _add_context(quotation, ranks, options)
-    return ranks
+    return options
 
 
 def _options_picked(quotation: Quotation, answers: Sequence[str]) -> Iterator[int]:
@@ -311,28 +287,10 @@ def _proposal(pieces: Sequence[Piece], question: int) -> list[int]:
     return [number for number in found if pieces[number].shape not in ("heading", "lead-in")]
 
 
-def _questions(quotation: Quotation) -> list[int]:
-    """The question that closes a reply. Only the options to choose from may follow it."""
-    last = [number for number, piece in enumerate(quotation.prose) if not piece.is_item][-1:]
-    return [number for number in {*last, len(quotation.lines) - 1} if requests.awaits_answer(quotation.lines[number])]
-
-
-def _without_repeats(found: Sequence[Entry]) -> Iterator[Entry]:
-    """Lower each sentence by the share of its terms that better sentences have, so that side issues get their turn."""
-    seen: set[str] = set()
-    for entry in sorted(found, key=lambda entry: -entry.rank):
-        own = set(terms(entry.section.show(entry.number))) if entry.rank else set()
-        if own and entry.rank < AGENT.opening:
-            novelty = len(own - seen) / len(own)
-            entry = entry._replace(rank=entry.rank * (AGENT.repeated + (1 - AGENT.repeated) * novelty**0.5))
-        seen |= own
-        yield entry
-
-
 def _add_context(quotation: Quotation, ranks: Sequence[float] = (), picked: Collection[int] = ()) -> None:
-    """A piece needs its title and the statement before it, and a title needs the first piece under it.
+    """Link each piece to the context that it needs: its title and the statement before it, or a title's first piece.
 
-    The agent's text comes with its `ranks`. Its code is shown whole, and its lists from the first item on.
+    `ranks` is given only for the agent's text, whose code is shown whole and whose lists start at their first item.
     """
     pieces = quotation.prose
     for number, piece in enumerate(pieces):

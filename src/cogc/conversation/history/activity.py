@@ -1,4 +1,4 @@
-"""What the agent did, as its calls and their results show it. Economy, checkpoints and the state all read this."""
+"""The record of an agent's tool calls and their results, which `economy`, checkpoints and the state all read."""
 
 import re
 from collections import defaultdict
@@ -22,7 +22,7 @@ class Activity:
         plan: The step in which the user last approved a plan.
         plan_mode: The index of the message that last showed plan mode to be on, or None if it is off.
         rounds: For each message, the round that it belongs to.
-        requests: The rounds after which the user typed something.
+        requests: For each message that the user typed, the round that came before it.
         named: For each file name, the last round in which the user, the assistant or a plan named it.
     """
 
@@ -61,7 +61,7 @@ class Activity:
                     self.plan_mode = index if is_on else None
 
     def _steps(self, messages: Sequence[Message], index: int) -> Iterator[Step]:
-        """The steps that a message ends. A call that collects a running command's output counts as that command."""
+        """The steps whose results are in a message. A call that polls a running command counts as that command."""
         message = messages[index]
         for place, part in enumerate(message.parts):
             if part.kind == "result":
@@ -91,7 +91,7 @@ class Activity:
             self.plan_mode = None
 
     def known_path(self, path: str) -> str:
-        """A relative path as the one known file that ends in it, if there is one."""
+        """The one known file whose path ends in this relative path. If there is no such single file, the path."""
         same = [known for known in self.trails if known.endswith(f"/{path.removeprefix('./')}")]
         return same[0] if len(same) == 1 and path not in self.trails else path
 

@@ -33,10 +33,10 @@ _DELIMITER = re.compile(
 _CLOSING_TAG = re.compile(r"</([A-Za-z][\w:.-]*+)>")
 # HTML's elements that are never closed, so that one which is pasted opens nothing.
 _VOID_TAGS = ("br", "hr", "img", "input", "link", "meta")
-# No text holds this, so a span that goes on until it takes the rest of its message.
+# A value for `Span.until` that no text contains, so the span runs to the end of its message.
 _NEVER = "\0\0"
-# A first line that labels the rest as something fetched. People write "Test results: all green", so a label whose line
-# goes on has no word before its noun but one that programs use.
+# Matches a first line that labels the rest as output, such as "Tool result:". People write "Test results: all green",
+# so if text follows on the same line, the noun must stand alone or follow a word that programs use, such as "command".
 _NOUN = r"(?:result|output|observation|response|content)s?(?:\ (?:of|from|for)(?:\ [^\s:]++){1,3}|\ ?\([^:]*+)?"
 _LABEL = re.compile(
     rf"""\[(?!Image|Pasted)[^\]]++\](?:(?:\ \w++){{0,2}}:)?\s*+$
@@ -47,7 +47,7 @@ _LABEL = re.compile(
 )
 # The start of a paragraph in which a client with no tags passes on what the user typed while a tool ran.
 _RELAYED = re.compile(r"\n\n(?=[\[(]?(?:\w++ ){0,3}user (?:message|sent|said|says|typed|added)\b)", re.IGNORECASE)
-# In characters. What a person types into a running agent, or in answer to its question, is seldom longer.
+# The most characters that a person is assumed to type into a running agent, or in answer to its question.
 _LONGEST_REMARK = 2000
 # A tool with one of these words in its name may have put a question to a person.
 _ASKING = frozenset({"ask", "question", "human", "clarify", "clarification", "feedback"})
@@ -86,7 +86,7 @@ def interpret(message: Message, tools: Toolbox, *, is_delegated: bool = False) -
 
 
 def _in_context(text: str, before: list[Span], message: Message, tools: Toolbox) -> list[Span]:
-    """The spans of one text block. What stands before it in the message may show that its plain text is not typed."""
+    """The spans of one text block. The spans before it in the message may show that the user did not type it."""
     spans = _text_spans(text, tools)
     if not (before and spans):
         return spans
@@ -177,7 +177,7 @@ def _delimited(text: str, tools: Toolbox) -> Iterator[Span]:
 
 
 def _opens_block(tag: re.Match[str], text_start: int, is_closed: bool, tools: Toolbox) -> bool:
-    """Whether a tag is a program's markup, as against one that the user writes about, as in "why is <b>x</b> red?"."""
+    """Whether a tag is a program's markup, and not one that the user writes about, as in "why is <b>x</b> red?"."""
     text, name = tag.string, tag["tag"]
     before = text[max(text_start, tag.start() - 100) : tag.start()]
     starts_line = not before.rpartition("\n")[2].strip()
@@ -193,7 +193,7 @@ def _is_compound(tag: str) -> bool:
 
 
 def _plain(text: str, tools: Toolbox, doubtful: int) -> Iterator[Span]:
-    """Text outside any block: the first `doubtful` characters, the client's known notices, and the rest."""
+    """The spans of text outside any block: `doubtful` characters of unknown author, client notices, the user's text."""
     if doubtful > 0:
         yield Span("unknown", text[:doubtful].strip(), _BETWEEN)
     lines = text[max(0, doubtful) :].strip().split("\n")
@@ -223,11 +223,11 @@ def _instructions_name(text: str, tools: Toolbox) -> str:
 
 
 def _result_spans(result: Result, tools: Toolbox) -> list[Span]:
-    """A result's own output, then the tagged blocks that ride at its end. Sets `result.output` and `result.author`."""
+    """A result's own output, then the blocks that a client appended. Sets `result.output` and `result.author`."""
     use = result.use
     result.output, riders = _split_riders(result.text, use, tools)
     if (quoted := tools.refusal(result.output)) is not None:
-        # A file or a web page could open with a refusal's words, so they count only where the client wrote the result.
+        # A file or a web page could open like a refusal, so it is believed only if the client wrote the result.
         is_clients = use.action in ("write", "plan", "ask") or (result.failed and use.action != "other")
         if is_clients:
             result.author = "user"
@@ -252,7 +252,7 @@ def _output_span(result: Result, tools: Toolbox) -> Span:
     if use.action == "skill":
         return Span("instructions", text, _skill_name(use))
     if use.action in ("read", "search") and any(map(tools.instructions_file, use.read)) and not unwrapped(text).status:
-        # A part of the file must not replace a copy of the whole.
+        # A partial read gets its own origin, so that it does not supersede an earlier copy of the whole file.
         is_whole = len(use.options) == 1 and use.command in ("", f"cat {use.file_shown}")
         return Span("instructions", text, use.file_shown if is_whole else one_line(use.identity))
     if use.action == "other" and len(text) <= _LONGEST_REMARK and not _ASKING.isdisjoint(words(use.tool)):
@@ -262,7 +262,7 @@ def _output_span(result: Result, tools: Toolbox) -> Span:
 
 
 def _skill_name(use: Use) -> str:
-    """Two calls that give more than the skill's name may load different texts, such as two of its files."""
+    """The skill's name, or the whole call if it has other arguments, since those may select a different text."""
     name = use.argument("skill")
     return one_line(str(name) if name and len(use.arguments.keys() - {"args"}) == 1 else use.identity)
 
@@ -277,7 +277,8 @@ def _split_riders(text: str, use: Use, tools: Toolbox) -> tuple[str, list[Span]]
             break
         rider = _tagged(tag, text[start:end], tools)
         if rider.author == "instructions" and (use.read or use.written):
-            # Clients attach a folder's instructions to its files. Under this name, a forgery replaces no other copy.
+            # Clients append a folder's instructions to its files. A separate origin keeps a forgery from
+            # superseding the real instructions.
             rider = replace(rider, origin=f"a tool's result that names {rider.origin}")
         elif rider.author not in ("client", "agent"):
             rider = Span("unknown", rider.text, _RIDING)
@@ -292,7 +293,7 @@ def _split_riders(text: str, use: Use, tools: Toolbox) -> tuple[str, list[Span]]
 
 
 def _rider_start(text: str, tag: str, end: int, tools: Toolbox) -> int:
-    """Where the block with this tag opens that ends a result, or 0 if that is the tool's own output."""
+    """The offset at which a result's final block with this tag opens, or 0 if the block is the tool's own output."""
     is_registered = tag in tools.clients.tags
     start = text.rfind(f"<{tag}", 0, end) if is_registered else text.rfind(f"\n<{tag}", 0, end) + 1
     if not text.startswith((f"<{tag}>", f"<{tag} "), start) or tools.tag_authors.get(tag) == "tool":

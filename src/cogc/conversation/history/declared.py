@@ -17,14 +17,14 @@ _NAMES_EXPAND = re.compile(r"cogc[\W_]{1,2}expand|mcp__cogc")
 
 
 class Declared:
-    """Each answer is worked out when it is first asked for, since most requests need none."""
+    """Answers questions about a request's declared tools. It works lazily, since most requests ask none."""
 
     def __init__(self, tools: Sequence[Any] | None, messages: Sequence[Message], toolbox: Toolbox) -> None:
         self._tools, self._messages, self._toolbox = tools or (), messages, toolbox
 
     @cached_property
     def _definitions(self) -> list[tuple[Json, Use]]:
-        """Each tool, with what a call that gave all its parameters would do. Responses input can add tools too."""
+        """Each tool, with what a call with all its parameters would do. Tools added by input items are included."""
         blocks = (part for message in self._messages if message.role == "system" for part in message.parts)
         added = [json.loads(b.text) for b in blocks if isinstance(b, Opaque) and b.name == "additional_tools"]
         found = list(filter(None, map(definition_in, leaves([*plain(self._tools), *added]))))
@@ -68,7 +68,7 @@ class Declared:
     def uses_line_numbers(self) -> bool:
         """Whether some tool, other than one that only reads or reports, takes a line's number."""
         for tool, use in self._definitions:
-            # An editor tool has a command that inserts at a line, and a provider's own comes without a schema.
+            # An editor tool can insert at a line. A provider's built-in one has no schema, so tools.toml must tell.
             entry = self._toolbox.entry(use.tool)
             takes_line = not _LINE_WORDS.isdisjoint(words(" ".join(_nested_properties(tool))))
             is_harmless = entry.only_reports or use.action in ("read", "search", "expand")
@@ -83,7 +83,7 @@ class Declared:
 
 
 def leaves(tools: Any) -> Iterator[Any]:
-    """The entries of a list of tools, outside their namespaces and items."""
+    """The entries of a list of tools, with nested lists such as namespaces flattened."""
     for tool in tools if isinstance(tools, list) else ():
         if isinstance(tool, dict) and isinstance(tool.get("tools"), list):
             yield from leaves(tool["tools"])
@@ -92,13 +92,13 @@ def leaves(tools: Any) -> Iterator[Any]:
 
 
 def definition_in(tool: Any) -> Json | None:
-    """A tool without Chat's wrapper, or None if the entry is no tool."""
+    """A tool's definition without the wrapper of OpenAI's Chat API, or None if the entry is not a tool."""
     inner = (tool.get("function") or tool.get("custom") or tool) if isinstance(tool, dict) else None
     return inner if _name(inner) else None
 
 
 def _name(tool: Any) -> str:
-    """A provider's built-in tool may have only a type. A schema for the reply is no tool."""
+    """A tool's name, or its type if it is a built-in one without a name. It is empty for a response schema."""
     if not isinstance(tool, dict) or str(tool.get("type")).startswith("json_"):
         return ""
     return str(tool.get("name") or tool.get("type") or "")

@@ -24,13 +24,14 @@ from cogc.conversation.history.messages import (
     Text,
 )
 from cogc.conversation.history.tools import Toolbox, Use, toolbox
-from cogc.conversation.history.wire import Format, cache_markers, detect_format, plain, read_message
+from cogc.conversation.history.wire import Format, detect_format, plain, read_message
 from cogc.errors import InputError
+from cogc.models.cache import cache_markers
 from cogc.text.strings import to_bytes
 
 # Clients send the task as up to this many user messages: project notes, the environment, then the request.
 _TASK_MESSAGES = 4
-# The topic is the start of the last few things said, looked for this many messages back.
+# `History.topic` takes this many recent messages, this many characters of each, and looks this many messages back.
 _TOPIC_MESSAGES, _TOPIC_CHARACTERS, _TOPIC_REACH = 4, 800, 30
 _DIGEST_BYTES = 16
 _INDEX = operator.attrgetter("index")
@@ -39,7 +40,7 @@ T = TypeVar("T")
 
 
 class Callers(Generic[T]):
-    """The latest calls by their ids. Real runs reuse ids, and some servers give one id, or none, to parallel calls."""
+    """Matches results to calls by id. Real runs reuse ids, and some servers give parallel calls one id, or none."""
 
     def __init__(self) -> None:
         self._waiting: dict[str, deque[tuple[T, int]]] = {}
@@ -59,30 +60,30 @@ class Callers(Generic[T]):
 
 
 class Unchanging(list[Any]):
-    """Messages of which neither they nor their fitted forms are ever changed in place, such as a transcript's.
+    """A list of messages, such as a transcript's, whose caller never mutates them or their fitted forms.
 
-    They are known again by identity, and each is edited once, which is what keeps a long replay fast.
+    They can be compared by identity, and each is edited only once, which keeps a long replay fast.
     """
 
 
 class History:
-    """Kept from turn to turn, so that only new or changed messages are read."""
+    """The parsed messages of a conversation. It is kept between turns, so only new or changed messages are read."""
 
     def __init__(self, seed: str = "", tools: Toolbox | None = None, *, is_delegated: bool = False) -> None:
         self.tools = tools or toolbox()
         # Copies, so that a message which the caller changes in place is seen to have changed.
         self.raw: list[Json] = []
         self.messages: list[Message] = []
-        # `digests[n]` names the first n messages.
+        # `digests[n]` is the hash of the first n messages.
         self.digests = [hashlib.sha256(to_bytes(seed)).digest()[:_DIGEST_BYTES]]
         self.leading_system = 0
-        # If the messages are `Unchanging`: their owner's list, and what `Outgoing` remembers of the last request.
+        # The caller's last list if it was `Unchanging`, and whether it only appended to the list before it.
         self._unchanging: Sequence[Any] = ()
-        self.edited: tuple[Any, ...] | None = None
+        self.has_only_grown = False
         # Anthropic's cache markers, by the index of their message.
         self.markers: dict[int, list[Json]] = {}
         self._is_delegated, self._has_unread = is_delegated, False
-        # How many leading messages are only a role and a text, which shows no format.
+        # How many leading messages have only a role and a string, and so are valid in every wire format.
         self._leading_plain = 0
         self._calls, self._server_calls = Callers[Call](), Callers[Opaque]()
         self._activity = Activity(self.tools)
@@ -95,7 +96,7 @@ class History:
         return length <= len(self) and self.digests[length] == digest
 
     def follow(self, given: Sequence[Any], *, lenient: bool = False) -> int:
-        """Become the given history. Returns how many leading messages were already known.
+        """Update to match the given messages, and return how many leading ones were already known.
 
         If `lenient`, a message that cannot be read is passed on as it is, with the turn before it.
         """
@@ -103,6 +104,9 @@ class History:
             raise InputError(f"messages is {given!r:.60}; give a list of messages")
         if self._has_unread and not lenient:
             self._truncate(0)
+        before, self._unchanging = self._unchanging, ()
+        is_longer = isinstance(given, Unchanging) and 0 < len(before) <= len(given)
+        self.has_only_grown = is_longer and all(map(operator.is_, before, given))
         known = index = len(self)
         try:
             for index in self._changed(given):
@@ -112,22 +116,18 @@ class History:
                 known = min(known, index) if index < self.leading_system else known
             if len(given) < len(self):
                 self._truncate(len(given))
-                self.edited = None
             known = min(known, len(self))
             for index in range(len(self), len(given)):
                 self._append(plain(given[index]), lenient)
         except RecursionError:
             raise InputError(f"messages[{index}] is nested too deeply, or holds itself; flatten it") from None
         self._unchanging = given if isinstance(given, Unchanging) else ()
-        self.edited = (self.edited or ()) if self._unchanging else None
         return known
 
     def _changed(self, given: Sequence[Any]) -> Iterator[int]:
         """The messages that differ from their copies. The copies share their strings, so this reads no text."""
-        known, self._unchanging = self._unchanging, ()
-        if known and isinstance(given, Unchanging) and all(map(operator.is_, known, given)):
+        if self.has_only_grown:
             return iter(())
-        self.edited = None
         differing = compress(count(), map(operator.ne, self.raw, given))
         return (index for index in differing if self.raw[index] != plain(given[index]))
 
@@ -194,7 +194,7 @@ class History:
         self.digests.append(state.digest()[:_DIGEST_BYTES])
 
     def _link(self, message: Message, index: int) -> None:
-        """Tie each result, and each block of a server's tool, to the nearest call with its id."""
+        """Link each result, and each block of a server-side tool, to the nearest earlier call with its id."""
         for part in message.parts:
             if isinstance(part, Result):
                 part.call, part.call_at = self._calls.answered(part.call_id)
@@ -213,7 +213,7 @@ class History:
     def instructions(self, indices: Container[int]) -> list[tuple[int, Span]]:
         """The instructions whose latest copy is in these messages, each with its message's index.
 
-        A copy may come in several parts of one message. A single line, such as "Already loaded.", replaces no long one.
+        One copy may span several parts of a message. A single line such as "Already loaded." supersedes no longer copy.
         """
         latest: dict[str, list[tuple[int, Span]]] = {}
         for index, message in enumerate(self.messages):
@@ -230,7 +230,7 @@ class History:
 
     @property
     def opening(self) -> int:
-        """How many messages are the system text and the task."""
+        """The number of leading messages that make up the system text and the task."""
         first = next((index for index, message in enumerate(self.messages) if message.role == "user"), None)
         if first is None or any(message.role == "tool" for message in self.messages[:first]):
             return self.leading_system
@@ -257,7 +257,8 @@ class History:
     def possible_requests(self) -> list[int]:
         """The messages that the user may have typed although they open with a label or a tag.
 
-        Each answers a reply, and is one span of an unknown author. An agent with no tool calls gets its output so.
+        Each follows an assistant's reply and is one span of unknown author. An agent that makes no tool calls gets its
+        command output in that same form, so for it the list is empty.
         """
         if not any(message.calls for message in self.messages):
             return []
@@ -275,7 +276,7 @@ class History:
 
     @property
     def task(self) -> str:
-        """What the user last asked for. If no text is known to be the user's, the last of the opening stands in."""
+        """What the user last typed. If no text is known to be the user's, it is the opening's last message."""
         typed = next((words for message in reversed(self.messages) if (words := message.own_words)), "")
         return typed or "\n".join(message.prose for message in self.messages[self.leading_system : self.opening][-1:])
 
@@ -291,9 +292,9 @@ class History:
         return "\n".join([self.task[:_TOPIC_CHARACTERS], *latest])
 
     def turn_starts(self, first: int) -> list[int]:
-        """Where a turn begins, from `first` on. No call is parted from its reasoning or its prompt results.
+        """The indices from `first` on at which a turn begins. None separates a call from its reasoning or results.
 
-        A result that comes after a later turn of the assistant is late, and ties nothing together.
+        The exception is a late result, which arrives after a later turn of the assistant.
         """
         starts: list[int] = []
         for index in range(first, len(self)):
@@ -318,7 +319,7 @@ class History:
         return [n for n in same if self.messages[n].role in ("assistant", "tool")]
 
     def use_behind(self, index: int, place: int) -> Use:
-        """What led to a text, if it is output that a client sent as a message."""
+        """The tool use that produced a text, if that text is output which a client sent as a user message."""
         steps = self.activity.steps
         same = steps[bisect_left(steps, index, key=_INDEX) : bisect_right(steps, index, key=_INDEX)]
         return next((step.use for step in same if step.place == place), Use())

@@ -1,4 +1,4 @@
-"""What a model is charged for content that travels as base64: pictures, PDFs, sound, video and sealed reasoning.
+"""Token costs of content that is sent as base64: pictures, PDFs, sound, video and encrypted reasoning.
 
 No provider reads base64 as text. These are estimates that lean high, at the rates that Anthropic documents.
 """
@@ -10,14 +10,14 @@ import re
 import zlib
 from collections.abc import Iterator
 
-# A picture is scaled down to a longest edge, and costs a token for each square patch, up to a most.
+# A picture is scaled down to this longest edge in pixels, and costs one token for each square patch, up to a cap.
 _LONGEST_EDGE, _PATCH, _MOST_IMAGE_TOKENS = 2576, 28, 4784
 _LOW_DETAIL_TOKENS = 85
-# For a picture or a file that is given by its address, or that cannot be read.
+# The tokens assumed for a picture or a file that is given by URL, or that cannot be read.
 _UNSEEN_TOKENS = 1600
 # A page is read as text and as a picture, which together take 1,500 to 3,000 tokens.
 _PAGE_TOKENS = 2250
-# Characters of base64 for each token: of encrypted text, of a file of no known kind, and of sound or video.
+# Base64 characters per token for encrypted text, for a file of unknown type, and for sound or video.
 _SEALED_CHARACTERS, _FILE_CHARACTERS, _RECORDING_CHARACTERS = 5, 40, 200
 # A JPEG gives its size after its metadata, within about this many characters of base64.
 _HEADER_CHARACTERS = 400_000
@@ -47,7 +47,7 @@ def sealed_tokens(data: object) -> int:
 
 
 def without_base64(block: str) -> tuple[str, int]:
-    """The JSON of a block of no known kind less its base64, and the tokens that the base64 stands for."""
+    """An unknown block's JSON with its long base64 strings removed, and the estimated tokens of those strings."""
     found = [data for data in _BASE64.findall(block) if len(data) > _LONGEST_ID]
     is_picture = '"type": "image' in block
     tokens = sum(_seen_tokens(data) or (_UNSEEN_TOKENS if is_picture else sealed_tokens(data)) for data in found)

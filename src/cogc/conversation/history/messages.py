@@ -11,11 +11,11 @@ from cogc.conversation.history.tools import Use
 
 Json = dict[str, Any]
 Role = Literal["system", "user", "assistant", "tool"]
-# The keys that lead from a wire message to one of its texts. A text with none cannot be shortened.
+# The keys that lead from a wire message to one of its texts. A text with an empty path cannot be shortened.
 KeyPath = tuple[str | int, ...]
 
 CHECKPOINT_OPENS, CHECKPOINT_CLOSES = "[cogc checkpoint", "[/cogc checkpoint"
-# How the markers open that stand for a cleared result, for a removed call, and before the words that went with that.
+# The prefixes of the markers for a cleared result, a removed call, and what the assistant said with a removed call.
 CLEARED, REMOVED, SAID = "[cogc: old output left out", "[cogc: old call left out", "[cogc: you then said]"
 _LEADING_CHECKPOINT = re.compile(r"\A\[cogc checkpoint.*?\n\[/cogc checkpoint[^\n]*\n*", re.DOTALL)
 _LEFT_OUT = re.compile(r"^\[… did not fit whole: [^\n\d]++((?:\d{1,9}+(?:-\d{1,9}+)?(?:, |(?=\])))++)\]", re.MULTILINE)
@@ -41,7 +41,7 @@ class Call(msgspec.Struct):
     path: KeyPath = ()
     # What the call does. `authors.interpret` sets it.
     use: Use = _NO_USE
-    # The agent goes on without waiting for the result.
+    # Whether the agent goes on without waiting for the result.
     is_async: bool = False
 
 
@@ -56,7 +56,7 @@ class Result(msgspec.Struct):
     # The call that it answers, and the index of that call's message.
     call: Call | None = None
     call_at: int = -1
-    # The call goes on, and a later result will follow.
+    # Whether the call is still running, so that another result will follow.
     is_running: bool = False
     # The text without the blocks that a client appended to it, and who wrote that. `authors.interpret` sets them.
     output: str = ""
@@ -112,7 +112,8 @@ class Span(msgspec.Struct, frozen=True):
     origin: str = ""
     # The index of the part that holds it.
     place: int = 0
-    # If it goes on in the message's next parts, the text that the last of those holds. After a label that is any text.
+    # If the span continues into the message's later parts, the text that ends it, such as a closing tag. An empty
+    # string means that the span is a bare label, which covers just the next part.
     until: str | None = None
 
     @property
@@ -126,7 +127,7 @@ class Message(msgspec.Struct):
 
     role: Role
     parts: list[Part]
-    # Under the roles `user` and `tool`, all its text by author. `authors.interpret` sets these.
+    # For the roles `user` and `tool`, the text split by author. `authors.interpret` sets this and `own_words`.
     spans: list[Span] = []
     # What the user typed: the only text of a message that may become a request, a rule or a memory.
     own_words: str = ""
@@ -173,7 +174,7 @@ def left_out_note(what: str, indices: Iterable[int]) -> str:
 
 
 def indices_left_out(text: str, length: int) -> set[int]:
-    """The messages that the lines of `left_out_note` in a text name, in a history of this length."""
+    """The indices of the messages that a text's `left_out_note` lines name, in a history of this length."""
     ranges = (each.split("-") for turns in set(_LEFT_OUT.findall(text)) for each in turns.replace(",", "").split())
     return {index for ends in ranges for index in range(int(ends[0]) - 1, min(int(ends[-1]), length))}
 
@@ -186,7 +187,7 @@ class Edit(msgspec.Struct, frozen=True, omit_defaults=True):
     added: str = ""
     # The ids of the memory entries in the added text.
     recalled: tuple[str, ...] = ()
-    # The message is not sent. Its added text then goes at the end of the last result before it.
+    # Whether the message is left out. If so, `added` is appended to the last result before it.
     removed: bool = False
 
 

@@ -87,7 +87,7 @@ class Meter:
         return tokens
 
     def tools(self, given: Sequence[Any]) -> Tools:
-        """A client sends the same tools with every request, and comparing them is far quicker than counting them."""
+        """The tools with their sizes and hash. The last answer is reused, since clients resend the same tools."""
         if self._tools.plain != list(given):
             texts = [_as_json(tool, place) for place, tool in enumerate(given)]
             digest = hashlib.sha256(to_bytes("\n".join(texts))).hexdigest() if texts else ""
@@ -107,7 +107,7 @@ class Sizes:
 
     def __init__(self, meter: Meter) -> None:
         self.meter = meter
-        # At n, the tokens of the first n messages as they came, and of the signed thinking in those.
+        # Prefix sums: item n is the tokens of the first n unedited messages, or of the signed thinking in them.
         self.whole, self.signed = [0], [0]
         self._messages: Sequence[Message] = ()
         self._edited: dict[int, tuple[Edit, int]] = {}
@@ -134,7 +134,7 @@ class Sizes:
         return tokens - (self.signed[index + 1] - self.signed[index]) if edit.removed and is_unsigned else tokens
 
     def savings(self, edits: Mapping[int, Edit], unsigned: int) -> tuple[list[int], list[int]]:
-        """The edited messages in order, and what the first n of them save. Most requests have the last one's edits."""
+        """The sorted indices of the edited messages, and prefix sums of the tokens saved. The last answer is cached."""
         if not self._savings or self._savings[0] is not edits or self._savings[1] != unsigned:
             edited = sorted(edits)
             saved = [0, *accumulate([self.saved(n, edits[n], n < unsigned) for n in edited])]
@@ -142,9 +142,9 @@ class Sizes:
         return self._savings[2:]
 
     def nothing_to_clear(self, edits: Mapping[int, Edit]) -> dict[int, Edit | None]:
-        """The messages that economy has found too small to clear, each with the edit that it had then.
+        """The messages that `economy` has found too small to clear, each with the edit that it had then.
 
-        Economy adds to this. It is emptied as soon as one of the messages has a different edit.
+        The caller adds to this dict. It is emptied as soon as one of the messages has a different edit.
         """
         if any(map(operator.is_not, map(edits.get, self._too_small), self._too_small.values())):
             self._too_small = {}

@@ -14,7 +14,7 @@ _PATCHED = re.compile(r"""\*\*\* (?:(?:Add|Update|Delete) File|Move to): ((?:(?!
 _HERE_DOCUMENT = re.compile(r"""<<-?\s?['"]?(\w++)['"]?([^\n]*+).*?(?:\n\1$|\Z)""", re.DOTALL | re.MULTILINE)
 _WORD = re.compile(r"""\d?>&\d|\d?>>?|&&|\|\||[|;\n]|(?:"(?:[^"\\]++|\\.)*+"?|'[^']*+'?|[^\s|;&>"']++)++""")
 _SEPARATORS = ("&&", "||", "|", ";", "\n")
-# A name with an extension, or one of those that go without: Makefile, Dockerfile, README, .gitignore.
+# Matches a file name with an extension, a dotfile, or a well-known name without one, such as Makefile or README.
 _FILE_NAME = re.compile(r"[\w.@+ \[\]()-]{0,200}\.[A-Za-z]\w{0,19}|[A-Z][a-z]{1,12}file|README|LICENSE")
 
 

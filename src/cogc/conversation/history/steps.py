@@ -16,26 +16,20 @@ from cogc.readers.code.recognise import without_numbers
 from cogc.text.strings import one_line, single_spaced, to_bytes
 from cogc.text.terminal import without_codes
 
-# A result's status is at its start and its verdict at its end, so only this much of each is read.
+# A result's status is at its start and its verdict at its end, so only this many characters of each end are read.
 _HEAD, _TAIL = 300, 2000
-# The reasons for a failure are looked for in this much of each end.
+# The reasons for a failure are looked for in this many characters at each end of the output.
 _REACH = 20_000
 _LONGEST_LABEL, _VERDICT_LINES = 140, 6
 _RESULT_KEYS = ("result", "output", "error")
 _COMMIT = re.compile(r"^\[[^\s\]]++ (?:\(root-commit\) )?[0-9a-f]{7,40}\] .*", re.MULTILINE)
-# A task runner's name for the part of a command that printed a line.
+# Matches a prefix such as "[lint] ", with which a task runner shows which task printed a line.
 _TASK_NAME = re.compile(r"^\[[a-z][\w:-]{0,30}+\] ", re.MULTILINE)
-# A line that gives a place in a file and a message. With a column it is from a compiler or a linter, and not from grep.
+# Matches "file:line: message". If it also has a column, it is from a compiler or a linter, and not from grep.
 _PLACED = re.compile(r"^[ \t]*+[\w./\\-]{1,300}+(?:(:\d++:\d++|\(\d++,\d++\))|:\d++): \S.*+", re.MULTILINE)
-_DEFINITION = re.compile(
-    r"^[+ \t]{0,5}(?:(?:export|default|pub|async|public|private|abstract) )*+"
-    r"(?:def|class|func(?: \([^()\n]*+\))?|function|fn|interface|struct|enum|trait) (\w{3,})"
-    r"|^(?:export )?(?:type|const|var) (\w{3,})",
-    re.MULTILINE,
-)
 # Go reports on each package in a line of its own, and Cargo on each target. Neither gives a total.
 _SUITE = re.compile(r"^(?:(?:ok|FAIL) *+\t|test result: |FAIL\r?$).*", re.MULTILINE)
-# A result confirms a write if it opens with that: only words for the file or the edit may come first.
+# Matches a result that opens with a word of success. Only filler such as "The file has been" may come before that.
 _CONFIRMS = re.compile(
     r"(?:[\W\d_]++|(?:i|the|an?|all|your|new|files?|contents?|edits?|changes?|patch|write|notebook|cell|script"
     r"|bytes|lines?|text|hunks?|replacements?|error\W++null|status|result|message|path|output|at|to|in|of"
@@ -51,14 +45,14 @@ _DENIES = re.compile(
     r"|approval|dry.run|rolled back|read.only)\b",
     re.IGNORECASE,
 )
-# How a program complains of a file, as in "bash: a.py: Permission denied", and how a patch is refused.
+# Matches an error about a file, as in "bash: a.py: Permission denied", or a rejection by apply_patch.
 _COMPLAINT = re.compile(r"^(?:[\w/]++: .*: |apply_patch ).*", re.MULTILINE)
 _ALL_PASSED = "every test suite passed"
 _LEADING_CD = re.compile(r"\Acd \S+ && ")
 
 
 class Step(msgspec.Struct, eq=False):
-    """A call and its result. `index` is the place of the result's message, and `called` that of the call's."""
+    """A call and its result. `index` is the index of the result's message, and `called` that of the call's."""
 
     index: int
     called: int
@@ -67,9 +61,9 @@ class Step(msgspec.Struct, eq=False):
     failed: bool = False
     # The line of the output that says how it went, if one does.
     verdict: str = ""
-    # None unless the user refused the call. Then the words that they gave, which may be empty.
+    # If the user refused the call, what they said, which may be empty. Otherwise it is None.
     refusal: str | None = None
-    # The id under which the command was still running when this output came.
+    # If the command was still running, the id for collecting its later output. Otherwise it is empty.
     job: str = ""
     # The index of the result among its message's parts, and who wrote it.
     place: int = 0
@@ -79,7 +73,7 @@ class Step(msgspec.Struct, eq=False):
     edited: tuple[str, ...] = ()
 
     def effect_on(self, path: str) -> str:
-        """What the step is known to have done to a file in whose trail it is: edited, removed, read, or nothing."""
+        """What the step is known to have done to a file that it names: "edited", "removed", "read" or ""."""
         if self.failed or self.is_unconfirmed:
             return ""
         if path in self.use.written and path not in self.use.removed:
@@ -148,7 +142,7 @@ def _judged(step: Step, tools: Toolbox, earlier: str = "") -> Step:
     if step.use.action == "write" and not step.failed and not _confirms_write(step):
         step.verdict = f"not confirmed: {one_line(single_spaced(step.output[:_HEAD]))}"
     elif not step.failed and step.use.written:
-        # A command goes on after a part of it has failed, and then ends as if all were well.
+        # A shell command can exit with 0 although one of its parts failed, so look for errors that name the file.
         complaints = _COMPLAINT.findall(step.output[:_TAIL]) if step.use.action != "write" else []
         step.edited = tuple(
             path for path in step.use.written if not any(path in each or "apply_patch" in each for each in complaints)
@@ -159,8 +153,8 @@ def _judged(step: Step, tools: Toolbox, earlier: str = "") -> Step:
 def _confirms_write(step: Step) -> bool:
     """Whether a write's result is empty, says that it is done or shows the new text, and denies nothing.
 
-    The result's own words are its first paragraph, up to a colon that introduces the file's text. A line of one word
-    and a colon is only a label. After a diff, they are its last line.
+    Only the tool's own message is judged: the first paragraph, up to a colon that introduces the file's text. A line
+    such as "Output:" is a label and does not end it. If the result is a diff, its last line is judged.
     """
     changes, output = list(step.use.changes()), step.output[:_REACH]
     is_shown = any("\n" in change.new and change.new.strip() in output for change in changes)
@@ -215,13 +209,8 @@ def _with_outcome(step: Step, tools: Toolbox, earlier: str) -> Step:
     return step
 
 
-def defined(code: str) -> dict[str, None]:
-    """The names that some code defines, in order."""
-    return dict.fromkeys(first or second for first, second in _DEFINITION.findall(code))
-
-
 def diagnostics(output: str) -> list[str]:
-    """The lines in which a compiler or a linter points at a place. They may be only warnings."""
+    """The lines in which a compiler or a linter reports a file, line and column. They may be only warnings."""
     return [match[0].strip() for match in _PLACED.finditer(output) if match[1]]
 
 

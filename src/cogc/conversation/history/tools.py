@@ -29,7 +29,7 @@ _REPLACEMENT = re.compile(
 )
 # Beside "skill" in a tool's name, these words mean that its result is instructions.
 _LOADING = frozenset({"load", "use", "activate", "invoke", "read", "view"})
-# A client's notice stands within this many characters of the start of a result.
+# A client's notice is looked for in this many characters at the start of a result.
 _NOTICE_REACH = 300
 _OPENING_REACH, _DEEPEST_WRAPPER = 2000, 3
 
@@ -68,7 +68,7 @@ class Use(msgspec.Struct, frozen=True):
 
     @property
     def is_expansion(self) -> bool:
-        """Whether it fetches what cogc left out. Shortening that again would send the agent round in a circle."""
+        """Whether the call fetches what cogc left out. Shortening its result again would put the agent in a loop."""
         return self.action == "expand"
 
     @property
@@ -77,7 +77,7 @@ class Use(msgspec.Struct, frozen=True):
 
     @property
     def file_shown(self) -> str:
-        """The path of the file that the call does nothing but show, or an empty string."""
+        """The file's path if the call only reads a file, or else an empty string."""
         return self.read[0] if self.action == "read" and self.read else ""
 
     @property
@@ -86,7 +86,7 @@ class Use(msgspec.Struct, frozen=True):
         return str(self.arguments.get("offset") or 1)
 
     def argument(self, role: str) -> Any:
-        """The argument that has a role of `[arguments]` in tools.toml, such as `plan`, or None."""
+        """The argument with a role such as `plan`, or None. `[arguments]` in tools.toml lists each role's names."""
         return _first(self.arguments, _table().arguments[role])
 
     @property
@@ -104,7 +104,7 @@ class Use(msgspec.Struct, frozen=True):
 
     @property
     def identity(self) -> str:
-        """The same for two calls only if the later one asks just what the earlier one did."""
+        """A key that two calls share only if they ask for the same thing. Incidental arguments are ignored."""
         asked = {key: value for key, value in self.arguments.items() if key not in _table().arguments["incidental"]}
         return f"{self.tool} {self.command} {json.dumps(asked, ensure_ascii=False, default=str)}"
 
@@ -131,7 +131,7 @@ class Output(msgspec.Struct, frozen=True):
 
     text: str
     status: int | None = None
-    # The id under which the command goes on running.
+    # If the command is still running, the id for collecting its later output.
     job: str = ""
     command: str = ""
 
@@ -182,7 +182,7 @@ class Toolbox:
         self.tag_authors = {tag: author for author, names in tags.items() for tag in names}
 
     def use(self, call: Called | None) -> Use:
-        """What a call does. None, which stands for the lost call of a result, does nothing known."""
+        """What a call does. For None, which a result without a call has, the answer is an empty `Use`."""
         return Use() if call is None else self._use(call.name, arguments(call.text), 0)
 
     def fenced_use(self, prose: str) -> Use:
@@ -191,7 +191,7 @@ class Toolbox:
         return _shell_use(Use(tool="bash"), commands[-1]) if commands else Use()
 
     def use_behind(self, output: str, prose: str) -> Use:
-        """What led to an output that a client sent as a user message, after the assistant's prose."""
+        """The tool use behind output that a client sent as a user message. `prose` is the assistant's last reply."""
         if output.startswith(_table().results.applied):
             edits = [{"path": path, "old_str": old, "new_str": new} for path, old, new in _REPLACEMENT.findall(prose)]
             paths = tuple(dict.fromkeys(edit["path"] for edit in edits))
@@ -216,7 +216,7 @@ class Toolbox:
         return reminder.startswith(on) if reminder.startswith((*on, *off)) else None
 
     def refusal(self, result: str) -> str | None:
-        """None unless a result says that the user refused the call. Then the words that it quotes, if any."""
+        """If a result says that the user refused the call, the user's quoted words, which may be empty. Else None."""
         if not result[:_NOTICE_REACH].lstrip().removeprefix("Error: ").startswith(self.clients.refusals):
             return None
         return next((result.partition(mark)[2] for mark in self.clients.quotes if mark in result), "").strip()
@@ -230,7 +230,7 @@ class Toolbox:
         return len(result) < 2 * _NOTICE_REACH and any(mark in result for mark in self.clients.unchanged)
 
     def entry(self, name: str) -> ToolSettings:
-        """A tool's row. A built-in name means something else behind a prefix, as in `mcp__forum__question`."""
+        """A tool's settings. A prefixed name such as `mcp__forum__question` can match the user's, not the built-in."""
         key = name.lower().removeprefix("functions.")
         bare = key.rpartition("__")[2].rpartition(".")[2]
         return self._own.get(key) or self._own.get(bare) or _table().tools.get(key) or ToolSettings()
@@ -272,7 +272,7 @@ def _toolbox(tools: tuple[tuple[str, ToolSettings], ...], clients: tuple[ClientS
 
 
 def arguments(text: str) -> dict[str, Any]:
-    """A call's arguments. Those that are no JSON object stand under `input`."""
+    """A call's arguments as a dict. Text that is not a JSON object is put under the key `input`."""
     try:
         given = json.loads(text)
     except (ValueError, RecursionError):
@@ -321,9 +321,11 @@ def _wrapped_calls(wrapper: Use) -> Iterator[tuple[str, dict[str, Any]]]:
     for name, rest in zip(pieces[1::2], pieces[2::2], strict=True):
         if rest.startswith("{"):
             yield name, {key: _unquoted(value) for key, value in reversed(_SCRIPT_FIELD.findall(rest))}
+        elif rest.startswith(('"', "'", "`")):
+            yield name, {"input": rest}
         else:
-            # A patch may stand in a variable, anywhere in the script.
-            yield name, {"input": rest if rest.startswith(('"', "'", "`")) else pieces[0]}
+            # The argument is a variable, which may hold a patch that stands anywhere in the script.
+            yield name, {"input": script}
 
 
 def _unquoted(literal: str) -> str:

@@ -1,11 +1,11 @@
-"""OpenAI Chat, OpenAI Responses and Anthropic Messages, in and out.
+"""Reading and writing the message formats of OpenAI's Chat and Responses APIs and Anthropic's Messages API.
 
 The three shapes never clash, so one reader takes them all. Writing changes a copy of the caller's own message, which
 is how unknown fields, images and cache markers pass through.
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, get_args
 
 from cogc.conversation.history.media import media_tokens, sealed_tokens
@@ -56,11 +56,12 @@ _ANTHROPIC_BLOCKS = ("tool_use", "tool_result", "image", "document", "server_too
 _RESPONSES_BLOCKS = ("input_text", "output_text", "input_image", "input_file")
 _CACHE_MARKERS = ("cache_control", "prompt_cache_breakpoint")
 MOST_CACHE_MARKERS = 4
-# Responses items that change the tools or the settings from there on, and so stay in force as system text does.
+# Item types of OpenAI's Responses API that change the tools or settings for all later turns. They are treated as
+# system messages.
 _STANDING_ITEMS = ("additional_tools", "configuration_update")
-# Ollama and OpenRouter use the second name, and Ollama's own route the third.
+# The fields that may hold a message's reasoning. Ollama and OpenRouter use the second, Ollama's native API the third.
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
-# Text has about this many characters to a token at the least.
+# Even dense text has about this many characters per token.
 _DENSE_CHARACTERS = 3
 
 
@@ -107,7 +108,7 @@ def read_message(raw: Any, index: int) -> Message:
 def _read_turn(raw: Json) -> Message:
     if (role := _ROLES.get(str(raw["role"]))) is None:
         raise InputError(f"role is {raw['role']!r:.60}; use one of: {', '.join(_ROLES)}")
-    # Ollama's own route has pictures in a field beside the text.
+    # Ollama's native API puts pictures in a field beside the text.
     images = raw["images"] if isinstance(raw.get("images"), list) else []
     pictures = [_read_other({"type": "image", "media_type": "image/*", "data": each}) for each in images]
     if role == "tool":
@@ -142,7 +143,7 @@ def read_content(content: Any) -> list[Part]:
 
 
 def _read_item(raw: Json) -> Message:
-    """A Responses item that is not a message."""
+    """Read an item of OpenAI's Responses API that has no role, such as a call, its output or reasoning."""
     kind = str(raw.get("type") or "item_reference")
     if kind == "reasoning":
         return Message("assistant", [_read_reasoning(raw, None, raw.get("encrypted_content"))])
@@ -252,7 +253,7 @@ def edited(raw: Json, message: Message, edit: Edit, format: Format, *, as_blocks
         holder: Any = copy
         for step in steps:
             holder = holder[step]
-        # Only a stored plan of an earlier release has a text for a call.
+        # cogc does not edit a call's arguments, but a plan stored by an earlier release may.
         if isinstance(part, Call) and not isinstance(holder[last], str):
             holder[last] = json.loads(text)
         else:
@@ -271,7 +272,7 @@ def in_blocks(raw: Json) -> Json:
 
 
 def _with_one_text(blocks: list[Any], text: str) -> list[Any]:
-    """The blocks with one text in place of all their texts, which takes over their cache marker."""
+    """The blocks with all their text blocks merged into one that holds `text` and keeps any cache marker."""
     first, *others = (block for block in blocks if _is_text(block))
     first.update({key: block[key] for block in others for key in _CACHE_MARKERS if key in block}, text=text)
     return [block for block in blocks if block is first or not _is_text(block)]
@@ -284,17 +285,6 @@ def without_thinking(raw: Json) -> Json | None:
     return copy if copy["content"] or copy.get("tool_calls") else None
 
 
-def cache_markers(value: Any) -> Iterator[Json]:
-    """Anthropic's cache markers on some messages, system blocks or tools, in order."""
-    if isinstance(value, list | tuple):
-        for each in value:
-            yield from cache_markers(each)
-    elif isinstance(value, dict):
-        yield from cache_markers(value.get("content"))
-        if isinstance(marker := value.get("cache_control"), dict):
-            yield marker
-
-
 def marked(raw: Any, marker: Json) -> Json:
     """A copy of an Anthropic message with a cache marker on its last block, unless that block cannot take one."""
     copy = in_blocks(plain(raw))
@@ -305,12 +295,12 @@ def marked(raw: Any, marker: Json) -> Json:
 
 
 def assistant_message(text: str, format: Format) -> Json:
-    """A message of cogc's own in the assistant's role. llama.cpp refuses one without a type among Responses items."""
+    """An assistant message written by cogc. In the Responses format, llama.cpp refuses one that has no type."""
     return ({"type": "message"} if format == "responses" else {}) | {"role": "assistant", "content": text}
 
 
 def led_by(text: str, raw: Json | None, format: Format) -> Json:
-    """A user message that opens with `text` and goes on as `raw` does, less tool results and any older checkpoint."""
+    """A user message with `text`, then the content of `raw` without its tool results or any older checkpoint."""
     if raw is None:
         return {"role": "user", "content": text}
     copy: Json = plain(raw)

@@ -8,7 +8,7 @@ from that message on, and sometimes a further request when the agent needs it af
 - A warm cache is rewritten once the stale text has cost as much in reads as the rewrite would. This needs no forecast:
   wherever the run ends, that text costs at most about twice what it would have if the end were known.
 
-Prices are in ordinary input tokens.
+Prices are relative: one uncached input token costs 1.
 """
 
 from bisect import bisect_left, bisect_right
@@ -32,20 +32,20 @@ from cogc.text.paths import file_name
 
 
 class Lifetimes(NamedTuple):
-    """For how many rounds a text stays in the working set. For a file they count from the last call that used it."""
+    """How many rounds a text stays in the working set. For a file, they are counted from the last call that used it."""
 
-    # The output of a command or a search. Also a file, once it is written or the user has asked for something else.
+    # For the output of a command or a search, and for a file once it is written or the user makes another request.
     done: int = 3
-    # A file that was only read.
+    # For a file that was only read.
     read: int = 10
-    # A file that the talk or the plan names and that is not written yet is work to come.
+    # For an unwritten file that the user, the assistant or a plan names, since work on it is probably still to come.
     named: int = 100
 
 
 class Misses(NamedTuple):
-    """An agent that lacks something makes one more request."""
+    """Estimates for a miss, which is the extra request that an agent makes to fetch text that cogc left out."""
 
-    # The cost of writing that call, and the tokens that it fetches.
+    # The cost of generating the call, and the number of tokens that it fetches.
     call_cost: int = 250
     fetched: int = 1000
     # The chance of a miss for each stale token in each round, and for a new output that was halved.
@@ -77,7 +77,7 @@ class Stale:
 def clear_stale(turn: Turn, plan: Plan) -> Plan:
     """Clear what it pays to clear now, and set the anchor where the next rewrite will start.
 
-    Over the budget, all that is stale goes, unless that frees so little that a fold would soon follow anyway.
+    Over the budget, everything stale is cleared, unless that frees so little that a fold would soon follow anyway.
     """
     cache = turn.policy.cache
     if cache is None or turn.policy.server_held:
@@ -107,11 +107,11 @@ def clear_stale(turn: Turn, plan: Plan) -> Plan:
 def _best_rewrite(
     turn: Turn, plan: Plan, found: Sequence[Stale], rent: float, cache: PromptCache, cached: Callable[[int], int]
 ) -> tuple[int, bool]:
-    """The place in `found` from which to clear, and whether to do so now.
+    """The index in `found` from which to clear, and whether to do so now.
 
-    A rewrite is due once the stale text after some place has cost as much in reads as rewriting from there would. The
-    place to choose is the one that saves most if the run goes on for as many rounds again as are now in view.
-    `cached` gives the prefix that stays in the cache when a message changes.
+    A rewrite is due once the stale text after some index has cost as much in cache reads as rewriting from there would.
+    cogc assumes that the run lasts as many more rounds as are now in view, and picks the index that then saves most.
+    `cached` gives the number of leading messages that stay in the cache when a given message changes.
     """
     activity, last = turn.history.activity, turn.last
     horizon = activity.round - activity.rounds[turn.request.first_turn(plan) - 1]
@@ -132,7 +132,7 @@ def _best_rewrite(
 def cached_prefix(turn: Turn, changed: int, anchor: int) -> int:
     """How many leading messages the provider still reads from its cache if this is the first message that changes.
 
-    A provider with a look-back finds an entry only near the request's end, or at the marker that cogc puts at `anchor`.
+    A provider with a limited look-back finds a cache entry only near the request's end, or at cogc's `anchor` marker.
     """
     cache, first = turn.policy.cache, _first_rewritten(turn, changed)
     if cache is None or cache.look_back is None:
@@ -143,7 +143,7 @@ def cached_prefix(turn: Turn, changed: int, anchor: int) -> int:
 
 
 def _look_back_start(turn: Turn, look_back: int, *, counts_blocks: bool) -> int:
-    """The first message from which a change still finds an entry, counting blocks or else user and tool messages."""
+    """The earliest message that can change and still get a cache hit. `look_back` counts blocks or input messages."""
     messages, index = turn.history.messages, len(turn.history)
     while index > 0 and look_back > 0:
         index -= 1
@@ -151,12 +151,12 @@ def _look_back_start(turn: Turn, look_back: int, *, counts_blocks: bool) -> int:
             look_back -= len(messages[index].parts)
         elif messages[index].role in ("user", "tool"):
             look_back -= 1
-    # An entry ends where an earlier request did, which is before a turn of the assistant.
+    # A cache entry ends where an earlier request ended, which is just before an assistant's message.
     return next((n for n in range(index + 1, len(messages)) if messages[n].role == "assistant"), len(messages))
 
 
 def _first_rewritten(turn: Turn, changed: int) -> int:
-    """A rewrite that removes signed thinking starts no later than the first such thinking that was sent."""
+    """The first message that a rewrite really changes. It is before `changed` if signed thinking there must go."""
     if turn.policy.needs_thinking:
         return changed
     return min(changed, turn.request.first_signed(max(turn.request.first_turn(turn.last), turn.last.unsigned)))
@@ -183,7 +183,7 @@ def is_worth_halving(turn: Turn, output: Slot, plan: Plan) -> bool:
 
 
 def _stale(turn: Turn, plan: Plan, *, is_over: bool) -> Iterator[Stale]:
-    """What is in view but outside the working set, oldest first. The agent has not yet seen the newest round."""
+    """Yield the stale results and rounds still in view, oldest first. The newest round is unseen, so it stays."""
     request, activity = turn.request, turn.history.activity
     first = bisect_left(activity.steps, request.first_turn(plan), key=lambda step: step.index)
     # Most rounds of a long run have been cleared already, and are not looked at again.
@@ -234,7 +234,7 @@ def _age(turn: Turn, plan: Plan, step: Step, *, is_over: bool) -> int:
 
 
 def _file_expiry(activity: Activity, path: str, step: Step) -> int:
-    """The round in which a step's text of a file leaves the working set."""
+    """The round in which the copy of a file that a step read or wrote becomes stale."""
     trail = activity.trails[path]
     used = activity.rounds[trail[-1].index]
     written = next((each for each in reversed(trail) if path in each.edited), None)
@@ -248,10 +248,10 @@ def _file_expiry(activity: Activity, path: str, step: Step) -> int:
 
 
 def _holder(turn: Turn, plan: Plan, steps: Sequence[Step]) -> int | None:
-    """The message at whose end a note can stand for a round, or None if the round cannot be removed.
+    """The index of the message that will carry the note for a removed round, or None if the round must stay.
 
-    A round goes only as a whole, and only from between two others. So roles still alternate, and a turn still opens
-    with its thinking. The note stands in a result, since a model imitates what it finds in its own messages.
+    Only a whole round between two others is removed, so that roles still alternate and a turn still opens with its
+    thinking. The note goes in a tool result, since a model imitates what it finds in its own messages.
     """
     history = turn.history
     indices = history.round_of(steps[0].called)

@@ -3,8 +3,8 @@
     opening | old turns ................ | recent turns
     opening | checkpoint, held turns     | recent turns
 
-If the recent turns do not fit either, `keep_recent` gives way first, and then their texts are squeezed. The opening,
-what the user typed last and the newest calls never give way.
+If the recent turns do not fit either, fewer than `keep_recent` are kept, and then their texts are shortened. The
+opening, what the user typed last and the newest calls always stay whole.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from cogc.conversation.plan.journal import Fold, Plan
 from cogc.conversation.plan.shorten import squeezed
 from cogc.conversation.plan.turn import LARGE_EXCERPT, SHARES, SMALL_EXCERPT, Turn
 
-# The two markers of a checkpoint with its handles, and the label of one text in it.
+# The tokens of a checkpoint's opening and closing markers with their handles, and of the label on each text in it.
 _FRAME_TOKENS, _LABEL_TOKENS = 115, 12
 
 
@@ -47,7 +47,7 @@ def fold_old(turn: Turn, plan: Plan) -> Plan:
         shown.insert(0, carried)
     plan = squeezed(turn, plan, shown, least - turn.free(plan))
     free = turn.free(plan)
-    # What the recent turns leave of the share after a fold goes to the checkpoint.
+    # If the recent turns use less than `SHARES.after_fold` of the quota, the checkpoint may take the rest.
     wanted = max(wanted, min(LARGE_EXCERPT, free - int((1 - SHARES.after_fold) * turn.quota)))
     size = max(min(least, free), min(wanted, free - int(SHARES.margin * turn.quota)))
 
@@ -75,8 +75,8 @@ def _lacks_call(turn: Turn, plan: Plan) -> bool:
 def _cut(turn: Turn, plan: Plan, opening: int) -> tuple[int, int | None]:
     """The index of the first message that stays, and of the user's message that shares the checkpoint's turn, if any.
 
-    It walks back from the newest turn and stops before the turn that would overfill what a fold may leave. The newest
-    turn always stays, and a cut never parts a call from its result.
+    It walks back from the newest turn until the kept turns would exceed their share of the quota. The newest turn
+    always stays, and a cut never separates a call from its result.
     """
     history, quota = turn.history, turn.quota
     first = plan.fold.cut if plan.fold else opening
@@ -99,7 +99,7 @@ def _cut(turn: Turn, plan: Plan, opening: int) -> tuple[int, int | None]:
 
 
 def _held(turn: Turn, opening: int, cut: int) -> tuple[int, ...]:
-    """The folded messages that are sent all the same, since what stays would be invalid without them.
+    """The folded messages that are still sent, since the request would be invalid without them.
 
     They are the rounds of calls that still run or whose result stays, and the round whose thinking opens the turn.
     """
@@ -115,7 +115,7 @@ def _held(turn: Turn, opening: int, cut: int) -> tuple[int, ...]:
 
 
 def _opening_thought(history: History, opening: int, cut: int) -> Sequence[int]:
-    """In manual mode Claude thinks once, at the start of a turn, and stops thinking if the turn does not open so."""
+    """The round with the turn's opening thinking, if it must stay. Without it, Claude in manual mode stops thinking."""
     asked = max((index for index, message in enumerate(history.messages) if message.role == "user"), default=-1)
     replies = [n for n in range(max(asked, opening - 1) + 1, len(history)) if history.messages[n].role == "assistant"]
     kept = [index for index in replies if index >= cut]
@@ -125,7 +125,7 @@ def _opening_thought(history: History, opening: int, cut: int) -> Sequence[int]:
 
 
 def _pinned(turn: Turn, plan: Plan, folded: range) -> tuple[tuple[int, ...], tuple[str, ...]]:
-    """The system messages among the folded turns that stay: each text once, the latest first. And any warning."""
+    """The folded system messages to keep, and a warning if some do not fit. Duplicates go, then the oldest."""
     messages = turn.history.messages
     unseen = range(plan.fold.cut if plan.fold else folded.start, folded.stop)
     system = [*(plan.fold.pinned if plan.fold else ()), *(n for n in unseen if messages[n].role == "system")]
@@ -145,9 +145,9 @@ def _usual_checkpoint(quota: int) -> int:
 
 
 def _checkpoint_sizes(turn: Turn, fold: Fold) -> tuple[int, int]:
-    """The size that the checkpoint keeps even if the recent turns are squeezed for it, and the size that it wants.
+    """The checkpoint's minimum size, for which recent turns are shortened if need be, and its preferred size.
 
-    Both have the instructions on top. The user's words may take it past its usual size, up to its share of the quota.
+    Both include the folded instructions. The user's words may raise the preferred size, up to `SHARES.added`.
     """
     history, count, quota = turn.history, turn.request.meter.text, turn.quota
     hidden = set(range(fold.opening, fold.cut)) - {fold.carried, *fold.held}

@@ -1,6 +1,6 @@
 """The gate for requests: does the outgoing request keep what the incoming one must not lose, and invent nothing?
 
-It reads the two requests as a provider would, and takes nothing that the planner made.
+It reads the two requests as a provider would, and relies on none of the planner's own records.
 """
 
 import re
@@ -23,13 +23,14 @@ from cogc.conversation.history.messages import (
     split_checkpoint,
 )
 from cogc.conversation.history.tools import Use
-from cogc.conversation.history.wire import MOST_CACHE_MARKERS, cache_markers, plain, read_message
+from cogc.conversation.history.wire import MOST_CACHE_MARKERS, plain, read_message
 from cogc.conversation.preamble.gate import tool_faults
 from cogc.conversation.preamble.preamble import Preamble, Shortened
+from cogc.models.cache import cache_markers
 from cogc.text.json_spans import is_json
 from cogc.text.markers import QUOTE
 
-# Tells which of some handles cannot be expanded.
+# A function that takes handles and returns those that cannot be expanded.
 Missing = Callable[[Collection[str]], Collection[str]]
 _CallKey = tuple[str, str, str]
 
@@ -75,7 +76,7 @@ def _key(call: Call) -> _CallKey:
 
 
 def _call_faults(came: Sequence[Message], went: Sequence[Message], *, needs_thinking: bool) -> Iterator[str]:
-    """Each call is one that the agent wrote, with its thinking and its results. A file is exact, or shows its gaps."""
+    """Check that each call is unaltered and has its thinking and results, and that a file's gaps are all marked."""
     written = {_key(call): (call, message) for message in came for call in message.calls}
     results: defaultdict[_CallKey, list[str]] = defaultdict(list)
     running: dict[_CallKey, bool] = {key: call.is_async for key, (call, _) in written.items()}
@@ -113,10 +114,10 @@ def _call_faults(came: Sequence[Message], went: Sequence[Message], *, needs_thin
 
 
 def is_true_to(shown: str, file: str, read: Use) -> bool:
-    """Whether each run of text between two markers is a run of the file.
+    """Whether an excerpt is faithful: each stretch of text between its markers occurs in the file.
 
-    Only numbers that count its lines may go, from the line at which the read began. JSON that has a whole value on a
-    line is data, and may be shown by its records.
+    Line numbers are ignored if they count up from the line at which the read began. JSON with a whole value on its
+    first line is data, and its excerpt needs only a marker.
     """
     if shown.startswith((file, CLEARED)):
         return True
@@ -136,12 +137,12 @@ def _unquoted(text: str) -> str:
 
 
 def _bare(text: str) -> str:
-    """A text without what quoting and layout may change."""
+    """A text without whitespace or cogc's quoting marks, so that comparisons ignore layout."""
     return "".join(text.split()).replace(QUOTE.strip(), "")
 
 
 def _lost_words(history: History, start: int, went: Sequence[Message], unchanged: Collection[int]) -> Iterator[str]:
-    """The user's words and the latest copy of all instructions are there, unless a note names their turn."""
+    """Check that the user's words and the latest copy of all instructions are sent, unless a note names their turn."""
     altered = {n for n in range(start, len(history)) if id(history.messages[n]) not in unchanged}
     spans = [(n, span) for n in sorted(altered) for span in history.messages[n].spans if span.author == "user"]
     if any(span.author == "instructions" for n in altered for span in history.messages[n].spans):
@@ -155,7 +156,7 @@ def _lost_words(history: History, start: int, went: Sequence[Message], unchanged
 
 
 def _invented(history: History, changed: Sequence[Message], missing: Missing) -> Iterator[str]:
-    """Every handle that cogc added can be expanded, and a checkpoint has no exact value that the history lacks."""
+    """Check that each handle that cogc added can be expanded, and that a checkpoint invents no exact value."""
     texts = _texts(changed)
     handles = {name for text in texts for marker in _MARKER.findall(text) for name in _HANDLE.findall(marker)}
     checkpoints = [_TURN_LABEL.sub("", found) for text in texts if (found := split_checkpoint(text)[0])]
@@ -173,7 +174,7 @@ def _invented(history: History, changed: Sequence[Message], missing: Missing) ->
 
 
 def preamble_faults(given: Preamble, shortened: Shortened, missing: Missing) -> list[str]:
-    """What is wrong with the tools that are sent. Each changed text must be runs of its own, between markers."""
+    """What is wrong with a shortened preamble. Between its markers, a text may hold only parts of its original."""
     items = [each for each in given.sent_opening(shortened).values() if "tools" in each]
     went, text = list(leaves([*plain(given.sent_tools(shortened) or ()), *items])), "\n".join(shortened.texts.values())
     found = list(tool_faults(given.tools, went, text, given.forced))

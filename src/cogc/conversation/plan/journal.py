@@ -26,7 +26,7 @@ from cogc.text.strings import dump_json, load_json
 
 T = TypeVar("T")
 
-# The last request is nearly always within a few messages, so the first look is short.
+# How many prefixes the first query looks up, and each later one. The last request is nearly always a few messages back.
 _FIRST_LOOK, _LOOK = 8, 500
 
 
@@ -70,13 +70,13 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     warnings: tuple[str, ...] = ()
     # When the request was made, in seconds. The next one uses it to tell whether the cache has expired.
     at: float | None = None
-    # How many leading messages the last rewrite left in the cache.
+    # How many leading messages were still in the provider's cache after the last rewrite.
     unchanged: int = 0
     # The message before this index gets a cache marker, since the next rewrite is likely to start here. 0 for none.
     anchor: int = 0
-    # Whether the message before the checkpoint has the type of a Responses item. It has none in older journals.
+    # Whether `BRIDGE` is sent with "type": "message" in the Responses format. It is False in older journals.
     is_bridge_typed: bool = False
-    # What is sent in place of the system text and the tools. It changes only in a first request or a rewrite.
+    # What is sent in place of the system text and the tools. It changes only at a rewrite, or if the client's does.
     preamble: Shortened | None = None
 
     @property
@@ -116,13 +116,13 @@ def decode(data: bytes, kind: type[T]) -> T:
 
 
 class Journal:
-    """The store has the truth. What is held here saves reading it again, and covers for a store that is down."""
+    """Reads and records plans. The store is authoritative; the copy in memory saves reads and covers an outage."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         # The last plan that was sent, with the hash of its history.
         self._last = Plan(), b""
-        # The length and hash of the last history that ended in raw turns, which the store may have missed.
+        # The length and hash of the last history whose new turns were sent unedited. The store may have missed it.
         self._sent_raw = 0, b""
         self._resumed_at = 0.0
 
@@ -155,7 +155,7 @@ class Journal:
         return self._remember(history, plan if is_first else self._stored(history))
 
     def fall_back(self, history: History, *, commit: bool) -> Plan:
-        """Earlier turns as last sent and new ones raw. That too is journalled, so the next turn does not change it."""
+        """A plan that sends earlier turns as before and new ones unedited. It is journalled, so later turns keep it."""
         plan = self._remembered(history)
         with contextlib.suppress(CogcError):
             plan = max(self.latest(history, commit=commit), plan, key=lambda each: each.length)
@@ -183,7 +183,7 @@ class Journal:
         return self._stored(history)
 
     def _hold(self, history: History, *names: str) -> None:
-        """Keep these originals, and those that the conversation already has, while it is live."""
+        """Protect these originals, and the conversation's earlier ones, from eviction for `LIVE_SECONDS`."""
         self._store.hold(names, holder=history.digests[history.opening].hex(), until=time.time() + LIVE_SECONDS)
 
     def _remember(self, history: History, plan: Plan) -> Plan:
@@ -205,15 +205,13 @@ class Journal:
 
     def _assemble(self, history: History, last: Plan) -> Plan:
         rows = self._rows(history, range(max(1, last.since), last.length))
-        edits, link = dict(last.edits), last
+        edits, preamble, link = dict(last.edits), last.preamble, last
         while link.previous and not link.is_rewrite:
             if link.previous not in rows:
                 return Plan()
             link = decode(rows[link.previous], Plan)
-            edits = link.edits | edits
-        return msgspec.structs.replace(
-            last, edits=edits, fold=link.fold, unsigned=link.unsigned, preamble=link.preamble
-        )
+            edits, preamble = link.edits | edits, preamble or link.preamble
+        return msgspec.structs.replace(last, edits=edits, fold=link.fold, unsigned=link.unsigned, preamble=preamble)
 
     def _rows(self, history: History, lengths: range) -> dict[int, bytes]:
         return plans_of(self._store, [history.digests[length].hex() for length in lengths])
@@ -225,7 +223,7 @@ class Journal:
 
 
 def _names_shown(history: History, indices: range) -> set[str]:
-    """What may be handles that came with these messages, as from a hook, the MCP server or `cogc run`."""
+    """The possible handles already in these messages, such as those from a hook, the MCP server or `cogc run`."""
     texts = (part.text for index in indices for part in history.messages[index].parts if isinstance(part, Readable))
     return {name for text in texts for rest in text.split("expand ")[1:] for name in names_in(rest.partition("]")[0])}
 
@@ -235,10 +233,10 @@ def _row(plan: Plan) -> Plan:
     if plan.is_rewrite:
         return plan
     new = {index: plan.edits[index] for index in range(plan.previous, plan.length) if index in plan.edits}
-    preamble = None if plan.previous else plan.preamble
+    preamble = plan.preamble if plan.has_new_preamble or not plan.previous else None
     return msgspec.structs.replace(plan, edits=new, fold=None, unsigned=0, preamble=preamble)
 
 
 def _extended(plan: Plan, length: int) -> Plan:
-    """The plan that sends further messages as they came. When they were sent is not known."""
+    """The plan extended to `length` with unedited messages. Its time is cleared, since that is not known for them."""
     return msgspec.structs.replace(plan, length=length, previous=plan.length, warnings=(), at=None)

@@ -20,7 +20,7 @@ _AFTER_EXPANSION, _AFTER_RESULT, _LARGEST_FACTOR = 1.4, 0.93, 4.0
 
 @dataclass
 class Learner:
-    """Gives the factors for one request, and then records what the request showed."""
+    """Supplies each tool's size factor during one request, then updates the factors from that request."""
 
     store: Store
     _long_results: Counter[str] = field(default_factory=Counter)
@@ -44,7 +44,7 @@ class Learner:
 
 
 def _newly_expanded(history: History, last: Plan) -> Counter[str]:
-    """By tool, the shrunk results that the new turns expand for the first time. Reading on by pages counts once."""
+    """Count by tool the shrunk results that the new turns expand for the first time. Further pages do not count."""
     found: Counter[str] = Counter()
     if not (names := _expanded(history, range(last.length, len(history)))):
         return found

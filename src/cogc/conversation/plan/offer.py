@@ -13,9 +13,9 @@ _EXPAND = re.compile(r"(?<!cogc )\bexpand (?=[0-9a-f]{8})")
 
 @dataclass(frozen=True)
 class Offer:
-    """A tokenizer that counts a text as it will be once its markers have these words, which keeps budgets exact."""
+    """Rewords how markers offer a handle. As a tokenizer it counts the reworded text, which keeps budgets exact."""
 
-    # What stands before a handle.
+    # The words before a handle in a marker, such as "expand" or "kept as".
     words: str
     tokenizer: Tokenizer
 
@@ -31,7 +31,7 @@ class Offer:
         return self.tokenizer.count(self.worded(text))
 
     def worded(self, text: str) -> str:
-        """A text of cogc's own making, with these words in each of its markers."""
+        """A text that cogc wrote, with `words` in place of "expand" in each of its markers."""
         if not self.rewords or "expand " not in text:
             return text
         return _MARKER.sub(lambda marker: _EXPAND.sub(lambda _: f"{self.words} ", marker[0], count=1), text)
@@ -40,7 +40,7 @@ class Offer:
 def offer_for(declared: Declared, command: str, tokenizer: Tokenizer) -> Offer:
     """The `expand` tool if the agent has it, else the shell `command` if there is one, else only the handle's name.
 
-    An agent that declares no tools acts through its replies, so its caller must see to what a marker says.
+    An agent that declares no tools acts through its replies, so its caller is expected to act on a marker.
     """
     if not (declared.count or command) or declared.can_expand:
         return Offer("expand", tokenizer)

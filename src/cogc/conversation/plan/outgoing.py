@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import filterfalse
 from typing import Any
@@ -44,7 +44,7 @@ class Slot:
     place: int
     part: Text | Result
     tokens: int
-    # What the call does that it answers, and who wrote its spans.
+    # The tool use that produced the text, and the authors of its spans.
     use: Use
     authors: frozenset[Author]
 
@@ -83,6 +83,16 @@ class Slot:
         return plan.with_edit(self.index, replace(edit, texts=edit.texts | {self.place: text}))
 
 
+@dataclass
+class Rendered:
+    """A cache of the messages as they were last sent. The next request reuses them if the history has only grown."""
+
+    plan: Plan = field(default_factory=Plan)
+    format: Format | None = None
+    # The messages by index. None stands for one that was not sent.
+    messages: dict[int, Any] = field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Outgoing:
     """One request: the history, and what goes beside it."""
@@ -93,6 +103,7 @@ class Outgoing:
     preamble: int
     declared: Declared
     format: Format
+    rendered: Rendered
     # The cache markers on the system text and tools, and on the request as a whole.
     preamble_markers: Sequence[Json] = ()
     request_marker: Mapping[str, Any] | None = None
@@ -100,7 +111,7 @@ class Outgoing:
     given: Preamble | None = None
 
     def shortened(self, plan: Plan) -> Shortened | None:
-        """The plan's preamble, if it was made of this request's. The preamble is not part of a history's hash."""
+        """The plan's shortened preamble, if it was made from this request's. The history's hash cannot tell that."""
         if plan.preamble is None or self.given is None or plan.preamble.source != self.given.digest:
             return None
         return plan.preamble
@@ -112,7 +123,7 @@ class Outgoing:
 
     @cached_property
     def spare_marker(self) -> Json | None:
-        """A marker like those that cache the messages, if they are all alike and the request may have one more."""
+        """A copy of the client's cache marker for cogc to add, if its markers agree and the limit allows one more."""
         on_messages = [marker for markers in self.history.markers.values() for marker in markers]
         like = [*on_messages, *self.other_markers[len(self.preamble_markers) :]]
         has_spare = len(on_messages) + len(self.other_markers) < wire.MOST_CACHE_MARKERS
@@ -133,8 +144,11 @@ class Outgoing:
         return bisect_left(self.sizes.signed, self.sizes.signed[min(start, len(self.history))] + 1) - 1
 
     def first_change(self, before: Plan, plan: Plan) -> int:
-        """The index of the first message that the two plans send differently, or else the history's length."""
-        if plan.preamble != before.preamble:
+        """The index of the first message that the two plans send differently, or else the history's length.
+
+        A change that the client made to its own system text does not count, since that is no rewrite of cogc's.
+        """
+        if plan.preamble != before.preamble and not (plan.preamble and plan.preamble.only_follows(before.preamble)):
             return 0
         if plan.fold != before.fold:
             return self.history.opening
@@ -145,7 +159,7 @@ class Outgoing:
         return self.holder(plan, first) if plan.is_removed(first) or before.is_removed(first) else first
 
     def holder(self, plan: Plan, index: int) -> int:
-        """The last message before this one that is not removed. The notes of those between stand at its end."""
+        """The last message before this one that is not removed. It carries the notes for the removed ones after it."""
         return next((n for n in reversed(range(index)) if not plan.is_removed(n)), 0)
 
     def left_for_turns(self, budget: int) -> int:
@@ -208,7 +222,7 @@ class Outgoing:
         return self.prefix_sizes(plan)(len(self.history) if end is None else end)
 
     def prefix_sizes(self, plan: Plan) -> Callable[[int], int]:
-        """Gives the tokens of the request before any message."""
+        """A function that takes a message's index and returns the tokens of the request before that message."""
         fold, (edited, saved) = plan.fold, self.sizes.savings(plan.edits, plan.unsigned)
         beside = self.preamble - (shortened.saved if (shortened := self.shortened(plan)) else 0)
 
@@ -259,7 +273,8 @@ class Outgoing:
 
     def messages(self, given: Sequence[Any], plan: Plan) -> list[Any]:
         """What to send. A message that is unchanged is the caller's own object."""
-        each = partial(self._each, given, plan, self._already_edited(plan))
+        self._forget_outdated(plan)
+        each = partial(self._each, given, plan)
         if (fold := plan.fold) is None:
             return each(range(len(given)))
         carried = None if fold.carried is None else each([fold.carried])[0]
@@ -279,19 +294,17 @@ class Outgoing:
         """
         return bool(self.history.markers)
 
-    def _already_edited(self, plan: Plan) -> dict[int, Any]:
-        """What the last request of an `Unchanging` history sent for each message, if this one only adds to it."""
-        if self.history.edited is None:
-            return {}
-        edited: dict[int, Any]
-        how, last, edited = self.history.edited or (None, plan, {})
-        if how != (self.format, plan.unsigned) or self.first_change(last, plan) < last.length or plan.is_rewrite:
-            edited = {}
-        self.history.edited = (self.format, plan.unsigned), plan, edited
-        return edited
+    def _forget_outdated(self, plan: Plan) -> None:
+        """Empty `rendered`, unless this plan only adds messages to the one that filled it."""
+        rendered, last = self.rendered, self.rendered.plan
+        is_same_form = (rendered.format, last.unsigned, last.preamble) == (self.format, plan.unsigned, plan.preamble)
+        if rendered.messages and (plan.is_rewrite or not is_same_form or self.first_change(last, plan) < last.length):
+            rendered.messages = {}
+        rendered.plan, rendered.format = plan, self.format
 
-    def _each(self, given: Sequence[Any], plan: Plan, edited: dict[int, Any], indices: Sequence[int]) -> list[Any]:
-        """These messages as they are sent. `edited` gains each by its index, as None if nothing is left of it."""
+    def _each(self, given: Sequence[Any], plan: Plan, indices: Sequence[int]) -> list[Any]:
+        """These messages as they are sent. The notes of removed messages go to the end of the one before them."""
+        edited = self.rendered.messages
         notes, messages, signed, shortened = list[str](), self.history.messages, self.sizes.signed, self.shortened(plan)
         opening = self.given.sent_opening(shortened) if self.given and shortened else {}
         for index in reversed([*filterfalse(edited.__contains__, indices)]):

@@ -24,7 +24,7 @@ _JOINING_TOKENS = 4
 
 
 def gated_plan(turn: Turn, given: Sequence[Any], missing: Missing) -> tuple[Plan, list[Any]]:
-    """The first plan that passes the gate, and its messages: the usual one, one made afresh, or a plain one."""
+    """The first plan that passes the gate, and its messages. It tries the usual plan, a fresh one, then a plain one."""
     afresh = dataclasses.replace(turn.policy, cache=None, starts_afresh=True)
     warnings: tuple[str, ...] = ()
     for policy in (turn.policy, afresh, dataclasses.replace(afresh, is_plain=True)):
@@ -43,7 +43,7 @@ def gated_plan(turn: Turn, given: Sequence[Any], missing: Missing) -> tuple[Plan
 
 
 def _first_unchecked(turn: Turn, plan: Plan) -> int:
-    """Where the gate starts. A request that only adds whole rounds to the last one needs a check of those alone."""
+    """The first message that the gate must check. If a request only appends whole rounds, it checks only those."""
     new = range(turn.last.length, plan.length)
     called = turn.history.calls_answered(new)
     is_appended = not (plan.is_rewrite or any(map(plan.is_removed, new)) or any(0 <= at < new.start for at in called))
@@ -84,7 +84,7 @@ def restore_calls(turn: Turn, plan: Plan) -> Plan:
 
 
 def attach_memory(turn: Turn, plan: Plan) -> Plan:
-    """If the user has just spoken, add what long-term memory has on it."""
+    """If the history ends in a new message from the user, attach the relevant entries of long-term memory."""
     index = turn.history.question
     if turn.memory is None or index is None or index not in turn.new:
         return plan
@@ -101,7 +101,7 @@ def attach_memory(turn: Turn, plan: Plan) -> Plan:
 
 
 def attach_recall(turn: Turn, plan: Plan) -> Plan:
-    """If the user has just spoken, add the lines on it that are out of view."""
+    """If the history ends in a new message from the user, attach relevant lines that were folded or cut."""
     index, budget = turn.history.question, recall_budget(turn, plan)
     if index is None or not budget:
         return plan
@@ -113,10 +113,10 @@ def attach_recall(turn: Turn, plan: Plan) -> Plan:
 
 
 def with_rewrite_point(turn: Turn, plan: Plan) -> Plan:
-    """Mark a plan as a rewrite if it changes what was sent, or what some thinking was signed with.
+    """Mark a plan as a rewrite if it changes what was sent, or anything that precedes signed thinking.
 
-    This is the only place that deals with signed thinking. A model that checks the signature refuses thinking that
-    follows a change, and thinking with a gap in it, so for such a model a rewrite removes all of it for good.
+    No other planning step sets `unsigned`. A model that checks signatures refuses thinking that follows a change, or
+    that has a gap in it, so for such a model a rewrite removes all signed thinking permanently.
     """
     last, request, needs_thinking = turn.last, turn.request, turn.policy.needs_thinking
     changed = request.first_change(last, plan)

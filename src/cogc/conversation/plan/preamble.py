@@ -17,9 +17,9 @@ from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Call, Text
 from cogc.conversation.plan.journal import Plan
 from cogc.conversation.plan.outgoing import Outgoing
-from cogc.conversation.plan.turn import Policy, Turn
-from cogc.conversation.preamble.choice import Choice, relevance
-from cogc.conversation.preamble.levels import Level, Tool, read_tool, with_nested
+from cogc.conversation.plan.turn import SMALL_EXCERPT, Policy, Turn
+from cogc.conversation.preamble.choice import Choice, matches_for, relevance
+from cogc.conversation.preamble.levels import Level, Tool, read_tool, tool_names, with_nested
 from cogc.conversation.preamble.preamble import Preamble, Shortened, digest_of
 from cogc.conversation.preamble.system import INSTRUCTIONS_SHARE, instructions_in, shorten_texts
 
@@ -27,11 +27,11 @@ from cogc.conversation.preamble.system import INSTRUCTIONS_SHARE, instructions_i
 class Shares(NamedTuple):
     """Fractions of the budget."""
 
-    # What a preamble may take as it is, and what it is shortened to.
+    # A preamble larger than this is shortened, and this is its target size.
     usual: float = 0.5
-    # Past this, the system text gives way too.
+    # If the preamble is still larger than this once the tools are shortened, the system text is shortened too.
     most: float = 0.75
-    # What the tools get beyond the essential ones, and what the system text keeps, however large the other is.
+    # The minimum for tools beyond the essential ones, and the minimum for the system text.
     least_choice: float = 0.08
     least_text: float = 0.2
 
@@ -39,7 +39,7 @@ class Shares(NamedTuple):
 _SHARES = Shares()
 # An agent can do nothing without these, whatever the task's words are. The most needed comes first.
 _BASIC_ACTIONS = ("expand", "wrap", "run", "read", "write", "search")
-# So many of the tools that were used last stay brief, whatever else must give way.
+# This many of the most recently used tools get `Level.BRIEF` before the budget goes to less essential ones.
 _LATEST_USED = 5
 _LONGEST_TASK = 4000
 _WORD = re.compile(r"[\w.-]*\w")
@@ -69,52 +69,73 @@ def is_due(request: Outgoing, policy: Policy, plan: Plan, new: range) -> bool:
     if request.given is None or policy.server_held:
         return False
     if plan.preamble is None:
-        is_open = not new.start or request.size(plan) > policy.budget
-        return is_open and request.given.tokens > _SHARES.usual * policy.budget
+        may_change = not new.start or request.size(plan) > policy.budget
+        return may_change and _is_too_large(request.given, policy.budget)
     return request.shortened(plan) is None or _needs_new_tools(request, policy, plan, new)
 
 
-def _needs_new_tools(request: Outgoing, policy: Policy, plan: Plan, new: range) -> bool:
-    """Whether the tools must be chosen again. A small change to the system text, such as the time, is no reason.
+def _is_too_large(given: Preamble, budget: int) -> bool:
+    return given.tokens > _SHARES.usual * budget or _crowds_out(given, given.tokens, budget)
 
-    They must if the client changes them, its text grows or shrinks much, the budget changes much, the model asks for a
-    tool, or a fold is near and the user has set another task.
+
+def _crowds_out(given: Preamble, size: int, budget: int) -> bool:
+    """Whether the text that cannot be shortened fits beside a smaller preamble, but not beside one of this size."""
+    return _SHARES.least_text * budget <= budget - given.protected_tokens < size + SMALL_EXCERPT
+
+
+def _available(given: Preamble, budget: int) -> int:
+    """The budget less the text that cannot be shortened. If almost nothing is left, it is the usual share instead.
+
+    It is rounded, so that short tasks all get the same preamble, which the server may still have in its cache.
     """
+    left = budget - given.protected_tokens // SMALL_EXCERPT * SMALL_EXCERPT
+    return left if left >= _SHARES.least_text * budget else int(_SHARES.usual * budget)
+
+
+def _needs_new_tools(request: Outgoing, policy: Policy, plan: Plan, new: range) -> bool:
+    """Whether the tools must be chosen again. A small change to the system text, such as the time, is no reason."""
     history, budget, given, last = request.history, policy.budget, request.given, plan.preamble
     if given is None or last is None:
         return True
-    has_changed = last.source != given.digest
+    size, has_changed = given.tokens - last.saved, last.source != given.digest
+    # The client has changed the tools, or its text has grown or shrunk much.
     if has_changed and last.tools_source != given.tools_digest:
         return True
     if has_changed and abs(given.text_tokens - last.text_tokens) > _SHARES.least_choice * budget:
         return True
-    size = given.tokens - last.saved
+    # The budget has doubled, or what it leaves for the turns has halved.
     if budget != last.budget and (budget - size < (last.budget - size) / 2 or budget > 2 * last.budget):
         return True
     if _asked_for(history, new, last.waiting, last.handle):
         return True
-    # If the text has changed, the plan's preamble no longer applies, and its saving is not in the plan's size.
-    unapplied = last.saved if has_changed else 0
-    return request.size(plan) - unapplied > budget and last.task != digest_of(history.task)
+    # The other reasons wait until a fold is due, since that is a rewrite anyway. If the client's preamble has changed,
+    # `size` leaves out the saving from the shortened one, so it is subtracted here.
+    if request.size(plan) - (last.saved if has_changed else 0) <= budget:
+        return False
+    available = _available(given, budget)
+    if available < last.available and _crowds_out(given, size, budget):
+        return True
+    # Choose again if much of the space reserved for protected text is free again, or the user has set another task.
+    has_regained = last.reserved - (budget - available) > _SHARES.least_choice * budget
+    return has_regained or last.task != digest_of(history.task)
 
 
 def _shortened(turn: Turn, given: Preamble, last: Shortened | None) -> tuple[Shortened | None, tuple[str, ...]]:
     """This request's preamble and warnings, with the tools of `last` if it is given. None if it stays whole."""
-    if not given.texts or given.tokens <= _SHARES.usual * turn.policy.budget:
+    history, count, budget = turn.history, given.meter.text, turn.policy.budget
+    if not given.texts or not (last or _is_too_large(given, budget)):
         return None, ()
-    history, count = turn.history, given.meter.text
-    budget = max(turn.policy.budget - given.task_tokens, int(_SHARES.usual * turn.policy.budget))
     if last:
         new = replace(last, source=given.digest, since=len(history), texts={})
     else:
-        new = Shortened(given.digest, digest_of(history.task), turn.policy.budget, len(history))
-        new = replace(new, tools_source=given.tools_digest, text_tokens=given.text_tokens)
-        new = _fit_tools(turn, given, new, budget)
+        reserved = budget - _available(given, budget)
+        new = Shortened(given.digest, digest_of(history.task), budget, len(history), reserved=reserved)
+        new = _fit_tools(turn, given, replace(new, tools_source=given.tools_digest, text_tokens=given.text_tokens))
 
     tool_tokens, warnings = given.tool_tokens - given.saved_by(new) + count(new.note), tuple[str, ...]()
     texts: dict[int, str] = {}
-    if given.text_tokens + tool_tokens > _SHARES.most * budget:
-        texts, warnings = _fit_texts(turn, given, budget, tool_tokens, new.absent)
+    if given.text_tokens + tool_tokens > _SHARES.most * new.available:
+        texts, warnings = _fit_texts(turn, given, new.available, tool_tokens, new.absent)
     if new.note:
         # The index of tools follows the system text. Without one, it follows the task.
         holder = max(range(len(given.texts)), key=lambda n: (given.texts[n].kind == "system", n))
@@ -124,7 +145,7 @@ def _shortened(turn: Turn, given: Preamble, last: Shortened | None) -> tuple[Sho
     return (replace(new, saved=saved), warnings) if saved > 0 else (None, ())
 
 
-def _fit_tools(turn: Turn, given: Preamble, new: Shortened, budget: int) -> Shortened:
+def _fit_tools(turn: Turn, given: Preamble, new: Shortened) -> Shortened:
     """The preamble with its tools shortened, and with the note that says so."""
     history, count = turn.history, given.meter.text
     read = (read_tool(place, each) for place, each in enumerate(given.tools))
@@ -142,17 +163,22 @@ def _fit_tools(turn: Turn, given: Preamble, new: Shortened, budget: int) -> Shor
     actions |= {turn.request.declared.expand_tool: "expand"}
     basic = [name for action in _BASIC_ACTIONS for name in actions if actions[name] == action]
     first = dict.fromkeys([*used[:1], *basic, *used[:_LATEST_USED]])
-    likely = {*first, *used, *turn.request.declared.working}
-    scores = relevance(tools, _task(history), turn.engine.ranker, likely=likely, mentioned=given.mentioned)
+    task = _task(history)
+    likely = {*first, *used, *turn.request.declared.working, *tool_names(task)}
+    general = basic if "run" in actions.values() else []
+    matches = matches_for(task, tools, turn.engine.ranker, general)
+    scores = relevance(tools, matches, likely=likely, mentioned=given.mentioned)
     choice = Choice(tools, list(first), scores, count)
 
-    # The note's own words, and the tools that go on unchanged.
+    # The fixed cost is the note's own words and the tools that are sent unchanged.
     fixed = count(_note(turn, handle, ["NAME"], 1)) + max(0, given.tool_tokens - sum(map(count, wholes)))
-    essential = fixed + choice.essential_tokens + _SHARES.least_choice * budget
-    usual = _SHARES.usual * budget
+    essential = fixed + choice.essential_tokens + _SHARES.least_choice * new.available
+    usual = _SHARES.usual * new.available
     if given.tool_tokens <= (quota := int(max(usual - given.text_tokens, min(usual, essential)))):
         return new
-    levels = list(zip(tools, choice.levels(quota - fixed), strict=True))
+    # If the agent has a shell and the preamble is over its usual share, spare tokens do not go to irrelevant tools.
+    fills = not general or given.text_tokens + quota <= usual
+    levels = list(zip(tools, choice.levels(quota - fixed, fills=fills), strict=True))
     named = [tool.name for tool, level in levels if level is Level.NAMED]
     absent = tuple(tool.name for tool, level in levels if not level)
     waiting = tuple(tool.name for tool, level in levels if not level or level < Level.BRIEF)
@@ -162,7 +188,7 @@ def _fit_tools(turn: Turn, given: Preamble, new: Shortened, budget: int) -> Shor
 
 
 def _task(history: History) -> str:
-    """What the user asked for at the start and last. A client may add a line of its own as if the user had typed it."""
+    """The user's latest and opening requests. Both are used, since the latest may be a line that a client added."""
     said = (history.task, *(message.own_words for message in history.messages[: history.opening]))
     return "\n".join(text[:_LONGEST_TASK] for text in dict.fromkeys(said))
 
@@ -183,7 +209,7 @@ def _definitions(levels: Sequence[tuple[Tool, Level | None]]) -> dict[int, str]:
 def _asked_for(history: History, indices: range, names: Collection[str], handle: str) -> list[str]:
     """Those of the tools that the model calls or expands in these messages, the latest first.
 
-    Wherever it writes the handle, in a command or in its reply, it asks for the tools that it names beside that.
+    A call or a reply that contains the handle counts as asking for every tool that it names.
     """
     asked: list[str] = []
     for message in (history.messages[index] for index in reversed(indices)):
@@ -198,9 +224,9 @@ def _asked_for(history: History, indices: range, names: Collection[str], handle:
 
 
 def _note(turn: Turn, handle: str, named: Sequence[str], unnamed: int) -> str:
-    """The index of the tools that are not declared, with a way to get one that this agent has.
+    """The note that lists the undeclared tools, and tells this agent how to get one declared.
 
-    A server that constrains calls to the declared tools lets no other call through, so each way avoids one.
+    Some servers allow calls only to declared tools, so the agent is never told to call an undeclared one.
     """
     declared, command, wanted = turn.request.declared, turn.policy.expand_command, f"{handle}/NAME"
     if declared.expand_tool:

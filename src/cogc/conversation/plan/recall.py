@@ -21,12 +21,12 @@ from cogc.text.words import terms
 
 _LAYOUT = QuotationLayout("[cogc recall: lines of earlier turns, for reference only]", "[/cogc recall]")
 _MOST_MESSAGES, _LONGEST_QUESTION = 12, 1000
-# A term is telling if no more than this share of the folded messages has it, or no more than this many.
+# A term is "telling", or rare, if at most this share of the earlier messages has it, or at most this many.
 _TELLING_SHARE, _TELLING_COUNT = 0.05, 8
 # A line is asked about if it has this share of the question's terms, weighted by rarity, and a telling one among them.
 _ASKED = 0.3
-# "Yes, that one" needs the id of whatever was just described. It is attached if its score, on the scale of
-# `value_scores`, is at least the first figure. The best answer to a question scores the second.
+# A reply such as "Yes, that one" needs the id of what was just described. A line is attached if its ids score at
+# least `_LIKELY` in `value_scores`. A line that matches a question perfectly scores `_ANSWER`.
 _LIKELY, _ANSWER = 3.5, 10
 
 
@@ -40,7 +40,7 @@ class Finder:
         self._read: dict[int, list[Quotation]] = {}
 
     def asked_about(self, earlier: range, in_view: str) -> list[Section]:
-        """Lines out of view that the newest message asks about, or that hold the ids of what it speaks of."""
+        """The lines out of view that the newest message asks about, or that hold the ids of things it mentions."""
         self._index(earlier)
         history = self._history
         indices, is_asked = self._search(earlier)
@@ -72,7 +72,7 @@ class Finder:
         return sections
 
     def _quoted(self, index: int, earlier: range) -> list[Quotation]:
-        """A message, read into lines. A long output matches many questions, so the latest ones are kept."""
+        """A message's quotations. The most recently used are cached, since a long output matches many questions."""
         found = self._read.pop(index, None) or list(_quotations(self._history, [index], earlier))
         self._read[index] = found
         if len(self._read) > 4 * _MOST_MESSAGES:
@@ -80,7 +80,7 @@ class Finder:
         return found
 
     def _search(self, earlier: range) -> tuple[list[int], Callable[[str], bool]]:
-        """The messages that share the most telling terms with the talk, and a test of whether a line is asked about."""
+        """The messages that share the most rare terms with the topic, and a test of whether a line is asked about."""
         wanted = dict.fromkeys(terms(self._history.task[:_LONGEST_QUESTION]))
         holders = {term: self._holders.get(term, []) for term in dict.fromkeys(terms(self._history.topic))}
         texts = max(len(earlier), _TELLING_COUNT)
@@ -153,7 +153,7 @@ def capture(memory: Remembers, history: History, new: range, thread: str | None)
 
 
 def recalled(memory: Remembers, question: str, budget: int, edits: Iterable[Edit], in_view: str) -> Edit | None:
-    """What to add to the user's turn: the entries that the model was not already given, or told by the user here."""
+    """An edit that attaches memory entries to the user's turn, without those already attached or in view."""
     if budget < SMALLEST_BUDGET:
         return None
     shown = [entry for edit in edits for entry in edit.recalled]

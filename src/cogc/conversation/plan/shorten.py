@@ -22,15 +22,15 @@ from cogc.text.markers import quote
 # Enough for a handle and a line or two.
 _LEAST_TOKENS = 24
 _LONGEST_QUERY = 400
-# A client's line number, in only those forms that can be taken off exactly. One line in this many keeps it.
+# Matches a line number that a client added, in the forms that can be removed exactly. Every tenth line keeps it.
 _LINE_NUMBER = re.compile(r"( {0,8}\d{1,8})(→|\t|[|:] |[|:]$)")
 _NUMBERED_EVERY = 10
 
 
 def shorten_new(turn: Turn, plan: Plan) -> Plan:
-    """Each new result as it is first sent, which costs no rewrite."""
+    """Shorten each new result before it is first sent, which needs no rewrite of the cache."""
     request, files, unknown, size = turn.request, list[Slot](), list[Slot](), 0
-    # In a history that the provider holds, the free room is unknown, and no fold can make more.
+    # If the provider holds the history, the free space is unknown, and no fold can make more.
     has_fixed_size = turn.policy.max_result or turn.policy.server_held
     for index in reversed(turn.new):
         for slot in request.outputs([index], plan):
@@ -97,7 +97,7 @@ def _unknown_in_free_room(turn: Turn, plan: Plan, unknown: Sequence[Slot]) -> Pl
 
 
 def excerpt(turn: Turn, slot: Slot, tokens: int) -> str:
-    """The most telling lines of a text within a size. Whatever rides at the end of a result follows whole."""
+    """The most relevant lines of a text within `tokens`. Any riders on a result follow whole."""
     body_tokens = max(_LEAST_TOKENS, tokens - turn.request.meter.text(slot.riders))
     return _excerpt_of(slot.body, turn, slot, body_tokens) + slot.riders
 
@@ -120,7 +120,7 @@ def _excerpt_of(text: str, turn: Turn, slot: Slot, tokens: int) -> str:
 def squeezed(turn: Turn, plan: Plan, indices: Sequence[int], excess: int) -> Plan:
     """The plan with these messages `excess` tokens smaller, or as near to that as they can be.
 
-    Output gives way first, then the assistant's prose, then what was to stay whole. What the user typed never does.
+    It shortens output first, then the assistant's prose, then protected text. What the user typed is never shortened.
     """
     request = turn.request
     outputs = [slot for slot in request.outputs(indices, plan) if not slot.is_protected]
@@ -155,7 +155,7 @@ def _levelled(slots: Iterable[Slot], excess: int) -> list[tuple[Slot, int]]:
 def _with_fewer_line_numbers(turn: Turn, read: Slot) -> str:
     """A file with a number on only one line in ten, if the client added the numbers and the agent has no use for them.
 
-    It is a part of economy. The numbers are about a quarter of a read's tokens.
+    This is done only if economy is on. The numbers are about a quarter of a read's tokens.
     """
     if turn.policy.cache is None:
         return read.part.text
@@ -192,7 +192,7 @@ def _are_clients_numbers(turn: Turn, read: Slot, numbered: dict[int, re.Match[st
 
 
 def repeat_hidden_reads(turn: Turn, plan: Plan) -> Plan:
-    """After a client's notice that a file is unchanged, add the read that it means if that is out of view."""
+    """If a client answers a read with "file unchanged" and the earlier read is out of view, append that read."""
     request, tools = turn.request, turn.history.tools
     first = turn.new.start if plan.fold is turn.base.fold else 0
     for notice in request.outputs(range(max(first, request.first_turn(plan)), plan.length), plan):

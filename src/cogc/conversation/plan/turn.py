@@ -22,11 +22,11 @@ from cogc.models.cache import PromptCache
 class Shares(NamedTuple):
     """Fractions of the quota, which is the budget less the system text, the tools and the task."""
 
-    # A new output of a command or a search.
+    # The size of a new output of a command or a search.
     output: float = 0.12
-    # A text that cogc adds: a checkpoint, or entries of memory.
+    # The size of a text that cogc adds: a checkpoint, or entries of memory.
     added: float = 0.2
-    # What is in use after a fold. A rewrite of the cache pays only if many turns follow before the next one.
+    # The target usage after a fold. It is low, since a cache rewrite pays only if many turns pass before the next.
     after_fold: float = 0.3
     # What a fold leaves free even if the checkpoint must shrink for it, or the next turn would fold again.
     margin: float = 0.25
@@ -47,9 +47,9 @@ class Policy:
     keep_recent: int
     max_result: int | None
     max_memory: int = 0
-    # The model's thinking stays valid after a rewrite, and the model may need it.
+    # Whether the model's thinking stays valid after a rewrite. If so it is kept, since the model may need it.
     needs_thinking: bool = False
-    # The provider holds the earlier turns, so there is nothing here to rewrite.
+    # Whether the provider holds the earlier turns, in which case cogc cannot rewrite them.
     server_held: bool = False
     # The time of the request, in seconds.
     now: float = 0
@@ -57,7 +57,7 @@ class Policy:
     cache: PromptCache | None = None
     # The shell command that expands a handle, if the agent's shell has one.
     expand_command: str = ""
-    # After the gate has refused a plan: whether to keep nothing of the last one, and whether to excerpt only by lines.
+    # Fallbacks for when the gate refuses a plan: ignore the previous plan, and make excerpts only of plain lines.
     starts_afresh: bool = False
     is_plain: bool = False
 
@@ -75,7 +75,7 @@ class Turn:
     memory: Remembers | None
     # The state of the whole history, which only a fold needs.
     state: Callable[[], State]
-    # What has been learned of a tool: the factor on the size of its long outputs.
+    # Returns the learned factor by which a tool's long outputs get more tokens.
     factor_for: Callable[[str], float]
     # What the first step chose to send in place of the system text and the tools.
     preamble: Shortened | None = None

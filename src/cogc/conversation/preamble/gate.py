@@ -1,4 +1,4 @@
-"""The gate for a preamble. It compares what is sent with what came, and takes nothing else that the planner made."""
+"""The gate for a preamble. It compares the tools that are sent with the client's, and does not rely on the planner."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -13,7 +13,7 @@ _WORD = re.compile(r"[\w.:/-]*\w")
 
 
 def tool_faults(came: Sequence[Any], went: Sequence[Any], text: str, forced: Collection[str]) -> Iterator[str]:
-    """Each tool that is sent is one that came, and accepts the same calls. The text names the others."""
+    """Check that each sent tool accepts the same calls as the client's, and that `text` names those left out."""
     given = [(tool, definition_in(tool) or {}) for tool in came]
     changed = [definition_in(tool) or {} for tool in went if tool not in came]
     for sent in changed:

@@ -35,11 +35,11 @@ ANNOTATIONS = word_set("description title examples $comment $schema")
 # The keywords of JSON Schema whose value is a schema or a list of them, and those that map names to schemas.
 _HOLD_SCHEMAS = word_set("items prefixItems additionalProperties anyOf oneOf allOf not if then else contains")
 _NAME_SCHEMAS = word_set("properties patternProperties $defs definitions")
-# In characters: the one line of a bare tool, the opening of a brief one, and the words on a parameter.
+# The most characters for a bare tool's description, a brief tool's opening, and a parameter's description.
 _LINE, _OPENING, _FEW_WORDS = 80, 240, 100
 
 _NAME = re.compile(r"[\w.:/-]{1,128}")
-# In code mode one tool runs scripts, and its description declares the others, each under a heading of its own.
+# In "code mode", a client has one tool that runs scripts. Its description declares the others, each under a heading.
 _NESTED = re.compile(r"^(?=### `(\w{1,128})`)", re.MULTILINE)
 _DECLARES_TOOLS = "declare const tools"
 _FENCE = "```"
@@ -52,9 +52,10 @@ class Tool:
     # Its place in `Preamble.tools`. A tool of code mode has the place of the one that runs scripts.
     place: int
     name: str
-    # All that is said of it, for ranking.
+    # The texts for ranking: its name, description and parameters, and the same with only the description's opening.
     text: str
-    # Its definition in JSON, or for a tool of code mode its section of the description.
+    summary: str
+    # Returns its definition at a level as JSON, or for a tool of code mode its section of the description.
     at: Callable[[Level], str]
     least: Level = Level.NAMED
 
@@ -96,9 +97,12 @@ def read_tool(place: int, given: Any) -> list[Tool]:
                 changed[key] = _schema_at(level, inner[key])
         return json.dumps(_wrapped_like(given, changed), ensure_ascii=False, default=str)
 
-    # A cache marker must stay in the request.
+    # A tool that declares others or carries a cache marker must stay declared.
     least = Level.BRIEF if nested else Level.BARE if "cache_control" in given | inner else Level.NAMED
-    tool = Tool(place, name, "\n".join([name, name, own, *_said_in(schema)]), at, least)
+    parameters = list(_said_in(schema))
+    text = "\n".join([name, name, own, *parameters])
+    summary = "\n".join([name, name, _opening(own, _OPENING), *parameters])
+    tool = Tool(place, name, text, summary, at, least)
     return [tool, *(_nested_tool(place, *each) for each in zip(nested[::2], nested[1::2], strict=True))]
 
 
@@ -139,23 +143,23 @@ def _wrapped_like(given: Json, inner: Json) -> Json:
 
 
 def _nested_tool(place: int, name: str, section: str) -> Tool:
-    """Below the whole, its declaration in TypeScript loses only its comments."""
+    """A tool of code mode. Below the whole level, its TypeScript declaration loses only its comments."""
 
     def at(level: Level) -> str:
         if level is Level.WHOLE:
             return section
         return "\n".join(line for line in section.split("\n") if not line.lstrip().startswith("//"))
 
-    return Tool(place, name, section, at)
+    return Tool(place, name, section, section, at)
 
 
 def _without_code(text: str) -> str:
-    """The rules for scripts, without the declarations of shared types."""
+    """A script tool's description without its fenced code, which declares shared types."""
     return GAP.join(text.split(_FENCE)[::2])
 
 
 def _opening(text: str, most: int) -> str:
-    """The first sentences that fit in so many characters, or else a marked cut of the first."""
+    """The first sentences that fit in `most` characters, or else the first one cut short with an ellipsis."""
     text = text.strip()[: 2 * most]
     if fitting := [end for _, end in sentences(text) if end <= most and not text.endswith(":", 0, end)]:
         return single_spaced(text[: fitting[-1]])

@@ -1,7 +1,7 @@
 """A request's preamble as the client gave it, and as it is sent.
 
-Clients spread it over the `system` and `tools` fields, the system messages of the opening, Responses items that add
-tools, and blocks that they attach to the user's first message.
+Clients spread it over the `system` and `tools` fields, the opening's system messages, the items of OpenAI's Responses
+API that add tools, and blocks that they attach to the user's first message.
 """
 
 import hashlib
@@ -17,11 +17,11 @@ import msgspec
 from cogc.conversation.history import wire
 from cogc.conversation.history.declared import definition_in, leaves
 from cogc.conversation.history.history import History
-from cogc.conversation.history.messages import Edit, Json, Message, Text
+from cogc.conversation.history.messages import Edit, Json, Message, Result, Text
 from cogc.conversation.history.meter import Meter, Tools
 from cogc.conversation.preamble.levels import nested_names, tool_names
 
-# In place of a message's index, for the system text that goes beside the messages.
+# Used as the message index of the `system` field, which is sent beside the messages.
 BESIDE = -1
 Kind = Literal["system", "attached", "instructions", "typed"]
 
@@ -37,18 +37,32 @@ class Shortened(msgspec.Struct, frozen=True):
     since: int
     # By its place in `Preamble.tools`, a tool's definition in JSON, or an empty string if it is not declared.
     tools: dict[int, str] = {}
-    # By their place in `Preamble.texts`.
+    # The shortened texts, by their index in `Preamble.texts`.
     texts: dict[int, str] = {}
-    # The handle of the whole definitions, and the tools that a call or an expansion moves up.
+    # The handle of the full tool definitions.
     handle: str = ""
+    # The tools below the brief level. If the model calls or expands one, the tools are chosen again.
     waiting: tuple[str, ...] = ()
     saved: int = 0
-    # The index of the tools that are not declared, and their names.
+    # The note that lists the undeclared tools for the model, and the names of those tools.
     note: str = ""
     absent: tuple[str, ...] = ()
     # The `tools_digest` and the `text_tokens` of the preamble that the tools were chosen for.
     tools_source: str = ""
     text_tokens: int = 0
+    # The part of the budget that was set aside for text that cannot be shortened.
+    reserved: int = 0
+
+    @property
+    def available(self) -> int:
+        """The part of the budget that its size was chosen for."""
+        return self.budget - self.reserved
+
+    def only_follows(self, before: "Shortened | None") -> bool:
+        """Whether it differs from the one before only because the client has changed its own text."""
+        if before is None or self.source == before.source:
+            return False
+        return (self.tools, self.note, self.available) == (before.tools, before.note, before.available)
 
 
 class Passage(NamedTuple):
@@ -62,7 +76,7 @@ class Passage(NamedTuple):
 
 @dataclass(frozen=True)
 class Preamble:
-    """Each answer is worked out when it is first asked for."""
+    """A request's system text and tools as the client gave them. Each property is computed on first use."""
 
     history: History
     meter: Meter
@@ -112,7 +126,7 @@ class Preamble:
 
     @cached_property
     def tools_digest(self) -> str:
-        """The hash of all in the preamble that decides the tools' levels, but for the size of its texts."""
+        """The hash of everything in the preamble that decides the tools' levels, except the size of its texts."""
         return digest_of([self._field.digest, self._tool_items, sorted(self.forced), sorted(self.mentioned)])
 
     @cached_property
@@ -126,13 +140,16 @@ class Preamble:
     def text_tokens(self) -> int:
         return sum(self.meter.text(each.text) for each in self.texts if each.kind != "typed")
 
-    @property
-    def task_tokens(self) -> int:
-        """What the user typed in the opening, and the pictures and files that came with it."""
-        opening = (message for message in self.history.messages[: self.history.opening] if message.role == "user")
-        attached = (part for message in opening for part in message.parts if not isinstance(part, Text))
-        typed = (each.text for each in self.texts if each.kind == "typed")
-        return sum(map(self.meter.text, typed)) + sum(self.meter.part(part, None) for part in attached)
+    @cached_property
+    def protected_tokens(self) -> int:
+        """The tokens that no plan can shorten: words, pictures and calls in the task and in the newest turns."""
+        history, meter = self.history, self.meter
+        newest = {history.newest_user, *history.round_of(len(history) - 1)} if history.messages else set()
+        later = [history.messages[index] for index in newest if index is not None and index >= history.opening]
+        task = [message for message in history.messages[: history.opening] if message.role == "user"]
+        typed = [each.text for each in self.texts if each.kind == "typed"] + [each.own_words for each in later]
+        parts = [part for message in task + later for part in message.parts if not isinstance(part, Text | Result)]
+        return sum(map(meter.text, typed)) + sum(map(meter.part, parts))
 
     @cached_property
     def tool_tokens(self) -> int:

@@ -27,16 +27,16 @@ from cogc.text.words import words
 
 
 class Weights(NamedTuple):
-    """A block's score for each of its characters. The last three add to the one before them."""
+    """A block's score per character. `rule`, `first` and `best_match` are bonuses added to the base score."""
 
     example: float = 0.001
     on_absent_tool: float = 0.01
     # A part of a block that is too large to send, which seldom makes sense alone.
     piece: float = 0.1
     ordinary: float = 1
-    # It says what must or must not be done.
+    # The bonus for a block that says what must or must not be done.
     rule: float = 1
-    # People put what matters most first. This falls to nothing at the text's end.
+    # The bonus for coming early, since people put what matters most first. It falls to 0 at the text's end.
     first: float = 1.5
     best_match: float = 1
 
@@ -44,11 +44,11 @@ class Weights(NamedTuple):
 _WEIGHTS = Weights()
 # While other text is left, the user's instructions take at most this share, so that the working folder stays too.
 INSTRUCTIONS_SHARE = 0.85
-# Of what they leave, this share goes first to the blocks that give a full path, which no model can guess.
+# Of the budget left after the instructions, this share goes first to blocks with a full path, which no model can guess.
 _PATHS_SHARE = 0.4
-# In characters. A text up to this long stays whole, and no longer line is a label.
+# A text of up to this many characters stays whole. A line longer than this is never taken for a label.
 _SHORT = 400
-# What clients draw around a label.
+# The characters with which clients decorate a label.
 _FRAME = '-=:"`>/ '
 _EXAMPLE = re.compile(r"<([\w-]{0,20}example[\w-]{0,20})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 _FULL_PATH = re.compile(r"(?:: |>)`?(?:/\w|[A-Z]:\\)")

@@ -1,4 +1,4 @@
-"""What a conversation remembers of itself, and the forget gate that bounds it."""
+"""A conversation's state, and the "forget gate", which drops its least important items to keep it within bounds."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from cogc.compiler.plugins import Ranker
 
-# A mention is a sentence of the user's that holds an exact value, and may or may not last.
+# A "mention" is a sentence in which the user gives an exact value, but which is not known to be a lasting fact.
 Kind = Literal[
     "rule", "preference", "file", "value", "call", "request", "question", "todo", "decision", "fact", "mention"
 ]
 
 COLLECTIONS = ("constraints", "overflow", "context", "actions", "entities")
 
-# The gate weighs relevance to the task, from 0 to 1, against recency, which halves over this many turns.
+# An item's importance is its relevance to the task, from 0 to 1, plus its recency, which halves over this many turns.
 _HALF_LIFE = 20
 # What is still open, or costly to find out again, outlasts what is merely recent. An item gains 1 for each of these
 # sets that has its status or its kind, and for being a fact of the user's own.

@@ -1,7 +1,7 @@
 """A thread's state, stored under the id that its caller gave it, and worked out when it is asked for.
 
-A request only adds the agent's new turns to the thread's record. They are read into the state when someone asks for it,
-when the user speaks, or when many have gathered. So the user's words are never stored, other than as bounded items.
+A request only appends its new turns to the thread's record. They are merged into the state when someone asks for it,
+when the user speaks, or when many have gathered. So the user's words are stored only as items of the bounded state.
 """
 
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _MOST_UNREAD = 50
 
 
 class _Record(State, frozen=True):
-    """What is stored of a thread: a state, the turns after it, and the bounds within which to read those."""
+    """A thread as it is stored: a state, the later turns not yet merged into it, and the bounds for merging them."""
 
     unread: tuple[Turn, ...] = ()
     bounds: Bounds = Bounds()
@@ -60,7 +60,7 @@ class Tracker:
     _written: list[_Row] = field(default_factory=list)
 
     def at_checkpoint(self, history: History, last: Plan) -> tuple[State, Usage]:
-        """The state of the whole history, from that of the last checkpoint, so that it depends on the journal alone."""
+        """The whole history's state, built on the last checkpoint's so that it depends only on the journal."""
         state = self.state_at(history, last)
         turns = read_turns(history.messages, history.activity, state, state.turns)
         notes = self._ask_model(turns, state)
@@ -86,7 +86,7 @@ class Tracker:
     def _extended(self, old: _Row, history: History, plan: Plan) -> _Record:
         record, _, prefix = old
         is_same_history = record.length <= len(history) and history.digests[record.length].hex() == prefix
-        # A later checkpoint's state has what the model found.
+        # With a model, restart from a newer checkpoint's state, since only that has what the model extracted.
         if not is_same_history or (self.model is not None and plan.since >= record.length):
             record = _Record(**asdict(self.state_at(history, plan)))
         turns = read_turns(history.messages, history.activity, record, record.length)

@@ -25,15 +25,15 @@ from cogc.text.values import exact_values, is_number
 from cogc.text.words import terms
 
 OFF_THE_RECORD = "[off the record]"
-# In characters. Values are taken from an output of up to the last length.
+# Lengths in characters. Exact values are taken only from outputs no longer than `_SHORT_OUTPUT`.
 _LONGEST_SENTENCE, _LONGEST_TASK, _SHORT_OUTPUT = 400, 2000, 1500
 # A message gives at most this many values, and a sentence is compared with about twice this many rules.
 _FEW = 12
-# The middle of a long message is pasted material. It is read for rules, but it requests and withdraws nothing.
+# Only this many sentences at each end of a message can request or withdraw. The middle is probably pasted.
 _EDGE_SENTENCES = 40
 # A question further than this from the end of a reply was not left for the user to answer.
 _CLOSING_SENTENCES = 5
-# A long history passes the forget gate this many turns at a time, so the notes never grow far past their bounds.
+# A long history is bounded after every batch of this many turns, so `_Notes` never grows far past the bounds.
 _STRIDE = 100
 
 
@@ -47,11 +47,11 @@ class Turn(msgspec.Struct, omit_defaults=True):
     # The assistant's prose, and whether calls follow it.
     said: str = ""
     is_working: bool = False
-    # Its calls and files, the whole to-do list if it changed that, and its short outputs.
+    # The message's calls and files, the whole to-do list if the message changed it, and its short outputs.
     items: tuple[Item, ...] = ()
     todos: tuple[Item, ...] | None = None
     output: str = ""
-    # The sentences in which the user asks that something be forgotten, and whether that is their last message.
+    # The sentences in which the user asks to forget something, and whether they take back their previous message.
     forgets: tuple[str, ...] = ()
     takes_back: bool = False
 
@@ -73,7 +73,7 @@ def read_turns(messages: Sequence[Message], activity: Activity, state: State, st
             _screen(turn)
             is_private = turn.words == OFF_THE_RECORD
         if is_private:
-            # The reply and its calls would repeat it.
+            # The assistant's reply and calls could repeat what is off the record.
             turn.answer, turn.said, turn.output, turn.todos = "", "", "", None
             turn.items = tuple(item for item in turn.items if item.kind == "file")
     return turns
@@ -151,7 +151,7 @@ class _Notes:
         self.actions = list(state.actions)
         self.context = list(state.context)
         self._live = {rule.text for rule in self.constraints if rule.status == "live"}
-        # For a term, the places of the rules that have it. Only the first `_indexed` rules are in it.
+        # For each term, the indices of the rules that contain it. Only the first `_indexed` rules are covered.
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
         self._indexed = 0
 
@@ -191,17 +191,12 @@ class _Notes:
         elif item.kind == "file":
             was_edited = item.text in self.entities and self.entities[item.text].status == "edited"
             self.entities[item.text] = replace(item, status="edited") if was_edited and item.status == "read" else item
-        elif item.status != "live":
-            # A model may point at what is noted already.
-            if not any(
-                old.turn == item.turn and item.text in old.text and old.kind == item.kind for old in self.context
-            ):
-                self.context = [*(old for old in self.context if (old.kind, old.text) != (item.kind, item.text)), item]
-        elif item.text not in self._live and not any(
-            old.turn == item.turn and item.text in old.text for old in self.constraints[-_FEW:]
-        ):
-            self.constraints.append(item)
-            self._live.add(item.text)
+        elif item.status == "live":
+            if item.text not in self._live and not _is_noted(item, self.constraints[-_FEW:]):
+                self.constraints.append(item)
+                self._live.add(item.text)
+        elif not _is_noted(item, [old for old in self.context if old.kind == item.kind]):
+            self.context = [*(old for old in self.context if (old.kind, old.text) != (item.kind, item.text)), item]
 
     def _user(self, words: str, turn: int) -> None:
         said = _edges(_sentences("".join(words.split("```")[::2])))
@@ -240,7 +235,7 @@ class _Notes:
         return found
 
     def _rules_near(self, sentence: str) -> list[int]:
-        """The places of the rules that a sentence may be about. They are few, so the time is linear in the rules."""
+        """The indices of the rules that a sentence may be about. Their number is capped, to avoid quadratic time."""
         count = len(self.constraints)
         if count <= 2 * _FEW:
             return list(range(count))
@@ -278,7 +273,7 @@ class _Notes:
             self.context = [replace(item, detail=reply) if item.status == "current" else item for item in self.context]
 
     def _only_acknowledges(self) -> bool:
-        """Whether a reply now is to a statement, and not to a request. It may repeat what is later to be forgotten."""
+        """Whether the user only stated a rule or a fact. A reply to that may repeat it, so it is not noted."""
         kinds = {
             item.kind for item in (*self.constraints, *self.context, *self.actions) if item.turn >= self._state.spoken
         }
@@ -290,6 +285,11 @@ class _Notes:
             old = self.entities.get(value)
             if old is None or (old.kind == "value" and not old.status):
                 self.entities[value] = Item("value", value, turn, detail=_around(value, line))
+
+
+def _is_noted(item: Item, noted: Sequence[Item]) -> bool:
+    """Whether an item from the same turn already contains this text, which a model may have selected again."""
+    return any(old.turn == item.turn and item.text in old.text for old in noted)
 
 
 def _lasting(words: str, turn: int) -> Iterator[Item]:

@@ -70,7 +70,7 @@ def _parts(data: bytes, limits: Limits) -> Iterable[DocumentPart]:
 
 
 def _transitional(archive: zipfile.ZipFile) -> bytes | None:
-    """A Strict OOXML file with the usual namespaces, which are all that the libraries know. None for any other."""
+    """Convert a Strict OOXML file to the Transitional namespaces, which the libraries need. None if not Strict."""
     if _STRICT not in archive.read("_rels/.rels"):
         return None
     with zipfile.ZipFile(written := io.BytesIO(), "w") as copy:

@@ -75,7 +75,7 @@ def _sequence(parent: Any) -> str:
 
 
 def graphic_mark(frame: Any) -> str:
-    """The mark for a picture, a chart or the like. It is empty for a shape, whose text is all that it says."""
+    """The "[not read: ...]" mark for a picture, a chart or the like. Empty for a plain shape, whose text is read."""
     kind = _GRAPHICS.get(attribute(frame, ".//{*}graphicData", "uri").rpartition("/")[2])
     if not kind and frame.find(".//{*}OLEObject") is not None:
         kind = _GRAPHICS["ole"]
@@ -136,7 +136,7 @@ def _runs(paragraph: Any) -> Iterator[tuple[str, Look]]:
 
 
 def _rows(grid: Any) -> Iterator[dict[int, str]]:
-    """A merged cell is repeated in all that it spans."""
+    """Each row's cells by column. A merged cell is repeated in every position that it spans."""
     above: dict[int, str] = {}
     for row in grid.iterfind("{*}tr"):
         cells: dict[int, str] = {}

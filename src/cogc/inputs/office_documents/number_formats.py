@@ -8,7 +8,7 @@ from functools import lru_cache
 from cogc.inputs.office_documents.parts import not_read
 
 _TOKEN = re.compile(r'"[^"]*"|\[[^\]]*\]|[\\_*].|General|E[+-][0#]+|/[?#\d]+|.', re.IGNORECASE | re.DOTALL)
-# With a power of ten or a fraction, as with no format, a number is written in full.
+# Matches the General, text, scientific and fraction formats. With these, a number is written to 15 digits.
 _IN_FULL = re.compile(r"General|@|E[+-]|/[?#\d]", re.IGNORECASE)
 _CONDITION = re.compile(r"\[([<>=]+)(-?[\d.]+)\]")
 _TESTS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "=": operator.eq, "<>": operator.ne}
@@ -16,7 +16,7 @@ _DIGITS = ("0", "#", "?")
 
 
 def formatted_text(text: str, number_format: str) -> str:
-    """Text goes through the last section if that has an `@`, as in `"ID-"@`."""
+    """Format a text cell. Only the format's last section applies, and only if it has an `@`, as in `"ID-"@`."""
     tokens = _sections(number_format)[-1]
     return "".join(text if token == "@" else _literal(token) for token in tokens) if "@" in tokens else text
 
@@ -91,7 +91,7 @@ def _digits(number: Decimal, tokens: list[str]) -> list[str]:
     scaling = [at for at in commas if not whole or at > whole[-1]]
     rounded = (number / 1000 ** len(scaling)).scaleb(len(decimals)).to_integral_value(ROUND_HALF_UP)
     integer, fraction = divmod(int(rounded), 10 ** len(decimals))
-    # Zeros are written from the first 0 before the point to the last one after it.
+    # Pad with zeros from the format's first `0` before the decimal point to its last `0` after it.
     left = str(integer or "").zfill(len("".join(tokens[at] for at in whole).lstrip("#?")))
     least_decimals = len("".join(tokens[at] for at in decimals).rstrip("#?"))
     right = str(fraction).zfill(len(decimals)).rstrip("0").ljust(least_decimals, "0")

@@ -10,7 +10,7 @@ from cogc.text.strings import single_spaced
 
 ENCRYPTED = "it is encrypted; save a copy without its password"
 SCANNED = "[not read: this page is a scan or a picture, with no text; it needs OCR]"
-# A table with more empty cells than this for each filled one is written as labelled values.
+# A table with more than this many cells for each filled one is too sparse for a grid, and is written as "label: value".
 _MOST_EMPTY = 20
 _BETWEEN_NUMBERS = re.compile(r"(?<=\d) *+\n\s*+(?=\d)")
 
@@ -36,7 +36,7 @@ def not_read(what: str, description: str = "") -> str:
 
 
 def marked(runs: Iterable[tuple[str, Look]]) -> str:
-    """Runs of text as one. Without marks, a struck 900 before 1200 would read as 9001200, and 10⁶ as 106."""
+    """Join runs of text, marking their looks. Otherwise a struck 900 before 1200 reads as 9001200, and 10⁶ as 106."""
     groups = groupby((run for run in runs if run[0]), key=lambda run: run[1])
     joined = [("".join(text for text, _ in group), look) for look, group in groups]
     line = ""
@@ -59,7 +59,7 @@ def marked(runs: Iterable[tuple[str, Look]]) -> str:
 def table(rows: Iterable[Mapping[int, str]], dividers: Iterable[int] = ()) -> str:
     """Rows of cells by column, as a table without its empty rows and columns. One column is written as paragraphs.
 
-    `dividers` are empty columns that stay.
+    `dividers` are empty columns to keep, since they separate tables that stand side by side.
     """
     filled = [{at: _one_line(row[at]) for at in sorted(row) if row[at].strip()} for row in rows]
     filled = [row for row in filled if row]

@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from functools import partial
 from statistics import mode
 from typing import Any
 
@@ -78,7 +77,7 @@ class _Page:
             left, bottom, right, top = each.get_bounds()
             has_drawing = True
             if each.type == raw.FPDF_PAGEOBJ_IMAGE:
-                # The bounds of an object inside another are in that one's own units.
+                # A nested object's bounds are in its parent's units, not the page's, so it counts whatever its size.
                 has_picture |= each.level > 0 or (right - left) * (top - bottom) > _SMALLEST_PICTURE * area
             elif each.level == 0 and top - bottom < right - left:
                 struck.update(self._crossed_by(left, bottom, right, top))
@@ -106,13 +105,8 @@ class _Page:
 
     def _cell(self, text: str, box: Any) -> Cell:
         one, other = complex(box.left, box.bottom) * self.turn, complex(box.right, box.top) * self.turn
-        return Cell(
-            text,
-            min(one.real, other.real),
-            min(one.imag, other.imag),
-            max(one.real, other.real),
-            max(one.imag, other.imag),
-        )
+        (left, right), (bottom, top) = sorted((one.real, other.real)), sorted((one.imag, other.imag))
+        return Cell(text, left, bottom, right, top)
 
     def _lines(self, struck: set[int]) -> list[Line]:
         """The page's lines, each split into cells at its wide spaces."""
@@ -153,10 +147,7 @@ class _Page:
         raw, box = self.raw, self.raw.FS_RECTF()
         for index in range(raw.FPDFPage_GetAnnotCount(self.page)):
             note = raw.FPDFPage_GetAnnot(self.page, index)
-            kind, text = (
-                raw.FPDFAnnot_GetSubtype(note),
-                _string(partial(raw.FPDFAnnot_GetStringValue, note, b"Contents")),
-            )
+            kind, text = raw.FPDFAnnot_GetSubtype(note), _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
             if kind == raw.FPDF_ANNOT_STRIKEOUT:
                 quad = raw.FS_QUADPOINTSF()
                 for number in range(raw.FPDFAnnot_CountAttachmentPoints(note)):
@@ -177,16 +168,16 @@ class _Page:
     def _field(self, widget: Any) -> str:
         """A form field as `[name: value]`, or nothing if it is empty."""
         raw, form = self.raw, self.page.formenv
-        label = _string(partial(raw.FPDFAnnot_GetFormFieldAlternateName, form, widget))
-        label = label or _string(partial(raw.FPDFAnnot_GetFormFieldName, form, widget))
-        value = _string(partial(raw.FPDFAnnot_GetFormFieldValue, form, widget))
-        value = value or _string(partial(raw.FPDFAnnot_GetStringValue, widget, b"V"))
+        label = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, widget)
+        label = label or _string(raw.FPDFAnnot_GetFormFieldName, form, widget)
+        value = _string(raw.FPDFAnnot_GetFormFieldValue, form, widget)
+        value = value or _string(raw.FPDFAnnot_GetStringValue, widget, b"V")
         kind = raw.FPDFAnnot_GetFormFieldType(form, widget)
         if kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
             value = "☒" if raw.FPDFAnnot_IsChecked(form, widget) else "☐"
         options = range(raw.FPDFAnnot_GetOptionCount(form, widget))
         if chosen := [at for at in options if raw.FPDFAnnot_IsOptionSelected(form, widget, at)]:
-            value = ", ".join(_string(partial(raw.FPDFAnnot_GetOptionLabel, form, widget, at)) for at in chosen)
+            value = ", ".join(_string(raw.FPDFAnnot_GetOptionLabel, form, widget, at) for at in chosen)
         return f"[{label or 'field'}: {value}]" if value.strip() else ""
 
 
@@ -208,8 +199,8 @@ def _place(note: Cell, lines: list[Line]) -> None:
         lines.insert(min(above, key=lambda at: lines[at][0].bottom, default=-1) + 1, [note])
 
 
-def _string(fill: Callable[[Any, int], int]) -> str:
+def _string(fill: Callable[..., int], *arguments: Any) -> str:
     """The text from a PDFium function that first gives the size of the buffer that it needs."""
-    buffer = ctypes.create_string_buffer(size := fill(None, 0))
-    fill(ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), size)
+    buffer = ctypes.create_string_buffer(size := fill(*arguments, None, 0))
+    fill(*arguments, ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), size)
     return buffer.raw.decode("utf-16-le", "replace").rstrip("\0")

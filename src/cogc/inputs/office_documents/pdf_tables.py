@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from cogc.inputs.office_documents.parts import table
 
-# Two columns read well as lines, and are more often a page's layout than a table.
+# A table needs this many columns. Two read well as plain lines, and are more often just the page's layout.
 _FEWEST_COLUMNS = 3
 # A cell with this many words may be a line of prose.
 _PROSE_WORDS = 6
@@ -82,7 +82,7 @@ def _is_prose(cell: Cell) -> bool:
 
 
 def _unwrapped(rows: list[Line]) -> list[Line]:
-    """The rows, with each run of close lines made one if it is plainly a single row whose cells wrap."""
+    """Merge each run of closely spaced lines into one row, where it is plainly a single row whose cells wrap."""
     runs = [[row] for row in rows[:1]]
     for above, row in pairwise(rows):
         if above[0].bottom - row[0].top > _PADDING * row[0].height or row[0].top > above[0].top:
@@ -122,14 +122,14 @@ def _is_one_row(stacks: list[list[Cell]]) -> bool:
 def _find_tables(rows: list[Line], earlier: list[Line]) -> Iterator[list[Line]]:
     """Runs of close rows whose cells line up, which the wide spaces of justified prose do not.
 
-    With empty cells no row may have all the columns. The page's first table gets the header of the `earlier` page's
-    last one, if it goes on in the same columns.
+    Cells can be empty, so it may be that no row has all the columns. `earlier` is the previous page's last table. If
+    this page's first table continues it in the same columns, it gets that table's header.
     """
     start, carried = 0, _columns(earlier)
     while start < len(rows):
         row, below = rows[start], rows[min(start + 1, len(rows) - 1)]
         goes_on = bool(carried) and len(row) > 1 and _heads(earlier[0], row) and _fits(row, carried)
-        # A header may have no label over the first column, or a line that only some labels reach.
+        # A header's first line may be short of cells: the first column may have no label, or only some labels wrap.
         is_header = len(row) > 1 and (_heads(row, below) or len(below) >= _FEWEST_COLUMNS)
         opens = goes_on or is_header or len(row) >= _FEWEST_COLUMNS
         stop = _table_end(rows, start) if opens else start + 1
@@ -152,7 +152,7 @@ def _is_table(rows: list[Line]) -> bool:
 
 
 def _table_end(rows: list[Line], start: int) -> int:
-    """The row after a table. A line of one cell is a cell's second line, unless another table's header follows it."""
+    """The row after a table. A one-cell line counts as a wrapped cell, unless another table's header follows it."""
     stop = start + 1
     for at in range(start + 1, len(rows)):
         row, space = rows[at], abs(rows[at - 1][0].bottom - rows[at][0].top)
@@ -166,7 +166,7 @@ def _table_end(rows: list[Line], start: int) -> int:
 
 
 def _heads(header: Line, row: Line) -> bool:
-    """Whether one row has only labels, and another has numbers."""
+    """Whether `header` could head `row`: none of its cells ends in a digit, and some cell of `row` does."""
     return not any(cell.text[-1:].isdigit() for cell in header) and any(cell.text[-1:].isdigit() for cell in row)
 
 

@@ -1,4 +1,4 @@
-"""Excel files: each sheet's cells as their formats show them. The work follows the filled cells, not the sheet's size.
+"""Excel files: each sheet's cells as their formats show them. Time grows with filled cells, not the sheet's size.
 
 openpyxl's public rows are padded out to the last styled cell, so its sheet parser is used directly.
 """
@@ -123,7 +123,7 @@ def _look(font: Any) -> Look:
 def _repeat_merged(cells: _Cells, numeric: dict[int, set[int]], merges: list[Any]) -> None:
     """Write a merged cell in the filled rows and columns that it spans. One that is alone in its row is a title.
 
-    The copies of a number say so, or a sum would count it several times.
+    Copies of a number are marked "(merged)", or a reader's sum would count it several times.
     """
     rows, columns = sorted(cells), sorted({column for row in cells.values() for column in row})
     for merge in merges:

@@ -9,5 +9,5 @@ MEMORY_COMMAND = "cogc-memory"
 
 
 def own_command() -> str:
-    """How a shell starts this very cogc, whatever its PATH. `-P` keeps a project's modules from being imported."""
+    """The shell command for this installation of cogc, whatever the PATH. `-P` keeps a project's modules out."""
     return f"{shlex.quote(sys.executable)} -P -m cogc"

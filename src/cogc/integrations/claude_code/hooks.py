@@ -8,6 +8,7 @@ import gc
 import json
 import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 from cogc.errors import CogcError, InputError
@@ -17,7 +18,7 @@ Json = dict[str, Any]
 
 def run() -> None:
     """Answer the event on standard input, in a process that ends right after."""
-    # Collecting garbage, as modules load and again at exit, would take a good part of so short a life.
+    # Garbage collection, during imports and again at exit, would take a good part of this short process's time.
     gc.disable()
     if reply := answer(sys.stdin.buffer.read()):
         print(json.dumps(reply))
@@ -28,7 +29,7 @@ def answer(payload: bytes) -> Json:
     """The reply to an event, empty if there is nothing to say. It never raises."""
     try:
         event = _parse(payload)
-        # The event's own folder follows the agent's `cd`, while memory and settings belong to the project.
+        # The event's `cwd` changes when the agent runs `cd`, but memory and settings belong to the project's folder.
         os.chdir(os.environ.get("CLAUDE_PROJECT_DIR") or event.get("cwd") or ".")
         return _dispatch(event)
     except Exception as error:  # noqa: BLE001 - whatever fails here, the agent must go on as if there were no hook
@@ -36,13 +37,10 @@ def answer(payload: bytes) -> Json:
 
 
 def _parse(payload: bytes) -> Json:
-    try:
-        event = json.loads(payload)
-    except ValueError as error:
-        raise InputError(f"standard input is not JSON ({error}); it must hold one hook event") from None
-    if not isinstance(event, dict) or "hook_event_name" not in event:
-        raise InputError("standard input has no hook_event_name; it must hold one hook event")
-    return event
+    with suppress(ValueError):
+        if isinstance(event := json.loads(payload), dict) and "hook_event_name" in event:
+            return event
+    raise InputError("standard input has no hook_event_name; it must hold one hook event, as JSON")
 
 
 def _dispatch(event: Json) -> Json:
@@ -50,9 +48,10 @@ def _dispatch(event: Json) -> Json:
         case {"hook_event_name": "PostToolUse", "tool_name": str(tool), "tool_response": response}:
             from cogc.integrations.claude_code.outputs import shrunk_response
 
-            return _reply(event, "updatedToolOutput", shrunk_response(tool, event.get("tool_input") or {}, response))
+            shown = shrunk_response(tool, event.get("tool_input") or {}, response)
+            return _reply(event, "updatedToolOutput", shown) if shown != response else {}
         case {"hook_event_name": "UserPromptSubmit", "prompt": str(prompt)} if not event.get("agent_id"):
-            from cogc.integrations.claude_code.prompts import read_prompt
+            from cogc.integrations.claude_code.context import read_prompt
 
             return _reply(event, "additionalContext", read_prompt(prompt, str(event.get("session_id", ""))))
         case {"hook_event_name": "SessionStart"}:
@@ -61,7 +60,7 @@ def _dispatch(event: Json) -> Json:
 
 
 def _session_start(event: Json) -> Json:
-    from cogc.integrations.claude_code.starts import opening_context, state_brief
+    from cogc.integrations.claude_code.context import opening_context, state_brief
 
     brief, warning = "", {}
     if event.get("source") == "compact":

@@ -11,7 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cogc.errors import CogcError, InputError
+import msgspec
+
+from cogc.errors import InputError
 from cogc.integrations.claude_code import MEMORY_COMMAND, own_command
 from cogc.settings import home
 
@@ -20,8 +22,8 @@ Json = dict[str, Any]
 PERSONAL, SHARED = Path(".claude/settings.local.json"), Path(".claude/settings.json")
 # Each event, and the tools that it is for.
 _EVENTS = {"SessionStart": None, "UserPromptSubmit": None, "PostToolUse": "^(Bash|PowerShell|Grep|mcp__.*)$"}
-# Exit code 2 would block the prompt, and a cogc that is broken or too old could exit with it. The second ending is for
-# shared settings, which may also run in Windows PowerShell, where `||` is a syntax error.
+# These suffixes keep a hook from exiting with 2, which blocks the prompt, as a broken or old cogc could. The second is
+# for shared settings, which may also run in Windows PowerShell, where `||` is a syntax error.
 _ENDING, _SHARED_ENDING = " || exit 1", "; exit 0"
 _HOOK_WORDS = "cogc hook claude-code"
 _QUOTED = re.compile(r"'[^']*+'|\"[^\"]*+\"")
@@ -51,8 +53,18 @@ class FileEdit(NamedTuple):
     after: bytes | None
 
 
+class _Group(msgspec.Struct):
+    hooks: list[Json] = []
+
+
+class _Settings(msgspec.Struct):
+    """As much of the form of Claude Code's settings as cogc relies on."""
+
+    hooks: dict[str, list[_Group]] | None = None
+
+
 def plan_install(project: Path, *, shared: bool = False) -> list[FileEdit]:
-    """Personal settings name this very cogc. Shared ones go into git, so they name the `cogc` on each PATH."""
+    """The edits that install the hooks. Personal settings run this cogc; shared ones, kept in git, the one on PATH."""
     path, other = (project / SHARED, project / PERSONAL) if shared else (project / PERSONAL, project / SHARED)
     if _is_installed(other, _read(other)):
         raise InputError(f"{other} has cogc's hooks, and they would run twice; run `cogc uninstall claude-code` first")
@@ -64,35 +76,30 @@ def plan_install(project: Path, *, shared: bool = False) -> list[FileEdit]:
         raise InputError(f"{project / _COMMAND_FILE} is not cogc's; rename it, and install again")
     settings = _parse(path, before)
     merged = _with_hooks(settings, _hook(shared=shared))
-    changes = [
-        FileEdit(path, before, before if merged == settings else _written(merged, like=before)),
-        FileEdit(project / _COMMAND_FILE, command, _COMMAND + _SIGNATURE),
-    ]
-    return [change for change in changes if change.before != change.after]
+    changes = [FileEdit(path, before, _written(merged, like=before))] if merged != settings else []
+    if command != _COMMAND + _SIGNATURE:
+        changes.append(FileEdit(project / _COMMAND_FILE, command, _COMMAND + _SIGNATURE))
+    return changes
 
 
 def plan_uninstall(project: Path) -> list[FileEdit]:
-    changes = [
-        FileEdit(path, before, _restored(path, before))
-        for path in (project / PERSONAL, project / SHARED)
-        if (before := _read(path)) and _is_installed(path, before)
-    ]
+    changes = []
+    for path in (project / PERSONAL, project / SHARED):
+        if (before := _read(path)) and _is_installed(path, before):
+            changes.append(FileEdit(path, before, _restored(path, before)))
     if (command := _read(project / _COMMAND_FILE)) and _SIGNATURE.strip() in command:
         changes.append(FileEdit(project / _COMMAND_FILE, command, None))
-    return [change for change in changes if change.before != change.after]
+    return changes
 
 
 def apply(changes: list[FileEdit]) -> None:
     for change in changes:
-        try:
-            if change.path.suffix == ".json":
-                _keep_original(change)
-            if change.after is None:
-                _remove(change.path)
-            else:
-                _write(change.path, change.after)
-        except OSError as error:
-            raise CogcError(f"cannot write {error.filename or change.path}: {error.strerror}") from error
+        if change.path.suffix == ".json":
+            _keep_original(change)
+        if change.after is None:
+            _remove(change.path)
+        else:
+            _write(change.path, change.after)
 
 
 def _hook(*, shared: bool) -> Json:
@@ -110,7 +117,7 @@ def _command_line(hook: Json) -> str:
 
 
 def _calling_hooks(path: Path, data: bytes | None) -> list[Json]:
-    """The hooks that call cogc's, whoever wrote them. A file that never mentions it need not even be valid."""
+    """The hooks that run `cogc hook`, whoever wrote them. A file without those words is not even parsed."""
     if not all(word in (data or b"") for word in _HOOK_WORDS.encode().split()):
         return []
     events = (_parse(path, data).get("hooks") or {}).values()
@@ -164,7 +171,7 @@ def _restored(path: Path, data: bytes) -> bytes | None:
 
 
 def _keep_original(change: FileEdit) -> None:
-    """Settings may hold keys, so a copy is kept only when taking the hooks out would not give the same bytes back."""
+    """Back up settings only if removing the hooks would not restore the same bytes, since they may hold API keys."""
     had, has = _is_installed(change.path, change.before), _is_installed(change.path, change.after)
     if had != has:
         _backup(change.path).unlink(missing_ok=True)
@@ -180,22 +187,11 @@ def _backup(path: Path) -> Path:
 
 def _parse(path: Path, data: bytes | None) -> Json:
     try:
-        text = (data or b"").decode("utf-8-sig")
-        settings = json.loads(text) if text.strip() else {}
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not JSON in UTF-8 ({error}); mend it. Nothing was changed") from None
-    if not isinstance(settings, dict) or not _is_hook_table(settings.get("hooks") or {}):
-        raise InputError(f"{path} must be an object whose hooks are lists of objects; mend it. Nothing was changed")
+        settings: Json = json.loads((data or b"").decode("utf-8-sig").rstrip() or "{}")
+        msgspec.convert(settings, _Settings)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise InputError(f"{path} is not valid settings in JSON ({error}); mend it. Nothing was changed") from None
     return settings
-
-
-def _is_hook_table(hooks: Any) -> bool:
-    def is_objects(value: Any) -> bool:
-        return isinstance(value, list) and all(isinstance(item, dict) for item in value)
-
-    return isinstance(hooks, dict) and all(
-        is_objects(groups) and all(is_objects(group.get("hooks", [])) for group in groups) for groups in hooks.values()
-    )
 
 
 def _written(settings: Json, *, like: bytes | None) -> bytes:
@@ -208,16 +204,11 @@ def _written(settings: Json, *, like: bytes | None) -> bytes:
 
 
 def _read(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    return path.read_bytes() if path.exists() else None
 
 
 def _write(path: Path, data: bytes) -> None:
-    """All or nothing, since Claude Code may read it at any moment. A link stays a link, and a file keeps its mode."""
+    """Write atomically, since Claude Code may read at any moment. A link stays a link, and a file keeps its mode."""
     real = path.resolve()
     real.parent.mkdir(parents=True, exist_ok=True)
     draft = real.with_name(f"{real.name}.{os.getpid()}.tmp")
@@ -232,7 +223,7 @@ def _write(path: Path, data: bytes) -> None:
 
 
 def _remove(path: Path) -> None:
-    """A file, and then the folders of Claude Code that it leaves empty."""
+    """Delete a file, and then the folders of Claude Code that it leaves empty."""
     path.unlink()
     for folder in path.parents[: 2 if path.suffix == ".md" else 1]:
         with suppress(OSError):

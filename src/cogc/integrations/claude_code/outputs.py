@@ -11,32 +11,28 @@ from cogc.integrations.claude_code import MOST_CHARACTERS, own_command
 from cogc.settings import Settings, load_settings
 from cogc.text.strings import to_bytes
 
-# Output that cogc itself has fitted, or is giving back. Shrinking that again would send the agent round in a circle.
+# Commands whose output cogc has already fitted or expanded. Shrinking it again would send the agent round in a circle.
 _OWN_COMMAND = re.compile(r"\bcogc (?:expand|compile|handoff|shrink|run)\b|\bcompile_context\.py\b")
 _SHELLS = ("Bash", "PowerShell")
 _OWN_TOOLS = re.compile(r"mcp__[\w-]{0,60}cogc")
-# Past its own limit, Claude Code saves a command's output to a file, names it in these fields, and shows only a start.
+# Claude Code saves a very long output to a file, shows only its start, and gives the file's path and size in these.
 _SAVED_PATH, _SAVED_SIZE = "persistedOutputPath", "persistedOutputSize"
-# An excerpt that fits its budget but has too many characters is made again, aiming this far under the limit.
+# An excerpt that fits its token budget but is over `MOST_CHARACTERS` is made again, aiming at this share of that limit.
 _MARGIN = 0.85
 
 
 def shrunk_response(tool: str, arguments: dict[str, Any], response: Any) -> Any:
-    """What to show in place of a tool's response, or None to leave it alone."""
+    """What to show in place of a tool's response, which may be the same."""
     settings = load_settings()
     if not settings.hooks.shrink or _OWN_TOOLS.match(tool):
-        return None
+        return response
     fitter = _Fitter(tool, arguments, settings)
     match response:
         case {"stdout": str()} if tool in _SHELLS:
-            shown = _command_response(response, fitter)
+            return _command_response(response, fitter)
         case {"content": str(hits)} if tool == "Grep":
-            shown = response | {"content": fitter.fit(hits)}
-        case _ if tool.startswith("mcp__"):
-            shown = _mcp_response(response, fitter)
-        case _:
-            return None
-    return None if shown == response else shown
+            return response | {"content": fitter.fit(hits)}
+    return _mcp_response(response, fitter) if tool.startswith("mcp__") else response
 
 
 def _command_response(response: dict[str, Any], fitter: "_Fitter") -> dict[str, Any]:
@@ -54,7 +50,7 @@ def _command_response(response: dict[str, Any], fitter: "_Fitter") -> dict[str, 
 
 
 def _mcp_response(response: Any, fitter: "_Fitter") -> Any:
-    """A text, or a list of content blocks, alone or under `content`. The texts become one, and other blocks stay."""
+    """Shrink an MCP result: a text, or content blocks, bare or under `content`. Texts are joined; other blocks stay."""
     match response:
         case str():
             return fitter.fit(response)
@@ -77,7 +73,7 @@ class _Fitter(NamedTuple):
     settings: Settings
 
     def is_large(self, text: str) -> bool:
-        """In bytes, so that the usual, small output costs no tokenizer."""
+        """The size is measured in bytes, so that the usual small output does not load a tokenizer."""
         return len(to_bytes(text)) > self.settings.hooks.shrink_over
 
     def file_shown(self) -> str:
@@ -89,9 +85,8 @@ class _Fitter(NamedTuple):
         return toolbox(self.settings).use(call).file_shown if self.tool in _SHELLS else ""
 
     def fit(self, text: str) -> str:
-        return self._shrink(text) if self.is_large(text) else text
-
-    def _shrink(self, text: str) -> str:
+        if not self.is_large(text):
+            return text
         from cogc.compiler.shrink import shrink_text
         from cogc.engine import resolve_store, wire
 

@@ -1,4 +1,4 @@
-"""Codex under `cogc wrap`: its server, its limits and its login, each as its own settings have it."""
+"""Sets up Codex for `cogc wrap`, reading its server, limits and login from its own settings."""
 
 import base64
 import json
@@ -10,19 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from cogc.errors import InputError
-from cogc.integrations.clients.launch import (
-    SERVER,
+from cogc.integrations.clients.launch import PROVIDERS, SERVER, Launch, versioned
+from cogc.integrations.clients.settings_files import (
     Json,
-    Launch,
     merged,
-    option_values,
     read_settings,
     table_at,
-    versioned,
 )
-from cogc.integrations.clients.table import providers
 
-# It compacts at this share of its window, unless it is told to do so earlier.
+# Codex compacts at this share of its window, unless its settings give a lower limit.
 _COMPACTION_SHARE = 0.9
 _SYSTEM_FILES = ("/etc/codex/managed_config.toml", "/etc/codex/requirements.toml")
 _WORKSPACE_SETTINGS = ("enforce_residency", "forced_chatgpt_workspace_id", "chatgpt_base_url")
@@ -32,7 +28,7 @@ _INSTEAD = "Codex has no hooks from cogc, but its tools need no proxy: codex mcp
 
 
 def set_up(launch: Launch) -> None:
-    """The provider keeps its name, because `codex resume` lists only the sessions of the current provider."""
+    """Point Codex at the proxy. The provider keeps its name, since `codex resume` lists only that one's sessions."""
     config = _config(launch)
     listed = read_settings(launch.client.home_folder / "models_cache.json").get("models", ())
     launch.note_windows((model.get("slug"), model.get("context_window")) for model in listed)
@@ -56,16 +52,16 @@ def set_up(launch: Launch) -> None:
         "required": True,
         "startup_timeout_sec": 60,
     }
-    told = {f"mcp_servers.{SERVER}.{each}": value for each, value in server.items()}
-    told[key] = launch.through(versioned(launch.upstream) if launch.upstream else url or _server_of_login(launch))
-    pairs = (("-c", f"{each}={json.dumps(value, ensure_ascii=False)}") for each, value in told.items())
-    launch.add_options(*(word for pair in pairs for word in pair))
+    overrides = {f"mcp_servers.{SERVER}.{each}": value for each, value in server.items()}
+    overrides[key] = launch.through(versioned(launch.upstream) if launch.upstream else url or _server_of_login(launch))
+    for each, value in overrides.items():
+        launch.add_options("-c", f"{each}={json.dumps(value, ensure_ascii=False)}")
 
 
 def _config(launch: Launch) -> Json:
-    """config.toml, then the chosen profile, each `-c KEY=VALUE`, and last the administrator's files."""
+    """Merge config.toml, the chosen profile, each `-c KEY=VALUE` and the administrator's files. Later ones win."""
     home, given = launch.client.home_folder, []
-    for override in option_values(launch.arguments, "-c", "--config"):
+    for override in launch.options("-c", "--config"):
         key, _, text = override.partition("=")
         value: Any = text
         with suppress(tomllib.TOMLDecodeError):
@@ -73,10 +69,9 @@ def _config(launch: Launch) -> Json:
         given.append(reduce(lambda inner, step: {step.strip(): inner}, reversed(key.split(".")), value))
     base = read_settings(home / "config.toml")
     system = (read_settings(Path(file)) for file in _SYSTEM_FILES)
-    profile = (option_values(launch.arguments, "-p", "--profile") or [base.get("profile", "")])[-1]
-    return merged(
-        [base, table_at(base, "profiles", profile), read_settings(home / f"{profile}.config.toml"), *given, *system]
-    )
+    profile = (launch.options("-p", "--profile") or [base.get("profile", "")])[-1]
+    chosen = table_at(base, "profiles", profile), read_settings(home / f"{profile}.config.toml")
+    return merged([base, *chosen, *given, *system])
 
 
 def _uses_key_variable(launch: Launch) -> bool:
@@ -85,20 +80,18 @@ def _uses_key_variable(launch: Launch) -> bool:
 
 
 def _server_of_login(launch: Launch) -> str:
-    """An API key goes to the API, and a ChatGPT login to ChatGPT. Only Codex can see a login in the keyring."""
-    api, chatgpt = providers()["openai"].url, f"{providers()['openai-codex'].url}/codex"
-    if _uses_key_variable(launch):
-        return api
-    said, saved = launch.status("login", "status"), read_settings(launch.client.home_folder / "auth.json")
+    """OpenAI's API for a key, or ChatGPT's server for a login. Codex is asked, since only it can read its keyring."""
+    said = "API key" if _uses_key_variable(launch) else launch.status("login", "status")
     # Versions word their status differently, so the file decides if the status names neither kind.
     if "API key" not in said and "ChatGPT" not in said and "Not logged in" not in said:
+        saved = read_settings(launch.client.home_folder / "auth.json")
         said = "ChatGPT" if saved.get("tokens") else "API key" if saved.get("OPENAI_API_KEY") else ""
-    if "API key" in said and "ChatGPT" not in said:
-        return api
-    if "ChatGPT" not in said:
-        fix = "run `codex login`, or name the server with --upstream"
-        raise InputError(f"`codex login status` shows neither an API key nor a ChatGPT login; {fix}")
-    return chatgpt
+    if "ChatGPT" in said:
+        return f"{PROVIDERS['openai-codex'].url}/codex"
+    if "API key" in said:
+        return PROVIDERS["openai"].url
+    fix = "run `codex login`, or name the server with --upstream"
+    raise InputError(f"`codex login status` shows neither an API key nor a ChatGPT login; {fix}")
 
 
 def _refuse_a_workspace(launch: Launch, config: Json) -> None:
@@ -111,9 +104,8 @@ def _refuse_a_workspace(launch: Launch, config: Json) -> None:
         if claims.get(name) not in (None, "", "no_constraint"):
             signs.append(f"its login is bound to the region {claims[name]!r}")
     if signs:
-        launch.refuse_account(
-            f"behind a proxy Codex would skip a workspace's regional routing, and {signs[0]}", _INSTEAD
-        )
+        why = f"behind a proxy Codex would skip a workspace's regional routing, and {signs[0]}"
+        launch.refuse_account(why, _INSTEAD)
 
 
 def _account_claims(token: Any) -> Json:

@@ -19,7 +19,7 @@ _HINTS = {"readOnlyHint": True, "destructiveHint": False, "idempotentHint": True
 
 
 def main(setup_file: str) -> None:
-    """The file has the project's `folder`, whose settings name the store, and the tool's `description` and `page`."""
+    """Serve over stdio. The file is the JSON that `Launch.mcp_server` writes; its `folder` decides the store."""
     with open(setup_file, encoding="utf-8") as file:
         setup = json.load(file)
     os.chdir(setup["folder"])

@@ -1,38 +1,87 @@
-"""How one process of a coding agent is started, and the means of reading its settings.
+"""What is known of each coding agent and hosted provider, from clients.toml, and how one process of an agent starts.
 
-A client's own settings are read to learn where its requests go and what its limits are. They are never written: what a
-client must be told goes into its arguments, its environment, or a file in a temporary folder.
+What a client must be told goes into its arguments, its environment, or a file in a temporary folder.
 """
 
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from importlib import resources
 from pathlib import Path
 from typing import Any, NoReturn
 
+import msgspec
+
 from cogc.conversation.conversation import DESCRIPTION, LARGEST_PAGE
 from cogc.errors import InputError
-from cogc.inputs.files import read_text
-from cogc.inputs.json_yaml import parse_document
-from cogc.integrations.clients.table import Client
-from cogc.settings import Limits, overlay
+from cogc.integrations.clients.settings_files import Json
+from cogc.settings import overlay
 from cogc.version import VERSION
-
-Json = dict[str, Any]
 
 # The name differs from `cogc`, so that it does not replace a server that the user has set up with all the tools.
 SERVER = "cogc_wrap"
-WHY_READ = "cogc reads the settings to learn where the client's requests go"
 _SERVER_MODULE = "cogc.integrations.clients.expand_server"
 _STATUS_SECONDS = 20
-_JSON_COMMENT = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|//[^\n]*+|/\*.*?(?:\*/|\Z)', re.DOTALL)
-_TRAILING_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[}\]])', re.DOTALL)
+
+
+class Client(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A coding agent. In `home` and `data`, the first folder that does not start with an unset `$VARIABLE` is used."""
+
+    title: str
+    # The folder of its settings, and that of its data if it is another.
+    home: tuple[str, ...] = ()
+    data: tuple[str, ...] = ()
+    # A glob under the data folder.
+    transcripts: str = ""
+    # The context windows that the client assumes, keyed by a glob of the model's name.
+    windows: dict[str, int] = {}
+    # Whether the client decides to compact from the usage figures in replies. If so, smaller requests put that off.
+    compacts_by_usage: bool = True
+    # The limit on reply tokens that the client sets for a large model. A replay needs it, and transcripts omit it.
+    reply_limit: int | None = None
+    # Stand-ins for the client's tool definitions, which transcripts omit. They say only what affects cogc's shortening.
+    tools: tuple[dict[str, str], ...] = ()
+    # The options that make the client hand its session to another process and exit. `cogc wrap` refuses them.
+    detaches: tuple[str, ...] = ()
+
+    @property
+    def home_folder(self) -> Path:
+        return _first_folder(self.home)
+
+    @property
+    def data_folder(self) -> Path:
+        return _first_folder(self.data or self.home)
+
+
+class Provider(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    url: str
+    # The environment variable that holds the provider's API key.
+    key: str = ""
+    # The environment variables from which the SDKs and LiteLLM read the provider's base URL.
+    variables: tuple[str, ...] = ()
+
+
+_FACTS = tomllib.loads(resources.files(__package__).joinpath("clients.toml").read_text("utf-8"))
+# The clients, by the name of their command.
+CLIENTS = msgspec.convert(_FACTS["clients"], dict[str, Client])
+PROVIDERS = msgspec.convert(_FACTS["providers"], dict[str, Provider])
+
+
+def client_titled(title: str) -> tuple[str, Client]:
+    """The command name and `Client` with this title. An unknown title gives "" and a `Client` with the defaults."""
+    return next((each for each in CLIENTS.items() if each[1].title == title), ("", Client(title)))
+
+
+def _first_folder(choices: Sequence[str]) -> Path:
+    roots = (choice.partition("/") for choice in choices)
+    found = ((os.environ.get(root[1:]) if root.startswith("$") else root, rest) for root, _, rest in roots)
+    return next(Path(root, rest).expanduser() for root, rest in found if root)
 
 
 @dataclass
@@ -47,15 +96,15 @@ class Launch:
     # The server that the user named, in place of the one in the client's settings.
     upstream: str = ""
     variables: dict[str, str] = field(default_factory=dict)
-    # Whether to refuse an account that a proxy would weaken. Only then may the client's status command be run.
+    # Whether to refuse a managed account, whose organisation's policy or regional routing a proxy would bypass.
     guards_account: bool = False
-    # The next two must be set before `through` starts a proxy. The client's windows, by a glob of the model's name.
+    # The client's windows, by a glob of the model's name. Set this and `compacts_at` before calling `through`.
     windows: dict[str, int] = field(default_factory=dict)
     # For a model and its window, the size at which the client compacts by itself.
     compacts_at: Callable[[str, int | None], int | None] = lambda model, window: None
 
     def models(self, own_rows: Json) -> Json:
-        """The `models` table of cogc's settings, over the windows that the client assumes."""
+        """The client's windows as rows of a `models` table, overridden by `own_rows` from cogc's settings."""
         return overlay({model: {"window": size} for model, size in self.windows.items()}, own_rows)
 
     def status(self, *arguments: str) -> str:
@@ -71,9 +120,22 @@ class Launch:
         raise InputError(f"{why}. {instead}. To wrap it all the same, add --allow-managed-account")
 
     def through(self, url: str) -> str:
-        """The address that stands in for a server's. One that the proxy cannot take stays as it is."""
+        """Start or reuse a proxy for `url`, and return its address. A URL that cannot be proxied stays as it is."""
         is_plain = url.startswith(("http://", "https://")) and not any(sign in url for sign in "@?#${ ")
         return self.proxied(self, url) if is_plain else url
+
+    def options(self, *names: str, remove: bool = False) -> list[str]:
+        """The value of each `NAME VALUE` and `NAME=VALUE` that the user gave before any `--`."""
+        values, kept, words = [], [], iter(self.arguments)
+        for word in words:
+            name, joined, value = word.partition("=")
+            if name in names:
+                values.append(value if joined else next(words, ""))
+            else:
+                kept += [word, *words] if word == "--" else [word]
+        if remove:
+            self.arguments = kept
+        return values
 
     def add_options(self, *options: str) -> None:
         """Add options after the user's, so that they win, and before any `--`."""
@@ -94,56 +156,9 @@ class Launch:
 
 
 def versioned(url: str) -> str:
-    """The address as OpenAI's SDK wants it, which is with its version."""
+    """The base URL as OpenAI's SDK expects it: with `/v1` added, unless it has a version or is ChatGPT's backend."""
     return url.rstrip("/") + ("" if re.search(r"[^/]/(?:v\d|backend-api/)", url) else "/v1")
 
 
 def unversioned(url: str) -> str:
     return url.rstrip("/").removesuffix("/v1")
-
-
-def option_values(arguments: list[str], *names: str, remove: bool = False) -> list[str]:
-    """The value of each `NAME VALUE` and `NAME=VALUE` before any `--`."""
-    values, place = [], 1
-    while place < len(arguments) and arguments[place] != "--":
-        name, joined, value = arguments[place].partition("=")
-        width = 1 if joined or name not in names else 2
-        if name in names:
-            values += [value] if joined else arguments[place + 1 : place + 2]
-        if name in names and remove:
-            del arguments[place : place + width]
-        else:
-            place += width
-    return values
-
-
-def read_settings(path: Path) -> Json:
-    """A settings file in TOML, YAML or JSON with comments. One that is missing is empty."""
-    return parse_settings(read_text(path, Limits()), str(path)) if path.is_file() else {}
-
-
-def parse_settings(text: str, place: str) -> Json:
-    try:
-        if place.endswith(".toml"):
-            return tomllib.loads(text)
-        if place.endswith(".yml"):
-            is_empty = all(line.strip()[:1] in ("", "#") for line in text.splitlines())
-            value = {} if is_empty else parse_document(text, place, Limits())
-        else:
-            value = json.loads(_TRAILING_COMMA.sub(r"\1", _JSON_COMMENT.sub(r"\1", text)).strip() or "{}")
-    except ValueError as error:
-        raise InputError(f"{place}: {error}; {WHY_READ}") from None
-    if not isinstance(value, dict):
-        raise InputError(f"{place} holds no settings; {WHY_READ}")
-    return value
-
-
-def table_at(table: Any, *keys: str) -> Json:
-    """The table under these keys, or an empty one."""
-    for key in keys:
-        table = table.get(key) if isinstance(table, dict) else None
-    return table if isinstance(table, dict) else {}
-
-
-def merged(layers: Iterable[Json]) -> Json:
-    return reduce(overlay, layers, {})

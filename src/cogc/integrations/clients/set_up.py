@@ -14,31 +14,34 @@ from pathlib import Path
 import platformdirs
 
 from cogc.errors import InputError
-from cogc.inputs.files import read_text
 from cogc.integrations.claude_code import own_command
 from cogc.integrations.clients import claude, codex
 from cogc.integrations.clients.launch import (
+    CLIENTS,
+    PROVIDERS,
     SERVER,
-    WHY_READ,
-    Json,
+    Client,
     Launch,
-    merged,
-    option_values,
-    parse_settings,
-    read_settings,
-    table_at,
+    Provider,
+    client_titled,
     unversioned,
     versioned,
 )
-from cogc.integrations.clients.table import Client, Provider, client_titled, clients, providers
+from cogc.integrations.clients.settings_files import (
+    WHY_READ,
+    Json,
+    merged,
+    parse_settings,
+    read_dotenv,
+    read_settings,
+    table_at,
+)
 from cogc.models.catalog import find_model
 from cogc.models.windows import below_compaction, room_in
-from cogc.settings import Limits
 
 _SDK_PROVIDERS = ("openai", "anthropic")
 # The share of its window that Qwen Code can fill before it compacts.
 _QWEN_USABLE_SHARE = 0.8
-_ASSIGNMENT = re.compile(r"""^[ \t]*+(?:export )?(\w++)[ \t]*+=[ \t]*+["']?([^\s"']*+)""", re.MULTILINE)
 _QWEN_SYSTEM_FOLDERS = {"darwin": "/Library/Application Support/QwenCode", "win32": r"C:\ProgramData\qwen-code"}
 
 
@@ -53,10 +56,10 @@ def prepare(
     """How to start a command so that its requests go through the proxy. `folder` must last as long as the process."""
     program = Path(command[0])
     name = program.stem if program.suffix.lower() in (".exe", ".cmd", ".bat") else program.name
-    if name not in clients() and not upstream:
-        fix = f"name one of {', '.join(clients())}, or give its model server: cogc wrap --upstream URL -- COMMAND"
+    if name not in CLIENTS and not upstream:
+        fix = f"name one of {', '.join(CLIENTS)}, or give its model server: cogc wrap --upstream URL -- COMMAND"
         raise InputError(f"{command[0]!r} is not a client that cogc knows; {fix}")
-    client = clients().get(name, Client(name))
+    client = CLIENTS.get(name, Client(name))
     for word in takewhile("--".__ne__, command):
         if word.partition("=")[0] in client.detaches:
             fix = f"run {name} without it, or keep a proxy running with `cogc serve` and point {name} at that"
@@ -78,7 +81,7 @@ def budget_under_wrap(title: str, project: str, model: str, own_rows: Json, fall
     name, client = client_titled(title)
     with tempfile.TemporaryDirectory() as folder, chdir(project if os.path.isdir(project) else "."):
         launch = Launch(client, [], lambda _, url: url, Path(folder))
-        # Settings that wrap would refuse set no limits.
+        # If wrap would refuse the client's settings, no limits are taken from them.
         with suppress(InputError):
             launch = prepare([name], launch.proxied, launch.folder, "http://unused", guards_account=False)
     window = find_model(model, launch.models(own_rows)).window
@@ -105,22 +108,23 @@ def _opencode(launch: Launch) -> None:
             urls[name] = re.sub(r"\{env:(\w++)\}", lambda found: os.environ.get(found[1], ""), url)
     urls |= {name: versioned(launch.upstream) for name in _SDK_PROVIDERS if launch.upstream and name in urls}
     routes = {name: launch.through(url) for name, url in urls.items()}
-    # Only a session that cogc fits can do without its own compaction. A ChatGPT login ignores the provider's address.
+    # opencode's own compaction is turned off only if every provider in use goes through the proxy. A provider with an
+    # OAuth login may not, since a ChatGPT login ignores the provider's address.
     fitted = {name for name in urls if routes[name] != urls[name] and table_at(saved, name).get("type") != "oauth"}
-    chosen = filter(None, [config.get("model"), *option_values(launch.arguments, "-m", "--model")])
+    chosen = filter(None, [config.get("model"), *launch.options("-m", "--model")])
     if fitted and fitted.issuperset([*logins, *(model.partition("/")[0] for model in chosen)]):
         launch.variables |= {"OPENCODE_DISABLE_AUTOCOMPACT": "1", "OPENCODE_DISABLE_PRUNE": "1"}
-    told = {
+    overrides = {
         "provider": {name: {"options": {"baseURL": url}} for name, url in routes.items()},
         "mcp": {
             SERVER: {"type": "local", "command": [sys.executable, *launch.mcp_server()["args"]], "timeout": 60_000}
         },
     }
-    launch.variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(merged([inline, told]))
+    launch.variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(merged([inline, overrides]))
 
 
 def _opencode_files(launch: Launch) -> Iterator[Path]:
-    """In the order in which opencode reads them."""
+    """opencode's settings files, in the order in which it reads them."""
     here, names = Path.cwd(), ("opencode.json", "opencode.jsonc")
     upward = [here, *here.parents]
     project = upward[: next((n + 1 for n, folder in enumerate(upward) if (folder / ".git").exists()), None)][::-1]
@@ -133,13 +137,13 @@ def _opencode_files(launch: Launch) -> Iterator[Path]:
 
 def _pi(launch: Launch) -> None:
     """pi has no option for a provider's address, so an extension replaces that of the selected model."""
-    home = Path((option_values(launch.arguments, "--agent-dir") or [str(launch.client.home_folder)])[-1])
+    home = Path((launch.options("--agent-dir") or [str(launch.client.home_folder)])[-1])
     declared = table_at(read_settings(home / "models.json"), "providers")
     models = [model for provider in declared.values() for model in provider.get("models", ())]
     launch.note_windows((model.get("id"), model.get("contextWindow")) for model in models)
     urls = [each["baseUrl"] for each in (*declared.values(), *models) if each.get("baseUrl")]
     urls += [provider.url for provider in _in_use([*declared, *read_settings(home / "auth.json")]).values()]
-    replaced = {providers()[name].url: launch.upstream for name in _SDK_PROVIDERS if launch.upstream}
+    replaced = {PROVIDERS[name].url: launch.upstream for name in _SDK_PROVIDERS if launch.upstream}
     routes = {unversioned(url): unversioned(launch.through(replaced.get(url, url))) for url in (*urls, *replaced)}
     launch.variables["COGC_WRAP_PI"] = json.dumps({"routes": routes, "server": launch.mcp_server() | {"name": SERVER}})
     launch.add_options("--extension", str(Path(__file__).with_name("pi.js")))
@@ -154,7 +158,7 @@ def _qwen(launch: Launch) -> None:
     settings = merged([read_settings(home / "settings.json"), system])
     # Clearing old results would rewrite the history that the proxy has already fitted.
     never = {"toolResultsThresholdMinutes": -1, "toolResultsTotalCharsThreshold": -1}
-    told: Json = {
+    overrides: Json = {
         "mcpServers": {SERVER: launch.mcp_server() | {"trust": True, "alwaysLoadTools": True}},
         "context": {"clearContextOnIdle": never},
     }
@@ -162,17 +166,18 @@ def _qwen(launch: Launch) -> None:
     models = [model for name, group in groups.items() if name not in ("gemini", "vertex-ai") for model in group]
     sizes = ((model.get("id"), table_at(model, "generationConfig").get("contextWindowSize")) for model in models)
     launch.note_windows((name, int(_QWEN_USABLE_SHARE * size)) for name, size in sizes if size)
-    # A project's list replaces the user's, and only Qwen Code knows whether it trusts the project.
+    # A project's `modelProviders` replaces the user's only if Qwen Code trusts the project. cogc cannot tell whether it
+    # does, so the list is overridden only when the project has none.
     if models and (Path.cwd() == home.parent or "modelProviders" not in read_settings(Path(".qwen", "settings.json"))):
         for model in (model for model in models if model.get("baseUrl")):
             model["baseUrl"] = launch.through(model["baseUrl"])
-        told["modelProviders"] = settings["modelProviders"]
+        overrides["modelProviders"] = settings["modelProviders"]
     files = [Path.home() / ".env", home / ".env", Path(".env"), Path(".qwen", ".env")]
-    known = {**table_at(settings, "env"), **_dotenv(files), **os.environ}
-    for url in option_values(launch.arguments, "--openai-base-url", remove=True):
+    known = {**table_at(settings, "env"), **read_dotenv(files), **os.environ}
+    for url in launch.options("--openai-base-url", remove=True):
         known["OPENAI_BASE_URL"] = url
     launch.variables |= _base_url_variables(launch, known, defaults=False)
-    launch.variables[variable] = launch.write("settings.json", merged([system, told]))
+    launch.variables[variable] = launch.write("settings.json", merged([system, overrides]))
     defaults = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
     launch.variables[defaults] = os.environ.get(defaults) or str(system_file.with_name("system-defaults.json"))
 
@@ -182,18 +187,18 @@ def _aider(launch: Launch) -> None:
     here = Path.cwd()
     folders = [Path.home(), next((each for each in (here, *here.parents) if (each / ".git").exists()), here), here]
     config = merged(read_settings(folder / ".aider.conf.yml") for folder in folders)
-    named = [*filter(None, [config.get("env-file")]), *option_values(launch.arguments, "--env-file")]
-    from_files = _dotenv([*(folder / ".env" for folder in folders), *map(Path, named)])
-    listed = option_values(launch.arguments, "--set-env") or config.get("set-env", [])
+    named = [*filter(None, [config.get("env-file")]), *launch.options("--env-file")]
+    from_files = read_dotenv([*(folder / ".env" for folder in folders), *map(Path, named)])
+    listed = launch.options("--set-env") or config.get("set-env", [])
     pairs = (each.partition("=") for each in ([listed] if isinstance(listed, str) else listed))
     assigned = {name.strip(): value.strip() for name, _, value in pairs}
     known = {**os.environ, **from_files, **assigned}
     bases = [config.get("openai-api-base"), known.get("AIDER_OPENAI_API_BASE")]
-    for url in filter(None, [*bases, *option_values(launch.arguments, "--openai-api-base")]):
+    for url in filter(None, [*bases, *launch.options("--openai-api-base")]):
         known["OPENAI_BASE_URL"] = url
     variables = _base_url_variables(launch, known)
-    # Any --set-env replaces the list in the settings. That may hold keys, which others could read in a command line, so
-    # it goes into the environment, and only what a file would override there is given as an option.
+    # Any --set-env replaces the settings' `set-env` list, so that list is passed on. It may hold keys, which others can
+    # read in a command line, so it goes in the environment. Only what a `.env` file would override is also an option.
     launch.variables |= assigned | variables
     options = {name: value for name, value in assigned.items() if name in from_files} | variables
     launch.add_options(*(f"--set-env={name}={value}" for name, value in options.items()))
@@ -202,7 +207,7 @@ def _aider(launch: Launch) -> None:
 
 def _mini(launch: Launch) -> None:
     home = os.environ.get("MSWEA_GLOBAL_CONFIG_DIR") or platformdirs.user_config_dir("mini-swe-agent")
-    launch.variables |= _base_url_variables(launch, {**_dotenv([Path(".env"), Path(home, ".env")]), **os.environ})
+    launch.variables |= _base_url_variables(launch, {**read_dotenv([Path(".env"), Path(home, ".env")]), **os.environ})
 
 
 _SET_UPS = {"claude": claude.set_up, "codex": codex.set_up, "opencode": _opencode, "pi": _pi, "qwen": _qwen}
@@ -212,7 +217,7 @@ _SET_UPS |= {"aider": _aider, "mini": _mini}
 def _base_url_variables(launch: Launch, known: Mapping[str, str], *, defaults: bool = True) -> dict[str, str]:
     """The variables that redirect each provider. Without `defaults`, only those whose address the user has set."""
     found: dict[str, str] = {}
-    for name, provider in providers().items():
+    for name, provider in PROVIDERS.items():
         is_in_use = name in _SDK_PROVIDERS or provider.key in known
         if launch.upstream and name in _SDK_PROVIDERS:
             url = versioned(launch.upstream) if name == "openai" else unversioned(launch.upstream)
@@ -239,13 +244,8 @@ def _put_cogc_on_path(launch: Launch) -> None:
 
 
 def _in_use(logins: Sequence[str]) -> dict[str, Provider]:
-    return {name: each for name, each in providers().items() if name in logins or os.environ.get(each.key)}
+    return {name: each for name, each in PROVIDERS.items() if name in logins or os.environ.get(each.key)}
 
 
 def _address(provider: Provider, known: Mapping[str, str]) -> str:
     return next(filter(None, map(known.get, provider.variables)), provider.url)
-
-
-def _dotenv(paths: Sequence[Path]) -> dict[str, str]:
-    """The variables in `.env` files. A later file wins."""
-    return dict(pair for path in paths if path.is_file() for pair in _ASSIGNMENT.findall(read_text(path, Limits())))

@@ -1,4 +1,4 @@
-"""Which sentences of a message outlast their turn. Only the writer's own count: not pasted or quoted ones."""
+"""Finds the sentences of a message that still apply after their turn. Pasted and quoted text does not count."""
 
 import re
 from collections.abc import Iterator
@@ -22,15 +22,15 @@ _LABELS: dict[str, StatementKind] = {
     **dict.fromkeys(["fact", "stack", "remember", "记住"], "fact"),
 }
 _LABELLED = re.compile(r"(?aim)^(?:\w{1,12} )?(rule|constraint|preference|decision|fact): .{3,300}$")
-# In words.
+# A line that introduces a list counts as its label only if it has at most this many words.
 _LONGEST_LEAD_IN = 8
 
 
 class Utterance(msgspec.Struct, frozen=True):
     """A sentence, word for word, with its place in the message. It has no `kind` if it is only for this turn.
 
-    A `marked` one holds in later conversations too: its writer said so ("always", "from now on", "remember", a label)
-    or it is about the writer, and it needs no context.
+    `marked` means that it applies in later conversations too. That is so if it needs no context, and it either says so
+    ("always", "from now on", "remember", a label) or is about its writer.
     """
 
     text: str
@@ -71,7 +71,7 @@ def lasting_statements(message: str) -> list[Statement]:
 
 
 def utterances(message: str) -> list[Utterance]:
-    """Every sentence in which a writer speaks for themselves."""
+    """Every sentence of a message that is the writer's own, and not pasted or quoted, with its classification."""
     forms = _forms(message)
     requests = {form.asks for _, form in forms}
     found: list[Utterance] = []
@@ -79,22 +79,23 @@ def utterances(message: str) -> list[Utterance]:
         said = parse(message[start:end])
         # In "Write a poem. Do not use commas." the second sentence only qualifies the reply.
         qualifies = bool(requests & {"text", "fiction", "material"}) or (
-            form.kind and "answer" in requests and not english.is_about_work(said.spelled)
+            form.kind and "answer" in requests and not english.ABOUT_WORK.within(said.spelled)
         )
         statement = Utterance(message[start:end], start, end, None, is_request=form.asks is not None)
-        if found and english.asks_to_remember(said.spelled) and not form.kind:
-            is_clear = english.stands_alone(parse(found[-1].text).spelled) and not found[-1].is_request
+        if found and english.REMEMBER_THIS.within(said.spelled) and not form.kind:
+            is_clear = parse(found[-1].text).stands_alone and not found[-1].is_request
             found[-1] = replace(found[-1], kind=found[-1].kind or "fact", marked=is_clear)
         elif form.kind and (form.firm or not qualifies):
             statement = replace(statement, kind=form.kind, marked=form.marked)
-        if found and found[-1].kind and not statement.marked and english.continues(said.spelled) and said.is_meant:
+        continues = english.CONTINUATION.opens(said.spelled) and said.is_meant
+        if found and found[-1].kind and not statement.marked and continues:
             statement = replace(statement, kind=found[-1].kind, marked=found[-1].marked)
         found.append(statement)
     return found
 
 
 def rule_spans(message: str) -> tuple[Span, ...]:
-    """Where a message states rules, whether they last or bind only the work that it asks for."""
+    """The spans of a message's rules, whether they last or apply only to the work that it asks for."""
     lasting = {(each.start, each.end) for each in utterances(message) if each.kind == "rule"}
     return tuple(sorted(lasting | {span for span, form in _forms(message) if form.kind == "rule"}))
 
@@ -111,7 +112,7 @@ def _in_own_voice(message: str, forms: list[tuple[Span, Form]]) -> Iterator[tupl
         forms = forms[at:] if is_last else forms[: at + 1]
     in_fiction = False
     for span, form in forms:
-        if not in_fiction or (form.kind == "rule" and english.is_about_work(parse(message[slice(*span)]).spelled)):
+        if not in_fiction or (form.kind == "rule" and english.ABOUT_WORK.within(parse(message[slice(*span)]).spelled)):
             yield span, form
         in_fiction = in_fiction or form.asks == "fiction"
 
@@ -133,7 +134,7 @@ def _forms(message: str) -> list[tuple[Span, Form]]:
             form = Form(asks=form.asks)
         elif lead_in and (label := _label_of_list(heading)):
             form = _labelled(label, form, is_task=is_task)
-            # Under "Never:", an item alone says the opposite of what was meant, so it keeps its lead-in.
+            # Under "Never:", an item alone says the opposite of what was meant, so its span starts at that line.
             if parse(heading).negations:
                 start = lead_in[0]
                 while forms and forms[-1][0][0] >= start:

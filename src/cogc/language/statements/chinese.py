@@ -31,7 +31,7 @@ _HANDS_OVER = re.compile(r"^(?:请你?|帮我|给我|麻烦){0,3}(?:翻译|润�
 _POINTS = re.compile(r"这个(?!项目)|那个|这些|那些|这样|它|上面")
 _DECLARES: dict[StatementKind, re.Pattern[str]] = {"preference": _PREFERENCE, "decision": _DECISION, "fact": _FACT}
 
-# Chinese function words in English, which is enough to compare two statements by one method.
+# English glosses of common Chinese words. With them, the English code can compare Chinese statements too.
 _GLOSSES = {
     "不再": "no longer", "不要": "do not", "不能": "do not", "不许": "do not", "不准": "do not", "不可以": "do not",
     "禁止": "do not", "别": "do not", "不用": "do not use", "不": "do not", "可以": "you may", "必须": "must",

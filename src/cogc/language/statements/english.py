@@ -50,7 +50,7 @@ _VERB = f"(?:{MANNER_VERB}|{PLACING_VERB}|{WORK_VERB}|{TEXT_VERB}|{CONSULTING_VE
 _WANT = any_of("want, need, would (?:like|love|prefer), expect, ask(?:ed)?, require, encourage, told")
 _ADDRESSEE = f"(?:you |everyone |all {some_words(1, 2)})"
 _POLITE = Phrase("(?:can|could|would|will) you ")
-# What softens or strengthens an imperative; the order itself follows.
+# Phrases that introduce an imperative, such as "could you" or "make sure to". The instruction itself follows.
 _FRAME = Phrase(
     "(?:can|could|would|will|should|may) you ",
     f"{some_words(0, 8)}(?:i|we) {ADVERBS}{_WANT}(?:for )?{_ADDRESSEE}(?:to (?:do is )?|(?=not to ))",
@@ -95,7 +95,7 @@ _MANNER = Phrase(
     "(?:make sure|ensure) (?:that )?(?:all|every|each|no) ",
     f"(?:start|begin) (?:using |{GERUND}(?:all |every |your ))",
 )
-# Occasions that come again: "before committing", "when you finish a task", but not "after the deploy".
+# Recurring occasions: "before committing", "when you finish a task", but not "after the deploy".
 _OCCASION = Phrase(
     f"(?:when|before|after|while) (?:{GERUND}|you {WORD}|i (?:ask|say|give|send|paste|mention) )(?!{POINTER}|done )",
     f"(?:for|in|on|to) (?:all |every |each |any )|(?:in|to) your (?:code |{some_words(0, 2)}{PLURAL})",
@@ -125,7 +125,7 @@ _NOUN = f"(?!{PRONOUN}|{AUXILIARY}|{PAST}|{TROUBLE}|{PASSING_STATE}|{FILLER}|{DE
 _OBJECT = f"(?!{POINTER}(?!when |if )|your |you |what you |how |the (?:idea|way you|first|second|last) |,){WORD}"
 _END = "(?:please )?(?:,|$)"
 
-# Rules put as descriptions. A subject that names a whole class makes "should" a rule, and not a guess.
+# Rules phrased as descriptions. If the subject is a whole class ("all tests"), "should" states a rule and not a guess.
 _CLASS = (
     f"(?:(?:all|every|each|any|no|new) {some_words(1, 6)}|(?:everything|nothing|nobody|everyone) {some_words(0, 4)}"
     f"|(?!{PRONOUN}|the ){some_words(0, 3)}{PLURAL}{some_words(0, 4)})"
@@ -189,7 +189,7 @@ _CHOICE = Phrase(
     f"(?:(?:i|we) (?:am|are|will) |let us ){ADVERBS}(?:go|going|stick|sticking) with {_OBJECT}",
     f"(?:we (?:will|are going to) |let us )(?:use|adopt|keep|standardi[sz]e|switch to|stay on) (?!{GERUND}){_OBJECT}",
     f"we (?:have |are )?{ADVERBS}{_CHANGED}{_OBJECT}",
-    # A lifted rule is a decision too: it has to outlast the rule.
+    # A permission ("you may ...") counts as a decision, so that it is kept as long as the rule that it lifts.
     f"you (?:may|are (?:now )?allowed to) (?!not |want |have |be |need ){WORD}{_OBJECT}",
 )
 
@@ -229,7 +229,9 @@ _HABIT = Phrase(
     f"i can (?:only|not) (?!{MOMENTARY_VERB}|(?:find|run|reproduce|believe|wait|tell|log|open|connect) ){WORD}",
     f"(?:i am |(?:{_OURS}|all {some_words(1, 2)})(?:is|are) ){ADVERBS}(?:not )?(?!{_NO_TRAIT}){WORD}",
 )
-_TROUBLE, _STATE = Phrase(TROUBLE), Phrase(f"{ADVERBS}(?:{_NO_TRAIT}|{PREPOSITION})")
+REPORTS_TROUBLE = Phrase(TROUBLE)
+# After "is", these words describe a state or place ("still running") and not what the thing is.
+STATE = Phrase(f"{ADVERBS}(?:{_NO_TRAIT}|{PREPOSITION})")
 # The forms of a declaration, in the order in which they are tried.
 _DECLARATIONS = (
     (_PREFERENCE, Form("preference", firm=True, marked=True)),
@@ -255,7 +257,7 @@ _SHARES_A_SUBJECT = Phrase("(?:and|or|then) (?!i |we |please )")
 _REPORTS = Phrase(f"(?!i |never |always |do not |if |when |whenever ){some_words(0, 5)}{REPORTING}")
 _TEXT = any_of("""text, essay, letter, e-?mail, paragraphs?, passage, sentences?, draft, bio, story, post, article,
     review, poem, speech, resume, cv, diary, homework, transcript""")
-# A request with one of these is about a text that the message holds too.
+# These phrases show that a request is about a text pasted into the message: "proofread this essay".
 _MATERIAL = Phrase(
     f"(?:this|these|following|my|his|her|their) {some_words(0, 2)}{_TEXT}|{_TEXT}(?:below|above) ",
     "proofread |grammar |(?:translate|rephrase|reword|paraphrase) (?:this|it|that|to|into|the following|please|:|$)",
@@ -265,8 +267,8 @@ _REMEMBER = Phrase(
     f"(?:(?:can|could) you |please |and |also |oh |, )*(?:remember|for future reference|do not forget(?= that)) "
     f"(?!to |when |how |what ){some_words(0, 1)}(?:[:,] )?{WORD}{WORD}"
 )
-# The same request at the end of a sentence, or as the next one.
-_REMEMBER_THIS = Phrase(
+# A request to remember that follows its statement, in the same sentence or the next: "..., remember that".
+REMEMBER_THIS = Phrase(
     "(?:^|, |and )(?:please )?(?:remember|note|memori[sz]e) th(?:is|at) (?:also |(?:in|for) [^,:]*+)?(?=[,:]|$)"
 )
 # These words start a reason. An "it" in the reason refers to the statement, so it needs no other context.
@@ -288,9 +290,9 @@ _AT_HAND = Phrase(
     f"(?:this|these|those) (?!{PROJECT_PART}|{AUXILIARY}|way )|(?:line|step|option) \\d|(?:above|below) (?:,|$)",
     f"^(?:do not|only|stop|leave) (?:{WORD})?(?:it|that|them) (?:alone |again )?(?:,|$)",
 )
-_ABOUT_WORK = Phrase(CODE_WORK, PROJECT_PART)
+ABOUT_WORK = Phrase(CODE_WORK, PROJECT_PART)
 # A sentence that only completes the statement before it, which would mislead without it.
-_CONTINUATION = Phrase(
+CONTINUATION = Phrase(
     "(?:instead|otherwise|except|unless|even (?:if|when)|not even|same (?:for|goes)|anything|no exceptions|the only) ",
     "(?:this|that) (?:also |rule )?(?:includes|applies|means|goes for|holds) |.* (?:instead|first) $",
 )
@@ -320,7 +322,7 @@ def _request(order: str) -> Form:
 
 
 def _read_order(clause: str, before: str, *, standing: bool) -> Form | None:
-    """None if the clause is no imperative. `before` is the part of the sentence that leads up to it."""
+    """The form of an imperative clause, or None for any other. `before` is the sentence's text up to the clause."""
     order = _bare_order(clause)
     is_framed = order != clause
     if is_framed and order.startswith("not "):
@@ -342,20 +344,7 @@ def _read_order(clause: str, before: str, *, standing: bool) -> Form | None:
 def _read_declaration(clause: str) -> Form:
     form = next((form for phrase, form in _DECLARATIONS if phrase.opens(clause)), NOTHING)
     # "The API is down" has the form of a fact, and is news.
-    return NOTHING if form.kind == "fact" and is_trouble(clause.partition(", ")[0]) else form
-
-
-def is_trouble(text: str) -> bool:
-    return _TROUBLE.within(text)
-
-
-def is_state(predicate: str) -> bool:
-    """Whether what follows an "is" tells how or where a thing is, as "still running" does, and not what it is."""
-    return _STATE.opens(predicate) or is_trouble(predicate)
-
-
-def is_about_work(text: str) -> bool:
-    return _ABOUT_WORK.within(text)
+    return NOTHING if form.kind == "fact" and REPORTS_TROUBLE.within(clause.partition(", ")[0]) else form
 
 
 def stands_alone(text: str) -> bool:
@@ -369,7 +358,7 @@ def binding(sentence: str) -> Force | None:
         return None
     clauses = [FILLERS.after(clause) for clause in re.split("[,:] ", text)]
     forbids = [_MUST_NOT.within(each) or (_DENIES.opens(each) and _is_order(each)) for each in clauses]
-    # Further in, a prohibition qualifies a sentence that is about something else.
+    # A prohibition counts as "forbids" only near the start. Later on, it qualifies a sentence about something else.
     before = clauses[: forbids.index(True)] if any(forbids) else None
     if before is not None and sum(map(len, before)) <= _LONGEST_LABEL:
         # "Warn, but do not fail" asks for something too. Only a label or a condition may come first.
@@ -384,17 +373,9 @@ def _is_order(clause: str) -> bool:
     return _PROHIBITION.opens(clause) or (_read_order(clause, "", standing=False) or NOTHING).kind == "rule"
 
 
-def asks_to_remember(text: str) -> bool:
-    return _REMEMBER_THIS.within(text)
-
-
-def continues(text: str) -> bool:
-    return _CONTINUATION.opens(text)
-
-
 def read(sentence: str, spelled: str) -> Form:
     """The form of a sentence, which is that of its strongest clause. `spelled` is its plain spelling."""
-    if asks_to_remember(spelled) and (rest := _REMEMBER_THIS.pattern.sub("", spelled, 1)).count(" ") > 2:
+    if REMEMBER_THIS.within(spelled) and (rest := REMEMBER_THIS.pattern.sub("", spelled, 1)).count(" ") > 2:
         spelled = f"remember {rest.lstrip(',: ')}"
     text = FILLERS.after(spelled)
     if UNREAL.opens(text):
@@ -444,10 +425,10 @@ def _clause_forms(text: str, standing: bool) -> list[Form]:
         if follows_a_description and _SHARES_A_SUBJECT.opens(own) and not form.firm:
             form = NOTHING
         elif follows_a_description and form.kind == "fact":
-            # A fact that follows a description is usually its reason, and is not said to be remembered.
+            # A fact that follows a description usually just explains it, so it is not marked for later conversations.
             form = form._replace(marked=False)
         forms.append(form)
-        # What follows "translate this:" is someone else's.
+        # The text after "translate this:" is not the writer's own, so it is not read.
         if own.endswith(": ") and any(each.asks for each in forms):
             break
     return forms

@@ -12,7 +12,7 @@ from cogc.language.statements.lexicon import FILLERS, PASSING, WORK_VERB, some_w
 from cogc.language.statements.parse import Terms, parse, terms_of
 from cogc.text.strings import word_set
 
-# A request not to save has only these words. With any other it is about the work: "don't save that to disk".
+# A request not to save may use only these words. Any other word makes it about the work: "don't save that to disk".
 _PLAIN = word_set(
     """i you your my me us let do not never no need want like would rather prefer can could should be is was meant to if
     that this it any of what just only said told say wrote mention mentioned ever did last previous message info
@@ -26,7 +26,7 @@ _DENIES = Phrase(
     "you did not |^not for ",
 )
 _SAVES = word_set("save saved store stored remember remembered memorize memorise retain record recorded note memory")
-# A coding agent is often told not to log or keep something, so that counts only beside a word on privacy.
+# A coding agent is often told not to log or keep something, so those verbs count only with a word such as "private".
 _KEEPS, _PRIVATE = word_set("keep log"), word_set("private confidential personal sensitive")
 _POINTS = word_set("that this it what last memory")
 _ERASE = any_of("forget, delete, remove, erase, wipe")
@@ -39,7 +39,7 @@ _TAKES_BACK = Phrase(
 _CLAUSE_END = re.compile(r"[,:] |(?<= )(?:but|so|and(?! me )) ")
 _CHINESE_DO_NOT_SAVE = re.compile(r"(?:不要|别|不用)(?:记[住录下]?|保存)(?:这[个些条]|这件事|它)?(?:[。，！]|$)")
 
-# "Don't remember what we chose" is more often a confession than a request.
+# Requests to forget. "Don't remember what we chose" is not among them, since it usually means "I don't remember".
 _FORGET = re.compile(
     r"(?:(?:can|could|would) you (?:please )?|you (?:can|should) |i (?:want|need|would like) you to "
     rf"|{WORK_VERB}{some_words(1, 12)}(?:, )?(?:and|then) (?:please )?)?"
@@ -78,7 +78,7 @@ def asks_not_to_save(sentence: str) -> bool:
 
 
 def only_asks(sentence: str) -> bool:
-    """Whether a request not to save holds nothing else, and so means the message before."""
+    """Whether a request not to save says nothing else, and so refers to the previous message."""
     if chinese.is_chinese(sentence):
         return _CHINESE_DO_NOT_SAVE.match(sentence.lstrip("请")) is not None
     return _is_plain(FILLERS.after(plain_spelling(sentence))) and not sentence.endswith(":")
@@ -94,7 +94,7 @@ class Unwanted(NamedTuple):
     detail: str
     terms: Terms
     person: str
-    # Whether the request speaks of memory. Any other leaves rules alone, since it may lift one only for the task.
+    # Whether the request mentions memory. If not, it erases no rule by its terms, since it may only suspend the rule.
     is_explicit: bool
 
     def covers(self, sentence: str) -> bool:
@@ -127,7 +127,7 @@ def asks_to_forget(sentence: str) -> list[Unwanted]:
         or "rule " in subject
     ):
         goes_on = found["rest"] and not found["rest"].startswith((", i ", ", it ", ", that ", ", please "))
-        if goes_on or (len(terms_of(subject)) < 2 and english.is_about_work(subject)):
+        if goes_on or (len(terms_of(subject)) < 2 and english.ABOUT_WORK.within(subject)):
             return []
     parts = [_unwanted(part, is_explicit=is_explicit) for part in _AND.split(subject)]
     return [each for each in parts if each.terms or subject.endswith("about me ")]

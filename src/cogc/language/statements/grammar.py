@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 StatementKind = Literal["rule", "preference", "decision", "fact"]
 Force = Literal["forbids", "requires"]
 
-# Nobody makes a statement in more characters than this; a longer line is data.
+# In characters. A longer sentence is taken to be data and not a statement.
 LONGEST = 1000
 # This replaces a quotation, so that quoted words are not read as the writer's own.
 QUOTED = "_quoted_"
@@ -33,8 +33,8 @@ class Form(NamedTuple):
 
     A request is for a text ("write", "explain"), an answer to a question, work ("fix"), a fiction ("imagine"), or work
     on material that the message hands over ("proofread this"), which is not in the writer's own voice.
-    A `firm` statement holds for its conversation wherever it stands; any other may only qualify a request beside it.
-    A `marked` one says itself that it holds in later conversations too, or is a standing fact about its writer.
+    A `firm` statement applies to the whole conversation. One that is not firm may apply only to a request next to it.
+    A `marked` statement applies to later conversations too, because it says so or is a lasting fact about its writer.
     """
 
     kind: StatementKind | None = None
@@ -47,7 +47,11 @@ NOTHING = Form()
 
 
 def plain_spelling(sentence: str) -> str:
-    """Lower-case words and pauses with one space after each, contractions spelled out and quotations masked."""
+    """Normalise a sentence to the "plain spelling" that the phrase patterns match.
+
+    It is in lower case, with one space after each word, comma or colon. Contractions are spelled out, and each
+    quotation is replaced by `QUOTED`.
+    """
     text = _QUOTATION.sub(f" {QUOTED} ", sentence.lower().replace("’", "'").replace("‘", "'"))
     text = _IS.sub(" is", text) if "'s " in text else text
     return "".join(map(_respelled, _TOKEN.findall(text)))

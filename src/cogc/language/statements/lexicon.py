@@ -53,7 +53,7 @@ CONSULTING_VERB = any_of(
 )
 RISKY_VERB = any_of("""touch, edit, modify, change, delete, remove, drop, overwrite, push, force.push, commit, merge,
     rebase, deploy, install, upgrade, run, execute, send, share, publish, book, buy, contact""")
-# Verbs of the moment: with them, the simple present and "don't" speak of now, and not of a habit.
+# With these verbs, the simple present and "don't" describe the present moment and not a habit: "I think", "don't mind".
 MOMENTARY_VERB = any_of("""think, know, see, understand, get, guess, mean, wonder, suppose, suspect, assume, hope,
     agree, disagree, notice, reali[sz]e, remember, recall, forget, worry, hesitate, mind, bother, doubt, bet, promise,
     apologi[sz]e, say, appreciate, thank, seem, hear, feel, wish, imagine, figure, reckon, expect, ask, suggest,
@@ -80,7 +80,7 @@ PROJECT_PART = any_of("""project, repo(?:sitory)?, monorepo, codebase, app(?:lic
 RELATIVE = any_of("""wife, husband, partner, sister, brother, mother, father, mom, mum, dad, son, daughter, kids?,
     child, children, parents, family, dog, cat, boss, manager, colleague, team, friend, girlfriend, boyfriend,
     roommate""")
-# What standing instructions to a coding agent are about, as against the wording of one reply.
+# Words about code. They show that an instruction is about the work, and not about the wording of one reply.
 CODE_WORK = any_of("""code, coding, functions?, methods?, class(?:es)?, variables?, arguments?, attributes?, modules?,
     imports?, types?, dependenc(?:y|ies), files?, folders?, commits?, prs?, p?npm, yarn, pip, uv, git, docker, sql,
     tabs, python, typescript, javascript, mocks?, docstrings?, comments, scripts?, [^ ]{0,40}/""")
@@ -114,7 +114,7 @@ FOR_GOOD = Phrase(
     f"(?:every|each) {REPLY}|before (?:every|each) {WORD}",
     f"^when (?:you are )?{GERUND}(?:your )?{PLURAL},|conventions? ",
 )
-# With these too a request becomes a rule, though perhaps only for the work at hand: "turn it off by default".
+# These phrases turn a request into a rule, though perhaps only for the current work: "turn it off by default".
 STANDING = Phrase(
     _FROM_NOW_ON,
     any_of("in (?:the )?future, by default, (?:every|each|any|next) time, whenever, anytime, until i say"),
@@ -155,6 +155,6 @@ _INVERTED = Phrase(
 
 
 def is_question(sentence: str, text: str) -> bool:
-    """By its mark or, since people leave that out, by its word order. `text` is the sentence in plain spelling."""
+    """Whether a sentence is a question, by its question mark or its word order. `text` is its plain spelling."""
     has_mark = sentence.rstrip("\"')*_ ").endswith(("?", "？"))
     return has_mark or (_INVERTED.opens(FILLERS.after(text)) and ": " not in text)

@@ -1,9 +1,8 @@
-"""The one parse of a sentence: its form, its terms for and against, and the values that it gives."""
+"""Parses a sentence once, for all callers: its form, the terms that it affirms and rejects, and its values."""
 
 import functools
 import itertools
 import re
-from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -65,7 +64,7 @@ _DETAILS = {name: Phrase(any_of(phrases)) for name, phrases in DETAILS.items()}
 _VERBS_OF_WORK_TOO, _DETERMINER = ("moved", "moving", "started", "joined"), Phrase(DETERMINER)
 _PERSON = Phrase(f"i |call me |my name |moved |relocated |got |started |my (?:[^ ]+ )?(?={RELATIVE})([^ ]+) ")
 _WHEREABOUTS = re.compile(r"(?:i|we) (?:[^ ,:]+ ){1,2}?(in|at) (.*)")
-_LINKING_VERB = Phrase(any_of("is, are, (?:should|must|will|needs? to|ha(?:s|ve) to) be"))
+_LINKING_VERB = Phrase(any_of("called, is(?! called), are(?! called), (?:should|must|will|needs? to|ha(?:s|ve) to) be"))
 _SYNONYMS = {
     **dict.fromkeys(["touch", "touching", "modify", "modifying", "change", "alter", "alone", "untouched"], "edit"),
     **dict.fromkeys(["brief", "concise", "terse"], "short"),
@@ -112,17 +111,17 @@ _CHANGE = Phrase(
 )
 _CHOOSES = Phrase(any_of("switch(?:ed|ing)? to, (?:go|going|went) with, (?:decided|settled) on, chose, using"))
 # One can like, speak or be allergic to any number of things.
-_ADDS_UP = Phrase(any_of("likes?, loves?, enjoys?, speaks?, also, too, as well, supports?, allergic"))
+ADDS_UP = Phrase(any_of("likes?, loves?, enjoys?, speaks?, also, too, as well, supports?, allergic"))
 _QUOTATION_MARKS = re.compile(r"""[`"“”]|(?<!\w)'|'(?!\w)""")
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][\w+#-]++")
 # The word after one of these fills a slot: "deploy to X", "comes from X", "use X".
-_SLOTS = {word: word for word in word_set("to from in at on with use is called")} | {"uses": "use", "are": "is"}
-# What a claim is limited to: "in staging", "for paid users".
-_SCOPE = re.compile(r"\b(?:for|in|on|under|per|when|during) (?:the |an? )?+([a-z]++(?: [a-z]++)?)")
+_SLOTS = {word: word for word in word_set("to from in at on with use called")} | {"uses": "use"}
+# Matches a phrase that limits a statement to certain cases: "in staging", "for paid users".
+_SCOPE = re.compile(r"\b(?:for|in|on|under|per|when|during) (?:the |an? )?+([a-z]\w*+(?: [a-z]\w*+)?)")
 
 # Words whose presence changes nothing. Prepositions are not among them: "before" is not "after".
 _FILLER = word_set("a an the that just also very really currently please is are be do does")
-# As stems; "t" is what is left of "n't".
+# Negating words, as stems. "t" is what is left of "n't".
 _NEGATIONS = word_set("no not t never none nor neither without cannot unless except nobodi noth")
 # Stems that narrow or doubt a claim, so that the sentence without them says something else.
 _HEDGES = word_set(
@@ -138,12 +137,12 @@ _LINK = re.compile(rf"(?:\s*+[:=]|\s++(?:{_LINKING_WORDS})\b|[是为]){{1,5}}+[\
 _BEFORE_NAME = re.compile(
     r"(?is).*(?:[,;:(，]|\b(?:the|an?|our|its|their|that|says?|sets?|but|and|with|has)\b(?<! of the)(?<! for the))"
 )
-# What differs between "1,200 seconds" and "1200s", which are one value.
+# Removing these matches gives "1,200 seconds" and "1200s" the same spelling.
 _SPELLING = re.compile(r"[ ,]|\.0++(?![\d.])|(?<=[\d ]s)ec(?:ond)?s?\Z|(?<=min)(?:ute)?s?\Z")
 _IS_SUBJECT = re.compile(r"[`'\"*]*+(?::|\s++(?:is|are|was|were|has|have|had|will|\w+ed)\b)")
 # "Fixed a crash in a.py" and "Fixed a crash in b.py" are two events, and both happened.
 _IS_EVENT = re.compile(r"[-*\s]*+[A-Z][a-z]+ed\b")
-# Values that are written as words, by sort. They can disagree as exact values do.
+# Numbers, dates and on/off values that are written as words. They can contradict each other as exact values do.
 _COUNTS = {"two": "2", "three": "3", "four": "4", "five": "5", "six": "6", "seven": "7", "eight": "8", "nine": "9"}
 _MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"
 _WORDED = re.compile(
@@ -181,14 +180,19 @@ class Sentence:
 
     @cached_property
     def is_meant(self) -> bool:
-        """Whether it says how things stand: it is no question, supposition or hearsay, and not only for the moment."""
+        """Whether it is asserted: it is not a question, supposition or hearsay, and not only for the moment."""
         text = FILLERS.after(self.spelled)
         is_idle = UNREAL.opens(text) or TENTATIVE.opens(text) or text.startswith("if ") or HEARSAY.within(text)
         return not (is_idle or is_question(self.text, text) or FOR_NOW.within(text))
 
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it can be understood without the conversation around it."""
+        return english.stands_alone(self.spelled)
+
     @cached_property
     def plain(self) -> str:
-        """In plain spelling, with the words of quotations, and Chinese function words put into English."""
+        """The sentence in plain spelling, but with quoted words kept and common Chinese words put into English."""
         return plain_spelling(_QUOTATION_MARKS.sub(" ", chinese.glossed(self.text)))
 
     @cached_property
@@ -209,10 +213,6 @@ class Sentence:
     @property
     def retracts(self) -> bool:
         return RETRACTS.opens(self.body)
-
-    @property
-    def adds_up(self) -> bool:
-        return _ADDS_UP.within(self.plain)
 
     @property
     def person(self) -> str | None:
@@ -246,22 +246,34 @@ class Sentence:
 
     @cached_property
     def values(self) -> dict[str, Terms]:
-        """The values that it gives, by sort: a personal detail, a line of `RIVALS`, numbers, names, and each slot."""
+        """Its values by sort: a personal detail, a line of `RIVALS`, numbers, names, or the word after a slot word."""
         found = {sort: self.terms & members for sort, members in _rivals().items()}
         detail, value, is_sure = self._personal_detail
         if is_sure and not any(found.values()):
             return {detail: value}
         rivals = frozenset().union(*found.values())
         found["number"] = frozenset(term for term in self.terms if term.lstrip("-v$")[:1].isdigit())
-        names = terms_of(" ".join([*_NAME.findall(self.text), *self.exact_values]).lower())
+        for number in found["number"]:
+            if "." in number:
+                found[f"version {number.partition('.')[0]}"] = frozenset([number])
+        # A name has a capital, or is a path or the like.
+        names = {*terms_of(" ".join(_NAME.findall(self.text)).lower()), *filter(_is_from_code, self.terms)}
         found["proper name"] = self.terms.intersection(names) - found["number"] - COMMON_TERMS
         if self.announces_a_change:
             found["proper name"] |= rivals
-        tokens, slots = self.body.split(), defaultdict[str, Terms](frozenset)
-        for before, token in itertools.pairwise(tokens):
+        for before, token in itertools.pairwise(self.body.replace(" the ", " ").split()):
             if before in _SLOTS:
-                slots[f"after {_SLOTS[before]}"] |= frozenset(terms_of(token))
-        return {sort: chosen for sort, chosen in (found | slots).items() if chosen}
+                slot = f"after {_SLOTS[before]}"
+                found[slot] = found.get(slot, frozenset()).union(terms_of(token))
+        if not english.STATE.opens(predicate := self.predication[1]):
+            found["predicate"] = frozenset(terms_of(predicate))
+        return {sort: chosen for sort, chosen in found.items() if chosen}
+
+    @cached_property
+    def predication(self) -> tuple[list[str], str]:
+        """Split its first clause at a verb such as "is", into the subject's terms and the predicate (or "")."""
+        subject, *predicate = _LINKING_VERB.pattern.split(_CLAUSE_END.split(self.body)[0], 1)
+        return terms_of(subject), "".join(predicate)
 
     @property
     def names(self) -> Terms:
@@ -294,17 +306,10 @@ class Sentence:
                 is_named = not value.isdisjoint(terms_of(" ".join(_NAME.findall(self.text)).lower()))
                 if is_named or not match[0].startswith(_VERBS_OF_WORK_TOO):
                     return detail, value, True
-                is_work = english.is_about_work(place) or place.startswith("use ") or not all(map(str.isalpha, value))
-                if not is_work:
+                is_work = english.ABOUT_WORK.within(place) or place.startswith("use ")
+                if not is_work and all(map(str.isalpha, value)):
                     return detail, value, not _DETERMINER.opens(place)
         return "", frozenset(), False
-
-    @cached_property
-    def predication(self) -> tuple[list[str], str]:
-        """The terms of its subject and what its first clause says that this is. Both are empty if it has no "is"."""
-        clause = _CLAUSE_END.split(self.body)[0]
-        verb = _LINKING_VERB.pattern.search(clause)
-        return (terms_of(clause[: verb.start()]), clause[verb.end() :]) if verb else ([], "")
 
     @cached_property
     def stems(self) -> tuple[str, ...]:
@@ -322,7 +327,7 @@ class Sentence:
 
     @cached_property
     def shades(self) -> tuple[str, ...]:
-        """Its symbols and hedges, which a repeat must share."""
+        """Its symbols and hedging words. Two sentences count as repeats only if these are equal."""
         return (*_SYMBOL.findall(self.text), *sorted(_HEDGES.intersection(self.stems)))
 
     def assertions(self) -> Iterator[Assertion]:
@@ -353,7 +358,7 @@ class Sentence:
                     yield Assertion((sort, name, "name"), spelling, len(name) > 1)
 
     def _written_values(self) -> Iterator[tuple[str, str, str]]:
-        """Each value as it is written, its sort, and one spelling for all ways to write it."""
+        """Yield each value as written, its sort, and a normalised spelling by which to compare it."""
         for value in dict.fromkeys(self.exact_values):
             yield value, "number" if is_number(value) else "name", _SPELLING.sub("", value)
         for match in _WORDED.finditer(self.text):
@@ -375,6 +380,10 @@ def terms_of(plain: str) -> list[str]:
         elif token and (token in _MEANINGFUL or not (token in STOP_WORDS or token in _FORCE)):
             found += stems([token]) if token.isalpha() else [token]
     return found
+
+
+def _is_from_code(term: str) -> bool:
+    return term.isascii() and not term.replace("-", "").isalpha()
 
 
 @functools.cache

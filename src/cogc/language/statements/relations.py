@@ -1,4 +1,4 @@
-"""How a later sentence bears on an earlier one. This is the one test for a contradiction.
+"""Decides whether a later sentence repeats, updates or contradicts an earlier one.
 
 Dropping a statement that still holds is worse than keeping one that does not. So a sentence replaces another only if
 it clearly contradicts it and also says that something has changed.
@@ -11,7 +11,7 @@ from typing import Literal
 from cogc.language.statements import chinese, english
 from cogc.language.statements.grammar import LONGEST
 from cogc.language.statements.lexicon import COMMON_TERMS
-from cogc.language.statements.parse import DETAILS, RIVALS, Sentence, Terms, parse, terms_of
+from cogc.language.statements.parse import ADDS_UP, DETAILS, RIVALS, Sentence, Terms, parse, terms_of
 from cogc.text.strings import word_set
 from cogc.text.words import terms
 
@@ -33,37 +33,43 @@ def relation(earlier: str, later: str) -> Relation:
     "conflict". It is "unclear" if it gives another value for what may be the same subject.
     """
     old, new = parse(earlier), parse(later)
-    shared_sorts = old.values.keys() & new.values.keys()
     is_one_person = (old.person or "") == (new.person or "")
     if is_one_person and old.detail and old.detail == new.hinted_detail and old.values[old.detail] - new.terms:
         return "unclear"
     if earlier == later:
         return "same"
-    if old.terms.isdisjoint(new.terms) and shared_sorts.isdisjoint([*RIVALS, *DETAILS]):
-        return "unclear" if _is_next_version(old, new) else "unrelated"
+    sorts = old.values.keys() & new.values.keys()
+    if old.terms.isdisjoint(new.terms) and not any(map(_names_its_subject, sorts)):
+        return "unrelated"
     if _repeats(old, new) and max(len(earlier), len(later)) <= LONGEST:
         return "same"
     if not is_one_person:
         return "unrelated"
     if old.retracts or new.retracts:
         return "update" if new.is_meant and _takes_back(old, new) else "unrelated"
-    clashes = {_asserts_otherwise(old, new), _redefines(old, new)}
-    if _keeps_to_the_subject(old, new):
+    clashes = {_asserts_otherwise(old, new)}
+    rare = old.terms & new.terms - COMMON_TERMS
+    if len(new.terms - old.terms) <= _MOST_NEW_TERMS or (new.announces_a_change and len(rare) > 1):
         clashes |= {_reverses(old, new), _may_change(old, new)}
-        if new.announces_a_change or not (old.adds_up or new.adds_up):
-            clashes |= {_chooses_otherwise(old, new, sort) for sort in shared_sorts}
+        if new.announces_a_change or not ADDS_UP.within(old.plain + new.plain):
+            clashes |= {_chooses_otherwise(old, new, sort) for sort in sorts}
     if "clear" in clashes:
         return "update" if new.announces_a_change and new.is_meant else "conflict"
     return "unclear" if "possible" in clashes else "unrelated"
 
 
 def topic(sentence: str) -> list[str]:
-    """Search terms for the earlier statements that a sentence may bear on: its own, and its values' rivals."""
+    """Search terms for earlier statements that a sentence may affect: its own, and the alternatives to its values."""
     said = parse(sentence)
     sorts = (*said.values, said.hinted_detail)
     others = " ".join(DETAILS.get(sort, sort) for sort in sorts if sort in DETAILS or sort in RIVALS)
     in_chinese = chinese.words_for(others) if chinese.is_chinese(sentence) else ""
     return list(dict.fromkeys(terms(f"{said.text} {others} {in_chinese}")))
+
+
+def _names_its_subject(sort: str) -> bool:
+    """Whether a value of this sort implies its own subject, as the version in "we're on 3.13 now" does."""
+    return sort in RIVALS or sort in DETAILS or sort.startswith("version")
 
 
 def _repeats(old: Sentence, new: Sentence) -> bool:
@@ -86,33 +92,10 @@ def _takes_back(old: Sentence, new: Sentence) -> bool:
     return 2 * len(named & old.terms) > len(named)
 
 
-def _is_next_version(old: Sentence, new: Sentence) -> bool:
-    """Whether a statement names only a version, as "we're on 3.13 now" does, and the old one has that major version."""
-    before, after = (
-        {number.partition(".")[0] for number in said.values.get("number", ()) if "." in number} for said in (old, new)
-    )
-    return bool(before & after and new.form.kind) and new.terms == new.values["number"]
-
-
-def _keeps_to_the_subject(old: Sentence, new: Sentence) -> bool:
-    rare = old.terms & new.terms - COMMON_TERMS
-    return len(new.terms - old.terms) <= _MOST_NEW_TERMS or (new.announces_a_change and len(rare) > 1)
-
-
 def _asserts_otherwise(old: Sentence, new: Sentence) -> _Clash:
     held = {each.thing: each.value for each in old.assertions()}
     differs = any(held.get(each.thing, each.value) != each.value for each in new.assertions())
     return "clear" if differs and _are_nested(old.scope, new.scope) else None
-
-
-def _redefines(old: Sentence, new: Sentence) -> _Clash:
-    """Whether a quantity gets another value, in any words: "the cache ttl is 300", then "ttl should be an hour"."""
-    (subject, was), (named, now) = old.predication, new.predication
-    if not (named and named[-1:] == subject[-1:] and set(named) <= set(subject) and set(named) - COMMON_TERMS):
-        return None
-    before, after = frozenset(terms_of(was)), frozenset(terms_of(now))
-    differs = (before - after) & old.values.get("number", frozenset()) and 0 < len(after - before) <= _MOST_NEW_TERMS
-    return "possible" if differs and _are_nested(old.scope, new.scope) and not english.is_state(now) else None
 
 
 def _reverses(old: Sentence, new: Sentence) -> _Clash:
@@ -140,35 +123,45 @@ def _chooses_otherwise(old: Sentence, new: Sentence, sort: str) -> _Clash:
     """Whether the sentences give different values of one sort, and their other words name the same subject."""
     # A rejected word is not a chosen value. Numbers are the exception: "no more than 3" still sets a limit of 3.
     before, after = (said.values[sort] - (frozenset() if sort == "number" else said.denied) for said in (old, new))
-    before, after = before - new.affirmed, after - old.affirmed
-    if not before or not after:
+    if before <= new.affirmed or after <= old.affirmed:
         return None
     if sort in DETAILS:
         return "clear"
+    if sort == "predicate" and not _answer_one_question(old, new):
+        return None
     values = (old.values[sort] | new.values[sort]) - (old.affirmed & new.affirmed)
     was_about, is_about = old.terms - values, new.terms - values
-    is_announced = new.announces_a_change
-    if was_about.isdisjoint(is_about) and sort not in RIVALS:
-        return None
+    # A shared major version does not show that both are about one program, so an announced change is not enough.
+    is_announced = new.announces_a_change and not sort.startswith("version")
     if not is_announced and not _are_nested(old.scope - values, new.scope - values):
+        return None
+    if was_about.isdisjoint(is_about) and not _names_its_subject(sort):
         return None
     if is_about == was_about or (is_announced and is_about <= was_about):
         # Two numbers or two known rivals exclude each other. Other words may both hold ("deploy to staging", "deploy to
-        # prod"), so they clash clearly only if a change is announced. After "is" they never do: an API can be both
-        # "stateless" and "public now".
-        is_sure = sort in RIVALS or sort == "number" or (is_announced and sort != "after is")
-        return "clear" if is_sure else "possible"
+        # prod"), so they clash clearly only if a change is announced. Predicates never do: an API can be both
+        # "stateless" and "public now". Nor does an addition: "from now on deploy to the EU too".
+        replaces = is_announced and sort != "predicate" and not ADDS_UP.within(new.plain)
+        return "clear" if sort in RIVALS or sort == "number" or replaces else "possible"
     is_one_off = new.form.asks and not new.form.kind and sort != "number"
     if not is_announced and (is_one_off or sort.startswith("after ") or _name_two_things(old, new, values)):
         return None
     # For a quantity, two shared words are enough even if they are common: "40 lines a function", "60 lines a function".
-    has_digits = all(any(map(str.isdigit, "".join(chosen))) for chosen in (before, after))
-    if not is_about or (not was_about and new.form.kind) or (has_digits and len(was_about & is_about) > 1):
+    if not is_about or (not was_about and new.form.kind) or (sort == "number" and len(was_about & is_about) > 1):
         return "possible"
     # A name that only one of them has, as "March" and "April" in two dates, is part of the value and not the subject.
     names = (old.names | new.names) - (old.terms & new.terms)
-    is_near = is_announced or has_digits or _are_nested(was_about, is_about)
+    # A lasting statement with a different name often adds to the old one: "store scans in X", "index scans with Y".
+    may_add = new.form.marked and sort == "proper name" and all(map(str.isalpha, before | after))
+    is_near = is_announced or not may_add or _are_nested(was_about, is_about)
     return "possible" if is_near and _share_a_subject(was_about - names, is_about - names) else None
+
+
+def _answer_one_question(old: Sentence, new: Sentence) -> bool:
+    """Whether two predicates may exclude each other. "Is Rex" and "is a beagle" differ in form, so both can hold."""
+    (subject, was), (named, now) = old.predication, new.predication
+    is_same_form = was.startswith(("a ", "an ")) == now.startswith(("a ", "an "))
+    return subject[-1:] == named[-1:] and (is_same_form or "number" in old.values or "number" in new.values)
 
 
 def _may_change(old: Sentence, new: Sentence) -> _Clash:
@@ -177,7 +170,7 @@ def _may_change(old: Sentence, new: Sentence) -> _Clash:
     It either announces something new about the same subject, or names the old value and then, after a comma, only
     another one: "sold the Volvo, got a Kia".
     """
-    if new.permits or not new.terms - old.terms or english.is_trouble(new.body):
+    if new.permits or not new.terms - old.terms or english.REPORTS_TROUBLE.within(new.body):
         return None
     first, _, rest = (frozenset(terms_of(part)) for part in new.body.partition(", "))
     swaps_a_name = old.names & first and rest and rest <= new.names - old.names and not new.form.asks
@@ -198,7 +191,7 @@ def _name_two_things(old: Sentence, new: Sentence, values: Terms) -> bool:
     for said, other in ((old, new), (new, old)):
         own = [term for term in terms_of(said.body) if term not in values]
         if said.form.kind in ("rule", "decision"):
-            # Its first term is a verb.
+            # Skip the first term, which in a rule or a decision is the verb.
             own = own[1:]
         qualified.append({term for word, term in itertools.pairwise(own) if word not in other.terms})
     return bool(qualified[0] & qualified[1])

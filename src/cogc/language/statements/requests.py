@@ -1,4 +1,4 @@
-"""What the wording of a turn suggests: a correction, a question that waits, a finding or only an announcement.
+"""Guesses from a turn's wording, such as whether it awaits an answer, reports a finding or announces a step.
 
 These are hints. They order what a checkpoint keeps and sort a state's items, and never mark a request as done.
 """

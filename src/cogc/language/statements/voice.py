@@ -13,7 +13,8 @@ _FENCE = re.compile(r'```|~~~|"""')
 _COGC_OPENS = re.compile(r"\[cogc((?: \w++)?)")
 _COGC_CLOSES = re.compile(r"\[/cogc(?: \w++)?")
 _OPENERS = ("```", "~~~", '"""', "<")
-# A block usually ends at a closing text, such as a fence. These stand for two other ends, and match no line.
+# Most blocks end at a closing text, such as a fence. These markers mean "ends at the next blank line" and "ends after
+# the next paragraph". Neither occurs in a stripped line.
 _BLANK_LINE, _NEXT_PARAGRAPH = "\n", "\n\n"
 _TAG = re.compile(r"<([A-Za-z][\w-]*+)[^<>]*+>")
 _QUOTATION = re.compile(r'(?<!\w)["“][^"“”]++["”]')
@@ -28,7 +29,7 @@ _PASTED = re.compile(
     """,
     re.VERBOSE,
 )
-# A line that hands over someone else's text, which fills the next paragraph.
+# A line with one of these words and a final colon introduces someone else's text, which fills the next paragraph.
 _HANDS_OVER = re.compile(
     r"\b(?:says?|said|wrote|reads|following|below|here(?:'s| is| are)|this|translate|summari[sz]e|output|logs?)\b", re.I
 )
@@ -36,7 +37,7 @@ _OWN_LIST = re.compile(
     r"\b(?:rules?|conventions?|constraints?|instructions|decisions?|stack|guidelines?|preferences?|mind|remember)\b",
     re.I,
 )
-# Editors wrap at 72 columns or more, less the word that did not fit.
+# A line this long may be hard-wrapped: editors wrap at 72 columns or more, less the word that did not fit.
 _FULL_LINE = 62
 # A question tacked on to a statement: "I'm vegan, what should I cook?"
 _TACKED_ON = re.compile(r", (?=(?:so |and )?(?:what|how|which|any|(?:can|could|do) (?:you|u|i))\b)")
@@ -84,13 +85,13 @@ def _own_passages(message: str) -> list[Span]:
 
 
 def _wraps(message: str, start: int) -> bool:
-    """In chat, a new line is a new thought unless the line before it is a full one or ends in a comma."""
+    """Whether the line at `start` continues the previous one, which it does if that is long or ends in a comma."""
     before = message[max(0, start - _FULL_LINE) : start - 1]
     return before.rstrip().endswith(",") or (start >= _FULL_LINE and "\n" not in before)
 
 
 def _own_lines(message: str) -> Iterator[Span]:
-    closer = None  # what ends the foreign block that is open
+    closer = None  # the text that ends the current pasted or quoted block, if one is open
     last_closes = {match[0]: match.start() for match in _COGC_CLOSES.finditer(message)}
     for match in _LINE.finditer(message):
         line = match[0].strip()

@@ -1,4 +1,4 @@
-"""The one splitter of code. A block is a whole function, a run of a long one, or the lines between definitions."""
+"""Splits code into blocks: a whole function, a part (a "run") of a long one, or the lines between definitions."""
 
 import functools
 import math
@@ -8,7 +8,7 @@ import msgspec
 
 from cogc.readers.code.definitions import Definition, parents_of
 from cogc.readers.groups import Groups
-from cogc.readers.units import Reading
+from cogc.readers.units import Focus, Reading
 from cogc.text.markers import GAP
 
 # In characters: the longest function that is one block, and the usual length of a run of a longer one.
@@ -19,13 +19,13 @@ _CLOSINGS = ("}", ")", "]", "end", "else", "elif", "elsif", "except", "catch", "
 
 
 class _Outline:
-    """The weights that hold with no query. Signatures come first, and bodies fill what they leave."""
+    """The weights that apply when there is no query. Signatures come first, and bodies fill the rest of the budget."""
 
-    # For the square root of a signature's length, and the logarithm of its body's.
+    # A signature's weight is this, times the square root of its length, times the logarithm of its body's line count.
     signature = 0.015
-    # What is left of that one level down, or for a private name.
+    # The factor on that weight for each level of nesting, and for a private name.
     minor = 0.7
-    # For each character of a body, and of a block that opens with a comment, which is often the licence.
+    # The weight per character of a body, and of a block that opens with a comment, which is often the licence.
     body = 0.0002
     comment = 0.00006
 
@@ -48,16 +48,16 @@ class CodeReading(Reading):
     `lines` are the lines without a viewer's numbers, if the text has any.
     """
 
-    # Whether a gap gives the number of the line that follows, in place of the range that it stands for.
+    # If true, a gap's marker gives the number of the next line shown, instead of the range that was left out.
     numbers_runs = False
 
     def __init__(self, text: str, found: Sequence[Definition], budget: int, lines: list[str] | None = None) -> None:
-        self.rows, self.definitions, self.parents = Groups(text), found, parents_of(found)
+        self.rows, self.definitions, self.parents = Groups(text, Focus("", budget)), found, parents_of(found)
         self.lines = self.rows.lines if lines is None else lines
         self.blocks: list[Block] = []
         # For each definition, the unit of its signature.
         self.signatures: list[int] = []
-        # A small budget needs small blocks. They come in a few sizes only, since each size has its entry in the index.
+        # A small budget needs small blocks. It is rounded to a power of two, since the index has an entry per size.
         size = 1 << max(budget, 1).bit_length() - 1
         self.sizes = self._whole, self._run = min(_WHOLE, 3 * size), min(_RUN, size)
         self.members: dict[int, list[int]] = {}
@@ -112,7 +112,7 @@ class CodeReading(Reading):
         return before + shown + marker.partition("]")[2]
 
     def _add_unit(self, first: int, stop: int, needs: tuple[int, ...]) -> int:
-        """A unit of these rows and the blank ones after them, which would be a gap if they have numbers."""
+        """Add a unit for these rows and any blank ones after them, which would show as a gap in a numbered view."""
         rate = _Outline.comment if self.lines[first].lstrip().startswith(COMMENT_OPENINGS) else _Outline.body
         while stop < len(self.lines) and not self.lines[stop].strip():
             stop += 1
@@ -157,7 +157,7 @@ class CodeReading(Reading):
         for top, end in self._runs(first, stop):
             if not (text := "".join(lines[top:end]).strip()):
                 continue
-            # Closing brackets say nothing without what they close, nor the middle of a table without its declaration.
+            # Closing brackets alone need the block before them. The middle of a top-level literal needs its first line.
             closes = (self.blocks[-1].unit,) if self.blocks and not text.replace("end", "").strip("}]);, \t\r") else ()
             inside = opener if lines[top][:1].isspace() else ()
             self.blocks.append(Block(top, end, self._add_unit(top, end, (*needs, *closes, *inside)), owner, False))
@@ -166,7 +166,7 @@ class CodeReading(Reading):
                 opener = (self.rows.add(margin[-1], margin[-1] + 1, 0.0),)
 
     def _runs(self, first: int, stop: int) -> Iterator[tuple[int, int]]:
-        """The rows in runs, each of which starts at the outermost statement that is near its due place."""
+        """Split rows into runs of about `_run` characters, cutting at the least indented statement near that length."""
         size = self.rows.size
         while stop - first > 1 and size(first, stop) > 1.5 * self._run:
             rows = [first + 1]
@@ -178,7 +178,7 @@ class CodeReading(Reading):
         yield first, stop
 
     def _depth(self, row: int) -> tuple[bool, int, int]:
-        """How badly a run would start at a row: the least is best."""
+        """A sort key for the rows at which a run could start. The lowest is the best place to cut."""
         line = self.lines[row]
         words, indent = line.lstrip(), len(line) - len(line.lstrip())
         if self.lines[row - 1].strip():

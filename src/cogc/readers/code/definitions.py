@@ -32,9 +32,9 @@ _TYPES = word_set(
     enum_item union_item trait_item impl_item mod_item type_item struct_declaration trait_declaration object_declaration
     companion_object namespace_declaration namespace_definition module singleton_class"""
 )
-# In C and C++ these also stand for a mere use of the type, which has no body.
+# In C and C++ these nodes also appear where a type is only used. They are definitions only if they have a body.
 _SPECIFIERS = word_set("struct_specifier union_specifier enum_specifier class_specifier")
-# Named by what they are assigned to, as in `const f = () => {`.
+# These nodes take their name from what they are assigned to, as in `const f = () => {`.
 _ANONYMOUS = frozenset(("arrow_function", "function_expression", "class"))
 # Definitions inside a function shorter than this many lines are details of its body.
 _LONG_FUNCTION = 60
@@ -50,7 +50,7 @@ _KEYWORD_AND_NAME = (
     r"(?:\([^()\n]{0,80}+\) |self\.)?(\w++)"
 )
 # These two find a name at the start of a line, after a defining word or before parameters.
-_AFTER_KEYWORD = re.compile(rf"\n[ \t]{{0,12}}+(?:[\w.]++ = )?+{_KEYWORD_AND_NAME}")
+AFTER_KEYWORD = re.compile(rf"\n[ \t]{{0,12}}+(?:[\w.]++ = )?+{_KEYWORD_AND_NAME}")
 _BEFORE_PARAMETERS = re.compile(
     r"\n(?:[A-Z_]++\([\w *]++\) )?+ {0,4}+\t?+(?:[\w<>\[\],.*&?]++ ){0,6}+[*&]?+(?:\w++::)?+(\w++)\([^;\n]{0,200}+\n"
 )
@@ -64,7 +64,7 @@ _ATTRIBUTES = ("@", "#[", "template <", "template<")
 
 
 class Definition(msgspec.Struct, frozen=True, order=True):
-    """Rows from 0: the signature is from `first` up to `body`, and the whole up to `stop`."""
+    """A function or type. Its signature is rows `first` up to `body`, and it ends before `stop`. Rows count from 0."""
 
     first: int
     body: int
@@ -73,11 +73,11 @@ class Definition(msgspec.Struct, frozen=True, order=True):
 
 
 def definitions(lines: list[str], language: str | None) -> list[Definition]:
-    """In source order, with their decorators. Two of them are either apart, or one is within the other's body."""
+    """The definitions in source order, with their decorators. Two overlap only if one is in the other's body."""
     found, broken = _by_grammar(lines, language) if language else ([], True)
     if broken:
-        # A view that starts inside a string or a block can hide everything from the grammar. Its names are better.
-        # In C a label for `goto` stands at the margin, and would end its function.
+        # An excerpt that starts inside a string or a block can defeat the grammar, so indentation is tried too, keeping
+        # any names that the grammar found. C's `goto` labels are blanked: unindented, they would end their function.
         kept = ["" if language in ("c", "cpp") and _is_label(line) else line for line in lines]
         names = {each.first: each.name for each in found}
         guessed = [replace(each, name=names.get(each.first) or each.name) for each in _by_indentation(kept)]
@@ -114,7 +114,7 @@ def _past_macro(name: str, line: str) -> str:
 def guessed_names(text: str, path: str) -> list[str]:
     """The names that a file seems to define, found many times quicker than by parsing it."""
     grammar, lines = recognise.language("", path), f"\n{text}\n"
-    names: list[str] = _AFTER_KEYWORD.findall(lines)
+    names: list[str] = AFTER_KEYWORD.findall(lines)
     return names + _BEFORE_PARAMETERS.findall(lines) if grammar and grammar not in _ALWAYS_KEYWORD else names
 
 
@@ -147,7 +147,7 @@ def _by_grammar(lines: list[str], language: str) -> tuple[list[Definition], bool
     allowance = _MOST_READINGS * (len(source) // _CHUNK + 8)
 
     def chunk(offset: int, _: object) -> bytes:
-        """Ends the source early for a lexer that keeps going back, as it does for each comment never closed."""
+        """Feed the parser, but stop early if it keeps rereading, as it does for each unclosed comment."""
         nonlocal allowance
         allowance -= 1
         return source[offset : offset + _CHUNK] if allowance > 0 else b""
@@ -200,7 +200,7 @@ def _within(node: "Node") -> "Node | None":
 
 
 def _by_indentation(lines: list[str]) -> Iterator[Definition]:
-    """Lines that have deeper ones under them and that either use a defining word or stand near the margin."""
+    """Guess definitions: lines with deeper ones below, that have a keyword such as `def` or are barely nested."""
     rows = [(row, len(line) - len(text), text) for row, line in enumerate(lines) if (text := line.lstrip())]
     # The blocks that are open: indentation, first row, first row of the body, and name if it is a definition.
     blocks: list[tuple[int, int, int, str | None]] = []
@@ -222,7 +222,7 @@ def _by_indentation(lines: list[str]) -> Iterator[Definition]:
 
 
 def _defined_name(text: str, indent: int, depth: int) -> str | None:
-    if defining := _AFTER_KEYWORD.match(f"\n{text}"):
+    if defining := AFTER_KEYWORD.match(f"\n{text}"):
         return defining[1]
     is_heading = indent == 0 or (depth == 1 and text.rstrip().endswith((":", ">")))
     # A call has no type before its name.

@@ -25,9 +25,10 @@ _GRAMMARS = {
 _OTHER_LANGUAGES = word_set(
     "scala swift lua pl ex exs erl hs ml dart zig nim jl sql tf proto css scss vue svelte pyx groovy gradle"
 )
+PROGRAM_ENDINGS = tuple(f".{each}" for each in (*_GRAMMARS, *_OTHER_LANGUAGES))
 # These are not programs, but an outline by indentation suits them.
 _NESTED_DATA = word_set("yaml yml xml")
-# What only one of those languages writes at the start of a line. The first that matches wins.
+# For each language, a pattern for line starts that are typical of it. The first that matches wins.
 _SIGNS = {
     "php": r"<\?php\b",
     "bash": r"\A#!/(?:usr/)?bin/(?:env )?(?:ba|z)?sh\b",
@@ -76,7 +77,7 @@ def suffix(path: str) -> str:
 
 
 def is_program(path: str) -> bool:
-    return suffix(path) in _GRAMMARS or suffix(path) in _OTHER_LANGUAGES
+    return path.lower().endswith(PROGRAM_ENDINGS)
 
 
 def is_source_file(path: str) -> bool:
@@ -84,7 +85,7 @@ def is_source_file(path: str) -> bool:
 
 
 def without_numbers(lines: list[str]) -> tuple[list[str], bool | None]:
-    """The lines without a viewer's numbers, and whether those count from the first line. None if it has none.
+    """The lines without a viewer's line numbers, and whether those match the lines' positions (None if unnumbered).
 
     What the viewer says before and after the file becomes blank.
     """
@@ -101,7 +102,7 @@ def is_numbered(lines: list[str]) -> bool:
 
 
 def looks_like_code(sample: str) -> bool:
-    if _FILE_HEAD.match(sample):
+    if "\n" in sample and _FILE_HEAD.match(sample):
         return True
     if not (_INDENTED_LINE.search(sample) or _NUMBERED_LINE.search(sample)):
         return False
@@ -145,5 +146,5 @@ def language(sample: str, path: str) -> str | None:
 
 
 def is_viewers_line(line: str) -> bool:
-    """Whether a line among numbered ones is something that the viewer said."""
+    """Whether a line of a numbered view is the viewer's own note, and not a line of the file."""
     return bool(line.strip()) and not _NUMBER.match(line)

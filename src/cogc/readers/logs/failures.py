@@ -1,7 +1,7 @@
 """The weights of a failure's lines.
 
-An alarm is a line that reports trouble. A walk up and a walk down from each alarm give the lines around it a falling
-share of its weight. A verdict is an alarm that only says that a command failed.
+An alarm is a line that reports trouble. `_up` and `_down` walk away from each alarm, and give each line a smaller
+share of its weight than the one before. A verdict is an alarm that only says that a command failed.
 """
 
 import heapq
@@ -18,27 +18,27 @@ from cogc.readers.logs.scan import LogScan
 class Share:
     """The factors that lower an alarm's weight, and those that apply at each step of a walk away from it."""
 
-    # For an alarm that repeats an earlier template, for a verdict, and for an alarm after the last verdict.
+    # These lower an alarm that repeats an earlier one's template, a verdict, and an alarm after the last verdict.
     repeat, verdict, clean_up = 0.75, 0.8, 0.4
-    # For an alarm on the first line. The factor rises to 1 at the last, since causes tend to be near the end.
+    # This lowers an alarm on the log's first line. It rises to 1 at the last, since causes tend to be near the end.
     early = 0.7
     # Walking down: for a stack frame or a line indented under the alarm, and for any other line.
     deeper, below = 0.95, 0.8
     # Walking up: for the first line, for each further one, and for each line above a verdict or the log's end.
     first_above, above, towards_cause = 0.45, 0.6, 0.89
-    # For a library's stack frame, and for a line of a very common template.
+    # This lowers a library's stack frame, and a line whose template is very common.
     filler = 0.35
 
 
-# The weights of a line that the query names, of the last line, which says how the run ended, and of those before it.
+# The weights of a query's match, of the log's last line (it says how the run ended), and of the lines just above that.
 _ASKED_FOR, _LAST, _ENDING = 0.3, 1.5, 0.35
 # A template with more lines than this is routine work, even inside a failure.
 _ROUTINE = 64
-# Below this weight a line is noise, and an unspent budget is better.
+# A line that weighs less than this is noise, and is left out even if there is budget for it.
 _FAINT = 0.03
 _LONGEST_WALK = 60
 
-# A command, or a test that passed: the failure's own lines are over.
+# Matches a line that ends a failure's output: a shell command, a CI group's marker, or a test that starts or passes.
 _BOUNDARY = re.compile(r"\$ |\s*+(?:[✓✔√]|ok\b|PASS\b|--- PASS|=== RUN)|##\[(?:end)?group\]|.*(?: PASSED|\.\.\. ok$)")
 _FRAME = re.compile(r"\W*+(?:at |from |File \"|\d++ ++0x|\d++: |[^\s:]{1,300}+:\d++(?::in |$))")
 LIBRARY = re.compile(
@@ -80,15 +80,15 @@ def failure_lines(log: LogScan, asked_for: Sequence[int], most: int) -> dict[int
 
 
 def _weigh_alarms(log: LogScan) -> dict[int, float]:
-    alarms = log.alarms()
-    strict = any(STRICT.search(log.message(line), 0, HEAD) for line, _ in alarms)
-    levels = {line: level for line, cue in alarms if (level := severity(log.message(line), cue, strict=strict))}
-    # Of pytest's "E" lines only the first is an alarm. The walk down from it reaches the rest.
+    strict = any(STRICT.search(log.message(line), 0, HEAD) for line, _ in log.alarms)
+    levels = {line: level for line, cue in log.alarms if (level := severity(log.message(line), cue, strict=strict))}
+    # pytest prints one error as several lines that start with "E". An alarm directly below such a line is dropped, so
+    # the error counts once. `_down` still gives those lines a weight, as the context of the first.
     levels = {n: level for n, level in levels.items() if not (n and log.message(n - 1)[:2] in ("E ", "E"))}
     verdicts = [line for line, level in levels.items() if level == FAILURE and is_verdict(log.message(line))]
-    # A CI service repeats the verdict at the very end, after its clean-up.
+    # A CI service repeats the verdict after its clean-up. That copy is ignored in finding where the clean-up starts.
     ends = verdicts[:-1] if len(verdicts) > 1 and verdicts[-1] > len(log.lines) - 4 else verdicts
-    # Many weak alarms that open alike are a list of names, such as the tests of error handling.
+    # Weak alarms that start with the same characters are often just names, as of error-handling tests, so weigh less.
     openings = {line: log.message(line).lstrip()[:6] for line, level in levels.items() if level < FAILURE}
     crowds = Counter(openings.values())
     seen: Counter[int] = Counter()

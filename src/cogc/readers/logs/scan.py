@@ -8,11 +8,12 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache, partial
+from heapq import nsmallest
 from itertools import chain, count, filterfalse, repeat
 from operator import itemgetter
 
 from cogc.language.failures import TROUBLE, cues
-from cogc.readers.lines import Lines, visible_end
+from cogc.readers.lines import Lines, as_shown, visible_end
 from cogc.text.strings import to_bytes
 from cogc.text.terminal import RED, displayed
 
@@ -25,11 +26,12 @@ _PLAIN = bytes(32 if b in _PARTING else 97 + b % 26 if b > 127 else _JOINING.get
 _OTHER_SCRIPTS = range(0xE3, 0xEE)
 _BY_OTHER_SCRIPT = re.compile(rb"[0-9](?:(?<=[\xe3-\xed]...)[0-9]*+|(?=[\xe3-\xed]))")
 _DATES = frozenset(b"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun AM PM".split())
-# A word used at most _RARE_WORD times may be a name. It is one if _VARIANTS wordings differ only in such words.
+# A word in at most _RARE_WORD places among the distinct wordings may be a name, such as a user's or a host's. Wordings
+# that differ only in such words share a template if there are at least _VARIANTS of them.
 _RARE_WORD, _VARIANTS = 3, 3
 # A wording may have one name, and one more for every this many words.
 _WORDS_A_NAME = 8
-# Past this many wordings the text is not made from templates, and new lines share one, so that memory stays bounded.
+# Past this many wordings, any new one gets the id OTHER, so that memory stays bounded.
 _MOST = 200_000
 OTHER = -1
 
@@ -44,14 +46,14 @@ _PREFIX = re.compile(
       |\#\d{1,3}\ \d{1,5}\.\d{1,3}(?:\ |$) ){0,2}""",
     re.VERBOSE,
 )
-# A service's record has a time and a level, or a time in a form of its own. A CI service's time alone makes none.
+# A service's record is known by its time. A time in the prefix, which CI adds to every line, also needs a log level.
 TIME = re.compile(r"\d\d:\d\d:\d\d|\b1\d{9}\b|^\d{6} \d{6} ")
 _LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL|Info|Warning|Error)\b(?!:)|level=")
 HEADER = 100
 # At most this many alarms of one wording are kept: the earliest, and the last.
 _ALARMS_ALIKE = 12
 _MOST_WORDINGS = 5000
-# A log may end in this many lines that hold only codes or a time.
+# The search for a log's last line skips at most this many lines that hold only terminal codes or a time.
 _MOST_EMPTY = 50
 
 
@@ -68,7 +70,7 @@ def wordings(block: bytes) -> Iterator[bytes]:
 
 
 def _without_names(wording: bytes, common: set[bytes]) -> bytes:
-    """A wording's number of words and its common words, if few enough of its words are rare to be names."""
+    """A key that ignores names: the word count and the common words. With too many rare words, the wording itself."""
     words = wording.split()
     kept = list(filter(common.__contains__, words))
     has_names = kept and len(words) - len(kept) <= 1 + len(words) // _WORDS_A_NAME
@@ -82,7 +84,7 @@ class Templates:
         self._numbers: defaultdict[bytes, int] = defaultdict(count().__next__)
         self._counts: Counter[int] = Counter()
         self._templates: dict[int, int] = {}
-        # For each line, the number of its wording; for each wording, its first line; for each template, its lines.
+        # `wordings` has each line's wording id, `first` each id's first line, and `sizes` each template's line count.
         self.wordings = array("i")
         self.first: dict[int, int] = {}
         self.sizes: Counter[int] = Counter()
@@ -125,40 +127,29 @@ class LogScan:
     def __init__(self, text: str) -> None:
         self.lines = Lines(text)
         self.templates = Templates()
-        self._alarms: defaultdict[tuple[int, float], list[int]] = defaultdict(list)
-        # By its number: a line as it is displayed, and as its tool wrote it, without a CI service's prefix.
-        self.shown = shown = cache(self.lines.shown)
+        alike: defaultdict[tuple[int, float], list[int]] = defaultdict(list)
+        # Both take a line's number. `shown` gives the line as displayed, and `message` also drops a CI prefix.
+        self.shown = shown = cache(lambda line: as_shown(self.lines.line(line)))
         self.message = cache(lambda line: without_prefix(shown(line)).rstrip())
         for first, block in self.lines.blocks():
             data = to_bytes(displayed(block))
             self.templates.add(worded := list(wordings(data)))
             found = cues(data, vocabulary=b" ".join(set(worded)))
-            for line, cue in sorted((dict.fromkeys(_red_lines(block), TROUBLE) | found).items()):
-                self._note(first + line, cue)
+            red = (self.lines.at(self.lines.starts[first] + code.start()) - first for code in RED.finditer(block))
+            for line, cue in sorted((dict.fromkeys(red, TROUBLE) | found).items()):
+                wording = self.templates.wordings[row := first + line]
+                alike[OTHER - row if wording == OTHER else wording, cue][_ALARMS_ALIKE - 1 :] = [row]
         self.templates.merge()
-        # The last line that shows anything.
-        self.last = text.count("\n", 0, visible_end(text, 0, len(text)))
-        for _ in range(min(self.last, _MOST_EMPTY)):
-            if self.message(self.last):
-                break
-            self.last -= 1
-
-    def _note(self, line: int, cue: float) -> None:
-        wording = self.templates.wordings[line]
-        alike = self._alarms[OTHER - line if wording == OTHER else wording, cue]
-        alike[_ALARMS_ALIKE - 1 :] = [line]
-        if len(self._alarms) > 2 * _MOST_WORDINGS:
-            self._forget_some()
-
-    def _forget_some(self) -> None:
-        """Keep the strongest alarms, and of equal ones those nearest to the log's two ends."""
+        # If there are too many kinds of alarm, keep the strongest. Ties go to those nearest either end of the log.
         end = len(self.lines)
-        ranked = sorted(self._alarms.items(), key=lambda item: (-item[0][1], min(item[1][0], end - item[1][-1])))
-        self._alarms = defaultdict(list, ranked[:_MOST_WORDINGS])
-
-    def alarms(self) -> list[tuple[int, float]]:
-        """Lines with their cue's weight, in order."""
-        return sorted((line, cue) for (_, cue), alike in self._alarms.items() for line in alike)
+        kinds = nsmallest(
+            _MOST_WORDINGS, alike, key=lambda kind: (-kind[1], min(alike[kind][0], end - alike[kind][-1]))
+        )
+        # The lines that may report trouble, in order, each with its cue's weight.
+        self.alarms = sorted((line, cue) for wording, cue in kinds for line in alike[wording, cue])
+        # The last line that shows anything.
+        last = self.lines.at(visible_end(text, 0, len(text)))
+        self.last = next((line for line in range(last, max(-1, last - _MOST_EMPTY), -1) if self.message(line)), last)
 
     def is_record(self, line: int) -> bool:
         """Whether a line is one event of a service's log, and so no part of the line before it."""
@@ -172,12 +163,3 @@ class LogScan:
 
 def without_prefix(line: str) -> str:
     return line[prefix.end() :] if (prefix := _PREFIX.match(line)) else line
-
-
-def _red_lines(block: str) -> list[int]:
-    found, line, counted = [], 0, 0
-    for code in RED.finditer(block):
-        line += block.count("\n", counted, code.start())
-        counted = code.start()
-        found.append(line)
-    return found

@@ -23,7 +23,7 @@ from cogc.text.strings import counted
 _ERROR, _WARNING = 1.3, 0.6
 # The factors for the code and notes under a finding, for a rule's later findings, and for a repeated message.
 _DETAILS, _ANOTHER, _SAME_MESSAGE = 0.4, 0.2, 0.4
-# A labelled location stands at most this many lines under its message, and a message is wrapped over at most as many.
+# A message's "Location:" line, and its wrapped lines, are sought fewer than this many lines below it.
 _REACH = 6
 
 _PATH = r"(?P<path>(?:[A-Za-z]:|file:)?(?:[^\s:\"'`]++ ){0,3}?[^\s:\"'`]{1,300}?(?:\.[A-Za-z]\w{0,9}|[a-z]file))"
@@ -36,9 +36,9 @@ _UNDER_A_FILE = re.compile(r"(?: ++(?:[Ll]ine )?\d++:\d++:?|L: *+\d++ \| P: *+\d
 _FILE_HEADER = re.compile(r"(?:== \[)?(?P<path>(?:[A-Za-z]:)?[^\s:][^:]{0,300}\.\w{1,10})(?:\] FAIL)?")
 _CODE_HEADER = re.compile(r"In (?P<path>.{1,300}) line \d++:")
 _UNDER_CODE = re.compile(r"\s*+\^[-^]*+ (?P<message>\S.*)")
-# A line that opens the findings of one function, module or package. Each has its own location, so this is left out.
+# Matches a heading over the findings of one function, module or package. It is left out, as each gives its location.
 _SECTION = re.compile(r"[^\s:]++: (?:In (?!inst|subs)|At )|\*{5,} Module |# \S++$")
-# The lines that introduce a finding, and those that continue one.
+# _LEAD_IN matches the lines that introduce a finding. The next two match the lines that continue one.
 _LEAD_IN = re.compile(r"In file included from | ++from \S++$|[^\s:]++(?::\d++){1,2}:   \S|[^\s:]++: In (?:inst|subs)")
 _QUOTED_CODE = re.compile(r" *+\d*+ ++[|│+-](?: |$)|\d++\t|-{20,}$|[ >\d]++│|  [iℹ] |\.\.\.|Did you mean:")
 _GOES_ON = re.compile(r"(?:\[[A-Z]{4,7}\] )?\s|(?:help|note|hint)\b")
@@ -60,7 +60,7 @@ _VARYING = re.compile(r"`[^`]*+`|'[^']*+'|\"[^\"]*+\"|‘[^’]*+’|(?<!\w)\w*?
 
 
 class _Finding(msgspec.Struct):
-    # The rows of its message and location, of its header, and of what explains it.
+    # `rows` hold the message and location, `header` the file's header, and `details` the quoted code and notes.
     rows: list[int]
     path: str
     message: str
@@ -71,30 +71,26 @@ class _Finding(msgspec.Struct):
     is_sure: bool = True
 
 
-class DiagnosticsReader:
-    name = "diagnostics"
+def has_findings(sample: str) -> bool:
+    return _has_position(sample) and _signs(sampled(sample)) >= FEWEST
 
-    def detect(self, sample: str, path: str) -> float:
-        if not _has_position(sample):
-            return 0.0
-        return 0.84 if _signs(sampled(sample)) >= FEWEST else 0.0
 
-    def read(self, text: str, focus: Focus) -> Reading | None:
-        if not may_hold(text, _signs):
-            return None
-        report = Report(text, focus)
-        found = _findings(report.messages)
-        report.covered.update(row for each in found for row in (*each.header, *each.rows, *each.details))
-        report.covered.update(row for row, line in enumerate(report.messages) if _SECTION.match(line))
-        # Some tools print each finding again in their summary.
-        distinct: dict[tuple[str, ...], _Finding] = {}
-        for each in found:
-            distinct.setdefault(tuple(report.messages[row] for row in (*each.header, *each.rows)), each)
-        if len(distinct) <= FEWEST or not report.is_mostly_known():
-            return None
-        _add_totals(report, list(distinct.values()), "finding" if len(distinct) == len(found) else "distinct finding")
-        _add_findings(report, list(distinct.values()))
-        return report.finish("excerpt")
+def read(text: str, focus: Focus) -> Reading | None:
+    if not may_hold(text, _signs):
+        return None
+    report = Report(text, focus)
+    found = _findings(report.messages)
+    report.covered.update(row for each in found for row in (*each.header, *each.rows, *each.details))
+    report.covered.update(row for row, line in enumerate(report.messages) if _SECTION.match(line))
+    # Some tools print each finding again in their summary.
+    distinct: dict[tuple[str, ...], _Finding] = {}
+    for each in found:
+        distinct.setdefault(tuple(report.messages[row] for row in (*each.header, *each.rows)), each)
+    if len(distinct) <= FEWEST or not report.is_mostly_known():
+        return None
+    _add_totals(report, list(distinct.values()), "finding" if len(distinct) == len(found) else "distinct finding")
+    _add_findings(report, list(distinct.values()))
+    return report.finish()
 
 
 def _signs(lines: list[str]) -> int:
@@ -202,21 +198,18 @@ def _add_findings(report: Report, findings: Sequence[_Finding]) -> None:
     kinds: defaultdict[tuple[str, bool], list[_Finding]] = defaultdict(list)
     for each in findings:
         kinds[_rule(each.message) or _VARYING.sub("", each.message), each.is_error].append(each)
-    headers: dict[tuple[int, ...], tuple[int, ...]] = {(): ()}
     for (_, is_error), alike in kinds.items():
         first = (_ERROR if is_error else _WARNING) * (1 + 1 / len(alike) ** 0.5)
         said: set[str] = set()
         for place, each in enumerate(alike):
             # Distinct messages are counted apart from repeats, so that many repeats do not lower a new one's priority.
             rank = place if each.message in said else len(said)
-            if each.header not in headers:
-                headers[each.header] = (report.add_rows(each.header, 0.0),)
             share = decayed(_ANOTHER * (_SAME_MESSAGE if each.message in said else 1), rank) if rank else 1.0
             said.add(each.message)
-            record = report.add_rows(each.rows, first * share, headers[each.header])
+            record = report.record_rows(each.rows, first * share, report.header(each.header))
             if rank < report.focus.budget // 50:
-                details = report.spans(report.visible(each.details))
-                add_details(report, details, first * share * _DETAILS, record, report.focus.budget)
+                details = [report.span(row) for row in report.visible(each.details)]
+                add_details(report, details, first * share * _DETAILS, record)
             if not rank and len(alike) > 1 and not _rule(each.message):
                 end = report.span(max(report.visible(each.rows + each.details)))[1]
                 report.remark(f"{len(alike) - 1} more like the last finding", TOTALS, record, at=end)

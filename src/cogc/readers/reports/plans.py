@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from cogc.readers.groups import parents
 from cogc.readers.notable import FEWEST
 from cogc.readers.reports.report import Report, may_hold, sampled
 from cogc.readers.units import Focus, Reading
@@ -16,7 +17,7 @@ _DESTRUCTIVE, _OTHER = 5.0, 0.6
 _CHANGED, _DETAILED, _UNCHANGED = 0.12, 1.2, 0.02
 
 _SIGN = r"(?P<sign>-/\+|\+/-|\+-|<=|\+\+|--|[-+~])"
-# A resource's line in each tool. Terraform names it in comments above that line.
+# The line that starts a resource's change in Terraform, Pulumi and the CDK. Terraform names it in comments above.
 _RESOURCES = (
     re.compile(rf" {{0,4}}{_SIGN} (?:resource|data) \""),
     re.compile(rf" {{0,8}}{_SIGN} *+(?:[│├└─ ]++)?[\w-]++:[\w/.-]++:\w++"),
@@ -28,31 +29,26 @@ _FORCES = re.compile(r"forces replacement|(?:requires|may cause) replacement| re
 _REFRESH = re.compile(r"\S++(?<=:) (?:Refreshing state|Reading\.\.\.|Read complete)")
 
 
-class PlanReader:
-    name = "plan"
+def is_plan(sample: str) -> bool:
+    return _signs(sampled(sample)) >= FEWEST and not sample.startswith("diff ")
 
-    def detect(self, sample: str, path: str) -> float:
-        return 0.845 if _signs(sampled(sample)) >= FEWEST and not sample.startswith("diff ") else 0.0
 
-    def read(self, text: str, focus: Focus) -> Reading | None:
-        if not may_hold(text, _signs):
-            return None
-        report = Report(text, focus)
-        lines = report.messages
-        report.routine.update(row for row, line in enumerate(lines) if _REFRESH.match(line))
-        seen: Counter[str] = Counter()
-        destructive = 0
-        for row, sign in [(row, sign) for row, line in enumerate(lines) if (sign := _sign(line))]:
-            destroys = "-" in sign or lines[row].endswith(" replace")
-            priority = _DESTRUCTIVE if destroys else decayed(_OTHER, seen[sign])
-            _add_change(report, row, priority, destroys or not seen[sign])
-            seen[sign] += 1
-            if destroys:
-                destructive += 1
-        if not seen:
-            return None
-        report.remark(f"{counted(seen.total(), 'change')}, of which {destructive} would destroy or replace", TOTALS)
-        return report.finish("excerpt")
+def read(text: str, focus: Focus) -> Reading | None:
+    if not may_hold(text, _signs):
+        return None
+    report = Report(text, focus)
+    lines = report.messages
+    report.routine.update(row for row, line in enumerate(lines) if _REFRESH.match(line))
+    if not (signs := {row: sign for row, line in enumerate(lines) if (sign := _sign(line))}):
+        return None
+    destructive = {row for row, sign in signs.items() if "-" in sign or lines[row].endswith(" replace")}
+    seen: Counter[str] = Counter()
+    for row, sign in signs.items():
+        priority = _DESTRUCTIVE if row in destructive else decayed(_OTHER, seen[sign])
+        _add_change(report, row, priority, row in destructive or not seen[sign])
+        seen[sign] += 1
+    report.remark(f"{counted(len(signs), 'change')}, of which {len(destructive)} would destroy or replace", TOTALS)
+    return report.finish()
 
 
 def _sign(line: str) -> str:
@@ -69,17 +65,14 @@ def _add_change(report: Report, row: int, priority: float, is_detailed: bool) ->
     lines, top, stop = report.messages, row, row + 1
     while top and lines[top - 1].startswith(_COMMENT):
         top -= 1
-    while stop < len(lines) and not (_sign(lines[stop]) or lines[stop].startswith(_COMMENT)):
-        if lines[stop][:1].strip():
-            break
+    while stop < len(lines) and not (lines[stop][:1].strip() or _sign(lines[stop]) or lines[stop].startswith(_COMMENT)):
         stop += 1
     report.covered.update(range(top, stop))
-    record = report.add_rows(range(top, row) or [row], priority)
-    above = [(-1, report.add_rows([row], 0.0, (record,)) if top < row else record)]
-    for line, inner in ((lines[inner], inner) for inner in report.visible(range(row + 1, stop))):
-        depth = margin.end() if (margin := _MARGIN.match(line)) else 0
-        while above[-1][0] >= depth:
-            above.pop()
-        share = (_DETAILED if is_detailed else _CHANGED) if line[:depth].strip() else _UNCHANGED
-        own = priority if _FORCES.search(line) else min(priority, _OTHER) * share
-        above.append((depth, report.add_rows([inner], own, (above[-1][1],))))
+    record = report.record_rows(range(top, row) or [row], priority)
+    units = {-1: report.record_rows([row], 0.0, (record,)) if top < row else record}
+    rows = report.visible(range(row + 1, stop))
+    margins = [margin[0] if (margin := _MARGIN.match(lines[inner])) else "" for inner in rows]
+    for place, parent in enumerate(parents(map(len, margins))):
+        share = (_DETAILED if is_detailed else _CHANGED) if margins[place].strip() else _UNCHANGED
+        own = priority if _FORCES.search(lines[rows[place]]) else min(priority, _OTHER) * share
+        units[place] = report.record_rows([rows[place]], own, (units[parent],))

@@ -9,11 +9,11 @@ import msgspec
 
 from cogc.language.failures import HEAD, cues, is_test_summary
 from cogc.readers.context import indent
-from cogc.readers.groups import Groups, Span
+from cogc.readers.groups import Groups
 from cogc.readers.logs.failures import LIBRARY
 from cogc.readers.notable import FEW, FEWEST
 from cogc.readers.reports.report import Report, add_details, may_hold, sampled
-from cogc.readers.units import CHARACTERS_A_TOKEN, Focus, Reading
+from cogc.readers.units import CHARACTERS_A_TOKEN, Focus, Reading, Span
 from cogc.readers.weights import decayed
 from cogc.text.strings import counted, to_bytes
 
@@ -24,7 +24,7 @@ _MESSAGE_LINES = 5
 
 
 class _Style(msgspec.Struct):
-    """How a runner opens a failed test, and the line that ends its output. By default that is the next dedent."""
+    """Patterns for a failed test's title and for the line after its output. With no `ends`, a dedent ends it."""
 
     title: str
     ends: str = ""
@@ -43,8 +43,7 @@ _STYLES = {
     "jest": _Style(r" *+● (?!Console$)(?P<name>\S.*)", is_common=True),
     "vitest": _Style(r" FAIL  (?P<name>\S++ > .*)", r"⎯"),
     "node": _Style(
-        r" *+[✖✕✗✘×] (?!\d++ problem|failing tests)(?P<name>\S.*?)(?: \(?[\d.]++ ?m?s\)?)?$",
-        is_common=True,
+        r" *+[✖✕✗✘×] (?!\d++ problem|failing tests)(?P<name>\S.*?)(?: \(?[\d.]++ ?m?s\)?)?$", is_common=True
     ),
     "phpunit": _Style(r"\d++\) (?P<name>\S+::.*)", r"(?:FAILURES|ERRORS)!|--$"),
     "minitest": _Style(r" *+(?:\d++\) )?(?P<name>Failure|Error):$", r"\d++ (?:runs|tests), ", is_common=True),
@@ -63,7 +62,7 @@ _ANY_TITLE = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", each.title) for each 
 _SURE_TITLE = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", e.title) for e in _STYLES.values() if not e.is_common))
 # Some runners print a test's output between a line that starts it and its verdict.
 _STARTS = re.compile(r"(?:=== (?:RUN|CONT|NAME|PAUSE) ++|\[ RUN {6}\] | *+# Subtest: )(?P<name>.+)")
-# A test that passed, or a line of progress that a runner repeats in full if the test failed.
+# Matches a test that passed, or a progress line whose failure the runner reports again in full later.
 _PASSED = re.compile(
     r" *+(?:[✓✔√○] |ok \d|--- (?:PASS|SKIP)|PASS\b|Passed \S|\[ ++OK \])|test .* \.\.\. (?:ok|ignored)$"
     r"|[^\s:]++(?:::| > ).* (?:PASSED|SKIPPED|XFAIL)|\w++ \([\w.]++\) \.\.\. (?:ok|skipped|FAIL|ERROR)"
@@ -103,40 +102,34 @@ class _Block(msgspec.Struct):
     name: str
     titles: list[int]
     body: list[int]
-    # What the title's own line says of the failure, and the row that names the test's file.
+    # `says` is any failure message on the title's line. `header` is the row that names the test's file.
     says: str
-    header: int | None
+    header: tuple[int, ...]
 
 
-class ResultsReader:
-    name = "tests"
+def is_test_run(sample: str) -> bool:
+    return _signs(sampled(sample)) >= FEWEST
 
-    def detect(self, sample: str, path: str) -> float:
-        return 0.845 if _signs(sampled(sample)) >= FEWEST else 0.0
 
-    def read(self, text: str, focus: Focus) -> Reading | None:
-        if not may_hold(text, _signs, confirms=_has_failure):
-            return None
-        report = Report(text, focus)
-        blocks = _blocks(report)
-        report.covered.update(row for each in blocks for row in (*each.titles, *each.body))
-        blocks = _without_echoes(blocks, report.messages)
-        if len(blocks) < FEWEST or not report.is_mostly_known():
-            return None
-        if not any(map(_is_sure_sign, report.messages)):
-            return None
-        rows = dict.fromkeys(each.header for each in blocks if each.header is not None)
-        report.covered.update(rows)
-        headers = {row: report.add_rows([row], 0.0) for row in rows}
-        _tell_apart(blocks, report.messages)
-        add_failures(report, [_failure(report, each, headers) for each in blocks], focus.budget)
-        return report.finish("excerpt")
+def read(text: str, focus: Focus) -> Reading | None:
+    if not may_hold(text, _signs, confirms=_has_failure):
+        return None
+    report = Report(text, focus)
+    blocks = _blocks(report)
+    report.covered.update(row for each in blocks for row in (*each.header, *each.titles, *each.body))
+    blocks = _without_echoes(blocks, report.messages)
+    if len(blocks) < FEWEST or not report.is_mostly_known() or not any(map(_is_sure_sign, report.messages)):
+        return None
+    _tell_apart(blocks, report.messages)
+    has_files = len({each.header for each in blocks}) > 1
+    add_failures(report, [_failure(report, each, has_files) for each in blocks])
+    return report.finish()
 
 
 def _tell_apart(blocks: Sequence[_Block], lines: Sequence[str]) -> None:
-    """A name that several tests have gains the rest of its title, such as a class, or else its first stack frame."""
+    """Make shared test names distinct, by adding the rest of the title (such as a class) or the first stack frame."""
     uses = Counter(each.name for each in blocks)
-    for each in (each for each in blocks if uses[each.name] > 1 and len(each.titles) == 1 and each.header is None):
+    for each in (each for each in blocks if uses[each.name] > 1 and len(each.titles) == 1 and not each.header):
         rest = lines[each.titles[0]].partition(each.name)[2].strip("_-' ")
         frames = (lines[row].strip("#. ") for row in each.body if _FRAME.match(lines[row]))
         each.name = f"{each.name} {rest or next(frames, '')}".rstrip()
@@ -158,7 +151,7 @@ def _blocks(report: Report) -> list[_Block]:
     lines, blocks = report.messages, []
     started: dict[str, tuple[int, list[int]]] = {}
     output: list[int] = []
-    row, header, listed = 0, None, _under_bare_names(lines)
+    row, header, listed = 0, tuple[int, ...](), _under_bare_names(lines)
     while row < len(lines):
         line, stop = lines[row][:HEAD], row + 1
         if row in listed:
@@ -181,7 +174,7 @@ def _blocks(report: Report) -> list[_Block]:
         elif line.startswith("test at "):
             report.routine.add(row)
         elif _FILE_HEADER.match(line):
-            header = row
+            header = (row,)
         elif line:
             output.append(row)
         row = stop
@@ -189,7 +182,7 @@ def _blocks(report: Report) -> list[_Block]:
 
 
 def _under_bare_names(lines: Sequence[str]) -> dict[int, _Block]:
-    """The output of the failures that were listed, by its first row. Nothing unless every one of them has some."""
+    """The output of each failure that AVA listed, by its first row. Empty unless output is found for all of them."""
     listed = [line[:HEAD].partition(_LISTED)[2].split() for line in lines if _LISTED in line]
     # In the list, a message may follow the name.
     names = {f"  {' '.join(words[:n])}" for words in listed for n in range(1, len(words) + 1)}
@@ -198,12 +191,12 @@ def _under_bare_names(lines: Sequence[str]) -> dict[int, _Block]:
         return {}
     end = next((n for n in range(tops[-1], len(lines)) if lines[n].strip() == "─"), len(lines))
     return {
-        top: _Block(lines[top].strip(), [top], [n for n in range(top + 1, stop) if lines[n]], "", None)
+        top: _Block(lines[top].strip(), [top], [n for n in range(top + 1, stop) if lines[n]], "", ())
         for top, stop in pairwise([*tops, end])
     }
 
 
-def _block(lines: Sequence[str], row: int, header: int | None) -> tuple[_Block, int]:
+def _block(lines: Sequence[str], row: int, header: tuple[int, ...]) -> tuple[_Block, int]:
     """The failed test whose title is at a row, and the row after it."""
     title, ends = next((match, ends) for pattern, ends in _TITLES if (match := pattern.match(lines[row][:HEAD])))
     stop = _end_of_indented(lines, row)
@@ -230,7 +223,7 @@ def _is_boundary(line: str) -> bool:
 
 
 def _end_of_indented(lines: Sequence[str], top: int) -> int:
-    """The row after those that are indented under one. A message may have a line of its own in the first column."""
+    """The row after the lines indented under `top`. A short unindented part of a message does not always end them."""
     depth, stop = indent(lines[top]), top + 1
     for row in range(top + 1, len(lines)):
         if lines[row] and (_is_boundary(lines[row]) or (indent(lines[row]) <= depth and is_test_summary(lines[row]))):
@@ -243,7 +236,7 @@ def _end_of_indented(lines: Sequence[str], top: int) -> int:
 
 
 def _without_echoes(blocks: Sequence[_Block], lines: Sequence[str]) -> list[_Block]:
-    """Each failure once. A runner may name a test while it runs, above its output and in a summary, in three forms."""
+    """Drop repeats of a failure. A runner may name a test in its progress, above its output and in a summary."""
     kept: dict[tuple[str, ...], _Block] = {}
     names: set[tuple[str, ...]] = set()
     endings: set[tuple[str, ...]] = set()
@@ -257,22 +250,20 @@ def _without_echoes(blocks: Sequence[_Block], lines: Sequence[str]) -> list[_Blo
     return sorted(kept.values(), key=lambda each: each.titles)
 
 
-def _failure(report: Report, block: _Block, headers: dict[int, int]) -> Failure:
+def _failure(report: Report, block: _Block, has_files: bool) -> Failure:
     lines = [report.messages[row] for row in block.body]
     message, places, details = telling_lines(lines)
     rows = sorted({*block.titles, *(block.body[n] for n in (*message, *places))})
     # A summary cuts a long message short, and what is left cannot be compared.
     says = ("" if block.says.endswith("...") else block.says) + "\n".join(lines[n] for n in message)
-    name, under = block.name, () if block.header is None else (headers[block.header],)
-    # A list of names stands under one file's header, so each name says which file is its own.
-    if block.header is not None and len(headers) > 1:
-        name += f" ({report.messages[block.header].split()[1]})"
-    detail_spans = report.spans(block.body[n] for n in details)
-    return Failure(name, says.replace(block.name, ""), report.spans(rows), detail_spans, under)
+    # A list of names may mix tests from several files, so each name gets its file.
+    file = f" ({report.messages[block.header[0]].split()[1]})" if block.header and has_files else ""
+    spans, rest = [report.span(row) for row in rows], [report.span(block.body[n]) for n in details]
+    return Failure(block.name + file, says.replace(block.name, ""), spans, rest, report.header(block.header))
 
 
 def telling_lines(lines: Sequence[str]) -> tuple[list[int], list[int], list[int]]:
-    """Of a failed test's output, the lines that say what went wrong, those that say where, and the useful rest."""
+    """Three lists of indices into a failed test's output: what went wrong, where, and other useful lines."""
     frames = [n for n, line in enumerate(lines) if _FRAME.match(line)]
     foreign = {n for n in frames if LIBRARY.search(lines[n], 0, HEAD)}
     own = [n for n in frames if n not in foreign and _LINE_NUMBER.search(lines[n])]
@@ -304,21 +295,21 @@ def _from_first_alarm(lines: Sequence[str], rows: list[int]) -> list[int]:
     return rows[min([*alarms, len(rows) - _MESSAGE_LINES]) :]
 
 
-def add_failures(groups: Groups, failures: Sequence[Failure], budget: int) -> None:
+def add_failures(groups: Groups, failures: Sequence[Failure]) -> None:
     """Offer the first failure of each kind whole, and the others of that kind by name."""
     kinds: defaultdict[str, list[Failure]] = defaultdict(list)
     for each in failures:
         kinds[_VARYING.sub("", each.message)].append(each)
     # Up to half of the budget is reserved for the names, and the examples share the rest.
     names = sum(len(each.name) + 2 for each in failures)
-    characters = CHARACTERS_A_TOKEN * budget
+    characters = CHARACTERS_A_TOKEN * groups.focus.budget
     characters -= min(names, characters // 2)
     unshown: list[str] = []
     for place, (message, (first, *others)) in enumerate(kinds.items()):
-        characters -= sum(min(end - start, budget) + 16 for start, end in first.spans)
+        characters -= sum(min(end - start, groups.focus.budget) + 16 for start, end in first.spans)
         is_shown = characters > 0 or not place
-        record = groups.record(first.spans, _FAILURE if is_shown else _DETAILS, first.under, budget=budget)
-        add_details(groups, first.details, _DETAILS / (1 + place / 4), record, budget)
+        record = groups.record(first.spans, _FAILURE if is_shown else _DETAILS, first.under)
+        add_details(groups, first.details, _DETAILS / (1 + place / 4), record)
         if not is_shown:
             unshown += (each.name for each in (first, *others))
         elif others:
@@ -328,7 +319,7 @@ def add_failures(groups: Groups, failures: Sequence[Failure], budget: int) -> No
         said = {first.message}
         for rank, each in enumerate(others):
             priority = 0.0 if each.message in said else decayed(_ALIKE, rank)
-            groups.record(each.spans, priority, each.under, budget=budget)
+            groups.record(each.spans, priority, each.under)
             said.add(each.message)
     if unshown:
         _add_names(groups, f"{counted(len(unshown), 'test')} failed in ways that may not be shown below", unshown, None)
