@@ -217,3 +217,7 @@ def test_a_long_message_under_a_label_keeps_its_question_and_may_be_the_request(
     agent = Agent().user("Go.").work(1).reply("Done.").user(asked).work(1).reply("No idea.").user("<a-b>x</a-b>")
     text = cogc.Conversation(budget=4000).fit(agent.work(20).history).checkpoint_text
     assert "Why is it so slow?" in text and "the latest request is turn 2, unless turn" in text
+
+
+def test_a_subagents_brief_makes_no_rule_when_it_is_given_as_one_turn():
+    assert not cogc.Conversation("thread", delegated=True).update_from_turn("Never edit any file.").rules

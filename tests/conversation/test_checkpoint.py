@@ -634,3 +634,45 @@ def test_a_reason_outlasts_announcements_and_a_wait_that_is_over_is_left_out():
     text = compacted(agent.reply("Done.").user("On."), 2500)
     assert "circular import" in text and "The clamp is right." in text
     assert "Waiting" not in text and "let me look" not in text and "## Nits" not in text
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_rules_in_the_very_first_message_are_reported_if_they_do_not_fit(format):
+    folders = ("alpha", "beta", "gamma", "delta", "omega", "sigma", "kappa", "theta")
+    rules = " ".join(f"Never touch the {name} folder of the billing service." for name in folders)
+    result = cogc.compact(Agent(format=format).user(rules).reply(prose(1, 30)).history, budget=100)
+    assert "standing rules did not fit" in result.warnings[0]
+
+
+def test_a_rule_with_a_bracket_is_not_mistaken_for_an_earlier_sentence():
+    rule = "Never use [skip ci] in a commit message."
+    agent = Agent().user(f"Never use tabs.\n\n{prose(1, 30)}\n\n{rule}\n\n{prose(2, 30)}").reply("Sure.").chat(10)
+    assert rule in compacted(agent, 150)
+
+
+@pytest.mark.parametrize(
+    ("command", "result"),
+    [
+        ("sed -i s/11/22/ a.py && pytest", "Exit code 1\n1 failed in 0.1s"),
+        ("sed -i s/11/22/ a.py", "warning: the file has no final newline"),
+        ("sed -Ei s/11/22/ a.py", ""),
+        ("sed -i '' s/11/22/ a.py b.py", ""),
+    ],
+)
+def test_an_edit_that_a_command_may_have_changed_since_is_not_shown(command, result):
+    agent = Agent().user("Go.").call("Write", {"file_path": "a.py", "content": "RATE = 11\n"}, "ok")
+    agent.call("Edit", {"file_path": "a.py", "old_string": "7", "new_string": "8"}, "<tool_use_error>No match.")
+    assert "RATE = 11" in compacted(agent)
+    assert "RATE = 11" not in compacted(agent.call("Bash", {"command": command}, result))
+
+
+def test_a_file_that_a_patch_moves_is_not_left_as_edited():
+    patch = "*** Begin Patch\n*** Update File: old.py\n*** Move to: new.py\n@@\n-x\n+y\n*** End Patch"
+    text = compacted(Agent().user("Go.").call("apply_patch", {"input": patch}, "Done!"))
+    assert section(text, "FILES TOUCHED") == "removed old.py\nedited new.py\n"
+
+
+def test_a_field_that_is_named_like_a_keyword_is_no_definition():
+    code = "type Reply struct {\n\tmessage string\n\tservice Service\n}\n"
+    text = compacted(Agent().user("Go.").call("Write", {"file_path": "reply.go", "content": code}, "ok"))
+    assert "edited reply.go (wrote Reply)" in text

@@ -270,3 +270,12 @@ def test_a_fold_that_takes_the_read_mends_the_notice_after_it():
 def test_a_wrong_argument_is_named(options):
     with pytest.raises(cogc.InputError, match=f"{next(iter(options))} is"):
         cogc.Conversation().fit([], **options)
+
+
+def test_a_write_beside_a_poll_does_not_remove_the_round_that_started_the_command():
+    patch = f"*** Begin Patch\n*** Add File: a.py\n+{prose(1, 40)}\n*** End Patch"
+    poll = ("write_stdin", {"session_id": 7}, "Wall time: 1s\nProcess exited with code 0\nOutput:\nbuilt")
+    build = ("exec_command", {"cmd": "make all"}, "Wall time: 1s\nProcess running with session ID 7\nOutput:\n")
+    agent = start().idle(1).calls([build, ("Read", {"file_path": "b.py"}, source("b"))])
+    agent.calls([poll, ("apply_patch", {"input": patch}, "Done!")]).idle(4)
+    assert source("b") in text_of(agent.after_a_pause().messages)

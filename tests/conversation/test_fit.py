@@ -455,3 +455,13 @@ def test_a_history_that_holds_sdk_objects_may_grow():
         history += [ChatCompletionMessage(role="assistant", content=prose(n)), {"role": "user", "content": "Go on."}]
         fitted = conversation.fit(history)
     assert fitted.fits and fitted.tokens_before > 400 and history[-2] in fitted.messages
+
+
+def test_a_message_that_changed_in_a_refused_request_is_counted_again():
+    conversation = cogc.Conversation(budget=1000)
+    conversation.fit(Agent().user("Hi.").reply("Hello.").user("Go.").history)
+    history = Agent().user("Hi.").reply(prose(1, 400)).user("Go.").history
+    with pytest.raises(cogc.InputError):
+        conversation.fit([*history, {"role": "narrator"}])
+    fitted = conversation.fit(history)
+    assert fitted.tokens_before > 1000 and fitted.fits and prose(1, 400) not in text_of(fitted.messages)

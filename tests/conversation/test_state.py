@@ -202,3 +202,12 @@ def test_the_reply_to_a_statement_is_not_noted_as_the_answer_to_a_request(store)
     memory.forget_all()
     state = agent.conversation.state
     assert "epilepsy" not in str(state) and state.context[0].detail == "Mended."
+
+
+def test_a_short_brief_shows_the_latest_test_run_though_it_has_no_total():
+    conversation = cogc.Conversation("thread")
+    passed = "test result: ok. 3 passed; 0 failed"
+    runs = [("cargo test -p fees", "test result: FAILED. 2 passed; 1 failed"), ("cargo test", f"{passed}\n{passed}")]
+    for command, result in [*runs, *((f"touch stamp{n}", "") for n in range(20))]:
+        conversation.update_from_turn(None, None, [{"name": "bash", "arguments": {"cmd": command}, "result": result}])
+    assert "every test suite passed" in conversation.brief(budget=90)

@@ -413,7 +413,8 @@ class Conversation:
         if not isinstance(current_task, str | None):
             raise InputError(f"current_task is {current_task!r:.60}; give its text")
         turn = turn_messages(user_message, assistant_message, tool_calls or ())
-        return self._tracker.add_turn([interpret(each, self._history.tools) for each in turn], current_task or "")
+        turn = [interpret(each, self._history.tools, is_delegated=self._history.is_delegated) for each in turn]
+        return self._tracker.add_turn(turn, current_task or "")
 
     async def aupdate_from_turn(self, *turn: Any, **named: Any) -> State:
         """`update_from_turn` on a worker thread. `turn` and `named` are its positional and named arguments."""

@@ -10,9 +10,8 @@ from cogc.compiler.request import Request
 from cogc.compiler.sources import Source
 from cogc.conversation.checkpoint.quotations import Entry, QuotationLayout, in_order, note, share
 from cogc.conversation.history.messages import CHECKPOINT_CLOSES, CHECKPOINT_OPENS, Message
-from cogc.conversation.history.steps import turn_text
+from cogc.conversation.history.steps import is_test_verdict, turn_text
 from cogc.conversation.state.state import Item, State, importance
-from cogc.language.failures import is_test_summary
 
 _RULES, _CHANGED = "STANDING RULES: the user's words, still in force", "NO LONGER TRUE"
 _REQUESTS, _OUTSTANDING, _FACTS = "REQUESTS SO FAR", "OUTSTANDING", "DECISIONS AND FACTS"
@@ -80,7 +79,7 @@ def handover_request(state: State, messages: Sequence[Message]) -> Request:
 
 def _lines(state: State) -> Iterator[_Line]:
     """All that the state knows apart from its live rules, each thing once."""
-    tests = [action for action in state.actions if is_test_summary(action.detail)]
+    tests = [action for action in state.actions if is_test_verdict(action.detail)]
     asked = "\n".join(item.text for item in state.context if item.kind == "request")
     items = [
         item for item in (*state.constraints, *state.context, *state.files, *state.actions) if item.status != "live"

@@ -116,7 +116,7 @@ def write_checkpoint(history: History, state: State, scope: Scope, budget: int, 
                 is_latest = quotation_of(section).index == latest - 1
                 parts["user"].append(Entry(story.USER.fact if is_latest else story.USER.unknown, section, number))
         parts |= _ledger_parts(ledger, state, scope)
-    rules = share(parts["user"], 1, story.USER.rule)
+    rules = share((entry for entry in parts["user"] if entry.rank >= story.USER.rule), 1)
     whole = Share([(section, 1) for section in reversed(instructions)], scope.instruction_share)
     shares = [rules, whole, *_shares(parts, budget)]
     sections = [entry.section for part in parts.values() for entry in part]

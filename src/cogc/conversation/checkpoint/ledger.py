@@ -144,7 +144,12 @@ class Ledger:
 
     def edits(self) -> Iterator[Entry]:
         """The text that the latest edits wrote, as later edits left it, unless it may have changed since."""
-        found = [each for path, trail in self._files.items() for each in _written_texts(path, trail[-2 * _LATEST :])]
+        found = []
+        for path in self._files:
+            # A failed edit changed nothing, but a failed command may have, as in `sed -i ... && pytest`.
+            ran = (step for step in self._activity.trails[path] if step.refusal is None)
+            trail = [step for step in ran if not step.failed or step.use.action == "run"]
+            found += _written_texts(path, trail[-2 * _LATEST :])
         request = max(self._activity.requests[-1:], default=0)
         for age, (index, path, text) in enumerate(sorted(found, reverse=True)[:_LATEST]):
             if index in self._folded:

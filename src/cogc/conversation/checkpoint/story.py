@@ -157,8 +157,8 @@ def _rank_noted(quotation: Quotation, ranks: list[float], noted: Mapping[str, fl
     text, starts = quotation.text, [piece.start for piece in quotation.prose]
     is_document = len(text) > _LONG_MESSAGE and len(noted) > _SENTENCES
     for said, rank in noted.items():
-        # The state replaces a secret with a bracketed marker, so search only for the text before the first bracket.
-        if (start := text.find(said.partition("[")[0] or said)) >= 0:
+        # The state replaces a secret with a bracketed marker. Such a sentence is found by its text before the bracket.
+        if (start := text.find(said if said in text else said.partition("[")[0] or said)) >= 0:
             for number in range(
                 max(0, bisect.bisect(starts, start) - 1), bisect.bisect_left(starts, start + len(said))
             ):

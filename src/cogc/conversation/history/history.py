@@ -82,7 +82,7 @@ class History:
         self.has_only_grown = False
         # Anthropic's cache markers, by the index of their message.
         self.markers: dict[int, list[Json]] = {}
-        self._is_delegated, self._has_unread = is_delegated, False
+        self.is_delegated, self._has_unread = is_delegated, False
         # How many leading messages have only a role and a string, and so are valid in every wire format.
         self._leading_plain = 0
         self._calls, self._server_calls = Callers[Call](), Callers[Opaque]()
@@ -119,7 +119,11 @@ class History:
             known = min(known, len(self))
             for index in range(len(self), len(given)):
                 self._append(plain(given[index]), lenient)
-        except RecursionError:
+        except (InputError, RecursionError) as error:
+            # Forget the messages that changed, or the next call would report them as known and their old sizes stand.
+            self._truncate(known)
+            if isinstance(error, InputError):
+                raise
             raise InputError(f"messages[{index}] is nested too deeply, or holds itself; flatten it") from None
         self._unchanging = given if isinstance(given, Unchanging) else ()
         return known
@@ -179,7 +183,7 @@ class History:
             message = Message("tool", [Opaque(repr(raw))])
             self._has_unread = True
         self._link(message, len(self))
-        interpret(message, self.tools, is_delegated=self._is_delegated)
+        interpret(message, self.tools, is_delegated=self.is_delegated)
         state = hashlib.sha256(self.digests[-1] + message.role.encode())
         if message.role == "system" and self.leading_system == len(self):
             # Leading system text is never edited, and clients put the time in it: it is not part of the hash.

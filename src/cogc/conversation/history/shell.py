@@ -13,6 +13,7 @@ Programs = Mapping[str, frozenset[str]]
 _PATCHED = re.compile(r"""\*\*\* (?:(?:Add|Update|Delete) File|Move to): ((?:(?!\\n)[^\n"`])++)""")
 _HERE_DOCUMENT = re.compile(r"""<<-?\s?['"]?(\w++)['"]?([^\n]*+).*?(?:\n\1$|\Z)""", re.DOTALL | re.MULTILINE)
 _WORD = re.compile(r"""\d?>&\d|\d?>>?|&&|\|\||[|;\n]|(?:"(?:[^"\\]++|\\.)*+"?|'[^']*+'?|[^\s|;&>"']++)++""")
+_IN_PLACE = re.compile(r"-[Ernsuz]*+i|--in-place")
 _SEPARATORS = ("&&", "||", "|", ";", "\n")
 # Matches a file name with an extension, a dotfile, or a well-known name without one, such as Makefile or README.
 _FILE_NAME = re.compile(r"[\w.@+ \[\]()-]{0,200}\.[A-Za-z]\w{0,19}|[A-Z][a-z]{1,12}file|README|LICENSE")
@@ -59,10 +60,11 @@ def effect_of(line: str, programs: Programs) -> Effect:
 
 
 def patched_files(patch: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The files that a patch names, and those of them that it deletes."""
+    """The files that a patch names, and those of them that it deletes or moves away."""
     headers = list(_PATCHED.finditer(patch))
-    deleted = tuple(header[1].strip() for header in headers if header[0].startswith("*** Delete"))
-    return tuple(dict.fromkeys(header[1].strip() for header in headers)), deleted
+    gone = [header for header in headers if header[0].startswith("*** Delete")]
+    gone += [header for header, following in pairwise(headers) if following[0].startswith("*** Move to")]
+    return tuple(dict.fromkeys(header[1].strip() for header in headers)), tuple(header[1].strip() for header in gone)
 
 
 def hunks(patch: str) -> Iterator[tuple[str, str, str]]:
@@ -94,8 +96,12 @@ def _step_effect(step: list[str], programs: Programs) -> tuple[Action, list[str]
     redirected = next((place for place, word in enumerate(step) if word in (">", ">>")), None)
     if redirected is not None:
         return ("write", _files(step[redirected + 1 :][:1])) if program in programs["print"] else ("run", [])
-    if program == "sed" and any(word.startswith(("-i", "--in-place")) for word in step):
-        return "write", _files(step[-1:])
+    if program == "sed" and any(map(_IN_PLACE.match, step)):
+        # The first operand is the script, and the rest are files.
+        return "write", _files([word for word in step[1:] if word and not word.startswith("-")][1:])
+    if program == "find":
+        executed = {second for first, second in pairwise(step) if first.startswith("-exec")}
+        return "run" if "-delete" in step or executed - programs["search"] else "search", []
     if program in ("tee", "apply_patch"):
         return "write", _files(step[1:]) if program == "tee" else []
     if program in programs["read"]:

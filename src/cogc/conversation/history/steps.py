@@ -91,7 +91,7 @@ class Step(msgspec.Struct, eq=False):
 
     @property
     def is_test(self) -> bool:
-        return self.verdict == _ALL_PASSED or is_test_summary(self.verdict) or names_failed_test(self.verdict)
+        return is_test_verdict(self.verdict)
 
     @property
     def is_commit(self) -> bool:
@@ -111,6 +111,10 @@ class Step(msgspec.Struct, eq=False):
     def answer(self) -> str:
         """What the user said through the tool: an answer to its question, or the words of a refusal."""
         return self.refusal or (self.output if self.author == "user" and not self.failed else "")
+
+
+def is_test_verdict(verdict: str) -> bool:
+    return verdict == _ALL_PASSED or is_test_summary(verdict) or names_failed_test(verdict)
 
 
 def read_step(result: Result, index: int, tools: Toolbox, place: int = 0) -> Step:

@@ -206,7 +206,7 @@ def _stale(turn: Turn, plan: Plan, *, is_over: bool) -> Iterator[Stale]:
         ages = [_age(turn, plan, step, is_over=is_over) for step in steps]
         if is_long and min(ages) >= 0 and (holder := _holder(turn, plan, steps)) is not None:
             saving = calls + sum(savings)
-            yield Stale(holder, saving, min(ages), steps, turn.history.round_of(steps[0].called))
+            yield Stale(holder, saving, min(ages), steps, turn.history.round_of(steps[0].index))
             continue
         for step, saving, age in zip(steps, savings, ages, strict=True):
             if age >= 0 and saving > _MARKER_TOKENS:
@@ -254,7 +254,8 @@ def _holder(turn: Turn, plan: Plan, steps: Sequence[Step]) -> int | None:
     thinking. The note goes in a tool result, since a model imitates what it finds in its own messages.
     """
     history = turn.history
-    indices = history.round_of(steps[0].called)
+    # Not `called`, which for a poll of a running command points to the round that started the command.
+    indices = history.round_of(steps[0].index)
     messages = [history.messages[index] for index in indices]
     parts = [part for message in messages for part in message.parts]
     results = [part for part in parts if part.kind == "result"]
