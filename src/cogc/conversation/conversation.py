@@ -54,7 +54,7 @@ DESCRIPTION = (
 )
 # The most tokens that one `expand` call returns. It is well under the size at which clients cut a tool's result.
 LARGEST_PAGE = 4000
-# A page is not shortened again, so it must leave room for the turns around it.
+# A page is not shortened again, so it takes only `_PAGE_SHARE` of the budget and leaves the rest for the turns.
 _PAGE_SHARE, _SMALLEST_PAGE = 0.2, 100
 
 
@@ -64,10 +64,11 @@ class _Planned:
 
     plan: Plan
     messages: list[Any]
-    # The extraction model's token usage, and the handles that this plan stored.
+    # The extraction model's token usage.
     usage: Usage = dataclasses.field(default_factory=Usage)
+    # The handles that were stored while planning.
     cleared: tuple[str, ...] = ()
-    # Warnings for this request alone, and whether cogc failed, so that the new turns go out as they came.
+    # Unlike the plan's own warnings, these are not journalled, so a retry does not repeat them.
     warnings: tuple[str, ...] = ()
     failed: bool = False
 
@@ -425,7 +426,7 @@ class Conversation:
     def update_from_history(self, messages: Sequence[Any]) -> State:
         """Return the state, brought up to date with `messages` that something else sends. Nothing is journalled."""
         with self._lock:
-            return self._tracker.follow(self._read(messages).history, Plan())
+            return self._tracker.follow(self._read(messages).history)
 
     def brief(self, *, budget: int = 1000) -> str:
         """The state as text for a prompt, rules first, within `budget` tokens. Empty if there is nothing to say."""
@@ -438,7 +439,7 @@ class Conversation:
 
         with self._lock:
             history = self._read(messages).history
-            request = handover_request(self._tracker.follow(history, Plan()), history.messages)
+            request = handover_request(self._tracker.follow(history), history.messages)
         return compile_package(request, self._profile, self.budget, self._engine)
 
     def expand(self, handle: str, *, lines: str | None = None, query: str = "", budget: int | None = None) -> str:

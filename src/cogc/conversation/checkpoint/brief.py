@@ -33,7 +33,7 @@ class _Line(NamedTuple):
     item: Item
     heading: str
     text: str
-    # The status or kind that gives it its priority.
+    # The status or kind under which `_PRIORITIES` lists it.
     sort: str
 
 

@@ -37,7 +37,7 @@ _HEADINGS = (INSTRUCTIONS, story.EARLIER, story.CURRENT, IN_FORCE, FACTS, NARRAT
 
 
 class _Part(NamedTuple):
-    # The fraction of the remaining budget that is reserved for its entries above the least rank.
+    # The fraction of the remaining budget that is reserved for its entries that rank above `least`.
     reserved: float
     # Entries that do not fit in the reserved share compete by score. This is the score per token at rank 1, on the
     # scale of `excerpts.value_scores`.
@@ -181,7 +181,7 @@ def _spans(history: History, scope: Scope) -> dict[int, list[Span]]:
 def _messages_to_quote(
     history: History, state: State, scope: Scope, spans: Mapping[int, Sequence[Span]], first: int, budget: int
 ) -> list[int]:
-    """The messages that the story is drawn from: the latest of each author, and any in which the state has a rule."""
+    """The messages that the story quotes: each author's latest, and any with a rule, a fact or a retraction."""
     noted = (*state.constraints, *state.overflow, *(item for item in state.context if item.lasts or item.until))
     told = {turn - 1 for item in noted for turn in (item.turn, item.until)}
     read: Counter[str] = Counter()
@@ -235,7 +235,7 @@ def _score_values(
         )
     matched = excerpts.matches(history.topic, [*spoken, *output], engine.ranker)
     scores = {v: score for v, score in excerpts.value_scores(matched, len(history)).items() if v not in scope.in_view}
-    # For a message, what the list of calls shows of its output.
+    # By message, the output that the list of calls or the last output shows, so that no excerpt repeats it.
     listed: defaultdict[int, str] = defaultdict(str)
     for section in sections:
         excerpts.cover(section, scores, [1 if score else 0 for score in section.scores])

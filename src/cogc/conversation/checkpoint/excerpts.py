@@ -20,7 +20,7 @@ EXCERPTS = "EXCERPTS"
 
 
 class _Mention(NamedTuple):
-    """What one mention adds to a value's score. A text with over `few` values of one sort divides the weight."""
+    """What one mention adds to a value's score. Over `few` values of one `_sort` in a text share the weight."""
 
     weight: float
     few: int
@@ -52,7 +52,7 @@ class _Weights(NamedTuple):
 
 _WEIGHTS = _Weights()
 _FRESH_STEPS = 8
-# In characters: the most for a call's label in a title, and the length up to which a line may need a lead-in.
+# In characters. `_LONGEST_SUBJECT` is for a call's label in a title, and `_SHORT_LINE` for `add_lead_ins`.
 _LONGEST_SUBJECT, _SHORT_LINE = 80, 110
 
 

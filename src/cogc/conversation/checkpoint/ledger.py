@@ -24,13 +24,16 @@ FILES, CALLS, EDITS = "FILES TOUCHED", "CALLS MADE", "LATEST EDITS"
 
 # The ranks of essential lines, of those that are usually wanted, and of the rest. `recency` never exceeds `_LOW`.
 _HIGH, _MIDDLE, _LOW = 3, 2, 1
-# How many of the latest calls and edits are shown, and how many lines make a block or an outcome.
-_LATEST, _BLOCK_LINES, _OUTCOME_LINES = 8, 8, 3
+# The most edits, definitions of one file, or blocks of one text that are shown. Also how many commands count as recent.
+_LATEST = 8
+_BLOCK_LINES, _OUTCOME_LINES = 8, 3
 # A failure among this many of the latest commands is shown with its reasons.
 _EXPLAINED = 3
-# In characters: the longest outcome line, and the least saving for which a common root folder is stated only once.
-_LONGEST_OUTCOME, _ROOT_SAVING = 100, 150
-# An edit is a fragment, which a grammar cannot parse. Only a keyword that leaves no doubt names a definition.
+_LONGEST_OUTCOME = 100
+# A common root folder is stated only once if that saves this many characters.
+_ROOT_SAVING = 150
+# An edit is a fragment, which a grammar cannot parse. A checkpoint states these names as fact, so this is stricter than
+# `definitions.AFTER_KEYWORD`, which takes the Go field `message string` for a definition.
 _DEFINITION = re.compile(
     r"^[+ \t]{0,5}(?:(?:export|default|pub|async|public|private|abstract) )*+"
     r"(?:def|class|func(?: \([^()\n]*+\))?|function|fn|interface|struct|enum|trait) (\w{3,})"
@@ -40,7 +43,7 @@ _DEFINITION = re.compile(
 
 
 class Ledger:
-    """The activity of the folded messages. Later steps count too, since they may have overtaken an earlier one."""
+    """The activity of the folded messages. Later steps count too, since they may make a folded step outdated."""
 
     def __init__(self, history: History, folded: range, first: int) -> None:
         """Calls before the message `first` are too old to be listed."""
@@ -95,7 +98,7 @@ class Ledger:
             if path in last.edited and (names := _definitions_written(path, changes[-_LATEST:])):
                 text += f" (wrote {', '.join(names[-_LATEST:])})"
                 units.append(Unit(units[0].end, len(text), needs=(0,)))
-                # Every path comes before any file's definitions.
+                # Definitions rank below every changed path, so that a tight budget drops them first.
                 ranks.append(lately * recency(0, end) / 2)
             quotation = Quotation(trail[0].index if changed else end, "note", "", text, units)
             yield from entries(quotation.section(heading), ranks)
@@ -134,7 +137,7 @@ class Ledger:
         if not self.steps or self._folded.stop < len(self._history) or last.role == "assistant":
             return
         step = self.steps[-1]
-        # The list of calls has a command's short output, and the reasons for a failure.
+        # The list of calls already has a short output, or the reasons for a failure, so those are not repeated.
         is_listed = self._is_listed(step) and (step.failed or step.output.strip().count("\n") < _OUTCOME_LINES)
         is_output = step.author == "tool" and step.use.action not in ("write", "todo")
         if self._activity.rounds[step.index] > request and is_output and not is_listed:
@@ -244,7 +247,7 @@ def _outcome(step: Step) -> str:
         return one_line(" | ".join(lines), _LONGEST_OUTCOME) or "no output"
     if step.use.action == "other" or step.use.command.startswith("git "):
         return ""
-    # A line that is repeated reports progress, and a bracket alone reports nothing.
+    # Take the last lines, back to one that is repeated (a progress report) or is only punctuation.
     last = list(takewhile(lambda line: lines.count(line) == 1 and any(map(str.isalnum, line)), reversed(lines)))
     ends = (" | ".join(reversed(last[:count])) for count in range(_OUTCOME_LINES, 0, -1))
     return next((f"{GAP} {end}" for end in ends if 0 < len(end) <= _LONGEST_OUTCOME), "")

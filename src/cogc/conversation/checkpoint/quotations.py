@@ -18,7 +18,7 @@ from cogc.text.values import exact_values
 # A note is cogc's own line about the turns. A block is text that is shown from its start, such as an edit.
 Voice = Literal["user", "assistant", "other", "call", "result", "file", "block", "note"]
 
-# The most characters in one unit of output: a JSON record (about an id and the fields that name it), or a line.
+# The most characters in one unit of output. `_LONGEST_RECORD` is about enough for an id and the fields that name it.
 _LONGEST_RECORD, _LONGEST_LINE = 300, 400
 # Of a text with more characters than this, only the two ends are read. The rest stays behind its handle.
 _LONGEST_TEXT = 60_000
@@ -87,7 +87,7 @@ class Quotation(Reading):
         body += quoted(run)
         before, after = text[: units[0].start], text[units[-1].end :]
         if not (self.flowing or self.voice == "block"):
-            # Lines of output are plainly excerpts, so only a cut within a line is marked at their ends.
+            # A reader knows that output is excerpted, so its start and end get a marker only if a line is cut.
             is_record = units[0].shown is not None
             before, after = ("", "") if is_record else (before.rpartition("\n")[2], after.partition("\n")[0])
         space = "\n" if self.voice == "block" else " "
@@ -122,7 +122,7 @@ def note(index: int, text: str, heading: str, rank: float) -> Entry:
 
 
 def share(part: Iterable[Entry], reserved: float, least: float = 0) -> Share:
-    """The entries above a rank, best first, with the fraction of the remaining budget that is reserved for them."""
+    """The entries ranked above `least`, best first, with the fraction of the remaining budget reserved for them."""
     ranked = sorted((entry for entry in part if entry.rank > least), key=lambda entry: -entry.rank)
     return Share([(entry.section, entry.number) for entry in ranked], reserved)
 

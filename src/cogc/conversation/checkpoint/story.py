@@ -40,11 +40,11 @@ class _UserRanks(NamedTuple):
 class _AgentRanks(NamedTuple):
     # The option that the user picked, or the question that they answered.
     picked: float = 3.2
-    # A reply's first statement, the others that sum it up, and the rest of it.
+    # `opening` is for a reply's first statement, `gist` for the others that sum it up, and `reply` for the rest.
     opening: float = 3
     gist: float = 1.5
     reply: float = 1
-    # A statement that gives a choice or a reason, and any other that the agent made between calls.
+    # `finding` is for a statement that gives a choice or a reason, and `remark` for any other made between calls.
     finding: float = 1.2
     remark: float = 0.6
     # A statement in another agent's report.
@@ -54,10 +54,10 @@ class _AgentRanks(NamedTuple):
 
 
 USER, AGENT = _UserRanks(), _AgentRanks()
-# In bytes: the shortest sentence that is more than an exclamation, the size of a reply's gist, and the size above
-# which a message probably holds pasted text.
+# Sizes of text. A sentence under `_FULL_SENTENCE` is a mere exclamation, the first `_GIST` of a reply sums it up, and a
+# message over `_LONG_MESSAGE` probably holds pasted text.
 _FULL_SENTENCE, _GIST, _LONG_MESSAGE = 40, 240, 1200
-# A rank halves once this many sentences stand before it under its title, or this many requests have followed it.
+# A sentence's rank halves once `_SENTENCES` precede it under its title, or `_REQUESTS` of the user's have followed.
 _SENTENCES, _REQUESTS = 8, 6
 # The agent's last few messages say where the work stands.
 _LAST_REMARKS = 3
@@ -83,7 +83,7 @@ def _quotations(history: History, index: int, spans: Sequence[Span]) -> Iterator
 
 
 def _speaker(history: History, index: int, span: Span) -> tuple[str, str]:
-    """A span's author and its label. An answer's label has its question, so that it is never shown without it."""
+    """A span's author and its label. An answer's label has its question, so that the two are never apart."""
     origin, part = one_line(span.origin), history.messages[index].parts[span.place]
     if span.author == "agent":
         label = origin if origin.startswith(("report ", "the client")) else f"report from {origin}"
@@ -153,7 +153,7 @@ def ranks_by_position(quotation: Quotation, typed: float) -> list[float]:
 
 
 def _rank_noted(quotation: Quotation, ranks: list[float], noted: Mapping[str, float]) -> None:
-    """Rank the sentences that the state holds. In a long message with many of them, rules rank only as facts."""
+    """Rank the sentences that the state holds. A long message full of rules is a document, so they rank as facts."""
     text, starts = quotation.text, [piece.start for piece in quotation.prose]
     is_document = len(text) > _LONG_MESSAGE and len(noted) > _SENTENCES
     for said, rank in noted.items():
@@ -192,7 +192,7 @@ def agents_words(history: History, story: Sequence[Section], latest: int, end: i
         else:
             ranks = _statement_ranks(quotation, AGENT.remark)
             if index > latest and later_remarks < _LAST_REMARKS and end == len(history):
-                # Here even an announcement counts, since it may be the step that the agent is about to take.
+                # In the last remarks even an announcement counts, since it may be the agent's next step.
                 ranks[:_SENTENCES] = [AGENT.opening] * len(ranks[:_SENTENCES])
             later_remarks += 1
         _add_context(quotation, ranks, options)
@@ -255,7 +255,7 @@ def _rank_answered(reply: Quotation, ranks: list[float], answers: Sequence[str],
     pieces, options = reply.prose, set(_options_picked(reply, answers))
     for number in options:
         ranks[number] = AGENT.picked
-    # Only the options to choose from may follow the question that closes a reply.
+    # A list of options may follow a reply's closing question, so the last piece outside a list is tried too.
     last = max((number for number, piece in enumerate(pieces) if not piece.is_item), default=0)
     is_bare_answer = answers and _size(answers[0]) < _FULL_SENTENCE
     for question in {last, len(pieces) - 1}:

@@ -16,7 +16,7 @@ class Activity:
 
     Attributes:
         steps: Each call with its result, in the order of the results.
-        trails: For each file, the steps that read it or wrote to it, including those that failed.
+        trails: For each file, the steps that read, wrote or removed it, including those that failed.
         latest: For each `Use.identity`, the last step that gave a real answer. It supersedes the earlier ones.
         todos: The to-do list: each entry's text and status, by its id or else its text.
         plan: The step in which the user last approved a plan.
@@ -80,14 +80,14 @@ class Activity:
             self.latest[step.identity] = step
         if step.job:
             self._jobs[step.job] = step
-        if use.action == "todo":
-            self.todos = updated_todos(self.todos, step)
+        if use.action == "todo" and not step.failed:
+            self.todos = _updated_todos(self.todos, step)
         if use.action == "plan" and not step.failed:
             self.plan, self.plan_mode = step, None
         elif use.starts_plan_mode and not step.failed:
             self.plan_mode = step.index
         elif not all(path.endswith(".md") for path in step.edited):
-            # In plan mode an agent may write its plan, but no code.
+            # In plan mode an agent may write its plan but no code, so any other edit shows that the mode is off.
             self.plan_mode = None
 
     def known_path(self, path: str) -> str:
@@ -103,14 +103,12 @@ def _names(message: Message) -> Iterator[str]:
     return (word.rstrip(".") for word in re.findall(r"[\w.@+-]++", said) if "." in word[:-1] or word.endswith("file"))
 
 
-def updated_todos(todos: Mapping[str, tuple[str, str]], step: Step) -> dict[str, tuple[str, str]]:
+def _updated_todos(todos: Mapping[str, tuple[str, str]], step: Step) -> dict[str, tuple[str, str]]:
     """The to-do list after a step: the text and status of each entry, by its id or else its text.
 
     A call writes the whole list, adds one entry whose id its result gives, or changes the entry with an id.
     """
     use, found = step.use, dict(todos)
-    if use.action != "todo" or step.failed:
-        return found
     if isinstance(listed := use.argument("todos"), list):
         entries = [Use(arguments=each) for each in listed if isinstance(each, dict)]
         named = [(str(each.argument("todo") or ""), str(each.arguments.get("status", "pending"))) for each in entries]

@@ -112,7 +112,7 @@ def _untyped(spans: list[Span], origin: str) -> list[Span]:
 
 
 def _is_interruption(span: Span, tools: Toolbox) -> bool:
-    """Whether the client says here that the user stopped the agent, so that the user speaks next."""
+    """Whether a span is the client's notice that the user stopped the agent, so that the user speaks next."""
     return span.author == "client" and span.text.startswith((*tools.markup.interruptions, *tools.clients.refusals))
 
 
@@ -188,7 +188,7 @@ def _opens_block(tag: re.Match[str], text_start: int, is_closed: bool, tools: To
 
 
 def _is_compound(tag: str) -> bool:
-    """Clients name their tags in several words, and HTML does not."""
+    """Clients name their tags in several words and HTML does not, so such a tag is probably a client's."""
     return "-" in tag or "_" in tag
 
 
@@ -217,7 +217,7 @@ def _tagged(tag: str, block: str, tools: Toolbox) -> Span:
 
 
 def _instructions_name(text: str, tools: Toolbox) -> str:
-    """What tells one set of instructions from another, and is the same for two copies of one."""
+    """A name for a set of instructions. Two copies of one set get the same, so the later supersedes the earlier."""
     first_line = text.partition("\n")[0]
     return one_line(first_line if first_line.startswith("#") else tools.instructions_file(first_line) or first_line)
 

@@ -62,7 +62,7 @@ class Declared:
 
     @property
     def works_in_folder(self) -> bool:
-        return any(use.action in ("read", "write", "run") for _, use in self._definitions)
+        return bool(self.working)
 
     @cached_property
     def uses_line_numbers(self) -> bool:

@@ -31,7 +31,7 @@ from cogc.text.strings import to_bytes
 
 # Clients send the task as up to this many user messages: project notes, the environment, then the request.
 _TASK_MESSAGES = 4
-# `History.topic` takes this many recent messages, this many characters of each, and looks this many messages back.
+# `History.topic` takes `_TOPIC_CHARACTERS` from each of the `_TOPIC_MESSAGES` newest texts in `_TOPIC_REACH` messages.
 _TOPIC_MESSAGES, _TOPIC_CHARACTERS, _TOPIC_REACH = 4, 800, 30
 _DIGEST_BYTES = 16
 _INDEX = operator.attrgetter("index")
@@ -60,7 +60,7 @@ class Callers(Generic[T]):
 
 
 class Unchanging(list[Any]):
-    """A list of messages, such as a transcript's, whose caller never mutates them or their fitted forms.
+    """A list of messages, such as a transcript's, whose caller never mutates them or the fitted messages.
 
     They can be compared by identity, and each is edited only once, which keeps a long replay fast.
     """
@@ -150,10 +150,11 @@ class History:
         else:
             return False
         self.raw[index] = raw
-        self._note_form(raw, index)
+        self._note_wire_details(raw, index)
         return True
 
-    def _note_form(self, raw: Json, index: int) -> None:
+    def _note_wire_details(self, raw: Json, index: int) -> None:
+        """Update `markers` and `_leading_plain` for a message that is new or has changed."""
         self.markers.pop(index, None)
         if markers := list(cache_markers(raw)):
             self.markers[index] = markers
@@ -192,7 +193,7 @@ class History:
             for part in message.parts:
                 name, call_id = _identity(part)
                 state.update(to_bytes(f"\0{part.kind}\0{name}\0{call_id}\0{len(part.text)}\0{part.text}"))
-        self._note_form(raw, len(self))
+        self._note_wire_details(raw, len(self))
         self.raw.append(raw)
         self.messages.append(message)
         self.digests.append(state.digest()[:_DIGEST_BYTES])
@@ -262,7 +263,7 @@ class History:
         """The messages that the user may have typed although they open with a label or a tag.
 
         Each follows an assistant's reply and is one span of unknown author. An agent that makes no tool calls gets its
-        command output in that same form, so for it the list is empty.
+        command output as just such a span, so for it the list is empty.
         """
         if not any(message.calls for message in self.messages):
             return []

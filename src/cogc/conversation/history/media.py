@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Iterator
 
-# A picture is scaled down to this longest edge in pixels, and costs one token for each square patch, up to a cap.
+# A picture is scaled down to `_LONGEST_EDGE` pixels, and costs one token for each square of `_PATCH` pixels a side.
 _LONGEST_EDGE, _PATCH, _MOST_IMAGE_TOKENS = 2576, 28, 4784
 _LOW_DETAIL_TOKENS = 85
 # The tokens assumed for a picture or a file that is given by URL, or that cannot be read.
@@ -24,7 +24,7 @@ _HEADER_CHARACTERS = 400_000
 _MOST_UNPACKED_BYTES = 16 << 20
 
 _BASE64 = re.compile(r'(?:(?<=")|(?<=;base64,))[A-Za-z0-9+/_-]{60,}+={0,2}(?=")')
-# Base64 shorter than this, in a block of no known kind, is an id or a hash that the model may well see.
+# Base64 shorter than this, in a block of no known kind, is probably an id or a hash, so it is counted as text.
 _LONGEST_ID = 200
 _RECORDING = re.compile(r'"type": "\w{0,20}(?:audio|video)')
 _PDF_PAGE = re.compile(rb"/Type\s{0,9}/Page(?![A-Za-z])")

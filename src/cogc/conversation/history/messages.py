@@ -1,4 +1,4 @@
-"""The one internal form of a message, whatever its wire format."""
+"""The one internal representation of a message, whatever its wire format."""
 
 import re
 from collections.abc import Iterable
@@ -58,7 +58,7 @@ class Result(msgspec.Struct):
     call_at: int = -1
     # Whether the call is still running, so that another result will follow.
     is_running: bool = False
-    # The text without the blocks that a client appended to it, and who wrote that. `authors.interpret` sets them.
+    # `text` without the blocks that a client appended, and the author of that `output`. `authors.interpret` sets both.
     output: str = ""
     author: Author = "tool"
 

@@ -95,6 +95,7 @@ class Meter:
         return self._tools
 
     def _opaque(self, block: str) -> int:
+        # The negative length keeps this count apart from that of the same string as text.
         key = -len(block), hash(block)
         if (count := self._known.get(key)) is None:
             rest, hidden = without_base64(block)
@@ -107,7 +108,7 @@ class Sizes:
 
     def __init__(self, meter: Meter) -> None:
         self.meter = meter
-        # Prefix sums: item n is the tokens of the first n unedited messages, or of the signed thinking in them.
+        # `whole[n]` is the tokens of the first n unedited messages, and `signed[n]` of the signed thinking in them.
         self.whole, self.signed = [0], [0]
         self._messages: Sequence[Message] = ()
         self._edited: dict[int, tuple[Edit, int]] = {}
@@ -142,7 +143,7 @@ class Sizes:
         return self._savings[2:]
 
     def nothing_to_clear(self, edits: Mapping[int, Edit]) -> dict[int, Edit | None]:
-        """The messages that `economy` has found too small to clear, each with the edit that it had then.
+        """The messages that `economy` has removed or found too small to clear, each with the edit that it had then.
 
         The caller adds to this dict. It is emptied as soon as one of the messages has a different edit.
         """

@@ -16,7 +16,7 @@ from cogc.readers.code.recognise import without_numbers
 from cogc.text.strings import one_line, single_spaced, to_bytes
 from cogc.text.terminal import without_codes
 
-# A result's status is at its start and its verdict at its end, so only this many characters of each end are read.
+# A result's status is looked for in its first `_HEAD` characters, and its verdict in its last `_TAIL`.
 _HEAD, _TAIL = 300, 2000
 # The reasons for a failure are looked for in this many characters at each end of the output.
 _REACH = 20_000
@@ -27,7 +27,7 @@ _COMMIT = re.compile(r"^\[[^\s\]]++ (?:\(root-commit\) )?[0-9a-f]{7,40}\] .*", r
 _TASK_NAME = re.compile(r"^\[[a-z][\w:-]{0,30}+\] ", re.MULTILINE)
 # Matches "file:line: message". If it also has a column, it is from a compiler or a linter, and not from grep.
 _PLACED = re.compile(r"^[ \t]*+[\w./\\-]{1,300}+(?:(:\d++:\d++|\(\d++,\d++\))|:\d++): \S.*+", re.MULTILINE)
-# Go reports on each package in a line of its own, and Cargo on each target. Neither gives a total.
+# Go reports on each package in a line of its own, and Cargo on each target. Neither gives a total, so all count.
 _SUITE = re.compile(r"^(?:(?:ok|FAIL) *+\t|test result: |FAIL\r?$).*", re.MULTILINE)
 # Matches a result that opens with a word of success. Only filler such as "The file has been" may come before that.
 _CONFIRMS = re.compile(
@@ -52,7 +52,10 @@ _LEADING_CD = re.compile(r"\Acd \S+ && ")
 
 
 class Step(msgspec.Struct, eq=False):
-    """A call and its result. `index` is the index of the result's message, and `called` that of the call's."""
+    """A call and its result. `index` is the index of the result's message, and `called` that of the call's.
+
+    For a poll of a running command, `called` and `use` are those of the call that started the command.
+    """
 
     index: int
     called: int
@@ -222,7 +225,7 @@ def reasons(output: str) -> list[str]:
     """The lines in which a command that failed says why: the tests that failed, or else its other reports."""
     text = without_codes(output if len(output) < 2 * _REACH else f"{output[:_REACH]}\n{output[-_REACH:]}")
     reports = [line.strip() for line in failure_reports(text) if not is_verdict(line) and " " in line.strip()]
-    # Some runners indent the name of a failed test, so that it is not among the reports.
+    # Some runners indent the name of a failed test, and `failure_reports` misses such a line.
     is_test = any(map(is_test_summary, text[-_TAIL:].splitlines()))
     indented = (single_spaced(line) for line in text.splitlines() if is_test and line.startswith(" "))
     failed_tests = [*filter(names_failed_test, reports)] or [*dict.fromkeys(filter(names_failed_test, indented))]

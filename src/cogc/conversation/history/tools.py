@@ -77,7 +77,7 @@ class Use(msgspec.Struct, frozen=True):
 
     @property
     def file_shown(self) -> str:
-        """The file's path if the call only reads a file, or else an empty string."""
+        """The first file's path if the call does nothing but read files, or else an empty string."""
         return self.read[0] if self.action == "read" and self.read else ""
 
     @property
@@ -127,7 +127,7 @@ class Use(msgspec.Struct, frozen=True):
 
 
 class Output(msgspec.Struct, frozen=True):
-    """What a command printed, and what the client said around that."""
+    """What a command printed, with the exit status, job id or command that the client wrote around it."""
 
     text: str
     status: int | None = None
@@ -181,9 +181,8 @@ class Toolbox:
         tags["client"], tags["user"] = self.clients.tags, self.clients.wrappers
         self.tag_authors = {tag: author for author, names in tags.items() for tag in names}
 
-    def use(self, call: Called | None) -> Use:
-        """What a call does. For None, which a result without a call has, the answer is an empty `Use`."""
-        return Use() if call is None else self._use(call.name, arguments(call.text), 0)
+    def use(self, call: Called) -> Use:
+        return self._use(call.name, arguments(call.text), 0)
 
     def fenced_use(self, prose: str) -> Use:
         """The command in an assistant's prose, for a client that has no tool calls."""

@@ -59,9 +59,9 @@ MOST_CACHE_MARKERS = 4
 # Item types of OpenAI's Responses API that change the tools or settings for all later turns. They are treated as
 # system messages.
 _STANDING_ITEMS = ("additional_tools", "configuration_update")
-# The fields that may hold a message's reasoning. Ollama and OpenRouter use the second, Ollama's native API the third.
+# The fields that may hold reasoning. Ollama and OpenRouter use `reasoning`, and Ollama's native API `thinking`.
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
-# Even dense text has about this many characters per token.
+# Even dense text has about this many characters per token, so dividing by it gives a high estimate of the tokens.
 _DENSE_CHARACTERS = 3
 
 

@@ -3,7 +3,7 @@
 Every token in a request is paid for again, as a cache read, in each round. Removing it costs one rewrite of the cache
 from that message on, and sometimes a further request when the agent needs it after all. So:
 
-- A step is stale once the agent has moved on from it. Only stale output of known tools is cleared.
+- A step is stale once the agent has moved on from it. An unknown tool's output is cleared only over the budget.
 - A cold cache is written again anyway, so then everything stale is cleared.
 - A warm cache is rewritten once the stale text has cost as much in reads as the rewrite would. This needs no forecast:
   wherever the run ends, that text costs at most about twice what it would have if the end were known.
@@ -45,11 +45,12 @@ class Lifetimes(NamedTuple):
 class Misses(NamedTuple):
     """Estimates for a miss, which is the extra request that an agent makes to fetch text that cogc left out."""
 
-    # The cost of generating the call, and the number of tokens that it fetches.
+    # `call_cost` is the price of generating the call, and `fetched` the tokens that it returns.
     call_cost: int = 250
     fetched: int = 1000
-    # The chance of a miss for each stale token in each round, and for a new output that was halved.
+    # The chance of a miss for each stale token in each round.
     stale_chance: float = 1e-6
+    # The chance of a miss for a new output that was halved.
     halved_chance: float = 0.25
 
 
@@ -130,7 +131,7 @@ def _best_rewrite(
 
 
 def cached_prefix(turn: Turn, changed: int, anchor: int) -> int:
-    """How many leading messages the provider still reads from its cache if this is the first message that changes.
+    """How many leading messages the provider still reads from its cache if `changed` is the first that changes.
 
     A provider with a limited look-back finds a cache entry only near the request's end, or at cogc's `anchor` marker.
     """
@@ -156,7 +157,7 @@ def _look_back_start(turn: Turn, look_back: int, *, counts_blocks: bool) -> int:
 
 
 def _first_rewritten(turn: Turn, changed: int) -> int:
-    """The first message that a rewrite really changes. It is before `changed` if signed thinking there must go."""
+    """The first message that a rewrite really changes. It is before `changed` if earlier signed thinking must go."""
     if turn.policy.needs_thinking:
         return changed
     return min(changed, turn.request.first_signed(max(turn.request.first_turn(turn.last), turn.last.unsigned)))
@@ -183,7 +184,7 @@ def is_worth_halving(turn: Turn, output: Slot, plan: Plan) -> bool:
 
 
 def _stale(turn: Turn, plan: Plan, *, is_over: bool) -> Iterator[Stale]:
-    """Yield the stale results and rounds still in view, oldest first. The newest round is unseen, so it stays."""
+    """Yield the stale results and rounds still in view, oldest first. The model has yet to see the newest round."""
     request, activity = turn.request, turn.history.activity
     first = bisect_left(activity.steps, request.first_turn(plan), key=lambda step: step.index)
     # Most rounds of a long run have been cleared already, and are not looked at again.
@@ -203,7 +204,7 @@ def _stale(turn: Turn, plan: Plan, *, is_over: bool) -> Iterator[Stale]:
         if not is_long and max(savings) <= _MARKER_TOKENS:
             skipped.update((step.index, plan.edits.get(step.index)) for step in steps)
             continue
-        ages = [_age(turn, plan, step, is_over=is_over) for step in steps]
+        ages = [_age(turn, step, is_over=is_over) for step in steps]
         if is_long and min(ages) >= 0 and (holder := _holder(turn, plan, steps)) is not None:
             saving = calls + sum(savings)
             yield Stale(holder, saving, min(ages), steps, turn.history.round_of(steps[0].index))
@@ -218,7 +219,7 @@ def _can_clear(step: Step, *, is_over: bool) -> bool:
     return is_known and step.author == "tool" and not step.use.never_shorten
 
 
-def _age(turn: Turn, plan: Plan, step: Step, *, is_over: bool) -> int:
+def _age(turn: Turn, step: Step, *, is_over: bool) -> int:
     """For how many rounds a step has been stale. It is negative if the step is not, or is never to be cleared."""
     activity, action = turn.history.activity, step.use.action
     if not _can_clear(step, is_over=is_over):

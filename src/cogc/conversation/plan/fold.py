@@ -17,7 +17,7 @@ from cogc.conversation.plan.journal import Fold, Plan
 from cogc.conversation.plan.shorten import squeezed
 from cogc.conversation.plan.turn import LARGE_EXCERPT, SHARES, SMALL_EXCERPT, Turn
 
-# The tokens of a checkpoint's opening and closing markers with their handles, and of the label on each text in it.
+# `_FRAME_TOKENS` is for a checkpoint's two markers with their handles, and `_LABEL_TOKENS` for each text's label.
 _FRAME_TOKENS, _LABEL_TOKENS = 115, 12
 
 
@@ -115,7 +115,7 @@ def _held(turn: Turn, opening: int, cut: int) -> tuple[int, ...]:
 
 
 def _opening_thought(history: History, opening: int, cut: int) -> Sequence[int]:
-    """The round with the turn's opening thinking, if it must stay. Without it, Claude in manual mode stops thinking."""
+    """The round with the turn's opening thinking, if it must stay. Manual thinking mode stops without it."""
     asked = max((index for index, message in enumerate(history.messages) if message.role == "user"), default=-1)
     replies = [n for n in range(max(asked, opening - 1) + 1, len(history)) if history.messages[n].role == "assistant"]
     kept = [index for index in replies if index >= cut]

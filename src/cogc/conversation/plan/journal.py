@@ -26,7 +26,7 @@ from cogc.text.strings import dump_json, load_json
 
 T = TypeVar("T")
 
-# How many prefixes the first query looks up, and each later one. The last request is nearly always a few messages back.
+# The last request is nearly always a few messages back, so the first query looks up only `_FIRST_LOOK` prefixes.
 _FIRST_LOOK, _LOOK = 8, 500
 
 
@@ -45,8 +45,9 @@ class Fold(msgspec.Struct, frozen=True):
     opening: int
     cut: int
     text: str
-    # The user message that shares the checkpoint's turn, and the system messages that are kept from before the cut.
+    # The user message that shares the checkpoint's turn.
     carried: int | None
+    # The system messages that are kept from before the cut.
     pinned: tuple[int, ...]
     archives: tuple[Archive, ...]
     # Messages from before the cut that follow the checkpoint, such as a call that is still running.
@@ -63,7 +64,7 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     fold: Fold | None = None
     # Messages before this index go without their signed thinking, which an edit before them made invalid.
     unsigned: int = 0
-    # The length of the history at the last rewrite, and at the request before this one.
+    # The length of the history at the last rewrite (`since`), and at the request before this one (`previous`).
     since: int = 0
     previous: int = 0
     # What the user was told when the plan was made, which a retry is told again.
@@ -72,7 +73,7 @@ class Plan(msgspec.Struct, frozen=True, omit_defaults=True):
     at: float | None = None
     # How many leading messages were still in the provider's cache after the last rewrite.
     unchanged: int = 0
-    # The message before this index gets a cache marker, since the next rewrite is likely to start here. 0 for none.
+    # The message before this index gets a cache marker, as the next rewrite will probably start at it. 0 for none.
     anchor: int = 0
     # Whether `BRIDGE` is sent with "type": "message" in the Responses format. It is False in older journals.
     is_bridge_typed: bool = False
@@ -168,7 +169,7 @@ class Journal:
         return self._remember(history, plan)
 
     def keep(self, history: History, original: Original) -> str:
-        """Store an original and hold it at once. In a full store, the request's next original would evict it."""
+        """Store an original and hold it at once. Otherwise a full store would evict it to fit the next one."""
         with self._store.transaction(write=True):
             name = self._store.put(original)
             self._hold(history, name)

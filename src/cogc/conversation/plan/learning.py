@@ -35,7 +35,7 @@ class Learner:
         for tool in sorted(self._long_results + expanded):
             with self.store.transaction(write=True):
                 known, results = tool_room(self.store, tool), self._long_results[tool]
-                # The cap only keeps the power finite.
+                # The cap of 1000 only keeps the power from overflowing.
                 factor = known.room * _AFTER_RESULT**results * _AFTER_EXPANSION ** min(expanded[tool], 1000)
                 factor = min(max(factor, 1.0), _LARGEST_FACTOR)
                 save_tool_room(
@@ -52,7 +52,7 @@ def _newly_expanded(history: History, last: Plan) -> Counter[str]:
     for index, edit in last.edits.items():
         for place, sent in edit.texts.items():
             result = history.messages[index].parts[place]
-            # More tokens on arrival would not have saved a result that was cleared later.
+            # More tokens on arrival would not have saved a result that was cleared later, so it does not count.
             if isinstance(result, Result) and not sent.startswith(CLEARED) and names.intersection(names_in(sent)):
                 found[_name(result.use.tool)] += 1
     return found

@@ -44,7 +44,7 @@ class Slot:
     place: int
     part: Text | Result
     tokens: int
-    # The tool use that produced the text, and the authors of its spans.
+    # The tool use that produced the text.
     use: Use
     authors: frozenset[Author]
 
@@ -159,7 +159,7 @@ class Outgoing:
         return self.holder(plan, first) if plan.is_removed(first) or before.is_removed(first) else first
 
     def holder(self, plan: Plan, index: int) -> int:
-        """The last message before this one that is not removed. It carries the notes for the removed ones after it."""
+        """The last message before `index` that is not removed. It carries the notes for the removed ones after it."""
         return next((n for n in reversed(range(index)) if not plan.is_removed(n)), 0)
 
     def left_for_turns(self, budget: int) -> int:
@@ -297,13 +297,13 @@ class Outgoing:
     def _forget_outdated(self, plan: Plan) -> None:
         """Empty `rendered`, unless this plan only adds messages to the one that filled it."""
         rendered, last = self.rendered, self.rendered.plan
-        is_same_form = (rendered.format, last.unsigned, last.preamble) == (self.format, plan.unsigned, plan.preamble)
-        if rendered.messages and (plan.is_rewrite or not is_same_form or self.first_change(last, plan) < last.length):
+        is_alike = (rendered.format, last.unsigned, last.preamble) == (self.format, plan.unsigned, plan.preamble)
+        if rendered.messages and (plan.is_rewrite or not is_alike or self.first_change(last, plan) < last.length):
             rendered.messages = {}
         rendered.plan, rendered.format = plan, self.format
 
     def _each(self, given: Sequence[Any], plan: Plan, indices: Sequence[int]) -> list[Any]:
-        """These messages as they are sent. The notes of removed messages go to the end of the one before them."""
+        """These messages as they are sent. The notes of removed messages go to the end of their `holder`."""
         edited = self.rendered.messages
         notes, messages, signed, shortened = list[str](), self.history.messages, self.sizes.signed, self.shortened(plan)
         opening = self.given.sent_opening(shortened) if self.given and shortened else {}

@@ -1,4 +1,4 @@
-"""What is attached to a new user turn: the folded lines that it asks about, and entries of long-term memory."""
+"""What is attached to a new user turn: the folded or cut lines that it asks about, and entries of long-term memory."""
 
 import functools
 import math
@@ -21,7 +21,7 @@ from cogc.text.words import terms
 
 _LAYOUT = QuotationLayout("[cogc recall: lines of earlier turns, for reference only]", "[/cogc recall]")
 _MOST_MESSAGES, _LONGEST_QUESTION = 12, 1000
-# A term is "telling", or rare, if at most this share of the earlier messages has it, or at most this many.
+# A term is "telling" if at most `_TELLING_SHARE` of the earlier messages have it, or at most `_TELLING_COUNT`.
 _TELLING_SHARE, _TELLING_COUNT = 0.05, 8
 # A line is asked about if it has this share of the question's terms, weighted by rarity, and a telling one among them.
 _ASKED = 0.3
@@ -31,7 +31,7 @@ _LIKELY, _ANSWER = 3.5, 10
 
 
 class Finder:
-    """An index of the folded messages, which grows with them."""
+    """An index of the messages before the user's newest, folded or not. It grows with the history."""
 
     def __init__(self, history: History, ranker: Ranker) -> None:
         self._history, self._ranker = history, ranker
@@ -48,7 +48,7 @@ class Finder:
         matched = matches(history.topic, quotations, self._ranker)
         values = value_scores(matched, len(history), ids_only=True)
         is_question, sections = asks_back(history.task), []
-        # Each search of what is in view reads the whole request.
+        # Each search of `in_view` reads the whole request, so the answers are cached.
         is_in_view = functools.cache(in_view.__contains__)
         for quotation in quotations:
             section, covers = quotation.section(), {}
@@ -63,7 +63,7 @@ class Finder:
                 written = quotation.text[quotation.units[number].start : quotation.units[number].end]
                 answers = is_answer and line not in in_view and written not in in_view
                 is_wanted = answers or sum(score for _, score in ids) >= _LIKELY
-                # A rule may have been withdrawn since. The checkpoint shows it with what followed.
+                # A rule may have been withdrawn since, so it is left to the checkpoint, which shows what followed.
                 if is_wanted and not (quotation.voice == "user" and is_rule(line)):
                     section.scores[number], covers[number] = _ANSWER * match**2 if answers else 0, ids
             if covers:
@@ -73,14 +73,14 @@ class Finder:
 
     def _quoted(self, index: int, earlier: range) -> list[Quotation]:
         """A message's quotations. The most recently used are cached, since a long output matches many questions."""
-        found = self._read.pop(index, None) or list(_quotations(self._history, [index], earlier))
+        found = self._read.pop(index, None) or list(_quotations(self._history, index, earlier))
         self._read[index] = found
         if len(self._read) > 4 * _MOST_MESSAGES:
             del self._read[next(iter(self._read))]
         return found
 
     def _search(self, earlier: range) -> tuple[list[int], Callable[[str], bool]]:
-        """The messages that share the most rare terms with the topic, and a test of whether a line is asked about."""
+        """The messages with the most of the topic's telling terms, and a test of whether a line is asked about."""
         wanted = dict.fromkeys(terms(self._history.task[:_LONGEST_QUESTION]))
         holders = {term: self._holders.get(term, []) for term in dict.fromkeys(terms(self._history.topic))}
         texts = max(len(earlier), _TELLING_COUNT)
@@ -98,31 +98,30 @@ class Finder:
 
         return sorted(index for index, _ in hits.most_common(_MOST_MESSAGES)), is_asked
 
-    def _index(self, folded: range) -> None:
+    def _index(self, earlier: range) -> None:
         digests = self._history.digests
-        if self._indexed > folded.stop or digests[self._indexed] != self._digest:
+        if self._indexed > earlier.stop or digests[self._indexed] != self._digest:
             self._holders.clear()
             self._read.clear()
             self._indexed = 0
-        for index in range(max(self._indexed, folded.start), folded.stop):
+        for index in range(max(self._indexed, earlier.start), earlier.stop):
             parts = self._history.messages[index].parts
             for term in set(terms("\n".join(part.text for part in parts if isinstance(part, Readable)))):
                 self._holders[term].append(index)
-        self._indexed, self._digest = folded.stop, digests[folded.stop]
+        self._indexed, self._digest = earlier.stop, digests[earlier.stop]
 
 
-def _quotations(history: History, indices: Sequence[int], earlier: range) -> Iterator[Quotation]:
-    for index in indices:
-        message = history.messages[index]
-        if message.own_words:
-            yield Quotation(index, "user", "user", message.own_words)
-        elif message.role in ("assistant", "system"):
-            yield Quotation(index, "assistant", message.role, message.prose)
+def _quotations(history: History, index: int, earlier: range) -> Iterator[Quotation]:
+    message = history.messages[index]
+    if message.own_words:
+        yield Quotation(index, "user", "user", message.own_words)
+    elif message.role in ("assistant", "system"):
+        yield Quotation(index, "assistant", message.role, message.prose)
     # A call is read with its result, which is in the next message or soon after.
-    near = {later for index in indices for later in range(index, index + 1 + len(history.messages[index].calls))}
+    near = range(index, index + 1 + len(message.calls))
     for step in (step for step in history.activity.steps if step.index in near and step.index in earlier):
         for quotation in step_quotations(step):
-            if quotation.index in indices:
+            if quotation.index == index:
                 add_lead_ins(quotation)
                 yield quotation
 

@@ -22,7 +22,7 @@ from cogc.text.markers import quote
 # Enough for a handle and a line or two.
 _LEAST_TOKENS = 24
 _LONGEST_QUERY = 400
-# Matches a line number that a client added, in the forms that can be removed exactly. Every tenth line keeps it.
+# Matches a line number that a client added, in the styles that can be removed exactly. Every tenth line keeps it.
 _LINE_NUMBER = re.compile(r"( {0,8}\d{1,8})(→|\t|[|:] |[|:]$)")
 _NUMBERED_EVERY = 10
 
@@ -30,7 +30,7 @@ _NUMBERED_EVERY = 10
 def shorten_new(turn: Turn, plan: Plan) -> Plan:
     """Shorten each new result before it is first sent, which needs no rewrite of the cache."""
     request, files, unknown, size = turn.request, list[Slot](), list[Slot](), 0
-    # If the provider holds the history, the free space is unknown, and no fold can make more.
+    # If the provider holds the history, the free space is unknown, so even an unknown tool's result gets a fixed size.
     has_fixed_size = turn.policy.max_result or turn.policy.server_held
     for index in reversed(turn.new):
         for slot in request.outputs([index], plan):
@@ -112,7 +112,7 @@ def _excerpt_of(text: str, turn: Turn, slot: Slot, tokens: int) -> str:
     shrink = partial(shrink_text, text, tokens, turn.engine, query=query, path=path, origin=slot.origin)
     shrunk = shrink(reader="lines" if turn.policy.is_plain else None)
     if path and not is_true_to(shrunk.text, text, slot.use):
-        # An edit must match the file, so a page's markup and JSON's layout have to stay.
+        # An edit must match the file, so use plain lines, which keep a page's markup and JSON's layout.
         shrunk = shrink(reader="lines")
     return turn.offer.worded(shrunk.text) if shrunk.handle else text
 
@@ -174,7 +174,7 @@ def _with_fewer_line_numbers(turn: Turn, read: Slot) -> str:
 
 
 def _are_clients_numbers(turn: Turn, read: Slot, numbered: dict[int, re.Match[str]]) -> bool:
-    """Whether the client is known to have numbered a read. Two clients may use one name for their read tools.
+    """Whether the client is known to have numbered a read. The tool's name cannot tell, as clients share names.
 
     The tool's own description must say so. Without one, only an arrow after the number shows it, which no file has.
     Either way the numbers must count up on every line, from the line that was asked for.

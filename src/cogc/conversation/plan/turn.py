@@ -35,7 +35,7 @@ class Shares(NamedTuple):
 
 
 SHARES = Shares()
-# In tokens. An excerpt under the first size cannot say much, and an agent seldom uses more than the second.
+# In tokens. An excerpt under `SMALL_EXCERPT` cannot say much, and an agent seldom uses more than `LARGE_EXCERPT`.
 SMALL_EXCERPT, LARGE_EXCERPT = 250, 6000
 
 
@@ -57,14 +57,15 @@ class Policy:
     cache: PromptCache | None = None
     # The shell command that expands a handle, if the agent's shell has one.
     expand_command: str = ""
-    # Fallbacks for when the gate refuses a plan: ignore the previous plan, and make excerpts only of plain lines.
+    # The first fallback if the gate refuses a plan: ignore the previous plan.
     starts_afresh: bool = False
+    # The second: excerpts are plain lines, and a checkpoint has only the user's words and the instructions.
     is_plain: bool = False
 
 
 @dataclass(frozen=True)
 class Turn:
-    """One request to be planned. The steps reach the store only through `engine.keep` and the calls given here."""
+    """One request to be planned. The steps reach the store only through `engine.keep` and the functions below."""
 
     request: Outgoing
     # The plan of the request before this one.
@@ -77,7 +78,7 @@ class Turn:
     state: Callable[[], State]
     # Returns the learned factor by which a tool's long outputs get more tokens.
     factor_for: Callable[[str], float]
-    # What the first step chose to send in place of the system text and the tools.
+    # What `fit_preamble` chose to send in place of the system text and the tools.
     preamble: Shortened | None = None
 
     @property
@@ -100,7 +101,7 @@ class Turn:
 
     @cached_property
     def engine(self) -> Engine:
-        """The engine for texts that will have markers."""
+        """The engine for texts that will have markers. Its tokenizer counts them as `offer` will reword them."""
         return dataclasses.replace(self.base_engine, tokenizer=self.offer) if self.offer.rewords else self.base_engine
 
     @cached_property

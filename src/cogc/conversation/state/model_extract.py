@@ -28,7 +28,7 @@ _LISTS: dict[str, tuple[Kind, tuple[str, ...]]] = {
     "decisions": ("decision", ("user", "assistant")),
     "facts": ("fact", ("user", "assistant", "tool output")),
 }
-# The most characters of history in one model call, and in one sentence or narrative.
+# In characters. One model call reads at most `_PIECE`, and a sentence or narrative may have `_LONGEST_TEXT`.
 _PIECE, _LONGEST_TEXT = 12_000, 700
 
 

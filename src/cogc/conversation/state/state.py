@@ -18,7 +18,7 @@ COLLECTIONS = ("constraints", "overflow", "context", "actions", "entities")
 # An item's importance is its relevance to the task, from 0 to 1, plus its recency, which halves over this many turns.
 _HALF_LIFE = 20
 # What is still open, or costly to find out again, outlasts what is merely recent. An item gains 1 for each of these
-# sets that has its status or its kind, and for being a fact of the user's own.
+# sets that has its status or its kind, and 1 more if it `lasts`.
 _FAVOURED = (
     {"rule", "file", "decision", "fact", "current", "unanswered", "open", "failed"},
     {"current", "unanswered", "open", "edited", "withdrawn"},
@@ -118,7 +118,7 @@ def bounded(state: State, bounds: Bounds, ranker: Ranker) -> State:
         kept = set(sorted(range(len(items)), key=lambda n: (-scores[n], -n))[:bound])
         return tuple(items[n] for n in sorted(kept)), tuple(item for n, item in enumerate(items) if n not in kept)
 
-    # Live rules come first. A withdrawn one that finds no place goes on as context, or it would seem to stand again.
+    # Live rules come first. A withdrawn one past the bound moves to `context`, or it would seem to stand again.
     rules = (*state.constraints, *state.overflow)
     live, overflow = split([rule for rule in rules if rule.status == "live"], bounds.constraints)
     withdrawn, past = split([rule for rule in rules if rule.status != "live"], bounds.constraints - len(live))

@@ -43,8 +43,8 @@ class _Record(State, frozen=True):
 
 class _Row(NamedTuple):
     record: _Record
-    # The record as it is stored, and the hash of the history that it was drawn from.
     data: bytes
+    # The hash of the history that the record was drawn from.
     prefix: str
 
 
@@ -78,7 +78,7 @@ class Tracker:
             record = self._extended(old or _Row(_Record(), b"", ""), history, plan)
             if self.thread is None:
                 return record
-            # If another process has changed the row, as by erasing something, the turns are added to its version.
+            # If another process has changed the row, as by erasing something, this fails and the loop reloads it.
             if threads.save(self.store, self.thread, data := encode(record), prefix, replacing=old and old.data):
                 self._written.append(_Row(record, data, prefix))
                 return record
@@ -95,9 +95,9 @@ class Tracker:
             record = _Record(**asdict(record.state(self.ranker)), bounds=self.bounds)
         return record
 
-    def follow(self, history: History, plan: Plan) -> State:
+    def follow(self, history: History) -> State:
         """Record a history, and return its state."""
-        return self.record(history, plan).state(self.ranker)
+        return self.record(history, Plan()).state(self.ranker)
 
     def add_turn(self, messages: Sequence[Message], task: str) -> State:
         """One more turn of a thread whose caller keeps no transcript."""

@@ -27,9 +27,9 @@ from cogc.text.words import terms
 OFF_THE_RECORD = "[off the record]"
 # Lengths in characters. Exact values are taken only from outputs no longer than `_SHORT_OUTPUT`.
 _LONGEST_SENTENCE, _LONGEST_TASK, _SHORT_OUTPUT = 400, 2000, 1500
-# A message gives at most this many values, and a sentence is compared with about twice this many rules.
+# A message gives at most this many values, and a sentence is compared with at most twice this many rules.
 _FEW = 12
-# Only this many sentences at each end of a message can request or withdraw. The middle is probably pasted.
+# The middle of a long message is probably pasted, so only this many sentences at each end can request or withdraw.
 _EDGE_SENTENCES = 40
 # A question further than this from the end of a reply was not left for the user to answer.
 _CLOSING_SENTENCES = 5
@@ -41,14 +41,15 @@ class Turn(msgspec.Struct, omit_defaults=True):
     """What the state takes from one message, with secrets redacted."""
 
     number: int
-    # What the user typed, and what they said through a tool.
+    # `words` is what the user typed, and `answer` what they said through a tool.
     words: str = ""
     answer: str = ""
     # The assistant's prose, and whether calls follow it.
     said: str = ""
     is_working: bool = False
-    # The message's calls and files, the whole to-do list if the message changed it, and its short outputs.
+    # The message's calls and files, and any items that a model found in it.
     items: tuple[Item, ...] = ()
+    # The whole to-do list, if the message changed it.
     todos: tuple[Item, ...] | None = None
     output: str = ""
     # The sentences in which the user asks to forget something, and whether they take back their previous message.
@@ -73,7 +74,7 @@ def read_turns(messages: Sequence[Message], activity: Activity, state: State, st
             _screen(turn)
             is_private = turn.words == OFF_THE_RECORD
         if is_private:
-            # The assistant's reply and calls could repeat what is off the record.
+            # The assistant's reply and calls could repeat what is off the record, so only the files are kept.
             turn.answer, turn.said, turn.output, turn.todos = "", "", "", None
             turn.items = tuple(item for item in turn.items if item.kind == "file")
     return turns
@@ -185,7 +186,7 @@ class _Notes:
         self._values([*calls, *turn.output.splitlines()], turn.number)
 
     def _add(self, item: Item) -> None:
-        """Note an item, in place of an earlier one for the same thing. A call that failed stays on record."""
+        """Note an item, in place of any older item with the same text. A call that failed stays on record."""
         if item.kind == "call":
             self.actions = [*(old for old in self.actions if old.text != item.text or old.status == "failed"), item]
         elif item.kind == "file":
