@@ -59,6 +59,12 @@ def test_approval_is_of_these_values_in_this_folder(project):
     assert (load_settings(project / "shop").store, load_settings(project / "shop").profile) == ("", "qwen-4b")
 
 
+def test_an_approval_prints_no_password(project):
+    write(project, 'store = "postgresql://app:hunter2pass@db.example/cogc"')
+    printed = cogc("trust").stdout
+    assert "db.example" in printed and "hunter2pass" not in printed
+
+
 def test_a_file_that_cannot_be_written_is_named(project):
     write(project, 'store = "a"')
     write(home(), "")

@@ -107,6 +107,19 @@ def test_a_signal_reaches_the_client_which_decides_the_ending(provider, script, 
         assert wrapped.wait(20) == code and wrapped.stderr.read().startswith(b"cogc: ")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can aim a signal at one thread of another process")
+def test_a_signal_that_the_system_hands_to_a_worker_thread_reaches_the_client_too(provider):
+    # The page starts a worker thread, and leaves no connection to upstream whose timer would wake the event loop.
+    page = "os.environ['OPENAI_BASE_URL'].removesuffix('/v1') + '/cogc/'"
+    script = f"import os, urllib.request; urllib.request.urlopen({page}).read(); print(flush=True); input()"
+    command = [*WRAP, "--upstream", provider.url, "--", sys.executable, "-c", script]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as wrapped:
+        wrapped.stdout.readline()
+        threads = {int(task.name) for task in Path(f"/proc/{wrapped.pid}/task").iterdir()}
+        os.kill(min(threads - {wrapped.pid}), signal.SIGTERM)
+        assert wrapped.wait(20) == -signal.SIGTERM
+
+
 def test_a_stand_in_for_claude_reaches_the_users_own_server_and_no_file_changes(provider, tmp_path):
     settings = {"env": {"ANTHROPIC_BASE_URL": provider.origin}}
     write("~/.claude/settings.json", settings)

@@ -76,6 +76,7 @@ def test_a_long_prompt_pays_the_higher_price():
 def test_the_users_rows_override_single_fields():
     facts = find_model("claude-opus-5", {"claude-*": {"input": 4}, "other": {"input": 9}})
     assert (facts.input, facts.output) == (4, 25)
+    assert find_model("gpt-5", {"gpt-5": {"reserved_for_reply": 32_000}}).window == 368_000
     with pytest.raises(InputError, match=r'models\."m".*`price`'):
         find_model("other", {"m": {"price": 1}})
 

@@ -33,6 +33,15 @@ def test_the_budget_is_the_reported_window_less_room_for_the_reply(listings, ser
     assert [budget_of(proxy, max_tokens=limit) for limit in (None, 1, 3000, 32_000)] == [5520, 6440, 4600, 5520]
 
 
+@pytest.mark.parametrize("name", ["通义千问", "C:\\models\\qwen"])
+def test_a_model_is_looked_up_by_its_name_as_the_client_spells_it(name, serve, provider, stats, project):
+    (project / "cogc.toml").write_text(f"[models.'{name}']\nwindow = 6000\ninput = 1\noutput = 1\n", "utf-8")
+    assert budget_of(serve(), model=name) == room_in(6000, None)
+    assert stats()[0]["dollars_with"]
+    provider.listings = {"/v1/models": {"data": [{"id": name, "max_model_len": 8000}]}}
+    assert budget_of(serve(), model=name) == room_in(8000, None)
+
+
 def test_a_given_budget_outranks_the_window_and_a_profile_stands_in_for_one(serve, provider):
     assert (budget_of(serve(profile="qwen-9b")), budget_of(serve())) == (8192, room_in(32_768, None))
     provider.listings = {"/props": {"default_generation_settings": {"n_ctx": 8000}}}

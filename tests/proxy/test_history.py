@@ -2,6 +2,8 @@
 
 import json
 import time
+from contextlib import closing
+from datetime import timedelta
 from itertools import pairwise
 
 import pytest
@@ -199,6 +201,15 @@ def test_shadow_mode_measures_what_live_mode_does_and_changes_nothing(serve, pro
     figures, text = stats(mode="shadow")
     assert sizes[True] == sizes[False] and figures["tokens_with"] < figures["tokens_without"]
     assert "shadow mode, and sent unchanged: 12" in text
+
+
+def test_shadow_mode_measures_a_history_the_same_after_it_has_forgotten_it():
+    history = Agent().user("Go.").work(9, 200).history
+    with closing(stores.ShadowStore.empty()) as plans:
+        first = cogc.Conversation(budget=3000, store=plans).fit(history)
+        plans.purge(older_than=timedelta(0))
+        again = cogc.Conversation(budget=3000, store=plans).fit(history)
+    assert (again.tokens_after, again.warnings) == (first.tokens_after, first.warnings)
 
 
 def test_two_replicas_on_one_postgres_forward_the_same_bytes_as_one_proxy(spawn, provider):

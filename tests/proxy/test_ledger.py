@@ -135,8 +135,9 @@ def test_a_rewrite_in_place_of_the_clients_compaction_is_no_loss(outgrows, loss,
 )
 def test_a_local_servers_own_figure_says_what_it_read(billed, without, with_cogc, store, stats):
     record(store, LedgerRow("m", 10_000, 5000, 2000, 1000, billed=billed, local=True))
-    figures, _ = stats()
+    figures, text = stats()
     assert (figures["read_without"], figures["read_with"]) == (without, with_cogc)
+    assert f"read about {with_cogc:,} of 5,000 input tokens anew" in text and "[models]" not in text
 
 
 def test_prices_are_settings(store, stats, monkeypatch):

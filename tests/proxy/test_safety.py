@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -318,6 +319,16 @@ def test_sigterm_lets_a_stream_end_and_takes_no_new_request(spawn, provider, sta
     may_end.set()
     assert b"17" in response.read() and proxy.process.wait(30) == 0
     assert stats()[0]["tokens_with"] == 17
+
+
+def test_a_second_signal_of_either_kind_ends_the_drain(spawn, provider):
+    provider.script(lambda request: Raw(200, (b"data: 1\n\n" for n in range(2) if not (n and request.is_hung_up()))))
+    proxy = spawn("--budget", "1000")
+    with closing(proxy.open(CHAT, body_of(HELLO)).getresponse()):
+        proxy.process.send_signal(signal.SIGINT)
+        assert "stopping" in proxy.process.stderr.readline()
+        proxy.process.send_signal(signal.SIGTERM)
+        assert proxy.process.wait(60) == -signal.SIGTERM
 
 
 def test_a_request_that_outlasts_the_drain_is_cut_off(serve, provider, monkeypatch, caplog):

@@ -71,7 +71,7 @@ def _proxy_lines(figures: dict[str, Any]) -> Iterator[str]:
         if figures[mode]["requests"]:
             yield f"{title}: {figures[mode]['requests']:,}."
             yield from _cost_lines(figures[mode])
-    if sum(figures[mode]["requests"] for mode in _MODES) == KEPT_EVENTS:
+    if sum(figures[mode]["requests"] + figures[mode]["refused"] for mode in _MODES) == KEPT_EVENTS:
         yield f"These are the newest {KEPT_EVENTS:,} requests; older ones are not kept."
     yield f"Costs that are not in dollars are in units. {UNITS}"
 
@@ -88,7 +88,11 @@ def _cost_lines(figures: dict[str, Any]) -> Iterator[str]:
         rows.append([label, form.format(plain), form.format(ours), "no change" if ours == plain else change])
     yield columns(rows, left=(0, 3), indent="  ")
     yield f"  {totals.lacking_text or 'Whether a step would have lacked something is not known; see `cogc replay`'}."
-    if not totals.is_priced:
+    if totals.local == totals.requests:
+        yield f"  On a local server the cost is time: {totals.reading_text}."
+    elif totals.local:
+        yield "  No money is shown, since some requests went to a local server."
+    elif not totals.is_priced:
         yield "  No money is shown, since a model has no known price; add it under [models] in cogc.toml."
     yield from (f"  {line.format_map(figures)}" for name, line in _COST_NOTES.items() if figures[name])
 

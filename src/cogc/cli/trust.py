@@ -8,6 +8,7 @@ import click
 from cogc.cli.common import emit
 from cogc.errors import InputError
 from cogc.settings import FILE_NAME, approve, nearest_file, revoke
+from cogc.text.secrets import redact
 
 
 @click.command("trust")
@@ -24,7 +25,7 @@ def trust_command(folder: Path, is_revoked: bool) -> None:
         revoke(file)
         emit(f"{file} is not approved.")
     elif approved := approve(file):
-        shown = {name: "…" if name == "proxy.tokens" else json.dumps(value) for name, value in approved.items()}
+        shown = {name: "…" if name == "proxy.tokens" else redact(json.dumps(value)) for name, value in approved.items()}
         emit("\n".join([f"Approved in {file}:", *(f"  {name} = {value}" for name, value in shown.items())]))
     else:
         emit(f"{file} has no setting that needs approval.")

@@ -79,8 +79,9 @@ def find_model(name: str, own_rows: Rows | None = None, *, at: float | None = No
     fields = _matching(_built_in(), [bare])
     # A user may name a model with its host, as in `openrouter/*`.
     own = _matching(check_rows(own_rows or {}), [bare, whole])
-    if bare and not (fields | own).get("open_weights"):
-        fields |= _listed(bare, at, fields.get("reserved_for_reply", 0))
+    known = msgspec.convert(fields | own, ModelFacts, strict=False)
+    if bare and not known.open_weights:
+        fields |= _listed(bare, at, known.reserved_for_reply)
     return msgspec.convert(fields | own, ModelFacts, strict=False)
 
 

@@ -29,6 +29,8 @@ from cogc.proxy.projects import project_of
 from cogc.proxy.routes import ModelCall, Route
 from cogc.proxy.upstream import Headers, Upstream, end_to_end, relay, whole_reply
 from cogc.store.store import Store
+from cogc.text.secrets import redact
+from cogc.text.strings import encodable
 
 T = TypeVar("T")
 
@@ -178,7 +180,7 @@ class Exchange:
             self.warnings.append("the request went on as it is, since cogc found no history in it that it can read")
             return None
         caller = self._caller(call)
-        self.sender, self.conversation = Sender(self.tenant, safe_line(caller.model), caller.opening), caller.thread
+        self.sender, self.conversation = Sender(self.tenant, caller.model, caller.opening), caller.thread
         self.reply_limit, self.is_server_held = call.reply_limit, call.is_server_held
         self.is_summary = is_summary = not self.route.only_counts and call.asks_for_summary(parts.conversations.toolbox)
         if allowance is None:
@@ -275,7 +277,7 @@ class Exchange:
         run, is_subagent = run_of(self.request.headers, self.parts.config.session)
         return replace(
             self.fit.row if self.fit else LedgerRow(),
-            model=self.sender.model,
+            model=encodable(redact(self.sender.model)),
             billed=billed,
             shadow=self.parts.config.shadow,
             retried=self.is_retried,

@@ -210,13 +210,14 @@ async def running(config: Config, store: Store) -> AsyncIterator[Proxy]:
 
 
 async def _until_signalled(config: Config, store: Store) -> None:
-    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    stop, loop, numbers = asyncio.Event(), asyncio.get_running_loop(), (signal.SIGINT, signal.SIGTERM)
 
-    def on_signal(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
+    def on_signal(*_: object) -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
         loop.call_soon_threadsafe(stop.set)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in numbers:
         signal.signal(number, on_signal)
     async with running(config, store) as proxy:
         work = f"{'measuring' if config.shadow else 'fitting'} for {config.base_url}"

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Collection
 
-from cogc.store.store import Store, insert, select, select_value
+from cogc.store.store import Store, select, select_value
 
 
 def missing_originals(store: Store, names: Collection[str]) -> set[str]:
@@ -23,4 +23,9 @@ def origin_of(store: Store, name: str) -> str | None:
 
 def note_name(store: Store, name: str) -> None:
     """Record a name with no content, so that it does not count as missing. It is for plans that are never sent."""
-    insert(store, "originals", (name, name, "", "", time.time(), b""))
+    sql = (
+        "INSERT INTO originals VALUES (?, ?, ?, '', '', ?, ?) ON CONFLICT (tenant, name) "
+        "DO UPDATE SET fate = '', used_at = excluded.used_at, content = excluded.content"
+    )
+    with store.transaction(write=True) as db:
+        db.run(sql, store.tenant, name, name, time.time(), b"")
