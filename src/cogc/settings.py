@@ -167,7 +167,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def home() -> Path:
-    """Where cogc keeps its store."""
+    """Where cogc keeps the user's own settings and approvals, and by default its store."""
     if folder := os.environ.get("COGC_HOME"):
         return Path(folder).expanduser()
     import platformdirs

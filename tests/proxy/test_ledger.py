@@ -37,7 +37,7 @@ def test_each_formats_figures_reach_stats_and_metrics(format, stream, serve, pro
     proxy = serve()
     for _ in range(2):
         proxy.send(Agent(format=format).user("Hello."), stream=stream)
-    assert proxy.metric('upstream_tokens_total{kind="cache_read"}') == 70
+    assert proxy.metric('upstream_tokens_total{kind="cache_read"}') == 70 and proxy.metric("requests_in_flight") >= 1
     assert proxy.metric(f'requests_total{{route="{format}",status="500"}}') == 1
     assert proxy.metric('fit_seconds_bucket{le="+Inf"}') == proxy.metric("fit_seconds_count") == 2
     figures, text = stats()

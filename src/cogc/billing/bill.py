@@ -24,7 +24,7 @@ _CALL_TOKENS, _RESULT_TOKENS = 50, 1000
 # The plausible range for the provider's token count divided by cogc's. Outside it, the provider must have counted
 # something else, such as a history that it stores itself.
 _LEAST_RATE, MOST_RATE = 0.3, 3.0
-# A provider that reads less than this share of a request is truncating it, unless the request is tiny.
+# A provider that reads less than `_READ_SHARE` of a request is truncating it, unless the request fits any window.
 _READ_SHARE, _SMALLEST_WINDOW = 0.7, 2048
 # Providers cache nothing shorter, so a miss on less says nothing about the cache.
 _SHORTEST_CACHED = 1024
@@ -36,9 +36,10 @@ _LOCAL_MODEL = ModelFacts(cache_read=0, cache_write=1)
 
 
 class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One answered request, as it is stored. The counts are cogc's, as in `Fitted`, and zero if it could not count."""
+    """One request that was answered or refused as too long, as it is stored."""
 
     model: str = ""
+    # These four are cogc's counts, as in `Fitted`. They are zero if it could not count.
     tokens_before: int = 0
     tokens_after: int = 0
     cached_before: int = 0
@@ -63,6 +64,7 @@ class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
     conversation: str = ""
     # The time of the request, in seconds since 1970.
     at: int = 0
+    # In upstream's tokens.
     budget: int = 0
     expanded: tuple[str, ...] = ()
     # The handles of what this request was the first to leave out.
@@ -78,7 +80,7 @@ class LedgerRow(msgspec.Struct, frozen=True, omit_defaults=True):
     window: int = 0
     # Whether upstream is a local server that runs the model itself.
     local: bool = False
-    # The tokens in the system text and tool definitions, before and after cogc shortened them.
+    # The system text and tool definitions by cogc's count, before and after it shortened them.
     preamble_before: int = 0
     preamble_after: int = 0
     # Whether the request was still over its budget after cogc had fitted it.
@@ -121,17 +123,20 @@ class Totals(msgspec.Struct, frozen=True):
     refused: int = 0
     # The requests to a local server, whose cost is time and not money.
     local: int = 0
-    # The input tokens of those requests that were not in the server's cache, without cogc and with it.
+    # The input tokens of `local` requests that were not in the server's cache, without cogc and with it.
     read_without: int = 0
     read_with: int = 0
+    # Upstream's own figures for what was sent.
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     output_tokens: int = 0
+    # All input tokens, cached or not.
     tokens_without: int = 0
     tokens_with: int = 0
     # The cost of the input alone, in ordinary input tokens.
     cost_without: float = 0
     cost_with: float = 0
+    # The requests whose input cost more with cogc, and the sum of those extra costs.
     requests_at_a_loss: int = 0
     lost_on_those: float = 0
     # The whole bill, with the output and any extra request: in ordinary input tokens, and at list prices if known.
@@ -212,6 +217,7 @@ class _Side(NamedTuple):
 class _Thread:
     """What `Pricer` remembers of one conversation. Each pair is a token count by cogc, then by the provider."""
 
+    # The first request since the history last got shorter, and the latest request.
     first: tuple[int, int] = (0, 0)
     last: tuple[int, int] = (0, 0)
     # The total growth between requests. It gives a truer `rate` than sizes do, which include the provider's own text.
@@ -358,7 +364,7 @@ def _unsent(row: LedgerRow, sent: _Size, other: _Size, thread: _Thread, *, is_wa
         return _Size(billed.input, billed.read)
     difference = rate * (other.tokens - sent.tokens)
     if row.shadow and difference < 0:
-        # What was never billed cannot be saved.
+        # Tokens that the provider never billed cannot be saved, so they come off the saving.
         difference = min(0, difference + thread.unbilled)
     tokens = max(0, round(billed.input + difference))
     missed, new = billed.input - billed.read, rate * (sent.tokens - sent.cached)

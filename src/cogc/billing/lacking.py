@@ -11,7 +11,7 @@ from cogc.conversation.history.tools import Use, arguments
 from cogc.text.values import exact_values, is_number
 
 _SHORTEST_LINE, _SHORTEST_VALUE = 12, 6
-# A name's surroundings are this many characters on each side of its last few occurrences.
+# A name's surroundings are `_NEAR` characters on each side of its last `_OCCURRENCES` occurrences.
 _NEAR, _OCCURRENCES = 60, 20
 # The fields of a message that no model reads as text.
 _UNREAD_KEYS = frozenset({"signature", "encrypted_content", "data", "thinking", "image_url", "id"})

@@ -88,7 +88,7 @@ def figures_of(totals: Totals) -> dict[str, Any]:
 
 @dataclass
 class Replayer:
-    """Replays one run after another. A request that a fork copied from an earlier one is billed only there."""
+    """Replays runs in turn. A forked session repeats its parent's requests, which only the parent pays for."""
 
     # The budget for a transcript and its model.
     budget_for: Callable[[Transcript, str], int]
@@ -132,7 +132,7 @@ class Replayer:
         options: dict[str, Any] = {"tools": thread.tools or self.tools_of(thread.client), "format": thread.format}
         system, lifetime = thread.system, facts.cache_seconds or _USUAL_CACHE_SECONDS
         if thread.format != "responses" and any(request.billed.written for request in requests):
-            # Cache writes were billed, so the client sent Anthropic a cache marker. Their kind shows its lifetime.
+            # Cache writes were billed, so the client sent Anthropic a cache marker. One-hour writes show its `ttl`.
             lifetime = HOUR if any(each.billed.written_for_an_hour for each in requests) else _USUAL_CACHE_SECONDS
             options["cache_control"] = {"type": "ephemeral", "ttl": "1h" if lifetime == HOUR else "5m"}
         if (first := requests[0]).billed.input:

@@ -21,7 +21,7 @@ _CODEX_CONTEXT = ("<", "# AGENTS.md")
 
 @dataclass
 class SentRequest:
-    """One request to the model. It held `context[:end]`, and its reply follows there."""
+    """One request to the model. It held `context[:end]`, and its reply starts at `context[end]`."""
 
     # Requests share this list until the client compacts or rewinds.
     context: list[Json] = field(repr=False)
@@ -62,12 +62,12 @@ class Transcript:
         return (self.body or {}).get("tools")
 
     def holding(self, messages: list[Json]) -> Any:
-        """The same document with other messages in it."""
+        """The document that was read, with `messages` in place of its own."""
         key = "input" if self.format == "responses" else "messages"
         return messages if self.body is None else self.body | {key: messages}
 
     def recorded_requests(self) -> list[SentRequest]:
-        """The requests that were answered. In a record with usage figures, one that has none failed."""
+        """The requests that were answered. If any request has usage figures, those with none must have failed."""
         sent = [each for each in self.requests if each.end]
         answered = (each for each in sent if any(map(is_reply, each.context[each.end : each.end + 1])))
         return [each for each in sent if each.billed.input] or list(answered)
@@ -206,7 +206,7 @@ def _claude_thread(records: list[Json]) -> Transcript:
             if not record.get("isMeta") and not any(map(_is_result, blocks)):
                 session.branch(place, nodes.get(parent, _UNKNOWN))
             session.say("user", blocks)
-            # A reply with no id ends at the next result.
+            # A reply with no id ("") ends at any user record, so the next reply with no id is not taken to continue it.
             reply_id = reply_id or None
         name, end = record.get("uuid") or place, len(session.messages)
         nodes[name], spans[name] = session.node, range(end - 1 if blocks else end, end)
@@ -263,7 +263,7 @@ def _codex(records: list[Json]) -> Transcript:
             total, in_reply, request = used["total_token_usage"], False, session.requests[-1]
             request.billed, request.is_inherited = read_usage(used.get("last_token_usage")), "inherited" in record
             request.identity = (origin, str(total)) if origin else None
-    # Newer versions send the instructions as a message too.
+    # Newer versions send the instructions as a message too, and then they must not be counted twice.
     opening = (item.get("content") for item in session.messages[:3] if item.get("role") == "developer")
     if system and not any(block.get("text") == system for content in opening for block in _blocks(content)):
         session.body = {"instructions": system}
@@ -415,7 +415,7 @@ def _join(messages: list[Json], role: str, blocks: list[Json], *, continues_repl
     after_reply = next((n for n in range(end, 0, -1) if messages[n - 1]["role"] == "assistant"), end)
     place = after_reply if is_result else max(0, (after_reply if continues_reply else end) - 1)
     if place < end and messages[place]["role"] == role and _is_result(messages[place]["content"][0]) == is_result:
-        # A new message, since other lists hold the old one.
+        # Replace the message and do not change it, since other lists share it.
         messages[place] = {"role": role, "content": [*messages[place]["content"], *blocks]}
     else:
         messages.insert(after_reply if is_result else end, {"role": role, "content": blocks})

@@ -77,7 +77,7 @@ def _read(document: Any, place: str, *, whole: Any = None) -> Transcript:
 def _json_lines(text: str, place: str) -> dict[int, Json]:
     """The records of JSON Lines by line number, or none for other text. A last line still being written is skipped."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    # One JSON document cannot end in two whole objects, so that test finds JSON Lines even if its first line is broken.
+    # One JSON document cannot end in two whole objects, so the last two lines show JSON Lines if the first is broken.
     if len(lines) < 2 or not (_is_record(lines[0][1]) or all(_is_record(line) for _, line in lines[-2:])):
         return {}
     records = {}

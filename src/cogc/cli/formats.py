@@ -62,18 +62,18 @@ def _loosen_request(definitions: dict[str, Any]) -> None:
         for field, strict in definition["properties"].items():
             null = [] if field in definition["required"] else [{"type": "null"}]
             default = {"default": strict.pop("default")} if "default" in strict else {}
-            forms = [form for form in _forms(strict) if form not in null]
-            definition["properties"][field] = {"anyOf": [*forms, *null], **default}
+            variants = [each for each in _variants(strict) if each not in null]
+            definition["properties"][field] = {"anyOf": [*variants, *null], **default}
     # A bare string is a source's text, or a target's name.
     for name in ("Source", "Target"):
         definitions[name]["type"] = ["object", "string"]
     definitions["Request"]["properties"]["sources"]["anyOf"].append({"type": "string"})
 
 
-def _forms(strict: dict[str, Any]) -> list[dict[str, Any]]:
+def _variants(strict: dict[str, Any]) -> list[dict[str, Any]]:
     if "anyOf" in strict:
-        forms = [form for option in strict["anyOf"] for form in _forms(option)]
-        return [form for n, form in enumerate(forms) if form not in forms[:n]]
+        variants = [each for option in strict["anyOf"] for each in _variants(option)]
+        return [each for n, each in enumerate(variants) if each not in variants[:n]]
     if "enum" in strict:
         words = ("".join(f"[{letter.upper()}{letter}]" for letter in word) for word in strict["enum"])
         return [strict, {"type": "string", "pattern": rf"^\s*({'|'.join(words)})\s*$"}]

@@ -59,7 +59,7 @@ def replay_command(
         elif transcript.compactions:
             warn("the client compacted this run by itself, so both bills go on from its summary")
         runs.append(replayer.replay(transcript, place_of(place)))
-    # A fork may have no request of its own yet.
+    # A fork may have no request of its own yet, and is then left out.
     runs = [run for run in runs if run.steps] or runs
     if form == "json" and len(file) == len(runs) == 1:
         emit_json(runs[0].to_dict(), output)

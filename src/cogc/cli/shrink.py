@@ -41,7 +41,6 @@ from cogc.text.strings import to_bytes
 from cogc.text.terminal import displayed
 from cogc.text.tokens import fits
 
-# The options that make up a `Fitting`.
 fitting_options = option_group(
     click.option(
         "--budget",
@@ -60,7 +59,7 @@ fitting_options = option_group(
 _SIGNALLED = 128
 # The smallest budget that holds a status and a handle.
 _LEAST_BUDGET = 40
-# `cogc run` tries to show the end of stderr: this many lines of its last bytes, in at most this share of the budget.
+# `cogc run` tries to show the last `_STDERR_LINES` of stderr, in at most `_STDERR_SHARE` of the budget.
 _STDERR_LINES, _STDERR_BYTES, _STDERR_SHARE = 3, 4096, 1 / 3
 
 
@@ -272,7 +271,7 @@ def expand_command(
     text = expand_stored(original, handle, opened, lines=lines, query=query, budget=PAGE if is_paged else budget)
     emit(text, output, exact=True)
     if is_paged and is_partial(text):
-        # A filter such as grep would hide the page's own marker.
+        # A filter such as grep would hide the page's own marker, so say it on stderr too.
         click.echo(err=True)
         warn("a long text comes in pages; --query searches it, and --output FILE saves all of it")
 
@@ -283,7 +282,7 @@ def _stdout_needs_pages(*, is_whole_repository: bool) -> bool:
         out, errors = os.fstat(sys.stdout.fileno()), os.fstat(sys.stderr.fileno())
     except OSError:
         return is_whole_repository
-    # An agent's shell collects both streams in one place, which may be a file.
+    # An agent's shell collects stdout and stderr in one place, which may be a file, so that gets pages too.
     if sys.stdout.isatty() or os.path.samestat(out, errors):
         return True
     return not stat.S_ISREG(out.st_mode) and (is_whole_repository or "COGC_WRAPPED" in os.environ)

@@ -59,7 +59,7 @@ def purge(
     if memory and not everything:
         raise click.UsageError("--memory goes with --all; to erase memory alone, see `cogc memory`")
     if not store and "store" in unapproved_settings():
-        # The user may well mean that store, and the purge would erase another.
+        # The user may well mean the store in cogc.toml, and the purge would erase the default one.
         raise InputError("cogc.toml names a store that is not approved; give --store, or run `cogc trust` first")
     age = None if older_than is None else _parse_age(older_than)
     gone = open_store(store, tenant).purge(handle, older_than=age, memory=memory)

@@ -63,7 +63,7 @@ def wrap_command(
             # `Config` raises for an address that the proxy cannot use.
             Config(upstream, load_settings())
         launch = prepare(command, proxies.address_for, Path(folder), upstream, guards_account=not allow_managed_account)
-        # The address may hold a token, which does not belong in a log.
+        # The address may hold a token, so it is shown only on a terminal and never goes into a log.
         if proxies.running and sys.stderr.isatty():
             warn(f"watch this run at {next(iter(proxies.running.values())).page_url}")
         gc.freeze()
@@ -71,7 +71,7 @@ def wrap_command(
         program, *arguments = map(proxies.without_token, launch.arguments)
         # On Windows, only a search finds the `.cmd` file that npm installs.
         with attached([shutil.which(program) or program, *arguments], launch.variables) as client:
-            # The system may hand a signal to another thread, and Python runs its handler only once this one wakes.
+            # A plain wait would miss a signal that lands on a worker thread: its handler runs once this thread wakes.
             while client.poll() is None:
                 proxies.loop.run(asyncio.sleep(_WAKE_SECONDS))
         # People press Ctrl-C more often than the client needs, and the last press must not change its status.

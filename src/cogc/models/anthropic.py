@@ -80,7 +80,7 @@ def _turns(messages: Sequence[Json]) -> list[dict[str, Any]]:
 
 
 def _blocks(content: Any) -> list[Any]:
-    """The API refuses a blank text block."""
+    """A message's content as blocks. Blank texts are left out, since the API refuses them."""
     parts: list[Any] = [{"type": "text", "text": content}] if isinstance(content, str) else content or []
     return [
         _image(part["image_url"]["url"]) if part["type"] == "image_url" else part

@@ -64,7 +64,7 @@ def request_marker(body: Mapping[str, Any]) -> dict[str, Any] | None:
 
 
 def find_cache(model: ModelFacts, messages: Sequence[Any], preamble: Any, cache_control: Any = None) -> PromptCache:
-    """The model's cache, as the request's markers change it. The last marker that names a lifetime decides that.
+    """The model's cache, as the request's markers change it. The last marker with a lifetime sets `seconds`.
 
     `preamble` is the request's tools and system text, and `cache_control` is its `request_marker`.
     """

@@ -49,7 +49,7 @@ class ModelFacts(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cache_look_back: _Count | None = None
     # The surcharge on long prompts: the size above which it applies, and the multipliers of `input` and of `output`.
     long_prompt: tuple[_Count, _Amount, _Amount] | None = None
-    # Whether the model's earlier thinking must stay in the history when cogc rewrites that. Otherwise it is removed.
+    # Whether the model's earlier thinking must stay when cogc rewrites the history. Otherwise it is removed.
     needs_thinking: bool = False
 
     def dollars(self, input_cost: float, output_tokens: int = 0, *, prompt_tokens: int = 0) -> float | None:
@@ -87,7 +87,7 @@ def find_model(name: str, own_rows: Rows | None = None, *, at: float | None = No
 
 def _listed(name: str, at: float | None, reserved_for_reply: int) -> dict[str, Any]:
     """The fields that `genai-prices` has for a model at its maker. Its updater is off, so nothing is downloaded."""
-    # It takes half a second to load, which only those who name a model should pay.
+    # Imported here, since it takes half a second to load, which only those who name a model should pay.
     from genai_prices.data_snapshot import get_snapshot
 
     try:

@@ -28,7 +28,7 @@ _MOST_CHARACTERS = 8 * _MOST_TOKENS
 _UNKNOWN_SHARE = 0.25
 # The weight of the lexical score in the blend. It tells apart names, numbers and paths, which embeddings blur.
 _LEXICAL_SHARE = 0.25
-# Sentences on different subjects mostly have a cosine under this.
+# Sentences on different subjects mostly have a cosine under this, so it is subtracted from each.
 _UNRELATED = 0.15
 # Embedding takes milliseconds for each text, so only this many are embedded: those with the best lexical scores.
 _MOST_EMBEDDED = 4000
@@ -56,7 +56,7 @@ class SemanticRanker:
         listed = sorted(range(len(texts)), key=lambda n: -lexical[n])[:_MOST_EMBEDDED]
         vectors = dict(zip(listed, self._vectors(embedder, [texts[n] for n in listed]), strict=True))
         readable = [n for n in listed if vectors[n]]
-        cosines = embedder.similarities(wanted, [vectors[n] for n in readable])
+        cosines = embedder.cosines(wanted, [vectors[n] for n in readable])
         meaning = dict(zip(readable, scaled([max(0.0, cosine - _UNRELATED) for cosine in cosines]), strict=True))
         return scaled(
             [_LEXICAL_SHARE * words + (1 - _LEXICAL_SHARE) * meaning.get(n, words) for n, words in enumerate(lexical)]
@@ -113,13 +113,12 @@ class Embedder:
         feeds = {"input_ids": row, "attention_mask": numpy.ones_like(row)}
         try:
             output = self._session.run(None, {name: feeds.get(name, row * 0) for name in self._inputs})[0][0]
-        except Exception as error:  # as above
+        except Exception as error:  # the runtime's errors share no other base
             raise ModelError(f"the embedding model failed; name a sentence-embedding model: {error}") from error
         vector = output.mean(axis=0) if output.ndim == 2 else output
         return bytes((vector / (numpy.linalg.norm(vector) or 1)).astype("<f4").tobytes())
 
-    def similarities(self, query: bytes, vectors: list[bytes]) -> list[float]:
-        """The cosine of each vector with the query's."""
+    def cosines(self, query: bytes, vectors: list[bytes]) -> list[float]:
         wanted = self._numpy.frombuffer(query, "<f4")
         return list((self._numpy.frombuffer(b"".join(vectors), "<f4").reshape(-1, len(wanted)) @ wanted).tolist())
 
@@ -149,7 +148,7 @@ def _from_hub(model: str, names: tuple[str, ...]) -> Path:
             try:
                 return Path(hub.hf_hub_download(model, name))
             except hub.errors.EntryNotFoundError as error:
-                # The same error stands for a hub that cannot be reached.
+                # This subclass means that the hub cannot be reached, not that the file is missing.
                 if isinstance(error, hub.errors.LocalEntryNotFoundError):
                     raise
     except Exception as error:  # the hub's client raises its own errors and its HTTP library's

@@ -73,7 +73,7 @@ class Endpoint:
         return kind(f"the model at {self.url.partition('?')[0]} {self._without_key(what)}")
 
     def quote(self, text: str) -> str:
-        """The start of what a server said. Some servers echo the key that they refuse."""
+        """The start of what a server said, without the key, which some servers echo when they refuse it."""
         return " ".join(self._without_key(text).split())[:400]
 
     def _without_key(self, text: str) -> str:

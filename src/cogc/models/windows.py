@@ -4,7 +4,7 @@
 ASSUMED_WINDOW = 128_000
 # The share of the free window that is used, since the server's tokenizer and chat template count a little more.
 MARGIN = 0.92
-# If a request sets no reply limit, this share of the window is reserved for the reply, up to this many tokens. At
+# If a request sets no reply limit, `_REPLY_SHARE` of the window is reserved for the reply, up to `_LONGEST_REPLY`. At
 # least half as much is reserved under any limit, since a chat template can add a sixth to a history of short turns.
 _REPLY_SHARE, _LONGEST_REPLY = 0.25, 16_000
 # The budget's share of the size at which a client compacts. The client also counts the reply and the newest results.
@@ -12,7 +12,7 @@ _BELOW_COMPACTION = 0.9
 
 
 def room_in(window: int, reply_limit: int | None) -> int:
-    """The budget that leaves room for the reply. A limit over half the window suits a larger model, and is ignored."""
+    """The budget that leaves room for the reply. A limit over half the window is ignored, or little would be left."""
     usual = min(_LONGEST_REPLY, int(_REPLY_SHARE * window))
     reply = max(reply_limit, usual // 2) if reply_limit and reply_limit <= window // 2 else usual
     return max(1, int(MARGIN * (window - reply)))

@@ -28,7 +28,7 @@ _STATUSES = (
 _LONGEST_LINE = 400
 # The headers that may carry a proxy token. If upstream needs no key, a client may send the token as its API key.
 _TOKEN_HEADERS = ("X-Cogc-Token", "Authorization", "X-Api-Key")
-# A client that can set nothing but its base URL puts the token there, after this.
+# A client that can set nothing but its base URL sends the token in the path, as /cogc-token/TOKEN/v1/...
 _TOKEN_PATH = "/cogc-token/"
 _TOKEN_FILE = "proxy-token"
 
@@ -122,7 +122,7 @@ def _generated_token(*, is_kept: bool) -> str:
 
 
 def _token_in(header: str) -> str:
-    """A browser sends the token as the password of a Basic login, under any user name."""
+    """A header's bare value, its Bearer token, or the password of a Basic login, which is how a browser sends it."""
     scheme, _, rest = header.partition(" ")
     if scheme.lower() == "basic":
         try:

@@ -17,7 +17,7 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-# Longer whole numbers are ids or data, and Python takes quadratic time to convert them.
+# A whole number with more digits keeps its text, since Python takes quadratic time to convert it to an int.
 _LONGEST_INTEGER = 100
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 # All the bodies in memory at once may total this many times `limits.request_bytes`.

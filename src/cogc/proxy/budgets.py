@@ -17,13 +17,14 @@ from cogc.proxy.routes import ModelCall
 from cogc.proxy.upstream import Headers, Upstream
 from cogc.proxy.windows import Window, Windows
 
-# After a refusal, the largest share of the refused size to send again: if the error gave token counts, and if not.
+# The largest share of a refused request's size that is sent again. It is "blind" if the error gave no usable counts.
 _RETRY_SHARE, _BLIND_RETRY_SHARE = 0.9, 0.6
-# The window assumed for a local server that reports none: if it is known to truncate silently, and if not. The first
-# is the default of Ollama and of LM Studio.
-_SMALLEST_DEFAULT, _LOCAL_WINDOW = 4096, 32_768
+# The window assumed for a local server that reports none. One that truncates silently gets `_TRUNCATING_WINDOW`, the
+# default of Ollama and of LM Studio, since no error would correct a larger guess.
+_LOCAL_WINDOW, _TRUNCATING_WINDOW = 32_768, 4096
 # A lowered budget holds for this long, since the server may come back with a larger window.
-_CEILING_SECONDS, _MOST_SENDERS = 3600, 4000
+_CEILING_SECONDS = 3600
+_MOST_SENDERS = 4000
 # A rate is learned from requests of at least this size, in which the chat template's own tokens matter little.
 _LEAST_SAMPLE = 500
 # A learned rate is raised by this factor, since the next turn's text may be denser than the last one's.
@@ -51,7 +52,7 @@ class Sender(NamedTuple):
 
     tenant: str
     model: str
-    # The conversation's name, or None for all of them.
+    # The conversation's `Caller.opening`, or None for all the tenant's conversations with this model.
     conversation: str | None = None
 
     @property
@@ -87,17 +88,18 @@ class Allowance(NamedTuple):
 
 @dataclass
 class _Learned:
-    """What replies have shown about one sender. All sizes but `billed` are by cogc's count."""
+    """What replies have shown about one sender."""
 
     # The size of the request that `rate` was learned from, by cogc's count and by upstream's.
     sent: int = 0
     billed: int = 0
-    # Each is a limit and its expiry time: the most that upstream accepts, the most that does not make the client
-    # compact, and `Allowance.shared_window`.
+    # The most that upstream accepts, by cogc's count, and when that limit expires.
     accepted: tuple[int, float] = (0, 0)
+    # The most that does not make the client compact, by cogc's count, and when that limit expires.
     uncompacted: tuple[int, float] = (0, 0)
+    # `Allowance.shared_window`, in upstream's tokens, and when it expires.
     shared_window: tuple[int, float] = (0, 0)
-    # The largest request since the client last compacted, and the largest in the cycle before that.
+    # By cogc's count, the largest request since the client last compacted, and the largest in the cycle before that.
     peak: int = 0
     last_peak: int = 0
     cuts: int = 0
@@ -134,7 +136,7 @@ class Budgets:
         if is_summary or not budget:
             budget = max(budget, self._budget_in(window, listed, call.reply_limit))
         known = window.tokens or listed
-        # A client does not know a local server's window, and goes by the model's name.
+        # A client does not know a local server's window, so it compacts by the window that the model's name suggests.
         compacts_at = config.compacts_at(sender.model, by_name if window.runs_model else known)
         ceilings = [own.accepted, shared.accepted]
         if not is_summary:
@@ -189,14 +191,14 @@ class Budgets:
         return known
 
     def _budget_in(self, window: Window, listed: int | None, reply_limit: int | None) -> int:
-        """The budget in the window that upstream gave, or else the profile's, or that in a listed or assumed window."""
+        """What fits upstream's window. Failing that, the profile's budget or what fits a `listed` or assumed window."""
         if window.tokens:
             return room_in(window.tokens, reply_limit)
         if listed:
             return min(self._of_profile or sys.maxsize, room_in(listed, reply_limit))
         assumed = _LOCAL_WINDOW if self._config.is_local else ASSUMED_WINDOW
         if window.cuts_silently:
-            assumed = _SMALLEST_DEFAULT
+            assumed = _TRUNCATING_WINDOW
         if not self._has_warned:
             self._has_warned = True
             used = "the profile's budget" if self._of_profile else f"a window of {assumed:,} tokens"

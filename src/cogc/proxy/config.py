@@ -37,7 +37,7 @@ class Config:
     session: str = ""
     # Whether to load the tokenizer before listening, and not at the first request.
     warms_up: bool = True
-    # When False, a WebSocket is refused with 426, and the client falls back to HTTP, which can be fitted.
+    # When False, a WebSocket is refused with 426, so the client falls back to HTTP, which can be fitted.
     websockets: bool = True
     # The shell command that expands a handle, for a client that has no MCP.
     expand_command: str = ""

@@ -36,15 +36,16 @@ _KEPT_BYTES, _LEAST_BYTES = 16 << 20, 32 << 10
 class Caller(NamedTuple):
     tenant: str
     model: str = ""
-    # The names of the memory's scope and project, and the conversation's. Each may be empty.
+    # The memory's scope and project, which are empty if the request uses no memory.
     scope: str = ""
     project: str = ""
+    # The conversation's id. It is empty if the provider holds the history and the client names no conversation.
     thread: str = ""
-    # The hash of the opening, since a client may give several histories one thread's name.
+    # A hash of the session and the user's first turn. It tells apart histories that a client gives the same `thread`.
     opening: str = ""
     needs_thinking: bool = False
     is_subagent: bool = False
-    # Whether the model runs on the user's own machine.
+    # Whether upstream is the user's own server, which runs the model itself.
     is_local: bool = False
 
 
@@ -76,8 +77,6 @@ class _Kept:
 
 
 class Conversations:
-    """The conversations that were seen lately."""
-
     def __init__(self, config: Config, store: Store) -> None:
         self._config, self._store = config, store
         apart = config.settings.memory.dir if config.memory else ""
@@ -125,7 +124,7 @@ class Conversations:
     ) -> None:
         """Answer 503 while a shared store is down, unless the request fits and rewrites nothing that a replica sent.
 
-        That is certain if this process sent the request before it, or if no replica would have changed the history.
+        No rewrite is possible if this process sent the previous request, or if no replica would have changed anything.
         """
         if self._store.database.dialect != "postgres":
             return
@@ -230,7 +229,7 @@ class Conversations:
     def _open(self, caller: Caller, store: Store | None = None, **options: Any) -> Conversation:
         config, memory, model = self._config, None, self._model(caller)
         if caller.needs_thinking:
-            # The usual journal holds the plan that was refused.
+            # The usual journal holds the plan that upstream refused, and would send it again, so use another.
             options.setdefault("journal", "with thinking")
         if caller.scope:
             entries = self._memory_store.scoped(caller.tenant)

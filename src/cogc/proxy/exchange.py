@@ -206,9 +206,9 @@ class Exchange:
         config = self.parts.config
         scope, project, thread = (self._name(f"X-Cogc-{what}") for what in ("Scope", "Project", "Conversation"))
         opening = call.name(config.session + "\0".join(self.request.headers.get(name, "") for name in _SESSION_HEADERS))
-        # When the provider holds the history, each request starts with other messages, so they cannot name the thread.
+        # When the provider holds the history, `opening` differs in each request, so it cannot name the thread.
         thread = thread or ("" if call.is_server_held else opening)
-        scope = (scope or call.user or config.scope) if config.memory else ""
+        scope = (scope or call.end_user or config.scope) if config.memory else ""
         if not scope:
             project = ""
         elif not project:
@@ -224,7 +224,7 @@ class Exchange:
     async def _send(self) -> aiohttp.ClientResponse:
         changed = self.fit.body if self.fit else None
         stale = ("content-encoding", "content-md5", "content-digest") if changed else ()
-        # The reply must be readable here, for its usage figures and its refusals.
+        # cogc reads the reply for its usage figures and refusals, so it asks for no compression.
         headers = [*end_to_end(self.headers, less=("accept-encoding", *stale)), ("Accept-Encoding", "identity")]
         return await self.parts.upstream.send(self.request, headers, changed or self.data)
 
@@ -250,7 +250,7 @@ class Exchange:
         return [safe_line(each) for each in dict.fromkeys((*(self.fit.warnings if self.fit else ()), *self.warnings))]
 
     def _settle(self, status: int, usage: UsageReader, *, is_refused: bool = False) -> None:
-        """Count the request, and log it. Only one that upstream answered has a cost."""
+        """Record the request, learn from its reply, and log it. Only a successful reply is priced."""
         billed = usage.finish()
         if is_refused and not self.route.only_counts:
             self.parts.ledger.add(self.parts.store.scoped(self.tenant), replace(self._row(billed), refused=True))

@@ -1,4 +1,4 @@
-"""The proxy's record of each answered request, in counts and names only, and the figures that are read from it."""
+"""The proxy's record of each request, in counts and names only, and the figures that are read from it."""
 
 import hashlib
 import logging
@@ -20,8 +20,9 @@ REQUEST = "proxy_request"
 # `cogc stats` and the page list this many conversations.
 LATEST_CONVERSATIONS = 20
 _LONGEST_TITLE = 100
-# Where a subagent of opencode or Codex names its parent's session, and where a client names its own.
+# The headers in which a subagent of opencode or Codex names its parent's session.
 _PARENT_HEADERS = ("X-Parent-Session-Id", "X-Codex-Parent-Thread-Id")
+# The headers in which a client names its own session.
 _RUN_HEADERS = ("X-Claude-Code-Session-Id", "Session-Id", "Session_id", "X-Session-Id")
 
 _log = logging.getLogger("cogc")
@@ -38,7 +39,7 @@ class Ledger:
     def __init__(self, settings: Settings, recorder: Executor) -> None:
         self._pricer, self._recorder = _pricer(settings), recorder
         self.totals = Totals()
-        # The request with the largest preamble, of those in which it was shortened or which did not fit.
+        # Of the requests that did not fit or had their preamble shortened, the one with the largest preamble.
         self.tightest: LedgerRow | None = None
 
     def add(self, store: Store, row: LedgerRow) -> None:

@@ -141,7 +141,7 @@ def _where_tokens_went(row: LedgerRow) -> Iterator[Markup]:
 
 
 def _handles(store: Store, title: str, handles: Sequence[tuple[int, str]]) -> Iterator[Markup]:
-    """Where each handle's text came from, and in which request it was met, the latest first."""
+    """A table of handles, the latest first, each with its text's origin and the number of its request."""
     if handles:
         lines = [[_origin(store, handle), handle, str(number)] for number, handle in handles[-_LATEST_REQUESTS:][::-1]]
         yield from (tag("h3", title), tag("div.wide", table([["From", "Handle", "Request"], *lines])))

@@ -10,11 +10,11 @@ from typing import Any
 from cogc.errors import require_extra
 
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _NLM_F_REQUEST = 4, 20, 1
-# The layouts of the kernel's nlmsghdr, the start of inet_diag_req_v2, inet_diag_sockid, and inet_diag_msg.
-_HEADER = struct.Struct("=IHH8x")
-_REQUEST = struct.Struct("=BB6x")
-_SOCKET_ID = struct.Struct("!HH16s16s4x8s")
-_REPLY = struct.Struct("=4x4s56xII")
+# The layouts of the kernel's structs.
+_HEADER = struct.Struct("=IHH8x")  # nlmsghdr
+_REQUEST = struct.Struct("=BB6x")  # the start of inet_diag_req_v2
+_SOCKET_ID = struct.Struct("!HH16s16s4x8s")  # inet_diag_sockid
+_REPLY = struct.Struct("=4x4s56xII")  # inet_diag_msg
 _NO_COOKIE = b"\xff" * 8
 
 Address = tuple[Any, ...]
@@ -37,7 +37,7 @@ def is_own(peer: Address, local: Address) -> bool:
     if _HEADER.unpack_from(reply)[1] != _SOCK_DIAG_BY_FAMILY:
         return False
     ports, user, inode = _REPLY.unpack_from(reply, _HEADER.size)
-    # If the connection is gone, the kernel may answer with a listening socket, or with a closed one owned by root.
+    # If the connection is gone, the kernel may describe a listening socket (other ports) or a closed one (no inode).
     return bool(wanted.startswith(ports) and inode and user == os.geteuid())
 
 

@@ -50,7 +50,7 @@ _ROUTES = {
 _HISTORY_FIELDS = {"chat": "messages", "responses": "input", "anthropic": "messages"}
 _SYSTEM_FIELDS = {"responses": "instructions", "anthropic": "system"}
 _REPLY_LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
-_REPLY_FORMS = ("response_format", "text", "output_config", "output_format")
+_SCHEMA_FIELDS = ("response_format", "text", "output_config", "output_format")
 # If a body has one of these fields, the provider holds the earlier turns or compacts them itself.
 _HELD_BY = ("previous_response_id", "conversation", "thread", "compaction")
 # Enough of a history's end to hold the newest calls and their results.
@@ -73,8 +73,6 @@ def route_of(method: str, path: str) -> Route | None:
 
 @dataclass(frozen=True)
 class ModelCall:
-    """A request to a model."""
-
     route: Route
     body: dict[str, Any] = field(repr=False)
     messages: list[Any] = field(repr=False)
@@ -105,7 +103,7 @@ class ModelCall:
         if fitted.system != self.system:
             changes[_SYSTEM_FIELDS[self.route.format]] = fitted.system
         if fitted.tools != self.tools:
-            changes[self._tools_field] = fitted.tools[: len(fitted.tools) - len(self._reply_forms)]
+            changes[self._tools_field] = fitted.tools[: len(fitted.tools) - len(self._reply_schemas)]
         return changes
 
     def written_with(self, changes: dict[str, Any], reply_limit: int | None = None) -> bytes:
@@ -126,17 +124,17 @@ class ModelCall:
 
     @property
     def tools(self) -> Any:
-        """The tool definitions, and with them the schema for the reply, which providers put into the prompt too."""
+        """The tool definitions, and then the reply's schema, which providers put into the prompt too."""
         tools = self.body.get(self._tools_field) or []
-        return [*tools, *self._reply_forms] if isinstance(tools, list) else tools
+        return [*tools, *self._reply_schemas] if isinstance(tools, list) else tools
 
     @property
     def _tools_field(self) -> str:
         return "tools" if self.body.get("tools") else "functions"
 
     @property
-    def _reply_forms(self) -> list[Any]:
-        return [form for name in _REPLY_FORMS if "schema" in str(form := self.body.get(name))]
+    def _reply_schemas(self) -> list[Any]:
+        return [value for name in _SCHEMA_FIELDS if "schema" in str(value := self.body.get(name))]
 
     @property
     def tool_choice(self) -> Any:
@@ -162,8 +160,7 @@ class ModelCall:
         return isinstance(thinking := self.body.get("thinking"), dict) and thinking.get("type") == "enabled"
 
     @property
-    def user(self) -> str:
-        """The end user that the request names, if any."""
+    def end_user(self) -> str:
         metadata = self.body.get("metadata")
         in_metadata = metadata.get("user_id") if isinstance(metadata, dict) else None
         names = (self.body.get("safety_identifier"), self.body.get("user"), in_metadata)

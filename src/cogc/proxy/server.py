@@ -31,9 +31,11 @@ from cogc.proxy.upstream import LONGEST_HEADER, Upstream, relay, request_headers
 from cogc.store.store import Store
 from cogc.store.upkeep import tenants
 
-# Threads compete with the event loop for the GIL, so each size class of requests gets few fitting threads, unless they
-# mostly wait for a model.
-_FITTERS, _FITTERS_WITH_MODEL, _COMPILERS = 2, 16, 2
+# The fitting threads for each size class of requests. They compete with the event loop for the GIL, so they are few,
+# unless they mostly wait for a model.
+_FITTERS, _FITTERS_WITH_MODEL = 2, 16
+# The threads for the page and the `/cogc/` services.
+_COMPILERS = 2
 _BACKLOG = 1024
 _HUNG_UP = 499
 # Shadow mode forgets a conversation that has been idle for this long.
@@ -51,6 +53,7 @@ class Proxy:
         self._parts, self._compilers, self._guard = parts, compilers, guard
         self._intake = Intake(parts.config.settings.limits)
         self._in_flight, self._is_draining = 0, False
+        parts.metrics.in_flight.set_function(lambda: self._in_flight)
         # The base URL for the owner's clients. It holds a token where the system cannot tell who is calling.
         self.url = ""
 
@@ -69,7 +72,7 @@ class Proxy:
     async def handle(self, request: web.Request) -> web.StreamResponse:
         status = _HUNG_UP
         token, request = split_token(request)
-        self._enter(1)
+        self._in_flight += 1
         try:
             response = await self._answer(request, token)
             status = response.status
@@ -77,7 +80,7 @@ class Proxy:
                 response.force_close()
             return response
         finally:
-            self._enter(-1)
+            self._in_flight -= 1
             self._intake.release(request)
             self._parts.metrics.requests.labels(_route_label(request), status).inc()
 
@@ -163,10 +166,6 @@ class Proxy:
 
         body = await asyncio.get_running_loop().run_in_executor(self._compilers, answer)
         return web.Response(body=body, content_type="application/json")
-
-    def _enter(self, change: int) -> None:
-        self._in_flight += change
-        self._parts.metrics.in_flight.set(self._in_flight)
 
 
 def serve(config: Config, store: Store) -> None:

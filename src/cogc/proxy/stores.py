@@ -13,7 +13,7 @@ from cogc.store.handles import note_name
 from cogc.store.schema import in_memory
 from cogc.store.store import Store
 
-# How long to wait for a lock or a connection, and how long to do without the store after waiting in vain.
+# A request waits `_WAIT_SECONDS` for a lock or connection. If that fails, the store is not tried for `_REST_SECONDS`.
 _WAIT_SECONDS, _REST_SECONDS = 5.0, 20.0
 
 

@@ -26,9 +26,9 @@ _HOP_BY_HOP = frozenset(
 _ANSWERED_HERE = ("host", "content-length", "expect", "origin")
 _OF_THE_BODY = ("content-length", "content-type", "content-encoding")
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "anthropic-version")
-# Nothing else has a time limit: a slow model may say nothing for minutes, and the client decides how long to wait.
+# A model's reply has no time limit: a slow model may say nothing for minutes, and the client decides how long to wait.
 _CONNECT_SECONDS, _LISTING_SECONDS = 30, 3
-# llama.cpp and vLLM close an idle connection after five seconds, and a request sent just then would be lost.
+# llama.cpp and vLLM close an idle connection after five seconds, losing a request sent just then, so cogc closes first.
 _IDLE_SECONDS_LOCAL, _IDLE_SECONDS = 4, 30
 # The most bytes in a header. Tokens from identity providers can exceed aiohttp's default of 8 kB.
 LONGEST_HEADER = 64 << 10
@@ -91,7 +91,7 @@ class Upstream:
             return None
 
     async def tunnel(self, request: web.Request, headers: Headers) -> web.StreamResponse:
-        """Relay a WebSocket as it is. The provider holds such a conversation's history."""
+        """Relay a WebSocket as it is. The provider holds such a conversation's history, so it cannot be fitted."""
         offered = [name.strip() for name in request.headers.get("Sec-WebSocket-Protocol", "").split(",") if name]
         headers = [(name, value) for name, value in headers if not name.lower().startswith("sec-websocket-")]
         with self.reporting():
@@ -115,7 +115,7 @@ class Upstream:
         try:
             yield
         except (aiohttp.ClientError, TimeoutError) as error:
-            # The error's own text may hold the URL, and some APIs take their key in the query.
+            # The error's own text is left out, since it may hold the URL, and some APIs take their key in the query.
             reason = getattr(error, "strerror", None) or type(error).__name__
             raise RefusedError(502, f"upstream {self._base} gave no reply ({reason}); check that it is up") from None
 
@@ -128,7 +128,6 @@ class Upstream:
 
 
 def end_to_end(headers: Iterable[tuple[str, str]], *, less: Iterable[str] = ()) -> Headers:
-    """The headers that are meant for the far end."""
     headers = list(headers)
     listed = (
         each.strip().lower() for name, value in headers if name.lower() == "connection" for each in value.split(",")
@@ -160,7 +159,7 @@ async def relay(
                 if watch:
                     watch(piece)
         except (aiohttp.ClientError, ConnectionError):
-            # Ending the reply in the usual way would pass half an answer off as a whole one.
+            # Ending the reply in the usual way would pass half an answer off as a whole one, so drop the connection.
             if request.transport and not request.transport.is_closing():
                 _log.warning("upstream broke off its reply, so the client's connection was closed too")
                 request.transport.close()

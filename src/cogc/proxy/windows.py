@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from cogc.proxy.routes import ModelCall
 from cogc.proxy.upstream import Headers, Upstream
 
-# Seconds until upstream is asked again, if it gave a window and if not.
-_KNOWN_SECONDS, _UNKNOWN_SECONDS = 300, 10
+# How long an answer is cached. A local server that gave no window may not have loaded the model, so is asked sooner.
+_ANSWER_SECONDS, _RETRY_SECONDS = 300, 10
 # Loading a large model from a slow disk takes minutes, which the request itself would have waited for too.
 _LOADING_SECONDS = 600
 _MOST_MODELS = 1000
@@ -35,7 +35,7 @@ class Window(NamedTuple):
 
     # The window's size, or None if upstream has not given it.
     tokens: int | None = None
-    # Whether it runs the model on the user's own machine, where a request costs time and no money.
+    # Whether it is the user's own server and runs the model itself, so that a request costs time and no money.
     runs_model: bool = False
     cuts_silently: bool = False
     # The window that the model was trained for, which is the most that Ollama grants to a request's `num_ctx`.
@@ -63,7 +63,7 @@ class Windows:
     async def of(self, model: str, headers: Headers, call: ModelCall) -> Window:
         """The window for a request, which on Ollama's own route may have set one for itself."""
         requested = call.window
-        # While another request asks, the last answer will do.
+        # While another request is asking upstream, this one uses the last answer and does not wait.
         last = self.known(model)
         if self._is_stale(model, requested) and not (self._asking.locked() and last.tokens and not last.is_resized):
             async with self._asking:
@@ -87,9 +87,9 @@ class Windows:
         # A server that has unloaded the model, or is slow to answer, has not changed its window.
         if before.tokens and not (answer.tokens or before.is_resized):
             answer = before
-        seconds = _KNOWN_SECONDS
+        seconds = _ANSWER_SECONDS
         if self._is_local and not answer.tokens:
-            seconds = 0 if answer.cuts_silently else _UNKNOWN_SECONDS
+            seconds = 0 if answer.cuts_silently else _RETRY_SECONDS
         if len(self._answers) >= _MOST_MODELS:
             self._answers.clear()
         self._answers[model] = answer, time.monotonic() + seconds

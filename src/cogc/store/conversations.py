@@ -8,7 +8,6 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from cogc.store.database import rows_among
 from cogc.store.store import Store, select, select_value
 
 
@@ -39,8 +38,7 @@ def add_plan(store: Store, row: JournalRow, *, refit: bool, force: bool = False)
 def plans_of(store: Store, prefixes: Sequence[str]) -> dict[int, bytes]:
     """The recorded plans of these histories, by their length."""
     sql = "SELECT length, plan FROM journal WHERE tenant = ? AND prefix IN"
-    with store.transaction() as db:
-        return dict(rows_among(db, sql, store.tenant, keys=prefixes))
+    return dict(select(store, sql, among=prefixes))
 
 
 def state_of(store: Store, prefix: str) -> bytes | None:

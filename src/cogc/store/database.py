@@ -11,8 +11,10 @@ from typing import Any, Literal, Self
 # How long a writer waits for its turn.
 BUSY_SECONDS = 60
 DEFAULT_CAP_BYTES = 2 << 30
-# How long after its last use a conversation counts as live, and a handle as still being in a model's context.
-LIVE_SECONDS, RECENT_SECONDS = 30 * 24 * 3600, 24 * 3600
+# How long after its last use a conversation counts as live.
+LIVE_SECONDS = 30 * 24 * 3600
+# How long after its last use a handle is taken to be still in a model's context.
+RECENT_SECONDS = 24 * 3600
 # Keys in one statement, well within each engine's limit on parameters.
 _KEYS_A_STATEMENT = 500
 

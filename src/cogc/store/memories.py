@@ -141,7 +141,6 @@ class TierRows(Generic[Row]):
         return bool(self._column("1", "memory_seen", "AND id = ?", mark))
 
     def see(self, *marks: str) -> None:
-        """Record marks, so that `has_seen` finds them."""
         self._insert("memory_seen", *zip(marks))
 
     def marks_under(self, prefix: str) -> list[str]:

@@ -113,7 +113,7 @@ class PostgresDatabase(Database):
             with _cut_off(connection, after=2 * self._wait):
                 connection.execute(opening)
         except (psycopg.Error, OSError):
-            # Most likely the server restarted. If it was something else, a new connection will meet it too.
+            # Most likely the server restarted, so connect anew. Any other fault will show on the new connection too.
             connection.close()
             return None
         return connection

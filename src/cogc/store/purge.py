@@ -28,7 +28,7 @@ _SHORTEST_COPY, _SHORTEST_QUOTE = 40, 8
 def purge_one(db: Database, tenant: str, name: str) -> Counter[str]:
     """Erase an original, and each stored copy of its text.
 
-    The conversations that held one lose their journals, which their next requests write again. A worker's task that saw
+    A conversation that held the text loses its journal, which its next request writes again. A worker's task that saw
     the text is erased. A thread's state that was extracted from a history loses only the items that quote the text.
     """
     gone: Counter[str] = Counter()
@@ -36,7 +36,7 @@ def purge_one(db: Database, tenant: str, name: str) -> Counter[str]:
     def delete(table: str, where: str, *parameters: object) -> None:
         gone[table] += db.run(f"DELETE FROM {table} WHERE tenant = ? AND {where}", tenant, *parameters)
 
-    # This reads every original, so it is done outside the write transaction.
+    # Finding copies reads every original, which is slow, so it is done outside the write transaction.
     with db.transaction():
         texts = _texts_of(db, tenant, name)
         names = [name, *_copies(db, tenant, name, texts)]

@@ -41,7 +41,7 @@ class SqliteDatabase(Database):
         with self._reporting():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():
-                # SQLite gives its WAL files the mode of this one.
+                # SQLite gives its WAL files this file's permissions, so they are private too.
                 path.touch(0o600)
         with self._connected():
             if path.stat().st_size <= _CHECKED_BYTES and self.rows("PRAGMA quick_check(1)") != [("ok",)]:
@@ -142,7 +142,7 @@ class SqliteDatabase(Database):
                     self.rows("PRAGMA journal_mode = WAL")
                     return
                 except sqlite3.OperationalError as error:
-                    # SQLite does not wait for this lock as it does for others.
+                    # SQLite does not wait for this lock as it does for others, so retry.
                     if error.sqlite_errorname != "SQLITE_BUSY" or time.monotonic() > deadline:
                         raise
                 time.sleep(0.01)

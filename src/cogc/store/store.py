@@ -185,7 +185,7 @@ class Store:
             db.insert("events", (self.tenant, kind, time.time(), dump_json(fields)))
             if random.random() < 1 / _EVENTS_PER_CHECK:
                 upkeep.trim_events(db, self.tenant, kind, KEPT_EVENTS)
-            # A proxy that stores no original still adds to its journal with every request.
+            # A proxy that stores no original still adds to its journal with every request, so check the cap here too.
             if random.random() < _JOURNAL_ROW_BYTES * _CHECKS_PER_CAP / self.cap_bytes:
                 upkeep.evict(self.database, self.cap_bytes)
 

@@ -14,7 +14,7 @@ from cogc.store.tables import GROUP_KEYS, Tables, clock_column, empty_originals,
 # Eviction goes on down to this share of the cap, so that the next write does not have to evict again.
 _LOW_WATER = 0.9
 # The rows of each table that may be evicted. A worker's tasks, and a thread that was given no history, are the only
-# copy of what was said, so they are not here.
+# copy of what was said, so they are never evicted.
 _EVICTABLE = {
     "originals": "fate = ''",
     "journal": "TRUE",
