@@ -16,6 +16,7 @@ from cogc.language.statements.lexicon import (
     FOR_NOW,
     HEARSAY,
     PERMITS,
+    PREPOSITION,
     RELATIVE,
     RETRACTS,
     STANDING,
@@ -111,7 +112,9 @@ _CHANGE = Phrase(
 )
 _CHOOSES = Phrase(any_of("switch(?:ed|ing)? to, (?:go|going|went) with, (?:decided|settled) on, chose, using"))
 # One can like, speak or be allergic to any number of things.
-ADDS_UP = Phrase(any_of("likes?, loves?, enjoys?, speaks?, also, too, as well, supports?, allergic"))
+ADDS_UP = Phrase(any_of("likes?, loves?, enjoys?, speaks?, supports?, allergic"))
+# These mark a value as an addition. "Also, ..." only opens a sentence, and the "too" of "too slow" is a degree.
+ALSO = Phrase(f"also (?!,)|as well |too (?=[,:]|$|now |{PREPOSITION})")
 _QUOTATION_MARKS = re.compile(r"""[`"“”]|(?<!\w)'|'(?!\w)""")
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][\w+#-]++")
 # The word after one of these fills a slot: "deploy to X", "comes from X", "use X".

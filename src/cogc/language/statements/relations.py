@@ -11,7 +11,7 @@ from typing import Literal
 from cogc.language.statements import chinese, english
 from cogc.language.statements.grammar import LONGEST
 from cogc.language.statements.lexicon import COMMON_TERMS
-from cogc.language.statements.parse import ADDS_UP, DETAILS, RIVALS, Sentence, Terms, parse, terms_of
+from cogc.language.statements.parse import ADDS_UP, ALSO, DETAILS, RIVALS, Sentence, Terms, parse, terms_of
 from cogc.text.strings import word_set
 from cogc.text.words import terms
 
@@ -51,8 +51,11 @@ def relation(earlier: str, later: str) -> Relation:
     rare = old.terms & new.terms - COMMON_TERMS
     if len(new.terms - old.terms) <= _MOST_NEW_TERMS or (new.announces_a_change and len(rare) > 1):
         clashes |= {_reverses(old, new), _may_change(old, new)}
-        if new.announces_a_change or not ADDS_UP.within(old.plain + new.plain):
-            clashes |= {_chooses_otherwise(old, new, sort) for sort in sorts}
+        choices = {_chooses_otherwise(old, new, sort) for sort in sorts}
+        if not _adds_a_value(old, new):
+            clashes |= choices
+        elif new.announces_a_change and any(choices):
+            clashes.add("possible")
     if "clear" in clashes:
         return "update" if new.announces_a_change and new.is_meant else "conflict"
     return "unclear" if "possible" in clashes else "unrelated"
@@ -70,6 +73,14 @@ def topic(sentence: str) -> list[str]:
 def _names_its_subject(sort: str) -> bool:
     """Whether a value of this sort implies its own subject, as the version in "we're on 3.13 now" does."""
     return sort in RIVALS or sort in DETAILS or sort.startswith("version")
+
+
+def _adds_a_value(old: Sentence, new: Sentence) -> bool:
+    """Whether the new value may hold beside the old one, as in "deploy to the EU too" and "we support Windows"."""
+    if not new.announces_a_change:
+        return any(phrase.within(said.plain) for phrase in (ALSO, ADDS_UP) for said in (old, new))
+    # The verb must be in both, since "I'd like spaces now" replaces. So does "speak German now" after a rule.
+    return ALSO.within(new.plain) or (old.form.kind != "rule" and ADDS_UP.within(old.body) and ADDS_UP.within(new.body))
 
 
 def _repeats(old: Sentence, new: Sentence) -> bool:
@@ -140,8 +151,8 @@ def _chooses_otherwise(old: Sentence, new: Sentence, sort: str) -> _Clash:
     if is_about == was_about or (is_announced and is_about <= was_about):
         # Two numbers or two known rivals exclude each other. Other words may both hold ("deploy to staging", "deploy to
         # prod"), so they clash clearly only if a change is announced. Predicates never do: an API can be both
-        # "stateless" and "public now". Nor does an addition: "from now on deploy to the EU too".
-        replaces = is_announced and sort != "predicate" and not ADDS_UP.within(new.plain)
+        # "stateless" and "public now".
+        replaces = is_announced and sort != "predicate"
         return "clear" if sort in RIVALS or sort == "number" or replaces else "possible"
     is_one_off = new.form.asks and not new.form.kind and sort != "number"
     if not is_announced and (is_one_off or sort.startswith("after ") or _name_two_things(old, new, values)):
@@ -151,17 +162,29 @@ def _chooses_otherwise(old: Sentence, new: Sentence, sort: str) -> _Clash:
         return "possible"
     # A name that only one of them has, as "March" and "April" in two dates, is part of the value and not the subject.
     names = (old.names | new.names) - (old.terms & new.terms)
-    # A lasting statement with a different name often adds to the old one: "store scans in X", "index scans with Y".
-    may_add = new.form.marked and sort == "proper name" and all(map(str.isalpha, before | after))
+    # A statement with a different name often adds to the old one: "store scans in X", "index scans with Y". An unmarked
+    # one is taken to add only if the names follow different prepositions: "built with Vite", "hosted on Vercel".
+    shares_a_slot = any(each.startswith("after ") for each in old.values.keys() & new.values.keys())
+    is_addition = new.form.marked or (new.form.kind and not shares_a_slot)
+    may_add = is_addition and sort != "predicate" and all(map(str.isalpha, before | after))
     is_near = is_announced or not may_add or _are_nested(was_about, is_about)
     return "possible" if is_near and _share_a_subject(was_about - names, is_about - names) else None
 
 
 def _answer_one_question(old: Sentence, new: Sentence) -> bool:
-    """Whether two predicates may exclude each other. "Is Rex" and "is a beagle" differ in form, so both can hold."""
+    """Whether two predicates of one subject may exclude each other, as "is a doctor" and "is a dentist" may."""
     (subject, was), (named, now) = old.predication, new.predication
-    is_same_form = was.startswith(("a ", "an ")) == now.startswith(("a ", "an "))
-    return subject[-1:] == named[-1:] and (is_same_form or "number" in old.values or "number" in new.values)
+    if subject[-1:] != named[-1:]:
+        return False
+    if "number" in old.values or "number" in new.values:
+        return True
+    # Requirements add up ("must be fast", "must be pure"), and only a name rivals a name ("is called Rex", "is deaf").
+    others = [said for said in (old, new) if "after called" not in said.values]
+    has_one_name = len(others) == 1 and not (others[0].names or "-" in others[0].predication[1])
+    if not new.announces_a_change and (old.form.kind == "rule" or has_one_name):
+        return False
+    # A noun with an article rivals only another such noun, so "is a doctor" and "is Spanish" both hold.
+    return was.startswith(("a ", "an ")) == now.startswith(("a ", "an "))
 
 
 def _may_change(old: Sentence, new: Sentence) -> _Clash:
