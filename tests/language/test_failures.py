@@ -1,6 +1,6 @@
 import pytest
 
-from cogc.language.failures import exit_status, failure_reports, is_test_summary, names_failed_test
+from cogc.language.failures import cues, exit_status, failure_reports, is_test_summary, names_failed_test
 
 
 def test_a_report_is_found_and_code_that_handles_errors_is_not():
@@ -21,3 +21,9 @@ def test_a_summary_is_told_from_a_failed_test():
     failed = ["FAILED test_a.py::test_b - KeyError", "--- FAIL: TestTotal (0.00s)", "not ok 3 - adds"]
     assert [line for line in summaries + failed if is_test_summary(line)] == summaries
     assert [line for line in summaries + failed if names_failed_test(line)] == failed
+
+
+def test_only_a_whole_word_denies_a_failure():
+    failed = [b"Command 'make' returned non-zero exit status 2.", b"nonzero exit code: 1", b"deno failed to start"]
+    calm = [b"0 errors", b"lint: no errors", b"done (0 failures)", b"ended without errors", b"zero failures"]
+    assert [line for line in failed + calm if cues(line)] == failed

@@ -59,8 +59,8 @@ _PLAIN_PHRASES = {
     each.encode() for some in _PHRASES.values() for each in some.split(", ") if each.replace(" ", "").isalpha()
 }
 _ASCII = bytes(range(128))
-# "0 errors", "without failures", "failed=0" and "error: none" report that all is well.
-_NONE_BEFORE = (b" 0 ", b"\n0 ", b"(0 ", b"no ", b"without ", b"zero ")
+# "0 errors", "without failures", "failed=0" and "error: none" report that all is well. "Non-zero exit status" does not.
+_NONE_BEFORE = re.compile(rb"(?:(?<![^ \n(])0|(?<![a-z])no|without|(?<!non-)(?<!non)(?<!non )zero) \Z")
 _NONE_AFTER = re.compile(rb"""[a-z]*+["']? ?[:=] *+(?:0|none|null|nil|false)(?![\w.])""")
 # A test that passed, or a command being echoed, may name an error without reporting one.
 _CALM = re.compile(
@@ -188,7 +188,7 @@ def cues(block: bytes, vocabulary: bytes | None = None) -> dict[int, float]:
 
 
 def _is_denied(lowered: bytes, at: int) -> bool:
-    return lowered.endswith(_NONE_BEFORE, 0, at) or _NONE_AFTER.match(lowered, at, at + 40) is not None
+    return bool(_NONE_BEFORE.search(lowered, at - len("without "), at) or _NONE_AFTER.match(lowered, at, at + 40))
 
 
 def is_verdict(message: str) -> bool:
