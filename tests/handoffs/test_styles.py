@@ -299,3 +299,24 @@ def test_no_arrangement_loses_an_open_task_or_a_path(blocks, to):
     for kept in ("Rake the path", "shed/door.py", "Never dig here"):
         assert (kept in result.text) == (kept in str(result.payload)) == (kept in report)
     assert result.expand(result.receipt.handles[0]) == report
+
+
+@pytest.mark.parametrize(
+    ("listed", "record"),
+    [
+        ("- Delete the file `shed/door.py`", {"action": "delete", "details": "Delete the file `shed/door.py`"}),
+        ("- Delete the latch in shed/door.py", {"action": "modify", "details": "Delete the latch in shed/door.py"}),
+        ("- Move the latch to shed/door.py", {"action": "modify", "details": "Move the latch to shed/door.py"}),
+        ("- Remove `shed/door.py`", {"action": "remove"}),
+        ("| File | Action |\n|-|-|\n| shed/door.py | Add |", {"action": "add"}),
+        ("Delete these files:\n- shed/door.py", {"action": "delete"}),
+        ("Delete the old latch from these:\n- shed/door.py", {"details": "Delete the old latch from these"}),
+    ],
+)
+def test_a_verb_is_the_action_on_a_file_only_if_the_file_is_its_object(listed, record):
+    assert payload(f"## Files to modify\n{listed}")["files_to_modify"] == [{"path": "shed/door.py", **record}]
+
+
+def test_a_file_that_is_listed_twice_keeps_the_lines_of_both():
+    report = "## Files to modify\n- `shed/door.py:120-130` - oil the hinge\n- `shed/door.py:12` - import the oil"
+    assert payload(report)["files_to_modify"][0]["target_lines"] == "120-130; 12"

@@ -20,6 +20,8 @@ DETAILS_KEY = {"rules": "reason", "changes": "changes", "patterns": "pattern"}
 # In a `BY_FILE` shape each item is about one file. A field with a `SINGLE` shape holds only one value.
 BY_FILE, SINGLE = ("files", "changes", "test_files"), ("command", "percent")
 
+# A column whose name has one of these operations, such as "What to add", describes a change to its row's file.
+_EDITS = ("modify", "add", "remove")
 _NET = re.compile(r"(?<![\w+])\+(\d{1,9})(?:\s?[/,]?\s?[-−](\d{1,9}))?|(?<![\w-])[-−](\d{1,9})(?= lines|\)|$)")
 # In "1. Modify: `a.py` - add a check", these match the text before the path and the separator after it.
 _BEFORE_PATH = re.compile(r"(?:[\d.]++ )?(?:\w++(?: \w++)?: )?`?")
@@ -72,7 +74,7 @@ class ReportItem:
 def changed_file(sentence: str, node: ReportBlock, fields: Mapping[str, Field]) -> str:
     """The file that a sentence says to change, or "". A table row says so with a column of changes or of actions."""
     for name, cell in node.cells.items():
-        is_change = any(wording.operation(word) == "modify" or word in wording.FIX_LABELS for word in name.split())
+        is_change = any(wording.operation(word) in _EDITS or word in wording.FIX_LABELS for word in name.split())
         is_action = name in wording.COLUMNS["operation"] and (wording.operation(cell) or wording.is_order(cell))
         is_empty = cell[0].isdigit() or wording.NOTHING.fullmatch(cell) or wording.is_untouched(cell)
         if (is_change or is_action) and not is_empty:
@@ -163,25 +165,38 @@ def _file(cells: _Cells) -> Record:
     action = wording.operation(verb) or _operation(cells.item, said or cells.rest())
     is_bare = len(words(said.replace(path, ""))) == 1 and wording.operation(said)
     lines = line_numbers(lines) or lines or line_numbers(cells.text)
-    details = cells.rest("" if is_bare else said, remark if cells.is_row else "")
+    details = cells.rest("" if is_bare else said, remark if cells.is_row else "") or _change_above(cells.item)
     return {"path": path, "action": action, "target_lines": lines, "details": details}
 
 
 def _operation(item: ReportItem, said: str) -> str:
     """The operation on a file, taken from the item's text, else a label on its remark, else the line above its list."""
     label = said.partition(" — ")[0].partition(":")[0]
-    named = {wording.operation(word) for word in item.context.split()} - {""}
+    named = set() if _change_above(item) else _operations_in(item.context, 1)
     if own := wording.operation(item.text) or ("" if " " in label else wording.operation(label)):
         return own
     # "Remove a check" beside a path is a change to the file, whatever its verb.
     return named.pop() if len(named) == 1 else "modify" if wording.operation(said) else ""
 
 
+def _operations_in(title: str, span: int) -> set[str]:
+    """The operations that a title names, when it is read `span` words at a time."""
+    said = title.split()
+    return {wording.operation(" ".join(said[n : n + span])) for n in range(len(said))} - {""}
+
+
+def _change_above(item: ReportItem) -> str:
+    """The title above a file if its verb has an object other than the file, as in "Delete the old flag". Else ""."""
+    has_object = _operations_in(item.context, 1) != _operations_in(item.context, 4)
+    return item.context.rstrip(":： ") if has_object else ""
+
+
 def _change(cells: _Cells) -> Record:
     (path, said), counted = cells.file(), cells.take("net")
     net = _NET.search(counted or cells.text)
     lines = int(net[1] or 0) - int(net[2] or net[3] or 0) if net else _number(counted)
-    return {"path": path, "changes": cells.rest(said) or _operation(cells.item, ""), "net_lines": lines}
+    changes = cells.rest(said) or _change_above(cells.item) or _operation(cells.item, "")
+    return {"path": path, "changes": changes, "net_lines": lines}
 
 
 def _test_file(cells: _Cells) -> Record:

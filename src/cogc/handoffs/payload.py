@@ -389,7 +389,9 @@ def _by_file(records: list[Record]) -> list[Record]:
         for key, value in record.items():
             if held[key] == "":
                 held[key] = value
-            elif key in ("details", "changes", "target_lines") and value not in held[key]:
+            elif key == "target_lines" and value not in ("", *held[key].split("; ")):
+                held[key] += f"; {value}"
+            elif key in ("details", "changes") and value not in held[key]:
                 held[key] += f" {value}" if held[key].endswith(".") else f"; {value}"
     return list(merged.values())
 

@@ -121,7 +121,10 @@ _NEEDS_CHANGE = re.compile(
 _OPERATION = re.compile(
     r"\W{0,4}(create|add|new|modif|updat|edit|chang|extend|delet|remov|renam|mov)(?:e|y|e?d|ied|s)?\b", re.IGNORECASE
 )
-_OPERATIONS = {"create": "create", "new": "create", "delet": "delete", "renam": "rename", "mov": "rename"}
+# "Add" and "remove" are passed on as they are, since beside a path they may mean the file or something in it.
+_OPERATIONS = {"add": "add", "remov": "remove", "delet": "delete", "renam": "rename", "mov": "rename"}
+# If only these words stand between a verb and its path, the verb's object is the file itself.
+_THE_FILE = frozenset({"a", "an", "the", "this", "these", "following", "new", "old", "file", "files"})
 _MARKED = re.compile(r"[(\[](?i:(new|created?|modif(?:y|ied)|deleted?|renamed?)(?: file)?)[)\]]|\b(NEW|MODIFIED)\b")
 # Matches the text just before the file that a task works on: the task's verb, or a word such as "in" or "to".
 _BEFORE_TARGET = re.compile(r"(?:^(?:\[\w++\] )*+(?:\w++:? )?|\b(?:in|to|into|at|inside|file) |[—–] )`?$")
@@ -234,10 +237,19 @@ def phrases(text: str) -> list[str]:
 
 
 def operation(text: str) -> str:
-    """What a text says is done to a file, by a mark such as "(new)" or by its first word. Empty if it does not say."""
-    marked = _MARKED.search(text)
-    verb = _OPERATION.match(marked[1] or marked[2] if marked else text)
-    return _OPERATIONS.get(verb[1].lower(), "modify") if verb else ""
+    """What a text says is done to a file, by a mark such as "(new)" or by its first word. Empty if it does not say.
+
+    "Delete a.py" deletes the file, but "Delete the retry loop in a.py" modifies it.
+    """
+    if marked := _MARKED.search(text):
+        text = marked[1] or marked[2]
+    if not (verb := _OPERATION.match(text)):
+        return ""
+    if verb[1].lower() in ("create", "new"):
+        return "create"
+    rest = text[verb.end() :]
+    target = rest.partition(named[0])[0] if (named := paths(rest)) else rest.partition("(")[0]
+    return _OPERATIONS.get(verb[1].lower(), "modify") if _THE_FILE.issuperset(words(target)) else "modify"
 
 
 def changed_file(text: str) -> str:
