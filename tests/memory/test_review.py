@@ -272,3 +272,11 @@ def test_a_reworded_rule_is_still_a_rule():
     memory = cogc.Memory("ada")
     old = memory.remember("Never push to main.")
     assert memory.remember("Push to main only on Fridays.", replaces=old.id).kind == "rule"
+
+
+def test_what_waits_in_several_tiers_is_listed_oldest_first(monkeypatch):
+    first, later = cogc.Memory("ada").propose("Tests are slow."), time.time() + 60
+    monkeypatch.setattr(time, "time", lambda: later)
+    shop = cogc.Memory("ada", label="shop")
+    second = shop.propose("The cart is cached.")
+    assert shop.proposals() == (first, second)

@@ -33,9 +33,9 @@ _LISTS = ("tasks", "rules", "list", "sections")
 _OWN_KEYS = ("from", "to", "id", "lines", "target_lines", "more", "progress", "expandable")
 # The search for rules that disagree compares every pair, so it takes only the first this many.
 _MOST_RULES = 60
-# In characters. That search skips a longer rule, which usually says several things.
+# In characters. `_conflicts` skips a longer rule, which usually says several things, and `_absent` skips longer code.
 _LONGEST_RULE = 160
-_QUOTED = 70
+_LONGEST_QUOTE = 70
 
 
 class Checks(msgspec.Struct, frozen=True):
@@ -142,9 +142,9 @@ def _missing(held: _Held, report: str, fields: Mapping[str, Field]) -> Iterator[
     blocks, line, at = outline(report), 1, 0
     texts = [_LINK_TARGET.sub("]", _MARKUP.sub("", report[block.start : block.end])) for block in blocks]
     titles = [text.strip("# ") if block.level else "" for block, text in zip(blocks, texts, strict=True)]
-    referred_to = {number for form, number in wording.heading_references(titles).items() if form in held.phrases}
+    referred_to = {number for phrase, number in wording.heading_references(titles).items() if phrase in held.phrases}
     absent = _absent(held, blocks, texts)
-    # For each heading of a list whose items are never dropped, the name of its field.
+    # For each heading, the name of its field if that is a list whose items are never dropped, and else "".
     kept_lists: dict[int | None, str] = {}
     for number, (block, text, title) in enumerate(zip(blocks, texts, titles, strict=True)):
         line, at = line + report.count("\n", at, block.start), block.start
@@ -152,7 +152,7 @@ def _missing(held: _Held, report: str, fields: Mapping[str, Field]) -> Iterator[
             name = aliases.exact(title) or ""
             is_kept = name and fields[name].keep and fields[name].shape not in SINGLE
             kept_lists[number] = name if is_kept and fields[name].shape in _LISTS else ""
-            # A heading can itself be an item. An unnumbered short one ("Option B") may just match a reference to it.
+            # A heading can itself be an item. A short one ("Option B") does not count: a reference has its words too.
             is_item = (wording.NUMBERING.match(title) or len(words(title)) > 2) and held.says(title)
             if (is_kept or number in referred_to) and number in absent and not is_item:
                 yield f"section{'' if is_kept else ' that the payload refers to'}, line {line}: {_short(title)}"
@@ -237,4 +237,4 @@ def _conflicts(payload: Mapping[str, Any], fields: Mapping[str, Field]) -> Itera
 
 
 def _short(text: str) -> str:
-    return text if len(text) <= _QUOTED else f"{text[:_QUOTED]}…"
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"

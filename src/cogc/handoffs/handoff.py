@@ -33,7 +33,7 @@ _LEAST_AIM = 750
 _LEAST_EXTRA = 0.22
 # A text payload that drops content must save this share of the tokens. Otherwise reports that fit are passed whole.
 _LEAST_SAVING = 0.15
-# `left_out` names at most this many dropped headings, and only one for each `_TOKENS_A_HEADING` spare tokens.
+# `left_out` names at most `_MOST_HEADINGS` dropped headings, and only one for each `_TOKENS_A_HEADING` spare tokens.
 _MOST_HEADINGS, _TOKENS_A_HEADING = 10, 30
 
 
@@ -172,7 +172,7 @@ def _packed(
     packed = pack([layout.section], layout, aim, tokenizer, shares=[layout.openings])
 
     needs = [name for each in transitions for name in each.needs]
-    if layout.form == "json" and packed.tokens > whole:
+    if layout.format == "json" and packed.tokens > whole:
         # Programs parse JSON, so the report cannot pass instead. Try to drop details until the payload is no larger.
         smaller = pack([layout.section], layout, whole, tokenizer, shares=[layout.openings])
         has_openings = all(unit in smaller.kept.get(section, ()) for section, unit in layout.openings.units)
@@ -181,7 +181,7 @@ def _packed(
 
     text, payload = packed.text, layout.payload(packed.kept)
     saves_little = "left_out" in payload and packed.tokens > (1 - _LEAST_SAVING) * whole
-    if layout.form == "text" and (packed.tokens > whole or (saves_little and whole <= limit)):
+    if layout.format == "text" and (packed.tokens > whole or (saves_little and whole <= limit)):
         text, needs = "\n\n".join(map(str.strip, texts)) if len(texts) > 1 else texts[0], []
     tokens, handles = tokenizer.count(text), tuple(report.name for report in reports)
     checks = check(payload, texts, layout.fields, fits=tokens <= limit, needs=needs)

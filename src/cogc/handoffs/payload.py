@@ -39,9 +39,10 @@ class _Weights:
 
 
 _WEIGHTS = _Weights()
-# In characters. A section up to `_SHORT_SECTION` is included whole if a sentence refers to it. Headings in `left_out`
-# are cut to `_LONGEST_HEADING`.
-_SHORT_SECTION, _LONGEST_HEADING = 600, 40
+# In characters. A section this short is included whole if a sentence refers to it. A longer sentence is no opening.
+_SHORT_SECTION = 600
+# In characters. Headings in `left_out` are cut to this, and a paragraph this short is a last choice for an opening.
+_LONGEST_HEADING = 40
 _BOXES = {None: "", False: "[ ] ", True: "[x] "}
 # A task or a rule that the report does not number gets an id with this prefix.
 _ID_PREFIX = {"tasks": "D", "rules": "N"}
@@ -64,13 +65,13 @@ class PayloadLayout:
         fields: Mapping[str, Field],
         reports: Sequence[tuple[StageReport, ReportBlock, Sequence[ReportItem]]],
         frame: Record,
-        form: Format,
+        format: Format,
     ) -> None:
-        self.fields, self.frame, self.form, self.most_headings = fields, frame, form, 0
+        self.fields, self.frame, self.format, self.most_headings = fields, frame, format, 0
         self.trees = {report.name: tree for report, tree, _ in reports}
         named = _references(self.trees.values())
         self.fullest = longest_forms(path for path, _ in named)
-        # Maps the longest form of each path to the first line numbers that the report gives for it.
+        # Maps each path, in its fullest spelling, to the first line numbers that the report gives for it.
         self.paths: dict[str, str] = {}
         for path, lines in named:
             self.paths[self.fullest[path]] = self.paths.get(self.fullest[path]) or lines
@@ -122,7 +123,7 @@ class PayloadLayout:
         said += [(item.sentences[0], item.context) for item in self.values if item.context not in item.section]
         links: list[tuple[Sentence, list[Sentence]]] = []
         for sentence, text in said:
-            for heading in (headings[targets[form]] for form in wording.phrases(text) if form in targets):
+            for heading in (headings[targets[phrase]] for phrase in wording.phrases(text) if phrase in targets):
                 needed = self.by_heading[heading]
                 # If the heading is itself an item, such as a task or an issue, it is enough to show the heading.
                 if needed and needed[0].node is heading:
@@ -180,7 +181,7 @@ class PayloadLayout:
         openings, scores = [], self.section.scores
         for group in groups:
             offered = [each for each in group if scores[self.index[each]] and len(each.text) <= _SHORT_SECTION]
-            # A line such as "Date: 3 May" or "Severity: high" does not say what a section is about.
+            # A line such as "Date: 3 May" or "Severity: high" does not say what a section is about, so it is skipped.
             telling = [each for each in offered if len(each.text) > _LONGEST_HEADING or each.node.kind != "paragraph"]
             openings += [(self.section, self.index[each]) for each in (telling or offered)[:1]]
         return Share(openings, reserved=1)
@@ -221,7 +222,7 @@ class PayloadLayout:
 
     def render(self, kept: Kept) -> str:
         payload = self.payload(kept)
-        if self.form == "json":
+        if self.format == "json":
             return json.dumps(payload, ensure_ascii=False, separators=(",", ":"))
         return "\n".join(_field_text(name, value) for name, value in payload.items())
 

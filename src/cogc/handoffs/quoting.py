@@ -11,8 +11,8 @@ from cogc.language.statements import binding
 from cogc.text.strings import single_spaced
 
 _SHELLS = ("sh", "bash", "zsh", "shell", "console", "powershell")
-# In characters. A longer sentence counts as a description, not an instruction. Longer code with validating commands is
-# cut down to those.
+# In characters. A longer sentence counts as a description, not an instruction. Of longer code that has validating
+# commands, only those commands are quoted.
 _SHORT = 300
 # In characters. Longer code is shown as a handle.
 _LONGEST_CODE = 2400

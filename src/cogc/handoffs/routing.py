@@ -179,7 +179,7 @@ class _Router:
                 return tasks
         if self.has_task_section or (node.text.endswith(":") and not node.children):
             return None
-        # A heading of two words, as "Wire format", is more likely a subject than an order.
+        # An order needs three words, since two, as in the heading "Wire format", more likely name a subject.
         if wording.is_order(node.sentences[0]) and len(node.text.split()) > 2:
             # In a list of findings, "Split logic in two files" may be a finding too. So it is kept, but in `notes`.
             is_finding = node.kind == "item" and node.parent and not node.parent.orders

@@ -154,7 +154,7 @@ class Pipeline:
         found.pop("", None)
         for place, (handle, each) in enumerate(found.items()):
             labelled = f"{context}{_BETWEEN}[cogc: expanded {handle}]\n"
-            # Two texts can count a token or two more together than apart.
+            # Two tokens are kept free, since two texts can count a token or two more together than apart.
             quota = (budget - self._count(labelled) - 2) // (len(found) - place)
             if quota >= _LEAST_EXPANSION:
                 context = labelled + each.expand(handle, budget=quota)
@@ -172,7 +172,7 @@ class Pipeline:
             if not callable(self._stages[name]):
                 raise InputError(f"the stage {name} is {self._stages[name]!r:.60}; give a function of its context")
             if place and not set(names[:place]) & set(self._rules.senders(name)):
-                self._rules.transition(names[place - 1], name)
+                self._rules.transition(names[place - 1], name)  # raises the error that lists the known handoffs
 
 
 def gaps(report: str) -> list[str]:

@@ -94,10 +94,10 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Guess a report's stage: of those that hand to `to`, the one whose signs match most headings, or the first."""
         senders = self.senders(to)
         if not senders:
-            self.transition(None, to)
+            self.transition(None, to)  # raises the error that lists the known handoffs
         signs = Headings((sign, name) for name in senders for sign in self._signs(name, to))
         votes = [signs.match(node.text) for node in report.walk() if node.kind == "heading"]
-        # A title says what the report is; its sections only suggest it.
+        # A title says what the report is, and its sections only suggest it, so the title has four votes.
         opening = report.text or next((node.text for node in report.children if node.kind == "heading"), "")
         votes += 4 * [signs.match(opening, least=0)]
         return max(senders, key=votes.count)

@@ -158,7 +158,7 @@ _NULL_RULE = re.compile(
 )
 # The most words in a reference to a heading, such as "see the error handling".
 _LONGEST_REFERENCE = 6
-# Words this many characters apart are taken to be in one clause.
+# A word of `_NULL_RULE` counts only within this many characters of the null, which is about one clause.
 _NEAR = 50
 # A longer sentence is about something else, and only mentions a null.
 _LONGEST_NULL_RULE = 240
@@ -206,9 +206,9 @@ def reports_failure(text: str) -> bool:
 
 def heading_references(headings: Sequence[str]) -> dict[str, int]:
     """Each phrase that points at exactly one of these headings, and that heading's index."""
-    pairs = [(form, number) for number, heading in enumerate(headings) for form in _references_to(heading)]
-    uses = Counter(form for form, _ in pairs)
-    return {form: number for form, number in pairs if uses[form] == 1}
+    pairs = [(phrase, number) for number, heading in enumerate(headings) for phrase in _references_to(heading)]
+    uses = Counter(phrase for phrase, _ in pairs)
+    return {phrase: number for phrase, number in pairs if uses[phrase] == 1}
 
 
 def _references_to(heading: str) -> set[str]:
@@ -289,7 +289,7 @@ def rating(text: str) -> str:
 def percent(text: str) -> int | None:
     """The first share in a text, from "95%", "9/10" or "0.95"."""
     if not (match := _PERCENT.search(text)):
-        # A smaller number with no unit may be a mark out of 5 or 10.
+        # A bare number counts only from 20 up, since a smaller one may be a mark out of 5 or 10.
         return int(text) if text.isdecimal() and len(text) <= 3 and 20 <= int(text) <= 100 else None
     scale = 100 if match[3] else 10 if match[2].endswith("10") else 1
     return round(float(match[1] or match[3]) * scale)

@@ -19,7 +19,7 @@ from cogc.text.strings import single_spaced, word_set
 # lasting: is committed.
 # candidate: waits for review, but is committed if it contradicts an entry.
 # passing: is dropped, but is committed if it contradicts an entry.
-# doubted: may not be the user's own view, so it always waits for review.
+# doubted: may not be the user's own view, so it waits for review even if it contradicts an entry.
 Grade = Literal["lasting", "candidate", "doubted", "passing"]
 
 # At most this many passing sentences, and as many requests to forget, are used, since each costs a search of memory.

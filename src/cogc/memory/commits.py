@@ -19,8 +19,9 @@ from cogc.text.bm25 import rarity
 # A new entry is compared with this many of the entries that share the most, and the rarest, terms with it.
 _COMPARED = 24
 _MOST_TERMS = 64
-# In seconds. The wait doubles with each failure.
+# In seconds. The wait before a commit is retried doubles with each failure.
 _FIRST_WAIT, _LONGEST_WAIT = 2, 3600
+# In seconds. An entry that is still queued after this long expires.
 _LONGEST_STAY = 24 * 3600
 
 _logger = logging.getLogger("cogc")

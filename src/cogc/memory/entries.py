@@ -34,7 +34,7 @@ ID_LENGTH = 12
 LONGEST_TEXT = 4000
 _PASSWORD_LABELS = ("password", "passphrase", "passcode", "kennwort", "contraseña", "senha", "пароль")
 _LOOKALIKES = str.maketrans("@4$50", "aasso")
-_LINKS = ("ist", "lautet", "es", "é", "est")
+_WORDS_FOR_IS = ("ist", "lautet", "es", "é", "est")
 # The least similarity at which a word counts as a mistyped label. "Psswd" reaches it, and "passport" does not.
 _LABEL_LIKENESS = 0.76
 _SHORTEST_PASSWORD = 8
@@ -116,7 +116,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         return replace(self, parent=head.id if head else "", depth=head.depth + 1 if head else 1)
 
     def named_after(self, head: "Entry | None") -> "Entry":
-        """A draft as the child of `head`, with its id. The id holds even if it is committed after another."""
+        """A draft as the child of `head`, with its id. The id stays even if the commit gives it another parent."""
         based = self.after(head)
         name = digest(self.fingerprint, based.parent, self.conversation, self.author, self.label)
         return replace(based, id=name[:ID_LENGTH])
@@ -210,9 +210,10 @@ def holds_secret(text: str) -> bool:
 
 def _respelled(token: str) -> str:
     word = token.rstrip(":=").casefold()
-    if word in _LINKS:
+    if word in _WORDS_FOR_IS:
         return "is"
     letters = word.translate(_LOOKALIKES)
+    # The letters are the labels' initials. Testing them first spares most words the slow fuzzy match.
     is_label = word[:1] in "pkcsп" and difflib.get_close_matches(letters, _PASSWORD_LABELS, 1, _LABEL_LIKENESS)
     return "password" + token[len(word) :] if is_label else token
 
@@ -224,8 +225,8 @@ def _mixes_letters_and_digits(token: str) -> bool:
 def _is_like_a_password(token: str) -> bool:
     """Whether a token mixes upper case, lower case, digits and a symbol, as passwords do and names and paths do not."""
     inner = set(token.strip("\"'`*()[],.;:?"))
-    is_release = "@" in token and token.rpartition("@")[2][:1].isdigit()
-    is_plain = not is_release and inner <= {*string.ascii_letters, *string.digits, *"!@#$%^&*_-"}
+    is_package_version = "@" in token and token.rpartition("@")[2][:1].isdigit()
+    is_plain = not is_package_version and inner <= {*string.ascii_letters, *string.digits, *"!@#$%^&*_-"}
     classes = (string.ascii_lowercase, string.ascii_uppercase, string.digits, "!@$%^&*")
     return is_plain and len(token) >= _SHORTEST_PASSWORD and all(inner.intersection(each) for each in classes)
 

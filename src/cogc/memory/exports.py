@@ -42,7 +42,7 @@ class Merged:
 
 
 def _written(entries: Sequence[Entry]) -> str:
-    # An entry that has its text needs no hash of it.
+    # Only a tombstone's fingerprint is written, since an import works out the others from the text.
     listed = [(replace(entry, fingerprint="") if entry.text else entry).to_dict() for entry in entries]
     text = json.dumps({"format": _FORMAT, "entries": listed}, ensure_ascii=False, indent=2)
     return encodable(text) + "\n"
@@ -63,7 +63,7 @@ def export(log: Log, folder: Path) -> None:
 
 
 def parse(text: str, place: str) -> list[Entry]:
-    """The entries of one file, checked as if they had been typed."""
+    """The entries of one file, checked for their length and by `has_secret`, which is laxer than `holds_secret`."""
     try:
         entries = msgspec.convert(json.loads(text), _File).entries
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
@@ -100,7 +100,7 @@ def merge_in(log: Log, theirs: Sequence[Entry], erased: list[Entry]) -> Merged:
     Changes to shared entries come first, so that new ones meet an up-to-date log.
     """
     theirs = sorted(theirs, key=lambda entry: entry.order)
-    known_there = {entry.id for entry in theirs}
+    their_ids = {entry.id for entry in theirs}
     changed = sum(_catch_up(log, ours, entry) for entry in theirs if (ours := log.get(entry.id)))
     for entry in theirs:
         if entry.state == "forgotten":
@@ -108,14 +108,14 @@ def merge_in(log: Log, theirs: Sequence[Entry], erased: list[Entry]) -> Merged:
     added = 0
     for entry in theirs:
         if (ours := log.get(entry.id)) is None or (ours.state == "expired" and entry.text):
-            added += _take(log, entry, known_there)
+            added += _take(log, entry, their_ids)
     commits.close_lone_conflicts(log)
     conflicts = {entry.conflict for entry in log.in_conflict()}
     return Merged(added, changed, tuple(entry.id for entry in erased), len(conflicts))
 
 
 def _catch_up(log: Log, ours: Entry, theirs: Entry) -> bool:
-    """Merge the imported copy of an entry into the local one, except for erasure. Returns whether that changed."""
+    """Merge the imported copy of an entry into the local one, except for erasure. Returns whether `ours` changed."""
     if ours.fingerprint != theirs.fingerprint:
         raise InputError(f"entry {ours.id} has other words in the file; undo the edit, and use `cogc memory remember`")
     joined = ours
@@ -143,7 +143,7 @@ def _bury(log: Log, tombstone: Entry) -> Sequence[Entry]:
     return erased
 
 
-def _take(log: Log, entry: Entry, known_there: set[str]) -> bool:
+def _take(log: Log, entry: Entry, their_ids: set[str]) -> bool:
     """Add an entry that is new here. Returns whether any content came with it."""
     if not entry.text or log.tombstones_barring(entry):
         log.save(entry.tombstone() if entry.text else entry)
@@ -151,13 +151,11 @@ def _take(log: Log, entry: Entry, known_there: set[str]) -> bool:
     if entry.state == "superseded":
         return bool(log.save(entry))
     # A committed entry was already compared with the entries of its own export, so skip those. A queued one was not.
-    verdicts = [
-        pair for pair in commits.compare(log, entry) if entry.state == "pending" or pair[0].id not in known_there
-    ]
+    verdicts = [pair for pair in commits.compare(log, entry) if entry.state == "pending" or pair[0].id not in their_ids]
     entry = replace(entry, state="live")
     if twins := [old for old, verdict in verdicts if verdict == "same"]:
         first, second = sorted((entry, twins[0]), key=lambda each: each.order)
         commits.supersede(log, second, log.save(replace(first, pinned=first.pinned or second.pinned)))
         return False
-    commits.add(log, entry, verdicts, was_seen=lambda old: old.id in known_there)
+    commits.add(log, entry, verdicts, was_seen=lambda old: old.id in their_ids)
     return True

@@ -61,7 +61,7 @@ class Status(msgspec.Struct, frozen=True):
 
 
 class Dream(msgspec.Struct, frozen=True):
-    """A digest of memory: undisputed live entries, pinned and then newest first, and each conflict's sides by ref."""
+    """Undisputed live entries, the pinned first and then each tier's newest, and each conflict's sides by ref."""
 
     entries: tuple[Entry, ...]
     conflicts: dict[str, tuple[Entry, ...]]

@@ -9,7 +9,7 @@ from cogc.store.memories import TierRows
 from cogc.store.store import Store
 from cogc.text.words import terms
 
-# With no query, live entries are listed by these priorities. They are stored, so they must never change.
+# An entry's `standing`: with no query, the highest is listed first. The numbers are stored, so they must never change.
 _PINNED, _HISTORY, _ERASED = 5, 0, -1
 _STANDINGS = {"rule": 4, "preference": 3, "decision": 2, "fact": 2, "note": 2, "procedure": 1}
 LONGEST_TERM = 64

@@ -217,7 +217,7 @@ class Memory:
             old_log, old = (None, None) if replaces is None else find(self._logs, replaces, "live entry")
             log = old_log if old_log and tier is None else self._log(tier)
             if old and kind == "note" and not old.procedure:
-                # A reworded rule is still a rule, and a recall favours those.
+                # A reworded rule stays a rule, since a recall favours rules over notes.
                 draft = replace(draft, kind=old.kind)
             entry = commits.insist(log, replace(draft, label=log.label))
             review.drop_overtaken(log, draft)
@@ -331,12 +331,12 @@ class Memory:
         draft = self._draft(text, "procedure" if procedure else "note", conversation, trace)
         draft = replace(draft, procedure=procedure, sources=sources, proposed_by=by or self.tier.worker or "a model")
         with self.store.transaction(write=True):
-            # A worker's proposals go to its project, so that the person who reviews that sees them.
+            # A worker's proposals go to its project's tier, so that whoever reviews the project sees them.
             return review.propose(self._logs[1 if self.tier.worker else 0], draft)
 
     def proposals(self) -> tuple[Entry, ...]:
         """What waits for review, oldest first: a model's proposals, and candidates, which have no `proposed_by`."""
-        return tuple(entry for log in self._logs for entry in review.waiting(log))
+        return tuple(sorted((each for log in self._logs for each in review.waiting(log)), key=lambda each: each.time))
 
     def doubtful(self) -> tuple[Entry, ...]:
         """Live entries that an earlier release captured and this one would not. `approve` or `reject` settles one."""

@@ -25,9 +25,9 @@ _UNRELATED_SHARE = 0.25
 # strong one. A rule holds for any task, so its base score equals a fair match. The other base scores only break ties.
 _BASE_SCORES = {"rule": 0.1, "preference": 0.002, "other": 0.001}
 _EXPANSION_WEIGHT = 0.5
-# The candidate pool has this many entries per token of budget. Few are under ten tokens, so it fills the budget twice.
+# Entries fetched for each token of budget, and the bounds. Few are under ten tokens, so they fill the budget twice.
 _POOL_A_TOKEN, _SMALLEST_POOL, _LARGEST_POOL = 0.2, 50, 1000
-# An entry is compared with this many entries of each other tier.
+# Each entry of a project is compared with at most this many entries of the user's own tier.
 _COMPARED = 8
 _MARKER = re.compile(r"\[(?=/?cogc|…)", re.IGNORECASE)
 

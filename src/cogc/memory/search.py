@@ -12,9 +12,11 @@ from cogc.text.bm25 import Index, rarity, scaled
 from cogc.text.words import terms
 
 _MOST_TERMS = 100
-# Query expansion: the rare words of the best matches are searched for too. That finds entries on the same subject
+# Query expansion: the rare words of this many best matches are searched for too. That finds entries on the same subject
 # which share no word with the query.
-_BEST_MATCHES, _RARE_SHARE, _MOST_HOLDERS = 10, 0.05, 200
+_BEST_MATCHES = 10
+# A word is rare if at most `_RARE_SHARE` of the entries have it, and at most `_MOST_HOLDERS` of them.
+_RARE_SHARE, _MOST_HOLDERS = 0.05, 200
 # A non-lexical ranker cannot use the index, so it also ranks this many of each log's highest-priority entries.
 _UNINDEXED_POOL = 4000
 _SMALLEST_POOL = 100
@@ -30,7 +32,7 @@ class Found(msgspec.Struct, frozen=True):
 
 
 def search(logs: Sequence[Log], query: str, limit: int, ranker: Ranker, history: bool) -> tuple[Entry, ...]:
-    """The best matches. With no query, the highest-priority entries, or with `history` the newest."""
+    """The best matches. With no query, each log's highest-priority entries, or with `history` its newest."""
     with logs[0].store.transaction():
         if not query.strip():
             listed = [entry for log in logs for entry in (log.all()[::-1] if history else log.foremost(limit))]

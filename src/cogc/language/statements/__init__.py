@@ -118,7 +118,7 @@ def _in_own_voice(message: str, forms: list[tuple[Span, Form]]) -> Iterator[tupl
 
 
 def _forms(message: str) -> list[tuple[Span, Form]]:
-    """The form of each of the writer's sentences. A labelled line is one statement, however many sentences it has."""
+    """Classify each of the writer's sentences. A labelled line is one statement, however many sentences it has."""
     forms: list[tuple[Span, Form]] = []
     is_task = False
     for start, end, lead_in in own_sentences(message):
@@ -134,7 +134,7 @@ def _forms(message: str) -> list[tuple[Span, Form]]:
             form = Form(asks=form.asks)
         elif lead_in and (label := _label_of_list(heading)):
             form = _labelled(label, form, is_task=is_task)
-            # Under "Never:", an item alone says the opposite of what was meant, so its span starts at that line.
+            # Under "Never:", an item alone says the opposite of what was meant, so its span takes in the lead-in.
             if parse(heading).negations:
                 start = lead_in[0]
                 while forms and forms[-1][0][0] >= start:

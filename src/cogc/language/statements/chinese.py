@@ -55,7 +55,7 @@ def glossed(sentence: str) -> str:
 
 
 def words_for(english: str) -> str:
-    """The Chinese words whose gloss is in an English text."""
+    """The Chinese words whose gloss is a phrase, such as "live in", that an English text contains."""
     return " ".join(word for word, gloss in _GLOSSES.items() if " " in gloss and gloss in english)
 
 

@@ -232,7 +232,7 @@ _HABIT = Phrase(
 REPORTS_TROUBLE = Phrase(TROUBLE)
 # After "is", these words describe a state or place ("still running") and not what the thing is.
 STATE = Phrase(f"{ADVERBS}(?:{_NO_TRAIT}|{PREPOSITION})")
-# The forms of a declaration, in the order in which they are tried.
+# Each pattern of a declarative clause, with its classification. The first that matches decides.
 _DECLARATIONS = (
     (_PREFERENCE, Form("preference", firm=True, marked=True)),
     (_DECIDED, Form("decision", firm=True, marked=True)),
@@ -273,7 +273,8 @@ REMEMBER_THIS = Phrase(
 )
 # These words start a reason. An "it" in the reason refers to the statement, so it needs no other context.
 _EXPLAINS = re.compile(r"(?<= )(?:because|since|so|as|due to|to (?:ensure|make|help|keep|avoid)|even if|which) ")
-# Words that mean nothing without the conversation. A pronoun further in may stand for a noun before it.
+# Words that mean nothing without the conversation. "It" and "they" count only in the first five words, since later
+# they may stand for a noun of the same sentence.
 _POINTS = Phrase(
     "^(?:[^ ]+ ){0,4}(?:it|them|they|its|their) (?!when |if |is (?:a |an )?\\w+ (?:not )?(?:to|that) |\\w+ to )",
     f"(?:this|these|those) (?!{PROJECT_PART}|way |days |of |with |that |who )",
@@ -291,7 +292,7 @@ _AT_HAND = Phrase(
     f"^(?:do not|only|stop|leave) (?:{WORD})?(?:it|that|them) (?:alone |again )?(?:,|$)",
 )
 ABOUT_WORK = Phrase(CODE_WORK, PROJECT_PART)
-# A sentence that only completes the statement before it, which would mislead without it.
+# A sentence that completes the statement before it ("Except in tests."). That statement would mislead alone.
 CONTINUATION = Phrase(
     "(?:instead|otherwise|except|unless|even (?:if|when)|not even|same (?:for|goes)|anything|no exceptions|the only) ",
     "(?:this|that) (?:also |rule )?(?:includes|applies|means|goes for|holds) |.* (?:instead|first) $",
@@ -322,7 +323,7 @@ def _request(order: str) -> Form:
 
 
 def _read_order(clause: str, before: str, *, standing: bool) -> Form | None:
-    """The form of an imperative clause, or None for any other. `before` is the sentence's text up to the clause."""
+    """Classify an imperative clause, or return None for any other. `before` is the sentence up to the clause."""
     order = _bare_order(clause)
     is_framed = order != clause
     if is_framed and order.startswith("not "):
@@ -343,7 +344,7 @@ def _read_order(clause: str, before: str, *, standing: bool) -> Form | None:
 
 def _read_declaration(clause: str) -> Form:
     form = next((form for phrase, form in _DECLARATIONS if phrase.opens(clause)), NOTHING)
-    # "The API is down" has the form of a fact, and is news.
+    # "The API is down" is worded like a fact, but it reports a passing problem, so it is not kept.
     return NOTHING if form.kind == "fact" and REPORTS_TROUBLE.within(clause.partition(", ")[0]) else form
 
 
@@ -374,7 +375,7 @@ def _is_order(clause: str) -> bool:
 
 
 def read(sentence: str, spelled: str) -> Form:
-    """The form of a sentence, which is that of its strongest clause. `spelled` is its plain spelling."""
+    """Classify a sentence by what it states or asks, as its strongest clause does. `spelled` is its plain spelling."""
     if REMEMBER_THIS.within(spelled) and (rest := REMEMBER_THIS.pattern.sub("", spelled, 1)).count(" ") > 2:
         spelled = f"remember {rest.lstrip(',: ')}"
     text = FILLERS.after(spelled)
@@ -383,7 +384,7 @@ def read(sentence: str, spelled: str) -> Form:
     if TENTATIVE.opens(text):
         return NOTHING
     standing = STANDING.within(text)
-    # "Could you always ...?" is a question only in form.
+    # "Could you always ...?" is worded as a question, but sets a rule.
     is_polite_rule = _POLITE.opens(text) and (standing or _is_lasting(_bare_order(text)) or _REMEMBER.opens(text))
     if is_question(sentence, text) and not is_polite_rule:
         form = Form(asks=_request(_bare_order(text)).asks or "answer")
@@ -407,7 +408,7 @@ def _hands_over(text: str, form: Form) -> bool:
 
 
 def _strongest(forms: list[Form]) -> Form:
-    """The strongest clause's form. It is unmarked if another clause is a request, which memory must not store."""
+    """Choose the most lasting clause. It is unmarked if any clause is a request, which memory must not store."""
     stated = max(forms, key=lambda form: (form.firm, form.marked, form.kind is not None), default=NOTHING)
     asks = next((form.asks for form in forms if form.asks), None)
     return stated._replace(asks=asks, marked=stated.marked and not asks)
@@ -435,7 +436,7 @@ def _clause_forms(text: str, standing: bool) -> list[Form]:
 
 
 def _read_clause(rest: str, before: str, standing: bool) -> Form:
-    """The form of the clause with which `rest` begins."""
+    """Classify the first clause of `rest` by what it states or asks. `before` is the sentence up to that clause."""
     clause = FILLERS.after(STANDING.after(FILLERS.after(rest)))
     declared = _read_declaration(clause)
     form = declared if declared.marked else _read_order(clause, before, standing=standing) or declared

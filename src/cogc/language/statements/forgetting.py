@@ -61,7 +61,7 @@ _ASKING = frozenset(
     terms_of("fact mentioned know preference decision details information memory everything anything whole")
 )
 _WRITER = word_set("i my me")
-# Two forms of one word share at least this many letters.
+# Two stems count as one word only if they start with at least this many letters in common.
 _ROOT = 5
 
 

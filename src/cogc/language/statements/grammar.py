@@ -1,4 +1,4 @@
-"""What the grammars share: one plain spelling of a sentence, phrase patterns, and the form of a sentence."""
+"""What the grammars share: one plain spelling of a sentence, phrase patterns, and `Form`, a sentence's class."""
 
 import functools
 import re
@@ -29,7 +29,7 @@ _RESPELLED = _PAUSES | _SHORT_FORMS
 
 
 class Form(NamedTuple):
-    """`kind` is what a sentence states, and `asks` what it requests; it may do both or neither.
+    """A sentence's classification. `kind` is what it states, and `asks` what it requests; it may do both or neither.
 
     A request is for a text ("write", "explain"), an answer to a question, work ("fix"), a fiction ("imagine"), or work
     on material that the message hands over ("proofread this"), which is not in the writer's own voice.

@@ -106,7 +106,7 @@ FOR_THIS_TALK = f"(?:for|throughout|during|in) {some_words(0, 4)}(?:this|our|the
 _FROM_NOW_ON = any_of("""from (?:now|here|today|this point) (?:on(?:wards?)?(?: out)?|forward), henceforth, as a rule,
     (?:going|moving) forward, at all times, no matter what, under (?:no|any) circumstances, ever again,
     until further notice, (?:as )?a habit, without exception, no exceptions""")
-# These say that a sentence holds from now on, wherever in it they stand.
+# These say that a sentence holds from now on. Those with `^` count only at its start.
 FOR_GOOD = Phrase(
     _FROM_NOW_ON,
     f"(?:whenever|anytime|(?:every|each|any) time) (?:you |i |{GERUND})|^(?:in (?:the )?future|next time|by default) ",

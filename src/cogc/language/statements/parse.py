@@ -1,4 +1,4 @@
-"""Parses a sentence once, for all callers: its form, the terms that it affirms and rejects, and its values."""
+"""Parses a sentence once, for all callers: its `Form`, the terms that it affirms and rejects, and its values."""
 
 import functools
 import itertools
@@ -85,7 +85,7 @@ _FORCE = word_set(
     correction now remember directly forget ignore disregard scrap lift lifted cancel mind said told applies new
     thing stuff raised lowered increased reduced migrating moving took ripped rid gave , :"""
 )
-# Stop words that change what a rule means.
+# Stop words that change what a rule means, and so are kept among its terms.
 _MEANINGFUL = word_set("before after under more most until")
 # These reject what follows them, and announce a change too.
 _GIVES_UP = any_of("""stop(?:ped)?, quit, left, dropped, scrap(?:ped)?, ditch(?:ed)?, replaced?, ripped out, got rid of,
@@ -249,7 +249,7 @@ class Sentence:
 
     @cached_property
     def values(self) -> dict[str, Terms]:
-        """Its values by sort: a personal detail, a line of `RIVALS`, numbers, names, or the word after a slot word."""
+        """Its values by sort: one of `DETAILS` or `RIVALS`, number, version, name, predicate, or one of `_SLOTS`."""
         found = {sort: self.terms & members for sort, members in _rivals().items()}
         detail, value, is_sure = self._personal_detail
         if is_sure and not any(found.values()):

@@ -71,7 +71,7 @@ def topic(sentence: str) -> list[str]:
 
 
 def _names_its_subject(sort: str) -> bool:
-    """Whether a value of this sort implies its own subject, as the version in "we're on 3.13 now" does."""
+    """Whether a key of `Sentence.values` implies its own subject, as the version in "we're on 3.13 now" does."""
     return sort in RIVALS or sort in DETAILS or sort.startswith("version")
 
 
@@ -188,7 +188,7 @@ def _answer_one_question(old: Sentence, new: Sentence) -> bool:
 
 
 def _may_change(old: Sentence, new: Sentence) -> _Clash:
-    """Whether a sentence may replace the old one's value, in words that no other test here knows.
+    """Whether a sentence may replace the old one's value, although `Sentence.values` finds no two of one sort.
 
     It either announces something new about the same subject, or names the old value and then, after a comma, only
     another one: "sold the Volvo, got a Kia".

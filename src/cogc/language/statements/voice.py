@@ -70,7 +70,7 @@ def own_sentences(message: str) -> Iterator[Said]:
 
 
 def _later_sentences(message: str, quotation: re.Match[str]) -> list[int]:
-    """Where a quotation's sentences start. The first is left out, since its quotation mark already identifies it."""
+    """Where a quotation's sentences start. The first is left out, since its quotation mark shows it as quoted."""
     return [start for start, _ in sentences(message, *quotation.span())[1:]]
 
 
