@@ -102,12 +102,10 @@ def _placed(item: Item) -> tuple[str, str]:
         return _OUTSTANDING, f"asked, and the user has not answered: {item.text}"
     if item.status == "replied":
         return _FACTS, f"asked: {item.text} → user: {item.detail}"
+    if item.kind == "todo" and item.status == "open":
+        return _OUTSTANDING, f"planned, not done: {item.text}"
     if item.kind == "todo":
-        return (
-            (_OUTSTANDING, f"planned, not done: {item.text}")
-            if item.status == "open"
-            else (_REQUESTS, f"done: {item.text}")
-        )
+        return _REQUESTS, f"done: {item.text}"
     if item.kind == "request":
         reply = f" → assistant: {item.detail}" if item.detail else ""
         return _REQUESTS, f"{'latest' if item.status == 'current' else 'earlier'}: {item.text}{reply}"

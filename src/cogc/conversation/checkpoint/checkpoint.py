@@ -170,9 +170,8 @@ def _spans(history: History, scope: Scope) -> dict[int, list[Span]]:
         for span in history.messages[index].spans:
             if span.author not in authors or not span.text.strip() or _is_sent(history, scope, index, span):
                 continue
-            if span.author == "user" or not (
-                span.text in seen or (span.author == "agent" and (index, span.place) in output)
-            ):
+            is_output = span.author == "agent" and (index, span.place) in output
+            if span.author == "user" or not (span.text in seen or is_output):
                 found.setdefault(index, []).append(span)
                 seen.add(span.text)
     return found
@@ -229,10 +228,8 @@ def _score_values(
     steps = ledger.steps if scope.quotes_output else []
     output = excerpts.latest_output(steps, ledger.root, scope.folded, _OUTPUT * budget)
     spoken = [quotation for quotation in map(quotation_of, sections) if quotation.flowing]
-    for index in range(scope.folded.stop, len(history)):
-        spoken.append(
-            Quotation(index, "assistant", "", history.messages[index].own_words or history.messages[index].prose)
-        )
+    for index, message in enumerate(history.messages[scope.folded.stop :], scope.folded.stop):
+        spoken.append(Quotation(index, "assistant", "", message.own_words or message.prose))
     matched = excerpts.matches(history.topic, [*spoken, *output], engine.ranker)
     scores = {v: score for v, score in excerpts.value_scores(matched, len(history)).items() if v not in scope.in_view}
     # By message, the output that the list of calls or the last output shows, so that no excerpt repeats it.

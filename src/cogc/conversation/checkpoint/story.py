@@ -159,9 +159,8 @@ def _rank_noted(quotation: Quotation, ranks: list[float], noted: Mapping[str, fl
     for said, rank in noted.items():
         # The state replaces a secret with a bracketed marker. Such a sentence is found by its text before the bracket.
         if (start := text.find(said if said in text else said.partition("[")[0] or said)) >= 0:
-            for number in range(
-                max(0, bisect.bisect(starts, start) - 1), bisect.bisect_left(starts, start + len(said))
-            ):
+            first = max(0, bisect.bisect(starts, start) - 1)
+            for number in range(first, bisect.bisect_left(starts, start + len(said))):
                 ranks[number] = max(USER.fact, ranks[number]) if is_document and rank == USER.rule else rank
 
 

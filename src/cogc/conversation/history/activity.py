@@ -42,7 +42,6 @@ class Activity:
 
     @property
     def round(self) -> int:
-        """The latest round."""
         return self.rounds[-1] if self.rounds else 0
 
     def follow(self, messages: Sequence[Message]) -> None:

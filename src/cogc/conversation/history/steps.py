@@ -52,12 +52,10 @@ _LEADING_CD = re.compile(r"\Acd \S+ && ")
 
 
 class Step(msgspec.Struct, eq=False):
-    """A call and its result. `index` is the index of the result's message, and `called` that of the call's.
-
-    For a poll of a running command, `called` and `use` are those of the call that started the command.
-    """
+    """A call and its result. `index` is the index of the result's message, and `called` that of the call's."""
 
     index: int
+    # For a poll of a running command, `called` and `use` are those of the call that started the command.
     called: int
     use: Use
     output: str
@@ -168,11 +166,8 @@ def _confirms_write(step: Step) -> bool:
     for echo in (text for change in changes for text in (change.old, change.new) if text):
         output = output.replace(f"'{echo}'", "")
     first, _, rest = output.strip()[:_TAIL].replace("\r", "").partition(":\n")
-    said = (
-        (f"{first} {rest.lstrip()}" if first.rpartition("\n")[2].isalpha() else first)
-        .partition("\n\n")[0]
-        .partition(":\n")[0]
-    )
+    is_label = first.rpartition("\n")[2].isalpha()
+    said = (f"{first} {rest.lstrip()}" if is_label else first).partition("\n\n")[0].partition(":\n")[0]
     if said.startswith(("```", "diff ", "--- ", "Index: ", "@@ ")):
         last = output.rstrip().rpartition("\n")[2]
         return not (last[:1].isalpha() and _DENIES.search(last))

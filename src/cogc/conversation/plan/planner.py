@@ -51,7 +51,6 @@ def _first_unchecked(turn: Turn, plan: Plan) -> int:
 
 
 def plan_request(turn: Turn) -> Plan:
-    """The plan for the whole history."""
     last, length = turn.last, len(turn.history)
     plan = replace(
         turn.base,
