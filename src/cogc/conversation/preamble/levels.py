@@ -60,7 +60,7 @@ class Tool:
     least: Level = Level.NAMED
 
     def only_whole(self) -> "Tool":
-        """The same tool for a plan that takes no risk: it is declared whole, or not at all."""
+        """A copy whose definition is whole at every level, for the plain plan that follows a failure of the gate."""
         return replace(self, at=lambda _: self.at(Level.WHOLE))
 
 
