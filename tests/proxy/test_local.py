@@ -1,6 +1,7 @@
 """A server on the user's own machine: its window, its preamble, Ollama's own route, and time in place of money."""
 
 import json
+import re
 
 import pytest
 from support.agent import FORMATS, Agent
@@ -129,6 +130,13 @@ def test_the_whole_request_is_fitted_and_the_page_says_where_its_tokens_went(for
     assert "so they were shortened to" in proxy.running.window_text
     page = proxy.call("/cogc/").data.decode()
     assert "System text and tools" in page and "the server read anew" in page
+
+
+def test_what_is_left_of_the_window_is_by_upstreams_count(serve, provider):
+    provider.listings, provider.default = LLAMA, Say("Done.", usage=(3000, 5))
+    proxy = serve()
+    proxy.send(Agent().user("List the invoices."), tools=tools_in("chat"))
+    assert re.search(r"Left of the window of 4,096</td><td>-[\d,]+</td><td>1,096<", proxy.call("/cogc/").data.decode())
 
 
 def test_a_local_server_gets_no_rewrite_below_its_window_and_is_not_priced(serve, provider, stats):

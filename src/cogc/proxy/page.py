@@ -134,8 +134,12 @@ def _where_tokens_went(row: LedgerRow) -> Iterator[Markup]:
         "System text and tools": (row.preamble_before, row.preamble_after),
         "The task and the turns": (row.tokens_before - row.preamble_before, row.tokens_after - row.preamble_after),
     }
+    # The window is in upstream's tokens, so cogc's counts are raised to upstream's where that counted more.
+    rate = max(1, row.billed.input / row.sent)
+    parts = {name: (round(before * rate), round(after * rate)) for name, (before, after) in parts.items()}
     if row.window:
-        parts[f"Left of the window of {row.window:,}"] = row.window - row.tokens_before, row.window - row.tokens_after
+        before, after = map(sum, zip(*parts.values(), strict=True))
+        parts[f"Left of the window of {row.window:,}"] = row.window - before, row.window - after
     lines = [[name, f"{before:,}", f"{after:,}"] for name, (before, after) in parts.items()]
     yield from (tag("h3", "Where the latest request's tokens went"), table([["", "Without cogc", "With cogc"], *lines]))
 
