@@ -66,7 +66,7 @@ class _Trials:
     progress: Callable[[str], None]
     results: dict[tuple[Profile | None, str], Trial] = field(default_factory=dict)
 
-    def passes(self, policy: Profile | None, tasks: Sequence[EvalTask], stage: str = "") -> list[bool]:
+    def passes(self, policy: Profile | None, tasks: Sequence[EvalTask], stage: str) -> list[bool]:
         plan = replace(self.plan, profile=policy, budget=policy.context_budget) if policy else self.plan
         for number, task in enumerate(tasks, 1):
             if (policy, task.id) not in self.results:
@@ -123,32 +123,21 @@ def _policies(start: Profile, rankers: Sequence[str]) -> list[Profile]:
 
 
 def _search(policies: Sequence[Profile], start: Profile, tasks: Sequence[EvalTask], trials: _Trials) -> Profile:
-    raw, first = trials.passes(None, tasks, "raw context"), trials.passes(start, tasks, "starting profile")
-    outcomes = list(zip(tasks, raw, first, strict=True))
-    lost = [task for task, by_raw, by_cogc in outcomes if by_raw and not by_cogc]
-    kept = [task for task, _, by_cogc in outcomes if by_cogc]
-    hard = [task for task, by_raw, by_cogc in outcomes if not (by_raw or by_cogc)]
+    """The policy that survives the halving, or the starting profile if that does better on all of the tasks."""
+    outcomes = list(zip(tasks, trials.passes(start, tasks, "starting profile"), strict=True))
+    failed, passed = [task for task, ok in outcomes if not ok], [task for task, ok in outcomes if ok]
     # Early rounds use only the first tasks, so alternate two kinds: tasks that the starting profile failed, which show
     # what a policy gains, and tasks that it passed, which show what a policy loses.
-    order = [task for pair in zip_longest([*lost, *hard], kept) for task in pair if task]
-
-    def estimate(policy: Profile, count: int, stage: str) -> float:
-        """Run a policy on the first `count` tasks, and estimate how many of all the tasks it would pass.
-
-        The sample does not have the three groups in their true proportions, so each group's pass rate is multiplied by
-        the size of the whole group.
-        """
-        passed = dict(zip((task.id for task in order), trials.passes(policy, order[:count], stage), strict=False))
-        rates = ((group, [passed[task.id] for task in group if task.id in passed]) for group in (lost, kept, hard))
-        return sum(len(group) * fmean(sample) for group, sample in rates if sample)
-
+    order = [task for pair in zip_longest(failed, passed) for task in pair if task]
     left, count = [each for each in policies if each != start], max(_FIRST_ROUND, len(tasks) // _FIRST_SHARE)
     while len(left) > 1:
-        scores = {each: estimate(each, count, f"policy {n}/{len(left)}") for n, each in enumerate(left, 1)}
+        scores = {
+            each: sum(trials.passes(each, order[:count], f"policy {n}/{len(left)}")) for n, each in enumerate(left, 1)
+        }
         left = sorted(left, key=lambda each: (-scores[each], policies.index(each)))[: len(left) // 2]
         count *= 2
     finalists = sorted([*left, start], key=policies.index)
-    scores = {each: estimate(each, len(order), "best policy") for each in finalists}
+    scores = {each: sum(trials.passes(each, tasks, "best policy")) for each in finalists}
     return max(finalists, key=scores.__getitem__) if any(scores.values()) else start
 
 
