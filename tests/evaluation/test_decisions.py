@@ -84,3 +84,12 @@ def test_system_text_in_several_places_goes_out_as_one_opening_message(decide, p
         "You find faults.\nBe brief.",
         "Find the slow shard.\nThe sandbox is open.",
     ]
+
+
+def test_declared_tools_may_be_grouped_or_have_only_a_type(decide, provider):
+    schema = {"type": "object", "properties": {"query": {"type": "string"}}}
+    grouped = {"type": "namespace", "name": "docs", "tools": [{"name": "find", "parameters": schema}]}
+    tools = [grouped, {"type": "tool_search", "parameters": schema}, {"type": "web_search"}]
+    Path("run.json").write_text(json.dumps(transcript() | {"tools": tools}))
+    assert decide().exit_code == 0
+    assert [tool["function"]["name"] for tool in provider.requests[0].body["tools"]] == ["find", "tool_search", "Bash"]

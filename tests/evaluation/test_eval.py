@@ -181,6 +181,43 @@ def test_a_chat_may_have_a_servers_own_fields_and_blocks(run, reply):
     assert run([task(sources=None, messages=messages)], "--offline").exit_code == 0
 
 
+def agent_run(form):
+    """Eight calls, of which the first gives the answer, in Anthropic's or the Responses format."""
+    messages = [{"role": "user", "content": "Look the ferry up."}]
+    for n, output in enumerate(["It leaves from pier 700.", *[" ".join(FILLER[:6])] * 7]):
+        if form == "anthropic":
+            call = {"type": "tool_use", "id": f"c{n}", "name": "look", "input": {"page": n}}
+            result = {"type": "tool_result", "tool_use_id": f"c{n}", "content": output}
+            messages += [{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]
+        else:
+            call = {"type": "function_call", "call_id": f"c{n}", "name": "look", "arguments": f'{{"page": {n}}}'}
+            messages += [call, {"type": "function_call_output", "call_id": f"c{n}", "output": output}]
+    return messages
+
+
+@pytest.mark.parametrize("form", ["anthropic", "responses"])
+@pytest.mark.parametrize("path", ["", "/messages"])
+def test_a_history_of_any_format_runs_on_either_api(report, provider, form, path):
+    provider.strict = True
+    asked = task(sources=None, task=None, messages=agent_run(form), budget=600)
+    arms = report([asked], "--base-url", provider.url + path)["arms"]
+    assert (arms["raw"]["passed"], arms["truncation"]["passed"]) == (1, 0)
+    assert all(arms[name]["prompt_tokens"] <= 600 for name in ("summary", "cogc", "truncation"))
+
+
+def test_what_a_translation_leaves_out_is_named(run):
+    messages = agent_run("anthropic")
+    messages[2]["content"].append({"type": "image", "source": {"type": "url", "url": "pier.png"}})
+    assert "line 1: image blocks are left out" in run([task(sources=None, messages=messages)], "--offline").stderr
+
+
+def test_every_arm_suits_a_template_that_demands_alternating_roles(report, provider):
+    provider.strict = True
+    messages = [{"role": role, "content": line} for line in FILLER for role in ("user", "assistant")]
+    tasks = [task(budget, sources=None, messages=messages, budget=budget) for budget in range(400, 480, 20)]
+    assert all(trial["prompt_tokens"] <= trial["budget"] for trial in report(tasks)["trials"] if trial["arm"] != "raw")
+
+
 def test_a_file_that_is_not_a_recording_is_left_alone(run):
     assert run([task()], "--calls", "tasks.jsonl").exit_code == 2
     assert json.loads(Path("tasks.jsonl").read_text()) == task()
@@ -199,9 +236,8 @@ def test_a_file_that_is_not_a_recording_is_left_alone(run):
         (task(1, budget=0), "budget"),
         (task(1, sources=None), "either sources or messages"),
         (task(1, sources=None, messages=[{"role": "user", "content": 5}]), "messages[0]"),
-        (task(1, sources=None, messages=[{"type": "function_call", "call_id": "c"}]), "messages[0] is not in OpenAI"),
-        (task(1, sources=None, messages=[{"role": "assistant", "tool_calls": [{"args": {}}]}]), "messages[0] is not"),
-        (task(1, sources=None, messages=[{"role": "assistant", "content": [{"type": "tool_use"}]}]), "tool_calls"),
+        (task(1, sources=None, messages=[{"role": "assistant", "tool_calls": [{"args": {}}]}]), "messages[0] has a"),
+        (task(1, sources=None, messages=[{"role": "assistant", "content": [{"type": "tool_use"}]}]), "names no tool"),
         (task(), "used twice"),
         ([1], "JSON object"),
     ],

@@ -56,6 +56,11 @@ def test_only_an_approved_procedure_reaches_a_compile():
     assert "3. Bash: make tag V=1.3" in cogc_says(*compile)
 
 
+def test_a_run_of_one_stage_is_proposed_once():
+    save(RUN[1], RUN[3])
+    assert [level for level, _, _ in proposed()] == ["workflow"]
+
+
 def test_a_secret_is_not_proposed():
     save(step("", "Bash", {"command": "mysql -phunter22 shop"}), RUN[-1])
     result = run("memory", "propose", "--from", "run.json")

@@ -1,10 +1,9 @@
 """The arms of an evaluation. Each is one way to turn a task's context into a prompt."""
 
 import functools
-import tempfile
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 from unittest import mock
@@ -12,13 +11,17 @@ from unittest import mock
 import splintr
 
 from cogc.api import compile
+from cogc.billing.sessions import Transcript
 from cogc.compiler.profiles import Profile
 from cogc.conversation.conversation import Conversation
+from cogc.conversation.fitted import Fitted
 from cogc.conversation.history.meter import MESSAGE_TOKENS
+from cogc.conversation.history.wire import led_by
 from cogc.errors import BudgetError, ModelError, OverflowedError, require_extra
 from cogc.evaluation.recording import RecordedCall
 from cogc.evaluation.tasks import EvalTask, text_of
 from cogc.models.chat import Json
+from cogc.store.schema import in_memory
 from cogc.store.store import Store
 from cogc.text.tokens import Tokenizer
 
@@ -31,6 +34,7 @@ _SHORTEST_SUMMARY = 16
 # A chat's summary gets this share of the budget. Recent turns get half, which leaves a tenth for the last turn.
 _SUMMARY_SHARE = 0.4
 _SUMMARY_TURN = "Summary of the conversation so far:\n{summary}"
+_TRUNCATED = {"role": "user", "content": "[Earlier turns are left out.]"}
 _LLMLINGUA = "microsoft/llmlingua-2-bert-base-multilingual-cased-meetingbank"
 # LLMLingua only aims at a size, so it is asked again with a lower target while its text is over the budget.
 _MOST_TRIES = 6
@@ -70,8 +74,11 @@ def raw(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
 def truncation(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
     """Keep the end of the sources that fits the budget. For a chat, keep the system text and the newest turns."""
     if task.messages:
-        system, _, recent = _split(task.chat, setup.budget, setup.tokenizer)
-        return ArmPrompt([*system, *recent])
+        budget = setup.budget - tokens_of([_TRUNCATED], setup.tokenizer)
+        system, older, recent = _split(task.chat, budget, setup.tokenizer)
+        # Many chat templates demand that the user speaks first.
+        opening = [_TRUNCATED] if older and recent[0]["role"] != "user" else []
+        return ArmPrompt([*system, *opening, *recent])
     budget = max(0, _context_budget(task, setup))
     text = _joined(task)[-_LONGEST_TOKEN * (budget + 1) :]
     start = bisect_left(range(len(text)), True, key=lambda at: setup.tokenizer.count(text[at:]) <= budget)
@@ -104,7 +111,9 @@ def _shortened(task: EvalTask, setup: ArmSetup, shorten: Callable[[str, int], st
     frame = [*system, {"role": "user", "content": _SUMMARY_TURN}, *recent]
     budget = min(int(setup.budget * _SUMMARY_SHARE), setup.budget - tokens_of(frame, setup.tokenizer))
     text = _SUMMARY_TURN.format(summary=shorten(transcript, budget))
-    return ArmPrompt([*system, {"role": "user", "content": text}, *recent])
+    # Many chat templates refuse two user messages in a row, so the summary joins one that follows it.
+    first = dict(recent.pop(0)) if recent[0]["role"] == "user" else None
+    return ArmPrompt([*system, led_by(text, first, "chat"), *recent])
 
 
 def cogc(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
@@ -127,20 +136,22 @@ def _compiled(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
     return ArmPrompt([*task.opening, {"role": "user", "content": package.text}], fault)
 
 
-@contextmanager
-def temporary_conversation(budget: int, profile: Profile) -> Iterator[Conversation]:
-    """A conversation in a temporary store. It calls no model, since such calls would not be recorded or counted."""
-    with tempfile.TemporaryDirectory() as folder, closing(Store.open(folder)) as store:
-        yield Conversation("eval", budget=budget, profile=profile, store=store, extraction="heuristic")
+def fit_each_request(transcript: Transcript, budget: int, profile: Profile) -> Iterator[tuple[int, Fitted]]:
+    """Take one conversation through a run. Yields each request's number of messages, and its fitted form.
+
+    It stores nothing, and calls no model, since such calls would not be recorded or counted.
+    """
+    options = {"system": transcript.system, "tools": transcript.tools, "format": transcript.format}
+    with closing(Store(in_memory())) as store:
+        conversation = Conversation("eval", budget=budget, profile=profile, store=store, extraction="heuristic")
+        # The requests that a client recorded are not used, since they show the history after its own compactions.
+        for request in Transcript(transcript.messages).sent_requests():
+            yield request.end, conversation.fit(transcript.messages[: request.end], **options)
 
 
 def _fitted(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
-    chat = task.chat
-    with temporary_conversation(setup.budget, setup.profile) as conversation:
-        for end in range(1, len(chat)):
-            if chat[end]["role"] == "assistant" and chat[end - 1]["role"] in ("user", "tool"):
-                conversation.fit(chat[:end])
-        fitted = conversation.fit(chat)
+    transcript = Transcript(list(map(dict, task.chat)))
+    _, fitted = list(fit_each_request(transcript, setup.budget, setup.profile))[-1]
     return ArmPrompt(fitted.messages, "" if fitted.fits else "over the budget")
 
 

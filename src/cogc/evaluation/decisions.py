@@ -2,19 +2,22 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 import msgspec
 
 from cogc.billing.sessions import Transcript
 from cogc.compiler.profiles import Profile
+from cogc.conversation.history.declared import definition_in, leaves
 from cogc.conversation.history.history import History
 from cogc.conversation.history.messages import Call, Message
 from cogc.conversation.history.tools import Toolbox, arguments, toolbox
 from cogc.errors import InputError
-from cogc.evaluation.arms import temporary_conversation
+from cogc.evaluation.arms import fit_each_request
 from cogc.evaluation.recording import NotRecordedError, RecordedCall
 from cogc.evaluation.report import paired_interval
+from cogc.evaluation.tasks import as_chat
 from cogc.models.chat import Json
 from cogc.settings import load_settings
 
@@ -74,9 +77,10 @@ def compare_decisions(
     if not places:
         raise InputError(f"at a budget of {budget:,} tokens no call comes after a checkpoint; give a smaller --budget")
     chosen = [places[n * len(places) // limit] for n in range(limit)] if len(places) > limit else places
+    system = [{"role": "system", "content": transcript.system}] if transcript.system else []
     steps, overflowed = [], 0
     for number, (turn, sent) in enumerate(chosen, 1):
-        raw, fitted = (_as_chat(transcript.system, messages) for messages in (transcript.messages[:turn], sent))
+        raw, fitted = as_chat([*system, *transcript.messages[:turn]]), as_chat([*system, *sent])
         try:
             calls = [ask(raw, tools, 0)]
             calls += [] if calls[0].overflowed else [ask(raw, tools, 1), ask(fitted, tools, 0)]
@@ -133,16 +137,11 @@ def _after_a_checkpoint(
     transcript: Transcript, messages: Sequence[Message], budget: int, profile: Profile
 ) -> Iterator[tuple[int, list[Any]]]:
     """Yield the raw message count and fitted messages of each request that got a call, from the first checkpoint on."""
-    with temporary_conversation(budget, profile) as conversation:
-        starts = [n for n in range(1, len(messages)) if messages[n].role == "assistant" != messages[n - 1].role]
-        is_folded = False
-        for start, end in zip(starts, [*starts[1:], len(messages)], strict=False):
-            fitted = conversation.fit(
-                transcript.messages[:start], system=transcript.system, tools=transcript.tools, format=transcript.format
-            )
-            is_folded |= fitted.checkpoint
-            if is_folded and any(message.calls for message in messages[start:end]):
-                yield start, fitted.messages
+    is_folded = False
+    for end, fitted in fit_each_request(transcript, budget, profile):
+        is_folded |= fitted.checkpoint
+        if is_folded and any(each.calls for each in takewhile(lambda each: each.role == "assistant", messages[end:])):
+            yield end, fitted.messages
 
 
 def _step(reply: RecordedCall, known: Toolbox) -> tuple[str, ...]:
@@ -155,35 +154,13 @@ def _step(reply: RecordedCall, known: Toolbox) -> tuple[str, ...]:
     return call.name, target or json.dumps(arguments(call.arguments), sort_keys=True, ensure_ascii=False)
 
 
-def _as_chat(system: Any, messages: Sequence[Any]) -> list[Json]:
-    """A request of any format in OpenAI Chat form, without thinking and pictures.
-
-    Many chat templates take one system message, and only at the start. Later system text goes out as the user's.
-    """
-    opening, history, chat = History(), History(), list[dict[str, Any]]()
-    opening.follow([{"role": "system", "content": system}] if system else [])
-    history.follow(messages)
-    for message in (*opening.messages, *history.messages):
-        chat += [{"role": "tool", "tool_call_id": each.call_id, "content": each.text} for each in message.results]
-        is_late = message.role == "system" and chat and chat[-1]["role"] != "system"
-        role = "user" if message.role == "tool" or is_late else message.role
-        if not (message.prose or message.calls):
-            continue
-        if not chat or chat[-1]["role"] != role:
-            chat.append({"role": role, "content": ""})
-        chat[-1]["content"] = "\n".join(filter(None, [chat[-1]["content"], message.prose]))
-        for call in message.calls:
-            function = {"name": call.name, "arguments": json.dumps(arguments(call.text), ensure_ascii=False)}
-            chat[-1].setdefault("tool_calls", []).append({"id": call.call_id, "type": "function", "function": function})
-    return list(chat)
-
-
 def _tools(transcript: Transcript, messages: Sequence[Message]) -> list[Json]:
     """The tools in OpenAI Chat form. Most transcripts declare none, so missing schemas are inferred from the calls."""
     functions: dict[str, Json] = {}
-    for tool in (each.get("function", each) for each in transcript.tools or ()):
+    for tool in filter(None, map(definition_in, leaves(transcript.tools))):
         if schema := tool.get("parameters") or tool.get("input_schema"):
-            functions[tool["name"]] = {"description": tool.get("description", ""), "parameters": schema}
+            name = tool.get("name") or tool["type"]
+            functions[name] = {"description": tool.get("description", ""), "parameters": schema}
     seen: dict[str, dict[str, Json]] = {}
     for call in (call for message in messages for call in message.calls if call.name not in functions):
         fields = {key: _schema_of(value) for key, value in arguments(call.text).items()}
