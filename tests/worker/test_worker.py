@@ -332,3 +332,21 @@ def test_a_faulty_option_is_named(provider, options, message):
 )
 def test_a_long_goal_is_cut_in_any_script(goal, start):
     assert one_line(single_spaced(goal), 10) == start
+
+
+def test_long_calls_count_towards_the_goals_next_reminder(provider):
+    def save(text: str):
+        return "Saved."
+
+    provider.script(calling("save", text="A line of the report. " * 100))
+    run(Worker(provider.model(), tools=[save]), goal="Write the report.")
+    assert "Write the report." in provider.requests[-1].messages[-1]["content"]
+
+
+def test_the_marker_that_ends_an_expanded_page_is_not_quoted(provider):
+    def expanding(request):
+        return calling("expand", handle=request.text.rpartition("expand ")[2][:8])
+
+    provider.script(calling("read_log", shard=1), expanding)
+    run(Worker(provider.model(), tools=[read_log], budget=1200, extraction="heuristic"))
+    assert provider.requests[-1].text.count("\n[cogc: more with expand") == 1

@@ -25,7 +25,6 @@ from cogc.store.schema import in_memory
 from cogc.store.store import Store
 from cogc.text.tokens import Tokenizer
 
-_LONGEST_TOKEN = 128
 # The summary prompt names the task, since cogc sees it too. A chat is summarised without its last turn, as in clients.
 _SUMMARISE = "{text}\n\nSummarise the text above in at most {words} words. Keep names, numbers and dates.{purpose}"
 _PURPOSE = " Keep what is needed for this task, but do not carry it out: {task}"
@@ -79,8 +78,7 @@ def truncation(task: EvalTask, setup: ArmSetup) -> ArmPrompt:
         # Many chat templates demand that the user speaks first.
         opening = [_TRUNCATED] if older and recent[0]["role"] != "user" else []
         return ArmPrompt([*system, *opening, *recent])
-    budget = max(0, _context_budget(task, setup))
-    text = _joined(task)[-_LONGEST_TOKEN * (budget + 1) :]
+    text, budget = _joined(task), _context_budget(task, setup)
     start = bisect_left(range(len(text)), True, key=lambda at: setup.tokenizer.count(text[at:]) <= budget)
     return ArmPrompt(_asking(task, text[start:]))
 

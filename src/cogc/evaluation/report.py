@@ -11,6 +11,7 @@ import msgspec
 
 from cogc.evaluation.tasks import EvalTask
 from cogc.evaluation.trials import DroppedSpan, Trial
+from cogc.text.strings import counted
 
 _Z_95 = 1.96
 # Under this many pairs the interval's approximation is too loose to act on.
@@ -245,7 +246,7 @@ _MODEL_ROWS: dict[str, _Row] = {
 def report_text(report: Evaluation) -> str:
     noted = [f"  {trial.task} ({trial.arm}): {trial.note}" for trial in report.trials if trial.note]
     parts = [
-        [f"{report.tasks} tasks, {report.model or 'offline'}. Tokens and seconds are means for one task."],
+        [f"{counted(report.tasks, 'task')}, {report.model or 'offline'}. Tokens and seconds are means for one task."],
         [f"{name:22}" + "".join(f"{cell:>16}" for cell in cells) for name, *cells in figure_rows(report)],
         [line for comparison in report.comparisons for line in comparison_lines(comparison)],
         _section(

@@ -204,7 +204,6 @@ def _dropped(task: EvalTask, shown: str, wanted: list[str]) -> tuple[DroppedSpan
     spans = (
         DroppedSpan(source.id, start, end, source.text[start:end])
         for source in task.context
-        if any(holds(source.text, each) for each in wanted)
         for start, end in sentences(source.text)
     )
     lost = (span for span in spans if any(holds(span.text, each) for each in wanted) and not holds(shown, span.text))

@@ -2,6 +2,7 @@
 
 from cogc.evaluation.report import Evaluation, Loss, comparison_lines, figure_rows, losses_heading
 from cogc.pages.markup import Markup, figures, folded, page, table, tag
+from cogc.text.strings import counted
 
 
 def evaluation_page(report: Evaluation) -> str:
@@ -13,7 +14,7 @@ def evaluation_page(report: Evaluation) -> str:
     faults = [tag("p.note", f"{trial.task} ({trial.arm}): {trial.note}") for trial in report.trials if trial.note]
     return page(
         "cogc eval",
-        f"{report.tasks} tasks, {report.model or 'offline'}",
+        f"{counted(report.tasks, 'task')}, {report.model or 'offline'}",
         tag("p", tag("b", f"Verdict: {report.verdict.text}.")),
         figures(*passed),
         *(tag("p", ";".join(comparison_lines(comparison))) for comparison in report.comparisons),
