@@ -470,6 +470,35 @@ def test_a_compilers_errors_go_once_their_files_are_edited_and_tests_pass():
     assert "undefined" not in compacted(agent.call("shell", {"command": "go test"}, "ok  \tfees\t0.2s"))
 
 
+@pytest.mark.parametrize(
+    ("failed", "passed", "is_covered"),
+    [
+        ("cargo test", "cargo test --lib", False),
+        ("pytest tests", "pytest --collect-only", False),
+        ("go test ./...", "go test -short ./...", False),
+        ("go test ./fees", "go test ./... -count=1 -v", True),
+        ("pytest -x tests/test_fees.py", "pytest -q --tb=short", True),
+    ],
+)
+def test_a_failed_run_of_tests_goes_only_if_a_run_that_covers_it_passed(failed, passed, is_covered):
+    agent = Agent().user("Go.").call("shell", {"command": failed}, "Exit code 1\n1 failed, 4 passed in 0.1s")
+    assert ("1 failed" not in compacted(agent.call("shell", {"command": passed}, "3 passed in 0.1s"))) == is_covered
+
+
+def test_a_removed_file_is_not_mistaken_for_its_namesake_in_a_folder():
+    agent = Agent().user("Go.").call("Write", {"file_path": "src/config.py", "content": "PORT = 1"}, "ok")
+    files = section(compacted(agent.call("shell", {"command": "rm config.py"}, "")), "FILES TOUCHED")
+    assert files.splitlines() == ["edited src/config.py", "removed config.py"]
+
+
+def test_a_rule_deep_in_a_long_paragraph_does_not_need_the_sentences_before_it():
+    rule = "Never push to the release branch."
+    story = " ".join(
+        f"Service {n} moved to another rack in the spring, and its owners wrote a note." for n in range(14)
+    )
+    assert rule in compacted(Agent().user("Go.").reply("Sure.").user(f"{story} {rule} {story}").chat(10), 150)
+
+
 def test_a_chain_of_commands_is_outdated_once_each_has_run_again():
     agent = Agent().user("Go.").call("shell", {"command": "make lint && make docs | tail"}, "error: bad import")
     assert "bad import" in compacted(agent.call("shell", {"command": "make docs"}, "built"))

@@ -41,7 +41,7 @@ def project_of(call: ModelCall, conversation: str, tools: Toolbox, *, is_local: 
         labels = {f"remote-{digest(path)[:10]}" for path in folders}
     if len(labels) == 1:
         return labels.pop()
-    if Declared(call.tools, (), tools).works_in_folder:
+    if Declared(call.tools, (), tools).working:
         _warn_of_no_project()
         text += conversation
     return UNKNOWN_PROJECT + digest(text)[:10] if text else ""

@@ -115,3 +115,8 @@ def _tidy(lines: str) -> str:
 def file_name(path: str) -> str:
     """The last part of a path, with either kind of slash."""
     return path.replace("\\", "/").rpartition("/")[2]
+
+
+def is_absolute(path: str) -> bool:
+    """Whether a path starts at a root or a drive. It may be from another system than this one."""
+    return path.startswith("/") or path[1:3] in (":\\", ":/")

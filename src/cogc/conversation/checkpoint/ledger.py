@@ -14,8 +14,8 @@ from cogc.conversation.state.state import State
 from cogc.readers.lines import line_spans
 from cogc.readers.units import Unit
 from cogc.text.markers import GAP
-from cogc.text.paths import file_name
-from cogc.text.strings import one_line, single_spaced
+from cogc.text.paths import file_name, is_absolute
+from cogc.text.strings import one_line, single_spaced, word_set
 from cogc.text.terminal import without_codes
 from cogc.text.values import exact_values
 
@@ -32,6 +32,8 @@ _EXPLAINED = 3
 _LONGEST_OUTCOME = 100
 # A common root folder is stated only once if that saves this many characters.
 _ROOT_SAVING = 150
+# The arguments that leave no test out. Any other may, so a run that passed with it does not cover one without it.
+_RUNS_ALL = word_set("./... -- -v -vv -q -s -x -count -race --verbose --quiet --tb --nocapture --all --workspace")
 # An edit is a fragment, which a grammar cannot parse. A checkpoint states these names as fact, so this is stricter than
 # `definitions.AFTER_KEYWORD`, which takes the Go field `message string` for a definition.
 _DEFINITION = re.compile(
@@ -105,7 +107,7 @@ class Ledger:
 
     def _short(self, path: str) -> str:
         """A path relative to the root. One that was already relative may have another base, so it is labelled."""
-        return path.removeprefix(self.root) if _is_absolute(path) or not self.root else f"{path} (a relative path)"
+        return path.removeprefix(self.root) if is_absolute(path) or not self.root else f"{path} (a relative path)"
 
     def calls(self) -> Iterator[Entry]:
         """Each command's latest outcome, the calls with other effects, and the writes that may not have happened."""
@@ -215,13 +217,9 @@ def _lines(text: str) -> set[str]:
     return {line.strip() for line in text.splitlines()}
 
 
-def _is_absolute(path: str) -> bool:
-    return path.startswith("/") or path[1:3] in (":\\", ":/")
-
-
 def _common_root(paths: Sequence[str]) -> str:
     """The deepest folder that holds nearly all the absolute paths, if saying it once saves enough."""
-    absolute = list(filter(_is_absolute, paths))
+    absolute = list(filter(is_absolute, paths))
     if 2 * len(absolute) <= len(paths):
         return ""
     folders = Counter(path[:end] for path in absolute for end in [n for n, c in enumerate(path, 1) if c in "/\\"][:-1])
@@ -283,7 +281,7 @@ def _not_outdated(steps: Sequence[Step]) -> list[Step]:
         if step.use.action == "run" and step.refusal is None:
             command = step.use.command.replace(" 2>&1", "")
             parts = [command] if "\n" in command else [part.partition(" | ")[0] for part in command.split(" && ")]
-            words = frozenset(word for word in " ".join(parts).split() if word[0] != "-" and word != "./...")
+            words = frozenset(word for word in " ".join(parts).split() if word.partition("=")[0] not in _RUNS_ALL)
             is_outdated |= " && ".join(parts) in commands or commands.issuperset(parts)
             if step.failed:
                 is_outdated |= _has_passed(step, words, passed) if step.is_test else _errors_are_in(step, mended)

@@ -19,6 +19,7 @@ from cogc.conversation.history.tools import unwrapped
 from cogc.conversation.state.state import State
 from cogc.language.statements import requests
 from cogc.readers.markdown import Piece
+from cogc.readers.units import Unit
 from cogc.text.strings import one_line, single_spaced, to_bytes
 
 EARLIER, CURRENT = "CONVERSATION SO FAR", "CURRENT WORK"
@@ -162,6 +163,10 @@ def _rank_noted(quotation: Quotation, ranks: list[float], noted: Mapping[str, fl
             first = max(0, bisect.bisect(starts, start) - 1)
             for number in range(first, bisect.bisect_left(starts, start + len(said))):
                 ranks[number] = max(USER.fact, ranks[number]) if is_document and rank == USER.rule else rank
+            if rank == USER.rule and not is_document:
+                # A rule needs its title, but not the sentences before it, for which a tight budget has no room.
+                unit, after = quotation.units[first], quotation.prose[first].after
+                quotation.units[first] = Unit(unit.start, unit.end, needs=tuple(n for n in unit.needs if n != after))
 
 
 def agents_words(history: History, story: Sequence[Section], latest: int, end: int) -> list[Entry]:

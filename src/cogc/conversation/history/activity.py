@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from cogc.conversation.history.messages import Message
 from cogc.conversation.history.steps import Step, continued, read_output, read_step
 from cogc.conversation.history.tools import Toolbox, Use
+from cogc.text.paths import is_absolute
 
 
 class Activity:
@@ -90,8 +91,8 @@ class Activity:
             self.plan_mode = None
 
     def known_path(self, path: str) -> str:
-        """The one known file whose path ends in this relative path. If there is no such single file, the path."""
-        same = [known for known in self.trails if known.endswith(f"/{path.removeprefix('./')}")]
+        """The one known absolute path that ends in this relative one. If there is no such single path, the path."""
+        same = [known for known in self.trails if is_absolute(known) and known.endswith(f"/{path.removeprefix('./')}")]
         return same[0] if len(same) == 1 and path not in self.trails else path
 
 

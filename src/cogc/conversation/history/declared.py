@@ -60,10 +60,6 @@ class Declared:
     def can_run(self) -> bool:
         return any(use.action == "run" for _, use in self._definitions)
 
-    @property
-    def works_in_folder(self) -> bool:
-        return bool(self.working)
-
     @cached_property
     def uses_line_numbers(self) -> bool:
         """Whether some tool, other than one that only reads or reports, takes a line's number."""
