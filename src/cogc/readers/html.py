@@ -139,6 +139,8 @@ def _runs(text: str, at: int) -> list[_Run]:
     marks: dict[str, tuple[_Element, int]] = {}
     # For the next run: where it starts, whether it starts a block, and the white space before it.
     start, breaks, space = at, True, ""
+    # The last place in a numbered list that has not had its closing tag.
+    numbered: _Element | None = None
     while at < len(text) and (tag := _TAG.search(text, at)):
         within = current.within
         if "pre" in within or VISIBLE.search(text, at, tag.start()):
@@ -159,6 +161,10 @@ def _runs(text: str, at: int) -> list[_Run]:
             breaks, space = True, ""
         if name in marks:
             _mark(runs, *marks.pop(name), is_closed=bool(tag[1]))
+        if name == "ol" or "ol" in within:
+            numbered = None if name == "ol" else current
+        elif name == "li" and numbered and "list" not in within and numbered.within.get("cell") is within.get("cell"):
+            current = numbered  # A stray closing tag, such as </div>, ended the list before its items did.
         if not tag[1] and (name == "a" or name in _LOOKS):
             marks[name] = _Element(name, tag[3], None, {}), len(runs)
         elif role and not tag[1]:
@@ -218,9 +224,9 @@ def _opened(parent: _Element, name: str, attributes: str, holders: dict[_Element
 
 
 def _closed(current: _Element, name: str) -> _Element:
-    """The element that is open after a closing tag. As in a browser, a tag inside a table closes nothing outside it."""
-    closed = current.within.get(name)
-    if not closed or closed.within.get("table") is not current.within.get("table"):
+    """The element that is open after a closing tag. As in a browser, none reaches out of a table, nor </li> a list."""
+    closed, scopes = current.within.get(name), ("table", "list") if name == "li" else ("table",)
+    if not closed or any(closed.within.get(scope) is not current.within.get(scope) for scope in scopes):
         return current
     return closed.parent or current
 
