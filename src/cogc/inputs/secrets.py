@@ -15,12 +15,14 @@ from cogc.readers.code.roles import role_of
 from cogc.text.secrets import (
     DESCRIPTION,
     ISSUED,
+    KINDS_OF_KEY,
     PLACEHOLDER,
     PRIVATE_KEY,
     Span,
     in_commands,
     in_urls,
     is_random,
+    is_varied,
     masked,
 )
 from cogc.text.words import words
@@ -47,8 +49,6 @@ _AMBIGUOUS = ("pass", "pwd", "secret")
 _GENERATED = re.compile(rb"token|auth|credentials?|bearer|basic|key(?:data)?")
 # Words that may follow those above, as in `DB_PASSWORD_PROD`. With another, as in `PASSWORD_FILE`, it is no credential.
 _QUALIFIERS = ("prod", "production", "live", "staging", "dev", "old", "new", "value", "base", "key")
-# A "key" is often just a hash or an id, so a hexadecimal one is a credential only after these words, as in `API_KEY`.
-_KINDS_OF_KEY = ("api", "access", "app", "private", "master", "signing", "encryption", "license", "secret")
 # The end of a name, and its value. The `weak` separators, such as a space, also occur where nothing is assigned.
 _ASSIGNMENT = re.compile(
     r"""(?P<name>[\w.-]{1,40}+)
@@ -113,9 +113,9 @@ def _long_runs(data: bytes) -> Iterator[Span]:
     marks, end = data.translate(_MARKS) + b" ", 0
     while (start := marks.find(_RUN, end)) >= 0:
         end = marks.find(b" ", start)
-        # A run that is all digits, or has punctuation and no digit, is a number, a name or a ruled line.
+        # A number is no secret. Nor is a name or a ruled line, which has punctuation, no digit and only one case.
         run = data[start:end]
-        if run.isalpha() or 0 < len(run.translate(None, b"0123456789")) < len(run):
+        if run.isalpha() or 0 < len(run.translate(None, b"0123456789")) < len(run) or run.lower() != run != run.upper():
             yield start, end
 
 
@@ -128,7 +128,8 @@ def _issued(text: str, runs: list[Span]) -> Iterator[Span]:
             rest = _DOTTED.match(text, end)
             start, done = max(done, start - len("ya29.")), rest.end() if rest else end
             for token in ISSUED.finditer(text, start, done):
-                if "EXAMPLE" not in token[0] and is_random(token[0][-len(_RUN) :]):
+                # A stand-in looks like words both at its end and as a whole. By chance a real token may in one way.
+                if "EXAMPLE" not in token[0] and (is_varied(token[0][-len(_RUN) :]) or is_varied(token[0])):
                     yield token.span()
 
 
@@ -155,8 +156,7 @@ def _private_keys(text: str) -> Iterator[list[Span]]:
 def _assigned(path: str, role: str, text: str, names: Iterable[int]) -> Iterator[Span]:
     """Passwords in commands, and values that are assigned to the name of a credential."""
     needs_quotes = is_program(path) and suffix(path) not in _SHELLS
-    if not needs_quotes or suffix(path) == "sql":
-        yield from (span for span in in_commands(text) if _has_digit(text[slice(*span)]))
+    yield from (span for span in in_commands(text) if not _is_stand_in(text[slice(*span)]))
     done = 0
     for at in sorted(names):
         if at < done or not (found := _ASSIGNMENT.match(text, at)):
@@ -203,12 +203,13 @@ def _is_credential(found: _Assignment) -> bool:
         name.pop()
     whole = "".join(name)
     is_generated = len(value) >= len(_RUN) and is_random(value) and set(value) <= set(_BASE64 + "=.~:")
-    if whole.endswith("pass") and (name[-1] != "pass" or (whole == "pass" and (found.is_weak or not found.is_quoted))):
-        # As in "bypass", a test's "PASS:", or the verb.
+    # On its own, "pass" is the verb or a test's "PASS:", unless it is a setting or is assigned a string.
+    is_assigned = (found.is_setting and found.name.islower()) or (found.is_quoted and not found.is_weak)
+    if (whole == "pass" and not is_assigned) or whole.endswith(("bypass", "compass", "askpass")):
         return False
     if whole.endswith(_CHOSEN):
-        return is_generated or _is_password(found, name[-1])
-    if whole.endswith("key") and not whole.removesuffix("key").endswith(_KINDS_OF_KEY):
+        return is_generated or _is_password(found, "pass" if whole.endswith("pass") else name[-1])
+    if whole.endswith("key") and not whole.removesuffix("key").endswith(KINDS_OF_KEY):
         is_hash = set(value) <= set(string.hexdigits + "-")
         return is_generated and not (is_hash or found.is_weak or "pub" in whole or ":" in value)
     return is_generated and any(word.end() == len(whole) for word in _GENERATED.finditer(whole.encode()))
@@ -218,8 +219,6 @@ def _is_password(found: _Assignment, last_word: str) -> bool:
     """Whether a value that need not look random is a password, and not a path, a label or the name of a resource."""
     value, is_variable = found.value, found.name.isupper()
     if len(value) < 6 or value.startswith(("/", "./", "~", "-", "*")) or not value.isprintable():
-        return False
-    if last_word == "pass" and not set(value).isdisjoint("=/"):
         return False
     if _has_digit(value) and " " not in value and any(map(str.isalpha, value)):
         is_resource = last_word in _AMBIGUOUS and not is_variable and value.islower() and "-" in value
@@ -234,6 +233,12 @@ def _is_password(found: _Assignment, last_word: str) -> bool:
     is_key = value.replace(".", "_").isidentifier() and not value.isalpha()
     is_said_of_it = any(word.startswith(_CHOSEN) or word == "must" for word in words(value))
     return not (is_label or is_key or is_said_of_it or DESCRIPTION.fullmatch(value))
+
+
+def _is_stand_in(value: str) -> bool:
+    """Whether a password in a command is a variable, or a word that shows where one goes, as in `-u name:token`."""
+    names_one = any(word in value.lower() for word in (*_CHOSEN, "token", "key"))
+    return value.startswith(("$", "+")) or (names_one and not _has_digit(value))
 
 
 def _is_reference(value: str) -> bool:

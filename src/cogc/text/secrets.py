@@ -77,6 +77,10 @@ _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 _CHECKSUM = re.compile(r"sha\d+-|[\da-fA-F]+$")
 _VARIABLE = re.compile(r"[A-Z]++(?:_[A-Z\d]++)++")
 _WORDY = re.compile(r"[a-z]{4,}")
+# A name may have a number in it, as "k8s" does, but hardly two in one word. A random value in lower case has many.
+_DIGITS_AMONG_LETTERS = re.compile(r"[a-z]\d++[a-z]++\d++[a-z]")
+# A "key" is often just a hash or an id, so such a one is a credential only after these words, as in `API_KEY`.
+KINDS_OF_KEY = ("api", "access", "app", "private", "master", "signing", "encryption", "license", "secret")
 
 
 def has_secret(text: str) -> bool:
@@ -129,8 +133,10 @@ def _in_context(text: str, patterns: Mapping[tuple[str, ...], str], searched: st
     """What each pattern finds in a text, if one of its cues is in `searched`."""
     for cues, pattern in patterns.items():
         if any(cue in searched for cue in cues):
-            found = re.finditer(pattern, text)
-            yield from (match.span(1) for match in found if not PLACEHOLDER.match(match[1].lstrip("\"'")))
+            for match in re.finditer(pattern, text):
+                if (value := match[1].strip("\"'")) and not PLACEHOLDER.match(value):
+                    start = text.index(value, match.start(1))
+                    yield start, start + len(value)
 
 
 def _named_values(text: str) -> Iterator[Span]:
@@ -151,7 +157,8 @@ def _is_credential(match: re.Match[str], value: str, *, is_quoted: bool) -> bool
     if PLACEHOLDER.match(value) or (not is_quoted and _CODE.match(value)):
         return False
     if not match["password"]:
-        is_an_id = _UUID.fullmatch(value) and match[0].lower().startswith("key")
+        before = match.string[max(0, match.start() - 20) : match.start()].lower().rstrip(" _-")
+        is_an_id = _UUID.fullmatch(value) and match[0].lower().startswith("key") and not before.endswith(KINDS_OF_KEY)
         return is_random(value) and not is_an_id
     if match["spaced"]:
         return len(value) >= 6 and any(map(str.isdigit, value))
@@ -162,12 +169,15 @@ def _is_credential(match: re.Match[str], value: str, *, is_quoted: bool) -> bool
 
 
 def is_random(value: str) -> bool:
-    """Whether a value looks random: long, varied, and not mostly words, unlike a name or a path."""
-    if _VARIABLE.fullmatch(value):
-        return False
-    in_words = sum(map(len, _WORDY.findall(value)))
+    """Whether a value looks random: long, varied, and with digits or both cases, unlike a name or a path."""
     is_mixed = any(map(str.isdigit, value)) or not (value.islower() or value.isupper())
-    return len(value) >= 12 and " " not in value and is_mixed and in_words < len(value) / 2 and _entropy(value) > 3
+    return len(value) >= 12 and " " not in value and is_mixed and is_varied(value) and not _VARIABLE.fullmatch(value)
+
+
+def is_varied(value: str) -> bool:
+    """Whether a value is neither a few characters repeated nor mostly words."""
+    in_words = 0 if _DIGITS_AMONG_LETTERS.search(value) else sum(map(len, _WORDY.findall(value)))
+    return in_words < len(value) / 2 and _entropy(value) > 3
 
 
 def _entropy(value: str) -> float:
