@@ -167,6 +167,18 @@ def test_columns_of_prose_in_a_pdf_are_no_table():
     assert "\n".join(text for text, _, _ in lines) in text_of("paper.pdf")
 
 
+def test_a_wrapped_label_keeps_its_values_on_a_page_with_columns_of_prose():
+    prose = [at(f"this is line {n} of column {x}", x, 780 - 12 * n) for x in (50, 300) for n in range(4)]
+    wrapped = [at("Refund from", 50, 652), at("the shop", 50, 641), at("Ely", 120, 652), at("15.00", 370, 652)]
+    write_pdf("bank.pdf", [prose + drawn(STATEMENT) + wrapped])
+    assert "| Refund from the shop | Ely |  | 15.00 |  |" in text_of("bank.pdf")
+
+
+def test_a_space_after_an_exponent_in_a_pdf_stays():
+    write_pdf("mass.pdf", [[at("10", 50, 680), at("6", 61, 686, 7), at("5 times", 68, 680)]])
+    assert "10^6 5 times" in text_of("mass.pdf")
+
+
 def test_a_pdf_shows_strikes_and_exponents_and_mends_broken_words():
     price = [at("900", 50, 700), at("1200", 67, 700), "50 703 16.5 0.5 re f", "67 698 22 0.5 re f"]
     power = [at("10", 50, 680), at("6", 61, 684, 7)]
@@ -228,6 +240,8 @@ WORD_PARAGRAPHS = {
     "5µg": word_run("5") + '<w:r><w:sym w:font="Symbol" w:char="F06D"/></w:r>' + word_run("g"),
     "2 µg": word_run("2 ") + word_run("m", '<w:rFonts w:ascii="Symbol"/>') + word_run("g"),
     "10^(6)5": word_run("10") + word_run("6", '<w:vertAlign w:val="superscript"/>') + word_run("5"),
+    "1 1⁄2": word_run("1") + word_run("1", '<w:vertAlign w:val="superscript"/>') + word_run("⁄2"),
+    "101_2": word_run("101") + word_run("2", '<w:vertAlign w:val="subscript"/>'),
     "100": field("{", "{", "|", "7", "}", "|", "100", "}"),
     "[not filled in: Ann]": f"<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr><w:sdtContent>{word_run('Ann')}"
     "</w:sdtContent></w:sdt>",
@@ -365,6 +379,20 @@ def test_damage_inside_a_file_is_named(damage, cause):
     assert cause in run("shrink", name).stderr
 
 
+def test_a_slide_show_reads_as_a_presentation_does():
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[1]).shapes.title.text = "Returns"
+    deck.save("talk.ppsx")
+    rewritten("talk.ppsx", lambda _, data: data.replace(b".presentation.main+xml", b".slideshow.main+xml"))
+    assert text_of("talk.ppsx") == "# Slide 1\n\n## Returns\n"
+
+
+def write_merged(name):
+    book, sheet = sheet_file([["long " * 4000, "x"], *([None, "x"] for _ in range(20))])
+    sheet.merge_cells("A1:A21")
+    book.save(name)
+
+
 def write_zip(name, member, size):
     with zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(member, " " * size)
@@ -379,6 +407,7 @@ UNREADABLE = {
     "cut.docx": (lambda name: Path(name).write_bytes(b"PK\x03\x04\x14\0\0\0"), "its end is missing"),
     "locked.xlsx": (lambda name: Path(name).write_bytes(OLD + "EncryptedPackage".encode("utf-16-le")), "encrypted"),
     "old.doc": (lambda name: Path(name).write_bytes(OLD + bytes(500)), "old format"),
+    "repeated.xlsx": (write_merged, "unpacks to over 100,000 bytes"),
     "large.docx": (lambda name: write_zip(name, "word/document.xml", 200_000), "unpacks to over 100,000 bytes"),
 }
 

@@ -5,12 +5,14 @@ A value is shown as its author sees it. Where something cannot be read, a mark s
 
 import io
 import re
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterable
+from functools import partial
 
 from cogc.errors import CogcError
-from cogc.inputs.office_documents.parts import ENCRYPTED, SCANNED, DocumentError, DocumentPart
+from cogc.inputs.office_documents.parts import ENCRYPTED, SCANNED, DocumentError, DocumentPart, check_size
 from cogc.settings import Limits
 
 __all__ = ["SCANNED", "ZIP", "DocumentError", "DocumentPart", "as_one_text", "is_document", "read_document_parts"]
@@ -32,9 +34,10 @@ def read_document_parts(data: bytes, limits: Limits) -> list[DocumentPart]:
     """Every part of a document, in order."""
     parts, size = [], 0
     try:
-        for part in _parts(data, limits):
-            parts.append(part)
-            _check_size(size := size + len(part.text), limits)
+        with warnings.catch_warnings(action="ignore"):  # openpyxl warns of features that it would not save again.
+            for part in _parts(data, limits):
+                parts.append(part)
+                check_size(size := size + len(part.text), limits)
     except CogcError as error:
         raise DocumentError(str(error)) from error
     except Exception as error:  # Each library has errors of its own for a damaged file, and lets others through.
@@ -60,12 +63,11 @@ def _parts(data: bytes, limits: Limits) -> Iterable[DocumentPart]:
     if not zipfile.is_zipfile(io.BytesIO(data)):
         raise DocumentError("it is damaged: its end is missing, as after a broken download; get a new copy")
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        _check_size(sum(member.file_size for member in archive.infolist()), limits)
+        check_size(sum(member.file_size for member in archive.infolist()), limits)
         folders = {name.partition("/")[0] for name in archive.namelist()}
-        for folder, reader in (("word", word), ("xl", sheets), ("ppt", slides)):
+        for folder, read in (("word", word.read), ("xl", partial(sheets.read, limits=limits)), ("ppt", slides.read)):
             if folder in folders:
-                parts: Iterable[DocumentPart] = reader.read(_transitional(archive) or data)
-                return parts
+                return read(_transitional(archive) or data)
     raise DocumentError("it is a ZIP archive; unpack it first")
 
 
@@ -91,8 +93,3 @@ def _damage(error: BaseException) -> str:
     if isinstance(error, KeyError):
         return f"a part that it refers to is missing ({detail})"
     return f"it holds something that its format does not allow ({detail})"
-
-
-def _check_size(size: int, limits: Limits) -> None:
-    if size > limits.input_bytes:
-        raise DocumentError(f"it unpacks to over {limits.input_bytes:,} bytes; split it, or raise limits.input_bytes")

@@ -6,6 +6,7 @@ from itertools import groupby, pairwise
 from typing import Literal, NamedTuple
 
 from cogc.errors import InputError
+from cogc.settings import Limits
 from cogc.text.strings import single_spaced
 
 ENCRYPTED = "it is encrypted; save a copy without its password"
@@ -27,6 +28,11 @@ class DocumentPart(NamedTuple):
     kind: str
     name: int | str
     text: str
+
+
+def check_size(size: int, limits: Limits) -> None:
+    if size > limits.input_bytes:
+        raise DocumentError(f"it unpacks to over {limits.input_bytes:,} bytes; split it, or raise limits.input_bytes")
 
 
 def not_read(what: str, description: str = "") -> str:

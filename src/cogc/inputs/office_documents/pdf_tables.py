@@ -85,7 +85,7 @@ def _unwrapped(rows: list[Line]) -> list[Line]:
     """Merge each run of closely spaced lines into one row, where it is plainly a single row whose cells wrap."""
     runs = [[row] for row in rows[:1]]
     for above, row in pairwise(rows):
-        if above[0].bottom - row[0].top > _PADDING * row[0].height or row[0].top > above[0].top:
+        if above[0].bottom - row[0].top > _PADDING * row[0].height:
             runs.append([])
         runs[-1].append(row)
     unwrapped = []
@@ -142,8 +142,6 @@ def _find_tables(rows: list[Line], earlier: list[Line]) -> Iterator[list[Line]]:
 
 
 def _is_table(rows: list[Line]) -> bool:
-    if len(rows) < 2:
-        return False
     columns = _columns(rows)
     fitting = [_fits(row, columns) for row in rows if len(row) > 1]
     if fitting.count(True) <= max(1, fitting.count(False)) or not (fitting[0] or len(rows[0]) >= _FEWEST_COLUMNS):

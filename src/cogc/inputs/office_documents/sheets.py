@@ -6,7 +6,6 @@ openpyxl's public rows are padded out to the last styled cell, so its sheet pars
 import datetime
 import functools
 import io
-import warnings
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,7 +14,8 @@ from typing import Any
 from cogc.errors import require_extra
 from cogc.inputs.office_documents.drawings import shape_blocks
 from cogc.inputs.office_documents.number_formats import formatted_number, formatted_text
-from cogc.inputs.office_documents.parts import DocumentPart, Look, blocks, marked, not_read, table
+from cogc.inputs.office_documents.parts import DocumentPart, Look, blocks, check_size, marked, not_read, table
+from cogc.settings import Limits
 
 # The text of each filled cell, by its row and then its column.
 _Cells = dict[int, dict[int, str]]
@@ -26,13 +26,12 @@ def _openpyxl(module: str) -> Any:
     return require_extra("documents", f"openpyxl.{module}")
 
 
-def read(data: bytes) -> list[DocumentPart]:
-    with warnings.catch_warnings(action="ignore"):  # The library warns of features that it would not save again.
-        book = _openpyxl("reader.excel").load_workbook(io.BytesIO(data), read_only=True, rich_text=True)
-        return [_part(book[title]) for title in book.sheetnames]
+def read(data: bytes, limits: Limits) -> Iterator[DocumentPart]:
+    book = _openpyxl("reader.excel").load_workbook(io.BytesIO(data), read_only=True, rich_text=True)
+    return (_part(book[title], limits) for title in book.sheetnames)
 
 
-def _part(sheet: Any) -> DocumentPart:
+def _part(sheet: Any, limits: Limits) -> DocumentPart:
     title = sheet.title if sheet.sheet_state == "visible" else f"{sheet.title} (hidden)"
     if sheet in sheet.parent.chartsheets:
         return DocumentPart("sheet", title, blocks([not_read("chart")]))
@@ -48,6 +47,8 @@ def _part(sheet: Any) -> DocumentPart:
                     if cell["data_type"] in ("n", "d"):
                         numeric[row].add(cell["column"])
     _repeat_merged(cells, numeric, parser.merged_cells.mergeCell if parser.merged_cells else [])
+    # A text is stored once however many cells show it, so a small file can make a very large table.
+    check_size(sum(len(text) for row in cells.values() for text in row.values()), limits)
     for comment in (each for part in _linked(sheet, "comments") for each in part.iterfind(".//{*}comment")):
         row, column = _openpyxl("utils").coordinate_to_tuple(comment.get("ref"))
         said = "".join(each.text or "" for each in comment.iterfind(".//{*}t"))

@@ -10,7 +10,8 @@ from cogc.text.strings import single_spaced
 
 
 def read(data: bytes) -> Iterator[DocumentPart]:
-    deck = require_extra("documents", "pptx").Presentation(io.BytesIO(data))
+    # `pptx.Presentation` refuses slide shows and templates, which have the same parts.
+    deck = require_extra("documents", "pptx.package").Package.open(io.BytesIO(data)).main_document_part.presentation
     parse = require_extra("documents", "pptx.oxml").parse_xml
     for number, slide in enumerate(deck.slides, 1):
         texts, title = [], slide.shapes.title
