@@ -14,6 +14,7 @@ from pathlib import Path
 import platformdirs
 
 from cogc.errors import InputError
+from cogc.inputs.git import repository_root
 from cogc.integrations.claude_code import own_command
 from cogc.integrations.clients import claude, codex
 from cogc.integrations.clients.launch import (
@@ -126,8 +127,8 @@ def _opencode(launch: Launch) -> None:
 def _opencode_files(launch: Launch) -> Iterator[Path]:
     """opencode's settings files, in the order in which it reads them."""
     here, names = Path.cwd(), ("opencode.json", "opencode.jsonc")
-    upward = [here, *here.parents]
-    project = upward[: next((n + 1 for n, folder in enumerate(upward) if (folder / ".git").exists()), None)][::-1]
+    top = repository_root(here) or here.anchor
+    project = [folder for folder in (*reversed(here.parents), here) if folder.is_relative_to(top)]
     yield from (launch.client.home_folder / name for name in ("config.json", *names))
     yield from map(Path, filter(None, [os.environ.get("OPENCODE_CONFIG")]))
     extra = [*(folder / ".opencode" for folder in project), Path.home() / ".opencode"]
@@ -185,7 +186,7 @@ def _qwen(launch: Launch) -> None:
 def _aider(launch: Launch) -> None:
     """aider lets `.env` files override its environment, so the addresses are also given as options."""
     here = Path.cwd()
-    folders = [Path.home(), next((each for each in (here, *here.parents) if (each / ".git").exists()), here), here]
+    folders = [Path.home(), repository_root(here) or here, here]
     config = merged(read_settings(folder / ".aider.conf.yml") for folder in folders)
     named = [*filter(None, [config.get("env-file")]), *launch.options("--env-file")]
     from_files = read_dotenv([*(folder / ".env" for folder in folders), *map(Path, named)])
