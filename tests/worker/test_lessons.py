@@ -86,3 +86,10 @@ def test_a_wait_is_no_step_and_a_greeting_or_a_bare_remark_no_title():
     Path("run.json").write_text(json.dumps([*opening, *stage]))
     steps = ["Bash: make build", "Bash: make test", "post_notice: channel=releases"]
     assert proposed()[:-1] == [("workflow", "Release the billing service.", steps)]
+
+
+def test_paths_are_relative_to_the_folder_that_the_run_worked_in():
+    messages = [{"role": "user", "content": "Release the billing service."}, *RUN[1]]
+    records = [{"type": each["role"], "cwd": "/home/ann", "message": each} for each in messages]
+    Path("run.json").write_text("\n".join(map(json.dumps, records)))
+    assert proposed() == [("workflow", "Release the billing service.", ["Edit: shop/VERSION"])]

@@ -256,8 +256,8 @@ def propose(memory: Memory, path: str, title: str, most: int, as_json: bool) -> 
     from cogc.billing.transcripts import read_transcript
     from cogc.worker.lessons import procedures_in
 
-    name, proposed = Path(path).name, []
-    for lesson in procedures_in(read_transcript(path).messages, name, title=title, most=most):
+    name, run, proposed = Path(path).name, read_transcript(path), []
+    for lesson in procedures_in(run.messages, name, title=title, folder=run.folder, most=most):
         try:
             entry = memory.propose(lesson.text, by=name, steps=lesson.steps, level=lesson.level, sources=lesson.sources)
         except InputError as error:

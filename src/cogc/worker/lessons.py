@@ -75,7 +75,7 @@ def steps_that_worked(task: Task, thread_id: str) -> Lesson:
     return _lesson(task.start.goal or history.messages[0].own_words, lines, thread_id, "workflow")
 
 
-def procedures_in(messages: Sequence[Any], name: str, *, title: str = "", most: int) -> list[Lesson]:
+def procedures_in(messages: Sequence[Any], name: str, *, title: str = "", folder: str = "", most: int) -> list[Lesson]:
     """What a successful run can teach a weaker model, in the run's own words.
 
     The workflow is the whole run, under its first request or `title`. A subtask is one stage of it: the calls that
@@ -83,7 +83,7 @@ def procedures_in(messages: Sequence[Any], name: str, *, title: str = "", most: 
     `most` subtasks, and as many functions.
     """
     history = _read(messages)
-    steps = _steps(history)
+    steps = _steps(history, folder)
     if not any(step.worked for step in steps):
         raise InputError(f"{name} has no tool call that worked, so there is no procedure to learn from it")
     stages = _stages(history, steps)
@@ -119,11 +119,11 @@ def _is_repeatable(use: Use) -> bool:
     return use.action not in ("expand", "todo") and not is_wait
 
 
-def _steps(history: History) -> list[_Step]:
-    """Each call that a later task could repeat. The folder that all its files share is left off their paths."""
+def _steps(history: History, folder: str = "") -> list[_Step]:
+    """Each call that a later task could repeat, with paths relative to `folder`, or else to their common one."""
     steps = [each for each in history.activity.steps if _is_repeatable(each.use)]
     paths = [path for each in steps for path in each.use.written or each.use.read if path.startswith("/")]
-    root = posixpath.commonpath(list(map(posixpath.dirname, paths))).rstrip("/") if paths else ""
+    root = (folder or posixpath.commonpath(list(map(posixpath.dirname, paths)) or [""])).rstrip("/")
     return [
         _Step(each.index + 1, each.use, label(each.use, root and f"{root}/"), not each.failed and each.refusal is None)
         for each in steps
