@@ -1,10 +1,11 @@
 """Finds the project that a folder belongs to, its label in memory, and git's author name there."""
 
 import functools
-import subprocess
 from pathlib import Path
 
+from cogc.inputs.git import ask_git
 from cogc.memory.entries import digest
+from cogc.text.strings import encodable
 
 # The scope of the person at this machine, as the command line, the hooks and the MCP server use it.
 LOCAL_SCOPE = "local"
@@ -54,10 +55,4 @@ def _main_checkout(root: Path) -> Path:
 @functools.cache
 def git_author(folder: Path) -> str:
     """Git's `user.name` in a folder, or nothing."""
-    try:
-        done = subprocess.run(
-            ["git", "config", "user.name"], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=5
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return done.stdout.decode("utf-8", "replace").strip()
+    return encodable(ask_git(folder, "config", "user.name") or "").strip()
