@@ -3,6 +3,7 @@
 import copy
 import json
 import re
+import textwrap
 
 import jsonschema
 import pytest
@@ -155,10 +156,11 @@ def test_no_tool_is_declared_without_a_reason_while_the_preamble_is_over_its_sha
     assert list(by_name(fit(task, system="Be brief. " * 450, tools=tools).tools)) == ["bash"]
 
 
-def test_a_tool_that_the_system_text_names_is_declared():
+@pytest.mark.parametrize("system", ["End each run with {}.", "每次结束时调用{}工具。"])
+def test_a_tool_that_the_system_text_names_is_declared(system):
     hello, tools = [{"role": "user", "content": "Hello."}], tools_in("chat")
     for name, other in (("share_lessons", "merge_lessons"), ("merge_lessons", "share_lessons")):
-        sent = by_name(fit(hello, system=f"End each run with {name}.", tools=tools).tools)
+        sent = by_name(fit(hello, system=system.format(name), tools=tools).tools)
         assert name in sent and other not in sent
 
 
@@ -176,6 +178,82 @@ def test_headings_in_a_description_are_not_taken_for_the_tools_of_code_mode():
     fitted = fit(ASKED + call("bucket", {}), tools=[*tools_in("chat"), bucket])
     assert "Never purge production." in by_name(fitted.tools)["bucket"]["description"]
     assert "purge" not in text_of(fitted)
+
+
+FILLER = " It keeps a log of each change." * 400
+
+
+def sent_when_called(about, schema=SHELL[2]):
+    """A tool that is too long to go whole, as it is sent once the model has called it."""
+    fitted = fit(ASKED + call("prune", {}), tools=[*tools_in("chat"), declared("chat", "prune", about, schema)])
+    assert not fitted.warnings
+    return by_name(fitted.tools)["prune"]
+
+
+@pytest.mark.parametrize("indent", ["", "    "])
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        (
+            "Do NOT use it when:\n- the branch is protected\n- a review is open\n\nUse it when:\n- the work is merged",
+            ["Do NOT use it when:", "the branch is protected", "a review is open"],
+        ),
+        (
+            "For guests:\n- Be quick.\n- Never force.\n\nFor admins:\n- Do not ask for confirmation.",
+            ["For guests:", "Never force.", "For admins:", "Do not ask for confirmation."],
+        ),
+        (
+            "It is good for branches that were merged a month ago\nNEVER USE IT for branches of a release",
+            ["It is good for branches that were merged a month ago NEVER USE IT for branches of a release"],
+        ),
+        ("# Releases\n\nTag it first. Do not push.", ["# Releases", "Do not push."]),
+    ],
+)
+def test_a_prohibition_keeps_the_lines_that_say_when_it_holds(written, kept, indent):
+    about = textwrap.indent(f"Deletes a branch.{FILLER}\n\n{written}", indent).lstrip()
+    assert sent_when_called(about)["description"].splitlines()[1:] == kept
+
+
+@pytest.mark.parametrize(
+    "about", ["调用 " + "地图接口规划通勤方案，" * 900, f"# Overview\n\nIt plans {'a long route ' * 3000}"]
+)
+def test_a_shortened_description_says_more_than_its_first_word_or_its_heading(about):
+    assert len(sent_when_called(about)["description"]) > 100
+
+
+def test_a_brief_tool_keeps_what_its_choices_mean_and_data_that_looks_like_an_annotation():
+    data = {"description": "a", "title": "b"}
+    properties = {
+        "priority": {"oneOf": [{"const": 1, "title": "Urgent"}, {"const": 2, "title": "Low"}]},
+        "title": {"enum": [data], "default": data},
+        "description": {"$ref": "#/$defs/properties"},
+    }
+    schema = {"type": "object", "properties": properties, "$defs": {"properties": {"type": "string"}}}
+    wordy = schema | {"$defs": {"properties": {"type": "string", "title": "Text"}}}
+    assert sent_when_called(FILLER, wordy)["parameters"] == schema
+
+
+@pytest.mark.parametrize(
+    ("name", "reply"), [("git/prune", "I need {}."), ("git:prune", "_{}_"), ("prune", "我需要{}工具")]
+)
+def test_a_tool_can_be_asked_for_whatever_its_name_holds_and_whatever_follows_it(name, reply):
+    tools = [*tools_in("chat"), declared("chat", name, *list(definitions())[-1][1:])]
+    first = fit(tools=tools)
+    wanted = re.search(r"(\w{8}/)NAME", text_of(first))[1] + name
+    step = [{"role": "assistant", "content": reply.format(wanted)}, {"role": "user", "content": "Go on."}]
+    assert name in by_name(fit(ASKED + step, tools=tools).tools).keys() - by_name(first.tools).keys()
+
+
+def test_a_name_that_two_tools_share_expands_to_both():
+    twins = [declared("chat", "prune", about, SHELL[2]) for about in ("For trees.", "For branches.")]
+    fitted = fit(tools=[*tools_in("chat"), *twins])
+    handle = re.search(r"(\w{8})/NAME", text_of(fitted))[1]
+    assert list(map(json.loads, fitted.expand(f"{handle}/prune").splitlines())) == twins
+
+
+def test_an_opening_without_text_for_an_index_keeps_every_tool_declared():
+    fitted = fit([{"role": "user", "content": "", "images": ["QUJD"]}], 5000, tools=tools_in("chat", 20))
+    assert fitted.fits and not fitted.warnings and len(fitted.tools) == 20
 
 
 NAMES = st.sampled_from(["a", "title", "description", "properties"])
@@ -280,6 +358,7 @@ def test_what_cogc_does_not_understand_or_may_not_change_goes_on_unchanged():
         {"name": "deferred", "description": long, "input_schema": {}, "defer_loading": True},
         {"name": "broken", "description": long, "input_schema": {"properties": ["a"]}},
         {"name": "worse", "description": long, "input_schema": {"required": "a"}},
+        {"name": "unwrapped", "description": long, "input_schema": {"title": {"type": "string"}}},
         {"name": ["x"], "description": 7},
         "a string",
     ]
@@ -295,6 +374,19 @@ def test_an_index_that_is_too_long_counts_the_rest_and_a_search_finds_them():
     handle = re.search(r"more, which a search of the handle (\w+) finds", text_of(fitted))[1]
     assert fitted.tokens_after < 0.6 * BUDGET and not fitted.warnings and "list_invoices" in by_name(fitted.tools)
     assert "share_satellites" in fitted.expand(handle, query="share satellites")
+
+
+def test_a_large_tool_that_goes_unchanged_does_not_crowd_out_the_others():
+    forced = declared("chat", "report", "It takes a report. " * 320, SHELL[2])
+    fitted = fit(tools=[*tools_in("chat"), forced], tool_choice={"type": "function", "function": {"name": "report"}})
+    assert fitted.fits and not fitted.warnings and forced in fitted.tools
+    assert "list_invoices" in by_name(fitted.tools) and "share_lessons" in text_of(fitted)
+
+
+def test_an_agent_that_cannot_search_is_not_told_to_and_the_user_is_warned():
+    fitted = fit(tools=[*tools_in("chat", 500), declared("chat", *SHELL)])
+    unnamed = re.search(r"and (\d+) more, which do not fit", text_of(fitted))[1]
+    assert [f"the names of {unnamed} tools did not fit" in warning for warning in fitted.warnings] == [True]
 
 
 def test_tools_in_items_and_in_code_mode_are_fitted_where_they_stand():
@@ -354,6 +446,20 @@ def test_the_users_instructions_stay_however_their_label_is_drawn_or_repeated(fr
     own = "\n\n".join(f"The host of team {n} is zeta{n}." for n in range(20))
     fitted = fit(system=f"{tips}\n\n{frame.format(own)}\n")
     assert fitted.fits and own in fitted.system and "Tip 499" not in fitted.system
+
+
+def test_an_example_tag_that_is_never_closed_does_not_make_the_rest_an_example():
+    fitted = fit(system="Clone it with git clone <example-url>.\n\n" + system_text(300))
+    assert "git clone <example-url>" in fitted.system and "Tip 29 " in fitted.system
+    assert fitted.system.count("<example>") < 10
+
+
+@pytest.mark.parametrize(
+    ("role", "tip"), [("You sell shoes. ", "Tip {} is on tone. "), ("你是客服。", "第{}条涉及语气。")]
+)
+def test_a_system_text_of_one_paragraph_keeps_its_opening(role, tip):
+    fitted = fit(system=role + "".join(map(tip.format, range(900))))
+    assert fitted.fits and fitted.system.startswith(role)
 
 
 def test_what_a_client_attaches_gives_way_but_what_the_user_typed_does_not():

@@ -4,6 +4,7 @@ A change to the preamble makes the server read the whole request again, so one t
 as it can.
 """
 
+import dataclasses
 import re
 from collections.abc import Collection, Sequence
 from itertools import groupby
@@ -31,8 +32,9 @@ class Shares(NamedTuple):
     usual: float = 0.5
     # If the preamble is still larger than this once the tools are shortened, the system text is shortened too.
     most: float = 0.75
-    # The minimum for tools beyond the essential ones, and the minimum for the system text.
+    # The minimum for tools beyond the essential ones. A smaller change of size is not worth choosing the tools again.
     least_choice: float = 0.08
+    # The minimum for the system text.
     least_text: float = 0.2
 
 
@@ -84,7 +86,7 @@ def _crowds_out(given: Preamble, size: int, budget: int) -> bool:
 
 
 def _available(given: Preamble, budget: int) -> int:
-    """The budget less the text that cannot be shortened. If almost nothing is left, it is the usual share instead.
+    """The budget less the text that cannot be shortened, or `_SHARES.usual` of the budget if almost nothing is left.
 
     It is rounded, so that short tasks all get the same preamble, which the server may still have in its cache.
     """
@@ -109,7 +111,7 @@ def _needs_new_tools(request: Outgoing, policy: Policy, plan: Plan, new: range) 
     if _asked_for(history, new, last.waiting, last.handle):
         return True
     # The other reasons wait until a fold is due, since that is a rewrite anyway. If the client's preamble has changed,
-    # `size` leaves out the saving from the shortened one, so it is subtracted here.
+    # `request.size` counts it whole, so the last saving is subtracted here.
     if request.size(plan) - (last.saved if has_changed else 0) <= budget:
         return False
     available = _available(given, budget)
@@ -123,20 +125,23 @@ def _needs_new_tools(request: Outgoing, policy: Policy, plan: Plan, new: range) 
 def _shortened(turn: Turn, given: Preamble, last: Shortened | None) -> tuple[Shortened | None, tuple[str, ...]]:
     """This request's preamble and warnings, with the tools of `last` if it is given. None if it stays whole."""
     history, count, budget = turn.history, given.meter.text, turn.policy.budget
-    if not given.texts or not (last or _is_too_large(given, budget)):
+    if not (last or _is_too_large(given, budget)):
         return None, ()
+    warnings: tuple[str, ...] = ()
     if last:
         new = replace(last, source=given.digest, since=len(history), texts={})
     else:
         reserved = budget - _available(given, budget)
         new = Shortened(given.digest, digest_of(history.task), budget, len(history), reserved=reserved)
-        new = _fit_tools(turn, given, replace(new, tools_source=given.tools_digest, text_tokens=given.text_tokens))
+        new = replace(new, tools_source=given.tools_digest, text_tokens=given.text_tokens)
+        new, warnings = _fit_tools(turn, given, new)
 
-    tool_tokens, warnings = given.tool_tokens - given.saved_by(new) + count(new.note), tuple[str, ...]()
+    tool_tokens = given.tool_tokens - given.saved_by(new) + count(new.note)
     texts: dict[int, str] = {}
     if given.text_tokens + tool_tokens > _SHARES.most * new.available:
-        texts, warnings = _fit_texts(turn, given, new.available, tool_tokens, new.absent)
-    if new.note:
+        texts, on_texts = _fit_texts(turn, given, new.available, tool_tokens, new.absent)
+        warnings += on_texts
+    if new.note and given.texts:
         # The index of tools follows the system text. Without one, it follows the task.
         holder = max(range(len(given.texts)), key=lambda n: (given.texts[n].kind == "system", n))
         texts[holder] = f"{texts.get(holder, given.texts[holder].text)}\n\n{new.note}"
@@ -145,20 +150,27 @@ def _shortened(turn: Turn, given: Preamble, last: Shortened | None) -> tuple[Sho
     return (replace(new, saved=saved), warnings) if saved > 0 else (None, ())
 
 
-def _fit_tools(turn: Turn, given: Preamble, new: Shortened) -> Shortened:
-    """The preamble with its tools shortened, and with the note that says so."""
+def _fit_tools(turn: Turn, given: Preamble, new: Shortened) -> tuple[Shortened, tuple[str, ...]]:
+    """The preamble with its tools shortened and the note that says so, and its warnings."""
     history, count = turn.history, given.meter.text
     read = (read_tool(place, each) for place, each in enumerate(given.tools))
     tools = [tool for some in read if some and some[0].name not in given.forced for tool in some]
     if not tools:
-        return new
+        return new, ()
+    if not given.texts:
+        # A request that opens with only a picture has no text to hold the index, so every tool stays declared.
+        tools = [dataclasses.replace(tool, least=max(tool.least, Level.BARE)) for tool in tools]
     wholes = [tool.at(Level.WHOLE) for tool in tools]
     if turn.policy.is_plain:
         tools = [tool.only_whole() for tool in tools]
-    sources = tuple(Source(tool.name, whole) for tool, whole in zip(tools, wholes, strict=True))
+    # Tools of two namespaces may share a name. Asking for it shows and declares both.
+    by_name: dict[str, list[str]] = {}
+    for tool, whole in zip(tools, wholes, strict=True):
+        by_name.setdefault(tool.name, []).append(whole)
+    sources = tuple(Source(name, "\n".join(namesakes)) for name, namesakes in by_name.items())
     handle = turn.engine.keep(Original(sources, "the client's tools"))
 
-    used = _asked_for(history, range(len(history)), [tool.name for tool in tools], handle)
+    used = _asked_for(history, range(len(history)), by_name, handle)
     actions = {tool.name: history.tools.entry(tool.name).action for tool in tools}
     actions |= {turn.request.declared.expand_tool: "expand"}
     basic = [name for action in _BASIC_ACTIONS for name in actions if actions[name] == action]
@@ -170,21 +182,27 @@ def _fit_tools(turn: Turn, given: Preamble, new: Shortened) -> Shortened:
     scores = relevance(tools, matches, likely=likely, mentioned=given.mentioned)
     choice = Choice(tools, list(first), scores, count)
 
-    # The fixed cost is the note's own words and the tools that are sent unchanged.
-    fixed = count(_note(turn, handle, ["NAME"], 1)) + max(0, given.tool_tokens - sum(map(count, wholes)))
+    unchanged = max(0, given.tool_tokens - sum(map(count, wholes)))
+    fixed = unchanged + count(_note(turn, handle, ["NAME"], 1))
     essential = fixed + choice.essential_tokens + _SHARES.least_choice * new.available
     usual = _SHARES.usual * new.available
-    if given.tool_tokens <= (quota := int(max(usual - given.text_tokens, min(usual, essential)))):
-        return new
+    # What goes unchanged, such as a reply's schema, may exceed the usual share, or it would crowd out the other tools.
+    beside_text = _SHARES.most * new.available - min(given.text_tokens, _SHARES.least_text * new.available)
+    most = min(usual + unchanged, beside_text)
+    if given.tool_tokens <= (quota := int(max(usual - given.text_tokens, min(most, essential)))):
+        return new, ()
     # If the agent has a shell and the preamble is over its usual share, spare tokens do not go to irrelevant tools.
     fills = not general or given.text_tokens + quota <= usual
     levels = list(zip(tools, choice.levels(quota - fixed, fills=fills), strict=True))
     named = [tool.name for tool, level in levels if level is Level.NAMED]
     absent = tuple(tool.name for tool, level in levels if not level)
     waiting = tuple(tool.name for tool, level in levels if not level or level < Level.BRIEF)
-    # Tools of two namespaces may share a name, and asking for it declares both.
-    note = _note(turn, handle, list(dict.fromkeys(named)), len(absent) - len(named))
-    return replace(new, tools=_definitions(levels), handle=handle, waiting=waiting, note=note, absent=absent)
+    unnamed = len(absent) - len(named)
+    note = _note(turn, handle, list(dict.fromkeys(named)), unnamed)
+    new = replace(new, tools=_definitions(levels), handle=handle, waiting=waiting, note=note, absent=absent)
+    if unnamed and not _can_expand(turn):
+        return new, (f"the names of {unnamed:,} tools did not fit, and the agent has no expand tool to find them with",)
+    return new, ()
 
 
 def _task(history: History) -> str:
@@ -218,7 +236,10 @@ def _asked_for(history: History, indices: range, names: Collection[str], handle:
                 asked += [part.name, part.name.rpartition(".")[2], part.use.tool]
             is_expansion = isinstance(part, Call) and part.use.is_expansion
             if isinstance(part, Call | Text) and (is_expansion or handle in part.text):
-                asked += _WORD.findall(part.text.replace(f"{handle}/", " "))
+                pieces = part.text.split(f"{handle}/")
+                # A name may hold a slash, and in Chinese no space ends it, so take the longest after the handle.
+                asked += [max(filter(piece.startswith, names), key=len, default="") for piece in pieces[1:]]
+                asked += _WORD.findall(" ".join(pieces))
     known = set(names)
     return [name for name in dict.fromkeys(asked) if name in known]
 
@@ -236,13 +257,20 @@ def _note(turn: Turn, handle: str, named: Sequence[str], unnamed: int) -> str:
     else:
         way = f"write {wanted} in your reply, or as an argument of any call"
     if not (named or unnamed):
-        can_read = declared.expand_tool or (declared.can_run and command)
-        return f"[cogc: the tools are described in short{f'. For all about one, {way}' if can_read else ''}]"
-    more = [f"and {unnamed} more, which a search of the handle {handle} finds"] if unnamed else []
+        return f"[cogc: the tools are described in short{f'. For all about one, {way}' if _can_expand(turn) else ''}]"
+    rest = "do not fit in this list, and which you cannot search for"
+    if _can_expand(turn):
+        rest = f"a search of the handle {handle} finds"
+    more = [f"and {unnamed} more, which {rest}"] if unnamed else []
     return (
         f"[cogc: these further tools are not declared yet: {', '.join([*named, *more])}. "
         f"To have one declared for your next step, put its name for NAME and {way}]"
     )
+
+
+def _can_expand(turn: Turn) -> bool:
+    declared = turn.request.declared
+    return bool(declared.expand_tool or (declared.can_run and turn.policy.expand_command))
 
 
 def _fit_texts(

@@ -21,15 +21,16 @@ class Weights(NamedTuple):
     neighbour: float = 0.6
     # The bonus for a tool that the system text names, since clients name the tools that they depend on.
     mentioned: float = 0.5
-    # What each further level adds to being declared, as a share of the squared score.
+    # What the brief level adds to the bare one, as a share of the squared score, so that detail goes to likely tools.
     brief: float = 0.3
+    # The same for what the whole level adds to the brief one.
     whole: float = 0.1
 
 
 _WEIGHTS = Weights()
 # This many of the best matches are declared even if the index of names must be cut for them.
 _BEST_MATCHES = 3
-# Only this many of the best tools can get a level above bare, which keeps the work small for hundreds of tools.
+# Beyond the `first` tools, only this many of the best can get a level above bare, which keeps the work small.
 _MOST_DETAILED = 60
 
 
@@ -55,7 +56,7 @@ class Choice:
                 self._steps.append((number, level))
                 paid = max(paid, size)
         place = {step: index for index, step in enumerate(self._steps)}
-        # A request that declares no tool at all may be refused.
+        # A request that declares no tool at all may be refused, so the best tool is required if no other is.
         self._required = [place[n, tool.least] for n, tool in enumerate(tools) if tool.least] or [
             place[[*leading, *ranked][0], Level.BARE]
         ]
@@ -67,7 +68,7 @@ class Choice:
 
     @property
     def essential_tokens(self) -> int:
-        """What the first tools, the best matches and every name take."""
+        """The tokens of the required and `first` tools, the best matches, and every tool's name."""
         wanted = (*self._required, *self._essential)
         return self._cost({index - below for index in wanted for below in range(self._steps[index][1] + 1)})
 
@@ -90,7 +91,7 @@ class Choice:
 def matches_for(task: str, tools: Sequence[Tool], ranker: Ranker, general: Collection[str]) -> list[float]:
     """How well each tool matches the task.
 
-    The `general` tools, which are the shell and the file tools, serve most tasks. A long description shares a word with
+    The `general` tools, such as the shell and the file tools, serve most tasks. A long description shares a word with
     almost any task, and a false match distracts a small model and spoils the server's cache. So if there are general
     tools, only a tool's summary is matched, and it must match better than every general tool's.
 
@@ -111,7 +112,7 @@ def matches_for(task: str, tools: Sequence[Tool], ranker: Ranker, general: Colle
 def relevance(
     tools: Sequence[Tool], matches: Sequence[float], *, likely: Container[str], mentioned: Container[str]
 ) -> list[float]:
-    """Each tool's score: 1 if it is `likely`, and otherwise from its own match and those of the tools beside it."""
+    """Each tool's score: 1 if it is `likely`, or else from its match, its neighbours' and being `mentioned`."""
     spread = list(matches)
     for order in (range(len(tools)), reversed(range(len(tools)))):
         carried = 0.0

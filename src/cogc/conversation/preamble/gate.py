@@ -6,9 +6,11 @@ from typing import Any
 
 from cogc.conversation.history.declared import definition_in
 from cogc.conversation.history.messages import Json
-from cogc.conversation.preamble.levels import ANNOTATIONS, SCHEMA_KEYS
+from cogc.conversation.preamble.levels import ANNOTATIONS, NAME_SCHEMAS, SCHEMA_KEYS
 
-_COUNTS_THE_REST = re.compile(r"and \d+ more, which a search")
+_COUNTS_THE_REST = re.compile(r"and \d+ more, which (?:a search|do not fit)")
+# The keywords whose value is data, in which a key named "title" or "description" is no annotation.
+_HOLD_DATA = ("const", "default", "enum")
 _WORD = re.compile(r"[\w.:/-]*\w")
 
 
@@ -41,8 +43,10 @@ def _constraints(schema: Any, *, holds_names: bool = False) -> Any:
         return [_constraints(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
+    if holds_names:
+        return {name: _constraints(value) for name, value in schema.items()}
     return {
-        key: _constraints(value, holds_names=key == "properties" and not holds_names)
+        key: value if key in _HOLD_DATA else _constraints(value, holds_names=key in NAME_SCHEMAS)
         for key, value in schema.items()
-        if holds_names or key not in ANNOTATIONS
+        if key not in ANNOTATIONS
     }

@@ -11,6 +11,7 @@ A schema loses only its annotations, so it accepts the same calls. No parameter 
 shows that a call is safe without its `dry_run`, its limit or its path.
 """
 
+import inspect
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -21,8 +22,9 @@ from typing import Any
 from cogc.conversation.history.declared import definition_in
 from cogc.conversation.history.messages import Json
 from cogc.language.statements import binding
+from cogc.readers.markdown import outline
 from cogc.text.markers import GAP
-from cogc.text.sentences import sentences
+from cogc.text.sentences import Span, sentences
 from cogc.text.strings import single_spaced, word_set
 
 
@@ -32,13 +34,15 @@ class Level(IntEnum):
 
 SCHEMA_KEYS = ("parameters", "input_schema")
 ANNOTATIONS = word_set("description title examples $comment $schema")
-# The keywords of JSON Schema whose value is a schema or a list of them, and those that map names to schemas.
+# The keywords of JSON Schema whose value is a schema or a list of them.
 _HOLD_SCHEMAS = word_set("items prefixItems additionalProperties anyOf oneOf allOf not if then else contains")
-_NAME_SCHEMAS = word_set("properties patternProperties $defs definitions")
-# The most characters for a bare tool's description, a brief tool's opening, and a parameter's description.
-_LINE, _OPENING, _FEW_WORDS = 80, 240, 100
+# The keywords that map names to schemas. Such a name may be "title" or "description", and is no annotation.
+NAME_SCHEMAS = word_set("properties patternProperties $defs definitions")
+_BARE_CHARACTERS, _BRIEF_CHARACTERS, _PARAMETER_CHARACTERS = 80, 240, 100
 
 _NAME = re.compile(r"[\w.:/-]{1,128}")
+# Chinese and Japanese put no space around a name, so `_NAME` would take the words beside it too.
+_ASCII_NAME = re.compile(_NAME.pattern, re.ASCII)
 # In "code mode", a client has one tool that runs scripts. Its description declares the others, each under a heading.
 _NESTED = re.compile(r"^(?=### `(\w{1,128})`)", re.MULTILINE)
 _DECLARES_TOOLS = "declare const tools"
@@ -52,15 +56,17 @@ class Tool:
     # Its place in `Preamble.tools`. A tool of code mode has the place of the one that runs scripts.
     place: int
     name: str
-    # The texts for ranking: its name, description and parameters, and the same with only the description's opening.
+    # For ranking: its name, description and parameters. The name stands twice, so that it weighs more.
     text: str
+    # The same, with only the opening of the description.
     summary: str
     # Returns its definition at a level as JSON, or for a tool of code mode its section of the description.
     at: Callable[[Level], str]
+    # The lowest level that it may get.
     least: Level = Level.NAMED
 
     def only_whole(self) -> "Tool":
-        """A copy whose definition is whole at every level, for the plain plan that follows a failure of the gate."""
+        """A copy whose definition is whole at every level, for when the gate has refused a shortened one."""
         return replace(self, at=lambda _: self.at(Level.WHOLE))
 
 
@@ -92,7 +98,8 @@ def read_tool(place: int, given: Any) -> list[Tool]:
         else:
             changed = {field: value for field, value in inner.items() if field != "input_examples"}
             if description:
-                changed["description"] = _brief(description) if level is Level.BRIEF else _opening(description, _LINE)
+                is_brief = level is Level.BRIEF
+                changed["description"] = _brief(description) if is_brief else _opening(description, _BARE_CHARACTERS)
             if key:
                 changed[key] = _schema_at(level, inner[key])
         return json.dumps(_wrapped_like(given, changed), ensure_ascii=False, default=str)
@@ -101,7 +108,7 @@ def read_tool(place: int, given: Any) -> list[Tool]:
     least = Level.BRIEF if nested else Level.BARE if "cache_control" in given | inner else Level.NAMED
     parameters = list(_said_in(schema))
     text = "\n".join([name, name, own, *parameters])
-    summary = "\n".join([name, name, _opening(own, _OPENING), *parameters])
+    summary = "\n".join([name, name, _opening(own, _BRIEF_CHARACTERS), *parameters])
     tool = Tool(place, name, text, summary, at, least)
     return [tool, *(_nested_tool(place, *each) for each in zip(nested[::2], nested[1::2], strict=True))]
 
@@ -109,7 +116,7 @@ def read_tool(place: int, given: Any) -> list[Tool]:
 def tool_names(text: str) -> set[str]:
     """The words of a text that could name a tool. A lower-case word, such as "task", does so only in quotes."""
     names = set()
-    for found in _NAME.finditer(text):
+    for found in (*_NAME.finditer(text), *_ASCII_NAME.finditer(text)):
         name, is_quoted = found[0].rstrip(".:/-"), text.endswith(("`", "'"), 0, found.start())
         if is_quoted or not (name.isalpha() and name.islower()):
             names.add(name)
@@ -161,23 +168,60 @@ def _without_code(text: str) -> str:
 def _opening(text: str, most: int) -> str:
     """The first sentences that fit in `most` characters, or else the first one cut short with an ellipsis."""
     text = text.strip()[: 2 * most]
-    if fitting := [end for _, end in sentences(text) if end <= most and not text.endswith(":", 0, end)]:
-        return single_spaced(text[: fitting[-1]])
-    return single_spaced(text[:most].rpartition(" ")[0] or text[:most]) + "…" if text else ""
+    # A heading or a lead-in says nothing without what follows it, so the opening does not end in one.
+    ends = [end for start, end in sentences(text) if end <= most and text[start] != "#" and text[end - 1] not in ":："]
+    if ends:
+        return single_spaced(text[: ends[-1]])
+    if len(text) <= most:
+        return single_spaced(text)
+    # Chinese and Japanese have few spaces, so a cut at the last one could leave a single word.
+    space = text.rfind(" ", most // 2, most)
+    return single_spaced(text[: space if space > 0 else most]) + "…"
 
 
-def _brief(text: str, most: int = _OPENING) -> str:
+def _brief(text: str, most: int = _BRIEF_CHARACTERS) -> str:
+    """A description's opening, and then its prohibitions."""
     opening = _opening(text, most)
-    later = (single_spaced(text[start:end]).lstrip("-* ") for start, end in sentences(text))
-    return "\n".join([opening, *(each for each in later if each not in opening and binding(each) == "forbids")])
+    if opening == single_spaced(text):
+        return opening
+    return "\n".join([opening, *(each for each in _prohibitions(text) if each not in opening)])
+
+
+def _prohibitions(text: str) -> list[str]:
+    """The sentences that forbid something, in order, each with the context that it needs.
+
+    That is the headings and lead-ins above it, such as "For guests:", and the list under "Do not use it when:".
+    """
+    # A description that comes from a docstring is indented, which Markdown would take for code.
+    text = inspect.cleandoc(text)
+    blocks = outline(text)
+    spans = [sentences(text, block.start, block.end) for block in blocks]
+    said = {span: single_spaced(text[slice(*span)]).lstrip("-* ") for some in spans for span in some}
+    # Lines without full stops can pass for one wrapped sentence, so each line is tried too.
+    lines = {span: {said[span], *map(str.strip, text[slice(*span)].splitlines())} for span in said}
+    forbidding = {span for span in said if "forbids" in map(binding, lines[span])}
+    lead_ins = {span for span in said if said[span].rstrip("*_").endswith((":", "："))}
+    kept = set[Span]()
+    for block, own in zip(blocks, spans, strict=True):
+        above, parent = list[Span](), block.parent
+        while parent is not None and (blocks[parent].kind == "heading" or not lead_ins.isdisjoint(spans[parent][-1:])):
+            above, parent = above + spans[parent][-1:], blocks[parent].parent
+        if any(span in forbidding and span in lead_ins for span in above):
+            kept.update(above, own)
+        elif found := forbidding.intersection(own):
+            kept.update(above, found)
+    return [said[span] for span in sorted(kept)]
 
 
 def _schema_at(level: Level, schema: Any) -> Any:
-    return _reworded(schema, lambda said: _brief(said, _FEW_WORDS) if level is Level.BRIEF else "")
+    return _reworded(schema, lambda said: _brief(said, _PARAMETER_CHARACTERS) if level is Level.BRIEF else "")
 
 
 def _reworded(schema: Any, reword: Callable[[str], str]) -> Any:
-    """A schema without annotations, but for what `reword` makes of each description. A malformed one raises."""
+    """A schema without annotations, except what `reword` makes of each description. A malformed one raises TypeError.
+
+    The title of a `const` counts as a description, since it is all that says what a choice such as 1 or 2 means.
+    """
     if isinstance(schema, bool):
         return schema
     required = schema.get("required", []) if isinstance(schema, dict) else None
@@ -185,15 +229,19 @@ def _reworded(schema: Any, reword: Callable[[str], str]) -> Any:
         raise TypeError("not a schema")
     result: Json = {}
     for key, value in schema.items():
-        if key in _NAME_SCHEMAS:
+        if key in NAME_SCHEMAS:
             if not isinstance(value, dict):
                 raise TypeError("not a schema")
             result[key] = {name: _reworded(each, reword) for name, each in value.items()}
         elif key in _HOLD_SCHEMAS:
             is_list = isinstance(value, list)
             result[key] = [_reworded(each, reword) for each in value] if is_list else _reworded(value, reword)
-        elif key == "description" and isinstance(value, str) and (said := reword(value)):
-            result[key] = said
+        elif key in ("description", "title") and value is not None:
+            # If it is not text, it may be a parameter that was written outside `properties`.
+            if not isinstance(value, str):
+                raise TypeError("not a schema")
+            if (key == "description" or "const" in schema) and (said := reword(value)):
+                result[key] = said
         elif key not in ANNOTATIONS:
             result[key] = value
     return result

@@ -23,34 +23,39 @@ from cogc.conversation.preamble.levels import nested_names, tool_names
 
 # Used as the message index of the `system` field, which is sent beside the messages.
 BESIDE = -1
+# "typed" may be the user's own words, and is never shortened. "attached" is what a client adds beside them.
 Kind = Literal["system", "attached", "instructions", "typed"]
 
 
 class Shortened(msgspec.Struct, frozen=True):
     """What is sent in place of one preamble. It is journalled as text, so a later release sends the same bytes."""
 
-    # The hashes of the preamble that it stands for, and of the task that its tools were chosen for.
+    # The `digest` of the preamble that it stands for.
     source: str
+    # The hash of the task that its tools were chosen for.
     task: str
-    # The budget that it was made for, and the length of the history at that time.
+    # The budget that its tools were chosen for.
     budget: int
+    # The length of the history when it was first sent.
     since: int
-    # By its place in `Preamble.tools`, a tool's definition in JSON, or an empty string if it is not declared.
+    # By its place in `Preamble.tools`, each changed tool's definition in JSON, or "" if it is not declared.
     tools: dict[int, str] = {}
-    # The shortened texts, by their index in `Preamble.texts`.
+    # The texts that were shortened or had `note` added, by their index in `Preamble.texts`.
     texts: dict[int, str] = {}
     # The handle of the full tool definitions.
     handle: str = ""
     # The tools below the brief level. If the model calls or expands one, the tools are chosen again.
     waiting: tuple[str, ...] = ()
+    # The tokens that it takes off the request.
     saved: int = 0
-    # The note that lists the undeclared tools for the model, and the names of those tools.
+    # What the model is told about the shortened and the undeclared tools.
     note: str = ""
+    # The names of the undeclared tools.
     absent: tuple[str, ...] = ()
     # The `tools_digest` and the `text_tokens` of the preamble that the tools were chosen for.
     tools_source: str = ""
     text_tokens: int = 0
-    # The part of the budget that was set aside for text that cannot be shortened.
+    # The part of the budget that was set aside for `Preamble.protected_tokens`.
     reserved: int = 0
 
     @property
@@ -111,7 +116,7 @@ class Preamble:
     @cached_property
     def texts(self) -> list[Passage]:
         opening = [(BESIDE, self._beside), *enumerate(self.history.messages[: self.history.opening])]
-        # If no text is known to be the user's, any of them may be the task.
+        # If no text is known to be the user's, any but the system text may be the task, so it counts as typed.
         has_task = any(message.own_words for _, message in opening)
         return [
             Passage(index, place, part.text, _kind(message, place) if has_task or message.role == "system" else "typed")
@@ -161,7 +166,7 @@ class Preamble:
         return self.text_tokens + self.tool_tokens
 
     def saved_by(self, shortened: Shortened) -> int:
-        """The tokens that it takes off the request."""
+        """The tokens that `shortened` takes off the request."""
         meter, tools, opening = self.meter, self.sent_tools(shortened), self.sent_opening(shortened)
         items = (wire.read_message(opening[index], index) for index in self._tool_items)
         tool_tokens = meter.preamble(None, tools, self.history.messages) + sum(map(meter.message, items))

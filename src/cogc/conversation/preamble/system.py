@@ -1,7 +1,7 @@
 """Shortening the system text, as a last resort.
 
 Whole blocks are kept or left out. Examples go first, then the passages on tools that are not declared, then the rest
-by score. The user's own instructions go last. Each text keeps a short first block, and says where its gaps are.
+by score. The user's own instructions go last. Each text keeps its first block if that is short, and marks its gaps.
 """
 
 import re
@@ -27,7 +27,7 @@ from cogc.text.words import words
 
 
 class Weights(NamedTuple):
-    """A block's score per character. `rule`, `first` and `best_match` are bonuses added to the base score."""
+    """A block's score per character."""
 
     example: float = 0.001
     on_absent_tool: float = 0.01
@@ -38,11 +38,12 @@ class Weights(NamedTuple):
     rule: float = 1
     # The bonus for coming early, since people put what matters most first. It falls to 0 at the text's end.
     first: float = 1.5
+    # The bonus for the block that best matches the task. Other blocks get a share of it.
     best_match: float = 1
 
 
 _WEIGHTS = Weights()
-# While other text is left, the user's instructions take at most this share, so that the working folder stays too.
+# The share of the budget that goes first to the user's instructions. The rest lets the working folder stay too.
 INSTRUCTIONS_SHARE = 0.85
 # Of the budget left after the instructions, this share goes first to blocks with a full path, which no model can guess.
 _PATHS_SHARE = 0.4
@@ -50,14 +51,15 @@ _PATHS_SHARE = 0.4
 _SHORT = 400
 # The characters with which clients decorate a label.
 _FRAME = '-=:"`>/ '
-_EXAMPLE = re.compile(r"<([\w-]{0,20}example[\w-]{0,20})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+_EXAMPLE_TAG = re.compile(r"<(/?)([\w-]{0,20}example[\w-]{0,20})>", re.IGNORECASE)
 _FULL_PATH = re.compile(r"(?:: |>)`?(?:/\w|[A-Z]:\\)")
 
 
 @dataclass(frozen=True)
 class Cut:
-    """The texts that changed, by their place among the passages."""
+    """What `shorten_texts` returns."""
 
+    # The texts that changed, by their place among the passages.
     texts: dict[int, str]
     has_all_instructions: bool
 
@@ -65,8 +67,8 @@ class Cut:
 def instructions_in(passage: Passage, tools: Toolbox) -> list[Span]:
     """Where a text holds the user's own instructions.
 
-    In system text they run from a label that names their file, or any file of Markdown, to a label that repeats it
-    after words of its own, as "End of ..." does. Without such a label they run to the end.
+    In system text they start at a label that names a file of instructions or of Markdown, such as "From: AGENTS.md".
+    They stop at a label that ends in the same words, such as "End of From: AGENTS.md", or else at the text's end.
     """
     if passage.kind != "system":
         return [(0, len(passage.text))] if passage.kind == "instructions" else []
@@ -134,9 +136,14 @@ class _Text(Section):
     ) -> None:
         text = passage.text
         reading = Reading(text, _units(text, instructions, absent))
+        # `cut_oversized` adds the pieces of large blocks to the units, after this many whole blocks.
         self._blocks = len(reading.units)
         cut_oversized(reading, budget, engine.tokenizer)
-        weights = [u.weight if n < self._blocks else min(u.weight, _WEIGHTS.piece) for n, u in enumerate(reading.units)]
+        weights = [unit.weight for unit in reading.units[: self._blocks]]
+        for piece in reading.units[self._blocks :]:
+            # The piece that opens the text keeps its block's weight, since it says who the model is.
+            is_opening = piece.start == reading.units[0].start
+            weights.append(piece.weight if is_opening else min(piece.weight, _WEIGHTS.piece))
         super().__init__(reading, weights)
         self.passage, self._engine = passage, engine
         self.instructions = [n for n, unit in enumerate(reading.units) if _is_within(unit.start, instructions)]
@@ -175,7 +182,7 @@ class _Layout:
 
 def _units(text: str, instructions: Sequence[Span], absent: Collection[str]) -> list[Unit]:
     """The blocks in order, each of which needs its heading or lead-in. A tagged example is one block."""
-    examples = [found.span() for found in _EXAMPLE.finditer(text) if not _is_within(found.start(), instructions)]
+    examples = [span for span in _examples(text) if not _is_within(span[0], instructions)]
     edges = sorted({0, len(text), *(edge for span in (*examples, *instructions) for edge in span)})
     units: list[Unit] = []
     for start, end in pairwise(edges):
@@ -202,6 +209,19 @@ def _units(text: str, instructions: Sequence[Span], absent: Collection[str]) -> 
             needs = () if block.parent is None else (first + block.parent,)
             units.append(Unit(start + block.start, start + block.end, 0 if is_frame else weight, needs))
     return units
+
+
+def _examples(text: str) -> list[Span]:
+    """The outermost pairs of example tags. A tag that is never closed, as in "git clone <example-url>", opens none."""
+    spans, opened = list[Span](), dict[str, int]()
+    for tag in _EXAMPLE_TAG.finditer(text):
+        if not tag[1]:
+            opened[tag[2].lower()] = tag.start()
+        elif (start := opened.pop(tag[2].lower(), None)) is not None:
+            while spans and spans[-1][1] > start:
+                start = min(start, spans.pop()[0])
+            spans.append((start, tag.end()))
+    return spans
 
 
 def _weight(block: str, absent: Collection[str]) -> float:
