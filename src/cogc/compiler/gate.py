@@ -164,11 +164,14 @@ def _claimed(text: str, sources: Sequence[str]) -> list[str]:
         return "\n" + _WHOLE_NUMBER.sub(unless_possible, said)
 
     def unless_false(frame: re.Match[str]) -> str:
-        return "\n" if int(frame[frame.lastindex or 0]) <= (items() if frame["item"] else size) else frame[0]
+        number = int(frame[frame.lastindex or 0])
+        is_possible = (number <= lines or number <= items()) if frame["item"] else number <= size
+        return "\n" if is_possible else frame[0]
 
     longest = functools.cache(lambda: max(map(_most_lines, sources), default=0))
-    items = functools.cache(lambda: max([_most_lines(text), *map(_highest_item, sources)]))
+    items = functools.cache(lambda: max(map(_highest_item, sources), default=0))
     text = _spaced_lists(_spelled_out(text))
+    lines = _most_lines(text)
     return list(dict.fromkeys(exact_values(_FRAME.sub(unless_false, _MARKER.sub(content, text)))))
 
 

@@ -11,10 +11,13 @@ from cogc.text.words import words
 
 USER_ROLES = word_set("user human customer me")
 
+# A head is no list item, and it has a colon, a ">" or a digit. Most lines fail this quick test.
+_MAY_BE_HEAD = r"(?!\d++\.\ |[-*]\ )(?=[^\n:：>\d]{0,70}+[:：>\d])"
 # Matches a turn's head: an IRC nickname, a WebVTT voice tag, the text up to the first colon outside a clock time, or a
-# short line. A list item never matches.
+# short line.
 _HEAD = re.compile(
-    r"""(?!\d++\.\ |[-*]\ )(?:(?:\[?[\d:./T\ -]{4,20}\]?\ )?<[\w@+-]{1,24}>(?=\ ) | <v\ [^<>\n]{1,40}+>
+    _MAY_BE_HEAD
+    + r"""(?:(?:\[?[\d:./T\ -]{4,20}\]?\ )?<[\w@+-]{1,24}>(?=\ ) | <v\ [^<>\n]{1,40}+>
       | (?:[^\n:：]|(?<=\d):(?=\d)){1,70}+ (?: :\**+(?=\s) | ： | (?=\n) ))""",
     re.VERBOSE,
 )
@@ -24,7 +27,6 @@ _MARKED_HEAD = re.compile(
 )
 # Zoom's chat also says whom a message is for.
 _FROM_TO = re.compile(r"(?<=\d)\s++From (.+) [Tt]o .+")
-_HAS_COLON_OR_DIGIT = re.compile(r"[:：>\d]")
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
     r"|nov(?:ember)?|dec(?:ember)?)\b"
@@ -42,7 +44,7 @@ _LONGEST_NAME = 3
 _NOT_SPEAKERS = word_set("error warning warn info debug trace fatal notice note todo step example")
 # These two search a text that has "\n" put before it, which is far quicker than matching "^".
 _LINE_START = re.compile(r"\n(?=\S)")
-_LIKELY_HEAD = re.compile(r"\n(?=\S)(?!\d++\.\ |[-*]\ )(?=[^\n:：>\d]{0,70}+[:：>\d])")
+_LIKELY_HEAD = re.compile(rf"\n(?=\S){_MAY_BE_HEAD}")
 # A transcript differs from a log or a form in that speakers recur and stop words are common. The test needs
 # _FEWEST_TURNS turns in the first _SAMPLE characters, and a share of stop words above _SPOKEN.
 _FEWEST_TURNS, _SAMPLE, _SPOKEN = 4, 4000, 0.25
@@ -61,9 +63,9 @@ class Turn(NamedTuple):
 
 def turn_at(text: str, start: int = 0) -> Turn | None:
     """The turn whose head stands here, such as `Ana (3 May, 10:15):`, `[10:15] Ana:` or a line `Ana 10:15`."""
-    head = _HEAD.match(text, start)
-    if not head or not _HAS_COLON_OR_DIGIT.search(written := head[0].rstrip()):
+    if not (head := _HEAD.match(text, start)):
         return None
+    written = head[0].rstrip()
     return Turn(*parts, start, start + len(written)) if (parts := _speaker_and_time(written)) else None
 
 

@@ -63,7 +63,7 @@ class Hunk(msgspec.Struct):
 def hunks_of(text: str) -> list[Hunk]:
     """The hunks of a text that is mostly a diff. There are none in any other text."""
     sample = text[:SAMPLE]
-    if not ("@@ -" in sample or is_diff(sample)):
+    if not ("@@ -" in sample or opens_as_diff(sample)):
         return []
     hunks, rows = [], Groups(text, Focus("", 0))
     for file in _diff_files(rows):

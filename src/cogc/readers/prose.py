@@ -29,7 +29,8 @@ def is_prose(text: str) -> bool:
     sample = text[:SAMPLE]
     symbols = len(data := sample.encode("utf-8", "replace")) - len(data.translate(None, _SYMBOLS))
     lines = sample.count("\n") + 1
-    return symbols <= 0.03 * len(sample) + 4 and (lines <= 2 or len(_SENTENCE_END.findall(sample)) >= lines / 4)
+    ends = enumerate(_SENTENCE_END.finditer(sample), 1)
+    return symbols <= 0.03 * len(sample) + 4 and (lines <= 2 or any(count >= lines / 4 for count, _ in ends))
 
 
 def read_turns(text: str, turns: Sequence[Turn]) -> ProseReading:

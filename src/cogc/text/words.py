@@ -24,6 +24,8 @@ _BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 # A byte table splits three times as fast as a regular expression does.
 _SEPARATE = bytes(ord(chr(b).lower()) if b < 128 and chr(b).isalnum() else b if b >= 128 else 32 for b in range(256))
 _CASES = bytes(ord("a" if 97 <= b <= 122 else "A" if 65 <= b <= 90 else " ") for b in range(256))
+# A capital after a small letter, in a text that `_CASES` has translated. Capitals are rare, so they are sought first.
+_HUMP = re.compile(rb"A(?<=aA)")
 
 
 def _pairs(run: re.Match[str]) -> str:
@@ -47,10 +49,10 @@ def _fold(run: re.Match[str]) -> str:
 def spaced(text: str) -> str:
     """The text as its words and spaces alone."""
     data = text.encode() if text.isascii() else _BEYOND_ASCII.sub(_fold, text).encode()
-    cases, parts, start = data.translate(_CASES), [], 0
-    while hump := cases.find(b"aA", start) + 1:
-        parts.append(data[start:hump])
-        start = hump
+    parts, start = [], 0
+    for hump in _HUMP.finditer(data.translate(_CASES)):
+        parts.append(data[start : hump.start()])
+        start = hump.start()
     return b" ".join([*parts, data[start:]]).translate(_SEPARATE).decode()
 
 

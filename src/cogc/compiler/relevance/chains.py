@@ -4,6 +4,7 @@ import heapq
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from cogc.compiler.relevance.passages import Passage
@@ -96,14 +97,14 @@ class Chains:
     def _links_from(self, seed: int) -> list[Link]:
         if seed not in self.links:
             count, self.links[seed] = len(self.passages), []
-            for name, strength in self._names(seed)[: max(_FEWEST_NAMES, _SEARCHES // count)]:
+            for name, strength in islice(self._names(seed), max(_FEWEST_NAMES, _SEARCHES // count)):
                 holders = self.matches.index.holders(name)
                 rarity = (1 - math.log(max(1, len(holders) / 2), count + 1)) ** 2
                 others = (n for n in holders if n != seed and not self.titles[n] == self.titles[seed] == name)
                 self.links[seed] += [Link(seed, other, name, strength, rarity) for other in others]
         return self.links[seed]
 
-    def _names(self, seed: int) -> list[tuple[str, float]]:
+    def _names(self, seed: int) -> Iterator[tuple[str, float]]:
         """The names in a passage that the task lacks, by how well their best sentence matches the task."""
         query, text = self.matches.query, self.passages[seed].body
         parts = [text[start:end] for start, end in sentences(text)]
@@ -116,8 +117,8 @@ class Chains:
             mentioned = [title for title in titles if f" {title} " in own.index.spaced(number)]
             for name in (*self._written_names(parts[number]), *mentioned):
                 found[name] = max(found.get(name, 0.0), _ANY_SENTENCE + (1 - _ANY_SENTENCE) * score)
-        new = [each for each in found.items() if not query.terms.keys() >= set(query.language.terms(each[0]))]
-        return sorted(new, key=lambda each: -each[1])
+        in_order = sorted(found.items(), key=lambda each: -each[1])
+        return (each for each in in_order if not query.terms.keys() >= set(query.language.terms(each[0])))
 
     def _written_names(self, sentence: str) -> Iterator[str]:
         query = self.matches.query

@@ -85,5 +85,5 @@ def names(sentence: str) -> list[str]:
         for one, other in pairwise(runs)
         if _PARTICLES.fullmatch(sentence, one.end(), other.start())
     ]
-    # A first word alone has its capital only for standing first.
-    return [run[0] for run in runs if run.start() or " " in run[0]] + joined
+    # A first word alone has its capital only for standing first, and "I" always has one.
+    return [run[0] for run in runs if (run.start() and run[0] != "I") or " " in run[0]] + joined

@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, pairwise
+from operator import add
 
 from cogc.compiler.plugins import LEXICAL, Ranker
 from cogc.compiler.relevance.chains import Chains
@@ -53,26 +54,26 @@ class Survey:
             self.signals |= self._turn_signals()
         if has_documents := not all(passage.turn for passage in passages):
             self.signals |= self._document_signals()
+        # The scorer of turns has no signal of a chain, so their chances are worked out once.
+        turns = self._chances(of_turns=True)
         # `direct` is the chances before any name was followed.
-        self.direct = self.chances = self._chances()
+        self.direct = self.chances = scaled(list(map(add, turns, self._chances(of_turns=False))))
         for _ in range(_ROUNDS if has_documents else 0):
             self.signals |= self.chains.signals(self.chances)
-            self.chances = self._chances()
+            self.chances = scaled(list(map(add, turns, self._chances(of_turns=False))))
         self.matched = any(self._scores)
         if self.matched:
             ties = [[value >= TIES[name] for value in values] for name, values in self.signals.items() if name in TIES]
             self.chances = [chance if any(own) else 0.0 for chance, *own in zip(self.chances, *ties, strict=True)]
 
-    def _chances(self) -> list[float]:
-        """Turns and other passages have a scorer each. The best of each kind gets the best match of its kind."""
-        found = [0.0] * len(self.passages)
-        for is_turn, table in ((False, PASSAGE), (True, TURN)):
-            if numbers := [n for n, passage in enumerate(self.passages) if (passage.turn is not None) == is_turn]:
-                own = chances(self.signals, table)
-                scale = max(TIES["match"], *(self._scores[n] for n in numbers)) / max(own[n] for n in numbers)
-                for number in numbers:
-                    found[number] = own[number] * scale
-        return scaled(found)
+    def _chances(self, *, of_turns: bool) -> list[float]:
+        """The chances of the turns or of the other passages, and 0 for the rest. The best gets their best match."""
+        wanted = [(passage.turn is not None) == of_turns for passage in self.passages]
+        if not any(wanted):
+            return [0.0] * len(wanted)
+        own = chances(self.signals, TURN if of_turns else PASSAGE)
+        scale = max(TIES["match"], *compress(self._scores, wanted)) / max(compress(own, wanted))
+        return [chance * scale if is_wanted else 0.0 for chance, is_wanted in zip(own, wanted, strict=True)]
 
     def _leanings(self, documents: Sequence[Document]) -> Signals:
         """A passage's class, and its recency: by a time in the metadata if there is one, else by the sources' order."""
@@ -139,7 +140,7 @@ class Survey:
             "opens a thread": [1 / (1 + depth / 3) for depth in depths],
             "answers a match": [asking[n - 1] if join else 0.0 for n, join in enumerate(joined)],
             "speaker is meant": [speaker in meant for speaker in speakers],
-            "tells": [_own_voice(body[:_OPENING]) for body in bodies],
+            "tells": [_own_voice(body[:_OPENING]) if body else 0.0 for body in bodies],
         }
 
 
