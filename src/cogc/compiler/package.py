@@ -9,8 +9,9 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from cogc.compiler.expand import expand_original
+from cogc.compiler.gate import Fidelity
 from cogc.compiler.handles import Original
-from cogc.compiler.package_data import PackageData, Receipt
+from cogc.compiler.package_data import Contents, PackageData, Receipt
 from cogc.compiler.packet import packet_of
 from cogc.compiler.plugins import Engine
 from cogc.text.sentences import Span
@@ -21,7 +22,7 @@ Fate = Literal["protected", "kept", "conflict", "dropped"]
 Mark = tuple[Span, Fate, str]
 
 
-class Package(PackageData, frozen=True, kw_only=True, dict=True):
+class Package(Contents, frozen=True, kw_only=True, dict=True):
     """What `compile` returns: context within a budget, and the proof of what survived.
 
     Attributes:
@@ -44,20 +45,23 @@ class Package(PackageData, frozen=True, kw_only=True, dict=True):
         fidelity: What the gate found.
     """
 
+    fidelity: Fidelity
     _original: Original
     _engine: Engine
-
-    @property  # type: ignore[misc]
-    def receipt(self) -> Receipt:
-        """The sources' tokens are counted when the receipt is first read, since that is slow and seldom needed."""
-        return self._full_receipt
+    # Every text of the request, and the fields of the receipt that do not depend on their tokens.
+    _inputs: tuple[str, ...]
+    _figures: dict[str, Any]
 
     @cached_property
-    def _full_receipt(self) -> Receipt:
-        receipt, count = super().receipt, self._engine.tokenizer.count
-        before = receipt.source_token_estimate + sum(count(source.text) for source in self._original.sources)
-        ratio = round(receipt.compiled_token_estimate / before, 4) if before else 1.0
-        return msgspec.structs.replace(receipt, source_token_estimate=before, compression_ratio=ratio)
+    def _input_tokens(self) -> int:
+        return sum(map(self._engine.tokenizer.count, self._inputs))
+
+    @property
+    def receipt(self) -> Receipt:
+        """The sources' tokens are counted when the receipt is first read, since that is slow and seldom needed."""
+        before = self._input_tokens
+        ratio = round(self._figures["compiled_token_estimate"] / before, 4) if before else 1.0
+        return Receipt(**self._figures, source_token_estimate=before, compression_ratio=ratio)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -87,7 +91,7 @@ class Package(PackageData, frozen=True, kw_only=True, dict=True):
         return expand_original(self._original, handle, self._engine, lines=lines, query=query, budget=budget)
 
     def __repr__(self) -> str:
-        return f"<Package of {super().receipt.compiled_token_estimate} tokens, fits={self.fits}>"
+        return f"<Package of {self._figures['compiled_token_estimate']} tokens, fits={self.fits}>"
 
 
 def _json_data(value: object) -> dict[str, Any]:

@@ -86,8 +86,8 @@ class Receipt(msgspec.Struct, frozen=True):
     over_budget_due_to_critical: bool
 
 
-class PackageData(msgspec.Struct, frozen=True, kw_only=True):
-    """A package as JSON. `text` is what the model reads; the rest says where it came from."""
+class Contents(msgspec.Struct, frozen=True, kw_only=True):
+    """What a package shows and what it leaves out."""
 
     text: str
     fits: bool
@@ -107,5 +107,10 @@ class PackageData(msgspec.Struct, frozen=True, kw_only=True):
     expandable: tuple[Omission, ...]
     # From each fact's id to the ids of its sources.
     source_map: dict[str, tuple[str, ...]]
+
+
+class PackageData(Contents, frozen=True, kw_only=True):
+    """A package as JSON. `text` is what the model reads; the rest says where it came from."""
+
     receipt: Receipt
     fidelity: Fidelity

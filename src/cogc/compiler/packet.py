@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from cogc.compiler.package_data import Fact, PackageData
+from cogc.compiler.package_data import Contents, Fact
 from cogc.compiler.request import Procedure
 from cogc.compiler.sources import Criticality, Source
 from cogc.text.markers import GAP
@@ -43,7 +43,7 @@ class Packet(msgspec.Struct, frozen=True, kw_only=True):
     handles: tuple[str, ...]
 
 
-def packet_of(package: PackageData, sources: Sequence[Source]) -> Packet:
+def packet_of(package: Contents, sources: Sequence[Source]) -> Packet:
     """The packet of a package that was compiled from these sources."""
     by_id = {source.id: source for source in sources}
     groups: dict[tuple[str, Criticality], list[Fact]] = {}

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import msgspec
 
@@ -11,7 +12,7 @@ from cogc.compiler.handles import Original, name_only
 from cogc.compiler.layout import Frame, PackageLayout
 from cogc.compiler.pack import Kept, Section, pack, shortlist
 from cogc.compiler.package import Package
-from cogc.compiler.package_data import Fact, Omission, Receipt, fact_of
+from cogc.compiler.package_data import Fact, Omission, fact_of
 from cogc.compiler.plugins import Engine
 from cogc.compiler.policies import apply_policy, check_policy
 from cogc.compiler.profiles import Profile
@@ -40,6 +41,7 @@ class _Draft:
 
     frame: Frame
     text: str
+    tokens: int
     handle: str | None
     kept: Kept
     # The documents that were split into units, the protected ones among them.
@@ -103,12 +105,12 @@ class _Compile:
             offered[each] = [index for index in indices if each.scores[index] > 0 and (each, index) not in disputed]
         packed = pack(sections, page, self.budget, self.engine.tokenizer, offered=offered, shares=scores.shares)
         read = [*protected, *(each for each in sections if isinstance(each, DocumentSection))]
-        draft = _Draft(page.frame, packed.text, handle, packed.kept, read)
+        draft = _Draft(page.frame, packed.text, packed.tokens, handle, packed.kept, read)
         if packed.tokens > self.budget:
             for dropped, text in page.leaner_texts().items():
-                if self.count(text) <= self.budget:
+                if (tokens := self.count(text)) <= self.budget:
                     warning = f"the budget has no room for {dropped}; see the JSON form"
-                    return replace(draft, text=text, warnings=(warning,))
+                    return replace(draft, text=text, tokens=tokens, warnings=(warning,))
         return draft
 
     def raw(self) -> _Draft:
@@ -116,7 +118,8 @@ class _Compile:
         page = PackageLayout(self.request, self.documents, "", self.budget, self.engine)
         whole = [_section(each, [(0, len(each.text))]) for each in self.documents if not each.level.protected]
         kept: Kept = {each: [0] for each in whole}
-        return _Draft(page.frame, page.render(kept), None, kept, whole)
+        text = page.render(kept)
+        return _Draft(page.frame, text, self.count(text), None, kept, whole)
 
     def _scores(self, frame: Frame, free: int) -> Scores:
         """The documents that compete for the budget, with a score for each unit."""
@@ -181,14 +184,13 @@ class _Compile:
             elif isinstance(section, ConflictSection):
                 conflicts.append(tuple(side.fact(index) for side, index in section.sides))
         source_map = {fact.id: fact.source_refs for group in (*conflicts, facts) for fact in group}
-        omissions, receipt = tuple(self.omissions(draft)), self._receipt(draft, len(source_map))
-        if receipt.over_budget_due_to_critical:
-            taken = receipt.compiled_token_estimate
-            over = f"protected text alone is over the budget of {self.budget}; the package takes {taken} tokens"
+        omissions, figures = tuple(self.omissions(draft)), self._figures(draft, len(source_map))
+        if figures["over_budget_due_to_critical"]:
+            over = f"protected text alone is over the budget of {self.budget}; the package takes {draft.tokens} tokens"
             fidelity = msgspec.structs.replace(fidelity, warnings=(*fidelity.warnings, over))
         return Package(
             text=draft.text,
-            fits=receipt.compiled_token_estimate <= self.budget,
+            fits=draft.tokens <= self.budget,
             goal=self.request.goal,
             task=self.request.task,
             target_profile=self.engine.profile,
@@ -202,36 +204,35 @@ class _Compile:
             handle=draft.handle if omissions else None,
             expandable=omissions,
             source_map=source_map,
-            receipt=receipt,
             fidelity=fidelity,
             _original=self.original,
             _engine=self.engine,
+            _inputs=(*self.request.own_texts().values(), *(each.text for each in self.request.sources)),
+            _figures=figures,
         )
 
-    def _receipt(self, draft: _Draft, kept: int) -> Receipt:
-        """The compile's figures. The sources' tokens are not counted here: `Package.receipt` adds them."""
-        request, engine, tokens = self.request, self.engine, self.count(draft.text)
+    def _figures(self, draft: _Draft, kept: int) -> dict[str, Any]:
+        """The fields of the receipt, but for the two that need the input's tokens. `Package.receipt` adds those."""
+        request, engine = self.request, self.engine
         units = dict.fromkeys((each.id for each in self.documents), 1)
         split = (each for each in draft.sections if not each.document.level.protected)
         units |= {each.document.id: max(1, len(each.scores)) for each in split}
         labels = [[each.kind, each.criticality, each.metadata] for each in request.sources]
         given = [msgspec.structs.replace(request, sources=()), engine.profile, self.repository.commits]
         state = [VERSION, self.original.digest, labels, self.budget, engine.tokenizer.name, engine.ranker.name]
-        return Receipt(
-            version=VERSION,
-            policy=request.policy,
-            target_profile=engine.profile.name,
-            tokenizer=engine.tokenizer.name,
-            token_budget=self.budget,
-            source_units=sum(units[each.id] * len(each.ids) for each in self.documents),
-            cir_units=max(kept, sum(units.values()) - len(_folded(draft))),
-            kept_units=kept,
-            source_token_estimate=sum(map(self.count, request.own_texts().values())),
-            compiled_token_estimate=tokens,
-            compression_ratio=1.0,
-            source_state_hash=hashlib.sha256(dump_json([*state, msgspec.to_builtins(given)])).hexdigest(),
-            over_budget_due_to_critical=tokens > self.budget and draft.handle is not None,
-        )
+        return {
+            "version": VERSION,
+            "policy": request.policy,
+            "target_profile": engine.profile.name,
+            "tokenizer": engine.tokenizer.name,
+            "token_budget": self.budget,
+            "source_units": sum(units[each.id] * len(each.ids) for each in self.documents),
+            "cir_units": max(kept, sum(units.values()) - len(_folded(draft))),
+            "kept_units": kept,
+            "compiled_token_estimate": draft.tokens,
+            "source_state_hash": hashlib.sha256(dump_json([*state, msgspec.to_builtins(given)])).hexdigest(),
+            "over_budget_due_to_critical": draft.tokens > self.budget and draft.handle is not None,
+        }
 
 
 def _section(document: Document, spans: Sequence[Span]) -> DocumentSection:
