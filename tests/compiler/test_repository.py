@@ -92,6 +92,44 @@ def test_a_dotted_name_finds_its_module():
     assert order(compiled(files, "retry in net.shop"))[0] == "app/net/shop.py"
 
 
+def shop(top="shop/"):
+    """A module that never says its own name, beside files that often do and a README."""
+    ledger = "".join(function(name) for name in ("post", "settle", "refund"))
+    users = "".join(function(f"audit_{n}", "log(shop.review, module)", size=1) for n in range(30))
+    return {f"{top}review.py": ledger, f"{top}audit.py": users, "README.md": "# Shop\n\nIt sells things.\n"}
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "what does shop.review do",
+        "Explain shop::review",
+        "Explain `review`",
+        "Add a log to the review module",
+        "Add a log to the module review",
+        "Add a log to shop/review.py",
+    ],
+)
+def test_a_module_that_the_title_names_is_shown_with_its_outline(task):
+    text = compiled(shop(), task, 600).text
+    assert all(f"def {name}(value):" in text for name in ("post", "settle", "refund"))
+    assert "OUTLINE OF THE SOURCES" not in text
+
+
+def test_a_module_is_found_in_a_repository_without_folders():
+    assert (
+        "def settle(value):"
+        in cogc.compile(
+            [{"id": path, "text": text} for path, text in shop("").items()], task="Log in the review module", budget=600
+        ).text
+    )
+
+
+def test_the_name_of_the_project_is_not_taken_for_its_top_module():
+    files = {"app/__init__.py": "VERSION = 1\n", "README.md": "# App\n\nIt scales things.\n"}
+    assert "OUTLINE OF THE SOURCES" in compiled(files, "Give me an overview of `app`", 1000).text
+
+
 def test_the_matching_part_of_a_line_that_cannot_fit_is_shown():
     items = [f'"key{n}": {n}' for n in range(200)]
     line = f"return {{{', '.join([*items[:150], 'retry_limit: 77', *items[150:]])}}}"

@@ -76,7 +76,14 @@ class Clues:
         self.names, self.title_names = _names(self.text), _names(self.title)
         self.mentions = [_mention(path, line) for line in lines for path in paths(line)]
         # The parts of each dotted name, which may be a module's.
-        self.modules = [name.replace("::", ".").split(".") for name in dict.fromkeys(_DOTTED.findall(self.text))]
+        self.modules, self.title_modules = _dotted(self.text), _dotted(self.title)
+        self.title_paths = [_mention(path, self.title) for path in paths(self.title)]
+        # Of the names in the title that have no dot, those written as code, and those beside the word "module".
+        alone = _DOTTED.sub(" ", self.title)
+        self.lone_names = [name for name, sure in _names(alone).items() if sure == 1]
+        self.called_modules = [
+            a if b == "module" else b for a, b in pairwise(_NAME.findall(alone)) if "module" in (a, b)
+        ]
         self.phrases = {phrase for line in lines for phrase in phrases(line)}
         # The roles of the files that it asks for, beside source code.
         self.roles = {role for role, pattern in _ASKS.items() if pattern.search(self.title)}
@@ -112,6 +119,10 @@ def _names(text: str) -> dict[str, float]:
             sure = 1.0 if is_code or is_compound(name) else _CAPITALISED if name[0].isupper() else _PLAIN
             names[name] = max(sure, names.get(name, 0.0))
     return names
+
+
+def _dotted(text: str) -> list[list[str]]:
+    return [name.replace("::", ".").split(".") for name in dict.fromkeys(_DOTTED.findall(text))]
 
 
 def _mention(path: str, line: str) -> Mention:

@@ -11,6 +11,7 @@ from cogc.compiler.relevance.weights import Signals, weighted_sums
 from cogc.compiler.repository.clues import Clues, Mention
 from cogc.compiler.repository.index import Repository, Vocabulary
 from cogc.compiler.sources import Document
+from cogc.readers.code.recognise import is_program
 from cogc.readers.code.roles import Role
 from cogc.text.bm25 import bm25, rarities, scaled
 
@@ -98,6 +99,8 @@ class FileRanking:
     holders: Counter[str] = field(default_factory=Counter)
     # The places where the task names each file.
     mentions: Mapping[int, list[Mention]] = field(default_factory=dict)
+    # The files that the title names as a whole, by a path or a module's name.
+    subjects: Sequence[int] = ()
 
 
 def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, any_role: bool) -> FileRanking:
@@ -105,6 +108,10 @@ def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, a
     # A file's own name counts twice.
     path = Field([repository.terms(" ".join([*each.module, each.stem])) for each in files], clues)
     mentions, named = _mentions(files, clues)
+    meant = _subjects(files, clues)
+    for numbers in meant:
+        for number in numbers:
+            named[number] = max(named[number], 1 / len(numbers) / math.sqrt(len(meant)))
     match = content.match(clues.terms)
     with_tests, leanings = _history(files, match, clues, repository)
     ties: Signals = {
@@ -126,7 +133,8 @@ def rank_files(files: Sequence[File], clues: Clues, repository: Repository, *, a
     rows = zip(combine(ties | leanings, WEIGHTS), *ties.values(), strict=True)
     chances = scaled([chance if any(own) else 0.0 for chance, *own in rows])
     holders = Counter(term for found in content.counts for term in found)
-    return FileRanking(chances, roles, content.rarities, holders, mentions)
+    subjects = dict.fromkeys(max(numbers, key=chances.__getitem__) for numbers in meant)
+    return FileRanking(chances, roles, content.rarities, holders, mentions, list(subjects))
 
 
 def combine(signals: Signals, weights: Mapping[str, float]) -> list[float]:
@@ -138,13 +146,17 @@ def combine(signals: Signals, weights: Mapping[str, float]) -> list[float]:
 
 def find_files(files: Sequence[File], paths: Sequence[Sequence[str]]) -> list[list[int]]:
     """For each path, the files that share the longest ending with it. A stack frame starts elsewhere than they do."""
+    return _by_ending([tuple(each.path.split("/")) for each in files], paths, fewest=1)
+
+
+def _by_ending(known: Sequence[tuple[str, ...]], paths: Sequence[Sequence[str]], fewest: int) -> list[list[int]]:
+    """For each path, the known ones that share the longest ending with it: all of it, or at least `fewest` parts."""
     ending: dict[tuple[str, ...], list[int]] = {}
-    for number, file in enumerate(files):
-        parts = tuple(file.path.split("/"))
+    for number, parts in enumerate(known if paths else ()):
         for start in range(len(parts)):
             ending.setdefault(parts[start:], []).append(number)
-    deepest = max(map(len, ending), default=0)
-    endings = ([tuple(path[-depth:]) for depth in range(deepest, 0, -1)] for path in paths)
+    deepest = max([fewest, *map(len, ending)])
+    endings = ([tuple(path[-depth:]) for depth in range(deepest, fewest - 1, -1)] for path in paths)
     return [next((ending[each] for each in own if each in ending), []) for own in endings]
 
 
@@ -160,6 +172,24 @@ def _mentions(files: Sequence[File], clues: Clues) -> tuple[dict[int, list[Menti
             mentions.setdefault(number, []).append(mention)
             shares[number] = max(shares[number], alone / len(numbers))
     return mentions, shares
+
+
+def _subjects(files: Sequence[File], clues: Clues) -> list[list[int]]:
+    """For each path without a line and each module's name in the title, the source code that it could mean.
+
+    A lone name that some file defines means that definition, and one that most files have is the project's own.
+    """
+    stems = {each.stem for each in files}
+    lone = [
+        name
+        for name in clues.lone_names
+        if name in stems and not any(name in each.vocabulary.names for each in files)
+        if 2 * sum(name in each.path or name in each.document.text for each in files) <= len(files)
+    ]
+    modules = [*clues.title_modules, *([name] for name in dict.fromkeys([*clues.called_modules, *lone]))]
+    found = find_files(files, [each.parts for each in clues.title_paths if not each.line])
+    found += _by_ending([each.module for each in files], modules, fewest=2)
+    return [code for numbers in found if (code := [n for n in numbers if is_program(files[n].path)])]
 
 
 def _modules(files: Sequence[File], clues: Clues) -> list[float]:

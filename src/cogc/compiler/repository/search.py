@@ -16,7 +16,8 @@ from cogc.compiler.repository.calls import call_chain
 from cogc.compiler.repository.clues import Clues
 from cogc.compiler.repository.codebase import Codebase, CodeSection, Symbol
 from cogc.compiler.repository.files import rank_files
-from cogc.compiler.sections import DocumentSection, Scores, best_first, score_per_token
+from cogc.compiler.repository.shape import outline
+from cogc.compiler.sections import DocumentSection, Scores, best_first, in_turn, score_per_token
 from cogc.compiler.sources import Document
 from cogc.readers.code.recognise import is_program
 from cogc.readers.groups import nameable
@@ -41,6 +42,7 @@ class _Reserved:
     # A definition of this many tokens is shown whole even if it takes half of a small budget.
     small_definition = 400
     calls = 0.5
+    outline = 0.3
     # Where nothing is named, the calls of the best match are followed.
     calls_of_a_match = 0.15
 
@@ -60,10 +62,10 @@ class Search:
 
     @property
     def names_something(self) -> bool:
-        """Whether the task has the path of a file, or a name written as code that some file defines."""
+        """Whether the task has a file's path, a module's name, or a name written as code that some file defines."""
         written = {name for name, sure in self.clues.names.items() if sure == 1}
         is_defined = (not written.isdisjoint(each.vocabulary.names) for each in self.codebase.programs)
-        return bool(self.ranking.mentions) or any(is_defined)
+        return bool(self.ranking.mentions or self.ranking.subjects) or any(is_defined)
 
     def scores(self, documents: Sequence[Document], *, everything: bool = False) -> Scores:
         """The sections of the best files, or of all, and of those `documents` that are not files."""
@@ -121,9 +123,14 @@ class Search:
             named += [[(parsed[spot.file], spot.block.unit)] for spot in spots if spot.is_pointed_at]
         fraction = max(_Reserved.named, min(0.5, _Reserved.small_definition / self.focus.budget))
         shares = [Share(places, fraction) for places in named[:_MOST_NAMED]]
+        subjects = [parsed[n] for n in self.ranking.subjects if n in parsed][:_MOST_NAMED]
+        shares += [Share(best_first([each]), fraction) for each in subjects]
         if self.clues.is_report:
             # A report has clues of its own to the code around a name, whereas a question has only the name.
             return shares
+        if not symbols:
+            # The question is about whole files, so it needs to know all that they offer.
+            shares.append(Share(in_turn(map(outline, subjects)), _Reserved.outline))
         fraction = _Reserved.calls if symbols else _Reserved.calls_of_a_match
         if not symbols and best and best.name:
             symbols = [Symbol.at(parsed[best.file], best.block.owner)]

@@ -67,7 +67,7 @@ def landmarks(codebase: Codebase, project: str) -> list[list[Item]]:
     }
 
     def outlined(opening: str, files: list[File], most: int | None = None) -> list[Item]:
-        signatures = in_turn(_outline(codebase.section(file))[:most] for file in files[:_FEW])
+        signatures = in_turn(outline(codebase.section(file))[:most] for file in files[:_FEW])
         return [*listing(opening, [file.document.id for file in files[:_FEW]]), *signatures]
 
     return [
@@ -77,7 +77,7 @@ def landmarks(codebase: Codebase, project: str) -> list[list[Item]]:
     ]
 
 
-def _outline(section: CodeSection) -> list[Place]:
+def outline(section: CodeSection) -> list[Place]:
     """The signatures of a file's public definitions: `main`, and then the longest first."""
     symbols = [Symbol.at(section, place) for place in range(len(section.code.definitions))]
     public = [each for each in symbols if _is_public(each) and each.role == section.file.role]
