@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -106,3 +107,14 @@ def test_same_input_same_bytes_under_any_hash_seed():
     command = [sys.executable, "-c", code, *map(str, sorted((Path(__file__).parents[2] / "examples").glob("*.json")))]
     outputs = {subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "123"}
     assert len(outputs) == 1
+
+
+def test_no_view_of_a_package_shows_a_partial_count():
+    sources = [f"Room {n} has a red door." for n in range(200)]
+    package, without_sources = (cogc.compile(each, task="Which room is 7?", budget=100) for each in (sources, []))
+    assert "source_token_estimate" not in repr(msgspec.structs.asdict(package))
+    receipt = package.receipt
+    assert receipt.source_token_estimate > without_sources.receipt.source_token_estimate + 1000
+    assert receipt.compression_ratio == round(receipt.compiled_token_estimate / receipt.source_token_estimate, 4)
+    assert package.to_dict()["receipt"] == msgspec.structs.asdict(receipt)
+    assert msgspec.structs.replace(package, goal="Another").receipt == receipt
