@@ -96,3 +96,12 @@ def test_a_signature_over_several_lines_is_whole_by_indentation():
 def test_comments_that_never_close_do_not_stall_the_grammar():
     lines = ["/* " * 30_000, "class Shop {", "  int total;", "}"]
     assert "Shop" in [each.name for each in definitions(lines, "java")]
+
+
+def test_a_jvm_package_does_not_make_its_sources_examples():
+    hunk = "diff --git a/{0} b/{0}\n--- a/{0}\n+++ b/{0}\n@@ -1,0 +1,12 @@\n"
+    files = {"app.properties": "size", "src/main/java/com/example/shop/Cart.java": "int total", "ci.yml": "step"}
+    text = "".join(
+        hunk.format(path) + "".join(f"+{name}{n} = {n};\n" for n in range(12)) for path, name in files.items()
+    )
+    assert "+int total11" in shrunk(text, 260).text

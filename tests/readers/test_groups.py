@@ -156,3 +156,17 @@ def test_an_odd_value_in_yaml_is_found_although_a_later_list_has_the_same_key():
 
     shown = cogc.shrink(items("pods", 17) + items("jobs", None), budget=200, reader="config").text
     assert "pods-17\n    status: paused" in shown
+
+
+@pytest.mark.parametrize(
+    ("output", "said"),
+    [
+        ({"data": {"text/plain": ["[]"]}}, "[cogc: output of cell 1]\n[]\n"),
+        ({"data": {"text/html": ["<b>7</b>"]}}, "[cogc: output of cell 1: text/html, not shown]"),
+        ({"ename": "OSError", "evalue": "word " * 37 + "1234567890"}, "word […]\n"),
+    ],
+)
+def test_no_output_of_a_notebook_is_dropped_or_cut_without_a_mark(output, said):
+    cells = [{"cell_type": "code", "outputs": [output], "source": "f()"}, {"cell_type": "raw", "source": "draft"}]
+    shown = shrunk(json.dumps({"cells": cells, "metadata": list(range(300))}), 200).text
+    assert said in shown and "[cogc: cell 2, raw]" in shown

@@ -63,3 +63,26 @@ def test_generated_files_come_last_in_any_folder():
     text = "".join(f"{path}:{n}: pad {n}\n" for path in (*made, "src/file-lock.ts") for n in range(1, 60, 2))
     shown = shrunk(text, 150).text
     assert "src/file-lock.ts:1:" in shown and not any(path in shown for path in made)
+
+
+@pytest.mark.parametrize("name", ["docs/adr-001-cache.md", "001-init.sql", "2031-03-04-post.md"])
+def test_a_heading_with_digits_and_dashes_keeps_its_hits(name):
+    files = {"README.md": "oak", name: "ash", "src/app.py": "fir"}
+    text = "\n".join(
+        f"{path}\n" + "".join(f"{n * 7}:{word}{n} = 1\n" for n in range(1, 30)) for path, word in files.items()
+    )
+    shown = shrunk(text, 100, "ash17").text
+    assert name in shown.partition("ash17")[0] and "87 hits in 3 files" in shown
+
+
+@pytest.mark.parametrize(
+    "paths", [("Dockerfile", "Dockerfile-dev"), ("bin/run", "bin/run-all"), ("a.sql", "001-b.sql")]
+)
+def test_a_hit_is_not_taken_for_context(paths):
+    text = "".join(f"{path}:{n * 7}:step {n}\n" for path in paths for n in range(1, 31))
+    assert "60 hits in 2 files" in shrunk(text, 120).text
+
+
+def test_counts_of_matches_are_not_called_hits():
+    shown = shrunk("".join(f"src/m{n}.py:{7 if n == 33 else 0}\n" for n in range(80)), 120).text
+    assert "src/m33.py:7" in shown and "hits" not in shown

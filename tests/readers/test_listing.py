@@ -39,3 +39,14 @@ def test_an_entry_of_a_tree_comes_with_the_folders_above_it():
 def test_totals_are_given_under_a_long_common_path():
     text = "".join(f"{'/deep' * 15}/{name}/{n}.java\n" for name in NAMES[:2] for n in range(90))
     assert "by folder: alder (90), birch (90)" in shrunk(text, 200).text
+
+
+def test_a_link_s_target_makes_no_folders():
+    shown = shrunk("".join(LONG.format(7, f"tool{n} -> ../lib/tool{n}") for n in range(60)), 200).text
+    assert "tool0 -> ../lib/tool0" in shown and "by folder" not in shown
+
+
+def test_a_path_with_unusual_characters_is_an_entry_like_any_other():
+    text = "".join(f"./src/{n}.py\n" for n in range(80)) + "".join(f"./data/day={n}/a.csv\n" for n in range(200))
+    shown = shrunk(text, 150).text
+    assert "280 entries; by folder: data (200), src (80)" in shown and "./src/0.py" in shown

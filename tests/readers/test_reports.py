@@ -179,3 +179,81 @@ def test_other_previews_are_read_by_their_signs(usual, destructive):
     changes = [usual.format(f"{name}{n}") for name in NAMES for n in range(5)]
     shown = shrunk("".join([*changes[:40], destructive, *changes[40:]]), 150).text
     assert "61 changes, of which 1 would" in shown and destructive in shown
+
+
+def test_the_output_of_passed_tests_makes_no_failures():
+    passes = "".join(f"____ fine_{name} ____\n---- Captured stdout call ----\nhello\n" for name in NAMES)
+    text = results("pytest").replace("==== 22", f"==== PASSES ====\n{passes}==== 22")
+    shown = shrunk(text, 500).text
+    assert "19 more tests" in shown and "fine_" not in "".join(re.findall(r"\[cogc: .*", shown))
+
+
+def test_an_error_in_set_up_is_not_counted_again_from_the_summary():
+    text = "".join(
+        f"____ ERROR at setup of test_{name} ____\n" + "  step\n" * 9 + "E   OSError: down\n" for name in NAMES
+    )
+    text += "==== short test summary info ====\n" + "".join(
+        f"ERROR a.py::test_{name} - OSError: down\n" for name in NAMES
+    )
+    shown = shrunk(text, 300).text
+    assert [shown.count(f"test_{name}") for name in NAMES] == [1] * len(NAMES)
+
+
+def test_what_a_test_printed_is_not_taken_for_its_error():
+    printed = "---- Captured stdout call ----\n> lint\n" + "E  line too long\n" * 6
+    text = "".join(RUNNERS["pytest"][1].format(name, error) + printed for name, error in FAILED.items())
+    shown = shrunk(text, 400).text
+    assert "no such sku" in shown and "the tax table is empty" in shown
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [
+        "FAIL src/{}.test.js\n  ● renders\n\n    thrown: Exceeded timeout of 5000 ms for a test.\n\n",
+        "=" * 70 + "\nFAIL: test_sum (shop.T) (w={})\n" + "-" * 70 + "\nAssertionError: 1 != 2\n\n",
+    ],
+    ids=["in several files", "subtests"],
+)
+def test_failures_with_one_name_and_one_output_are_all_counted(failure):
+    text = "".join(map(failure.format, NAMES))
+    assert "11 more tests failed" in shrunk(text * 2, 280).text
+
+
+@pytest.mark.parametrize(
+    ("ending", "said"),
+    [
+        ('<testcase name="off" status="notrun"/></testsuite>', "61 tests: 60 passed, 1 skipped]"),
+        ('<error message="the hook crashed"/></testsuite>', "60 passed; 1 error outside any test]"),
+        ('<error message="the hook crashed"/></testsuite>', "the hook crashed"),
+        ("<testcase na", "60 passed; the report breaks off"),
+    ],
+)
+def test_a_junit_report_is_not_said_to_have_simply_passed(ending, said):
+    text = "<testsuite>\n" + "".join(f'<testcase name="test_{n}"/>\n' for n in range(60)) + ending
+    assert said in shrunk(text, 150).text
+
+
+@pytest.mark.parametrize("item", ["- arn:aws:iam::12:role/{}", "- 10:15:30 deleted {}", "  - {}:/var/lib:ro"])
+def test_a_list_is_not_a_plan(item):
+    text = "".join(f"{item.format(name)}\n" for name in NAMES[:4]) + "".join(f"Step {n} is done\n" for n in range(90))
+    assert "destroy" not in shrunk(text, 300).text
+
+
+@pytest.mark.parametrize(
+    ("other", "said"),
+    [
+        ('  # disk.a has been deleted\n  - resource "disk" "a" {\n    }\n', "60 changes, of which 0 would"),
+        ('  # disk.a will be read during apply\n <= data "disk" "a" {\n    }\n', "60 changes, of which 0 would"),
+        ("[-] AWS::S3::Bucket logs orphan\n", "61 changes, of which 0 would"),
+        ("[~] AWS::RDS::DBInstance orders may be replaced\n", "61 changes, of which 1 may destroy"),
+        (
+            " ++aws:rds:Db: (create-replacement)\n +-aws:rds:Db: (replace)\n --aws:rds:Db: (delete-replaced)\n",
+            "which 1 ",
+        ),
+        (" - aws:rds:Db: (delete)\n     [id=7]\n     [urn=urn:pulumi:dev::orders]\n", "dev::orders"),
+    ],
+    ids=["drift", "read", "orphan", "possible", "steps", "named by its URN"],
+)
+def test_a_plan_s_totals_count_only_what_it_would_do(other, said):
+    created = "".join(f'  # queue.q{n} will be created\n  + resource "queue" "q{n}" {{\n    }}\n\n' for n in range(60))
+    assert said in shrunk(created + other, 150).text

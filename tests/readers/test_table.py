@@ -91,3 +91,10 @@ def test_a_cell_of_many_lines_is_one_row():
 def test_no_count_of_states_leaves_rows_out():
     text = "id,name,status\n" + "".join(f"{n},x{n},{('ok', 'late')[n % 2] if n < 150 else ''}\n" for n in range(300))
     assert "rows by status" not in shrunk(text, 100).text
+
+
+def test_a_row_of_a_second_table_comes_with_its_own_header():
+    text = "NAME      READY   STATUS    AGE\n" + "".join(f"pod/w{n:03}  1/1     Running   5d\n" for n in range(60))
+    text += "\nNAME      READY   CURRENT   AGE\n" + "".join(f"set/d{n:03}  3/3     3         5d\n" for n in range(30))
+    shown = shrunk(text, 130, "d014").text
+    assert shown.index("CURRENT   AGE") < shown.index("set/d014") and "rows by" not in shown

@@ -22,7 +22,8 @@ _DEFINITION = 2.0
 _PATH = r"(?:[A-Za-z]:)?(?:[^\s:]{1,300}+|[^\s:][^:\t]{0,300}\.[A-Za-z]\w{0,7})"
 _HIT = re.compile(rf"({_PATH}):(\d++:)?")
 _IS_PATH = re.compile(r"[^\s=(\[\"']*(?:[/\\]|\.[A-Za-z]\w{0,7}$|file$)|[\w. -]++[/\\]")
-_UNDER_HEADING = re.compile(r"\d{1,9}([:-])(?!\d\d[:-]\d\d)")
+# A line's number with no path before it. A time is not one, and nor is the start of a hit in "001-init.sql".
+_UNDER_HEADING = re.compile(r"\d{1,9}([:-])(?!\d\d[:-]\d\d|(?<=-)[\w.-]{1,300}\.[A-Za-z]\w{0,7}:\d++:)")
 _CONTEXT_LINE = re.compile(r"[^\s:]{1,300}?-\d++-(?!\d\d[ T])")
 # Compilers and test runners also print a path and a line, and their output is a log.
 _DIAGNOSTIC = re.compile(r":\d++: (?:fatal |[a-zA-Z]*?)(?:[Ee]rror|[Ww]arning|note|[A-Z]{1,3}\d{3}|in )|\.py::")
@@ -74,8 +75,11 @@ def read(text: str, focus: Focus) -> Reading | None:
         for row, weight in odd_lines(texts, list(units)).items():
             if weight > Weight.hint:
                 rows.boost(units[row], weight)
-    files = f" in {len(hits)} files" if len(hits) > 1 else ""
     rows.boost_matches()
+    # `grep -c` prints a line for every file, even one with no match, so such lines are not called hits.
+    if len(hits) == hits.total() > 1:
+        return rows.reading(f"{len(hits)} files with one line each; excerpt")
+    files = f" in {len(hits)} files" if len(hits) > 1 else ""
     return rows.reading(f"{counted(hits.total(), 'hit')}{files}; excerpt")
 
 
@@ -92,19 +96,25 @@ def _classify(lines: list[str]) -> list[tuple[str, str, int]]:
     """For each line: what it is, the path that it belongs to, and where its text starts."""
     kinds = []
     heading = path = ""
+    has_numbers = False
     for row, line in enumerate(lines):
-        if mark := _UNDER_HEADING.match(line):
+        is_above_number = row + 1 < len(lines) and _UNDER_HEADING.match(lines[row + 1])
+        # A name such as "adr-001-cache.md" looks like a line of context, but a heading comes after a blank line.
+        if is_above_number and not (row and lines[row - 1].strip()) and _is_bare_path(line):
+            heading = line.strip()
+            kinds.append(("heading", heading, 0))
+        elif mark := _UNDER_HEADING.match(line):
             kinds.append(("hit" if mark[1] == ":" else "context", heading, mark.end()))
-        elif path and line.startswith(f"{path}-"):
+        elif path and _is_context_of(path, line, has_numbers):
             kinds.append(("context", path, 0))
         elif line.strip() in ("", "--"):
             kinds.append(("break", "", 0))
         elif (hit := _HIT.match(line)) and (hit[1] == path or _is_hit(hit)):
-            path = hit[1]
+            path, has_numbers = hit[1], bool(hit[2])
             kinds.append(("hit", path, hit.end()))
         elif _CONTEXT_LINE.match(line):
             kinds.append(("context", "", 0))
-        elif row + 1 < len(lines) and _UNDER_HEADING.match(lines[row + 1]) and not line.rstrip().endswith(">"):
+        elif is_above_number and not line.rstrip().endswith(">"):
             heading = line.strip()
             kinds.append(("heading", heading, 0))
         else:
@@ -112,12 +122,21 @@ def _classify(lines: list[str]) -> list[tuple[str, str, int]]:
     return kinds
 
 
+def _is_context_of(path: str, line: str, has_numbers: bool) -> bool:
+    """If hits have line numbers then context must too, so that a hit in Dockerfile-dev is no context of Dockerfile."""
+    return line.startswith(f"{path}-") and (not has_numbers or line[len(path) + 1 :].partition("-")[0].isdigit())
+
+
+def _is_bare_path(line: str) -> bool:
+    return ":" not in line and " " not in line and _IS_PATH.match(line.rstrip()) is not None
+
+
 def _is_hit(hit: re.Match[str]) -> bool:
     if hit.string.startswith("//", hit.end()) and not hit[2]:
         return False
     if not hit[2] and (" " in hit[1] or _CONTEXT_LINE.match(hit[1]) or not hit.string[hit.end() :].strip()):
         return False
-    return _IS_PATH.match(hit[1]) is not None or (bool(hit[2]) and hit[1].isalpha())
+    return _IS_PATH.match(hit[1]) is not None or (bool(hit[2]) and hit[1].replace("-", "").isalpha())
 
 
 def _add_context(rows: Groups, kinds: list[tuple[str, str, int]], hits: dict[int, int]) -> None:

@@ -51,9 +51,10 @@ def read(text: str, focus: Focus) -> Reading:
             above.append((branch.end(), row, entries[row][0]))
         elif _FOLDER_HEADING.match(line) and not line.isupper():
             above, headers[row] = [(0, row, _path(line.rstrip()[:-1]))], (rows.add(row, row + 1, 0.0),)
-        elif (start := _entry_start(line)) is not None:
+        elif (start := _entry_start(line)) is not None or _is_unusual_path(line):
             _, parent, folder = above[0]
-            entries[row] = (*folder, *_path(line[start:])), parent
+            # What follows an arrow is a link's target, whose folders are no part of this listing.
+            entries[row] = (*folder, *_path(line[start:].partition(" -> ")[0])), parent
         elif line.strip():
             # The "total" line of `ls -l` says little, but showing it is cheaper than marking its gap.
             rows.add(
@@ -78,6 +79,11 @@ def _entry_start(line: str) -> int | None:
     if _NAME.match(line):
         return 0
     return prefix.end() if (prefix := _LONG_ENTRY.match(line) or _TREE_ENTRY.match(line)) else None
+
+
+def _is_unusual_path(line: str) -> bool:
+    """Whether a line is a path such as "data/day=1/a.csv". That is no sign of a listing, but in one it is an entry."""
+    return "/" in line.partition(" ")[0] and ": " not in line
 
 
 def _path(written: str) -> _Path:

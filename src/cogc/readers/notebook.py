@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from cogc.readers.units import PIECE, Focus, Reading, Remark, RewrittenReading, Unit
+from cogc.readers.units import PIECE, Focus, Reading, Remark, RewrittenReading, Unit, cut
 from cogc.readers.weights import QUERY_WEIGHT, matches
 from cogc.text.json_spans import Branch, TooDeepError, parse
+from cogc.text.markers import GAP
 from cogc.text.terminal import displayed
 
 # The weight per character of each part of a cell. Pieces in the middle of a long part weigh less.
-_RATES = {"code": 0.004, "markdown": 0.002, "error": 0.008, "output": 0.001, "traceback": 0.001}
+_RATES = {"code": 0.004, "markdown": 0.002, "raw": 0.002, "error": 0.008, "output": 0.001, "traceback": 0.001}
 _PICTURE, _PIECES_TO_HALVE = 0.02, 3
 _OPENS = re.compile(r'\ufeff?\s*+\{\s*+"cells"\s*+:|.*?"nbformat"\s*+:', re.DOTALL)
 # A picture may also stand in a cell's Markdown, or be printed.
@@ -48,23 +49,31 @@ def _items(branch: Branch | None) -> list[Branch]:
     return list(branch.branches.values()) if branch and branch.kind == "[" else []
 
 
+def _unshown_types(types: list[str]) -> list[str]:
+    """An output's media types that are named instead of shown: its pictures, or all of them if none is plain text."""
+    return [each for each in types if each.startswith("image/") or "text/plain" not in types]
+
+
 class _Notebook(RewrittenReading):
     note = "cells of a notebook"
     query_weight = QUERY_WEIGHT
 
     def add_cell(self, number: int, cell: Branch) -> None:
         """Offer a cell's source and then its outputs, although a notebook stores them the other way round."""
-        kind = "code" if self._string(_member(cell, "cell_type")) == "code" else "markdown"
+        kind = written if (written := self._string(_member(cell, "cell_type"))) in ("code", "markdown") else "raw"
         source = self._add_part(f"cell {number}, {kind}", _member(cell, "source"), kind, ())
         for output in _items(_member(cell, "outputs")):
             label, data = f"output of cell {number}", _member(output, "data")
             if name := _member(output, "ename"):
-                said = f"{self._string(name)}: {self._string(_member(output, 'evalue'))}"[:PIECE]
+                said = f"{self._string(name)}: {self._string(_member(output, 'evalue'))}"
+                if len(said) > PIECE:
+                    _, end = cut(said.replace("\n", " "), 0, len(said), PIECE)[0]
+                    said = said[:end] + GAP
                 header = self._label(f"error in cell {number}", output.inside - 1, 0.0, source)
                 self.units.append(Unit(output.inside, output.ends[-1], _RATES["error"] * PIECE, header, None, said))
                 self._add_part(f"traceback of cell {number}", _member(output, "traceback"), "traceback", source)
-            elif data and (pictures := [key for key in data.keys if key.startswith("image/")]):
-                what = pictures[0] if _MEDIA_TYPE.fullmatch(pictures[0]) else "a picture"
+            elif data and (unshown := _unshown_types(data.keys)):
+                what = unshown[0] if _MEDIA_TYPE.fullmatch(unshown[0]) else "data"
                 self._label(f"{label}: {what}, not shown", output.inside - 1, _PICTURE, source)
             else:
                 self._add_part(label, _member(output, "text") or _member(data, "text/plain"), "output", source)
@@ -92,7 +101,7 @@ class _Notebook(RewrittenReading):
             start, run = start if run else first, run + line
             is_full = len(run) > (PIECE if run.endswith("\n") else 3 * PIECE)
             if is_full or place == len(lines):
-                if (shown := _BASE64.sub("[…]", displayed(run)).strip("\n")).strip().strip("[…]"):
+                if (shown := _BASE64.sub(GAP, displayed(run)).strip("\n")).replace(GAP, "").strip():
                     yield start, end, shown
                 run = ""
 

@@ -1,10 +1,11 @@
 """Tables, whatever their separator: the header, and whole rows that stand out or match."""
 
+import bisect
 import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain, islice, takewhile, zip_longest
+from itertools import accumulate, chain, islice, pairwise, takewhile, zip_longest
 from sys import intern
 
 from cogc.readers.groups import Groups, tally
@@ -57,11 +58,12 @@ def read(text: str, focus: Focus) -> Reading | None:
         return None
     for first, stop in rows.parts(0, top, focus.budget):
         rows.add(first, stop, _REMARK)
+    later = _later_headers(rows.lines, table.rows, separator)
     for label, states in table.states.values():
         # Rows of totals end a table, and have no state.
         footer = len(list(takewhile(lambda state: not state.strip("-"), states[: -FEWEST - 1 : -1])))
         counts = Counter(states[: len(states) - footer])
-        if 1 < len(counts) <= FEW and "" not in counts:
+        if 1 < len(counts) <= FEW and "" not in counts and not later:
             rows.remark(f"rows by {label}: {tally(counts, focus.budget)}", TOTALS)
     texts = ("\n".join(rows.lines[first:stop]) for first, stop in table.rows)
     weights = weigh(texts, len(table.rows), table.notable, focus)
@@ -69,6 +71,7 @@ def read(text: str, focus: Focus) -> Reading | None:
     best, width = max(offered, key=offered.__getitem__, default=table.header), rows.size(*table.header)
     if (
         offered
+        and not later
         and separator in _SEPARATORS
         and 3 * width > focus.budget
         and width + rows.size(*best) > 2 * focus.budget
@@ -78,11 +81,27 @@ def read(text: str, focus: Focus) -> Reading | None:
         under = table.header[1]
         is_ruled = any("-" in line and not _has_content(line) for line in rows.lines[under : under + 1])
         header = (rows.add(top, under + 1 if is_ruled else under, 0.0),)
+        own: dict[Span, int] = {}
         for (first, stop), weight in offered.items():
-            rows.add(first, stop, weight, header)
+            # A row of a later table also needs that table's header, or it would be read under the wrong columns.
+            place = bisect.bisect(later, (first, stop))
+            if place and later[place - 1] not in own:
+                own[later[place - 1]] = rows.add(*later[place - 1], 0.0, header)
+            rows.add(first, stop, weight, (own[later[place - 1]],) if place else header)
         for first, stop in table.remarks:
             rows.add(first, stop, _REMARK, header, key="remark")
-    return rows.reading(f"excerpt of {len(table.rows)} rows in a table")
+    return rows.reading("excerpt" if later else f"excerpt of {len(table.rows)} rows in a table")
+
+
+def _later_headers(lines: list[str], rows: list[Span], separator: str) -> list[Span]:
+    """The rows that may start another table, as in `kubectl get all`: they follow a blank line and look like labels."""
+    found = []
+    for (_, above), (first, stop) in pairwise(rows):
+        if above < first and not all(map(str.strip, lines[above:first])):
+            _, cells = next(_records(lines[first:stop], 0, separator))
+            if _are_labels(cells):
+                found.append((first, stop))
+    return found
 
 
 class _Table:

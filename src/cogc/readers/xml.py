@@ -15,14 +15,17 @@ from cogc.text.strings import counted
 from cogc.text.xml_spans import Element, attributes, parse
 
 OPENS = re.compile(r"\ufeff?\s*+<(?:\?xml |testsuites?[ >])")
+_SUITES = ("testsuites", "testsuite")
 _OUTCOMES = {"failure": "failed", "error": "had an error", "skipped": "skipped"}
+# GoogleTest and CTest mark a disabled test only by its status, with no inner element.
+_NOT_RUN = ("notrun", "disabled")
 
 
 def read(text: str, focus: Focus) -> Reading | None:
     if not (elements := parse(text)):
         return None
     groups, cases = Groups(text, focus), [each for each in elements if each.name == "testcase"]
-    if cases and elements[0].name in ("testsuites", "testsuite"):
+    if cases and elements[0].name in _SUITES:
         _add_tests(groups, cases, elements)
     else:
         add_tree(groups, _nodes(text, elements))
@@ -60,13 +63,21 @@ def _add_tests(groups: Groups, cases: Sequence[Element], elements: Sequence[Elem
     has_classes = len({attributes(text, each).get("classname") for each in cases}) > 1
     for case in cases:
         inner = next((elements[n] for n in case.children if elements[n].name in _OUTCOMES), None)
-        outcomes[_OUTCOMES[inner.name] if inner else "passed"] += 1
+        plain = "skipped" if attributes(text, case).get("status") in _NOT_RUN else "passed"
+        outcomes[_OUTCOMES[inner.name] if inner else plain] += 1
         if inner and inner.name != "skipped":
             failures.append(_failure(text, case, inner, has_classes))
         else:
             groups.record([case.opening, *([inner.opening] if inner else [])], 0.0)
     said = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
+    # A suite can fail outside any test, as in its set-up.
+    errors = [each for each in elements if each.name in ("error", "failure") and elements[each.parent].name in _SUITES]
+    if errors:
+        said += f"; {counted(len(errors), 'error')} outside any test"
+    if f"</{elements[0].name}" not in text:
+        said += "; the report breaks off, so there may be more"
     groups.remark(f"{counted(len(cases), 'test')}: {said}", TOTALS)
+    failures[:0] = (_failure(text, elements[each.parent], each, has_classes=False) for each in errors)
     add_failures(groups, failures)
     groups.boost_matches()
 

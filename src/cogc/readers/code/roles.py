@@ -20,6 +20,7 @@ _FOLDERS: dict[Role, frozenset[str]] = {
     "example": word_set("example examples sample samples demo demos bench benches benchmark benchmarks"),
     "config": word_set(".github .circleci .ci .vscode .idea .husky"),
 }
+_JVM_PACKAGE = re.compile(r"(?<=src/main/)(?:java|kotlin|scala|groovy)/.*")
 _TEST_NAME = re.compile(r"^test_|^(?:tests?|conftest)\.|[._-](?:tests?|test-d|spec)\.\w++$|[a-z\d]Tests?\.\w++$")
 _GENERATED_NAME = re.compile(
     r"""(?:\.min\.\w++|\.map|\.pb\.\w++|_pb2(?:_grpc)?\.pyi?|[._]generated\.\w++|\.g\.dart|\.snap|\.svg|\.pyc
@@ -57,6 +58,9 @@ def machine_share(path: str) -> float:
 def folder_role(folder: str) -> Role | None:
     """The role that a folder gives to all the files in it, if any."""
     parts = folder.lower().split("/")
+    if "generated" not in parts:
+        # Sources in a JVM package such as com.example.demo are no examples, so only the folders above a package count.
+        parts = _JVM_PACKAGE.sub("", folder.lower()).split("/")
     return next((role for role, names in _FOLDERS.items() if not names.isdisjoint(parts)), None)
 
 

@@ -17,13 +17,17 @@ _DESTRUCTIVE, _OTHER = 5.0, 0.6
 _CHANGED, _DETAILED, _UNCHANGED = 0.12, 1.2, 0.02
 
 _SIGN = r"(?P<sign>-/\+|\+/-|\+-|<=|\+\+|--|[-+~])"
+# Pulumi names an operation after a resource's type. Without one, any list item such as "- arn:aws:iam" would match.
+_OPERATION = "(?:creat|updat|delet|replac|discard|refresh)"
 # The line that starts a resource's change in Terraform, Pulumi and the CDK. Terraform names it in comments above.
 _RESOURCES = (
     re.compile(rf" {{0,4}}{_SIGN} (?:resource|data) \""),
-    re.compile(rf" {{0,8}}{_SIGN} *+(?:[│├└─ ]++)?[\w-]++:[\w/.-]++:\w++"),
+    re.compile(rf" {{0,8}}{_SIGN} *+(?:[│├└─ ]++)?[A-Za-z][\w-]*+:\w[\w/.-]*+:\w++:? (?:.* )?[(*]*+{_OPERATION}"),
     re.compile(rf"\[{_SIGN}\] \w++::"),
 )
 _COMMENT = "  # "
+# Terraform's comments on what already happened outside it, which the plan would not do.
+_DRIFT = (" has been deleted", " has changed")
 _MARGIN = re.compile(r"[\s│├└─]*+(?:\[?(?:-/\+|\+/-|[-+~])\]? )?")
 _FORCES = re.compile(r"forces replacement|(?:requires|may cause) replacement| replace$")
 _REFRESH = re.compile(r"\S++(?<=:) (?:Refreshing state|Reading\.\.\.|Read complete)")
@@ -41,14 +45,25 @@ def read(text: str, focus: Focus) -> Reading | None:
     report.routine.update(row for row, line in enumerate(lines) if _REFRESH.match(line))
     if not (signs := {row: sign for row, line in enumerate(lines) if (sign := _sign(line))}):
         return None
-    destructive = {row for row, sign in signs.items() if "-" in sign or lines[row].endswith(" replace")}
+    # Terraform's "<=" only reads data. Pulumi's "++" and "--" are the two steps of a replacement, "+-".
+    uncounted = ("<=", "++", "--") if "+-" in signs.values() else ("<=",)
+    drift = {row + 1 for row, line in enumerate(lines) if line.endswith(_DRIFT)}
+    changes = [row for row, sign in signs.items() if sign not in uncounted and row not in drift]
+    possible = {row for row in changes if lines[row].endswith(" may be replaced")}
+    destructive = possible | {row for row in changes if _destroys(lines[row], signs[row])}
     seen: Counter[str] = Counter()
     for row, sign in signs.items():
         priority = _DESTRUCTIVE if row in destructive else decayed(_OTHER, seen[sign])
         _add_change(report, row, priority, row in destructive or not seen[sign])
         seen[sign] += 1
-    report.remark(f"{counted(len(signs), 'change')}, of which {len(destructive)} would destroy or replace", TOTALS)
+    verb = "may" if possible else "would"
+    report.remark(f"{counted(len(changes), 'change')}, of which {len(destructive)} {verb} destroy or replace", TOTALS)
     return report.finish()
+
+
+def _destroys(line: str, sign: str) -> bool:
+    """Whether a change destroys its resource. One that the CDK orphans only leaves the stack."""
+    return ("-" in sign and not line.endswith(" orphan")) or line.endswith(" replace")
 
 
 def _sign(line: str) -> str:
@@ -68,9 +83,11 @@ def _add_change(report: Report, row: int, priority: float, is_detailed: bool) ->
     while stop < len(lines) and not (lines[stop][:1].strip() or _sign(lines[stop]) or lines[stop].startswith(_COMMENT)):
         stop += 1
     report.covered.update(range(top, stop))
-    record = report.record_rows(range(top, row) or [row], priority)
+    # Pulumi's detailed view gives only the type on the sign's line, and the name in a URN below.
+    urn = [inner for inner in range(row + 1, stop) if lines[inner].lstrip().startswith("[urn=")][:1]
+    record = report.record_rows(range(top, row) or [row, *urn], priority)
     units = {-1: report.record_rows([row], 0.0, (record,)) if top < row else record}
-    rows = report.visible(range(row + 1, stop))
+    rows = report.visible(inner for inner in range(row + 1, stop) if inner not in urn)
     margins = [margin[0] if (margin := _MARGIN.match(lines[inner])) else "" for inner in rows]
     for place, parent in enumerate(parents(map(len, margins))):
         share = (_DETAILED if is_detailed else _CHANGED) if margins[place].strip() else _UNCHANGED

@@ -33,7 +33,9 @@ class _Style(msgspec.Struct):
 
 
 _STYLES = {
-    "pytest": _Style(r"_++ (?P<name>(?:ERROR [a-z ]++)?[^\s_].*?) _++$", r"={3,} .* =++$|!{3,} |-{3,} generated"),
+    "pytest": _Style(
+        r"_++ (?:ERROR (?:at \w++ of|collecting) )?(?P<name>[^\s_].*?) _++$", r"={3,} .* =++$|!{3,} |-{3,} generated"
+    ),
     "pytest's summary": _Style(r"(?:FAILED|ERROR) (?P<name>\S+?\.py(?:::.+?)?)(?: - (?P<says>.*))?$"),
     "pytest -v": _Style(r"(?P<name>[^\s:]++::.+?) (?:FAILED|ERROR)(?: ++\[ *+\d++%\])?$"),
     "unittest": _Style(r"(?:FAIL|ERROR): (?P<name>\w++) \(", r"={20}|Ran \d"),
@@ -68,6 +70,10 @@ _PASSED = re.compile(
     r"|[^\s:]++(?:::| > ).* (?:PASSED|SKIPPED|XFAIL)|\w++ \([\w.]++\) \.\.\. (?:ok|skipped|FAIL|ERROR)"
     r"|\S+\.t \.\.++ ok$|# Looks like you failed"
 )
+# In these sections, as with -rA, pytest gives tests that did not fail the same titles as those that did.
+_PASSES = re.compile(r"=++ (?:X?PASSES|XFAILURES) =++$")
+_PYTEST_SECTION = re.compile(r"={3,} .* =++$")
+_CAPTURED = re.compile(r"-++ Captured ")
 # AVA lists its failures first. The output of each comes later, under a line that has only the test's name.
 _LISTED = "✘ [fail]: "
 _FILE_HEADER = re.compile(r" ?FAIL  ?(?P<name>\S+\.\w++)(?: \(.*)?$")
@@ -112,6 +118,7 @@ def is_test_run(sample: str) -> bool:
 
 
 def read(text: str, focus: Focus) -> Reading | None:
+    """None for a run with fewer than `FEWEST` failed tests, or in a longer log. The log reader then takes the text."""
     if not may_hold(text, _signs, confirms=_has_failure):
         return None
     report = Report(text, focus)
@@ -131,7 +138,9 @@ def _tell_apart(blocks: Sequence[_Block], lines: Sequence[str]) -> None:
     uses = Counter(each.name for each in blocks)
     for each in (each for each in blocks if uses[each.name] > 1 and len(each.titles) == 1 and not each.header):
         rest = lines[each.titles[0]].partition(each.name)[2].strip("_-' ")
-        frames = (lines[row].strip("#. ") for row in each.body if _FRAME.match(lines[row]))
+        frames = (
+            lines[row].strip("#. ") for row in each.body if _FRAME.match(lines[row]) or _PYTEST_PLACE.match(lines[row])
+        )
         each.name = f"{each.name} {rest or next(frames, '')}".rstrip()
 
 
@@ -159,6 +168,9 @@ def _blocks(report: Report) -> list[_Block]:
             stop = max(listed[row].body, default=row) + 1
         elif listed and _LISTED in line:
             report.routine.add(row)
+        elif _PASSES.match(line):
+            stop = next((n for n in range(stop, len(lines)) if _PYTEST_SECTION.match(lines[n])), len(lines))
+            report.routine.update(range(row, stop))
         elif _ANY_TITLE.match(line):
             block, stop = _block(lines, row, header)
             if (earlier := started.pop(block.name, None)) and earlier[1] and not _ANY_TITLE.match(lines[row - 1]):
@@ -244,7 +256,10 @@ def _without_echoes(blocks: Sequence[_Block], lines: Sequence[str]) -> list[_Blo
         parts = tuple(_NAME_PARTS.split(block.name))
         own_endings = [parts[n:] for n in range(len(parts))]
         if block.body or not (parts in endings or names.intersection(own_endings[1:])):
-            kept.setdefault((block.name, *(lines[row].strip() for row in block.body)), block)
+            # Two tests may share a name and an output, and differ only in their file or in a subtest's parameters.
+            file = [lines[row].split()[1] for row in block.header]
+            said = [lines[row].strip() for row in (*block.titles, *block.body)] if block.body else [block.name]
+            kept.setdefault((*file, *said), block)
             names.add(parts)
             endings.update(own_endings)
     return sorted(kept.values(), key=lambda each: each.titles)
@@ -264,6 +279,8 @@ def _failure(report: Report, block: _Block, has_files: bool) -> Failure:
 
 def telling_lines(lines: Sequence[str]) -> tuple[list[int], list[int], list[int]]:
     """Three lists of indices into a failed test's output: what went wrong, where, and other useful lines."""
+    # What the test itself printed may look like a traceback, so pytest's captured output counts only as details.
+    everything, lines = lines, list(takewhile(lambda line: not _CAPTURED.match(line), lines)) or lines
     frames = [n for n, line in enumerate(lines) if _FRAME.match(line)]
     foreign = {n for n in frames if LIBRARY.search(lines[n], 0, HEAD)}
     own = [n for n in frames if n not in foreign and _LINE_NUMBER.search(lines[n])]
@@ -284,7 +301,7 @@ def telling_lines(lines: Sequence[str]) -> tuple[list[int], list[int], list[int]
         places = [*marked[:1], *own[:1]]
     message = message[:_MESSAGE_LINES]
     shown = {*message, *places, *foreign}
-    return message, places, [n for n, line in enumerate(lines) if n not in shown and not _NOISE.match(line)]
+    return message, places, [n for n, line in enumerate(everything) if n not in shown and not _NOISE.match(line)]
 
 
 def _from_first_alarm(lines: Sequence[str], rows: list[int]) -> list[int]:
