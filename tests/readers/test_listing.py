@@ -50,3 +50,9 @@ def test_a_path_with_unusual_characters_is_an_entry_like_any_other():
     text = "".join(f"./src/{n}.py\n" for n in range(80)) + "".join(f"./data/day={n}/a.csv\n" for n in range(200))
     shown = shrunk(text, 150).text
     assert "280 entries; by folder: data (200), src (80)" in shown and "./src/0.py" in shown
+
+
+def test_a_tool_s_tags_around_a_listing_are_no_entries():
+    text = "<returncode>0</returncode>\n<output>\n" + "".join(f"./src/{n}.py\n./lib/{n}.py\n" for n in range(80))
+    shown = shrunk(text + "</output>\n", 150).text
+    assert "160 entries" in shown and "<returncode>0</returncode>" in shown

@@ -131,7 +131,7 @@ def test_prose_about_errors_is_not_a_log():
 
 def test_a_failure_is_found_past_the_bound_on_kinds_of_line(monkeypatch):
     monkeypatch.setattr("cogc.readers.lines._BLOCK", 500)
-    monkeypatch.setattr("cogc.readers.logs.scan._MOST", 50)
+    monkeypatch.setattr("cogc.readers.logs.scan._MOST_WORDINGS", 50)
     monkeypatch.setattr("cogc.readers.logs.scan._MOST_WORDINGS", 5)
     text = text_of([f"warning: {line}" for line in chatter(900)], "error: no cart", chatter(100))
     assert "error: no cart" in shown_lines(text, 100, reader="log")

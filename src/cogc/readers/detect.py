@@ -97,7 +97,9 @@ _SIGNS: tuple[tuple[float, str, tuple[str, ...] | Callable[[str], object]], ...]
     (_ANY, "log", log.may_be_log),
     (_ANY, "lines", lambda _: True),
 )
-_REPORTS, _GENERAL = ("tests", "plan", "diagnostics"), ("records", "log", "lines")
+_REPORTS = ("tests", "plan", "diagnostics")
+# These readers accept almost any text, so the reports' readers are tried before each of them.
+_GENERAL = ("records", "log", "lines")
 
 
 @functools.cache

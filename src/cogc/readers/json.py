@@ -33,7 +33,7 @@ _BYTES_A_TOKEN, _RECORD_BOUNDS = 2, (80, 6000)
 _MOST_FIELDS = 100
 # A gap of up to this many characters takes fewer tokens than its marker would.
 _SHORTEST_GAP = 36
-# The weights of a record's fields: an ordinary one such as a total, a URL, an error, and a match for the query.
+# The weights of a record's fields. A link is a URL, and a match for the query adds to a field's own weight.
 _FIELD, _LINK_FIELD, _ERROR_FIELD, _MATCHING_FIELD = 0.4, 0.05, 1.0, 2.0
 # When the query matches a map's key, the entries' other weights are divided by 1 plus this times that match.
 _MENTIONED = 10

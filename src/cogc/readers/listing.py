@@ -24,6 +24,8 @@ _LONG_ENTRY = re.compile(r"[-dlcbps][-r][-w][-xsS][-r][-w][-xsS][-r][-w][-xtT][.
 _TREE_ENTRY = re.compile(r"(?:[│| \xa0][ \xa0])*?(?:[├└|`+][─-][─┬-]|\\---)[ \xa0]")
 # A name without spaces, or a path that may have some. Text in a script without spaces has its own punctuation.
 _NAME = re.compile(r"(?:[^\s:,;=<>{}\"。，]{1,300}+|(?:\.{0,2}|[\w.-]++)/[^\t:,;=]{1,300}+)\r?$")
+# A path such as "data/day=1/a.csv" is no sign of a listing, but in one it is an entry. A complaint has ": " after it.
+_ANY_PATH = re.compile(r"[\w.-]*+/(?!.*: )")
 _FOLDER_HEADING = re.compile(r"(?:[^\s:]++|[./][^:]++):\r?$")
 
 
@@ -51,7 +53,7 @@ def read(text: str, focus: Focus) -> Reading:
             above.append((branch.end(), row, entries[row][0]))
         elif _FOLDER_HEADING.match(line) and not line.isupper():
             above, headers[row] = [(0, row, _path(line.rstrip()[:-1]))], (rows.add(row, row + 1, 0.0),)
-        elif (start := _entry_start(line)) is not None or _is_unusual_path(line):
+        elif (start := _entry_start(line)) is not None or _ANY_PATH.match(line):
             _, parent, folder = above[0]
             # What follows an arrow is a link's target, whose folders are no part of this listing.
             entries[row] = (*folder, *_path(line[start:].partition(" -> ")[0])), parent
@@ -79,11 +81,6 @@ def _entry_start(line: str) -> int | None:
     if _NAME.match(line):
         return 0
     return prefix.end() if (prefix := _LONG_ENTRY.match(line) or _TREE_ENTRY.match(line)) else None
-
-
-def _is_unusual_path(line: str) -> bool:
-    """Whether a line is a path such as "data/day=1/a.csv". That is no sign of a listing, but in one it is an entry."""
-    return "/" in line.partition(" ")[0] and ": " not in line
 
 
 def _path(written: str) -> _Path:

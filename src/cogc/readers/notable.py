@@ -32,12 +32,14 @@ BATCH = 20_000
 _RECORDS_A_CATEGORY, _RARE_SHARE = 4, 0.3
 # Take the range of the middle 90% of a column. An outlier lies outside it by this many times its width.
 _FENCE = 1.5
-# Fewer values than this are not compared, and at most this many in one field count as standing out.
+# A small number. A field with fewer values is not compared, and only this many of its outliers stand out.
 FEW = 8
 _DEEPEST_FIELD = 4
-# Something is usual if it holds for the share USUAL of the records or lines. A sample has SAMPLED of them.
-USUAL, SAMPLED = 0.75, 40
-# It takes at least this many similar lines to recognise a layout.
+# Something is usual if it holds for this share of the records or lines.
+USUAL = 0.75
+# The number of records or lines in a sample.
+SAMPLED = 40
+# The fewest lines or records of one kind (rows, hits, failed tests) that count as a pattern. Two may be chance.
 FEWEST = 3
 
 # Chinese and Japanese put no space between their own words and a name in Latin letters.

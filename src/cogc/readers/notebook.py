@@ -83,7 +83,7 @@ class _Notebook(RewrittenReading):
         return (len(self.units) - 1,)
 
     def _add_part(self, label: str, part: Branch | None, kind: str, needs: tuple[int, ...]) -> tuple[int, ...]:
-        """Offer a string, or a list of them, under a label. Returns its first piece."""
+        """Offer a string, or a list of them, under a label. Returns the index of its first piece, if any."""
         pieces = list(self._pieces(part, "\n" if kind == "traceback" else "")) if part else []
         if not part or not pieces:
             return ()

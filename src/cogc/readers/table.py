@@ -23,6 +23,7 @@ _LONGEST_LABEL, _MOST_WORDS = 60, 6
 # Short rows are padded for comparing, which under a very wide header would take quadratic time.
 _MOST_COLUMNS = 200
 
+# A quick test for any separator, which spares most texts the search for a header.
 _LIKELY = re.compile(r"[\t|]|[,;][^ \d]|\d[,;]\d|[A-Z]  ++[A-Z]|, \w++, \w++\r?\n")
 # Matches a heading or a sentence. A table with "|" separators among these is part of a Markdown document.
 _DOCUMENT = re.compile(r"(?m)^(?:#++ |(?:[^|\s,;]++[,;]? ){7}[^|\n]*+$)")

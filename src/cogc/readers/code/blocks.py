@@ -57,7 +57,7 @@ class CodeReading(Reading):
         self.blocks: list[Block] = []
         # For each definition, the unit of its signature.
         self.signatures: list[int] = []
-        # A small budget needs small blocks. It is rounded to a power of two, since the index has an entry per size.
+        # A small budget needs small blocks. It is rounded to a power of two, since blocks are cached for each size.
         size = 1 << max(budget, 1).bit_length() - 1
         self.sizes = self._whole, self._run = min(_WHOLE, 3 * size), min(_RUN, size)
         self.members: dict[int, list[int]] = {}

@@ -40,6 +40,7 @@ _ANONYMOUS = frozenset(("arrow_function", "function_expression", "class"))
 _LONG_FUNCTION = 60
 # Recovery from syntax errors can take quadratic time, and a file this large was not written by hand.
 _LARGEST_PARSED = 400_000
+# The parser is fed _CHUNK bytes at a time, and may read the source _MOST_READINGS times over.
 _CHUNK, _MOST_READINGS = 1024, 10
 _LONGEST_SIGNATURE, _DEEPEST = 12, 6
 

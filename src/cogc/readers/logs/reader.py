@@ -252,7 +252,7 @@ def _overview_weight(log: LogScan, firsts: list[int], budget: int) -> float:
 
 
 def _outlier_lines(log: LogScan) -> dict[int, float]:
-    """The lines with a rare code or an outlying number for their template, each with its weight."""
+    """The lines with a rare code or an outlying number among those of their wording, each with its weight."""
     found: dict[int, float] = {}
     for first, block in log.lines.blocks():
         lines = displayed(block).split("\n")

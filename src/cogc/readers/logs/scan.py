@@ -32,7 +32,7 @@ _RARE_WORD, _VARIANTS = 3, 3
 # A wording may have one name, and one more for every this many words.
 _WORDS_A_NAME = 8
 # Past this many wordings, any new one gets the id OTHER, so that memory stays bounded.
-_MOST = 200_000
+_MOST_WORDINGS = 200_000
 OTHER = -1
 
 # A line's start is enough to tell its kind, and a huge line must not become millions of words.
@@ -49,10 +49,11 @@ _PREFIX = re.compile(
 # A service's record is known by its time. A time in the prefix, which CI adds to every line, also needs a log level.
 TIME = re.compile(r"\d\d:\d\d:\d\d|\b1\d{9}\b|^\d{6} \d{6} ")
 _LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|CRITICAL|Info|Warning|Error)\b(?!:)|level=")
+# A record's time and level are sought in this many characters at the start of its line.
 HEADER = 100
 # At most this many alarms of one wording are kept: the earliest, and the last.
 _ALARMS_ALIKE = 12
-_MOST_WORDINGS = 5000
+_MOST_KINDS_OF_ALARM = 5000
 # The search for a log's last line skips at most this many lines that hold only terminal codes or a time.
 _MOST_EMPTY = 50
 
@@ -90,7 +91,7 @@ class Templates:
         self.sizes: Counter[int] = Counter()
 
     def add(self, worded: list[bytes]) -> None:
-        if len(self._numbers) < _MOST:
+        if len(self._numbers) < _MOST_WORDINGS:
             numbers = list(map(self._numbers.__getitem__, worded))
         else:
             numbers = list(map(self._numbers.get, worded, repeat(OTHER)))
@@ -143,7 +144,7 @@ class LogScan:
         # If there are too many kinds of alarm, keep the strongest. Ties go to those nearest either end of the log.
         end = len(self.lines)
         kinds = nsmallest(
-            _MOST_WORDINGS, alike, key=lambda kind: (-kind[1], min(alike[kind][0], end - alike[kind][-1]))
+            _MOST_KINDS_OF_ALARM, alike, key=lambda kind: (-kind[1], min(alike[kind][0], end - alike[kind][-1]))
         )
         # The lines that may report trouble, in order, each with its cue's weight.
         self.alarms = sorted((line, cue) for wording, cue in kinds for line in alike[wording, cue])

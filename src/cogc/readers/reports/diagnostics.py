@@ -38,7 +38,7 @@ _CODE_HEADER = re.compile(r"In (?P<path>.{1,300}) line \d++:")
 _UNDER_CODE = re.compile(r"\s*+\^[-^]*+ (?P<message>\S.*)")
 # Matches a heading over the findings of one function, module or package. It is left out, as each gives its location.
 _SECTION = re.compile(r"[^\s:]++: (?:In (?!inst|subs)|At )|\*{5,} Module |# \S++$")
-# _LEAD_IN matches the lines that introduce a finding. The next two match the lines that continue one.
+# _LEAD_IN matches lines that introduce a finding. _QUOTED_CODE and _GOES_ON match those that continue it.
 _LEAD_IN = re.compile(r"In file included from | ++from \S++$|[^\s:]++(?::\d++){1,2}:   \S|[^\s:]++: In (?:inst|subs)")
 _QUOTED_CODE = re.compile(r" *+\d*+ ++[|│+-](?: |$)|\d++\t|-{20,}$|[ >\d]++│|  [iℹ] |\.\.\.|Did you mean:")
 _GOES_ON = re.compile(r"(?:\[[A-Z]{4,7}\] )?\s|(?:help|note|hint)\b")
@@ -76,6 +76,7 @@ def has_findings(sample: str) -> bool:
 
 
 def read(text: str, focus: Focus) -> Reading | None:
+    """None for `FEWEST` findings or fewer, or if most lines are other output. That is left to the log reader."""
     if not may_hold(text, _signs):
         return None
     report = Report(text, focus)

@@ -12,9 +12,10 @@ from cogc.text.strings import counted
 
 # The priorities of a destructive change and of any other. Only the others decay with their place in the list.
 _DESTRUCTIVE, _OTHER = 5.0, 0.6
-# The factors for a changed attribute, for one in a destructive change or in the first change with its sign, and for an
-# unchanged attribute.
-_CHANGED, _DETAILED, _UNCHANGED = 0.12, 1.2, 0.02
+# The factors for an attribute of a resource.
+_CHANGED, _UNCHANGED = 0.12, 0.02
+# This replaces _CHANGED in a destructive change, and in the first change with each sign.
+_DETAILED = 1.2
 
 _SIGN = r"(?P<sign>-/\+|\+/-|\+-|<=|\+\+|--|[-+~])"
 # Pulumi names an operation after a resource's type. Without one, any list item such as "- arn:aws:iam" would match.

@@ -44,7 +44,7 @@ def may_hold(text: str, signs: Callable[[list[str]], int], *, confirms: Callable
     """Whether a text is likely enough to be a report to parse all of it.
 
     `signs` counts the lines that suggest one. A long text is only sampled, since records that fill half of it must show
-    at its start or in its middle.
+    at its start or in its middle. One of its samples must also pass `confirms`.
     """
     if len(text) <= 3 * SAMPLE:
         return signs(messages(text)) >= FEWEST

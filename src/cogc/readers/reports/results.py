@@ -17,9 +17,10 @@ from cogc.readers.units import CHARACTERS_A_TOKEN, Focus, Reading, Span
 from cogc.readers.weights import decayed
 from cogc.text.strings import counted, to_bytes
 
-# The priorities of a distinct failure, of a list of failed tests' names, of the rest of a failure's output, and of a
-# failure that resembles one already shown.
-_FAILURE, _NAMES, _DETAILS, _ALIKE = 1.5, 1.4, 0.3, 0.12
+# The priorities of a distinct failure, and of a list of failed tests' names.
+_FAILURE, _NAMES = 1.5, 1.4
+# The priorities of the rest of a failure's output, and of a failure that resembles one already shown.
+_DETAILS, _ALIKE = 0.3, 0.12
 _MESSAGE_LINES = 5
 
 
@@ -118,7 +119,7 @@ def is_test_run(sample: str) -> bool:
 
 
 def read(text: str, focus: Focus) -> Reading | None:
-    """None for a run with fewer than `FEWEST` failed tests, or in a longer log. The log reader then takes the text."""
+    """None if fewer than `FEWEST` tests failed, or most lines are other output. That is left to the log reader."""
     if not may_hold(text, _signs, confirms=_has_failure):
         return None
     report = Report(text, focus)
