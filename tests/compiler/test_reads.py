@@ -68,4 +68,4 @@ def test_a_file_that_is_read_as_plain_lines_is_a_run_too(path, line, viewer):
     excerpt = shrunk(text, 3000, "change key_1700x", path=path, reader="lines")
     run, last = run_of(text, excerpt)
     assert "key_1700x" in run and ENGINE.tokenizer.count(run) > 2000
-    assert f":{last + 1}-3000 for the next part" in excerpt.text
+    assert f":{last + 1}-3000 for the next part" in excerpt.text and "can be read in ranges" in excerpt.text

@@ -130,6 +130,7 @@ def test_the_whole_request_is_fitted_and_the_page_says_where_its_tokens_went(for
     assert "so they were shortened to" in proxy.running.window_text
     page = proxy.call("/cogc/").data.decode()
     assert "System text and tools" in page and "the server read anew" in page
+    assert " tokens read<" in page and "units" not in page and "bill" not in page.lower()
 
 
 def test_what_is_left_of_the_window_is_by_upstreams_count(serve, provider):

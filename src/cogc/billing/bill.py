@@ -153,6 +153,10 @@ class Totals(msgspec.Struct, frozen=True):
         return self.dollars_without is not None and self.dollars_with is not None
 
     @property
+    def is_local(self) -> bool:
+        return self.local == self.requests > 0
+
+    @property
     def bills(self) -> tuple[float, float]:
         """The bills without cogc and with it: in dollars if every price is known, else in ordinary input tokens."""
         if self.dollars_without is None or self.dollars_with is None:
@@ -170,6 +174,9 @@ class Totals(msgspec.Struct, frozen=True):
         return f"${bill:,.{places}f}" if self.is_priced else f"{bill:,.0f} units"
 
     def amounts(self, places: int = 2) -> list[str]:
+        """The cost without cogc and with it, as text. On a local server that is the tokens read anew."""
+        if self.is_local:
+            return [f"{tokens:,} tokens read" for tokens in (self.read_without, self.read_with)]
         return [self.amount(bill, places) for bill in self.bills]
 
     @property

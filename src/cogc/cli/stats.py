@@ -88,7 +88,7 @@ def _cost_lines(figures: dict[str, Any]) -> Iterator[str]:
         rows.append([label, form.format(plain), form.format(ours), "no change" if ours == plain else change])
     yield columns(rows, left=(0, 3), indent="  ")
     yield f"  {totals.lacking_text or 'Whether a step would have lacked something is not known; see `cogc replay`'}."
-    if totals.local == totals.requests:
+    if totals.is_local:
         yield f"  On a local server the cost is time: {totals.reading_text}."
     elif totals.local:
         yield "  No money is shown, since some requests went to a local server."

@@ -144,7 +144,7 @@ def _closing_line(sums: Totals, launch: Launch) -> str:
     done = f"{counted(sums.requests, 'request')}, {counted(sums.checkpoints, 'checkpoint')}"
     without, with_cogc = sums.bills
     verdict, difference = "lost" if sums.change > 0 else "saved", abs(without - with_cogc)
-    if sums.local == sums.requests:
+    if sums.is_local:
         clauses = [f"{done}: {sums.reading_text}"]
     elif sums.tokens_with == sums.tokens_without:
         clauses = [f"nothing was worth shortening: {done}, {sums.tokens_with:,} input tokens"]

@@ -63,7 +63,9 @@ def pack_run(section: Section, layout: Layout, handle: str, budget: int, tokeniz
         first = min(_nearest(openings, due), anchor) if 0 < due < len(lines) - count else due
         stop = min(first + count, len(lines))
         reading.units[kept[-1] :] = [Unit(lines.starts[first], lines.span(stop - 1)[1])]
-        closing = f"lines {first + 1}-{stop} of {len(lines)} in full, and an outline of the rest{note}"
+        closing = f"lines {first + 1}-{stop} of {len(lines)} in full, and a partial outline of the rest{note}"
+        # An agent that cannot expand a handle still has its own tool for reading.
+        closing += "; the file can be read in ranges"
         onward = f"{handle}:{stop + 1}-{len(lines)} for the next part, or " if stop < len(lines) else ""
         text = f"{reading.render(kept, handle)}\n[cogc: {closing}; expand {onward}{handle}:A-B for a gap]"
         return Packed(text, {section: kept}, tokenizer.count(text) if len(text) <= REACH * budget else len(text))

@@ -21,7 +21,7 @@ def headline(totals: Totals) -> Markup:
         (with_cogc, f"the bill; {without} without cogc", ""),
         (f"{abs(totals.change):.0%}", *verdict),
     ]
-    if totals.local == totals.requests > 0:
+    if totals.is_local:
         without = (
             f"{totals.beyond_window:,} requests were over the window"
             if totals.beyond_window
@@ -53,13 +53,17 @@ def charts(requests: Sequence[Totals], budget: int, pauses: Mapping[int, str]) -
     yield tag("h3", "Input tokens in each request")
     yield _chart(without, with_cogc, marks, budget, pauses=pauses)
     yield legend(keys)
-    is_priced = total(requests).is_priced
-    bills = (
-        [100 * bill for bill in each.bills] if is_priced else [each.bill_without, each.bill_with] for each in requests
-    )
-    plain, ours = (list(accumulate(side)) for side in zip(*bills, strict=True))
-    yield tag("h3", "The bill so far" if is_priced else "The bill so far, in units")
-    yield _chart(plain, ours, marks, pauses=pauses, in_cents=is_priced)
+    whole = total(requests)
+    costs: list[Sequence[float]]
+    if whole.is_local:
+        title, costs = "Tokens read anew so far", [(each.read_without, each.read_with) for each in requests]
+    elif whole.is_priced:
+        title, costs = "The bill so far", [[100 * bill for bill in each.bills] for each in requests]
+    else:
+        title, costs = "The bill so far, in units", [(each.bill_without, each.bill_with) for each in requests]
+    plain, ours = (list(accumulate(side)) for side in zip(*costs, strict=True))
+    yield tag("h3", title)
+    yield _chart(plain, ours, marks, pauses=pauses, in_cents=whole.is_priced)
 
 
 def _chart(

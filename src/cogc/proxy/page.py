@@ -21,7 +21,7 @@ _METHOD = (
     "list prices. A step lacked something if the model had to expand a handle. No saving or loss is claimed for a "
     "request that was too long to send without cogc."
 )
-_COLUMNS = ("Model", "Last request", "Requests", "Bill without", "Bill with")
+_COLUMNS = ("Model", "Last request", "Requests", "Cost without", "Cost with")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,8 @@ def proxy_page(store: Store, settings: Settings, query: Mapping[str, str] | None
             subtitle.append(tag("a", "Stop refreshing", href=f"?{urlencode({'conversation': chosen, 'paused': 1})}"))
         elif query is not None:
             subtitle.append(tag("a", "Refresh again", href=f"?{urlencode({'conversation': chosen})}"))
-    body.append(tag("p.note", _METHOD if total_of(rows).is_priced else f"{_METHOD} {UNITS}"))
+    has_units = any(not (each.totals.is_priced or each.row.local) for each in rows)
+    body.append(tag("p.note", f"{_METHOD} {UNITS}" if has_units else _METHOD))
     return page("cogc proxy", tag("span", *subtitle), *body, refresh_seconds=refresh)
 
 
@@ -152,7 +153,7 @@ def _handles(store: Store, title: str, handles: Sequence[tuple[int, str]]) -> It
 
 
 def _requests(requests: Sequence[PricedRow]) -> Markup:
-    lines = [["Request", "Time", "Tokens without", "Tokens with", "From the cache", "Bill without", "Bill with"]]
+    lines = [["Request", "Time", "Tokens without", "Tokens with", "From the cache", "Cost without", "Cost with"]]
     for number, (row, totals) in reversed(list(enumerate(requests, 1))[-_LATEST_REQUESTS:]):
         notes = {
             "checkpoint": row.checkpoint,
