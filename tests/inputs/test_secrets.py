@@ -25,6 +25,8 @@ def walked(name, text):
     [
         ("deploy.py", '# 部署\r\npush("{}")\r\n', "ghp_" + RANDOM),
         ("tests/test_deploy.py", 'TOKEN = "{}"', "ghp_" + RANDOM),
+        ("deploy/testing/app.yaml", "db_password: {}\n", "marmalade"),
+        ("e2e/staging.json", '{{"password": "{}"}}', "hunter22"),
         ("main.tf", 'access_key = "{}"', "AKIA" + RANDOM[:16].upper()),
         ("main.tf", 'secret_key = "{}"', f"{RANDOM[:13]}/{RANDOM[13:20]}/{RANDOM[20:]}"),
         ("notes.md", "Log in with {} for now.", f"eyJ{RANDOM}.eyJ{RANDOM * 9}.{RANDOM}"),

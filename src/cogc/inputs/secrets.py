@@ -95,10 +95,13 @@ def is_secret_file(path: str, text: str) -> bool:
 def mask_secrets(path: str, text: str) -> tuple[str, int]:
     """A file's text with `[redacted]` for each secret's value, and how many there were.
 
-    Passwords in tests are made up, so in a test file only private keys and real-looking issued tokens are masked.
+    Passwords in a test's code are made up, so there only private keys and real-looking issued tokens are masked. Any
+    other file among tests is masked as settings are, since it may be for a real server, as in `deploy/testing/`.
     `path` is relative to the project's top, so that a parent folder named `tests` does not make every file a test.
     """
     data, role = text.encode("latin-1", "replace"), role_of(path, text)
+    if role == "test" and not is_program(path):
+        role = "config"
     runs = list(_long_runs(data))
     if role == "test":
         values = [(start, end) for start, end in _issued(text, runs) if not _is_fixture(text[start:end])]
