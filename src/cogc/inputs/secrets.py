@@ -41,11 +41,15 @@ _SECRET_PATH = re.compile(
 _EXAMPLES = (".example", ".sample", ".template", ".dist")
 # The suffixes of shell scripts, in which a value needs no quotation marks.
 _SHELLS = ("sh", "bash", "zsh")
+# The suffixes of languages in which only tests are written.
+_TEST_LANGUAGES = ("feature", "robot", "bats")
 
 # The words that name a credential. _CHOSEN ones may have a value that a person chose, _GENERATED ones a random one.
 _CHOSEN = ("password", "passwd", "passphrase", "pass", "pwd", "secret")
 # Of those, the ones that often name other things: a test's outcome, a folder, a resource of Kubernetes.
 _AMBIGUOUS = ("pass", "pwd", "secret")
+# Words that only end like one of them.
+_OTHER_WORDS = ("bypass", "compass", "askpass", "lowpass", "highpass", "bandpass", "multipass", "overpass")
 _GENERATED = re.compile(rb"token|auth|credentials?|bearer|basic|key(?:data)?")
 # Words that may follow those above, as in `DB_PASSWORD_PROD`. With another, as in `PASSWORD_FILE`, it is no credential.
 _QUALIFIERS = ("prod", "production", "live", "staging", "dev", "old", "new", "value", "base", "key")
@@ -68,6 +72,7 @@ _BASE64 = string.ascii_letters + string.digits + "+/_-"
 _RUN = b"x" * 20
 _MARKS = bytes(ord("x" if chr(byte) in _BASE64 else " ") for byte in range(256))
 _UNSPACED = re.compile(r"\S*+")
+_STRING_END = re.compile(r"""["'][,;)\]]""")
 _DOTTED = re.compile(r"\.[\w.-]++")
 _LINE_OF_KEY = re.compile(r"(?:(?<=\\n)|(?<![A-Za-z\d+/\\]))[A-Za-z\d+/]{20,}+=*+")
 # The most characters between a name and its value, or between two lines of a key.
@@ -100,7 +105,7 @@ def mask_secrets(path: str, text: str) -> tuple[str, int]:
     `path` is relative to the project's top, so that a parent folder named `tests` does not make every file a test.
     """
     data, role = text.encode("latin-1", "replace"), role_of(path, text)
-    if role == "test" and not is_program(path):
+    if role == "test" and not (is_program(path) or suffix(path) in _TEST_LANGUAGES):
         role = "config"
     runs = list(_long_runs(data))
     if role == "test":
@@ -159,7 +164,7 @@ def _private_keys(text: str) -> Iterator[list[Span]]:
 def _assigned(path: str, role: str, text: str, names: Iterable[int]) -> Iterator[Span]:
     """Passwords in commands, and values that are assigned to the name of a credential."""
     needs_quotes = is_program(path) and suffix(path) not in _SHELLS
-    yield from (span for span in in_commands(text) if not _is_stand_in(text[slice(*span)]))
+    yield from _in_commands(text)
     done = 0
     for at in sorted(names):
         if at < done or not (found := _ASSIGNMENT.match(text, at)):
@@ -208,7 +213,7 @@ def _is_credential(found: _Assignment) -> bool:
     is_generated = len(value) >= len(_RUN) and is_random(value) and set(value) <= set(_BASE64 + "=.~:")
     # On its own, "pass" is the verb or a test's "PASS:", unless it is a setting or is assigned a string.
     is_assigned = (found.is_setting and found.name.islower()) or (found.is_quoted and not found.is_weak)
-    if (whole == "pass" and not is_assigned) or whole.endswith(("bypass", "compass", "askpass")):
+    if (whole == "pass" and not is_assigned) or whole.endswith(_OTHER_WORDS):
         return False
     if whole.endswith(_CHOSEN):
         return is_generated or _is_password(found, "pass" if whole.endswith("pass") else name[-1])
@@ -223,6 +228,8 @@ def _is_password(found: _Assignment, last_word: str) -> bool:
     value, is_variable = found.value, found.name.isupper()
     if len(value) < 6 or value.startswith(("/", "./", "~", "-", "*")) or not value.isprintable():
         return False
+    if last_word == "pass" and "/" in value and "." in value:
+        return False  # A file, as in `FIRST_PASS=out/pass1.log`.
     if _has_digit(value) and " " not in value and any(map(str.isalpha, value)):
         is_resource = last_word in _AMBIGUOUS and not is_variable and value.islower() and "-" in value
         is_option = found.name.startswith("--")
@@ -238,10 +245,22 @@ def _is_password(found: _Assignment, last_word: str) -> bool:
     return not (is_label or is_key or is_said_of_it or DESCRIPTION.fullmatch(value))
 
 
-def _is_stand_in(value: str) -> bool:
-    """Whether a password in a command is a variable, or a word that shows where one goes, as in `-u name:token`."""
-    names_one = any(word in value.lower() for word in (*_CHOSEN, "token", "key"))
-    return value.startswith(("$", "+")) or (names_one and not _has_digit(value))
+def _in_commands(text: str) -> Iterator[Span]:
+    """Passwords that are written out in a command. A variable, a format's field or a word such as "token" is none."""
+    for start, end in in_commands(text):
+        # The command may be a string in a program, and what follows its closing quotation mark is code.
+        value = _STRING_END.split(text[start:end], 1)[0]
+        if _has_digit(value):
+            is_password = not value.startswith(("$", "+", ".$", "#{", "%["))
+        else:
+            # With no user named, "-print" after a folder called mysql is some other program's option.
+            before = text[max(0, start - _REACH) : start].rpartition("\n")[2]
+            is_option = before.endswith("-p") and "-u" not in before
+            names_one = any(word in value.lower() for word in (*_CHOSEN, "token", "key"))
+            is_code = value.startswith("+") or not set(value).isdisjoint("$%({") or _is_reference(value)
+            is_password = bool(value) and not (is_option or names_one or is_code)
+        if is_password:
+            yield start, start + len(value)
 
 
 def _is_reference(value: str) -> bool:

@@ -77,8 +77,10 @@ _UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 _CHECKSUM = re.compile(r"sha\d+-|[\da-fA-F]+$")
 _VARIABLE = re.compile(r"[A-Z]++(?:_[A-Z\d]++)++")
 _WORDY = re.compile(r"[a-z]{4,}")
-# A name may have a number in it, as "k8s" does, but hardly two in one word. A random value in lower case has many.
+# A random value in lower case has many numbers among its letters. So may a word of a name, as in "wav2vec2base-large",
+# so this counts only in a value's last part, and only if that is long.
 _DIGITS_AMONG_LETTERS = re.compile(r"[a-z]\d++[a-z]++\d++[a-z]")
+_SHORTEST_SCRAMBLE = 16
 # A "key" is often just a hash or an id, so such a one is a credential only after these words, as in `API_KEY`.
 KINDS_OF_KEY = ("api", "access", "app", "private", "master", "signing", "encryption", "license", "secret")
 
@@ -176,7 +178,11 @@ def is_random(value: str) -> bool:
 
 def is_varied(value: str) -> bool:
     """Whether a value is neither a few characters repeated nor mostly words."""
-    in_words = 0 if _DIGITS_AMONG_LETTERS.search(value) else sum(map(len, _WORDY.findall(value)))
+    parts = re.split("[-_./]", value)
+    if len(parts) > 2 and all(part.isalpha() and (part[1:].islower() or part.isupper()) for part in parts if part):
+        return False  # As in "sk-YOUR_KEY_HERE".
+    is_scrambled = len(parts[-1]) >= _SHORTEST_SCRAMBLE and _DIGITS_AMONG_LETTERS.search(parts[-1])
+    in_words = 0 if is_scrambled else sum(map(len, _WORDY.findall(value)))
     return in_words < len(value) / 2 and _entropy(value) > 3
 
 
