@@ -1,5 +1,6 @@
 """Report items, and the record that each shape of field makes of one. A key is filled only from the report's words."""
 
+import functools
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from cogc.handoffs import wording
 from cogc.handoffs.report import ReportBlock
 from cogc.handoffs.stages import Field
 from cogc.text.paths import line_numbers, paths, references
+from cogc.text.strings import one_line
 from cogc.text.words import words
 
 Record = dict[str, Any]
@@ -22,6 +24,8 @@ BY_FILE, SINGLE = ("files", "changes", "test_files"), ("command", "percent")
 
 # A column whose name has one of these operations, such as "What to add", describes a change to its row's file.
 _EDITS = ("modify", "add", "remove")
+# The most words in a verb and its object, and the most characters of a title that is repeated for each file under it.
+_LONGEST_ORDER, _LONGEST_TITLE = 8, 120
 _NET = re.compile(r"(?<![\w+])\+(\d{1,9})(?:\s?[/,]?\s?[-−](\d{1,9}))?|(?<![\w-])[-−](\d{1,9})(?= lines|\)|$)")
 # In "1. Modify: `a.py` - add a check", these match the text before the path and the separator after it.
 _BEFORE_PATH = re.compile(r"(?:[\d.]++ )?(?:\w++(?: \w++)?: )?`?")
@@ -165,30 +169,34 @@ def _file(cells: _Cells) -> Record:
     action = wording.operation(verb) or _operation(cells.item, said or cells.rest())
     is_bare = len(words(said.replace(path, ""))) == 1 and wording.operation(said)
     lines = line_numbers(lines) or lines or line_numbers(cells.text)
-    details = cells.rest("" if is_bare else said, remark if cells.is_row else "") or _change_above(cells.item)
+    details = cells.rest("" if is_bare else said, remark if cells.is_row else "")
+    # A title that may mean to delete or rename the file is given even beside other details, since `action` lacks it.
+    if not (details and _operations_in(cells.item.context, 1).isdisjoint(("delete", "rename"))):
+        details = "; ".join(filter(None, [_change_above(cells.item), details]))
     return {"path": path, "action": action, "target_lines": lines, "details": details}
 
 
 def _operation(item: ReportItem, said: str) -> str:
     """The operation on a file, taken from the item's text, else a label on its remark, else the line above its list."""
     label = said.partition(" — ")[0].partition(":")[0]
-    named = set() if _change_above(item) else _operations_in(item.context, 1)
+    named = set() if _change_above(item) else set(_operations_in(item.context, 1))
     if own := wording.operation(item.text) or ("" if " " in label else wording.operation(label)):
         return own
     # "Remove a check" beside a path is a change to the file, whatever its verb.
     return named.pop() if len(named) == 1 else "modify" if wording.operation(said) else ""
 
 
-def _operations_in(title: str, span: int) -> set[str]:
-    """The operations that a title names, when it is read `span` words at a time."""
+@functools.lru_cache
+def _operations_in(title: str, span: int) -> frozenset[str]:
+    """The operations that a title names, when it is read `span` words at a time. Each file under it asks again."""
     said = title.split()
-    return {wording.operation(" ".join(said[n : n + span])) for n in range(len(said))} - {""}
+    return frozenset(wording.operation(" ".join(said[n : n + span])) for n in range(len(said))) - {""}
 
 
 def _change_above(item: ReportItem) -> str:
     """The title above a file if its verb has an object other than the file, as in "Delete the old flag". Else ""."""
-    has_object = _operations_in(item.context, 1) != _operations_in(item.context, 4)
-    return item.context.rstrip(":： ") if has_object else ""
+    has_object = _operations_in(item.context, 1) != _operations_in(item.context, _LONGEST_ORDER)
+    return one_line(item.context.rstrip(":： "), _LONGEST_TITLE) if has_object else ""
 
 
 def _change(cells: _Cells) -> Record:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from cogc.language.failures import is_test_summary
 from cogc.language.statements import binding
 from cogc.text.paths import paths
+from cogc.text.strings import word_set
 from cogc.text.words import words
 
 # The names that reports give to a table's column, or to a labelled line under an item.
@@ -124,7 +125,9 @@ _OPERATION = re.compile(
 # "Add" and "remove" are passed on as they are, since beside a path they may mean the file or something in it.
 _OPERATIONS = {"add": "add", "remov": "remove", "delet": "delete", "renam": "rename", "mov": "rename"}
 # If only these words stand between a verb and its path, the verb's object is the file itself.
-_THE_FILE = frozenset({"a", "an", "the", "this", "these", "following", "new", "old", "file", "files"})
+_THE_FILE = word_set("a an the this these following new old legacy obsolete unused file files")
+# After one of these, a file is the place of the change, as in "Delete the flag from these files".
+_PLACES = word_set("in inside within from to into of for on at across")
 _MARKED = re.compile(r"[(\[](?i:(new|created?|modif(?:y|ied)|deleted?|renamed?)(?: file)?)[)\]]|\b(NEW|MODIFIED)\b")
 # Matches the text just before the file that a task works on: the task's verb, or a word such as "in" or "to".
 _BEFORE_TARGET = re.compile(r"(?:^(?:\[\w++\] )*+(?:\w++:? )?|\b(?:in|to|into|at|inside|file) |[—–] )`?$")
@@ -248,8 +251,9 @@ def operation(text: str) -> str:
     if verb[1].lower() in ("create", "new"):
         return "create"
     rest = text[verb.end() :]
-    target = rest.partition(named[0])[0] if (named := paths(rest)) else rest.partition("(")[0]
-    return _OPERATIONS.get(verb[1].lower(), "modify") if _THE_FILE.issuperset(words(target)) else "modify"
+    target = words(rest.partition(named[0])[0] if (named := paths(rest)) else rest.partition("(")[0])
+    is_the_file = _THE_FILE.issuperset(target) or (target[-1] in ("file", "files") and _PLACES.isdisjoint(target))
+    return _OPERATIONS.get(verb[1].lower(), "modify") if is_the_file else "modify"
 
 
 def changed_file(text: str) -> str:
