@@ -174,6 +174,13 @@ def test_a_wrapped_label_keeps_its_values_on_a_page_with_columns_of_prose():
     assert "| Refund from the shop | Ely |  | 15.00 |  |" in text_of("bank.pdf")
 
 
+def test_a_footer_that_is_drawn_first_takes_in_no_line_of_the_page():
+    footer = [at("54", 20, 40), at("Harbour Rules", 250, 40), at("January 2020", 480, 40)]
+    prose = [at(f"this is line {n} of column {x}", x, 780 - 12 * n) for x in (250, 50) for n in range(1, 5)]
+    write_pdf("rules.pdf", [[*footer, at("the purpose of testing", 250, 800), *prose]])
+    assert "January 2020\nthe purpose of testing" in text_of("rules.pdf").replace("\n\n", "\n")
+
+
 def test_a_space_after_an_exponent_in_a_pdf_stays():
     write_pdf("mass.pdf", [[at("10", 50, 680), at("6", 61, 686, 7), at("5 times", 68, 680)]])
     assert "10^6 5 times" in text_of("mass.pdf")

@@ -85,7 +85,9 @@ def _unwrapped(rows: list[Line]) -> list[Line]:
     """Merge each run of closely spaced lines into one row, where it is plainly a single row whose cells wrap."""
     runs = [[row] for row in rows[:1]]
     for above, row in pairwise(rows):
-        if above[0].bottom - row[0].top > _PADDING * row[0].height:
+        # The next cell of a row may start at the row's top again. Text far above that follows a footer or a column.
+        gap = max(above[0].bottom - row[0].top, row[0].bottom - runs[-1][0][0].top)
+        if gap > _PADDING * row[0].height:
             runs.append([])
         runs[-1].append(row)
     unwrapped = []
