@@ -244,6 +244,8 @@ def test_a_list_is_not_a_plan(item):
     [
         ('  # disk.a has been deleted\n  - resource "disk" "a" {\n    }\n', "60 changes, of which 0 would"),
         ('  # disk.a will be read during apply\n <= data "disk" "a" {\n    }\n', "60 changes, of which 0 would"),
+        ('  # disk.a has changed\n  ~ resource "disk" "a" {\n    }\n', "1 more already happened outside"),
+        ("[-] AWS::S3::Bucket logs destroy\n[~] AWS::RDS::DBInstance orders may be replaced\n", "2 would or may"),
         ("[-] AWS::S3::Bucket logs orphan\n", "61 changes, of which 0 would"),
         ("[~] AWS::RDS::DBInstance orders may be replaced\n", "61 changes, of which 1 may destroy"),
         (
@@ -252,7 +254,7 @@ def test_a_list_is_not_a_plan(item):
         ),
         (" - aws:rds:Db: (delete)\n     [id=7]\n     [urn=urn:pulumi:dev::orders]\n", "dev::orders"),
     ],
-    ids=["drift", "read", "orphan", "possible", "steps", "named by its URN"],
+    ids=["drift", "read", "drift is counted", "sure and possible", "orphan", "possible", "steps", "named by its URN"],
 )
 def test_a_plan_s_totals_count_only_what_it_would_do(other, said):
     created = "".join(f'  # queue.q{n} will be created\n  + resource "queue" "q{n}" {{\n    }}\n\n' for n in range(60))

@@ -98,3 +98,9 @@ def test_a_row_of_a_second_table_comes_with_its_own_header():
     text += "\nNAME      READY   CURRENT   AGE\n" + "".join(f"set/d{n:03}  3/3     3         5d\n" for n in range(30))
     shown = shrunk(text, 130, "d014").text
     assert shown.index("CURRENT   AGE") < shown.index("set/d014") and "rows by" not in shown
+
+
+def test_blank_lines_in_a_table_of_words_start_no_other_table():
+    text = "name,city,status\n\n" + "Ann,Rome,ok\n\n" * 150 + "Bob,Oslo,failed\n\n" + "Cy,Graz,ok\n\n" * 49
+    shown = shrunk(text, 130).text
+    assert "ok (199), failed (1)" in shown and "200 rows" in shown

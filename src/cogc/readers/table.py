@@ -5,7 +5,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain, islice, pairwise, takewhile, zip_longest
+from itertools import accumulate, chain, islice, takewhile, zip_longest
 from sys import intern
 
 from cogc.readers.groups import Groups, tally
@@ -95,14 +95,21 @@ def read(text: str, focus: Focus) -> Reading | None:
 
 
 def _later_headers(lines: list[str], rows: list[Span], separator: str) -> list[Span]:
-    """The rows that may start another table, as in `kubectl get all`: they follow a blank line and look like labels."""
+    """The rows that may start another table, as in `kubectl get all`: they follow a blank line and look like labels.
+
+    In a table of words every row looks like labels, so a header must also have fewer numbers than a row beside it.
+    """
     found = []
-    for (_, above), (first, stop) in pairwise(rows):
-        if above < first and not all(map(str.strip, lines[above:first])):
-            _, cells = next(_records(lines[first:stop], 0, separator))
-            if _are_labels(cells):
-                found.append((first, stop))
+    for above, row, below in zip(rows, rows[1:], rows[2:], strict=False):
+        if not all(map(str.strip, lines[above[1] : row[0]])):
+            own, *beside = (next(_records(lines[first:stop], 0, separator))[1] for first, stop in (row, above, below))
+            if _are_labels(own) and _cells_with_digits(own) < max(map(_cells_with_digits, beside)):
+                found.append(row)
     return found
+
+
+def _cells_with_digits(cells: list[str]) -> int:
+    return sum(any(map(str.isdigit, cell)) for cell in cells)
 
 
 class _Table:

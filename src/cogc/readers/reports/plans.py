@@ -57,8 +57,11 @@ def read(text: str, focus: Focus) -> Reading | None:
         priority = _DESTRUCTIVE if row in destructive else decayed(_OTHER, seen[sign])
         _add_change(report, row, priority, row in destructive or not seen[sign])
         seen[sign] += 1
-    verb = "may" if possible else "would"
-    report.remark(f"{counted(len(changes), 'change')}, of which {len(destructive)} {verb} destroy or replace", TOTALS)
+    verb = "would" if not possible else "may" if possible == destructive else "would or may"
+    totals = f"{counted(len(changes), 'change')}, of which {len(destructive)} {verb} destroy or replace"
+    if drifted := drift.intersection(signs):
+        totals += f"; {len(drifted)} more already happened outside Terraform"
+    report.remark(totals, TOTALS)
     return report.finish()
 
 
