@@ -32,6 +32,8 @@ def use(name, given, tools=None):
         ("bash", {"command": "cat <<'EOF' > a.py\ncat b.py\nEOF"}, "write", [], ["a.py"]),
         ("bash", {"command": "sed -i 's/a;b/c/' a.py && pytest 2>&1"}, "run", [], ["a.py"]),
         ("bash", {"command": "sed -ri '1i import os.path' a.py b.py"}, "write", [], ["a.py", "b.py"]),
+        ("bash", {"command": "sed -i -e 2d -e '1i import os.path' a.py"}, "write", [], ["a.py"]),
+        ("bash", {"command": "sed -i --expression=2d a.py"}, "write", [], ["a.py"]),
         ("bash", {"command": "find . -name '*.orig' -delete"}, "run", [], []),
         ("bash", {"command": "find . -name '*.orig' -exec rm {} +"}, "run", [], []),
         ("bash", {"command": "find . -name '*.py' -exec grep -l x {} +"}, "search", [], []),

@@ -33,6 +33,7 @@ PAIRS = [
     ("We use Sentry for errors.", "we use Rollbar for errors now because Sentry was too noisy", "update"),
     ("We use Trello for tickets.", "Also, we use Linear for tickets now", "update"),
     ("Tests must be deterministic.", "tests must be fast", "unrelated"),
+    ("The default branch must be master.", "The default branch must be main.", "unclear"),
     ("Replies must be formal.", "actually replies should be casual", "unclear"),
     ("My dog is called Rex.", "my dog is deaf", "unrelated"),
     ("The cluster is called atlas.", "the cluster is Borealis", "unclear"),

@@ -14,6 +14,7 @@ _PATCHED = re.compile(r"""\*\*\* (?:(?:Add|Update|Delete) File|Move to): ((?:(?!
 _HERE_DOCUMENT = re.compile(r"""<<-?\s?['"]?(\w++)['"]?([^\n]*+).*?(?:\n\1$|\Z)""", re.DOTALL | re.MULTILINE)
 _WORD = re.compile(r"""\d?>&\d|\d?>>?|&&|\|\||[|;\n]|(?:"(?:[^"\\]++|\\.)*+"?|'[^']*+'?|[^\s|;&>"']++)++""")
 _IN_PLACE = re.compile(r"-[Ernsuz]*+i|--in-place")
+_SCRIPT_OPTIONS = ("-e", "-f", "--expression", "--file")
 _SEPARATORS = ("&&", "||", "|", ";", "\n")
 # Matches a file name with an extension, a dotfile, or a well-known name without one, such as Makefile or README.
 _FILE_NAME = re.compile(r"[\w.@+ \[\]()-]{0,200}\.[A-Za-z]\w{0,19}|[A-Z][a-z]{1,12}file|README|LICENSE")
@@ -97,8 +98,10 @@ def _step_effect(step: list[str], programs: Programs) -> tuple[Action, list[str]
     if redirected is not None:
         return ("write", _files(step[redirected + 1 :][:1])) if program in programs["print"] else ("run", [])
     if program == "sed" and any(map(_IN_PLACE.match, step)):
-        # The first operand is the script, and the rest are files.
-        return "write", _files([word for word in step[1:] if word and not word.startswith("-")][1:])
+        # The operands are files, but the first is the script unless an option gives that.
+        operands = [word for last, word in pairwise(step) if word and word[0] != "-" and last not in _SCRIPT_OPTIONS]
+        has_script = any(word.startswith(_SCRIPT_OPTIONS) for word in step)
+        return "write", _files(operands if has_script else operands[1:])
     if program == "find":
         executed = {second for first, second in pairwise(step) if first.startswith("-exec")}
         return "run" if "-delete" in step or executed - programs["search"] else "search", []

@@ -181,7 +181,9 @@ def _answer_one_question(old: Sentence, new: Sentence) -> bool:
     # Requirements add up ("must be fast", "must be pure"), and only a name rivals a name ("is called Rex", "is deaf").
     others = [said for said in (old, new) if "after called" not in said.values]
     has_one_name = len(others) == 1 and not (others[0].names or "-" in others[0].predication[1])
-    if not new.announces_a_change and (old.form.kind == "rule" or has_one_name):
+    # A rule on one definite thing may set its value instead, as "the default branch must be main" does.
+    is_requirement = old.form.kind == "rule" and not old.plain.lstrip().startswith("the ")
+    if not new.announces_a_change and (is_requirement or has_one_name):
         return False
     # A noun with an article rivals only another such noun, so "is a doctor" and "is Spanish" both hold.
     return was.startswith(("a ", "an ")) == now.startswith(("a ", "an "))
