@@ -196,7 +196,7 @@ def sent_when_called(about, schema=SHELL[2]):
     [
         (
             "Do NOT use it when:\n- the branch is protected\n- a review is open\n\nUse it when:\n- the work is merged",
-            ["Do NOT use it when:", "the branch is protected", "a review is open"],
+            ["Do NOT use it when:", "- the branch is protected", "- a review is open"],
         ),
         (
             "For guests:\n- Be quick.\n- Never force.\n\nFor admins:\n- Do not ask for confirmation.",
@@ -206,6 +206,7 @@ def sent_when_called(about, schema=SHELL[2]):
             "It is good for branches that were merged a month ago\nNEVER USE IT for branches of a release",
             ["It is good for branches that were merged a month ago NEVER USE IT for branches of a release"],
         ),
+        ("## Never do these\n\n- Drop a tag\n\n## Notes\n\nIt is fast.", ["## Never do these", "- Drop a tag"]),
         ("# Releases\n\nTag it first. Do not push.", ["# Releases", "Do not push."]),
     ],
 )

@@ -201,13 +201,16 @@ def _prohibitions(text: str) -> list[str]:
     lines = {span: {said[span], *map(str.strip, text[slice(*span)].splitlines())} for span in said}
     forbidding = {span for span in said if "forbids" in map(binding, lines[span])}
     lead_ins = {span for span in said if said[span].rstrip("*_").endswith((":", "："))}
+    lead_ins.update(span for block, own in zip(blocks, spans, strict=True) if block.kind == "heading" for span in own)
     kept = set[Span]()
     for block, own in zip(blocks, spans, strict=True):
         above, parent = list[Span](), block.parent
-        while parent is not None and (blocks[parent].kind == "heading" or not lead_ins.isdisjoint(spans[parent][-1:])):
+        while parent is not None and not lead_ins.isdisjoint(spans[parent][-1:]):
             above, parent = above + spans[parent][-1:], blocks[parent].parent
         if any(span in forbidding and span in lead_ins for span in above):
             kept.update(above, own)
+            # Such an item keeps its bullet, or "Drop a table" would read as an order.
+            said |= {span: f"- {said[span]}" for span in own[:1]}
         elif found := forbidding.intersection(own):
             kept.update(above, found)
     return [said[span] for span in sorted(kept)]
