@@ -180,3 +180,20 @@ def test_metadata_with_keys_that_are_not_text_comes_out_as_json_would_have_it():
     source = {"text": "Backups run at 02:00.", "metadata": {"seen": {None: 1, True: 2, 3: 4}}}
     (fact,) = cogc.compile([source], task="When do backups run?", budget=200).to_dict()["facts"]
     assert fact["metadata"] == {"seen": {"null": 1, "true": 2, "3": 4}}
+
+
+def test_the_receipt_needs_the_callers_tokenizer_no_longer_than_the_call():
+    class Words:
+        name, is_closed = "words", False
+
+        def count(self, text):
+            assert not self.is_closed
+            return len(text.split())
+
+    package = cogc.compile(["The port is 8443."], tokenizer=(tokenizer := Words()))
+    tokenizer.is_closed = True
+    assert package.receipt.source_token_estimate == 4
+
+
+def test_conditions_may_be_any_iterable():
+    assert cogc.compile([], stop_conditions={"late": "It is late."}.values()).stop_conditions == ("It is late.",)

@@ -64,7 +64,7 @@ def compile(
         store: A `Store`, or its folder or URL. With one, `cogc.expand` can follow the handles from any process.
 
     Returns:
-        The package. Its `fits` is false if the protected text alone is over the budget, or if the store failed.
+        The package. Its `fits` is false if the protected text alone is over the budget, or the store or gate failed.
 
     Raises:
         InputError: An argument is malformed, or past a limit.
@@ -138,7 +138,11 @@ def compile_in(
     target = resolve_profile(profile, settings) if profile else _profile_of(parsed.target, settings)
     budget = parsed.token_budget or target.context_budget if budget is None else check_budget(budget)
     engine = wire(settings, profile=target, tokenizer=tokenizer, ranker=ranker, store=store)
-    return compile_package(parsed, target, budget, engine, warnings, repository)
+    package = compile_package(parsed, target, budget, engine, warnings, repository)
+    if not isinstance(tokenizer, str | None):
+        # The receipt is counted now, since the caller may close its own tokenizer once the call returns.
+        _ = package.receipt
+    return package
 
 
 def verify(sources: Iterable[SourceLike] | Mapping[str, Any], text: str) -> gate.Fidelity:

@@ -62,7 +62,7 @@ def _named_tokenizer(name: str) -> Tokenizer:
 
 @functools.cache
 def _loaded_tokenizer(name: str) -> Tokenizer:
-    if not name.endswith(".json"):
+    if not name.lower().endswith(".json"):
         return bundled_tokenizer(name)
     try:
         return tokenizer_from_json(name, Path(name).expanduser().read_bytes())

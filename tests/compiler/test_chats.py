@@ -118,3 +118,38 @@ def test_a_title_or_a_log_line_is_no_turn(line):
 )
 def test_a_log_or_a_form_is_no_transcript(lines):
     assert transcript("\n".join(lines * 5)) == []
+
+
+REPLIES = [
+    ("assistant", "Shall I delete the staging bucket for you?"),
+    ("user", "Yes."),
+    ("assistant", "Shall I delete the logs bucket as well?"),
+    ("user", "No."),
+    ("assistant", "And shall I delete the backup bucket?"),
+    ("user", "Yes."),
+]
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [
+        [{"kind": role, "text": text} for role, text in REPLIES],
+        [{"text": text, "metadata": {"speaker": role}} for role, text in REPLIES],
+        [f"{role}: {text}" for role, text in REPLIES],
+        ["\n".join(f"{role}: {text}" for role, text in REPLIES)],
+    ],
+)
+def test_a_reply_that_was_given_before_still_follows_its_question(sources):
+    text = cogc.compile(sources, task="Which bucket did I agree to delete?").text
+    assert "Yes." in text.partition("backup bucket?")[2]
+
+
+def test_the_assistants_turn_is_marked_once():
+    chat = [{"kind": "assistant", "text": text} for text in ("A good budget is 5000.", "assistant: It is a budget.")]
+    text = cogc.compile(chat, task="budget").text
+    assert "[s1] assistant: A good budget is 5000.\n[s2] assistant: It is a budget." in text
+
+
+def test_a_note_without_a_speaker_has_its_time():
+    note = {"text": "We moved the launch.", "metadata": {"time": "2024-01-03"}}
+    assert "[s1] 2024-01-03 We moved the launch." in cogc.compile([note], task="When did we move the launch?").text

@@ -208,3 +208,11 @@ def test_a_range_is_told_from_a_time_whatever_the_sources_are_called(text, passe
 @pytest.mark.parametrize("row", ["Total,,900", "Average,1,900", "null,1,900"])
 def test_a_row_of_a_table_is_not_taken_for_a_json_list(row):
     assert cogc.verify([f"name,status,count\n{row}"], row).passed
+
+
+@pytest.mark.parametrize("name", ["http://localhost:8000/api/items", "D1:3", "2024-01-01T10:15:00"])
+def test_an_id_in_a_marker_is_not_invented(name):
+    source = {"id": name, "text": str([{"name": f"item{n}"} for n in range(300)]).replace("'", '"')}
+    package = cogc.compile([source], task="item177", budget=200)
+    assert package.fits and package.fidelity.passed
+    assert cogc.verify([source], f"{package.text}\nIt took 4711 ms.").invented_values == ("4711 ms",)

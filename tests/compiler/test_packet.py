@@ -97,3 +97,29 @@ def test_conflicts_the_procedure_and_handles_travel(store):
     assert cogc.expand(f"{packet['handles'][0]}/chat") == "Lunch is soup."
     for name in ("packet", "request"):
         jsonschema.validate(packet, schema(name))
+
+
+def test_a_side_of_a_conflict_keeps_its_title():
+    sources = [f"Redis settings\nThe maximum timeout is {seconds} seconds." for seconds in (30, 60)]
+    packet = hop({"task": "What is the timeout?", "sources": sources})
+    assert packet["conflicts"] and [claim["text"] for claim in claims(packet)] == sources
+
+
+def test_the_blocks_of_a_page_stay_apart():
+    page = "<html><body><h1>Tolls</h1><p>A car pays 4</p><p>12 buses pay no toll.</p></body></html>"
+    packet = hop({"task": "Which car or bus pays a toll?", "sources": [{"id": "tolls.html", "text": page}]})
+    assert "A car pays 4\n12 buses" in claims(packet)[0]["text"]
+
+
+def test_a_source_of_which_only_the_totals_are_shown_makes_no_claim():
+    table = "id,port,state\n" + "".join(f"{n},{8000 + n},{'ok' if n % 7 else 'bad'}\n" for n in range(900))
+    for budget in range(40, 70, 5):
+        assert all(claim["text"].strip("[…] ") for claim in claims(hop({"sources": [table]}, budget)))
+
+
+def test_the_lines_of_a_claim_are_not_given_as_those_of_its_file():
+    filler = "".join(f"def idle_{n}():\n    return {n}\n\n\n" for n in range(80))
+    code = f"{filler}def pay_toll():\n    return 4\n\n\n{filler}def cross():\n    return pay_toll()\n"
+    packet = hop({"task": "Who calls pay_toll?", "sources": [{"id": "ferry.py", "text": code}]}, 200)
+    text = cogc.compile_request(packet).text
+    assert "return pay_toll()" in text and "ferry.py:" not in text

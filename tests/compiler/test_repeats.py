@@ -170,3 +170,17 @@ def test_many_sentences_of_one_template_are_each_shown_once():
     sources = [" ".join([opening, *said]) for opening in ("Alpha is here.", "Beta is there.")]
     text = cogc.compile(sources, task="How long does the backup take?", budget=3000).text
     assert [text.count(each) for each in said] == [1] * len(said)
+
+
+def test_a_sentence_that_is_shown_once_names_the_other_source_that_has_it():
+    said = "The patient is allergic to penicillin."
+    sources = [{"id": "ward:1", "text": f"Good day. {said}"}, {"id": "ward:2", "text": f"Hello all. {said}"}]
+    package = compiled(*sources, task="Who is allergic to penicillin?")
+    assert package.fidelity.passed and package.text.count(said) == 1
+    assert f"{said} [cogc: also in ward:2]" in package.text
+    assert said in [fact.text for fact in package.facts]
+
+
+def test_a_record_keeps_a_field_that_another_record_has_too():
+    files = [{"id": f"{name}.yaml", "text": f"name: {name}\nreplica_count: 3\nimage: shop/web\n"} for name in "ab"]
+    assert compiled(*files, task="Compare the replica count").text.count("replica_count: 3") == 2

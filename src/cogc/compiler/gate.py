@@ -146,7 +146,20 @@ def _invented_in_package(request: Request, text: str) -> tuple[str, ...]:
     words = {word.strip("[]:") for word in _WORD_IN_LABEL.findall(text)}
     named = chain.from_iterable(pair for pair in by_id.items() if pair[0] in words)
     own = "\n".join(_own_words(request))
-    return invented_values(text, [*by_id.values(), "\n".join([own, *by_id])], [own, *named])
+    sources, likeliest = [*by_id.values(), "\n".join([own, *by_id])], [own, *named]
+    invented = invented_values(text, sources, likeliest)
+    if invented and (masked := _without_ids(text, by_id)) != text:
+        return invented_values(masked, sources, likeliest)
+    return invented
+
+
+def _without_ids(text: str, ids: Iterable[str]) -> str:
+    """The text with "ID" for each id in a marker, where part of one such as `host:8000/items` looks like a range."""
+    markers = "\n".join(_MARKER.findall(text))
+    if not (found := sorted((name for name in ids if name in markers), key=len, reverse=True)):
+        return text
+    whole_id = re.compile(rf"(?<=[ /])(?:{'|'.join(map(re.escape, found))})(?=[ ,:@\]])")
+    return _MARKER.sub(lambda marker: whole_id.sub("ID", marker[0]), text)
 
 
 def _claimed(text: str, sources: Sequence[str]) -> list[str]:
@@ -187,7 +200,7 @@ def _highest_item(source: str) -> int:
 
 
 def _unexplained(values: Sequence[str], text: str, sources: Sequence[str]) -> list[str]:
-    """The values that no source has, in any of its forms."""
+    """The values that no source has, as it is written or in any way that `_forms` decodes it."""
     missing, cut = list(values), functools.cache(lambda: _cut_values(text))
     for form in _forms("\n".join(sources)) if missing else ():
         # A text shows its values in their sources' order, so each search starts where the last one ended.

@@ -1,9 +1,12 @@
 """Renders a package: the chosen excerpts, inside a frame of headings and instructions for the target model."""
 
+import copy
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+
+import msgspec
 
 from cogc.compiler.pack import Kept
 from cogc.compiler.plugins import Engine
@@ -13,6 +16,7 @@ from cogc.compiler.sections import ConflictSection, DocumentSection, NoteSection
 from cogc.compiler.sources import BINDING_KINDS, Criticality, Document, plain
 from cogc.readers.code.blocks import CodeReading
 from cogc.readers.groups import nameable
+from cogc.readers.units import Reading
 from cogc.text.markers import BLANKS, GAP, LINE_ENDS, PACKAGE_HEADINGS, QUOTE, quote
 from cogc.text.strings import counted
 
@@ -35,6 +39,8 @@ _BUDGET_TO_COUNT, _BUDGET_TO_EXPLAIN = 320, 800
 _TOKENS_A_FURTHER_FILE = 350
 # Sources of more characters than this are too much for a model to expand all at once.
 _LARGE = 32_000
+# Of the other sources that say the same as a sentence, this many are named.
+_MOST_NAMED = 3
 _UNSETTLED = "These sources disagree. Say so; do not guess."
 
 # A section's heading, and some text that goes under it.
@@ -117,7 +123,7 @@ class SearchLayout:
     def _excerpt(self, section: DocumentSection, kept: Sequence[int]) -> str:
         """The reader's rendering of some units, under their document's label."""
         if (key := (section, tuple(kept))) not in self._excerpts:
-            reading, handle = section.reading, f"{self.handle}/{section.document.id}"
+            reading, handle = _with_other_sources(section), f"{self.handle}/{section.document.id}"
             body = reading.render(kept, handle, terse=self.is_terse and reading.flowing).rstrip("\r\n")
             if isinstance(reading, CodeReading) and not body.startswith("[… "):
                 # The first line of code keeps its place at the margin.
@@ -216,6 +222,21 @@ class PackageLayout(SearchLayout):
                 text = f"quoted in full:\n{fence}\n{text}\n{fence}"
             blocks.append((heading, prefix + text))
         return blocks
+
+
+def _with_other_sources(section: DocumentSection) -> Reading:
+    """A section's reading, in which each unit also names the sources whose near duplicates were merged into it."""
+    if not section.also_in:
+        return section.reading
+    reading = copy.copy(section.reading)
+    reading.units = list(reading.units)
+    for index, ids in section.also_in.items():
+        others = [name for name in dict.fromkeys(ids) if name not in section.document.ids]
+        if named := list(filter(nameable, others[:_MOST_NAMED])):
+            more = f", and {len(others) - len(named)} more" if len(named) < len(others) else ""
+            shown = f"{section.show(index)} [cogc: also in {', '.join(named)}{more}]"
+            reading.units[index] = msgspec.structs.replace(reading.units[index], shown=shown)
+    return reading
 
 
 def _bullets(items: Sequence[str]) -> str:

@@ -15,7 +15,7 @@ from cogc.text.tokens import Tokenizer, fits
 
 # Counting tokens is the slow part, so only enough units are counted to fill the budget this many times, plus a margin.
 _SHORTLIST_DEPTH, _SHORTLIST_MARGIN = 5, 500
-# A token's length in characters: on average, and at most over a whole unit.
+# A token's length in characters: the usual average, and the highest average that a unit is assumed to have.
 CHARACTERS_A_TOKEN, _LONGEST_TOKEN = 4, 8
 # Added to a unit's length when units are ranked by score per character, since each also costs a marker or a line end.
 _UNIT_OVERHEAD = 20

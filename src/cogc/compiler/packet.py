@@ -48,7 +48,8 @@ def packet_of(package: Contents, sources: Sequence[Source]) -> Packet:
     by_id = {source.id: source for source in sources}
     groups: dict[tuple[str, Criticality], list[Fact]] = {}
     for fact in chain(package.immutable, package.facts, *package.conflicts):
-        if fact.source_refs[0] != _HANDLES_ID:
+        # A fact with an empty span is a reader's own note, such as a table's totals, and no claim of the source.
+        if fact.source_refs[0] != _HANDLES_ID and fact.spans[0][0] < fact.spans[0][1]:
             groups.setdefault(_claim_key(fact), []).append(fact)
     ids = dict(zip(groups, _claim_ids((origin for origin, _ in groups), by_id), strict=True))
     claims = [_claim(ids[key], group, by_id) for key, group in groups.items()]
@@ -103,17 +104,19 @@ def _evidence(source: Source) -> list[str]:
 def _excerpt(text: str, facts: Sequence[Fact]) -> str:
     """One source's facts, joined in order. A gap marker never starts a line, where the next compile would quote it."""
     parts: list[str] = []
-    at = 0
+    at, was_rewritten = 0, False
     for fact in sorted(facts, key=lambda fact: (fact.spans[0][0], -fact.spans[0][1])):
         start, end = fact.spans[0]
         if end <= at:
             continue
-        between = text[at:start]
+        between, is_rewritten = text[at:start], fact.text != text[start:end]
+        # Text taken out of markup has lost the tags that set it apart, so it gets a line of its own.
+        line_end = "\n" if was_rewritten or is_rewritten or "\n" in between else ""
         if parts and between.strip():
-            parts += f" {GAP}", "\n" if "\n" in between else " "
-        elif parts:
-            parts.append(between)
+            parts += f" {GAP}", line_end or " "
+        elif parts and start >= at:
+            parts.append(between or line_end)
         parts.append(fact.text if start >= at else text[at:end])
-        at = end
+        at, was_rewritten = end, is_rewritten
     is_cut = text[at:].strip() and not parts[-1].endswith(GAP)
     return "".join(parts) + (f" {GAP}" if is_cut else "")

@@ -20,7 +20,7 @@ from cogc.compiler.repeats import settle
 from cogc.compiler.repository.index import Repository
 from cogc.compiler.request import DEFAULT_POLICY, Request
 from cogc.compiler.scoring import score, score_everything
-from cogc.compiler.sections import ConflictSection, DocumentSection, Scores, shown_whole
+from cogc.compiler.sections import ConflictSection, DocumentSection, Place, Scores, shown_whole
 from cogc.compiler.sources import Criticality, Document, classify
 from cogc.errors import StoreError
 from cogc.readers.prose import ProseReading
@@ -29,7 +29,8 @@ from cogc.text.sentences import Span, sentences
 from cogc.text.strings import dump_json
 from cogc.version import VERSION
 
-# The shortlisted sentences are compared with each other, which is slow, so this is lower than `pack`'s default.
+# The shortlist could fill the budget this many times. Its sentences are compared with each other, which is slow, so
+# this is lower than `pack`'s default.
 _SHORTLIST_DEPTH = 1.5
 # A warning names this many files.
 _MOST_NAMED = 5
@@ -87,7 +88,7 @@ class _Compile:
         self.count = engine.tokenizer.count
 
     def fitted(self, handle: str) -> _Draft:
-        """Score the documents, fold repeats, find conflicts, and pack it all around the protected text."""
+        """Score the documents, merge repeats, find conflicts, and pack it all around the protected text."""
         page = PackageLayout(self.request, self.documents, handle, self.budget, self.engine)
         page.scores = scores = self._scores(page.frame, page.free)
         protected = [_section(each, sentences(each.text)) for each in self.documents if each.level.protected]
@@ -148,7 +149,7 @@ class _Compile:
     def omissions(self, draft: _Draft) -> Iterator[Omission]:
         shown, procedure = shown_whole(self.documents, draft.kept), draft.frame.procedure
         # A later reason outranks an earlier one.
-        reasons = dict.fromkeys(_folded(draft), "repeats another")
+        reasons = dict.fromkeys(_merged(draft), "repeats another")
         reasons |= {each.document.id: "no room" for each in draft.sections if any(each.scores)}
         reasons |= dict.fromkeys(procedure.source_refs if procedure else (), "replaced by the procedure")
         reasons |= {each.id: "noise" for each in self.documents if each.level is Criticality.C5}
@@ -178,11 +179,15 @@ class _Compile:
                 facts.append(fact_of(each, (0, len(each.text)), each.level, 1.0, each.text))
             facts += [fact_of(each, span, Criticality.C1, 1.0, each.text[slice(*span)]) for span in each.rules]
         conflicts = []
+        places: list[Place] = []
         for section, indices in draft.kept.items():
             if isinstance(section, DocumentSection):
-                facts += map(section.fact, indices)
+                places += ((section, index) for index in indices)
             elif isinstance(section, ConflictSection):
                 conflicts.append(tuple(side.fact(index) for side, index in section.sides))
+                # A side is shown with its title or its speaker, so those are facts too, and travel in a packet.
+                places += ((side, n) for side, index in section.sides for n in side.with_needs([index]) if n != index)
+        facts += (section.fact(index) for section, index in dict.fromkeys(places))
         source_map = {fact.id: fact.source_refs for group in (*conflicts, facts) for fact in group}
         omissions, figures = tuple(self.omissions(draft)), self._figures(draft, len(source_map))
         if figures["over_budget_due_to_critical"]:
@@ -227,7 +232,7 @@ class _Compile:
             "tokenizer": engine.tokenizer.name,
             "token_budget": self.budget,
             "source_units": sum(units[each.id] * len(each.ids) for each in self.documents),
-            "cir_units": max(kept, sum(units.values()) - len(_folded(draft))),
+            "cir_units": max(kept, sum(units.values()) - len(_merged(draft))),
             "kept_units": kept,
             "compiled_token_estimate": draft.tokens,
             "source_state_hash": hashlib.sha256(dump_json([*state, msgspec.to_builtins(given)])).hexdigest(),
@@ -240,6 +245,6 @@ def _section(document: Document, spans: Sequence[Span]) -> DocumentSection:
     return DocumentSection(document, ProseReading(document.text, (Unit(*span) for span in spans)), [1.0] * len(spans))
 
 
-def _folded(draft: _Draft) -> list[str]:
-    """A source's id for each unit of it that was folded into another."""
+def _merged(draft: _Draft) -> list[str]:
+    """A source's id for each unit of it that was merged into another."""
     return [name for each in draft.sections for names in each.also_in.values() for name in names]

@@ -7,20 +7,23 @@ from typing import NamedTuple
 
 from cogc.compiler.pack import Kept
 from cogc.compiler.sections import DocumentSection, Place
-from cogc.compiler.sources import Criticality
+from cogc.compiler.sources import LONGEST_REPLY, Criticality
 from cogc.language.statements.parse import Sentence
 from cogc.language.statements.relations import relation
 from cogc.readers.code.blocks import CodeReading
+from cogc.readers.prose import ChatReading
 from cogc.text.words import terms
 
-# A sentence repeats a longer one if it only omits words, up to this share of them. The second share is for class C4.
-_MOST_ADDED, _MOST_ADDED_TO_REDUNDANT = 0.2, 0.6
+# A sentence repeats a longer one if it only omits words, up to this share of them.
+_MOST_ADDED = 0.2
+_MOST_ADDED_TO_REDUNDANT = 0.6
 # Each sentence is compared with at most this many others, which keeps the work linear.
 _COMPARED = 20
 # More values than this for one thing are a series of records, not a disagreement.
 _MOST_SIDES = 4
 _LONGEST_CLAIM = 400
-# In logs, code and data a differing value is no disagreement, so only notes of up to this many lines are compared.
+# In logs and data a differing value is no disagreement, so text that is not prose is compared only up to this many
+# units. Code never is.
 _LONGEST_NOTE = 12
 
 
@@ -32,13 +35,13 @@ class _Claim(NamedTuple):
 
 
 def settle(offered: Kept, protected: Sequence[DocumentSection]) -> list[list[Place]]:
-    """Fold each near duplicate into its best wording, and return the groups of units that conflict."""
+    """Merge each near duplicate into its best wording, and return the groups of units that conflict."""
     places = [(each, index) for each in protected for index in range(len(each.scores))]
     for each, indices in offered.items():
         if isinstance(each, DocumentSection) and _is_text(each):
             places += [(each, index) for index in indices]
     claims = [_claim(place) for place in places if len(place[0].show(place[1])) <= _LONGEST_CLAIM]
-    conflicts = _conflicts(_fold([claim for claim in claims if claim.said.stems]))
+    conflicts = _conflicts(_merge([claim for claim in claims if claim.said.stems]))
     order = {place: number for number, place in enumerate(places)}
     return [sorted(sides, key=order.__getitem__) for sides in conflicts]
 
@@ -56,12 +59,15 @@ def _claim(place: Place) -> _Claim:
     return _Claim(place, Sentence(section.show(index)), context)
 
 
-def _fold(claims: Sequence[_Claim]) -> list[_Claim]:
-    """The claims that no other repeats. The strongest class wins, then the fullest wording."""
+def _merge(claims: Sequence[_Claim]) -> list[_Claim]:
+    """The claims that stay. Of near duplicates the strongest class wins, then the fullest wording; the rest score 0."""
     kept = []
     blocks: dict[Hashable, list[_Claim]] = defaultdict(list)
     for claim in sorted(claims, key=lambda claim: (claim.place[0].document.level, -len(claim.said.stems))):
         scored, index = claim.place
+        if not _stands_alone(scored, index):
+            kept.append(claim)
+            continue
         # Added words seldom change both ends of a sentence. Exact values keep one template's sentences apart.
         stems = claim.said.stems
         keys = [(claim.said.exact_values, ends) for ends in dict.fromkeys((stems[:2], stems[-2:]))]
@@ -75,6 +81,13 @@ def _fold(claims: Sequence[_Claim]) -> list[_Claim]:
         into.also_in[at] = (*into.also_in.get(at, ()), *scored.document.ids)
         into.scores[at], scored.scores[index] = max(into.scores[at], scored.scores[index]), 0.0
     return kept
+
+
+def _stands_alone(section: DocumentSection, index: int) -> bool:
+    """Whether a unit means the same wherever it stands. A short reply does not, nor does one field of a record."""
+    if isinstance(section.reading, ChatReading):
+        return len(section.show(index)) > LONGEST_REPLY
+    return section.reading.flowing or len(section.scores) == 1
 
 
 def _repeats(claim: _Claim, fuller: _Claim) -> bool:

@@ -1,7 +1,7 @@
 """A compile request: how one is read from what people and programs write, and which of its procedures applies."""
 
 import difflib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -168,7 +168,7 @@ def _eased(key: str, value: Any) -> Any:
         return str(value)
     if key in ("source_refs", "triggers", "steps", "notes", "success_conditions", "stop_conditions"):
         items = [value] if isinstance(value, str) else value
-        if isinstance(items, list | tuple | Iterator):
+        if isinstance(items, Iterable) and not isinstance(items, bytes | Mapping):
             return [str(item) if type(item) is int else item for item in items]
     if key.endswith(("level", "_depth", "_reasoning", "_adherence", "_tolerance")) and isinstance(value, str):
         return value.strip().lower()

@@ -21,8 +21,10 @@ from cogc.text.bm25 import Index
 from cogc.text.languages import language_of
 from cogc.text.words import terms
 
-# Beside a diff, the matches in other sources get this fraction of the budget, and the diff this much of the rest.
-_BESIDE_A_DIFF, _DIFF = 0.25, 0.65
+# Beside a diff, the matches in other sources get this fraction of the budget.
+_BESIDE_A_DIFF = 0.25
+# The diff gets this fraction of the rest, if there is code around it to show.
+_DIFF = 0.65
 # Whether code matches the task is judged by this many of the best blocks.
 _SAMPLED = 50
 # A passage or block is a strong match if it has this many of the task's terms.

@@ -24,7 +24,7 @@ class DocumentSection(Section):
     def __init__(self, document: Document, reading: Reading, scores: list[float] | None = None) -> None:
         super().__init__(reading, scores or [0.0] * len(reading.units), document.label)
         self.document = document
-        # For a unit, the ids of other sources whose near duplicate of it was folded into it.
+        # For a unit, the ids of other sources whose near duplicate of it was merged into it.
         self.also_in: dict[int, tuple[str, ...]] = {}
 
     def fact(self, index: int) -> Fact:

@@ -47,6 +47,10 @@ _KINDS = {
 BINDING_KINDS = frozenset({"constraint", "requirement", "decision"})
 # The only kinds whose own sentences may become rules.
 TRUSTED_KINDS = frozenset({"user", "system", "instruction"})
+# A source of one of these kinds is a turn of a chat.
+CHAT_KINDS = frozenset({"user", "assistant", "history", "message", "turn"})
+# Up to this many characters, a turn or its sentence may be a reply such as "Yes.", which means something new each time.
+LONGEST_REPLY = 80
 # A kind this similar to another is taken for its plural or a misspelling of it.
 _MISSPELT = 0.85
 # A label lists up to this many ids.
@@ -161,20 +165,25 @@ class Document(msgspec.Struct, frozen=True):
 
     @property
     def label(self) -> str:
-        """What stands before its text in a package: its ids, and the time and speaker in its metadata."""
+        """What stands before its text in a package: its ids, then its time and its speaker where those are known."""
         ids, source = self.ids, self.source
         label = f"[{', '.join(ids)}]" if len(ids) <= _MOST_IDS else f"[{source.id}, +{len(ids) - 1}]"
-        return " ".join(filter(None, (label, source.time, f"{source.speaker}:"))) if source.speaker else label
+        # Identical sources without a speaker may each have another time.
+        time = source.time if source.speaker or len(ids) == 1 else ""
+        # Unmarked, a model's earlier answer would pass for the user's word or for a document.
+        is_answer = len(ids) == 1 and plain(source.kind) == "assistant" and not _has_head(self.text)
+        speaker = source.speaker or ("assistant" if is_answer else "")
+        return " ".join(filter(None, (label, time, speaker and f"{speaker}:")))
 
 
 def classify(sources: Iterable[Source]) -> list[Document]:
-    """A document for each distinct text that is not blank, in order of first appearance."""
-    alike: dict[tuple[str, str, str], list[Source]] = {}
+    """A document for each distinct text that is not blank, and for each reply, in order of first appearance."""
+    alike: dict[tuple[str, ...], list[Source]] = {}
     for source in sources:
         if source.text and not source.text.isspace():
             # The same words from another speaker, or at another time, are another turn.
-            speaker = source.speaker
-            alike.setdefault((source.text, speaker, speaker and source.time), []).append(source)
+            key = (source.text, source.speaker, source.speaker and source.time)
+            alike.setdefault((source.id,) if key in alike and _is_reply(source) else key, []).append(source)
     documents = []
     for group in alike.values():
         source = group[0] if len(group) == 1 else min(group, key=lambda each: each.level)
@@ -182,6 +191,21 @@ def classify(sources: Iterable[Source]) -> list[Document]:
         rules = () if level.protected else next(filter(None, map(stated_rules, group)), ())
         documents.append(Document(source, source.id, source.text, tuple(each.id for each in group), level, rules))
     return documents
+
+
+def _is_reply(source: Source) -> bool:
+    """Whether a source is a short turn of a chat with nothing protected in it, which must keep its own place."""
+    if len(source.text) > LONGEST_REPLY or source.level.protected or stated_rules(source):
+        return False
+    return bool(source.speaker) or plain(source.kind) in CHAT_KINDS or _has_head(source.text)
+
+
+def _has_head(text: str) -> bool:
+    """Whether a text opens with its speaker's name."""
+    # Loaded late, since a hook never needs it.
+    from cogc.readers.chat import turn_at
+
+    return turn_at(text) is not None
 
 
 def stated_rules(source: Source) -> tuple[Span, ...]:

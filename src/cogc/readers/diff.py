@@ -16,9 +16,12 @@ from cogc.text.terminal import without_codes
 # The weight of a file's name. It outranks all else if every name fits, and otherwise leaves budget for query matches.
 _NAME, _NAME_AMONG_TOO_MANY = 1.2, 0.15
 _TOKENS_A_GAP, _TOKENS_A_COMMIT = 8, 45
-# _COMMIT is the priority of a diff's newest commit, and of any text that opens the output. _BODY is the factor for the
-# body of a commit message. A commit's subject is within _LONGEST_HEAD lines of its hash.
-_COMMIT, _BODY, _LONGEST_HEAD = 0.3, 0.1, 12
+# The priority of a diff's newest commit, and of any text that opens the output.
+_COMMIT = 0.3
+# The factor on a commit's priority for the body of its message.
+_BODY = 0.1
+# A commit's subject is within this many lines of its hash.
+_LONGEST_HEAD = 12
 # A hunk's weight is a fixed part plus a part per character, so short hunks score more per token and go first.
 _HUNK, _HUNK_CHARACTER = 0.1, 0.0004
 # The factor on a hunk's weight, by the role of its file.

@@ -18,6 +18,10 @@ class ProseReading(Reading):
     flowing = True
 
 
+class ChatReading(ProseReading):
+    """Prose whose sentences were said in turns."""
+
+
 def title_end(text: str) -> int:
     """Where a source's title line ends: a short first line with more text under it. 0 if it has none."""
     end = text.find("\n", 0, _LONGEST_TITLE)
@@ -33,14 +37,14 @@ def is_prose(text: str) -> bool:
     return symbols <= 0.03 * len(sample) + 4 and (lines <= 2 or any(count >= lines / 4 for count, _ in ends))
 
 
-def read_turns(text: str, turns: Sequence[Turn]) -> ProseReading:
+def read_turns(text: str, turns: Sequence[Turn]) -> ChatReading:
     """A chat as sentences, each of which needs the head of its turn."""
     units = [Unit(*span, ORDINARY) for span in sentences(text, 0, turns[0].start)]
     for turn, end in zip(turns, [*(each.start for each in turns[1:]), len(text)], strict=True):
         needs = (len(units),) if turn.end else ()
         units += [Unit(turn.start, turn.end) for _ in needs]
         units += [Unit(*span, ORDINARY, needs) for span in sentences(text, turn.end, end)]
-    return ProseReading(text, units)
+    return ChatReading(text, units)
 
 
 def is_chat(sample: str) -> bool:

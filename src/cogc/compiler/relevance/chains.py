@@ -16,7 +16,7 @@ from cogc.text.values import exact_values, is_number
 
 # There are at most this many seeds, and each has at least this chance.
 _SEEDS, _LEAST_SEED = 3, 0.03
-# A name costs a search of every passage. So a seed's names times the passages are at most this, but for a few names.
+# A name costs a search of every passage. So a seed follows _SEARCHES / passages names, and at least _FEWEST_NAMES.
 _SEARCHES, _FEWEST_NAMES = 3000, 5
 _QUALIFIER = re.compile(r" \([^()]*+\)\Z")
 # A name in a sentence that has nothing of the task still counts this much.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from cogc.compiler.sources import Document, plain
+from cogc.compiler.sources import CHAT_KINDS, Document, plain
 from cogc.readers.chat import Turn, transcript, turn_at
 from cogc.readers.prose import title_end
 
@@ -13,7 +13,6 @@ from cogc.readers.prose import title_end
 _LONGEST = 3000
 _HEADING = re.compile(r"\n#{1,6} ([^\n]{1,160})")
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
-_CHAT_KINDS = frozenset({"user", "assistant", "history", "message", "turn"})
 
 
 class Passage(msgspec.Struct, frozen=True):
@@ -70,7 +69,7 @@ def _given_turn(document: Document, head: Turn | None) -> Turn | None:
     source = document.source
     if source.speaker:
         return Turn(source.speaker, source.time)
-    return (head or Turn(plain(source.kind), source.time)) if plain(source.kind) in _CHAT_KINDS else None
+    return (head or Turn(plain(source.kind), source.time)) if plain(source.kind) in CHAT_KINDS else None
 
 
 def _sections(document: Document) -> list[Passage]:

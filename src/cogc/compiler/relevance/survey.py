@@ -54,7 +54,7 @@ class Survey:
             self.signals |= self._turn_signals()
         if has_documents := not all(passage.turn for passage in passages):
             self.signals |= self._document_signals()
-        # The scorer of turns has no signal of a chain, so their chances are worked out once.
+        # The weights in `TURN` use no signal of a chain, so the turns' chances stay the same in every round.
         turns = self._chances(of_turns=True)
         # `direct` is the chances before any name was followed.
         self.direct = self.chances = scaled(list(map(add, turns, self._chances(of_turns=False))))
@@ -67,7 +67,7 @@ class Survey:
             self.chances = [chance if any(own) else 0.0 for chance, *own in zip(self.chances, *ties, strict=True)]
 
     def _chances(self, *, of_turns: bool) -> list[float]:
-        """The chances of the turns or of the other passages, and 0 for the rest. The best gets their best match."""
+        """The chances of the turns or of the other passages, scaled up to their best match, and 0 for the rest."""
         wanted = [(passage.turn is not None) == of_turns for passage in self.passages]
         if not any(wanted):
             return [0.0] * len(wanted)

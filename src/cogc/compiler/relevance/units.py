@@ -23,9 +23,11 @@ from cogc.readers.weights import holding, needles
 _FAINT = 0.06
 _DIGITS = re.compile(r"\d+")
 _SHORT_DOCUMENT = 12
-# "Order 1217" names a record if so few have that number. It then scores more than the best passage.
-_SHORTEST_ID, _MOST_NAMED, _NAMED_RECORD = 3, 3, 2.0
-# Passages are read until they could fill the budget twice, at four characters a token, and a few more.
+# "Order 1217" names a record if the id has at least _SHORTEST_ID characters and at most _MOST_NAMED records have it.
+_SHORTEST_ID, _MOST_NAMED = 3, 3
+# The score that those records share. The best passage has 1.
+_NAMED_RECORD = 2.0
+# Passages are read up to this many characters for each token of the budget, plus a fixed number of characters.
 _READ_A_TOKEN, _READ_ANYWAY = 7, 8000
 # A label and two gap markers.
 _AROUND_A_UNIT = 24
@@ -40,7 +42,7 @@ def score_documents(
 
 
 def score_units(survey: Survey, focus: Focus, engine: Engine, *, everything: bool = False) -> list[DocumentSection]:
-    """The same, once the passages have been surveyed."""
+    """`score_documents`, for passages that have already been surveyed."""
     by_document: dict[str, list[int]] = {}
     for number in range(len(survey.passages)) if everything else _likeliest(survey, focus.budget):
         by_document.setdefault(survey.passages[number].document.id, []).append(number)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from cogc.compiler.packet import EVIDENCE
 from cogc.compiler.repository.files import File
 from cogc.compiler.repository.index import Repository, identifiers, is_compound
 from cogc.compiler.sections import DocumentSection, Place
@@ -189,7 +190,7 @@ class Codebase:
         return user.folder == home.folder or any(module in user.document.text for module in home.module[-2:])
 
     def _meant(self, name: str, user: Symbol, row: int) -> list[Symbol]:
-        """The definition that a name in a row stands for. None if it could be one of several files."""
+        """The definition that a name in a row stands for. Empty if it could be in one of several files."""
         here, line = user.section.file, user.section.code.lines[row]
         homes = self.definers.get(name, [])
         if len(homes) > _MOST_NAMESAKES:
@@ -268,6 +269,9 @@ def _files(documents: Sequence[Document], repository: Repository) -> list[File]:
 def _path_of(document: Document) -> str:
     """A document's path, if it is a whole file. A viewer's numbered lines are a tool's output."""
     source = document.source
+    if EVIDENCE in source.metadata:
+        # A packet's claim is an excerpt, so its line numbers and the calls in it are not the file's.
+        return ""
     if isinstance(path := source.metadata.get("path"), str) and path == source.id:
         return path
     path = path if isinstance(path, str) else source.id if is_program(source.id) and paths(source.id) else ""

@@ -31,12 +31,13 @@ _LEAST_CHANCE, _MOST_OTHERS = 0.005, 8
 _LEAST_CODE = 0.15
 # A text that was given beside the code is likely the report itself, so its best part comes before the best code.
 _GIVEN = 3.0
-# So many of the definitions and lines that a task names come first. More lines are a stack trace, and none is meant.
+# Budget is reserved for this many of the definitions and lines that a task names, and for as many of its files. More
+# lines than this are a stack trace, so none of them gets any.
 _MOST_NAMED = 3
 
 
 class _Reserved:
-    """The fraction of the budget for each thing that a task names, and for the calls to and from those."""
+    """The fraction of the budget for each thing that a task names, for its calls, and for a named file's outline."""
 
     named = 0.15
     # A definition of this many tokens is shown whole even if it takes half of a small budget.

@@ -25,8 +25,9 @@ _ABOUT = frozenset({"name", "description", "summary", "module", "project", "main
 _LISTS = ("bin", "members", "modules", "scripts", "dependencies", "require")
 _KEY = re.compile(r"[\W]*+(?:\w++\.)*+(\w++)")
 _ENTRY_NAMES = ("main", "__main__", "cli", "index", "lib", "app", "server", "__init__")
-# So many items of a manifest's list, and files of a note, are shown. And so many of the most used definitions.
-_FEW, _MOST_USED = 6, 16
+# This many items of a manifest's list are shown, and this many files of a note.
+_FEW = 6
+_MOST_USED = 16
 # A name that more files define is a convention, such as `new`, and not one thing.
 _NAMESAKES = 2
 
