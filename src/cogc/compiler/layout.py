@@ -106,6 +106,7 @@ class SearchLayout:
     gap_cost = 2
     # Whether a gap in prose is shown without its range.
     is_terse = False
+    _names_others = False
 
     def __init__(self, handle: str, ids: Iterable[str], scores: Scores) -> None:
         self.handle, self.scores = handle, scores
@@ -123,7 +124,8 @@ class SearchLayout:
     def _excerpt(self, section: DocumentSection, kept: Sequence[int]) -> str:
         """The reader's rendering of some units, under their document's label."""
         if (key := (section, tuple(kept))) not in self._excerpts:
-            reading, handle = _with_other_sources(section), f"{self.handle}/{section.document.id}"
+            reading = _with_other_sources(section) if self._names_others else section.reading
+            handle = f"{self.handle}/{section.document.id}"
             body = reading.render(kept, handle, terse=self.is_terse and reading.flowing).rstrip("\r\n")
             if isinstance(reading, CodeReading) and not body.startswith("[… "):
                 # The first line of code keeps its place at the margin.
@@ -185,6 +187,12 @@ class PackageLayout(SearchLayout):
             return self.frame.render(blocks)
         further = self._further_files(kept, max(0, self.free) // _TOKENS_A_FURTHER_FILE)
         return self.frame.render(blocks, "\n".join([*further, self._expandable_line(absent)]))
+
+    def with_other_sources(self, kept: Kept) -> str:
+        """A fuller text, in which a sentence that several sources have names them all."""
+        fuller = copy.copy(self)
+        fuller._names_others, fuller._excerpts = True, {}
+        return fuller.render(kept)
 
     def leaner_texts(self) -> dict[str, str]:
         """Shorter texts for when the protected text nearly fills the budget. Each key names what its text omits."""

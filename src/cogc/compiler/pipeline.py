@@ -112,6 +112,9 @@ class _Compile:
                 if (tokens := self.count(text)) <= self.budget:
                     warning = f"the budget has no room for {dropped}; see the JSON form"
                     return replace(draft, text=text, tokens=tokens, warnings=(warning,))
+        elif _merged(draft) and (tokens := self.count(text := page.with_other_sources(packed.kept))) <= self.budget:
+            # Only with tokens to spare, since the names must not push out a fact.
+            return replace(draft, text=text, tokens=tokens)
         return draft
 
     def raw(self) -> _Draft:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cogc.compiler.pack import Kept
 from cogc.compiler.sections import DocumentSection, Place
-from cogc.compiler.sources import LONGEST_REPLY, Criticality
+from cogc.compiler.sources import Criticality, may_be_reply
 from cogc.language.statements.parse import Sentence
 from cogc.language.statements.relations import relation
 from cogc.readers.code.blocks import CodeReading
@@ -86,7 +86,7 @@ def _merge(claims: Sequence[_Claim]) -> list[_Claim]:
 def _stands_alone(section: DocumentSection, index: int) -> bool:
     """Whether a unit means the same wherever it stands. A short reply does not, nor does one field of a record."""
     if isinstance(section.reading, ChatReading):
-        return len(section.show(index)) > LONGEST_REPLY
+        return not may_be_reply(section.show(index))
     return section.reading.flowing or len(section.scores) == 1
 
 

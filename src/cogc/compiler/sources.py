@@ -9,7 +9,7 @@ import msgspec
 
 from cogc.errors import InputError
 from cogc.text.sentences import Span
-from cogc.text.strings import single_spaced
+from cogc.text.strings import single_spaced, to_bytes
 from cogc.text.words import words
 
 
@@ -49,8 +49,8 @@ BINDING_KINDS = frozenset({"constraint", "requirement", "decision"})
 TRUSTED_KINDS = frozenset({"user", "system", "instruction"})
 # A source of one of these kinds is a turn of a chat.
 CHAT_KINDS = frozenset({"user", "assistant", "history", "message", "turn"})
-# Up to this many characters, a turn or its sentence may be a reply such as "Yes.", which means something new each time.
-LONGEST_REPLY = 80
+# In bytes, since a Chinese character says as much as several letters.
+_LONGEST_REPLY = 40
 # A kind this similar to another is taken for its plural or a misspelling of it.
 _MISSPELT = 0.85
 # A label lists up to this many ids.
@@ -193,9 +193,14 @@ def classify(sources: Iterable[Source]) -> list[Document]:
     return documents
 
 
+def may_be_reply(text: str) -> bool:
+    """Whether a turn or its sentence is as short as "Yes." or "Go ahead.", which mean something new each time."""
+    return len(to_bytes(text)) <= _LONGEST_REPLY
+
+
 def _is_reply(source: Source) -> bool:
     """Whether a source is a short turn of a chat with nothing protected in it, which must keep its own place."""
-    if len(source.text) > LONGEST_REPLY or source.level.protected or stated_rules(source):
+    if not may_be_reply(source.text) or source.level.protected or stated_rules(source):
         return False
     return bool(source.speaker) or plain(source.kind) in CHAT_KINDS or _has_head(source.text)
 
