@@ -13,7 +13,7 @@ import tomllib
 from contextlib import nullcontext
 from pathlib import Path
 from urllib.error import HTTPError
-from urllib.request import urlopen
+from urllib.request import getproxies, urlopen
 
 import pytest
 from click.testing import CliRunner
@@ -26,6 +26,7 @@ import cogc
 from cogc.cli import main
 from cogc.errors import InputError
 from cogc.integrations.clients.set_up import prepare
+from cogc.models.catalog import find_model
 
 WRAP = [sys.executable, "-m", "cogc", "wrap"]
 # An agent that reads long logs, and then follows the newest marker with the command that the marker names.
@@ -465,3 +466,81 @@ def test_a_key_in_aiders_settings_stays_out_of_its_command_line(launch):
     started = launch("aider")
     assert started.variables["OPENAI_API_KEY"] == "own-key" and "own-key" not in str(started.arguments)
     assert "--set-env=COLOUR=red" in started.arguments
+
+
+@pytest.mark.parametrize("option", ["--config", "-c"])
+def test_the_server_in_a_settings_file_that_aider_is_given_stays_the_upstream(launch, option):
+    write("work.yaml", "openai-api-base: https://own.example/v1\n")
+    assert launch("aider", option, "work.yaml").arguments[-1] == "--openai-api-base=proxy+https://own.example/v1"
+
+
+def test_aider_reads_only_the_env_file_that_outranks_the_others(launch, monkeypatch):
+    write(".aider.conf.yml", "env-file: first.env\n")
+    write("first.env", "OPENAI_API_BASE=https://first.example/v1\n")
+    write("second.env", "OPENAI_API_BASE=https://second.example/v1\n")
+    write("third.env", "COLOUR=red\n")
+    monkeypatch.setenv("AIDER_ENV_FILE", "second.env")
+    assert launch("aider").variables["OPENAI_API_BASE"] == "proxy+https://second.example/v1"
+    assert launch("aider", "--env-file=third.env").variables["OPENAI_API_BASE"] == "proxy+https://api.openai.com/v1"
+
+
+@pytest.mark.parametrize("client", ["aider", "mini"])
+def test_an_address_that_the_client_must_still_expand_is_left_to_it(launch, client):
+    write(".env", "HOST=own.example\nOPENAI_API_BASE=https://${HOST}/v1\n")
+    started = launch(client)
+    assert "openai" not in str([started.arguments, list(started.variables)]).lower()
+
+
+def test_litellms_variables_choose_the_server_of_its_own_clients_only(launch, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "k")
+    monkeypatch.setenv("OPENAI_API_BASE", "https://for-aider.example/v1")
+    monkeypatch.setenv("ANTHROPIC_API_BASE", "https://for-aider.example")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "https://for-claude.example")
+    for client in ("opencode", "qwen"):
+        assert "for-aider" not in str(launch(client).variables)
+    assert "for-claude" not in str(launch("aider").variables)
+
+
+def test_qwen_finds_the_projects_server_from_a_subfolder(launch, monkeypatch):
+    write("~/.qwen/.env", "OPENAI_BASE_URL=https://home.example/v1")
+    write(".env", "OPENAI_BASE_URL=https://own.example/v1")
+    Path("src").mkdir()
+    monkeypatch.chdir("src")
+    assert launch("qwen").variables["OPENAI_BASE_URL"] == "proxy+https://own.example/v1"
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "is_off"),
+    [
+        ("own", {"npm": "@ai-sdk/openai-compatible"}, True),
+        ("anthropic", {}, True),
+        ("own", {"npm": "@ai-sdk/google"}, False),
+        ("google", {}, False),
+    ],
+)
+def test_opencode_keeps_its_own_compaction_for_an_api_that_cogc_only_relays(launch, name, more, is_off):
+    write("opencode.json", {"provider": {name: {"options": {"baseURL": "https://gateway.example/v1"}} | more}})
+    assert ("OPENCODE_DISABLE_AUTOCOMPACT" in launch("opencode").variables) == is_off
+
+
+def test_a_models_name_is_not_read_as_a_glob(launch):
+    write("~/.pi/agent/models.json", {"providers": {"own": {"models": [{"id": "glm[1m]", "contextWindow": 9000}]}}})
+    assert find_model("glm[1m]", launch("pi").models({})).window == 9000
+
+
+def test_a_company_proxy_that_is_switched_off_for_all_hosts_stays_off(launch, monkeypatch):
+    monkeypatch.setenv("https_proxy", "http://proxy.example:3128")
+    monkeypatch.setenv("no_proxy", "*")
+    assert launch("mini").variables["no_proxy"] == "*"
+
+
+@pytest.mark.parametrize(("file", "is_followed"), [("~/.claude/settings.json", True), (".claude/settings.json", False)])
+def test_a_company_proxy_in_claudes_settings_is_not_asked_for_loopback(launch, monkeypatch, file, is_followed):
+    monkeypatch.setattr(
+        os, "environ", {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
+    )
+    write(file, {"env": {"HTTPS_PROXY": "http://proxy.example:3128", "NO_PROXY": "intranet"}})
+    told = json.loads(Path(launch("claude").arguments[2].partition("=")[2]).read_text())
+    assert told["env"]["NO_PROXY"] == "intranet,127.0.0.1"
+    # cogc's own requests follow the user's setting, but not one that may have come with a clone.
+    assert (getproxies().get("https") == "http://proxy.example:3128") == is_followed

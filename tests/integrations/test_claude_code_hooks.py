@@ -285,3 +285,9 @@ def test_small_output_loads_neither_the_compiler_nor_the_command_line():
 def test_powershell_output_is_shrunk_with_a_command_that_powershell_runs():
     text = shown("PowerShell", ran(LOG), command="./sync.ps1")["stdout"]
     assert RARE in text and "to expand, run & " in text and original(text) == LOG
+
+
+def test_saved_output_that_is_too_small_to_shrink_is_not_pasted_in_whole(monkeypatch):
+    monkeypatch.setenv("COGC_HOOKS_SHRINK_OVER", str(2 * len(LOG)))
+    Path("saved.txt").write_text(LOG)
+    assert shown("Bash", ran(LOG[:900], persistedOutputPath="saved.txt"), command="make") is None

@@ -114,3 +114,18 @@ def test_claudes_thinking_in_standard_blocks_goes_at_a_checkpoint_and_the_calls_
         history += [AIMessage([thought, call], tool_calls=[call]), ToolMessage(read_log(n), tool_call_id=f"c{n}")]
     sent = fitted_by_middleware(history, budget=2000, target="claude-opus-5-5")
     assert "signed-" not in str(sent) and sent[-2].content == [call] and sent[-2].tool_calls == [call]
+
+
+def test_a_system_text_that_is_sent_whole_is_counted_whole(provider, caplog):
+    model = ChatOpenAI(model="mock", base_url=provider.url, api_key="none")
+    system = "\n\n".join(f"The shop handles case {n} with care." for n in range(900))
+    middleware = CogcMiddleware(budget=3000, fit_preamble=True)
+    create_agent(model, system_prompt=system, middleware=[middleware]).invoke({"messages": [HumanMessage("Hello.")]})
+    assert provider.requests[0].body["messages"][0]["content"] == system
+    assert "cannot shrink further" in caplog.text and "was shortened" not in caplog.text
+
+
+def test_the_compressor_gives_a_remark_of_cogcs_its_own_line():
+    table = "shard,state\n" + "".join(f"{n},{'slow' if n == 77 else 'ok'}\n" for n in range(300))
+    (kept,) = CogcCompressor(budget=130).compress_documents([Document(table)], "Which shard is slow?")
+    assert kept.page_content.splitlines()[:2] == ["[cogc: rows by state: ok (299), slow (1)]", "shard,state"]

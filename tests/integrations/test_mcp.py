@@ -155,3 +155,10 @@ def test_compile_reads_its_own_folder_by_default_and_no_tool_gives_a_secret(call
         assert 'push("[redacted]")' in answer and "masked 1 secret" in answer and token not in answer
     assert "may hold secrets" in call("shrink", fails=True, path=".env")
     assert "may hold secrets" in call("handoff", fails=True, to="test", paths=[".env"])
+
+
+def test_a_file_of_secrets_is_refused_when_it_is_a_link(call):
+    Path("development").write_text("SIGNING=correct-horse\n")
+    Path(".env").symlink_to("development")
+    assert "may hold secrets" in call("shrink", path=".env", fails=True)
+    assert "may hold secrets" in call("compile", task="signing", paths=["./.env"], fails=True)

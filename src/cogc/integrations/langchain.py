@@ -171,8 +171,10 @@ def _excerpt(text: str, facts: Sequence[Fact]) -> str:
     """What is kept of a text, in its own order, with a mark at each gap."""
     parts, at = [], 0
     for fact in sorted(facts, key=lambda fact: fact.spans):
-        parts += [_between(text[at : fact.spans[0][0]]), quote(fact.text)]
-        at = fact.spans[-1][1]
+        start, end = fact.spans[0][0], fact.spans[-1][1]
+        # A fact with an empty span is cogc's own remark, such as a table's totals, and takes a line of its own.
+        parts += [_between(text[at:start]), quote(fact.text) if start < end else f"\n{fact.text}\n"]
+        at = end
     return "".join([*parts, _between(text[at:])]).strip()
 
 

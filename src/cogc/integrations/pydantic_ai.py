@@ -1,7 +1,9 @@
 """Pydantic AI: a history processor that keeps an agent within a budget."""
 
 import asyncio
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from cogc.conversation.history.messages import Json
@@ -12,14 +14,18 @@ require_extra("pydantic-ai", "pydantic_ai.capabilities")
 
 from pydantic_ai import FunctionToolset, RunContext
 from pydantic_ai.capabilities import AbstractCapability
-from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
+from pydantic_ai.messages import DataCapabilityPart, ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
 from pydantic_ai.models import ModelRequestContext
 
 __all__ = ["CogcHistory"]
 
-# The kinds of request part that concern only one turn, and are folded with it. Any other kind, apart from user prompts
-# and tool results, changes the instructions, tools or settings for later turns, and is treated as a system message.
+# The kinds of request part that concern only one turn, and are folded with it, as is a capability's data. Any other,
+# apart from user prompts and tool results, may change later turns' instructions or tools, so it is never folded.
 _PASSING_PARTS = ("retry-prompt", "retry-feedback", "speech")
+# The result that Pydantic AI gives to the call of an output tool, which ends a run.
+_FINAL_RESULT = "Final result processed."
+# `Conversation` takes no text after a banner for the user's. The block is only for it, and is never sent to the model.
+_BANNER = {"type": "text", "text": "--- Sent beside a tool's result ---"}
 
 
 class CogcHistory(AbstractCapability[Any]):
@@ -63,7 +69,7 @@ class CogcHistory(AbstractCapability[Any]):
         system = "\n\n".join(part.content for part in given.instruction_parts or ())
         offered = (*given.function_tools, *given.output_tools)
         tools = [function_definition(t.name, t.description, t.parameters_json_schema, t.strict) for t in offered]
-        translated = [_translated(piece) for _, piece in pieces]
+        translated = list(_chat_messages([piece for _, piece in pieces]))
         messages: list[Any] = []
         previous = None
         for place, changed in self._fitter.fit_translated(request.model, translated, system, tools):
@@ -82,6 +88,24 @@ class CogcHistory(AbstractCapability[Any]):
         return messages
 
 
+def _chat_messages(pieces: Sequence[Any]) -> Iterator[Json]:
+    """Each piece as a chat message, with `_BANNER` on the prompts that a tool may have written.
+
+    The `content` of a `ToolReturn` becomes an ordinary user prompt after the results. So a prompt there counts as the
+    user's only if it comes last and a result shows that the run had ended.
+    """
+    for _, turn in groupby(pieces, lambda piece: isinstance(piece, ModelResponse)):
+        parts = list(turn)
+        results = [part for part in parts if getattr(part, "part_kind", "") == "tool-return"]
+        has_ended = any(each.outcome == "interrupted" or each.content == _FINAL_RESULT for each in results)
+        messages = [_translated(part) for part in parts]
+        prompts = [message for message in messages if message["role"] == "user"] if results else []
+        for prompt in prompts[:-1] if has_ended else prompts:
+            content = prompt["content"]
+            prompt["content"] = [_BANNER, *([_user_block(content)] if isinstance(content, str) else content)]
+        yield from messages
+
+
 def _translated(piece: Any) -> Json:
     """A response or a request's part as a chat message. A block's `place` is the index that `_restored` uses."""
     if isinstance(piece, ModelResponse):
@@ -95,7 +119,7 @@ def _translated(piece: Any) -> Json:
         blocks = [{"type": "typed" if piece.tool_kind else "text", "text": text}, *map(_user_block, piece.files)]
         failed = piece.outcome != "success"
         return {"role": "tool", "content": blocks, "tool_call_id": piece.tool_call_id, "is_error": failed}
-    role = "tool" if piece.part_kind in _PASSING_PARTS else "system"
+    role = "tool" if piece.part_kind in _PASSING_PARTS or isinstance(piece, DataCapabilityPart) else "system"
     call_id, failed = getattr(piece, "tool_call_id", None), piece.part_kind.startswith("retry")
     return {"role": role, "content": [_opaque(piece)], "tool_call_id": call_id, "is_error": failed}
 
@@ -141,7 +165,8 @@ def _restored(piece: Any, content: Any) -> Any:
         return replace(piece, content=[content[0]["text"], *piece.files] if piece.files else content[0]["text"])
     if isinstance(content, str):
         return replace(piece, content=content)
-    return replace(piece, content=[b["text"] if b["type"] == "text" else piece.content[b["place"]] for b in content])
+    blocks = [block for block in content if block != _BANNER]
+    return replace(piece, content=[b["text"] if b["type"] == "text" else piece.content[b["place"]] for b in blocks])
 
 
 def _with_text(part: Any, block: Json) -> Any:

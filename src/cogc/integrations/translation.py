@@ -18,6 +18,8 @@ class Fitter:
     """Keeps a `Conversation` for each model, with its tokenizer and prices. A `target` option overrides the model."""
 
     def __init__(self, options: dict[str, Any]) -> None:
+        # An adapter sends the framework's own system text and tools, so they must be counted at their full size.
+        options = options | {"fit_preamble": False}
         self._for_model = functools.lru_cache(_MOST_MODELS)(lambda name: Conversation(**{"target": name} | options))
         self.conversation = self._for_model("")
         self.expand = expand_tool(self.conversation)

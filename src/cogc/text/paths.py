@@ -17,8 +17,10 @@ _NAMES = frozenset({"Dockerfile", "Makefile", "Gemfile", "Justfile", "Procfile",
 _DEEPEST = 12
 _PRODUCT = re.compile(r"[A-Z][a-z0-9]*+\.js")
 _RUN = re.compile(
+    # A URL from its `//` on, so that what follows its port or a `%` does not start a path.
+    r"(?:(?<=:)//[\w.@~/+:%=?&#-]*+|"
     # A Windows drive.
-    r"(?:(?<![A-Za-z0-9_./\\-])[A-Za-z]:(?=\\|/(?!/))|"
+    r"(?<![A-Za-z0-9_./\\-])[A-Za-z]:(?=\\|/(?!/))|"
     r"[\w.@~$/\\+-]|(?<=[/.-])\*++|\*{1,2}(?=[/.])|(?<=/)(?:\[[\w.]++\]|\(\w++\)|<[\w-]++>)|\{[\w,.-]++\})++"
 )
 _ENDING = re.compile(r"\.([A-Za-z][A-Za-z0-9]{0,9})(?![A-Za-z0-9_])")

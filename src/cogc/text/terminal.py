@@ -6,7 +6,7 @@ import re
 _CODE = re.compile(r"\x1b(?:\[[0-?]{0,64}+[ -/]?[@-~]|\][^\x07\x1b\n]{0,2048}+(?:\x07|\x1b\\)|[()][0-B]|[78=>M])")
 _TO_FIRST_COLUMN = re.compile(r"\x1b\[[01]?G")
 _ERASE = re.compile(r"\x1b\[[012]?K")
-_RUBBED_OUT = re.compile(r"[^\x08\n]\x08")
+_LINE_WITH_BACKSPACE = re.compile(r"(?<![^\r\n])[^\r\n\x08]*+\x08[^\r\n]*+")
 # A progress bar may be drawn over an error, which a person would have seen for a moment.
 _WORTH_SEEING = ("error", "fatal", "fail")
 RED = re.compile(r"\x1b\[(?:[01]{1,2};)?[39]1(?:;[0-9]{1,2})?m")
@@ -14,7 +14,17 @@ RED = re.compile(r"\x1b\[(?:[01]{1,2};)?[39]1(?:;[0-9]{1,2})?m")
 
 def without_codes(text: str) -> str:
     text = _CODE.sub("", text) if "\x1b" in text else text
-    return _RUBBED_OUT.sub("", text).replace("\x08", "") if "\x08" in text else text
+    return _LINE_WITH_BACKSPACE.sub(_overtyped, text) if "\x08" in text else text
+
+
+def _overtyped(line: re.Match[str]) -> str:
+    """A line after its backspaces. Each moves the cursor left, and what follows is typed over what stood there."""
+    cells: list[str] = []
+    cursor = 0
+    for typed in line[0].split("\x08"):
+        cells[cursor : cursor + len(typed)] = typed
+        cursor = max(0, cursor + len(typed) - 1)
+    return "".join(cells)
 
 
 def redraws(text: str) -> bool:

@@ -41,8 +41,10 @@ def _command_response(response: dict[str, Any], fitter: "_Fitter") -> dict[str, 
     if saved := response.get(_SAVED_PATH):
         from cogc.inputs.files import read_text
 
+        if not fitter.is_large(whole := read_text(saved, fitter.settings.limits)):
+            return response
         rest = {field: value for field, value in response.items() if field not in (_SAVED_PATH, _SAVED_SIZE)}
-        response = rest | {"stdout": read_text(saved, fitter.settings.limits)}
+        response = rest | {"stdout": whole}
     elif fitter.is_large(response["stdout"]) and fitter.file_shown():
         # An edit must quote the file exactly, so a file that Claude Code shows whole stays whole.
         return response

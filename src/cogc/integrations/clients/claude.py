@@ -10,7 +10,7 @@ from typing import Any
 
 from cogc.errors import InputError
 from cogc.inputs.files import read_text
-from cogc.integrations.clients.launch import PROVIDERS, SERVER, Launch, unversioned
+from cogc.integrations.clients.launch import NETWORK_PROXIES, PROVIDERS, SERVER, Launch, loopback_exemption, unversioned
 from cogc.integrations.clients.settings_files import (
     Json,
     merged,
@@ -50,7 +50,8 @@ def set_up(launch: Launch) -> None:
     if "ANTHROPIC_BASE_URL" in table_at(managed, "env"):
         raise InputError(f"managed settings fix Claude Code's server, so no request would reach cogc. {_USE_HOOKS}")
     official = PROVIDERS["anthropic"].url
-    users_url = {**os.environ, **merged([user, own]).get("env", {})}.get("ANTHROPIC_BASE_URL") or official
+    users = merged([user, own, managed]).get("env", {})
+    users_url = {**os.environ, **users}.get("ANTHROPIC_BASE_URL") or official
     url = variables.get("ANTHROPIC_BASE_URL") or official
     # A cloned repository could name any server, so the user's login is not sent to one that only the project names.
     if url != users_url and not launch.upstream:
@@ -59,9 +60,12 @@ def set_up(launch: Launch) -> None:
         why = f"{sign}, and behind a proxy Claude Code would not fetch your organisation's settings and policy"
         launch.refuse_account(why, _USE_HOOKS)
 
+    # This process now makes the requests to the server, so it takes over a network proxy from the user's settings.
+    os.environ.update({name: value for name, value in users.items() if name.lower() in (*NETWORK_PROXIES, "no_proxy")})
     url = launch.upstream or url
     # The agent view is disabled because it can send a session to the background, where it would outlive the proxy.
     overrides = {"ANTHROPIC_BASE_URL": unversioned(launch.through(url)), "CLAUDE_CODE_DISABLE_AGENT_VIEW": "1"}
+    overrides |= loopback_exemption(variables)
     if unversioned(url) == official:
         overrides |= {name: value for name, value in _RESTORED.items() if name not in variables}
     allowed = [*table_at(own, "permissions").get("allow", ()), f"mcp__{SERVER}__expand"]

@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
@@ -28,6 +28,7 @@ from cogc.version import VERSION
 SERVER = "cogc_wrap"
 _SERVER_MODULE = "cogc.integrations.clients.expand_server"
 _STATUS_SECONDS = 20
+NETWORK_PROXIES = ("http_proxy", "https_proxy", "all_proxy")
 
 
 class Client(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -63,7 +64,7 @@ class Provider(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     url: str
     # The environment variable that holds the provider's API key.
     key: str = ""
-    # The environment variables from which the SDKs and LiteLLM read the provider's base URL.
+    # The variables from which the SDKs and LiteLLM read the provider's base URL. The first that is set wins.
     variables: tuple[str, ...] = ()
 
 
@@ -152,7 +153,19 @@ class Launch:
         return {"command": sys.executable, "args": ["-P", "-m", _SERVER_MODULE, self.write("expand.json", setup)]}
 
     def note_windows(self, windows: Iterable[tuple[Any, Any]]) -> None:
-        self.windows |= {str(model): size for model, size in windows if isinstance(size, int) and size > 0}
+        """Add models' windows. A name such as `glm[1m]` has its bracket escaped, since the keys are globs."""
+        globs = ((str(model).replace("[", "[[]"), size) for model, size in windows)
+        self.windows |= {model: size for model, size in globs if isinstance(size, int) and size > 0}
+
+
+def loopback_exemption(variables: Mapping[str, str]) -> dict[str, str]:
+    """If `variables` name a network proxy, the `no_proxy` variables with which a client reaches cogc directly."""
+    if not any(name.lower() in NETWORK_PROXIES for name in variables):
+        return {}
+    exempt = variables.get("no_proxy") or variables.get("NO_PROXY")
+    # `*` stands for every host only when it is the whole value.
+    exempt = exempt if exempt == "*" else ",".join(filter(None, [exempt, "127.0.0.1"]))
+    return {"no_proxy": exempt, "NO_PROXY": exempt}
 
 
 def versioned(url: str) -> str:

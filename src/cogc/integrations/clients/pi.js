@@ -6,7 +6,7 @@ export default function (pi) {
 
   // Models of one provider can have different addresses, so each model's own is noted before any is replaced.
   const addresses = new Map();
-  let isProxied = false;
+  let isFitted = false;
   const key = (model) => `${model.provider}/${model.id}`;
 
   function redirect(_event, context) {
@@ -17,7 +17,9 @@ export default function (pi) {
     const { provider, id } = context.model;
     const own = addresses.get(key(context.model));
     const [, base, version = ""] = own.match(/^(.*?)(\/v1)?\/?$/);
-    isProxied = base in routes;
+    const isProxied = base in routes;
+    // Any other API, such as Google's, is only relayed.
+    isFitted = isProxied && /openai|anthropic/.test(context.model.api);
     const baseUrl = isProxied ? routes[base] + version : own;
     if (baseUrl === context.model.baseUrl) return;
     pi.registerProvider(provider, { baseUrl });
@@ -29,6 +31,6 @@ export default function (pi) {
   pi.on("model_select", redirect);
   // The proxy holds the budget. pi still compacts when the user asks, and after an overflow.
   pi.on("session_before_compact", (event) => {
-    if (event.reason === "threshold" && isProxied) return { cancel: true };
+    if (event.reason === "threshold" && isFitted) return { cancel: true };
   });
 }

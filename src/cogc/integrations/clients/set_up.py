@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import chdir, suppress
-from itertools import takewhile
+from itertools import islice, takewhile
 from pathlib import Path
 
 import platformdirs
@@ -25,6 +25,7 @@ from cogc.integrations.clients.launch import (
     Launch,
     Provider,
     client_titled,
+    loopback_exemption,
     unversioned,
     versioned,
 )
@@ -41,6 +42,8 @@ from cogc.models.catalog import find_model
 from cogc.models.windows import below_compaction, room_in
 
 _SDK_PROVIDERS = ("openai", "anthropic")
+# The packages by which a provider in opencode speaks an API that cogc fits. Any other API is only relayed.
+_FITTED_PACKAGES = ("@ai-sdk/openai", "@ai-sdk/openai-compatible", "@ai-sdk/anthropic")
 # The share of its window that Qwen Code can fill before it compacts.
 _QWEN_USABLE_SHARE = 0.8
 _QWEN_SYSTEM_FOLDERS = {"darwin": "/Library/Application Support/QwenCode", "win32": r"C:\ProgramData\qwen-code"}
@@ -71,9 +74,7 @@ def prepare(
     except (AttributeError, TypeError) as error:
         raise InputError(f"a value in {client.title}'s settings has the wrong type ({error}); {WHY_READ}") from None
     _put_cogc_on_path(launch)
-    if any(variable.lower() in ("http_proxy", "https_proxy", "all_proxy") for variable in os.environ):
-        exempt = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
-        launch.variables |= {"no_proxy": exempt, "NO_PROXY": exempt}
+    launch.variables |= loopback_exemption(os.environ)
     return launch
 
 
@@ -101,7 +102,7 @@ def _opencode(launch: Launch) -> None:
     models = (each for name in declared for each in table_at(declared, name, "models").items())
     launch.note_windows((model.get("id", name), table_at(model, "limit").get("context")) for name, model in models)
     logins = [*declared, *saved]
-    urls = {name: _address(provider, os.environ) for name, provider in _in_use(logins).items()}
+    urls = {name: _address(provider, _without_litellms(os.environ)) for name, provider in _in_use(logins).items()}
     if "anthropic" in urls:
         urls["anthropic"] = versioned(urls["anthropic"])
     for name, provider in declared.items():
@@ -109,9 +110,10 @@ def _opencode(launch: Launch) -> None:
             urls[name] = re.sub(r"\{env:(\w++)\}", lambda found: os.environ.get(found[1], ""), url)
     urls |= {name: versioned(launch.upstream) for name in _SDK_PROVIDERS if launch.upstream and name in urls}
     routes = {name: launch.through(url) for name, url in urls.items()}
-    # opencode's own compaction is turned off only if every provider in use goes through the proxy. A provider with an
-    # OAuth login may not, since a ChatGPT login ignores the provider's address.
+    # opencode's own compaction is turned off only if the proxy fits every provider in use. A provider with an OAuth
+    # login may bypass the proxy, since a ChatGPT login ignores the provider's address.
     fitted = {name for name in urls if routes[name] != urls[name] and table_at(saved, name).get("type") != "oauth"}
+    fitted = {name for name in fitted if name in PROVIDERS or table_at(declared, name).get("npm") in _FITTED_PACKAGES}
     chosen = filter(None, [config.get("model"), *launch.options("-m", "--model")])
     if fitted and fitted.issuperset([*logins, *(model.partition("/")[0] for model in chosen)]):
         launch.variables |= {"OPENCODE_DISABLE_AUTOCOMPACT": "1", "OPENCODE_DISABLE_PRUNE": "1"}
@@ -146,6 +148,7 @@ def _pi(launch: Launch) -> None:
     urls += [provider.url for provider in _in_use([*declared, *read_settings(home / "auth.json")]).values()]
     replaced = {PROVIDERS[name].url: launch.upstream for name in _SDK_PROVIDERS if launch.upstream}
     routes = {unversioned(url): unversioned(launch.through(replaced.get(url, url))) for url in (*urls, *replaced)}
+    routes = {url: route for url, route in routes.items() if route != url}
     launch.variables["COGC_WRAP_PI"] = json.dumps({"routes": routes, "server": launch.mcp_server() | {"name": SERVER}})
     launch.add_options("--extension", str(Path(__file__).with_name("pi.js")))
 
@@ -173,8 +176,10 @@ def _qwen(launch: Launch) -> None:
         for model in (model for model in models if model.get("baseUrl")):
             model["baseUrl"] = launch.through(model["baseUrl"])
         overrides["modelProviders"] = settings["modelProviders"]
-    files = [Path.home() / ".env", home / ".env", Path(".env"), Path(".qwen", ".env")]
-    known = {**table_at(settings, "env"), **read_dotenv(files), **os.environ}
+    # Qwen Code looks for the nearest `.env` file, from the current folder upwards.
+    upwards = (folder / name for folder in (Path.cwd(), *Path.cwd().parents) for name in (".qwen/.env", ".env"))
+    files = [Path.home() / ".env", home / ".env", *islice(filter(Path.is_file, upwards), 1)]
+    known = _without_litellms({**table_at(settings, "env"), **read_dotenv(files), **os.environ})
     for url in launch.options("--openai-base-url", remove=True):
         known["OPENAI_BASE_URL"] = url
     launch.variables |= _base_url_variables(launch, known, defaults=False)
@@ -187,9 +192,10 @@ def _aider(launch: Launch) -> None:
     """aider lets `.env` files override its environment, so the addresses are also given as options."""
     here = Path.cwd()
     folders = [Path.home(), repository_root(here) or here, here]
-    config = merged(read_settings(folder / ".aider.conf.yml") for folder in folders)
-    named = [*filter(None, [config.get("env-file")]), *launch.options("--env-file")]
-    from_files = read_dotenv([*(folder / ".env" for folder in folders), *map(Path, named)])
+    files = [*(folder / ".aider.conf.yml" for folder in folders), *map(Path, launch.options("-c", "--config"))]
+    config = merged(read_settings(file.expanduser()) for file in files)
+    named = [*filter(None, [config.get("env-file"), os.environ.get("AIDER_ENV_FILE"), *launch.options("--env-file")])]
+    from_files = read_dotenv([*(folder / ".env" for folder in folders), *map(Path, named[-1:])])
     listed = launch.options("--set-env") or config.get("set-env", [])
     pairs = (each.partition("=") for each in ([listed] if isinstance(listed, str) else listed))
     assigned = {name.strip(): value.strip() for name, _, value in pairs}
@@ -203,7 +209,8 @@ def _aider(launch: Launch) -> None:
     launch.variables |= assigned | variables
     options = {name: value for name, value in assigned.items() if name in from_files} | variables
     launch.add_options(*(f"--set-env={name}={value}" for name, value in options.items()))
-    launch.add_options(f"--openai-api-base={variables['OPENAI_API_BASE']}")
+    if url := variables.get("OPENAI_API_BASE"):
+        launch.add_options(f"--openai-api-base={url}")
 
 
 def _mini(launch: Launch) -> None:
@@ -226,14 +233,22 @@ def _base_url_variables(launch: Launch, known: Mapping[str, str], *, defaults: b
             url = _address(provider, known)
         else:
             continue
-        found |= {variable: launch.through(url) for variable in provider.variables}
+        # The client expands `${NAME}` in a `.env` file but not in its environment, so such an address is left to it.
+        if "${" not in url:
+            found |= {variable: launch.through(url) for variable in provider.variables}
     return found
+
+
+def _without_litellms(known: Mapping[str, str]) -> dict[str, str]:
+    """The variables without `*_API_BASE`. Only LiteLLM reads those, so another client's key must not go to them."""
+    return {name: value for name, value in known.items() if not name.endswith("_API_BASE")}
 
 
 def _put_cogc_on_path(launch: Launch) -> None:
     """A model without the tool is told to run `cogc expand`, which must reach this cogc and store from any folder."""
     if sys.platform == "win32":
-        script, text = launch.folder / "cogc.cmd", f'@cd /d "{Path.cwd()}" && "{sys.executable}" -P -m cogc %*\n'
+        into = f'@if "%~1"=="expand" cd /d "{Path.cwd()}"'
+        script, text = launch.folder / "cogc.cmd", f'@setlocal\n{into}\n@"{sys.executable}" -P -m cogc %*\n'
     else:
         into = f'[ "$1" = expand ] && cd {shlex.quote(str(Path.cwd()))}'
         script, text = launch.folder / "cogc", f'#!/bin/sh\n{into}\nexec {own_command()} "$@"\n'

@@ -30,7 +30,7 @@ def parse_settings(text: str, place: str) -> Json:
     try:
         if place.endswith(".toml"):
             return tomllib.loads(text)
-        if place.endswith(".yml"):
+        if place.endswith((".yml", ".yaml")):
             is_empty = all(line.strip()[:1] in ("", "#") for line in text.splitlines())
             value = {} if is_empty else parse_document(text, place, Limits())
         else:
