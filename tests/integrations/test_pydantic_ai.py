@@ -112,7 +112,7 @@ class Page(DataCapabilityPart, namespace="shop", tag="page"):
 
 def test_a_capabilitys_data_is_folded_with_its_turn(caplog):
     def fetch(ctx: RunContext, n: int):
-        ctx.enqueue(Page(content=read_log(n)[:1500], source=ToolResultSource("fetch")))
+        ctx.enqueue(Page(content=read_log(n)[:1500], source=ToolResultSource(tool_name="fetch")))
         return "ok"
 
     requests = []

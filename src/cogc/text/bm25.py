@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from cogc.text.languages import ENGLISH, Language
 
-# BM25's usual constants: how fast repeats saturate, and how much length counts against a text.
+# BM25's k1, how slowly a term's repeats saturate, and its b, how much length counts against a text.
 _SATURATION, _LENGTH_PENALTY = 1.2, 0.6
 
 
@@ -26,11 +26,11 @@ class Index:
         return len(self._lengths)
 
     def occurrences(self, terms: Iterable[str]) -> Counter[int]:
-        """For each text that has a form of one of these terms, how often it does."""
+        """For each text, by its index, how often these terms occur in it in any inflection."""
         return Counter([bisect(self._starts, at) - 1 for term in terms for at, _ in self._forms(term, self._words)])
 
     def _forms(self, term: str, text: str) -> Iterator[tuple[int, str]]:
-        """The offset and the word, for each word of a `spaced` text that is a form of the term."""
+        """The offset and the word, for each word of a `spaced` text that is an inflection of the term."""
         is_form: dict[str, bool] = {}
         needle = self._language.needle(term)
         at = text.find(needle)

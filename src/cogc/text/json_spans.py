@@ -13,6 +13,7 @@ from cogc.text.strings import to_bytes
 _LAYOUT = 3
 # A text counts as JSON only if at least this share of it is JSON. Otherwise it merely quotes some.
 _LEAST_SHARE = 0.7
+# In a long string, a shorter sentence is joined to the next, and a longer one is cut by `_PIECE`. In characters.
 _SHORTEST_PIECE, _LONGEST_PIECE = 40, 400
 _DEEPEST_RECORD = 50
 
@@ -29,7 +30,7 @@ _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[^ \t\r\n"]++')
 _BREAK = re.compile(r"\\\\|(\\n|[.!?] |[。！？]|\\u3002)")
 _CHARACTER = r"(?:\\u[dD][89abAB]..\\u....|\\u....|\\.|[^\\])"
 _JOINED = rf"(?:(?:\u200d|\\u200[dD]){_CHARACTER}|[\u0300-\u036f\ufe0f\U0001f3fb-\U0001f3ff]|\\u[fF][eE]0[fF])"
-# Six ASCII characters take about as many tokens as one other character.
+# Up to 32 steps, each one character or six ASCII ones (about as many tokens), and then the rest of a word or number.
 _PIECE = re.compile(rf"(?:(?:[ -\[\]-~]{{1,6}}+|{_CHARACTER}){_JOINED}{{0,8}}+){{1,32}}+[A-Za-z0-9.-]{{0,40}}+")
 # Whole numbers are read as floats, which have no limit on digits. They are only compared, never shown.
 _decode = json.JSONDecoder(parse_int=float).raw_decode
@@ -57,8 +58,9 @@ class Branch(msgspec.Struct):
     # A score, by index, for each unusual member that `drain` took.
     notable: dict[int, float] = {}
     keys: list[str] = []
-    # `branches` has the members that are too large themselves, by index. `foreign` has the indices of non-JSON lines.
+    # The members that are too large themselves, by index.
     branches: dict[int, "Branch"] = {}
+    # The indices of the lines that are not JSON.
     foreign: set[int] = set()
     # Whether the text stops being JSON before this value's closing bracket.
     is_cut: bool = False
@@ -124,7 +126,8 @@ def _records(branch: Branch, longest: int) -> Iterator[tuple[int, int]]:
 def parse(text: str, largest: int, deepest: int, drain: Callable[[Branch], None] | None = None) -> Branch | None:
     """A document, a branch of kind "lines" for several, or None if the text is not JSON.
 
-    A record over `largest` bytes becomes a `Branch`. `drain` runs after each member and may take values to save memory.
+    A record over `largest` bytes, or a string over half of that, becomes a `Branch`. `drain` runs after each member and
+    may take values to save memory.
     """
     parser = _Parser(text, largest, deepest, drain or (lambda _: None))
     start = _skip(text, int(text.startswith("\ufeff")))
@@ -194,6 +197,7 @@ class _Parser:
         return _decode(scalar[0])[0], scalar.end()
 
     def _is_small(self, record: str, depth: int) -> bool:
+        # A record with enough brackets to be nested too deep goes to `open`, which checks the depth.
         if len(record) > self.deepest - depth < record.count("[") + record.count("{"):
             return False
         return len(record) * 3 <= self.largest or len(to_bytes(minify(record))) <= self.largest

@@ -19,8 +19,10 @@ _OPTIONAL_MARKS = re.compile("[\u0591-\u05c7\u0640\u064b-\u065f\u0670]")
 # Thai, Lao, Burmese and Khmer have no spaces between words, so a phrase is searched for in overlapping pieces.
 _UNBROKEN = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]+)")
 _UNBROKEN_PIECE = 4
-# A word is a form of a stem if it adds at most this many letters. A long stem may also be part of a compound.
-_LONGEST_ENDING, _SHORT_STEM, _LONG_STEM = 3, 3, 6
+# A word is a form of a stem if it adds at most this many letters.
+_LONGEST_ENDING = 3
+# A term with fewer letters than `_SHORT_STEM` matches only exactly. From `_LONG_STEM` on, it matches inside compounds.
+_SHORT_STEM, _LONG_STEM = 3, 6
 # To replace English, a Latin-script language needs its shares of stop words in the query and sample to add up to this.
 _LEAST_SHARE = 0.3
 # One word proves little, so a share is never taken of fewer words than this.
@@ -45,7 +47,7 @@ class Language:
 
     def needle(self, term: str) -> str:
         """What every form of a term contains, with a space in front if the form must start with it."""
-        # English stemming changes at most a word's last letter, and drops the rest of its ending.
+        # A stem's last e, i or l may be one that its word lacks: "hoping" gives "hope", and "happy" gives "happi".
         return " " + (term[:-1] if len(term) > 2 and term[-1] in "eil" else term)
 
     def is_form(self, word: str, term: str) -> bool:
@@ -53,7 +55,7 @@ class Language:
 
 
 class _Inflected(Language):
-    """Any other language. Stemmers miss many forms there, so a word that merely extends the stem also counts."""
+    """Any other language. Its stemmer misses many inflections, so a word that merely extends the stem also counts."""
 
     def spaced(self, text: str) -> str:
         parts = _UNBROKEN.split(text)
@@ -61,7 +63,7 @@ class _Inflected(Language):
         return _OPTIONAL_MARKS.sub("", " ".join(parts))
 
     def terms(self, query: str) -> list[str]:
-        # Stemmers need the accents that `spaced` folds.
+        # Stemmers need the accents that `spaced` removes, so the words are stemmed first.
         letters = unicodedata.normalize("NFC", query).lower()
         written = ["".join(run) for is_word, run in groupby(letters, _is_in_word) if is_word]
         found = []

@@ -58,7 +58,7 @@ def line_numbers(text: str) -> str:
 
 
 def longest_forms(found: Iterable[str]) -> dict[str, str]:
-    """For each path, the one fuller path that ends with it: `app.py` is `src/app.py` if both are given."""
+    """For each path, the only longer one that ends with it, or else itself: `app.py` gives `src/app.py`."""
     found = list(found)
     owners: dict[str, list[str]] = {}
     for path in sorted(found, key=len, reverse=True):

@@ -69,6 +69,7 @@ def _goes_on(text: str, start: int, stop: re.Match[str]) -> bool:
         # The number of a list item, or an ordinal.
         return at - len(word) == start or _ORDINAL.search(text, max(start, at - 8), at) is not None
     if len(word) == 1:
+        # An initial, or an abbreviation of one letter such as "v." or the Russian "г.".
         return word.isupper() or word in "vcгвт"
     if not word.strip("IVX") and word and text[stop.end()].islower():
         return True

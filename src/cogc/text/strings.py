@@ -1,4 +1,4 @@
-"""Text as bytes and back, and its plainest forms, for any string that Python can hold."""
+"""Small helpers for strings: encoding that survives lone surrogates, and wording for one-line messages."""
 
 import json
 from typing import Any

@@ -7,7 +7,7 @@ _CODE = re.compile(r"\x1b(?:\[[0-?]{0,64}+[ -/]?[@-~]|\][^\x07\x1b\n]{0,2048}+(?
 _TO_FIRST_COLUMN = re.compile(r"\x1b\[[01]?G")
 _ERASE = re.compile(r"\x1b\[[012]?K")
 _LINE_WITH_BACKSPACE = re.compile(r"(?<![^\r\n])[^\r\n\x08]*+\x08[^\r\n]*+")
-# A progress bar may be drawn over an error, which a person would have seen for a moment.
+# A progress bar may be drawn over an error, so a drawing with one of these words is kept.
 _WORTH_SEEING = ("error", "fatal", "fail")
 RED = re.compile(r"\x1b\[(?:[01]{1,2};)?[39]1(?:;[0-9]{1,2})?m")
 

@@ -6,7 +6,7 @@ _UNITS = (
     "%|[kKMGTP]i?[Bb](?:ps|/s)?|[nµum]s|secs?|seconds?|mins?|minutes?|hours?|days?|weeks?|months?|years?|bytes?|"
     "[mkµ]g|m[lL]|[kcm]m|[kMG]?Hz|px|tokens?|USD|EUR|GBP|°[CF]"
 )
-# ASCII classes, so that a value stands apart from the Chinese text that touches it.
+# The characters that may start a value, and continue one. `\w` would join a value to the Chinese text beside it.
 _OPENS, _GOES_ON = r"A-Za-z0-9_$€£¥~/#@.+\-−", r"A-Za-z0-9_$€£¥~/\\#@.+\-−:,%=?&"
 # Plain words are passed over inside the pattern, which is several times quicker than testing each in Python.
 _PLAIN_WORDS = rf"(?:[^{_OPENS}]++|(?:[A-Z]?[a-z]++|[A-Z]++)[.,:?]*+(?![{_GOES_ON}]))*+"

@@ -96,7 +96,8 @@ def opening_context(brief: str) -> str:
     """The text for a session's start: the memory entries that the checkpoint `brief` lacks, and then `brief`."""
     memory, most = _memory(_Bytes()), min(_RECALL_BYTES, MOST_CHARACTERS - len(brief) - 1)
     said = [entry.id for entry in memory.dream().entries if entry.text in brief] if brief else []
-    # A token is at least a byte, so only a small `memory.budget_tokens` can be the tighter limit.
+    # A token is at least a byte, so a `budget_tokens` of `most` or more cannot bind, and no tokenizer is loaded. With a
+    # smaller one, memory is recalled by tokens, and again by bytes if that text is too long.
     if memory.settings.budget_tokens >= most or len(text := _memory().recall(exclude=said).text) > most:
         text = memory.recall(budget=min(most, memory.settings.budget_tokens), exclude=said).text
     return "\n".join(filter(None, [text, brief]))

@@ -20,11 +20,12 @@ from cogc.settings import home
 Json = dict[str, Any]
 
 PERSONAL, SHARED = Path(".claude/settings.local.json"), Path(".claude/settings.json")
-# Each event, and the tools that it is for.
+# Each event, with Claude Code's `matcher` for the names of the tools that it is for.
 _EVENTS = {"SessionStart": None, "UserPromptSubmit": None, "PostToolUse": "^(Bash|PowerShell|Grep|mcp__.*)$"}
-# These suffixes keep a hook from exiting with 2, which blocks the prompt, as a broken or old cogc could. The second is
-# for shared settings, which may also run in Windows PowerShell, where `||` is a syntax error.
-_ENDING, _SHARED_ENDING = " || exit 1", "; exit 0"
+# A broken or old cogc could exit with 2, which blocks the prompt, so the command ends with this.
+_ENDING = " || exit 1"
+# The same for shared settings, which may also run in Windows PowerShell, where `||` is a syntax error.
+_SHARED_ENDING = "; exit 0"
 _HOOK_WORDS = "cogc hook claude-code"
 _QUOTED = re.compile(r"'[^']*+'|\"[^\"]*+\"")
 _JOINS_COMMANDS = re.compile(r"[;|\n]|&&")
@@ -58,7 +59,7 @@ class _Group(msgspec.Struct):
 
 
 class _Settings(msgspec.Struct):
-    """As much of the form of Claude Code's settings as cogc relies on."""
+    """The part of the schema of Claude Code's settings that cogc relies on."""
 
     hooks: dict[str, list[_Group]] | None = None
 
@@ -103,7 +104,7 @@ def apply(changes: list[FileEdit]) -> None:
 
 
 def _hook(*, shared: bool) -> Json:
-    """On Windows the shell may be Git Bash or PowerShell, so a personal hook there is started with no shell at all."""
+    """On Windows the shell may be Git Bash or PowerShell, so a personal hook on Windows uses no shell at all."""
     if shared:
         return {"command": _HOOK_WORDS + _SHARED_ENDING}
     if sys.platform == "win32":

@@ -28,7 +28,7 @@ _MANAGED_PLANS = ("team", "enterprise")
 _USE_HOOKS = "Use cogc's hooks instead, which need no proxy: cogc install claude-code"
 # The window that Claude Code assumes without extended context, and the smallest that it lets a user set.
 _USUAL_WINDOW, _LEAST_WINDOW = 200_000, 100_000
-# Claude Code reserves the first amount for its summary, and compacts when only the second is left of the rest.
+# Claude Code compacts when its window has room only for its summary and this buffer.
 _SUMMARY_TOKENS, _BUFFER_TOKENS = 20_000, 13_000
 _SIZE = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)([km]?)")
 

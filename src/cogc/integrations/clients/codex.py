@@ -46,9 +46,9 @@ def set_up(launch: Launch) -> None:
     if not url and launch.guards_account and not _uses_key_variable(launch):
         _refuse_a_workspace(launch, config)
     server = launch.mcp_server() | {
-        # Codex gives a server only the variables that are named, and these tell where the store is.
+        # Codex hides most of its environment from a server, so the variables that locate the store are named.
         "env_vars": [each for each in os.environ if each.startswith(("COGC_", "XDG_", "PG", "PYTHON"))],
-        # Otherwise the first requests go out without the tool.
+        # Makes Codex wait for the server, or its first requests would go out without `expand`.
         "required": True,
         "startup_timeout_sec": 60,
     }

@@ -223,7 +223,7 @@ _SET_UPS |= {"aider": _aider, "mini": _mini}
 
 
 def _base_url_variables(launch: Launch, known: Mapping[str, str], *, defaults: bool = True) -> dict[str, str]:
-    """The variables that redirect each provider. Without `defaults`, only those whose address the user has set."""
+    """The variables that redirect each provider. Without `defaults`, only if the user has named its server."""
     found: dict[str, str] = {}
     for name, provider in PROVIDERS.items():
         is_in_use = name in _SDK_PROVIDERS or provider.key in known
@@ -260,6 +260,7 @@ def _put_cogc_on_path(launch: Launch) -> None:
 
 
 def _in_use(logins: Sequence[str]) -> dict[str, Provider]:
+    """The hosted providers that are among `logins`, or whose key is in the environment."""
     return {name: each for name, each in PROVIDERS.items() if name in logins or os.environ.get(each.key)}
 
 
