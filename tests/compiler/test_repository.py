@@ -125,6 +125,14 @@ def test_a_module_is_found_in_a_repository_without_folders():
     )
 
 
+def test_the_name_of_an_argument_is_not_taken_for_a_module():
+    files = shop() | {"shop/send.py": function("redirect", "follow(value, review=None)", size=1)}
+    files |= {f"shop/part{n}.py": function(f"part_{n}", size=1) for n in range(4)}
+    task = "{} is lost when we follow a redirect"
+    as_code, as_word = (compiled(files, task.format(name), 300) for name in ("`review`", "review"))
+    assert [fact.id for fact in as_code.facts] == [fact.id for fact in as_word.facts]
+
+
 def test_the_name_of_the_project_is_not_taken_for_its_top_module():
     files = {"app/__init__.py": "VERSION = 1\n", "README.md": "# App\n\nIt scales things.\n"}
     assert "OUTLINE OF THE SOURCES" in compiled(files, "Give me an overview of `app`", 1000).text
