@@ -184,3 +184,10 @@ def test_a_sentence_that_is_shown_once_names_the_other_source_that_has_it():
 def test_a_record_keeps_a_field_that_another_record_has_too():
     files = [{"id": f"{name}.yaml", "text": f"name: {name}\nreplica_count: 3\nimage: shop/web\n"} for name in "ab"]
     assert compiled(*files, task="Compare the replica count").text.count("replica_count: 3") == 2
+
+
+@pytest.mark.parametrize(("second", "disagree"), [("A-1018", False), ("A-1017", True)])
+def test_the_same_field_of_two_records_is_no_disagreement(second, disagree):
+    records = ["Invoice: A-1017\nCustomer: Acme\nTotal: 120 EUR", f"Invoice: {second}\nCustomer: Acme\nTotal: 340 EUR"]
+    text = cogc.compile(records, task="What is the total for Acme?", budget=300).text
+    assert ("These sources disagree" in text) == disagree and "120 EUR" in text and "340 EUR" in text

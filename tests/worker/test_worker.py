@@ -131,6 +131,13 @@ def test_a_handle_opens_only_in_a_task_that_stored_its_original(provider, any_st
     assert expanded(owner="omar") == expanded(owner="ingrid", thread_id="other") == refusal
 
 
+def test_a_file_of_secrets_is_refused_when_it_is_a_link(provider, project):
+    write(project / "task/development", "SIGNING=correct-horse")
+    (project / "task/.env").symlink_to("development")
+    provider.script(calling("read_file", path=".env"))
+    assert "may hold secrets" in results(run(Worker(provider.model()), folder="task"))[0]
+
+
 def test_files_are_read_only_within_the_tasks_folder(provider, project):
     write(project / "task/notes/a.txt", "one\ntwo\nthree")
     write(project / "beside.txt", "private")

@@ -132,9 +132,23 @@ def _are_of_one_thing(one: _Claim, other: _Claim) -> bool:
     is_their_topic = bool(headings[0].intersection(headings[1], one.said.stems, other.said.stems))
     return (
         _are_nested(_whereabouts(one), _whereabouts(other))
+        and not _are_of_two_records(one, other)
         and (is_their_topic or _are_nested(*headings))
         and relation(one.said.text, other.said.text) in ("conflict", "update")
     )
+
+
+def _are_of_two_records(one: _Claim, other: _Claim) -> bool:
+    """Whether both are a later field of records that open with different values, as two invoices' totals are."""
+    names, openings = set[tuple[str, str]](), set[str]()
+    for section, index in (one.place, other.place):
+        before = section.reading.text[: section.reading.units[index].end].strip()
+        first, last = before.partition("\n")[0], before.rpartition("\n")[2]
+        if first == last or ": " not in first or ": " not in last:
+            return False
+        names.add((first.partition(": ")[0], last.partition(": ")[0]))
+        openings.add(first.strip())
+    return len(names) == 1 and len(openings) == 2
 
 
 def _are_nested(one: set[str], other: set[str]) -> bool:

@@ -125,11 +125,15 @@ def read_for_model(path: str | Path, limits: Limits, note: Callable[[str], None]
     """Read a file that a model asked for, masking its secrets. A file that exists to hold secrets is refused."""
     place, text = os.path.relpath(path), files.read_content(path, limits)
     if is_secret_file(place_of(path), text):
-        raise InputError(f"{place} may hold secrets, so it is not read; ask the user for what you need of it")
+        raise _refusal_of_secrets(place)
     text, count = mask_secrets(place_of(place), text)
     if count:
         note(_masked_note(count, [place]))
     return text
+
+
+def _refusal_of_secrets(path: str) -> InputError:
+    return InputError(f"{path} may hold secrets, so it is not read; ask the user for what you need of it")
 
 
 def _masked_note(count: int, places: Sequence[str]) -> str:
@@ -166,6 +170,9 @@ def inside(folder: Path, path: str) -> Path:
     # Reading anything else, such as a named pipe, could take for ever.
     if not (os.path.isfile(real) or os.path.isdir(real)):
         raise InputError(f"{path} is not a file or folder in {folder}")
+    # Only the target's name is checked later, so a link such as `.env` is checked by its own name here.
+    if (folder / path).is_symlink() and real.is_file() and is_secret_file(Path(path).as_posix(), ""):
+        raise _refusal_of_secrets(path)
     return real
 
 

@@ -18,7 +18,6 @@ from cogc.errors import CogcError, InputError
 from cogc.handoffs.handoff import handoff
 from cogc.inputs.folders import Globs, inside, read_for_model, read_sources
 from cogc.inputs.repository import open_repository
-from cogc.inputs.secrets import is_secret_file
 from cogc.memory.listings import describe
 from cogc.memory.memory import Memory
 from cogc.settings import load_settings
@@ -126,12 +125,8 @@ class Tools:
         return f"Proposed as {proposal.id}. It waits for the user, who reviews it with `cogc memory review`."
 
     def _inside(self, path: str) -> str:
-        real = inside(self._folder, path)
-        # Only the target's name is checked later, so a link such as `.env` is checked by its own name here.
-        if Path(path).is_symlink() and real.is_file() and is_secret_file(Path(path).as_posix(), ""):
-            raise InputError(f"{path} may hold secrets, so it is not read; ask the user for what you need of it")
         # The `./` keeps a file named `-` from standing for standard input, which carries the protocol.
-        return os.path.join(os.curdir, real.relative_to(self._folder))
+        return os.path.join(os.curdir, inside(self._folder, path).relative_to(self._folder))
 
     def _read(self, path: str, notes: list[str]) -> str:
         return read_for_model(self._inside(path), self._settings.limits, notes.append)
