@@ -5,6 +5,8 @@
 
 The model may run any command, so run the server and this script in a sandbox that has only loopback. The tokens that
 the server read come from its own log. Ollama writes them with OLLAMA_DEBUG=1, and its model must be named `local`.
+Its Modelfile sets `num_ctx`, a temperature of 0, and a template that writes tools as the model's own template does.
+On a CPU, OLLAMA_FLASH_ATTENTION=0 makes it read several times faster.
 opencode needs `rg` on the PATH, since it cannot download it in the sandbox.
 """
 

@@ -54,7 +54,8 @@ class Frame:
     request: Request
     profile: Profile
     procedure: Procedure | None = None
-    # Whether the budget allows saying the task twice. If not, a model of low `instruction_depth` gets it only last.
+    # Whether to end with `restatement()`: the profile asks for one, and it fits its share of the budget. If not, the
+    # task is moved to the end for a model of low `instruction_depth`.
     restates: bool = False
 
     @property

@@ -125,7 +125,7 @@ def explain(package: Package) -> tuple[Tokenizer, list[tuple[str, list[Stretch]]
 
 
 def stretches(text: str, marks: Iterable[Mark], otherwise: str) -> list[Stretch]:
-    """All of a text, in order. What no mark covers was dropped for the reason given; like neighbours are joined."""
+    """Split a text into stretches, one for each run of a fate. Unmarked text is dropped, for the reason `otherwise`."""
     parts, at = [], 0
     for (start, end), fate, reason in sorted(marks, key=lambda mark: mark[0][0]):
         if end > at:

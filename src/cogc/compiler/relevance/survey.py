@@ -67,7 +67,10 @@ class Survey:
             self.chances = [chance if any(own) else 0.0 for chance, *own in zip(self.chances, *ties, strict=True)]
 
     def _chances(self, *, of_turns: bool) -> list[float]:
-        """The chances of the turns or of the other passages, scaled up to their best match, and 0 for the rest."""
+        """The chance that each passage is needed, for one group: chat turns, or all others. Those outside it get 0.
+
+        The chances are rescaled, so that the highest equals the group's best match with the query.
+        """
         wanted = [(passage.turn is not None) == of_turns for passage in self.passages]
         if not any(wanted):
             return [0.0] * len(wanted)

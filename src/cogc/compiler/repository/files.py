@@ -99,7 +99,7 @@ class FileRanking:
     holders: Counter[str] = field(default_factory=Counter)
     # The places where the task names each file.
     mentions: Mapping[int, list[Mention]] = field(default_factory=dict)
-    # The files that the title names as a whole, by a path or a module's name.
+    # The files that the task's first line names by a module's name, or by a path with no line number.
     subjects: Sequence[int] = ()
 
 

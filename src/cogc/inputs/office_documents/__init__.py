@@ -20,14 +20,14 @@ __all__ = ["SCANNED", "ZIP", "DocumentError", "DocumentPart", "as_one_text", "is
 ZIP, _PDF = b"PK\x03\x04", b"%PDF-"
 # Office files from before 2007 are in this container, and so are newer ones that have a password.
 _OLD_CONTAINER = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
-_SUFFIXES = (".docx", ".docm", ".dotx", ".xlsx", ".xlsm", ".xltx", ".pptx", ".pptm", ".doc", ".xls", ".ppt")
+_PACKED_SUFFIXES = (".docx", ".docm", ".dotx", ".xlsx", ".xlsm", ".xltx", ".pptx", ".pptm", ".doc", ".xls", ".ppt")
 _STRICT = b"http://purl.oclc.org/ooxml/"
 
 
 def is_document(data: bytes, path: str) -> bool:
     """Whether a file that begins like this is meant as a document. Standard input has no suffix to go by."""
     is_packed = data.startswith((ZIP, _OLD_CONTAINER))
-    return data.startswith(_PDF) or (is_packed and (path == "-" or path.lower().endswith(_SUFFIXES)))
+    return data.startswith(_PDF) or (is_packed and (path == "-" or path.lower().endswith(_PACKED_SUFFIXES)))
 
 
 def read_document_parts(data: bytes, limits: Limits) -> list[DocumentPart]:
