@@ -544,3 +544,17 @@ def test_a_company_proxy_in_claudes_settings_is_not_asked_for_loopback(launch, m
     assert told["env"]["NO_PROXY"] == "intranet,127.0.0.1"
     # cogc's own requests follow the user's setting, but not one that may have come with a clone.
     assert (getproxies().get("https") == "http://proxy.example:3128") == is_followed
+
+
+def test_aiders_settings_are_yaml_under_any_name(launch):
+    write(".aiderrc", "openai-api-base: https://own.example/v1\n")
+    assert launch("aider", "-c", ".aiderrc").arguments[-1] == "--openai-api-base=proxy+https://own.example/v1"
+
+
+def test_the_server_in_qwens_own_home_outranks_one_in_the_users_home(launch, monkeypatch):
+    write("~/.env", "OPENAI_BASE_URL=https://other.example/v1")
+    write("~/work/.env", "OPENAI_BASE_URL=https://own.example/v1")
+    monkeypatch.setenv("QWEN_HOME", str(Path.home() / "work"))
+    (project := Path.home() / "shop").mkdir()
+    monkeypatch.chdir(project)
+    assert launch("qwen").variables["OPENAI_BASE_URL"] == "proxy+https://own.example/v1"

@@ -176,9 +176,11 @@ def _qwen(launch: Launch) -> None:
         for model in (model for model in models if model.get("baseUrl")):
             model["baseUrl"] = launch.through(model["baseUrl"])
         overrides["modelProviders"] = settings["modelProviders"]
-    # Qwen Code looks for the nearest `.env` file, from the current folder upwards.
-    upwards = (folder / name for folder in (Path.cwd(), *Path.cwd().parents) for name in (".qwen/.env", ".env"))
-    files = [Path.home() / ".env", home / ".env", *islice(filter(Path.is_file, upwards), 1)]
+    # Qwen Code looks for the nearest `.env` file, from the current folder upwards, and stops at the home folder.
+    folders = takewhile(Path.home().resolve().__ne__, (Path.cwd(), *Path.cwd().parents))
+    upwards = (folder / name for folder in folders for name in (".qwen/.env", ".env"))
+    personal = (Path.home() / ".env", Path.home() / ".qwen/.env", home / ".env")
+    files = [*personal, *islice(filter(Path.is_file, upwards), 1)]
     known = _without_litellms({**table_at(settings, "env"), **read_dotenv(files), **os.environ})
     for url in launch.options("--openai-base-url", remove=True):
         known["OPENAI_BASE_URL"] = url
@@ -193,7 +195,7 @@ def _aider(launch: Launch) -> None:
     here = Path.cwd()
     folders = [Path.home(), repository_root(here) or here, here]
     files = [*(folder / ".aider.conf.yml" for folder in folders), *map(Path, launch.options("-c", "--config"))]
-    config = merged(read_settings(file.expanduser()) for file in files)
+    config = merged(read_settings(file.expanduser(), is_yaml=True) for file in files)
     named = [*filter(None, [config.get("env-file"), os.environ.get("AIDER_ENV_FILE"), *launch.options("--env-file")])]
     from_files = read_dotenv([*(folder / ".env" for folder in folders), *map(Path, named[-1:])])
     listed = launch.options("--set-env") or config.get("set-env", [])

@@ -21,16 +21,16 @@ _TRAILING_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[}\]])', re.DOTAL
 _ASSIGNMENT = re.compile(r"""^[ \t]*+(?:export )?(\w++)[ \t]*+=[ \t]*+["']?([^\s"']*+)""", re.MULTILINE)
 
 
-def read_settings(path: Path) -> Json:
+def read_settings(path: Path, *, is_yaml: bool = False) -> Json:
     """A settings file in TOML, YAML or JSON with comments. One that is missing is empty."""
-    return parse_settings(read_text(path, Limits()), str(path)) if path.is_file() else {}
+    return parse_settings(read_text(path, Limits()), str(path), is_yaml=is_yaml) if path.is_file() else {}
 
 
-def parse_settings(text: str, place: str) -> Json:
+def parse_settings(text: str, place: str, *, is_yaml: bool = False) -> Json:
     try:
         if place.endswith(".toml"):
             return tomllib.loads(text)
-        if place.endswith((".yml", ".yaml")):
+        if is_yaml:
             is_empty = all(line.strip()[:1] in ("", "#") for line in text.splitlines())
             value = {} if is_empty else parse_document(text, place, Limits())
         else:
