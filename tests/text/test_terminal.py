@@ -12,6 +12,8 @@ from cogc.text.terminal import displayed
         ("abc\b \b\b \bde", "ade"),
         ("saved 12\b\b\nnext", "saved 12\nnext"),
         ("a\n\b\bb", "a\nb"),
+        ("rm -rf build2\b\x1b[K", "rm -rf build"),
+        ("Copying big.txt\b\b\b\b\b\b\b\x1b[K\x1b[32mok\x1b[0m", "Copying ok"),
     ],
 )
 def test_a_backspace_moves_the_cursor_within_its_line(printed, seen):

@@ -13,15 +13,18 @@ RED = re.compile(r"\x1b\[(?:[01]{1,2};)?[39]1(?:;[0-9]{1,2})?m")
 
 
 def without_codes(text: str) -> str:
-    text = _CODE.sub("", text) if "\x1b" in text else text
-    return _LINE_WITH_BACKSPACE.sub(_overtyped, text) if "\x08" in text else text
+    text = _LINE_WITH_BACKSPACE.sub(_overtyped, text) if "\x08" in text else text
+    return _CODE.sub("", text) if "\x1b" in text else text
 
 
 def _overtyped(line: re.Match[str]) -> str:
     """A line after its backspaces. Each moves the cursor left, and what follows is typed over what stood there."""
     cells: list[str] = []
     cursor = 0
-    for typed in line[0].split("\x08"):
+    for printed in line[0].split("\x08"):
+        if _ERASE.match(printed):
+            del cells[cursor:]
+        typed = _CODE.sub("", printed)
         cells[cursor : cursor + len(typed)] = typed
         cursor = max(0, cursor + len(typed) - 1)
     return "".join(cells)
