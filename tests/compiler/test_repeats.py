@@ -191,3 +191,19 @@ def test_the_same_field_of_two_records_is_no_disagreement(second, disagree):
     records = ["Invoice: A-1017\nCustomer: Acme\nTotal: 120 EUR", f"Invoice: {second}\nCustomer: Acme\nTotal: 340 EUR"]
     text = cogc.compile(records, task="What is the total for Acme?", budget=300).text
     assert ("These sources disagree" in text) == disagree and "120 EUR" in text and "340 EUR" in text
+
+
+def test_two_chats_are_not_taken_for_two_records():
+    chats = [
+        f"user: {greeting}\nassistant: Hello.\nuser: The API timeout is {seconds} seconds.\nassistant: Noted."
+        for greeting, seconds in (("hi there", 30), ("good morning", 60))
+    ]
+    assert "These sources disagree" in compiled(*chats, task="What is the API timeout?").text
+
+
+def test_a_message_that_is_sent_again_and_again_does_not_crowd_out_the_others():
+    texts = [*["disk full on db-1"] * 300, "The disk was cleaned on db-2 and has 40 GB free."]
+    text = cogc.compile(
+        [{"kind": "message", "text": text} for text in texts], task="Is the disk full?", budget=250
+    ).text
+    assert text.count("disk full on db-1") == 1 and "40 GB free" in text

@@ -306,3 +306,10 @@ def test_any_code_fits_passes_the_gate_and_is_shown_exactly(seed):
 )
 def test_a_file_has_a_role(path, text, role):
     assert role_of(path, text) == role
+
+
+def test_a_module_is_found_though_a_variable_has_its_name():
+    files = shop() | {f"shop/part{n}.py": function(f"part_{n}", size=1) for n in range(4)}
+    files["shop/send.py"] = function("send", "review = load(value)", size=1)
+    text = compiled(files, "Explain `review`", 300).text
+    assert all(f"def {name}(" in text for name in ("post", "settle", "refund"))

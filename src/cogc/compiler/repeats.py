@@ -146,7 +146,11 @@ def _are_of_two_records(one: _Claim, other: _Claim) -> bool:
         first, last = before.partition("\n")[0], before.rpartition("\n")[2]
         if first == last or ": " not in first or ": " not in last:
             return False
-        names.add((first.partition(": ")[0], last.partition(": ")[0]))
+        # A record has each field once, while a chat's first speaker speaks again.
+        opener = first.partition(": ")[0]
+        if f"\n{opener}: " in section.reading.text.lstrip():
+            return False
+        names.add((opener, last.partition(": ")[0]))
         openings.add(first.strip())
     return len(names) == 1 and len(openings) == 2
 

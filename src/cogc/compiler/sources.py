@@ -179,11 +179,16 @@ class Document(msgspec.Struct, frozen=True):
 def classify(sources: Iterable[Source]) -> list[Document]:
     """A document for each distinct text that is not blank, and for each reply, in order of first appearance."""
     alike: dict[tuple[str, ...], list[Source]] = {}
+    previous = None
     for source in sources:
         if source.text and not source.text.isspace():
             # The same words from another speaker, or at another time, are another turn.
             key = (source.text, source.speaker, source.speaker and source.time)
-            alike.setdefault((source.id,) if key in alike and _is_reply(source) else key, []).append(source)
+            # A turn that only repeats the one before it, as an alert does, replies to nothing new.
+            if key != previous:
+                group = alike.setdefault((source.id,) if key in alike and _is_reply(source) else key, [])
+            group.append(source)
+            previous = key
     documents = []
     for group in alike.values():
         source = group[0] if len(group) == 1 else min(group, key=lambda each: each.level)

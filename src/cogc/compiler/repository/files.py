@@ -177,15 +177,15 @@ def _mentions(files: Sequence[File], clues: Clues) -> tuple[dict[int, list[Menti
 def _subjects(files: Sequence[File], clues: Clues) -> list[list[int]]:
     """For each path without a line and each module's name in the title, the source code that it could mean.
 
-    A lone name means no module if some file defines it, or sets it as a variable or an argument. Nor does one that
-    most files have, which is the project's own name.
+    A lone name means no module if some file defines it, or passes it as an argument. Nor does one that most files have,
+    which is the project's own name.
     """
     stems = {each.stem for each in files}
     lone = [
         name
         for name in clues.lone_names
         if name in stems and not any(name in each.vocabulary.names for each in files)
-        if not any(f"{name}{sign}" in each.document.text for each in files for sign in ("=", " = "))
+        if not any(f"{name}=" in each.document.text for each in files)
         if 2 * sum(name in each.path or name in each.document.text for each in files) <= len(files)
     ]
     modules = [*clues.title_modules, *([name] for name in dict.fromkeys([*clues.called_modules, *lone]))]
