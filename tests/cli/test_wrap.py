@@ -501,6 +501,15 @@ def test_litellms_variables_choose_the_server_of_its_own_clients_only(launch, mo
     assert "for-claude" not in str(launch("aider").variables)
 
 
+def test_a_project_that_qwen_may_not_trust_does_not_choose_the_server(launch, monkeypatch):
+    write("~/.qwen/settings.json", {"security": {"folderTrust": {"enabled": True}}})
+    write(".env", "OPENAI_BASE_URL=https://clone.example/v1")
+    with pytest.raises(InputError, match="cannot tell whether Qwen Code trusts"):
+        launch("qwen")
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://own.example/v1")
+    assert launch("qwen").variables["OPENAI_BASE_URL"] == "proxy+https://own.example/v1"
+
+
 def test_qwen_finds_the_projects_server_from_a_subfolder(launch, monkeypatch):
     write("~/.qwen/.env", "OPENAI_BASE_URL=https://home.example/v1")
     write(".env", "OPENAI_BASE_URL=https://own.example/v1")

@@ -176,18 +176,32 @@ def _qwen(launch: Launch) -> None:
         for model in (model for model in models if model.get("baseUrl")):
             model["baseUrl"] = launch.through(model["baseUrl"])
         overrides["modelProviders"] = settings["modelProviders"]
-    # Qwen Code looks for the nearest `.env` file, from the current folder upwards, and stops at the home folder.
-    folders = takewhile(Path.home().resolve().__ne__, (Path.cwd(), *Path.cwd().parents))
-    upwards = (folder / name for folder in folders for name in (".qwen/.env", ".env"))
-    personal = (Path.home() / ".env", Path.home() / ".qwen/.env", home / ".env")
-    files = [*personal, *islice(filter(Path.is_file, upwards), 1)]
-    known = _without_litellms({**table_at(settings, "env"), **read_dotenv(files), **os.environ})
-    for url in launch.options("--openai-base-url", remove=True):
-        known["OPENAI_BASE_URL"] = url
+    known = _qwen_variables(launch, settings)
     launch.variables |= _base_url_variables(launch, known, defaults=False)
     launch.variables[variable] = launch.write("settings.json", merged([system, overrides]))
     defaults = "QWEN_CODE_SYSTEM_DEFAULTS_PATH"
     launch.variables[defaults] = os.environ.get(defaults) or str(system_file.with_name("system-defaults.json"))
+
+
+def _qwen_variables(launch: Launch, settings: Json) -> dict[str, str]:
+    """The variables that Qwen Code will have, from its settings, its `.env` files, the environment and its options."""
+    # It looks for the nearest `.env` file, from the current folder upwards, and stops at the home folder.
+    folders = takewhile(Path.home().resolve().__ne__, (Path.cwd(), *Path.cwd().parents))
+    upwards = (folder / name for folder in folders for name in (".qwen/.env", ".env"))
+    project = read_dotenv(list(islice(filter(Path.is_file, upwards), 1)))
+    personal = read_dotenv([Path.home() / ".env", Path.home() / ".qwen/.env", launch.client.home_folder / ".env"])
+    given = dict(os.environ)
+    for url in launch.options("--openai-base-url", remove=True):
+        given["OPENAI_BASE_URL"] = url
+    # With folder trust on, it ignores the file of an untrusted project, whose server must then not get the user's key.
+    if table_at(table_at(settings, "security"), "folderTrust").get("enabled") and not launch.upstream:
+        addresses = (name for provider in PROVIDERS.values() for name in provider.variables)
+        if name := next((name for name in addresses if name in project and name not in given), None):
+            raise InputError(
+                f"the project's .env sets {name}, and cogc cannot tell whether Qwen Code trusts this folder; "
+                f"name the server with --upstream, or set {name}"
+            )
+    return _without_litellms({**table_at(settings, "env"), **personal, **project, **given})
 
 
 def _aider(launch: Launch) -> None:
