@@ -216,9 +216,11 @@ def revoke(file: Path) -> None:
 def _project_fields(file: Path) -> tuple[dict[str, Any], list[str]]:
     """The settings of a project's file that count, and the names of those that wait for approval."""
     free, guarded = _split(fields := _read(file))
+    if not guarded:
+        return fields, []
     with suppress(OSError):
         is_own = file.parent.resolve() == home().resolve()
-        if not guarded or is_own or _approval_of(file).read_text("ascii", "replace") == _digest(guarded):
+        if is_own or _approval_of(file).read_text("ascii", "replace") == _digest(guarded):
             return fields, []
     return free, list(guarded)
 

@@ -74,9 +74,11 @@ class Transcript:
 
     def sent_requests(self) -> list[SentRequest]:
         """The recorded requests. If there are none, one is assumed before each reply, and one for a last open turn."""
+        if recorded := self.recorded_requests():
+            return recorded
         replies, model = [*map(is_reply, self.messages), True], str((self.body or {}).get("model", ""))
         ends = (end for end in range(1, len(replies)) if replies[end] and not replies[end - 1])
-        return self.recorded_requests() or [SentRequest(self.messages, end, model) for end in ends]
+        return [SentRequest(self.messages, end, model) for end in ends]
 
     def threads(self) -> Iterator["Transcript"]:
         """The run and all its subagents, leaving out any that sent no request."""

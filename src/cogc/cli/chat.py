@@ -81,8 +81,7 @@ async def _take(worker: Worker, text: str, thread: str, goal: str, folder: str |
     answer = await worker.run(text, thread_id=thread, goal=goal, folder=folder)
     for step in answer.steps:
         warn(f"{step.outcome}: {step.tool} {step.arguments[:_LONGEST_CALL]}")
-    for warning in answer.warnings:
-        warn(warning)
+    warn(*answer.warnings)
     if answer.status == "refused":
         raise CogcError(f"a hook refused the message: {answer.text}")
     if answer.status == "out_of_steps":

@@ -12,7 +12,7 @@ from cogc.compiler.pack import Kept
 from cogc.compiler.plugins import Engine
 from cogc.compiler.profiles import Profile
 from cogc.compiler.request import Procedure, Request, matching_procedure
-from cogc.compiler.sections import ConflictSection, DocumentSection, NoteSection, Place, Scores, shown_whole
+from cogc.compiler.sections import ConflictSection, DocumentSection, NoteSection, Place, Scores, and_more, shown_whole
 from cogc.compiler.sources import BINDING_KINDS, Criticality, Document, plain
 from cogc.readers.code.blocks import CodeReading
 from cogc.readers.groups import nameable
@@ -242,8 +242,7 @@ def _with_other_sources(section: DocumentSection) -> Reading:
     for index, ids in section.also_in.items():
         others = [name for name in dict.fromkeys(ids) if name not in section.document.ids]
         if named := list(filter(nameable, others[:_MOST_NAMED])):
-            more = f", and {len(others) - len(named)} more" if len(named) < len(others) else ""
-            shown = f"{section.show(index)} [cogc: also in {', '.join(named)}{more}]"
+            shown = f"{section.show(index)} [cogc: also in {and_more(named, len(others))}]"
             reading.units[index] = msgspec.structs.replace(reading.units[index], shown=shown)
     return reading
 

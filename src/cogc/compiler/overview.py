@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, takewhile
 
 from cogc.compiler.pack import CHARACTERS_A_TOKEN, Item, Share, cut_oversized
 from cogc.compiler.plugins import Engine
@@ -109,7 +109,7 @@ class _Outline:
         """About `size` characters from a unit on, and at least two units."""
         places = [(section, index) for section, index in self._places if index >= first]
         sizes = accumulate(len(section.show(index)) for section, index in places)
-        return places[: max(2, sum(1 for size in sizes if size <= self._size))]
+        return places[: max(2, len(list(takewhile(lambda size: size <= self._size, sizes))))]
 
 
 def _is_readme(document: Document) -> bool:

@@ -88,8 +88,12 @@ def in_turn(lists: Iterable[Sequence[_Value]]) -> list[_Value]:
 def listing(opening: str, names: Sequence[str], most: int = 10) -> list[Item]:
     """A note that lists the first names and counts the others. Nothing if there are no names."""
     listed = list(takewhile(nameable, names[:most]))
-    more = f", and {len(names) - len(listed)} more" if len(listed) < len(names) else ""
-    return [(NoteSection(f"{opening} {', '.join(listed)}{more}"), 0)] if listed and nameable(opening) else []
+    return [(NoteSection(f"{opening} {and_more(listed, len(names))}"), 0)] if listed and nameable(opening) else []
+
+
+def and_more(listed: Sequence[str], total: int) -> str:
+    """Some of `total` names, and a count of the others: "a, b, and 3 more"."""
+    return ", ".join([*listed, f"and {total - len(listed)} more"] if len(listed) < total else listed)
 
 
 def shown_whole(documents: Sequence[Document], kept: Kept) -> dict[str, bool]:

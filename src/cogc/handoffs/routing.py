@@ -129,9 +129,10 @@ class _Router:
 
     def continues_item(self, heading: ReportBlock, place: _Place) -> bool:
         """Whether a heading only divides the text of a task or a bug, as "Root cause" does, and starts no new one."""
+        if place.item is None or self.shape(place) not in ("issues", "tasks"):
+            return False
         titles = (each.text for each in heading.walk() if each.kind == "heading")
-        starts_items = any(wording.NUMBERING.match(text) or wording.is_order(text) for text in titles)
-        return place.item is not None and self.shape(place) in ("issues", "tasks") and not starts_items
+        return not any(wording.NUMBERING.match(text) or wording.is_order(text) for text in titles)
 
     def label_moves(self, node: ReportBlock, place: _Place, target: _Place) -> bool:
         """Whether a labelled line moves to the field that it names. Most, like "Decision:", read best in place."""

@@ -223,16 +223,18 @@ def _ignored(folder: str, limits: Limits) -> Callable[[str], bool]:
     root = _slashed(repository_root(Path(folder)) or Path(folder))
 
     @functools.cache
-    def patterns(parent: str) -> GitIgnoreSpec:
-        text = files.read_text(file, limits) if os.path.isfile(file := f"{parent}.gitignore") else ""
-        return GitIgnoreSpec.from_lines(filter(_is_pattern, text.splitlines()))
+    def patterns(parent: str) -> GitIgnoreSpec | None:
+        if not os.path.isfile(file := f"{parent}.gitignore"):
+            return None
+        return GitIgnoreSpec.from_lines(filter(_is_pattern, files.read_text(file, limits).splitlines()))
 
     def is_ignored(path: str) -> bool:
         """The innermost ignore file with a pattern for the path decides."""
         parent, verdict = path, None
         while verdict is None and parent != root:
             parent = parent.rstrip("/").rpartition("/")[0] + "/"
-            verdict = patterns(parent).check_file(path.removeprefix(parent)).include
+            if spec := patterns(parent):
+                verdict = spec.check_file(path.removeprefix(parent)).include
         return bool(verdict)
 
     # If the folder is itself ignored, it was still asked for by name, so only the ignore files inside it apply.

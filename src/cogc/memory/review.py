@@ -4,6 +4,7 @@ Proposals and candidates wait outside the log, where nothing recalls or exports 
 """
 
 import time
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -25,10 +26,11 @@ def propose(log: Log, entry: Entry) -> Entry | None:
     entry = replace(entry, id=digest("proposal", entry.fingerprint)[:ID_LENGTH])
     if log.says(entry) or log.has_seen(entry.id) or log.tombstones_barring(entry):
         return None
-    if entry.proposed_by and len(log.proposals()) >= _MOST_PROPOSALS:
+    stored = log.proposals()
+    if entry.proposed_by and len(stored) >= _MOST_PROPOSALS:
         raise InputError(f"{_MOST_PROPOSALS:,} proposals are waiting already; settle some with `cogc memory review`")
     # An expired candidate leaves no tombstone, so its words may be said again.
-    for expired in set(log.proposals()).difference(waiting(log)):
+    for expired in set(stored).difference(_unexpired(stored)):
         log.remove_proposal(expired.id)
     log.add_proposal(entry.id, encode(entry))
     return entry
@@ -36,7 +38,11 @@ def propose(log: Log, entry: Entry) -> Entry | None:
 
 def waiting(log: Log) -> list[Entry]:
     """Every proposal, and the candidates that have not expired, the oldest first."""
-    entries = sorted(log.proposals(), key=lambda entry: (entry.time, entry.id))
+    return _unexpired(log.proposals())
+
+
+def _unexpired(stored: Sequence[Entry]) -> list[Entry]:
+    entries = sorted(stored, key=lambda entry: (entry.time, entry.id))
     oldest = timestamp(time.time() - CANDIDATE_DAYS * 86400)
     newest = {entry.id for entry in [each for each in entries if not each.proposed_by][-_MOST_CANDIDATES:]}
     return [entry for entry in entries if entry.proposed_by or (entry.id in newest and entry.time >= oldest)]

@@ -97,13 +97,14 @@ def _classify(lines: list[str]) -> list[tuple[str, str, int]]:
     kinds = []
     heading = path = ""
     has_numbers = False
+    marks = [*map(_UNDER_HEADING.match, lines), None]
     for row, line in enumerate(lines):
-        is_above_number = row + 1 < len(lines) and _UNDER_HEADING.match(lines[row + 1])
+        is_above_number = marks[row + 1] is not None
         # A name such as "adr-001-cache.md" looks like a line of context, but a heading comes after a blank line.
         if is_above_number and not (row and lines[row - 1].strip()) and _is_bare_path(line):
             heading = line.strip()
             kinds.append(("heading", heading, 0))
-        elif mark := _UNDER_HEADING.match(line):
+        elif mark := marks[row]:
             kinds.append(("hit" if mark[1] == ":" else "context", heading, mark.end()))
         elif path and _is_context_of(path, line, has_numbers):
             kinds.append(("context", path, 0))

@@ -88,12 +88,14 @@ class Store:
             original: The sources, exactly as they came in.
         """
         # Compressing a large original is slow, so first check whether it is already stored.
-        is_large = sum(len(source.text) for source in original.sources) > SLICE
-        if is_large and self._touch(name := self._name_for(original.digest)):
-            return name
+        if sum(len(source.text) for source in original.sources) > SLICE:
+            name = self._name_for(original.digest)
+            with self.transaction(write=True) as db:
+                if self._touch(db, name):
+                    return name
         content = pack_sources(original.sources)
         with self.transaction(write=True) as db:
-            if self._touch(name := self._name_for(original.digest)):
+            if self._touch(db, name := self._name_for(original.digest)):
                 return name
             db.run(
                 "INSERT INTO originals VALUES (?, ?, ?, ?, '', ?, ?) ON CONFLICT (tenant, name) "
@@ -117,8 +119,8 @@ class Store:
             again = f"; it came from {origin}, so repeat that" if origin else ""
             raise PurgedHandleError(f"the content of handle {name} was {fate}, and retrying will not help{again}")
         # A full disk must not keep anything from being read.
-        with suppress(StoreError):
-            self._touch(name)
+        with suppress(StoreError), self.transaction(write=True) as db:
+            self._touch(db, name)
         try:
             return Original(unpack_sources(content), origin)
         except zlib.error as error:
@@ -205,11 +207,10 @@ class Store:
                 return digest[:length]
         return digest
 
-    def _touch(self, name: str) -> bool:
+    def _touch(self, db: Database, name: str) -> bool:
         """Note that an original is in use. False if its content is not stored."""
         update = "UPDATE originals SET used_at = ? WHERE tenant = ? AND name = ? AND fate = ''"
-        with self.transaction(write=True) as db:
-            return db.run(update, time.time(), self.tenant, name) > 0
+        return db.run(update, time.time(), self.tenant, name) > 0
 
     def _find(self, name: str) -> tuple[Any, ...]:
         if rows := select(self, "SELECT origin, fate, content FROM originals WHERE tenant = ? AND name = ?", name):

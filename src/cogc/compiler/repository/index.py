@@ -131,8 +131,11 @@ class Repository:
 
     def definitions(self, text: str, path: str) -> list[Definition]:
         grammar = language("", path)
-        lines = text.removesuffix("\n").split("\n")
-        return self._entry(text, f"definitions {grammar}", list[Definition], lambda: definitions(lines, grammar))
+
+        def make() -> list[Definition]:
+            return definitions(text.removesuffix("\n").split("\n"), grammar)
+
+        return self._entry(text, f"definitions {grammar}", list[Definition], make)
 
     def blocks(self, reading: CodeReading, path: str) -> list[BlockEntry]:
         def entry(block: Block) -> BlockEntry:

@@ -11,6 +11,8 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from cogc.compiler.pack import Section
 from cogc.conversation.checkpoint.quotations import Entry, Quotation, Voice, entries, quotation_of
 from cogc.conversation.history.history import History
@@ -19,7 +21,6 @@ from cogc.conversation.history.tools import unwrapped
 from cogc.conversation.state.state import State
 from cogc.language.statements import requests
 from cogc.readers.markdown import Piece
-from cogc.readers.units import Unit
 from cogc.text.strings import one_line, single_spaced, to_bytes
 
 EARLIER, CURRENT = "CONVERSATION SO FAR", "CURRENT WORK"
@@ -166,7 +167,7 @@ def _rank_noted(quotation: Quotation, ranks: list[float], noted: Mapping[str, fl
             if rank == USER.rule and not is_document:
                 # A rule needs its title, but not the sentences before it, for which a tight budget has no room.
                 unit, after = quotation.units[first], quotation.prose[first].after
-                quotation.units[first] = Unit(unit.start, unit.end, needs=tuple(n for n in unit.needs if n != after))
+                quotation.units[first] = replace(unit, needs=tuple(n for n in unit.needs if n != after))
 
 
 def agents_words(history: History, story: Sequence[Section], latest: int, end: int) -> list[Entry]:

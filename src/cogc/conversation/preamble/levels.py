@@ -207,7 +207,7 @@ def _prohibitions(text: str) -> list[str]:
         above, parent = list[Span](), block.parent
         while parent is not None and not lead_ins.isdisjoint(spans[parent][-1:]):
             above, parent = above + spans[parent][-1:], blocks[parent].parent
-        if any(span in forbidding and span in lead_ins for span in above):
+        if not forbidding.isdisjoint(above):
             kept.update(above, own)
             # Such an item keeps its bullet, or "Drop a table" would read as an order.
             said |= {span: f"- {said[span]}" for span in own[:1]}

@@ -87,8 +87,8 @@ def utterances(message: str) -> list[Utterance]:
             found[-1] = replace(found[-1], kind=found[-1].kind or "fact", marked=is_clear)
         elif form.kind and (form.firm or not qualifies):
             statement = replace(statement, kind=form.kind, marked=form.marked)
-        continues = english.CONTINUATION.opens(said.spelled) and said.is_meant
-        if found and found[-1].kind and not statement.marked and continues:
+        may_continue = found and found[-1].kind and not statement.marked
+        if may_continue and english.CONTINUATION.opens(said.spelled) and said.is_meant:
             statement = replace(statement, kind=found[-1].kind, marked=found[-1].marked)
         found.append(statement)
     return found

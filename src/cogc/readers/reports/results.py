@@ -33,9 +33,11 @@ class _Style(msgspec.Struct):
     is_common: bool = False
 
 
+_PYTEST_SECTION = re.compile(r"={3,} .* =++$")
 _STYLES = {
     "pytest": _Style(
-        r"_++ (?:ERROR (?:at \w++ of|collecting) )?(?P<name>[^\s_].*?) _++$", r"={3,} .* =++$|!{3,} |-{3,} generated"
+        r"_++ (?:ERROR (?:at \w++ of|collecting) )?(?P<name>[^\s_].*?) _++$",
+        _PYTEST_SECTION.pattern + "|!{3,} |-{3,} generated",
     ),
     "pytest's summary": _Style(r"(?:FAILED|ERROR) (?P<name>\S+?\.py(?:::.+?)?)(?: - (?P<says>.*))?$"),
     "pytest -v": _Style(r"(?P<name>[^\s:]++::.+?) (?:FAILED|ERROR)(?: ++\[ *+\d++%\])?$"),
@@ -73,7 +75,6 @@ _PASSED = re.compile(
 )
 # In these sections, as with -rA, pytest gives tests that did not fail the same titles as those that did.
 _PASSES = re.compile(r"=++ (?:X?PASSES|XFAILURES) =++$")
-_PYTEST_SECTION = re.compile(r"={3,} .* =++$")
 _CAPTURED = re.compile(r"-++ Captured ")
 # AVA lists its failures first. The output of each comes later, under a line that has only the test's name.
 _LISTED = "✘ [fail]: "
